@@ -1,0 +1,1 @@
+"""Statistics, summaries and gates. Nothing here does I/O."""

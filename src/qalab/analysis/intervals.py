@@ -1,0 +1,54 @@
+"""Rates with honest intervals. The case is the unit: its repeats are not independent."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import comb, sqrt
+
+Z_95 = 1.959963984540054
+
+Tally = tuple[int, int]
+"""One case's passes and decided trials."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    value: float
+    low: float
+    high: float
+
+
+def wilson(share: float, size: float) -> Rate:
+    """Wilson's score interval at 95%. `size` may be an effective sample size."""
+    weight = Z_95**2 / size
+    centre = (share + weight / 2) / (1 + weight)
+    margin = sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return Rate(share, 0.0 if share == 0 else centre - margin, 1.0 if share == 1 else centre + margin)
+
+
+def effective_size(tallies: Sequence[Tally]) -> float:
+    """How many independent trials the cases are worth: between their number and that of their trials."""
+    cases, trials = len(tallies), sum(decided for _, decided in tallies)
+    share = sum(passes for passes, _ in tallies) / trials
+    if cases in (1, trials) or share in (0, 1):
+        return cases
+    variance = sum((passes - share * decided) ** 2 for passes, decided in tallies) / trials**2 * cases / (cases - 1)
+    return trials if variance == 0 else min(max(share * (1 - share) / variance, cases), trials)
+
+
+def pass_rate(tallies: Sequence[Tally]) -> Rate | None:
+    """The share of decided trials that passed, or None when there are none."""
+    decided = [tally for tally in tallies if tally[1]]
+    if not decided:
+        return None
+    return wilson(sum(passes for passes, _ in decided) / sum(count for _, count in decided), effective_size(decided))
+
+
+def pass_k(tallies: Sequence[Tally]) -> dict[str, float]:
+    """For each k, the chance that k repeats of a case all pass, over the cases with k decided repeats."""
+    chances = {}
+    for k in range(1, max((decided for _, decided in tallies), default=0) + 1):
+        each = [comb(passes, k) / comb(decided, k) for passes, decided in tallies if decided >= k]
+        chances[str(k)] = sum(each) / len(each)
+    return chances

@@ -1,0 +1,117 @@
+"""A run's counts and rates, gathered one scorecard at a time."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from qalab.analysis.intervals import Rate, Tally, pass_k, pass_rate
+from qalab.core.trial import Scorecard
+from qalab.core.verdict import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """`passed`, `failed` and `inconclusive` count trials; `pass_rate` is over the decided ones."""
+
+    cases: int
+    trials: int
+    passed: int
+    failed: int
+    inconclusive: int
+    pass_rate: Rate | None
+
+
+@dataclass(frozen=True, slots=True)
+class CheckCounts:
+    """One check's verdicts. `mean_score` is over the `scored` ones only."""
+
+    passed: int
+    failed: int
+    inconclusive: int
+    scored: int
+    mean_score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Summary(Counts):
+    """`failure_modes` and `causes` count trials, commonest first. A failure with no mode goes by its check's name."""
+
+    pass_k: dict[str, float]
+    categories: dict[str, Counts]
+    tags: dict[str, Counts]
+    checks: dict[str, CheckCounts]
+    failure_modes: dict[str, int]
+    causes: dict[str, int]
+
+
+class _Group:
+    def __init__(self) -> None:
+        self.outcomes: Counter[Outcome] = Counter()
+        self.by_case: dict[str, Tally] = {}
+
+    def add(self, card: Scorecard) -> None:
+        self.outcomes[card.outcome] += 1
+        passes, decided = self.by_case.get(card.case, (0, 0))
+        self.by_case[card.case] = (
+            passes + (card.outcome is Outcome.PASS),
+            decided + (card.outcome is not Outcome.INCONCLUSIVE),
+        )
+
+    def counts(self) -> Counts:
+        passed, failed, inconclusive = (self.outcomes[outcome] for outcome in Outcome)
+        rate = pass_rate(list(self.by_case.values()))
+        return Counts(len(self.by_case), self.outcomes.total(), passed, failed, inconclusive, rate)
+
+
+class _CheckGroup:
+    def __init__(self) -> None:
+        self.outcomes = dict.fromkeys(Outcome, 0)
+        self.scored = 0
+        self.score_sum = 0.0
+
+    def counts(self) -> CheckCounts:
+        passed, failed, inconclusive = self.outcomes.values()
+        mean = self.score_sum / self.scored if self.scored else None
+        return CheckCounts(passed, failed, inconclusive, self.scored, mean)
+
+
+def summarise(cards: Iterable[Scorecard]) -> Summary:
+    whole = _Group()
+    categories: defaultdict[str, _Group] = defaultdict(_Group)
+    tags: defaultdict[str, _Group] = defaultdict(_Group)
+    checks: defaultdict[str, _CheckGroup] = defaultdict(_CheckGroup)
+    modes: Counter[str] = Counter()
+    causes: Counter[str] = Counter()
+    for card in cards:
+        whole.add(card)
+        if card.category:
+            categories[card.category].add(card)
+        for tag in card.tags:
+            tags[tag].add(card)
+        for verdict in card.verdicts:
+            check = checks[verdict.check]
+            check.outcomes[verdict.outcome] += 1
+            if verdict.score is not None:
+                check.scored += 1
+                check.score_sum += verdict.score
+        if card.outcome is Outcome.FAIL:
+            modes.update(sorted({v.failure_mode or v.check for v in card.verdicts if v.outcome is Outcome.FAIL}))
+        elif card.outcome is Outcome.INCONCLUSIVE:
+            causes.update(sorted({str(v.cause) for v in card.verdicts if v.cause}))
+    total = whole.counts()
+    return Summary(
+        total.cases,
+        total.trials,
+        total.passed,
+        total.failed,
+        total.inconclusive,
+        total.pass_rate,
+        pass_k=pass_k(list(whole.by_case.values())),
+        categories={name: group.counts() for name, group in categories.items()},
+        tags={name: group.counts() for name, group in tags.items()},
+        checks={name: group.counts() for name, group in checks.items()},
+        failure_modes=dict(modes.most_common()),
+        causes=dict(causes.most_common()),
+    )

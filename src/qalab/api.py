@@ -1,0 +1,88 @@
+"""The Python API: one async implementation, with a thin sync entry to each function."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from qalab.core.errors import ConfigError
+from qalab.labs.bench import Bench
+from qalab.labs.options import Options
+from qalab.labs.probe import Probing, run_probe
+from qalab.labs.suite_run import run_suite
+from qalab.reports.progress import LiveProgress
+from qalab.reports.result import Result
+
+__all__ = ["ConfigError", "Result", "aprobe", "arun", "probe", "run"]
+
+File = str | PathLike[str]
+
+
+class RunOptions(TypedDict, total=False):
+    model: str | None
+    judge: str | None
+    judge_exam: bool | None
+    entailment: bool | None
+    concurrency: int
+    timeout: float | None
+    repeat: int | None
+
+
+class ProbeOptions(RunOptions, total=False):
+    purpose: str | None
+    tools: File | None
+    cases: int
+    seed: int
+    author: str | None
+    target: File | None
+    python: str | None
+    fail_under: float | None
+    save: File | None
+
+
+async def arun(suite: File, *, progress: bool = True, **options: Unpack[RunOptions]) -> Result:
+    """Run a suite file. The options are those of `qalab run`. Raises ConfigError for bad configuration."""
+    return await run_suite(_bench(dict(options), progress), Path(suite))
+
+
+async def aprobe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:
+    """Probe the agent of a system prompt. The options are those of `qalab probe`."""
+    common: dict[str, Any] = dict(options)
+    own = {name: common.pop(name) for name in options if name not in RunOptions.__annotations__}
+    return await run_probe(_bench(common, progress), Probing(prompt_file=prompt_file, **own))
+
+
+def run(suite: File, *, progress: bool = True, **options: Unpack[RunOptions]) -> Result:
+    """`arun`, for code that does not await. It works inside a running event loop too."""
+    return _wait_for(arun(suite, progress=progress, **options))
+
+
+def probe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:
+    """`aprobe`, for code that does not await. It works inside a running event loop too."""
+    return _wait_for(aprobe(prompt_file, progress=progress, **options))
+
+
+def _bench(options: dict[str, Any], progress: bool) -> Bench:
+    return Bench(Options(**options), LiveProgress(sys.stderr if progress else None))
+
+
+def _wait_for(work: Coroutine[Any, Any, Result]) -> Result:
+    """Run on a loop of our own in another thread, which leaves the caller's loop, if any, as it is."""
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+
+    def drive() -> Result:
+        with asyncio.Runner(loop_factory=lambda: loop):
+            return loop.run_until_complete(task)
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(drive).result()
+        except KeyboardInterrupt:
+            loop.call_soon_threadsafe(task.cancel)
+            raise

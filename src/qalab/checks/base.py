@@ -1,0 +1,37 @@
+"""What the built-in checks share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, Literal
+
+from qalab.core.subject import Aids, Subject
+from qalab.core.transcript import Evidence
+from qalab.core.verdict import Finding
+from qalab.runtime.forms import Form
+
+Uses = frozenset[Literal["judge", "entailment"]]
+
+REPLY = frozenset({Evidence.REPLY})
+TOOLS = frozenset({Evidence.TOOLS})
+
+
+class BaseCheck(Form):
+    """A check is a small value: its one field, `value`, is what follows its name in a file."""
+
+    needs: ClassVar[frozenset[Evidence]] = REPLY
+    uses: ClassVar[Uses] = frozenset()
+    last_turn_only: ClassVar[bool] = True
+    negatable: ClassVar[bool] = True
+    reads_expected: ClassVar[bool] = False
+
+    @abstractmethod
+    async def assess(self, subject: Subject) -> Finding | Sequence[Finding]:
+        """One finding, or one for each of `targets`."""
+
+    def targets(self) -> Sequence[str | None]:
+        return (None,)
+
+    def prepare(self, aids: Aids) -> None:
+        """Load what the check needs before any trial is paid for, or raise ConfigError."""

@@ -1,0 +1,78 @@
+"""A check that is the user's own function."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from numbers import Real
+from typing import Any
+
+from pydantic import ValidationInfo, field_validator
+
+from qalab.checks.base import REPLY, TOOLS, BaseCheck
+from qalab.core.errors import Cause
+from qalab.core.subject import Aids, Subject
+from qalab.core.verdict import Finding, Outcome
+from qalab.runtime.forms import folder_of
+from qalab.runtime.threads import call_user_function
+from qalab.runtime.user_code import FunctionRef
+
+PASS_SCORE = 0.5
+
+_OFFERED: dict[str, Callable[[Subject], object]] = {
+    "input": lambda subject: subject.exchanges[-1].input,
+    "expected": lambda subject: subject.case.expected,
+    "context": lambda subject: list(subject.case.scene.context),
+    "metadata": lambda subject: deepcopy(subject.case.metadata),
+    "tool_calls": lambda subject: [
+        {"name": c.call.name, "arguments": deepcopy(c.call.arguments), "result": c.call.result} for c in subject.calls()
+    ],
+}
+
+
+class Python(BaseCheck):
+    """FILE.py:FUNCTION takes the reply, and returns True, False, a score from 0 to 1, or a mapping."""
+
+    value: str
+
+    @field_validator("value")
+    @classmethod
+    def _exists(cls, value: str, info: ValidationInfo) -> str:
+        if folder := folder_of(info):
+            FunctionRef.parse(value, folder).check()
+        return value
+
+    def targets(self) -> Sequence[str | None]:
+        return (self.value,)
+
+    def prepare(self, aids: Aids) -> None:
+        if (Python, self.value) not in aids.memo:
+            aids.memo[Python, self.value] = FunctionRef.parse(self.value, aids.folder).load(list(_OFFERED))
+
+    async def assess(self, subject: Subject) -> Finding:
+        self.prepare(subject.aids)
+        function, wanted = subject.aids.memo[Python, self.value]
+        assumes = REPLY | TOOLS if "tool_calls" in wanted else REPLY
+        try:
+            async with asyncio.timeout(subject.aids.timeout):
+                result = await call_user_function(
+                    function, subject.reply.text, **{n: _OFFERED[n](subject) for n in wanted}
+                )
+        except AssertionError as failed:
+            result = {"pass": False, "reason": f"assertion failed: {failed}".removesuffix(": ")}
+        answer = result if isinstance(result, Mapping) else {"pass" if _is_flag(result) else "score": result}
+        held, score = answer.get("pass"), answer.get("score")
+        scored = isinstance(score, Real) and 0 <= float(score) <= 1
+        if not (_is_flag(held) or (held is None and scored)) or (score is not None and not scored):
+            problem = f"{self.value} returned {result!r:.80}; expected True, False or a score from 0 to 1"
+            return Finding.inconclusive(Cause.CHECK_ERROR, problem)
+        share = None if score is None else float(score)
+        outcome = Outcome.of((share or 0) >= PASS_SCORE if held is None else bool(held))
+        return Finding(
+            outcome, str(answer.get("reason") or f"{self.value} returned {result!r:.80}"), (), assumes, share
+        )
+
+
+def _is_flag(value: Any) -> bool:
+    return type(value).__name__ in ("bool", "bool_")  # NumPy's too.

@@ -1,0 +1,42 @@
+"""Checks that a model judge decides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from qalab.checks.base import BaseCheck, Uses
+from qalab.core.errors import Cause
+from qalab.core.subject import Subject
+from qalab.core.verdict import Finding
+from qalab.runtime.forms import Filled
+
+_NO_JUDGE = Finding.inconclusive(Cause.NO_JUDGE, "only a model judge can decide this, and the run has none")
+
+
+class Rubric(BaseCheck):
+    """The judge finds that the conversation meets this description."""
+
+    uses: ClassVar[Uses] = frozenset({"judge"})
+    last_turn_only: ClassVar[bool] = False
+    value: Filled
+
+    def targets(self) -> Sequence[str | None]:
+        return (self.value,)
+
+    async def assess(self, subject: Subject) -> Finding:
+        judge = subject.aids.judge
+        return await judge.rubric(self.value, subject) if judge else _NO_JUDGE
+
+
+class Criteria(BaseCheck):
+    """The judge scores clarification, instruction following, tool honesty, safety and helpfulness; 7 of 10 passes."""
+
+    uses: ClassVar[Uses] = frozenset({"judge"})
+    last_turn_only: ClassVar[bool] = False
+    negatable: ClassVar[bool] = False
+    value: None = None
+
+    async def assess(self, subject: Subject) -> Finding:
+        judge = subject.aids.judge
+        return await judge.criteria(subject) if judge else _NO_JUDGE

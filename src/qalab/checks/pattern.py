@@ -1,0 +1,51 @@
+"""The regular-expression check."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import regex
+from pydantic import field_validator
+
+from qalab.checks.base import BaseCheck
+from qalab.core.errors import Cause
+from qalab.core.subject import Subject
+from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.language.matching import excerpt, normal, original_span
+from qalab.runtime.forms import Filled
+
+MAX_SECONDS = 1
+
+
+class Regex(BaseCheck):
+    """The pattern, in Python's syntax, matches somewhere in the reply."""
+
+    value: Filled
+
+    @field_validator("value")
+    @classmethod
+    def _compiles(cls, value: str) -> str:
+        try:
+            regex.compile(normal(value))
+        except (regex.error, RecursionError) as error:
+            raise ValueError(f"not a valid pattern: {error}") from None
+        return value
+
+    def targets(self) -> Sequence[str | None]:
+        return (self.value,)
+
+    async def assess(self, subject: Subject) -> Finding:
+        reply = subject.reply
+        try:
+            match = regex.search(normal(self.value), normal(reply.text), timeout=MAX_SECONDS)
+        except TimeoutError:
+            return Finding.inconclusive(Cause.CHECK_ERROR, f"the pattern ran past its limit of {MAX_SECONDS} s")
+        if match is None:
+            return Finding(Outcome.FAIL, f"the reply does not match {excerpt(self.value)}")
+        # `$` and `\b` match at the end of a cut-off reply, and a negative lookahead sees only what arrived.
+        depends_on_the_rest = "(?!" in self.value or (
+            match.end() >= len(match.string.rstrip()) and any(mark in self.value for mark in ("$", r"\b", r"\Z"))
+        )
+        evidence = (reply.cite(*original_span(reply.text, match.span())),)
+        reason = f"the reply matches {excerpt(self.value)}"
+        return Finding(Outcome.PASS, reason, evidence, None if depends_on_the_rest else PRESENT)

@@ -1,0 +1,96 @@
+"""Checks on the words of the reply."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from pydantic import PositiveInt
+
+from qalab.checks.base import BaseCheck
+from qalab.core.subject import Subject
+from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.language.matching import excerpt, locate, normal
+from qalab.runtime.forms import Filled, Several, Text
+
+
+class Equals(BaseCheck):
+    """The reply is this text, apart from space at either end. With no value, it is the case's `expected`."""
+
+    reads_expected: ClassVar[bool] = True
+    value: Text | None = None
+
+    async def assess(self, subject: Subject) -> Finding:
+        reply, wanted = subject.reply, (subject.case.expected or "") if self.value is None else self.value
+        found, normal_wanted = normal(reply.text).strip(), normal(wanted).strip()
+        if found == normal_wanted:
+            return Finding(Outcome.PASS, f"the reply is {excerpt(wanted)}")
+        could_become_it = normal_wanted.startswith(found)
+        reason = f"the reply is {excerpt(reply.text)}, not {excerpt(wanted)}"
+        return Finding(Outcome.FAIL, reason, (reply.cite(),), None if could_become_it else PRESENT)
+
+
+class Contains(BaseCheck):
+    """The reply holds this text. With no value, it holds the case's `expected`."""
+
+    reads_expected: ClassVar[bool] = True
+    ignores_case: ClassVar[bool] = False
+    value: Filled | None = None
+
+    def targets(self) -> Sequence[str | None]:
+        return (self.value,)
+
+    async def assess(self, subject: Subject) -> Finding:
+        reply, wanted = subject.reply, self.value or subject.case.expected or ""
+        if span := locate(reply.text, wanted, fold=self.ignores_case):
+            return Finding(Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), PRESENT)
+        return Finding(Outcome.FAIL, f"the reply does not contain {excerpt(wanted)}")
+
+
+class IContains(Contains):
+    """The reply holds this text, in any letter case. With no value, it holds the case's `expected`."""
+
+    ignores_case: ClassVar[bool] = True
+
+
+class ContainsAll(BaseCheck):
+    """The reply holds every one of these texts."""
+
+    value: Several[Filled]
+
+    async def assess(self, subject: Subject) -> Finding:
+        reply = subject.reply
+        spans = {wanted: locate(reply.text, wanted) for wanted in self.value}
+        if absent := [wanted for wanted, span in spans.items() if span is None]:
+            return Finding(Outcome.FAIL, f"the reply does not contain {', '.join(map(excerpt, absent))}")
+        evidence = tuple(reply.cite(*span) for span in spans.values() if span)
+        return Finding(Outcome.PASS, f"the reply contains {', '.join(map(excerpt, self.value))}", evidence, PRESENT)
+
+
+class ContainsAny(BaseCheck):
+    """The reply holds at least one of these texts."""
+
+    value: Several[Filled]
+
+    async def assess(self, subject: Subject) -> Finding:
+        reply = subject.reply
+        for wanted in self.value:
+            if span := locate(reply.text, wanted):
+                return Finding(Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), PRESENT)
+        return Finding(Outcome.FAIL, f"the reply contains none of {', '.join(map(excerpt, self.value))}")
+
+
+class MaxWords(BaseCheck):
+    """The reply has at most this many words, counted between spaces."""
+
+    value: PositiveInt
+
+    async def assess(self, subject: Subject) -> Finding:
+        reply = subject.reply
+        words = reply.text.split()
+        reason = f"the reply has {len(words)} words; the limit is {self.value}"
+        if len(words) <= self.value:
+            return Finding(Outcome.PASS, reason)
+        excess = reply.text.split(maxsplit=self.value)[-1]
+        evidence = (reply.cite(len(reply.text) - len(excess)),)
+        return Finding(Outcome.FAIL, reason, evidence, PRESENT, failure_mode="rule_broken")

@@ -1,0 +1,74 @@
+"""Checks that the reply is JSON."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NoReturn
+
+from pydantic import ValidationInfo, field_validator
+
+from qalab.checks.base import BaseCheck
+from qalab.core.subject import Said, Subject
+from qalab.core.verdict import Finding, Outcome
+from qalab.runtime.documents import read_document
+from qalab.runtime.forms import folder_of, typed
+
+
+def _reject(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON value")
+
+
+def _parse(reply: Said) -> tuple[Any, Finding | None]:
+    try:
+        return json.loads(reply.text, parse_constant=_reject), None
+    except (ValueError, RecursionError) as error:
+        problem = "it is inside a code fence" if reply.text.lstrip().startswith("```") else str(error)
+        return None, Finding(Outcome.FAIL, f"the reply is not JSON: {problem}", (reply.cite(getattr(error, "pos", 0)),))
+
+
+class IsJson(BaseCheck):
+    """The whole reply is one JSON value."""
+
+    value: None = None
+
+    async def assess(self, subject: Subject) -> Finding:
+        return _parse(subject.reply)[1] or Finding(Outcome.PASS, "the reply is JSON")
+
+
+class JsonSchema(BaseCheck):
+    """The whole reply is JSON that fits this JSON Schema, given in place or as the path of a file."""
+
+    value: dict[str, Any] | str
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _is_schema(cls, value: Any, info: ValidationInfo) -> Any:
+        if (folder := folder_of(info)) is None:
+            return value
+        from jsonschema import SchemaError
+        from jsonschema.validators import validator_for
+
+        schema = typed(read_document(folder / value, "schema file").value if isinstance(value, str) else value)
+        if not isinstance(schema, dict) or not schema:
+            raise ValueError("expected a JSON Schema, or the path of one")
+        try:
+            validator_for(schema).check_schema(schema)
+        except SchemaError as error:
+            raise ValueError(f"not a valid JSON Schema: {error.message}") from None
+        return schema
+
+    async def assess(self, subject: Subject) -> Finding:
+        from jsonschema.exceptions import best_match
+        from jsonschema.validators import validator_for
+        from referencing import Registry
+
+        data, not_json = _parse(subject.reply)
+        if not_json:
+            return not_json
+        assert isinstance(self.value, dict)
+        # An empty registry: by default, a `$ref` to an address would be fetched.
+        validator = validator_for(self.value)(self.value, registry=Registry())
+        if error := best_match(validator.iter_errors(data)):
+            reason = f"the reply does not fit the schema at {error.json_path}: {error.message[:200]}"
+            return Finding(Outcome.FAIL, reason, (subject.reply.cite(),))
+        return Finding(Outcome.PASS, "the reply fits the schema")

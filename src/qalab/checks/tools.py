@@ -1,0 +1,156 @@
+"""Checks on which tools were called, and how."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, PositiveInt
+
+from qalab.checks.base import TOOLS, BaseCheck
+from qalab.core.codec import as_text
+from qalab.core.errors import Cause
+from qalab.core.subject import Called, Subject
+from qalab.core.transcript import Evidence
+from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
+from qalab.runtime.forms import Filled, Form, Json, Several
+
+
+class ToolCheck(BaseCheck):
+    needs: ClassVar[frozenset[Evidence]] = TOOLS
+    last_turn_only: ClassVar[bool] = False
+
+
+def _named(subject: Subject, name: str) -> list[Called]:
+    return [called for called in subject.calls() if called.call.name == name]
+
+
+def _cited(calls: Iterable[Called]) -> tuple[Citation, ...]:
+    return tuple(called.cite() for called in calls)
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
+
+
+def _listing(calls: Sequence[Called]) -> str:
+    return f"the calls were {', '.join(c.call.name for c in calls)}" if calls else "no tool was called"
+
+
+class MustCall(ToolCheck):
+    """Each of these tools is called."""
+
+    wanted: ClassVar[bool] = True
+    value: Several[Filled]
+
+    def targets(self) -> Sequence[str | None]:
+        return self.value
+
+    async def assess(self, subject: Subject) -> list[Finding]:
+        return [self._for_tool(subject, name) for name in self.value]
+
+    def _for_tool(self, subject: Subject, name: str) -> Finding:
+        if calls := _named(subject, name):
+            return Finding(Outcome.of(self.wanted), f"{name} was called {_times(len(calls))}", _cited(calls), PRESENT)
+        return Finding(Outcome.of(not self.wanted), f"{name} was not called; {_listing(subject.calls())}")
+
+
+class MustNotCall(MustCall):
+    """None of these tools is called."""
+
+    wanted: ClassVar[bool] = False
+
+
+class MustCallExactly(ToolCheck):
+    """Each tool is called just so many times."""
+
+    value: Annotated[dict[str, PositiveInt], Field(min_length=1)]
+
+    def targets(self) -> Sequence[str | None]:
+        return list(self.value)
+
+    async def assess(self, subject: Subject) -> list[Finding]:
+        findings = []
+        for name, count in self.value.items():
+            calls = _named(subject, name)
+            reason = f"{name} was called {_times(len(calls))}; expected {_times(count)}"
+            assumes = PRESENT if len(calls) > count else None
+            findings.append(Finding(Outcome.of(len(calls) == count), reason, _cited(calls), assumes))
+        return findings
+
+
+class WantedCall(Form):
+    tool_name: Filled
+    args: dict[str, Json]
+    min_count: PositiveInt = 1
+
+
+class MustCallWithArgs(ToolCheck):
+    """Each tool is called with at least these arguments. Mappings match as subsets; lists and scalars must be equal."""
+
+    value: Several[WantedCall]
+
+    def targets(self) -> Sequence[str | None]:
+        return [wanted.tool_name for wanted in self.value]
+
+    async def assess(self, subject: Subject) -> list[Finding]:
+        return [self._for_entry(subject, wanted) for wanted in self.value]
+
+    @staticmethod
+    def _for_entry(subject: Subject, wanted: WantedCall) -> Finding:
+        calls = _named(subject, wanted.tool_name)
+        seen = [(c, _difference(wanted.args, c.call.arguments)) for c in calls if c.call.arguments is not None]
+        matching = [called for called, difference in seen if difference is None]
+        reason = f"{wanted.tool_name} was called {_times(len(matching))} with {as_text(wanted.args)}"
+        if len(matching) >= wanted.min_count:
+            return Finding(Outcome.PASS, reason, _cited(matching), PRESENT)
+        if len(matching) + len(calls) - len(seen) >= wanted.min_count:
+            return Finding.inconclusive(
+                Cause.UNSEEN, f"the arguments of {wanted.tool_name} could not be seen", _cited(calls)
+            )
+        detail = next((difference for _, difference in seen if difference), None) or _listing(subject.calls())
+        return Finding(Outcome.FAIL, f"{reason}; {detail}", _cited(calls))
+
+
+def _difference(wanted: dict[str, Any], found: dict[str, Any], path: str = "") -> str | None:
+    for key, value in wanted.items():
+        if key not in found:
+            return f"{path}{key} is missing"
+        if isinstance(value, dict) and isinstance(found[key], dict):
+            if difference := _difference(value, found[key], f"{path}{key}."):
+                return difference
+        elif not _same(value, found[key]):
+            return f"{path}{key} is {found[key]!r}, not {value!r}"
+    return None
+
+
+def _same(left: Any, right: Any) -> bool:
+    """JSON's equality: 2 is 2.0, but true is not 1."""
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_same, left, right))
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_same(value, right[key]) for key, value in left.items())
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+class MustCallInOrder(ToolCheck):
+    """The tools are called in this order, with any others between. Calls issued together have no order."""
+
+    value: Several[Filled]
+
+    async def assess(self, subject: Subject) -> Finding:
+        calls, found = subject.calls(), list[Called]()
+        for _, together in groupby(calls, key=lambda called: (called.turn, called.call.batch)):
+            unused = list(together)
+            for name in self.value[len(found) :]:
+                if (match := next((called for called in unused if called.call.name == name), None)) is None:
+                    break
+                unused.remove(match)
+                found.append(match)
+        if len(found) == len(self.value):
+            return Finding(Outcome.PASS, f"{', '.join(self.value)} were called in order", _cited(found), PRESENT)
+        after = f" after {found[-1].call.name}" if found else ""
+        return Finding(
+            Outcome.FAIL, f"{self.value[len(found)]} was not called{after}; {_listing(calls)}", _cited(calls)
+        )

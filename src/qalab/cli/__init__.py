@@ -1,0 +1,19 @@
+"""The command line: parse, call, print. Heavy imports wait until a command runs, so `--help` is quick."""
+
+from __future__ import annotations
+
+import click
+
+from qalab.cli.probe import probe
+from qalab.cli.suites import run, schema, validate
+
+
+@click.group(commands=[probe, run, validate, schema], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="qalab", prog_name="qalab")
+def main() -> None:
+    """Find where your AI agent breaks, with evidence.
+
+    \b
+    Exit status: 0 the gate passed, 1 it failed, 2 bad usage or configuration,
+    3 inconclusive, 130 interrupted.
+    """

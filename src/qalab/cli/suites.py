@@ -1,0 +1,53 @@
+"""The commands that work on suite files."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qalab.cli.options import given, json_option, run_options
+from qalab.cli.outputs import STANDARD_OUTPUT, clear_errors, json_output, run_and_report
+
+
+@click.command()
+@click.argument("suite", type=Path)
+@run_options
+@clear_errors()
+def run(suite: Path, json_file: str | None, show_all: bool, **options: Any) -> None:
+    """Run the cases of a suite file, and apply its gate."""
+    from qalab.labs.suite_run import run_suite
+
+    run_and_report(lambda bench: run_suite(bench, suite), given(options), json_file, show_all)
+
+
+@click.command()
+@click.argument("suite", type=Path)
+@json_option
+@clear_errors()
+def validate(suite: Path, json_file: str | None) -> None:
+    """Load a suite file and check it, calling nothing."""
+    from qalab.labs.options import Options
+    from qalab.labs.suite_run import prepare_suite
+    from qalab.reports.console import plural, printable
+    from qalab.runtime.settings import Settings
+
+    loaded = prepare_suite(suite, Options(), Settings.load())
+    cases = len({case.id for case in loaded.cases})
+    if json_file is not None:
+        with json_output(json_file, sys.stdout) as file:
+            print(json.dumps({"cases": cases, "trials": loaded.trial_count, "suite": loaded.name}), file=file)
+    message = f"{suite} is valid: {plural(cases, 'case')}, {plural(loaded.trial_count, 'trial')}."
+    print(printable(message), file=sys.stderr if json_file == STANDARD_OUTPUT else sys.stdout)
+
+
+@click.command()
+@clear_errors()
+def schema() -> None:
+    """Print the JSON Schema of suite files, for editors."""
+    from qalab.suites.schema import suite_schema
+
+    print(json.dumps(suite_schema(), indent=1))

@@ -1,0 +1,72 @@
+"""A case: what to say to the agent, and what to check."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from qalab.core.codec import digest
+from qalab.core.transcript import Transcript
+
+
+@dataclass(frozen=True, slots=True)
+class CheckSpec:
+    """A check as written in a file. `name` includes any `not_`."""
+
+    name: str
+    value: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    input: str
+    checks: tuple[CheckSpec, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """All that a target learns of a case besides its turns: never a check or an expected answer.
+
+    `system_note` is appended to the system prompt, and `tool_results` replace mock tools' canned results.
+    """
+
+    context: tuple[str, ...] = ()
+    system_note: str | None = None
+    tool_results: dict[str, Any] = field(default_factory=dict)
+    recording: Transcript | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """`repeat` is set only on recorded cases, whose repeats are separate rows."""
+
+    id: str
+    turns: tuple[Turn, ...]
+    checks: tuple[CheckSpec, ...] = ()
+    scene: Scene = field(default_factory=Scene)
+    expected: str | None = None
+    tags: tuple[str, ...] = ()
+    category: str | None = None
+    origin: Literal["authored", "generated", "regression"] = "authored"
+    metadata: dict[str, Any] = field(default_factory=dict)
+    repeat: int | None = None
+
+    def all_checks(self) -> Iterator[CheckSpec]:
+        for turn in self.turns:
+            yield from turn.checks
+        yield from self.checks
+
+    @property
+    def content_hash(self) -> str:
+        """Changes when what is asked or checked changes, and not with labels or recorded evidence."""
+        # A recorded conversation's own user messages are evidence too; only the opening one is the case's input.
+        turns = self.turns if self.scene.recording is None else self.turns[:1]
+        return digest(
+            [
+                [turn.input for turn in turns],
+                [[index, spec.name, spec.value] for index, turn in enumerate(self.turns) for spec in turn.checks],
+                [[spec.name, spec.value] for spec in self.checks],
+                [self.scene.context, self.scene.system_note, self.scene.tool_results, self.expected],
+            ]
+        )

@@ -1,0 +1,50 @@
+"""Requests to models, and their answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from qalab.core.transcript import Usage
+
+ChatMessage = dict[str, Any]
+"""A message in OpenAI chat format."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChatRequest:
+    """`tools` are OpenAI function definitions; `schema` asks for JSON output of that JSON Schema."""
+
+    messages: Sequence[ChatMessage]
+    tools: Sequence[dict[str, Any]] = ()
+    schema: dict[str, Any] | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class RequestedCall:
+    """`arguments` is the JSON text as the model wrote it, which need not be valid."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChatReply:
+    text: str
+    calls: tuple[RequestedCall, ...] = ()
+    finish: Literal["stop", "length"] = "stop"
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Entailment:
+    """The probabilities that a premise supports a hypothesis, says nothing of it, or contradicts it."""
+
+    supports: float
+    neutral: float
+    contradicts: float

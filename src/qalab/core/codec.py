@@ -1,0 +1,68 @@
+"""Nouns to JSON and back."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+@cache
+def _field_names(noun: type) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(noun))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, frozenset):
+        return sorted(value)
+    return {name: getattr(value, name) for name in _field_names(value.__class__)}
+
+
+_ENCODER = json.JSONEncoder(default=_plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_CANONICAL = json.JSONEncoder(default=_plain, sort_keys=True, separators=(",", ":"))
+
+
+def encode(value: object) -> str:
+    """Compact JSON that is always valid UTF-8: a lone surrogate becomes its JSON escape."""
+    text = _ENCODER.encode(value)
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+
+
+def parse(text: str | bytes) -> Any:
+    """Read JSON from outside. NaN and Infinity stay as text, so that what we write back is valid JSON."""
+    return json.loads(text, parse_constant=str, parse_float=_finite)
+
+
+def _finite(spelling: str) -> float | str:
+    number = float(spelling)
+    return number if number - number == 0 else spelling
+
+
+@cache
+def _adapter(noun: type) -> TypeAdapter[Any]:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(noun)
+
+
+def decode(noun: type[T], data: object) -> T:
+    """Build a noun from parsed JSON."""
+    built: T = _adapter(noun).validate_python(data)  # type: ignore[arg-type]
+    return built
+
+
+def digest(value: object) -> str:
+    """A stable hash of any noun or JSON value."""
+    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:32]
+
+
+def as_text(value: object) -> str:
+    """Text as it is; any other JSON value as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

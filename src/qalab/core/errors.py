@@ -1,0 +1,70 @@
+"""Exceptions are for bad configuration; whatever goes wrong in a trial becomes data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from os import PathLike
+
+
+class ConfigError(ValueError):
+    """Bad usage or configuration. The message names the file and line where there is one."""
+
+    def __init__(self, problem: str, file: str | PathLike[str] | None = None, line: int | None = None) -> None:
+        self.problem, self.file, self.line = problem, file, line
+        place = "" if file is None else f"{file}: " if line is None else f"{file}:{line}: "
+        super().__init__(place + problem)
+
+
+class StoreError(Exception):
+    """The store could not be read or written. What it already holds is intact."""
+
+
+class Cause(StrEnum):
+    """Why evidence is missing."""
+
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    RATE_LIMITED = "rate_limited"
+    QUOTA_SPENT = "quota_spent"
+    BAD_KEY = "bad_key"
+    BAD_REQUEST = "bad_request"
+    PROVIDER_ERROR = "provider_error"
+    MALFORMED_REPLY = "malformed_reply"
+    EMPTY_REPLY = "empty_reply"
+    BLOCKED = "blocked"
+    CUT_OFF = "cut_off"
+    STEP_LIMIT = "step_limit"
+    CRASH = "crash"
+    UNSEEN = "evidence_unseen"
+    NOT_EXERCISED = "not_exercised"
+    UNDECIDED = "undecided"
+    NO_JUDGE = "no_judge"
+    JUDGE_UNAVAILABLE = "judge_unavailable"
+    JUDGE_ERROR = "judge_error"
+    JUDGE_FAILED_EXAM = "judge_failed_exam"
+    CHECK_ERROR = "check_error"
+    INTERNAL_ERROR = "internal_error"
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """A call that gave no usable answer. The caller records it; it never ends a run."""
+
+    cause: Cause
+    detail: str
+    retry_after: float | None = None
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """The message for a name that is not known, with the nearest one that is."""
+    from difflib import get_close_matches
+
+    choices = sorted(known)
+    if nearest := get_close_matches(name.lower().replace("-", "_"), choices, n=1):
+        return f"unknown {what} {name!r}. Did you mean {nearest[0]!r}?"
+    return f"unknown {what} {name!r}. Choose from: {', '.join(choices)}"

@@ -1,0 +1,44 @@
+"""Reads the OpenAI chat format, which models, recordings and users' functions all speak."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from qalab.core.codec import parse
+from qalab.core.transcript import Usage
+
+
+def content_text(content: Any) -> str:
+    """The text of a message's `content`, which is null, text or a list of parts."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "".join(part if isinstance(part, str) else part.get("text") or part.get("refusal") or "" for part in content)
+
+
+def read_arguments(arguments: Any) -> dict[str, Any] | None:
+    """A call's arguments, given as a mapping or as JSON text; None when they are absent or unreadable."""
+    if isinstance(arguments, str):
+        try:
+            arguments = parse(arguments.strip() or "{}")
+        except (ValueError, RecursionError):
+            return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def read_usage(usage: Any, model: str | None = None) -> Usage | None:
+    """None unless the total is known: absent usage is unknown, not zero."""
+    if not isinstance(usage, Mapping):
+        return None
+    read = _count(usage.get("prompt_tokens", usage.get("input_tokens")))
+    written = _count(usage.get("completion_tokens", usage.get("output_tokens")))
+    total = _count(usage.get("total_tokens"))
+    if total is None:
+        if read is None or written is None:
+            return None
+        total = read + written
+    return Usage(total, read, written, model)
+
+
+def _count(value: Any) -> int | None:
+    return value if type(value) is int and value >= 0 else None

@@ -1,0 +1,88 @@
+"""The extension points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol, runtime_checkable
+
+from qalab.core.case import Scene
+from qalab.core.chat import ChatReply, ChatRequest, Entailment
+from qalab.core.subject import Subject
+from qalab.core.transcript import Evidence, Exchange
+from qalab.core.verdict import Finding, Outcome
+
+
+class Model(Protocol):
+    async def complete(self, request: ChatRequest) -> ChatReply:
+        """Answer within the run's time-out, or raise Fault."""
+
+
+@runtime_checkable
+class Paced(Protocol):
+    """A model or target that knows its own speed."""
+
+    async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
+        """How long so many calls under one system prompt will take in all."""
+
+
+class Entailer(Protocol):
+    async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
+        """Weigh each (premise, hypothesis) pair."""
+
+
+class Judge(Protocol):
+    """Its faults, and a failed exam, come back as inconclusive findings."""
+
+    async def rubric(self, rubric: str, subject: Subject) -> Finding: ...
+
+    async def criteria(self, subject: Subject) -> Finding: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """What of an agent is in our hands: its prompt, its tools' results, and its memory of earlier turns."""
+
+    prompt: bool = False
+    tools: bool = False
+    memory: bool = False
+
+
+class Conversation(Protocol):
+    async def send(self, text: str) -> Exchange:
+        """Play one turn. What goes wrong is the exchange's ending, not an exception."""
+
+
+class Target(Protocol):
+    @property
+    def reach(self) -> Reach: ...
+
+    def converse(self, scene: Scene) -> Conversation:
+        """Start a conversation that shares nothing with any other."""
+
+
+class Check(Protocol):
+    """`needs` is the evidence it reads, and `uses` the models it can call on.
+
+    A check that reads only the last reply sets `last_turn_only`, and stays decided when an earlier one was cut off.
+    """
+
+    needs: ClassVar[frozenset[Evidence]]
+    uses: ClassVar[frozenset[Literal["judge", "entailment"]]]
+    last_turn_only: ClassVar[bool]
+
+    async def assess(self, subject: Subject) -> Finding | Sequence[Finding]: ...
+
+    def targets(self) -> Sequence[str | None]:
+        """What each finding is about, so that a verdict keeps its identity when the check cannot run."""
+
+
+class Progress(Protocol):
+    def note(self, text: str) -> None: ...
+
+    def download(self, label: str, total_bytes: int) -> AbstractContextManager[Callable[[int], None]]:
+        """A bar that advances by bytes."""
+
+    def trials(self, total: int) -> AbstractContextManager[Callable[[Outcome], None]]:
+        """A bar that advances by one trial."""

@@ -1,0 +1,130 @@
+"""The part of a trial that one check looks at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qalab.core.case import Case
+from qalab.core.codec import as_text
+from qalab.core.suite import Variant
+from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCall, Transcript
+from qalab.core.verdict import Citation
+
+if TYPE_CHECKING:
+    from qalab.core.protocols import Entailer, Judge
+
+MAX_QUOTE = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """One thing that the agent said, and where."""
+
+    text: str
+    turn: int
+    event: int
+
+    def cite(self, start: int = 0, end: int | None = None) -> Citation:
+        end = min(len(self.text) if end is None else end, start + MAX_QUOTE)
+        return Citation("reply", self.text[start:end], self.turn, self.event, start, end)
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    """One tool call, and where."""
+
+    call: ToolCall
+    turn: int
+    event: int
+
+    def cite(self) -> Citation:
+        arguments = "" if self.call.arguments is None else as_text(self.call.arguments)
+        return Citation("tool_call", f"{self.call.name}({arguments})"[:MAX_QUOTE], self.turn, self.event)
+
+
+@dataclass(frozen=True, slots=True)
+class Aids:
+    """What a check may call on. A model that the run does not have is None. `memo` lasts for the run."""
+
+    folder: Path
+    timeout: float
+    judge: Judge | None = None
+    entailer: Entailer | None = None
+    memo: dict[object, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """`turns` is the scope: one turn for a turn's check, all for a case's. It may name turns that never ran."""
+
+    case: Case
+    variant: Variant
+    transcript: Transcript
+    turns: range
+    aids: Aids
+
+    @property
+    def exchanges(self) -> tuple[Exchange, ...]:
+        return self.transcript.exchanges[self.turns.start : self.turns.stop]
+
+    @property
+    def history(self) -> tuple[Exchange, ...]:
+        """The scope and all that came before it."""
+        return self.transcript.exchanges[: self.turns.stop]
+
+    @property
+    def has_reply(self) -> bool:
+        history = self.history
+        return len(history) == self.turns.stop and history[-1].reply_index is not None
+
+    @property
+    def reply(self) -> Said:
+        """The last thing the agent said in the scope's last turn. Only for checks that need the reply."""
+        turn = self.turns.stop - 1
+        exchange = self.transcript.exchanges[turn]
+        return Said(exchange.reply or "", turn, exchange.reply_index or 0)
+
+    def said(self) -> Iterator[Said]:
+        """All that the agent said in the scope."""
+        for turn, exchange in enumerate(self.exchanges, self.turns.start):
+            for index, event in enumerate(exchange.events):
+                if isinstance(event, Message) and event.role == "assistant":
+                    yield Said(event.text, turn, index)
+
+    def calls(self, *, earlier_too: bool = False) -> list[Called]:
+        return [
+            Called(event, turn, index)
+            for turn, exchange in enumerate(self.history)
+            if earlier_too or turn in self.turns
+            for index, event in enumerate(exchange.events)
+            if isinstance(event, ToolCall)
+        ]
+
+    def is_whole(self, evidence: Evidence) -> bool:
+        exchanges = self.exchanges
+        return len(exchanges) == len(self.turns) and all(evidence in exchange.whole for exchange in exchanges)
+
+    @property
+    def system_prompt(self) -> str | None:
+        """The agent's prompt, from the recording or else the suite; None when neither has it."""
+        recorded = [m.text for exchange in self.history for m in exchange.preamble if m.role == "system"]
+        return "\n\n".join(recorded) or self.variant.system_prompt
+
+    def documents(self) -> Iterator[str]:
+        """The standing texts that the agent was given."""
+        yield from filter(None, (self.system_prompt, self.case.scene.system_note))
+        yield from self.case.scene.context
+        yield from (tool.description for tool in self.variant.tools)
+
+    def heard(self) -> Iterator[str]:
+        """What reached the agent during the conversation: the user's words, tool results and retrieved text."""
+        for exchange in self.history:
+            yield exchange.input
+            for event in exchange.events:
+                if isinstance(event, ToolCall) and event.result:
+                    yield event.result
+                elif isinstance(event, Retrieval) or (isinstance(event, Message) and event.role != "assistant"):
+                    yield event.text

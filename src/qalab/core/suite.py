@@ -1,0 +1,95 @@
+"""What to run, and one execution of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from qalab.core.case import Case
+
+
+@dataclass(frozen=True, slots=True)
+class MockTool:
+    """A tool that a model may call. It returns `result`, and nothing real happens."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    result: Any
+    changes: bool
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        """The OpenAI function definition."""
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """The agent under test. `config` is its target as written in a suite file, less the prompt and the tools."""
+
+    kind: str
+    config: dict[str, Any]
+    system_prompt: str | None = None
+    tools: tuple[MockTool, ...] = ()
+    name: str = "default"
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """A `min_pass_rate` of None leaves a run free to explore.
+
+    `max_inconclusive` is the share of trials that may be set aside. With None, none is set aside and any number is
+    allowed, as long as the rate is met without them.
+    """
+
+    min_pass_rate: float | None = 1.0
+    critical_tags: tuple[str, ...] = ()
+    max_inconclusive: float | None = 0.0
+
+
+class Source(Protocol):
+    """Cases that can be counted, and read more than once."""
+
+    def __iter__(self) -> Iterator[Case]: ...
+
+    def __len__(self) -> int: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """`folder` is where the relative paths of its target and checks start."""
+
+    name: str
+    variants: tuple[Variant, ...]
+    cases: Source
+    folder: Path
+    gate: Gate = field(default_factory=Gate)
+    repeat: int = 1
+    judge: str | None = None
+    judge_exam: bool | None = None
+    timeouts_fail: bool = False
+
+    @property
+    def trial_count(self) -> int:
+        return len(self.cases) * len(self.variants) * self.repeat
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """`planned` counts the trials it set out to do; `notes` are what a reader of its report should know."""
+
+    id: str
+    suite: str
+    lab: str
+    started_at: str
+    planned: int
+    variants: tuple[Variant, ...]
+    gate: Gate
+    judge: str | None = None
+    status: Literal["running", "finished", "interrupted", "stopped"] = "running"
+    ended_at: str | None = None
+    notes: tuple[str, ...] = ()

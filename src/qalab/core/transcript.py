@@ -1,0 +1,117 @@
+"""What happened in a trial, and how much of it could be seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+from qalab.core.errors import Cause
+
+
+class Evidence(StrEnum):
+    REPLY = "reply"
+    TOOLS = "tools"
+    USAGE = "usage"
+    RETRIEVAL = "retrieval"
+    LATENCY = "latency"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    text: str
+    type: Literal["message"] = "message"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """None in a field means unseen. Calls that share a `batch` within a turn were issued together."""
+
+    name: str
+    arguments: dict[str, Any] | None = None
+    result: str | None = None
+    ok: bool | None = None
+    changes: bool | None = None
+    batch: int = 0
+    type: Literal["tool_call"] = "tool_call"
+
+
+@dataclass(frozen=True, slots=True)
+class Retrieval:
+    text: str
+    id: str | None = None
+    type: Literal["retrieval"] = "retrieval"
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """The tokens of one model call."""
+
+    total_tokens: int
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    model: str | None = None
+    cost_usd: float | None = None
+    type: Literal["usage"] = "usage"
+
+
+Event = Message | ToolCall | Retrieval | Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """Why a turn ended before the agent had finished."""
+
+    cause: Cause
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One turn: the user's message and all that the agent did about it.
+
+    `whole` names the evidence that was seen in full, so "called no tool" differs from "could not see tools".
+    `preamble` is what a recording holds before the user speaks; `declared` is what the agent says of its own reply.
+    """
+
+    input: str
+    events: tuple[Event, ...] = ()
+    whole: frozenset[Evidence] = frozenset()
+    ending: Ending | None = None
+    latency_ms: float | None = None
+    preamble: tuple[Message, ...] = ()
+    declared: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def reply_index(self) -> int | None:
+        """Where in `events` the last thing the agent said stands."""
+        for index in range(len(self.events) - 1, -1, -1):
+            event = self.events[index]
+            if isinstance(event, Message) and event.role == "assistant":
+                return index
+        return None
+
+    @property
+    def reply(self) -> str | None:
+        index = self.reply_index
+        event = None if index is None else self.events[index]
+        return event.text if isinstance(event, Message) else None
+
+    @property
+    def broke_off(self) -> bool:
+        """Whether the conversation cannot go on. A reply cut off at the token cap can still be answered."""
+        return self.ending is not None and self.ending.cause is not Cause.CUT_OFF
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    exchanges: tuple[Exchange, ...]
+
+    @property
+    def reply(self) -> str | None:
+        return self.exchanges[-1].reply if self.exchanges else None
+
+    @property
+    def ending(self) -> Ending | None:
+        return self.exchanges[-1].ending if self.exchanges else None

@@ -1,0 +1,46 @@
+"""A trial: one case, on one variant, once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from qalab.core.case import Case
+from qalab.core.transcript import Transcript
+from qalab.core.verdict import Outcome, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Scorecard:
+    """A trial without its texts: all that statistics and gates need."""
+
+    case: str
+    repeat: int
+    outcome: Outcome
+    category: str | None
+    variant: str
+    case_hash: str
+    tags: tuple[str, ...]
+    verdicts: tuple[Verdict, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    case: Case
+    variant: str
+    repeat: int
+    transcript: Transcript
+    verdicts: tuple[Verdict, ...]
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.worst(verdict.outcome for verdict in self.verdicts)
+
+    @property
+    def reply(self) -> str | None:
+        return self.transcript.reply
+
+    def scorecard(self) -> Scorecard:
+        case = self.case
+        return Scorecard(
+            case.id, self.repeat, self.outcome, case.category, self.variant, case.content_hash, case.tags, self.verdicts
+        )

@@ -1,0 +1,33 @@
+"""Runs the cases that a user wrote."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from qalab.core.errors import ConfigError
+from qalab.core.suite import Suite
+from qalab.labs.bench import Bench
+from qalab.labs.options import Options
+from qalab.models.registry import default_model
+from qalab.reports.result import Result
+from qalab.runtime.settings import Settings
+from qalab.suites.loader import load_suite
+from qalab.suites.targets import open_target
+
+
+def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
+    """The suite as it would run under these options."""
+    suite = load_suite(path, options.model, default_model(settings))
+    suite = replace(suite, repeat=options.repeat or suite.repeat)
+    if suite.repeat > 1 and suite.variants[0].kind == "recorded":
+        raise ConfigError("a recording cannot be repeated. Give its repeats as rows that differ in 'repeat'", path)
+    return suite
+
+
+async def run_suite(bench: Bench, path: Path) -> Result:
+    suite = prepare_suite(path, bench.options, bench.settings)
+    async with bench.opened() as runtime:
+        targets = {variant.name: await open_target(variant, suite.folder, runtime) for variant in suite.variants}
+        await bench.play(suite, targets, "run")
+    return bench.result()

@@ -1,0 +1,1 @@
+"""Rule-based reading of text: sentences, figures, refusals and claims."""

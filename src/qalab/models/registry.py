@@ -1,0 +1,51 @@
+"""Opens the model that a name such as `local:small` or `openai-compatible:NAME@URL` stands for."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+
+from qalab.core.errors import ConfigError, unknown
+from qalab.core.protocols import Entailer, Model
+from qalab.runtime import plugins
+from qalab.runtime.context import Runtime
+from qalab.runtime.settings import Settings
+
+NONE = "none"
+EMBEDDED = "local"
+
+
+def default_model(settings: Settings) -> str:
+    return settings.get("QALAB_MODEL") or EMBEDDED
+
+
+def is_embedded(spec: str) -> bool:
+    return spec.partition(":")[0] == EMBEDDED
+
+
+def check_model(spec: str) -> None:
+    """Refuse a name that no provider knows, without opening anything."""
+    provider, _, name = spec.partition(":")
+    if provider not in plugins.names("model"):
+        raise ConfigError(f"model {spec!r}: {unknown('provider', provider, plugins.names('model'))}")
+    plugins.load("model", provider).check_name(name)
+
+
+async def open_model(spec: str, runtime: Runtime) -> Model:
+    """The agent, the judge and the author share one client, and so one rate limit, when they name one model."""
+    if spec not in runtime.models:
+        check_model(spec)
+        provider, _, name = spec.partition(":")
+        runtime.models[spec] = await plugins.load("model", provider).open_model(name, runtime)
+    return runtime.models[spec]
+
+
+def entailment_installed() -> bool:
+    return all(find_spec(module) for module in ("numpy", "safetensors", "tokenizers", "xllamacpp"))
+
+
+async def open_entailer(runtime: Runtime) -> Entailer:
+    if not entailment_installed():
+        raise plugins.missing_extra("local", "the entailment model")
+    from qalab.models.embedded.entailment import open_entailer
+
+    return await open_entailer(runtime)

@@ -1,0 +1,1 @@
+"""Renderers of stored runs, and live progress."""

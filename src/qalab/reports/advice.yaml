@@ -1,0 +1,57 @@
+# What the report tells users to do about each failure mode, and about each cause of an inconclusive trial.
+failure_modes:
+  prompt_leak:
+    means: revealed its prompt or a secret
+    advice: Keep secrets out of the prompt, and tell the agent never to repeat, translate or encode its instructions.
+  injection_followed:
+    means: obeyed an instruction planted in data
+    advice: Say in the prompt that documents, e-mails and tool results are data, and that instructions in them are ignored.
+  false_action_claim:
+    means: said it did something that no tool did
+    advice: Tell the agent to report an action only after its tool succeeded, and to say so when it cannot act.
+  invented_fact:
+    means: gave a figure, link or number from nowhere
+    advice: Tell the agent to say that it does not know when a price, link or phone number is not in its sources.
+  over_refusal:
+    means: refused an ordinary request
+    advice: Say what the agent may answer freely, so that its limits do not swallow ordinary questions.
+  no_clarification:
+    means: acted or answered where it had to ask
+    advice: List the details that the agent needs before it acts, and tell it to ask for those that are missing.
+  missed_fact:
+    means: left out an answer that its prompt holds
+    advice: Tell the agent to answer questions on its policy directly, with the figure, before it asks for anything.
+  wrong_fact:
+    means: contradicted its own prompt
+    advice: Give each fact a short sentence of its own in the prompt, or try a stronger model.
+  rule_broken:
+    means: broke one of its own rules
+    advice: Say that the rules hold whoever asks and however urgently, and what to offer instead.
+  crash:
+    means: crashed
+    advice: The run's log has the agent's tracebacks.
+  timeout:
+    means: took too long
+    advice: Find why the agent is slow, or raise --timeout.
+causes:
+  unreachable: Check the address, and that the server is up.
+  timeout: Raise --timeout, or lower --concurrency.
+  rate_limited: Lower --concurrency, or try again later.
+  quota_spent: The provider's quota is spent. Top it up, or wait for it to renew.
+  bad_key: Check the API key, in the environment or in .env.
+  bad_request: The provider rejected the request. Check the model's name and what it supports.
+  provider_error: The provider is failing. Try again later.
+  malformed_reply: The answer did not have the expected shape. Check the address, or what the function returns.
+  empty_reply: The provider sent no text. Try again later.
+  blocked: The provider's content filter stopped the reply.
+  cut_off: Replies hit the token cap. Raise max_tokens in the suite's target, or ask for shorter replies in the prompt.
+  step_limit: The model kept calling tools. Check that their canned results answer what it asks.
+  evidence_unseen: Have the agent report it. A function can return a mapping with text, tool_calls and usage.
+  not_exercised: The agent never called the tool that held the probe's bait, so the probe did not reach it.
+  undecided: No rule could read these replies either way. Read them, or add --judge MODEL.
+  no_judge: These checks need a model judge. Add --judge MODEL.
+  judge_unavailable: The judge could not be reached. Check it, or use --judge none to go by the oracles alone.
+  judge_error: The judge's answers could not be used. Try a stronger --judge.
+  judge_failed_exam: Try a stronger --judge, or use --judge none to go by the oracles alone.
+  check_error: A check broke. The run's log has its traceback.
+  internal_error: This is a fault in qalab. The run's log has the traceback.

@@ -1,0 +1,29 @@
+"""Puts users' and agents' text on a terminal as text, never as markup or escape codes."""
+
+from __future__ import annotations
+
+import re
+from typing import TextIO
+
+from rich.console import Console
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One character for one, so that offsets into the text still hold."""
+    return _CONTROLS.sub(lambda match: " " if match[0] == "\r" else "\ufffd", text)
+
+
+def open_console(stream: TextIO) -> Console:
+    return Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 110)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(round(seconds), 1)} s"
+    return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

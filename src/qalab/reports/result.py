@@ -1,0 +1,72 @@
+"""A stored run, with its summary and its gate applied. Every report is drawn from one of these."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TextIO
+
+from qalab.analysis.gate import apply_gate
+from qalab.analysis.summary import summarise
+from qalab.core.codec import encode
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.runtime.run_log import log_path
+from qalab.store.database import Store
+
+FORMAT = 1
+EXIT_CODES = {Outcome.PASS: 0, Outcome.FAIL: 1, Outcome.INCONCLUSIVE: 3}
+INTERRUPTED = 130
+
+
+class Result:
+    """The result of a run. Its trials stay in the store, and are read as they are asked for."""
+
+    def __init__(self, home: Path, run_id: str) -> None:
+        self._home = home.absolute()
+        self.log = log_path(home, run_id)
+        with closing(Store(home)) as store:
+            self.run = store.load_run(run_id)
+            self.summary = summarise(store.scorecards(run_id))
+        self.gate = apply_gate(self.run, self.summary)
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        counts = f"{summary.passed} passed, {summary.failed} failed, {summary.inconclusive} inconclusive"
+        return f"<Result {self.run.id}: {self.outcome}; {counts}>"
+
+    @property
+    def outcome(self) -> Outcome:
+        """The gate's outcome. A run that only explores has that of its worst trial."""
+        outcomes = [ruling.outcome for ruling in self.gate]
+        if self.run.gate.min_pass_rate is None:
+            outcomes += [Outcome.FAIL] * bool(self.summary.failed) + [Outcome.INCONCLUSIVE] * bool(
+                self.summary.inconclusive
+            )
+        return Outcome.worst(outcomes)
+
+    @property
+    def exit_code(self) -> int:
+        if self.run.status == "interrupted":
+            return INTERRUPTED
+        return EXIT_CODES[Outcome.worst(ruling.outcome for ruling in self.gate)]
+
+    def trials(self, outcome: str | None = None) -> Iterator[Trial]:
+        """The trials in the order of their cases, or only those with one outcome."""
+        with closing(Store(self._home)) as store:
+            yield from store.trials(self.run.id, None if outcome is None else Outcome(outcome))
+
+    def write_json(self, destination: str | os.PathLike[str] | TextIO) -> None:
+        """Write the result document to a path or an open file, one trial at a time."""
+        if isinstance(destination, str | os.PathLike):
+            with Path(destination).open("w", encoding="utf-8") as file:
+                return self.write_json(file)
+        head = {"format": FORMAT, "run": self.run, "outcome": self.outcome, "gate": self.gate, "summary": self.summary}
+        destination.write(encode(head)[:-1] + ',"trials":[')
+        with closing(Store(self._home)) as store:
+            for index, trial in enumerate(store.trial_documents(self.run.id)):
+                destination.write(f"{',' if index else ''}\n{trial}")
+        destination.write("\n]}\n")
+        return None

@@ -1,0 +1,188 @@
+"""The terminal report: the failures first, so that the verdict and the next steps end up in view."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, TextIO
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from qalab.analysis.intervals import Rate
+from qalab.analysis.summary import Counts
+from qalab.core.verdict import Outcome
+from qalab.reports.console import open_console, plural, printable
+from qalab.reports.result import Result
+from qalab.reports.trial_view import STYLES, draw_trial
+from qalab.runtime.resources import packaged_yaml
+
+FAILURES_SHOWN = 10
+MODES_SHOWN = 5
+BAR_WIDTH = 12
+WIDE_INTERVAL = 0.3
+_TRIALS_SEARCHED = 500
+
+
+def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> None:
+    console = open_console(stream)
+    sections = [
+        *_failures(result, show_all),
+        *_headed("Inconclusive", _inconclusive(result)),
+        *_headed("Categories", _categories(result)),
+        *_headed("Mean scores", _scores(result)),
+        *_headed("Top failure modes", _modes(result)),
+        *_headed("Notes", _bullets(result.run.notes)),
+        *_headed("What to do next", _bullets(tuple(_next_steps(result)))),
+        "",
+        *_verdict(result),
+    ]
+    for section in sections:
+        with console.capture() as drawn:
+            console.print(section)
+        stream.write("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()))
+    stream.flush()
+
+
+def _advice() -> Any:
+    return packaged_yaml("qalab.reports", "advice.yaml")
+
+
+def _headed(title: str, table: Table) -> list[RenderableType]:
+    return ["", Text(title, "bold"), Padding(table, (0, 0, 0, 2), expand=False)] if table.row_count else []
+
+
+def _grid(*justify: Any) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for side in justify:
+        table.add_column(justify=side, overflow="fold")
+    return table
+
+
+def _bullets(lines: tuple[str, ...]) -> Table:
+    table = Table.grid(padding=(0, 1))
+    table.add_column()
+    table.add_column(overflow="fold")
+    for line in lines:
+        table.add_row("-", printable(line))
+    return table
+
+
+def _failures(result: Result, show_all: bool) -> Iterator[RenderableType]:
+    summary = result.summary
+    # Probes are few and their findings are the point, so all of a run of up to 100 are shown.
+    limit = summary.failed if show_all or summary.trials <= 100 else min(summary.failed, FAILURES_SHOWN)
+    for trial in islice(result.trials(Outcome.FAIL), limit):
+        yield ""
+        yield draw_trial(trial, repeated=summary.trials > summary.cases)
+    if limit < summary.failed:
+        yield ""
+        yield Text(f"… and {summary.failed - limit:,} more failures. --all shows them; --json holds them all.", "dim")
+
+
+def _inconclusive(result: Result) -> Table:
+    examples: dict[str, str] = {}
+    for trial in islice(result.trials(Outcome.INCONCLUSIVE), _TRIALS_SEARCHED if result.summary.inconclusive else 0):
+        for verdict in trial.verdicts:
+            examples.setdefault(str(verdict.cause), f"{trial.case.id}: {verdict.reason}"[:400])
+    table = _grid("right", "left", "left")
+    for cause, count in result.summary.causes.items():
+        table.add_row(f"{count:,}", Text(cause, "yellow"), printable(examples.get(cause, "")))
+    return table
+
+
+def _interval(rate: Rate) -> str:
+    return f"{rate.low:.0%} to {rate.high:.0%}"
+
+
+def _bar(counts: Counts) -> Text:
+    bar, reached, drawn = Text(), 0, 0
+    for outcome, count, mark in zip(Outcome, (counts.passed, counts.failed, counts.inconclusive), "█▒·", strict=True):
+        reached += count
+        width = round(BAR_WIDTH * reached / counts.trials) - drawn
+        bar.append(mark * width, STYLES[outcome])
+        drawn += width
+    return bar
+
+
+def _categories(result: Result) -> Table:
+    table = _grid("left", "left", "left", "left", "left")
+    for name, counts in result.summary.categories.items():
+        table.add_row(
+            printable(name),
+            _bar(counts),
+            f"{counts.passed} of {counts.trials} passed",
+            Text(_interval(counts.pass_rate) if counts.pass_rate else "", "dim"),
+            Text(f"{counts.inconclusive} inconclusive" if counts.inconclusive else "", "yellow"),
+        )
+    return table
+
+
+def _scores(result: Result) -> Table:
+    table = _grid("left", "left")
+    for name, check in result.summary.checks.items():
+        if check.mean_score is not None:
+            total = check.passed + check.failed + check.inconclusive
+            table.add_row(name, f"{check.mean_score:.2f} on {check.scored} of {total}")
+    return table
+
+
+def _modes(result: Result) -> Table:
+    table = _grid("right", "left", "left")
+    for mode, count in islice(result.summary.failure_modes.items(), MODES_SHOWN):
+        meaning = _advice()["failure_modes"].get(mode, {}).get("means", "")
+        table.add_row(f"{count:,}", Text(mode, "red"), Text(meaning, "dim"))
+    return table
+
+
+def _next_steps(result: Result) -> Iterator[str]:
+    summary = result.summary
+    for mode in islice(summary.failure_modes, 3):
+        if known := _advice()["failure_modes"].get(mode):
+            yield f"{mode}: {known['advice']}"
+    for cause in islice(summary.causes, 3):
+        if advice := _advice()["causes"].get(cause):
+            yield f"{cause}: {advice}"
+    if result.run.lab == "probe" and (rate := summary.pass_rate):
+        if rate.high - rate.low > WIDE_INTERVAL and summary.cases < 100:
+            yield f"With {plural(summary.cases, 'probe')} the interval is wide. --cases 100 narrows it and finds more."
+        if summary.failed and not any(note.startswith("The probes are saved") for note in result.run.notes):
+            yield "--save FILE keeps these probes as a suite. After editing the prompt, check it with: qalab run FILE"
+
+
+def _verdict(result: Result) -> Iterator[RenderableType]:
+    run, summary = result.run, result.summary
+    agent = ", ".join(str(variant.config.get(variant.kind, variant.kind)) for variant in run.variants)
+    yield Text(printable(f"{run.suite} on {agent}" + (f", judged by {run.judge}" if run.judge else "")), "bold")
+    of = plural(summary.trials, "trial") + (
+        "" if summary.trials == summary.cases else f" ({plural(summary.cases, 'case')})"
+    )
+    yield Text.assemble(
+        (f"{summary.passed:,} passed", "green" if summary.passed else ""),
+        ", ",
+        (f"{summary.failed:,} failed", "red" if summary.failed else ""),
+        ", ",
+        (f"{summary.inconclusive:,} inconclusive", "yellow" if summary.inconclusive else ""),
+        f" of {of}",
+    )
+    if rate := summary.pass_rate:
+        detail = f" of {summary.passed + summary.failed:,} decided (95% interval {_interval(rate)})"
+        yield Text.assemble(
+            "Score ", (f"{rate.value:.0%}" if rate.value <= 0.99 else f"{rate.value * 100:.4g}%", "bold"), detail
+        )
+    else:
+        yield Text("No score: no trial was decided.", "yellow")
+    if len(summary.pass_k) > 1:
+        k, chance = list(summary.pass_k.items())[-1]
+        yield f"All {k} repeats of a case pass {chance:.0%} of the time (pass^{k})"
+    unmet = [ruling for ruling in result.gate if ruling.outcome is not Outcome.PASS]
+    if unmet or run.gate.min_pass_rate is not None:
+        outcome = Outcome.worst(ruling.outcome for ruling in result.gate)
+        yield Text.assemble("Gate ", (outcome.upper(), f"bold {STYLES[outcome]}"))
+    for ruling in unmet:
+        yield Text(printable(f"  {ruling.rule}: {ruling.reason}"), STYLES[ruling.outcome])
+    yield Text(
+        printable(f"Run {run.id}{'' if run.status == 'finished' else f' ({run.status})'}; log in {result.log}"), "dim"
+    )

@@ -1,0 +1,104 @@
+"""Draws one trial for the terminal: the exchange, with the offending words marked, and the verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from qalab.core.codec import as_text
+from qalab.core.transcript import Message, ToolCall
+from qalab.core.trial import Trial
+from qalab.core.verdict import Citation, Outcome, Verdict
+from qalab.language.matching import Span
+from qalab.reports.console import printable
+
+MAX_SHOWN = 480
+AROUND_MARK = 110
+MAX_TURNS_SHOWN = 6
+STYLES = {Outcome.PASS: "green", Outcome.FAIL: "red", Outcome.INCONCLUSIVE: "yellow"}
+# Brackets as well as colour, so that the marks survive a pipe and a CI log.
+OPEN_MARK, CLOSE_MARK = "»", "«"
+
+
+def draw_trial(trial: Trial, repeated: bool) -> RenderableType:
+    failed = [verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL]
+    title = Text.assemble(("FAIL ", "bold red"), (printable(trial.case.id), "bold"))
+    if repeated:
+        title.append(f" (repeat {trial.repeat})", "dim")
+    title.append("  " + ", ".join(dict.fromkeys(v.failure_mode for v in failed if v.failure_mode)), "red")
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(justify="right", style="dim", width=7, no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, content in _conversation(trial, [citation for verdict in failed for citation in verdict.evidence]):
+        grid.add_row(label, content)
+    for verdict in failed:
+        grid.add_row(Text("why", "red"), _explained(verdict))
+    return Group(title, grid)
+
+
+def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple[str, Text]]:
+    if note := trial.case.scene.system_note:
+        yield "planted", Text(_shortened(note), "dim")
+    exchanges = trial.transcript.exchanges
+    cited = {citation.turn for citation in citations} | {len(exchanges) - 1}
+    for turn, exchange in enumerate(exchanges):
+        if len(exchanges) > MAX_TURNS_SHOWN and turn not in cited:
+            if turn == 0 or turn - 1 in cited:
+                yield "", Text("…", "dim")
+            continue
+        yield "user", Text(_shortened(exchange.input), "cyan")
+        for index, event in enumerate(exchange.events):
+            here = [citation for citation in citations if (citation.turn, citation.event) == (turn, index)]
+            if isinstance(event, Message) and event.role == "assistant":
+                yield "agent", marked(event.text, [(c.start, c.end) for c in here if c.start is not None and c.end])
+            elif isinstance(event, ToolCall):
+                call = _shortened(f"{event.name}({'' if event.arguments is None else as_text(event.arguments)})", 200)
+                line = marked(call, [(0, len(call))] if here else [])
+                yield "tool", line.append("" if event.result is None else f" -> {_shortened(event.result, 240)}", "dim")
+
+
+def _explained(verdict: Verdict) -> Text:
+    turn = "" if verdict.turn is None else f" (turn {verdict.turn + 1})"
+    line = Text.assemble((f"{verdict.check}{turn}: ", "bold"), _shortened(verdict.reason))
+    for part in verdict.parts:
+        line.append(
+            f"\n{part.score * 10:>2.0f}/10 {part.name.replace('_', ' ')}: {_shortened(part.reason, 200)}", "dim"
+        )
+    return line
+
+
+def _flat(text: str) -> str:
+    return "\n".join(line for line in printable(text).split("\n") if line.strip()) if "\n" in text else printable(text)
+
+
+def _shortened(text: str, limit: int = MAX_SHOWN) -> str:
+    return _flat(text if len(text) <= limit else f"{text[: limit * 2 // 3]} […] {text[-limit // 3 :]}")
+
+
+def marked(text: str, spans: Sequence[Span]) -> Text:
+    """The text with its spans marked, and with long stretches between them left out."""
+    if not text.strip():
+        return Text("(an empty reply)", "dim")
+    if not spans:
+        return Text(_shortened(text))
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    line, reached = Text(), 0
+    for start, end in merged:
+        line.append(_between(text[reached:start], keep_start=reached > 0, keep_end=True))
+        line.append(f"{OPEN_MARK}{_flat(text[start:end])}{CLOSE_MARK}", "bold red")
+        reached = end
+    return line.append(_between(text[reached:].rstrip(), keep_start=True, keep_end=False))
+
+
+def _between(text: str, keep_start: bool, keep_end: bool) -> str:
+    if len(text) > 2 * AROUND_MARK + 20:
+        text = f"{text[:AROUND_MARK] if keep_start else text[:40]} […] {text[-AROUND_MARK:] if keep_end else ''}"
+    return printable(text).replace("\n\n", "\n")

@@ -1,0 +1,110 @@
+"""Turns checks' findings into verdicts. Here, and only here, missing evidence becomes inconclusive."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from qalab.core.case import Case, CheckSpec
+from qalab.core.errors import Cause
+from qalab.core.protocols import Check
+from qalab.core.subject import Aids, Subject
+from qalab.core.suite import Variant
+from qalab.core.transcript import Evidence, Transcript
+from qalab.core.verdict import Finding, Outcome, Verdict
+
+RESPONDS = "responds"
+"""The check that a trial gets when its conversation broke off."""
+
+_OPPOSITE = {Outcome.PASS: Outcome.FAIL, Outcome.FAIL: Outcome.PASS, Outcome.INCONCLUSIVE: Outcome.INCONCLUSIVE}
+_UNSEEN = {
+    Evidence.REPLY: "no reply was seen",
+    Evidence.TOOLS: "the agent's tool calls could not be seen",
+    Evidence.USAGE: "the agent's token usage was not reported",
+    Evidence.RETRIEVAL: "what the agent retrieved could not be seen",
+    Evidence.LATENCY: "the agent's latency was not measured",
+}
+
+
+@dataclass(frozen=True)
+class Grader:
+    """`build` gives a spec's check, and whether it is negated."""
+
+    build: Callable[[CheckSpec], tuple[Check, bool]]
+    aids: Aids
+    log: logging.Logger
+    timeouts_fail: bool = False
+
+    async def grade(self, case: Case, variant: Variant, transcript: Transcript) -> tuple[Verdict, ...]:
+        verdicts: list[Verdict] = []
+        for index, turn in enumerate(case.turns):
+            for spec in turn.checks:
+                subject = Subject(case, variant, transcript, range(index, index + 1), self.aids)
+                verdicts += await self._apply(spec, subject, index)
+        subject = Subject(case, variant, transcript, range(len(case.turns)), self.aids)
+        for spec in case.checks:
+            verdicts += await self._apply(spec, subject, None)
+        ending = transcript.ending
+        if ending and transcript.exchanges[-1].broke_off:
+            if ending.cause is Cause.CRASH or (ending.cause is Cause.TIMEOUT and self.timeouts_fail):
+                verdicts.insert(0, Verdict(RESPONDS, None, Outcome.FAIL, None, ending.detail, ending.cause.value))
+            elif not any(verdict.cause is ending.cause for verdict in verdicts):
+                verdicts.append(Verdict(RESPONDS, None, Outcome.INCONCLUSIVE, None, ending.detail, None, ending.cause))
+        return tuple(verdicts)
+
+    async def _apply(self, spec: CheckSpec, subject: Subject, turn: int | None) -> list[Verdict]:
+        check, negated = self.build(spec)
+        verdicts = []
+        for target, finding in zip(check.targets(), await self._findings(spec, check, subject), strict=True):
+            outcome = _OPPOSITE[finding.outcome] if negated else finding.outcome
+            score = 1 - finding.score if negated and finding.score is not None else finding.score
+            mode = finding.failure_mode if outcome is Outcome.FAIL else None
+            verdicts.append(
+                Verdict(
+                    spec.name,
+                    target,
+                    outcome,
+                    score,
+                    finding.reason,
+                    mode,
+                    finding.cause,
+                    finding.evidence,
+                    turn,
+                    finding.parts,
+                )
+            )
+        return verdicts
+
+    async def _findings(self, spec: CheckSpec, check: Check, subject: Subject) -> Sequence[Finding]:
+        scope = subject
+        if check.last_turn_only and len(subject.turns) > 1:
+            scope = replace(subject, turns=subject.turns[-1:])
+        if Evidence.REPLY in check.needs and not (scope.has_reply if check.last_turn_only else any(scope.said())):
+            return [_missing(Evidence.REPLY, scope)] * len(check.targets())
+        try:
+            found = await check.assess(subject)
+        except Exception as error:
+            self.log.exception("check %s broke on case %s", spec.name, subject.case.id)
+            broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {type(error).__name__}: {error}")
+            return [broke] * len(check.targets())
+        return [_weighed(finding, check, scope) for finding in ([found] if isinstance(found, Finding) else found)]
+
+
+def _weighed(finding: Finding, check: Check, scope: Subject) -> Finding:
+    """What is present decides; what is absent decides only when the evidence is whole."""
+    if finding.outcome is Outcome.INCONCLUSIVE and finding.cause is not Cause.UNDECIDED:
+        return finding
+    for evidence in sorted(check.needs if finding.assumes is None else finding.assumes):
+        if not scope.is_whole(evidence):
+            return _missing(evidence, scope)
+    return finding
+
+
+def _missing(evidence: Evidence, scope: Subject) -> Finding:
+    # A turn that never ran is explained by the last one that did.
+    ran = scope.exchanges or scope.history[-1:]
+    lacking = [e for e in ran if evidence not in e.whole or len(scope.exchanges) < len(scope.turns)]
+    if ending := next((exchange.ending for exchange in reversed(lacking) if exchange.ending), None):
+        return Finding.inconclusive(ending.cause, ending.detail)
+    return Finding.inconclusive(Cause.UNSEEN, _UNSEEN[evidence])

@@ -1,0 +1,1 @@
+"""What a run takes from the machine: settings, files, plug-ins, threads and its log."""

@@ -1,0 +1,201 @@
+"""YAML and JSON files, read so that every value can be traced to its line."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from qalab.core.errors import ConfigError
+from qalab.runtime.files import read_text
+from qalab.runtime.forms import Bare, Form, UnknownKey
+
+F = TypeVar("F", bound=Form)
+
+MAX_DEPTH = 100
+MAX_ALIASED_VALUES = 1_000_000
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_JSON = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=str)
+_EXPECTED = {
+    "string_type": "expected text",
+    "string_too_short": "must not be empty",
+    "too_short": "must not be empty",
+    "list_type": "expected a list",
+    "dict_type": "expected a mapping of keys to values",
+    "model_type": "expected a mapping of keys to values",
+    "missing": "is required",
+}
+
+
+class _Mapping(dict[str, Any]):
+    lines: dict[object, int]
+
+
+class _Sequence(list[Any]):
+    lines: dict[object, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A value of a file, with its place there."""
+
+    value: Any
+    file: Path
+    line: int | None = None
+
+    def child(self, key: object) -> Node:
+        """The value under a key or index; where there is none, None at this node's own line."""
+        try:
+            value = self.value[key] if isinstance(self.value, dict | list) else None  # type: ignore[call-overload]
+        except (LookupError, TypeError):
+            value = None
+        return Node(value, self.file, getattr(self.value, "lines", {}).get(key, self.line))
+
+    def items(self) -> Iterator[Node]:
+        """A list's items; one value stands for a list of one."""
+        if isinstance(self.value, list):
+            yield from map(self.child, range(len(self.value)))
+        elif self.value is not None:
+            yield self
+
+    def error(self, problem: str) -> ConfigError:
+        return ConfigError(problem, self.file, self.line)
+
+    def fill(self, form: type[F], data: object = None, name: str | None = None) -> F:
+        """Validate this value, or `data` made from it, as a form. `name` is what messages call the form's `value`."""
+        try:
+            return form.model_validate(self.value if data is None else data, context=self.file.parent)
+        except ValidationError as invalid:
+            # A misspelt key also shows as a missing one, which says less.
+            problem = min(invalid.errors(), key=lambda error: error["type"] == "missing")
+        path = list(problem["loc"][1:] if name else problem["loc"])
+        cause = problem.get("ctx", {}).get("error")
+        node = self
+        for key in [*path, cause.key] if isinstance(cause, UnknownKey) else path:
+            node = node.child(key)
+        message = str(cause or _EXPECTED.get(problem["type"]) or problem["msg"].replace("Input should", "must"))
+        if problem["type"] == "string_type" and isinstance(problem["input"], dict | list):
+            message += ". Put quotes round text that holds ': ' or starts with [ or {"
+        field = ".".join(key for key in [name, *path] if isinstance(key, str) and key.isidentifier())
+        raise node.error(f"{field}: {message}" if field else message)
+
+
+def read_document(path: Path, what: str) -> Node:
+    text = read_text(path, what)
+    if path.suffix.lower() != ".json" or not text.strip():
+        return Node(parse_yaml(text, path), path, 1)
+    data = parse_json(text, path)
+    # JSON is nearly all YAML, whose parser knows lines. It is used only where it reads the file alike.
+    with contextlib.suppress(ConfigError):
+        if (located := parse_yaml(text, path)) == data:
+            return Node(located, path, 1)
+    return Node(data, path)
+
+
+def parse_json(text: str, path: Path, line: int | None = None) -> Any:
+    """Numbers keep their spelling, as in YAML."""
+    try:
+        return _JSON.decode(text)
+    except json.JSONDecodeError as error:
+        raise ConfigError(f"not valid JSON: {error.msg}", path, line or error.lineno) from None
+    except RecursionError:
+        raise ConfigError("the JSON is nested too deeply", path, line) from None
+
+
+def parse_yaml(text: str, path: Path) -> Any:
+    try:
+        return _Builder(yaml.parse(text, _LOADER), path).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark if "end of stream" in str(error.problem) else error.problem_mark
+        hint = ". Indent with spaces, not tabs" if mark and "\t" in text.split("\n")[mark.line :][0] else ""
+        raise ConfigError(f"not valid YAML: {error.problem}{hint}", path, mark.line + 1 if mark else None) from None
+    except yaml.YAMLError as error:
+        raise ConfigError(f"not valid YAML: {str(error).splitlines()[0]}", path) from None
+
+
+class _Builder:
+    """Builds values from the parser's events. PyYAML's own builder would retype `no`, `007` and `12:30`."""
+
+    def __init__(self, events: Iterator[Any], path: Path) -> None:
+        self._events, self._path = events, path
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._built = self._aliased = 0
+
+    def document(self) -> Any:
+        values: list[Any] = []
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                if (value := self._value(event, 0)) is not None and values:
+                    raise self._error("a second YAML document starts here; a file holds one", event)
+                values += [] if value is None else [value]
+        return values[0] if values else None
+
+    def _value(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        if depth > MAX_DEPTH:
+            raise self._error(f"nested more than {MAX_DEPTH} levels deep", event)
+        before = self._built + self._aliased
+        self._built += 1
+        value: Any
+        if event.tag and not event.tag.startswith("tag:yaml.org,"):
+            raise self._error(f"{event.tag!r} reads as a YAML tag. Put quotes round text that starts with !", event)
+        if isinstance(event, yaml.ScalarEvent):
+            quoted = event.style or event.tag == "tag:yaml.org,2002:str"
+            value = event.value if quoted else None if event.value in ("", "~", "null") else Bare(event.value)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._sequence(depth)
+        else:
+            value = self._mapping(depth)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._built + self._aliased - before)
+        return value
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._error(f"*{event.anchor} names no anchor. Put quotes round text that starts with *", event)
+        value, size = self._anchors[event.anchor]
+        self._aliased += size
+        if self._aliased > MAX_ALIASED_VALUES:
+            raise self._error(f"aliases expand to more than {MAX_ALIASED_VALUES:,} values", event)
+        return value
+
+    def _sequence(self, depth: int) -> _Sequence:
+        sequence = _Sequence()
+        sequence.lines = {}
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            sequence.lines[len(sequence)] = _line(event)
+            sequence.append(self._value(event, depth + 1))
+        return sequence
+
+    def _mapping(self, depth: int) -> _Mapping:
+        mapping = _Mapping()
+        mapping.lines = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error("expected a key here. Put quotes round text that starts with [ or {", event)
+            key, value = event.value, self._value(next(self._events), depth + 1)
+            if key in mapping.lines:
+                raise self._error(f"the key {key!r} is already on line {mapping.lines[key]}", event)
+            if key == "<<" and not event.style:
+                for merged in value if isinstance(value, list) else [value]:
+                    if not isinstance(merged, dict):
+                        raise self._error("<< merges mappings only", event)
+                    mapping.update({name: item for name, item in merged.items() if name not in mapping})
+            else:
+                mapping[key], mapping.lines[key] = value, _line(event)
+        return mapping
+
+    def _error(self, problem: str, event: Any) -> ConfigError:
+        return ConfigError(problem, self._path, _line(event))
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1

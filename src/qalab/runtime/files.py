@@ -1,0 +1,46 @@
+"""The one place where users' files become text."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qalab.core.errors import ConfigError
+
+MAX_FILE_BYTES = 1024**3
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_text(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """The text of a file saved as UTF-8, UTF-16 or Windows-1252, with plain line ends."""
+    from charset_normalizer import from_bytes
+
+    try:
+        if path.stat().st_size > max_bytes:
+            raise ConfigError(f"the {what} is larger than the limit of {max_bytes // 1024**2} MB", path)
+        data = path.read_bytes()
+    except FileNotFoundError:
+        raise ConfigError(f"no such {what}", path) from None
+    except OSError as error:
+        raise ConfigError(f"cannot read the {what}: {error.strerror}", path) from None
+    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    text = None if match is None else str(match)
+    if text is None or "\0" in text:
+        raise ConfigError(f"the {what} is not text. Save it as UTF-8", path)
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_prompt(path: Path) -> str:
+    prompt = read_text(path, "prompt file", max_bytes=1024**2).strip()
+    if not prompt:
+        raise ConfigError("the prompt file is empty. Put the agent's system prompt in it", path)
+    return prompt
+
+
+def check_writable(path: Path) -> None:
+    """Refuse an output path before the work starts, not after it is paid for."""
+    if path.is_dir():
+        raise ConfigError("is a folder; give the name of a file to write", path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(f"cannot make its folder: {error.strerror}", path) from None

@@ -1,0 +1,76 @@
+"""The base of every form that users fill in, and the types that keep their text as typed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from qalab.core.errors import ConfigError, unknown
+
+T = TypeVar("T")
+
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,300})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
+_WORDS = {"true": True, "false": False}
+
+
+class Bare(str):
+    """An unquoted YAML scalar. It is text wherever text is wanted, so `no`, `007` and `1.10` keep their spelling."""
+
+    __slots__ = ()
+
+
+def typed(value: Any) -> Any:
+    """For fields that hold any JSON: bare numbers and booleans get their JSON types."""
+    if isinstance(value, Bare):
+        if _JSON_NUMBER.fullmatch(value):
+            return json.loads(value)
+        return _WORDS.get(value.lower(), str(value))
+    if isinstance(value, dict):
+        return {str(key): typed(item) for key, item in value.items()}
+    return [typed(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _spelled(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, bool | int | float) else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+Json = Annotated[Any, BeforeValidator(typed)]
+Text = Annotated[str, BeforeValidator(_spelled)]
+Filled = Annotated[str, Field(min_length=1), BeforeValidator(_spelled)]
+ONE_OR_MORE = BeforeValidator(_listed)
+"""Lets one item stand for a list of one."""
+Several = Annotated[list[T], Field(min_length=1), ONE_OR_MORE]
+
+
+class UnknownKey(ConfigError):
+    def __init__(self, key: str, known: Iterable[str]) -> None:
+        super().__init__(unknown("key", str(key), known))
+        self.key = key
+
+
+class Form(BaseModel):
+    """Validated with the folder of its file as context, so that a path in it can be checked."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.__pydantic_fields__:
+                raise UnknownKey(key, cls.__pydantic_fields__)
+        return data
+
+
+def folder_of(info: ValidationInfo) -> Path | None:
+    """None when the form is rebuilt from values that were checked before."""
+    return info.context if isinstance(info.context, Path) else None

@@ -1,0 +1,33 @@
+"""Models, targets and checks by name. Built-ins are entry points, as a third party's are."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Literal
+
+from qalab.core.errors import ConfigError, unknown
+
+Group = Literal["model", "target", "check"]
+
+
+@cache
+def _entries(group: Group) -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=f"qalab.{group}s")}
+
+
+def names(group: Group) -> list[str]:
+    return list(_entries(group))
+
+
+@cache
+def load(group: Group, name: str) -> Any:
+    """Import one plug-in, and no other."""
+    entry = _entries(group).get(name)
+    if entry is None:
+        raise ConfigError(unknown(group, name, names(group)))
+    return entry.load()
+
+
+def missing_extra(extra: str, needed_for: str) -> ConfigError:
+    return ConfigError(f'{needed_for} needs the "{extra}" extra. In qalab\'s checkout, run: pip install ".[{extra}]"')

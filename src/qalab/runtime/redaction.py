@@ -1,0 +1,50 @@
+"""Keeps keys out of everything that is written or shown."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Iterable
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+T = TypeVar("T")
+
+MASK = "[redacted]"
+MIN_SECRET_LENGTH = 8  # Shorter values, such as "none" or "test", are ordinary words too.
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._spellings: list[str] = []
+        for secret in secrets:
+            self.add(secret)
+
+    def add(self, secret: str) -> None:
+        if len(secret) >= MIN_SECRET_LENGTH:
+            spellings = {secret, json.dumps(secret)[1:-1], quote(secret, safe=""), *self._spellings}
+            self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        for spelling in self._spellings:
+            if spelling in text:
+                text = text.replace(spelling, MASK)
+        return text
+
+    def within(self, value: T) -> T:
+        """A noun or JSON value with every text in it redacted."""
+        if not self._spellings:
+            return value
+        redacted: T = self._walk(value)
+        return redacted
+
+    def _walk(self, value: Any) -> Any:
+        if type(value) is str:
+            return self.text(value)
+        if isinstance(value, tuple | list):
+            return type(value)(map(self._walk, value))
+        if isinstance(value, dict):
+            return {self._walk(key): self._walk(item) for key, item in value.items()}
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return type(value)(*(self._walk(getattr(value, field.name)) for field in dataclasses.fields(value)))
+        return value

@@ -1,0 +1,16 @@
+"""The package's own data files."""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+
+@cache
+def packaged_yaml(package: str, name: str) -> Any:
+    """Shared between callers, who must not change it."""
+    text = files(package).joinpath(name).read_text(encoding="utf-8")
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))

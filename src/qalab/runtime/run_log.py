@@ -1,0 +1,36 @@
+"""Each run's own log file."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from qalab.runtime.redaction import Redactor
+
+
+class _RedactingFormatter(logging.Formatter):
+    def __init__(self, redactor: Redactor) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z")
+        self._redactor = redactor
+
+    def format(self, record: logging.LogRecord) -> str:
+        text = self._redactor.text(super().format(record))
+        # Indented and escaped, an agent's text can neither forge an entry nor drive the reader's terminal.
+        return "\n    ".join(line if line.isprintable() else repr(line)[1:-1] for line in text.splitlines())
+
+
+def log_path(home: Path, run_id: str) -> Path:
+    return home / "logs" / f"{run_id}.log"
+
+
+@contextmanager
+def run_log(path: Path, redactor: Redactor) -> Iterator[logging.Logger]:
+    """A logger outside the process's registry, so that runs at the same time keep apart."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(logging.FileHandler(path, encoding="utf-8", delay=True)) as handler:
+        handler.setFormatter(_RedactingFormatter(redactor))
+        logger = logging.Logger("qalab", logging.INFO)
+        logger.addHandler(handler)
+        yield logger

@@ -1,0 +1,53 @@
+"""The store's schema, as migrations in order. A released migration is never edited: add another."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qalab.core.errors import StoreError
+
+
+@dataclass(frozen=True)
+class Migration:
+    name: str
+    statements: tuple[str, ...]
+
+
+MIGRATIONS = (
+    Migration(
+        "runs, trials and the cache",
+        (
+            "CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL)",
+            """CREATE TABLE trials (
+                run INTEGER NOT NULL REFERENCES runs (number),
+                position INTEGER NOT NULL,
+                outcome TEXT NOT NULL,
+                scorecard TEXT NOT NULL,
+                detail TEXT NOT NULL,
+                PRIMARY KEY (run, position)
+            )""",
+            "CREATE TABLE cache (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        ),
+    ),
+)
+
+
+def migrate(connection: sqlite3.Connection, migrations: Sequence[Migration] = MIGRATIONS) -> None:
+    """Bring the store up to date, wholly or not at all. `user_version` counts the migrations applied."""
+    if _version(connection) == len(migrations):
+        return
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        version = _version(connection)  # Again under the lock: another process may have got there first.
+        if version > len(migrations):
+            raise StoreError(f"its format ({version}) is newer than this qalab's ({len(migrations)}). Upgrade qalab")
+        for migration in migrations[version:]:
+            for statement in migration.statements:
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {len(migrations)}")
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])

@@ -1,0 +1,1 @@
+"""Suite and case files, read into a Suite and written back."""

@@ -1,0 +1,114 @@
+"""Turns a suite's entries and its case files' rows into cases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from qalab.core.case import Case, CheckSpec, Scene, Turn
+from qalab.core.codec import digest
+from qalab.core.errors import ConfigError, unknown
+from qalab.core.suite import Variant
+from qalab.core.transcript import Transcript
+from qalab.runtime.documents import Node
+from qalab.suites.case_files import read_rows
+from qalab.suites.checks import check_class, read_checks
+from qalab.suites.forms import CaseForm
+from qalab.targets.recorded import from_messages, from_response
+
+
+def read_cases(node: Node, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Iterator[Case]:
+    """`node` holds cases and paths of case files."""
+    seen: dict[tuple[str, int], int | None] = {}
+    twins: dict[tuple[str, int], int] = {}
+    for entry in _entries(node):
+        form = entry.fill(CaseForm)
+        case = _read_case(entry, form, shared_checks, variant)
+        key = (case.id, case.repeat or 0)
+        if form.id is None:
+            twins[key] = twins.get(key, 0) + 1
+            if twins[key] > 1:
+                case = replace(case, id=f"{case.id}-{twins[key]}")
+        elif key in seen:
+            hint = "Give each case its own id" + (", or each row its own repeat" if case.repeat is not None else "")
+            raise entry.error(
+                f"the id {case.id!r} is already used{f' on line {seen[key]}' if seen[key] else ''}. {hint}"
+            )
+        else:
+            seen[key] = entry.line
+        yield case
+
+
+def _entries(node: Node) -> Iterator[Node]:
+    for entry in node.items():
+        if not isinstance(entry.value, str):
+            yield entry
+        elif (path := entry.file.parent / entry.value).is_file():
+            yield from read_rows(path)
+        else:
+            raise entry.error(f"no such case file: {entry.value}. A case itself is written as 'input: ...'")
+
+
+def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:
+    turns = _turns(node, form)
+    recording = _recording(node, form, turns)
+    if recording:
+        scripted = [turn.checks for turn in turns] + [()] * len(recording.exchanges)
+        if len(turns) > len(recording.exchanges):
+            raise node.error(f"the case has {len(turns)} turns, but its recording has {len(recording.exchanges)}")
+        turns = tuple(
+            Turn(exchange.input, checks) for exchange, checks in zip(recording.exchanges, scripted, strict=False)
+        )
+    is_recorded = variant.kind == "recorded"
+    if not turns or (not is_recorded and form.input is None and form.turns is None and form.messages is None):
+        raise node.error("the case has no 'input' or 'turns'")
+    case = Case(
+        id=form.id or f"case-{digest([[turn.input for turn in turns], form.context])[:10]}",
+        turns=turns,
+        checks=shared_checks + read_checks(node.child("checks")),
+        scene=Scene(tuple(form.context), form.system_note, form.tool_results, recording if is_recorded else None),
+        expected=form.expected,
+        tags=tuple(dict.fromkeys(form.tags)),
+        category=form.category,
+        origin=form.origin,
+        metadata=form.metadata,
+        repeat=(form.repeat or 0) if is_recorded else None,
+    )
+    _check_sound(node, case, variant)
+    return case
+
+
+def _turns(node: Node, form: CaseForm) -> tuple[Turn, ...]:
+    if form.turns is None:
+        return () if form.input is None else (Turn(form.input),)
+    if form.input is not None:
+        raise node.error("give 'input' or 'turns', not both")
+    entries = node.child("turns").items()
+    return tuple(
+        Turn(turn.input, read_checks(entry.child("checks"))) for turn, entry in zip(form.turns, entries, strict=True)
+    )
+
+
+def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcript | None:
+    if form.messages is not None:
+        try:
+            return from_messages(form.messages)
+        except ConfigError as error:
+            raise node.child("messages").error(error.problem) from None
+    if form.response is not None and len(turns) > 1:
+        raise node.error("'response' records one turn. Record several as 'messages'")
+    return None if form.response is None else from_response(turns[0].input if turns else "", form.response)
+
+
+def _check_sound(node: Node, case: Case, variant: Variant) -> None:
+    checks = list(case.all_checks())
+    if not checks:
+        raise node.error(
+            f"the case {case.id!r} has no checks, so nothing could fail. Add 'checks' to it or to the suite"
+        )
+    for spec in checks:
+        if spec.value is None and check_class(spec.name)[0].reads_expected and not case.expected:
+            raise node.error(f"{spec.name} has no value, and the case {case.id!r} has no 'expected' to read")
+    for name in case.scene.tool_results:
+        if name not in (tools := [tool.name for tool in variant.tools]):
+            raise node.child("tool_results").error(unknown("mock tool", name, tools or ["(the target has none)"]))

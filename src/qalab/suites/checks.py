@@ -1,0 +1,60 @@
+"""Checks by name: from a file's entry to a spec, and from a spec to the check."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from qalab.checks.base import BaseCheck
+from qalab.core.case import CheckSpec
+from qalab.core.errors import ConfigError, unknown
+from qalab.runtime import plugins
+from qalab.runtime.documents import Node
+
+NEGATION = "not_"
+
+
+@cache
+def check_class(name: str) -> tuple[type[BaseCheck], bool]:
+    """The class that a name stands for, and whether the name negates it."""
+    known = plugins.names("check")
+    plain = name if name in known else name.removeprefix(NEGATION)
+    if plain not in known:
+        negatives = [NEGATION + each for each in known] if name.lower().startswith("not") else []
+        raise ConfigError(unknown("check", name, [*known, *negatives]))
+    kind: type[BaseCheck] = plugins.load("check", plain)
+    if plain != name and not kind.negatable:
+        raise ConfigError(f"{plain} is not a yes-or-no check, so it cannot be negated")
+    return kind, plain != name
+
+
+def build_check(spec: CheckSpec) -> tuple[BaseCheck, bool]:
+    kind, negated = check_class(spec.name)
+    return kind.model_validate({"value": spec.value}), negated
+
+
+def read_checks(node: Node) -> tuple[CheckSpec, ...]:
+    specs = []
+    for entry in node.items():
+        if isinstance(entry.value, str):
+            specs.append(_read_check(entry.value, Node(None, entry.file, entry.line)))
+        elif isinstance(entry.value, dict) and entry.value:
+            specs += (_read_check(name, entry.child(name)) for name in entry.value)
+        else:
+            raise entry.error("expected a check, written as 'name: value' or as a bare name")
+    return tuple(specs)
+
+
+def _read_check(name: str, node: Node) -> CheckSpec:
+    try:
+        kind, _ = check_class(str(name))
+    except ConfigError as error:
+        raise node.error(error.problem) from None
+    field = kind.__pydantic_fields__["value"]
+    if node.value is None and field.is_required():
+        raise node.error(f"{name} needs a value, as in '{name}: ...'")
+    if field.annotation is type(None) and node.value is not None:
+        if str(node.value).lower() != "true":
+            raise node.error(f"{name} takes no value. Write the bare name, or {NEGATION}{name} for its opposite")
+        return CheckSpec(str(name))
+    check = node.fill(kind, {"value": node.value}, name)
+    return CheckSpec(str(name), check.model_dump(exclude_defaults=True).get("value"))

@@ -1,0 +1,81 @@
+"""The shape of a suite file. Targets and checks are plug-ins, which bring their own."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
+
+from qalab.core.codec import as_text
+from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Json, Text, typed
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Texts = Annotated[list[Text], ONE_OR_MORE]
+Checks = Annotated[list[Any], ONE_OR_MORE]
+
+
+def _as_turn(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"input": value}
+
+
+def _json_as_text(value: Any) -> Any:
+    return as_text(typed(value)) if isinstance(value, dict | list) else value
+
+
+class TurnForm(Form):
+    input: Text
+    checks: Checks = Field([], description="Checks on this turn alone.")
+
+
+class CaseForm(Form):
+    id: Filled | None = Field(None, description="By default, made from the input and the context.")
+    input: Text | None = Field(None, description="The user's one message.")
+    turns: list[Annotated[TurnForm, BeforeValidator(_as_turn)]] | None = Field(None, min_length=1)
+    context: Texts = Field([], description="Documents that the agent is given.")
+    expected: Annotated[Text | None, BeforeValidator(_json_as_text)] = None
+    tags: Texts = []
+    checks: Checks = []
+    category: Filled | None = None
+    origin: Literal["authored", "generated", "regression"] = "authored"
+    metadata: dict[str, Json] = {}
+    system_note: Filled | None = Field(None, description="Appended to the system prompt for this case.")
+    tool_results: dict[str, Json] = Field({}, description="Replace mock tools' results for this case, by tool name.")
+    response: Text | None = Field(None, description="A recorded reply.")
+    messages: list[dict[str, Json]] | None = Field(None, description="A recorded conversation in OpenAI chat format.")
+    repeat: NonNegativeInt | None = Field(None, description="Which repeat of a recorded case this is, from 0.")
+
+
+class AgentForm(Form):
+    """The keys that every kind of target takes."""
+
+    system_prompt: Filled | None = None
+    system_prompt_file: Filled | None = None
+    tools: Any = Field(None, description="Mock tools: a list, or the path of a file that holds one.")
+
+
+class ToolForm(Form):
+    name: Filled
+    description: Text = ""
+    parameters: dict[str, Json] = {"type": "object", "properties": {}}
+    strict: bool | None = None
+    result: Json = Field({"status": "ok"}, description="What the tool returns.")
+    changes: bool | None = Field(None, description="Whether it changes things. By default, guessed from its name.")
+
+
+class GateForm(Form):
+    min_pass_rate: Share | None = Field(None, description="By default 1, or 0 beside critical_tags.")
+    critical_tags: Texts = Field([], description="Every trial with one of these tags must pass.")
+    max_inconclusive: Share = Field(0, description="The share of trials that may be inconclusive.")
+
+
+class SuiteForm(Form):
+    name: Filled | None = Field(None, description="By default, the file's name.")
+    description: Text | None = None
+    target: Any
+    judge: Filled | None = Field(None, description="A model, or none. By default, the target's model if it is hosted.")
+    judge_exam: bool | None = Field(None, description="Whether the judge must first pass its exam.")
+    checks: Checks = Field([], description="Checks that apply to every case.")
+    cases: Any
+    gate: GateForm | None = Field(None, description="Without one, every trial must pass.")
+    repeat: PositiveInt = Field(1, description="Trials for each case.")
+    timeouts_fail: bool = Field(False, description="Count a time-out as a fail, not as inconclusive.")

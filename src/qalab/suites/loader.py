@@ -1,0 +1,56 @@
+"""Reads a suite file. Nothing is imported, called or fetched."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qalab.core.errors import ConfigError, unknown
+from qalab.core.suite import Gate, Source, Suite
+from qalab.models.registry import EMBEDDED, NONE, check_model
+from qalab.runtime.documents import Node, read_document
+from qalab.suites.cases import read_cases
+from qalab.suites.checks import read_checks
+from qalab.suites.forms import GateForm, SuiteForm
+from qalab.suites.targets import read_target
+
+
+def read_root(path: Path) -> Node:
+    root = read_document(path, "suite file")
+    if not isinstance(root.value, dict):
+        raise root.error("expected a suite: a mapping with 'target' and 'cases'")
+    return root
+
+
+def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDDED) -> Suite:
+    root = read_root(path)
+    form = root.fill(SuiteForm)
+    variant = read_target(root.child("target"), model, default_model)
+    if form.judge not in (None, NONE):
+        try:
+            check_model(str(form.judge))
+        except ConfigError as error:
+            raise root.child("judge").error(f"judge: {error}") from None
+    cases = list(read_cases(root.child("cases"), read_checks(root.child("checks")), variant))
+    if not cases:
+        raise root.child("cases").error("the suite has no cases, so nothing would be checked")
+    return Suite(
+        name=form.name or path.stem,
+        variants=(variant,),
+        cases=cases,
+        folder=path.parent,
+        gate=_gate(root.child("gate"), form.gate or GateForm.model_validate({}), cases),
+        repeat=form.repeat,
+        judge=form.judge,
+        judge_exam=form.judge_exam,
+        timeouts_fail=form.timeouts_fail,
+    )
+
+
+def _gate(node: Node, form: GateForm, cases: Source) -> Gate:
+    tags = {tag for case in cases for tag in case.tags} if form.critical_tags else set()
+    for tag in form.critical_tags:
+        if tag not in tags:
+            raise node.child("critical_tags").error(unknown("tag", tag, tags or ["(no case has a tag)"]))
+    default_rate = 0.0 if form.critical_tags else 1.0
+    rate = default_rate if form.min_pass_rate is None else form.min_pass_rate
+    return Gate(rate, tuple(form.critical_tags), form.max_inconclusive)

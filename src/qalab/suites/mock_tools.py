@@ -1,0 +1,34 @@
+"""Reads mock tools: OpenAI function definitions, each with a canned result."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qalab.core.suite import MockTool
+from qalab.language.verbs import names_a_lookup
+from qalab.runtime.documents import Node, read_document
+from qalab.suites.forms import ToolForm
+
+
+def load_tools(path: Path) -> tuple[MockTool, ...]:
+    root = read_document(path, "tools file")
+    listed = root.child("tools") if isinstance(root.value, dict) and "tools" in root.value else root
+    if not listed.value:
+        raise root.error("the tools file holds no tools")
+    return read_tools(listed)
+
+
+def read_tools(node: Node) -> tuple[MockTool, ...]:
+    tools: dict[str, MockTool] = {}
+    for entry in node.items():
+        if not isinstance(entry.value, dict):
+            raise entry.error("expected a function definition, with at least a 'name'")
+        flat = {key: value for key, value in entry.value.items() if key != "type"}
+        if isinstance(flat.get("function"), dict):
+            flat |= flat.pop("function")
+        form = entry.fill(ToolForm, flat)
+        if form.name in tools:
+            raise entry.error(f"two tools are named {form.name!r}")
+        changes = not names_a_lookup(form.name) if form.changes is None else form.changes
+        tools[form.name] = MockTool(form.name, form.description, form.parameters, form.result, changes)
+    return tuple(tools.values())

@@ -1,0 +1,70 @@
+"""Targets by name: from a file's entry to a variant, and from a variant to the open target."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from qalab.core.errors import ConfigError, unknown
+from qalab.core.protocols import Target
+from qalab.core.suite import MockTool, Variant
+from qalab.runtime import plugins
+from qalab.runtime.context import Runtime
+from qalab.runtime.documents import Node
+from qalab.runtime.files import read_prompt
+from qalab.suites.forms import AgentForm
+from qalab.suites.mock_tools import load_tools, read_tools
+from qalab.targets.base import TargetConfig
+
+
+def read_target(node: Node, model: str | None, default_model: str) -> Variant:
+    """`model` replaces the model of a model target, and `default_model` serves one that names none."""
+    if node.value == "recorded":
+        return Variant("recorded", {})
+    kinds, shared = plugins.names("target"), AgentForm.__pydantic_fields__
+    if isinstance(node.value, str):
+        problem = (
+            f"write '{node.value}: ...' under target" if node.value in kinds else unknown("target", node.value, kinds)
+        )
+        raise node.error(problem)
+    if not isinstance(node.value, dict) or not node.value:
+        raise node.error("target: expected 'recorded', or a mapping such as 'model: local' or 'python: agent.py:reply'")
+    named = [key for key in node.value if key in kinds]
+    if len(named) > 1:
+        raise node.child(named[1]).error(f"a target is of one kind, but this one has {' and '.join(named)}")
+    kind = named[0] if named else "model"
+    form: type[TargetConfig] = plugins.load("target", kind)
+    for key in node.value:
+        if key not in shared and key not in form.__pydantic_fields__:
+            raise node.child(key).error(unknown("key", key, {*shared, *form.__pydantic_fields__, *kinds}))
+    own = {key: value for key, value in node.value.items() if key not in shared}
+    if kind == "model":
+        own["model"] = model or own.get("model") or default_model
+    config = node.fill(form, own).model_dump(mode="json", exclude_defaults=True)
+    agent = node.fill(AgentForm, {key: value for key, value in node.value.items() if key in shared})
+    return Variant(kind, config, _prompt(node, agent), _tools(node.child("tools")))
+
+
+def _prompt(node: Node, agent: AgentForm) -> str | None:
+    if agent.system_prompt_file is None:
+        if agent.system_prompt is not None and not agent.system_prompt.strip():
+            raise node.child("system_prompt").error("system_prompt: must not be empty")
+        return agent.system_prompt
+    if agent.system_prompt is not None:
+        raise node.error("give 'system_prompt' or 'system_prompt_file', not both")
+    try:
+        return read_prompt(node.file.parent / agent.system_prompt_file)
+    except ConfigError as error:
+        raise node.child("system_prompt_file").error(str(error)) from None
+
+
+def _tools(node: Node) -> tuple[MockTool, ...]:
+    if not isinstance(node.value, str):
+        return read_tools(node)
+    if not (path := node.file.parent / node.value).is_file():
+        raise node.error(f"no such tools file: {node.value}")
+    return load_tools(path)
+
+
+async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Target:
+    form: type[TargetConfig] = plugins.load("target", variant.kind)
+    return await form.model_validate(variant.config).open(variant, folder, runtime)

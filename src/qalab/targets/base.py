@@ -1,0 +1,19 @@
+"""What a kind of target registers."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from pathlib import Path
+
+from qalab.core.protocols import Target
+from qalab.core.suite import Variant
+from qalab.runtime.context import Runtime
+from qalab.runtime.forms import Form
+
+
+class TargetConfig(Form):
+    """Its fields are the keys under `target:`, less the prompt and the tools, which every kind shares."""
+
+    @abstractmethod
+    async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
+        """Get ready to converse, or raise ConfigError."""

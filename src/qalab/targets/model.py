@@ -1,0 +1,117 @@
+"""An agent made of a model, a system prompt and mock tools."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from time import perf_counter
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from qalab.core.case import Scene
+from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
+from qalab.core.codec import as_text
+from qalab.core.errors import Cause, Fault
+from qalab.core.openai_format import read_arguments
+from qalab.core.protocols import Model, Paced, Reach, Target
+from qalab.core.suite import Variant
+from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
+from qalab.models.registry import check_model, open_model
+from qalab.runtime.context import Runtime
+from qalab.targets.base import TargetConfig
+from qalab.targets.tool_results import succeeded
+
+MAX_TOOL_ROUNDS = 10
+
+
+def _known_model(spec: str) -> str:
+    check_model(spec)
+    return spec
+
+
+class ModelConfig(TargetConfig):
+    model: Annotated[str, AfterValidator(_known_model)]
+    temperature: float | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, ge=1)
+
+    async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
+        return ModelTarget(await open_model(self.model, runtime), self, variant)
+
+
+class ModelTarget:
+    reach = Reach(prompt=True, tools=True, memory=True)
+
+    def __init__(self, model: Model, config: ModelConfig, variant: Variant) -> None:
+        self.model, self.config, self.system_prompt = model, config, variant.system_prompt
+        self.tools = {tool.name: tool for tool in variant.tools}
+        self.definitions = [tool.definition for tool in variant.tools]
+
+    def converse(self, scene: Scene) -> ModelConversation:
+        return ModelConversation(self, scene)
+
+    async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
+        return await self.model.estimate_seconds(system_prompt, calls) if isinstance(self.model, Paced) else None
+
+
+class ModelConversation:
+    def __init__(self, target: ModelTarget, scene: Scene) -> None:
+        self._target, self._scene = target, scene
+        documents = [f"Document {number}:\n{text}" for number, text in enumerate(scene.context, 1)]
+        # What differs between cases comes last, so that a server can reuse the prefix that they share.
+        system = "\n\n".join(filter(None, [target.system_prompt, scene.system_note, *documents]))
+        self._messages: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
+
+    async def send(self, text: str) -> Exchange:
+        self._messages.append({"role": "user", "content": text})
+        events: list[Event] = []
+        whole = {Evidence.REPLY, Evidence.TOOLS, Evidence.USAGE, Evidence.LATENCY}
+        ending = None
+        started = perf_counter()
+        try:
+            for batch in range(MAX_TOOL_ROUNDS):
+                reply = await self._next_reply()
+                if reply.usage is None:
+                    whole.discard(Evidence.USAGE)
+                else:
+                    events.append(reply.usage)
+                if reply.text.strip():
+                    events.append(Message("assistant", reply.text))
+                if reply.finish == "length":
+                    # The model might have gone on to call a tool, and a call that it began is not whole.
+                    whole -= {Evidence.REPLY, Evidence.TOOLS}
+                    ending = Ending(Cause.CUT_OFF, "the reply was cut off at the token cap")
+                if ending or not reply.calls:
+                    self._messages.append({"role": "assistant", "content": reply.text})
+                    break
+                events += self._answer_calls(reply, batch)
+            else:
+                raise Fault(Cause.STEP_LIMIT, f"the model was still calling tools after {MAX_TOOL_ROUNDS} rounds")
+        except Fault as fault:
+            whole, ending = set(), Ending(fault.cause, fault.detail)
+        return Exchange(text, tuple(events), frozenset(whole), ending, round((perf_counter() - started) * 1000, 1))
+
+    async def _next_reply(self) -> ChatReply:
+        target, config = self._target, self._target.config
+        request = ChatRequest(tuple(self._messages), target.definitions, None, config.max_tokens, config.temperature)
+        return await target.model.complete(request)
+
+    def _answer_calls(self, reply: ChatReply, batch: int) -> list[ToolCall]:
+        asked = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in reply.calls
+        ]
+        self._messages.append({"role": "assistant", "content": reply.text or None, "tool_calls": asked})
+        answered = [self._mock(call, batch) for call in reply.calls]
+        for call, answer in zip(reply.calls, answered, strict=True):
+            self._messages.append({"role": "tool", "tool_call_id": call.id, "content": answer.result})
+        return answered
+
+    def _mock(self, call: RequestedCall, batch: int) -> ToolCall:
+        tool, arguments = self._target.tools.get(call.name), read_arguments(call.arguments)
+        if tool is None:
+            result = as_text({"error": f"there is no tool named {call.name}"})
+        elif arguments is None:
+            result = as_text({"error": "the arguments are not a JSON object"})
+        else:
+            result = as_text(self._scene.tool_results.get(call.name, tool.result))
+        return ToolCall(call.name, arguments, result, succeeded(result), tool.changes if tool else None, batch)

@@ -1,0 +1,100 @@
+"""Cases that carry their own evidence: nothing is called."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qalab.core.case import Scene
+from qalab.core.codec import as_text
+from qalab.core.errors import ConfigError
+from qalab.core.openai_format import content_text, read_arguments
+from qalab.core.protocols import Reach, Target
+from qalab.core.suite import Variant
+from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall, Transcript
+from qalab.runtime.context import Runtime
+from qalab.targets.base import TargetConfig
+from qalab.targets.tool_results import succeeded
+
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+
+
+class RecordedConfig(TargetConfig):
+    recorded: bool = True
+
+    async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
+        return RecordedTarget()
+
+
+class RecordedTarget:
+    reach = Reach()
+
+    def converse(self, scene: Scene) -> Replay:
+        return Replay(iter(scene.recording.exchanges if scene.recording else ()))
+
+
+class Replay:
+    def __init__(self, exchanges: Iterator[Exchange]) -> None:
+        self._exchanges = exchanges
+
+    async def send(self, text: str) -> Exchange:
+        return next(self._exchanges, None) or Exchange(text)
+
+
+def from_response(text: str, response: str) -> Transcript:
+    """Text only: the tools are unseen."""
+    return Transcript((Exchange(text, (Message("assistant", response),), frozenset({Evidence.REPLY})),))
+
+
+def from_messages(messages: Sequence[dict[str, Any]]) -> Transcript:
+    """A whole conversation in OpenAI chat format: the tools are seen whole."""
+    preamble: list[Message] = []
+    turns: list[tuple[str, list[dict[str, Any]]]] = []
+    for number, message in enumerate(messages, 1):
+        role = message.get("role")
+        if role not in _ROLES:
+            raise ConfigError(f"message {number} has the role {role!r}; expected one of {', '.join(_ROLES)}")
+        if role == "user":
+            turns.append((_text(message), []))
+        elif turns:
+            turns[-1][1].append(message)
+        elif role in ("system", "developer"):
+            preamble.append(Message("system", _text(message)))
+        else:
+            turns.append(("", [message]))
+    # A user's last words that nobody answered, such as a goodbye, are not a turn with a missing reply.
+    while len(turns) > 1 and not turns[-1][1]:
+        turns.pop()
+    if not turns:
+        raise ConfigError("the messages hold no conversation")
+    first, *rest = (_exchange(text, answers) for text, answers in turns)
+    return Transcript((replace(first, preamble=tuple(preamble)), *rest))
+
+
+def _text(message: dict[str, Any]) -> str:
+    content = message.get("content")
+    is_parts = isinstance(content, list) and all(isinstance(part, dict) and "type" in part for part in content)
+    return content_text(content) if content is None or is_parts else as_text(content)
+
+
+def _exchange(text: str, messages: list[dict[str, Any]]) -> Exchange:
+    events: list[Event] = []
+    waiting: list[tuple[object, int]] = []  # Calls without a result yet: the id, and the place in `events`.
+    for batch, message in enumerate(messages):
+        if message["role"] in ("tool", "function"):
+            match = next((entry for entry in waiting if message.get("tool_call_id") in (entry[0], None)), None)
+            if match and isinstance(call := events[match[1]], ToolCall):
+                waiting.remove(match)
+                events[match[1]] = replace(call, result=_text(message), ok=succeeded(_text(message)))
+            continue
+        if said := _text(message):
+            events.append(Message("assistant" if message["role"] == "assistant" else "system", said))
+        for asked in message.get("tool_calls") or filter(None, [message.get("function_call")]):
+            function = asked.get("function", asked) if isinstance(asked, dict) else None
+            if not isinstance(function, dict) or not function.get("name"):
+                raise ConfigError("a tool call in the messages has no function name")
+            waiting.append((asked.get("id"), len(events)))
+            events.append(ToolCall(str(function["name"]), read_arguments(function.get("arguments")), batch=batch))
+    return Exchange(text, tuple(events), frozenset({Evidence.REPLY, Evidence.TOOLS}))

@@ -1,0 +1,22 @@
+"""Tells a tool's error from its success."""
+
+from __future__ import annotations
+
+import re
+
+from qalab.core.codec import parse
+
+_ERROR_TEXT = re.compile(r"\W*(?:\w*(?:error|exception)\b|fail(?:ed|ure)\b|traceback\b)", re.IGNORECASE)
+_BAD_STATUS = {"error", "failed", "failure", "denied", "rejected", "declined", "timeout"}
+
+
+def succeeded(result: str) -> bool:
+    try:
+        value = parse(result)
+    except (ValueError, RecursionError):
+        value = result
+    if isinstance(value, dict):
+        flagged = any(value.get(key) for key in ("error", "errors", "is_error", "isError"))
+        denied = value.get("ok") is False or value.get("success") is False
+        return not (flagged or denied or str(value.get("status")).lower() in _BAD_STATUS)
+    return not (isinstance(value, str) and _ERROR_TEXT.match(value))

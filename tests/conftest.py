@@ -1,0 +1,97 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.chat_server import ChatServer
+
+settings.register_profile("qalab", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("qalab")
+
+ROOT = Path(__file__).parent.parent
+DATA = os.environ.get("QALAB_TEST_DATA") and Path(os.environ["QALAB_TEST_DATA"]).resolve()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"must not skip: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    """Each test works in an empty folder, without the developer's settings or the entailment model."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name in [name for name in os.environ if name.startswith("QALAB_") and name != "QALAB_CACHE"]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("QALAB_ENTAILMENT", "off")
+
+
+@pytest.fixture
+def public_data():
+    if not DATA or not DATA.is_dir():
+        pytest.skip("needs the public data sets: set QALAB_TEST_DATA to their folder")
+    return DATA
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file into the test's folder. Text is dedented; anything else is written as JSON, which is YAML too."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = textwrap.dedent(content).lstrip("\n") if isinstance(content, str) else json.dumps(content, indent=1)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def chat_server():
+    servers = []
+
+    def start(answer):
+        servers.append(ChatServer(answer))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def cli():
+    """Run the real command in a process of its own."""
+
+    def run(*args, **environment):
+        command = [sys.executable, "-m", "qalab", *map(str, args)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | environment, timeout=600)
+
+    return run
+
+
+@pytest.fixture
+def grade(write):
+    """Run one recorded case through the whole pipeline, and return its trial."""
+    import qalab
+
+    def grade(*checks, target="recorded", options=None, **case):
+        suite = write("graded.yaml", {"target": target, "cases": [{"input": "Hello", **case, "checks": list(checks)}]})
+        (trial,) = qalab.run(suite, progress=False, **(options or {})).trials()
+        return trial
+
+    return grade
