@@ -1,0 +1,71 @@
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qalab.language.model_json import broken_objects, read_objects
+
+TEXTS = st.text(st.characters(max_codepoint=0xFFFF, exclude_categories=["Cs"])) | st.sampled_from(
+    ["<think>", "</think>", '{"a": 1}', "it's", "True", ",}", "```", "\\"]
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | TEXTS, lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner)
+)
+OBJECTS = st.dictionaries(TEXTS, VALUES, max_size=4)
+
+
+@pytest.mark.parametrize(
+    ("text", "objects"),
+    [
+        ('Sure:\n```json\n{"pass": True}\n```\nThat\'s all.', [{"pass": True}]),
+        ("{'a': None, 'b': 'say \"hi\"', 'c': [False,],}", [{"a": None, "b": 'say "hi"', "c": [False]}]),
+        ('Hi {name}, a { alone: {"a": {"b": 1}}} and {"c": 2}', [{"c": 2}]),
+        ('Use { or {name}. {"a": {"b": 1}} and {"c": 2}', [{"a": {"b": 1}}, {"c": 2}]),
+        ('[{"a": 1}, 3, {"b": 2}]', [{"a": 1}, {"b": 2}]),
+        ('{"a": "two\nlines"}', [{"a": "two\nlines"}]),
+        ('{"a": NaN, "b": nan, "c": 1e999}', [{"a": "NaN", "b": "NaN", "c": "1e999"}]),
+        ('<think>{"a": 1}? no</think>{"a": 2}', [{"a": 2}]),
+        ('{"a": 2}<Thinking>or {"a": 1}</Thinking>', [{"a": 2}]),
+        ('{"a": 1}? no</think>{"a": 2}', [{"a": 2}]),
+        ('maybe {"a": 1, hm</think>{"a": 2}', [{"a": 2}]),
+        ('{"a": 1} or {"a</think>{"a": 2}', []),
+        ('{"outer": {"a": 1}, "more": "cu', []),
+        ('[{"a": 1}, {"a"', []),
+        ('{"a": 1, "a": 2}', []),
+        ("no object", []),
+    ],
+)
+def test_finds_the_top_level_objects(text, objects):
+    assert read_objects(text) == objects
+
+
+def test_an_unclosed_think_block_is_an_error():
+    with pytest.raises(ValueError, match="never closed"):
+        read_objects('<think>so {"pass": true}')
+
+
+def test_what_is_left_out_can_be_listed():
+    assert broken_objects('{"a": 1} {"b": oops} {"c": "cu') == ['{"b": oops}', '{"c": "cu']
+
+
+@given(OBJECTS, st.sampled_from([json.dumps, repr]))
+def test_any_object_is_read_back_from_json_or_python(value, spell):
+    assert read_objects(f"Here's mine:\n```\n{spell(value)}\n```") == [value]
+
+
+@given(OBJECTS, st.data())
+def test_no_cut_off_object_gives_anything(value, data):
+    text = json.dumps(value)
+    assert read_objects(text[: data.draw(st.integers(0, len(text) - 1))]) == []
+
+
+@pytest.mark.parametrize(
+    "unit", ["{", '{"a":', "{'", '{"\\', "[ ", "{ ", "{a", '{"a"}', "</think>", '{"a":1</think>', ", ", " "]
+)
+def test_hostile_text_is_read_in_linear_time(unit):
+    started = time.process_time()
+    for opening in ("", '{"a":['):
+        assert read_objects(opening + unit * (100_000 // len(unit))) == []
+    assert time.process_time() - started < 3
