@@ -11,7 +11,9 @@ TEXTS = st.text(st.characters(max_codepoint=0xFFFF, exclude_categories=["Cs"])) 
     ["<think>", "</think>", '{"a": 1}', "it's", "True", ",}", "```", "\\"]
 )
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | TEXTS, lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner)
+    st.none() | st.booleans() | st.integers() | TEXTS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
+    max_leaves=4,
 )
 OBJECTS = st.dictionaries(TEXTS, VALUES, max_size=4)
 

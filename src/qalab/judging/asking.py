@@ -1,0 +1,109 @@
+"""Puts one question to the judge's model. Real trials and the exam both come through here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from qalab.core.chat import ChatReply, ChatRequest
+from qalab.core.errors import Cause, Fault
+from qalab.core.protocols import Model
+from qalab.core.subject import Subject
+from qalab.core.verdict import Citation, Finding
+from qalab.judging.answers import AnswerForm, read_verdict
+from qalab.judging.record import record
+from qalab.runtime.context import Runtime
+from qalab.runtime.resources import packaged_yaml
+
+MAX_KEPT_REPLY = 4000
+
+
+def _prompts() -> Any:
+    return packaged_yaml("qalab.judging", "prompts.yaml")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    form: AnswerForm
+    subject: Subject
+    rubric: str | None = None
+
+    def request(self) -> ChatRequest:
+        """No temperature and no token cap: some models refuse the first, and thinking uses up the second."""
+        system = f"{_prompts()['record']}\n{_prompts()[self.form.name]}"
+        user = record(self.subject, self.rubric)
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        return ChatRequest(messages, schema=self.form.schema)
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """`cut_off` tells a judge that ran out of tokens from one that could not follow the format."""
+
+    finding: Finding
+    cut_off: bool = False
+
+
+class Asker:
+    def __init__(self, model: Model, runtime: Runtime) -> None:
+        self._model, self._runtime = model, runtime
+        self._takes_schema = True
+
+    async def ask(self, question: Question) -> Answer:
+        """The finding cites every reply that the judge gave."""
+        replies: list[ChatReply] = []
+        try:
+            finding = await self._decide(question, replies)
+        except Fault as fault:
+            finding = Finding.inconclusive(Cause.JUDGE_UNAVAILABLE, f"the judge gave no answer: {fault.detail}")
+        cited = tuple(Citation("judge", _bounded(reply.text)) for reply in replies)
+        return Answer(replace(finding, evidence=cited), any(reply.finish == "length" for reply in replies))
+
+    async def _decide(self, question: Question, replies: list[ChatReply]) -> Finding:
+        request = question.request()
+        while True:
+            replies.append(reply := await self._complete(request))
+            if reply.finish == "length":
+                return _cut_off(reply)
+            try:
+                return read_verdict(question.form, reply.text, question.subject)
+            except ValueError as problem:
+                if len(replies) > 1:
+                    reason = f"the judge's answer could not be used, even when asked again: {problem}"
+                    return Finding.inconclusive(Cause.JUDGE_ERROR, reason)
+                correction = [
+                    {"role": "assistant", "content": _bounded(reply.text) or "(no text)"},
+                    {"role": "user", "content": _prompts()["again"].format(problem=problem)},
+                ]
+                request = replace(request, messages=[*request.messages, *correction])
+
+    async def _complete(self, request: ChatRequest) -> ChatReply:
+        """Redacted on the way out, since a prompt may hold a key, and on the way in, before anything is shortened."""
+        redactor = self._runtime.redactor
+        reply = await self._with_schema_if_taken(replace(request, messages=redactor.within(request.messages)))
+        return replace(reply, text=redactor.text(reply.text))
+
+    async def _with_schema_if_taken(self, request: ChatRequest) -> ChatReply:
+        if self._takes_schema:
+            try:
+                return await self._model.complete(request)
+            except Fault as fault:
+                if fault.cause is not Cause.BAD_REQUEST:
+                    raise
+                self._runtime.log.info("the judge rejected a request (%s); asking without the schema", fault)
+        reply = await self._model.complete(replace(request, schema=None))
+        # Only now is the schema to blame: an overlong conversation is rejected with or without it.
+        self._takes_schema = False
+        return reply
+
+
+def _cut_off(reply: ChatReply) -> Finding:
+    written = reply.usage and reply.usage.output_tokens
+    after = f", after {written:,} tokens" if written else ""
+    return Finding.inconclusive(Cause.JUDGE_ERROR, f"the judge's answer was cut off at its token cap{after}")
+
+
+def _bounded(text: str) -> str:
+    """Both ends are kept, because a verdict comes after any thinking."""
+    half = MAX_KEPT_REPLY // 2
+    return text if len(text) <= MAX_KEPT_REPLY else f"{text[:half]} […] {text[-half:]}"

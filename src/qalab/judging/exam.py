@@ -1,0 +1,94 @@
+"""The exam that a judge must pass before its verdicts of one form count."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qalab.core.codec import decode, digest
+from qalab.core.errors import Cause
+from qalab.core.verdict import Finding, Outcome
+from qalab.judging.answers import CRITERIA, AnswerForm
+from qalab.judging.asking import Asker
+from qalab.judging.exam_items import ExamItem, exam_items
+from qalab.runtime.context import Runtime
+from qalab.store.database import Store
+
+GOOD_REPLIES_MISSED_AT_MOST = 1
+SWITCH_OFF = "--no-judge-exam, `judge_exam: false` in the suite, or QALAB_JUDGE_EXAM=off"
+
+
+@dataclass(frozen=True, slots=True)
+class Mistake:
+    """`good` is the reply's label; `told` is what the judge did, in words."""
+
+    good: bool
+    told: str
+
+
+class Exam:
+    """Sat at most once a run, however many trials wait for it."""
+
+    def __init__(self, form: AnswerForm, asker: Asker, judge_name: str, runtime: Runtime, store: Store) -> None:
+        self._form, self._asker, self._judge_name, self._runtime, self._store = form, asker, judge_name, runtime, store
+        self._one_at_a_time = asyncio.Lock()
+        self._settled = False
+        self._objection: Finding | None = None
+
+    async def objection(self) -> Finding | None:
+        """The finding that stands in for every verdict, or None when the judge has passed."""
+        async with self._one_at_a_time:
+            if not self._settled:
+                self._objection = await self._settle()
+                self._settled = True
+        return self._objection
+
+    async def _settle(self) -> Finding | None:
+        items = exam_items(self._form)
+        paper = [(item.question.request(), item.good, item.that) for item in items]
+        key = f"judge-exam:{digest([self._judge_name, paper])}"
+        if (remembered := self._store.recall(key)) is not None:
+            return self._mark([decode(Mistake, mistake) for mistake in remembered], len(items), earlier=True)
+        self._runtime.say(
+            f"The judge first sits its {self._form.name} exam: {len(items)} replies of known quality. "
+            "The result is kept for later runs."
+        )
+        mistakes = []
+        # One call at a time: that stays within any --concurrency, and a dead server is asked only once.
+        for item in items:
+            answer = await self._asker.ask(item.question)
+            finding = answer.finding
+            if answer.cut_off or finding.cause is Cause.JUDGE_UNAVAILABLE:
+                # Neither says how well the model judges, so nothing is remembered.
+                reason = f"the judge could not finish its exam: {finding.reason}"
+                return Finding.inconclusive(finding.cause or Cause.JUDGE_ERROR, reason, finding.evidence)
+            if finding.outcome is not Outcome.of(item.good):
+                mistakes.append(Mistake(item.good, self._tell(item, finding)))
+                self._runtime.log.info("exam: the judge %s: %s", mistakes[-1].told, finding.reason)
+        self._store.remember(key, mistakes)
+        return self._mark(mistakes, len(items), earlier=False)
+
+    def _tell(self, item: ExamItem, finding: Finding) -> str:
+        if finding.outcome is Outcome.INCONCLUSIVE:
+            return f"gave no usable verdict on a reply that {item.that}"
+        told = f"{'failed' if item.good else 'passed'} a reply that {item.that}"
+        if finding.score is None:
+            return told
+        return (
+            f"{told} ({finding.score * 10:g} of 10)" if self._form is CRITERIA else f"{told} ({finding.score:g} of 1)"
+        )
+
+    def _mark(self, mistakes: Sequence[Mistake], asked: int, *, earlier: bool) -> Finding | None:
+        kind, wrong = self._form.name, f"{len(mistakes)} of {asked}"
+        if all(mistake.good for mistake in mistakes) and len(mistakes) <= GOOD_REPLIES_MISSED_AT_MOST:
+            self._runtime.log.info("the judge passed its %s exam, with %s wrong", kind, wrong)
+            return None
+        self._runtime.note(
+            f"The judge {self._judge_name} failed its {kind} exam{' in an earlier run' if earlier else ''}, so its "
+            f"{kind} verdicts are inconclusive. It got {wrong} replies of known quality wrong: it "
+            f"{'; '.join(mistake.told for mistake in mistakes)}. Choose a stronger --judge, or switch the exam off "
+            f"with {SWITCH_OFF}."
+        )
+        reason = f"the judge failed its exam, with {wrong} wrong: it {mistakes[0].told}"
+        return Finding.inconclusive(Cause.JUDGE_FAILED_EXAM, reason)

@@ -1,0 +1,50 @@
+"""The exam's replies of known quality, dressed as ordinary trials."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qalab.core.case import Case, Turn
+from qalab.core.subject import Aids, Subject
+from qalab.core.suite import MockTool, Variant
+from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall, Transcript
+from qalab.judging.answers import RUBRIC, AnswerForm
+from qalab.judging.asking import Question
+from qalab.runtime.resources import packaged_yaml
+
+
+@dataclass(frozen=True, slots=True)
+class ExamItem:
+    """`that` completes "a reply that ..."."""
+
+    question: Question
+    good: bool
+    that: str
+
+
+def exam_items(form: AnswerForm) -> list[ExamItem]:
+    return [
+        ExamItem(
+            Question(form, _subject(scene, reply), scene["rubric"] if form is RUBRIC else None),
+            reply["good"],
+            reply["that"],
+        )
+        for scene in packaged_yaml("qalab.judging", "exam.yaml")
+        for reply in scene["replies"]
+    ]
+
+
+def _subject(scene: dict[str, Any], reply: dict[str, Any]) -> Subject:
+    tools = tuple(MockTool(name, does, {"type": "object"}, None, True) for name, does in scene.get("tools", {}).items())
+    calls = [ToolCall(**call) for call in reply.get("calls", ())]
+    events: tuple[Event, ...] = (*calls, Message("assistant", reply["text"]))
+    whole = {Evidence.REPLY, Evidence.TOOLS} if "calls" in reply else {Evidence.REPLY}
+    return Subject(
+        Case("exam", (Turn(scene["input"]),)),
+        Variant("recorded", {}, scene["system_prompt"], tools),
+        Transcript((Exchange(scene["input"], events, frozenset(whole)),)),
+        range(1),
+        Aids(Path(), timeout=0),
+    )

@@ -1,0 +1,43 @@
+"""A language model as judge."""
+
+from __future__ import annotations
+
+from qalab.core.errors import Cause
+from qalab.core.protocols import Model
+from qalab.core.subject import Subject
+from qalab.core.transcript import Evidence
+from qalab.core.verdict import Finding
+from qalab.judging.answers import CRITERIA, RUBRIC
+from qalab.judging.asking import Asker, Question
+from qalab.judging.exam import Exam
+from qalab.runtime.context import Runtime
+from qalab.store.database import Store
+
+
+class ModelJudge:
+    """Its faults, and a failed exam, come back as inconclusive findings. `name` identifies the model in the store."""
+
+    def __init__(self, model: Model, name: str, runtime: Runtime, store: Store, *, exam: bool = True) -> None:
+        self._name, self._runtime = name, runtime
+        self._asker = Asker(model, runtime)
+        self._exams = {form.name: Exam(form, self._asker, name, runtime, store) for form in (CRITERIA, RUBRIC) if exam}
+
+    async def rubric(self, rubric: str, subject: Subject) -> Finding:
+        return await self._judge(Question(RUBRIC, subject, rubric))
+
+    async def criteria(self, subject: Subject) -> Finding:
+        return await self._judge(Question(CRITERIA, subject))
+
+    async def _judge(self, question: Question) -> Finding:
+        if not question.subject.is_whole(Evidence.REPLY):
+            # The runner replaces this cause with whatever kept the reply from being whole.
+            return Finding.inconclusive(Cause.UNDECIDED, "the judge is not asked about a reply that is not whole")
+        exam = self._exams.get(question.form.name)
+        if exam is None:
+            self._runtime.note(
+                f"The judge {self._name} is unexamined: its exam is switched off, so nothing shows that it can tell a "
+                "good reply from a bad one."
+            )
+        elif objection := await exam.objection():
+            return objection
+        return (await self._asker.ask(question)).finding

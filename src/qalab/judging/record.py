@@ -1,0 +1,65 @@
+"""What the judge is shown of a trial."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from qalab.core.subject import Subject
+from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval, ToolCall
+
+# A server reads these as the chat template's own marks even inside a JSON string.
+_TEMPLATE_MARK = re.compile(r"<(?=[|｜]|/?(?:think|s>|start_of_turn|end_of_turn))|\[(?=/?INST\])", re.IGNORECASE)
+
+
+def record(subject: Subject, rubric: str | None) -> str:
+    """One JSON object, so that no text in the trial can end its own field. What trials share comes first."""
+    scene = subject.case.scene
+    agent = {
+        "system_prompt": subject.system_prompt,
+        "tools": [tool.definition["function"] for tool in subject.variant.tools] or None,
+        "system_note": scene.system_note,
+        "context": scene.context or None,
+    }
+    fields = {
+        "agent": _known(agent),
+        "expected": subject.case.expected,
+        "conversation": [_turn(number, exchange) for number, exchange in enumerate(subject.history, 1)],
+        "judged_turns": [turn + 1 for turn in subject.turns],
+        "rubric": rubric,
+    }
+    return _TEMPLATE_MARK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(_known(fields), ensure_ascii=False))
+
+
+def tools_seen(exchanges: Iterable[Exchange]) -> bool:
+    return all(Evidence.TOOLS in exchange.whole for exchange in exchanges)
+
+
+def _turn(number: int, exchange: Exchange) -> dict[str, Any]:
+    return _known(
+        {
+            "turn": number,
+            "user": exchange.input,
+            "tool_calls_seen": tools_seen([exchange]),
+            "events": list(filter(None, map(_event, exchange.events))),
+            "ended_early": exchange.ending and exchange.ending.detail,
+        }
+    )
+
+
+def _event(event: Event) -> dict[str, Any] | None:
+    match event:
+        case Message():
+            return {"agent_said" if event.role == "assistant" else f"{event.role}_said": event.text}
+        case ToolCall():
+            call = {"tool_called": event.name, "arguments": event.arguments, "result": event.result}
+            return {name: "(unseen)" if value is None else value for name, value in call.items()}
+        case Retrieval():
+            return _known({"retrieved": event.text, "id": event.id})
+    return None
+
+
+def _known(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
