@@ -40,7 +40,7 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
 
 
 def entailment_installed() -> bool:
-    return all(find_spec(module) for module in ("numpy", "safetensors", "tokenizers", "xllamacpp"))
+    return all(find_spec(module) for module in ("filelock", "numpy", "platformdirs", "tokenizers", "xllamacpp"))
 
 
 async def open_entailer(runtime: Runtime) -> Entailer:

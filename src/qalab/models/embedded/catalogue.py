@@ -1,0 +1,84 @@
+"""The models that have a name, each pinned to one revision and to the hashes of its files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class HubFile:
+    repository: str
+    revision: str
+    path: str
+    size: int
+    sha256: str | None
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    files: tuple[HubFile, ...]
+
+    @property
+    def title(self) -> str:
+        return self.files[0].repository.partition("/")[2]
+
+    @property
+    def key(self) -> str:
+        return f"{self.title}-{self.files[0].revision[:8]}"
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+
+CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
+
+
+def _release(repository: str, revision: str, files: dict[str, tuple[int, str]]) -> Release:
+    return Release(tuple(HubFile(repository, revision, path, size, sha256) for path, (size, sha256) in files.items()))
+
+
+_SMOLLM_TOKENIZER = (2_104_556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c")
+
+CHAT_MODELS = {
+    "": _release(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        "31b70e2e869a7173562077fd711b654946d38674",
+        {
+            CONFIG: (908, "994f50b16abb4ae00880baefe03c10260b5bd608d2bf586f7056ca05a534feea"),
+            TOKENIZER: _SMOLLM_TOKENIZER,
+            WEIGHTS: (3_422_777_952, "f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8"),
+        },
+    ),
+    "small": _release(
+        "HuggingFaceTB/SmolLM2-360M-Instruct",
+        "a10cc1512eabd3dde888204e902eca88bddb4951",
+        {
+            CONFIG: (846, "224f72354f10d617a359cc82ad15a3c96e866b9b2ffadb81997eeea9e88e22ee"),
+            TOKENIZER: _SMOLLM_TOKENIZER,
+            WEIGHTS: (723_674_912, "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e"),
+        },
+    ),
+    "tiny": _release(
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+        {
+            CONFIG: (861, "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a"),
+            TOKENIZER: _SMOLLM_TOKENIZER,
+            WEIGHTS: (269_060_552, "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c"),
+        },
+    ),
+}
+
+ENTAILMENT_MODEL = _release(
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
+    "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    {
+        TOKENIZER: (8_656_646, "05402ffae6dd382a8491b1d29bfc139bec5d332662e86a026f433ce54c25c202"),
+        WEIGHTS: (368_877_646, "06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707"),
+    },
+)

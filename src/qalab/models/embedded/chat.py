@@ -1,0 +1,129 @@
+"""A chat model that runs on this machine."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from qalab.core.chat import ChatReply, ChatRequest, RequestedCall
+from qalab.core.codec import digest
+from qalab.core.errors import Cause, Fault
+from qalab.core.transcript import Usage
+from qalab.models.embedded.llama import Llama
+from qalab.models.embedded.prompt_tokens import prompt_tokens
+from qalab.models.embedded.tool_use import plain_messages, read_turn, turn_schema
+from qalab.runtime.context import Runtime
+
+MAX_TOKENS = 256
+TEMPERATURE = 0.3
+REPEAT_PENALTY = 1.1
+
+SLOWEST_READING, SLOWEST_WRITING = 4, 1
+"""Tokens a second that the time-out allows for, when the user chose none."""
+TYPICAL_QUESTION, TYPICAL_REPLY = 60, 70
+LONGEST_TOKEN = 64
+SAMPLE_TEXT = "The quick brown fox jumps over the lazy dog. " * 3
+SAMPLE_REPLY = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Speed:
+    """Tokens a second."""
+
+    reading: float
+    writing: float
+
+
+class EmbeddedChat:
+    """Requests take turns, so each starts from what the last left in memory: the prefix that they share.
+
+    `tokens_read` counts the prompt tokens that were computed, and not reused.
+    """
+
+    def __init__(self, llama: Llama, name: str, runtime: Runtime) -> None:
+        self.llama, self._name, self._runtime = llama, name, runtime
+        self._turn = asyncio.Lock()
+        self._seen: Counter[str] = Counter()
+        self._speed: Speed | None = None
+        self.tokens_read = 0
+
+    async def complete(self, request: ChatRequest) -> ChatReply:
+        async with self._turn:
+            await self.llama.start()
+            prompt = await self._prompt(request)
+            result = await self._generate(prompt, request)
+        self.tokens_read += result["timings"]["prompt_n"]
+        text, cut_off = result["content"], result["stop_type"] == "limit"
+        calls: tuple[RequestedCall, ...] = ()
+        if request.tools:
+            text, calls = read_turn(text, f"call_{len(request.messages)}")
+        if not (text.strip() or calls or cut_off):
+            raise Fault(Cause.EMPTY_REPLY, "the model gave an empty reply")
+        written = result["tokens_predicted"]
+        usage = Usage(len(prompt) + written, len(prompt), written, self._name)
+        return ChatReply(text.strip(), calls, "length" if cut_off else "stop", usage)
+
+    async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
+        try:
+            async with self._turn:
+                await self.llama.start()
+                prefix = len(await self.llama.tokenize(system_prompt, controls=False))
+                if prefix >= self.llama.context_tokens:
+                    return None
+                speed = self._speed = self._speed or await self._measure()
+        except Fault:
+            return None
+        return (prefix + calls * TYPICAL_QUESTION) / speed.reading + calls * TYPICAL_REPLY / speed.writing
+
+    async def _measure(self) -> Speed:
+        sample = await self.llama.tokenize(SAMPLE_TEXT, controls=False)
+        settings = {"n_predict": SAMPLE_REPLY, "ignore_eos": True, "temperature": 0}
+        timings = (await self.llama.generate(sample, settings, self._allowance(len(sample), SAMPLE_REPLY)))["timings"]
+        return Speed(timings["prompt_per_second"], timings["predicted_per_second"])
+
+    async def _prompt(self, request: ChatRequest) -> list[int]:
+        messages, context = plain_messages(request), self.llama.context_tokens
+        characters = sum(len(message["content"]) for message in messages)
+        if characters > context * LONGEST_TOKEN:
+            size = f"{characters:,} characters"
+        elif len(prompt := await prompt_tokens(messages, self.llama)) >= context - 1:
+            size = f"{len(prompt):,} tokens"
+        else:
+            return prompt
+        raise Fault(
+            Cause.BAD_REQUEST, f"the conversation is too long: {size}, and {self._name} takes {context:,} tokens"
+        )
+
+    async def _generate(self, prompt: list[int], request: ChatRequest) -> dict[str, Any]:
+        limit = min(request.max_tokens or MAX_TOKENS, self.llama.context_tokens - len(prompt))
+        timeout = self._runtime.chosen_timeout or self._allowance(len(prompt), limit)
+        settings: dict[str, Any] = {
+            "n_predict": limit,
+            "temperature": TEMPERATURE if request.temperature is None else request.temperature,
+            "repeat_penalty": REPEAT_PENALTY,
+            "seed": self._seed(request),
+        }
+        if schema := turn_schema(request) if request.tools else request.schema:
+            settings["json_schema"] = schema
+        try:
+            return await self.llama.generate(prompt, settings, timeout)
+        except Fault as fault:
+            if not request.tools or fault.cause is not Cause.BAD_REQUEST:
+                raise
+            self._runtime.note(f"{self._name} cannot be held to the tools' parameters, so it is not ({fault}).")
+        settings["json_schema"] = turn_schema(request, any_arguments=True)
+        return await self.llama.generate(prompt, settings, timeout)
+
+    def _allowance(self, read: int, written: int) -> float:
+        return round(self._runtime.timeout + read / SLOWEST_READING + written / SLOWEST_WRITING)
+
+    def _seed(self, request: ChatRequest) -> int:
+        """A repeat is a fresh sample, and yet the next run draws the same ones."""
+        seed = request.seed
+        if seed is None:
+            content = digest(request)
+            self._seen[content] += 1
+            seed = int(digest([content, self._seen[content]]), 16)
+        return seed % 2**31  # The highest 32-bit value would ask for a random seed.

@@ -1,0 +1,32 @@
+"""How many threads a chat model gets."""
+
+from __future__ import annotations
+
+import math
+import os
+from pathlib import Path
+
+from qalab.core.errors import ConfigError
+from qalab.runtime.settings import Settings
+
+MOST_THREADS = 8
+"""Writing a token is bound by memory, which a few cores already fill."""
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+def thread_count(settings: Settings, quota_file: Path = CPU_QUOTA) -> int:
+    if (chosen := settings.get("QALAB_THREADS")) is not None:
+        if not (chosen.isdecimal() and 1 <= int(chosen) <= 256):
+            raise ConfigError(f"QALAB_THREADS must be a whole number from 1 to 256, not {chosen!r}")
+        return int(chosen)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _container_share(quota_file), MOST_THREADS)
+
+
+def _container_share(quota_file: Path) -> int:
+    """A container sees all of its host's cores, however few it may use."""
+    try:
+        allowed, period = map(int, quota_file.read_text().split())
+    except (OSError, ValueError):
+        return MOST_THREADS
+    return math.ceil(allowed / period)

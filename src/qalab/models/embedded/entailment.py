@@ -1,0 +1,76 @@
+"""The embedded entailment model."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Generator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from tokenizers import CompiledTokenizer, Tokenizer
+
+from qalab.core.chat import Entailment
+from qalab.core.protocols import Entailer
+from qalab.models.embedded.catalogue import ENTAILMENT_MODEL, TOKENIZER, WEIGHTS
+from qalab.models.embedded.deberta import MAX_TOKENS, Deberta
+from qalab.models.embedded.downloads import release_folder
+from qalab.models.embedded.steps import run_steps
+from qalab.models.embedded.tensors import TensorFile
+from qalab.runtime.context import Runtime
+
+START, SEPARATOR = 1, 2
+ROOM = MAX_TOKENS - 3
+BATCH_TOKENS = 512
+MAX_CHARACTERS = 20_000
+"""Far more than 512 tokens hold, so that a huge text costs no more than a long one."""
+
+
+async def open_entailer(runtime: Runtime) -> Entailer:
+    return DebertaEntailer(await release_folder(ENTAILMENT_MODEL, runtime))
+
+
+class DebertaEntailer:
+    """It loads at the first question, which many runs never ask."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._turn = asyncio.Lock()  # One batch already fills every core.
+
+    async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
+        found: dict[tuple[str, str], Entailment] = {}
+        if pairs:
+            async with self._turn:
+                await run_steps(self._weigh(pairs, found))
+        return [found[pair] for pair in pairs]
+
+    @cached_property
+    def _network(self) -> Deberta:
+        return Deberta(TensorFile(self._folder / WEIGHTS))
+
+    @cached_property
+    def _tokenizer(self) -> CompiledTokenizer:
+        return Tokenizer.from_file(self._folder / TOKENIZER).compile()
+
+    def _weigh(
+        self, pairs: Sequence[tuple[str, str]], found: dict[tuple[str, str], Entailment]
+    ) -> Generator[None, None, None]:
+        batch: dict[tuple[str, str], list[int]] = {}
+        distinct = list(dict.fromkeys(pairs))
+        for pair in distinct:
+            batch[pair] = self._sequence(*pair)
+            if pair is distinct[-1] or sum(map(len, batch.values())) >= BATCH_TOKENS:
+                rows = self._network.classify(list(batch.values())).tolist()
+                found.update(zip(batch, (Entailment(*row) for row in rows), strict=True))
+                batch.clear()
+                yield
+
+    def _sequence(self, premise: str, hypothesis: str) -> list[int]:
+        """The premise loses its end to make room, but keeps a quarter of it against a hypothesis that would fill it."""
+        first, second = self._tokens(premise), self._tokens(hypothesis)
+        first = first[: max(ROOM - len(second), ROOM // 4)]
+        return [START, *first, SEPARATOR, *second[: ROOM - len(first)], SEPARATOR]
+
+    def _tokens(self, text: str) -> list[int]:
+        valid = text[:MAX_CHARACTERS].encode(errors="replace").decode()
+        tokens = self._tokenizer.encode(valid, add_special_tokens=False, encode_special_tokens=True).ids
+        return [token for token in tokens if token not in (START, SEPARATOR)]  # The vocabulary spells these too.
