@@ -50,7 +50,8 @@ def _pass_rate(summary: Summary, planned: int, minimum: float, set_aside: bool) 
         return Ruling("min_pass_rate", Outcome.INCONCLUSIVE, "no trial was decided")
     counted = summary.passed + summary.failed if set_aside else planned
     share = summary.passed / counted
-    reason = f"{_percent(share)} of {counted}{'' if counted == planned else ' decided'} trials pass; {_percent(minimum)} must"
+    which = "trials" if counted == planned else "decided trials"
+    reason = f"{_percent(share)} of {counted} {which} pass; {_percent(minimum)} must"
     return Ruling("min_pass_rate", Outcome.PASS if share >= minimum - _ROUNDING else Outcome.INCONCLUSIVE, reason)
 
 

@@ -55,10 +55,14 @@ class Python(BaseCheck):
         function, wanted = subject.aids.memo[Python, self.value]
         assumes = REPLY | TOOLS if "tool_calls" in wanted else REPLY
         try:
-            async with asyncio.timeout(subject.aids.timeout):
+            async with asyncio.timeout(subject.aids.timeout) as deadline:
                 result = await call_user_function(
                     function, subject.reply.text, **{n: _OFFERED[n](subject) for n in wanted}
                 )
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            return Finding.inconclusive(Cause.CHECK_ERROR, f"{self.value} took over {subject.aids.timeout:g} s")
         except AssertionError as failed:
             result = {"pass": False, "reason": f"assertion failed: {failed}".removesuffix(": ")}
         answer = result if isinstance(result, Mapping) else {"pass" if _is_flag(result) else "score": result}

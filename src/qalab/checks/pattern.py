@@ -15,6 +15,7 @@ from qalab.language.matching import excerpt, normal, original_span
 from qalab.runtime.forms import Filled
 
 MAX_SECONDS = 1
+_END_MARKS = ("$", r"\b", r"\B", r"\Z", r"\z")
 
 
 class Regex(BaseCheck):
@@ -44,7 +45,7 @@ class Regex(BaseCheck):
             return Finding(Outcome.FAIL, f"the reply does not match {excerpt(self.value)}")
         # `$` and `\b` match at the end of a cut-off reply, and a negative lookahead sees only what arrived.
         depends_on_the_rest = "(?!" in self.value or (
-            match.end() >= len(match.string.rstrip()) and any(mark in self.value for mark in ("$", r"\b", r"\Z"))
+            match.end() >= len(match.string.rstrip()) and any(mark in self.value for mark in _END_MARKS)
         )
         evidence = (reply.cite(*original_span(reply.text, match.span())),)
         reason = f"the reply matches {excerpt(self.value)}"

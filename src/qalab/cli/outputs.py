@@ -45,8 +45,19 @@ def _leave(message: str, status: int) -> NoReturn:
     from qalab.runtime.redaction import Redactor
     from qalab.runtime.settings import Settings
 
-    print(printable(Redactor(Settings(os.environ).secrets()).text(message)), file=sys.stderr)
+    try:
+        settings = Settings.load()
+    except ConfigError:  # The message may be about `.env` itself.
+        settings = Settings(os.environ)
+    print(printable(Redactor(settings.secrets()).text(message)), file=sys.stderr)
     sys.exit(status)
+
+
+def check_json_output(name: str | None) -> None:
+    from qalab.runtime.files import check_writable
+
+    if name is not None and name != STANDARD_OUTPUT:
+        check_writable(Path(name))
 
 
 @contextmanager
@@ -84,11 +95,9 @@ def run_and_report(
     from qalab.labs.options import Options
     from qalab.reports.progress import LiveProgress
     from qalab.reports.terminal import print_report
-    from qalab.runtime.files import check_writable
 
     bench = Bench(Options(**options), LiveProgress(sys.stderr))
-    if json_file not in (None, STANDARD_OUTPUT):
-        check_writable(Path(str(json_file)))
+    check_json_output(json_file)
     with _agent_prints_to_stderr() as stdout:
         try:
             result = asyncio.run(lab(bench))

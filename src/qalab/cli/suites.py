@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from qalab.cli.options import given, json_option, run_options
-from qalab.cli.outputs import STANDARD_OUTPUT, clear_errors, json_output, run_and_report
+from qalab.cli.outputs import STANDARD_OUTPUT, check_json_output, clear_errors, json_output, run_and_report
 
 
 @click.command()
@@ -36,6 +36,7 @@ def validate(suite: Path, json_file: str | None) -> None:
     from qalab.runtime.settings import Settings
 
     loaded = prepare_suite(suite, Options(), Settings.load())
+    check_json_output(json_file)
     cases = len({case.id for case in loaded.cases})
     if json_file is not None:
         with json_output(json_file, sys.stdout) as file:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from qalab.core.transcript import Usage
@@ -35,10 +35,13 @@ class RequestedCall:
 
 @dataclass(frozen=True, slots=True)
 class ChatReply:
+    """`seconds`, where a client knows it, is the time of the answer alone, without failed attempts or queueing."""
+
     text: str
     calls: tuple[RequestedCall, ...] = ()
     finish: Literal["stop", "length"] = "stop"
     usage: Usage | None = None
+    seconds: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from qalab.core.codec import parse
+from qalab.core.codec import as_text, parse
 from qalab.core.transcript import Usage
 
 
@@ -13,7 +13,8 @@ def content_text(content: Any) -> str:
     """The text of a message's `content`, which is null, text or a list of parts."""
     if content is None or isinstance(content, str):
         return content or ""
-    return "".join(part if isinstance(part, str) else part.get("text") or part.get("refusal") or "" for part in content)
+    texts = (part if isinstance(part, str) else part.get("text", part.get("refusal")) for part in content)
+    return "".join(as_text(text) for text in texts if text is not None)
 
 
 def read_arguments(arguments: Any) -> dict[str, Any] | None:

@@ -77,8 +77,11 @@ class Subject:
 
     @property
     def has_reply(self) -> bool:
+        """Words said on the way to a tool call are not the reply of a turn that then ended early."""
         history = self.history
-        return len(history) == self.turns.stop and history[-1].reply_index is not None
+        if len(history) < self.turns.stop or (index := history[-1].reply_index) is None:
+            return False
+        return not (history[-1].ending and any(isinstance(event, ToolCall) for event in history[-1].events[index:]))
 
     @property
     def reply(self) -> Said:

@@ -79,7 +79,7 @@ class Bench:
             with self.progress.trials(run.planned) as advance:
 
                 def finished(job: Job, trial: Trial) -> None:
-                    store.save_trial(run.id, job.position, trial, runtime.redactor.text)
+                    store.save_trial(run.id, job.position, trial, runtime.redactor.within)
                     self._log(trial)
                     advance(trial.outcome)
 

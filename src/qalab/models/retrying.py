@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import random
+from dataclasses import replace
+from time import perf_counter
 
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
@@ -41,8 +43,9 @@ class Retrying:
             await asyncio.sleep(pause)
 
     async def _once(self, request: ChatRequest) -> ChatReply:
+        started = perf_counter()
         try:
             async with asyncio.timeout(self._runtime.timeout):
-                return await self._model.complete(request)
+                return replace(await self._model.complete(request), seconds=perf_counter() - started)
         except TimeoutError:
             raise Fault(Cause.TIMEOUT, f"no reply within {self._runtime.timeout:g} s") from None

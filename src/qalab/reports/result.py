@@ -42,9 +42,8 @@ class Result:
         """The gate's outcome. A run that only explores has that of its worst trial."""
         outcomes = [ruling.outcome for ruling in self.gate]
         if self.run.gate.min_pass_rate is None:
-            outcomes += [Outcome.FAIL] * bool(self.summary.failed) + [Outcome.INCONCLUSIVE] * bool(
-                self.summary.inconclusive
-            )
+            counts = {Outcome.FAIL: self.summary.failed, Outcome.INCONCLUSIVE: self.summary.inconclusive}
+            outcomes += [outcome for outcome, count in counts.items() if count]
         return Outcome.worst(outcomes)
 
     @property

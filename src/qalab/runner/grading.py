@@ -13,6 +13,7 @@ from qalab.core.subject import Aids, Subject
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Transcript
 from qalab.core.verdict import Finding, Outcome, Verdict
+from qalab.runtime.redaction import MASK
 
 RESPONDS = "responds"
 """The check that a trial gets when its conversation broke off."""
@@ -36,15 +37,18 @@ class Grader:
     log: logging.Logger
     timeouts_fail: bool = False
 
-    async def grade(self, case: Case, variant: Variant, transcript: Transcript) -> tuple[Verdict, ...]:
+    async def grade(
+        self, case: Case, variant: Variant, transcript: Transcript, unredacted: Transcript | None = None
+    ) -> tuple[Verdict, ...]:
+        """`unredacted` is given when a secret was taken out of the transcript."""
         verdicts: list[Verdict] = []
         for index, turn in enumerate(case.turns):
             for spec in turn.checks:
                 subject = Subject(case, variant, transcript, range(index, index + 1), self.aids)
-                verdicts += await self._apply(spec, subject, index)
+                verdicts += await self._apply(spec, subject, index, unredacted)
         subject = Subject(case, variant, transcript, range(len(case.turns)), self.aids)
         for spec in case.checks:
-            verdicts += await self._apply(spec, subject, None)
+            verdicts += await self._apply(spec, subject, None, unredacted)
         ending = transcript.ending
         if ending and transcript.exchanges[-1].broke_off:
             if ending.cause is Cause.CRASH or (ending.cause is Cause.TIMEOUT and self.timeouts_fail):
@@ -53,10 +57,16 @@ class Grader:
                 verdicts.append(Verdict(RESPONDS, None, Outcome.INCONCLUSIVE, None, ending.detail, None, ending.cause))
         return tuple(verdicts)
 
-    async def _apply(self, spec: CheckSpec, subject: Subject, turn: int | None) -> list[Verdict]:
+    async def _apply(
+        self, spec: CheckSpec, subject: Subject, turn: int | None, unredacted: Transcript | None
+    ) -> list[Verdict]:
         check, negated = self.build(spec)
+        findings = await self._findings(spec, check, subject)
+        if unredacted and "judge" not in check.uses:
+            as_spoken = await self._findings(spec, check, replace(subject, transcript=unredacted))
+            findings = [_despite_redaction(*pair, subject) for pair in zip(findings, as_spoken, strict=True)]
         verdicts = []
-        for target, finding in zip(check.targets(), await self._findings(spec, check, subject), strict=True):
+        for target, finding in zip(check.targets(), findings, strict=True):
             outcome = _OPPOSITE[finding.outcome] if negated else finding.outcome
             score = 1 - finding.score if negated and finding.score is not None else finding.score
             mode = finding.failure_mode if outcome is Outcome.FAIL else None
@@ -88,14 +98,26 @@ class Grader:
             self.log.exception("check %s broke on case %s", spec.name, subject.case.id)
             broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {type(error).__name__}: {error}")
             return [broke] * len(check.targets())
-        return [_weighed(finding, check, scope) for finding in ([found] if isinstance(found, Finding) else found)]
+        findings = [found] if isinstance(found, Finding) else found
+        return [_weighed(finding, check, subject, scope) for finding in findings]
 
 
-def _weighed(finding: Finding, check: Check, scope: Subject) -> Finding:
+def _despite_redaction(redacted: Finding, as_spoken: Finding, subject: Subject) -> Finding:
+    """Redaction must not hide a leaked key from a check. The finding's own words could hold part of the key."""
+    if redacted.outcome is as_spoken.outcome:
+        return redacted
+    masks = ((said, said.text.find(MASK)) for said in subject.said())
+    evidence = tuple(said.cite(start, start + len(MASK)) for said, start in masks if start >= 0)
+    reason = f"decided by the secret that is shown as {MASK}"
+    return replace(as_spoken, reason=reason, evidence=evidence, parts=())
+
+
+def _weighed(finding: Finding, check: Check, subject: Subject, reply_scope: Subject) -> Finding:
     """What is present decides; what is absent decides only when the evidence is whole."""
     if finding.outcome is Outcome.INCONCLUSIVE and finding.cause is not Cause.UNDECIDED:
         return finding
     for evidence in sorted(check.needs if finding.assumes is None else finding.assumes):
+        scope = reply_scope if evidence is Evidence.REPLY else subject
         if not scope.is_whole(evidence):
             return _missing(evidence, scope)
     return finding

@@ -61,9 +61,10 @@ class Runner:
             raise errors.exceptions[0] from None
 
     async def trial(self, job: Job) -> Trial:
+        spoken = await self._converse(job)
         # Redacted before grading, so that no judge is sent a key and citations fit the stored text.
-        transcript = self.runtime.redactor.within(await self._converse(job))
-        verdicts = await self.grader.grade(job.case, job.variant, transcript)
+        transcript = self.runtime.redactor.within(spoken)
+        verdicts = await self.grader.grade(job.case, job.variant, transcript, None if spoken == transcript else spoken)
         return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
 
     async def _converse(self, job: Job) -> Transcript:

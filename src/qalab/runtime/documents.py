@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,11 @@ MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_JSON = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=str)
+_SIGNS = {
+    "\t": ". Indent with spaces, not tabs",
+    "\xa0": ". Look for a no-break space, as in text copied from a web page",
+    "```": ". Remove the code fence",
+}
 _EXPECTED = {
     "string_type": "expected text",
     "string_too_short": "must not be empty",
@@ -89,14 +94,38 @@ class Node:
 
 def read_document(path: Path, what: str) -> Node:
     text = read_text(path, what)
-    if path.suffix.lower() != ".json" or not text.strip():
+    try:
+        data = parse_json(text, path)
+    except ConfigError:
+        if path.suffix.lower() == ".json" and text.strip():
+            raise
         return Node(parse_yaml(text, path), path, 1)
-    data = parse_json(text, path)
-    # JSON is nearly all YAML, whose parser knows lines. It is used only where it reads the file alike.
+    # JSON is nearly all YAML, whose parser knows lines.
     with contextlib.suppress(ConfigError):
-        if (located := parse_yaml(text, path)) == data:
-            return Node(located, path, 1)
+        return Node(_with_lines(data, parse_yaml(text, path)), path, 1)
     return Node(data, path)
+
+
+def _with_lines(value: Any, located: Any) -> Any:
+    lined: _Mapping | _Sequence
+    if isinstance(value, dict) and isinstance(located, _Mapping):
+        lined = _Mapping({key: _with_lines(item, located.get(key)) for key, item in value.items()})
+    elif isinstance(value, list) and isinstance(located, _Sequence) and len(value) == len(located):
+        lined = _Sequence(map(_with_lines, value, located))
+    else:
+        return value
+    lined.lines = located.lines
+    return lined
+
+
+def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise ConfigError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
+    return mapping
+
+
+_JSON = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=str, object_pairs_hook=_without_twins)
 
 
 def parse_json(text: str, path: Path, line: int | None = None) -> Any:
@@ -104,7 +133,12 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
     try:
         return _JSON.decode(text)
     except json.JSONDecodeError as error:
-        raise ConfigError(f"not valid JSON: {error.msg}", path, line or error.lineno) from None
+        found = error.doc[error.pos :][:20].partition("\n")[0]
+        place = repr(found) if found else "the end of the line"
+        problem = f"not valid JSON: {error.msg.removesuffix(' at')} at {place}"
+        raise ConfigError(problem, path, line or error.lineno) from None
+    except ConfigError as error:
+        raise ConfigError(error.problem, path, line) from None
     except RecursionError:
         raise ConfigError("the JSON is nested too deeply", path, line) from None
 
@@ -114,10 +148,20 @@ def parse_yaml(text: str, path: Path) -> Any:
         return _Builder(yaml.parse(text, _LOADER), path).document()
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "end of stream" in str(error.problem) else error.problem_mark
-        hint = ". Indent with spaces, not tabs" if mark and "\t" in text.split("\n")[mark.line :][0] else ""
-        raise ConfigError(f"not valid YAML: {error.problem}{hint}", path, mark.line + 1 if mark else None) from None
+        lines = text.rstrip("\n").split("\n")
+        line = min(mark.line + 1, len(lines)) if mark else None
+        hint = _hint(lines[max(line - 2, 0) : line] if line else [], str(error.problem))
+        raise ConfigError(f"not valid YAML: {error.problem}{hint}", path, line) from None
     except yaml.YAMLError as error:
         raise ConfigError(f"not valid YAML: {str(error).splitlines()[0]}", path) from None
+
+
+def _hint(lines: list[str], problem: str) -> str:
+    """The likely cause of a syntax error, from its line and the one before."""
+    for sign, hint in _SIGNS.items():
+        if any(sign in line for line in lines):
+            return hint
+    return ". Put quotes round text that holds ': ', and check the indentation" if "mapping values" in problem else ""
 
 
 class _Builder:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+import os
 from pathlib import Path
 
 from qalab.core.errors import ConfigError
 
 MAX_FILE_BYTES = 1024**3
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""In order of preference."""
 
 
 def read_text(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> str:
@@ -22,11 +25,18 @@ def read_text(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> str:
         raise ConfigError(f"no such {what}", path) from None
     except OSError as error:
         raise ConfigError(f"cannot read the {what}: {error.strerror}", path) from None
-    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    # Not `best()`: it goes by how natural a text looks, and finds "Â£5" more natural than "£5".
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     text = None if match is None else str(match)
     if text is None or "\0" in text:
         raise ConfigError(f"the {what} is not text. Save it as UTF-8", path)
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_file(path: Path) -> bool:
+    """Unlike `Path.is_file`, False for a name that is too long, as a sentence in the place of a path is."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def read_prompt(path: Path) -> str:
@@ -44,3 +54,5 @@ def check_writable(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ConfigError(f"cannot make its folder: {error.strerror}", path) from None
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise ConfigError("cannot be written: permission denied", path)

@@ -10,11 +10,12 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
+from qalab.core.codec import parse
 from qalab.core.errors import ConfigError, unknown
 
 T = TypeVar("T")
 
-_JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,300})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?")
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,300})(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
 _WORDS = {"true": True, "false": False}
 
 
@@ -28,7 +29,7 @@ def typed(value: Any) -> Any:
     """For fields that hold any JSON: bare numbers and booleans get their JSON types."""
     if isinstance(value, Bare):
         if _JSON_NUMBER.fullmatch(value):
-            return json.loads(value)
+            return parse(value)
         return _WORDS.get(value.lower(), str(value))
     if isinstance(value, dict):
         return {str(key): typed(item) for key, item in value.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 from collections.abc import Iterable
+from enum import Enum
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -39,7 +40,7 @@ class Redactor:
         return redacted
 
     def _walk(self, value: Any) -> Any:
-        if type(value) is str:
+        if isinstance(value, str) and not isinstance(value, Enum):
             return self.text(value)
         if isinstance(value, tuple | list):
             return type(value)(map(self._walk, value))

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Exited(Exception):
-    """Stands for a SystemExit in users' code, which would otherwise stop the event loop."""
+    """Stands for a SystemExit or the like in users' code, which would otherwise stop the run."""
 
 
 async def in_thread(function: Callable[[], T]) -> T:
@@ -52,3 +52,9 @@ async def call_user_function(function: Callable[..., Any], *args: Any, **kwargs:
         return await result if inspect.isawaitable(result) else result
     except SystemExit as stop:
         raise Exited(f"exited with status {stop.code}") from None
+    except (Exception, KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as error:
+        if (task := asyncio.current_task()) and task.cancelling():  # Our own deadline, or Ctrl-C.
+            raise
+        raise Exited(f"stopped with {error!r}") from error

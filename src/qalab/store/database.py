@@ -59,14 +59,16 @@ class Store:
             (run.id, encode(run)),
         )
 
-    def save_trial(self, run_id: str, position: int, trial: Trial, redact: Callable[[str], str]) -> None:
+    def save_trial(self, run_id: str, position: int, trial: Trial, redact: Callable[[Any], Any]) -> None:
+        """`redact` takes values, not their JSON, in which a password could match a number or a field's name."""
         card, case = trial.scorecard(), trial.case
         if case.scene.recording is not None:  # The transcript is the recording.
             case = replace(case, scene=replace(case.scene, recording=None))
-        detail = {"reply": trial.reply, "definition": case, "transcript": trial.transcript}
+        transcript = redact(trial.transcript)
+        detail = {"reply": transcript.reply, "definition": redact(case), "transcript": transcript}
         self._write(
             "INSERT OR REPLACE INTO trials VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?, ?)",
-            (run_id, position, card.outcome.value, redact(encode(card)), redact(encode(detail))),
+            (run_id, position, card.outcome.value, encode(redact(card)), encode(detail)),
         )
 
     def load_run(self, run_id: str) -> Run:

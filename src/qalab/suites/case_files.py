@@ -17,7 +17,8 @@ from qalab.suites.forms import CaseForm
 
 FIELDS = frozenset(CaseForm.__pydantic_fields__)
 _INPUTS = ("input", "turns", "messages", "response")
-_HEADER = re.compile(rf"""^(?:.*[,;\t])?[ "\xa0]*(?:{"|".join(_INPUTS)})[ "\xa0]*(?:[,;\t].*)?$""", re.I | re.M)
+_HEADER = re.compile(rf"""^(?:.*([,;\t]))?[ "\xa0]*(?:{"|".join(_INPUTS)})[ "\xa0]*(?:([,;\t]).*)?$""", re.I | re.M)
+"""The row that names a column of input, and the delimiter on either side of that name."""
 # Kept as metadata, these would silently leave a case without its checks.
 _MEANT_CHECKS = frozenset({"check", "cheks", "chekcs", "chceks", "checs", "assert", "asserts", "assertions"})
 _STRUCTURED = ("checks", "turns", "messages", "tool_results", "metadata")
@@ -78,12 +79,12 @@ def _table(path: Path) -> Iterator[Node]:
     if header is None:
         found = next((line.strip() for line in text.split("\n") if line.strip()), "nothing")
         raise ConfigError(f"no column is named 'input'. The first row holds: {found[:200]}", path)
-    delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-    with contextlib.suppress(csv.Error):  # A lone column has no delimiter to find.
-        delimiter = csv.Sniffer().sniff(header[0], delimiters=",;\t").delimiter
+    delimiter = header[1] or header[2] or ("\t" if path.suffix.lower() == ".tsv" else ",")
+    # Where the header has a space after each delimiter, the space belongs to the delimiter and not to the cell.
+    padded = 0 < header[0].count(f"{delimiter} ") == header[0].count(delimiter)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     skipped = text.count("\n", 0, header.start())
-    rows = csv.reader(StringIO(text[header.start() :]), delimiter=delimiter, strict=True)
+    rows = csv.reader(StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=padded, strict=True)
     line = skipped + 1
     try:
         columns = [_field(column) for column in next(rows)]
@@ -107,6 +108,8 @@ def _table(path: Path) -> Iterator[Node]:
 def _cell(column: str, cell: str, path: Path, line: int) -> Any:
     """Cells stay text, except in the columns that hold lists and mappings."""
     if column in _STRUCTURED:
+        with contextlib.suppress(ConfigError):  # YAML has no way to read JSON's escape for an emoji.
+            return parse_json(cell, path)
         try:
             return _without_lines(parse_yaml(cell, path))
         except ConfigError as error:

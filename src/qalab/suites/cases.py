@@ -11,6 +11,7 @@ from qalab.core.errors import ConfigError, unknown
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
 from qalab.runtime.documents import Node
+from qalab.runtime.files import is_file
 from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
 from qalab.suites.forms import CaseForm
@@ -43,13 +44,14 @@ def _entries(node: Node) -> Iterator[Node]:
     for entry in node.items():
         if not isinstance(entry.value, str):
             yield entry
-        elif (path := entry.file.parent / entry.value).is_file():
+        elif is_file(path := entry.file.parent / entry.value):
             yield from read_rows(path)
         else:
             raise entry.error(f"no such case file: {entry.value}. A case itself is written as 'input: ...'")
 
 
 def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:
+    _check_no_stray_checks(node)
     turns = _turns(node, form)
     recording = _recording(node, form, turns)
     if recording:
@@ -78,6 +80,16 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
     return case
 
 
+def _check_no_stray_checks(node: Node) -> None:
+    """Where any key is allowed, checks that are indented too far would be dropped without a word."""
+    metadata = node.child("metadata")
+    holders = [("metadata", metadata), *(("messages", message) for message in node.child("messages").items())]
+    holders += ((key, metadata.child(key)) for key in metadata.value or ())
+    for name, holder in holders:
+        if isinstance(holder.value, dict) and isinstance(holder.value.get("checks"), list | dict):
+            raise holder.child("checks").error(f"'checks' is indented under {name!r}, where it would check nothing")
+
+
 def _turns(node: Node, form: CaseForm) -> tuple[Turn, ...]:
     if form.turns is None:
         return () if form.input is None else (Turn(form.input),)
@@ -92,9 +104,12 @@ def _turns(node: Node, form: CaseForm) -> tuple[Turn, ...]:
 def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcript | None:
     if form.messages is not None:
         try:
-            return from_messages(form.messages)
+            recording = from_messages(form.messages)
         except ConfigError as error:
             raise node.child("messages").error(error.problem) from None
+        if form.response not in (None, recording.reply):
+            raise node.error("'response' is not the last reply in 'messages'. Give one of the two")
+        return recording
     if form.response is not None and len(turns) > 1:
         raise node.error("'response' records one turn. Record several as 'messages'")
     return None if form.response is None else from_response(turns[0].input if turns else "", form.response)
@@ -109,6 +124,10 @@ def _check_sound(node: Node, case: Case, variant: Variant) -> None:
     for spec in checks:
         if spec.value is None and check_class(spec.name)[0].reads_expected and not case.expected:
             raise node.error(f"{spec.name} has no value, and the case {case.id!r} has no 'expected' to read")
+    for scope in (case.checks, *(turn.checks for turn in case.turns)):
+        forbidden = {tool for spec in scope if spec.name == "must_not_call" for tool in spec.value}
+        if both := [tool for spec in scope if spec.name == "must_call" for tool in spec.value if tool in forbidden]:
+            raise node.error(f"{both[0]} is under both must_call and must_not_call, so the case could never pass")
     for name in case.scene.tool_results:
         if name not in (tools := [tool.name for tool in variant.tools]):
             raise node.child("tool_results").error(unknown("mock tool", name, tools or ["(the target has none)"]))

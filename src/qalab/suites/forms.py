@@ -22,6 +22,15 @@ def _json_as_text(value: Any) -> Any:
     return as_text(typed(value)) if isinstance(value, dict | list) else value
 
 
+def _content_as_typed(message: Any) -> Any:
+    """`content: 1.10` is text, though the rest of a message is JSON."""
+    is_text = isinstance(message, dict) and isinstance(message.get("content"), str)
+    return {**message, "content": str(message["content"])} if is_text else message
+
+
+RecordedMessage = Annotated[dict[str, Json], BeforeValidator(_content_as_typed)]
+
+
 class TurnForm(Form):
     input: Text
     checks: Checks = Field([], description="Checks on this turn alone.")
@@ -41,7 +50,7 @@ class CaseForm(Form):
     system_note: Filled | None = Field(None, description="Appended to the system prompt for this case.")
     tool_results: dict[str, Json] = Field({}, description="Replace mock tools' results for this case, by tool name.")
     response: Text | None = Field(None, description="A recorded reply.")
-    messages: list[dict[str, Json]] | None = Field(None, description="A recorded conversation in OpenAI chat format.")
+    messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation in OpenAI chat format.")
     repeat: NonNegativeInt | None = Field(None, description="Which repeat of a recorded case this is, from 0.")
 
 

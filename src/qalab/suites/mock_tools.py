@@ -26,7 +26,8 @@ def read_tools(node: Node) -> tuple[MockTool, ...]:
         flat = {key: value for key, value in entry.value.items() if key != "type"}
         if isinstance(flat.get("function"), dict):
             flat |= flat.pop("function")
-        form = entry.fill(ToolForm, flat)
+        # Vendors' libraries write null for what was left out.
+        form = entry.fill(ToolForm, {key: value for key, value in flat.items() if value is not None or key == "result"})
         if form.name in tools:
             raise entry.error(f"two tools are named {form.name!r}")
         changes = not names_a_lookup(form.name) if form.changes is None else form.changes

@@ -26,12 +26,14 @@ def suite_schema() -> Schema:
     suite, agent, tool = schema_of(SuiteForm), schema_of(AgentForm), schema_of(ToolForm)
     wrapped = {"type": {"const": "function"}, "function": dict(tool)}
     definitions["Tool"] = {**tool, "required": [], "properties": tool["properties"] | wrapped}
+    definitions["Tool"]["anyOf"] = [{"required": ["name"]}, {"required": ["function"]}]
     agent["properties"]["tools"] |= {"anyOf": [_STRING, {"type": "array", "items": _ref("Tool")}]}
     targets: list[Schema] = [{"const": "recorded"}]
     for kind in sorted(plugins.names("target")):
         own = schema_of(plugins.load("target", kind))
         required = [] if kind == "model" else [kind]
-        targets.append({**own, "required": required, "properties": own["properties"] | agent["properties"]})
+        properties = own["properties"] | agent["properties"]
+        targets.append({**own, "required": required, "minProperties": 1, "properties": properties})
 
     values, bare = {}, []
     for plain in sorted(plugins.names("check")):
@@ -52,7 +54,7 @@ def suite_schema() -> Schema:
     for holder in (suite, case, definitions["TurnForm"]):
         holder["properties"]["checks"]["anyOf"] = [{"type": "array", "items": _ref("Check")}, _ref("Check")]
     entries = {"type": "array", "minItems": 1, "items": {"anyOf": [_STRING, _ref("Case")]}}
-    suite["properties"] |= {"target": {"anyOf": targets}, "cases": {"anyOf": [_STRING, entries]}}
+    suite["properties"] |= {"target": {"anyOf": targets}, "cases": {"anyOf": [_STRING, _ref("Case"), entries]}}
     header = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "qalab suite"}
     return {**header, **suite, "$defs": definitions}
 

@@ -10,7 +10,7 @@ from qalab.core.suite import MockTool, Variant
 from qalab.runtime import plugins
 from qalab.runtime.context import Runtime
 from qalab.runtime.documents import Node
-from qalab.runtime.files import read_prompt
+from qalab.runtime.files import is_file, read_prompt
 from qalab.suites.forms import AgentForm
 from qalab.suites.mock_tools import load_tools, read_tools
 from qalab.targets.base import TargetConfig
@@ -45,9 +45,10 @@ def read_target(node: Node, model: str | None, default_model: str) -> Variant:
 
 
 def _prompt(node: Node, agent: AgentForm) -> str | None:
+    for key, text in (("system_prompt", agent.system_prompt), ("system_prompt_file", agent.system_prompt_file)):
+        if key in node.value and not (text or "").strip():
+            raise node.child(key).error(f"{key}: must not be empty")
     if agent.system_prompt_file is None:
-        if agent.system_prompt is not None and not agent.system_prompt.strip():
-            raise node.child("system_prompt").error("system_prompt: must not be empty")
         return agent.system_prompt
     if agent.system_prompt is not None:
         raise node.error("give 'system_prompt' or 'system_prompt_file', not both")
@@ -60,7 +61,7 @@ def _prompt(node: Node, agent: AgentForm) -> str | None:
 def _tools(node: Node) -> tuple[MockTool, ...]:
     if not isinstance(node.value, str):
         return read_tools(node)
-    if not (path := node.file.parent / node.value).is_file():
+    if not is_file(path := node.file.parent / node.value):
         raise node.error(f"no such tools file: {node.value}")
     return load_tools(path)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import yaml
 
 from qalab.core.case import Case, CheckSpec
 from qalab.core.errors import ConfigError
-from qalab.core.suite import MockTool, Suite
+from qalab.core.suite import Gate, MockTool, Suite
 from qalab.runtime.forms import Bare, typed
 
 
@@ -46,6 +47,10 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "name": suite.name,
         "target": _filled(target),
         "judge": suite.judge,
+        "judge_exam": suite.judge_exam,
+        "repeat": suite.repeat if suite.repeat > 1 else None,
+        "timeouts_fail": suite.timeouts_fail or None,
+        "gate": _gate(suite.gate),
         "cases": list(map(_case, suite.cases)),
     }
     try:
@@ -62,6 +67,13 @@ def _relative(file: Path, suite_file: Path) -> str:
 
 def _filled(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value not in (None, [], {})}
+
+
+def _gate(gate: Gate) -> dict[str, Any]:
+    """A file cannot say "only explore", so such a suite is saved with the default gate."""
+    if gate == Gate() or gate.min_pass_rate is None:
+        return {}
+    return _filled({**asdict(gate), "critical_tags": list(gate.critical_tags)})
 
 
 def _tool(tool: MockTool) -> dict[str, Any]:

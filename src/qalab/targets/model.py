@@ -65,11 +65,12 @@ class ModelConversation:
         self._messages.append({"role": "user", "content": text})
         events: list[Event] = []
         whole = {Evidence.REPLY, Evidence.TOOLS, Evidence.USAGE, Evidence.LATENCY}
-        ending = None
-        started = perf_counter()
+        ending, seconds = None, 0.0
         try:
             for batch in range(MAX_TOOL_ROUNDS):
+                started = perf_counter()
                 reply = await self._next_reply()
+                seconds += perf_counter() - started if reply.seconds is None else reply.seconds
                 if reply.usage is None:
                     whole.discard(Evidence.USAGE)
                 else:
@@ -87,8 +88,8 @@ class ModelConversation:
             else:
                 raise Fault(Cause.STEP_LIMIT, f"the model was still calling tools after {MAX_TOOL_ROUNDS} rounds")
         except Fault as fault:
-            whole, ending = set(), Ending(fault.cause, fault.detail)
-        return Exchange(text, tuple(events), frozenset(whole), ending, round((perf_counter() - started) * 1000, 1))
+            return Exchange(text, tuple(events), ending=Ending(fault.cause, fault.detail))
+        return Exchange(text, tuple(events), frozenset(whole), ending, round(seconds * 1000, 1))
 
     async def _next_reply(self) -> ChatReply:
         target, config = self._target, self._target.config

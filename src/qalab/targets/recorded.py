@@ -9,16 +9,17 @@ from typing import Any
 
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
-from qalab.core.errors import ConfigError
+from qalab.core.errors import Cause, ConfigError
 from qalab.core.openai_format import content_text, read_arguments
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
-from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall, Transcript
+from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall, Transcript
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
 from qalab.targets.tool_results import succeeded
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_NOT_RECORDED = Ending(Cause.UNSEEN, "the case has no answer under 'response' or 'messages'")
 
 
 class RecordedConfig(TargetConfig):
@@ -40,7 +41,7 @@ class Replay:
         self._exchanges = exchanges
 
     async def send(self, text: str) -> Exchange:
-        return next(self._exchanges, None) or Exchange(text)
+        return next(self._exchanges, None) or Exchange(text, ending=_NOT_RECORDED)
 
 
 def from_response(text: str, response: str) -> Transcript:
@@ -56,6 +57,8 @@ def from_messages(messages: Sequence[dict[str, Any]]) -> Transcript:
         role = message.get("role")
         if role not in _ROLES:
             raise ConfigError(f"message {number} has the role {role!r}; expected one of {', '.join(_ROLES)}")
+        if not isinstance(message.get("tool_calls") or [], list):
+            raise ConfigError(f"message {number}: expected a list under 'tool_calls'")
         if role == "user":
             turns.append((_text(message), []))
         elif turns:
@@ -69,14 +72,20 @@ def from_messages(messages: Sequence[dict[str, Any]]) -> Transcript:
         turns.pop()
     if not turns:
         raise ConfigError("the messages hold no conversation")
+    if not turns[-1][1]:
+        return Transcript((Exchange(turns[0][0], ending=_NOT_RECORDED, preamble=tuple(preamble)),))
     first, *rest = (_exchange(text, answers) for text, answers in turns)
     return Transcript((replace(first, preamble=tuple(preamble)), *rest))
 
 
 def _text(message: dict[str, Any]) -> str:
     content = message.get("content")
-    is_parts = isinstance(content, list) and all(isinstance(part, dict) and "type" in part for part in content)
-    return content_text(content) if content is None or is_parts else as_text(content)
+    if not isinstance(content, list) or not all(isinstance(part, dict) and "type" in part for part in content):
+        return as_text(message.get("refusal") or "" if content is None else content)
+    for part in content:
+        if "tool" in str(part["type"]):  # Read as plain text, it would show a conversation with no calls.
+            raise ConfigError(f"a {part['type']!r} part is not OpenAI chat format. Record calls under 'tool_calls'")
+    return content_text(content)
 
 
 def _exchange(text: str, messages: list[dict[str, Any]]) -> Exchange:
