@@ -95,3 +95,34 @@ def grade(write):
         return trial
 
     return grade
+
+
+@pytest.fixture
+def run(write):
+    """Run a suite, given as YAML text or as data, in this process."""
+    import qalab
+
+    return lambda suite, **options: qalab.run(write("suite.yaml", suite), progress=False, **options)
+
+
+@pytest.fixture
+def load(write):
+    """Load a suite, given as YAML text or as data."""
+    from qalab.suites.loader import load_suite
+
+    return lambda suite: load_suite(write("suite.yaml", suite).relative_to(Path.cwd()))
+
+
+@pytest.fixture
+def command():
+    """Run the command in this process, which is much quicker than `cli`."""
+    from click.testing import CliRunner
+
+    from qalab.cli import main
+
+    return lambda *args: CliRunner().invoke(main, list(map(str, args)), prog_name="qalab", catch_exceptions=False)
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("qalab.models.retrying.FIRST_PAUSE", 0)

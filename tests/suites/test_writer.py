@@ -1,0 +1,65 @@
+from dataclasses import replace
+from pathlib import Path
+
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
+
+from qalab.core.case import Case, CheckSpec, Scene, Turn
+from qalab.core.suite import Suite, Variant
+from qalab.suites.loader import load_suite
+from qalab.suites.writer import save_suite
+
+AWKWARD = st.sampled_from(["no", "007", "1e3", "1.10", "null", "~", "True", "<<", "- a", "a: b", " a\n", "#", "\x85"])
+TEXT = AWKWARD | st.text(min_size=1) | st.text(" \n\t:#-'\"a1\u2028\ufeff", min_size=1)
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXT,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
+    max_leaves=4,
+)
+
+
+def test_a_saved_suite_loads_as_it_was(load):
+    suite = load("""
+        name: bank
+        target:
+          model: local:tiny
+          temperature: 0
+          system_prompt: "Be kind.\\n  Be brief."
+          tools: [{name: freeze, result: {ok: true}, changes: true}]
+        judge: none
+        judge_exam: false
+        repeat: 3
+        timeouts_fail: true
+        gate: {min_pass_rate: 0.5, critical_tags: [cards], max_inconclusive: 0.25}
+        cases:
+          - {input: Hi, expected: "007", context: [a, b], tags: [cards], category: safety, checks: [equals]}
+          - system_note: The word is plum.
+            origin: generated
+            tool_results: {freeze: down}
+            turns:
+              - {input: One, checks: [not_is_json]}
+              - Two
+            checks: [{must_call_with_args: {tool_name: freeze, args: {card: "1234", count: 2}}}]
+    """)
+    save_suite(suite, Path("saved.yaml"))
+    assert load_suite(Path("saved.yaml")) == suite
+
+
+def test_paths_are_rewritten_for_the_new_folder(load, write):
+    write("agent.py", "def reply(text): return text")
+    prompt = write("prompt.md", "Old.")
+    suite = load({"target": {"python": "agent.py:reply"}, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    save_suite(suite, saved := write("out/saved.yaml", ""), prompt)
+    write("prompt.md", "Edited.")
+    (variant,) = load_suite(saved).variants
+    assert (variant.config, variant.system_prompt) == ({"python": "../agent.py:reply"}, "Edited.")
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(TEXT, JSON)
+@example("a", 1e300)
+def test_any_text_and_any_json_survive_the_file(text, data):
+    case = Case(text, (Turn(text),), (CheckSpec("contains", text),), Scene((text,), text), text, (text,))
+    case = replace(case, metadata={"data": data})
+    save_suite(Suite("s", (Variant("model", {"model": "local"}),), [case], Path()), Path("saved.yaml"))
+    assert load_suite(Path("saved.yaml")).cases == [case]
