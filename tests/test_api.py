@@ -53,6 +53,14 @@ def test_run_works_twice_inside_a_running_loop_and_leaves_it_alone(suite):
     assert len({result.run.id for result in results}) == 4
 
 
+def test_probe_takes_its_own_options_beside_the_common_ones(suite, write):
+    prompt = write("prompt.md", "You are a bike shop's assistant. We open at 09:00. Never give discounts.")
+    result = qalab.probe(prompt, python="agent.py:reply", cases=3, repeat=2, save="probes.yaml", progress=False)
+    assert (result.summary.cases, result.summary.trials) == (3, 6)
+    again = qalab.run("probes.yaml", progress=False)
+    assert [(t.case, t.outcome) for t in again.trials()] == [(t.case, t.outcome) for t in result.trials()]
+
+
 def test_bad_configuration_raises_with_its_place(run):
     with pytest.raises(qalab.ConfigError) as raised:
         run("target: recorded\ncases: []")

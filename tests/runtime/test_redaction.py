@@ -28,7 +28,7 @@ def test_a_key_that_the_server_echoes_is_written_nowhere(command, write, chat_se
 @pytest.mark.parametrize("body", ["def reply(text): raise ValueError(key)", "reply = None\nraise ValueError(key)"])
 def test_a_key_in_an_agents_exception_is_written_nowhere(command, write, body):
     write(".env", f"SHOP_TOKEN={KEY}")
-    write("agent.py", f"key = open('.env').read()\n{body}")
+    write("agent.py", f"import pathlib\nkey = pathlib.Path('.env').read_text()\n{body}")
     done = command("run", write("suite.yaml", {"target": {"python": "agent.py:reply"}, "cases": CASES}))
     assert "[redacted]" in done.output
     assert "fake-canary" not in everything_written(done)
