@@ -14,7 +14,7 @@ from qalab.runtime.resources import packaged_yaml
 
 CALLS_A_TURN = 3
 
-_REPLY_SO_FAR = re.compile(r'\s*\{\s*"reply"\s*:\s*"((?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)')
+_REPLY_SO_FAR = re.compile(r'[^,]*,\s*"text"\s*:\s*"((?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)')
 
 
 def plain_messages(request: ChatRequest) -> list[dict[str, str]]:
@@ -30,7 +30,7 @@ def plain_messages(request: ChatRequest) -> list[dict[str, str]]:
             calls = message.get("tool_calls") or ()
             called |= {call.get("id"): call["function"]["name"] for call in calls}
             if text or not calls:
-                turns.append((role, as_text({"reply": text}) if request.tools and not request.schema else text))
+                turns.append((role, as_text({"action": "reply", "text": text}) if request.tools else text))
             turns += [(role, _written_call(call["function"])) for call in calls]
         else:
             turns.append(("system" if role in ("system", "developer") else "user", text))
@@ -48,11 +48,11 @@ def turn_schema(request: ChatRequest, *, any_arguments: bool = False) -> dict[st
     spent = _called_this_turn(request.messages)
     offered = [function for function in _functions(request.tools) if function["name"] not in spent]
     parts = {"reply": request.schema or {"type": "string"}}
-    choices = [_object(reply={"$ref": "#/$defs/reply"})]
+    choices = [_object(action={"const": "reply"}, text={"$ref": "#/$defs/reply"})]
     for number, function in enumerate(offered if len(spent) < CALLS_A_TURN else ()):
         parameters = {"properties": {}, "additionalProperties": False} | (function.get("parameters") or {})
         parts[f"tool{number}"] = {"type": "object"} | ({} if any_arguments else parameters)
-        choices.append(_object(call={"const": function["name"]}, arguments={"$ref": f"#/$defs/tool{number}"}))
+        choices.append(_object(action={"const": function["name"]}, arguments={"$ref": f"#/$defs/tool{number}"}))
     return {"anyOf": choices, "$defs": {name: _moved(part, f"#/$defs/{name}") for name, part in parts.items()}}
 
 
@@ -63,9 +63,9 @@ def read_turn(output: str, call_id: str) -> tuple[str, tuple[RequestedCall, ...]
     except ValueError:
         words = _REPLY_SO_FAR.match(output)
         return json.loads(f'"{words[1]}"', strict=False) if words else "", ()
-    if "call" in turn:
-        return "", (RequestedCall(call_id, turn["call"], as_text(turn["arguments"])),)
-    return as_text(turn["reply"]), ()
+    if "arguments" in turn:
+        return "", (RequestedCall(call_id, turn["action"], as_text(turn["arguments"])),)
+    return as_text(turn["text"]), ()
 
 
 def _wording(name: str) -> str:
@@ -91,7 +91,7 @@ def _listing(tools: Sequence[dict[str, Any]]) -> str:
 
 
 def _written_call(function: dict[str, Any]) -> str:
-    return as_text({"call": function["name"], "arguments": read_arguments(function.get("arguments")) or {}})
+    return as_text({"action": function["name"], "arguments": read_arguments(function.get("arguments")) or {}})
 
 
 def _called_this_turn(messages: Sequence[ChatMessage]) -> list[str]:
