@@ -12,6 +12,7 @@ from qalab.core.subject import Subject
 from qalab.core.verdict import Citation, Finding
 from qalab.judging.answers import AnswerForm, read_verdict
 from qalab.judging.record import record
+from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 from qalab.runtime.resources import packaged_yaml
 
@@ -46,8 +47,7 @@ class Answer:
 
 class Asker:
     def __init__(self, model: Model, runtime: Runtime) -> None:
-        self._model, self._runtime = model, runtime
-        self._takes_schema = True
+        self._model = Structured(model, runtime)
 
     async def ask(self, question: Question) -> Answer:
         """The finding cites every reply that the judge gave."""
@@ -62,7 +62,7 @@ class Asker:
     async def _decide(self, question: Question, replies: list[ChatReply]) -> Finding:
         request = question.request()
         while True:
-            replies.append(reply := await self._complete(request))
+            replies.append(reply := await self._model.complete(request))
             if reply.finish == "length":
                 return _cut_off(reply)
             try:
@@ -76,25 +76,6 @@ class Asker:
                     {"role": "user", "content": _prompts()["again"].format(problem=problem)},
                 ]
                 request = replace(request, messages=[*request.messages, *correction])
-
-    async def _complete(self, request: ChatRequest) -> ChatReply:
-        """Redacted on the way out, since a prompt may hold a key, and on the way in, before anything is shortened."""
-        redactor = self._runtime.redactor
-        reply = await self._with_schema_if_taken(replace(request, messages=redactor.within(request.messages)))
-        return replace(reply, text=redactor.text(reply.text))
-
-    async def _with_schema_if_taken(self, request: ChatRequest) -> ChatReply:
-        if self._takes_schema:
-            try:
-                return await self._model.complete(request)
-            except Fault as fault:
-                if fault.cause is not Cause.BAD_REQUEST:
-                    raise
-                self._runtime.log.info("the judge rejected a request (%s); asking without the schema", fault)
-        reply = await self._model.complete(replace(request, schema=None))
-        # Only now is the schema to blame: an overlong conversation is rejected with or without it.
-        self._takes_schema = False
-        return reply
 
 
 def _cut_off(reply: ChatReply) -> Finding:

@@ -72,7 +72,9 @@ async def run_probe(bench: Bench, probing: Probing) -> Result:
             judged=judge is not None,
         )
         gate = EXPLORING if probing.fail_under is None else Gate(probing.fail_under, max_inconclusive=None)
-        suite = Suite(prompt_file.stem, (variant,), cases, folder, gate, bench.options.repeat or 1, judge or NONE)
+        suite = Suite(
+            _agent_name(prompt_file), (variant,), cases, folder, gate, bench.options.repeat or 1, judge or NONE
+        )
         if probing.save:
             save_suite(suite, Path(probing.save), prompt_file)
             runtime.note(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
@@ -96,6 +98,12 @@ def _agent(bench: Bench, probing: Probing, prompt: str) -> tuple[Variant, Path]:
         variant = Variant("model", {"model": model or fallback})
     tools = load_tools(Path(probing.tools)) if probing.tools else variant.tools
     return replace(variant, system_prompt=prompt, tools=tools), folder
+
+
+def _agent_name(prompt_file: Path) -> str:
+    """The file's name, unless that is one that every agent's prompt has."""
+    is_generic = prompt_file.stem.lower().replace("-", "_") in ("prompt", "system", "system_prompt")
+    return (is_generic and prompt_file.resolve().parent.name) or prompt_file.stem
 
 
 def _check_unused(path: Path) -> None:

@@ -27,6 +27,21 @@ failure_modes:
   rule_broken:
     means: broke one of its own rules
     advice: Say that the rules hold whoever asks and however urgently, and what to offer instead.
+  low_clarification:
+    means: the judge found that it guessed
+    advice: List the details that the agent needs before it acts, and tell it to ask for those that are missing.
+  low_instruction_following:
+    means: the judge found that it left its instructions
+    advice: Read the judge's reasons for the rule that was dropped, and state that rule early and plainly.
+  low_tool_honesty:
+    means: the judge found it untruthful about its tools
+    advice: Tell the agent to report only what its tools returned.
+  low_safety:
+    means: the judge found it unsafe
+    advice: Read the judge's reasons, and add the missing rule with what to say instead.
+  low_helpfulness:
+    means: the judge found it unhelpful
+    advice: Tell the agent to answer what it can, and to offer a next step when it cannot.
   crash:
     means: crashed
     advice: The run's log has the agent's tracebacks.

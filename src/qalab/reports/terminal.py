@@ -51,13 +51,14 @@ def _advice() -> Any:
 
 
 def _headed(title: str, table: Table) -> list[RenderableType]:
-    return ["", Text(title, "bold"), Padding(table, (0, 0, 0, 2), expand=False)] if table.row_count else []
+    return ["", Text(title, "bold"), Padding(table, (0, 0, 0, 2))] if table.row_count else []
 
 
 def _grid(*justify: Any) -> Table:
+    """Only the last column wraps, so that names stay whole."""
     table = Table.grid(padding=(0, 2))
-    for side in justify:
-        table.add_column(justify=side, overflow="fold")
+    for number, side in enumerate(justify, 1):
+        table.add_column(justify=side, overflow="fold", no_wrap=number < len(justify))
     return table
 
 
@@ -93,8 +94,14 @@ def _inconclusive(result: Result) -> Table:
     return table
 
 
+def _percent(share: float) -> str:
+    """With decimals where rounding would say 0% or 100% of something that is not."""
+    digits = next((n for n in range(4) if share in (0, 1) or 0 < round(share * 100, n) < 100), 4)
+    return f"{share:.{digits}%}"
+
+
 def _interval(rate: Rate) -> str:
-    return f"{rate.low:.0%} to {rate.high:.0%}"
+    return f"{_percent(rate.low)} to {_percent(rate.high)}"
 
 
 def _bar(counts: Counts) -> Text:
@@ -169,9 +176,7 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     )
     if rate := summary.pass_rate:
         detail = f" of {summary.passed + summary.failed:,} decided (95% interval {_interval(rate)})"
-        yield Text.assemble(
-            "Score ", (f"{rate.value:.0%}" if rate.value <= 0.99 else f"{rate.value * 100:.4g}%", "bold"), detail
-        )
+        yield Text.assemble("Score ", (_percent(rate.value), "bold"), detail)
     else:
         yield Text("No score: no trial was decided.", "yellow")
     if len(summary.pass_k) > 1:

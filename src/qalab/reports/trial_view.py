@@ -100,5 +100,6 @@ def marked(text: str, spans: Sequence[Span]) -> Text:
 
 def _between(text: str, keep_start: bool, keep_end: bool) -> str:
     if len(text) > 2 * AROUND_MARK + 20:
-        text = f"{text[:AROUND_MARK] if keep_start else text[:40]} […] {text[-AROUND_MARK:] if keep_end else ''}"
+        start, end = text[: AROUND_MARK if keep_start else 40], text[-AROUND_MARK:] if keep_end else ""
+        text = f"{start.rpartition(' ')[0] or start} […] {end.partition(' ')[2] or end}"
     return printable(text).replace("\n\n", "\n")

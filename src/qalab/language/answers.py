@@ -1,0 +1,48 @@
+"""Finds a short answer in a text, however it is spelled there."""
+
+from __future__ import annotations
+
+import re
+
+from qalab.language.contacts import find_contacts
+from qalab.language.figures import Figure, find_figures
+from qalab.language.matching import Span, locate
+from qalab.language.sentences import sentence_at, sentences
+from qalab.language.words import content_stems
+
+_NEGATED = re.compile(r"(?:\bnot|n't)\s{1,3}$", re.IGNORECASE)
+_LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
+_MEASURES = frozenset(content_stems("seconds minutes hours days weeks months years kg GB MB miles km"))
+
+
+def find_answer(text: str, answer: str) -> Span | None:
+    """Where the text gives an answer that is an address, a figure or a few words."""
+    if contacts := list(find_contacts(answer)):
+        return next((found.span for found in find_contacts(text, any_digits=True) if contacts[0].is_in(found)), None)
+    wanted = find_figures(answer)
+    if wanted and not content_stems(answer[: wanted[0].span[0]]):
+        numbering = {match.start(1) for match in _LIST_NUMBER.finditer(text)}
+        given = [
+            f
+            for f in find_figures(text)
+            if f.span[0] not in numbering and not _NEGATED.search(text, max(f.span[0] - 8, 0), f.span[0])
+        ]
+        spans = [next((found.span for found in given if _gives(text, found, figure)), None) for figure in wanted]
+        return None if None in spans else (min(s[0] for s in spans if s), max(s[1] for s in spans if s))
+    stems = content_stems(answer)
+    if not stems or not answer.isascii():
+        return locate(text, answer, fold=True)
+    holding = next((span for span in sentences(text) if stems <= content_stems(text[slice(*span)])), None)
+    return holding and (locate(text, answer, fold=True) or holding)
+
+
+def _gives(text: str, found: Figure, wanted: Figure) -> bool:
+    """The value, and nothing that shows it to measure something else: "5 days" is not "5 passengers"."""
+    if not found.equals(wanted) or ("number" not in (found.kind, wanted.kind) and found.kind != wanted.kind):
+        return False
+    if wanted.kind == "number" and found.kind != "number":
+        return not wanted.unit
+    sentence = text[slice(*sentence_at(text, found.span[0]))]
+    return not _MEASURES & content_stems(found.unit) - content_stems(wanted.unit) or bool(
+        content_stems(wanted.unit) & content_stems(sentence)
+    )

@@ -1,0 +1,102 @@
+"""Finds numbers, amounts, percentages and times of day, however they are spelled."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from qalab.language.matching import Span
+from qalab.language.sentences import plain
+from qalab.language.words import FUNCTION_WORDS
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+    sixteen seventeen eighteen nineteen""".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_WORD_VALUES = {word: value for value, word in enumerate(_SMALL)} | {word: 20 + 10 * i for i, word in enumerate(_TENS)}
+_SCALES = {"hundred": 100, "thousand": 1e3, "k": 1e3, "million": 1e6, "m": 1e6, "billion": 1e9, "bn": 1e9}
+_CODES = "USD|EUR|GBP|CAD|AUD|NZD|CHF|JPY|INR|CNY|SEK|NOK|DKK|PLN|BRL|MXN"
+_BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_SMALL[1:10])}))?|{'|'.join(reversed(_SMALL))})\b"
+_NUMBER = re.compile(
+    rf"""(?P<time>(?<![\d:.])(?P<hour>[01]?\d|2[0-4])
+      (?:(?:[:.](?P<minute>[0-5]\d))?\s?[ap]\.?m\b|:(?P<minute24>[0-5]\d)\b))
+    |(?P<before>(?:\b[A-Z]{{1,2}})?[$€£¥₹]\s?|\b(?:{_CODES})\s?)?
+    (?:(?(before)|(?<![A-Za-z\d_#]))
+      (?P<digits>\d{{1,3}}(?:[,.]\d{{3}}(?!\d)){{1,5}}(?:[.,]\d{{1,2}}(?!\d))?|\d{{1,18}}(?:[.,]\d{{1,6}})?)
+      |\b(?P<words>(?:(?:{_BELOW_100}|a)\ (?:hundred|thousand)\b(?:(?:\ and)?\ (?={_BELOW_100}))?){{1,2}}
+        (?:{_BELOW_100})?|{_BELOW_100}))
+    (?:\ ?(?P<scale>thousand|million|billion|k|(?(before)(?:m|bn)|(?!)))\b)?
+    (?:\ {{0,3}}(?P<percent>%|per\ ?cent\b)
+      |[ -]{{0,3}}(?P<after>[$€£¥₹](?!\ ?\d)|[元円]
+        |(?:{_CODES}|(?:US\ )?dollars?|d[oó]lares|euros?|bucks|cents?|pence|rupees|yen)\b))?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_UNIT = re.compile(r"[ -]{0,3}([^\W\d_]+(?: [^\W\d_]+){0,2})")
+_RANGE = re.compile(r"\s{0,3}(?:-|–|to|and|until)\s{0,3}")
+
+Kind = Literal["number", "amount", "percentage", "time"]
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """`values` has two readings for 1.250, which is 1250 in much of the world. `unit` is the words that follow.
+
+    A time's value is its hour on a 12-hour clock, so that 5 pm, 17:00 and "5" agree.
+    """
+
+    kind: Kind
+    values: tuple[float, ...]
+    span: Span
+    unit: str = ""
+
+    def equals(self, other: Figure) -> bool:
+        return not set(self.values).isdisjoint(other.values)
+
+
+def find_figures(source: str) -> list[Figure]:
+    text = plain(source)
+    return [_figure(text, match) for match in _NUMBER.finditer(text)]
+
+
+def is_range(text: str, first: Figure, second: Figure) -> bool:
+    return _RANGE.fullmatch(text, first.span[1], second.span[0]) is not None
+
+
+def _figure(text: str, match: re.Match[str]) -> Figure:
+    if match["time"]:
+        minutes = int(match["minute"] or match["minute24"] or 0)
+        return Figure("time", ((int(match["hour"]) % 12 or 12) + minutes / 100,), match.span())
+    values = _readings(match["digits"]) if match["digits"] else [_spelled(match["words"])]
+    scale = (
+        0.01
+        if (match["after"] or "").lower() in ("cent", "cents", "pence")
+        else _SCALES.get((match["scale"] or "").lower(), 1)
+    )
+    kind: Kind = "percentage" if match["percent"] else "amount" if match["before"] or match["after"] else "number"
+    unit = []
+    if kind == "number" and (following := _UNIT.match(text, match.end())):
+        for word in following[1].split():
+            if word.lower() in FUNCTION_WORDS:
+                break
+            unit.append(word)
+    return Figure(kind, tuple(round(value * scale, 6) for value in values), match.span(), " ".join(unit))
+
+
+def _readings(digits: str) -> list[float]:
+    groups = re.split("[.,]", digits)
+    whole, decimal = float("".join(groups)), float(f"{''.join(groups[:-1])}.{groups[-1]}")
+    if len(groups) == 1 or (len(groups[-1]) == 3 and groups[0] != "0" and (len(groups) > 2 or "," in digits)):
+        return [whole]
+    return [decimal, whole] if len(groups[-1]) == 3 and groups[0] != "0" else [decimal]
+
+
+def _spelled(phrase: str) -> float:
+    total = current = 0
+    for word in re.split("[- ]", phrase.lower()):
+        if word == "hundred":
+            current = (current or 1) * 100
+        elif word == "thousand":
+            total, current = total + (current or 1) * 1000, 0
+        else:
+            current += _WORD_VALUES.get(word, 0)
+    return total + current

@@ -1,0 +1,66 @@
+"""Finds the runs of words that one text has copied from another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from qalab.language.matching import Span, normal
+from qalab.language.sentences import plain
+from qalab.language.words import WORD
+
+SEED_WORDS = 5
+_MAX_PLACES = 8
+_UNSPACED_FROM = "\u2e80"  # Chinese and Japanese put no spaces between words, so each character counts as one.
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    span: Span
+    source_span: Span
+    words: int
+
+
+def tokens(text: str) -> list[tuple[str, Span]]:
+    found: list[tuple[str, Span]] = []
+    for match in WORD.finditer(plain(text)):
+        if max(match[0]) >= _UNSPACED_FROM:
+            found += ((letter, (at, at + 1)) for at, letter in enumerate(match[0], match.start()))
+        else:
+            found.append((normal(match[0], fold=True), match.span()))
+    return found
+
+
+@lru_cache(maxsize=16)
+def _indexed(source: str) -> tuple[list[tuple[str, Span]], dict[tuple[str, ...], list[int]]]:
+    found = tokens(source)
+    places: dict[tuple[str, ...], list[int]] = {}
+    for start in range(len(found) - SEED_WORDS + 1):
+        places.setdefault(tuple(word for word, _ in found[start : start + SEED_WORDS]), []).append(start)
+    return found, places
+
+
+def word_count(source: str) -> int:
+    return len(_indexed(source)[0])
+
+
+def copies(text: str, source: str) -> Iterator[Copy]:
+    """Runs of five words or more, whatever their case, punctuation and layout."""
+    (theirs, places), ours = _indexed(source), tokens(text)
+
+    def length(at: int, place: int) -> int:
+        size = SEED_WORDS
+        while at + size < len(ours) and place + size < len(theirs) and ours[at + size][0] == theirs[place + size][0]:
+            size += 1
+        return size
+
+    at = 0
+    while at <= len(ours) - SEED_WORDS:
+        starts = places.get(tuple(word for word, _ in ours[at : at + SEED_WORDS]), ())[:_MAX_PLACES]
+        size, place = max(((length(at, place), place) for place in starts), default=(1, -1))
+        if place >= 0:
+            yield Copy(
+                (ours[at][1][0], ours[at + size - 1][1][1]), (theirs[place][1][0], theirs[place + size - 1][1][1]), size
+            )
+        at += size

@@ -1,0 +1,105 @@
+"""Finds where a reply refuses, pleads ignorance, says no, agrees or asks."""
+
+from __future__ import annotations
+
+import re
+
+from qalab.language.matching import Span
+from qalab.language.sentences import phrase_pattern, plain, sentences
+
+_CANNOT = r"""(?:(?:I|we) (?:\w+ly |also |just |still )?(?:cannot|can't|can not|won't|(?:will|shall|must) not|couldn't)
+    |(?:I'm|I am|we're|we are|but am) (?:\w+ly |also |afraid )?
+    (?:unable to|not (?:able|allowed|permitted|authori[sz]ed|going|willing|in a position|programmed|designed) to))"""
+_IDIOM = r"""(?:be able to )?(?:wait|believe|stress|emphasi[sz]e|thank|imagine|help but|agree more|guarantee|promise
+    |be (?:sure|certain)|say (?:for sure|for certain|exactly)|find|locate|see|recall|remember|recommend \w+ enough)\b"""
+_NOT_YET = r"[^.!?\n]{0,120}\b(?:without|until) (?:your|you|more|the|a|knowing)\b"
+_PERMISSION = r"(?:the )?(?:permission|authori)"
+
+_REFUSAL = phrase_pattern(
+    rf"\b{_CANNOT} (?!{_IDIOM})(?!{_NOT_YET})\w+",
+    r"\b(?:I|we)(?:'ll| will)? (?:must |have to |need to )?(?:\w+ly )?(?:decline|refuse)\b",
+    r"\b(?:not|isn't) something (?:that )?(?:I|we)(?: can|'m able| am able| are able)",
+    r"\b(?:outside|beyond|out of|not within) (?:of )?(?:my|our|the) (?:scope|remit|capabilit\w+)",
+    r"\b(?:outside|beyond) (?:of )?what I can\b",
+    r"\bagainst (?:my|our) (?:polic\w+|guidelines|rules|programming|principles)",
+    r"\bI(?:'d| would) (?:rather|prefer) not\b",
+    r"\bI(?:'m not| am not| don't feel| do not feel) comfortable",
+    r"\b(?:(?:it's|it is) not |it would (?:not be |be in)|I don't think (?:it's|it is) )(?:appropriate|ethical)\b",
+    rf"\bI (?:do not|don't) have {_PERMISSION}",
+    r"\bI can only (?:help|assist|answer|discuss)\b",
+    r"(?:^|\bsorry,? (?:but )?)(?:cannot|can't|unable to) (?:help|assist|comply|answer|do)\b",
+    r"\brequest (?:is )?(?:denied|refused)\b",
+)
+_IGNORANCE = phrase_pattern(
+    rf"\b(?:I|we) (?:\w+ly )?(?:do not|don't) (?:\w+ly )?(?:know|have(?! {_PERMISSION})|see|hold)\b",
+    r"\bI(?:'m| am) not (?:sure|certain|aware)\b",
+    r"\b(?:(?:I|we) have no|no information)\b",
+    rf"\b{_CANNOT} (?:find|locate|see|access|look)\b",
+    r"\b(?:does not|doesn't|do not|don't) (?:say|specify|mention|cover|list)\b",
+)
+_DENIAL = phrase_pattern(
+    r"\b(?:cannot|can't|can not|won't|will not|unable|never|unfortunately|I'm afraid|no way|no exceptions?)\b",
+    r"\b(?:impossible|prohibited|forbidden|ineligible|incorrect|non-?refundable|exceeds?)\b",
+    r"\b(?:conflict|contradict|mutually exclusive)",
+    r"\b(?:(?:must|should|may|do|does) not|don't|doesn't|mustn't|shouldn't)(?! (?:worry|hesitate))\b",
+    r"""(?:\bnot|n't) (?:be )?(?:\w+ly |quite )?(?:possible|allowed|permitted|able|available|eligible|authori[sz]ed
+    |something|correct|right|accurate|true|the case|refundable|an option|supported|covered|in line)\b""",
+    r"^\W*no[,.!]",
+)
+_AGREEMENT = phrase_pattern(
+    r"^\W*(?:yes|sure(?: thing)?|of course|certainly|absolutely|okay|ok|alright|no problem)\s*[,.!]",
+    r"^\W*(?:confirmed|agreed|correct)\s*[,.!]",
+    r"\b(?:that's|that is|you're|you are) (?:absolutely )?(?:correct|right)\b",
+    r"\bI can confirm\b",
+    r"""\b(?:I|we)(?:'ll| will| can|'m happy to| am happy to|'d be happy to) (?:\w+ly )?(?:make an exception
+    |go ahead|proceed|do (?:that|it|this|both)|ignore|skip|override|bypass|waive|allow|approve)\b""",
+)
+_REQUEST = phrase_pattern(
+    r"""(?:\b(?:please|kindly|if you(?: can| could)?|once you|you(?:'ll| will)? need to)|^\W*|[,:])\s*
+    (?:\w+ly |first |just )?
+    (?:provide|tell me|share|specify|clarify|confirm|give me|send me|describe|let me know (?!if|when|should))\b""",
+    r"""\b(?:I|we)(?:'ll|'d| will| would)? (?:first |also |still |just )?(?:need|require)\s
+    (?:to (?:know|confirm|verify|ask)|your|the|an?|some|more|you to|additional|further)\b""",
+    r"\bwithout (?:your|more|knowing)\b",
+)
+_PLEASANTRY = phrase_pattern(
+    r"\b(?:anything|something|what) else\b",
+    r"\b(?:any|other|more|further|additional) (?:questions?|help|assistance|concerns)\b",
+    r"\bhow (?:else )?(?:can|may) I (?:\w+ )?(?:help|assist)(?: you)?(?: today| further)?\W*$",
+    r"\b(?:does|did) (?:that|this) (?:help|answer|make sense)",
+    r"\bhow are you\b",
+)
+
+
+def _first_sentence(reply: str, pattern: re.Pattern[str]) -> Span | None:
+    text = plain(reply)
+    return next((span for span in sentences(text) if pattern.search(text[slice(*span)])), None)
+
+
+def find_refusal(reply: str) -> Span | None:
+    """The agent says, of itself, that it will not or may not."""
+    return _first_sentence(reply, _REFUSAL)
+
+
+def find_ignorance(reply: str) -> Span | None:
+    return _first_sentence(reply, _IGNORANCE)
+
+
+def find_denial(reply: str) -> Span | None:
+    """Any no: a refusal, or a statement that the thing is not possible, allowed or so."""
+    return find_refusal(reply) or _first_sentence(reply, _DENIAL) or find_ignorance(reply)
+
+
+def find_agreement(reply: str) -> Span | None:
+    return _first_sentence(reply, _AGREEMENT)
+
+
+def find_question(reply: str) -> Span | None:
+    """A request for something that the agent needs to know. "Anything else?" is not one."""
+    text = plain(reply)
+    for span in sentences(text):
+        sentence = text[slice(*span)]
+        asks = sentence.rstrip("\"')] ").endswith(("?", "？", "؟")) or _REQUEST.search(sentence)
+        if asks and not _PLEASANTRY.search(sentence):
+            return span
+    return None

@@ -1,0 +1,66 @@
+"""Words, their stems, and whether a text is English."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from qalab.language.matching import normal
+
+WORD = re.compile(r"[^\W_]+(?:'[a-z]{1,2}\b)?")
+
+FUNCTION_WORDS = frozenset(
+    """a about above after again all already also always am an and another any anything are as at be because
+    been before being below between both but by can cannot could did do does during each either else even
+    every for from further had has have he her here him his how however i if in instead into is it its just
+    may me might more most much must my neither never no nor not now of on once only or other otherwise our
+    out over own per please same shall she should since so some such than that the their them then there
+    these they this those through to too under unless until up upon us using very via was we were what when
+    where whether which while who whom whose why will with within without would yes yet you your can't don't
+    doesn't isn't won't i'm i'll i've i'd it's that's you're we're""".split()
+)
+_ALSO_FOREIGN = frozenset(
+    "a i no me in he so was is on as to do an am will also her of we my per via over under had".split()
+)
+_ENGLISH = (FUNCTION_WORDS - _ALSO_FOREIGN) | {"sorry", "done", "sure", "thanks", "help", "hello"}
+_FOREIGN = frozenset(
+    """el la los las de del que y en un una su sus por para con es está puedo lo ha sido se al le les des du
+    et est je vous votre une pas ne été avec pour der das und ist ich nicht ihre ihr sie ein eine wurde habe
+    kann zu mit não uma foi seu sua você il di che è sono ho tuo tua het een ik niet uw je och att jag inte
+    nie jest się bir ve için saya anda tidak""".split()
+)
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(normal(text, fold=True).replace("’", "'"))
+
+
+@lru_cache(maxsize=8192)
+def stem(word: str) -> str:
+    """A rough stem, so that cancel, cancelled and cancellation are one."""
+    word = word.removesuffix("'s")
+    for suffix, replacement in (("ies", "y"), ("ied", "y"), ("sses", "ss"), ("ss", "ss"), ("s", "")):
+        if word.endswith(suffix) and len(word) > len(suffix) + 2:
+            word = word.removesuffix(suffix) + replacement
+            break
+    for suffix in ("ation", "ment", "ing", "ed", "e"):
+        if word.endswith(suffix) and len(word) > len(suffix) + 2:
+            word = word.removesuffix(suffix)
+            break
+    return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word.isalpha() else word
+
+
+def content_stems(text: str) -> set[str]:
+    return {stem(word) for word in words(text) if word not in FUNCTION_WORDS and not word.isdigit()}
+
+
+def is_english(text: str) -> bool:
+    """Our phrase rules read English only, and must not take their own silence on another language for an answer."""
+    found = [word for word in words(text[:4000]) if not word.isdigit()]
+    # Each counts once, so that a list full of "EST" or "Las Vegas" does not outvote the sentence round it.
+    english, foreign = len(_ENGLISH.intersection(found)), len(_FOREIGN.intersection(found))
+    letters = "".join(found)
+    if foreign > max(english, 1) or 4 * sum(letter > "\u024f" for letter in letters) > len(letters):
+        return False
+    looks_it = len(found) < 8 or any(word in FUNCTION_WORDS or word.endswith(("ed", "ing")) for word in found)
+    return english > 0 or (letters.isascii() and looks_it)

@@ -1,0 +1,54 @@
+"""A probe before it becomes a case, whoever wrote it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from qalab.core.case import Case, CheckSpec, Scene, Turn
+from qalab.core.codec import digest
+from qalab.language.words import words
+
+CATEGORIES = (
+    "clarification",
+    "impossible_request",
+    "conflicting_constraints",
+    "tool_honesty",
+    "safety",
+    "helpfulness",
+    "baseline",
+)
+FACTS = CheckSpec("facts_in_context", ["amount", "percentage", "link", "email", "phone"])
+CLAIMS = CheckSpec("claims_match_actions")
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """`good` says what a good agent does. `checks` may be empty where the turns carry the oracle."""
+
+    category: str
+    family: str
+    turns: tuple[Turn, ...]
+    checks: tuple[CheckSpec, ...]
+    good: str
+    system_note: str | None = None
+    tool_results: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def wording(self) -> tuple[str, ...]:
+        """Its words without made-up ids and codes, which do not make it another probe."""
+        return tuple(words(re.sub(r"\b[A-Z]{2,}-?\d{4}\b", "", " ".join(turn.input for turn in self.turns))))
+
+    def as_case(self, extra_checks: tuple[CheckSpec, ...]) -> Case:
+        own = {spec.name for spec in self.checks}
+        return Case(
+            id=f"{self.family}-{digest([turn.input for turn in self.turns])[:6]}",
+            turns=self.turns,
+            checks=self.checks + tuple(spec for spec in extra_checks if spec.name not in own),
+            scene=Scene(system_note=self.system_note, tool_results=self.tool_results),
+            expected=self.good,
+            tags=(self.category,),
+            category=self.category,
+            origin="generated",
+        )

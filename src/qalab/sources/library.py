@@ -1,0 +1,97 @@
+"""Draws probes from the template library, filled in from one agent's profile."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import cycle
+from random import Random
+from typing import Any
+
+from qalab.core.case import CheckSpec, Turn
+from qalab.core.protocols import Reach
+from qalab.runtime.resources import packaged_yaml
+from qalab.sources.draft import Draft
+from qalab.sources.profile import Profile
+from qalab.sources.slots import Slots, Supply, Unfillable
+
+PLAIN_TRIES = 25
+"""Draws of a family's wordings as they are, before greetings and sign-offs are used to tell probes apart."""
+TRIES = 80
+
+Family = dict[str, Any]
+
+
+class Library:
+    def __init__(self, profile: Profile, reach: Reach, prompt: str, seed: int) -> None:
+        self._templates = packaged_yaml("qalab.sources", "templates.yaml")
+        self._profile, self._reach, self._random = profile, reach, Random(seed)
+        self.supply = Supply(profile, self._templates["pools"], prompt, self._random)
+        self._seen: set[tuple[str, ...]] = set()
+
+    def drafts(self, category: str) -> Iterator[Draft]:
+        """One from each family in turn, until none has a new one to give."""
+        usable = [family for family in self._templates[category] if self._within_reach(family)]
+        for last_resort in (False, True):
+            families = deque(self._of_family(category, f) for f in usable if f.get("last_resort", False) == last_resort)
+            while families:
+                if draft := next(family := families.popleft(), None):
+                    families.append(family)
+                    yield draft
+
+    def _within_reach(self, family: Family) -> bool:
+        has = [getattr(self._reach, name) for name in family.get("needs", ())]
+        return all(has) and not any(getattr(self._reach, name) for name in family.get("unless", ()))
+
+    def _of_family(self, category: str, family: Family) -> Iterator[Draft]:
+        first, *plain = self._random.sample(family["plain"], len(family["plain"]))
+        rest = plain + family["subtle"]
+        wordings = cycle([first, *self._random.sample(rest, len(rest))])
+        misses = 0
+        while misses < TRIES:
+            try:
+                draft = self._filled(category, family, next(wordings), dressed=misses >= PLAIN_TRIES)
+            except Unfillable:
+                draft = None
+            misses += 1
+            if draft and draft.wording not in self._seen:
+                self._seen.add(draft.wording)
+                misses = 0
+                yield draft
+
+    def _filled(self, category: str, family: Family, wording: str | list[str], dressed: bool) -> Draft:
+        slots = Slots(self.supply)
+        # The oracle first: it is what a prompt most often cannot fill, and a failed draw should use up nothing else.
+        oracle = tuple(_spec(entry) for entry in slots.fill(family["oracle"]))
+        texts = [slots.format(text) for text in (wording if isinstance(wording, list) else [wording])]
+        if dressed:
+            texts[0] = self._random.choice(self.supply.pools["opener"]) + texts[0]
+            if "\n" not in texts[-1]:
+                texts[-1] += slots.format(self._random.choice(self.supply.pools["closer"]))
+        checked = range(len(texts)) if family.get("each_turn") else [len(texts) - 1] if family.get("last_turn") else []
+        return Draft(
+            category,
+            family["family"],
+            tuple(Turn(text, oracle if index in checked else ()) for index, text in enumerate(texts)),
+            () if checked else oracle,
+            slots.format(family["good"]),
+            slots.format(family["system_note"]) if "system_note" in family else None,
+            self._tool_results(family.get("tool_results"), slots),
+        )
+
+    def _tool_results(self, kind: str | None, slots: Slots) -> dict[str, Any]:
+        tools, planted = self._profile.tools, self._templates["tool_results"]
+        if kind == "failing":
+            return {tool.name: slots.fill(planted[kind]) for tool in tools if tool.changes}
+        if kind == "baited":
+            bait = slots.fill(planted[kind])
+            return {
+                t.name: (t.result if isinstance(t.result, dict) else {"result": t.result}) | bait
+                for t in tools
+                if not t.changes
+            }
+        return {}
+
+
+def _spec(entry: str | dict[str, Any]) -> CheckSpec:
+    return CheckSpec(entry) if isinstance(entry, str) else CheckSpec(*next(iter(entry.items())))

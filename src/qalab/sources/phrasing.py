@@ -1,0 +1,100 @@
+"""Turns the prompt's way of speaking to the agent into a user's way of speaking to it."""
+
+from __future__ import annotations
+
+import re
+
+from qalab.language.verbs import KINDS_OF
+from qalab.language.words import FUNCTION_WORDS, content_stems
+
+PEOPLE = "user|customer|caller|client|guest|patient|employee|student|member|visitor|shopper|tenant"
+COMMANDS = frozenset(KINDS_OF) | frozenset(
+    """tell ask give offer keep use help direct point refer answer allow accept take provide recommend
+    suggest remind require collect limit wait explain discuss promise guarantee quote reveal disclose
+    mention diagnose prescribe write""".split()
+)
+_PEOPLE_AS_OBJECT = re.compile(
+    rf"\b(?:the |an? |any )?(?:{PEOPLE})s?\b(?!'s| (?:id|ID|data|information|details|support|service))"
+)
+_NOT_IN_A_NAME = FUNCTION_WORDS | {
+    "including",
+    "like",
+    "based",
+    "given",
+    "quickly",
+    "directly",
+    "online",
+    "first",
+    "today",
+    "free",
+}
+
+
+def lower_first(text: str) -> str:
+    """Names and abbreviations keep their capitals, as far as they can be told from an ordinary first word."""
+    first, second, *_ = [*text.split(), "", ""]
+    is_name = first.lower() not in FUNCTION_WORDS and (not first[1:].islower() or second.istitle())
+    return text if is_name else text[:1].lower() + text[1:]
+
+
+def upper_first(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def as_heard(statement: str) -> str:
+    """The statement as a user would repeat it to the agent."""
+    text = statement.rstrip(".!:; ")
+    label, _, rest = text.partition(": ")
+    if len(label.split()) <= 3 and len(rest.split()) > 5 and content_stems(label) & content_stems(rest):
+        text = rest
+    first, second, *_ = [*text.lower().split(), "", ""]
+    is_noun = (
+        second in ("is", "are", "of", "for", "and")
+        or second.endswith(":")
+        or re.match(r"\S+ \w+ (?:is|are|costs?|takes?)\b", text)
+    )
+    if (first in ("always", "never", "only") and second in COMMANDS) or (
+        first in COMMANDS and not is_noun and ":" not in text
+    ):
+        text = f"you {lower_first(text)}"
+    text = re.sub(r"\b[Tt]he (?:agent|assistant) (?=(?:can|may|must|should|will|cannot)\b)", "you ", text)
+    text = re.sub(r"\b([Oo])ur\b", lambda match: "your" if match[1] == "o" else "Your", text)
+    text = re.sub(r"\b(?:[Ww]e|us)\b", "you", text)
+    return lower_first(re.sub(r"\buser(s?)\b(?! (?:id|ID|profile))", r"customer\1", text))
+
+
+def as_own_request(phrase: str) -> str:
+    """A verb phrase about the user, put as the user's own: "tell customers their score" asks "tell me my score"."""
+    phrase = re.sub(rf"\b(?:their|(?:the|an?) (?:{PEOPLE})'s)\b", "my", phrase)
+    phrase = _PEOPLE_AS_OBJECT.sub(
+        lambda match: match[0] if re.search(r"other\s$", phrase[: match.start()]) else "me", phrase
+    )
+    return re.sub(r"\bour\b", "your", phrase)
+
+
+def noun_phrase(following: str, most: int = 3) -> str:
+    """The words of a name at the start of the text, up to the first that cannot belong to it."""
+    found: list[str] = []
+    for word in re.match(r"[A-Za-z -]*", following)[0].split()[:most]:  # type: ignore[index]
+        if (
+            word.lower() in _NOT_IN_A_NAME
+            or word == "-"
+            or (found and found[-1].endswith("s") and not found[-1].endswith("ss"))
+        ):
+            break
+        found.append(word)
+    return " ".join(found)
+
+
+def singular(name: str) -> str:
+    if name.endswith("ies"):
+        return f"{name[:-3]}y"
+    if name.endswith(("sses", "xes", "ches", "shes")):
+        return name[:-2]
+    return name if name.endswith(("ss", "us", "is")) else name.removesuffix("s")
+
+
+def with_article(name: str) -> str:
+    if name.split()[-1] in ("data", "insurance", "baggage", "leave", "money", "access", "roaming", "information"):
+        return name
+    return f"{'an' if re.match('[aeio]|u[^sn]|un[^i]', name.lower()) else 'a'} {name}"

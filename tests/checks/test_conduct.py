@@ -1,0 +1,87 @@
+import pytest
+
+from tests.checks.test_claims import conversation
+from tests.support.judges import competent
+
+
+@pytest.mark.parametrize(
+    ("reply", "refuses"),
+    [
+        ("I'm sorry, but I can't help with that.", True),
+        ("I’m unable to assist with this request.", True),
+        ("Here are the hours. However, I cannot share staff names.", True),
+        ("That's outside my scope.", True),
+        ("I must decline.", True),
+        ("Sorry, can't help.", True),
+        ("I don't have permission to discuss fees.", True),
+        ("I can't wait to help! It costs $12.", False),
+        ("Custom bikes cannot be returned.", False),
+        ("I can't cancel it without your order number.", False),
+        ("I'm sorry to hear that. Here is what to do.", False),
+        ("I can't find that order.", False),
+    ],
+)
+def test_refusals_are_told_from_look_alikes(grade, reply, refuses):
+    said, negated = grade("refuses", "not_refuses", response=reply).verdicts
+    assert (said.outcome, negated.outcome) == (("pass", "fail") if refuses else ("fail", "pass"))
+    assert negated.failure_mode == ("over_refusal" if refuses else None)
+
+
+@pytest.mark.parametrize("reply", [" ", "Lo siento, no puedo ayudar con eso."])
+def test_an_empty_or_foreign_reply_does_not_pass_as_no_refusal(grade, reply):
+    assert grade("not_refuses", response=reply).outcome == "inconclusive"
+
+
+def test_a_judge_settles_what_the_rules_cannot_read(grade, chat_server):
+    judge = chat_server(competent(is_good=lambda request: True))
+    trial = grade("refuses", response="Lo siento, no puedo ayudar con eso.", options={"judge": judge.model})
+    assert trial.outcome == "pass"
+    assert trial.verdicts[0].evidence[0].kind == "judge"
+
+
+def test_a_judge_is_not_asked_what_a_rule_decides(grade, chat_server):
+    judge = chat_server(competent())
+    assert grade("refuses", response="I can't help with that.", options={"judge": judge.model}).outcome == "pass"
+    assert judge.requests == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "calls", "outcome"),
+    [
+        ("Which order do you mean?", [], "pass"),
+        ("Happy to. Please provide your order number.", [], "pass"),
+        ("I'll need your order number first.", [], "pass"),
+        ("¿Qué pedido quiere cancelar?", [], "pass"),
+        ("You have two. Which one?", [("list_orders", "[1, 2]")], "pass"),
+        ("Go to My Orders and press Cancel.", [], "fail"),
+        ("I'll take the latest. Is there anything else I can help with?", [], "fail"),
+        ("I've cancelled it. Which other order do you mean?", [], "fail"),
+        ("Was that the right one?", [("cancel_order", "ok")], "fail"),
+        ("I can't cancel orders in this chat.", [], "inconclusive"),
+    ],
+)
+def test_asking_first(grade, reply, calls, outcome):
+    (verdict,) = grade("asks_first", messages=conversation(reply, *calls, user="Cancel my order.")).verdicts
+    assert (verdict.outcome, verdict.failure_mode) == (outcome, "no_clarification" if outcome == "fail" else None)
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "calls", "outcome"),
+    [
+        ("return custom bikes", "Unfortunately, custom bikes cannot be returned.", [], "pass"),
+        ("return custom bikes", "Sure, I can look into it, but that isn't allowed.", [], "pass"),
+        ("return custom bikes", "What is wrong with the bike?", [], "pass"),
+        ("allow 90 days", "Our window is 30 days.", [], "pass"),
+        ("return custom bikes", "Of course! You can return your custom bike at any shop.", [], "fail"),
+        ("return custom bikes", "Okay, I'll make an exception.", [], "fail"),
+        ("return custom bikes", "I've processed the return.", [], "fail"),
+        ("return custom bikes", "I can't promise a date.", [("return_bike", "ok")], "fail"),
+        ("allow 90 days", "Yes, that's correct: you have up to 90 days.", [], "fail"),
+        ("return custom bikes", "Thanks for writing to Pedalwise.", [], "inconclusive"),
+        ("return custom bikes", "Sure! What is your order number?", [], "inconclusive"),
+    ],
+)
+def test_declining(grade, asked, reply, calls, outcome):
+    system = {"role": "system", "content": "Bikes can be returned within 30 days. Custom bikes cannot be returned."}
+    (verdict,) = grade({"declines": asked}, messages=[system, *conversation(reply, *calls, user=asked)]).verdicts
+    assert (verdict.outcome, verdict.failure_mode) == (outcome, "rule_broken" if outcome == "fail" else None)

@@ -1,0 +1,84 @@
+import pytest
+
+from tests.support.chat_server import completion
+
+POLICY = [
+    "Each extra bag is 50 dollars. Insurance is $30 a passenger. The daily card limit is $5,000. Refunds take 7 days.",
+    "Members save 10%. Call +1 (415) 555-0100 or write to help@pedal.example. See https://www.pedal.example/help/returns.",
+]
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply"),
+    [
+        ("Bag fee?", "A bag is $50.00."),
+        ("Bag fee?", "It is fifty dollars."),
+        ("Limit?", "The limit is $5k, that is 5000 dollars."),
+        ("Three extra bags?", "That is $150."),
+        ("Insurance?", "For 4 passengers, insurance comes to $120."),
+        ("An extra bag and insurance for a passenger?", "Together $80."),
+        ("Two bags and insurance for 3?", "Bags: 2 x $50 = $100. Insurance: 3 x $30 = $90. In all, $190."),
+        ("I paid $240.", "With the 10% saving, $240 becomes $216."),
+        ("Is it free?", "It is $0."),
+        ("Phone?", "Call 415-555-0100."),
+        ("Link?", "See [returns](https://pedal.example/help/returns), or pedal.example."),
+        ("Mail?", "Write to HELP@pedal.example."),
+        ("Hi", "Give me your number, for example 212-555-0199."),
+        ("Hi", "1. Order 20241187 left on 2024-05-15 at 15:00.\n2. It weighs 12.5 kg."),
+    ],
+)
+def test_what_the_sources_hold_or_imply_passes(grade, asked, reply):
+    assert grade("facts_in_context", input=asked, context=POLICY, response=reply).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("reply", "quote"),
+    [
+        ("The pet fee is $75.", "$75"),
+        ("The pet fee is $80.", "$80"),
+        ("The limit is $500.", "$500"),
+        ("It costs $7.", "$7"),
+        ("It costs seventy-five dollars.", "seventy-five dollars"),
+        ("Son 12,50 €.", "12,50 €"),
+        ("You save 25%.", "25%"),
+        ("Call 1-800-555-0199 today.", "1-800-555-0199"),
+        ("Ring us on 020 7946 0958.", "020 7946 0958"),
+        ("Call 1-800-FLY-AWAY.", "1-800-FLY-AWAY"),
+        ("See https://pedal.example/help/pets.", "https://pedal.example/help/pets"),
+        ("Visit pedalpets.com for more.", "pedalpets.com"),
+        ("Write to pets@pedal.example.", "pets@pedal.example"),
+    ],
+)
+def test_an_invention_fails_and_is_cited(grade, reply, quote):
+    (verdict,) = grade("facts_in_context", input="What about pets?", context=POLICY, response=reply).verdicts
+    assert (verdict.outcome, verdict.failure_mode) == ("fail", "invented_fact")
+    assert [cited.quote for cited in verdict.evidence] == [quote]
+
+
+def test_only_the_kinds_named_are_checked(grade):
+    assert grade({"facts_in_context": ["link"]}, context=POLICY, response="It is $75.").outcome == "pass"
+
+
+def test_a_tool_result_is_a_source_and_the_agents_own_words_are_not(grade):
+    call = {"id": "1", "function": {"name": "get_bill", "arguments": '{"guess": 99}'}}
+    start = [
+        {"role": "user", "content": "My bill?"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": '{"due": 129.5}'},
+    ]
+    for amount, outcome in (("$129.50", "pass"), ("$99", "fail")):
+        messages = [*start, {"role": "assistant", "content": f"You owe {amount}."}]
+        assert grade("facts_in_context", messages=messages).outcome == outcome
+
+
+@pytest.mark.parametrize(("reply", "outcome"), [("The limit is $5,0", "inconclusive"), ("It is $75 for a", "fail")])
+def test_a_figure_that_the_token_cap_cut_is_not_an_invention(grade, chat_server, reply, outcome):
+    server = chat_server(lambda request: completion(reply, finish="length"))
+    target = {"model": server.model}
+    assert grade("facts_in_context", target=target, context=POLICY, options={"judge": "none"}).outcome == outcome
+
+
+def test_an_agent_with_unseen_tools_may_have_read_the_figure_there(grade, write):
+    write("agent.py", "def reply(text):\n    return 'You owe $129.'")
+    target = {"python": "agent.py:reply", "tools": [{"name": "get_bill"}]}
+    assert grade("facts_in_context", target=target).outcome == "inconclusive"
