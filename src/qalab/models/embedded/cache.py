@@ -49,6 +49,8 @@ async def cached(key: str, title: str, fill: Callable[[Path], Awaitable[None]], 
         async with _sole_writer(entry, title, runtime):
             if not _is_whole(entry):
                 await _write(entry, fill)
+    except asyncio.CancelledError:
+        raise ConfigError(f"fetching {title} was interrupted. Nothing was kept; run again to start afresh") from None
     except OSError as error:
         raise ConfigError(f"cannot store {title}: {error.strerror or error}. {ELSEWHERE}", root) from None
     return entry

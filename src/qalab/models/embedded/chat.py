@@ -14,7 +14,7 @@ from qalab.core.transcript import Usage
 from qalab.models.embedded.llama import Llama
 from qalab.models.embedded.prompt_tokens import prompt_tokens
 from qalab.models.embedded.tool_use import plain_messages, read_turn, turn_schema
-from qalab.runtime.context import Runtime
+from qalab.runtime.context import DEFAULT_TIMEOUT, Runtime
 
 MAX_TOKENS = 256
 TEMPERATURE = 0.3
@@ -39,6 +39,8 @@ class Speed:
 class EmbeddedChat:
     """Requests take turns, so each starts from what the last left in memory: the prefix that they share.
 
+    Answering four at once saves little on a few cores, and makes each reply depend on its neighbours' timing.
+
     `tokens_read` counts the prompt tokens that were computed, and not reused.
     """
 
@@ -46,6 +48,7 @@ class EmbeddedChat:
         self.llama, self._name, self._runtime = llama, name, runtime
         self._turn = asyncio.Lock()
         self._seen: Counter[str] = Counter()
+        self._unenforceable_tools: set[str] = set()
         self._speed: Speed | None = None
         self.tokens_read = 0
 
@@ -67,21 +70,24 @@ class EmbeddedChat:
 
     async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
         try:
-            async with self._turn:
-                await self.llama.start()
-                prefix = len(await self.llama.tokenize(system_prompt, controls=False))
-                if prefix >= self.llama.context_tokens:
-                    return None
-                speed = self._speed = self._speed or await self._measure()
+            speed = await self.speed()
+            prefix = len(await self.llama.tokenize(system_prompt, controls=False))
         except Fault:
+            return None
+        if prefix >= self.llama.context_tokens:
             return None
         return (prefix + calls * TYPICAL_QUESTION) / speed.reading + calls * TYPICAL_REPLY / speed.writing
 
-    async def _measure(self) -> Speed:
-        sample = await self.llama.tokenize(SAMPLE_TEXT, controls=False)
-        settings = {"n_predict": SAMPLE_REPLY, "ignore_eos": True, "temperature": 0}
-        timings = (await self.llama.generate(sample, settings, self._allowance(len(sample), SAMPLE_REPLY)))["timings"]
-        return Speed(timings["prompt_per_second"], timings["predicted_per_second"])
+    async def speed(self) -> Speed:
+        """Measured once, on a few dozen tokens."""
+        async with self._turn:
+            await self.llama.start()
+            if self._speed is None:
+                sample = await self.llama.tokenize(SAMPLE_TEXT, controls=False)
+                settings = {"n_predict": SAMPLE_REPLY, "ignore_eos": True, "temperature": 0}
+                result = await self.llama.generate(sample, settings, self._allowance(len(sample), SAMPLE_REPLY))
+                self._speed = Speed(result["timings"]["prompt_per_second"], result["timings"]["predicted_per_second"])
+        return self._speed
 
     async def _prompt(self, request: ChatRequest) -> list[int]:
         messages, context = plain_messages(request), self.llama.context_tokens
@@ -105,19 +111,22 @@ class EmbeddedChat:
             "repeat_penalty": REPEAT_PENALTY,
             "seed": self._seed(request),
         }
-        if schema := turn_schema(request) if request.tools else request.schema:
-            settings["json_schema"] = schema
-        try:
-            return await self.llama.generate(prompt, settings, timeout)
-        except Fault as fault:
-            if not request.tools or fault.cause is not Cause.BAD_REQUEST:
-                raise
-            self._runtime.note(f"{self._name} cannot be held to the tools' parameters, so it is not ({fault}).")
-        settings["json_schema"] = turn_schema(request, any_arguments=True)
-        return await self.llama.generate(prompt, settings, timeout)
+        if not request.tools:
+            return await self.llama.generate(prompt, settings, timeout, request.schema)
+        if (tools := digest(request.tools)) not in self._unenforceable_tools:
+            try:
+                return await self.llama.generate(prompt, settings, timeout, turn_schema(request))
+            except Fault as fault:
+                if fault.cause is not Cause.BAD_REQUEST:
+                    raise
+                self._unenforceable_tools.add(tools)
+                self._runtime.note(
+                    f"{self._name} cannot follow the tools' parameters, so gives any arguments ({fault})."
+                )
+        return await self.llama.generate(prompt, settings, timeout, turn_schema(request, any_arguments=True))
 
     def _allowance(self, read: int, written: int) -> float:
-        return round(self._runtime.timeout + read / SLOWEST_READING + written / SLOWEST_WRITING)
+        return round(DEFAULT_TIMEOUT + read / SLOWEST_READING + written / SLOWEST_WRITING)
 
     def _seed(self, request: ChatRequest) -> int:
         """A repeat is a fresh sample, and yet the next run draws the same ones."""

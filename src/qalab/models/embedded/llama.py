@@ -26,7 +26,18 @@ CONTEXT_TOKENS = 8192
 SECONDS_TO_STOP = 60
 SHORT_SPIN = {"GOMP_SPINCOUNT": "500"}
 """By default its threads spin while they wait for each other, which is 20 times slower when a core is busy."""
+SECONDS_BETWEEN_LOOKS = 1.2
+"""It notices that a caller has hung up only after a whole second in which nobody asks it anything."""
+SCHEMA_OPTIONS = {
+    "lenient": True,
+    "coerce_one_of": True,
+    "whitespace_flexible": False,
+    "item_separator": ", ",
+    "key_separator": ": ",
+}
+"""Pass over keywords that cannot be enforced, and fix the spacing: a small model can write blanks without end."""
 
+_SCHEMA_ERROR = re.compile(r"llg error: (?:at \S+ )?(.*)")
 _LOG_PREFIX = re.compile(r"^[\d.]+ [A-Z] ")
 
 
@@ -36,20 +47,32 @@ class Llama:
         self._log = log
         self._running = contextlib.AsyncExitStack()
         self._process: Process | None = None
+        self._schema_error: str | None = None
+        self._closed = False
         self.context_tokens = CONTEXT_TOKENS
+
+    @property
+    def pid(self) -> int | None:
+        return None if self._process is None else self._process.pid
 
     async def start(self) -> None:
         """Load the model, unless it is loaded. After a crash this gives the remaining requests a new process."""
+        if self._closed:
+            raise Fault(Cause.PROVIDER_ERROR, "the run is over")
         if self._process is not None and self._process.returncode is None:
             return
-        await self.stop()
+        await self._stop()
         try:
             await self._launch()
         except BaseException:
-            await self.stop()
+            await self._stop()
             raise
 
-    async def stop(self) -> None:
+    async def close(self) -> None:
+        self._closed = True
+        await self._stop()
+
+    async def _stop(self) -> None:
         self._process = None
         await self._running.aclose()
 
@@ -61,25 +84,34 @@ class Llama:
     async def apply_template(self, messages: list[dict[str, str]]) -> str:
         return str((await self._call("/apply-template", {"messages": messages}))["prompt"])
 
-    async def generate(self, prompt: list[int], settings: dict[str, Any], timeout: float) -> dict[str, Any]:
+    async def generate(
+        self, prompt: list[int], settings: dict[str, Any], timeout: float, schema: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
+        body = {"prompt": prompt, **settings}
+        if schema:
+            body["json_schema"] = schema | {"x-guidance": SCHEMA_OPTIONS}
+        self._schema_error = None
         try:
             async with asyncio.timeout(timeout):
-                return dict(await self._call("/completion", {"prompt": prompt, **settings}))
+                result = await self._call("/completion", body)
         except TimeoutError:
             await self._wind_down()
             raise Fault(Cause.TIMEOUT, f"no reply within {timeout:g} s") from None
+        if self._schema_error:  # It only logs this, and goes on to answer in free text.
+            raise Fault(Cause.BAD_REQUEST, f"llama.cpp: {self._schema_error}")
+        return dict(result)
 
     async def is_busy(self) -> bool:
         return any(slot["is_processing"] for slot in await self._call("/slots"))
 
     async def _wind_down(self) -> None:
-        """It drops a request soon after its caller hangs up. The next request must not pay for that wait."""
+        """Wait until it has dropped the request, so that the next one does not pay for that."""
         try:
             async with asyncio.timeout(SECONDS_TO_STOP):
                 while await self.is_busy():
-                    await asyncio.sleep(0.05)
+                    await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
         except (TimeoutError, Fault):
-            await self.stop()
+            await self._stop()
 
     async def _launch(self) -> None:
         key, program = secrets.token_urlsafe(32), Path(__file__).with_name("llama_main.py")
@@ -119,6 +151,8 @@ class Llama:
             for line in chunk.decode(errors="replace").splitlines():
                 self._log.info("llama.cpp: %s", line)
                 first = first or _LOG_PREFIX.sub("", line).strip()
+                if refused := _SCHEMA_ERROR.search(line):
+                    self._schema_error = refused[1]
         return first
 
     async def _call(self, route: str, body: dict[str, Any] | None = None) -> Any:
@@ -127,7 +161,7 @@ class Llama:
             async with self._session.request("GET" if body is None else "POST", route, data=data) as response:
                 text = await response.text(errors="replace")
         except (aiohttp.ClientError, OSError):
-            await self.stop()
+            await self._stop()
             raise Fault(Cause.PROVIDER_ERROR, "llama.cpp stopped without an answer; memory may have run out") from None
         if response.status != 200:
             cause = Cause.BAD_REQUEST if response.status < 500 else Cause.PROVIDER_ERROR

@@ -33,7 +33,7 @@ async def open_model(name: str, runtime: Runtime) -> Model:
     else:
         file = await hub_gguf(source, runtime) if isinstance(source, HubName) else source
     llama = Llama(file, threads, runtime.log)
-    runtime.resources.push_async_callback(llama.stop)
+    runtime.resources.push_async_callback(llama.close)
     try:
         await llama.start()
     except Fault as fault:
