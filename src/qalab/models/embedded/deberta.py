@@ -1,4 +1,4 @@
-"""The forward pass of DeBERTa-v3-base with a classifier on top, in numpy (He et al., 2021, arXiv:2006.03654)."""
+"""The forward pass of DeBERTa-v3-base with a classifier on top, in numpy."""
 
 from __future__ import annotations
 
