@@ -125,4 +125,6 @@ def command():
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("qalab.models.retrying.FIRST_PAUSE", 0)
+    monkeypatch.setattr("qalab.runtime.calls.FIRST_PAUSE", 0)
+    monkeypatch.setattr("qalab.runtime.lanes.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("qalab.runtime.lanes.HOPELESS_SECONDS", 0)

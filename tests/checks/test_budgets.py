@@ -29,7 +29,7 @@ def test_tokens_add_up_over_calls_and_unknown_usage_is_not_zero(grade, model, la
 
 def test_latency_adds_up_over_turns(run, write, monkeypatch):
     ticks = iter(range(100))
-    monkeypatch.setattr("qalab.targets.python.perf_counter", lambda: next(ticks))
+    monkeypatch.setattr("qalab.runtime.calls.monotonic", lambda: next(ticks))
     write("agent.py", "def reply(text): return text")
     checks = [{"max_latency_ms": 2000}, {"max_latency_ms": 1999}, {"not_max_latency_ms": 1999}]
     result = run({"target": {"python": "agent.py:reply"}, "cases": [{"turns": ["a", "b"], "checks": checks}]})
@@ -38,8 +38,8 @@ def test_latency_adds_up_over_turns(run, write, monkeypatch):
 
 def test_waiting_out_a_rate_limit_is_not_the_agents_latency(grade, chat_server, monkeypatch, quick_retries):
     clock = [0]
-    for module in ("models.retrying", "targets.model"):
-        monkeypatch.setattr(f"qalab.{module}.perf_counter", lambda: clock[0])
+    for name in ("runtime.calls.monotonic", "targets.model.perf_counter"):
+        monkeypatch.setattr(f"qalab.{name}", lambda: clock[0])
 
     def answer(request):
         clock[0] += 1 if clock[0] else 30

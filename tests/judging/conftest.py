@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr("qalab.models.retrying.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("qalab.runtime.calls.FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture

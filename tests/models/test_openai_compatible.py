@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from qalab import ConfigError
-from qalab.models.http_faults import status_fault
 from qalab.models.openai_compatible import check_name
+from qalab.runtime.http_faults import status_fault
 from tests.support.chat_server import Raw, completion
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -18,8 +18,8 @@ CHECK = {"not_contains": "sorry"}
     [
         (Raw(400), "bad_request", 1),
         (Raw(401), "bad_key", 1),
-        (Raw(429), "rate_limited", 4),
-        (Raw(429, "", {"Retry-After": "3600"}), "rate_limited", 1),
+        (Raw(429), "quota_spent", 7),
+        (Raw(429, "", {"Retry-After": "3600"}), "quota_spent", 1),
         (Raw(429, '{"error": {"code": "insufficient_quota"}}'), "quota_spent", 1),
         (Raw(500), "provider_error", 4),
         (Raw(502, "<html>"), "provider_error", 4),
@@ -50,7 +50,7 @@ def test_a_server_that_is_silent_or_gone(grade):
 
 
 def test_an_endless_reply_is_not_read_whole(grade, chat_server, monkeypatch):
-    monkeypatch.setattr("qalab.models.openai_compatible.MAX_REPLY_BYTES", 1000)
+    monkeypatch.setattr("qalab.runtime.http.MAX_REPLY_BYTES", 1000)
     (verdict,) = grade(CHECK, target={"model": chat_server(lambda request: "x" * 1000).model}).verdicts
     assert "larger than the limit" in verdict.reason
 

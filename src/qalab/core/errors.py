@@ -29,6 +29,8 @@ class Cause(StrEnum):
     RATE_LIMITED = "rate_limited"
     QUOTA_SPENT = "quota_spent"
     BAD_KEY = "bad_key"
+    BUDGET_SPENT = "budget_spent"
+    NOT_RUN = "not_run"
     BAD_REQUEST = "bad_request"
     PROVIDER_ERROR = "provider_error"
     MALFORMED_REPLY = "malformed_reply"
@@ -50,11 +52,12 @@ class Cause(StrEnum):
 
 @dataclass(eq=False)
 class Fault(Exception):
-    """A call that gave no usable answer. The caller records it; it never ends a run."""
+    """A call that gave no usable answer. `sent` is False only when the request certainly never left."""
 
     cause: Cause
     detail: str
     retry_after: float | None = None
+    sent: bool = True
 
     def __str__(self) -> str:
         return self.detail

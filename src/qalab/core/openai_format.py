@@ -38,7 +38,8 @@ def read_usage(usage: Any, model: str | None = None) -> Usage | None:
         if read is None or written is None:
             return None
         total = read + written
-    return Usage(total, read, written, model)
+    cost = usage.get("cost_usd", usage.get("cost"))
+    return Usage(total, read, written, model, cost if type(cost) in (int, float) and cost >= 0 else None)
 
 
 def _count(value: Any) -> int | None:

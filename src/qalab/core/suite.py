@@ -51,6 +51,14 @@ class Gate:
     max_inconclusive: float | None = 0.0
 
 
+@dataclass(frozen=True, slots=True)
+class Price:
+    """A model's price in US dollars for a million tokens."""
+
+    input: float
+    output: float
+
+
 class Source(Protocol):
     """Cases that can be counted, and read more than once."""
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
 from yarl import URL
 
 from qalab.core.chat import ChatReply, ChatRequest, RequestedCall
@@ -14,12 +12,11 @@ from qalab.core.codec import as_text, encode, parse
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.openai_format import content_text, read_usage
 from qalab.core.protocols import Model
-from qalab.models.http_faults import status_fault
-from qalab.models.retrying import Retrying
+from qalab.models.managed import Managed
+from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.redaction import Redactor
-
-MAX_REPLY_BYTES = 32 * 1024**2
+from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.runtime.http_faults import status_fault
 
 
 def check_name(name: str) -> tuple[str, URL]:
@@ -44,43 +41,30 @@ async def open_model(name: str, runtime: Runtime) -> Model:
     key = runtime.settings.get("QALAB_API_KEY")
     if key and not (key.isascii() and key.isprintable()):
         raise ConfigError("QALAB_API_KEY holds a character that cannot be sent in a header")
-    session = await runtime.resources.enter_async_context(open_session(url, key))
-    return Retrying(ChatCompletions(session, url, model, runtime.redactor), model, runtime)
+    return connect(model, url, key, runtime)
 
 
-def open_session(url: URL, key: str | None) -> aiohttp.ClientSession:
-    """No cookies, so that nothing passes from one conversation to another; no limits, which are the caller's."""
-    host = url.host or ""
-    direct = host in ("localhost", "::1") or host.startswith("127.") or proxy_bypass(host)
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
-        headers={"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {}),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(),
-        proxy=None if direct else getproxies().get(url.scheme),
-    )
+def connect(model: str, url: URL, key: str | None, runtime: Runtime) -> Model:
+    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+    client = ChatCompletions(Http(url, headers, runtime), url, model)
+    return Managed(client, Caller(runtime, model, host_of(url), resend=True), retry_cut_off=runtime.retries > 0)
 
 
 class ChatCompletions:
     """One attempt a call, with no deadline."""
 
-    def __init__(self, session: aiohttp.ClientSession, url: URL, model: str, redactor: Redactor) -> None:
-        self._session, self._url, self._model, self._redactor = session, url, model, redactor
+    def __init__(self, http: Http, url: URL, model: str) -> None:
+        self._http, self._url, self._model = http, url, model
 
     async def complete(self, request: ChatRequest) -> ChatReply:
-        data = encode(self._body(request)).encode()
-        try:
-            async with self._session.post(self._url, data=data, allow_redirects=False) as response:
-                body = await _read_bounded(response)
-        except (aiohttp.ClientError, OSError) as error:
-            detail = self._redactor.text(str(error) or type(error).__name__)
-            raise Fault(Cause.UNREACHABLE, f"no answer from {self._url.origin()}: {detail}") from None
+        async with self._http.request("POST", self._url, data=encode(self._body(request)).encode()) as response:
+            body = await read_bounded(response)
         if response.status != 200:
-            raise status_fault(response.status, self._redactor.text(body.decode(errors="replace")), response.headers)
+            raise status_fault(response.status, self._http.shown(body), response.headers)
         try:
             return _read_reply(parse(body))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            start = self._redactor.text(body.decode(errors="replace"))[:120]
+            start = self._http.shown(body)[:120]
             raise Fault(Cause.MALFORMED_REPLY, f"the reply is not a chat completion: {start!r}") from None
 
     def _body(self, request: ChatRequest) -> dict[str, Any]:
@@ -92,15 +76,6 @@ class ChatCompletions:
             body["response_format"] = {"type": "json_schema", "json_schema": wanted}
         chosen = {"max_tokens": request.max_tokens, "temperature": request.temperature, "seed": request.seed}
         return body | {name: value for name, value in chosen.items() if value is not None}
-
-
-async def _read_bounded(response: aiohttp.ClientResponse) -> bytes:
-    body = bytearray()
-    while chunk := await response.content.readany():
-        body += chunk
-        if len(body) > MAX_REPLY_BYTES:
-            raise Fault(Cause.BAD_REQUEST, f"the reply is larger than the limit of {MAX_REPLY_BYTES // 1024**2} MB")
-    return bytes(body)
 
 
 def _read_reply(completion: Any) -> ChatReply:

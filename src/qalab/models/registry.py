@@ -6,7 +6,9 @@ from importlib.util import find_spec
 
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Entailer, Model
+from qalab.models.managed import Managed
 from qalab.runtime import plugins
+from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.settings import Settings
 
@@ -35,7 +37,10 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
     if spec not in runtime.models:
         check_model(spec)
         provider, _, name = spec.partition(":")
-        runtime.models[spec] = await plugins.load("model", provider).open_model(name, runtime)
+        model = await plugins.load("model", provider).open_model(name, runtime)
+        if provider == EMBEDDED:  # It keeps its own queue and time, and has no passing faults.
+            model = Managed(model, Caller(runtime, spec, None, resend=False, deadline=False), free=True)
+        runtime.models[spec] = model
     return runtime.models[spec]
 
 

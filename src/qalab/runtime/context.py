@@ -7,10 +7,15 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
 from qalab.core.protocols import Model, Progress
+from qalab.core.suite import Price
+from qalab.runtime.budget import Budget
+from qalab.runtime.lanes import Lane
 from qalab.runtime.redaction import Redactor
 from qalab.runtime.settings import Settings
 
 DEFAULT_TIMEOUT = 120.0
+DEFAULT_RETRIES = 3
+ANY_HOST = "*"
 
 
 @dataclass
@@ -26,12 +31,24 @@ class Runtime:
     redactor: Redactor
     resources: AsyncExitStack
     chosen_timeout: float | None = None
+    retries: int = DEFAULT_RETRIES
+    budget: Budget = field(default_factory=Budget)
+    host_caps: dict[str, int] = field(default_factory=dict)
+    prices: dict[str, Price] = field(default_factory=dict)
+    lanes: dict[str, Lane] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     models: dict[str, Model] = field(default_factory=dict)
 
     @property
     def timeout(self) -> float:
         return self.chosen_timeout or DEFAULT_TIMEOUT
+
+    def lane(self, host: str) -> Lane:
+        """`host` is HOST:PORT. A cap on a bare host name holds across its ports."""
+        key = next((name for name in (host, host.rpartition(":")[0]) if name in self.host_caps), host)
+        if key not in self.lanes:
+            self.lanes[key] = Lane(self.host_caps.get(key, self.host_caps.get(ANY_HOST)))
+        return self.lanes[key]
 
     def say(self, text: str) -> None:
         """Tell the user now."""

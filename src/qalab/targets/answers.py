@@ -14,7 +14,7 @@ from qalab.targets.tool_results import succeeded
 _DECLARED = ("citations", "intent", "escalate")
 
 
-def read_answer(text: str, answer: Any, latency_ms: float) -> Exchange:
+def read_answer(text: str, answer: Any) -> Exchange:
     """`answer` is plain JSON data. Raises Fault when it has another shape."""
     if isinstance(answer, str):
         answer = {"text": answer}
@@ -22,7 +22,7 @@ def read_answer(text: str, answer: Any, latency_ms: float) -> Exchange:
         found = f"a mapping with the keys {list(answer)}" if isinstance(answer, Mapping) else as_text(answer)[:80]
         raise Fault(Cause.MALFORMED_REPLY, f"expected text, or a mapping with text under 'text'; got {found}")
     events: list[Event] = []
-    whole = {Evidence.REPLY, Evidence.LATENCY}
+    whole = {Evidence.REPLY}
     if (retrieved := _listed(answer, "retrieved")) is not None:
         events += map(_retrieval, retrieved)
         whole.add(Evidence.RETRIEVAL)
@@ -34,7 +34,7 @@ def read_answer(text: str, answer: Any, latency_ms: float) -> Exchange:
         whole.add(Evidence.USAGE)
     events.append(Message("assistant", answer["text"]))
     declared = {key: answer[key] for key in _DECLARED if key in answer}
-    return Exchange(text, tuple(events), frozenset(whole), latency_ms=latency_ms, declared=declared)
+    return Exchange(text, tuple(events), frozenset(whole), declared=declared)
 
 
 def _listed(answer: Mapping[str, Any], key: str) -> list[Any] | None:

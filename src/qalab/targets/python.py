@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 from pydantic import ValidationInfo, field_validator
@@ -17,17 +15,18 @@ from qalab.core.codec import parse
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
-from qalab.core.transcript import Ending, Exchange
+from qalab.core.transcript import Exchange
+from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import folder_of
 from qalab.runtime.threads import call_user_function
 from qalab.runtime.user_code import FunctionRef, describe
 from qalab.targets.answers import read_answer
-from qalab.targets.base import TargetConfig
 from qalab.targets.blame import cause_of
+from qalab.targets.live import LiveConfig, take_turn
 
 
-class PythonConfig(TargetConfig):
+class PythonConfig(LiveConfig):
     python: str
 
     @field_validator("python")
@@ -40,12 +39,15 @@ class PythonConfig(TargetConfig):
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         offered = ["history", "session_id", "context", *(["system_prompt"] if variant.system_prompt else [])]
         function, wanted = FunctionRef.parse(self.python, folder).load(offered)
-        return PythonTarget(function, wanted, variant, runtime)
+        return PythonTarget(function, wanted, variant, runtime, Caller(runtime, "the agent", None, resend=self.resend))
 
 
 class PythonTarget:
-    def __init__(self, function: Callable[..., Any], wanted: list[str], variant: Variant, runtime: Runtime) -> None:
+    def __init__(
+        self, function: Callable[..., Any], wanted: list[str], variant: Variant, runtime: Runtime, caller: Caller
+    ) -> None:
         self.function, self.wanted, self.variant, self.runtime = function, wanted, variant, runtime
+        self.caller = caller
         self.reach = Reach(prompt="system_prompt" in wanted, memory="history" in wanted or "session_id" in wanted)
 
     def converse(self, scene: Scene) -> PythonConversation:
@@ -59,16 +61,11 @@ class PythonConversation:
         self._history: list[tuple[str, str]] = []
 
     async def send(self, text: str) -> Exchange:
-        started = perf_counter()
-        try:
-            answer = await self._call(text)
-            exchange = read_answer(text, _as_data(answer), round((perf_counter() - started) * 1000, 1))
-        except Fault as fault:
-            return Exchange(text, ending=Ending(fault.cause, fault.detail))
+        exchange = await take_turn(self._target.caller, text, lambda: self._call(text))
         self._history += [("user", text), ("assistant", exchange.reply or "")]
         return exchange
 
-    async def _call(self, text: str) -> Any:
+    async def _call(self, text: str) -> Exchange:
         target, runtime = self._target, self._target.runtime
         offered = {
             "history": [{"role": role, "content": content} for role, content in self._history],
@@ -77,13 +74,11 @@ class PythonConversation:
             "system_prompt": "\n\n".join(filter(None, [target.variant.system_prompt, self._scene.system_note])),
         }
         try:
-            async with asyncio.timeout(runtime.timeout) as deadline:
-                return await call_user_function(target.function, text, **{n: offered[n] for n in target.wanted})
+            answer = await call_user_function(target.function, text, **{name: offered[name] for name in target.wanted})
         except Exception as error:
-            if deadline.expired():
-                raise Fault(Cause.TIMEOUT, f"no reply within {runtime.timeout:g} s") from None
             runtime.log.info("the agent raised an exception", exc_info=error)
             raise Fault(cause_of(error), f"the agent raised {describe(error)}") from None
+        return read_answer(text, _as_data(answer))
 
 
 def _as_data(answer: Any) -> Any:

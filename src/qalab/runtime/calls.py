@@ -1,0 +1,91 @@
+"""The one layer through which every call goes: the budget, the host's pace, a deadline, and retries."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import TypeVar
+
+from qalab.core.errors import Cause, Fault
+from qalab.runtime.context import Runtime
+from qalab.runtime.lanes import LONGEST_WAIT, Lane
+
+T = TypeVar("T")
+
+FIRST_PAUSE = 0.25
+PASSING = {
+    Cause.UNREACHABLE,
+    Cause.TIMEOUT,
+    Cause.RATE_LIMITED,
+    Cause.PROVIDER_ERROR,
+    Cause.MALFORMED_REPLY,
+    Cause.EMPTY_REPLY,
+}
+
+
+class Caller:
+    """Calls one model or agent. `host` is HOST:PORT, or None for one in this process or on this machine.
+
+    Without `resend`, a call is tried again only when it is certain that it was never sent: an agent may have acted.
+    Without `deadline`, the callee keeps its own time.
+    """
+
+    def __init__(self, runtime: Runtime, name: str, host: str | None, *, resend: bool, deadline: bool = True) -> None:
+        self._runtime, self._name, self._resend = runtime, name, resend
+        self._lane = runtime.lane(host) if host else Lane()
+        self._timeout = runtime.timeout if deadline else None
+
+    async def call(self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None]) -> tuple[T, float]:
+        """The result of the attempt that worked, and the seconds that it alone took. An attempt fails by Fault."""
+        runtime, failures = self._runtime, 0
+        while True:
+            try:
+                if self._lane.seats is None:
+                    return await self._once(attempt, cost)
+                async with self._lane.seats:
+                    return await self._once(attempt, cost)
+            except Fault as fault:
+                may_repeat = (self._resend or not fault.sent) and fault.cause in PASSING and not runtime.budget.stop
+                if not may_repeat or failures == runtime.retries or (fault.retry_after or 0) > LONGEST_WAIT:
+                    raise
+                if fault.cause is Cause.RATE_LIMITED:  # The lane does the waiting, and knows when to give up.
+                    continue
+                pause = fault.retry_after or FIRST_PAUSE * 2 ** min(failures, 7) * random.uniform(0.5, 1)
+                runtime.log.info("%s: %s; trying again in %.1f s", self._name, fault, pause)
+            failures += 1
+            await asyncio.sleep(pause)
+
+    async def _once(self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None]) -> tuple[T, float]:
+        lane, budget = self._lane, self._runtime.budget
+        if lane.is_slowed and not budget.stop:
+            await lane.take_turn()
+            if lane.is_hopeless:
+                raise Fault(Cause.QUOTA_SPENT, f"{self._name} still refuses every call with 429, after several waits")
+        await budget.admit()
+        sent_at, spent, answered = monotonic(), None, False
+        try:
+            async with asyncio.timeout(self._timeout) as deadline:
+                result = await attempt()
+            spent, answered = cost(result), True
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise Fault(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
+        except Fault as fault:
+            if fault.cause is Cause.RATE_LIMITED:
+                self._slow_down(fault, sent_at)
+            raise
+        finally:
+            budget.settle(spent, answered=answered)
+        lane.answered()
+        return result, monotonic() - sent_at
+
+    def _slow_down(self, fault: Fault, sent_at: float) -> None:
+        if (fault.retry_after or 0) > LONGEST_WAIT:
+            raise Fault(Cause.QUOTA_SPENT, f"{fault.detail} (it asks for a wait of {fault.retry_after:,.0f} s)")
+        first = not self._lane.is_slowed
+        if wait := self._lane.refused(sent_at, fault.retry_after):
+            message = f"{self._name} is rate limited: waiting {wait:.3g} s, and slowing down."
+            (self._runtime.say if first or wait > 3 else self._runtime.log.info)(message)

@@ -1,0 +1,73 @@
+"""HTTP as every client of ours uses it: no cookies, no redirects, bounded replies, and faults with a cause."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from qalab.core.errors import Cause, Fault
+from qalab.runtime.context import Runtime
+
+MAX_REPLY_BYTES = 32 * 1024**2
+
+
+def host_of(url: URL) -> str:
+    """The name of an address's lane."""
+    return f"{url.host}:{url.port}"
+
+
+def is_loopback(url: URL) -> bool:
+    host = url.host or ""
+    return host in ("localhost", "::1") or (host.startswith("127.") and host.replace(".", "").isdigit())
+
+
+class Http:
+    """A client for one origin. Limits and deadlines are the Caller's."""
+
+    def __init__(self, url: URL, headers: Mapping[str, str], runtime: Runtime) -> None:
+        self._redactor = runtime.redactor
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            headers=headers,
+            cookie_jar=aiohttp.DummyCookieJar(),  # Nothing may pass from one conversation to another.
+            timeout=aiohttp.ClientTimeout(),
+            proxy=_proxy(url),
+        )
+        runtime.resources.push_async_callback(self._session.close)
+
+    @asynccontextmanager
+    async def request(self, method: str, url: URL, **options: Any) -> AsyncIterator[aiohttp.ClientResponse]:
+        """A failure to connect, or to read within the block, is a Fault."""
+        try:
+            async with self._session.request(method, url, allow_redirects=False, **options) as response:
+                yield response
+        except (aiohttp.ClientError, OSError) as error:
+            detail = self._redactor.text(str(error) or type(error).__name__)
+            sent = not isinstance(error, aiohttp.ClientConnectorError)
+            raise Fault(Cause.UNREACHABLE, f"no answer from {url.origin()}: {detail}", sent=sent) from None
+
+    def shown(self, body: bytes) -> str:
+        """A body as text that may go into a message. Shorten it only afterwards, or half a key could be left."""
+        return self._redactor.text(body.decode(errors="replace"))
+
+
+async def read_bounded(response: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    while chunk := await response.content.readany():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise Fault(Cause.BAD_REQUEST, f"the reply is larger than the limit of {MAX_REPLY_BYTES // 1024**2} MB")
+    return bytes(body)
+
+
+def _proxy(url: URL) -> str | None:
+    """Looked up once: aiohttp's own `trust_env` does it in a thread for every request."""
+    if is_loopback(url):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    return None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
