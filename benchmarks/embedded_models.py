@@ -14,7 +14,8 @@ from pathlib import Path
 from time import perf_counter
 
 from qalab.core.chat import ChatRequest
-from qalab.models.registry import open_entailer, open_model
+from qalab.models.embedded.provider import open_model
+from qalab.models.registry import open_entailer
 from qalab.reports.progress import LiveProgress
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor
@@ -71,7 +72,7 @@ def ask(question, tools=()):
 
 async def measure_chat(name):
     async with open_runtime() as runtime:
-        model = await open_model(name, runtime)
+        model = await open_model(name.partition(":")[2], runtime)
         estimate = await model.estimate_seconds(POLICY, 7)
         started = perf_counter()
         await asyncio.gather(*(model.complete(ask(question)) for question in list(QUESTIONS)[:7]))

@@ -18,7 +18,7 @@ from qalab.core.chat import ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Paced
 from qalab.models.embedded.prompt_tokens import prompt_tokens
-from qalab.models.registry import open_model
+from qalab.models.embedded.provider import open_model
 from tests.support.embedded import open_runtime
 
 POLICY = " ".join(f"Rule {number}: be kind to customers." for number in range(15))
@@ -43,7 +43,7 @@ def with_model(tiny_model):
     def run(use):
         async def opened():
             async with open_runtime() as runtime:
-                return await use(await open_model(tiny_model, runtime), runtime)
+                return await use(await open_model("tiny", runtime), runtime)
 
         return asyncio.run(opened())
 

@@ -56,7 +56,7 @@ def test_the_listing_comes_first_and_the_history_is_in_the_form_that_the_model_w
     history = [{"role": "system", "content": "Be kind."}, USER, *called("a", "frozen")]
     request = ChatRequest([*history, {"role": "assistant", "content": "Hi"}, USER], TOOLS)
     system, _, call, result, reply, _ = plain_messages(request)
-    assert "- a(card): Does a." in system["content"]
+    assert "- a(card: string): Does a." in system["content"]
     assert system["content"].endswith("Be kind.")
     assert read_turn(call["content"], "id") == ("", (RequestedCall("id", "a", '{"card": "12"}'),))
     assert result["role"] == "user"

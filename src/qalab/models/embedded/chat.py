@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import Counter
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any
 
 from qalab.core.chat import ChatReply, ChatRequest, RequestedCall
@@ -55,6 +56,7 @@ class EmbeddedChat:
     async def complete(self, request: ChatRequest) -> ChatReply:
         async with self._turn:
             await self.llama.start()
+            started = perf_counter()  # Waiting in the queue is no part of the reply's latency.
             prompt = await self._prompt(request)
             result = await self._generate(prompt, request)
         self.tokens_read += result["timings"]["prompt_n"]
@@ -66,7 +68,7 @@ class EmbeddedChat:
             raise Fault(Cause.EMPTY_REPLY, "the model gave an empty reply")
         written = result["tokens_predicted"]
         usage = Usage(len(prompt) + written, len(prompt), written, self._name)
-        return ChatReply(text.strip(), calls, "length" if cut_off else "stop", usage)
+        return ChatReply(text.strip(), calls, "length" if cut_off else "stop", usage, perf_counter() - started)
 
     async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
         try:

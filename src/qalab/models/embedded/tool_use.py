@@ -81,13 +81,25 @@ def _listing(tools: Sequence[dict[str, Any]]) -> str:
         _wording("tool")
         .format(
             name=function["name"],
-            parameters=", ".join((function.get("parameters") or {}).get("properties") or ()),
+            parameters=_signature((function.get("parameters") or {}).get("properties") or {}),
             description=function.get("description") or "",
         )
         .removesuffix(": ")
         for function in _functions(tools)
     ]
     return _wording("listing").format(tools="\n".join(lines))
+
+
+def _signature(properties: dict[str, Any]) -> str:
+    """Told no type, a model starts on a number where text is due, and garbles the value that it is then held to."""
+    return ", ".join(f"{name}: {_kind(schema)}" for name, schema in properties.items())
+
+
+def _kind(schema: Any) -> str:
+    if not isinstance(schema, dict):
+        return "any"
+    choices = schema.get("enum")
+    return " | ".join(map(json.dumps, choices)) if isinstance(choices, list) else as_text(schema.get("type", "any"))
 
 
 def _written_call(function: dict[str, Any]) -> str:
