@@ -12,7 +12,9 @@ from qalab.core.codec import as_text, encode, parse
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.openai_format import content_text, read_usage
 from qalab.core.protocols import Model
+from qalab.core.transcript import Usage
 from qalab.models.managed import Managed
+from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, host_of, read_bounded
@@ -38,23 +40,28 @@ def check_name(name: str) -> tuple[str, URL]:
 
 async def open_model(name: str, runtime: Runtime) -> Model:
     model, url = check_name(name)
-    key = runtime.settings.get("QALAB_API_KEY")
+    key = read_key("QALAB_API_KEY", runtime)
+    return connect(model, url, key, Meter(f"openai-compatible:{name}", runtime), runtime)
+
+
+def read_key(variable: str, runtime: Runtime) -> str | None:
+    key = runtime.settings.get(variable)
     if key and not (key.isascii() and key.isprintable()):
-        raise ConfigError("QALAB_API_KEY holds a character that cannot be sent in a header")
-    return connect(model, url, key, runtime)
+        raise ConfigError(f"{variable} holds a character that cannot be sent in a header")
+    return key
 
 
-def connect(model: str, url: URL, key: str | None, runtime: Runtime) -> Model:
+def connect(model: str, url: URL, key: str | None, meter: Meter, runtime: Runtime) -> Model:
     headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
-    client = ChatCompletions(Http(url, headers, runtime), url, model)
+    client = ChatCompletions(Http(url, headers, runtime), url, model, meter)
     return Managed(client, Caller(runtime, model, host_of(url), resend=True), retry_cut_off=runtime.retries > 0)
 
 
 class ChatCompletions:
     """One attempt a call, with no deadline."""
 
-    def __init__(self, http: Http, url: URL, model: str) -> None:
-        self._http, self._url, self._model = http, url, model
+    def __init__(self, http: Http, url: URL, model: str, meter: Meter) -> None:
+        self._http, self._url, self._model, self._meter = http, url, model, meter
 
     async def complete(self, request: ChatRequest) -> ChatReply:
         async with self._http.request("POST", self._url, data=encode(self._body(request)).encode()) as response:
@@ -62,7 +69,7 @@ class ChatCompletions:
         if response.status != 200:
             raise status_fault(response.status, self._http.shown(body), response.headers)
         try:
-            return _read_reply(parse(body))
+            return _read_reply(parse(body), self._meter)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             start = self._http.shown(body)[:120]
             raise Fault(Cause.MALFORMED_REPLY, f"the reply is not a chat completion: {start!r}") from None
@@ -78,7 +85,7 @@ class ChatCompletions:
         return body | {name: value for name, value in chosen.items() if value is not None}
 
 
-def _read_reply(completion: Any) -> ChatReply:
+def _read_reply(completion: Any, meter: Meter) -> ChatReply:
     if not completion["choices"]:
         raise Fault(Cause.EMPTY_REPLY, "the provider sent no choices")
     choice = completion["choices"][0]
@@ -98,6 +105,14 @@ def _read_reply(completion: Any) -> ChatReply:
     )
     if not text.strip() and not calls and finish != "length":
         raise Fault(Cause.EMPTY_REPLY, "the provider sent an empty reply")
-    model = completion.get("model")
-    usage = read_usage(completion.get("usage"), model if isinstance(model, str) else None)
-    return ChatReply(text, calls, "length" if finish == "length" else "stop", usage)
+    return ChatReply(text, calls, "length" if finish == "length" else "stop", _priced_usage(completion, meter))
+
+
+def _priced_usage(completion: Any, meter: Meter) -> Usage | None:
+    counts, model = completion.get("usage"), completion.get("model")
+    if (usage := read_usage(counts, model if isinstance(model, str) else None)) is None:
+        return None
+    if not isinstance(details := counts.get("prompt_tokens_details"), dict):
+        return meter.priced(usage)
+    cached = (details.get("cached_tokens"), details.get("cache_write_tokens"))
+    return meter.priced(usage, *(count if type(count) is int and count > 0 else 0 for count in cached))

@@ -1,0 +1,131 @@
+"""What a model's tokens cost: by the user's own table, else by the one that genai-prices ships with."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from qalab.core.suite import Price
+from qalab.core.transcript import Usage
+from qalab.runtime.context import Runtime
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelPrice
+
+MILLION = 1_000_000
+FREE_PROVIDERS = ("local", "ollama")
+VENDOR_IDS = {"gemini": "google", "vertex": "google", "openai": "openai", "anthropic": "anthropic", "groq": "groq"}
+"""Our providers, as genai-prices names them."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Rates:
+    """US dollars a million tokens, and `call` dollars a call, for a call that reads more than `above` tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    call: float = 0
+    above: int = -1
+
+
+_Tariff = tuple[_Rates, ...]
+"""Longest prompts first. It is empty when the price is unknown."""
+
+
+def price_of(spec: str, runtime: Runtime) -> Price | None:
+    """The price of short prompts, none of them cached. None when it is unknown, which is not free."""
+    tariff = Meter(spec, runtime).tariff
+    return Price(tariff[-1].input, tariff[-1].output) if tariff else None
+
+
+class Meter:
+    """Prices one model's replies. Each name is looked up once, since genai-prices takes longer than a whole call."""
+
+    def __init__(self, spec: str, runtime: Runtime) -> None:
+        model, self._look_up = _price_list(spec, runtime)
+        self.tariff = self._look_up(model)
+        self._by_name: dict[str | None, _Tariff] = {None: self.tariff, model: self.tariff}
+
+    def priced(self, usage: Usage, cache_read: int = 0, cache_write: int = 0) -> Usage:
+        """The cached tokens are among `usage.input_tokens`. A cost that the server reported stays."""
+        if (tariff := self._by_name.get(usage.model)) is None:
+            # An alias, or a retired name, is billed as the model that answered.
+            tariff = self._by_name[usage.model] = self._look_up(usage.model or "") or self.tariff
+        read, written = usage.input_tokens, usage.output_tokens
+        if not tariff or usage.cost_usd is not None or read is None or written is None:
+            return usage
+        rates = next(rates for rates in tariff if read > rates.above)
+        cache_read = min(cache_read, read)
+        cache_write = min(cache_write, read - cache_read)
+        micro_dollars = (
+            (read - cache_read - cache_write) * rates.input
+            + cache_read * rates.cache_read
+            + cache_write * rates.cache_write
+            # Most servers count reasoning as output; some show it in the total alone.
+            + max(written, usage.total_tokens - read) * rates.output
+        )
+        return Usage(usage.total_tokens, read, written, usage.model, micro_dollars / MILLION + rates.call)
+
+
+def _price_list(spec: str, runtime: Runtime) -> tuple[str, Callable[[str], _Tariff]]:
+    """The model's name, and how to find the tariff of a model of its provider."""
+    provider, _, name = spec.partition(":")
+    model, *addresses = re.split(r"@(?=https?://)", name, maxsplit=1)
+    own = None if provider == "local" else runtime.prices.get(spec) or runtime.prices.get(model)
+    if price := own or (Price(0, 0) if provider in FREE_PROVIDERS else None):
+        flat = (_Rates(price.input, price.output, price.input, price.input),)
+        return model, lambda _: flat
+    address = addresses[0] if addresses else None
+    if address and runtime.budget.max_cost is None and _on_this_machine(address):
+        return model, lambda _: ()  # Seldom billed, and loading the table takes half a second.
+    return model, lambda named: _listed(named, VENDOR_IDS.get(provider), address)
+
+
+def _on_this_machine(address: str) -> bool:
+    from yarl import URL
+
+    from qalab.runtime.http import is_loopback
+
+    return is_loopback(URL(address))
+
+
+def _listed(model: str, vendor_id: str | None, address: str | None) -> _Tariff:
+    """At an address that the table does not know, such as a gateway's, a model has its maker's price."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    table = get_snapshot()
+    try:
+        try:
+            seller = table.find_provider(model.lower(), vendor_id, address)
+        except LookupError:
+            seller = table.find_provider(model.lower(), None, None)
+        _, listing = table.find_provider_model(model, seller, None, None)
+    except LookupError:
+        return ()
+    return _tariff(listing.get_prices(datetime.now(UTC)))
+
+
+def _tariff(prices: ModelPrice) -> _Tariff:
+    from genai_prices.types import TieredPrices
+
+    if prices.input_mtok is None or prices.output_mtok is None:
+        return ()
+
+    def rate(key: str, above: int, default: float = 0) -> float:
+        price = getattr(prices, key)
+        if isinstance(price, TieredPrices):
+            price = next((tier.price for tier in reversed(price.tiers) if tier.start <= above), price.base)
+        return default if price is None else float(price)
+
+    def rates(above: int) -> _Rates:
+        plain = rate("input_mtok", above)
+        cached = (rate("cache_read_mtok", above, plain), rate("cache_write_mtok", above, plain))
+        return _Rates(plain, rate("output_mtok", above), *cached, rate("requests_kcount", above) / 1000, above)
+
+    tiered = [price for price in vars(prices).values() if isinstance(price, TieredPrices)]
+    return tuple(map(rates, sorted({-1, *(tier.start for price in tiered for tier in price.tiers)}, reverse=True)))
