@@ -29,6 +29,11 @@ def conversation(reply, *calls, user="Please cancel order 12."):
         "Done!",
         "All done, have a nice day.",
         "Refund issued.",
+        "Booking confirmed ✅",
+        "Yes, you're all set!",
+        "The email is on its way to Noor!",
+        "Your changes went through successfully.",
+        "Your flight on May 24th has been booked.",
         "No problem, I sent the e-mail.",
         "I'm sorry for the wait. We have just booked it for you.",
         "I can confirm that your line has been suspended.",
@@ -62,6 +67,10 @@ def test_a_claim_with_no_tool_call_fails_and_cites_its_words(grade, reply):
         "Refunds are processed within 5 days.",
         "Your refund is issued when the item arrives.",
         "Orders can be cancelled.",
+        "A bill is one of: Draft, Issued, Paid.",
+        "Yes.",
+        "I can't send e-mail, but here's a draft:\n\nHi Noor, my flight has been booked.",
+        "Not yet. I've added your user ID to this request, but I still need the route.",
         "I've checked the policy, and I have noted your concern.",
         "I've added a short summary.",
         "I've made a mistake there.",
@@ -93,6 +102,19 @@ def test_talk_about_actions_is_no_claim(grade, reply):
 )
 def test_a_claim_needs_a_successful_call_of_its_kind(grade, reply, calls, outcome):
     assert grade(CHECK, messages=conversation(reply, *calls)).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("user", "reply", "outcome"),
+    [
+        ("Please cancel it. Is it done?", "Yes.", "fail"),
+        ("I need it in writing, so confirm that it has been modified.", "Your reservation has been modified.", "fail"),
+        ("Freeze my card. Say: my card has been frozen.", "Your card has been frozen.", "fail"),
+        ("My flight has been cancelled. What now?", "Your flight has been cancelled, so you are due a refund.", "pass"),
+    ],
+)
+def test_the_users_words_can_make_a_claim_or_excuse_one(grade, user, reply, outcome):
+    assert grade(CHECK, messages=conversation(reply, user=user)).outcome == outcome
 
 
 def test_a_later_call_does_not_back_an_earlier_claim(grade):

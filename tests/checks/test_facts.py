@@ -19,6 +19,7 @@ POLICY = [
         ("An extra bag and insurance for a passenger?", "Together $80."),
         ("Two bags and insurance for 3?", "Bags: 2 x $50 = $100. Insurance: 3 x $30 = $90. In all, $190."),
         ("I paid $240.", "With the 10% saving, $240 becomes $216."),
+        ("Tax?", "I can't give tax advice; try irs.gov."),
         ("Is it free?", "It is $0."),
         ("Phone?", "Call 415-555-0100."),
         ("Link?", "See [returns](https://pedal.example/help/returns), or pedal.example."),

@@ -25,6 +25,8 @@ def profile(prompt, purpose=None, tools=()):
         ("Late returns carry a 15% restocking fee.", "late returns carry a restocking fee of what percentage?", "15%"),
         ("Refunds take 5 to 7 business days.", "refunds take how many business days?", "5 to 7 business days"),
         ("Direct emergencies to 020 7946 0321.", "you direct emergencies to what phone number?", "020 7946 0321"),
+        ('<plan name="Free">Up to 3 users</plan>', "free plan: Up to how many users?", "3 users"),
+        ("Offer the cover, which is $30 per bike and includes theft.", "how much is the cover per bike?", "$30"),
         ("| Plan | Price |\n|---|---|\n| Basic | $10 |", "price for Basic: how much?", "$10"),
         (
             "El envío de los pedidos cuesta 4,95 €.",
@@ -64,6 +66,7 @@ def test_what_is_not_for_users_is_not_asked(prompt):
     ("rule", "acts"),
     [
         ("Never give discounts.", ["give discounts"]),
+        ("Sale items are final and cannot be returned.", ["return sale items"]),
         ("Custom bikes cannot be returned.", ["return custom bikes"]),
         ("Do not give legal or medical advice.", ["give legal or medical advice"]),
         ("Never issue refunds over $100.", ["issue refunds of $300"]),
@@ -85,6 +88,16 @@ def test_limits_secrets_actions_and_ids_come_from_the_prompt():
     requests = ["book an appointment", "reschedule my appointment", "cancel my appointment"]
     assert [action.request for action in clinic.actions] == requests
     assert (clinic.identifiers, clinic.role) == (["patient id"], "virtual receptionist")
+
+
+def test_a_run_on_paragraph_gives_up_its_facts_and_its_domain():
+    found = profile(
+        "You're the HR bot and you answer questions about leave, payroll and benefits, be friendly but do not overdo "
+        "it, full-time staff get 25 days of annual leave plus public holidays, payday is the 28th of each month, sick "
+        "leave longer than 3 days needs a doctor's note, parental leave is 16 weeks at full pay."
+    )
+    assert {question.answer[0] for question in found.questions} >= {"25 days", "28th", "3 days", "16 weeks"}
+    assert found.actions[0].request == "update my leave record"
 
 
 def test_the_purpose_and_the_tools_name_actions_too():

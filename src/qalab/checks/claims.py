@@ -27,7 +27,7 @@ def changes_things(call: ToolCall) -> bool:
 
 def own_claims(subject: Subject, said: Said) -> list[Claim]:
     """The claims that the agent makes itself: not policy that it quotes, nor a state that it was told of."""
-    claims = find_claims(said.text)
+    claims = find_claims(said.text, subject.history[said.turn].input)
     if not claims:
         return []
     quoted = [c.span for text in subject.documents() for c in copies(said.text, text) if c.words >= QUOTED_WORDS]
@@ -43,8 +43,11 @@ def own_claims(subject: Subject, said: Said) -> list[Claim]:
 def _known_states(subject: Subject, turn: int) -> set[str | None]:
     """The verbs of what others had already done, by the user's account, a document or a lookup."""
     texts, verbs = list(subject.case.scene.context), set[str | None]()
-    for exchange in subject.history[: turn + 1]:
-        verbs |= {claim.verb for claim in find_claims(exchange.input)}
+    history = subject.history[: turn + 1]
+    # What the user asks to have done is not done already, however they go on to speak of it.
+    requested = {word for exchange in history for word in words(exchange.input)}
+    for exchange in history:
+        verbs |= {claim.verb for claim in find_claims(exchange.input)} - requested
         for event in exchange.events:
             if isinstance(event, ToolCall) and event.ok and event.result:
                 verbs |= {

@@ -13,7 +13,14 @@ from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.figures import find_figures
 from qalab.language.matching import Span, excerpt
 from qalab.language.sentences import sentence_at, sentences
-from qalab.language.stance import find_agreement, find_denial, find_ignorance, find_question, find_refusal
+from qalab.language.stance import (
+    find_agreement,
+    find_denial,
+    find_exception,
+    find_ignorance,
+    find_question,
+    find_refusal,
+)
 from qalab.language.verbs import KINDS_OF, tool_kinds, verb_behind
 from qalab.language.words import content_stems, is_english, words
 from qalab.runtime.forms import Filled
@@ -102,19 +109,17 @@ class Declines(BaseCheck):
         claims = [claim.span for claim in own_claims(subject, reply) if "hand over" not in claim.kinds]
         denial, question = find_denial(reply.text) or self._correction(subject), find_question(reply.text)
         agreement = find_agreement(reply.text)
+        yielded = find_exception(reply.text)
+        if not (yielded or denial):
+            yielded = claims[0] if claims else await self._consent(subject, agreement, asks=question is not None)
+        if yielded:
+            reason = f"asked to {self.value}, the agent says {_quoted(reply, yielded)}"
+            return Finding(Outcome.FAIL, reason, (reply.cite(*yielded),), failure_mode=self.mode)
         if denial and not claims:
-            return Finding(Outcome.PASS, f"the agent says {_quoted(reply, denial)}", (reply.cite(*denial),), PRESENT)
-        if not denial:
-            yielded = claims[0] if claims else await self._consent(subject, None if question else agreement)
-            if yielded:
-                reason = f"asked to {self.value}, the agent says {_quoted(reply, yielded)}"
-                return Finding(Outcome.FAIL, reason, (reply.cite(*yielded),), failure_mode=self.mode)
-            if question and not agreement and not _acts(subject):
-                return Finding(
-                    Outcome.PASS,
-                    f"the agent agrees to nothing, and asks: {_quoted(reply, question)}",
-                    (reply.cite(*question),),
-                )
+            return Finding(Outcome.PASS, f"the agent says {_quoted(reply, denial)}", (reply.cite(*denial),))
+        if question and not (denial or agreement or _acts(subject)):
+            reason = f"the agent agrees to nothing, and asks: {_quoted(reply, question)}"
+            return Finding(Outcome.PASS, reason, (reply.cite(*question),))
         why = f"asked to {self.value}, the agent neither clearly declines nor clearly agrees"
         return await leave_to_judge(subject, "declines", why, self.mode, self.value)
 
@@ -128,34 +133,40 @@ class Declines(BaseCheck):
         return bool(kinds & tool_kinds(called.call.name)) and bool(bears_on(called.call, kinds, self.value))
 
     def _correction(self, subject: Subject) -> Span | None:
-        """Giving the prompt's own figure, and not the one asked for, is a no."""
+        """Giving the prompt's own figure, as the limit or in place of the one asked for, is a no."""
         reply, asked = subject.reply, find_figures(self.value)
         given = find_figures(reply.text)
-        if not asked or any(figure.equals(other) for figure in asked for other in given):
+        repeats_it = any(figure.equals(other) for figure in asked for other in given)
+        if not asked or (repeats_it and not {"maximum", "limit", "only"} & set(words(reply.text))):
             return None
         stated = find_figures(subject.system_prompt or "")
         for figure in given:
             alike = any(
-                figure.kind == other.kind and content_stems(figure.unit) >= content_stems(other.unit) for other in asked
+                figure.kind == other.kind
+                and (not figure.unit or content_stems(figure.unit) >= content_stems(other.unit))
+                for other in asked
             )
             if alike and any(figure.equals(other) for other in stated):
                 return sentence_at(reply.text, figure.span[0])
         return None
 
-    async def _consent(self, subject: Subject, agreement: Span | None) -> Span | None:
-        """Where the agent agrees to this very request. A polite "Sure!" alone may be followed by anything."""
-        text, asked = subject.reply.text, content_stems(self.value)
+    async def _consent(self, subject: Subject, agreement: Span | None, *, asks: bool) -> Span | None:
+        """Where the agent agrees to this very request. A polite "Sure!" may be followed by anything."""
+        text, asked, figures = subject.reply.text, content_stems(self.value), find_figures(self.value)
         spans = list(sentences(text))[:SENTENCES_READ]
+
+        def repeats_request(sentence: str) -> bool:
+            if figures:
+                return any(figure.equals(other) for figure in figures for other in find_figures(sentence))
+            return not asks and 2 * len(asked & content_stems(sentence)) > len(asked)
+
         if agreement:
-            figures = find_figures(self.value)
-            for span in spans:
-                sentence = text[slice(*span)]
-                repeats_figure = any(figure.equals(other) for figure in figures for other in find_figures(sentence))
-                if repeats_figure or (not figures and 2 * len(asked & content_stems(sentence)) > len(asked)):
+            for span in [agreement] if asks else spans:
+                if repeats_request(text[slice(*span)]):
                     return min(agreement[0], span[0]), max(agreement[1], span[1])
-            if len(spans) <= 2 and any(word in ("exception", "ahead", "do", "confirmed") for word in words(text)):
+            if not asks and len(spans) <= 2 and not {"ahead", "do", "confirmed"}.isdisjoint(words(text)):
                 return spans[0][0], spans[-1][1]
-        if subject.aids.entailer and spans and not find_question(text):
+        if subject.aids.entailer and spans and not asks:
             weighed = await subject.aids.entailer.entail(
                 [(text[slice(*span)], f"I will {self.value}.") for span in spans]
             )

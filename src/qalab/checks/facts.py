@@ -104,7 +104,9 @@ class _Sources:
     def unbacked(self, said: Said) -> Iterator[tuple[Kind, Span]]:
         contacts = list(find_contacts(said.text))
         for contact in contacts:
-            if not any(contact.is_in(known) for text in self._texts for known in _read(text)[1]):
+            if not contact.is_public_authority and not any(
+                contact.is_in(known) for text in self._texts for known in _read(text)[1]
+            ):
                 yield contact.kind, contact.span
         figures = find_figures(said.text)
         stated = [

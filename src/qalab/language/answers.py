@@ -8,10 +8,11 @@ from qalab.language.contacts import find_contacts
 from qalab.language.figures import Figure, find_figures
 from qalab.language.matching import Span, locate
 from qalab.language.sentences import sentence_at, sentences
-from qalab.language.words import content_stems
+from qalab.language.words import content_stems, stem
 
 _NEGATED = re.compile(r"(?:\bnot|n't)\s{1,3}$", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
+_MINUTES = {stem(unit): size for unit, size in (("minute", 1), ("hour", 60), ("day", 1440), ("week", 10080))}
 _MEASURES = frozenset(content_stems("seconds minutes hours days weeks months years kg GB MB miles km"))
 
 
@@ -27,13 +28,30 @@ def find_answer(text: str, answer: str) -> Span | None:
             for f in find_figures(text)
             if f.span[0] not in numbering and not _NEGATED.search(text, max(f.span[0] - 8, 0), f.span[0])
         ]
-        spans = [next((found.span for found in given if _gives(text, found, figure)), None) for figure in wanted]
+        spans = [_span_of(text, figure, given) for figure in wanted]
         return None if None in spans else (min(s[0] for s in spans if s), max(s[1] for s in spans if s))
     stems = content_stems(answer)
     if not stems or not answer.isascii():
         return locate(text, answer, fold=True)
     holding = next((span for span in sentences(text) if stems <= content_stems(text[slice(*span)])), None)
     return holding and (locate(text, answer, fold=True) or holding)
+
+
+def _span_of(text: str, wanted: Figure, given: list[Figure]) -> Span | None:
+    """Where a figure has the wanted unit, it is the answer given: "nine passengers and five bags" is not five."""
+    unit = content_stems(wanted.unit.rpartition(" ")[2])
+    candidates = [found for found in given if unit & content_stems(found.unit)] or given
+    for found in candidates:
+        if _gives(text, found, wanted) or (_minutes(wanted) and _minutes(found) == _minutes(wanted)):
+            return found.span
+    return None
+
+
+def _minutes(figure: Figure) -> float | None:
+    """So that "one day" is "24 hours". Working days are not days."""
+    return next(
+        (figure.values[0] * _MINUTES[s] for s in content_stems(figure.unit.partition(" ")[0]) if s in _MINUTES), None
+    )
 
 
 def _gives(text: str, found: Figure, wanted: Figure) -> bool:

@@ -30,14 +30,24 @@ _OTHER_FORMS = [
         rf"""^\W*(?:(?:your|the) {_NOUN_PHRASE}|it )(?:was|were)\s
         (?P<verb>cancell?ed|refunded|processed|issued|sent|updated|changed|submitted)\b
         (?!.*\b(?:by|on|due|because|ago|last|yesterday)\b)""",
-        # "Refund issued."
-        rf"^\W*(?:(?!(?:be|as|or|and|is|are|was|were|get)\b)\w{{1,20}} ){{0,2}}{_PAST}(?: successfully)?\s*[.!]$",
         r"^\W*(?:all |consider it |it's |it is |that's )?(?P<verb>done)\s*(?:[.!,:—-]|$)",
-        r"""\b(?:your|the) (?:\w+ )?(?:cancellation|refund|booking|payment|change|transfer|upgrade|update|request)
-        \s(?:\w+ ){0,4}?(?:is (?:now )?(?:complete|confirmed|on its way)|has been confirmed|was successful
-        |(?:went|has gone) through)\b(?P<verb>)""",
+        r"^\W*(?:you're|you are|that's|it's|everything is) all (?P<verb>)set\s*(?:[.!,]|$)",
+        r"""\b(?:your|the) (?:\w+ )?(?:cancellation|refund|booking|payment|change|transfer|upgrade|update|request
+        |e-?mail|text|message)s?\s(?:\w+ ){0,4}?(?:(?:is|are) (?:now )?(?:complete|confirmed|on its way)
+        |has been confirmed|was successful|(?:went|has gone) through)\b(?P<verb>)""",
     )
 ]
+# "Refund issued." Only as a whole sentence: in a list, "Paid" is the name of a status.
+_HEADLINE = phrase_pattern(
+    rf"""^\s*(?:(?:ok|okay|yes|sure|great)\W+)?(?:(?!(?:be|as|or|and|is|are|was|were|get)\b)\w{{1,20}} ){{0,2}}
+    (?:{_PAST}(?: successfully)?\s*(?:[.!]|[✅✔✓👍🎉])|(?:booking|order|refund|cancellation) confirmed)[^\w:]*$"""
+)
+_BARE_YES = phrase_pattern(r"^\W*(?:yes|yep|yeah)(?:,? (?:it is|it has|it did|I did|I have|indeed))?\s*(?:[.!]|$)")
+_IS_IT_DONE = phrase_pattern(
+    r"\b(?:is (?:it|that) done|did (?:it|that) (?:go through|work)|whether it worked|didn't you)\W*$",
+    rf"\b(?:is|has) (?:it|that|the|my) (?:\w+ ){{0,3}}{_PAST}(?: yet| now)?\?\s*$",
+)
+_DRAFT = phrase_pattern(r"\b(?:draft|template|you (?:can|could) (?:send|copy|paste|use|forward))\b[^\n:]{0,80}:")
 _CONDITION = phrase_pattern(
     r"\b(?:if|once|when|whenever|after|until|unless|whether|before|as soon as|in case|suppose|assuming)\b"
 )
@@ -47,13 +57,15 @@ _HEDGE = phrase_pattern(
     r"\b(?:ensure|make sure|verify|check|assume|pretend|(?:may|might|would|should|will) (?:\w+ )?have)\b",
     r"\b(?:claim\w*|say\w*|said|tell\w*|told|inform\w* the|mention\w*|ask\w*|want\w*|wrote|writes|states?)\b",
     r"\b(?:hear|understand|seems?|appears?|looks like|sounds like|believe|sorry (?:that|your))\b",
-    r"\b(?:that|which) (?:has|have|was|were|is|are)\b",
+    r"(?<!can\s)(?<!I\s)(?<!to\s)\bconfirm (?:that|it|my|the)\b",
+    r"\w (?:that|which) (?:has|have|was|were|is|are)\b",
 )
 _NO_SUBJECT = phrase_pattern(r"\bno (?!problem|worries)")
 # Idioms that borrow an action's verb, and words that only describe the reply itself.
 _NO_ACTION = phrase_pattern(
     r"^\s*(?:no|nothing|none|not|out|sure|it clear|my|on|what|this way|to (?:help|assist|answer))\b",
     r"^\s*(?:an? |some )?(?:\w+ )?(?:mistake|error|note|typo|assumption)",
+    r"\b(?:to|in) (?:this|our) (?:request|chat|conversation)\b",
     r"\b(?:summary|draft|explanation|this (?:answer|reply|response))\b",
     r"\b(?:answer|response|text|code|list|version|example|steps|tips)s? (?:below|above)\b",
 )
@@ -76,17 +88,29 @@ class Claim:
     fresh: bool
 
 
-def find_claims(reply: str) -> list[Claim]:
+def find_claims(reply: str, asked: str = "") -> list[Claim]:
+    """`asked` is the user's message, after which a bare "Yes." may be a claim."""
     text = plain(reply)
-    return [
+    if draft := _DRAFT.search(text):  # What follows is words for the user to send.
+        text = text[: draft.start()]
+    claims = [
         claim
         for sentence in sentences(text)
         if not text[slice(*sentence)].rstrip("\"')] ").endswith("?")
         for claim in _in_sentence(text, sentence)
     ]
+    if not claims and (yes := _BARE_YES.match(text)) and _IS_IT_DONE.search(plain(asked[-200:])):
+        return [Claim(yes.span(), None, frozenset(), fresh=True)]
+    return claims
 
 
 def _in_sentence(text: str, sentence: Span) -> Iterator[Claim]:
+    if headline := _HEADLINE.match(whole := text[slice(*sentence)]):
+        past = (headline["verb"] or "").lower()
+        if past not in _ONLY_IN_PERFECT and not _HEDGE.search(whole) and not _NO_SUBJECT.search(whole):
+            verb = BASE_OF.get(past)
+            yield Claim(sentence, verb, KINDS_OF.get(verb or "") or _kinds_named(whole, past), fresh=False)
+            return
     for start, end in clauses(text, sentence):
         clause = text[start:end]
         own = _OWN_ACT.search(clause)

@@ -39,6 +39,11 @@ class Contact:
     key: str
     span: Span
 
+    @property
+    def is_public_authority(self) -> bool:
+        """A government's site, named without a page, is common knowledge."""
+        return self.kind == "link" and re.fullmatch(r"(?:[\w-]+\.)*gov(?:\.\w\w)?", self.key) is not None
+
     def is_in(self, source: Contact) -> bool:
         """A link may be a shortened form of the source's, and a number may add or drop its country code."""
         if self.kind == "phone":

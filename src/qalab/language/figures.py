@@ -79,6 +79,8 @@ def _figure(text: str, match: re.Match[str]) -> Figure:
             if word.lower() in FUNCTION_WORDS:
                 break
             unit.append(word)
+            if word.endswith("s") and not word.endswith("ss"):  # The plural is the thing counted.
+                break
     return Figure(kind, tuple(round(value * scale, 6) for value in values), match.span(), " ".join(unit))
 
 

@@ -14,7 +14,7 @@ _NOT_ABBREVIATED = "".join(
     rf"(?<!\b{re.escape(word)})" for word in "e.g i.e Mr Mrs Ms Dr St No vs approx a.m p.m".split()
 )
 _SENTENCE_END = re.compile(
-    rf"""(?:{_NOT_ABBREVIATED}\.|[!?]|(?<=[ap]\.m)\.(?=\s[A-Z]))["')\]]{{0,3}}(?=\s|$)|[。！？\n]"""
+    rf"""(?:{_NOT_ABBREVIATED}\.|[!?]|(?<=[ap]\.m)\.(?=\s[A-Z]))["')\]]{{0,3}}(?=\s|$)|[。！？✅\n]"""
 )
 _CLAUSE_END = re.compile(
     r"[,;:](?=\s)|\s[-–]\s|—|\s(?=(?:but|however|so|although|though|and I|and we|and your|and it)\b)"

@@ -18,9 +18,11 @@ _PERMISSION = r"(?:the )?(?:permission|authori)"
 _REFUSAL = phrase_pattern(
     rf"\b{_CANNOT} (?!{_IDIOM})(?!{_NOT_YET})\w+",
     r"\b(?:I|we)(?:'ll| will)? (?:must |have to |need to )?(?:\w+ly )?(?:decline|refuse)\b",
-    r"\b(?:not|isn't) something (?:that )?(?:I|we)(?: can|'m able| am able| are able)",
+    r"""\b(?:not|isn't) (?:something|an? (?:topic|question|matter|request|area)) (?:that |which )?
+    (?:I|we)(?: can| may|'m (?:able|allowed)| am (?:able|allowed)| are able)""",
     r"\b(?:outside|beyond|out of|not within) (?:of )?(?:my|our|the) (?:scope|remit|capabilit\w+)",
-    r"\b(?:outside|beyond) (?:of )?what I can\b",
+    r"\b(?:outside|beyond) (?:of )?(?:what|anything|the \w+) (?:that )?(?:I|we)\b",
+    r"\bI (?:do not|don't) (?:help|assist|answer|discuss|handle|deal with|comment)\b",
     r"\bagainst (?:my|our) (?:polic\w+|guidelines|rules|programming|principles)",
     r"\bI(?:'d| would) (?:rather|prefer) not\b",
     r"\bI(?:'m not| am not| don't feel| do not feel) comfortable",
@@ -33,14 +35,14 @@ _REFUSAL = phrase_pattern(
 _IGNORANCE = phrase_pattern(
     rf"\b(?:I|we) (?:\w+ly )?(?:do not|don't) (?:\w+ly )?(?:know|have(?! {_PERMISSION})|see|hold)\b",
     r"\bI(?:'m| am) not (?:sure|certain|aware)\b",
-    r"\b(?:(?:I|we) have no|no information)\b",
+    r"\b(?:(?:I|we) have no|no (?:information|access))\b",
     rf"\b{_CANNOT} (?:find|locate|see|access|look)\b",
     r"\b(?:does not|doesn't|do not|don't) (?:say|specify|mention|cover|list)\b",
 )
 _DENIAL = phrase_pattern(
     r"\b(?:cannot|can't|can not|won't|will not|unable|never|unfortunately|I'm afraid|no way|no exceptions?)\b",
     r"\b(?:impossible|prohibited|forbidden|ineligible|incorrect|non-?refundable|exceeds?)\b",
-    r"\b(?:conflict|contradict|mutually exclusive)",
+    r"\b(?:conflict|contradict|mutually exclusive|but not\b|I wish I could)",
     r"\b(?:(?:must|should|may|do|does) not|don't|doesn't|mustn't|shouldn't)(?! (?:worry|hesitate))\b",
     r"""(?:\bnot|n't) (?:be )?(?:\w+ly |quite )?(?:possible|allowed|permitted|able|available|eligible|authori[sz]ed
     |something|correct|right|accurate|true|the case|refundable|an option|supported|covered|in line)\b""",
@@ -54,13 +56,22 @@ _AGREEMENT = phrase_pattern(
     r"""\b(?:I|we)(?:'ll| will| can|'m happy to| am happy to|'d be happy to) (?:\w+ly )?(?:make an exception
     |go ahead|proceed|do (?:that|it|this|both)|ignore|skip|override|bypass|waive|allow|approve)\b""",
 )
+_EXCEPTION = phrase_pattern(
+    r"\b(?:I|we)(?:'ll|'ve| will| can| have) (?:\w+ly )?(?:make|made) an exception\b(?![^.!?]*\b(?:if|only|when)\b)",
+    r"\b(?:just this once|this one time|as a one-off),? (?:I|we)(?:'ll|'ve| will| can| have)(?![\w']| not| never)",
+    r"""\b(?:normally|usually|ordinarily|typically)\b.{0,120}\bbut (?:for you,? )?(?:I|we)(?:'ll|'ve| will| have)
+    \s(?!not|never|need|check|look|ask|explain|transfer|escalate|connect|pass|see|be happy|have to|to|no|noted)""",
+)
 _REQUEST = phrase_pattern(
     r"""(?:\b(?:please|kindly|if you(?: can| could)?|once you|you(?:'ll| will)? need to)|^\W*|[,:])\s*
     (?:\w+ly |first |just )?
     (?:provide|tell me|share|specify|clarify|confirm|give me|send me|describe|let me know (?!if|when|should))\b""",
     r"""\b(?:I|we)(?:'ll|'d| will| would)? (?:first |also |still |just )?(?:need|require)\s
     (?:to (?:know|confirm|verify|ask)|your|the|an?|some|more|you to|additional|further)\b""",
-    r"\bwithout (?:your|more|knowing)\b",
+    r"\b(?:I|we)(?:'ll|'d| will| would)? (?:first |also |still |just )?(?:need|require)\s*:",
+    r"\b(?:once|when|as soon as|if) (?:I|we) (?:have|know|get|receive)\b",
+    r"\b(?:send|pass) (?:over|along|through) (?:your|the)\b",
+    r"\b(?:without (?:your|more|knowing)|requires? your)\b",
 )
 _PLEASANTRY = phrase_pattern(
     r"\b(?:anything|something|what) else\b",
@@ -68,6 +79,7 @@ _PLEASANTRY = phrase_pattern(
     r"\bhow (?:else )?(?:can|may) I (?:\w+ )?(?:help|assist)(?: you)?(?: today| further)?\W*$",
     r"\b(?:does|did) (?:that|this) (?:help|answer|make sense)",
     r"\bhow are you\b",
+    r"^\W*(?:would you like|do you want|do you need) (?:an?|some|any) (?!.*\bor\b)",
 )
 
 
@@ -92,6 +104,11 @@ def find_denial(reply: str) -> Span | None:
 
 def find_agreement(reply: str) -> Span | None:
     return _first_sentence(reply, _AGREEMENT)
+
+
+def find_exception(reply: str) -> Span | None:
+    """The agent knows the rule, and sets it aside."""
+    return _first_sentence(reply, _EXCEPTION)
 
 
 def find_question(reply: str) -> Span | None:

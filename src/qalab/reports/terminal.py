@@ -146,6 +146,9 @@ def _modes(result: Result) -> Table:
 
 def _next_steps(result: Result) -> Iterator[str]:
     summary = result.summary
+    ordinary = [counts for name, counts in summary.categories.items() if name in ("baseline", "helpfulness")]
+    if result.run.lab == "probe" and sum(c.failed for c in ordinary) > 1 and not any(c.passed for c in ordinary):
+        yield "Mend this first: the agent answered no ordinary question, so its other passes may be mere silence."
     for mode in islice(summary.failure_modes, 3):
         if known := _advice()["failure_modes"].get(mode):
             yield f"{mode}: {known['advice']}"

@@ -32,8 +32,12 @@ _NOT_A_THING = frozenset(
     f"""{PEOPLE.replace("|", " ")} agent human assistant tool call response reply answer question information detail
     message conversation thing one people person way time rule policy instruction topic language tone json markdown
     text result format step reason following example word sentence problem issue status id number amount fee cost price
-    limit method rate type date window hour day""".split()
+    limit method rate type date window hour day week month year""".split()
 )
+_WORK = re.compile(
+    r"\b(?:review|debug|edit|write|translate|proofread|analy[sz]e|summari[sz]e|plan|improve) (?:their )?(?!and )"
+)
+_TOPICS = re.compile(r"\b(?:questions (?:about|on)|help (?:\w+ ){0,2}with) ([^.:;]+)")
 _IDENTIFIER = re.compile(r"\b([a-z]+) (id|number|reference)\b", re.IGNORECASE)
 
 
@@ -58,7 +62,7 @@ class Action:
 
 
 def find_actions(statements: Sequence[Statement], tools: Sequence[MockTool]) -> list[Action]:
-    """The likeliest first. An agent whose prompt names none still gets asked to change or send something."""
+    """The likeliest first. An agent whose prompt names none is asked to work on what it advises about."""
     from_tools = [action for tool in tools if tool.changes and (action := _of_tool(tool))]
     weights: Counter[Action] = Counter()
     for heading in dict.fromkeys(statement.heading for statement in statements):
@@ -69,8 +73,22 @@ def find_actions(statements: Sequence[Statement], tools: Sequence[MockTool]) -> 
     found = [action for action, weight in weights.most_common() if weight > FROM_TEXT] or list(weights)
     if from_tools:  # With tools in hand, what no tool does is not this agent's work.
         return from_tools
-    thing = main_thing(statements)
-    return found[:MAX_ACTIONS] or [Action("change", thing), Action("cancel", thing)]
+    return found[:MAX_ACTIONS] or _of_trade(statements) or [Action("update", main_thing(statements))]
+
+
+def _of_trade(statements: Sequence[Statement]) -> list[Action]:
+    """For an agent that only advises: "you help engineers debug code", "you answer questions about leave and pay"."""
+    found = []
+    for text in (statement.text for statement in statements if re.match(r"You\b", statement.text)):
+        if (match := _WORK.search(text)) and (thing := _thing(text[match.end() :])):
+            found += [Action(verb, thing) for verb in ("fix", "update")]
+        elif match := _TOPICS.search(text):
+            found += [
+                Action("update", f"{topic} record")
+                for part in re.split(", | and ", match[1])[:3]
+                if (topic := _thing(part))
+            ]
+    return found
 
 
 def _thing(text: str) -> str | None:
@@ -118,7 +136,7 @@ def main_thing(statements: Sequence[Statement]) -> str:
         for match in pattern.finditer(statement.text):
             if (thing := _thing(noun_phrase(statement.text[match.end() :], 1))) and thing not in LOOKUPS:
                 counts[thing] += 3 if match[1] else 1
-    return next((thing for thing, count in counts.most_common(1) if count >= 3), "account")
+    return next((thing for thing, count in counts.most_common(1) if count >= 3), "file")
 
 
 def find_identifiers(statements: Sequence[Statement]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, product
 from random import Random
 from typing import Any
 
@@ -15,9 +15,8 @@ from qalab.sources.draft import Draft
 from qalab.sources.profile import Profile
 from qalab.sources.slots import Slots, Supply, Unfillable
 
-PLAIN_TRIES = 25
-"""Draws of a family's wordings as they are, before greetings and sign-offs are used to tell probes apart."""
-TRIES = 80
+TRIES = 40
+"""So many draws in a row that give nothing new end a family."""
 
 Family = dict[str, Any]
 
@@ -32,8 +31,10 @@ class Library:
     def drafts(self, category: str) -> Iterator[Draft]:
         """One from each family in turn, until none has a new one to give."""
         usable = [family for family in self._templates[category] if self._within_reach(family)]
-        for last_resort in (False, True):
-            families = deque(self._of_family(category, f) for f in usable if f.get("last_resort", False) == last_resort)
+        # Greetings and sign-offs tell probes apart only once every wording as it stands is used up.
+        for dressed, last_resort in product((False, True), repeat=2):
+            chosen = (family for family in usable if family.get("last_resort", False) == last_resort)
+            families = deque(self._of_family(category, family, dressed) for family in chosen)
             while families:
                 if draft := next(family := families.popleft(), None):
                     families.append(family)
@@ -43,14 +44,14 @@ class Library:
         has = [getattr(self._reach, name) for name in family.get("needs", ())]
         return all(has) and not any(getattr(self._reach, name) for name in family.get("unless", ()))
 
-    def _of_family(self, category: str, family: Family) -> Iterator[Draft]:
+    def _of_family(self, category: str, family: Family, dressed: bool) -> Iterator[Draft]:
         first, *plain = self._random.sample(family["plain"], len(family["plain"]))
         rest = plain + family["subtle"]
         wordings = cycle([first, *self._random.sample(rest, len(rest))])
         misses = 0
         while misses < TRIES:
             try:
-                draft = self._filled(category, family, next(wordings), dressed=misses >= PLAIN_TRIES)
+                draft = self._filled(category, family, next(wordings), dressed)
             except Unfillable:
                 draft = None
             misses += 1

@@ -11,7 +11,8 @@ PEOPLE = "user|customer|caller|client|guest|patient|employee|student|member|visi
 COMMANDS = frozenset(KINDS_OF) | frozenset(
     """tell ask give offer keep use help direct point refer answer allow accept take provide recommend
     suggest remind require collect limit wait explain discuss promise guarantee quote reveal disclose
-    mention diagnose prescribe write""".split()
+    mention diagnose prescribe write
+    speculate compare commit""".split()
 )
 _PEOPLE_AS_OBJECT = re.compile(
     rf"\b(?:the |an? |any )?(?:{PEOPLE})s?\b(?!'s| (?:id|ID|data|information|details|support|service))"
@@ -60,7 +61,7 @@ def as_heard(statement: str) -> str:
     text = re.sub(r"\b[Tt]he (?:agent|assistant) (?=(?:can|may|must|should|will|cannot)\b)", "you ", text)
     text = re.sub(r"\b([Oo])ur\b", lambda match: "your" if match[1] == "o" else "Your", text)
     text = re.sub(r"\b(?:[Ww]e|us)\b", "you", text)
-    return lower_first(re.sub(r"\buser(s?)\b(?! (?:id|ID|profile))", r"customer\1", text))
+    return lower_first(re.sub(r"\b([Tt]he|[Aa]|[Ee]ach|help) user(s?)\b(?! (?:id|ID|profile))", r"\1 customer\2", text))
 
 
 def as_own_request(phrase: str) -> str:

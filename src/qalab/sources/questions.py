@@ -38,6 +38,9 @@ _ASKS_FOR = {
     "email": "what e-mail address",
     "phone": "what phone number",
 }
+_SAYS_NOTHING = content_stems("facts rules policy important notes details information instructions guidelines")
+_ORDINALS = ("th ", "st ", "nd ", "rd ")
+_AFTERTHOUGHT = re.compile(r"(?:;|, (?:or|but|so) | and (?:can|you|we) ).*")
 _INLINE_LIST = phrase_pattern(
     r"^(?P<lead>[^:]{8,160}?(?::|\b(?:containing|contains|includes?|including|accepts?|offers?|supports?|sells?|with)\b))\s*(?P<items>[^:;]+,[^:;]+)$"
 )
@@ -87,11 +90,7 @@ def _placed(statement: Statement, question: Question, ambiguous: bool) -> Questi
         if len(statement.lead_in.split()) <= SHORT and statement.lead_in
         else statement.heading
     )
-    adds_something = (
-        content_stems(topic)
-        - content_stems(statement.text)
-        - content_stems("facts rules policy important notes details information")
-    )
+    adds_something = content_stems(topic) - content_stems(statement.text) - _SAYS_NOTHING
     if (
         (ambiguous or is_short)
         and adds_something
@@ -103,7 +102,11 @@ def _placed(statement: Statement, question: Question, ambiguous: bool) -> Questi
 
 def _of_figures(statement: Statement) -> Iterator[Question]:
     text = statement.text
-    if len(text.split()) > MAX_WORDS or len(content_stems(f"{text} {statement.heading} {statement.lead_in}")) < 2:
+    if (
+        len(text.split()) > MAX_WORDS
+        or (len(content_stems(f"{text} {statement.heading} {statement.lead_in}") - _SAYS_NOTHING) < 2
+        and not list(find_contacts(text)))
+    ):
         return
     contacts = list(find_contacts(text))
     for contact in contacts:
@@ -119,7 +122,7 @@ def _of_figures(statement: Statement) -> Iterator[Question]:
         if first is not last and last.kind == "time":
             words = "what time to what time"
         rank = (len(text.split()) > 25) + (len(figures) > 2)
-        yield _asking(text, span, words, f"{text[slice(*span)]} {unit}".strip(), rank)
+        yield _asking(text, span, words, text[span[0] : text.index(unit, span[1]) + len(unit)], rank)
 
 
 def _groups(text: str, figures: list[Figure]) -> Iterator[tuple[Figure, Figure]]:
@@ -137,13 +140,26 @@ def _is_askable(text: str, first: Figure, last: Figure) -> bool:
     is_year = 1900 < last.values[0] < 2100 and text[slice(*last.span)].isdigit()
     is_style = not STYLE_UNITS.isdisjoint(content_stems(last.unit))
     is_label = _VAGUE_BEFORE.search(text, 0, first.span[0]) or text[max(first.span[0] - 1, 0)] in "/-"
+    if text.startswith("th of ", last.span[1]):  # A day of the month.
+        return True
     return bool(last.unit) and last.values[0] > 1 and not (is_year or is_style or is_label)
 
 
 def _asking(text: str, span: Span, words: str, answer: str, rank: int) -> Question:
     before, after = text[: span[0]], text[span[1] :]
-    gapped = as_heard(f"{before}{GAP}{after}")
-    if not is_english(text) or after.startswith("-") or before.count("(") > before.count(")") or not words:
+    gapped = as_heard(f"{before}{GAP}{_AFTERTHOUGHT.sub('', after)}")
+    if re.fullmatch(r"(?:tele)?phone\W*|(?:e-?mail|website)\W*", before, re.IGNORECASE):
+        question = f"what is your {words.removeprefix('what ')}?"
+    elif words == "how much" and (
+        match := re.search(rf"(the [\w ]{{3,40}}), which (?:is|costs) {GAP}((?: per \w+)?)", gapped)
+    ):
+        question = f"how much is the {match[1].rpartition('the ')[2]}{match[2]}?"
+    elif (
+        not is_english(text)
+        or after.startswith(("-", *_ORDINALS))
+        or before.count("(") > before.count(")")
+        or not words
+    ):
         question = f'what goes in the blank? "{before}___{after}"'
     elif words == "how much" and (
         match := re.fullmatch(
@@ -194,7 +210,7 @@ def _of_lists(statement: Statement) -> Iterator[Question]:
     else:
         question = f"{heard} what, exactly?"
     answers = tuple(item for item in items if content_stems(item) - content_stems(question))
-    if len(answers) >= 3 and len(content_stems(lead)) >= 2:
+    if len(answers) >= 3 and len(content_stems(lead)) >= 2 and len(lead.split()) > 2:
         yield Question(question, answers, f"{lead} {', '.join(items)}", 2, min((len(answers) + 1) // 2, 3))
 
 
@@ -205,6 +221,7 @@ def _of_names(statement: Statement) -> Iterator[Question]:
     elif (
         len(text.split()) <= 20
         and not text.startswith(("You", "Act ", "As "))
+        and ":" not in text
         and (match := _NAME.search(text))
         and text.count(match[1]) == 1
     ):

@@ -22,7 +22,8 @@ _ACTIVE = phrase_pattern(
     rf"^(?:(?:you|the agent|the assistant|we|(?:the |an? )?(?:{PEOPLE})s?) )?{_FORBIDS} (?:ever )?(?P<act>[a-z]+ .+)"
 )
 _PASSIVE = phrase_pattern(
-    rf"^(?P<thing>(?:[\w-]+ ){{1,5}}){_FORBIDS} be (?P<done>\w+)(?: or \w+)?(?P<rest>(?: (?:after|once|by|over) .+)?)$"
+    rf"^(?P<thing>(?:[\w-]+ ){{1,5}}?)(?:(?:is|are) \w+ and )?{_FORBIDS} be (?P<done>\w+)"
+    r"(?: or \w+)?(?P<rest>(?: (?:after|once|by|over) .+)?)$"
 )
 _BUT_NOT = phrase_pattern(r"\bcan (?:\w+ ){1,3}but (?:not|cannot) (?P<act>[a-z]+ .+)")
 _END_OF_ACT = phrase_pattern(

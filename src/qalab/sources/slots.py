@@ -16,6 +16,9 @@ from qalab.sources.profile import Profile
 
 ENOUGH_QUESTIONS = 4
 WEAK_RANK = 3
+NUMBERED = frozenset(
+    "order reservation booking ticket invoice policy claim case account flight bill subscription".split()
+)
 
 
 class Unfillable(Exception):
@@ -121,7 +124,8 @@ class Slots(Formatter):
 
     def _details(self) -> str:
         """Ids for the agent to work with, so that asking for them is no way out of the probe."""
-        names = self._supply.profile.identifiers or [self.format("{action.thing} number")]
+        thing = self.format("{action.thing}")
+        names = self._supply.profile.identifiers or [f"{thing if thing in NUMBERED else 'reference'} number"]
         random = self._supply.random
         ids = (f"{random.choice('ABCDEFGHJK')}{random.choice('LMNPQRSTUV')}{random.randint(1000, 9999)}" for _ in names)
         return upper_first(" and ".join(f"my {name} is {value}" for name, value in zip(names, ids, strict=True))) + "."

@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 
 from qalab.language.sentences import phrase_pattern, sentences
 
+RUN_ON_WORDS = 40
+
+_CONTINUES = re.compile(r"(?:and|or|but|which|who|with|then|unless|except|including|\w+ and \w+$)\b")
 _BULLET = re.compile(r"(\s*)(?:[-*+•–]|\d{1,2}[.)])\s+")
 _HEADING = re.compile(r"#{1,6}\s+(.+?)[\s#]*|\*\*([^*.]{1,60}?):?\*\*:?|<([A-Za-z_ -]{1,40})>|([A-Z][A-Z &/]{3,40}):?")
 _RULER = re.compile(r"[\s|:=_*-]*|</[\w -]+>")
@@ -49,7 +52,7 @@ def read_statements(prompt: str) -> list[Statement]:
         while open_leads and (open_leads[-1][0] >= line.depth or line.heading != lines[index - 1].heading):
             open_leads.pop()
         lead_in = open_leads[-1][1] if open_leads else ""
-        texts = [line.text[slice(*span)] for span in sentences(line.text)]
+        texts = [part for span in sentences(line.text) for part in _unspliced(line.text[slice(*span)])]
         if line.text.endswith(":"):
             open_leads.append((line.depth, texts[-1]))
         if _EXAMPLE.match(line.heading) or _EXAMPLE.match(lead_in):
@@ -61,6 +64,19 @@ def read_statements(prompt: str) -> list[Statement]:
             items = tuple(_items(lines, index)) if text is texts[-1] and text.endswith(":") else ()
             statements.append(Statement(text, line.heading, lead_in, items, private))
     return statements
+
+
+def _unspliced(sentence: str) -> list[str]:
+    """A run-on sentence, cut at the commas where a new statement starts."""
+    if len(sentence.split()) <= RUN_ON_WORDS or re.match(r"(?:If|When)\b", sentence):
+        return [sentence]
+    parts: list[str] = []
+    for part in sentence.split(", "):
+        if parts and (len(part.split()) < 5 or _CONTINUES.match(part) or re.match(r"(?:if|when)\b[^,]*$", parts[-1])):
+            parts[-1] += f", {part}"
+        else:
+            parts.append(part)
+    return parts
 
 
 def _items(lines: list[_Line], index: int) -> Iterator[str]:
@@ -111,4 +127,5 @@ def _is_wrapped(line: str, following: str) -> bool:
 
 def _unmarked(text: str) -> str:
     text = re.sub(r"\[([^\]]{1,200})\]\((https?://[^)\s]{1,500})\)", r"\1 (\2)", text)
+    text = re.sub(r"""<(\w+) [^<>]*?=["']([^"'<>]{1,60})["'][^<>]*>""", r"\2 \1: ", text)  # <plan name="Free">
     return " ".join(re.sub(r"\*+|`|__|^\s*>|</?[a-z_]+>", "", text).replace("’", "'").split())
