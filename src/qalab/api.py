@@ -41,6 +41,7 @@ class ProbeOptions(RunOptions, total=False):
     author: str | None
     target: File | None
     python: str | None
+    url: str | None
     fail_under: float | None
     save: File | None
 

@@ -20,6 +20,7 @@ from qalab.cli.outputs import clear_errors, run_and_report
     "--author", metavar="MODEL", help="The model that writes probes, or none for templates. Default: as --judge."
 )
 @click.option("--python", metavar="FILE:FUNCTION", help="Probe this function instead of a model.")
+@click.option("--url", metavar="URL", help="Probe the agent at this HTTP endpoint instead of a model.")
 @click.option("--target", metavar="SUITE", help="Probe this suite's target instead of a model.")
 @click.option("--fail-under", type=float, metavar="RATE", help="Exit 1 when the pass rate, from 0 to 1, is under this.")
 @click.option("--save", metavar="FILE", help="Save the probes as a suite that you can edit and run.")

@@ -18,6 +18,7 @@ from qalab.suites.loader import read_root
 from qalab.suites.mock_tools import load_tools
 from qalab.suites.targets import open_target, read_target
 from qalab.suites.writer import save_suite
+from qalab.targets.addresses import check_url
 
 File = str | PathLike[str]
 
@@ -35,6 +36,7 @@ class Probing:
     author: str | None = None
     target: File | None = None
     python: str | None = None
+    url: str | None = None
     fail_under: float | None = None
     save: File | None = None
 
@@ -43,8 +45,8 @@ class Probing:
             raise ConfigError(f"cases must be from 1 to {MAX_CASES:,}, not {self.cases}")
         if self.fail_under is not None and not 0 <= self.fail_under <= 1:
             raise ConfigError(f"fail-under is a pass rate from 0 to 1, such as 0.8, not {self.fail_under:g}")
-        if self.target and self.python:
-            raise ConfigError("give a target suite or a Python function, not both")
+        if sum(agent is not None for agent in (self.target, self.python, self.url)) > 1:
+            raise ConfigError("give only one of a target suite, a Python function and a URL")
         if self.author not in (None, NONE):
             check_model(str(self.author))
 
@@ -93,6 +95,8 @@ def _agent(bench: Bench, probing: Probing, prompt: str) -> tuple[Variant, Path]:
     elif probing.python:
         FunctionRef.parse(probing.python, folder).check()
         variant = Variant("python", {"python": probing.python})
+    elif probing.url is not None:
+        variant = Variant("http", {"http": {"url": check_url(probing.url)}})
     else:
         check_model(model or fallback)
         variant = Variant("model", {"model": model or fallback})

@@ -1,0 +1,118 @@
+"""An agent's URL and headers: checked as typed, and filled from the environment only when the target is opened."""
+
+from __future__ import annotations
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import quote
+
+from pydantic import AfterValidator
+from yarl import URL
+
+from qalab.core.errors import ConfigError
+from qalab.runtime.context import Runtime
+from qalab.runtime.forms import Filled, Text
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_CREDENTIAL = re.compile(r"auth|key|token|secret|passw|pwd|cookie|credential|signature|jwt|^sig$|^code$", re.IGNORECASE)
+_USER_INFO = re.compile(r"^[^/]*//([^/?#]*)@")
+# Never the URL itself, which may hold a key.
+_EXPECTED_URL = "expected a URL that starts with http:// or https://, such as http://127.0.0.1:8000/chat"
+
+
+def parse_url(text: str) -> URL:
+    try:
+        url = URL(text)
+        if url.scheme in ("http", "https") and url.host and url.port and not _CONTROL.search(text):
+            return url
+    except ValueError:
+        pass
+    raise ConfigError(_EXPECTED_URL)
+
+
+def check_url(text: str) -> str:
+    if not _VARIABLE.match(text):
+        parse_url(_VARIABLE.sub("1", text))
+    return text
+
+
+def _check_headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise ConfigError(f"{name!r} is not a header's name")
+        if _CONTROL.search(value):
+            raise ConfigError(f"the header {name} holds a line break or another control character")
+    return headers
+
+
+Url = Annotated[Filled, AfterValidator(check_url)]
+Headers = Annotated[dict[str, Text], AfterValidator(_check_headers)]
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """`url` holds no user name or password: they have become a header."""
+
+    url: URL
+    headers: dict[str, str]
+
+
+def open_address(url: str, headers: Mapping[str, str], runtime: Runtime) -> Address:
+    """Every value from the environment, and every credential typed in place, is redacted from here on."""
+    opened = parse_url(_VARIABLE.sub(lambda found: _in_url(found, runtime), url))
+    filled = _check_headers({name: expand(value, runtime) for name, value in headers.items()})
+    secrets = _url_credentials(url, opened)
+    if opened.user or opened.password:
+        if any(name.lower() == "authorization" for name in filled):
+            raise ConfigError("give a password in the URL or an Authorization header, not both")
+        pair = f"{opened.user or ''}:{opened.password or ''}"
+        filled["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
+    for name, value in filled.items():
+        if _CREDENTIAL.search(name):
+            # An echo may leave out the scheme, or hold one cookie of several.
+            secrets += [value, value.rpartition(" ")[2], *re.findall(r"=([^;\s]+)", value)]
+    for secret in secrets:
+        runtime.redactor.add(secret)
+    return Address(opened.with_user(None), filled)
+
+
+def expand(text: str, runtime: Runtime) -> str:
+    return _VARIABLE.sub(lambda found: _setting(found[1], runtime), text)
+
+
+def _setting(name: str, runtime: Runtime) -> str:
+    value = runtime.settings.get(name)
+    if value is None:
+        raise ConfigError(f"the target needs ${{{name}}}, which is not set. Set it in the environment or in .env")
+    runtime.redactor.add(value)
+    return value
+
+
+def _in_url(found: re.Match[str], runtime: Runtime) -> str:
+    """A variable may stand for a host or a base URL; in the query or the password it is only ever text."""
+    value, user_info = _setting(found[1], runtime), _USER_INFO.match(found.string)
+    is_text = "?" in found.string[: found.start()] or (user_info and found.start() < user_info.end())
+    return quote(value, safe="") if is_text else value
+
+
+def _url_credentials(typed: str, url: URL) -> list[str]:
+    """As typed, which is how a run stores them, and as sent. With its name, a short one is long enough to redact."""
+    found = [url.password or url.user or "", *(value for name, value in url.query.items() if _CREDENTIAL.search(name))]
+    literal = [f"//{user_info}@" for user_info in _USER_INFO.findall(typed)]
+    for query in (typed.partition("?")[2], url.raw_query_string):
+        literal += [pair for pair in query.split("&") if _CREDENTIAL.search(pair.partition("=")[0])]
+    return found + [text for text in literal if not _VARIABLE.search(text)]
+
+
+def path_segment(text: str) -> str:
+    """Text from elsewhere as one part of a URL. Dots are escaped too, or `..` would lead out of the path."""
+    return quote(text, safe="", errors="replace").replace(".", "%2E")
+
+
+def fits_header(text: str) -> bool:
+    return text.isprintable()
