@@ -69,14 +69,14 @@ def demo(options):
 
 
 def test(options):
-    install("local", "dev")
+    install("local", "providers", "dev")
     return call(PYTHON, "-m", "pytest", *options)
 
 
 def lint(options):
     if options:
         sys.exit("lint takes no options.")
-    install("local", "dev")
+    install("local", "providers", "dev")
     commands = [("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",)]
     statuses = [call(SCRIPTS / program, *arguments) for program, *arguments in commands]
     return int(any(statuses))

@@ -26,11 +26,15 @@ class ChatRequest:
 
 @dataclass(frozen=True, slots=True)
 class RequestedCall:
-    """`arguments` is the JSON text as the model wrote it, which need not be valid."""
+    """`arguments` is the JSON text as the model wrote it, which need not be valid.
+
+    `carried` holds the fields that the client wants back on this call in later requests, such as signed reasoning.
+    """
 
     id: str
     name: str
     arguments: str
+    carried: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

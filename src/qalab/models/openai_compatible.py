@@ -18,7 +18,7 @@ from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, host_of, read_bounded
-from qalab.runtime.http_faults import status_fault
+from qalab.runtime.http_faults import provider_fault
 
 
 def check_name(name: str) -> tuple[str, URL]:
@@ -67,7 +67,7 @@ class ChatCompletions:
         async with self._http.request("POST", self._url, data=encode(self._body(request)).encode()) as response:
             body = await read_bounded(response)
         if response.status != 200:
-            raise status_fault(response.status, self._http.shown(body), response.headers)
+            raise provider_fault(response.status, self._http.shown(body), response.headers)
         try:
             return _read_reply(parse(body), self._meter)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -100,6 +100,7 @@ def _read_reply(completion: Any, meter: Meter) -> ChatReply:
             str(call.get("id") or f"call_{index}"),
             str(call["function"]["name"]),
             as_text(call["function"].get("arguments") or "{}"),
+            {"extra_content": call["extra_content"]} if "extra_content" in call else {},  # Gemini's thought signature.
         )
         for index, call in enumerate(message.get("tool_calls") or ())
     )

@@ -99,6 +99,7 @@ class ModelConversation:
     def _answer_calls(self, reply: ChatReply, batch: int) -> list[ToolCall]:
         asked = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            | call.carried
             for call in reply.calls
         ]
         self._messages.append({"role": "assistant", "content": reply.text or None, "tool_calls": asked})
