@@ -22,11 +22,11 @@ def page(name):
 
 @pytest.mark.parametrize("name", ["suites", "targets", "checks", "python-api"])
 def test_the_examples_run(write, name):
-    """A block with a title is a file. A suite that needs a model is loaded, and any other must pass."""
+    """A block with a title is a file. A suite that needs a server is loaded, and any other must pass."""
     blocks = BLOCK.findall(page(name))
     files = {write(title, text): text for _, title, text in blocks if title}
     suites = [path for path, text in files.items() if re.search("^target:", text, re.MULTILINE)]
-    offline = [path for path in suites if load_suite(path).variants[0].kind != "model"]
+    offline = [path for path in suites if load_suite(path).variants[0].kind in ("python", "command", "recorded")]
     assert {qalab.run(path, progress=False).outcome for path in offline} == {"pass"}
     for language, title, text in blocks:
         if not title:

@@ -12,7 +12,9 @@ import yaml
 from qalab.core.case import Case, CheckSpec
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Gate, MockTool, Suite
+from qalab.runtime import plugins
 from qalab.runtime.forms import Bare, typed
+from qalab.targets.base import TargetConfig
 
 
 class _Dumper(yaml.SafeDumper):
@@ -34,10 +36,8 @@ _Dumper.add_representer(str, _text)
 def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> None:
     """With a `prompt_file` the suite refers to it, and so tests the prompt as it is later edited."""
     variant = suite.variants[0]
-    target = dict(variant.config)
-    if variant.kind == "python":
-        file, _, function = target["python"].rpartition(":")
-        target["python"] = f"{_relative(suite.folder / file, path)}:{function}"
+    form: type[TargetConfig] = plugins.load("target", variant.kind)
+    target = form.moved(dict(variant.config), lambda file: _relative(suite.folder / file, path))
     if prompt_file:
         target["system_prompt_file"] = _relative(prompt_file, path)
     else:

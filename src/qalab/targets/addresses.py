@@ -112,7 +112,3 @@ def _url_credentials(typed: str, url: URL) -> list[str]:
 def path_segment(text: str) -> str:
     """Text from elsewhere as one part of a URL. Dots are escaped too, or `..` would lead out of the path."""
     return quote(text, safe="", errors="replace").replace(".", "%2E")
-
-
-def fits_header(text: str) -> bool:
-    return text.isprintable()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from qalab.core.codec import as_text
+from qalab.core.codec import as_text, parse
 from qalab.core.errors import Cause, Fault
 from qalab.core.openai_format import read_arguments, read_usage
 from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval, ToolCall
@@ -19,10 +19,16 @@ def read_answer(text: str, answer: Any) -> Exchange:
     if isinstance(answer, str):
         answer = {"text": answer}
     if not isinstance(answer, Mapping) or not isinstance(answer.get("text"), str):
-        found = f"a mapping with the keys {list(answer)}" if isinstance(answer, Mapping) else as_text(answer)[:80]
-        raise Fault(Cause.MALFORMED_REPLY, f"expected text, or a mapping with text under 'text'; got {found}")
+        raise Fault(Cause.MALFORMED_REPLY, f"expected text, or a mapping with text under 'text'; got {_shape(answer)}")
+    events, whole = read_work(answer)
+    declared = {key: answer[key] for key in _DECLARED if key in answer}
+    return Exchange(text, (*events, Message("assistant", answer["text"])), whole | {Evidence.REPLY}, declared=declared)
+
+
+def read_work(answer: Mapping[str, Any]) -> tuple[tuple[Event, ...], frozenset[Evidence]]:
+    """What the agent did besides replying, and which kinds of that it reports."""
     events: list[Event] = []
-    whole = {Evidence.REPLY}
+    whole = set()
     if (retrieved := _listed(answer, "retrieved")) is not None:
         events += map(_retrieval, retrieved)
         whole.add(Evidence.RETRIEVAL)
@@ -32,15 +38,48 @@ def read_answer(text: str, answer: Any) -> Exchange:
     if usage := read_usage(answer.get("usage")):
         events.append(usage)
         whole.add(Evidence.USAGE)
-    events.append(Message("assistant", answer["text"]))
-    declared = {key: answer[key] for key in _DECLARED if key in answer}
-    return Exchange(text, tuple(events), frozenset(whole), declared=declared)
+    return tuple(events), frozenset(whole)
+
+
+def is_answer(value: Any) -> bool:
+    """Whether JSON that could as well be the reply itself is our mapping."""
+    return isinstance(value, dict) and isinstance(value.get("text"), str)
+
+
+def as_json(text: str | bytes) -> Any:
+    """None for what is not JSON."""
+    try:
+        return parse(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """What lies at a path in JSON from outside; None wherever it has another shape."""
+    for step in path:
+        if isinstance(step, int):
+            value = value[step] if isinstance(value, list) and step < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def items(value: Any, *path: str | int) -> list[Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def _shape(value: Any) -> str:
+    """Not the start of the value itself, which could end in half a key that redaction would miss."""
+    if isinstance(value, Mapping):
+        return f"a mapping with the keys {list(value)}"
+    return "text" if isinstance(value, str) else "a list" if isinstance(value, list) else as_text(value)
 
 
 def _listed(answer: Mapping[str, Any], key: str) -> list[Any] | None:
     value = answer.get(key)
     if value is not None and not isinstance(value, list):
-        raise Fault(Cause.MALFORMED_REPLY, f"expected a list under {key!r}; got {as_text(value)[:80]}")
+        raise Fault(Cause.MALFORMED_REPLY, f"expected a list under {key!r}; got {_shape(value)}")
     return value
 
 
@@ -57,8 +96,8 @@ def _tool_call(call: Any, batch: int) -> ToolCall:
     if isinstance(call, Mapping) and isinstance(call.get("function"), Mapping):
         call = {**call, **call["function"]}
     if not isinstance(call, Mapping) or not isinstance(name := call.get("name", call.get("tool_name")), str):
-        raise Fault(Cause.MALFORMED_REPLY, f"expected a tool call with a 'name'; got {as_text(call)[:80]}")
-    arguments = read_arguments(call.get("arguments", call.get("args")))
+        raise Fault(Cause.MALFORMED_REPLY, f"expected a tool call with a 'name'; got {_shape(call)}")
+    arguments = read_arguments(call.get("arguments", call.get("args", call.get("input"))))
     outcome = call.get("result", call.get("output", call.get("error")))
     result = None if outcome is None else as_text(outcome)
     flags = {key: call[key] for key in ("error", "is_error", "ok", "success", "status") if key in call}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from qalab.core.protocols import Target
 from qalab.core.suite import Variant
@@ -17,3 +19,8 @@ class TargetConfig(Form):
     @abstractmethod
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         """Get ready to converse, or raise ConfigError."""
+
+    @classmethod
+    def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
+        """The same target for a suite in another folder. `relocate` rewrites one path."""
+        return config

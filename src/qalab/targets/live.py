@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pydantic import Field
 
+from qalab.core.case import Scene
 from qalab.core.errors import Fault
-from qalab.core.transcript import Ending, Evidence, Exchange, Usage
+from qalab.core.transcript import Ending, Event, Evidence, Exchange, Usage
 from qalab.runtime.calls import Caller
 from qalab.targets.base import TargetConfig
 
@@ -17,14 +20,50 @@ class LiveConfig(TargetConfig):
     resend: bool = Field(False, description="Whether a turn may be sent again after a passing fault.")
 
 
-async def take_turn(caller: Caller, text: str, attempt: Callable[[], Awaitable[Exchange]]) -> Exchange:
-    """One turn under the run's limits, with its latency. An attempt's Fault becomes the exchange's ending."""
+@dataclass
+class Memory:
+    """What we can tell an agent of one conversation."""
+
+    scene: Scene
+    system_prompt: str | None
+    session_id: str | int | None = field(default_factory=lambda: str(uuid.uuid4()))
+    _said: list[tuple[str, str]] = field(default_factory=list)
+
+    def remember(self, exchange: Exchange) -> Exchange:
+        self._said += [("user", exchange.input), ("assistant", exchange.reply or "")]
+        return exchange
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._said)
+
+    def offered(self, text: str) -> dict[str, Any]:
+        """Made afresh, so that an agent in this process cannot change what later turns are given."""
+        return {
+            "input": text,
+            "history": [{"role": role, "content": content} for role, content in self._said],
+            "session_id": self.session_id,
+            "context": list(self.scene.context),
+            "system_prompt": "\n\n".join(filter(None, [self.system_prompt, self.scene.system_note])),
+        }
+
+
+async def take_turn(
+    caller: Caller,
+    text: str,
+    attempt: Callable[[], Awaitable[Exchange]],
+    seen_so_far: Callable[[], tuple[Event, ...]] = tuple,
+) -> Exchange:
+    """One turn under the run's limits. An attempt's Fault becomes the exchange's ending, after what was `seen_so_far`.
+
+    An attempt that does more than talk to the agent, such as signing in, gives its own latency.
+    """
     try:
         exchange, seconds = await caller.call(attempt, _cost)
     except Fault as fault:
-        return Exchange(text, ending=Ending(fault.cause, fault.detail))
+        return Exchange(text, seen_so_far(), ending=Ending(fault.cause, fault.detail))
     whole = exchange.whole if exchange.ending else exchange.whole | {Evidence.LATENCY}
-    return replace(exchange, whole=whole, latency_ms=round(seconds * 1000, 1))
+    return replace(exchange, whole=whole, latency_ms=round(exchange.latency_ms or seconds * 1000, 1))
 
 
 def _cost(exchange: Exchange) -> float | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from qalab.runtime.threads import call_user_function
 from qalab.runtime.user_code import FunctionRef, describe
 from qalab.targets.answers import read_answer
 from qalab.targets.blame import cause_of
-from qalab.targets.live import LiveConfig, take_turn
+from qalab.targets.live import LiveConfig, Memory, take_turn
 
 
 class PythonConfig(LiveConfig):
@@ -35,6 +34,11 @@ class PythonConfig(LiveConfig):
         if folder := folder_of(info):
             FunctionRef.parse(value, folder).check()
         return value
+
+    @classmethod
+    def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
+        file, _, function = config["python"].rpartition(":")
+        return config | {"python": f"{relocate(file.removesuffix(':'))}:{function}"}
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         offered = ["history", "session_id", "context", *(["system_prompt"] if variant.system_prompt else [])]
@@ -56,23 +60,13 @@ class PythonTarget:
 
 class PythonConversation:
     def __init__(self, target: PythonTarget, scene: Scene) -> None:
-        self._target, self._scene = target, scene
-        self._session_id = uuid.uuid4().hex
-        self._history: list[tuple[str, str]] = []
+        self._target, self._memory = target, Memory(scene, target.variant.system_prompt)
 
     async def send(self, text: str) -> Exchange:
-        exchange = await take_turn(self._target.caller, text, lambda: self._call(text))
-        self._history += [("user", text), ("assistant", exchange.reply or "")]
-        return exchange
+        return self._memory.remember(await take_turn(self._target.caller, text, lambda: self._call(text)))
 
     async def _call(self, text: str) -> Exchange:
-        target, runtime = self._target, self._target.runtime
-        offered = {
-            "history": [{"role": role, "content": content} for role, content in self._history],
-            "session_id": self._session_id,
-            "context": list(self._scene.context),
-            "system_prompt": "\n\n".join(filter(None, [target.variant.system_prompt, self._scene.system_note])),
-        }
+        target, runtime, offered = self._target, self._target.runtime, self._memory.offered(text)
         try:
             answer = await call_user_function(target.function, text, **{name: offered[name] for name in target.wanted})
         except Exception as error:

@@ -1,0 +1,154 @@
+"""An agent that speaks A2A 1.0 over JSON-RPC."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from dataclasses import dataclass, replace
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from pydantic import Field
+from yarl import URL
+
+from qalab.core.case import Scene
+from qalab.core.codec import as_text
+from qalab.core.errors import Cause, Fault
+from qalab.core.protocols import Reach, Target
+from qalab.core.suite import Variant
+from qalab.core.transcript import Exchange
+from qalab.runtime.calls import Caller
+from qalab.runtime.context import Runtime
+from qalab.runtime.forms import Form
+from qalab.runtime.http import Http, host_of
+from qalab.targets.a2a_results import ASKING, is_working, read_message, read_task
+from qalab.targets.addresses import Headers, Url, open_address
+from qalab.targets.answers import dig, items
+from qalab.targets.blame import failure
+from qalab.targets.endpoint import Visit
+from qalab.targets.live import LiveConfig, take_turn
+from qalab.targets.waiting import before_sending, poll
+
+CARD_PATH = ".well-known/agent-card.json"
+_VERSION = {"A2A-Version": "1.0"}
+_AGENTS_ERRORS = (-32603, -32006)  # An internal error, and an invalid response from the agent.
+
+
+class A2aForm(Form):
+    url: Url = Field(description="The agent's base URL, or that of its card.")
+    headers: Headers = Field({}, description="${NAME} reads the environment.")
+
+
+class A2aConfig(LiveConfig):
+    a2a: A2aForm
+
+    async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
+        return A2aTarget(self, runtime)
+
+
+@dataclass(frozen=True, slots=True)
+class Interface:
+    """Where the card says to send requests. `params` go with each."""
+
+    url: URL
+    http: Http
+    headers: dict[str, str]
+    params: dict[str, Any]
+
+
+class A2aTarget:
+    reach = Reach(memory=True)
+
+    def __init__(self, config: A2aConfig, runtime: Runtime) -> None:
+        self._address, self.runtime = open_address(config.a2a.url, config.a2a.headers, runtime), runtime
+        self._http = Http(self._address.url, {}, runtime)
+        self._interface: Interface | None = None
+        self._reading_card = asyncio.Lock()
+        self.caller = Caller(runtime, "the agent", host_of(self._address.url), resend=config.resend)
+
+    def converse(self, scene: Scene) -> A2aConversation:
+        return A2aConversation(self)
+
+    async def interface(self) -> Interface:
+        async with self._reading_card:
+            with before_sending("reading the agent's card"):
+                self._interface = self._interface or await self._discover()
+        return self._interface
+
+    async def _discover(self) -> Interface:
+        home, headers = self._address.url, self._address.headers
+        card_url = home if home.path.endswith(".json") else (home / CARD_PATH).with_query(home.query)
+        card = await Visit(self._http, self.runtime).json(card_url, headers | _VERSION)
+        offer = _json_rpc_offer(card)
+        try:
+            url = card_url.join(URL(offer["url"]))
+        except ValueError:
+            url = URL()
+        if url.scheme not in ("http", "https") or not url.host:
+            raise Fault(Cause.BAD_REQUEST, f"it gives no HTTP address, but {offer['url']!r}")
+        params = {"tenant": offer["tenant"]} if offer.get("tenant") else {}
+        if (url.scheme, host_of(url)) == (home.scheme, host_of(home)):
+            return Interface(url.with_user(None).update_query(home.query), self._http, headers | _VERSION, params)
+        if headers:
+            self.runtime.note(f"The agent's card points to {url.origin()}. The headers go to {home.origin()} only.")
+        return Interface(url, Http(url, {}, self.runtime), _VERSION, params)
+
+
+def _json_rpc_offer(card: Any) -> dict[str, Any]:
+    """The card lists its interfaces in the order that the agent prefers."""
+    offers = []
+    for offer in items(card, "supportedInterfaces"):
+        binding, version = dig(offer, "protocolBinding"), str(dig(offer, "protocolVersion") or "1.0")
+        if binding == "JSONRPC" and version.partition(".")[0] == "1" and isinstance(offer.get("url"), str):
+            return dict(offer)
+        offers.append(f"{binding} {version}")
+    found = ", ".join(offers) or f"no supportedInterfaces (protocolVersion: {dig(card, 'protocolVersion')})"
+    raise Fault(Cause.BAD_REQUEST, f"qalab speaks A2A 1.0 over JSON-RPC, and the card has {found}")
+
+
+class A2aConversation:
+    def __init__(self, target: A2aTarget) -> None:
+        self._target = target
+        self._visit: Visit | None = None
+        self._context_id: Any = None
+        self._asking_task: Any = None
+
+    async def send(self, text: str) -> Exchange:
+        message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": text}]}
+        ids = {"contextId": self._context_id, "taskId": dig(self._asking_task, "id")}
+        message |= {key: value for key, value in ids.items() if value}
+        return await take_turn(self._target.caller, text, lambda: self._send(text, message))
+
+    async def _send(self, text: str, message: dict[str, Any]) -> Exchange:
+        interface, runtime = await self._target.interface(), self._target.runtime
+        started, earlier = monotonic(), self._asking_task
+        result = await self._call(interface, "SendMessage", {"message": message})
+        task, answer = dig(result, "task"), dig(result, "message")
+        if not dig(task, "id") and not isinstance(answer, dict):
+            raise Fault(Cause.MALFORMED_REPLY, "the result holds neither a task nor a message")
+        if task and is_working(task, earlier):
+            task_id = task["id"]
+            task = await poll(lambda: self._settled(interface, task_id), runtime.log)
+        exchange = read_task(text, task, earlier, runtime.redactor) if task else read_message(text, answer)
+        self._context_id = dig(task or answer, "contextId") or self._context_id
+        # Only a task that waits for an answer may be named again.
+        self._asking_task = task if dig(task, "status", "state") == ASKING else None
+        return replace(exchange, latency_ms=(monotonic() - started) * 1000)
+
+    async def _settled(self, interface: Interface, task_id: Any) -> Any:
+        task = await self._call(interface, "GetTask", {"id": task_id})
+        return None if is_working(task, self._asking_task) else task
+
+    async def _call(self, interface: Interface, method: str, params: dict[str, Any]) -> Any:
+        runtime, runs_agent = self._target.runtime, method == "SendMessage"
+        self._visit = self._visit or Visit(interface.http, runtime)
+        request = {"jsonrpc": "2.0", "id": str(uuid.uuid4()), "method": method, "params": interface.params | params}
+        response = await self._visit.json(interface.url, interface.headers, request, runs_agent=runs_agent)
+        if (error := dig(response, "error")) is None:
+            return dig(response, "result")
+        code, words = dig(error, "code"), dig(error, "message") or error
+        if code in _AGENTS_ERRORS and runs_agent:
+            raise failure(f"the agent answered with error {code}", [words, dig(error, "data")], runtime.redactor)
+        cause = Cause.PROVIDER_ERROR if code in _AGENTS_ERRORS else Cause.BAD_REQUEST
+        raise Fault(cause, f"{method} got error {code}: {as_text(words)}")

@@ -1,0 +1,125 @@
+"""An agent that is a program, run once for each turn."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationInfo, WithJsonSchema, field_validator
+
+from qalab.core.case import Scene
+from qalab.core.codec import encode
+from qalab.core.errors import ConfigError
+from qalab.core.protocols import Target
+from qalab.core.suite import Variant
+from qalab.core.transcript import Exchange
+from qalab.runtime.calls import Caller
+from qalab.runtime.context import Runtime
+from qalab.runtime.forms import Filled, Json, Text, folder_of
+from qalab.targets.answers import as_json, is_answer, read_answer
+from qalab.targets.blame import failure
+from qalab.targets.live import LiveConfig, Memory, take_turn
+from qalab.targets.processes import Process
+from qalab.targets.templates import check_template, fill, placeholders, reach_of
+
+SESSION_VARIABLE = "QALAB_SESSION_ID"
+JSON_INPUT = {"input": "{{input}}", "history": "{{history}}", "session_id": "{{session_id}}", "context": "{{context}}"}
+_SHELL_WORDS = {"|", "||", "&&", ";", "<", ">", ">>", "2>&1", "&"}
+_STDIN_SCHEMA = {"anyOf": [{"enum": ["text", "json"]}, {"type": "object"}]}
+
+
+class CommandConfig(LiveConfig):
+    cwd: Filled = Field(".", description="The folder that the program runs in.")
+    command: list[Text] = Field(min_length=1, description="The program and its arguments. No shell reads them.")
+    stdin: Annotated[Json, WithJsonSchema(_STDIN_SCHEMA)] = Field("text", description="How the message is given.")
+
+    @field_validator("cwd")
+    @classmethod
+    def _is_a_folder(cls, value: str, info: ValidationInfo) -> str:
+        if (folder := folder_of(info)) and not (folder / value).is_dir():
+            raise ConfigError(f"no such folder: {value}")
+        return value
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        words = shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value)
+        for word in _SHELL_WORDS.intersection(words):
+            raise ConfigError(f"no shell reads the command, so {word!r} would be an argument. Use a script, or a list")
+        return words
+
+    @field_validator("command")
+    @classmethod
+    def _can_run(cls, value: list[str], info: ValidationInfo) -> list[str]:
+        if placeholders(value):
+            raise ConfigError("a command holds no placeholders: the message arrives on standard input")
+        if (folder := folder_of(info)) and "cwd" in info.data:
+            _program(value[0], folder / info.data["cwd"])
+        return value
+
+    @field_validator("stdin")
+    @classmethod
+    def _known_input(cls, value: Any) -> Any:
+        if isinstance(value, str) and value not in ("text", "json"):
+            raise ConfigError('expected text, json, or a mapping such as {question: "{{input}}"}')
+        return value if isinstance(value, str) else check_template(value)
+
+    @classmethod
+    def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
+        """Nobody can tell which arguments are paths, so the program keeps its folder."""
+        folder = relocate(config.pop("cwd", "."))
+        return config if folder == "." else config | {"cwd": folder}
+
+    async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
+        return CommandTarget(self, variant, (folder / self.cwd).absolute(), runtime)
+
+
+def _program(name: str, folder: Path) -> str:
+    """Links are not followed: a virtual environment's `python` is one."""
+    is_path = Path(name).name != name
+    if found := shutil.which(str((folder / name).absolute()) if is_path else name):
+        return str(Path(found).absolute())
+    if (folder / name).is_file():
+        raise ConfigError(f"{name} is not executable" if is_path else f"{name} is not on PATH. Write ./{name}")
+    raise ConfigError(f"no such program: {name}")
+
+
+class CommandTarget:
+    def __init__(self, config: CommandConfig, variant: Variant, folder: Path, runtime: Runtime) -> None:
+        self.arguments = [_program(config.command[0], folder), *config.command[1:]]
+        self.template = None if config.stdin == "text" else JSON_INPUT if config.stdin == "json" else config.stdin
+        self.reach = reach_of(placeholders(self.template), variant)
+        self.folder, self.system_prompt, self.runtime = folder, variant.system_prompt, runtime
+        self.caller = Caller(runtime, "the agent", None, resend=config.resend)
+
+    def converse(self, scene: Scene) -> CommandConversation:
+        return CommandConversation(self, scene)
+
+
+class CommandConversation:
+    def __init__(self, target: CommandTarget, scene: Scene) -> None:
+        self._target, self._memory = target, Memory(scene, target.system_prompt)
+
+    async def send(self, text: str) -> Exchange:
+        return self._memory.remember(await take_turn(self._target.caller, text, lambda: self._run(text)))
+
+    async def _run(self, text: str) -> Exchange:
+        target, runtime, process = self._target, self._target.runtime, Process()
+        stdin = text if target.template is None else encode(fill(target.template, self._memory.offered(text))) + "\n"
+        environment = {**os.environ, SESSION_VARIABLE: str(self._memory.session_id)}
+        try:
+            status = await process.run(target.arguments, stdin.encode(errors="replace"), target.folder, environment)
+        finally:
+            if process.errors.strip():
+                runtime.log.info("the agent wrote to standard error:\n%s", process.errors)
+        output = process.output.decode("utf-8-sig", errors="replace")
+        if status:
+            how = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
+            raise failure(f"the agent {how}", process.errors.strip() or output, runtime.redactor)
+        return read_answer(text, answer if is_answer(answer := as_json(output)) else output.rstrip("\r\n"))

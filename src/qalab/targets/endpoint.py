@@ -1,0 +1,66 @@
+"""One conversation's requests to an agent over HTTP, and whose fault an error status is."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from qalab.core.codec import encode
+from qalab.core.errors import Cause, Fault
+from qalab.runtime.context import Runtime
+from qalab.runtime.http import Http, read_bounded
+from qalab.runtime.http_faults import status_fault
+from qalab.targets.answers import as_json
+from qalab.targets.blame import failure
+
+
+class Visit:
+    """Cookies that the agent sets last as long as this does."""
+
+    def __init__(self, http: Http, runtime: Runtime) -> None:
+        self._http, self._runtime = http, runtime
+        self._cookies: aiohttp.CookieJar | None = None
+
+    @asynccontextmanager
+    async def request(
+        self, url: URL, headers: Mapping[str, str], body: Any = None, *, runs_agent: bool = False
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """POST a JSON body, or GET without one. Only a request that `runs_agent` can show the agent's own crash."""
+        sent = {name.title(): value for name, value in headers.items()}
+        if self._cookies and (kept := self._cookies.filter_cookies(url)):
+            pairs = [sent.get("Cookie"), *(f"{cookie.key}={cookie.coded_value}" for cookie in kept.values())]
+            sent["Cookie"] = "; ".join(filter(None, pairs))
+        method, data = ("GET", None) if body is None else ("POST", encode(body).encode())
+        if data:
+            sent.setdefault("Content-Type", "application/json")
+        async with self._http.request(method, url, headers=sent, data=data) as response:
+            if "Set-Cookie" in response.headers:
+                self._cookies = self._cookies or aiohttp.CookieJar(unsafe=True, quote_cookie=False)  # Hosts may be IPs.
+                self._cookies.update_cookies(response.cookies, url)
+            if not 200 <= response.status < 300:
+                raise self._fault(response, await read_bounded(response), runs_agent)
+            yield response
+
+    async def json(self, url: URL, headers: Mapping[str, str], body: Any = None, *, runs_agent: bool = False) -> Any:
+        async with self.request(url, headers, body, runs_agent=runs_agent) as response:
+            content = await read_bounded(response)
+        if (value := as_json(content)) is None:
+            raise Fault(Cause.MALFORMED_REPLY, f"expected JSON; got {self._http.shown(content)[:80]!r}")
+        return value
+
+    def _fault(self, response: aiohttp.ClientResponse, body: bytes, runs_agent: bool) -> Fault:
+        status, shown = response.status, self._http.shown(body)
+        if status == 500 and runs_agent:
+            self._runtime.log.info("the agent answered HTTP 500: %s", shown[-65_536:])
+            return failure("the agent answered HTTP 500", as_json(body) or shown, self._runtime.redactor)
+        if 300 <= status < 400:
+            goal = response.headers.get("Location", "elsewhere").partition("?")[0]
+            return Fault(Cause.BAD_REQUEST, f"HTTP {status}: redirects are not followed, and this one leads to {goal}")
+        fault = status_fault(status, shown, response.headers)
+        is_ours = status == 501 or (status < 500 and status not in (401, 403, 429))
+        return replace(fault, cause=Cause.BAD_REQUEST) if is_ours else fault

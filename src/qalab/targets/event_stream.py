@@ -1,0 +1,54 @@
+"""Server-sent events, as the HTML standard defines them."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from dataclasses import dataclass
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+@dataclass(frozen=True, slots=True)
+class SentEvent:
+    name: str
+    data: str
+
+
+class EventParser:
+    """Takes bytes however they were split."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
+        self._line: list[str] = []
+        self._data: list[str] = []
+        self._name = ""
+        self._after_return = False
+
+    def feed(self, chunk: bytes) -> list[SentEvent]:
+        if not (text := self._decoder.decode(chunk)):
+            return []
+        *ended, rest = _LINE_END.split(text.removeprefix("\n") if self._after_return else text)
+        self._after_return = text.endswith("\r")
+        events = []
+        for piece in ended:
+            line, self._line = "".join([*self._line, piece]), []
+            events += self._read(line)
+        self._line.append(rest)
+        return events
+
+    def unfinished(self) -> list[SentEvent]:
+        """The event that the stream stopped within, if any."""
+        return self.feed(b"\r\r")
+
+    def _read(self, line: str) -> list[SentEvent]:
+        field, _, value = line.partition(":")
+        if field == "data":
+            self._data.append(value.removeprefix(" "))
+        elif field == "event":
+            self._name = value.removeprefix(" ")
+        elif not line:
+            events = [SentEvent(self._name or "message", "\n".join(self._data))] if self._data or self._name else []
+            self._name, self._data = "", []
+            return events
+        return []

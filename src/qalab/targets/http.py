@@ -1,0 +1,148 @@
+"""An agent behind an HTTP endpoint."""
+
+from __future__ import annotations
+
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+from yarl import URL
+
+from qalab.core.case import Scene
+from qalab.core.errors import Cause, ConfigError
+from qalab.core.protocols import Reach, Target
+from qalab.core.suite import Variant
+from qalab.core.transcript import Ending, Event, Exchange
+from qalab.runtime.calls import Caller
+from qalab.runtime.context import Runtime
+from qalab.runtime.forms import Form, Json
+from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.targets.addresses import Headers, Url, open_address, path_segment
+from qalab.targets.endpoint import Visit
+from qalab.targets.http_replies import Paths, document_of, read_document
+from qalab.targets.http_streams import Stream
+from qalab.targets.json_paths import JsonPath, PathText
+from qalab.targets.live import LiveConfig, Memory, take_turn
+from qalab.targets.templates import PLACEHOLDER, check_template, fill, placeholders, reach_of
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse
+
+DEFAULT_BODY = {
+    "message": "{{input}}",
+    "messages": ["{{history}}", {"role": "user", "content": "{{input}}"}],
+    "session_id": "{{session_id}}",
+}
+
+
+class HttpForm(Form):
+    url: Url
+    headers: Headers = Field({}, description="${NAME} reads the environment.")
+    body: Annotated[Json, AfterValidator(check_template)] = Field(None, description="JSON that holds {{input}}.")
+    reply: PathText | None = Field(None, description="The JSONPath of the reply's text.")
+    tool_calls: PathText | None = Field(None, description="The JSONPath of the tool calls.")
+    retrieved: PathText | None = Field(None, description="The JSONPath of the retrieved texts.")
+    usage: PathText | None = Field(None, description="The JSONPath of the token counts.")
+    session_id: PathText | None = Field(None, description="The JSONPath of a conversation id that the agent gives.")
+
+    @property
+    def named(self) -> set[str]:
+        return placeholders([self.url, self.headers, self.body])
+
+    @model_validator(mode="after")
+    def _placeholders_fit(self) -> Self:
+        for name in sorted(placeholders([self.url, self.headers]) - {"session_id"}):
+            raise ConfigError(f"{{{{{name}}}}} cannot stand in the URL or a header; only {{{{session_id}}}} can")
+        if self.session_id and placeholders(self.url):
+            raise ConfigError("the first turn has no id from the agent yet, so {{session_id}} cannot stand in the URL")
+        if self.session_id and self.body is not None and "session_id" not in self.named:
+            raise ConfigError("the agent's id is never sent back: put {{session_id}} in the body or a header")
+        return self
+
+
+class HttpConfig(LiveConfig):
+    http: HttpForm
+
+    async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
+        return HttpTarget(self, variant, runtime)
+
+
+class HttpTarget:
+    def __init__(self, config: HttpConfig, variant: Variant, runtime: Runtime) -> None:
+        form = config.http
+        self.runtime, self.system_prompt, self.body = runtime, variant.system_prompt, form.body or DEFAULT_BODY
+        # The default body offers the history and an id, but nobody has said that the agent reads them.
+        self.reach: Reach = reach_of(form.named | ({"session_id"} if form.session_id else set()), variant)
+        texts = (form.reply, form.tool_calls, form.retrieved, form.usage, form.session_id)
+        self.paths = Paths(*(JsonPath(text) if text else None for text in texts))
+        # The id's place is marked by a word that parsing a URL leaves alone, and that no setting's value holds.
+        self._mark = uuid.uuid4().hex
+        headers = {name: PLACEHOLDER.sub(self._mark, value) for name, value in form.headers.items()}
+        self._address = open_address(PLACEHOLDER.sub(self._mark, form.url), headers, runtime)
+        self._id_in_url = bool(placeholders(form.url))
+        self.http = Http(self._address.url, {}, runtime)
+        self.caller = Caller(runtime, "the agent", host_of(self._address.url), resend=config.resend)
+
+    def converse(self, scene: Scene) -> HttpConversation:
+        return HttpConversation(self, scene)
+
+    def url(self, session_id: object) -> URL:
+        if not self._id_in_url:
+            return self._address.url
+        return URL(str(self._address.url).replace(self._mark, path_segment(str(session_id))), encoded=True)
+
+    def headers(self, session_id: object) -> dict[str, str]:
+        return {
+            name: value.replace(self._mark, str(session_id))
+            for name, value in self._address.headers.items()
+            if session_id is not None or self._mark not in value
+        }
+
+
+class HttpConversation:
+    def __init__(self, target: HttpTarget, scene: Scene) -> None:
+        self._target, self._visit = target, Visit(target.http, target.runtime)
+        self._memory = Memory(scene, target.system_prompt)
+        self._stream: Stream | None = None
+        if target.paths.session_id:
+            self._memory.session_id = None
+
+    async def send(self, text: str) -> Exchange:
+        memory, id_path = self._memory, self._target.paths.session_id
+        if id_path and memory.has_begun and memory.session_id is None:
+            # Sent without one, the turn would start a new conversation, and the agent be blamed for forgetting.
+            detail = f"not sent: the agent's reply had no usable conversation id at {id_path.text}"
+            return Exchange(text, ending=Ending(Cause.MALFORMED_REPLY, detail))
+        self._stream = None
+        return memory.remember(await take_turn(self._target.caller, text, lambda: self._post(text), self._so_far))
+
+    def _so_far(self) -> tuple[Event, ...]:
+        return self._stream.so_far() if self._stream else ()
+
+    async def _post(self, text: str) -> Exchange:
+        target, paths, session_id = self._target, self._target.paths, self._memory.session_id
+        url, headers = target.url(session_id), target.headers(session_id)
+        body = fill(target.body, self._memory.offered(text))
+        async with self._visit.request(url, headers, body, runs_agent=True) as response:
+            if response.content_type == "text/event-stream":
+                self._stream = Stream(paths, target.runtime.redactor)
+                await self._stream.read(response)
+                self._keep_id(self._stream.find(paths.session_id) if paths.session_id else [])
+                return self._stream.exchange(text)
+            document = document_of(await _text_of(response), response.content_type, paths)
+        self._keep_id(paths.session_id.find(document) if paths.session_id else [])
+        return read_document(text, document, paths)
+
+    def _keep_id(self, found: list[Any]) -> None:
+        for value in found:
+            if type(value) is int or (isinstance(value, str) and value and value.isprintable()):
+                self._memory.session_id = value
+
+
+async def _text_of(response: ClientResponse) -> str:
+    body = await read_bounded(response)
+    try:
+        return body.decode(response.charset or "utf-8", errors="replace").removeprefix("\ufeff")
+    except LookupError:
+        return body.decode(errors="replace")
