@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.chat_server import ChatServer
+from tests.support.fault_process import FaultServerProcess
 
 settings.register_profile("qalab", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("qalab")
@@ -128,3 +129,17 @@ def quick_retries(monkeypatch):
     monkeypatch.setattr("qalab.runtime.calls.FIRST_PAUSE", 0)
     monkeypatch.setattr("qalab.runtime.lanes.FIRST_WAIT", 0.001)
     monkeypatch.setattr("qalab.runtime.lanes.HOPELESS_SECONDS", 0)
+
+
+@pytest.fixture
+def fault_server():
+    """Start the echo server that fails on demand, with these command-line options."""
+    servers = []
+
+    def start(*options):
+        servers.append(FaultServerProcess(*options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()

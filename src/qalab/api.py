@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
@@ -27,10 +27,21 @@ class RunOptions(TypedDict, total=False):
     model: str | None
     judge: str | None
     judge_exam: bool | None
+    judge_cache: bool
     entailment: bool | None
-    concurrency: int
-    timeout: float | None
     repeat: int | None
+    concurrency: int | None
+    max_per_host: int | Mapping[str, int]
+    timeout: float | None
+    retries: int | None
+    prices: Mapping[str, tuple[float, float]]
+    max_calls: int | None
+    max_cost: float | None
+    resume: bool
+    retry_inconclusive: bool
+    only_failed: bool
+    ids: Sequence[str]
+    tags: Sequence[str]
 
 
 class ProbeOptions(RunOptions, total=False):
@@ -69,7 +80,7 @@ def probe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOp
 
 
 def _bench(options: dict[str, Any], progress: bool) -> Bench:
-    return Bench(Options(**options), LiveProgress(sys.stderr if progress else None))
+    return Bench(Options(dry_run=False, **options), LiveProgress(sys.stderr if progress else None))
 
 
 def _wait_for(work: Coroutine[Any, Any, Result]) -> Result:

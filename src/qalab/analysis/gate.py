@@ -36,7 +36,9 @@ def _rulings(run: Run, summary: Summary) -> Iterator[Ruling]:
             f"{summary.inconclusive} of {planned} trials are inconclusive; {_percent(gate.max_inconclusive)} may be"
         )
         yield Ruling("max_inconclusive", Outcome.PASS if allowed else Outcome.INCONCLUSIVE, reason)
-    if not_run:
+    if run.stop:
+        yield Ruling("complete", Outcome.INCONCLUSIVE, f"the run stopped early: {run.stop.detail}")
+    elif not_run:
         yield Ruling("complete", Outcome.INCONCLUSIVE, f"{not_run} of {planned} trials did not run")
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from qalab.analysis.intervals import Rate, Tally, pass_k, pass_rate
+from qalab.core.spend import Spend
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 
@@ -44,6 +45,7 @@ class Summary(Counts):
     checks: dict[str, CheckCounts]
     failure_modes: dict[str, int]
     causes: dict[str, int]
+    spend: dict[str, Spend]
 
 
 class _Group:
@@ -77,7 +79,9 @@ class _CheckGroup:
         return CheckCounts(passed, failed, inconclusive, self.scored, mean)
 
 
-def summarise(cards: Iterable[Scorecard]) -> Summary:
+def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = None) -> Summary:
+    """`helpers` is what the judge and the author spent."""
+    agent = Spend()
     whole = _Group()
     categories: defaultdict[str, _Group] = defaultdict(_Group)
     tags: defaultdict[str, _Group] = defaultdict(_Group)
@@ -86,6 +90,8 @@ def summarise(cards: Iterable[Scorecard]) -> Summary:
     causes: Counter[str] = Counter()
     for card in cards:
         whole.add(card)
+        if card.spend:
+            agent += card.spend
         if card.category:
             categories[card.category].add(card)
         for tag in card.tags:
@@ -114,4 +120,5 @@ def summarise(cards: Iterable[Scorecard]) -> Summary:
         checks={name: group.counts() for name, group in checks.items()},
         failure_modes=dict(modes.most_common()),
         causes=dict(causes.most_common()),
+        spend={"agent": agent, **(helpers or {})},
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import regex
 from pydantic import field_validator
@@ -18,6 +19,11 @@ MAX_SECONDS = 1
 _END_MARKS = ("$", r"\b", r"\B", r"\Z", r"\z")
 
 
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    return regex.compile(normal(pattern))
+
+
 class Regex(BaseCheck):
     """The pattern, in Python's syntax, matches somewhere in the reply."""
 
@@ -27,7 +33,7 @@ class Regex(BaseCheck):
     @classmethod
     def _compiles(cls, value: str) -> str:
         try:
-            regex.compile(normal(value))
+            _compiled(value)
         except (regex.error, RecursionError) as error:
             raise ValueError(f"not a valid pattern: {error}") from None
         return value
@@ -38,7 +44,7 @@ class Regex(BaseCheck):
     async def assess(self, subject: Subject) -> Finding:
         reply = subject.reply
         try:
-            match = regex.search(normal(self.value), normal(reply.text), timeout=MAX_SECONDS)
+            match = _compiled(self.value).search(normal(reply.text), timeout=MAX_SECONDS)
         except TimeoutError:
             return Finding.inconclusive(Cause.CHECK_ERROR, f"the pattern ran past its limit of {MAX_SECONDS} s")
         if match is None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import gc
+
 import click
 
 from qalab.cli.probe import probe
-from qalab.cli.suites import run, schema, validate
+from qalab.cli.suites import regrade, run, schema, validate
 
 
-@click.group(commands=[probe, run, validate, schema], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[probe, run, regrade, validate, schema], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="qalab", prog_name="qalab")
 def main() -> None:
     """Find where your AI agent breaks, with evidence.
@@ -17,3 +19,5 @@ def main() -> None:
     Exit status: 0 the gate passed, 1 it failed, 2 bad usage or configuration,
     3 inconclusive, 130 interrupted.
     """
+    # This process is ours. Its many small records hold no cycles, and the default of 700 spends a tenth of a run on them.
+    gc.set_threshold(50_000)

@@ -7,29 +7,79 @@ from typing import Any, TypeVar
 
 import click
 
+N = TypeVar("N", int, float)
 F = TypeVar("F", bound=Callable[..., Any])
 
 json_option = click.option(
     "--json", "json_file", metavar="FILE", help="Write the result as JSON; - is standard output."
 )
 
-_RUN_OPTIONS = (
+
+def _number(kind: type[N], text: str) -> N:
+    try:
+        return kind(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a{' whole' if kind is int else ''} number") from None
+
+
+def _host_caps(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, int]:
+    pairs = [value.rpartition("=") for value in values]
+    return {host or "*": _number(int, cap) for host, _, cap in pairs}
+
+
+def _prices(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, tuple[float, ...]]:
+    prices = {}
+    for model, _, rates in (value.rpartition("=") for value in values):
+        if not model or rates.count(",") != 1:
+            raise click.BadParameter("expected MODEL=IN,OUT, as in my-model=0.5,1.5")
+        prices[model] = tuple(_number(float, rate) for rate in rates.split(","))
+    return prices
+
+
+def _flag(name: str, text: str) -> Callable[[F], F]:
+    return click.option(name, is_flag=True, help=text)
+
+
+_AGENT_OPTIONS = (
     click.option(
         "--model",
         metavar="MODEL",
-        help="The agent's model: local, local:small, local:tiny, local:FILE.gguf or openai-compatible:NAME@URL. "
-        "Default: the suite's, else QALAB_MODEL, else local.",
+        help="The agent's model: local, local:small, local:tiny, openai-compatible:NAME@URL, or openai:, anthropic:, "
+        "gemini:, vertex:, groq: or ollama: and a name. Default: the suite's, else QALAB_MODEL, else local.",
     ),
+    click.option("--repeat", type=int, metavar="N", help="Trials for each case."),
+    click.option("--id", "ids", multiple=True, metavar="PATTERN", help="Only the cases with this id; * is a wildcard."),
+    click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the cases with this tag."),
+    _flag("--only-failed", "Only the cases that failed in the last run."),
+    _flag("--resume", "Go on with the last run, sending only what it lacks."),
+    _flag("--retry-inconclusive", "Go on with the last run, and try its inconclusive trials again."),
+    _flag("--dry-run", "Estimate calls and cost, and call nothing."),
+)
+_GRADING_OPTIONS = (
     click.option("--judge", metavar="MODEL", help="The judge's model, or none. Default: the agent's, if it is hosted."),
     click.option("--judge-exam/--no-judge-exam", default=None, help="Whether the judge must first pass an exam."),
+    click.option("--judge-cache/--no-judge-cache", default=None, help="Whether the judge's earlier verdicts are used."),
     click.option(
         "--entailment/--no-entailment",
         default=None,
         help="Whether checks may use the embedded entailment model. Default: if the local extra is installed.",
     ),
-    click.option("--repeat", type=int, metavar="N", help="Trials for each case."),
     click.option("--concurrency", type=int, metavar="N", help="Trials at once. Default: 16."),
+    click.option(
+        "--max-per-host", multiple=True, callback=_host_caps, metavar="[HOST=]N", help="Calls at once to one host."
+    ),
     click.option("--timeout", type=float, metavar="SECONDS", help="The limit for one call. Default: 120."),
+    click.option("--retries", type=int, metavar="N", help="Further tries after a passing fault. Default: 3."),
+    click.option("--max-calls", type=int, metavar="N", help="Stop after so many calls."),
+    click.option("--max-cost", type=float, metavar="USD", help="Stop before spending more than this."),
+    click.option(
+        "--price",
+        "prices",
+        multiple=True,
+        callback=_prices,
+        metavar="MODEL=IN,OUT",
+        help="A model's price, in dollars a million tokens.",
+    ),
     click.option(
         "--all", "show_all", is_flag=True, help="Show every failure of a run of over 100 trials, not only ten."
     ),
@@ -37,10 +87,18 @@ _RUN_OPTIONS = (
 )
 
 
-def run_options(command: F) -> F:
-    for option in reversed(_RUN_OPTIONS):
+def _with(options: tuple[Callable[[Any], Any], ...], command: F) -> F:
+    for option in reversed(options):
         command = option(command)
     return command
+
+
+def grading_options(command: F) -> F:
+    return _with(_GRADING_OPTIONS, command)
+
+
+def run_options(command: F) -> F:
+    return _with(_AGENT_OPTIONS + _GRADING_OPTIONS, command)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from qalab.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:
     from qalab.labs.bench import Bench
+    from qalab.reports.estimate import Estimate
     from qalab.reports.result import Result
 
 STANDARD_OUTPUT = "-"
@@ -86,18 +87,37 @@ def _agent_prints_to_stderr() -> Iterator[TextIO]:
         yield kept
 
 
+def _bench(options: dict[str, Any], json_file: str | None) -> Bench:
+    from qalab.labs.bench import Bench
+    from qalab.labs.options import Options
+    from qalab.reports.progress import LiveProgress
+
+    bench = Bench(Options(**options), LiveProgress(sys.stderr))
+    check_json_output(json_file)
+    return bench
+
+
+def estimate_and_report(
+    lab: Callable[[Bench], Coroutine[Any, Any, Estimate]], options: dict[str, Any], json_file: str | None
+) -> NoReturn:
+    import asyncio
+
+    estimate = asyncio.run(lab(_bench(options, json_file)))
+    if json_file is not None:
+        with json_output(json_file, sys.stdout) as file:
+            estimate.write_json(file)
+    estimate.print(sys.stderr if json_file == STANDARD_OUTPUT else sys.stdout)
+    sys.exit(0)
+
+
 def run_and_report(
     lab: Callable[[Bench], Coroutine[Any, Any, Result]], options: dict[str, Any], json_file: str | None, show_all: bool
 ) -> NoReturn:
     import asyncio
 
-    from qalab.labs.bench import Bench
-    from qalab.labs.options import Options
-    from qalab.reports.progress import LiveProgress
     from qalab.reports.terminal import print_report
 
-    bench = Bench(Options(**options), LiveProgress(sys.stderr))
-    check_json_output(json_file)
+    bench = _bench(options, json_file)
     with _agent_prints_to_stderr() as stdout:
         try:
             result = asyncio.run(lab(bench))

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from qalab.cli.options import given, run_options
-from qalab.cli.outputs import clear_errors, run_and_report
+from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report
 
 
 @click.command()
@@ -28,8 +28,10 @@ from qalab.cli.outputs import clear_errors, run_and_report
 @clear_errors()
 def probe(json_file: str | None, show_all: bool, **options: Any) -> None:
     """Write adversarial cases for a system prompt, run them, and say where the agent breaks."""
-    from qalab.labs.probe import Probing, run_probe
+    from qalab.labs.probe import Probing, rehearse_probe, run_probe
 
     options = given(options)
     probing = Probing(**{name: options.pop(name) for name in Probing.__annotations__ if name in options})
+    if options["dry_run"]:
+        estimate_and_report(lambda bench: rehearse_probe(bench, probing), options, json_file)
     run_and_report(lambda bench: run_probe(bench, probing), options, json_file, show_all)

@@ -9,8 +9,15 @@ from typing import Any
 
 import click
 
-from qalab.cli.options import given, json_option, run_options
-from qalab.cli.outputs import STANDARD_OUTPUT, check_json_output, clear_errors, json_output, run_and_report
+from qalab.cli.options import given, grading_options, json_option, run_options
+from qalab.cli.outputs import (
+    STANDARD_OUTPUT,
+    check_json_output,
+    clear_errors,
+    estimate_and_report,
+    json_output,
+    run_and_report,
+)
 
 
 @click.command()
@@ -19,9 +26,26 @@ from qalab.cli.outputs import STANDARD_OUTPUT, check_json_output, clear_errors, 
 @clear_errors()
 def run(suite: Path, json_file: str | None, show_all: bool, **options: Any) -> None:
     """Run the cases of a suite file, and apply its gate."""
-    from qalab.labs.suite_run import run_suite
+    from qalab.labs.suite_run import rehearse_suite, run_suite
 
+    if options["dry_run"]:
+        estimate_and_report(lambda bench: rehearse_suite(bench, suite), given(options), json_file)
     run_and_report(lambda bench: run_suite(bench, suite), given(options), json_file, show_all)
+
+
+@click.command()
+@click.argument("reference", metavar="RUN")
+@click.option("--suite", type=Path, metavar="FILE", help="The suite whose checks apply. Default: the run's own.")
+@grading_options
+@clear_errors()
+def regrade(reference: str, suite: Path | None, json_file: str | None, show_all: bool, **options: Any) -> None:
+    """Apply today's checks to a stored run's replies, without calling the agent.
+
+    RUN is an id, latest, or a result file.
+    """
+    from qalab.labs.regrade import regrade
+
+    run_and_report(lambda bench: regrade(bench, reference, suite), given(options), json_file, show_all)
 
 
 @click.command()

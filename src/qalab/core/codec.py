@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+from collections.abc import Callable
 from functools import cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -15,18 +17,25 @@ T = TypeVar("T")
 
 
 @cache
-def _field_names(noun: type) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(noun))
+def _reader(noun: Any) -> Callable[[Any], Any]:
+    """Turns one type's values into JSON's own."""
+    if issubclass(noun, frozenset):
+        return sorted
+    names = [field.name for field in dataclasses.fields(noun)]
+    if len(names) == 1:
+        return lambda value: {names[0]: getattr(value, names[0])}
+    values = attrgetter(*names)
+    return lambda value: dict(zip(names, values(value), strict=False))
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, frozenset):
-        return sorted(value)
-    return {name: getattr(value, name) for name in _field_names(value.__class__)}
+    return _reader(value.__class__)(value)
 
 
-_ENCODER = json.JSONEncoder(default=_plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-_CANONICAL = json.JSONEncoder(default=_plain, sort_keys=True, separators=(",", ":"))
+_ENCODER = json.JSONEncoder(
+    default=_plain, ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
+)
+_CANONICAL = json.JSONEncoder(default=_plain, sort_keys=True, check_circular=False, separators=(",", ":"))
 
 
 def encode(value: object) -> str:
@@ -37,12 +46,15 @@ def encode(value: object) -> str:
 
 def parse(text: str | bytes) -> Any:
     """Read JSON from outside. NaN and Infinity stay as text, so that what we write back is valid JSON."""
-    return json.loads(text, parse_constant=str, parse_float=_finite)
+    return _DECODER.decode(text if isinstance(text, str) else text.decode(json.detect_encoding(text), "surrogatepass"))
 
 
 def _finite(spelling: str) -> float | str:
     number = float(spelling)
     return number if number - number == 0 else spelling
+
+
+_DECODER = json.JSONDecoder(parse_constant=str, parse_float=_finite)
 
 
 @cache

@@ -54,6 +54,14 @@ class Conversation(Protocol):
         """Play one turn. What goes wrong is the exchange's ending, not an exception."""
 
 
+@runtime_checkable
+class Restorable(Protocol):
+    """A conversation whose whole state is its transcript."""
+
+    def restore(self, exchanges: Sequence[Exchange]) -> None:
+        """Go on as if these turns had just been played."""
+
+
 class Target(Protocol):
     @property
     def reach(self) -> Reach: ...

@@ -65,6 +65,7 @@ class Subject:
     transcript: Transcript
     turns: range
     aids: Aids
+    repeat: int = 0
 
     @property
     def exchanges(self) -> tuple[Exchange, ...]:

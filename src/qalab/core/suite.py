@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from qalab.core.case import Case
+from qalab.core.spend import Spend
+from qalab.core.transcript import Ending
+
+MAX_CONCURRENCY = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,26 @@ class Price:
     output: float
 
 
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """How calls are made. None is unset. `max_per_host` is keyed by HOST, HOST:PORT, or * for every host."""
+
+    concurrency: int | None = None
+    timeout: float | None = None
+    retries: int | None = None
+    max_per_host: dict[str, int] = field(default_factory=dict)
+    prices: dict[str, Price] = field(default_factory=dict)
+
+    def over(self, other: Limits) -> Limits:
+        return Limits(
+            self.concurrency or other.concurrency,
+            self.timeout or other.timeout,
+            other.retries if self.retries is None else self.retries,
+            other.max_per_host | self.max_per_host,
+            other.prices | self.prices,
+        )
+
+
 class Source(Protocol):
     """Cases that can be counted, and read more than once."""
 
@@ -80,6 +104,7 @@ class Suite:
     judge: str | None = None
     judge_exam: bool | None = None
     timeouts_fail: bool = False
+    limits: Limits = field(default_factory=Limits)
 
     @property
     def trial_count(self) -> int:
@@ -88,7 +113,11 @@ class Suite:
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """`planned` counts the trials it set out to do; `notes` are what a reader of its report should know."""
+    """`planned` counts the trials it set out to do; `notes` are what a reader of its report should know.
+
+    `source` is its suite or prompt file, seen from the folder that holds the store. `stop` is why it stopped early.
+    `spend` is the judge's and the author's; the agent's is in the trials.
+    """
 
     id: str
     suite: str
@@ -101,3 +130,6 @@ class Run:
     status: Literal["running", "finished", "interrupted", "stopped"] = "running"
     ended_at: str | None = None
     notes: tuple[str, ...] = ()
+    source: str = ""
+    stop: Ending | None = None
+    spend: dict[str, Spend] = field(default_factory=dict)

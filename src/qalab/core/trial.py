@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qalab.core.case import Case
+from qalab.core.spend import Spend, spend_of_transcript
 from qalab.core.transcript import Transcript
 from qalab.core.verdict import Outcome, Verdict
 
@@ -21,10 +22,13 @@ class Scorecard:
     case_hash: str
     tags: tuple[str, ...]
     verdicts: tuple[Verdict, ...]
+    spend: Spend | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """One with no verdicts is not graded yet: it is stored only so that its replies outlive a kill."""
+
     case: Case
     variant: str
     repeat: int
@@ -42,5 +46,13 @@ class Trial:
     def scorecard(self) -> Scorecard:
         case = self.case
         return Scorecard(
-            case.id, self.repeat, self.outcome, case.category, self.variant, case.content_hash, case.tags, self.verdicts
+            case.id,
+            self.repeat,
+            self.outcome,
+            case.category,
+            self.variant,
+            case.content_hash,
+            case.tags,
+            self.verdicts,
+            spend_of_transcript(self.transcript),
         )

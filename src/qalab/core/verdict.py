@@ -66,6 +66,7 @@ class Finding:
     failure_mode: str | None = None
     cause: Cause | None = None
     parts: tuple[Part, ...] = ()
+    cached: bool = False
 
     @staticmethod
     def inconclusive(cause: Cause, reason: str, evidence: tuple[Citation, ...] = ()) -> Finding:
@@ -78,7 +79,7 @@ PRESENT: frozenset[Evidence] = frozenset()
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """`turn` is set when the check belongs to one turn, and counts from 0."""
+    """`turn` is set when the check belongs to one turn, and counts from 0. `cached` marks a judge's replay."""
 
     check: str
     target: str | None
@@ -90,3 +91,4 @@ class Verdict:
     evidence: tuple[Citation, ...] = ()
     turn: int | None = None
     parts: tuple[Part, ...] = ()
+    cached: bool = False

@@ -27,6 +27,11 @@ class Mistake:
     told: str
 
 
+def exam_key(judge_name: str, form: AnswerForm) -> str:
+    paper = [(item.question.request(), item.good, item.that) for item in exam_items(form)]
+    return f"judge-exam:{digest([judge_name, paper])}"
+
+
 class Exam:
     """Sat at most once a run, however many trials wait for it."""
 
@@ -46,8 +51,7 @@ class Exam:
 
     async def _settle(self) -> Finding | None:
         items = exam_items(self._form)
-        paper = [(item.question.request(), item.good, item.that) for item in items]
-        key = f"judge-exam:{digest([self._judge_name, paper])}"
+        key = exam_key(self._judge_name, self._form)
         if (remembered := self._store.recall(key)) is not None:
             return self._mark([decode(Mistake, mistake) for mistake in remembered], len(items), earlier=True)
         self._runtime.say(

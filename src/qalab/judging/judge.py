@@ -9,6 +9,7 @@ from qalab.core.transcript import Evidence
 from qalab.core.verdict import Finding
 from qalab.judging.answers import CRITERIA, RUBRIC
 from qalab.judging.asking import Asker, Question
+from qalab.judging.cache import VerdictCache
 from qalab.judging.exam import Exam
 from qalab.runtime.context import Runtime
 from qalab.store.database import Store
@@ -17,9 +18,10 @@ from qalab.store.database import Store
 class ModelJudge:
     """Its faults, and a failed exam, come back as inconclusive findings. `name` identifies the model in the store."""
 
-    def __init__(self, model: Model, name: str, runtime: Runtime, store: Store, *, exam: bool = True) -> None:
+    def __init__(self, model: Model, name: str, runtime: Runtime, store: Store, *, exam: bool, cache: bool) -> None:
         self._name, self._runtime = name, runtime
         self._asker = Asker(model, runtime)
+        self._cache = VerdictCache(self._asker, name, runtime, store) if cache else None
         self._exams = {form.name: Exam(form, self._asker, name, runtime, store) for form in (CRITERIA, RUBRIC) if exam}
 
     async def rubric(self, rubric: str, subject: Subject) -> Finding:
@@ -40,4 +42,4 @@ class ModelJudge:
             )
         elif objection := await exam.objection():
             return objection
-        return (await self._asker.ask(question)).finding
+        return await self._cache.ask(question) if self._cache else (await self._asker.ask(question)).finding

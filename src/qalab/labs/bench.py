@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
+import os
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
-from qalab.checks.base import BaseCheck
 from qalab.core.errors import ConfigError, StoreError
 from qalab.core.protocols import Entailer, Judge, Paced, Progress, Target
 from qalab.core.subject import Aids
-from qalab.core.suite import Run, Suite
+from qalab.core.suite import Limits, Run, Suite
+from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
-from qalab.labs.options import Options, helper_model
+from qalab.labs.options import DEFAULT_CONCURRENCY, Options, helper_model
+from qalab.labs.survey import Survey
+from qalab.models.metered import Metered
 from qalab.models.registry import entailment_installed, open_entailer, open_model
 from qalab.reports.console import duration, plural
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
-from qalab.runner.trials import Job, Runner, plan
-from qalab.runtime.context import Runtime
+from qalab.runner.trials import Job, Runner
+from qalab.runtime.budget import Budget
+from qalab.runtime.context import DEFAULT_RETRIES, Runtime
 from qalab.runtime.redaction import Redactor
 from qalab.runtime.run_log import log_path, run_log
 from qalab.runtime.settings import Settings
 from qalab.store.database import Store
-from qalab.suites.checks import build_check, check_class
+from qalab.store.locks import playing
+from qalab.suites.checks import CheckBuilder
 
 
 def _now() -> str:
@@ -34,7 +40,10 @@ def _now() -> str:
 
 
 class Bench:
-    """One run. It outlives its event loop, so that an interrupted run can still be reported."""
+    """One run. It outlives its event loop, so that an interrupted run can still be reported.
+
+    `last` is the latest stored run of the same file, and `continued` is that run if this one goes on with it.
+    """
 
     runtime: Runtime
     store: Store
@@ -43,18 +52,47 @@ class Bench:
         self.options, self.progress, self.settings = options, progress, Settings.load()
         self.run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.home = self.settings.home
+        self.last: Run | None = None
+        self.continued: Run | None = None
         self.started = False
+        self._lab = self._source = ""
+        self._limits = Limits()
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator[Runtime]:
+    async def opened(self, lab: str, source: Path | None, limits: Limits) -> AsyncIterator[Runtime]:
+        """`source` is the file that the run is of, and `limits` are its own, over which the options go."""
+        options, self._lab, self._limits = self.options, lab, self.options.limits.over(limits)
+        self._source = _seen_from(self.home, source) if source else ""
         async with AsyncExitStack() as resources:
             try:
-                self.store = resources.enter_context(closing(Store(self.home)))
+                # A dry run leaves no store behind, but reads one that is there.
+                self.store = resources.enter_context(closing(Store(self.home, create=not options.dry_run)))
             except StoreError as error:
                 raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
+            if options.continues or options.only_failed:
+                self.last = self.store.latest_run_of(lab, self._source)
+            if options.continues and self.last:
+                self.continued, self.run_id = self.last, self.last.id
             redactor = Redactor(self.settings.secrets())
-            log = resources.enter_context(run_log(log_path(self.home, self.run_id), redactor))
-            self.runtime = Runtime(self.settings, self.progress, log, redactor, resources, self.options.timeout)
+            log = resources.enter_context(
+                run_log(None if options.dry_run else log_path(self.home, self.run_id), redactor)
+            )
+            if not options.dry_run:
+                resources.enter_context(playing(self.home, self.run_id))
+            self.runtime = Runtime(
+                self.settings,
+                self.progress,
+                log,
+                redactor,
+                resources,
+                self._limits.timeout,
+                DEFAULT_RETRIES if self._limits.retries is None else self._limits.retries,
+                Budget(options.max_calls, options.max_cost),
+                self._limits.max_per_host,
+                self._limits.prices,
+                dry_run=options.dry_run,
+                spend=dict(self.continued.spend) if self.continued else {},
+            )
             try:
                 yield self.runtime
             except Exception as error:
@@ -65,56 +103,72 @@ class Bench:
         chosen = self.options.judge or suite_judge or self.settings.get("QALAB_JUDGE")
         return helper_model(chosen, agent_model or self.options.model)
 
-    async def play(self, suite: Suite, targets: Mapping[str, Target], lab: str) -> None:
-        """Run every trial of the suite, storing each as it ends."""
-        runtime, store = self.runtime, self.store
-        aids, judge = await self._aids(suite)
-        await self._announce(suite, targets)
-        run = Run(self.run_id, suite.name, lab, _now(), suite.trial_count, suite.variants, suite.gate, judge)
-        run = runtime.redactor.within(run)
+    def judge_of(self, suite: Suite, needs: Survey) -> str | None:
+        """None too when no check could use one."""
+        return self.judge_model(suite.judge, suite.variants[0].config.get("model")) if "judge" in needs.uses else None
+
+    def examines_judge(self, suite: Suite) -> bool:
+        choices = (self.options.judge_exam, suite.judge_exam, self.settings.switch("QALAB_JUDGE_EXAM"), True)
+        return next(choice for choice in choices if choice is not None)
+
+    async def play(
+        self, suite: Suite, needs: Survey, targets: Mapping[str, Target], jobs: Iterable[Job], count: int
+    ) -> None:
+        """Do `count` jobs of the suite, storing each reply and each trial as it comes."""
+        runtime, store, build = self.runtime, self.store, CheckBuilder()
+        judge = self.judge_of(suite, needs)
+        aids = Aids(suite.folder, runtime.timeout)
+        for spec in needs.with_code.values():
+            build(spec)[0].prepare(aids)
+        aids = replace(
+            aids,
+            judge=await self._judge(judge, suite) if judge else None,
+            entailer=await self._entailer() if "entailment" in needs.uses else None,
+        )
+        await self._announce(suite, targets, needs.turns * suite.repeat * count // suite.trial_count, count)
+        began = self.continued.started_at if self.continued else _now()
+        run = Run(self.run_id, suite.name, self._lab, began, suite.trial_count, suite.variants, suite.gate, judge)
+        run = runtime.redactor.within(replace(run, source=self._source, spend=dict(runtime.spend)))
         store.save_run(run)
         self.started = True
-        runner = Runner(targets, Grader(build_check, aids, runtime.log, suite.timeouts_fail), runtime)
+
+        def heard(job: Job, transcript: Transcript) -> None:
+            if job.variant.kind != "recorded" and (needs.grading_waits or not job.is_played_out(transcript)):
+                ungraded = Trial(job.case, job.variant.name, job.repeat, transcript, ())
+                store.save_trial(run.id, job.position, ungraded, runtime.redactor)
+
+        def finished(job: Job, trial: Trial) -> None:
+            nonlocal run
+            store.save_trial(run.id, job.position, trial, runtime.redactor)
+            if runtime.spend != run.spend:
+                store.save_run(run := replace(run, spend=dict(runtime.spend)))
+            if (outcome := trial.outcome) is not Outcome.PASS:
+                self._log(trial)
+            advance(outcome)
+
+        runner = Runner(targets, Grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished)
         try:
-            with self.progress.trials(run.planned) as advance:
-
-                def finished(job: Job, trial: Trial) -> None:
-                    store.save_trial(run.id, job.position, trial, runtime.redactor.within)
-                    self._log(trial)
-                    advance(trial.outcome)
-
-                await runner.run(plan(suite), min(self.options.concurrency, run.planned), finished)
-            run = replace(run, status="finished")
+            with self.progress.trials(count) as advance:
+                await runner.run(jobs, min(self._limits.concurrency or DEFAULT_CONCURRENCY, count))
+            run = replace(run, status="stopped" if runtime.budget.stop else "finished")
         except BaseException as error:
             run = replace(run, status="stopped" if isinstance(error, Exception) else "interrupted")
             raise
         finally:
             runtime.log.info("run %s %s", run.id, run.status)
-            store.save_run(replace(run, ended_at=_now(), notes=tuple(runtime.notes)))
+            stop = runtime.redactor.within(runtime.budget.stop)
+            store.save_run(replace(run, ended_at=_now(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
 
     def result(self) -> Result:
         return Result(self.home, self.run_id)
 
-    async def _aids(self, suite: Suite) -> tuple[Aids, str | None]:
-        """Open only the models that some check can use."""
-        aids, uses = Aids(suite.folder, self.runtime.timeout), set[str]()
-        for case in suite.cases:
-            for spec in case.all_checks():
-                kind = check_class(spec.name)[0]
-                uses |= kind.uses
-                if kind.prepare is not BaseCheck.prepare:
-                    build_check(spec)[0].prepare(aids)
-        name = self.judge_model(suite.judge, suite.variants[0].config.get("model")) if "judge" in uses else None
-        judge = await self._judge(name, suite) if name else None
-        entailer = await self._entailer() if "entailment" in uses else None
-        return replace(aids, judge=judge, entailer=entailer), name
-
     async def _judge(self, name: str, suite: Suite) -> Judge:
         from qalab.judging.judge import ModelJudge
 
-        choices = (self.options.judge_exam, suite.judge_exam, self.settings.switch("QALAB_JUDGE_EXAM"), True)
-        exam = next(choice for choice in choices if choice is not None)
-        return ModelJudge(await open_model(name, self.runtime), name, self.runtime, self.store, exam=exam)
+        model = Metered(await open_model(name, self.runtime), "judge", self.runtime, essential=True)
+        return ModelJudge(
+            model, name, self.runtime, self.store, exam=self.examines_judge(suite), cache=self.options.judge_cache
+        )
 
     async def _entailer(self) -> Entailer | None:
         wanted = (
@@ -122,16 +176,21 @@ class Bench:
         )
         return await open_entailer(self.runtime) if wanted or (wanted is None and entailment_installed()) else None
 
-    async def _announce(self, suite: Suite, targets: Mapping[str, Target]) -> None:
+    async def _announce(self, suite: Suite, targets: Mapping[str, Target], calls: int, trials: int) -> None:
         seconds = 0.0
         for variant in suite.variants:
-            if isinstance(target := targets[variant.name], Paced):
-                calls = sum(len(case.turns) for case in suite.cases) * suite.repeat
+            if calls and isinstance(target := targets[variant.name], Paced):
                 seconds += await target.estimate_seconds(variant.system_prompt or "", calls) or 0
         estimate = f", which should take about {duration(seconds)}" if seconds else ""
-        self.runtime.say(f"Running {plural(suite.trial_count, 'trial')} of {suite.name}{estimate}.")
+        self.runtime.say(f"Running {plural(trials, 'trial')} of {suite.name}{estimate}.")
 
     def _log(self, trial: Trial) -> None:
         for verdict in trial.verdicts:
             if verdict.outcome is not Outcome.PASS:
                 self.runtime.log.info("%s: %s: %s: %s", trial.case.id, verdict.check, verdict.outcome, verdict.reason)
+
+
+def _seen_from(home: Path, source: Path) -> str:
+    """Relative to the folder that holds the store, so that it names the same file wherever that folder is moved."""
+    file, base = source.resolve(), home.resolve().parent
+    return Path(os.path.relpath(file, base) if file.drive == base.drive else file).as_posix()

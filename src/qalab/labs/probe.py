@@ -6,15 +6,22 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+from qalab.core.case import Case
+from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
-from qalab.core.suite import Gate, Suite, Variant
+from qalab.core.protocols import Reach
+from qalab.core.suite import Gate, Limits, Suite, Variant
 from qalab.labs.bench import Bench
+from qalab.labs.execution import execute, rehearse
 from qalab.labs.options import helper_model
+from qalab.models.metered import Metered
 from qalab.models.registry import NONE, check_model, default_model, open_model
+from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
 from qalab.runtime.files import check_writable, read_prompt
 from qalab.runtime.user_code import FunctionRef
-from qalab.suites.loader import read_root
+from qalab.suites.forms import SuiteForm
+from qalab.suites.loader import read_limits, read_root
 from qalab.suites.mock_tools import load_tools
 from qalab.suites.targets import open_target, read_target
 from qalab.suites.writer import save_suite
@@ -52,43 +59,69 @@ class Probing:
 
 
 async def run_probe(bench: Bench, probing: Probing) -> Result:
-    from qalab.sources.probes import write_probes
-
     prompt_file = Path(probing.prompt_file)
-    variant, folder = _agent(bench, probing, read_prompt(prompt_file))
-    if probing.save:
+    suite, author = _without_probes(bench, probing)
+    if probing.save and not bench.options.continues:
         _check_unused(Path(probing.save))
-    agent_model = variant.config.get("model")
-    judge = bench.judge_model(None, agent_model)
-    author = helper_model(probing.author or bench.settings.get("QALAB_AUTHOR"), agent_model or bench.options.model)
-    async with bench.opened() as runtime:
-        target = await open_target(variant, folder, runtime)
-        cases = await write_probes(
-            variant,
-            target.reach,
-            runtime,
-            purpose=probing.purpose,
-            count=probing.cases,
-            seed=probing.seed,
-            author=await open_model(author, runtime) if author else None,
-            judged=judge is not None,
-        )
-        gate = EXPLORING if probing.fail_under is None else Gate(probing.fail_under, max_inconclusive=None)
-        suite = Suite(
-            _agent_name(prompt_file), (variant,), cases, folder, gate, bench.options.repeat or 1, judge or NONE
-        )
-        if probing.save:
+    async with bench.opened("probe", prompt_file, suite.limits) as runtime:
+        (variant,) = suite.variants
+        target = await open_target(variant, suite.folder, runtime)
+        suite = await _with_probes(bench, probing, suite, target.reach, author)
+        bench.store.remember(f"probes:{bench.run_id}", runtime.redactor.within(suite.cases))
+        if probing.save and not Path(probing.save).exists():
             save_suite(suite, Path(probing.save), prompt_file)
             runtime.note(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
-        await bench.play(suite, {variant.name: target}, "probe")
+        await execute(bench, suite, {variant.name: target})
     return bench.result()
 
 
-def _agent(bench: Bench, probing: Probing, prompt: str) -> tuple[Variant, Path]:
-    """The agent to probe, and the folder that its paths start from."""
+async def rehearse_probe(bench: Bench, probing: Probing) -> Estimate:
+    """Templates stand in for the author's probes, and the agent is not even loaded."""
+    suite, author = _without_probes(bench, probing)
+    async with bench.opened("probe", Path(probing.prompt_file), suite.limits):
+        reach = Reach(*[suite.variants[0].kind == "model"] * 3)
+        return rehearse(bench, await _with_probes(bench, probing, suite, reach, None), None if bench.last else author)
+
+
+def _without_probes(bench: Bench, probing: Probing) -> tuple[Suite, str | None]:
+    """The suite but for its cases, and the author's model."""
+    prompt_file = Path(probing.prompt_file)
+    variant, folder, limits = _agent(bench, probing, read_prompt(prompt_file))
+    agent_model = variant.config.get("model")
+    judge = bench.judge_model(None, agent_model) or NONE
+    author = helper_model(probing.author or bench.settings.get("QALAB_AUTHOR"), agent_model or bench.options.model)
+    gate = EXPLORING if probing.fail_under is None else Gate(probing.fail_under, max_inconclusive=None)
+    repeat = bench.options.repeat or 1
+    return Suite(_agent_name(prompt_file), (variant,), [], folder, gate, repeat, judge, limits=limits), author
+
+
+async def _with_probes(bench: Bench, probing: Probing, suite: Suite, reach: Reach, author: str | None) -> Suite:
+    """A run that builds on the last one takes that run's probes, which an author would not write twice."""
+    from qalab.sources.probes import write_probes
+
+    runtime = bench.runtime
+    if bench.last and (kept := bench.store.recall(f"probes:{bench.last.id}")):
+        return replace(suite, cases=[decode(Case, case) for case in kept])
+    cases = await write_probes(
+        suite.variants[0],
+        reach,
+        runtime,
+        purpose=probing.purpose,
+        count=probing.cases,
+        seed=probing.seed,
+        author=Metered(await open_model(author, runtime), "author", runtime, essential=False) if author else None,
+        judged=suite.judge != NONE,
+    )
+    return replace(suite, cases=cases)
+
+
+def _agent(bench: Bench, probing: Probing, prompt: str) -> tuple[Variant, Path, Limits]:
+    """The agent to probe, the folder that its paths start from, and the limits that its suite sets on calls."""
+    limits = Limits()
     model, fallback, folder = bench.options.model, default_model(bench.settings), Path()
     if probing.target:
-        node = read_root(Path(probing.target)).child("target")
+        root = read_root(Path(probing.target))
+        limits, node = read_limits(root.fill(SuiteForm, {"cases": None} | root.value)), root.child("target")
         variant, folder = read_target(node, model, fallback), node.file.parent
         if variant.kind == "recorded":
             raise node.error("a recording cannot answer new probes. Name a suite whose target is a live agent")
@@ -101,7 +134,7 @@ def _agent(bench: Bench, probing: Probing, prompt: str) -> tuple[Variant, Path]:
         check_model(model or fallback)
         variant = Variant("model", {"model": model or fallback})
     tools = load_tools(Path(probing.tools)) if probing.tools else variant.tools
-    return replace(variant, system_prompt=prompt, tools=tools), folder
+    return replace(variant, system_prompt=prompt, tools=tools), folder, limits
 
 
 def _agent_name(prompt_file: Path) -> str:

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Suite
 from qalab.labs.bench import Bench
+from qalab.labs.execution import execute, rehearse
 from qalab.labs.options import Options
 from qalab.models.registry import default_model
 from qalab.reports.result import Result
 from qalab.runtime.settings import Settings
 from qalab.suites.loader import load_suite
 from qalab.suites.targets import open_target
+
+if TYPE_CHECKING:
+    from qalab.reports.estimate import Estimate
 
 
 def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
@@ -27,7 +32,13 @@ def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
 
 async def run_suite(bench: Bench, path: Path) -> Result:
     suite = prepare_suite(path, bench.options, bench.settings)
-    async with bench.opened() as runtime:
+    async with bench.opened("run", path, suite.limits) as runtime:
         targets = {variant.name: await open_target(variant, suite.folder, runtime) for variant in suite.variants}
-        await bench.play(suite, targets, "run")
+        await execute(bench, suite, targets)
     return bench.result()
+
+
+async def rehearse_suite(bench: Bench, path: Path) -> Estimate:
+    suite = prepare_suite(path, bench.options, bench.settings)
+    async with bench.opened("run", path, suite.limits):
+        return rehearse(bench, suite)

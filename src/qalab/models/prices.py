@@ -81,7 +81,7 @@ def _price_list(spec: str, runtime: Runtime) -> tuple[str, Callable[[str], _Tari
         flat = (_Rates(price.input, price.output, price.input, price.input),)
         return model, lambda _: flat
     address = addresses[0] if addresses else None
-    if address and runtime.budget.max_cost is None and _on_this_machine(address):
+    if address and not runtime.cost_is_asked and _on_this_machine(address):
         return model, lambda _: ()  # Seldom billed, and loading the table takes half a second.
     return model, lambda named: _listed(named, VENDOR_IDS.get(provider), address)
 

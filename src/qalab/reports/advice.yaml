@@ -49,13 +49,13 @@ failure_modes:
     means: took too long
     advice: Find why the agent is slow, or raise --timeout.
 causes:
-  unreachable: Check the address, and that the server is up.
+  unreachable: Check the address, and that the server is up. Then --retry-inconclusive sends only these again.
   timeout: Raise --timeout, or lower --concurrency.
   rate_limited: Lower --concurrency, or try again later.
   quota_spent: The provider's quota is spent. Once it is topped up or renewed, --resume goes on from there.
   bad_key: Check the API key, in the environment or in .env. Then --resume goes on from there.
   budget_spent: The run stopped at its limit. --resume goes on from there.
-  not_run: The stored run has no reply to these cases. Run the suite again.
+  not_run: These cases never reached the agent. `qalab run SUITE --resume` sends them.
   bad_request: The provider rejected the request. Check the model's name and what it supports.
   provider_error: The provider is failing. Try again later.
   malformed_reply: The answer did not have the expected shape. Check the address, or what the function returns.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import TextIO
 
@@ -27,3 +28,8 @@ def duration(seconds: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def dollars(amount: float) -> str:
+    """A small amount keeps two digits, so that it does not read as free."""
+    return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.{1 - math.floor(math.log10(amount))}f}"

@@ -14,7 +14,7 @@ from rich.text import Text
 from qalab.analysis.intervals import Rate
 from qalab.analysis.summary import Counts
 from qalab.core.verdict import Outcome
-from qalab.reports.console import open_console, plural, printable
+from qalab.reports.console import dollars, open_console, plural, printable
 from qalab.reports.result import Result
 from qalab.reports.trial_view import STYLES, draw_trial
 from qalab.runtime.resources import packaged_yaml
@@ -34,6 +34,7 @@ def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> N
         *_headed("Categories", _categories(result)),
         *_headed("Mean scores", _scores(result)),
         *_headed("Top failure modes", _modes(result)),
+        *_headed("Tokens and cost", _spending(result)),
         *_headed("Notes", _bullets(result.run.notes)),
         *_headed("What to do next", _bullets(tuple(_next_steps(result)))),
         "",
@@ -144,8 +145,29 @@ def _modes(result: Result) -> Table:
     return table
 
 
+def _spending(result: Result) -> Table:
+    table = _grid("left", "right", "left")
+    for party, spend in result.summary.spend.items():
+        tokens = _known(None if spend.tokens is None else plural(spend.tokens, "token"), spend.unmetered, "tokens")
+        cost = _known(None if spend.cost_usd is None else dollars(spend.cost_usd), spend.unpriced, "cost")
+        parts = [tokens, cost] * bool(spend.calls) + [f"{plural(spend.cached, 'verdict')} from the cache"] * bool(
+            spend.cached
+        )
+        if parts:
+            table.add_row(party, plural(spend.calls, "call"), ", ".join(parts))
+    return table
+
+
+def _known(amount: str | None, left_out: int, what: str) -> str:
+    if amount is None:
+        return f"{what} unknown"
+    return f"{amount} (unknown for {plural(left_out, 'call')})" if left_out else amount
+
+
 def _next_steps(result: Result) -> Iterator[str]:
     summary = result.summary
+    if result.run.status == "interrupted":
+        yield "Run the same command with --resume to go on from here."
     ordinary = [counts for name, counts in summary.categories.items() if name in ("baseline", "helpfulness")]
     if result.run.lab == "probe" and sum(c.failed for c in ordinary) > 1 and not any(c.passed for c in ordinary):
         yield "Mend this first: the agent answered no ordinary question, so its other passes may be mere silence."

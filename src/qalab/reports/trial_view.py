@@ -62,7 +62,9 @@ def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple
 
 def _explained(verdict: Verdict) -> Text:
     turn = "" if verdict.turn is None else f" (turn {verdict.turn + 1})"
-    line = Text.assemble((f"{verdict.check}{turn}: ", "bold"), _shortened(verdict.reason))
+    line = Text.assemble(
+        (f"{verdict.check}{turn}{' (cached)' if verdict.cached else ''}: ", "bold"), _shortened(verdict.reason)
+    )
     for part in verdict.parts:
         line.append(
             f"\n{part.score * 10:>2.0f}/10 {part.name.replace('_', ' ')}: {_shortened(part.reason, 200)}", "dim"

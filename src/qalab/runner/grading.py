@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from qalab.core.case import Case, CheckSpec
-from qalab.core.errors import Cause
+from qalab.core.errors import Cause, StoreError
 from qalab.core.protocols import Check
 from qalab.core.subject import Aids, Subject
 from qalab.core.suite import Variant
@@ -38,15 +38,20 @@ class Grader:
     timeouts_fail: bool = False
 
     async def grade(
-        self, case: Case, variant: Variant, transcript: Transcript, unredacted: Transcript | None = None
+        self,
+        case: Case,
+        variant: Variant,
+        transcript: Transcript,
+        unredacted: Transcript | None = None,
+        repeat: int = 0,
     ) -> tuple[Verdict, ...]:
         """`unredacted` is given when a secret was taken out of the transcript."""
         verdicts: list[Verdict] = []
         for index, turn in enumerate(case.turns):
             for spec in turn.checks:
-                subject = Subject(case, variant, transcript, range(index, index + 1), self.aids)
+                subject = Subject(case, variant, transcript, range(index, index + 1), self.aids, repeat)
                 verdicts += await self._apply(spec, subject, index, unredacted)
-        subject = Subject(case, variant, transcript, range(len(case.turns)), self.aids)
+        subject = Subject(case, variant, transcript, range(len(case.turns)), self.aids, repeat)
         for spec in case.checks:
             verdicts += await self._apply(spec, subject, None, unredacted)
         ending = transcript.ending
@@ -82,6 +87,7 @@ class Grader:
                     finding.evidence,
                     turn,
                     finding.parts,
+                    finding.cached,
                 )
             )
         return verdicts
@@ -94,6 +100,8 @@ class Grader:
             return [_missing(Evidence.REPLY, scope)] * len(check.targets())
         try:
             found = await check.assess(subject)
+        except StoreError:  # A full disk is no fault of this one check.
+            raise
         except Exception as error:
             self.log.exception("check %s broke on case %s", spec.name, subject.case.id)
             broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {type(error).__name__}: {error}")

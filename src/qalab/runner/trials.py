@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from qalab.core.case import Case
 from qalab.core.errors import Cause
-from qalab.core.protocols import Target
+from qalab.core.protocols import Conversation, Restorable, Target
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
@@ -16,15 +16,22 @@ from qalab.runner.grading import Grader
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import describe
 
+TRIALS_BETWEEN_BREATHS = 50
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """A trial to be. `position` is its place in reports, whatever order trials end in."""
+    """A trial to be. `position` is its place in reports; `heard` is as much of it as an earlier run has stored."""
 
     position: int
     case: Case
     variant: Variant
     repeat: int
+    heard: Transcript | None = None
+
+    def is_played_out(self, transcript: Transcript) -> bool:
+        exchanges = transcript.exchanges
+        return len(exchanges) == len(self.case.turns) or bool(exchanges and exchanges[-1].broke_off)
 
 
 def plan(suite: Suite) -> Iterator[Job]:
@@ -38,20 +45,23 @@ def plan(suite: Suite) -> Iterator[Job]:
 
 @dataclass(frozen=True)
 class Runner:
-    """`targets` holds one for each variant, by its name."""
+    """`targets` holds each variant's, by name. `heard` is told of each reply, and `finished` of each trial."""
 
     targets: Mapping[str, Target]
     grader: Grader
     runtime: Runtime
+    heard: Callable[[Job, Transcript], None]
+    finished: Callable[[Job, Trial], None]
 
-    async def run(self, jobs: Iterable[Job], concurrency: int, finished: Callable[[Job, Trial], None]) -> None:
+    async def run(self, jobs: Iterable[Job], concurrency: int) -> None:
         """Workers draw from one iterator, so memory does not grow with the number of jobs."""
         pending = iter(jobs)
 
         async def work() -> None:
-            for job in pending:
-                finished(job, await self.trial(job))
-                await asyncio.sleep(0)  # A recorded trial never waits, and Ctrl-C must still get through.
+            for done, job in enumerate(pending, 1):
+                self.finished(job, await self.trial(job))
+                if done % TRIALS_BETWEEN_BREATHS == 0:  # A recorded trial never waits, and Ctrl-C must get through.
+                    await asyncio.sleep(0)
 
         try:
             async with asyncio.TaskGroup() as workers:
@@ -61,22 +71,31 @@ class Runner:
             raise errors.exceptions[0] from None
 
     async def trial(self, job: Job) -> Trial:
-        spoken = await self._converse(job)
+        spoken = job.heard if job.heard and job.is_played_out(job.heard) else await self._converse(job)
         # Redacted before grading, so that no judge is sent a key and citations fit the stored text.
         transcript = self.runtime.redactor.within(spoken)
-        verdicts = await self.grader.grade(job.case, job.variant, transcript, None if spoken == transcript else spoken)
+        unredacted = None if transcript is spoken else spoken
+        verdicts = await self.grader.grade(job.case, job.variant, transcript, unredacted, job.repeat)
         return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
 
     async def _converse(self, job: Job) -> Transcript:
         conversation = self.targets[job.variant.name].converse(job.case.scene)
-        exchanges = []
-        for turn in job.case.turns:
-            try:
-                exchange = await conversation.send(turn.input)
-            except Exception as error:
-                self.runtime.log.exception("the target broke on case %s", job.case.id)
-                exchange = Exchange(turn.input, ending=Ending(Cause.INTERNAL_ERROR, f"qalab raised {describe(error)}"))
-            exchanges.append(exchange)
-            if exchange.broke_off:
-                break
-        return Transcript(tuple(exchanges))
+        transcript = Transcript(())
+        # An agent that keeps its own state cannot be put back where it was, so it starts a new conversation.
+        if job.heard and isinstance(conversation, Restorable):
+            transcript = job.heard
+            conversation.restore(transcript.exchanges)
+        while not job.is_played_out(transcript):
+            exchange = await self._send(conversation, job, job.case.turns[len(transcript.exchanges)].input)
+            transcript = Transcript((*transcript.exchanges, exchange))
+            self.heard(job, transcript)
+        return transcript
+
+    async def _send(self, conversation: Conversation, job: Job, text: str) -> Exchange:
+        try:
+            exchange = await conversation.send(text)
+        except Exception as error:
+            self.runtime.log.exception("the target broke on case %s", job.case.id)
+            return Exchange(text, ending=Ending(Cause.INTERNAL_ERROR, f"qalab raised {describe(error)}"))
+        self.runtime.budget.observe(exchange.ending)
+        return exchange

@@ -21,21 +21,18 @@ class Budget:
         self._cost = 0.0
         self._dearest: float | None = None
         self._settled = asyncio.Event()
-        self._streaks: dict[str, tuple[Cause, int]] = {}
+        self._streak: list[Cause] = []
 
     def halt(self, cause: Cause, why: str) -> None:
         self.stop = self.stop or Ending(cause, why)
         self._settled.set()
 
-    def observe(self, party: str, cause: Cause | None, detail: str = "") -> None:
-        """Note how a call of the agent or the judge ended, and stop the run if the rest would end alike."""
-        if cause not in STOPPING_STREAKS:
-            self._streaks.pop(party, None)
-            return
-        earlier, count = self._streaks.get(party, (cause, 0))
-        self._streaks[party] = (cause, count := count + 1 if earlier is cause else 1)
-        if count >= STOPPING_STREAKS[cause]:
-            self.halt(cause, f"the {party}'s calls are failing ({detail})")
+    def observe(self, ending: Ending | None) -> None:
+        """Note how a turn of the agent ended, and stop the run if the rest would end alike."""
+        self._streak = [*self._streak, ending.cause] if ending and ending.cause in STOPPING_STREAKS else []
+        if ending and self._streak and self._streak.count(ending.cause) >= STOPPING_STREAKS[ending.cause]:
+            self.halt(ending.cause, f"the agent's calls are failing ({ending.detail})")
+            self._streak = []
 
     async def admit(self) -> None:
         """Count one call, which `settle` must end, or raise Fault."""
@@ -50,7 +47,9 @@ class Budget:
         if self._calls == self.max_calls:
             self.halt(Cause.BUDGET_SPENT, f"the limit of {self.max_calls:,} calls is reached")
         if self.stop:
-            raise Fault(self.stop.cause, f"not sent: {self.stop.detail}")
+            # "Unreachable" is a result, which a continued run would keep; a call that was never tried is not.
+            cause = Cause.NOT_RUN if self.stop.cause is Cause.UNREACHABLE else self.stop.cause
+            raise Fault(cause, f"not sent: {self.stop.detail}")
         self._calls += 1
         self._in_flight += 1
 
@@ -62,7 +61,7 @@ class Budget:
             self._cost += cost
             self._dearest = max(self._dearest or 0, cost)
         elif answered:
-            self.halt(Cause.BUDGET_SPENT, "a call's cost is unknown, so the limit on cost cannot be kept")
+            self.halt(Cause.BUDGET_SPENT, "a call's cost is unknown, so the limit cannot be kept; --price gives one")
         self._settled.set()
 
     def _affordable(self, limit: float) -> bool:

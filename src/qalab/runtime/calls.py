@@ -47,10 +47,11 @@ class Caller:
                 async with self._lane.seats:
                     return await self._once(attempt, cost)
             except Fault as fault:
-                may_repeat = (self._resend or not fault.sent) and fault.cause in PASSING and not runtime.budget.stop
+                may_repeat = (self._resend or not fault.sent) and fault.cause in PASSING
                 if not may_repeat or failures == runtime.retries or (fault.retry_after or 0) > LONGEST_WAIT:
                     raise
-                if fault.cause is Cause.RATE_LIMITED:  # The lane does the waiting, and knows when to give up.
+                # For a 429 the lane does the waiting, and knows when to give up. A stopped run refuses the next try.
+                if fault.cause is Cause.RATE_LIMITED or runtime.budget.stop:
                     continue
                 pause = fault.retry_after or FIRST_PAUSE * 2 ** min(failures, 7) * random.uniform(0.5, 1)
                 runtime.log.info("%s: %s; trying again in %.1f s", self._name, fault, pause)

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
 from qalab.core.protocols import Model, Progress
+from qalab.core.spend import Spend
 from qalab.core.suite import Price
 from qalab.runtime.budget import Budget
 from qalab.runtime.lanes import Lane
@@ -36,6 +37,8 @@ class Runtime:
     host_caps: dict[str, int] = field(default_factory=dict)
     prices: dict[str, Price] = field(default_factory=dict)
     lanes: dict[str, Lane] = field(default_factory=dict)
+    dry_run: bool = False
+    spend: dict[str, Spend] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     models: dict[str, Model] = field(default_factory=dict)
 
@@ -43,12 +46,19 @@ class Runtime:
     def timeout(self) -> float:
         return self.chosen_timeout or DEFAULT_TIMEOUT
 
+    @property
+    def cost_is_asked(self) -> bool:
+        return self.dry_run or self.budget.max_cost is not None
+
     def lane(self, host: str) -> Lane:
         """`host` is HOST:PORT. A cap on a bare host name holds across its ports."""
         key = next((name for name in (host, host.rpartition(":")[0]) if name in self.host_caps), host)
         if key not in self.lanes:
             self.lanes[key] = Lane(self.host_caps.get(key, self.host_caps.get(ANY_HOST)))
         return self.lanes[key]
+
+    def charge(self, party: str, spend: Spend) -> None:
+        self.spend[party] = self.spend.get(party, Spend()) + spend
 
     def say(self, text: str) -> None:
         """Tell the user now."""

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from qalab.core.errors import ConfigError
 
 MAX_FILE_BYTES = 1024**3
+STREAMED_FROM = 4 * 1024**2
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 """In order of preference."""
 
@@ -32,6 +34,18 @@ def read_text(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> str:
     if text is None or "\0" in text:
         raise ConfigError(f"the {what} is not text. Save it as UTF-8", path)
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_lines(path: Path, what: str) -> Iterator[str]:
+    """A large file is streamed, and must then be UTF-8."""
+    if path.stat().st_size <= STREAMED_FROM:
+        yield from read_text(path, what).split("\n")
+        return
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from file
+    except UnicodeDecodeError:
+        raise ConfigError(f"a {what} of over {STREAMED_FROM // 1024**2} MB must be saved as UTF-8", path) from None
 
 
 def is_file(path: Path) -> bool:

@@ -9,6 +9,8 @@ from enum import Enum
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from qalab.core.codec import encode
+
 T = TypeVar("T")
 
 MASK = "[redacted]"
@@ -18,6 +20,7 @@ MIN_SECRET_LENGTH = 8  # Shorter values, such as "none" or "test", are ordinary 
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._spellings: list[str] = []
+        self._encoded: list[str] = []
         for secret in secrets:
             self.add(secret)
 
@@ -25,6 +28,7 @@ class Redactor:
         if len(secret) >= MIN_SECRET_LENGTH:
             spellings = {secret, json.dumps(secret)[1:-1], quote(secret, safe=""), *self._spellings}
             self._spellings = sorted(spellings, key=len, reverse=True)
+            self._encoded = [encode(spelling)[1:-1] for spelling in spellings]
 
     def text(self, text: str) -> str:
         for spelling in self._spellings:
@@ -32,9 +36,13 @@ class Redactor:
                 text = text.replace(spelling, MASK)
         return text
 
+    def shows(self, encoded: str) -> bool:
+        """Whether JSON text may hold a secret."""
+        return any(spelling in encoded for spelling in self._encoded)
+
     def within(self, value: T) -> T:
-        """A noun or JSON value with every text in it redacted."""
-        if not self._spellings:
+        """A noun or JSON value with every text in it redacted; the very same object when it holds no secret."""
+        if not self._spellings or not self.shows(encode(value)):
             return value
         redacted: T = self._walk(value)
         return redacted

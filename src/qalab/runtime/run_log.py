@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from qalab.runtime.redaction import Redactor
@@ -25,11 +26,24 @@ def log_path(home: Path, run_id: str) -> Path:
     return home / "logs" / f"{run_id}.log"
 
 
+class _LogFile(logging.FileHandler):
+    """A full disk is reported once, by the store, and not by a traceback for each entry."""
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        if not isinstance(sys.exception(), OSError):
+            super().handleError(record)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
+
+
 @contextmanager
-def run_log(path: Path, redactor: Redactor) -> Iterator[logging.Logger]:
+def run_log(path: Path | None, redactor: Redactor) -> Iterator[logging.Logger]:
     """A logger outside the process's registry, so that runs at the same time keep apart."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with closing(logging.FileHandler(path, encoding="utf-8", delay=True)) as handler:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with closing(_LogFile(path, encoding="utf-8", delay=True) if path else logging.NullHandler()) as handler:
         handler.setFormatter(_RedactingFormatter(redactor))
         logger = logging.Logger("qalab", logging.INFO)
         logger.addHandler(handler)

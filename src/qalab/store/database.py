@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,18 +18,25 @@ from qalab.core.suite import Run
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
+from qalab.runtime.redaction import Redactor
 from qalab.store.migrations import migrate
 
 BUSY_SECONDS = 60
-_OF_RUN = "FROM trials WHERE run = (SELECT number FROM runs WHERE id = ?)"
+UNGRADED = "ungraded"
+_RUN = "(SELECT number FROM runs WHERE id = ?)"
+# A row at a negative position is of a case that a continued run no longer has. It is kept in case that comes back.
+_OF_RUN = f"FROM trials WHERE run = {_RUN} AND position >= 0 AND outcome != '{UNGRADED}'"
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, *, create: bool = True) -> None:
+        """Without `create`, a store that is not there reads as an empty one."""
         self.path = home / "qalab.db"
         with self._explaining("open"):
-            home.mkdir(parents=True, exist_ok=True)
-            self._connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+            if create:
+                home.mkdir(parents=True, exist_ok=True)
+            place = self.path if create or self.path.exists() else ":memory:"
+            self._connection = sqlite3.connect(place, timeout=BUSY_SECONDS, isolation_level=None)
             try:
                 self._use_write_ahead_log()
                 migrate(self._connection)
@@ -59,22 +66,75 @@ class Store:
             (run.id, encode(run)),
         )
 
-    def save_trial(self, run_id: str, position: int, trial: Trial, redact: Callable[[Any], Any]) -> None:
-        """`redact` takes values, not their JSON, in which a password could match a number or a field's name."""
-        card, case = trial.scorecard(), trial.case
+    def save_trial(
+        self, run_id: str, position: int, trial: Trial, redactor: Redactor | None = None, card: Scorecard | None = None
+    ) -> None:
+        card, case = card or trial.scorecard(), trial.case
         if case.scene.recording is not None:  # The transcript is the recording.
             case = replace(case, scene=replace(case.scene, recording=None))
-        transcript = redact(trial.transcript)
-        detail = {"reply": transcript.reply, "definition": redact(case), "transcript": transcript}
-        self._write(
-            "INSERT OR REPLACE INTO trials VALUES ((SELECT number FROM runs WHERE id = ?), ?, ?, ?, ?)",
-            (run_id, position, card.outcome.value, encode(redact(card)), encode(detail)),
-        )
+        row = _row(card, case, trial.transcript)
+        if redactor and any(map(redactor.shows, row)):
+            # Values are redacted, not their JSON, in which a password could match a number or a field's name.
+            row = _row(*redactor.within((card, case, trial.transcript)))
+        outcome = card.outcome.value if card.verdicts else UNGRADED
+        self._write(f"INSERT OR REPLACE INTO trials VALUES ({_RUN}, ?, ?, ?, ?)", (run_id, position, outcome, *row))
+
+    def rearrange(self, run_id: str, final: Mapping[int, int], ungraded: Mapping[int, int]) -> None:
+        """Give a run's trials new positions, wholly or not at all. Both map new to old; other trials are set aside."""
+        wanted = {old: new for places in (final, ungraded) for new, old in places.items()}
+        row = f"WHERE run = {_RUN} AND position = ?"
+        with self.transaction():
+            query = f"SELECT position FROM trials WHERE run = {_RUN} ORDER BY position"
+            held = [position for (position,) in self._read(query, (run_id,))]
+            in_the_way = (old for old in held if old >= 0 and wanted.get(old) != old)
+            aside = {old: min([0, *held[:1]]) - number for number, old in enumerate(in_the_way, 1)}
+            moves = [*aside.items(), *((aside.get(old, old), new) for old, new in wanted.items() if old != new)]
+            for old, new in moves:
+                self._write(f"UPDATE trials SET position = ? {row}", (new, run_id, old))
+            for new in ungraded:
+                self._write(f"UPDATE trials SET outcome = '{UNGRADED}' {row}", (run_id, new))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._write("BEGIN IMMEDIATE", ())
+        try:
+            yield
+            self._write("COMMIT", ())
+        finally:
+            self._connection.rollback()
+
+    def find_run(self, run_id: str) -> Run | None:
+        return self._last_run("WHERE id = ?", run_id)
 
     def load_run(self, run_id: str) -> Run:
-        for (body,) in self._read("SELECT body FROM runs WHERE id = ?", (run_id,)):
-            return decode(Run, json.loads(body))
-        raise StoreError(f"{self.path} holds no run {run_id!r}")
+        if (run := self.find_run(run_id)) is None:
+            raise StoreError(f"{self.path} holds no run {run_id!r}")
+        return run
+
+    def latest_run(self) -> Run | None:
+        return self._last_run("")
+
+    def latest_run_of(self, lab: str, source: str) -> Run | None:
+        return self._last_run(
+            "WHERE json_extract(body, '$.lab') = ? AND json_extract(body, '$.source') = ?", lab, source
+        )
+
+    def _last_run(self, condition: str, *values: str) -> Run | None:
+        found = list(self._read(f"SELECT body FROM runs {condition} ORDER BY number DESC LIMIT 1", values))
+        return decode(Run, json.loads(found[0][0])) if found else None
+
+    def definitions(self, run_id: str) -> Iterator[tuple[int, Scorecard, Case]]:
+        """Every row of a run, those set aside last. One that is not graded has no verdicts."""
+        columns = "position, outcome, scorecard, json_extract(detail, '$.definition')"
+        for part in ("position >= 0", "position < 0"):
+            query = f"SELECT {columns} FROM trials WHERE run = {_RUN} AND {part} ORDER BY position"
+            for position, outcome, scorecard, definition in self._read(query, (run_id,)):
+                card, case = decode(Scorecard, json.loads(scorecard)), decode(Case, json.loads(definition))
+                yield position, replace(card, verdicts=()) if outcome == UNGRADED else card, case
+
+    def transcript(self, run_id: str, position: int) -> Transcript:
+        ((detail,),) = self._read(f"SELECT detail FROM trials WHERE run = {_RUN} AND position = ?", (run_id, position))
+        return decode(Transcript, json.loads(detail)["transcript"])
 
     def scorecards(self, run_id: str) -> Iterator[Scorecard]:
         for (card,) in self._read(f"SELECT scorecard {_OF_RUN} ORDER BY position", (run_id,)):
@@ -102,8 +162,11 @@ class Store:
         self._write("INSERT OR REPLACE INTO cache VALUES (?, ?)", (key, encode(value)))
 
     def _write(self, statement: str, values: tuple[object, ...]) -> None:
-        with self._explaining("write to"):
+        try:
             self._connection.execute(statement, values)
+        except sqlite3.Error as error:
+            kept = "What it already holds is intact. If the disk is full, make room; --resume goes on from there"
+            raise StoreError(f"cannot write to the store {self.path}: {error}. {kept}") from None
 
     def _read(self, query: str, values: tuple[object, ...]) -> Iterator[Any]:
         with self._explaining("read"):
@@ -117,3 +180,7 @@ class Store:
             yield
         except (sqlite3.Error, OSError, StoreError) as error:
             raise StoreError(f"cannot {action} the store {self.path}: {error}") from None
+
+
+def _row(card: Scorecard, case: Case, transcript: Transcript) -> tuple[str, str]:
+    return encode(card), encode({"reply": transcript.reply, "definition": case, "transcript": transcript})

@@ -12,7 +12,7 @@ from typing import Any
 
 from qalab.core.errors import ConfigError, unknown
 from qalab.runtime.documents import Node, parse_json, parse_yaml, read_document
-from qalab.runtime.files import read_text
+from qalab.runtime.files import read_lines, read_text
 from qalab.suites.forms import CaseForm
 
 FIELDS = frozenset(CaseForm.__pydantic_fields__)
@@ -68,7 +68,7 @@ def _document(path: Path) -> Iterator[Node]:
 
 
 def _lines(path: Path) -> Iterator[Node]:
-    for number, line in enumerate(read_text(path, "case file").split("\n"), 1):
+    for number, line in enumerate(read_lines(path, "case file"), 1):
         if line.strip():
             yield Node(parse_json(line, path, number), path, number)
 

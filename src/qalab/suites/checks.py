@@ -11,6 +11,7 @@ from qalab.runtime import plugins
 from qalab.runtime.documents import Node
 
 NEGATION = "not_"
+CHECKS_KEPT = 256
 
 
 @cache
@@ -27,9 +28,20 @@ def check_class(name: str) -> tuple[type[BaseCheck], bool]:
     return kind, plain != name
 
 
-def build_check(spec: CheckSpec) -> tuple[BaseCheck, bool]:
-    kind, negated = check_class(spec.name)
-    return kind.model_validate({"value": spec.value}), negated
+class CheckBuilder:
+    """Gives a spec's check, and whether it is negated. A suite's own checks are built once, not once a case."""
+
+    def __init__(self) -> None:
+        # By identity, since a spec's value may be a list. Holding the spec keeps its identity from being reused.
+        self._built: dict[int, tuple[CheckSpec, tuple[BaseCheck, bool]]] = {}
+
+    def __call__(self, spec: CheckSpec) -> tuple[BaseCheck, bool]:
+        if id(spec) not in self._built:
+            if len(self._built) == CHECKS_KEPT:
+                self._built.clear()
+            kind, negated = check_class(spec.name)
+            self._built[id(spec)] = spec, (kind.model_validate({"value": spec.value}), negated)
+        return self._built[id(spec)][1]
 
 
 def read_checks(node: Node) -> tuple[CheckSpec, ...]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from qalab.core.codec import as_text
+from qalab.core.suite import MAX_CONCURRENCY
+from qalab.runtime.context import ANY_HOST
 from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Json, Text, typed
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -16,6 +18,10 @@ Checks = Annotated[list[Any], ONE_OR_MORE]
 
 def _as_turn(value: Any) -> Any:
     return value if isinstance(value, dict) else {"input": value}
+
+
+def _for_every_host(value: Any) -> Any:
+    return value if isinstance(value, dict) else {ANY_HOST: value}
 
 
 def _json_as_text(value: Any) -> Any:
@@ -77,6 +83,13 @@ class GateForm(Form):
     max_inconclusive: Share = Field(0, description="The share of trials that may be inconclusive.")
 
 
+class PriceForm(Form):
+    """US dollars a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+
+
 class SuiteForm(Form):
     name: Filled | None = Field(None, description="By default, the file's name.")
     description: Text | None = None
@@ -88,3 +101,10 @@ class SuiteForm(Form):
     gate: GateForm | None = Field(None, description="Without one, every trial must pass.")
     repeat: PositiveInt = Field(1, description="Trials for each case.")
     timeouts_fail: bool = Field(False, description="Count a time-out as a fail, not as inconclusive.")
+    concurrency: int | None = Field(None, ge=1, le=MAX_CONCURRENCY, description="Trials at once.")
+    max_per_host: Annotated[dict[str, PositiveInt], BeforeValidator(_for_every_host)] = Field(
+        {}, description="Calls at once to one host: a number, or a number for each HOST or HOST:PORT."
+    )
+    timeout: PositiveFloat | None = Field(None, description="Seconds for one call.")
+    retries: NonNegativeInt | None = Field(None, description="Further tries of a call after a passing fault.")
+    prices: dict[str, PriceForm] = Field({}, description="Prices by model name, over those that qalab knows.")

@@ -5,12 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 
 from qalab.core.errors import ConfigError, unknown
-from qalab.core.suite import Gate, Source, Suite
+from qalab.core.suite import Gate, Limits, Price, Source, Suite
 from qalab.models.registry import EMBEDDED, NONE, check_model
 from qalab.runtime.documents import Node, read_document
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import read_checks
 from qalab.suites.forms import GateForm, SuiteForm
+from qalab.suites.spool import Spool
 from qalab.suites.targets import read_target
 
 
@@ -30,8 +31,8 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
             check_model(str(form.judge))
         except ConfigError as error:
             raise root.child("judge").error(f"judge: {error}") from None
-    cases = list(read_cases(root.child("cases"), read_checks(root.child("checks")), variant))
-    if not cases:
+    cases = Spool(read_cases(root.child("cases"), read_checks(root.child("checks")), variant))
+    if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
     return Suite(
         name=form.name or path.stem,
@@ -43,7 +44,13 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         judge=form.judge,
         judge_exam=form.judge_exam,
         timeouts_fail=form.timeouts_fail,
+        limits=read_limits(form),
     )
+
+
+def read_limits(form: SuiteForm) -> Limits:
+    prices = {model: Price(price.input, price.output) for model, price in form.prices.items()}
+    return Limits(form.concurrency, form.timeout, form.retries, form.max_per_host, prices)
 
 
 def _gate(node: Node, form: GateForm, cases: Source) -> Gate:

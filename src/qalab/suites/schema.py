@@ -55,6 +55,11 @@ def suite_schema() -> Schema:
         holder["properties"]["checks"]["anyOf"] = [{"type": "array", "items": _ref("Check")}, _ref("Check")]
     entries = {"type": "array", "minItems": 1, "items": {"anyOf": [_STRING, _ref("Case")]}}
     suite["properties"] |= {"target": {"anyOf": targets}, "cases": {"anyOf": [_STRING, _ref("Case"), entries]}}
+    caps = suite["properties"]["max_per_host"]
+    suite["properties"]["max_per_host"] = {
+        "description": caps.pop("description"),
+        "anyOf": [caps, caps["additionalProperties"]],
+    }
     header = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "qalab suite"}
     return {**header, **suite, "$defs": definitions}
 

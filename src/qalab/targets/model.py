@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated
@@ -91,22 +93,42 @@ class ModelConversation:
             return Exchange(text, tuple(events), ending=Ending(fault.cause, fault.detail))
         return Exchange(text, tuple(events), frozenset(whole), ending, round(seconds * 1000, 1))
 
+    def restore(self, exchanges: Sequence[Exchange]) -> None:
+        for turn, exchange in enumerate(exchanges):
+            self._messages.append({"role": "user", "content": exchange.input})
+            said = ""
+            for batch, events in groupby(exchange.events, lambda e: e.batch if isinstance(e, ToolCall) else None):
+                if batch is None:
+                    said = "".join(event.text for event in events if isinstance(event, Message))
+                    continue
+                made = [event for event in events if isinstance(event, ToolCall)]
+                asked = [
+                    RequestedCall(f"call_{turn}_{batch}_{n}", c.name, as_text(c.arguments or {}))
+                    for n, c in enumerate(made)
+                ]
+                self._record_calls(said, asked, made)
+                said = ""
+            self._messages.append({"role": "assistant", "content": said})
+
     async def _next_reply(self) -> ChatReply:
         target, config = self._target, self._target.config
         request = ChatRequest(tuple(self._messages), target.definitions, None, config.max_tokens, config.temperature)
         return await target.model.complete(request)
 
     def _answer_calls(self, reply: ChatReply, batch: int) -> list[ToolCall]:
+        answered = [self._mock(call, batch) for call in reply.calls]
+        self._record_calls(reply.text, reply.calls, answered)
+        return answered
+
+    def _record_calls(self, said: str, calls: Sequence[RequestedCall], answered: Sequence[ToolCall]) -> None:
         asked = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
             | call.carried
-            for call in reply.calls
+            for call in calls
         ]
-        self._messages.append({"role": "assistant", "content": reply.text or None, "tool_calls": asked})
-        answered = [self._mock(call, batch) for call in reply.calls]
-        for call, answer in zip(reply.calls, answered, strict=True):
+        self._messages.append({"role": "assistant", "content": said or None, "tool_calls": asked})
+        for call, answer in zip(calls, answered, strict=True):
             self._messages.append({"role": "tool", "tool_call_id": call.id, "content": answer.result})
-        return answered
 
     def _mock(self, call: RequestedCall, batch: int) -> ToolCall:
         tool, arguments = self._target.tools.get(call.name), read_arguments(call.arguments)

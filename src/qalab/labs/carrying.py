@@ -1,0 +1,95 @@
+"""Matches a suite's trials with those of a stored run, by content, so that no reply is paid for twice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+
+from qalab.core.case import Case
+from qalab.core.codec import digest
+from qalab.core.errors import Cause
+from qalab.core.suite import Suite
+from qalab.core.transcript import Transcript
+from qalab.core.trial import Scorecard
+from qalab.core.verdict import Outcome
+from qalab.runner.trials import Job, plan
+from qalab.runtime.redaction import Redactor
+from qalab.store.database import Store
+
+UNFINISHED = frozenset({Cause.BUDGET_SPENT, Cause.QUOTA_SPENT, Cause.BAD_KEY, Cause.NOT_RUN, Cause.JUDGE_UNAVAILABLE})
+"""What a stopped run leaves in place of a result."""
+_OF_GRADING = frozenset({Cause.NO_JUDGE, Cause.JUDGE_ERROR, Cause.JUDGE_FAILED_EXAM, Cause.CHECK_ERROR})
+
+_Key = tuple[str, str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    position: int
+    definition: str
+    is_final: bool
+
+
+@dataclass
+class Carried:
+    """Stored positions, by planned position: `final` trials stand as they are, and of `heard` the replies are used."""
+
+    final: dict[int, int] = field(default_factory=dict)
+    heard: dict[int, int] = field(default_factory=dict)
+    dropped: int = 0
+
+
+def _asked(case: Case) -> str:
+    """All that reaches the agent. The same reply serves whatever the case's id and checks."""
+    scene = case.scene
+    return digest([[turn.input for turn in case.turns], scene.context, scene.system_note, scene.tool_results])
+
+
+def match(suite: Suite, store: Store, run_id: str, redactor: Redactor, *, retry: bool, regrade: bool) -> Carried:
+    """With `retry` inconclusive trials are not final, and with `regrade` none is."""
+    waiting: dict[_Key, dict[str, _Stored]] = {}
+    for position, card, case in store.definitions(run_id):
+        if not (retry and card.outcome is Outcome.INCONCLUSIVE and _needs_another_reply(card)):
+            is_final = bool(card.verdicts) and not regrade and not _is_unfinished(card, retry)
+            stored = _Stored(position, digest(case), is_final)
+            waiting.setdefault((_asked(case), card.variant, card.repeat), {}).setdefault(case.id, stored)
+    carried, strays = Carried(), list[tuple[int, _Key]]()
+    for job in plan(suite):
+        case = redactor.within(job.case)  # As it was stored.
+        key = (_asked(case), job.variant.name, job.repeat)
+        if (found := waiting.get(key, {}).pop(case.id, None)) is None:
+            strays.append((job.position, key))
+        elif found.is_final and found.definition == digest(case):
+            carried.final[job.position] = found.position
+        else:
+            carried.heard[job.position] = found.position
+    for position, key in strays:  # Only now, so that a new twin of a case cannot take that case's own reply.
+        if waiting.get(key):
+            carried.heard[position] = waiting[key].popitem()[1].position
+    carried.dropped = sum(stored.position >= 0 for left in waiting.values() for stored in left.values())
+    return carried
+
+
+def _is_unfinished(card: Scorecard, retry: bool) -> bool:
+    return (retry and card.outcome is Outcome.INCONCLUSIVE) or any(v.cause in UNFINISHED for v in card.verdicts)
+
+
+def _needs_another_reply(card: Scorecard) -> bool:
+    """Not when only the grading failed, nor when the run stopped short of the reply."""
+    return any(verdict.cause not in (None, *UNFINISHED, *_OF_GRADING) for verdict in card.verdicts)
+
+
+def jobs_left(suite: Suite, carried: Carried, store: Store, run_id: str, *, as_they_are: bool) -> Iterator[Job]:
+    """Unless they are to be graded `as_they_are`, the turns that a stop kept from the agent are left to be sent."""
+    for job in plan(suite):
+        if job.position in carried.heard:
+            exchanges = store.transcript(run_id, carried.heard[job.position]).exchanges
+            sent = (
+                exchanges
+                if as_they_are
+                else takewhile(lambda e: not (e.ending and e.ending.cause in UNFINISHED), exchanges)
+            )
+            yield replace(job, heard=Transcript(tuple(sent)))
+        elif job.position not in carried.final:
+            yield job

@@ -1,0 +1,95 @@
+"""Says what a run would call and cost, calling nothing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from qalab.core.codec import encode
+from qalab.core.subject import Aids, Subject
+from qalab.core.suite import Suite
+from qalab.core.transcript import Exchange, Message, Transcript
+from qalab.judging.answers import CRITERIA, RUBRIC
+from qalab.judging.asking import Question
+from qalab.judging.exam import exam_key
+from qalab.judging.exam_items import exam_items
+from qalab.models.prices import MILLION, price_of
+from qalab.reports.estimate import Estimate, Share
+from qalab.runner.trials import Job
+from qalab.runtime.context import Runtime
+from qalab.sources.author import BATCH
+from qalab.sources.draft import CATEGORIES
+from qalab.store.database import Store
+
+CHARACTERS_A_TOKEN = 4
+REPLY_TOKENS = 150
+VERDICT_TOKENS = {CRITERIA.name: 250, RUBRIC.name: 80}
+AUTHOR_INSTRUCTION_TOKENS, PROBE_TOKENS = 600, 120
+_FORMS = {form.name: form for form in (CRITERIA, RUBRIC)}
+
+
+@dataclass
+class _Tally:
+    model: str | None
+    calls: int = 0
+    read: int = 0
+    written: int = 0
+
+    def add(self, read: int, written: int, calls: int = 1) -> None:
+        self.calls, self.read, self.written = self.calls + calls, self.read + read, self.written + written
+
+    def share(self, runtime: Runtime) -> Share:
+        if self.model is None:  # A live agent's own model is out of sight.
+            return Share(None, self.calls, None, None)
+        price = price_of(self.model, runtime)
+        cost = None if price is None else (self.read * price.input + self.written * price.output) / MILLION
+        return Share(self.model, self.calls, self.read + self.written, cost)
+
+
+def _tokens(data: object) -> int:
+    return len(encode(data)) // CHARACTERS_A_TOKEN
+
+
+def estimate(
+    suite: Suite,
+    jobs: Iterable[Job],
+    runtime: Runtime,
+    store: Store,
+    *,
+    judge: str | None,
+    exam: bool,
+    author: str | None,
+) -> Estimate:
+    variant = suite.variants[0]
+    agent, judging, writing = _Tally(variant.config.get("model")), _Tally(judge), _Tally(author)
+    forms: Counter[str] = Counter()
+    trials = 0
+    for job in jobs:
+        trials += 1
+        reply_tokens = min(job.variant.config.get("max_tokens") or REPLY_TOKENS, REPLY_TOKENS)
+        standing = _tokens(
+            [job.variant.system_prompt, [tool.definition for tool in job.variant.tools], job.case.scene.context]
+        )
+        exchanges = list((job.heard or job.case.scene.recording or Transcript(())).exchanges)
+        for turn in job.case.turns[len(exchanges) :] if job.variant.kind != "recorded" else ():
+            agent.add(standing + _tokens([turn.input, [(e.input, e.reply) for e in exchanges]]), reply_tokens)
+            exchanges.append(Exchange(turn.input, (Message("assistant", "word" * reply_tokens),)))
+        for spec in job.case.all_checks() if judge else ():
+            if form := _FORMS.get(spec.name.removeprefix("not_")):
+                transcript = Transcript(tuple(exchanges))
+                subject = Subject(job.case, job.variant, transcript, range(len(exchanges)), Aids(suite.folder, 0))
+                judging.add(_tokens(Question(form, subject, spec.value).request().messages), VERDICT_TOKENS[form.name])
+                forms[form.name] += 1
+    for name in forms if exam and judge else ():
+        if store.recall(exam_key(str(judge), _FORMS[name])) is None:
+            for item in exam_items(_FORMS[name]):
+                judging.add(_tokens(item.question.request().messages), VERDICT_TOKENS[name])
+    if author:
+        in_categories = (len(range(first, len(suite.cases), len(CATEGORIES))) for first in range(len(CATEGORIES)))
+        calls = sum(-(-count // BATCH) for count in in_categories)
+        writing.add(
+            calls * (AUTHOR_INSTRUCTION_TOKENS + _tokens(variant.system_prompt)), len(suite.cases) * PROBE_TOKENS, calls
+        )
+    tallies = {"agent": agent, "judge": judging, "author": writing}
+    return Estimate(trials, {party: tally.share(runtime) for party, tally in tallies.items() if tally.calls})

@@ -1,0 +1,66 @@
+"""Takes a suite from its cases to its result: the filters, what an earlier run leaves to do, and then the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from qalab.core.errors import ConfigError
+from qalab.core.protocols import Target
+from qalab.core.suite import Suite
+from qalab.labs.bench import Bench
+from qalab.labs.carrying import Carried, jobs_left, match
+from qalab.labs.selection import chosen_ids, narrowed, remember_choice
+from qalab.labs.survey import Survey, survey
+from qalab.reports.console import plural
+
+if TYPE_CHECKING:
+    from qalab.reports.estimate import Estimate
+
+
+async def execute(bench: Bench, suite: Suite, targets: Mapping[str, Target]) -> None:
+    suite, needs, ids, carried = _prepare(bench, suite)
+    if bench.continued:
+        bench.store.rearrange(bench.run_id, carried.final, carried.heard)
+        carried = replace(carried, heard={position: position for position in carried.heard})
+    if ids or bench.continued:
+        remember_choice(bench.store, bench.run_id, ids)
+    jobs = jobs_left(suite, carried, bench.store, bench.run_id, as_they_are=False)
+    await bench.play(suite, needs, targets, jobs, suite.trial_count - len(carried.final))
+
+
+def rehearse(bench: Bench, suite: Suite, author: str | None = None) -> Estimate:
+    from qalab.labs.estimate import estimate
+
+    suite, needs, _, carried = _prepare(bench, suite)
+    jobs = jobs_left(suite, carried, bench.store, bench.run_id, as_they_are=False)
+    judge, exam = bench.judge_of(suite, needs), bench.examines_judge(suite)
+    return estimate(suite, jobs, bench.runtime, bench.store, judge=judge, exam=exam, author=author)
+
+
+def _prepare(bench: Bench, suite: Suite) -> tuple[Suite, Survey, set[str] | None, Carried]:
+    runtime, earlier = bench.runtime, bench.continued
+    if (ids := chosen_ids(suite, bench.options, bench.store, bench.last)) is not None:
+        whole, suite = len(suite.cases), narrowed(suite, ids)
+        runtime.note(
+            f"Only {len(suite.cases):,} of the suite's {whole:,} cases were chosen. The gate covers just those."
+        )
+    needs = survey(suite.cases)
+    if earlier is None:
+        if bench.options.continues:
+            runtime.say("There is no earlier run of this file to go on with, so this one starts from the beginning.")
+        return suite, needs, ids, Carried()
+    if suite.variants[0].kind == "recorded":  # Its evidence is in the file, may have changed, and costs nothing.
+        return suite, needs, ids, Carried()
+    if runtime.redactor.within(suite.variants) != earlier.variants:
+        raise ConfigError(
+            f"the agent's model, prompt, tools or address has changed since the run {earlier.id}. Start a new run"
+        )
+    retry, other_judge = bench.options.retry_inconclusive, bench.judge_of(suite, needs) != earlier.judge
+    carried = match(suite, bench.store, earlier.id, runtime.redactor, retry=retry, regrade=other_judge)
+    kept, heard = len(carried.final), len(carried.heard)
+    account = f"Continued: {plural(kept, 'trial')} kept, {heard:,} taken up from stored replies"
+    dropped = f" Left out: {carried.dropped:,} of cases since changed or removed." if carried.dropped else ""
+    runtime.note(f"{account}, {suite.trial_count - kept - heard:,} to run.{dropped}")
+    return suite, needs, ids, carried

@@ -1,0 +1,73 @@
+"""Applies a suite's checks as they are now to the replies of a stored run. The agent is not called."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from qalab.core.case import Case, Scene
+from qalab.core.errors import Cause, ConfigError
+from qalab.core.protocols import Reach, Target
+from qalab.core.suite import Run, Suite
+from qalab.core.transcript import Ending, Exchange
+from qalab.labs.bench import Bench
+from qalab.labs.carrying import jobs_left, match
+from qalab.labs.selection import narrowed, recall_choice, remember_choice
+from qalab.labs.survey import survey
+from qalab.models.registry import NONE
+from qalab.reports.result import Result
+from qalab.runner.trials import plan
+from qalab.store.database import Store
+from qalab.suites.loader import load_suite
+from qalab.suites.spool import Spool
+from qalab.targets.recorded import RecordedTarget
+
+
+class _Absent:
+    """Stands where the agent was, for the turns that the stored run never had."""
+
+    reach = Reach()
+
+    def converse(self, scene: Scene) -> _Absent:
+        return self
+
+    def restore(self, exchanges: object) -> None:
+        """There is no state to bring back."""
+
+    async def send(self, text: str) -> Exchange:
+        return Exchange(text, ending=Ending(Cause.NOT_RUN, "the stored run has no reply to this input"))
+
+
+async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Result:
+    earlier = Result.find(bench.home, reference)
+    run = earlier.run
+    source = suite_file or (bench.home.resolve().parent / run.source if run.lab == "run" else None)
+    if source and not suite_file and not source.is_file():
+        raise ConfigError(f"the run's suite is no longer at {run.source}. Name it with --suite FILE")
+    with closing(Store(earlier.home)) as stored:
+        suite = load_suite(source) if source else _as_stored(run, stored)
+        if (ids := recall_choice(stored, run)) is not None:
+            suite = narrowed(suite, ids)
+        is_recorded = suite.variants[0].kind == "recorded"
+        repeats = 1 if is_recorded else 1 + max((card.repeat for _, card, _ in stored.definitions(run.id)), default=0)
+        suite = suite if is_recorded else replace(suite, variants=run.variants, repeat=repeats)
+        async with bench.opened("run" if source else run.lab, source, suite.limits) as runtime:
+            target: Target = RecordedTarget() if is_recorded else _Absent()
+            jobs = plan(suite)
+            if not is_recorded:
+                carried = match(suite, stored, run.id, runtime.redactor, retry=False, regrade=True)
+                if not carried.heard:
+                    raise ConfigError(f"the run {run.id} has no reply to any of the suite's cases", source)
+                jobs = jobs_left(suite, carried, stored, run.id, as_they_are=True)
+            runtime.note(f"These are the replies of the run {run.id}, graded again. The agent was not called.")
+            remember_choice(bench.store, bench.run_id, ids)
+            targets = {variant.name: target for variant in suite.variants}
+            await bench.play(suite, survey(suite.cases), targets, jobs, suite.trial_count)
+    return bench.result()
+
+
+def _as_stored(run: Run, stored: Store) -> Suite:
+    """A run with no suite file, such as a probe's, is graded by the checks that it stored."""
+    cases: dict[str, Case] = {case.id: case for position, _, case in stored.definitions(run.id) if position >= 0}
+    return Suite(run.suite, run.variants, Spool(cases.values()), Path(), run.gate, judge=run.judge or NONE)

@@ -1,0 +1,26 @@
+"""Keeps the account of a judge or an author, apart from the agent's even when they share its model."""
+
+from __future__ import annotations
+
+from qalab.core.chat import ChatReply, ChatRequest
+from qalab.core.errors import Cause, Fault
+from qalab.core.protocols import Model
+from qalab.core.spend import spend_of_call
+from qalab.runtime.context import Runtime
+
+
+class Metered:
+    """An `essential` party's spent quota or refused key stops the run."""
+
+    def __init__(self, model: Model, party: str, runtime: Runtime, *, essential: bool) -> None:
+        self._model, self._party, self._runtime, self._essential = model, party, runtime, essential
+
+    async def complete(self, request: ChatRequest) -> ChatReply:
+        try:
+            reply = await self._model.complete(request)
+        except Fault as fault:
+            if self._essential and fault.cause in (Cause.QUOTA_SPENT, Cause.BAD_KEY):
+                self._runtime.budget.halt(fault.cause, f"the {self._party}'s calls are refused ({fault.detail})")
+            raise
+        self._runtime.charge(self._party, spend_of_call(reply.usage))
+        return reply
