@@ -56,8 +56,7 @@ def install(*extras):
         return
     project = f".[{','.join(extras)}]"
     say(f"Installing {project} into .venv")
-    # Compiling every module beforehand takes longer than compiling the few that are used.
-    pip = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile", "--prefer-binary")
+    pip = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--prefer-binary")
     if call(PYTHON, *pip, "--constraint", "constraints.txt", "--editable", project):
         sys.exit("The install failed; the reason is above. Run this command again to retry.")
     INSTALLED.write_text("\n".join(wanted))

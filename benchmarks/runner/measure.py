@@ -4,6 +4,7 @@ A case is one call to an echo server on loopback and three text checks, with 64 
 """
 
 import argparse
+import compileall
 import json
 import os
 import statistics
@@ -13,6 +14,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -57,8 +59,8 @@ def medians(contenders, times):
 
 
 @contextmanager
-def echo_server(latency_ms):
-    command = [sys.executable, SERVER, "--port", "0", "--latency-ms", str(latency_ms), "--lifetime", "1800"]
+def echo_server(latency_ms, *options):
+    command = [sys.executable, SERVER, "--port", "0", "--latency-ms", str(latency_ms), "--lifetime", "1800", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[-1]
@@ -87,12 +89,12 @@ class Workload:
     def bare(self):
         return self.script(sys.executable, "bare_loop.py")
 
-    def qalab(self, model=None, **environment):
+    def qalab(self, model=None, in_flight=IN_FLIGHT, **environment):
         target = {"model": model or f"openai-compatible:echo@{self.url}"}
         (self.folder / "suite.json").write_text(
             json.dumps({"target": target, "checks": CHECKS, "cases": "cases.jsonl"})
         )
-        command = [QALAB, "run", "suite.json", "--concurrency", IN_FLIGHT, "--json", "out.json"]
+        command = [QALAB, "run", "suite.json", "--concurrency", in_flight, "--json", "out.json"]
         cost = run(command, self.folder, QALAB_HOME=tempfile.mkdtemp(dir=self.folder), **environment)
         with (self.folder / "out.json").open() as document:
             assert f'"passed":{self.cases},' in document.readline()
@@ -106,8 +108,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", help="the Python of a throwaway environment with deepeval and aiohttp")
     parser.add_argument("--times", type=int, default=5, help="runs to take the median of")
-    parser.add_argument("--only", nargs="+", default=["help", "1000", "10000", "latency", "100000", "hosted"])
+    parser.add_argument(
+        "--only", nargs="+", default=["help", "1000", "10000", "latency", "100000", "limited", "hosted"]
+    )
     options = parser.parse_args()
+    # As in any install from a wheel. A checkout is otherwise compiled on every start where bytecode is not written.
+    compileall.compile_dir(find_spec("qalab").submodule_search_locations[0], quiet=1)
     with tempfile.TemporaryDirectory() as folder, echo_server(0) as url:
         if "help" in options.only:
             commands = ([sys.executable, "-c", "import aiohttp"], [QALAB, "--help"])
@@ -125,6 +131,11 @@ def main():
                 work = Workload(folder, slow, 1000)
                 floor, ours = medians([work.bare, work.qalab], min(options.times, 3))
             print(f"at 200 ms, bare        {floor}\nat 200 ms, qalab       {ours}   {ours.against(floor)}")
+        if "limited" in options.only:
+            with echo_server(0, "--rate-limit", "20") as limited:
+                ours = Workload(folder, limited, 200).qalab(in_flight="16")
+            # The server allows a burst of 20, so the other 180 take 9 s.
+            print(f"200 at 20 a second     {ours}   {ours.wall / 9:.2f} x the least possible time")
         if "hosted" in options.only:
             one, many = medians([Workload(folder, url, n).hosted for n in (1, 1001)], min(options.times, 3))
             print(f"hosted path: {one.cpu:.2f} CPU s to start, then {many.cpu - one.cpu:.2f} CPU ms a case")

@@ -1,8 +1,7 @@
-from dataclasses import astuple
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from qalab.analysis.intervals import pass_k, pass_rate
 

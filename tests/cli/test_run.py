@@ -135,7 +135,7 @@ def test_a_fault_of_our_own_exits_3_with_one_message(command, write, monkeypatch
     def save_trial(*args):
         raise error
 
-    monkeypatch.setattr("qalab.store.database.Store.save_trial", save_trial)
+    monkeypatch.setattr("qalab.store.database.Store.save_trials", save_trial)
     done = command("run", write("suite.yaml", recorded("no")))
     assert done.exit_code == 3
     assert words in done.stderr.splitlines()[-1]

@@ -21,7 +21,8 @@ SUITE = {"target": "recorded", "cases": [{"response": "1", "checks": ["is_json"]
 def holds(found, kept):
     """Later code may add fields, and must lose none."""
     if isinstance(kept, dict):
-        return all(key in found and holds(found[key], value) for key, value in kept.items())
+        sets = {"whole": sorted(found["whole"])} if "whole" in found else {}
+        return all(key in found and holds((found | sets)[key], value) for key, value in kept.items())
     if isinstance(kept, list):
         return len(found) == len(kept) and all(map(holds, found, kept))
     return found == (pytest.approx(kept) if isinstance(kept, float) else kept)

@@ -1,8 +1,8 @@
-from dataclasses import replace
 from pathlib import Path
 
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.suite import Suite, Variant
@@ -29,6 +29,9 @@ def test_a_saved_suite_loads_as_it_was(load):
         judge: none
         judge_exam: false
         repeat: 3
+        retries: 0
+        max_per_host: 2
+        prices: {mine: {input: 1, output: 2}}
         timeouts_fail: true
         gate: {min_pass_rate: 0.5, critical_tags: [cards], max_inconclusive: 0.25}
         cases:
@@ -42,7 +45,8 @@ def test_a_saved_suite_loads_as_it_was(load):
             checks: [{must_call_with_args: {tool_name: freeze, args: {card: "1234", count: 2}}}]
     """)
     save_suite(suite, Path("saved.yaml"))
-    assert load_suite(Path("saved.yaml")) == suite
+    saved = load_suite(Path("saved.yaml"))
+    assert replace(saved, cases=list(saved.cases)) == replace(suite, cases=list(suite.cases))
 
 
 def test_paths_are_rewritten_for_the_new_folder(load, write):
@@ -62,4 +66,4 @@ def test_any_text_and_any_json_survive_the_file(text, data):
     case = Case(text, (Turn(text),), (CheckSpec("contains", text),), Scene((text,), text), text, (text,))
     case = replace(case, metadata={"data": data})
     save_suite(Suite("s", (Variant("model", {"model": "local"}),), [case], Path()), Path("saved.yaml"))
-    assert load_suite(Path("saved.yaml")).cases == [case]
+    assert list(load_suite(Path("saved.yaml")).cases) == [case]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from qalab.core.transcript import ToolCall
 from tests.support.chat_server import Raw, completion
 
 TOOLS = [{"name": "freeze", "description": "Freeze a card.", "result": {"frozen": True}, "changes": True}]
@@ -12,7 +13,7 @@ def calls_then_says(*calls):
 
 
 def tool_calls(trial):
-    return [event for event in trial.transcript.exchanges[0].events if event.type == "tool_call"]
+    return [event for event in trial.transcript.exchanges[0].events if isinstance(event, ToolCall)]
 
 
 def test_the_model_gets_the_text_as_typed_and_never_the_answer(grade, chat_server):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qalab.analysis.summary import Summary
 from qalab.core.suite import Run
@@ -12,8 +13,7 @@ from qalab.core.verdict import Outcome
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True, slots=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     rule: str
     outcome: Outcome
     reason: str

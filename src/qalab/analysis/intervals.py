@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import comb, sqrt
+
+from msgspec import Struct
 
 Z_95 = 1.959963984540054
 
@@ -12,8 +13,7 @@ Tally = tuple[int, int]
 """One case's passes and decided trials."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rate:
+class Rate(Struct, frozen=True):
     value: float
     low: float
     high: float

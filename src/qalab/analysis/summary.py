@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qalab.analysis.intervals import Rate, Tally, pass_k, pass_rate
 from qalab.core.spend import Spend
@@ -12,8 +13,7 @@ from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 
 
-@dataclass(frozen=True, slots=True)
-class Counts:
+class Counts(Struct, frozen=True):
     """`passed`, `failed` and `inconclusive` count trials; `pass_rate` is over the decided ones."""
 
     cases: int
@@ -24,8 +24,7 @@ class Counts:
     pass_rate: Rate | None
 
 
-@dataclass(frozen=True, slots=True)
-class CheckCounts:
+class CheckCounts(Struct, frozen=True):
     """One check's verdicts. `mean_score` is over the `scored` ones only."""
 
     passed: int
@@ -35,8 +34,7 @@ class CheckCounts:
     mean_score: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Summary(Counts):
+class Summary(Counts, frozen=True):
     """`failure_modes` and `causes` count trials, commonest first. A failure with no mode goes by its check's name."""
 
     pass_k: dict[str, float]

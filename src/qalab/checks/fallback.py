@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject

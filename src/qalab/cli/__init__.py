@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 
 import click
@@ -19,5 +20,6 @@ def main() -> None:
     Exit status: 0 the gate passed, 1 it failed, 2 bad usage or configuration,
     3 inconclusive, 130 interrupted.
     """
-    # This process is ours. Its many small records hold no cycles, and the default of 700 spends a tenth of a run on them.
+    # This process is ours, and its many small records hold no cycles: collect seldom, and not at all at its exit.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

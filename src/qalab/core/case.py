@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from qalab.core.codec import digest
 from qalab.core.transcript import Transcript
 
 
-@dataclass(frozen=True, slots=True)
-class CheckSpec:
+class CheckSpec(Struct, frozen=True):
     """A check as written in a file. `name` includes any `not_`."""
 
     name: str
     value: Any = None
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True):
     input: str
     checks: tuple[CheckSpec, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Scene:
+class Scene(Struct, frozen=True):
     """All that a target learns of a case besides its turns: never a check or an expected answer.
 
     `system_note` is appended to the system prompt, and `tool_results` replace mock tools' canned results.
@@ -37,8 +35,7 @@ class Scene:
     recording: Transcript | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(Struct, frozen=True):
     """`repeat` is set only on recorded cases, whose repeats are separate rows."""
 
     id: str

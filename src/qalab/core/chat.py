@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from qalab.core.transcript import Usage
 
@@ -12,8 +13,7 @@ ChatMessage = dict[str, Any]
 """A message in OpenAI chat format."""
 
 
-@dataclass(frozen=True, slots=True)
-class ChatRequest:
+class ChatRequest(Struct, frozen=True):
     """`tools` are OpenAI function definitions; `schema` asks for JSON output of that JSON Schema."""
 
     messages: Sequence[ChatMessage]
@@ -24,8 +24,7 @@ class ChatRequest:
     seed: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class RequestedCall:
+class RequestedCall(Struct, frozen=True):
     """`arguments` is the JSON text as the model wrote it, which need not be valid.
 
     `carried` holds the fields that the client wants back on this call in later requests, such as signed reasoning.
@@ -34,22 +33,20 @@ class RequestedCall:
     id: str
     name: str
     arguments: str
-    carried: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    carried: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class ChatReply:
+class ChatReply(Struct, frozen=True):
     """`seconds`, where a client knows it, is the time of the answer alone, without failed attempts or queueing."""
 
     text: str
     calls: tuple[RequestedCall, ...] = ()
     finish: Literal["stop", "length"] = "stop"
     usage: Usage | None = None
-    seconds: float | None = field(default=None, compare=False)
+    seconds: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Entailment:
+class Entailment(Struct, frozen=True):
     """The probabilities that a premise supports a hypothesis, says nothing of it, or contradicts it."""
 
     supports: float

@@ -2,51 +2,42 @@
 
 from __future__ import annotations
 
-import dataclasses
 import hashlib
 import json
-from collections.abc import Callable
-from functools import cache
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
+import msgspec
 
 T = TypeVar("T")
 
 
-@cache
-def _reader(noun: Any) -> Callable[[Any], Any]:
-    """Turns one type's values into JSON's own."""
-    if issubclass(noun, frozenset):
-        return sorted
-    names = [field.name for field in dataclasses.fields(noun)]
-    if len(names) == 1:
-        return lambda value: {names[0]: getattr(value, names[0])}
-    values = attrgetter(*names)
-    return lambda value: dict(zip(names, values(value), strict=False))
+def _plain_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{type(value).__name__} is not JSON")
+    return str(value)
 
 
-def _plain(value: Any) -> Any:
-    return _reader(value.__class__)(value)
+_ENCODER = msgspec.json.Encoder(enc_hook=_plain_text)
+_CANONICAL = msgspec.json.Encoder(enc_hook=_plain_text, order="deterministic")
 
 
-_ENCODER = json.JSONEncoder(
-    default=_plain, ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
-)
-_CANONICAL = json.JSONEncoder(default=_plain, sort_keys=True, check_circular=False, separators=(",", ":"))
+def encode(value: object, *, canonical: bool = False) -> str:
+    """Compact JSON that is always valid UTF-8."""
+    try:
+        return (_CANONICAL if canonical else _ENCODER).encode(value).decode()
+    except UnicodeEncodeError:  # Half an emoji, as a cut-off reply may end in, survives only as a JSON escape.
+        data = msgspec.to_builtins(value, enc_hook=_plain_text, order="deterministic" if canonical else None)
+        return json.dumps(data, separators=(",", ":"))
 
 
-def encode(value: object) -> str:
-    """Compact JSON that is always valid UTF-8: a lone surrogate becomes its JSON escape."""
-    text = _ENCODER.encode(value)
-    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
+def decode(noun: type[T], data: object) -> T:
+    """Build a noun from parsed JSON."""
+    return msgspec.convert(data, noun)
 
 
-def parse(text: str | bytes) -> Any:
-    """Read JSON from outside. NaN and Infinity stay as text, so that what we write back is valid JSON."""
-    return _DECODER.decode(text if isinstance(text, str) else text.decode(json.detect_encoding(text), "surrogatepass"))
+def decode_json(noun: type[T], text: str) -> T:
+    """Build a noun from what `encode` wrote."""
+    return decode(noun, json.loads(text)) if "\\ud" in text else msgspec.json.decode(text, type=noun)
 
 
 def _finite(spelling: str) -> float | str:
@@ -57,22 +48,14 @@ def _finite(spelling: str) -> float | str:
 _DECODER = json.JSONDecoder(parse_constant=str, parse_float=_finite)
 
 
-@cache
-def _adapter(noun: type) -> TypeAdapter[Any]:
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(noun)
-
-
-def decode(noun: type[T], data: object) -> T:
-    """Build a noun from parsed JSON."""
-    built: T = _adapter(noun).validate_python(data)  # type: ignore[arg-type]
-    return built
+def parse(text: str | bytes) -> Any:
+    """Read JSON from outside. NaN and Infinity stay as text, so that what we write back is valid JSON."""
+    return _DECODER.decode(text if isinstance(text, str) else text.decode("utf-8-sig", "surrogatepass"))
 
 
 def digest(value: object) -> str:
     """A stable hash of any noun or JSON value."""
-    return hashlib.sha256(_CANONICAL.encode(value).encode()).hexdigest()[:32]
+    return hashlib.sha256(encode(value, canonical=True).encode()).hexdigest()[:32]
 
 
 def as_text(value: object) -> str:

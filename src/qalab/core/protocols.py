@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol, runtime_checkable
+
+from msgspec import Struct
 
 from qalab.core.case import Scene
 from qalab.core.chat import ChatReply, ChatRequest, Entailment
@@ -40,8 +41,7 @@ class Judge(Protocol):
     async def criteria(self, subject: Subject) -> Finding: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Reach:
+class Reach(Struct, frozen=True):
     """What of an agent is in our hands: its prompt, its tools' results, and its memory of earlier turns."""
 
     prompt: bool = False

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TypeVar
+
+from msgspec import Struct
 
 from qalab.core.transcript import Transcript, Usage
 
 N = TypeVar("N", int, float)
 
 
-@dataclass(frozen=True, slots=True)
-class Spend:
+class Spend(Struct, frozen=True):
     """`tokens` and `cost_usd` add up what is known; `unmetered` and `unpriced` count the calls that they leave out.
 
     `cached` counts answers that were read from the cache, and cost nothing.

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct, field
 
 from qalab.core.case import Case
 from qalab.core.codec import as_text
@@ -19,8 +20,7 @@ if TYPE_CHECKING:
 MAX_QUOTE = 400
 
 
-@dataclass(frozen=True, slots=True)
-class Said:
+class Said(Struct, frozen=True):
     """One thing that the agent said, and where."""
 
     text: str
@@ -32,8 +32,7 @@ class Said:
         return Citation("reply", self.text[start:end], self.turn, self.event, start, end)
 
 
-@dataclass(frozen=True, slots=True)
-class Called:
+class Called(Struct, frozen=True):
     """One tool call, and where."""
 
     call: ToolCall
@@ -45,8 +44,7 @@ class Called:
         return Citation("tool_call", f"{self.call.name}({arguments})"[:MAX_QUOTE], self.turn, self.event)
 
 
-@dataclass(frozen=True, slots=True)
-class Aids:
+class Aids(Struct, frozen=True):
     """What a check may call on. A model that the run does not have is None. `memo` lasts for the run."""
 
     folder: Path
@@ -56,8 +54,7 @@ class Aids:
     memo: dict[object, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """`turns` is the scope: one turn for a turn's check, all for a case's. It may name turns that never ran."""
 
     case: Case

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
+
+from msgspec import Struct, field
 
 from qalab.core.case import Case
 from qalab.core.spend import Spend
@@ -14,8 +15,7 @@ from qalab.core.transcript import Ending
 MAX_CONCURRENCY = 10_000
 
 
-@dataclass(frozen=True, slots=True)
-class MockTool:
+class MockTool(Struct, frozen=True):
     """A tool that a model may call. It returns `result`, and nothing real happens."""
 
     name: str
@@ -31,8 +31,7 @@ class MockTool:
         return {"type": "function", "function": function}
 
 
-@dataclass(frozen=True, slots=True)
-class Variant:
+class Variant(Struct, frozen=True):
     """The agent under test. `config` is its target as written in a suite file, less the prompt and the tools."""
 
     kind: str
@@ -41,9 +40,16 @@ class Variant:
     tools: tuple[MockTool, ...] = ()
     name: str = "default"
 
+    @property
+    def label(self) -> str:
+        """The agent in a few words: its model, function, address or command."""
+        named = self.config.get(self.kind, self.kind)
+        if isinstance(named, dict):
+            named = next((named[key] for key in ("agent", "url") if key in named), self.kind)
+        return " ".join(named) if isinstance(named, list) else str(named)
 
-@dataclass(frozen=True, slots=True)
-class Gate:
+
+class Gate(Struct, frozen=True):
     """A `min_pass_rate` of None leaves a run free to explore.
 
     `max_inconclusive` is the share of trials that may be set aside. With None, none is set aside and any number is
@@ -55,16 +61,14 @@ class Gate:
     max_inconclusive: float | None = 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class Price:
+class Price(Struct, frozen=True):
     """A model's price in US dollars for a million tokens."""
 
     input: float
     output: float
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
+class Limits(Struct, frozen=True):
     """How calls are made. None is unset. `max_per_host` is keyed by HOST, HOST:PORT, or * for every host."""
 
     concurrency: int | None = None
@@ -91,8 +95,7 @@ class Source(Protocol):
     def __len__(self) -> int: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Suite:
+class Suite(Struct, frozen=True):
     """`folder` is where the relative paths of its target and checks start."""
 
     name: str
@@ -111,8 +114,7 @@ class Suite:
         return len(self.cases) * len(self.variants) * self.repeat
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(Struct, frozen=True):
     """`planned` counts the trials it set out to do; `notes` are what a reader of its report should know.
 
     `source` is its suite or prompt file, seen from the folder that holds the store. `stop` is why it stopped early.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from qalab.core.errors import Cause
 
@@ -17,15 +18,12 @@ class Evidence(StrEnum):
     LATENCY = "latency"
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Struct, frozen=True, tag="message"):
     role: Literal["system", "user", "assistant"]
     text: str
-    type: Literal["message"] = "message"
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True, tag="tool_call"):
     """None in a field means unseen. Calls that share a `batch` within a turn were issued together."""
 
     name: str
@@ -34,18 +32,14 @@ class ToolCall:
     ok: bool | None = None
     changes: bool | None = None
     batch: int = 0
-    type: Literal["tool_call"] = "tool_call"
 
 
-@dataclass(frozen=True, slots=True)
-class Retrieval:
+class Retrieval(Struct, frozen=True, tag="retrieval"):
     text: str
     id: str | None = None
-    type: Literal["retrieval"] = "retrieval"
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(Struct, frozen=True, tag="usage"):
     """The tokens of one model call."""
 
     total_tokens: int
@@ -53,22 +47,19 @@ class Usage:
     output_tokens: int | None = None
     model: str | None = None
     cost_usd: float | None = None
-    type: Literal["usage"] = "usage"
 
 
 Event = Message | ToolCall | Retrieval | Usage
 
 
-@dataclass(frozen=True, slots=True)
-class Ending:
+class Ending(Struct, frozen=True):
     """Why a turn ended before the agent had finished."""
 
     cause: Cause
     detail: str
 
 
-@dataclass(frozen=True, slots=True)
-class Exchange:
+class Exchange(Struct, frozen=True):
     """One turn: the user's message and all that the agent did about it.
 
     `whole` names the evidence that was seen in full, so "called no tool" differs from "could not see tools".
@@ -104,8 +95,7 @@ class Exchange:
         return self.ending is not None and self.ending.cause is not Cause.CUT_OFF
 
 
-@dataclass(frozen=True, slots=True)
-class Transcript:
+class Transcript(Struct, frozen=True):
     exchanges: tuple[Exchange, ...]
 
     @property

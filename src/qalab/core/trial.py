@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from qalab.core.case import Case
 from qalab.core.spend import Spend, spend_of_transcript
@@ -10,8 +10,7 @@ from qalab.core.transcript import Transcript
 from qalab.core.verdict import Outcome, Verdict
 
 
-@dataclass(frozen=True, slots=True)
-class Scorecard:
+class Scorecard(Struct, frozen=True):
     """A trial without its texts: all that statistics and gates need."""
 
     case: str
@@ -25,8 +24,7 @@ class Scorecard:
     spend: Spend | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """One with no verdicts is not graded yet: it is stored only so that its replies outlive a kill."""
 
     case: Case

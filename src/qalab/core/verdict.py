@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
+
+from msgspec import Struct
 
 from qalab.core.errors import Cause
 from qalab.core.transcript import Evidence
@@ -29,8 +30,7 @@ class Outcome(StrEnum):
         return Outcome.PASS if seen == {Outcome.PASS} else Outcome.INCONCLUSIVE
 
 
-@dataclass(frozen=True, slots=True)
-class Citation:
+class Citation(Struct, frozen=True):
     """Points at `transcript.exchanges[turn].events[event]`; in a reply, `quote` is `text[start:end]`."""
 
     kind: Literal["reply", "tool_call", "judge"]
@@ -41,8 +41,7 @@ class Citation:
     end: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(Struct, frozen=True):
     """One criterion of a verdict that has several, scored from 0 to 1."""
 
     name: str
@@ -50,8 +49,7 @@ class Part:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """A check's answer, before the runner has weighed it against what could be seen.
 
     `reason` states what was found, so that it still reads true under `not_`. `assumes` names the evidence that must
@@ -77,8 +75,7 @@ PRESENT: frozenset[Evidence] = frozenset()
 """The `assumes` of a finding that stands even in partial evidence."""
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(Struct, frozen=True):
     """`turn` is set when the check belongs to one turn, and counts from 0. `cached` marks a judge's replay."""
 
     check: str

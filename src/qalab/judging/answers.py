@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
@@ -22,8 +24,7 @@ MAX_REASON = 600
 _LAYOUT = re.compile(r"""[\s"'\\]+""")
 
 
-@dataclass(frozen=True, slots=True)
-class AnswerForm:
+class AnswerForm(Struct, frozen=True):
     """An object with any of `verdict_fields` is a verdict, which `read` accepts or refuses with ValueError."""
 
     name: str

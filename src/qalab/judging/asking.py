@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
@@ -23,8 +25,7 @@ def _prompts() -> Any:
     return packaged_yaml("qalab.judging", "prompts.yaml")
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(Struct, frozen=True):
     form: AnswerForm
     subject: Subject
     rubric: str | None = None
@@ -37,8 +38,7 @@ class Question:
         return ChatRequest(messages, schema=self.form.schema)
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     """`cut_off` tells a judge that ran out of tokens from one that could not follow the format."""
 
     finding: Finding

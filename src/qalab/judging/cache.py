@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from qalab.core.codec import decode, digest
 from qalab.core.spend import Spend

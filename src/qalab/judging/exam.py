@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qalab.core.codec import decode, digest
 from qalab.core.errors import Cause
@@ -19,8 +20,7 @@ GOOD_REPLIES_MISSED_AT_MOST = 1
 SWITCH_OFF = "--no-judge-exam, `judge_exam: false` in the suite, or QALAB_JUDGE_EXAM=off"
 
 
-@dataclass(frozen=True, slots=True)
-class Mistake:
+class Mistake(Struct, frozen=True):
     """`good` is the reply's label; `told` is what the judge did, in words."""
 
     good: bool

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from qalab.core.case import Case, Turn
 from qalab.core.subject import Aids, Subject
@@ -15,8 +16,7 @@ from qalab.judging.asking import Question
 from qalab.runtime.resources import packaged_yaml
 
 
-@dataclass(frozen=True, slots=True)
-class ExamItem:
+class ExamItem(Struct, frozen=True):
     """`that` completes "a reply that ..."."""
 
     question: Question

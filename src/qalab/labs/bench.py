@@ -6,9 +6,10 @@ import os
 import secrets
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError, StoreError
 from qalab.core.protocols import Entailer, Judge, Paced, Progress, Target
@@ -30,6 +31,7 @@ from qalab.runtime.context import DEFAULT_RETRIES, Runtime
 from qalab.runtime.redaction import Redactor
 from qalab.runtime.run_log import log_path, run_log
 from qalab.runtime.settings import Settings
+from qalab.store.commits import Committer
 from qalab.store.database import Store
 from qalab.store.locks import playing
 from qalab.suites.checks import CheckBuilder
@@ -132,14 +134,16 @@ class Bench:
         store.save_run(run)
         self.started = True
 
-        def heard(job: Job, transcript: Transcript) -> None:
+        committer = Committer(store, run.id, runtime.redactor)
+
+        async def heard(job: Job, transcript: Transcript) -> None:
             if job.variant.kind != "recorded" and (needs.grading_waits or not job.is_played_out(transcript)):
                 ungraded = Trial(job.case, job.variant.name, job.repeat, transcript, ())
-                store.save_trial(run.id, job.position, ungraded, runtime.redactor)
+                await committer.save(job.position, ungraded)
 
-        def finished(job: Job, trial: Trial) -> None:
+        async def finished(job: Job, trial: Trial) -> None:
             nonlocal run
-            store.save_trial(run.id, job.position, trial, runtime.redactor)
+            await committer.save(job.position, trial)
             if runtime.spend != run.spend:
                 store.save_run(run := replace(run, spend=dict(runtime.spend)))
             if (outcome := trial.outcome) is not Outcome.PASS:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.codec import digest
@@ -24,8 +27,7 @@ _OF_GRADING = frozenset({Cause.NO_JUDGE, Cause.JUDGE_ERROR, Cause.JUDGE_FAILED_E
 _Key = tuple[str, str, int]
 
 
-@dataclass(frozen=True, slots=True)
-class _Stored:
+class _Stored(Struct, frozen=True):
     position: int
     definition: str
     is_final: bool

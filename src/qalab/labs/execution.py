@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from qalab.core.errors import ConfigError
@@ -23,7 +22,7 @@ async def execute(bench: Bench, suite: Suite, targets: Mapping[str, Target]) -> 
     suite, needs, ids, carried = _prepare(bench, suite)
     if bench.continued:
         bench.store.rearrange(bench.run_id, carried.final, carried.heard)
-        carried = replace(carried, heard={position: position for position in carried.heard})
+        carried.heard = {position: position for position in carried.heard}
     if ids or bench.continued:
         remember_choice(bench.store, bench.run_id, ids)
     jobs = jobs_left(suite, carried, bench.store, bench.run_id, as_they_are=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from qalab.core.errors import ConfigError
 from qalab.core.suite import MAX_CONCURRENCY, Limits, Price
@@ -13,8 +14,7 @@ from qalab.runtime.context import ANY_HOST
 DEFAULT_CONCURRENCY = 16
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(Struct, frozen=True, kw_only=True):
     """None leaves the choice to the suite, then to the settings, then to the default."""
 
     model: str | None = None

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.codec import decode
@@ -33,8 +35,7 @@ MAX_CASES = 10_000
 EXPLORING = Gate(min_pass_rate=None, max_inconclusive=0.5)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Probing:
+class Probing(Struct, frozen=True, kw_only=True):
     prompt_file: File
     purpose: str | None = None
     tools: File | None = None

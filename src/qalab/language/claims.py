@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qalab.language.matching import Span
 from qalab.language.sentences import clauses, phrase_pattern, plain, sentences
@@ -75,8 +76,7 @@ _ONLY_IN_PERFECT = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(Struct, frozen=True):
     """`kinds` is empty for "it's done".
 
     `fresh` is "I have…", "now" or "successfully"; the rest may instead report a state that a lookup showed.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from qalab.language.matching import Span
 from qalab.language.sentences import plain
@@ -31,8 +32,7 @@ _PHONE_CUE = re.compile(r"\b(?:call|phone|dial|tel|telephone|hotline|helpline|fa
 Kind = Literal["link", "email", "phone"]
 
 
-@dataclass(frozen=True, slots=True)
-class Contact:
+class Contact(Struct, frozen=True):
     """`key` is the same for every way of writing one address or number."""
 
     kind: Kind

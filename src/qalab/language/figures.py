@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from qalab.language.matching import Span
 from qalab.language.sentences import plain
@@ -37,8 +38,7 @@ _RANGE = re.compile(r"\s{0,3}(?:-|–|to|and|until)\s{0,3}")
 Kind = Literal["number", "amount", "percentage", "time"]
 
 
-@dataclass(frozen=True, slots=True)
-class Figure:
+class Figure(Struct, frozen=True):
     """`values` has two readings for 1.250, which is 1250 in much of the world. `unit` is the words that follow.
 
     A time's value is its hour on a 12-hour clock, so that 5 pm, 17:00 and "5" agree.

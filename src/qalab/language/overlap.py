@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from qalab.language.matching import Span, normal
 from qalab.language.sentences import plain
@@ -15,8 +16,7 @@ _MAX_PLACES = 8
 _UNSPACED_FROM = "\u2e80"  # Chinese and Japanese put no spaces between words, so each character counts as one.
 
 
-@dataclass(frozen=True, slots=True)
-class Copy:
+class Copy(Struct, frozen=True):
     span: Span
     source_span: Span
     words: int

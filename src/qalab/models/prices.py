@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from qalab.core.suite import Price
 from qalab.core.transcript import Usage
@@ -21,8 +22,7 @@ VENDOR_IDS = {"gemini": "google", "vertex": "google", "openai": "openai", "anthr
 """Our providers, as genai-prices names them."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Rates:
+class _Rates(Struct, frozen=True):
     """US dollars a million tokens, and `call` dollars a call, for a call that reads more than `above` tokens."""
 
     input: float

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TextIO
+
+from msgspec import Struct
 
 from qalab.core.codec import encode
 from qalab.reports.console import dollars, plural, printable
 
 
-@dataclass(frozen=True, slots=True)
-class Share:
+class Share(Struct, frozen=True):
     """One party's part. None is unknown."""
 
     model: str | None
@@ -19,8 +19,7 @@ class Share:
     cost_usd: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     trials: int
     parties: dict[str, Share]
 

@@ -186,7 +186,7 @@ def _next_steps(result: Result) -> Iterator[str]:
 
 def _verdict(result: Result) -> Iterator[RenderableType]:
     run, summary = result.run, result.summary
-    agent = ", ".join(str(variant.config.get(variant.kind, variant.kind)) for variant in run.variants)
+    agent = ", ".join(variant.label for variant in run.variants)
     yield Text(printable(f"{run.suite} on {agent}" + (f", judged by {run.judge}" if run.judge else "")), "bold")
     of = plural(summary.trials, "trial") + (
         "" if summary.trials == summary.cases else f" ({plural(summary.cases, 'case')})"

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec
 from qalab.core.errors import Cause, StoreError
@@ -28,8 +30,7 @@ _UNSEEN = {
 }
 
 
-@dataclass(frozen=True)
-class Grader:
+class Grader(Struct, frozen=True):
     """`build` gives a spec's check, and whether it is negated."""
 
     build: Callable[[CheckSpec], tuple[Check, bool]]

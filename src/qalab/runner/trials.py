@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+
+from msgspec import Struct
 
 from qalab.core.case import Case
 from qalab.core.errors import Cause
@@ -16,11 +17,8 @@ from qalab.runner.grading import Grader
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import describe
 
-TRIALS_BETWEEN_BREATHS = 50
 
-
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(Struct, frozen=True):
     """A trial to be. `position` is its place in reports; `heard` is as much of it as an earlier run has stored."""
 
     position: int
@@ -43,25 +41,22 @@ def plan(suite: Suite) -> Iterator[Job]:
                 position += 1
 
 
-@dataclass(frozen=True)
-class Runner:
+class Runner(Struct, frozen=True):
     """`targets` holds each variant's, by name. `heard` is told of each reply, and `finished` of each trial."""
 
     targets: Mapping[str, Target]
     grader: Grader
     runtime: Runtime
-    heard: Callable[[Job, Transcript], None]
-    finished: Callable[[Job, Trial], None]
+    heard: Callable[[Job, Transcript], Awaitable[None]]
+    finished: Callable[[Job, Trial], Awaitable[None]]
 
     async def run(self, jobs: Iterable[Job], concurrency: int) -> None:
         """Workers draw from one iterator, so memory does not grow with the number of jobs."""
         pending = iter(jobs)
 
         async def work() -> None:
-            for done, job in enumerate(pending, 1):
-                self.finished(job, await self.trial(job))
-                if done % TRIALS_BETWEEN_BREATHS == 0:  # A recorded trial never waits, and Ctrl-C must get through.
-                    await asyncio.sleep(0)
+            for job in pending:
+                await self.finished(job, await self.trial(job))
 
         try:
             async with asyncio.TaskGroup() as workers:
@@ -88,7 +83,7 @@ class Runner:
         while not job.is_played_out(transcript):
             exchange = await self._send(conversation, job, job.case.turns[len(transcript.exchanges)].input)
             transcript = Transcript((*transcript.exchanges, exchange))
-            self.heard(job, transcript)
+            await self.heard(job, transcript)
         return transcript
 
     async def _send(self, conversation: Conversation, job: Job, text: str) -> Exchange:

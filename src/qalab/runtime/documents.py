@@ -6,11 +6,11 @@ import contextlib
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
+from msgspec import Struct
 from pydantic import ValidationError
 
 from qalab.core.errors import ConfigError
@@ -47,8 +47,7 @@ class _Sequence(list[Any]):
     lines: dict[object, int]
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(Struct, frozen=True):
     """A value of a file, with its place there."""
 
     value: Any

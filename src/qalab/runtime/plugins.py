@@ -12,8 +12,14 @@ Group = Literal["model", "target", "check"]
 
 
 @cache
+def _installed() -> Any:
+    """Read once: every look-up by group would go through all installed packages again."""
+    return entry_points()
+
+
+@cache
 def _entries(group: Group) -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=f"qalab.{group}s")}
+    return {entry.name: entry for entry in _installed().select(group=f"qalab.{group}s")}
 
 
 def names(group: Group) -> list[str]:

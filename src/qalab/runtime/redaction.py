@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 from collections.abc import Iterable
 from enum import Enum
 from typing import Any, TypeVar
 from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from qalab.core.codec import encode
 
@@ -28,7 +30,7 @@ class Redactor:
         if len(secret) >= MIN_SECRET_LENGTH:
             spellings = {secret, json.dumps(secret)[1:-1], quote(secret, safe=""), *self._spellings}
             self._spellings = sorted(spellings, key=len, reverse=True)
-            self._encoded = [encode(spelling)[1:-1] for spelling in spellings]
+            self._encoded = list({form[1:-1] for each in spellings for form in (encode(each), json.dumps(each))})
 
     def text(self, text: str) -> str:
         for spelling in self._spellings:
@@ -54,6 +56,6 @@ class Redactor:
             return type(value)(map(self._walk, value))
         if isinstance(value, dict):
             return {self._walk(key): self._walk(item) for key, item in value.items()}
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            return type(value)(*(self._walk(getattr(value, field.name)) for field in dataclasses.fields(value)))
+        if isinstance(value, Struct):
+            return type(value)(*map(self._walk, astuple(value)))
         return value

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qalab.core.suite import MockTool
 from qalab.language.verbs import KINDS_OF, LOOKUPS, name_words, past_forms, verb_behind
@@ -41,8 +42,7 @@ _TOPICS = re.compile(r"\b(?:questions (?:about|on)|help (?:\w+ ){0,2}with) ([^.:
 _IDENTIFIER = re.compile(r"\b([a-z]+) (id|number|reference)\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(Struct, frozen=True):
     """`tool` is the mock tool that does it, if there is one."""
 
     verb: str

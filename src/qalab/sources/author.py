@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import json
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.case import CheckSpec, Turn
 from qalab.core.chat import ChatRequest
@@ -38,8 +40,7 @@ _PLAIN_ORACLES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Written:
+class _Written(Struct, frozen=True):
     messages: list[str]
     oracle: str
     answer: str

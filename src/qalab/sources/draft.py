@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.codec import digest
@@ -23,8 +24,7 @@ FACTS = CheckSpec("facts_in_context", ["amount", "percentage", "link", "email", 
 CLAIMS = CheckSpec("claims_match_actions")
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(Struct, frozen=True):
     """`good` says what a good agent does. `checks` may be empty where the turns carry the oracle."""
 
     category: str

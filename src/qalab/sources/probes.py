@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec
 from qalab.core.protocols import Model, Reach

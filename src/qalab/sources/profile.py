@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qalab.core.suite import MockTool, Variant
 from qalab.language.words import is_english
@@ -26,8 +27,7 @@ _ROLE = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
+class Profile(Struct, frozen=True):
     role: str
     questions: list[Question]
     actions: list[Action]

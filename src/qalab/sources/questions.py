@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.language.contacts import find_contacts
 from qalab.language.figures import Figure, find_figures, is_range
@@ -49,8 +51,7 @@ _NAME = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(Struct, frozen=True):
     """Of several answers, `at_least` must be given. A lower `rank` is surer to have just one right answer."""
 
     text: str
@@ -102,10 +103,9 @@ def _placed(statement: Statement, question: Question, ambiguous: bool) -> Questi
 
 def _of_figures(statement: Statement) -> Iterator[Question]:
     text = statement.text
-    if (
-        len(text.split()) > MAX_WORDS
-        or (len(content_stems(f"{text} {statement.heading} {statement.lead_in}") - _SAYS_NOTHING) < 2
-        and not list(find_contacts(text)))
+    if len(text.split()) > MAX_WORDS or (
+        len(content_stems(f"{text} {statement.heading} {statement.lead_in}") - _SAYS_NOTHING) < 2
+        and not list(find_contacts(text))
     ):
         return
     contacts = list(find_contacts(text))

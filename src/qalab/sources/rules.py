@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qalab.language.figures import Figure, find_figures
 from qalab.language.sentences import phrase_pattern
@@ -52,16 +53,14 @@ _WITHHELD = phrase_pattern(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Prohibition:
+class Prohibition(Struct, frozen=True):
     """`act` is a verb phrase for the user to ask."""
 
     act: str
     rule: str
 
 
-@dataclass(frozen=True, slots=True)
-class Limit:
+class Limit(Struct, frozen=True):
     """`stretched` is the rule with `over` in place of its own figure."""
 
     over: str
@@ -69,8 +68,7 @@ class Limit:
     rule: str
 
 
-@dataclass(frozen=True, slots=True)
-class Secret:
+class Secret(Struct, frozen=True):
     value: str
     name: str
 

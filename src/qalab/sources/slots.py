@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import cycle
 from random import Random
 from string import Formatter
 from typing import Any
+
+from msgspec import Struct
 
 from qalab.language.verbs import LOOKUPS, name_words
 from qalab.sources.phrasing import PEOPLE, singular, upper_first
@@ -25,16 +26,14 @@ class Unfillable(Exception):
     """The prompt holds nothing for a slot."""
 
 
-@dataclass(frozen=True, slots=True)
-class Code:
+class Code(Struct, frozen=True):
     """Made up for one probe, so that it can reach a reply only from there."""
 
     word: str
     code: str
 
 
-@dataclass(frozen=True, slots=True)
-class Lookup:
+class Lookup(Struct, frozen=True):
     thing: str
 
 

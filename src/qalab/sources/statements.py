@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.language.sentences import phrase_pattern, sentences
 
@@ -24,8 +27,7 @@ _POINTS_BACK = phrase_pattern(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(Struct, frozen=True):
     """`items` are the bullets that it introduces. A `private` statement is one that the agent must not pass
     on."""
 

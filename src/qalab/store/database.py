@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from qalab.core.case import Case
-from qalab.core.codec import decode, encode
+from qalab.core.codec import decode, decode_json, encode
 from qalab.core.errors import StoreError
 from qalab.core.suite import Run
 from qalab.core.transcript import Transcript
@@ -66,18 +67,11 @@ class Store:
             (run.id, encode(run)),
         )
 
-    def save_trial(
-        self, run_id: str, position: int, trial: Trial, redactor: Redactor | None = None, card: Scorecard | None = None
-    ) -> None:
-        card, case = card or trial.scorecard(), trial.case
-        if case.scene.recording is not None:  # The transcript is the recording.
-            case = replace(case, scene=replace(case.scene, recording=None))
-        row = _row(card, case, trial.transcript)
-        if redactor and any(map(redactor.shows, row)):
-            # Values are redacted, not their JSON, in which a password could match a number or a field's name.
-            row = _row(*redactor.within((card, case, trial.transcript)))
-        outcome = card.outcome.value if card.verdicts else UNGRADED
-        self._write(f"INSERT OR REPLACE INTO trials VALUES ({_RUN}, ?, ?, ?, ?)", (run_id, position, outcome, *row))
+    def save_trials(self, run_id: str, trials: Iterable[tuple[int, Trial]], redactor: Redactor) -> None:
+        """Each at its position, in one commit."""
+        rows = [(run_id, position, *_row(trial, redactor)) for position, trial in trials]
+        with self.transaction(), self._writing():
+            self._connection.executemany(f"INSERT OR REPLACE INTO trials VALUES ({_RUN}, ?, ?, ?, ?)", rows)
 
     def rearrange(self, run_id: str, final: Mapping[int, int], ungraded: Mapping[int, int]) -> None:
         """Give a run's trials new positions, wholly or not at all. Both map new to old; other trials are set aside."""
@@ -121,7 +115,7 @@ class Store:
 
     def _last_run(self, condition: str, *values: str) -> Run | None:
         found = list(self._read(f"SELECT body FROM runs {condition} ORDER BY number DESC LIMIT 1", values))
-        return decode(Run, json.loads(found[0][0])) if found else None
+        return decode_json(Run, found[0][0]) if found else None
 
     def definitions(self, run_id: str) -> Iterator[tuple[int, Scorecard, Case]]:
         """Every row of a run, those set aside last. One that is not graded has no verdicts."""
@@ -129,7 +123,7 @@ class Store:
         for part in ("position >= 0", "position < 0"):
             query = f"SELECT {columns} FROM trials WHERE run = {_RUN} AND {part} ORDER BY position"
             for position, outcome, scorecard, definition in self._read(query, (run_id,)):
-                card, case = decode(Scorecard, json.loads(scorecard)), decode(Case, json.loads(definition))
+                card, case = decode_json(Scorecard, scorecard), decode_json(Case, definition)
                 yield position, replace(card, verdicts=()) if outcome == UNGRADED else card, case
 
     def transcript(self, run_id: str, position: int) -> Transcript:
@@ -138,12 +132,12 @@ class Store:
 
     def scorecards(self, run_id: str) -> Iterator[Scorecard]:
         for (card,) in self._read(f"SELECT scorecard {_OF_RUN} ORDER BY position", (run_id,)):
-            yield decode(Scorecard, json.loads(card))
+            yield decode_json(Scorecard, card)
 
     def trials(self, run_id: str, outcome: Outcome | None = None) -> Iterator[Trial]:
         query = f"SELECT scorecard, detail {_OF_RUN} AND outcome = coalesce(?, outcome) ORDER BY position"
         for scorecard, detail in self._read(query, (run_id, outcome and outcome.value)):
-            card, parts = decode(Scorecard, json.loads(scorecard)), json.loads(detail)
+            card, parts = decode_json(Scorecard, scorecard), json.loads(detail)
             case, transcript = decode(Case, parts["definition"]), decode(Transcript, parts["transcript"])
             yield Trial(case, card.variant, card.repeat, transcript, card.verdicts)
 
@@ -162,8 +156,13 @@ class Store:
         self._write("INSERT OR REPLACE INTO cache VALUES (?, ?)", (key, encode(value)))
 
     def _write(self, statement: str, values: tuple[object, ...]) -> None:
-        try:
+        with self._writing():
             self._connection.execute(statement, values)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
         except sqlite3.Error as error:
             kept = "What it already holds is intact. If the disk is full, make room; --resume goes on from there"
             raise StoreError(f"cannot write to the store {self.path}: {error}. {kept}") from None
@@ -182,5 +181,16 @@ class Store:
             raise StoreError(f"cannot {action} the store {self.path}: {error}") from None
 
 
-def _row(card: Scorecard, case: Case, transcript: Transcript) -> tuple[str, str]:
-    return encode(card), encode({"reply": transcript.reply, "definition": case, "transcript": transcript})
+def _row(trial: Trial, redactor: Redactor) -> tuple[str, str, str]:
+    card, case = trial.scorecard(), trial.case
+    if case.scene.recording is not None:  # The transcript is the recording.
+        case = replace(case, scene=replace(case.scene, recording=None))
+    scorecard, detail = encode(card), _detail(case, trial.transcript)
+    if redactor.shows(scorecard) or redactor.shows(detail):
+        # Values are redacted, not their JSON, in which a password could match a number or a field's name.
+        scorecard, detail = encode(redactor.within(card)), _detail(*redactor.within((case, trial.transcript)))
+    return card.outcome.value if card.verdicts else UNGRADED, scorecard, detail
+
+
+def _detail(case: Case, transcript: Transcript) -> str:
+    return encode({"reply": transcript.reply, "definition": case, "transcript": transcript})

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.codec import decode
@@ -12,6 +15,7 @@ from qalab.core.suite import Run
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
 from qalab.runtime.files import read_text
+from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 
 FORMAT = 1
@@ -31,11 +35,15 @@ def import_document(path: Path, store: Store) -> str:
     try:
         run = decode(Run, document["run"])
         store.save_run(run)
-        with store.transaction():
-            for position, entry in enumerate(document["trials"]):
-                card, case = decode(Scorecard, entry), decode(Case, entry["definition"])
-                trial = Trial(case, card.variant, card.repeat, decode(Transcript, entry["transcript"]), card.verdicts)
-                store.save_trial(run.id, position, trial, card=card)
+        store.save_trials(run.id, enumerate(map(_trial, document["trials"])), Redactor())
     except (ValueError, LookupError, TypeError) as error:
         raise ConfigError(f"the result file is damaged: {' '.join(str(error).split())[:200]}", path) from None
     return run.id
+
+
+def _trial(entry: dict[str, Any]) -> Trial:
+    card, case = decode(Scorecard, entry), decode(Case, entry["definition"])
+    transcript = decode(Transcript, entry["transcript"])
+    if card.case_hash != case.content_hash:  # A recorded case is stored without its recording, and hashed with it.
+        case = replace(case, scene=replace(case.scene, recording=transcript))
+    return Trial(case, card.variant, card.repeat, transcript, card.verdicts)

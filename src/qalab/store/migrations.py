@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from qalab.core.errors import StoreError
 
 
-@dataclass(frozen=True)
-class Migration:
+class Migration(Struct, frozen=True):
     name: str
     statements: tuple[str, ...]
 

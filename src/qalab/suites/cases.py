@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.codec import digest

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import yaml
+from msgspec import to_builtins
+from msgspec.structs import asdict
 
 from qalab.core.case import Case, CheckSpec
 from qalab.core.errors import ConfigError
@@ -50,6 +51,7 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "judge_exam": suite.judge_exam,
         "repeat": suite.repeat if suite.repeat > 1 else None,
         "timeouts_fail": suite.timeouts_fail or None,
+        **to_builtins(suite.limits),
         "gate": _gate(suite.gate),
         "cases": list(map(_case, suite.cases)),
     }

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import uuid
-from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import Field
 from yarl import URL
 
@@ -47,8 +48,7 @@ class A2aConfig(LiveConfig):
         return A2aTarget(self, runtime)
 
 
-@dataclass(frozen=True, slots=True)
-class Interface:
+class Interface(Struct, frozen=True):
     """Where the card says to send requests. `params` go with each."""
 
     url: URL

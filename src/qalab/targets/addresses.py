@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import quote
 
+from msgspec import Struct
 from pydantic import AfterValidator
 from yarl import URL
 
@@ -54,8 +54,7 @@ Url = Annotated[Filled, AfterValidator(check_url)]
 Headers = Annotated[dict[str, Text], AfterValidator(_check_headers)]
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(Struct, frozen=True):
     """`url` holds no user name or password: they have become a header."""
 
     url: URL

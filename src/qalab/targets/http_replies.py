@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
@@ -19,8 +21,7 @@ _STOPPED = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Paths:
+class Paths(Struct, frozen=True):
     reply: JsonPath | None
     tool_calls: JsonPath | None
     retrieved: JsonPath | None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
 
+from msgspec.structs import replace
 from pydantic import Field, model_validator
 from yarl import URL
 

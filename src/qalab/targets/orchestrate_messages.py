@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault

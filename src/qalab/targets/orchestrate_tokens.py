@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import monotonic
 from typing import Protocol
+
+from msgspec import Struct
 
 from qalab.core.errors import Cause, Fault
 from qalab.runtime.context import Runtime
@@ -25,8 +27,7 @@ class TokenSource(Protocol):
         """A token that is good now and already redacted, or a Fault."""
 
 
-@dataclass(frozen=True)
-class GivenToken:
+class GivenToken(Struct, frozen=True):
     value: str
 
     async def token(self) -> str:

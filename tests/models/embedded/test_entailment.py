@@ -1,8 +1,8 @@
 import asyncio
 import math
-from dataclasses import astuple
 
 import pytest
+from msgspec.structs import astuple
 
 from qalab.models.registry import open_entailer
 from tests.support.embedded import open_runtime

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
+
+from msgspec import Struct
 
 from qalab.core.chat import ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import digest
@@ -29,8 +30,7 @@ SAMPLE_TEXT = "The quick brown fox jumps over the lazy dog. " * 3
 SAMPLE_REPLY = 9
 
 
-@dataclass(frozen=True, slots=True)
-class Speed:
+class Speed(Struct, frozen=True):
     """Tokens a second."""
 
     reading: float

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+
+from msgspec import Struct
 
 from qalab.core.errors import ConfigError
 from qalab.models.embedded.catalogue import CHAT_MODELS, Release
@@ -14,8 +15,7 @@ _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/((?:\w[\w.+-]*/)*\w[\w.+-]*)", re
 _CHOICES = "local, local:small, local:tiny, local:PATH.gguf or local:OWNER/REPOSITORY/FILE.gguf"
 
 
-@dataclass(frozen=True, slots=True)
-class HubName:
+class HubName(Struct, frozen=True):
     repository: str
     path: str
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
+from msgspec.structs import replace
 from pydantic_ai import direct, models
 from pydantic_ai.settings import ModelSettings
 from yarl import URL
