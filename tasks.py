@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-DEMO = ("probe", "examples/bike-shop/prompt.md", "--model", "local:small", "--cases", "14")
+DEMO = ("probe", "examples/bike-shop/prompt.md", "--model", "local:small", "--cases", "21")
 
 OLDEST_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parent

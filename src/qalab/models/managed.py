@@ -14,21 +14,22 @@ SMALLEST_CAP = 256
 
 
 class Managed:
-    def __init__(self, client: Model, caller: Caller, *, retry_cut_off: bool = False, free: bool = False) -> None:
-        self._client, self._caller, self._retry_cut_off, self._free = client, caller, retry_cut_off, free
+    def __init__(self, client: Model, caller: Caller, *, retry_cut_off: bool = False) -> None:
+        self._client, self._caller, self._retry_cut_off = client, caller, retry_cut_off
 
     async def complete(self, request: ChatRequest) -> ChatReply:
-        reply, seconds = await self._caller.call(lambda: self._client.complete(request), self._cost)
+        reply, seconds = await self._caller.call(lambda: self._client.complete(request), _cost)
         if self._retry_cut_off and _broken_off(reply, request):
             with suppress(Fault):  # Half a reply is still evidence.
-                reply, seconds = await self._caller.call(lambda: self._client.complete(request), self._cost)
+                reply, seconds = await self._caller.call(lambda: self._client.complete(request), _cost)
         return ChatReply(reply.text, reply.calls, reply.finish, reply.usage, reply.seconds or seconds)
-
-    def _cost(self, reply: ChatReply) -> float | None:
-        return 0 if self._free else reply.usage.cost_usd if reply.usage else None
 
     async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
         return await self._client.estimate_seconds(system_prompt, calls) if isinstance(self._client, Paced) else None
+
+
+def _cost(reply: ChatReply) -> float | None:
+    return reply.usage.cost_usd if reply.usage else None
 
 
 def _broken_off(reply: ChatReply, request: ChatRequest) -> bool:

@@ -39,7 +39,7 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
         provider, _, name = spec.partition(":")
         model = await plugins.load("model", provider).open_model(name, runtime)
         if provider == EMBEDDED:  # It keeps its own queue and time, and has no passing faults.
-            model = Managed(model, Caller(runtime, spec, None, resend=False, deadline=False), free=True)
+            model = Managed(model, Caller(runtime, spec, None, resend=False, deadline=False))
         runtime.models[spec] = model
     return runtime.models[spec]
 

@@ -67,7 +67,7 @@ class EmbeddedChat:
         if not (text.strip() or calls or cut_off):
             raise Fault(Cause.EMPTY_REPLY, "the model gave an empty reply")
         written = result["tokens_predicted"]
-        usage = Usage(len(prompt) + written, len(prompt), written, self._name)
+        usage = Usage(len(prompt) + written, len(prompt), written, self._name, cost_usd=0)
         return ChatReply(text.strip(), calls, "length" if cut_off else "stop", usage, perf_counter() - started)
 
     async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
