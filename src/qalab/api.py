@@ -42,6 +42,7 @@ class RunOptions(TypedDict, total=False):
     only_failed: bool
     ids: Sequence[str]
     tags: Sequence[str]
+    baseline: File | None
 
 
 class ProbeOptions(RunOptions, total=False):
@@ -57,9 +58,11 @@ class ProbeOptions(RunOptions, total=False):
     save: File | None
 
 
-async def arun(suite: File, *, progress: bool = True, **options: Unpack[RunOptions]) -> Result:
+async def arun(
+    suite: File, *, progress: bool = True, until_decided: bool = False, **options: Unpack[RunOptions]
+) -> Result:
     """Run a suite file. The options are those of `qalab run`. Raises ConfigError for bad configuration."""
-    return await run_suite(_bench(dict(options), progress), Path(suite))
+    return await run_suite(_bench({**options, "until_decided": until_decided}, progress), Path(suite))
 
 
 async def aprobe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:
@@ -69,9 +72,9 @@ async def aprobe(prompt_file: File, *, progress: bool = True, **options: Unpack[
     return await run_probe(_bench(common, progress), Probing(prompt_file=prompt_file, **own))
 
 
-def run(suite: File, *, progress: bool = True, **options: Unpack[RunOptions]) -> Result:
+def run(suite: File, *, progress: bool = True, until_decided: bool = False, **options: Unpack[RunOptions]) -> Result:
     """`arun`, for code that does not await. It works inside a running event loop too."""
-    return _wait_for(arun(suite, progress=progress, **options))
+    return _wait_for(arun(suite, progress=progress, until_decided=until_decided, **options))
 
 
 def probe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qalab.analysis.gate import apply_gate
-from qalab.analysis.summary import summarise
+from qalab.analysis.assessment import assess
 from qalab.core.suite import Gate, Run
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
@@ -56,7 +55,7 @@ def test_cases_that_raise_stay_in_the_count_and_keep_the_gate_shut(command, writ
 def ruling(outcomes, gate, planned):
     cards = [Scorecard(str(n), 0, outcome, None, "", "", (), ()) for n, outcome in enumerate(outcomes)]
     run = Run("id", "suite", "run", "", planned, (), gate)
-    return Outcome.worst(each.outcome for each in apply_gate(run, summarise(cards)))
+    return Outcome.worst(each.outcome for each in assess(run, lambda: cards, None).gate)
 
 
 @given(st.lists(st.sampled_from(Outcome), min_size=1), st.floats(0, 1), st.floats(0, 1), st.integers(0, 2))

@@ -37,6 +37,8 @@ def test_a_store_of_every_format_opens_whole(version):
     for kept in documents:
         result = qalab.Result(Path(), kept["run"]["id"])
         result.write_json(text := io.StringIO())
+        for ruling in kept["gate"]:
+            del ruling["reason"]  # Its wording is drawn afresh, not stored.
         assert holds(json.loads(text.getvalue()), kept)
         decoded = [{"definition": t.case, "transcript": t.transcript, "verdicts": t.verdicts} for t in result.trials()]
         assert holds(json.loads(encode(decoded)), [{key: trial[key] for key in decoded[0]} for trial in kept["trials"]])

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from qalab.analysis.intervals import Rate, Tally, pass_k, pass_rate
+from qalab.analysis.repeats import Repeats
 from qalab.core.spend import Spend
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
@@ -44,6 +45,8 @@ class Summary(Counts, frozen=True):
     failure_modes: dict[str, int]
     causes: dict[str, int]
     spend: dict[str, Spend]
+    case_minimums: int
+    repeats: Repeats | None = None
 
 
 class _Group:
@@ -79,7 +82,7 @@ class _CheckGroup:
 
 def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = None) -> Summary:
     """`helpers` is what the judge and the author spent."""
-    agent = Spend()
+    agent, case_minimums = Spend(), 0
     whole = _Group()
     categories: defaultdict[str, _Group] = defaultdict(_Group)
     tags: defaultdict[str, _Group] = defaultdict(_Group)
@@ -88,6 +91,7 @@ def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = 
     causes: Counter[str] = Counter()
     for card in cards:
         whole.add(card)
+        case_minimums += card.min_score is not None
         if card.spend:
             agent += card.spend
         if card.category:
@@ -119,4 +123,5 @@ def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = 
         failure_modes=dict(modes.most_common()),
         causes=dict(causes.most_common()),
         spend={"agent": agent, **(helpers or {})},
+        case_minimums=case_minimums,
     )

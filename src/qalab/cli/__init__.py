@@ -8,10 +8,14 @@ import gc
 import click
 
 from qalab.cli.probe import probe
+from qalab.cli.stored import diff, report
 from qalab.cli.suites import regrade, run, schema, validate
 
 
-@click.group(commands=[probe, run, regrade, validate, schema], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[probe, run, regrade, diff, report, validate, schema],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="qalab", prog_name="qalab")
 def main() -> None:
     """Find where your AI agent breaks, with evidence.

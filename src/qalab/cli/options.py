@@ -56,6 +56,7 @@ _AGENT_OPTIONS = (
     _flag("--dry-run", "Estimate calls and cost, and call nothing."),
 )
 _GRADING_OPTIONS = (
+    click.option("--baseline", metavar="RUN", help="Compare with this run: an id, latest, or a result file."),
     click.option("--judge", metavar="MODEL", help="The judge's model, or none. Default: the agent's, if it is hosted."),
     click.option("--judge-exam/--no-judge-exam", default=None, help="Whether the judge must first pass an exam."),
     click.option("--judge-cache/--no-judge-cache", default=None, help="Whether the judge's earlier verdicts are used."),

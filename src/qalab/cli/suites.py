@@ -22,6 +22,7 @@ from qalab.cli.outputs import (
 
 @click.command()
 @click.argument("suite", type=Path)
+@click.option("--until-decided", is_flag=True, help="Stop as soon as the gate, and any comparison, is known.")
 @run_options
 @clear_errors()
 def run(suite: Path, json_file: str | None, show_all: bool, **options: Any) -> None:

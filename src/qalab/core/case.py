@@ -36,7 +36,9 @@ class Scene(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True):
-    """`repeat` is set only on recorded cases, whose repeats are separate rows."""
+    """Only a recorded case has `repeat`, its repeats being separate rows, and `given`: the inputs that were written
+    for it, as against the user's messages in its recording, which are evidence.
+    """
 
     id: str
     turns: tuple[Turn, ...]
@@ -48,6 +50,8 @@ class Case(Struct, frozen=True):
     origin: Literal["authored", "generated", "regression"] = "authored"
     metadata: dict[str, Any] = field(default_factory=dict)
     repeat: int | None = None
+    min_score: float | None = None
+    given: tuple[str, ...] | None = None
 
     def all_checks(self) -> Iterator[CheckSpec]:
         for turn in self.turns:
@@ -57,11 +61,9 @@ class Case(Struct, frozen=True):
     @property
     def content_hash(self) -> str:
         """Changes when what is asked or checked changes, and not with labels or recorded evidence."""
-        # A recorded conversation's own user messages are evidence too; only the opening one is the case's input.
-        turns = self.turns if self.scene.recording is None else self.turns[:1]
         return digest(
             [
-                [turn.input for turn in turns],
+                [turn.input for turn in self.turns] if self.given is None else self.given,
                 [[index, spec.name, spec.value] for index, turn in enumerate(self.turns) for spec in turn.checks],
                 [[spec.name, spec.value] for spec in self.checks],
                 [self.scene.context, self.scene.system_note, self.scene.tool_results, self.expected],

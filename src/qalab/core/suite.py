@@ -59,6 +59,12 @@ class Gate(Struct, frozen=True):
     min_pass_rate: float | None = 1.0
     critical_tags: tuple[str, ...] = ()
     max_inconclusive: float | None = 0.0
+    min_score: float | None = None
+    weights: dict[str, float] = field(default_factory=dict)
+    min_check_scores: dict[str, float] = field(default_factory=dict)
+    min_case_score: float | None = None
+    min_stability: float | None = None
+    regressions: Literal["any", "significant"] | None = None
 
 
 class Price(Struct, frozen=True):
@@ -114,11 +120,19 @@ class Suite(Struct, frozen=True):
         return len(self.cases) * len(self.variants) * self.repeat
 
 
+class Sample(Struct, frozen=True):
+    """A run that may stop early draws its `cases` in a random order, after the `critical` ones."""
+
+    cases: int
+    critical: int
+
+
 class Run(Struct, frozen=True):
     """`planned` counts the trials it set out to do; `notes` are what a reader of its report should know.
 
     `source` is its suite or prompt file, seen from the folder that holds the store. `stop` is why it stopped early.
     `spend` is the judge's and the author's; the agent's is in the trials.
+    It `is_partial` when filters left cases out, and is `decided` when its sample gave the answer before the end.
     """
 
     id: str
@@ -129,9 +143,11 @@ class Run(Struct, frozen=True):
     variants: tuple[Variant, ...]
     gate: Gate
     judge: str | None = None
-    status: Literal["running", "finished", "interrupted", "stopped"] = "running"
+    status: Literal["running", "finished", "decided", "interrupted", "stopped"] = "running"
     ended_at: str | None = None
     notes: tuple[str, ...] = ()
     source: str = ""
     stop: Ending | None = None
+    is_partial: bool = False
+    sample: Sample | None = None
     spend: dict[str, Spend] = field(default_factory=dict)

@@ -22,6 +22,7 @@ class Scorecard(Struct, frozen=True):
     tags: tuple[str, ...]
     verdicts: tuple[Verdict, ...]
     spend: Spend | None = None
+    min_score: float | None = None
 
 
 class Trial(Struct, frozen=True):
@@ -53,4 +54,5 @@ class Trial(Struct, frozen=True):
             case.tags,
             self.verdicts,
             spend_of_transcript(self.transcript),
+            case.min_score,
         )

@@ -11,6 +11,9 @@ from msgspec import Struct
 from qalab.core.errors import Cause
 from qalab.core.transcript import Evidence
 
+RESPONDS = "responds"
+"""The check that a trial gets when its conversation broke off."""
+
 
 class Outcome(StrEnum):
     PASS = "pass"

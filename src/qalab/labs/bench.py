@@ -9,20 +9,24 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError, StoreError
 from qalab.core.protocols import Entailer, Judge, Paced, Progress, Target
 from qalab.core.subject import Aids
-from qalab.core.suite import Limits, Run, Suite
+from qalab.core.suite import Limits, Run, Sample, Suite
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
+from qalab.labs.baseline import Baseline, as_baseline
 from qalab.labs.options import DEFAULT_CONCURRENCY, Options, helper_model
+from qalab.labs.sampling import Watch
 from qalab.labs.survey import Survey
 from qalab.models.metered import Metered
 from qalab.models.registry import entailment_installed, open_entailer, open_model
 from qalab.reports.console import duration, plural
+from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, Runner
@@ -39,6 +43,18 @@ from qalab.suites.checks import CheckBuilder
 
 def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class Work(Struct, frozen=True):
+    """`count` jobs of a suite, which `is_partial` when filters have narrowed it."""
+
+    suite: Suite
+    needs: Survey
+    jobs: Iterable[Job]
+    count: int
+    is_partial: bool
+    baseline: Baseline | None
+    sample: Sample | None = None
 
 
 class Bench:
@@ -101,6 +117,15 @@ class Bench:
                 log.error("the run stopped: %s", error, exc_info=not isinstance(error, ConfigError | StoreError))
                 raise
 
+    def baseline(self, suite: Suite) -> Baseline | None:
+        """`latest` is the latest other run of this same file, where there is one."""
+        if self.options.baseline is None:
+            return None
+        reference = os.fspath(self.options.baseline)
+        if reference == LATEST and (own := self.store.latest_run_of(self._lab, self._source, other_than=self.run_id)):
+            reference = own.id
+        return as_baseline(find_result(self.home, reference), suite.name, suite.variants)
+
     def judge_model(self, suite_judge: str | None, agent_model: str | None) -> str | None:
         chosen = self.options.judge or suite_judge or self.settings.get("QALAB_JUDGE")
         return helper_model(chosen, agent_model or self.options.model)
@@ -113,11 +138,10 @@ class Bench:
         choices = (self.options.judge_exam, suite.judge_exam, self.settings.switch("QALAB_JUDGE_EXAM"), True)
         return next(choice for choice in choices if choice is not None)
 
-    async def play(
-        self, suite: Suite, needs: Survey, targets: Mapping[str, Target], jobs: Iterable[Job], count: int
-    ) -> None:
-        """Do `count` jobs of the suite, storing each reply and each trial as it comes."""
+    async def play(self, work: Work, targets: Mapping[str, Target]) -> None:
+        """Do the jobs, storing each reply and each trial as it comes."""
         runtime, store, build = self.runtime, self.store, CheckBuilder()
+        suite, needs, jobs, count = work.suite, work.needs, work.jobs, work.count
         judge = self.judge_of(suite, needs)
         aids = Aids(suite.folder, runtime.timeout)
         for spec in needs.with_code.values():
@@ -130,9 +154,13 @@ class Bench:
         await self._announce(suite, targets, needs.turns * suite.repeat * count // suite.trial_count, count)
         began = self.continued.started_at if self.continued else _now()
         run = Run(self.run_id, suite.name, self._lab, began, suite.trial_count, suite.variants, suite.gate, judge)
-        run = runtime.redactor.within(replace(run, source=self._source, spend=dict(runtime.spend)))
+        run = runtime.redactor.within(
+            replace(run, source=self._source, spend=dict(runtime.spend), is_partial=work.is_partial, sample=work.sample)
+        )
         store.save_run(run)
+        store.save_diff(run.id, None)
         self.started = True
+        watch = Watch(run, suite.repeat * len(suite.variants), store, work.baseline)
 
         committer = Committer(store, run.id, runtime.redactor)
 
@@ -153,8 +181,15 @@ class Bench:
         runner = Runner(targets, Grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished)
         try:
             with self.progress.trials(count) as advance:
-                await runner.run(jobs, min(self._limits.concurrency or DEFAULT_CONCURRENCY, count))
-            run = replace(run, status="stopped" if runtime.budget.stop else "finished")
+                await runner.run(
+                    watch.until_decided(jobs) if work.sample else jobs,
+                    min(self._limits.concurrency or DEFAULT_CONCURRENCY, count),
+                )
+            run = replace(run, status="stopped" if runtime.budget.stop else "decided" if watch.decided else "finished")
+            if work.sample:
+                runtime.note(watch.account())
+            if work.baseline:
+                store.save_diff(run.id, work.baseline.compared_with(run, lambda: store.scorecards(run.id)))
         except BaseException as error:
             run = replace(run, status="stopped" if isinstance(error, Exception) else "interrupted")
             raise

@@ -62,7 +62,8 @@ def estimate(
     author: str | None,
 ) -> Estimate:
     variant = suite.variants[0]
-    agent, judging, writing = _Tally(variant.config.get("model")), _Tally(judge), _Tally(author)
+    agents = {each.name: _Tally(each.config.get("model")) for each in suite.variants}
+    judging, writing = _Tally(judge), _Tally(author)
     forms: Counter[str] = Counter()
     trials = 0
     for job in jobs:
@@ -73,7 +74,9 @@ def estimate(
         )
         exchanges = list((job.heard or job.case.scene.recording or Transcript(())).exchanges)
         for turn in job.case.turns[len(exchanges) :] if job.variant.kind != "recorded" else ():
-            agent.add(standing + _tokens([turn.input, [(e.input, e.reply) for e in exchanges]]), reply_tokens)
+            agents[job.variant.name].add(
+                standing + _tokens([turn.input, [(e.input, e.reply) for e in exchanges]]), reply_tokens
+            )
             exchanges.append(Exchange(turn.input, (Message("assistant", "word" * reply_tokens),)))
         for spec in job.case.all_checks() if judge else ():
             if form := _FORMS.get(spec.name.removeprefix("not_")):
@@ -91,5 +94,6 @@ def estimate(
         writing.add(
             calls * (AUTHOR_INSTRUCTION_TOKENS + _tokens(variant.system_prompt)), len(suite.cases) * PROBE_TOKENS, calls
         )
-    tallies = {"agent": agent, "judge": judging, "author": writing}
+    tallies = {"agent" if len(agents) == 1 else f"agent {name}": tally for name, tally in agents.items()}
+    tallies |= {"judge": judging, "author": writing}
     return Estimate(trials, {party: tally.share(runtime) for party, tally in tallies.items() if tally.calls})

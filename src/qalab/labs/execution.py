@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
 from qalab.core.suite import Suite
-from qalab.labs.bench import Bench
+from qalab.labs.bench import Bench, Work
 from qalab.labs.carrying import Carried, jobs_left, match
+from qalab.labs.sampling import shuffled
 from qalab.labs.selection import chosen_ids, narrowed, remember_choice
 from qalab.labs.survey import Survey, survey
 from qalab.reports.console import plural
@@ -19,39 +20,50 @@ if TYPE_CHECKING:
 
 
 async def execute(bench: Bench, suite: Suite, targets: Mapping[str, Target]) -> None:
-    suite, needs, ids, carried = _prepare(bench, suite)
+    work, ids, carried = _prepare(bench, suite)
     if bench.continued:
         bench.store.rearrange(bench.run_id, carried.final, carried.heard)
         carried.heard = {position: position for position in carried.heard}
     if ids or bench.continued:
         remember_choice(bench.store, bench.run_id, ids)
-    jobs = jobs_left(suite, carried, bench.store, bench.run_id, as_they_are=False)
-    await bench.play(suite, needs, targets, jobs, suite.trial_count - len(carried.final))
+    await bench.play(work, targets)
 
 
 def rehearse(bench: Bench, suite: Suite, author: str | None = None) -> Estimate:
     from qalab.labs.estimate import estimate
 
-    suite, needs, _, carried = _prepare(bench, suite)
-    jobs = jobs_left(suite, carried, bench.store, bench.run_id, as_they_are=False)
-    judge, exam = bench.judge_of(suite, needs), bench.examines_judge(suite)
-    return estimate(suite, jobs, bench.runtime, bench.store, judge=judge, exam=exam, author=author)
+    work = _prepare(bench, suite)[0]
+    judge, exam = bench.judge_of(suite, work.needs), bench.examines_judge(suite)
+    return estimate(work.suite, work.jobs, bench.runtime, bench.store, judge=judge, exam=exam, author=author)
 
 
-def _prepare(bench: Bench, suite: Suite) -> tuple[Suite, Survey, set[str] | None, Carried]:
-    runtime, earlier = bench.runtime, bench.continued
+def _prepare(bench: Bench, suite: Suite) -> tuple[Work, set[str] | None, Carried]:
+    baseline, sample = bench.baseline(suite), None
     if (ids := chosen_ids(suite, bench.options, bench.store, bench.last)) is not None:
         whole, suite = len(suite.cases), narrowed(suite, ids)
-        runtime.note(
-            f"Only {len(suite.cases):,} of the suite's {whole:,} cases were chosen. The gate covers just those."
-        )
+        chosen = f"Only {len(suite.cases):,} of the suite's {whole:,} cases were chosen."
+        bench.runtime.note(f"{chosen} The gate covers just those.")
+    # A run that has been looked at along the way must keep to the test that allows for it.
+    if bench.options.until_decided or (bench.continued and bench.continued.sample):
+        suite, sample = shuffled(suite)
     needs = survey(suite.cases)
+    carried = _carried(bench, suite, needs)
+    jobs = jobs_left(suite, carried, bench.store, bench.run_id, as_they_are=False)
+    return (
+        Work(suite, needs, jobs, suite.trial_count - len(carried.final), ids is not None, baseline, sample),
+        ids,
+        carried,
+    )
+
+
+def _carried(bench: Bench, suite: Suite, needs: Survey) -> Carried:
+    runtime, earlier = bench.runtime, bench.continued
     if earlier is None:
         if bench.options.continues:
             runtime.say("There is no earlier run of this file to go on with, so this one starts from the beginning.")
-        return suite, needs, ids, Carried()
+        return Carried()
     if suite.variants[0].kind == "recorded":  # Its evidence is in the file, may have changed, and costs nothing.
-        return suite, needs, ids, Carried()
+        return Carried()
     if runtime.redactor.within(suite.variants) != earlier.variants:
         raise ConfigError(
             f"the agent's model, prompt, tools or address has changed since the run {earlier.id}. Start a new run"
@@ -62,4 +74,4 @@ def _prepare(bench: Bench, suite: Suite) -> tuple[Suite, Survey, set[str] | None
     account = f"Continued: {plural(kept, 'trial')} kept, {heard:,} taken up from stored replies"
     dropped = f" Left out: {carried.dropped:,} of cases since changed or removed." if carried.dropped else ""
     runtime.note(f"{account}, {suite.trial_count - kept - heard:,} to run.{dropped}")
-    return suite, needs, ids, carried
+    return carried

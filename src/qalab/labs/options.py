@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 
 from msgspec import Struct, field
 
@@ -36,6 +37,8 @@ class Options(Struct, frozen=True, kw_only=True):
     ids: Sequence[str] = ()
     tags: Sequence[str] = ()
     dry_run: bool = False
+    baseline: str | PathLike[str] | None = None
+    until_decided: bool = False
 
     def __post_init__(self) -> None:
         if self.concurrency is not None and not 1 <= self.concurrency <= MAX_CONCURRENCY:

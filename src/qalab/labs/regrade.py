@@ -12,11 +12,12 @@ from qalab.core.errors import Cause, ConfigError
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Run, Suite
 from qalab.core.transcript import Ending, Exchange
-from qalab.labs.bench import Bench
+from qalab.labs.bench import Bench, Work
 from qalab.labs.carrying import jobs_left, match
 from qalab.labs.selection import narrowed, recall_choice, remember_choice
 from qalab.labs.survey import survey
 from qalab.models.registry import NONE
+from qalab.reports.finding import find_result
 from qalab.reports.result import Result
 from qalab.runner.trials import plan
 from qalab.store.database import Store
@@ -41,7 +42,7 @@ class _Absent:
 
 
 async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Result:
-    earlier = Result.find(bench.home, reference)
+    earlier = find_result(bench.home, reference)
     run = earlier.run
     source = suite_file or (bench.home.resolve().parent / run.source if run.lab == "run" else None)
     if source and not suite_file and not source.is_file():
@@ -64,7 +65,8 @@ async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Resu
             runtime.note(f"These are the replies of the run {run.id}, graded again. The agent was not called.")
             remember_choice(bench.store, bench.run_id, ids)
             targets = {variant.name: target for variant in suite.variants}
-            await bench.play(suite, survey(suite.cases), targets, jobs, suite.trial_count)
+            work = Work(suite, survey(suite.cases), jobs, suite.trial_count, ids is not None, bench.baseline(suite))
+            await bench.play(work, targets)
     return bench.result()
 
 

@@ -43,7 +43,7 @@ class Estimate(Struct, frozen=True):
         for party, share in self.parties.items():
             tokens = "unknown tokens" if share.tokens is None else f"about {plural(share.tokens, 'token')}"
             cost = "unknown cost" if share.cost_usd is None else f"about {dollars(share.cost_usd)}"
-            lines.append(f"  {party:<7}{plural(share.calls, 'call')}, {tokens}, {cost}  {share.model or ''}".rstrip())
+            lines.append(f"  {party:<6} {plural(share.calls, 'call')}, {tokens}, {cost}  {share.model or ''}".rstrip())
         if any(share.model and share.cost_usd is None for share in self.parties.values()):
             lines.append("--price MODEL=IN,OUT gives a model's price, in dollars a million tokens.")
         lines.append(

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import os
-import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO
 
-from qalab.analysis.gate import apply_gate
-from qalab.analysis.summary import summarise
-from qalab.core.codec import encode
-from qalab.core.errors import ConfigError
-from qalab.core.trial import Trial
+from qalab.analysis.assessment import assess
+from qalab.analysis.diff import Diff
+from qalab.core.codec import decode, encode
+from qalab.core.errors import StoreError
+from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
-from qalab.runtime.files import is_file
 from qalab.runtime.run_log import log_path
 from qalab.store.database import Store
-from qalab.store.documents import FORMAT, import_document
+from qalab.store.documents import FORMAT
 
 EXIT_CODES = {Outcome.PASS: 0, Outcome.FAIL: 1, Outcome.INCONCLUSIVE: 3}
 INTERRUPTED = 130
@@ -29,29 +26,22 @@ class Result:
     """The result of a run. Its trials stay in the store, and are read as they are asked for."""
 
     def __init__(self, home: Path, run_id: str) -> None:
-        self.home = home.absolute()
-        self.log = log_path(home, run_id)
+        self.home, self.log = home.absolute(), log_path(home, run_id)
         with closing(Store(home)) as store:
-            self.run = store.load_run(run_id)
-            self.summary = summarise(store.scorecards(run_id), self.run.spend)
-        self.gate = apply_gate(self.run, self.summary)
+            self.run, diff = store.load_run(run_id), store.load_diff(run_id)
+        try:
+            self.compare(None if diff is None else decode(Diff, diff))
+        except ValueError as error:
+            raise StoreError(f"the run {run_id} is damaged: {error}") from None
 
-    @classmethod
-    def find(cls, home: Path, reference: str) -> Result:
-        """The run that an id, `latest` or the path of a result file names."""
-        if is_file(Path(reference)):
-            with ExitStack() as cleanup:
-                scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="qalab-")))
-                with closing(Store(scratch)) as store:
-                    run_id = import_document(Path(reference), store)
-                result = cls(scratch, run_id)
-                weakref.finalize(result, cleanup.pop_all().close)
-            return result
-        with closing(Store(home, create=False)) as store:
-            run = store.latest_run() if reference == "latest" else store.find_run(reference)
-        if run is None:
-            raise ConfigError(f"{reference!r} is neither a result file nor a run in {home}")
-        return cls(home, run.id)
+    def compare(self, diff: Diff | None) -> None:
+        """Draw the conclusions, with this as how the run compares with its baseline."""
+        found = assess(self.run, self.scorecards, diff)
+        self.diff, self.summary, self.variants, self.gate = diff, found.summary, found.variants, found.gate
+
+    def scorecards(self) -> Iterator[Scorecard]:
+        with closing(Store(self.home)) as store:
+            yield from store.scorecards(self.run.id)
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -84,7 +74,8 @@ class Result:
             with Path(destination).open("w", encoding="utf-8") as file:
                 return self.write_json(file)
         head = {"format": FORMAT, "run": self.run, "outcome": self.outcome, "gate": self.gate, "summary": self.summary}
-        destination.write(encode(head)[:-1] + ',"trials":[')
+        compared = {name: part for name, part in (("diff", self.diff), ("variants", self.variants)) if part}
+        destination.write(encode(head | compared)[:-1] + ',"trials":[')
         with closing(Store(self.home)) as store:
             for index, trial in enumerate(store.trial_documents(self.run.id)):
                 destination.write(f"{',' if index else ''}\n{trial}")

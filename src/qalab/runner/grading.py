@@ -14,11 +14,8 @@ from qalab.core.protocols import Check
 from qalab.core.subject import Aids, Subject
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Transcript
-from qalab.core.verdict import Finding, Outcome, Verdict
+from qalab.core.verdict import RESPONDS, Finding, Outcome, Verdict
 from qalab.runtime.redaction import MASK
-
-RESPONDS = "responds"
-"""The check that a trial gets when its conversation broke off."""
 
 _OPPOSITE = {Outcome.PASS: Outcome.FAIL, Outcome.FAIL: Outcome.PASS, Outcome.INCONCLUSIVE: Outcome.INCONCLUSIVE}
 _UNSEEN = {

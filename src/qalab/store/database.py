@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -108,10 +109,9 @@ class Store:
     def latest_run(self) -> Run | None:
         return self._last_run("")
 
-    def latest_run_of(self, lab: str, source: str) -> Run | None:
-        return self._last_run(
-            "WHERE json_extract(body, '$.lab') = ? AND json_extract(body, '$.source') = ?", lab, source
-        )
+    def latest_run_of(self, lab: str, source: str, other_than: str = "") -> Run | None:
+        of_file = "json_extract(body, '$.lab') = ? AND json_extract(body, '$.source') = ?"
+        return self._last_run(f"WHERE {of_file} AND id != ?", lab, source, other_than)
 
     def _last_run(self, condition: str, *values: str) -> Run | None:
         found = list(self._read(f"SELECT body FROM runs {condition} ORDER BY number DESC LIMIT 1", values))
@@ -133,6 +133,18 @@ class Store:
     def scorecards(self, run_id: str) -> Iterator[Scorecard]:
         for (card,) in self._read(f"SELECT scorecard {_OF_RUN} ORDER BY position", (run_id,)):
             yield decode_json(Scorecard, card)
+
+    def unbroken_count(self, run_id: str) -> int:
+        """How many trials are graded, from the first, before one that is not."""
+        positions = self._read(f"SELECT position {_OF_RUN} ORDER BY position", (run_id,))
+        return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1][0], enumerate(positions)))
+
+    def save_diff(self, run_id: str, diff: object) -> None:
+        """How a run compared with its baseline, which may be a file that will change."""
+        self.remember(f"diff:{run_id}", diff)
+
+    def load_diff(self, run_id: str) -> Any:
+        return self.recall(f"diff:{run_id}")
 
     def trials(self, run_id: str, outcome: Outcome | None = None) -> Iterator[Trial]:
         query = f"SELECT scorecard, detail {_OF_RUN} AND outcome = coalesce(?, outcome) ORDER BY position"

@@ -6,8 +6,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
@@ -35,6 +33,7 @@ def import_document(path: Path, store: Store) -> str:
     try:
         run = decode(Run, document["run"])
         store.save_run(run)
+        store.save_diff(run.id, document.get("diff"))
         store.save_trials(run.id, enumerate(map(_trial, document["trials"])), Redactor())
     except (ValueError, LookupError, TypeError) as error:
         raise ConfigError(f"the result file is damaged: {' '.join(str(error).split())[:200]}", path) from None
@@ -44,6 +43,4 @@ def import_document(path: Path, store: Store) -> str:
 def _trial(entry: dict[str, Any]) -> Trial:
     card, case = decode(Scorecard, entry), decode(Case, entry["definition"])
     transcript = decode(Transcript, entry["transcript"])
-    if card.case_hash != case.content_hash:  # A recorded case is stored without its recording, and hashed with it.
-        case = replace(case, scene=replace(case.scene, recording=transcript))
     return Trial(case, card.variant, card.repeat, transcript, card.verdicts)

@@ -54,6 +54,7 @@ def _entries(node: Node) -> Iterator[Node]:
 def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:
     _check_no_stray_checks(node)
     turns = _turns(node, form)
+    given = tuple(turn.input for turn in turns)
     recording = _recording(node, form, turns)
     if recording:
         scripted = [turn.checks for turn in turns] + [()] * len(recording.exchanges)
@@ -76,6 +77,8 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         origin=form.origin,
         metadata=form.metadata,
         repeat=(form.repeat or 0) if is_recorded else None,
+        min_score=form.min_score,
+        given=given if is_recorded else None,
     )
     _check_sound(node, case, variant)
     return case

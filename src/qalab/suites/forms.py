@@ -50,6 +50,7 @@ class CaseForm(Form):
     expected: Annotated[Text | None, BeforeValidator(_json_as_text)] = None
     tags: Texts = []
     checks: Checks = []
+    min_score: Share | None = Field(None, description="The least score that the gate takes of this case.")
     category: Filled | None = None
     origin: Literal["authored", "generated", "regression"] = "authored"
     metadata: dict[str, Json] = {}
@@ -78,9 +79,24 @@ class ToolForm(Form):
 
 
 class GateForm(Form):
-    min_pass_rate: Share | None = Field(None, description="By default 1, or 0 beside critical_tags.")
+    min_pass_rate: Share | None = Field(None, description="By default 1, or 0 beside another rule that can fail.")
     critical_tags: Texts = Field([], description="Every trial with one of these tags must pass.")
     max_inconclusive: Share = Field(0, description="The share of trials that may be inconclusive.")
+    min_score: Share | None = Field(None, description="The least weighted score over all cases.")
+    weights: dict[str, NonNegativeFloat] = Field({}, description="Checks' weights in a score. By default 1.")
+    min_check_scores: dict[str, Share] = Field({}, description="The least mean score of each of these checks.")
+    min_case_score: Share | None = Field(None, description="The least score of a case with no min_score of its own.")
+    min_stability: float | None = Field(
+        None, gt=0.5, le=1, description="The share of a case's repeats that must agree."
+    )
+    regressions: Literal["any", "significant"] | None = Field(None, description="Which falls from the baseline fail.")
+
+
+class VariantsForm(Form):
+    """Every prompt is tried on every model, and each pair is tested against the first."""
+
+    prompts: Annotated[list[Filled], ONE_OR_MORE] = Field([], description="Paths of system prompts.")
+    models: Annotated[list[Filled], ONE_OR_MORE] = []
 
 
 class PriceForm(Form):
@@ -94,6 +110,7 @@ class SuiteForm(Form):
     name: Filled | None = Field(None, description="By default, the file's name.")
     description: Text | None = None
     target: Any
+    variants: VariantsForm | None = None
     judge: Filled | None = Field(None, description="A model, or none. By default, the target's model if it is hosted.")
     judge_exam: bool | None = Field(None, description="Whether the judge must first pass its exam.")
     checks: Checks = Field([], description="Checks that apply to every case.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from qalab.core.codec import decode
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.suite import Gate, Limits, Price, Source, Suite
 from qalab.models.registry import EMBEDDED, NONE, check_model
@@ -13,6 +14,7 @@ from qalab.suites.checks import read_checks
 from qalab.suites.forms import GateForm, SuiteForm
 from qalab.suites.spool import Spool
 from qalab.suites.targets import read_target
+from qalab.suites.variants import read_variants
 
 
 def read_root(path: Path) -> Node:
@@ -36,7 +38,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
     return Suite(
         name=form.name or path.stem,
-        variants=(variant,),
+        variants=read_variants(root.child("variants"), form.variants, variant, model),
         cases=cases,
         folder=path.parent,
         gate=_gate(root.child("gate"), form.gate or GateForm.model_validate({}), cases),
@@ -58,6 +60,14 @@ def _gate(node: Node, form: GateForm, cases: Source) -> Gate:
     for tag in form.critical_tags:
         if tag not in tags:
             raise node.child("critical_tags").error(unknown("tag", tag, tags or ["(no case has a tag)"]))
-    default_rate = 0.0 if form.critical_tags else 1.0
-    rate = default_rate if form.min_pass_rate is None else form.min_pass_rate
-    return Gate(rate, tuple(form.critical_tags), form.max_inconclusive)
+    named = {name: key for key in ("weights", "min_check_scores") for name in getattr(form, key)}
+    checks = {spec.name for case in cases for spec in case.all_checks()} if named else set()
+    for name, key in named.items():
+        if name not in checks:
+            raise node.child(key).child(name).error(f"{key}: {unknown('check', name, checks)}")
+    if form.weights and not any(form.weights.get(name, 1) for name in checks):
+        raise node.child("weights").error("weights: every check weighs 0, so there would be no score")
+    rules = (form.min_score, form.min_case_score, form.min_stability, form.regressions)
+    has_other_rule = form.critical_tags or form.min_check_scores or any(rule is not None for rule in rules)
+    rate = (0.0 if has_other_rule else 1.0) if form.min_pass_rate is None else form.min_pass_rate
+    return decode(Gate, form.model_dump() | {"min_pass_rate": rate})

@@ -91,6 +91,7 @@ def _case(case: Case) -> dict[str, Any]:
     turns = [_filled({"input": turn.input, "checks": _checks(turn.checks)}) for turn in case.turns]
     fields = {
         "id": case.id,
+        "min_score": case.min_score,
         "category": case.category,
         "origin": case.origin,
         "tags": list(case.tags),

@@ -1,0 +1,103 @@
+"""All that is concluded from a run's scorecards: its summary, how it compares, and its gate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.analysis.diff import Diff, Records, compare
+from qalab.analysis.gate import Cards, Ruling, apply_gate
+from qalab.analysis.paired import ALPHA
+from qalab.analysis.repeats import by_case, summarise_repeats
+from qalab.analysis.summary import Summary, summarise
+from qalab.core.suite import Run
+from qalab.core.trial import Scorecard
+from qalab.core.verdict import Outcome
+
+
+class VariantResult(Struct, frozen=True):
+    """`diff` is against the first variant, and None for that one."""
+
+    name: str
+    summary: Summary
+    diff: Diff | None
+
+
+class Assessment(Struct, frozen=True):
+    """`variants` is empty for a run of one."""
+
+    summary: Summary
+    variants: tuple[VariantResult, ...]
+    gate: tuple[Ruling, ...]
+
+
+def stability_of(run: Run) -> float:
+    return 1.0 if run.gate.min_stability is None else run.gate.min_stability
+
+
+def records_of(run: Run, cards: Cards) -> Records:
+    """A lone variant's name does not matter: what it is compared with may call it something else."""
+    records = by_case(cards())
+    return records if len(run.variants) > 1 else {(case, ""): record for (case, _), record in records.items()}
+
+
+def against_baseline(name: str, before: Records, run: Run, cards: Cards) -> Diff:
+    after = records_of(run, cards)
+    if run.sample or run.is_partial:  # The cases that it left out were not removed.
+        before = {key: record for key, record in before.items() if key in after}
+    return compare((name, run.id), before, after, stability=stability_of(run), sequential=run.sample is not None)
+
+
+def assess(run: Run, cards: Cards, baseline: Diff | None) -> Assessment:
+    summary = _summary(run, cards)
+    if len(run.variants) == 1:
+        variants, rulings = list[VariantResult](), list(apply_gate(run, summary, cards, baseline))
+    else:
+        variants, rulings = list(_variants(run, cards)), []
+        # Variants of one case are not its repeats.
+        shared = [k for k in summary.pass_k if all(k in variant.summary.pass_k for variant in variants)]
+        summary = replace(
+            summary, pass_k={k: sum(v.summary.pass_k[k] for v in variants) / len(variants) for k in shared}
+        )
+        for index, variant in enumerate(variants):
+            held_to = variant.diff if baseline is None else None if index else baseline
+            own = apply_gate(run, variant.summary, partial(_of_variant, cards, variant.name), held_to)
+            rulings += (replace(ruling, variant=variant.name) for ruling in own)
+    if run.gate.regressions and baseline is None and not variants:
+        rulings.append(Ruling("regressions", Outcome.INCONCLUSIVE, "there is no baseline to compare with"))
+    if run.stop:
+        rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"the run stopped early: {run.stop.detail}"))
+    elif (not_run := run.planned - summary.trials) > 0 and run.status != "decided":
+        rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"{not_run} of {run.planned} trials did not run"))
+    return Assessment(summary, tuple(variants), tuple(rulings))
+
+
+def _summary(run: Run, cards: Cards, *, whole: bool = True) -> Summary:
+    summary = summarise(cards(), run.spend if whole else None)
+    variants = len(run.variants) if whole else 1
+    if summary.trials > summary.cases * variants:
+        return replace(summary, repeats=summarise_repeats(cards(), stability_of(run)))
+    return summary
+
+
+def _of_variant(cards: Cards, name: str) -> Iterator[Scorecard]:
+    return (card for card in cards() if card.variant == name)
+
+
+def _variants(run: Run, cards: Cards) -> Iterator[VariantResult]:
+    first: Records = {}
+    # The more variants are tried, the likelier one looks different by luck, so they share the one chance in twenty.
+    alpha, sequential = ALPHA / (len(run.variants) - 1), run.sample is not None
+    for index, variant in enumerate(run.variants):
+        own = partial(_of_variant, cards, variant.name)
+        records = {(case, ""): record for (case, _), record in by_case(own()).items()}
+        first, names = first if index else records, (run.variants[0].name, variant.name)
+        diff = (
+            compare(names, first, records, stability=stability_of(run), sequential=sequential, alpha=alpha)
+            if index
+            else None
+        )
+        yield VariantResult(variant.name, _summary(run, own, whole=False), diff)

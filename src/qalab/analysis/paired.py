@@ -1,0 +1,99 @@
+"""Whether two runs differ by more than noise. Each case gives one difference, from -1 to 1, in its share of passes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from math import ceil, erfc, exp, lcm, lgamma, log, sqrt
+from typing import Literal
+
+from msgspec import Struct
+
+from qalab.analysis.intervals import Z_95
+
+ALPHA = 0.05
+Z_POWER = 0.8416212335729143
+"""For a power of 80%."""
+SMALLEST_CHANGE = 0.05
+"""When less than this is seen, the cases still needed are those for a change of this size."""
+MAX_EXACT_STEPS = 3_000_000
+
+Conclusion = Literal["better", "worse", "no_detectable_change"]
+
+
+class Paired(Struct, frozen=True):
+    """`delta` is after less before, and None with no `cases` decided on both sides.
+
+    With no detectable change, about `more_cases` further ones would settle a change of `change_sought`.
+    """
+
+    delta: float | None
+    low: float | None
+    high: float | None
+    p_value: float
+    conclusion: Conclusion
+    cases: int
+    improved: int
+    worsened: int
+    method: Literal["mcnemar", "sign_flip", "sequential"]
+    alpha: float = ALPHA
+    more_cases: int | None = None
+    change_sought: float | None = None
+
+
+def paired_test(differences: Sequence[Fraction], alpha: float = ALPHA) -> Paired:
+    moved = [difference for difference in differences if difference]
+    improved, worsened = sum(d > 0 for d in moved), sum(d < 0 for d in moved)
+    is_binary = all(abs(difference) == 1 for difference in moved)
+    method: Literal["mcnemar", "sign_flip"] = "mcnemar" if is_binary else "sign_flip"
+    if not differences:
+        return Paired(None, None, None, 1.0, "no_detectable_change", 0, 0, 0, method, alpha)
+    p_value = mcnemar(improved, worsened) if is_binary else sign_flip(moved)
+    values = list(map(float, differences))
+    delta, (low, high) = float(sum(moved) / len(values)), _interval(values)
+    if p_value < alpha:
+        conclusion: Conclusion = "better" if delta > 0 else "worse"
+        return Paired(delta, low, high, p_value, conclusion, len(values), improved, worsened, method, alpha)
+    # The exact test is the more cautious of the two, and the interval must not say more than it does.
+    low, high, more = min(low, 0), max(high, 0), cases_to_settle(values)
+    return Paired(
+        delta, low, high, p_value, "no_detectable_change", len(values), improved, worsened, method, alpha, *more
+    )
+
+
+def mcnemar(improved: int, worsened: int) -> float:
+    """The exact two-sided p-value."""
+    n = improved + worsened
+    ways = (lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) for k in range(min(improved, worsened) + 1))
+    return 1.0 if abs(improved - worsened) <= 1 else min(1.0, 2 * sum(exp(each - n * log(2)) for each in ways))
+
+
+def sign_flip(differences: Sequence[Fraction]) -> float:
+    """How often random signs would give a sum so far from 0: exactly, or by the normal curve where there are many."""
+    unit = lcm(*(difference.denominator for difference in differences))
+    sizes, seen = [int(abs(d) * unit) for d in differences], int(abs(sum(differences, Fraction(0))) * unit)
+    if len(sizes) * sum(sizes) > MAX_EXACT_STEPS:
+        return erfc(max(seen - 1, 0) / sqrt(2 * sum(size**2 for size in sizes)))
+    chances = [1.0]  # By the sum of the sizes that drew a minus.
+    for size in sizes:
+        chances = [(a + b) / 2 for a, b in zip(chances + [0] * size, [0] * size + chances, strict=True)]
+    return min(1.0, 2 * sum(chances[: (sum(sizes) - seen) // 2 + 1]))
+
+
+def _interval(values: Sequence[float]) -> tuple[float, float]:
+    """Bonett and Price's, at 95%: the plain interval, after adding one case that improved and one that worsened."""
+    size, total = len(values) + 2, sum(values)
+    centre = total / size
+    margin = Z_95 * sqrt(((sum(value**2 for value in values) + 2) / size - centre**2) / size)
+    delta = total / len(values)
+    return max(min(centre - margin, delta), -1), min(max(centre + margin, delta), 1)
+
+
+def cases_to_settle(values: Sequence[float]) -> tuple[int, float]:
+    """How many more cases give an 80% chance of showing the change seen, if it is real; and that change."""
+    change = max(abs(sum(values)) / len(values), SMALLEST_CHANGE)
+    step = max(map(abs, values)) or 1
+    spread = max(sum(value**2 for value in values) / len(values), change * step)
+    # Connor's formula, and a step's worth more because the exact test moves in steps.
+    needed = (Z_95 * sqrt(spread) + Z_POWER * sqrt(max(spread - change**2, 0))) ** 2 / change**2 + 2 * step / change
+    return max(ceil(needed) - len(values), 0), change

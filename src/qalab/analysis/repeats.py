@@ -1,0 +1,118 @@
+"""What the repeats of each case and of each of its checks came to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from msgspec import Struct
+
+from qalab.core.trial import Scorecard
+from qalab.core.verdict import Outcome, Verdict
+
+CheckKey = tuple[str, str | None, int | None, int]
+"""A verdict's check, target and turn, and how many with the same three come before it."""
+
+
+class Tries(Struct, frozen=True):
+    passed: int = 0
+    failed: int = 0
+    inconclusive: int = 0
+
+    def plus(self, outcome: Outcome) -> Tries:
+        passed, failed = outcome is Outcome.PASS, outcome is Outcome.FAIL
+        return Tries(self.passed + passed, self.failed + failed, self.inconclusive + (not passed and not failed))
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.FAIL if self.failed else Outcome.INCONCLUSIVE if self.inconclusive else Outcome.PASS
+
+    @property
+    def decided(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def share(self) -> Fraction | None:
+        return Fraction(self.passed, self.decided) if self.decided else None
+
+    @property
+    def stability(self) -> float:
+        """The share of decided tries that agree with the commoner outcome."""
+        return max(self.passed, self.failed) / self.decided if self.decided else 1.0
+
+
+@dataclass(slots=True)
+class CaseRecord:
+    """`reasons` holds one for each check that did not always pass."""
+
+    case_hash: str
+    tries: Tries = field(default_factory=Tries)
+    checks: dict[CheckKey, Tries] = field(default_factory=dict)
+    reasons: dict[CheckKey, str] = field(default_factory=dict)
+
+
+def _keyed(verdicts: Iterable[Verdict]) -> Iterator[tuple[CheckKey, Verdict]]:
+    earlier: Counter[tuple[str, str | None, int | None]] = Counter()
+    for verdict in verdicts:
+        about = (verdict.check, verdict.target, verdict.turn)
+        yield (*about, earlier[about]), verdict
+        earlier[about] += 1
+
+
+def by_case(cards: Iterable[Scorecard]) -> dict[tuple[str, str], CaseRecord]:
+    """Keyed by case and variant, in the order of the cards."""
+    records: dict[tuple[str, str], CaseRecord] = {}
+    for card in cards:
+        record = records.setdefault((card.case, card.variant), CaseRecord(card.case_hash))
+        record.tries = record.tries.plus(card.outcome)
+        for key, verdict in _keyed(card.verdicts):
+            record.checks[key] = record.checks.get(key, Tries()).plus(verdict.outcome)
+            if verdict.outcome is Outcome.FAIL or (verdict.outcome is not Outcome.PASS and key not in record.reasons):
+                record.reasons[key] = verdict.reason
+    return records
+
+
+class CheckShare(Struct, frozen=True):
+    check: str
+    target: str | None
+    turn: int | None
+    tries: Tries
+    pass_share: float | None
+
+
+class CaseShare(Struct, frozen=True):
+    case: str
+    variant: str
+    tries: Tries
+    pass_share: float | None
+    flaky: bool
+    checks: tuple[CheckShare, ...]
+
+
+class Repeats(Struct, frozen=True):
+    """A case is flaky when fewer than `threshold` of its decided repeats agree."""
+
+    threshold: float
+    flaky: tuple[str, ...]
+    cases: tuple[CaseShare, ...]
+
+
+def summarise_repeats(cards: Iterable[Scorecard], threshold: float) -> Repeats:
+    cases = tuple(
+        CaseShare(
+            case,
+            variant,
+            record.tries,
+            _number(record.tries.share),
+            record.tries.stability < threshold,
+            tuple(CheckShare(*key[:3], tries, _number(tries.share)) for key, tries in record.checks.items()),
+        )
+        for (case, variant), record in by_case(cards).items()
+    )
+    return Repeats(threshold, tuple(dict.fromkeys(each.case for each in cases if each.flaky)), cases)
+
+
+def _number(share: Fraction | None) -> float | None:
+    return None if share is None else float(share)

@@ -1,0 +1,58 @@
+"""Mean scores, with the range that missing evidence leaves open. A yes-or-no verdict scores 1 or 0."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from qalab.core.trial import Scorecard
+from qalab.core.verdict import Outcome
+
+
+@dataclass(slots=True)
+class Mean:
+    """`known` and `unknown` are weights; `total` is the weighted sum of what is known."""
+
+    total: float = 0
+    known: float = 0
+    unknown: float = 0
+
+    def add(self, score: float | None, weight: float = 1) -> None:
+        if score is None:
+            self.unknown += weight
+        else:
+            self.total, self.known = self.total + score * weight, self.known + weight
+
+    def include(self, other: Mean) -> None:
+        """Count another mean as one item."""
+        if weight := other.known + other.unknown:
+            self.total += other.total / weight
+            self.known += other.known / weight
+            self.unknown += other.unknown / weight
+
+
+@dataclass
+class Scores:
+    overall: Mean = field(default_factory=Mean)
+    checks: defaultdict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
+    cases: defaultdict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
+    own_minimums: dict[str, float] = field(default_factory=dict)
+
+
+def gather_scores(cards: Iterable[Scorecard], weights: Mapping[str, float]) -> Scores:
+    """A trial's score is the weighted mean of its verdicts. Cases count alike, however often each was repeated."""
+    scores = Scores()
+    for card in cards:
+        trial = Mean()
+        for verdict in card.verdicts:
+            score = float(verdict.outcome is Outcome.PASS) if verdict.score is None else verdict.score
+            known = None if verdict.outcome is Outcome.INCONCLUSIVE else score
+            trial.add(known, weights.get(verdict.check, 1))
+            scores.checks[verdict.check].add(known)
+        scores.cases[card.case].include(trial)
+        if card.min_score is not None:
+            scores.own_minimums[card.case] = card.min_score
+    for case in scores.cases.values():
+        scores.overall.include(case)
+    return scores
