@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -89,10 +89,10 @@ class Workload:
     def bare(self):
         return self.script(sys.executable, "bare_loop.py")
 
-    def qalab(self, model=None, in_flight=IN_FLIGHT, **environment):
+    def qalab(self, model=None, in_flight=IN_FLIGHT, checks=CHECKS, **environment):
         target = {"model": model or f"openai-compatible:echo@{self.url}"}
         (self.folder / "suite.json").write_text(
-            json.dumps({"target": target, "checks": CHECKS, "cases": "cases.jsonl"})
+            json.dumps({"target": target, "checks": checks, "cases": "cases.jsonl"})
         )
         command = [QALAB, "run", "suite.json", "--concurrency", in_flight, "--json", "out.json"]
         cost = run(command, self.folder, QALAB_HOME=tempfile.mkdtemp(dir=self.folder), **environment)
@@ -101,10 +101,16 @@ class Workload:
         return cost
 
     def hosted(self):
-        return self.qalab("groq:echo", GROQ_API_KEY="dummy", GROQ_BASE_URL=self.url.removesuffix("/v1"))
+        """Through OpenAI's own client library, against a stand-in for its Responses API."""
+        from tests.support.vendors import StandIn
+        from tests.support.vendors_formats import VENDORS
+
+        with closing(StandIn(VENDORS["openai"], lambda request: "It is order 0.")) as vendor:
+            return self.qalab(vendor.model, checks=["not_is_json", *CHECKS[1:]], **vendor.environment)
 
 
 def main():
+    sys.path.append(str(HERE.parents[1]))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", help="the Python of a throwaway environment with deepeval and aiohttp")
     parser.add_argument("--times", type=int, default=5, help="runs to take the median of")

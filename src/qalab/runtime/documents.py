@@ -47,6 +47,9 @@ class _Sequence(list[Any]):
     lines: dict[object, int]
 
 
+_LOCATED = (_Mapping, _Sequence)
+
+
 class Node(Struct, frozen=True):
     """A value of a file, with its place there."""
 
@@ -56,11 +59,13 @@ class Node(Struct, frozen=True):
 
     def child(self, key: object) -> Node:
         """The value under a key or index; where there is none, None at this node's own line."""
-        try:
-            value = self.value[key] if isinstance(self.value, dict | list) else None  # type: ignore[call-overload]
-        except (LookupError, TypeError):
-            value = None
-        return Node(value, self.file, getattr(self.value, "lines", {}).get(key, self.line))
+        holder: Any = self.value
+        if isinstance(holder, dict):
+            value = holder.get(key)
+        else:
+            value = holder[key] if isinstance(holder, list) and isinstance(key, int) and key < len(holder) else None
+        line = holder.lines.get(key, self.line) if isinstance(holder, _LOCATED) else self.line
+        return Node(value, self.file, line)
 
     def items(self) -> Iterator[Node]:
         """A list's items; one value stands for a list of one."""
