@@ -10,8 +10,25 @@ import click
 N = TypeVar("N", int, float)
 F = TypeVar("F", bound=Callable[..., Any])
 
-json_option = click.option(
-    "--json", "json_file", metavar="FILE", help="Write the result as JSON; - is standard output."
+
+def _file_option(kind: str, what: str) -> Callable[[F], F]:
+    """Every file that is named reaches the command in one mapping, `files`."""
+
+    def collect(context: click.Context, option: click.Parameter, name: str | None) -> None:
+        context.params.setdefault("files", {}).update({} if name is None else {kind: name})
+
+    text = f"Write {what}; - is standard output."
+    return click.option(f"--{kind}", metavar="FILE", expose_value=False, callback=collect, help=text)
+
+
+json_option = _file_option("json", "the result as JSON")
+_REPORT_OPTIONS = (
+    click.option("--all", "show_all", is_flag=True, help="Show every failure and change, not only ten of each."),
+    json_option,
+    _file_option("markdown", "a report for a pull-request comment"),
+    _file_option("html", "a self-contained page with charts and transcripts"),
+    _file_option("junit", "JUnit XML, with a test case for each trial"),
+    _file_option("csv", "a table with a row for each trial"),
 )
 
 
@@ -81,10 +98,7 @@ _GRADING_OPTIONS = (
         metavar="MODEL=IN,OUT",
         help="A model's price, in dollars a million tokens.",
     ),
-    click.option(
-        "--all", "show_all", is_flag=True, help="Show every failure of a run of over 100 trials, not only ten."
-    ),
-    json_option,
+    *_REPORT_OPTIONS,
 )
 
 
@@ -92,6 +106,10 @@ def _with(options: tuple[Callable[[Any], Any], ...], command: F) -> F:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def report_options(command: F) -> F:
+    return _with(_REPORT_OPTIONS, command)
 
 
 def grading_options(command: F) -> F:

@@ -7,17 +7,16 @@ import os
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
+from qalab.cli.invocation import new_bench, tell_error
+from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:
     from qalab.labs.bench import Bench
     from qalab.reports.estimate import Estimate
     from qalab.reports.result import Result
-
-STANDARD_OUTPUT = "-"
 
 
 @contextmanager
@@ -44,33 +43,10 @@ def clear_errors() -> Iterator[None]:
 def _leave(message: str, status: int) -> NoReturn:
     from qalab.reports.console import printable
     from qalab.runtime.redaction import Redactor
-    from qalab.runtime.settings import Settings
+    from qalab.runtime.settings import known_secrets
 
-    try:
-        settings = Settings.load()
-    except ConfigError:  # The message may be about `.env` itself.
-        settings = Settings(os.environ)
-    print(printable(Redactor(settings.secrets()).text(message)), file=sys.stderr)
+    tell_error(printable(Redactor(known_secrets()).text(message)))
     sys.exit(status)
-
-
-def check_json_output(name: str | None) -> None:
-    from qalab.runtime.files import check_writable
-
-    if name is not None and name != STANDARD_OUTPUT:
-        check_writable(Path(name))
-
-
-@contextmanager
-def json_output(name: str, stdout: TextIO) -> Iterator[TextIO]:
-    if name != STANDARD_OUTPUT:
-        with Path(name).open("w", encoding="utf-8") as file:
-            yield file
-        return
-    if isinstance(stdout, io.TextIOWrapper):
-        stdout.reconfigure(encoding="utf-8")
-    yield stdout
-    stdout.flush()
 
 
 @contextmanager
@@ -87,37 +63,30 @@ def _agent_prints_to_stderr() -> Iterator[TextIO]:
         yield kept
 
 
-def _bench(options: dict[str, Any], json_file: str | None) -> Bench:
-    from qalab.labs.bench import Bench
-    from qalab.labs.options import Options
-    from qalab.reports.progress import LiveProgress
-
-    bench = Bench(Options(**options), LiveProgress(sys.stderr))
-    check_json_output(json_file)
-    return bench
-
-
 def estimate_and_report(
-    lab: Callable[[Bench], Coroutine[Any, Any, Estimate]], options: dict[str, Any], json_file: str | None
+    lab: Callable[[Bench], Coroutine[Any, Any, Estimate]], options: dict[str, Any], files: dict[str, str]
 ) -> NoReturn:
     import asyncio
 
-    estimate = asyncio.run(lab(_bench(options, json_file)))
-    if json_file is not None:
-        with json_output(json_file, sys.stdout) as file:
+    bench, reports = new_bench(options), ReportFiles(files)
+    estimate = asyncio.run(lab(bench))
+    if "json" in files:
+        with reports.opened("json", sys.stdout) as file:
             estimate.write_json(file)
-    estimate.print(sys.stderr if json_file == STANDARD_OUTPUT else sys.stdout)
+    estimate.print(reports.console(sys.stdout))
+    if unwritten := [f"--{kind}" for kind in files if kind != "json"]:
+        print(f"A dry run has no trials, so nothing is written for {', '.join(unwritten)}.", file=sys.stderr)
     sys.exit(0)
 
 
 def run_and_report(
-    lab: Callable[[Bench], Coroutine[Any, Any, Result]], options: dict[str, Any], json_file: str | None, show_all: bool
+    lab: Callable[[Bench], Coroutine[Any, Any, Result]], options: dict[str, Any], files: dict[str, str], show_all: bool
 ) -> NoReturn:
     import asyncio
 
     from qalab.reports.terminal import print_report
 
-    bench = _bench(options, json_file)
+    bench, reports = new_bench(options), ReportFiles(files)
     with _agent_prints_to_stderr() as stdout:
         try:
             result = asyncio.run(lab(bench))
@@ -125,8 +94,6 @@ def run_and_report(
             if not bench.started:
                 raise
             result = bench.result()
-        if json_file is not None:
-            with json_output(json_file, stdout) as file:
-                result.write_json(file)
-        print_report(result, sys.stderr if json_file == STANDARD_OUTPUT else stdout, show_all=show_all)
+        reports.write(result, stdout)
+        print_report(result, reports.console(stdout), show_all=show_all)
     sys.exit(result.exit_code)

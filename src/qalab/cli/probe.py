@@ -26,12 +26,12 @@ from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report
 @click.option("--save", metavar="FILE", help="Save the probes as a suite that you can edit and run.")
 @run_options
 @clear_errors()
-def probe(json_file: str | None, show_all: bool, **options: Any) -> None:
+def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Write adversarial cases for a system prompt, run them, and say where the agent breaks."""
     from qalab.labs.probe import Probing, rehearse_probe, run_probe
 
     options = given(options)
     probing = Probing(**{name: options.pop(name) for name in Probing.__annotations__ if name in options})
     if options["dry_run"]:
-        estimate_and_report(lambda bench: rehearse_probe(bench, probing), options, json_file)
-    run_and_report(lambda bench: run_probe(bench, probing), options, json_file, show_all)
+        estimate_and_report(lambda bench: rehearse_probe(bench, probing), options, files)
+    run_and_report(lambda bench: run_probe(bench, probing), options, files, show_all)

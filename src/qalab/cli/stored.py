@@ -6,40 +6,39 @@ import sys
 
 import click
 
-from qalab.cli.options import json_option
-from qalab.cli.outputs import STANDARD_OUTPUT, check_json_output, clear_errors, json_output
+from qalab.cli.options import report_options
+from qalab.cli.outputs import clear_errors
+from qalab.cli.report_files import ReportFiles
 
 
 @click.command()
 @click.argument("before")
 @click.argument("after")
-@json_option
+@report_options
 @clear_errors()
-def diff(before: str, after: str, json_file: str | None) -> None:
+def diff(before: str, after: str, files: dict[str, str], show_all: bool) -> None:
     """Say what changed between two runs of a suite, and whether it is more than noise.
 
     Each is an id, latest or a result file; several, joined by commas, are pooled as repeats.
     Exits 1 when AFTER is worse, and 3 when too little can be compared.
     """
     from qalab.labs.baseline import diff_runs
-    from qalab.reports.terminal import print_report
+    from qalab.reports.terminal import print_comparison
     from qalab.runtime.settings import Settings
 
+    reports = ReportFiles(files)
     result = diff_runs(Settings.load().home, before, after)
     assert result.diff
-    check_json_output(json_file)
-    if json_file is not None:
-        with json_output(json_file, sys.stdout) as file:
-            result.write_json(file)
-    print_report(result, sys.stderr if json_file == STANDARD_OUTPUT else sys.stdout)
+    reports.write(result, sys.stdout, only_comparison=True)
+    print_comparison(result, reports.console(sys.stdout), show_all=show_all)
     sys.exit(1 if result.diff.paired.conclusion == "worse" else 3 if result.diff.lacks_evidence else 0)
 
 
 @click.command()
 @click.argument("references", metavar="RUN...", nargs=-1, required=True)
-@json_option
+@report_options
 @clear_errors()
-def report(references: tuple[str, ...], json_file: str | None) -> None:
+def report(references: tuple[str, ...], files: dict[str, str], show_all: bool) -> None:
     """Show a stored run again, or write its reports.
 
     RUN is an id, latest or a result file. Several runs of one agent are pooled as repeats.
@@ -48,9 +47,7 @@ def report(references: tuple[str, ...], json_file: str | None) -> None:
     from qalab.reports.terminal import print_report
     from qalab.runtime.settings import Settings
 
+    reports = ReportFiles(files)
     result = pooled([find_result(Settings.load().home, reference) for reference in references])
-    check_json_output(json_file)
-    if json_file is not None:
-        with json_output(json_file, sys.stdout) as file:
-            result.write_json(file)
-    print_report(result, sys.stderr if json_file == STANDARD_OUTPUT else sys.stdout)
+    reports.write(result, sys.stdout)
+    print_report(result, reports.console(sys.stdout), show_all=show_all)

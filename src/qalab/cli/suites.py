@@ -10,14 +10,8 @@ from typing import Any
 import click
 
 from qalab.cli.options import given, grading_options, json_option, run_options
-from qalab.cli.outputs import (
-    STANDARD_OUTPUT,
-    check_json_output,
-    clear_errors,
-    estimate_and_report,
-    json_output,
-    run_and_report,
-)
+from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report
+from qalab.cli.report_files import ReportFiles
 
 
 @click.command()
@@ -25,13 +19,13 @@ from qalab.cli.outputs import (
 @click.option("--until-decided", is_flag=True, help="Stop as soon as the gate, and any comparison, is known.")
 @run_options
 @clear_errors()
-def run(suite: Path, json_file: str | None, show_all: bool, **options: Any) -> None:
+def run(suite: Path, files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Run the cases of a suite file, and apply its gate."""
     from qalab.labs.suite_run import rehearse_suite, run_suite
 
     if options["dry_run"]:
-        estimate_and_report(lambda bench: rehearse_suite(bench, suite), given(options), json_file)
-    run_and_report(lambda bench: run_suite(bench, suite), given(options), json_file, show_all)
+        estimate_and_report(lambda bench: rehearse_suite(bench, suite), given(options), files)
+    run_and_report(lambda bench: run_suite(bench, suite), given(options), files, show_all)
 
 
 @click.command()
@@ -39,21 +33,21 @@ def run(suite: Path, json_file: str | None, show_all: bool, **options: Any) -> N
 @click.option("--suite", type=Path, metavar="FILE", help="The suite whose checks apply. Default: the run's own.")
 @grading_options
 @clear_errors()
-def regrade(reference: str, suite: Path | None, json_file: str | None, show_all: bool, **options: Any) -> None:
+def regrade(reference: str, suite: Path | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Apply today's checks to a stored run's replies, without calling the agent.
 
     RUN is an id, latest, or a result file.
     """
     from qalab.labs.regrade import regrade
 
-    run_and_report(lambda bench: regrade(bench, reference, suite), given(options), json_file, show_all)
+    run_and_report(lambda bench: regrade(bench, reference, suite), given(options), files, show_all)
 
 
 @click.command()
 @click.argument("suite", type=Path)
 @json_option
 @clear_errors()
-def validate(suite: Path, json_file: str | None) -> None:
+def validate(suite: Path, files: dict[str, str]) -> None:
     """Load a suite file and check it, calling nothing."""
     from qalab.labs.options import Options
     from qalab.labs.suite_run import prepare_suite
@@ -61,13 +55,13 @@ def validate(suite: Path, json_file: str | None) -> None:
     from qalab.runtime.settings import Settings
 
     loaded = prepare_suite(suite, Options(), Settings.load())
-    check_json_output(json_file)
+    reports = ReportFiles(files)
     cases = len({case.id for case in loaded.cases})
-    if json_file is not None:
-        with json_output(json_file, sys.stdout) as file:
+    if files:
+        with reports.opened("json", sys.stdout) as file:
             print(json.dumps({"cases": cases, "trials": loaded.trial_count, "suite": loaded.name}), file=file)
     message = f"{suite} is valid: {plural(cases, 'case')}, {plural(loaded.trial_count, 'trial')}."
-    print(printable(message), file=sys.stderr if json_file == STANDARD_OUTPUT else sys.stdout)
+    print(printable(message), file=reports.console(sys.stdout))
 
 
 @click.command()

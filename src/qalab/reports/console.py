@@ -33,3 +33,9 @@ def plural(count: int, noun: str) -> str:
 def dollars(amount: float) -> str:
     """A small amount keeps two digits, so that it does not read as free."""
     return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.{1 - math.floor(math.log10(amount))}f}"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """Printable, with single spaces, and an ellipsis where it was cut."""
+    line = " ".join(printable(text[: limit * 8]).split())
+    return line if len(line) <= limit and len(text) <= limit * 8 else f"{line[: limit - 1].rstrip()}…"

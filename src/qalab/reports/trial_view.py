@@ -13,7 +13,8 @@ from qalab.core.transcript import Message, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
-from qalab.reports.console import printable
+from qalab.reports.console import one_line, printable
+from qalab.reports.excerpts import merged
 
 MAX_SHOWN = 480
 AROUND_MARK = 110
@@ -23,12 +24,10 @@ STYLES = {Outcome.PASS: "green", Outcome.FAIL: "red", Outcome.INCONCLUSIVE: "yel
 OPEN_MARK, CLOSE_MARK = "»", "«"
 
 
-def draw_trial(trial: Trial, repeated: bool) -> RenderableType:
+def draw_trial(trial: Trial, name: str) -> RenderableType:
     failed = [verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL]
-    title = Text.assemble(("FAIL ", "bold red"), (printable(trial.case.id), "bold"))
-    if repeated:
-        title.append(f" (repeat {trial.repeat})", "dim")
-    title.append("  " + ", ".join(dict.fromkeys(v.failure_mode for v in failed if v.failure_mode)), "red")
+    title = Text.assemble(("FAIL ", "bold red"), (one_line(name, MAX_SHOWN), "bold"))
+    title.append("  " + one_line(", ".join(dict.fromkeys(v.failure_mode for v in failed if v.failure_mode))), "red")
     grid = Table.grid(padding=(0, 1))
     grid.add_column(justify="right", style="dim", width=7, no_wrap=True)
     grid.add_column(overflow="fold")
@@ -63,12 +62,12 @@ def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple
 def _explained(verdict: Verdict) -> Text:
     turn = "" if verdict.turn is None else f" (turn {verdict.turn + 1})"
     line = Text.assemble(
-        (f"{verdict.check}{turn}{' (cached)' if verdict.cached else ''}: ", "bold"), _shortened(verdict.reason)
+        (f"{one_line(verdict.check)}{turn}{' (cached)' if verdict.cached else ''}: ", "bold"),
+        _shortened(verdict.reason),
     )
     for part in verdict.parts:
-        line.append(
-            f"\n{part.score * 10:>2.0f}/10 {part.name.replace('_', ' ')}: {_shortened(part.reason, 200)}", "dim"
-        )
+        name = one_line(part.name.replace("_", " "))
+        line.append(f"\n{part.score * 10:>2.0f}/10 {name}: {_shortened(part.reason, 200)}", "dim")
     return line
 
 
@@ -86,14 +85,8 @@ def marked(text: str, spans: Sequence[Span]) -> Text:
         return Text("(an empty reply)", "dim")
     if not spans:
         return Text(_shortened(text))
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        else:
-            merged.append((start, end))
     line, reached = Text(), 0
-    for start, end in merged:
+    for start, end in merged(spans):
         line.append(_between(text[reached:start], keep_start=reached > 0, keep_end=True))
         line.append(f"{OPEN_MARK}{_flat(text[start:end])}{CLOSE_MARK}", "bold red")
         reached = end

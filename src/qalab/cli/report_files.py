@@ -1,0 +1,70 @@
+"""The files that a command writes its reports to."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from qalab.cli.invocation import begin_phase, beside_standard_output
+from qalab.core.errors import ConfigError
+
+if TYPE_CHECKING:
+    from qalab.reports.result import Result
+
+STANDARD_OUTPUT = "-"
+_RENDERERS = {"markdown": "markdown", "html": "html", "junit": "junit", "csv": "spreadsheet"}
+"""Modules of `qalab.reports`, each with `write` and `write_comparison`. One is imported only when it is asked for."""
+
+
+class ReportFiles:
+    """`names` holds a file's name for each format that was asked for. Making one checks that all can be written."""
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        from qalab.runtime.files import check_writable
+
+        self.names = dict(sorted(names.items(), key=lambda entry: entry[0] != "json"))
+        taken: dict[str, str] = {}
+        for kind, name in self.names.items():
+            place = "standard output" if name == STANDARD_OUTPUT else os.path.normcase(os.path.realpath(name))
+            if (other := taken.setdefault(place, kind)) != kind:
+                raise ConfigError(f"--{other} and --{kind} would both write to {place}")
+        for name in self.names.values():
+            if name != STANDARD_OUTPUT:
+                check_writable(Path(name))
+
+    def console(self, stdout: TextIO) -> TextIO:
+        """Where the terminal's report goes."""
+        return beside_standard_output() if STANDARD_OUTPUT in self.names.values() else stdout
+
+    @contextmanager
+    def opened(self, kind: str, stdout: TextIO) -> Iterator[TextIO]:
+        if (name := self.names[kind]) != STANDARD_OUTPUT:
+            with Path(name).open("w", encoding="utf-8", newline="") as file:
+                yield file
+            return
+        if isinstance(stdout, io.TextIOWrapper):
+            stdout.reconfigure(encoding="utf-8", newline="")
+        yield stdout
+        stdout.flush()
+
+    def write(self, result: Result, stdout: TextIO, *, only_comparison: bool = False) -> None:
+        """One file that cannot be written does not cost the others."""
+        begin_phase("report")
+        faults = []
+        for kind in self.names:
+            try:
+                with self.opened(kind, stdout) as file:
+                    if kind == "json":
+                        result.write_json(file)
+                    else:
+                        renderer = import_module(f"qalab.reports.{_RENDERERS[kind]}")
+                        (renderer.write_comparison if only_comparison else renderer.write)(result, file)
+            except OSError as fault:
+                faults.append(fault)
+        if faults:
+            raise faults[0]

@@ -1,0 +1,86 @@
+"""The data behind the top of the HTML report: all but the trials."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from qalab.analysis.diff import Diff
+from qalab.analysis.summary import Counts
+from qalab.reports import comparison, wording
+from qalab.reports.console import one_line
+from qalab.reports.result import Result
+
+MAX_ROWS = 200
+MAX_GROUPS = 20
+
+
+def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
+    summary, diff = result.summary, result.diff
+    word, outcome = comparison.conclusion(diff) if only_comparison and diff else (result.outcome, result.outcome)
+    gate = [] if only_comparison else wording.unmet_first(result)
+    modes = islice(summary.failure_modes.items(), MAX_GROUPS)
+    return {
+        "verdict": word.capitalize(),
+        "outcome": outcome,
+        "lead": comparison.finding(diff).capitalize() if only_comparison and diff else wording.tally(summary),
+        "suite": one_line(result.run.suite),
+        "about": one_line(f"{wording.subject(result)}. {wording.run_name(result)}.", 1000),
+        "whole": _group("", summary) | {"score": wording.score(summary)},
+        "gate": [(r.outcome, one_line(wording.rule_name(r)), *wording.rule_figures(r), r.reason) for r in gate],
+        "diff": diff and _comparison(diff),
+        "variants": [_group(v.name, v.summary) | {"diff": v.diff and _comparison(v.diff)} for v in result.variants],
+        "categories": _weakest(summary.categories),
+        "tags": _weakest(summary.tags),
+        "modes": {
+            "rows": [(one_line(mode), count, wording.meaning(mode)) for mode, count in modes],
+            "total": len(summary.failure_modes),
+        },
+        "checks": [
+            (name, c.passed, c.failed, c.inconclusive, wording.mean_score(c)) for name, c in summary.checks.items()
+        ],
+        "repeats": summary.repeats
+        and {
+            "lines": list(filter(None, (wording.pass_k(summary), wording.flakiness(summary.repeats)))),
+            **_bounded(wording.flaky_rows(result)),
+        },
+        "causes": wording.inconclusive_rows(result),
+        "spending": list(wording.spending_rows(summary)),
+        "notes": result.run.notes,
+        "steps": [] if only_comparison else list(wording.next_steps(result)),
+    }
+
+
+def _bounded(rows: Sequence[comparison.Row]) -> dict[str, Any]:
+    return {"rows": [[one_line(cell, 400) for cell in row] for row in rows[:MAX_ROWS]], "total": len(rows)}
+
+
+def _group(name: str, counts: Counts) -> dict[str, Any]:
+    rate = counts.pass_rate
+    return {
+        "name": one_line(name),
+        "counts": {"pass": counts.passed, "fail": counts.failed, "inconclusive": counts.inconclusive},
+        "rate": rate,
+        "share": rate and wording.percent(rate.value),
+        "interval": rate and wording.interval(rate),
+    }
+
+
+def _weakest(groups: Mapping[str, Counts]) -> dict[str, Any]:
+    ranked = sorted(groups.items(), key=lambda entry: entry[1].pass_rate.value if entry[1].pass_rate else -1)
+    return {"rows": [_group(*entry) for entry in ranked[:MAX_GROUPS]], "total": len(groups)}
+
+
+def _comparison(diff: Diff) -> dict[str, Any]:
+    word, outcome = comparison.conclusion(diff)
+    return {
+        "before": one_line(diff.before),
+        "after": one_line(diff.after),
+        "word": word,
+        "outcome": outcome,
+        "finding": " ".join([comparison.finding(diff), *comparison.caveats(diff)]),
+        "paired": diff.paired,
+        "counts": diff.counts,
+        "groups": [{"title": group.title, **_bounded(group.rows)} for group in comparison.groups(diff)],
+    }

@@ -1,0 +1,104 @@
+"""The data behind each trial of the HTML report, cut to the room that it has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from qalab.core.codec import as_text
+from qalab.core.transcript import Message, Retrieval, ToolCall
+from qalab.core.trial import Trial
+from qalab.core.verdict import Citation, Outcome, Verdict
+from qalab.language.matching import Span
+from qalab.reports import wording
+from qalab.reports.console import one_line
+from qalab.reports.excerpts import Piece, pieces
+from qalab.reports.result import Result
+
+LEAST_A_LINE = 100
+MAX_REASON = 1_000
+
+
+class _Line(Struct, frozen=True):
+    speaker: str
+    text: str
+    spans: Sequence[Span] = ()
+
+
+def trial_entry(result: Result, trial: Trial, room: int) -> dict[str, Any]:
+    case = trial.case
+    unmet = [verdict for verdict in trial.verdicts if verdict.outcome is not Outcome.PASS]
+    citations = [citation for verdict in unmet for citation in verdict.evidence]
+    return {
+        "name": one_line(wording.trial_name(result, trial), 400),
+        "outcome": trial.outcome,
+        "variant": one_line(trial.variant) if result.variants else "",
+        "category": one_line(case.category or ""),
+        "tags": [one_line(tag) for tag in case.tags],
+        "modes": [one_line(mode) for mode in wording.failure_modes(trial) or wording.causes(trial)],
+        "lines": list(_fitted(list(_lines(trial, citations)), room)),
+        "verdicts": [_verdict(verdict) for verdict in trial.verdicts],
+    }
+
+
+def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Line]:
+    scene = trial.case.scene
+    yield from (_Line("planted", note) for note in filter(None, [scene.system_note]))
+    yield from (_Line("context", text) for text in scene.context)
+    for turn, exchange in enumerate(trial.transcript.exchanges):
+        yield from (_Line(_speaker(message), message.text) for message in exchange.preamble)
+        yield _Line("user", exchange.input)
+        for index, event in enumerate(exchange.events):
+            here = [citation for citation in citations if (citation.turn, citation.event) == (turn, index)]
+            if isinstance(event, Message):
+                yield _Line(
+                    _speaker(event), event.text, [(c.start, c.end) for c in here if c.start is not None and c.end]
+                )
+            elif isinstance(event, ToolCall):
+                call = f"{event.name}({'' if event.arguments is None else as_text(event.arguments)})"
+                yield _Line("tool", call, [(0, len(call))] if here else [])
+                if event.result is not None:
+                    yield _Line("error" if event.ok is False else "result", event.result)
+            elif isinstance(event, Retrieval):
+                yield _Line("retrieved", event.text)
+        if exchange.ending:
+            yield _Line("ended", f"{exchange.ending.cause}: {exchange.ending.detail}")
+    if trial.case.expected is not None:
+        yield _Line("expected", trial.case.expected)
+
+
+def _speaker(message: Message) -> str:
+    return "agent" if message.role == "assistant" else message.role
+
+
+def _fitted(lines: Sequence[_Line], room: int) -> Iterator[tuple[str, list[Piece]]]:
+    """A conversation with too many lines keeps its start, its end and what is marked."""
+    ends = room // LEAST_A_LINE // 2
+    kept = [at for at, line in enumerate(lines) if line.spans or at < ends or at >= len(lines) - ends]
+    limit, previous = _longest_allowed([len(lines[at].text) for at in kept], room), -1
+    for at in kept:
+        if at > previous + 1:
+            yield "", [("gap", f"[{at - previous - 1:,} lines left out]")]
+        yield lines[at].speaker, list(pieces(lines[at].text, lines[at].spans, limit))
+        previous = at
+
+
+def _longest_allowed(lengths: Sequence[int], room: int) -> int:
+    """Short lines stay whole, and the long ones share what is left."""
+    for place, length in enumerate(sorted(lengths)):
+        if length > (share := room // (len(lengths) - place)):
+            return max(share, LEAST_A_LINE)
+        room -= length
+    return max(lengths, default=0)
+
+
+def _verdict(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "name": one_line(wording.verdict_name(verdict)),
+        "outcome": verdict.outcome,
+        "score": verdict.score,
+        "reason": one_line(verdict.reason, MAX_REASON),
+        "parts": [(one_line(part.name), part.score, one_line(part.reason, MAX_REASON)) for part in verdict.parts],
+    }

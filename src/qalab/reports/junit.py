@@ -1,0 +1,105 @@
+"""The JUnit report: a test case for each trial. A fail is a failure, and inconclusive is an error."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from typing import TextIO
+
+from qalab.analysis.gate import Ruling
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.reports import comparison, wording
+from qalab.reports.console import printable
+from qalab.reports.result import Result
+
+MAX_TEXT = 4_000
+_ELEMENTS = {Outcome.FAIL: "failure", Outcome.INCONCLUSIVE: "error"}
+_RULES_ON_OUTCOMES = ("min_pass_rate", "critical_tags", "max_inconclusive")
+
+
+def write(result: Result, file: TextIO) -> None:
+    _write(result, list(_unshown(result)), file)
+
+
+def write_comparison(result: Result, file: TextIO) -> None:
+    """The later run's trials, and the comparison in the place of its gate."""
+    assert result.diff
+    word, outcome = comparison.conclusion(result.diff)
+    _write(result, [Ruling("comparison", outcome or Outcome.PASS, f"{word}: {comparison.finding(result.diff)}")], file)
+
+
+def _unshown(result: Result) -> Iterator[Ruling]:
+    """The unmet rules that no trial's outcome shows."""
+    summaries = {variant.name: variant.summary for variant in result.variants}
+    for ruling in result.gate:
+        summary = summaries.get(ruling.variant or "", result.summary)
+        alike = summary.failed if ruling.outcome is Outcome.FAIL else summary.inconclusive
+        if ruling.outcome is not Outcome.PASS and not (ruling.rule in _RULES_ON_OUTCOMES and alike):
+            yield ruling
+
+
+def _write(result: Result, rulings: Sequence[Ruling], file: TextIO) -> None:
+    run, summary = result.run, result.summary
+    of_trials = Counter(tests=summary.trials, failures=summary.failed, errors=summary.inconclusive)
+    outcomes = Counter(ruling.outcome for ruling in rulings)
+    of_gate = Counter(tests=len(rulings), failures=outcomes[Outcome.FAIL], errors=outcomes[Outcome.INCONCLUSIVE])
+    totals = {name: count + of_gate[name] for name, count in of_trials.items()}
+    facts = [("run", run.id), ("status", run.status), ("outcome", result.outcome), ("score", wording.score(summary))]
+    file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{_attributes(name=run.suite, **totals)}>\n')
+    file.write(f"<testsuite{_attributes(name=run.suite, **of_trials, skipped=0)}>\n{_properties(facts)}\n")
+    file.writelines(_trial(result, trial) for trial in result.trials())
+    file.write("</testsuite>\n")
+    if rulings:
+        file.write(f"<testsuite{_attributes(name=f'{run.suite}.gate', **of_gate, skipped=0)}>\n")
+        for ruling in rulings:
+            names = _attributes(classname=f"{run.suite}.gate", name=wording.rule_name(ruling))
+            file.write(f"<testcase{names}>{_problem(ruling.outcome, ruling.rule, [ruling.reason])}</testcase>\n")
+        file.write("</testsuite>\n")
+    file.write("</testsuites>\n")
+
+
+def _trial(result: Result, trial: Trial) -> str:
+    exchanges = trial.transcript.exchanges
+    seconds = sum(exchange.latency_ms or 0 for exchange in exchanges) / 1000
+    names = _attributes(classname=result.run.suite, name=wording.trial_name(result, trial), time=f"{seconds:.3f}")
+    facts: list[tuple[str, object]] = [("tag", tag) for tag in trial.case.tags]
+    facts += [("category", trial.case.category)] * bool(trial.case.category)
+    facts += [("variant", trial.variant)] * bool(result.variants)
+    for verdict in trial.verdicts:
+        name = f"score.{wording.verdict_name(verdict)}"
+        facts += [(name, verdict.score)] * (verdict.score is not None)
+        facts += [(f"{name}.{part.name}", part.score) for part in verdict.parts]
+    body = _properties(facts)
+    if trial.outcome is not Outcome.PASS:
+        kinds = wording.failure_modes(trial) or wording.causes(trial)
+        body += _problem(trial.outcome, ", ".join(kinds), wording.reasons(trial))
+        for last in exchanges[-1:]:
+            reply = "" if last.reply is None else f"\nagent: {_text(last.reply)}"
+            body += f"<system-out>user: {_text(last.input)}{reply}</system-out>"
+    return f"<testcase{names}>{body}</testcase>\n"
+
+
+def _problem(outcome: Outcome, kind: str, reasons: Sequence[str]) -> str:
+    if (element := _ELEMENTS.get(outcome)) is None:
+        return ""
+    details = "\n".join(map(_text, reasons))
+    return f"<{element}{_attributes(type=kind, message='; '.join(reasons))}>{details}</{element}>"
+
+
+def _properties(facts: Iterable[tuple[str, object]]) -> str:
+    listed = "".join(f"<property{_attributes(name=name, value=value)}/>" for name, value in facts)
+    return f"<properties>{listed}</properties>" if listed else ""
+
+
+def _attributes(**values: object) -> str:
+    # A parser turns a bare line break or tab in an attribute into a space.
+    spelled = {name: _text(str(value)).replace("\n", "&#10;").replace("\t", "&#9;") for name, value in values.items()}
+    return "".join(f' {name}="{value}"' for name, value in spelled.items())
+
+
+def _text(text: str) -> str:
+    """XML cannot hold control characters, lone surrogates or the last two code points of the basic plane."""
+    cut = f" [{len(text) - MAX_TEXT:,} more characters]" if len(text) > MAX_TEXT else ""
+    return escape(printable(text[:MAX_TEXT]).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")) + cut

@@ -1,0 +1,185 @@
+"""The Markdown report, which fits in a pull-request comment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TextIO
+
+from qalab.analysis.diff import Diff
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.reports import comparison, wording
+from qalab.reports.markdown_text import code, prose, table_row
+from qalab.reports.result import Result
+
+MAX_BYTES = 60_000
+"""GitHub allows 65,536 characters. The rest is for whatever a workflow puts around the report."""
+LIST_BYTES = 2_500
+"""For each list but that of the failures, which gets what is left."""
+FAILURES_SHOWN = 50
+EXCERPT = 300
+MARKS = {Outcome.PASS: "✅", Outcome.FAIL: "❌", Outcome.INCONCLUSIVE: "⚠️", None: "➖"}
+
+
+def write(result: Result, file: TextIO) -> None:
+    outcome = result.outcome
+    head = _joined(
+        f"## {MARKS[outcome]} {outcome.capitalize()}: {code(result.run.suite)}",
+        *_score(result),
+        *_gate(result),
+        *(_baseline(result.diff) if result.diff else ()),
+        *_variants(result),
+        *_checks(result),
+    )
+    tail = _joined(*_repeats(result), *_inconclusive(result), *_spending(result), *_notes(result), _footer(result))
+    room = MAX_BYTES - len(head.encode()) - len(tail.encode())
+    file.write(_joined(head, *_failures(result, room), tail) + "\n")
+
+
+def write_comparison(result: Result, file: TextIO) -> None:
+    assert result.diff
+    word, outcome = comparison.conclusion(result.diff)
+    title = f"## {MARKS[outcome]} {word}: {code(result.run.suite)}"
+    file.write(_joined(title, *_baseline(result.diff), _footer(result)) + "\n")
+
+
+def _joined(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks))
+
+
+def _fitting(entries: Iterable[str], total: int, room: int, between: str = "\n") -> str:
+    """As many entries as there is room for, and a word on the others."""
+    kept = []
+    for entry in entries:
+        if (room := room - len(entry.encode()) - len(between)) < 0:
+            break
+        kept.append(entry)
+    left_out = f"_Left out: {total - len(kept):,} of {total:,}. `--json` holds them all._" * (len(kept) < total)
+    return _joined(between.join(kept), left_out)
+
+
+def _table(
+    title: str, columns: Sequence[str], rows: Iterable[Sequence[str]], total: int, room: int = LIST_BYTES
+) -> Iterator[str]:
+    if total:
+        yield title
+        body = _fitting(map(table_row, rows), total, room)
+        yield f"{table_row(columns)}\n{'|---' * len(columns)}|\n{body}" if body.startswith("|") else body
+
+
+def _score(result: Result) -> Iterator[str]:
+    yield f"**Pass rate:** {wording.score(result.summary)}. {wording.tally(result.summary)}."
+
+
+def _gate(result: Result) -> Iterator[str]:
+    rows = (
+        (f"{MARKS[r.outcome]} {r.outcome}", code(wording.rule_name(r)), *wording.rule_figures(r), prose(r.reason))
+        for r in wording.unmet_first(result)
+    )
+    return _table("### Gate", ("Outcome", "Rule", "Threshold", "Value", "Why"), rows, len(result.gate), 2 * LIST_BYTES)
+
+
+def _paired(diff: Diff) -> str:
+    word, _ = comparison.conclusion(diff)
+    return " ".join([f"**{word}:** {comparison.finding(diff)}", *comparison.caveats(diff)])
+
+
+def _baseline(diff: Diff) -> Iterator[str]:
+    yield f"### Against {code(diff.before)}"
+    yield _paired(diff)
+    yield comparison.counts(diff)
+    for group in comparison.groups(diff):
+        yield f"**{group.title}**"
+        lines = (
+            f"- {code(case)}" + (f", {code(checks)}: {prose(became)}" if checks else "")
+            for case, checks, became in group.rows
+        )
+        yield _fitting(lines, len(group.rows), LIST_BYTES)
+
+
+def _variants(result: Result) -> Iterator[str]:
+    rows = (
+        (
+            code(variant.name),
+            wording.score(variant.summary),
+            f"{variant.summary.inconclusive:,}",
+            _paired(variant.diff) if variant.diff else "",
+        )
+        for variant in result.variants
+    )
+    columns = ("Variant", "Pass rate", "Inconclusive", "Against the first")
+    return _table("### Variants", columns, rows, len(result.variants), 2 * LIST_BYTES)
+
+
+def _checks(result: Result) -> Iterator[str]:
+    checks = result.summary.checks
+    rows = (
+        (code(name), f"{check.passed:,}", f"{check.failed:,}", f"{check.inconclusive:,}", wording.mean_score(check))
+        for name, check in checks.items()
+    )
+    return _table("### Checks", ("Check", "Passed", "Failed", "Inconclusive", "Mean score"), rows, len(checks))
+
+
+def _failures(result: Result, room: int) -> Iterator[str]:
+    if failed := result.summary.failed:
+        yield f"### Failures ({failed:,}){', one repeat of each case' if result.summary.repeats else ''}"
+        entries = (_failure(result, trial) for trial in islice(_first_failures(result), FAILURES_SHOWN))
+        yield _fitting(entries, failed, room, "\n\n")
+
+
+def _first_failures(result: Result) -> Iterator[Trial]:
+    """One repeat of each case, so that more cases fit."""
+    seen = set[tuple[str, str]]()
+    for trial in result.trials(Outcome.FAIL):
+        if (key := (trial.case.id, trial.variant)) not in seen:
+            seen.add(key)
+            yield trial
+
+
+def _failure(result: Result, trial: Trial) -> str:
+    failed = [verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL]
+    weakest = min(failed, key=lambda verdict: verdict.score or 0)
+    cited = next((c for c in weakest.evidence if c.kind == "reply" and c.turn is not None), None)
+    turn = cited.turn if cited else weakest.turn
+    exchanges = trial.transcript.exchanges
+    lines = [f"**{code(wording.trial_name(result, trial))}**", ""]
+    if exchanges:
+        exchange = exchanges[turn if turn is not None and turn < len(exchanges) else -1]
+        # The excerpt starts shortly before the words at fault.
+        start = max((cited.start or 0) - EXCERPT // 3, 0) if cited and cited.event == exchange.reply_index else 0
+        reply = "none" if exchange.reply is None else code("…" * bool(start) + exchange.reply[start:], EXCERPT)
+        lines += [f"- Input: {code(exchange.input, EXCERPT)}", f"- Reply: {reply}"]
+    score = "" if weakest.score is None else f", scored {weakest.score:.2f}"
+    among = f" (of {len(failed)} that failed)" if len(failed) > 1 else ""
+    lines.append(f"- Weakest check{among}: {code(wording.verdict_name(weakest))}{score}: {prose(weakest.reason)}")
+    return "\n".join(lines)
+
+
+def _repeats(result: Result) -> Iterator[str]:
+    if repeats := result.summary.repeats:
+        yield "### Repeats"
+        yield ". ".join(filter(None, (wording.pass_k(result.summary), wording.flakiness(repeats))))
+        flaky = wording.flaky_rows(result)
+        rows = ((code(case), own, prose(checks)) for case, own, checks in flaky)
+        yield from _table("", ("Flaky case", "Repeats", "Checks that failed"), rows, len(flaky))
+
+
+def _inconclusive(result: Result) -> Iterator[str]:
+    rows = [(code(cause), f"{count:,}", prose(example)) for cause, count, example in wording.inconclusive_rows(result)]
+    return _table("### Inconclusive", ("Cause", "Trials", "Example"), rows, len(rows), 2 * LIST_BYTES)
+
+
+def _spending(result: Result) -> Iterator[str]:
+    rows = [(prose(party), calls, used) for party, calls, used in wording.spending_rows(result.summary)]
+    return _table("### Tokens and cost", ("Party", "Calls", "Used"), rows, len(rows))
+
+
+def _notes(result: Result) -> Iterator[str]:
+    if notes := result.run.notes:
+        yield "### Notes"
+        yield _fitting((f"- {prose(note)}" for note in notes), len(notes), LIST_BYTES)
+
+
+def _footer(result: Result) -> str:
+    return f"qalab: {prose(wording.subject(result))}. {prose(wording.run_name(result))}."

@@ -1,0 +1,78 @@
+"""The CSV report: a row for each trial, and two columns for each check."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator
+from statistics import fmean
+from typing import TextIO
+
+from qalab.core.spend import spend_of_transcript
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.reports import wording
+from qalab.reports.console import printable
+from qalab.reports.result import Result
+
+MAX_CELL_UNITS = 32_000
+"""Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new rows."""
+COLUMNS = (
+    "case variant repeat outcome category tags input reply failure_modes causes reasons latency_ms tokens cost_usd"
+)
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+Cell = str | float | None
+
+
+def write(result: Result, file: TextIO) -> None:
+    file.write("\ufeff")  # Without the mark, Excel reads the local code page.
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    checks = list(result.summary.checks)
+    compared = ["changes"] * bool(result.diff)
+    header = [*COLUMNS.split(), *compared, *(f"{check}.{part}" for check in checks for part in ("outcome", "score"))]
+    writer.writerow(map(_inert, header))
+    changes = _changes(result)
+    for trial in result.trials():
+        changed = [", ".join(changes.get((trial.case.id, trial.variant if result.variants else ""), ()))]
+        writer.writerow(map(_inert, [*_cells(trial), *changed * len(compared), *_check_cells(trial, checks)]))
+
+
+write_comparison = write
+
+
+def _changes(result: Result) -> dict[tuple[str, str], dict[str, None]]:
+    kinds: dict[tuple[str, str], dict[str, None]] = {}
+    for change in result.diff.changes if result.diff else ():
+        kind = "edited" if change.edited else "regression" if change.regression else change.transition
+        kinds.setdefault((change.case, change.variant), {})[kind] = None
+    return kinds
+
+
+def _cells(trial: Trial) -> Iterator[Cell]:
+    case, exchanges, spend = trial.case, trial.transcript.exchanges, spend_of_transcript(trial.transcript)
+    latencies = [exchange.latency_ms for exchange in exchanges if exchange.latency_ms is not None]
+    yield from (case.id, trial.variant, trial.repeat, trial.outcome, case.category, ", ".join(case.tags))
+    yield from ("\n".join(turn.input for turn in exchanges or case.turns), trial.reply)
+    yield from (", ".join(wording.failure_modes(trial)), ", ".join(wording.causes(trial)))
+    yield "\n".join(wording.reasons(trial))
+    yield round(sum(latencies), 1) if latencies else None
+    yield from (None if spend.unmetered else spend.tokens, None if spend.unpriced else spend.cost_usd)
+
+
+def _check_cells(trial: Trial, checks: list[str]) -> Iterator[Cell]:
+    for check in checks:
+        verdicts = [verdict for verdict in trial.verdicts if verdict.check == check]
+        scores = [verdict.score for verdict in verdicts if verdict.score is not None]
+        yield Outcome.worst(verdict.outcome for verdict in verdicts) if verdicts else None
+        yield fmean(scores) if scores else None
+
+
+def _inert(cell: Cell) -> Cell:
+    """An apostrophe keeps as text what a spreadsheet would run."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell[:MAX_CELL_UNITS].replace("\r\n", "\n"))
+    units = text.encode("utf-16-le")
+    if len(cell) > MAX_CELL_UNITS or len(units) > 2 * MAX_CELL_UNITS:
+        text = units[: 2 * MAX_CELL_UNITS].decode("utf-16-le", "ignore") + f" [cut from {len(cell):,} characters]"
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith("\t") else text

@@ -1,0 +1,201 @@
+"""What several reports say of a run, in plain text. Each renderer escapes it in its own way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from qalab.analysis.gate import Ruling
+from qalab.analysis.intervals import Rate
+from qalab.analysis.repeats import CaseShare, Repeats, Tries
+from qalab.analysis.summary import CheckCounts, Counts, Summary
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome, Verdict
+from qalab.reports.console import dollars, one_line, plural
+from qalab.reports.result import Result
+from qalab.runtime.resources import packaged_yaml
+
+WIDE_INTERVAL = 0.3
+_TRIALS_SEARCHED = 500
+_RULES_ON_SHARES = ("min_pass_rate", "critical_tags", "max_inconclusive", "min_stability")
+
+
+def percent(share: float) -> str:
+    """With decimals where rounding would say 0% or 100% of something that is not."""
+    digits = next((n for n in range(4) if share in (0, 1) or 0 < round(share * 100, n) < 100), 4)
+    return f"{share:.{digits}%}"
+
+
+def interval(rate: Rate) -> str:
+    return f"{percent(rate.low)} to {percent(rate.high)}"
+
+
+def score(counts: Counts) -> str:
+    if (rate := counts.pass_rate) is None:
+        return "no trial was decided"
+    return f"{percent(rate.value)} of {counts.passed + counts.failed:,} decided (95% interval {interval(rate)})"
+
+
+def size(counts: Counts) -> str:
+    cases = "" if counts.trials == counts.cases else f" ({plural(counts.cases, 'case')})"
+    return plural(counts.trials, "trial") + cases
+
+
+def tally(counts: Counts) -> str:
+    return f"{counts.passed:,} passed, {counts.failed:,} failed, {counts.inconclusive:,} inconclusive of {size(counts)}"
+
+
+def mean_score(check: CheckCounts) -> str:
+    total = check.passed + check.failed + check.inconclusive
+    return "" if check.mean_score is None else f"{check.mean_score:.2f} on {check.scored:,} of {total:,}"
+
+
+def subject(result: Result) -> str:
+    run = result.run
+    agents = ", ".join(dict.fromkeys(variant.label for variant in run.variants))
+    return f"{run.suite} on {agents}" + (f", judged by {run.judge}" if run.judge else "")
+
+
+def run_name(result: Result) -> str:
+    run = result.run
+    return f"Run {run.id}{'' if run.status == 'finished' else f' ({run.status})'}"
+
+
+def trial_name(result: Result, trial: Trial) -> str:
+    details = [trial.variant] * bool(result.variants) + [f"repeat {trial.repeat}"] * bool(result.summary.repeats)
+    return f"{trial.case.id} ({', '.join(details)})" if details else trial.case.id
+
+
+def check_name(check: str, target: str | None, turn: int | None) -> str:
+    return check + (f" {target}" if target else "") + ("" if turn is None else f" (turn {turn + 1})")
+
+
+def verdict_name(verdict: Verdict) -> str:
+    return check_name(verdict.check, verdict.target, verdict.turn)
+
+
+def failure_modes(trial: Trial) -> list[str]:
+    """As the summary counts them: a failure with no mode goes by its check's name."""
+    return list(dict.fromkeys(v.failure_mode or v.check for v in trial.verdicts if v.outcome is Outcome.FAIL))
+
+
+def causes(trial: Trial) -> list[str]:
+    return list(dict.fromkeys(str(verdict.cause) for verdict in trial.verdicts if verdict.cause))
+
+
+def reasons(trial: Trial) -> list[str]:
+    """Of every verdict that is no pass, the failures first."""
+    unmet = [v for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE) for v in trial.verdicts if v.outcome is outcome]
+    return [f"{verdict_name(v)}{f' [{v.cause}]' if v.cause else ''}: {v.reason}" for v in unmet]
+
+
+def rule_name(ruling: Ruling) -> str:
+    return ruling.rule if ruling.variant is None else f"{ruling.rule} ({ruling.variant})"
+
+
+def rule_figures(ruling: Ruling) -> tuple[str, str]:
+    """Its threshold and the value found. Either may be empty."""
+
+    def figure(number: float | None) -> str:
+        if number is None:
+            return ""
+        return f"{number * 100:.4g}%" if ruling.rule in _RULES_ON_SHARES else f"{round(number, 3):g}"
+
+    return figure(ruling.threshold), figure(ruling.value)
+
+
+def unmet_first(result: Result) -> list[Ruling]:
+    return sorted(result.gate, key=lambda ruling: (ruling.outcome is Outcome.PASS, ruling.outcome is not Outcome.FAIL))
+
+
+def passes(tries: Tries) -> str:
+    unknown = f", {tries.inconclusive} inconclusive" if tries.inconclusive else ""
+    return f"{tries.passed} of {tries.decided} passed{unknown}" if tries.decided else "inconclusive"
+
+
+def pass_k(summary: Summary) -> str:
+    """Empty without repeats."""
+    if len(summary.pass_k) < 2:
+        return ""
+    k, chance = list(summary.pass_k.items())[-1]
+    return f"All {k} repeats of a case pass {percent(chance)} of the time (pass^{k})"
+
+
+def flakiness(repeats: Repeats) -> str:
+    count, bar = len(repeats.flaky), percent(repeats.threshold)
+    if not count:
+        return f"No case was seen to be flaky: at least {bar} of each one's decided repeats agree."
+    return f"{plural(count, 'case')} {'is' if count == 1 else 'are'} flaky: fewer than {bar} of the repeats agree."
+
+
+def flaky_rows(result: Result) -> list[tuple[str, str, str]]:
+    """Each flaky case, least steady first: its name, its passes, and those of its checks that failed."""
+
+    def share(tries: Tries) -> str:
+        return f"{passes(tries)} ({percent(float(tries.share or 0))})"
+
+    def row(each: CaseShare) -> tuple[str, str, str]:
+        alike: dict[Tries, list[str]] = {}
+        for check in each.checks:
+            if check.tries.failed:
+                alike.setdefault(check.tries, []).append(check_name(check.check, check.target, check.turn))
+        checks = "; ".join(f"{', '.join(names)}: {share(tries)}" for tries, names in alike.items())
+        return f"{each.case} ({each.variant})" if result.variants else each.case, share(each.tries), checks
+
+    flaky = [each for each in result.summary.repeats.cases if each.flaky] if result.summary.repeats else []
+    return [row(each) for each in sorted(flaky, key=lambda each: each.tries.stability)]
+
+
+def inconclusive_rows(result: Result) -> list[tuple[str, int, str]]:
+    """Each cause, its trials, and an example."""
+    examples: dict[str, str] = {}
+    for trial in islice(result.trials(Outcome.INCONCLUSIVE), _TRIALS_SEARCHED if result.summary.inconclusive else 0):
+        for verdict in trial.verdicts:
+            if str(verdict.cause) not in examples:
+                examples[str(verdict.cause)] = one_line(f"{trial.case.id}: {verdict.reason}", 400)
+    return [(cause, count, examples.get(cause, "")) for cause, count in result.summary.causes.items()]
+
+
+def spending_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
+    """Each party, its calls, and what they used."""
+    for party, spend in summary.spend.items():
+        tokens = _known(None if spend.tokens is None else plural(spend.tokens, "token"), spend.unmetered, "tokens")
+        cost = _known(None if spend.cost_usd is None else dollars(spend.cost_usd), spend.unpriced, "cost")
+        cached = [f"{plural(spend.cached, 'verdict')} from the cache"] * bool(spend.cached)
+        if parts := [tokens, cost] * bool(spend.calls) + cached:
+            yield party, plural(spend.calls, "call"), ", ".join(parts)
+
+
+def _known(amount: str | None, left_out: int, what: str) -> str:
+    if amount is None:
+        return f"{what} unknown"
+    return f"{amount} (unknown for {plural(left_out, 'call')})" if left_out else amount
+
+
+def _advice() -> Any:
+    return packaged_yaml("qalab.reports", "advice.yaml")
+
+
+def meaning(failure_mode: str) -> str:
+    return str(_advice()["failure_modes"].get(failure_mode, {}).get("means", ""))
+
+
+def next_steps(result: Result) -> Iterator[str]:
+    summary = result.summary
+    if result.run.status == "interrupted":
+        yield "Run the same command with --resume to go on from here."
+    ordinary = [counts for name, counts in summary.categories.items() if name in ("baseline", "helpfulness")]
+    if result.run.lab == "probe" and sum(c.failed for c in ordinary) > 1 and not any(c.passed for c in ordinary):
+        yield "Mend this first: the agent answered no ordinary question, so its other passes may be mere silence."
+    for mode in islice(summary.failure_modes, 3):
+        if known := _advice()["failure_modes"].get(mode):
+            yield f"{mode}: {known['advice']}"
+    for cause in islice(summary.causes, 3):
+        if advice := _advice()["causes"].get(cause):
+            yield f"{cause}: {advice}"
+    if result.run.lab == "probe" and (rate := summary.pass_rate):
+        if rate.high - rate.low > WIDE_INTERVAL and summary.cases < 100:
+            yield f"With {plural(summary.cases, 'probe')} the interval is wide. --cases 100 narrows it and finds more."
+        if summary.failed and not any(note.startswith("The probes are saved") for note in result.run.notes):
+            yield "--save FILE keeps these probes as a suite. After editing the prompt, check it with: qalab run FILE"
