@@ -1,6 +1,8 @@
 """qalab tells a team where their AI agent breaks.
 
 The names below are the public Python API. They load on first use, so that importing the package does nothing.
+
+PYTEST_DONT_REWRITE: pytest would otherwise warn when it starts in a process that has imported qalab.
 """
 
 from __future__ import annotations
@@ -9,9 +11,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from qalab.api import ConfigError, Result, aprobe, arun, probe, run
+    from qalab.api import ConfigError, Inconclusive, Result, aprobe, arun, assert_passes, probe, run
 
-__all__ = ["ConfigError", "Result", "aprobe", "arun", "probe", "run"]
+__all__ = ["ConfigError", "Inconclusive", "Result", "aprobe", "arun", "assert_passes", "probe", "run"]
 
 
 def __getattr__(name: str) -> object:

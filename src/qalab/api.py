@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-import asyncio
 import sys
-from collections.abc import Coroutine, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from qalab.core.errors import ConfigError
+from qalab.core.verdict import Outcome
+from qalab.labs.assertion import grade_reply
 from qalab.labs.bench import Bench
 from qalab.labs.options import Options
 from qalab.labs.probe import Probing, run_probe
 from qalab.labs.suite_run import run_suite
 from qalab.reports.progress import LiveProgress
 from qalab.reports.result import Result
+from qalab.reports.trial_text import explain_trial
+from qalab.runtime.blocking import wait_for
 
-__all__ = ["ConfigError", "Result", "aprobe", "arun", "probe", "run"]
+__all__ = ["ConfigError", "Inconclusive", "Result", "aprobe", "arun", "assert_passes", "probe", "run"]
 
 File = str | PathLike[str]
+
+
+class Inconclusive(Exception):
+    """The evidence was missing. It is no AssertionError, so that it is never taken for a fail."""
+
+    __module__ = "qalab"
 
 
 class RunOptions(TypedDict, total=False):
@@ -74,30 +82,32 @@ async def aprobe(prompt_file: File, *, progress: bool = True, **options: Unpack[
 
 def run(suite: File, *, progress: bool = True, until_decided: bool = False, **options: Unpack[RunOptions]) -> Result:
     """`arun`, for code that does not await. It works inside a running event loop too."""
-    return _wait_for(arun(suite, progress=progress, until_decided=until_decided, **options))
+    return wait_for(arun(suite, progress=progress, until_decided=until_decided, **options))
 
 
 def probe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:
     """`aprobe`, for code that does not await. It works inside a running event loop too."""
-    return _wait_for(aprobe(prompt_file, progress=progress, **options))
+    return wait_for(aprobe(prompt_file, progress=progress, **options))
+
+
+def assert_passes(
+    reply: str | Mapping[str, Any] | list[dict[str, Any]],
+    *checks: str | dict[str, Any],
+    input: str | None = None,
+    context: str | Sequence[str] = (),
+    expected: str | None = None,
+    judge: str | None = None,
+) -> None:
+    """Apply checks, written as in a suite, to a reply: text, a Python target's mapping, or a list of chat messages.
+
+    Raises AssertionError on a fail, and Inconclusive when evidence is missing.
+    """
+    __tracebackhide__ = True
+    fields = {"checks": list(checks), "input": input, "context": context, "expected": expected}
+    trial = wait_for(grade_reply(_bench({"judge": judge}, progress=False), reply, fields))
+    if trial.outcome is not Outcome.PASS:
+        raise (AssertionError if trial.outcome is Outcome.FAIL else Inconclusive)(explain_trial(trial))
 
 
 def _bench(options: dict[str, Any], progress: bool) -> Bench:
     return Bench(Options(dry_run=False, **options), LiveProgress(sys.stderr if progress else None))
-
-
-def _wait_for(work: Coroutine[Any, Any, Result]) -> Result:
-    """Run on a loop of our own in another thread, which leaves the caller's loop, if any, as it is."""
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
-
-    def drive() -> Result:
-        with asyncio.Runner(loop_factory=lambda: loop):
-            return loop.run_until_complete(task)
-
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(drive).result()
-        except KeyboardInterrupt:
-            loop.call_soon_threadsafe(task.cancel)
-            raise

@@ -7,12 +7,14 @@ import gc
 
 import click
 
+from qalab.cli.invocation import Program
 from qalab.cli.probe import probe
 from qalab.cli.stored import diff, report
 from qalab.cli.suites import regrade, run, schema, validate
 
 
 @click.group(
+    cls=Program,
     commands=[probe, run, regrade, diff, report, validate, schema],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -133,6 +133,7 @@ class Run(Struct, frozen=True):
     `source` is its suite or prompt file, seen from the folder that holds the store. `stop` is why it stopped early.
     `spend` is the judge's and the author's; the agent's is in the trials.
     It `is_partial` when filters left cases out, and is `decided` when its sample gave the answer before the end.
+    `commit` and `branch` are git's, for the folder of its source.
     """
 
     id: str
@@ -148,6 +149,9 @@ class Run(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     source: str = ""
     stop: Ending | None = None
+    repeat: int = 1
     is_partial: bool = False
     sample: Sample | None = None
     spend: dict[str, Spend] = field(default_factory=dict)
+    commit: str | None = None
+    branch: str | None = None

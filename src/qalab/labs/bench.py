@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,7 +32,10 @@ from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, Runner
 from qalab.runtime.budget import Budget
 from qalab.runtime.context import DEFAULT_RETRIES, Runtime
+from qalab.runtime.json_log import CURRENT_CASE, JsonLog
+from qalab.runtime.metrics import Metrics
 from qalab.runtime.redaction import Redactor
+from qalab.runtime.revision import revision_of
 from qalab.runtime.run_log import log_path, run_log
 from qalab.runtime.settings import Settings
 from qalab.store.commits import Committer
@@ -66,7 +69,10 @@ class Bench:
     runtime: Runtime
     store: Store
 
-    def __init__(self, options: Options, progress: Progress) -> None:
+    def __init__(
+        self, options: Options, progress: Progress, metrics: Metrics | None = None, json_log: JsonLog | None = None
+    ) -> None:
+        self.metrics, self._json_log = metrics or Metrics(), json_log
         self.options, self.progress, self.settings = options, progress, Settings.load()
         self.run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.home = self.settings.home
@@ -74,13 +80,15 @@ class Bench:
         self.continued: Run | None = None
         self.started = False
         self._lab = self._source = ""
-        self._limits = Limits()
+        self._limits, self._folder = Limits(), Path()
 
     @asynccontextmanager
     async def opened(self, lab: str, source: Path | None, limits: Limits) -> AsyncIterator[Runtime]:
         """`source` is the file that the run is of, and `limits` are its own, over which the options go."""
         options, self._lab, self._limits = self.options, lab, self.options.limits.over(limits)
         self._source = _seen_from(self.home, source) if source else ""
+        self._folder = source.parent if source else Path()
+        self.metrics.begin("open")
         async with AsyncExitStack() as resources:
             try:
                 # A dry run leaves no store behind, but reads one that is there.
@@ -92,8 +100,10 @@ class Bench:
             if options.continues and self.last:
                 self.continued, self.run_id = self.last, self.last.id
             redactor = Redactor(self.settings.secrets())
+            if self._json_log:
+                self._json_log.follow(self.run_id, redactor)
             log = resources.enter_context(
-                run_log(None if options.dry_run else log_path(self.home, self.run_id), redactor)
+                run_log(None if options.dry_run else log_path(self.home, self.run_id), redactor, self._json_log)
             )
             if not options.dry_run:
                 resources.enter_context(playing(self.home, self.run_id))
@@ -154,12 +164,23 @@ class Bench:
         await self._announce(suite, targets, needs.turns * suite.repeat * count // suite.trial_count, count)
         began = self.continued.started_at if self.continued else _now()
         run = Run(self.run_id, suite.name, self._lab, began, suite.trial_count, suite.variants, suite.gate, judge)
+        revision = revision_of(self._folder, self.settings)
+        run = replace(run, commit=revision.commit, branch=revision.branch)
         run = runtime.redactor.within(
-            replace(run, source=self._source, spend=dict(runtime.spend), is_partial=work.is_partial, sample=work.sample)
+            replace(
+                run,
+                source=self._source,
+                spend=dict(runtime.spend),
+                repeat=suite.repeat,
+                is_partial=work.is_partial,
+                sample=work.sample,
+            )
         )
         store.save_run(run)
         store.save_diff(run.id, None)
         self.started = True
+        self.metrics.context.update(run_id=run.id, suite=run.suite, commit=run.commit, planned=run.planned)
+        self.metrics.begin("run")
         watch = Watch(run, suite.repeat * len(suite.variants), store, work.baseline)
 
         committer = Committer(store, run.id, runtime.redactor)
@@ -179,10 +200,11 @@ class Bench:
             advance(outcome)
 
         runner = Runner(targets, Grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished)
+        jobs = watch.until_decided(jobs) if work.sample else jobs
         try:
             with self.progress.trials(count) as advance:
                 await runner.run(
-                    watch.until_decided(jobs) if work.sample else jobs,
+                    _naming_each_case(jobs) if self._json_log else jobs,
                     min(self._limits.concurrency or DEFAULT_CONCURRENCY, count),
                 )
             run = replace(run, status="stopped" if runtime.budget.stop else "decided" if watch.decided else "finished")
@@ -199,7 +221,11 @@ class Bench:
             store.save_run(replace(run, ended_at=_now(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
 
     def result(self) -> Result:
-        return Result(self.home, self.run_id)
+        self.metrics.begin("report")
+        result = Result(self.home, self.run_id)
+        counts = ("cases", "trials", "passed", "failed", "inconclusive")
+        self.metrics.context.update({name: getattr(result.summary, name) for name in counts})
+        return result
 
     async def _judge(self, name: str, suite: Suite) -> Judge:
         from qalab.judging.judge import ModelJudge
@@ -226,7 +252,18 @@ class Bench:
     def _log(self, trial: Trial) -> None:
         for verdict in trial.verdicts:
             if verdict.outcome is not Outcome.PASS:
-                self.runtime.log.info("%s: %s: %s: %s", trial.case.id, verdict.check, verdict.outcome, verdict.reason)
+                about = {"check": verdict.check, "outcome": verdict.outcome}
+                self.runtime.log.info(
+                    f"{trial.case.id}: {verdict.check}: {verdict.outcome}: {verdict.reason}",
+                    extra=about | {"repeat": trial.repeat, "variant": trial.variant},
+                )
+
+
+def _naming_each_case(jobs: Iterable[Job]) -> Iterator[Job]:
+    """A job is drawn in the task of the worker that does it, so the case is set for that worker alone."""
+    for job in jobs:
+        CURRENT_CASE.set(job.case.id)
+        yield job
 
 
 def _seen_from(home: Path, source: Path) -> str:

@@ -67,7 +67,9 @@ async def run_probe(bench: Bench, probing: Probing) -> Result:
     async with bench.opened("probe", prompt_file, suite.limits) as runtime:
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, runtime)
+        bench.metrics.begin("generate")
         suite = await _with_probes(bench, probing, suite, target.reach, author)
+        bench.metrics.begin("open")
         bench.store.remember(f"probes:{bench.run_id}", runtime.redactor.within(suite.cases))
         if probing.save and not Path(probing.save).exists():
             save_suite(suite, Path(probing.save), prompt_file)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -23,6 +24,9 @@ class LiveProgress:
     def note(self, text: str) -> None:
         if self._console:
             self._console.print(printable(text), style="dim", soft_wrap=True)
+
+    def _status_line(self, text: str) -> None:
+        self.note(text)
 
     @contextmanager
     def download(self, label: str, total_bytes: int) -> Iterator[Callable[[int], None]]:
@@ -70,7 +74,7 @@ class LiveProgress:
             done = count
             if not live and time.monotonic() - shown > SECONDS_BETWEEN_LINES:
                 shown = time.monotonic()
-                self.note(f"{label} {describe()}")
+                self._status_line(f"{label} {describe()}")
 
         if not (live := self._console is not None and self._console.is_terminal):
             yield reached
@@ -89,3 +93,14 @@ class LiveProgress:
 
         with Live(console=self._console, get_renderable=draw, transient=True, refresh_per_second=8):
             yield reached
+
+
+class LoggedProgress(LiveProgress):
+    """Status lines as log entries, and no bars. It drops notes, which the run has logged already."""
+
+    def __init__(self, logger: logging.Logger) -> None:
+        super().__init__(None)
+        self._logger = logger
+
+    def _status_line(self, text: str) -> None:
+        self._logger.info(text)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from qalab.runtime.json_log import JsonLog
 from qalab.runtime.redaction import Redactor
 
 
@@ -39,12 +40,15 @@ class _LogFile(logging.FileHandler):
 
 
 @contextmanager
-def run_log(path: Path | None, redactor: Redactor) -> Iterator[logging.Logger]:
-    """A logger outside the process's registry, so that runs at the same time keep apart."""
+def run_log(path: Path | None, redactor: Redactor, json_log: JsonLog | None = None) -> Iterator[logging.Logger]:
+    """A logger outside the process's registry, so that runs at the same time keep apart.
+
+    With `json_log`, entries go there too, and the file has its format.
+    """
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
     with closing(_LogFile(path, encoding="utf-8", delay=True) if path else logging.NullHandler()) as handler:
-        handler.setFormatter(_RedactingFormatter(redactor))
-        logger = logging.Logger("qalab", logging.INFO)
+        handler.setFormatter(json_log.formatter if json_log else _RedactingFormatter(redactor))
+        logger = json_log.logger("qalab.run") if json_log else logging.Logger("qalab", logging.INFO)
         logger.addHandler(handler)
         yield logger

@@ -47,3 +47,11 @@ class Settings:
 
     def secrets(self) -> list[str]:
         return [value.strip() for name, value in self._values.items() if _SECRET_NAME.search(name)]
+
+
+def known_secrets() -> list[str]:
+    """For redacting an error, which may be about `.env` itself."""
+    try:
+        return Settings.load().secrets()
+    except ConfigError:
+        return Settings(os.environ).secrets()

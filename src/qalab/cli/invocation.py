@@ -1,0 +1,105 @@
+"""Gives every command `--log-format` and `--metrics`, from outside, so that they cover usage errors too."""
+
+from __future__ import annotations
+
+import io
+import sys
+from typing import TYPE_CHECKING, Any, TextIO
+
+import click
+
+if TYPE_CHECKING:
+    from qalab.cli.monitor import Monitor
+    from qalab.labs.bench import Bench
+
+_ARGUMENTS = "qalab.arguments"
+
+
+def _shared_options() -> list[click.Parameter]:
+    return [
+        click.Option(
+            ["--log-format"],
+            type=click.Choice(["text", "json"]),
+            expose_value=False,
+            help="With json, standard error and the run's log are JSON Lines. Default: text.",
+        ),
+        click.Option(
+            ["--metrics"], metavar="FILE", expose_value=False, help="Write the exit status and each phase's time."
+        ),
+    ]
+
+
+def _add_shared_options(group: click.Group) -> None:
+    for command in group.commands.values():
+        if isinstance(command, click.Group):
+            _add_shared_options(command)
+        else:
+            command.params += _shared_options()
+
+
+class Program(click.Group):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        _add_shared_options(self)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_ARGUMENTS] = list(args)
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        name, options = self._read_leniently(ctx)
+        as_json, metrics_file = options.get("log_format") == "json", options.get("metrics")
+        if not as_json and not isinstance(metrics_file, str):
+            return super().invoke(ctx)
+        from qalab.cli.monitor import Monitor
+
+        ctx.obj = monitor = Monitor(name, as_json, metrics_file if isinstance(metrics_file, str) else None)
+        with monitor.watching():
+            return super().invoke(ctx)
+
+    def _read_leniently(self, ctx: click.Context) -> tuple[str, dict[str, Any]]:
+        """The command's name and options, as far as they can be read from a line that may be wrong."""
+        arguments: list[str] = ctx.meta[_ARGUMENTS]
+        command: click.Command = self
+        names: list[str] = []
+        while isinstance(command, click.Group) and len(names) < len(arguments):
+            names.append(arguments[len(names)])
+            command = command.commands.get(names[-1]) or click.Command(None, params=_shared_options())
+        context = click.Context(command, ctx, resilient_parsing=True, ignore_unknown_options=True)
+        return " ".join(names), command.make_parser(context).parse_args(arguments[len(names) :])[0]
+
+
+def _monitor() -> Monitor | None:
+    """None when neither option was given."""
+    context = click.get_current_context(silent=True)
+    monitor: Monitor | None = context.obj if context else None
+    return monitor
+
+
+def new_bench(options: dict[str, Any]) -> Bench:
+    from qalab.labs.bench import Bench
+    from qalab.labs.options import Options
+    from qalab.reports.progress import LiveProgress, LoggedProgress
+
+    monitor = _monitor()
+    metrics, json_log = (monitor.metrics, monitor.json_log) if monitor else (None, None)
+    progress = LoggedProgress(json_log.logger("qalab.progress")) if json_log else LiveProgress(sys.stderr)
+    return Bench(Options(**options), progress, metrics, json_log)
+
+
+def tell_error(message: str) -> None:
+    if monitor := _monitor():
+        monitor.tell_error(message)
+    else:
+        print(message, file=sys.stderr)
+
+
+def begin_phase(name: str) -> None:
+    if monitor := _monitor():
+        monitor.metrics.begin(name)
+
+
+def beside_standard_output() -> TextIO:
+    """Where the report for people goes when a file has taken standard output. A JSON log leaves it no place."""
+    monitor = _monitor()
+    return io.StringIO() if monitor and monitor.json_log else sys.stderr

@@ -1,0 +1,116 @@
+"""Watches one command for a machine to read: JSON Lines on standard error, and a metrics file at the end."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from qalab.cli.stray_output import own_copy_of_stderr, stray_output_logged
+from qalab.core.errors import ConfigError
+from qalab.runtime.files import check_writable
+from qalab.runtime.json_log import JsonLog
+from qalab.runtime.metrics import Metrics
+from qalab.runtime.redaction import Redactor
+from qalab.runtime.settings import known_secrets
+
+_STATUSES = {0: "success", 1: "fail", 3: "inconclusive", 130: "interrupted"}
+_INTERRUPTED, _BROKE = 130, 3
+
+
+class Monitor:
+    def __init__(self, command: str, as_json: bool, metrics_file: str | None) -> None:
+        self.metrics, self._redactor = Metrics(), Redactor(known_secrets())
+        self._stderr = own_copy_of_stderr() if as_json else None
+        self.json_log = JsonLog(self._stderr or sys.stderr, self._redactor) if as_json else None
+        self._command, self._metrics_file, self._started_at = command, metrics_file, _now()
+        self._erred = False
+
+    def tell_error(self, message: str) -> None:
+        self._erred = True
+        if self.json_log:
+            self.json_log.logger("qalab.cli").error(message.removeprefix("error: "))
+        else:
+            print(message, file=sys.stderr)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        code, path = _BROKE, None
+        try:
+            path = self._metrics_path()
+            with self._stray_output_logged():
+                yield
+            code = 0
+        except click.ClickException as error:
+            code = error.exit_code
+            if path and not _may_replace(path):  # As in `run --metrics suite.yaml`, with the file's name forgotten.
+                path = None
+            if not self.json_log:
+                raise
+            self.tell_error(error.format_message())
+            sys.exit(code)
+        except (KeyboardInterrupt, click.Abort):
+            self.tell_error("interrupted")
+            sys.exit(code := _INTERRUPTED)
+        except click.exceptions.Exit as leaving:
+            code = leaving.exit_code
+            raise
+        except SystemExit as leaving:
+            code = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+            raise
+        finally:
+            status = "error" if self._erred and code != _INTERRUPTED else _STATUSES.get(code, "error")
+            if path:
+                self._write_metrics(path, status, code)
+            if self.json_log:
+                self.json_log.logger("qalab.cli").info("%s ended: %s (exit code %d)", self._command, status, code)
+
+    def _stray_output_logged(self) -> AbstractContextManager[None]:
+        if self.json_log is None or self._stderr is None:
+            return nullcontext()
+        return stray_output_logged(self.json_log.logger("printed"), self._stderr)
+
+    def _metrics_path(self) -> Path | None:
+        if self._metrics_file is None:
+            return None
+        if self._metrics_file == "-":
+            raise click.UsageError("--metrics needs a file: standard output is for the result")
+        try:
+            check_writable(path := Path(self._metrics_file))
+        except ConfigError as error:
+            raise click.UsageError(f"--metrics: {error}") from None
+        return path
+
+    def _write_metrics(self, path: Path, status: str, code: int) -> None:
+        phases = self.metrics.milliseconds()
+        document = {
+            "command": self._command,
+            "started_at": self._started_at,
+            "ended_at": _now(),
+            "total_duration_ms": round(sum(phases.values()), 1),
+            "exit_status": status,
+            "exit_code": code,
+            "context": self.metrics.context,
+            "phases": [{"name": name, "duration_ms": duration} for name, duration in phases.items()],
+        }
+        try:
+            path.write_text(json.dumps(self._redactor.within(document), indent=1) + "\n", encoding="utf-8")
+        except OSError as error:
+            self.tell_error(f"error: cannot write the metrics to {path}: {error.strerror}")
+            sys.exit(code or _BROKE)
+
+
+def _may_replace(path: Path) -> bool:
+    try:
+        return not path.is_file() or not (held := path.read_bytes()) or b'"total_duration_ms"' in held
+    except OSError:
+        return False
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

@@ -1,0 +1,52 @@
+"""Collects suite files as pytest tests. Every pytest start loads this, so the rest of qalab waits for a suite."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatch
+from pathlib import Path
+
+import pytest
+
+_SUITE_NAMES = ["qalab_*.yaml", "qalab_*.yml", "*.qalab.yaml", "*.qalab.yml"]
+_SUITE_KEYS = "target|cases|checks|gate|judge"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("qalab_files", "patterns of qalab suite files, besides the usual names", type="args", default=[])
+    parser.getgroup("qalab").addoption(
+        "--qalab-baseline", metavar="RUN", help="the baseline for qalab's gates: a run's id, latest, or a result file"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "qalab: a case of a qalab suite")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix not in (".yaml", ".yml", ".json"):
+        return None
+    patterns = [*_SUITE_NAMES, *parent.config.getini("qalab_files")]
+    has_suite_name = any(fnmatch(file_path.as_posix(), f"*/{p}") if "/" in p else file_path.match(p) for p in patterns)
+    if not has_suite_name and not (parent.session.isinitpath(file_path) and _reads_like_a_suite(file_path)):
+        return None
+    from qalab.pytest_plugin.nodes import SuiteFile
+
+    return SuiteFile.from_parent(parent, path=file_path)
+
+
+def _reads_like_a_suite(path: Path) -> bool:
+    """Other plug-ins collect YAML too. Two keys are enough, so that a misspelt one still gets its error."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    start = r"[{,]\s*" if text.lstrip().startswith("{") else "^"
+    keys = set(re.findall(rf"""{start}["']?({_SUITE_KEYS})["']?\s*:""", text, re.MULTILINE))
+    return len(keys) > 1 and not keys.isdisjoint({"target", "cases"})
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] | None:
+    """An inconclusive assertion is an error. The message is all that reaches here from a pytest-xdist worker."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if report.failed and crash and crash.message.startswith("qalab.Inconclusive"):
+        return "error", "E", "ERROR"
+    return None

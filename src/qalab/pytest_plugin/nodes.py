@@ -1,0 +1,94 @@
+"""A suite file and its cases, as pytest sees them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from qalab.core.errors import ConfigError, StoreError
+
+if TYPE_CHECKING:
+    from qalab.pytest_plugin.playing import Played
+
+# By path, because pytest may make several collectors of one file. A text is why the suite could not run.
+_PLAYED: pytest.StashKey[dict[Path, Played | str]] = pytest.StashKey()
+
+
+class SuiteFile(pytest.File):
+    def collect(self) -> Iterator[CaseTest]:
+        from qalab.pytest_plugin.playing import describe_error, tags_by_case
+
+        try:
+            cases = tags_by_case(self._path_as_typed())
+        except ConfigError as error:
+            raise self.CollectError(describe_error(error)) from None
+        # The prefix keeps a tag such as `skip` or `timeout` from acting as the marker of that name.
+        markers = {tag: "tag_" + re.sub(r"\W", "_", tag) for tags in cases.values() for tag in tags}
+        for marker in set(markers.values()):
+            self.config.addinivalue_line("markers", f"{marker}: a tag of qalab cases")
+        for case_id, tags in cases.items():
+            test = CaseTest.from_parent(self, name=case_id, suite=self)
+            test.extra_keyword_matches.update(tags)
+            for marker in ("qalab", *(markers[tag] for tag in tags)):
+                test.add_marker(marker)
+            yield test
+
+    def played(self) -> Played:
+        """The first test to ask runs all the selected cases of the file at once."""
+        from qalab.pytest_plugin.playing import describe_error, play
+
+        runs = self.session.stash.setdefault(_PLAYED, {})
+        if self.path not in runs:
+            chosen = {test.name for test in self.session.items if isinstance(test, CaseTest) and test.path == self.path}
+            shared_as = getattr(self.config, "workerinput", {}).get("testrunuid")
+            try:
+                runs[self.path] = play(
+                    self._path_as_typed(), chosen, self.config.getoption("qalab_baseline"), shared_as
+                )
+            except (ConfigError, StoreError, OSError) as error:
+                runs[self.path] = describe_error(error)
+            except Exception as error:  # Or the next test would call the agent for every case again.
+                runs[self.path] = f"qalab itself broke: {describe_error(error)}"
+                raise
+        if isinstance(played := runs[self.path], str):
+            pytest.fail(played, pytrace=False)
+        return played
+
+    def teardown(self) -> None:
+        """A gate can be missed with every case passing, as by a low score."""
+        played = self.session.stash.get(_PLAYED, {}).get(self.path)
+        if played is not None and not isinstance(played, str) and played.unmet_gate and played.every_case_passed:
+            pytest.fail(played.unmet_gate, pytrace=False)
+
+    def _path_as_typed(self) -> Path:
+        here = Path.cwd()
+        return self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
+
+
+class CaseTest(pytest.Item):
+    def __init__(self, *, suite: SuiteFile, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._suite = suite
+
+    def setup(self) -> None:
+        """pytest calls what goes wrong here an error, which keeps inconclusive apart from a fail."""
+        outcome, explanation = self._suite.played().case(self.name)
+        if outcome == "inconclusive":
+            pytest.fail(explanation, pytrace=False)
+
+    def runtest(self) -> None:
+        played = self._suite.played()
+        outcome, explanation = played.case(self.name)
+        if outcome == "pass":
+            return
+        if not played.unmet_gate:
+            pytest.xfail(f"the gate allows it: {explanation.splitlines()[0]}")
+        pytest.fail(f"{explanation}\n\n{played.unmet_gate}", pytrace=False)
+
+    def reportinfo(self) -> tuple[os.PathLike[str], int, str]:
+        return self.path, 0, f"{self.path.name}: {self.name}"

@@ -1,0 +1,94 @@
+"""Runs a suite's selected cases once, and says how each did."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from qalab.core.codec import digest
+from qalab.core.errors import ConfigError
+from qalab.core.verdict import Outcome
+from qalab.labs.bench import Bench
+from qalab.labs.options import Options
+from qalab.labs.suite_run import prepare_suite, run_suite
+from qalab.reports.console import printable
+from qalab.reports.progress import LiveProgress
+from qalab.reports.result import Result
+from qalab.reports.trial_text import explain_trial
+from qalab.runtime.blocking import wait_for
+from qalab.runtime.redaction import Redactor
+from qalab.runtime.settings import Settings, known_secrets
+from qalab.store.database import Store
+from qalab.store.locks import playing
+
+SECONDS_BETWEEN_LOOKS = 0.1
+
+
+class Played:
+    """`unmet_gate` says which rules were not met, and is empty when the gate passed."""
+
+    def __init__(self, result: Result) -> None:
+        self._run, self._redactor = result.run, Redactor(known_secrets())
+        self._trials = Counter(card.case for card in result.scorecards())
+        self._unpassed: dict[str, tuple[Outcome, str]] = {}
+        for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
+            counts = Counter(card.case for card in result.scorecards() if card.outcome is outcome)
+            for trial in result.trials(outcome):
+                if (case := trial.case.id) not in self._unpassed:
+                    explanation = explain_trial(trial)
+                    if self._trials[case] > 1:
+                        variant = f" on the variant {trial.variant}" if len(result.run.variants) > 1 else ""
+                        explanation += f"\n{outcome}: {counts[case]} of {self._trials[case]} trials. "
+                        explanation += printable(f"This is repeat {trial.repeat}{variant}.")
+                    self._unpassed[case] = outcome, explanation
+        self.every_case_passed = not self._unpassed
+        unmet = [printable(f"  {rule.rule}: {rule.reason}") for rule in result.gate if rule.outcome is not Outcome.PASS]
+        how = "failed" if result.outcome is Outcome.FAIL else "is inconclusive"
+        self.unmet_gate = "\n".join([f"The gate {how} (qalab report {self._run.id}):", *unmet]) if unmet else ""
+
+    def case(self, case_id: str) -> tuple[Outcome, str]:
+        """The outcome of its worst trial, and why."""
+        stored_id = self._redactor.text(case_id)
+        if stored_id in self._unpassed:
+            return self._unpassed[stored_id]
+        if stored_id in self._trials:
+            return Outcome.PASS, ""
+        why = f": {self._run.stop.detail}" if self._run.stop else ""
+        return Outcome.INCONCLUSIVE, printable(f"inconclusive: the case did not run{why}")
+
+
+def describe_error(error: Exception) -> str:
+    return printable(Redactor(known_secrets()).text(str(error)))
+
+
+def tags_by_case(path: Path) -> dict[str, tuple[str, ...]]:
+    return {case.id: case.tags for case in prepare_suite(path, Options(), Settings.load()).cases}
+
+
+def play(path: Path, chosen: set[str], baseline: str | None, shared_as: str | None) -> Played:
+    """Processes that give the same `shared_as` share one run, so that no case is called twice and the gate sees all."""
+
+    def run() -> Result:
+        ids = () if chosen == set(tags_by_case(path)) else sorted(chosen)
+        return wait_for(run_suite(Bench(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
+
+    if shared_as is None:
+        return Played(run())
+    return Played(_once(f"pytest-{digest([shared_as, str(path.resolve())])}", Settings.load().home, run))
+
+
+def _once(key: str, home: Path, run: Callable[[], Result]) -> Result:
+    with closing(Store(home)) as store, ExitStack() as held:
+        while (run_id := store.recall(key)) is None:
+            try:
+                held.enter_context(playing(home, key))
+            except ConfigError:  # Another process is running it.
+                time.sleep(SECONDS_BETWEEN_LOOKS)
+                continue
+            if store.recall(key) is None:
+                store.remember(key, run().run.id)
+    return Result(home, run_id)

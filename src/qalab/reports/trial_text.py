@@ -1,0 +1,44 @@
+"""A trial as plain text, for the message of a test that did not pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from qalab.core.codec import as_text
+from qalab.core.transcript import Message, ToolCall
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.reports.console import printable
+
+MAX_SHOWN = 1000
+
+
+def explain_trial(trial: Trial) -> str:
+    """The reasons come first, because pytest's summary shows only the first line."""
+    lines = (f"{label}: {_shortened(text)}" for label, text in (*_reasons(trial), *_exchanges(trial)))
+    return "\n".join(printable(line).replace("\n", "\n    ") for line in lines)
+
+
+def _reasons(trial: Trial) -> Iterator[tuple[str, str]]:
+    for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
+        for verdict in trial.verdicts:
+            if verdict.outcome is outcome:
+                turn = "" if verdict.turn is None else f" in turn {verdict.turn + 1}"
+                how = "failed" if outcome is Outcome.FAIL else "is inconclusive"
+                yield f"{verdict.check}{turn} {how}{f' ({verdict.cause})' if verdict.cause else ''}", verdict.reason
+
+
+def _exchanges(trial: Trial) -> Iterator[tuple[str, str]]:
+    for exchange in trial.transcript.exchanges:
+        if exchange.input:
+            yield "   user", exchange.input
+        for event in exchange.events:
+            if isinstance(event, Message) and event.role == "assistant":
+                yield "  agent", event.text
+            elif isinstance(event, ToolCall):
+                call = f"{event.name}({'' if event.arguments is None else as_text(event.arguments)})"
+                yield "   tool", call if event.result is None else f"{call} -> {event.result}"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= MAX_SHOWN else f"{text[: MAX_SHOWN // 2]} […] {text[-MAX_SHOWN // 2 :]}"
