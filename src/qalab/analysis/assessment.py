@@ -12,6 +12,7 @@ from qalab.analysis.diff import Diff, Records, compare
 from qalab.analysis.gate import Cards, Ruling, apply_gate
 from qalab.analysis.paired import ALPHA
 from qalab.analysis.repeats import by_case, summarise_repeats
+from qalab.analysis.sequential import draw_order
 from qalab.analysis.summary import Summary, summarise
 from qalab.core.suite import Run
 from qalab.core.trial import Scorecard
@@ -46,9 +47,29 @@ def records_of(run: Run, cards: Cards) -> Records:
 
 def against_baseline(name: str, before: Records, run: Run, cards: Cards) -> Diff:
     after = records_of(run, cards)
-    if run.sample or run.is_partial:  # The cases that it left out were not removed.
+    if run.status != "finished" or run.is_partial:  # The cases that it left out were not removed.
         before = {key: record for key, record in before.items() if key in after}
-    return compare((name, run.id), before, after, stability=stability_of(run), sequential=run.sample is not None)
+    diff = _compare(run, (name, run.id), before, after, ALPHA)
+    if len(run.variants) == 1:
+        return diff
+    # In the mean over variants, one's gain would hide another's fall.
+    own = {}
+    for variant in run.variants:
+        old, new = ({key: each[key] for key in each if key[1] == variant.name} for each in (before, after))
+        own[variant.name] = replace(_compare(run, (name, run.id), old, new, ALPHA / len(run.variants)), changes=())
+    return replace(diff, by_variant=own)
+
+
+def _compare(run: Run, names: tuple[str, str], before: Records, after: Records, alpha: float) -> Diff:
+    reached = None
+    if run.sample and len(cases := list(dict.fromkeys(case for case, _ in after))) < run.sample.cases:
+        # Critical cases jump the queue, so each counts only once the draw has reached the place that it would have had.
+        drawn = cases if run.sample.critical == run.sample.cases else cases[run.sample.critical :]
+        reached = max(map(draw_order, drawn), default="")
+    sequential = run.sample is not None
+    return compare(
+        names, before, after, stability=stability_of(run), sequential=sequential, alpha=alpha, drawn_up_to=reached
+    )
 
 
 def assess(run: Run, cards: Cards, baseline: Diff | None) -> Assessment:
@@ -62,8 +83,8 @@ def assess(run: Run, cards: Cards, baseline: Diff | None) -> Assessment:
         summary = replace(
             summary, pass_k={k: sum(v.summary.pass_k[k] for v in variants) / len(variants) for k in shared}
         )
-        for index, variant in enumerate(variants):
-            held_to = variant.diff if baseline is None else None if index else baseline
+        for variant in variants:
+            held_to = variant.diff if baseline is None else baseline.by_variant.get(variant.name, baseline)
             own = apply_gate(run, variant.summary, partial(_of_variant, cards, variant.name), held_to)
             rulings += (replace(ruling, variant=variant.name) for ruling in own)
     if run.gate.regressions and baseline is None and not variants:
@@ -90,14 +111,10 @@ def _of_variant(cards: Cards, name: str) -> Iterator[Scorecard]:
 def _variants(run: Run, cards: Cards) -> Iterator[VariantResult]:
     first: Records = {}
     # The more variants are tried, the likelier one looks different by luck, so they share the one chance in twenty.
-    alpha, sequential = ALPHA / (len(run.variants) - 1), run.sample is not None
+    alpha = ALPHA / (len(run.variants) - 1)
     for index, variant in enumerate(run.variants):
         own = partial(_of_variant, cards, variant.name)
         records = {(case, ""): record for (case, _), record in by_case(own()).items()}
         first, names = first if index else records, (run.variants[0].name, variant.name)
-        diff = (
-            compare(names, first, records, stability=stability_of(run), sequential=sequential, alpha=alpha)
-            if index
-            else None
-        )
+        diff = _compare(run, names, first, records, alpha) if index else None
         yield VariantResult(variant.name, _summary(run, own, whole=False), diff)

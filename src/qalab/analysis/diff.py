@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from math import comb
 from typing import Literal, get_args
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from qalab.analysis.paired import ALPHA, Paired, paired_test
 from qalab.analysis.repeats import CaseRecord, Tries
-from qalab.analysis.sequential import sequential_test
+from qalab.analysis.sequential import draw_order, sequential_test
+from qalab.analysis.shuffles import shuffle_test
 from qalab.core.verdict import RESPONDS, Outcome
 
 Transition = Literal["newly_failing", "newly_inconclusive", "newly_passing", "unchanged", "introduced", "removed"]
 Records = Mapping[tuple[str, str], CaseRecord]
+_Pair = tuple[Tries, Tries]
 
 _BECOMING: dict[Outcome, Transition] = {
     Outcome.PASS: "newly_passing",
@@ -47,7 +49,11 @@ class Diff(Struct, frozen=True):
     """`before` and `after` name runs or variants. `changes` leaves out what is unchanged, unless it is a regression.
 
     The rest name cases. An `edited` one is not paired: its old verdicts are removed, and its new ones introduced.
-    An `undecided` one is in both runs, but has no decided trial in one of them.
+    An `undecided` one is in both runs, but has no decided trial in one of them. In an `unsure` one, an
+    inconclusive verdict could hide a regression.
+
+    `worse_at_best` and `worse_at_worst` are whether it is worse with inconclusive trials counted in its favour, and
+    against it; `unseen_share` is how many of them there are. `by_variant` holds each variant's own diff, less changes.
     """
 
     before: str
@@ -59,19 +65,34 @@ class Diff(Struct, frozen=True):
     flaky: tuple[str, ...]
     edited: tuple[str, ...]
     undecided: tuple[str, ...]
+    unsure: tuple[str, ...] = ()
+    worse_at_best: bool = False
+    worse_at_worst: bool = False
+    unseen_share: float = 0.0
+    by_variant: dict[str, Diff] = field(default_factory=dict)
 
     @property
     def lacks_evidence(self) -> bool:
-        return len(self.undecided) > self.paired.cases or not self.paired.cases
+        is_open = self.paired.conclusion == "no_detectable_change" or self.paired.method != "sequential"
+        # A sequential test counts only the cases that it needed.
+        return is_open and (len(self.undecided) > self.paired.cases or not self.paired.cases)
 
 
 def compare(
-    names: tuple[str, str], before: Records, after: Records, *, stability: float, sequential: bool, alpha: float = ALPHA
+    names: tuple[str, str],
+    before: Records,
+    after: Records,
+    *,
+    stability: float,
+    sequential: bool,
+    alpha: float = ALPHA,
+    drawn_up_to: str | None = None,
 ) -> Diff:
+    """A `sequential` test reads the cases in their drawing order, and none beyond `drawn_up_to` in that order."""
     counts = dict.fromkeys(get_args(Transition), 0)
     changes: list[Change] = []
-    differences: dict[str, list[Fraction]] = {}
-    flaky, edited, undecided = list[str](), list[str](), list[str]()
+    pairs: dict[str, list[_Pair]] = {}
+    flaky, edited, undecided, unsure = list[str](), list[str](), list[str](), list[str]()
     for key in [*after, *(key for key in before if key not in after)]:
         old, new = before.get(key), after.get(key)
         is_edited = old is not None and new is not None and old.case_hash != new.case_hash
@@ -79,26 +100,63 @@ def compare(
             for change in _changes(key, *pair, stability, is_edited):
                 counts[change.transition] += 1
                 changes += [change] if change.transition != "unchanged" or change.regression else []
+                unsure += [key[0]] * _could_hide_regression(change, stability)
         if is_edited:
             edited.append(key[0])
         elif old and new:
-            if old.tries.share is None or new.tries.share is None:
-                undecided.append(key[0])
-            else:
-                differences.setdefault(key[0], []).append(new.tries.share - old.tries.share)
+            pairs.setdefault(key[0], []).append((old.tries, new.tries))
+            undecided += [key[0]] * (not old.tries.decided or not new.tries.decided)
             flaky += [key[0]] * (min(old.tries.stability, new.tries.stability) < stability)
     regressions = dict.fromkeys(change.case for change in changes if change.regression)
-    by_case = [sum(each, Fraction(0)) / len(each) for each in differences.values()]
+    tested = list(pairs.values())
+    if sequential:
+        drawn = sorted((draw_order(case), case) for case in pairs)
+        tested = [pairs[case] for place, case in drawn if drawn_up_to is None or place <= drawn_up_to]
+    paired = at_best = at_worst = _test(tested, sequential, alpha)
+    sides = [side for case in tested for pair in case for side in pair]
+    if unseen := sum(side.inconclusive for side in sides):
+        at_best = _test([[(old, new.at_best) for old, new in case] for case in tested], sequential, alpha)
+        at_worst = _test([list(map(_at_worst, case)) for case in tested], sequential, alpha)
     return Diff(
         *names,
         counts,
         tuple(sorted(changes, key=lambda change: (not change.regression, _ORDER[change.transition]))),
-        (sequential_test if sequential else paired_test)(by_case, alpha),
+        paired,
         tuple(regressions),
         tuple(case for case in dict.fromkeys(flaky) if case not in regressions),
         tuple(dict.fromkeys(edited)),
         tuple(dict.fromkeys(undecided)),
+        tuple(case for case in dict.fromkeys(unsure) if case not in regressions),
+        at_best.conclusion == "worse",
+        at_worst.conclusion == "worse",
+        unseen and unseen / sum(side.total for side in sides),
     )
+
+
+def _test(cases: Sequence[Sequence[_Pair]], sequential: bool, alpha: float) -> Paired:
+    """Each case has a pair for each variant, and counts once."""
+    decided = [both for case in cases if (both := [(old, new) for old, new in case if old.decided and new.decided])]
+    differences = [
+        Fraction(sum((new.share or 0) - (old.share or 0) for old, new in case), len(case)) for case in decided
+    ]
+    if sequential:
+        return sequential_test(differences, alpha)
+    pairs = [pair for case in decided for pair in case]
+    is_even = all(old.decided == new.decided for old, new in pairs)
+    return paired_test(differences, alpha, 0 if is_even else shuffle_test(pairs))
+
+
+def _at_worst(pair: _Pair) -> _Pair:
+    """What neither run could decide has not changed."""
+    before, after = pair
+    return (before.at_best, after.at_worst) if before.decided or after.decided else pair
+
+
+def _could_hide_regression(change: Change, stability: float) -> bool:
+    before, after = change.before_tries, change.after_tries
+    if before is None or after is None or not (before.inconclusive or after.inconclusive):
+        return False
+    return _regressed(*_at_worst((before, after)), stability)
 
 
 def _changes(
@@ -115,17 +173,13 @@ def _changes(
             transition = "unchanged" if before.outcome is after.outcome else _BECOMING[after.outcome]
         outcomes = (before.outcome if before else None, after.outcome if after else None)
         reason = new.reasons.get(check) if new else None
-        regression = before is not None and after is not None and _regressed(before, after, stability)
+        regression = before is not None and after is not None and _regressed(before, after.at_best, stability)
         yield Change(key[0], *check[:3], key[1], transition, *outcomes, before, after, reason, regression, edited)
 
 
 def _responded(tries: Tries | None, record: CaseRecord) -> Tries:
     tries = tries or Tries()
-    return Tries(
-        record.tries.decided + record.tries.inconclusive - tries.failed - tries.inconclusive,
-        tries.failed,
-        tries.inconclusive,
-    )
+    return Tries(record.tries.total - tries.failed - tries.inconclusive, tries.failed, tries.inconclusive)
 
 
 def _regressed(before: Tries, after: Tries, stability: float) -> bool:

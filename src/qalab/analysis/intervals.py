@@ -8,6 +8,8 @@ from math import comb, sqrt
 from msgspec import Struct
 
 Z_95 = 1.959963984540054
+CAUTION = 1.25
+"""Cases' worth of doubt about the spread between cases. More widens the interval, and less lets it miss too often."""
 
 Tally = tuple[int, int]
 """One case's passes and decided trials."""
@@ -34,6 +36,9 @@ def effective_size(tallies: Sequence[Tally]) -> float:
     if cases in (1, trials) or share in (0, 1):
         return cases
     variance = sum((passes - share * decided) ** 2 for passes, decided in tallies) / trials**2 * cases / (cases - 1)
+    # The spread is known only from the cases that show the rarer outcome, and a few of those tend to understate it.
+    telling = min(sum(passes > 0 for passes, _ in tallies), sum(passes < decided for passes, decided in tallies))
+    variance *= 1 + CAUTION / telling
     return trials if variance == 0 else min(max(share * (1 - share) / variance, cases), trials)
 
 

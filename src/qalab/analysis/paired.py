@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil, erfc, exp, lcm, lgamma, log, sqrt
+from statistics import NormalDist
 from typing import Literal
 
 from msgspec import Struct
@@ -41,21 +42,23 @@ class Paired(Struct, frozen=True):
     change_sought: float | None = None
 
 
-def paired_test(differences: Sequence[Fraction], alpha: float = ALPHA) -> Paired:
+def paired_test(differences: Sequence[Fraction], alpha: float = ALPHA, least_p: float = 0) -> Paired:
+    """`least_p` is the p-value of any other test that must agree."""
     moved = [difference for difference in differences if difference]
     improved, worsened = sum(d > 0 for d in moved), sum(d < 0 for d in moved)
     is_binary = all(abs(difference) == 1 for difference in moved)
     method: Literal["mcnemar", "sign_flip"] = "mcnemar" if is_binary else "sign_flip"
     if not differences:
         return Paired(None, None, None, 1.0, "no_detectable_change", 0, 0, 0, method, alpha)
-    p_value = mcnemar(improved, worsened) if is_binary else sign_flip(moved)
+    p_value = max(mcnemar(improved, worsened) if is_binary else sign_flip(moved), least_p)
     values = list(map(float, differences))
     delta, (low, high) = float(sum(moved) / len(values)), _interval(values)
+    # The interval is approximate and the test exact, so the test says whether 0 lies within it.
     if p_value < alpha:
+        low, high = (max(low, 0.0), high) if delta > 0 else (low, min(high, 0.0))
         conclusion: Conclusion = "better" if delta > 0 else "worse"
         return Paired(delta, low, high, p_value, conclusion, len(values), improved, worsened, method, alpha)
-    # The exact test is the more cautious of the two, and the interval must not say more than it does.
-    low, high, more = min(low, 0), max(high, 0), cases_to_settle(values)
+    low, high, more = min(low, 0.0), max(high, 0.0), cases_to_settle(values, alpha)
     return Paired(
         delta, low, high, p_value, "no_detectable_change", len(values), improved, worsened, method, alpha, *more
     )
@@ -89,11 +92,12 @@ def _interval(values: Sequence[float]) -> tuple[float, float]:
     return max(min(centre - margin, delta), -1), min(max(centre + margin, delta), 1)
 
 
-def cases_to_settle(values: Sequence[float]) -> tuple[int, float]:
+def cases_to_settle(values: Sequence[float], alpha: float = ALPHA) -> tuple[int, float]:
     """How many more cases give an 80% chance of showing the change seen, if it is real; and that change."""
     change = max(abs(sum(values)) / len(values), SMALLEST_CHANGE)
     step = max(map(abs, values)) or 1
     spread = max(sum(value**2 for value in values) / len(values), change * step)
     # Connor's formula, and a step's worth more because the exact test moves in steps.
-    needed = (Z_95 * sqrt(spread) + Z_POWER * sqrt(max(spread - change**2, 0))) ** 2 / change**2 + 2 * step / change
-    return max(ceil(needed) - len(values), 0), change
+    z_alpha = NormalDist().inv_cdf(1 - alpha / 2)
+    needed = (z_alpha * sqrt(spread) + Z_POWER * sqrt(max(spread - change**2, 0))) ** 2 / change**2 + 2 * step / change
+    return max(ceil(needed) - len(values), 1), change

@@ -34,6 +34,18 @@ class Tries(Struct, frozen=True):
         return self.passed + self.failed
 
     @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.inconclusive
+
+    @property
+    def at_best(self) -> Tries:
+        return Tries(self.passed + self.inconclusive, self.failed)
+
+    @property
+    def at_worst(self) -> Tries:
+        return Tries(self.passed, self.failed + self.inconclusive)
+
+    @property
     def share(self) -> Fraction | None:
         return Fraction(self.passed, self.decided) if self.decided else None
 
@@ -41,6 +53,10 @@ class Tries(Struct, frozen=True):
     def stability(self) -> float:
         """The share of decided tries that agree with the commoner outcome."""
         return max(self.passed, self.failed) / self.decided if self.decided else 1.0
+
+    @property
+    def stability_at_best(self) -> float:
+        return max(self.at_best.stability, self.at_worst.stability)
 
 
 @dataclass(slots=True)
@@ -66,6 +82,8 @@ def by_case(cards: Iterable[Scorecard]) -> dict[tuple[str, str], CaseRecord]:
     records: dict[tuple[str, str], CaseRecord] = {}
     for card in cards:
         record = records.setdefault((card.case, card.variant), CaseRecord(card.case_hash))
+        if card.case_hash not in record.case_hash:  # The rows of a recorded case may differ in more than evidence.
+            record.case_hash = "+".join(sorted([*record.case_hash.split("+"), card.case_hash]))
         record.tries = record.tries.plus(card.outcome)
         for key, verdict in _keyed(card.verdicts):
             record.checks[key] = record.checks.get(key, Tries()).plus(verdict.outcome)

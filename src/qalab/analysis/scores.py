@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from qalab.analysis.rulings import ROUNDING
 from qalab.core.trial import Scorecard
-from qalab.core.verdict import Outcome
+from qalab.core.verdict import RESPONDS, Outcome
 
 
 @dataclass(slots=True)
@@ -23,6 +24,9 @@ class Mean:
             self.unknown += weight
         else:
             self.total, self.known = self.total + score * weight, self.known + weight
+
+    def lacks_at_most(self, share: float) -> bool:
+        return self.unknown <= share * (self.known + self.unknown) + ROUNDING
 
     def include(self, other: Mean) -> None:
         """Count another mean as one item."""
@@ -45,9 +49,11 @@ def gather_scores(cards: Iterable[Scorecard], weights: Mapping[str, float]) -> S
     scores = Scores()
     for card in cards:
         trial = Mean()
+        # A crash is the agent's own fault, so the checks that it left without evidence score 0.
+        crashed = any(verdict.check == RESPONDS and verdict.outcome is Outcome.FAIL for verdict in card.verdicts)
         for verdict in card.verdicts:
             score = float(verdict.outcome is Outcome.PASS) if verdict.score is None else verdict.score
-            known = None if verdict.outcome is Outcome.INCONCLUSIVE else score
+            known = score if verdict.outcome is not Outcome.INCONCLUSIVE else 0.0 if crashed else None
             trial.add(known, weights.get(verdict.check, 1))
             scores.checks[verdict.check].add(known)
         scores.cases[card.case].include(trial)

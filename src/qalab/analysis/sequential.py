@@ -12,11 +12,14 @@ from fractions import Fraction
 from math import exp, log, log1p
 
 from qalab.analysis.paired import ALPHA, Conclusion, Paired, cases_to_settle
+from qalab.core.codec import digest
 from qalab.core.verdict import Outcome
 
 BETS = (0.1, 0.2, 0.35, 0.5, 0.8)
 _BOTH_WAYS = (*BETS, *(-bet for bet in BETS))
 _GRID = 200
+_PRICE_OF_LOOKING = 20
+"""The bets need about as many cases as a fixed test at a level this many times stricter."""
 
 
 def _log_mean(logs: Sequence[float]) -> float:
@@ -38,8 +41,13 @@ def sequential_test(differences: Iterable[Fraction], alpha: float = ALPHA) -> Pa
     delta, decided = sum(values) / len(values), best >= -log(alpha)
     conclusion: Conclusion = "no_detectable_change" if not decided else "better" if delta > 0 else "worse"
     counts = len(values), sum(value > 0 for value in values), sum(value < 0 for value in values)
-    more, change = (None, None) if decided else cases_to_settle(values)
+    more, change = (None, None) if decided else cases_to_settle(values, alpha / _PRICE_OF_LOOKING)
     return Paired(delta, *_interval(values, alpha), exp(-best), conclusion, *counts, "sequential", alpha, more, change)
+
+
+def draw_order(case: str) -> str:
+    """As good as random, and fixed by the id alone, so that a run can resume."""
+    return digest(case)
 
 
 def _interval(values: Sequence[float], alpha: float) -> tuple[float, float]:
@@ -55,13 +63,20 @@ def _interval(values: Sequence[float], alpha: float) -> tuple[float, float]:
     return min(plausible), max(plausible)
 
 
-def sequential_rate(shares: Iterable[tuple[float, float]], population: int, needed: float) -> Outcome:
+def sequential_rate(
+    shares: Iterable[tuple[float, float]],
+    population: int,
+    needed: float,
+    known: tuple[float, float] = (0, 0),
+    alpha: float = ALPHA,
+) -> Outcome:
     """Whether the shares of all `population` cases will add up to `needed`, from some drawn at random.
 
-    Each case gives its share of passes twice: with its inconclusive trials as fails, and as passes.
+    Each case gives its share of passes twice: with its inconclusive trials as fails, and as passes. `known` is
+    the same two sums for any further cases, which were not drawn by chance.
     """
     for_it, against = [0.0] * len(BETS), [0.0] * len(BETS)
-    least = most = 0.0
+    least, most = known
     for drawn, (low, high) in enumerate(shares):
         # What the cases not yet drawn would have to average, for the total to be just what is needed.
         to_reach, to_miss = ((needed - total) / (population - drawn) for total in (least, most))
@@ -71,8 +86,8 @@ def sequential_rate(shares: Iterable[tuple[float, float]], population: int, need
             shortfall = (to_miss - high) / (1 - to_miss)
             against = [stake + log1p(bet * shortfall) for stake, bet in zip(against, BETS, strict=True)]
         least, most = least + low, most + high
-        if least >= needed or _log_mean(for_it) >= -log(ALPHA):
+        if least >= needed or _log_mean(for_it) >= -log(alpha):
             return Outcome.PASS
-        if _log_mean(against) >= -log(ALPHA):
+        if _log_mean(against) >= -log(alpha):
             return Outcome.FAIL
     return Outcome.INCONCLUSIVE

@@ -26,13 +26,17 @@ class Scorecard(Struct, frozen=True):
 
 
 class Trial(Struct, frozen=True):
-    """One with no verdicts is not graded yet: it is stored only so that its replies outlive a kill."""
+    """One with no verdicts is not graded yet: it is stored only so that its replies outlive a kill.
+
+    `case_hash` is set on a copy of a stored trial, whose case may have been redacted or reformatted since.
+    """
 
     case: Case
     variant: str
     repeat: int
     transcript: Transcript
     verdicts: tuple[Verdict, ...]
+    case_hash: str | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -50,7 +54,7 @@ class Trial(Struct, frozen=True):
             self.outcome,
             case.category,
             self.variant,
-            case.content_hash,
+            self.case_hash or case.content_hash,
             case.tags,
             self.verdicts,
             spend_of_transcript(self.transcript),

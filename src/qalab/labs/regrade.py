@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from qalab.core.suite import Run, Suite
 from qalab.core.transcript import Ending, Exchange
 from qalab.labs.bench import Bench, Work
 from qalab.labs.carrying import jobs_left, match
+from qalab.labs.sampling import shuffled
 from qalab.labs.selection import narrowed, recall_choice, remember_choice
 from qalab.labs.survey import survey
 from qalab.models.registry import NONE
@@ -49,23 +51,31 @@ async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Resu
         raise ConfigError(f"the run's suite is no longer at {run.source}. Name it with --suite FILE")
     with closing(Store(earlier.home)) as stored:
         suite = load_suite(source) if source else _as_stored(run, stored)
-        if (ids := recall_choice(stored, run)) is not None:
+        ids = recall_choice(stored, run)
+        if ids is None and run.is_partial:  # A result file does not hold the filters.
+            ids = {card.case for card in earlier.scorecards()}
+        if ids is not None:
             suite = narrowed(suite, ids)
         is_recorded = suite.variants[0].kind == "recorded"
         repeats = 1 if is_recorded else 1 + max((card.repeat for _, card, _ in stored.definitions(run.id)), default=0)
         suite = suite if is_recorded else replace(suite, variants=run.variants, repeat=repeats)
+        # Replies that were watched as they came keep to the test that allows for it.
+        suite, sample = shuffled(suite) if run.sample and not is_recorded else (suite, None)
         async with bench.opened("run" if source else run.lab, source, suite.limits) as runtime:
             target: Target = RecordedTarget() if is_recorded else _Absent()
-            jobs = plan(suite)
+            jobs, count = plan(suite), suite.trial_count
             if not is_recorded:
                 carried = match(suite, stored, run.id, runtime.redactor, retry=False, regrade=True)
                 if not carried.heard:
                     raise ConfigError(f"the run {run.id} has no reply to any of the suite's cases", source)
                 jobs = jobs_left(suite, carried, stored, run.id, as_they_are=True)
+                if run.status == "decided":
+                    count = max(carried.heard) + 1
+                    jobs = takewhile(lambda job: job.position < count, jobs)
             runtime.note(f"These are the replies of the run {run.id}, graded again. The agent was not called.")
             remember_choice(bench.store, bench.run_id, ids)
             targets = {variant.name: target for variant in suite.variants}
-            work = Work(suite, survey(suite.cases), jobs, suite.trial_count, ids is not None, bench.baseline(suite))
+            work = Work(suite, survey(suite.cases), jobs, count, ids is not None, bench.baseline(suite), sample)
             await bench.play(work, targets)
     return bench.result()
 

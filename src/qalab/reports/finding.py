@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError
 from qalab.core.spend import Spend
+from qalab.core.suite import Run
 from qalab.core.trial import Trial
 from qalab.reports.result import Result
 from qalab.runtime.files import is_file
@@ -49,40 +50,63 @@ def _in_scratch_store(fill: Callable[[Store], str]) -> Result:
 
 
 def pooled(results: Sequence[Result]) -> Result:
-    """The last run gives the gate, and each case's content: an earlier run's trials of an edited case are left out."""
+    """The last whole run gives the gate. An earlier run's trials of a case that was edited since are left out."""
     if len(results) == 1:
         return results[0]
-    runs, last = [result.run for result in results], results[-1].run
-    if len({run.id for run in runs}) < len(runs):
-        raise ConfigError("a run is named twice, which would count its trials twice")
-    if other := next((run for run in runs if run.suite != last.suite), None):
-        raise ConfigError(f"runs of the suites {other.suite!r} and {last.suite!r} cannot be pooled")
-    if other := next((run for run in runs if run.variants != last.variants), None):
-        raise ConfigError(
-            f"the runs {other.id} and {last.id} are of different agents, so they are no repeats. Use diff"
-        )
-    contents = {card.case: card.case_hash for result in results for card in result.scorecards()}
-    left_out = sum(contents[card.case] != card.case_hash for result in results for card in result.scorecards())
+    runs = [result.run for result in results]
+    _check_repeats(runs)
+    contents = {case: hashes for result in results for case, hashes in _contents(result).items()}
+    left_out = sum(card.case_hash not in contents[card.case] for result in results for card in result.scorecards())
 
     def trials() -> Iterator[Trial]:
         seen: Counter[tuple[str, str]] = Counter()
-        for trial in (trial for result in results for trial in result.trials()):
-            if trial.case.content_hash == contents[trial.case.id]:
-                yield replace(trial, repeat=seen[trial.case.id, trial.variant])
-                seen[trial.case.id, trial.variant] += 1
+        for result in results:
+            for card, trial in zip(result.scorecards(), result.trials(), strict=True):
+                if card.case_hash in contents[card.case]:
+                    yield replace(trial, repeat=seen[card.case, card.variant], case_hash=card.case_hash)
+                    seen[card.case, card.variant] += 1
 
     def fill(store: Store) -> str:
         notes = [f"Pooled from {len(runs)} runs, whose trials count as repeats."]
         notes += [f"{left_out:,} trials of cases that were edited between them are left out."] * bool(left_out)
-        spend = {party: sum((run.spend.get(party, Spend()) for run in runs), Spend()) for party in last.spend}
-        planned = (
-            sum(result.summary.trials if result.run.sample else result.run.planned for result in results) - left_out
+        parties = dict.fromkeys(party for run in runs for party in run.spend)
+        run = replace(
+            next((run for run in reversed(runs) if not run.is_partial), runs[-1]),
+            id="+".join(run.id for run in runs),
+            planned=sum(run.planned for run in runs) - left_out,
+            notes=tuple(notes),
+            spend={party: sum((run.spend.get(party, Spend()) for run in runs), Spend()) for party in parties},
+            stop=next((run.stop for run in runs if run.stop), None),
+            sample=None,
+            status="finished" if all(run.status == "finished" for run in runs) else "stopped",
         )
-        run = replace(last, id="+".join(run.id for run in runs), planned=planned, notes=tuple(notes), spend=spend)
-        store.save_run(replace(run, sample=None, status="finished"))
+        store.save_run(run)
         rows = enumerate(trials())
         while batch := list(islice(rows, _BATCH)):
             store.save_trials(run.id, batch, Redactor())
         return run.id
 
     return _in_scratch_store(fill)
+
+
+def _check_repeats(runs: Sequence[Run]) -> None:
+    last, ids = runs[-1], [part for run in runs for part in run.id.split("+")]
+    if len(set(ids)) < len(ids):
+        raise ConfigError("a run is named twice, which would count its trials twice")
+    for run in runs:
+        if run.suite != last.suite:
+            raise ConfigError(f"runs of the suites {run.suite!r} and {last.suite!r} cannot be pooled")
+        if run.variants != last.variants:
+            raise ConfigError(
+                f"the runs {run.id} and {last.id} are of different agents, so they are no repeats. Use diff"
+            )
+        if run.status == "decided":
+            raise ConfigError(f"the run {run.id} stopped at a point that its results chose, so it is no fair repeat")
+
+
+def _contents(result: Result) -> dict[str, set[str]]:
+    """The rows of a recorded case may differ in content."""
+    contents: dict[str, set[str]] = {}
+    for card in result.scorecards():
+        contents.setdefault(card.case, set()).add(card.case_hash)
+    return contents

@@ -43,4 +43,4 @@ def import_document(path: Path, store: Store) -> str:
 def _trial(entry: dict[str, Any]) -> Trial:
     card, case = decode(Scorecard, entry), decode(Case, entry["definition"])
     transcript = decode(Transcript, entry["transcript"])
-    return Trial(case, card.variant, card.repeat, transcript, card.verdicts)
+    return Trial(case, card.variant, card.repeat, transcript, card.verdicts, card.case_hash)
