@@ -72,10 +72,10 @@ class PythonConversation:
         except Exception as error:
             runtime.log.info("the agent raised an exception", exc_info=error)
             raise Fault(cause_of(error), f"the agent raised {describe(error)}") from None
-        return read_answer(text, _as_data(answer))
+        return read_answer(text, as_data(answer))
 
 
-def _as_data(answer: Any) -> Any:
+def as_data(answer: Any) -> Any:
     """A copy in plain JSON types, which the agent cannot change afterwards."""
     if isinstance(answer, str):
         return str(answer)
