@@ -52,16 +52,27 @@ def caveats(diff: Diff) -> list[str]:
     paired, lines = diff.paired, []
     if diff.lacks_evidence and diff.undecided:
         lines.append(f"{plural(len(diff.undecided), 'case')} had no decided trial on one side, which is too many.")
+    if paired.conclusion == "worse" and diff.unseen_share and not diff.worse_at_best:
+        lines.append("The inconclusive trials could make up for the fall.")
+    elif paired.conclusion != "worse" and diff.worse_at_worst:
+        lines.append("Inconclusive trials could hide a fall.")
+    elif diff.unsure:
+        lines.append(f"Inconclusive verdicts could hide a regression in {plural(len(diff.unsure), 'case')}.")
     if paired.more_cases is not None and paired.change_sought is not None:
         change = f"change of {_points(paired.change_sought)} points"
         lines.append(
             f"About {plural(paired.more_cases, 'more case')} would settle whether there is a {change}."
-            if paired.more_cases
+            if paired.more_cases > 1
             else f"A {change} would probably have shown by now."
         )
     if paired.alpha < ALPHA:
         lines.append(f"With several variants tested, p must be under {paired.alpha:.2g}.")
     return lines
+
+
+def variant_findings(diff: Diff) -> list[tuple[str, str]]:
+    """Each variant against its own baseline: in the mean over them, one's gain can hide another's fall."""
+    return [(name, f"{conclusion(own)[0]}: {finding(own)}") for name, own in diff.by_variant.items()]
 
 
 def counts(diff: Diff) -> str:
@@ -74,7 +85,7 @@ def groups(diff: Diff) -> list[Group]:
     alike: dict[tuple[str, str, str], list[Change]] = {}
     for change in diff.changes:
         if not change.edited:
-            kind = "regression" if change.regression else "flaky" if change.case in flaky else change.transition
+            kind: str = "regression" if change.regression else "flaky" if change.case in flaky else change.transition
             case = f"{change.case} ({change.variant})" if change.variant else change.case
             became = f"{_side(change.before_tries)} -> {_side(change.after_tries)}"
             alike.setdefault((kind, case, became), []).append(change)

@@ -80,6 +80,7 @@ def _comparison(diff: Diff) -> dict[str, Any]:
         "word": word,
         "outcome": outcome,
         "finding": " ".join([comparison.finding(diff), *comparison.caveats(diff)]),
+        "variants": [f"{one_line(name)}. {found}" for name, found in comparison.variant_findings(diff)],
         "paired": diff.paired,
         "counts": diff.counts,
         "groups": [{"title": group.title, **_bounded(group.rows)} for group in comparison.groups(diff)],

@@ -88,6 +88,8 @@ def _paired(diff: Diff) -> str:
 def _baseline(diff: Diff) -> Iterator[str]:
     yield f"### Against {code(diff.before)}"
     yield _paired(diff)
+    own = [f"- {code(name)}. {found}" for name, found in comparison.variant_findings(diff)]
+    yield _fitting(own, len(own), LIST_BYTES)
     yield comparison.counts(diff)
     for group in comparison.groups(diff):
         yield f"**{group.title}**"

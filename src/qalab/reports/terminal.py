@@ -93,9 +93,11 @@ def _bullets(lines: Iterable[str]) -> Table:
 
 
 def _listed(title: str, rows: Sequence[comparison.Row], show_all: bool) -> Iterator[RenderableType]:
-    table, shown = _grid("left", "left"), rows if show_all else rows[:ROWS_SHOWN]
+    table, shown = Table.grid(padding=(0, 2)), rows if show_all else rows[:ROWS_SHOWN]
+    table.add_column(max_width=NAME_WIDTH, overflow="fold")  # Long ids often differ only at their ends.
+    table.add_column(overflow="fold")
     for name, *details in shown:
-        table.add_row(one_line(name, NAME_WIDTH), "\n".join(one_line(detail, 300) for detail in details if detail))
+        table.add_row(one_line(name), "\n".join(one_line(detail, 300) for detail in details if detail))
     yield from _headed(title, table)
     if len(shown) < len(rows):
         yield Text(f"  … and {len(rows) - len(shown):,} more. --all shows them.", "dim")
@@ -171,6 +173,7 @@ def _paired(diff: Diff) -> Iterator[Text]:
     word, outcome = comparison.conclusion(diff)
     yield Text.assemble((word, f"bold {STYLES[outcome]}" if outcome else "bold"), f": {comparison.finding(diff)}")
     yield from map(Text, comparison.caveats(diff))
+    yield from (Text(f"- {one_line(name)}. {found}") for name, found in comparison.variant_findings(diff))
 
 
 def _variants(result: Result) -> Iterator[RenderableType]:

@@ -59,7 +59,8 @@ def subject(result: Result) -> str:
 
 def run_name(result: Result) -> str:
     run = result.run
-    return f"Run {run.id}{'' if run.status == 'finished' else f' ({run.status})'}"
+    status = "" if run.status == "finished" else f" ({run.status})"
+    return f"Run {run.id}{status}" + (f" at commit {run.commit[:10]}" if run.commit else "")
 
 
 def trial_name(result: Result, trial: Trial) -> str:

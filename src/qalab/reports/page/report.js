@@ -2,6 +2,7 @@
 // Text reaches the page only as text nodes. The page's policy refuses innerHTML and its kin.
 (() => {
   const PAGE_SIZE = 50;
+  const CASE = "case:";
   const OUTCOMES = ["fail", "inconclusive", "pass"];
   const byId = (id) => document.getElementById(id);
   const report = JSON.parse(byId("overview-data").textContent);
@@ -129,7 +130,7 @@
     const tones = { newly_failing: "fail", newly_inconclusive: "inconclusive", newly_passing: "pass" };
     const groups = diff.groups.map((group, index) => {
       const columns = group.rows.some((row) => row[1]) ? ["Case", "Checks", "Before and after"] : ["Case"];
-      const rows = group.rows.map(([name, ...rest]) => [filterLink("search", name.replace(/\)$/, ""), name), ...rest]);
+      const rows = group.rows.map(([name, ...rest]) => [filterLink("search", CASE + name, name), ...rest]);
       const node = element("details.group", element("summary", group.title),
         table(columns, rows.map((row) => row.slice(0, columns.length))), leftOut(group));
       node.open = openGravest && index === 0 && group.total <= 12;
@@ -138,6 +139,7 @@
     return [
       element("p", element(`b.word.${diff.outcome ?? "level"}`, diff.word), `: ${diff.finding}`),
       changeChart(diff),
+      bullets(diff.variants),
       tiles(Object.entries(diff.counts).map(([name, count]) => [count, muted(name.replace("_", " ")), tones[name]])),
       groups,
     ];
@@ -161,7 +163,8 @@
         chart(".track.fail", `${count} trials`, stretch("amount", 0, count / commonest)),
         count,
       ])), leftOut(modes)),
-      card("", "Checks", table(["", "Passed", "Failed", "Inconclusive", "Mean score"], report.checks)),
+      card("", "Checks", table(["", "Passed", "Failed", "Inconclusive", "Mean score"],
+        report.checks.map((row) => row.with(-1, figure(row.at(-1)))))),
       repeats && card(".wide", "Repeats", repeats.lines.map((line) => element("p", line)),
         repeats.total > 0 && Object.assign(element("details.group", element("summary", "Flaky cases"),
           table(["Case", "Repeats", "Checks that failed"], repeats.rows), leftOut(repeats)), { open: repeats.total <= 12 })),
@@ -194,7 +197,11 @@
     const why = trial.outcome !== "pass" && gravest ? `${gravest.name}: ${gravest.reason}` : "";
     const node = element("details.trial", element("summary", badge(trial.outcome), element("span", trial.name), muted(why)));
     const fill = () => node.children.length === 1 && node.append(transcript(trial));
-    node.addEventListener("toggle", fill);
+    node.addEventListener("toggle", () => {
+      fill();
+      // A long message scrolls in its own box, which opens at the first words at fault.
+      for (const mark of [...node.querySelectorAll("mark")].reverse()) mark.parentElement.scrollTop = mark.offsetTop - 80;
+    });
     node.open = open;
     if (open) fill();
     return node;
@@ -216,11 +223,16 @@
     return present([trial.name, trial.category, trial.tags, trial.modes, said, found]).join("\n").toLowerCase();
   }
 
+  const mentions = (text) => (trial) => !text || (trial.text ??= searchable(trial)).includes(text);
+  // A trial's name is its case, then its variant and its repeat in brackets.
+  const isCase = (sought) => ({ name }) =>
+    name === sought || name.startsWith(`${sought} (`) || name.startsWith(`${sought.replace(/\)$/, "")}, repeat `);
+
   function applyFilters() {
-    const sought = byId("search").value.trim().toLowerCase();
+    const sought = byId("search").value.trim();
+    const holds = sought.startsWith(CASE) ? isCase(sought.slice(CASE.length)) : mentions(sought.toLowerCase());
     const chosen = Object.entries(FILTERS).map(([id, values]) => [byId(id).value, values]).filter(([value]) => value);
-    matching = trials.filter((trial) => chosen.every(([value, values]) => values(trial).includes(value))
-      && (!sought || (trial.text ??= searchable(trial)).includes(sought)));
+    matching = trials.filter((trial) => chosen.every(([value, values]) => values(trial).includes(value)) && holds(trial));
     turnTo(0);
   }
 
