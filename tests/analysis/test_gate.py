@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qalab.analysis.assessment import assess
-from qalab.core.suite import Gate, Run
+from qalab.core.suite import Gate, Run, Variant
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 
@@ -54,7 +54,7 @@ def test_cases_that_raise_stay_in_the_count_and_keep_the_gate_shut(command, writ
 
 def ruling(outcomes, gate, planned):
     cards = [Scorecard(str(n), 0, outcome, None, "", "", (), ()) for n, outcome in enumerate(outcomes)]
-    run = Run("id", "suite", "run", "", planned, (), gate)
+    run = Run("id", "suite", "run", "", planned, (Variant("recorded", {}),), gate)
     return Outcome.worst(each.outcome for each in assess(run, lambda: cards, None).gate)
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.analysis.diff import Diff, Records, compare
 from qalab.analysis.gate import Cards, Ruling, apply_gate
 from qalab.analysis.paired import ALPHA
-from qalab.analysis.repeats import by_case, summarise_repeats
+from qalab.analysis.repeats import CaseRecord, by_case, summarise_repeats
 from qalab.analysis.sequential import draw_order
 from qalab.analysis.summary import Summary, summarise
 from qalab.core.suite import Run
@@ -47,8 +47,14 @@ def records_of(run: Run, cards: Cards) -> Records:
 
 def against_baseline(name: str, before: Records, run: Run, cards: Cards) -> Diff:
     after = records_of(run, cards)
-    if run.status != "finished" or run.is_partial:  # The cases that it left out were not removed.
+    is_whole = sum(record.tries.total for record in after.values()) >= run.planned
+    if run.is_partial or (run.sample and not is_whole):  # The cases that it left out were not removed.
         before = {key: record for key, record in before.items() if key in after}
+    elif not is_whole:  # Nor were those that it never reached: they are undecided.
+        after = {key: CaseRecord(record.case_hash) for key, record in before.items()} | dict(after)
+        before = {
+            key: old if after[key].checks else CaseRecord(old.case_hash, old.tries) for key, old in before.items()
+        }
     diff = _compare(run, (name, run.id), before, after, ALPHA)
     if len(run.variants) == 1:
         return diff

@@ -135,10 +135,13 @@ def compare(
 
 def _test(cases: Sequence[Sequence[_Pair]], sequential: bool, alpha: float) -> Paired:
     """Each case has a pair for each variant, and counts once."""
-    decided = [both for case in cases if (both := [(old, new) for old, new in case if old.decided and new.decided])]
-    differences = [
-        Fraction(sum((new.share or 0) - (old.share or 0) for old, new in case), len(case)) for case in decided
-    ]
+    decided = [both for case in cases if (both := tuple(pair for pair in case if pair[0].decided and pair[1].decided))]
+    # Fractions are slow, and most cases are alike.
+    means = {
+        case: Fraction(sum((new.share or 0) - (old.share or 0) for old, new in case), len(case))
+        for case in set(decided)
+    }
+    differences = [means[case] for case in decided]
     if sequential:
         return sequential_test(differences, alpha)
     pairs = [pair for case in decided for pair in case]

@@ -10,7 +10,7 @@ from qalab.analysis.diff import Diff
 from qalab.analysis.paired import ALPHA
 from qalab.analysis.repeats import by_case
 from qalab.analysis.rulings import ROUNDING, Ruling, pending_if, percent, some
-from qalab.analysis.score_rules import score_rules
+from qalab.analysis.score_rules import CASE_RULE, score_rules
 from qalab.analysis.sequential import sequential_rate
 from qalab.analysis.summary import Summary
 from qalab.core.suite import Gate, Run, Sample
@@ -35,7 +35,10 @@ def apply_gate(run: Run, summary: Summary, cards: Cards, diff: Diff | None) -> I
         yield ruling
     if gate.min_score is not None or gate.min_check_scores or gate.min_case_score is not None or summary.case_minimums:
         pending = critical_pending if gate.min_case_score is None else bool(not_run)
-        yield from score_rules(gate, cards(), not_run / planned, minimums_pending=pending)
+        # A run that broke off may have left a case's repeats half done.
+        is_cut = bool(not_run) and run.status != "decided"
+        for ruling in score_rules(gate, cards(), not_run / planned, minimums_pending=pending):
+            yield pending_if(is_cut and ruling.outcome is Outcome.FAIL, ruling, either_way=ruling.rule == CASE_RULE)
     for tag in gate.critical_tags:
         yield pending_if(critical_pending, _critical(summary, tag))
     if gate.min_stability is not None:

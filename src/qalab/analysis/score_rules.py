@@ -12,6 +12,8 @@ from qalab.core.suite import Gate
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 
+CASE_RULE = "min_case_score"
+
 
 def score_rules(gate: Gate, cards: Iterable[Scorecard], unplayed: float, *, minimums_pending: bool) -> Iterator[Ruling]:
     """`unplayed` is the share of trials that did not run; `minimums_pending` if one of them may have a minimum."""
@@ -36,14 +38,14 @@ def _case_minimums(gate: Gate, scores: Scores, allowed: float) -> Ruling | None:
         together.include(scores.cases[case])
     lenient = together.known > 0 and together.lacks_at_most(allowed)
     each = [
-        _mean_rule("min_case_score", f"the score of {case}", scores.cases[case], minimum, float(lenient))
+        _mean_rule(CASE_RULE, f"the score of {case}", scores.cases[case], minimum, float(lenient))
         for case, minimum in minimums.items()
         if scores.cases[case].known or not lenient
     ]
     outcome = Outcome.worst(ruling.outcome for ruling in each)
     if outcome is Outcome.PASS:
         reason = f"{len(each)} of {len(minimums)} cases reach their minimum"
-        return Ruling("min_case_score", outcome, reason, None, gate.min_case_score)
+        return Ruling(CASE_RULE, outcome, reason, None, gate.min_case_score)
     unmet = [ruling for ruling in each if ruling.outcome is outcome]
     worst = min(unmet, key=lambda ruling: (ruling.value or 0) - (ruling.threshold or 0))
     told = "miss" if outcome is Outcome.FAIL else "are not shown to reach"

@@ -17,8 +17,8 @@ from qalab.core.verdict import Outcome
 
 BETS = (0.1, 0.2, 0.35, 0.5, 0.8)
 _BOTH_WAYS = (*BETS, *(-bet for bet in BETS))
-_GRID = 200
-_PRICE_OF_LOOKING = 20
+_HALVINGS = 14
+_PRICE_OF_LOOKING = 10
 """The bets need about as many cases as a fixed test at a level this many times stricter."""
 
 
@@ -59,8 +59,17 @@ def _interval(values: Sequence[float], alpha: float) -> tuple[float, float]:
         stakes = [sum(n * log1p(bet * (value - mean) / scale) for value, n in counts.items()) for bet in _BOTH_WAYS]
         return _log_mean(stakes) < -log(alpha)
 
-    plausible = [delta, *(mean for step in range(-_GRID, _GRID + 1) if is_plausible(mean := step / _GRID))]
-    return min(plausible), max(plausible)
+    def edge(outside: float) -> float:
+        inside = delta
+        for _ in range(_HALVINGS):
+            middle = (inside + outside) / 2
+            inside, outside = (middle, outside) if is_plausible(middle) else (inside, middle)
+        return outside
+
+    low, high = edge(-1), edge(1)
+    if is_plausible(0):
+        return low, high
+    return (max(low, 0.0), high) if delta > 0 else (low, min(high, 0.0))
 
 
 def sequential_rate(
