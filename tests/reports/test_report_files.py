@@ -81,6 +81,14 @@ def test_bad_outputs_are_refused_before_any_work(command, arguments, problem):
     assert not Path(".qalab").exists()
 
 
+def test_json_logs_can_go_to_a_file_beside_a_report_on_standard_output():
+    command = [sys.executable, "-m", "qalab", "run", "suite.yaml", "--log-format", "json", "--junit", "-"]
+    with Path("log").open("wb") as log:
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=log)
+    assert ElementTree.fromstring(done.stdout).get("tests") == "2"
+    assert [json.loads(line) for line in Path("log").read_bytes().splitlines()]
+
+
 def test_a_dry_run_says_that_it_writes_no_report(command):
     done = command("run", "suite.yaml", "--dry-run", "--html", "page.html")
     assert (done.exit_code, Path("page.html").exists()) == (0, False)

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 @contextmanager
 def clear_errors() -> Iterator[None]:
     """One message and an exit status, never a traceback."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # A legacy code page must not lose a finished run.
+    # A legacy code page must not lose a finished run. Standard error already escapes what it cannot encode.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         yield
     except ConfigError as error:
