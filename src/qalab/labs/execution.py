@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
 from qalab.core.suite import Suite
@@ -38,7 +40,11 @@ def rehearse(bench: Bench, suite: Suite, author: str | None = None) -> Estimate:
 
 
 def _prepare(bench: Bench, suite: Suite) -> tuple[Work, set[str] | None, Carried]:
-    baseline, sample = bench.baseline(suite), None
+    baseline, sample, suite = bench.baseline(suite), None, _with_its_repeats(bench, suite)
+    if baseline and baseline.name == bench.run_id:
+        raise ConfigError(f"the baseline is the run that is being continued ({bench.run_id}). Name another")
+    if baseline and bench.options.only_failed:
+        bench.runtime.note("These cases were chosen for failing, so luck alone can make them look better.")
     if (ids := chosen_ids(suite, bench.options, bench.store, bench.last)) is not None:
         whole, suite = len(suite.cases), narrowed(suite, ids)
         chosen = f"Only {len(suite.cases):,} of the suite's {whole:,} cases were chosen."
@@ -56,6 +62,11 @@ def _prepare(bench: Bench, suite: Suite) -> tuple[Work, set[str] | None, Carried
     )
 
 
+def _with_its_repeats(bench: Bench, suite: Suite) -> Suite:
+    """A continued run may gain repeats, but never loses those that it had."""
+    return replace(suite, repeat=max(suite.repeat, bench.continued.repeat)) if bench.continued else suite
+
+
 def _carried(bench: Bench, suite: Suite, needs: Survey) -> Carried:
     runtime, earlier = bench.runtime, bench.continued
     if earlier is None:
@@ -70,6 +81,11 @@ def _carried(bench: Bench, suite: Suite, needs: Survey) -> Carried:
         )
     retry, other_judge = bench.options.retry_inconclusive, bench.judge_of(suite, needs) != earlier.judge
     carried = match(suite, bench.store, earlier.id, runtime.redactor, retry=retry, regrade=other_judge)
+    is_live = suite.variants[0].kind != "model" and not suite.variants[0].config.get("resend")
+    if is_live and earlier.status in ("running", "interrupted"):
+        runtime.note(
+            "Conversations that were under way when the run broke off start again, so the agent may act twice."
+        )
     kept, heard = len(carried.final), len(carried.heard)
     account = f"Continued: {plural(kept, 'trial')} kept, {heard:,} taken up from stored replies"
     dropped = f" Left out: {carried.dropped:,} of cases since changed or removed." if carried.dropped else ""
