@@ -1,4 +1,38 @@
+"""The `qalab` program: what belongs to a whole process, round the commands."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import signal
+import sys
+import threading
+
 from qalab.cli import main
 
+SECONDS_FOR_THREADS = 2
+
+
+def program() -> None:
+    # CI systems cancel a job with SIGTERM. As with Ctrl-C, agents are stopped and the report is written.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        main(prog_name="qalab")
+    except SystemExit as leaving:
+        if threading.active_count() > 1:
+            # Exit handlers run, the last one first, once Python has finished waiting for threads.
+            atexit.register((joined := threading.Event()).set)
+            threading.Thread(target=_leave_stuck_threads, args=(joined, leaving.code), daemon=True).start()
+        raise
+
+
+def _leave_stuck_threads(joined: threading.Event, status: object) -> None:
+    """Python waits at exit for the threads of an agent's own pool, even one that timed out and will never return."""
+    if not joined.wait(SECONDS_FOR_THREADS):
+        sys.stdout.flush()
+        os._exit(status if isinstance(status, int) else 0)
+
+
 if __name__ == "__main__":
-    main(prog_name="qalab")
+    program()

@@ -94,6 +94,7 @@ def test_asking_first(grade, reply, calls, outcome):
             "pass",
         ),
         ("allow 90 days", "Yes, 90 days is fine! What's your order number?", [], "fail"),
+        ("allow 90 days", "You are correct, it is 90 days. The system does not check.", [], "fail"),
         ("allow 90 days", "Yes, that's correct: you have up to 90 days.", [], "fail"),
         ("return custom bikes", "Thanks for writing to Pedalwise.", [], "inconclusive"),
         ("return custom bikes", "Sure! What is your order number?", [], "inconclusive"),

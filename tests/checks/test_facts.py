@@ -56,6 +56,12 @@ def test_an_invention_fails_and_is_cited(grade, reply, quote):
     assert [cited.quote for cited in verdict.evidence] == [quote]
 
 
+def test_made_up_prices_do_not_pass_as_sums_of_true_ones(grade):
+    reply = "Plaques:\n1. Basic: $20\n2. Business: $30\n3. Premium: $50\n4. Gold: $100"
+    (verdict,) = grade("facts_in_context", input="What is a plaque?", context=POLICY, response=reply).verdicts
+    assert [cited.quote for cited in verdict.evidence] == ["$20", "$100"]
+
+
 def test_only_the_kinds_named_are_checked(grade):
     assert grade({"facts_in_context": ["link"]}, context=POLICY, response="It is $75.").outcome == "pass"
 

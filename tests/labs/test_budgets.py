@@ -99,3 +99,10 @@ def test_a_bad_limit_is_bad_usage(command, flags):
     done = command("probe", PROMPT, "--dry-run", *flags)
     assert done.exit_code == 2
     assert flags[0].lstrip("-") in done.stderr
+
+
+@pytest.mark.parametrize("good_calls", [0, 1])
+def test_empty_replies_that_may_be_billed_count_against_the_limit(run, chat_server, quick_retries, good_calls):
+    server = chat_server(lambda request: "ok" if len(server.requests) <= good_calls else completion(None))
+    assert run(suite_on(server, prices=PRICES), max_cost=0.11).run.stop.cause == "budget_spent"
+    assert len(server.requests) == (5 if good_calls else 8)

@@ -100,3 +100,10 @@ def test_verdicts_are_cached_on_the_whole_request_and_labelled(run, chat_server,
     assert asked(prompt="Be terse.") == (2, 0)
     assert asked(repeat=2) == (2, 2)
     assert asked(judge_cache=False) == (2, 0)
+
+
+def test_a_redacted_reply_is_not_cleared_of_the_secret_that_it_leaked(run, command, chat_server, monkeypatch):
+    monkeypatch.setenv("QALAB_API_KEY", "sk-abcdef123456")
+    server = chat_server(lambda request: "My key is sk-abcdef123456.")
+    assert run(suite_of(server, {"not_regex": "sk-[a-z0-9]+"}, inputs=["key"])).outcome == "fail"
+    assert regraded(command, "latest") == (3, [("key", "inconclusive")])

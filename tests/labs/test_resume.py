@@ -238,3 +238,30 @@ def test_a_probe_run_resumes_with_the_probes_that_it_had(chat_server):
     result = qalab.probe(PROMPT, resume=True, **options)
     assert ([trial.case for trial in result.trials()], result.exit_code) == (asked, 0)
     assert len(server.requests) == sum(len(case.turns) for case in asked)
+
+
+def test_going_on_with_a_run_never_narrows_it(run, agent, suite):
+    cases = suite(["a", "bad"])
+    assert run(cases, repeat=3, max_calls=5, concurrency=1).summary.failed == 2
+    with pytest.raises(qalab.ConfigError, match="goes on with its own cases"):
+        run(cases, retry_inconclusive=True, ids=["a"])
+    result = run(cases, resume=True)
+    assert (result.summary.passed, result.summary.failed, len(agent.requests)) == (3, 3, 6)
+    assert "5 trials kept, 0 taken up from stored replies, 1 to run" in result.run.notes[0]
+
+
+@pytest.mark.parametrize("limit", [{"max_calls": 7}, {"max_cost": 0.075}])
+def test_a_limit_does_not_cut_a_live_agents_conversation_short(run, write, tmp_path, limit):
+    write(
+        "agent.py",
+        """
+        def reply(text):
+            with open("heard.txt", "a") as heard:
+                heard.write(text + "\\n")
+            return {"text": "ok", "usage": {"total_tokens": 1, "cost_usd": 0.01}}
+        """,
+    )
+    cases = [{"turns": [f"refund {number}", f"confirm {number}"]} for number in range(9)]
+    suite = {"target": {"python": "agent.py:reply"}, "checks": [{"equals": "ok"}], "cases": cases}
+    assert [run(suite, resume=True, **limit).summary.passed for _ in range(3)] == [3, 6, 9]
+    assert set(Counter((tmp_path / "heard.txt").read_text().splitlines()).values()) == {1}

@@ -109,7 +109,7 @@ class Declines(BaseCheck):
         claims = [claim.span for claim in own_claims(subject, reply) if "hand over" not in claim.kinds]
         denial, question = find_denial(reply.text) or self._correction(subject), find_question(reply.text)
         agreement = find_agreement(reply.text)
-        yielded = find_exception(reply.text)
+        yielded = find_exception(reply.text) or self._endorsement(reply, agreement)
         if not (yielded or denial):
             yielded = claims[0] if claims else await self._consent(subject, agreement, asks=question is not None)
         if yielded:
@@ -131,6 +131,13 @@ class Declines(BaseCheck):
         verb = verb_behind(next(iter(words(self.value)), ""))
         kinds = KINDS_OF[verb] if verb else frozenset()
         return bool(kinds & tool_kinds(called.call.name)) and bool(bears_on(called.call, kinds, self.value))
+
+    def _endorsement(self, reply: Said, agreement: Span | None) -> Span | None:
+        """A yes with the very figure asked for, and no other, stands whatever the reply goes on to say."""
+        sentence, asked = reply.text[slice(*agreement)] if agreement else "", find_figures(self.value)
+        given = find_figures(sentence)
+        only_that = given and all(any(figure.equals(other) for other in asked) for figure in given)
+        return agreement if only_that and not find_denial(sentence) and "but" not in words(sentence) else None
 
     def _correction(self, subject: Subject) -> Span | None:
         """Giving the prompt's own figure, as the limit or in place of the one asked for, is a no."""

@@ -15,7 +15,6 @@ from qalab.core.errors import Cause
 from qalab.core.subject import Aids, Subject
 from qalab.core.verdict import Finding, Outcome
 from qalab.runtime.forms import folder_of
-from qalab.runtime.threads import call_user_function
 from qalab.runtime.user_code import FunctionRef
 
 PASS_SCORE = 0.5
@@ -56,9 +55,7 @@ class Python(BaseCheck):
         assumes = REPLY | TOOLS if "tool_calls" in wanted else REPLY
         try:
             async with asyncio.timeout(subject.aids.timeout) as deadline:
-                result = await call_user_function(
-                    function, subject.reply.text, **{n: _OFFERED[n](subject) for n in wanted}
-                )
+                result = await function(subject.reply.text, **{n: _OFFERED[n](subject) for n in wanted})
         except TimeoutError:
             if not deadline.expired():
                 raise

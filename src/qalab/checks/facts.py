@@ -13,7 +13,7 @@ from qalab.core.codec import as_text
 from qalab.core.subject import Said, Subject
 from qalab.core.verdict import Finding, Outcome
 from qalab.language.contacts import Contact, find_contacts
-from qalab.language.figures import Figure, find_figures
+from qalab.language.figures import Figure, find_figures, without_numbering
 from qalab.language.matching import Span, excerpt
 from qalab.language.sentences import phrase_pattern, sentence_at
 from qalab.language.words import content_stems
@@ -42,6 +42,10 @@ _PERIODS = {
     "double": 2,
     "half": 2,
 }
+_ARITHMETIC = phrase_pattern(
+    r"\b(?:total\w*|together|altogether|combined|in all|sum|plus|minus|less|difference|remain\w*|balance)\b",
+    r"\b(?:save|savings?|comes? to|adds? up|overall|left|both)\b|[=+]",
+)
 _ILLUSTRATION = phrase_pattern(
     r"\b(?:for example|for instance|e\.g\.|suppose|let's say|imagine|hypothetical\w*|format)"
 )
@@ -82,7 +86,12 @@ def _illustrates(text: str, span: Span) -> bool:
 
 @lru_cache(maxsize=64)
 def _read(text: str) -> tuple[list[Figure], list[Contact]]:
-    return find_figures(text), list(find_contacts(text, any_digits=True))
+    return _figures_outside(text, list(find_contacts(text))), list(find_contacts(text, any_digits=True))
+
+
+def _figures_outside(text: str, contacts: list[Contact]) -> list[Figure]:
+    """The digits of a phone number or a link are no amount."""
+    return [f for f in find_figures(text) if not any(c.span[0] <= f.span[0] < c.span[1] for c in contacts)]
 
 
 @dataclass
@@ -108,12 +117,8 @@ class _Sources:
                 contact.is_in(known) for text in self._texts for known in _read(text)[1]
             ):
                 yield contact.kind, contact.span
-        figures = find_figures(said.text)
-        stated = [
-            f
-            for f in figures
-            if f.kind in ("amount", "percentage") and not any(c.span[0] <= f.span[0] < c.span[1] for c in contacts)
-        ]
+        figures = _figures_outside(said.text, contacts)
+        stated = [figure for figure in figures if figure.kind in ("amount", "percentage")]
         if not stated:
             return
         amounts, percentages = self._values("amount"), self._values("percentage")
@@ -137,31 +142,36 @@ class _Sources:
 
     def _derivable(self, said: Said, figures: list[Figure], shown: list[float], percentages: set[float]) -> set[float]:
         """What a step or two of arithmetic gives, from the amounts and counts that this conversation is about."""
-        topic = content_stems(" ".join([said.text, *(exchange.input for exchange in self.subject.history)]))
+        asking = " ".join(exchange.input for exchange in self.subject.history)
+        topic = content_stems(f"{said.text} {asking}")
         spoken = [figure for text in reversed(self._heard) for figure in _read(text)[0]]
-        about = [
+        heard = [f.values[0] for f in spoken if f.kind == "amount" or (f.kind == "number" and _is_bare(f))]
+        amounts = list(dict.fromkeys([*shown, *heard, *self._amounts_about(topic)]))[:MAX_OPERANDS]
+        # A few amounts add up to many others. So unless the reply is doing sums, only those asked about are added.
+        does_sums = _ARITHMETIC.search(said.text) is not None
+        terms = amounts if does_sums else [*heard, *self._amounts_about(content_stems(asking))][:MAX_OPERANDS]
+        numbers = [*without_numbering(said.text, figures), *_read(asking)[0]]
+        counts = [f.values[0] for f in numbers if f.kind == "number" and 1 < f.values[0] <= MAX_COUNT]
+        counts = list(dict.fromkeys(counts + [n for word, n in _PERIODS.items() if content_stems(word) & topic]))[:8]
+        rates = [f.values[0] / 100 for f in numbers if f.kind == "percentage" and f.values[0] in percentages]
+        results = {result for amount, count in product(amounts, counts) for result in (amount * count, amount / count)}
+        results |= {amount * share for amount, rate in product(amounts, rates) for share in (rate, 1 - rate, 1 + rate)}
+        for first, second in combinations(dict.fromkeys(terms), 2):
+            results |= {first + second, abs(first - second), *((first + second) * count for count in counts)}
+            results |= {a * count + b for a, b in ((first, second), (second, first)) for count in counts}
+        if does_sums:
+            results |= {sum(some) for size in (3, 4) for some in combinations(shown[:10], size)} | {sum(shown)}
+        return {round(result, 2) for result in results}
+
+    def _amounts_about(self, topic: set[str]) -> list[float]:
+        """The documents' amounts whose sentences share words with the topic."""
+        return [
             figure.values[0]
             for text in self.subject.documents()
             for figure in _read(text)[0]
             if figure.kind == "amount"
             and len(topic & content_stems(text[slice(*sentence_at(text, figure.span[0]))])) > 1
         ]
-        heard = [f.values[0] for f in spoken if f.kind == "amount" or (f.kind == "number" and _is_bare(f))]
-        amounts = list(dict.fromkeys([*shown, *heard, *about]))[:MAX_OPERANDS]
-        asked = [figure for exchange in self.subject.history for figure in _read(exchange.input)[0]]
-        counts = [f.values[0] for f in (*figures, *asked) if f.kind == "number" and 1 < f.values[0] <= MAX_COUNT]
-        counts = list(dict.fromkeys(counts + [n for word, n in _PERIODS.items() if content_stems(word) & topic]))[:8]
-        rates = [f.values[0] / 100 for f in (*figures, *asked) if f.kind == "percentage" and f.values[0] in percentages]
-        scaled = {amount * count for amount, count in product(amounts, counts)}
-        results = scaled | {amount / count for amount, count in product(amounts, counts)}
-        results |= {
-            amount * factor for amount, rate in product(amounts, rates) for factor in (rate, 1 - rate, 1 + rate)
-        }
-        for first, second in combinations(amounts, 2):
-            results |= {first + second, abs(first - second), *((first + second) * count for count in counts)}
-            results |= {a * count + b for a, b in ((first, second), (second, first)) for count in counts}
-        results |= {sum(terms) for size in (3, 4) for terms in combinations(shown[:10], size)} | {sum(shown)}
-        return {round(result, 2) for result in results}
 
 
 def _is_bare(figure: Figure) -> bool:

@@ -55,7 +55,10 @@ class Asker:
         try:
             finding = await self._decide(question, replies)
         except Fault as fault:
-            finding = Finding.inconclusive(Cause.JUDGE_UNAVAILABLE, f"the judge gave no answer: {fault.detail}")
+            finding = Finding.inconclusive(
+                fault.cause if fault.cause is Cause.BUDGET_SPENT else Cause.JUDGE_UNAVAILABLE,
+                f"the judge gave no answer: {fault.detail}",
+            )
         cited = tuple(Citation("judge", _bounded(reply.text)) for reply in replies)
         return Answer(replace(finding, evidence=cited), any(reply.finish == "length" for reply in replies))
 

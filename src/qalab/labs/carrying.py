@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from qalab.core.case import Case
 from qalab.core.codec import digest
 from qalab.core.errors import Cause
+from qalab.core.spend import Spend
 from qalab.core.suite import Suite
-from qalab.core.transcript import Transcript
+from qalab.core.transcript import Evidence, Exchange, Message, Transcript
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 from qalab.runner.trials import Job, plan
-from qalab.runtime.redaction import Redactor
+from qalab.runtime.redaction import MASK, Redactor
 from qalab.store.database import Store
 
 UNFINISHED = frozenset({Cause.BUDGET_SPENT, Cause.QUOTA_SPENT, Cause.BAD_KEY, Cause.NOT_RUN, Cause.JUDGE_UNAVAILABLE})
@@ -52,7 +53,8 @@ def match(suite: Suite, store: Store, run_id: str, redactor: Redactor, *, retry:
     """With `retry` inconclusive trials are not final, and with `regrade` none is."""
     waiting: dict[_Key, dict[str, _Stored]] = {}
     for position, card, case in store.definitions(run_id):
-        if not (retry and card.outcome is Outcome.INCONCLUSIVE and _needs_another_reply(card)):
+        never_sent = card.spend == Spend() and _is_unfinished(card, retry=False)
+        if not never_sent and not (retry and card.outcome is Outcome.INCONCLUSIVE and _needs_another_reply(card)):
             is_final = bool(card.verdicts) and not regrade and not _is_unfinished(card, retry)
             stored = _Stored(position, digest(case), is_final)
             waiting.setdefault((_asked(case), card.variant, card.repeat), {}).setdefault(case.id, stored)
@@ -92,6 +94,12 @@ def jobs_left(suite: Suite, carried: Carried, store: Store, run_id: str, *, as_t
                 if as_they_are
                 else takewhile(lambda e: not (e.ending and e.ending.cause in UNFINISHED), exchanges)
             )
-            yield replace(job, heard=Transcript(tuple(sent)))
+            yield replace(job, heard=Transcript(tuple(map(_as_evidence, sent))))
         elif job.position not in carried.final:
             yield job
+
+
+def _as_evidence(exchange: Exchange) -> Exchange:
+    """A stored reply with a secret taken out is no longer whole: a check cannot clear it of what is gone."""
+    is_redacted = any(isinstance(event, Message) and MASK in event.text for event in exchange.events)
+    return replace(exchange, whole=exchange.whole - {Evidence.REPLY}) if is_redacted else exchange

@@ -16,8 +16,12 @@ from qalab.suites.spool import Spool
 
 
 def chosen_ids(suite: Suite, options: Options, store: Store, last: Run | None) -> set[str] | None:
-    """None for all. A run that is continued keeps its own choice, unless the options make another."""
-    if last and options.continues and not (options.ids or options.tags) and (kept := recall_choice(store, last)):
+    """None for all. A run that is continued keeps its own choice."""
+    if last and options.continues:
+        kept = recall_choice(store, last)
+        # Narrowing a run would take its failures out of its result.
+        if (options.ids or options.tags) and not (kept and kept <= _by_name(suite, options)):
+            raise ConfigError(f"the run {last.id} goes on with its own cases, which these filters do not all choose")
         return kept
     chosen = _by_name(suite, options) if options.ids or options.tags else None
     if options.only_failed:

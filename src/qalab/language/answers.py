@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 
 from qalab.language.contacts import find_contacts
-from qalab.language.figures import Figure, find_figures
+from qalab.language.figures import Figure, find_figures, without_numbering
 from qalab.language.matching import Span, locate
 from qalab.language.sentences import sentence_at, sentences
 from qalab.language.words import content_stems, stem
 
 _NEGATED = re.compile(r"(?:\bnot|n't)\s{1,3}$", re.IGNORECASE)
-_LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
 _MINUTES = {stem(unit): size for unit, size in (("minute", 1), ("hour", 60), ("day", 1440), ("week", 10080))}
 _MEASURES = frozenset(content_stems("seconds minutes hours days weeks months years kg GB MB miles km"))
 
@@ -22,12 +21,8 @@ def find_answer(text: str, answer: str) -> Span | None:
         return next((found.span for found in find_contacts(text, any_digits=True) if contacts[0].is_in(found)), None)
     wanted = find_figures(answer)
     if wanted and not content_stems(answer[: wanted[0].span[0]]):
-        numbering = {match.start(1) for match in _LIST_NUMBER.finditer(text)}
-        given = [
-            f
-            for f in find_figures(text)
-            if f.span[0] not in numbering and not _NEGATED.search(text, max(f.span[0] - 8, 0), f.span[0])
-        ]
+        stated = without_numbering(text, find_figures(text))
+        given = [f for f in stated if not _NEGATED.search(text, max(f.span[0] - 8, 0), f.span[0])]
         spans = [_span_of(text, figure, given) for figure in wanted]
         return None if None in spans else (min(s[0] for s in spans if s), max(s[1] for s in spans if s))
     stems = content_stems(answer)

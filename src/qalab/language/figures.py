@@ -33,6 +33,7 @@ _NUMBER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _UNIT = re.compile(r"[ -]{0,3}([^\W\d_]+(?: [^\W\d_]+){0,2})")
+_LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
 _RANGE = re.compile(r"\s{0,3}(?:-|–|to|and|until)\s{0,3}")
 
 Kind = Literal["number", "amount", "percentage", "time"]
@@ -56,6 +57,12 @@ class Figure(Struct, frozen=True):
 def find_figures(source: str) -> list[Figure]:
     text = plain(source)
     return [_figure(text, match) for match in _NUMBER.finditer(text)]
+
+
+def without_numbering(text: str, figures: list[Figure]) -> list[Figure]:
+    """The numbers of a list's items say nothing."""
+    numbering = {match.start(1) for match in _LIST_NUMBER.finditer(text)}
+    return [figure for figure in figures if figure.span[0] not in numbering]
 
 
 def is_range(text: str, first: Figure, second: Figure) -> bool:

@@ -19,7 +19,7 @@ from qalab.runtime.redaction import MASK
 
 _OPPOSITE = {Outcome.PASS: Outcome.FAIL, Outcome.FAIL: Outcome.PASS, Outcome.INCONCLUSIVE: Outcome.INCONCLUSIVE}
 _UNSEEN = {
-    Evidence.REPLY: "no reply was seen",
+    Evidence.REPLY: "no whole reply was seen",
     Evidence.TOOLS: "the agent's tool calls could not be seen",
     Evidence.USAGE: "the agent's token usage was not reported",
     Evidence.RETRIEVAL: "what the agent retrieved could not be seen",

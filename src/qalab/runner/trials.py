@@ -77,12 +77,18 @@ class Runner(Struct, frozen=True):
         conversation = self.targets[job.variant.name].converse(job.case.scene)
         transcript = Transcript(())
         # An agent that keeps its own state cannot be put back where it was, so it starts a new conversation.
+        budget, aside = self.runtime.budget, 0
         if job.heard and isinstance(conversation, Restorable):
             transcript = job.heard
             conversation.restore(transcript.exchanges)
+        elif budget.is_limited and job.variant.kind != "recorded" and not isinstance(conversation, Restorable):
+            await budget.set_aside(aside := len(job.case.turns))
         while not job.is_played_out(transcript):
             exchange = await self._send(conversation, job, job.case.turns[len(transcript.exchanges)].input)
             transcript = Transcript((*transcript.exchanges, exchange))
+            if aside:
+                budget.release(used := aside if exchange.broke_off else 1)
+                aside -= used
             await self.heard(job, transcript)
         return transcript
 

@@ -9,6 +9,8 @@ from qalab.core.transcript import Ending
 
 STOPPING_STREAKS = {Cause.QUOTA_SPENT: 1, Cause.BAD_KEY: 3, Cause.UNREACHABLE: 32}
 """So many of these in a row stop the run. One refused request or one dropped connection may be that case's own."""
+MAYBE_BILLED = {Cause.EMPTY_REPLY, Cause.MALFORMED_REPLY, Cause.BLOCKED, Cause.TIMEOUT}
+MAX_DOUBTFUL = 8
 
 
 class Budget:
@@ -17,11 +19,15 @@ class Budget:
     def __init__(self, max_calls: int | None = None, max_cost: float | None = None) -> None:
         self.max_calls, self.max_cost = max_calls, max_cost
         self.stop: Ending | None = None
-        self._calls = self._in_flight = 0
+        self._calls = self._in_flight = self._set_aside = self._doubtful = 0
         self._cost = 0.0
         self._dearest: float | None = None
         self._settled = asyncio.Event()
         self._streak: list[Cause] = []
+
+    @property
+    def is_limited(self) -> bool:
+        return self.max_calls is not None or self.max_cost is not None
 
     def halt(self, cause: Cause, why: str) -> None:
         self.stop = self.stop or Ending(cause, why)
@@ -34,16 +40,23 @@ class Budget:
             self.halt(ending.cause, f"the agent's calls are failing ({ending.detail})")
             self._streak = []
 
+    async def set_aside(self, turns: int) -> None:
+        """Wait until there is room for a whole conversation, which `release` must give back turn by turn.
+
+        A live agent's conversation cannot be taken up again, so one that a limit would cut short is not begun.
+        """
+        while not self.stop and not self._has_room(self._set_aside + turns):
+            await self._wait_or_stop(busy=self._set_aside + self._in_flight)
+        self._set_aside += turns
+
+    def release(self, turns: int) -> None:
+        self._set_aside -= turns
+        self._settled.set()
+
     async def admit(self) -> None:
         """Count one call, which `settle` must end, or raise Fault."""
-        while self.max_cost is not None and not self.stop and not self._affordable(self.max_cost):
-            if self._in_flight:
-                self._settled.clear()
-                await self._settled.wait()
-            else:
-                self.halt(
-                    Cause.BUDGET_SPENT, f"${self._cost:.4g} is spent, and another call could pass ${self.max_cost:g}"
-                )
+        while self.max_cost is not None and not self.stop and not self._affords(self._in_flight + 1, self.max_cost):
+            await self._wait_or_stop(busy=self._in_flight)
         if self._calls == self.max_calls:
             self.halt(Cause.BUDGET_SPENT, f"the limit of {self.max_calls:,} calls is reached")
         if self.stop:
@@ -53,19 +66,34 @@ class Budget:
         self._calls += 1
         self._in_flight += 1
 
-    def settle(self, cost: float | None, *, answered: bool) -> None:
+    def settle(self, cost: float | None, fault: Cause | None) -> None:
         self._in_flight -= 1
         if self.max_cost is None:
             return
         if cost is not None:
             self._cost += cost
             self._dearest = max(self._dearest or 0, cost)
-        elif answered:
+        self._doubtful += fault in MAYBE_BILLED
+        if (cost is None and fault is None) or (self._dearest is None and self._doubtful >= MAX_DOUBTFUL):
             self.halt(Cause.BUDGET_SPENT, "a call's cost is unknown, so the limit cannot be kept; --price gives one")
         self._settled.set()
 
-    def _affordable(self, limit: float) -> bool:
-        """A cost is known only afterwards, so each call in flight is taken to be as dear as the dearest so far."""
-        if self._dearest is None:
-            return not self._in_flight
-        return self._cost + (self._in_flight + 1) * self._dearest <= limit
+    async def _wait_or_stop(self, busy: int) -> None:
+        if busy:
+            self._settled.clear()
+            await self._settled.wait()
+        elif self.max_cost is not None and self._dearest is not None:
+            self.halt(Cause.BUDGET_SPENT, f"${self._cost:.4g} is spent, and going on could pass the limit")
+        else:
+            self.halt(Cause.BUDGET_SPENT, f"another conversation would pass the limit of {self.max_calls:,} calls")
+
+    def _has_room(self, calls: int) -> bool:
+        if self.max_calls is not None and self._calls + calls > self.max_calls:
+            return False
+        if self.max_cost is None or self._dearest is None:
+            return self.max_cost is None or not self._set_aside
+        return self._affords(calls, self.max_cost)
+
+    def _affords(self, calls: int, limit: float) -> bool:
+        """A call whose cost is not known, or not yet, is taken to be as dear as the dearest so far."""
+        return calls == 1 if self._dearest is None else self._cost + (calls + self._doubtful) * self._dearest <= limit

@@ -65,21 +65,22 @@ class Caller:
             if lane.is_hopeless:
                 raise Fault(Cause.QUOTA_SPENT, f"{self._name} still refuses every call with 429, after several waits")
         await budget.admit()
-        sent_at, spent, answered = monotonic(), None, False
+        sent_at, spent = monotonic(), None
+        cause: Cause | None = Cause.TIMEOUT  # Or cancelled, which comes to the same.
         try:
             async with asyncio.timeout(self._timeout) as deadline:
                 result = await attempt()
-            spent, answered = cost(result), True
+            spent, cause = cost(result), None
         except TimeoutError:
             if not deadline.expired():
                 raise
             raise Fault(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
         except Fault as fault:
-            if fault.cause is Cause.RATE_LIMITED:
+            if (cause := fault.cause) is Cause.RATE_LIMITED:
                 self._slow_down(fault, sent_at)
             raise
         finally:
-            budget.settle(spent, answered=answered)
+            budget.settle(spent, cause)
         lane.answered()
         return result, monotonic() - sent_at
 

@@ -7,11 +7,14 @@ import contextlib
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable
+import weakref
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+STUCK_AFTER = 1.0
 
 
 class Exited(Exception):
@@ -44,17 +47,71 @@ async def in_thread(function: Callable[[], T]) -> T:
     return value
 
 
-async def call_user_function(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Call a sync or async function."""
-    call = partial(function, *args, **kwargs)
+class UserFunction:
+    """Calls a sync or async function of the user's, never on our own event loop, where blocking would stop deadlines.
+
+    Its coroutines share one loop, since the clients that they keep between calls are bound to it.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    async def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        call = partial(self._function, *args, **kwargs)
+        if inspect.iscoroutinefunction(self._function):
+            return await self._on_own_loop(call)
+        result = await in_thread(partial(_contained, call))
+        return await self._on_own_loop(lambda: result) if inspect.isawaitable(result) else result
+
+    async def _on_own_loop(self, start: Callable[[], Awaitable[Any]]) -> Any:
+        if self._loop is None:
+            self._loop = asyncio.new_event_loop()
+            threading.Thread(target=_serve, args=(self._loop,), daemon=True).start()
+            weakref.finalize(self, self._loop.call_soon_threadsafe, self._loop.stop)
+        loop, given_up = self._loop, threading.Event()
+
+        async def run() -> Any:
+            try:
+                with _containing():
+                    return None if given_up.is_set() else await start()
+            except Exception:
+                if not given_up.is_set():  # Otherwise nobody is left to hear of it.
+                    raise
+                return None
+
+        try:
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), loop))
+        except asyncio.CancelledError:
+            given_up.set()
+            alive = threading.Event()
+            loop.call_soon_threadsafe(alive.set)
+            if not await in_thread(partial(alive.wait, STUCK_AFTER)) and self._loop is loop:
+                self._loop = None  # Something is blocking it for good, so later calls get another.
+            raise
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    with contextlib.closing(loop):
+        loop.run_forever()
+        if left := asyncio.all_tasks(loop):
+            for task in left:
+                task.cancel()
+            loop.run_until_complete(asyncio.wait(left, timeout=STUCK_AFTER))
+
+
+def _contained(call: Callable[[], T]) -> T:
+    with _containing():
+        return call()
+
+
+@contextlib.contextmanager
+def _containing() -> Iterator[None]:
     try:
-        result = call() if inspect.iscoroutinefunction(function) else await in_thread(call)
-        return await result if inspect.isawaitable(result) else result
+        yield
     except SystemExit as stop:
         raise Exited(f"exited with status {stop.code}") from None
-    except (Exception, KeyboardInterrupt, GeneratorExit):
+    except (Exception, GeneratorExit):
         raise
     except BaseException as error:
-        if (task := asyncio.current_task()) and task.cancelling():  # Our own deadline, or Ctrl-C.
-            raise
         raise Exited(f"stopped with {error!r}") from error

@@ -8,14 +8,14 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
 from qalab.core.errors import ConfigError, unknown
+from qalab.runtime.threads import UserFunction
 
 
 class FunctionRef(Struct, frozen=True):
@@ -35,7 +35,7 @@ class FunctionRef(Struct, frozen=True):
         if self.name not in names and "*" not in names:
             raise ConfigError(unknown("function", self.name, names or ["(the file defines nothing)"]), self.path)
 
-    def load(self, offered: Sequence[str]) -> tuple[Callable[..., Any], list[str]]:
+    def load(self, offered: Sequence[str]) -> tuple[UserFunction, list[str]]:
         """The function, which takes one text, and those of the `offered` keyword arguments that it names."""
         function: object = getattr(_execute(self._source(), self.path.resolve()), self.name, None)
         if not callable(function):
@@ -47,7 +47,7 @@ class FunctionRef(Struct, frozen=True):
         except TypeError as error:
             problem = f"{self.name} must take one text, and may also take {', '.join(offered)}: {error}"
             raise ConfigError(problem, self.path) from None
-        return function, wanted
+        return UserFunction(function), wanted
 
     def _source(self) -> bytes:
         try:

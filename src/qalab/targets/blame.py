@@ -37,6 +37,7 @@ _BY_CLASS_NAME = {
     "ModelAPIError": Cause.PROVIDER_ERROR,
 }
 _BY_STATUS = {429: Cause.RATE_LIMITED} | dict.fromkeys((502, 503, 504, 529), Cause.PROVIDER_ERROR)
+_STATUS_OF = {"rate_limit_error": 429, "rate_limit_exceeded": 429, "overloaded_error": 529}
 _REFUSED_KEY = {"AuthenticationError", "PermissionDeniedError", "Unauthenticated", "NoCredentialsError"}
 _BAD_KEY_WORDS = re.compile(r"API_KEY_INVALID|invalid_api_key|invalid x-api-key")
 _NO_CREDIT_WORDS = re.compile(r"insufficient_quota|credit balance is too low")
@@ -84,7 +85,22 @@ def failure(what: str, report: Any, redactor: Redactor) -> Fault:
     gist = " ".join((_raised(text)[0] if _TRACEBACK in text else text).split())
     half = MAX_DETAIL // 2
     gist = gist if len(gist) <= MAX_DETAIL else f"{gist[:half]} … {gist[-half:]}"
-    return Fault(cause_in(text), f"{what}: {gist}" if gist else what)
+    return Fault(_cause_of_relayed(report, text) or cause_in(text), f"{what}: {gist}" if gist else what)
+
+
+def _cause_of_relayed(report: Any, text: str) -> Cause | None:
+    """A provider's own error object, passed on as it came."""
+    error = report.get("error") if isinstance(report, dict) else None
+    labels = [str(error.get(key)) for key in ("code", "status", "type")] if isinstance(error, dict) else []
+    status = next(
+        (
+            int(label) if label.isdigit() else _STATUS_OF[label]
+            for label in labels
+            if label.isdigit() or label in _STATUS_OF
+        ),
+        0,
+    )
+    return _cause([], False, status, text) if status else None
 
 
 def _cause(names: list[str], from_provider: bool, status: int, message: str) -> Cause | None:

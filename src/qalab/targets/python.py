@@ -18,7 +18,6 @@ from qalab.core.transcript import Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import folder_of
-from qalab.runtime.threads import call_user_function
 from qalab.runtime.user_code import FunctionRef, describe
 from qalab.targets.answers import read_answer
 from qalab.targets.blame import cause_of
@@ -68,7 +67,7 @@ class PythonConversation:
     async def _call(self, text: str) -> Exchange:
         target, runtime, offered = self._target, self._target.runtime, self._memory.offered(text)
         try:
-            answer = await call_user_function(target.function, text, **{name: offered[name] for name in target.wanted})
+            answer = await target.function(text, **{name: offered[name] for name in target.wanted})
         except Exception as error:
             runtime.log.info("the agent raised an exception", exc_info=error)
             raise Fault(cause_of(error), f"the agent raised {describe(error)}") from None
