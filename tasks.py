@@ -68,14 +68,14 @@ def demo(options):
 
 
 def test(options):
-    install("local", "providers", "dev")
+    install("all", "dev")
     return call(PYTHON, "-m", "pytest", *options)
 
 
 def lint(options):
     if options:
         sys.exit("lint takes no options.")
-    install("local", "providers", "dev")
+    install("all", "dev")
     commands = [("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",)]
     statuses = [call(SCRIPTS / program, *arguments) for program, *arguments in commands]
     return int(any(statuses))

@@ -31,7 +31,7 @@ def installs(tasks):
 def test_it_installs_only_what_is_missing_or_changed(tasks, write):
     for task in ("demo", "demo", "test", "lint", "demo"):
         tasks.main([task])
-    assert installs(tasks) == [".[local]", ".[local,providers,dev]"]
+    assert installs(tasks) == [".[local]", ".[all,dev]"]
     for name in ("pyproject.toml", "constraints.txt"):
         write(name, "two")
         tasks.main(["demo"])

@@ -23,16 +23,30 @@ class Turn(Struct, frozen=True):
     checks: tuple[CheckSpec, ...] = ()
 
 
+class Correlation(Struct, frozen=True):
+    """What ties one trial to its spans: W3C trace and parent ids in hexadecimal, and a session id."""
+
+    trace_id: str
+    span_id: str
+    session_id: str
+
+    @property
+    def traceparent(self) -> str:
+        return f"00-{self.trace_id}-{self.span_id}-01"
+
+
 class Scene(Struct, frozen=True):
     """All that a target learns of a case besides its turns: never a check or an expected answer.
 
     `system_note` is appended to the system prompt, and `tool_results` replace mock tools' canned results.
+    `correlation` is new for each trial, and is set only where traces are read.
     """
 
     context: tuple[str, ...] = ()
     system_note: str | None = None
     tool_results: dict[str, Any] = field(default_factory=dict)
     recording: Transcript | None = None
+    correlation: Correlation | None = None
 
 
 class Case(Struct, frozen=True):

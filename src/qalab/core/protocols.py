@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar, Literal, Protocol, runtime_checkable
@@ -60,6 +61,13 @@ class Restorable(Protocol):
 
     def restore(self, exchanges: Sequence[Exchange]) -> None:
         """Go on as if these turns had just been played."""
+
+
+class Closable(ABC):
+    """A conversation that holds something, such as a browser's page, until its trial ends."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
 
 
 class Target(Protocol):

@@ -16,6 +16,8 @@ class Evidence(StrEnum):
     USAGE = "usage"
     RETRIEVAL = "retrieval"
     LATENCY = "latency"
+    ROUTING = "routing"
+    STEPS = "steps"
 
 
 class Message(Struct, frozen=True, tag="message"):
@@ -32,6 +34,16 @@ class ToolCall(Struct, frozen=True, tag="tool_call"):
     ok: bool | None = None
     changes: bool | None = None
     batch: int = 0
+    span: str | None = None
+
+
+class Handoff(Struct, frozen=True, tag="handoff"):
+    """Work given to the agent `to`, `by` another where that is known."""
+
+    to: str
+    by: str | None = None
+    reason: str | None = None
+    span: str | None = None
 
 
 class Retrieval(Struct, frozen=True, tag="retrieval"):
@@ -49,7 +61,15 @@ class Usage(Struct, frozen=True, tag="usage"):
     cost_usd: float | None = None
 
 
-Event = Message | ToolCall | Retrieval | Usage
+Event = Message | ToolCall | Handoff | Retrieval | Usage
+
+
+class Artifact(Struct, frozen=True):
+    """A file kept as evidence. `path` is relative to the store's folder."""
+
+    kind: Literal["screenshot", "dom", "trace"]
+    label: str
+    path: str
 
 
 class Ending(Struct, frozen=True):
@@ -73,6 +93,8 @@ class Exchange(Struct, frozen=True):
     latency_ms: float | None = None
     preamble: tuple[Message, ...] = ()
     declared: dict[str, Any] = field(default_factory=dict)
+    steps: int | None = None
+    artifacts: tuple[Artifact, ...] = ()
 
     @property
     def reply_index(self) -> int | None:

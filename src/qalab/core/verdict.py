@@ -34,9 +34,12 @@ class Outcome(StrEnum):
 
 
 class Citation(Struct, frozen=True):
-    """Points at `transcript.exchanges[turn].events[event]`; in a reply, `quote` is `text[start:end]`."""
+    """Points at `transcript.exchanges[turn].events[event]`; in a reply, `quote` is `text[start:end]`.
 
-    kind: Literal["reply", "tool_call", "judge"]
+    A `source` is quoted from what the agent was given, and an `artifact`'s quote is its path.
+    """
+
+    kind: Literal["reply", "tool_call", "handoff", "source", "artifact", "judge"]
     quote: str
     turn: int | None = None
     event: int | None = None

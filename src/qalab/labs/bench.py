@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError, StoreError
 from qalab.core.protocols import Entailer, Judge, Paced, Progress, Target
+from qalab.core.section import Section
 from qalab.core.subject import Aids
 from qalab.core.suite import Limits, Run, Sample, Suite
 from qalab.core.transcript import Transcript
@@ -219,6 +220,10 @@ class Bench:
             runtime.log.info("run %s %s", run.id, run.status)
             stop = runtime.redactor.within(runtime.budget.stop)
             store.save_run(replace(run, ended_at=_now(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
+
+    def report(self, section: Section) -> None:
+        """Add to the run's reports."""
+        self.store.save_section(self.run_id, self.runtime.redactor.within(section))
 
     def result(self) -> Result:
         self.metrics.begin("report")

@@ -6,7 +6,6 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,12 +17,10 @@ from qalab.core.suite import Run
 from qalab.core.trial import Trial
 from qalab.reports.result import Result
 from qalab.runtime.files import is_file
-from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
-from qalab.store.documents import import_document
+from qalab.store.documents import copy_trials, import_document
 
 LATEST = "latest"
-_BATCH = 200
 
 
 def find_result(home: Path, reference: str) -> Result:
@@ -81,9 +78,7 @@ def pooled(results: Sequence[Result]) -> Result:
             status="finished" if all(run.status == "finished" for run in runs) else "stopped",
         )
         store.save_run(run)
-        rows = enumerate(trials())
-        while batch := list(islice(rows, _BATCH)):
-            store.save_trials(run.id, batch, Redactor())
+        copy_trials(run.id, trials(), store)
         return run.id
 
     return _in_scratch_store(fill)

@@ -45,6 +45,7 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
             "lines": list(filter(None, (wording.pass_k(summary), wording.flakiness(summary.repeats)))),
             **_bounded(wording.flaky_rows(result)),
         },
+        "sections": [(section.title, section.blocks) for section in result.sections],
         "causes": wording.inconclusive_rows(result),
         "spending": list(wording.spending_rows(summary)),
         "notes": result.run.notes,

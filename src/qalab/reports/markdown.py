@@ -7,16 +7,18 @@ from itertools import islice
 from typing import TextIO
 
 from qalab.analysis.diff import Diff
+from qalab.core.section import Block, Link, Listing, Paragraph, Table
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
-from qalab.reports.markdown_text import code, prose, table_row
+from qalab.reports.markdown_text import code, fenced, link, prose, table_row
 from qalab.reports.result import Result
 
 MAX_BYTES = 60_000
 """GitHub allows 65,536 characters. The rest is for whatever a workflow puts around the report."""
 LIST_BYTES = 2_500
 """For each list but that of the failures, which gets what is left."""
+SECTIONS_BYTES = 15_000
 FAILURES_SHOWN = 50
 EXCERPT = 300
 MARKS = {Outcome.PASS: "✅", Outcome.FAIL: "❌", Outcome.INCONCLUSIVE: "⚠️", None: "➖"}
@@ -31,6 +33,7 @@ def write(result: Result, file: TextIO) -> None:
         *(_baseline(result.diff) if result.diff else ()),
         *_variants(result),
         *_checks(result),
+        _sections(result),
     )
     tail = _joined(*_repeats(result), *_inconclusive(result), *_spending(result), *_notes(result), _footer(result))
     room = MAX_BYTES - len(head.encode()) - len(tail.encode())
@@ -121,6 +124,25 @@ def _checks(result: Result) -> Iterator[str]:
         for name, check in checks.items()
     )
     return _table("### Checks", ("Check", "Passed", "Failed", "Inconclusive", "Mean score"), rows, len(checks))
+
+
+def _sections(result: Result) -> str:
+    shown = [section for section in result.sections if section.blocks]
+    drawn = (_joined(f"### {prose(section.title)}", *map(_block, section.blocks)) for section in shown)
+    return _fitting(drawn, len(shown), SECTIONS_BYTES, "\n\n")
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph():
+            return f"{MARKS[block.outcome]} " * bool(block.outcome) + prose(block.text, 1000)
+        case Link():
+            return link(block.label, block.url) if block.is_web else code(block.url)
+        case Listing():
+            return fenced(block.text, block.language, LIST_BYTES)
+        case Table():
+            rows = ([prose(cell) for cell in row] for row in block.rows)
+            return _joined(*_table("", [prose(column) for column in block.columns], rows, len(block.rows)))
 
 
 def _failures(result: Result, room: int) -> Iterator[str]:

@@ -8,8 +8,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from itertools import groupby
+from urllib.parse import quote
 
-from qalab.reports.console import one_line
+from qalab.reports.console import one_line, printable
 
 _PLAIN_WORD = re.compile(r"""[("']*(?:[^\W_]+(?:[-_'][^\W_]+)*|\d+(?:[.,]\d+)+)%?[.,;:!?)"'…]*|->""")
 _REFERENCE = re.compile(r"[0-9a-f]{7}|gh-\d|www\.", re.IGNORECASE)
@@ -20,8 +21,22 @@ def code(text: str, limit: int = 200) -> str:
     line = one_line(text, limit)
     if not line:
         return "(empty)"
-    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    fence = _fence(line, 1)
     return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
+
+
+def fenced(text: str, language: str, limit: int) -> str:
+    shown = printable(text[:limit]).rstrip() + "\n…" * (len(text) > limit)
+    fence = _fence(shown, 3)
+    return f"{fence}{language}\n{shown}\n{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def link(label: str, url: str) -> str:
+    return f"[{prose(label)}]({quote(url, safe=':/?&=#%', errors='replace')})"
 
 
 def prose(text: str, limit: int = 400) -> str:

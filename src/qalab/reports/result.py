@@ -16,7 +16,7 @@ from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
 from qalab.runtime.run_log import log_path
 from qalab.store.database import Store
-from qalab.store.documents import FORMAT
+from qalab.store.documents import AFTER_TRIALS, BEFORE_TRIALS, FORMAT
 
 EXIT_CODES = {Outcome.PASS: 0, Outcome.FAIL: 1, Outcome.INCONCLUSIVE: 3}
 INTERRUPTED = 130
@@ -28,7 +28,7 @@ class Result:
     def __init__(self, home: Path, run_id: str) -> None:
         self.home, self.log = home.absolute(), log_path(home, run_id)
         with closing(Store(home)) as store:
-            self.run, diff = store.load_run(run_id), store.load_diff(run_id)
+            self.run, diff, self.sections = store.load_run(run_id), store.load_diff(run_id), store.sections(run_id)
         try:
             self.compare(None if diff is None else decode(Diff, diff))
         except ValueError as error:
@@ -74,10 +74,12 @@ class Result:
             with Path(destination).open("w", encoding="utf-8") as file:
                 return self.write_json(file)
         head = {"format": FORMAT, "run": self.run, "outcome": self.outcome, "gate": self.gate, "summary": self.summary}
-        compared = {name: part for name, part in (("diff", self.diff), ("variants", self.variants)) if part}
-        destination.write(encode(head | compared)[:-1] + ',"trials":[')
+        drawn = [{"name": each.name, "title": each.title, "blocks": each.blocks} for each in self.sections]
+        parts = {"diff": self.diff, "variants": self.variants, "sections": drawn}
+        parts |= {section.name: section.data for section in self.sections}
+        destination.write(encode(head | {name: part for name, part in parts.items() if part})[:-1] + BEFORE_TRIALS)
         with closing(Store(self.home)) as store:
             for index, trial in enumerate(store.trial_documents(self.run.id)):
                 destination.write(f"{',' if index else ''}\n{trial}")
-        destination.write("\n]}\n")
+        destination.write(f"\n{AFTER_TRIALS}\n")
         return None

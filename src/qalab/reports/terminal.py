@@ -17,6 +17,7 @@ from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
 from qalab.reports.console import one_line, open_console, printable
 from qalab.reports.result import Result
+from qalab.reports.terminal_sections import draw_sections
 from qalab.reports.trial_view import STYLES, draw_trial
 
 FAILURES_SHOWN = 10
@@ -36,6 +37,7 @@ def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> N
         *_listed("Flaky cases", wording.flaky_rows(result), show_all),
         *(_changes(result.diff, show_all) if result.diff else ()),
         *_variants(result),
+        *draw_sections(result.sections, show_all=show_all),
         *_headed("Tokens and cost", _spending(result)),
         *_headed("Notes", _bullets(result.run.notes)),
         *_headed("What to do next", _bullets(wording.next_steps(result))),

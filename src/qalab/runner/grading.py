@@ -24,6 +24,8 @@ _UNSEEN = {
     Evidence.USAGE: "the agent's token usage was not reported",
     Evidence.RETRIEVAL: "what the agent retrieved could not be seen",
     Evidence.LATENCY: "the agent's latency was not measured",
+    Evidence.ROUTING: "where the agent routed its work could not be seen",
+    Evidence.STEPS: "the agent's steps could not be counted",
 }
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from qalab.core.case import Case
 from qalab.core.errors import Cause
-from qalab.core.protocols import Conversation, Restorable, Target
+from qalab.core.protocols import Closable, Conversation, Restorable, Target
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
@@ -75,6 +75,13 @@ class Runner(Struct, frozen=True):
 
     async def _converse(self, job: Job) -> Transcript:
         conversation = self.targets[job.variant.name].converse(job.case.scene)
+        try:
+            return await self._play(conversation, job)
+        finally:
+            if isinstance(conversation, Closable):
+                await conversation.close()
+
+    async def _play(self, conversation: Conversation, job: Job) -> Transcript:
         transcript = Transcript(())
         # An agent that keeps its own state cannot be put back where it was, so it starts a new conversation.
         budget, aside = self.runtime.budget, 0

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from qalab.core.case import Case
 from qalab.core.codec import decode, decode_json, encode
 from qalab.core.errors import StoreError
+from qalab.core.section import Section
 from qalab.core.suite import Run
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
@@ -145,6 +146,15 @@ class Store:
 
     def load_diff(self, run_id: str) -> Any:
         return self.recall(f"diff:{run_id}")
+
+    def save_section(self, run_id: str, section: Section) -> None:
+        """It takes the place of an earlier section of its name."""
+        with self.transaction():
+            sections = {each.name: each for each in (*self.sections(run_id), section)}
+            self.remember(f"sections:{run_id}", list(sections.values()))
+
+    def sections(self, run_id: str) -> list[Section]:
+        return decode(list[Section], self.recall(f"sections:{run_id}") or [])
 
     def trials(self, run_id: str, outcome: Outcome | None = None) -> Iterator[Trial]:
         query = f"SELECT scorecard, detail {_OF_RUN} AND outcome = coalesce(?, outcome) ORDER BY position"

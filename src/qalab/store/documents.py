@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
+from qalab.core.section import Section
 from qalab.core.suite import Run
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
-from qalab.runtime.files import read_text
+from qalab.runtime.files import read_lines, read_text
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 
 FORMAT = 1
+BEFORE_TRIALS, AFTER_TRIALS = ',"trials":[', "]}"
+"""As written, the first line ends with the one, each trial has a line, and the last line is the other."""
+_BATCH = 200
 
 
 def import_document(path: Path, store: Store) -> str:
     """Returns the run's id."""
     try:
-        document = json.loads(text := read_text(path, "result file"))
+        document = _read(path)
     except (json.JSONDecodeError, RecursionError) as error:
         raise ConfigError("not a result file: it is not valid JSON", path, getattr(error, "lineno", None)) from None
-    del text
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
         raise ConfigError("not a result file of qalab. --json writes one", path)
     if document["format"] > FORMAT:
@@ -34,10 +39,37 @@ def import_document(path: Path, store: Store) -> str:
         run = decode(Run, document["run"])
         store.save_run(run)
         store.save_diff(run.id, document.get("diff"))
-        store.save_trials(run.id, enumerate(map(_trial, document["trials"])), Redactor())
-    except (ValueError, LookupError, TypeError) as error:
+        for drawn in document.get("sections", ()):
+            store.save_section(run.id, decode(Section, drawn | {"data": document.get(drawn["name"])}))
+        copy_trials(run.id, map(_trial, document["trials"]), store)
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise ConfigError(f"the result file is damaged: {' '.join(str(error).split())[:200]}", path) from None
     return run.id
+
+
+def copy_trials(run_id: str, trials: Iterable[Trial], store: Store) -> None:
+    """A few at a time, so that their number costs no memory."""
+    rows = enumerate(trials)
+    while batch := list(islice(rows, _BATCH)):
+        store.save_trials(run_id, batch, Redactor())
+
+
+def _read(path: Path) -> Any:
+    """The trials are streamed, unless the file has been reformatted."""
+    with path.open("rb") as file:
+        is_as_written = file.readline().rstrip().endswith(BEFORE_TRIALS.encode())
+    if not is_as_written:
+        return json.loads(read_text(path, "result file"))
+    lines = read_lines(path, "result file")
+    return json.loads(next(lines) + AFTER_TRIALS) | {"trials": _entries(lines)}
+
+
+def _entries(lines: Iterator[str]) -> Iterator[Any]:
+    for line in filter(None, map(str.strip, lines)):
+        if line == AFTER_TRIALS:
+            return
+        yield json.loads(line.removesuffix(","))
+    raise ValueError("it is cut off")
 
 
 def _trial(entry: dict[str, Any]) -> Trial:

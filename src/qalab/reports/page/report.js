@@ -145,6 +145,16 @@
     ];
   }
 
+  const DIFF_LINES = { "+": "ins", "-": "del" };
+  const BLOCKS = {
+    paragraph: ({ text, outcome }) => element("p", outcome ? element(`b.word.${outcome}`, text) : text),
+    table: ({ columns, rows }) => table(columns, rows),
+    listing: ({ text, language }) => element("pre", text.split("\n").map((line) =>
+      element((language === "diff" && DIFF_LINES[line[0]]) || "span", `${line}\n`))),
+    link: ({ label, url }) => element("p", /^https?:\/\//.test(url)
+      ? Object.assign(element("a", label), { href: url, rel: "noreferrer" }) : `${label}: ${url}`),
+  };
+
   function overview() {
     const { diff, variants, categories, tags, modes, repeats } = report;
     const commonest = modes.rows[0]?.[1];
@@ -156,6 +166,7 @@
       diff && card(".wide", `Against ${diff.before}`, comparison(diff, true)),
       card(".wide", "Variants", rateTable("variant", variants), variants.map((each) =>
         each.diff && [element("h3", `${each.name} against ${each.diff.before}`), comparison(each.diff, false)])),
+      report.sections.map(([title, blocks]) => card(".wide", title, blocks.map((block) => BLOCKS[block.type](block)))),
       card("", "Categories, weakest first", rateTable("category", categories.rows), leftOut(categories)),
       card("", "Tags, weakest first", rateTable("tag", tags.rows), leftOut(tags)),
       card("", "Failure modes", table(["", "", "Trials"], modes.rows.map(([mode, count, meaning]) => [

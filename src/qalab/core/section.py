@@ -1,0 +1,50 @@
+"""What a lab adds to a run's reports. It is described once, and every kind of report draws it."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from qalab.core.verdict import Outcome
+
+
+class Paragraph(Struct, frozen=True, tag="paragraph"):
+    """With an `outcome`, it is a conclusion, and stands out."""
+
+    text: str
+    outcome: Outcome | None = None
+
+
+class Table(Struct, frozen=True, tag="table"):
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+class Listing(Struct, frozen=True, tag="listing"):
+    """Text whose lines and indentation matter."""
+
+    text: str
+    language: Literal["text", "diff", "python"] = "text"
+
+
+class Link(Struct, frozen=True, tag="link"):
+    label: str
+    url: str
+
+    @property
+    def is_web(self) -> bool:
+        """Any other address is shown as text, since a result file can come from anywhere."""
+        return self.url.startswith(("http://", "https://"))
+
+
+Block = Paragraph | Table | Listing | Link
+
+
+class Section(Struct, frozen=True):
+    """`blocks` are for people. `data` is for programs, and stands under `name` in the result document."""
+
+    name: str
+    title: str
+    blocks: tuple[Block, ...]
+    data: Any = None
