@@ -16,6 +16,7 @@ settings.load_profile("qalab")
 
 ROOT = Path(__file__).parent.parent
 DATA = os.environ.get("QALAB_TEST_DATA") and Path(os.environ["QALAB_TEST_DATA"]).resolve()
+PHOENIX = os.environ.get("QALAB_TEST_PHOENIX")
 
 
 def pytest_addoption(parser):
@@ -35,7 +36,9 @@ def _own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, without the developer's settings or the entailment model."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    for name in [name for name in os.environ if name.startswith("QALAB_") and name != "QALAB_CACHE"]:
+    for name in [
+        name for name in os.environ if name.startswith(("QALAB_", "PHOENIX_", "EVAL_")) and name != "QALAB_CACHE"
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("QALAB_ENTAILMENT", "off")
 
@@ -45,6 +48,13 @@ def public_data():
     if not DATA or not DATA.is_dir():
         pytest.skip("needs the public data sets: set QALAB_TEST_DATA to their folder")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def phoenix_url():
+    if not PHOENIX:
+        pytest.skip("needs a Phoenix server: start one with .ci/phoenix, and set QALAB_TEST_PHOENIX to its address")
+    return PHOENIX
 
 
 @pytest.fixture
