@@ -124,3 +124,15 @@ def test_a_renderer_is_imported_only_when_it_is_asked_for(write):
     subprocess.run([sys.executable, write("spy.py", script), "run", "suite.yaml", "--junit", "a"], capture_output=True)
     renderers = {f"qalab.reports.{name}" for name in ("html", "junit", "markdown", "spreadsheet")}
     assert renderers & set(Path("modules").read_text().split()) == {"qalab.reports.junit"}
+
+
+def test_a_file_that_cannot_be_finished_is_named_and_keeps_what_it_held(command, monkeypatch):
+    def fill_the_disk(result, file):
+        file.write("half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("qalab.reports.markdown.write", fill_the_disk)
+    Path("r.md").write_text("earlier")
+    done = command("run", "suite.yaml", "--markdown", "r.md")
+    assert (done.exit_code, done.stderr.splitlines()[-1]) == (3, "error: cannot write r.md: No space left on device")
+    assert [(path.name, path.read_text()) for path in Path().glob("*r.md*")] == [("r.md", "earlier")]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from qalab.cli.invocation import begin_phase, beside_standard_output
 from qalab.core.errors import ConfigError
+from qalab.runtime.replacing import replacing
 
 if TYPE_CHECKING:
     from qalab.reports.result import Result
@@ -44,7 +45,7 @@ class ReportFiles:
     @contextmanager
     def opened(self, kind: str, stdout: TextIO) -> Iterator[TextIO]:
         if (name := self.names[kind]) != STANDARD_OUTPUT:
-            with Path(name).open("w", encoding="utf-8", newline="") as file:
+            with replacing(Path(name)) as file:
                 yield file
             return
         if isinstance(stdout, io.TextIOWrapper):

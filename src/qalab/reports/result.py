@@ -14,6 +14,7 @@ from qalab.core.codec import decode, encode
 from qalab.core.errors import StoreError
 from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
+from qalab.runtime.replacing import replacing
 from qalab.runtime.run_log import log_path
 from qalab.store.database import Store
 from qalab.store.documents import AFTER_TRIALS, BEFORE_TRIALS, FORMAT
@@ -71,7 +72,7 @@ class Result:
     def write_json(self, destination: str | os.PathLike[str] | TextIO) -> None:
         """Write the result document to a path or an open file, one trial at a time."""
         if isinstance(destination, str | os.PathLike):
-            with Path(destination).open("w", encoding="utf-8") as file:
+            with replacing(Path(destination)) as file:
                 return self.write_json(file)
         head = {"format": FORMAT, "run": self.run, "outcome": self.outcome, "gate": self.gate, "summary": self.summary}
         drawn = [{"name": each.name, "title": each.title, "blocks": each.blocks} for each in self.sections]
