@@ -11,6 +11,7 @@ from qalab.models.registry import EMBEDDED, NONE, check_model
 from qalab.runtime.documents import Node, read_document
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import read_checks
+from qalab.suites.dialects import as_suite
 from qalab.suites.forms import GateForm, SuiteForm
 from qalab.suites.spool import Spool
 from qalab.suites.targets import read_target
@@ -21,7 +22,7 @@ def read_root(path: Path) -> Node:
     root = read_document(path, "suite file")
     if not isinstance(root.value, dict):
         raise root.error("expected a suite: a mapping with 'target' and 'cases'")
-    return root
+    return as_suite(root)
 
 
 def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDDED) -> Suite:
