@@ -1,0 +1,31 @@
+"""Files kept as evidence, under the store's folder."""
+
+from __future__ import annotations
+
+import hashlib
+import uuid
+from typing import Literal
+
+from qalab.core.errors import StoreError
+from qalab.core.transcript import Artifact
+from qalab.runtime.context import Runtime
+
+FOLDER = "artifacts"
+# A page's own scripts must not run when its evidence is opened, so the DOM is kept as text.
+_SUFFIXES = {"screenshot": ".png", "dom": ".html.txt", "trace": ".json"}
+
+
+def keep(runtime: Runtime, kind: Literal["screenshot", "dom", "trace"], label: str, content: str | bytes) -> Artifact:
+    """Text is redacted. A file is named by its content, so equal evidence is kept once and none is ever replaced."""
+    data = runtime.redactor.text(content).encode(errors="replace") if isinstance(content, str) else content
+    artifact = Artifact(kind, label, f"{FOLDER}/{hashlib.sha256(data).hexdigest()[:20]}{_SUFFIXES[kind]}")
+    path = runtime.settings.home / artifact.path
+    try:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_name(f".{uuid.uuid4().hex}")
+            unfinished.write_bytes(data)
+            unfinished.replace(path)
+    except OSError as error:
+        raise StoreError(f"cannot keep the {kind} in {path.parent}: {error.strerror}") from None
+    return artifact
