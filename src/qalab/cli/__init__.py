@@ -7,6 +7,7 @@ import gc
 
 import click
 
+from qalab.cli.explain import explain
 from qalab.cli.invocation import Program
 from qalab.cli.probe import probe
 from qalab.cli.stored import diff, report
@@ -15,7 +16,7 @@ from qalab.cli.suites import regrade, run, schema, validate
 
 @click.group(
     cls=Program,
-    commands=[probe, run, regrade, diff, report, validate, schema],
+    commands=[probe, run, regrade, diff, report, explain, validate, schema],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="qalab", prog_name="qalab")

@@ -57,6 +57,12 @@ def _flag(name: str, text: str) -> Callable[[F], F]:
     return click.option(name, is_flag=True, help=text)
 
 
+entailment_option = click.option(
+    "--entailment/--no-entailment",
+    default=None,
+    help="Whether checks may use the embedded entailment model. Default: if the local extra is installed.",
+)
+timeout_option = click.option("--timeout", type=float, metavar="SECONDS", help="The limit for one call. Default: 120.")
 _AGENT_OPTIONS = (
     click.option(
         "--model",
@@ -77,16 +83,12 @@ _GRADING_OPTIONS = (
     click.option("--judge", metavar="MODEL", help="The judge's model, or none. Default: the agent's, if it is hosted."),
     click.option("--judge-exam/--no-judge-exam", default=None, help="Whether the judge must first pass an exam."),
     click.option("--judge-cache/--no-judge-cache", default=None, help="Whether the judge's earlier verdicts are used."),
-    click.option(
-        "--entailment/--no-entailment",
-        default=None,
-        help="Whether checks may use the embedded entailment model. Default: if the local extra is installed.",
-    ),
+    entailment_option,
     click.option("--concurrency", type=int, metavar="N", help="Trials at once. Default: 16."),
     click.option(
         "--max-per-host", multiple=True, callback=_host_caps, metavar="[HOST=]N", help="Calls at once to one host."
     ),
-    click.option("--timeout", type=float, metavar="SECONDS", help="The limit for one call. Default: 120."),
+    timeout_option,
     click.option("--retries", type=int, metavar="N", help="Further tries after a passing fault. Default: 3."),
     click.option("--max-calls", type=int, metavar="N", help="Stop after so many calls."),
     click.option("--max-cost", type=float, metavar="USD", help="Stop before spending more than this."),

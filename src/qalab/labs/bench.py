@@ -160,7 +160,7 @@ class Bench:
         aids = replace(
             aids,
             judge=await self._judge(judge, suite) if judge else None,
-            entailer=await self._entailer() if "entailment" in needs.uses else None,
+            entailer=await self.entailer() if "entailment" in needs.uses else None,
         )
         await self._announce(suite, targets, needs.turns * suite.repeat * count // suite.trial_count, count)
         began = self.continued.started_at if self.continued else _now()
@@ -240,7 +240,7 @@ class Bench:
             model, name, self.runtime, self.store, exam=self.examines_judge(suite), cache=self.options.judge_cache
         )
 
-    async def _entailer(self) -> Entailer | None:
+    async def entailer(self) -> Entailer | None:
         wanted = (
             self.settings.switch("QALAB_ENTAILMENT") if self.options.entailment is None else self.options.entailment
         )

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
+from qalab.core.section import Section
 from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
 from qalab.reports.console import one_line, open_console, printable
@@ -58,6 +59,10 @@ def print_comparison(result: Result, stream: TextIO, *, show_all: bool = False) 
         *_paired(result.diff),
     ]
     _print(sections, stream)
+
+
+def print_sections(sections: Iterable[Section], stream: TextIO, *, show_all: bool = True) -> None:
+    _print(draw_sections(sections, show_all=show_all), stream)
 
 
 def _print(sections: Iterable[RenderableType], stream: TextIO) -> None:
