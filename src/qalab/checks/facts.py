@@ -8,6 +8,8 @@ from functools import cached_property, lru_cache
 from itertools import combinations, product
 from typing import ClassVar, Literal
 
+from msgspec import Struct
+
 from qalab.checks.base import REPLY, TOOLS, BaseCheck
 from qalab.core.codec import as_text
 from qalab.core.subject import Said, Subject
@@ -78,6 +80,21 @@ class FactsInContext(BaseCheck):
         hidden_tools = bool(subject.variant.tools) and subject.variant.kind != "model"
         assumes = (REPLY if unfinished else frozenset()) | (TOOLS if hidden_tools else frozenset())
         return Finding(Outcome.FAIL, reason, evidence, assumes, failure_mode="invented_fact")
+
+
+class Unbacked(Struct, frozen=True):
+    kind: Kind
+    span: Span
+    named: str
+
+
+def unbacked_facts(subject: Subject, text: str) -> list[Unbacked]:
+    """The facts in a text of the agent's that its sources lack."""
+    return [
+        Unbacked(kind, span, f"the {_NAMES[kind]} {excerpt(text[slice(*span)])}")
+        for kind, span in _Sources(subject).unbacked(Said(text, 0, 0))
+        if not _illustrates(text, span)
+    ]
 
 
 def _illustrates(text: str, span: Span) -> bool:
