@@ -15,15 +15,18 @@ from qalab.runtime.documents import Node
 from qalab.runtime.files import is_file
 from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
+from qalab.suites.columns import Columns
 from qalab.suites.forms import CaseForm
 from qalab.targets.recorded import from_messages, from_response
 
 
-def read_cases(node: Node, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Iterator[Case]:
+def read_cases(
+    node: Node, shared_checks: tuple[CheckSpec, ...], variant: Variant, columns: Node | None = None
+) -> Iterator[Case]:
     """`node` holds cases and paths of case files."""
     seen: dict[tuple[str, int], int | None] = {}
     twins: dict[tuple[str, int], int] = {}
-    for entry in _entries(node):
+    for entry in _entries(node, columns or Node(None, node.file)):
         form = entry.fill(CaseForm)
         case = _read_case(entry, form, shared_checks, variant)
         key = (case.id, case.repeat or 0)
@@ -41,14 +44,16 @@ def read_cases(node: Node, shared_checks: tuple[CheckSpec, ...], variant: Varian
         yield case
 
 
-def _entries(node: Node) -> Iterator[Node]:
+def _entries(node: Node, named: Node) -> Iterator[Node]:
+    columns = Columns(named)
     for entry in node.items():
         if not isinstance(entry.value, str):
             yield entry
         elif is_file(path := entry.file.parent / entry.value):
-            yield from read_rows(path)
+            yield from read_rows(path, columns)
         else:
             raise entry.error(f"no such case file: {entry.value}. A case itself is written as 'input: ...'")
+    columns.check_all_seen(named)
 
 
 def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:

@@ -115,6 +115,7 @@ class SuiteForm(Form):
     judge_exam: bool | None = Field(None, description="Whether the judge must first pass its exam.")
     checks: Checks = Field([], description="Checks that apply to every case.")
     cases: Any
+    columns: dict[str, Filled] = Field({}, description="The case files' names for fields, as in {input: Question}.")
     gate: GateForm | None = Field(None, description="Without one, every trial must pass.")
     repeat: PositiveInt = Field(1, description="Trials for each case.")
     timeouts_fail: bool = Field(False, description="Count a time-out as a fail, not as inconclusive.")

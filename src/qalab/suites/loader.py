@@ -34,7 +34,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
             check_model(str(form.judge))
         except ConfigError as error:
             raise root.child("judge").error(f"judge: {error}") from None
-    cases = Spool(read_cases(root.child("cases"), read_checks(root.child("checks")), variant))
+    cases = Spool(read_cases(root.child("cases"), read_checks(root.child("checks")), variant, root.child("columns")))
     if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
     return Suite(
