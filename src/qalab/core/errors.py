@@ -39,6 +39,7 @@ class Cause(StrEnum):
     CUT_OFF = "cut_off"
     STEP_LIMIT = "step_limit"
     CRASH = "crash"
+    SELECTOR = "selector_not_found"
     UNSEEN = "evidence_unseen"
     NOT_EXERCISED = "not_exercised"
     UNDECIDED = "undecided"

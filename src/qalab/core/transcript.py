@@ -84,6 +84,7 @@ class Exchange(Struct, frozen=True):
 
     `whole` names the evidence that was seen in full, so "called no tool" differs from "could not see tools".
     `preamble` is what a recording holds before the user speaks; `declared` is what the agent says of its own reply.
+    `gaps` says why some evidence is not whole, where the turn itself ended well.
     """
 
     input: str
@@ -95,6 +96,7 @@ class Exchange(Struct, frozen=True):
     declared: dict[str, Any] = field(default_factory=dict)
     steps: int | None = None
     artifacts: tuple[Artifact, ...] = ()
+    gaps: dict[Evidence, Ending] = field(default_factory=dict)
 
     @property
     def reply_index(self) -> int | None:

@@ -154,6 +154,7 @@ class Bench:
         runtime, store, build = self.runtime, self.store, CheckBuilder()
         suite, needs, jobs, count = work.suite, work.needs, work.jobs, work.count
         judge = self.judge_of(suite, needs)
+        runtime.judge_model = self.judge_model(suite.judge, None)
         aids = Aids(suite.folder, runtime.timeout)
         for spec in needs.with_code.values():
             build(spec)[0].prepare(aids)

@@ -63,6 +63,7 @@ causes:
   blocked: The provider's content filter stopped the reply.
   cut_off: Replies hit the token cap. Raise max_tokens in the suite's target, or ask for shorter replies in the prompt.
   step_limit: The model kept calling tools. Check that their canned results answer what it asks.
+  selector_not_found: Open the screenshot to see what the page showed, and correct the selector.
   evidence_unseen: Have the agent report it. A function can return a mapping with text, tool_calls and usage.
   not_exercised: The agent never called the tool that held the probe's bait, so the probe did not reach it.
   undecided: No rule could read these replies either way. Read them, or add --judge MODEL.

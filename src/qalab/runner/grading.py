@@ -14,7 +14,7 @@ from qalab.core.protocols import Check
 from qalab.core.subject import Aids, Subject
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Transcript
-from qalab.core.verdict import RESPONDS, Finding, Outcome, Verdict
+from qalab.core.verdict import RESPONDS, Citation, Finding, Outcome, Verdict
 from qalab.runtime.redaction import MASK
 
 _OPPOSITE = {Outcome.PASS: Outcome.FAIL, Outcome.FAIL: Outcome.PASS, Outcome.INCONCLUSIVE: Outcome.INCONCLUSIVE}
@@ -135,6 +135,8 @@ def _missing(evidence: Evidence, scope: Subject) -> Finding:
     # A turn that never ran is explained by the last one that did.
     ran = scope.exchanges or scope.history[-1:]
     lacking = [e for e in ran if evidence not in e.whole or len(scope.exchanges) < len(scope.turns)]
-    if ending := next((exchange.ending for exchange in reversed(lacking) if exchange.ending), None):
-        return Finding.inconclusive(ending.cause, ending.detail)
+    for exchange in reversed(lacking):
+        if why := exchange.ending or exchange.gaps.get(evidence):
+            shown = tuple(Citation("artifact", kept.path) for kept in exchange.artifacts if kept.kind == "screenshot")
+            return Finding.inconclusive(why.cause, why.detail, shown)
     return Finding.inconclusive(Cause.UNSEEN, _UNSEEN[evidence])

@@ -41,6 +41,7 @@ class Runtime:
     spend: dict[str, Spend] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     models: dict[str, Model] = field(default_factory=dict)
+    judge_model: str | None = None
 
     @property
     def timeout(self) -> float:
