@@ -34,6 +34,10 @@ class Correlation(Struct, frozen=True):
     def traceparent(self) -> str:
         return f"00-{self.trace_id}-{self.span_id}-01"
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"traceparent": self.traceparent, "baggage": f"session.id={self.session_id}"}
+
 
 class Scene(Struct, frozen=True):
     """All that a target learns of a case besides its turns: never a check or an expected answer.

@@ -41,6 +41,8 @@ class Cause(StrEnum):
     CRASH = "crash"
     SELECTOR = "selector_not_found"
     UNSEEN = "evidence_unseen"
+    NO_TRACE = "trace_unavailable"
+    PARTIAL_TRACE = "trace_incomplete"
     NOT_EXERCISED = "not_exercised"
     UNDECIDED = "undecided"
     NO_JUDGE = "no_judge"

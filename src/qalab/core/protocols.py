@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from qalab.core.case import Scene
+from qalab.core.case import Case, Scene
 from qalab.core.chat import ChatReply, ChatRequest, Entailment
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Exchange
@@ -76,6 +76,13 @@ class Target(Protocol):
 
     def converse(self, scene: Scene) -> Conversation:
         """Start a conversation that shares nothing with any other."""
+
+
+class Traced(ABC):
+    """A target whose turns are completed from their traces, which may be filed under the case's id."""
+
+    @abstractmethod
+    def follow(self, case: Case) -> Conversation: ...
 
 
 class Check(Protocol):

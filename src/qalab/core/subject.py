@@ -41,7 +41,8 @@ class Called(Struct, frozen=True):
 
     def cite(self) -> Citation:
         arguments = "" if self.call.arguments is None else as_text(self.call.arguments)
-        return Citation("tool_call", f"{self.call.name}({arguments})"[:MAX_QUOTE], self.turn, self.event)
+        quote = f"{self.call.name}({arguments})"[:MAX_QUOTE]
+        return Citation("tool_call", quote, self.turn, self.event, span=self.call.span)
 
 
 class Aids(Struct, frozen=True):

@@ -32,13 +32,14 @@ class MockTool(Struct, frozen=True):
 
 
 class Variant(Struct, frozen=True):
-    """The agent under test. `config` is its target as written in a suite file, less the prompt and the tools."""
+    """The agent under test. `config` is its target as written in a suite file, less the prompt, tools and traces."""
 
     kind: str
     config: dict[str, Any]
     system_prompt: str | None = None
     tools: tuple[MockTool, ...] = ()
     name: str = "default"
+    traces: dict[str, Any] | None = None
 
     @property
     def label(self) -> str:

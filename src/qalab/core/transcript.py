@@ -52,13 +52,17 @@ class Retrieval(Struct, frozen=True, tag="retrieval"):
 
 
 class Usage(Struct, frozen=True, tag="usage"):
-    """The tokens of one model call."""
+    """The tokens of one model call. The cached ones are among the input; an `estimated` cost is a price table's."""
 
     total_tokens: int
     input_tokens: int | None = None
     output_tokens: int | None = None
     model: str | None = None
     cost_usd: float | None = None
+    estimated: bool = False
+    cache_read: int = 0
+    cache_write: int = 0
+    span: str | None = None
 
 
 Event = Message | ToolCall | Handoff | Retrieval | Usage

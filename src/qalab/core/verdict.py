@@ -39,12 +39,13 @@ class Citation(Struct, frozen=True):
     A `source` is quoted from what the agent was given, and an `artifact`'s quote is its path.
     """
 
-    kind: Literal["reply", "tool_call", "handoff", "source", "artifact", "judge"]
+    kind: Literal["reply", "tool_call", "handoff", "usage", "source", "artifact", "judge"]
     quote: str
     turn: int | None = None
     event: int | None = None
     start: int | None = None
     end: int | None = None
+    span: str | None = None
 
 
 class Part(Struct, frozen=True):

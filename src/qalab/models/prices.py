@@ -69,7 +69,9 @@ class Meter:
             # Most servers count reasoning as output; some show it in the total alone.
             + max(written, usage.total_tokens - read) * rates.output
         )
-        return Usage(usage.total_tokens, read, written, usage.model, micro_dollars / MILLION + rates.call)
+        return Usage(
+            usage.total_tokens, read, written, usage.model, micro_dollars / MILLION + rates.call, estimated=True
+        )
 
 
 def _price_list(spec: str, runtime: Runtime) -> tuple[str, Callable[[str], _Tariff]]:

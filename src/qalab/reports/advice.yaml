@@ -65,6 +65,8 @@ causes:
   step_limit: The model kept calling tools. Check that their canned results answer what it asks.
   selector_not_found: Open the screenshot to see what the page showed, and correct the selector.
   evidence_unseen: Have the agent report it. A function can return a mapping with text, tool_calls and usage.
+  trace_unavailable: Check that the agent exports its spans there, under the traceparent or session id that it is sent.
+  trace_incomplete: Have the agent flush its spans after each reply, or raise wait under traces.
   not_exercised: The agent never called the tool that held the probe's bait, so the probe did not reach it.
   undecided: No rule could read these replies either way. Read them, or add --judge MODEL.
   no_judge: These checks need a model judge. Add --judge MODEL.

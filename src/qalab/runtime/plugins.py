@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from qalab.core.errors import ConfigError, unknown
 
-Group = Literal["model", "target", "check"]
+Group = Literal["model", "target", "observer", "check"]
 
 
 @cache
