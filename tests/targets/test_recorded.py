@@ -1,7 +1,7 @@
 import pytest
 
 from qalab import ConfigError
-from qalab.targets.tool_results import succeeded
+from qalab.core.tool_results import succeeded
 
 USER = {"role": "user", "content": "Hi"}
 AGENT = {"role": "assistant", "content": "Done"}

@@ -16,6 +16,7 @@ from yarl import URL
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import dig, items
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Exchange
@@ -25,7 +26,6 @@ from qalab.runtime.forms import Form
 from qalab.runtime.http import Http, host_of
 from qalab.targets.a2a_results import ASKING, is_working, read_message, read_task
 from qalab.targets.addresses import Headers, Url, open_address
-from qalab.targets.answers import dig, items
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit
 from qalab.targets.live import LiveConfig, take_turn

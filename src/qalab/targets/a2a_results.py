@@ -6,9 +6,9 @@ from typing import Any
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import dig, items
 from qalab.core.transcript import Evidence, Exchange, Message
 from qalab.runtime.redaction import Redactor
-from qalab.targets.answers import dig, items
 from qalab.targets.blame import failure
 
 ASKING = "TASK_STATE_INPUT_REQUIRED"

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from qalab.core.codec import as_text, parse
+from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import as_json, dig, items  # noqa: F401
 from qalab.core.openai_format import read_arguments, read_usage
+from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval, ToolCall
-from qalab.targets.tool_results import succeeded
 
 _DECLARED = ("citations", "intent", "escalate")
 
@@ -44,29 +45,6 @@ def read_work(answer: Mapping[str, Any]) -> tuple[tuple[Event, ...], frozenset[E
 def is_answer(value: Any) -> bool:
     """Whether JSON that could as well be the reply itself is our mapping."""
     return isinstance(value, dict) and isinstance(value.get("text"), str)
-
-
-def as_json(text: str | bytes) -> Any:
-    """None for what is not JSON."""
-    try:
-        return parse(text)
-    except (ValueError, RecursionError):
-        return None
-
-
-def dig(value: Any, *path: str | int) -> Any:
-    """What lies at a path in JSON from outside; None wherever it has another shape."""
-    for step in path:
-        if isinstance(step, int):
-            value = value[step] if isinstance(value, list) and step < len(value) else None
-        else:
-            value = value.get(step) if isinstance(value, dict) else None
-    return value
-
-
-def items(value: Any, *path: str | int) -> list[Any]:
-    found = dig(value, *path)
-    return found if isinstance(found, list) else []
 
 
 def _shape(value: Any) -> str:

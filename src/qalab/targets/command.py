@@ -14,13 +14,14 @@ from pydantic import Field, ValidationInfo, WithJsonSchema, field_validator
 from qalab.core.case import Scene
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
+from qalab.core.json_data import as_json
 from qalab.core.protocols import Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Filled, Json, Text, folder_of
-from qalab.targets.answers import as_json, is_answer, read_answer
+from qalab.targets.answers import is_answer, read_answer
 from qalab.targets.blame import failure
 from qalab.targets.live import LiveConfig, Memory, take_turn
 from qalab.targets.processes import Process

@@ -12,10 +12,10 @@ from yarl import URL
 
 from qalab.core.codec import encode
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import as_json
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, read_bounded
 from qalab.runtime.http_faults import status_fault
-from qalab.targets.answers import as_json
 from qalab.targets.blame import failure
 
 

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import as_json, dig, items
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
-from qalab.targets.answers import as_json, dig, is_answer, items, read_answer, read_work
+from qalab.targets.answers import is_answer, read_answer, read_work
 from qalab.targets.json_paths import JsonPath
 
 REPLY_KEYS = ("text", "reply", "response", "answer", "output", "message", "content", "result", "completion")

@@ -9,10 +9,10 @@ import aiohttp
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import as_json, dig, items
 from qalab.core.transcript import Ending, Event, Exchange
 from qalab.runtime.http import MAX_REPLY_BYTES
 from qalab.runtime.redaction import Redactor
-from qalab.targets.answers import as_json, dig, items
 from qalab.targets.blame import failure
 from qalab.targets.event_stream import EventParser, SentEvent
 from qalab.targets.http_replies import REPLY_KEYS, Paths, assemble, obvious_text, stopped, unreadable

@@ -17,11 +17,11 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.openai_format import read_arguments
 from qalab.core.protocols import Model, Paced, Reach, Target
 from qalab.core.suite import Variant
+from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.models.registry import check_model, open_model
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
-from qalab.targets.tool_results import succeeded
 
 MAX_TOOL_ROUNDS = 10
 

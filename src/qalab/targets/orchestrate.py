@@ -13,6 +13,7 @@ from yarl import URL
 
 from qalab.core.case import Scene
 from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.json_data import dig, items
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Event, Exchange
@@ -21,7 +22,6 @@ from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Filled, Form
 from qalab.runtime.http import Http, host_of, is_loopback
 from qalab.targets.addresses import Url, expand, open_address, path_segment
-from qalab.targets.answers import dig, items
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit
 from qalab.targets.live import LiveConfig, take_turn

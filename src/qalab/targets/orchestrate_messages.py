@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import dig, items
 from qalab.core.openai_format import read_arguments
+from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall
-from qalab.targets.answers import dig, items
-from qalab.targets.tool_results import succeeded
 
 
 def answers_in(messages: list[Any]) -> list[Any]:

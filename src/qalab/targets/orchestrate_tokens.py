@@ -10,11 +10,11 @@ from typing import Protocol
 from msgspec import Struct
 
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import as_json, dig
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, read_bounded
 from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import Address
-from qalab.targets.answers import as_json, dig
 
 IAM_URL = "https://iam.cloud.ibm.com/identity/token"
 _GRANT = "urn:ibm:params:oauth:grant-type:apikey"

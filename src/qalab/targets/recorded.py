@@ -14,10 +14,10 @@ from qalab.core.errors import Cause, ConfigError
 from qalab.core.openai_format import content_text, read_arguments
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
+from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall, Transcript
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
-from qalab.targets.tool_results import succeeded
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _NOT_RECORDED = Ending(Cause.UNSEEN, "the case has no answer under 'response' or 'messages'")
