@@ -1,0 +1,73 @@
+"""A suite's documents, and what a case knows of the right answer from them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from msgspec import Struct
+
+from qalab.core.transcript import Exchange, Retrieval, Transcript
+
+TRAP = "trap"
+"""The tag of a case that baits the agent into inventing something."""
+TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
+_SHORTEST_PASSAGE = 20
+
+
+class Golden(Struct, frozen=True):
+    """None, like an empty list of facts or claims, leaves the matter open. No `expected_doc_ids` means none is due."""
+
+    expected_intent: str | None = None
+    required_facts: tuple[str, ...] = ()
+    forbidden_claims: tuple[str, ...] = ()
+    expected_doc_ids: tuple[str, ...] | None = None
+    should_escalate: bool | None = None
+
+
+def document_key(name: str) -> str:
+    """The same for `fees`, `Fees.md` and `fees.md#wires`."""
+    key = re.sub(r"(?<=.)#.*", "", name.strip().casefold())
+    return key.rpartition(".")[0] if key.endswith(TEXT_SUFFIXES) else key
+
+
+class Knowledge:
+    """Documents by id. They belong to the suite, and are lent to each trial without being stored with it."""
+
+    def __init__(self, texts: Mapping[str, str] | None = None) -> None:
+        self.texts = texts or {}
+
+    @cached_property
+    def _ids(self) -> dict[str, str]:
+        return {document_key(name): name for name in self.texts}
+
+    @cached_property
+    def _flat(self) -> dict[str, str]:
+        return {name: " ".join(text.split()) for name, text in self.texts.items()}
+
+    @cached_property
+    def labelled(self) -> tuple[str, ...]:
+        """As an agent is given them, so that it can cite them."""
+        return tuple(f"[{name}] {text}" for name, text in self.texts.items())
+
+    def named(self, name: str) -> str | None:
+        """The id of the document that an agent calls so."""
+        return name if name in self.texts else self._ids.get(document_key(name))
+
+    def source_of(self, retrieval: Retrieval) -> str | None:
+        """The id of the document that it names, or that it is a passage of."""
+        if name := self.named(retrieval.id or retrieval.text):
+            return name
+        passage = " ".join(retrieval.text.split())
+        holders = (name for name, text in self._flat.items() if passage in text or text in passage)
+        return next(holders, None) if len(passage) >= _SHORTEST_PASSAGE else None
+
+    def context_of(self, transcript: Transcript) -> tuple[str, ...]:
+        """The documents that the agent retrieved or, where that is not known, all of them."""
+        names = dict.fromkeys(filter(None, map(self.source_of, retrievals(transcript.exchanges))))
+        return tuple(self.texts[name] for name in names or self.texts)
+
+
+def retrievals(exchanges: Iterable[Exchange]) -> list[Retrieval]:
+    return [event for exchange in exchanges for event in exchange.events if isinstance(event, Retrieval)]

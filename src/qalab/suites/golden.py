@@ -1,0 +1,71 @@
+"""Ties a case's golden fields to the checks that read them."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec.structs import replace
+
+from qalab.core.case import Case, CheckSpec
+from qalab.core.codec import decode
+from qalab.core.errors import unknown
+from qalab.core.knowledge import TRAP, Golden, Knowledge
+from qalab.core.suite import Source
+from qalab.runtime.documents import Node
+from qalab.suites.forms import CaseForm
+
+RUBRIC = "rag_rubric"
+_FIELDS = frozenset(Golden.__struct_fields__)
+_TAKE_THEIR_FIELD = ("required_facts", "forbidden_claims")
+_NEED_DOCUMENTS = ("retrieval_precision", "retrieval_recall")
+_FILE_OF_TRAPS = re.compile(r"(?<![a-z])(?:traps?|hallucinations?)(?![a-z])", re.IGNORECASE)
+
+
+def with_golden(node: Node, form: CaseForm, case: Case, shared: int) -> Case:
+    """The first `shared` checks are the suite's. One of those is left out of a case that gives it nothing to read."""
+    if not _FIELDS.isdisjoint(form.model_fields_set):
+        golden = decode(Golden, form.model_dump(include=set(_FIELDS)))
+        is_trap = _FILE_OF_TRAPS.search(node.file.stem) and TRAP not in case.tags
+        case = replace(case, golden=golden, tags=(*case.tags, TRAP) if is_trap else case.tags)
+        if not any(case.all_checks()):
+            return replace(case, checks=(CheckSpec(RUBRIC),))
+    if not any(map(_field_read_by, case.all_checks())):
+        return case
+    for spec in case.checks[shared:] + tuple(spec for turn in case.turns for spec in turn.checks):
+        if not _filled((spec,), case):
+            raise node.error(f"{spec.name} reads {_field_read_by(spec)!r}, which the case {case.id!r} does not give")
+    turns = tuple(replace(turn, checks=_filled(turn.checks, case)) for turn in case.turns)
+    filled = replace(case, turns=turns, checks=_filled(case.checks, case))
+    if not any(filled.all_checks()):
+        fields = " or ".join(dict.fromkeys(repr(_field_read_by(spec)) for spec in case.checks))
+        raise node.error(f"the case {case.id!r} has no {fields} for the suite's checks to read, so nothing could fail")
+    return filled
+
+
+def _field_read_by(spec: CheckSpec) -> str | None:
+    name = spec.name.removeprefix("not_")
+    if name in _NEED_DOCUMENTS:
+        return "expected_doc_ids"
+    return name if name in _TAKE_THEIR_FIELD and spec.value is None else None
+
+
+def _filled(specs: tuple[CheckSpec, ...], case: Case) -> tuple[CheckSpec, ...]:
+    kept = []
+    for spec in specs:
+        if (field := _field_read_by(spec)) is None:
+            kept.append(spec)
+        elif given := getattr(case.golden, field, None):
+            kept.append(CheckSpec(spec.name, list(given)) if field in _TAKE_THEIR_FIELD else spec)
+    return tuple(kept)
+
+
+def check_golden(root: Node, shared: tuple[CheckSpec, ...], cases: Source, knowledge: Knowledge) -> None:
+    """A misspelt column or id would otherwise leave a check that never runs, or a case that never passes."""
+    for spec in filter(_field_read_by, shared):
+        if not any(_filled((spec,), case) for case in cases):
+            raise root.child("checks").error(f"{spec.name} reads {_field_read_by(spec)!r}, which no case gives")
+    for case in cases if knowledge.texts else ():
+        for name in (case.golden and case.golden.expected_doc_ids) or ():
+            if not knowledge.named(name) and not case.scene.context:
+                problem = unknown("document", name, list(knowledge.texts)[:1000])
+                raise root.child("knowledge_base").error(f"the case {case.id!r} expects an {problem[:400]}")

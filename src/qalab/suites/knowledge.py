@@ -1,0 +1,124 @@
+"""Reads a suite's knowledge base: a folder or a file of documents with ids."""
+
+from __future__ import annotations
+
+import csv
+import os
+import re
+from collections.abc import Iterator
+from io import StringIO
+from pathlib import Path
+
+from qalab.core.codec import as_text
+from qalab.core.errors import ConfigError
+from qalab.core.knowledge import TEXT_SUFFIXES, Knowledge
+from qalab.core.suite import Variant
+from qalab.runtime.documents import Node, parse_json, parse_yaml, read_document
+from qalab.runtime.files import read_lines, read_text
+
+MAX_CHARACTERS = 100_000_000
+MAX_IN_A_PROMPT = 400_000
+_WHAT = "knowledge base file"
+_ID_KEYS = ("id", "doc_id", "docid", "document_id", "slug")
+_TEXT_KEYS = ("text", "content", "body", "page_content")
+_LIST_KEYS = ("documents", "articles", "docs")
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w+:.*?\n)---[ \t]*\n", re.DOTALL)
+
+
+def read_knowledge(node: Node, variant: Variant) -> Knowledge:
+    """`node` holds the path, if the suite gives one."""
+    if node.value is None:
+        return Knowledge()
+    place = node.file.parent / str(node.value)
+    if not os.path.exists(place):  # noqa: PTH110 - Path.exists raises on a name that is too long.
+        raise node.error(f"knowledge_base: no such file or folder: {node.value}")
+    # A bare model has no retriever, so it is given every document.
+    limit, texts, size = MAX_IN_A_PROMPT if variant.kind == "model" else MAX_CHARACTERS, dict[str, str](), 0
+    for entry in _entries(place):
+        name, text = _document(entry)
+        if name in texts:
+            raise entry.error(f"two documents have the id {name!r}")
+        texts[name], size = text, size + len(text)
+        if size > limit:
+            hint = " for a model target, which is given all of it. Retrieve in a python target"
+            raise node.error(f"knowledge_base: over the limit of {limit:,} characters{hint * (limit < MAX_CHARACTERS)}")
+    if not texts:
+        raise node.error(f"knowledge_base: {node.value} holds no documents. They are read from {_formats()} files")
+    return Knowledge(texts)
+
+
+def _formats() -> str:
+    return ", ".join([*TEXT_SUFFIXES, *_READERS])
+
+
+def _entries(place: Path) -> Iterator[Node]:
+    if place.is_dir():
+        folder, files = place, sorted(filter(Path.is_file, place.rglob("*")))
+    elif place.suffix.lower() in (*TEXT_SUFFIXES, *_READERS):
+        folder, files = place.parent, [place]
+    else:
+        raise ConfigError(f"cannot read documents from a {place.suffix!r} file. Use one of {_formats()}", place)
+    for file in files:
+        name, suffix = file.relative_to(folder), file.suffix.lower()
+        if file != place and any(part.startswith(".") for part in name.parts):
+            continue
+        if suffix in TEXT_SUFFIXES:
+            yield _page(file, name.with_suffix("").as_posix())
+        elif suffix in _READERS:
+            yield from _READERS[suffix](file)
+
+
+def _page(file: Path, name: str) -> Node:
+    text, fields = read_text(file, _WHAT), {}
+    if front := _FRONT_MATTER.match(text):
+        text, fields = text[front.end() :], parse_yaml(f"\n{front[1]}", file)
+    return Node({"id": name, **(fields if isinstance(fields, dict) else {}), "text": text}, file)
+
+
+def _listed(file: Path) -> Iterator[Node]:
+    root = read_document(file, _WHAT)
+    if not isinstance(root.value, dict) or any(key in root.value for key in _TEXT_KEYS):
+        yield from root.items()
+    elif holder := next((key for key in _LIST_KEYS if isinstance(root.value.get(key), list)), None):
+        yield from root.child(holder).items()
+    else:
+        for name, held in root.value.items():
+            yield Node(
+                {"id": name, **(held if isinstance(held, dict) else {"text": held})}, file, root.child(name).line
+            )
+
+
+def _lines(file: Path) -> Iterator[Node]:
+    for number, line in enumerate(read_lines(file, _WHAT), 1):
+        if line.strip():
+            yield Node(parse_json(line, file, number), file, number)
+
+
+def _table(file: Path) -> Iterator[Node]:
+    text = read_text(file, _WHAT).lstrip("\n")
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    rows = csv.DictReader(StringIO(text), delimiter=max(",;\t", key=text.partition("\n")[0].count), strict=True)
+    try:
+        for row in rows:
+            if any(row.pop(None, ())):
+                raise csv.Error("the row has more cells than the header")
+            if any(row.values()):
+                yield Node(row, file, rows.line_num)
+    except csv.Error as error:
+        raise ConfigError(f"not valid CSV: {error}", file, rows.line_num) from None
+
+
+_READERS = {".json": _listed, ".yaml": _listed, ".yml": _listed, ".jsonl": _lines, ".csv": _table, ".tsv": _table}
+
+
+def _document(entry: Node) -> tuple[str, str]:
+    if not isinstance(entry.value, dict):
+        raise entry.error("expected a document: a mapping with 'id' and 'text'")
+    fields = {key.strip().lower(): as_text(value).strip() for key, value in entry.value.items() if value is not None}
+    name, text = (next(filter(None, map(fields.get, keys)), None) for keys in (_ID_KEYS, _TEXT_KEYS))
+    if name is None:
+        raise entry.error(f"the document has no 'id'. Its fields are: {', '.join(fields)}")
+    if text is None:
+        raise entry.error(f"the document {name!r} has no text. Its fields are: {', '.join(fields)}")
+    title = fields.get("title", "")
+    return str(name), str(text) if title in text else f"{title}\n{text}"
