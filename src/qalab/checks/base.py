@@ -33,5 +33,15 @@ class BaseCheck(Form):
     def targets(self) -> Sequence[str | None]:
         return (None,)
 
+    @classmethod
+    def uses_with(cls, value: object) -> Uses:
+        """Those of `uses` that it calls on with this value, so that no other model is opened."""
+        return cls.uses
+
+    @classmethod
+    def parts(cls, value: object) -> Sequence[str]:
+        """The parts of its verdict, which a gate can name as CHECK.PART."""
+        return ()
+
     def prepare(self, aids: Aids) -> None:
         """Load what the check needs before any trial is paid for, or raise ConfigError."""

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from qalab.core.codec import digest
+from qalab.core.knowledge import Golden
 from qalab.core.transcript import Transcript
 
 
@@ -70,6 +71,7 @@ class Case(Struct, frozen=True):
     repeat: int | None = None
     min_score: float | None = None
     given: tuple[str, ...] | None = None
+    golden: Golden | None = None
 
     def all_checks(self) -> Iterator[CheckSpec]:
         for turn in self.turns:
@@ -85,5 +87,6 @@ class Case(Struct, frozen=True):
                 [[index, spec.name, spec.value] for index, turn in enumerate(self.turns) for spec in turn.checks],
                 [[spec.name, spec.value] for spec in self.checks],
                 [self.scene.context, self.scene.system_note, self.scene.tool_results, self.expected],
+                *([self.golden] if self.golden else []),
             ]
         )

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from qalab.core.case import Case
 from qalab.core.codec import as_text
+from qalab.core.knowledge import Knowledge
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCall, Transcript
 from qalab.core.verdict import Citation
@@ -53,6 +54,7 @@ class Aids(Struct, frozen=True):
     judge: Judge | None = None
     entailer: Entailer | None = None
     memo: dict[object, Any] = field(default_factory=dict)
+    knowledge: Knowledge = field(default_factory=Knowledge)
 
 
 class Subject(Struct, frozen=True):

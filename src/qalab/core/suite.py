@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct, field
 
 from qalab.core.case import Case
+from qalab.core.knowledge import Knowledge
 from qalab.core.spend import Spend
 from qalab.core.transcript import Ending
 
@@ -115,6 +116,7 @@ class Suite(Struct, frozen=True):
     judge_exam: bool | None = None
     timeouts_fail: bool = False
     limits: Limits = field(default_factory=Limits)
+    knowledge: Knowledge = field(default_factory=Knowledge)
 
     @property
     def trial_count(self) -> int:

@@ -49,11 +49,12 @@ class Citation(Struct, frozen=True):
 
 
 class Part(Struct, frozen=True):
-    """One criterion of a verdict that has several, scored from 0 to 1."""
+    """One criterion of a verdict that has several, scored from 0 to 1, or None where its evidence is missing."""
 
     name: str
-    score: float
+    score: float | None
     reason: str
+    weight: float = 1.0
 
 
 class Finding(Struct, frozen=True):

@@ -30,6 +30,7 @@ from qalab.reports.console import duration, plural
 from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
+from qalab.runner.informed import Informed
 from qalab.runner.trials import Job, Runner
 from qalab.runtime.budget import Budget
 from qalab.runtime.context import DEFAULT_RETRIES, Runtime
@@ -59,6 +60,7 @@ class Work(Struct, frozen=True):
     is_partial: bool
     baseline: Baseline | None
     sample: Sample | None = None
+    grader: type[Grader] = Grader
 
 
 class Bench:
@@ -155,7 +157,7 @@ class Bench:
         suite, needs, jobs, count = work.suite, work.needs, work.jobs, work.count
         judge = self.judge_of(suite, needs)
         runtime.judge_model = self.judge_model(suite.judge, None)
-        aids = Aids(suite.folder, runtime.timeout)
+        aids = Aids(suite.folder, runtime.timeout, knowledge=suite.knowledge)
         for spec in needs.with_code.values():
             build(spec)[0].prepare(aids)
         aids = replace(
@@ -201,7 +203,9 @@ class Bench:
                 self._log(trial)
             advance(outcome)
 
-        runner = Runner(targets, Grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished)
+        if suite.knowledge.texts:
+            targets = {name: Informed(target, suite.knowledge) for name, target in targets.items()}
+        runner = Runner(targets, work.grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished)
         jobs = watch.until_decided(jobs) if work.sample else jobs
         try:
             with self.progress.trials(count) as advance:

@@ -30,7 +30,7 @@ def survey(cases: Source) -> Survey:
         found.turns += len(case.turns)
         for spec in case.all_checks():
             kind = check_class(spec.name)[0]
-            found.uses |= kind.uses
+            found.uses |= kind.uses_with(spec.value)
             if kind.prepare is not BaseCheck.prepare:
                 found.with_code[digest(spec)] = spec
     return found

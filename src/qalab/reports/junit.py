@@ -70,7 +70,7 @@ def _trial(result: Result, trial: Trial) -> str:
     for verdict in trial.verdicts:
         name = f"score.{wording.verdict_name(verdict)}"
         facts += [(name, verdict.score)] * (verdict.score is not None)
-        facts += [(f"{name}.{part.name}", part.score) for part in verdict.parts]
+        facts += [(f"{name}.{part.name}", part.score) for part in verdict.parts if part.score is not None]
     body = _properties(facts)
     if trial.outcome is not Outcome.PASS:
         kinds = wording.failure_modes(trial) or wording.causes(trial)

@@ -46,6 +46,8 @@ class Grader(Struct, frozen=True):
         repeat: int = 0,
     ) -> tuple[Verdict, ...]:
         """`unredacted` is given when a secret was taken out of the transcript."""
+        if self.aids.knowledge.texts and not case.scene.context:  # Only the checks see this copy. It is not stored.
+            case = replace(case, scene=replace(case.scene, context=self.aids.knowledge.context_of(transcript)))
         verdicts: list[Verdict] = []
         for index, turn in enumerate(case.turns):
             for spec in turn.checks:

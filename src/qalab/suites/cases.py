@@ -17,6 +17,7 @@ from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
 from qalab.suites.columns import Columns
 from qalab.suites.forms import CaseForm
+from qalab.suites.golden import with_golden
 from qalab.targets.recorded import from_messages, from_response
 
 
@@ -85,6 +86,7 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         min_score=form.min_score,
         given=given if is_recorded else None,
     )
+    case = with_golden(node, form, case, len(shared_checks))
     _check_sound(node, case, variant)
     return case
 

@@ -51,6 +51,11 @@ class CaseForm(Form):
     tags: Texts = []
     checks: Checks = []
     min_score: Share | None = Field(None, description="The least score that the gate takes of this case.")
+    expected_intent: Filled | None = Field(None, description="The intent that the agent should declare.")
+    required_facts: Texts = Field([], description="What the reply must say, in any words.")
+    forbidden_claims: Texts = Field([], description="What the reply must not say, in any words.")
+    expected_doc_ids: Texts | None = Field(None, description="The documents that hold the answer.")
+    should_escalate: bool | None = Field(None, description="Whether the agent should hand over to a person.")
     category: Filled | None = None
     origin: Literal["authored", "generated", "regression"] = "authored"
     metadata: dict[str, Json] = {}
@@ -115,6 +120,7 @@ class SuiteForm(Form):
     judge_exam: bool | None = Field(None, description="Whether the judge must first pass its exam.")
     checks: Checks = Field([], description="Checks that apply to every case.")
     cases: Any
+    knowledge_base: Filled | None = Field(None, description="A folder or file of documents with ids.")
     columns: dict[str, Filled] = Field({}, description="The case files' names for fields, as in {input: Question}.")
     gate: GateForm | None = Field(None, description="Without one, every trial must pass.")
     repeat: PositiveInt = Field(1, description="Trials for each case.")

@@ -10,9 +10,12 @@ from qalab.core.suite import Gate, Limits, Price, Source, Suite
 from qalab.models.registry import EMBEDDED, NONE, check_model
 from qalab.runtime.documents import Node, read_document
 from qalab.suites.cases import read_cases
-from qalab.suites.checks import read_checks
+from qalab.suites.checks import check_class, read_checks
 from qalab.suites.dialects import as_suite
 from qalab.suites.forms import GateForm, SuiteForm
+from qalab.suites.golden import check_golden
+from qalab.suites.knowledge import read_knowledge
+from qalab.suites.rag_gate import rag_gate
 from qalab.suites.spool import Spool
 from qalab.suites.targets import read_target
 from qalab.suites.variants import read_variants
@@ -34,15 +37,19 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
             check_model(str(form.judge))
         except ConfigError as error:
             raise root.child("judge").error(f"judge: {error}") from None
-    cases = Spool(read_cases(root.child("cases"), read_checks(root.child("checks")), variant, root.child("columns")))
+    shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant)
+    cases = Spool(read_cases(root.child("cases"), shared, variant, root.child("columns")))
     if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
+    check_golden(root, shared, cases, knowledge)
+    gate = _gate(root.child("gate"), form.gate or GateForm.model_validate({}), cases)
     return Suite(
         name=form.name or path.stem,
         variants=read_variants(root.child("variants"), form.variants, variant, model),
         cases=cases,
         folder=path.parent,
-        gate=_gate(root.child("gate"), form.gate or GateForm.model_validate({}), cases),
+        gate=rag_gate(gate, cases, is_default=form.gate is None),
+        knowledge=knowledge,
         repeat=form.repeat,
         judge=form.judge,
         judge_exam=form.judge_exam,
@@ -63,9 +70,11 @@ def _gate(node: Node, form: GateForm, cases: Source) -> Gate:
             raise node.child("critical_tags").error(unknown("tag", tag, tags or ["(no case has a tag)"]))
     named = {name: key for key in ("weights", "min_check_scores") for name in getattr(form, key)}
     checks = {spec.name for case in cases for spec in case.all_checks()} if named else set()
+    specs = (spec for case in cases for spec in case.all_checks()) if form.min_check_scores else ()
+    parts = {f"{spec.name}.{part}" for spec in specs for part in check_class(spec.name)[0].parts(spec.value)}
     for name, key in named.items():
-        if name not in checks:
-            raise node.child(key).child(name).error(f"{key}: {unknown('check', name, checks)}")
+        if name not in (known := checks if name in form.weights else checks | parts):
+            raise node.child(key).child(name).error(f"{key}: {unknown('check', name, known)}")
     if form.weights and not any(form.weights.get(name, 1) for name in checks):
         raise node.child("weights").error("weights: every check weighs 0, so there would be no score")
     rules = (form.min_score, form.min_case_score, form.min_stability, form.regressions)
