@@ -55,7 +55,7 @@ class Gate(Struct, frozen=True):
     """A `min_pass_rate` of None leaves a run free to explore.
 
     `max_inconclusive` is the share of trials that may be set aside. With None, none is set aside and any number is
-    allowed, as long as the rate is met without them.
+    allowed, as long as the rate is met without them. With a `variant`, the others are not held to it.
     """
 
     min_pass_rate: float | None = 1.0
@@ -67,6 +67,7 @@ class Gate(Struct, frozen=True):
     min_case_score: float | None = None
     min_stability: float | None = None
     regressions: Literal["any", "significant"] | None = None
+    variant: str | None = None
 
 
 class Price(Struct, frozen=True):
@@ -137,6 +138,7 @@ class Run(Struct, frozen=True):
     `spend` is the judge's and the author's; the agent's is in the trials.
     It `is_partial` when filters left cases out, and is `decided` when its sample gave the answer before the end.
     `commit` and `branch` are git's, for the folder of its source.
+    A run that is `part_of` another, such as a replay, is never the latest.
     """
 
     id: str
@@ -158,3 +160,4 @@ class Run(Struct, frozen=True):
     spend: dict[str, Spend] = field(default_factory=dict)
     commit: str | None = None
     branch: str | None = None
+    part_of: str | None = None

@@ -81,6 +81,7 @@ class Bench:
         self.home = self.settings.home
         self.last: Run | None = None
         self.continued: Run | None = None
+        self.part_of: str | None = None
         self.started = False
         self._lab = self._source = ""
         self._limits, self._folder = Limits(), Path()
@@ -177,6 +178,7 @@ class Bench:
                 spend=dict(runtime.spend),
                 repeat=suite.repeat,
                 is_partial=work.is_partial,
+                part_of=self.part_of,
                 sample=work.sample,
             )
         )
@@ -225,6 +227,11 @@ class Bench:
             runtime.log.info("run %s %s", run.id, run.status)
             stop = runtime.redactor.within(runtime.budget.stop)
             store.save_run(replace(run, ended_at=_now(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
+
+    def outline(self, suite: Suite) -> Run:
+        """The run before it has a trial, so that --resume finds one that broke off in the work that leads up to it."""
+        run = Run(self.run_id, suite.name, self._lab, _now(), len(suite.cases), suite.variants, suite.gate)
+        return self.runtime.redactor.within(replace(run, source=self._source))
 
     def report(self, section: Section) -> None:
         """Add to the run's reports."""

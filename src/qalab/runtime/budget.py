@@ -29,6 +29,17 @@ class Budget:
     def is_limited(self) -> bool:
         return self.max_calls is not None or self.max_cost is not None
 
+    @property
+    def calls(self) -> int:
+        return self._calls
+
+    @property
+    def calls_left(self) -> float:
+        """Under a limit on cost it is a guess, from the mean cost of a call so far."""
+        by_count = float("inf") if self.max_calls is None else self.max_calls - self._calls
+        by_cost = (self.max_cost / self._cost - 1) * self._calls if self.max_cost and self._cost else by_count
+        return 0 if self.stop else min(by_count, by_cost)
+
     def halt(self, cause: Cause, why: str) -> None:
         self.stop = self.stop or Ending(cause, why)
         self._settled.set()

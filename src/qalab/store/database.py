@@ -26,6 +26,7 @@ from qalab.store.migrations import migrate
 
 BUSY_SECONDS = 60
 UNGRADED = "ungraded"
+STANDS_ALONE = "json_extract(runs.body, '$.part_of') IS NULL"
 _RUN = "(SELECT number FROM runs WHERE id = ?)"
 # A row at a negative position is of a case that a continued run no longer has. It is kept in case that comes back.
 _OF_RUN = f"FROM trials WHERE run = {_RUN} AND position >= 0 AND outcome != '{UNGRADED}'"
@@ -64,7 +65,7 @@ class Store:
         self._connection.close()
 
     def save_run(self, run: Run) -> None:
-        self._write(
+        self.write(
             "INSERT INTO runs (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
             (run.id, encode(run)),
         )
@@ -81,21 +82,21 @@ class Store:
         row = f"WHERE run = {_RUN} AND position = ?"
         with self.transaction():
             query = f"SELECT position FROM trials WHERE run = {_RUN} ORDER BY position"
-            held = [position for (position,) in self._read(query, (run_id,))]
+            held = [position for (position,) in self.read(query, (run_id,))]
             in_the_way = (old for old in held if old >= 0 and wanted.get(old) != old)
             aside = {old: min([0, *held[:1]]) - number for number, old in enumerate(in_the_way, 1)}
             moves = [*aside.items(), *((aside.get(old, old), new) for old, new in wanted.items() if old != new)]
             for old, new in moves:
-                self._write(f"UPDATE trials SET position = ? {row}", (new, run_id, old))
+                self.write(f"UPDATE trials SET position = ? {row}", (new, run_id, old))
             for new in ungraded:
-                self._write(f"UPDATE trials SET outcome = '{UNGRADED}' {row}", (run_id, new))
+                self.write(f"UPDATE trials SET outcome = '{UNGRADED}' {row}", (run_id, new))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self._write("BEGIN IMMEDIATE", ())
+        self.write("BEGIN IMMEDIATE", ())
         try:
             yield
-            self._write("COMMIT", ())
+            self.write("COMMIT", ())
         finally:
             self._connection.rollback()
 
@@ -108,14 +109,14 @@ class Store:
         return run
 
     def latest_run(self) -> Run | None:
-        return self._last_run("")
+        return self._last_run(f"WHERE {STANDS_ALONE}")
 
     def latest_run_of(self, lab: str, source: str, other_than: str = "") -> Run | None:
         of_file = "json_extract(body, '$.lab') = ? AND json_extract(body, '$.source') = ?"
-        return self._last_run(f"WHERE {of_file} AND id != ?", lab, source, other_than)
+        return self._last_run(f"WHERE {of_file} AND {STANDS_ALONE} AND id != ?", lab, source, other_than)
 
     def _last_run(self, condition: str, *values: str) -> Run | None:
-        found = list(self._read(f"SELECT body FROM runs {condition} ORDER BY number DESC LIMIT 1", values))
+        found = list(self.read(f"SELECT body FROM runs {condition} ORDER BY number DESC LIMIT 1", values))
         return decode_json(Run, found[0][0]) if found else None
 
     def definitions(self, run_id: str) -> Iterator[tuple[int, Scorecard, Case]]:
@@ -123,21 +124,21 @@ class Store:
         columns = "position, outcome, scorecard, json_extract(detail, '$.definition')"
         for part in ("position >= 0", "position < 0"):
             query = f"SELECT {columns} FROM trials WHERE run = {_RUN} AND {part} ORDER BY position"
-            for position, outcome, scorecard, definition in self._read(query, (run_id,)):
+            for position, outcome, scorecard, definition in self.read(query, (run_id,)):
                 card, case = decode_json(Scorecard, scorecard), decode_json(Case, definition)
                 yield position, replace(card, verdicts=()) if outcome == UNGRADED else card, case
 
     def transcript(self, run_id: str, position: int) -> Transcript:
-        ((detail,),) = self._read(f"SELECT detail FROM trials WHERE run = {_RUN} AND position = ?", (run_id, position))
+        ((detail,),) = self.read(f"SELECT detail FROM trials WHERE run = {_RUN} AND position = ?", (run_id, position))
         return decode(Transcript, json.loads(detail)["transcript"])
 
     def scorecards(self, run_id: str) -> Iterator[Scorecard]:
-        for (card,) in self._read(f"SELECT scorecard {_OF_RUN} ORDER BY position", (run_id,)):
+        for (card,) in self.read(f"SELECT scorecard {_OF_RUN} ORDER BY position", (run_id,)):
             yield decode_json(Scorecard, card)
 
     def unbroken_count(self, run_id: str) -> int:
         """How many trials are graded, from the first, before one that is not."""
-        positions = self._read(f"SELECT position {_OF_RUN} ORDER BY position", (run_id,))
+        positions = self.read(f"SELECT position {_OF_RUN} ORDER BY position", (run_id,))
         return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1][0], enumerate(positions)))
 
     def save_diff(self, run_id: str, diff: object) -> None:
@@ -158,26 +159,26 @@ class Store:
 
     def trials(self, run_id: str, outcome: Outcome | None = None) -> Iterator[Trial]:
         query = f"SELECT scorecard, detail {_OF_RUN} AND outcome = coalesce(?, outcome) ORDER BY position"
-        for scorecard, detail in self._read(query, (run_id, outcome and outcome.value)):
+        for scorecard, detail in self.read(query, (run_id, outcome and outcome.value)):
             card, parts = decode_json(Scorecard, scorecard), json.loads(detail)
             case, transcript = decode(Case, parts["definition"]), decode(Transcript, parts["transcript"])
             yield Trial(case, card.variant, card.repeat, transcript, card.verdicts)
 
     def trial_documents(self, run_id: str) -> Iterator[str]:
         """Each trial as the result document's JSON object, spliced from the stored text without parsing it."""
-        for card, detail in self._read(f"SELECT scorecard, detail {_OF_RUN} ORDER BY position", (run_id,)):
+        for card, detail in self.read(f"SELECT scorecard, detail {_OF_RUN} ORDER BY position", (run_id,)):
             yield f"{card[:-1]},{detail[1:]}"
 
     def recall(self, key: str) -> Any:
         """What `remember` kept under the key, or None."""
         return next(
-            (json.loads(value) for (value,) in self._read("SELECT value FROM cache WHERE key = ?", (key,))), None
+            (json.loads(value) for (value,) in self.read("SELECT value FROM cache WHERE key = ?", (key,))), None
         )
 
     def remember(self, key: str, value: object) -> None:
-        self._write("INSERT OR REPLACE INTO cache VALUES (?, ?)", (key, encode(value)))
+        self.write("INSERT OR REPLACE INTO cache VALUES (?, ?)", (key, encode(value)))
 
-    def _write(self, statement: str, values: tuple[object, ...]) -> None:
+    def write(self, statement: str, values: tuple[object, ...]) -> None:
         with self._writing():
             self._connection.execute(statement, values)
 
@@ -189,7 +190,7 @@ class Store:
             kept = "What it already holds is intact. If the disk is full, make room; --resume goes on from there"
             raise StoreError(f"cannot write to the store {self.path}: {error}. {kept}") from None
 
-    def _read(self, query: str, values: tuple[object, ...]) -> Iterator[Any]:
+    def read(self, query: str, values: tuple[object, ...]) -> Iterator[Any]:
         with self._explaining("read"):
             # Not `yield from`, which would close the cursor of a reader that stops early after the store has closed.
             for row in self._connection.execute(query, values):  # noqa: UP028

@@ -31,6 +31,18 @@ MIGRATIONS = (
             "CREATE TABLE cache (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
         ),
     ),
+    Migration(
+        "memory",
+        (
+            "CREATE TABLE memos (run TEXT PRIMARY KEY, ended_at TEXT, body TEXT NOT NULL)",
+            """CREATE TABLE regressions (
+                agent TEXT NOT NULL,
+                wording TEXT NOT NULL,
+                body TEXT NOT NULL,
+                UNIQUE (agent, wording)
+            )""",
+        ),
+    ),
 )
 
 
