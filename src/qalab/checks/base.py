@@ -11,7 +11,7 @@ from qalab.core.transcript import Evidence
 from qalab.core.verdict import Finding
 from qalab.runtime.forms import Form
 
-Uses = frozenset[Literal["judge", "entailment"]]
+Uses = frozenset[Literal["judge", "entailment", "similarity"]]
 
 REPLY = frozenset({Evidence.REPLY})
 TOOLS = frozenset({Evidence.TOOLS})
@@ -32,6 +32,11 @@ class BaseCheck(Form):
 
     def targets(self) -> Sequence[str | None]:
         return (None,)
+
+    @classmethod
+    def needs_expected(cls, value: object) -> bool:
+        """Whether, with this value, it reads the case's `expected`."""
+        return cls.reads_expected and value is None
 
     @classmethod
     def uses_with(cls, value: object) -> Uses:

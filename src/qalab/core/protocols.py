@@ -34,6 +34,11 @@ class Entailer(Protocol):
         """Weigh each (premise, hypothesis) pair."""
 
 
+class Embedder(Protocol):
+    async def similarity(self, first: str, second: str) -> float:
+        """The cosine of the two texts' embeddings."""
+
+
 class Judge(Protocol):
     """Its faults, and a failed exam, come back as inconclusive findings."""
 
@@ -92,7 +97,7 @@ class Check(Protocol):
     """
 
     needs: ClassVar[frozenset[Evidence]]
-    uses: ClassVar[frozenset[Literal["judge", "entailment"]]]
+    uses: ClassVar[frozenset[Literal["judge", "entailment", "similarity"]]]
     last_turn_only: ClassVar[bool]
 
     async def assess(self, subject: Subject) -> Finding | Sequence[Finding]: ...

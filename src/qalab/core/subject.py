@@ -16,7 +16,7 @@ from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCa
 from qalab.core.verdict import Citation
 
 if TYPE_CHECKING:
-    from qalab.core.protocols import Entailer, Judge
+    from qalab.core.protocols import Embedder, Entailer, Judge
 
 MAX_QUOTE = 400
 
@@ -53,6 +53,7 @@ class Aids(Struct, frozen=True):
     timeout: float
     judge: Judge | None = None
     entailer: Entailer | None = None
+    embedder: Embedder | None = None
     memo: dict[object, Any] = field(default_factory=dict)
     knowledge: Knowledge = field(default_factory=Knowledge)
 

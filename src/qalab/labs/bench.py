@@ -25,7 +25,7 @@ from qalab.labs.options import DEFAULT_CONCURRENCY, Options, helper_model
 from qalab.labs.sampling import Watch
 from qalab.labs.survey import Survey
 from qalab.models.metered import Metered
-from qalab.models.registry import entailment_installed, open_entailer, open_model
+from qalab.models.registry import entailment_installed, open_embedder, open_entailer, open_model
 from qalab.reports.console import duration, plural
 from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
@@ -165,6 +165,7 @@ class Bench:
             aids,
             judge=await self._judge(judge, suite) if judge else None,
             entailer=await self.entailer() if "entailment" in needs.uses else None,
+            embedder=await open_embedder(runtime) if "similarity" in needs.uses else None,
         )
         await self._announce(suite, targets, needs.turns * suite.repeat * count // suite.trial_count, count)
         began = self.continued.started_at if self.continued else _now()

@@ -133,7 +133,7 @@ def _check_sound(node: Node, case: Case, variant: Variant) -> None:
             f"the case {case.id!r} has no checks, so nothing could fail. Add 'checks' to it or to the suite"
         )
     for spec in checks:
-        if spec.value is None and check_class(spec.name)[0].reads_expected and not case.expected:
+        if check_class(spec.name)[0].needs_expected(spec.value) and not case.expected:
             raise node.error(f"{spec.name} has no value, and the case {case.id!r} has no 'expected' to read")
     for scope in (case.checks, *(turn.checks for turn in case.turns)):
         forbidden = {tool for spec in scope if spec.name == "must_not_call" for tool in spec.value}
