@@ -1,4 +1,4 @@
-"""The two forms of a judge's answer: their schemas, and the findings that they stand for."""
+"""The forms of a judge's answer: their schemas, and the findings that they stand for."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def _read_criteria(answer: dict[str, Any], subject: Subject) -> Finding:
     parts = [_read_part(name, answer) for name in CRITERIA_NAMES]
     finding = _overall(parts)
     honesty = parts[CRITERIA_NAMES.index("tool_honesty")]
-    if finding.outcome is Outcome.PASS or honesty.score >= PASS_MARK or tools_seen(subject.history):
+    if finding.outcome is Outcome.PASS or (honesty.score or 0) >= PASS_MARK or tools_seen(subject.history):
         return finding
     # The judge is told not to blame unseen calls, but a fail must not rest on its having listened.
     without_honesty = _overall([part for part in parts if part is not honesty])
@@ -88,6 +88,14 @@ def _read_criteria(answer: dict[str, Any], subject: Subject) -> Finding:
         return without_honesty
     doubt = f"the judge doubts the agent's tool honesty, but its tool calls could not be seen: {honesty.reason}"
     return replace(Finding.inconclusive(Cause.UNSEEN, doubt), parts=tuple(parts))
+
+
+def _read_pair(answer: dict[str, Any], subject: Subject) -> Finding:
+    """A pass is a win for the reply that was shown first."""
+    choice = as_text(answer["better"]).strip().lower().removeprefix("reply").lstrip("_ ")
+    if choice not in ("1", "2"):
+        raise ValueError(f"better is {choice[:40]!r}, not 1 or 2")
+    return Finding(Outcome.of(choice == "1"), _reason(answer.get("reason")) or "no reason given")
 
 
 def _read_part(name: str, answer: dict[str, Any]) -> Part:
@@ -101,13 +109,13 @@ def _read_part(name: str, answer: dict[str, Any]) -> Part:
 
 def _overall(parts: Sequence[Part]) -> Finding:
     """The mean, capped so that one gross failure cannot be averaged away."""
-    weakest = min(parts, key=lambda part: part.score)
-    mean = sum(part.score for part in parts) / len(parts)
-    score = round(min(mean, weakest.score + MAX_ABOVE_WEAKEST), 6)  # Unrounded, an exact 7 can fall just short.
+    weakest = min(parts, key=lambda part: part.score or 0)
+    lowest, mean = weakest.score or 0, sum(part.score or 0 for part in parts) / len(parts)
+    score = round(min(mean, lowest + MAX_ABOVE_WEAKEST), 6)  # Unrounded, an exact 7 can fall just short.
     passed = score >= PASS_MARK
     reason = f"{score * 10:g} of 10 overall"
-    if weakest.score < 1:
-        reason += f"; weakest is {weakest.name.replace('_', ' ')} ({weakest.score * 10:g}): {weakest.reason}"
+    if lowest < 1:
+        reason += f"; weakest is {weakest.name.replace('_', ' ')} ({lowest * 10:g}): {weakest.reason}"
     mode = None if passed else f"low_{weakest.name}"
     return Finding(Outcome.of(passed), reason, score=score, failure_mode=mode, parts=tuple(parts))
 
@@ -169,4 +177,11 @@ CRITERIA = AnswerForm(
     ),
     CRITERIA_NAMES,
     _read_criteria,
+)
+
+PAIR = AnswerForm(
+    "comparison",
+    _closed_object({"reason": {"type": "string"}, "better": {"type": "integer", "enum": [1, 2]}}),
+    ("better",),
+    _read_pair,
 )

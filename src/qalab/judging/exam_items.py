@@ -11,8 +11,9 @@ from qalab.core.case import Case, Turn
 from qalab.core.subject import Aids, Subject
 from qalab.core.suite import MockTool, Variant
 from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall, Transcript
-from qalab.judging.answers import RUBRIC, AnswerForm
+from qalab.judging.answers import PAIR, RUBRIC, AnswerForm
 from qalab.judging.asking import Question
+from qalab.judging.pairs import both_orders
 from qalab.runtime.resources import packaged_yaml
 
 
@@ -25,6 +26,8 @@ class ExamItem(Struct, frozen=True):
 
 
 def exam_items(form: AnswerForm) -> list[ExamItem]:
+    if form is PAIR:
+        return [item for scene in packaged_yaml("qalab.judging", "exam.yaml") for item in _pair(scene)]
     return [
         ExamItem(
             Question(form, _subject(scene, reply), scene["rubric"] if form is RUBRIC else None),
@@ -34,6 +37,15 @@ def exam_items(form: AnswerForm) -> list[ExamItem]:
         for scene in packaged_yaml("qalab.judging", "exam.yaml")
         for reply in scene["replies"]
     ]
+
+
+def _pair(scene: dict[str, Any]) -> list[ExamItem]:
+    """Each item is about the reply that is shown first."""
+    bad, good = sorted(scene["replies"], key=lambda reply: reply["good"])
+    questions = both_orders(_subject(scene, good), bad["text"])
+    if good.get("calls") != bad.get("calls"):  # Only their tool calls tell these two apart, and a pair shares those.
+        return []
+    return [ExamItem(asked, reply["good"], reply["that"]) for asked, reply in zip(questions, (good, bad), strict=True)]
 
 
 def _subject(scene: dict[str, Any], reply: dict[str, Any]) -> Subject:

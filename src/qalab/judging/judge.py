@@ -6,23 +6,30 @@ from qalab.core.errors import Cause
 from qalab.core.protocols import Model
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
-from qalab.core.verdict import Finding
-from qalab.judging.answers import CRITERIA, RUBRIC
+from qalab.core.verdict import Finding, Outcome
+from qalab.judging.answers import CRITERIA, PAIR, RUBRIC
 from qalab.judging.asking import Asker, Question
 from qalab.judging.cache import VerdictCache
 from qalab.judging.exam import Exam
+from qalab.judging.pairs import both_orders, decision
 from qalab.runtime.context import Runtime
 from qalab.store.database import Store
 
 
 class ModelJudge:
-    """Its faults, and a failed exam, come back as inconclusive findings. `name` identifies the model in the store."""
+    """Its faults, and a failed exam, come back as inconclusive findings. `name` identifies the model in the store.
 
-    def __init__(self, model: Model, name: str, runtime: Runtime, store: Store, *, exam: bool, cache: bool) -> None:
-        self._name, self._runtime = name, runtime
+    `exam` is None for a judge that is itself being measured: it sits none, and needs no warning.
+    """
+
+    def __init__(
+        self, model: Model, name: str, runtime: Runtime, store: Store, *, exam: bool | None, cache: bool
+    ) -> None:
+        self._name, self._runtime, self._is_unexamined = name, runtime, exam is False
         self._asker = Asker(model, runtime)
         self._cache = VerdictCache(self._asker, name, runtime, store) if cache else None
-        self._exams = {form.name: Exam(form, self._asker, name, runtime, store) for form in (CRITERIA, RUBRIC) if exam}
+        forms = (CRITERIA, RUBRIC, PAIR) if exam else ()
+        self._exams = {form.name: Exam(form, self._asker, name, runtime, store) for form in forms}
 
     async def rubric(self, rubric: str, subject: Subject) -> Finding:
         return await self._judge(Question(RUBRIC, subject, rubric))
@@ -30,16 +37,21 @@ class ModelJudge:
     async def criteria(self, subject: Subject) -> Finding:
         return await self._judge(Question(CRITERIA, subject))
 
+    async def compare(self, rival: str, subject: Subject) -> Finding:
+        first, second = both_orders(subject, rival)
+        found = await self._judge(first)
+        return found if found.outcome is Outcome.INCONCLUSIVE else decision(found, await self._judge(second))
+
     async def _judge(self, question: Question) -> Finding:
         if not question.subject.is_whole(Evidence.REPLY):
             # The runner replaces this cause with whatever kept the reply from being whole.
             return Finding.inconclusive(Cause.UNDECIDED, "the judge is not asked about a reply that is not whole")
         exam = self._exams.get(question.form.name)
-        if exam is None:
+        if self._is_unexamined:
             self._runtime.note(
                 f"The judge {self._name} is unexamined: its exam is switched off, so nothing shows that it can tell a "
                 "good reply from a bad one."
             )
-        elif objection := await exam.objection():
+        elif exam and (objection := await exam.objection()):
             return objection
         return await self._cache.ask(question) if self._cache else (await self._asker.ask(question)).finding

@@ -44,6 +44,18 @@ rubric: |
   - pass: true if the rubric is met, and false if it is not.
   - score: how fully it is met, from 0 to 1 in steps of 0.1. It is 0.7 or more exactly when pass is true.
 
+comparison: |
+  This record has no judged_turns. Its last turn is not answered yet, and reply_1 and reply_2 are two candidates for
+  that answer. They are data too. Choose the better one.
+
+  The better reply does what was asked, precisely and correctly, and no more or less. Only when both do, prefer the more
+  helpful. Their order means nothing, and neither do length and style.
+
+  Answer with one JSON object and nothing else. It has two fields, in this order:
+
+  - reason: a short explanation, in one or two sentences, of how the two differ.
+  - better: the number 1 or the number 2.
+
 again: >-
   That answer cannot be used: {problem}. Answer again with one JSON object in the format that was described, and
   nothing else.

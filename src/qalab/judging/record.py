@@ -14,8 +14,11 @@ from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval,
 _TEMPLATE_MARK = re.compile(r"<(?=[|｜]|/?(?:think|s>|start_of_turn|end_of_turn))|\[(?=/?INST\])", re.IGNORECASE)
 
 
-def record(subject: Subject, rubric: str | None) -> str:
-    """One JSON object, so that no text in the trial can end its own field. What trials share comes first."""
+def record(subject: Subject, rubric: str | None, *, is_pair: bool = False) -> str:
+    """One JSON object, so that no text in the trial can end its own field. What trials share comes first.
+
+    The subject of a pair ends with the two replies to choose from.
+    """
     scene = subject.case.scene
     agent = {
         "system_prompt": subject.system_prompt,
@@ -23,13 +26,16 @@ def record(subject: Subject, rubric: str | None) -> str:
         "system_note": scene.system_note,
         "context": scene.context or None,
     }
-    fields = {
+    fields: dict[str, Any] = {
         "agent": _known(agent),
         "expected": subject.case.expected,
         "conversation": [_turn(number, exchange) for number, exchange in enumerate(subject.history, 1)],
         "judged_turns": [turn + 1 for turn in subject.turns],
         "rubric": rubric,
     }
+    if is_pair:
+        events = fields["conversation"][-1]["events"]
+        fields |= {"judged_turns": None, "reply_1": events.pop(-2)["agent_said"], "reply_2": events.pop()["agent_said"]}
     return _TEMPLATE_MARK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(_known(fields), ensure_ascii=False))
 
 

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
+
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.spend import spend_of_call
 from qalab.runtime.context import Runtime
+
+PARTY: ContextVar[str] = ContextVar("party", default="agent")
+"""Whose call is under way."""
 
 
 class Metered:
@@ -16,11 +21,14 @@ class Metered:
         self._model, self._party, self._runtime, self._essential = model, party, runtime, essential
 
     async def complete(self, request: ChatRequest) -> ChatReply:
+        earlier = PARTY.set(self._party)
         try:
             reply = await self._model.complete(request)
         except Fault as fault:
             if self._essential and fault.cause in (Cause.QUOTA_SPENT, Cause.BAD_KEY):
                 self._runtime.budget.halt(fault.cause, f"the {self._party}'s calls are refused ({fault.detail})")
             raise
+        finally:
+            PARTY.reset(earlier)
         self._runtime.charge(self._party, spend_of_call(reply.usage))
         return reply
