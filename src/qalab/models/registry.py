@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Entailer, Model
@@ -11,6 +12,9 @@ from qalab.runtime import plugins
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.settings import Settings
+
+if TYPE_CHECKING:
+    from qalab.core.protocols import Embedder
 
 NONE = "none"
 EMBEDDED = "local"
@@ -45,7 +49,9 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
 
 
 def entailment_installed() -> bool:
-    return all(find_spec(module) for module in ("filelock", "numpy", "platformdirs", "tokenizers", "xllamacpp"))
+    return all(
+        find_spec(module) for module in ("filelock", "numpy", "onnxruntime", "platformdirs", "tokenizers", "xllamacpp")
+    )
 
 
 async def open_entailer(runtime: Runtime) -> Entailer:
@@ -54,3 +60,11 @@ async def open_entailer(runtime: Runtime) -> Entailer:
     from qalab.models.embedded.entailment import open_entailer
 
     return await open_entailer(runtime)
+
+
+async def open_embedder(runtime: Runtime) -> Embedder:
+    if not entailment_installed():
+        raise plugins.missing_extra("local", "the check 'similar'")
+    from qalab.models.embedded.similarity import open_embedder
+
+    return await open_embedder(runtime)

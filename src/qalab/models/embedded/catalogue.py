@@ -80,3 +80,13 @@ ENTAILMENT_MODEL = _release(
         WEIGHTS: (368_877_646, "06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707"),
     },
 )
+
+SIMILARITY_GRAPH = "model_quantized.onnx"
+SIMILARITY_MODEL = _release(
+    "Xenova/all-MiniLM-L6-v2",
+    "751bff37182d3f1213fa05d7196b954e230abad9",
+    {
+        TOKENIZER: (711_661, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
+        f"onnx/{SIMILARITY_GRAPH}": (22_972_370, "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"),
+    },
+)

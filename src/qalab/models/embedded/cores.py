@@ -1,4 +1,4 @@
-"""How many threads a chat model gets."""
+"""How many threads an embedded model gets."""
 
 from __future__ import annotations
 

@@ -12,6 +12,7 @@ from tokenizers import CompiledTokenizer, Tokenizer
 from qalab.core.chat import Entailment
 from qalab.core.protocols import Entailer
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL, TOKENIZER, WEIGHTS
+from qalab.models.embedded.cores import thread_count
 from qalab.models.embedded.deberta import MAX_TOKENS, Deberta
 from qalab.models.embedded.downloads import release_folder
 from qalab.models.embedded.steps import run_steps
@@ -20,21 +21,20 @@ from qalab.runtime.context import Runtime
 
 START, SEPARATOR = 1, 2
 ROOM = MAX_TOKENS - 3
-BATCH_TOKENS = 512
 MAX_CHARACTERS = 20_000
 """Far more than 512 tokens hold, so that a huge text costs no more than a long one."""
 
 
 async def open_entailer(runtime: Runtime) -> Entailer:
-    return DebertaEntailer(await release_folder(ENTAILMENT_MODEL, runtime))
+    return DebertaEntailer(await release_folder(ENTAILMENT_MODEL, runtime), thread_count(runtime.settings))
 
 
 class DebertaEntailer:
     """It loads at the first question, which many runs never ask."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._turn = asyncio.Lock()  # One batch already fills every core.
+    def __init__(self, folder: Path, threads: int) -> None:
+        self._folder, self._threads = folder, threads
+        self._turn = asyncio.Lock()  # One pair already fills every core.
 
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
         found: dict[tuple[str, str], Entailment] = {}
@@ -45,7 +45,7 @@ class DebertaEntailer:
 
     @cached_property
     def _network(self) -> Deberta:
-        return Deberta(TensorFile(self._folder / WEIGHTS))
+        return Deberta(TensorFile(self._folder / WEIGHTS), self._threads)
 
     @cached_property
     def _tokenizer(self) -> CompiledTokenizer:
@@ -54,15 +54,9 @@ class DebertaEntailer:
     def _weigh(
         self, pairs: Sequence[tuple[str, str]], found: dict[tuple[str, str], Entailment]
     ) -> Generator[None, None, None]:
-        batch: dict[tuple[str, str], list[int]] = {}
-        distinct = list(dict.fromkeys(pairs))
-        for pair in distinct:
-            batch[pair] = self._sequence(*pair)
-            if pair is distinct[-1] or sum(map(len, batch.values())) >= BATCH_TOKENS:
-                rows = self._network.classify(list(batch.values())).tolist()
-                found.update(zip(batch, (Entailment(*row) for row in rows), strict=True))
-                batch.clear()
-                yield
+        for pair in dict.fromkeys(pairs):
+            found[pair] = Entailment(*self._network.classify(self._sequence(*pair)))
+            yield
 
     def _sequence(self, premise: str, hypothesis: str) -> list[int]:
         """The premise loses its end to make room, but keeps a quarter of it against a hypothesis that would fill it."""
