@@ -9,7 +9,7 @@ from qalab.checks.base import BaseCheck, Uses
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding
-from qalab.runtime.forms import Filled
+from qalab.runtime.forms import Filled, Text
 
 _NO_JUDGE = Finding.inconclusive(Cause.NO_JUDGE, "only a model judge can decide this, and the run has none")
 
@@ -40,3 +40,15 @@ class Criteria(BaseCheck):
     async def assess(self, subject: Subject) -> Finding:
         judge = subject.aids.judge
         return await judge.criteria(subject) if judge else _NO_JUDGE
+
+
+class BetterThan(BaseCheck):
+    """The judge prefers the reply to this text in both orders. With no value, to the case's `expected`."""
+
+    uses: ClassVar[Uses] = frozenset({"judge"})
+    reads_expected: ClassVar[bool] = True
+    value: Text | None = None
+
+    async def assess(self, subject: Subject) -> Finding:
+        judge, rival = subject.aids.judge, (subject.case.expected or "") if self.value is None else self.value
+        return await judge.compare(rival, subject) if judge else _NO_JUDGE

@@ -46,6 +46,8 @@ class Judge(Protocol):
 
     async def criteria(self, subject: Subject) -> Finding: ...
 
+    async def compare(self, rival: str, subject: Subject) -> Finding: ...
+
 
 class Reach(Struct, frozen=True):
     """What of an agent is in our hands: its prompt, its tools' results, and its memory of earlier turns."""

@@ -82,7 +82,7 @@ class Bench:
         self.last: Run | None = None
         self.continued: Run | None = None
         self.part_of: str | None = None
-        self.started = False
+        self.started = self.measures_judge = False
         self._lab = self._source = ""
         self._limits, self._folder = Limits(), Path()
 
@@ -249,9 +249,8 @@ class Bench:
         from qalab.judging.judge import ModelJudge
 
         model = Metered(await open_model(name, self.runtime), "judge", self.runtime, essential=True)
-        return ModelJudge(
-            model, name, self.runtime, self.store, exam=self.examines_judge(suite), cache=self.options.judge_cache
-        )
+        exam = None if self.measures_judge else self.examines_judge(suite)
+        return ModelJudge(model, name, self.runtime, self.store, exam=exam, cache=self.options.judge_cache)
 
     async def entailer(self) -> Entailer | None:
         wanted = (

@@ -10,10 +10,11 @@ from qalab.core.codec import encode
 from qalab.core.subject import Aids, Subject
 from qalab.core.suite import Suite
 from qalab.core.transcript import Exchange, Message, Transcript
-from qalab.judging.answers import CRITERIA, RUBRIC
+from qalab.judging.answers import CRITERIA, PAIR, RUBRIC
 from qalab.judging.asking import Question
 from qalab.judging.exam import exam_key
 from qalab.judging.exam_items import exam_items
+from qalab.judging.pairs import both_orders
 from qalab.models.prices import MILLION, price_of
 from qalab.reports.estimate import Estimate, Share
 from qalab.runner.trials import Job
@@ -24,9 +25,9 @@ from qalab.store.database import Store
 
 CHARACTERS_A_TOKEN = 4
 REPLY_TOKENS = 150
-VERDICT_TOKENS = {CRITERIA.name: 250, RUBRIC.name: 80}
+VERDICT_TOKENS = {CRITERIA.name: 250, RUBRIC.name: 80, PAIR.name: 80}
 AUTHOR_INSTRUCTION_TOKENS, PROBE_TOKENS = 600, 120
-_FORMS = {form.name: form for form in (CRITERIA, RUBRIC)}
+_FORMS = {"criteria": CRITERIA, "rubric": RUBRIC, "better_than": PAIR}
 
 
 @dataclass
@@ -82,12 +83,14 @@ def estimate(
             if form := _FORMS.get(spec.name.removeprefix("not_")):
                 transcript = Transcript(tuple(exchanges))
                 subject = Subject(job.case, job.variant, transcript, range(len(exchanges)), Aids(suite.folder, 0))
-                judging.add(_tokens(Question(form, subject, spec.value).request().messages), VERDICT_TOKENS[form.name])
-                forms[form.name] += 1
+                rival = spec.value or job.case.expected or ""
+                for question in both_orders(subject, rival) if form is PAIR else [Question(form, subject, spec.value)]:
+                    judging.add(_tokens(question.request().messages), VERDICT_TOKENS[form.name])
+                forms[spec.name.removeprefix("not_")] += 1
     for name in forms if exam and judge else ():
         if store.recall(exam_key(str(judge), _FORMS[name])) is None:
             for item in exam_items(_FORMS[name]):
-                judging.add(_tokens(item.question.request().messages), VERDICT_TOKENS[name])
+                judging.add(_tokens(item.question.request().messages), VERDICT_TOKENS[_FORMS[name].name])
     if author:
         in_categories = (len(range(first, len(suite.cases), len(CATEGORIES))) for first in range(len(CATEGORIES)))
         calls = sum(-(-count // BATCH) for count in in_categories)

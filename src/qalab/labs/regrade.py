@@ -46,6 +46,8 @@ class _Absent:
 async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Result:
     earlier = find_result(bench.home, reference)
     run = earlier.run
+    if run.lab == "calibrate":
+        raise ConfigError(f"the run {run.id} measures checks against labels. Run qalab calibrate again instead")
     source = suite_file or (bench.home.resolve().parent / run.source if run.lab == "run" else None)
     if source and not suite_file and not source.is_file():
         raise ConfigError(f"the run's suite is no longer at {run.source}. Name it with --suite FILE")

@@ -33,13 +33,13 @@ class Caller:
     """
 
     def __init__(self, runtime: Runtime, name: str, host: str | None, *, resend: bool, deadline: bool = True) -> None:
-        self._runtime, self._name, self._resend = runtime, name, resend
+        self.runtime, self.name, self._resend = runtime, name, resend
         self._lane = runtime.lane(host) if host else Lane()
         self._timeout = runtime.timeout if deadline else None
 
     async def call(self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None]) -> tuple[T, float]:
         """The result of the attempt that worked, and the seconds that it alone took. An attempt fails by Fault."""
-        runtime, failures = self._runtime, 0
+        runtime, failures = self.runtime, 0
         while True:
             try:
                 if self._lane.seats is None:
@@ -54,16 +54,16 @@ class Caller:
                 if fault.cause is Cause.RATE_LIMITED or runtime.budget.stop:
                     continue
                 pause = fault.retry_after or FIRST_PAUSE * 2 ** min(failures, 7) * random.uniform(0.5, 1)
-                runtime.log.info("%s: %s; trying again in %.1f s", self._name, fault, pause)
+                runtime.log.info("%s: %s; trying again in %.1f s", self.name, fault, pause)
             failures += 1
             await asyncio.sleep(pause)
 
     async def _once(self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None]) -> tuple[T, float]:
-        lane, budget = self._lane, self._runtime.budget
+        lane, budget = self._lane, self.runtime.budget
         if lane.is_slowed and not budget.stop:
             await lane.take_turn()
             if lane.is_hopeless:
-                raise Fault(Cause.QUOTA_SPENT, f"{self._name} still refuses every call with 429, after several waits")
+                raise Fault(Cause.QUOTA_SPENT, f"{self.name} still refuses every call with 429, after several waits")
         await budget.admit()
         sent_at, spent = monotonic(), None
         cause: Cause | None = Cause.TIMEOUT  # Or cancelled, which comes to the same.
@@ -89,5 +89,5 @@ class Caller:
             raise Fault(Cause.QUOTA_SPENT, f"{fault.detail} (it asks for a wait of {fault.retry_after:,.0f} s)")
         first = not self._lane.is_slowed
         if wait := self._lane.refused(sent_at, fault.retry_after):
-            message = f"{self._name} is rate limited: waiting {wait:.3g} s, and slowing down."
-            (self._runtime.say if first or wait > 3 else self._runtime.log.info)(message)
+            message = f"{self.name} is rate limited: waiting {wait:.3g} s, and slowing down."
+            (self.runtime.say if first or wait > 3 else self.runtime.log.info)(message)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
+from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.protocols import Model, Progress
 from qalab.core.spend import Spend
 from qalab.core.suite import Price
@@ -41,6 +43,7 @@ class Runtime:
     spend: dict[str, Spend] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     models: dict[str, Model] = field(default_factory=dict)
+    trace_call: Callable[[str, ChatRequest, Awaitable[ChatReply]], Awaitable[ChatReply]] | None = None
     judge_model: str | None = None
 
     @property

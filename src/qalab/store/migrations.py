@@ -43,6 +43,15 @@ MIGRATIONS = (
             )""",
         ),
     ),
+    Migration(
+        "labels, and what waits for Phoenix",
+        (
+            """CREATE TABLE labels (
+                run TEXT NOT NULL, subject TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, subject)
+            )""",
+            "CREATE TABLE outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, held_by TEXT, body TEXT NOT NULL)",
+        ),
+    ),
 )
 
 
