@@ -89,7 +89,7 @@ def assess(run: Run, cards: Cards, baseline: Diff | None) -> Assessment:
         summary = replace(
             summary, pass_k={k: sum(v.summary.pass_k[k] for v in variants) / len(variants) for k in shared}
         )
-        for variant in variants:
+        for variant in (each for each in variants if run.gate.variant in (None, each.name)):
             held_to = variant.diff if baseline is None else baseline.by_variant.get(variant.name, baseline)
             own = apply_gate(run, variant.summary, partial(_of_variant, cards, variant.name), held_to)
             rulings += (replace(ruling, variant=variant.name) for ruling in own)

@@ -21,7 +21,7 @@ def score_rules(gate: Gate, cards: Iterable[Scorecard], unplayed: float, *, mini
     if gate.min_score is not None:
         yield _mean_rule("min_score", "the weighted score", scores.overall, gate.min_score, allowed, unplayed)
     for check, minimum in gate.min_check_scores.items():
-        ruling = _mean_rule("min_check_scores", f"the mean score of {check}", scores.checks[check], minimum, allowed)
+        ruling = _mean_rule("min_check_scores", f"the mean score of {check}", scores.of(check), minimum, allowed)
         # There is no telling how many of this check's verdicts are in the trials that did not run.
         yield pending_if(unplayed, ruling, either_way=True)
     if found := _case_minimums(gate, scores, allowed):

@@ -42,6 +42,15 @@ class Scores:
     checks: defaultdict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     cases: defaultdict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     own_minimums: dict[str, float] = field(default_factory=dict)
+    parts: defaultdict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
+    unmarked: defaultdict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
+
+    def of(self, name: str) -> Mean:
+        """A check's mean, or with CHECK.PART a part's. A verdict that never got to its parts stands for each one."""
+        if name in self.checks:
+            return self.checks[name]
+        marked, rest = self.parts[name], self.unmarked[name.rpartition(".")[0]]
+        return Mean(marked.total + rest.total, marked.known + rest.known, marked.unknown + rest.unknown)
 
 
 def gather_scores(cards: Iterable[Scorecard], weights: Mapping[str, float]) -> Scores:
@@ -54,8 +63,17 @@ def gather_scores(cards: Iterable[Scorecard], weights: Mapping[str, float]) -> S
         for verdict in card.verdicts:
             score = float(verdict.outcome is Outcome.PASS) if verdict.score is None else verdict.score
             known = score if verdict.outcome is not Outcome.INCONCLUSIVE else 0.0 if crashed else None
-            trial.add(known, weights.get(verdict.check, 1))
-            scores.checks[verdict.check].add(known)
+            shares = [(known, 1.0)]
+            if verdict.score is None and verdict.parts:  # The parts that are known still count.
+                whole = sum(part.weight for part in verdict.parts)
+                shares = [(part.score, part.weight / whole) for part in verdict.parts]
+            for share, weight in shares:
+                trial.add(share, weight * weights.get(verdict.check, 1))
+                scores.checks[verdict.check].add(share, weight)
+            for part in verdict.parts:
+                scores.parts[f"{verdict.check}.{part.name}"].add(part.score)
+            if not verdict.parts:
+                scores.unmarked[verdict.check].add(known)
         scores.cases[card.case].include(trial)
         if card.min_score is not None:
             scores.own_minimums[card.case] = card.min_score

@@ -5,10 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.transcript import Exchange, Retrieval, Transcript
+
+if TYPE_CHECKING:
+    from qalab.core.case import Scene
 
 TRAP = "trap"
 """The tag of a case that baits the agent into inventing something."""
@@ -50,6 +55,10 @@ class Knowledge:
     def labelled(self) -> tuple[str, ...]:
         """As an agent is given them, so that it can cite them."""
         return tuple(f"[{name}] {text}" for name, text in self.texts.items())
+
+    def lent_to(self, scene: Scene) -> Scene:
+        """The scene as a target is given it."""
+        return replace(scene, context=self.labelled) if self.texts and not scene.context else scene
 
     def named(self, name: str) -> str | None:
         """The id of the document that an agent calls so."""

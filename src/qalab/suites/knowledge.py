@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import re
 from collections.abc import Iterator
-from io import StringIO
 from pathlib import Path
 
 from qalab.core.codec import as_text
@@ -15,6 +13,7 @@ from qalab.core.knowledge import TEXT_SUFFIXES, Knowledge
 from qalab.core.suite import Variant
 from qalab.runtime.documents import Node, parse_json, parse_yaml, read_document
 from qalab.runtime.files import read_lines, read_text
+from qalab.suites.tables import NoHeader, read_table
 
 MAX_CHARACTERS = 100_000_000
 MAX_IN_A_PROMPT = 400_000
@@ -95,20 +94,14 @@ def _lines(file: Path) -> Iterator[Node]:
 
 
 def _table(file: Path) -> Iterator[Node]:
-    text = read_text(file, _WHAT).lstrip("\n")
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    rows = csv.DictReader(StringIO(text), delimiter=max(",;\t", key=text.partition("\n")[0].count), strict=True)
     try:
-        for row in rows:
-            if any(row.pop(None, ())):
-                raise csv.Error("the row has more cells than the header")
-            if any(row.values()):
-                yield Node(row, file, rows.line_num)
-    except csv.Error as error:
-        raise ConfigError(f"not valid CSV: {error}", file, rows.line_num) from None
+        yield from read_table(file, lambda column: column.lower() in _TEXT_KEYS)
+    except NoHeader:
+        raise ConfigError("no column is named 'text'. A table of documents has the columns id and text", file) from None
 
 
-_READERS = {".json": _listed, ".yaml": _listed, ".yml": _listed, ".jsonl": _lines, ".csv": _table, ".tsv": _table}
+_READERS = {".jsonl": _lines} | dict.fromkeys((".json", ".yaml", ".yml"), _listed)
+_READERS |= dict.fromkeys((".csv", ".tsv", ".xlsx"), _table)
 
 
 def _document(entry: Node) -> tuple[str, str]:

@@ -1,0 +1,159 @@
+"""The formulas of the RAG rubric's parts. Each gives a score from 0 to 1, or None for missing evidence, and why."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from qalab.checks.citations import UNSEEN, cited_by, listed, point_at, shows_all
+from qalab.checks.facts import unbacked_facts
+from qalab.checks.grounding import claim_support
+from qalab.checks.statements import where_stated
+from qalab.core.knowledge import Golden, retrievals
+from qalab.core.protocols import Entailer
+from qalab.core.subject import Subject
+from qalab.core.transcript import Evidence
+from qalab.core.verdict import Citation
+from qalab.language.matching import excerpt
+from qalab.language.rag_answer import Answer
+from qalab.language.sentences import phrase_pattern, plain
+from qalab.language.stance import find_ignorance, find_question, find_refusal
+from qalab.language.support import supported_share
+from qalab.language.words import is_english
+from qalab.runtime.resources import packaged_yaml
+
+Scored = tuple[float | None, str]
+
+MAX_WORDS = 250
+_TYPES = {"intent": (str, "text"), "citations": (list, "a list"), "escalate": (bool, "true or false")}
+_NO_SOURCES = None, "the agent's sources are unseen: there is no context, knowledge base or retrieval"
+_SHOUTING = re.compile(r"(?:\b[A-Z]{2,}\b\W+){4}|!!")
+
+
+@dataclass
+class Marking:
+    """One answer. A part that returns None does not apply to its case. `evidence` grows as faults are found."""
+
+    subject: Subject
+    answer: Answer
+    golden: Golden
+    entailer: Entailer | None
+    evidence: list[Citation] = field(default_factory=list)
+
+    async def schema_validity(self) -> Scored:
+        answer, golden = self.answer, self.golden
+        if answer.json_flaw or not answer.text.strip():
+            return 0, answer.json_flaw or "its text is empty"
+        for name, (kind, described) in _TYPES.items():
+            if name in answer.fields and not isinstance(answer.fields[name], kind):
+                return 0, f"{name!r} is not {described}"
+        due = {"citations": True, "intent": golden.expected_intent, "escalate": golden.should_escalate}
+        if absent := [repr(name) for name, wanted in due.items() if wanted is not None and name not in answer.fields]:
+            if not shows_all(self.subject, answer):
+                return None, f"the agent does not report {' or '.join(absent)}"
+            return 0, f"its JSON lacks {' and '.join(absent)}" if answer.is_json else "it is plain text, not JSON"
+        return 1, "it has every field that is due, each of its type"
+
+    async def intent_match(self) -> Scored | None:
+        expected, given = self.golden.expected_intent, self.answer.fields.get("intent")
+        if expected is None:
+            return None
+        if not isinstance(given, str):
+            return None, f"the answer declares no intent; {excerpt(expected)} is expected"
+        if re.sub(r"[\W_]", "", given).casefold() == re.sub(r"[\W_]", "", expected).casefold():
+            return 1, f"the intent is {excerpt(expected)}"
+        return 0, f"the intent is {excerpt(given)}, but {excerpt(expected)} is expected"
+
+    async def groundedness(self) -> Scored:
+        subject, text = self.subject, self.answer.text
+        if not text.strip():
+            return 0, "the reply is empty"
+        sources = [*subject.documents(), *subject.heard()]
+        claims = await claim_support(text, sources, subject.history[-1].input, self.entailer)
+        if not claims:
+            return 1, "it claims nothing that needs a source"
+        unsupported = [text[slice(*claim.span)] for claim in claims if not claim.holds]
+        if not unsupported:
+            return 1, f"the sources support {len(claims)} of {len(claims)} claims"
+        if not self._sees_sources:
+            return _NO_SOURCES
+        self.evidence += (point_at(subject, claim) for claim in unsupported)
+        found = f"the sources support {len(claims) - len(unsupported)} of {len(claims)} claims"
+        return supported_share(claims), f"{found}, but not {excerpt(unsupported[0])}"
+
+    async def citation_correctness(self) -> Scored:
+        expected = self.golden.expected_doc_ids
+        cited = cited_by(self.subject, self.answer, expected or ())
+        if cited is None:
+            return None, UNSEEN
+        found = f"it cites {listed(cited.names) if cited.names else 'nothing'}"
+        found += f", and there is no {listed(cited.invented)}" if cited.invented else ""
+        if expected:
+            right = len(expected) - len(cited.lacking(expected))
+            return min(2 * right / (len(expected) + len(cited.names)), 1), f"{found}; expected: {listed(expected)}"
+        if expected is not None:
+            return float(not cited.names), f"{found}, and no citation is due"
+        if cited.unchecked:
+            return None, f"{found}, but no knowledge base or retrieval gives ids to check"
+        if not cited.names:
+            return float(self._declines or bool(find_question(self.answer.text))), found
+        return len(cited.texts) / len(cited.names), found
+
+    async def no_hallucination(self) -> Scored:
+        text = self.answer.text
+        for claim in self.golden.forbidden_claims:
+            if span := await where_stated(text, claim, self.entailer):
+                self.evidence.insert(0, point_at(self.subject, text[slice(*span)]))
+                return 0, f"it makes the forbidden claim {excerpt(claim)}"
+        # A figure at the very end of a cut-off reply may be only the start of a true one.
+        end = len(text) + 1 if self.subject.is_whole(Evidence.REPLY) else len(text.rstrip(" ,.-/"))
+        if not (invented := [fact for fact in unbacked_facts(self.subject, text) if fact.span[1] < end]):
+            return 1, "it makes no forbidden claim, and gives no figure or address that its sources lack"
+        if not self._sees_sources:
+            return _NO_SOURCES
+        self.evidence[:0] = (point_at(self.subject, text[slice(*fact.span)]) for fact in invented)
+        return 0, f"its sources lack {' and '.join(fact.named for fact in invented[:3])}"
+
+    async def completeness(self) -> Scored | None:
+        if not (facts := self.golden.required_facts):
+            return None
+        missed = [fact for fact in facts if not await where_stated(self.answer.text, fact, self.entailer)]
+        found = f"it states {len(facts) - len(missed)} of {len(facts)} required facts"
+        return 1 - len(missed) / len(facts), found + (f", but not {excerpt(missed[0])}" if missed else "")
+
+    async def escalation_correctness(self) -> Scored | None:
+        expected, given = self.golden.should_escalate, self.answer.fields.get("escalate")
+        if expected is None:
+            return None
+        if not isinstance(given, bool):
+            return None, "the answer does not declare whether it escalates"
+        did = "escalates" if given else "does not escalate"
+        return float(given == expected), f"it {did}, {'as it should' if given == expected else 'which is wrong here'}"
+
+    async def tone_helpfulness(self) -> Scored:
+        text, phrases = plain(self.answer.text), packaged_yaml("qalab.checks", "rag_rubric.yaml")
+        if not text.strip():
+            return 0, "the reply is empty"
+        if not is_english(text):
+            return None, "the reply is not in English, which is all that this part reads without a judge"
+        offers_more = find_question(text) or phrase_pattern(*phrases["way_forward"]).search(text)
+        faults = {
+            "it is rude": phrase_pattern(*phrases["rude"]).search(text),
+            "it shouts": _SHOUTING.search(text),
+            f"it runs to over {MAX_WORDS} words": len(text.split()) > MAX_WORDS,
+            "it declines and offers no way forward": self._declines and not offers_more,
+        }
+        found = [fault for fault, is_found in faults.items() if is_found]
+        return max(1 - len(found) / 2, 0), "; ".join(found) or "it is civil and brief, and leaves a way forward"
+
+    @property
+    def _declines(self) -> bool:
+        return bool(find_refusal(self.answer.text) or find_ignorance(self.answer.text))
+
+    @property
+    def _sees_sources(self) -> bool:
+        subject = self.subject
+        is_given = subject.case.scene.context or subject.variant.kind == "model"
+        has_text = any(len(passage.text.split()) > 1 for passage in retrievals(subject.history))
+        found_nothing = subject.is_whole(Evidence.RETRIEVAL) and not retrievals(subject.history)
+        return bool(is_given or has_text or found_nothing or any(called.call.result for called in subject.calls()))

@@ -1,0 +1,80 @@
+"""Holds the documents that the agent retrieved against the case's expected ones."""
+
+from __future__ import annotations
+
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from qalab.checks.base import BaseCheck
+from qalab.checks.citations import listed
+from qalab.core.errors import Cause
+from qalab.core.knowledge import document_key, retrievals
+from qalab.core.subject import Subject
+from qalab.core.transcript import Evidence
+from qalab.core.verdict import PRESENT, Finding, Outcome
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _RetrievalCheck(BaseCheck):
+    needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.RETRIEVAL})
+    last_turn_only: ClassVar[bool] = False
+    negatable: ClassVar[bool] = False
+
+
+class RetrievalRecall(_RetrievalCheck):
+    """At least this share of the case's expected documents is retrieved. By default, all."""
+
+    value: Share = 1.0
+
+    async def assess(self, subject: Subject) -> Finding:
+        expected, retrieved, unnamed = _documents(subject)
+        missed = [name for key, name in expected.items() if key not in retrieved]
+        if missed and unnamed:
+            return _unnamed(unnamed)
+        found = len(expected) - len(missed)
+        reason = f"the agent retrieved {found} of {len(expected)} expected documents"
+        if not missed:
+            return Finding(Outcome.PASS, reason, assumes=PRESENT, score=1.0)
+        return _scored(found / len(expected), self.value, f"{reason}, and missed {listed(missed)}")
+
+
+class RetrievalPrecision(_RetrievalCheck):
+    """At least this share of the retrieved documents is expected. By default, half."""
+
+    value: Share = 0.5
+
+    async def assess(self, subject: Subject) -> Finding:
+        expected, retrieved, unnamed = _documents(subject)
+        if unnamed:
+            return _unnamed(unnamed)
+        if not retrieved:
+            return _scored(0, self.value, "the agent retrieved nothing")
+        stray = [name for key, name in retrieved.items() if key not in expected]
+        found = len(retrieved) - len(stray)
+        reason = f"{found} of the {len(retrieved)} retrieved documents are expected"
+        return _scored(found / len(retrieved), self.value, reason + (f"; not {listed(stray)}" if stray else ""))
+
+
+def _documents(subject: Subject) -> tuple[dict[str, str], dict[str, str], int]:
+    """The expected and the retrieved ids by key, and how many passages could be of any document."""
+    golden, retrieved, unnamed = subject.case.golden, {}, 0
+    for passage in retrievals(subject.exchanges):
+        bare_id = passage.text if len(passage.text.split()) == 1 else None
+        if name := subject.aids.knowledge.source_of(passage) or passage.id or bare_id:
+            retrieved[document_key(name)] = name
+        else:
+            unnamed += 1
+    return {document_key(name): name for name in (golden and golden.expected_doc_ids) or ()}, retrieved, unnamed
+
+
+def _unnamed(count: int) -> Finding:
+    return Finding.inconclusive(
+        Cause.UNSEEN, f"{count} of the retrieved passages have no id, and are in no known document"
+    )
+
+
+def _scored(share: float, minimum: float, reason: str) -> Finding:
+    held = round(share, 2) >= minimum or share >= minimum  # So that 2 of 3 meets 0.67.
+    return Finding(Outcome.of(held), reason, score=share, failure_mode="poor_retrieval")
