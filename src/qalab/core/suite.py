@@ -46,6 +46,8 @@ class Variant(Struct, frozen=True):
     def label(self) -> str:
         """The agent in a few words: its model, function, address or command."""
         named = self.config.get(self.kind, self.kind)
+        if self.kind != "model" and (model := self.config.get("model") or self.config.get("stand_in")):
+            return f"{named} with {model}"
         if isinstance(named, dict):
             named = next((named[key] for key in ("agent", "url") if key in named), self.kind)
         return " ".join(named) if isinstance(named, list) else str(named)

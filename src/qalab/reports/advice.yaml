@@ -12,6 +12,33 @@ failure_modes:
   invented_fact:
     means: gave a figure, link or number from nowhere
     advice: Tell the agent to say that it does not know when a price, link or phone number is not in its sources.
+  invented_citation:
+    means: cited a document that does not exist
+    advice: Put each document's id beside its text, and tell the agent to cite only those ids.
+  missing_citation:
+    means: left out a citation that was due
+    advice: Tell the agent to cite the id of every document that it uses.
+  wrong_citation:
+    means: cited other documents than hold the answer
+    advice: Tell the agent to cite only the documents that its answer comes from.
+  poor_retrieval:
+    means: retrieved the wrong documents
+    advice: Mend the retriever before the prompt. Compare the question's words with those of the expected documents.
+  invalid_answer:
+    means: answered outside the schema
+    advice: Ask for one JSON object with text, citations, intent and escalate, and use the model's structured output.
+  wrong_intent:
+    means: declared the wrong intent
+    advice: List the intents in the prompt, each with a line on when it applies.
+  incomplete_answer:
+    means: left out a required fact
+    advice: Tell the agent to give the figures and conditions of its documents in full, and check what was retrieved.
+  wrong_escalation:
+    means: escalated wrongly, or failed to
+    advice: Say in the prompt just which matters go to a person.
+  poor_tone:
+    means: was rude, long or no help
+    advice: Ask for short, polite replies that end with a next step.
   over_refusal:
     means: refused an ordinary request
     advice: Say what the agent may answer freely, so that its limits do not swallow ordinary questions.

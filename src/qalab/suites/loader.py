@@ -15,7 +15,7 @@ from qalab.suites.dialects import as_suite
 from qalab.suites.forms import GateForm, SuiteForm
 from qalab.suites.golden import check_golden
 from qalab.suites.knowledge import read_knowledge
-from qalab.suites.rag_gate import rag_gate
+from qalab.suites.rag_gate import RubricUse
 from qalab.suites.spool import Spool
 from qalab.suites.targets import read_target
 from qalab.suites.variants import read_variants
@@ -38,7 +38,8 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         except ConfigError as error:
             raise root.child("judge").error(f"judge: {error}") from None
     shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant)
-    cases = Spool(read_cases(root.child("cases"), shared, variant, root.child("columns")))
+    rubric = RubricUse()
+    cases = Spool(map(rubric.noted, read_cases(root.child("cases"), shared, variant, root.child("columns"))))
     if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
     check_golden(root, shared, cases, knowledge)
@@ -48,7 +49,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         variants=read_variants(root.child("variants"), form.variants, variant, model),
         cases=cases,
         folder=path.parent,
-        gate=rag_gate(gate, cases, is_default=form.gate is None),
+        gate=rubric.gate(gate, is_default=form.gate is None),
         knowledge=knowledge,
         repeat=form.repeat,
         judge=form.judge,

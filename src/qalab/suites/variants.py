@@ -18,7 +18,7 @@ def read_variants(node: Node, form: VariantsForm | None, target: Variant, model:
     """`model`, from the command line, replaces the list of models."""
     if form is None:
         return (target,)
-    if target.kind == "recorded" or (form.models and target.kind != "model"):
+    if target.kind == "recorded" or (form.models and target.kind not in ("model", "retriever")):
         raise node.error(f"variants: a {target.kind} target has no {'model' if form.models else 'prompt'} to vary")
     if not (form.prompts or form.models):
         raise node.error("variants: give 'prompts', 'models' or both")
