@@ -49,6 +49,7 @@ class Cause(StrEnum):
     JUDGE_UNAVAILABLE = "judge_unavailable"
     JUDGE_ERROR = "judge_error"
     JUDGE_FAILED_EXAM = "judge_failed_exam"
+    SANDBOX_ERROR = "sandbox_error"
     CHECK_ERROR = "check_error"
     INTERNAL_ERROR = "internal_error"
 
