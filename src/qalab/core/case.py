@@ -52,6 +52,7 @@ class Scene(Struct, frozen=True):
     tool_results: dict[str, Any] = field(default_factory=dict)
     recording: Transcript | None = None
     correlation: Correlation | None = None
+    vars: dict[str, Any] = field(default_factory=dict)
 
 
 class Case(Struct, frozen=True):
@@ -87,6 +88,7 @@ class Case(Struct, frozen=True):
                 [[index, spec.name, spec.value] for index, turn in enumerate(self.turns) for spec in turn.checks],
                 [[spec.name, spec.value] for spec in self.checks],
                 [self.scene.context, self.scene.system_note, self.scene.tool_results, self.expected],
+                *filter(None, [self.scene.vars]),
                 *([self.golden] if self.golden else []),
             ]
         )

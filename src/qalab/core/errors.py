@@ -50,6 +50,7 @@ class Cause(StrEnum):
     JUDGE_ERROR = "judge_error"
     JUDGE_FAILED_EXAM = "judge_failed_exam"
     SANDBOX_ERROR = "sandbox_error"
+    UNSUPPORTED = "unsupported"
     CHECK_ERROR = "check_error"
     INTERNAL_ERROR = "internal_error"
 

@@ -40,6 +40,7 @@ class Variant(Struct, frozen=True):
     system_prompt: str | None = None
     tools: tuple[MockTool, ...] = ()
     name: str = "default"
+    template: Any = None
     traces: dict[str, Any] | None = None
 
     @property
@@ -120,6 +121,7 @@ class Suite(Struct, frozen=True):
     timeouts_fail: bool = False
     limits: Limits = field(default_factory=Limits)
     knowledge: Knowledge = field(default_factory=Knowledge)
+    notes: tuple[str, ...] = ()
 
     @property
     def trial_count(self) -> int:

@@ -46,7 +46,9 @@ class Carried:
 def _asked(case: Case) -> str:
     """All that reaches the agent. The same reply serves whatever the case's id and checks."""
     scene = case.scene
-    return digest([[turn.input for turn in case.turns], scene.context, scene.system_note, scene.tool_results])
+    return digest(
+        [[turn.input for turn in case.turns], scene.context, scene.system_note, scene.tool_results, scene.vars]
+    )
 
 
 def match(suite: Suite, store: Store, run_id: str, redactor: Redactor, *, retry: bool, regrade: bool) -> Carried:

@@ -52,6 +52,8 @@ def _prepare(bench: Bench, suite: Suite) -> tuple[Work, set[str] | None, Carried
     # A run that has been looked at along the way must keep to the test that allows for it.
     if bench.options.until_decided or (bench.continued and bench.continued.sample):
         suite, sample = shuffled(suite)
+    for note in suite.notes:
+        bench.runtime.note(note)
     needs = survey(suite.cases)
     carried = _carried(bench, suite, needs)
     jobs = jobs_left(suite, carried, bench.store, bench.run_id, as_they_are=False)

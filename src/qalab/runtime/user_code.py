@@ -8,7 +8,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -35,11 +35,15 @@ class FunctionRef(Struct, frozen=True):
         if self.name not in names and "*" not in names:
             raise ConfigError(unknown("function", self.name, names or ["(the file defines nothing)"]), self.path)
 
-    def load(self, offered: Sequence[str]) -> tuple[UserFunction, list[str]]:
-        """The function, which takes one text, and those of the `offered` keyword arguments that it names."""
+    def get(self) -> Callable[..., object]:
         function: object = getattr(_execute(self._source(), self.path.resolve()), self.name, None)
         if not callable(function):
             raise ConfigError(f"{self.name!r} is not a function", self.path)
+        return function
+
+    def load(self, offered: Sequence[str]) -> tuple[UserFunction, list[str]]:
+        """The function, which takes one text, and those of the `offered` keyword arguments that it names."""
+        function = self.get()
         signature = inspect.signature(function)
         wanted = [name for name in list(signature.parameters)[1:] if name in offered]
         try:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec, Scene, Turn
-from qalab.core.codec import digest
+from qalab.core.codec import as_text, digest
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
@@ -59,6 +59,10 @@ def _entries(node: Node, named: Node) -> Iterator[Node]:
 
 def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:
     _check_no_stray_checks(node)
+    if form.vars and variant.template is None and variant.kind != "recorded":
+        raise node.child("vars").error("the case has 'vars', but the target has no 'template' to put them in")
+    if form.vars and form.input is None and form.turns is None:
+        form = form.model_copy(update={"input": _summary(form.vars)})
     turns = _turns(node, form)
     given = tuple(turn.input for turn in turns)
     recording = _recording(node, form, turns)
@@ -76,7 +80,9 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         id=form.id or f"case-{digest([[turn.input for turn in turns], form.context])[:10]}",
         turns=turns,
         checks=shared_checks + read_checks(node.child("checks")),
-        scene=Scene(tuple(form.context), form.system_note, form.tool_results, recording if is_recorded else None),
+        scene=Scene(
+            tuple(form.context), form.system_note, form.tool_results, recording if is_recorded else None, vars=form.vars
+        ),
         expected=form.expected,
         tags=tuple(dict.fromkeys(form.tags)),
         category=form.category,
@@ -91,10 +97,17 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
     return case
 
 
+def _summary(values: dict[str, object]) -> str:
+    """What stands for the input of a case that has only variables."""
+    lines = {name: as_text(value) for name, value in values.items() if not name.startswith("__")}
+    return "\n".join(text if len(lines) == 1 else f"{name}: {text}" for name, text in lines.items())
+
+
 def _check_no_stray_checks(node: Node) -> None:
     """Where any key is allowed, checks that are indented too far would be dropped without a word."""
     metadata = node.child("metadata")
-    holders = [("metadata", metadata), *(("messages", message) for message in node.child("messages").items())]
+    holders = [("metadata", metadata), ("vars", node.child("vars"))]
+    holders += [*(("messages", message) for message in node.child("messages").items())]
     holders += ((key, metadata.child(key)) for key in metadata.value or ())
     for name, holder in holders:
         if isinstance(holder.value, dict) and isinstance(holder.value.get("checks"), list | dict):

@@ -8,7 +8,7 @@ from qalab.runtime.documents import Node
 
 _TELLING_KEYS = {
     "manifest": ("apiVersion", "access"),
-    "promptfoo": ("prompts", "providers", "tests", "defaultTest", "scenarios"),
+    "promptfoo": ("prompts", "providers", "tests", "defaultTest", "scenarios", "redteam"),
 }
 """Each name is a module of this package, with a function `translate`."""
 
@@ -20,6 +20,11 @@ def dialect_of(root: Node) -> str | None:
     return next((name for name, keys in _TELLING_KEYS.items() if any(key in root.value for key in keys)), None)
 
 
-def as_suite(root: Node) -> Node:
+def as_suite(root: Node, model: str | None = None) -> Node:
+    """`model` replaces the providers of a promptfoo config."""
     dialect = dialect_of(root)
+    if dialect == "promptfoo":
+        from qalab.suites.promptfoo import translate
+
+        return translate(root, model)
     return import_module(f"qalab.suites.{dialect}").translate(root) if dialect else root

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, P
 from qalab.core.codec import as_text
 from qalab.core.suite import MAX_CONCURRENCY
 from qalab.runtime.context import ANY_HOST
-from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Json, Text, typed
+from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Json, Spelled, Text, typed
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Texts = Annotated[list[Text], ONE_OR_MORE]
@@ -46,6 +46,7 @@ class CaseForm(Form):
     id: Filled | None = Field(None, description="By default, made from the input and the context.")
     input: Text | None = Field(None, description="The user's one message.")
     turns: list[Annotated[TurnForm, BeforeValidator(_as_turn)]] | None = Field(None, min_length=1)
+    vars: dict[str, Spelled] = Field({}, description="Values for the target's template.")
     context: Texts = Field([], description="Documents that the agent is given.")
     expected: Annotated[Text | None, BeforeValidator(_json_as_text)] = None
     tags: Texts = []
@@ -69,6 +70,8 @@ class CaseForm(Form):
 class AgentForm(Form):
     """The keys that every kind of target takes."""
 
+    name: Filled | None = Field(None, description="What reports call it, where there are several.")
+    template: Spelled = Field(None, description="What is sent: a text or a chat, with {{input}} and the case's vars.")
     system_prompt: Filled | None = None
     system_prompt_file: Filled | None = None
     tools: Any = Field(None, description="Mock tools: a list, or the path of a file that holds one.")
@@ -120,6 +123,7 @@ class SuiteForm(Form):
     judge_exam: bool | None = Field(None, description="Whether the judge must first pass its exam.")
     checks: Checks = Field([], description="Checks that apply to every case.")
     cases: Any
+    notes: Texts = Field([], description="Shown by validate, and in every report.")
     knowledge_base: Filled | None = Field(None, description="A folder or file of documents with ids.")
     columns: dict[str, Filled] = Field({}, description="The case files' names for fields, as in {input: Question}.")
     gate: GateForm | None = Field(None, description="Without one, every trial must pass.")

@@ -17,21 +17,25 @@ from qalab.suites.golden import check_golden
 from qalab.suites.knowledge import read_knowledge
 from qalab.suites.rag_gate import RubricUse
 from qalab.suites.spool import Spool
-from qalab.suites.targets import read_target
+from qalab.suites.targets import read_targets
 from qalab.suites.variants import read_variants
 
 
-def read_root(path: Path) -> Node:
+def read_root(path: Path, model: str | None = None) -> Node:
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl"):
+        raise ConfigError("this is a case file. Name it under a suite's 'cases', or use `qalab convert`", path)
     root = read_document(path, "suite file")
     if not isinstance(root.value, dict):
         raise root.error("expected a suite: a mapping with 'target' and 'cases'")
-    return as_suite(root)
+    return as_suite(root, model)
 
 
 def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDDED) -> Suite:
-    root = read_root(path)
+    root = read_root(path, model)
     form = root.fill(SuiteForm)
-    variant = read_target(root.child("target"), model, default_model)
+    variant, *others = read_targets(root.child("target"), model, default_model)
+    if others and form.variants:
+        raise root.child("variants").error("give several targets or 'variants', not both")
     if form.judge not in (None, NONE):
         try:
             check_model(str(form.judge))
@@ -46,7 +50,8 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
     gate = _gate(root.child("gate"), form.gate or GateForm.model_validate({}), cases)
     return Suite(
         name=form.name or path.stem,
-        variants=read_variants(root.child("variants"), form.variants, variant, model),
+        variants=(*read_variants(root.child("variants"), form.variants, variant, model), *others),
+        notes=tuple(form.notes),
         cases=cases,
         folder=path.parent,
         gate=rubric.gate(gate, is_default=form.gate is None),

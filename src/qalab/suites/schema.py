@@ -35,6 +35,8 @@ def suite_schema() -> Schema:
         properties = own["properties"] | agent["properties"]
         targets.append({**own, "required": required, "minProperties": 1, "properties": properties})
 
+    definitions["Target"] = {"anyOf": [*targets, {"type": "array", "minItems": 1, "items": _ref("Target")}]}
+
     values, bare = {}, []
     for plain in sorted(plugins.names("check")):
         form = check_class(plain)[0]
@@ -54,7 +56,7 @@ def suite_schema() -> Schema:
     for holder in (suite, case, definitions["TurnForm"]):
         holder["properties"]["checks"]["anyOf"] = [{"type": "array", "items": _ref("Check")}, _ref("Check")]
     entries = {"type": "array", "minItems": 1, "items": {"anyOf": [_STRING, _ref("Case")]}}
-    suite["properties"] |= {"target": {"anyOf": targets}, "cases": {"anyOf": [_STRING, _ref("Case"), entries]}}
+    suite["properties"] |= {"target": _ref("Target"), "cases": {"anyOf": [_STRING, _ref("Case"), entries]}}
     caps = suite["properties"]["max_per_host"]
     suite["properties"]["max_per_host"] = {
         "description": caps.pop("description"),

@@ -16,6 +16,18 @@ from qalab.suites.mock_tools import load_tools, read_tools
 from qalab.targets.base import TargetConfig
 
 
+def read_targets(node: Node, model: str | None, default_model: str) -> tuple[Variant, ...]:
+    """One target, or a list of them that is run as variants."""
+    if not (isinstance(node.value, list) and node.value):
+        return (read_target(node, model, default_model),)
+    variants: dict[str, Variant] = {}
+    for entry in node.items():
+        variant = read_target(entry, model, default_model)
+        if variants.setdefault(variant.name, variant) is not variant or variant.kind == "recorded":
+            raise entry.error("each of several targets needs a 'name' of its own, and cannot be recorded")
+    return tuple(variants.values())
+
+
 def read_target(node: Node, model: str | None, default_model: str) -> Variant:
     """`model` replaces the model of a model target, and `default_model` serves one that names none."""
     if node.value == "recorded":
@@ -45,7 +57,9 @@ def read_target(node: Node, model: str | None, default_model: str) -> Variant:
         own["model"] = model
     config = node.fill(form, own).model_dump(mode="json", exclude_defaults=True)
     agent = node.fill(AgentForm, {key: value for key, value in node.value.items() if key in shared})
-    return Variant(kind, config, _prompt(node, agent), _tools(node.child("tools")))
+    return Variant(
+        kind, config, _prompt(node, agent), _tools(node.child("tools")), agent.name or "default", agent.template
+    )
 
 
 def _prompt(node: Node, agent: AgentForm) -> str | None:
@@ -72,4 +86,9 @@ def _tools(node: Node) -> tuple[MockTool, ...]:
 
 async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Target:
     form: type[TargetConfig] = plugins.load("target", variant.kind)
-    return await form.model_validate(variant.config).open(variant, folder, runtime)
+    target = await form.model_validate(variant.config).open(variant, folder, runtime)
+    if variant.template is not None:
+        from qalab.targets.templated import Templated
+
+        target = Templated(target, variant, runtime)
+    return target
