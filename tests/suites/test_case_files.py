@@ -79,7 +79,7 @@ def test_a_cell_may_be_longer_than_the_csv_modules_limit(cases):
     ("name", "content", "message"),
     [
         ("c.csv", "", "c.csv: no column is named 'input'"),
-        ("c.csv", "question,answer\na,b\n", "The first row holds: question,answer"),
+        ("c.csv", "My cases\nFrage;Antwort\na;b\n", "The columns are: Frage, Antwort. Name yours"),
         ("c.csv", "input\n", "c.csv: the case file holds no cases"),
         ("c.csv", "input,Input\na,b\n", "c.csv:1: two columns are named 'input'"),
         ("c.csv", 'input,id\n"a\nb",1\nHi, you,2\n', "c.csv:4: the row has 3 cells"),
@@ -92,7 +92,7 @@ def test_a_cell_may_be_longer_than_the_csv_modules_limit(cases):
         ("c.jsonl", '{"input": "a", "input": "b"}', "c.jsonl:1: the key 'input' is given twice"),
         ("c.jsonl", '"Hi"', "c.jsonl:1: expected a case"),
         ("c.json", '[\n{"input": "a"},\n]', "c.json:"),
-        ("c.json", '[\n{"input": "a"},\n{"question": "b"}]', "c.json:3: the case has no 'input'"),
+        ("c.json", '[\n{"input": "a"},\n{"Frage": "b"}]', "c.json:3: no column is named"),
         ("c.json", '[{"input": "a", "done": true},\n7]', "c.json:2: expected a case"),
         ("c.json", "[]", "c.json: the case file holds no cases"),
         ("c.yaml", "- input: a\n  vars:\n    checks: [is_json]\n", "c.yaml:3: 'checks' is indented under 'vars'"),

@@ -14,7 +14,7 @@ from msgspec import Struct
 from pydantic import ValidationError
 
 from qalab.core.errors import ConfigError
-from qalab.runtime.files import read_text
+from qalab.runtime.files import read_lines, read_text
 from qalab.runtime.forms import Bare, Form, UnknownKey
 
 F = TypeVar("F", bound=Form)
@@ -74,6 +74,13 @@ class Node(Struct, frozen=True):
         elif self.value is not None:
             yield self
 
+    def holding(self, mapping: dict[str, Any]) -> Node:
+        """Another mapping in this one's place. The keys that they share keep their lines."""
+        if isinstance(self.value, _Mapping):
+            mapping = _Mapping(mapping)
+            mapping.lines = self.value.lines
+        return Node(mapping, self.file, self.line)
+
     def error(self, problem: str) -> ConfigError:
         return ConfigError(problem, self.file, self.line)
 
@@ -108,6 +115,12 @@ def read_document(path: Path, what: str) -> Node:
     with contextlib.suppress(ConfigError):
         return Node(_with_lines(data, parse_yaml(text, path)), path, 1)
     return Node(data, path)
+
+
+def read_json_lines(path: Path, what: str) -> Iterator[Node]:
+    for number, line in enumerate(read_lines(path, what), 1):
+        if line.strip():
+            yield Node(parse_json(line, path, number), path, number)
 
 
 def _with_lines(value: Any, located: Any) -> Any:

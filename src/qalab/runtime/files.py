@@ -33,7 +33,11 @@ def read_text(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> str:
     text = None if match is None else str(match)
     if text is None or "\0" in text:
         raise ConfigError(f"the {what} is not text. Save it as UTF-8", path)
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return plain_lines(text.removeprefix("\ufeff"))
+
+
+def plain_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_lines(path: Path, what: str) -> Iterator[str]:

@@ -36,6 +36,15 @@ def typed(value: Any) -> Any:
     return [typed(item) for item in value] if isinstance(value, list | tuple) else value
 
 
+def as_spelled(value: Any) -> Any:
+    """Like `typed`, but a value stays text where its type would be written another way, as `1.10` or `True` would."""
+    if isinstance(value, Bare):
+        return typed(value) if json.dumps(typed(value)) == value else str(value)
+    if isinstance(value, dict):
+        return {str(key): as_spelled(item) for key, item in value.items()}
+    return [as_spelled(item) for item in value] if isinstance(value, list) else value
+
+
 def _spelled(value: Any) -> Any:
     return json.dumps(value) if isinstance(value, bool | int | float) else value
 
@@ -45,6 +54,7 @@ def _listed(value: Any) -> Any:
 
 
 Json = Annotated[Any, BeforeValidator(typed)]
+Spelled = Annotated[Any, BeforeValidator(as_spelled)]
 Text = Annotated[str, BeforeValidator(_spelled)]
 Filled = Annotated[str, Field(min_length=1), BeforeValidator(_spelled)]
 ONE_OR_MORE = BeforeValidator(_listed)

@@ -2,124 +2,153 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
-import csv
 import re
+import warnings
+from collections import Counter
 from collections.abc import Iterator
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from qalab.core.errors import ConfigError, unknown
-from qalab.runtime.documents import Node, parse_json, parse_yaml, read_document
-from qalab.runtime.files import read_lines, read_text
-from qalab.suites.forms import CaseForm
+from qalab.core.errors import ConfigError
+from qalab.runtime.documents import Node, parse_json, parse_yaml, read_document, read_json_lines
+from qalab.suites import tables
+from qalab.suites.columns import FIELDS, INPUTS, Columns, no_input, plain
+from qalab.suites.dialogues import adopt
 
-FIELDS = frozenset(CaseForm.__pydantic_fields__)
-_INPUTS = ("input", "turns", "messages", "response")
-_HEADER = re.compile(rf"""^(?:.*([,;\t]))?[ "\xa0]*(?:{"|".join(_INPUTS)})[ "\xa0]*(?:([,;\t]).*)?$""", re.I | re.M)
-"""The row that names a column of input, and the delimiter on either side of that name."""
-# Kept as metadata, these would silently leave a case without its checks.
-_MEANT_CHECKS = frozenset({"check", "cheks", "chekcs", "chceks", "checs", "assert", "asserts", "assertions"})
-_STRUCTURED = ("checks", "turns", "messages", "tool_results", "metadata")
+SUFFIXES = (*tables.SUFFIXES, ".jsonl", ".ndjson", ".json", ".yaml", ".yml")
+_STRUCTURED = ("checks", "turns", "messages", "tool_results", "metadata", "vars")
+_WORDS = ("id", "category", "origin", "repeat", "min_score", "trace", "expected_intent", "should_escalate")
+_SEPARATORS = {
+    "tags": "[,;]",
+    "expected_doc_ids": "[,;|\n]",
+    "tools_called": "[,;]",
+    "expected_tools": "[,;]",
+    "required_facts": "[;|\n]",
+    "forbidden_claims": "[;|\n]",
+}
+"""Between the items of a list in a cell. A fact may hold a comma."""
+_DEEPEVAL = frozenset({"retrievalcontext", "actualoutput", "expectedoutput", "expectedoutcome"})
+_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](role|content|type)["']""")
 
 
-def read_rows(path: Path) -> Iterator[Node]:
-    """Each row as a case entry, with the columns that are not fields moved into its metadata."""
-    readers = {".csv": _table, ".tsv": _table, ".jsonl": _lines, ".ndjson": _lines}
-    readers |= dict.fromkeys((".json", ".yaml", ".yml"), _document)
-    reader = readers.get(path.suffix.lower())
-    if reader is None:
-        raise ConfigError(f"cannot read cases from a {path.suffix!r} file. Use one of {', '.join(readers)}", path)
+def read_rows(path: Path, columns: Columns | None = None) -> Iterator[Node]:
+    """Each row as a case entry, with the columns that fill no field moved into its metadata."""
+    columns, suffix = columns or Columns(), path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ConfigError(f"cannot read cases from a {path.suffix!r} file. Use one of {', '.join(SUFFIXES)}", path)
+    if is_table := suffix in tables.SUFFIXES:
+        rows = tables.read_table(path, columns.is_input)
+    elif suffix in (".jsonl", ".ndjson"):
+        rows = read_json_lines(path, "case file")
+    else:
+        rows = _listed(read_document(path, "case file"), columns)
+    names: Counter[str] = Counter()
     row = None
-    for row in reader(path):
-        yield _with_metadata(row)
+    try:
+        for row in rows:
+            yield _entry(row, columns, is_table, names)
+    except tables.NoHeader as error:
+        raise ConfigError(no_input(error.found), path) from None
+    except ConfigError as error:
+        raise (error if error.file or row is None else row.error(error.problem)) from None
     if row is None:
         raise ConfigError("the case file holds no cases", path)
 
 
-def _field(column: str) -> str:
-    name = column.strip().lower().replace(" ", "_")
-    return name if name in FIELDS else column.strip()
+def _listed(root: Node, columns: Columns) -> Iterator[Node]:
+    """The rows are a list, or lists under keys of any name, or one list for each column."""
+    if not isinstance(root.value, dict):
+        return root.items()
+    if "cases" in root.value:
+        return root.child("cases").items()
+    lists = {key: value for key, value in root.value.items() if isinstance(value, list) and value}
+    if len(lists) == len(root.value) > 1 and any(map(columns.is_input, lists)) and "turns" not in lists:
+        if len(set(map(len, lists.values()))) > 1:
+            raise root.error("the columns differ in length")
+        rows = zip(*lists.values(), strict=True)
+        return (Node(dict(zip(lists, row, strict=True)), root.file) for row in rows)
+    if any(not isinstance(root.value[key], list) or key in FIELDS for key in filter(columns.is_input, root.value)):
+        return root.items()
+    keys = [key for key, value in lists.items() if isinstance(value[0], dict)]
+    keys = [key for key in keys if any(map(columns.is_input, _unwrapped(lists[key][0], columns)))] or keys
+    return (row for key in keys for row in root.child(key).items()) if keys else root.items()
 
 
-def _with_metadata(row: Node) -> Node:
+def _unwrapped(row: dict[str, Any], columns: Columns) -> dict[str, Any]:
+    """ragas keeps an annotated sample under `metric_input`, and others under a key of their own."""
+    if not any(map(columns.is_input, row)):
+        for key, value in row.items():
+            if isinstance(value, dict) and any(map(columns.is_input, value)):
+                return {name: item for name, item in row.items() if name != key} | value
+    return row
+
+
+def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> Node:
     if not isinstance(row.value, dict):
         raise row.error("expected a case: a mapping with 'input' and its other fields")
-    if FIELDS.issuperset(row.value):
-        return row
+    cells = row.value
+    if not is_table:
+        cells = {name: value for name, value in _unwrapped(cells, columns).items() if value is not None}
+    plan = columns.plan(tuple(cells))
     fields: dict[str, Any] = {}
     others: dict[str, Any] = {}
-    for column, value in row.value.items():
-        if column.strip().lower() in _MEANT_CHECKS:
-            raise row.child(column).error(unknown("column", column, ["checks"]))
-        (fields if _field(column) in FIELDS else others)[_field(column)] = value
-    if not any(name in fields for name in _INPUTS):
-        raise row.error(f"the case has no 'input'. Its fields are: {', '.join(row.value)}")
-    own = fields.pop("metadata", None) or {}
-    return Node(
-        fields | {"metadata": others | (own if isinstance(own, dict) else {"metadata": own})}, row.file, row.line
-    )
+    for name, value in cells.items():
+        if (field := plan.get(name)) is None:
+            others[name] = value
+        elif field == "context" and isinstance(value, str):
+            fields[field] = _context(value, is_table or name != field, cells)
+        elif isinstance(value, str) and (is_table or field in ("turns", "tools_called", "expected_tools")):
+            fields[field] = _cell(field, value, row.file)
+        elif field == "expected" and isinstance(value, list) and plain(name) in ("target", "ideal", "groundtruths"):
+            fields[field], others[name] = next(iter(value), None), value
+        else:
+            fields[field] = value
+        if field == "id" and isinstance(value, str) and plain(name) == "name" and "repeat" not in cells:
+            names[value] += 1  # Unlike ids, names need not differ.
+            fields[field] = value if names[value] == 1 else f"{value}-{names[value]}"
+    if fields.keys().isdisjoint(INPUTS):
+        raise row.error("the row's input is empty" if is_table else no_input(row.value))
+    adopt(fields)
+    if others:
+        own = fields.get("metadata") or {}
+        fields["metadata"] = others | (own if isinstance(own, dict) else {"metadata": own})
+    return row.holding(fields)
 
 
-def _document(path: Path) -> Iterator[Node]:
-    root = read_document(path, "case file")
-    return (root.child("cases") if isinstance(root.value, dict) and "cases" in root.value else root).items()
+def _context(text: str, may_be_list: bool, cells: dict[str, Any]) -> Any:
+    if may_be_list and (texts := _as_list(text)) is not None:
+        return texts
+    return text if "|" not in text or _DEEPEVAL.isdisjoint(map(plain, cells)) else text.split("|")
 
 
-def _lines(path: Path) -> Iterator[Node]:
-    for number, line in enumerate(read_lines(path, "case file"), 1):
-        if line.strip():
-            yield Node(parse_json(line, path, number), path, number)
-
-
-def _table(path: Path) -> Iterator[Node]:
-    text = read_text(path, "case file")
-    header = _HEADER.search(text)
-    if header is None:
-        found = next((line.strip() for line in text.split("\n") if line.strip()), "nothing")
-        raise ConfigError(f"no column is named 'input'. The first row holds: {found[:200]}", path)
-    delimiter = header[1] or header[2] or ("\t" if path.suffix.lower() == ".tsv" else ",")
-    # Where the header has a space after each delimiter, the space belongs to the delimiter and not to the cell.
-    padded = 0 < header[0].count(f"{delimiter} ") == header[0].count(delimiter)
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    skipped = text.count("\n", 0, header.start())
-    rows = csv.reader(StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=padded, strict=True)
-    line = skipped + 1
-    try:
-        columns = [_field(column) for column in next(rows)]
-        if twice := next((column for column in columns if column and columns.count(column) > 1), None):
-            raise ConfigError(f"two columns are named {twice!r}", path, line)
-        line = skipped + rows.line_num + 1
-        for cells in rows:
-            if any(cell.strip() for cell in cells[len(columns) :]):
-                problem = f"the row has {len(cells)} cells, but the header has {len(columns)}"
-                raise ConfigError(f"{problem}. Put quotes round a cell that holds {delimiter!r}", path, line)
-            row = {
-                name: _cell(name, cell, path, line) for name, cell in zip(columns, cells, strict=False) if cell.strip()
-            }
-            if row:
-                yield Node(row, path, line)
-            line = skipped + rows.line_num + 1
-    except csv.Error as error:
-        raise ConfigError(f"not valid CSV: {error}. Look for a quote that is not closed", path, line) from None
-
-
-def _cell(column: str, cell: str, path: Path, line: int) -> Any:
+def _cell(field: str, cell: str, path: Path) -> Any:
     """Cells stay text, except in the columns that hold lists and mappings."""
-    if column in _STRUCTURED:
+    if field in _STRUCTURED:
         with contextlib.suppress(ConfigError):  # YAML has no way to read JSON's escape for an emoji.
             return parse_json(cell, path)
         try:
             return _without_lines(parse_yaml(cell, path))
         except ConfigError as error:
-            raise ConfigError(f"{column}: {error.problem}", path, line) from None
-    if column in ("context", "tags") and cell.lstrip().startswith("["):
-        with contextlib.suppress(ConfigError):  # Text may start with a bracket too, as "[1] Fees" does.
-            return parse_json(cell, path)
-    if column == "tags":
-        return [tag.strip() for tag in re.split("[,;]", cell) if tag.strip()]
-    return cell.strip() if column in ("id", "category", "origin", "repeat") else cell
+            raise ConfigError(f"{field}: {error.problem}") from None
+    if field in _SEPARATORS:
+        listed = _as_list(cell)
+        return list(filter(None, map(str.strip, re.split(_SEPARATORS[field], cell)))) if listed is None else listed
+    if field == "input" and _CHAT.match(cell):
+        return _as_list(cell) or cell
+    return cell.strip() if field in _WORDS else cell
+
+
+def _as_list(cell: str) -> Any:
+    """A list as JSON or pandas writes it. Text may start with a bracket too, as "[1] Fees" does."""
+    if (text := cell.strip()).startswith("["):
+        with contextlib.suppress(ConfigError):
+            return parse_json(text, Path())
+        unreadable = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+        with contextlib.suppress(*unreadable), warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text)
+    return None
 
 
 def _without_lines(value: Any) -> Any:

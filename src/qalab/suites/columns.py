@@ -1,0 +1,88 @@
+"""Which column of a case file fills which field of a case."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from qalab.core.errors import ConfigError, unknown
+from qalab.runtime.documents import Node
+from qalab.suites.forms import CaseForm
+
+FIELDS = frozenset(CaseForm.__pydantic_fields__)
+INPUTS = ("input", "turns", "messages", "response", "trace")
+_NAMES = {field: [field] for field in FIELDS} | {
+    field: names.split()
+    for field, names in {
+        "id": "id eval_id case_id test_id name",
+        "input": "input user_input question user_question inputs query prompt user_content scenario",
+        "response": "response actual_output answer",
+        "expected": "expected expected_output reference ground_truth ground_truths expected_answer expected_response"
+        " reference_answer target ideal final_response expected_outcome",
+        # deepeval's `context` is gold text. What was retrieved is what a reply must be faithful to.
+        "context": "retrieval_context retrieved_contexts contexts context reference_contexts",
+        "turns": "turns conversation",
+        "min_score": "min_score minimum_score",
+        "expected_doc_ids": "expected_doc_ids reference_context_ids",
+        "tools_called": "tools_called",
+        "expected_tools": "expected_tools reference_tool_calls",
+    }.items()
+}
+"""Each field's column names. Of those that a row fills the first is taken, and the rest are kept as metadata."""
+# Kept as metadata, these would silently leave a case without its checks.
+_MEANT_CHECKS = frozenset({"check", "cheks", "chekcs", "chceks", "checs", "assert", "asserts", "assertions"})
+
+
+def plain(name: str) -> str:
+    """`Expected Output`, `expectedOutput` and `expected_output` are one name."""
+    return re.sub(r"(?<=[^\s_])[\s_-]+", "", name.strip().casefold())
+
+
+class Columns:
+    """`node` is a suite's `columns:`, whose names come before those that are known."""
+
+    def __init__(self, node: Node | None = None) -> None:
+        self._chosen = dict(_pairs(node)) if node and node.value is not None else {}
+        known = [(plain(name), field) for field, names in _NAMES.items() for name in names]
+        ranked = [*((plain(name), field) for name, field in self._chosen.items()), *known]
+        self._fields = {name: (rank, field) for rank, (name, field) in reversed(list(enumerate(ranked)))}
+        self._plans: dict[tuple[str, ...], dict[str, str]] = {}
+        self._unseen = {plain(name): name for name in self._chosen}
+
+    def is_input(self, name: str) -> bool:
+        return self._fields.get(plain(name), (0, ""))[1] in INPUTS
+
+    def plan(self, names: tuple[str, ...]) -> dict[str, str]:
+        """The field of each of these columns that fills one."""
+        if names not in self._plans:
+            taken: dict[str, str] = {}
+            for name in sorted(names, key=lambda name: self._fields.get(plain(name), (0, ""))):
+                self._unseen.pop(key := plain(name), None)
+                if key in self._fields:
+                    taken.setdefault(self._fields[key][1], name)
+                elif key in _MEANT_CHECKS:
+                    raise ConfigError(unknown("column", name, ["checks"]))
+                elif key.startswith("__expected"):
+                    raise ConfigError(f"{name} is promptfoo's: list this file under 'tests' in a promptfoo config")
+            self._plans[names] = {name: field for field, name in taken.items()}
+        return self._plans[names]
+
+    def check_all_seen(self, node: Node) -> None:
+        """A misspelt name would leave its field to a column that was not meant."""
+        for name in self._unseen.values():
+            raise node.error(f"columns: no case file has a filled column named {name!r}")
+
+
+def no_input(names: Iterable[str]) -> str:
+    found = ", ".join(names)[:300] or "none"
+    return f"no column is named 'input'. The columns are: {found}. Name yours, as in 'columns: {{input: NAME}}'"
+
+
+def _pairs(node: Node) -> Iterable[tuple[str, str]]:
+    """Column and field. People write the pair either way round."""
+    if not isinstance(node.value, dict) or not all(isinstance(name, str) for name in node.value.values()):
+        raise node.error("columns: expected a mapping of fields to column names, as in '{input: Question}'")
+    for key, value in node.value.items():
+        if key not in _NAMES and value not in _NAMES:
+            raise node.child(key).error(f"columns: {unknown('field', key, _NAMES)}")
+        yield (value, key) if key in _NAMES else (key, value)
