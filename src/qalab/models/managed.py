@@ -18,6 +18,10 @@ class Managed:
         self._client, self._caller, self._retry_cut_off = client, caller, retry_cut_off
 
     async def complete(self, request: ChatRequest) -> ChatReply:
+        trace, answer = self._caller.runtime.trace_call, self._answer(request)
+        return await (trace(self._caller.name, request, answer) if trace else answer)
+
+    async def _answer(self, request: ChatRequest) -> ChatReply:
         reply, seconds = await self._caller.call(lambda: self._client.complete(request), _cost)
         if self._retry_cut_off and _broken_off(reply, request):
             with suppress(Fault):  # Half a reply is still evidence.

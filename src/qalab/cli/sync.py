@@ -1,0 +1,34 @@
+"""The `sync` command."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from qalab.cli.invocation import new_bench, tell_error
+from qalab.cli.outputs import clear_errors
+from qalab.core.errors import Fault
+
+
+@click.command()
+@clear_errors()
+def sync() -> None:
+    """Send Phoenix all that waits in the store, and read back other machines' history and failures.
+
+    Every run starts this in the background. Exits 3 when something is left unsent.
+    """
+    import asyncio
+
+    from qalab.labs import syncing
+    from qalab.reports.console import plural, printable
+
+    bench = new_bench({})
+    try:
+        sent = asyncio.run(syncing.sync(bench.settings, bench.progress))
+    except Fault as fault:
+        tell_error(printable(f"error: {fault}. Nothing is lost: the next run or sync tries again"))
+        sys.exit(3)
+    counts = {"span": sent.spans, "verdict": sent.annotations, "failure": sent.failures, "experiment": sent.experiments}
+    now = ", ".join(plural(count, noun) for noun, count in counts.items() if count)
+    print("Phoenix is up to date." + (f" Sent now: {now}." if now else ""))

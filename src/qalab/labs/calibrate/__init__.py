@@ -1,0 +1,1 @@
+"""Measures a judge, or any check, against labels."""

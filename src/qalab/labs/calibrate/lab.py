@@ -1,0 +1,131 @@
+"""Runs a calibration on the common pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.analysis.intervals import Rate, wilson
+from qalab.core.case import Case
+from qalab.core.errors import ConfigError
+from qalab.core.suite import Gate, Suite
+from qalab.core.verdict import Verdict
+from qalab.labs.bench import Bench, Work
+from qalab.labs.calibrate.agreement import AgreementGrader
+from qalab.labs.calibrate.examples import RECORDED, Examples, read_check_options
+from qalab.labs.calibrate.findings import Corrected, calibration
+from qalab.labs.calibrate.rows import labelled_rows, word
+from qalab.labs.calibrate.sheet import read_sheet
+from qalab.labs.calibrate.stored import corrected_rates, labelled_trials
+from qalab.labs.survey import survey
+from qalab.reports.console import plural
+from qalab.reports.finding import find_result
+from qalab.reports.result import Result
+from qalab.runner.grading import Grader
+from qalab.runner.trials import plan
+from qalab.runtime.documents import Node
+from qalab.runtime.redaction import Redactor
+from qalab.store.database import Store
+from qalab.store.labels import load_labels, save_labels
+from qalab.suites.spool import Spool
+from qalab.targets.recorded import RecordedTarget
+
+_MEASURING = Gate(min_pass_rate=None, max_inconclusive=0.5)
+_ONLY_JUDGED = ("criteria", "rubric", "better_than")
+
+
+class Calibrating(Struct, frozen=True, kw_only=True):
+    labels_file: Path | None = None
+    run: str | None = None
+    checks: Sequence[str] = ()
+    label: str | None = None
+    sampled: bool = False
+
+
+class _Study(Struct, frozen=True):
+    suite: Suite
+    grader: type[Grader]
+    notes: Sequence[str]
+    corrected: Sequence[Corrected] = ()
+    good_tests: Rate | None = None
+
+
+async def calibrate(bench: Bench, asked: Calibrating) -> Result:
+    study = _study(bench, asked)
+    suite, bench.measures_judge = study.suite, True
+    async with bench.opened("calibrate", asked.labels_file, suite.limits) as runtime:
+        for note in study.notes:
+            runtime.note(note)
+        work = Work(suite, survey(suite.cases), plan(suite), suite.trial_count, False, bench.baseline(suite))
+        await bench.play(replace(work, grader=study.grader), {RECORDED.name: RecordedTarget()})
+        bench.report(calibration(list(bench.store.scorecards(bench.run_id)), study.corrected, study.good_tests))
+    return bench.result()
+
+
+def _study(bench: Bench, asked: Calibrating) -> _Study:
+    if (path := asked.labels_file) is None:
+        if asked.run is None:
+            raise ConfigError("name a labels file, or with --run a run that has labels. `qalab labels` draws a sample")
+        return _of_run(bench, asked, asked.run, ())
+    rest = labelled_rows(path)
+    rows = chain([first := next(rest)], rest)
+    # Other files have a column named `run` too.
+    if reference := asked.run or (word(first, "sampled") and word(first, "run")):
+        return _of_run(bench, asked, reference, rows)
+    if asked.sampled:
+        raise ConfigError("--sampled corrects the pass rate of a run. Name it with --run RUN")
+    examples = Examples(read_check_options(asked.checks), asked.label)
+    suite = Suite(path.stem, (RECORDED,), Spool(examples.read(rows)), path.parent, _MEASURING)
+    if not len(suite.cases):
+        others = ", ".join(first.value.get("metadata") or ()) or "none"
+        problem = f"no row has a label under {asked.label or 'label'!r}"
+        raise ConfigError(f"{problem}. Name the column with --label. Those that could hold one: {others}", path)
+    specs = (spec.name for case in suite.cases for spec in case.all_checks())
+    judged = next((name for name in specs if name.removeprefix("not_") in _ONLY_JUDGED), None)
+    if judged and bench.judge_model(None, None) is None:
+        raise ConfigError(f"{judged} needs a judge to measure. Name one with --judge, or another check with --check")
+    return _Study(suite, AgreementGrader, _left_out(examples.unlabelled))
+
+
+def _of_run(bench: Bench, asked: Calibrating, reference: str, rows: Iterable[Node]) -> _Study:
+    result = find_result(bench.home, reference)
+    run = result.run
+    if asked.checks or bench.options.judge not in (None, run.judge or "none"):
+        raise ConfigError("a run's labels measure the verdicts that it holds, so --check and --judge do not apply")
+    if run.lab == "calibrate":
+        raise ConfigError(f"{reference} is a calibration itself. Name the run that the labels are for by its id")
+    read = list(read_sheet(rows, result, asked.label, asked.sampled))
+    filled = Redactor(bench.settings.secrets()).within([label for label in read if label])
+    list(labelled_trials(result, [label for label in filled if label.about == "reply" and label.item]))  # Or refuse.
+    with closing(Store(bench.home)) as store:
+        save_labels(store, run.id, filled)
+        labels = load_labels(store, run.id)
+    replies, tests = ([label for label in labels if label.about == about] for about in ("reply", "test"))
+    if not (graded := list(labelled_trials(result, replies))):
+        hint = f"`qalab labels {reference} --sample 50 -o FILE` draws some. Fill its label column with pass or fail"
+        raise ConfigError(f"no reply of the run {run.id} has a label. {hint}", asked.labels_file)
+    agreement = {case.id: verdict for case, verdict in graded}
+
+    class AsStored(Grader, frozen=True):
+        async def grade(self, case: Case, *_: object, **__: object) -> tuple[Verdict, ...]:
+            return (agreement[case.id],)
+
+    notes = [f"These are the verdicts of the run {run.id}" + (f", judged by {run.judge}." if run.judge else ".")]
+    notes += _left_out(read.count(None), " Skipping the hard ones biases every figure.")
+    if chosen := sum(not label.sampled for label in replies):
+        notes.append(
+            f"{chosen:,} of the labels are not from a random sample. They count in the agreement, which they may bias, "
+            "and not in a corrected pass rate. `qalab labels` draws a sample; --sampled vouches for your own."
+        )
+    suite = Suite(f"{run.suite} labels", (RECORDED,), [case for case, _ in graded], Path(), _MEASURING)
+    good_tests = wilson(sum(label.good for label in tests) / len(tests), len(tests)) if tests else None
+    return _Study(suite, AsStored, notes, list(corrected_rates(result, replies)), good_tests)
+
+
+def _left_out(rows: int, warning: str = "") -> list[str]:
+    return [f"Left out: {plural(rows, 'row')} with no label.{warning}"] if rows else []

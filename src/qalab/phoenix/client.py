@@ -1,0 +1,71 @@
+"""Phoenix's REST API. Whatever goes wrong is a Fault."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+from yarl import URL
+
+from qalab.core.codec import encode, parse
+from qalab.core.errors import Cause, Fault
+from qalab.core.protocols import Progress
+from qalab.phoenix.place import Place, place_of
+from qalab.runtime.calls import Caller
+from qalab.runtime.context import Runtime
+from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.runtime.http_faults import status_fault
+from qalab.runtime.redaction import Redactor
+from qalab.runtime.settings import Settings
+
+SECONDS_A_CALL = 30
+Query = Mapping[str, str | int | list[str]]
+
+
+class Client:
+    def __init__(self, place: Place, runtime: Runtime) -> None:
+        self.place, self._url, key = place, URL(place.url), runtime.settings.get("PHOENIX_API_KEY")
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        self._http = Http(self._url, headers, runtime)
+        self._caller = Caller(runtime, "Phoenix", host_of(self._url), resend=True)
+
+    async def get(self, path: str, query: Query | None = None) -> Any:
+        """The reply's `data`, with all its pages. What does not exist, as a project before its first span, is None."""
+        page = await self._call("GET", path, query, None, 404)
+        found = page and page["data"]
+        while page and page.get("next_cursor"):
+            page = await self._call("GET", path, {**(query or {}), "cursor": page["next_cursor"]}, None, None)
+            found += page["data"]
+        return found
+
+    async def post(self, path: str, body: object, query: Query | None = None, *, unless: int | None = None) -> Any:
+        """The reply's `data`; None when its status is `unless`."""
+        reply = await self._call("POST", path, query, encode(body), unless)
+        return reply and reply.get("data")
+
+    async def _call(self, method: str, path: str, query: Query | None, body: str | None, unless: int | None) -> Any:
+        async def attempt() -> Any:
+            async with self._http.request(method, self._url / "v1" / path, params=query, data=body) as response:
+                text = await read_bounded(response)
+            if response.status == unless:
+                return None
+            if response.status >= 300:
+                raise status_fault(response.status, self._http.shown(text), response.headers)
+            try:
+                if isinstance(reply := parse(text), dict) and (method == "POST" or "data" in reply):
+                    return reply
+            except ValueError:
+                pass
+            raise Fault(Cause.MALFORMED_REPLY, f"{self.place.url} does not answer as Phoenix does")
+
+        return (await self._caller.call(attempt, lambda _: None))[0]
+
+
+@asynccontextmanager
+async def connect(settings: Settings, progress: Progress) -> AsyncIterator[Client]:
+    """With a runtime of its own, so that no run's budget pays for these calls."""
+    async with AsyncExitStack() as resources:
+        log, redactor = logging.Logger("qalab.phoenix", logging.ERROR), Redactor(settings.secrets())
+        yield Client(place_of(settings), Runtime(settings, progress, log, redactor, resources, SECONDS_A_CALL, 1))

@@ -1,0 +1,112 @@
+"""Empties the outbox. Every step can be repeated without doubling anything, so a sync may be cut off anywhere."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from time import monotonic
+
+from qalab.core.errors import Cause, Fault
+from qalab.phoenix.background import is_locked
+from qalab.phoenix.client import Client
+from qalab.phoenix.entries import Entry, Sitting, Spans, read_entry
+from qalab.phoenix.regressions import send_experiments, send_failures
+from qalab.phoenix.runs import run_span
+from qalab.phoenix.spans import Json
+from qalab.store.database import Store
+from qalab.store.outbox import Outbox
+
+ENTRIES_AT_ONCE = 50
+IDS_A_QUERY = 100
+PATIENCE = 60
+"""Seconds without one more span showing up, after which the rest are taken to be dropped."""
+
+Batch = Sequence[tuple[int, Entry]]
+
+
+@dataclass
+class Sent:
+    """`refused` entries stay in the outbox, and `problem` is why the last one did."""
+
+    spans: int = 0
+    annotations: int = 0
+    failures: int = 0
+    experiments: int = 0
+    refused: int = 0
+    problem: str = ""
+
+
+async def send_outbox(client: Client, store: Store) -> Sent:
+    """Raises Fault when Phoenix cannot be used at all."""
+    outbox, sent, last = Outbox(store), Sent(), 0
+    for run_id in outbox.holders():
+        if not is_locked(store.path.parent, run_id):  # It was killed.
+            outbox.release(run_id)
+
+    async def send(batch: Batch) -> None:
+        try:
+            await _send(client, store, [entry for _, entry in batch], sent)
+            outbox.remove(number for number, _ in batch)
+        except Fault as fault:
+            if fault.cause is not Cause.BAD_REQUEST:
+                raise
+            if len(batch) == 1:  # One that Phoenix will not take must not hold up the rest.
+                sent.refused, sent.problem = sent.refused + 1, fault.detail
+                return
+            await send(batch[: len(batch) // 2])
+            await send(batch[len(batch) // 2 :])
+
+    while rows := outbox.after(last, ENTRIES_AT_ONCE):
+        last = rows[-1][0]
+        for batch in _alike([(number, read_entry(body)) for number, body in rows]):
+            await send(batch)
+    return sent
+
+
+def _alike(rows: Batch) -> Iterator[Batch]:
+    """Spans of one project go together, and each sitting alone."""
+    return (
+        list(batch) for _, batch in groupby(rows, lambda row: row[1].project if isinstance(row[1], Spans) else row[0])
+    )
+
+
+async def _send(client: Client, store: Store, entries: Sequence[Entry], sent: Sent) -> None:
+    if isinstance(first := entries[0], Sitting):
+        sent.spans += await _send_spans(client, first.project, [run_span(store, first)])
+        sent.failures += await send_failures(client, store, first)
+        sent.experiments += await send_experiments(client, store, first)
+        return
+    families = [entry for entry in entries if isinstance(entry, Spans)]
+    sent.spans += await _send_spans(client, first.project, [span for entry in families for span in entry.spans])
+    if annotations := [annotation for entry in families for annotation in entry.annotations]:
+        await client.post("span_annotations", {"data": annotations}, {"sync": "true"})
+        sent.annotations += len(annotations)
+
+
+async def _send_spans(client: Client, project: str, spans: Sequence[Json]) -> int:
+    """Returns once Phoenix holds them. Until then they are in a queue that it loses when it stops, and a link to one
+    of them would be dropped without a word.
+    """
+    by_id, path = {span["context"]["span_id"]: span for span in spans}, f"projects/{project}/spans"
+    # Phoenix refuses a whole request for one span that it has.
+    if not (missing := await _missing(client, path, list(by_id))):
+        return 0
+    await client.post(path, {"data": [by_id[span_id] for span_id in missing]})
+    count, pause, deadline = len(missing), 0.1, monotonic() + PATIENCE
+    while missing:
+        if monotonic() > deadline:
+            raise Fault(Cause.BAD_REQUEST, f"Phoenix took {len(missing)} spans, but has not stored them")
+        await asyncio.sleep(pause := min(pause * 1.5, 2))
+        before, missing = len(missing), await _missing(client, path, missing)
+        deadline = monotonic() + PATIENCE if len(missing) < before else deadline
+    return count
+
+
+async def _missing(client: Client, path: str, ids: list[str]) -> list[str]:
+    held: set[str] = set()
+    for start in range(0, len(ids), IDS_A_QUERY):
+        found = await client.get(path, {"span_id": ids[start : start + IDS_A_QUERY], "limit": IDS_A_QUERY})
+        held.update(span["context"]["span_id"] for span in found or ())
+    return [span_id for span_id in ids if span_id not in held]
