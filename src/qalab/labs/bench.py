@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -45,6 +46,9 @@ from qalab.store.database import Store
 from qalab.store.locks import playing
 from qalab.suites.checks import CheckBuilder
 
+if TYPE_CHECKING:
+    from qalab.phoenix.tracing import Tracer
+
 
 def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -80,6 +84,7 @@ class Bench:
         self.run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.home = self.settings.home
         self.last: Run | None = None
+        self._tracer: Tracer | None = None
         self.continued: Run | None = None
         self.part_of: str | None = None
         self.started = self.measures_judge = False
@@ -125,6 +130,12 @@ class Bench:
                 dry_run=options.dry_run,
                 spend=dict(self.continued.spend) if self.continued else {},
             )
+            # An assertion's store is a scratch one.
+            if self.settings.get("PHOENIX_COLLECTOR_ENDPOINT") and not options.dry_run and lab != "assertion":
+                from qalab.phoenix.tracing import Tracer
+
+                self._tracer = Tracer(self.runtime, self.store, self.run_id, lab)
+                resources.enter_context(self._tracer.tracing())
             try:
                 yield self.runtime
             except Exception as error:
@@ -199,6 +210,8 @@ class Bench:
 
         async def finished(job: Job, trial: Trial) -> None:
             nonlocal run
+            if self._tracer:
+                self._tracer.finished(run.id, job, trial)
             await committer.save(job.position, trial)
             if runtime.spend != run.spend:
                 store.save_run(run := replace(run, spend=dict(runtime.spend)))
@@ -210,6 +223,7 @@ class Bench:
             targets = {name: Informed(target, suite.knowledge) for name, target in targets.items()}
         runner = Runner(targets, work.grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished)
         jobs = watch.until_decided(jobs) if work.sample else jobs
+        jobs = self._tracer.following(jobs) if self._tracer else jobs
         try:
             with self.progress.trials(count) as advance:
                 await runner.run(

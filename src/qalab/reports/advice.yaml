@@ -1,5 +1,17 @@
 # What the report tells users to do about each failure mode, and about each cause of an inconclusive trial.
 failure_modes:
+  passed_bad_reply:
+    means: the check passed a reply that is labelled bad
+    advice: Read its reasons. A rubric that names the fault, or a stronger --judge, may catch it.
+  failed_good_reply:
+    means: the check failed a reply that is labelled good
+    advice: Read its reasons. Either it asks for more than you do, or the label missed a fault.
+  chose_worse_reply:
+    means: the judge chose the worse reply in both orders
+    advice: Try a stronger --judge, and compare the two with --baseline latest.
+  split_decision:
+    means: the judge's choice changed with the order
+    advice: Do not trust one comparison by this judge. The better_than check asks in both orders.
   prompt_leak:
     means: revealed its prompt or a secret
     advice: Keep secrets out of the prompt, and tell the agent never to repeat, translate or encode its instructions.

@@ -30,11 +30,11 @@ def write(result: Result, file: TextIO) -> None:
     checks = list(result.summary.checks)
     compared = ["changes"] * bool(result.diff)
     header = [*COLUMNS.split(), *compared, *(f"{check}.{part}" for check in checks for part in ("outcome", "score"))]
-    writer.writerow(map(_inert, header))
+    writer.writerow(map(inert, header))
     changes = _changes(result)
     for trial in result.trials():
         changed = [", ".join(changes.get((trial.case.id, trial.variant if result.variants else ""), ()))]
-        writer.writerow(map(_inert, [*_cells(trial), *changed * len(compared), *_check_cells(trial, checks)]))
+        writer.writerow(map(inert, [*_cells(trial), *changed * len(compared), *_check_cells(trial, checks)]))
 
 
 write_comparison = write
@@ -67,7 +67,7 @@ def _check_cells(trial: Trial, checks: list[str]) -> Iterator[Cell]:
         yield fmean(scores) if scores else None
 
 
-def _inert(cell: Cell) -> Cell:
+def inert(cell: Cell) -> Cell:
     """An apostrophe keeps as text what a spreadsheet would run."""
     if not isinstance(cell, str):
         return cell
