@@ -16,6 +16,8 @@ from qalab.labs.sampling import shuffled
 from qalab.labs.selection import chosen_ids, narrowed, remember_choice
 from qalab.labs.survey import Survey, survey
 from qalab.reports.console import plural
+from qalab.reports.result import Result
+from qalab.suites.golden import RUBRIC
 
 if TYPE_CHECKING:
     from qalab.reports.estimate import Estimate
@@ -28,7 +30,15 @@ async def execute(bench: Bench, suite: Suite, targets: Mapping[str, Target]) -> 
         carried.heard = {position: position for position in carried.heard}
     if ids or bench.continued:
         remember_choice(bench.store, bench.run_id, ids)
+    await play_and_report(bench, work, targets)
+
+
+async def play_and_report(bench: Bench, work: Work, targets: Mapping[str, Target]) -> None:
     await bench.play(work, targets)
+    if RUBRIC in work.needs.checks:
+        from qalab.labs.rag_report import rag_section
+
+        bench.report(rag_section(Result(bench.home, bench.run_id)))
 
 
 def rehearse(bench: Bench, suite: Suite, author: str | None = None) -> Estimate:

@@ -15,6 +15,7 @@ from qalab.core.suite import Run, Suite
 from qalab.core.transcript import Ending, Exchange
 from qalab.labs.bench import Bench, Work
 from qalab.labs.carrying import jobs_left, match
+from qalab.labs.execution import play_and_report
 from qalab.labs.sampling import shuffled
 from qalab.labs.selection import narrowed, recall_choice, remember_choice
 from qalab.labs.survey import survey
@@ -46,8 +47,8 @@ class _Absent:
 async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Result:
     earlier = find_result(bench.home, reference)
     run = earlier.run
-    if run.lab == "calibrate":
-        raise ConfigError(f"the run {run.id} measures checks against labels. Run qalab calibrate again instead")
+    if run.lab in ("calibrate", "mutate"):
+        raise ConfigError(f"the run {run.id} measures checks, not an agent. Run qalab {run.lab} again instead")
     source = suite_file or (bench.home.resolve().parent / run.source if run.lab == "run" else None)
     if source and not suite_file and not source.is_file():
         raise ConfigError(f"the run's suite is no longer at {run.source}. Name it with --suite FILE")
@@ -78,7 +79,7 @@ async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Resu
             remember_choice(bench.store, bench.run_id, ids)
             targets = {variant.name: target for variant in suite.variants}
             work = Work(suite, survey(suite.cases), jobs, count, ids is not None, bench.baseline(suite), sample)
-            await bench.play(work, targets)
+            await play_and_report(bench, work, targets)
     return bench.result()
 
 

@@ -16,6 +16,7 @@ class Survey:
     """`uses` names the models that some check can call on; `with_code` are the checks that load users' code."""
 
     turns: int = 0
+    checks: set[str] = field(default_factory=set)
     uses: set[str] = field(default_factory=set)
     with_code: dict[str, CheckSpec] = field(default_factory=dict)
 
@@ -30,6 +31,7 @@ def survey(cases: Source) -> Survey:
         found.turns += len(case.turns)
         for spec in case.all_checks():
             kind = check_class(spec.name)[0]
+            found.checks.add(spec.name)
             found.uses |= kind.uses_with(spec.value)
             if kind.prepare is not BaseCheck.prepare:
                 found.with_code[digest(spec)] = spec
