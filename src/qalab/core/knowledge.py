@@ -72,10 +72,13 @@ class Knowledge:
         holders = (name for name, text in self._flat.items() if passage in text or text in passage)
         return next(holders, None) if len(passage) >= _SHORTEST_PASSAGE else None
 
-    def context_of(self, transcript: Transcript) -> tuple[str, ...]:
+    def behind(self, transcript: Transcript) -> dict[str, str]:
         """The documents that the agent retrieved or, where that is not known, all of them."""
         names = dict.fromkeys(filter(None, map(self.source_of, retrievals(transcript.exchanges))))
-        return tuple(self.texts[name] for name in names or self.texts)
+        return {name: self.texts[name] for name in names or self.texts}
+
+    def context_of(self, transcript: Transcript) -> tuple[str, ...]:
+        return tuple(self.behind(transcript).values())
 
 
 def retrievals(exchanges: Iterable[Exchange]) -> list[Retrieval]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from qalab.core.case import Case
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import TRAP
-from qalab.core.suite import Gate, Source
+from qalab.core.suite import Gate
 from qalab.runtime.settings import Settings
 from qalab.suites.checks import check_class
 from qalab.suites.golden import RUBRIC
@@ -56,10 +56,6 @@ class RubricUse:
             min_score=gate.min_score if overall is None else overall,
             min_check_scores={name: minimum for name, minimum in minimums.items() if name not in dropped},
         )
-
-
-def rag_gate(written: Gate, cases: Source, *, is_default: bool) -> Gate:
-    return written
 
 
 def _share(settings: Settings, name: str) -> float | None:

@@ -1,0 +1,133 @@
+"""Runs a suite, damages what passed, and grades that with the same checks. A trial passes when one of them notices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from qalab.core.case import Case
+from qalab.core.codec import encode
+from qalab.core.errors import ConfigError
+from qalab.core.knowledge import Knowledge
+from qalab.core.section import Block, Paragraph, Section, Table
+from qalab.core.suite import Gate, Suite, Variant
+from qalab.core.transcript import Transcript
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome, Verdict
+from qalab.labs.bench import Bench, Work
+from qalab.labs.mutate.damage import Vandal
+from qalab.labs.probe import EXPLORING
+from qalab.labs.suite_run import prepare_suite, run_suite
+from qalab.labs.survey import survey
+from qalab.reports.console import plural
+from qalab.reports.result import Result
+from qalab.runner.grading import Grader
+from qalab.runner.trials import plan
+from qalab.runtime.redaction import MASK
+from qalab.runtime.resources import packaged_yaml
+from qalab.suites.spool import Spool
+from qalab.targets.recorded import RecordedTarget
+
+MAX_LISTED = 1000
+_DAMAGE = "damage"
+
+
+class _Noticing(Grader, frozen=True):
+    async def grade(
+        self,
+        case: Case,
+        variant: Variant,
+        transcript: Transcript,
+        unredacted: Transcript | None = None,
+        repeat: int = 0,
+    ) -> tuple[Verdict, ...]:
+        damage, aids = case.metadata[_DAMAGE], self.aids
+        if damage["documents"]:
+            aids = replace(aids, knowledge=Knowledge({**aids.knowledge.texts, **damage["documents"]}))
+        original = replace(case, id=damage["case"], min_score=damage["min_score"])
+        verdicts = await Grader.grade(replace(self, aids=aids), original, variant, transcript, unredacted, repeat)
+        outcome = Outcome.worst(verdict.outcome for verdict in verdicts)
+        if outcome is Outcome.PASS:
+            reason = f"{damage['told']}, and every check still passes"
+            return (Verdict("notices", case.category, Outcome.FAIL, None, reason, f"missed_{case.category}"),)
+        first = next(verdict for verdict in verdicts if verdict.outcome is outcome)
+        found = Outcome.PASS if outcome is Outcome.FAIL else outcome
+        reason = f"{damage['told']}; {first.check}: {first.reason}"
+        return (Verdict("notices", case.category, found, None, reason, None, first.cause, first.evidence),)
+
+
+async def mutate(bench: Bench, first: Bench, path: Path, fail_under: float | None) -> Result:
+    """`first` runs the suite as it is."""
+    if fail_under is not None and not 0 <= fail_under <= 1:
+        raise ConfigError(f"fail-under is a rate from 0 to 1, not {fail_under:g}")
+    sound, suite = await run_suite(first, path), prepare_suite(path, bench.options, bench.settings)
+    # The checks are under test, not the agent, so one variant is enough.
+    best = max(sound.variants, key=lambda each: each.summary.passed, default=None)
+    variant = next(each for each in suite.variants if best is None or each.name == best.name)
+    passing = (trial for trial in sound.trials(Outcome.PASS) if trial.variant == variant.name)
+    cases = Spool(_damaged(passing, suite.knowledge))
+    if not len(cases):
+        first.runtime.say("No trial passed with a reply to damage, so this is the report of the suite itself.")
+        return sound
+    gate = EXPLORING if fail_under is None else Gate(fail_under, max_inconclusive=None)
+    name, variant = f"damage to {suite.name}", replace(variant, traces=None)
+    damaged = replace(suite, name=name, variants=(variant,), cases=cases, gate=gate, repeat=1)
+    async with bench.opened("mutate", path, suite.limits) as runtime:
+        runtime.budget = first.runtime.budget
+        summary, whose = (best.summary, f" of {best.name}") if best else (sound.summary, "")
+        passed = f"{summary.passed:,} of {plural(summary.trials, 'trial')}{whose} passed in the run {sound.run.id}"
+        runtime.note(f"{passed}. Here those are damaged, and a trial passes when a check notices.")
+        await bench.play(_work(bench, damaged), {variant.name: RecordedTarget()})
+        bench.report(_section(Result(bench.home, bench.run_id), sound.run.id))
+    return bench.result()
+
+
+def _work(bench: Bench, suite: Suite) -> Work:
+    jobs = (replace(job, heard=job.case.scene.recording) for job in plan(suite))
+    return Work(suite, survey(suite.cases), jobs, suite.trial_count, False, bench.baseline(suite), grader=_Noticing)
+
+
+def _damaged(trials: Iterable[Trial], knowledge: Knowledge) -> Iterator[Case]:
+    seen = set()
+    for trial in trials:
+        case = trial.case
+        # With a secret taken out, a trial may fail its checks before any damage is done.
+        if case.id in seen or MASK in encode((case, trial.transcript)):
+            continue
+        seen.add(case.id)
+        for kind, number, damage in Vandal(case, trial.transcript, knowledge).damage():
+            about = {"case": case.id, "told": damage.told, "min_score": case.min_score, "documents": damage.documents}
+            yield replace(
+                case,
+                id=f"{case.id}/{kind}-{number}",
+                scene=replace(case.scene, context=damage.context or case.scene.context, recording=damage.transcript),
+                category=kind,
+                metadata=case.metadata | {_DAMAGE: about},
+                repeat=None,
+                min_score=None,  # Or the gate would hold the noticing to it.
+            )
+
+
+def _section(result: Result, source: str) -> Section:
+    summary, advice = result.summary, packaged_yaml("qalab.labs.mutate", "advice.yaml")
+    missed = [
+        (trial.case.metadata[_DAMAGE]["case"], trial.case.category or "", trial.case.metadata[_DAMAGE]["told"])
+        for trial in islice(result.trials(Outcome.FAIL), MAX_LISTED)
+    ]
+    undecided = f" {summary.inconclusive:,} more are inconclusive, and count as neither." * bool(summary.inconclusive)
+    told = f"The suite noticed {summary.passed:,} damaged trials, and missed {summary.failed:,}.{undecided}"
+    blocks: list[Block] = [Paragraph(told, result.outcome)]
+    if missed:
+        blocks.append(Table(("case", "kind", "damage that was missed"), tuple(missed)))
+        blocks += (Paragraph(f"{kind}: {advice[kind]}") for kind, counts in summary.categories.items() if counts.failed)
+    data = {
+        "source_run": source,
+        "noticed": summary.passed,
+        "missed": summary.failed,
+        "inconclusive": summary.inconclusive,
+        "unnoticed": [dict(zip(("case", "kind", "damage"), row, strict=True)) for row in missed],
+    }
+    return Section("mutation", "Damage", tuple(blocks), data)
