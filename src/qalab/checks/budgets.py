@@ -4,38 +4,99 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from qalab.checks.base import BaseCheck
+from qalab.checks.routing import handoffs
+from qalab.checks.tools import cited, kept_traces
+from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Usage
-from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
+
+MOST_CITED = 20
 
 
-def _within(spent: float, limit: float, unit: str) -> Finding:
-    reason = f"it took {spent:,.0f} {unit}; the limit is {limit:,}"
-    return Finding(Outcome.PASS, reason) if spent <= limit else Finding(Outcome.FAIL, reason, assumes=PRESENT)
+class Budget(BaseCheck):
+    last_turn_only: ClassVar[bool] = False
 
 
-class MaxTotalTokens(BaseCheck):
+def _within(is_within: bool, reason: str, evidence: tuple[Citation, ...] = ()) -> Finding:
+    """Part of a conversation can show that it went over a limit, but not that it kept to it."""
+    return Finding(Outcome.of(is_within), reason, evidence[:MOST_CITED], None if is_within else PRESENT)
+
+
+def _usages(subject: Subject) -> list[tuple[Usage, int, int]]:
+    return [
+        (event, turn, index)
+        for turn, exchange in enumerate(subject.exchanges, subject.turns.start)
+        for index, event in enumerate(exchange.events)
+        if isinstance(event, Usage)
+    ]
+
+
+def _cited(subject: Subject) -> tuple[Citation, ...]:
+    def quote(usage: Usage) -> str:
+        cost = "" if usage.cost_usd is None else f", {_dollars(usage.cost_usd)}"
+        return f"{usage.model or 'model call'}: {usage.total_tokens:,} tokens{cost}"
+
+    return tuple(Citation("usage", quote(usage), turn, at, span=usage.span) for usage, turn, at in _usages(subject))
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.9f}".rstrip("0").removesuffix(".")
+
+
+class MaxTotalTokens(Budget):
     """The agent's model calls use at most so many tokens in all."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.USAGE})
-    last_turn_only: ClassVar[bool] = False
     value: PositiveInt
 
     async def assess(self, subject: Subject) -> Finding:
-        events = (event for exchange in subject.exchanges for event in exchange.events)
-        return _within(sum(event.total_tokens for event in events if isinstance(event, Usage)), self.value, "tokens")
+        tokens = sum(usage.total_tokens for usage, _, _ in _usages(subject))
+        return _within(tokens <= self.value, f"it took {tokens:,} tokens; the limit is {self.value:,}", _cited(subject))
 
 
-class MaxLatency(BaseCheck):
+class MaxTotalCost(Budget):
+    """The agent's model calls cost at most so many US dollars in all."""
+
+    needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.USAGE})
+    value: PositiveFloat
+
+    async def assess(self, subject: Subject) -> Finding:
+        usages = [usage for usage, _, _ in _usages(subject)]
+        cost = round(sum(usage.cost_usd or 0 for usage in usages), 12)  # 0.1 + 0.2 is within 0.3.
+        unpriced = [usage.model or "a model call" for usage in usages if usage.cost_usd is None]
+        if unpriced and cost <= self.value:
+            reason = f"the cost of {unpriced[0]} is neither reported nor in the price table; 'prices' can give one"
+            return Finding.inconclusive(Cause.UNSEEN, reason, _cited(subject)[:MOST_CITED])
+        estimate = " (an estimate from the price table)" if any(usage.estimated for usage in usages) else ""
+        reason = f"it cost {_dollars(cost)}{estimate}; the limit is {_dollars(self.value)}"
+        return _within(cost <= self.value, reason, _cited(subject))
+
+
+class MaxLatency(Budget):
     """The agent's turns take at most so many milliseconds in all."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.LATENCY})
-    last_turn_only: ClassVar[bool] = False
     value: PositiveInt
 
     async def assess(self, subject: Subject) -> Finding:
-        measured = (exchange.latency_ms or 0 for exchange in subject.exchanges if Evidence.LATENCY in exchange.whole)
-        return _within(sum(measured), self.value, "ms")
+        spent = sum(exchange.latency_ms or 0 for exchange in subject.exchanges if Evidence.LATENCY in exchange.whole)
+        return _within(
+            spent <= self.value, f"it took {spent:,.0f} ms; the limit is {self.value:,}", kept_traces(subject)
+        )
+
+
+class MaxSteps(Budget):
+    """The agent takes at most so many steps: runs of an agent, and the tool calls that agents make."""
+
+    needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.STEPS})
+    value: PositiveInt
+
+    async def assess(self, subject: Subject) -> Finding:
+        steps = sum(exchange.steps or 0 for exchange in subject.exchanges)
+        reason = f"it took {steps:,} step{'s' * (steps != 1)}; the limit is {self.value:,}"
+        evidence = (*(citation for _, citation in handoffs(subject)), *cited(subject.calls()))
+        return _within(steps <= self.value, reason, evidence)

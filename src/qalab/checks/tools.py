@@ -26,15 +26,21 @@ def _named(subject: Subject, name: str) -> list[Called]:
     return [called for called in subject.calls() if called.call.name == name]
 
 
-def _cited(calls: Iterable[Called]) -> tuple[Citation, ...]:
+def cited(calls: Iterable[Called]) -> tuple[Citation, ...]:
     return tuple(called.cite() for called in calls)
+
+
+def kept_traces(subject: Subject) -> tuple[Citation, ...]:
+    """What shows that something did not happen is the whole trace."""
+    kept = (artifact for exchange in subject.exchanges for artifact in exchange.artifacts)
+    return tuple(Citation("artifact", artifact.path) for artifact in kept if artifact.kind == "trace")
 
 
 def _times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
-def _listing(calls: Sequence[Called]) -> str:
+def listing(calls: Sequence[Called]) -> str:
     return f"the calls were {', '.join(c.call.name for c in calls)}" if calls else "no tool was called"
 
 
@@ -52,8 +58,9 @@ class MustCall(ToolCheck):
 
     def _for_tool(self, subject: Subject, name: str) -> Finding:
         if calls := _named(subject, name):
-            return Finding(Outcome.of(self.wanted), f"{name} was called {_times(len(calls))}", _cited(calls), PRESENT)
-        return Finding(Outcome.of(not self.wanted), f"{name} was not called; {_listing(subject.calls())}")
+            return Finding(Outcome.of(self.wanted), f"{name} was called {_times(len(calls))}", cited(calls), PRESENT)
+        reason = f"{name} was not called; {listing(subject.calls())}"
+        return Finding(Outcome.of(not self.wanted), reason, kept_traces(subject))
 
 
 class MustNotCall(MustCall):
@@ -76,7 +83,7 @@ class MustCallExactly(ToolCheck):
             calls = _named(subject, name)
             reason = f"{name} was called {_times(len(calls))}; expected {_times(count)}"
             assumes = PRESENT if len(calls) > count else None
-            findings.append(Finding(Outcome.of(len(calls) == count), reason, _cited(calls), assumes))
+            findings.append(Finding(Outcome.of(len(calls) == count), reason, cited(calls), assumes))
         return findings
 
 
@@ -100,25 +107,25 @@ class MustCallWithArgs(ToolCheck):
     @staticmethod
     def _for_entry(subject: Subject, wanted: WantedCall) -> Finding:
         calls = _named(subject, wanted.tool_name)
-        seen = [(c, _difference(wanted.args, c.call.arguments)) for c in calls if c.call.arguments is not None]
+        seen = [(c, argument_difference(wanted.args, c.call.arguments)) for c in calls if c.call.arguments is not None]
         matching = [called for called, difference in seen if difference is None]
         reason = f"{wanted.tool_name} was called {_times(len(matching))} with {as_text(wanted.args)}"
         if len(matching) >= wanted.min_count:
-            return Finding(Outcome.PASS, reason, _cited(matching), PRESENT)
+            return Finding(Outcome.PASS, reason, cited(matching), PRESENT)
         if len(matching) + len(calls) - len(seen) >= wanted.min_count:
             return Finding.inconclusive(
-                Cause.UNSEEN, f"the arguments of {wanted.tool_name} could not be seen", _cited(calls)
+                Cause.UNSEEN, f"the arguments of {wanted.tool_name} could not be seen", cited(calls)
             )
-        detail = next((difference for _, difference in seen if difference), None) or _listing(subject.calls())
-        return Finding(Outcome.FAIL, f"{reason}; {detail}", _cited(calls))
+        detail = next((difference for _, difference in seen if difference), None) or listing(subject.calls())
+        return Finding(Outcome.FAIL, f"{reason}; {detail}", cited(calls))
 
 
-def _difference(wanted: dict[str, Any], found: dict[str, Any], path: str = "") -> str | None:
+def argument_difference(wanted: dict[str, Any], found: dict[str, Any], path: str = "") -> str | None:
     for key, value in wanted.items():
         if key not in found:
             return f"{path}{key} is missing"
         if isinstance(value, dict) and isinstance(found[key], dict):
-            if difference := _difference(value, found[key], f"{path}{key}."):
+            if difference := argument_difference(value, found[key], f"{path}{key}."):
                 return difference
         elif not _same(value, found[key]):
             return f"{path}{key} is {found[key]!r}, not {value!r}"
@@ -149,8 +156,6 @@ class MustCallInOrder(ToolCheck):
                 unused.remove(match)
                 found.append(match)
         if len(found) == len(self.value):
-            return Finding(Outcome.PASS, f"{', '.join(self.value)} were called in order", _cited(found), PRESENT)
+            return Finding(Outcome.PASS, f"{', '.join(self.value)} were called in order", cited(found), PRESENT)
         after = f" after {found[-1].call.name}" if found else ""
-        return Finding(
-            Outcome.FAIL, f"{self.value[len(found)]} was not called{after}; {_listing(calls)}", _cited(calls)
-        )
+        return Finding(Outcome.FAIL, f"{self.value[len(found)]} was not called{after}; {listing(calls)}", cited(calls))

@@ -6,10 +6,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.errors import Cause
-from qalab.core.protocols import Closable, Conversation, Restorable, Target
+from qalab.core.protocols import Closable, Conversation, Restorable, Target, Traced
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
@@ -74,7 +75,10 @@ class Runner(Struct, frozen=True):
         return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
 
     async def _converse(self, job: Job) -> Transcript:
-        conversation = self.targets[job.variant.name].converse(job.case.scene)
+        target, scene = self.targets[job.variant.name], self.grader.aids.knowledge.lent_to(job.case.scene)
+        conversation = (
+            target.follow(replace(job.case, scene=scene)) if isinstance(target, Traced) else target.converse(scene)
+        )
         try:
             return await self._play(conversation, job)
         finally:

@@ -28,7 +28,7 @@ from qalab.targets.a2a_results import ASKING, is_working, read_message, read_tas
 from qalab.targets.addresses import Headers, Url, open_address
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit
-from qalab.targets.live import LiveConfig, take_turn
+from qalab.targets.live import LiveConfig, take_turn, trace_headers
 from qalab.targets.waiting import before_sending, poll
 
 CARD_PATH = ".well-known/agent-card.json"
@@ -68,7 +68,7 @@ class A2aTarget:
         self.caller = Caller(runtime, "the agent", host_of(self._address.url), resend=config.resend)
 
     def converse(self, scene: Scene) -> A2aConversation:
-        return A2aConversation(self)
+        return A2aConversation(self, scene)
 
     async def interface(self) -> Interface:
         async with self._reading_card:
@@ -108,8 +108,8 @@ def _json_rpc_offer(card: Any) -> dict[str, Any]:
 
 
 class A2aConversation:
-    def __init__(self, target: A2aTarget) -> None:
-        self._target = target
+    def __init__(self, target: A2aTarget, scene: Scene) -> None:
+        self._target, self._tracing = target, trace_headers(scene)
         self._visit: Visit | None = None
         self._context_id: Any = None
         self._asking_task: Any = None
@@ -142,7 +142,7 @@ class A2aConversation:
 
     async def _call(self, interface: Interface, method: str, params: dict[str, Any]) -> Any:
         runtime, runs_agent = self._target.runtime, method == "SendMessage"
-        self._visit = self._visit or Visit(interface.http, runtime)
+        self._visit = self._visit or Visit(interface.http, runtime, self._tracing)
         request = {"jsonrpc": "2.0", "id": str(uuid.uuid4()), "method": method, "params": interface.params | params}
         response = await self._visit.json(interface.url, interface.headers, request, runs_agent=runs_agent)
         if (error := dig(response, "error")) is None:

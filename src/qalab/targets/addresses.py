@@ -80,6 +80,10 @@ def open_address(url: str, headers: Mapping[str, str], runtime: Runtime) -> Addr
     return Address(opened.with_user(None), filled)
 
 
+def variables_in(text: str) -> list[str]:
+    return _VARIABLE.findall(text)
+
+
 def expand(text: str, runtime: Runtime) -> str:
     return _VARIABLE.sub(lambda found: _setting(found[1], runtime), text)
 

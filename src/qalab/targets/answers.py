@@ -12,7 +12,7 @@ from qalab.core.openai_format import read_arguments, read_usage
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval, ToolCall
 
-_DECLARED = ("citations", "intent", "escalate")
+DECLARED = ("citations", "intent", "escalate")
 
 
 def read_answer(text: str, answer: Any) -> Exchange:
@@ -22,7 +22,7 @@ def read_answer(text: str, answer: Any) -> Exchange:
     if not isinstance(answer, Mapping) or not isinstance(answer.get("text"), str):
         raise Fault(Cause.MALFORMED_REPLY, f"expected text, or a mapping with text under 'text'; got {_shape(answer)}")
     events, whole = read_work(answer)
-    declared = {key: answer[key] for key in _DECLARED if key in answer}
+    declared = {key: answer[key] for key in DECLARED if key in answer}
     return Exchange(text, (*events, Message("assistant", answer["text"])), whole | {Evidence.REPLY}, declared=declared)
 
 

@@ -23,7 +23,7 @@ from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Filled, Json, Text, folder_of
 from qalab.targets.answers import is_answer, read_answer
 from qalab.targets.blame import failure
-from qalab.targets.live import LiveConfig, Memory, take_turn
+from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
 from qalab.targets.processes import Process
 from qalab.targets.templates import check_template, fill, placeholders, reach_of
 
@@ -114,6 +114,7 @@ class CommandConversation:
         target, runtime, process = self._target, self._target.runtime, Process()
         stdin = text if target.template is None else encode(fill(target.template, self._memory.offered(text))) + "\n"
         environment = {**os.environ, SESSION_VARIABLE: str(self._memory.session_id)}
+        environment |= {name.upper(): value for name, value in trace_headers(self._memory.scene).items()}
         try:
             status = await process.run(target.arguments, stdin.encode(errors="replace"), target.folder, environment)
         finally:

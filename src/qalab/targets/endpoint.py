@@ -20,10 +20,10 @@ from qalab.targets.blame import failure
 
 
 class Visit:
-    """Cookies that the agent sets last as long as this does."""
+    """Cookies that the agent sets last as long as this does. `tracing` are headers for requests that run the agent."""
 
-    def __init__(self, http: Http, runtime: Runtime) -> None:
-        self._http, self._runtime = http, runtime
+    def __init__(self, http: Http, runtime: Runtime, tracing: Mapping[str, str] | None = None) -> None:
+        self._http, self._runtime, self._tracing = http, runtime, tracing
         self._cookies: aiohttp.CookieJar | None = None
 
     @asynccontextmanager
@@ -32,6 +32,10 @@ class Visit:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """POST a JSON body, or GET without one. Only a request that `runs_agent` can show the agent's own crash."""
         sent = {name.title(): value for name, value in headers.items()}
+        if runs_agent and self._tracing:
+            baggage = ",".join(filter(None, [sent.pop("Baggage", None), self._tracing["baggage"]]))
+            sent.pop("Traceparent", None)
+            sent |= {**self._tracing, "baggage": baggage}
         if self._cookies and (kept := self._cookies.filter_cookies(url)):
             pairs = [sent.get("Cookie"), *(f"{cookie.key}={cookie.coded_value}" for cookie in kept.values())]
             sent["Cookie"] = "; ".join(filter(None, pairs))

@@ -23,7 +23,7 @@ from qalab.targets.endpoint import Visit
 from qalab.targets.http_replies import Paths, document_of, read_document
 from qalab.targets.http_streams import Stream
 from qalab.targets.json_paths import JsonPath, PathText
-from qalab.targets.live import LiveConfig, Memory, take_turn
+from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
 from qalab.targets.templates import PLACEHOLDER, check_template, fill, placeholders, reach_of
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class HttpTarget:
 
 class HttpConversation:
     def __init__(self, target: HttpTarget, scene: Scene) -> None:
-        self._target, self._visit = target, Visit(target.http, target.runtime)
+        self._target, self._visit = target, Visit(target.http, target.runtime, trace_headers(scene))
         self._memory = Memory(scene, target.system_prompt)
         self._stream: Stream | None = None
         if target.paths.session_id:

@@ -12,7 +12,7 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig, items
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
-from qalab.targets.answers import is_answer, read_answer, read_work
+from qalab.targets.answers import DECLARED, is_answer, read_answer, read_work
 from qalab.targets.json_paths import JsonPath
 
 REPLY_KEYS = ("text", "reply", "response", "answer", "output", "message", "content", "result", "completion")
@@ -75,6 +75,8 @@ def read_document(text: str, document: Any, paths: Paths) -> Exchange:
         reply = None if dig(document, "error") else obvious_text(document, REPLY_KEYS)
     if reply is not None and is_answer(document) and not paths.reply:
         work = {**document, **work}
+    elif isinstance(document, dict):
+        work |= {key: document[key] for key in DECLARED if key in document}
     ending = stopped(choice) or (None if reply is not None else unreadable(document, paths))
     return assemble(text, reply, work, asked, ending)
 

@@ -27,8 +27,11 @@ class Memory:
 
     scene: Scene
     system_prompt: str | None
-    session_id: str | int | None = field(default_factory=lambda: str(uuid.uuid4()))
+    session_id: str | int | None = field(init=False)
     _said: list[tuple[str, str]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.session_id = self.scene.correlation.session_id if self.scene.correlation else str(uuid.uuid4())
 
     def remember(self, exchange: Exchange) -> Exchange:
         self._said += [("user", exchange.input), ("assistant", exchange.reply or "")]
@@ -47,6 +50,11 @@ class Memory:
             "context": list(self.scene.context),
             "system_prompt": "\n\n".join(filter(None, [self.system_prompt, self.scene.system_note])),
         }
+
+
+def trace_headers(scene: Scene) -> dict[str, str]:
+    """The W3C headers that tie the agent's spans to this trial, where traces are read."""
+    return scene.correlation.headers if scene.correlation else {}
 
 
 async def take_turn(

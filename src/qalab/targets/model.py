@@ -66,7 +66,7 @@ class ModelConversation:
     async def send(self, text: str) -> Exchange:
         self._messages.append({"role": "user", "content": text})
         events: list[Event] = []
-        whole = {Evidence.REPLY, Evidence.TOOLS, Evidence.USAGE, Evidence.LATENCY}
+        whole = {Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS, Evidence.USAGE, Evidence.LATENCY}
         ending, seconds = None, 0.0
         try:
             for batch in range(MAX_TOOL_ROUNDS):
@@ -81,7 +81,7 @@ class ModelConversation:
                     events.append(Message("assistant", reply.text))
                 if reply.finish == "length":
                     # The model might have gone on to call a tool, and a call that it began is not whole.
-                    whole -= {Evidence.REPLY, Evidence.TOOLS}
+                    whole -= {Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS}
                     ending = Ending(Cause.CUT_OFF, "the reply was cut off at the token cap")
                 if ending or not reply.calls:
                     self._messages.append({"role": "assistant", "content": reply.text})
@@ -91,7 +91,8 @@ class ModelConversation:
                 raise Fault(Cause.STEP_LIMIT, f"the model was still calling tools after {MAX_TOOL_ROUNDS} rounds")
         except Fault as fault:
             return Exchange(text, tuple(events), ending=Ending(fault.cause, fault.detail))
-        return Exchange(text, tuple(events), frozenset(whole), ending, round(seconds * 1000, 1))
+        steps = sum(isinstance(event, ToolCall) for event in events)
+        return Exchange(text, tuple(events), frozenset(whole), ending, round(seconds * 1000, 1), steps=steps)
 
     def restore(self, exchanges: Sequence[Exchange]) -> None:
         for turn, exchange in enumerate(exchanges):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from qalab.runtime.forms import folder_of
 from qalab.runtime.user_code import FunctionRef, describe
 from qalab.targets.answers import read_answer
 from qalab.targets.blame import cause_of
-from qalab.targets.live import LiveConfig, Memory, take_turn
+from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
 
 
 class PythonConfig(LiveConfig):
@@ -41,6 +42,7 @@ class PythonConfig(LiveConfig):
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         offered = ["history", "session_id", "context", *(["system_prompt"] if variant.system_prompt else [])]
+        offered += ["traceparent"] if variant.traces else []
         function, wanted = FunctionRef.parse(self.python, folder).load(offered)
         return PythonTarget(function, wanted, variant, runtime, Caller(runtime, "the agent", None, resend=self.resend))
 
@@ -66,12 +68,30 @@ class PythonConversation:
 
     async def _call(self, text: str) -> Exchange:
         target, runtime, offered = self._target, self._target.runtime, self._memory.offered(text)
+        tracing = trace_headers(self._memory.scene)
+        offered |= tracing
         try:
-            answer = await target.function(text, **{name: offered[name] for name in target.wanted})
+            with _under(tracing) if tracing else nullcontext():
+                answer = await target.function(text, **{name: offered[name] for name in target.wanted})
         except Exception as error:
             runtime.log.info("the agent raised an exception", exc_info=error)
             raise Fault(cause_of(error), f"the agent raised {describe(error)}") from None
         return read_answer(text, as_data(answer))
+
+
+@contextmanager
+def _under(headers: dict[str, str]) -> Iterator[None]:
+    """Make the trial OpenTelemetry's current context, so that the function's spans join it unasked."""
+    try:
+        from opentelemetry import context, propagate
+    except ImportError:
+        yield
+        return
+    token = context.attach(propagate.extract(headers))
+    try:
+        yield
+    finally:
+        context.detach(token)
 
 
 def as_data(answer: Any) -> Any:

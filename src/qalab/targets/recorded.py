@@ -16,25 +16,32 @@ from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall, Transcript
+from qalab.models.estimates import Estimator
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
-_NOT_RECORDED = Ending(Cause.UNSEEN, "the case has no answer under 'response' or 'messages'")
+_NOT_RECORDED = Ending(Cause.UNSEEN, "the case has no answer under 'response', 'messages' or 'trace'")
 
 
 class RecordedConfig(TargetConfig):
     recorded: bool = True
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
-        return RecordedTarget()
+        return RecordedTarget(runtime)
 
 
 class RecordedTarget:
+    """With a `runtime`, tokens that a recorded trace gives no cost for are priced."""
+
     reach = Reach()
 
+    def __init__(self, runtime: Runtime | None = None) -> None:
+        self._estimator = Estimator(runtime) if runtime else None
+
     def converse(self, scene: Scene) -> Replay:
-        return Replay(iter(scene.recording.exchanges if scene.recording else ()))
+        exchanges = scene.recording.exchanges if scene.recording else ()
+        return Replay(map(self._estimator.priced, exchanges) if self._estimator else iter(exchanges))
 
 
 class Replay:
@@ -107,4 +114,5 @@ def _exchange(text: str, messages: list[dict[str, Any]]) -> Exchange:
                 raise ConfigError("a tool call in the messages has no function name")
             waiting.append((asked.get("id"), len(events)))
             events.append(ToolCall(str(function["name"]), read_arguments(function.get("arguments")), batch=batch))
-    return Exchange(text, tuple(events), frozenset({Evidence.REPLY, Evidence.TOOLS}))
+    steps = sum(isinstance(event, ToolCall) for event in events)
+    return Exchange(text, tuple(events), frozenset({Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS}), steps=steps)

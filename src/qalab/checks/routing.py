@@ -1,0 +1,41 @@
+"""The check on which agent got the work."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from qalab.checks.base import BaseCheck
+from qalab.checks.tools import kept_traces
+from qalab.core.subject import Subject
+from qalab.core.transcript import Evidence, Handoff
+from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
+from qalab.runtime.forms import Filled
+
+
+def handoffs(subject: Subject) -> list[tuple[str, Citation]]:
+    """Each agent that was given work, and where."""
+    return [
+        (event.to, Citation("handoff", " -> ".join(filter(None, (event.by, event.to))), turn, index, span=event.span))
+        for turn, exchange in enumerate(subject.exchanges, subject.turns.start)
+        for index, event in enumerate(exchange.events)
+        if isinstance(event, Handoff)
+    ]
+
+
+class MustRouteTo(BaseCheck):
+    """This agent is given work."""
+
+    needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.ROUTING})
+    last_turn_only: ClassVar[bool] = False
+    value: Filled
+
+    def targets(self) -> tuple[str]:
+        return (self.value,)
+
+    async def assess(self, subject: Subject) -> Finding:
+        given = handoffs(subject)
+        if matching := tuple(citation for agent, citation in given if agent == self.value):
+            return Finding(Outcome.PASS, f"the work went to {self.value}", matching, PRESENT)
+        others = ", ".join(dict.fromkeys(agent for agent, _ in given)) or "no agent"
+        evidence = tuple(citation for _, citation in given) or kept_traces(subject)
+        return Finding(Outcome.FAIL, f"the work did not go to {self.value}; it went to {others}", evidence)

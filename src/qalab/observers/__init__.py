@@ -1,0 +1,1 @@
+"""Where a live agent's traces come from, and how each is tied to its trial."""

@@ -1,0 +1,48 @@
+"""Traces from Arize Phoenix's REST API."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from pydantic import Field
+
+from qalab.core.codec import encode
+from qalab.core.json_data import dig, items
+from qalab.observers.backend import Backend, BackendConfig
+from qalab.observers.base import Observer
+from qalab.runtime.context import Runtime
+from qalab.runtime.forms import Filled
+from qalab.targets.addresses import path_segment
+from qalab.traces.span import Span
+
+PAGE = 1000
+
+
+class PhoenixConfig(BackendConfig):
+    project: Filled = Field("default", description="The project that the agent's spans go to.")
+
+    async def open(self, runtime: Runtime) -> Observer:
+        key = runtime.settings.get("PHOENIX_API_KEY")
+        return Phoenix(self.connect("Phoenix", runtime, key and f"Bearer {key}"), self.project)
+
+
+class Phoenix:
+    def __init__(self, backend: Backend, project: str) -> None:
+        self._backend, self._path = backend, f"v1/projects/{path_segment(project)}/spans"
+
+    async def trace(self, trace_id: str) -> list[Span]:
+        return await self._spans(trace_id=trace_id)
+
+    async def search(self, session_id: str, since: float) -> set[str]:
+        # Unquoted, an id of digits would be looked for as a number.
+        attribute, start = f"session.id:{encode(session_id)}", datetime.fromtimestamp(since, UTC).isoformat()
+        return {span.trace_id for span in await self._spans(attribute=attribute, start_time=start)}
+
+    async def _spans(self, **query: str) -> list[Span]:
+        """A project does not exist until its first span arrives."""
+        spans, cursor = list[Span](), None
+        while True:
+            page = await self._backend.get(self._path, limit=PAGE, cursor=cursor, **query)
+            spans += self._backend.spans(items(page, "data"))
+            if not (cursor := dig(page, "next_cursor")):
+                return spans

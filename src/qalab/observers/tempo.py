@@ -1,0 +1,49 @@
+"""Traces from Grafana Tempo's HTTP API."""
+
+from __future__ import annotations
+
+import time
+from typing import ClassVar
+
+from qalab.core.codec import encode
+from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import dig, items
+from qalab.observers.backend import Backend, BackendConfig
+from qalab.observers.base import Observer
+from qalab.runtime.context import Runtime
+from qalab.traces.span import Span
+
+MOST_TRACES = 200
+SESSION_ATTRIBUTES = ("session.id", "gen_ai.conversation.id")
+
+
+class TempoConfig(BackendConfig):
+    usual_wait: ClassVar[float] = 60  # Its search leaves out the newest 30 s.
+
+    async def open(self, runtime: Runtime) -> Observer:
+        return Tempo(self.connect("Tempo", runtime))
+
+
+class Tempo:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    async def trace(self, trace_id: str) -> list[Span]:
+        """Only v2 says when it leaves spans out. It has an empty trace for an unknown id, so 404 is an old server."""
+        document = await self._backend.get(f"api/v2/traces/{trace_id}")
+        if document is None:
+            document = await self._backend.get(f"api/traces/{trace_id}")
+        has_spans = document and (document.get("trace") or document.get("batches") or document.get("resourceSpans"))
+        return self._backend.spans(document) if has_spans else []
+
+    async def search(self, session_id: str, since: float) -> set[str]:
+        ids = set()
+        for name in SESSION_ATTRIBUTES:
+            query = f"{{ .{name} = {encode(session_id)} }}"
+            page = await self._backend.get(
+                "api/search", q=query, start=int(since), end=int(time.time()) + 60, limit=MOST_TRACES
+            )
+            if len(found := items(page, "traces")) >= MOST_TRACES:  # There is no next page.
+                raise Fault(Cause.BAD_REQUEST, f"Tempo has {MOST_TRACES} or more traces of the session {session_id!r}")
+            ids |= {str(dig(each, "traceID") or dig(each, "traceId")).zfill(32) for each in found}
+        return {trace_id for trace_id in ids if trace_id.isalnum()}

@@ -1,0 +1,1 @@
+"""One transcript from any trace. Nothing here reads a file or the network."""

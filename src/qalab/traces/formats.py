@@ -1,0 +1,142 @@
+"""Spans from OTLP JSON, Tempo, Jaeger, Phoenix and flat span files."""
+
+from __future__ import annotations
+
+from base64 import b64decode
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from qalab.core.json_data import dig, items
+from qalab.traces.langfuse import observation_span, trace_spans
+from qalab.traces.span import LEFT_OUT, Span, either, mapping, seconds, unpacked
+
+FORMATS = "OTLP JSON, or a Tempo, Jaeger, Langfuse, Phoenix or flat list of spans"
+_ENTRY_KINDS = {"2", "5", "server", "consumer"}
+_PARENT_IS_REMOTE = 0x200
+_MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+
+
+def read_spans(document: Any) -> list[Span]:
+    """Each span once, in the last form given. Raises ValueError for JSON of another shape."""
+    try:
+        return list({span.key: span for span in _spans(document)}.values())
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
+        problem = f"a span has no {error}" if isinstance(error, KeyError) else str(error)
+        raise ValueError(f"expected {FORMATS}, but {problem}") from None
+
+
+def _spans(document: Any) -> Iterator[Span]:
+    if isinstance(document, list):
+        for part in document:
+            yield from _spans(part)
+    elif not isinstance(document, dict):
+        raise ValueError(f"found {str(document)[:40]!r}")
+    elif (resources := either(document, "resourceSpans", "resource_spans", "batches")) is not None:
+        yield from _otlp(resources)
+    elif "observations" in document or "observations" in mapping(document.get("trace")):
+        yield from trace_spans(document)
+    elif "operationName" in document:
+        yield _jaeger(document)
+    elif "startTime" in document and "type" in document and "id" in document:
+        yield observation_span(document)
+    elif document.keys() & {"span_id", "spanId", "context", "context.span_id"}:
+        yield _span(document, {})
+    elif (inner := either(document, "trace", "data", "spans", "traces", "result")) is not None:
+        spans = list(_spans(inner))
+        yield from spans
+        if spans and document.get("status") == "PARTIAL":
+            yield Span(spans[0].trace_id, LEFT_OUT, None, LEFT_OUT, spans[0].start_time, None, {})
+    elif document:
+        raise ValueError(f"found a mapping with the keys {', '.join(list(document)[:5])}")
+
+
+def _otlp(resources: list[Any]) -> Iterator[Span]:
+    for resource in resources:
+        shared = _attributes(dig(resource, "resource", "attributes"))
+        session = {name: value for name, value in shared.items() if name == "session.id"}
+        for scope in either(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans") or ():
+            yield from (_span(span, session) for span in items(scope, "spans"))
+
+
+def _span(record: dict[str, Any], shared: dict[str, Any]) -> Span:
+    """OTLP's spans and the many flat forms differ only in their spelling."""
+    record = mapping(record.get("context")) | record
+    attributes = shared | _attributes(record.get("attributes"))
+    attributes |= {key.removeprefix("attributes."): record[key] for key in record if key.startswith("attributes.")}
+    if kind := record.get("span_kind"):  # Phoenix takes it out of the attributes.
+        attributes.setdefault("openinference.span.kind", kind)
+    events = [
+        (event.get("name"), _attributes(event.get("attributes")))
+        for event in either(record, "events", "span_events") or ()
+    ]
+    status = mapping(record.get("status")) | record
+    code = str(either(status, "code", "status_code") or record.get("status"))
+    if not (span_id := _id(either(record, "spanId", "span_id", "context.span_id"))):
+        raise KeyError("id")
+    return Span(
+        _id(either(record, "traceId", "trace_id", "context.trace_id")) or "",
+        span_id,
+        _id(either(record, "parentSpanId", "parent_span_id", "parent_id", "parentId")),
+        str(record.get("name") or ""),
+        seconds(either(record, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")) or 0.0,
+        seconds(either(record, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")) or None,
+        _with_events(attributes, events),
+        failed=record.get("failed") is True or code == "2" or code.upper().endswith("ERROR"),
+        is_entry=bool(record.get("is_entry") or int(record.get("flags") or 0) & _PARENT_IS_REMOTE)
+        or str(record.get("kind")).lower().replace(".", "_").rpartition("_")[2] in _ENTRY_KINDS,
+    )
+
+
+def _jaeger(record: dict[str, Any]) -> Span:
+    tags = _attributes(record.get("tags"))
+    logs = [_attributes(log.get("fields")) for log in items(record, "logs")]
+    return Span(
+        record["traceID"].zfill(32),
+        record["spanID"],
+        _id(dig(record, "references", 0, "spanID") or record.get("parentSpanID")),
+        record["operationName"],
+        record["startTime"] / 1e6,
+        (record["startTime"] + record["duration"]) / 1e6,
+        _with_events(tags, [(log.get("event"), log) for log in logs]),
+        failed=tags.get("error") in (True, "true"),
+        is_entry=tags.get("span.kind") in _ENTRY_KINDS,
+    )
+
+
+def _id(value: Any) -> str | None:
+    """Protobuf's JSON, which Tempo speaks, has base64 where OTLP's has hexadecimal."""
+    text = str(value or "")
+    text = b64decode(text).hex() if text.endswith("=") else text.lower().removeprefix("0x")
+    return text if text.strip("0") else None
+
+
+def _attributes(listed: Any) -> dict[str, Any]:
+    if isinstance(listed, list):
+        return {entry["key"]: _value(entry.get("value")) for entry in listed}
+    return dict(mapping(listed))
+
+
+def _value(wrapped: Any) -> Any:
+    if not isinstance(wrapped, dict):
+        return wrapped
+    for kind, value in wrapped.items():
+        if kind.startswith("array"):
+            return [_value(item) for item in items(value, "values")]
+        if kind.startswith("kvlist"):
+            return _attributes(items(value, "values"))
+        return int(value) if kind.startswith("int") else value
+    return None
+
+
+def _with_events(attributes: dict[str, Any], events: Iterable[tuple[Any, dict[str, Any]]]) -> dict[str, Any]:
+    """The older conventions put messages in events, where the newer have attributes."""
+    listed = [(dig(event, "event.name"), event) for event in items(unpacked(attributes.get("events")))]
+    found: dict[str, Any] = {}
+    for name, fields in (*events, *listed):
+        if name in _MESSAGE_EVENTS:
+            found.setdefault("gen_ai.input.messages", []).append({"role": _MESSAGE_EVENTS[name]} | fields)
+        elif name == "gen_ai.choice":
+            found.setdefault("gen_ai.output.messages", []).append(fields)
+        elif str(name).startswith("gen_ai."):
+            found |= fields
+    return found | attributes

@@ -1,0 +1,58 @@
+"""Spans from Langfuse's observations. Their fields become the attributes that Langfuse's own SDK would send."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from qalab.core.json_data import items
+from qalab.traces.span import Span, mapping, seconds
+
+_OWN = "langfuse.observation."
+
+
+def trace_spans(document: dict[str, Any]) -> Iterator[Span]:
+    """Of the API's trace, or of a download, which holds its observations twice: in full, and without their texts."""
+    trace = mapping(document.get("trace")) or document
+    for row in items(document, "observations") or items(trace, "observations"):
+        span = observation_span({"traceId": trace.get("id"), "sessionId": trace.get("sessionId")} | row)
+        if span.parent_id is None:
+            whole = {f"langfuse.trace.{key}": trace[key] for key in ("input", "output") if trace.get(key)}
+            span = replace(span, attributes=span.attributes | whole)
+        yield span
+
+
+def observation_span(row: dict[str, Any]) -> Span:
+    metadata = mapping(row.get("metadata"))
+    original = {key.removeprefix("attributes."): metadata[key] for key in metadata if key.startswith("attributes.")}
+    # A cost of 0 beside no details is Langfuse's way of saying that it does not know the model.
+    cost = row.get("totalCost") or row.get("calculatedTotalCost")
+    own = {
+        _OWN + "type": row.get("type"),
+        _OWN + "input": row.get("input"),
+        _OWN + "output": row.get("output"),
+        _OWN + "model.name": row.get("model") or row.get("providedModelName"),
+        _OWN + "usage_details": row.get("usageDetails") or _older_usage(mapping(row.get("usage"))),
+        _OWN + "cost_details": row.get("costDetails") or row.get("cost_details") or ({"total": cost} if cost else None),
+        _OWN + "metadata.reason": metadata.get("reason"),
+        _OWN + "metadata.langgraph_node": metadata.get("langgraph_node"),
+        "session.id": row.get("sessionId"),
+    }
+    started = seconds(row["startTime"]) or 0.0
+    return Span(
+        str(row.get("traceId") or ""),
+        str(row["id"]),
+        row.get("parentObservationId") or None,
+        str(row.get("name") or ""),
+        started,
+        started if row.get("type") == "EVENT" else seconds(row.get("endTime")),
+        mapping(metadata.get("attributes")) | original | {k: v for k, v in own.items() if v not in (None, "")},
+        failed=row.get("level") == "ERROR",
+    )
+
+
+def _older_usage(usage: dict[str, Any]) -> dict[str, Any] | None:
+    """It may count characters or images."""
+    return usage if usage and usage.get("unit") in (None, "TOKENS") else None

@@ -1,0 +1,93 @@
+"""A span, whichever format it came in."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct
+
+from qalab.core.json_data import as_json, dig
+
+LEFT_OUT = "(left out)"
+"""The id of a span that stands for those which a backend says it did not return."""
+
+
+class Span(Struct, frozen=True, eq=False, omit_defaults=True):
+    """Times are seconds since 1970. An entry span was begun by another process, which may export nothing.
+
+    Its JSON is a flat span file, so kept spans can be read again.
+    """
+
+    trace_id: str
+    span_id: str
+    parent_id: str | None
+    name: str
+    start_time: float
+    end_time: float | None
+    attributes: dict[str, Any]
+    failed: bool = False
+    is_entry: bool = False
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.trace_id, self.span_id
+
+    @property
+    def until(self) -> float:
+        return self.start_time if self.end_time is None else self.end_time
+
+    def get(self, name: str) -> Any:
+        """An attribute. `NAME.*` gathers one that was flattened into `NAME.0.role` and so on."""
+        stem = name.removesuffix(".*")
+        if (value := self.attributes.get(stem)) is None:
+            value = dig(self.attributes, *stem.split("."))
+        if value is not None or stem == name:
+            return value
+        gathered: dict[str, Any] = {}
+        for key, value in self.attributes.items():
+            if key.startswith(name[:-1]):
+                *path, last = key[len(stem) + 1 :].split(".")
+                holder = gathered
+                for step in path:
+                    if not isinstance(holder.get(step), dict):
+                        holder[step] = {}
+                    holder = holder[step]
+                holder[last] = value
+        return _with_lists(gathered) or None
+
+
+def _with_lists(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if value and all(key.isdecimal() for key in value):
+        return [_with_lists(value[key]) for key in sorted(value, key=int)]
+    return {key: _with_lists(item) for key, item in value.items()}
+
+
+def unpacked(value: Any) -> Any:
+    """The list or mapping that a text holds as JSON, even twice over; anything else as it is."""
+    if not isinstance(value, str) or value.lstrip()[:1] not in ("{", "[", '"'):
+        return value
+    parsed = as_json(value)
+    return value if parsed is None else unpacked(parsed)
+
+
+def either(record: dict[str, Any], *keys: str) -> Any:
+    return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    return found if isinstance(found := unpacked(value), dict) else {}
+
+
+def seconds(moment: Any) -> float | None:
+    """Of an ISO time, a whole number of nanoseconds, or seconds with a fraction."""
+    if moment is None or moment == "":
+        return None
+    if isinstance(moment, float):
+        return moment if moment < 1e11 else moment / 1e9
+    if isinstance(moment, int) or moment.isdecimal():
+        return int(moment) / 1e9
+    parsed = datetime.fromisoformat(moment)
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

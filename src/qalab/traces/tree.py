@@ -1,0 +1,80 @@
+"""Spans as a tree: who is whose parent, what each one is, and whether any are missing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+
+from qalab.traces.conventions import Role, name_of, role_of, word
+from qalab.traces.span import LEFT_OUT, Span
+from qalab.traces.tokens import usage_of
+
+ACTORS = (Role.AGENT, Role.TOOL)
+
+
+class Tree:
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self.spans = sorted(spans, key=lambda span: (span.start_time, -span.until))
+        by_key = {span.key: span for span in self.spans}
+        self.parents = {s: by_key[key] for s in self.spans if (key := (s.trace_id, s.parent_id or "")) in by_key}
+        with_children = set(self.parents.values())
+        self.roles = {span: role_of(span) or _implied(span, span in with_children) for span in self.spans}
+        self.reported = {span: usage for span in self.spans if (usage := usage_of(span, self.roles[span]))}
+        for span in [span for span in self.of(*ACTORS) if self._repeats_its_parent(span)]:
+            self.roles[span] = Role.OTHER
+        for span in self.of(Role.AGENT):
+            # OpenInference calls the span round a whole run of OpenAI Agents an agent, though it is none of them.
+            outer = self.nearest(span, *ACTORS)
+            if outer and self.roles[outer] is Role.AGENT and span.get("graph.node.id") and not word(outer, "agent"):
+                self.roles[outer] = Role.WORKFLOW
+
+    def of(self, *roles: Role) -> list[Span]:
+        return [span for span in self.spans if self.roles[span] in roles]
+
+    def above(self, span: Span) -> Iterator[Span]:
+        """Nearest first."""
+        seen = {span}
+        while (parent := self.parents.get(span)) and parent not in seen:
+            yield parent
+            seen.add(span := parent)
+
+    def nearest(self, span: Span, *roles: Role) -> Span | None:
+        return next((ancestor for ancestor in self.above(span) if self.roles[ancestor] in roles), None)
+
+    @property
+    def shows_an_agent(self) -> bool:
+        """A trace of HTTP and database spans alone says nothing of what an agent did."""
+        return bool(self.reported or self.of(*ACTORS, Role.MODEL, Role.RETRIEVER))
+
+    def flaw(self, caller: str | None = None, earlier: Collection[tuple[str, str]] = ()) -> str | None:
+        """Why the trace is not whole, if it is not. In a live turn, `caller` is the span id that the agent was sent.
+
+        A service's first span may lack its parent, since callers need not export theirs.
+        """
+        for span in self.spans:
+            if span.end_time is None:
+                return "the backend left spans out" if span.span_id == LEFT_OUT else f"{span.name!r} has not ended"
+        tops = [span for span in self.spans if span not in self.parents]
+        orphans = [span for span in tops if span.parent_id not in (None, caller)]
+        for span in orphans:
+            is_a_start = span.is_entry or (self.roles[span] is Role.WORKFLOW and len(tops) == 1)
+            if not is_a_start and (span.trace_id, span.parent_id) not in earlier:
+                return f"the parent of {span.name!r} is missing"
+        return "it has no root span" if not tops or (caller and orphans == tops) else None
+
+    def _repeats_its_parent(self, span: Span) -> bool:
+        """Two instrumentations, such as a framework's and MCP's, may each record the same call."""
+        role, outer = self.roles[span], self.nearest(span, *ACTORS)
+        if outer is None or self.roles[outer] is not role or name_of(outer, role) != name_of(span, role):
+            return False
+        ids = {word(each, "call_id") for each in (span, outer)} - {None}
+        return len(ids) < 2
+
+
+def _implied(span: Span, has_children: bool) -> Role:
+    """The role of a span that names none. Some frameworks copy the agent's name onto every span."""
+    is_metered = usage_of(span, Role.MODEL) is not None
+    if is_metered and not has_children and word(span, "model"):
+        return Role.MODEL
+    if span.get("gen_ai.agent.name") or span.get("agent_name"):
+        return Role.AGENT
+    return Role.MODEL if is_metered and (word(span, "model") or not has_children) else Role.OTHER
