@@ -65,7 +65,7 @@ async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Resu
         # Replies that were watched as they came keep to the test that allows for it.
         suite, sample = shuffled(suite) if run.sample and not is_recorded else (suite, None)
         async with bench.opened("run" if source else run.lab, source, suite.limits) as runtime:
-            target: Target = RecordedTarget() if is_recorded else _Absent()
+            target: Target = RecordedTarget(runtime) if is_recorded else _Absent()
             jobs, count = plan(suite), suite.trial_count
             if not is_recorded:
                 carried = match(suite, stored, run.id, runtime.redactor, retry=False, regrade=True)

@@ -45,6 +45,7 @@ class Runtime:
     models: dict[str, Model] = field(default_factory=dict)
     trace_call: Callable[[str, ChatRequest, Awaitable[ChatReply]], Awaitable[ChatReply]] | None = None
     judge_model: str | None = None
+    lookouts: dict[str, object] = field(default_factory=dict)
 
     @property
     def timeout(self) -> float:

@@ -126,6 +126,12 @@ def _turns(node: Node, form: CaseForm) -> tuple[Turn, ...]:
 
 
 def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcript | None:
+    if form.trace is not None:
+        from qalab.suites.traces import read_recording
+
+        if form.messages is not None:
+            raise node.error("give 'messages' or 'trace', not both")
+        return read_recording(node.child("trace"), [turn.input for turn in turns], form.response)
     if form.messages is not None:
         try:
             recording = from_messages(form.messages)

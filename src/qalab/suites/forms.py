@@ -64,6 +64,7 @@ class CaseForm(Form):
     tool_results: dict[str, Json] = Field({}, description="Replace mock tools' results for this case, by tool name.")
     response: Text | None = Field(None, description="A recorded reply.")
     messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation in OpenAI chat format.")
+    trace: Filled | None = Field(None, description="The path of a recorded trace.")
     repeat: NonNegativeInt | None = Field(None, description="Which repeat of a recorded case this is, from 0.")
 
 
@@ -74,6 +75,7 @@ class AgentForm(Form):
     template: Spelled = Field(None, description="What is sent: a text or a chat, with {{input}} and the case's vars.")
     system_prompt: Filled | None = None
     system_prompt_file: Filled | None = None
+    traces: Any = Field(None, description="Where the agent's traces go.")
     tools: Any = Field(None, description="Mock tools: a list, or the path of a file that holds one.")
 
 

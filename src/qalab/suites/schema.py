@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from qalab.observers.base import Matching
 from qalab.runtime import plugins
 from qalab.suites.checks import NEGATION, check_class
 from qalab.suites.forms import AgentForm, CaseForm, SuiteForm, ToolForm
@@ -28,6 +29,11 @@ def suite_schema() -> Schema:
     definitions["Tool"] = {**tool, "required": [], "properties": tool["properties"] | wrapped}
     definitions["Tool"]["anyOf"] = [{"required": ["name"]}, {"required": ["function"]}]
     agent["properties"]["tools"] |= {"anyOf": [_STRING, {"type": "array", "items": _ref("Tool")}]}
+    traces, sources = schema_of(Matching), sorted(plugins.names("observer"))
+    for name in sources:
+        traces["properties"][name] = {"anyOf": [schema_of(plugins.load("observer", name)), {"type": "null"}]}
+    definitions["Traces"] = {"anyOf": [{"enum": sources}, traces | {"oneOf": [{"required": [n]} for n in sources]}]}
+    agent["properties"]["traces"] |= _ref("Traces")
     targets: list[Schema] = [{"const": "recorded"}]
     for kind in sorted(plugins.names("target")):
         own = schema_of(plugins.load("target", kind))

@@ -57,9 +57,13 @@ def read_target(node: Node, model: str | None, default_model: str) -> Variant:
         own["model"] = model
     config = node.fill(form, own).model_dump(mode="json", exclude_defaults=True)
     agent = node.fill(AgentForm, {key: value for key, value in node.value.items() if key in shared})
-    return Variant(
-        kind, config, _prompt(node, agent), _tools(node.child("tools")), agent.name or "default", agent.template
-    )
+    traces = None
+    if "traces" in node.value:
+        from qalab.suites.traces import read_traces
+
+        traces = read_traces(node.child("traces"), kind)
+    prompt, tools = _prompt(node, agent), _tools(node.child("tools"))
+    return Variant(kind, config, prompt, tools, agent.name or "default", template=agent.template, traces=traces)
 
 
 def _prompt(node: Node, agent: AgentForm) -> str | None:
@@ -91,4 +95,8 @@ async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Targe
         from qalab.targets.templated import Templated
 
         target = Templated(target, variant, runtime)
+    if variant.traces:
+        from qalab.observers.observed import observe
+
+        target = await observe(target, variant.traces, runtime)
     return target
