@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from qalab.core.codec import as_text
-from qalab.core.transcript import Message, Retrieval, ToolCall
+from qalab.core.transcript import Handoff, Message, Retrieval, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
@@ -16,9 +16,11 @@ from qalab.reports import wording
 from qalab.reports.console import one_line
 from qalab.reports.excerpts import Piece, pieces
 from qalab.reports.result import Result
+from qalab.reports.trial_text import artifact_path, artifacts_of, handoff_text, sources_cited
 
 LEAST_A_LINE = 100
 MAX_REASON = 1_000
+MAX_SOURCES = 5
 
 
 class _Line(Struct, frozen=True):
@@ -40,6 +42,9 @@ def trial_entry(result: Result, trial: Trial, room: int) -> dict[str, Any]:
         "modes": [one_line(mode) for mode in wording.failure_modes(trial) or wording.causes(trial)],
         "lines": list(_fitted(list(_lines(trial, citations)), room)),
         "verdicts": [_verdict(verdict) for verdict in trial.verdicts],
+        "artifacts": [
+            (each.kind, one_line(each.label), artifact_path(result.home, each)) for each in artifacts_of(trial)
+        ],
     }
 
 
@@ -61,6 +66,8 @@ def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Line]:
                 yield _Line("tool", call, [(0, len(call))] if here else [])
                 if event.result is not None:
                     yield _Line("error" if event.ok is False else "result", event.result)
+            elif isinstance(event, Handoff):
+                yield _Line("route", route := handoff_text(event), [(0, len(route))] if here else [])
             elif isinstance(event, Retrieval):
                 yield _Line("retrieved", event.text)
         if exchange.ending:
@@ -95,10 +102,12 @@ def _longest_allowed(lengths: Sequence[int], room: int) -> int:
 
 
 def _verdict(verdict: Verdict) -> dict[str, Any]:
+    quotes = [] if verdict.outcome is Outcome.PASS else sources_cited(verdict)
     return {
         "name": one_line(wording.verdict_name(verdict)),
         "outcome": verdict.outcome,
         "score": verdict.score,
         "reason": one_line(verdict.reason, MAX_REASON),
         "parts": [(one_line(part.name), part.score, one_line(part.reason, MAX_REASON)) for part in verdict.parts],
+        "sources": [one_line(quote, MAX_REASON) for quote in quotes[:MAX_SOURCES]],
     }

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from qalab.core.codec import as_text
-from qalab.core.transcript import Message, ToolCall
+from qalab.core.transcript import Artifact, Handoff, Message, ToolCall
 from qalab.core.trial import Trial
-from qalab.core.verdict import Outcome
+from qalab.core.verdict import Outcome, Verdict
 from qalab.reports.console import printable
 
 MAX_SHOWN = 1000
@@ -17,6 +18,25 @@ def explain_trial(trial: Trial) -> str:
     """The reasons come first, because pytest's summary shows only the first line."""
     lines = (f"{label}: {_shortened(text)}" for label, text in (*_reasons(trial), *_exchanges(trial)))
     return "\n".join(printable(line).replace("\n", "\n    ") for line in lines)
+
+
+def handoff_text(handoff: Handoff) -> str:
+    return " -> ".join(filter(None, (handoff.by, handoff.to))) + (f" ({handoff.reason})" if handoff.reason else "")
+
+
+def sources_cited(verdict: Verdict) -> list[str]:
+    """What the agent was given that comes nearest to what it said."""
+    return list(dict.fromkeys(citation.quote for citation in verdict.evidence if citation.kind == "source"))
+
+
+def artifacts_of(trial: Trial) -> list[Artifact]:
+    return list(dict.fromkeys(each for exchange in trial.transcript.exchanges for each in exchange.artifacts))
+
+
+def artifact_path(home: Path, artifact: Artifact) -> str:
+    """From the working folder where it lies below it, so that a shared report does not name the machine's folders."""
+    path = home / artifact.path
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _reasons(trial: Trial) -> Iterator[tuple[str, str]]:
@@ -35,6 +55,8 @@ def _exchanges(trial: Trial) -> Iterator[tuple[str, str]]:
         for event in exchange.events:
             if isinstance(event, Message) and event.role == "assistant":
                 yield "  agent", event.text
+            elif isinstance(event, Handoff):
+                yield "  route", handoff_text(event)
             elif isinstance(event, ToolCall):
                 call = f"{event.name}({'' if event.arguments is None else as_text(event.arguments)})"
                 yield "   tool", call if event.result is None else f"{call} -> {event.result}"

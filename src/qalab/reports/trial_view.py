@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from qalab.core.codec import as_text
-from qalab.core.transcript import Message, ToolCall
+from qalab.core.transcript import Handoff, Message, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
 from qalab.reports.console import one_line, printable
 from qalab.reports.excerpts import merged
+from qalab.reports.trial_text import artifact_path, artifacts_of, handoff_text, sources_cited
 
 MAX_SHOWN = 480
 AROUND_MARK = 110
 MAX_TURNS_SHOWN = 6
+MAX_SOURCES = 3
+MAX_PARTS = 5
+_KINDS = {"screenshot": "screen", "dom": "page", "trace": "trace"}
 STYLES = {Outcome.PASS: "green", Outcome.FAIL: "red", Outcome.INCONCLUSIVE: "yellow"}
 # Brackets as well as colour, so that the marks survive a pipe and a CI log.
 OPEN_MARK, CLOSE_MARK = "»", "«"
 
 
-def draw_trial(trial: Trial, name: str) -> RenderableType:
+def draw_trial(trial: Trial, name: str, home: Path = Path()) -> RenderableType:
+    """`home` is the store's folder, which holds the artifacts."""
     failed = [verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL]
     title = Text.assemble(("FAIL ", "bold red"), (one_line(name, MAX_SHOWN), "bold"))
     title.append("  " + one_line(", ".join(dict.fromkeys(v.failure_mode for v in failed if v.failure_mode))), "red")
@@ -35,6 +41,10 @@ def draw_trial(trial: Trial, name: str) -> RenderableType:
         grid.add_row(label, content)
     for verdict in failed:
         grid.add_row(Text("why", "red"), _explained(verdict))
+        for quote in sources_cited(verdict)[:MAX_SOURCES]:
+            grid.add_row("source", Text(_shortened(quote, 240), "dim"))
+    for artifact in artifacts_of(trial):
+        grid.add_row(_KINDS[artifact.kind], Text(one_line(artifact_path(home, artifact), 400), "dim"))
     return Group(title, grid)
 
 
@@ -53,6 +63,9 @@ def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple
             here = [citation for citation in citations if (citation.turn, citation.event) == (turn, index)]
             if isinstance(event, Message) and event.role == "assistant":
                 yield "agent", marked(event.text, [(c.start, c.end) for c in here if c.start is not None and c.end])
+            elif isinstance(event, Handoff):
+                route = _shortened(handoff_text(event), 200)
+                yield "route", marked(route, [(0, len(route))] if here else [])
             elif isinstance(event, ToolCall):
                 call = _shortened(f"{event.name}({'' if event.arguments is None else as_text(event.arguments)})", 200)
                 line = marked(call, [(0, len(call))] if here else [])
@@ -66,8 +79,10 @@ def _explained(verdict: Verdict) -> Text:
         _shortened(verdict.reason),
     )
     for part in verdict.parts:
-        name = one_line(part.name.replace("_", " "))
-        line.append(f"\n{part.score * 10:>2.0f}/10 {name}: {_shortened(part.reason, 200)}", "dim")
+        if part.score == 1 and len(verdict.parts) > MAX_PARTS:
+            continue
+        name, score = one_line(part.name.replace("_", " ")), " ?" if part.score is None else f"{part.score * 10:>2.0f}"
+        line.append(f"\n{score}/10 {name}: {_shortened(part.reason, 200)}", "dim")
     return line
 
 

@@ -195,12 +195,14 @@
     const labels = present([trial.category, trial.tags, trial.modes]).join(" · ");
     const lines = trial.lines.map(([speaker, pieces]) => element(`.line.${speaker}`, muted(speaker),
       element(".said", pieces.length ? pieces.map(([kind, text]) => element(PIECES[kind], text)) : muted("(empty)"))));
-    const verdicts = trial.verdicts.flatMap(({ outcome, name, score, reason, parts }) => [
+    const verdicts = trial.verdicts.flatMap(({ outcome, name, score, reason, parts, sources }) => [
       [badge(outcome), name, figure(score?.toFixed(2)), reason],
-      ...parts.map(([part, share, why]) => ["", muted(part), figure(share.toFixed(2)), muted(why)]),
+      ...parts.map(([part, share, why]) => ["", muted(part), figure(share?.toFixed(2) ?? "?"), muted(why)]),
+      ...sources.map((quote) => ["", muted("source"), "", muted(quote)]),
     ]);
     return element(".inside", labels && element("p.muted", labels), lines,
-      table(["Outcome", "Check", "Score", "Why"], verdicts));
+      table(["Outcome", "Check", "Score", "Why"], verdicts),
+      table(["Kept", "When", "File"], trial.artifacts.map(([kind, label, path]) => [kind, label, element("code", path)])));
   }
 
   function trialRow(trial, open) {
