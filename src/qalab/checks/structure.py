@@ -45,30 +45,37 @@ class JsonSchema(BaseCheck):
     def _is_schema(cls, value: Any, info: ValidationInfo) -> Any:
         if (folder := folder_of(info)) is None:
             return value
-        from jsonschema import SchemaError
-        from jsonschema.validators import validator_for
-
-        schema = typed(read_document(folder / value, "schema file").value if isinstance(value, str) else value)
-        if not isinstance(schema, dict) or not schema:
-            raise ValueError("expected a JSON Schema, or the path of one")
-        try:
-            validator_for(schema).check_schema(schema)
-        except SchemaError as error:
-            raise ValueError(f"not a valid JSON Schema: {error.message}") from None
-        return schema
+        return check_schema(
+            typed(read_document(folder / value, "schema file").value if isinstance(value, str) else value)
+        )
 
     async def assess(self, subject: Subject) -> Finding:
-        from jsonschema.exceptions import best_match
-        from jsonschema.validators import validator_for
-        from referencing import Registry
-
         data, not_json = _parse(subject.reply)
         if not_json:
             return not_json
-        assert isinstance(self.value, dict)
-        # An empty registry: by default, a `$ref` to an address would be fetched.
-        validator = validator_for(self.value)(self.value, registry=Registry())
-        if error := best_match(validator.iter_errors(data)):
-            reason = f"the reply does not fit the schema at {error.json_path}: {error.message[:200]}"
-            return Finding(Outcome.FAIL, reason, (subject.reply.cite(),))
+        if problem := schema_problem(self.value, data):
+            return Finding(Outcome.FAIL, f"the reply does not fit the schema at {problem}", (subject.reply.cite(),))
         return Finding(Outcome.PASS, "the reply fits the schema")
+
+
+def check_schema(schema: Any) -> dict[str, Any]:
+    from jsonschema import SchemaError
+    from jsonschema.validators import validator_for
+
+    if not isinstance(schema, dict) or not schema:
+        raise ValueError("expected a JSON Schema, or the path of one")
+    try:
+        validator_for(schema).check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"not a valid JSON Schema: {error.message}") from None
+    return schema
+
+
+def schema_problem(schema: Any, data: Any) -> str | None:
+    from jsonschema.exceptions import best_match
+    from jsonschema.validators import validator_for
+    from referencing import Registry
+
+    # An empty registry: by default, a `$ref` to an address would be fetched.
+    error = best_match(validator_for(schema)(schema, registry=Registry()).iter_errors(data))
+    return None if error is None else f"{error.json_path}: {error.message[:200]}"

@@ -74,3 +74,10 @@ def check_writable(path: Path) -> None:
         raise ConfigError(f"cannot make its folder: {error.strerror}", path) from None
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise ConfigError("cannot be written: permission denied", path)
+
+
+def check_unused(path: Path) -> None:
+    """A suite that we write is there to be edited, so it is never written over."""
+    check_writable(path)
+    if path.exists():
+        raise ConfigError("already exists, and may hold your edits. Remove it, or save under another name", path)

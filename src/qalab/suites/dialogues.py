@@ -6,9 +6,9 @@ from typing import Any
 
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
+from qalab.core.json_data import dig, items
 from qalab.runtime.forms import typed
 from qalab.suites.columns import plain
-from qalab.targets.answers import dig, items
 
 _ROLES = {"human": "user", "ai": "assistant"}
 

@@ -1,16 +1,19 @@
-"""Writes a suite as a file that users can edit and run."""
+"""Writes suites and cases as files that users can edit and run."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import yaml
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from qalab.core.case import Case, CheckSpec
+from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Gate, MockTool, Suite
 from qalab.runtime import plugins
@@ -31,19 +34,53 @@ def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
     )
 
 
+def _bare(dumper: _Dumper, text: Bare) -> yaml.ScalarNode:
+    """What was read without quotes is written so, and means the same again."""
+    if isinstance(typed(text), str):
+        return _text(dumper, str(text))
+    return dumper.represent_scalar(dumper.resolve(yaml.ScalarNode, text, (True, False)), str(text))  # type: ignore[no-untyped-call]
+
+
 _Dumper.add_representer(str, _text)
+_Dumper.add_representer(Bare, _bare)
+_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
+_Dumper.add_multi_representer(list, _Dumper.represent_list)
+
+
+def as_yaml(document: object) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+
+
+def save_text(text: str, path: Path) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise ConfigError(f"cannot write the file: {error.strerror}", path) from None
+
+
+def save_cases(cases: Iterable[Case], path: Path) -> None:
+    rows, suffix = list(map(_case, cases)), path.suffix.lower()
+    if suffix in (".yaml", ".yml"):
+        save_text(as_yaml(rows), path)
+    elif suffix == ".json":
+        save_text(msgspec.json.format(encode(rows), indent=1) + "\n", path)
+    elif suffix == ".jsonl":
+        save_text("".join(f"{encode(row)}\n" for row in rows), path)
+    else:
+        raise ConfigError("cases are saved as .yaml, .json or .jsonl", path)
 
 
 def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> None:
     """With a `prompt_file` the suite refers to it, and so tests the prompt as it is later edited."""
     variant = suite.variants[0]
     form: type[TargetConfig] = plugins.load("target", variant.kind)
-    target = form.moved(dict(variant.config), lambda file: _relative(suite.folder / file, path))
+    target = form.moved(dict(variant.config), lambda file: relative(suite.folder / file, path))
     if prompt_file:
-        target["system_prompt_file"] = _relative(prompt_file, path)
+        target["system_prompt_file"] = relative(prompt_file, path)
     else:
         target["system_prompt"] = variant.system_prompt
     target["tools"] = [_tool(tool) for tool in variant.tools]
+    target |= {"template": variant.template, "traces": variant.traces}
     document = {
         "name": suite.name,
         "target": _filled(target),
@@ -55,14 +92,10 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "gate": _gate(suite.gate),
         "cases": list(map(_case, suite.cases)),
     }
-    try:
-        text = yaml.dump(_filled(document), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise ConfigError(f"cannot write the suite: {error.strerror}", path) from None
+    save_text(as_yaml(_filled(document)), path)
 
 
-def _relative(file: Path, suite_file: Path) -> str:
+def relative(file: Path, suite_file: Path) -> str:
     file, folder = file.resolve(), suite_file.resolve().parent
     return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
 
@@ -97,10 +130,15 @@ def _case(case: Case) -> dict[str, Any]:
         "tags": list(case.tags),
         "system_note": case.scene.system_note,
         "context": list(case.scene.context),
+        "vars": case.scene.vars,
         "tool_results": case.scene.tool_results,
         **(turns[0] if single else {"turns": turns}),
         "expected": case.expected,
         "checks": _checks(case.checks),
         "metadata": case.metadata,
     }
-    return _filled(fields)
+    golden = {name: value for name, value in to_builtins(case.golden or {}).items() if value is not None}
+    # An empty list of documents says that none is due.
+    return _filled(fields) | {
+        name: value for name, value in golden.items() if value != () or name == "expected_doc_ids"
+    }

@@ -1,0 +1,1 @@
+"""promptfoo's assertions, with promptfoo's meaning."""

@@ -1,0 +1,34 @@
+"""The command that turns another format into a suite."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+from qalab.cli.outputs import clear_errors
+
+
+@click.command()
+@click.argument("source", type=Path)
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Where to write the suite. Default: standard output.")
+@click.option("--model", metavar="MODEL", help="The model under test, in place of any providers.")
+@clear_errors()
+def convert(source: Path, output: Path | None, model: str | None) -> None:
+    """Turn a promptfoo config, an agent.yaml manifest or a case file into a suite."""
+    from qalab.reports.console import plural, printable
+    from qalab.runtime.files import check_unused
+    from qalab.suites.conversion import convert, remarks_on
+    from qalab.suites.writer import as_yaml, save_text
+
+    output = None if output == Path("-") else output
+    if output:
+        check_unused(output)
+    suite = convert(source, output or Path("suite.yaml"), model)
+    if output:
+        save_text(as_yaml(suite), output)
+    else:
+        sys.stdout.buffer.write(as_yaml(suite).encode())  # UTF-8, whatever the console's code page.
+    count = f"Converted {plural(len(suite['cases']), 'case')}{f' into {output}' if output else ''}."
+    print(printable(" ".join([count, *remarks_on(suite)])), file=sys.stderr)
