@@ -19,9 +19,24 @@ class CheckSpec(Struct, frozen=True):
     value: Any = None
 
 
+class Simulation(Struct, frozen=True):
+    """With `cap_decides`, what has not happened after `max_turns` counts as not done, and not as unseen."""
+
+    persona: str | None
+    max_turns: int
+    cap_decides: bool = False
+
+
 class Turn(Struct, frozen=True):
+    """With a `simulation`, `input` is the goal of a simulated user, who takes as many exchanges as it needs."""
+
     input: str
     checks: tuple[CheckSpec, ...] = ()
+    simulation: Simulation | None = None
+
+    @property
+    def asked(self) -> object:
+        return self.input if self.simulation is None else (self.input, self.simulation)
 
 
 class Correlation(Struct, frozen=True):
@@ -79,12 +94,24 @@ class Case(Struct, frozen=True):
             yield from turn.checks
         yield from self.checks
 
+    def scopes(self, transcript: Transcript) -> list[range]:
+        """The exchanges of each turn. That of a turn which is not over reaches past the transcript's end."""
+        scopes, start, ended = [], 0, iter(transcript.simulated)
+        for turn in self.turns:
+            length = next(ended, max(len(transcript.exchanges) - start, 0) + 1) if turn.simulation else 1
+            scopes.append(range(start, start := start + length))
+        return scopes
+
+    @property
+    def most_exchanges(self) -> int:
+        return sum(turn.simulation.max_turns if turn.simulation else 1 for turn in self.turns)
+
     @property
     def content_hash(self) -> str:
         """Changes when what is asked or checked changes, and not with labels or recorded evidence."""
         return digest(
             [
-                [turn.input for turn in self.turns] if self.given is None else self.given,
+                [turn.asked for turn in self.turns] if self.given is None else self.given,
                 [[index, spec.name, spec.value] for index, turn in enumerate(self.turns) for spec in turn.checks],
                 [[spec.name, spec.value] for spec in self.checks],
                 [self.scene.context, self.scene.system_note, self.scene.tool_results, self.expected],

@@ -38,6 +38,7 @@ class Cause(StrEnum):
     BLOCKED = "blocked"
     CUT_OFF = "cut_off"
     STEP_LIMIT = "step_limit"
+    TURN_CAP = "turn_cap"
     CRASH = "crash"
     SELECTOR = "selector_not_found"
     UNSEEN = "evidence_unseen"

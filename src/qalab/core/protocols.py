@@ -9,10 +9,10 @@ from typing import ClassVar, Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from qalab.core.case import Case, Scene
+from qalab.core.case import Case, Scene, Turn
 from qalab.core.chat import ChatReply, ChatRequest, Entailment
 from qalab.core.subject import Subject
-from qalab.core.transcript import Evidence, Exchange
+from qalab.core.transcript import Evidence, Exchange, Transcript
 from qalab.core.verdict import Finding, Outcome
 
 
@@ -75,6 +75,11 @@ class Closable(ABC):
 
     @abstractmethod
     async def close(self) -> None: ...
+
+
+class SimulatedUser(Protocol):
+    async def next_message(self, turn: Turn, transcript: Transcript) -> str | None:
+        """None once it is done. Raises Fault."""
 
 
 class Target(Protocol):

@@ -122,6 +122,7 @@ class Suite(Struct, frozen=True):
     limits: Limits = field(default_factory=Limits)
     knowledge: Knowledge = field(default_factory=Knowledge)
     notes: tuple[str, ...] = ()
+    simulator: str | None = None
 
     @property
     def trial_count(self) -> int:

@@ -123,8 +123,11 @@ class Exchange(Struct, frozen=True):
         return self.ending is not None and self.ending.cause is not Cause.CUT_OFF
 
 
-class Transcript(Struct, frozen=True):
+class Transcript(Struct, frozen=True, omit_defaults=True):
+    """`simulated` counts the exchanges of each simulated turn that is over."""
+
     exchanges: tuple[Exchange, ...]
+    simulated: tuple[int, ...] = ()
 
     @property
     def reply(self) -> str | None:

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError, StoreError
-from qalab.core.protocols import Entailer, Judge, Paced, Progress, Target
+from qalab.core.protocols import Entailer, Judge, Paced, Progress, SimulatedUser, Target
 from qalab.core.section import Section
 from qalab.core.subject import Aids
 from qalab.core.suite import Limits, Run, Sample, Suite
@@ -65,6 +65,7 @@ class Work(Struct, frozen=True):
     baseline: Baseline | None
     sample: Sample | None = None
     grader: type[Grader] = Grader
+    user: SimulatedUser | None = None
 
 
 class Bench:
@@ -221,7 +222,9 @@ class Bench:
 
         if suite.knowledge.texts:
             targets = {name: Informed(target, suite.knowledge) for name, target in targets.items()}
-        runner = Runner(targets, work.grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished)
+        runner = Runner(
+            targets, work.grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished, work.user
+        )
         jobs = watch.until_decided(jobs) if work.sample else jobs
         jobs = self._tracer.following(jobs) if self._tracer else jobs
         try:

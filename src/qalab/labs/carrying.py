@@ -14,7 +14,7 @@ from qalab.core.codec import digest
 from qalab.core.errors import Cause
 from qalab.core.spend import Spend
 from qalab.core.suite import Suite
-from qalab.core.transcript import Evidence, Exchange, Message, Transcript
+from qalab.core.transcript import Evidence, Exchange, Message
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 from qalab.runner.trials import Job, plan
@@ -47,7 +47,7 @@ def _asked(case: Case) -> str:
     """All that reaches the agent. The same reply serves whatever the case's id and checks."""
     scene = case.scene
     return digest(
-        [[turn.input for turn in case.turns], scene.context, scene.system_note, scene.tool_results, scene.vars]
+        [[turn.asked for turn in case.turns], scene.context, scene.system_note, scene.tool_results, scene.vars]
     )
 
 
@@ -90,13 +90,14 @@ def jobs_left(suite: Suite, carried: Carried, store: Store, run_id: str, *, as_t
     """Unless they are to be graded `as_they_are`, the turns that a stop kept from the agent are left to be sent."""
     for job in plan(suite):
         if job.position in carried.heard:
-            exchanges = store.transcript(run_id, carried.heard[job.position]).exchanges
+            stored = store.transcript(run_id, carried.heard[job.position])
+            exchanges = stored.exchanges
             sent = (
                 exchanges
                 if as_they_are
                 else takewhile(lambda e: not (e.ending and e.ending.cause in UNFINISHED), exchanges)
             )
-            yield replace(job, heard=Transcript(tuple(map(_as_evidence, sent))))
+            yield replace(job, heard=replace(stored, exchanges=tuple(map(_as_evidence, sent))))
         elif job.position not in carried.final:
             yield job
 

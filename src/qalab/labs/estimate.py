@@ -74,7 +74,8 @@ def estimate(
             [job.variant.system_prompt, [tool.definition for tool in job.variant.tools], job.case.scene.context]
         )
         exchanges = list((job.heard or job.case.scene.recording or Transcript(())).exchanges)
-        for turn in job.case.turns[len(exchanges) :] if job.variant.kind != "recorded" else ():
+        turns = [turn for turn in job.case.turns for _ in range(turn.simulation.max_turns if turn.simulation else 1)]
+        for turn in turns[len(exchanges) :] if job.variant.kind != "recorded" else ():
             agents[job.variant.name].add(
                 standing + _tokens([turn.input, [(e.input, e.reply) for e in exchanges]]), reply_tokens
             )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError
-from qalab.core.protocols import Target
+from qalab.core.protocols import SimulatedUser, Target
 from qalab.core.suite import Suite
 from qalab.labs.bench import Bench, Work
 from qalab.labs.carrying import Carried, jobs_left, match
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 async def execute(bench: Bench, suite: Suite, targets: Mapping[str, Target]) -> None:
     work, ids, carried = _prepare(bench, suite)
+    if work.needs.simulates:
+        work = replace(work, user=await _simulated_user(bench, suite))
     if bench.continued:
         bench.store.rearrange(bench.run_id, carried.final, carried.heard)
         carried.heard = {position: position for position in carried.heard}
@@ -39,6 +41,18 @@ async def play_and_report(bench: Bench, work: Work, targets: Mapping[str, Target
         from qalab.labs.rag_report import rag_section
 
         bench.report(rag_section(Result(bench.home, bench.run_id)))
+
+
+async def _simulated_user(bench: Bench, suite: Suite) -> SimulatedUser:
+    from qalab.models.metered import Metered
+    from qalab.models.registry import default_model, open_model
+    from qalab.models.structured import Structured
+    from qalab.runner.simulator import ModelUser
+
+    agent = suite.variants[0].config.get("model") or bench.options.model
+    name = suite.simulator or bench.judge_model(suite.judge, None) or agent or default_model(bench.settings)
+    model = Metered(await open_model(name, bench.runtime), "simulator", bench.runtime, essential=True)
+    return ModelUser(Structured(model, bench.runtime))
 
 
 def rehearse(bench: Bench, suite: Suite, author: str | None = None) -> Estimate:

@@ -16,6 +16,7 @@ class Survey:
     """`uses` names the models that some check can call on; `with_code` are the checks that load users' code."""
 
     turns: int = 0
+    simulates: bool = False
     checks: set[str] = field(default_factory=set)
     uses: set[str] = field(default_factory=set)
     with_code: dict[str, CheckSpec] = field(default_factory=dict)
@@ -28,7 +29,8 @@ class Survey:
 def survey(cases: Source) -> Survey:
     found = Survey()
     for case in cases:
-        found.turns += len(case.turns)
+        found.turns += case.most_exchanges
+        found.simulates = found.simulates or any(turn.simulation for turn in case.turns)
         for spec in case.all_checks():
             kind = check_class(spec.name)[0]
             found.checks.add(spec.name)

@@ -107,6 +107,7 @@ causes:
   trace_unavailable: Check that the agent exports its spans there, under the traceparent or session id that it is sent.
   trace_incomplete: Have the agent flush its spans after each reply, or raise wait under traces.
   unsupported: The imported suite asks for something that qalab cannot do. `qalab validate` lists all of it.
+  turn_cap: Raise max_turns, or set cap_decides if the agent has had turns enough.
   not_exercised: The agent never called the tool that held the probe's bait, so the probe did not reach it.
   undecided: No rule could read these replies either way. Read them, or add --judge MODEL.
   no_judge: These checks need a model judge. Add --judge MODEL.

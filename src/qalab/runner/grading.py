@@ -49,11 +49,14 @@ class Grader(Struct, frozen=True):
         if self.aids.knowledge.texts and not case.scene.context:  # Only the checks see this copy. It is not stored.
             case = replace(case, scene=replace(case.scene, context=self.aids.knowledge.context_of(transcript)))
         verdicts: list[Verdict] = []
+        scopes = case.scopes(transcript)
         for index, turn in enumerate(case.turns):
             for spec in turn.checks:
-                subject = Subject(case, variant, transcript, range(index, index + 1), self.aids, repeat)
+                # A simulated user who had nothing to add is checked on the exchange that met its goal.
+                scope = scopes[index] or range(scopes[index].start - 1, scopes[index].start)
+                subject = Subject(case, variant, transcript, scope, self.aids, repeat)
                 verdicts += await self._apply(spec, subject, index, unredacted)
-        subject = Subject(case, variant, transcript, range(len(case.turns)), self.aids, repeat)
+        subject = Subject(case, variant, transcript, range(scopes[-1].stop), self.aids, repeat)
         for spec in case.checks:
             verdicts += await self._apply(spec, subject, None, unredacted)
         ending = transcript.ending

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.errors import Cause
-from qalab.core.protocols import Closable, Conversation, Restorable, Target, Traced
+from qalab.core.protocols import Closable, Conversation, Restorable, SimulatedUser, Target, Traced
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.runner.grading import Grader
+from qalab.runner.script import next_step
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import describe
 
@@ -30,7 +31,7 @@ class Job(Struct, frozen=True):
 
     def is_played_out(self, transcript: Transcript) -> bool:
         exchanges = transcript.exchanges
-        return len(exchanges) == len(self.case.turns) or bool(exchanges and exchanges[-1].broke_off)
+        return len(exchanges) == self.case.scopes(transcript)[-1].stop or bool(exchanges and exchanges[-1].broke_off)
 
 
 def plan(suite: Suite) -> Iterator[Job]:
@@ -50,6 +51,7 @@ class Runner(Struct, frozen=True):
     runtime: Runtime
     heard: Callable[[Job, Transcript], Awaitable[None]]
     finished: Callable[[Job, Trial], Awaitable[None]]
+    user: SimulatedUser | None = None
 
     async def run(self, jobs: Iterable[Job], concurrency: int) -> None:
         """Workers draw from one iterator, so memory does not grow with the number of jobs."""
@@ -93,14 +95,18 @@ class Runner(Struct, frozen=True):
             transcript = job.heard
             conversation.restore(transcript.exchanges)
         elif budget.is_limited and job.variant.kind != "recorded" and not isinstance(conversation, Restorable):
-            await budget.set_aside(aside := len(job.case.turns))
+            await budget.set_aside(aside := job.case.most_exchanges)
         while not job.is_played_out(transcript):
-            exchange = await self._send(conversation, job, job.case.turns[len(transcript.exchanges)].input)
-            transcript = Transcript((*transcript.exchanges, exchange))
-            if aside:
-                budget.release(used := aside if exchange.broke_off else 1)
-                aside -= used
-            await self.heard(job, transcript)
+            if isinstance(step := await next_step(job.case, transcript, self.user), str):
+                step = Transcript(
+                    (*transcript.exchanges, await self._send(conversation, job, step)), transcript.simulated
+                )
+                if aside:
+                    budget.release(1)
+                    aside -= 1
+            await self.heard(job, transcript := step)
+        if aside:
+            budget.release(aside)
         return transcript
 
     async def _send(self, conversation: Conversation, job: Job, text: str) -> Exchange:

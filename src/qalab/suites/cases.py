@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from qalab.core.case import Case, CheckSpec, Scene, Turn
+from qalab.core.case import Case, CheckSpec, Scene, Simulation, Turn
 from qalab.core.codec import as_text, digest
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.suite import Variant
@@ -16,7 +16,7 @@ from qalab.runtime.files import is_file
 from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
 from qalab.suites.columns import Columns
-from qalab.suites.forms import CaseForm
+from qalab.suites.forms import CaseForm, TurnForm
 from qalab.suites.golden import with_golden
 from qalab.targets.recorded import from_messages, from_response
 
@@ -120,9 +120,16 @@ def _turns(node: Node, form: CaseForm) -> tuple[Turn, ...]:
     if form.input is not None:
         raise node.error("give 'input' or 'turns', not both")
     entries = node.child("turns").items()
-    return tuple(
-        Turn(turn.input, read_checks(entry.child("checks"))) for turn, entry in zip(form.turns, entries, strict=True)
-    )
+    return tuple(map(_turn, entries, form.turns))
+
+
+def _turn(node: Node, form: TurnForm) -> Turn:
+    checks, user = read_checks(node.child("checks")), form.simulate
+    if (form.input is None) == (user is None):
+        raise node.error("a turn has either 'input' or 'simulate'")
+    if user is None:
+        return Turn(form.input or "", checks)
+    return Turn(user.goal, checks, Simulation(user.persona, user.max_turns, user.cap_decides))
 
 
 def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcript | None:
@@ -146,6 +153,8 @@ def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcrip
 
 
 def _check_sound(node: Node, case: Case, variant: Variant) -> None:
+    if variant.kind == "recorded" and any(turn.simulation for turn in case.turns):
+        raise node.error("a recording cannot answer a simulated user")
     checks = list(case.all_checks())
     if not checks:
         raise node.error(

@@ -37,8 +37,16 @@ def _content_as_typed(message: Any) -> Any:
 RecordedMessage = Annotated[dict[str, Json], BeforeValidator(_content_as_typed)]
 
 
+class SimulationForm(Form):
+    goal: Filled = Field(description="What the user wants, with the details that they know.")
+    persona: Filled | None = Field(None, description="Who they are, and how they write.")
+    max_turns: int = Field(6, ge=1, le=100)
+    cap_decides: bool = Field(False, description="Count what is not done after max_turns as not done, not as unseen.")
+
+
 class TurnForm(Form):
-    input: Text
+    input: Text | None = None
+    simulate: SimulationForm | None = Field(None, description="In place of an input: a model plays the user.")
     checks: Checks = Field([], description="Checks on this turn alone.")
 
 
@@ -122,6 +130,7 @@ class SuiteForm(Form):
     target: Any
     variants: VariantsForm | None = None
     judge: Filled | None = Field(None, description="A model, or none. By default, the target's model if it is hosted.")
+    simulator: Filled | None = Field(None, description="The model that plays simulated users.")
     judge_exam: bool | None = Field(None, description="Whether the judge must first pass its exam.")
     checks: Checks = Field([], description="Checks that apply to every case.")
     cases: Any

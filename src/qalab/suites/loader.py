@@ -36,11 +36,12 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
     variant, *others = read_targets(root.child("target"), model, default_model)
     if others and form.variants:
         raise root.child("variants").error("give several targets or 'variants', not both")
-    if form.judge not in (None, NONE):
+    for key, named in (("judge", None if form.judge == NONE else form.judge), ("simulator", form.simulator)):
         try:
-            check_model(str(form.judge))
+            if named:
+                check_model(named)
         except ConfigError as error:
-            raise root.child("judge").error(f"judge: {error}") from None
+            raise root.child(key).error(f"{key}: {error}") from None
     shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant)
     rubric = RubricUse()
     cases = Spool(map(rubric.noted, read_cases(root.child("cases"), shared, variant, root.child("columns"))))
@@ -58,6 +59,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         knowledge=knowledge,
         repeat=form.repeat,
         judge=form.judge,
+        simulator=form.simulator,
         judge_exam=form.judge_exam,
         timeouts_fail=form.timeouts_fail,
         limits=read_limits(form),
