@@ -12,6 +12,7 @@ from qalab.cli.explain import explain
 from qalab.cli.invocation import Program
 from qalab.cli.mutate import mutate
 from qalab.cli.probe import probe
+from qalab.cli.setup import discover, doctor, init
 from qalab.cli.stored import diff, report
 from qalab.cli.suites import regrade, run, schema, validate
 from qalab.cli.sync import sync
@@ -19,7 +20,23 @@ from qalab.cli.sync import sync
 
 @click.group(
     cls=Program,
-    commands=[probe, run, regrade, diff, report, explain, calibrate, labels, sync, mutate, validate, schema],
+    commands=[
+        probe,
+        run,
+        regrade,
+        diff,
+        report,
+        explain,
+        calibrate,
+        labels,
+        sync,
+        mutate,
+        init,
+        discover,
+        doctor,
+        validate,
+        schema,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="qalab", prog_name="qalab")

@@ -35,7 +35,7 @@ class Http:
             headers=headers,
             cookie_jar=aiohttp.DummyCookieJar(),  # Nothing may pass from one conversation to another.
             timeout=aiohttp.ClientTimeout(),
-            proxy=_proxy(url),
+            proxy=proxy_for(url),
         )
         runtime.resources.push_async_callback(self._session.close)
 
@@ -64,7 +64,7 @@ async def read_bounded(response: aiohttp.ClientResponse) -> bytes:
     return bytes(body)
 
 
-def _proxy(url: URL) -> str | None:
+def proxy_for(url: URL) -> str | None:
     """Looked up once: aiohttp's own `trust_env` does it in a thread for every request."""
     if is_loopback(url):
         return None

@@ -1,0 +1,108 @@
+"""What a suite needs: its variables, agent, models, checks and addresses."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from yarl import URL
+
+from qalab.core.errors import ConfigError
+from qalab.core.subject import Aids
+from qalab.core.suite import Suite, Variant
+from qalab.labs.doctor.machine import extras_lacking
+from qalab.labs.doctor.notes import Notes
+from qalab.labs.options import Options, helper_model
+from qalab.labs.survey import survey
+from qalab.models.registry import NONE, check_model, is_embedded, open_model
+from qalab.runtime.context import Runtime
+from qalab.runtime.http import host_of, proxy_for
+from qalab.runtime.plugins import missing_extra
+from qalab.suites.checks import NEGATION, CheckBuilder
+from qalab.suites.targets import open_target
+from qalab.targets.addresses import expand, parse_url, variables_in
+
+CONNECT_SECONDS = 5
+ONLY_JUDGED = ("rubric", "criteria", "better_than")
+
+
+async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes: Notes) -> None:
+    needs, agents = survey(suite.cases), [variant.config.get("model") for variant in suite.variants]
+    chosen = options.judge or suite.judge or runtime.settings.get("QALAB_JUDGE")
+    judge = helper_model(chosen, agents[0] or options.model) if "judge" in needs.uses else None
+    await examine_models([*agents, judge], runtime, notes)
+    for name in sorted(needs.checks) if judge is None else ():
+        if name.removeprefix(NEGATION) in ONLY_JUDGED:
+            notes.problem("judge", f"{name} needs a judge. Name one with --judge, or in the suite")
+    if {"entailment", "similarity"} & needs.uses and extras_lacking()["local"]:
+        notes.problem("checks", str(missing_extra("local", "a check of meaning")), needed="similarity" in needs.uses)
+    for spec in needs.with_code.values():
+        with notes.trying(f"check {spec.name}", "loads"):
+            CheckBuilder()(spec)[0].prepare(Aids(suite.folder, runtime.timeout))
+    for variant in suite.variants:
+        if _has_its_variables(variant, runtime, notes) and not is_embedded(variant.config.get("model") or ""):
+            with notes.trying("agent", variant.label):
+                await open_target(variant, suite.folder, runtime)
+    urls = [text for variant in suite.variants for key, text in _texts(variant) if key == "url"]
+    await examine_addresses(urls, runtime, notes)
+
+
+async def examine_models(specs: Iterable[str | None], runtime: Runtime, notes: Notes) -> None:
+    for spec in dict.fromkeys(spec for spec in specs if spec and spec != NONE):
+        with notes.trying("model", spec):
+            check_model(spec)
+            if not is_embedded(spec):
+                await open_model(spec, runtime)
+            elif extras_lacking()["local"]:
+                raise missing_extra("local", f"the model {spec}")
+
+
+def _has_its_variables(variant: Variant, runtime: Runtime, notes: Notes) -> bool:
+    """Opening a target would stop at the first that is missing."""
+    named = (name for key, text in _texts(variant) for name in ([text] if key.endswith("_env") else variables_in(text)))
+    unset = [name for name in named if runtime.settings.get(name) is None]
+    for name in unset:
+        notes.problem("setting", f"{name} is not set. Set it in the environment or in .env")
+    return not unset
+
+
+def _texts(variant: Variant) -> Iterator[tuple[str, str]]:
+    """Each text in the agent's configuration, with its key. A request's body is sent as it is."""
+
+    def walk(key: str, value: object) -> Iterator[tuple[str, str]]:
+        if isinstance(value, str):
+            yield key, value
+        elif isinstance(value, dict | list) and key not in ("body", "stdin", "command"):
+            for inner in value.items() if isinstance(value, dict) else ((key, item) for item in value):
+                yield from walk(*inner)
+
+    return walk("", [variant.config, variant.traces])
+
+
+async def examine_addresses(urls: Iterable[str], runtime: Runtime, notes: Notes) -> None:
+    """These, and those of the models that were opened. It only connects, and sends nothing."""
+    places = {host: URL(f"{'https' if host.endswith(':443') else 'http'}://{host}") for host in runtime.lanes}
+    for text in urls:
+        with suppress(ConfigError):  # What is wrong with it has been told.
+            url = parse_url(expand(text, runtime))
+            places[host_of(url)] = url
+    waits = [_connect(url, notes, needed=True) for url in places.values()]
+    if phoenix := runtime.settings.get("PHOENIX_COLLECTOR_ENDPOINT"):
+        with notes.trying("PHOENIX_COLLECTOR_ENDPOINT", "set"):
+            waits.append(_connect(parse_url(phoenix), notes, needed=False))
+    await asyncio.gather(*waits)
+
+
+async def _connect(url: URL, notes: Notes, *, needed: bool) -> None:
+    first = URL(proxy) if (proxy := proxy_for(url)) else url
+    name = host_of(url) if first is url else f"the proxy {host_of(first)}"
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            _, writer = await asyncio.open_connection(first.host, first.port)
+    except OSError as error:
+        why = error.strerror or f"no answer in {CONNECT_SECONDS} s"
+        notes.problem("address", f"cannot connect to {name} ({why}). Start it, or correct the address", needed=needed)
+    else:
+        writer.close()
+        notes.fine("address", f"{name} answers")
