@@ -10,8 +10,9 @@ import click
 from qalab.cli.calibrate import calibrate, labels
 from qalab.cli.explain import explain
 from qalab.cli.invocation import Program
+from qalab.cli.memory import history, regressions
 from qalab.cli.mutate import mutate
-from qalab.cli.probe import probe
+from qalab.cli.probe import improve, probe
 from qalab.cli.setup import discover, doctor, init
 from qalab.cli.stored import diff, report
 from qalab.cli.suites import regrade, run, schema, validate

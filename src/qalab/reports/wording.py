@@ -199,4 +199,4 @@ def next_steps(result: Result) -> Iterator[str]:
         if rate.high - rate.low > WIDE_INTERVAL and summary.cases < 100:
             yield f"With {plural(summary.cases, 'probe')} the interval is wide. --cases 100 narrows it and finds more."
         if summary.failed and not any(note.startswith("The probes are saved") for note in result.run.notes):
-            yield "--save FILE keeps these probes as a suite. After editing the prompt, check it with: qalab run FILE"
+            yield "qalab improve searches for a better prompt and tests it. --save FILE keeps these probes as a suite."
