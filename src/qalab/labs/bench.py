@@ -31,7 +31,6 @@ from qalab.reports.console import duration, plural
 from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
-from qalab.runner.informed import Informed
 from qalab.runner.trials import Job, Runner
 from qalab.runtime.budget import Budget
 from qalab.runtime.context import DEFAULT_RETRIES, Runtime
@@ -220,8 +219,6 @@ class Bench:
                 self._log(trial)
             advance(outcome)
 
-        if suite.knowledge.texts:
-            targets = {name: Informed(target, suite.knowledge) for name, target in targets.items()}
         runner = Runner(
             targets, work.grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished, work.user
         )
