@@ -8,6 +8,7 @@ import gc
 import click
 
 from qalab.cli.calibrate import calibrate, labels
+from qalab.cli.convert import convert
 from qalab.cli.explain import explain
 from qalab.cli.invocation import Program
 from qalab.cli.memory import history, regressions
@@ -36,6 +37,7 @@ from qalab.cli.sync import sync
         discover,
         doctor,
         validate,
+        convert,
         schema,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -45,23 +45,28 @@ def regrade(reference: str, suite: Path | None, files: dict[str, str], show_all:
 
 @click.command()
 @click.argument("suite", type=Path)
+@click.option("--model", metavar="MODEL", help="The model under test, as for run.")
 @json_option
 @clear_errors()
-def validate(suite: Path, files: dict[str, str]) -> None:
+def validate(suite: Path, model: str | None, files: dict[str, str]) -> None:
     """Load a suite file and check it, calling nothing."""
     from qalab.labs.options import Options
     from qalab.labs.suite_run import prepare_suite
     from qalab.reports.console import plural, printable
     from qalab.runtime.settings import Settings
+    from qalab.suites.shortfalls import unsupported_in
 
-    loaded = prepare_suite(suite, Options(), Settings.load())
+    loaded = prepare_suite(suite, Options(model=model), Settings.load())
+    unsupported = unsupported_in(loaded)
     reports = ReportFiles(files)
     cases = len({case.id for case in loaded.cases})
     if files:
         with reports.opened("json", sys.stdout) as file:
-            print(json.dumps({"cases": cases, "trials": loaded.trial_count, "suite": loaded.name}), file=file)
+            counts = {"cases": cases, "trials": loaded.trial_count, "suite": loaded.name}
+            print(json.dumps(counts | {"unsupported": unsupported, "notes": loaded.notes}), file=file)
     message = f"{suite} is valid: {plural(cases, 'case')}, {plural(loaded.trial_count, 'trial')}."
-    print(printable(message), file=reports.console(sys.stdout))
+    lines = [message, *(f"Not supported, so inconclusive in a run: {each}" for each in unsupported), *loaded.notes]
+    print(*map(printable, lines), sep="\n", file=reports.console(sys.stdout))
 
 
 @click.command()
