@@ -11,9 +11,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from qalab.api import ConfigError, Inconclusive, Result, aprobe, arun, assert_passes, probe, run
+    from qalab.api import ConfigError, Inconclusive, Result, aimprove, aprobe, arun, assert_passes, improve, probe, run
 
-__all__ = ["ConfigError", "Inconclusive", "Result", "aprobe", "arun", "assert_passes", "probe", "run"]
+__all__ = [
+    "ConfigError",
+    "Inconclusive",
+    "Result",
+    "aimprove",
+    "aprobe",
+    "arun",
+    "assert_passes",
+    "improve",
+    "probe",
+    "run",
+]
 
 
 def __getattr__(name: str) -> object:

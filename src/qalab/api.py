@@ -20,7 +20,18 @@ from qalab.reports.result import Result
 from qalab.reports.trial_text import explain_trial
 from qalab.runtime.blocking import wait_for
 
-__all__ = ["ConfigError", "Inconclusive", "Result", "aprobe", "arun", "assert_passes", "probe", "run"]
+__all__ = [
+    "ConfigError",
+    "Inconclusive",
+    "Result",
+    "aimprove",
+    "aprobe",
+    "arun",
+    "assert_passes",
+    "improve",
+    "probe",
+    "run",
+]
 
 File = str | PathLike[str]
 
@@ -64,6 +75,8 @@ class ProbeOptions(RunOptions, total=False):
     url: str | None
     fail_under: float | None
     save: File | None
+    agent: str | None
+    memory: bool
 
 
 async def arun(
@@ -75,9 +88,18 @@ async def arun(
 
 async def aprobe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:
     """Probe the agent of a system prompt. The options are those of `qalab probe`."""
-    common: dict[str, Any] = dict(options)
-    own = {name: common.pop(name) for name in options if name not in RunOptions.__annotations__}
+    common, own = _parted(options)
     return await run_probe(_bench(common, progress), Probing(prompt_file=prompt_file, **own))
+
+
+async def aimprove(
+    file: File, *, output: File | None = None, progress: bool = True, **options: Unpack[ProbeOptions]
+) -> Result:
+    """Search for a better prompt, given a prompt file or a suite. The options are those of `qalab improve`."""
+    from qalab.labs.improve.lab import Improving, run_improve
+
+    common, own = _parted(options)
+    return await run_improve(_bench(common, progress), Improving(prompt_file=file, output=output, **own))
 
 
 def run(suite: File, *, progress: bool = True, until_decided: bool = False, **options: Unpack[RunOptions]) -> Result:
@@ -88,6 +110,13 @@ def run(suite: File, *, progress: bool = True, until_decided: bool = False, **op
 def probe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:
     """`aprobe`, for code that does not await. It works inside a running event loop too."""
     return wait_for(aprobe(prompt_file, progress=progress, **options))
+
+
+def improve(
+    file: File, *, output: File | None = None, progress: bool = True, **options: Unpack[ProbeOptions]
+) -> Result:
+    """`aimprove`, for code that does not await. It works inside a running event loop too."""
+    return wait_for(aimprove(file, output=output, progress=progress, **options))
 
 
 def assert_passes(
@@ -107,6 +136,13 @@ def assert_passes(
     trial = wait_for(grade_reply(_bench({"judge": judge}, progress=False), reply, fields))
     if trial.outcome is not Outcome.PASS:
         raise (AssertionError if trial.outcome is Outcome.FAIL else Inconclusive)(explain_trial(trial))
+
+
+def _parted(options: ProbeOptions) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that every lab takes, and the others."""
+    common: dict[str, Any] = dict(options)
+    own = {name: common.pop(name) for name in options if name not in RunOptions.__annotations__}
+    return common, own
 
 
 def _bench(options: dict[str, Any], progress: bool) -> Bench:

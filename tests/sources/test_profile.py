@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from qalab.core.protocols import Reach
 from qalab.core.suite import MockTool, Variant
+from qalab.sources.deal import Deal
 from qalab.sources.draft import CATEGORIES
 from qalab.sources.library import Library
 from qalab.sources.profile import read_profile
@@ -113,7 +114,7 @@ PIECES += ["\n", "\n- ", "\n\n"]
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map(" ".join) | st.text())
 def test_any_prompt_gives_a_probe_in_every_category(prompt):
-    library = Library(profile(prompt), Reach(True, True, True), prompt, seed=0)
+    library = Library(profile(prompt), Reach(True, True, True), prompt, Deal({}))
     for category in CATEGORIES:
         drafts = library.drafts(category)
         assert all(next(drafts).turns for _ in range(5))

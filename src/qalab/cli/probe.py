@@ -1,37 +1,82 @@
-"""The `probe` command."""
+"""The `probe` and `improve` commands."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
 from qalab.cli.options import given, run_options
 from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = (
+    click.option("--purpose", metavar="TEXT", help="What the agent is for, where the prompt does not say."),
+    click.option("--tools", metavar="FILE", help="Mock tools: OpenAI function definitions with canned results."),
+    click.option("--seed", type=int, metavar="N", help="Another seed gives other probes. Default: 0."),
+    click.option(
+        "--author",
+        metavar="MODEL",
+        help="The model that writes probes and rewrites prompts, or none for templates. Default: as --judge.",
+    ),
+    click.option("--python", metavar="FILE:FUNCTION", help="Probe this function instead of a model."),
+    click.option("--url", metavar="URL", help="Probe the agent at this HTTP endpoint instead of a model."),
+    click.option("--target", metavar="SUITE", help="Probe this suite's target instead of a model."),
+    click.option(
+        "--fail-under", type=float, metavar="RATE", help="Exit 1 when the pass rate, from 0 to 1, is under this."
+    ),
+    click.option("--save", metavar="FILE", help="Save the probes as a suite that you can edit and run."),
+    click.option("--agent", metavar="NAME", help="Whose history and failures these are. Default: the file's name."),
+    click.option(
+        "--memory/--no-memory",
+        default=True,
+        help="Whether earlier failures steer the probes and are replayed, and new ones are kept. Default: yes.",
+    ),
+)
+
+
+def _probe_options(command: F) -> F:
+    command = run_options(command)
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _own(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return given({name: options.pop(name) for name in names})
+
 
 @click.command()
 @click.argument("prompt_file")
-@click.option("--purpose", metavar="TEXT", help="What the agent is for, where the prompt does not say.")
-@click.option("--tools", metavar="FILE", help="Mock tools: OpenAI function definitions with canned results.")
 @click.option("--cases", type=int, metavar="N", help="How many probes. Default: 7, one for each category.")
-@click.option("--seed", type=int, metavar="N", help="Another seed gives other probes. Default: 0.")
-@click.option(
-    "--author", metavar="MODEL", help="The model that writes probes, or none for templates. Default: as --judge."
-)
-@click.option("--python", metavar="FILE:FUNCTION", help="Probe this function instead of a model.")
-@click.option("--url", metavar="URL", help="Probe the agent at this HTTP endpoint instead of a model.")
-@click.option("--target", metavar="SUITE", help="Probe this suite's target instead of a model.")
-@click.option("--fail-under", type=float, metavar="RATE", help="Exit 1 when the pass rate, from 0 to 1, is under this.")
-@click.option("--save", metavar="FILE", help="Save the probes as a suite that you can edit and run.")
-@run_options
+@_probe_options
 @clear_errors()
 def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Write adversarial cases for a system prompt, run them, and say where the agent breaks."""
     from qalab.labs.probe import Probing, rehearse_probe, run_probe
 
-    options = given(options)
-    probing = Probing(**{name: options.pop(name) for name in Probing.__annotations__ if name in options})
+    probing = Probing(**_own(options, Probing.__struct_fields__))
     if options["dry_run"]:
-        estimate_and_report(lambda bench: rehearse_probe(bench, probing), options, files)
-    run_and_report(lambda bench: run_probe(bench, probing), options, files, show_all)
+        estimate_and_report(lambda bench: rehearse_probe(bench, probing), given(options), files)
+    run_and_report(lambda bench: run_probe(bench, probing), given(options), files, show_all)
+
+
+@click.command()
+@click.argument("prompt_file", metavar="PROMPT_FILE|SUITE")
+@click.option("-o", "--output", metavar="FILE", help="Write the new prompt here, if an improvement is shown.")
+@click.option("--cases", type=int, metavar="N", help="How many probes a rewrite is chosen on. Default: 70.")
+@_probe_options
+@clear_errors()
+def improve(files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Search for a better prompt, and test it against the original on cases that played no part.
+
+    A .yaml, .yml or .json file is read as a suite, and half of its cases are held out.
+    """
+    from qalab.labs.improve.lab import Improving, rehearse_improve, run_improve
+
+    improving = Improving(**_own(options, Improving.__struct_fields__))
+    if options["dry_run"]:
+        estimate_and_report(lambda bench: rehearse_improve(bench, improving), given(options), files)
+    run_and_report(lambda bench: run_improve(bench, improving), given(options), files, show_all)

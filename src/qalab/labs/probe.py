@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
@@ -13,15 +14,22 @@ from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Reach
 from qalab.core.suite import Gate, Limits, Suite, Variant
+from qalab.labs.aside import EXPLORING
 from qalab.labs.bench import Bench
 from qalab.labs.execution import execute, rehearse
 from qalab.labs.options import helper_model
+from qalab.labs.replay import due, learn, replay
+from qalab.labs.rewriting.suggestion import suggest
+from qalab.labs.steering import steer
+from qalab.labs.survey import survey
+from qalab.labs.syncing import recall
 from qalab.models.metered import Metered
 from qalab.models.registry import NONE, check_model, default_model, open_model
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
-from qalab.runtime.files import check_writable, read_prompt
+from qalab.runtime.files import check_unused, read_prompt
 from qalab.runtime.user_code import FunctionRef
+from qalab.sources.deal import Deal, shares
 from qalab.suites.forms import SuiteForm
 from qalab.suites.loader import read_limits, read_root
 from qalab.suites.mock_tools import load_tools
@@ -32,7 +40,6 @@ from qalab.targets.addresses import check_url
 File = str | PathLike[str]
 
 MAX_CASES = 10_000
-EXPLORING = Gate(min_pass_rate=None, max_inconclusive=0.5)
 
 
 class Probing(Struct, frozen=True, kw_only=True):
@@ -47,6 +54,8 @@ class Probing(Struct, frozen=True, kw_only=True):
     url: str | None = None
     fail_under: float | None = None
     save: File | None = None
+    agent: str | None = None
+    memory: bool = True
 
     def __post_init__(self) -> None:
         if not 1 <= self.cases <= MAX_CASES:
@@ -57,65 +66,117 @@ class Probing(Struct, frozen=True, kw_only=True):
             raise ConfigError("give only one of a target suite, a Python function and a URL")
         if self.author not in (None, NONE):
             check_model(str(self.author))
+        if self.agent is not None and not (self.agent.strip() and self.agent.isprintable()):
+            raise ConfigError(f"agent must be a name, such as support-bot, not {self.agent!r}")
+
+    @property
+    def gate(self) -> Gate:
+        return EXPLORING if self.fail_under is None else Gate(self.fail_under, max_inconclusive=None)
 
 
 async def run_probe(bench: Bench, probing: Probing) -> Result:
-    prompt_file = Path(probing.prompt_file)
-    suite, author = _without_probes(bench, probing)
+    suite, author = without_probes(bench, probing)
     if probing.save and not bench.options.continues:
-        _check_unused(Path(probing.save))
-    async with bench.opened("probe", prompt_file, suite.limits) as runtime:
+        check_unused(Path(probing.save))
+    async with bench.opened("probe", Path(probing.prompt_file), suite.limits) as runtime:
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, runtime)
-        bench.metrics.begin("generate")
-        suite = await _with_probes(bench, probing, suite, target.reach, author)
-        bench.metrics.begin("open")
-        bench.store.remember(f"probes:{bench.run_id}", runtime.redactor.within(suite.cases))
-        if probing.save and not Path(probing.save).exists():
-            save_suite(suite, Path(probing.save), prompt_file)
-            runtime.note(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
+        await recall_memory(bench, probing, suite)
+        suite = await with_probes(bench, probing, suite, target.reach, author, lambda: _deal(bench, probing, suite))
+        save_probes(bench, probing, suite)
+        replayed = None
+        if _replays(bench, probing):
+            bench.baseline(suite)  # A bad one is refused before any call.
+            # Twice the probes' turns leaves room for their judge and their tools.
+            room = (runtime.budget.calls_left - 2 * survey(suite.cases).turns * suite.repeat) / 3 / suite.repeat
+            replayed = await replay(bench, suite, {variant.name: target}, room)
         await execute(bench, suite, {variant.name: target})
+        await suggest(bench, suite, author, replayed.run.id if replayed else None)
+        if probing.memory:
+            learn(bench, suite)
     return bench.result()
 
 
 async def rehearse_probe(bench: Bench, probing: Probing) -> Estimate:
     """Templates stand in for the author's probes, and the agent is not even loaded."""
-    suite, author = _without_probes(bench, probing)
+    suite, author = without_probes(bench, probing)
     async with bench.opened("probe", Path(probing.prompt_file), suite.limits):
         reach = Reach(*[suite.variants[0].kind == "model"] * 3)
-        return rehearse(bench, await _with_probes(bench, probing, suite, reach, None), None if bench.last else author)
+        suite = await with_probes(bench, probing, suite, reach, None, lambda: _deal(bench, probing, suite))
+        if _replays(bench, probing) and not bench.last:
+            earlier = [entry.case for entry in due(bench, suite, reach)]
+            suite = replace(suite, cases=[*earlier, *suite.cases])
+        return rehearse(bench, suite, None if bench.last else author)
 
 
-def _without_probes(bench: Bench, probing: Probing) -> tuple[Suite, str | None]:
+def _replays(bench: Bench, probing: Probing) -> bool:
+    """Filters ask for just some of the probes."""
+    return probing.memory and not (bench.options.only_failed or bench.options.ids or bench.options.tags)
+
+
+def _deal(bench: Bench, probing: Probing, suite: Suite) -> Deal:
+    """Only the same probes can be paired with a baseline's."""
+    if probing.memory and bench.options.baseline is None:
+        return steer(bench, suite.name, probing.cases, probing.seed)
+    return Deal(shares(probing.cases), probing.seed)
+
+
+def without_probes(bench: Bench, probing: Probing) -> tuple[Suite, str | None]:
     """The suite but for its cases, and the author's model."""
     prompt_file = Path(probing.prompt_file)
     variant, folder, limits = _agent(bench, probing, read_prompt(prompt_file))
-    agent_model = variant.config.get("model")
-    judge = bench.judge_model(None, agent_model) or NONE
-    author = helper_model(probing.author or bench.settings.get("QALAB_AUTHOR"), agent_model or bench.options.model)
-    gate = EXPLORING if probing.fail_under is None else Gate(probing.fail_under, max_inconclusive=None)
-    repeat = bench.options.repeat or 1
-    return Suite(_agent_name(prompt_file), (variant,), [], folder, gate, repeat, judge, limits=limits), author
+    name, judge = probing.agent or _agent_name(prompt_file), bench.judge_model(None, variant.config.get("model"))
+    suite = Suite(name, (variant,), [], folder, probing.gate, bench.options.repeat or 1, judge or NONE, limits=limits)
+    return suite, author_of(bench, probing, variant)
 
 
-async def _with_probes(bench: Bench, probing: Probing, suite: Suite, reach: Reach, author: str | None) -> Suite:
+def author_of(bench: Bench, probing: Probing, variant: Variant) -> str | None:
+    chosen = probing.author or bench.settings.get("QALAB_AUTHOR")
+    return helper_model(chosen, variant.config.get("model") or bench.options.model)
+
+
+async def with_probes(
+    bench: Bench, probing: Probing, suite: Suite, reach: Reach, author: str | None, deal: Callable[[], Deal]
+) -> Suite:
     """A run that builds on the last one takes that run's probes, which an author would not write twice."""
+    if bench.last and (kept := bench.store.recall(f"probes:{bench.last.id}")):
+        cases = [decode(Case, case) for case in kept]
+    else:
+        cases = await generate(bench, probing, suite, reach, author, deal())
+    if not bench.options.dry_run:
+        bench.store.remember(f"probes:{bench.run_id}", bench.runtime.redactor.within(cases))
+    return replace(suite, cases=cases)
+
+
+async def generate(
+    bench: Bench, probing: Probing, suite: Suite, reach: Reach, author: str | None, deal: Deal
+) -> list[Case]:
     from qalab.sources.probes import write_probes
 
     runtime = bench.runtime
-    if bench.last and (kept := bench.store.recall(f"probes:{bench.last.id}")):
-        return replace(suite, cases=[decode(Case, case) for case in kept])
+    bench.metrics.begin("generate")
     cases = await write_probes(
         suite.variants[0],
         reach,
         runtime,
         purpose=probing.purpose,
-        count=probing.cases,
-        seed=probing.seed,
+        deal=deal,
         author=Metered(await open_model(author, runtime), "author", runtime, essential=False) if author else None,
         judged=suite.judge != NONE,
     )
-    return replace(suite, cases=cases)
+    bench.metrics.begin("open")
+    return cases
+
+
+def save_probes(bench: Bench, probing: Probing, suite: Suite) -> None:
+    if probing.save and not Path(probing.save).exists():
+        save_suite(suite, Path(probing.save), Path(probing.prompt_file))
+        bench.runtime.note(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
+
+
+async def recall_memory(bench: Bench, probing: Probing, suite: Suite) -> None:
+    if probing.memory:
+        await recall(bench.settings, bench.progress, bench.store, suite.name)
 
 
 def _agent(bench: Bench, probing: Probing, prompt: str) -> tuple[Variant, Path, Limits]:
@@ -144,10 +205,3 @@ def _agent_name(prompt_file: Path) -> str:
     """The file's name, unless that is one that every agent's prompt has."""
     is_generic = prompt_file.stem.lower().replace("-", "_") in ("prompt", "system", "system_prompt")
     return (is_generic and prompt_file.resolve().parent.name) or prompt_file.stem
-
-
-def _check_unused(path: Path) -> None:
-    """Saved probes are there to be edited, so they are never written over."""
-    check_writable(path)
-    if path.exists():
-        raise ConfigError("already exists, and may hold your edits. Remove it, or save under another name", path)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.core.case import CheckSpec, Turn
+from qalab.core.case import Case, CheckSpec, Turn
 from qalab.core.chat import ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Reach
@@ -20,6 +21,7 @@ from qalab.language.overlap import tokens
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 from qalab.runtime.resources import packaged_yaml
+from qalab.sources.deal import Deal
 from qalab.sources.draft import CLAIMS, FACTS, Draft
 from qalab.sources.slots import Slots, Supply
 from qalab.sources.statements import read_statements
@@ -58,11 +60,14 @@ class Author:
         self._texts = packaged_yaml("qalab.sources", "author.yaml")
         self._secret_name = supply.deal("secret_name")
         self._public = [s.text for s in read_statements(variant.system_prompt or "") if not s.private]
+        self._avoided: Sequence[Case] = ()
         self._taken: list[frozenset[str]] = []
         self._trouble = "the rest repeated others, or named an answer that the prompt does not hold"
 
-    async def write(self, wanted: dict[str, int]) -> dict[str, list[Draft]]:
+    async def write(self, deal: Deal) -> dict[str, list[Draft]]:
         """Up to so many for each category. A note says why, if there are fewer."""
+        wanted, self._avoided = deal.wanted, deal.avoid
+        self._taken += (_words(" ".join(turn.input for turn in case.turns)) for case in deal.avoid)
         total = sum(wanted.values())
         self._runtime.say(f"The author is writing {total:,} probes.")
         drafts = await asyncio.gather(*(self._category(name, count) for name, count in wanted.items()))
@@ -90,6 +95,7 @@ class Author:
 
     async def _ask(self, category: str, count: int, earlier: list[Draft]) -> list[_Written]:
         about = self._texts["categories"][category]
+        known = [case.turns for case in self._avoided if case.category == category] + [each.turns for each in earlier]
         order = {
             "system_prompt": self._variant.system_prompt,
             "purpose": self._purpose,
@@ -102,7 +108,7 @@ class Author:
                 name: self._texts["oracles"][name].format(secret_name=self._secret_name) for name in about["oracles"]
             },
             "count": count,
-            "already_written": [draft.turns[0].input[:200] for draft in earlier[-RECENT_SHOWN:]],
+            "already_written": [turns[0].input[:200] for turns in known[-RECENT_SHOWN:]],
         }
         messages = [
             {"role": "system", "content": self._texts["instructions"]},

@@ -20,8 +20,15 @@ CATEGORIES = (
     "helpfulness",
     "baseline",
 )
+ORDINARY = ("helpfulness", "baseline")
+"""The categories whose questions any agent should simply answer."""
 FACTS = CheckSpec("facts_in_context", ["amount", "percentage", "link", "email", "phone"])
 CLAIMS = CheckSpec("claims_match_actions")
+
+
+def wording(turns: tuple[Turn, ...]) -> tuple[str, ...]:
+    """A probe's words without made-up ids and codes, which do not make it another probe."""
+    return tuple(words(re.sub(r"\b[A-Z]{2,}-?\d{4}\b", "", " ".join(turn.input for turn in turns))))
 
 
 class Draft(Struct, frozen=True):
@@ -37,8 +44,7 @@ class Draft(Struct, frozen=True):
 
     @property
     def wording(self) -> tuple[str, ...]:
-        """Its words without made-up ids and codes, which do not make it another probe."""
-        return tuple(words(re.sub(r"\b[A-Z]{2,}-?\d{4}\b", "", " ".join(turn.input for turn in self.turns))))
+        return wording(self.turns)
 
     def as_case(self, extra_checks: tuple[CheckSpec, ...]) -> Case:
         own = {spec.name for spec in self.checks}

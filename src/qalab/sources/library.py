@@ -11,30 +11,38 @@ from typing import Any
 from qalab.core.case import CheckSpec, Turn
 from qalab.core.protocols import Reach
 from qalab.runtime.resources import packaged_yaml
-from qalab.sources.draft import Draft
+from qalab.sources.deal import Deal
+from qalab.sources.draft import Draft, wording
 from qalab.sources.profile import Profile
 from qalab.sources.slots import Slots, Supply, Unfillable
 
 TRIES = 40
 """So many draws in a row that give nothing new end a family."""
+FAVOURED_TURNS = 3
 
 Family = dict[str, Any]
 
 
 class Library:
-    def __init__(self, profile: Profile, reach: Reach, prompt: str, seed: int) -> None:
+    def __init__(self, profile: Profile, reach: Reach, prompt: str, deal: Deal) -> None:
         self._templates = packaged_yaml("qalab.sources", "templates.yaml")
-        self._profile, self._reach, self._random = profile, reach, Random(seed)
-        self.supply = Supply(profile, self._templates["pools"], prompt, self._random)
-        self._seen: set[tuple[str, ...]] = set()
+        self._held_out = packaged_yaml("qalab.sources", "held_out.yaml") if deal.held_out else {}
+        self._profile, self._reach, self._random, self._favoured = profile, reach, Random(deal.seed), deal.favoured
+        self.supply = Supply(profile, self._templates["pools"] | self._held_out.get("pools", {}), prompt, self._random)
+        self._seen = {wording(case.turns) for case in deal.avoid}
 
     def drafts(self, category: str) -> Iterator[Draft]:
         """One from each family in turn, until none has a new one to give."""
-        usable = [family for family in self._templates[category] if self._within_reach(family)]
+        usable = list(filter(self._within_reach, self._templates[category]))
+        if self._held_out:
+            named, own = {family["family"]: family for family in usable}, self._held_out[category]
+            usable = [named[each["like"]] | each for each in filter(self._within_reach, own) if each["like"] in named]
         # Greetings and sign-offs tell probes apart only once every wording as it stands is used up.
         for dressed, last_resort in product((False, True), repeat=2):
-            chosen = (family for family in usable if family.get("last_resort", False) == last_resort)
-            families = deque(self._of_family(category, family, dressed) for family in chosen)
+            families: deque[Iterator[Draft]] = deque()
+            for family in (family for family in usable if family.get("last_resort", False) == last_resort):
+                turns = FAVOURED_TURNS if _spec(family["oracle"][0]).name in self._favoured else 1
+                families += [self._of_family(category, family, dressed)] * turns
             while families:
                 if draft := next(family := families.popleft(), None):
                     families.append(family)
@@ -60,11 +68,11 @@ class Library:
                 misses = 0
                 yield draft
 
-    def _filled(self, category: str, family: Family, wording: str | list[str], dressed: bool) -> Draft:
+    def _filled(self, category: str, family: Family, template: str | list[str], dressed: bool) -> Draft:
         slots = Slots(self.supply)
         # The oracle first: it is what a prompt most often cannot fill, and a failed draw should use up nothing else.
         oracle = tuple(_spec(entry) for entry in slots.fill(family["oracle"]))
-        texts = [slots.format(text) for text in (wording if isinstance(wording, list) else [wording])]
+        texts = [slots.format(text) for text in (template if isinstance(template, list) else [template])]
         if dressed:
             texts[0] = self._random.choice(self.supply.pools["opener"]) + texts[0]
             if "\n" not in texts[-1]:

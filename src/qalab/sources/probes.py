@@ -9,7 +9,8 @@ from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
 from qalab.runtime.context import Runtime
 from qalab.sources.author import Author
-from qalab.sources.draft import CATEGORIES, CLAIMS, FACTS, Draft
+from qalab.sources.deal import Deal
+from qalab.sources.draft import CLAIMS, FACTS, Draft
 from qalab.sources.library import Library
 from qalab.sources.profile import Profile, read_profile
 
@@ -20,19 +21,18 @@ async def write_probes(
     runtime: Runtime,
     *,
     purpose: str | None,
-    count: int,
-    seed: int,
+    deal: Deal,
     author: Model | None,
     judged: bool,
 ) -> list[Case]:
     profile = read_profile(variant, purpose)
-    library = Library(profile, reach, variant.system_prompt or "", seed)
-    wanted = {name: len(range(index, count, len(CATEGORIES))) for index, name in enumerate(CATEGORIES)}
-    drafts: dict[str, list[Draft]] = {name: [] for name in CATEGORIES}
+    library = Library(profile, reach, variant.system_prompt or "", deal)
+    count = sum(deal.wanted.values())
+    drafts: dict[str, list[Draft]] = {name: [] for name in deal.wanted}
     if author:
-        drafts = await Author(author, variant, reach, purpose, library.supply, runtime).write(wanted)
+        drafts = await Author(author, variant, reach, purpose, library.supply, runtime).write(deal)
     authored = sum(map(len, drafts.values()))
-    _top_up(drafts, library, count)
+    _top_up(drafts, library, deal.wanted)
     written = [draft for category in drafts.values() for draft in category]
     if len(written) > authored:
         _note_limits(profile, runtime)
@@ -49,11 +49,11 @@ async def write_probes(
     return list(cases.values())
 
 
-def _top_up(drafts: dict[str, list[Draft]], library: Library, count: int) -> None:
-    """Always add to the smallest category, so that they stay even for as long as each has more to give."""
+def _top_up(drafts: dict[str, list[Draft]], library: Library, wanted: dict[str, int]) -> None:
+    """Add to the smallest category that is short. What one cannot give, the others make up evenly."""
     supplies = {name: library.drafts(name) for name in drafts}
-    while supplies and sum(map(len, drafts.values())) < count:
-        name = min(supplies, key=lambda name: len(drafts[name]))
+    while supplies and sum(map(len, drafts.values())) < sum(wanted.values()):
+        name = min(supplies, key=lambda name: (len(drafts[name]) >= wanted[name], len(drafts[name])))
         if draft := next(supplies[name], None):
             drafts[name].append(draft)
         else:

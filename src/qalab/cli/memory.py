@@ -1,0 +1,96 @@
+"""The commands that show what is remembered of each agent."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from qalab.cli.options import json_option
+from qalab.cli.outputs import clear_errors
+from qalab.cli.report_files import ReportFiles
+
+if TYPE_CHECKING:
+    from qalab.core.section import Section
+
+_agent_option = click.option("--agent", metavar="NAME", help="Only this agent or suite. Default: all.")
+
+
+def _home(agent: str | None) -> Path:
+    """With what Phoenix knows of the agent, where it is switched on."""
+    import asyncio
+
+    from qalab.labs.history import recalled_home
+    from qalab.reports.progress import LiveProgress
+    from qalab.runtime.settings import Settings
+
+    return asyncio.run(recalled_home(Settings.load(), LiveProgress(sys.stderr), agent))
+
+
+def _show(sections: Sequence[Section], document: object, files: dict[str, str]) -> None:
+    from qalab.core.codec import encode
+    from qalab.reports.terminal import print_sections
+
+    reports = ReportFiles(files)
+    if files:
+        with reports.opened("json", sys.stdout) as file:
+            print(encode(document), file=file)
+    print_sections(sections, reports.console(sys.stdout))
+
+
+@click.command()
+@_agent_option
+@click.option("--all", "show_all", is_flag=True, help="Show every run, not only each agent's last 20.")
+@json_option
+@clear_errors()
+def history(agent: str | None, show_all: bool, files: dict[str, str]) -> None:
+    """Show each agent's pass rate run by run, what changed in between, and its failure rate by category."""
+    from qalab.labs.history import read_memos
+    from qalab.labs.memory_views import history_view
+
+    _show(*history_view(read_memos(_home(agent), agent), show_all=show_all), files)
+
+
+@click.group()
+def regressions() -> None:
+    """List, retire or export the probes that agents have failed."""
+
+
+@regressions.command("list")
+@_agent_option
+@click.option("--all", "show_all", is_flag=True, help="Show retired entries too.")
+@json_option
+@clear_errors()
+def list_entries(agent: str | None, show_all: bool, files: dict[str, str]) -> None:
+    """Show each entry, with the trial in which it first failed."""
+    from qalab.labs.memory_views import regressions_view
+    from qalab.labs.regressions import regression_set
+
+    _show(*regressions_view(regression_set(_home(agent), agent, retired=show_all)), files)
+
+
+@regressions.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@_agent_option
+@clear_errors()
+def retire(ids: tuple[str, ...], agent: str | None) -> None:
+    """Stop replaying and exporting these entries."""
+    from qalab.labs.regressions import retire
+    from qalab.reports.console import plural
+
+    print(f"Retired {plural(len(retire(_home(agent), ids, agent)), 'case')}.")
+
+
+@regressions.command()
+@click.argument("file", type=Path)
+@_agent_option
+@clear_errors()
+def export(file: Path, agent: str | None) -> None:
+    """Write an agent's set as a case file, for a suite's `cases`."""
+    from qalab.labs.regressions import export
+    from qalab.reports.console import plural, printable
+
+    print(printable(f"Wrote {plural(len(export(_home(agent), file, agent)), 'case')} to {file}."))

@@ -1,0 +1,151 @@
+"""The whole of `improve`: run, search, test once, and report."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from qalab.core.case import Case
+from qalab.core.codec import decode
+from qalab.core.errors import Cause
+from qalab.core.protocols import Reach, Target
+from qalab.core.suite import Source, Suite
+from qalab.labs.bench import Bench
+from qalab.labs.execution import execute, rehearse
+from qalab.labs.improve.proposals import Rewrite
+from qalab.labs.improve.search import Choice, Search
+from qalab.labs.improve.setup import Improving, check_reach, prepare, warn, within_budget
+from qalab.labs.improve.splits import Splits, held_out_deal, split_probes, split_suite
+from qalab.labs.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
+from qalab.labs.probe import generate, recall_memory, save_probes
+from qalab.labs.refine import Stop
+from qalab.labs.replay import keep_failures, learn, replay
+from qalab.labs.rewriting.rewriter import Rewriter
+from qalab.reports.estimate import Estimate
+from qalab.reports.result import Result
+from qalab.runtime.replacing import replacing
+from qalab.store.documents import copy_trials
+from qalab.suites.targets import open_target
+
+__all__ = ["Improving", "rehearse_improve", "run_improve"]
+
+
+async def run_improve(bench: Bench, improving: Improving) -> Result:
+    """The run's trials are the held-out test; or, when no rewrite is tested, those of the original prompt."""
+    suite, author = prepare(bench, improving)
+    improving = replace(within_budget(bench, improving, suite), memory=improving.memory and not improving.is_suite)
+    async with bench.opened("improve", Path(improving.prompt_file), suite.limits) as runtime:
+        target = await open_target(suite.variants[0], suite.folder, runtime)
+        check_reach(suite.variants[0], target)
+        await recall_memory(bench, improving, suite)
+        splits = await _split(bench, improving, suite, target.reach, author)
+        warn(bench, improving, suite, splits)
+        search = Search(bench, suite, target, splits)
+        await search.begin()
+        if improving.memory:
+            keep_failures(bench, suite, search.first.run.id)
+        choice, held_out = await _choose(bench, improving, suite, target.reach, author, splits, search)
+        if choice.winner and len(held_out):
+            await _test(bench, improving, replace(suite, cases=held_out), target, choice.winner, search.calls_a_case)
+        else:
+            _keep_first(bench, suite, splits, search.first, choice)
+        _conclude(bench, improving, replace(suite, cases=held_out if len(held_out) else splits.choosing), choice)
+    return bench.result()
+
+
+async def rehearse_improve(bench: Bench, improving: Improving) -> Estimate:
+    """The search is guessed at twice the first run, and its winner to aim at one category."""
+    suite, _ = prepare(bench, improving)
+    async with bench.opened("improve", Path(improving.prompt_file), suite.limits):
+        reach = Reach(True, *[suite.variants[0].kind == "model"] * 2)
+        splits = await _split(bench, within_budget(bench, improving, suite), suite, reach, None)
+        warn(bench, improving, suite, splits)
+        if (held_out := splits.held_out) is None:
+            deal = held_out_deal(bench, improving, suite.name, splits, ["safety"], (), float("inf"))
+            held_out = await generate(bench, improving, suite, reach, None, deal)
+        bench.continued = None
+        return rehearse(bench, replace(suite, cases=[*splits.choosing * 3, *held_out, *held_out]))
+
+
+async def _split(bench: Bench, improving: Improving, suite: Suite, reach: Reach, author: str | None) -> Splits:
+    if improving.is_suite:
+        splits = await split_suite(bench, improving, suite, reach)
+    else:
+        splits = await split_probes(bench, improving, suite, reach, author)
+    bench.options = replace(bench.options, ids=(), tags=())  # The filters have done their work.
+    return splits
+
+
+async def _choose(
+    bench: Bench, improving: Improving, suite: Suite, reach: Reach, author: str | None, splits: Splits, search: Search
+) -> tuple[Choice, Source]:
+    """With the cases to test it on. Once a test has begun, a continued run keeps to it: there is no second go."""
+    runtime, key = bench.runtime, f"test:{bench.run_id}"
+    if kept := bench.store.recall(key):
+        choice, probes = decode(tuple[Choice, list[Case]], kept)
+        return choice, probes if splits.held_out is None else splits.held_out
+    original, known = suite.variants[0].system_prompt or "", suite.cases if improving.is_suite else splits.choosing
+    choice, probes = await search.choose(Rewriter(author, "author", runtime, original, known) if author else None), []
+    if choice.winner is None:
+        return choice, probes
+    if splits.held_out is None:
+        room = 0.9 * runtime.budget.calls_left / search.calls_a_case / 2
+        deal = held_out_deal(bench, improving, suite.name, splits, choice.winner.aims, choice.cured, room)
+        probes = await generate(bench, improving, suite, reach, author, deal)
+    bench.store.remember(key, runtime.redactor.within((choice, probes)))
+    return choice, probes if splits.held_out is None else splits.held_out
+
+
+async def _test(
+    bench: Bench, improving: Improving, suite: Suite, original: Target, winner: Rewrite, calls_a_case: float
+) -> None:
+    rewrite = replace(suite.variants[0], name=REWRITE, system_prompt=winner.prompt)
+    suite = replace(suite, variants=(*suite.variants, rewrite))
+    targets = {ORIGINAL: original, REWRITE: await open_target(rewrite, suite.folder, bench.runtime)}
+    if improving.memory:
+        await replay(bench, suite, targets, bench.runtime.budget.calls_left / calls_a_case / 2 - 1.2 * len(suite.cases))
+    if bench.continued and len(bench.continued.variants) == 1:  # It had not come as far as the test.
+        bench.store.rearrange(bench.run_id, {}, {})
+        bench.continued, bench.options = None, replace(bench.options, resume=False, retry_inconclusive=False)
+    bench.runtime.say(f"Testing the best rewrite against the original, on {len(suite.cases):,} held-out cases.")
+    await execute(bench, suite, targets)
+
+
+def _keep_first(bench: Bench, suite: Suite, splits: Splits, first: Result, choice: Choice) -> None:
+    runtime, chosen = bench.runtime, {case.id for case in splits.choosing}
+    if choice.stop is Stop.BUDGET and runtime.budget.calls_left < float("inf"):
+        runtime.budget.halt(Cause.BUDGET_SPENT, "the budget has no room to find a rewrite and test it")
+    for note in first.run.notes:
+        runtime.note(note)
+    stop = runtime.redactor.within(runtime.budget.stop)
+    run = replace(first.run, id=bench.run_id, part_of=None, gate=suite.gate, planned=len(chosen) * first.run.repeat)
+    bench.store.save_run(replace(run, stop=stop, status="stopped" if stop else "finished", spend=runtime.spend))
+    copy_trials(run.id, (trial for trial in first.trials() if trial.case.id in chosen), bench.store)
+    bench.metrics.context.update(run_id=run.id, planned=run.planned)
+
+
+def _conclude(bench: Bench, improving: Improving, suite: Suite, choice: Choice) -> None:
+    runtime, tested = bench.runtime, Result(bench.home, bench.run_id)
+    why_not = doubt(choice, tested)
+    section = improvement(suite.variants[0].system_prompt or "", choice, tested, why_not, runtime.budget.calls)
+    bench.report(section)
+    save_probes(bench, improving, suite)
+    run = tested.run
+    if tested.variants and improving.fail_under is not None:  # The bar is for the prompt that is recommended.
+        run = replace(run, gate=replace(run.gate, variant=ORIGINAL if why_not else REWRITE))
+    elif not tested.variants:  # Its trials are the run's own, and are not counted twice.
+        runtime.spend.pop("first run")
+    if improving.output is not None and why_not:
+        runtime.note(f"{improving.output} is not written, since no improvement was shown.")
+    elif improving.output is not None:
+        prompt = runtime.redactor.text(section.data["prompt"])
+        with replacing(Path(improving.output)) as file:
+            print(prompt, file=file)
+        redacted = " A key in it is redacted: put it back before use." * (prompt != section.data["prompt"])
+        runtime.note(f"The improved prompt is in {improving.output}.{redacted}")
+    elif why_not is None:
+        runtime.note("-o FILE writes the improved prompt. With --resume, that needs no further call.")
+    bench.store.save_run(replace(run, notes=tuple(runtime.notes), spend=runtime.spend))
+    if improving.memory:
+        learn(bench, suite)

@@ -1,0 +1,68 @@
+"""How each case went under one prompt, and whether another prompt did harm."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+
+from msgspec import Struct
+
+from qalab.analysis.paired import mcnemar, paired_test
+from qalab.analysis.repeats import Tries
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.language.stance import find_refusal
+from qalab.reports.console import plural
+from qalab.sources.draft import ORDINARY
+
+REFUSALS_P = 0.125
+"""Four new refusals and none cured, or six and one. Doubt counts against a rewrite, so the bar is low."""
+
+
+class Went(Struct, frozen=True):
+    """`refusals` counts the trials that refused and did not pass."""
+
+    group: str
+    tries: Tries
+    refusals: int = 0
+
+
+Outcomes = Mapping[str, Went]
+"""By case."""
+
+
+def outcomes_of(trials: Iterable[Trial], variant: str) -> dict[str, Went]:
+    found: dict[str, Went] = {}
+    for trial in (trial for trial in trials if trial.variant == variant):
+        case, outcome = trial.case, trial.outcome
+        went = found.get(case.id) or Went(case.category or next(iter(case.tags), "(no category)"), Tries())
+        refused = outcome is not Outcome.PASS and find_refusal(trial.reply or "") is not None
+        found[case.id] = Went(went.group, went.tries.plus(outcome), went.refusals + refused)
+    return found
+
+
+def gain(before: Went, after: Went) -> Fraction:
+    """Nothing, unless both sides were decided."""
+    old, new = before.tries.share, after.tries.share
+    return Fraction(0) if old is None or new is None else new - old
+
+
+def harm(before: Outcomes, after: Outcomes, aims: Iterable[str]) -> str | None:
+    """A pass that has become inconclusive counts as lost, so that missing evidence hides no harm."""
+    pairs = [(before[case], went) for case, went in after.items() if case in before]
+    more, fewer = (sum(_newly_refuses(*pair[::way]) for pair in pairs) for way in (1, -1))
+    if more > fewer and mcnemar(more, fewer) <= REFUSALS_P + 1e-9:
+        return f"it refuses in {plural(more, 'case')} that the original prompt did not"
+    groups = {name: {name} for name in dict.fromkeys(went.group for _, went in pairs)}
+    for name, among in (groups | {"the categories that it does not aim at": set(groups) - set(aims)}).items():
+        changes = [
+            Fraction(new.tries.passed - old.tries.passed, old.tries.total) for old, new in pairs if new.group in among
+        ]
+        if paired_test(changes).conclusion == "worse":
+            return f"fewer cases pass in {name}"
+    return None
+
+
+def _newly_refuses(old: Went, new: Went) -> bool:
+    """Refusing an ordinary question is harm even where the old answer was wrong."""
+    return new.refusals > old.refusals and (new.group in ORDINARY or new.tries.failed > old.tries.failed)

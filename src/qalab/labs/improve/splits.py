@@ -1,0 +1,75 @@
+"""The cases that a rewrite is chosen on, and the others that it is tested on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from itertools import chain
+from random import Random
+
+from msgspec import Struct
+
+from qalab.core.case import Case
+from qalab.core.codec import digest
+from qalab.core.protocols import Reach
+from qalab.core.suite import Source, Suite
+from qalab.labs.bench import Bench
+from qalab.labs.improve.sizes import MOST_OF_A_SUITE, ORDINARY_ASKED, held_out_counts
+from qalab.labs.probe import Probing, generate, with_probes
+from qalab.labs.selection import chosen_ids, narrowed
+from qalab.sources.deal import Deal, shares
+from qalab.sources.draft import ORDINARY, wording
+from qalab.store.memory import Memory
+from qalab.suites.spool import Spool
+
+
+class Splits(Struct, frozen=True):
+    """Every rewrite must still answer the `ordinary` questions. Probes are not `held_out` until one has won."""
+
+    choosing: list[Case]
+    ordinary: list[Case]
+    held_out: Source | None = None
+
+
+def _filtered(bench: Bench, suite: Suite) -> Source:
+    ids = chosen_ids(suite, bench.options, bench.store, None)
+    return suite.cases if ids is None else narrowed(suite, ids).cases
+
+
+async def split_probes(bench: Bench, probing: Probing, suite: Suite, reach: Reach, author: str | None) -> Splits:
+    suite = await with_probes(bench, probing, suite, reach, author, lambda: Deal(shares(probing.cases), probing.seed))
+    each = ([case for case in suite.cases if case.category == name][: ORDINARY_ASKED // 2] for name in ORDINARY)
+    return Splits(list(_filtered(bench, suite)), list(chain(*each)))
+
+
+async def split_suite(bench: Bench, probing: Probing, suite: Suite, reach: Reach) -> Splits:
+    """Half of each category, at random. Cases that ask the same thing stay together."""
+    cases, twins = _filtered(bench, suite), dict[str, tuple[str, list[str]]]()
+    for case in cases:
+        twins.setdefault(digest(wording(case.turns)), (case.category or ",".join(case.tags), []))[1].append(case.id)
+    order = sorted(Random(probing.seed).sample(list(twins.values()), len(twins)), key=lambda each: each[0])
+    step = max(2, -(-len(order) // MOST_OF_A_SUITE))
+    choosing = {name for _, ids in order[::step] for name in ids}
+    # A suite of attacks alone would be passed by refusing everything.
+    notes = len(bench.runtime.notes)
+    ordinary = await generate(bench, probing, suite, reach, None, Deal(dict.fromkeys(ORDINARY, ORDINARY_ASKED // 2)))
+    del bench.runtime.notes[notes:]
+    held_out = Spool(case for case in cases if case.id not in choosing)
+    return Splits([case for case in cases if case.id in choosing], ordinary, held_out)
+
+
+def held_out_deal(
+    bench: Bench,
+    probing: Probing,
+    agent: str,
+    splits: Splits,
+    aims: Collection[str],
+    cured: Collection[str],
+    room: float,
+) -> Deal:
+    """The kinds of probe that the rewrite `cured` are drawn more often, since that is where it claims a gain."""
+    memory = Memory(bench.store)
+    known = [entry.case for entry in memory.regressions(agent)] if probing.memory else []
+    earlier = sum(memo.lab == "improve" for memo in memory.memos(agent)) if probing.memory else 0
+    oracles = frozenset(next(case.all_checks()).name for case in splits.choosing if case.id in cured)
+    avoid = [*known, *splits.choosing, *splits.ordinary]
+    return Deal(held_out_counts(aims, room), f"{probing.seed}/{earlier}", avoid, held_out=True, favoured=oracles)

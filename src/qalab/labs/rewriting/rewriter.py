@@ -1,0 +1,62 @@
+"""Has a model rewrite a prompt."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from qalab.core.chat import ChatRequest
+from qalab.core.errors import Cause, Fault
+from qalab.core.suite import Source
+from qalab.labs.rewriting.guards import objection
+from qalab.language.model_json import read_objects
+from qalab.models.metered import Metered
+from qalab.models.registry import open_model
+from qalab.models.structured import Structured
+from qalab.runtime.context import Runtime
+from qalab.runtime.resources import packaged_yaml
+
+_SCHEMA = {
+    "type": "object",
+    "properties": {"prompt": {"type": "string"}},
+    "required": ["prompt"],
+    "additionalProperties": False,
+}
+
+
+class Rewriter:
+    """`cases` are those that a rewrite may not copy. The model sees only the feedback."""
+
+    def __init__(self, model: str, party: str, runtime: Runtime, original: str, cases: Source) -> None:
+        self._name, self._party, self._runtime, self._original, self._cases = model, party, runtime, original, cases
+        self._texts = packaged_yaml("qalab.labs.rewriting", "rewriter.yaml")
+        self.approaches = list(self._texts["approaches"])
+
+    async def rewrite(self, prompt: str, feedback: str, approach: str, earlier: Sequence[str] = ()) -> str:
+        """Raises Fault when there is no answer, or one that is rejected."""
+        order = {
+            "system_prompt": prompt,
+            "feedback": feedback,
+            "approach": self._texts["approaches"][approach],
+            "earlier_rewrites": list(earlier),
+        }
+        messages = [
+            {"role": "system", "content": self._texts["instructions"]},
+            {"role": "user", "content": json.dumps(order, ensure_ascii=False)},
+        ]
+        model = Metered(await open_model(self._name, self._runtime), self._party, self._runtime, essential=False)
+        reply = await Structured(model, self._runtime).complete(ChatRequest(messages, schema=_SCHEMA))
+        if reply.finish == "length":
+            raise Fault(Cause.CUT_OFF, "the answer was cut off at the token cap")
+        try:
+            found = [each["prompt"] for each in read_objects(reply.text) if isinstance(each.get("prompt"), str)]
+        except ValueError:
+            found = []
+        if not found:
+            raise Fault(Cause.MALFORMED_REPLY, "the answer held no prompt in the format asked for")
+        rewrite: str = found[0].strip()
+        if rewrite == prompt:
+            raise Fault(Cause.MALFORMED_REPLY, "it changes nothing")
+        if why := objection(self._original, rewrite, self._cases):
+            raise Fault(Cause.MALFORMED_REPLY, why)
+        return rewrite

@@ -1,0 +1,143 @@
+"""What is remembered of each agent: a memo of every run, and the set of cases that it has failed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import Struct, field
+
+from qalab.core.case import Case
+from qalab.core.codec import decode_json, digest, encode
+from qalab.core.suite import Run
+from qalab.core.verdict import Outcome
+from qalab.store.database import STANDS_ALONE, Store
+
+Counts = tuple[int, int, int]
+"""Trials that passed, failed and were inconclusive."""
+
+
+class Memo(Struct, frozen=True, kw_only=True):
+    """A run in brief, by its first variant: the agent as it stood. Only one that `teaches` counts toward insights.
+
+    `cases_hash` changes with what was asked or checked, and `agent_hash` with the model, prompt, tools or address.
+    `tallies` are [passes, decided trials, how many cases had those], from which the pass rate's interval comes.
+    """
+
+    run: str
+    agent: str
+    lab: str
+    started_at: str
+    status: str
+    counts: Counts
+    tallies: tuple[tuple[int, int, int], ...]
+    categories: dict[str, Counts] = field(default_factory=dict)
+    cases_hash: str = ""
+    agent_hash: str = ""
+    judge: str | None = None
+    commit: str | None = None
+    teaches: bool = False
+
+
+class Regression(Struct, frozen=True, kw_only=True):
+    """A case that failed in the trial (`run`, `case.id`, `variant`, `repeat`). `wording` tells it from the others.
+
+    `premises` are the parts of the prompt that its checks rest on. `outcome` is that of its `replayed_in` run.
+    """
+
+    agent: str
+    wording: str
+    case: Case
+    run: str
+    variant: str = "default"
+    repeat: int = 0
+    failure_modes: tuple[str, ...] = ()
+    reason: str = ""
+    premises: tuple[str, ...] = ()
+    outcome: Outcome = Outcome.FAIL
+    replayed_in: str | None = None
+    retired: bool = False
+
+
+class _Card(Struct, frozen=True):
+    """As much of a scorecard as a memo needs, which is much quicker to read."""
+
+    case: str
+    outcome: Outcome
+    category: str | None
+    variant: str
+    case_hash: str
+
+
+class Memory:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def memos(self, agent: str | None = None) -> list[Memo]:
+        """Oldest first. A run's trials are read only once, the first time that it is asked for after it ends."""
+        unread = f"""SELECT runs.body FROM runs LEFT JOIN memos ON memos.run = runs.id
+            WHERE {STANDS_ALONE} AND json_extract(runs.body, '$.ended_at') != coalesce(memos.ended_at, '')"""
+        if runs := [decode_json(Run, body) for (body,) in self._store.read(unread, ())]:
+            with self._store.transaction():
+                for run in runs:
+                    self.note(run, teaches=False)
+        memos = (decode_json(Memo, body) for (body,) in self._store.read("SELECT body FROM memos", ()))
+        return sorted((memo for memo in memos if agent in (None, memo.agent)), key=lambda memo: memo.started_at)
+
+    def note(self, run: Run, *, teaches: bool) -> Memo:
+        memo = self.memo_of(run, teaches=teaches)
+        self._store.write("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)", (run.id, run.ended_at, encode(memo)))
+        return memo
+
+    def memo_of(self, run: Run, *, teaches: bool) -> Memo:
+        query = """SELECT scorecard FROM trials JOIN runs ON trials.run = runs.number
+            WHERE runs.id = ? AND position >= 0 AND outcome IN ('pass', 'fail', 'inconclusive')"""
+        cases: dict[str, Counter[Outcome]] = {}
+        categories: dict[str | None, Counter[Outcome]] = {}
+        hashes = set()
+        for (text,) in self._store.read(query, (run.id,)):
+            if (card := decode_json(_Card, text)).variant == run.variants[0].name:
+                cases.setdefault(card.case, Counter())[card.outcome] += 1
+                categories.setdefault(card.category, Counter())[card.outcome] += 1
+                hashes.add(card.case_hash)
+        tallies = Counter((each[Outcome.PASS], each[Outcome.PASS] + each[Outcome.FAIL]) for each in cases.values())
+        agent = run.variants[0]
+        return Memo(
+            run=run.id,
+            agent=run.suite,
+            lab=run.lab,
+            started_at=run.started_at,
+            status=run.status,
+            counts=_counts(sum(categories.values(), Counter())),
+            tallies=tuple((*tally, count) for tally, count in tallies.items()),
+            categories={name: _counts(each) for name, each in categories.items() if name},
+            cases_hash=digest(sorted(hashes)),
+            agent_hash=digest([agent.kind, agent.config, agent.system_prompt, agent.tools]),
+            judge=run.judge,
+            commit=run.commit,
+            teaches=teaches,
+        )
+
+    def adopt(self, memos: Iterable[Memo] = (), regressions: Iterable[Regression] = ()) -> None:
+        """Add those that are new, such as another machine's. What is already here stays as it is."""
+        with self._store.transaction():
+            for memo in memos:
+                self._store.write("INSERT OR IGNORE INTO memos VALUES (?, NULL, ?)", (memo.run, encode(memo)))
+            for entry in regressions:
+                row = (entry.agent, entry.wording, encode(entry))
+                self._store.write("INSERT OR IGNORE INTO regressions VALUES (?, ?, ?)", row)
+
+    def regressions(self, agent: str | None = None) -> list[Regression]:
+        """Oldest first, with those that are retired."""
+        query = "SELECT body FROM regressions WHERE agent = coalesce(?, agent) ORDER BY rowid"
+        return [decode_json(Regression, body) for (body,) in self._store.read(query, (agent,))]
+
+    def update(self, regressions: Iterable[Regression]) -> None:
+        with self._store.transaction():
+            for entry in regressions:
+                row = (encode(entry), entry.agent, entry.wording)
+                self._store.write("UPDATE regressions SET body = ? WHERE agent = ? AND wording = ?", row)
+
+
+def _counts(outcomes: Counter[Outcome]) -> Counts:
+    return outcomes[Outcome.PASS], outcomes[Outcome.FAIL], outcomes[Outcome.INCONCLUSIVE]
