@@ -1,1 +1,1 @@
-"""The link to Arize Phoenix. It is imported only when PHOENIX_COLLECTOR_ENDPOINT is set."""
+"""The link to Arize Phoenix."""

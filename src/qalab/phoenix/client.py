@@ -21,6 +21,7 @@ from qalab.runtime.redaction import Redactor
 from qalab.runtime.settings import Settings
 
 SECONDS_A_CALL = 30
+_VERBS = ("GET", "POST")
 Query = Mapping[str, str | int | list[str]]
 
 
@@ -29,7 +30,16 @@ class Client:
         self.place, self._url, key = place, URL(place.url), runtime.settings.get("PHOENIX_API_KEY")
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
         self._http = Http(self._url, headers, runtime)
-        self._caller = Caller(runtime, "Phoenix", host_of(self._url), resend=True)
+        # A write that may have arrived is left to the next sync, which looks first.
+        self._callers = {verb: Caller(runtime, "Phoenix", host_of(self._url), resend=verb == "GET") for verb in _VERBS}
+        self._redactor = runtime.redactor
+
+    async def check(self) -> None:
+        if await self.get("datasets", {"name": self.place.dataset}) is None:
+            raise self._not_phoenix()
+
+    def _not_phoenix(self) -> Fault:
+        return Fault(Cause.MALFORMED_REPLY, f"{self.place.url} does not answer as Phoenix's web address does")
 
     async def get(self, path: str, query: Query | None = None) -> Any:
         """The reply's `data`, with all its pages. What does not exist, as a project before its first span, is None."""
@@ -40,10 +50,8 @@ class Client:
             found += page["data"]
         return found
 
-    async def post(self, path: str, body: object, query: Query | None = None, *, unless: int | None = None) -> Any:
-        """The reply's `data`; None when its status is `unless`."""
-        reply = await self._call("POST", path, query, encode(body), unless)
-        return reply and reply.get("data")
+    async def post(self, path: str, body: object, query: Query | None = None) -> Any:
+        return (await self._call("POST", path, query, encode(self._redactor.within(body)), None)).get("data")
 
     async def _call(self, method: str, path: str, query: Query | None, body: str | None, unless: int | None) -> Any:
         async def attempt() -> Any:
@@ -58,9 +66,9 @@ class Client:
                     return reply
             except ValueError:
                 pass
-            raise Fault(Cause.MALFORMED_REPLY, f"{self.place.url} does not answer as Phoenix does")
+            raise self._not_phoenix()
 
-        return (await self._caller.call(attempt, lambda _: None))[0]
+        return (await self._callers[method].call(attempt, lambda _: None))[0]
 
 
 @asynccontextmanager

@@ -12,7 +12,8 @@ from qalab.core.errors import Cause, Fault
 from qalab.phoenix.background import is_locked
 from qalab.phoenix.client import Client
 from qalab.phoenix.entries import Entry, Sitting, Spans, read_entry
-from qalab.phoenix.regressions import send_experiments, send_failures
+from qalab.phoenix.experiments import send_experiments
+from qalab.phoenix.regressions import send_failures
 from qalab.phoenix.runs import run_span
 from qalab.phoenix.spans import Json
 from qalab.store.database import Store
@@ -40,6 +41,7 @@ class Sent:
 
 async def send_outbox(client: Client, store: Store) -> Sent:
     """Raises Fault when Phoenix cannot be used at all."""
+    await client.check()
     outbox, sent, last = Outbox(store), Sent(), 0
     for run_id in outbox.holders():
         if not is_locked(store.path.parent, run_id):  # It was killed.

@@ -127,7 +127,7 @@ def turn_spans(trial: Trial, start: float) -> Iterator[Span]:
         start = end
 
 
-def annotations(span_id: str, verdicts: Sequence[Verdict]) -> Iterator[Json]:
+def verdict_annotations(span_id: str, verdicts: Sequence[Verdict]) -> Iterator[Json]:
     """Annotations of one name overwrite each other unless their identifiers differ."""
     for number, verdict in enumerate(verdicts, 1):
         score = SCORES.get(verdict.outcome) if verdict.score is None else verdict.score

@@ -59,7 +59,9 @@ class Tracer:
         if job.variant.kind != "model" and not job.heard:
             calls += spans.turn_spans(trial, start)
         whole = spans.trial_span(run_id, trial, start, time()).within(trace, spans.root_id(trace), own)
-        self._add([whole, *(call.within(trace, own) for call in calls)], list(spans.annotations(own, trial.verdicts)))
+        self._add(
+            [whole, *(call.within(trace, own) for call in calls)], list(spans.verdict_annotations(own, trial.verdicts))
+        )
         if trial.outcome is Outcome.FAIL and run_id == self._sitting.run and len(self._failures) < FAILURES_LINKED:
             self._failures.append(Link(f"Failure {trial.case.id}", self._place.link("spans", own)))
 

@@ -19,7 +19,7 @@ from qalab.runtime.forms import Bare
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import read_checks
 
-RECORDED = Variant("recorded", {"recorded": True})
+RECORDED = Variant("recorded", {})
 
 
 def read_check_options(texts: Sequence[str]) -> tuple[CheckSpec, ...]:

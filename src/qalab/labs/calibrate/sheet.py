@@ -16,7 +16,7 @@ from qalab.core.transcript import ToolCall
 from qalab.core.trial import Trial
 from qalab.labs.calibrate.rows import word, yes_or_no
 from qalab.reports.result import Result
-from qalab.reports.spreadsheet import inert
+from qalab.reports.spreadsheet import Cell, inert
 from qalab.runtime.documents import Node
 from qalab.store.database import Store
 from qalab.store.labels import Label, TrialKey, drawn, key_of, load_labels
@@ -42,8 +42,17 @@ def write_sheet(result: Result, home: Path, file: TextIO, sample: int = 0) -> in
     writer.writerow(COLUMNS)
     for label, is_filled in (rows := [row for row in rows if row[0].trial in texts]):
         said = ("pass" if label.good else "fail") if is_filled else ""
-        which = (result.run.id, *label.trial, "yes" if label.sampled else "no", label.about, label.item)
-        writer.writerow(map(inert, (said, label.note, *texts[label.trial], *which)))
+        which: tuple[Cell, ...] = (
+            result.run.id,
+            label.case,
+            label.variant,
+            label.repeat,
+            "yes" if label.sampled else "no",
+            label.about,
+            label.item,
+        )
+        cells: list[Cell] = [said, label.note, *texts[label.trial], *which]
+        writer.writerow(map(inert, cells))
     return len(rows)
 
 
