@@ -116,7 +116,7 @@ def _failures(result: Result, show_all: bool) -> Iterator[RenderableType]:
     limit = summary.failed if show_all or summary.trials <= 100 else min(summary.failed, FAILURES_SHOWN)
     for trial in islice(result.trials(Outcome.FAIL), limit):
         yield ""
-        yield draw_trial(trial, wording.trial_name(result, trial))
+        yield draw_trial(trial, wording.trial_name(result, trial), result.home)
     if limit < summary.failed:
         yield ""
         yield Text(f"… and {summary.failed - limit:,} more failures. --all shows them; --json holds them all.", "dim")
