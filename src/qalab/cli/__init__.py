@@ -15,6 +15,7 @@ from qalab.cli.memory import history, regressions
 from qalab.cli.mutate import mutate
 from qalab.cli.probe import improve, probe
 from qalab.cli.setup import discover, doctor, init
+from qalab.cli.shrink import shrink
 from qalab.cli.stored import diff, report
 from qalab.cli.suites import regrade, run, schema, validate
 from qalab.cli.sync import sync
@@ -24,11 +25,15 @@ from qalab.cli.sync import sync
     cls=Program,
     commands=[
         probe,
+        improve,
+        history,
+        regressions,
         run,
         regrade,
         diff,
         report,
         explain,
+        shrink,
         calibrate,
         labels,
         sync,
