@@ -163,11 +163,9 @@ class Bench:
         choices = (self.options.judge_exam, suite.judge_exam, self.settings.switch("QALAB_JUDGE_EXAM"), True)
         return next(choice for choice in choices if choice is not None)
 
-    async def play(self, work: Work, targets: Mapping[str, Target]) -> None:
-        """Do the jobs, storing each reply and each trial as it comes."""
-        runtime, store, build = self.runtime, self.store, CheckBuilder()
-        suite, needs, jobs, count = work.suite, work.needs, work.jobs, work.count
-        judge = self.judge_of(suite, needs)
+    async def grader(self, suite: Suite, needs: Survey, kind: type[Grader] = Grader) -> Grader:
+        """Load the checks' code, and open the models that they call on."""
+        runtime, build, judge = self.runtime, CheckBuilder(), self.judge_of(suite, needs)
         runtime.judge_model = self.judge_model(suite.judge, None)
         aids = Aids(suite.folder, runtime.timeout, knowledge=suite.knowledge)
         for spec in needs.with_code.values():
@@ -178,6 +176,13 @@ class Bench:
             entailer=await self.entailer() if "entailment" in needs.uses else None,
             embedder=await open_embedder(runtime) if "similarity" in needs.uses else None,
         )
+        return kind(build, aids, runtime.log, suite.timeouts_fail)
+
+    async def play(self, work: Work, targets: Mapping[str, Target]) -> None:
+        """Do the jobs, storing each reply and each trial as it comes."""
+        runtime, store = self.runtime, self.store
+        suite, needs, jobs, count = work.suite, work.needs, work.jobs, work.count
+        judge, grader = self.judge_of(suite, needs), await self.grader(suite, needs, work.grader)
         await self._announce(suite, targets, needs.turns * suite.repeat * count // suite.trial_count, count)
         began = self.continued.started_at if self.continued else _now()
         run = Run(self.run_id, suite.name, self._lab, began, suite.trial_count, suite.variants, suite.gate, judge)
@@ -219,9 +224,7 @@ class Bench:
                 self._log(trial)
             advance(outcome)
 
-        runner = Runner(
-            targets, work.grader(build, aids, runtime.log, suite.timeouts_fail), runtime, heard, finished, work.user
-        )
+        runner = Runner(targets, grader, runtime, heard, finished, work.user)
         jobs = watch.until_decided(jobs) if work.sample else jobs
         jobs = self._tracer.following(jobs) if self._tracer else jobs
         try:

@@ -1,0 +1,32 @@
+"""The `shrink` command."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qalab.cli.options import given, grading_options
+from qalab.cli.outputs import clear_errors, run_and_report
+
+
+@click.command()
+@click.argument("run")
+@click.argument("case", required=False)
+@click.option("--fails", type=int, metavar="K", help="How many of the tries must fail the same way. Default: 2.")
+@click.option("--tries", type=int, metavar="N", help="The most tries of one input. Default: 3.")
+@click.option("--suite", type=Path, metavar="FILE", help="The suite whose agent is called. Default: the run's agent.")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Save the shrunk case as a suite.")
+@grading_options
+@clear_errors()
+def shrink(files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Confirm a failure of RUN (by default its first), and cut it to the shortest input that fails the same way.
+
+    It makes at most 300 calls, unless --max-calls says otherwise.
+    """
+    from qalab.labs.shrinking.lab import DEFAULT_CALLS, Shrinking, shrink
+
+    options = {"max_calls": DEFAULT_CALLS} | given(options)
+    shrinking = Shrinking(**{name: options.pop(name) for name in Shrinking.__annotations__ if name in options})
+    run_and_report(lambda bench: shrink(bench, shrinking), options, files, show_all)

@@ -1,0 +1,156 @@
+"""Shrinks one failure of a stored run, against the live agent."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.core.case import Case
+from qalab.core.codec import encode
+from qalab.core.errors import ConfigError, unknown
+from qalab.core.section import Block, Listing, Paragraph, Section
+from qalab.core.suite import Suite
+from qalab.core.transcript import Transcript
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome, Verdict
+from qalab.labs.aside import EXPLORING
+from qalab.labs.bench import Bench
+from qalab.labs.execution import execute
+from qalab.labs.shrinking.cuts import Shrinker
+from qalab.labs.survey import survey
+from qalab.models.registry import NONE
+from qalab.reports.finding import find_result
+from qalab.reports.result import Result
+from qalab.runner.trials import Job, Runner
+from qalab.runtime.files import check_unused
+from qalab.runtime.redaction import MASK
+from qalab.suites.loader import load_suite
+from qalab.suites.targets import open_target
+from qalab.suites.writer import save_suite
+
+DEFAULT_CALLS = 300
+
+
+class Shrinking(Struct, frozen=True):
+    """A candidate counts when it fails the same way in `fails` of `tries`."""
+
+    run: str
+    case: str | None = None
+    fails: int = 2
+    tries: int = 3
+    suite: Path | None = None
+    output: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.fails <= self.tries:
+            raise ConfigError(f"fails must be from 1 to the number of tries ({self.tries}), not {self.fails}")
+
+
+class _OutOfCalls(Exception):
+    pass
+
+
+def _way(verdict: Verdict) -> tuple[object, ...]:
+    return verdict.outcome, verdict.check, verdict.target, verdict.failure_mode
+
+
+class _Trier:
+    def __init__(self, runner: Runner, suite: Suite, wanted: Verdict, shrinking: Shrinking) -> None:
+        self._runner, self._suite, self._wanted, self._rule = runner, suite, wanted, shrinking
+        self._dearest_try = 1
+
+    def fails_so(self, trial: Trial) -> bool:
+        return _way(self._wanted) in map(_way, trial.verdicts)
+
+    async def fails(self, case: Case) -> bool:
+        """It stops trying once the answer is known. An inconclusive try is no failure."""
+        budget, rule, failed = self._runner.runtime.budget, self._rule, 0
+        for repeat in range(rule.tries):
+            if budget.calls_left < (rule.tries + 1) * self._dearest_try:  # The last check keeps its share.
+                raise _OutOfCalls
+            calls = budget.calls
+            failed += self.fails_so(await self._runner.trial(Job(0, case, self._suite.variants[0], repeat)))
+            self._dearest_try = max(self._dearest_try, budget.calls - calls)
+            if failed == rule.fails or failed + rule.tries - repeat - 1 < rule.fails:
+                break
+        return failed == rule.fails
+
+
+async def shrink(bench: Bench, shrinking: Shrinking) -> Result:
+    if shrinking.output:
+        check_unused(shrinking.output)
+    earlier = find_result(bench.home, shrinking.run)
+    trial = _failure(earlier, shrinking.case)
+    wanted = next(verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL)
+    suite = _suite(bench, earlier, trial, shrinking)
+    async with bench.opened("shrink", None, suite.limits) as runtime:
+        targets = {trial.variant: await open_target(suite.variants[0], suite.folder, runtime)}
+        grader = await bench.grader(suite, survey(suite.cases))
+        trier = _Trier(Runner(targets, grader, runtime, _unkept, _unkept), suite, wanted, shrinking)
+        shrinker, stop = Shrinker(trial.case, trier.fails), "not_confirmed"
+        runtime.say(f"Shrinking {trial.case.id}, within {runtime.budget.max_calls:,} calls.")
+        try:
+            if await trier.fails(trial.case):
+                await shrinker.shrink()
+                stop = "minimal"
+        except _OutOfCalls:
+            stop = "budget_spent"
+        # The search keeps what failed by luck too, so its result is tried afresh.
+        suite = replace(suite, cases=[shrinker.best])
+        await execute(bench, suite, targets)
+        again = [trier.fails_so(each) for each in bench.store.trials(bench.run_id)]
+        bench.report(_section(trial.case, shrinker.best, wanted, stop, again))
+        if shrinking.output:
+            save_suite(runtime.redactor.within(suite), shrinking.output)
+    return bench.result()
+
+
+async def _unkept(job: Job, step: Transcript | Trial) -> None:
+    """The search's tries are not stored."""
+
+
+def _failure(earlier: Result, case: str | None) -> Trial:
+    for trial in earlier.trials(Outcome.FAIL):
+        if case in (None, trial.case.id):
+            if any(turn.simulation for turn in trial.case.turns):
+                raise ConfigError(f"{trial.case.id} has a simulated user, so it has no fixed input to shrink")
+            return trial
+    failed = {card.case for card in earlier.scorecards() if card.outcome is Outcome.FAIL}
+    problem = unknown("failed case", case, failed)[:300] if case and failed else "it has no failure to shrink"
+    raise ConfigError(f"the run {earlier.run.id}: {problem}")
+
+
+def _suite(bench: Bench, earlier: Result, trial: Trial, shrinking: Shrinking) -> Suite:
+    """The agent is the run's own, unless a suite is named. Paths and documents come from the suite, if it has one."""
+    run = earlier.run
+    variant = next(each for each in run.variants if each.name == trial.variant)
+    source = shrinking.suite or (bench.home.resolve().parent / run.source if run.lab == "run" else None)
+    suite = load_suite(source) if source else Suite(run.suite, (variant,), [], Path())
+    if shrinking.suite or MASK in encode(variant):
+        named = next((each for each in suite.variants if each.name == variant.name), suite.variants[0])
+        variant = replace(named, name=variant.name, system_prompt=named.system_prompt or variant.system_prompt)
+    if variant.kind == "recorded":
+        raise ConfigError("a recording cannot answer a shorter input. Name a suite with a live agent, by --suite")
+    own = {"variants": (variant,), "cases": [trial.case], "gate": EXPLORING, "repeat": shrinking.tries}
+    return replace(suite, name=f"{run.suite}, shrunk", judge=run.judge or NONE, **own)
+
+
+def _section(original: Case, shrunk: Case, wanted: Verdict, stop: str, again: list[bool]) -> Section:
+    before, after = (sum(map(len, (*(t.input for t in c.turns), *c.scene.context))) for c in (original, shrunk))
+    cut = f"Cut from {before:,} characters to {after:,}."
+    told = {
+        "not_confirmed": "The failure did not come back often enough, so nothing was cut.",
+        "budget_spent": f"{cut} The calls ran out, so it may not be the shortest; --max-calls allows more.",
+        "minimal": f"{cut} No single turn, document or word more can go.",
+    }
+    way, inputs = wanted.failure_mode or wanted.check, [turn.input for turn in shrunk.turns]
+    blocks: list[Block] = [
+        Paragraph(f"{told[stop]} Tried afresh, it failed by {way} in {sum(again)} of {len(again)} tries."),
+        *map(Listing, inputs),
+    ]
+    if shrunk != original:
+        blocks.append(Paragraph("Read it: a shorter input can fail only because it no longer asks the same thing."))
+    data = {"case": original.id, "inputs": inputs, "context": shrunk.scene.context, "stop": stop}
+    return Section("shrunk", "Shrunk", tuple(blocks), data | {"failed": sum(again), "tries": len(again)})
