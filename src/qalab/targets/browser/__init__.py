@@ -1,0 +1,1 @@
+"""An agent behind a chat page, driven in Chromium."""
