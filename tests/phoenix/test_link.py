@@ -127,7 +127,7 @@ def test_an_outage_loses_nothing_and_a_repeated_sync_doubles_nothing(phoenix, sy
         sync()
     assert "span" not in sync()
     spans = phoenix.spans()
-    assert Counter(span["name"] for span in spans) == {"qa_lab_run": 2, "evaluate_response": 4, "agent": 4}
+    assert Counter(span["name"] for span in spans) == {"qa_lab_run": 2, "evaluate_response": 4}
     assert (len(phoenix.annotations(*spans)), len(phoenix.examples()), waiting()) == (4, 1, [])
 
 
@@ -149,6 +149,7 @@ def test_a_killed_run_is_sent_by_the_next_runs_own_sync(phoenix, cli, write):
         time.sleep(0.2)
     assert Counter(span["status_code"] for span in phoenix.spans(name="qa_lab_run")) == {"OK": 1, "ERROR": 1}
     assert len(phoenix.spans(name="evaluate_response")) == 3
+    assert [span["attributes"]["output.value"] for span in phoenix.spans(span_kind="AGENT")] == ["yes"]
 
 
 def test_a_second_machine_steers_by_the_firsts_failures(phoenix, sync, command, write, monkeypatch):

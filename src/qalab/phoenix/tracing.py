@@ -54,9 +54,9 @@ class Tracer:
             yield job
 
     def finished(self, run_id: str, job: Job, trial: Trial) -> None:
-        trace, (start, calls) = self._sitting.trace_id, self._under_way.pop(id(job))
+        trace, (start, calls) = self._sitting.trace_id, self._under_way.pop(id(job), (time(), []))
         own = spans.trial_id(run_id, trial.case.id, trial.variant, trial.repeat, trial.outcome)
-        if job.variant.kind != "model" and not job.heard:
+        if job.variant.kind not in ("model", "recorded") and not job.heard:
             calls += spans.turn_spans(trial, start)
         whole = spans.trial_span(run_id, trial, start, time()).within(trace, spans.root_id(trace), own)
         self._add(
