@@ -37,7 +37,7 @@ def test_messages_become_turns_with_each_result_beside_its_call(grade):
 def test_a_case_with_no_recorded_answer_is_inconclusive(grade, evidence):
     trial = grade({"must_call": "a"}, {"must_not_call": "b"}, {"not_contains": "c"}, **evidence)
     assert {(verdict.outcome, verdict.reason) for verdict in trial.verdicts} == {
-        ("inconclusive", "the case has no answer under 'response' or 'messages'")
+        ("inconclusive", "the case has no answer under 'response', 'messages' or 'trace'")
     }
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
-from qalab.core.json_data import as_json, dig, items  # noqa: F401
 from qalab.core.openai_format import read_arguments, read_usage
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval, ToolCall

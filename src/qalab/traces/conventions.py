@@ -63,7 +63,7 @@ def role_of(span: Span) -> Role | None:
     if role is Role.TOOL or (role is None and word(span, "tool")):
         return Role.OTHER if re.search(convention("not_tools"), name_of(span, "tool")) else Role.TOOL
     if role in (None, Role.OTHER):
-        langchain = mapping(span.get("metadata"))
+        langchain = mapping(span.get("metadata.*"))
         if langchain.get("lc_agent_name") == span.name:
             return Role.AGENT
         node = word(span, "node") or langchain.get("langgraph_node")

@@ -92,7 +92,7 @@ def _jaeger(record: dict[str, Any]) -> Span:
     logs = [_attributes(log.get("fields")) for log in items(record, "logs")]
     return Span(
         record["traceID"].zfill(32),
-        record["spanID"],
+        record["spanID"].lower(),
         _id(dig(record, "references", 0, "spanID") or record.get("parentSpanID")),
         record["operationName"],
         record["startTime"] / 1e6,
