@@ -1,0 +1,1 @@
+"""Runs code that nobody has read, apart from the user's files, environment and network."""

@@ -1,0 +1,137 @@
+"""The sandbox's outer end: starts a server in it, and sends it requests."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from qalab.core.codec import decode_json, encode
+from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.sandbox.jail import JOB, SCRATCH, environment, jail_command, python_command
+
+PATIENCE = 60.0
+"""Seconds that the server itself may take, to start or to answer after a run's own time is up."""
+_LONGEST_ANSWER = 64 * 1024**2
+
+
+class Report(Struct, frozen=True):
+    """What one run told, and how it ended. It `died` when it crashed, left by itself or told too much."""
+
+    events: list[Any]
+    stop: Literal["finished", "timeout", "died"]
+    cpu_seconds: float
+
+    def told(self, kind: str) -> list[Any]:
+        return [event[kind] for event in self.events if isinstance(event, dict) and kind in event]
+
+
+class Session:
+    """A fault of the sandbox itself is raised as a Fault. What the code in it does is in the Report."""
+
+    def __init__(self, process: asyncio.subprocess.Process, folder: Path) -> None:
+        self._process, self._folder = process, folder
+
+    def write(self, files: Mapping[str, str]) -> None:
+        """Into the folder that the code can read."""
+        for name, text in files.items():
+            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._folder / name).write_text(text, encoding="utf-8", errors="replace")
+
+    async def run(self, request: object, *, cpu_seconds: float, wall_seconds: float) -> Report:
+        assert self._process.stdin
+        order = {"request": request, "cpu_seconds": cpu_seconds, "wall_seconds": wall_seconds}
+        self._process.stdin.write(f"{encode(order)}\n".encode())
+        report = decode_json(Report, await self.answer(wall_seconds + PATIENCE))
+        if broke := report.told("broke"):
+            raise Fault(Cause.SANDBOX_ERROR, f"the sandbox broke: {_last_line(str(broke[0]))}")
+        return report
+
+    async def answer(self, seconds: float) -> str:
+        assert self._process.stdout
+        assert self._process.stderr
+        try:
+            async with asyncio.timeout(seconds):
+                if line := await self._process.stdout.readline():
+                    return line.decode()
+                said = _last_line((await self._process.stderr.read()).decode(errors="replace"))
+        except TimeoutError:
+            said = f"no answer within {seconds:.0f} s"
+        raise Fault(Cause.SANDBOX_ERROR, f"the sandbox stopped: {said or 'it was killed'}")
+
+
+class Sandbox(Struct, frozen=True):
+    """With no `bwrap`, code runs under the limits on time and memory, but is kept from nothing."""
+
+    bwrap: str | None
+
+    @asynccontextmanager
+    async def start(self, module: str, hash_seed: int = 0) -> AsyncIterator[Session]:
+        """`module` is one of qalab's that calls `serve`."""
+        with TemporaryDirectory(prefix="qalab-job-") as folder, TemporaryDirectory(prefix="qalab-") as scratch:
+            jail = jail_command(self.bwrap, Path(folder)) if self.bwrap else []
+            places = (JOB, SCRATCH) if jail else (os.path.realpath(folder), scratch)
+            pipe = asyncio.subprocess.PIPE
+            try:
+                process = await asyncio.create_subprocess_exec(
+                    *jail,
+                    *python_command(module),
+                    stdin=pipe,
+                    stdout=pipe,
+                    stderr=pipe,
+                    cwd=scratch,
+                    env=environment(*places, hash_seed, jailed=bool(jail)),
+                    limit=_LONGEST_ANSWER,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise Fault(Cause.SANDBOX_ERROR, f"the sandbox did not start: {error.strerror}") from None
+            try:
+                session = Session(process, Path(folder))
+                await session.answer(PATIENCE)
+                yield session
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, 9)
+                await process.communicate()
+
+
+async def open_sandbox(*, unconfined: bool = False) -> Sandbox:
+    """A sandbox that has been seen to work. There is never a silent fall to none."""
+    if not hasattr(os, "fork"):
+        raise ConfigError("running tests needs Linux or macOS. On Windows, use WSL")
+    if unconfined:
+        return Sandbox(None)
+    if problem := await sandbox_problem():
+        raise ConfigError(f"there is no sandbox to run the code in: {problem}. --no-sandbox runs it with none")
+    return Sandbox(shutil.which("bwrap"))
+
+
+async def sandbox_problem() -> str | None:
+    """Why there is no sandbox on this machine, if there is none."""
+    if sys.platform != "linux":
+        return "it needs Linux"
+    from qalab.sandbox.limits import SYSTEM_CALLS
+
+    if os.uname().machine not in SYSTEM_CALLS:
+        return f"it needs one of these processors: {', '.join(SYSTEM_CALLS)}"
+    if not (bwrap := shutil.which("bwrap")):
+        return "bubblewrap is not installed (apt-get install bubblewrap)"
+    try:
+        async with Sandbox(bwrap).start("qalab.sandbox.server") as session:
+            await session.run("trial", cpu_seconds=PATIENCE, wall_seconds=PATIENCE)
+    except Fault as fault:
+        return f"bubblewrap does not work here ({fault})"
+    return None
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2][:300]
