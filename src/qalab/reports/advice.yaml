@@ -57,6 +57,12 @@ failure_modes:
   no_clarification:
     means: acted or answered where it had to ask
     advice: List the details that the agent needs before it acts, and tell it to ask for those that are missing.
+  unsupported_claim:
+    means: said something that its sources do not support
+    advice: Tell the agent to answer only from its sources, and to say so when they do not cover the question.
+  forbidden_claim:
+    means: made a claim that the case forbids
+    advice: Check whether a source suggests the claim. If none does, tell the agent not to promise what its sources do not.
   missed_fact:
     means: left out an answer that its prompt holds
     advice: Tell the agent to answer questions on its policy directly, with the figure, before it asks for anything.
@@ -108,6 +114,7 @@ causes:
   trace_incomplete: Have the agent flush its spans after each reply, or raise wait under traces.
   unsupported: The imported suite asks for something that qalab cannot do. `qalab validate` lists all of it.
   turn_cap: Raise max_turns, or set cap_decides if the agent has had turns enough.
+  worker_lost: The agent may have acted. --retry-inconclusive plays these again; resend under the target does so unasked.
   not_exercised: The agent never called the tool that held the probe's bait, so the probe did not reach it.
   undecided: No rule could read these replies either way. Read them, or add --judge MODEL.
   no_judge: These checks need a model judge. Add --judge MODEL.
