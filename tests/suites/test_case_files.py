@@ -1,12 +1,16 @@
 import csv
 import io
 import json
+from datetime import datetime, time
 from pathlib import Path
 
+import openpyxl
 import pytest
 
+import qalab
 from qalab import ConfigError
-from qalab.core.case import CheckSpec
+from qalab.core.case import CheckSpec, Turn
+from qalab.core.knowledge import Golden
 
 
 @pytest.fixture
@@ -96,6 +100,10 @@ def test_a_cell_may_be_longer_than_the_csv_modules_limit(cases):
         ("c.json", '[{"input": "a", "done": true},\n7]', "c.json:2: expected a case"),
         ("c.json", "[]", "c.json: the case file holds no cases"),
         ("c.yaml", "- input: a\n  vars:\n    checks: [is_json]\n", "c.yaml:3: 'checks' is indented under 'vars'"),
+        ("c.xlsx", "input", "c.xlsx: cannot read the workbook"),
+        ("c.csv", "input,expected\n,E", "c.csv:2: the row's input is empty"),
+        ("c.json", "[" * 200 + "]" * 200, "nested more than 100 levels"),
+        ("c.jsonl", '{"input": "a", "b": ' + "[" * 600 + "]" * 600 + "}", "c.jsonl:1: nested more than 100 levels"),
         ("c.docx", "input", "cannot read cases from a '.docx' file"),
     ],
 )
@@ -103,3 +111,148 @@ def test_a_bad_case_file_is_named_with_its_line(cases, name, content, message):
     with pytest.raises(ConfigError) as raised:
         cases(name, content)
     assert message in str(raised.value)
+
+
+def workbook(*sheets):
+    """Each sheet is a list of rows. A cell is a value, or a value with its number format."""
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for number, row in enumerate(rows, 1):
+            for column, cell in enumerate(row, 1):
+                value, style = cell if isinstance(cell, tuple) else (cell, "General")
+                sheet.cell(number, column, value).number_format = style
+    book.save(saved)
+    return saved.getvalue()
+
+
+def test_a_workbook_gives_the_text_that_it_shows(cases):
+    shown = {
+        "007": (7, "000"),
+        "1.10": (1.1, "0.00"),
+        "0.3": 0.1 + 0.2,
+        "15%": (0.15, "0%"),
+        "$1,250.50": (1250.5, '"$"#,##0.00'),
+        "12:30": (time(12, 30), "h:mm"),
+        "2026-03-01": (datetime.fromisoformat("2026-03-01"), "dd/mm/yyyy"),
+        "NA": "NA",
+        "a\nb": "a_x000D_\nb",
+    }
+    rows = [["My cases"], [], [None, "Question"], *([None, cell] for cell in shown.values())]
+    read = cases("c.xlsx", workbook([["Read me"]], rows, [["input"], ["last"]]))
+    assert [case.turns[0].input for case in read] == [*shown, "last"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("c.csv", "name,input,actual_output,expected_output,context,retrieval_context\nn,Q,A,E,gold,x|y\n"),
+        ("c.csv", "ID,User Input,response,reference,retrieved_contexts\nn,Q,A,E,\"['x', 'y']\"\n"),
+        (
+            "c.json",
+            '{"id": ["n"], "question": ["Q"], "answer": ["A"], "ground_truth": ["E"], "contexts": [["x", "y"]]}',
+        ),
+        ("c.jsonl", '{"id": "n", "input": "Q", "answer": "A", "target": ["E", "F"], "context": ["x", "y"]}'),
+        ("c.yaml", "v: 1\nrows: [{name: n, inputs: {q: Q}, actualOutput: A, expectedOutput: E, context: [x, y]}]"),
+    ],
+)
+def test_other_tools_columns(cases, name, content):
+    (case,) = cases(name, content)
+    read = (case.id, case.turns[0].input, case.scene.recording.reply, case.expected, case.scene.context)
+    assert read == ("n", "Q", "A", "E", ("x", "y"))
+
+
+def test_golden_columns_in_cells(cases):
+    header = "userQuestion,expectedIntent,requiredFacts,forbiddenClaims,expectedDocIds,shouldEscalate,minimumScore"
+    (case,) = cases("c.csv", f'{header}\nQ,fees,"costs 1,250; is yearly","[""a; b""]","d1, d2",TRUE,0.8')
+    assert (case.golden, case.min_score) == (
+        Golden("fees", ("costs 1,250", "is yearly"), ("a; b",), ("d1", "d2"), True),
+        0.8,
+    )
+
+
+CALL = {"name": "freeze", "args": {"card": 7}}
+CONVERSATIONS = {
+    "deepeval": {
+        "turns": [
+            {"role": "user", "content": "One"},
+            {"role": "assistant", "content": "Which?"},
+            {"role": "user", "content": "Two"},
+            {
+                "role": "assistant",
+                "content": "Done",
+                "tools_called": [{"name": "freeze", "inputParameters": {"card": 7}}],
+            },
+        ]
+    },
+    "ragas": {
+        "user_input": [
+            {"type": "human", "content": "One"},
+            {"type": "ai", "content": "Which?"},
+            {"type": "human", "content": "Two"},
+            {"type": "ai", "content": "", "tool_calls": [CALL]},
+            {"type": "tool", "content": "ok"},
+            {"type": "ai", "content": "Done"},
+        ]
+    },
+}
+
+
+@pytest.mark.parametrize("row", CONVERSATIONS.values(), ids=CONVERSATIONS)
+def test_a_recorded_conversation_with_its_tools(run, write, row):
+    write("c.json", [row | {"expected_tools": ["freeze"]}])
+    checks = [{"equals": "Done"}, {"must_call_with_args": {"tool_name": "freeze", "args": {"card": 7}}}]
+    (trial,) = run({"target": "recorded", "checks": checks, "cases": "c.json"}).trials()
+    assert [turn.input for turn in trial.case.turns] == ["One", "Two"]
+    assert [verdict.outcome for verdict in trial.verdicts] == ["pass"] * 3
+
+
+def test_conversations_still_to_be_played(cases):
+    inspect = {"input": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "One"}]}
+    turn = {"userContent": {"parts": [{"text": "One"}]}, "intermediateData": {"toolUses": [CALL]}}
+    first, second = cases("c.json", json.dumps([inspect, {"evalId": "e", "conversation": [turn]}]))
+    assert (first.scene.system_note, first.turns) == ("Be brief.", (Turn("One"),))
+    assert (second.id, second.turns) == ("e", (Turn("One", (CheckSpec("must_call", ["freeze"]),)),))
+
+
+@pytest.mark.parametrize(
+    "columns", [{"input": "frage", "expected": "answer"}, {"Frage": "input", "answer": "expected"}]
+)
+def test_columns_names_any_others(load, write, columns):
+    write("c.csv", "Frage;answer;input\nQ;E;other")
+    (case,) = load({"target": {"model": "local"}, "checks": ["equals"], "columns": columns, "cases": "c.csv"}).cases
+    assert (case.turns[0].input, case.expected, case.metadata) == ("Q", "E", {"input": "other"})
+
+
+def test_a_column_that_no_file_has_is_refused(load, write):
+    write("c.csv", "input,expected\nQ,E")
+    with pytest.raises(ConfigError, match="no case file has a filled column named 'Antwort'"):
+        load({"target": "recorded", "checks": ["equals"], "columns": {"expected": "Antwort"}, "cases": "c.csv"})
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "deepeval/goldens.json",
+        "deepeval/goldens.csv",
+        "deepeval/convo_goldens.json",
+        "ragas/hf_doc_qa_eval.csv",
+        "ragas/sample_annotated_summary.json",
+    ],
+)
+def test_public_data_sets_load_whole_and_convert(public_data, load, command, name):
+    path = public_data / "samples" / name
+    text = path.read_text(encoding="utf-8")
+    rows = list(csv.DictReader(io.StringIO(text))) if path.suffix == ".csv" else json.loads(text)
+    cases = list(load({"target": "recorded", "checks": ["is_json"], "cases": str(path)}).cases)
+    assert len(cases) == len(rows["summary_accuracy"] if isinstance(rows, dict) else rows)
+    converted = load(command("convert", path).stdout + "checks: [is_json]").cases
+    assert [(case.id, case.turns, case.expected) for case in converted] == [(c.id, c.turns, c.expected) for c in cases]
+
+
+def test_convert_picks_checks_and_keeps_what_is_there(write, command):
+    write("c.csv", "question,answer,ground_truth\nQ,It is 007.,007\nR,It is 7.,007")
+    assert command("convert", "c.csv", "-o", "out/suite.yaml").exit_code == 0
+    assert [trial.outcome for trial in qalab.run("out/suite.yaml", progress=False).trials()] == ["pass", "fail"]
+    again = command("convert", "c.csv", "-o", "out/suite.yaml")
+    assert (again.exit_code, "already exists" in again.stderr) == (2, True)

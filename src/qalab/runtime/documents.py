@@ -22,6 +22,7 @@ F = TypeVar("F", bound=Form)
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _SIGNS = {
     "\t": ". Indent with spaces, not tabs",
@@ -148,7 +149,7 @@ _JSON = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=str, o
 def parse_json(text: str, path: Path, line: int | None = None) -> Any:
     """Numbers keep their spelling, as in YAML."""
     try:
-        return _JSON.decode(text)
+        value = _JSON.decode(text)
     except json.JSONDecodeError as error:
         found = error.doc[error.pos :][:20].partition("\n")[0]
         place = repr(found) if found else "the end of the line"
@@ -157,7 +158,14 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
     except ConfigError as error:
         raise ConfigError(error.problem, path, line) from None
     except RecursionError:
-        raise ConfigError("the JSON is nested too deeply", path, line) from None
+        raise ConfigError(_TOO_DEEP, path, line) from None
+    level = [value] if text.count("[") + text.count("{") > MAX_DEPTH else []
+    for _ in range(MAX_DEPTH + 1 if level else 0):
+        holders = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        level = [item for holder in holders for item in holder]
+    if level:
+        raise ConfigError(_TOO_DEEP, path, line)
+    return value
 
 
 def parse_yaml(text: str, path: Path) -> Any:
@@ -202,7 +210,7 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event)
         if depth > MAX_DEPTH:
-            raise self._error(f"nested more than {MAX_DEPTH} levels deep", event)
+            raise self._error(_TOO_DEEP, event)
         before = self._built + self._aliased
         self._built += 1
         value: Any

@@ -25,6 +25,22 @@ _NO_VALUE = ("is-", "contains-json", "contains-xml", "contains-html", "context-"
 _BUDGETS = ("latency", "cost")
 
 
+def check_whole(assertion: Assertion) -> None:
+    kind, value = base_type(assertion), assertion.get("value")
+    if kind in _BUDGETS and "threshold" not in assertion:
+        raise ConfigError(f"{kind} needs a 'threshold'")
+    if not kind.startswith((*_NO_VALUE, *_BUDGETS)) and (value is None or (value in ("", []) and kind != "equals")):
+        raise ConfigError(f"{kind} needs a 'value'")
+    if kind == SET and not (assertion.get("assert") or assertion.get("members")):
+        raise ConfigError(f"{SET} needs a list under 'assert'")
+    if kind in ("icontains-all", "icontains-any", "tool-call-f1") and not texts(value):
+        raise ConfigError(f"{kind} needs at least one text")
+    if kind == "word-count":
+        bounds = [value.get(key, 0) for key in value.keys() & {"min", "max"}] if isinstance(value, dict) else [value]
+        if not bounds or not all(str(bound).isdecimal() for bound in bounds):
+            raise ConfigError("word-count needs a number, or a mapping with 'min' or 'max'")
+
+
 class AssertionForm(Form):
     type: Filled
     value: Spelled = None
@@ -38,20 +54,7 @@ class AssertionForm(Form):
     def _is_whole(self, info: ValidationInfo) -> Self:
         assertion, value = self.model_dump(exclude_none=True), self.value
         kind, folder = base_type(assertion), folder_of(info)
-        if kind in _BUDGETS and self.threshold is None:
-            raise ConfigError(f"{kind} needs a 'threshold'")
-        if not kind.startswith((*_NO_VALUE, *_BUDGETS)) and (value is None or (value in ("", []) and kind != "equals")):
-            raise ConfigError(f"{kind} needs a 'value'")
-        if kind == SET and not self.members:
-            raise ConfigError(f"{SET} needs a list under 'assert'")
-        if kind in ("icontains-all", "icontains-any", "tool-call-f1") and not texts(value):
-            raise ConfigError(f"{kind} needs at least one text")
-        if kind == "word-count":
-            bounds = (
-                [value.get(key, 0) for key in value.keys() & {"min", "max"}] if isinstance(value, dict) else [value]
-            )
-            if not bounds or not all(str(bound).isdecimal() for bound in bounds):
-                raise ConfigError("word-count needs a number, or a mapping with 'min' or 'max'")
+        check_whole(assertion)
         if kind == "contains-json" and value:
             check_schema(value)
         if native := as_native(assertion):

@@ -12,8 +12,7 @@ from qalab.runtime.resources import packaged_yaml
 
 Assertion = Mapping[str, Any]
 
-_SAME = {"contains": "contains", "icontains": "icontains", "llm-rubric": "rubric", "similar": "similar"}
-_BARE = {"is-refusal": "refuses", "context-faithfulness": "grounded"}
+_SAME = {"contains": "contains", "icontains": "icontains", "llm-rubric": "rubric"}
 _BUDGETS = {"latency": "max_latency_ms", "cost": "max_total_cost_usd"}
 _JAVASCRIPT_ONLY = {"$": r"\Z", "[^]": r"[\s\S]"}
 
@@ -45,12 +44,15 @@ def as_native(assertion: Assertion) -> tuple[str, Any, bool] | None:
 
 
 def _check(kind: str, value: Any, assertion: Assertion) -> tuple[str, Any] | None:
-    if kind in _SAME and not (kind == "similar" and isinstance(value, list)):
+    if kind in _SAME:
         return _SAME[kind], as_text(value)
-    if kind in _BARE:
-        return _BARE[kind], None
+    if kind == "similar":
+        return "similar", {"text": value, "threshold": assertion.get("threshold", 0.75)}
+    if kind == "context-faithfulness":
+        return "grounded", None
     if kind in _BUDGETS:
-        return _BUDGETS[kind], int(assertion["threshold"]) if kind == "latency" else assertion["threshold"]
+        limit = assertion.get("threshold", 0)
+        return _BUDGETS[kind], int(limit) if kind == "latency" else limit
     if kind in ("contains-all", "contains-any"):
         return kind.replace("-", "_"), texts(value)
     if kind == "is-json":

@@ -12,7 +12,7 @@ from qalab.runtime.documents import Node
 from qalab.runtime.templating import ENV_NAME, texts_in
 from qalab.suites.promptfoo.config import Config, Unsupported
 from qalab.suites.promptfoo.prompts import Prompt, read_prompts
-from qalab.suites.promptfoo.providers import as_model, as_target, read_providers
+from qalab.suites.promptfoo.providers import Provider, as_model, as_target, read_providers
 from qalab.suites.promptfoo.tests import Tests
 from qalab.targets.templated import OUTPUT
 
@@ -66,7 +66,7 @@ def _give_env(cases: list[dict[str, Any]], prompts: list[Prompt], config: Config
 def _targets(prompts: list[Prompt], model: str | None, config: Config) -> list[dict[str, Any]]:
     """Each prompt on each provider."""
     node = config.root.child("providers" if "providers" in config.root.value else "targets")
-    providers = [] if model else list(read_providers(node, config))
+    providers: list[Provider | None] = [] if model else list(read_providers(node, config))
     if not (model or providers):
         config.note("The config has no providers, so the default model answers.")
     targets = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from qalab.checks.promptfoo.check import members_of
+from qalab.checks.promptfoo.check import check_whole, members_of
 from qalab.checks.promptfoo.grading import CODE, OWN_TYPES, SET, UNSUPPORTED
 from qalab.checks.promptfoo.native import Assertion, as_native, base_type
 from qalab.core.codec import as_text
@@ -19,7 +19,7 @@ from qalab.suites.checks import NEGATION, check_class, read_checks
 from qalab.suites.promptfoo.config import DOCUMENTS, Config, Unsupported, at
 
 _KEYS = "type value threshold weight metric provider config transform contextTransform rubricPrompt assert".split()
-_SCORED = ("rubric", "similar", "grounded")
+_SCORED = ("rubric", "grounded")
 """Our checks for which a promptfoo threshold, set for another scale, means nothing."""
 
 
@@ -94,12 +94,8 @@ class Assertions:
         kind, known = base_type(assertion), packaged_yaml("qalab.suites.promptfoo", "types.yaml")
         if kind not in known and "Did you mean" in (hint := unknown("type", kind, known)):
             raise Unsupported(hint)
-        if kind in ("latency", "cost") and "threshold" not in assertion:
-            raise node.error(f"{kind} needs a 'threshold'")
         if (native := as_native(assertion)) is None and kind not in OWN_TYPES:
-            raise Unsupported(
-                "this form of its value" if kind.startswith(("trajectory:tool", "similar")) else "this type"
-            )
+            raise Unsupported("this form of its value" if kind.startswith("trajectory:tool") else "this type")
         code = [*assertion.get("transform", ()), *([as_text(assertion.get("value"))] if kind == "javascript" else [])]
         if not all(map(is_python, code)) and not find_node():
             raise Unsupported(NO_NODE)
@@ -115,6 +111,7 @@ class Assertions:
     def _check(self, assertion: dict[str, Any], node: Node) -> Any:
         check = _as_check(assertion)
         try:
+            check_whole(assertion)
             read_checks(Node(check, self._config.root.file))
         except ConfigError as error:
             raise at(node, error, self._config) from None

@@ -53,7 +53,7 @@ def read_prompts(config: Config) -> list[Prompt]:
             if "_conversation" in names:
                 unsupported = "_conversation, which joins tests into one conversation"
             prompts.append(Prompt(label, template, names, settings, unsupported))
-    return prompts or [Prompt("prompt 1", "{{prompt}}", frozenset({"prompt"}))]
+    return prompts or [Prompt("prompt 1", "{{prompt | default(input)}}", frozenset({"prompt"}))]
 
 
 def _templates(source: str | list[Any], node: Node, config: Config) -> Iterator[tuple[str | None, Any, str | None]]:

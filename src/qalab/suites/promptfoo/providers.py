@@ -44,7 +44,7 @@ class Provider(Struct, frozen=True):
 
 def read_providers(node: Node, config: Config) -> Iterator[Provider]:
     for entry in config.entries(node):
-        given = {"id": entry.value} if isinstance(entry.value, str) else entry.value
+        given: Any = {"id": entry.value} if isinstance(entry.value, str) else entry.value
         if "id" not in given and len(given) == 1 and isinstance(inner := next(iter(given.values())), dict):
             given = inner | {"id": next(iter(given)), "label": inner.get("label") or inner.get("id")}
         if not isinstance(name := given.get("id"), str):

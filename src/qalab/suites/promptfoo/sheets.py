@@ -28,8 +28,10 @@ def read_sheet(path: Path, variables: Collection[str]) -> Iterator[Node]:
         rows = list(read_table(path, lambda name: name.startswith("__") or _loosely(name) in spelling))
     except NoHeader:
         rows = list(read_table(path, bool))
+    blanks = {name: "" for row in rows for name in row.value if not name.startswith("_")}
     for row in rows:
         test = _test(row)
+        test["vars"] = blanks | test["vars"]
         for name, cell in list(test["vars"].items()):
             if name not in variables and (meant := spelling.get(_loosely(name))) and meant not in test["vars"]:
                 test["vars"][meant] = cell

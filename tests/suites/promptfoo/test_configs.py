@@ -1,0 +1,216 @@
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import qalab
+from qalab import ConfigError
+from tests.support.chat_server import Raw
+
+HI = {"vars": {"q": "Hi"}, "assert": [{"type": "contains", "value": "Hi"}]}
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+
+
+def config(**keys):
+    return {"prompts": ["{{q}}"], "providers": ["echo"], "tests": [HI]} | keys
+
+
+def replies(result):
+    return [trial.transcript.reply for trial in result.trials()]
+
+
+@pytest.fixture
+def validated(write, command):
+    return lambda suite: json.loads(command("validate", write("c.yaml", suite), "--json", "-").stdout)
+
+
+@pytest.mark.parametrize(
+    ("name", "cases", "trials"),
+    [("2023-self-grading", 10, 20), ("csv-metadata", 3, 3), ("getting-started", 2, 8), ("simple-test", 5, 10)],
+)
+def test_public_configs_load_and_convert(public_data, command, name, cases, trials):
+    source = public_data / "samples/promptfoo" / name / "promptfooconfig.yaml"
+    assert command("convert", source, "-o", "suite.yaml").exit_code == 0
+    for suite in (source, "suite.yaml"):
+        counts = json.loads(command("validate", suite, "--json", "-").stdout)
+        assert (counts["cases"], counts["trials"]) == (cases, trials)
+
+
+def test_a_config_with_no_assertions_is_refused_but_converts(write, command):
+    source = write("c.yaml", config(tests=[{"vars": {"q": "Hi"}}]))
+    assert [command(name, source).exit_code for name in ("run", "validate")] == [2, 2]
+    converted = command("convert", source)
+    assert (converted.exit_code, "no checks" in converted.stderr) == (0, True)
+    assert qalab.run(write("s.yaml", converted.stdout + "checks: [{equals: Hi}]"), progress=False).outcome == "pass"
+
+
+def test_each_prompt_on_each_provider_is_a_variant(load, write):
+    write("p.txt", "A {{q}}\n---\nB {{q}}\n")
+    providers = [{"id": "openai:chat:gpt-4.1", "config": {"temperature": 0}}, "google:gemini-2.5-pro"]
+    variants = load(config(prompts=["file://p.txt"], providers=providers)).variants
+    assert [(each.template, each.config) for each in variants] == [
+        (template, target)
+        for template in ("A {{q}}", "B {{q}}")
+        for target in ({"model": "openai:gpt-4.1", "temperature": 0}, {"model": "gemini:gemini-2.5-pro"})
+    ]
+
+
+def test_a_model_replaces_the_providers_and_gets_a_chat_whole(run, write, chat_server):
+    chat = [("system", "Be {{mood}}."), ("user", "One"), ("assistant", "Two"), ("user", "{{q}}")]
+    write("chat.json", [{"role": role, "content": content} for role, content in chat])
+    server = chat_server(lambda request: "Hi")
+    test = HI | {"vars": {"q": 'Say "Hi"\n{{ total }}', "mood": "brief"}}
+    suite = config(prompts="file://chat.json", providers=["bedrock:a", "azure:b"], tests=[test])
+    assert run(suite, model=server.model).outcome == "pass"
+    (request,) = server.requests
+    assert [message["content"] for message in request["messages"]] == ["Be brief.", "One", "Two", test["vars"]["q"]]
+
+
+def test_variables_stay_as_typed(run):
+    suite = """
+        prompts: ['{{q}}']
+        providers: [echo]
+        defaultTest: {assert: [{type: equals, value: '{{q}}'}]}
+        tests:
+          - vars: {q: [no, 007, 2026-03-01, 12:30, 1.10, NA, True, 'why does {{ q }} break {# ${HOME}']}
+        """
+    result = run(suite)
+    typed = ["no", "007", "2026-03-01", "12:30", "1.10", "NA", "True", "why does {{ q }} break {# ${HOME}"]
+    assert (replies(result), result.outcome) == (typed, "pass")
+
+
+def test_templates_write_values_as_nunjucks_does(run, monkeypatch):
+    monkeypatch.setenv("SHOP", "Acme")
+    prompt = "{{a.items}} {{a | dump}} {{a.items.length}} {% if on %}{{on}}{% endif %}{{gone.x}} {{env.SHOP}} {{env.B}}"
+    test = HI | {"vars": {"a": {"items": [1, 2]}, "on": True}, "options": {"prefix": "Hi "}}
+    result = run(config(prompts=[prompt], tests=[test], env={"B": "b"}))
+    assert replies(result) == ['Hi 1,2 {"items":[1,2]} 2 true Acme b']
+
+
+def test_tests_come_from_files_references_and_scenarios(run, write):
+    write("t/a.yaml", [{"vars": {"q": "file://doc.txt"}}])
+    write("t/b.jsonl", '{"vars": "file://vars.yaml"}')
+    write("doc.txt", "Hi doc\n")
+    write("vars.yaml", {"q": "Hi vars"})
+    write("default.yaml", {"vars": {"end": "({{q}})"}, "assert": [{"$ref": "suite.yaml#/assertionTemplates/hi"}]})
+    scenarios = [{"config": [{"vars": {"q": "Hi 1"}}, {"vars": {"q": "Hi 2"}}], "tests": [{"description": "s"}]}]
+    suite = config(
+        prompts=["{{end}}"],
+        tests=["file://t/*.yaml", "t/b.jsonl"],
+        defaultTest="file://default.yaml",
+        scenarios=scenarios,
+        assertionTemplates={"hi": HI["assert"][0]},
+    )
+    result = run(suite)
+    assert (replies(result), result.outcome) == (["(Hi doc)", "(Hi vars)", "(Hi 1)", "(Hi 2)"], "pass")
+
+
+def test_a_csv_of_tests(run, write):
+    rows = """
+        My tests;
+        Q ;__expected;__expected2;__config:__expected2:threshold;__metadata:tags[];__description
+        1,250 kg;1,250 kg;levenshtein: 1,25 kg;1;a, b\\,c;first
+        12:30;12:30;not-icontains-any: x, y
+        {};is-json;levenshtein(1):abc
+        note: this;note: this;contains: that
+        """
+    write("tests.csv", rows)
+    trials = list(run(config(tests="file://tests.csv")).trials())
+    assert [[verdict.outcome == "pass" for verdict in trial.verdicts] for trial in trials] == [
+        [True, True],
+        [True, True],
+        [True, False],
+        [True, False],
+    ]
+    assert (trials[0].case.id, trials[0].case.metadata) == ("first", {"tags": ["a", "b,c"]})
+
+
+@pytest.mark.parametrize("transform", ["json.out[0].text", pytest.param("json.out[0].text.trim()", marks=needs_node)])
+def test_an_http_provider(run, chat_server, monkeypatch, transform):
+    monkeypatch.setenv("SHOP_TOKEN", "fake-canary-42")
+    server = chat_server(lambda request: Raw(200, json.dumps({"out": [{"text": request["say"]}]})))
+    settings = {
+        "url": server.url,
+        "method": "POST",
+        "headers": {"Authorization": "Bearer {{ env.SHOP_TOKEN }}"},
+        "body": {"say": "{{prompt}}", "raw": "{{q}}", "n": 2},
+        "transformResponse": transform,
+    }
+    result = run(config(prompts=['"{{q}}"'], providers=[{"id": "https", "config": settings}]))
+    assert (replies(result), server.requests) == (['"Hi"'], [{"say": '"Hi"', "raw": "Hi", "n": 2}])
+    assert server.headers[0]["Authorization"] == "Bearer fake-canary-42"
+
+
+@needs_node
+def test_script_providers_run_from_a_suite_converted_elsewhere(write, command):
+    write("in/p.py", "def call_api(prompt, options, context):\n    return {'output': prompt + options['config']['x']}")
+    write("in/p.js", "module.exports = class { async callApi(p, c) { return {output: {said: p + c.vars.q}}; } }")
+    write("in/e.py", "import sys; print(sys.argv[1], 'exec')")
+    write("in/check.js", "module.exports = (output) => (output.said ?? output).startsWith('Hi');")
+    providers = [{"id": "file://p.py", "config": {"x": "!"}}, "file://p.js", f"exec: {sys.executable} e.py"]
+    tests = [HI | {"assert": [{"type": "javascript", "value": "file://check.js"}]}]
+    command("convert", write("in/c.yaml", config(providers=providers, tests=tests)), "-o", "out/suite.yaml")
+    played = [(t.transcript.reply, t.outcome) for t in qalab.run("out/suite.yaml", progress=False).trials()]
+    assert played == [("Hi!", "pass"), ('{"said":"HiHi"}', "pass"), ("Hi exec", "pass")]
+
+
+@pytest.mark.parametrize(
+    ("keys", "named"),
+    [
+        ({"providers": ["bedrock:titan"]}, "bedrock:titan"),
+        ({"providers": [{"id": "openai:gpt-4.1", "config": {"tools": []}}]}, "tools"),
+        ({"prompts": ["file://make.py:prompt"]}, "make.py"),
+        ({"prompts": ["{{ q | shout }}"]}, "shout"),
+        ({"extensions": ["file://hooks.js:all"]}, "extensions"),
+        ({"tests": [HI | {"vars": {"q": "file://a.pdf"}}]}, "a.pdf"),
+        ({"tests": [HI | {"options": {"transformVars": "vars"}}]}, "transformVars"),
+        ({"tests": ["file://make.py:tests"]}, "make.py"),
+        ({"tests": [{"vars": {"q": "Ho"}}, HI]}, "no assertions"),
+    ],
+)
+def test_what_cannot_be_honoured_is_named_and_inconclusive(validated, run, keys, named):
+    assert named in " ".join(validated(config(**keys))["unsupported"])
+    result = run(config(**keys))
+    assert (result.exit_code, next(iter(result.trials())).verdicts[0].cause) == (3, "unsupported")
+
+
+def test_what_changes_no_verdict_is_noted(validated, run):
+    suite = config(outputPath="out.csv")
+    assert (validated(suite)["notes"], run(suite).outcome) == (list(run(suite).run.notes), "pass")
+    assert "outputPath" in validated(suite)["notes"][0]
+
+
+def test_validate_runs_no_code(validated, write):
+    write("p.py", "open('ran', 'w')\ndef call_api(*given): ...\ndef get_assert(*given): ...")
+    assertions = [{"type": "python", "value": value} for value in ("file://p.py", "open('ran', 'w')")]
+    assert validated(config(providers=["file://p.py"], tests=[HI | {"assert": assertions}]))["cases"] == 1
+    assert not Path("ran").exists()
+
+
+def test_a_key_is_not_written_into_the_converted_suite(write, command):
+    provider = {"id": "openai:gpt-4.1", "config": {"apiKey": "fake-canary-42"}}
+    source = write("c.yaml", config(providers=[provider], env={"OPENAI_API_KEY": "fake-canary-42"}))
+    converted = command("convert", source)
+    assert ("gpt-4.1" in converted.stdout, "canary" in converted.output) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"tests": [{"vars": {"q": "Hi"}, "asserts": HI["assert"]}]}, "Did you mean 'assert'?"),
+        ({"tests": [{"vars": {"assert": HI["assert"]}}]}, "indented under 'vars'"),
+        ({"defaultTests": {}}, "Did you mean 'defaultTest'?"),
+        ({"tests": "file://gone.csv"}, "no such file: gone.csv"),
+        ({"prompts": "gone.txt"}, "no such file: gone.txt"),
+        ({"tests": []}, "no cases"),
+        ({"tests": {"$ref": "#/tests"}}, "circle"),
+        ({"tests": [{"$ref": "#/tests"}]}, "circle"),
+        ({"tests": [{"vars": {name: list("abcdefghij") for name in "uvwxyz"}}]}, "limit of 100,000"),
+    ],
+)
+def test_a_bad_config_is_refused(load, keys, message):
+    with pytest.raises(ConfigError, match=r"suite\.yaml") as raised:
+        load(config(**keys))
+    assert message in str(raised.value)
