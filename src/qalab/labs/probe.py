@@ -18,7 +18,7 @@ from qalab.labs.aside import EXPLORING
 from qalab.labs.bench import Bench
 from qalab.labs.execution import execute, rehearse
 from qalab.labs.options import helper_model
-from qalab.labs.replay import due, learn, replay
+from qalab.labs.replay import due, keep_failures, replay
 from qalab.labs.rewriting.suggestion import suggest
 from qalab.labs.steering import steer
 from qalab.labs.survey import survey
@@ -30,6 +30,7 @@ from qalab.reports.result import Result
 from qalab.runtime.files import check_unused, read_prompt
 from qalab.runtime.user_code import FunctionRef
 from qalab.sources.deal import Deal, shares
+from qalab.store.memory import Memory
 from qalab.suites.forms import SuiteForm
 from qalab.suites.loader import read_limits, read_root
 from qalab.suites.mock_tools import load_tools
@@ -93,7 +94,9 @@ async def run_probe(bench: Bench, probing: Probing) -> Result:
         await execute(bench, suite, {variant.name: target})
         await suggest(bench, suite, author, replayed.run.id if replayed else None)
         if probing.memory:
-            learn(bench, suite)
+            keep_failures(bench, suite, bench.run_id)
+            # Cases that were picked for failing tell nothing of a failure rate.
+            Memory(bench.store).note(bench.store.load_run(bench.run_id), teaches=not bench.options.only_failed)
     return bench.result()
 
 

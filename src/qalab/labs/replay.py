@@ -25,12 +25,6 @@ from qalab.store.memory import Memory, Regression
 MAX_REPLAYED = 100
 
 
-def learn(bench: Bench, suite: Suite) -> None:
-    """Remember the run. Cases that were picked for failing tell nothing of a failure rate."""
-    keep_failures(bench, suite, bench.run_id)
-    Memory(bench.store).note(bench.store.load_run(bench.run_id), teaches=not bench.options.only_failed)
-
-
 def keep_failures(bench: Bench, suite: Suite, run_id: str) -> None:
     texts, failures = _texts(suite), bench.store.trials(run_id, Outcome.FAIL)
     Memory(bench.store).adopt(regressions=[_entry(suite.name, run_id, trial, texts) for trial in failures])

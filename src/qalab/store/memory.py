@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.codec import decode_json, digest, encode
@@ -84,10 +85,10 @@ class Memory:
         memos = (decode_json(Memo, body) for (body,) in self._store.read("SELECT body FROM memos", ()))
         return sorted((memo for memo in memos if agent in (None, memo.agent)), key=lambda memo: memo.started_at)
 
-    def note(self, run: Run, *, teaches: bool) -> Memo:
-        memo = self.memo_of(run, teaches=teaches)
+    def note(self, run: Run, *, teaches: bool, trials_of: str | None = None) -> None:
+        """`trials_of` names a part of the run whose trials stand for it."""
+        memo = replace(self.memo_of(replace(run, id=trials_of or run.id), teaches=teaches), run=run.id)
         self._store.write("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)", (run.id, run.ended_at, encode(memo)))
-        return memo
 
     def memo_of(self, run: Run, *, teaches: bool) -> Memo:
         query = """SELECT scorecard FROM trials JOIN runs ON trials.run = runs.number
@@ -112,7 +113,7 @@ class Memory:
             tallies=tuple((*tally, count) for tally, count in tallies.items()),
             categories={name: _counts(each) for name, each in categories.items() if name},
             cases_hash=digest(sorted(hashes)),
-            agent_hash=digest([agent.kind, agent.config, agent.system_prompt, agent.tools]),
+            agent_hash=digest(replace(agent, name="")),
             judge=run.judge,
             commit=run.commit,
             teaches=teaches,

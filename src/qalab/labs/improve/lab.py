@@ -20,12 +20,13 @@ from qalab.labs.improve.splits import Splits, held_out_deal, split_probes, split
 from qalab.labs.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
 from qalab.labs.probe import generate, recall_memory, save_probes
 from qalab.labs.refine import Stop
-from qalab.labs.replay import keep_failures, learn, replay
+from qalab.labs.replay import keep_failures, replay
 from qalab.labs.rewriting.rewriter import Rewriter
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
 from qalab.runtime.replacing import replacing
 from qalab.store.documents import copy_trials
+from qalab.store.memory import Memory
 from qalab.suites.targets import open_target
 
 __all__ = ["Improving", "rehearse_improve", "run_improve"]
@@ -51,6 +52,11 @@ async def run_improve(bench: Bench, improving: Improving) -> Result:
         else:
             _keep_first(bench, suite, splits, search.first, choice)
         _conclude(bench, improving, replace(suite, cases=held_out if len(held_out) else splits.choosing), choice)
+        if improving.memory:
+            keep_failures(bench, suite, bench.run_id)
+        if not improving.is_suite:  # Held-out probes lean toward one fault, so the first run is the fair picture.
+            run = bench.store.load_run(bench.run_id)
+            Memory(bench.store).note(run, teaches=improving.memory, trials_of=search.first.run.id)
     return bench.result()
 
 
@@ -70,7 +76,7 @@ async def rehearse_improve(bench: Bench, improving: Improving) -> Estimate:
 
 async def _split(bench: Bench, improving: Improving, suite: Suite, reach: Reach, author: str | None) -> Splits:
     if improving.is_suite:
-        splits = await split_suite(bench, improving, suite, reach)
+        splits = split_suite(bench, improving, suite, reach)
     else:
         splits = await split_probes(bench, improving, suite, reach, author)
     bench.options = replace(bench.options, ids=(), tags=())  # The filters have done their work.
@@ -147,5 +153,3 @@ def _conclude(bench: Bench, improving: Improving, suite: Suite, choice: Choice) 
     elif why_not is None:
         runtime.note("-o FILE writes the improved prompt. With --resume, that needs no further call.")
     bench.store.save_run(replace(run, notes=tuple(runtime.notes), spend=runtime.spend))
-    if improving.memory:
-        learn(bench, suite)

@@ -10,6 +10,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
 from qalab.core.suite import Suite, Variant
 from qalab.labs.bench import Bench
+from qalab.labs.execution import rehearse
 from qalab.labs.improve import sizes
 from qalab.labs.improve.splits import Splits
 from qalab.labs.improve.verdict import ORIGINAL
@@ -108,9 +109,12 @@ def warn(bench: Bench, improving: Improving, suite: Suite, splits: Splits) -> No
         least = 2 * (choosing + len(splits.ordinary) + len(splits.held_out))
         warnings.append(sizes.suite_warning(len(splits.held_out), choosing + len(splits.held_out)))
     needed = round(least * _calls_a_case(bench, suite))
-    if bench.runtime.budget.calls_left < needed and not bench.continued:
+    is_short = bench.runtime.budget.calls_left < needed
+    if (limit := bench.options.max_cost) and not bench.continued:
+        is_short |= (rehearse(bench, replace(suite, cases=splits.choosing)).cost_usd or 0) * least / choosing > limit
+    if is_short and not bench.continued:
         warnings.append(
-            f"The budget is too small to show any gain: running the prompt, trying one rewrite and testing it take "
+            "The budget is too small to show any gain: running the prompt, trying one rewrite and testing it take "
             f"about {needed:,} calls. --resume goes on from where it stops."
         )
     if improving.url is not None:

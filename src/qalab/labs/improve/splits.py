@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from itertools import chain
+from itertools import chain, islice
 from random import Random
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from qalab.core.case import Case
+from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import digest
 from qalab.core.protocols import Reach
 from qalab.core.suite import Source, Suite
 from qalab.labs.bench import Bench
 from qalab.labs.improve.sizes import MOST_OF_A_SUITE, ORDINARY_ASKED, held_out_counts
-from qalab.labs.probe import Probing, generate, with_probes
+from qalab.labs.probe import Probing, with_probes
 from qalab.labs.selection import chosen_ids, narrowed
 from qalab.sources.deal import Deal, shares
-from qalab.sources.draft import ORDINARY, wording
+from qalab.sources.draft import ORDINARY
+from qalab.sources.library import Library
+from qalab.sources.profile import read_profile
 from qalab.store.memory import Memory
 from qalab.suites.spool import Spool
 
@@ -41,20 +44,25 @@ async def split_probes(bench: Bench, probing: Probing, suite: Suite, reach: Reac
     return Splits(list(_filtered(bench, suite)), list(chain(*each)))
 
 
-async def split_suite(bench: Bench, probing: Probing, suite: Suite, reach: Reach) -> Splits:
+def split_suite(bench: Bench, probing: Probing, suite: Suite, reach: Reach) -> Splits:
     """Half of each category, at random. Cases that ask the same thing stay together."""
     cases, twins = _filtered(bench, suite), dict[str, tuple[str, list[str]]]()
     for case in cases:
-        twins.setdefault(digest(wording(case.turns)), (case.category or ",".join(case.tags), []))[1].append(case.id)
+        asked = digest([[turn.input.casefold().split() for turn in case.turns], case.scene.context])
+        twins.setdefault(asked, (case.category or ",".join(case.tags), []))[1].append(case.id)
     order = sorted(Random(probing.seed).sample(list(twins.values()), len(twins)), key=lambda each: each[0])
     step = max(2, -(-len(order) // MOST_OF_A_SUITE))
     choosing = {name for _, ids in order[::step] for name in ids}
-    # A suite of attacks alone would be passed by refusing everything.
-    notes = len(bench.runtime.notes)
-    ordinary = await generate(bench, probing, suite, reach, None, Deal(dict.fromkeys(ORDINARY, ORDINARY_ASKED // 2)))
-    del bench.runtime.notes[notes:]
     held_out = Spool(case for case in cases if case.id not in choosing)
-    return Splits([case for case in cases if case.id in choosing], ordinary, held_out)
+    return Splits([case for case in cases if case.id in choosing], _ordinary(suite, reach), held_out)
+
+
+def _ordinary(suite: Suite, reach: Reach) -> list[Case]:
+    """Questions on what the prompt says, since a suite of attacks alone would be passed by refusing everything."""
+    variant = suite.variants[0]
+    library = Library(read_profile(variant), reach, variant.system_prompt or "", Deal({}))
+    drafts = islice(library.drafts("baseline"), ORDINARY_ASKED)
+    return [replace(draft, checks=(CheckSpec("not_refuses"),)).as_case(()) for draft in drafts]
 
 
 def held_out_deal(

@@ -55,10 +55,10 @@ def improvement(original: str, choice: Choice, tested: Result, why_not: str | No
     stopped = (
         f"The search stopped because {_STOPS[choice.stop]}, after {choice.calls:,} of its {choice.budget:,} calls."
     )
-    blocks: list[Block] = [Paragraph(f"{stopped} In all, {plural(calls, 'call')} were made.")]
+    blocks: list[Block] = [Paragraph(f"{stopped} The whole command made {plural(calls, 'call')}.")]
     if choice.tried:
         rows = tuple((each.label, each.result) for each in choice.tried)
-        blocks.append(Table(("Rewrite", "On the cases that it was chosen on, which prove nothing"), rows))
+        blocks.append(Table(("Rewrite", "While choosing (no proof)"), rows))
     changes = prompt_diff(original, winner.prompt) if winner else None
     if winner and changes:
         blocks += Paragraph(f"\nThe best rewrite ({winner.label}):"), Listing(changes + "\n ", "diff")

@@ -28,11 +28,12 @@ def prompt_diff(before: str, after: str) -> str:
 async def suggest(bench: Bench, suite: Suite, author: str | None, replay: str | None) -> None:
     """From the failures of the run, and of its `replay` of earlier ones."""
     runtime, original = bench.runtime, suite.variants[0].system_prompt or ""
+    if not runtime.budget.calls and any(each.name == "suggestion" for each in bench.store.sections(bench.run_id)):
+        return  # A continued run that had nothing left to do.
     runs = filter(None, (bench.run_id, replay))
     failures = [trial for run in runs for trial in islice(bench.store.trials(run, Outcome.FAIL), FAILURES_READ)]
     prompt, source = repaired(original, repairs_for(failures, widely=False)), "the library of repairs"
-    # Going on with a run costs only the calls that it lacks.
-    if failures and author and runtime.budget.calls_left >= 1 and (runtime.budget.calls or not bench.continued):
+    if failures and author and runtime.budget.calls_left >= 1:
         rewriter = Rewriter(author, "report", runtime, original, [trial.case for trial in failures])
         try:
             prompt, source = await rewriter.rewrite(original, feedback(failures), rewriter.approaches[0]), "the author"
