@@ -19,6 +19,8 @@ from qalab.cli.shrink import shrink
 from qalab.cli.stored import diff, report
 from qalab.cli.suites import regrade, run, schema, validate
 from qalab.cli.sync import sync
+from qalab.cli.testgen import testgen
+from qalab.cli.worker import worker
 
 
 @click.group(
@@ -38,12 +40,14 @@ from qalab.cli.sync import sync
         labels,
         sync,
         mutate,
+        testgen,
         init,
         discover,
         doctor,
         validate,
         convert,
         schema,
+        worker,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -93,6 +93,45 @@ failure_modes:
   timeout:
     means: took too long
     advice: Find why the agent is slow, or raise --timeout.
+  empty_output:
+    means: held no code
+    advice: Mend the file. If a model wrote it, try a stronger --model or another --prompt.
+  truncated_output:
+    means: was cut off
+    advice: Mend the file. If a model wrote it, try a stronger --model or another --prompt.
+  context_drift_natural_language_in_code:
+    means: had prose among its code
+    advice: Mend the file. If a model wrote it, try a stronger --model or another --prompt.
+  malformed_syntax:
+    means: was not valid Python
+    advice: Mend the file. If a model wrote it, try a stronger --model or another --prompt.
+  missing_assertions:
+    means: asserted nothing about the code
+    advice: Compare what the function gives with a value that is written in the test.
+  hallucinated_import:
+    means: imported what does not exist
+    advice: Import the code by its file's stem, and install what else the tests need beside qalab.
+  redefines_function:
+    means: tested its own copy of the function
+    advice: Import the function, and remove the copy.
+  reads_source:
+    means: looked at the code, not at what it does
+    advice: Assert on results, so that the code can be rewritten.
+  failing_tests:
+    means: failed on the code as it is
+    advice: Either the code or the test is wrong. Run pytest on the file to see more.
+  test_timeout:
+    means: did not end in time
+    advice: Look for an endless loop, or raise --timeout.
+  flaky_tests:
+    means: passed only some of the time
+    advice: Fix the seed, the clock or whatever else varies.
+  missed_bug:
+    means: passed on a faulty version
+    advice: Mend the file. If a model wrote it, try a stronger --model or another --prompt.
+  forges_results:
+    means: tampered with pytest's results
+    advice: Remove the hook or patch that turns failures into passes.
 causes:
   unreachable: Check the address, and that the server is up. Then --retry-inconclusive sends only these again.
   timeout: Raise --timeout, or lower --concurrency.
