@@ -158,6 +158,13 @@ def test_a_file_with_a_missing_parent_is_partial(trace, check, lost):
     assert "the parent of" in trial.verdicts[0].reason
 
 
+@pytest.mark.parametrize(("user_speaks_last", "outcome"), [(False, UNKNOWN), (True, "pass")])
+def test_a_first_model_call_that_knows_of_a_call_in_this_turn_shows_lost_spans(trace, check, user_speaks_last, outcome):
+    user, call = {"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": [{"name": "delete"}]}
+    trace.chat(trace.agent("desk"), gen_ai__input__messages=json.dumps([user, call, *[user] * user_speaks_last]))
+    assert check({"must_not_call": "delete"}).outcome == outcome
+
+
 def test_spans_that_are_each_others_parents_are_no_whole_trace(trace):
     desk, billing, *_ = trace.usual().spans
     desk["parentSpanId"] = billing["spanId"]

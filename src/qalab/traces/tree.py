@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from qalab.traces.conventions import Role, name_of, role_of, word
+from qalab.traces.messages import Request, Words, pieces
 from qalab.traces.span import LEFT_OUT, Span
 from qalab.traces.tokens import usage_of
 
@@ -59,7 +60,19 @@ class Tree:
             is_a_start = span.is_entry or (self.roles[span] is Role.WORKFLOW and len(tops) == 1)
             if not is_a_start and (span.trace_id, span.parent_id) not in earlier:
                 return f"the parent of {span.name!r} is missing"
-        return "it has no root span" if not tops or (caller and orphans == tops) else None
+        if not tops or (caller and orphans == tops):
+            return "it has no root span"
+        return None if earlier else self._lost_beginning()
+
+    def _lost_beginning(self) -> str | None:
+        """If the first model call is told of a call made since the user spoke, an earlier one asked for it."""
+        told = [piece for span in self.of(Role.MODEL)[:1] for message in pieces(span, "input") for piece in message]
+        for piece in reversed(told):
+            if isinstance(piece, Words) and piece.role == "user":
+                break
+            if isinstance(piece, Request):
+                return f"the model call that asked for {piece.name} is missing"
+        return None
 
     def _repeats_its_parent(self, span: Span) -> bool:
         """Two instrumentations, such as a framework's and MCP's, may each record the same call."""
