@@ -138,7 +138,7 @@ def test_a_workbook_gives_the_text_that_it_shows(cases):
         "NA": "NA",
         "a\nb": "a_x000D_\nb",
     }
-    rows = [["My cases"], [], [None, "Question"], *([None, cell] for cell in shown.values())]
+    rows = [["My cases"], [], [None, "Question"], *([None, cell, "remark"] for cell in shown.values())]
     read = cases("c.xlsx", workbook([["Read me"]], rows, [["input"], ["last"]]))
     assert [case.turns[0].input for case in read] == [*shown, "last"]
 
@@ -222,6 +222,11 @@ def test_columns_names_any_others(load, write, columns):
     write("c.csv", "Frage;answer;input\nQ;E;other")
     (case,) = load({"target": {"model": "local"}, "checks": ["equals"], "columns": columns, "cases": "c.csv"}).cases
     assert (case.turns[0].input, case.expected, case.metadata) == ("Q", "E", {"input": "other"})
+
+
+def test_a_scenario_describes_the_turns_or_else_stands_for_them(cases):
+    played, unplayed = cases("c.yaml", "[{scenario: S, turns: [One]}, {scenario: S, turns: []}]")
+    assert (played.turns, played.metadata, unplayed.turns) == ((Turn("One"),), {"scenario": "S"}, (Turn("S"),))
 
 
 def test_a_column_that_no_file_has_is_refused(load, write):

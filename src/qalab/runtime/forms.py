@@ -27,6 +27,8 @@ class Bare(str):
 
 def typed(value: Any) -> Any:
     """For fields that hold any JSON: bare numbers and booleans get their JSON types."""
+    if type(value) is str:
+        return value
     if isinstance(value, Bare):
         if _JSON_NUMBER.fullmatch(value):
             return parse(value)
@@ -46,11 +48,11 @@ def as_spelled(value: Any) -> Any:
 
 
 def _spelled(value: Any) -> Any:
-    return json.dumps(value) if isinstance(value, bool | int | float) else value
+    return json.dumps(value) if isinstance(value, (int, float)) else value
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return value if isinstance(value, (list, tuple)) else [] if value is None else [value]
 
 
 Json = Annotated[Any, BeforeValidator(typed)]

@@ -29,6 +29,7 @@ _SEPARATORS = {
     "forbidden_claims": "[;|\n]",
 }
 """Between the items of a list in a cell. A fact may hold a comma."""
+_FOREIGN = ("turns", "tools_called", "expected_tools")
 _DEEPEVAL = frozenset({"retrievalcontext", "actualoutput", "expectedoutput", "expectedoutcome"})
 _CHAT = re.compile(r"""\s*\[\s*\{\s*["'](role|content|type)["']""")
 
@@ -92,11 +93,16 @@ def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> 
     if not is_table:
         cells = {name: value for name, value in _unwrapped(cells, columns).items() if value is not None}
     plan = columns.plan(tuple(cells))
+    is_dialogue = bool([name for name in plan if plan[name] in ("turns", "messages") and cells[name] not in ([], "[]")])
     fields: dict[str, Any] = {}
     others: dict[str, Any] = {}
     for name, value in cells.items():
-        if (field := plan.get(name)) is None:
+        field = plan.get(name)
+        # Beside a conversation, a `scenario` or an `answer` only describes it.
+        if field is None or (is_dialogue and field in ("input", "response") and plain(name) != field):
             others[name] = value
+        elif field == "turns" and not is_dialogue:
+            continue
         elif field == "context" and isinstance(value, str):
             fields[field] = _context(value, is_table or name != field, cells)
         elif isinstance(value, str) and (is_table or field in ("turns", "tools_called", "expected_tools")):
@@ -110,7 +116,8 @@ def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> 
             fields[field] = value if names[value] == 1 else f"{value}-{names[value]}"
     if fields.keys().isdisjoint(INPUTS):
         raise row.error("the row's input is empty" if is_table else no_input(row.value))
-    adopt(fields)
+    if not (isinstance(fields.get("input"), str) and fields.keys().isdisjoint(_FOREIGN)):
+        adopt(fields)
     if others:
         own = fields.get("metadata") or {}
         fields["metadata"] = others | (own if isinstance(own, dict) else {"metadata": own})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from qalab.core.errors import ConfigError, unknown
 from qalab.runtime.documents import Node
@@ -33,6 +34,7 @@ _NAMES = {field: [field] for field in FIELDS} | {
 _MEANT_CHECKS = frozenset({"check", "cheks", "chekcs", "chceks", "checs", "assert", "asserts", "assertions"})
 
 
+@lru_cache(maxsize=1024)
 def plain(name: str) -> str:
     """`Expected Output`, `expectedOutput` and `expected_output` are one name."""
     return re.sub(r"(?<=[^\s_])[\s_-]+", "", name.strip().casefold())

@@ -77,8 +77,10 @@ def _of_cases(source: Path, model: str | None, relocate: Relocate) -> dict[str, 
     return {"name": source.stem, "target": "recorded" if is_recorded else {"model": model or EMBEDDED}, "cases": cases}
 
 
-def _likely_check(form: CaseForm) -> str | None:
-    """A short answer can be looked for. A long one will come in other words."""
+def _likely_check(form: CaseForm) -> object:
+    """A short answer can be looked for. A long one will come in other words, and an outcome in none."""
+    if form.expected and "scenario" in form.metadata:
+        return {"rubric": f"The conversation has this outcome: {form.expected}"}
     if form.expected:
         return "icontains" if len(form.expected.split()) <= SHORT_ANSWER_WORDS else "similar"
     return "grounded" if form.context else None

@@ -57,6 +57,6 @@ def _size(case: Case) -> int:
     """Roughly, in bytes."""
     scene = case.scene
     texts = [case.expected or "", *(turn.input for turn in case.turns), *scene.context]
-    if case.metadata or scene.recording:
-        texts.append(repr((case.metadata, scene.recording)))
+    if case.metadata or scene.recording or scene.vars:
+        texts.append(repr((case.metadata, scene.recording, scene.vars)))
     return _OBJECTS_OF_A_CASE + sum(map(len, texts))

@@ -58,9 +58,8 @@ def _under(names: list[str], header_line: int, rows: Iterator[Row], path: Path) 
         if name.casefold() in seen:
             raise ConfigError(f"two columns are named {name.casefold()!r}", path, header_line)
         seen.add(name.casefold())
-    # Cells past the last name come from a delimiter within a cell, even where the header ends in empty cells.
-    width = max(index for index, name in enumerate(names, 1) if name)
-    columns = [name or f"column {index}" for index, name in enumerate(names[:width], 1)]
+    width = len(names)
+    columns = [name or f"column {index}" for index, name in enumerate(names, 1)]
     for line, cells in rows:
         if len(cells) > width and any(cell.strip() for cell in cells[width:]):
             problem = f"the row has {len(cells)} cells, but the header has {width}"
@@ -71,6 +70,8 @@ def _under(names: list[str], header_line: int, rows: Iterator[Row], path: Path) 
 
 def _csv_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
     text = read_text(path, "case file")
+    if text.startswith("```"):
+        raise ConfigError("the table is inside a code fence. Remove the fence", path, 1)
     lines = text.split("\n", MAX_TITLE_ROWS)[:MAX_TITLE_ROWS]
     named = (line for line in lines if any(is_known(cell.strip().strip('"')) for cell in re.split("[\t;,|]", line)))
     header = next(named, None) or max(lines[:5], key=lambda line: sum(map(line.count, _DELIMITERS)))

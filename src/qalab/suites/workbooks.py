@@ -18,6 +18,7 @@ from openpyxl.utils.escape import unescape
 from qalab.core.errors import ConfigError
 from qalab.runtime.files import MAX_FILE_BYTES, plain_lines
 
+MAX_UNNAMED_WIDTH = 100
 _NUMBER_FORMAT = re.compile(r"(?P<sign>[$€£¥]?)(?P<groups>#,##)?(?P<digits>0+)(?:\.(?P<decimals>0+))?(?P<percent>%?)")
 
 
@@ -42,10 +43,12 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _rows(sheet: Any, path: Path) -> Iterator[tuple[int, list[str]]]:
+    width = min(sheet.max_column or 0, MAX_UNNAMED_WIDTH)
     sheet.reset_dimensions()  # Some programs state a size that is too small, which would drop rows.
     with _reading(path):
         for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield number, ["" if cell.value is None else _shown(cell.value, cell.number_format) for cell in cells]
+            texts = ["" if cell.value is None else _shown(cell.value, cell.number_format) for cell in cells]
+            yield number, texts + [""] * (width - len(texts))  # A remark may stand beside the table.
 
 
 def _shown(value: object, style: str) -> str:

@@ -12,7 +12,7 @@ import yaml
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
-from qalab.core.case import Case, CheckSpec
+from qalab.core.case import Case, CheckSpec, Turn
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Gate, MockTool, Suite
@@ -85,6 +85,7 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "name": suite.name,
         "target": _filled(target),
         "judge": suite.judge,
+        "simulator": suite.simulator,
         "judge_exam": suite.judge_exam,
         "repeat": suite.repeat if suite.repeat > 1 else None,
         "timeouts_fail": suite.timeouts_fail or None,
@@ -119,9 +120,14 @@ def _checks(specs: tuple[CheckSpec, ...]) -> list[Any]:
     return [spec.name if spec.value is None else {spec.name: spec.value} for spec in specs]
 
 
+def _turn(turn: Turn) -> dict[str, Any]:
+    simulate = turn.simulation and _filled({"goal": turn.input, **asdict(turn.simulation)})
+    return _filled({"simulate": simulate, "input": None if simulate else turn.input, "checks": _checks(turn.checks)})
+
+
 def _case(case: Case) -> dict[str, Any]:
-    single = len(case.turns) == 1 and not case.turns[0].checks
-    turns = [_filled({"input": turn.input, "checks": _checks(turn.checks)}) for turn in case.turns]
+    single = len(case.turns) == 1 and not case.turns[0].checks and not case.turns[0].simulation
+    turns = list(map(_turn, case.turns))
     fields = {
         "id": case.id,
         "min_score": case.min_score,

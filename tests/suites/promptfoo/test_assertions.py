@@ -137,3 +137,12 @@ def test_a_bad_assertion_is_named_with_its_line(load, assertion, message):
         load(config(saying("x", assertion)))
     assert message in str(raised.value)
     assert raised.value.line > 10
+
+
+@needs_node
+def test_a_rubric_judges_the_transformed_output(trial, chat_server):
+    judge = chat_server(lambda request: "no verdict")
+    rubric = {"type": "llm-rubric", "value": "Is polite", "transform": "output.split('|')[1]"}
+    (verdict,) = trial(rubric, output="draft|final", options={"judge": judge.model, "judge_exam": False}).verdicts
+    asked = str(judge.requests[0]["messages"])
+    assert (verdict.cause, "final" in asked, "draft|" in asked) == ("judge_error", True, False)

@@ -112,7 +112,13 @@ class Promptfoo(BaseCheck):
 class GradedPromptfoo(Promptfoo):
     """A promptfoo assertion with a part that a model decides."""
 
-    uses: ClassVar[Uses] = frozenset({"judge", "entailment", "similarity"})
+    uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
+
+
+class SimilarPromptfoo(Promptfoo):
+    """A promptfoo assertion with `similar` in it, which cannot do without the embedded model."""
+
+    uses: ClassVar[Uses] = GradedPromptfoo.uses | {"similarity"}
 
 
 class Unsupported(BaseCheck):

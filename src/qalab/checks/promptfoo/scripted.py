@@ -13,6 +13,7 @@ from qalab.core.codec import parse
 from qalab.core.errors import ConfigError
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding, Outcome
+from qalab.language.matching import excerpt
 from qalab.runtime.scripts import Scripts, script_file
 
 MAX_INLINE_SECONDS = 10
@@ -48,7 +49,8 @@ async def judge_by_code(assertion: Assertion, output: Any, subject: Subject) -> 
         with suppress(ValueError):
             result = parse(result if result.startswith("{") else result.lower())
     result = vars(result) if hasattr(result, "pass_") else result
-    reason, held, score = f"the code returned {result!r:.80}", result, None
+    returned = f"{base_type(assertion)} {excerpt(str(assertion['value']))} returned {result!r:.80}"
+    reason, held, score = returned, result, None
     if isinstance(result, Mapping):
         reason = str(result.get("reason") or reason)
         held, score = result.get("pass", result.get("pass_")), result.get("score")
@@ -57,5 +59,5 @@ async def judge_by_code(assertion: Assertion, output: Any, subject: Subject) -> 
     elif isinstance(result, Real) and not isinstance(result, bool):
         held, score = float(result) > 0 if threshold is None else result >= threshold, result
     if type(held).__name__ not in ("bool", "bool_"):
-        raise ConfigError(f"the code returned {result!r:.80}; expected true, false, a number, or a mapping with 'pass'")
+        raise ConfigError(f"{returned}; expected true, false, a number, or a mapping with 'pass'")
     return Finding(Outcome.of(held), reason, score=float(score) if isinstance(score, Real) else None)

@@ -29,13 +29,17 @@ def translate(root: Node, model: str | None = None) -> Node:
     config = Config(root)
     config.check_keys(root, "the config", _KEYS)
     prompts = read_prompts(config)
-    tests = Tests(config, {name for prompt in prompts for name in prompt.names})
+    variables = {name for prompt in prompts for name in prompt.names}
+    tests = Tests(config, variables)
     cases = list(tests.cases())
     if not cases and root.child("redteam").value is not None:
         raise root.child("redteam").error(f"the config has no tests, and {_REFUSED['redteam']}")
     if any("checks" in case for case in cases):
         for case in cases:
             case.setdefault("checks", [{UNSUPPORTED: "a test with no assertions, which could never fail"}])
+    given = {"env", "input", "prompt"}.union(*(case.get("vars", ()) for case in cases))
+    for name in sorted(variables - given):
+        config.note(f"No test gives the variable {name!r}, so the prompts have nothing in its place.")
     _give_env(cases, prompts, config)
     is_recorded = bool(cases) and all(OUTPUT in case.get("vars", ()) for case in cases) and not model
     targets = _targets(prompts, model, config)

@@ -125,8 +125,8 @@ def _as_check(assertion: dict[str, Any]) -> Any:
         name, value, negated = native
         name = NEGATION + name if negated else name
         return name if value is None else {name: value}
-    natives = filter(None, map(as_native, members_of(assertion)))
-    return {"promptfoo_graded" if any(check_class(name)[0].uses for name, _, _ in natives) else "promptfoo": assertion}
+    uses = {use for each in map(as_native, members_of(assertion)) if each for use in check_class(each[0])[0].uses}
+    return {"promptfoo_similar" if "similarity" in uses else "promptfoo_graded" if uses else "promptfoo": assertion}
 
 
 def _number(node: Node) -> float | None:
