@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import shutil
+import signal
 import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -98,10 +99,13 @@ class Sandbox(Struct, frozen=True):
                 session = Session(process, Path(folder))
                 await session.answer(PATIENCE)
                 yield session
+            except BaseException:
+                if process.returncode is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                raise
             finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, 9)
-                await process.communicate()
+                await process.communicate(b"")  # An idle server leaves when its input ends.
 
 
 async def open_sandbox(*, unconfined: bool = False) -> Sandbox:

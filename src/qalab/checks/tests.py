@@ -1,0 +1,168 @@
+"""Checks on a file of pytest tests, which read what the sandbox measured of it."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from pydantic import Field
+
+from qalab.checks.base import BaseCheck
+from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.subject import Subject
+from qalab.core.verdict import Finding, Outcome
+from qalab.pycode.generation import Generation, generation_in
+from qalab.pycode.measurement import MIN_COVERAGE, MIN_MUTATION, MIN_TESTS, Flaw, Mode
+
+SHOWN = 3
+
+
+class _OfTests(BaseCheck):
+    negatable: ClassVar[bool] = False
+    needs_a_run: ClassVar[bool] = False
+
+    async def assess(self, subject: Subject) -> Finding:
+        if (generation := generation_in(subject.transcript)) is None:
+            return Finding.inconclusive(Cause.UNSEEN, "only `qalab testgen` measures tests")
+        if self.needs_a_run and (ending := subject.transcript.ending):
+            return Finding.inconclusive(ending.cause, ending.detail)
+        return self.weigh(generation)
+
+    @abstractmethod
+    def weigh(self, generation: Generation) -> Finding: ...
+
+
+def _failed(flaws: Sequence[Flaw]) -> Finding:
+    return Finding(Outcome.FAIL, _some([*map(str, flaws)]), failure_mode=flaws[0].mode.value)
+
+
+def _some(texts: Sequence[str]) -> str:
+    return "; ".join(texts[:SHOWN]) + (f"; and {len(texts) - SHOWN} more" if texts[SHOWN:] else "")
+
+
+class SyntaxValid(_OfTests):
+    """The file is Python, and not empty."""
+
+    value: None = None
+
+    def weigh(self, generation: Generation) -> Finding:
+        reading = generation.measurement.reading
+        return Finding(Outcome.PASS, "the file parses") if reading.parses else _failed(reading.flaws)
+
+
+class CoversMinTests(_OfTests):
+    """It has at least so many tests. Each case of a parametrised test is one."""
+
+    value: int = Field(MIN_TESTS, ge=1)
+
+    def weigh(self, generation: Generation) -> Finding:
+        count = generation.measurement.reading.tests
+        return Finding(Outcome.of(count >= self.value), f"tests: {count}, of {self.value} needed")
+
+
+class HasAssertions(_OfTests):
+    """Most of its tests assert something that wrong code could make false."""
+
+    value: None = None
+
+    def weigh(self, generation: Generation) -> Finding:
+        reading = generation.measurement.reading
+        if not reading.parses:
+            return Finding(Outcome.FAIL, "the file does not parse")
+        hollow = f"these assert nothing about the code: {_some(reading.hollow)}" if reading.hollow else ""
+        reason = hollow or ("every test asserts something about the code" if reading.real else "there is no test")
+        return Finding(Outcome.of(reading.has_assertions), reason, failure_mode=Mode.NO_ASSERTIONS.value)
+
+
+class UsesPytest(_OfTests):
+    """It imports pytest, or has an assertion."""
+
+    value: None = None
+
+    def weigh(self, generation: Generation) -> Finding:
+        uses = generation.measurement.reading.uses_pytest
+        return Finding(
+            Outcome.of(uses), "it imports pytest or asserts" if uses else "no pytest and no assertion was found"
+        )
+
+
+class TestsPass(_OfTests):
+    """Its tests pass on the code, every time, and by what the code does."""
+
+    needs_a_run: ClassVar[bool] = True
+    value: None = None
+
+    def weigh(self, generation: Generation) -> Finding:
+        found = generation.measurement
+        cheats = [flaw for flaw in found.reading.flaws if flaw.mode in (Mode.REDEFINES, Mode.READS_SOURCE)]
+        if flaws := [*cheats, *found.flaws]:
+            return _failed(flaws)
+        skipped = f", and {found.skipped} skipped or expected to fail" if found.skipped else ""
+        return Finding(Outcome.of(bool(found.passed)), f"{len(found.passed) or 'no test'} passed{skipped}")
+
+
+class Coverage(_OfTests):
+    """The tests reach at least this share of the functions' statements and branches."""
+
+    needs_a_run: ClassVar[bool] = True
+    value: float = Field(MIN_COVERAGE, ge=0, le=1)
+
+    def weigh(self, generation: Generation) -> Finding:
+        covered = generation.measurement.coverage
+        missed = f". Not reached: {_some(gaps)}" if (gaps := covered.gaps()) else ""
+        reason = f"{covered.share:.0%} of statements and branches, of {self.value:.0%} needed{missed}"
+        return Finding(Outcome.of(covered.share >= self.value), reason, score=covered.share)
+
+
+class Mutation(_OfTests):
+    """The tests fail on at least this share of the mutants."""
+
+    needs_a_run: ClassVar[bool] = True
+    value: float = Field(MIN_MUTATION, ge=0, le=1)
+
+    def weigh(self, generation: Generation) -> Finding:
+        found = generation.measurement
+        if found.mutation is None:
+            return Finding.inconclusive(Cause.NOT_EXERCISED, "the code has nothing that can be mutated")
+        alive = f". Surviving: {_some([*map(str, found.survivors)])}" if found.survivors and found.passed else ""
+        killed = f"{found.mutants - len(found.survivors)} of {found.mutants} mutants killed, of {self.value:.0%} needed"
+        return Finding(Outcome.of(found.mutation >= self.value), killed + alive, score=found.mutation)
+
+
+class UsableDraft(_OfTests):
+    """The model itself wrote a test that passes and asserts something, whatever the search added."""
+
+    value: None = None
+
+    def weigh(self, generation: Generation) -> Finding:
+        attempts = generation.attempts
+        best = attempts[generation.best]
+        if best.cause:
+            return Finding.inconclusive(best.cause, str(best.flaws[-1]))
+        if sound := max(each.sound for each in attempts):
+            return Finding(Outcome.PASS, f"sound tests in its best draft: {sound}")
+        flaws = [flaw for each in attempts if not each.cause for flaw in each.flaws]
+        return _failed(flaws) if flaws else Finding(Outcome.FAIL, "no test of its drafts passed")
+
+
+class CatchesBugs(BaseCheck):
+    """The tests fail on each of these faulty versions of the code, which their author never saw."""
+
+    negatable: ClassVar[bool] = False
+    value: list[str] = Field(min_length=1)
+
+    async def assess(self, subject: Subject) -> Finding:
+        from qalab.pycode.running import open_harness
+        from qalab.pycode.source import inline_source
+        from qalab.sandbox.session import open_sandbox
+
+        try:
+            source = inline_source(subject.case.turns[0].input)
+            async with open_harness(await open_sandbox(), source) as harness:
+                passed = (await harness.run(subject.reply.text)).passed
+                caught = [bool(passed and await harness.failing_on(bug, passed, first=True)) for bug in self.value]
+        except (Fault, ConfigError) as error:
+            return Finding.inconclusive(Cause.SANDBOX_ERROR, str(error))
+        reason = f"the tests fail on {sum(caught)} of {len(caught)} faulty versions"
+        return Finding(Outcome.of(all(caught)), reason, score=sum(caught) / len(caught), failure_mode="missed_bug")

@@ -1,0 +1,142 @@
+"""The `testgen` commands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qalab.cli.memory import _show as show_sections
+from qalab.cli.options import F, given, grading_options, json_option, run_options
+from qalab.cli.outputs import clear_errors, run_and_report
+
+if TYPE_CHECKING:
+    from qalab.labs.testgen.lab import Request
+
+_SHARE, _COUNT = click.FloatRange(0, 1), click.IntRange(1)
+_SCORING = (
+    click.option("--min-tests", type=_COUNT, metavar="N", help="The fewest tests that pass. Default: 3."),
+    click.option("--min-coverage", type=_SHARE, metavar="SHARE", help="The least coverage that passes. Default: 0.8."),
+    click.option(
+        "--min-mutation", type=_SHARE, metavar="SHARE", help="The least share of mutants killed. Default: 0.6."
+    ),
+    click.option("--no-sandbox", "sandbox", flag_value=False, default=True, help="Run the code with no sandbox."),
+)
+_GENERATING = (
+    click.option(
+        "--reviewer", metavar="MODEL", help="The reviewer's model, or none. Default: --model, if it is hosted."
+    ),
+    click.option("--prompt", metavar="FILE", help="The generator's instructions."),
+    click.option("--reviewer-prompt", metavar="FILE", help="The reviewer's instructions."),
+    click.option("--attempts", type=_COUNT, metavar="N", help="The most drafts for one file. Default: 3."),
+    click.option("--no-search", "search", flag_value=False, default=True, help="Add no inputs to the model's."),
+    *_SCORING,
+    run_options,
+)
+_REWORDED = {
+    "model": "The generator's model, or none for the search alone. Default: QALAB_MODEL, else local.",
+    "judge": "A model that scores what the tests mean, and the review. Default: none.",
+    "concurrency": "Trials at once. Default: 4.",
+}
+_OF_NO_USE = ("dry_run", "entailment")
+
+
+def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def add(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+def _request(options: dict[str, Any]) -> tuple[Request, dict[str, Any]]:
+    """The lab's own options, and those that are left for the bench."""
+    from qalab.labs.testgen.lab import Request
+
+    rest = given(options)
+    return Request(**{name: rest.pop(name) for name in Request.__struct_fields__ if name in rest}), rest
+
+
+@click.group()
+def testgen() -> None:
+    """Write pytest tests that are shown to catch bugs, and score anyone's tests."""
+
+
+@testgen.command()
+@click.argument("source")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Write the tests to this file.")
+@_options(*_GENERATING)
+@clear_errors()
+def generate(source: str, output: Path | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Write tests for SOURCE: a Python file, FILE::FUNCTION, or the code itself."""
+    from qalab.labs.testgen import lab
+
+    request, rest = _request(options)
+    run_and_report(lambda bench: lab.generate(bench, request, source, output), rest, files, show_all)
+
+
+@testgen.command()
+@click.argument("source")
+@click.argument("tests", type=Path)
+@_options(*_SCORING, grading_options)
+@clear_errors()
+def score(source: str, tests: Path, files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Run the file TESTS on SOURCE and on its mutants. --timeout is for one test here, and is 10 by default."""
+    from qalab.labs.testgen import lab
+
+    request, rest = _request(options)
+    run_and_report(lambda bench: lab.score(bench, request, source, tests), rest, files, show_all)
+
+
+@testgen.command("eval")
+@click.argument("functions", metavar="[SET]", type=Path, required=False)
+@click.option(
+    "--fail-under", type=_SHARE, metavar="RATE", help="Exit 1 when the pass rate, from 0 to 1, is under this."
+)
+@_options(*_GENERATING)
+@clear_errors()
+def evaluate(functions: Path | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Measure a generator on the golden set of functions, or on your own SET."""
+    from qalab.labs.testgen import lab
+
+    request, rest = _request(options)
+    run_and_report(lambda bench: lab.evaluate(bench, request, functions), rest, files, show_all)
+
+
+@testgen.command("list")
+@click.argument("functions", metavar="[SET]", type=Path, required=False)
+@json_option
+@clear_errors()
+def list_functions(functions: Path | None, files: dict[str, str]) -> None:
+    """Show the golden set of functions, or check and show your own SET."""
+    from qalab.labs.testgen.golden import OWN_SET, describe_set, read_set
+
+    section = describe_set(read_set(functions or OWN_SET))
+    show_sections([section], {section.name: section.data}, files)
+
+
+@testgen.command("reviewer-suite")
+@click.argument("origins", metavar="MARKS...", nargs=-1, required=True)
+@click.option("-o", "--output", type=Path, required=True, metavar="FILE", help="The suite file to write.")
+@click.option("--reviewer", metavar="MODEL", help="The reviewer's model. Default: QALAB_MODEL, else local.")
+@clear_errors()
+def reviewer_suite(origins: tuple[str, ...], output: Path, reviewer: str | None) -> None:
+    """Turn tests marked good or bad into a suite on which `qalab improve` tunes the reviewer's prompt.
+
+    Each of MARKS is a stored run, or a labels file with the columns input, response and label.
+    """
+    from qalab.labs.testgen.marks import save_reviewer_suite
+    from qalab.reports.console import plural, printable
+
+    count = save_reviewer_suite(origins, output, reviewer)
+    print(printable(f"Wrote {plural(count, 'case')}. Tune the prompt with: qalab improve {output} -o reviewer.md"))
+
+
+for _command in testgen.commands.values():
+    _command.params = [each for each in _command.params if each.name not in _OF_NO_USE]
+    for _option in _command.params:
+        if isinstance(_option, click.Option) and _option.name in _REWORDED:
+            _option.help = _REWORDED[_option.name]

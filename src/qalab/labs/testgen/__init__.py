@@ -1,0 +1,1 @@
+"""Writes pytest tests for Python functions, and scores anyone's."""

@@ -1,0 +1,185 @@
+"""`testgen generate`, `score` and `eval`, each as a suite on the common pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from msgspec import Struct
+
+from qalab.core.case import Case, CheckSpec, Turn
+from qalab.core.codec import digest
+from qalab.core.errors import ConfigError
+from qalab.core.protocols import Model
+from qalab.core.suite import Gate, Limits, Suite, Variant
+from qalab.labs.aside import EXPLORING
+from qalab.labs.bench import Bench
+from qalab.labs.execution import execute
+from qalab.labs.options import helper_model
+from qalab.labs.testgen.asking import Generator, Reviewer, prompts
+from qalab.labs.testgen.golden import OWN_SET, Entry, read_set
+from qalab.labs.testgen.loop import Crew
+from qalab.labs.testgen.report import describe_run
+from qalab.labs.testgen.targets import Answer, Tester, generating, scene_of, scoring
+from qalab.models.metered import Metered
+from qalab.models.registry import NONE, check_model, default_model, is_embedded, open_model
+from qalab.models.structured import Structured
+from qalab.pycode.generation import generation_in
+from qalab.pycode.imports import local_modules
+from qalab.pycode.measurement import MIN_COVERAGE, MIN_MUTATION
+from qalab.pycode.source import MAX_BYTES, Source, read_source
+from qalab.pycode.writing import SIGNATURE
+from qalab.reports.result import Result
+from qalab.runtime.context import Runtime
+from qalab.runtime.files import check_writable, read_prompt, read_text
+from qalab.runtime.plugins import missing_extra
+from qalab.sandbox.session import Sandbox, open_sandbox
+
+LAB = "testgen"
+LIMITS = Limits(concurrency=4)
+"""Each trial keeps a processor busy."""
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """The lab's own options. `model` is the generator's, which may be none."""
+
+    model: str | None = None
+    reviewer: str | None = None
+    prompt: str | None = None
+    reviewer_prompt: str | None = None
+    attempts: int = 3
+    search: bool = True
+    sandbox: bool = True
+    min_tests: int | None = None
+    min_coverage: float = MIN_COVERAGE
+    min_mutation: float = MIN_MUTATION
+    fail_under: float | None = None
+
+
+async def generate(bench: Bench, request: Request, reference: str, output: Path | None) -> Result:
+    source, path = read_source(reference)
+    if output:
+        _check_output(output)
+    entry, sandbox = Entry(_name(reference, source, path), source), await _sandbox(request)
+    async with bench.opened(LAB, path, LIMITS) as runtime:
+        variant, crew = await _crew(bench, request, runtime)
+        suite = _suite(bench, f"tests for {entry.name}", variant, [_case(bench, request, entry, crew)], Gate())
+        await _play(bench, suite, [entry], generating(crew, sandbox, runtime), request)
+        delivered = _deliver(bench, output) if output else None
+        bench.report(describe_run(bench.store.trials(bench.run_id), delivered))
+    return bench.result()
+
+
+async def score(bench: Bench, request: Request, reference: str, tests_file: Path) -> Result:
+    source, path = read_source(reference)
+    tests, sandbox = read_text(tests_file, "test file", MAX_BYTES), await _sandbox(request)
+    entry = Entry(_name(reference, source, path), source)
+    async with bench.opened(LAB, tests_file, LIMITS) as runtime:
+        variant = Variant(LAB, {LAB: tests_file.name})
+        suite = _suite(bench, f"tests for {entry.name}", variant, [_case(bench, request, entry, None)], Gate())
+        answer = scoring(tests, _helpers(tests, tests_file, path), sandbox, runtime.chosen_timeout)
+        await _play(bench, suite, [entry], answer, request)
+        bench.report(describe_run(bench.store.trials(bench.run_id), None))
+    return bench.result()
+
+
+async def evaluate(bench: Bench, request: Request, path: Path | None) -> Result:
+    entries, sandbox = read_set(path or OWN_SET), await _sandbox(request)
+    gate = EXPLORING if request.fail_under is None else Gate(request.fail_under, max_inconclusive=None)
+    async with bench.opened(f"{LAB} eval", path, LIMITS) as runtime:
+        variant, crew = await _crew(bench, request, runtime)
+        cases = [_case(bench, request, entry, crew, of_model=bool(crew.generator)) for entry in entries]
+        suite = _suite(bench, (path or OWN_SET).stem, variant, cases, gate)
+        await _play(bench, suite, entries, generating(crew, sandbox, runtime), request)
+        bench.report(describe_run(bench.store.trials(bench.run_id), None, as_set=True))
+    return bench.result()
+
+
+async def _sandbox(request: Request) -> Sandbox:
+    if not all(map(find_spec, ("coverage", "pytest", "ruff"))):
+        raise missing_extra("testgen", "qalab testgen")
+    return await open_sandbox(unconfined=not request.sandbox)
+
+
+async def _crew(bench: Bench, request: Request, runtime: Runtime) -> tuple[Variant, Crew]:
+    async def opened(name: str, party: str) -> Model:
+        return Structured(Metered(await open_model(name, runtime), party, runtime, essential=True), runtime)
+
+    name = request.model or default_model(bench.settings)
+    model = None if name == NONE else name
+    reviewer = helper_model(request.reviewer, model)
+    if not model and not request.search:
+        raise ConfigError("with no model and no search, nothing would write tests")
+    if request.reviewer_prompt and not reviewer:
+        raise ConfigError("there is no reviewer to take --reviewer-prompt. Name its model with --reviewer")
+    for each in filter(None, (model, reviewer)):
+        check_model(each)
+    writing, reviewing = (
+        read_prompt(Path(file)) if file else None for file in (request.prompt, request.reviewer_prompt)
+    )
+    crew = Crew(
+        Generator(await opened(model, "generator"), is_embedded(model), writing) if model else None,
+        Reviewer(await opened(reviewer, "reviewer"), is_embedded(reviewer), reviewing) if reviewer else None,
+        request.search,
+        request.attempts,
+    )
+    config = {LAB: model or "the search alone", "reviewer": reviewer, "search": request.search}
+    return Variant(LAB, config | {"attempts": request.attempts, "prompts": digest([writing, reviewing])}), crew
+
+
+def _case(bench: Bench, request: Request, entry: Entry, crew: Crew | None, *, of_model: bool = False) -> Case:
+    def checks() -> Iterator[CheckSpec]:
+        yield CheckSpec("syntax_valid")
+        yield CheckSpec("covers_min_tests", request.min_tests or entry.min_tests)
+        yield from map(CheckSpec, ("has_assertions", "uses_pytest", "tests_pass"))
+        yield from (CheckSpec("coverage", request.min_coverage), CheckSpec("mutation", request.min_mutation))
+        if entry.bugs and request.sandbox:
+            yield CheckSpec("catches_bugs", list(entry.bugs))
+        if of_model:
+            yield CheckSpec("usable_draft")
+        if bench.options.judge not in (None, NONE):
+            rubrics = ["meaning", "review"] if crew and crew.reviewer else ["meaning"]
+            yield from (CheckSpec("rubric", prompts()["rubrics"][name]) for name in rubrics)
+
+    return Case(entry.name, (Turn(entry.source.text),), tuple(checks()), scene_of(entry.source), tags=entry.tags)
+
+
+def _suite(bench: Bench, name: str, variant: Variant, cases: list[Case], gate: Gate) -> Suite:
+    return Suite(name, (variant,), cases, Path(), gate, bench.options.repeat or 1, limits=LIMITS)
+
+
+async def _play(bench: Bench, suite: Suite, entries: Sequence[Entry], answer: Answer, request: Request) -> None:
+    if not request.sandbox:
+        bench.runtime.note(
+            "The code ran with no sandbox" + ", and no planted bug was tried" * any(e.bugs for e in entries) + "."
+        )
+    await execute(bench, suite, {suite.variants[0].name: Tester((entry.source for entry in entries), answer)})
+
+
+def _name(reference: str, source: Source, path: Path | None) -> str:
+    return f"{source.module}::{source.names[0]}" if path and "::" in reference else source.module
+
+
+def _helpers(tests: str, tests_file: Path, source_file: Path | None) -> dict[str, str]:
+    """The conftest.py beside the tests, and the user's modules that either imports."""
+    folder, source = tests_file.resolve().parent, (source_file or tests_file).resolve()
+    return local_modules(f"{tests}\nimport conftest", (), [folder, source.parent], leave_out=source)
+
+
+def _check_output(output: Path) -> None:
+    if str(output) == "-":
+        raise ConfigError("-o names a file. Without it, the tests are shown in the report")
+    check_writable(output)
+    if output.exists() and (text := read_text(output, "test file")).strip() and SIGNATURE not in text:
+        raise ConfigError("already exists, and qalab did not write it. Remove it, or give another name", output)
+
+
+def _deliver(bench: Bench, output: Path) -> Path | None:
+    """Of several repeats, the file that kills most. None when no file passes on the code."""
+    found = [(trial, generation_in(trial.transcript)) for trial in bench.store.trials(bench.run_id)]
+    files = [(made.measurement, trial.reply) for trial, made in found if made and trial.reply]
+    sound = [(each.mutation or 0, tests) for each, tests in files if each.passed and not each.flaws]
+    if sound:
+        output.write_text(max(sound)[1], encoding="utf-8")
+    return output if sound else None

@@ -1,0 +1,129 @@
+"""Makes one test file: draft, sift, search, measure, review, and again with what was wrong."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.core.errors import Cause, Fault
+from qalab.labs.refine import Attempt, refine
+from qalab.labs.testgen.asking import Draft, Generator, Reviewer
+from qalab.pycode.claims import docstring_claims
+from qalab.pycode.examples import Claim, Findings
+from qalab.pycode.generation import Generation, Review, Round
+from qalab.pycode.measurement import Flaw, Measurement, Mode
+from qalab.pycode.reading import read_tests
+from qalab.pycode.running import Harness
+from qalab.pycode.search.finder import find_examples
+from qalab.pycode.sifting import Sifted, function_of, needed_tests, only_tests, sift
+from qalab.pycode.source import Source
+from qalab.pycode.writing import tidy, written_tests
+from qalab.runtime.context import Runtime
+from qalab.sandbox.session import Sandbox
+
+FEEDBACK_ITEMS = 8
+_STOPPING = (Cause.BUDGET_SPENT, Cause.QUOTA_SPENT, Cause.BAD_KEY)
+
+
+class Crew(Struct, frozen=True):
+    """Who and what writes the tests."""
+
+    generator: Generator | None
+    reviewer: Reviewer | None
+    searches: bool
+    attempts: int
+
+
+class _Made(Struct, frozen=True):
+    round: Round
+    measurement: Measurement
+    findings: Findings
+
+
+class Loop:
+    def __init__(self, crew: Crew, source: Source, sandbox: Sandbox, harness: Harness, runtime: Runtime) -> None:
+        self._crew, self._source, self._sandbox, self._harness, self._runtime = crew, source, sandbox, harness, runtime
+        self._claims = docstring_claims(source)
+
+    async def run(self) -> Generation:
+        """Raises a Fault when the sandbox breaks, or the run can make no more calls."""
+        await self._harness.run("pass")  # Code that cannot be imported is not worth a call.
+        first = await self._crew.generator.draft(self._source) if self._crew.generator else Draft()
+        if first.fault and first.fault[0] in _STOPPING:
+            raise Fault(*first.fault)
+        refined = await refine(first, self._assess, self, rounds=self._crew.attempts - 1)
+        made, best = [attempt.result for attempt in refined.attempts], refined.best.result
+        suspected = tuple(dict.fromkeys(each for one in made for each in one.findings.suspicions))
+        return Generation(
+            best.measurement, tuple(e.round for e in made), made.index(best), suspected, best.findings.notes
+        )
+
+    async def revise(self, best: Attempt[Draft, _Made], tried: Sequence[Attempt[Draft, _Made]]) -> Sequence[Draft]:
+        """From the last attempt, not the best: the same words would only get the same answer."""
+        last = tried[-1]
+        if not self._crew.generator or last.candidate.fault or self._runtime.budget.stop:
+            return []
+        return [await self._crew.generator.draft(self._source, last.candidate, last.feedback)]
+
+    async def _assess(self, draft: Draft) -> Attempt[Draft, _Made]:
+        source = self._source
+        sifted = Sifted("", (), (), {}) if draft.code is None else await sift(draft.code, source, self._harness)
+        flaws, cause = list(sifted.flaws), None
+        if draft.is_cut_off and Mode.TRUNCATED not in [flaw.mode for flaw in flaws]:
+            flaws.insert(0, Flaw(Mode.TRUNCATED, "the reply reached its limit of tokens"))
+        if draft.fault:
+            cause, flaws = draft.fault[0], [Flaw(Mode.GENERATOR_FAILED, f"the generator failed: {draft.fault[1]}")]
+        tests, findings = await self._compose(sifted, keep=not (draft.is_brief and self._crew.searches))
+        tests, found = await self._verified(tests)
+        review = None
+        if self._crew.reviewer and found.passed:
+            try:
+                review = await self._crew.reviewer.review(source, tests)
+            except Fault as fault:
+                cause = cause or fault.cause
+                flaws.append(Flaw(Mode.REVIEWER_FAILED, f"the reviewer failed: {fault}"))
+        score = None if draft.code is None else sum(read_tests(draft.code, source).parts().values())
+        record = Round(draft.code, score, tuple(flaws), len(sifted.sound), tests, found.coverage.share, found.mutation)
+        self._runtime.log.info("an attempt at tests for %s: %s", source.module, record)
+        # A brief draft is only a source of inputs, so that its wrong values are not worth another call.
+        is_mended = draft.is_brief or not (sifted.flaws or draft.is_cut_off)
+        is_accepted = found.meets_defaults and is_mended and (review is None or review.is_acceptable)
+        worth = found.meets_defaults + (found.mutation or 0) + found.coverage.share + is_accepted / 10
+        worth += (review.quality_score if review else 0) / 1000 + len(sifted.sound) / 1e5
+        feedback = "" if is_accepted else "\n".join(_feedback(flaws, found, review, source)) or "- Write more tests."
+        return Attempt(draft, _Made(replace(record, review=review, cause=cause), found, findings), worth, feedback)
+
+    async def _compose(self, sifted: Sifted, *, keep: bool) -> tuple[str, Findings]:
+        kept = await needed_tests(sifted, self._harness) if keep else []
+        tested: list[Claim] = [replace(claim, is_tested=True) for name in kept for claim in sifted.claims.get(name, ())]
+        self._claims += [claim for name, claims in sifted.claims.items() if name not in kept for claim in claims]
+        findings = Findings()
+        if self._crew.searches:
+            findings = await find_examples(self._sandbox, self._source, tested + list(dict.fromkeys(self._claims)))
+        findings += Findings(suspicions=tuple(sifted.suspicions(findings.suspicions)))
+        tests = await asyncio.to_thread(written_tests, self._source, only_tests(sifted.code, kept), findings)
+        return self._runtime.redactor.text(tests), findings
+
+    async def _verified(self, tests: str) -> tuple[str, Measurement]:
+        """The file as it will be delivered is what is measured, and no test that fails stays in it."""
+        found = await self._harness.measure(tests)
+        if faulty := {function_of(flaw.where) for flaw in found.flaws if flaw.where}:
+            self._runtime.note(f"Left out, since they did not pass every time: {', '.join(sorted(faulty))}.")
+            tests = tidy(only_tests(tests, {*found.reading.real} - faulty), self._source)
+            found = await self._harness.measure(tests)
+        return tests, found
+
+
+def _feedback(flaws: Sequence[Flaw], found: Measurement, review: Review | None, source: Source) -> Iterator[str]:
+    lines, rejects = source.text.split("\n"), review and not review.is_acceptable
+    gaps = [f"line {line} ({lines[line - 1].strip()})" for line in found.coverage.missing_lines]
+    for label, items in (
+        ("No test reaches", gaps + found.coverage.gaps()[len(gaps) :]),
+        ("No test fails on this wrong change", found.survivors),
+        ("Fault", [flaw for flaw in flaws if flaw.mode is not Mode.REVIEWER_FAILED]),
+        ("The reviewer says", review.issues or ["rejected"] * bool(rejects) if review else ()),
+    ):
+        yield from (f"- {label}: {item}" for item in items[:FEEDBACK_ITEMS])

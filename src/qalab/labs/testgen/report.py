@@ -1,0 +1,134 @@
+"""What the lab adds to a run's reports."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from msgspec import Struct
+
+from qalab.core.section import Block, Listing, Paragraph, Section, Table
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.pycode.examples import Suspicion
+from qalab.pycode.generation import Generation, generation_in
+from qalab.pycode.measurement import MIN_TESTS
+from qalab.reports.console import plural
+
+
+class Row(Struct, frozen=True):
+    """One trial. `failure_modes` are those of the file and of every draft on the way to it."""
+
+    name: str
+    repeat: int
+    outcome: Outcome
+    score: int
+    parts: dict[str, int]
+    draft_score: int | None
+    tests: int
+    coverage: float | None
+    branch_coverage: float | None
+    mutation: float | None
+    not_reached: list[str]
+    surviving_mutants: list[str]
+    suspected_bugs: tuple[Suspicion, ...]
+    failure_modes: list[str]
+    attempts: int
+
+
+def describe_run(trials: Iterable[Trial], delivered: Path | None, *, as_set: bool = False) -> Section:
+    measured = [(trial, made) for trial in trials if (made := generation_in(trial.transcript))]
+    rows = [_row(*pair) for pair in measured]
+    data: dict[str, Any] = {f"average_{name}": _mean(rows, name) for name in _AVERAGED}
+    data["failure_modes"] = dict(Counter(mode for row in rows for mode in row.failure_modes).most_common())
+    blocks = [*(_of_set(rows, data) if as_set or len(rows) > 1 else ())]
+    if len(rows) == 1 and not as_set:
+        blocks += _of_one(*measured[0], rows[0])
+    if delivered:
+        blocks.append(Paragraph(f"Written to {delivered}.", Outcome.PASS))
+    return Section("testgen", "Tests", tuple(blocks), data | {"output": delivered and str(delivered), "results": rows})
+
+
+_AVERAGED = ("score", "draft_score", "coverage", "branch_coverage", "mutation")
+
+
+def _mean(rows: Sequence[Row], name: str) -> float | None:
+    known = [value for row in rows if (value := getattr(row, name)) is not None]
+    return fmean(known) if known else None
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else f"{share:.0%}"
+
+
+def _row(trial: Trial, made: Generation) -> Row:
+    found, ran = made.measurement, trial.transcript.ending is None
+    parts = found.reading.parts(next((c.value for c in trial.case.checks if c.name == "covers_min_tests"), MIN_TESTS))
+    flaws = [*(flaw for each in made.attempts for flaw in each.flaws), *found.all_flaws]
+    return Row(
+        trial.case.id,
+        trial.repeat,
+        trial.outcome,
+        sum(parts.values()),
+        parts,
+        made.attempts[made.best].draft_score if made.attempts else None,
+        found.reading.tests,
+        found.coverage.share if ran else None,
+        found.coverage.branch_share if ran else None,
+        found.mutation,
+        found.coverage.gaps(),
+        [str(mutant) for mutant in found.survivors] if found.passed else [],
+        made.suspected_bugs,
+        list(dict.fromkeys(flaw.mode.value for flaw in flaws)),
+        len(made.attempts),
+    )
+
+
+def _of_set(rows: Sequence[Row], data: dict[str, Any]) -> Iterator[Block]:
+    if not rows:
+        return
+    columns = ("Function", "Outcome", "Static", "Tests", "Coverage", "Mutants killed", "Attempts", "Suspected bugs")
+    cells = (
+        (r.name, r.outcome, r.score, r.tests, _share(r.coverage), _share(r.mutation), r.attempts, len(r.suspected_bugs))
+        for r in rows
+    )
+    yield Table(columns, tuple(tuple(map(str, row)) for row in cells))
+    drafts = "" if (score := data["average_draft_score"]) is None else f", and {score:.0f} for the model's drafts alone"
+    yield Paragraph(
+        f"Average static score over {plural(len(rows), 'file')}: {data['average_score']:.0f} of 100{drafts}."
+    )
+    if modes := data["failure_modes"]:
+        yield Table(("Failure mode, in any attempt", "Files"), tuple((mode, str(n)) for mode, n in modes.items()))
+
+
+def _of_one(trial: Trial, made: Generation, row: Row) -> Iterator[Block]:
+    if made.attempts and made.measurement.passed:
+        yield Listing(trial.reply or "", "python")
+    if any(each.draft is not None or each.flaws or each.review for each in made.attempts):
+        yield Table(
+            ("Attempt", "Sound in draft", "Coverage", "Mutants killed", "Review", "Faults"), (*_attempts(made),)
+        )
+    for voice, caveat in (("docstring", "kept as xfail tests"), ("model", "a small model is often the one that errs")):
+        if suspected := [(str(each),) for each in made.suspected_bugs if each.by == voice]:
+            yield Table((f"Suspected bugs ({caveat})",), tuple(suspected))
+    if row.surviving_mutants:
+        yield Table(("Surviving mutants (some may change nothing)",), tuple((each,) for each in row.surviving_mutants))
+    yield Table(("Check", "Outcome", "Why"), tuple((v.check, v.outcome.value, v.reason) for v in trial.verdicts))
+    yield Paragraph(f"Static score: {row.score} of 100. It reads the syntax tree alone.")
+    yield from map(Paragraph, made.notes)
+
+
+def _attempts(made: Generation) -> Iterator[tuple[str, ...]]:
+    for at, each in enumerate(made.attempts):
+        faults = str(each.flaws[-1]) + ". " if each.cause else ""
+        yield (
+            f"{at + 1}{' (kept)' * (at == made.best)}",
+            str(each.sound),
+            _share(each.coverage),
+            _share(each.mutation),
+            str(each.review or "-"),
+            faults + ", ".join(dict.fromkeys(flaw.mode for flaw in each.flaws)),
+        )

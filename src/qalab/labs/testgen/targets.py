@@ -1,0 +1,75 @@
+"""The lab's two targets. Each is sent a function's code, and replies with a test file that it has measured."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+
+from msgspec import Struct, to_builtins
+
+from qalab.core.case import Scene
+from qalab.core.errors import Fault
+from qalab.core.protocols import Reach
+from qalab.core.transcript import Ending, Evidence, Exchange, Message
+from qalab.labs.testgen.loop import Crew, Loop
+from qalab.pycode.generation import Generation
+from qalab.pycode.measurement import Measurement
+from qalab.pycode.reading import read_tests
+from qalab.pycode.running import open_harness
+from qalab.pycode.source import Source
+from qalab.runtime.context import Runtime
+from qalab.sandbox.session import Sandbox
+
+Answer = Callable[[Source], Awaitable[Exchange]]
+
+
+def scene_of(source: Source) -> Scene:
+    return Scene(context=(f"To test: {', '.join(source.names)}, from the module {source.import_name}.",))
+
+
+class Tester:
+    """A source is known by its scene and its text."""
+
+    reach = Reach()
+
+    def __init__(self, sources: Iterable[Source], answer: Answer) -> None:
+        self._sources, self._answer = {(scene_of(each).context, each.text): each for each in sources}, answer
+
+    def converse(self, scene: Scene) -> _Turn:
+        return _Turn(lambda text: self._answer(self._sources[scene.context, text]))
+
+
+class _Turn(Struct, frozen=True):
+    answer: Callable[[str], Awaitable[Exchange]]
+
+    async def send(self, text: str) -> Exchange:
+        return await self.answer(text)
+
+
+def generating(crew: Crew, sandbox: Sandbox, runtime: Runtime) -> Answer:
+    async def answer(source: Source) -> Exchange:
+        try:
+            async with open_harness(sandbox, source) as harness:
+                generation = await Loop(crew, source, sandbox, harness, runtime).run()
+        except Fault as fault:
+            return Exchange(source.text, ending=Ending(fault.cause, fault.detail))
+        best = generation.attempts[generation.best]
+        return _exchange(source, [*[f"Review: {best.review}"] * bool(best.review), best.tests], generation)
+
+    return answer
+
+
+def scoring(tests: str, helpers: Mapping[str, str], sandbox: Sandbox, test_seconds: float | None) -> Answer:
+    async def answer(source: Source) -> Exchange:
+        try:
+            async with open_harness(sandbox, source, helpers, test_seconds) as harness:
+                return _exchange(source, [tests], Generation(await harness.measure(tests)))
+        except Fault as fault:  # What the syntax tree shows still stands.
+            unrun = Generation(Measurement(read_tests(tests, source)))
+            return _exchange(source, [tests], unrun, Ending(fault.cause, fault.detail))
+
+    return answer
+
+
+def _exchange(source: Source, said: list[str], generation: Generation, ending: Ending | None = None) -> Exchange:
+    events = tuple(Message("assistant", text) for text in said)
+    return Exchange(source.text, events, frozenset({Evidence.REPLY}), ending, declared=to_builtins(generation))

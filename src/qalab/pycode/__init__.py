@@ -1,0 +1,1 @@
+"""Python functions and their pytest tests: reading, mutating, measuring and writing them."""

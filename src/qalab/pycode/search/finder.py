@@ -1,0 +1,81 @@
+"""Runs the search in the sandbox, for each function of a source."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from qalab.core.codec import decode
+from qalab.pycode.examples import Claim, Example, Findings
+from qalab.pycode.source import Function, Source
+from qalab.sandbox.session import Sandbox
+
+SECONDS_A_FUNCTION, SECONDS_IN_ALL, FEWEST_SECONDS = 6.0, 40.0, 1.5
+"""Of processor time. Most searches run out of things to try long before."""
+OTHER_HASH_SEEDS = range(1, 6)
+_SERVER = "qalab.pycode.search.server"
+
+
+async def find_examples(sandbox: Sandbox, source: Source, claims: Sequence[Claim]) -> Findings:
+    """Only for plain functions: what a method needs of its object is for a model to say."""
+    names = [node.name for node in source.definitions() if isinstance(node, Function) and node.name in source.names]
+    seconds = max(min(SECONDS_A_FUNCTION, SECONDS_IN_ALL / max(len(names), 1)), FEWEST_SECONDS)
+    found = Findings(
+        notes=tuple(
+            f"{name} is a class, which only a model writes tests for." for name in source.names if name not in names
+        )
+    )
+    async with sandbox.start(_SERVER) as session:
+        session.write(source.siblings)
+        for name in names:
+            own = [claim for claim in claims if claim.function == name]
+            request = {"source": _only(source, name), "claims": own, "seconds": seconds}
+            report = await session.run(request, cpu_seconds=2 * seconds + 5, wall_seconds=20 * seconds + 30)
+            stages = report.told("found") or [{"notes": [f"The search could not run {name}."]}]
+            found += decode(Findings, stages[-1])
+    if found.examples and _has_sets(source):
+        return replace(found, examples=await _in_any_order(sandbox, source, found.examples))
+    return found
+
+
+def _only(source: Source, name: str) -> Source:
+    return replace(source, names=(name,), siblings={})
+
+
+def _has_sets(source: Source) -> bool:
+    nodes = (
+        node
+        for text in (source.text, *source.siblings.values())
+        if "{" in text or "set" in text or "hash" in text
+        for node in ast.walk(ast.parse(text))
+    )
+    return any(
+        isinstance(node, ast.Set | ast.SetComp) or getattr(node, "id", "") in ("set", "frozenset", "hash")
+        for node in nodes
+    )
+
+
+async def _in_any_order(sandbox: Sandbox, source: Source, examples: Sequence[Example]) -> tuple[Example, ...]:
+    """The order of a set of texts differs from one Python process to the next, and no test may rest on it."""
+    groups = {name: [each for each in examples if each.function == name] for name in source.names}
+    seen: dict[str, set[tuple[str, str]]] = {each.call: set() for each in examples}
+    for seed in (0, *OTHER_HASH_SEEDS):
+        async with sandbox.start(_SERVER, seed) as session:
+            session.write(source.siblings)
+            for name, group in groups.items():
+                request = {"source": _only(source, name), "calls": [(each.call, each.imports) for each in group]}
+                report = await session.run(request, cpu_seconds=10, wall_seconds=60) if group else None
+                for each, (shown, ordered) in zip(group, *(report.told("replayed") if report else ()), strict=False):
+                    seen[each.call].add((shown, ordered))
+    kept: list[Example] = []
+    for group in groups.values():
+        is_unordered = any(len(seen[each.call]) > 1 for each in group)
+        for each in group:
+            ordered = {text for _, text in seen[each.call]}
+            if is_unordered and len(ordered) == 1 and each.effect == "returns" and each.expected.startswith("["):
+                kept.append(replace(each, frame=f"sorted({each.frame})", expected=ordered.pop()))
+            elif len(seen[each.call]) == 1:
+                kept.append(each)
+    return tuple(kept)
