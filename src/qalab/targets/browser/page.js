@@ -10,6 +10,8 @@
   const FURNITURE_CLASS = /(^|-)(author|status|meta|toast|sidebar|reasoning|thoughts?|suggestions|actions|indicator)$/;
   const STATE_CLASS = /^(with|has|no|is|show|hide)-|[:[]/;
   const AGENT_CLASS = /(^|-)(assistant|bot|agent|ai|reply|answer|response|output)(-|$)/;
+  const USER_CLASS = /^((message|msg|chat|bubble|from)-+)?(user|human|outgoing)(-(message|msg|bubble|turn))?$/;
+  const ICON_FONT = /material (icons|symbols)/i;
   const BUSY_CLASS = /(^|-)(typing|loading|loader|spinner|spin|thinking|streaming|generating|pending)(-|$)/;
 
   // A page with no timer and no open request can change no more, so its reply needs no long wait.
@@ -91,7 +93,8 @@
       const text = (at.pre ? node.data : node.data.replace(/\s+/g, " ")).replaceAll("\xa0", " ");
       if (!text.trim()) return void (open[+at.furniture] && (open[+at.furniture].text += text));
       const line = (open[+at.furniture] ??= { text: "", kept: true, rewritten: before.blocks.has(at.block) });
-      Object.assign(line, { furniture: at.furniture, chosen: at.chosen, agent: at.agent > 0, pre: line.pre || at.pre });
+      const { furniture, chosen, user } = at;
+      Object.assign(line, { furniture, chosen, user, agent: at.agent > 0, pre: line.pre || at.pre });
       line.text += text;
       line.kept &&= before.texts.get(node) === node.data;
       found.texts.set(node, node.data);
@@ -103,7 +106,7 @@
       if (node.nodeType !== Node.ELEMENT_NODE || node.matches(UNREAD) || node === box) return;
       const style = getComputedStyle(node), inline = /^(inline|contents)/.test(style.display);
       const folded = !inline && /hidden|clip/.test(style.overflowY) && node.clientHeight <= 1 && !roundBox.has(node);
-      if (style.display === "none" || style.opacity === "0" || folded) return;
+      if (style.display === "none" || style.opacity === "0" || folded || ICON_FONT.test(style.fontFamily)) return;
       const names = classes(node), visible = style.visibility === "visible", isChosen = chosen.has(node);
       const furniture = apart.has(node) || (!roundBox.has(node) && isFurniture(node, names, inline));
       const at = {
@@ -113,6 +116,7 @@
         furniture: !isChosen && (outer.furniture || furniture),
         chosen: outer.chosen || isChosen,
         agent: !roundBox.has(node) && names.some((name) => AGENT_CLASS.test(name)) ? 3 : outer.agent - 1,
+        user: !inline && !roundBox.has(node) && outer.agent < 2 && names.some((name) => USER_CLASS.test(name)) || outer.user,
       };
       const stops = node.matches(BUTTON) && !node.disabled && /^\s*stop\b/i.test(node.ariaLabel || node.textContent);
       if (visible && (stops || node.ariaBusy === "true")) found.working.add(node);
@@ -127,7 +131,7 @@
       else if (isCell && open[0]) open[0].text += " ";
     }
 
-    if (document.body) visit(document.body, { furniture: false, chosen: false, agent: 0 });
+    if (document.body) visit(document.body, { furniture: false, chosen: false, user: false, agent: 0 });
     return { ...found, box };
   }
 

@@ -28,7 +28,8 @@ MAX_LABEL = 30
 class Line(Struct, frozen=True):
     """A line of visible text. Since sending, it was `kept` as it was, or `rewritten` in its place, or is new.
 
-    `furniture` is a button, a time stamp or the like; `agent` is styled as the agent's; `chosen` is in reply_selector.
+    `furniture` is a button, a time stamp or the like, and `chosen` is within reply_selector. `agent` and `user` say
+    whose it is marked up as.
     """
 
     text: str
@@ -36,6 +37,7 @@ class Line(Struct, frozen=True):
     rewritten: bool = False
     furniture: bool = False
     agent: bool = False
+    user: bool = False
     chosen: bool = False
 
 
@@ -62,7 +64,8 @@ class Asked(Struct, frozen=True):
 
     def reply(self, now: Sequence[Line], *, by_selector: bool, is_idle: bool) -> Reply:
         new = self._appeared(now)
-        own = _users_lines([line for line in new if not line.furniture], self.message)
+        plain = [line for line in new if not line.furniture]
+        own = [line for line in plain if line.user and not line.agent] or _users_lines(plain, self.message)
         own = own or _users_lines(new, self.message)
         others = [line for line in new if not any(line is each for each in own)]
         said = [line for line in others if not line.furniture and (line.chosen or not by_selector)]
@@ -90,9 +93,7 @@ class Asked(Struct, frozen=True):
         old.subtract(line.text for line in now if line.kept)
         counters = {_DIGITS.sub("0", text) for text in old - shown if text not in self.last_reply}
         changed = [
-            line
-            for line in now
-            if not line.kept and not (line.rewritten and not line.chosen and _DIGITS.sub("0", line.text) in counters)
+            line for line in now if not line.kept and (line.chosen or _DIGITS.sub("0", line.text) not in counters)
         ]
         # Of equal lines the later is the new one or, where the newest come first, the earlier. A turn stands together.
         texts, last = [line.text for line in changed], len(changed) - 1
@@ -131,18 +132,22 @@ def _is_time(text: str) -> bool:
 
 
 def _users_lines(lines: Sequence[Line], message: str) -> list[Line]:
-    """The first lines that are the message, with at most a speaker's name and a time round it."""
-    wanted, named = _letters(_CLOCK.sub("", message)), list[Line]()
+    """The first lines that are the message or, failing that, the message with a name or a note beside it."""
+    has_time = _CLOCK.search(message)
+    spelt = [_letters(line.text if has_time else _CLOCK.sub("", line.text)) for line in lines]
+    wanted, likely = _letters(message), list[Line]()
     for start, first in enumerate(lines):
         text, end = "", start
         while end < len(lines) and len(text) < len(wanted) + MAX_LABEL and wanted not in text:
-            text, end = text + _letters(_CLOCK.sub("", lines[end].text)), end + 1
-        label, found, rest = text.partition(wanted) if wanted else ("", "", "")
-        if not found or rest or not first.text:
+            text, end = text + spelt[end], end + 1
+        if not wanted or wanted not in text or not spelt[start]:
             continue
-        if _USER_LABEL.fullmatch(label) and not (label.endswith("said") and end - start == 1):
+        label, _, rest = text.partition(wanted)
+        # On one line, "You said: hello" is an agent that echoes.
+        if not rest and _USER_LABEL.fullmatch(label) and not (label.endswith("said") and end - start == 1):
             return list(lines[start:end])
-        name, colon, _ = _CLOCK.sub("", first.text).partition(":")
-        if colon and label == _letters(name) and not (named or first.agent or _ECHO.search(label)):
-            named = list(lines[start:end])
-    return named
+        is_named = not rest and ":" in first.text and label == _letters(_CLOCK.sub("", first.text).partition(":")[0])
+        is_noted = len(label) < len(spelt[start]) and len(label + rest) < min(len(wanted), MAX_LABEL)
+        if (is_named or is_noted) and not (likely or first.agent or _ECHO.search(label)):
+            likely = list(lines[start:end])
+    return likely

@@ -53,5 +53,9 @@ class Tab:
         try:
             await self.page.goto(str(url), wait_until="domcontentloaded", timeout=0)
         except Error as error:
+            if "interrupted by another navigation" in error.message:  # The page's own script sent it elsewhere.
+                return None
+            with suppress(Error):  # Chromium's error page comes late, and would interrupt the next try.
+                await self.page.wait_for_url("chrome-error://chromewebdata/", timeout=START_UP_WAIT * 1000)
             return gist(error).partition(" at ")[0]
         return None
