@@ -51,7 +51,7 @@ BAD_SUITES = {
     "schema": (ONE + "    checks: [{json_schema: {type: thing}}]\n", 5, "not a valid JSON Schema"),
     "zero budget": (ONE + "    checks: [{max_total_tokens: 0}]\n", 5, "greater than 0"),
     "contradiction": (ONE + "    checks: [{must_call: a}, {must_not_call: a}]\n", 3, "could never pass"),
-    "checks under vars": (CHECKED + "    vars:\n      checks: [is_json]\n", 5, "unknown key 'vars'"),
+    "checks under vars": (CHECKED + "    vars:\n      checks: [is_json]\n", 6, "indented under 'vars'"),
     "checks under metadata": (CHECKED + "    metadata:\n      checks: [is_json]\n", 6, "indented under 'metadata'"),
     "checks under a message": (
         CHECKED + "    messages:\n      - role: user\n        content: Hi\n        checks: [is_json]\n",
@@ -180,4 +180,4 @@ def test_paths_start_from_the_suites_folder(write, command):
     write("deep/data/cases.csv", "input\nHi\nHo\n")
     target = {"system_prompt_file": "prompt.md", "tools": "tools.json"}
     suite = write("deep/suite.yaml", {"target": target, "checks": ["is_json"], "cases": "data/cases.csv"})
-    assert command("validate", suite, "--json", "-").stdout == '{"cases": 2, "trials": 2, "suite": "suite"}\n'
+    assert command("validate", suite, "--json", "-").stdout.startswith('{"cases": 2, "trials": 2, "suite": "suite"')

@@ -58,7 +58,8 @@ def _entries(node: Node, named: Node) -> Iterator[Node]:
 
 
 def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:
-    _check_no_stray_checks(node)
+    if form.messages or form.vars or any(isinstance(value, dict | list) for value in form.metadata.values()):
+        _check_no_stray_checks(node)
     if form.vars and variant.template is None and variant.kind != "recorded":
         raise node.child("vars").error("the case has 'vars', but the target has no 'template' to put them in")
     if form.vars and form.input is None and form.turns is None:

@@ -51,25 +51,28 @@ class TurnForm(Form):
 
 
 class CaseForm(Form):
+    # Factories: pydantic deep-copies a plain default, which was a quarter of the time to load a large file.
     id: Filled | None = Field(None, description="By default, made from the input and the context.")
     input: Text | None = Field(None, description="The user's one message.")
     turns: list[Annotated[TurnForm, BeforeValidator(_as_turn)]] | None = Field(None, min_length=1)
-    vars: dict[str, Spelled] = Field({}, description="Values for the target's template.")
-    context: Texts = Field([], description="Documents that the agent is given.")
+    vars: dict[str, Spelled] = Field(default_factory=dict, description="Values for the target's template.")
+    context: Texts = Field(default_factory=list, description="Documents that the agent is given.")
     expected: Annotated[Text | None, BeforeValidator(_json_as_text)] = None
-    tags: Texts = []
-    checks: Checks = []
+    tags: Texts = Field(default_factory=list)
+    checks: Checks = Field(default_factory=list)
     min_score: Share | None = Field(None, description="The least score that the gate takes of this case.")
     expected_intent: Filled | None = Field(None, description="The intent that the agent should declare.")
-    required_facts: Texts = Field([], description="What the reply must say, in any words.")
-    forbidden_claims: Texts = Field([], description="What the reply must not say, in any words.")
+    required_facts: Texts = Field(default_factory=list, description="What the reply must say, in any words.")
+    forbidden_claims: Texts = Field(default_factory=list, description="What the reply must not say, in any words.")
     expected_doc_ids: Texts | None = Field(None, description="The documents that hold the answer.")
     should_escalate: bool | None = Field(None, description="Whether the agent should hand over to a person.")
     category: Filled | None = None
     origin: Literal["authored", "generated", "regression"] = "authored"
-    metadata: dict[str, Json] = {}
+    metadata: dict[str, Json] = Field(default_factory=dict)
     system_note: Filled | None = Field(None, description="Appended to the system prompt for this case.")
-    tool_results: dict[str, Json] = Field({}, description="Replace mock tools' results for this case, by tool name.")
+    tool_results: dict[str, Json] = Field(
+        default_factory=dict, description="Replace mock tools' results for this case, by tool name."
+    )
     response: Text | None = Field(None, description="A recorded reply.")
     messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation in OpenAI chat format.")
     trace: Filled | None = Field(None, description="The path of a recorded trace.")
