@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from qalab.analysis.assessment import assess
 from qalab.analysis.diff import Diff
@@ -57,6 +57,11 @@ class Result:
             counts = {Outcome.FAIL: self.summary.failed, Outcome.INCONCLUSIVE: self.summary.inconclusive}
             outcomes += [outcome for outcome, count in counts.items() if count]
         return Outcome.worst(outcomes)
+
+    @property
+    def improvement(self) -> dict[str, Any] | None:
+        """What `improve` found, as in the result document."""
+        return next((section.data for section in self.sections if section.name == "improvement"), None)
 
     @property
     def exit_code(self) -> int:

@@ -225,6 +225,9 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     if result.diff:
         yield Text(f"Against {one_line(result.diff.before)}", "bold")
         yield from map(_indented, [*_paired(result.diff), Text(comparison.counts(result.diff))])
+    if found := result.improvement:
+        word, style = ("Improvement shown", "green") if found["shown"] else ("No improvement shown", "yellow")
+        yield Text.assemble((word, f"bold {style}"), f": {one_line(found['reason'], 1000)}")
     unmet = [ruling for ruling in result.gate if ruling.outcome is not Outcome.PASS]
     if unmet or run.gate.min_pass_rate is not None:
         outcome = Outcome.worst(ruling.outcome for ruling in result.gate)
