@@ -20,7 +20,7 @@ def page(name):
     return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["suites", "targets", "checks", "python-api"])
+@pytest.mark.parametrize("name", ["suites", "targets", "traces", "checks", "python-api"])
 def test_the_examples_run(write, name):
     """A block with a title is a file. A suite that needs a server is loaded, and any other must pass."""
     blocks = BLOCK.findall(page(name))
