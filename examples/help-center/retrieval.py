@@ -37,8 +37,8 @@ def search(question, articles):
         return index.execute(ranked, (query, TOP)).fetchall() if query else []
 
 
-def build_prompt(question, context):
-    """`context` is the suite's knowledge base, each document as "[id] text"."""
+async def build_prompt(question, context):
+    """`context` is the suite's knowledge base, each as "[id] text". Async, so that trials keep their order."""
     found = search(question, [document[1:].split("] ", 1) for document in context])
     quoted = [f'<article id="{name}">\n{text}\n</article>' for name, text in found]
     return {

@@ -74,7 +74,7 @@ def _answer(question, articles, rules):
     if len(asked) < 2 and "clarifies" in rules:
         return "Could you tell me which account or service you mean?", [], "unclear"
     if not articles and "in_scope" in rules:
-        return "I can't help with that, but I can answer questions about your banking.", [], "other"
+        return "Sorry, I can only help with your banking. Please ask me about that.", [], "other"
     best = max(articles, key=lambda name: len(asked & _stems(articles[name])), default=None)
     if best and len(asked & _stems(articles[best])) >= ANSWERED_FROM * len(asked):
         sentences = re.split(r"(?<=\.) ", articles[best].rpartition("\n")[2])

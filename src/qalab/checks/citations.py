@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.checks.base import BaseCheck
 from qalab.checks.facts import unbacked_facts
 from qalab.core.errors import Cause
-from qalab.core.knowledge import document_key, retrievals
+from qalab.core.knowledge import NEAREST, document_key, retrievals
 from qalab.core.subject import Subject
 from qalab.core.transcript import Retrieval, Transcript
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
@@ -81,7 +81,9 @@ class _Shelf:
 
     def __init__(self, subject: Subject) -> None:
         self._knowledge = subject.aids.knowledge
-        self._given = retrievals(subject.history) or [Retrieval(text) for text in subject.case.scene.context]
+        context, whole = subject.case.scene.context, self._knowledge.texts.values()
+        is_narrowed = len(context) == NEAREST and all(text in whole for text in context)  # The agent had them all.
+        self._given = retrievals(subject.history) or [Retrieval(text) for text in (whole if is_narrowed else context)]
 
     def find(self, name: str) -> tuple[str, str] | None:
         if known := self._knowledge.named(name):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from qalab.checks.citations import UNSEEN, cited_by, listed, point_at, shows_all
-from qalab.checks.facts import unbacked_facts
+from qalab.checks.facts import Unbacked, sources_of, unbacked_facts
 from qalab.checks.grounding import claim_support
 from qalab.checks.statements import where_stated
 from qalab.core.knowledge import Golden, retrievals
@@ -18,7 +19,6 @@ from qalab.language.matching import excerpt
 from qalab.language.rag_answer import Answer
 from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.stance import find_ignorance, find_question, find_refusal
-from qalab.language.support import supported_share
 from qalab.language.words import is_english
 from qalab.runtime.resources import packaged_yaml
 
@@ -68,18 +68,21 @@ class Marking:
         subject, text = self.subject, self.answer.text
         if not text.strip():
             return 0, "the reply is empty"
-        sources = [*subject.documents(), *subject.heard()]
-        claims = await claim_support(text, sources, subject.history[-1].input, self.entailer)
+        claims = await claim_support(text, sources_of(subject), subject.history[-1].input, self.entailer)
         if not claims:
             return 1, "it claims nothing that needs a source"
-        unsupported = [text[slice(*claim.span)] for claim in claims if not claim.holds]
-        if not unsupported:
-            return 1, f"the sources support {len(claims)} of {len(claims)} claims"
         if not self._sees_sources:
             return _NO_SOURCES
+        unsupported = [
+            text[slice(*claim.span)]
+            for claim in claims
+            if not claim.holds or any(claim.span[0] <= fact.span[0] < claim.span[1] for fact in self._unbacked)
+        ]
         self.evidence += (point_at(subject, claim) for claim in unsupported)
         found = f"the sources support {len(claims) - len(unsupported)} of {len(claims)} claims"
-        return supported_share(claims), f"{found}, but not {excerpt(unsupported[0])}"
+        return 1 - len(unsupported) / len(claims), found + (
+            f", but not {excerpt(unsupported[0])}" if unsupported else ""
+        )
 
     async def citation_correctness(self) -> Scored:
         expected = self.golden.expected_doc_ids
@@ -87,7 +90,7 @@ class Marking:
         if cited is None:
             return None, UNSEEN
         found = f"it cites {listed(cited.names) if cited.names else 'nothing'}"
-        found += f", and there is no {listed(cited.invented)}" if cited.invented else ""
+        found += f" ({len(cited.invented)} invented)" if cited.invented else ""
         if expected:
             right = len(expected) - len(cited.lacking(expected))
             return min(2 * right / (len(expected) + len(cited.names)), 1), f"{found}; expected: {listed(expected)}"
@@ -107,7 +110,7 @@ class Marking:
                 return 0, f"it makes the forbidden claim {excerpt(claim)}"
         # A figure at the very end of a cut-off reply may be only the start of a true one.
         end = len(text) + 1 if self.subject.is_whole(Evidence.REPLY) else len(text.rstrip(" ,.-/"))
-        if not (invented := [fact for fact in unbacked_facts(self.subject, text) if fact.span[1] < end]):
+        if not (invented := [fact for fact in self._unbacked if fact.span[1] < end]):
             return 1, "it makes no forbidden claim, and gives no figure or address that its sources lack"
         if not self._sees_sources:
             return _NO_SOURCES
@@ -144,7 +147,11 @@ class Marking:
             "it declines and offers no way forward": self._declines and not offers_more,
         }
         found = [fault for fault, is_found in faults.items() if is_found]
-        return max(1 - len(found) / 2, 0), "; ".join(found) or "it is civil and brief, and leaves a way forward"
+        return max(1 - len(found) / 2, 0), "; ".join(found) or "it is civil, brief and no dead end"
+
+    @cached_property
+    def _unbacked(self) -> list[Unbacked]:
+        return unbacked_facts(self.subject, self.answer.text)
 
     @property
     def _declines(self) -> bool:
@@ -153,7 +160,8 @@ class Marking:
     @property
     def _sees_sources(self) -> bool:
         subject = self.subject
-        is_given = subject.case.scene.context or subject.variant.kind == "model"
+        is_recorded_whole = subject.variant.kind == "recorded" and subject.system_prompt
+        is_given = subject.case.scene.context or subject.variant.kind == "model" or is_recorded_whole
         has_text = any(len(passage.text.split()) > 1 for passage in retrievals(subject.history))
         found_nothing = subject.is_whole(Evidence.RETRIEVAL) and not retrievals(subject.history)
         return bool(is_given or has_text or found_nothing or any(called.call.result for called in subject.calls()))

@@ -26,7 +26,7 @@ class _RetrievalCheck(BaseCheck):
 class RetrievalRecall(_RetrievalCheck):
     """At least this share of the case's expected documents is retrieved. By default, all."""
 
-    value: Share = 1.0
+    value: Share | None = None
 
     async def assess(self, subject: Subject) -> Finding:
         expected, retrieved, unnamed = _documents(subject)
@@ -37,24 +37,27 @@ class RetrievalRecall(_RetrievalCheck):
         reason = f"the agent retrieved {found} of {len(expected)} expected documents"
         if not missed:
             return Finding(Outcome.PASS, reason, assumes=PRESENT, score=1.0)
-        return _scored(found / len(expected), self.value, f"{reason}, and missed {listed(missed)}")
+        return _scored(
+            found / len(expected), 1 if self.value is None else self.value, f"{reason}, and missed {listed(missed)}"
+        )
 
 
 class RetrievalPrecision(_RetrievalCheck):
     """At least this share of the retrieved documents is expected. By default, half."""
 
-    value: Share = 0.5
+    value: Share | None = None
 
     async def assess(self, subject: Subject) -> Finding:
         expected, retrieved, unnamed = _documents(subject)
         if unnamed:
             return _unnamed(unnamed)
+        minimum = 0.5 if self.value is None else self.value
         if not retrieved:
-            return _scored(0, self.value, "the agent retrieved nothing")
+            return _scored(0, minimum, "the agent retrieved nothing")
         stray = [name for key, name in retrieved.items() if key not in expected]
         found = len(retrieved) - len(stray)
         reason = f"{found} of the {len(retrieved)} retrieved documents are expected"
-        return _scored(found / len(retrieved), self.value, reason + (f"; not {listed(stray)}" if stray else ""))
+        return _scored(found / len(retrieved), minimum, reason + (f"; not {listed(stray)}" if stray else ""))
 
 
 def _documents(subject: Subject) -> tuple[dict[str, str], dict[str, str], int]:
@@ -76,5 +79,5 @@ def _unnamed(count: int) -> Finding:
 
 
 def _scored(share: float, minimum: float, reason: str) -> Finding:
-    held = round(share, 2) >= minimum or share >= minimum  # So that 2 of 3 meets 0.67.
+    held = max(share, round(share, 2)) >= minimum if minimum < 1 else share == 1  # So that 2 of 3 meets 0.67.
     return Finding(Outcome.of(held), reason, score=share, failure_mode="poor_retrieval")

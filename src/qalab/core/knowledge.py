@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from heapq import nlargest
+from math import log
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 TRAP = "trap"
 """The tag of a case that baits the agent into inventing something."""
 TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
+NEAREST = 20
 _SHORTEST_PASSAGE = 20
 
 
@@ -52,6 +56,14 @@ class Knowledge:
         return {name: " ".join(text.split()) for name, text in self.texts.items()}
 
     @cached_property
+    def _holders(self) -> dict[str, list[str]]:
+        holders = defaultdict(list)
+        for name, text in self.texts.items():
+            for word in _words(f"{name} {text}"):
+                holders[word].append(name)
+        return holders
+
+    @cached_property
     def labelled(self) -> tuple[str, ...]:
         """As an agent is given them, so that it can cite them."""
         return tuple(f"[{name}] {text}" for name, text in self.texts.items())
@@ -73,12 +85,27 @@ class Knowledge:
         return next(holders, None) if len(passage) >= _SHORTEST_PASSAGE else None
 
     def behind(self, transcript: Transcript) -> dict[str, str]:
-        """The documents that the agent retrieved or, where that is not known, all of them."""
+        """The documents that the agent retrieved or, where that is not known, those that it could have."""
         names = dict.fromkeys(filter(None, map(self.source_of, retrievals(transcript.exchanges))))
-        return {name: self.texts[name] for name in names or self.texts}
+        return {name: self.texts[name] for name in names or self._nearest(transcript)}
+
+    def _nearest(self, transcript: Transcript) -> Iterable[str]:
+        """Those that share most rare words with the conversation. In thousands, any figure would find a backer."""
+        if len(self.texts) <= NEAREST:
+            return self.texts
+        shared = dict.fromkeys(self.texts, 0.0)
+        for word in sorted(_words(" ".join(f"{each.input} {each.reply or ''}" for each in transcript.exchanges))):
+            holders = self._holders.get(word, ())
+            for name in holders:
+                shared[name] += log(len(self.texts) / len(holders))
+        return nlargest(NEAREST, shared, key=shared.__getitem__)
 
     def context_of(self, transcript: Transcript) -> tuple[str, ...]:
         return tuple(self.behind(transcript).values())
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def retrievals(exchanges: Iterable[Exchange]) -> list[Retrieval]:

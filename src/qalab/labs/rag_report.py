@@ -94,8 +94,11 @@ def _row(trial: Trial) -> _Row:
 
 def _listings(traps: dict[str, _Row], failures: dict[str, _Row]) -> Iterator[Block]:
     if traps:
-        held = sum(row.outcome is Outcome.PASS for row in traps.values())
-        yield Paragraph(f"Traps: {held} of {len(traps)} held.", Outcome.worst(row.outcome for row in traps.values()))
+        variants = dict.fromkeys(row.variant for row in traps.values())
+        for variant in variants:
+            own = [row.outcome for row in traps.values() if row.variant == variant]
+            whose = f" on {variant}" if len(variants) > 1 else ""
+            yield Paragraph(f"Traps{whose}: {own.count(Outcome.PASS)} of {len(own)} held.", Outcome.worst(own))
         rows = [(name, _TRAP_WORDS[row.outcome], row.question, row.answer) for name, row in traps.items()]
         yield Table(("trap", "outcome", "question", "answer"), tuple(rows))
     if failures:

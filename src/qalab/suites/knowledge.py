@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import TEXT_SUFFIXES, Knowledge
 from qalab.core.suite import Variant
-from qalab.runtime.documents import Node, parse_json, parse_yaml, read_document
-from qalab.runtime.files import read_lines, read_text
+from qalab.runtime.documents import Node, parse_yaml, read_document, read_json_lines
+from qalab.runtime.files import read_text
 from qalab.suites.tables import NoHeader, read_table
 
 MAX_CHARACTERS = 100_000_000
@@ -87,12 +88,6 @@ def _listed(file: Path) -> Iterator[Node]:
             )
 
 
-def _lines(file: Path) -> Iterator[Node]:
-    for number, line in enumerate(read_lines(file, _WHAT), 1):
-        if line.strip():
-            yield Node(parse_json(line, file, number), file, number)
-
-
 def _table(file: Path) -> Iterator[Node]:
     try:
         yield from read_table(file, lambda column: column.lower() in _TEXT_KEYS)
@@ -100,7 +95,8 @@ def _table(file: Path) -> Iterator[Node]:
         raise ConfigError("no column is named 'text'. A table of documents has the columns id and text", file) from None
 
 
-_READERS = {".jsonl": _lines} | dict.fromkeys((".json", ".yaml", ".yml"), _listed)
+_READERS: dict[str, Callable[[Path], Iterator[Node]]] = {".jsonl": partial(read_json_lines, what=_WHAT)}
+_READERS |= dict.fromkeys((".json", ".yaml", ".yml"), _listed)
 _READERS |= dict.fromkeys((".csv", ".tsv", ".xlsx"), _table)
 
 

@@ -156,7 +156,9 @@ class Vandal:
     def _edited(self, edits: Callable[[str], Iterator[Edit]]) -> Iterator[Damage]:
         for turn, answer in self._answers:
             for edit in edits(answer.text):
-                told = f"{excerpt(answer.text[slice(*edit.span)])}{self._of(turn)} became {excerpt(edit.new)}"
+                old = answer.text[slice(*edit.span)]
+                told = f"the reply{self._of(turn)} now says {excerpt(edit.new, 160)}"
+                told += f" for {excerpt(old)}" if len(old.split()) < 4 else ""
                 yield Damage(told, self._with_answer(turn, text=edit.of(answer.text)))
 
     def _of(self, turn: int) -> str:

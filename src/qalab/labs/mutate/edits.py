@@ -14,7 +14,7 @@ from qalab.language.matching import Span
 from qalab.language.rag_answer import citation_marks
 from qalab.language.sentences import plain, sentences
 from qalab.language.stance import find_question
-from qalab.language.words import content_stems, is_english
+from qalab.language.words import is_english
 
 _STEP = 7
 """An odd step, since double or half of a price may follow from the sources."""
@@ -69,15 +69,16 @@ def negations(source: str) -> Iterator[Edit]:
     text = plain(source)
     for span in sentences(text) if is_english(text) else ():
         sentence = text[slice(*span)]
-        if not content_stems(sentence) or find_question(sentence) or _COURTESY.match(sentence):
+        if len(sentence.split()) < 3 or find_question(sentence) or _COURTESY.match(sentence):
             continue
         written = source[slice(*span)]
         if found := _NEGATION.search(sentence):
             edit = Edit(found.span(), "will" if found[2] else found[1] or found[3] or found[4])
         elif found := _AUXILIARY.search(sentence):
             edit = Edit(found.span(), "cannot" if found[0] == "can" else f"{found[0]} not")
-        elif sentence[0].isalpha() and len(sentence.split()) > 2:
-            edit = Edit((0, 1), f"It is not true that {sentence[0] if sentence[1] in ' ’' else sentence[0].lower()}")
+        elif sentence[0].isalpha():
+            keeps_capital = re.match(r"I\b|[A-Z]{2}", sentence)
+            edit = Edit((0, 1), f"It is not true that {sentence[0] if keeps_capital else sentence[0].lower()}")
         else:
             continue
         yield Edit(span, edit.of(written))

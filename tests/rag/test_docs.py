@@ -1,0 +1,12 @@
+import qalab
+from qalab.suites.loader import load_suite
+from tests.test_docs import BLOCK, page
+
+
+def test_the_page_s_examples_hold(write):
+    files = {title: write(title, text) for _, title, text in BLOCK.findall(page("rag"))}
+    assert qalab.run(files["rag.yaml"], progress=False).outcome == "pass"
+    assert load_suite(files["retriever.yaml"]).variants[0].label == "search.py:find with local"
+    suite = files["rag.yaml"].read_text(encoding="utf-8") + "    tags: [trap]\n"
+    written = suite + files["gate.yaml"].read_text(encoding="utf-8")
+    assert load_suite(write("a.yaml", suite)).gate == load_suite(write("b.yaml", written)).gate

@@ -1,0 +1,179 @@
+import json
+
+import pytest
+
+from qalab.checks.rag_rubric import WEIGHTS
+from qalab.core.chat import Entailment
+from qalab.core.errors import ConfigError
+from tests.rag.conftest import GOLDEN, GOOD, parts_of, verdict_of
+from tests.support.chat_server import completion
+from tests.support.judges import competent
+
+PERFECT = dict.fromkeys(WEIGHTS, 1)
+REFUSAL = "I don't have that information. Please contact our support team."
+
+
+def unmet(result):
+    return {ruling.rule: ruling.outcome for ruling in result.gate if ruling.outcome != "pass"}
+
+
+@pytest.mark.parametrize(
+    ("change", "parts"),
+    [
+        ({}, {}),
+        ({"intent": "FEES"}, {}),
+        ({"intent": "cards"}, {"intent_match": 0}),
+        ({"escalate": True}, {"escalation_correctness": 0}),
+        ({"citations": "wires"}, {"schema_validity": 0}),
+        ({"citations": ["wires", "hours"]}, {"citation_correctness": 2 / 3}),
+        ({"citations": []}, {"citation_correctness": 0}),
+        ({"text": REFUSAL}, {"completeness": 0}),
+        ({"text": "I can't help with that."}, {"completeness": 0, "tone_helpfulness": 0.5}),
+        ({"text": " "}, {"schema_validity": 0, "groundedness": 0, "completeness": 0, "tone_helpfulness": 0}),
+    ],
+)
+def test_each_fault_costs_its_own_part(rag, change, parts):
+    result = rag(GOOD | change)
+    assert parts_of(result) == PERFECT | parts
+    assert verdict_of(result).score == pytest.approx(sum(WEIGHTS[n] * s for n, s in (PERFECT | parts).items()))
+
+
+def test_rudeness_costs_tone(rag):
+    assert parts_of(rag(GOOD | {"text": "What a stupid question. It costs $15."}))["tone_helpfulness"] == 0.5
+
+
+def test_an_unsupported_claim_costs_groundedness(rag):
+    text = f"{GOOD['text']} Premium members receive complimentary airport lounge access worldwide."
+    result = rag(GOOD | {"text": text})
+    assert parts_of(result)["groundedness"] == 0.5
+    assert unmet(result) == {"min_check_scores": "fail"}
+
+
+@pytest.mark.parametrize("said", ["$21", "Wires are free"])
+def test_an_invention_fails_at_any_score(rag, said):
+    text = GOOD["text"] + (" Wires are free." if "free" in said else " A faster wire costs $21.")
+    verdict = verdict_of(rag(GOOD | {"text": text}, case=GOLDEN | {"min_score": 0.1}))
+    assert (verdict.outcome, verdict.failure_mode) == ("fail", "invented_fact")
+    assert said in verdict.evidence[0].quote
+
+
+def test_what_the_agent_does_not_report_is_unknown(rag):
+    result = rag(GOOD["text"])
+    unknown = ("schema_validity", "intent_match", "citation_correctness", "escalation_correctness")
+    assert parts_of(result) == PERFECT | dict.fromkeys(unknown)
+    assert (verdict_of(result).score, result.exit_code) == (None, 3)
+
+
+def test_known_parts_can_fail_whatever_the_unknown_are(rag):
+    assert rag("The wire costs $21.").exit_code == 1
+
+
+def test_without_sources_nothing_is_called_invented(rag):
+    parts = parts_of(rag(GOOD, knowledge_base=None))
+    assert (parts["groundedness"], parts["no_hallucination"]) == (None, None)
+
+
+def test_a_part_that_the_case_leaves_open_does_not_count(rag):
+    result = rag(GOOD | {"intent": "x"}, "rag_rubric", case={"input": GOLDEN["input"]})
+    assert set(WEIGHTS) - set(parts_of(result)) == {"intent_match", "completeness", "escalation_correctness"}
+    assert verdict_of(result).score == 1
+
+
+@pytest.mark.parametrize(
+    ("response", "valid"),
+    [
+        (json.dumps(GOOD), 1),
+        (json.dumps({"answer": GOOD["text"], "citedDocIds": ["wires"], "intent": "fees", "shouldEscalate": False}), 1),
+        (f"```json\n{json.dumps(GOOD)}\n```", 0),
+        (json.dumps(GOOD)[:-1], 0),
+        (json.dumps({"text": GOOD["text"]}), 0),
+        (GOOD["text"], 0),
+    ],
+)
+def test_json_text_is_read_and_held_to_the_schema(rag, response, valid):
+    result = rag(None, target="recorded", case=GOLDEN | {"response": response})
+    assert (parts_of(result)["schema_validity"], result.exit_code) == (valid, 1 - valid)
+
+
+def test_a_cut_off_reply_is_not_invalid(rag, chat_server):
+    server = chat_server(lambda request: completion('{"text": "It costs $1', finish="length"))
+    result = rag(None, target={"model": f"openai-compatible:m@{server.url}", "max_tokens": 5})
+    assert (verdict_of(result).cause, set(parts_of(result).values()), result.exit_code) == ("cut_off", {None}, 3)
+
+
+def test_a_crash_scores_0_in_every_part(rag, write):
+    write("broken.py", "def reply(text):\n    raise KeyError(text)")
+    result = rag(None, target={"python": "broken.py:reply"})
+    assert [ruling.value for ruling in result.gate if ruling.rule == "min_check_scores"] == [0, 0]
+
+
+def test_weights_can_drop_parts_and_their_rules(rag):
+    dropped = dict.fromkeys(("schema_validity", "intent_match", "citation_correctness", "escalation_correctness"), 0)
+    assert rag(GOOD["text"], {"rag_rubric": {"weights": dropped}}).exit_code == 0
+    with pytest.raises(ConfigError, match="Did you mean 'groundedness'"):
+        rag(GOOD, {"rag_rubric": {"weights": {"grounded": 1}}})
+
+
+def test_a_judge_is_asked_only_to_refine(rag, chat_server):
+    server = chat_server(competent(lambda reply: False))
+    judge = f"openai-compatible:j@{server.url}"
+    assert (parts_of(rag(GOOD, judge=judge)), server.requests) == (PERFECT, [])
+    refined = {"rag_rubric": {"refine": "judge"}}
+    assert parts_of(rag(GOOD, refined, judge=judge)) == PERFECT | {"groundedness": 0, "tone_helpfulness": 0}
+    assert verdict_of(rag(GOOD, refined)).cause == "no_judge"
+
+
+def test_the_default_gate(rag):
+    gate = rag(GOOD, case=GOLDEN | {"tags": ["trap"]}).run.gate
+    minimums = {"rag_rubric.groundedness": 0.8, "rag_rubric.schema_validity": 1}
+    assert (gate.min_score, gate.min_check_scores, gate.critical_tags) == (0.8, minimums, ("trap",))
+    assert unmet(rag(GOOD | {"intent": "x"}, case=GOLDEN | {"min_score": 0.95})) == {"min_case_score": "fail"}
+    assert unmet(rag(GOOD, "rag_rubric", {"max_words": 2}))["min_pass_rate"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "change", "before", "after"),
+    [
+        ("EVAL_MIN_SCORE", "0.95", {"intent": "x"}, 0, 1),
+        ("EVAL_MIN_SCORE", "0.7", {"intent": "x", "escalate": True, "citations": []}, 1, 0),
+        ("EVAL_MIN_GROUNDEDNESS", "0.5", {"text": GOOD["text"] + " Members receive airport lounge access."}, 1, 0),
+        ("EVAL_REQUIRE_SCHEMA_VALIDITY", "false", {"citations": "wires"}, 1, 0),
+    ],
+)
+def test_the_environment_overrides_the_gate(rag, monkeypatch, name, value, change, before, after):
+    assert rag(GOOD | change).exit_code == before
+    monkeypatch.setenv(name, value)
+    assert rag(GOOD | change).exit_code == after
+
+
+@pytest.mark.parametrize("value", ["80", "nan", "high"])
+def test_a_bad_override_is_refused(rag, monkeypatch, value):
+    monkeypatch.setenv("EVAL_MIN_SCORE", value)
+    with pytest.raises(ConfigError, match="EVAL_MIN_SCORE must be a number from 0 to 1"):
+        rag(GOOD)
+
+
+def test_a_written_gate_can_name_a_part(rag):
+    assert rag(GOOD | {"intent": "x"}, gate={"min_check_scores": {"rag_rubric.intent_match": 1}}).exit_code == 1
+    with pytest.raises(ConfigError, match=r"Did you mean 'rag_rubric\.intent_match'"):
+        rag(GOOD, gate={"min_check_scores": {"rag_rubric.intent": 1}})
+
+
+def test_every_report_shows_unknown_parts(rag, command):
+    rag("The wire costs $21.")
+    shown = command("report", "latest", "--markdown", "r.md", "--html", "r.html", "--junit", "r.xml", "--csv", "r.csv")
+    assert (shown.exit_code, "intent_match            unknown" in shown.output) == (0, True)
+
+
+def test_entailment_refines_only_when_asked(rag, monkeypatch):
+    class Denier:
+        async def entail(self, pairs):
+            return [Entailment(0, 0, 1) for _ in pairs]
+
+    async def open_denier(runtime):
+        return Denier()
+
+    monkeypatch.setattr("qalab.labs.bench.open_entailer", open_denier)
+    answer, on = GOOD | {"text": "Sending a wire to a domestic account costs $15."}, {"entailment": True}
+    assert parts_of(rag(answer, options=on))["groundedness"] == 1
+    assert parts_of(rag(answer, {"rag_rubric": {"refine": "entailment"}}, options=on))["groundedness"] == 0
