@@ -11,6 +11,7 @@ import click
 if TYPE_CHECKING:
     from qalab.cli.monitor import Monitor
     from qalab.labs.bench import Bench
+    from qalab.labs.options import Options
 
 _ARGUMENTS = "qalab.arguments"
 
@@ -77,14 +78,19 @@ def _monitor() -> Monitor | None:
 
 
 def new_bench(options: dict[str, Any]) -> Bench:
-    from qalab.labs.bench import Bench
     from qalab.labs.options import Options
+
+    return bench_with(Options(**options))
+
+
+def bench_with(options: Options) -> Bench:
+    from qalab.labs.bench import Bench
     from qalab.reports.progress import LiveProgress, LoggedProgress
 
     monitor = _monitor()
     metrics, json_log = (monitor.metrics, monitor.json_log) if monitor else (None, None)
     progress = LoggedProgress(json_log.logger("qalab.progress")) if json_log else LiveProgress(sys.stderr)
-    return Bench(Options(**options), progress, metrics, json_log)
+    return Bench(options, progress, metrics, json_log)
 
 
 def tell_error(message: str) -> None:

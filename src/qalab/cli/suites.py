@@ -17,6 +17,7 @@ from qalab.cli.report_files import ReportFiles
 @click.command()
 @click.argument("suite", type=Path)
 @click.option("--until-decided", is_flag=True, help="Stop as soon as the gate, and any comparison, is known.")
+@click.option("--temporal", metavar="HOST:PORT", help="Have workers play the trials, through this Temporal server.")
 @run_options
 @clear_errors()
 def run(suite: Path, files: dict[str, str], show_all: bool, **options: Any) -> None:

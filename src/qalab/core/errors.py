@@ -31,6 +31,7 @@ class Cause(StrEnum):
     BAD_KEY = "bad_key"
     BUDGET_SPENT = "budget_spent"
     NOT_RUN = "not_run"
+    WORKER_LOST = "worker_lost"
     BAD_REQUEST = "bad_request"
     PROVIDER_ERROR = "provider_error"
     MALFORMED_REPLY = "malformed_reply"

@@ -44,6 +44,11 @@ class Variant(Struct, frozen=True):
     traces: dict[str, Any] | None = None
 
     @property
+    def may_repeat(self) -> bool:
+        """Whether a trial can be played again without an agent acting twice."""
+        return self.kind in ("model", "retriever", "recorded") or bool(self.config.get("resend"))
+
+    @property
     def label(self) -> str:
         """The agent in a few words: its model, function, address or command."""
         named = self.config.get(self.kind, self.kind)

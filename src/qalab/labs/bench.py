@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -26,7 +26,7 @@ from qalab.labs.options import DEFAULT_CONCURRENCY, Options, helper_model
 from qalab.labs.sampling import Watch
 from qalab.labs.survey import Survey
 from qalab.models.metered import Metered
-from qalab.models.registry import entailment_installed, open_embedder, open_entailer, open_model
+from qalab.models.registry import default_model, entailment_installed, open_embedder, open_entailer, open_model
 from qalab.reports.console import duration, plural
 from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
@@ -53,6 +53,12 @@ def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
+class Player(Protocol):
+    """Plays jobs somewhere else."""
+
+    async def __call__(self, jobs: Iterable[Job], *, finished: Callable[[Job, Trial], Awaitable[None]]) -> None: ...
+
+
 class Work(Struct, frozen=True):
     """`count` jobs of a suite, which `is_partial` when filters have narrowed it."""
 
@@ -65,6 +71,7 @@ class Work(Struct, frozen=True):
     sample: Sample | None = None
     grader: type[Grader] = Grader
     user: SimulatedUser | None = None
+    player: Player | None = None
 
 
 class Bench:
@@ -89,12 +96,12 @@ class Bench:
         self.part_of: str | None = None
         self.started = self.measures_judge = False
         self._lab = self._source = ""
-        self._limits, self._folder = Limits(), Path()
+        self.limits, self._folder = Limits(), Path()
 
     @asynccontextmanager
     async def opened(self, lab: str, source: Path | None, limits: Limits) -> AsyncIterator[Runtime]:
         """`source` is the file that the run is of, and `limits` are its own, over which the options go."""
-        options, self._lab, self._limits = self.options, lab, self.options.limits.over(limits)
+        options, self._lab, self.limits = self.options, lab, self.options.limits.over(limits)
         self._source = _seen_from(self.home, source) if source else ""
         self._folder = source.parent if source else Path()
         self.metrics.begin("open")
@@ -122,16 +129,20 @@ class Bench:
                 log,
                 redactor,
                 resources,
-                self._limits.timeout,
-                DEFAULT_RETRIES if self._limits.retries is None else self._limits.retries,
+                self.limits.timeout,
+                DEFAULT_RETRIES if self.limits.retries is None else self.limits.retries,
                 Budget(options.max_calls, options.max_cost),
-                self._limits.max_per_host,
-                self._limits.prices,
+                self.limits.max_per_host,
+                self.limits.prices,
                 dry_run=options.dry_run,
                 spend=dict(self.continued.spend) if self.continued else {},
             )
-            # An assertion's store is a scratch one.
-            if self.settings.get("PHOENIX_COLLECTOR_ENDPOINT") and not options.dry_run and lab != "assertion":
+            # An assertion's store is a scratch one, and a worker's trials are another machine's run.
+            if (
+                self.settings.get("PHOENIX_COLLECTOR_ENDPOINT")
+                and not options.dry_run
+                and lab not in ("assertion", "worker")
+            ):
                 from qalab.phoenix.tracing import Tracer
 
                 self._tracer = Tracer(self.runtime, self.store, self.run_id, lab)
@@ -159,6 +170,10 @@ class Bench:
         """None too when no check could use one."""
         return self.judge_model(suite.judge, suite.variants[0].config.get("model")) if "judge" in needs.uses else None
 
+    def simulator_of(self, suite: Suite) -> str:
+        agent = suite.variants[0].config.get("model") or self.options.model
+        return suite.simulator or self.judge_model(suite.judge, None) or agent or default_model(self.settings)
+
     def examines_judge(self, suite: Suite) -> bool:
         choices = (self.options.judge_exam, suite.judge_exam, self.settings.switch("QALAB_JUDGE_EXAM"), True)
         return next(choice for choice in choices if choice is not None)
@@ -182,7 +197,10 @@ class Bench:
         """Do the jobs, storing each reply and each trial as it comes."""
         runtime, store = self.runtime, self.store
         suite, needs, jobs, count = work.suite, work.needs, work.jobs, work.count
-        judge, grader = self.judge_of(suite, needs), await self.grader(suite, needs, work.grader)
+        judge, grader = (
+            self.judge_of(suite, needs),
+            None if work.player else await self.grader(suite, needs, work.grader),
+        )
         await self._announce(suite, targets, needs.turns * suite.repeat * count // suite.trial_count, count)
         began = self.continued.started_at if self.continued else _now()
         run = Run(self.run_id, suite.name, self._lab, began, suite.trial_count, suite.variants, suite.gate, judge)
@@ -224,15 +242,17 @@ class Bench:
                 self._log(trial)
             advance(outcome)
 
-        runner = Runner(targets, grader, runtime, heard, finished, work.user)
         jobs = watch.until_decided(jobs) if work.sample else jobs
         jobs = self._tracer.following(jobs) if self._tracer else jobs
         try:
             with self.progress.trials(count) as advance:
-                await runner.run(
-                    _naming_each_case(jobs) if self._json_log else jobs,
-                    min(self._limits.concurrency or DEFAULT_CONCURRENCY, count),
-                )
+                if work.player:
+                    await work.player(jobs, finished=finished)
+                elif grader:
+                    await Runner(targets, grader, runtime, heard, finished, work.user).run(
+                        _naming_each_case(jobs) if self._json_log else jobs,
+                        min(self.limits.concurrency or DEFAULT_CONCURRENCY, count),
+                    )
             run = replace(run, status="stopped" if runtime.budget.stop else "decided" if watch.decided else "finished")
             if work.sample:
                 runtime.note(watch.account())
@@ -269,16 +289,19 @@ class Bench:
         exam = None if self.measures_judge else self.examines_judge(suite)
         return ModelJudge(model, name, self.runtime, self.store, exam=exam, cache=self.options.judge_cache)
 
+    @property
+    def wants_entailment(self) -> bool | None:
+        """None leaves it to whether it is installed."""
+        return self.settings.switch("QALAB_ENTAILMENT") if self.options.entailment is None else self.options.entailment
+
     async def entailer(self) -> Entailer | None:
-        wanted = (
-            self.settings.switch("QALAB_ENTAILMENT") if self.options.entailment is None else self.options.entailment
-        )
+        wanted = self.wants_entailment
         return await open_entailer(self.runtime) if wanted or (wanted is None and entailment_installed()) else None
 
     async def _announce(self, suite: Suite, targets: Mapping[str, Target], calls: int, trials: int) -> None:
         seconds = 0.0
         for variant in suite.variants:
-            if calls and isinstance(target := targets[variant.name], Paced):
+            if calls and isinstance(target := targets.get(variant.name), Paced):
                 seconds += await target.estimate_seconds(variant.system_prompt or "", calls) or 0
         estimate = f", which should take about {duration(seconds)}" if seconds else ""
         self.runtime.say(f"Running {plural(trials, 'trial')} of {suite.name}{estimate}.")

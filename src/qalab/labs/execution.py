@@ -15,8 +15,11 @@ from qalab.labs.carrying import Carried, jobs_left, match
 from qalab.labs.sampling import shuffled
 from qalab.labs.selection import chosen_ids, narrowed, remember_choice
 from qalab.labs.survey import Survey, survey
+from qalab.models.metered import Metered
+from qalab.models.registry import open_model
 from qalab.reports.console import plural
 from qalab.reports.result import Result
+from qalab.runtime.plugins import require_extra
 from qalab.suites.golden import RUBRIC
 
 if TYPE_CHECKING:
@@ -25,8 +28,13 @@ if TYPE_CHECKING:
 
 async def execute(bench: Bench, suite: Suite, targets: Mapping[str, Target]) -> None:
     work, ids, carried = _prepare(bench, suite)
-    if work.needs.simulates:
-        work = replace(work, user=await _simulated_user(bench, suite))
+    if address := bench.options.temporal:
+        require_extra("temporal", "temporalio", "--temporal")
+        from qalab.labs.remote.caller import remote_player
+
+        work = replace(work, player=await remote_player(bench, work, address))
+    elif work.needs.simulates:
+        work = replace(work, user=await open_simulator(bench, suite))
     if bench.continued:
         bench.store.rearrange(bench.run_id, carried.final, carried.heard)
         carried.heard = {position: position for position in carried.heard}
@@ -43,16 +51,12 @@ async def play_and_report(bench: Bench, work: Work, targets: Mapping[str, Target
         bench.report(rag_section(Result(bench.home, bench.run_id)))
 
 
-async def _simulated_user(bench: Bench, suite: Suite) -> SimulatedUser:
-    from qalab.models.metered import Metered
-    from qalab.models.registry import default_model, open_model
+async def open_simulator(bench: Bench, suite: Suite) -> SimulatedUser:
     from qalab.models.structured import Structured
     from qalab.runner.simulator import ModelUser
 
-    agent = suite.variants[0].config.get("model") or bench.options.model
-    name = suite.simulator or bench.judge_model(suite.judge, None) or agent or default_model(bench.settings)
-    model = Metered(await open_model(name, bench.runtime), "simulator", bench.runtime, essential=True)
-    return ModelUser(Structured(model, bench.runtime))
+    model = await open_model(bench.simulator_of(suite), bench.runtime)
+    return ModelUser(Structured(Metered(model, "simulator", bench.runtime, essential=True), bench.runtime))
 
 
 def rehearse(bench: Bench, suite: Suite, author: str | None = None) -> Estimate:
@@ -107,8 +111,7 @@ def _carried(bench: Bench, suite: Suite, needs: Survey) -> Carried:
         )
     retry, other_judge = bench.options.retry_inconclusive, bench.judge_of(suite, needs) != earlier.judge
     carried = match(suite, bench.store, earlier.id, runtime.redactor, retry=retry, regrade=other_judge)
-    is_live = suite.variants[0].kind != "model" and not suite.variants[0].config.get("resend")
-    if is_live and earlier.status in ("running", "interrupted"):
+    if not suite.variants[0].may_repeat and earlier.status in ("running", "interrupted"):
         runtime.note(
             "Conversations that were under way when the run broke off start again, so the agent may act twice."
         )

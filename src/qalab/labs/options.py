@@ -39,6 +39,7 @@ class Options(Struct, frozen=True, kw_only=True):
     dry_run: bool = False
     baseline: str | PathLike[str] | None = None
     until_decided: bool = False
+    temporal: str | None = None
 
     def __post_init__(self) -> None:
         if self.concurrency is not None and not 1 <= self.concurrency <= MAX_CONCURRENCY:

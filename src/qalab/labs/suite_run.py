@@ -16,7 +16,7 @@ from qalab.models.registry import default_model
 from qalab.reports.result import Result
 from qalab.runtime.settings import Settings
 from qalab.suites.loader import load_suite
-from qalab.suites.targets import open_target
+from qalab.suites.targets import open_targets
 
 if TYPE_CHECKING:
     from qalab.reports.estimate import Estimate
@@ -34,7 +34,7 @@ def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
 async def run_suite(bench: Bench, path: Path) -> Result:
     suite = prepare_suite(path, bench.options, bench.settings)
     async with bench.opened("run", path, suite.limits) as runtime:
-        targets = {variant.name: await open_target(variant, suite.folder, runtime) for variant in suite.variants}
+        targets = {} if bench.options.temporal else await open_targets(suite, runtime)
         await execute(bench, suite, targets)
     return bench.result()
 

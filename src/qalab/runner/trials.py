@@ -43,14 +43,32 @@ def plan(suite: Suite) -> Iterator[Job]:
                 position += 1
 
 
+async def together(tasks: Iterable[Awaitable[None]]) -> None:
+    """The first to raise stops the others."""
+
+    async def run(task: Awaitable[None]) -> None:
+        await task
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for task in tasks:
+                group.create_task(run(task))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+async def _unkept(job: Job, step: object) -> None:
+    """For a caller that takes each trial as it is returned."""
+
+
 class Runner(Struct, frozen=True):
     """`targets` holds each variant's, by name. `heard` is told of each reply, and `finished` of each trial."""
 
     targets: Mapping[str, Target]
     grader: Grader
     runtime: Runtime
-    heard: Callable[[Job, Transcript], Awaitable[None]]
-    finished: Callable[[Job, Trial], Awaitable[None]]
+    heard: Callable[[Job, Transcript], Awaitable[None]] = _unkept
+    finished: Callable[[Job, Trial], Awaitable[None]] = _unkept
     user: SimulatedUser | None = None
 
     async def run(self, jobs: Iterable[Job], concurrency: int) -> None:
@@ -61,12 +79,7 @@ class Runner(Struct, frozen=True):
             for job in pending:
                 await self.finished(job, await self.trial(job))
 
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(concurrency):
-                    workers.create_task(work())
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        await together(work() for _ in range(concurrency))
 
     async def trial(self, job: Job) -> Trial:
         spoken = job.heard if job.heard and job.is_played_out(job.heard) else await self._converse(job)

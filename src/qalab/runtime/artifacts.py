@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import uuid
+from pathlib import PurePath
 from typing import Literal
 
 from qalab.core.errors import StoreError
@@ -19,7 +20,13 @@ def keep(runtime: Runtime, kind: Literal["screenshot", "dom", "trace"], label: s
     """Text is redacted. A file is named by its content, so equal evidence is kept once and none is ever replaced."""
     data = runtime.redactor.text(content).encode(errors="replace") if isinstance(content, str) else content
     artifact = Artifact(kind, label, f"{FOLDER}/{hashlib.sha256(data).hexdigest()[:20]}{_SUFFIXES[kind]}")
-    path = runtime.settings.home / artifact.path
+    place(runtime, artifact.path, data)
+    return artifact
+
+
+def place(runtime: Runtime, name: str, data: bytes) -> None:
+    """Only the last part of the name is taken, since it may come from another machine."""
+    path = runtime.settings.home / FOLDER / PurePath(name).name
     try:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,5 +34,4 @@ def keep(runtime: Runtime, kind: Literal["screenshot", "dom", "trace"], label: s
             unfinished.write_bytes(data)
             unfinished.replace(path)
     except OSError as error:
-        raise StoreError(f"cannot keep the {kind} in {path.parent}: {error.strerror}") from None
-    return artifact
+        raise StoreError(f"cannot keep evidence in {path.parent}: {error.strerror}") from None

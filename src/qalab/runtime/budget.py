@@ -68,7 +68,7 @@ class Budget:
         """Count one call, which `settle` must end, or raise Fault."""
         while self.max_cost is not None and not self.stop and not self._affords(self._in_flight + 1, self.max_cost):
             await self._wait_or_stop(busy=self._in_flight)
-        if self._calls == self.max_calls:
+        if self.max_calls is not None and self._calls >= self.max_calls:
             self.halt(Cause.BUDGET_SPENT, f"the limit of {self.max_calls:,} calls is reached")
         if self.stop:
             # "Unreachable" is a result, which a continued run would keep; a call that was never tried is not.
@@ -77,8 +77,10 @@ class Budget:
         self._calls += 1
         self._in_flight += 1
 
-    def settle(self, cost: float | None, fault: Cause | None) -> None:
+    def settle(self, cost: float | None, fault: Cause | None, *, further_calls: int = 0) -> None:
+        """`further_calls` were made for it on another machine."""
         self._in_flight -= 1
+        self._calls += further_calls
         if self.max_cost is None:
             return
         if cost is not None:

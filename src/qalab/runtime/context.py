@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -26,6 +27,7 @@ class Runtime:
     """Whatever is opened for the run registers its closing on `resources`.
 
     `chosen_timeout` is None when the user gave none, which leaves a slow embedded model free to take longer.
+    `shared_seats` is a worker's share of the caps on hosts, and takes their place.
     """
 
     settings: Settings
@@ -40,6 +42,7 @@ class Runtime:
     prices: dict[str, Price] = field(default_factory=dict)
     lanes: dict[str, Lane] = field(default_factory=dict)
     dry_run: bool = False
+    shared_seats: asyncio.Semaphore | None = None
     spend: dict[str, Spend] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     models: dict[str, Model] = field(default_factory=dict)
@@ -60,6 +63,8 @@ class Runtime:
         key = next((name for name in (host, host.rpartition(":")[0]) if name in self.host_caps), host)
         if key not in self.lanes:
             self.lanes[key] = Lane(self.host_caps.get(key, self.host_caps.get(ANY_HOST)))
+            if self.shared_seats and self.lanes[key].seats:
+                self.lanes[key].seats = self.shared_seats
         return self.lanes[key]
 
     def charge(self, party: str, spend: Spend) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from qalab.core.errors import ConfigError, unknown
@@ -37,3 +38,8 @@ def load(group: Group, name: str) -> Any:
 
 def missing_extra(extra: str, needed_for: str) -> ConfigError:
     return ConfigError(f'{needed_for} needs the "{extra}" extra. In qalab\'s checkout, run: pip install ".[{extra}]"')
+
+
+def require_extra(extra: str, module: str, needed_for: str) -> None:
+    if find_spec(module) is None:
+        raise missing_extra(extra, needed_for)

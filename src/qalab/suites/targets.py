@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Target
-from qalab.core.suite import MockTool, Variant
+from qalab.core.suite import MockTool, Suite, Variant
 from qalab.runtime import plugins
 from qalab.runtime.context import Runtime
 from qalab.runtime.documents import Node
@@ -100,3 +100,7 @@ async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Targe
 
         target = await observe(target, variant.traces, runtime)
     return target
+
+
+async def open_targets(suite: Suite, runtime: Runtime) -> dict[str, Target]:
+    return {variant.name: await open_target(variant, suite.folder, runtime) for variant in suite.variants}

@@ -106,12 +106,28 @@ def _in_url(found: re.Match[str], runtime: Runtime) -> str:
 def _url_credentials(typed: str, url: URL) -> list[str]:
     """As typed, which is how a run stores them, and as sent. With its name, a short one is long enough to redact."""
     found = [url.password or url.user or "", *(value for name, value in url.query.items() if _CREDENTIAL.search(name))]
+    return found + _typed_in_url(typed) + _typed_in_url(f"?{url.raw_query_string}")
+
+
+def _typed_in_url(typed: str) -> list[str]:
     literal = [f"//{user_info}@" for user_info in _USER_INFO.findall(typed)]
-    for query in (typed.partition("?")[2], url.raw_query_string):
-        literal += [pair for pair in query.split("&") if _CREDENTIAL.search(pair.partition("=")[0])]
-    return found + [text for text in literal if not _VARIABLE.search(text)]
+    literal += [pair for pair in typed.partition("?")[2].split("&") if _CREDENTIAL.search(pair.partition("=")[0])]
+    return [text for text in literal if not _VARIABLE.search(text)]
 
 
 def path_segment(text: str) -> str:
     """Text from elsewhere as one part of a URL. Dots are escaped too, or `..` would lead out of the path."""
     return quote(text, safe="", errors="replace").replace(".", "%2E")
+
+
+def typed_credentials(config: object, key: str = "") -> bool:
+    """Whether a target's configuration has a credential in a URL or a header, and not in the environment."""
+    if isinstance(config, list):
+        return any(typed_credentials(item, key) for item in config)
+    if not isinstance(config, dict):
+        return key == "url" and bool(_typed_in_url(str(config)))
+    if key == "headers":
+        return any(
+            _CREDENTIAL.search(name) and not re.search(r"\$\{|\{\{", str(value)) for name, value in config.items()
+        )
+    return any(typed_credentials(value, name) for name, value in config.items())

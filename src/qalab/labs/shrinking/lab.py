@@ -12,7 +12,6 @@ from qalab.core.codec import encode
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.section import Block, Listing, Paragraph, Section
 from qalab.core.suite import Suite
-from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.labs.aside import EXPLORING
@@ -88,7 +87,7 @@ async def shrink(bench: Bench, shrinking: Shrinking) -> Result:
     async with bench.opened("shrink", None, suite.limits) as runtime:
         targets = {trial.variant: await open_target(suite.variants[0], suite.folder, runtime)}
         grader = await bench.grader(suite, survey(suite.cases))
-        trier = _Trier(Runner(targets, grader, runtime, _unkept, _unkept), suite, wanted, shrinking)
+        trier = _Trier(Runner(targets, grader, runtime), suite, wanted, shrinking)
         shrinker, stop = Shrinker(trial.case, trier.fails), "not_confirmed"
         runtime.say(f"Shrinking {trial.case.id}, within {runtime.budget.max_calls:,} calls.")
         try:
@@ -105,10 +104,6 @@ async def shrink(bench: Bench, shrinking: Shrinking) -> Result:
         if shrinking.output:
             save_suite(runtime.redactor.within(suite), shrinking.output)
     return bench.result()
-
-
-async def _unkept(job: Job, step: Transcript | Trial) -> None:
-    """The search's tries are not stored."""
 
 
 def _failure(earlier: Result, case: str | None) -> Trial:

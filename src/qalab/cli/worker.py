@@ -1,0 +1,24 @@
+"""The `worker` command."""
+
+from __future__ import annotations
+
+import click
+
+from qalab.cli.invocation import bench_with
+from qalab.cli.outputs import clear_errors
+
+
+@click.command()
+@click.option("--temporal", "address", metavar="HOST:PORT", required=True, help="The Temporal server.")
+@click.option("--concurrency", type=int, default=16, metavar="N", help="Trials at once on this worker. Default: 16.")
+@clear_errors()
+def worker(address: str, concurrency: int) -> None:
+    """Play trials for runs started with --temporal, until it is stopped. Keys come from this process's environment."""
+    import asyncio
+
+    from qalab.runtime.plugins import require_extra
+
+    require_extra("temporal", "temporalio", "a worker")
+    from qalab.labs.remote.worker import work
+
+    asyncio.run(work(address, concurrency, bench_with))

@@ -1,0 +1,125 @@
+"""Takes batches to Temporal and brings back their results, through restarts of the server and of the run."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from time import monotonic
+from typing import TypeVar
+
+from temporalio.client import WorkflowFailureError
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.distributed.batches import Batch, Delivery
+from qalab.distributed.connection import PATIENCE, Connection
+from qalab.distributed.parcels import Parcels
+from qalab.distributed.workflow import LONGEST, REFUSED, BatchWorkflow
+from qalab.runtime.context import Runtime
+from qalab.store.database import Store
+
+T = TypeVar("T")
+
+WATCH_SECONDS = 2.0
+LONGEST_ALONE = 60.0
+_LASTING = (RPCStatusCode.INVALID_ARGUMENT, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
+
+
+class Courier:
+    """The batches that are out are kept in the store, so that a run which was killed can collect them."""
+
+    def __init__(self, connection: Connection, parcels: Parcels, runtime: Runtime, store: Store, run_id: str) -> None:
+        self._connection, self._parcels, self._runtime = connection, parcels, runtime
+        self._store, self._run_id = store, run_id
+        self.out: set[str] = set(store.recall(f"batches:{run_id}") or ())
+        self._given_up: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._last_sign = monotonic()
+
+    def label(self) -> str:
+        self.out.add(name := f"qalab-{self._run_id}-{uuid.uuid4().hex[:12]}")
+        self._keep()
+        return name
+
+    def settle(self, name: str) -> None:
+        """Its results are stored."""
+        self.out.discard(name)
+
+    async def send(self, name: str, batch: Batch, attempts: int) -> Delivery:
+        parcel = self._parcels.pack(batch)
+
+        async def start() -> None:
+            with suppress(WorkflowAlreadyStartedError):  # An earlier try did get through.
+                await self._connection.client.start_workflow(
+                    BatchWorkflow.run,
+                    args=[parcel, attempts],
+                    id=name,
+                    task_queue=self._connection.queue,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    execution_timeout=LONGEST,
+                )
+
+        await self._persisting(start)
+        return await self.collect(name)
+
+    async def collect(self, name: str) -> Delivery:
+        """Raises Fault when the batch is lost, and ConfigError when a worker refuses it."""
+        try:
+            parcel = await self._persisting(self._connection.client.get_workflow_handle(name, result_type=str).result)
+        except WorkflowFailureError as failure:
+            root = getattr(failure.cause, "cause", None) or failure.cause
+            if isinstance(root, ApplicationError) and root.type == REFUSED:
+                raise ConfigError(root.message) from None
+            raise Fault(Cause.WORKER_LOST, f"the worker that had this trial was lost ({root})") from None
+        self._last_sign = monotonic()
+        return self._parcels.open(Delivery, parcel)
+
+    async def _persisting(self, call: Callable[[], Awaitable[T]]) -> T:
+        while not self._given_up.done():
+            attempt = asyncio.ensure_future(call())
+            try:
+                await asyncio.wait([attempt, self._given_up], return_when=asyncio.FIRST_COMPLETED)
+                if attempt.done():
+                    return attempt.result()
+            except RPCError as error:
+                if error.status in _LASTING:
+                    raise ConfigError(f"Temporal refuses: {error.message}") from None
+                if error.status is RPCStatusCode.NOT_FOUND:
+                    raise Fault(Cause.WORKER_LOST, "Temporal no longer has this trial") from None
+                await asyncio.sleep(1)
+            finally:
+                attempt.cancel()
+        raise Fault(Cause.NOT_RUN, self._given_up.result())
+
+    async def watch(self) -> None:
+        """Says when nobody can take the work, and gives up once that has lasted too long."""
+        address, told = self._connection.address, None
+        while True:
+            try:
+                hint = f"Start one with: qalab worker --temporal {address}"
+                trouble = None if await self._connection.has_worker() else f"No worker is listening. {hint}"
+            except RPCError:
+                trouble = f"Temporal at {address} does not answer"
+            if trouble is None:
+                self._last_sign = monotonic()
+            elif monotonic() - self._last_sign > LONGEST_ALONE:
+                self._runtime.budget.halt(Cause.NOT_RUN, trouble)
+                return self._given_up.set_result(trouble)
+            elif trouble != told:
+                self._runtime.say(f"{trouble}\nWaiting for up to {LONGEST_ALONE:g} s.")
+            told = trouble
+            await asyncio.sleep(WATCH_SECONDS)
+
+    async def recall(self) -> None:
+        """Nobody is left to store what is still out, so nobody should pay for it."""
+        handles = map(self._connection.client.get_workflow_handle, self.out)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE.seconds):
+                await asyncio.gather(*(handle.terminate() for handle in handles), return_exceptions=True)
+        self._keep()
+
+    def _keep(self) -> None:
+        self._store.remember(f"batches:{self._run_id}", sorted(self.out))

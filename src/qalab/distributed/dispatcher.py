@@ -1,0 +1,135 @@
+"""Stands in the runner's place: it hands a run's jobs to workers in batches, and finishes each exactly once."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
+
+from qalab.core.codec import digest, encode
+from qalab.core.errors import Cause, Fault
+from qalab.core.spend import Spend, spend_of_transcript
+from qalab.core.transcript import Ending, Exchange, Transcript
+from qalab.core.trial import Trial
+from qalab.distributed.batches import Batch, Delivery, Played, Ticket
+from qalab.distributed.courier import Courier
+from qalab.runner.grading import Grader
+from qalab.runner.trials import Job, together
+from qalab.runtime.artifacts import place
+from qalab.runtime.context import Runtime
+
+BATCH_SECONDS = 2.0
+"""Long enough to hide Temporal's own cost, and short enough that little is repeated when a worker dies."""
+MAX_TICKETS = 500
+MAX_BATCH_BYTES = 512 * 1024
+LEAST_BATCHES = 32
+"""What is left of a run is cut into at least so many, so that no worker idles at its end."""
+ATTEMPTS = 5
+
+
+class Dispatcher:
+    """`grader` has no models: it only gives the verdicts of a trial that was never played."""
+
+    def __init__(self, courier: Courier, order: str, grader: Grader, runtime: Runtime, count: int) -> None:
+        self._courier, self._order, self._grader, self._runtime = courier, order, grader, runtime
+        self._order_hash, self._left, self._seconds_a_trial = digest(order), count, BATCH_SECONDS
+        self._collected: dict[str, Played] = {}
+        self._returned: deque[Job] = deque()
+
+    async def run(self, jobs: Iterable[Job], slots: int, finished: Callable[[Job, Trial], Awaitable[None]]) -> None:
+        courier, pending = self._courier, iter(jobs)
+
+        async def work() -> None:
+            while batch := self._draw(pending):
+                await self._play(batch, finished)
+
+        watching, earlier = asyncio.create_task(courier.watch()), list(courier.out)
+        try:
+            await together(self._collect(name) for name in earlier)
+            await together(work() for _ in range(slots))
+            if not self._runtime.budget.stop:
+                courier.out.difference_update(earlier)
+        finally:
+            watching.cancel()
+            await courier.recall()
+
+    async def _collect(self, name: str) -> None:
+        with suppress(Fault):  # Like a call that was in flight at a kill, it is sent again.
+            self._take(await self._courier.collect(name))
+
+    def _draw(self, pending: Iterator[Job]) -> dict[str, Job]:
+        size = min(BATCH_SECONDS / self._seconds_a_trial, self._left / LEAST_BATCHES, MAX_TICKETS)
+        batch, room = dict[str, Job](), MAX_BATCH_BYTES
+        while job := (self._returned.popleft() if self._returned else next(pending, None)):
+            described = encode([job.case, job.variant.name, job.repeat, job.heard], canonical=True)
+            batch[digest([self._order_hash, described])] = job
+            room -= len(described)
+            self._left -= 1
+            # Alone, so that a lost worker takes no trial with it that it had not begun, and a budget counts each.
+            if len(batch) >= size or room < 0 or not job.variant.may_repeat or self._runtime.budget.is_limited:
+                break
+        return batch
+
+    async def _play(self, batch: dict[str, Job], finished: Callable[[Job, Trial], Awaitable[None]]) -> None:
+        name, lost = None, None
+        if unsent := {key: job for key, job in batch.items() if key not in self._collected}:
+            try:
+                await self._send(name := self._courier.label(), unsent)
+            except Fault as fault:
+                lost = Ending(fault.cause, fault.detail)
+        trials = []
+        for key, job in batch.items():
+            if played := self._collected.pop(key, None):
+                trials.append((job, Trial(job.case, job.variant.name, job.repeat, played.transcript, played.verdicts)))
+            elif lost:
+                trials.append((job, await self._unplayed(job, lost)))
+            else:
+                self._returned.append(job)
+                self._left += 1
+        await together(finished(*pair) for pair in trials)
+        if name and not (lost and lost.cause is Cause.NOT_RUN):
+            self._courier.settle(name)
+
+    async def _send(self, name: str, jobs: dict[str, Job]) -> None:
+        budget = self._runtime.budget
+        tickets = tuple(Ticket(key, job.case, job.variant.name, job.repeat, job.heard) for key, job in jobs.items())
+        attempts = ATTEMPTS if all(job.variant.may_repeat for job in jobs.values()) else 1
+        try:
+            await budget.admit()
+        except Fault:
+            self._courier.settle(name)
+            raise
+        cost = None
+        try:
+            delivery = await self._courier.send(name, Batch(self._order, tickets), attempts)
+            spent = sum((spend_of_transcript(each.transcript) for each in delivery.played), Spend())
+            spent = sum(delivery.spend.values(), spent)
+            cost = None if spent.unpriced else spent.cost_usd or 0
+        except Fault:
+            budget.settle(None, Cause.TIMEOUT)  # It may have been billed.
+            raise
+        budget.settle(cost, None, further_calls=delivery.calls - 1)
+        self._seconds_a_trial = max(delivery.seconds / len(delivery.played), 1e-4)
+        self._take(delivery)
+
+    def _take(self, delivery: Delivery) -> None:
+        runtime = self._runtime
+        self._collected.update((played.key, played) for played in delivery.played)
+        for path, content in delivery.artifacts.items():
+            place(runtime, path, content)
+        for party, spend in delivery.spend.items():
+            runtime.charge(party, spend)
+        for note in delivery.notes:
+            runtime.note(note)
+        if delivery.stop:
+            runtime.budget.halt(delivery.stop.cause, delivery.stop.detail)
+
+    async def _unplayed(self, job: Job, why: Ending) -> Trial:
+        """Replies that an earlier run stored are kept."""
+        if job.heard and job.is_played_out(job.heard):
+            return Trial(job.case, job.variant.name, job.repeat, job.heard, ())
+        heard = job.heard.exchanges if job.heard else ()
+        transcript = Transcript((*heard, Exchange("" if heard else job.case.turns[0].input, ending=why)))
+        verdicts = await self._grader.grade(job.case, job.variant, transcript, repeat=job.repeat)
+        return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)

@@ -1,0 +1,32 @@
+"""Runs a suite on workers. The agent and the judge are never opened here."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from qalab.core.subject import Aids
+from qalab.core.suite import Suite
+from qalab.distributed.connection import Connection
+from qalab.distributed.courier import Courier
+from qalab.distributed.dispatcher import Dispatcher
+from qalab.distributed.parcels import Parcels
+from qalab.labs.bench import Bench, Player, Work
+from qalab.labs.remote.order import write_order
+from qalab.runner.grading import Grader
+from qalab.suites.checks import CheckBuilder
+
+DEFAULT_SLOTS = 128
+
+
+async def remote_player(bench: Bench, work: Work, address: str) -> Player:
+    runtime, suite, parcels = bench.runtime, work.suite, Parcels(bench.settings)
+    order = parcels.pack(write_order(bench, suite, work.needs))
+    courier = Courier(await Connection.open(address, bench.settings), parcels, runtime, bench.store, bench.run_id)
+    dispatcher = Dispatcher(courier, order, _bare_grader(bench, suite), runtime, work.count)
+    # A batch makes one call at a time, so no host sees more calls than there are batches out.
+    slots = min([bench.limits.concurrency or DEFAULT_SLOTS, *bench.limits.max_per_host.values()])
+    return partial(dispatcher.run, slots=slots)
+
+
+def _bare_grader(bench: Bench, suite: Suite) -> Grader:
+    return Grader(CheckBuilder(), Aids(suite.folder, bench.runtime.timeout), bench.runtime.log, suite.timeouts_fail)

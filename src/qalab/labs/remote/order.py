@@ -1,0 +1,97 @@
+"""All that a worker needs to play a run's trials, but for the cases."""
+
+from __future__ import annotations
+
+import os
+from importlib.metadata import version
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.core.codec import encode
+from qalab.core.errors import ConfigError
+from qalab.core.knowledge import Knowledge
+from qalab.core.suite import Limits, Suite, Variant
+from qalab.distributed.fingerprint import fingerprint, first_difference
+from qalab.labs.bench import Bench
+from qalab.labs.options import Options
+from qalab.labs.survey import Survey
+from qalab.models.registry import NONE
+from qalab.targets.addresses import typed_credentials
+
+
+class Order(Struct, frozen=True):
+    """`folders` are where the suite's may be on a worker: as seen from the run's working folder, and in full."""
+
+    run: str
+    version: str
+    variants: tuple[Variant, ...]
+    folders: tuple[str, ...]
+    code: dict[str, str]
+    needs: Survey
+    knowledge: dict[str, str]
+    limits: Limits
+    timeouts_fail: bool
+    simulator: str | None
+    judge: str
+    judge_exam: bool
+    judge_cache: bool
+    entailment: bool | None
+
+    @property
+    def options(self) -> Options:
+        return Options(
+            judge=self.judge, judge_exam=self.judge_exam, judge_cache=self.judge_cache, entailment=self.entailment
+        )
+
+    def suite_here(self) -> Suite:
+        """Raises ConfigError unless this machine has the same qalab and the same code."""
+        if self.version != version("qalab"):
+            raise ConfigError(f"it has qalab {version('qalab')}, and the run has {self.version}")
+        places = [Path(self.folders[0]), Path(), Path(self.folders[1])]
+        # The nearest checkout counts, even if it differs: another one that happens to be in reach is not this worker's.
+        folder = next((place for place in places if any((place / name).exists() for name in self.code)), places[0])
+        if differing := first_difference(self.code, folder):
+            raise ConfigError(
+                f"its {folder / differing} is missing, or differs from the run's. Give it the same checkout"
+            )
+        suite = Suite(self.run, self.variants, [], folder, timeouts_fail=self.timeouts_fail, limits=self.limits)
+        return replace(suite, knowledge=Knowledge(self.knowledge), simulator=self.simulator)
+
+
+def write_order(bench: Bench, suite: Suite, needs: Survey) -> Order:
+    configs = [variant.config for variant in suite.variants]
+    order = Order(
+        run=bench.run_id,
+        version=version("qalab"),
+        variants=suite.variants,
+        folders=(Path(os.path.relpath(suite.folder)).as_posix(), suite.folder.absolute().as_posix()),
+        code=fingerprint([configs, [spec.value for spec in needs.with_code.values()]], suite.folder),
+        needs=needs,
+        knowledge=dict(suite.knowledge.texts),
+        limits=bench.limits,
+        timeouts_fail=suite.timeouts_fail,
+        simulator=bench.simulator_of(suite),
+        judge=bench.judge_model(suite.judge, configs[0].get("model")) or NONE,
+        judge_exam=bench.examines_judge(suite),
+        judge_cache=bench.options.judge_cache,
+        entailment=bench.wants_entailment,
+    )
+    _check_no_secret(bench, order, suite)
+    return order
+
+
+def _check_no_secret(bench: Bench, order: Order, suite: Suite) -> None:
+    """Whoever can read Temporal's history can read all that is sent."""
+    redactor, advice = bench.runtime.redactor, "Write ${NAME} in its place, and set NAME on each worker"
+    if any(typed_credentials([variant.config, variant.traces]) for variant in suite.variants):
+        raise ConfigError(f"a credential is typed into the target, and would enter Temporal's history. {advice}")
+    if redactor.shows(encode(order)):
+        raise ConfigError(
+            f"the suite holds the value of a secret setting, which would enter Temporal's history. {advice}"
+        )
+    if case := next((case for case in suite.cases if redactor.within(case) is not case), None):
+        raise ConfigError(
+            f"the case {case.id!r} holds the value of a secret setting, which would enter Temporal's history"
+        )

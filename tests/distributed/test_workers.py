@@ -1,0 +1,189 @@
+"""Against the real Temporal dev server."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+import time
+import zlib
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from tests.support.temporal import TEMPORAL, Fleet, Server, wait_until
+
+pytestmark = pytest.mark.skipif(not TEMPORAL, reason="needs Temporal's command line, `temporal`, on the PATH")
+
+KEY = "fake-canary-key-4242"
+AGENT = "import words\ndef reply(text): return words.HELLO + text"
+STUCK = """
+import os, time
+def reply(text):
+    with open(os.environ["CALLS"], "a") as calls:
+        print(text, file=calls)
+    time.sleep(999 if text == "pay" else 0)
+    return text
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("temporal"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def fleet(server, monkeypatch):
+    fleet = Fleet(server)
+    monkeypatch.setenv("QALAB_TASK_QUEUE", fleet.queue)
+    yield fleet
+    fleet.close()
+
+
+@pytest.fixture
+def remote(fleet, command):
+    return lambda *more: command("run", "suite.yaml", "--temporal", fleet.address, "--json", "remote.json", *more)
+
+
+def in_background(fleet):
+    options = ["--temporal", fleet.address, "--json", "remote.json"]
+    return subprocess.Popen([sys.executable, "-m", "qalab", "run", "suite.yaml", *options], stdout=subprocess.DEVNULL)
+
+
+def trials(name):
+    found = json.loads(Path(name).read_text(encoding="utf-8"))["trials"]
+    return [(trial["case"], trial["repeat"], trial["reply"], trial["verdicts"]) for trial in found]
+
+
+def echo(seconds=0.0):
+    return lambda request: time.sleep(seconds) or request["messages"][-1]["content"]
+
+
+def numbered(model, count, **more):
+    cases = [{"id": f"c{number}", "input": f"order {number}"} for number in range(count)]
+    return {"target": {"model": model}, "checks": [{"not_contains": "7"}], "cases": cases} | more
+
+
+def test_a_killed_worker_and_a_restarted_server_lose_and_double_nothing(write, command, chat_server, fleet, server):
+    model = chat_server(echo(0.02))
+    write("suite.yaml", numbered(model.model, 100, repeat=2))
+    first, _ = fleet.add(Path("a")), fleet.add(Path("b"))
+    with in_background(fleet) as run:
+        wait_until(lambda: len(model.requests) >= 100)
+        first.kill()
+        server.kill()
+        server.start()
+        assert run.wait(240) == 1
+    command("run", "suite.yaml", "--json", "local.json")
+    assert trials("remote.json") == trials("local.json")
+    assert len(trials("remote.json")) == 200
+
+
+def test_a_stateful_agents_lost_trial_is_inconclusive_and_never_sent_twice(write, fleet, tmp_path):
+    for folder in (".", "a", "b"):
+        write(f"{folder}/agent.py", STUCK)
+    cases = [{"id": text, "input": text, "expected": text} for text in ("pay", "ask")]
+    write("suite.yaml", {"target": {"python": "agent.py:reply"}, "checks": ["equals"], "cases": cases})
+    calls = write("calls", "")
+    first = fleet.add(Path("a"), CALLS=str(calls))
+    with in_background(fleet) as run:
+        wait_until(lambda: "pay" in calls.read_text() and "ask" in calls.read_text())
+        fleet.add(Path("b"), CALLS=str(calls))
+        first.kill()
+        assert run.wait(120) == 3
+    assert [verdicts[0]["cause"] for *_, verdicts in trials("remote.json")] == ["worker_lost", None]
+    assert calls.read_text().count("pay") == 1
+
+
+def test_a_run_that_was_killed_collects_what_was_out(write, chat_server, fleet, remote):
+    model = chat_server(echo(0.05))
+    write("suite.yaml", numbered(model.model, 30, concurrency=8))
+    fleet.add(Path("a"))
+    with in_background(fleet) as run:
+        wait_until(lambda: len(model.requests) >= 12)
+        run.kill()
+    assert remote("--resume").exit_code == 1
+    assert len(trials("remote.json")) == 30
+    assert set(Counter(request["messages"][-1]["content"] for request in model.requests).values()) == {1}
+
+
+def test_a_cap_and_a_budget_hold_across_workers_and_keys_stay_out_of_history(write, chat_server, fleet, remote, server):
+    at_once, peaks = threading.BoundedSemaphore(2), []
+
+    def answer(request):
+        peaks.append(entered := at_once.acquire(blocking=False))
+        time.sleep(0.05)
+        at_once.release() if entered else None
+        return f"The key is {KEY}"
+
+    model = chat_server(answer)
+    write("suite.yaml", numbered(model.model, 20, max_per_host=2))
+    for name in "ab":
+        fleet.add(Path(name), QALAB_API_KEY=KEY)
+    assert remote("--max-calls", 5).exit_code == 3
+    assert len(model.requests) in (4, 5)  # A call that is in flight on a worker can count twice for a moment.
+    assert (remote("--resume").exit_code, peaks) == (0, [True] * 20)
+    assert model.headers[0]["Authorization"] == f"Bearer {KEY}"
+    events = b"".join(server.payloads(fleet.queue))
+    parcels = b"".join(zlib.decompress(base64.b64decode(each)) for each in re.findall(rb'"(eJ[\w+/=]+)"', events))
+    assert b"The key is [redacted]" in parcels
+    assert KEY.encode() not in events + parcels
+
+
+def test_local_code_must_be_the_same_on_the_worker(write, fleet, remote):
+    write("src/agent.py", AGENT)
+    words = write("src/words.py", "HELLO = 'Hi '")
+    write(
+        "suite.yaml",
+        {"target": {"python": "src/agent.py:reply"}, "cases": [{"input": "a", "checks": [{"equals": "Hi a"}]}]},
+    )
+    shutil.copytree("src", "a/src")
+    fleet.add(Path("a"))
+    assert remote().exit_code == 0
+    words.write_text("HELLO = 'Ho '")
+    done = remote()
+    assert (done.exit_code, "src/words.py is missing, or differs" in done.stderr) == (2, True)
+    shutil.copy(words, "a/src")
+    assert "Start the worker again" in remote().stderr
+
+
+def test_what_is_too_large_for_temporal_goes_by_the_shared_folder(
+    write, chat_server, fleet, remote, monkeypatch, tmp_path
+):
+    noise = base64.b64encode(os.urandom(2_000_000)).decode()
+    write("suite.yaml", numbered(chat_server(echo()).model, 1) | {"cases": [{"input": noise}]})
+    assert "Set QALAB_SHARED" in remote().stderr
+    monkeypatch.setenv("QALAB_SHARED", str(tmp_path))
+    fleet.add(Path("a"))
+    remote()
+    assert trials("remote.json")[0][2] == noise
+
+
+def test_with_no_worker_it_says_so_and_ends(write, remote, monkeypatch):
+    monkeypatch.setattr("qalab.distributed.courier.LONGEST_ALONE", 1)
+    write("suite.yaml", numbered("local", 3))
+    done = remote()
+    assert (done.exit_code, "No worker is listening" in done.stderr) == (3, True)
+    assert {verdicts[0]["cause"] for *_, verdicts in trials("remote.json")} == {"not_run"}
+
+
+@pytest.mark.parametrize(
+    "suite",
+    [
+        {"target": {"http": {"url": "http://127.0.0.1:1", "headers": {"Authorization": "Bearer typed-in-place"}}}},
+        {"target": {"http": {"url": "http://me:typed-in-place@127.0.0.1:1"}}},
+        {"target": {"model": "local", "system_prompt": f"Use {KEY}"}},
+        {"cases": [{"input": KEY}]},
+    ],
+)
+def test_a_secret_in_the_suite_is_never_sent(write, remote, monkeypatch, suite):
+    monkeypatch.setenv("SHOP_TOKEN", KEY)
+    write("suite.yaml", numbered("local", 1) | suite)
+    done = remote()
+    assert (done.exit_code, "Temporal's history" in done.stderr) == (2, True)
