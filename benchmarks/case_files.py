@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-SIZES = (1, 10_000, 100_000)
+SIZES = (1, 50_000, 100_000)
 HEADER = ("id", "question", "expected_output", "tags", "owner")
 
 
@@ -50,9 +50,7 @@ def main():
                 seconds.append(cpu_seconds(suite))
                 print(f"{name:12} {count:>8,} rows {seconds[-1]:6.2f} s")
             start, small, large = seconds
-            print(
-                f"{name:12} 10 times the rows take {(large - start) / (small - start):.1f} times as long, less start-up"
-            )
+            print(f"{name:12} twice the rows take {(large - start) / (small - start):.1f} times as long, less start-up")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.suite import Suite, Variant
 from qalab.suites.loader import load_suite
-from qalab.suites.writer import save_suite
+from qalab.suites.writer import save_cases, save_suite
 
 AWKWARD = st.sampled_from(["no", "007", "1e3", "1.10", "null", "~", "True", "<<", "- a", "a: b", " a\n", "#", "\x85"])
 TEXT = AWKWARD | st.text(min_size=1) | st.text(" \n\t:#-'\"a1\u2028\ufeff", min_size=1)
@@ -67,3 +68,13 @@ def test_any_text_and_any_json_survive_the_file(text, data):
     case = replace(case, metadata={"data": data})
     save_suite(Suite("s", (Variant("model", {"model": "local"}),), [case], Path()), Path("saved.yaml"))
     assert list(load_suite(Path("saved.yaml")).cases) == [case]
+
+
+@pytest.mark.parametrize("name", ["c.yaml", "c.json", "c.jsonl"])
+def test_saved_cases_load_as_they_were(load, tmp_path, name):
+    turns = [{"input": "007", "checks": [{"contains": "1.10"}]}, {"simulate": {"goal": "Get a refund"}}]
+    golden = {"input": "no", "vars": {"n": "1.10"}, "expected_doc_ids": [], "should_escalate": False}
+    suite = {"target": {"model": "local", "template": "{{input}}"}, "simulator": "local"}
+    cases = list(load(suite | {"cases": [{"turns": turns, "origin": "regression"}, golden]}).cases)
+    save_cases(cases, tmp_path / name)
+    assert list(load(suite | {"cases": name}).cases) == cases

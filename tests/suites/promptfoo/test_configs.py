@@ -182,6 +182,16 @@ def test_what_changes_no_verdict_is_noted(validated, run):
     assert "outputPath" in validated(suite)["notes"][0]
 
 
+def test_the_context_variable_is_judged_against_and_sent_once(run, chat_server):
+    server = chat_server(lambda request: "The fee is $9.")
+    test = {"vars": {"q": "Fee?", "context": "The fee is $5."}, "assert": [{"type": "context-faithfulness"}]}
+    result = run(config(prompts=["{{context}} {{q}}"], tests=[test]), model=server.model, judge="none")
+    assert (result.outcome, server.requests[0]["messages"]) == (
+        "fail",
+        [{"role": "user", "content": "The fee is $5. Fee?"}],
+    )
+
+
 def test_validate_runs_no_code(validated, write):
     write("p.py", "open('ran', 'w')\ndef call_api(*given): ...\ndef get_assert(*given): ...")
     assertions = [{"type": "python", "value": value} for value in ("file://p.py", "open('ran', 'w')")]
@@ -204,6 +214,8 @@ def test_a_key_is_not_written_into_the_converted_suite(write, command):
         ({"defaultTests": {}}, "Did you mean 'defaultTest'?"),
         ({"tests": "file://gone.csv"}, "no such file: gone.csv"),
         ({"prompts": "gone.txt"}, "no such file: gone.txt"),
+        ({"scenarios": ["first"]}, "expected a scenario"),
+        ({"providers": [{"id": "http://127.0.0.1:1", "config": {"headers": ["a"]}}]}, "are mappings"),
         ({"tests": []}, "no cases"),
         ({"tests": {"$ref": "#/tests"}}, "circle"),
         ({"tests": [{"$ref": "#/tests"}]}, "circle"),

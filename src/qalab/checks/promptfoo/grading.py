@@ -85,7 +85,9 @@ def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject:
         if subject.variant.kind != "model":
             return Finding.inconclusive(Cause.UNSEEN, "only a model says why it stopped")
         finish = "length" if subject.exchanges[-1].ending else "stop"
-        return Finding(Outcome.of(finish == value.lower()), f"the model finished with {finish!r}", (), frozenset())
+        return Finding(
+            Outcome.of(finish == as_text(value).lower()), f"the model finished with {finish!r}", (), frozenset()
+        )
     assumes = None
     if kind == "tool-call-f1":
         called, expected, assumes = {each.call.name for each in subject.calls()}, set(texts(value)), TOOLS

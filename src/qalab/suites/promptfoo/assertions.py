@@ -62,7 +62,10 @@ class Assertions:
                 raise
             raise Unsupported(error.problem) from None
         if kind in ("is-json", "contains-json") and isinstance(value, str):
-            value = typed(parse_yaml(value, node.file))
+            try:
+                value = typed(parse_yaml(value, node.file))
+            except ConfigError as error:
+                raise node.error(f"the schema is {error.problem}") from None
         return {
             "value": value,
             "transform": [str(code) for code in transforms if code] or None,

@@ -108,6 +108,8 @@ def _own_target(provider: Provider, settings: dict[str, Any], config: Config) ->
 def _http(settings: dict[str, Any], config: Config) -> dict[str, Any]:
     if others := sorted(settings.keys() - _HTTP_KEYS):
         raise Unsupported(f"the settings {', '.join(others)}")
+    if not all(isinstance(settings.get(key) or {}, dict) for key in ("headers", "queryParams")):
+        raise ConfigError("headers and queryParams are mappings of names to values")
     body, method = settings.get("body"), str(settings.get("method", "GET")).upper()
     body = as_json(body) or body if isinstance(body, str) else body
     if isinstance(body, str) or method != ("GET" if body is None else "POST"):

@@ -29,6 +29,7 @@ _KEYS = ("description", "vars", "assert", "options", "threshold", "metadata", "p
 _OPTIONS = {"prefix", "suffix", "transform", "postprocess", "provider", "rubricPrompt", "runSerially", "factuality"}
 _OPTIONS |= {"disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"}
 _MEDIA = re.compile(r".*\.(pdf|png|jpe?g|gif|webp|svg|mp[34]|wav|ogg|webm)", re.IGNORECASE)
+_READS_CONTEXT = re.compile(r'"(not_)?grounded"|context-faithfulness"')
 _VARIABLE = re.compile(r"\{\{\s*(\w+)")
 
 
@@ -44,6 +45,9 @@ class Tests:
         root, config = self._config.root, self._config
         layered = [[test] for test in self._tests(root.child("tests"))]
         for scenario in config.entries(root.child("scenarios")):
+            if not isinstance(scenario.value, dict) or "config" not in scenario.value:
+                raise scenario.error("expected a scenario: a mapping with 'config' and 'tests'")
+            config.check_keys(scenario, "a scenario", ("description", "config", "tests"))
             tests = list(self._tests(scenario.child("tests"))) or [Node({}, root.file)]
             layered += map(list, product(self._tests(scenario.child("config")), tests))
         if not layered and (root.child("tests").value is not None or root.child("redteam").value is not None):
@@ -97,9 +101,7 @@ class Tests:
                 "id": self._id(layers[-1].value.get("description")),
                 "input": None if values else "",
                 "vars": values | {name: as_spelled(item) for name, item in special.items() if item},
-                "context": values.get("context")
-                if "grounded" in encode(checks) or "faithful" in encode(checks)
-                else None,
+                "context": _context(values) if _READS_CONTEXT.search(encode(checks)) else None,
                 "checks": checks or ([{UNSUPPORTED: "; ".join(refused)}] if refused else []),
                 "metadata": as_spelled(metadata),
             }
@@ -161,3 +163,9 @@ class Tests:
             except ConfigError as error:
                 raise self.default.error(f"{name}: {error.problem}") from None
         return filled
+
+
+def _context(values: dict[str, Any]) -> list[str]:
+    """To promptfoo, the variable `context` is what a reply must be faithful to."""
+    given = values.get("context") or []
+    return list(map(as_text, given if isinstance(given, list) else [given]))
