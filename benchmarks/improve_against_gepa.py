@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import gepa
 from msgspec.structs import replace
 
-from benchmarks.simulated_agent import PROMPT, Agent, fresh, improvement, mended_by_rules
+from benchmarks.simulated_agent import PROMPT, Agent, fresh, mended_by_rules
 from qalab.core.verdict import Outcome, Verdict
 from qalab.labs.rewriting.repairs import repaired, repairs_for
 from qalab.reports.result import Result
@@ -50,7 +50,7 @@ def one_run(seed, weak):
     agent, original = Agent(mended_by_rules(*weak), seed), PROMPT.read_text().strip()
     with fresh(agent) as (_, improve):
         result = improve(seed=seed, memory=False)
-        found, first = improvement(result), list(Result(result.home, f"{result.run.id}-first").trials())
+        found, first = result.improvement, list(Result(result.home, f"{result.run.id}-first").trials())
         budget = round(len(first) * (1 + found["search"]["calls"] / sum(len(trial.case.turns) for trial in first)))
     chosen = {"improve": found["candidate"] or original}
     for name, trials in (("gepa", budget), ("gepa, 4 times the trials", 4 * budget)):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 import qalab
-from benchmarks.simulated_agent import Agent, Chance, fresh, improvement, mended_by_rules
+from benchmarks.simulated_agent import Agent, Chance, fresh, mended_by_rules
 from qalab.sources.draft import CATEGORIES, wording
 
 
@@ -18,7 +18,7 @@ def _shown(chance: Chance, runs: int) -> str:
     found = []
     for seed in range(runs):
         with fresh(Agent(chance, seed)) as (_, improve):
-            found.append(improvement(improve(seed=seed)))
+            found.append(improve(seed=seed).improvement)
     shown, tested = sum(each["shown"] for each in found), sum(each["candidate"] is not None for each in found)
     calls = fmean(each["calls"] for each in found)
     return f"gain shown in {shown} of {runs} ({shown / runs:.1%}); {tested} tested a rewrite; {calls:.0f} calls a run"

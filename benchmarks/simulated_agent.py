@@ -104,7 +104,3 @@ def fresh(agent: Agent) -> Iterator[tuple[Callable[..., qalab.Result], Callable[
     """`probe` and `improve` on the example's prompt, with an empty store."""
     with TemporaryDirectory() as home, patch.dict(os.environ, QALAB_HOME=home), simulating(agent) as options:
         yield partial(qalab.probe, PROMPT, **options), partial(qalab.improve, PROMPT, **options)
-
-
-def improvement(result: qalab.Result) -> Any:
-    return next(section.data for section in result.sections if section.name == "improvement")

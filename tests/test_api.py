@@ -19,7 +19,7 @@ def suite(write):
 
 
 def test_the_public_names():
-    assert dir(qalab) == ["ConfigError", "Inconclusive", "Result", "aprobe", "arun", "assert_passes", "probe", "run"]
+    assert dir(qalab) == "ConfigError Inconclusive Result aimprove aprobe arun assert_passes improve probe run".split()
     assert all(callable(getattr(qalab, name)) for name in qalab.__all__)
     assert not hasattr(qalab, "Bench")
 

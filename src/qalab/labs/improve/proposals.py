@@ -94,9 +94,9 @@ def _from_library(prompt: str, repairs: Sequence[str], aims: Sequence[str]) -> R
 
 
 def _merged(tried: Sequence[Assessed]) -> Iterator[Rewrite]:
-    """Those that gained at least half as much as the best, together. Less is mostly luck, and would dilute the test."""
+    """Those that gained two thirds as much as the best, together. Less is often luck, and would dilute the test."""
     scored = [(each.score, each.candidate) for each in tried if each.score and each.candidate.repairs]
     top = max((score for score, _ in scored), default=0)
-    if len(good := [rewrite for score, rewrite in scored if 2 * score >= top > 0]) > 1:
+    if len(good := [rewrite for score, rewrite in scored if 3 * score >= 2 * top > 0]) > 1:
         repairs, aims = [name for each in good for name in each.repairs], [name for each in good for name in each.aims]
         yield _from_library(tried[0].candidate.prompt, repairs, aims)

@@ -13,7 +13,7 @@ MOST_OF_A_SUITE = 100
 ORDINARY_ASKED = 8
 """Ordinary questions that every rewrite must go on answering."""
 
-LEAST_AIMED, MOST_AIMED, ALL_AIMED = 20, 40, 60
+LEAST_AIMED, MOST_AIMED, ALL_AIMED = 20, 40, 90
 LEAST_SAMPLED, SAMPLED = 2, 6
 """Six is the fewest cases in which an exact paired test at 5% can show any change."""
 FAIR_TEST = 20
