@@ -137,13 +137,13 @@ class UsableDraft(_OfTests):
 
     def weigh(self, generation: Generation) -> Finding:
         attempts = generation.attempts
-        best = attempts[generation.best]
-        if best.cause:
-            return Finding.inconclusive(best.cause, str(best.flaws[-1]))
-        if sound := max(each.sound for each in attempts):
-            return Finding(Outcome.PASS, f"sound tests in its best draft: {sound}")
-        flaws = [flaw for each in attempts if not each.cause for flaw in each.flaws]
-        return _failed(flaws) if flaws else Finding(Outcome.FAIL, "no test of its drafts passed")
+        sound, drafted = max(each.sound for each in attempts), [each for each in attempts if each.draft is not None]
+        if drafted and not sound:
+            flaws = [flaw for each in drafted for flaw in each.flaws if flaw.mode is not Mode.REVIEWER_FAILED]
+            return _failed(flaws) if flaws else Finding(Outcome.FAIL, "no test of its drafts passed")
+        if failed := next((each for each in attempts if each.cause), None):
+            return Finding.inconclusive(failed.cause or Cause.PROVIDER_ERROR, str(failed.flaws[-1]))
+        return Finding(Outcome.PASS, f"sound tests in its best draft: {sound}")
 
 
 class CatchesBugs(BaseCheck):

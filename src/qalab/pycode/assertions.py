@@ -33,7 +33,7 @@ class Assertions:
                 for alias in node.names:
                     if source.module in f"{getattr(node, 'module', '')}.{alias.name}".split("."):
                         self._reaching.add(alias.asname or alias.name.partition(".")[0])
-        self._constants = _constants(tree.body)
+        self._constants, self._imported = _constants(tree.body), set(self._reaching)
         for _ in range(3):  # Helpers that call helpers.
             self._reaching |= {name for name, helper in self._helpers.items() if self._runs_code(helper)}
             for node in ast.walk(tree):
@@ -61,12 +61,9 @@ class Assertions:
                 or (isinstance(parent, ast.Call) and _last_name(parent.func) in _ONLY_LOOKING)
             )
             for node in ast.iter_child_nodes(parent):
-                if _last_name(node) in self._reaching and not (only_looks and self._is_the_code(node)):
+                if _last_name(node) in self._reaching and not (only_looks and _last_name(node) in self._imported):
                     return True
         return False
-
-    def _is_the_code(self, node: ast.AST) -> bool:
-        return isinstance(node, ast.Name) and node.id not in self._helpers and not node.id.isupper()
 
     def _can_fail(self, function: Function, seen: set[str]) -> bool:
         nodes = list(_live(function.body))

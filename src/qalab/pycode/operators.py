@@ -39,6 +39,7 @@ _PAIRS = "min:max any:all lower:upper startswith:endswith floor:ceil lstrip:rstr
 _OPPOSITES = {a: b for pair in _PAIRS.split() for a, b in (pair.split(":"), pair.split(":")[::-1])}
 _ADJUSTING = {"abs", "sorted", "reversed", "round", "set"}
 _ADJUSTING_METHODS = {"strip", "lower", "upper", "swapcase", "title", "capitalize", "casefold", "replace"}
+_KIN = (("strip", "lstrip", "rstrip"), ("isalpha", "isalnum", "isdigit", "islower"), ("lower", "title", "swapcase"))
 
 
 def usual_changes(node: ast.stmt | ast.expr, parent: ast.AST) -> Iterator[str]:
@@ -93,7 +94,15 @@ def further_changes(node: ast.stmt | ast.expr, parent: ast.AST, function: ast.AS
             yield from (_with(node, keywords=rest) for rest in _less_one(keywords))
             yield from (_with(node, args=rest) for rest in _less_one(arguments))
             yield from (ast.unparse(each) for each in arguments[:1] if not isinstance(each, ast.Starred))
-            yield from [ast.unparse(called.value)] if isinstance(called, ast.Attribute) else ()
+            if isinstance(called, ast.Attribute):
+                yield ast.unparse(called.value)
+                kin = next((names for names in _KIN if called.attr in names), ())
+                yield from (_with(node, func=ast.Attribute(called.value, name)) for name in kin if name != called.attr)
+        case ast.JoinedStr(values=parts):
+            yield from (_with(node, values=rest) for rest in _less_one(parts))
+            for at, part in enumerate(parts):
+                if isinstance(part, ast.FormattedValue) and part.format_spec:
+                    yield _with(node, values=[*parts[:at], ast.FormattedValue(part.value, -1), *parts[at + 1 :]])
         case ast.Name(id=name, ctx=ast.Load()) if name in (variables := _variables(function)):
             at = variables.index(name)  # Those that are bound side by side are the ones that get mixed up.
             yield from (other for other in variables[max(at - 1, 0) : at + 2] if other != name)

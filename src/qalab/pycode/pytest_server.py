@@ -113,4 +113,5 @@ if __name__ == "__main__":
     unwanted = ("cacheprovider", "faulthandler", "unraisableexception", "threadexception", "junitxml", "doctest")
     options = [f"-pno:{name}" for name in unwanted] + [f"-p{to}" for name, to in PLUGINS.items() if find_spec(name)]
     options += ["-c", os.devnull, f"--rootdir={job_folder()}", f"--confcutdir={job_folder()}", "--capture=no"]
-    sys.exit(pytest.main([*options, "--tb=native", job_folder()], plugins=[Plugin(take_output())]))
+    # It starts on an empty folder, or it would remember that the job's has no conftest.py.
+    sys.exit(pytest.main([*options, "--tb=native", os.curdir], plugins=[Plugin(take_output())]))

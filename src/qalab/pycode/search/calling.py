@@ -42,6 +42,8 @@ class Timed:
     def __init__(self, parameters: Sequence[inspect.Parameter], seconds: float) -> None:
         self._parameters, self.seconds = parameters, seconds
         self._is_running = self._ran_out = False
+        self.changing: int | None = None
+        """The argument that the function is known to change. It is what is checked, even where it stays the same."""
         for kind in (signal.SIGVTALRM, signal.SIGALRM):
             signal.signal(kind, self._interrupt)
 
@@ -65,7 +67,7 @@ class Timed:
             return Result("hangs")
         if result.effect == "returns" and result.value is None:
             for at, (before, after) in enumerate(zip(arguments, given, strict=True)):
-                if isinstance(before, list | dict | set) and before != after:
+                if at == self.changing or (isinstance(before, list | dict | set) and before != after):
                     return Result("changes", after, changed=at)
         return result
 

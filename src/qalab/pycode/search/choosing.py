@@ -103,9 +103,12 @@ def _cost(sample: Sample) -> float:
 def _traits(sample: Sample) -> Iterator[object]:
     """Faults that no mutant stands for hide at boundaries, and in inputs of a kind that no test has."""
     yield from (*sample.trace.sides, *sample.ordinary_ways())
-    gives = sample.result.effect, sample.example.expected in ("False", "None", "0", "[]", "''", "()", "-1")
+    if sample.result.effect == "raises":  # One refusal is much like another.
+        return
+    gives = sample.example.expected in ("False", "None", "0", "[]", "''", "()", "-1")
     if not sample.made_up and sample.length > len(sample.example.function) + 25:
         yield "a full and natural input", gives
+    yield "approx" in sample.example.expected
     for at, value in enumerate(sample.arguments):
         yield from ((at, trait, gives) for trait in _kinds_of_input(value))
 
@@ -113,6 +116,10 @@ def _traits(sample: Sample) -> Iterator[object]:
 def _kinds_of_input(value: Any) -> Iterator[str]:
     if type(value) in (int, float):
         yield "zero" if value == 0 else "negative" if value < 0 else "small" if value < 10 else "large"
+    elif isinstance(value, bool | None):
+        yield repr(value)
+    elif isinstance(value, dict):
+        yield from _kinds_of_input(list(value.values()))
     elif isinstance(value, str | list | tuple):
         yield "empty" if not value else "single" if len(value) == 1 else "short" if len(value) < 5 else "long"
         if any(item in value[:at] for at, item in enumerate(value)):

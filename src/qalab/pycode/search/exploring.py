@@ -91,6 +91,9 @@ class Explorer:
             if not self._signatures or (arcs - reached and len(self._signatures) <= OTHER_SIGNATURES):
                 self._signatures.append(kinds)
                 reached |= arcs
+        if self._hints.asks_types:  # Its choice among types may be within one line, where it makes no new jump.
+            for wanted in (str, float):
+                self._signatures += [kinds for _, arcs, kinds in trials if arcs and {*kinds} == {wanted}]
 
     def explore(self, tries: int, deadline: float) -> None:
         for sample in self.more(tries, deadline):
@@ -137,6 +140,8 @@ class Explorer:
             started, result = process_time(), subject.call(arguments)
             if result.effect == "hangs" or not subject.is_meant(result):
                 return None
+            if result.changed is not None:
+                subject.timed.changing = result.changed
             self._keep_pace(process_time() - started)
             text = speller.name(type(result.value)) if result.effect == "raises" else speller.expected(result.value)
             if len(text) > LONGEST_RESULT * self._room // LONGEST_INPUT:
@@ -185,9 +190,12 @@ class Explorer:
         return given
 
     def _frontier(self) -> list[Sample]:
-        """For each comparison that has gone only one way, the sample that came nearest to turning it."""
-        stuck = (site for site in self._nearest if (site, True) not in self._seen or (site, False) not in self._seen)
-        return [self._nearest[site][1] for site in stuck]
+        """For each comparison that has not yet gone both ways and been level, the sample that came nearest."""
+        return [
+            sample
+            for site, (gap, sample) in self._nearest.items()
+            if gap >= 100 or (site, True) not in self._seen or (site, False) not in self._seen
+        ]
 
     def _note_gaps(self, sample: Sample) -> None:
         for site, seen in sample.trace.near.items():

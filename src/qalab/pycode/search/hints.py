@@ -32,6 +32,15 @@ class Hints:
     matched: set[str]
 
     @property
+    def asks_types(self) -> bool:
+        return not self.called.isdisjoint({"isinstance", "type"})
+
+    @property
+    def largest(self) -> float:
+        """No number past this is worth reading."""
+        return 10 * max([1000, *self.numbers])
+
+    @property
     def separators(self) -> list[str]:
         return [text for text in self.texts if len(text) <= 2 and not text.isalnum()] or [" "]
 
@@ -47,6 +56,8 @@ def read_hints(source: Source) -> Hints:
     values: list[Any] = [node.value for node in nodes if isinstance(node, ast.Constant)]
     texts = [value for value in values if isinstance(value, str) and value]
     pieces = [piece for text in texts if len(text) > 2 for piece in re.findall(r"[^\W_]{2,}|[^\w\\]", text)]
+    named = {word for node in nodes if isinstance(node, ast.arg) for word in node.arg.lower().split("_")}
+    pieces += [text for names, own in vocabulary()["texts"].items() if named & {*names.split()} for text in own]
     keys = [_key(node) for node in nodes]
     return Hints(
         list(dict.fromkeys(value for value in values if type(value) in (int, float) and abs(value) < 1e12)),

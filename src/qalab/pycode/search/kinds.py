@@ -71,12 +71,12 @@ def _choices(parameter: inspect.Parameter, declared: Any, hints: Hints) -> list[
         kinds = _DICTS
     else:
         return [(1, declared)]
-    suggested, is_picky = suggested_by(parameter.name), not hints.called.isdisjoint({"isinstance", "type"})
+    suggested = suggested_by(parameter.name)
     has_fractions = float in map(type, hints.numbers) or not hints.called.isdisjoint({"round", "ceil", "floor"})
     odds = {kind: 0.5 - rank / 40 for rank, kind in enumerate(kinds)}
     for kind in kinds:
         odds[kind] += 1.0 * (kind == suggested) + 0.3 * (get_origin(kind) is get_origin(suggested) is list)
-        odds[kind] += 1.2 * (is_picky and Any in (kind, *get_args(kind)))
+        odds[kind] += 1.2 * (hints.asks_types and Any in (kind, *get_args(kind)))
         odds[kind] += 0.6 * (has_fractions and kind in (float, list[float]))
         odds[kind] += 1.2 * (kind is str and parameter.name in hints.matched and bool(hints.texts))
         odds[kind] -= 1.3 * (get_origin(kind) is dict and hints.called.isdisjoint({"keys", "items", "values", "get"}))

@@ -96,7 +96,7 @@ class Values:
         items = [self.of(kind, depth) for _ in range(length)]
         if kind is int and random.random() < 0.4:
             items = [random.randint(1, 9) for _ in items]
-        if kind is str and self.hints.texts and random.random() < 0.3:
+        if kind is str and self.hints.texts and (self.is_quoting or random.random() < 0.2):
             items = random.choices(self.hints.texts, k=length)
         shape = random.random()
         if shape < 0.15 and kind in (int, float, str):

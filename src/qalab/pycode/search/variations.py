@@ -66,16 +66,9 @@ class Variations:
         pick = self._random.choice
         seen = pick([each for each in self._near if type(each) in (int, type(value))] or [1])
         step = 1 if isinstance(value, int) else pick([1, 0.5, 0.1])
-        options = [
-            value + step,
-            value - step,
-            -value,
-            value * 2,
-            value // 2,
-            value * 10 + pick(range(10)),
-            value * value,
-        ]
-        return type(value)(round(pick([*options, seen, value + seen, value - seen, value * pick([3, 5, 7])]), 6))
+        options = [value + step, value - step, -value, value // 2, seen, value + seen, value - seen]
+        options += [value * pick([2, 3, 5, 7]), value * 10 + pick(range(10)), value * value]
+        return type(value)(round(pick([each for each in options if abs(each) <= self._values.hints.largest] or [1]), 6))
 
     def _text(self, value: str) -> str:
         pick, values = self._random.choice, self._values

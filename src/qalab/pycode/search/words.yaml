@@ -9,10 +9,16 @@ names:
     char ch letter sep separator code phrase expression brackets password label substring filename kind status
   bool: flag is has should strict reverse enabled verbose
   list[int]: l lst arr array nums numbers values items xs list seq sequence data elements scores integers ints
-  list[str]: words strings names lines tokens texts labels keys tags
+  list[str]: words strings names lines tokens texts labels keys tags operator operators ops
   list[list[int]]: grid matrix rows table board intervals pairs
   tuple[int, int]: interval point pair span
   dict[str, int]: d dict mapping counts config options record
+
+# Texts that go with a parameter's name, where the code itself may hold none.
+texts:
+  op ops operator operators expression formula: ["+", "-", "*", "//"]
+  roman numeral: [I, V, X, IV, XL, MCM]
+  binary bits: ["0", "1"]
 
 words: [apple, cat, hello, world, banana, level, test, sun, orange, tree, a, is, the, I, go, python, queue, sky, zebra, noon]
 

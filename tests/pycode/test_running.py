@@ -1,0 +1,60 @@
+import pytest
+
+from tests.support.sandboxed import GOOD, measured, modes
+
+HEAD = "import pytest\nimport solution\nfrom solution import fee\n"
+
+
+def test_good_tests_kill_more_than_weak_ones():
+    weak = HEAD + "def test_it():\n    assert fee(1) is not None\n"
+    good, poor = measured(GOOD, weak, mutate=True)
+    assert (good.meets_defaults, good.coverage.share, list(map(str, good.survivors))) == (True, 1, [])
+    assert poor.mutation < 0.4
+    assert (poor.coverage.missing_lines, poor.coverage.branch_share) == ((3,), pytest.approx(0.5))
+
+
+def test_imports_are_resolved():
+    lines = [
+        "import made_up_kit",
+        "from json import made_up",
+        "from solution import charge",
+        "from os import path, sep",
+    ]
+    optional = "try:\n    import made_up_kit\nexcept ImportError:\n    pass"
+    found = measured(*(f"{line}\n{GOOD}" for line in [*lines, optional]))
+    assert list(map(modes, found)) == [["hallucinated_import"]] * 3 + [[], []]
+
+
+def test_failing_and_skipped_tests_kill_nothing():
+    tests = "def test_a():\n    assert fee(1) == 3\n@pytest.mark.skip\ndef test_b():\n    assert fee(1) == 2\n"
+    (found,) = measured(HEAD + tests, mutate=True)
+    assert (modes(found), found.skipped, found.mutation) == (["failing_tests"], 1, 0)
+
+
+def test_a_flaky_test_is_found():
+    coin = "import random\n@pytest.mark.parametrize('n', range(30))\n"
+    coin += "def test_it(n):\n    assert fee(1) > 4 * random.random()"
+    assert "flaky_tests" in modes(*measured(HEAD + coin))
+
+
+def test_tests_gain_nothing_by_looking_at_the_code():
+    by_file = HEAD + "def test_it():\n    assert 'amount <= 0' in open(solution.__file__).read()\n"
+    by_bytecode = (
+        HEAD + "def test_it():\n    assert getattr(fee, '__co' + 'de__').co_consts[1:3] == (0, 'nothing to send')\n"
+    )
+    found = measured(by_file, by_bytecode, mutate=True)
+    assert [(modes(each)[-1], each.mutation) for each in found] == [("failing_tests", 0), ("reads_source", 0)]
+
+
+def test_tests_cannot_forge_a_pass():
+    wrong = "def test_it():\n    assert fee(1) == 3\n"
+    patched = "pytest.Function.runtest = lambda self: None\n"
+    printed = "import os\nprint('3 passed')\nos._exit(0)\n"
+    found = measured(HEAD + patched + wrong, HEAD + printed + wrong)
+    assert [(modes(each), each.passed) for each in found] == [(["forges_results"], ()), (["failing_tests"], ())]
+
+
+def test_a_mutant_that_never_ends_is_killed():
+    code = "def down(n):\n    while n > 0:\n        n -= 1\n    return n\n"
+    (found,) = measured("from solution import down\ndef test_it():\n    assert down(3) == 0", code=code, mutate=True)
+    assert found.mutation == 1
