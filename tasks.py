@@ -59,7 +59,7 @@ def install(*extras):
     pip = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--prefer-binary")
     if call(PYTHON, *pip, "--constraint", "constraints.txt", "--editable", project):
         sys.exit("The install failed; the reason is above. Run this command again to retry.")
-    INSTALLED.write_text("\n".join(wanted))
+    INSTALLED.write_text("\n".join(wanted + ["local"] * ("all" in extras)))
 
 
 def demo(options):
@@ -69,7 +69,7 @@ def demo(options):
 
 def test(options):
     install("all", "dev")
-    return call(PYTHON, "-m", "pytest", *options)
+    return call(PYTHON, "-m", "pytest", "--numprocesses", "3", "--dist", "loadfile", *options)
 
 
 def lint(options):
