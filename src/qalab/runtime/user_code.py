@@ -42,22 +42,26 @@ class FunctionRef(Struct, frozen=True):
         return function
 
     def load(self, offered: Sequence[str]) -> tuple[UserFunction, list[str]]:
-        """The function, which takes one text, and those of the `offered` keyword arguments that it names."""
-        function = self.get()
-        signature = inspect.signature(function)
-        wanted = [name for name in list(signature.parameters)[1:] if name in offered]
-        try:
-            signature.bind("", **dict.fromkeys(wanted))
-        except TypeError as error:
-            problem = f"{self.name} must take one text, and may also take {', '.join(offered)}: {error}"
-            raise ConfigError(problem, self.path) from None
-        return UserFunction(function), wanted
+        return taking_text(self.get(), offered)
 
     def _source(self) -> bytes:
         try:
             return self.path.read_bytes()
         except OSError as error:
             raise ConfigError(f"cannot read the Python file: {error.strerror}", self.path) from None
+
+
+def taking_text(function: Callable[..., object], offered: Sequence[str]) -> tuple[UserFunction, list[str]]:
+    """The function, which takes one text, and those of the `offered` keyword arguments that it names."""
+    signature = inspect.signature(function)
+    wanted = [name for name in list(signature.parameters)[1:] if name in offered]
+    try:
+        signature.bind("", **dict.fromkeys(wanted))
+    except TypeError as error:
+        name, code = getattr(function, "__name__", "the function"), getattr(function, "__code__", None)
+        problem = f"{name} must take one text, and may also take {', '.join(offered)}: {error}"
+        raise ConfigError(problem, code and code.co_filename, code and code.co_firstlineno) from None
+    return UserFunction(function), wanted
 
 
 @lru_cache(maxsize=64)

@@ -19,7 +19,7 @@ from qalab.core.transcript import Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import folder_of
-from qalab.runtime.user_code import FunctionRef, describe
+from qalab.runtime.user_code import FunctionRef, describe, taking_text
 from qalab.targets.answers import read_answer
 from qalab.targets.blame import cause_of
 from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
@@ -41,18 +41,15 @@ class PythonConfig(LiveConfig):
         return config | {"python": f"{relocate(file.removesuffix(':'))}:{function}"}
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
-        offered = ["history", "session_id", "context", *(["system_prompt"] if variant.system_prompt else [])]
-        offered += ["traceparent"] if variant.traces else []
-        function, wanted = FunctionRef.parse(self.python, folder).load(offered)
-        return PythonTarget(function, wanted, variant, runtime, Caller(runtime, "the agent", None, resend=self.resend))
+        return PythonTarget(FunctionRef.parse(self.python, folder).get(), variant, runtime, resend=self.resend)
 
 
 class PythonTarget:
-    def __init__(
-        self, function: Callable[..., Any], wanted: list[str], variant: Variant, runtime: Runtime, caller: Caller
-    ) -> None:
-        self.function, self.wanted, self.variant, self.runtime = function, wanted, variant, runtime
-        self.caller = caller
+    def __init__(self, function: Callable[..., Any], variant: Variant, runtime: Runtime, *, resend: bool) -> None:
+        offered = ["history", "session_id", "context", *(["system_prompt"] if variant.system_prompt else [])]
+        self.function, wanted = taking_text(function, offered + (["traceparent"] if variant.traces else []))
+        self.wanted, self.variant, self.runtime = wanted, variant, runtime
+        self.caller = Caller(runtime, "the agent", None, resend=resend)
         self.reach = Reach(prompt="system_prompt" in wanted, memory="history" in wanted or "session_id" in wanted)
 
     def converse(self, scene: Scene) -> PythonConversation:
