@@ -1,46 +1,37 @@
-"""The pipeline that every lab runs on: open what a suite needs, play it, store it."""
+"""What every lab works at: one run's store, runtime, and choice of helper models."""
 
 from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError, StoreError
-from qalab.core.protocols import Entailer, Judge, Paced, Progress, SimulatedUser, Target
+from qalab.core.protocols import Entailer, Judge, Progress
 from qalab.core.section import Section
 from qalab.core.subject import Aids
-from qalab.core.suite import Limits, Run, Sample, Suite
-from qalab.core.transcript import Transcript
-from qalab.core.trial import Trial
-from qalab.core.verdict import Outcome
+from qalab.core.suite import Limits, Run, Suite
 from qalab.labs.baseline import Baseline, as_baseline
-from qalab.labs.options import DEFAULT_CONCURRENCY, Options, helper_model
-from qalab.labs.sampling import Watch
+from qalab.labs.options import Options, helper_model
 from qalab.labs.survey import Survey
 from qalab.models.metered import Metered
 from qalab.models.registry import default_model, entailment_installed, open_embedder, open_entailer, open_model
-from qalab.reports.console import duration, plural
 from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
-from qalab.runner.trials import Job, Runner
 from qalab.runtime.budget import Budget
 from qalab.runtime.context import DEFAULT_RETRIES, Runtime
-from qalab.runtime.json_log import CURRENT_CASE, JsonLog
+from qalab.runtime.json_log import JsonLog
 from qalab.runtime.metrics import Metrics
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.revision import revision_of
 from qalab.runtime.run_log import log_path, run_log
 from qalab.runtime.settings import Settings
-from qalab.store.commits import Committer
 from qalab.store.database import Store
 from qalab.store.locks import playing
 from qalab.suites.checks import CheckBuilder
@@ -49,29 +40,8 @@ if TYPE_CHECKING:
     from qalab.phoenix.tracing import Tracer
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
-
-
-class Player(Protocol):
-    """Plays jobs somewhere else."""
-
-    async def __call__(self, jobs: Iterable[Job], *, finished: Callable[[Job, Trial], Awaitable[None]]) -> None: ...
-
-
-class Work(Struct, frozen=True):
-    """`count` jobs of a suite, which `is_partial` when filters have narrowed it."""
-
-    suite: Suite
-    needs: Survey
-    jobs: Iterable[Job]
-    count: int
-    is_partial: bool
-    baseline: Baseline | None
-    sample: Sample | None = None
-    grader: type[Grader] = Grader
-    user: SimulatedUser | None = None
-    player: Player | None = None
 
 
 class Bench:
@@ -86,24 +56,24 @@ class Bench:
     def __init__(
         self, options: Options, progress: Progress, metrics: Metrics | None = None, json_log: JsonLog | None = None
     ) -> None:
-        self.metrics, self._json_log = metrics or Metrics(), json_log
+        self.metrics, self.json_log = metrics or Metrics(), json_log
         self.options, self.progress, self.settings = options, progress, Settings.load()
         self.run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.home = self.settings.home
         self.last: Run | None = None
-        self._tracer: Tracer | None = None
+        self.tracer: Tracer | None = None
         self.continued: Run | None = None
         self.part_of: str | None = None
         self.started = self.measures_judge = False
         self._lab = self._source = ""
-        self.limits, self._folder = Limits(), Path()
+        self.limits, self.folder = Limits(), Path()
 
     @asynccontextmanager
     async def opened(self, lab: str, source: Path | None, limits: Limits) -> AsyncIterator[Runtime]:
         """`source` is the file that the run is of, and `limits` are its own, over which the options go."""
         options, self._lab, self.limits = self.options, lab, self.options.limits.over(limits)
         self._source = _seen_from(self.home, source) if source else ""
-        self._folder = source.parent if source else Path()
+        self.folder = source.parent if source else Path()
         self.metrics.begin("open")
         async with AsyncExitStack() as resources:
             try:
@@ -116,10 +86,10 @@ class Bench:
             if options.continues and self.last:
                 self.continued, self.run_id = self.last, self.last.id
             redactor = Redactor(self.settings.secrets())
-            if self._json_log:
-                self._json_log.follow(self.run_id, redactor)
+            if self.json_log:
+                self.json_log.follow(self.run_id, redactor)
             log = resources.enter_context(
-                run_log(None if options.dry_run else log_path(self.home, self.run_id), redactor, self._json_log)
+                run_log(None if options.dry_run else log_path(self.home, self.run_id), redactor, self.json_log)
             )
             if not options.dry_run:
                 resources.enter_context(playing(self.home, self.run_id))
@@ -145,8 +115,8 @@ class Bench:
             ):
                 from qalab.phoenix.tracing import Tracer
 
-                self._tracer = Tracer(self.runtime, self.store, self.run_id, lab)
-                resources.enter_context(self._tracer.tracing())
+                self.tracer = Tracer(self.runtime, self.store, self.run_id, lab)
+                resources.enter_context(self.tracer.tracing())
             try:
                 yield self.runtime
             except Exception as error:
@@ -193,82 +163,9 @@ class Bench:
         )
         return kind(build, aids, runtime.log, suite.timeouts_fail)
 
-    async def play(self, work: Work, targets: Mapping[str, Target]) -> None:
-        """Do the jobs, storing each reply and each trial as it comes."""
-        runtime, store = self.runtime, self.store
-        suite, needs, jobs, count = work.suite, work.needs, work.jobs, work.count
-        judge, grader = (
-            self.judge_of(suite, needs),
-            None if work.player else await self.grader(suite, needs, work.grader),
-        )
-        await self._announce(suite, targets, needs.turns * suite.repeat * count // suite.trial_count, count)
-        began = self.continued.started_at if self.continued else _now()
-        run = Run(self.run_id, suite.name, self._lab, began, suite.trial_count, suite.variants, suite.gate, judge)
-        revision = revision_of(self._folder, self.settings)
-        run = replace(run, commit=revision.commit, branch=revision.branch)
-        run = runtime.redactor.within(
-            replace(
-                run,
-                source=self._source,
-                spend=dict(runtime.spend),
-                repeat=suite.repeat,
-                is_partial=work.is_partial,
-                part_of=self.part_of,
-                sample=work.sample,
-            )
-        )
-        store.save_run(run)
-        store.save_diff(run.id, None)
-        self.started = True
-        self.metrics.context.update(run_id=run.id, suite=run.suite, commit=run.commit, planned=run.planned)
-        self.metrics.begin("run")
-        watch = Watch(run, suite.repeat * len(suite.variants), store, work.baseline)
-
-        committer = Committer(store, run.id, runtime.redactor)
-
-        async def heard(job: Job, transcript: Transcript) -> None:
-            if job.variant.kind != "recorded" and (needs.grading_waits or not job.is_played_out(transcript)):
-                ungraded = Trial(job.case, job.variant.name, job.repeat, transcript, ())
-                await committer.save(job.position, ungraded)
-
-        async def finished(job: Job, trial: Trial) -> None:
-            nonlocal run
-            if self._tracer:
-                self._tracer.finished(run.id, job, trial)
-            await committer.save(job.position, trial)
-            if runtime.spend != run.spend:
-                store.save_run(run := replace(run, spend=dict(runtime.spend)))
-            if (outcome := trial.outcome) is not Outcome.PASS:
-                self._log(trial)
-            advance(outcome)
-
-        jobs = watch.until_decided(jobs) if work.sample else jobs
-        jobs = self._tracer.following(jobs) if self._tracer else jobs
-        try:
-            with self.progress.trials(count) as advance:
-                if work.player:
-                    await work.player(jobs, finished=finished)
-                elif grader:
-                    await Runner(targets, grader, runtime, heard, finished, work.user).run(
-                        _naming_each_case(jobs) if self._json_log else jobs,
-                        min(self.limits.concurrency or DEFAULT_CONCURRENCY, count),
-                    )
-            run = replace(run, status="stopped" if runtime.budget.stop else "decided" if watch.decided else "finished")
-            if work.sample:
-                runtime.note(watch.account())
-            if work.baseline:
-                store.save_diff(run.id, work.baseline.compared_with(run, lambda: store.scorecards(run.id)))
-        except BaseException as error:
-            run = replace(run, status="stopped" if isinstance(error, Exception) else "interrupted")
-            raise
-        finally:
-            runtime.log.info("run %s %s", run.id, run.status)
-            stop = runtime.redactor.within(runtime.budget.stop)
-            store.save_run(replace(run, ended_at=_now(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
-
     def outline(self, suite: Suite) -> Run:
         """The run before it has a trial, so that --resume finds one that broke off in the work that leads up to it."""
-        run = Run(self.run_id, suite.name, self._lab, _now(), len(suite.cases), suite.variants, suite.gate)
+        run = Run(self.run_id, suite.name, self._lab, now(), len(suite.cases), suite.variants, suite.gate)
         return self.runtime.redactor.within(replace(run, source=self._source))
 
     def report(self, section: Section) -> None:
@@ -297,30 +194,6 @@ class Bench:
     async def entailer(self) -> Entailer | None:
         wanted = self.wants_entailment
         return await open_entailer(self.runtime) if wanted or (wanted is None and entailment_installed()) else None
-
-    async def _announce(self, suite: Suite, targets: Mapping[str, Target], calls: int, trials: int) -> None:
-        seconds = 0.0
-        for variant in suite.variants:
-            if calls and isinstance(target := targets.get(variant.name), Paced):
-                seconds += await target.estimate_seconds(variant.system_prompt or "", calls) or 0
-        estimate = f", which should take about {duration(seconds)}" if seconds else ""
-        self.runtime.say(f"Running {plural(trials, 'trial')} of {suite.name}{estimate}.")
-
-    def _log(self, trial: Trial) -> None:
-        for verdict in trial.verdicts:
-            if verdict.outcome is not Outcome.PASS:
-                about = {"check": verdict.check, "outcome": verdict.outcome}
-                self.runtime.log.info(
-                    f"{trial.case.id}: {verdict.check}: {verdict.outcome}: {verdict.reason}",
-                    extra=about | {"repeat": trial.repeat, "variant": trial.variant},
-                )
-
-
-def _naming_each_case(jobs: Iterable[Job]) -> Iterator[Job]:
-    """A job is drawn in the task of the worker that does it, so the case is set for that worker alone."""
-    for job in jobs:
-        CURRENT_CASE.set(job.case.id)
-        yield job
 
 
 def _seen_from(home: Path, source: Path) -> str:

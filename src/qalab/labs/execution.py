@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import SimulatedUser, Target
 from qalab.core.suite import Suite
-from qalab.labs.bench import Bench, Work
+from qalab.labs.bench import Bench
 from qalab.labs.carrying import Carried, jobs_left, match
+from qalab.labs.playing import Work, play
 from qalab.labs.sampling import shuffled
 from qalab.labs.selection import chosen_ids, narrowed, remember_choice
 from qalab.labs.survey import Survey, survey
@@ -44,7 +45,7 @@ async def execute(bench: Bench, suite: Suite, targets: Mapping[str, Target]) -> 
 
 
 async def play_and_report(bench: Bench, work: Work, targets: Mapping[str, Target]) -> None:
-    await bench.play(work, targets)
+    await play(bench, work, targets)
     if RUBRIC in work.needs.checks:
         from qalab.labs.rag_report import rag_section
 

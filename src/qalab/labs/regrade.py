@@ -13,9 +13,10 @@ from qalab.core.errors import Cause, ConfigError
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Run, Suite
 from qalab.core.transcript import Ending, Exchange
-from qalab.labs.bench import Bench, Work
+from qalab.labs.bench import Bench
 from qalab.labs.carrying import jobs_left, match
 from qalab.labs.execution import play_and_report
+from qalab.labs.playing import Work
 from qalab.labs.sampling import shuffled
 from qalab.labs.selection import narrowed, recall_choice, remember_choice
 from qalab.labs.survey import survey

@@ -15,13 +15,14 @@ from qalab.core.case import Case
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Gate, Suite
 from qalab.core.verdict import Verdict
-from qalab.labs.bench import Bench, Work
+from qalab.labs.bench import Bench
 from qalab.labs.calibrate.agreement import AgreementGrader
 from qalab.labs.calibrate.examples import RECORDED, Examples, read_check_options
 from qalab.labs.calibrate.findings import Corrected, calibration
 from qalab.labs.calibrate.rows import labelled_rows, word
 from qalab.labs.calibrate.sheet import read_sheet
 from qalab.labs.calibrate.stored import corrected_rates, labelled_trials
+from qalab.labs.playing import Work, play
 from qalab.labs.survey import survey
 from qalab.reports.console import plural
 from qalab.reports.finding import find_result
@@ -62,7 +63,7 @@ async def calibrate(bench: Bench, asked: Calibrating) -> Result:
         for note in study.notes:
             runtime.note(note)
         work = Work(suite, survey(suite.cases), plan(suite), suite.trial_count, False, bench.baseline(suite))
-        await bench.play(replace(work, grader=study.grader), {RECORDED.name: RecordedTarget()})
+        await play(bench, replace(work, grader=study.grader), {RECORDED.name: RecordedTarget()})
         bench.report(calibration(list(bench.store.scorecards(bench.run_id)), study.corrected, study.good_tests))
     return bench.result()
 

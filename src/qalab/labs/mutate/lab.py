@@ -18,8 +18,9 @@ from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.labs.aside import EXPLORING
-from qalab.labs.bench import Bench, Work
+from qalab.labs.bench import Bench
 from qalab.labs.mutate.damage import Vandal
+from qalab.labs.playing import Work, play
 from qalab.labs.suite_run import prepare_suite, run_suite
 from qalab.labs.survey import survey
 from qalab.reports.console import plural
@@ -81,7 +82,7 @@ async def mutate(bench: Bench, first: Bench, path: Path, fail_under: float | Non
         passed = f"{summary.passed:,} of {plural(summary.trials, 'trial')}{whose} passed in the run {sound.run.id}"
         runtime.note(f"{passed}. Here those are damaged, and a trial passes when a check notices.")
         runtime.note("The agent was not called again: the calls and tokens shown are those of the damaged transcripts.")
-        await bench.play(_work(bench, damaged), {variant.name: RecordedTarget()})
+        await play(bench, _work(bench, damaged), {variant.name: RecordedTarget()})
         bench.report(_section(Result(bench.home, bench.run_id), sound.run.id))
     return bench.result()
 

@@ -10,7 +10,8 @@ from qalab.distributed.connection import Connection
 from qalab.distributed.courier import Courier
 from qalab.distributed.dispatcher import Dispatcher
 from qalab.distributed.parcels import Parcels
-from qalab.labs.bench import Bench, Player, Work
+from qalab.labs.bench import Bench
+from qalab.labs.playing import Player, Work
 from qalab.labs.remote.order import write_order
 from qalab.runner.grading import Grader
 from qalab.suites.checks import CheckBuilder
