@@ -117,6 +117,14 @@ def test_a_stopped_search_is_continued_and_a_finished_test_is_not_drawn_again():
     assert Path("new.md").exists()
 
 
+def test_a_probes_suggestion_can_be_tested_as_it_is():
+    with simulating(Agent(mended_by_rules("clarification", before=1, after=0), 0)) as aimed:
+        probed = qalab.probe(PROMPT, **aimed)
+        found = qalab.improve(PROMPT, suggested_in=probed.run.id, **aimed).improvement
+    assert (found["shown"], found["aims"], found["search"]["calls"]) == (True, ["clarification"], 0)
+    assert found["prompt"] == probed.sections[-1].data["prompt"]
+
+
 def test_the_bar_is_for_the_prompt_that_is_recommended():
     result, _ = improve(mended_by_rules("safety", before=1, after=0), cases=14, fail_under=0.9)
     assert (result.variants[0].summary.pass_rate.value < 0.9, result.exit_code) == (True, 0)

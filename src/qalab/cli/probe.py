@@ -45,7 +45,7 @@ def _probe_options(command: F) -> F:
 
 
 def _own(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return given({name: options.pop(name) for name in names})
+    return given({name: options.pop(name) for name in names if name in options})
 
 
 @click.command()

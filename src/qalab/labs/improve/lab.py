@@ -10,13 +10,13 @@ from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import Cause
 from qalab.core.protocols import Reach, Target
-from qalab.core.suite import Source, Suite
+from qalab.core.suite import Suite
 from qalab.labs.bench import Bench
 from qalab.labs.execution import execute, rehearse
-from qalab.labs.improve.proposals import Rewrite
 from qalab.labs.improve.search import Choice, Search
-from qalab.labs.improve.setup import Improving, check_reach, prepare, warn, within_budget
+from qalab.labs.improve.setup import Improving, check_reach, guess_calls_a_case, prepare, warn, within_budget
 from qalab.labs.improve.splits import Splits, held_out_deal, split_probes, split_suite
+from qalab.labs.improve.suggested import suggested
 from qalab.labs.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
 from qalab.labs.probe import generate, recall_memory, save_probes
 from qalab.labs.refine import Stop
@@ -40,23 +40,13 @@ async def run_improve(bench: Bench, improving: Improving) -> Result:
         target = await open_target(suite.variants[0], suite.folder, runtime)
         check_reach(suite.variants[0], target)
         await recall_memory(bench, improving, suite)
-        splits = await _split(bench, improving, suite, target.reach, author)
-        warn(bench, improving, suite, splits)
-        search = Search(bench, suite, target, splits)
-        await search.begin()
-        if improving.memory:
-            keep_failures(bench, suite, search.first.run.id)
-        choice, held_out = await _choose(bench, improving, suite, target.reach, author, splits, search)
-        if choice.winner and len(held_out):
-            await _test(bench, improving, replace(suite, cases=held_out), target, choice.winner, search.calls_a_case)
+        if improving.suggested_in:
+            splits, choice = suggested(bench, suite, improving.suggested_in)
+            await _test(bench, improving, suite, target, author, splits, choice, guess_calls_a_case(bench, suite))
         else:
-            _keep_first(bench, suite, splits, search.first, choice)
-        _conclude(bench, improving, replace(suite, cases=held_out if len(held_out) else splits.choosing), choice)
+            await _search_and_test(bench, improving, suite, target, author)
         if improving.memory:
             keep_failures(bench, suite, bench.run_id)
-        if not improving.is_suite:  # Held-out probes lean toward one fault, so the first run is the fair picture.
-            run = bench.store.load_run(bench.run_id)
-            Memory(bench.store).note(run, teaches=improving.memory, trials_of=search.first.run.id)
     return bench.result()
 
 
@@ -83,39 +73,60 @@ async def _split(bench: Bench, improving: Improving, suite: Suite, reach: Reach,
     return splits
 
 
-async def _choose(
-    bench: Bench, improving: Improving, suite: Suite, reach: Reach, author: str | None, splits: Splits, search: Search
-) -> tuple[Choice, Source]:
-    """With the cases to test it on. Once a test has begun, a continued run keeps to it: there is no second go."""
-    runtime, key = bench.runtime, f"test:{bench.run_id}"
-    if kept := bench.store.recall(key):
-        choice, probes = decode(tuple[Choice, list[Case]], kept)
-        return choice, probes if splits.held_out is None else splits.held_out
-    original, known = suite.variants[0].system_prompt or "", suite.cases if improving.is_suite else splits.choosing
-    choice, probes = await search.choose(Rewriter(author, "author", runtime, original, known) if author else None), []
-    if choice.winner is None:
-        return choice, probes
-    if splits.held_out is None:
-        room = 0.9 * runtime.budget.calls_left / search.calls_a_case / 2
-        deal = held_out_deal(bench, improving, suite.name, splits, choice.winner.aims, choice.cured, room)
-        probes = await generate(bench, improving, suite, reach, author, deal)
-    bench.store.remember(key, runtime.redactor.within((choice, probes)))
-    return choice, probes if splits.held_out is None else splits.held_out
+async def _search_and_test(
+    bench: Bench, improving: Improving, suite: Suite, target: Target, author: str | None
+) -> None:
+    splits = await _split(bench, improving, suite, target.reach, author)
+    warn(bench, improving, suite, splits)
+    search = Search(bench, suite, target, splits)
+    await search.begin()
+    if improving.memory:
+        keep_failures(bench, suite, search.first.run.id)
+    # Once a test has begun, a continued run keeps to it: there is no second go.
+    if kept := bench.store.recall(f"choice of:{bench.run_id}"):
+        choice = decode(Choice, kept)
+    else:
+        original, known = suite.variants[0].system_prompt or "", suite.cases if improving.is_suite else splits.choosing
+        choice = await search.choose(Rewriter(author, "author", bench.runtime, original, known) if author else None)
+    if choice.winner and (splits.held_out is None or len(splits.held_out)):
+        bench.store.remember(f"choice of:{bench.run_id}", bench.runtime.redactor.within(choice))
+        await _test(bench, improving, suite, target, author, splits, choice, search.calls_a_case)
+    else:
+        _keep_first(bench, suite, splits, search.first, choice)
+        _conclude(bench, improving, replace(suite, cases=splits.choosing), choice)
+    if not improving.is_suite:  # Held-out probes lean toward one fault, so the first run is the fair picture.
+        run = bench.store.load_run(bench.run_id)
+        Memory(bench.store).note(run, teaches=improving.memory, trials_of=search.first.run.id)
 
 
 async def _test(
-    bench: Bench, improving: Improving, suite: Suite, original: Target, winner: Rewrite, calls_a_case: float
+    bench: Bench,
+    improving: Improving,
+    suite: Suite,
+    original: Target,
+    author: str | None,
+    splits: Splits,
+    choice: Choice,
+    calls_a_case: float,
 ) -> None:
-    rewrite = replace(suite.variants[0], name=REWRITE, system_prompt=winner.prompt)
-    suite = replace(suite, variants=(*suite.variants, rewrite))
-    targets = {ORIGINAL: original, REWRITE: await open_target(rewrite, suite.folder, bench.runtime)}
+    assert choice.winner
+    runtime, key, cases = bench.runtime, f"held out:{bench.run_id}", splits.held_out
+    if cases is None and not (cases := decode(list[Case], bench.store.recall(key) or [])):
+        room = 0.9 * runtime.budget.calls_left / calls_a_case / 2
+        deal = held_out_deal(bench, improving, suite.name, splits, choice.winner.aims, choice.cured, room)
+        cases = await generate(bench, improving, suite, original.reach, author, deal)
+        bench.store.remember(key, runtime.redactor.within(cases))
+    rewrite = replace(suite.variants[0], name=REWRITE, system_prompt=choice.winner.prompt)
+    suite = replace(suite, variants=(*suite.variants, rewrite), cases=cases)
+    targets = {ORIGINAL: original, REWRITE: await open_target(rewrite, suite.folder, runtime)}
     if improving.memory:
-        await replay(bench, suite, targets, bench.runtime.budget.calls_left / calls_a_case / 2 - 1.2 * len(suite.cases))
+        await replay(bench, suite, targets, runtime.budget.calls_left / calls_a_case / 2 - 1.2 * len(cases))
     if bench.continued and len(bench.continued.variants) == 1:  # It had not come as far as the test.
         bench.store.rearrange(bench.run_id, {}, {})
         bench.continued, bench.options = None, replace(bench.options, resume=False, retry_inconclusive=False)
-    bench.runtime.say(f"Testing the best rewrite against the original, on {len(suite.cases):,} held-out cases.")
+    runtime.say(f"Testing the best rewrite against the original, on {len(cases):,} held-out cases.")
     await execute(bench, suite, targets)
+    _conclude(bench, improving, suite, choice)
 
 
 def _keep_first(bench: Bench, suite: Suite, splits: Splits, first: Result, choice: Choice) -> None:

@@ -34,14 +34,14 @@ FIRST_RUNS = 12
 
 
 class Choice(Struct, frozen=True):
-    """`cured` names the cases on which the winner did better. The search made `calls` of its `budget`."""
+    """`cured` names the cases on which the winner did better. With no search, there is no `stop`."""
 
     winner: Rewrite | None
     cured: tuple[str, ...]
-    tried: tuple[Tried, ...]
-    stop: Stop
-    calls: int
-    budget: int
+    tried: tuple[Tried, ...] = ()
+    stop: Stop | None = None
+    calls: int = 0
+    budget: int = 0
 
 
 class Search:

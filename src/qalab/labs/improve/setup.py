@@ -31,10 +31,14 @@ _BODY_WITH_PROMPT = DEFAULT_BODY | {
 
 
 class Improving(Probing, frozen=True, kw_only=True):
-    """`prompt_file` may be a suite. `cases` counts the probes that a rewrite is chosen on."""
+    """`prompt_file` may be a suite. `cases` counts the probes that a rewrite is chosen on.
+
+    With `suggested_in` there is no search: the prompt that this stored `probe` run suggested is tested.
+    """
 
     cases: int = sizes.CHOSEN_ON
     output: File | None = None
+    suggested_in: str | None = None
 
     @property
     def is_suite(self) -> bool:
@@ -91,11 +95,11 @@ def within_budget(bench: Bench, improving: Improving, suite: Suite) -> Improving
     """A tight budget goes mostly to the test."""
     if improving.cases != sizes.CHOSEN_ON or bench.options.max_calls is None:
         return improving
-    cases = int(bench.options.max_calls / _calls_a_case(bench, suite) / 5)
+    cases = int(bench.options.max_calls / guess_calls_a_case(bench, suite) / 5)
     return replace(improving, cases=min(sizes.CHOSEN_ON, max(sizes.LEAST_CHOSEN_ON, cases)))
 
 
-def _calls_a_case(bench: Bench, suite: Suite) -> float:
+def guess_calls_a_case(bench: Bench, suite: Suite) -> float:
     judge = bench.judge_model(suite.judge, suite.variants[0].config.get("model"))
     return (sizes.CALLS_A_PROBE + bool(judge)) * suite.repeat
 
@@ -108,7 +112,7 @@ def warn(bench: Bench, improving: Improving, suite: Suite, splits: Splits) -> No
     else:
         least = 2 * (choosing + len(splits.ordinary) + len(splits.held_out))
         warnings.append(sizes.suite_warning(len(splits.held_out), choosing + len(splits.held_out)))
-    needed = round(least * _calls_a_case(bench, suite))
+    needed = round(least * guess_calls_a_case(bench, suite))
     is_short = bench.runtime.budget.calls_left < needed
     if (limit := bench.options.max_cost) and not bench.continued:
         is_short |= (rehearse(bench, replace(suite, cases=splits.choosing)).cost_usd or 0) * least / choosing > limit

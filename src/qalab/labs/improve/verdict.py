@@ -27,7 +27,7 @@ _STOPS = {
 def doubt(choice: Choice, tested: Result) -> str | None:
     """Why no improvement is shown; None when one is."""
     if choice.winner is None:
-        if choice.stop is Stop.BUDGET or not choice.tried:
+        if choice.stop and (choice.stop is Stop.BUDGET or not choice.tried):
             return f"no rewrite was tested, because the search stopped when {_STOPS[choice.stop]}."
         return (
             "no rewrite beat the original prompt without harm on the cases that it was chosen on, so none was tested."
@@ -52,10 +52,11 @@ def _passes(counts: Counts) -> str:
 def improvement(original: str, choice: Choice, tested: Result, why_not: str | None, calls: int) -> Section:
     winner, sides = choice.winner, [variant.summary for variant in tested.variants]
     diff, aims = tested.variants[1].diff if sides else None, winner.aims if winner else ()
-    stopped = (
-        f"The search stopped because {_STOPS[choice.stop]}, after {choice.calls:,} of its {choice.budget:,} calls."
-    )
-    blocks: list[Block] = [Paragraph(f"{stopped} The whole command made {plural(calls, 'call')}.")]
+    told = f"The whole command made {plural(calls, 'call')}."
+    if choice.stop:
+        used = f"after {choice.calls:,} of its {choice.budget:,} calls"
+        told = f"The search stopped because {_STOPS[choice.stop]}, {used}. {told}"
+    blocks: list[Block] = [Paragraph(told)]
     if choice.tried:
         rows = tuple((each.label, each.result) for each in choice.tried)
         blocks.append(Table(("Rewrite", "While choosing (no proof)"), rows))
