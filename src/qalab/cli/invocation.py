@@ -55,7 +55,7 @@ class Program(click.Group):
         from qalab.cli.monitor import Monitor
 
         ctx.obj = monitor = Monitor(name, as_json, metrics_file if isinstance(metrics_file, str) else None)
-        with monitor.watching():
+        with monitor.watching(ctx.meta[_ARGUMENTS]):
             return super().invoke(ctx)
 
     def _read_leniently(self, ctx: click.Context) -> tuple[str, dict[str, Any]]:

@@ -148,7 +148,7 @@ class Run(Struct, frozen=True):
     `spend` is the judge's and the author's; the agent's is in the trials.
     It `is_partial` when filters left cases out, and is `decided` when its sample gave the answer before the end.
     `commit` and `branch` are git's, for the folder of its source.
-    A run that is `part_of` another, such as a replay, is never the latest.
+    A run that is `part_of` another, such as a replay, is never the latest. A regrade has the `replies_of` another.
     """
 
     id: str
@@ -171,3 +171,4 @@ class Run(Struct, frozen=True):
     commit: str | None = None
     branch: str | None = None
     part_of: str | None = None
+    replies_of: str | None = None

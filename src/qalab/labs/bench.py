@@ -64,6 +64,7 @@ class Bench:
         self.tracer: Tracer | None = None
         self.continued: Run | None = None
         self.part_of: str | None = None
+        self.replies_of: str | None = None
         self.started = self.measures_judge = False
         self._lab = self._source = ""
         self.limits, self.folder = Limits(), Path()

@@ -124,6 +124,7 @@ def _begin(bench: Bench, work: Work) -> Run:
         commit=revision.commit,
         branch=revision.branch,
         part_of=bench.part_of,
+        replies_of=bench.replies_of,
     )
     bench.store.save_run(run := bench.runtime.redactor.within(run))
     bench.store.save_diff(run.id, None)

@@ -48,6 +48,7 @@ class _Absent:
 async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Result:
     earlier = find_result(bench.home, reference)
     run = earlier.run
+    bench.replies_of = run.replies_of or run.id
     if run.lab in ("calibrate", "mutate"):
         raise ConfigError(f"the run {run.id} measures checks, not an agent. Run qalab {run.lab} again instead")
     source = suite_file or (bench.home.resolve().parent / run.source if run.lab == "run" else None)
