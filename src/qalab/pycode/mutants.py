@@ -63,7 +63,7 @@ def _mutants(source: Source, *, further: bool) -> list[Mutant]:
     for function in source.functions():
         defaults = filter(None, [*function.args.defaults, *function.args.kw_defaults])
         for parent, node in (pair for part in [*defaults, *function.body] for pair in _places(function, part)):
-            for change in further_changes(node, parent, function) if further else usual_changes(node, parent):
+            for change in (further_changes if further else usual_changes)(node, parent, function):
                 after = change if isinstance(node, ast.stmt) else f"({change})"
                 found[Mutant(node.lineno, node.col_offset, _segment(lines, node), after)] = None
     return list(found)

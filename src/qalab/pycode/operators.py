@@ -42,8 +42,15 @@ _ADJUSTING_METHODS = {"strip", "lower", "upper", "swapcase", "title", "capitaliz
 _KIN = (("strip", "lstrip", "rstrip"), ("isalpha", "isalnum", "isdigit", "islower"), ("lower", "title", "swapcase"))
 
 
-def usual_changes(node: ast.stmt | ast.expr, parent: ast.AST) -> Iterator[str]:
+def usual_changes(node: ast.stmt | ast.expr, parent: ast.AST, function: ast.AST) -> Iterator[str]:
     match node:
+        # Another operator on texts or lists only raises, so that any test at all would kill it.
+        case ast.BinOp(op=ast.Add() | ast.Mult() | ast.Mod()) if _is_sequence(node, function):
+            yield ast.unparse(node.left if _is_sequence(node.left, function) else node.right)
+        case ast.AugAssign(op=ast.Add(), target=target, value=value) if _is_sequence(
+            ast.BinOp(target, ast.Add(), value), function
+        ):
+            yield "pass"
         case ast.Compare(ops=ops):
             for index, op in enumerate(ops):
                 yield from (_with(node, ops=[*ops[:index], new(), *ops[index + 1 :]]) for new in _SWAPS[type(op)])
@@ -130,6 +137,21 @@ def _is_condition(node: ast.AST, parent: ast.AST) -> bool:
     if isinstance(parent, ast.comprehension):
         return node in parent.ifs
     return isinstance(parent, ast.If | ast.IfExp | ast.While) and node is parent.test
+
+
+def _is_sequence(node: ast.AST, function: ast.AST | None) -> bool:
+    """Whether it is plainly a text or a list."""
+    match node:
+        case ast.BinOp(left=left, right=right):
+            return _is_sequence(left, function) or _is_sequence(right, function)
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+            return name in {"str", "list", "sorted", "chr", "join", *_ADJUSTING_METHODS}
+        case ast.Name(id=name) if function:
+            assigned = (each for each in ast.walk(function) if isinstance(each, ast.Assign))
+            return any(ast.unparse(each.targets[0]) == name and _is_sequence(each.value, None) for each in assigned)
+        case ast.Constant(value=str()) | ast.Subscript(slice=ast.Slice()) | ast.JoinedStr() | ast.List():
+            return True
+    return False
 
 
 def _variables(function: ast.AST) -> list[str]:

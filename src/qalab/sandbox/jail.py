@@ -7,12 +7,10 @@ import site
 import sys
 from pathlib import Path
 
-import qalab
-
 JOB, SCRATCH = "/job", "/scratch"
 SCRATCH_BYTES = 64 * 1024**2
 _OWN_CODE = "/qalab"
-_PACKAGE = Path(qalab.__file__).parent
+_PACKAGE = Path(__file__).parent.parent
 # Not all of /usr: containers keep the project in /usr/src.
 _SYSTEM = ("/usr/lib", "/usr/lib64", "/usr/local/lib", "/lib", "/lib64", "/usr/share/zoneinfo", "/etc/ld.so.cache")
 

@@ -72,7 +72,8 @@ class Timed:
         return result
 
     def _settled(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Result:
-        placed, named = [], {}
+        placed: list[Any] = []
+        named = {}
         for parameter, value in zip(self._parameters, arguments, strict=True):
             if parameter.kind is parameter.KEYWORD_ONLY:
                 named[parameter.name] = value

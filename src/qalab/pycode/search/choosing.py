@@ -8,8 +8,8 @@ from time import process_time
 from typing import Any
 
 from qalab.pycode.mutants import Mutant
-from qalab.pycode.search.exploring import Sample
 from qalab.pycode.search.probing import Subject
+from qalab.pycode.search.sampling import Sample
 
 FEWEST, USUAL, MOST = 5, 12, 40
 """Examples for one function. Only a branch or a scored mutant takes it past the usual number."""

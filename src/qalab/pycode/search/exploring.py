@@ -2,65 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
 from random import Random
-from statistics import median
 from time import process_time
 from types import GenericAlias
 from typing import Any
 
-from qalab.pycode.examples import Claim, Example
-from qalab.pycode.search.calling import Result
+from qalab.pycode.examples import Claim
 from qalab.pycode.search.hints import Hints
 from qalab.pycode.search.kinds import signatures
-from qalab.pycode.search.probing import Subject, Trace
-from qalab.pycode.search.spelling import Speller, Unspellable
+from qalab.pycode.search.probing import Subject
+from qalab.pycode.search.sampling import Sample, Sampler
 from qalab.pycode.search.values import Values
 from qalab.pycode.search.variations import Variations
 
-LONGEST_INPUT, LONGEST_RESULT = 70, 110
 TRIES_A_SIGNATURE, OTHER_SIGNATURES = 14, 3
 FRESH_SHARE = 0.35
-_LONG_NUMBER = re.compile(r"\d{2,}[1-9]\d+")
-
-
-@dataclass(eq=False)
-class Sample:
-    """An input that a test could use. It is `foreign` when its types are not the likeliest, and `made_up` when it
-    was varied from another, which seldom reads as well.
-    """
-
-    arguments: tuple[Any, ...]
-    kinds: tuple[Any, ...]
-    result: Result
-    example: Example
-    trace: Trace
-    made_up: bool = False
-    foreign: bool = False
-    claim: Claim | None = None
-
-    @cached_property
-    def length(self) -> int:
-        """Long numbers that are not round count double: nobody can check them by eye."""
-        call = self.example.call
-        return len(call) + sum(map(len, _LONG_NUMBER.findall(call))) + len(self.example.expected) // 2
-
-    def ordinary_ways(self) -> list[object]:
-        """A comparison that only zeros, negatives or empty inputs have turned is hardly tested."""
-        is_ordinary = all(each > 0 if type(each) in (int, float) else each not in ("", []) for each in self.arguments)
-        return [("ordinary", side) for side in self.trace.sides if is_ordinary and isinstance(side[1], bool)]
-
-    def reaches(self, line: int) -> bool:
-        return not self.trace.is_whole or any(end == line for _, end in self.trace.arcs)
 
 
 class Explorer:
-    def __init__(self, subject: Subject, hints: Hints, import_name: str) -> None:
-        self._subject, self._hints, self._import_name = subject, hints, import_name
+    def __init__(self, subject: Subject, hints: Hints, sampler: Sampler) -> None:
+        self._subject, self._hints, self._sampler = subject, hints, sampler
         self._random = Random(0)
         self._values = Values(hints, self._random)
         self._variations = Variations(self._values)
@@ -68,24 +30,26 @@ class Explorer:
         self._seen: dict[object, int] = {}
         self._nearest: dict[int, tuple[float, Sample]] = {}
         self._signatures: list[tuple[Any, ...]] = []
-        self._seconds: list[float] = []
         self.samples: list[Sample] = []
-        self.is_erratic = False
 
     def settle_types(self, deadline: float) -> None:
         """The best are those on which it works, goes furthest and gives the most kinds of result."""
         trials: list[tuple[float, set[tuple[int, int]], tuple[Any, ...]]] = []
+        stated = {sample.kinds for sample in self.samples if sample.example.stated_by}
+        usual = {}
         for odds, kinds in signatures(self._subject.function, self._hints):
             found: list[Sample] = []
             for tried in range(TRIES_A_SIGNATURE * (1 if trials else 3)):
                 if process_time() > deadline or (tried == 8 and trials and not found):
                     break
-                found += filter(None, [self.sample(self._fresh(kinds), kinds)])
+                found += filter(None, [self._sampler.sample(self._fresh(kinds), kinds)])
+            usual[kinds], odds = found, odds + (kinds in stated)
             arcs = {arc for sample in found for arc in sample.trace.arcs}
             results = {sample.example.expected for sample in found if sample.result.effect != "raises"}
             trials.append((odds + min(len(results), 4) / 2 + min(len(found) / TRIES_A_SIGNATURE, 0.7), arcs, kinds))
         most = max(len(arcs) for _, arcs, _ in trials) or 1
         trials.sort(key=lambda each: -each[0] - 4 * len(each[1]) / most)
+        self._sampler.fit_room(usual[trials[0][2]])
         reached: set[tuple[int, int]] = set()
         for _, arcs, kinds in trials:
             if not self._signatures or (arcs - reached and len(self._signatures) <= OTHER_SIGNATURES):
@@ -118,54 +82,18 @@ class Explorer:
                 arguments = self._fresh(kinds)
             if arguments is not None and (key := repr(arguments)) not in self._tried:
                 self._tried.add(key)
-                if sample := self.sample(arguments, kinds):
+                if sample := self._sampler.sample(arguments, kinds):
                     sample.made_up, sample.foreign = made_up, kinds != self._signatures[0]
                     yield sample
 
     def adopt(self, arguments: tuple[Any, ...], claim: Claim) -> Sample | None:
         """An input from a docstring or a model, which knows the function's purpose as no guess at types does."""
-        if sample := self.sample(arguments, tuple(map(_kind_of, arguments))):
+        if sample := self._sampler.sample(arguments, tuple(map(_kind_of, arguments))):
             self._tried.add(repr(arguments))
             self._is_new(sample)
             sample.claim = claim
             self.samples.append(sample)
         return sample
-
-    def sample(self, arguments: tuple[Any, ...] | None, kinds: tuple[Any, ...]) -> Sample | None:
-        """None unless the call works, quickly, and it and its result are short enough to read."""
-        subject, speller = self._subject, Speller(self._subject.module.__name__, self._import_name)
-        with suppress(Unspellable, RecursionError):
-            if arguments is None or sum(map(len, (given := self._spelled(arguments, speller)).values())) > self._room:
-                return None
-            started, result = process_time(), subject.call(arguments)
-            if result.effect == "hangs" or not subject.is_meant(result):
-                return None
-            if result.changed is not None:
-                subject.timed.changing = result.changed
-            self._keep_pace(process_time() - started)
-            text = speller.name(type(result.value)) if result.effect == "raises" else speller.expected(result.value)
-            if len(text) > LONGEST_RESULT * self._room // LONGEST_INPUT:
-                return None
-            if not result.matches(again := subject.call(arguments)):
-                self.is_erratic |= again.effect != "hangs"
-                return None
-            changed = None if result.changed is None else subject.parameters[result.changed].name
-            imports = tuple(sorted(speller.imports))
-            example = Example(subject.name, given, result.effect, text, result.frame, changed, imports)
-            return Sample(arguments, kinds, result, example, subject.watch(arguments))
-        return None
-
-    @property
-    def _room(self) -> int:
-        """Records take more words than numbers do."""
-        is_plain = not self._hints.keys and len(self._subject.parameters) < 4 and self.samples
-        return LONGEST_INPUT if is_plain else 3 * LONGEST_INPUT
-
-    def _keep_pace(self, seconds: float) -> None:
-        """Once the usual time of a call is known, one that takes far longer is not waited for."""
-        if len(self._seconds) < 9:
-            self._seconds.append(seconds)
-            self._subject.timed.seconds = 0.008 + 3 * (median if self._seconds[4:] else max)([*self._seconds])
 
     def _fresh(self, kinds: tuple[Any, ...]) -> tuple[Any, ...] | None:
         self._values.is_quoting = self._random.random() < 0.2
@@ -177,17 +105,6 @@ class Explorer:
         except Exception:  # A class of the user's can refuse its fields.
             return None
         return self._variations.related(arguments, kinds) if self._random.random() < 0.3 else arguments
-
-    def _spelled(self, arguments: tuple[Any, ...], speller: Speller) -> dict[str, str]:
-        given = {}
-        by_name = all(each.kind is not each.VAR_POSITIONAL for each in self._subject.parameters)
-        for each, value in zip(self._subject.parameters, arguments, strict=True):
-            is_named = each.kind is each.KEYWORD_ONLY or (
-                by_name and each.default is not each.empty and each.kind is not each.POSITIONAL_ONLY
-            )
-            if not (is_named and type(value) is type(each.default) and value == each.default):
-                given["*" * (each.kind is each.VAR_POSITIONAL) + each.name + "=" * is_named] = speller.text(value)
-        return given
 
     def _frontier(self) -> list[Sample]:
         """For each comparison that has not yet gone both ways and been level, the sample that came nearest."""

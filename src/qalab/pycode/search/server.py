@@ -21,6 +21,7 @@ from qalab.pycode.search.choosing import Chooser
 from qalab.pycode.search.exploring import Explorer
 from qalab.pycode.search.hints import read_hints, vocabulary
 from qalab.pycode.search.probing import Subject
+from qalab.pycode.search.sampling import Sampler
 from qalab.pycode.source import Source
 from qalab.sandbox.server import Emit, serve, take_output
 
@@ -29,13 +30,14 @@ EXPLORING_TRIES, HUNTING_TRIES, FURTHER_MUTANTS = 4000, 2500, 250
 
 def search(subject: Subject, source: Source, claims: Sequence[Claim], seconds: float) -> Iterator[Findings]:
     """Better findings after each stage, so that a mutant which takes the process down loses only the later ones."""
-    explorer, start = Explorer(subject, read_hints(source), source.import_name), process_time()
+    sampler, start = Sampler(subject, source.import_name), process_time()
+    explorer = Explorer(subject, read_hints(source), sampler)
     suspicions = tuple(each for claim in claims if (each := _weigh(claim, subject, explorer)))
     yield Findings(suspicions=suspicions)
     explorer.settle_types(start + 0.15 * seconds)
     explorer.explore(EXPLORING_TRIES, start + 0.4 * seconds)
-    if explorer.is_erratic or not explorer.samples:
-        why = "gives other results for the same input" if explorer.is_erratic else "took no input that the search made"
+    if sampler.is_erratic or not explorer.samples:
+        why = "gives other results for the same input" if sampler.is_erratic else "took no input that the search made"
         yield Findings((), suspicions, (f"{subject.name} {why}, so nothing of it is pinned.",))
         return
     samples, scored = explorer.samples, mutants_of(source)
