@@ -3,7 +3,7 @@ import pytest
 import qalab
 from qalab.reports import html, markdown
 from qalab.reports.terminal import print_comparison, print_report
-from tests.support.rendering import page_data, recorded, rendered
+from tests.support.rendering import recorded, rendered
 
 AGENT = "def reply(text, system_prompt): return 'yes' if system_prompt == 'good' or text == '0' else 'no'"
 
@@ -33,7 +33,7 @@ def compared(run):
         ("p" * 10, "f" + "p" * 9, ["No detectable change: the pass rate fell 10 points", "more cases would settle"]),
         ("p" * 300, "p" * 300, ["did not move", "A change of 5 points would probably have shown by now."]),
         ("ppp", "p??", ["Inconclusive: ", "2 cases had no decided trial", "2 newly inconclusive"]),
-        ("p" * 20, "?" * 8 + "p" * 12, ["Inconclusive trials could hide a fall."]),
+        ("p" * 20, "?" * 8 + "p" * 12, ["Missing evidence could hide a fall."]),
         ("p", "?", ["Inconclusive: no case is decided"]),
     ],
 )
@@ -93,8 +93,7 @@ def test_variants_stand_side_by_side(run, write):
     ):
         assert expected in shown
     assert "| `bad` | 10% of 10 decided (95% interval 2% to 40%) | 0 | **Worse:**" in flat(markdown.write, result)
-    good, bad = page_data(rendered(html.write, result), "overview")["variants"]
-    assert (good["diff"], bad["diff"]["word"]) == (None, "Worse")
+    assert '<h3>bad against good</h3><p><b class="word fail">Worse</b>' in flat(html.write, result)
 
     write("good.md", "bad")
     write("bad.md", "good")

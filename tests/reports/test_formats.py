@@ -62,10 +62,10 @@ def test_the_words_at_fault_stay_in_view_in_a_long_reply(run):
     result = run({"target": "recorded", "checks": [{"not_contains": "SECRET"}], "cases": [case]})
     assert "word SECRET word" in rendered(markdown.write, result)
     page = rendered(html.write, result)
-    _, pieces = page_data(page, "trial")[0]["lines"][-1]
-    assert ["mark", "SECRET"] in pieces
-    left_out = [int(re.sub(r"\D", "", text)) for kind, text in pieces if kind == "gap"]
-    assert sum(left_out) + sum(len(text) for kind, text in pieces if kind != "gap") == len(case["response"])
+    said = re.findall('"said">(.*?)</div>', page_data(page, "trial")[0][1])[-1]
+    assert "<mark>SECRET</mark>" in said
+    left_out = [int(count.replace(",", "")) for count in re.findall(r"\[([\d,]+) characters", said)]
+    assert sum(left_out) + len(re.sub(r"<span.*?</span>|</?mark>", "", said)) == len(case["response"])
     assert len(page) < 150_000
     (row,) = csv_rows(rendered(spreadsheet.write, result))
     assert len(row["reply"]) < 32_767

@@ -7,7 +7,7 @@ import pytest
 from qalab.core.section import Link, Listing, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
 from qalab.store.database import Store
-from tests.support.rendering import page_data, recorded
+from tests.support.rendering import recorded
 
 BLOCKS = (
     Paragraph("It [bold]held[/] \x1b[31m", Outcome.PASS),
@@ -33,8 +33,9 @@ def test_every_report_draws_a_section_with_its_text_as_text(command):
     markdown = Path("r.md").read_text(encoding="utf-8")
     assert "| `a\\|b` | 3 |\n\n````diff\n-old\n+new\n```\n<b>\n````\n\n" in markdown
     assert "[Trace](http://127.0.0.1/a%20b%29)\n\n`javascript:alert(1)`" in markdown
-    ((title, blocks),) = page_data(Path("r.html").read_text(encoding="utf-8"), "overview")["sections"]
-    assert (title, blocks[2]["text"]) == ("More", BLOCKS[2].text)
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "<del>-old\n</del><ins>+new\n</ins><span>```\n</span><span>&lt;b&gt;" in page
+    assert "<p>Trap: javascript:alert(1)</p>" in page
 
 
 @pytest.mark.usefixtures("stored")

@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from html import unescape
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -34,7 +35,7 @@ def structure(text):
 
 def tags(page):
     found, parser = [], HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: found.append((tag, attributes))
+    parser.handle_starttag = lambda tag, attributes: found.append((tag, [name for name, _ in attributes]))
     parser.handle_comment = found.append
     parser.feed(page)
     return found
@@ -65,8 +66,10 @@ def test_no_field_changes_the_structure_of_any_report(text):
 
     page = rendered(html.write, result).encode().decode()
     assert tags(page) == tags(rendered(html.write, harmless))
-    assert page_data(page, "overview")["suite"] == one_line(text)
-    assert ["agent", [["mark", printable(text)]]] in page_data(page, "trial")[0]["lines"]
+    assert unescape(re.search("<title>(.*?)</title>", page)[1]) == f"Fail: {one_line(text)}"
+    card, plain_card = (page_data(each, "trial")[0][1] for each in (page, rendered(html.write, harmless)))
+    assert tags(card) == tags(plain_card)
+    assert unescape(re.search("<mark>(.*?)</mark>", card, re.DOTALL)[1]) == printable(text)
 
     xml, plain = (ElementTree.fromstring(rendered(junit.write, each).encode()) for each in (result, harmless))
     assert [(node.tag, *node.attrib) for node in xml.iter()] == [(node.tag, *node.attrib) for node in plain.iter()]

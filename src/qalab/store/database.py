@@ -160,9 +160,15 @@ class Store:
     def trials(self, run_id: str, outcome: Outcome | None = None) -> Iterator[Trial]:
         query = f"SELECT scorecard, detail {_OF_RUN} AND outcome = coalesce(?, outcome) ORDER BY position"
         for scorecard, detail in self.read(query, (run_id, outcome and outcome.value)):
-            card, parts = decode_json(Scorecard, scorecard), json.loads(detail)
-            case, transcript = decode(Case, parts["definition"]), decode(Transcript, parts["transcript"])
-            yield Trial(case, card.variant, card.repeat, transcript, card.verdicts)
+            yield _trial(scorecard, detail)
+
+    def trial(self, run_id: str, position: int) -> Trial | None:
+        rows = list(self.read(f"SELECT scorecard, detail {_OF_RUN} AND position = ?", (run_id, position)))
+        return _trial(*rows[0]) if rows else None
+
+    def select_trials(self, run_id: str, columns: str, rest: str, *values: object) -> list[Any]:
+        """From a run's graded trials. `rest` goes on from the WHERE clause."""
+        return list(self.read(f"SELECT {columns} {_OF_RUN} {rest}", (run_id, *values)))
 
     def trial_documents(self, run_id: str) -> Iterator[str]:
         """Each trial as the result document's JSON object, spliced from the stored text without parsing it."""
@@ -202,6 +208,12 @@ class Store:
             yield
         except (sqlite3.Error, OSError, StoreError) as error:
             raise StoreError(f"cannot {action} the store {self.path}: {error}") from None
+
+
+def _trial(scorecard: str, detail: str) -> Trial:
+    card, parts = decode_json(Scorecard, scorecard), json.loads(detail)
+    case, transcript = decode(Case, parts["definition"]), decode(Transcript, parts["transcript"])
+    return Trial(case, card.variant, card.repeat, transcript, card.verdicts)
 
 
 def _row(trial: Trial, redactor: Redactor) -> tuple[str, str, str]:
