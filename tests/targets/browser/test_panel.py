@@ -77,13 +77,14 @@ def reading(*calls, agents=(), no_tools="", steps=""):
 
 
 @needs_chromium
-def test_a_description_needs_a_model_which_is_shown_the_panel(pages, chat, chat_server):
+def test_a_description_needs_a_model_whose_reading_stands_in_for_a_missing_trace(pages, chat, chat_server):
     checks = [{"must_call_exactly": {"ping": 2}}, {"must_not_call": "refund"}, {"must_route_to": "desk"}]
     panel = REVEAL | {"description": "A list under the reply."}
     (trial,) = chat(pages(PAGE), "twice", checks=checks, ui_introspection=panel)
     assert {(verdict.outcome, verdict.cause) for verdict in trial.verdicts} == {("inconclusive", "no_judge")}
     model = chat_server(lambda request: reading("ping|{}", "ping|{}", agents=["desk"]))
-    (trial,) = chat(pages(PAGE), "twice", checks=checks, ui_introspection=panel, options={"judge": model.model})
+    no_trace, options = {"traces": {"tempo": {"url": pages().url}, "wait": 0.1}}, {"judge": model.model}
+    (trial,) = chat(pages(PAGE), "twice", checks=checks, ui_introspection=panel, options=options, target=no_trace)
     assert outcomes(trial) == ["pass"] * 3
     assert '"desk","ping {}","ping {}"' in model.requests[0]["messages"][-1]["content"]
 

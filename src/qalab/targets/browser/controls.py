@@ -16,9 +16,10 @@ from qalab.targets.browser.forms import Step
 
 T = TypeVar("T")
 
-ELEMENT_WAIT = ACTION_WAIT = 10.0
+ELEMENT_WAIT, ACTION_WAIT = 10.0, 30.0
 PAUSE = 0.1
 _TYPED = "box => box.isConnected ? box.value ?? box.innerText : ''"
+_TAKES_KEYS = "box => (box.focus(), box.matches(':focus:read-write') && !(box.value ?? box.textContent))"
 
 
 class Controls:
@@ -67,8 +68,9 @@ class Controls:
 
     async def type(self, box: ElementHandle, text: str, selector: str | None) -> None:
         try:
-            await box.fill(text)
-            await box.press("Shift")  # Some pages enable their button only on a key.
+            # `fill` waits for the box and clears it, but first loads a script that costs a fifth of a trial's CPU.
+            await (self._page.keyboard.insert_text(text) if await box.evaluate(_TAKES_KEYS) else box.fill(text))
+            await self._page.keyboard.press("Shift")  # Some pages enable their button only on a key.
         except Error as error:
             what = f"input_selector: could not type into {selector!r}" if selector else "could not type into the box"
             raise Fault(Cause.SELECTOR, f"{what}: {gist(error)}") from None
@@ -83,7 +85,7 @@ class Controls:
         if await _click_button(box, any_button=False):
             return None
         typed = await box.evaluate(_TYPED)
-        await box.press("Enter", no_wait_after=True)
+        await self._page.keyboard.press("Enter")
         with suppress(Error):  # The page is loading again, so the message went.
             for _ in range(3):
                 if (left := await box.evaluate(_TYPED)).strip() != typed.strip():
