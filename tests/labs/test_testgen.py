@@ -8,7 +8,11 @@ from qalab.labs.testgen.golden import OWN_SET, read_set
 from qalab.pycode import running
 from qalab.pycode.search import finder
 from tests.support.chat_server import Raw, completion
+from tests.support.embedded import tiny_model
+from tests.support.judges import competent
 from tests.support.sandboxed import FEE, GOOD, needs_sandbox
+
+__all__ = ["tiny_model"]
 
 ACCEPT = json.dumps({"issues": [], "quality_score": 9, "is_acceptable": True})
 REJECT = json.dumps({"issues": ["Name the boundary."], "quality_score": 4, "is_acceptable": False})
@@ -120,6 +124,27 @@ def test_the_search_alone_writes_a_file_that_passes(testgen):
     status, document = testgen("generate", FEE, "-o", "out/test_it.py", "--model", "none")
     assert (status, document["testgen"]["average_mutation"]) == (0, 1)
     assert Path("out/test_it.py").read_text() == document["trials"][0]["reply"]
+
+
+def test_an_embedded_model_is_asked_for_assertions_and_its_wrong_ones_do_no_harm(testgen, tiny_model):
+    status, document = testgen("generate", "solution.py", "--model", "local:tiny", "--attempts", 1)
+    assert (status, document["run"]["spend"]["generator"]["calls"]) == (0, 1)
+    assert "def test_1():\n    assert fee(" in attempts(document)[0]["draft"]
+
+
+def test_a_judge_is_asked_only_when_it_is_named(testgen, write, chat_server):
+    judge = chat_server(competent(lambda reply: "test_nothing" not in reply))
+    status, document = testgen("score", "solution.py", write("test_it.py", GOOD), "--judge", judge.model)
+    assert (status, outcomes(document)) == (1, dict.fromkeys(CHECKS, "pass") | {"rubric": "fail"})
+
+
+def test_a_run_that_its_budget_stopped_goes_on_without_asking_twice(testgen, writer, write):
+    write("set.json", [{"name": name, "code": FEE} for name in ("first", "second")])
+    server = writer(GOOD, GOOD)
+    options = ("eval", "set.json", "--model", server.model, "--reviewer", "none", "--no-search", "--concurrency", 1)
+    assert testgen(*options, "--max-calls", 1)[0] == 3
+    status, document = testgen(*options, "--resume")
+    assert (status, document["summary"]["passed"], len(server.requests)) == (0, 2, 2)
 
 
 def test_a_retry_is_fed_all_that_was_wrong_and_the_reviewer_sees_none_of_it(testgen, writer, chat_server):

@@ -70,6 +70,9 @@ def usual_changes(node: ast.stmt | ast.expr, parent: ast.AST, function: ast.AST)
             yield "pass"
         case ast.Return(value=ast.expr() as value) if not isinstance(value, ast.Constant):
             yield "return None"
+            # 0, "", [] or False: the fault that a test of the result's type lets by.
+            if any(isinstance(each, ast.Name) for each in ast.walk(value)):
+                yield f"return type({ast.unparse(value)})()"
     if _is_condition(node, parent) and not isinstance(node, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.Constant):
         yield f"not ({ast.unparse(node)})"
 

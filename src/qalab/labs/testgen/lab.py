@@ -151,9 +151,9 @@ def _suite(bench: Bench, name: str, variant: Variant, cases: list[Case], gate: G
 
 async def _play(bench: Bench, suite: Suite, entries: Sequence[Entry], answer: Answer, request: Request) -> None:
     if not request.sandbox:
-        bench.runtime.note(
-            "The code ran with no sandbox" + ", and no planted bug was tried" * any(e.bugs for e in entries) + "."
-        )
+        bench.runtime.note("The code ran with no sandbox.")
+        if any(entry.bugs for entry in entries):
+            bench.runtime.note("The planted bugs were not tried, since that takes a sandbox.")
     await execute(bench, suite, {suite.variants[0].name: Tester((entry.source for entry in entries), answer)})
 
 

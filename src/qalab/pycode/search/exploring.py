@@ -88,8 +88,10 @@ class Explorer:
 
     def adopt(self, arguments: tuple[Any, ...], claim: Claim) -> Sample | None:
         """An input from a docstring or a model, which knows the function's purpose as no guess at types does."""
+        if repr(arguments) in self._tried:
+            return None
+        self._tried.add(repr(arguments))
         if sample := self._sampler.sample(arguments, tuple(map(_kind_of, arguments))):
-            self._tried.add(repr(arguments))
             self._is_new(sample)
             sample.claim = claim
             self.samples.append(sample)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import ast
+import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -14,7 +15,9 @@ from qalab.sandbox.session import Sandbox
 
 SECONDS_A_FUNCTION, SECONDS_IN_ALL, FEWEST_SECONDS = 6.0, 40.0, 1.5
 """Of processor time. Most searches run out of things to try long before."""
-OTHER_HASH_SEEDS = range(1, 6)
+HASH_SEEDS, MOST_HASH_SEEDS = 4, 14
+"""The most are tried once a result has been seen to vary."""
+_MAY_USE_SETS = re.compile(r"set\b|hash\(|keys\(\)|\{[^:{}]+\}|\{[^{}]*\bfor\b")
 _SERVER = "qalab.pycode.search.server"
 
 
@@ -22,11 +25,8 @@ async def find_examples(sandbox: Sandbox, source: Source, claims: Sequence[Claim
     """Only for plain functions: what a method needs of its object is for a model to say."""
     names = [node.name for node in source.definitions() if isinstance(node, Function) and node.name in source.names]
     seconds = max(min(SECONDS_A_FUNCTION, SECONDS_IN_ALL / max(len(names), 1)), FEWEST_SECONDS)
-    found = Findings(
-        notes=tuple(
-            f"{name} is a class, which only a model writes tests for." for name in source.names if name not in names
-        )
-    )
+    classes = [name for name in source.names if name not in names]
+    found = Findings(notes=tuple(f"{name} is a class, which only a model writes tests for." for name in classes))
     async with sandbox.start(_SERVER) as session:
         session.write(source.siblings)
         for name in names:
@@ -35,7 +35,7 @@ async def find_examples(sandbox: Sandbox, source: Source, claims: Sequence[Claim
             report = await session.run(request, cpu_seconds=2 * seconds + 5, wall_seconds=20 * seconds + 30)
             stages = report.told("found") or [{"notes": [f"The search could not run {name}."]}]
             found += decode(Findings, stages[-1])
-    if found.examples and _has_sets(source):
+    if found.examples and any(map(_MAY_USE_SETS.search, (source.text, *source.siblings.values()))):
         return replace(found, examples=await _in_any_order(sandbox, source, found.examples))
     return found
 
@@ -44,31 +44,20 @@ def _only(source: Source, name: str) -> Source:
     return replace(source, names=(name,), siblings={})
 
 
-def _has_sets(source: Source) -> bool:
-    nodes = (
-        node
-        for text in (source.text, *source.siblings.values())
-        if "{" in text or "set" in text or "hash" in text
-        for node in ast.walk(ast.parse(text))
-    )
-    return any(
-        isinstance(node, ast.Set | ast.SetComp) or getattr(node, "id", "") in ("set", "frozenset", "hash")
-        for node in nodes
-    )
-
-
 async def _in_any_order(sandbox: Sandbox, source: Source, examples: Sequence[Example]) -> tuple[Example, ...]:
     """The order of a set of texts differs from one Python process to the next, and no test may rest on it."""
-    groups = {name: [each for each in examples if each.function == name] for name in source.names}
+    groups = {name: [*group] for name, group in groupby(examples, lambda each: each.function)}
     seen: dict[str, set[tuple[str, str]]] = {each.call: set() for each in examples}
-    for seed in (0, *OTHER_HASH_SEEDS):
+    for seed in range(MOST_HASH_SEEDS):
+        if seed == HASH_SEEDS and all(len(results) == 1 for results in seen.values()):
+            break
         async with sandbox.start(_SERVER, seed) as session:
             session.write(source.siblings)
             for name, group in groups.items():
                 request = {"source": _only(source, name), "calls": [(each.call, each.imports) for each in group]}
-                report = await session.run(request, cpu_seconds=10, wall_seconds=60) if group else None
-                for each, (shown, ordered) in zip(group, *(report.told("replayed") if report else ()), strict=False):
-                    seen[each.call].add((shown, ordered))
+                report = await session.run(request, cpu_seconds=10, wall_seconds=60)
+                for call, shown, ordered in report.told("replayed"):
+                    seen[call].add((shown, ordered))
     kept: list[Example] = []
     for group in groups.values():
         is_unordered = any(len(seen[each.call]) > 1 for each in group)

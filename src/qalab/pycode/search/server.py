@@ -6,6 +6,7 @@ import inspect
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pprint import pformat
 from time import process_time
 from typing import Any
 
@@ -72,6 +73,8 @@ def _weigh(claim: Claim, subject: Subject, explorer: Explorer) -> Suspicion | No
     result = sample.result if sample else subject.call(arguments)
     if claim.is_tested or result.effect in ("hangs", "changes"):
         return None
+    if claim.by == "model" and not sample and isinstance(result.value, TypeError | AttributeError):
+        return None  # The model took the function for one of other types.
     if _agrees(result, expected, raises=claim.raises):
         if sample and not sample.example.stated_by:
             sample.example = replace(sample.example, stated_by=claim.by)
@@ -98,18 +101,15 @@ def _arguments(call: str, subject: Subject) -> tuple[Any, ...]:
     return tuple(list(value) if each.kind is each.VAR_POSITIONAL else value for each, value in given)
 
 
-def _replay(subject: Subject, calls: Sequence[tuple[str, list[str]]]) -> Iterator[tuple[str, str]]:
-    """Each call's result as it comes, and with a list's items in order."""
-    for call, imports in calls:
-        with suppress(Exception):
-            exec("\n".join(imports), vars(subject.module))
-        value = subject.call(_arguments(call, subject)).value
-        shown = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
-        shown = sorted(value.items(), key=repr) if isinstance(value, dict) else shown
-        try:
-            yield repr(shown), repr(sorted(value)) if isinstance(value, list) else repr(shown)
-        except TypeError:
-            yield repr(shown), repr(shown)
+def _replay(subject: Subject, call: str, imports: Sequence[str]) -> tuple[str, str, str]:
+    """The call, its result as it comes, and its result with a list's items in order."""
+    exec("\n".join(imports), vars(subject.module))
+    value = subject.call(_arguments(call, subject)).value
+    # Narrow, pformat sorts sets as well as dicts, whose order no test sees.
+    shown = ordered = pformat(value, width=1)
+    with suppress(TypeError):
+        ordered = repr(sorted(value)) if isinstance(value, list) else shown
+    return call, shown, ordered
 
 
 def _handle(request: dict[str, Any], emit: Emit) -> None:
@@ -119,7 +119,9 @@ def _handle(request: dict[str, Any], emit: Emit) -> None:
     except BaseException as error:
         return emit({"unloaded": describe(error)})
     if "calls" in request:
-        return emit({"replayed": list(_replay(subject, request["calls"]))})
+        for call, imports in request["calls"]:
+            emit({"replayed": _replay(subject, call, imports)})
+        return None
     for findings in search(subject, source, decode(list[Claim], request["claims"]), request["seconds"]):
         emit({"found": to_builtins(findings)})
     return None
