@@ -30,7 +30,7 @@ def _home(agent: str | None) -> Path:
     return asyncio.run(recalled_home(Settings.load(), LiveProgress(sys.stderr), agent))
 
 
-def _show(sections: Sequence[Section], document: object, files: dict[str, str]) -> None:
+def show_sections(sections: Sequence[Section], document: object, files: dict[str, str]) -> None:
     from qalab.core.codec import encode
     from qalab.reports.terminal import print_sections
 
@@ -51,7 +51,7 @@ def history(agent: str | None, show_all: bool, files: dict[str, str]) -> None:
     from qalab.labs.history import read_memos
     from qalab.labs.memory_views import history_view
 
-    _show(*history_view(read_memos(_home(agent), agent), show_all=show_all), files)
+    show_sections(*history_view(read_memos(_home(agent), agent), show_all=show_all), files)
 
 
 @click.group()
@@ -69,7 +69,7 @@ def list_entries(agent: str | None, show_all: bool, files: dict[str, str]) -> No
     from qalab.labs.memory_views import regressions_view
     from qalab.labs.regressions import regression_set
 
-    _show(*regressions_view(regression_set(_home(agent), agent, retired=show_all)), files)
+    show_sections(*regressions_view(regression_set(_home(agent), agent, retired=show_all)), files)
 
 
 @regressions.command()

@@ -104,22 +104,22 @@ _GRADING_OPTIONS = (
 )
 
 
-def _with(options: tuple[Callable[[Any], Any], ...], command: F) -> F:
+def with_options(options: tuple[Callable[[Any], Any], ...], command: F) -> F:
     for option in reversed(options):
         command = option(command)
     return command
 
 
 def report_options(command: F) -> F:
-    return _with(_REPORT_OPTIONS, command)
+    return with_options(_REPORT_OPTIONS, command)
 
 
 def grading_options(command: F) -> F:
-    return _with(_GRADING_OPTIONS, command)
+    return with_options(_GRADING_OPTIONS, command)
 
 
 def run_options(command: F) -> F:
-    return _with(_AGENT_OPTIONS + _GRADING_OPTIONS, command)
+    return with_options(_AGENT_OPTIONS + _GRADING_OPTIONS, command)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from qalab.cli.memory import _show as show_sections
-from qalab.cli.options import F, given, grading_options, json_option, run_options
+from qalab.cli.memory import show_sections
+from qalab.cli.options import given, grading_options, json_option, run_options, with_options
 from qalab.cli.outputs import clear_errors, run_and_report
 
 if TYPE_CHECKING:
@@ -43,15 +43,6 @@ _REWORDED = {
 _OF_NO_USE = ("dry_run", "entailment")
 
 
-def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
-    def add(command: F) -> F:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return add
-
-
 def _request(options: dict[str, Any]) -> tuple[Request, dict[str, Any]]:
     """The lab's own options, and those that are left for the bench."""
     from qalab.labs.testgen.lab import Request
@@ -68,7 +59,7 @@ def testgen() -> None:
 @testgen.command()
 @click.argument("source")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Write the tests to this file.")
-@_options(*_GENERATING)
+@partial(with_options, _GENERATING)
 @clear_errors()
 def generate(source: str, output: Path | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Write tests for SOURCE: a Python file, FILE::FUNCTION, or the code itself."""
@@ -81,7 +72,7 @@ def generate(source: str, output: Path | None, files: dict[str, str], show_all: 
 @testgen.command()
 @click.argument("source")
 @click.argument("tests", type=Path)
-@_options(*_SCORING, grading_options)
+@partial(with_options, (*_SCORING, grading_options))
 @clear_errors()
 def score(source: str, tests: Path, files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Run the file TESTS on SOURCE and on its mutants. --timeout is for one test here, and is 10 by default."""
@@ -96,7 +87,7 @@ def score(source: str, tests: Path, files: dict[str, str], show_all: bool, **opt
 @click.option(
     "--fail-under", type=_SHARE, metavar="RATE", help="Exit 1 when the pass rate, from 0 to 1, is under this."
 )
-@_options(*_GENERATING)
+@partial(with_options, _GENERATING)
 @clear_errors()
 def evaluate(functions: Path | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Measure a generator on the golden set of functions, or on your own SET."""
