@@ -1,13 +1,16 @@
 import json
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import qalab
 from benchmarks.simulated_agent import PROMPT, Agent, simulating
 from qalab.sources.deal import shares
 from qalab.sources.draft import CATEGORIES
+from qalab.store.database import Store
 
 
 @pytest.fixture
@@ -136,6 +139,13 @@ def test_history_leaves_out_replays_and_follows_a_continued_run(probe, document)
     assert [each["status"] for each in document("history")["runs"]] == ["finished", "stopped"]
     probe(resume=True)
     assert [(each["cases"], each["inconclusive"]) for each in document("history")["runs"]] == [(7, 0), (7, 0)]
+
+
+def test_history_leaves_out_runs_that_measure_checks(probe, document):
+    result = probe()
+    with closing(Store(result.home)) as store:
+        store.save_run(replace(result.run, id="other", lab="calibrate"))
+    assert [each["run"] for each in document("history")["runs"]] == [result.run.id]
 
 
 def test_asking_makes_no_store(command, document):

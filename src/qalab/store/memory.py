@@ -16,6 +16,8 @@ from qalab.store.database import STANDS_ALONE, Store
 
 Counts = tuple[int, int, int]
 """Trials that passed, failed and were inconclusive."""
+_OF_CHECKS = ("calibrate", "mutate", "shrink")
+"""Their runs measure a judge, a suite or one input, and say nothing of an agent's trend."""
 
 
 class Memo(Struct, frozen=True, kw_only=True):
@@ -83,7 +85,8 @@ class Memory:
                 for run in runs:
                     self.note(run, teaches=False)
         memos = (decode_json(Memo, body) for (body,) in self._store.read("SELECT body FROM memos", ()))
-        return sorted((memo for memo in memos if agent in (None, memo.agent)), key=lambda memo: memo.started_at)
+        own = (memo for memo in memos if agent in (None, memo.agent) and memo.lab not in _OF_CHECKS)
+        return sorted(own, key=lambda memo: memo.started_at)
 
     def note(self, run: Run, *, teaches: bool, trials_of: str | None = None) -> None:
         """`trials_of` names a part of the run whose trials stand for it."""
