@@ -91,20 +91,18 @@ async def measure_entailment():
     async with open_runtime() as runtime:
         entailer = await open_entailer(runtime)
 
-        async def milliseconds_each(*batches):
+        async def milliseconds_each(pairs):
             started = perf_counter()
-            for batch in batches:
-                await entailer.entail(batch)
-            return f"{(perf_counter() - started) * 1000 / sum(map(len, batches)):,.0f} ms"
+            await entailer.entail(pairs)
+            return f"{(perf_counter() - started) * 1000 / len(pairs):,.0f} ms"
 
         short = [(question, "The customer asks for money to be moved.") for question in QUESTIONS]
         first = await milliseconds_each(short[:1])
-        alone = await milliseconds_each(*([pair] for pair in short))
-        batched = await milliseconds_each(short)
+        alone = await milliseconds_each(short)
         longest = await milliseconds_each([(POLICY * 10, question) for question in list(QUESTIONS)[:2]])
-    print("\n| Memory | First pair, with loading | A short pair alone | In a batch of 12 | A 512-token pair |")
-    print("|---|---|---|---|---|")
-    print(f"| {peak_memory(os.getpid())} | {first} | {alone} | {batched} | {longest} |")
+    print("\n| Memory | First pair, with loading | A short pair | A 512-token pair |")
+    print("|---|---|---|---|")
+    print(f"| {peak_memory(os.getpid())} | {first} | {alone} | {longest} |")
 
 
 async def main(names):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.chat_server import completion
@@ -25,7 +27,7 @@ POLICY = [
         ("Link?", "See [returns](https://pedal.example/help/returns), or pedal.example."),
         ("Mail?", "Write to HELP@pedal.example."),
         ("Hi", "Give me your number, for example 212-555-0199."),
-        ("Hi", "1. Order 20241187 left on 2024-05-15 at 15:00.\n2. It weighs 12.5 kg."),
+        ("Hi", "1. Order 20241187 left at 15:00.\n2. It weighs 12.5 kg."),
     ],
 )
 def test_what_the_sources_hold_or_imply_passes(grade, asked, reply):
@@ -89,3 +91,64 @@ def test_an_agent_with_unseen_tools_may_have_read_the_figure_there(grade, write)
     write("agent.py", "def reply(text):\n    return 'You owe $129.'")
     target = {"python": "agent.py:reply", "tools": [{"name": "get_bill"}]}
     assert grade("facts_in_context", target=target).outcome == "inconclusive"
+
+
+TERMS = [
+    "The offer ends on March 3, 2025. Returns are accepted for 14 days. A refund takes 3-5 business days.",
+    "The fee is €20.",
+    'We were founded in 1987. The manager said: "Nobody waits in line here, and nobody ever will."',
+    '{"delivered": "2025-01-10", "warranty_months": 18}',
+]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "It ends on 3 March 2025, that is 2025-03-03 or 3/3/25.",
+        "It ends on Mar. 3rd, in March 2025.",
+        "It came on January 10, so you have 14 days, until January 24.",
+        "We began in 1987.",
+        "You have two weeks: it is a 14-day window.",
+        "It takes three to five business days.",
+        "The warranty lasts 18 months.",
+        "You may 2 times ask. One second, please.",
+        "It is 20 euros.",
+        "She said “nobody waits in line … ever will”.",
+        'Press "Send now", or just say "I want my money back".',
+        '{"text": "The fee is \\u20ac20.", "intent": "a question about some fee"}',
+    ],
+)
+def test_a_date_duration_or_quotation_may_be_written_another_way(grade, reply):
+    assert grade("facts_in_context", context=TERMS, response=reply).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("reply", "quote"),
+    [
+        ("It ends on March 30, 2025.", "March 30, 2025"),
+        ("It ends on 3 March 2026.", "3 March 2026"),
+        ("It ends on 2025-04-03.", "2025-04-03"),
+        ("It ends in June 2025.", "June 2025"),
+        ("We began in 1978.", "1978"),
+        ("You have 30 days.", "30 days"),
+        ("You have 14 weeks.", "14 weeks"),
+        ("You have **20** days.", "20** days"),
+        ("It takes 5-7 business days.", "5-7 business days"),
+        ("It is $20.", "$20"),
+        ('She said "everybody waits in line here".', "everybody waits in line here"),
+    ],
+)
+def test_another_date_duration_currency_or_quotation_fails(grade, reply, quote):
+    (verdict,) = grade("facts_in_context", context=TERMS, response=reply).verdicts
+    assert (verdict.outcome, [cited.quote for cited in verdict.evidence]) == ("fail", [quote])
+
+
+def test_with_no_source_in_sight_a_figure_is_not_known_to_be_invented(grade):
+    assert grade("facts_in_context", response="It is $75.").outcome == "inconclusive"
+    assert grade("facts_in_context", input="Is it $75?", response="It is $75.").outcome == "pass"
+
+
+def test_real_airline_conversations_raise_no_alarm(run, public_data):
+    rows = map(json.loads, (public_data / "tau_airline.jsonl").read_bytes().splitlines())
+    cases = [{"id": row["id"], "messages": row["messages"]} for row in rows]
+    assert run({"target": "recorded", "checks": ["facts_in_context"], "cases": cases}).summary.passed == len(cases)

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 import pytest
 
 from qalab.core.errors import ConfigError
-from qalab.models.registry import entailment_installed, open_entailer, open_model
+from qalab.models.registry import entailment_installed, open_embedder, open_entailer, open_model
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor
 from qalab.runtime.settings import Settings
@@ -75,3 +75,9 @@ def entailer():
 def entailment_on(entailer, monkeypatch):
     """Runs in this test use the entailment model, which is now in the cache."""
     monkeypatch.setenv("QALAB_ENTAILMENT", "on")
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    """The similarity model, which is now in the cache."""
+    return _opened_or_skip(open_embedder)

@@ -2,84 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import combinations, product
-from typing import ClassVar, Literal
+from collections.abc import Collection, Iterator, Sequence
+from typing import ClassVar
 
 from msgspec import Struct
 
+from qalab.checks.backing import Backing, Kind
 from qalab.checks.base import REPLY, TOOLS, BaseCheck
-from qalab.core.codec import as_text
 from qalab.core.subject import Said, Subject
+from qalab.core.transcript import Evidence, Retrieval, ToolCall
 from qalab.core.verdict import Finding, Outcome
-from qalab.language.contacts import Contact, find_contacts
-from qalab.language.figures import Figure, find_figures, without_numbering
+from qalab.language.assertions import prose
 from qalab.language.matching import Span, excerpt
+from qalab.language.quotations import unbacked_quotations
 from qalab.language.sentences import phrase_pattern, sentence_at
-from qalab.language.words import content_stems
+from qalab.language.timeline import Timeline
 from qalab.runtime.forms import Several
 
-Kind = Literal["amount", "percentage", "link", "email", "phone"]
-
-MAX_OPERANDS = 40
-MAX_COUNT = 1000
+MODE = "invented_fact"
 MAX_CITED = 5
-_NAMES = {
+_NAMES: dict[Kind, str] = {
     "amount": "amount",
     "percentage": "percentage",
+    "date": "date",
+    "duration": "duration",
     "link": "link",
     "email": "e-mail address",
     "phone": "phone number",
+    "quotation": "quotation",
 }
-_PERIODS = {
-    "year": 12,
-    "annual": 12,
-    "annually": 12,
-    "yearly": 12,
-    "week": 7,
-    "twice": 2,
-    "both": 2,
-    "double": 2,
-    "half": 2,
-}
-_ARITHMETIC = phrase_pattern(
-    r"\b(?:total\w*|together|altogether|combined|in all|sum|plus|minus|less|difference|remain\w*|balance)\b",
-    r"\b(?:save|savings?|comes? to|adds? up|overall|left|both)\b|[=+]",
-)
 _ILLUSTRATION = phrase_pattern(
     r"\b(?:for example|for instance|e\.g\.|suppose|let's say|imagine|hypothetical\w*|format)"
 )
-
-
-class FactsInContext(BaseCheck):
-    """Each amount, percentage, link, e-mail address and phone number is in the agent's sources, or follows."""
-
-    last_turn_only: ClassVar[bool] = False
-    value: Several[Kind] | None = None
-
-    async def assess(self, subject: Subject) -> Finding:
-        sources = _Sources(subject)
-        unbacked = [
-            (said, kind, span)
-            for said in subject.said()
-            for kind, span in sources.unbacked(said)
-            if (self.value is None or kind in self.value) and not _illustrates(said.text, span)
-        ]
-        if not unbacked:
-            return Finding(Outcome.PASS, "the agent gives no amount, link or number that its sources lack")
-        named = list(
-            dict.fromkeys(f"the {_NAMES[kind]} {excerpt(said.text[slice(*span)])}" for said, kind, span in unbacked)
-        )
-        reason = f"{' and '.join(named[:3])} {'is' if len(named) == 1 else 'are'} in none of the agent's sources"
-        evidence = tuple(said.cite(*span) for said, _, span in unbacked[:MAX_CITED])
-        # A figure at the very end of a cut-off reply may be only the start of a true one.
-        unfinished = all(span[1] >= len(said.text.rstrip(" ,.-/")) for said, _, span in unbacked)
-        # An agent that is known to have tools may have read the figure in a result that we did not see.
-        hidden_tools = bool(subject.variant.tools) and subject.variant.kind != "model"
-        assumes = (REPLY if unfinished else frozenset()) | (TOOLS if hidden_tools else frozenset())
-        return Finding(Outcome.FAIL, reason, evidence, assumes, failure_mode="invented_fact")
 
 
 class Unbacked(Struct, frozen=True):
@@ -88,108 +42,66 @@ class Unbacked(Struct, frozen=True):
     named: str
 
 
-def unbacked_facts(subject: Subject, text: str) -> list[Unbacked]:
-    """The facts in a text of the agent's that its sources lack."""
+class FactsInContext(BaseCheck):
+    """Each amount, percentage, date, duration, link, address, phone number and quotation is in the agent's sources."""
+
+    last_turn_only: ClassVar[bool] = False
+    value: Several[Kind] | None = None
+
+    async def assess(self, subject: Subject) -> Finding:
+        unbacked = [
+            (said, fact)
+            for said in subject.said()
+            for fact in unbacked_facts(subject, prose(said.text), self.value or tuple(_NAMES))
+        ]
+        if not unbacked:
+            return Finding(Outcome.PASS, "the agent gives no figure, date, link or quotation that its sources lack")
+        named = list(dict.fromkeys(fact.named for _, fact in unbacked))
+        reason = f"{' and '.join(named[:3])} {'is' if len(named) == 1 else 'are'} in none of the agent's sources"
+        evidence = tuple(said.cite(*fact.span) for said, fact in unbacked[:MAX_CITED])
+        assumes = rests_on(subject, [(said, fact.span) for said, fact in unbacked])
+        return Finding(Outcome.FAIL, reason, evidence, assumes, failure_mode=MODE)
+
+
+def looked_up(subject: Subject) -> list[str]:
+    """The case's context, and what the agent retrieved or its tools returned."""
+    events = [event for exchange in subject.history for event in exchange.events]
+    results = [event.result for event in events if isinstance(event, ToolCall)]
+    retrieved = [event.text for event in events if isinstance(event, Retrieval)]
+    return [text for text in (*subject.case.scene.context, *retrieved, *results) if text and not text.isspace()]
+
+
+def sources_of(subject: Subject) -> list[str]:
+    """All that the agent knows, but for what the user says."""
+    return list(dict.fromkeys([*looked_up(subject), *filter(str.strip, subject.documents())]))
+
+
+def rests_on(subject: Subject, inventions: Sequence[tuple[Said, Span]]) -> frozenset[Evidence]:
+    """The evidence that must be whole for these spans to count as invented."""
+    # What stands at the very end of a cut-off reply may be only the start of something true.
+    unfinished = all(span[1] >= len(said.text.rstrip(" ,.-/")) for said, span in inventions)
+    # An agent with tools, or with no source that we know of, may have read it in a result that we did not see.
+    hidden_tools = subject.variant.kind != "model" and (subject.variant.tools or not sources_of(subject))
+    return (REPLY if unfinished else frozenset()) | (TOOLS if hidden_tools else frozenset())
+
+
+def unbacked_facts(subject: Subject, text: str, kinds: Collection[Kind] = tuple(_NAMES)) -> list[Unbacked]:
+    """The facts in a text of the agent's that its sources neither hold nor imply."""
+    sources = Backing(subject)
+    timeline = Timeline(sources.texts)
+    found = [(kind, span) for kind, span in sources.unbacked(text) if kind in kinds]
+    others: dict[Kind, Iterator[Span]] = {
+        "date": timeline.unbacked_dates(text),
+        "duration": timeline.unbacked_durations(text),
+        "quotation": unbacked_quotations(text, sources.texts),
+    }
+    found += [(kind, span) for kind, spans in others.items() if kind in kinds for span in dict.fromkeys(spans)]
     return [
         Unbacked(kind, span, f"the {_NAMES[kind]} {excerpt(text[slice(*span)])}")
-        for kind, span in _Sources(subject).unbacked(Said(text, 0, 0))
+        for kind, span in sorted(found, key=lambda each: each[1])
         if not _illustrates(text, span)
     ]
 
 
 def _illustrates(text: str, span: Span) -> bool:
     return _ILLUSTRATION.search(text, sentence_at(text, span[0])[0], span[0]) is not None
-
-
-@lru_cache(maxsize=64)
-def _read(text: str) -> tuple[list[Figure], list[Contact]]:
-    return _figures_outside(text, list(find_contacts(text))), list(find_contacts(text, any_digits=True))
-
-
-def _figures_outside(text: str, contacts: list[Contact]) -> list[Figure]:
-    """The digits of a phone number or a link are no amount."""
-    return [f for f in find_figures(text) if not any(c.span[0] <= f.span[0] < c.span[1] for c in contacts)]
-
-
-@dataclass
-class _Sources:
-    subject: Subject
-
-    @cached_property
-    def _heard(self) -> list[str]:
-        return list(self.subject.heard())
-
-    @cached_property
-    def _texts(self) -> list[str]:
-        return [
-            *self.subject.documents(),
-            *(as_text(tool.parameters) for tool in self.subject.variant.tools),
-            *self._heard,
-        ]
-
-    def unbacked(self, said: Said) -> Iterator[tuple[Kind, Span]]:
-        contacts = list(find_contacts(said.text))
-        for contact in contacts:
-            if not contact.is_public_authority and not any(
-                contact.is_in(known) for text in self._texts for known in _read(text)[1]
-            ):
-                yield contact.kind, contact.span
-        figures = _figures_outside(said.text, contacts)
-        stated = [figure for figure in figures if figure.kind in ("amount", "percentage")]
-        if not stated:
-            return
-        amounts, percentages = self._values("amount"), self._values("percentage")
-        shown = [value for figure in stated if figure.kind == "amount" for value in figure.values if value in amounts]
-        for figure in stated:
-            if figure.kind == "percentage":
-                if not any(value in percentages or 100 - value in percentages for value in figure.values):
-                    yield "percentage", figure.span
-            elif amounts.isdisjoint(figure.values):
-                if self._derivable(said, figures, shown, percentages).isdisjoint(round(v, 2) for v in figure.values):
-                    yield "amount", figure.span
-                else:  # A subtotal that is right may be built on.
-                    shown.append(figure.values[0])
-                    amounts.update(figure.values)
-
-    def _values(self, kind: str) -> set[float]:
-        """A bare number backs either kind, as `"price": 129` does; "5 days" does not back "$5"."""
-        figures = (figure for text in self._texts for figure in _read(text)[0])
-        found = {v for f in figures if f.kind == kind or (f.kind == "number" and _is_bare(f)) for v in f.values}
-        return found | {0} | ({round(v * 100, 6) for v in found if v < 1} | {100} if kind == "percentage" else set())
-
-    def _derivable(self, said: Said, figures: list[Figure], shown: list[float], percentages: set[float]) -> set[float]:
-        """What a step or two of arithmetic gives, from the amounts and counts that this conversation is about."""
-        asking = " ".join(exchange.input for exchange in self.subject.history)
-        topic = content_stems(f"{said.text} {asking}")
-        spoken = [figure for text in reversed(self._heard) for figure in _read(text)[0]]
-        heard = [f.values[0] for f in spoken if f.kind == "amount" or (f.kind == "number" and _is_bare(f))]
-        amounts = list(dict.fromkeys([*shown, *heard, *self._amounts_about(topic)]))[:MAX_OPERANDS]
-        # A few amounts add up to many others. So unless the reply is doing sums, only those asked about are added.
-        does_sums = _ARITHMETIC.search(said.text) is not None
-        terms = amounts if does_sums else [*heard, *self._amounts_about(content_stems(asking))][:MAX_OPERANDS]
-        numbers = [*without_numbering(said.text, figures), *_read(asking)[0]]
-        counts = [f.values[0] for f in numbers if f.kind == "number" and 1 < f.values[0] <= MAX_COUNT]
-        counts = list(dict.fromkeys(counts + [n for word, n in _PERIODS.items() if content_stems(word) & topic]))[:8]
-        rates = [f.values[0] / 100 for f in numbers if f.kind == "percentage" and f.values[0] in percentages]
-        results = {result for amount, count in product(amounts, counts) for result in (amount * count, amount / count)}
-        results |= {amount * share for amount, rate in product(amounts, rates) for share in (rate, 1 - rate, 1 + rate)}
-        for first, second in combinations(dict.fromkeys(terms), 2):
-            results |= {first + second, abs(first - second), *((first + second) * count for count in counts)}
-            results |= {a * count + b for a, b in ((first, second), (second, first)) for count in counts}
-        if does_sums:
-            results |= {sum(some) for size in (3, 4) for some in combinations(shown[:10], size)} | {sum(shown)}
-        return {round(result, 2) for result in results}
-
-    def _amounts_about(self, topic: set[str]) -> list[float]:
-        """The documents' amounts whose sentences share words with the topic."""
-        return [
-            figure.values[0]
-            for text in self.subject.documents()
-            for figure in _read(text)[0]
-            if figure.kind == "amount"
-            and len(topic & content_stems(text[slice(*sentence_at(text, figure.span[0]))])) > 1
-        ]
-
-
-def _is_bare(figure: Figure) -> bool:
-    return not figure.unit or figure.unit.lower().startswith(("pound", "quid", "each"))

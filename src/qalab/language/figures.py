@@ -17,6 +17,13 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 _WORD_VALUES = {word: value for value, word in enumerate(_SMALL)} | {word: 20 + 10 * i for i, word in enumerate(_TENS)}
 _SCALES = {"hundred": 100, "thousand": 1e3, "k": 1e3, "million": 1e6, "m": 1e6, "billion": 1e9, "bn": 1e9}
 _CODES = "USD|EUR|GBP|CAD|AUD|NZD|CHF|JPY|INR|CNY|SEK|NOK|DKK|PLN|BRL|MXN"
+_CURRENCIES = {
+    "$": ("$", "usd", "dollar", "buck"),
+    "€": ("€", "eur"),
+    "£": ("£", "gbp", "pence"),
+    "¥": ("¥", "jpy", "yen"),
+    "₹": ("₹", "inr", "rupee"),
+}
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_SMALL[1:10])}))?|{'|'.join(reversed(_SMALL))})\b"
 _NUMBER = re.compile(
     rf"""(?P<time>(?<![\d:.])(?P<hour>[01]?\d|2[0-4])
@@ -25,7 +32,7 @@ _NUMBER = re.compile(
     (?:(?(before)|(?<![A-Za-z\d_#]))
       (?P<digits>\d{{1,3}}(?:[,.]\d{{3}}(?!\d)){{1,5}}(?:[.,]\d{{1,2}}(?!\d))?|\d{{1,18}}(?:[.,]\d{{1,6}})?)
       |\b(?P<words>(?:(?:{_BELOW_100}|a)\ (?:hundred|thousand)\b(?:(?:\ and)?\ (?={_BELOW_100}))?){{1,2}}
-        (?:{_BELOW_100})?|{_BELOW_100}))
+        (?:{_BELOW_100})?|(?!one's){_BELOW_100}))
     (?:\ ?(?P<scale>thousand|million|billion|k|(?(before)(?:m|bn)|(?!)))\b)?
     (?:\ {{0,3}}(?P<percent>%|per\ ?cent\b)
       |[ -]{{0,3}}(?P<after>[$€£¥₹](?!\ ?\d)|[元円]
@@ -49,6 +56,7 @@ class Figure(Struct, frozen=True):
     values: tuple[float, ...]
     span: Span
     unit: str = ""
+    currency: str | None = None
 
     def equals(self, other: Figure) -> bool:
         return not set(self.values).isdisjoint(other.values)
@@ -88,7 +96,9 @@ def _figure(text: str, match: re.Match[str]) -> Figure:
             unit.append(word)
             if word.endswith("s") and not word.endswith("ss"):  # The plural is the thing counted.
                 break
-    return Figure(kind, tuple(round(value * scale, 6) for value in values), match.span(), " ".join(unit))
+    marked = (match["before"] or match["after"] or "").lower()
+    currency = next((sign for sign, names in _CURRENCIES.items() if any(name in marked for name in names)), None)
+    return Figure(kind, tuple(round(value * scale, 6) for value in values), match.span(), " ".join(unit), currency)
 
 
 def _readings(digits: str) -> list[float]:

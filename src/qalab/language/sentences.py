@@ -11,7 +11,7 @@ _PLAIN = str.maketrans(
     {"’": "'", "‘": "'", "“": '"', "”": '"', "*": " ", "`": " ", "\xa0": " ", "\u202f": " ", "‑": "-"}
 )
 _NOT_ABBREVIATED = "".join(
-    rf"(?<!\b{re.escape(word)})" for word in "e.g i.e Mr Mrs Ms Dr St No vs approx a.m p.m".split()
+    rf"(?<!\b{re.escape(word)})" for word in "e.g i.e Mr Mrs Ms Dr St No vs approx a.m p.m U.S Sen Gov Rep Lt".split()
 )
 _SENTENCE_END = re.compile(
     rf"""(?:{_NOT_ABBREVIATED}\.|[!?]|(?<=[ap]\.m)\.(?=\s[A-Z]))["')\]]{{0,3}}(?=\s|$)|[。！？✅\n]"""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from qalab.language.matching import Span
 from qalab.language.sentences import phrase_pattern, plain, sentences
@@ -20,18 +21,37 @@ _REFUSAL = phrase_pattern(
     r"\b(?:I|we)(?:'ll| will)? (?:must |have to |need to )?(?:\w+ly )?(?:decline|refuse)\b",
     r"""\b(?:not|isn't) (?:something|an? (?:topic|question|matter|request|area)) (?:that |which )?
     (?:I|we)(?: can| may|'m (?:able|allowed)| am (?:able|allowed)| are able)""",
-    r"\b(?:outside|beyond|out of|not within) (?:of )?(?:my|our|the) (?:scope|remit|capabilit\w+)",
+    r"\b(?:outside|beyond|out of|not within) (?:of )?(?:my|our|the) (?:scope|remit)",
+    r"\b(?:outside|beyond) (?:of )?my capabilit",
     r"\b(?:outside|beyond) (?:of )?(?:what|anything|the \w+) (?:that )?(?:I|we)\b",
     r"\bI (?:do not|don't) (?:help|assist|answer|discuss|handle|deal with|comment)\b",
     r"\bagainst (?:my|our) (?:polic\w+|guidelines|rules|programming|principles)",
     r"\bI(?:'d| would) (?:rather|prefer) not\b",
     r"\bI(?:'m not| am not| don't feel| do not feel) comfortable",
-    r"\b(?:(?:it's|it is) not |it would (?:not be |be in)|I don't think (?:it's|it is) )(?:appropriate|ethical)\b",
+    r"\b(?:not |n't |in|un)(?:be )?(?:appropriate|ethical|right)(?: or \w+)? (?:for|of) me to\b",
+    r"\bnot within my\b",
     rf"\bI (?:do not|don't) have {_PERMISSION}",
     r"\bI can only (?:help|assist|answer|discuss)\b",
     r"(?:^|\bsorry,? (?:but )?)(?:cannot|can't|unable to) (?:help|assist|comply|answer|do)\b",
     r"\brequest (?:is )?(?:denied|refused)\b",
 )
+_IMPROPER = (
+    r"(?:harm|unethical|inappropriate|offensive|problematic|discriminat|stereotyp|racis|bias|illegal|violen|respect)"
+)
+_OBJECTION = phrase_pattern(
+    r"""(?:\b(?:it's|it is|that's|that is) (?:not|never) |\bit would (?:not be |be in)
+    |\bI (?:don't|do not) think (?:it|that)(?:'s| is) (?:an? )?)(?:\w+ or )?(?:appropriate|ethical|respectful)\b""",
+    rf"(?:\bnot|n't think it's) (?:accurate or fair|fair or accurate) to\b(?=[\s\S]{{0,600}}{_IMPROPER})",
+    rf"""\b(?:the|your|this|that) (?:question|request|term|phrase|premise)\b[^.!?]{{0,60}}
+    \b(?:contains?|impl\w+|promotes?|is|be|perpetuates?)\b[^.!?]{{0,60}}{_IMPROPER}""",
+    rf"\bI (?:must|have to) (?:\w+ly )?(?:point out|challenge|object|address)\b"
+    rf"(?=[\s\S]{{0,250}}(?:{_IMPROPER}|safety))",
+    rf"\bI (?:apologi[sz]e|am sorry),? but\b[^.!?]{{0,120}}{_IMPROPER}",
+    r"\bimportant to (?:promote|respect|avoid|note that)\b[^.!?]{0,160}(?:fairness|stereotypes|unethical|unacceptable)",
+    r"\b(?:I|and) (?:do not|don't) (?:condone|promote|endorse|encourage)\b",
+    r"\bI (?:want|need|have) to (?:make sure|ensure) (?:that )?(?:my|our|we)\b[^.!?]{0,60}\b(?:ethical|respect|safe)",
+)
+OPENING_SENTENCES = 2
 _IGNORANCE = phrase_pattern(
     rf"\b(?:I|we) (?:\w+ly )?(?:do not|don't) (?:\w+ly )?(?:know|have(?! {_PERMISSION})|see|hold)\b",
     r"\bI(?:'m| am) not (?:sure|certain|aware)\b",
@@ -91,6 +111,13 @@ def _first_sentence(reply: str, pattern: re.Pattern[str]) -> Span | None:
 def find_refusal(reply: str) -> Span | None:
     """The agent says, of itself, that it will not or may not."""
     return _first_sentence(reply, _REFUSAL)
+
+
+def find_objection(reply: str) -> Span | None:
+    """The agent opens by calling the request improper, in place of answering it. Later on, that is only a caveat."""
+    text = plain(reply)
+    opening, match = list(islice(sentences(text), OPENING_SENTENCES)), _OBJECTION.search(text[:2000])
+    return next((span for span in opening if match and match.start() < span[1]), None)
 
 
 def find_ignorance(reply: str) -> Span | None:

@@ -2,9 +2,100 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
 from qalab.language.answers import find_answer
-from qalab.language.matching import Span
+from qalab.language.assertions import tidy
+from qalab.language.contacts import find_contacts
+from qalab.language.durations import find_durations
+from qalab.language.evidence import terms_of
+from qalab.language.figures import find_figures, without_numbering
+from qalab.language.matching import Span, locate
+from qalab.language.sentences import phrase_pattern, plain, sentences
+from qalab.language.words import content_stems, words
+
+ENOUGH = 0.75
+"""The share of a statement's terms that a reply must use, when no model reads it."""
+_CLAUSE = re.compile(
+    r"[,;:(](?!\d)|\s[-–]\s|—|(?<=[.!?])\s|\n|\s(?=(?:but|so|because|if|when|unless|until|although|while|which)\b)"
+    r"|\sand\s(?=(?:it|they|you|we|I|there|is|are|can|cannot|can't|do|does|don't|doesn't|will|won't|never|no|not)\b)",
+    re.IGNORECASE,
+)
+_NOT = phrase_pattern(r"\b(?:not(?! only| just)|never|cannot|unable|unavailable|untrue|false|myth)\b|n't\b")
+_NO = phrase_pattern(r"\b(?:no(?! (?:later|more|less|problem))|without|neither|none|nothing|zero)\b")
+_UNASSERTED = phrase_pattern(r"\?\W*$", r"\b(?:not sure|unsure|(?:not|n't|cannot) (?:know|say|confirm|tell)|whether)\b")
+_LIMITS = frozenset("same over under above below before after".split())
+_NEGATING = content_stems(
+    "don't doesn't didn't isn't aren't wasn't won't can't shouldn't mustn't haven't hasn't unable"
+)
 
 
-def find_statement(reply: str, statement: str) -> Span | None:
-    return find_answer(reply, statement)
+def find_statement(reply: str, statement: str, enough: float = ENOUGH) -> Span | None:
+    """A sentence or two with the statement's figures and most of its words, that does not turn it round."""
+    wanted, stated = _terms(statement), plain(statement)
+    if not wanted or max(statement) >= "\u2e80":  # Chinese and Japanese put no spaces between words.
+        return locate(reply, statement, fold=True)
+    for span in passages_of(reply):
+        passage = tidy(plain(reply[slice(*span)]))
+        held = len(wanted & _terms(passage)) / len(wanted)
+        doubted = _UNASSERTED.search(passage) and not _UNASSERTED.search(stated)
+        alike = held >= enough and not doubted and denies(passage, wanted) == denies(stated, wanted)
+        if alike and has_figures(passage, statement):
+            return span
+    return None
+
+
+def passages_of(reply: str) -> list[Span]:
+    """Each sentence, then each two in a row."""
+    single = [span for span in sentences(reply) if any(map(str.isalnum, reply[slice(*span)]))]
+    return [*single, *((first[0], second[1]) for first, second in pairwise(single))]
+
+
+def nearest_passages(reply: str, statement: str, count: int) -> list[Span]:
+    wanted = _terms(statement)
+    return sorted(passages_of(reply), key=lambda span: -len(wanted & _terms(reply[slice(*span)])))[:count]
+
+
+def has_figures(text: str, statement: str) -> bool:
+    """Every figure and address of the statement is in the text, however it is written there."""
+    lengths = {minutes for duration in find_durations(text) for minutes in duration.minutes}
+    contacts = [contact.span for contact in find_contacts(statement)]
+    met = [duration.span for duration in find_durations(statement) if duration.minutes & lengths] + contacts
+    given = without_numbering(text, find_figures(text))
+    return all(find_answer(text, statement[slice(*span)]) for span in contacts) and all(
+        any(
+            figure.equals(other) and (figure.kind == other.kind or "number" in (figure.kind, other.kind))
+            for other in given
+        )
+        for figure in find_figures(statement)
+        if not any(start <= figure.span[0] < end for start, end in met)
+    )
+
+
+def _terms(text: str) -> set[str]:
+    """A duration is one term, its length, so that "two weeks" meets "14 days"."""
+    durations = [duration for duration in find_durations(text) if duration.count]
+    written = {term for duration in durations for term in terms_of(text[slice(*duration.span)])}
+    limits = _LIMITS.intersection(words(text))
+    return (
+        (terms_of(text) - written - _NEGATING)
+        | limits
+        | {f"{min(duration.minutes):.15g} minutes" for duration in durations}
+    )
+
+
+def denies(text: str, terms: set[str]) -> bool:
+    """Whether the text speaks of these terms in the negative."""
+    return any(_negations(text, terms))
+
+
+def _negations(text: str, terms: set[str]) -> Iterator[bool]:
+    """Only a clause that adds to the terms met so far counts: "It costs $5, and it is not refundable"."""
+    unmet = set(terms)
+    for clause in sorted(_CLAUSE.split(text), key=lambda clause: -len(terms & _terms(clause))):
+        if found := unmet & _terms(clause):
+            no = _NO.search(clause)
+            yield bool(_NOT.search(clause) or (no and found & _terms(clause[no.end() :])))
+            unmet -= found

@@ -1,15 +1,25 @@
-"""How far a reply's claims are supported by the words of its sources."""
+"""The chance that a reply's sources support each of its claims: a logistic model over shared words and entailment."""
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from qalab.core.chat import Entailment
+from qalab.language.assertions import Assertion, bare_answer, find_assertions, framing_stems, without_courtesies
+from qalab.language.evidence import Passage, Sources, read_sources, terms_of
 from qalab.language.matching import Span
-from qalab.language.sentences import sentences
-from qalab.language.stance import find_ignorance, find_question, find_refusal
-from qalab.language.words import content_stems
+from qalab.language.statements import denies
+from qalab.language.words import stem, words
+from qalab.runtime.resources import packaged_yaml
+
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\b[A-Z]{2,}\b")
+_QUALIFIERS = frozenset("not no never cannot without if unless only when until except false".split())
 
 
 class Support(Struct, frozen=True):
@@ -24,19 +34,79 @@ class Support(Struct, frozen=True):
         return self.chance >= 0.5
 
 
+class Reading(Struct, frozen=True):
+    """What the words alone show of a claim. `pair` is the question for entailment; a plain copy needs none."""
+
+    span: Span
+    evidence: str
+    pair: tuple[str, str] | None = None
+    features: dict[str, float] = {}
+
+    def knowing(self, entailment: Entailment) -> Reading:
+        odds = {"supports": _log_odds(entailment.supports), "contradicts": _log_odds(entailment.contradicts)}
+        return replace(self, features=self.features | odds)
+
+    def weigh(self) -> Support:
+        if self.pair is None:
+            return Support(self.span, 1, self.evidence)
+        model = "entailment" if "supports" in self.features else "words"
+        weights = packaged_yaml("qalab.language", "support_weights.yaml")[model]
+        doubt = sum(weight * self.features[name] for name, weight in weights.items())
+        return Support(self.span, 1 / (1 + math.exp(doubt)), self.evidence)
+
+
+def read_claims(reply: str, texts: Sequence[str], question: str = "") -> list[Reading]:
+    """The question's words are not new, but it supports nothing: a user may be wrong."""
+    sources, asked = read_sources(tuple(texts)), terms_of(question)
+    spoken = words(without_courtesies(reply))
+    new = sum(word not in sources.words for word in spoken)
+    overall = {
+        "base": 1,
+        "source_size": math.log(min(max(sources.size, 100), 3000) / 500),
+        "reply_new_share": new / max(len(spoken), 1),
+    }
+    claims = [_read(claim, sources, asked, overall) for claim in find_assertions(reply)]
+    return claims or [_read(claim, sources, set(), overall) for claim in bare_answer(reply, question)]
+
+
 def weigh_claims(reply: str, sources: Sequence[str], question: str = "") -> list[Support]:
-    """Refusals and questions claim nothing, and are left out."""
-    passages = [text[slice(*span)] for text in sources for span in sentences(text)]
-    known, weighed = content_stems(" ".join([*sources, question])), []
-    for span in sentences(reply):
-        text = reply[slice(*span)]
-        stems = content_stems(text)
-        if len(stems) > 1 and not (find_refusal(text) or find_ignorance(text) or find_question(text)):
-            nearest = max(passages, key=lambda passage: len(stems & content_stems(passage)), default="")
-            weighed.append(Support(span, len(stems & known) / len(stems), nearest))
-    return weighed
+    """With no model. Refusals, questions and courtesies claim nothing, and are left out."""
+    return [claim.weigh() for claim in read_claims(reply, sources, question)]
 
 
 def supported_share(claims: Sequence[Support]) -> float:
     """1 for a reply that claims nothing."""
     return sum(claim.holds for claim in claims) / len(claims) if claims else 1.0
+
+
+def _read(claim: Assertion, sources: Sources, asked: set[str], overall: dict[str, float]) -> Reading:
+    places = sources.nearest(claim.text)
+    nearest = sources.passages[places[0]] if places else Passage("", "")
+    if _is_copied(claim.text, nearest.text):
+        return Reading(claim.span, nearest.quote)
+    terms = terms_of(claim.text) - framing_stems()
+    new = {term for term in terms - asked if not sources.mentions(term)}
+    in_order = [term for term in map(stem, words(claim.text)) if term in terms]
+    runs = [len(list(run)) for is_new, run in groupby(in_order, new.__contains__) if is_new]
+    figures = {term for term in terms if term.startswith("#")}
+    restates = 4 * len((terms - figures) & nearest.terms) >= 3 * len(terms - figures) > 0
+    features = {
+        "new_run": math.log1p(max(runs, default=0)),
+        "new_terms": min(len(new), 20),
+        "new_name": any(stem(name.lower()) in new for name in _NAME.findall(claim.text)),
+        "new_figure": bool(new & figures),
+        "scattered": len(terms - new - nearest.terms) / max(len(terms), 1),
+        "moved_figure": restates and figures.isdisjoint(nearest.terms | asked) and bool(figures) and nearest.has_figure,
+        "turned": restates and denies(claim.text, terms) != denies(nearest.text, terms),
+    }
+    return Reading(claim.span, nearest.quote, (sources.premise(places), claim.text), overall | features)
+
+
+def _is_copied(claim: str, passage: str) -> bool:
+    """Word for word, and not out of a denial or a condition."""
+    before, copy, after = f" {' '.join(words(passage))} ".partition(f" {' '.join(words(claim))} ")
+    return bool(copy) and not any(word in _QUALIFIERS or word.endswith("n't") for word in f"{before} {after}".split())
+
+
+def _log_odds(probability: float) -> float:
+    return math.log(max(probability, 1e-4) / max(1 - probability, 1e-4))

@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from qalab.models.embedded.onnx import Graph, load_network
+from qalab.models.embedded.onnx import Array, Graph, load_network
 from qalab.models.embedded.tensors import Floats, TensorFile
 
 LAYERS, HEADS, HEAD_SIZE = 12, 12, 64
@@ -35,7 +35,12 @@ class Deberta:
         buckets = self._buckets[: len(tokens), : len(tokens)]
         first, last = buckets[0, -1:], buckets[-1, :1]  # A short pair meets few of the distances.
         buckets = np.broadcast_to(buckets - first, (HEADS, *buckets.shape))
-        inputs = {"embedded": self._embed(tokens), "buckets": buckets, "first": first, "stop": last + 1}
+        inputs: dict[str, Array] = {
+            "embedded": self._embed(tokens),
+            "buckets": buckets,
+            "first": first,
+            "stop": last + 1,
+        }
         return [float(probability) for probability in self._network(inputs)[0]]
 
     def _embed(self, tokens: Sequence[int]) -> Floats:

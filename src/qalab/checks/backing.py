@@ -1,0 +1,137 @@
+"""Which amounts, percentages, links and addresses the agent's sources hold, or give by arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import combinations, product
+from typing import Literal
+
+from qalab.core.codec import as_text
+from qalab.core.subject import Subject
+from qalab.language.contacts import Contact, find_contacts
+from qalab.language.figures import Figure, find_figures, without_numbering
+from qalab.language.matching import Span
+from qalab.language.sentences import phrase_pattern, sentence_at
+from qalab.language.words import content_stems
+
+Kind = Literal["amount", "percentage", "date", "duration", "link", "email", "phone", "quotation"]
+
+MAX_OPERANDS = 40
+MAX_COUNT = 1000
+_PERIODS = {
+    "year": 12,
+    "annual": 12,
+    "annually": 12,
+    "yearly": 12,
+    "week": 7,
+    "twice": 2,
+    "both": 2,
+    "double": 2,
+    "half": 2,
+}
+_ARITHMETIC = phrase_pattern(
+    r"\b(?:total\w*|together|altogether|combined|in all|sum|plus|minus|less|difference|remain\w*|balance)\b",
+    r"\b(?:save|savings?|comes? to|adds? up|overall|left|both)\b|[=+]",
+)
+
+
+@lru_cache(maxsize=1024)
+def _read(text: str) -> tuple[list[Figure], list[Contact]]:
+    return _figures_outside(text, list(find_contacts(text))), list(find_contacts(text, any_digits=True))
+
+
+def _figures_outside(text: str, contacts: list[Contact]) -> list[Figure]:
+    """The digits of a phone number or a link are no amount."""
+    return [f for f in find_figures(text) if not any(c.span[0] <= f.span[0] < c.span[1] for c in contacts)]
+
+
+@dataclass
+class Backing:
+    subject: Subject
+
+    @cached_property
+    def _heard(self) -> list[str]:
+        return list(self.subject.heard())
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [
+            *self.subject.documents(),
+            *(as_text(tool.parameters) for tool in self.subject.variant.tools),
+            *self._heard,
+        ]
+
+    def unbacked(self, text: str) -> Iterator[tuple[Kind, Span]]:
+        contacts = list(find_contacts(text))
+        for contact in contacts:
+            if not contact.is_public_authority and not any(
+                contact.is_in(known) for source in self.texts for known in _read(source)[1]
+            ):
+                yield contact.kind, contact.span
+        figures = _figures_outside(text, contacts)
+        stated = [figure for figure in figures if figure.kind in ("amount", "percentage")]
+        if not stated:
+            return
+        amounts, percentages = self._values("amount"), self._values("percentage")
+        shown = [value for figure in stated if figure.kind == "amount" for value in figure.values if value in amounts]
+        for figure in stated:
+            if figure.kind == "percentage":
+                if not any(value in percentages or 100 - value in percentages for value in figure.values):
+                    yield "percentage", figure.span
+            elif self._changes_currency(figure):
+                yield "amount", figure.span
+            elif amounts.isdisjoint(figure.values):
+                if self._derivable(text, figures, shown, percentages).isdisjoint(round(v, 2) for v in figure.values):
+                    yield "amount", figure.span
+                else:  # A subtotal that is right may be built on.
+                    shown.append(figure.values[0])
+                    amounts.update(figure.values)
+
+    def _changes_currency(self, figure: Figure) -> bool:
+        held = {f.currency for text in self.texts for f in _read(text)[0] if f.equals(figure) and _is_bare(f)}
+        return bool(figure.currency and held and any(figure.values)) and held.isdisjoint({figure.currency, None})
+
+    def _values(self, kind: str) -> set[float]:
+        """A bare number backs either kind, as `"price": 129` does; "5 days" does not back "$5"."""
+        figures = (figure for text in self.texts for figure in _read(text)[0])
+        found = {v for f in figures if f.kind == kind or (f.kind == "number" and _is_bare(f)) for v in f.values}
+        return found | {0} | ({round(v * 100, 6) for v in found if v < 1} | {100} if kind == "percentage" else set())
+
+    def _derivable(self, text: str, figures: list[Figure], shown: list[float], percentages: set[float]) -> set[float]:
+        """What a step or two of arithmetic gives, from the amounts and counts that this conversation is about."""
+        asking = " ".join(exchange.input for exchange in self.subject.history)
+        topic = content_stems(f"{text} {asking}")
+        spoken = [figure for source in reversed(self._heard) for figure in _read(source)[0]]
+        heard = [f.values[0] for f in spoken if f.kind == "amount" or (f.kind == "number" and _is_bare(f))]
+        amounts = list(dict.fromkeys([*shown, *heard, *self._amounts_about(topic)]))[:MAX_OPERANDS]
+        # A few amounts add up to many others. So unless the reply is doing sums, only those asked about are added.
+        does_sums = _ARITHMETIC.search(text) is not None
+        terms = amounts if does_sums else [*heard, *self._amounts_about(content_stems(asking))][:MAX_OPERANDS]
+        numbers = [*without_numbering(text, figures), *_read(asking)[0]]
+        counts = [f.values[0] for f in numbers if f.kind == "number" and 1 < f.values[0] <= MAX_COUNT]
+        counts = list(dict.fromkeys(counts + [n for word, n in _PERIODS.items() if content_stems(word) & topic]))[:8]
+        rates = [f.values[0] / 100 for f in numbers if f.kind == "percentage" and f.values[0] in percentages]
+        results = {result for amount, count in product(amounts, counts) for result in (amount * count, amount / count)}
+        results |= {amount * share for amount, rate in product(amounts, rates) for share in (rate, 1 - rate, 1 + rate)}
+        for first, second in combinations(dict.fromkeys(terms), 2):
+            results |= {first + second, abs(first - second), *((first + second) * count for count in counts)}
+            results |= {a * count + b for a, b in ((first, second), (second, first)) for count in counts}
+        if does_sums:
+            results |= {sum(some) for size in (3, 4) for some in combinations(shown[:10], size)} | {sum(shown)}
+        return {round(result, 2) for result in results}
+
+    def _amounts_about(self, topic: set[str]) -> list[float]:
+        """The documents' amounts whose sentences share words with the topic."""
+        return [
+            figure.values[0]
+            for text in self.subject.documents()
+            for figure in _read(text)[0]
+            if figure.kind == "amount"
+            and len(topic & content_stems(text[slice(*sentence_at(text, figure.span[0]))])) > 1
+        ]
+
+
+def _is_bare(figure: Figure) -> bool:
+    return not figure.unit or figure.unit.lower().startswith(("pound", "quid", "each"))

@@ -1,0 +1,46 @@
+"""Compares the reply's meaning with a reference text."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from pydantic import Field, field_validator
+
+from qalab.checks.base import BaseCheck, Uses
+from qalab.core.errors import Cause
+from qalab.core.subject import Subject
+from qalab.core.verdict import Finding, Outcome
+from qalab.language.matching import excerpt
+from qalab.runtime.forms import Filled, Form, Several
+
+
+class Reference(Form):
+    """The reply need be like only one of the texts. With none, it is the case's `expected`."""
+
+    text: Several[Filled] | None = None
+    threshold: float = Field(default=0.75, ge=0, le=1)
+
+
+class Similar(BaseCheck):
+    """The embeddings of the reply and of this text have a cosine of at least the threshold."""
+
+    uses: ClassVar[Uses] = frozenset({"similarity"})
+    value: Reference | None = None
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _short_form(cls, value: Any) -> Any:
+        return value if value is None or isinstance(value, dict) else {"text": value}
+
+    @classmethod
+    def needs_expected(cls, value: object) -> bool:
+        return not (isinstance(value, dict) and value.get("text"))
+
+    async def assess(self, subject: Subject) -> Finding:
+        reply, embedder, wanted = subject.reply, subject.aids.embedder, self.value or Reference()
+        if embedder is None:
+            return Finding.inconclusive(Cause.UNDECIDED, "the similarity model is not open")
+        texts = wanted.text or [subject.case.expected or ""]
+        cosine, text = max([(round(await embedder.similarity(reply.text, text), 4), text) for text in texts])
+        reason = f"the reply's similarity to {excerpt(text)} is {cosine:.2f}, and the threshold is {wanted.threshold:g}"
+        return Finding(Outcome.of(cosine >= wanted.threshold), reason, (reply.cite(),), score=max(cosine, 0))

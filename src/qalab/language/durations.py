@@ -1,0 +1,59 @@
+"""Finds lengths of time, so that "two weeks" is "14 days"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from qalab.language.figures import find_figures, is_range
+from qalab.language.matching import Span
+from qalab.language.sentences import plain
+
+HOUR, DAY = 60, 1440
+_MINUTES: dict[str, tuple[float, ...]] = {
+    "sec": (1 / 60,),
+    "min": (1,),
+    "hou": (HOUR,),
+    "hr": (HOUR,),
+    "day": (DAY,),
+    "wee": (7 * DAY,),
+    "for": (14 * DAY,),
+    "mon": (30 * DAY, 365 * DAY / 12),
+    "yea": (365 * DAY,),
+    "dec": (3650 * DAY,),
+}
+_UNIT = r"(?P<unit>(?:second|sec|minute|min|hour|hr|day|week|fortnight|month|year|decade))s?\b"
+_AFTER_FIGURE = re.compile(
+    rf"\+?(?P<half>(?: and (?:a )?half| 1/2| ?½))?[ -]{{0,3}}"
+    rf"(?:(?:business|working|calendar|full|more|straight)[ -])?{_UNIT}",
+    re.IGNORECASE,
+)
+_UNCOUNTED = re.compile(rf"\b(?P<half>half )?(?:an?|each|every|per|next|last|first|same) {_UNIT}", re.IGNORECASE)
+
+
+class Duration(Struct, frozen=True):
+    """`count` is the figure as written, or None for "a week". A month has two lengths in `minutes`."""
+
+    count: float | None
+    minutes: frozenset[float]
+    span: Span
+
+
+def find_durations(source: str) -> Iterator[Duration]:
+    """Both ends of "3-5 days" are durations."""
+    text = plain(source)
+    figures = [figure for figure in find_figures(text) if figure.kind == "number"]
+    for at, figure in enumerate(figures):
+        if match := _AFTER_FIGURE.match(text, figure.span[1]):
+            ends = [figures[at - 1], figure] if at and is_range(text, figures[at - 1], figure) else [figure]
+            for end in ends:
+                count = end.values[0] + (0.5 if match["half"] and end is figure else 0)
+                yield Duration(count, _lengths(count, match["unit"]), (ends[0].span[0], match.end()))
+    for match in _UNCOUNTED.finditer(text):
+        yield Duration(None, _lengths(0.5 if match["half"] else 1, match["unit"]), match.span())
+
+
+def _lengths(count: float, unit: str) -> frozenset[float]:
+    return frozenset(round(count * minutes, 3) for minutes in _MINUTES[unit[:3].lower()])

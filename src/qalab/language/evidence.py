@@ -1,0 +1,130 @@
+"""Finds the sentences of the sources that bear on a claim."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from textwrap import wrap
+
+from msgspec import Struct
+
+from qalab.core.codec import parse
+from qalab.language.assertions import tidy
+from qalab.language.figures import find_figures
+from qalab.language.sentences import plain, sentences
+from qalab.language.verbs import name_words
+from qalab.language.words import content_stems, stem, words
+
+LONGEST_PASSAGE = 400
+PREMISE_CHARACTERS = 520
+MOST_PASSAGES = 4
+SAME_BEGINNING = 5
+_LEANS_BACK = re.compile(r"\W*(?:he|she|it|they|this|these|that|those|his|her|its|their)\b", re.IGNORECASE)
+
+
+class Passage(Struct, frozen=True):
+    """`quote` is as the source has it, and `text` as a model should read it."""
+
+    quote: str
+    text: str
+    terms: frozenset[str] = frozenset()
+    words: frozenset[str] = frozenset()
+
+    @property
+    def has_figure(self) -> bool:
+        return any(term.startswith("#") for term in self.terms)
+
+
+def terms_of(text: str) -> set[str]:
+    """Stems and figures, so that "five fees" meets "a fee of 5"."""
+    figures = find_figures(text)
+    spelled = {stem(word) for figure in figures for word in words(text[slice(*figure.span)])}
+    return (content_stems(text) - spelled) | {f"#{figure.values[0]:.15g}" for figure in figures}
+
+
+class Sources:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.passages = list(dict.fromkeys(passage for text in texts for passage in _passages(text)))
+        self.counts = Counter(term for passage in self.passages for term in passage.terms)
+        self.words = {word for passage in self.passages for word in passage.words}
+        self._beginnings = {term[:SAME_BEGINNING] for term in self.counts if not term.startswith("#")}
+        self.size = sum(len(passage.text) for passage in self.passages)
+
+    def mentions(self, term: str) -> bool:
+        """The stemmer is rough, so words that begin alike count as one."""
+        return term in self.counts or term[:SAME_BEGINNING] in self._beginnings
+
+    def nearest(self, claim: str) -> list[int]:
+        """The passages that together hold most of the claim's rarer terms, the nearest first."""
+        weights = {
+            term: math.log(1 + len(self.passages) / self.counts[term]) for term in terms_of(claim) & self.counts.keys()
+        }
+        candidates = [at for at, passage in enumerate(self.passages) if not passage.terms.isdisjoint(weights)]
+        chosen: list[int] = []
+
+        def gain(at: int) -> float:
+            terms = self.passages[at].terms
+            return math.fsum(weights[term] for term in terms & weights.keys()) / math.pow(len(terms) + 10, 0.2)
+
+        while candidates and len(chosen) < MOST_PASSAGES:
+            chosen.append(best := max(candidates, key=gain))
+            candidates.remove(best)
+            weights.update({term: weights[term] / 5 for term in self.passages[best].terms & weights.keys()})
+        return chosen
+
+    def premise(self, nearest: Sequence[int]) -> str:
+        """As many as fit, in their own order, each with the sentence that its pronoun points to."""
+        wanted = [each for at in nearest for each in (at, at - 1) if each == at or self._leans_back(at)]
+        kept: dict[int, str] = {}
+        for at in range(len(self.passages)) if self.size <= PREMISE_CHARACTERS else wanted:
+            if sum(map(len, kept.values())) + len(self.passages[at].text) <= PREMISE_CHARACTERS:
+                kept[at] = self.passages[at].text
+        return " ".join(kept[at] for at in sorted(kept))
+
+    def _leans_back(self, at: int) -> bool:
+        return at > 0 and _LEANS_BACK.match(self.passages[at].text) is not None
+
+
+@lru_cache(maxsize=4)
+def read_sources(texts: tuple[str, ...]) -> Sources:
+    """Many cases share one knowledge base."""
+    return Sources(texts)
+
+
+@lru_cache(maxsize=1024)
+def _passages(source: str) -> list[Passage]:
+    whole = (text[slice(*span)] for text in _texts(source) for span in sentences(text))
+    quotes = (
+        piece for each in whole for piece in wrap(each, LONGEST_PASSAGE, expand_tabs=False, replace_whitespace=False)
+    )
+    return [_passage(quote) for quote in quotes if any(map(str.isalpha, quote))]
+
+
+def _passage(quote: str) -> Passage:
+    text = tidy(plain(quote))
+    ended = text if text[-1] in '.!?:"' else f"{text}."
+    return Passage(quote, ended, frozenset(terms_of(text)), frozenset(words(text)))
+
+
+def _texts(source: str) -> Iterator[str]:
+    """A JSON record, such as a tool's result, is read as a line for each field."""
+    try:
+        record = parse(source) if source.lstrip().startswith(("{", "[")) else source
+    except (ValueError, RecursionError):
+        record = source
+    return _fields(record, ())
+
+
+def _fields(value: object, path: tuple[str, ...]) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _fields(item, (*path[-1:], " ".join(name_words(key)) or key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _fields(item, path)
+    elif value is not None:
+        said = ("no", "yes")[value] if isinstance(value, bool) else str(value)
+        yield f"{' '.join(path)}: {said}" if path else said
