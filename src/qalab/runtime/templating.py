@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
 from jinja2 import ChainableUndefined, Template, TemplateSyntaxError, meta
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from qalab.core.errors import ConfigError
@@ -25,6 +27,27 @@ class _Nunjucks(ImmutableSandboxedEnvironment):
         return len(obj) if attribute == "length" and isinstance(obj, list | str) else super().getattr(obj, attribute)
 
 
+class _Syntax(Extension):
+    """Nunjucks has `===`, `!==` and `elseif`, and its `for key, value in` takes a mapping."""
+
+    def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
+        last = ""
+        head: list[str] = []
+        for token in stream:
+            head = [] if token.type == "block_begin" else [*head, token.value][:3]
+            if token.type == "block_end" and head[::2] == ["for", ","]:
+                yield from (Token(token.lineno, "pipe", "|"), Token(token.lineno, "name", "pairs"))
+            if head == ["elseif"] and last == "block_begin":
+                yield token._replace(value="elif")
+            elif token.type != "assign" or last not in ("eq", "ne"):
+                yield token
+            last, head = token.type, [] if token.type == "block_end" else head
+
+
+def _pairs(value: Any) -> Any:
+    return value.items() if isinstance(value, Mapping) else value
+
+
 def _dump(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":"))
 
@@ -37,8 +60,10 @@ def shown(value: Any) -> Any:
 
 @cache
 def _environment() -> _Nunjucks:
-    environment = _Nunjucks(undefined=ChainableUndefined, keep_trailing_newline=True, finalize=shown)
-    environment.filters |= {"dump": _dump, "load": json.loads}
+    environment = _Nunjucks(
+        undefined=ChainableUndefined, keep_trailing_newline=True, finalize=shown, extensions=[_Syntax]
+    )
+    environment.filters |= {"dump": _dump, "load": json.loads, "pairs": _pairs}
     return environment
 
 
@@ -61,6 +86,10 @@ def texts_in(value: Any) -> list[str]:
     if isinstance(value, dict | list):
         return [text for item in (value.values() if isinstance(value, dict) else value) for text in texts_in(item)]
     return [value] if isinstance(value, str) else []
+
+
+def has_marks(value: Any) -> bool:
+    return any(map(_MARK.search, texts_in(value)))
 
 
 def render(source: Any, values: Mapping[str, Any]) -> Any:

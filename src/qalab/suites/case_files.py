@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from qalab.core.errors import ConfigError
-from qalab.runtime.documents import Node, parse_json, parse_yaml, read_document, read_json_lines
+from qalab.runtime.documents import Node, read_document, read_json_lines
+from qalab.runtime.parsing import parse_json, parse_yaml
 from qalab.suites import tables
 from qalab.suites.columns import FIELDS, INPUTS, Columns, no_input, plain
 from qalab.suites.dialogues import adopt

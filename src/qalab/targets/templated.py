@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,17 +11,20 @@ from msgspec.structs import replace
 
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
-from qalab.core.errors import Cause, ConfigError
+from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.json_data import as_json
 from qalab.core.protocols import Closable, Conversation, Paced, Reach, Restorable, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.runtime.context import Runtime
-from qalab.runtime.documents import parse_yaml
-from qalab.runtime.templating import ENV_NAME, render, texts_in
+from qalab.runtime.parsing import parse_yaml
+from qalab.runtime.scripts import Raised, Scripts, script_file
+from qalab.runtime.templating import ENV_NAME, has_marks, render, texts_in
+from qalab.targets.python import as_data
 
 PREFIX, SUFFIX, OUTPUT, UNSUPPORTED = "__prefix", "__suffix", "__providerOutput", "__unsupported"
 """Variables that say how a case is played: text round the prompt, a ready reply, and why it cannot be played."""
+MAX_FUNCTION_SECONDS = 60
 
 
 def template_values(template: Any, scene: Scene, text: str, runtime: Runtime) -> dict[str, Any]:
@@ -33,8 +37,29 @@ def template_values(template: Any, scene: Scene, text: str, runtime: Runtime) ->
 class Templated:
     reach = Reach()
 
-    def __init__(self, target: Target, variant: Variant, runtime: Runtime) -> None:
+    def __init__(self, target: Target, variant: Variant, runtime: Runtime, folder: Path = Path()) -> None:
         self.target, self.variant, self.runtime = target, variant, runtime
+        self._scripts = Scripts(folder, processes=2)
+
+    async def prompt(self, scene: Scene, text: str) -> Any:
+        template = self.variant.template
+        if not script_file(template):
+            return _filled(template, template_values(template, scene, text, self.runtime))
+        given = {name: value for name, value in scene.vars.items() if not name.startswith("__")} or {"input": text}
+        context = {"vars": given, "provider": {"id": self.variant.config.get("model"), "label": self.variant.name}}
+        try:
+            async with self._scripts.places, asyncio.timeout(MAX_FUNCTION_SECONDS):
+                made = await self._scripts.run(template, "", {"context": context})
+            made = as_data({"prompt": made})["prompt"]
+        except TimeoutError:
+            raise ConfigError(f"the prompt function ran past its limit of {MAX_FUNCTION_SECONDS} s") from None
+        except (Raised, Fault) as error:
+            raise ConfigError(f"the prompt function failed: {error}") from None
+        if not made or not isinstance(made, str | list):
+            raise ConfigError("a prompt function that returns neither a text nor a list of messages")
+        values = template_values(made, scene, text, self.runtime)
+        # What it returns is a template too, unless the marks in it may be a user's own text.
+        return _filled("{{made}}", values | {"made": as_text(made)}) if has_marks(given) else _filled(made, values)
 
     def converse(self, scene: Scene) -> TemplatedConversation:
         return TemplatedConversation(self, scene)
@@ -53,10 +78,9 @@ class TemplatedConversation(Closable):
         try:
             if UNSUPPORTED in scene.vars:
                 raise ConfigError(scene.vars[UNSUPPORTED])
-            values = template_values(variant.template, scene, text, self._owner.runtime)
-            prompt = _filled(variant.template, values)
-            if OUTPUT in values:
-                reply = Message("assistant", as_text(values[OUTPUT]))
+            prompt = await self._owner.prompt(scene, text)
+            if OUTPUT in scene.vars:
+                reply = Message("assistant", as_text(scene.vars[OUTPUT]))
                 return Exchange(as_text(prompt), (reply,), frozenset({Evidence.REPLY}))
             chat = _as_chat(prompt) if variant.kind == "model" else None
         except ConfigError as error:

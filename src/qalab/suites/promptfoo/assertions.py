@@ -9,9 +9,10 @@ from qalab.checks.promptfoo.grading import CODE, OWN_TYPES, SET, UNSUPPORTED
 from qalab.checks.promptfoo.native import Assertion, as_native, base_type
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError, unknown
-from qalab.runtime.documents import MAX_DEPTH, Node, parse_yaml
+from qalab.runtime.documents import Node
 from qalab.runtime.files import read_text
 from qalab.runtime.forms import as_spelled, typed
+from qalab.runtime.parsing import MAX_DEPTH, parse_yaml
 from qalab.runtime.resources import packaged_yaml
 from qalab.runtime.scripts import FILE, NO_NODE, find_node, is_python, script_file
 from qalab.runtime.templating import render

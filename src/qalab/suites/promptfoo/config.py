@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from qalab.core.errors import ConfigError
-from qalab.runtime.documents import MAX_ALIASED_VALUES, MAX_DEPTH, Node, read_document, read_json_lines
+from qalab.runtime.documents import Node, read_document, read_json_lines
 from qalab.runtime.files import is_file
+from qalab.runtime.parsing import MAX_ALIASED_VALUES, MAX_DEPTH
 from qalab.runtime.scripts import FILE
 from qalab.runtime.settings import Settings
 from qalab.runtime.templating import ENV_NAME, texts_in

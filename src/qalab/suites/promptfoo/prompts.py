@@ -11,9 +11,10 @@ from msgspec import Struct
 
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json
-from qalab.runtime.documents import Node, parse_yaml
+from qalab.runtime.documents import Node
 from qalab.runtime.files import read_text
 from qalab.runtime.forms import as_spelled
+from qalab.runtime.parsing import parse_yaml
 from qalab.runtime.scripts import FILE, script_file
 from qalab.runtime.templating import names_in, texts_in
 from qalab.suites.promptfoo.config import DOCUMENTS, Config
