@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 
 from qalab.checks.base import BaseCheck
 from qalab.checks.routing import handoffs
@@ -62,7 +62,7 @@ class MaxTotalCost(Budget):
     """The agent's model calls cost at most so many US dollars in all."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.USAGE})
-    value: PositiveFloat
+    value: NonNegativeFloat
 
     async def assess(self, subject: Subject) -> Finding:
         usages = [usage for usage, _, _ in _usages(subject)]

@@ -94,7 +94,7 @@ async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Targe
     if variant.template is not None:
         from qalab.targets.templated import Templated
 
-        target = Templated(target, variant, runtime)
+        target = Templated(target, variant, runtime, folder)
     if variant.traces:
         from qalab.observers.observed import observe
 

@@ -21,6 +21,7 @@ from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.models.registry import check_model, open_model
 from qalab.runtime.context import Runtime
+from qalab.runtime.forms import Json
 from qalab.targets.base import TargetConfig
 
 MAX_TOOL_ROUNDS = 10
@@ -35,6 +36,7 @@ class ModelConfig(TargetConfig):
     model: Annotated[str, AfterValidator(_known_model)]
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=1)
+    reply_schema: dict[str, Json] | None = Field(None, description="A JSON Schema that the model is held to.")
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         return ModelTarget(await open_model(self.model, runtime), self, variant)
@@ -113,7 +115,9 @@ class ModelConversation:
 
     async def _next_reply(self) -> ChatReply:
         target, config = self._target, self._target.config
-        request = ChatRequest(tuple(self._messages), target.definitions, None, config.max_tokens, config.temperature)
+        request = ChatRequest(
+            tuple(self._messages), target.definitions, config.reply_schema, config.max_tokens, config.temperature
+        )
         return await target.model.complete(request)
 
     def _answer_calls(self, reply: ChatReply, batch: int) -> list[ToolCall]:

@@ -14,8 +14,9 @@ from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
 from qalab.labs.calibrate.agreement import BAD, GOOD, PAIRS
 from qalab.labs.calibrate.rows import cell, word, yes_or_no
-from qalab.runtime.documents import Node, parse_yaml
+from qalab.runtime.documents import Node
 from qalab.runtime.forms import Bare
+from qalab.runtime.parsing import parse_yaml
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import read_checks
 
