@@ -151,3 +151,10 @@ def test_ctrl_c(suite, write):
         process.send_signal(signal.SIGINT)
         assert entries(process.stderr.read())[-1]["message"] == "run ended: interrupted (exit code 130)"
     assert (process.returncode, metrics()["exit_status"]) == (130, "interrupted")
+
+
+@pytest.mark.parametrize("option", [["--json", "./kept.json"], ["--json=kept.json"], ["--baseline", "a,kept.json"]])
+def test_metrics_do_not_replace_a_file_that_the_command_uses(suite, write, command, option):
+    kept = write("kept.json", "mine")
+    done = command("run", suite, *option, "--metrics", "kept.json")
+    assert (done.exit_code, "--metrics would replace" in done.stderr, kept.read_text()) == (2, True, "mine")

@@ -248,3 +248,86 @@ def test_cases_that_an_interrupted_run_never_reached_are_undecided(run, command)
 def test_a_case_whose_repeats_were_cut_short_has_not_missed_its_minimum(run, command):
     file = broken_off(run(recorded("fppp", gate={"min_case_score": 0.7})), 1)
     assert json.loads(command("report", file, "--json", "-").stdout)["outcome"] == "inconclusive"
+
+
+def test_a_case_whose_repeats_fail_by_different_checks_has_regressed(run):
+    def suite(*responses):
+        rows = [{"id": "a", "input": "Hi", "repeat": n, "response": text} for n, text in enumerate(responses)]
+        checks = [{"contains": letter} for letter in "xyz"]
+        return {"target": "recorded", "checks": checks, "cases": rows, "gate": {"regressions": "any"}}
+
+    first = run(suite("xyz", "xyz", "xyz")).run.id
+    result = run(suite("xz", "yz", "xz"), baseline=first)
+    assert (result.exit_code, result.diff.regressions) == (1, ("a",))
+    assert [change.regression for change in result.diff.changes] == [True, True]
+    assert run(suite("xz", "yz", "xyz"), baseline=first).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "later", "status"),
+    [
+        ("any", "p " * 15 + "f", 3),
+        ("any", "p " * 16, 0),
+        ("significant", "p " * 10 + "f " * 6, 3),
+        ("significant", "p " * 15 + "f", 0),
+    ],
+)
+@pytest.mark.parametrize("gap", ["filtered", "interrupted"])
+def test_a_baseline_does_not_vouch_for_cases_that_it_never_ran(run, gap, kind, later, status):
+    suite = recorded("p " * 16)
+    baseline = run(suite, ids=["c?"]).run.id if gap == "filtered" else broken_off(run(suite), 10)
+    result = run(recorded(later, gate={"regressions": kind}), baseline=baseline)
+    assert (result.exit_code, len(result.diff.undecided), result.diff.counts["introduced"]) == (status, 6, 6)
+
+
+def test_a_case_that_a_whole_baseline_lacks_is_new(run):
+    run(recorded("p"))
+    assert run(recorded("p f", gate={"regressions": "any"}), baseline="latest").exit_code == 0
+
+
+@pytest.mark.parametrize(("edited", "status"), [(2, 0), (3, 3)])
+def test_a_baseline_that_is_mostly_out_of_date_passes_no_gate(run, edited, status):
+    run(recorded("p p p p"))
+    later = recorded("p p p p", gate={"regressions": "significant"})
+    for case in later["cases"][:edited]:
+        case |= {"input": "Other", "response": "no"}
+    assert run(later, baseline="latest").exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("unknown", "allowed", "word", "status"),
+    [(6, 0, "Inconclusive", 3), (6, 0.5, "No detectable change", 0), (5, 0, "No detectable change", 0)],
+)
+def test_a_diff_in_which_missing_evidence_could_hide_a_fall(run, command, unknown, allowed, word, status):
+    first = run(recorded("p " * 16)).run.id
+    run(recorded("i " * unknown + "p " * (16 - unknown), gate={"max_inconclusive": allowed}))
+    done = command("diff", first, "latest")
+    assert (done.exit_code, f"\n{word}: " in done.stdout) == (status, True)
+
+
+def test_cases_that_an_interrupted_run_never_reached_could_hide_a_fall(run, command):
+    suite = recorded("p " * 16)
+    assert command("diff", run(suite).run.id, broken_off(run(suite), 10)).exit_code == 3
+
+
+def test_a_regrade_is_no_repeat_of_its_run(run, command):
+    first, second = (run(recorded("p f")).run.id for _ in range(2))
+    command("regrade", first, "--json", "again.json")
+    assert [command("report", other, "again.json").exit_code for other in (first, second)] == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda lines: lines * 2, "after its end"),
+        (lambda lines: lines[:2] + lines[1:], "more trials"),
+        (lambda lines: [*lines[:2], "<<<<<<< HEAD", *lines[2:]], "file.json:3"),
+        (lambda lines: [lines[0].replace('"variants":[', '"variants":[],"was":['), *lines[1:]], "no agent"),
+        (lambda lines: [lines[0].replace("{", '{"diff":{"a":1},', 1), *lines[1:]], "damaged"),
+    ],
+)
+def test_a_damaged_result_file_is_refused(run, command, damage, words):
+    run(recorded("p f")).write_json(file := Path("file.json"))
+    file.write_text("\n".join(damage(file.read_text(encoding="utf-8").splitlines())), encoding="utf-8")
+    done = command("diff", file, "latest")
+    assert (done.exit_code, words in done.stderr, done.stderr.count("file.json")) == (2, True, 1)

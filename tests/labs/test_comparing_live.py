@@ -212,3 +212,8 @@ def test_recorded_repeats_are_sampled_as_whole_cases(run):
     result = run(recorded("pppf " * 100, gate={"min_pass_rate": 0.4}), until_decided=True)
     assert (ruling(result, "min_pass_rate").outcome, result.summary.pass_rate.value) == ("pass", 0.75)
     assert result.summary.trials == result.summary.cases * 4 < 400
+
+
+def test_a_diff_fails_when_one_variant_fell_and_the_mean_did_not(run, command, suite):
+    done = command("diff", run(suite(1, 0, count=10)).run.id, run(suite(0, 1, count=10)).run.id, "--markdown", "-")
+    assert (done.exit_code, "Worse in 1 variant" in done.stdout.splitlines()[0]) == (1, True)

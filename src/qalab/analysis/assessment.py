@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.analysis.diff import Diff, Records, compare
 from qalab.analysis.gate import Cards, Ruling, apply_gate
 from qalab.analysis.paired import ALPHA
-from qalab.analysis.repeats import CaseRecord, by_case, summarise_repeats
+from qalab.analysis.repeats import CaseRecord, Tries, by_case, summarise_repeats
 from qalab.analysis.sequential import draw_order
 from qalab.analysis.summary import Summary, summarise
 from qalab.core.suite import Run
@@ -45,16 +45,19 @@ def records_of(run: Run, cards: Cards) -> Records:
     return records if len(run.variants) > 1 else {(case, ""): record for (case, _), record in records.items()}
 
 
-def against_baseline(name: str, before: Records, run: Run, cards: Cards) -> Diff:
+def against_baseline(name: str, before: Records, run: Run, cards: Cards, *, has_gaps: bool = False) -> Diff:
+    """A baseline that `has_gaps` left cases out, so one that it lacks is undecided there, and may not be new."""
     after = records_of(run, cards)
     is_whole = sum(record.tries.total for record in after.values()) >= run.planned
     if run.is_partial or (run.sample and not is_whole):  # The cases that it left out were not removed.
         before = {key: record for key, record in before.items() if key in after}
     elif not is_whole:  # Nor were those that it never reached: they are undecided.
-        after = {key: CaseRecord(record.case_hash) for key, record in before.items()} | dict(after)
+        after = {key: _unseen(record) for key, record in before.items()} | dict(after)
         before = {
             key: old if after[key].checks else CaseRecord(old.case_hash, old.tries) for key, old in before.items()
         }
+    if has_gaps:
+        before = {key: _unseen(record) for key, record in after.items()} | dict(before)
     diff = _compare(run, (name, run.id), before, after, ALPHA)
     if len(run.variants) == 1:
         return diff
@@ -66,6 +69,10 @@ def against_baseline(name: str, before: Records, run: Run, cards: Cards) -> Diff
     return replace(diff, by_variant=own)
 
 
+def _unseen(other_side: CaseRecord) -> CaseRecord:
+    return CaseRecord(other_side.case_hash, Tries(inconclusive=other_side.tries.total))
+
+
 def _compare(run: Run, names: tuple[str, str], before: Records, after: Records, alpha: float) -> Diff:
     reached = None
     if run.sample and len(cases := list(dict.fromkeys(case for case, _ in after))) < run.sample.cases:
@@ -73,9 +80,10 @@ def _compare(run: Run, names: tuple[str, str], before: Records, after: Records, 
         drawn = cases if run.sample.critical == run.sample.cases else cases[run.sample.critical :]
         reached = max(map(draw_order, drawn), default="")
     sequential = run.sample is not None
-    return compare(
+    diff = compare(
         names, before, after, stability=stability_of(run), sequential=sequential, alpha=alpha, drawn_up_to=reached
     )
+    return replace(diff, unseen_allowed=1.0 if run.gate.max_inconclusive is None else run.gate.max_inconclusive)
 
 
 def assess(run: Run, cards: Cards, baseline: Diff | None) -> Assessment:

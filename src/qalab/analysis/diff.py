@@ -8,9 +8,11 @@ from math import comb
 from typing import Literal, get_args
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from qalab.analysis.paired import ALPHA, Paired, paired_test
 from qalab.analysis.repeats import CaseRecord, Tries
+from qalab.analysis.rulings import ROUNDING
 from qalab.analysis.sequential import draw_order, sequential_test
 from qalab.analysis.shuffles import shuffle_test
 from qalab.core.verdict import RESPONDS, Outcome
@@ -49,11 +51,12 @@ class Diff(Struct, frozen=True):
     """`before` and `after` name runs or variants. `changes` leaves out what is unchanged, unless it is a regression.
 
     The rest name cases. An `edited` one is not paired: its old verdicts are removed, and its new ones introduced.
-    An `undecided` one is in both runs, but has no decided trial in one of them. In an `unsure` one, an
-    inconclusive verdict could hide a regression.
+    An `undecided` one is in both runs, but has no decided trial in one of them. In an `unsure` one,
+    missing evidence could hide a regression.
 
     `worse_at_best` and `worse_at_worst` are whether it is worse with inconclusive trials counted in its favour, and
-    against it; `unseen_share` is how many of them there are. `by_variant` holds each variant's own diff, less changes.
+    against it; `unseen_share` is how many of them there are, and `unseen_allowed` how many the later run may set
+    aside. `by_variant` holds each variant's own diff, less changes.
     """
 
     before: str
@@ -70,6 +73,10 @@ class Diff(Struct, frozen=True):
     worse_at_worst: bool = False
     unseen_share: float = 0.0
     by_variant: dict[str, Diff] = field(default_factory=dict)
+    unseen_allowed: float = 0.0
+
+    def could_hide_fall(self, allowed: float) -> bool:
+        return self.worse_at_worst and self.unseen_share > allowed + ROUNDING
 
     @property
     def lacks_evidence(self) -> bool:
@@ -97,15 +104,16 @@ def compare(
         old, new = before.get(key), after.get(key)
         is_edited = old is not None and new is not None and old.case_hash != new.case_hash
         for pair in [(old, None), (None, new)] if is_edited else [(old, new)]:
-            for change in _changes(key, *pair, stability, is_edited):
+            for change in _case_changes(key, *pair, stability, is_edited):
                 counts[change.transition] += 1
                 changes += [change] if change.transition != "unchanged" or change.regression else []
-                unsure += [key[0]] * _could_hide_regression(change, stability)
+                unsure += [key[0]] * _could_hide_regression(change.before_tries, change.after_tries, stability)
         if is_edited:
             edited.append(key[0])
         elif old and new:
             pairs.setdefault(key[0], []).append((old.tries, new.tries))
             undecided += [key[0]] * (not old.tries.decided or not new.tries.decided)
+            unsure += [key[0]] * _could_hide_regression(old.tries, new.tries, stability)
             flaky += [key[0]] * (min(old.tries.stability, new.tries.stability) < stability)
     regressions = dict.fromkeys(change.case for change in changes if change.regression)
     tested = list(pairs.values())
@@ -155,11 +163,20 @@ def _at_worst(pair: _Pair) -> _Pair:
     return (before.at_best, after.at_worst) if before.decided or after.decided else pair
 
 
-def _could_hide_regression(change: Change, stability: float) -> bool:
-    before, after = change.before_tries, change.after_tries
+def _could_hide_regression(before: Tries | None, after: Tries | None, stability: float) -> bool:
     if before is None or after is None or not (before.inconclusive or after.inconclusive):
         return False
     return _regressed(*_at_worst((before, after)), stability)
+
+
+def _case_changes(
+    key: tuple[str, str], old: CaseRecord | None, new: CaseRecord | None, stability: float, edited: bool
+) -> list[Change]:
+    """A case whose repeats fail by different checks has regressed, though each of those checks is only flaky."""
+    changes = list(_changes(key, old, new, stability, edited))
+    if old and new and not any(c.regression for c in changes) and _regressed(old.tries, new.tries.at_best, stability):
+        return [replace(change, regression=change.after is Outcome.FAIL) for change in changes]
+    return changes
 
 
 def _changes(
@@ -167,7 +184,7 @@ def _changes(
 ) -> Iterator[Change]:
     for check in {**(new.checks if new else {}), **(old.checks if old else {})}:
         before, after = (record.checks.get(check) if record else None for record in (old, new))
-        if old and new and check[0] == RESPONDS:  # A trial that did respond has no verdict to say so.
+        if old and new and old.checks and check[0] == RESPONDS:  # A trial that did respond has no verdict to say so.
             before, after = _responded(before, old), _responded(after, new)
         transition: Transition
         if before is None or after is None:

@@ -116,13 +116,16 @@ def _regressions(gate: Gate, diff: Diff, not_run: int) -> Ruling:
             return Ruling(rule, Outcome.INCONCLUSIVE, reason, paired.delta, 0)
         ruling = Ruling(rule, Outcome.FAIL, f"{fell}, which is more than noise", paired.delta, 0)
         return pending_if(not_run and paired.method != "sequential", ruling, either_way=True)
-    if diff.lacks_evidence:
-        return Ruling(rule, Outcome.INCONCLUSIVE, f"only {_cases(paired.cases)} can be compared {against}")
+    # A sequential test that found a rise counts only the cases that it needed.
+    if diff.lacks_evidence or (paired.conclusion != "better" and len(diff.edited) > paired.cases):
+        gaps = {"edited": len(diff.edited), "undecided on one side": len(diff.undecided)}
+        why = "".join(f"; {count} {kind}" for kind, count in gaps.items() if count)
+        return Ruling(rule, Outcome.INCONCLUSIVE, f"only {_cases(paired.cases)} can be compared {against}{why}")
     if gate.regressions == "any" and diff.unsure:
-        reason = f"inconclusive verdicts could hide a regression {against} in {_cases(len(diff.unsure))}"
+        reason = f"missing evidence could hide a regression {against} in {_cases(len(diff.unsure))}"
         return Ruling(rule, Outcome.INCONCLUSIVE, f"{reason} ({some(diff.unsure)})", None, 0)
-    if diff.worse_at_worst and diff.unseen_share > (gate.max_inconclusive or 0) + ROUNDING:
-        return Ruling(rule, Outcome.INCONCLUSIVE, f"inconclusive trials could hide a fall {against}", paired.delta, 0)
+    if diff.could_hide_fall(gate.max_inconclusive or 0):
+        return Ruling(rule, Outcome.INCONCLUSIVE, f"missing evidence could hide a fall {against}", paired.delta, 0)
     if gate.regressions == "any":
         return pending_if(not_run, Ruling(rule, Outcome.PASS, f"no case regressed {against}", 0, 0))
     ruling = Ruling(rule, Outcome.PASS, f"no significant fall {against}", paired.delta, 0)

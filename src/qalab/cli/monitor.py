@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,10 +41,10 @@ class Monitor:
             print(message, file=sys.stderr)
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
+    def watching(self, arguments: Sequence[str]) -> Iterator[None]:
         code, path = _BROKE, None
         try:
-            path = self._metrics_path()
+            path = self._metrics_path(arguments)
             with self._stray_output_logged():
                 yield
             code = 0
@@ -75,11 +77,13 @@ class Monitor:
             return nullcontext()
         return stray_output_logged(self.json_log.logger("printed"), self._stderr)
 
-    def _metrics_path(self) -> Path | None:
+    def _metrics_path(self, arguments: Sequence[str]) -> Path | None:
         if self._metrics_file is None:
             return None
         if self._metrics_file == "-":
             raise click.UsageError("--metrics needs a file: standard output is for the result")
+        if _times_named(self._metrics_file, arguments) > 1:
+            raise click.UsageError(f"--metrics would replace {self._metrics_file}, which the command reads or writes")
         try:
             check_writable(path := Path(self._metrics_file))
         except ConfigError as error:
@@ -103,6 +107,13 @@ class Monitor:
         except OSError as error:
             self.tell_error(f"error: cannot write the metrics to {path}: {error.strerror}")
             sys.exit(code or _BROKE)
+
+
+def _times_named(file: str, arguments: Sequence[str]) -> int:
+    """Also as `--option=FILE`, or among runs joined by commas."""
+    values = (re.sub(r"^--[\w-]+=", "", argument) for argument in arguments)
+    places = [{os.path.realpath(name) for name in (value, *value.split(","))} for value in values]
+    return sum(os.path.realpath(file) in named for named in places)
 
 
 def _may_replace(path: Path) -> bool:

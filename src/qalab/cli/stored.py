@@ -20,9 +20,11 @@ def diff(before: str, after: str, files: dict[str, str], show_all: bool) -> None
     """Say what changed between two runs of a suite, and whether it is more than noise.
 
     Each is an id, latest or a result file; several, joined by commas, are pooled as repeats.
-    Exits 1 when AFTER is worse, and 3 when too little can be compared.
+    Exits 1 when AFTER is worse, and 3 when too much evidence is missing to tell.
     """
     from qalab.labs.baseline import diff_runs
+    from qalab.reports.comparison import conclusion
+    from qalab.reports.result import EXIT_CODES
     from qalab.reports.terminal import print_comparison
     from qalab.runtime.settings import Settings
 
@@ -31,7 +33,8 @@ def diff(before: str, after: str, files: dict[str, str], show_all: bool) -> None
     assert result.diff
     reports.write(result, sys.stdout, only_comparison=True)
     print_comparison(result, reports.console(sys.stdout), show_all=show_all)
-    sys.exit(1 if result.diff.paired.conclusion == "worse" else 3 if result.diff.lacks_evidence else 0)
+    _, outcome = conclusion(result.diff)
+    sys.exit(EXIT_CODES[outcome] if outcome else 0)
 
 
 @click.command()

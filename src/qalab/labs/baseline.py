@@ -19,9 +19,10 @@ from qalab.reports.result import Result
 class Baseline(Struct, frozen=True):
     name: str
     records: Records
+    has_gaps: bool
 
     def compared_with(self, run: Run, cards: Cards) -> Diff:
-        return against_baseline(self.name, self.records, run, cards)
+        return against_baseline(self.name, self.records, run, cards, has_gaps=self.has_gaps)
 
 
 def as_baseline(earlier: Result, suite: str, variants: Sequence[Variant]) -> Baseline:
@@ -31,7 +32,8 @@ def as_baseline(earlier: Result, suite: str, variants: Sequence[Variant]) -> Bas
     theirs, ours = ({variant.name for variant in each} for each in (run.variants, variants))
     if len(theirs) + len(ours) > 2 and (min(len(theirs), len(ours)) == 1 or theirs.isdisjoint(ours)):
         raise ConfigError(f"the baseline {run.id} has other variants ({', '.join(sorted(theirs))}), so nothing pairs")
-    return Baseline(run.id, records_of(run, earlier.scorecards))
+    has_gaps = run.is_partial or earlier.summary.trials < run.planned
+    return Baseline(run.id, records_of(run, earlier.scorecards), has_gaps)
 
 
 def diff_runs(home: Path, before: str, after: str) -> Result:

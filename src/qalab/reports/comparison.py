@@ -24,7 +24,10 @@ def conclusion(diff: Diff) -> tuple[str, Outcome | None]:
     """In a few words, with the outcome whose colour it takes. Too little evidence never reads as no change."""
     if diff.paired.conclusion == "worse":
         return "Worse", Outcome.FAIL
-    if diff.lacks_evidence:
+    own = [conclusion(each)[1] for each in diff.by_variant.values()]
+    if fallen := own.count(Outcome.FAIL):
+        return f"Worse in {plural(fallen, 'variant')}", Outcome.FAIL
+    if diff.lacks_evidence or diff.could_hide_fall(diff.unseen_allowed) or Outcome.INCONCLUSIVE in own:
         return "Inconclusive", Outcome.INCONCLUSIVE
     return ("Better", Outcome.PASS) if diff.paired.conclusion == "better" else ("No detectable change", None)
 
@@ -45,7 +48,8 @@ def finding(diff: Diff) -> str:
     p_value = "p < 0.001" if paired.p_value < 0.001 else f"p = {paired.p_value:.{3 if paired.p_value < 0.1 else 2}f}"
     bounds = f"95% interval {_points(paired.low, '+')} to {_points(paired.high, '+')}"
     cases = plural(paired.cases, "paired case")
-    return f"the pass rate {moved if paired.delta else 'did not move'} ({bounds}; {p_value}; {cases})."
+    scope = " over all variants" * bool(diff.by_variant)
+    return f"the pass rate{scope} {moved if paired.delta else 'did not move'} ({bounds}; {p_value}; {cases})."
 
 
 def caveats(diff: Diff) -> list[str]:
@@ -55,9 +59,11 @@ def caveats(diff: Diff) -> list[str]:
     if paired.conclusion == "worse" and diff.unseen_share and not diff.worse_at_best:
         lines.append("The inconclusive trials could make up for the fall.")
     elif paired.conclusion != "worse" and diff.worse_at_worst:
-        lines.append("Inconclusive trials could hide a fall.")
+        lines.append("Missing evidence could hide a fall.")
     elif diff.unsure:
-        lines.append(f"Inconclusive verdicts could hide a regression in {plural(len(diff.unsure), 'case')}.")
+        lines.append(f"Missing evidence could hide a regression in {plural(len(diff.unsure), 'case')}.")
+    if 0 < paired.cases < len(diff.edited):
+        lines.append(f"That leaves out {plural(len(diff.edited), 'edited case')}, so renew the baseline.")
     if paired.more_cases is not None and paired.change_sought is not None:
         change = f"change of {_points(paired.change_sought)} points"
         lines.append(

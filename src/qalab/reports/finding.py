@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from qalab.core.errors import ConfigError
+from qalab.core.errors import ConfigError, StoreError
 from qalab.core.spend import Spend
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
@@ -26,7 +26,7 @@ LATEST = "latest"
 def find_result(home: Path, reference: str) -> Result:
     """Several are separated by commas."""
     if is_file(Path(reference)):
-        return _in_scratch_store(lambda store: import_document(Path(reference), store))
+        return _in_scratch_store(lambda store: import_document(Path(reference), store), Path(reference))
     if "," in reference:
         return pooled([find_result(home, part) for part in reference.split(",")])
     with closing(Store(home, create=False)) as store:
@@ -36,12 +36,15 @@ def find_result(home: Path, reference: str) -> Result:
     return Result(home, run.id)
 
 
-def _in_scratch_store(fill: Callable[[Store], str]) -> Result:
+def _in_scratch_store(fill: Callable[[Store], str], file: Path | None = None) -> Result:
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(TemporaryDirectory(prefix="qalab-")))
         with closing(Store(scratch)) as store:
             run_id = fill(store)
-        result = Result(scratch, run_id)
+        try:
+            result = Result(scratch, run_id)
+        except StoreError as error:  # The fault is in what was read in, since the store is new.
+            raise ConfigError(str(error), file) from None
         weakref.finalize(result, cleanup.pop_all().close)
     return result
 
@@ -70,6 +73,7 @@ def pooled(results: Sequence[Result]) -> Result:
         run = replace(
             next((run for run in reversed(runs) if not run.is_partial), runs[-1]),
             id="+".join(run.id for run in runs),
+            replies_of="+".join(run.replies_of or run.id for run in runs),
             planned=sum(run.planned for run in runs) - left_out,
             notes=tuple(notes),
             spend={party: sum((run.spend.get(party, Spend()) for run in runs), Spend()) for party in parties},
@@ -85,9 +89,9 @@ def pooled(results: Sequence[Result]) -> Result:
 
 
 def _check_repeats(runs: Sequence[Run]) -> None:
-    last, ids = runs[-1], [part for run in runs for part in run.id.split("+")]
+    last, ids = runs[-1], [part for run in runs for part in (run.replies_of or run.id).split("+")]
     if len(set(ids)) < len(ids):
-        raise ConfigError("a run is named twice, which would count its trials twice")
+        raise ConfigError("a run is named twice, or beside its regrade, which would count its trials twice")
     for run in runs:
         if run.suite != last.suite:
             raise ConfigError(f"runs of the suites {run.suite!r} and {last.suite!r} cannot be pooled")

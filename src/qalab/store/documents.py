@@ -37,21 +37,29 @@ def import_document(path: Path, store: Store) -> str:
         raise ConfigError(f"its format ({document['format']}) is newer than this qalab's. Upgrade qalab", path)
     try:
         run = decode(Run, document["run"])
+        if not run.variants:
+            raise ValueError("its run has no agent")
         store.save_run(run)
         store.save_diff(run.id, document.get("diff"))
         for drawn in document.get("sections", ()):
             store.save_section(run.id, decode(Section, drawn | {"data": document.get(drawn["name"])}))
-        copy_trials(run.id, map(_trial, document["trials"]), store)
+        count = copy_trials(run.id, map(_trial, document["trials"]), store)
+        if count > run.planned and count > document["summary"]["trials"]:
+            raise ValueError("it has more trials than its run had, as after a merge")
+    except ConfigError:
+        raise
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise ConfigError(f"the result file is damaged: {' '.join(str(error).split())[:200]}", path) from None
     return run.id
 
 
-def copy_trials(run_id: str, trials: Iterable[Trial], store: Store) -> None:
-    """A few at a time, so that their number costs no memory."""
-    rows = enumerate(trials)
+def copy_trials(run_id: str, trials: Iterable[Trial], store: Store) -> int:
+    """A few at a time, so that their number costs no memory. Returns that number."""
+    rows, count = enumerate(trials), 0
     while batch := list(islice(rows, _BATCH)):
         store.save_trials(run_id, batch, Redactor())
+        count += len(batch)
+    return count
 
 
 def _read(path: Path) -> Any:
@@ -61,14 +69,20 @@ def _read(path: Path) -> Any:
     if not is_as_written:
         return json.loads(read_text(path, "result file"))
     lines = read_lines(path, "result file")
-    return json.loads(next(lines) + AFTER_TRIALS) | {"trials": _entries(lines)}
+    return json.loads(next(lines) + AFTER_TRIALS) | {"trials": _entries(lines, path)}
 
 
-def _entries(lines: Iterator[str]) -> Iterator[Any]:
-    for line in filter(None, map(str.strip, lines)):
+def _entries(lines: Iterator[str], path: Path) -> Iterator[Any]:
+    for number, line in enumerate(map(str.strip, lines), 2):
         if line == AFTER_TRIALS:
+            if any(map(str.strip, lines)):
+                raise ValueError("it goes on after its end, as when a second run is appended")
             return
-        yield json.loads(line.removesuffix(","))
+        try:
+            if line:
+                yield json.loads(line.removesuffix(","))
+        except json.JSONDecodeError:
+            raise ConfigError("the result file is damaged: this line is not valid JSON", path, number) from None
     raise ValueError("it is cut off")
 
 
