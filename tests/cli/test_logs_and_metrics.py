@@ -119,9 +119,14 @@ def test_the_other_commands(suite, command, write):
         assert phase in [each["name"] for each in metrics()["phases"]]
 
 
-@pytest.mark.parametrize("name", main.commands)
+def leaves(group):
+    for name, each in group.commands.items():
+        yield from (f"{name} {leaf}" for leaf in leaves(each)) if hasattr(each, "commands") else [name]
+
+
+@pytest.mark.parametrize("name", list(leaves(main)))
 def test_every_command_offers_both_in_its_help(command, name):
-    done = command(name, "-h")
+    done = command(*name.split(), "-h")
     assert (done.exit_code, "--log-format" in done.stdout, "--metrics" in done.stdout) == (0, True, True)
 
 
