@@ -14,6 +14,7 @@ from qalab.cli.invocation import Program
 from qalab.cli.memory import history, regressions
 from qalab.cli.mutate import mutate
 from qalab.cli.probe import improve, probe
+from qalab.cli.serve import serve
 from qalab.cli.setup import discover, doctor, init
 from qalab.cli.shrink import shrink
 from qalab.cli.stored import diff, report
@@ -41,6 +42,7 @@ from qalab.cli.worker import worker
         sync,
         mutate,
         testgen,
+        serve,
         init,
         discover,
         doctor,
