@@ -30,12 +30,12 @@ onload = () => {
     return showing();
   };
   const click = (node) => (node.click(), showing());
-  const link = (end) => all("button.link").find((node) => node.textContent.endsWith(end));
+  const link = (end) => all("a[data-filter]").find((node) => node.textContent.endsWith(end));
   document.querySelector("pre").textContent = JSON.stringify({
     title: page.title,
     elements: [all("script").length, all("img").length, all(".trial").length],
     styled: getComputedStyle(page.body).marginTop,
-    marked: all("mark").map((node) => node.textContent),
+    marked: all("[open] mark").map((node) => node.textContent),
     sections: all("h2").map((node) => node.textContent.split(/[ ,]/)[0]),
     steps: [showing(), click(page.getElementById("next")), set("outcome", "pass"), click(link("😀b")),
       click(link("😀a)")), set("search", "😀14 ("), set("search", "absent"), click(page.getElementById("clear"))],
@@ -53,7 +53,7 @@ def test_the_page_draws_pages_and_filters_and_runs_no_agents_script(write, tmp_p
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
     assert json.loads(unescape(re.search("<pre>(.*?)</pre>", dom)[1])) == {
         "title": f"Fail: {HOSTILE}",
-        "elements": [3, 0, 50],
+        "elements": [2, 0, 50],
         "styled": "0px",
         "marked": [HOSTILE],
         "sections": SECTIONS.split(),

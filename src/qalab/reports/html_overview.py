@@ -1,4 +1,4 @@
-"""The data behind the top of the HTML report: all but the trials."""
+"""The data behind the page of a run: all but the trials."""
 
 from __future__ import annotations
 
@@ -27,14 +27,15 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
         "lead": comparison.finding(diff).capitalize() if only_comparison and diff else wording.tally(summary),
         "suite": one_line(result.run.suite),
         "about": one_line(f"{wording.subject(result)}. {wording.run_name(result)}.", 1000),
-        "whole": _group("", summary) | {"score": wording.score(summary)},
+        "whole": summary,
         "gate": [(r.outcome, one_line(wording.rule_name(r)), *wording.rule_figures(r), r.reason) for r in gate],
         "diff": diff and _comparison(diff),
-        "variants": [_group(v.name, v.summary) | {"diff": v.diff and _comparison(v.diff)} for v in result.variants],
+        "variants": [(variant.name, variant.summary) for variant in result.variants],
+        "variant_diffs": [_comparison(variant.diff) for variant in result.variants if variant.diff],
         "categories": _weakest(summary.categories),
         "tags": _weakest(summary.tags),
         "modes": {
-            "rows": [(one_line(mode), count, wording.meaning(mode)) for mode, count in modes],
+            "rows": [(mode, count, wording.meaning(mode)) for mode, count in modes],
             "total": len(summary.failure_modes),
         },
         "checks": [
@@ -45,7 +46,7 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
             "lines": list(filter(None, (wording.pass_k(summary), wording.flakiness(summary.repeats)))),
             **_bounded(wording.flaky_rows(result)),
         },
-        "sections": [(section.title, section.blocks) for section in result.sections],
+        "sections": result.sections,
         "causes": wording.inconclusive_rows(result),
         "spending": list(wording.spending_rows(summary)),
         "notes": result.run.notes,
@@ -57,20 +58,9 @@ def _bounded(rows: Sequence[comparison.Row]) -> dict[str, Any]:
     return {"rows": [[one_line(cell, 400) for cell in row] for row in rows[:MAX_ROWS]], "total": len(rows)}
 
 
-def _group(name: str, counts: Counts) -> dict[str, Any]:
-    rate = counts.pass_rate
-    return {
-        "name": one_line(name),
-        "counts": {"pass": counts.passed, "fail": counts.failed, "inconclusive": counts.inconclusive},
-        "rate": rate,
-        "share": rate and wording.percent(rate.value),
-        "interval": rate and wording.interval(rate),
-    }
-
-
 def _weakest(groups: Mapping[str, Counts]) -> dict[str, Any]:
     ranked = sorted(groups.items(), key=lambda entry: entry[1].pass_rate.value if entry[1].pass_rate else -1)
-    return {"rows": [_group(*entry) for entry in ranked[:MAX_GROUPS]], "total": len(groups)}
+    return {"rows": ranked[:MAX_GROUPS], "total": len(groups)}
 
 
 def _comparison(diff: Diff) -> dict[str, Any]:

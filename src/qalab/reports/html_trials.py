@@ -1,21 +1,21 @@
-"""The data behind each trial of the HTML report, cut to the room that it has."""
+"""The data behind a trial on a page, cut to the room that it has."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from qalab.core.codec import as_text
-from qalab.core.transcript import Handoff, Message, Retrieval, ToolCall
+from qalab.core.transcript import Artifact, Handoff, Message, Retrieval, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
 from qalab.reports import wording
 from qalab.reports.console import one_line
 from qalab.reports.excerpts import Piece, pieces
-from qalab.reports.result import Result
 from qalab.reports.trial_text import artifact_path, artifacts_of, handoff_text, sources_cited
 
 LEAST_A_LINE = 100
@@ -27,24 +27,24 @@ class _Line(Struct, frozen=True):
     speaker: str
     text: str
     spans: Sequence[Span] = ()
+    artifact: Artifact | None = None
 
 
-def trial_entry(result: Result, trial: Trial, room: int) -> dict[str, Any]:
+def trial_entry(trial: Trial, name: str, home: Path, room: int) -> dict[str, Any]:
     case = trial.case
     unmet = [verdict for verdict in trial.verdicts if verdict.outcome is not Outcome.PASS]
     citations = [citation for verdict in unmet for citation in verdict.evidence]
+    modes = wording.failure_modes(trial) or wording.causes(trial)
+    gists = [*wording.reasons(trial), *(exchange.input for exchange in trial.transcript.exchanges), ""]
     return {
-        "name": one_line(wording.trial_name(result, trial), 400),
+        "name": one_line(name, 400),
         "outcome": trial.outcome,
-        "variant": one_line(trial.variant) if result.variants else "",
-        "category": one_line(case.category or ""),
-        "tags": [one_line(tag) for tag in case.tags],
-        "modes": [one_line(mode) for mode in wording.failure_modes(trial) or wording.causes(trial)],
+        "gist": one_line(gists[0]),
+        "modes": modes,
+        "labels": [one_line(label) for label in (case.category, *case.tags, *modes) if label],
         "lines": list(_fitted(list(_lines(trial, citations)), room)),
         "verdicts": [_verdict(verdict) for verdict in trial.verdicts],
-        "artifacts": [
-            (each.kind, one_line(each.label), artifact_path(result.home, each)) for each in artifacts_of(trial)
-        ],
+        "files": {each.path: artifact_path(home, each) for each in artifacts_of(trial)},
     }
 
 
@@ -72,6 +72,7 @@ def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Line]:
                 yield _Line("retrieved", event.text)
         if exchange.ending:
             yield _Line("ended", f"{exchange.ending.cause}: {exchange.ending.detail}")
+        yield from (_Line(each.kind, each.label, artifact=each) for each in exchange.artifacts)
     if trial.case.expected is not None:
         yield _Line("expected", trial.case.expected)
 
@@ -80,15 +81,15 @@ def _speaker(message: Message) -> str:
     return "agent" if message.role == "assistant" else message.role
 
 
-def _fitted(lines: Sequence[_Line], room: int) -> Iterator[tuple[str, list[Piece]]]:
+def _fitted(lines: Sequence[_Line], room: int) -> Iterator[tuple[str, list[Piece], Artifact | None]]:
     """A conversation with too many lines keeps its start, its end and what is marked."""
     ends = room // LEAST_A_LINE // 2
     kept = [at for at, line in enumerate(lines) if line.spans or at < ends or at >= len(lines) - ends]
     limit, previous = _longest_allowed([len(lines[at].text) for at in kept], room), -1
     for at in kept:
         if at > previous + 1:
-            yield "", [("gap", f"[{at - previous - 1:,} lines left out]")]
-        yield lines[at].speaker, list(pieces(lines[at].text, lines[at].spans, limit))
+            yield "", [("gap", f"[{at - previous - 1:,} lines left out]")], None
+        yield lines[at].speaker, list(pieces(lines[at].text, lines[at].spans, limit)), lines[at].artifact
         previous = at
 
 
