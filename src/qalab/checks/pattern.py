@@ -17,11 +17,31 @@ from qalab.runtime.forms import Filled
 
 MAX_SECONDS = 1
 _END_MARKS = ("$", r"\b", r"\B", r"\Z", r"\z")
+MAX_REPEATS = 100_000
+_TOKEN = regex.compile(r"\\[pPN]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^]])*\]|\{(?=[\d,])(\d*),?\d*\}|.", regex.DOTALL)
+
+
+def _check_repeats(pattern: str) -> None:
+    """The library writes a counted repeat out in full as it compiles, where no time limit applies."""
+    groups, last = [0], 1
+    for token in _TOKEN.finditer(pattern):
+        if token[0] == "(":
+            groups.append(0)
+            continue
+        if token[1]:
+            last *= max(int(token[1]), 1)
+        else:
+            last = groups.pop() if token[0] == ")" and len(groups) > 1 else 1
+        groups[-1] += last
+        if token[1] and groups[-1] > MAX_REPEATS:
+            raise regex.error(f"its counted repeats come to more than the limit of {MAX_REPEATS:,}")
 
 
 @lru_cache(maxsize=1024)
-def _compiled(pattern: str) -> regex.Pattern[str]:
-    return regex.compile(normal(pattern))
+def compiled(pattern: str) -> regex.Pattern[str]:
+    _check_repeats(pattern)
+    # A brace that counts nothing is text, as in Python. The library would read `{e}` or `{s}` as leave to mismatch.
+    return regex.compile(_TOKEN.sub(lambda token: r"\{" if token[0] == "{" else token[0], normal(pattern)))
 
 
 class Regex(BaseCheck):
@@ -33,7 +53,7 @@ class Regex(BaseCheck):
     @classmethod
     def _compiles(cls, value: str) -> str:
         try:
-            _compiled(value)
+            compiled(value)
         except (regex.error, RecursionError) as error:
             raise ValueError(f"not a valid pattern: {error}") from None
         return value
@@ -44,7 +64,7 @@ class Regex(BaseCheck):
     async def assess(self, subject: Subject) -> Finding:
         reply = subject.reply
         try:
-            match = _compiled(self.value).search(normal(reply.text), timeout=MAX_SECONDS)
+            match = compiled(self.value).search(normal(reply.text), timeout=MAX_SECONDS)
         except TimeoutError:
             return Finding.inconclusive(Cause.CHECK_ERROR, f"the pattern ran past its limit of {MAX_SECONDS} s")
         if match is None:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from functools import cache
 from typing import Any, NoReturn
 
 from pydantic import ValidationInfo, field_validator
 
 from qalab.checks.base import BaseCheck
+from qalab.checks.pattern import MAX_SECONDS, compiled
+from qalab.core.errors import Cause, ConfigError
 from qalab.core.subject import Said, Subject
 from qalab.core.verdict import Finding, Outcome
+from qalab.language.matching import normal
 from qalab.runtime.documents import read_document
 from qalab.runtime.forms import folder_of, typed
 
@@ -53,7 +58,11 @@ class JsonSchema(BaseCheck):
         data, not_json = _parse(subject.reply)
         if not_json:
             return not_json
-        if problem := schema_problem(self.value, data):
+        try:
+            problem = schema_problem(self.value, data)
+        except ConfigError as error:
+            return Finding.inconclusive(Cause.CHECK_ERROR, error.problem)
+        if problem:
             return Finding(Outcome.FAIL, f"the reply does not fit the schema at {problem}", (subject.reply.cite(),))
         return Finding(Outcome.PASS, "the reply fits the schema")
 
@@ -71,11 +80,28 @@ def check_schema(schema: Any) -> dict[str, Any]:
     return schema
 
 
+def _timed_pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[Exception]:
+    from jsonschema import ValidationError
+
+    try:
+        if isinstance(value, str) and not compiled(pattern).search(normal(value), timeout=MAX_SECONDS):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
+    except TimeoutError:
+        raise ConfigError(f"a pattern of the schema ran past its limit of {MAX_SECONDS} s") from None
+
+
+@cache
+def _timed(validator: Any) -> Any:
+    from jsonschema.validators import extend
+
+    return extend(validator, {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
+
+
 def schema_problem(schema: Any, data: Any) -> str | None:
     from jsonschema.exceptions import best_match
     from jsonschema.validators import validator_for
     from referencing import Registry
 
     # An empty registry: by default, a `$ref` to an address would be fetched.
-    error = best_match(validator_for(schema)(schema, registry=Registry()).iter_errors(data))
+    error = best_match(_timed(validator_for(schema))(schema, registry=Registry()).iter_errors(data))
     return None if error is None else f"{error.json_path}: {error.message[:200]}"

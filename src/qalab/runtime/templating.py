@@ -64,6 +64,7 @@ def _environment() -> _Nunjucks:
         undefined=ChainableUndefined, keep_trailing_newline=True, finalize=shown, extensions=[_Syntax]
     )
     environment.filters |= {"dump": _dump, "load": json.loads, "pairs": _pairs}
+    environment.filters["in_quotes"] = lambda value: _dump(str(shown(value)))[1:-1]
     return environment
 
 

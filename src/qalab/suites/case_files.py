@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from qalab.core.errors import ConfigError
+from qalab.core.json_data import as_json
 from qalab.runtime.documents import Node, read_document, read_json_lines
+from qalab.runtime.files import read_text
 from qalab.runtime.parsing import parse_json, parse_yaml
 from qalab.suites import tables
 from qalab.suites.columns import FIELDS, INPUTS, Columns, no_input, plain
@@ -32,6 +34,9 @@ _SEPARATORS = {
 """Between the items of a list in a cell. A fact may hold a comma."""
 _FOREIGN = ("turns", "tools_called", "expected_tools")
 _DEEPEVAL = frozenset({"retrievalcontext", "actualoutput", "expectedoutput", "expectedoutcome"})
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ARRAY = re.compile(rf"\[(?:\s*(?:{_QUOTED}))+\s*\]")
+"""numpy, and so ragas, writes no commas between texts. Python would join them into one."""
 _CHAT = re.compile(r"""\s*\[\s*\{\s*["'](role|content|type)["']""")
 
 
@@ -42,7 +47,7 @@ def read_rows(path: Path, columns: Columns | None = None) -> Iterator[Node]:
         raise ConfigError(f"cannot read cases from a {path.suffix!r} file. Use one of {', '.join(SUFFIXES)}", path)
     if is_table := suffix in tables.SUFFIXES:
         rows = tables.read_table(path, columns.is_input)
-    elif suffix in (".jsonl", ".ndjson"):
+    elif suffix in (".jsonl", ".ndjson") or has_row_lines(path):
         rows = read_json_lines(path, "case file")
     else:
         rows = _listed(read_document(path, "case file"), columns)
@@ -59,13 +64,21 @@ def read_rows(path: Path, columns: Columns | None = None) -> Iterator[Node]:
         raise ConfigError("the case file holds no cases", path)
 
 
+def has_row_lines(path: Path) -> bool:
+    """Hugging Face's `to_json` writes JSON Lines, whatever the file's name."""
+    first = read_text(path, "case file").split("\n", 2)[:2] if path.suffix.lower() == ".json" else []
+    return len(first) == 2 and all(isinstance(as_json(line), dict) for line in first)
+
+
 def _listed(root: Node, columns: Columns) -> Iterator[Node]:
     """The rows are a list, or lists under keys of any name, or one list for each column."""
     if not isinstance(root.value, dict):
         return root.items()
     if "cases" in root.value:
         return root.child("cases").items()
-    lists = {key: value for key, value in root.value.items() if isinstance(value, list) and value}
+    # pandas writes each column as a mapping of row numbers.
+    numbered = {k: list(v.values()) for k, v in root.value.items() if isinstance(v, dict) and "".join(v).isdecimal()}
+    lists = {key: value for key, value in (root.value | numbered).items() if isinstance(value, list) and value}
     if len(lists) == len(root.value) > 1 and any(map(columns.is_input, lists)) and "turns" not in lists:
         if len(set(map(len, lists.values()))) > 1:
             raise root.error("the columns differ in length")
@@ -99,8 +112,11 @@ def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> 
     others: dict[str, Any] = {}
     for name, value in cells.items():
         field = plan.get(name)
+        if field == "expected" and isinstance(value, str) and plain(name) == "groundtruths":
+            value = _as_list(value) or value
+        is_foreign = field == "trace" and isinstance(value, dict)  # deepeval's own spans.
         # Beside a conversation, a `scenario` or an `answer` only describes it.
-        if field is None or (is_dialogue and field in ("input", "response") and plain(name) != field):
+        if field is None or is_foreign or (is_dialogue and field in ("input", "response") and plain(name) != field):
             others[name] = value
         elif field == "turns" and not is_dialogue:
             continue
@@ -155,6 +171,8 @@ def _as_list(cell: str) -> Any:
             return parse_json(text, Path())
         unreadable = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
         with contextlib.suppress(*unreadable), warnings.catch_warnings(action="ignore"):
+            if _ARRAY.fullmatch(text):
+                return list(map(ast.literal_eval, re.findall(_QUOTED, text)))
             return ast.literal_eval(text)
     return None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -15,21 +16,27 @@ from qalab.runtime.documents import Node
 from qalab.runtime.files import is_file
 from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
-from qalab.suites.columns import Columns
+from qalab.suites.columns import Columns, lacks_input, without_input
 from qalab.suites.forms import CaseForm, TurnForm
 from qalab.suites.golden import with_golden
 from qalab.targets.recorded import from_messages, from_response
 
 
 def read_cases(
-    node: Node, shared_checks: tuple[CheckSpec, ...], variant: Variant, columns: Node | None = None
+    node: Node,
+    shared_checks: tuple[CheckSpec, ...],
+    variant: Variant,
+    columns: Node | None = None,
+    notes: dict[Path, str] | None = None,
 ) -> Iterator[Case]:
-    """`node` holds cases and paths of case files."""
+    """`node` holds cases and paths of case files. `notes` gathers what is doubtful in each file."""
     seen: dict[tuple[str, int], int | None] = {}
     twins: dict[tuple[str, int], int] = {}
     for entry in _entries(node, columns or Node(None, node.file)):
         form = entry.fill(CaseForm)
         case = _read_case(entry, form, shared_checks, variant)
+        if notes is not None and form.input is None and entry.file != node.file and lacks_input(entry.value):
+            notes.setdefault(entry.file, without_input(entry))
         key = (case.id, case.repeat or 0)
         if form.id is None:
             twins[key] = twins.get(key, 0) + 1

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import Any
 
 from qalab.core.errors import ConfigError, unknown
 from qalab.runtime.documents import Node
@@ -77,7 +78,20 @@ class Columns:
 
 def no_input(names: Iterable[str]) -> str:
     found = ", ".join(names)[:300] or "none"
-    return f"no column is named 'input'. The columns are: {found}. Name yours, as in 'columns: {{input: NAME}}'"
+    fix = "Name yours, as in 'columns: {input: NAME}', or --column input=NAME for convert"
+    return f"no column is named 'input'. The columns are: {found}. {fix}"
+
+
+def lacks_input(row: Mapping[str, Any]) -> bool:
+    return "response" in row and row.keys().isdisjoint(("input", "turns", "messages", "trace", "vars"))
+
+
+def without_input(row: Node) -> str:
+    """Some checks need no question, so such a row is graded; but its question may be in a column of another name."""
+    others = ", ".join(row.value.get("metadata") or ())[:300]
+    hint = f" If it is in one of {others}, name that column as the input." if others else ""
+    place = f"{row.file.name}:{row.line}" if row.line else row.file.name
+    return f"The reply at {place} has no input, so no check sees the question.{hint}"
 
 
 def _pairs(node: Node) -> Iterable[tuple[str, str]]:

@@ -54,6 +54,8 @@ def _adopt_chat(fields: dict[str, Any], chat: list[dict[str, Any]]) -> None:
         fields.setdefault("system_note", note)
     if all(message["role"] in ("system", "user") for message in messages):
         fields["turns"] = [message["content"] for message in messages if message["role"] == "user"]
+        if any(isinstance(turn, list) for turn in fields["turns"]):
+            raise ConfigError("a message holds an image or other media. Only text can be sent to an agent")
         del fields["messages"]
     if retrieved := [text for entry in chat for text in _get(entry, "retrieval_context") or ()]:
         fields["context"] = retrieved
@@ -62,7 +64,7 @@ def _adopt_chat(fields: dict[str, Any], chat: list[dict[str, Any]]) -> None:
 def _messages(entry: dict[str, Any]) -> list[dict[str, Any]]:
     """One message in OpenAI chat format, after those of the calls that led to it."""
     role = str(entry.get("role") or entry.get("type") or "user")
-    message = {"role": _ROLES.get(role, role), "content": entry["content"]}
+    message = {"role": _ROLES.get(role, role), "content": _content(entry["content"])}
     if "tool_call_id" in entry:
         message["tool_call_id"] = entry["tool_call_id"]
     if asked := _calls(entry.get("tool_calls")):
@@ -73,6 +75,12 @@ def _messages(entry: dict[str, Any]) -> list[dict[str, Any]]:
         if call["output"] is not None:
             before.append({"role": "tool", "tool_call_id": f"call_{number}", "content": call["output"]})
     return [*before, message]
+
+
+def _content(content: Any) -> Any:
+    """inspect may give a text in parts."""
+    is_parts = isinstance(content, list) and content and all(isinstance(dig(part, "text"), str) for part in content)
+    return "\n".join(part["text"] for part in content) if is_parts else content
 
 
 def _calls(value: Any) -> list[dict[str, Any]]:

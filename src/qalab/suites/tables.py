@@ -64,6 +64,8 @@ def _under(names: list[str], header_line: int, rows: Iterator[Row], path: Path) 
         if len(cells) > width and any(cell.strip() for cell in cells[width:]):
             problem = f"the row has {len(cells)} cells, but the header has {width}"
             raise ConfigError(f"{problem}. Name every column, and quote a cell that holds the delimiter", path, line)
+        if width > 1 and cells == names:  # The header again, as where files were joined.
+            continue
         if row := {name: cell for name, cell in zip(columns, cells, strict=False) if cell.strip()}:
             yield Node(row, path, line)
 

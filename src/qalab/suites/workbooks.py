@@ -19,14 +19,19 @@ from qalab.core.errors import ConfigError
 from qalab.runtime.files import MAX_FILE_BYTES, plain_lines
 
 MAX_UNNAMED_WIDTH = 100
+MAX_ROWS = 2**20
+"""As in Excel."""
+MAX_PACKING = 200
 _NUMBER_FORMAT = re.compile(r"(?P<sign>[$€£¥]?)(?P<groups>#,##)?(?P<digits>0+)(?:\.(?P<decimals>0+))?(?P<percent>%?)")
 
 
 def read_sheets(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
     """The numbered rows of each visible sheet."""
     with _reading(path), ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
-        if sum(part.file_size for part in archive.infolist()) > MAX_FILE_BYTES:
+        if (size := sum(part.file_size for part in archive.infolist())) > MAX_FILE_BYTES:
             raise ConfigError(f"the workbook unpacks to more than the limit of {MAX_FILE_BYTES // 1024**2} MB", path)
+        if size > MAX_PACKING * path.stat().st_size:
+            raise ConfigError(f"the workbook unpacks to more than the limit of {MAX_PACKING} times its size", path)
         workbook = load_workbook(path, read_only=True, data_only=True)
     with closing(workbook):
         yield from (_rows(sheet, path) for sheet in workbook.worksheets if sheet.sheet_state == "visible")
@@ -47,6 +52,8 @@ def _rows(sheet: Any, path: Path) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # Some programs state a size that is too small, which would drop rows.
     with _reading(path):
         for number, cells in enumerate(sheet.iter_rows(), 1):
+            if number > MAX_ROWS:
+                raise ConfigError(f"a sheet has more than the limit of {MAX_ROWS:,} rows", path)
             texts = ["" if cell.value is None else _shown(cell.value, cell.number_format) for cell in cells]
             yield number, texts + [""] * (width - len(texts))  # A remark may stand beside the table.
 

@@ -12,6 +12,13 @@ from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval, ToolCall
 
 DECLARED = ("citations", "intent", "escalate")
+MAX_ANSWER_CHARACTERS = 32 * 1024**2
+
+
+def bounded(text: str) -> str:
+    if len(text) > MAX_ANSWER_CHARACTERS:
+        raise Fault(Cause.BAD_REQUEST, f"the reply is larger than the limit of {MAX_ANSWER_CHARACTERS // 1024**2} MB")
+    return text
 
 
 def read_answer(text: str, answer: Any) -> Exchange:
@@ -22,7 +29,8 @@ def read_answer(text: str, answer: Any) -> Exchange:
         raise Fault(Cause.MALFORMED_REPLY, f"expected text, or a mapping with text under 'text'; got {_shape(answer)}")
     events, whole = read_work(answer)
     declared = {key: answer[key] for key in DECLARED if key in answer}
-    return Exchange(text, (*events, Message("assistant", answer["text"])), whole | {Evidence.REPLY}, declared=declared)
+    reply = Message("assistant", bounded(answer["text"]))
+    return Exchange(text, (*events, reply), whole | {Evidence.REPLY}, declared=declared)
 
 
 def read_work(answer: Mapping[str, Any]) -> tuple[tuple[Event, ...], frozenset[Evidence]]:

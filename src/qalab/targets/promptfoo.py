@@ -36,6 +36,8 @@ from qalab.targets.templated import template_values
 NODE_PROCESSES = 8
 PLAIN_PATH = re.compile(r"json((?:\??\.(?!length\b)\w+|\[\d+\])*)")
 """A `transformResponse` that only picks a value, and so needs no Node."""
+_VALUE = re.compile(r"\{\{-?(.+?)-?\}\}")
+_IN_QUOTES = re.compile(r'"(?:\{\{.*?\}\}|\\.|[^"\\])*+"')
 
 
 class PromptfooConfig(LiveConfig):
@@ -116,9 +118,8 @@ class ProviderCall:
     async def _request(self, prompt: str) -> Any:
         provider, config, address = self._provider, self._form.config, self._provider.address
         filled = [config.get("body"), config.get("queryParams", {})]
-        body, query = render(
-            filled, template_values(filled, self._scene, prompt, provider.runtime) | {"prompt": prompt}
-        )
+        given = template_values(filled, self._scene, prompt, provider.runtime) | {"prompt": prompt}
+        body, query = (_json_from if isinstance(filled[0], str) else render)(filled[0], given), render(filled[1], given)
         url = address.url.update_query({name: as_text(value) for name, value in query.items()})
         visit = Visit(provider.http, provider.runtime)
         async with visit.request(url, address.headers, _with_json(body), runs_agent=True) as response:
@@ -138,6 +139,14 @@ class ProviderCall:
         if found is None:
             raise Fault(Cause.MALFORMED_REPLY, f"transformResponse finds nothing in the reply: {transform[:80]}")
         return found if isinstance(found, dict) and ("output" in found or "error" in found) else {"output": found}
+
+
+def _json_from(template: str, values: dict[str, Any]) -> Any:
+    """A body that is JSON only once it is filled. A value is escaped where the template has quotes round it."""
+    quoted = _IN_QUOTES.sub(lambda text: _VALUE.sub(r"{{ (\1) | in_quotes }}", text[0]), template)
+    if (body := as_json(render(quoted, values))) is None:
+        raise ConfigError("the provider's body is not JSON once it is filled")
+    return body
 
 
 def _with_json(body: Any) -> Any:

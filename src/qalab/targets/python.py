@@ -20,7 +20,7 @@ from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import folder_of
 from qalab.runtime.user_code import FunctionRef, describe, taking_text
-from qalab.targets.answers import read_answer
+from qalab.targets.answers import bounded, read_answer
 from qalab.targets.blame import cause_of
 from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
 
@@ -98,7 +98,7 @@ def as_data(answer: Any) -> Any:
     if not isinstance(answer, dict) and not hasattr(answer, "keys"):
         raise Fault(Cause.MALFORMED_REPLY, f"expected text or a mapping; the function returned {type(answer).__name__}")
     try:
-        return parse(json.dumps(dict(answer), default=_object_data, skipkeys=True))
+        return parse(bounded(json.dumps(dict(answer), default=_object_data, skipkeys=True, ensure_ascii=False)))
     except (ValueError, RecursionError) as error:
         raise Fault(Cause.MALFORMED_REPLY, f"the function's result cannot be read: {error}") from None
 

@@ -37,7 +37,7 @@ def template_values(template: Any, scene: Scene, text: str, runtime: Runtime) ->
 class Templated:
     reach = Reach()
 
-    def __init__(self, target: Target, variant: Variant, runtime: Runtime, folder: Path = Path()) -> None:
+    def __init__(self, target: Target, variant: Variant, runtime: Runtime, folder: Path) -> None:
         self.target, self.variant, self.runtime = target, variant, runtime
         self._scripts = Scripts(folder, processes=2)
 

@@ -161,7 +161,14 @@ def test_script_providers_run_from_a_suite_converted_elsewhere(write, command):
     [
         ({"providers": ["bedrock:titan"]}, "bedrock:titan"),
         ({"providers": [{"id": "openai:gpt-4.1", "config": {"tools": []}}]}, "tools"),
-        ({"prompts": ["file://make.py:prompt"]}, "make.py"),
+        ({"prompts": ["file://make.py"]}, "make.py"),
+        ({"providers": ["anthropic:claude-agent-sdk"]}, "claude-agent-sdk"),
+        (
+            {"providers": [{"id": "openai:m", "config": {"apiBaseUrl": "{{env.NO_SUCH_URL}}"}}]},
+            "NO_SUCH_URL is not set",
+        ),
+        ({"assert": HI["assert"]}, "under 'defaultTest'"),
+        ({"tests": [HI | {"assert": [{"type": "contains", "value": "{{gone}}"}]}]}, "is empty"),
         ({"prompts": ["{{ q | shout }}"]}, "shout"),
         ({"extensions": ["file://hooks.js:all"]}, "extensions"),
         ({"tests": [HI | {"vars": {"q": "file://a.pdf"}}]}, "a.pdf"),
@@ -226,3 +233,68 @@ def test_a_bad_config_is_refused(load, keys, message):
     with pytest.raises(ConfigError, match=r"suite\.yaml") as raised:
         load(config(**keys))
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize("code", ["p.py:make", pytest.param("file://p.js", marks=needs_node)])
+def test_a_prompt_function_makes_the_prompt_and_leaves_a_users_marks(write, command, code):
+    write("in/p.py", "def make(context):\n    return context['vars']['q'] + ' {{n}}'")
+    write("in/p.js", "module.exports = ({vars}) => vars.q + ' {{n}}';")
+    tests = [HI | {"vars": {"q": q, "n": 1}} for q in ("Hi", "Hi {{n}}")]
+    command("convert", write("in/c.yaml", config(prompts=[code], tests=tests)), "-o", "out/suite.yaml")
+    assert replies(qalab.run("out/suite.yaml", progress=False)) == ["Hi 1", "Hi {{n}} {{n}}"]
+
+
+@pytest.mark.parametrize("body", ["raise KeyError('q')", "return None"])
+def test_a_broken_prompt_function_is_not_the_agents_failure(run, write, body):
+    write("p.py", f"def make(context):\n    {body}")
+    assert run(config(prompts=["file://p.py:make"])).outcome == "inconclusive"
+
+
+def test_a_response_format_is_sent_and_code_gets_the_value(run, write, chat_server):
+    server, schema = chat_server(lambda request: '{"n": 2}'), {"type": "object", "required": ["n"]}
+    write("format.json", {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}})
+    settings = {"apiBaseUrl": server.model.partition("@")[2], "response_format": "file://format.json"}
+    tests = [HI | {"assert": [{"type": "python", "value": "output['n'] == 2"}]}]
+    assert run(config(providers=[{"id": "openai:m", "config": settings}], tests=tests)).outcome == "pass"
+    assert server.requests[0]["response_format"]["json_schema"]["schema"] == schema
+
+
+def test_an_http_body_may_be_json_only_once_it_is_filled(run, chat_server):
+    server, said = chat_server(lambda request: Raw(200, "Hi")), 'Say "Hi"\nto C:\\new'
+    body = '{"q": "{{ q }}", "same": {{ q | dump }}{% if image %}, "image": "{{ image }}"{% endif %}}'
+    provider = {"id": "https", "config": {"url": server.url, "method": "POST", "body": body}}
+    run(config(providers=[provider], tests=[HI | {"vars": {"q": said}}]))
+    assert server.requests == [{"q": said, "same": said}]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "filled"),
+    [
+        ("{% for key, value in pair %}{{key}}={{value}}{% endfor %} a, b", "a=1 a, b"),
+        ("{% if q !== 'Hi' %}no{% elseif q === 'Hi' %}yes{% endif %}", "yes"),
+        ("{{q}}{{input}}", "Hi"),
+    ],
+)
+def test_templates_follow_nunjucks(run, prompt, filled):
+    assert replies(run(config(prompts=[prompt], tests=[HI | {"vars": {"q": "Hi", "pair": {"a": 1}}}]))) == [filled]
+
+
+def test_flat_rows_and_wrapped_lists_are_tests(run, write):
+    write("flat.jsonl", '{"q": "Hi", "__expected": "Ho"}')
+    write("wrapped.yaml", {"tests": [HI, HI]})
+    write("t.csv", "q,__expected,__owner\nHi,Hi,Sam")
+    result = run(config(tests=["flat.jsonl", "wrapped.yaml", "t.csv"]))
+    assert [(t.transcript.reply, t.outcome) for t in result.trials()] == [("Hi", "fail"), *[("Hi", "pass")] * 3]
+
+
+@pytest.mark.parametrize(
+    "assertion",
+    [
+        {"type": "cost", "threshold": 0},
+        {"type": "latency", "threshold": 0.5},
+        {"type": "regex", "value": r"(?<a>H)\k<a>"},
+        {"type": "is-json", "metrics": "Tone"},
+    ],
+)
+def test_what_promptfoo_takes_loads(validated, assertion):
+    assert validated(config(tests=[HI | {"assert": [assertion]}]) | {"x-prompts": "Hi"})["unsupported"] == []

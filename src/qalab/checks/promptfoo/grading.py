@@ -11,8 +11,9 @@ from qalab.checks.promptfoo.measures import MEASURES, edit_distance
 from qalab.checks.promptfoo.native import Assertion, as_native, base_type, texts
 from qalab.checks.promptfoo.scripted import judge_by_code, run_code
 from qalab.checks.promptfoo.texts import TESTS
-from qalab.core.codec import as_text, encode, parse
+from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, ConfigError
+from qalab.core.json_data import as_json
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Message, Transcript
 from qalab.core.verdict import Finding, Outcome
@@ -48,7 +49,9 @@ async def decide(assertion: Assertion, subject: Subject) -> Finding:
 
 
 def _output(subject: Subject) -> Any:
-    return parse(subject.reply.text) if subject.exchanges[-1].declared.get("structured") else subject.reply.text
+    """As in promptfoo, code gets a value, and not its text, from a provider that gave one or was held to a schema."""
+    is_structured = subject.exchanges[-1].declared.get("structured") or subject.variant.config.get("reply_schema")
+    return value if is_structured and (value := as_json(subject.reply.text)) is not None else subject.reply.text
 
 
 async def _plainly(assertion: Assertion, output: Any, subject: Subject) -> Finding:

@@ -15,6 +15,8 @@ Assertion = Mapping[str, Any]
 _SAME = {"contains": "contains", "icontains": "icontains", "llm-rubric": "rubric"}
 _BUDGETS = {"latency": "max_latency_ms", "cost": "max_total_cost_usd"}
 _JAVASCRIPT_ONLY = {"$": r"\Z", "[^]": r"[\s\S]"}
+"""JavaScript's `$` does not match before a last line break."""
+_JAVASCRIPT_PART = re.compile(r"\\k<(\w+)>|\\.|\[(?:\\.|[^]])*]|\$")
 
 
 def rubrics() -> dict[str, str]:
@@ -52,17 +54,21 @@ def _check(kind: str, value: Any, assertion: Assertion) -> tuple[str, Any] | Non
         return "grounded", None
     if kind in _BUDGETS:
         limit = assertion.get("threshold", 0)
-        return _BUDGETS[kind], int(limit) if kind == "latency" else limit
+        return _BUDGETS[kind], max(int(limit), 1) if kind == "latency" else limit
     if kind in ("contains-all", "contains-any"):
         return kind.replace("-", "_"), texts(value)
     if kind == "is-json":
         return ("json_schema", value) if value else ("is_json", None)
-    if kind == "regex":  # JavaScript's `$` does not match before a last line break.
-        return "regex", re.sub(r"\\.|\[(?:\\.|[^]])*]|\$", lambda m: _JAVASCRIPT_ONLY.get(m[0], m[0]), as_text(value))
+    if kind == "regex":
+        return "regex", _JAVASCRIPT_PART.sub(_as_python, as_text(value))
     if kind in rubrics():
         value = value.get("goal", value) if isinstance(value, dict) else value
         return "rubric", rubrics()[kind].format("; ".join(texts(value if isinstance(value, list) else [value])))
     return None
+
+
+def _as_python(part: re.Match[str]) -> str:
+    return f"(?P={part[1]})" if part[1] else _JAVASCRIPT_ONLY.get(part[0], part[0])
 
 
 def _tools(value: Any) -> list[str] | None:

@@ -16,7 +16,11 @@ from qalab.suites.promptfoo.providers import Provider, as_model, as_target, read
 from qalab.suites.promptfoo.tests import Tests
 from qalab.targets.templated import OUTPUT
 
-_REFUSED = {"redteam": "redteam: attacks are not generated. Try `qalab probe`", "extensions": "extensions: hooks"}
+_REFUSED = {
+    "redteam": "redteam: attacks are not generated. Try `qalab probe`",
+    "extensions": "extensions: hooks",
+    "assert": "'assert' at the top of the config, where it checks nothing. Put it under 'defaultTest'",
+}
 _KEYS = (
     *"description prompts providers targets tests scenarios defaultTest env evaluateOptions commandLineOptions".split(),
     *("assertionTemplates", "definitions", "$schema", *_REFUSED),
@@ -37,9 +41,12 @@ def translate(root: Node, model: str | None = None) -> Node:
     if any("checks" in case for case in cases):
         for case in cases:
             case.setdefault("checks", [{UNSUPPORTED: "a test with no assertions, which could never fail"}])
-    given = {"env", "input", "prompt"}.union(*(case.get("vars", ()) for case in cases))
+    given = {"env", "null", "prompt"}.union(*(case.get("vars", ()) for case in cases))
     for name in sorted(variables - given):
         config.note(f"No test gives the variable {name!r}, so the prompts have nothing in its place.")
+    if "input" in variables and root.child("prompts").value:  # Or it would be the text that stands for the case.
+        for case in cases:
+            case.setdefault("vars", {}).setdefault("input", "")
     _give_env(cases, prompts, config)
     is_recorded = bool(cases) and all(OUTPUT in case.get("vars", ()) for case in cases) and not model
     targets = _targets(prompts, model, config)

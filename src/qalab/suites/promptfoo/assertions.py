@@ -92,7 +92,10 @@ class Assertions:
                 if path.suffix in DOCUMENTS
                 else read_text(path, "file").strip()
             )
-        return render(str(value), {"env": self._config.environment(value)} | self._values)
+        filled = render(str(value), {"env": self._config.environment(value)} | self._values)
+        if value and not filled and kind not in ("equals", ""):
+            raise Unsupported(f"{value} is empty in some tests")
+        return filled
 
     def _check_supported(self, assertion: Assertion, node: Node) -> None:
         kind, known = base_type(assertion), packaged_yaml("qalab.suites.promptfoo", "types.yaml")

@@ -18,6 +18,7 @@ from qalab.runtime.settings import Settings
 from qalab.runtime.templating import ENV_NAME, texts_in
 
 DOCUMENTS = (".yaml", ".yml", ".json")
+_REMARKS = ("description", "metadata", "metric", "label", "definitions")
 
 
 class Unsupported(Exception):
@@ -53,7 +54,8 @@ class Config:
         """promptfoo passes over an unknown key, which turns `asserts:` into a test that checks nothing."""
         for key in node.value:
             if key not in known:
-                if meant := get_close_matches(key, known, n=1, cutoff=0.75):
+                meant = get_close_matches(key, known, n=1, cutoff=0.75)
+                if meant and meant[0] not in _REMARKS and not key.startswith(("x-", "_", ".")):  # Those hold anchors.
                     raise node.child(key).error(f"unknown key {key!r} in {what}. Did you mean {meant[0]!r}?")
                 self.note(f"The key {key!r} in {what} is not read.")
 

@@ -15,9 +15,9 @@ from qalab.runtime.documents import Node
 from qalab.runtime.files import read_text
 from qalab.runtime.forms import as_spelled
 from qalab.runtime.parsing import parse_yaml
-from qalab.runtime.scripts import FILE, script_file
+from qalab.runtime.scripts import FILE, NO_NODE, check_script, find_node, is_python, script_file
 from qalab.runtime.templating import names_in, texts_in
-from qalab.suites.promptfoo.config import DOCUMENTS, Config
+from qalab.suites.promptfoo.config import DOCUMENTS, Config, at
 from qalab.suites.tables import NoHeader, read_table
 
 _BARE_PATH = re.compile(r"[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s)(:\w+)?")
@@ -44,6 +44,7 @@ def read_prompts(config: Config) -> list[Prompt]:
         source = given.get("raw") or given.get("id")
         if not isinstance(source, str | list):
             raise entry.error("expected a prompt: its text, or file://PATH. Put quotes round text that holds ': '")
+        config.check_keys(entry.holding(given), "a prompt", ("id", "raw", "label", "config"))
         settings = as_spelled(config.mapping(entry.child("config"), "config"))
         for label, template, unsupported in _templates(source, entry, config):
             label = str(given.get("label") or label or f"prompt {len(prompts) + 1}")
@@ -64,8 +65,15 @@ def _templates(source: str | list[Any], node: Node, config: Config) -> Iterator[
         yield None, str(source), f"the prompt {source}, which is kept elsewhere"
     elif not (source.startswith(FILE) or _BARE_PATH.fullmatch(source)):
         yield None, _chat_or_text(source), None
-    elif script_file(FILE + source.removeprefix(FILE)):
-        yield None, str(source), f"the prompt function {source}"
+    elif named := script_file(code := FILE + source.removeprefix(FILE)):
+        if is_python(code) and not named[1]:
+            yield None, code, f"the prompt script {source}. Name its function, as in {source}:NAME"
+            return
+        try:
+            check_script(code, config.folder, "")
+        except ConfigError as error:
+            raise at(node, error, config) from None
+        yield named[1] or Path(named[0]).stem, code, None if is_python(code) or find_node() else NO_NODE
     else:
         for path in config.paths(node, source):
             templates = _of_file(path, node, config)

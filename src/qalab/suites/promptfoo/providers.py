@@ -10,19 +10,20 @@ from msgspec import Struct
 
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json
+from qalab.core.json_data import as_json, dig
 from qalab.models.registry import check_model
 from qalab.runtime.documents import Node
 from qalab.runtime.forms import as_spelled
 from qalab.runtime.scripts import FILE, NO_NODE, check_script, find_node, is_python, script_file
-from qalab.runtime.templating import names_in, render, texts_in
-from qalab.suites.promptfoo.config import Config, Unsupported, at
+from qalab.runtime.templating import has_marks, names_in, render, texts_in
+from qalab.suites.promptfoo.config import DOCUMENTS, Config, Unsupported, at
 from qalab.targets.addresses import check_url
 from qalab.targets.promptfoo import PLAIN_PATH
 
 _MODEL = re.compile(
     r"(openai|anthropic|google|vertex|groq|ollama|openrouter):(?:(?:chat|messages|responses|completion):)?"
-    r"(?!(?:embeddings?|image|assistant|realtime|moderation|agents|live)[:-])(.+)"
+    r"(?!(?:embeddings?|image|assistant|realtime|moderation|agents|live|video|transcription|chatkit)[:-]|codex(?:-sdk|-app-server)?(?::|$))"
+    r"(?!claude-(?:agent-sdk|code)$)(.+)"
 )
 _TOKEN_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "num_predict")
 _HARMLESS = re.compile(r"top_?[pk]|seed|\w+_penalty|api_?key\w*|organization|region|projectId|showThinking", re.I)
@@ -67,7 +68,12 @@ def as_target(provider: Provider, settings: dict[str, Any], config: Config) -> d
 
 
 def as_model(provider: Provider, settings: dict[str, Any], config: Config) -> dict[str, Any]:
+    needed = config.environment([provider.id, settings.get("apiBaseUrl"), settings.get("apiHost")])
     name, settings = render([provider.id, settings], {"env": config.environment([provider.id, settings])})
+    unset = [key for key, value in needed.items() if not value]
+    if unset and (name.endswith(":") or "" in (settings.get("apiBaseUrl"), settings.get("apiHost"))):
+        raise Unsupported(f"{unset[0]} is not set")  # With no address, the vendor would be called in its place.
+    settings |= config.mapping(Node(settings.pop("generationConfig", None), provider.node.file), "generationConfig")
     if not (found := _MODEL.fullmatch(name)):
         raise Unsupported("qalab has no client for it. Give --model")
     vendor, model = found.groups()
@@ -84,11 +90,26 @@ def as_model(provider: Provider, settings: dict[str, Any], config: Config) -> di
     check_model(spec)
     caps = [settings.pop(key) for key in _TOKEN_CAPS if key in settings]
     target = {"model": spec, "temperature": settings.pop("temperature", None), "max_tokens": next(iter(caps), None)}
+    target["reply_schema"] = _reply_schema(settings, provider, config)
     if others := [key for key in settings if not _HARMLESS.fullmatch(key)]:
         raise Unsupported(f"the settings {', '.join(others)}. Give --model to run without them")
     if settings:
         config.note(f"These settings of {provider.label} are not sent: {', '.join(settings)}.")
     return {key: value for key, value in target.items() if value is not None}
+
+
+def _reply_schema(settings: dict[str, Any], provider: Provider, config: Config) -> Any:
+    """Takes a `response_format` out of the settings if it holds a schema."""
+
+    def loaded(value: Any) -> Any:
+        is_named = isinstance(value, str) and value.startswith(FILE) and value.endswith(DOCUMENTS)
+        return as_spelled(config.document(config.paths(provider.node, value)[0]).value) if is_named else value
+
+    wanted = loaded(settings.get("response_format"))
+    if not isinstance(schema := loaded(dig(wanted, "json_schema", "schema") or dig(wanted, "schema")), dict):
+        return None
+    del settings["response_format"]
+    return schema
 
 
 def _own_target(provider: Provider, settings: dict[str, Any], config: Config) -> dict[str, Any] | None:
@@ -112,7 +133,8 @@ def _http(settings: dict[str, Any], config: Config) -> dict[str, Any]:
         raise ConfigError("headers and queryParams are mappings of names to values")
     body, method = settings.get("body"), str(settings.get("method", "GET")).upper()
     body = as_json(body) or body if isinstance(body, str) else body
-    if isinstance(body, str) or method != ("GET" if body is None else "POST"):
+    is_text = isinstance(body, str) and not (has_marks(body) and re.match(r'\s*(\[|\{\s*")', body))
+    if is_text or method != ("GET" if body is None else "POST"):
         raise Unsupported("a request that is neither a POST of JSON nor a GET with no body")
 
     def with_env(text: Any) -> str:  # The environment is read when the run starts, so that no key is written down.

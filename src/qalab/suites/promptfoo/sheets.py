@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from qalab.core.codec import as_text
 from qalab.core.errors import unknown
 from qalab.runtime.documents import Node
 from qalab.runtime.resources import packaged_yaml
@@ -30,7 +32,7 @@ def read_sheet(path: Path, variables: Collection[str]) -> Iterator[Node]:
         rows = list(read_table(path, bool))
     blanks = {name: "" for row in rows for name in row.value if not name.startswith("_")}
     for row in rows:
-        test = _test(row)
+        test = as_test(row)
         test["vars"] = blanks | test["vars"]
         for name, cell in list(test["vars"].items()):
             if name not in variables and (meant := spelling.get(_loosely(name))) and meant not in test["vars"]:
@@ -43,26 +45,28 @@ def _loosely(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
-def _test(row: Node) -> dict[str, Any]:
+def as_test(row: Node) -> dict[str, Any]:
     test: dict[str, Any] = {"vars": {}, "metadata": {}, "options": {}}
     assertions: dict[str, dict[str, Any]] = {}
     thresholds = {}
     for column, cell in row.value.items():
         name = column.lower()
         if name.startswith("__expected"):
-            assertions[name] = _assertion(cell.strip())
+            assertions[name] = _assertion(as_text(cell).strip())
         elif name in _KEYS:
             test[_KEYS[name]] = cell
         elif name in ("__prefix", "__suffix"):
             test["options"][name[2:]] = cell
         elif name.startswith("__metadata:") or name == "__metric":
             key = column.partition(":")[2] or "metric"
-            listed = [item.strip().replace("\\,", ",") for item in re.split(r"(?<!\\),", cell)]
+            listed = [item.strip().replace("\\,", ",") for item in re.split(r"(?<!\\),", as_text(cell))]
             test["metadata"][key.removesuffix("[]")] = listed if key.endswith("[]") else cell
         elif setting := re.fullmatch(r"__config:(__expected\d*):threshold", name):
-            thresholds[setting[1]] = cell.strip()
+            thresholds[setting[1]] = cell
         elif name.startswith(("__", "_expected")):
-            raise row.error(unknown("column", column, [*_KEYS, *_OTHER_COLUMNS]))
+            if name.startswith("__config") or get_close_matches(name, [*_KEYS, *_OTHER_COLUMNS], cutoff=0.7):
+                raise row.error(unknown("column", column, [*_KEYS, *_OTHER_COLUMNS]))
+            test["metadata"][column] = cell
         else:
             test["vars"][column] = cell
     for name, threshold in thresholds.items():
@@ -81,4 +85,6 @@ def _assertion(cell: str) -> dict[str, Any]:
         return {"type": "equals", "value": cell}
     negation, kind, threshold, value = found.groups()
     assertion = {"type": (negation or "") + _SHORT_NAMES.get(kind, kind), "value": (value or "").strip() or None}
+    if kind == "equals":
+        assertion["value"] = assertion["value"] or ""
     return assertion | {"threshold": threshold or {"rouge-n": 0.75, "similar": 0.8}.get(kind)}

@@ -20,7 +20,7 @@ from qalab.runtime.templating import render
 from qalab.suites import tables
 from qalab.suites.promptfoo.assertions import Assertions
 from qalab.suites.promptfoo.config import Config, Unsupported
-from qalab.suites.promptfoo.sheets import read_sheet
+from qalab.suites.promptfoo.sheets import as_test, read_sheet
 from qalab.targets import templated
 
 MAX_EXPANDED = 100_000
@@ -55,10 +55,15 @@ class Tests:
         for layers in layered or [[]]:
             yield from self._cases([self.default, *layers])
 
-    def _tests(self, node: Node) -> Iterator[Node]:
-        for entry in self._config.entries(node):
+    def _tests(self, node: Node, depth: int = 0) -> Iterator[Node]:
+        for entry in self._config.entries(node, depth):
             source = entry.value.get("path") if isinstance(entry.value, dict) else entry.value
-            if not isinstance(source, str):
+            keys = entry.value.keys() if isinstance(entry.value, dict) else set()
+            if keys == {"tests"}:
+                yield from self._tests(entry.child("tests"), depth + 1)
+            elif keys.isdisjoint(("vars", "assert")) and not (keys - {*_KEYS, "path"}).isdisjoint(self._variables):
+                yield entry.holding(as_test(entry))  # A flat row, as in a CSV file.
+            elif not isinstance(source, str):
                 self._config.check_keys(entry, "a test", _KEYS)
                 yield entry
             elif source.lower().endswith(tables.SUFFIXES) and not source.startswith("http"):
