@@ -8,7 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from qalab.core.verdict import Outcome
 from qalab.reports import wording
-from qalab.reports.console import one_line, plural
+from qalab.reports.console import one_line, plural, printable
 
 
 @cache
@@ -32,5 +32,6 @@ def templates(*packages: str) -> Environment:
         "score": wording.score,
         "plural": plural,
         "one_line": one_line,
+        "printable": printable,
     }
     return pages
