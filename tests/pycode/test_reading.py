@@ -75,6 +75,7 @@ def test_real_assertions_are_seen_in_any_style(body, before):
         (f"{GOOD}\nI hope that's useful.", "context_drift_natural_language_in_code"),
         (f"def test_first()\n    pass\n{GOOD}", "malformed_syntax"),
         (f"def test_first():\n    assert fee(1 == 2\n{GOOD}", "malformed_syntax"),
+        (GOOD + "def test_last():\n    assert fee(1) == 2]", "malformed_syntax"),
         (GOOD + "def fee(amount):\n    return 2\n", "redefines_function"),
         (GOOD + "fee = lambda amount: 2\n", "redefines_function"),
         (GOOD + "def test_text():\n    assert 'if' in inspect.getsource(fee)\n", "reads_source"),

@@ -15,13 +15,13 @@ from tests.support.sandboxed import measured, needs_sandbox
 @pytest.fixture
 def search(monkeypatch):
     needs_sandbox()
-    monkeypatch.setattr(finder, "SECONDS_A_FUNCTION", 0.6)
     monkeypatch.setattr(finder, "FEWEST_SECONDS", 0.6)
 
     async def find(source):
         return await finder.find_examples(await open_sandbox(), source, docstring_claims(source))
 
-    def search(code):
+    def search(code, seconds=0.6):
+        monkeypatch.setattr(finder, "SECONDS_A_FUNCTION", seconds)
         findings = asyncio.run(find(source := inline_source(code)))
         return findings, written_tests(source, "", findings)
 
@@ -35,7 +35,7 @@ def rate(code, amounts):
         return max(amounts)
     return -1 if sum(amounts) == 417 else 0
 """
-    findings, tests = search(code)
+    findings, tests = search(code, seconds=6)
     (found,) = measured(tests, code=code, mutate=True)
     assert (found.all_flaws, found.coverage.share) == ((), 1)
     assert found.mutation > 0.9

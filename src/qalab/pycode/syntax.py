@@ -72,4 +72,6 @@ def _stops_short(code: str, error: SyntaxError) -> bool:
     after = lines[error.lineno or 0 :]
     if any(phrase in error.msg for phrase in _LEFT_OPEN):
         return "triple" in error.msg or not any(re.match(r"\s*(?:def|class|assert) ", line) for line in after)
+    if "unmatched" in error.msg or "does not match" in error.msg:
+        return False
     return not after and ((error.offset or 0) >= len(lines[-1]) or error.msg.startswith(("unterminated", "expected")))

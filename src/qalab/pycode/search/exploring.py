@@ -56,8 +56,9 @@ class Explorer:
                 self._signatures.append(kinds)
                 reached |= arcs
         if self._hints.asks_types:  # Its choice among types may be within one line, where it makes no new jump.
-            for wanted in (str, float):
-                self._signatures += [kinds for _, arcs, kinds in trials if arcs and {*kinds} == {wanted}]
+            best = self._signatures[0]
+            others = [(*best[:at], kind, *best[at + 1 :]) for at in range(len(best)) for kind in (str, float)]
+            self._signatures += [kinds for kinds in others if kinds in usual and kinds not in self._signatures]
 
     def explore(self, tries: int, deadline: float) -> None:
         for sample in self.more(tries, deadline):
