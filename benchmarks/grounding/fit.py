@@ -42,7 +42,7 @@ async def read(rows):
     for row, facts in zip(rows, outcomes("facts_in_context", list(map(as_case, rows))), strict=True):
         claims = read_claims(row["response"], row["context"], as_case(row)["input"])
         row["claims"] = [(await entailed(claim, entailer)).features for claim in claims if claim.pair]
-        row["invents"] = facts == "fail"
+        row["invents"] = facts == "fail" or any(claim.is_negated for claim in claims)
 
 
 def design(rows, names):

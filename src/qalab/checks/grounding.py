@@ -73,10 +73,12 @@ class Grounded(BaseCheck):
             for said, text in texts.items()
             for reading in read_claims(text, sources, subject.history[said.turn].input)
         ]
-        claims = [Claim(said, Support(reading.span, 1, reading.evidence)) for said, reading in readings]
+        # A claim that needs a model stands until one has read it.
+        claims = [Claim(said, replace(reading, pair=None).weigh()) for said, reading in readings]
+        is_decided = bool(facts) or any(reading.is_negated for _, reading in readings)
         if doubted := [index for index, (_, reading) in enumerate(readings) if reading.pair]:
             if obstacle := _obstacle(subject, texts.values(), len(doubted)):
-                if not facts:
+                if not is_decided:
                     return obstacle
             elif subject.aids.judge is None:
                 claims = [Claim(said, (await entailed(each, subject.aids.entailer)).weigh()) for said, each in readings]
@@ -85,7 +87,7 @@ class Grounded(BaseCheck):
                     claims[index] = await _judged(subject, claims[index])
                 if not facts and all(claim.support.holds for claim in claims):
                     return replace(whole, score=0) if _context_seen(subject) else _NO_CONTEXT
-            elif whole.outcome is Outcome.INCONCLUSIVE and not facts:
+            elif whole.outcome is Outcome.INCONCLUSIVE and not is_decided:
                 return whole
         return _finding(subject, _with_facts(claims, facts))
 

@@ -42,7 +42,7 @@ talk: |-
   \b(?:as follows|the following(?: \w+){0,3}|these steps|the steps below)\s*[:.]?$
   \b(?:hope (?:this|that|it) help|let (?:me|us) know|anything else)
   \b(?:feel free|(?:don't|do not) hesitate) to (?:ask|reach|contact|get in touch|provide|share|tell|come back)
-  \b(?:happy|glad|here|like|love) to (?:help|assist|answer|clarify)|\b(?:I|we) can (?:\w+ly )?(?:help|assist)\b
+  \b(?:happy|glad|here|like|love) to (?:help|assist|answer|clarify)|\b(?:I|we) can (?:\w+ly |only )?(?:help|assist|answer)\b
   ^(?:I'm afraid (?:not|so)|not (?:quite|really|exactly))\W*$
   ^(?:thank(?:s| you)|you're welcome|have a (?:\w+ )?day|good (?:luck|morning|afternoon|evening)|(?:best|kind) regards)
   ^(?:I(?:'m| am) (?:so |very |really )?sorry|sorry|I apologi[sz]e|I understand|we apologi[sz]e|my apologies)\b(?!.*, )

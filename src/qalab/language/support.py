@@ -19,6 +19,7 @@ from qalab.language.words import stem, words
 from qalab.runtime.resources import packaged_yaml
 
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\b[A-Z]{2,}\b")
+_NEGATION = re.compile(r"it is not true that|\b(?:do|does|did)(?: not|n't)|\b(?:not|never|no|an?)\b|(?<=can)not|n't")
 _QUALIFIERS = frozenset("not no never cannot without if unless only when until except false".split())
 
 
@@ -35,12 +36,16 @@ class Support(Struct, frozen=True):
 
 
 class Reading(Struct, frozen=True):
-    """What the words alone show of a claim. `pair` is the question for entailment; a plain copy needs none."""
+    """What the words alone show of a claim. `pair` is the question for entailment.
+
+    A copy of a source's words needs none: it is supported, unless it `is_negated`.
+    """
 
     span: Span
     evidence: str
     pair: tuple[str, str] | None = None
     features: dict[str, float] = {}
+    is_negated: bool = False
 
     def knowing(self, entailment: Entailment) -> Reading:
         odds = {"supports": _log_odds(entailment.supports), "contradicts": _log_odds(entailment.contradicts)}
@@ -48,7 +53,7 @@ class Reading(Struct, frozen=True):
 
     def weigh(self) -> Support:
         if self.pair is None:
-            return Support(self.span, 1, self.evidence)
+            return Support(self.span, 0 if self.is_negated else 1, self.evidence)
         model = "entailment" if "supports" in self.features else "words"
         weights = packaged_yaml("qalab.language", "support_weights.yaml")[model]
         doubt = sum(weight * self.features[name] for name, weight in weights.items())
@@ -85,6 +90,9 @@ def _read(claim: Assertion, sources: Sources, asked: set[str], overall: dict[str
     if _is_copied(claim.text, nearest.text):
         return Reading(claim.span, nearest.quote)
     terms = terms_of(claim.text) - framing_stems()
+    turned = denies(claim.text, terms) != denies(nearest.text, terms)
+    if turned and _differs_by_negation(claim.text, nearest.text):
+        return Reading(claim.span, nearest.quote, is_negated=True)
     new = {term for term in terms - asked if not sources.mentions(term)}
     in_order = [term for term in map(stem, words(claim.text)) if term in terms]
     runs = [len(list(run)) for is_new, run in groupby(in_order, new.__contains__) if is_new]
@@ -97,7 +105,7 @@ def _read(claim: Assertion, sources: Sources, asked: set[str], overall: dict[str
         "new_figure": bool(new & figures),
         "scattered": len(terms - new - nearest.terms) / max(len(terms), 1),
         "moved_figure": restates and figures.isdisjoint(nearest.terms | asked) and bool(figures) and nearest.has_figure,
-        "turned": restates and denies(claim.text, terms) != denies(nearest.text, terms),
+        "turned": restates and turned,
     }
     return Reading(claim.span, nearest.quote, (sources.premise(places), claim.text), overall | features)
 
@@ -106,6 +114,13 @@ def _is_copied(claim: str, passage: str) -> bool:
     """Word for word, and not out of a denial or a condition."""
     before, copy, after = f" {' '.join(words(passage))} ".partition(f" {' '.join(words(claim))} ")
     return bool(copy) and not any(word in _QUALIFIERS or word.endswith("n't") for word in f"{before} {after}".split())
+
+
+def _differs_by_negation(claim: str, passage: str) -> bool:
+    """The claim is a copy once the words that negate are taken out of both, and is none with them in."""
+    whole = [" ".join(words(text)) for text in (claim, passage)]
+    bare = [" ".join(map(stem, words(_NEGATION.sub(" ", text.replace("can't", "cannot"))))) for text in whole]
+    return whole[0] not in whole[1] and bare[0].count(" ") > 1 and f" {bare[0]} " in f" {bare[1]} "
 
 
 def _log_odds(probability: float) -> float:
