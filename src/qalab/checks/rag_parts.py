@@ -19,6 +19,7 @@ from qalab.language.matching import excerpt
 from qalab.language.rag_answer import Answer
 from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.stance import find_ignorance, find_question, find_refusal
+from qalab.language.support import read_claims
 from qalab.language.words import is_english
 from qalab.runtime.resources import packaged_yaml
 
@@ -108,6 +109,9 @@ class Marking:
             if span := await where_stated(text, claim, self.entailer):
                 self.evidence.insert(0, point_at(self.subject, text[slice(*span)]))
                 return 0, f"it makes the forbidden claim {excerpt(claim)}"
+        if negated := next((each for each in read_claims(text, sources_of(self.subject)) if each.is_negated), None):
+            self.evidence.insert(0, point_at(self.subject, text[slice(*negated.span)]))
+            return 0, f"it says the opposite of {excerpt(negated.evidence)}"
         # A figure at the very end of a cut-off reply may be only the start of a true one.
         end = len(text) + 1 if self.subject.is_whole(Evidence.REPLY) else len(text.rstrip(" ,.-/"))
         if not (invented := [fact for fact in self._unbacked if fact.span[1] < end]):
