@@ -30,14 +30,12 @@ _MAY_HAVE_ACTED = {Cause.CRASH, Cause.TIMEOUT, Cause.CUT_OFF, Cause.EMPTY_REPLY,
 async def observe(target: Target, traces: dict[str, Any], runtime: Runtime) -> Target:
     """A run's variants share one lookout, as they do a receiver's port and the agent's session ids."""
     matching = Matching.model_validate({key: traces[key] for key in traces if key in Matching.__pydantic_fields__})
-    if not isinstance(lookout := runtime.lookouts.get(digest(traces)), Lookout):
+    if not isinstance(lookout := runtime.shared.get(digest(traces)), Lookout):
         (name,) = traces.keys() - Matching.__pydantic_fields__.keys()
         config: ObserverConfig = plugins.load("observer", name).model_validate(traces[name])
         wait = matching.wait or max(min(config.usual_wait, runtime.timeout), 2 * (matching.quiet or 0))
         quiet = min(DEFAULT_QUIET, wait / 2) if matching.quiet is None else matching.quiet
-        lookout = runtime.lookouts[digest(traces)] = Lookout(
-            await config.open(runtime), wait, quiet, config.first_pause
-        )
+        lookout = runtime.shared[digest(traces)] = Lookout(await config.open(runtime), wait, quiet, config.first_pause)
     return Observed(target, lookout, matching.session_id, runtime)
 
 

@@ -28,6 +28,7 @@ class Runtime:
 
     `chosen_timeout` is None when the user gave none, which leaves a slow embedded model free to take longer.
     `shared_seats` is a worker's share of the caps on hosts, and takes their place.
+    `shared` holds what is opened once for all of a run's variants, such as a browser.
     """
 
     settings: Settings
@@ -48,7 +49,7 @@ class Runtime:
     models: dict[str, Model] = field(default_factory=dict)
     trace_call: Callable[[str, ChatRequest, Awaitable[ChatReply]], Awaitable[ChatReply]] | None = None
     judge_model: str | None = None
-    lookouts: dict[str, object] = field(default_factory=dict)
+    shared: dict[str, object] = field(default_factory=dict)
 
     @property
     def timeout(self) -> float:
