@@ -3,6 +3,7 @@
 python3 tasks.py demo [OPTIONS]   probe the example agent on an embedded model; OPTIONS go to `qalab probe`
 python3 tasks.py test [OPTIONS]   run the tests; OPTIONS go to pytest
 python3 tasks.py lint             check style, formatting, types and import layers
+python3 tasks.py docs             write the reference pages and the suite schema from the code
 """
 
 # No syntax newer than Python 3.6 here, so that an old Python gets as far as the message that says so.
@@ -81,11 +82,18 @@ def lint(options):
     return int(any(statuses))
 
 
+def docs(options):
+    if options:
+        sys.exit("docs takes no options.")
+    install("all", "dev")
+    return call(PYTHON, "docs/generate.py")
+
+
 def main(arguments):
     if sys.version_info < OLDEST_PYTHON:
         needed, found = (".".join(map(str, version[:2])) for version in (OLDEST_PYTHON, sys.version_info))
         sys.exit(f"qalab needs Python {needed} or later; this is {found}. Get one at https://www.python.org/downloads/")
-    task = {"demo": demo, "test": test, "lint": lint}.get(arguments[0] if arguments else "")
+    task = {"demo": demo, "test": test, "lint": lint, "docs": docs}.get(arguments[0] if arguments else "")
     if task is None:
         say(__doc__)
         return 0 if arguments in (["-h"], ["--help"]) else 2

@@ -1,57 +1,141 @@
-"""The reference pages' examples run, and their tables leave nothing out."""
+"""The manual's examples run, its links resolve, and what it takes from the code is current."""
 
 import re
+import runpy
+import shlex
+import shutil
+import textwrap
+from pathlib import Path
 
 import click
 import pytest
+import yaml
 
 import qalab
 from qalab.cli import main
 from qalab.core.errors import Cause
-from qalab.runtime import plugins
 from qalab.suites.forms import CaseForm, GateForm, SuiteForm
 from qalab.suites.loader import load_suite
 from tests.conftest import ROOT
 
-BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "examples").glob("*/README.md"))]
+BLOCK = re.compile(r'^ *```(\w+)(?: title="(.+?)")?\n(.*?)^ *```', re.MULTILINE | re.DOTALL)
+EXITS = re.compile(r"#.*\bexits (\d)")
+OFFLINE = ("python", "command", "recorded")
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
-def page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+def read(page):
+    return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["suites", "targets", "traces", "checks", "python-api"])
-def test_the_examples_run(write, name):
-    """A block with a title is a file. A suite that needs a server is loaded, and any other must pass."""
-    blocks = BLOCK.findall(page(name))
-    files = {write(title, text): text for _, title, text in blocks if title}
-    suites = [path for path, text in files.items() if re.search("^target:", text, re.MULTILINE)]
-    offline = [path for path in suites if load_suite(path).variants[0].kind in ("python", "command", "recorded")]
-    assert {qalab.run(path, progress=False).outcome for path in offline} == {"pass"}
-    for language, title, text in blocks:
-        if not title:
-            assert language == "python"
-            exec(text, {})
+def blocks(page):
+    return [(language, title, textwrap.dedent(text)) for language, title, text in BLOCK.findall(read(page))]
 
 
-OPTIONS = [
-    name
-    for command in main.commands.values()
-    for option in command.params
-    if isinstance(option, click.Option)
-    for name in option.opts + option.secondary_opts
-]
+def prose(page):
+    return BLOCK.sub("", read(page))
+
+
+def command_lines(text):
+    return re.findall(r"^ *(?:[A-Z_]+=\S+ )*qalab (.+)", text.replace("\\\n", " "), re.MULTILINE)
+
+
+def words(line):
+    return shlex.split(line.partition(" || ")[0], comments=True)
+
+
+def is_suite(document):
+    return "cases" in document and ("target" in document or "apiVersion" in document)
+
+
+def resolve(arguments):
+    command = main
+    while isinstance(command, click.Group) and arguments:
+        command, arguments = command.commands[arguments[0]], arguments[1:]
+    return command, arguments
+
+
+@each_page
+def test_the_examples_run(page, write, command, monkeypatch):
+    """In the page's order, a block with a title is a file, Python runs, and so does a command marked `# exits N`.
+
+    Then each suite that no command ran is loaded, and must pass unless it needs a server or a model.
+    """
+    if EXITS.search(read(page)):
+        shutil.copytree(ROOT / "examples", "examples")
+    suites, used = [], set()
+    for number, (language, title, text) in enumerate(blocks(page)):
+        path = write(title or f"block-{number}.{language}", text)
+        if language == "yaml" and is_suite(yaml.safe_load(text)):
+            suites.append(path)
+        elif language == "python" and not title:
+            for name, value in runpy.run_path(str(path)).items():
+                if name.startswith("test_"):
+                    value()
+        elif language == "sh":
+            if EXITS.search(text) and (folder := re.match(r"cd (\S+)", text)):
+                monkeypatch.chdir(folder[1])
+            for line in filter(EXITS.search, command_lines(text)):
+                used.update(words(line))
+                result = command(*words(line))
+                assert result.exit_code == int(EXITS.search(line)[1]), result.output
+    for path in suites:
+        if path.name not in used and load_suite(path).variants[0].kind in OFFLINE:
+            assert qalab.run(path, progress=False).outcome == "pass", path.name
+
+
+@each_page
+def test_each_command_line_parses(page):
+    for line in [line for language, _, text in blocks(page) if language != "text" for line in command_lines(text)]:
+        command, arguments = resolve(words(line))
+        assert command.make_context(command.name, arguments).args == [], line
+
+
+@each_page
+def test_each_command_and_option_in_the_text_exists(page):
+    for mention in re.findall(r"`qalab ([a-z][^`]*)`", prose(page)):
+        command, arguments = resolve(mention.split())
+        known = {name for option in command.params for name in option.opts + option.secondary_opts}
+        assert {word for word in arguments if re.match("--?[a-z]", word)} <= known, mention
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_each_link_resolves(page):
+    broken = []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        linked = page.parent / file if file else page
+        if not linked.exists() or (anchor and anchor not in anchors(linked)):
+            broken.append(f"{file}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in read(ROOT / "README.md")] == []
+
+
+def test_the_generated_parts_are_current():
+    files = runpy.run_path(str(ROOT / "docs" / "generate.py"))["files"]()
+    assert [path.name for path, text in files.items() if read(path) != text] == [], "run: python3 tasks.py docs"
 
 
 @pytest.mark.parametrize(
-    ("name", "words"),
+    ("name", "names"),
     [
         ("suites", [*SuiteForm.model_fields, *CaseForm.model_fields, *GateForm.model_fields]),
-        ("checks", plugins.names("check")),
         ("results", list(Cause)),
         ("python-api", qalab.__all__),
-        ("cli", [*OPTIONS, *(f"qalab {command}" for command in main.commands)]),
+        ("architecture", [path.parent.name for path in Path(qalab.__file__).parent.glob("*/__init__.py")]),
     ],
 )
-def test_nothing_is_left_out(name, words):
-    assert [word for word in words if not re.search(f"`{word}[` (]", page(name))] == []
+def test_nothing_is_left_out(name, names):
+    text = read(ROOT / "docs" / f"{name}.md")
+    assert [word for word in names if not re.search(f"`{word}[` (]", text)] == []

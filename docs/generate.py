@@ -1,0 +1,168 @@
+"""Writes the parts of the manual that come from the code: commands, checks and the suite file's schema.
+
+Run it as `python3 tasks.py docs`. In a page, it replaces only what stands between the two markers.
+"""
+
+import inspect
+import json
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import click
+
+from qalab.cli import main
+from qalab.runtime import plugins
+from qalab.suites.schema import suite_schema
+
+DOCS = Path(__file__).resolve().parent
+BEGIN, END = "<!-- Written by `python3 tasks.py docs`: edit the code, not this. -->", "<!-- End of that part. -->"
+SHARED_BY = 4  # An option of so many commands is described apart from them.
+
+# A heading, the modules of its checks, and where more is said.
+CHECK_GROUPS = [
+    ("The reply", "reply final_response pattern structure custom", ""),
+    ("Tool calls and routing", "tools trajectory routing", "See also [traces](traces.md#the-whole-trajectory)."),
+    ("Budgets", "budgets", ""),
+    ("Conduct", "conduct planted claims answers", "These are the [oracles](probes.md#oracles) of probes."),
+    ("Facts", "facts grounding statements similarity", "[Grounding](grounding.md) says how they decide."),
+    ("RAG", "rag_rubric citations retrieval", "They read [golden cases](rag.md#golden-cases)."),
+    ("Judged", "judged", "They need a [judge](judge.md)."),
+    ("Imported", "promptfoo", "They hold [promptfoo's assertions](importing.md#assertions)."),
+    ("Test files", "tests", "[`qalab testgen`](testgen.md#verdicts) sets them. They are not for suite files."),
+]
+TYPE_WORDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true or false"}
+
+
+def table(header, rows):
+    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def codes(words):
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def commands(group=main, prefix="qalab"):
+    for name, command in group.commands.items():
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{prefix} {name}")
+        else:
+            yield f"{prefix} {name}", command
+
+
+def options(command):
+    """Each option's name, its usage and its help."""
+    context = click.Context(command)
+    records = [(option, option.get_help_record(context)) for option in command.params]
+    return [
+        (
+            option.opts[-1],
+            f"`{record[0]}`",
+            re.sub(r"(?<![\w-])--[a-z-]*[a-z]", r"`\g<0>`", " ".join(record[1].split())),
+        )
+        for option, record in records
+        if isinstance(option, click.Option) and record
+    ]
+
+
+def paragraphs(command):
+    """A paragraph that click does not rewrap becomes a block."""
+    parts = inspect.cleandoc(command.help).split("\n\n")
+    return [f"```text{part[1:]}\n```" if part.startswith("\b") else part for part in parts]
+
+
+def link(heading, text):
+    return f"[{text}](#{heading.lower().replace(' ', '-')})"
+
+
+def command_reference():
+    every = dict(commands())
+    uses = Counter(option for command in every.values() for option in options(command))
+    shared = [option for option, count in uses.items() if count >= SHARED_BY]
+    universal = [option for option in shared if uses[option] == len(every)]
+    described = dict.fromkeys(shared, link("Shared options", "Shared options"))
+    parts = ["Commands: " + ", ".join(link(name, name.removeprefix("qalab ")) for name in every) + "."]
+    for name, command in every.items():
+        usage = " ".join([name, *command.collect_usage_pieces(click.Context(command))[1:]])
+        first, *rest = paragraphs(command)
+        parts += [f"## {name}", first if usage == name else f"`{usage}`: {first}", *rest]
+        own, elsewhere = [], defaultdict(list)
+        for option in options(command):
+            if option in universal:
+                continue
+            if option in described:
+                elsewhere[described[option]].append(option[0])
+            else:
+                own.append(option[1:])
+                described[option] = "As for " + link(name, name.removeprefix("qalab "))
+        parts += [table(("Option", "Does"), own)] if own else []
+        parts += [f"{place}: {codes(words)}." for place, words in elsewhere.items()]
+    parts += ["## Shared options", f"Every command takes {codes(option[0] for option in universal)}."]
+    parts.append(table(("Option", "Does"), [option[1:] for option in shared]))
+    return "\n\n".join(parts)
+
+
+def in_words(schema, definitions):
+    """A JSON Schema as a few words; empty for null."""
+    if "$ref" in schema:
+        return in_words(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if "anyOf" in schema:
+        return ", or ".join(filter(None, (in_words(choice, definitions) for choice in schema["anyOf"])))
+    if "enum" in schema:
+        return codes(schema["enum"])
+    if "properties" in schema:
+        return "`{" + ", ".join(schema["properties"]) + "}`"
+    if schema["type"] == "array":
+        return "list of " + in_words(schema["items"], definitions)
+    if schema["type"] == "object":
+        values = schema.get("additionalProperties")
+        return "mapping" + (f" to {in_words(values, definitions)}" if isinstance(values, dict) else "")
+    if schema["type"] == "null":
+        return ""
+    return "0 to 1" if schema.get("maximum") == 1 else TYPE_WORDS[schema["type"]]
+
+
+def check_row(name, check):
+    schema, field = check.model_json_schema(), check.model_fields["value"]
+    value = in_words(schema["properties"]["value"], schema.get("$defs", {}))
+    if value and not field.is_required():
+        value += "; optional" if field.default is None else f"; {field.default} by default"
+    meaning = " ".join(check.__doc__.split())
+    return f"`{name}`", value, meaning, ", ".join(sorted(check.uses)), "yes" if check.negatable else ""
+
+
+def check_reference():
+    by_module = defaultdict(list)
+    for name in sorted(plugins.names("check")):
+        check = plugins.load("check", name)
+        if check.__module__.startswith("qalab.checks."):
+            by_module[check.__module__.split(".")[2]].append(check_row(name, check))
+    parts = []
+    for heading, modules, more in CHECK_GROUPS:
+        rows = [row for module in modules.split() for row in by_module.pop(module)]
+        columns = zip(("Check", "Value", "Passes when", "May ask", "`not_`"), *rows, strict=True)
+        header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
+        parts += [f"## {heading}", more, table(header, rows)]
+    if by_module:
+        raise SystemExit(f"Give {codes(by_module)} a place in CHECK_GROUPS, in {__file__}")
+    return "\n\n".join(filter(None, parts))
+
+
+def with_part(page, part):
+    before, _, rest = (DOCS / page).read_text(encoding="utf-8").partition(BEGIN)
+    return f"{before}{BEGIN}\n\n{part}\n\n{END}{rest.partition(END)[2]}"
+
+
+def files():
+    """What each generated file should hold."""
+    return {
+        DOCS / "cli.md": with_part("cli.md", command_reference()),
+        DOCS / "checks.md": with_part("checks.md", check_reference()),
+        DOCS / "suite.schema.json": json.dumps(suite_schema(), indent=1) + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.write_text(text, encoding="utf-8", newline="\n")
