@@ -31,7 +31,7 @@ _OFFERED: dict[str, Callable[[Subject], object]] = {
 
 
 class Python(BaseCheck):
-    """FILE.py:FUNCTION takes the reply, and returns True, False, a score from 0 to 1, or a mapping."""
+    """FILE.py:FUNCTION, given the reply, returns True, a score of 0.5 or more, or a mapping that says so."""
 
     value: str
 

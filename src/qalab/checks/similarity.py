@@ -22,7 +22,7 @@ class Reference(Form):
 
 
 class Similar(BaseCheck):
-    """The embeddings of the reply and of this text have a cosine of at least the threshold."""
+    """The embeddings of the reply and of this text, by default `expected`, reach a cosine of `threshold` (0.75)."""
 
     uses: ClassVar[Uses] = frozenset({"similarity"})
     value: Reference | None = None

@@ -52,7 +52,7 @@ class SyntaxValid(_OfTests):
 
 
 class CoversMinTests(_OfTests):
-    """It has at least so many tests. Each case of a parametrised test is one."""
+    """The file has at least so many tests. Each case of a parametrised test is one."""
 
     value: int = Field(MIN_TESTS, ge=1)
 
@@ -76,7 +76,7 @@ class HasAssertions(_OfTests):
 
 
 class UsesPytest(_OfTests):
-    """It imports pytest, or has an assertion."""
+    """The file imports pytest, or has an assertion."""
 
     value: None = None
 

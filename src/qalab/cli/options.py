@@ -70,7 +70,7 @@ _AGENT_OPTIONS = (
         help="The agent's model: local, local:small, local:tiny, openai-compatible:NAME@URL, or openai:, anthropic:, "
         "gemini:, vertex:, groq: or ollama: and a name. Default: the suite's, else QALAB_MODEL, else local.",
     ),
-    click.option("--repeat", type=int, metavar="N", help="Trials for each case."),
+    click.option("--repeat", type=int, metavar="N", help="Trials for each case. Default: the suite's, else 1."),
     click.option("--id", "ids", multiple=True, metavar="PATTERN", help="Only the cases with this id; * is a wildcard."),
     click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the cases with this tag."),
     _flag("--only-failed", "Only the cases that failed in the last run."),
@@ -80,9 +80,19 @@ _AGENT_OPTIONS = (
 )
 _GRADING_OPTIONS = (
     click.option("--baseline", metavar="RUN", help="Compare with this run: an id, latest, or a result file."),
-    click.option("--judge", metavar="MODEL", help="The judge's model, or none. Default: the agent's, if it is hosted."),
-    click.option("--judge-exam/--no-judge-exam", default=None, help="Whether the judge must first pass an exam."),
-    click.option("--judge-cache/--no-judge-cache", default=None, help="Whether the judge's earlier verdicts are used."),
+    click.option(
+        "--judge",
+        metavar="MODEL",
+        help="The judge's model, or none. Default: the suite's, else QALAB_JUDGE, else the agent's if it is hosted.",
+    ),
+    click.option(
+        "--judge-exam/--no-judge-exam", default=None, help="Whether the judge must first pass an exam. Default: yes."
+    ),
+    click.option(
+        "--judge-cache/--no-judge-cache",
+        default=None,
+        help="Whether the judge's earlier verdicts are used. Default: yes.",
+    ),
     entailment_option,
     click.option("--concurrency", type=int, metavar="N", help="Trials at once. Default: 16."),
     click.option(

@@ -19,7 +19,8 @@ _OPTIONS = (
     click.option(
         "--author",
         metavar="MODEL",
-        help="The model that writes probes and rewrites prompts, or none for templates. Default: as --judge.",
+        help="The model that writes probes and rewrites prompts, or none for templates. "
+        "Default: QALAB_AUTHOR, else the agent's if it is hosted.",
     ),
     click.option("--python", metavar="FILE:FUNCTION", help="Probe this function instead of a model."),
     click.option("--url", metavar="URL", help="Probe the agent at this HTTP endpoint instead of a model."),
