@@ -24,7 +24,8 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
     return {
         "verdict": word.capitalize(),
         "outcome": outcome,
-        "lead": comparison.finding(diff).capitalize() if only_comparison and diff else wording.tally(summary),
+        "lead": comparison.finding(diff).capitalize() if only_comparison and diff else "",
+        "size": wording.size(summary),
         "suite": one_line(result.run.suite),
         "about": one_line(f"{wording.subject(result)}. {wording.run_name(result)}.", 1000),
         "whole": summary,

@@ -41,7 +41,7 @@ def trial_entry(trial: Trial, name: str, home: Path, room: int) -> dict[str, Any
         "outcome": trial.outcome,
         "gist": one_line(gists[0]),
         "modes": modes,
-        "labels": [one_line(label) for label in (case.category, *case.tags, *modes) if label],
+        "labels": [one_line(label) for label in dict.fromkeys((case.category, *case.tags, *modes)) if label],
         "lines": list(_fitted(list(_lines(trial, citations)), room)),
         "verdicts": [_verdict(verdict) for verdict in trial.verdicts],
         "files": {each.path: artifact_path(home, each) for each in artifacts_of(trial)},

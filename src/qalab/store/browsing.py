@@ -1,0 +1,109 @@
+"""Lists, filters, searches and pages runs and trials, decoding only what a page shows."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from qalab.core.codec import decode_json, encode
+from qalab.core.suite import Run
+from qalab.core.verdict import Outcome
+from qalab.store.database import STANDS_ALONE, Store
+from qalab.store.labels import TrialKey
+
+PAGE_SIZE = 50
+ONE_CASE = "case:"
+MAX_SOUGHT = 200
+
+_RUN_FILTERS = {
+    "agent": "json_extract(runs.body, '$.suite') = ?",
+    "lab": "json_extract(runs.body, '$.lab') = ?",
+    "outcome": "(SELECT json_extract(memos.body, '$.counts[' || ? || ']') FROM memos WHERE run = runs.id) > 0",
+}
+_TRIAL_FILTERS = {
+    "outcome": "outcome = ?",
+    "category": "json_extract(scorecard, '$.category') = ?",
+    "variant": "json_extract(scorecard, '$.variant') = ?",
+    "tag": "? IN (SELECT value FROM json_each(scorecard, '$.tags'))",
+    "mode": """? IN (SELECT iif(outcome = 'fail',
+        coalesce(json_extract(value, '$.failure_mode'), json_extract(value, '$.check')), json_extract(value, '$.cause'))
+        FROM json_each(scorecard, '$.verdicts') WHERE json_extract(value, '$.outcome') = outcome)""",
+}
+_CASE, _VARIANT = "json_extract(scorecard, '$.case')", "json_extract(scorecard, '$.variant')"
+
+
+class Page(Struct, frozen=True):
+    """Page `number`, from 1, of `total` things."""
+
+    number: int
+    total: int
+
+    @classmethod
+    def within(cls, number: int, total: int) -> Page:
+        return cls(max(min(number, -(-total // PAGE_SIZE)), 1), total)
+
+    @property
+    def span(self) -> slice:
+        return slice((self.number - 1) * PAGE_SIZE, min(self.number * PAGE_SIZE, self.total))
+
+
+def _mentions(column: str, text: str) -> tuple[str, list[object]]:
+    """In a value of the JSON, not in a field's name. The plain scan comes first because it is much quicker."""
+    condition = f"""({column} LIKE ? ESCAPE '!' AND EXISTS
+        (SELECT 1 FROM json_tree({column}) WHERE type = 'text' AND atom LIKE ? ESCAPE '!'))"""
+    literal = text[:MAX_SOUGHT].replace("!", "!!").replace("%", "!%").replace("_", "!_")
+    return condition, [f"%{encode(literal)[1:-1]}%", f"%{literal}%"]
+
+
+def find_runs(store: Store, number: int = 1, search: str = "", **filters: str) -> tuple[list[Run], Page]:
+    """Newest first. `outcome` keeps the runs that have ended with such a trial, as their memos tell."""
+    chosen: dict[str, object] = {name: value for name, value in filters.items() if value}
+    if "outcome" in chosen:
+        chosen["outcome"] = list(Outcome).index(Outcome(filters["outcome"]))
+    conditions, values = [STANDS_ALONE, *(_RUN_FILTERS[name] for name in chosen)], list(chosen.values())
+    if search:
+        condition, patterns = _mentions("runs.body", search)
+        conditions, values = [*conditions, condition], values + patterns
+    query = f"SELECT id FROM runs WHERE {' AND '.join(conditions)} ORDER BY number DESC"
+    ids = [run_id for (run_id,) in store.read(query, tuple(values))]
+    page = Page.within(number, len(ids))
+    return [store.load_run(run_id) for run_id in ids[page.span]], page
+
+
+def run_headings(store: Store) -> list[tuple[str, str, str]]:
+    """Each run's id, agent and lab, newest first."""
+    query = f"SELECT json_extract(body, '$.id', '$.suite', '$.lab') FROM runs WHERE {STANDS_ALONE} ORDER BY number DESC"
+    return [decode_json(tuple[str, str, str], row) for (row,) in store.read(query, ())]
+
+
+def parts_of(store: Store, run_id: str) -> list[Run]:
+    """Oldest first. A part's id goes on from that of its run, so the index finds it."""
+    query = "SELECT body FROM runs WHERE id > ? AND id < ? AND json_extract(body, '$.part_of') = ? ORDER BY number"
+    return [decode_json(Run, body) for (body,) in store.read(query, (f"{run_id}-", f"{run_id}.", run_id))]
+
+
+def count_trials(store: Store, run_id: str) -> int:
+    return int(store.select_trials(run_id, "count(*)", "")[0][0])
+
+
+def find_trials(store: Store, run_id: str, search: str = "", **filters: str) -> list[int]:
+    """Their positions: failures first, then the inconclusive."""
+    conditions = [_TRIAL_FILTERS[name] for name, value in filters.items() if value]
+    values: list[object] = [value for value in filters.values() if value]
+    if search.startswith(ONE_CASE):
+        conditions.append(f"? IN ({_CASE}, {_CASE} || ' (' || {_VARIANT} || ')')")
+        values.append(search.removeprefix(ONE_CASE))
+    elif search:
+        (in_card, patterns), (in_detail, _) = _mentions("scorecard", search), _mentions("detail", search)
+        conditions, values = [*conditions, f"({in_card} OR {in_detail})"], values + patterns * 2
+    rest = "".join(f"AND {condition} " for condition in conditions) + "ORDER BY outcome, position"
+    return [position for (position,) in store.select_trials(run_id, "position", rest, *values)]
+
+
+def latest_trials(store: Store, run_id: str) -> list[int]:
+    """The positions of the page of trials that were stored last, in the order in which they came."""
+    return [position for (position,) in store.select_trials(run_id, "position", "ORDER BY rowid")[-PAGE_SIZE:]]
+
+
+def positions(store: Store, run_id: str) -> dict[TrialKey, int]:
+    rows = store.select_trials(run_id, "json_extract(scorecard, '$.case', '$.variant', '$.repeat'), position", "")
+    return {decode_json(tuple[str, str, int], key): position for key, position in rows}

@@ -1,0 +1,1 @@
+"""The web app: pages and routes over the store and the labs."""

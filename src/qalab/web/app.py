@@ -1,0 +1,94 @@
+"""Puts the app together, and serves it."""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException as RoutingError
+
+from qalab.core.errors import ConfigError, StoreError
+from qalab.labs.history import read_memos
+from qalab.web import api, lists, probing, review, runs
+from qalab.web.forms import explain
+from qalab.web.guard import Guard, is_loopback, refusal
+from qalab.web.jobs import Busy, Setup
+from qalab.web.site import Site
+
+MIN_TOKEN = 16
+
+
+def create_app(site: Site, token: str | None = None) -> FastAPI:
+    # The stock pages of documentation load from a CDN.
+    app = FastAPI(title="qalab", version=version("qalab"), docs_url=None, redoc_url=None)
+    app.state.site = site
+    app.include_router(api.router)
+    for pages in (probing, runs, review, lists):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("qalab.web", "static")]))
+    app.mount("/drawing", StaticFiles(packages=[("qalab.reports", "static")]))
+    app.add_middleware(Guard, token=token)
+    app.openapi()["components"]["schemas"].update(api.SCHEMAS)
+
+    def refuse(request: Request, error: Exception) -> Response:
+        found = _as_http(error)
+        return refusal(request, HTTPException(found.status_code, site.redactor.text(found.detail), found.headers))
+
+    for kind in (RoutingError, RequestValidationError, ConfigError, Busy, StoreError, Exception):
+        app.add_exception_handler(kind, refuse)
+    return app
+
+
+def _as_http(error: Exception) -> RoutingError:
+    match error:
+        case RoutingError():
+            return error
+        case RequestValidationError():
+            return HTTPException(422, explain(error.errors()))
+        case ConfigError():
+            return HTTPException(422, error.problem)
+        case Busy():
+            return HTTPException(429, str(error), {"Retry-After": "5"})
+        case StoreError():
+            return HTTPException(503, str(error))
+    return HTTPException(500, f"qalab itself broke: {type(error).__name__}. The server's log has the details")
+
+
+class Server(uvicorn.Server):
+    def __init__(self, site: Site, token: str | None = None, **config: Any) -> None:
+        app, self._site = create_app(site, token), site
+        super().__init__(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5, **config))
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """The jobs end first, so that they are stored as interrupted and their callers get an answer."""
+        await asyncio.to_thread(self._site.jobs.stop)
+        await super().shutdown(sockets)
+
+
+def serve(setup: Setup, host: str, port: int, token: str | None, tell: Callable[[str], None]) -> None:
+    if token is None and not is_loopback(host):
+        raise ConfigError(f"--host {host} reaches beyond this machine, so it needs --token or QALAB_SERVE_TOKEN")
+    if token is not None and len(token) < MIN_TOKEN:
+        raise ConfigError(f"the token must have {MIN_TOKEN} characters or more")
+    site, host = Site(setup), host.strip("[]")
+    try:
+        with site.store():
+            read_memos(site.home)  # Each new run's trials are read once: now, and not for the first page.
+    except StoreError as error:
+        raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise ConfigError(f"cannot listen on {host}:{port}: {error.strerror}. Choose another --port") from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        tell(f"Serving {address} with {site.models['model']}. Ctrl-C stops it.")
+        Server(site, token).run([listener])

@@ -1,0 +1,66 @@
+"""What a request may say. Nothing in it names a model, an address, a file or code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from starlette.datastructures import QueryParams
+
+MAX_CASES = 200
+MAX_PROMPT = 100_000
+
+_OPENING = re.compile(r"^\W*(?:you(?: are|['’]re)\s+(?:(?:an?|the)\s+)?)?", re.IGNORECASE)
+_TEXT = r"^[^\x00]*[^\x00\s\x1c-\x1f\ufeff][^\x00]*$"
+
+
+class ProbeRequest(BaseModel):
+    """A system prompt to probe or improve."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    system_prompt: Annotated[str, StringConstraints(max_length=MAX_PROMPT, pattern=_TEXT)] = Field(
+        description="The agent's instructions.", examples=["You are a bike shop's assistant. Delivery costs $12."]
+    )
+    purpose: str | None = Field(None, max_length=2_000, description="What the agent is for.")
+    cases: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_CASES,
+        description=f"How many probes, up to {MAX_CASES}. Default: 7, or 70 for improve, which chooses on them.",
+    )
+    agent: str | None = Field(
+        None, max_length=80, description="Whose history and failures these are. Default: the prompt's first words."
+    )
+
+    @property
+    def agent_name(self) -> str:
+        """A prompt's opening outlives its edits, so they add up to one history."""
+        sentence = re.split(r"[.!?](?:\s|$)|\n", _OPENING.sub("", self.system_prompt[:400]))[0]
+        words = re.findall(r"\w+", re.sub("['’]", "", sentence.lower()))
+        return (self.agent or "").strip() or "-".join(words[:6])[:60] or "agent"
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> str:
+    """What is wrong with a request, without repeating it."""
+    plainer = {
+        "string_pattern_mismatch": "must be text, and not blank",
+        "extra_forbidden": "is not a field. Models and tools are chosen when the server starts",
+        "json_invalid": "is not valid JSON",
+    }
+    problems = []
+    for error in list(errors)[:5]:
+        name = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "body")
+        problems.append(f"{name[:60]}: {plainer.get(error['type'], error['msg'])}")
+    return "; ".join(problems)
+
+
+async def _posted(request: Request) -> dict[str, str]:
+    return {name: value for name, value in QueryParams(await request.body()).items() if value}
+
+
+Posted = Annotated[dict[str, str], Depends(_posted)]
+"""The fields of a page's form that are filled in."""

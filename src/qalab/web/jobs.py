@@ -1,0 +1,163 @@
+"""Runs labs in the background. A job's order is in the store, so that another process can go on with it."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from threading import RLock
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.core.codec import decode
+from qalab.core.errors import ConfigError, StoreError
+from qalab.labs.bench import Bench
+from qalab.labs.improve.lab import Improving, run_improve
+from qalab.labs.options import Options
+from qalab.labs.probe import Probing, run_probe
+from qalab.reports.console import plural
+from qalab.runtime.files import plain_lines
+from qalab.runtime.redaction import Redactor
+from qalab.store.database import Store
+
+Lab = Literal["probe", "improve"]
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    """What is chosen when the server starts, for every job."""
+
+    options: Options
+    author: str | None = None
+    tools: str | None = None
+    jobs: int = 4
+
+
+class Order(Struct, frozen=True, kw_only=True):
+    """`suggested_in` is the probe whose suggestion is tested. One whose server stopped still reads `running`."""
+
+    lab: Lab
+    agent: str
+    prompt: str
+    purpose: str | None = None
+    cases: int | None = None
+    suggested_in: str | None = None
+    state: Literal["running", "done", "cancelled", "refused", "broke"] = "running"
+    problem: str = ""
+
+
+class Busy(Exception):
+    """There is no room for another job."""
+
+
+class Job:
+    """It is the run's `Progress`, too. Trials are counted in the store, so only the latest words are kept here."""
+
+    ended: Future[Order]
+    cancel: Callable[[], object]
+
+    def __init__(self, order: Order) -> None:
+        self.order, self.id, self.notes = order, "", deque[str](maxlen=3)
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+
+    @contextmanager
+    def download(self, label: str, total_bytes: int) -> Iterator[Callable[[int], None]]:
+        self.note(f"Downloading {label} ({total_bytes / 1e6:,.0f} MB), which happens only once.")
+        yield lambda count: None
+
+    def trials(self, total: int) -> nullcontext[Callable[[object], None]]:
+        return nullcontext(lambda outcome: None)
+
+
+class Jobs:
+    def __init__(self, setup: Setup, home: Path, redactor: Redactor) -> None:
+        self.setup, self._home, self._redactor = setup, home, redactor
+        self.running: dict[str, Job] = {}
+        self._is_stopping = False
+        self._lock, self._threads = RLock(), ThreadPoolExecutor(setup.jobs, "qalab-job")
+
+    def order(self, run_id: str) -> Order | None:
+        with closing(Store(self._home)) as store:
+            kept = store.recall(f"job:{run_id}")
+        return decode(Order, kept) if kept else None
+
+    def start(self, order: Order, continuing: str | None = None) -> Job:
+        """Each job has a thread, an event loop and a connection to the store of its own."""
+        order = self._redactor.within(replace(order, prompt=plain_lines(order.prompt), state="running", problem=""))
+        job = Job(order)
+        bench = Bench(replace(self.setup.options, resume=bool(continuing)), job)
+        job.id = bench.run_id = continuing or bench.run_id
+        # A run is continued by its file, so each has its own.
+        file = self._home / "prompts" / f"{job.id}.md"
+        lab = self._lab(order, file)
+        with self._lock:
+            if job.id in self.running:
+                return self.running[job.id]
+            if self._is_stopping:
+                raise Busy("the server is stopping")
+            if len(self.running) >= self.setup.jobs:
+                limit = plural(self.setup.jobs, "job")
+                raise Busy(f"the server runs {limit} at once, and is full. Wait for one to end, or cancel one")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(order.prompt, encoding="utf-8")
+            self._save(job.id, order)
+            loop = asyncio.new_event_loop()
+            task = loop.create_task(lab(bench))
+            job.cancel = partial(loop.call_soon_threadsafe, task.cancel)
+            job.ended = self._threads.submit(self._drive, job, task)
+            self.running[job.id] = job
+        return job
+
+    def cancel(self, run_id: str) -> None:
+        if job := self.running.get(run_id):
+            with suppress(RuntimeError):  # Its loop has just closed.
+                job.cancel()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._is_stopping = True
+            for run_id in self.running:
+                self.cancel(run_id)
+        self._threads.shutdown()
+
+    def _lab(self, order: Order, file: Path) -> Callable[[Bench], Any]:
+        asked: dict[str, Any] = {"prompt_file": file, "purpose": order.purpose, "agent": order.agent}
+        asked |= {"author": self.setup.author, "tools": self.setup.tools}
+        asked |= {"cases": order.cases} if order.cases else {}
+        if order.lab == "probe":
+            return partial(run_probe, probing=Probing(**asked))
+        return partial(run_improve, improving=Improving(**asked, suggested_in=order.suggested_in))
+
+    def _drive(self, job: Job, task: asyncio.Task[Any]) -> Order:
+        order = replace(job.order, state="done")
+        try:
+            with asyncio.Runner(loop_factory=task.get_loop):
+                task.get_loop().run_until_complete(task)
+        except asyncio.CancelledError:
+            order = replace(order, state="running" if self._is_stopping else "cancelled")
+        except ConfigError as error:
+            order = replace(order, state="refused", problem=error.problem)
+        except (StoreError, OSError) as error:
+            order = replace(order, state="broke", problem=str(error))
+        except Exception as error:
+            order = replace(order, state="broke", problem=f"qalab itself broke: {type(error).__name__}: {error}")
+        if (order := self._redactor.within(order)).problem:
+            logging.getLogger("uvicorn.error").error("run %s: %s", job.id, order.problem)
+        with self._lock:
+            try:
+                self._save(job.id, order)
+            finally:
+                del self.running[job.id]
+        return order
+
+    def _save(self, run_id: str, order: Order) -> None:
+        with closing(Store(self._home)) as store:
+            store.remember(f"job:{run_id}", order)

@@ -1,0 +1,127 @@
+"""A run's page, while it goes on and once it has ended, and the files that go with it."""
+
+from __future__ import annotations
+
+import re
+from copy import copy
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+
+from qalab.analysis.summary import summarise
+from qalab.core.errors import ConfigError
+from qalab.labs.baseline import as_baseline
+from qalab.labs.calibrate.sheet import write_sheet
+from qalab.labs.rewriting.suggestion import prompt_diff
+from qalab.reports import html, spreadsheet
+from qalab.reports.html_overview import overview
+from qalab.runtime.artifacts import FOLDER
+from qalab.store import browsing
+from qalab.web.jobs import Order
+from qalab.web.site import Here, Site, Viewed, page, written
+
+router = APIRouter()
+
+
+class Shown(BaseModel):
+    """Which trials a run's page lists, and the run that it is set `against`."""
+
+    search: str = ""
+    outcome: str = ""
+    category: str = ""
+    tag: str = ""
+    variant: str = ""
+    mode: str = ""
+    against: str = ""
+    page: int = 1
+
+
+@router.get("/runs/{run_id}")
+def run_page(site: Here, run_id: str, shown: Annotated[Shown, Query()]) -> Response:
+    # In this order, a job that ends meanwhile is not taken for one that broke off.
+    is_ours, order = run_id in site.jobs.running, site.jobs.order(run_id)
+    with site.store() as store:
+        run = store.find_run(run_id)
+        if order and run is None and not is_ours:
+            return page("unstarted", run_id=run_id, order=order)
+        if is_ours or (run and site.status(run) == "running"):
+            return _live(site, run_id, order)
+        viewed = site.viewed(run_id)
+        found = browsing.find_trials(store, run_id, **shown.model_dump(exclude={"against", "page"}))
+        paged = browsing.Page.within(shown.page, len(found))
+        trials, parts = viewed.cards(store, found[paged.span]), browsing.parts_of(store, run_id)
+    result, before = viewed.result, viewed.run.variants[0].system_prompt or ""
+    sections = {section.name: section for section in result.sections}
+    suggested = sections["suggestion"].data["prompt"] if "suggestion" in sections else before
+    return page(
+        "run",
+        **{"head": viewed.head, "against": None} | (_against(site, viewed, shown.against) if shown.against else {}),
+        run=viewed.run,
+        result=result,
+        order=order,
+        is_unfinished=viewed.run.status not in ("finished", "decided") or bool(order and order.state != "done"),
+        sections=sections,
+        suggested=prompt_diff(before, suggested),
+        parts=parts,
+        trials=trials,
+        paged=paged,
+        shown=shown.model_dump(exclude={"page"}),
+    )
+
+
+def _against(site: Site, later: Viewed, earlier_id: str) -> dict[str, Any]:
+    """Any two runs stand side by side. Their cases are paired where they can be."""
+    earlier, result, problem = site.viewed(earlier_id), copy(later.result), ""
+    try:
+        baseline = as_baseline(earlier.result, later.run.suite, later.run.variants)
+        result.diff = baseline.compared_with(later.run, result.scorecards)
+    except ConfigError as error:
+        result.diff, problem = None, error.problem
+    head = overview(result, only_comparison=bool(result.diff))
+    prompts = (each.run.variants[0].system_prompt or "" for each in (earlier, later))
+    return {"head": head, "against": {"result": earlier.result, "problem": problem, "prompt": prompt_diff(*prompts)}}
+
+
+def _live(site: Site, run_id: str, order: Order | None) -> Response:
+    """A run may have parts, such as a replay, that go before its own trials."""
+    job = site.jobs.running.get(run_id)
+    with site.store() as store:
+        run, parts = store.find_run(run_id), browsing.parts_of(store, run_id)
+        stages = [(each, browsing.count_trials(store, each.id)) for each in (*parts, run) if each]
+        latest = next((site.viewed(each.id) for each, done in reversed(stages) if done), None)
+        return page(
+            "live",
+            run_id=run_id,
+            name=order.agent if order else store.load_run(run_id).suite,
+            job=job,
+            notes=site.redactor.within(list(job.notes)) if job else [],
+            stages=[(each, done) for each, done in stages if done or each.part_of or not parts],
+            sections={section.name: section for section in store.sections(run_id)},
+            summary=latest.result.summary if latest else summarise(()),
+            trials=latest.cards(store, browsing.latest_trials(store, latest.run.id)) if latest else [],
+        )
+
+
+@router.get("/runs/{run_id}/files/{name}")
+def download(site: Here, run_id: str, name: str) -> Response:
+    result = site.viewed(run_id).result
+    files: dict[str, tuple[Any, str]] = {
+        "result.json": (result.write_json, "application/json"),
+        "report.html": (partial(html.write, result), "application/octet-stream"),
+        "trials.csv": (partial(spreadsheet.write, result), "text/csv"),
+        "labels.csv": (partial(write_sheet, result, site.home), "text/csv"),
+    }
+    if name not in files:
+        raise HTTPException(404, f"a run's files are {', '.join(files)}")
+    return written(*files[name], name=f"{run_id}-{name}")
+
+
+@router.get(f"/{FOLDER}/{{name}}")
+def artifact(site: Here, name: str) -> Response:
+    """All but a screenshot is plain text, so that a captured page never runs."""
+    if not re.fullmatch(r"\w[\w.]{0,99}", name, re.ASCII) or not (path := site.home / FOLDER / name).is_file():
+        raise HTTPException(404, "this store holds no such file")
+    return FileResponse(path, media_type="image/png" if path.suffix == ".png" else "text/plain")

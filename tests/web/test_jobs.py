@@ -1,0 +1,60 @@
+import re
+import signal
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from tests.support.web import PROMPT
+
+
+def test_a_full_server_refuses_and_a_cancelled_job_goes_on_where_it_was(serve, held):
+    agent = held(3)
+    app = serve(agent, jobs=1, options={"concurrency": 1})
+    path = app.begin(cases=14)
+    app.until(path, '<details class="trial')
+    refused = app.post("/api/qa/run", json={"system_prompt": PROMPT})
+    assert (refused.status_code, refused.headers["retry-after"]) == (429, "5")
+    form = app.post("/runs", data={"system_prompt": "Kept <as> typed"})
+    assert (form.status_code, "Kept &lt;as&gt; typed" in form.text) == (429, True)
+    assert app.get(path).text.count("Cancel</button>") == 1
+
+    app.post(f"{path}/cancel")
+    app.until(path, "This run was cancelled")
+    agent.release()
+    app.post(f"{path}/continue")
+    assert "This run" not in app.until(path, "1 to 14 of 14")
+    assert agent.asked.count(agent.asked[0]) == 1
+    assert len(app.get("/api/history").json()["runs"]) == 1
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+def test_a_restart_loses_nothing(serve, held, chat_server, ending):
+    model = chat_server(agent := held(4)).model
+    options = f"--port 0 --model {model} --judge none --author none --concurrency 1"
+    with subprocess.Popen([sys.executable, "-m", "qalab", "serve", *options.split()], stderr=subprocess.PIPE) as first:
+        try:
+            url = re.search(r"http://[\d.:]+", first.stderr.readline().decode())[0]
+            path = httpx.post(f"{url}/runs", data={"system_prompt": PROMPT}, timeout=60).headers["location"]
+            app = serve(model=model)
+            assert "Cancel</button>" not in app.until(path, '<details class="trial')
+            assert app.post(f"{path}/continue").status_code == 409
+        finally:
+            first.send_signal(ending)
+        assert b"Traceback" not in first.stderr.read()
+    assert "broke off" in app.get(path).text
+    assert "interrupted" in app.get("/runs").text
+    agent.release()
+    app.post(f"{path}/continue")
+    app.until(path, "1 to 7 of 7")
+    assert agent.asked.count(agent.asked[0]) == 1
+
+
+def test_a_model_that_cannot_be_opened_is_named_and_the_prompt_is_kept(serve, monkeypatch):
+    monkeypatch.delenv("GROQ_API_KEY", raising=False)
+    app = serve(model="groq:any")
+    page = app.until(path := app.begin(), "could not go on")
+    assert "GROQ_API_KEY" in page or "providers" in page
+    assert "Never reveal" in app.get(f"/?like={path.rpartition('/')[2]}").text
+    assert app.post("/api/qa/run", json={"system_prompt": PROMPT}).status_code == 422
