@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from contextvars import ContextVar
 
 from qalab.core.errors import Cause, Fault
 from qalab.core.transcript import Ending
@@ -11,6 +12,8 @@ STOPPING_STREAKS = {Cause.QUOTA_SPENT: 1, Cause.BAD_KEY: 3, Cause.UNREACHABLE: 3
 """So many of these in a row stop the run. One refused request or one dropped connection may be that case's own."""
 MAYBE_BILLED = {Cause.EMPTY_REPLY, Cause.MALFORMED_REPLY, Cause.BLOCKED, Cause.TIMEOUT}
 MAX_DOUBTFUL = 8
+COST_COMES_LATER = ContextVar("cost_comes_later", default=False)
+"""Set round a turn whose trace will give its cost, which then goes to `charge`."""
 
 
 class Budget:
@@ -81,10 +84,16 @@ class Budget:
         """`further_calls` were made for it on another machine."""
         self._in_flight -= 1
         self._calls += further_calls
+        self._settled.set()
+        if cost is not None or fault or not COST_COMES_LATER.get():
+            self.charge(cost, fault)
+
+    def charge(self, cost: float | None, fault: Cause | None = None, *, paid: float = 0) -> None:
+        """One call's cost, of which `paid` has been charged already."""
         if self.max_cost is None:
             return
         if cost is not None:
-            self._cost += cost
+            self._cost += max(cost - paid, 0)
             self._dearest = max(self._dearest or 0, cost)
         self._doubtful += fault in MAYBE_BILLED
         if (cost is None and fault is None) or (self._dearest is None and self._doubtful >= MAX_DOUBTFUL):
