@@ -87,7 +87,8 @@ def _together(earlier: Call, later: Call, tree: Tree, thoughts: list[float]) -> 
     if earlier.asker and earlier.asker is later.asker:
         return True
     first, second = earlier.span, later.span
-    if not (earlier.has_span and later.has_span) or first in tree.above(second):
+    is_untimed = not first.start_time and first.end_time is None  # The file's order is then all there is.
+    if not (earlier.has_span and later.has_span) or first in tree.above(second) or is_untimed:
         return False
     # A model call between the two starts shows a sub-agent at work inside the first.
     is_nested = bisect_right(thoughts, first.start_time) < bisect_right(thoughts, second.start_time)

@@ -30,7 +30,7 @@ def convention(name: str) -> Any:
 
 
 @cache
-def _roles() -> dict[str, Role]:
+def roles() -> dict[str, Role]:
     return {kind: Role(role) for role, kinds in convention("roles").items() for kind in kinds}
 
 
@@ -59,9 +59,10 @@ def is_in_session(span: Span, session_id: str) -> bool:
 def role_of(span: Span) -> Role | None:
     """None when the span does not say, and its place in the trace must."""
     kinds = (str(kind).lower() for kind in values(span, convention("kinds")))
-    role = next((_roles()[kind] for kind in kinds if kind in _roles()), None)
+    role = next((roles()[kind] for kind in kinds if kind in roles()), None)
     if role is Role.TOOL or (role is None and word(span, "tool")):
-        return Role.OTHER if re.search(convention("not_tools"), name_of(span, "tool")) else Role.TOOL
+        is_handoff = span.name == "handoff" and not word(span, "tool") and not any(facts(span, "arguments"))
+        return Role.OTHER if is_handoff or re.search(convention("not_tools"), name_of(span, "tool")) else Role.TOOL
     if role in (None, Role.OTHER):
         langchain = mapping(span.get("metadata.*"))
         if langchain.get("lc_agent_name") == span.name:

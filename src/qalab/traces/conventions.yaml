@@ -31,9 +31,11 @@ roles:
   other: [create_agent, chain, task, execute_task, execute_event_loop_cycle, handoff, agent_handoff, guardrail, evaluator, reranker]
 
 # Spans that claim to be tools, by their names: ADK's summary of parallel calls, and OpenAI Agents' handoff.
-not_tools: '\(merged( tools)?\)$|^handoff( to .*)?$'
+not_tools: '\(merged( tools)?\)$|^handoff to '
 # What a model asks for that is no call: pydantic-ai's way of returning structured output.
 not_calls: '^final_result(_\w+)?$'
+# Calls that a framework writes into the history by itself: LangGraph's supervisor does, when a worker is done.
+made_up_calls: '^transfer_back_to_'
 # What frameworks add to a tool's or an agent's name to make a span's.
 decorations: '^(execute_tool|invoke_agent|running tool:|Tool:) |^agent_run \[|\]$|\.(tool|agent|run|_execute_core)$'
 not_nodes: [tools, __start__, __end__]

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from qalab.core.json_data import dig, items
+from qalab.traces.conventions import roles
 from qalab.traces.langfuse import observation_span, trace_spans
-from qalab.traces.span import LEFT_OUT, Span, either, mapping, seconds, unpacked
+from qalab.traces.span import Span, either, mapping, period, seconds, unpacked, with_some_left_out
 
 FORMATS = "OTLP JSON, or a Tempo, Jaeger, Langfuse, Phoenix or flat list of spans"
 _ENTRY_KINDS = {"2", "5", "server", "consumer"}
@@ -17,9 +18,10 @@ _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user",
 
 
 def read_spans(document: Any) -> list[Span]:
-    """Each span once, in the last form given. Raises ValueError for JSON of another shape."""
+    """Each span once, in the last form given that has an end. Raises ValueError for JSON of another shape."""
     try:
-        return list({span.key: span for span in _spans(document)}.values())
+        spans = list(_spans(document))
+        return list({span.key: span for span in (*spans, *(s for s in spans if s.end_time is not None))}.values())
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
         problem = f"a span has no {error}" if isinstance(error, KeyError) else str(error)
         raise ValueError(f"expected {FORMATS}, but {problem}") from None
@@ -43,9 +45,8 @@ def _spans(document: Any) -> Iterator[Span]:
         yield _span(document, {})
     elif (inner := either(document, "trace", "data", "spans", "traces", "result")) is not None:
         spans = list(_spans(inner))
-        yield from spans
-        if spans and document.get("status") == "PARTIAL":
-            yield Span(spans[0].trace_id, LEFT_OUT, None, LEFT_OUT, spans[0].start_time, None, {})
+        is_partial = document.get("status") == "PARTIAL"
+        yield from with_some_left_out(spans, "the backend left spans out") if is_partial else spans
     elif document:
         raise ValueError(f"found a mapping with the keys {', '.join(list(document)[:5])}")
 
@@ -63,7 +64,8 @@ def _span(record: dict[str, Any], shared: dict[str, Any]) -> Span:
     record = mapping(record.get("context")) | record
     attributes = shared | _attributes(record.get("attributes"))
     attributes |= {key.removeprefix("attributes."): record[key] for key in record if key.startswith("attributes.")}
-    if kind := record.get("span_kind"):  # Phoenix takes it out of the attributes.
+    kind = either(record, "span_kind", "spanKind", "kind")
+    if str(kind).lower() in roles():  # Phoenix takes it out of the attributes.
         attributes.setdefault("openinference.span.kind", kind)
     events = [
         (event.get("name"), _attributes(event.get("attributes")))
@@ -73,13 +75,14 @@ def _span(record: dict[str, Any], shared: dict[str, Any]) -> Span:
     code = str(either(status, "code", "status_code") or record.get("status"))
     if not (span_id := _id(either(record, "spanId", "span_id", "context.span_id"))):
         raise KeyError("id")
+    start, end = period(either(record, "start_time", "startTime"), either(record, "end_time", "endTime"))
     return Span(
         _id(either(record, "traceId", "trace_id", "context.trace_id")) or "",
         span_id,
-        _id(either(record, "parentSpanId", "parent_span_id", "parent_id", "parentId")),
+        _id(either(record, "parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")),
         str(record.get("name") or ""),
-        seconds(either(record, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")) or 0.0,
-        seconds(either(record, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")) or None,
+        seconds(either(record, "startTimeUnixNano", "start_time_unix_nano")) or start or 0.0,
+        seconds(either(record, "endTimeUnixNano", "end_time_unix_nano")) or end or None,
         _with_events(attributes, events),
         failed=record.get("failed") is True or code == "2" or code.upper().endswith("ERROR"),
         is_entry=bool(record.get("is_entry") or int(record.get("flags") or 0) & _PARENT_IS_REMOTE)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
@@ -9,13 +10,14 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from qalab.core.transcript import Usage
-from qalab.traces.conventions import Role
+from qalab.traces.conventions import Role, facts
 from qalab.traces.span import Span
 from qalab.traces.tree import ACTORS, Tree
 
 Generation = list[Span]
 """The spans of one call, innermost first."""
 _CALLS = (Role.MODEL, Role.EMBEDDING)
+_VENDOR_OR_VERSION = re.compile(r"^.*/|[-@](\d{4}-\d\d-\d\d|\d{3,}|latest)$")
 
 
 def generations(tree: Tree) -> list[Generation]:
@@ -33,8 +35,8 @@ def generations(tree: Tree) -> list[Generation]:
     for span in inner:
         spans = [span, *(wrapper for wrapper in wrappers(span) if wrapped[wrapper] == 1)]
         usage = tree.reported.get(span)
-        peers = alike[usage.input_tokens, usage.output_tokens] if usage else []
-        if twin := next((peer for peer in peers if _is_copy(span, peer[0])), None):
+        peers = alike[usage.input_tokens, usage.output_tokens, usage.total_tokens] if usage else []
+        if twin := next((peer for peer in peers if _is_copy(tree, span, peer[0])), None):
             twin += spans
         else:
             found.append(spans)
@@ -42,9 +44,14 @@ def generations(tree: Tree) -> list[Generation]:
     return found
 
 
-def _is_copy(span: Span, earlier: Span) -> bool:
+def _is_copy(tree: Tree, span: Span, earlier: Span) -> bool:
     """Two instrumentations that do not know of each other give one call two spans, side by side."""
-    return span.name != earlier.name and span.start_time < earlier.until and span.until <= earlier.until
+    if span.name == earlier.name or span.start_time >= earlier.until or span.until > earlier.until:
+        return False
+    ours, theirs = ({_VENDOR_OR_VERSION.sub("", str(name)) for name in facts(s, "model")} for s in (span, earlier))
+    is_one_model = not ours or not theirs or bool(ours & theirs)
+    pairs = ((span, earlier), (earlier, span))
+    return is_one_model and any(tree.nearest(one, *ACTORS) in (None, *tree.above(other)) for one, other in pairs)
 
 
 def usages(tree: Tree, calls: list[Generation]) -> tuple[list[Usage], str | None]:

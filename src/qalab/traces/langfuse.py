@@ -8,15 +8,27 @@ from typing import Any
 from msgspec.structs import replace
 
 from qalab.core.json_data import items
-from qalab.traces.span import Span, mapping, seconds
+from qalab.traces.span import Span, mapping, seconds, with_some_left_out
+from qalab.traces.tokens import cost_of
 
 _OWN = "langfuse.observation."
+_ROUNDING = 0.01
 
 
-def trace_spans(document: dict[str, Any]) -> Iterator[Span]:
+def trace_spans(document: dict[str, Any]) -> list[Span]:
     """Of the API's trace, or of a download, which holds its observations twice: in full, and without their texts."""
     trace = mapping(document.get("trace")) or document
-    for row in items(document, "observations") or items(trace, "observations"):
+    spans = list(_observed(trace, items(document, "observations") or items(trace, "observations")))
+    spent = sum(cost_of(span) or 0 for span in spans)
+    if spent and spent < float(trace.get("totalCost") or 0) * (1 - _ROUNDING):
+        return with_some_left_out(spans, "its observations cost less than its totalCost")
+    return spans
+
+
+def _observed(trace: dict[str, Any], rows: list[Any]) -> Iterator[Span]:
+    for row in rows:
+        if isinstance(row, str):
+            raise ValueError("found only the ids of a trace's observations; /api/public/traces/ID gives them in full")
         span = observation_span({"traceId": trace.get("id"), "sessionId": trace.get("sessionId")} | row)
         if span.parent_id is None:
             whole = {f"langfuse.trace.{key}": trace[key] for key in ("input", "output") if trace.get(key)}

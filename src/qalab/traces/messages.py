@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -58,6 +59,13 @@ def last_words(span: Span, side: str, role: str) -> str | None:
         if texts := [piece.text for piece in message if isinstance(piece, Words) and piece.role == role]:
             return "".join(texts)
     return None
+
+
+def requests_this_turn(span: Span, side: str) -> list[Request]:
+    """The calls that a span's messages show since the user last spoke, latest first."""
+    latest_first = (piece for message in reversed(pieces(span, side)) for piece in reversed(message))
+    this_turn = takewhile(lambda piece: not (isinstance(piece, Words) and piece.role == "user"), latest_first)
+    return [piece for piece in this_turn if isinstance(piece, Request)]
 
 
 def _id(record: dict[str, Any]) -> str | None:

@@ -10,23 +10,26 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.json_data import items
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Handoff, Message, Retrieval, Transcript
-from qalab.traces.calls import Call, find_calls, requests, tool_calls
+from qalab.traces.calls import Call, find_calls, tool_calls
 from qalab.traces.conventions import Role, facts, name_of, word
-from qalab.traces.generations import Generation, generations, usages
+from qalab.traces.generations import generations, usages
+from qalab.traces.hidden import hidden_call
 from qalab.traces.messages import last_words
 from qalab.traces.span import Span, mapping, unpacked
 from qalab.traces.tree import ACTORS, Tree
 
 TRACED = (Evidence.TOOLS, Evidence.ROUTING, Evidence.STEPS, Evidence.USAGE, Evidence.LATENCY, Evidence.RETRIEVAL)
+_YEAR = 365 * 86_400
 NO_AGENT = "the trace has no span of a model, a tool or an agent"
 
 
 def read_transcript(spans: list[Span]) -> Transcript:
-    """Each trace that shows an agent is a turn."""
+    """Each trace that shows an agent is a turn, and so is one that may have lost its agent."""
     traces: dict[str, list[Span]] = {}
     for span in sorted(spans, key=lambda each: each.start_time):
         traces.setdefault(span.trace_id, []).append(span)
-    trees = [tree for tree in map(Tree, traces.values()) if tree.shows_an_agent] or [Tree(spans)]
+    trees = [tree for tree in map(Tree, traces.values()) if tree.shows_an_agent or tree.has_lost_a_parent]
+    trees = trees or [Tree(spans)]
     return Transcript(tuple(read_exchange(tree, tree.flaw()) for tree in trees))
 
 
@@ -35,13 +38,15 @@ def read_exchange(tree: Tree, flaw: str | None) -> Exchange:
     model_calls = generations(tree)
     calls, (used, usage_flaw) = find_calls(tree, model_calls), usages(tree, model_calls)
     handoffs, retrieved = list(_handoffs(tree)), list(_retrieved(tree))
-    timed, hidden = tree.of(Role.MODEL, Role.EMBEDDING), _hidden_call(model_calls, calls)
+    timed, hidden = tree.of(Role.MODEL, Role.EMBEDDING), hidden_call(tree, model_calls, calls)
+    if any(span.until < span.start_time or span.until - span.start_time > _YEAR for span in timed):
+        timed = []
     reasons = {
         Evidence.TOOLS: hidden,
         Evidence.STEPS: hidden,
         Evidence.USAGE: usage_flaw,
         Evidence.ROUTING: None if handoffs else "the trace names no agent",
-        Evidence.LATENCY: None if timed else "the trace has no model call",
+        Evidence.LATENCY: None if timed else "the trace has no model call, or one whose times cannot be right",
         Evidence.RETRIEVAL: None if retrieved else "the trace lists no retrieved documents",
     }
     gaps = {kind: Ending(Cause.UNSEEN, reason) for kind, reason in reasons.items() if reason}
@@ -62,16 +67,6 @@ def read_exchange(tree: Tree, flaw: str | None) -> Exchange:
     if flaw or (reply := _spoken(tree, "output", "assistant")) is None:
         return exchange
     return replace(exchange, events=(*events, Message("assistant", reply)), whole=exchange.whole | {Evidence.REPLY})
-
-
-def _hidden_call(model_calls: list[Generation], calls: list[Call]) -> str | None:
-    """A client's instrumentation that records no content shows that a tool was asked for, but not which."""
-    last_run = max((call.span.start_time for call in calls if call.has_span), default=-1.0)
-    for spans in model_calls:
-        stopped_for_tool = any("tool" in (word(span, "finish") or "") for span in spans)
-        if stopped_for_tool and last_run < spans[0].start_time and not requests(spans):
-            return f"{spans[0].name!r} asked for a tool, and no span says which"
-    return None
 
 
 def _handoffs(tree: Tree) -> Iterator[Handoff]:
@@ -109,5 +104,10 @@ def _spoken(tree: Tree, side: str, role: str) -> str | None:
         return None
     span = inner[0] if side == "input" else max(inner, key=lambda each: each.until)
     around: Iterable[Span] = [*reversed([*tree.above(span)]), span]
-    said = (last_words(each, side, role) for each in around if tree.roles[each] is not Role.TOOL)
-    return next(filter(None, said), None)
+    for each in around:
+        said = None if tree.roles[each] is Role.TOOL else last_words(each, side, role)
+        # A chain's output is often its whole state, with the question in it.
+        is_state = side == "output" and tree.roles[each] is not Role.MODEL
+        if said and not (is_state and said in (last_words(each, "input", "user"), _spoken(tree, "input", "user"))):
+            return said
+    return None

@@ -11,6 +11,7 @@ from qalab.core.json_data import as_json, dig
 
 LEFT_OUT = "(left out)"
 """The id of a span that stands for those which a backend says it did not return."""
+_OUR_YEARS, _DAY = (1.5e9, 2.5e9), 86_400
 
 
 class Span(Struct, frozen=True, eq=False, omit_defaults=True):
@@ -57,6 +58,12 @@ class Span(Struct, frozen=True, eq=False, omit_defaults=True):
         return _with_lists(gathered) or None
 
 
+def with_some_left_out(spans: list[Span], why: str) -> list[Span]:
+    """Nobody knows which trace the others belong to, so none is whole."""
+    firsts = {span.trace_id: span.start_time for span in reversed(spans)}
+    return [*spans, *(Span(trace, LEFT_OUT, None, why, start, None, {}) for trace, start in firsts.items())]
+
+
 def _with_lists(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
@@ -79,6 +86,16 @@ def either(record: dict[str, Any], *keys: str) -> Any:
 
 def mapping(value: Any) -> dict[str, Any]:
     return found if isinstance(found := unpacked(value), dict) else {}
+
+
+def period(start: Any, end: Any) -> tuple[float | None, float | None]:
+    """Of two times that name no unit. Only one of seconds, milliseconds and microseconds can put them in our years."""
+    if str(start).replace(".", "", 1).isdecimal() and str(end).replace(".", "", 1).isdecimal():
+        for unit in (1, 1e3, 1e6):
+            began, ended = float(start) / unit, float(end) / unit
+            if _OUR_YEARS[0] < began < _OUR_YEARS[1] and abs(ended - began) < _DAY:
+                return began, ended
+    return seconds(start), seconds(end)
 
 
 def seconds(moment: Any) -> float | None:

@@ -23,7 +23,7 @@ def usage_of(span: Span, role: Role) -> Usage | None:
             cache_read, cache_write = int(counts["cache_read"] or 0), int(counts["cache_write"] or 0)
             if read is not None and read + cache_read + cache_write + (written or 0) <= total:
                 read += cache_read + cache_write  # The total shows that they were counted apart from the input.
-            model, cost = word(span, "model"), _cost(span)
+            model, cost = word(span, "model"), cost_of(span)
             return Usage(total, read, written, model, cost, False, cache_read, cache_write, span.span_id)
     return None
 
@@ -52,7 +52,7 @@ def _langfuse_counts(span: Span) -> dict[str, float | None]:
     }
 
 
-def _cost(span: Span) -> float | None:
+def cost_of(span: Span) -> float | None:
     details = mapping(span.get("langfuse.observation.cost_details"))
     if (total := _number([*facts(span, "cost"), details.get("total")])) is not None:
         return total

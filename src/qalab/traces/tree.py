@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from qalab.traces.conventions import Role, name_of, role_of, word
-from qalab.traces.messages import Request, Words, pieces
+from qalab.traces.messages import requests_this_turn
 from qalab.traces.span import LEFT_OUT, Span
 from qalab.traces.tokens import usage_of
 
@@ -46,6 +46,10 @@ class Tree:
         """A trace of HTTP and database spans alone says nothing of what an agent did."""
         return bool(self.reported or self.of(*ACTORS, Role.MODEL, Role.RETRIEVER))
 
+    @property
+    def has_lost_a_parent(self) -> bool:
+        return any(span.parent_id and span not in self.parents and not span.is_entry for span in self.spans)
+
     def flaw(self, caller: str | None = None, earlier: Collection[tuple[str, str]] = ()) -> str | None:
         """Why the trace is not whole, if it is not. In a live turn, `caller` is the span id that the agent was sent.
 
@@ -53,7 +57,7 @@ class Tree:
         """
         for span in self.spans:
             if span.end_time is None:
-                return "the backend left spans out" if span.span_id == LEFT_OUT else f"{span.name!r} has not ended"
+                return span.name if span.span_id == LEFT_OUT else f"{span.name!r} has not ended"
         tops = [span for span in self.spans if span not in self.parents]
         orphans = [span for span in tops if span.parent_id not in (None, caller)]
         for span in orphans:
@@ -66,13 +70,8 @@ class Tree:
 
     def _lost_beginning(self) -> str | None:
         """If the first model call is told of a call made since the user spoke, an earlier one asked for it."""
-        told = [piece for span in self.of(Role.MODEL)[:1] for message in pieces(span, "input") for piece in message]
-        for piece in reversed(told):
-            if isinstance(piece, Words) and piece.role == "user":
-                break
-            if isinstance(piece, Request):
-                return f"the model call that asked for {piece.name} is missing"
-        return None
+        told = [request for span in self.of(Role.MODEL)[:1] for request in requests_this_turn(span, "input")]
+        return f"the model call that asked for {told[0].name} is missing" if told else None
 
     def _repeats_its_parent(self, span: Span) -> bool:
         """Two instrumentations, such as a framework's and MCP's, may each record the same call."""
