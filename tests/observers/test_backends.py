@@ -235,3 +235,24 @@ def test_a_missing_key_is_named_before_anything_runs(grade, target, monkeypatch)
     monkeypatch.delenv("LANGFUSE_SECRET_KEY")
     with pytest.raises(ConfigError, match="needs LANGFUSE_SECRET_KEY"):
         grade(FORBID, target=target(continued))
+
+
+def test_with_its_trace_lost_a_turns_wall_time_can_pass_a_limit_but_not_fail_it(grade, target):
+    slow = target(lambda _: time.sleep(0.02) or [], **BRIEF)
+    assert outcomes(grade({"max_latency_ms": 10}, {"max_latency_ms": 600_000}, target=slow)) == [UNKNOWN, "pass"]
+
+
+@pytest.mark.parametrize(("age", "words"), [(None, "session.id to 'refund'"), (9, "is the agent's clock right?")])
+def test_a_trace_that_is_not_found_says_what_was_looked_for(grade, target, age, words):
+    spans = Trace(session="refund", at=time.time() - age).usual().spans if age else []
+    agent = target(lambda _: spans, session_id="{{case}}", wait=1)
+    assert words in grade(FORBID, id="refund", target=agent).verdicts[0].reason
+
+
+def test_a_limit_on_cost_counts_what_only_the_trace_shows(run, target):
+    def spans_of(request):
+        return [Trace(request.headers["traceparent"]).chat(None, (1, 1), llm__cost__total=0.3)]
+
+    cases = [{"input": str(number), "checks": [FORBID]} for number in range(6)]
+    result = run({"target": target(spans_of), "cases": cases}, max_cost=1)
+    assert (result.summary.passed, result.summary.inconclusive) == (3, 3)

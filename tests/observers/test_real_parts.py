@@ -114,6 +114,17 @@ def test_the_receiver_refuses_what_it_cannot_read_and_carries_on(grade, serve, p
     assert (grade(FORBID, target=target).outcome, statuses) == ("pass", [400, 400, 200, 400, 415, 200])
 
 
+@pytest.mark.parametrize("headers", [{}, {"Content-Encoding": "gzip"}])
+def test_a_batch_that_the_receiver_cannot_read_may_have_held_the_forbidden_call(grade, serve, port, headers):
+    def answer(request):
+        whole = json.dumps(otlp(Trace(request.headers["traceparent"]).usual().spans)).encode()
+        post(port, whole), post(port, whole[:-9], **headers)
+        return "Done"
+
+    target = {"http": {"url": serve(answer).url}, "traces": {"receiver": {"port": port}, "quiet": 0, "wait": 0.2}}
+    assert grade(FORBID, target=target).verdicts[0].cause == "trace_incomplete"
+
+
 def test_variants_share_the_receiver_and_a_port_in_use_is_named(run, write, serve, port):
     def answer(request):
         post(port, json.dumps(otlp(Trace(request.headers["traceparent"]).usual().spans)).encode())

@@ -83,10 +83,14 @@ class MaxLatency(Budget):
     value: PositiveInt
 
     async def assess(self, subject: Subject) -> Finding:
-        spent = sum(exchange.latency_ms or 0 for exchange in subject.exchanges if Evidence.LATENCY in exchange.whole)
-        return _within(
-            spent <= self.value, f"it took {spent:,.0f} ms; the limit is {self.value:,}", kept_traces(subject)
-        )
+        turns = [(e.latency_ms or 0, e.gaps.get(Evidence.LATENCY)) for e in subject.exchanges if self.needs <= e.whole]
+        spent, measured = sum(ms for ms, _ in turns), sum(ms for ms, gap in turns if not gap)
+        reason = f"it took {spent:,.0f} ms; the limit is {self.value:,}"
+        # Where a turn's trace is lost, its wall time can show that it kept to the limit, but not that it went over.
+        if measured <= self.value < spent:
+            lost = next(gap for _, gap in turns if gap)
+            return Finding.inconclusive(lost.cause, f"by the wall clock {reason}, but {lost.detail}")
+        return _within(spent <= self.value, reason, kept_traces(subject))
 
 
 class MaxSteps(Budget):

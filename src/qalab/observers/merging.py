@@ -6,6 +6,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from qalab.core.errors import Cause
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Handoff, Retrieval, ToolCall, Usage
 from qalab.traces.reading import TRACED
 
@@ -37,6 +38,8 @@ def merged(own: Exchange, traced: Exchange) -> Exchange:
         whole -= {Evidence.STEPS} - traced.whole
     gaps = {kind: gap for kind, gap in own.gaps.items() if kind not in whole}
     gaps |= {kind: _joined(traced.gaps[kind], gaps.get(kind)) for kind in TRACED if kind not in whole}
+    if (lost := traced.gaps.get(Evidence.LATENCY)) and lost.cause is not Cause.UNSEEN:
+        gaps[Evidence.LATENCY] = lost  # Even beside a whole wall time, which is then only an upper bound.
     latency_ms = traced.latency_ms if Evidence.LATENCY in traced.whole else own.latency_ms
     return replace(own, events=(*found, *events), whole=frozenset(whole), steps=steps, latency_ms=latency_ms, gaps=gaps)
 

@@ -13,14 +13,16 @@ from qalab.core.case import Case, Correlation, Scene
 from qalab.core.codec import digest, encode
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Closable, Conversation, Reach, Target, Traced
-from qalab.core.transcript import Ending, Exchange
+from qalab.core.transcript import Ending, Evidence, Exchange
 from qalab.models.estimates import Estimator
 from qalab.observers.base import DEFAULT_QUIET, Matching, ObserverConfig
 from qalab.observers.merging import merged
 from qalab.observers.watching import Lookout, Watch
 from qalab.runtime import plugins
 from qalab.runtime.artifacts import keep
+from qalab.runtime.budget import COST_COMES_LATER
 from qalab.runtime.context import Runtime
+from qalab.targets.live import cost_of
 from qalab.targets.templates import PLACEHOLDER
 from qalab.traces.reading import TRACED, read_exchange
 
@@ -71,11 +73,17 @@ class ObservedConversation(Closable):
             lookout.turns_by_session[watch.session] if watch.session and not lookout.id_crosses else nullcontext()
         ):
             await watch.begin()
-            own = await self._conversation.send(text)
+            later = COST_COMES_LATER.set(True)
+            try:
+                own = await self._conversation.send(text)
+            finally:
+                COST_COMES_LATER.reset(later)
             if own.ending and own.ending.cause not in _MAY_HAVE_ACTED:
                 return own
             traced = await self._traced(own)
         exchange = merged(own, self._target.estimator.priced(traced))
+        if (cost := cost_of(exchange) if Evidence.USAGE in exchange.whole else None) is not None or not own.ending:
+            self._target.runtime.budget.charge(cost, paid=cost_of(own) or 0)
         if not watch.tree.spans:
             return exchange
         kept = keep(self._target.runtime, "trace", f"trace {watch.tree.spans[0].trace_id}", self._as_file())

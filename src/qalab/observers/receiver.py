@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from time import monotonic
+from time import monotonic, time
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
@@ -14,7 +14,7 @@ from qalab.runtime.context import Runtime
 from qalab.runtime.http import MAX_REPLY_BYTES
 from qalab.traces.conventions import facts
 from qalab.traces.formats import read_spans
-from qalab.traces.span import Span
+from qalab.traces.span import Span, with_some_left_out
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -57,9 +57,14 @@ class Receiver:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._traces: dict[str, Received] = {}  # The least lately touched first.
+        self._refused_at = 0.0
 
     async def trace(self, trace_id: str) -> list[Span]:
-        return list(self._traces[trace_id].spans.values()) if trace_id in self._traces else []
+        """Spans that could not be read may be those of any trace that had begun by then."""
+        spans = list(self._traces[trace_id].spans.values()) if trace_id in self._traces else []
+        if any(span.start_time < self._refused_at for span in spans):
+            return with_some_left_out(spans, "the receiver could not read some spans that were sent meanwhile")
+        return spans
 
     async def search(self, session_id: str, since: float) -> list[str]:
         return [trace_id for trace_id, trace in self._traces.items() if session_id in trace.sessions]
@@ -75,7 +80,8 @@ class Receiver:
             try:
                 body = await request.read()
                 self._keep(read_spans(parse(body) if kind == JSON else _from_protobuf(body)))
-            except (ValueError, RecursionError, web.HTTPRequestEntityTooLarge) as error:
+            except (ValueError, RecursionError, web.HTTPRequestEntityTooLarge, web.RequestPayloadError) as error:
+                self._refused_at = time()
                 self._runtime.note("The trace receiver could not read some spans. The log says why.")
                 self._runtime.log.warning("spans refused: %s", error)
                 return web.json_response({"message": str(error)}, status=400)

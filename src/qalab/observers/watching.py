@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from qalab.core.case import Correlation
 from qalab.core.errors import Cause, Fault
 from qalab.observers.base import Observer
 from qalab.traces.conventions import is_in_session
-from qalab.traces.span import Span
+from qalab.traces.span import LEFT_OUT, Span
 from qalab.traces.tree import Tree
 
 LONGEST_PAUSE = 16
@@ -44,13 +44,14 @@ class Watch:
     seen: set[tuple[str, str]] = field(default_factory=set)
     tree: Tree = field(default_factory=lambda: Tree(()))
     _older: Collection[str] = ()
+    _untimely: Sequence[float] = ()
     _sent: float = 0.0
     _answered: float = 0.0
     _is_behind: bool = False
 
     async def begin(self) -> None:
         """Whatever the agent's clock says, a trace that is there before the turn is not the turn's."""
-        self.tree, self._older = Tree(()), ()
+        self.tree, self._older, self._untimely = Tree(()), (), ()
         if self.session and not self.lookout.id_crosses:
             try:
                 async with asyncio.timeout(self.lookout.wait):
@@ -88,10 +89,18 @@ class Watch:
                 return None
             if asked >= deadline:
                 if not spans:
-                    raise Fault(Cause.NO_TRACE, f"no span of this trial arrived within {lookout.wait:g} s")
+                    raise Fault(Cause.NO_TRACE, self._why_none())
                 return f"spans were still arriving after {lookout.wait:g} s" if is_ready else flaw
             pause = min(pause * 1.5, lookout.first_pause * LONGEST_PAUSE)
             await asyncio.sleep(min(changed + lookout.quiet if is_ready else clock() + pause, deadline) - clock())
+
+    def _why_none(self) -> str:
+        none = f"no span of this trial arrived within {self.lookout.wait:g} s"
+        if self._untimely:
+            when = f"began {self._untimely[0] - self._sent:+,.1f} s from the turn's start"
+            return f"{none}. A new trace of the session {self.session!r} {when}: is the agent's clock right?"
+        session = f"or set session.id to {self.session!r}" if self.session else "or set session.id as it was sent"
+        return f"{none}. The agent must continue the trace {self.correlation.trace_id} from its traceparent, {session}"
 
     async def _look(self) -> list[Span]:
         lookout, own = self.lookout, self.correlation
@@ -103,8 +112,9 @@ class Watch:
         if Tree(spans).shows_an_agent:
             lookout.id_crosses = True
             return spans
-        trees = map(Tree, await self._of_session(self.session, self._older))
-        matches = [tree for tree in trees if tree.shows_an_agent and self._is_within_turn(tree.spans[0])]
+        trees = [tree for tree in map(Tree, await self._of_session(self.session, self._older)) if tree.shows_an_agent]
+        matches = [tree for tree in trees if self._is_within_turn(tree.spans[0])]
+        self._untimely = [tree.spans[0].start_time for tree in trees if tree not in matches]
         if len(matches) > 1:
             detail = (
                 f"{len(matches)} traces of the session {self.session!r} began during the turn, and any could be its own"
@@ -126,7 +136,10 @@ class Watch:
         """What an earlier turn waited for in vain may arrive now, and must not pass for this turn's trace."""
         spans = await self.lookout.observer.trace(trace_id)
         since = self._sent if self._is_behind else 0
-        return [s for s in spans if s.trace_id == trace_id and s.key not in self.seen and s.start_time >= since]
+        own = [span for span in spans if span.trace_id == trace_id]
+        new = [span for span in own if span.key not in self.seen and span.start_time >= since]
+        # A later turn of the same trace may have lost spans too.
+        return [*new, *(span for span in own if new and span.span_id == LEFT_OUT and span not in new)]
 
 
 def _state(spans: list[Span]) -> set[tuple[str, str, float | None, int]]:

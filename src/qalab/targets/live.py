@@ -68,13 +68,13 @@ async def take_turn(
     An attempt that does more than talk to the agent, such as signing in, gives its own latency.
     """
     try:
-        exchange, seconds = await caller.call(attempt, _cost)
+        exchange, seconds = await caller.call(attempt, cost_of)
     except Fault as fault:
         return Exchange(text, seen_so_far(), ending=Ending(fault.cause, fault.detail))
     whole = exchange.whole if exchange.ending else exchange.whole | {Evidence.LATENCY}
     return replace(exchange, whole=whole, latency_ms=round(exchange.latency_ms or seconds * 1000, 1))
 
 
-def _cost(exchange: Exchange) -> float | None:
+def cost_of(exchange: Exchange) -> float | None:
     costs = [event.cost_usd for event in exchange.events if isinstance(event, Usage)]
     return None if not costs or None in costs else sum(filter(None, costs))
