@@ -41,6 +41,7 @@ def test_init_asks_one_question_at_a_time_and_again_after_a_bad_answer(write, co
         ((), "nothing was written"),
         (("--url", "ftp://x"), "expected a URL"),
         (("--url", "a", "--page", "b"), "only one"),
+        (("--url", "http://127.0.0.1:1", "--input", " "), "must not be empty"),
     ],
 )
 def test_init_writes_nothing_from_bad_answers(command, options, message):
@@ -103,3 +104,22 @@ def test_doctor_tells_of_a_missing_judge_and_of_code_that_does_not_import(write,
     write("suite.yaml", {"target": {"python": "agent.py:reply"}, "cases": [{"input": "Hi", "checks": ["criteria"]}]})
     judge, agent = problems(command("doctor", "suite.yaml", "--json", "-"))
     assert ("--judge" in judge, "not_installed_anywhere" in agent) == (True, True)
+
+
+def test_doctor_names_the_variables_that_a_manifest_needs_by_default(write, command, closed_port):
+    url, cases = f"http://127.0.0.1:{closed_port}", [{"id": "a", "input": "Hi", "assertions": {"must_call": ["x"]}}]
+    langfuse = {"host": url, "host_policy": "insecure_loopback_only", "secret_key_env": "NO_SECRET"}
+    manifest = {"apiVersion": "agentevaluator/v1", "name": "a", "access": {"url": url}, "cases": cases}
+    write("agent.yaml", manifest | {"observability": {"langfuse": langfuse}})
+    found = problems(command("doctor", "agent.yaml", "--json", "-"))
+    assert [detail.split()[0] for detail in found] == ["LANGFUSE_PUBLIC_KEY", "NO_SECRET", "cannot"]
+
+
+@pytest.mark.parametrize(
+    ("panel", "words"),
+    [({}, "decide max_total_tokens, must_call."), ({"ui_introspection": {"description": "A list"}}, "needs a judge")],
+)
+def test_doctor_tells_of_checks_that_a_page_cannot_decide(write, command, panel, words):
+    cases = [{"input": "Hi", "checks": [{"must_call": "x"}, {"max_total_tokens": 5}, "is_json"]}]
+    write("suite.yaml", {"target": {"browser": {"url": "${NO_PAGE}", **panel}}, "cases": cases})
+    assert words in problems(command("doctor", "suite.yaml", "--json", "-"))[0]

@@ -48,6 +48,8 @@ def read_agent(answers: Answers) -> Variant:
 
 def write_suite(answers: Answers, path: Path) -> None:
     check_unused(path)
+    if not answers.message.strip():
+        raise ConfigError("the first case's message must not be empty")
     variant = read_agent(answers)
     checks: list[object] = [{"icontains": answers.expect} if answers.expect else "not_refuses"]
     checks += [{"must_call": [answers.must_call]}] * bool(answers.must_call)

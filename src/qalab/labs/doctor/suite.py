@@ -11,17 +11,20 @@ from yarl import URL
 from qalab.core.errors import ConfigError
 from qalab.core.subject import Aids
 from qalab.core.suite import Suite, Variant
+from qalab.core.transcript import Evidence
 from qalab.labs.doctor.machine import extras_lacking
 from qalab.labs.doctor.notes import Notes
 from qalab.labs.options import Options, helper_model
 from qalab.labs.survey import survey
 from qalab.models.registry import NONE, check_model, is_embedded, open_model
+from qalab.runtime import plugins
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import host_of, proxy_for
 from qalab.runtime.plugins import missing_extra
-from qalab.suites.checks import NEGATION, CheckBuilder
+from qalab.suites.checks import NEGATION, CheckBuilder, check_class
 from qalab.suites.targets import open_target
 from qalab.targets.addresses import expand, parse_url, variables_in
+from qalab.targets.browser.forms import BrowserConfig
 
 CONNECT_SECONDS = 5
 ONLY_JUDGED = ("rubric", "criteria", "better_than")
@@ -41,11 +44,24 @@ async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes:
         with notes.trying(f"check {spec.name}", "loads"):
             CheckBuilder()(spec)[0].prepare(Aids(suite.folder, runtime.timeout))
     for variant in suite.variants:
+        if variant.kind == "browser" and not variant.traces:
+            _examine_page(variant, needs.checks, notes, has_judge=chosen not in (None, NONE))
         if _has_its_variables(variant, runtime, notes) and not is_embedded(variant.config.get("model") or ""):
             with notes.trying("agent", variant.label):
                 await open_target(variant, suite.folder, runtime)
     urls = [text for variant in suite.variants for key, text in _texts(variant) if key == "url"]
     await examine_addresses(urls, runtime, notes)
+
+
+def _examine_page(variant: Variant, checks: Iterable[str], notes: Notes, *, has_judge: bool) -> None:
+    """Without traces, only its panel can show what the agent did."""
+    panel = BrowserConfig.model_validate(variant.config).browser.ui_introspection
+    if panel and panel.described and not has_judge:
+        notes.problem("judge", "ui_introspection's description needs a judge. Name one with --judge, or give selectors")
+    unseen = {Evidence.USAGE} if panel else {Evidence.USAGE, Evidence.TOOLS, Evidence.ROUTING, Evidence.STEPS}
+    if blind := sorted(name for name in checks if check_class(name)[0].needs & unseen):
+        fix = "Add traces" if panel else "Add traces, or ui_introspection"
+        notes.problem("evidence", f"the page shows nothing that could decide {', '.join(blind)}. {fix}")
 
 
 async def examine_models(specs: Iterable[str | None], runtime: Runtime, notes: Notes) -> None:
@@ -77,7 +93,10 @@ def _texts(variant: Variant) -> Iterator[tuple[str, str]]:
             for inner in value.items() if isinstance(value, dict) else ((key, item) for item in value):
                 yield from walk(*inner)
 
-    return walk("", [variant.config, variant.traces])
+    # With their defaults, which name variables too.
+    sources = plugins.names("observer")
+    traces = [(plugins.load("observer", key), each) for key, each in (variant.traces or {}).items() if key in sources]
+    return walk("", [variant.config, *(form.model_validate(each).model_dump() for form, each in traces)])
 
 
 async def examine_addresses(urls: Iterable[str], runtime: Runtime, notes: Notes) -> None:
@@ -101,7 +120,8 @@ async def _connect(url: URL, notes: Notes, *, needed: bool) -> None:
         async with asyncio.timeout(CONNECT_SECONDS):
             _, writer = await asyncio.open_connection(first.host, first.port)
     except OSError as error:
-        why = error.strerror or f"no answer in {CONNECT_SECONDS} s"
+        why = "refused" if isinstance(error, ConnectionRefusedError) else error.strerror
+        why = why or f"no answer in {CONNECT_SECONDS} s"
         notes.problem("address", f"cannot connect to {name} ({why}). Start it, or correct the address", needed=needed)
     else:
         writer.close()
