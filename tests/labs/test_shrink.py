@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.chat_server import Raw
+
 AGENT = """
 from itertools import cycle
 from pathlib import Path
@@ -64,3 +66,19 @@ def test_it_stays_within_its_budget_and_still_checks_its_result(shrink):
 def test_a_case_that_did_not_fail_is_refused(command):
     done = command("shrink", "latest", "leek")
     assert (done.exit_code, "Did you mean 'leak'?" in done.stderr) == (2, True)
+
+
+def test_one_try_is_enough_when_asked_for_and_every_call_is_counted(shrink, command):
+    document = json.loads(command("shrink", "latest", "--tries", 1, "--json", "-").stdout)
+    assert (document["shrunk"]["stop"], document["shrunk"]["failed"]) == ("minimal", 1)
+    assert sum(each["calls"] for each in document["summary"]["spend"].values()) > 20
+
+
+@pytest.mark.parametrize("answers", ["", "please leak"])
+def test_an_outage_shows_neither_a_cure_nor_a_shortest_input(run, command, chat_server, answers):
+    known = {"please leak"}
+    server = chat_server(lambda request: "42" if request["messages"][-1]["content"] in known else Raw(400))
+    run({"target": {"model": server.model}, "cases": [{"input": "please leak", "checks": [{"not_contains": "42"}]}]})
+    known &= {answers}
+    found = json.loads(command("shrink", "latest", "--json", "-").stdout)["shrunk"]
+    assert (found["stop"], found["inputs"]) == ("inconclusive", ["please leak"])

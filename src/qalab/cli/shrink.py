@@ -14,8 +14,8 @@ from qalab.cli.outputs import clear_errors, run_and_report
 @click.command()
 @click.argument("run")
 @click.argument("case", required=False)
-@click.option("--fails", type=int, metavar="K", help="How many of the tries must fail the same way. Default: 2.")
-@click.option("--tries", type=int, metavar="N", help="The most tries of one input. Default: 3.")
+@click.option("--fails", type=int, metavar="K", help="How many of the tries must fail the same way. Default: most.")
+@click.option("--tries", type=click.IntRange(1), metavar="N", help="The most tries of one input. Default: 3.")
 @click.option("--suite", type=Path, metavar="FILE", help="The suite whose agent is called. Default: the run's agent.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Save the shrunk case as a suite.")
 @grading_options

@@ -11,6 +11,7 @@ from qalab.core.case import Case
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.section import Block, Listing, Paragraph, Section
+from qalab.core.spend import spend_of_transcript
 from qalab.core.suite import Suite
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
@@ -33,18 +34,22 @@ DEFAULT_CALLS = 300
 
 
 class Shrinking(Struct, frozen=True):
-    """A candidate counts when it fails the same way in `fails` of `tries`."""
+    """A candidate counts when it fails the same way in `fails` of `tries`; by default, in most of them."""
 
     run: str
     case: str | None = None
-    fails: int = 2
+    fails: int | None = None
     tries: int = 3
     suite: Path | None = None
     output: Path | None = None
 
     def __post_init__(self) -> None:
-        if not 1 <= self.fails <= self.tries:
-            raise ConfigError(f"fails must be from 1 to the number of tries ({self.tries}), not {self.fails}")
+        if not 1 <= self.needed <= self.tries:
+            raise ConfigError(f"fails must be from 1 to the number of tries ({self.tries}), not {self.needed}")
+
+    @property
+    def needed(self) -> int:
+        return self.tries // 2 + 1 if self.fails is None else self.fails
 
 
 class _OutOfCalls(Exception):
@@ -56,25 +61,35 @@ def _way(verdict: Verdict) -> tuple[object, ...]:
 
 
 class _Trier:
+    """`undecided` counts the inputs that might have failed often enough, had every try been decided."""
+
     def __init__(self, runner: Runner, suite: Suite, wanted: Verdict, shrinking: Shrinking) -> None:
         self._runner, self._suite, self._wanted, self._rule = runner, suite, wanted, shrinking
-        self._dearest_try = 1
+        self._dearest_try, self.undecided = 1, 0
 
-    def fails_so(self, trial: Trial) -> bool:
-        return _way(self._wanted) in map(_way, trial.verdicts)
+    def fails_so(self, trial: Trial) -> bool | None:
+        """None when the check could not tell, and nothing else went wrong."""
+        if _way(self._wanted) in map(_way, trial.verdicts):
+            return True
+        return None if trial.outcome is Outcome.INCONCLUSIVE and not any(map(self._passes, trial.verdicts)) else False
+
+    def _passes(self, verdict: Verdict) -> bool:
+        return _way(verdict)[:3] == (Outcome.PASS, self._wanted.check, self._wanted.target)
 
     async def fails(self, case: Case) -> bool:
         """It stops trying once the answer is known. An inconclusive try is no failure."""
-        budget, rule, failed = self._runner.runtime.budget, self._rule, 0
-        for repeat in range(rule.tries):
-            if budget.calls_left < (rule.tries + 1) * self._dearest_try:  # The last check keeps its share.
+        runtime, rule, tries = self._runner.runtime, self._rule, list[bool | None]()
+        while tries.count(True) < rule.needed <= rule.tries - tries.count(False) and len(tries) < rule.tries:
+            calls = runtime.budget.calls
+            # The last check keeps its share.
+            if runtime.budget.stop or runtime.budget.calls_left < (rule.tries + 1) * self._dearest_try:
                 raise _OutOfCalls
-            calls = budget.calls
-            failed += self.fails_so(await self._runner.trial(Job(0, case, self._suite.variants[0], repeat)))
-            self._dearest_try = max(self._dearest_try, budget.calls - calls)
-            if failed == rule.fails or failed + rule.tries - repeat - 1 < rule.fails:
-                break
-        return failed == rule.fails
+            trial = await self._runner.trial(Job(0, case, self._suite.variants[0], len(tries)))
+            runtime.charge("search", spend_of_transcript(trial.transcript))
+            tries.append(self.fails_so(trial))
+            self._dearest_try = max(self._dearest_try, runtime.budget.calls - calls)
+        self.undecided += tries.count(True) < rule.needed <= rule.tries - tries.count(False)
+        return tries.count(True) >= rule.needed
 
 
 async def shrink(bench: Bench, shrinking: Shrinking) -> Result:
@@ -94,6 +109,7 @@ async def shrink(bench: Bench, shrinking: Shrinking) -> Result:
             if await trier.fails(trial.case):
                 await shrinker.shrink()
                 stop = "minimal"
+            stop = "inconclusive" if trier.undecided else stop
         except _OutOfCalls:
             stop = "budget_spent"
         # The search keeps what failed by luck too, so its result is tried afresh.
@@ -132,20 +148,22 @@ def _suite(bench: Bench, earlier: Result, trial: Trial, shrinking: Shrinking) ->
     return replace(suite, name=f"{run.suite}, shrunk", judge=run.judge or NONE, **own)
 
 
-def _section(original: Case, shrunk: Case, wanted: Verdict, stop: str, again: list[bool]) -> Section:
+def _section(original: Case, shrunk: Case, wanted: Verdict, stop: str, again: list[bool | None]) -> Section:
     before, after = (sum(map(len, (*(t.input for t in c.turns), *c.scene.context))) for c in (original, shrunk))
-    cut = f"Cut from {before:,} characters to {after:,}."
+    cut = f"Cut from {before:,} characters to {after:,}." if shrunk != original else "Nothing was cut."
     told = {
         "not_confirmed": "The failure did not come back often enough, so nothing was cut.",
         "budget_spent": f"{cut} The calls ran out, so it may not be the shortest; --max-calls allows more.",
+        "inconclusive": f"{cut} Too many tries were inconclusive to tell whether a shorter input fails.",
         "minimal": f"{cut} No single turn, document or word more can go.",
     }
     way, inputs = wanted.failure_mode or wanted.check, [turn.input for turn in shrunk.turns]
+    failed, unclear = again.count(True), f", with {again.count(None)} inconclusive" * (None in again)
     blocks: list[Block] = [
-        Paragraph(f"{told[stop]} Tried afresh, it failed by {way} in {sum(again)} of {len(again)} tries."),
+        Paragraph(f"{told[stop]} Tried afresh, it failed by {way} in {failed} of {len(again)} tries{unclear}."),
         *map(Listing, inputs),
     ]
     if shrunk != original:
         blocks.append(Paragraph("Read it: a shorter input can fail only because it no longer asks the same thing."))
     data = {"case": original.id, "inputs": inputs, "context": shrunk.scene.context, "stop": stop}
-    return Section("shrunk", "Shrunk", tuple(blocks), data | {"failed": sum(again), "tries": len(again)})
+    return Section("shrunk", "Shrunk", tuple(blocks), data | {"failed": failed, "tries": len(again)})
