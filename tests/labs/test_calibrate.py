@@ -86,7 +86,8 @@ def test_labels_of_one_kind_get_a_warning(command, write):
         ("input,response,label\nHi,A,pass\n", ["--check", "refuse"], "Did you mean 'refuses'?"),
         ("input,response,label\nHi,A,pass\n", ["--sampled"], "Name it with --run"),
         ("instruction,output_1,output_2,better\nHi,A,B,3\n", [], "l.csv:2: the better of a pair is 1, 2 or tie"),
-        ("instruction,output_1,output_2,better\nHi,,B,2\n", [], "no 'output_1'"),
+        ("instruction,output_1,output_2,better\nHi,,B,2\n", [], "a reply under both"),
+        ("instruction,output_1,output_2,better\nHi,A,,1\n", [], "l.csv:2: a pair needs a reply under both"),
     ],
 )
 def test_bad_input_is_named(command, write, text, options, message):
@@ -187,3 +188,27 @@ def test_labels_of_verdicts_and_tests_come_from_the_store_and_survive_an_export(
         assert set(load_labels(store, run_id)) == set(labels)
     assert [(rate["item"], rate["labels"]) for rate in found["corrected_pass_rates"]] == [("contains ok", 10)]
     assert found["good_tests"]["value"] == 0.75
+
+
+def test_a_second_look_at_some_trials_leaves_them_in_the_sample(command, calibrate, write, lenient_run):
+    command("labels", "latest", "--sample", 30, "-o", "sheet.csv")
+    bad = [row["case"] for row in fill_in("sheet.csv") if row["label"] == "fail"]
+    before = calibrate("sheet.csv")["calibration"]
+    after = calibrate(write("again.json", [{"id": case, "label": "fail"} for case in bad]), "--run", lenient_run.run.id)
+    assert after["calibration"]["corrected_pass_rates"] == before["corrected_pass_rates"]
+    assert f"Counted too: {30 - len(bad)} labels" in after["run"]["notes"][-1]
+
+
+def test_labels_in_peoples_own_words_and_columns(calibrate, write):
+    file = write("l.csv", "input,response,Expected\nA,{},Correct\nB,{,Incorrect\nC,{,N/A\nD,{,?\n")
+    result = calibrate(file, "--check", "is_json", "--label", "expected")
+    found = result["calibration"]
+    assert (counts(found["passes_good"]), counts(found["catches_bad"])) == ((1, 0, 0), (1, 0, 0))
+    assert result["run"]["notes"] == ["Left out: 2 rows with no label."]
+
+
+@pytest.mark.parametrize(("better", "reply"), [("A", "one"), ("b", "two"), ("Output 2", "two")])
+def test_a_pairs_better_reply_by_letter_or_column(calibrate, write, chat_server, better, reply):
+    file = write("l.csv", f"instruction,output_1,output_2,better\nHi,one,two,{better}\n")
+    judge = chat_server(lambda _: choice(1))
+    assert calibrate(file, "--judge", judge.model)["trials"][0]["reply"] == reply

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.codec import decode_json, digest, encode
 from qalab.core.trial import Scorecard
@@ -47,9 +48,13 @@ def drawn(store: Store, run_id: str, count: int) -> list[TrialKey]:
 
 
 def save_labels(store: Store, run_id: str, labels: Iterable[Label]) -> None:
-    """Each takes the place of an earlier label of the same thing."""
+    """Each takes the place of an earlier label of the same thing. A trial that chance chose stays in the sample,
+    or a second look at its doubtful trials would bias it.
+    """
     with store.transaction():
-        for label in labels:
+        sampled = {_subject(label) for label in load_labels(store, run_id) if label.sampled}
+        for given in labels:
+            label = replace(given, sampled=given.sampled or _subject(given) in sampled)
             store.write("INSERT OR REPLACE INTO labels VALUES (?, ?, ?)", (run_id, _subject(label), encode(label)))
 
 

@@ -13,14 +13,16 @@ from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
 from qalab.labs.calibrate.agreement import BAD, GOOD, PAIRS
-from qalab.labs.calibrate.rows import cell, word, yes_or_no
+from qalab.labs.calibrate.rows import UNSURE, cell, word, yes_or_no
 from qalab.runtime.documents import Node
 from qalab.runtime.forms import Bare
 from qalab.runtime.parsing import parse_yaml
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import read_checks
+from qalab.suites.columns import plain
 
 RECORDED = Variant("recorded", {})
+_IS_FIRST = dict.fromkeys(("1", "1.0", "a", "output1"), True) | dict.fromkeys(("2", "2.0", "b", "output2"), False)
 
 
 def read_check_options(texts: Sequence[str]) -> tuple[CheckSpec, ...]:
@@ -45,7 +47,11 @@ class Examples:
     def read(self, rows: Iterable[Node]) -> Iterator[Case]:
         seen: Counter[tuple[str, int | None]] = Counter()
         for row in rows:
-            case = self._reply(row) if cell(row, "output_2") is None else self._pair(row)
+            case = (
+                self._pair(row)
+                if word(row, "output_2") or (word(row, "better") and not self._checks)
+                else self._reply(row)
+            )
             if case is None:
                 self.unlabelled += 1
                 continue
@@ -65,16 +71,16 @@ class Examples:
     def _pair(self, row: Node) -> Case | None:
         """The better of the two is the reply, so a judge that agrees passes it."""
         better = word(row, *([self._column] if self._column else ["better", "label"])).lower()
-        if better in ("", "tie"):
+        if better in ("tie", *UNSURE):
             return None
-        if better not in ("1", "2", "1.0", "2.0"):
+        if (is_first := _IS_FIRST.get(plain(better))) is None:
             raise row.error(f"the better of a pair is 1, 2 or tie, not {better[:40]!r}")
         if self._checks:
             raise row.error("this row is a pair, which the judge compares. Leave out --check")
-        if "response" not in row.value:
-            raise row.error("the row has 'output_2' but no 'output_1'")
+        if "response" not in row.value or not word(row, "output_2"):
+            raise row.error("a pair needs a reply under both 'output_1' and 'output_2'")
         first, second = as_text(row.value["response"]), as_text(cell(row, "output_2"))
-        best, other = (first, second) if better.startswith("1") else (second, first)
+        best, other = (first, second) if is_first else (second, first)
         return _case(row, row.value | {"response": best, "checks": []}, (CheckSpec("better_than", other),), PAIRS)
 
 

@@ -73,7 +73,7 @@ def _study(bench: Bench, asked: Calibrating) -> _Study:
         if asked.run is None:
             raise ConfigError("name a labels file, or with --run a run that has labels. `qalab labels` draws a sample")
         return _of_run(bench, asked, asked.run, ())
-    rest = labelled_rows(path)
+    rest = labelled_rows(path, asked.label)
     rows = chain([first := next(rest)], rest)
     # Other files have a column named `run` too.
     if reference := asked.run or (word(first, "sampled") and word(first, "run")):
@@ -118,6 +118,8 @@ def _of_run(bench: Bench, asked: Calibrating, reference: str, rows: Iterable[Nod
 
     notes = [f"These are the verdicts of the run {run.id}" + (f", judged by {run.judge}." if run.judge else ".")]
     notes += _left_out(read.count(None), " Skipping the hard ones biases every figure.")
+    if filled and (earlier := len(labels) - len({replace(label, note="", sampled=False) for label in filled})):
+        notes.append(f"Counted too: {plural(earlier, 'label')} that the store held for this run, and this file lacks.")
     if chosen := sum(not label.sampled for label in replies):
         notes.append(
             f"{chosen:,} of the labels are not from a random sample. They count in the agreement, which they may bias, "

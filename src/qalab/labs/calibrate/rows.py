@@ -11,8 +11,9 @@ from qalab.runtime.documents import Node
 from qalab.suites.case_files import read_rows
 from qalab.suites.columns import Columns, plain
 
-_YES_OR_NO = dict.fromkeys("pass passed good true yes y 1 1.0".split(), True)
-_YES_OR_NO |= dict.fromkeys("fail failed bad false no n 0 0.0".split(), False)
+_YES_OR_NO = dict.fromkeys("pass passed good correct true yes y 1 1.0".split(), True)
+_YES_OR_NO |= dict.fromkeys("fail failed bad incorrect false no n 0 0.0".split(), False)
+UNSURE = ("", "?", "-", "n/a", "na", "nan", "skip", "unsure")
 _FALLBACKS = {
     "input": ("instruction", "case", "id"),  # A label for a stored trial needs no more than the name of its case.
     "response": ("reply", "output", "output1"),
@@ -20,11 +21,17 @@ _FALLBACKS = {
 
 
 class _LabelColumns(Columns):
+    """The column that the user names as the `label` is one, even under the name of a field, such as `expected`."""
+
+    def __init__(self, label: str | None) -> None:
+        super().__init__()
+        self._label = plain(label or "")
+
     def is_input(self, name: str) -> bool:
         return super().is_input(name) or any(plain(name) in names for names in _FALLBACKS.values())
 
     def plan(self, names: tuple[str, ...]) -> dict[str, str]:
-        plan = dict(super().plan(names))
+        plan = dict(super().plan(tuple(name for name in names if plain(name) != self._label)))
         is_bare = {"response", "messages", "turns", "trace"}.isdisjoint(plan.values())
         for field, others in _FALLBACKS.items():
             found = (name for other in others for name in names if plain(name) == other)
@@ -33,8 +40,8 @@ class _LabelColumns(Columns):
         return plan
 
 
-def labelled_rows(path: Path) -> Iterator[Node]:
-    return read_rows(path, _LabelColumns())
+def labelled_rows(path: Path, label: str | None) -> Iterator[Node]:
+    return read_rows(path, _LabelColumns(label))
 
 
 def cell(row: Node, *names: str) -> Any:
@@ -48,9 +55,9 @@ def word(row: Node, *names: str) -> str:
 
 
 def yes_or_no(row: Node, *names: str) -> bool | None:
-    """None for an empty cell."""
+    """None for a cell that is empty, or says that the labeller could not tell."""
     spelling = word(row, *names)
-    if spelling and spelling.lower() not in _YES_OR_NO:
+    if spelling.lower() not in (*UNSURE, *_YES_OR_NO):
         column = next(name for name in names if cell(row, name) is not None)
         raise row.error(
             f"{column}: expected pass or fail (or good/bad, yes/no, true/false, 1/0), not {spelling[:40]!r}"
