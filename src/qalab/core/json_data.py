@@ -28,3 +28,9 @@ def dig(value: Any, *path: str | int) -> Any:
 def items(value: Any, *path: str | int) -> list[Any]:
     found = dig(value, *path)
     return found if isinstance(found, list) else []
+
+
+def texts_in(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        return [text for item in (value.values() if isinstance(value, dict) else value) for text in texts_in(item)]
+    return [value] if isinstance(value, str) else []

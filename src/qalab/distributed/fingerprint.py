@@ -8,20 +8,29 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
+from qalab.core.json_data import texts_in
 from qalab.runtime.files import is_file
-from qalab.runtime.templating import texts_in
 
+_PROGRAM = "exec:"
+"""Before a promptfoo provider's command line."""
 _FILE = re.compile(r"(?:file://)?(.+?)(?::[A-Za-z_][\w.]*)?")
 
 
 def fingerprint(configuration: object, folder: Path) -> dict[str, str]:
     """Every file that a text of the configuration names, and the local modules that those import, by relative path."""
     texts = [text for text in texts_in(configuration) if text and "\n" not in text]
+    texts += [
+        word.strip("'\"") for text in texts if text.startswith(_PROGRAM) for word in text[len(_PROGRAM) :].split()
+    ]
     starts = [folder, *(folder / text for text in texts if os.path.isdir(folder / text))]  # noqa: PTH112
     named = (start / match[1] for text in texts if (match := _FILE.fullmatch(text)) for start in starts)
     waiting = [path for path in named if is_file(path) and not _is_installed(path, folder)]
+    for flag, module in pairwise(texts):
+        if flag == "-m" and all(map(str.isidentifier, parts := module.split("."))):
+            waiting += (path for start in starts for path in _modules(start, [*parts, "__main__"]))
     roots, found = {folder, *(path.parent for path in waiting)}, dict[str, str]()
     while waiting:
         path = waiting.pop()

@@ -14,6 +14,7 @@ from jinja2.lexer import Token, TokenStream
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from qalab.core.errors import ConfigError
+from qalab.core.json_data import texts_in
 
 ENV_NAME = re.compile(r"\benv\.(\w+)")
 _MARK = re.compile(r"\{[{%#]")
@@ -81,12 +82,6 @@ def compiled(source: str) -> Template | None:
 
 def names_in(source: str) -> set[str]:
     return meta.find_undeclared_variables(_environment().parse(source)) if compiled(source) else set()
-
-
-def texts_in(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [text for item in (value.values() if isinstance(value, dict) else value) for text in texts_in(item)]
-    return [value] if isinstance(value, str) else []
 
 
 def has_marks(value: Any) -> bool:

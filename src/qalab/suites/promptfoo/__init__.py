@@ -8,8 +8,9 @@ from typing import Any
 
 from qalab.checks.promptfoo.grading import UNSUPPORTED
 from qalab.core.codec import as_text
+from qalab.core.json_data import texts_in
 from qalab.runtime.documents import Node
-from qalab.runtime.templating import ENV_NAME, texts_in
+from qalab.runtime.templating import ENV_NAME
 from qalab.suites.promptfoo.config import Config, Unsupported
 from qalab.suites.promptfoo.prompts import Prompt, read_prompts
 from qalab.suites.promptfoo.providers import Provider, as_model, as_target, read_providers

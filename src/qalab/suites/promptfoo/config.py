@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from qalab.core.errors import ConfigError
+from qalab.core.json_data import texts_in
 from qalab.runtime.documents import Node, read_document, read_json_lines
 from qalab.runtime.files import is_file
 from qalab.runtime.parsing import MAX_ALIASED_VALUES, MAX_DEPTH
 from qalab.runtime.scripts import FILE
 from qalab.runtime.settings import Settings
-from qalab.runtime.templating import ENV_NAME, texts_in
+from qalab.runtime.templating import ENV_NAME
 
 DOCUMENTS = (".yaml", ".yml", ".json")
 _REMARKS = ("description", "metadata", "metric", "label", "definitions")

@@ -10,13 +10,13 @@ from typing import Any
 from msgspec import Struct
 
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json
+from qalab.core.json_data import as_json, texts_in
 from qalab.runtime.documents import Node
 from qalab.runtime.files import read_text
 from qalab.runtime.forms import as_spelled
 from qalab.runtime.parsing import parse_yaml
 from qalab.runtime.scripts import FILE, NO_NODE, check_script, find_node, is_python, script_file
-from qalab.runtime.templating import names_in, texts_in
+from qalab.runtime.templating import names_in
 from qalab.suites.promptfoo.config import DOCUMENTS, Config, at
 from qalab.suites.tables import NoHeader, read_table
 

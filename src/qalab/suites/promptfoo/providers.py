@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json, dig
+from qalab.core.json_data import as_json, dig, texts_in
 from qalab.models.registry import check_model
 from qalab.runtime.documents import Node
 from qalab.runtime.forms import as_spelled
 from qalab.runtime.scripts import FILE, NO_NODE, check_script, find_node, is_python, script_file
-from qalab.runtime.templating import has_marks, names_in, render, texts_in
+from qalab.runtime.templating import has_marks, names_in, render
 from qalab.suites.promptfoo.config import DOCUMENTS, Config, Unsupported, at
 from qalab.targets.addresses import check_url
 from qalab.targets.promptfoo import PLAIN_PATH
