@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct, field
 
 from qalab.core.case import Case
-from qalab.core.codec import as_text
 from qalab.core.knowledge import Knowledge
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCall, Transcript
@@ -41,9 +40,7 @@ class Called(Struct, frozen=True):
     event: int
 
     def cite(self) -> Citation:
-        arguments = "" if self.call.arguments is None else as_text(self.call.arguments)
-        quote = f"{self.call.name}({arguments})"[:MAX_QUOTE]
-        return Citation("tool_call", quote, self.turn, self.event, span=self.call.span)
+        return Citation("tool_call", self.call.written[:MAX_QUOTE], self.turn, self.event, span=self.call.span)
 
 
 class Aids(Struct, frozen=True):

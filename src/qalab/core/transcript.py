@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 
 
@@ -35,6 +36,10 @@ class ToolCall(Struct, frozen=True, tag="tool_call"):
     changes: bool | None = None
     batch: int = 0
     span: str | None = None
+
+    @property
+    def written(self) -> str:
+        return f"{self.name}({'' if self.arguments is None else as_text(self.arguments)})"
 
 
 class Handoff(Struct, frozen=True, tag="handoff"):

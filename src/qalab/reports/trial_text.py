@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from qalab.core.codec import as_text
 from qalab.core.transcript import Artifact, Handoff, Message, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
@@ -58,8 +57,7 @@ def _exchanges(trial: Trial) -> Iterator[tuple[str, str]]:
             elif isinstance(event, Handoff):
                 yield "  route", handoff_text(event)
             elif isinstance(event, ToolCall):
-                call = f"{event.name}({'' if event.arguments is None else as_text(event.arguments)})"
-                yield "   tool", call if event.result is None else f"{call} -> {event.result}"
+                yield "   tool", event.written if event.result is None else f"{event.written} -> {event.result}"
 
 
 def _shortened(text: str) -> str:

@@ -9,7 +9,6 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from qalab.core.codec import as_text
 from qalab.core.transcript import Handoff, Message, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
@@ -67,7 +66,7 @@ def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple
                 route = _shortened(handoff_text(event), 200)
                 yield "route", marked(route, [(0, len(route))] if here else [])
             elif isinstance(event, ToolCall):
-                call = _shortened(f"{event.name}({'' if event.arguments is None else as_text(event.arguments)})", 200)
+                call = _shortened(event.written, 200)
                 line = marked(call, [(0, len(call))] if here else [])
                 yield "tool", line.append("" if event.result is None else f" -> {_shortened(event.result, 240)}", "dim")
 
