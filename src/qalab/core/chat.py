@@ -52,3 +52,8 @@ class Entailment(Struct, frozen=True):
     supports: float
     neutral: float
     contradicts: float
+
+
+def closed_object(**properties: Any) -> dict[str, Any]:
+    """The schema of an object whose fields are all required, as every vendor's structured output wants it."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

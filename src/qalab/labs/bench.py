@@ -20,8 +20,8 @@ from qalab.core.suite import Limits, Run, Suite
 from qalab.labs.baseline import Baseline, as_baseline
 from qalab.labs.options import Options, helper_model
 from qalab.labs.survey import Survey
-from qalab.models.metered import Metered
-from qalab.models.registry import default_model, entailment_installed, open_embedder, open_entailer, open_model
+from qalab.models.metered import open_metered
+from qalab.models.registry import default_model, entailment_installed, open_embedder, open_entailer
 from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
@@ -183,7 +183,7 @@ class Bench:
     async def _judge(self, name: str, suite: Suite) -> Judge:
         from qalab.judging.judge import ModelJudge
 
-        model = Metered(await open_model(name, self.runtime), "judge", self.runtime, essential=True)
+        model = await open_metered(name, "judge", self.runtime, essential=True)
         exam = None if self.measures_judge else self.examines_judge(suite)
         return ModelJudge(model, name, self.runtime, self.store, exam=exam, cache=self.options.judge_cache)
 

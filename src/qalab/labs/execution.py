@@ -16,8 +16,7 @@ from qalab.labs.playing import Work, play
 from qalab.labs.sampling import shuffled
 from qalab.labs.selection import chosen_ids, narrowed, remember_choice
 from qalab.labs.survey import Survey, survey
-from qalab.models.metered import Metered
-from qalab.models.registry import open_model
+from qalab.models.metered import open_metered
 from qalab.reports.console import plural
 from qalab.reports.result import Result
 from qalab.runtime.plugins import require_extra
@@ -56,8 +55,8 @@ async def open_simulator(bench: Bench, suite: Suite) -> SimulatedUser:
     from qalab.models.structured import Structured
     from qalab.runner.simulator import ModelUser
 
-    model = await open_model(bench.simulator_of(suite), bench.runtime)
-    return ModelUser(Structured(Metered(model, "simulator", bench.runtime, essential=True), bench.runtime))
+    model = await open_metered(bench.simulator_of(suite), "simulator", bench.runtime, essential=True)
+    return ModelUser(Structured(model, bench.runtime))
 
 
 def rehearse(bench: Bench, suite: Suite, author: str | None = None) -> Estimate:

@@ -8,6 +8,7 @@ from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.spend import spend_of_call
+from qalab.models.registry import open_model
 from qalab.runtime.context import Runtime
 
 PARTY: ContextVar[str] = ContextVar("party", default="agent")
@@ -32,3 +33,7 @@ class Metered:
             PARTY.reset(earlier)
         self._runtime.charge(self._party, spend_of_call(reply.usage))
         return reply
+
+
+async def open_metered(name: str, party: str, runtime: Runtime, *, essential: bool) -> Metered:
+    return Metered(await open_model(name, runtime), party, runtime, essential=essential)

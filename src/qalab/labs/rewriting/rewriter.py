@@ -5,23 +5,17 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from qalab.core.chat import ChatRequest
+from qalab.core.chat import ChatRequest, closed_object
 from qalab.core.errors import Cause, Fault
 from qalab.core.suite import Source
 from qalab.labs.rewriting.guards import objection
 from qalab.language.model_json import read_objects
-from qalab.models.metered import Metered
-from qalab.models.registry import open_model
+from qalab.models.metered import open_metered
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 from qalab.runtime.resources import packaged_yaml
 
-_SCHEMA = {
-    "type": "object",
-    "properties": {"prompt": {"type": "string"}},
-    "required": ["prompt"],
-    "additionalProperties": False,
-}
+_SCHEMA = closed_object(prompt={"type": "string"})
 
 
 class Rewriter:
@@ -44,7 +38,7 @@ class Rewriter:
             {"role": "system", "content": self._texts["instructions"]},
             {"role": "user", "content": json.dumps(order, ensure_ascii=False)},
         ]
-        model = Metered(await open_model(self._name, self._runtime), self._party, self._runtime, essential=False)
+        model = await open_metered(self._name, self._party, self._runtime, essential=False)
         reply = await Structured(model, self._runtime).complete(ChatRequest(messages, schema=_SCHEMA))
         if reply.finish == "length":
             raise Fault(Cause.CUT_OFF, "the answer was cut off at the token cap")
