@@ -15,6 +15,7 @@ from qalab.core.subject import Aids, Subject
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Transcript
 from qalab.core.verdict import RESPONDS, Citation, Finding, Outcome, Verdict
+from qalab.runner.simulator_replies import assess_replies
 from qalab.runtime.redaction import MASK
 
 _OPPOSITE = {Outcome.PASS: Outcome.FAIL, Outcome.FAIL: Outcome.PASS, Outcome.INCONCLUSIVE: Outcome.INCONCLUSIVE}
@@ -104,14 +105,13 @@ class Grader(Struct, frozen=True):
         if Evidence.REPLY in check.needs and not (scope.has_reply if check.last_turn_only else any(scope.said())):
             return [_missing(Evidence.REPLY, scope)] * len(check.targets())
         try:
-            found = await check.assess(subject)
+            findings = await assess_replies(check, subject)
         except StoreError:  # A full disk is no fault of this one check.
             raise
         except Exception as error:
             self.log.exception("check %s broke on case %s", spec.name, subject.case.id)
             broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {type(error).__name__}: {error}")
             return [broke] * len(check.targets())
-        findings = [found] if isinstance(found, Finding) else found
         return [_weighed(finding, check, subject, scope) for finding in findings]
 
 
