@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from qalab.labs.options import Options
+from qalab.runtime.redaction import Redactor
 from tests.support.chat_server import Raw
 
 KEY = "fake-canary-42/abcdefgh"
@@ -53,3 +55,7 @@ def test_a_weak_password_in_the_environment_spoils_neither_verdicts_nor_the_stor
     run({"target": "recorded", "cases": [case]}).write_json("out.json")
     (trial,) = json.loads(Path("out.json").read_text())["trials"]
     assert (trial["outcome"], trial["category"], trial["definition"]["metadata"]) == ("pass", None, {"n": 12345678})
+
+
+def test_a_record_whose_fields_are_keyword_only_is_redacted_too():
+    assert Redactor(["fake-secret"]).within(Options(tags=["a fake-secret"])) == Options(tags=["a [redacted]"])

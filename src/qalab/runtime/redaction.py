@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import asdict, replace
 
 from qalab.core.codec import encode
 
@@ -57,5 +57,5 @@ class Redactor:
         if isinstance(value, dict):
             return {self._walk(key): self._walk(item) for key, item in value.items()}
         if isinstance(value, Struct):
-            return type(value)(*map(self._walk, astuple(value)))
+            return replace(value, **{name: self._walk(item) for name, item in asdict(value).items()})
         return value
