@@ -125,6 +125,8 @@ def pass_k(summary: Summary) -> str:
 
 def flakiness(repeats: Repeats) -> str:
     count, bar = len(repeats.flaky), percent(repeats.threshold)
+    if all(case.pass_share is None for case in repeats.cases):
+        return "No trial was decided, so nothing is known of flakiness."
     if not count:
         return f"No case was seen to be flaky: at least {bar} of each one's decided repeats agree."
     return f"{plural(count, 'case')} {'is' if count == 1 else 'are'} flaky: fewer than {bar} of the repeats agree."
