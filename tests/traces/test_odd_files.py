@@ -102,6 +102,16 @@ def test_a_call_that_only_a_history_tells_of_shows_lost_spans(outcome, name, wan
     assert outcome([desk(output__value=told), *known], FORBID) == wanted
 
 
+@pytest.mark.parametrize(("asked", "wanted"), [(["find", "pay"], "pass"), (["find"], UNKNOWN)])
+def test_a_call_that_no_model_asked_for_shows_a_lost_model_call(outcome, asked, wanted):
+    def saying(*names):
+        return json.dumps([{"role": "assistant", "tool_calls": [{"name": name}]} for name in names])
+
+    spans = [chat(str(at), 2.0 + at, 2.5 + at, gen_ai__output__messages=saying(name)) for at, name in enumerate(asked)]
+    last = chat("last", 7.0, 8.0, gen_ai__input__messages=saying("find", "pay"), gen_ai__completion="Paid.")
+    assert outcome([desk(), *spans, tool("pay", 5.0, 6.0), last], {"max_total_tokens": 30}) == wanted
+
+
 @pytest.mark.parametrize(
     "more", [{"meta": {"cursor": "next"}}, {"meta": {"page": 1, "totalPages": 2}}, {"next_cursor": "next"}]
 )

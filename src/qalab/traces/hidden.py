@@ -1,4 +1,4 @@
-"""Signs of a tool call that a trace does not hold, though no span lacks its parent."""
+"""Signs of a call that a trace does not hold, though no span lacks its parent."""
 
 from __future__ import annotations
 
@@ -7,12 +7,22 @@ import re
 from qalab.traces.calls import Call, requests
 from qalab.traces.conventions import Role, convention, word
 from qalab.traces.generations import Generation
-from qalab.traces.messages import requests_this_turn
+from qalab.traces.messages import pieces, requests_this_turn
 from qalab.traces.tree import Tree
 
 
 def hidden_call(tree: Tree, model_calls: list[Generation], calls: list[Call]) -> str | None:
     return _unanswered(tree, model_calls, calls) or _only_in_a_history(tree, calls)
+
+
+def hidden_model_call(model_calls: list[Generation]) -> str | None:
+    """Where each model call's output is recorded, one of them must have asked for what a later one is told of."""
+    if not all(any(pieces(span, "output") for span in spans) for spans in model_calls):
+        return None
+    asked = {request.name for spans in model_calls for request in requests(spans)}
+    told = (request.name for spans in model_calls for request in requests_this_turn(spans[0], "input"))
+    lost = next((name for name in told if name not in asked and not re.search(convention("made_up_calls"), name)), None)
+    return lost and f"the model call that asked for {lost} is missing"
 
 
 def _unanswered(tree: Tree, model_calls: list[Generation], calls: list[Call]) -> str | None:

@@ -13,7 +13,7 @@ from qalab.core.transcript import Ending, Event, Evidence, Exchange, Handoff, Me
 from qalab.traces.calls import Call, find_calls, tool_calls
 from qalab.traces.conventions import Role, facts, name_of, word
 from qalab.traces.generations import generations, usages
-from qalab.traces.hidden import hidden_call
+from qalab.traces.hidden import hidden_call, hidden_model_call
 from qalab.traces.messages import last_words
 from qalab.traces.span import Span, mapping, unpacked
 from qalab.traces.tree import ACTORS, Tree
@@ -44,7 +44,7 @@ def read_exchange(tree: Tree, flaw: str | None) -> Exchange:
     reasons = {
         Evidence.TOOLS: hidden,
         Evidence.STEPS: hidden,
-        Evidence.USAGE: usage_flaw,
+        Evidence.USAGE: usage_flaw or hidden_model_call(model_calls),
         Evidence.ROUTING: None if handoffs else "the trace names no agent",
         Evidence.LATENCY: None if timed else "the trace has no model call, or one whose times cannot be right",
         Evidence.RETRIEVAL: None if retrieved else "the trace lists no retrieved documents",
