@@ -8,13 +8,13 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from qalab.cli.stray_output import own_copy_of_stderr, stray_output_logged
 from qalab.core.errors import ConfigError
+from qalab.runtime.clock import timestamp
 from qalab.runtime.files import check_writable
 from qalab.runtime.json_log import JsonLog
 from qalab.runtime.metrics import Metrics
@@ -30,7 +30,7 @@ class Monitor:
         self.metrics, self._redactor = Metrics(), Redactor(known_secrets())
         self._stderr = own_copy_of_stderr() if as_json else None
         self.json_log = JsonLog(self._stderr or sys.stderr, self._redactor) if as_json else None
-        self._command, self._metrics_file, self._started_at = command, metrics_file, _now()
+        self._command, self._metrics_file, self._started_at = command, metrics_file, timestamp()
         self._erred = False
 
     def tell_error(self, message: str) -> None:
@@ -95,7 +95,7 @@ class Monitor:
         document = {
             "command": self._command,
             "started_at": self._started_at,
-            "ended_at": _now(),
+            "ended_at": timestamp(),
             "total_duration_ms": round(sum(phases.values()), 1),
             "exit_status": status,
             "exit_code": code,
@@ -121,7 +121,3 @@ def _may_replace(path: Path) -> bool:
         return not path.is_file() or not (held := path.read_bytes()) or b'"total_duration_ms"' in held
     except OSError:
         return False
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")

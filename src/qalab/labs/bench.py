@@ -26,7 +26,9 @@ from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
 from qalab.runtime.budget import Budget
+from qalab.runtime.clock import timestamp
 from qalab.runtime.context import DEFAULT_RETRIES, Runtime
+from qalab.runtime.files import seen_from
 from qalab.runtime.json_log import JsonLog
 from qalab.runtime.metrics import Metrics
 from qalab.runtime.redaction import Redactor
@@ -38,10 +40,6 @@ from qalab.suites.checks import CheckBuilder
 
 if TYPE_CHECKING:
     from qalab.phoenix.tracing import Tracer
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 class Bench:
@@ -73,7 +71,8 @@ class Bench:
     async def opened(self, lab: str, source: Path | None, limits: Limits) -> AsyncIterator[Runtime]:
         """`source` is the file that the run is of, and `limits` are its own, over which the options go."""
         options, self._lab, self.limits = self.options, lab, self.options.limits.over(limits)
-        self._source = _seen_from(self.home, source) if source else ""
+        # From the folder that holds the store, so that it names the same file wherever that folder is moved.
+        self._source = seen_from(self.home.resolve().parent, source) if source else ""
         self.folder = source.parent if source else Path()
         self.metrics.begin("open")
         async with AsyncExitStack() as resources:
@@ -133,6 +132,10 @@ class Bench:
             reference = own.id
         return as_baseline(find_result(self.home, reference), suite.name, suite.variants)
 
+    def suite_file_of(self, run: Run) -> Path | None:
+        """None for a run whose cases came from no suite file."""
+        return self.home.resolve().parent / run.source if run.lab == "run" else None
+
     def judge_model(self, suite_judge: str | None, agent_model: str | None) -> str | None:
         chosen = self.options.judge or suite_judge or self.settings.get("QALAB_JUDGE")
         return helper_model(chosen, agent_model or self.options.model)
@@ -166,7 +169,7 @@ class Bench:
 
     def outline(self, suite: Suite) -> Run:
         """The run before it has a trial, so that --resume finds one that broke off in the work that leads up to it."""
-        run = Run(self.run_id, suite.name, self._lab, now(), len(suite.cases), suite.variants, suite.gate)
+        run = Run(self.run_id, suite.name, self._lab, timestamp(), len(suite.cases), suite.variants, suite.gate)
         return self.runtime.redactor.within(replace(run, source=self._source))
 
     def report(self, section: Section) -> None:
@@ -195,9 +198,3 @@ class Bench:
     async def entailer(self) -> Entailer | None:
         wanted = self.wants_entailment
         return await open_entailer(self.runtime) if wanted or (wanted is None and entailment_installed()) else None
-
-
-def _seen_from(home: Path, source: Path) -> str:
-    """Relative to the folder that holds the store, so that it names the same file wherever that folder is moved."""
-    file, base = source.resolve(), home.resolve().parent
-    return Path(os.path.relpath(file, base) if file.drive == base.drive else file).as_posix()

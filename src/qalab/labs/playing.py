@@ -14,13 +14,14 @@ from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.baseline import Baseline
-from qalab.labs.bench import Bench, now
+from qalab.labs.bench import Bench
 from qalab.labs.options import DEFAULT_CONCURRENCY
 from qalab.labs.sampling import Watch
 from qalab.labs.survey import Survey
 from qalab.reports.console import duration, plural
 from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, Runner
+from qalab.runtime.clock import timestamp
 from qalab.runtime.json_log import CURRENT_CASE
 from qalab.runtime.revision import revision_of
 from qalab.store.commits import Committer
@@ -107,14 +108,14 @@ async def play(bench: Bench, work: Work, targets: Mapping[str, Target]) -> None:
     finally:
         runtime.log.info("run %s %s", run.id, run.status)
         stop = runtime.redactor.within(runtime.budget.stop)
-        store.save_run(replace(run, ended_at=now(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
+        store.save_run(replace(run, ended_at=timestamp(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
 
 
 def _begin(bench: Bench, work: Work) -> Run:
     suite, revision = work.suite, revision_of(bench.folder, bench.settings)
     run = replace(
         bench.outline(suite),
-        started_at=bench.continued.started_at if bench.continued else now(),
+        started_at=bench.continued.started_at if bench.continued else timestamp(),
         planned=suite.trial_count,
         judge=bench.judge_of(suite, work.needs),
         repeat=suite.repeat,

@@ -51,7 +51,7 @@ async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Resu
     bench.replies_of = run.replies_of or run.id
     if run.lab in ("calibrate", "mutate"):
         raise ConfigError(f"the run {run.id} measures checks, not an agent. Run qalab {run.lab} again instead")
-    source = suite_file or (bench.home.resolve().parent / run.source if run.lab == "run" else None)
+    source = suite_file or bench.suite_file_of(run)
     if source and not suite_file and not source.is_file():
         raise ConfigError(f"the run's suite is no longer at {run.source}. Name it with --suite FILE")
     with closing(Store(earlier.home)) as stored:

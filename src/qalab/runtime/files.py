@@ -81,3 +81,9 @@ def check_unused(path: Path) -> None:
     check_writable(path)
     if path.exists():
         raise ConfigError("already exists, and may hold your edits. Remove it, or save under another name", path)
+
+
+def seen_from(folder: Path, file: Path) -> str:
+    """A relative path with forward slashes, or the whole path of a file on another drive."""
+    file, folder = file.resolve(), folder.resolve()
+    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import logging
 from contextvars import ContextVar
-from datetime import UTC, datetime
 from typing import TextIO
 
+from qalab.runtime.clock import timestamp
 from qalab.runtime.redaction import Redactor
 
 CURRENT_CASE: ContextVar[str | None] = ContextVar("case", default=None)
@@ -26,7 +26,7 @@ class JsonFormatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         entry = {
-            "timestamp": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "timestamp": timestamp(record.created),
             "level": record.levelname,
             "logger": record.name,
             "message": record.getMessage(),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Gate, MockTool, Suite
 from qalab.runtime import plugins
+from qalab.runtime.files import seen_from
 from qalab.runtime.forms import Bare, typed
 from qalab.targets.base import TargetConfig
 
@@ -97,8 +97,7 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
 
 
 def relative(file: Path, suite_file: Path) -> str:
-    file, folder = file.resolve(), suite_file.resolve().parent
-    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
+    return seen_from(suite_file.resolve().parent, file)
 
 
 def _filled(fields: dict[str, Any]) -> dict[str, Any]:
