@@ -3,7 +3,6 @@
 import base64
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -71,53 +70,55 @@ def test_steps_run_before_and_between_turns_and_trials_share_nothing(pages, chat
     assert list(map(replies, trials)) == [["b,4711,0,,", "b,4711,1,plum,word=plum"]] * 2
 
 
-@pytest.mark.parametrize(
-    ("key", "value"),
-    [
+def test_a_wrong_selector_is_named_with_a_screenshot(pages, side_by_side, monkeypatch):
+    monkeypatch.setattr("qalab.targets.browser.controls.ELEMENT_WAIT", 1.0)
+    wrong = [
         ("input_selector", "#wrong"),
         ("reply_selector", "#wrong"),
         ("reply_selector", "#wrong >> ["),
         ("preconditions", {"action": "click", "selector": "#wrong"}),
-    ],
-)
-def test_a_wrong_selector_is_named_with_a_screenshot(pages, chat, monkeypatch, key, value):
-    monkeypatch.setattr("qalab.targets.browser.controls.ELEMENT_WAIT", 1.0)
-    (trial,) = chat(pages("plain"), "Hello", checks=[{"not_contains": "sorry"}], **{key: value})
-    (verdict,), picture = trial.verdicts, kept(trial, "screenshot")
-    assert (verdict.outcome, verdict.cause) == ("inconclusive", "selector_not_found")
-    assert re.match(f"{key}: '#wrong.*{re.escape(str(picture))}", verdict.reason)
-    assert picture.read_bytes().startswith(b"\x89PNG")
-    assert [Path(".qalab", citation.quote) for citation in verdict.evidence] == [picture]
+    ]
+    url = pages("plain").url
+    trials = side_by_side([{"browser": {"url": url, key: value}} for key, value in wrong], {"not_contains": "sorry"})
+    for (key, _), trial in zip(wrong, trials, strict=True):
+        (verdict,), picture = trial.verdicts, kept(trial, "screenshot")
+        assert (verdict.outcome, verdict.cause) == ("inconclusive", "selector_not_found")
+        assert re.match(f"{key}: '#wrong.*{re.escape(str(picture))}", verdict.reason)
+        assert picture.read_bytes().startswith(b"\x89PNG")
+        assert [Path(".qalab", citation.quote) for citation in verdict.evidence] == [picture]
 
 
-@pytest.mark.parametrize(("kind", "challenge"), [("bearer", False), ("basic", True), ("basic", False)])
-def test_credentials_and_the_traceparent_go_to_the_agents_origin_only(pages, chat, monkeypatch, kind, challenge):
+def test_credentials_and_the_traceparent_go_to_the_agents_origin_only(pages, side_by_side, monkeypatch):
     for name, value in {"T": "tok&en-12345", "U": "sam", "P": "tok&en-12345"}.items():
         monkeypatch.setenv(name, value)
-    auth = {"token_env": "T"} if kind == "bearer" else {"username_env": "U", "password_env": "P"}
-    header = "Bearer tok&en-12345" if kind == "bearer" else f"Basic {base64.b64encode(b'sam:tok&en-12345').decode()}"
-    other = pages(auth="never")
-    page = f"""<p>Your key: tok&amp;en-12345</p><img src="{other.url}/image"><img src="/away?to={other.url}/moved">
-      <script>fetch("/away?to={other.url}/fetched", {{ mode: "no-cors" }})</script>"""
-    server = pages(page + PAGES["socket" if challenge else "plain"], auth=header, challenge=challenge)
-    traces = {"traces": {"tempo": {"url": pages().url}, "wait": 0.1}}
-    (trial,) = chat(server, "Hello", target=traces, auth={"type": kind, **auth}, url=server.url + "/?s={{session_id}}")
-    assert replies(trial) == [answer("it", "Hello")]
-    assert {path for path, _ in other.requests} == {"/image", "/moved", "/fetched"}
-    assert not [name for _, headers in other.requests for name in ("Authorization", "traceparent") if name in headers]
-    (address, first), *rest = [each for each in server.requests if each[0] != "/socket"]
-    assert re.fullmatch("00-[0-9a-f]{32}-[0-9a-f]{16}-01", first["traceparent"])
-    assert {headers["traceparent"] for _, headers in rest} == {first["traceparent"]}
-    assert first["baggage"] == f"session.id={address.partition('=')[2]}"
-    assert "Your key: [redacted]" in kept(trial, "dom").read_text()
+    bearer = {"type": "bearer", "token_env": "T"}, "Bearer tok&en-12345"
+    pair = base64.b64encode(b"sam:tok&en-12345").decode()
+    basic = {"type": "basic", "username_env": "U", "password_env": "P"}, f"Basic {pair}"
+    traces, targets, servers = {"tempo": {"url": pages().url}, "wait": 0.1}, [], []
+    for (auth, header), challenge in ((bearer, False), (basic, True), (basic, False)):
+        other = pages(auth="never")
+        page = f"""<p>Your key: tok&amp;en-12345</p><img src="{other.url}/image"><img src="/away?to={other.url}/moved">
+          <script>fetch("/away?to={other.url}/fetched", {{ mode: "no-cors" }})</script>"""
+        server = pages(page + PAGES["socket" if challenge else "plain"], auth=header, challenge=challenge)
+        targets.append({"browser": {"url": server.url + "/?s={{session_id}}", "auth": auth}, "traces": traces})
+        servers.append((server, other))
+    for (server, other), trial in zip(servers, side_by_side(targets), strict=True):
+        assert replies(trial) == [answer("it", "Hello")]
+        assert {path for path, _ in other.requests} == {"/image", "/moved", "/fetched"}
+        assert not [name for _, sent in other.requests for name in ("Authorization", "traceparent") if name in sent]
+        (address, first), *rest = [each for each in server.requests if each[0] != "/socket"]
+        assert re.fullmatch("00-[0-9a-f]{32}-[0-9a-f]{16}-01", first["traceparent"])
+        assert {headers["traceparent"] for _, headers in rest} == {first["traceparent"]}
+        assert first["baggage"] == f"session.id={address.partition('=')[2]}"
+        assert "Your key: [redacted]" in kept(trial, "dom").read_text()
 
 
-def test_a_page_that_is_down_or_refuses_is_inconclusive(pages, chat):
-    gone = pages()
+def test_a_page_that_is_down_or_refuses_is_inconclusive(pages, side_by_side):
+    gone, locked = pages(), pages("plain", auth="key")
     gone.close(), setattr(gone, "close", lambda: None)
-    for server, cause in ((SimpleNamespace(url=gone.url), "unreachable"), (pages("plain", auth="key"), "bad_key")):
-        (trial,) = chat(server, "Hello", options={"retries": 0})
-        assert (trial.outcome, trial.verdicts[0].cause) == ("inconclusive", cause)
+    trials = side_by_side([{"browser": gone.url}, {"browser": locked.url}], retries=0)
+    causes = [(trial.outcome, trial.verdicts[0].cause) for trial in trials]
+    assert causes == [("inconclusive", "unreachable"), ("inconclusive", "bad_key")]
 
 
 def test_a_missing_browser_or_credential_is_refused_before_anything_runs(pages, chat, monkeypatch):

@@ -43,3 +43,8 @@ def test_a_reply_that_repeats_the_message_is_kept(message, now):
 def test_a_counter_is_no_reply_and_a_typing_indicator_means_more_will_come():
     found = reply("hi", ["Online: 13", "hi", "Let me see.", "Agent is typing…"], before=["Online: 12"])
     assert (found.text, found.waiting) == ("Let me see.", True)
+
+
+@pytest.mark.parametrize("title", ["My parcel is lost in Oslo", "My parcel is lo…", "my parcel is..."])
+def test_a_chats_title_after_the_reply_is_not_the_agents(title):
+    assert reply("My parcel is lost in Oslo", ["My parcel is lost in Oslo", "Sorry.", title]).text == "Sorry."

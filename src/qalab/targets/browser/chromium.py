@@ -52,6 +52,15 @@ def gist(error: Error) -> str:
     return first.partition(": ")[2] or first
 
 
+async def open_chromium(runtime: Runtime) -> Chromium:
+    """A run's variants share it."""
+    if not isinstance(chromium := runtime.shared.get("chromium"), Chromium):
+        chromium = Chromium(runtime)
+        await chromium.start()
+        runtime.shared["chromium"] = chromium
+    return chromium
+
+
 class Chromium:
     _kind: BrowserType
     _browser: Browser

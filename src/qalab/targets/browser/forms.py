@@ -129,8 +129,9 @@ class BrowserConfig(TargetConfig):
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         if not find_spec("playwright"):
             raise missing_extra("browser", "a chat page")
+        from qalab.targets.browser.chromium import open_chromium
         from qalab.targets.browser.target import BrowserTarget
 
         target = BrowserTarget(self.browser, runtime)
-        await target.chromium.start()
+        target.chromium = await open_chromium(runtime)
         return target

@@ -23,6 +23,8 @@ _AGO = re.compile(r"just now|\d+ ?(s|secs?|seconds?|m|mins?|minutes?) ago", re.I
 _CLOCK = re.compile(r"\[?(\d\d?):(\d\d)(:\d\d)?\s?([ap]m)?\]?", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
 MAX_LABEL = 30
+MIN_TITLE = 12
+"""An agent may well answer a shorter message, such as "Hello", with the same words."""
 
 
 class Line(Struct, frozen=True):
@@ -73,6 +75,7 @@ class Asked(Struct, frozen=True):
         after = {id(line) for line in new[next((at for at, line in enumerate(new) if own and line is own[-1]), 0) :]}
         said = self._spoken(said, bubbles=bool(own) and not own[0].rewritten and not is_idle)
         said = [line for line in said if id(line) in after] or said
+        said = [line for line in said if not (own and self._is_title(line))] or said
         if not said and is_idle and not self._shows_history(now):
             # The same answer again, written over the last one.
             said = [line for line in now if not line.kept and line.text in self.last_reply]
@@ -81,6 +84,12 @@ class Asked(Struct, frozen=True):
         waiting = any(_WAITING.fullmatch(line.text) for line in ends if not (is_idle and said))
         around = (line.text for line in others if not _is_time(line.text))
         return Reply(tuple(line.text for line in said), tuple(around), waiting)
+
+    def _is_title(self, line: Line) -> bool:
+        """A list of chats names this one by its message, perhaps cut short."""
+        shown, message = _letters(line.text), _letters(self.message)
+        is_cut = line.text.endswith(("…", "...")) and message.startswith(shown)
+        return not (line.agent or line.chosen) and (is_cut or (shown == message and len(shown) >= MIN_TITLE))
 
     def _shows_history(self, now: Sequence[Line]) -> bool:
         return self.last_message is not None and bool(_users_lines(now, self.last_message))

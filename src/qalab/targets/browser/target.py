@@ -36,6 +36,7 @@ LEAST_SETUP_SECONDS = 60.0
 
 class BrowserTarget:
     reach = Reach(memory=True)
+    chromium: Chromium
 
     def __init__(self, form: BrowserForm, runtime: Runtime) -> None:
         self.form, self.runtime, self._mark = form, runtime, uuid.uuid4().hex
@@ -44,7 +45,6 @@ class BrowserTarget:
         steps = (*form.preconditions, *form.between_turns, *(panel.reveal_actions if panel else ()))
         self.values = {step: expand(step.value or "", runtime) for step in steps}
         self.reader = PanelReader(panel, runtime) if panel and panel.described else None
-        self.chromium = Chromium(runtime)
         self.caller = Caller(runtime, "the agent", host_of(self.address.url), resend=False, deadline=False)
 
     def converse(self, scene: Scene) -> BrowserConversation:
