@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from qalab.cli.invocation import new_bench
-from qalab.cli.options import given, grading_options
+from qalab.cli.options import given, grading_options, id_option, tag_option
 from qalab.cli.outputs import clear_errors, run_and_report
 
 
@@ -16,8 +16,8 @@ from qalab.cli.outputs import clear_errors, run_and_report
 @click.argument("suite", type=Path)
 @click.option("--fail-under", type=float, metavar="RATE", help="Exit 1 when less than this share of damage is noticed.")
 @click.option("--model", metavar="MODEL", help="The agent's model, as for run.")
-@click.option("--id", "ids", multiple=True, metavar="PATTERN", help="Only the cases with this id; * is a wildcard.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the cases with this tag.")
+@id_option
+@tag_option
 @grading_options
 @clear_errors()
 def mutate(suite: Path, fail_under: float | None, files: dict[str, str], show_all: bool, **options: Any) -> None:

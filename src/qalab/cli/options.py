@@ -62,6 +62,10 @@ entailment_option = click.option(
     default=None,
     help="Whether checks may use the embedded entailment model. Default: if the local extra is installed.",
 )
+id_option = click.option(
+    "--id", "ids", multiple=True, metavar="PATTERN", help="Only the cases with this id; * is a wildcard."
+)
+tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the cases with this tag.")
 timeout_option = click.option("--timeout", type=float, metavar="SECONDS", help="The limit for one call. Default: 120.")
 _AGENT_OPTIONS = (
     click.option(
@@ -71,8 +75,8 @@ _AGENT_OPTIONS = (
         "gemini:, vertex:, groq: or ollama: and a name. Default: the suite's, else QALAB_MODEL, else local.",
     ),
     click.option("--repeat", type=int, metavar="N", help="Trials for each case. Default: the suite's, else 1."),
-    click.option("--id", "ids", multiple=True, metavar="PATTERN", help="Only the cases with this id; * is a wildcard."),
-    click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the cases with this tag."),
+    id_option,
+    tag_option,
     _flag("--only-failed", "Only the cases that failed in the last run."),
     _flag("--resume", "Go on with the last run, sending only what it lacks."),
     _flag("--retry-inconclusive", "Go on with the last run, and try its inconclusive trials again."),
