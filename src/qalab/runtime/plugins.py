@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
@@ -40,6 +41,6 @@ def missing_extra(extra: str, needed_for: str) -> ConfigError:
     return ConfigError(f'{needed_for} needs the "{extra}" extra. In qalab\'s checkout, run: pip install ".[{extra}]"')
 
 
-def require_extra(extra: str, module: str, needed_for: str) -> None:
-    if find_spec(module) is None:
+def require_extra(extra: str, modules: str | Sequence[str], needed_for: str) -> None:
+    if not all(map(find_spec, [modules] if isinstance(modules, str) else modules)):
         raise missing_extra(extra, needed_for)
