@@ -57,4 +57,4 @@ def test_tests_cannot_forge_a_pass():
 def test_a_mutant_that_never_ends_is_killed():
     code = "def down(n):\n    while n > 0:\n        n -= 1\n    return n\n"
     (found,) = measured("from solution import down\ndef test_it():\n    assert down(3) == 0", code=code, mutate=True)
-    assert found.mutation == 1
+    assert list(map(str, found.survivors)) == ["line 4: return n -> return type(n)()"]  # Not n += 1.

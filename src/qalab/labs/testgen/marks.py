@@ -51,7 +51,7 @@ def _case(request: str, good: bool) -> Case:
 
 
 def _in_file(path: Path) -> Iterator[Mark]:
-    for row in labelled_rows(path):
+    for row in labelled_rows(path, "label"):
         if (good := yes_or_no(row, "label")) is not None:
             if not row.value.get("input") or not row.value.get("response"):
                 raise row.error("a row needs the code under 'input', and its tests under 'response'")
