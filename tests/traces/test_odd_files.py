@@ -107,7 +107,7 @@ def test_a_call_that_no_model_asked_for_shows_a_lost_model_call(outcome, asked, 
     def saying(*names):
         return json.dumps([{"role": "assistant", "tool_calls": [{"name": name}]} for name in names])
 
-    spans = [chat(str(at), 2.0 + at, 2.5 + at, gen_ai__output__messages=saying(name)) for at, name in enumerate(asked)]
+    spans = [chat(f"m{at}", 2.0 + at, 2.5 + at, gen_ai__output__messages=saying(name)) for at, name in enumerate(asked)]
     last = chat("last", 7.0, 8.0, gen_ai__input__messages=saying("find", "pay"), gen_ai__completion="Paid.")
     assert outcome([desk(), *spans, tool("pay", 5.0, 6.0), last], {"max_total_tokens": 30}) == wanted
 

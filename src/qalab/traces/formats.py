@@ -23,7 +23,7 @@ def read_spans(document: Any) -> list[Span]:
         spans = list(_spans(document))
         return list({span.key: span for span in (*spans, *(s for s in spans if s.end_time is not None))}.values())
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
-        problem = f"a span has no {error}" if isinstance(error, KeyError) else str(error)
+        problem = f"a span has no {error.args[0]}" if isinstance(error, KeyError) else str(error)
         raise ValueError(f"expected {FORMATS}, but {problem}") from None
 
 
@@ -74,7 +74,7 @@ def _span(record: dict[str, Any], shared: dict[str, Any]) -> Span:
     status = mapping(record.get("status")) | record
     code = str(either(status, "code", "status_code") or record.get("status"))
     if not (span_id := _id(either(record, "spanId", "span_id", "context.span_id"))):
-        raise KeyError("id")
+        raise KeyError("id, or one of zeros")
     start, end = period(either(record, "start_time", "startTime"), either(record, "end_time", "endTime"))
     return Span(
         _id(either(record, "traceId", "trace_id", "context.trace_id")) or "",
