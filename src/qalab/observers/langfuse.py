@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from datetime import UTC, datetime
 from itertools import count
 from typing import Any, ClassVar
 
@@ -12,6 +11,7 @@ from pydantic import Field
 from qalab.core.json_data import dig, items
 from qalab.observers.backend import Backend, BackendConfig, secret
 from qalab.observers.base import Observer
+from qalab.runtime.clock import timestamp
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Filled
 from qalab.targets.addresses import path_segment
@@ -43,7 +43,7 @@ class Langfuse:
         return self._backend.spans(rows)
 
     async def search(self, session_id: str, since: float) -> set[str]:
-        start = datetime.fromtimestamp(since, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        start = timestamp(since).replace("+00:00", "Z")
         rows = await self._observations(sessionId=session_id, fromStartTime=start, fields="core,basic")
         key = "traceId"
         if rows is None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError, unknown
+from qalab.core.json_data import texts_in
 from qalab.core.protocols import Reach
 from qalab.core.suite import Variant
 
@@ -16,9 +17,7 @@ NAMES = ("input", "history", "session_id", "context", "system_prompt")
 
 
 def placeholders(template: Any) -> set[str]:
-    if isinstance(template, dict | list):
-        return set().union(*map(placeholders, template.values() if isinstance(template, dict) else template))
-    return set(PLACEHOLDER.findall(template)) if isinstance(template, str) else set()
+    return {name for text in texts_in(template) for name in PLACEHOLDER.findall(text)}
 
 
 def check_template(template: Any) -> Any:

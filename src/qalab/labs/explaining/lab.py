@@ -21,8 +21,8 @@ from qalab.core.verdict import Outcome
 from qalab.labs.bench import Bench
 from qalab.labs.explaining.exhibits import Cited, exhibits_of, holds
 from qalab.language.model_json import read_objects
-from qalab.models.metered import Metered
-from qalab.models.registry import NONE, open_model
+from qalab.models.metered import open_metered
+from qalab.models.registry import NONE
 from qalab.models.structured import Structured
 from qalab.reports.console import plural
 from qalab.reports.finding import find_result
@@ -64,7 +64,7 @@ async def explain(bench: Bench, reference: str, author: str | None) -> tuple[Res
     gravest_first = chain(*map(result.trials, (Outcome.FAIL, Outcome.INCONCLUSIVE, Outcome.PASS)))
     trials = list(islice(gravest_first, MAX_TRIALS))
     async with bench.opened("explain", None, Limits()) as runtime:
-        writer = Metered(await open_model(str(author), runtime), "report", runtime, essential=False)
+        writer = await open_metered(str(author), "report", runtime, essential=False)
         model, entailer = Structured(writer, runtime), await bench.entailer()
         accounts = await asyncio.gather(*(_account(trial, model, entailer) for trial in trials))
         section = runtime.redactor.within(_section(accounts, str(author), result.summary.trials))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +12,7 @@ from qalab.core.protocols import Target
 from qalab.core.suite import Variant
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Several, Text
-from qalab.runtime.plugins import missing_extra
+from qalab.runtime.plugins import require_extra
 from qalab.targets.addresses import Url
 from qalab.targets.base import TargetConfig
 
@@ -127,8 +126,7 @@ class BrowserConfig(TargetConfig):
     browser: Annotated[BrowserForm, BeforeValidator(lambda value: {"url": value} if isinstance(value, str) else value)]
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
-        if not find_spec("playwright"):
-            raise missing_extra("browser", "a chat page")
+        require_extra("browser", "playwright", "a chat page")
         from qalab.targets.browser.chromium import open_chromium
         from qalab.targets.browser.target import BrowserTarget
 

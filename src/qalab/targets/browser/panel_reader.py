@@ -17,8 +17,7 @@ from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.transcript import Ending, Handoff, ToolCall
 from qalab.language.model_json import read_objects
-from qalab.models.metered import Metered
-from qalab.models.registry import open_model
+from qalab.models.metered import open_metered
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 from qalab.runtime.resources import packaged_yaml
@@ -88,7 +87,7 @@ class PanelReader:
         try:
             async with self._opening:
                 if self._model is None:
-                    model = Metered(await open_model(name, self._runtime), "judge", self._runtime, essential=False)
+                    model = await open_metered(name, "judge", self._runtime, essential=False)
                     self._model = Structured(model, self._runtime)
             reply = await self._model.complete(ChatRequest(messages, (), prompt["schema"], MAX_TOKENS, temperature=0))
         except (ConfigError, Fault) as error:
