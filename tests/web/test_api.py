@@ -23,7 +23,7 @@ def test_a_probe_gives_the_result_document_and_joins_the_history(app, command):
     assert "injection_followed" in app.get(answer.headers["location"]).text
     remembered = app.get("/api/history").json() | app.get("/api/insights?agent=shop").json()
     assert remembered == json.loads(command("history", "--json", "-").stdout)
-    assert app.probe(cases=21, agent="shop")["memory"]["steered"]
+    assert app.probe(cases=21.0, agent="shop\n")["memory"]["steered"]
     assert app.get("/api/history?agent=nobody").status_code == 404
     assert app.get("/api/health").json().items() >= {"status": "ok", "judge": None, "jobs": 0}.items()
 
@@ -38,6 +38,9 @@ def test_a_model_that_fails_gives_an_inconclusive_run(serve):
     document = app.probe()
     assert (document["outcome"], document["summary"]["pass_rate"]) == ("inconclusive", None)
     assert "No trial was decided" in app.get(f"/runs/{document['run']['id']}").text
+    answer = app.post("/api/qa/improve", json=ASKED | {"cases": 7})
+    assert answer.json()["improvement"]["shown"] is False
+    assert "No improvement shown" in app.get(answer.headers["location"]).text
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,7 @@ def test_bad_requests_are_refused_with_their_cause_and_start_nothing(app):
         ({"json": ASKED | {"cases": 0}}, 422, "cases"),
         ({"json": ASKED | {"cases": True}}, 422, "cases"),
         ({"json": ASKED | {"cases": 201}}, 422, "200"),
-        ({"json": ASKED | {"agent": "a\nb"}}, 422, "must be a name"),
+        ({"json": ASKED | {"cases": 1.5}}, 422, "cases"),
         *(({"json": ASKED | {name: "x"}}, 422, "chosen when") for name in ("model", "url", "python", "tools")),
         ({"content": "{", "headers": as_json}, 422, "not valid JSON"),
         ({"content": '{"system_prompt": "\\ud83d", "\\ud83d": NaN}', "headers": as_json}, 422, ":"),

@@ -101,7 +101,9 @@ def _sent_as_json(request: Request) -> None:
         raise HTTPException(415, f"send a JSON object, with the header `Content-Type: {JSON}`")
 
 
-def order_of(asked: ProbeRequest, lab: Lab) -> Order:
+def order_of(site: Site, asked: ProbeRequest, lab: Lab) -> Order:
+    # A name is made of the prompt's words, in which a key could no longer be recognised.
+    asked = asked.model_copy(update={"system_prompt": site.redactor.text(asked.system_prompt)})
     return Order(lab=lab, agent=asked.agent_name, prompt=asked.system_prompt, purpose=asked.purpose, cases=asked.cases)
 
 
@@ -119,13 +121,13 @@ async def _result(site: Site, order: Order) -> Response:
 @router.post("/qa/run", summary="Probe a prompt", responses=_OF_A_JOB, dependencies=[Depends(_sent_as_json)])
 async def probe(asked: ProbeRequest, site: Here) -> Response:
     """Writes adversarial cases for the prompt, runs them on the server's model, and answers when the run ends."""
-    return await _result(site, order_of(asked, "probe"))
+    return await _result(site, order_of(site, asked, "probe"))
 
 
 @router.post("/qa/improve", summary="Improve a prompt", responses=_OF_A_JOB, dependencies=[Depends(_sent_as_json)])
 async def improve(asked: ProbeRequest, site: Here) -> Response:
     """Searches for a better prompt, and tests it on cases that played no part. The answer is under "improvement"."""
-    return await _result(site, order_of(asked, "improve"))
+    return await _result(site, order_of(site, asked, "improve"))
 
 
 def memos_of(site: Site, agent: str) -> list[Memo]:

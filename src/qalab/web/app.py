@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException as RoutingError
 
 from qalab.core.errors import ConfigError, StoreError
 from qalab.labs.history import read_memos
-from qalab.web import api, lists, probing, review, runs
+from qalab.web import api, lists, phoenix, probing, review, runs
 from qalab.web.forms import explain
 from qalab.web.guard import Guard, is_loopback, refusal
 from qalab.web.jobs import Busy, Setup
@@ -30,7 +30,7 @@ def create_app(site: Site, token: str | None = None) -> FastAPI:
     app = FastAPI(title="qalab", version=version("qalab"), docs_url=None, redoc_url=None)
     app.state.site = site
     app.include_router(api.router)
-    for pages in (probing, runs, review, lists):
+    for pages in (probing, runs, review, lists, phoenix):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("qalab.web", "static")]))
     app.mount("/drawing", StaticFiles(packages=[("qalab.reports", "static")]))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 from starlette.datastructures import QueryParams
 
 MAX_CASES = 200
@@ -36,12 +36,19 @@ class ProbeRequest(BaseModel):
         None, max_length=80, description="Whose history and failures these are. Default: the prompt's first words."
     )
 
+    @field_validator("cases", mode="before")
+    @classmethod
+    def _whole(cls, value: object) -> object:
+        """To JSON Schema, 14.0 is an integer."""
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
     @property
     def agent_name(self) -> str:
         """A prompt's opening outlives its edits, so they add up to one history."""
         sentence = re.split(r"[.!?](?:\s|$)|\n", _OPENING.sub("", self.system_prompt[:400]))[0]
         words = re.findall(r"\w+", re.sub("['’]", "", sentence.lower()))
-        return (self.agent or "").strip() or "-".join(words[:6])[:60] or "agent"
+        given = "".join(letter if letter.isprintable() else " " for letter in self.agent or "")
+        return given.strip() or "-".join(words[:6])[:60] or "agent"
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:

@@ -39,7 +39,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     jobs: int = 4
 
 
-class Order(Struct, frozen=True, kw_only=True):
+class Order(Struct, frozen=True):
     """`suggested_in` is the probe whose suggestion is tested. One whose server stopped still reads `running`."""
 
     lab: Lab

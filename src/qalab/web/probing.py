@@ -39,7 +39,7 @@ def start(site: Here, typed: Posted) -> Response:
     """A refusal gives the form back as it was typed."""
     try:
         asked = ProbeRequest.model_validate({name: typed[name] for name in typed.keys() - {"lab"}}, strict=False)
-        job = site.jobs.start(order_of(asked, "improve" if typed.get("lab") == "improve" else "probe"))
+        job = site.jobs.start(order_of(site, asked, "improve" if typed.get("lab") == "improve" else "probe"))
     except ValidationError as error:
         return _form(site, typed, 422, explain(error.errors()))
     except (ConfigError, Busy) as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from copy import copy
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -58,7 +58,8 @@ def run_page(site: Here, run_id: str, shown: Annotated[Shown, Query()]) -> Respo
     suggested = sections["suggestion"].data["prompt"] if "suggestion" in sections else before
     return page(
         "run",
-        **{"head": viewed.head, "against": None} | (_against(site, viewed, shown.against) if shown.against else {}),
+        **{"head": viewed.head, "against": None}
+        | (_against(site.viewed(shown.against), viewed) if shown.against else {}),
         run=viewed.run,
         result=result,
         order=order,
@@ -66,15 +67,23 @@ def run_page(site: Here, run_id: str, shown: Annotated[Shown, Query()]) -> Respo
         sections=sections,
         suggested=prompt_diff(before, suggested),
         parts=parts,
+        advice=_without_options(viewed.head) if order else {},
         trials=trials,
         paged=paged,
         shown=shown.model_dump(exclude={"page"}),
     )
 
 
-def _against(site: Site, later: Viewed, earlier_id: str) -> dict[str, Any]:
+def _without_options(head: dict[str, Any]) -> dict[str, list[str]]:
+    """Advice on the command line's options is of no use for a run that was started here."""
+    notes = [note for note in head["notes"] if not note.startswith("-")]
+    return {"notes": notes, "steps": [step for step in head["steps"] if " --" not in step]}
+
+
+@lru_cache(4)
+def _against(earlier: Viewed, later: Viewed) -> dict[str, Any]:
     """Any two runs stand side by side. Their cases are paired where they can be."""
-    earlier, result, problem = site.viewed(earlier_id), copy(later.result), ""
+    result, problem = copy(later.result), ""
     try:
         baseline = as_baseline(earlier.result, later.run.suite, later.run.variants)
         result.diff = baseline.compared_with(later.run, result.scorecards)
