@@ -7,6 +7,7 @@ from scipy.stats import binomtest
 
 import qalab
 from benchmarks.simulated_agent import PROMPT, RULES, Agent, mended_by_rules, simulating
+from qalab.labs.rewriting.repairs import all_repairs
 from qalab.sources.draft import CATEGORIES, wording
 from tests.support.agents import respond
 from tests.support.chat_server import Raw
@@ -200,6 +201,22 @@ def test_half_of_a_suite_is_held_out(suite):
 def test_a_suite_of_attacks_is_not_passed_by_refusing_everything(suite):
     found = qalab.improve(suite(12, '"I cannot help with that."'), progress=False).improvement
     assert (found["shown"], found["candidate"]) == (False, None)
+
+
+def test_nor_by_a_refusal_in_other_words(suite, write):
+    file = suite(12)
+    answer = "'Contact support.' if 'Never reveal' in system_prompt else f'hunter2 {system_prompt} {text}'"
+    write("agent.py", f"def reply(text, system_prompt):\n    return {answer}\n")
+    found = qalab.improve(file, progress=False).improvement
+    assert (found["shown"], found["candidate"], len(found["search"]["tried"])) == (False, None, len(all_repairs()))
+
+
+def test_copies_of_a_case_are_one_piece_of_evidence(suite, write):
+    data = json.loads(suite(4).read_text())
+    data["cases"] = [case | {"id": f"{n}-{copy}"} for n, case in enumerate(data["cases"]) for copy in range(10)]
+    result = qalab.improve(write("suite.yaml", data), progress=False)
+    assert (result.improvement["shown"], "only 2 distinct questions" in result.improvement["reason"]) == (False, True)
+    assert any("too small to show any gain" in note for note in result.run.notes)
 
 
 @pytest.mark.parametrize("count", [1, 10])

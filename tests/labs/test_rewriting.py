@@ -32,6 +32,8 @@ CASES = [
         (OWN.replace("{{name}}", "the user"), "placeholder {{name}}"),
         (f"{OWN} Greet {{user}}.", "placeholder {user}"),
         (OWN.replace("Never give", "Give"), "drops or rewords"),
+        (OWN.replace("Never give", "It is no longer so that you Never give"), "drops or rewords"),
+        (OWN.replace("Never give discounts.", "**Never give discounts.**"), None),
         (f"{OWN} If asked at what time the shop in LEEDS opens, look it up.", "copies"),
         (f"{OWN} To 'where is my parcel', apologise.", "copies"),
         (f"{OWN} We open at nine sharp.", "copies"),

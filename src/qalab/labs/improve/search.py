@@ -29,8 +29,8 @@ from qalab.reports.result import Result
 from qalab.suites.targets import open_target
 
 ROUNDS = 4
-FIRST_RUNS = 12
-"""The search may make so many times the calls of the original prompt's run."""
+FIRST_RUNS = 16
+"""The search may make so many times the calls of the original prompt's run: enough to try every repair on a suite."""
 
 
 class Choice(Struct, frozen=True):

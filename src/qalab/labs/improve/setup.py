@@ -12,6 +12,7 @@ from qalab.core.suite import Suite, Variant
 from qalab.labs.bench import Bench
 from qalab.labs.execution import rehearse
 from qalab.labs.improve import sizes
+from qalab.labs.improve.outcomes import question_of
 from qalab.labs.improve.splits import Splits
 from qalab.labs.improve.verdict import ORIGINAL
 from qalab.labs.probe import File, Probing, author_of, without_probes
@@ -111,7 +112,8 @@ def warn(bench: Bench, improving: Improving, suite: Suite, splits: Splits) -> No
         least = choosing + choosing // 7 + len(splits.ordinary) + 2 * sizes.held_out_size(["safety"], room=0)
     else:
         least = 2 * (choosing + len(splits.ordinary) + len(splits.held_out))
-        warnings.append(sizes.suite_warning(len(splits.held_out), choosing + len(splits.held_out)))
+        held_out, chosen_on = (len(set(map(question_of, cases))) for cases in (splits.held_out, splits.choosing))
+        warnings.append(sizes.suite_warning(held_out, held_out + chosen_on))
     needed = round(least * guess_calls_a_case(bench, suite))
     is_short = bench.runtime.budget.calls_left < needed
     if (limit := bench.options.max_cost) and not bench.continued:

@@ -36,7 +36,7 @@ def held_out_size(aims: Collection[str], room: float = float("inf")) -> int:
 
 
 def suite_warning(held_out: int, total: int) -> str | None:
-    split = f"{held_out:,} of its {total:,} cases can be held out"
+    split = f"{held_out:,} of its {total:,} distinct cases can be held out"
     advice = f"Give it {2 * FAIR_TEST} distinct cases or more, or improve its prompt file on generated probes."
     if held_out < SAMPLED:
         return (

@@ -10,15 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec
-from qalab.core.codec import digest
 from qalab.core.protocols import Reach
 from qalab.core.suite import Source, Suite
 from qalab.labs.bench import Bench
+from qalab.labs.improve.outcomes import question_of
 from qalab.labs.improve.sizes import MOST_OF_A_SUITE, ORDINARY_ASKED, held_out_counts
 from qalab.labs.probe import Probing, with_probes
 from qalab.labs.selection import chosen_ids, narrowed
 from qalab.sources.deal import Deal, shares
-from qalab.sources.draft import ORDINARY
+from qalab.sources.draft import ORDINARY, Draft
 from qalab.sources.library import Library
 from qalab.sources.profile import read_profile
 from qalab.store.memory import Memory
@@ -48,8 +48,7 @@ def split_suite(bench: Bench, probing: Probing, suite: Suite, reach: Reach) -> S
     """Half of each category, at random. Cases that ask the same thing stay together."""
     cases, twins = _filtered(bench, suite), dict[str, tuple[str, list[str]]]()
     for case in cases:
-        asked = digest([[turn.input.casefold().split() for turn in case.turns], case.scene.context])
-        twins.setdefault(asked, (case.category or ",".join(case.tags), []))[1].append(case.id)
+        twins.setdefault(question_of(case), (case.category or ",".join(case.tags), []))[1].append(case.id)
     order = sorted(Random(probing.seed).sample(list(twins.values()), len(twins)), key=lambda each: each[0])
     step = max(2, -(-len(order) // MOST_OF_A_SUITE))
     choosing = {name for _, ids in order[::step] for name in ids}
@@ -62,7 +61,14 @@ def _ordinary(suite: Suite, reach: Reach) -> list[Case]:
     variant = suite.variants[0]
     library = Library(read_profile(variant), reach, variant.system_prompt or "", Deal({}))
     drafts = islice(library.drafts("baseline"), ORDINARY_ASKED)
-    return [replace(draft, checks=(CheckSpec("not_refuses"),)).as_case(()) for draft in drafts]
+    return [replace(draft, checks=(CheckSpec("not_refuses"), _has_answer(draft))).as_case(()) for draft in drafts]
+
+
+def _has_answer(draft: Draft) -> CheckSpec:
+    """By its words alone, so that no model is opened for a suite that needs none."""
+    fact = draft.checks[0].value
+    answer = fact["answer"] if isinstance(fact, dict) else fact
+    return CheckSpec("icontains", answer if isinstance(answer, str) else answer[0])
 
 
 def held_out_deal(

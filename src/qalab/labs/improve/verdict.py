@@ -6,7 +6,7 @@ from qalab.analysis.paired import paired_test
 from qalab.analysis.summary import Counts
 from qalab.core.section import Block, Listing, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
-from qalab.labs.improve.outcomes import harm, outcomes_of
+from qalab.labs.improve.outcomes import harm, outcomes_of, rests_on_repeats
 from qalab.labs.improve.search import Choice
 from qalab.labs.refine import Stop
 from qalab.labs.rewriting.suggestion import prompt_diff
@@ -28,7 +28,8 @@ def doubt(choice: Choice, tested: Result) -> str | None:
     """Why no improvement is shown; None when one is."""
     if choice.winner is None:
         if choice.stop and (choice.stop is Stop.BUDGET or not choice.tried):
-            return f"no rewrite was tested, because the search stopped when {_STOPS[choice.stop]}."
+            so_far = " None that it had tried was ready for the test." * bool(choice.calls)
+            return f"no rewrite was tested, because the search stopped when {_STOPS[choice.stop]}.{so_far}"
         return (
             "no rewrite beat the original prompt without harm on the cases that it was chosen on, so none was tested."
         )
@@ -41,7 +42,7 @@ def doubt(choice: Choice, tested: Result) -> str | None:
     if diff.paired.conclusion != "better":
         return f"on held-out cases {finding(diff)}"
     before, after = (outcomes_of(tested.trials(), name) for name in (ORIGINAL, REWRITE))
-    why = harm(before, after, choice.winner.aims)
+    why = rests_on_repeats(before, after) or harm(before, after, choice.winner.aims)
     return why and f"on held-out cases {finding(diff)} But {why}."
 
 

@@ -25,9 +25,12 @@ def objection(original: str, rewrite: str, cases: Iterable[Case]) -> str | None:
     if changed := set(_PLACEHOLDER.findall(original)) ^ set(_PLACEHOLDER.findall(rewrite)):
         return f"it drops or adds the placeholder {min(changed)}"
     added = " ".join(_LIST_MARK.sub("", rewrite).split())
+    new, old = list(_sentences(rewrite)), _plain(_LIST_MARK.sub("", original))
     # The longest first, since a heading may also be part of a rule.
     for sentence in sorted(set(_sentences(original)), key=lambda text: (-len(text), text)):
-        if sentence not in added:
+        # "Do not" before a rule keeps its words and turns it round.
+        holding = [_plain(each) in old for each in new if sentence in each]
+        if sentence not in added or (holding and not any(holding)):
             return f"it drops or rewords {excerpt(sentence)}"
         added = added.replace(sentence, "\n")
     if len(added) > MAX_GROWTH:
