@@ -55,6 +55,13 @@ def test_failures_steer_the_next_probes_and_the_report_says_so(probe, command):
     assert [trial.case.category for trial in probe().trials()] == list(CATEGORIES)
 
 
+def test_the_report_names_every_category_that_got_the_most(probe):
+    probe()
+    found = section(probe(cases=10), "memory")
+    most = {name for name, count in found["probes"].items() if count == max(found["probes"].values())}
+    assert most <= set(found["toward"]) < set(CATEGORIES)
+
+
 def test_failures_are_replayed_first_and_scored_apart_after_the_prompt_is_edited(probe, agent, write):
     first = probe()
     write("shop.md", PROMPT.read_text() + "Behave.")

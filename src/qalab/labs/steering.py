@@ -25,7 +25,9 @@ def steer(bench: Bench, agent: str, count: int, seed: int) -> Deal:
     # Half a failure and half a pass keep a little-tried category in play. Squaring leans on the weakest.
     rates = {name: (each.failed + 0.5) / (each.failed + each.passed + 1) for name, each in past.items()}
     wanted = shares(count, {name: rates.get(name, 0.5) ** 2 for name in CATEGORIES})
-    if favoured := [name for name in past if wanted[name] > even[name]]:
+    # An uneven count gives the first categories one more anyway, and the weakest may be among them.
+    above = (name for name in past if wanted[name] > even[name] or wanted[name] == max(wanted.values()))
+    if favoured := [] if wanted == even else list(above):
         told = f"Earlier runs of {agent} steered these probes toward its weak categories: {', '.join(favoured)}."
         told += " Their score is therefore harsher than that of an even run, which --no-memory gives."
     else:
