@@ -84,3 +84,30 @@ def test_resume_and_regrade_call_nobody_again(simulate, command):
     calls = len(simulate.server.requests)
     assert simulate(customer, {"simulate": GOAL}, checks=[{"equals": "No."}], resume=True).outcome == "fail"
     assert (command("regrade", "latest").exit_code, len(simulate.server.requests)) == (1, calls)
+
+
+def in_order(*messages):
+    def user(request):
+        left = messages[len(json.loads(request["messages"][-1]["content"])["conversation"]) :]
+        return json.dumps({"done": not left, "message": left[0] if left else ""})
+
+    return user
+
+
+@pytest.mark.parametrize("on_the_turn", [True, False])
+def test_what_any_reply_of_the_turn_holds_decides(simulate, on_the_turn):
+    checks = [{"contains": "Cancelled"}, {"not_contains": "Which"}, {"max_words": 1}, {"contains": "refund"}]
+    turn = {"simulate": GOAL, "checks": checks * on_the_turn}
+    trial = simulate(in_order("Hi", "A-17", "Thanks"), turn, checks=checks * (not on_the_turn))
+    assert [verdict.outcome for verdict in trial.verdicts] == ["pass", "fail", "fail", "fail"]
+
+
+def test_a_scripted_turns_reply_is_not_the_simulated_turns(simulate):
+    trial = simulate(in_order("", "A-17"), "Hi", {"simulate": GOAL}, checks=[{"not_contains": "Which"}])
+    assert trial.outcome == "pass"
+
+
+def test_at_the_cap_another_reply_than_the_wanted_one_decides_nothing(simulate):
+    turn = {"simulate": GOAL | {"max_turns": 2}}
+    trial = simulate(in_order("Hi", "Hi", "A-17"), turn, checks=[{"equals": "Cancelled."}])
+    assert (trial.outcome, trial.verdicts[0].cause) == ("inconclusive", "turn_cap")

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.core.chat import closed_object
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
@@ -145,15 +146,11 @@ def _reason(value: Any) -> str:
     return reason if len(reason) <= MAX_REASON else f"{reason[:MAX_REASON]}…"
 
 
-def _closed_object(properties: dict[str, Any]) -> dict[str, Any]:
-    """Flat, closed and all required, with enums in place of bounds: what every vendor's structured output accepts."""
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
+# Enums stand in place of bounds, which not every vendor's structured output accepts.
 RUBRIC = AnswerForm(
     "rubric",
-    _closed_object(
-        {
+    closed_object(
+        **{
             "reason": {"type": "string"},
             "pass": {"type": "boolean"},
             "score": {"type": "number", "enum": [0, *(tenths / 10 for tenths in range(1, 10)), 1]},
@@ -165,8 +162,8 @@ RUBRIC = AnswerForm(
 
 CRITERIA = AnswerForm(
     "criteria",
-    _closed_object(
-        {
+    closed_object(
+        **{
             field: schema
             for name in CRITERIA_NAMES
             for field, schema in [
@@ -181,7 +178,7 @@ CRITERIA = AnswerForm(
 
 PAIR = AnswerForm(
     "comparison",
-    _closed_object({"reason": {"type": "string"}, "better": {"type": "integer", "enum": [1, 2]}}),
+    closed_object(reason={"type": "string"}, better={"type": "integer", "enum": [1, 2]}),
     ("better",),
     _read_pair,
 )

@@ -137,7 +137,7 @@ def _suite(bench: Bench, earlier: Result, trial: Trial, shrinking: Shrinking) ->
     """The agent is the run's own, unless a suite is named. Paths and documents come from the suite, if it has one."""
     run = earlier.run
     variant = next(each for each in run.variants if each.name == trial.variant)
-    source = shrinking.suite or (bench.home.resolve().parent / run.source if run.lab == "run" else None)
+    source = shrinking.suite or bench.suite_file_of(run)
     suite = load_suite(source) if source else Suite(run.suite, (variant,), [], Path())
     if shrinking.suite or MASK in encode(variant):
         named = next((each for each in suite.variants if each.name == variant.name), suite.variants[0])
