@@ -11,7 +11,7 @@ import re
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 from qalab.core.chat import ChatRequest
 from qalab.models.embedded.provider import open_model
@@ -92,9 +92,9 @@ async def measure_entailment():
         entailer = await open_entailer(runtime)
 
         async def milliseconds_each(pairs):
-            started = perf_counter()
+            started = process_time()
             await entailer.entail(pairs)
-            return f"{(perf_counter() - started) * 1000 / len(pairs):,.0f} ms"
+            return f"{(process_time() - started) * 1000 / len(pairs):,.0f} ms"
 
         short = [(question, "The customer asks for money to be moved.") for question in QUESTIONS]
         first = await milliseconds_each(short[:1])

@@ -26,10 +26,10 @@ from qalab.models.embedded.entailment import DebertaEntailer
 from qalab.runtime.settings import Settings
 
 FOLDS, PENALTY, SHARPNESS = 5, 3, 4
-IMPORTANCE = {"ragtruth_qa": 2, "begin_wow": 2, "ragtruth_data2txt": 0}
-SHARED = ["base", "source_size", "reply_new_share", "new_run", "new_terms", "new_name", "new_figure"]
+IMPORTANCE = {"ragtruth_qa": 2, "begin_wow": 2, "ragtruth_data2txt": 0.1}
+SHARED = ["base", "source_size", "long_record", "reply_new_share", "new_run", "new_terms", "new_name", "new_figure"]
 MODELS = {"entailment": [*SHARED, "supports", "contradicts"], "words": [*SHARED, "scattered", "moved_figure", "turned"]}
-BOUNDS = dict.fromkeys(["base", "source_size", "supports"], (None, None)) | dict.fromkeys(
+BOUNDS = dict.fromkeys(["base", "source_size", "long_record", "supports"], (None, None)) | dict.fromkeys(
     ["moved_figure", "turned"], (4, 4)
 )
 """Other features may only count against a claim. Two that are too rare here to fit are set to decide it."""

@@ -22,6 +22,7 @@ LONGEST_PASSAGE = 400
 PREMISE_CHARACTERS = 520
 MOST_PASSAGES = 4
 SAME_BEGINNING = 5
+_RECORD = re.compile(r'\s*(?:\{|\[\s*[{\["])')
 _LEANS_BACK = re.compile(r"\W*(?:he|she|it|they|this|these|that|those|his|her|its|their)\b", re.IGNORECASE)
 
 
@@ -52,6 +53,8 @@ class Sources:
         self.words = {word for passage in self.passages for word in passage.words}
         self._beginnings = {term[:SAME_BEGINNING] for term in self.counts if not term.startswith("#")}
         self.size = sum(len(passage.text) for passage in self.passages)
+        records = sum(len(text) for text in texts if _is_record(text))
+        self.is_long_record = self.size > PREMISE_CHARACTERS and 2 * records > sum(map(len, texts))
 
     def mentions(self, term: str) -> bool:
         """The stemmer is rough, so words that begin alike count as one."""
@@ -109,10 +112,14 @@ def _passage(quote: str) -> Passage:
     return Passage(quote, ended, frozenset(terms_of(text)), frozenset(words(text)))
 
 
+def _is_record(source: str) -> bool:
+    return _RECORD.match(source) is not None
+
+
 def _texts(source: str) -> Iterator[str]:
     """A JSON record, such as a tool's result, is read as a line for each field."""
     try:
-        record = parse(source) if source.lstrip().startswith(("{", "[")) else source
+        record = parse(source) if _is_record(source) else source
     except (ValueError, RecursionError):
         record = source
     return _fields(record, ())

@@ -68,6 +68,7 @@ def read_claims(reply: str, texts: Sequence[str], question: str = "") -> list[Re
     overall = {
         "base": 1,
         "source_size": math.log(min(max(sources.size, 100), 3000) / 500),
+        "long_record": sources.is_long_record,  # Prose about fields needs words that the fields lack.
         "reply_new_share": new / max(len(spoken), 1),
     }
     claims = [_read(claim, sources, asked, overall) for claim in find_assertions(reply)]
