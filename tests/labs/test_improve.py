@@ -252,3 +252,7 @@ def test_bad_input_gets_one_message_and_runs_nothing(suite, write, command, argu
     assert (done.exit_code, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert message in done.stderr
     assert command("report", "latest").exit_code == 2
+
+
+def test_its_help_offers_no_option_that_it_refuses(command):
+    assert ["--only-failed" in command(name, "--help").stdout for name in ("probe", "improve")] == [True, False]

@@ -81,3 +81,8 @@ def improve(files: dict[str, str], show_all: bool, **options: Any) -> None:
     if options["dry_run"]:
         estimate_and_report(lambda bench: rehearse_improve(bench, improving), given(options), files)
     run_and_report(lambda bench: run_improve(bench, improving), given(options), files, show_all)
+
+
+for _option in improve.params:  # It says why it takes neither, which an unknown option would not.
+    if isinstance(_option, click.Option) and _option.name in ("baseline", "only_failed"):
+        _option.hidden = True
