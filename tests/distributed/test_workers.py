@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from qalab.distributed.workflow import HEARTBEAT_TIMEOUT
 from tests.support.temporal import TEMPORAL, Fleet, Server, wait_until
 
 pytestmark = pytest.mark.skipif(not TEMPORAL, reason="needs Temporal's command line, `temporal`, on the PATH")
@@ -26,6 +27,8 @@ import os, time
 def reply(text):
     with open(os.environ["CALLS"], "a") as calls:
         print(text, file=calls)
+    while text == "wait" and not os.path.exists("../go"):
+        time.sleep(0.02)
     time.sleep(999 if text == "pay" else 0)
     return text
 """
@@ -72,7 +75,7 @@ def numbered(model, count, **more):
 
 def test_a_killed_worker_and_a_restarted_server_lose_and_double_nothing(write, command, chat_server, fleet, server):
     model = chat_server(echo(0.02))
-    write("suite.yaml", numbered(model.model, 100, repeat=2))
+    write("suite.yaml", numbered(model.model, 100, repeat=2, concurrency=8))
     first, _ = fleet.add(Path("a")), fleet.add(Path("b"))
     with in_background(fleet) as run:
         wait_until(lambda: len(model.requests) >= 100)
@@ -83,6 +86,41 @@ def test_a_killed_worker_and_a_restarted_server_lose_and_double_nothing(write, c
     command("run", "suite.yaml", "--json", "local.json")
     assert trials("remote.json") == trials("local.json")
     assert len(trials("remote.json")) == 200
+
+
+def test_templates_checks_documents_a_judge_and_a_simulated_user_give_what_they_give_here(
+    write, command, chat_server, fleet, remote
+):
+    agent, judge = chat_server(echo()), chat_server(lambda _: '{"pass": true, "reason": "polite"}')
+    user = chat_server(lambda _: '{"done": true, "message": "Thanks"}')
+    for folder in (".", "a"):
+        write(f"{folder}/prompt.py", "def make(context): return 'Please: ' + context['vars']['input']")
+        write(f"{folder}/rules.py", "def has_fees(reply, context): return 'Wires cost $25.' in context")
+    write("kb/fees.md", "Wires cost $25.")
+    targets = [{"name": "plain"}, {"name": "polite", "template": "file://prompt.py:make"}]
+    suite = {
+        "target": [{"model": agent.model} | target for target in targets],
+        "knowledge_base": "kb",
+        "repeat": 2,
+        "judge": judge.model,
+        "simulator": user.model,
+        "checks": [
+            {"python": "rules.py:has_fees"},
+            {"rubric": "Is polite."},
+            {"contains": "Please"},
+            "facts_in_context",
+        ],
+        "cases": [{"input": "Wires cost $30."}, {"turns": [{"input": "Hi"}, {"simulate": {"goal": "Leave."}}]}],
+    }
+    write("suite.yaml", suite)
+    fleet.add(Path("a"))
+    options = ("--no-judge-exam", "--no-judge-cache", "--no-entailment", "--until-decided")
+    assert command("run", "suite.yaml", "--json", "local.json", *options).exit_code == 1
+    assert remote(*options, "--baseline", "latest").exit_code == 1
+    assert trials("remote.json") == trials("local.json")
+    assert {verdict["outcome"] for *_, verdicts in trials("remote.json") for verdict in verdicts} == {"pass", "fail"}
+    write("a/prompt.py", "def make(context): return 'Now!'")
+    assert "prompt.py is missing, or differs" in remote(*options).stderr
 
 
 def test_a_stateful_agents_lost_trial_is_inconclusive_and_never_sent_twice(write, fleet, tmp_path):
@@ -153,6 +191,43 @@ def test_local_code_must_be_the_same_on_the_worker(write, fleet, remote):
     assert "Start the worker again" in remote().stderr
 
 
+def test_a_run_that_was_refused_goes_on_once_the_worker_is_mended(write, fleet, remote):
+    write("suite.yaml", numbered(None, 2) | {"target": {"python": "agent.py:reply"}})
+    agent = write("agent.py", "def reply(text): return text")
+    write("a/agent.py", "def reply(text): return 7")
+    fleet.add(Path("a"))
+    assert remote().exit_code == 2
+    shutil.copy(agent, "a")
+    assert remote("--resume").exit_code == 0
+
+
+def test_a_continued_run_sends_a_stateful_agent_nothing_that_it_had(write, fleet, remote):
+    write("agent.py", STUCK)
+    cases = [{"id": text, "input": text, "expected": text} for text in ("pay", "wait")]
+    write("suite.yaml", {"target": {"python": "agent.py:reply"}, "checks": ["equals"], "cases": cases})
+    calls = write("calls", "")
+    first = fleet.add(Path("a"), CALLS=str(calls))
+    with in_background(fleet) as run:
+        wait_until(lambda: "pay" in calls.read_text() and "wait" in calls.read_text())
+        run.kill()
+    write("go", "")
+    wait_until(lambda: fleet.server.count(fleet.queue, "Completed") == 1)
+    first.kill()
+    fleet.add(Path("b"), CALLS=str(calls))
+    assert remote("--resume", "--concurrency", 3).exit_code == 3
+    assert [verdicts[0]["cause"] for *_, verdicts in trials("remote.json")] == ["worker_lost", None]
+    assert sorted(calls.read_text().split()) == ["pay", "wait"]
+
+
+def test_an_agent_that_is_slow_to_import_is_not_taken_for_lost_and_its_worker_stops_when_told(write, fleet, remote):
+    write("agent.py", f"import time\ntime.sleep({HEARTBEAT_TIMEOUT.seconds + 2})\ndef reply(text): return text")
+    write("suite.yaml", numbered(None, 1) | {"target": {"python": "agent.py:reply"}})
+    worker = fleet.add(Path("a"))
+    assert remote().exit_code == 0
+    worker.terminate()
+    assert worker.wait(60) == 130
+
+
 def test_what_is_too_large_for_temporal_goes_by_the_shared_folder(
     write, chat_server, fleet, remote, monkeypatch, tmp_path
 ):
@@ -179,6 +254,7 @@ def test_with_no_worker_it_says_so_and_ends(write, remote, monkeypatch):
         {"target": {"http": {"url": "http://127.0.0.1:1", "headers": {"Authorization": "Bearer typed-in-place"}}}},
         {"target": {"http": {"url": "http://me:typed-in-place@127.0.0.1:1"}}},
         {"target": {"model": "local", "system_prompt": f"Use {KEY}"}},
+        {"target": {"promptfoo": "echo", "config": {"apiKey": "typed-in-place"}}},
         {"cases": [{"input": KEY}]},
     ],
 )

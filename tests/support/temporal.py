@@ -30,6 +30,11 @@ class Server:
         self._process.kill()
         self._process.communicate()
 
+    def count(self, queue, status):
+        query = f"TaskQueue = '{queue}' AND ExecutionStatus = '{status}'"
+        command = [TEMPORAL, "workflow", "count", "--address", self.address, "--query", query]
+        return int(subprocess.check_output(command).split()[-1])
+
     def payloads(self, queue):
         """Every history event of the queue's workflows, as bytes, and every parcel in them."""
         from temporalio.client import Client
@@ -45,7 +50,7 @@ class Fleet:
     """Workers on a queue of their own."""
 
     def __init__(self, server):
-        self.address, self.queue, self.workers = server.address, uuid.uuid4().hex, []
+        self.server, self.address, self.queue, self.workers = server, server.address, uuid.uuid4().hex, []
 
     def add(self, folder, slots=4, **environment):
         folder.mkdir(exist_ok=True)

@@ -7,11 +7,11 @@ import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from temporalio.client import WorkflowFailureError
 from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.exceptions import ApplicationError, TerminatedError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from qalab.core.errors import Cause, ConfigError, Fault
@@ -29,6 +29,10 @@ LONGEST_ALONE = 60.0
 _LASTING = (RPCStatusCode.INVALID_ARGUMENT, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
 
 
+class Refused(ConfigError):
+    """A worker would not take the batch."""
+
+
 class Courier:
     """The batches that are out are kept in the store, so that a run which was killed can collect them."""
 
@@ -39,8 +43,8 @@ class Courier:
         self._given_up: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._last_sign = monotonic()
 
-    def label(self) -> str:
-        self.out.add(name := f"qalab-{self._run_id}-{uuid.uuid4().hex[:12]}")
+    def label(self, ending: str) -> str:
+        self.out.add(name := f"qalab-{self._run_id}-{uuid.uuid4().hex[:12]}{ending}")
         self._keep()
         return name
 
@@ -66,13 +70,15 @@ class Courier:
         return await self.collect(name)
 
     async def collect(self, name: str) -> Delivery:
-        """Raises Fault when the batch is lost, and ConfigError when a worker refuses it."""
+        """Raises Fault when the batch is lost or was called back, and Refused."""
         try:
             parcel = await self._persisting(self._connection.client.get_workflow_handle(name, result_type=str).result)
         except WorkflowFailureError as failure:
             root = getattr(failure.cause, "cause", None) or failure.cause
             if isinstance(root, ApplicationError) and root.type == REFUSED:
-                raise ConfigError(root.message) from None
+                raise Refused(root.message) from None
+            if isinstance(root, TerminatedError):
+                raise Fault(Cause.NOT_RUN, "this trial was called back") from None
             raise Fault(Cause.WORKER_LOST, f"the worker that had this trial was lost ({root})") from None
         self._last_sign = monotonic()
         return self._parcels.open(Delivery, parcel)
@@ -81,7 +87,8 @@ class Courier:
         while not self._given_up.done():
             attempt = asyncio.ensure_future(call())
             try:
-                await asyncio.wait([attempt, self._given_up], return_when=asyncio.FIRST_COMPLETED)
+                either: list[asyncio.Future[Any]] = [attempt, self._given_up]
+                await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
                 if attempt.done():
                     return attempt.result()
             except RPCError as error:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import suppress
 
 from qalab.core.codec import digest, encode
 from qalab.core.errors import Cause, Fault
@@ -13,7 +12,7 @@ from qalab.core.spend import Spend, spend_of_transcript
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.distributed.batches import Batch, Delivery, Played, Ticket
-from qalab.distributed.courier import Courier
+from qalab.distributed.courier import Courier, Refused
 from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, together
 from qalab.runtime.artifacts import place
@@ -24,16 +23,24 @@ BATCH_SECONDS = 2.0
 MAX_TICKETS = 500
 MAX_BATCH_BYTES = 512 * 1024
 LEAST_BATCHES = 32
-"""What is left of a run is cut into at least so many, so that no worker idles at its end."""
+"""What is left of a run is cut into at least so many, or one for each slot, so that no worker idles at its end."""
 ATTEMPTS = 5
+_ONCE = "-once-"
+"""In a batch's name, before the key of a trial that must not be played twice."""
 
 
 class Dispatcher:
-    """`grader` has no models: it only gives the verdicts of a trial that was never played."""
+    """`grader` has no models: it only gives the verdicts of a trial that was never played.
 
-    def __init__(self, courier: Courier, order: str, grader: Grader, runtime: Runtime, count: int) -> None:
+    `identity` stands for all in the order that bears on a result. With `singly`, each trial travels alone.
+    """
+
+    def __init__(
+        self, courier: Courier, order: str, grader: Grader, runtime: Runtime, *, identity: str, count: int, singly: bool
+    ) -> None:
         self._courier, self._order, self._grader, self._runtime = courier, order, grader, runtime
-        self._order_hash, self._left, self._seconds_a_trial = digest(order), count, BATCH_SECONDS
+        self._identity, self._left, self._singly, self._seconds_a_trial = identity, count, singly, BATCH_SECONDS
+        self._lost: dict[str, Ending] = {}
         self._collected: dict[str, Played] = {}
         self._returned: deque[Job] = deque()
 
@@ -41,7 +48,7 @@ class Dispatcher:
         courier, pending = self._courier, iter(jobs)
 
         async def work() -> None:
-            while batch := self._draw(pending):
+            while batch := self._draw(pending, slots):
                 await self._play(batch, finished)
 
         watching, earlier = asyncio.create_task(courier.watch()), list(courier.out)
@@ -55,35 +62,45 @@ class Dispatcher:
             await courier.recall()
 
     async def _collect(self, name: str) -> None:
-        with suppress(Fault):  # Like a call that was in flight at a kill, it is sent again.
+        """What has no result is sent again, unless a live agent had it on a worker that was lost."""
+        try:
             self._take(await self._courier.collect(name))
+        except Refused:
+            self._courier.settle(name)
+        except Fault as fault:
+            if fault.cause is Cause.WORKER_LOST and (key := name.partition(_ONCE)[2]):
+                self._lost[key] = Ending(fault.cause, fault.detail)
 
-    def _draw(self, pending: Iterator[Job]) -> dict[str, Job]:
-        size = min(BATCH_SECONDS / self._seconds_a_trial, self._left / LEAST_BATCHES, MAX_TICKETS)
+    def _draw(self, pending: Iterator[Job], slots: int) -> dict[str, Job]:
+        size = min(BATCH_SECONDS / self._seconds_a_trial, self._left / min(slots, LEAST_BATCHES), MAX_TICKETS)
         batch, room = dict[str, Job](), MAX_BATCH_BYTES
         while job := (self._returned.popleft() if self._returned else next(pending, None)):
+            if batch and not job.variant.may_repeat:
+                self._returned.appendleft(job)
+                break
             described = encode([job.case, job.variant.name, job.repeat, job.heard], canonical=True)
-            batch[digest([self._order_hash, described])] = job
+            batch[digest([self._identity, described])] = job
             room -= len(described)
             self._left -= 1
-            # Alone, so that a lost worker takes no trial with it that it had not begun, and a budget counts each.
-            if len(batch) >= size or room < 0 or not job.variant.may_repeat or self._runtime.budget.is_limited:
+            # Alone, so that a lost worker takes no trial with it that it had not begun.
+            if len(batch) >= size or room < 0 or not job.variant.may_repeat or self._singly:
                 break
         return batch
 
     async def _play(self, batch: dict[str, Job], finished: Callable[[Job, Trial], Awaitable[None]]) -> None:
         name, lost = None, None
-        if unsent := {key: job for key, job in batch.items() if key not in self._collected}:
+        if unsent := {key: job for key, job in batch.items() if key not in self._collected and key not in self._lost}:
+            once = next((_ONCE + key for key, job in unsent.items() if not job.variant.may_repeat), "")
             try:
-                await self._send(name := self._courier.label(), unsent)
+                await self._send(name := self._courier.label(once), unsent, 1 if once else ATTEMPTS)
             except Fault as fault:
                 lost = Ending(fault.cause, fault.detail)
         trials = []
         for key, job in batch.items():
             if played := self._collected.pop(key, None):
                 trials.append((job, Trial(job.case, job.variant.name, job.repeat, played.transcript, played.verdicts)))
-            elif lost:
-                trials.append((job, await self._unplayed(job, lost)))
+            elif why := self._lost.pop(key, lost):
+                trials.append((job, await self._unplayed(job, why)))
             else:
                 self._returned.append(job)
                 self._left += 1
@@ -91,10 +108,9 @@ class Dispatcher:
         if name and not (lost and lost.cause is Cause.NOT_RUN):
             self._courier.settle(name)
 
-    async def _send(self, name: str, jobs: dict[str, Job]) -> None:
+    async def _send(self, name: str, jobs: dict[str, Job], attempts: int) -> None:
         budget = self._runtime.budget
         tickets = tuple(Ticket(key, job.case, job.variant.name, job.repeat, job.heard) for key, job in jobs.items())
-        attempts = ATTEMPTS if all(job.variant.may_repeat for job in jobs.values()) else 1
         try:
             await budget.admit()
         except Fault:

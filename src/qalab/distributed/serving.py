@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from datetime import timedelta
+from typing import Any
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
@@ -12,30 +14,39 @@ from temporalio.worker import Worker
 
 from qalab.core.errors import ConfigError
 from qalab.distributed.batches import Batch, Delivery
-from qalab.distributed.connection import Connection
+from qalab.distributed.connection import PATIENCE, Connection
 from qalab.distributed.parcels import Parcels
 from qalab.distributed.workflow import ACTIVITY, HEARTBEAT_TIMEOUT, REFUSED, BatchWorkflow
 from qalab.runtime.redaction import Redactor
+from qalab.runtime.threads import in_thread
 from qalab.runtime.user_code import describe
 
 GRACE = timedelta(seconds=30)
 """How long a worker that is told to stop goes on with what it has begun."""
+CACHED_WORKFLOWS = 256
+WAIT_FOR_SAME_WORKER = timedelta(seconds=2)
+"""How long a workflow waits for the worker that began it, which may be dead."""
 
 
 async def serve(
     connection: Connection,
     parcels: Parcels,
-    play: Callable[[Batch], Awaitable[Delivery]],
+    play: Callable[[Batch], Coroutine[Any, Any, Delivery]],
     slots: int,
     redactor: Redactor,
 ) -> None:
-    """Until it is cancelled."""
+    """Until it is cancelled.
+
+    Batches are played on this loop. Temporal has one of its own, so that heartbeats go on while an agent is imported.
+    """
+    loop, stop = asyncio.get_running_loop(), Future[None]()
 
     @activity.defn(name=ACTIVITY)
     async def play_parcel(parcel: str) -> str:
         beating, me = asyncio.create_task(_beat()), f"the worker {connection.client.identity}"
         try:
-            return parcels.pack(await play(parcels.open(Batch, parcel)))
+            playing = asyncio.run_coroutine_threadsafe(play(parcels.open(Batch, parcel)), loop)
+            return parcels.pack(await asyncio.wrap_future(playing))
         # A failure is kept in Temporal's history, with its causes.
         except ConfigError as error:
             failure = ApplicationError(redactor.text(f"{me}: {error}"), type=REFUSED, non_retryable=True)
@@ -45,18 +56,29 @@ async def serve(
             beating.cancel()
         raise failure
 
-    async with Worker(
-        connection.client,
-        task_queue=connection.queue,
-        workflows=[BatchWorkflow],
-        activities=[play_parcel],
-        max_concurrent_activities=slots,
-        max_cached_workflows=0,  # Or a workflow would wait for the very worker that began it, though that one is dead.
-        disable_eager_activity_execution=True,
-        max_heartbeat_throttle_interval=HEARTBEAT_TIMEOUT / 5,
-        graceful_shutdown_timeout=GRACE,
-    ):
-        await asyncio.Future()
+    async def listen() -> None:
+        async with Worker(
+            connection.client,
+            task_queue=connection.queue,
+            workflows=[BatchWorkflow],
+            activities=[play_parcel],
+            max_concurrent_activities=slots,
+            # With no cache, workflow tasks are done one at a time, and those that wait behind them time out.
+            max_cached_workflows=CACHED_WORKFLOWS,
+            sticky_queue_schedule_to_start_timeout=WAIT_FOR_SAME_WORKER,
+            disable_eager_activity_execution=True,
+            max_heartbeat_throttle_interval=HEARTBEAT_TIMEOUT / 5,
+            graceful_shutdown_timeout=GRACE,
+        ):
+            await asyncio.wrap_future(stop)
+
+    listening = asyncio.create_task(in_thread(lambda: asyncio.run(listen())))
+    try:
+        await asyncio.shield(listening)
+    except asyncio.CancelledError:
+        stop.set_result(None)
+        await asyncio.wait([listening], timeout=(GRACE + PATIENCE).seconds)  # A server that is down never says goodbye.
+        raise
 
 
 async def _beat() -> None:

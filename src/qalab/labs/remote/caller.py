@@ -21,9 +21,12 @@ DEFAULT_SLOTS = 128
 
 async def remote_player(bench: Bench, work: Work, address: str) -> Player:
     runtime, suite, parcels = bench.runtime, work.suite, Parcels(bench.settings)
-    order = parcels.pack(write_order(bench, suite, work.needs))
+    order = write_order(bench, suite, work.needs)
+    parcel, grader = parcels.pack(order), _bare_grader(bench, suite)
     courier = Courier(await Connection.open(address, bench.settings), parcels, runtime, bench.store, bench.run_id)
-    dispatcher = Dispatcher(courier, order, _bare_grader(bench, suite), runtime, work.count)
+    # A budget counts each trial, and a run that may stop early must not have sent much ahead.
+    singly = runtime.budget.is_limited or work.sample is not None
+    dispatcher = Dispatcher(courier, parcel, grader, runtime, identity=order.identity, count=work.count, singly=singly)
     # A batch makes one call at a time, so no host sees more calls than there are batches out.
     slots = min([bench.limits.concurrency or DEFAULT_SLOTS, *bench.limits.max_per_host.values()])
     return partial(dispatcher.run, slots=slots)

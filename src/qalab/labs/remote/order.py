@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from importlib.metadata import version
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.core.codec import encode
+from qalab.core.codec import digest, encode
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import Knowledge
 from qalab.core.suite import Limits, Suite, Variant
@@ -19,6 +20,8 @@ from qalab.labs.options import Options
 from qalab.labs.survey import Survey
 from qalab.models.registry import NONE
 from qalab.targets.addresses import typed_credentials
+
+_TYPED_KEY = re.compile(r'api[_-]?key":"(?![^"]*(?:\$\{|\{\{))[^"]{8}', re.IGNORECASE)
 
 
 class Order(Struct, frozen=True):
@@ -45,13 +48,19 @@ class Order(Struct, frozen=True):
             judge=self.judge, judge_exam=self.judge_exam, judge_cache=self.judge_cache, entailment=self.entailment
         )
 
+    @property
+    def identity(self) -> str:
+        """The same when a run is continued under other limits or filters, or from another folder."""
+        return digest(replace(self, folders=(), needs=Survey(), limits=Limits(), judge_cache=True))
+
     def suite_here(self) -> Suite:
         """Raises ConfigError unless this machine has the same qalab and the same code."""
         if self.version != version("qalab"):
             raise ConfigError(f"it has qalab {version('qalab')}, and the run has {self.version}")
         places = [Path(self.folders[0]), Path(), Path(self.folders[1])]
         # The nearest checkout counts, even if it differs: another one that happens to be in reach is not this worker's.
-        folder = next((place for place in places if any((place / name).exists() for name in self.code)), places[0])
+        checkouts = (place for place in places if any((place / name).exists() for name in self.code))
+        folder = next(checkouts, None) or next(filter(Path.is_dir, places))
         if differing := first_difference(self.code, folder):
             raise ConfigError(
                 f"its {folder / differing} is missing, or differs from the run's. Give it the same checkout"
@@ -62,12 +71,13 @@ class Order(Struct, frozen=True):
 
 def write_order(bench: Bench, suite: Suite, needs: Survey) -> Order:
     configs = [variant.config for variant in suite.variants]
+    named = [configs, [each.template for each in suite.variants], [spec.value for spec in needs.with_code.values()]]
     order = Order(
         run=bench.run_id,
         version=version("qalab"),
         variants=suite.variants,
         folders=(Path(os.path.relpath(suite.folder)).as_posix(), suite.folder.absolute().as_posix()),
-        code=fingerprint([configs, [spec.value for spec in needs.with_code.values()]], suite.folder),
+        code=fingerprint(named, suite.folder),
         needs=needs,
         knowledge=dict(suite.knowledge.texts),
         limits=bench.limits,
@@ -87,6 +97,10 @@ def _check_no_secret(bench: Bench, order: Order, suite: Suite) -> None:
     redactor, advice = bench.runtime.redactor, "Write ${NAME} in its place, and set NAME on each worker"
     if any(typed_credentials([variant.config, variant.traces]) for variant in suite.variants):
         raise ConfigError(f"a credential is typed into the target, and would enter Temporal's history. {advice}")
+    if any(_TYPED_KEY.search(encode(variant.config)) for variant in suite.variants):
+        raise ConfigError(
+            "an API key is typed into the target, and would enter Temporal's history. Set it on each worker"
+        )
     if redactor.shows(encode(order)):
         raise ConfigError(
             f"the suite holds the value of a secret setting, which would enter Temporal's history. {advice}"
