@@ -75,11 +75,6 @@ def read_claims(reply: str, texts: Sequence[str], question: str = "") -> list[Re
     return claims or [_read(claim, sources, set(), overall) for claim in bare_answer(reply, question)]
 
 
-def weigh_claims(reply: str, sources: Sequence[str], question: str = "") -> list[Support]:
-    """With no model. Refusals, questions and courtesies claim nothing, and are left out."""
-    return [claim.weigh() for claim in read_claims(reply, sources, question)]
-
-
 def supported_share(claims: Sequence[Support]) -> float:
     """1 for a reply that claims nothing."""
     return sum(claim.holds for claim in claims) / len(claims) if claims else 1.0

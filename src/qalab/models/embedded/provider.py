@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
 from pathlib import Path
 
 from qalab.core.errors import ConfigError, Fault
@@ -22,8 +21,7 @@ def check_name(name: str) -> Release | HubName | Path:
 
 async def open_model(name: str, runtime: Runtime) -> Model:
     source, label, threads = resolve(name), f"local:{name}".removesuffix(":"), thread_count(runtime.settings)
-    if not all(map(find_spec, MODULES)):
-        raise plugins.missing_extra("local", f"the model {label}")
+    plugins.require_extra("local", MODULES, f"the model {label}")
     from qalab.models.embedded.chat import EmbeddedChat
     from qalab.models.embedded.downloads import converted_release, hub_gguf
     from qalab.models.embedded.llama import Llama

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from qalab.core.chat import ChatMessage, ChatRequest, RequestedCall
+from qalab.core.chat import ChatMessage, ChatRequest, RequestedCall, closed_object
 from qalab.core.codec import as_text
 from qalab.core.openai_format import content_text, read_arguments
 from qalab.runtime.resources import packaged_yaml
@@ -48,11 +48,11 @@ def turn_schema(request: ChatRequest, *, any_arguments: bool = False) -> dict[st
     spent = _called_this_turn(request.messages)
     offered = [function for function in _functions(request.tools) if function["name"] not in spent]
     parts = {"reply": request.schema or {"type": "string"}}
-    choices = [_object(action={"const": "reply"}, text={"$ref": "#/$defs/reply"})]
+    choices = [closed_object(action={"const": "reply"}, text={"$ref": "#/$defs/reply"})]
     for number, function in enumerate(offered if len(spent) < CALLS_A_TURN else ()):
         parameters = {"properties": {}, "additionalProperties": False} | (function.get("parameters") or {})
         parts[f"tool{number}"] = {"type": "object"} | ({} if any_arguments else parameters)
-        choices.append(_object(action={"const": function["name"]}, arguments={"$ref": f"#/$defs/tool{number}"}))
+        choices.append(closed_object(action={"const": function["name"]}, arguments={"$ref": f"#/$defs/tool{number}"}))
     return {"anyOf": choices, "$defs": {name: _moved(part, f"#/$defs/{name}") for name, part in parts.items()}}
 
 
@@ -113,10 +113,6 @@ def _called_this_turn(messages: Sequence[ChatMessage]) -> list[str]:
             break
         names += [call["function"]["name"] for call in message.get("tool_calls") or ()]
     return names
-
-
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _moved(schema: Any, root: str) -> Any:
