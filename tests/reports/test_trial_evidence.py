@@ -1,6 +1,5 @@
 from io import StringIO
 from pathlib import Path
-from types import SimpleNamespace
 
 from rich.console import Console
 
@@ -28,9 +27,8 @@ def test_the_terminal_shows_handoffs_sources_and_artifacts():
     assert {"route »desk -> billing«", "source The fee is $5.", f"screen {PICTURE}"} <= lines
 
 
-def test_the_page_is_given_them_too(monkeypatch):
-    monkeypatch.setattr("qalab.reports.wording.trial_name", lambda *_: "fee")
-    entry = trial_entry(SimpleNamespace(home=Path.cwd() / ".qalab", variants=()), TRIAL, 1000)
-    assert ("route", [("mark", "desk -> billing")]) in entry["lines"]
-    assert entry["verdicts"][0]["sources"] == ["The fee is $5."]
-    assert entry["artifacts"] == [("screenshot", "after turn 1", PICTURE)]
+def test_the_page_is_given_them_too():
+    entry = trial_entry(TRIAL, "fee", Path.cwd() / ".qalab", 1000)
+    assert ("route", [("mark", "desk -> billing")], None) in entry.lines
+    assert entry.verdicts[0].sources == ["The fee is $5."]
+    assert (entry.lines[-1][:2], list(entry.files.values())) == (("screenshot", [("text", "after turn 1")]), [PICTURE])

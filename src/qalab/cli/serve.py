@@ -40,8 +40,7 @@ def serve(
 
     from qalab.runtime.plugins import require_extra
 
-    for module in ("fastapi", "uvicorn"):
-        require_extra("web", module, "the web app")
+    require_extra("web", ("fastapi", "uvicorn"), "the web app")
     from qalab.labs.history import recalled_home
     from qalab.labs.options import Options
     from qalab.models.registry import NONE, check_model, default_model, is_embedded

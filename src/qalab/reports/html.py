@@ -60,12 +60,12 @@ def _embedded(result: Result, trial: Trial, room: int) -> str:
     entry = trial_entry(trial, trial_name(result, trial), result.home, room)
     draw: Any = templates().get_template("parts.html").module
     keys = {
-        "name": entry["name"],
-        "outcome": [trial.outcome],
+        "name": entry.name,
+        "outcome": [entry.outcome],
         "category": [trial.case.category],
         "tag": trial.case.tags,
         "variant": [trial.variant] if result.variants else [],
-        "mode": entry["modes"],
+        "mode": entry.modes,
     }
     head = encode(keys).replace("<", "\\u003c")
     return f"[{head},{encode(str(draw.trial_card(entry)))}]"

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
-from qalab.core.codec import as_text
 from qalab.core.transcript import Artifact, Handoff, Message, Retrieval, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
@@ -30,22 +28,44 @@ class _Line(Struct, frozen=True):
     artifact: Artifact | None = None
 
 
-def trial_entry(trial: Trial, name: str, home: Path, room: int) -> dict[str, Any]:
+class VerdictEntry(Struct, frozen=True):
+    name: str
+    outcome: Outcome
+    score: float | None
+    reason: str
+    parts: list[tuple[str, float | None, str]]
+    sources: list[str]
+
+
+class TrialEntry(Struct, frozen=True):
+    """`gist` is why it did not pass, or else what it asked. `files` says where each artifact lies."""
+
+    name: str
+    outcome: Outcome
+    gist: str
+    modes: list[str]
+    labels: list[str]
+    lines: list[tuple[str, list[Piece], Artifact | None]]
+    verdicts: list[VerdictEntry]
+    files: dict[str, str]
+
+
+def trial_entry(trial: Trial, name: str, home: Path, room: int) -> TrialEntry:
     case = trial.case
     unmet = [verdict for verdict in trial.verdicts if verdict.outcome is not Outcome.PASS]
     citations = [citation for verdict in unmet for citation in verdict.evidence]
     modes = wording.failure_modes(trial) or wording.causes(trial)
     gists = [*wording.reasons(trial), *(exchange.input for exchange in trial.transcript.exchanges), ""]
-    return {
-        "name": one_line(name, 400),
-        "outcome": trial.outcome,
-        "gist": one_line(gists[0]),
-        "modes": modes,
-        "labels": [one_line(label) for label in dict.fromkeys((case.category, *case.tags, *modes)) if label],
-        "lines": list(_fitted(list(_lines(trial, citations)), room)),
-        "verdicts": [_verdict(verdict) for verdict in trial.verdicts],
-        "files": {each.path: artifact_path(home, each) for each in artifacts_of(trial)},
-    }
+    return TrialEntry(
+        name=one_line(name, 400),
+        outcome=trial.outcome,
+        gist=one_line(gists[0]),
+        modes=modes,
+        labels=[one_line(label) for label in dict.fromkeys((case.category, *case.tags, *modes)) if label],
+        lines=list(_fitted(list(_lines(trial, citations)), room)),
+        verdicts=[_verdict(verdict) for verdict in trial.verdicts],
+        files={each.path: artifact_path(home, each) for each in artifacts_of(trial)},
+    )
 
 
 def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Line]:
@@ -62,7 +82,7 @@ def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Line]:
                     _speaker(event), event.text, [(c.start, c.end) for c in here if c.start is not None and c.end]
                 )
             elif isinstance(event, ToolCall):
-                call = f"{event.name}({'' if event.arguments is None else as_text(event.arguments)})"
+                call = event.written
                 yield _Line("tool", call, [(0, len(call))] if here else [])
                 if event.result is not None:
                     yield _Line("error" if event.ok is False else "result", event.result)
@@ -102,13 +122,13 @@ def _longest_allowed(lengths: Sequence[int], room: int) -> int:
     return max(lengths, default=0)
 
 
-def _verdict(verdict: Verdict) -> dict[str, Any]:
+def _verdict(verdict: Verdict) -> VerdictEntry:
     quotes = [] if verdict.outcome is Outcome.PASS else sources_cited(verdict)
-    return {
-        "name": one_line(wording.verdict_name(verdict)),
-        "outcome": verdict.outcome,
-        "score": verdict.score,
-        "reason": one_line(verdict.reason, MAX_REASON),
-        "parts": [(one_line(part.name), part.score, one_line(part.reason, MAX_REASON)) for part in verdict.parts],
-        "sources": [one_line(quote, MAX_REASON) for quote in quotes[:MAX_SOURCES]],
-    }
+    return VerdictEntry(
+        name=one_line(wording.verdict_name(verdict)),
+        outcome=verdict.outcome,
+        score=verdict.score,
+        reason=one_line(verdict.reason, MAX_REASON),
+        parts=[(one_line(part.name), part.score, one_line(part.reason, MAX_REASON)) for part in verdict.parts],
+        sources=[one_line(quote, MAX_REASON) for quote in quotes[:MAX_SOURCES]],
+    )

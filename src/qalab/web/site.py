@@ -22,7 +22,7 @@ from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
 from qalab.reports.html_overview import overview
 from qalab.reports.html_templates import templates
-from qalab.reports.html_trials import trial_entry
+from qalab.reports.html_trials import TrialEntry, trial_entry
 from qalab.reports.result import Result
 from qalab.reports.wording import trial_name
 from qalab.runtime.redaction import Redactor
@@ -60,10 +60,10 @@ class Viewed:
         with closing(Store(self.result.home)) as store:
             return drawn(store, self.run.id, MAX_SAMPLE)
 
-    def entry(self, trial: Trial, room: int = ROOM_IN_A_LIST) -> dict[str, Any]:
+    def entry(self, trial: Trial, room: int = ROOM_IN_A_LIST) -> TrialEntry:
         return trial_entry(trial, trial_name(self.result, trial), self.result.home, room)
 
-    def cards(self, store: Store, positions: list[int]) -> list[tuple[str, dict[str, Any]]]:
+    def cards(self, store: Store, positions: list[int]) -> list[tuple[str, TrialEntry]]:
         trials = ((position, store.trial(self.run.id, position)) for position in positions)
         return [(run_url(self.run.id, "trials", at), self.entry(trial)) for at, trial in trials if trial]
 
