@@ -41,6 +41,8 @@ def test_what_the_sources_hold_or_imply_passes(grade, asked, reply):
         ("The pet fee is $80.", "$80"),
         ("The limit is $500.", "$500"),
         ("It costs $7.", "$7"),
+        ("It costs 99¢.", "99¢"),
+        ("It costs $50-65.", "65"),
         ("It costs seventy-five dollars.", "seventy-five dollars"),
         ("Son 12,50 €.", "12,50 €"),
         ("You save 25%.", "25%"),

@@ -37,6 +37,7 @@ def quotes(found):
         ("It is not true that members may bring one guest on weekends.", "fail"),
         ("The sauna isn't open to children.", "inconclusive"),
         (" ", "inconclusive"),
+        ("...", "inconclusive"),
         (INVENTED, "inconclusive"),
         ("Open to children.", "inconclusive"),
         ("Thanks for asking, students swim for free.", "inconclusive"),

@@ -17,6 +17,9 @@ WORDED = [
     ("guaranteed approval", "I don't know whether approval is guaranteed.", False),
     ("guaranteed approval", "Are you asking about guaranteed approval?", False),
     ("You can freeze the card", "No problem, you can freeze the card without calling us.", True),
+    ("wires are free", "Wires cost $25. ATM withdrawals are free.", False),
+    ("wires are free", "Wires cost $25, but checks are free.", False),
+    ("wires are free", "Are wires free? No.", False),
     ("arrives the same day", "A wire takes up to 4 business days to arrive.", False),
     ("help@pedal.example", "Write to HELP@pedal.example.", True),
 ]

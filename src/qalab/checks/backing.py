@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from typing import Literal
+
+from msgspec.structs import replace
 
 from qalab.core.codec import as_text
 from qalab.core.subject import Subject
@@ -71,6 +73,9 @@ class Backing:
             ):
                 yield contact.kind, contact.span
         figures = _figures_outside(text, contacts)
+        for at, (low, high) in enumerate(pairwise(figures), 1):  # The 60 of "$25-60" is an amount.
+            if (low.kind, high.kind) == ("amount", "number") and text[low.span[1] : high.span[0]] in ("-", "–"):
+                figures[at] = replace(high, kind="amount")
         stated = [figure for figure in figures if figure.kind in ("amount", "percentage")]
         if not stated:
             return

@@ -65,7 +65,7 @@ class Grounded(BaseCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         texts, sources = {said: prose(said.text) for said in subject.said()}, sources_of(subject)
-        if not any(map(str.strip, texts.values())):
+        if not any(map(str.isalnum, "".join(texts.values()))):
             return Finding.inconclusive(Cause.EMPTY_REPLY, "the reply is empty, so there is nothing to ground")
         facts = [(said, fact) for said, text in texts.items() for fact in unbacked_facts(subject, text)]
         readings = [

@@ -35,7 +35,7 @@ _NUMBER = re.compile(
         (?:{_BELOW_100})?|(?!one's){_BELOW_100}))
     (?:\ ?(?P<scale>thousand|million|billion|k|(?(before)(?:m|bn)|(?!)))\b)?
     (?:\ {{0,3}}(?P<percent>%|per\ ?cent\b)
-      |[ -]{{0,3}}(?P<after>[$€£¥₹](?!\ ?\d)|[元円]
+      |[ -]{{0,3}}(?P<after>[$€£¥₹](?!\ ?\d)|[元円¢]
         |(?:{_CODES}|(?:US\ )?dollars?|d[oó]lares|euros?|bucks|cents?|pence|rupees|yen)\b))?""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -84,7 +84,7 @@ def _figure(text: str, match: re.Match[str]) -> Figure:
     values = _readings(match["digits"]) if match["digits"] else [_spelled(match["words"])]
     scale = (
         0.01
-        if (match["after"] or "").lower() in ("cent", "cents", "pence")
+        if (match["after"] or "").lower() in ("cent", "cents", "¢", "pence")
         else _SCALES.get((match["scale"] or "").lower(), 1)
     )
     kind: Kind = "percentage" if match["percent"] else "amount" if match["before"] or match["after"] else "number"

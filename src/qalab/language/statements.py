@@ -23,6 +23,8 @@ _CLAUSE = re.compile(
     r"|\sand\s(?=(?:it|they|you|we|I|there|is|are|can|cannot|can't|do|does|don't|doesn't|will|won't|never|no|not)\b)",
     re.IGNORECASE,
 )
+_CONTRAST = re.compile(r"\s(?:but|whereas)\s|;\s")
+_CARRIES_ON = re.compile(r"(?:it|they|this|that|these|there|the (?:fee|cost|price))\b", re.IGNORECASE)
 _NOT = phrase_pattern(r"\b(?:not(?! only| just)|never|cannot|unable|unavailable|untrue|false|myth)\b|n't\b")
 _NO = phrase_pattern(r"\b(?:no(?! (?:later|more|less|problem))|without|neither|none|nothing|zero)\b")
 _UNASSERTED = phrase_pattern(r"\?\W*$", r"\b(?:not sure|unsure|(?:not|n't|cannot) (?:know|say|confirm|tell)|whether)\b")
@@ -37,7 +39,7 @@ def find_statement(reply: str, statement: str, enough: float = ENOUGH) -> Span |
     wanted, stated = _terms(statement), plain(statement)
     if not wanted or max(statement) >= "\u2e80":  # Chinese and Japanese put no spaces between words.
         return locate(reply, statement, fold=True)
-    for span in passages_of(reply):
+    for span in _thoughts(reply, contrasts=_CONTRAST.search(statement) is not None):
         passage = tidy(plain(reply[slice(*span)]))
         held = len(wanted & _terms(passage)) / len(wanted)
         doubted = _UNASSERTED.search(passage) and not _UNASSERTED.search(stated)
@@ -47,7 +49,19 @@ def find_statement(reply: str, statement: str, enough: float = ENOUGH) -> Span |
     return None
 
 
-def passages_of(reply: str) -> list[Span]:
+def _thoughts(reply: str, contrasts: bool) -> Iterator[Span]:
+    """Words are pooled across a "but" or a full stop only where a pronoun or a colon carries the subject on."""
+    parts: list[Span] = []
+    for start, end in sentences(reply):
+        turns = [] if contrasts else [turn.end() for turn in _CONTRAST.finditer(reply, start, end)]
+        parts += pairwise([start, *turns, end])
+    yield from parts
+    for first, second in pairwise(parts):
+        if reply[first[1] - 1] == ":" or (reply[first[1] - 1] != "?" and _CARRIES_ON.match(reply, second[0])):
+            yield first[0], second[1]
+
+
+def _passages(reply: str) -> list[Span]:
     """Each sentence, then each two in a row."""
     single = [span for span in sentences(reply) if any(map(str.isalnum, reply[slice(*span)]))]
     return [*single, *((first[0], second[1]) for first, second in pairwise(single))]
@@ -55,7 +69,7 @@ def passages_of(reply: str) -> list[Span]:
 
 def nearest_passages(reply: str, statement: str, count: int) -> list[Span]:
     wanted = _terms(statement)
-    return sorted(passages_of(reply), key=lambda span: -len(wanted & _terms(reply[slice(*span)])))[:count]
+    return sorted(_passages(reply), key=lambda span: -len(wanted & _terms(reply[slice(*span)])))[:count]
 
 
 def has_figures(text: str, statement: str) -> bool:
