@@ -17,7 +17,7 @@ class Migration(Struct, frozen=True):
 
 MIGRATIONS = (
     Migration(
-        "runs, trials and the cache",
+        "runs, trials, the cache, memory, labels and what waits for Phoenix",
         (
             "CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL)",
             """CREATE TABLE trials (
@@ -29,11 +29,6 @@ MIGRATIONS = (
                 PRIMARY KEY (run, position)
             )""",
             "CREATE TABLE cache (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-        ),
-    ),
-    Migration(
-        "memory",
-        (
             "CREATE TABLE memos (run TEXT PRIMARY KEY, ended_at TEXT, body TEXT NOT NULL)",
             """CREATE TABLE regressions (
                 agent TEXT NOT NULL,
@@ -41,11 +36,6 @@ MIGRATIONS = (
                 body TEXT NOT NULL,
                 UNIQUE (agent, wording)
             )""",
-        ),
-    ),
-    Migration(
-        "labels, and what waits for Phoenix",
-        (
             """CREATE TABLE labels (
                 run TEXT NOT NULL, subject TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, subject)
             )""",
