@@ -1,4 +1,4 @@
-"""Measures the embedded models on this machine, and prints the tables of docs/embedded-models.md.
+"""Measures the embedded models on this machine, and prints their tables in docs/benchmarks.md.
 
 Usage: python benchmarks/embedded_models.py [local:tiny] [local:small] [local] [entailment]
 """
