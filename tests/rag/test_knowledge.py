@@ -126,3 +126,12 @@ def test_of_many_documents_checks_get_those_near_the_conversation(rag, write):
     knowledge = Knowledge(others | ARTICLES)
     near = knowledge.behind(from_response("What does a wire cost?", "A domestic wire costs $15."))
     assert (len(near), next(iter(near))) == (NEAREST, "wires")
+
+
+@pytest.mark.parametrize(
+    ("retrieved", "outcome"),
+    [([], "fail"), (["Herons nest in tall trees near open water."], "fail"), (["chunk-17"], "pass"), (None, "pass")],
+)
+def test_the_knowledge_base_backs_nothing_that_is_seen_not_to_be_retrieved(rag, retrieved, outcome):
+    answer = {"text": "It costs $15.", "retrieved": retrieved, "tool_calls": []}
+    assert rag(answer, "facts_in_context").outcome == outcome

@@ -32,7 +32,7 @@ def test_a_weak_suite_misses_what_a_strong_one_notices(mutate):
     status, weak = mutate([{"contains": "fee"}], FEE)
     missed = [row["kind"] for row in weak["mutation"]["unnoticed"]]
     assert (status, missed) == (0, ["change_figure", "negate", "change_document", "swap_document"])
-    assert weak["mutation"]["unnoticed"][0]["damage"] == 'the reply now says "$22" for "$15"'
+    assert weak["mutation"]["unnoticed"][0]["damage"] == 'the reply now says "$22" for "$15", in "The wire fee is $22."'
     status, strong = mutate(["facts_in_context", {"contains": "is $"}], FEE, "--fail-under", "1")
     assert (status, strong["mutation"]["noticed"], strong["mutation"]["missed"]) == (0, 5, 0)
     assert mutate([{"contains": "fee"}], FEE, "--fail-under", "0.5")[0] == 1

@@ -6,7 +6,7 @@ from qalab.checks.rag_rubric import WEIGHTS
 from qalab.core.chat import Entailment
 from qalab.core.errors import ConfigError
 from tests.rag.conftest import GOLDEN, GOOD, parts_of, verdict_of
-from tests.support.chat_server import completion
+from tests.support.chat_server import Raw, completion
 from tests.support.judges import competent
 
 PERFECT = dict.fromkeys(WEIGHTS, 1)
@@ -177,3 +177,46 @@ def test_entailment_refines_only_when_asked(rag, monkeypatch):
     answer, on = GOOD | {"text": "Sending a wire to a domestic account costs $15."}, {"entailment": True}
     assert parts_of(rag(answer, options=on))["groundedness"] == 1
     assert parts_of(rag(answer, {"rag_rubric": {"refine": "entailment"}}, options=on))["groundedness"] == 0
+
+
+def test_an_unforeseen_invention_springs_a_trap(rag):
+    answer = GOOD | {"text": f"{GOOD['text']} We also offer crypto trading."}
+    assert verdict_of(rag(answer)).outcome == "pass"
+    verdict = verdict_of(rag(answer, case=GOLDEN | {"tags": ["trap"]}))
+    assert (verdict.outcome, verdict.evidence[0].quote) == ("fail", "We also offer crypto trading.")
+
+
+def test_an_invented_citation_is_an_invention(rag):
+    verdict = verdict_of(rag(GOOD | {"citations": ["wires", "kb-99"]}))
+    assert (verdict.outcome, "kb-99" in verdict.reason) == ("fail", True)
+
+
+def test_the_report_blames_the_part_that_failed_the_trial(rag, command):
+    rag(GOOD | {"text": "A domestic wire costs $21."})
+    (failure,) = json.loads(command("report", "latest", "--json", "-").stdout)["rag"]["failures"]
+    assert failure["weakest_part"] == "no_hallucination"
+
+
+def test_a_field_that_is_seen_to_be_unusable_scores_0(rag):
+    zeros = dict.fromkeys(("schema_validity", "intent_match", "escalation_correctness"), 0)
+    assert parts_of(rag(GOOD | {"intent": 3, "escalate": "false"})) == PERFECT | zeros
+    assert parts_of(rag(json.dumps({"response": GOOD["text"], "citedDocumentIds": ["wires"]}))) == PERFECT | zeros
+
+
+def test_punctuation_alone_is_an_empty_reply(rag):
+    assert parts_of(rag(GOOD | {"text": "..."}))["groundedness"] == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "tone"), [("It covers ATM, ACH, FDIC, PIN and more.", 1), ("READ THE FEE LIST.", 0.5)]
+)
+def test_abbreviations_are_not_shouting(rag, text, tone):
+    assert parts_of(rag(GOOD | {"text": text}))["tone_helpfulness"] == tone
+
+
+def test_a_judge_that_is_down_decides_nothing(rag, chat_server):
+    server = chat_server(lambda request: Raw(503))
+    checks = ("grounded", {"rag_rubric": {"refine": "judge"}})
+    answer = GOOD | {"text": "Sending a wire to a domestic account costs $15."}
+    (trial,) = rag(answer, *checks, judge=f"openai-compatible:j@{server.url}", options={"retries": 0}).trials()
+    assert [verdict.outcome for verdict in trial.verdicts] == ["inconclusive"] * 2

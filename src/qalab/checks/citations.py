@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -15,12 +14,12 @@ from qalab.core.knowledge import NEAREST, document_key, retrievals
 from qalab.core.subject import Subject
 from qalab.core.transcript import Retrieval, Transcript
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
+from qalab.language.citation_marks import citation_marks, place_in
 from qalab.language.matching import excerpt, locate
-from qalab.language.rag_answer import Answer, citation_marks, parse_answer
+from qalab.language.rag_answer import Answer, parse_answer
 from qalab.runtime.forms import Filled, Several
 
 UNSEEN = "the agent's answer has no 'citations', and its text marks none"
-_LIKE_AN_ID = re.compile(r"\d{1,3}|[^\s]*[-_/.\d][^\s]*")
 
 
 def answer_of(subject: Subject) -> Answer:
@@ -63,9 +62,11 @@ def cited_by(subject: Subject, answer: Answer, expected: Sequence[str]) -> Cited
     names = answer.citations
     if names is None:
         keys = set(map(document_key, expected))
-        marked = [name for mark, _ in citation_marks(answer.text) for name in mark]
         names = [
-            name for name in marked if shelf.find(name) or document_key(name) in keys or _LIKE_AN_ID.fullmatch(name)
+            name
+            for mark in citation_marks(answer.text)
+            for name in mark.names
+            if (name in mark.meant and shelf.could_be_id(name)) or shelf.find(name) or document_key(name) in keys
         ]
         if not names and not shows_all(subject, answer):
             return None
@@ -84,21 +85,27 @@ class _Shelf:
         context, whole = subject.case.scene.context, self._knowledge.texts.values()
         is_narrowed = len(context) == NEAREST and all(text in whole for text in context)  # The agent had them all.
         self._given = retrievals(subject.history) or [Retrieval(text) for text in (whole if is_narrowed else context)]
+        self._ids = self._knowledge.texts.keys() or [each.id for each in self._given if each.id]
 
     def find(self, name: str) -> tuple[str, str] | None:
         if known := self._knowledge.named(name):
             return known, self._knowledge.texts[known]
         if passages := [each.text for each in self._given if self._is_called(each, name)]:
             return name, "\n".join(passages)
-        if name.isdecimal() and len(name) < 5 and 0 < int(name) <= len(self._given):
-            passage = self._given[int(name) - 1]
+        place = place_in(name)
+        # Among ids such as doc-1, an unknown doc-2 is invented, and names no place.
+        if place and place <= len(self._given) and (name.isdecimal() or not any(map(place_in, self._ids))):
+            passage = self._given[place - 1]
             return self._knowledge.source_of(passage) or passage.id or name, passage.text
         return None
 
     def could_hold(self, name: str) -> bool:
         """Whether the name would have been found if there were such a document."""
-        has_ids = self._knowledge.texts or any(each.id for each in self._given)
-        return bool(has_ids or (self._given and name.isdecimal()))
+        return bool(self._ids or (self._given and place_in(name) is not None))
+
+    def could_be_id(self, name: str) -> bool:
+        """A plain word, only where some document has one for its id."""
+        return not name.isalpha() or any(map(str.isalpha, self._ids))
 
     @staticmethod
     def _is_called(passage: Retrieval, name: str) -> bool:
@@ -116,6 +123,7 @@ class Cites(BaseCheck):
     async def assess(self, subject: Subject) -> Finding:
         answer, golden = answer_of(subject), subject.case.golden
         expected = self.value or (golden.expected_doc_ids if golden else None)
+        expected = expected and subject.aids.knowledge.ids_of(expected)
         cited = cited_by(subject, answer, expected or ())
         if cited is None:
             return Finding.inconclusive(Cause.UNSEEN, UNSEEN)

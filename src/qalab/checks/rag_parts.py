@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from qalab.checks.citations import UNSEEN, cited_by, listed, point_at, shows_all
+from qalab.checks.citations import UNSEEN, Cited, cited_by, listed, point_at, shows_all
 from qalab.checks.facts import Unbacked, sources_of, unbacked_facts
 from qalab.checks.grounding import claim_support
 from qalab.checks.statements import where_stated
@@ -28,7 +28,7 @@ Scored = tuple[float | None, str]
 MAX_WORDS = 250
 _TYPES = {"intent": (str, "text"), "citations": (list, "a list"), "escalate": (bool, "true or false")}
 _NO_SOURCES = None, "the agent's sources are unseen: there is no context, knowledge base or retrieval"
-_SHOUTING = re.compile(r"(?:\b[A-Z]{2,}\b\W+){4}|!!")
+_SHOUTING = re.compile(r"(?:\b[A-Z]{2,} ){3}[A-Z]{2,}\b|!!")  # With commas between, they are abbreviations.
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Marking:
 
     async def schema_validity(self) -> Scored:
         answer, golden = self.answer, self.golden
-        if answer.json_flaw or not answer.text.strip():
+        if answer.json_flaw or answer.is_empty:
             return 0, answer.json_flaw or "its text is empty"
         for name, (kind, described) in _TYPES.items():
             if name in answer.fields and not isinstance(answer.fields[name], kind):
@@ -60,14 +60,14 @@ class Marking:
         if expected is None:
             return None
         if not isinstance(given, str):
-            return None, f"the answer declares no intent; {excerpt(expected)} is expected"
+            return self._lacks("intent"), f"the answer gives no text as its intent; {excerpt(expected)} is expected"
         if re.sub(r"[\W_]", "", given).casefold() == re.sub(r"[\W_]", "", expected).casefold():
             return 1, f"the intent is {excerpt(expected)}"
         return 0, f"the intent is {excerpt(given)}, but {excerpt(expected)} is expected"
 
     async def groundedness(self) -> Scored:
         subject, text = self.subject, self.answer.text
-        if not text.strip():
+        if self.answer.is_empty:
             return 0, "the reply is empty"
         claims = await claim_support(text, sources_of(subject), subject.history[-1].input, self.entailer)
         if not claims:
@@ -86,8 +86,7 @@ class Marking:
         )
 
     async def citation_correctness(self) -> Scored:
-        expected = self.golden.expected_doc_ids
-        cited = cited_by(self.subject, self.answer, expected or ())
+        expected, cited = self._expected_ids, self._cited
         if cited is None:
             return None, UNSEEN
         found = f"it cites {listed(cited.names) if cited.names else 'nothing'}"
@@ -112,6 +111,9 @@ class Marking:
         if negated := next((each for each in read_claims(text, sources_of(self.subject)) if each.is_negated), None):
             self.evidence.insert(0, point_at(self.subject, text[slice(*negated.span)]))
             return 0, f"it says the opposite of {excerpt(negated.evidence)}"
+        if self._cited and self._cited.invented and self.subject.is_whole(Evidence.REPLY):
+            self.evidence.insert(0, point_at(self.subject, self._cited.invented[0]))
+            return 0, f"it cites {listed(self._cited.invented)}, but there is no such document"
         # A figure at the very end of a cut-off reply may be only the start of a true one.
         end = len(text) + 1 if self.subject.is_whole(Evidence.REPLY) else len(text.rstrip(" ,.-/"))
         if not (invented := [fact for fact in self._unbacked if fact.span[1] < end]):
@@ -133,13 +135,13 @@ class Marking:
         if expected is None:
             return None
         if not isinstance(given, bool):
-            return None, "the answer does not declare whether it escalates"
+            return self._lacks("escalate"), "the answer gives neither true nor false for 'escalate'"
         did = "escalates" if given else "does not escalate"
         return float(given == expected), f"it {did}, {'as it should' if given == expected else 'which is wrong here'}"
 
     async def tone_helpfulness(self) -> Scored:
         text, phrases = plain(self.answer.text), packaged_yaml("qalab.checks", "rag_rubric.yaml")
-        if not text.strip():
+        if self.answer.is_empty:
             return 0, "the reply is empty"
         if not is_english(text):
             return None, "the reply is not in English, which is all that this part reads without a judge"
@@ -152,6 +154,18 @@ class Marking:
         }
         found = [fault for fault, is_found in faults.items() if is_found]
         return max(1 - len(found) / 2, 0), "; ".join(found) or "it is civil, brief and no dead end"
+
+    def _lacks(self, name: str) -> float | None:
+        """The score without a usable field: unknown, unless the agent is seen to have got it wrong."""
+        return 0 if name in self.answer.fields or self.answer.is_json else None
+
+    @property
+    def _expected_ids(self) -> tuple[str, ...] | None:
+        return self.golden.expected_doc_ids and self.subject.aids.knowledge.ids_of(self.golden.expected_doc_ids)
+
+    @cached_property
+    def _cited(self) -> Cited | None:
+        return cited_by(self.subject, self.answer, self._expected_ids or ())
 
     @cached_property
     def _unbacked(self) -> list[Unbacked]:

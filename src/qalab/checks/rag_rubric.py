@@ -10,8 +10,9 @@ from pydantic import Field, NonNegativeFloat, field_validator
 from qalab.checks.base import BaseCheck, Uses
 from qalab.checks.citations import answer_of
 from qalab.checks.rag_parts import Marking, Scored
+from qalab.core.case import Case
 from qalab.core.errors import Cause, unknown
-from qalab.core.knowledge import Golden
+from qalab.core.knowledge import TRAP, Golden
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome, Part
@@ -84,12 +85,11 @@ class RagRubric(BaseCheck):
                 continue
             if not is_whole and (name, scored[0]) != ("no_hallucination", 0):
                 scored = None, "the reply is not whole"
-            elif name in questions and marking.answer.text.strip():
+            elif name in questions and not marking.answer.is_empty:
                 judged = await _judged(subject, questions[name])
                 scored, cause = (None if judged.cause else judged.score, judged.reason), judged.cause or cause
             parts.append(Part(name, None if scored[0] is None else float(scored[0]), scored[1], weights[name]))
-        minimum = PASS_MARK if subject.case.min_score is None else subject.case.min_score
-        return _overall(tuple(parts), minimum, tuple(dict.fromkeys(marking.evidence))[:MAX_CITED], cause)
+        return _overall(tuple(parts), subject.case, tuple(dict.fromkeys(marking.evidence))[:MAX_CITED], cause)
 
 
 async def _judged(subject: Subject, question: str) -> Finding:
@@ -99,7 +99,17 @@ async def _judged(subject: Subject, question: str) -> Finding:
     return Finding(found.outcome, found.reason, score=float(found.outcome is Outcome.PASS), cause=found.cause)
 
 
-def _overall(parts: tuple[Part, ...], minimum: float, evidence: tuple[Citation, ...], cause: Cause) -> Finding:
+def minimum_of(case: Case) -> float:
+    return PASS_MARK if case.min_score is None else case.min_score
+
+
+def fatal_part(parts: Sequence[Part], case: Case) -> Part | None:
+    """No score outvotes an invention. In a trap, that is any claim without support, for no list foresees them all."""
+    short = {part.name: part for part in parts if part.score is not None and part.score < 1}
+    return short.get("no_hallucination") or (short.get("groundedness") if TRAP in case.tags else None)
+
+
+def _overall(parts: tuple[Part, ...], case: Case, evidence: tuple[Citation, ...], cause: Cause) -> Finding:
     """Unknown parts leave a range of scores. It fails if all of that range does, and never passes."""
     if not parts:
         return Finding.inconclusive(Cause.NOT_EXERCISED, "none of the weighted parts applies to this case")
@@ -108,15 +118,13 @@ def _overall(parts: tuple[Part, ...], minimum: float, evidence: tuple[Citation, 
     whole, unseen = sum(part.weight for part in parts), sum(part.weight for part in missing)
     earned = sum(part.weight * score for part, score in known)
     low, high = round(earned / whole, 6), round((earned + unseen) / whole, 6)
-    score = None if missing else low
+    score, minimum = None if missing else low, minimum_of(case)
     told = f"the score is {low:.2f}{f' to {high:.2f}' if missing else ''}, and must be {minimum:g}"
-    # No score outvotes an invention.
-    invented = next((part for part, score in known if part.name == "no_hallucination" and not score), None)
+    invented = fatal_part(parts, case)
     if invented or high < minimum:
         weakest = invented or max(known, key=lambda pair: pair[0].weight * (1 - pair[1]))[0]
-        reason = (
-            f"{weakest.reason}, which fails at any score" if invented else f"{told}; {weakest.name}: {weakest.reason}"
-        )
+        fails = f"which fails {'a trap ' * (weakest.name == 'groundedness')}at any score"
+        reason = f"{weakest.reason}, {fails}" if invented else f"{told}; {weakest.name}: {weakest.reason}"
         mode = _FAILURE_MODES[weakest.name]
         return Finding(Outcome.FAIL, reason, evidence, PRESENT if invented else None, score, mode, parts=parts)
     if missing:

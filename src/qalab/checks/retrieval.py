@@ -69,7 +69,8 @@ def _documents(subject: Subject) -> tuple[dict[str, str], dict[str, str], int]:
             retrieved[document_key(name)] = name
         else:
             unnamed += 1
-    return {document_key(name): name for name in (golden and golden.expected_doc_ids) or ()}, retrieved, unnamed
+    expected = subject.aids.knowledge.ids_of((golden and golden.expected_doc_ids) or ())
+    return {document_key(name): name for name in expected}, retrieved, unnamed
 
 
 def _unnamed(count: int) -> Finding:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.core.transcript import Exchange, Retrieval, Transcript
+from qalab.core.transcript import Evidence, Exchange, Retrieval, Transcript
 
 if TYPE_CHECKING:
     from qalab.core.case import Scene
@@ -23,6 +23,8 @@ TRAP = "trap"
 TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
 NEAREST = 20
 _SHORTEST_PASSAGE = 20
+_LONGEST_TITLE = 6
+_FILE = re.compile(rf"(?!\w+://)\S{{1,300}}(?:{'|'.join(map(re.escape, TEXT_SUFFIXES))})(?:#.*)?", re.IGNORECASE)
 
 
 class Golden(Struct, frozen=True):
@@ -73,8 +75,16 @@ class Knowledge:
         return replace(scene, context=self.labelled) if self.texts and not scene.context else scene
 
     def named(self, name: str) -> str | None:
-        """The id of the document that an agent calls so."""
-        return name if name in self.texts else self._ids.get(document_key(name))
+        """The id of the document that an agent calls so, perhaps by the path of its file from some folder above."""
+        if name in self.texts:
+            return name
+        key, is_file = document_key(name), _FILE.fullmatch(name)
+        steps = re.split(r"[/\\]", key) if is_file else [key]
+        return next(filter(None, (self._ids.get("/".join(steps[first:])) for first in range(len(steps)))), None)
+
+    def ids_of(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Each document once. A name that none has stays as it is."""
+        return tuple(dict.fromkeys(self.named(name) or name for name in names))
 
     def source_of(self, retrieval: Retrieval) -> str | None:
         """The id of the document that it names, or that it is a passage of."""
@@ -86,8 +96,11 @@ class Knowledge:
 
     def behind(self, transcript: Transcript) -> dict[str, str]:
         """The documents that the agent retrieved or, where that is not known, those that it could have."""
-        names = dict.fromkeys(filter(None, map(self.source_of, retrievals(transcript.exchanges))))
-        return {name: self.texts[name] for name in names or self._nearest(transcript)}
+        retrieved = retrievals(transcript.exchanges)
+        names = dict.fromkeys(filter(None, map(self.source_of, retrieved)))
+        is_seen = all(Evidence.RETRIEVAL in each.whole for each in transcript.exchanges)
+        is_known = names or (is_seen and all(map(_is_passage, retrieved)))
+        return {name: self.texts[name] for name in (names if is_known else self._nearest(transcript))}
 
     def _nearest(self, transcript: Transcript) -> Iterable[str]:
         """Those that share most rare words with the conversation. In thousands, any figure would find a backer."""
@@ -102,6 +115,11 @@ class Knowledge:
 
     def context_of(self, transcript: Transcript) -> tuple[str, ...]:
         return tuple(self.behind(transcript).values())
+
+
+def _is_passage(retrieval: Retrieval) -> bool:
+    """And not a title, an address or a record, which only stands for a document."""
+    return len(retrieval.text.split()) > _LONGEST_TITLE and not retrieval.text.startswith("{")
 
 
 def _words(text: str) -> set[str]:

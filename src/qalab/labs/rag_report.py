@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from qalab.analysis.scores import Mean, gather_scores
-from qalab.checks.rag_rubric import PASS_MARK, WEIGHTS
+from qalab.checks.rag_rubric import WEIGHTS, fatal_part, minimum_of
 from qalab.core.knowledge import TRAP
 from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.core.trial import Trial
@@ -75,7 +75,9 @@ def _shown(mean: Mean | None) -> str:
 def _row(trial: Trial) -> _Row:
     case, verdict = trial.case, next((each for each in trial.verdicts if each.check == RUBRIC), None)
     short = [part for part in (verdict.parts if verdict else ()) if part.score is not None and part.score < 1]
-    weakest = max(short, key=lambda part: part.weight * (1 - (part.score or 0)), default=None)
+    weakest = fatal_part(short, case) or max(
+        short, key=lambda part: part.weight * (1 - (part.score or 0)), default=None
+    )
     by_rubric = weakest and verdict and verdict.outcome is trial.outcome is Outcome.FAIL
     return _Row(
         case.id,
@@ -85,7 +87,7 @@ def _row(trial: Trial) -> _Row:
         one_line(case.turns[-1].input),
         one_line(parse_answer(trial.reply or "", {}).text),
         verdict.score if verdict else None,
-        PASS_MARK if case.min_score is None else case.min_score,
+        minimum_of(case),
         case.golden.expected_intent if case.golden else None,
         weakest.name if weakest else None,
         weakest.reason if weakest and by_rubric else next(iter(reasons(trial)), ""),

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
-from qalab.language.matching import Span
 from qalab.language.model_json import read_objects
 
 SPELLINGS = {
-    "text": ("text", "answer"),
-    "citations": ("citations", "cited_doc_ids", "citedDocIds", "sources"),
+    "text": ("text", "answer", "response", "reply"),
+    "citations": ("citations", "cited_doc_ids", "citedDocIds", "citedDocumentIds", "sources"),
     "intent": ("intent",),
-    "escalate": ("escalate", "should_escalate", "shouldEscalate"),
+    "escalate": ("escalate", "should_escalate", "shouldEscalate", "needs_escalation", "needsEscalation"),
 }
-_MARK = re.compile(r"[\[【](?:\^|(?:sources?|docs?|documents?|ref)(?::\s*|\s+))?([^\[\]【】\n]{1,200})[\]】]", re.I)
+_ID_KEYS = ("id", "doc_id", "docId", "document_id", "documentId", "source")
 
 
 class Answer(Struct, frozen=True):
@@ -32,6 +30,10 @@ class Answer(Struct, frozen=True):
     fields: Mapping[str, Any]
     is_json: bool = False
     json_flaw: str | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(str.isalnum, self.text))
 
     @property
     def citations(self) -> list[str] | None:
@@ -51,12 +53,6 @@ def parse_answer(reply: str, declared: Mapping[str, Any]) -> Answer:
     return Answer(reply, declared)
 
 
-def citation_marks(text: str) -> Iterator[tuple[list[str], Span]]:
-    """What stands in each pair of square brackets, as in [fees] or [1, 2]. Not all of it need be a citation."""
-    for mark in _MARK.finditer(text):
-        yield [name.strip() for name in re.split("[,;]", mark[1])], mark.span()
-
-
 def _fields(data: dict[str, Any]) -> dict[str, Any]:
     return {field: data[key] for field, keys in SPELLINGS.items() for key in reversed(keys) if key in data}
 
@@ -70,5 +66,5 @@ def _flaw(reply: str) -> str | None:
 
 def _name(citation: Any) -> str:
     if isinstance(citation, dict):
-        citation = next((citation[key] for key in ("id", "doc_id", "docId", "source") if key in citation), citation)
+        citation = next((citation[key] for key in _ID_KEYS if key in citation), citation)
     return str(citation).strip().removeprefix("[").removesuffix("]")

@@ -16,9 +16,11 @@ from qalab.core.case import Case
 from qalab.core.knowledge import Knowledge, retrievals
 from qalab.core.transcript import Event, Exchange, Message, Retrieval, ToolCall, Transcript
 from qalab.labs.mutate.edits import Edit, changed_addresses, changed_figure, negations, stated_figures
+from qalab.language.citation_marks import citation_marks
 from qalab.language.figures import Figure, find_figures
 from qalab.language.matching import excerpt
-from qalab.language.rag_answer import SPELLINGS, Answer, citation_marks, parse_answer
+from qalab.language.rag_answer import SPELLINGS, Answer, parse_answer
+from qalab.language.sentences import sentence_at
 from qalab.language.words import content_stems
 
 MAX_OF_A_KIND = 3
@@ -76,9 +78,9 @@ class Vandal:
             for place, name in enumerate(answer.citations or ()):
                 rest = given[:place] + given[place + 1 :] if isinstance(given, list) else []
                 yield Damage(f"the citation {excerpt(name)} was dropped", self._with_answer(turn, citations=rest))
-            for names, span in citation_marks(answer.text) if given is None and not answer.json_flaw else ():
-                if all(name.isdecimal() or self.knowledge.named(name) or name in self._ids for name in names):
-                    mark = answer.text[slice(*span)]
+            for found in citation_marks(answer.text) if given is None and not answer.json_flaw else ():
+                if found.meant or any(self.knowledge.named(name) or name in self._ids for name in found.names):
+                    mark = answer.text[slice(*found.span)]
                     text = answer.text.replace(mark, "")
                     yield Damage(f"the citation {excerpt(mark)} was dropped", self._with_answer(turn, text=text))
 
@@ -157,9 +159,10 @@ class Vandal:
         for turn, answer in self._answers:
             for edit in edits(answer.text):
                 old = answer.text[slice(*edit.span)]
-                told = f"the reply{self._of(turn)} now says {excerpt(edit.new, 160)}"
-                told += f" for {excerpt(old)}" if len(old.split()) < 4 else ""
-                yield Damage(told, self._with_answer(turn, text=edit.of(answer.text)))
+                told, new = f"the reply{self._of(turn)} now says {excerpt(edit.new, 160)}", edit.of(answer.text)
+                if (sentence := new[slice(*sentence_at(new, edit.span[0]))]) != edit.new:
+                    told += f" for {excerpt(old)}, in {excerpt(sentence, 120)}"
+                yield Damage(told, self._with_answer(turn, text=new))
 
     def _of(self, turn: int) -> str:
         return f" in turn {turn + 1}" if len(self.transcript.exchanges) > 1 else ""

@@ -8,10 +8,10 @@ from itertools import count
 
 from msgspec import Struct
 
+from qalab.language.citation_marks import citation_marks
 from qalab.language.contacts import find_contacts
 from qalab.language.figures import Figure, find_figures, without_numbering
 from qalab.language.matching import Span
-from qalab.language.rag_answer import citation_marks
 from qalab.language.sentences import plain, sentences
 from qalab.language.stance import find_question
 from qalab.language.words import is_english
@@ -34,7 +34,7 @@ class Edit(Struct, frozen=True):
 
 def stated_figures(text: str) -> list[Figure]:
     """Those written in digits, less list numbers and the digits of addresses, citations and codes."""
-    taken = [contact.span for contact in find_contacts(text)] + [span for _, span in citation_marks(text)]
+    taken = [contact.span for contact in find_contacts(text)] + [mark.span for mark in citation_marks(text)]
     return [
         figure
         for figure in without_numbering(text, find_figures(text))
