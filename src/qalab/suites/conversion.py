@@ -36,7 +36,7 @@ def convert(source: Path, destination: Path, model: str | None, columns: dict[st
     if isinstance(root.value, dict) and {"target", "cases"} <= root.value.keys():
         raise ConfigError("this is a qalab suite already", source)
     # A case file may keep its rows under `tests` too.
-    if not isinstance(root.value, dict) or dialect_of(root) is None or root.value.keys() == {"tests"}:
+    if not is_document or dialect_of(root) is None or list(root.value or ()) == ["tests"]:
         return _of_cases(Node(columns, source), model, relocate)
     if columns:
         raise ConfigError("--column is for a case file", source)

@@ -14,15 +14,19 @@ _TELLING_KEYS = {
 
 
 def dialect_of(root: Node) -> str | None:
-    """None for a suite of our own."""
-    if "target" in root.value:
+    """None for a suite of our own. A manifest that lacks its telling keys is known by its name."""
+    given = root.value or {}
+    if not isinstance(given, dict) or "target" in given:
         return None
-    return next((name for name, keys in _TELLING_KEYS.items() if any(key in root.value for key in keys)), None)
+    by_name = "manifest" if f".{root.file.stem}".endswith(".agent") else None
+    return next((name for name, keys in _TELLING_KEYS.items() if any(key in given for key in keys)), by_name)
 
 
 def as_suite(root: Node, model: str | None = None) -> Node:
     """`model` replaces the providers of a promptfoo config."""
     dialect = dialect_of(root)
+    if dialect and not root.value:
+        root = root.holding({})
     if dialect == "promptfoo":
         from qalab.suites.promptfoo import translate
 

@@ -59,7 +59,7 @@ def _described(path: Path) -> Found:
     kind = "suite"
     try:
         root = read_document(path, "suite file")
-        kind = (isinstance(root.value, dict) and dialect_of(root)) or kind
+        kind = dialect_of(root) or kind
         suite = load_suite(path)
     except ConfigError as error:
         return Found(str(path), kind, problem=str(error))

@@ -11,7 +11,7 @@ from qalab.models.registry import EMBEDDED, NONE, check_model
 from qalab.runtime.documents import Node, read_document
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import check_class, read_checks
-from qalab.suites.dialects import as_suite
+from qalab.suites.dialects import as_suite, dialect_of
 from qalab.suites.forms import GateForm, SuiteForm
 from qalab.suites.golden import check_golden
 from qalab.suites.knowledge import read_knowledge
@@ -25,7 +25,7 @@ def read_root(path: Path, model: str | None = None) -> Node:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl"):
         raise ConfigError("this is a case file. Name it under a suite's 'cases', or use `qalab convert`", path)
     root = read_document(path, "suite file")
-    if not isinstance(root.value, dict):
+    if not isinstance(root.value, dict) and not dialect_of(root):
         raise root.error("expected a suite: a mapping with 'target' and 'cases'")
     return as_suite(root, model)
 
