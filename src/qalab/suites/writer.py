@@ -131,7 +131,7 @@ def _case(case: Case) -> dict[str, Any]:
         "id": case.id,
         "min_score": case.min_score,
         "category": case.category,
-        "origin": case.origin,
+        "origin": None if case.origin == "authored" else case.origin,
         "tags": list(case.tags),
         "system_note": case.scene.system_note,
         "context": list(case.scene.context),
