@@ -32,7 +32,7 @@ def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> N
     _print(_failures(result, show_all), stream)
     sections = [
         *_headed("Inconclusive", _inconclusive(result)),
-        *_headed("Categories", _categories(result)),
+        *_headed(f"Categories{_pooled(result)}", _categories(result)),
         *_headed("Mean scores", _scores(result)),
         *_headed("Top failure modes", _modes(result)),
         *_listed("Flaky cases", wording.flaky_rows(result), show_all),
@@ -152,6 +152,10 @@ def _side_by_side(groups: Iterable[tuple[str, Counts]]) -> Table:
     return table
 
 
+def _pooled(result: Result) -> str:
+    return ", all variants together" if len(result.run.variants) > 1 else ""
+
+
 def _categories(result: Result) -> Table:
     return _side_by_side(result.summary.categories.items())
 
@@ -215,7 +219,7 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     )
     if summary.pass_rate:
         share, _, detail = wording.score(summary).partition(" ")
-        yield Text.assemble("Score ", (share, "bold"), f" {detail}")
+        yield Text.assemble("Score ", (share, "bold"), f" {detail}{_pooled(result)}")
     else:
         yield Text("No score: no trial was decided.", "yellow")
     if chance := wording.pass_k(summary):
