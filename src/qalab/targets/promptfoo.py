@@ -119,7 +119,8 @@ class ProviderCall:
         provider, config, address = self._provider, self._form.config, self._provider.address
         filled = [config.get("body"), config.get("queryParams", {})]
         given = template_values(filled, self._scene, prompt, provider.runtime) | {"prompt": prompt}
-        body, query = (_json_from if isinstance(filled[0], str) else render)(filled[0], given), render(filled[1], given)
+        body = _json_from(filled[0], given) if isinstance(filled[0], str) else render(filled[0], given)
+        query = render(filled[1], given)
         url = address.url.update_query({name: as_text(value) for name, value in query.items()})
         visit = Visit(provider.http, provider.runtime)
         async with visit.request(url, address.headers, _with_json(body), runs_agent=True) as response:

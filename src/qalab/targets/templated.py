@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.core.json_data import as_json
+from qalab.core.json_data import as_json, texts_in
 from qalab.core.protocols import Closable, Conversation, Paced, Reach, Restorable, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.runtime.context import Runtime
 from qalab.runtime.parsing import parse_yaml
 from qalab.runtime.scripts import Raised, Scripts, script_file
-from qalab.runtime.templating import ENV_NAME, has_marks, render, texts_in
+from qalab.runtime.templating import ENV_NAME, has_marks, render
 from qalab.targets.python import as_data
 
 PREFIX, SUFFIX, OUTPUT, UNSUPPORTED = "__prefix", "__suffix", "__providerOutput", "__unsupported"
