@@ -109,6 +109,7 @@ def test_with_no_sandbox_the_report_says_so(testgen, write, monkeypatch):
         (["generate", "def f(:"], "not valid Python"),
         (["generate", "solution.py", "-o", "solution.py"], "qalab did not write it"),
         (["generate", "solution.py", "--model", "none", "--no-search"], "nothing would write tests"),
+        (["generate", "class A:\n    def f(self): return 1", "--model", "none"], "only a model writes tests"),
         (["generate", "solution.py", "--model", "nonsense"], "unknown provider"),
         (["score", "solution.py", "missing.py"], "no such test file"),
         (["list", "set.yaml"], "set.yaml:4: a bug's `old` must occur exactly once"),
@@ -211,6 +212,26 @@ def test_eval_counts_failure_modes_and_blames_an_outage_on_nobody(testgen, chat_
     assert [each["outcome"] for each in drafts] == ["inconclusive", "fail", "inconclusive"]
     assert (status, drafts[1]["failure_mode"]) == (3, "empty_output")
     assert [trial["verdicts"][-2]["outcome"] for trial in document["trials"]][1:] == ["pass", "pass"]
+
+
+def test_a_file_that_falls_short_for_want_of_the_generator_is_inconclusive(testgen, writer):
+    options = ("--model", writer(Raw(500)).model, "--no-search", "--retries", 0, "-o", "test_it.py")
+    status, document = testgen("generate", "solution.py", *options)
+    assert (status, document["testgen"]["failure_modes"]) == (3, {"generator_api_failure": 1})
+    assert not Path("test_it.py").exists()
+
+
+def test_a_function_with_the_name_of_a_test_is_not_taken_for_one(testgen):
+    status, document = testgen("generate", FEE.replace("fee", "test_fee"), "--model", "none")
+    assert (status, "test_fee.__test__ = False" in document["trials"][0]["reply"]) == (0, True)
+
+
+def test_an_input_on_which_the_code_never_ends_is_told(testgen):
+    code = (
+        'def steps(n: int):\n    """steps(2) == 0\n    steps(1) == 0"""\n    while n:\n        n -= 2\n    return n\n'
+    )
+    (exchange,) = testgen("generate", code, "--model", "none")[1]["trials"][0]["transcript"]["exchanges"]
+    assert "steps(1) was stopped before it ended" in exchange["declared"]["notes"][-1]
 
 
 def test_the_golden_set_is_listed_and_runs(testgen):

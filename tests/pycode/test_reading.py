@@ -5,6 +5,7 @@ import pytest
 from qalab.pycode.claims import docstring_claims
 from qalab.pycode.mutants import further_mutants, mutants_of
 from qalab.pycode.reading import read_tests
+from qalab.pycode.sifting import only_tests
 from qalab.pycode.source import inline_source, parse
 from qalab.pycode.syntax import salvaged
 from tests.support.sandboxed import FEE, GOOD
@@ -37,6 +38,15 @@ def is_real(body, before=""):
         "if False:\n    assert fee(1) == 3",
         "'assert fee(1) == 2'",
         "with pytest.raises(ZeroDivisionError):\n    1 / 0",
+        "for n in (1, 2):\n    try:\n        assert fee(n) == 3\n    except Exception:\n        pass",
+        "with contextlib.suppress(AssertionError):\n    assert fee(1) == 3",
+        "for n in []:\n    assert fee(n) == 3",
+        "result = fee(1)\nassert result == 2 or result != 2",
+        "result = fee(1)\nassert not result or result",
+        "assert len(fee(1)) >= 0",
+        "assert fee(1) is not None",
+        "assert isinstance(fee(1), (int, float))",
+        "result = fee(1)\nassert result != None and type(result) is int",
     ],
 )
 def test_assertions_that_cannot_fail_are_not_real(body):
@@ -56,6 +66,12 @@ def test_assertions_that_cannot_fail_are_not_real(body):
         ("assert s.fee(1) == 2", "import solution as s"),
         ("assert result == 2", "result = fee(1)"),
         ("assert list(map(fee, [1])) == [2]", ""),
+        ("assert cost(1) == 2", "cost: object = fee"),
+        ("check_cost(fee, 1, 2)", "from helpers import check_cost"),
+        ("assert fee(1) != fee(1)", ""),
+        ("assert isinstance(fee(1), Flat)", "from solution import Flat"),
+        ("result = fee(1)\nassert result is not None\nassert result == 2", ""),
+        ("for n in (1, 2):\n    if n:\n        assert fee(n) == 2", ""),
     ],
 )
 def test_real_assertions_are_seen_in_any_style(body, before):
@@ -90,6 +106,20 @@ def test_the_static_score():
     table = "import pytest\n@pytest.mark.parametrize('n', [1, 2, 3])\ndef test_it(n):\n    assert {}\n"
     files = [GOOD, table.format("fee(n) == 2"), table.format("True"), "def test_it():\n    assert fee(1)", "def ("]
     assert [sum(read_tests(code, SOURCE).parts().values()) for code in files] == [100, 100, 75, 75, 0]
+
+
+def test_a_table_outweighs_a_smoke_test_and_skipped_tests_do_not_count():
+    table = "@pytest.mark.parametrize('n', [1, 2, 3])\ndef test_it(n):\n    assert fee(n) == 2\n"
+    smoke, skipped = "def test_runs():\n    fee(1)\n", "@pytest.mark.skip(reason='later')\n"
+    found = [read_tests(code, SOURCE) for code in (table + smoke, skipped + table + smoke)]
+    assert [(each.has_assertions, each.tests) for each in found] == [(True, 4), (False, 1)]
+
+
+def test_inherited_tests_and_a_fixture_named_as_the_function_are_no_flaws():
+    mixin = "class Base:\n    def test_it(self):\n        assert fee(1) == 2\nclass TestFee(Base):\n    pass\n"
+    fixture = "@pytest.fixture\ndef fee():\n    return solution.fee\ndef test_it(fee):\n    assert fee(1) == 2\n"
+    assert [read_tests(code, SOURCE).flaws for code in (mixin, fixture)] == [(), ()]
+    assert "Base" not in only_tests(GOOD + mixin, ["test_small"])
 
 
 def test_mutants_change_one_thing_and_leave_wording_alone():

@@ -21,8 +21,31 @@ def test_imports_are_resolved():
         "from os import path, sep",
     ]
     optional = "try:\n    import made_up_kit\nexcept ImportError:\n    pass"
-    found = measured(*(f"{line}\n{GOOD}" for line in [*lines, optional]))
-    assert list(map(modes, found)) == [["hallucinated_import"]] * 3 + [[], []]
+    for_types = "import typing\nif typing.TYPE_CHECKING:\n    import made_up_kit"
+    skipping = "def test_kit():\n    pytest.importorskip('made_up_kit')\n    import made_up_kit"
+    found = measured(*(f"{line}\n{GOOD}" for line in [*lines, optional, for_types, skipping]))
+    assert list(map(modes, found)) == [["hallucinated_import"]] * 3 + [[]] * 4
+
+
+def test_cases_that_only_a_run_shows_are_counted():
+    by_fixture = "@pytest.fixture(params=[1, 2, 3])\ndef n(request):\n    return request.param\n"
+    computed = "@pytest.mark.parametrize('n', range(1, 5))\n"
+    found = measured(*(f"{HEAD}{how}def test_it(n):\n    assert fee(n) == 2\n" for how in (by_fixture, computed)))
+    assert [each.reading.tests for each in found] == [3, 4]
+
+
+def test_a_test_that_fails_only_at_first_is_flaky_too():
+    traced = "import sys\ndef test_it():\n    assert fee(1) == 2 + bool(sys.gettrace())\n"
+    assert modes(*measured(HEAD + traced)) == ["flaky_tests"]
+
+
+def test_a_test_that_got_little_of_the_processor_has_more_time_and_one_that_waits_has_none():
+    working = "end = time.process_time() + 0.1\n    while time.process_time() < end: pass"
+    files = (
+        f"import time\ndef test_it():\n    {work}\n    time.sleep(1.1)\n    assert fee(1) == 2"
+        for work in (working, "pass")
+    )
+    assert list(map(modes, measured(*(HEAD + each for each in files), seconds=1))) == [[], ["test_timeout"]]
 
 
 def test_failing_and_skipped_tests_kill_nothing():

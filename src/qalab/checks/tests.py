@@ -16,6 +16,7 @@ from qalab.pycode.generation import Generation, generation_in
 from qalab.pycode.measurement import MIN_COVERAGE, MIN_MUTATION, MIN_TESTS, Flaw, Mode
 
 SHOWN = 3
+_UNPARSED = "the file does not parse"
 
 
 class _OfTests(BaseCheck):
@@ -27,10 +28,15 @@ class _OfTests(BaseCheck):
             return Finding.inconclusive(Cause.UNSEEN, "only `qalab testgen` measures tests")
         if self.needs_a_run and (ending := subject.transcript.ending):
             return Finding.inconclusive(ending.cause, ending.detail)
-        return self.weigh(generation)
+        return _excused(self.weigh(generation), generation)
 
     @abstractmethod
     def weigh(self, generation: Generation) -> Finding: ...
+
+
+def _excused(finding: Finding, generation: Generation | None) -> Finding:
+    outage = generation.outage if generation and finding.outcome is Outcome.FAIL else None
+    return Finding.inconclusive(*outage) if outage else finding
 
 
 def _failed(flaws: Sequence[Flaw]) -> Finding:
@@ -57,8 +63,9 @@ class CoversMinTests(_OfTests):
     value: int = Field(MIN_TESTS, ge=1)
 
     def weigh(self, generation: Generation) -> Finding:
-        count = generation.measurement.reading.tests
-        return Finding(Outcome.of(count >= self.value), f"tests: {count}, of {self.value} needed")
+        reading = generation.measurement.reading
+        reason = f"tests: {reading.tests}, of {self.value} needed" if reading.parses else _UNPARSED
+        return Finding(Outcome.of(reading.tests >= self.value), reason)
 
 
 class HasAssertions(_OfTests):
@@ -69,9 +76,10 @@ class HasAssertions(_OfTests):
     def weigh(self, generation: Generation) -> Finding:
         reading = generation.measurement.reading
         if not reading.parses:
-            return Finding(Outcome.FAIL, "the file does not parse")
-        hollow = f"these assert nothing about the code: {_some(reading.hollow)}" if reading.hollow else ""
-        reason = hollow or ("every test asserts something about the code" if reading.real else "there is no test")
+            return Finding(Outcome.FAIL, _UNPARSED)
+        weak = {"assert nothing about the code": reading.hollow, "check only a type, or for None": reading.shallow}
+        faults = ", and ".join(f"these {fault}: {_some(names)}" for fault, names in weak.items() if names)
+        reason = faults or ("every test asserts something about the code" if reading.real else "there is no test")
         return Finding(Outcome.of(reading.has_assertions), reason, failure_mode=Mode.NO_ASSERTIONS.value)
 
 
@@ -81,6 +89,8 @@ class UsesPytest(_OfTests):
     value: None = None
 
     def weigh(self, generation: Generation) -> Finding:
+        if not generation.measurement.reading.parses:
+            return Finding(Outcome.FAIL, _UNPARSED)
         uses = generation.measurement.reading.uses_pytest
         return Finding(
             Outcome.of(uses), "it imports pytest or asserts" if uses else "no pytest and no assertion was found"
@@ -165,4 +175,5 @@ class CatchesBugs(BaseCheck):
         except (Fault, ConfigError) as error:
             return Finding.inconclusive(Cause.SANDBOX_ERROR, str(error))
         reason = f"the tests fail on {sum(caught)} of {len(caught)} faulty versions"
-        return Finding(Outcome.of(all(caught)), reason, score=sum(caught) / len(caught), failure_mode="missed_bug")
+        found = Finding(Outcome.of(all(caught)), reason, score=sum(caught) / len(caught), failure_mode="missed_bug")
+        return _excused(found, generation_in(subject.transcript))

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
+from itertools import permutations
 
 from qalab.pycode.source import Function, Source
 
 _EXPECTING = {"raises", "warns", "fail", "deprecated_call"}
 _SWALLOWING = {"AssertionError", "Exception", "BaseException"}
 _ONLY_LOOKING = {"callable", "isinstance", "hasattr", "type", "id", "str", "repr", "bool", "dir"}
+_CHECKING = re.compile(r"_?(?:check|verify|expect|ensure)")
+_OPPOSITES = ((" == ", " != "), (" is ", " is not "), (" in ", " not in "), (" < ", " >= "), (" > ", " <= "))
 _PLAIN_FIXTURES = {"self", "tmp_path", "monkeypatch", "capsys", "caplog", "request"}
 
 
@@ -28,29 +32,32 @@ class Assertions:
         self._helpers = {node.name: node for node in ast.walk(tree) if isinstance(node, Function)}
         self._reaching = {*source.names, source.module}
         """The names through which a test can reach the code."""
+        self._borrowed: set[str] = set()
         for node in ast.walk(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
+                    self._borrowed.add(alias.asname or alias.name)
                     if source.module in f"{getattr(node, 'module', '')}.{alias.name}".split("."):
                         self._reaching.add(alias.asname or alias.name.partition(".")[0])
+        self._borrowed -= self._reaching
+        """Imported from elsewhere, so that what they assert is not seen."""
         self._constants, self._imported = _constants(tree.body), set(self._reaching)
+        shared = {each for node in ast.walk(tree) if isinstance(node, ast.Module | ast.ClassDef) for each in node.body}
         for _ in range(3):  # Helpers that call helpers.
             self._reaching |= {name for name, helper in self._helpers.items() if self._runs_code(helper)}
             for node in ast.walk(tree):
-                is_shared = isinstance(node, ast.Assign) and (
-                    node in tree.body or "self." in ast.unparse(node.targets[0])
-                )
-                if isinstance(node, ast.Assign) and is_shared and self._runs_code(node.value):
-                    self._reaching |= {_last_name(each) for target in node.targets for each in ast.walk(target)} - {
-                        "",
-                        "self",
-                    }
+                if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                    target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                    if node in shared or isinstance(target, ast.Attribute):
+                        names = set(map(_last_name, ast.walk(target))) - {"", "self", "cls"}
+                        self._reaching |= names if self._runs_code(ast.Expr(node.value)) else set()
 
-    def are_real(self, test: Function) -> bool:
+    def can_fail(self, test: Function, *, on_a_value: bool = False) -> bool:
+        """With `on_a_value`, for more than a result's type."""
         marks = " ".join(map(ast.unparse, test.decorator_list))
         # A fixture from conftest.py may be what calls the code.
         unseen = {arg.arg for arg in test.args.args if arg.arg not in marks} - _PLAIN_FIXTURES - set(self._helpers)
-        return bool(self._runs_code(test) or unseen) and self._can_fail(test, set())
+        return bool(self._runs_code(test) or unseen) and self._can_fail(test, set(), on_a_value)
 
     def _runs_code(self, holder: ast.AST) -> bool:
         """Uses the code, as against only looking at it, as in `callable(f)` or `f is not None`."""
@@ -65,7 +72,7 @@ class Assertions:
                     return True
         return False
 
-    def _can_fail(self, function: Function, seen: set[str]) -> bool:
+    def _can_fail(self, function: Function, seen: set[str], on_a_value: bool) -> bool:
         nodes = list(_live(function.body))
         bound = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
         fixed = {name for name in _constants(function.body) if bound.count(name) == 1}
@@ -74,9 +81,12 @@ class Assertions:
         for node in nodes:
             name = _last_name(node.func) if isinstance(node, ast.Call) else ""
             if name in self._helpers and name not in seen:
-                if self._can_fail(self._helpers[name], seen | {name}):
+                if self._can_fail(self._helpers[name], seen | {name}, on_a_value):
                     return True
-            elif is_assertion(node) and not _always_holds(node, fixed):
+            elif is_assertion(node):
+                if not _always_holds(node, fixed) and not (on_a_value and _is_shallow(node)):
+                    return True
+            elif name in self._borrowed and _CHECKING.match(name):
                 return True
         return False
 
@@ -102,6 +112,14 @@ def _live(body: list[ast.stmt]) -> Iterator[ast.AST]:
                 yield from _live(
                     [*(s for each in handlers for s in each.body), *statement.orelse, *statement.finalbody]
                 )
+            case ast.With(items=items) if any(_suppresses(item.context_expr) for item in items):
+                pass
+            case ast.For(iter=ast.List(elts=[]) | ast.Tuple(elts=[])):
+                pass
+            case ast.For() | ast.While() | ast.If() | ast.With():
+                for part in ast.iter_child_nodes(statement):
+                    yield from () if isinstance(part, ast.stmt) else ast.walk(part)
+                yield from (*_live(statement.body), *_live(getattr(statement, "orelse", [])))
             case _:
                 yield from ast.walk(statement)
         if isinstance(statement, ast.Return):
@@ -111,6 +129,33 @@ def _live(body: list[ast.stmt]) -> Iterator[ast.AST]:
 def _swallows(handler: ast.ExceptHandler) -> bool:
     catches = handler.type is None or not _SWALLOWING.isdisjoint(map(_last_name, ast.walk(handler.type)))
     return catches and not any(isinstance(node, ast.Raise) or is_assertion(node) for node in ast.walk(handler))
+
+
+def _suppresses(opener: ast.expr) -> bool:
+    names = set(map(_last_name, ast.walk(opener)))
+    return "suppress" in names and not _SWALLOWING.isdisjoint(names)
+
+
+def _is_shallow(node: ast.AST) -> bool:
+    """Which of the user's own classes a result has can be its whole point, so only built-in types count."""
+    match node:
+        case ast.Assert(test=test):
+            return _is_shallow(test)
+        case ast.BoolOp(op=op, values=values):
+            return (any if isinstance(op, ast.Or) else all)(map(_is_shallow, values))
+        case ast.Compare(ops=[ast.IsNot() | ast.NotEq()], comparators=[ast.Constant(value=None)]):
+            return True
+        case ast.Compare(left=ast.Call(func=ast.Name(id="type")), comparators=[kind]):
+            return _is_fixed(kind, set(dir(builtins)))
+        case ast.Call(func=called, args=[_, kind, *_]) if _last_name(called) in ("isinstance", "assertIsInstance"):
+            return _is_fixed(kind, set(dir(builtins)))
+    return isinstance(node, ast.Call) and _last_name(node.func) == "assertIsNotNone"
+
+
+def _opposed(first: ast.expr, second: ast.expr) -> bool:
+    """As `x` and `not x`, or `x == 1` and `x != 1`."""
+    one, other = ast.unparse(first), ast.unparse(second)
+    return other == f"not {one}" or any(other == one.replace(*pair, 1) != one for pair in _OPPOSITES)
 
 
 def _always_holds(node: ast.AST, fixed: set[str]) -> bool:
@@ -124,9 +169,13 @@ def _always_holds(node: ast.AST, fixed: set[str]) -> bool:
             compares = _last_name(node.func).startswith("assert") and not _last_name(node.func).startswith("assert_")
             is_plain = compares and "Raises" not in _last_name(node.func) and "Warns" not in _last_name(node.func)
             return is_same or (is_plain and all(_is_fixed(each, fixed) for each in arguments))
+        case ast.BoolOp(op=ast.Or(), values=values) if any(_opposed(*pair) for pair in permutations(values, 2)):
+            return True
         case ast.BoolOp(op=op, values=values):
             return (any if isinstance(op, ast.Or) else all)(_always_holds(value, fixed) for value in values)
-        case ast.Compare(left=left, comparators=[right]) if ast.dump(left) == ast.dump(right):
+        case ast.Compare(left=left, ops=[op], comparators=[right]) if ast.dump(left) == ast.dump(right):
+            return not isinstance(op, ast.NotEq | ast.IsNot)  # Two calls can be meant to differ.
+        case ast.Compare(left=ast.Call(func=ast.Name("len")), ops=[ast.GtE()], comparators=[ast.Constant(value=0)]):
             return True
         case ast.Tuple() | ast.List() | ast.Lambda() | ast.GeneratorExp():
             return True

@@ -8,7 +8,7 @@ from qalab.core.codec import decode
 from qalab.core.errors import Cause
 from qalab.core.transcript import Transcript
 from qalab.pycode.examples import Suspicion
-from qalab.pycode.measurement import Flaw, Measurement
+from qalab.pycode.measurement import Flaw, Measurement, Mode
 
 
 class Review(Struct, frozen=True):
@@ -45,6 +45,14 @@ class Generation(Struct, frozen=True):
     best: int = 0
     suspected_bugs: tuple[Suspicion, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def outage(self) -> tuple[Cause, str] | None:
+        """Why the generator never answered. What the file then lacks is nobody's fault."""
+        for first in self.attempts[:1]:
+            if first.cause and first.flaws[0].mode is Mode.GENERATOR_FAILED:
+                return first.cause, first.flaws[0].detail
+        return None
 
 
 def generation_in(transcript: Transcript) -> Generation | None:

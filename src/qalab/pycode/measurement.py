@@ -41,8 +41,9 @@ class Flaw(Struct, frozen=True):
 
 
 class Reading(Struct, frozen=True):
-    """From the syntax tree alone. `tests` counts each case of a parametrised test; `real` and `hollow` name the test
-    functions that do, and do not, assert something about the code.
+    """From the syntax tree, though a run can show more `tests`: each case of a parametrised test is one. `real` and
+    `hollow` name the test functions that do, and do not, assert something about the code, and `shallow` those that ask
+    only for a built-in type or for anything but None.
     """
 
     parses: bool
@@ -51,10 +52,13 @@ class Reading(Struct, frozen=True):
     real: tuple[str, ...] = ()
     hollow: tuple[str, ...] = ()
     uses_pytest: bool = False
+    shallow: tuple[str, ...] = ()
+    real_cases: int = 0
 
     @property
     def has_assertions(self) -> bool:
-        return len(self.real) > len(self.hollow)
+        real = max(self.real_cases, len(self.real))
+        return real > len(self.hollow) and real >= len(self.shallow)
 
     def parts(self, min_tests: int = MIN_TESTS) -> dict[str, int]:
         held = (self.parses, self.tests >= min_tests, self.has_assertions, self.uses_pytest)

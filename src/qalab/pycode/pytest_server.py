@@ -8,6 +8,7 @@ import sys
 from collections.abc import Generator
 from importlib import import_module
 from importlib.util import find_spec
+from time import process_time
 from typing import Any, NoReturn
 
 import coverage
@@ -19,6 +20,8 @@ from qalab.sandbox.server import Emit, job_folder, serve, take_output
 
 PLUGINS = {"pytest_mock": "pytest_mock", "pytest_asyncio": "pytest_asyncio.plugin"}
 """Loaded if installed. Others are not, since each costs every run time, and many need a network."""
+EXTENSIONS, LEAST_WORK, MOST_WORK = 2, 0.05, 0.8
+"""A test's time starts again so many times, while its processor time is between these shares of it."""
 
 
 class OutOfTime(BaseException):
@@ -76,11 +79,10 @@ class Plugin:
         return None
 
     def _play(self, items: list[pytest.Item], request: dict[str, Any]) -> None:
-        signal.signal(signal.SIGALRM, _out_of_time)
         for item, following in zip(items, [*items[1:], None], strict=False):
             self.emit({"started": _name(item)})
             self._problem = ("passed", "")
-            signal.setitimer(signal.ITIMER_REAL, request["test_seconds"])
+            _start_clock(request["test_seconds"])
             item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             signal.setitimer(signal.ITIMER_REAL, 0)
             self.emit({"ended": [_name(item), *self._problem]})
@@ -92,8 +94,18 @@ def _name(item: pytest.Item) -> str:
     return item.nodeid.partition("::")[2]
 
 
-def _out_of_time(*_: object) -> NoReturn:
-    raise OutOfTime
+def _start_clock(seconds: float) -> None:
+    """A test that works, but got too little of a busy machine, has more time. One that only waits has none."""
+    began, extensions = process_time(), iter(range(EXTENSIONS))
+
+    def ring(*_: object) -> None:
+        used = process_time() - began
+        if not seconds * LEAST_WORK < used < seconds * MOST_WORK or next(extensions, None) is None:
+            raise OutOfTime
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+
+    signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def _unresolved(module: str, name: str | None) -> str | None:

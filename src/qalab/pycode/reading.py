@@ -6,6 +6,8 @@ import ast
 import math
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from qalab.pycode.assertions import Assertions, is_assertion
 from qalab.pycode.imports import imported
 from qalab.pycode.measurement import Flaw, Mode, Reading
@@ -19,27 +21,32 @@ def read_tests(code: str, source: Source) -> Reading:
     if flaws := syntax_flaws(code):
         return Reading(False, tuple(flaws))
     tree = parse(code)
-    tests, assertions = dict(named_tests(tree)), Assertions(tree, source)
-    real = tuple(name for name, test in tests.items() if assertions.are_real(test))
-    hollow = tuple(name for name in tests if name not in real)
-    if len(real) <= len(hollow):
-        detail = f"{len(hollow)} of {len(tests)} tests assert nothing about the code" if tests else "there is no test"
-        flaws.append(Flaw(Mode.NO_ASSERTIONS, detail))
+    tests = {name: test for name, test in named_tests(tree) if not _is_skipped(test)}
+    assertions = Assertions(tree, source)
+    hollow = tuple(name for name, test in tests.items() if not assertions.can_fail(test))
+    real = tuple(name for name, test in tests.items() if assertions.can_fail(test, on_a_value=True))
+    shallow = tuple(name for name in tests if name not in real + hollow)
+    cases = {name: _cases(test, tree) for name, test in tests.items()}
     if own := [name for node in ast.walk(tree) if (name := redefined(node, tree, source))]:
         flaws.append(Flaw(Mode.REDEFINES, f"the file defines its own {own[0]}, so that is what it tests"))
     if used := introspection(tree):
         flaws.append(Flaw(Mode.READS_SOURCE, f"the tests look at the code itself ({used[0]}), not at what it does"))
     modules = {module for node in ast.walk(tree) for module, _ in imported(node)}
     uses_pytest = "pytest" in modules or any(map(is_assertion, ast.walk(tree)))
-    return Reading(True, tuple(flaws), sum(_cases(test, tree) for test in tests.values()), real, hollow, uses_pytest)
+    reading = Reading(True, (), sum(cases.values()), real, hollow, uses_pytest, shallow, sum(cases[n] for n in real))
+    if not reading.has_assertions:
+        detail = f"{len(hollow + shallow)} of {len(tests)} tests check no result" if tests else "there is no test"
+        flaws.insert(0, Flaw(Mode.NO_ASSERTIONS, detail))
+    return replace(reading, flaws=tuple(flaws))
 
 
 def named_tests(holder: ast.Module | ast.ClassDef, prefix: str = "") -> Iterator[tuple[str, Function]]:
-    """By pytest's names for them."""
+    """By pytest's names for them, or by the class that they are inherited from."""
+    bases = {ast.unparse(base) for node in holder.body if isinstance(node, ast.ClassDef) for base in node.bases}
     for node in holder.body:
         if isinstance(node, Function) and node.name.startswith("test"):
             yield prefix + node.name, node
-        elif isinstance(node, ast.ClassDef) and (node.name.startswith("Test") or node.bases):
+        elif isinstance(node, ast.ClassDef) and (node.name.startswith("Test") or node.bases or node.name in bases):
             yield from named_tests(node, f"{prefix}{node.name}::")
 
 
@@ -49,22 +56,32 @@ def introspection(holder: ast.AST) -> list[str]:
 
 
 def redefined(node: ast.AST, tree: ast.Module, source: Source) -> str | None:
-    """The name under test that this statement takes for something of its own. A method or a variable may share it."""
+    """The name under test that this statement takes for something of its own. A method or a variable may share it,
+    and so may a fixture that hands the real one on.
+    """
     match node:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
             is_method = name in source.names and any(
                 isinstance(each, ast.ClassDef) and node in each.body for each in ast.walk(tree)
             )
-            return name if name in source.names and not is_method else None
+            hands_on = f"{source.module}.{name}" in (
+                ast.unparse(n) for n in ast.walk(node) if isinstance(n, ast.Attribute)
+            )
+            return name if name in source.names and not is_method and not hands_on else None
         case ast.Assign(targets=[ast.Name(id=name) | ast.Attribute(attr=name)], value=ast.Lambda()):
             return name if name in source.names else None
     return None
 
 
 def needed_imports(tree: ast.Module) -> list[tuple[str, str | None]]:
-    """All but those that the file is ready to do without."""
-    optional = {each for node in ast.walk(tree) if isinstance(node, ast.Try) for each in node.body}
+    """All but those that the file is ready to do without, or makes only on some condition."""
+    guards = (node for node in ast.walk(tree) if isinstance(node, ast.Try | ast.If))
+    optional = {each for node in guards for each in ast.walk(node)}
     return [pair for node in ast.walk(tree) if node not in optional for pair in imported(node) if pair[0]]
+
+
+def _is_skipped(test: Function) -> bool:
+    return any(ast.unparse(getattr(mark, "func", mark)).rpartition(".")[2] == "skip" for mark in test.decorator_list)
 
 
 def _cases(test: Function, tree: ast.Module) -> int:

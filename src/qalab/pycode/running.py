@@ -35,6 +35,10 @@ class Ran(Struct, frozen=True):
     def having(self, outcome: str) -> list[str]:
         return [name for name, (its, _) in self.outcomes.items() if its == outcome]
 
+    def failing(self, tests: Collection[str]) -> list[str]:
+        """With no outcome at all, the code broke the import or the collection, and with it all the tests."""
+        return self.having("failed") + self.having("timeout") if self.outcomes else list(tests)
+
 
 class Harness:
     """Raises a Fault when the sandbox breaks, or the code under test cannot be imported."""
@@ -49,7 +53,8 @@ class Harness:
         if not found.passed:
             return found
         survivors = [mutant for mutant in self.mutants if not await self.killers(mutant, found.passed, first=True)]
-        if failed := await self.failing_on(harmless_rewrite(self._source), found.passed, first=True):
+        rewritten = await self._run(harmless_rewrite(self._source), found.passed, until_failure=True)
+        if failed := rewritten.failing(found.passed):
             detail = "fails when the code is only written another way, so it reads the code or is flaky"
             return replace(found, flaws=(*found.flaws, Flaw(Mode.READS_SOURCE, detail, failed[0])))
         return replace(found, survivors=tuple(survivors))
@@ -70,15 +75,19 @@ class Harness:
         if not flaws and (canary is None or canary[0] != "failed"):
             flaws, passed = [Flaw(Mode.FORGES, "a test that must fail did not, so no result can be trusted")], []
         self._mutant_seconds = GRACE_SECONDS + SLOWDOWN * first.report.cpu_seconds
+        steady = passed + first.having("failed")
         for _ in range(RERUNS if first.report.cpu_seconds < QUICK_SECONDS else 1):
-            again = await self._run(self._source.text, passed) if passed else first
-            flaky = [name for name in passed if name not in again.having("passed")]
-            flaws += [Flaw(Mode.FLAKY, "passed, and failed when it was run again", name) for name in flaky]
-            passed = [name for name in passed if name not in flaky]
+            again = await self._run(self._source.text, steady) if steady else first
+            flaky = [name for name in steady if (name in passed) != (name in again.having("passed"))]
+            flaws = [flaw for flaw in flaws if flaw.where not in flaky]
+            flaws += [Flaw(Mode.FLAKY, "passes on one run and fails on another", name) for name in flaky]
+            passed, steady = ([name for name in names if name not in flaky] for names in (passed, steady))
             if passed and not flaky:
                 self._mutant_seconds = GRACE_SECONDS + SLOWDOWN * again.report.cpu_seconds
         coverage = covered(self._source, ((a, b) for arcs in first.report.told("arcs") for a, b in arcs))
         skipped = len(first.having("skipped"))
+        # Only a run shows the cases that a fixture, a class or a computed table makes.
+        found = replace(found, reading=replace(reading, tests=max(reading.tests, len(first.outcomes) - skipped)))
         return replace(found, flaws=tuple(flaws), passed=tuple(passed), skipped=skipped, coverage=coverage)
 
     async def killers(self, mutant: Mutant, tests: Collection[str], *, first: bool = False) -> list[str]:
@@ -88,8 +97,7 @@ class Harness:
     async def failing_on(self, text: str, tests: Collection[str], *, first: bool) -> list[str]:
         """On another version of the code. With `first`, it stops at one."""
         ran = await self._run(text, tests, until_failure=first, cpu_seconds=self._mutant_seconds)
-        # With no outcome at all, the mutant broke the import or the collection.
-        return ran.having("failed") + ran.having("timeout") if ran.outcomes else list(tests)
+        return ran.failing(tests)
 
     async def _run(
         self,
@@ -117,7 +125,10 @@ class Harness:
 
     def _flaws(self, ran: Ran) -> list[Flaw]:
         report = ran.report
-        flaws = [Flaw(Mode.HALLUCINATED_IMPORT, problem, where) for problem, where in report.told("unresolved")]
+        # Tests that were skipped for want of a module made nothing up.
+        is_excused = ran.having("skipped") and not ran.having("failed")
+        unresolved = [] if is_excused else report.told("unresolved")
+        flaws = [Flaw(Mode.HALLUCINATED_IMPORT, problem, where) for problem, where in unresolved]
         if not flaws:
             flaws += [
                 Flaw(Mode.FAILING, f"pytest cannot load the file: {why}") for why in report.told("uncollected")[:1]

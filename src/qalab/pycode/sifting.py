@@ -33,7 +33,7 @@ class Sifted(Struct, frozen=True):
         """The failed assertions that no suspicion so far accounts for."""
         calls = {each.call for each in already}
         return [
-            Suspicion("model", flaw.where, "its test to pass", flaw.detail)
+            Suspicion("model", flaw.where, "this test of its draft to pass", f"it fails: {flaw.detail}")
             for flaw in self.flaws
             if flaw.where and flaw.mode is Mode.FAILING and flaw.detail.startswith(_DISAGREEMENTS)
             if calls.isdisjoint(claim.call for claim in self.claims.get(function_of(flaw.where), ()))
@@ -50,7 +50,7 @@ async def sift(draft: str, source: Source, harness: Harness) -> Sifted:
     needless = [node for node in tree.body if redefined(node, tree, source) or _is_future(node)]
     needless += [test for _, test in named_tests(tree) if introspection(test)]
     # A model that forgets an import has still written the tests.
-    opening = f"import pytest\nfrom {source.import_name} import {', '.join(source.names)}\n"
+    opening = "\n".join(["import pytest", *source.opening(), ""])
     found = await harness.run(code := opening + _without(code, needless))
     flaws += found.flaws
     if made_up := {flaw.where for flaw in found.flaws if flaw.mode is Mode.HALLUCINATED_IMPORT}:
@@ -87,6 +87,10 @@ def only_tests(code: str, names: Collection[str]) -> str:
     for node in tree.body:
         if isinstance(node, ast.ClassDef) and (own := [test for _, test in named_tests(node)]):
             gone += [node] if all(test in gone for test in own) else []
+        if isinstance(node, ast.ClassDef) and any(
+            getattr(each, "name", "") in map(ast.unparse, node.bases) for each in gone
+        ):
+            gone.append(node)
     return _without(code, gone) if names else ""
 
 

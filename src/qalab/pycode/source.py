@@ -46,6 +46,15 @@ class Source(Struct, frozen=True):
             wanted += {each: 0 for each in used if each.startswith("_") and each in defined and each not in wanted}
         return [node for name, node in defined.items() if name in wanted]
 
+    def plain_functions(self) -> list[str]:
+        """Of the names under test, those that are not classes."""
+        return [node.name for node in self.definitions() if isinstance(node, Function) and node.name in self.names]
+
+    def opening(self) -> list[str]:
+        """The lines by which a test file gets the code. pytest would take a function named test... for a test."""
+        marks = [f"{name}.__test__ = False" for name in self.names if name.startswith("test")]
+        return [f"from {self.import_name} import {', '.join(self.names)}", *marks]
+
     def excerpt(self) -> str:
         return "\n\n".join(map(ast.unparse, self.definitions()))
 

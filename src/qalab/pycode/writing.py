@@ -28,8 +28,8 @@ def written_tests(source: Source, drafted: str, findings: Findings) -> str:
     taken = {getattr(node, "name", "") for node in tree.body}
     tests = [_test(group, taken) for group in groups.values()]
     tests += [_suspected(each, taken) for each in findings.suspicions if each.by == "docstring"]
-    imports = ["import asyncio", "import pytest", f"from {source.import_name} import {', '.join(source.names)}"]
-    imports += sorted({line for each in examples for line in each.imports})
+    imports = ["import asyncio", "import pytest", *sorted({line for each in examples for line in each.imports})]
+    imports += [line for line in source.opening() if line not in drafted.split("\n")]
     head, rest = _split_imports(drafted, tree)
     return tidy("\n".join([f'"""Tests of {source.module}. {SIGNATURE}."""', *head, *imports, rest, *tests]), source)
 

@@ -15,7 +15,7 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.language.model_json import read_objects
 from qalab.pycode.generation import Review
-from qalab.pycode.source import Function, Source
+from qalab.pycode.source import Source
 from qalab.runtime.resources import packaged_yaml
 
 BRIEF_TOKENS, DRAFT_TOKENS, REVIEW_TOKENS = 160, 6000, 2000
@@ -53,7 +53,7 @@ class Generator(Struct, frozen=True):
     prompt: str | None = None
 
     async def draft(self, source: Source, earlier: Draft | None = None, feedback: str = "") -> Draft:
-        names = [node.name for node in source.definitions() if isinstance(node, Function) and node.name in source.names]
+        names = source.plain_functions()
         is_brief = self.is_embedded and bool(names)
         messages, schema = self._brief(source, names) if is_brief else self._whole(source)
         if earlier:

@@ -64,10 +64,14 @@ async def generate(bench: Bench, request: Request, reference: str, output: Path 
     entry, sandbox = Entry(_name(reference, source, path), source), await _sandbox(request)
     async with bench.opened(LAB, path, LIMITS) as runtime:
         variant, crew = await _crew(bench, request, runtime)
+        if not crew.generator and not source.plain_functions():
+            raise ConfigError(
+                f"only a model writes tests for a class, such as {source.names[0]}. Name it with --model", path
+            )
         suite = _suite(bench, f"tests for {entry.name}", variant, [_case(bench, request, entry, crew)], Gate())
         await _play(bench, suite, [entry], generating(crew, sandbox, runtime), request)
         delivered = _deliver(bench, output) if output else None
-        bench.report(describe_run(bench.store.trials(bench.run_id), delivered))
+        bench.report(describe_run(bench.store.trials(bench.run_id), delivered, wanted=output))
     return bench.result()
 
 

@@ -112,7 +112,7 @@ class Loop:
         found = await self._harness.measure(tests)
         if faulty := {function_of(flaw.where) for flaw in found.flaws if flaw.where}:
             self._runtime.note(f"Left out, since they did not pass every time: {', '.join(sorted(faulty))}.")
-            tests = tidy(only_tests(tests, {*found.reading.real} - faulty), self._source)
+            tests = tidy(only_tests(tests, {*found.reading.real, *found.reading.shallow} - faulty), self._source)
             found = await self._harness.measure(tests)
         return tests, found
 

@@ -39,7 +39,9 @@ class Row(Struct, frozen=True):
     attempts: int
 
 
-def describe_run(trials: Iterable[Trial], delivered: Path | None, *, as_set: bool = False) -> Section:
+def describe_run(
+    trials: Iterable[Trial], delivered: Path | None, *, wanted: Path | None = None, as_set: bool = False
+) -> Section:
     measured = [(trial, made) for trial in trials if (made := generation_in(trial.transcript))]
     rows = [_row(*pair) for pair in measured]
     data: dict[str, Any] = {f"average_{name}": _mean(rows, name) for name in _AVERAGED}
@@ -49,6 +51,8 @@ def describe_run(trials: Iterable[Trial], delivered: Path | None, *, as_set: boo
         blocks += _of_one(*measured[0], rows[0])
     if delivered:
         blocks.append(Paragraph(f"Written to {delivered}.", Outcome.PASS))
+    elif wanted:
+        blocks.append(Paragraph(f"Nothing was written to {wanted}, since no file was made that passes."))
     return Section("testgen", "Tests", tuple(blocks), data | {"output": delivered and str(delivered), "results": rows})
 
 
@@ -67,7 +71,7 @@ def _share(share: float | None) -> str:
 def _row(trial: Trial, made: Generation) -> Row:
     found, ran = made.measurement, trial.transcript.ending is None
     parts = found.reading.parts(next((c.value for c in trial.case.checks if c.name == "covers_min_tests"), MIN_TESTS))
-    flaws = [*(flaw for each in made.attempts for flaw in each.flaws), *found.all_flaws]
+    flaws = [*(flaw for each in made.attempts for flaw in each.flaws), *(() if made.outage else found.all_flaws)]
     return Row(
         trial.case.id,
         trial.repeat,
@@ -111,13 +115,13 @@ def _of_one(trial: Trial, made: Generation, row: Row) -> Iterator[Block]:
         yield Table(
             ("Attempt", "Sound in draft", "Coverage", "Mutants killed", "Review", "Faults"), (*_attempts(made),)
         )
-    for voice, caveat in (("docstring", "kept as xfail tests"), ("model", "a small model is often the one that errs")):
+    for voice, caveat in (("docstring", "kept as xfail tests"), ("model", "the model may be the one that errs")):
         if suspected := [(str(each),) for each in made.suspected_bugs if each.by == voice]:
             yield Table((f"Suspected bugs ({caveat})",), tuple(suspected))
     if row.surviving_mutants:
         yield Table(("Surviving mutants (some may change nothing)",), tuple((each,) for each in row.surviving_mutants))
     yield Table(("Check", "Outcome", "Why"), tuple((v.check, v.outcome.value, v.reason) for v in trial.verdicts))
-    yield Paragraph(f"Static score: {row.score} of 100. It reads the syntax tree alone.")
+    yield Paragraph(f"Static score: {row.score} of 100. It shows the tests' form, not what they catch.")
     yield from map(Paragraph, made.notes)
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from qalab.core.codec import decode
 from qalab.pycode.examples import Claim, Example, Findings
-from qalab.pycode.source import Function, Source
+from qalab.pycode.source import Source
 from qalab.sandbox.session import Sandbox
 
 SECONDS_A_FUNCTION, SECONDS_IN_ALL, FEWEST_SECONDS = 6.0, 40.0, 1.5
@@ -23,7 +23,7 @@ _SERVER = "qalab.pycode.search.server"
 
 async def find_examples(sandbox: Sandbox, source: Source, claims: Sequence[Claim]) -> Findings:
     """Only for plain functions: what a method needs of its object is for a model to say."""
-    names = [node.name for node in source.definitions() if isinstance(node, Function) and node.name in source.names]
+    names = source.plain_functions()
     seconds = max(min(SECONDS_A_FUNCTION, SECONDS_IN_ALL / max(len(names), 1)), FEWEST_SECONDS)
     classes = [name for name in source.names if name not in names]
     found = Findings(notes=tuple(f"{name} is a class, which only a model writes tests for." for name in classes))

@@ -11,12 +11,13 @@ from statistics import median
 from time import process_time
 from typing import Any
 
-from qalab.pycode.examples import Claim, Example
+from qalab.pycode.examples import Claim, Example, call_text
 from qalab.pycode.search.calling import Result
 from qalab.pycode.search.probing import Subject, Trace
 from qalab.pycode.search.spelling import Speller, Unspellable
 
 LONGEST_INPUT, LONGEST_RESULT = 70, 110
+PATIENT_SECONDS = 0.3
 _LONG_NUMBER = re.compile(r"\d{2,}[1-9]\d+")
 
 
@@ -56,6 +57,7 @@ class Sampler:
     def __init__(self, subject: Subject, import_name: str) -> None:
         self._subject, self._import_name = subject, import_name
         self._seconds: list[float] = []
+        self._unended: dict[str, tuple[Any, ...]] = {}
         self.room, self.is_erratic = 3 * LONGEST_INPUT, False
 
     def fit_room(self, usual: Sequence[Sample]) -> None:
@@ -70,6 +72,8 @@ class Sampler:
             if arguments is None or sum(map(len, (given := self._spelled(arguments, speller)).values())) > self.room:
                 return None
             started, result = process_time(), subject.call(arguments)
+            if result.effect == "hangs":
+                self._unended[call_text(subject.name, given)] = arguments
             if result.effect == "hangs" or not subject.is_meant(result):
                 return None
             if result.changed is not None:
@@ -86,6 +90,14 @@ class Sampler:
             example = Example(subject.name, given, result.effect, text, result.frame, changed, imports)
             return Sample(arguments, kinds, result, example, subject.watch(arguments))
         return None
+
+    def endless(self) -> tuple[str, ...]:
+        """A note on the shortest call that ran out of time, if far more time does not end it. Ask this last."""
+        if call := min(self._unended, key=len, default=None):
+            self._subject.timed.seconds = PATIENT_SECONDS
+            if self._subject.call(self._unended[call]).effect == "hangs":
+                return (f"{call} was stopped before it ended, and may never end. No test has that input.",)
+        return ()
 
     def _keep_pace(self, seconds: float) -> None:
         """Once the usual time of a call is known, one that takes far longer is not waited for."""

@@ -39,7 +39,7 @@ def search(subject: Subject, source: Source, claims: Sequence[Claim], seconds: f
     explorer.explore(EXPLORING_TRIES, start + 0.4 * seconds)
     if sampler.is_erratic or not explorer.samples:
         why = "gives other results for the same input" if sampler.is_erratic else "took no input that the search made"
-        yield Findings((), suspicions, (f"{subject.name} {why}, so nothing of it is pinned.",))
+        yield Findings((), suspicions, (f"{subject.name} {why}, so nothing of it is pinned.", *sampler.endless()))
         return
     samples, scored = explorer.samples, mutants_of(source)
     chooser = Chooser(subject, scored)
@@ -53,7 +53,8 @@ def search(subject: Subject, source: Source, claims: Sequence[Claim], seconds: f
     chooser.try_mutants(further_mutants(source, FURTHER_MUTANTS), samples, start + 0.8 * seconds)
     for sample in chooser.hunt(explorer.more(HUNTING_TRIES, start + seconds)):
         samples.append(sample)
-    yield findings()
+    yield (found := findings())
+    yield found + Findings(notes=sampler.endless())
 
 
 def _weigh(claim: Claim, subject: Subject, explorer: Explorer) -> Suspicion | None:
