@@ -219,13 +219,24 @@ def test_a_continued_run_sends_a_stateful_agent_nothing_that_it_had(write, fleet
     assert sorted(calls.read_text().split()) == ["pay", "wait"]
 
 
-def test_an_agent_that_is_slow_to_import_is_not_taken_for_lost_and_its_worker_stops_when_told(write, fleet, remote):
+def test_the_last_worker_hands_in_what_it_has_begun_when_told_to_stop(write, fleet):
+    write("agent.py", STUCK)
+    write("suite.yaml", numbered(None, 1) | {"target": {"python": "agent.py:reply"}, "cases": [{"input": "wait"}]})
+    calls = write("calls", "")
+    worker = fleet.add(Path("a"), CALLS=str(calls))
+    with in_background(fleet) as run:
+        wait_until(calls.read_text)
+        worker.terminate()
+        time.sleep(1)
+        write("go", "")
+        assert (worker.wait(60), run.wait(60)) == (130, 0)
+
+
+def test_an_agent_that_is_slow_to_import_is_not_taken_for_lost(write, fleet, remote):
     write("agent.py", f"import time\ntime.sleep({HEARTBEAT_TIMEOUT.seconds + 2})\ndef reply(text): return text")
     write("suite.yaml", numbered(None, 1) | {"target": {"python": "agent.py:reply"}})
-    worker = fleet.add(Path("a"))
+    fleet.add(Path("a"))
     assert remote().exit_code == 0
-    worker.terminate()
-    assert worker.wait(60) == 130
 
 
 def test_what_is_too_large_for_temporal_goes_by_the_shared_folder(

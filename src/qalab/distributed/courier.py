@@ -78,10 +78,20 @@ class Courier:
             if isinstance(root, ApplicationError) and root.type == REFUSED:
                 raise Refused(root.message) from None
             if isinstance(root, TerminatedError):
-                raise Fault(Cause.NOT_RUN, "this trial was called back") from None
+                return await self._left_in_history(name)
             raise Fault(Cause.WORKER_LOST, f"the worker that had this trial was lost ({root})") from None
         self._last_sign = monotonic()
         return self._parcels.open(Delivery, parcel)
+
+    async def _left_in_history(self, name: str) -> Delivery:
+        """A workflow needs a worker to end, so one that was called back may have had its answer already."""
+        client = self._connection.client
+        for event in (await self._persisting(client.get_workflow_handle(name).fetch_history)).events:
+            if payloads := event.activity_task_completed_event_attributes.result.payloads:
+                return self._parcels.open(Delivery, (await client.data_converter.decode(payloads))[0])
+            if event.HasField("activity_task_timed_out_event_attributes"):
+                raise Fault(Cause.WORKER_LOST, "the worker that had this trial was lost")
+        raise Fault(Cause.NOT_RUN, "this trial was called back")
 
     async def _persisting(self, call: Callable[[], Awaitable[T]]) -> T:
         while not self._given_up.done():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from datetime import timedelta
@@ -40,6 +41,8 @@ async def serve(
     Batches are played on this loop. Temporal has one of its own, so that heartbeats go on while an agent is imported.
     """
     loop, stop = asyncio.get_running_loop(), Future[None]()
+    # The run is told why a batch failed, so the worker's terminal needs no traceback of it.
+    logging.getLogger("temporalio.activity").addHandler(logging.NullHandler())
 
     @activity.defn(name=ACTIVITY)
     async def play_parcel(parcel: str) -> str:
@@ -61,16 +64,21 @@ async def serve(
             connection.client,
             task_queue=connection.queue,
             workflows=[BatchWorkflow],
-            activities=[play_parcel],
-            max_concurrent_activities=slots,
             # With no cache, workflow tasks are done one at a time, and those that wait behind them time out.
             max_cached_workflows=CACHED_WORKFLOWS,
             sticky_queue_schedule_to_start_timeout=WAIT_FOR_SAME_WORKER,
-            disable_eager_activity_execution=True,
-            max_heartbeat_throttle_interval=HEARTBEAT_TIMEOUT / 5,
-            graceful_shutdown_timeout=GRACE,
         ):
-            await asyncio.wrap_future(stop)
+            async with Worker(
+                connection.client,
+                task_queue=connection.queue,
+                activities=[play_parcel],
+                max_concurrent_activities=slots,
+                max_heartbeat_throttle_interval=HEARTBEAT_TIMEOUT / 5,
+                graceful_shutdown_timeout=GRACE,
+            ):
+                await asyncio.wrap_future(stop)
+            # A result reaches its run only by one more workflow task, and there may be no other worker to do it.
+            await asyncio.sleep(WAIT_FOR_SAME_WORKER.seconds)
 
     listening = asyncio.create_task(in_thread(lambda: asyncio.run(listen())))
     try:
