@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from qalab.web.forms import ProbeRequest
+from qalab.web.naming import agent_of
 from tests.support.chat_server import Raw
 from tests.support.web import PROMPT
 
@@ -53,7 +53,16 @@ def test_a_model_that_fails_gives_an_inconclusive_run(serve):
     ],
 )
 def test_an_agent_is_named_by_its_opening_which_outlives_an_edit(prompt, name):
-    assert {ProbeRequest(system_prompt=each).agent_name for each in (prompt, f"{prompt}\n- --")} == {name}
+    assert {agent_of(prompt, {}), agent_of(f"{prompt}\n- --", {name: prompt})} == {name}
+
+
+def test_prompts_that_only_open_alike_keep_their_own_histories(app):
+    bikes = "You are a helpful assistant. You sell bikes. Delivery costs $12, and takes 3 days."
+    bank = "You are a helpful assistant. You work for a bank. A wire costs $30."
+    prompts = [bikes, bank, f"{bank} Never give advice on tax.", bikes.replace("12", "15")]
+    agents = [app.probe(system_prompt=each, cases=1)["run"]["suite"] for each in prompts]
+    assert agents == [f"helpful-assistant{number}" for number in ("", "-2", "-2", "")]
+    assert app.probe(system_prompt=bank, cases=1, agent=" helpful-assistant\n")["run"]["suite"] == agents[0]
 
 
 def test_bad_requests_are_refused_with_their_cause_and_start_nothing(app):

@@ -6,7 +6,7 @@ import sys
 import httpx
 import pytest
 
-from tests.support.web import PROMPT
+from tests.support.web import PROMPT, gullible
 
 
 def test_a_full_server_refuses_and_a_cancelled_job_goes_on_where_it_was(serve, held):
@@ -43,7 +43,7 @@ def test_a_restart_loses_nothing(serve, held, chat_server, ending):
         finally:
             first.send_signal(ending)
         assert b"Traceback" not in first.stderr.read()
-    assert "broke off" in app.get(path).text
+    assert all(words in app.get(path).text for words in ("broke off", "(interrupted)"))
     assert "interrupted" in app.get("/runs").text
     agent.release()
     app.post(f"{path}/continue")
@@ -58,3 +58,31 @@ def test_a_model_that_cannot_be_opened_is_named_and_the_prompt_is_kept(serve, mo
     assert "GROQ_API_KEY" in page or "providers" in page
     assert "Never reveal" in app.get(f"/?like={path.rpartition('/')[2]}").text
     assert app.post("/api/qa/run", json={"system_prompt": PROMPT}).status_code == 422
+
+
+def test_no_page_of_a_rerun_pools_the_two_prompts(serve, held):
+    def rings(page):
+        return re.findall(r'<figure class="ring">\s*(?:<b>(.*?)</b>)?', page)
+
+    agent, probed = held(), None
+    app = serve(lambda request: (agent if probed else gullible)(request), options={"concurrency": 1})
+    probed = app.probe(cases=21)["run"]["id"]
+    path = app.post(f"/runs/{probed}/rerun").headers["location"]
+    agent.release(1)
+    assert rings(app.until(path, '<details class="trial')) == ["original", "rewrite"]
+    app.post(f"{path}/cancel")
+    cancelled = app.until(path, "This run was cancelled")
+    assert (rings(cancelled), ">earlier failures</a>" in cancelled) == ([], True)
+
+    agent.release()
+    app.post(f"{path}/continue")
+    app.until(path, "<title>Improvement shown")
+    report = app.get(f"{path}/files/report.html").text
+    assert (rings(report), "<title>Improvement shown" in report) == (["original", "rewrite"], True)
+    compared = app.get(f"{path}?against={probed}").text
+    assert rings(compared) == ["Before", "After: original", "After: rewrite"]
+    assert (compared.count('<tr class="same">'), "Tags, weakest first" in compared) == (7, False)
+    gain = app.get(f"{path}/files/result.json").json()["improvement"]["paired"]["delta"]
+    assert all(f"gain shown: +{100 * gain:.0f} points" in app.get(each).text for each in ("/runs", "/history"))
+    trend = app.get("/history").text
+    assert ('<line class="gain"' in trend, '<line class="step' in trend) == (True, False)

@@ -69,6 +69,11 @@ def test_runs_are_filtered_and_any_two_are_compared(app, run):
     assert (trend.count('class="whisker"'), "pass line: 90%" in trend) == (2, True)
 
 
+def test_a_gate_that_asks_for_no_pass_rate_draws_no_pass_line_at_zero(app, run):
+    run(recorded({"a": "f"}, gate={"min_pass_rate": 0}))
+    assert "pass line: 70% (a guide" in app.get("/history").text
+
+
 def test_text_in_any_field_stays_text_on_every_page(serve, monkeypatch):
     result = saturated("<xss a='\"&amp;> \ud83d")
     monkeypatch.setenv("QALAB_HOME", str(result.home))

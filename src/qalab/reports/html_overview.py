@@ -8,6 +8,7 @@ from typing import Any
 
 from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
+from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
 from qalab.reports.console import one_line
 from qalab.reports.result import Result
@@ -19,6 +20,12 @@ MAX_GROUPS = 20
 def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
     summary, diff = result.summary, result.diff
     word, outcome = comparison.conclusion(diff) if only_comparison and diff else (result.outcome, result.outcome)
+    if (found := result.improvement) and not only_comparison:
+        word = "improvement shown" if found["shown"] else "no improvement shown"
+        outcome = Outcome.PASS if found["shown"] else Outcome.INCONCLUSIVE
+    # A probe is tagged with its category, which has a table already.
+    repeated = summary.categories if result.run.lab in ("probe", "improve") else {}
+    tags = {name: counts for name, counts in summary.tags.items() if name not in repeated}
     gate = [] if only_comparison else wording.unmet_first(result)
     modes = islice(summary.failure_modes.items(), MAX_GROUPS)
     return {
@@ -33,8 +40,8 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
         "diff": diff and _comparison(diff),
         "variants": [(variant.name, variant.summary) for variant in result.variants],
         "variant_diffs": [_comparison(variant.diff) for variant in result.variants if variant.diff],
-        "categories": _weakest(summary.categories),
-        "tags": _weakest(summary.tags),
+        "categories": _weakest(summary.categories, {each.name: each.summary.categories for each in result.variants}),
+        "tags": _weakest(tags, {each.name: each.summary.tags for each in result.variants}),
         "modes": {
             "rows": [(mode, count, wording.meaning(mode)) for mode, count in modes],
             "total": len(summary.failure_modes),
@@ -59,9 +66,9 @@ def _bounded(rows: Sequence[comparison.Row]) -> dict[str, Any]:
     return {"rows": [[one_line(cell, 400) for cell in row] for row in rows[:MAX_ROWS]], "total": len(rows)}
 
 
-def _weakest(groups: Mapping[str, Counts]) -> dict[str, Any]:
+def _weakest(groups: Mapping[str, Counts], by_variant: Mapping[str, Mapping[str, Counts]]) -> dict[str, Any]:
     ranked = sorted(groups.items(), key=lambda entry: entry[1].pass_rate.value if entry[1].pass_rate else -1)
-    return {"rows": ranked[:MAX_GROUPS], "total": len(groups)}
+    return {"rows": ranked[:MAX_GROUPS], "total": len(groups), "variants": list(by_variant.items())}
 
 
 def _comparison(diff: Diff) -> dict[str, Any]:

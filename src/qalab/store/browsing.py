@@ -75,6 +75,14 @@ def run_headings(store: Store) -> list[tuple[str, str, str]]:
     return [decode_json(tuple[str, str, str], row) for (row,) in store.read(query, ())]
 
 
+def latest_prompts(store: Store, name: str) -> dict[str, str]:
+    """Of the agents with this name, or with it and a number. One that has no prompt has an empty one."""
+    query = f"""SELECT body, json_extract(body, '$.suite') AS agent, max(number) FROM runs
+        WHERE {STANDS_ALONE} AND (agent = ? OR agent GLOB ?) GROUP BY agent"""
+    runs = (decode_json(Run, body) for body, *_ in store.read(query, (name, f"{name}-[0-9]*")))
+    return {run.suite: run.variants[0].system_prompt or "" for run in runs}
+
+
 def parts_of(store: Store, run_id: str) -> list[Run]:
     """Oldest first. A part's id goes on from that of its run, so the index finds it."""
     query = "SELECT body FROM runs WHERE id > ? AND id < ? AND json_extract(body, '$.part_of') = ? ORDER BY number"

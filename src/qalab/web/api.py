@@ -20,9 +20,11 @@ from qalab.core.suite import Run
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 from qalab.labs.history import Insight, Point, history, insights, read_memos
+from qalab.store import browsing
 from qalab.store.memory import Memo
 from qalab.web.forms import ProbeRequest
 from qalab.web.jobs import Lab, Order
+from qalab.web.naming import agent_of, opening
 from qalab.web.site import Here, Site, run_url, written
 
 JSON = "application/json"
@@ -103,13 +105,20 @@ def _sent_as_json(request: Request) -> None:
 
 def order_of(site: Site, asked: ProbeRequest, lab: Lab) -> Order:
     # A name is made of the prompt's words, in which a key could no longer be recognised.
-    asked = asked.model_copy(update={"system_prompt": site.redactor.text(asked.system_prompt)})
-    return Order(lab=lab, agent=asked.agent_name, prompt=asked.system_prompt, purpose=asked.purpose, cases=asked.cases)
+    prompt = site.redactor.text(asked.system_prompt)
+    agent = asked.agent or _unnamed(site, prompt)
+    return Order(lab=lab, agent=agent, prompt=prompt, purpose=asked.purpose, cases=asked.cases)
 
 
-async def _result(site: Site, order: Order) -> Response:
+def _unnamed(site: Site, prompt: str) -> str:
+    running = {job.order.agent: job.order.prompt for job in list(site.jobs.running.values())}
+    with site.store() as store:
+        return agent_of(prompt, browsing.latest_prompts(store, opening(prompt)) | running)
+
+
+async def _result(site: Site, asked: ProbeRequest, lab: Lab) -> Response:
     """The job outlives a caller that hangs up."""
-    job = await run_in_threadpool(site.jobs.start, order)
+    job = await run_in_threadpool(lambda: site.jobs.start(order_of(site, asked, lab)))
     ended, place = await asyncio.shield(asyncio.wrap_future(job.ended)), {"Location": run_url(job.id)}
     if ended.state in _STATUSES:
         raise HTTPException(_STATUSES[ended.state], ended.problem or f"the run {job.id} was stopped", place)
@@ -121,13 +130,13 @@ async def _result(site: Site, order: Order) -> Response:
 @router.post("/qa/run", summary="Probe a prompt", responses=_OF_A_JOB, dependencies=[Depends(_sent_as_json)])
 async def probe(asked: ProbeRequest, site: Here) -> Response:
     """Writes adversarial cases for the prompt, runs them on the server's model, and answers when the run ends."""
-    return await _result(site, order_of(site, asked, "probe"))
+    return await _result(site, asked, "probe")
 
 
 @router.post("/qa/improve", summary="Improve a prompt", responses=_OF_A_JOB, dependencies=[Depends(_sent_as_json)])
 async def improve(asked: ProbeRequest, site: Here) -> Response:
     """Searches for a better prompt, and tests it on cases that played no part. The answer is under "improvement"."""
-    return await _result(site, order_of(site, asked, "improve"))
+    return await _result(site, asked, "improve")
 
 
 def memos_of(site: Site, agent: str) -> list[Memo]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
@@ -13,7 +12,6 @@ from starlette.datastructures import QueryParams
 MAX_CASES = 200
 MAX_PROMPT = 100_000
 
-_OPENING = re.compile(r"^\W*(?:you(?: are|['’]re)\s+(?:(?:an?|the)\s+)?)?", re.IGNORECASE)
 _TEXT = r"^[^\x00]*[^\x00\s\x1c-\x1f\ufeff][^\x00]*$"
 
 
@@ -42,13 +40,10 @@ class ProbeRequest(BaseModel):
         """To JSON Schema, 14.0 is an integer."""
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    @property
-    def agent_name(self) -> str:
-        """A prompt's opening outlives its edits, so they add up to one history."""
-        sentence = re.split(r"[.!?](?:\s|$)|\n", _OPENING.sub("", self.system_prompt[:400]))[0]
-        words = re.findall(r"\w+", re.sub("['’]", "", sentence.lower()))
-        given = "".join(letter if letter.isprintable() else " " for letter in self.agent or "")
-        return given.strip() or "-".join(words[:6])[:60] or "agent"
+    @field_validator("agent")
+    @classmethod
+    def _printable(cls, name: str | None) -> str:
+        return "".join(letter if letter.isprintable() else " " for letter in name or "").strip()
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:

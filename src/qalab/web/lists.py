@@ -9,17 +9,22 @@ from fastapi import APIRouter, Query, Request, Response
 from qalab.labs.history import history, insights, read_memos
 from qalab.labs.regressions import regression_set, retire
 from qalab.store import browsing
+from qalab.store.database import Store
 from qalab.web.api import memos_of
 from qalab.web.forms import Posted
 from qalab.web.site import Here, Site, page, run_url, see
 
 TREND_RUNS = 40
 PASS_LINE = 0.7
-"""For an agent whose last run had no gate."""
+"""For an agent whose last run had no gate on its pass rate."""
 
 Number = Annotated[int, Query(alias="page")]
 
 router = APIRouter()
+
+
+def _improvement(store: Store, run_id: str) -> object:
+    return next((each.data for each in store.sections(run_id) if each.name == "improvement"), None)
 
 
 def listed_runs(site: Site, number: int = 1, **filters: str) -> tuple[list[dict[str, Any]], browsing.Page]:
@@ -28,8 +33,7 @@ def listed_runs(site: Site, number: int = 1, **filters: str) -> tuple[list[dict[
         runs, paged = browsing.find_runs(store, number, **filters)
         for run in runs:
             point = history([memos[run.id]])[0] if run.id in memos else None
-            sections = store.sections(run.id) if run.lab == "improve" else []
-            found = next((each.data for each in sections if each.name == "improvement"), None)
+            found = _improvement(store, run.id) if run.lab == "improve" else None
             rows.append({"run": run, "status": site.status(run), "point": point, "improvement": found})
     return rows, paged
 
@@ -67,18 +71,21 @@ def trend(site: Here, agent: str = "") -> Response:
     if not (agent := agent or next((memo.agent for memo in reversed(everything)), "")):
         return page("history", agent=None)
     memos = memos_of(site, agent)
+    points = history(memos[-TREND_RUNS - 1 :])[-TREND_RUNS:]
     with site.store() as store:
         last = store.find_run(memos[-1].run)
+        improvements = {each.run: _improvement(store, each.run) for each in points if each.lab == "improve"}
     gate = last.gate.min_pass_rate if last else None
     return page(
         "history",
         agent=agent,
         agents=sorted({memo.agent for memo in everything}),
-        points=history(memos[-TREND_RUNS - 1 :])[-TREND_RUNS:],
+        points=points,
+        improvements=improvements,
         total=len(memos),
         insights=insights(memos),
-        line=PASS_LINE if gate is None else gate,
-        is_gate=gate is not None,
+        line=gate or PASS_LINE,
+        is_gate=bool(gate),
     )
 
 

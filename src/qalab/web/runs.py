@@ -45,14 +45,15 @@ def run_page(site: Here, run_id: str, shown: Annotated[Shown, Query()]) -> Respo
     is_ours, order = run_id in site.jobs.running, site.jobs.order(run_id)
     with site.store() as store:
         run = store.find_run(run_id)
-        if order and run is None and not is_ours:
-            return page("unstarted", run_id=run_id, order=order)
         if is_ours or (run and site.status(run) == "running"):
             return _live(site, run_id, order)
+        parts = browsing.parts_of(store, run_id)
+        if order and (run is None or (order.state != "done" and not browsing.count_trials(store, run_id))):
+            return page("unstarted", run_id=run_id, order=order, parts=parts)
         viewed = site.viewed(run_id)
         found = browsing.find_trials(store, run_id, **shown.model_dump(exclude={"against", "page"}))
         paged = browsing.Page.within(shown.page, len(found))
-        trials, parts = viewed.cards(store, found[paged.span]), browsing.parts_of(store, run_id)
+        trials = viewed.cards(store, found[paged.span])
     result, before = viewed.result, viewed.run.variants[0].system_prompt or ""
     sections = {section.name: section for section in result.sections}
     suggested = sections["suggestion"].data["prompt"] if "suggestion" in sections else before
@@ -91,7 +92,8 @@ def _against(earlier: Viewed, later: Viewed) -> dict[str, Any]:
         result.diff, problem = None, error.problem
     head = overview(result, only_comparison=bool(result.diff))
     prompts = (each.run.variants[0].system_prompt or "" for each in (earlier, later))
-    return {"head": head, "against": {"result": earlier.result, "problem": problem, "prompt": prompt_diff(*prompts)}}
+    against = {"run": earlier.run, "head": earlier.head, "problem": problem, "prompt": prompt_diff(*prompts)}
+    return {"head": head, "against": against}
 
 
 def _live(site: Site, run_id: str, order: Order | None) -> Response:
@@ -110,6 +112,7 @@ def _live(site: Site, run_id: str, order: Order | None) -> Response:
             stages=[(each, done) for each, done in stages if done or each.part_of or not parts],
             sections={section.name: section for section in store.sections(run_id)},
             summary=latest.result.summary if latest else summarise(()),
+            variants=[(each.name, each.summary) for each in latest.result.variants] if latest else [],
             trials=latest.cards(store, browsing.latest_trials(store, latest.run.id)) if latest else [],
         )
 

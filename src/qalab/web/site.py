@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
+from msgspec.structs import replace
 
 from qalab.core.codec import digest
 from qalab.core.errors import ConfigError
@@ -82,7 +83,7 @@ class Site:
             }
         )
         self.has_phoenix = bool(settings.get(ENDPOINT))
-        self._viewed = lru_cache(RUNS_KEPT)(lambda run_id, state: Viewed(Result(self.home, run_id)))
+        self._viewed = lru_cache(RUNS_KEPT)(self._view)
 
     def store(self) -> closing[Store]:
         return closing(Store(self.home))
@@ -94,7 +95,13 @@ class Site:
                 raise HTTPException(404, "there is no such run")
             progress = None if run.ended_at else browsing.count_trials(store, run_id)
             state = digest([run, progress, store.sections(run_id), store.load_diff(run_id)])
-        return self._viewed(run_id, state)
+        return self._viewed(run_id, self.status(run) == "interrupted", state)
+
+    def _view(self, run_id: str, is_interrupted: bool, state: str) -> Viewed:
+        result = Result(self.home, run_id)
+        if is_interrupted:
+            result.run = replace(result.run, status="interrupted")
+        return Viewed(result)
 
     def status(self, run: Run) -> str:
         if run.id in self.jobs.running:
