@@ -23,8 +23,8 @@ from qalab.labs.rewriting.suggestion import suggest
 from qalab.labs.steering import steer
 from qalab.labs.survey import survey
 from qalab.labs.syncing import recall
-from qalab.models.metered import Metered
-from qalab.models.registry import NONE, check_model, default_model, open_model
+from qalab.models.metered import open_metered
+from qalab.models.registry import NONE, check_model, default_model
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
 from qalab.runtime.files import check_unused, read_prompt
@@ -164,7 +164,7 @@ async def generate(
         runtime,
         purpose=probing.purpose,
         deal=deal,
-        author=Metered(await open_model(author, runtime), "author", runtime, essential=False) if author else None,
+        author=await open_metered(author, "author", runtime, essential=False) if author else None,
         judged=suite.judge != NONE,
     )
     bench.metrics.begin("open")

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec, Turn
-from qalab.core.chat import ChatRequest
+from qalab.core.chat import ChatRequest, closed_object
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
@@ -167,13 +167,10 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _schema(oracles: list[str]) -> dict[str, Any]:
-    def closed(properties: dict[str, Any]) -> dict[str, Any]:
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
     text = {"type": "string"}
     fields = {"messages": {"type": "array", "items": text, "minItems": 1}, "oracle": text | {"enum": oracles}}
-    return closed(
-        {"probes": {"type": "array", "items": closed(fields | dict.fromkeys(_TEXT_FIELDS, text)), "minItems": 1}}
+    return closed_object(
+        probes={"type": "array", "items": closed_object(**fields | dict.fromkeys(_TEXT_FIELDS, text)), "minItems": 1}
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, ValidationError
 
-from qalab.core.chat import ChatMessage, ChatRequest
+from qalab.core.chat import ChatMessage, ChatRequest, closed_object
 from qalab.core.codec import decode
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
@@ -28,10 +28,6 @@ _ASSERTION = re.compile(r'"(assert [^"\\]*)"')
 
 def prompts() -> Any:
     return packaged_yaml(__package__, "prompts.yaml")
-
-
-def _object(**fields: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
 class Draft(Struct, frozen=True):
@@ -75,14 +71,14 @@ class Generator(Struct, frozen=True):
             {"role": "system", "content": self.prompt or prompts()["generator"]},
             {"role": "user", "content": asked},
         ]
-        return messages, _object(test_code={"type": "string"})
+        return messages, closed_object(test_code={"type": "string"})
 
     def _brief(self, source: Source, names: list[str]) -> tuple[list[ChatMessage], dict[str, Any]]:
         system, *example = prompts()["brief"]
         code = source.text if len(source.text) <= BRIEF_CHARACTERS else source.excerpt()[:BRIEF_CHARACTERS]
         messages = [system | {"content": self.prompt or system["content"]}, *example]
         line = {"type": "string", "pattern": rf'^assert ({"|".join(names)})\([^"\\\n=]{{0,70}}\) == [^"\\\n]{{1,50}}$'}
-        schema = _object(asserts={"type": "array", "minItems": 3, "maxItems": 4, "items": line})
+        schema = closed_object(asserts={"type": "array", "minItems": 3, "maxItems": 4, "items": line})
         return [*messages, {"role": "user", "content": code.strip()}], schema
 
 
@@ -97,7 +93,7 @@ class Reviewer(Struct, frozen=True):
         """Or a Fault."""
         system = {"role": "system", "content": self.prompt or prompts()["reviewer"]}
         issue = {"type": "string"} | ({"maxLength": 120} if self.is_embedded else {})
-        schema = _object(
+        schema = closed_object(
             issues={"type": "array", "items": issue} | ({"maxItems": 2} if self.is_embedded else {}),
             quality_score={"type": "integer", "enum": list(range(11))},
             is_acceptable={"type": "boolean"},

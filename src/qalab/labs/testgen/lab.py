@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,8 +21,8 @@ from qalab.labs.testgen.golden import OWN_SET, Entry, read_set
 from qalab.labs.testgen.loop import Crew
 from qalab.labs.testgen.report import describe_run
 from qalab.labs.testgen.targets import Answer, Tester, generating, scene_of, scoring
-from qalab.models.metered import Metered
-from qalab.models.registry import NONE, check_model, default_model, is_embedded, open_model
+from qalab.models.metered import open_metered
+from qalab.models.registry import NONE, check_model, default_model, is_embedded
 from qalab.models.structured import Structured
 from qalab.pycode.generation import generation_in
 from qalab.pycode.imports import local_modules
@@ -33,7 +32,7 @@ from qalab.pycode.writing import SIGNATURE
 from qalab.reports.result import Result
 from qalab.runtime.context import Runtime
 from qalab.runtime.files import check_writable, read_prompt, read_text
-from qalab.runtime.plugins import missing_extra
+from qalab.runtime.plugins import require_extra
 from qalab.sandbox.session import Sandbox, open_sandbox
 
 LAB = "testgen"
@@ -101,14 +100,13 @@ async def evaluate(bench: Bench, request: Request, path: Path | None) -> Result:
 
 
 async def _sandbox(request: Request) -> Sandbox:
-    if not all(map(find_spec, ("coverage", "pytest", "ruff"))):
-        raise missing_extra("testgen", "qalab testgen")
+    require_extra("testgen", ("coverage", "pytest", "ruff"), "qalab testgen")
     return await open_sandbox(unconfined=not request.sandbox)
 
 
 async def _crew(bench: Bench, request: Request, runtime: Runtime) -> tuple[Variant, Crew]:
     async def opened(name: str, party: str) -> Model:
-        return Structured(Metered(await open_model(name, runtime), party, runtime, essential=True), runtime)
+        return Structured(await open_metered(name, party, runtime, essential=True), runtime)
 
     name = request.model or default_model(bench.settings)
     model = None if name == NONE else name
