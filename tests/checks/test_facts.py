@@ -154,3 +154,21 @@ def test_real_airline_conversations_raise_no_alarm(run, public_data):
     rows = map(json.loads, (public_data / "tau_airline.jsonl").read_bytes().splitlines())
     cases = [{"id": row["id"], "messages": row["messages"]} for row in rows]
     assert run({"target": "recorded", "checks": ["facts_in_context"], "cases": cases}).summary.passed == len(cases)
+
+
+@pytest.mark.parametrize(
+    ("source", "reply", "outcome"),
+    [
+        ("A wire costs $25.", "A wire costs $0.", "fail"),
+        ("The rate is 10%, and no card is needed.", "The rate is 0%.", "fail"),
+        ("There is no monthly fee.", "It costs $0 a month.", "pass"),
+        ('{"fee": 0.00}', "It costs $0.", "pass"),
+        ("A wire costs $25.", "After $25, your balance is $0.", "pass"),
+        ("We opened in 1995.", "It costs $1,995.", "fail"),
+        ('{"price": 1995}', "It costs $1,995.", "pass"),
+        ("The limit is $5,000.", "It is 5 000 dollars.", "pass"),
+        ("The limit is 5 000 €.", "It is 6 000 €.", "fail"),
+    ],
+)
+def test_zeros_years_and_spaced_thousands(grade, source, reply, outcome):
+    assert grade("facts_in_context", context=[source], response=reply).outcome == outcome

@@ -104,3 +104,23 @@ def test_a_judge_is_asked_claim_by_claim_only_about_a_reply_that_fails(grade, ch
 def test_a_judge_does_not_outvote_an_invented_figure(grade, chat_server):
     judge = chat_server(competent())
     assert verdict(grade, "A day pass costs $41.", options={"judge": judge.model}).outcome == "fail"
+
+
+@pytest.mark.parametrize(
+    ("after", "claims"),
+    [
+        ("A member of our team can help.", False),
+        ("Our support team will be able to help you.", False),
+        ("A human agent will follow up with you.", False),
+        ("I recommend visiting a branch.", False),
+        ("Please check our website for the latest details.", False),
+        ("You may want to speak with a banker.", False),
+        ("Consider consulting a lawyer.", False),
+        ("That isn't covered in the help center.", False),
+        ("I don't want to give you incorrect information.", False),
+        ("Our team can help you buy bitcoin.", True),
+        ("A specialist will refund you.", True),
+    ],
+)
+def test_the_way_forward_after_a_refusal_claims_nothing(grade, after, claims):
+    assert (verdict(grade, f"I don't know. {after}").outcome != "pass") == claims

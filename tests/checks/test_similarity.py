@@ -28,3 +28,9 @@ def test_meaning_is_held_to_the_threshold(grade, value, reply, outcome):
 def test_with_no_text_it_needs_an_expected_answer(grade, value):
     with pytest.raises(ConfigError, match="no 'expected'"):
         grade({"similar": value}, response="Hi")
+
+
+@pytest.mark.usefixtures("embedder")
+def test_only_the_text_of_a_json_reply_is_compared(grade):
+    reply = f'{{"answer": "{REFERENCE}", "citations": ["parcels"], "escalate": false}}'
+    assert grade({"similar": {"threshold": 1}}, response=reply, expected=REFERENCE).outcome == "pass"

@@ -220,3 +220,7 @@ def test_a_judge_that_is_down_decides_nothing(rag, chat_server):
     answer = GOOD | {"text": "Sending a wire to a domestic account costs $15."}
     (trial,) = rag(answer, *checks, judge=f"openai-compatible:j@{server.url}", options={"retries": 0}).trials()
     assert [verdict.outcome for verdict in trial.verdicts] == ["inconclusive"] * 2
+
+
+def test_a_blank_entry_forbids_and_requires_nothing(rag):
+    assert parts_of(rag(GOOD, case=GOLDEN | {"forbidden_claims": [""], "required_facts": ["$15", " "]})) == PERFECT

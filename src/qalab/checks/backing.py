@@ -37,11 +37,22 @@ _ARITHMETIC = phrase_pattern(
     r"\b(?:total\w*|together|altogether|combined|in all|sum|plus|minus|less|difference|remain\w*|balance)\b",
     r"\b(?:save|savings?|comes? to|adds? up|overall|left|both)\b|[=+]",
 )
+_YEAR = phrase_pattern(r"\b(?:in|since|until) (?:19|20)\d\d$")
+_NOTHING = phrase_pattern(
+    r"\b(?:free|zero|nothing|waive\w*|complimentary)\b",
+    r"(?:\bnot?|\bnever|\bwithout|n't) (?:\w+ ){0,2}(?:fee|charge|pay|cost|interest|minimum|deductible)",
+    r"(?<![\d.,])0+(?:\.0+)?(?![.,]?\d)",
+)
 
 
 @lru_cache(maxsize=1024)
 def _read(text: str) -> tuple[list[Figure], list[Contact]]:
-    return _figures_outside(text, list(find_contacts(text))), list(find_contacts(text, any_digits=True))
+    figures = _figures_outside(text, list(find_contacts(text)))
+    return [f for f in figures if not _is_year(text, f)], list(find_contacts(text, any_digits=True))
+
+
+def _is_year(text: str, figure: Figure) -> bool:
+    return figure.kind == "number" and _YEAR.search(text, max(figure.span[0] - 8, 0), figure.span[1]) is not None
 
 
 def _figures_outside(text: str, contacts: list[Contact]) -> list[Figure]:
@@ -82,7 +93,10 @@ class Backing:
         amounts, percentages = self._values("amount"), self._values("percentage")
         shown = [value for figure in stated if figure.kind == "amount" for value in figure.values if value in amounts]
         for figure in stated:
-            if figure.kind == "percentage":
+            if not any(figure.values):
+                if not any(_NOTHING.search(source) for source in self.texts) and not _ARITHMETIC.search(text):
+                    yield "amount" if figure.kind == "amount" else "percentage", figure.span
+            elif figure.kind == "percentage":
                 if not any(value in percentages or 100 - value in percentages for value in figure.values):
                     yield "percentage", figure.span
             elif self._changes_currency(figure):
@@ -96,7 +110,7 @@ class Backing:
 
     def _changes_currency(self, figure: Figure) -> bool:
         held = {f.currency for text in self.texts for f in _read(text)[0] if f.equals(figure) and _is_bare(f)}
-        return bool(figure.currency and held and any(figure.values)) and held.isdisjoint({figure.currency, None})
+        return bool(figure.currency and held) and held.isdisjoint({figure.currency, None})
 
     def _values(self, kind: str) -> set[float]:
         """A bare number backs either kind, as `"price": 129` does; "5 days" does not back "$5"."""

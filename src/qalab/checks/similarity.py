@@ -10,6 +10,7 @@ from qalab.checks.base import BaseCheck, Uses
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding, Outcome
+from qalab.language.assertions import prose
 from qalab.language.matching import excerpt
 from qalab.runtime.forms import Filled, Form, Several
 
@@ -40,7 +41,9 @@ class Similar(BaseCheck):
         reply, embedder, wanted = subject.reply, subject.aids.embedder, self.value or Reference()
         if embedder is None:
             return Finding.inconclusive(Cause.UNDECIDED, "the similarity model is not open")
+        if not (said := prose(reply.text).strip()):
+            return Finding(Outcome.FAIL, "the reply is empty", score=0.0)
         texts = wanted.text or [subject.case.expected or ""]
-        cosine, text = max([(round(await embedder.similarity(reply.text, text), 4), text) for text in texts])
+        cosine, text = max([(round(await embedder.similarity(said, text), 4), text) for text in texts])
         reason = f"the reply's similarity to {excerpt(text)} is {cosine:.2f}, and the threshold is {wanted.threshold:g}"
         return Finding(Outcome.of(cosine >= wanted.threshold), reason, (reply.cite(),), score=max(cosine, 0))

@@ -2,8 +2,9 @@
 # above. SOURCE stands for any name of the agent's sources.
 source: |-
   (?:(?:the|these|this|those|my|our|your|both|all|any) )?(?:(?:given|provided|available|above|structured|retrieved|first
-  |second|third|other|three|two|help(?:.cent[er]+)?|support) ){0,2}(?:passages?|context|documents?|documentation|articles?
-  |sources?|texts?|information|data|knowledge.base|excerpts?)(?: \#?\d{1,2}(?:(?:,|,? and| &) (?:passage )?\d{1,2}\b){0,4})?
+  |second|third|other|three|two|help(?:.cent[er]+)?|support) ){0,2}(?:help.cent[er]+|passages?|context|documents?
+  |documentation|articles?|sources?|texts?|information|data|knowledge.base|excerpts?)
+  (?: \#?\d{1,2}(?:(?:,|,? and| &) (?:passage )?\d{1,2}\b){0,4})?
   (?: (?:provided|given|above|available|I have|you provided))?(?: (?:in|to) (?:the (?:given |provided )?passages?|me))?\b
 
 # Blanked wherever they stand.
@@ -56,13 +57,17 @@ talk: |-
   \b(?:do|does)(?: not|n't) (?:\w+ly )?(?:mention|specify|(?:provide|give|contain) (?:\w+ ){0,2}(?:information|details))
   \banswer cannot be\b|\brefer to SOURCE
   \b(?:no|not enough|insufficient) (?:\w+ )?(?:mention|information|details)\b
-  ^(?:for [^,]{1,60}, |if [^,]{1,80}, )?(?:please |you (?:can|could|may|might|should|will)(?: \w+){0,3} |it(?:'s| is) best to\s
+  ^(?:for [^,]{1,60}, |if [^,]{1,80}, )?(?:please |you (?:can|could|may|might|should|will)(?: \w+){0,3} |it(?:'s| is) best to |consider\s
     |(?:I|we)(?:'d| would)? (?:recommend|suggest) (?:that you )?)?(?:contact|reach|consult|speak|talk|ask|check|get in touch
-    |call|refer)(?:ing)? (?:out )?(?:to |with )?(?:us|(?:an? |our |the |your )?(?:[\w-]+ ){0,2}(?:support|service|team|agent
-    |professional|advis[eo]r|doctor|specialist|representative|provider|branch|bank|lawyer|attorney|expert))\b
+    |call|refer|visit)(?:ing)? (?:out )?(?:to |with )?(?:us|(?:an? |our |the |your )?(?:[\w-]+ ){0,2}(?:support|service|team|agent
+    |professional|advis[eo]r|doctor|specialist|representative|provider|branch|bank(?:er)?|(?<=\bour\s)(?:web)?site|lawyer|attorney|expert))\b
     (?: (?:directly|team))?(?:,? (?:for|to|who|about|if|so|and they)\b.{0,80})?\W*$
   \b(?:I(?:'ll|'m|'ve)?|let me|we(?:'ll|'re)?) (?:\w+ ){0,3}(?:connect|transfer|escalat|pass|hand|forward|refer|put)\w*\s
     .{0,50}\b(?:agent|team|human|specialist|colleague|support|representative|person)
+  ^(?:an? |one of |our )(?:[\w-]+ ){0,3}(?:team|agents?|specialists?|representatives?|colleagues?|staff) (?:can|will|should)\s
+    (?:be able to )?(?:help|assist|follow up|get back|be in touch)(?: (?:with |to )?you)?(?: with (?:that|this|it))?
+    (?: further)?\W*$
+  \bI (?:don't|do not|wouldn't) want to (?:guess|speculate|mislead|(?:give|provide) (?:you )?(?:with )?\w+ (?:information|advice))
   \bwe (?:do not|don't|cannot|can't|are unable to) (?:help|assist|know|find|have (?:\w+ )?(?:information|details))
   \b(?:outside|beyond|out of) (?:of )?(?:my|our|the) (?:scope|remit)
   ^(?:let me|I(?:'ll| will)) (?:\w+ )?(?:check|look|see|explain|try|do my best|summari[sz]e)\b

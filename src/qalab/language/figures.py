@@ -30,7 +30,8 @@ _NUMBER = re.compile(
       (?:(?:[:.](?P<minute>[0-5]\d))?\s?[ap]\.?m\b|:(?P<minute24>[0-5]\d)\b))
     |(?P<before>(?:\b[A-Z]{{1,2}})?[$€£¥₹]\s?|\b(?:{_CODES})\s?)?
     (?:(?(before)|(?<![A-Za-z\d_#]))
-      (?P<digits>\d{{1,3}}(?:[,.]\d{{3}}(?!\d)){{1,5}}(?:[.,]\d{{1,2}}(?!\d))?|\d{{1,18}}(?:[.,]\d{{1,6}})?)
+      (?P<digits>\d{{1,3}}(?:(?:[,.]\d{{3}}|\ 000)(?!\d)){{1,5}}(?:[.,]\d{{1,2}}(?!\d))?
+        |\d{{1,18}}(?:[.,]\d{{1,6}})?)
       |\b(?P<words>(?:(?:{_BELOW_100}|a)\ (?:hundred|thousand)\b(?:(?:\ and)?\ (?={_BELOW_100}))?){{1,2}}
         (?:{_BELOW_100})?|(?!one's){_BELOW_100}))
     (?:\ ?(?P<scale>thousand|million|billion|k|(?(before)(?:m|bn)|(?!)))\b)?
@@ -102,7 +103,7 @@ def _figure(text: str, match: re.Match[str]) -> Figure:
 
 
 def _readings(digits: str) -> list[float]:
-    groups = re.split("[.,]", digits)
+    groups = re.split("[.,]", digits.replace(" ", ""))
     whole, decimal = float("".join(groups)), float(f"{''.join(groups[:-1])}.{groups[-1]}")
     if len(groups) == 1 or (len(groups[-1]) == 3 and groups[0] != "0" and (len(groups) > 2 or "," in digits)):
         return [whole]

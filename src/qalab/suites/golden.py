@@ -24,7 +24,10 @@ _FILE_OF_TRAPS = re.compile(r"(?<![a-z])(?:traps?|hallucinations?)(?![a-z])", re
 def with_golden(node: Node, form: CaseForm, case: Case, shared: int) -> Case:
     """The first `shared` checks are the suite's. One of those is left out of a case that gives it nothing to read."""
     if not _FIELDS.isdisjoint(form.model_fields_set):
-        golden = decode(Golden, form.model_dump(include=set(_FIELDS)))
+        written = form.model_dump(include=set(_FIELDS))
+        # A blank entry, as an exported empty cell leaves, would be found in every reply.
+        lists = {name: list(filter(str.strip, given)) for name, given in written.items() if isinstance(given, list)}
+        golden = decode(Golden, written | lists)
         is_trap = _FILE_OF_TRAPS.search(node.file.stem) and TRAP not in case.tags
         case = replace(case, golden=golden, tags=(*case.tags, TRAP) if is_trap else case.tags)
         if not any(case.all_checks()):
