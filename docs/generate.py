@@ -53,7 +53,7 @@ def commands(group=main, prefix="qalab"):
 
 def options(command):
     """Each option's name, its usage and its help."""
-    context = click.Context(command)
+    context = click.Context(command, **main.context_settings)
     records = [(option, option.get_help_record(context)) for option in command.params]
     return [
         (
@@ -84,7 +84,7 @@ def command_reference():
     described = dict.fromkeys(shared, link("Shared options", "Shared options"))
     parts = ["Commands: " + ", ".join(link(name, name.removeprefix("qalab ")) for name in every) + "."]
     for name, command in every.items():
-        usage = " ".join([name, *command.collect_usage_pieces(click.Context(command))[1:]])
+        usage = " ".join([name, *command.collect_usage_pieces(click.Context(command, **main.context_settings))[1:]])
         first, *rest = paragraphs(command)
         parts += [f"## {name}", first if usage == name else f"`{usage}`: {first}", *rest]
         own, elsewhere = [], defaultdict(list)

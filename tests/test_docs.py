@@ -91,7 +91,7 @@ def test_the_examples_run(page, write, command, monkeypatch):
 def test_each_command_line_parses(page):
     for line in [line for language, _, text in blocks(page) if language != "text" for line in command_lines(text)]:
         command, arguments = resolve(words(line))
-        assert command.make_context(command.name, arguments).args == [], line
+        assert command.make_context(command.name, arguments, **main.context_settings).args == [], line
 
 
 @each_page

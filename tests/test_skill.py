@@ -15,7 +15,7 @@ SKILL = (ROOT / "skills" / "qalab" / "SKILL.md").read_text(encoding="utf-8")
 @pytest.mark.parametrize("line", re.findall(r"`qalab (.+?)`", SKILL))
 def test_each_command_is_one_that_qalab_takes(line):
     name, *arguments = shlex.split(line)
-    assert main.commands[name].make_context(name, arguments, click.Context(main)).args == []
+    assert main.commands[name].make_context(name, arguments, click.Context(main, **main.context_settings)).args == []
 
 
 def test_its_front_matter_and_its_suite_load(load):

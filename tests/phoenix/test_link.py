@@ -186,7 +186,8 @@ def test_improve_is_a_pair_of_experiments(phoenix, sync, command, write, chat_se
         sync()
     sync()
     spans = set(map(span_id, phoenix.spans()))
-    assert [example["source"]["span_id"] in spans for example in phoenix.examples()] == [True] * 12
+    # The suite's cases, and the ordinary questions that improve asks to guard against refusals.
+    assert [example["source"]["span_id"] in spans for example in phoenix.examples()] == [True] * (12 + 8)
     found = {}
     for experiment in phoenix.dataset("experiments"):
         assert experiment["metadata"]["improvement_shown"] == result["improvement"]["shown"]

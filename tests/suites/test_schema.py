@@ -40,7 +40,7 @@ BAD = [
     SUITE | {"target": {}},
     SUITE | {"target": {"model": "local", "python": "agent.py:reply"}},
     SUITE | {"target": {"model": "local", "tools": [{"description": "a"}]}},
-    SUITE | {"cases": [CASE | {"vars": {}}]},
+    SUITE | {"cases": [CASE | {"variables": {}}]},
     SUITE | {"cases": [{"turns": []}]},
     with_checks("regex"),
     with_checks({"contians": "a"}),

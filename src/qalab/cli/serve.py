@@ -21,7 +21,7 @@ MAX_JOBS = 64
 @click.option("--model", metavar="MODEL", help="The model that prompts run on. Default: QALAB_MODEL, else local.")
 @click.option("--judge", metavar="MODEL", help="The judge's model, or none. Default: the agent's, if it is hosted.")
 @click.option(
-    "--author", metavar="MODEL", help="The model that writes probes and prompts, or none. Default: as --judge."
+    "--author", metavar="MODEL", help="The model that writes probes and prompts, or none. Default: as for probe."
 )
 @click.option("--tools", metavar="FILE", help="Mock tools, which every prompt gets.")
 @click.option(

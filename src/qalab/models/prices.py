@@ -93,7 +93,7 @@ def _on_this_machine(address: str) -> bool:
 
     from qalab.runtime.http import is_loopback
 
-    return is_loopback(URL(address))
+    return is_loopback(URL(address).host)
 
 
 def _listed(model: str, vendor_id: str | None, address: str | None) -> _Tariff:

@@ -41,7 +41,7 @@ class BackendConfig(ObserverConfig):
     def _allow(self, url: URL) -> None:
         if self.host_policy == "https_only" and url.scheme != "https":
             raise ConfigError("host_policy is https_only. For http on this machine, choose insecure_loopback_only")
-        if self.host_policy == "insecure_loopback_only" and not (url.scheme == "http" and is_loopback(url)):
+        if self.host_policy == "insecure_loopback_only" and not (url.scheme == "http" and is_loopback(url.host)):
             raise ConfigError("host_policy is insecure_loopback_only, which allows only http on this machine")
 
     def connect(self, name: str, runtime: Runtime, authorization: str | None = None) -> Backend:

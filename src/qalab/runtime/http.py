@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import ipaddress
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -20,9 +21,10 @@ def host_of(url: URL) -> str:
     return f"{url.host}:{url.port}"
 
 
-def is_loopback(url: URL) -> bool:
-    host = url.host or ""
-    return host in ("localhost", "::1") or (host.startswith("127.") and host.replace(".", "").isdigit())
+def is_loopback(host: str | None) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address((host or "").strip("[]")).is_loopback
+    return (host or "").lower() == "localhost"
 
 
 class Http:
@@ -66,7 +68,7 @@ async def read_bounded(response: aiohttp.ClientResponse) -> bytes:
 
 def proxy_for(url: URL) -> str | None:
     """Looked up once: aiohttp's own `trust_env` does it in a thread for every request."""
-    if is_loopback(url):
+    if is_loopback(url.host):
         return None
     from urllib.request import getproxies, proxy_bypass
 

@@ -68,7 +68,7 @@ class OrchestrateTarget:
         form = config.orchestrate
         self._base = open_address(form.url, {}, runtime).url
         self._agent, self._agent_id, self._looking_up = form.agent, form.agent_id, asyncio.Lock()
-        is_local = is_loopback(self._base) if form.developer_edition is None else form.developer_edition
+        is_local = is_loopback(self._base.host) if form.developer_edition is None else form.developer_edition
         self.threads_path = "threads" if is_local else "orchestrate/threads"
         self.tokens, self.runtime, self.http = tokens, runtime, Http(self._base, {}, runtime)
         self.caller = Caller(runtime, "the agent", host_of(self._base), resend=config.resend)

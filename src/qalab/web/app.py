@@ -16,9 +16,10 @@ from starlette.exceptions import HTTPException as RoutingError
 
 from qalab.core.errors import ConfigError, StoreError
 from qalab.labs.history import read_memos
+from qalab.runtime.http import is_loopback
 from qalab.web import api, lists, phoenix, probing, review, runs
 from qalab.web.forms import explain
-from qalab.web.guard import Guard, is_loopback, refusal
+from qalab.web.guard import Guard, refusal
 from qalab.web.jobs import Busy, Setup
 from qalab.web.site import Site
 

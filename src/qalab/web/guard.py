@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import re
 import secrets
 from base64 import b64decode
@@ -14,6 +13,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qalab.reports.console import printable
+from qalab.runtime.http import is_loopback
 from qalab.web.site import page
 
 MAX_BODY = 1024**2
@@ -29,12 +29,6 @@ HEADERS = {
     "Cache-Control": "no-cache, private",
 }
 _TOO_LARGE = f"the body is larger than the limit of {MAX_BODY // 1024**2} MB"
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    return host.lower() == "localhost"
 
 
 def refusal(request: Request, error: HTTPException) -> Response:

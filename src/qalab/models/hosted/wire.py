@@ -35,7 +35,7 @@ class Wire:
             limits=limits_type(max_connections=None, max_keepalive_connections=None),
             follow_redirects=False,  # A key in a header of the vendor's own would follow to another host.
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-            trust_env=not (self._address and is_loopback(URL(self._address))),
+            trust_env=not (self._address and is_loopback(URL(self._address).host)),
             event_hooks={"request": [self._watch]},
         )
         self._runtime.resources.push_async_callback(client.aclose)
