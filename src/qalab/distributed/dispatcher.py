@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
 
 from qalab.core.codec import digest, encode
 from qalab.core.errors import Cause, Fault
@@ -24,6 +25,8 @@ MAX_TICKETS = 500
 MAX_BATCH_BYTES = 512 * 1024
 LEAST_BATCHES = 32
 """What is left of a run is cut into at least so many, or one for each slot, so that no worker idles at its end."""
+FIRST_SLOTS, SECONDS_A_SLOT = 16, 0.1
+"""Further slots open one by one: a flood of new workflows keeps the server from handing any out."""
 ATTEMPTS = 5
 _ONCE = "-once-"
 """In a batch's name, before the key of a trial that must not be played twice."""
@@ -45,16 +48,19 @@ class Dispatcher:
         self._returned: deque[Job] = deque()
 
     async def run(self, jobs: Iterable[Job], slots: int, finished: Callable[[Job, Trial], Awaitable[None]]) -> None:
-        courier, pending = self._courier, iter(jobs)
+        courier, pending, all_drawn = self._courier, iter(jobs), asyncio.Event()
 
-        async def work() -> None:
+        async def work(slot: int) -> None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(all_drawn.wait(), max(slot - FIRST_SLOTS, 0) * SECONDS_A_SLOT)
             while batch := self._draw(pending, slots):
                 await self._play(batch, finished)
+            all_drawn.set()
 
         watching, earlier = asyncio.create_task(courier.watch()), list(courier.out)
         try:
             await together(self._collect(name) for name in earlier)
-            await together(work() for _ in range(slots))
+            await together(work(slot) for slot in range(slots))
             if not self._runtime.budget.stop:
                 courier.out.difference_update(earlier)
         finally:
