@@ -28,7 +28,7 @@ async def examine_machine(settings: Settings, notes: Notes, suite: Suite | None)
     for extra, packages in lacking.items():
         with notes.trying(f"extra {extra}", "installed", needed=False):
             if packages:
-                raise missing_extra(extra, f"what uses {packages[0]}")
+                raise missing_extra(extra, "this part of qalab")
     if not lacking.get("browser"):
         from qalab.targets.browser.chromium import find_chromium
 
