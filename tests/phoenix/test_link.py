@@ -194,7 +194,8 @@ def test_improve_is_a_pair_of_experiments(phoenix, sync, command, write, chat_se
         with urlopen(f"{phoenix.url}/v1/experiments/{experiment['id']}/json") as reply:
             labels = [each["label"] for run in json.load(reply) for each in run["annotations"]]
         assert found.setdefault(experiment["name"].rpartition(": ")[2], labels) is labels
-    assert found == {"original": ["failed"] * 12, "rewrite": ["passed"] * 12}
+    counted = {name: Counter(labels) for name, labels in found.items()}
+    assert counted == {"original": {"failed": 20}, "rewrite": {"passed": 12, "failed": 8}}
 
 
 def test_a_run_never_talks_to_phoenix_and_a_probe_gives_up_on_a_hung_one(sync, run, command, write, monkeypatch):

@@ -23,8 +23,9 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
     if (found := result.improvement) and not only_comparison:
         word = "improvement shown" if found["shown"] else "no improvement shown"
         outcome = Outcome.PASS if found["shown"] else Outcome.INCONCLUSIVE
-    # A tag that stands for a category, as a probe's does, has a table already.
-    tags = {name: counts for name, counts in summary.tags.items() if summary.categories.get(name) != counts}
+    # A probe is tagged with its category, which has a table already.
+    repeated = summary.categories if result.run.lab in ("probe", "improve") else {}
+    tags = {name: counts for name, counts in summary.tags.items() if name not in repeated}
     gate = [] if only_comparison else wording.unmet_first(result)
     modes = islice(summary.failure_modes.items(), MAX_GROUPS)
     return {
