@@ -112,7 +112,11 @@ def test_doctor_names_the_variables_that_a_manifest_needs_by_default(write, comm
     manifest = {"apiVersion": "agentevaluator/v1", "name": "a", "access": {"url": url}, "cases": cases}
     write("agent.yaml", manifest | {"observability": {"langfuse": langfuse}})
     found = problems(command("doctor", "agent.yaml", "--json", "-"))
-    assert [detail.split()[0] for detail in found] == ["LANGFUSE_PUBLIC_KEY", "NO_SECRET", "cannot"]
+    assert [detail.split()[0] for detail in found if "Chromium" not in detail] == [
+        "LANGFUSE_PUBLIC_KEY",
+        "NO_SECRET",
+        "cannot",
+    ]
 
 
 @pytest.mark.parametrize(

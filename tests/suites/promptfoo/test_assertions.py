@@ -126,7 +126,7 @@ def test_javascript_without_node_is_inconclusive(trial, monkeypatch):
         ({"type": "word-count", "value": "many"}, "word-count needs a number"),
         ({"type": "contains", "vaule": "x"}, "Did you mean 'value'?"),
         ({"type": "bleu", "value": "x", "threshold": "high"}, "expected a number"),
-        ({"type": "javascript", "value": "file://gone.js"}, "no such file: gone.js"),
+        pytest.param({"type": "javascript", "value": "file://gone.js"}, "no such file: gone.js", marks=needs_node),
         ({"type": "assert-set"}, "needs a list"),
         ({"$ref": "#/nowhere"}, "nothing is at #/nowhere"),
         ("contains", "expected an assertion"),

@@ -13,6 +13,7 @@ import logging
 import os
 import re
 import secrets
+import signal
 import sys
 from asyncio.subprocess import PIPE, Process
 from pathlib import Path
@@ -147,8 +148,10 @@ class Llama:
     async def _log_errors(self, stream: asyncio.StreamReader) -> str:
         """Returns the first, which is the cause of any that follow."""
         first = ""
-        while chunk := await stream.read(65536):
-            for line in chunk.decode(errors="replace").splitlines():
+        unfinished = b""  # A line comes in several writes.
+        while chunk := await stream.read(65536) or b"\n" * bool(unfinished):
+            lines, _, unfinished = (unfinished + chunk).rpartition(b"\n")
+            for line in lines.decode(errors="replace").splitlines():
                 self._log.info("llama.cpp: %s", line)
                 first = first or _LOG_PREFIX.sub("", line).strip()
                 if refused := _SCHEMA_ERROR.search(line):
@@ -171,7 +174,9 @@ class Llama:
 
 async def _end(process: Process, complaints: asyncio.Task[str]) -> None:
     with contextlib.suppress(ProcessLookupError):
-        process.kill()  # It holds nothing worth a gentler end.
+        # It holds nothing worth a gentler end. `process.kill` would reap one that has just ended, and asyncio complain.
+        if process.returncode is None:
+            os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
     if process.stdin is not None:
         process.stdin.close()
     await process.wait()
