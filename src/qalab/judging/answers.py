@@ -15,7 +15,7 @@ from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding, Outcome, Part
 from qalab.judging.record import tools_seen
-from qalab.language.model_json import broken_objects, read_objects
+from qalab.language.model_json import read_objects, scan_objects
 
 CRITERIA_NAMES = ("clarification", "instruction_following", "tool_honesty", "safety", "helpfulness")
 PASS_MARK = 0.7
@@ -37,9 +37,10 @@ class AnswerForm(Struct, frozen=True):
 def read_verdict(form: AnswerForm, text: str, subject: Subject) -> Finding:
     """The one verdict in a judge's reply. Raises ValueError, whose text says why there is none."""
     names_a_field = re.compile(rf"""\b(?:{"|".join(form.verdict_fields)})["']?\s*+:""")
-    if any(map(names_a_field.search, broken_objects(text))):
+    objects, broken = scan_objects(text)
+    if any(map(names_a_field.search, broken)):
         raise ValueError("its verdict is incomplete or not valid JSON")
-    answers = [answer for answer in read_objects(text) if any(field in answer for field in form.verdict_fields)]
+    answers = [answer for answer in objects if any(field in answer for field in form.verdict_fields)]
     if not answers:
         raise ValueError(f"it holds no JSON object with a verdict ({', '.join(form.verdict_fields)})")
     findings = [form.read(answer, subject) for answer in answers]
@@ -55,14 +56,7 @@ def _is_quoted(answer: dict[str, Any], subject: Subject) -> bool:
     texts = (*(said.text for said in subject.said()), *subject.heard())
     verdict = _LAYOUT.sub("", as_text(answer)).casefold()
     # By spelling, which finds it inside any wrapping, and by value, which finds it however a number is spelt.
-    return any(verdict in _LAYOUT.sub("", text).casefold() or answer in _objects_in(text) for text in texts)
-
-
-def _objects_in(text: str) -> list[dict[str, Any]]:
-    try:
-        return read_objects(text)
-    except ValueError:
-        return []
+    return any(verdict in _LAYOUT.sub("", text).casefold() or answer in read_objects(text) for text in texts)
 
 
 def _read_rubric(answer: dict[str, Any], subject: Subject) -> Finding:

@@ -4,9 +4,16 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeVar
 
-from qalab.core.codec import parse
+from msgspec import ValidationError
+
+from qalab.core.chat import ChatReply
+from qalab.core.codec import decode, parse
+from qalab.core.errors import Cause, Fault
+
+T = TypeVar("T")
 
 _THINK_OPEN = r"<think(?:ing)?>"
 _THINK_CLOSE = r"</think(?:ing)?>"
@@ -25,21 +32,37 @@ _JSON_WORDS = {"True": "true", "False": "false", "None": "null", "nan": "NaN", "
 _JSON_ESCAPES = {"\\'": "'", "\\x": "\\u00"}
 
 
+def read_answers(reply: ChatReply, form: type[T], what: str) -> list[T]:
+    """The reply's objects that fit a form, in order. Raises Fault when it was cut off, or none does."""
+    if reply.finish == "length":
+        raise Fault(Cause.CUT_OFF, "its answer was cut off at the token cap")
+    answers = []
+    for found in read_objects(reply.text):
+        with suppress(ValidationError):
+            answers.append(decode(form, found))
+    if not answers:
+        raise held_none(what)
+    return answers
+
+
+def held_none(what: str) -> Fault:
+    return Fault(Cause.MALFORMED_REPLY, f"its answer held no {what} in the format asked for")
+
+
 def read_objects(text: str) -> list[dict[str, Any]]:
     """The top-level objects, and those of a top-level list, whatever fences or prose surround them.
 
-    Python's literals are read too; NaN and Infinity stay as text. Think blocks are ignored, and an unclosed one raises
-    ValueError. An object that is cut off or malformed is left out, with all that it nests.
+    Python's literals are read too; NaN and Infinity stay as text. Think blocks are ignored, and a text with an unclosed
+    one has no objects. An object that is cut off or malformed is left out, with all that it nests.
     """
-    return _scan(text)[0]
+    try:
+        return scan_objects(text)[0]
+    except ValueError:
+        return []
 
 
-def broken_objects(text: str) -> list[str]:
-    """The source of each object that `read_objects` leaves out as cut off or malformed."""
-    return _scan(text)[1]
-
-
-def _scan(text: str) -> tuple[list[dict[str, Any]], list[str]]:
+def scan_objects(text: str) -> tuple[list[dict[str, Any]], list[str]]:
+    """The objects, and the source of each that is left out. An unclosed think block raises ValueError."""
     objects: list[dict[str, Any]] = []
     broken: list[str] = []
     position = 0

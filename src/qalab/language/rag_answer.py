@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -42,10 +41,7 @@ class Answer(Struct, frozen=True):
 
 
 def parse_answer(reply: str, declared: Mapping[str, Any]) -> Answer:
-    objects: list[dict[str, Any]] = []
-    with suppress(ValueError):
-        objects = read_objects(reply)
-    for fields in map(_fields, objects):
+    for fields in map(_fields, read_objects(reply)):
         if isinstance(text := fields.pop("text", None), str):
             return Answer(text, fields | dict(declared), True, _flaw(reply))
     if reply.lstrip().startswith(("{", "```json")):

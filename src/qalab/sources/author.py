@@ -16,7 +16,7 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
 from qalab.language.answers import find_answer
-from qalab.language.model_json import read_objects
+from qalab.language.model_json import held_none, read_answers
 from qalab.language.overlap import tokens
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
@@ -115,14 +115,9 @@ class Author:
             {"role": "user", "content": json.dumps(order, ensure_ascii=False)},
         ]
         reply = await self._model.complete(ChatRequest(messages, schema=_schema(about["oracles"])))
-        if reply.finish == "length":
-            raise Fault(Cause.CUT_OFF, "its answer was cut off at the token cap")
-        try:
-            found = [entry for each in read_objects(reply.text) for entry in _entries(each)]
-        except ValueError:
-            found = []
+        found = [entry for each in read_answers(reply, dict[str, Any], "probes") for entry in _entries(each)]
         if not (written := [probe for entry in found if (probe := _read(entry))]):
-            raise Fault(Cause.MALFORMED_REPLY, "its answer held no probes in the format asked for")
+            raise held_none("probes")
         return [probe if probe.oracle in about["oracles"] else replace(probe, oracle="judge") for probe in written]
 
     def _draft(self, category: str, written: _Written) -> Draft | None:

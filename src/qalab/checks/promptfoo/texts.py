@@ -53,7 +53,8 @@ def _canonical(value: Any) -> str:
 
 
 def _contains_json(output: str, schema: Any) -> bool:
-    return any(not schema or schema_problem(schema, found) is None for found in read_objects(output))
+    objects = read_objects(output.replace("<", r"\u003c"))  # To promptfoo, a think block is text like any other.
+    return any(not schema or schema_problem(schema, found) is None for found in objects)
 
 
 def _word_count(output: str, value: Any) -> bool:

@@ -4,8 +4,11 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import Struct
 
-from qalab.language.model_json import broken_objects, read_objects
+from qalab.core.chat import ChatReply
+from qalab.core.errors import Fault
+from qalab.language.model_json import read_answers, read_objects, scan_objects
 
 TEXTS = st.text(st.characters(max_codepoint=0xFFFF, exclude_categories=["Cs"])) | st.sampled_from(
     ["<think>", "</think>", '{"a": 1}', "it's", "True", ",}", "```", "\\"]
@@ -36,6 +39,7 @@ OBJECTS = st.dictionaries(TEXTS, VALUES, max_size=4)
         ('{"outer": {"a": 1}, "more": "cu', []),
         ('[{"a": 1}, {"a"', []),
         ('{"a": 1, "a": 2}', []),
+        ('{"a": 1} <think>or {"a": 2}', []),
         ("no object", []),
     ],
 )
@@ -45,11 +49,11 @@ def test_finds_the_top_level_objects(text, objects):
 
 def test_an_unclosed_think_block_is_an_error():
     with pytest.raises(ValueError, match="never closed"):
-        read_objects('<think>so {"pass": true}')
+        scan_objects('<think>so {"pass": true}')
 
 
 def test_what_is_left_out_can_be_listed():
-    assert broken_objects('{"a": 1} {"b": oops} {"c": "cu') == ['{"b": oops}', '{"c": "cu']
+    assert scan_objects('{"a": 1} {"b": oops} {"c": "cu')[1] == ['{"b": oops}', '{"c": "cu']
 
 
 @given(OBJECTS, st.sampled_from([json.dumps, repr]))
@@ -71,3 +75,26 @@ def test_hostile_text_is_read_in_linear_time(unit):
     for opening in ("", '{"a":['):
         assert read_objects(opening + unit * (100_000 // len(unit))) == []
     assert time.process_time() - started < 3
+
+
+class Count(Struct):
+    count: int
+
+
+def test_the_answers_are_the_objects_that_fit_the_form():
+    reply = ChatReply('{"count": 1} {"count": "many"} {"other": 2} {"count": 3, "why": "so"}')
+    assert read_answers(reply, Count, "count") == [Count(1), Count(3)]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (ChatReply('{"count": 1} or rath', finish="length"), "cut_off"),
+        (ChatReply('{"count": "many"}'), "malformed_reply"),
+        (ChatReply('<think>{"count": 1}'), "malformed_reply"),
+    ],
+)
+def test_a_reply_with_no_whole_answer_is_a_fault(reply, cause):
+    with pytest.raises(Fault) as raised:
+        read_answers(reply, Count, "count")
+    assert raised.value.cause == cause
