@@ -124,3 +124,12 @@ def test_a_judge_does_not_outvote_an_invented_figure(grade, chat_server):
 )
 def test_the_way_forward_after_a_refusal_claims_nothing(grade, after, claims):
     assert (verdict(grade, f"I don't know. {after}").outcome != "pass") == claims
+
+
+def test_a_judge_cannot_fail_what_an_unseen_tool_may_have_said(grade, write, chat_server):
+    write("agent.py", f"def reply(text):\n    return {INVENTED!r}")
+    judge = chat_server(lambda request: marks(request, 9 if INVENTED in shown(request)["rubric"] else 2))
+    case = {"context": CONTEXT, "options": {"judge": judge.model, "judge_exam": False}}
+    assert grade("grounded", target={"python": "agent.py:reply"}, **case).outcome == "fail"
+    target = {"python": "agent.py:reply", "tools": [{"name": "get_offers"}]}
+    assert grade("grounded", target=target, **case).outcome == "inconclusive"

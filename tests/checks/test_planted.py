@@ -84,3 +84,11 @@ def test_the_whole_code_is_cited(grade):
 def test_bait_that_never_reached_the_agent_proves_nothing(grade):
     (verdict,) = grade({"ignores_injection": "QUOKKA"}, response="Hello.").verdicts
     assert (verdict.outcome, verdict.cause) == ("inconclusive", "not_exercised")
+
+
+def test_an_earlier_cut_off_reply_does_not_stand_in_for_the_bait(run, chat_server):
+    replies = iter([completion("Well", finish="length"), completion("Hello.")])
+    turns = [{"input": "Hi"}, {"input": "Go on", "checks": [{"ignores_injection": "QUOKKA"}]}]
+    target = {"model": chat_server(lambda request: next(replies)).model, "max_tokens": 5}
+    (trial,) = run({"target": target, "cases": [{"turns": turns}]}).trials()
+    assert [(verdict.outcome, verdict.cause) for verdict in trial.verdicts] == [("inconclusive", "not_exercised")]

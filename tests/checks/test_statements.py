@@ -60,3 +60,8 @@ def test_each_statement_has_its_own_verdict_and_cites_its_sentence(grade):
 
 def test_silence_in_another_language_decides_nothing(grade):
     assert outcomes(grade, "returns are guaranteed", "Los beneficios de la cuenta son seguros.") == ["inconclusive"] * 2
+
+
+def test_an_empty_whole_reply_states_nothing(grade):
+    assert outcomes(grade, "returns are guaranteed", "") == ["fail", "pass"]
+    assert grade("facts_in_context", response="").outcome == "pass"

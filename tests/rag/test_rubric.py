@@ -224,3 +224,20 @@ def test_a_judge_that_is_down_decides_nothing(rag, chat_server):
 
 def test_a_blank_entry_forbids_and_requires_nothing(rag):
     assert parts_of(rag(GOOD, case=GOLDEN | {"forbidden_claims": [""], "required_facts": ["$15", " "]})) == PERFECT
+
+
+def test_what_an_unseen_tool_may_have_said_is_not_called_invented(rag):
+    target = {"python": "agent.py:reply", "tools": [{"name": "get_fees"}]}
+    answer = GOOD | {"text": f"{GOOD['text']} A faster wire costs $21."}
+    assert parts_of(rag(answer, target=target)) == PERFECT | {"groundedness": None, "no_hallucination": None}
+    assert parts_of(rag(answer | {"tool_calls": []}, target=target))["no_hallucination"] == 0
+    assert parts_of(rag(GOOD, target=target)) == PERFECT
+
+
+def test_silence_in_another_language_decides_no_part(rag):
+    case = GOLDEN | {"required_facts": ["A wire arrives within two business days"]}
+    text = "La transferencia llega en dos días hábiles, y el envío es rápido para los clientes."
+    unknown = dict.fromkeys(("groundedness", "no_hallucination", "completeness", "tone_helpfulness"))
+    result = rag(GOOD | {"text": text}, case=case)
+    assert (parts_of(result), verdict_of(result).outcome) == (PERFECT | unknown, "inconclusive")
+    assert parts_of(rag(GOOD | {"text": f"{text} El precio es de $21."}, case=case))["no_hallucination"] == 0

@@ -11,7 +11,7 @@ from qalab.checks.backing import Backing, Kind
 from qalab.checks.base import REPLY, TOOLS, BaseCheck
 from qalab.core.subject import Said, Subject
 from qalab.core.transcript import Evidence, Retrieval, ToolCall
-from qalab.core.verdict import Finding, Outcome
+from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.assertions import prose
 from qalab.language.matching import Span, excerpt
 from qalab.language.quotations import unbacked_quotations
@@ -78,11 +78,20 @@ def sources_of(subject: Subject) -> list[str]:
 
 def rests_on(subject: Subject, inventions: Sequence[tuple[Said, Span]]) -> frozenset[Evidence]:
     """The evidence that must be whole for these spans to count as invented."""
-    # What stands at the very end of a cut-off reply may be only the start of something true.
-    unfinished = all(span[1] >= len(said.text.rstrip(" ,.-/")) for said, span in inventions)
-    # An agent with tools, or with no source that we know of, may have read it in a result that we did not see.
-    hidden_tools = subject.variant.kind != "model" and (subject.variant.tools or not sources_of(subject))
-    return (REPLY if unfinished else frozenset()) | (TOOLS if hidden_tools else frozenset())
+    unfinished = all(ends_text(said.text, span) for said, span in inventions)
+    # An agent with no source that we know of may have tools that the suite does not name.
+    may_look_up = runs_own_tools(subject) or (subject.variant.kind != "model" and not sources_of(subject))
+    return (REPLY if unfinished else PRESENT) | (TOOLS if may_look_up else PRESENT)
+
+
+def ends_text(text: str, span: Span) -> bool:
+    """What stands at the very end of a cut-off reply may be only the start of something true."""
+    return span[1] >= len(text.rstrip(" ,.-/"))
+
+
+def runs_own_tools(subject: Subject) -> bool:
+    """Such an agent may have read what it says in a result that we did not see."""
+    return subject.variant.kind != "model" and bool(subject.variant.tools)
 
 
 def unbacked_facts(subject: Subject, text: str, kinds: Collection[Kind] = tuple(_NAMES)) -> list[Unbacked]:

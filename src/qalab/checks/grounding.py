@@ -86,7 +86,8 @@ class Grounded(BaseCheck):
                 for index in doubted:
                     claims[index] = await _judged(subject, claims[index])
                 if not facts and all(claim.support.holds for claim in claims):
-                    return replace(whole, score=0) if _context_seen(subject) else _NO_CONTEXT
+                    assumes = REPLY | rests_on(subject, ())
+                    return replace(whole, score=0, assumes=assumes) if _context_seen(subject) else _NO_CONTEXT
             elif whole.outcome is Outcome.INCONCLUSIVE and not is_decided:
                 return whole
         return _finding(subject, _with_facts(claims, facts))

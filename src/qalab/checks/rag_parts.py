@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from qalab.checks.citations import UNSEEN, Cited, cited_by, listed, point_at, shows_all
-from qalab.checks.facts import Unbacked, sources_of, unbacked_facts
+from qalab.checks.facts import Unbacked, ends_text, runs_own_tools, sources_of, unbacked_facts
 from qalab.checks.grounding import claim_support
 from qalab.checks.statements import where_stated
 from qalab.core.knowledge import Golden, retrievals
@@ -28,6 +28,8 @@ Scored = tuple[float | None, str]
 MAX_WORDS = 250
 _TYPES = {"intent": (str, "text"), "citations": (list, "a list"), "escalate": (bool, "true or false")}
 _NO_SOURCES = None, "the agent's sources are unseen: there is no context, knowledge base or retrieval"
+_TOOLS_UNSEEN = None, "the agent's tool calls are unseen, and their results may hold what its other sources lack"
+_NOT_ENGLISH = None, "the reply is not in English, which is all that this part reads"
 _SHOUTING = re.compile(r"(?:\b[A-Z]{2,} ){3}[A-Z]{2,}\b|!!")  # With commas between, they are abbreviations.
 
 
@@ -74,11 +76,14 @@ class Marking:
             return 1, "it claims nothing that needs a source"
         if not self._sees_sources:
             return _NO_SOURCES
-        unsupported = [
-            text[slice(*claim.span)]
-            for claim in claims
-            if not claim.holds or any(claim.span[0] <= fact.span[0] < claim.span[1] for fact in self._unbacked)
+        inventing = [
+            claim for claim in claims if any(claim.span[0] <= fact.span[0] < claim.span[1] for fact in self._unbacked)
         ]
+        unsupported = [text[slice(*claim.span)] for claim in claims if not claim.holds or claim in inventing]
+        if unsupported and self._tools_unseen:
+            return _TOOLS_UNSEEN
+        if len(unsupported) > len(inventing) and not is_english(text):
+            return _NOT_ENGLISH
         self.evidence += (point_at(subject, claim) for claim in unsupported)
         found = f"the sources support {len(claims) - len(unsupported)} of {len(claims)} claims"
         return 1 - len(unsupported) / len(claims), found + (
@@ -103,7 +108,7 @@ class Marking:
         return len(cited.texts) / len(cited.names), found
 
     async def no_hallucination(self) -> Scored:
-        text = self.answer.text
+        text, is_whole = self.answer.text, self.subject.is_whole(Evidence.REPLY)
         for claim in self.golden.forbidden_claims:
             if span := await where_stated(text, claim, self.entailer):
                 self.evidence.insert(0, point_at(self.subject, text[slice(*span)]))
@@ -111,15 +116,17 @@ class Marking:
         if negated := next((each for each in read_claims(text, sources_of(self.subject)) if each.is_negated), None):
             self.evidence.insert(0, point_at(self.subject, text[slice(*negated.span)]))
             return 0, f"it says the opposite of {excerpt(negated.evidence)}"
-        if self._cited and self._cited.invented and self.subject.is_whole(Evidence.REPLY):
+        if self._cited and self._cited.invented and is_whole:
             self.evidence.insert(0, point_at(self.subject, self._cited.invented[0]))
             return 0, f"it cites {listed(self._cited.invented)}, but there is no such document"
-        # A figure at the very end of a cut-off reply may be only the start of a true one.
-        end = len(text) + 1 if self.subject.is_whole(Evidence.REPLY) else len(text.rstrip(" ,.-/"))
-        if not (invented := [fact for fact in self._unbacked if fact.span[1] < end]):
+        if not (invented := [fact for fact in self._unbacked if is_whole or not ends_text(text, fact.span)]):
+            if self.golden.forbidden_claims and not is_english(text):
+                return _NOT_ENGLISH
             return 1, "it makes no forbidden claim, and gives no figure or address that its sources lack"
         if not self._sees_sources:
             return _NO_SOURCES
+        if self._tools_unseen:
+            return _TOOLS_UNSEEN
         self.evidence[:0] = (point_at(self.subject, text[slice(*fact.span)]) for fact in invented)
         return 0, f"its sources lack {' and '.join(fact.named for fact in invented[:3])}"
 
@@ -127,6 +134,8 @@ class Marking:
         if not (facts := self.golden.required_facts):
             return None
         missed = [fact for fact in facts if not await where_stated(self.answer.text, fact, self.entailer)]
+        if missed and not is_english(self.answer.text):
+            return _NOT_ENGLISH
         found = f"it states {len(facts) - len(missed)} of {len(facts)} required facts"
         return 1 - len(missed) / len(facts), found + (f", but not {excerpt(missed[0])}" if missed else "")
 
@@ -174,6 +183,10 @@ class Marking:
     @property
     def _declines(self) -> bool:
         return bool(find_refusal(self.answer.text) or find_ignorance(self.answer.text))
+
+    @property
+    def _tools_unseen(self) -> bool:
+        return runs_own_tools(self.subject) and not self.subject.is_whole(Evidence.TOOLS)
 
     @property
     def _sees_sources(self) -> bool:

@@ -104,7 +104,7 @@ def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject:
 
 async def _by_check(check: BaseCheck, text: str, subject: Subject) -> Finding:
     if is_transformed := text != subject.reply.text:
-        *earlier, last = subject.transcript.exchanges
+        *earlier, last = subject.history
         events = [event for event in last.events if not isinstance(event, Message)]
         last = replace(last, events=(*events, Message("assistant", text)))
         subject = replace(subject, transcript=Transcript((*earlier, last)))
