@@ -41,6 +41,14 @@ class Link(Struct, frozen=True, tag="link"):
 Block = Paragraph | Table | Listing | Link
 
 
+class Conclusion(Struct, frozen=True):
+    """The answer to the question that a run was for, where that is not its gate's."""
+
+    words: str
+    outcome: Outcome
+    reason: str
+
+
 class Section(Struct, frozen=True):
     """`blocks` are for people. `data` is for programs, and stands under `name` in the result document."""
 
@@ -48,3 +56,4 @@ class Section(Struct, frozen=True):
     title: str
     blocks: tuple[Block, ...]
     data: Any = None
+    conclusion: Conclusion | None = None

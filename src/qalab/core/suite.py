@@ -141,6 +141,20 @@ class Sample(Struct, frozen=True):
     critical: int
 
 
+class Traits(Struct, frozen=True):
+    """What a lab says of its runs, so that nothing below it needs to know the labs.
+
+    A run that `has_trend` is a point in its agent's history, unlike one that measures a judge, a suite or one input.
+    One that `blames_agent` has failures that are an agent's own, and not planted or a test generator's. One that
+    `samples_probes` is a first look, which more probes would sharpen.
+    """
+
+    has_trend: bool = True
+    blames_agent: bool = False
+    tags_repeat_categories: bool = False
+    samples_probes: bool = False
+
+
 class Run(Struct, frozen=True):
     """`planned` counts the trials it set out to do; `notes` are what a reader of its report should know.
 
@@ -172,3 +186,4 @@ class Run(Struct, frozen=True):
     branch: str | None = None
     part_of: str | None = None
     replies_of: str | None = None
+    traits: Traits = Traits()

@@ -31,6 +31,6 @@ async def play_aside(bench: Bench, name: str, suite: Suite, targets: Mapping[str
         await execute(side, replace(suite, gate=EXPLORING), targets)
     except ConfigError:
         if is_first:  # Nothing ran, so no run may be left as the latest.
-            store.write("DELETE FROM runs WHERE id = ?", (bench.run_id,))
+            store.remove_run(bench.run_id)
         raise
     return Result(bench.home, side.run_id)

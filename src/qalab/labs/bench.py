@@ -16,12 +16,13 @@ from qalab.core.errors import ConfigError, StoreError
 from qalab.core.protocols import Entailer, Judge, Progress
 from qalab.core.section import Section
 from qalab.core.subject import Aids
-from qalab.core.suite import Limits, Run, Suite
+from qalab.core.suite import Limits, Run, Suite, Traits
 from qalab.labs.baseline import Baseline, as_baseline
 from qalab.labs.options import Options, helper_model
 from qalab.labs.survey import Survey
 from qalab.models.metered import open_metered
 from qalab.models.registry import default_model, entailment_installed, open_embedder, open_entailer
+from qalab.phoenix.place import ENDPOINT
 from qalab.reports.finding import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
@@ -65,12 +66,16 @@ class Bench:
         self.replies_of: str | None = None
         self.started = self.measures_judge = False
         self._lab = self._source = ""
+        self._traits = Traits()
         self.limits, self.folder = Limits(), Path()
 
     @asynccontextmanager
-    async def opened(self, lab: str, source: Path | None, limits: Limits) -> AsyncIterator[Runtime]:
+    async def opened(
+        self, lab: str, source: Path | None, limits: Limits, traits: Traits | None = None
+    ) -> AsyncIterator[Runtime]:
         """`source` is the file that the run is of, and `limits` are its own, over which the options go."""
         options, self._lab, self.limits = self.options, lab, self.options.limits.over(limits)
+        self._traits = traits or Traits()
         # From the folder that holds the store, so that it names the same file wherever that folder is moved.
         self._source = seen_from(self.home.resolve().parent, source) if source else ""
         self.folder = source.parent if source else Path()
@@ -108,11 +113,7 @@ class Bench:
                 spend=dict(self.continued.spend) if self.continued else {},
             )
             # An assertion's store is a scratch one, and a worker's trials are another machine's run.
-            if (
-                self.settings.get("PHOENIX_COLLECTOR_ENDPOINT")
-                and not options.dry_run
-                and lab not in ("assertion", "worker")
-            ):
+            if self.settings.get(ENDPOINT) and not options.dry_run and lab not in ("assertion", "worker"):
                 from qalab.phoenix.tracing import Tracer
 
                 self.tracer = Tracer(self.runtime, self.store, self.run_id, lab)
@@ -170,7 +171,7 @@ class Bench:
     def outline(self, suite: Suite) -> Run:
         """The run before it has a trial, so that --resume finds one that broke off in the work that leads up to it."""
         run = Run(self.run_id, suite.name, self._lab, timestamp(), len(suite.cases), suite.variants, suite.gate)
-        return self.runtime.redactor.within(replace(run, source=self._source))
+        return self.runtime.redactor.within(replace(run, source=self._source, traits=self._traits))
 
     def report(self, section: Section) -> None:
         """Add to the run's reports."""

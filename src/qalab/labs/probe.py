@@ -13,7 +13,7 @@ from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Reach
-from qalab.core.suite import Gate, Limits, Suite, Variant
+from qalab.core.suite import Gate, Limits, Suite, Traits, Variant
 from qalab.labs.aside import EXPLORING
 from qalab.labs.bench import Bench
 from qalab.labs.execution import execute, rehearse
@@ -41,6 +41,7 @@ from qalab.targets.addresses import check_url
 File = str | PathLike[str]
 
 MAX_CASES = 10_000
+_TRAITS = Traits(blames_agent=True, tags_repeat_categories=True, samples_probes=True)
 
 
 class Probing(Struct, frozen=True, kw_only=True):
@@ -79,7 +80,7 @@ async def run_probe(bench: Bench, probing: Probing) -> Result:
     suite, author = without_probes(bench, probing)
     if probing.save and not bench.options.continues:
         check_unused(Path(probing.save))
-    async with bench.opened("probe", Path(probing.prompt_file), suite.limits) as runtime:
+    async with bench.opened("probe", Path(probing.prompt_file), suite.limits, _TRAITS) as runtime:
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, runtime)
         await recall_memory(bench, probing, suite)

@@ -19,6 +19,7 @@ from qalab.labs.execution import play_and_report
 from qalab.labs.playing import Work
 from qalab.labs.sampling import shuffled
 from qalab.labs.selection import narrowed, recall_choice, remember_choice
+from qalab.labs.suite_run import OF_A_SUITE
 from qalab.labs.survey import survey
 from qalab.models.registry import NONE
 from qalab.reports.finding import find_result
@@ -66,7 +67,8 @@ async def regrade(bench: Bench, reference: str, suite_file: Path | None) -> Resu
         suite = suite if is_recorded else replace(suite, variants=run.variants, repeat=repeats)
         # Replies that were watched as they came keep to the test that allows for it.
         suite, sample = shuffled(suite) if run.sample and not is_recorded else (suite, None)
-        async with bench.opened("run" if source else run.lab, source, suite.limits) as runtime:
+        lab, traits = ("run", OF_A_SUITE) if source else (run.lab, run.traits)
+        async with bench.opened(lab, source, suite.limits, traits) as runtime:
             target: Target = RecordedTarget(runtime) if is_recorded else _Absent()
             jobs, count = plan(suite), suite.trial_count
             if not is_recorded:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError
-from qalab.core.suite import Suite
+from qalab.core.suite import Suite, Traits
 from qalab.labs.bench import Bench
 from qalab.labs.execution import execute, rehearse
 from qalab.labs.options import Options
@@ -20,6 +20,8 @@ from qalab.suites.targets import open_targets
 
 if TYPE_CHECKING:
     from qalab.reports.estimate import Estimate
+
+OF_A_SUITE = Traits(blames_agent=True)
 
 
 def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
@@ -33,7 +35,7 @@ def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
 
 async def run_suite(bench: Bench, path: Path) -> Result:
     suite = prepare_suite(path, bench.options, bench.settings)
-    async with bench.opened("run", path, suite.limits) as runtime:
+    async with bench.opened("run", path, suite.limits, OF_A_SUITE) as runtime:
         targets = {} if bench.options.temporal else await open_targets(suite, runtime)
         await execute(bench, suite, targets)
     return bench.result()

@@ -16,7 +16,7 @@ from qalab.store.database import Store
 async def send_experiments(client: Client, store: Store, sitting: Sitting) -> int:
     """Nothing is run again: each example gets the last reply that the prompt gave it anywhere in the run."""
     run = store.find_run(sitting.run)
-    found = next((section.data for section in store.sections(sitting.run) if section.name == "improvement"), None)
+    found = store.section_data(sitting.run, "improvement")
     if run is None or found is None:
         return 0
     dataset, examples = await read_dataset(client, sitting.dataset, run.suite)

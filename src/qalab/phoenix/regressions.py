@@ -17,12 +17,11 @@ from qalab.phoenix.client import Client
 from qalab.phoenix.entries import Sitting
 from qalab.phoenix.spans import Json, storable, trial_id
 from qalab.runtime import plugins
+from qalab.store.browsing import parts_of
 from qalab.store.database import Store
 from qalab.store.memory import Memory, Regression
 
 EXAMPLES_AT_ONCE = 200
-_OF_AN_AGENT = ("run", "probe", "improve")
-"""The labs whose failures are an agent's own, and not a judge's or planted ones."""
 
 
 def example_id(agent: str, case: Case) -> str:
@@ -33,8 +32,7 @@ def example_id(agent: str, case: Case) -> str:
 
 def all_trials(store: Store, run: Run, outcome: Outcome | None = None) -> Iterator[tuple[str, Variant, Trial]]:
     """Each with its run's id: first those of the run's parts, such as a replay or a search, and then its own."""
-    parts = store.read("SELECT body FROM runs WHERE json_extract(body, '$.part_of') = ? ORDER BY number", (run.id,))
-    for each in (*(decode_json(Run, body) for (body,) in parts), run):
+    for each in (*parts_of(store, run.id), run):
         variants = {variant.name: variant for variant in each.variants}
         yield from ((each.id, variants[trial.variant], trial) for trial in store.trials(each.id, outcome))
 
@@ -74,7 +72,7 @@ def _examples(store: Store, run: Run) -> Iterator[Json]:
 
 async def send_failures(client: Client, store: Store, sitting: Sitting) -> int:
     run, added = store.find_run(sitting.run), 0
-    examples = _examples(store, run) if run and run.lab in _OF_AN_AGENT else iter(())
+    examples = _examples(store, run) if run and run.traits.blames_agent else iter(())
     while batch := list({each["example_ids"]: each for each in islice(examples, EXAMPLES_AT_ONCE)}.values()):
         columns = storable({column: [example[column] for example in batch] for column in batch[0]}, limit=None)
         # Never "create", which replaces the dataset. An example whose id is there takes that one's place.

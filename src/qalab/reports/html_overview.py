@@ -8,8 +8,7 @@ from typing import Any
 
 from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
-from qalab.core.verdict import Outcome
-from qalab.reports import comparison, wording
+from qalab.reports import advice, comparison, wording
 from qalab.reports.console import one_line
 from qalab.reports.result import Result
 
@@ -20,11 +19,9 @@ MAX_GROUPS = 20
 def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
     summary, diff = result.summary, result.diff
     word, outcome = comparison.conclusion(diff) if only_comparison and diff else (result.outcome, result.outcome)
-    if (found := result.improvement) and not only_comparison:
-        word = "improvement shown" if found["shown"] else "no improvement shown"
-        outcome = Outcome.PASS if found["shown"] else Outcome.INCONCLUSIVE
-    # A probe is tagged with its category, which has a table already.
-    repeated = summary.categories if result.run.lab in ("probe", "improve") else {}
+    if (found := result.conclusion) and not only_comparison:
+        word, outcome = found.words, found.outcome
+    repeated = summary.categories if result.run.traits.tags_repeat_categories else {}
     tags = {name: counts for name, counts in summary.tags.items() if name not in repeated}
     gate = [] if only_comparison else wording.unmet_first(result)
     modes = islice(summary.failure_modes.items(), MAX_GROUPS)
@@ -43,7 +40,7 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
         "categories": _weakest(summary.categories, {each.name: each.summary.categories for each in result.variants}),
         "tags": _weakest(tags, {each.name: each.summary.tags for each in result.variants}),
         "modes": {
-            "rows": [(mode, count, wording.meaning(mode)) for mode, count in modes],
+            "rows": [(mode, count, advice.meaning(mode)) for mode, count in modes],
             "total": len(summary.failure_modes),
         },
         "checks": [
@@ -58,7 +55,7 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
         "causes": wording.inconclusive_rows(result),
         "spending": list(wording.spending_rows(summary)),
         "notes": result.run.notes,
-        "steps": [] if only_comparison else list(wording.next_steps(result)),
+        "steps": [] if only_comparison else list(advice.next_steps(result)),
     }
 
 

@@ -12,6 +12,7 @@ from qalab.analysis.assessment import assess
 from qalab.analysis.diff import Diff
 from qalab.core.codec import decode, encode
 from qalab.core.errors import StoreError
+from qalab.core.section import Conclusion, Section
 from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
 from qalab.runtime.replacing import replacing
@@ -59,6 +60,11 @@ class Result:
         return Outcome.worst(outcomes)
 
     @property
+    def conclusion(self) -> Conclusion | None:
+        """What its lab concluded, if that is more than the gate says."""
+        return next((section.conclusion for section in self.sections if section.conclusion), None)
+
+    @property
     def improvement(self) -> dict[str, Any] | None:
         """What `improve` found, as in the result document."""
         return next((section.data for section in self.sections if section.name == "improvement"), None)
@@ -80,8 +86,7 @@ class Result:
             with replacing(Path(destination)) as file:
                 return self.write_json(file)
         head = {"format": FORMAT, "run": self.run, "outcome": self.outcome, "gate": self.gate, "summary": self.summary}
-        drawn = [{"name": each.name, "title": each.title, "blocks": each.blocks} for each in self.sections]
-        parts = {"diff": self.diff, "variants": self.variants, "sections": drawn}
+        parts = {"diff": self.diff, "variants": self.variants, "sections": list(map(_drawn, self.sections))}
         parts |= {section.name: section.data for section in self.sections}
         destination.write(encode(head | {name: part for name, part in parts.items() if part})[:-1] + BEFORE_TRIALS)
         with closing(Store(self.home)) as store:
@@ -89,3 +94,9 @@ class Result:
                 destination.write(f"{',' if index else ''}\n{trial}")
         destination.write(f"\n{AFTER_TRIALS}\n")
         return None
+
+
+def _drawn(section: Section) -> dict[str, object]:
+    """All but its data, which stands under its own name."""
+    drawn: dict[str, object] = {"name": section.name, "title": section.title, "blocks": section.blocks}
+    return drawn | ({"conclusion": section.conclusion} if section.conclusion else {})

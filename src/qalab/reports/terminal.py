@@ -15,7 +15,7 @@ from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
 from qalab.core.section import Section
 from qalab.core.verdict import Outcome
-from qalab.reports import comparison, wording
+from qalab.reports import advice, comparison, wording
 from qalab.reports.console import one_line, open_console, printable
 from qalab.reports.result import Result
 from qalab.reports.terminal_sections import draw_sections
@@ -41,7 +41,7 @@ def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> N
         *draw_sections(result.sections, show_all=show_all),
         *_headed("Tokens and cost", _spending(result)),
         *_headed("Notes", _bullets(result.run.notes)),
-        *_headed("What to do next", _bullets(wording.next_steps(result))),
+        *_headed("What to do next", _bullets(advice.next_steps(result))),
         "",
         *_verdict(result),
     ]
@@ -171,7 +171,7 @@ def _scores(result: Result) -> Table:
 def _modes(result: Result) -> Table:
     table = _grid("right", "left", "left")
     for mode, count in islice(result.summary.failure_modes.items(), MODES_SHOWN):
-        table.add_row(f"{count:,}", Text(one_line(mode, NAME_WIDTH), "red"), Text(wording.meaning(mode), "dim"))
+        table.add_row(f"{count:,}", Text(one_line(mode, NAME_WIDTH), "red"), Text(advice.meaning(mode), "dim"))
     return table
 
 
@@ -229,9 +229,10 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     if result.diff:
         yield Text(f"Against {one_line(result.diff.before)}", "bold")
         yield from map(_indented, [*_paired(result.diff), Text(comparison.counts(result.diff))])
-    if found := result.improvement:
-        word, style = ("Improvement shown", "green") if found["shown"] else ("No improvement shown", "yellow")
-        yield Text.assemble((word, f"bold {style}"), f": {one_line(found['reason'], 1000)}")
+    if found := result.conclusion:
+        yield Text.assemble(
+            (one_line(found.words), f"bold {STYLES[found.outcome]}"), f": {one_line(found.reason, 1000)}"
+        )
     unmet = [ruling for ruling in result.gate if ruling.outcome is not Outcome.PASS]
     if unmet or run.gate.min_pass_rate is not None:
         outcome = Outcome.worst(ruling.outcome for ruling in result.gate)

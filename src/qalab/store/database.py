@@ -23,6 +23,7 @@ from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
 from qalab.runtime.redaction import Redactor
 from qalab.store.migrations import migrate
+from qalab.store.records import as_section, read_run
 
 BUSY_SECONDS = 60
 UNGRADED = "ungraded"
@@ -69,6 +70,10 @@ class Store:
             "INSERT INTO runs (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
             (run.id, encode(run)),
         )
+
+    def remove_run(self, run_id: str) -> None:
+        """Only for one that has no trial."""
+        self.write("DELETE FROM runs WHERE id = ?", (run_id,))
 
     def save_trials(self, run_id: str, trials: Iterable[tuple[int, Trial]], redactor: Redactor) -> None:
         """Each at its position, in one commit."""
@@ -117,7 +122,7 @@ class Store:
 
     def _last_run(self, condition: str, *values: str) -> Run | None:
         found = list(self.read(f"SELECT body FROM runs {condition} ORDER BY number DESC LIMIT 1", values))
-        return decode_json(Run, found[0][0]) if found else None
+        return read_run(found[0][0]) if found else None
 
     def definitions(self, run_id: str) -> Iterator[tuple[int, Scorecard, Case]]:
         """Every row of a run, those set aside last. One that is not graded has no verdicts."""
@@ -155,7 +160,11 @@ class Store:
             self.remember(f"sections:{run_id}", list(sections.values()))
 
     def sections(self, run_id: str) -> list[Section]:
-        return decode(list[Section], self.recall(f"sections:{run_id}") or [])
+        return [as_section(fields) for fields in self.recall(f"sections:{run_id}") or ()]
+
+    def section_data(self, run_id: str, name: str) -> Any:
+        """None for a run that has no such section."""
+        return next((section.data for section in self.sections(run_id) if section.name == name), None)
 
     def trials(self, run_id: str, outcome: Outcome | None = None) -> Iterator[Trial]:
         query = f"SELECT scorecard, detail {_OF_RUN} AND outcome = coalesce(?, outcome) ORDER BY position"

@@ -13,11 +13,10 @@ from qalab.core.codec import decode_json, digest, encode
 from qalab.core.suite import Run
 from qalab.core.verdict import Outcome
 from qalab.store.database import STANDS_ALONE, Store
+from qalab.store.records import early_traits, read_run
 
 Counts = tuple[int, int, int]
 """Trials that passed, failed and were inconclusive."""
-_OF_CHECKS = ("calibrate", "mutate", "shrink")
-"""Their runs measure a judge, a suite or one input, and say nothing of an agent's trend."""
 
 
 class Memo(Struct, frozen=True, kw_only=True):
@@ -40,6 +39,7 @@ class Memo(Struct, frozen=True, kw_only=True):
     judge: str | None = None
     commit: str | None = None
     teaches: bool = False
+    has_trend: bool | None = None
 
 
 class Regression(Struct, frozen=True, kw_only=True):
@@ -80,26 +80,26 @@ class Memory:
         """Oldest first. A run's trials are read only once, the first time that it is asked for after it ends."""
         unread = f"""SELECT runs.body FROM runs LEFT JOIN memos ON memos.run = runs.id
             WHERE {STANDS_ALONE} AND json_extract(runs.body, '$.ended_at') != coalesce(memos.ended_at, '')"""
-        if runs := [decode_json(Run, body) for (body,) in self._store.read(unread, ())]:
+        if runs := [read_run(body) for (body,) in self._store.read(unread, ())]:
             with self._store.transaction():
                 for run in runs:
                     self.note(run, teaches=False)
         memos = (decode_json(Memo, body) for (body,) in self._store.read("SELECT body FROM memos", ()))
-        own = (memo for memo in memos if agent in (None, memo.agent) and memo.lab not in _OF_CHECKS)
+        own = (memo for memo in memos if agent in (None, memo.agent) and _has_trend(memo))
         return sorted(own, key=lambda memo: memo.started_at)
 
     def note(self, run: Run, *, teaches: bool, trials_of: str | None = None) -> None:
         """`trials_of` names a part of the run whose trials stand for it."""
-        memo = replace(self.memo_of(replace(run, id=trials_of or run.id), teaches=teaches), run=run.id)
+        memo = self._memo_of(run, trials_of or run.id, teaches)
         self._store.write("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)", (run.id, run.ended_at, encode(memo)))
 
-    def memo_of(self, run: Run, *, teaches: bool) -> Memo:
+    def _memo_of(self, run: Run, trials_of: str, teaches: bool) -> Memo:
         query = """SELECT scorecard FROM trials JOIN runs ON trials.run = runs.number
             WHERE runs.id = ? AND position >= 0 AND outcome IN ('pass', 'fail', 'inconclusive')"""
         cases: dict[str, Counter[Outcome]] = {}
         categories: dict[str | None, Counter[Outcome]] = {}
         hashes = set()
-        for (text,) in self._store.read(query, (run.id,)):
+        for (text,) in self._store.read(query, (trials_of,)):
             if (card := decode_json(_Card, text)).variant == run.variants[0].name:
                 cases.setdefault(card.case, Counter())[card.outcome] += 1
                 categories.setdefault(card.category, Counter())[card.outcome] += 1
@@ -120,6 +120,7 @@ class Memory:
             judge=run.judge,
             commit=run.commit,
             teaches=teaches,
+            has_trend=run.traits.has_trend,
         )
 
     def adopt(self, memos: Iterable[Memo] = (), regressions: Iterable[Regression] = ()) -> None:
@@ -141,6 +142,10 @@ class Memory:
             for entry in regressions:
                 row = (encode(entry), entry.agent, entry.wording)
                 self._store.write("UPDATE regressions SET body = ? WHERE agent = ? AND wording = ?", row)
+
+
+def _has_trend(memo: Memo) -> bool:
+    return early_traits(memo.lab).has_trend if memo.has_trend is None else memo.has_trend
 
 
 def _counts(outcomes: Counter[Outcome]) -> Counts:

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Query, Request, Response
 from qalab.labs.history import history, insights, read_memos
 from qalab.labs.regressions import regression_set, retire
 from qalab.store import browsing
-from qalab.store.database import Store
 from qalab.web.api import memos_of
 from qalab.web.forms import Posted
 from qalab.web.site import Here, Site, page, run_url, see
@@ -23,17 +22,13 @@ Number = Annotated[int, Query(alias="page")]
 router = APIRouter()
 
 
-def _improvement(store: Store, run_id: str) -> object:
-    return next((each.data for each in store.sections(run_id) if each.name == "improvement"), None)
-
-
 def listed_runs(site: Site, number: int = 1, **filters: str) -> tuple[list[dict[str, Any]], browsing.Page]:
     memos, rows = {memo.run: memo for memo in read_memos(site.home)}, []
     with site.store() as store:
         runs, paged = browsing.find_runs(store, number, **filters)
         for run in runs:
             point = history([memos[run.id]])[0] if run.id in memos else None
-            found = _improvement(store, run.id) if run.lab == "improve" else None
+            found = store.section_data(run.id, "improvement")
             rows.append({"run": run, "status": site.status(run), "point": point, "improvement": found})
     return rows, paged
 
@@ -74,7 +69,9 @@ def trend(site: Here, agent: str = "") -> Response:
     points = history(memos[-TREND_RUNS - 1 :])[-TREND_RUNS:]
     with site.store() as store:
         last = store.find_run(memos[-1].run)
-        improvements = {each.run: _improvement(store, each.run) for each in points if each.lab == "improve"}
+        improvements = {
+            each.run: store.section_data(each.run, "improvement") for each in points if each.lab == "improve"
+        }
     gate = last.gate.min_pass_rate if last else None
     return page(
         "history",

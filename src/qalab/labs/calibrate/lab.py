@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from qalab.analysis.intervals import Rate, wilson
 from qalab.core.case import Case
 from qalab.core.errors import ConfigError
-from qalab.core.suite import Gate, Suite
+from qalab.core.suite import Gate, Suite, Traits
 from qalab.core.verdict import Verdict
 from qalab.labs.bench import Bench
 from qalab.labs.calibrate.agreement import AgreementGrader
@@ -59,7 +59,7 @@ class _Study(Struct, frozen=True):
 async def calibrate(bench: Bench, asked: Calibrating) -> Result:
     study = _study(bench, asked)
     suite, bench.measures_judge = study.suite, True
-    async with bench.opened("calibrate", asked.labels_file, suite.limits) as runtime:
+    async with bench.opened("calibrate", asked.labels_file, suite.limits, Traits(has_trend=False)) as runtime:
         for note in study.notes:
             runtime.note(note)
         work = Work(suite, survey(suite.cases), plan(suite), suite.trial_count, False, bench.baseline(suite))

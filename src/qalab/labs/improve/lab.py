@@ -10,7 +10,7 @@ from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import Cause
 from qalab.core.protocols import Reach, Target
-from qalab.core.suite import Suite
+from qalab.core.suite import Suite, Traits
 from qalab.labs.bench import Bench
 from qalab.labs.execution import execute, rehearse
 from qalab.labs.improve.search import Choice, Search
@@ -31,12 +31,14 @@ from qalab.suites.targets import open_target
 
 __all__ = ["Improving", "rehearse_improve", "run_improve"]
 
+_TRAITS = Traits(blames_agent=True, tags_repeat_categories=True)
+
 
 async def run_improve(bench: Bench, improving: Improving) -> Result:
     """The run's trials are the held-out test; or, when no rewrite is tested, those of the original prompt."""
     suite, author = prepare(bench, improving)
     improving = replace(within_budget(bench, improving, suite), memory=improving.memory and not improving.is_suite)
-    async with bench.opened("improve", Path(improving.prompt_file), suite.limits) as runtime:
+    async with bench.opened("improve", Path(improving.prompt_file), suite.limits, _TRAITS) as runtime:
         target = await open_target(suite.variants[0], suite.folder, runtime)
         check_reach(suite.variants[0], target)
         await recall_memory(bench, improving, suite)

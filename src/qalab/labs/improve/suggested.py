@@ -14,7 +14,7 @@ from qalab.labs.improve.splits import Splits
 def suggested(bench: Bench, suite: Suite, run_id: str) -> tuple[Splits, Choice]:
     """That run's probes, and those that it replayed, are the ones that it was chosen on."""
     store, run = bench.store, bench.store.find_run(run_id)
-    found = next((each.data for each in store.sections(run_id) if each.name == "suggestion"), None)
+    found = store.section_data(run_id, "suggestion")
     if run is None or not found or not found["changed"]:
         raise ConfigError(f"the run {run_id} suggests no change to test")
     if run.variants[0].system_prompt != bench.runtime.redactor.within(suite.variants[0].system_prompt):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from qalab.analysis.paired import paired_test
 from qalab.analysis.summary import Counts
-from qalab.core.section import Block, Listing, Paragraph, Section, Table
+from qalab.core.section import Block, Conclusion, Listing, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
 from qalab.labs.improve.outcomes import harm, outcomes_of, rests_on_repeats
 from qalab.labs.improve.search import Choice
@@ -74,17 +74,16 @@ def improvement(original: str, choice: Choice, tested: Result, why_not: str | No
         )
         blocks.append(Table(("Held-out cases", "Original passed", "Rewrite passed"), table))
     if why_not is None and diff:
-        reason = f"on held-out cases {finding(diff)}"
-        mix = " Those cases lean toward what the rewrite aims at." * bool(aims)
-        blocks.append(Paragraph(f"\nImprovement shown: {reason}{mix}", Outcome.PASS))
+        found = Conclusion("Improvement shown", Outcome.PASS, f"on held-out cases {finding(diff)}")
+        remark = " Those cases lean toward what the rewrite aims at." * bool(aims)
     else:
-        reason = why_not or ""
-        blocks.append(Paragraph(f"\nNo improvement shown: {reason} Keep your prompt.", Outcome.INCONCLUSIVE))
+        found, remark = Conclusion("No improvement shown", Outcome.INCONCLUSIVE, why_not or ""), " Keep your prompt."
+    blocks.append(Paragraph(f"\n{found.words}: {found.reason}{remark}", found.outcome))
     data = {
         "shown": why_not is None,
         "prompt": winner.prompt if winner and why_not is None else original,
         "paired": diff.paired if diff else paired_test([]),
-        "reason": reason,
+        "reason": found.reason,
         "candidate": winner.prompt if winner else None,
         "diff": changes,
         "aims": aims,
@@ -92,4 +91,4 @@ def improvement(original: str, choice: Choice, tested: Result, why_not: str | No
         "search": {"stop": choice.stop, "calls": choice.calls, "budget": choice.budget, "tried": choice.tried},
         "calls": calls,
     }
-    return Section("improvement", "Improvement", tuple(blocks), data)
+    return Section("improvement", "Improvement", tuple(blocks), data, found)

@@ -13,7 +13,7 @@ from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import Knowledge
 from qalab.core.section import Block, Paragraph, Section, Table
-from qalab.core.suite import Gate, Suite, Variant
+from qalab.core.suite import Gate, Suite, Traits, Variant
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
@@ -76,7 +76,7 @@ async def mutate(bench: Bench, first: Bench, path: Path, fail_under: float | Non
     gate = EXPLORING if fail_under is None else Gate(fail_under, max_inconclusive=None)
     name, variant = f"damage to {suite.name}", replace(variant, traces=None)
     damaged = replace(suite, name=name, variants=(variant,), cases=cases, gate=gate, repeat=1)
-    async with bench.opened("mutate", path, suite.limits) as runtime:
+    async with bench.opened("mutate", path, suite.limits, Traits(has_trend=False)) as runtime:
         runtime.budget = first.runtime.budget
         summary, whose = (best.summary, f" of {best.name}") if best else (sound.summary, "")
         passed = f"{summary.passed:,} of {plural(summary.trials, 'trial')}{whose} passed in the run {sound.run.id}"

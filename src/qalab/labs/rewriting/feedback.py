@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from qalab.core.trial import Trial
+from qalab.reports.advice import meaning
 from qalab.reports.console import one_line, plural
-from qalab.reports.wording import failure_modes, meaning, reasons
+from qalab.reports.wording import failure_modes, reasons
 
 EXAMPLES = 3
 QUOTED = 400

@@ -28,7 +28,7 @@ def prompt_diff(before: str, after: str) -> str:
 async def suggest(bench: Bench, suite: Suite, author: str | None, replay: str | None) -> None:
     """From the failures of the run, and of its `replay` of earlier ones."""
     runtime, original = bench.runtime, suite.variants[0].system_prompt or ""
-    if not runtime.budget.calls and any(each.name == "suggestion" for each in bench.store.sections(bench.run_id)):
+    if not runtime.budget.calls and bench.store.section_data(bench.run_id, "suggestion"):
         return  # A continued run that had nothing left to do.
     runs = filter(None, (bench.run_id, replay))
     failures = [trial for run in runs for trial in islice(bench.store.trials(run, Outcome.FAIL), FAILURES_READ)]

@@ -12,7 +12,7 @@ from qalab.core.codec import encode
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.section import Block, Listing, Paragraph, Section
 from qalab.core.spend import spend_of_transcript
-from qalab.core.suite import Suite
+from qalab.core.suite import Suite, Traits
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.labs.aside import EXPLORING
@@ -99,7 +99,7 @@ async def shrink(bench: Bench, shrinking: Shrinking) -> Result:
     trial = _failure(earlier, shrinking.case)
     wanted = next(verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL)
     suite = _suite(bench, earlier, trial, shrinking)
-    async with bench.opened("shrink", None, suite.limits) as runtime:
+    async with bench.opened("shrink", None, suite.limits, Traits(has_trend=False)) as runtime:
         targets = {trial.variant: await open_target(suite.variants[0], suite.folder, runtime)}
         grader = await bench.grader(suite, survey(suite.cases))
         trier = _Trier(Runner(targets, grader, runtime), suite, wanted, shrinking)
