@@ -256,3 +256,12 @@ def test_a_limit_on_cost_counts_what_only_the_trace_shows(run, target):
     cases = [{"input": str(number), "checks": [FORBID]} for number in range(6)]
     result = run({"target": target(spans_of), "cases": cases}, max_cost=1)
     assert (result.summary.passed, result.summary.inconclusive) == (3, 3)
+
+
+@pytest.mark.parametrize("calls_are_whole", [True, False])
+def test_what_a_bare_meter_is_seen_to_miss_decides_nothing(grade, target, calls_are_whole):
+    asked = {"choices": [{"message": {"content": "Done", "tool_calls": ["a", "b"]}}]}
+    reply = {"text": "Done", "tool_calls": ["a", "b"]} if calls_are_whole else asked
+    agent = target(lambda request: [Trace(request.headers["traceparent"]).chat(None, (3, 4))], reply)
+    trial = grade({"must_call": "a"}, FORBID, {"max_steps": 1}, target=agent)
+    assert outcomes(trial) == ["pass", "pass" if calls_are_whole else UNKNOWN, UNKNOWN]

@@ -13,19 +13,20 @@ from qalab.traces.reading import TRACED
 _EVENTS = {Evidence.ROUTING: Handoff, Evidence.RETRIEVAL: Retrieval, Evidence.TOOLS: ToolCall, Evidence.USAGE: Usage}
 _INSIDE = (Evidence.ROUTING, Evidence.REPLY)
 """A trace with neither an agent's span nor a model's words is a bare meter, which would not show a tool call."""
+_MISSED = Ending(Cause.UNSEEN, "the trace only counts tokens, and lacks the calls that the target showed")
 
 
 def merged(own: Exchange, traced: Exchange) -> Exchange:
     """The reply is always the target's: it is what the user saw."""
+    if traced.whole.isdisjoint(_INSIDE) and _has_calls(own) and not _has_calls(traced):
+        missed = dict.fromkeys((Evidence.TOOLS, Evidence.STEPS), _MISSED)
+        traced = replace(traced, whole=traced.whole.difference(missed), gaps=missed | traced.gaps)
     events, whole, found = own.events, set(own.whole | (traced.whole - {Evidence.REPLY})), list[Event]()
     for evidence, kind in _EVENTS.items():
         theirs: list[Event] = [event for event in traced.events if isinstance(event, kind)]
         ours: list[Event] = [event for event in own.events if isinstance(event, kind)]
         if evidence is Evidence.RETRIEVAL and evidence in own.whole:
             continue  # The agent's citations use its own ids for its documents.
-        if evidence is Evidence.TOOLS and ours and not theirs and traced.whole.isdisjoint(_INSIDE):
-            whole -= {evidence} - own.whole
-            continue
         if evidence in traced.whole or _amount(theirs) - _amount(ours):
             events = tuple(event for event in events if not isinstance(event, kind))
             found += theirs
@@ -42,6 +43,10 @@ def merged(own: Exchange, traced: Exchange) -> Exchange:
         gaps[Evidence.LATENCY] = lost  # Even beside a whole wall time, which is then only an upper bound.
     latency_ms = traced.latency_ms if Evidence.LATENCY in traced.whole else own.latency_ms
     return replace(own, events=(*found, *events), whole=frozenset(whole), steps=steps, latency_ms=latency_ms, gaps=gaps)
+
+
+def _has_calls(exchange: Exchange) -> bool:
+    return any(isinstance(event, ToolCall) for event in exchange.events)
 
 
 def _amount(events: list[Event]) -> Counter[str]:
