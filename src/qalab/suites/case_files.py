@@ -62,6 +62,7 @@ def read_rows(path: Path, columns: Columns | None = None) -> Iterator[Node]:
         raise (error if error.file or row is None else row.error(error.problem)) from None
     if row is None:
         raise ConfigError("the case file holds no cases", path)
+    columns.end_file(path)
 
 
 def has_row_lines(path: Path) -> bool:

@@ -27,16 +27,18 @@ def read_cases(
     shared_checks: tuple[CheckSpec, ...],
     variant: Variant,
     columns: Node | None = None,
-    notes: dict[Path, str] | None = None,
+    notes: list[str] | None = None,
 ) -> Iterator[Case]:
     """`node` holds cases and paths of case files. `notes` gathers what is doubtful in each file."""
     seen: dict[tuple[str, int], int | None] = {}
     twins: dict[tuple[str, int], int] = {}
-    for entry in _entries(node, columns or Node(None, node.file)):
+    named = columns or Node(None, node.file)
+    known, inputless = Columns(named), dict[Path, str]()
+    for entry in _entries(node, known):
         form = entry.fill(CaseForm)
         case = _read_case(entry, form, shared_checks, variant)
-        if notes is not None and form.input is None and entry.file != node.file and lacks_input(entry.value):
-            notes.setdefault(entry.file, without_input(entry))
+        if form.input is None and entry.file != node.file and lacks_input(entry.value):
+            inputless.setdefault(entry.file, without_input(entry))
         key = (case.id, case.repeat or 0)
         if form.id is None:
             twins[key] = twins.get(key, 0) + 1
@@ -50,10 +52,12 @@ def read_cases(
         else:
             seen[key] = entry.line
         yield case
+    known.check_all_seen(named)
+    if notes is not None:
+        notes += [*inputless.values(), *known.notes.values()]
 
 
-def _entries(node: Node, named: Node) -> Iterator[Node]:
-    columns = Columns(named)
+def _entries(node: Node, columns: Columns) -> Iterator[Node]:
     for entry in node.items():
         if not isinstance(entry.value, str):
             yield entry
@@ -61,7 +65,6 @@ def _entries(node: Node, named: Node) -> Iterator[Node]:
             yield from read_rows(path, columns)
         else:
             raise entry.error(f"no such case file: {entry.value}. A case itself is written as 'input: ...'")
-    columns.check_all_seen(named)
 
 
 def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:

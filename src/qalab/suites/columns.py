@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from qalab.core.errors import ConfigError, unknown
 from qalab.runtime.documents import Node
 from qalab.suites.forms import CaseForm
+from qalab.suites.misspellings import is_near_miss, may_be_misspelt
 
 FIELDS = frozenset(CaseForm.__pydantic_fields__)
 INPUTS = ("input", "turns", "messages", "response", "trace")
@@ -42,7 +44,7 @@ def plain(name: str) -> str:
 
 
 class Columns:
-    """`node` is a suite's `columns:`, whose names come before those that are known."""
+    """`node` is a suite's `columns:`, whose names come before those that are known. `notes` warn of misspelt ones."""
 
     def __init__(self, node: Node | None = None) -> None:
         self._chosen = dict(_pairs(node)) if node and node.value is not None else {}
@@ -51,6 +53,7 @@ class Columns:
         self._fields = {name: (rank, field) for rank, (name, field) in reversed(list(enumerate(ranked)))}
         self._plans: dict[tuple[str, ...], dict[str, str]] = {}
         self._unseen = {plain(name): name for name in self._chosen}
+        self.notes: dict[Path, str] = {}
 
     def is_input(self, name: str) -> bool:
         return self._fields.get(plain(name), (0, ""))[1] in INPUTS
@@ -69,6 +72,21 @@ class Columns:
                     raise ConfigError(f"{name} is promptfoo's: list this file under 'tests' in a promptfoo config")
             self._plans[names] = {name: field for field, name in taken.items()}
         return self._plans[names]
+
+    def end_file(self, path: Path) -> None:
+        """Note each column of metadata that has nearly the name of a field that the file lacks."""
+        names = dict.fromkeys(name for row in self._plans for name in row if plain(name) not in self._fields)
+        # No check reads the id, and its names are like many others, such as `text_id`.
+        lacking = _NAMES.keys() - {"id", *(field for plan in self._plans.values() for field in plan.values())}
+        wanted = [known for field in sorted(lacking) for known in _NAMES[field]]
+        warnings = [
+            f"{name!r} is kept as metadata. Did you mean {meant!r}?"
+            for name in filter(may_be_misspelt, names)
+            if (meant := next((known for known in wanted if is_near_miss(plain(name), plain(known))), None))
+        ]
+        if warnings:
+            self.notes[path] = f"In {path.name}, {' '.join(warnings)}"
+        self._plans.clear()
 
     def check_all_seen(self, node: Node) -> None:
         """A misspelt name would leave its field to a column that was not meant."""

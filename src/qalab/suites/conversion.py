@@ -87,6 +87,7 @@ def _of_cases(named: Node, model: str | None, relocate: Relocate) -> dict[str, A
             notes.append(without_input(row))
         cases.append(case)
     columns.check_all_seen(named)
+    notes += columns.notes.values()
     is_recorded = not model and all(any(name in case for name in _RECORDED) for case in cases)
     target = "recorded" if is_recorded else {"model": model or EMBEDDED}
     return {"name": source.stem, "target": target} | ({"notes": notes} if notes else {}) | {"cases": cases}

@@ -44,7 +44,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
             raise root.child(key).error(f"{key}: {error}") from None
     shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant)
     rubric = RubricUse()
-    notes: dict[Path, str] = {}
+    notes = list(form.notes)
     cases = Spool(map(rubric.noted, read_cases(root.child("cases"), shared, variant, root.child("columns"), notes)))
     if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
@@ -53,7 +53,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
     return Suite(
         name=form.name or path.stem,
         variants=(*read_variants(root.child("variants"), form.variants, variant, model), *others),
-        notes=(*form.notes, *notes.values()),
+        notes=tuple(notes),
         cases=cases,
         folder=path.parent,
         gate=rubric.gate(gate, is_default=form.gate is None),
