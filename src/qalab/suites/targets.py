@@ -41,8 +41,8 @@ def read_target(node: Node, model: str | None, default_model: str) -> Variant:
     if not isinstance(node.value, dict) or not node.value:
         raise node.error("target: expected 'recorded', or a mapping such as 'model: local' or 'python: agent.py:reply'")
     named = [key for key in node.value if key in kinds]
-    if len(named) == 2 and {"model", "retriever"} == set(named):  # There, the model is a part of the other.
-        named = ["retriever"]
+    if "model" in named and any(takes_model(kind) for kind in named if kind != "model"):
+        named.remove("model")  # There, the model is a part of the other.
     if len(named) > 1:
         raise node.child(named[1]).error(f"a target is of one kind, but this one has {' and '.join(named)}")
     kind = named[0] if named else "model"
@@ -53,7 +53,7 @@ def read_target(node: Node, model: str | None, default_model: str) -> Variant:
     own = {key: value for key, value in node.value.items() if key not in shared}
     if kind == "model":
         own["model"] = model or own.get("model") or default_model
-    elif model and "model" in form.__pydantic_fields__:
+    elif model and takes_model(kind):
         own["model"] = model
     config = node.fill(form, own).model_dump(mode="json", exclude_defaults=True)
     agent = node.fill(AgentForm, {key: value for key, value in node.value.items() if key in shared})
@@ -64,6 +64,10 @@ def read_target(node: Node, model: str | None, default_model: str) -> Variant:
         traces = read_traces(node.child("traces"), kind)
     prompt, tools = _prompt(node, agent), _tools(node.child("tools"))
     return Variant(kind, config, prompt, tools, agent.name or "default", template=agent.template, traces=traces)
+
+
+def takes_model(kind: str) -> bool:
+    return "model" in plugins.load("target", kind).__pydantic_fields__
 
 
 def _prompt(node: Node, agent: AgentForm) -> str | None:

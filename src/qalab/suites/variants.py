@@ -12,13 +12,14 @@ from qalab.models.registry import check_model
 from qalab.runtime.documents import Node
 from qalab.runtime.files import read_prompt
 from qalab.suites.forms import VariantsForm
+from qalab.suites.targets import takes_model
 
 
 def read_variants(node: Node, form: VariantsForm | None, target: Variant, model: str | None) -> tuple[Variant, ...]:
     """`model`, from the command line, replaces the list of models."""
     if form is None:
         return (target,)
-    if target.kind == "recorded" or (form.models and target.kind not in ("model", "retriever")):
+    if target.kind == "recorded" or (form.models and not takes_model(target.kind)):
         raise node.error(f"variants: a {target.kind} target has no {'model' if form.models else 'prompt'} to vary")
     if not (form.prompts or form.models):
         raise node.error("variants: give 'prompts', 'models' or both")

@@ -32,8 +32,11 @@ def _known_model(spec: str) -> str:
     return spec
 
 
+ModelName = Annotated[str, AfterValidator(_known_model)]
+
+
 class ModelConfig(TargetConfig):
-    model: Annotated[str, AfterValidator(_known_model)]
+    model: ModelName
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=1)
     reply_schema: dict[str, Json] | None = Field(None, description="A JSON Schema that the model is held to.")
@@ -59,7 +62,7 @@ class ModelTarget:
 
 class ModelConversation:
     def __init__(self, target: ModelTarget, scene: Scene) -> None:
-        self._target, self._scene = target, scene
+        self._target, self._scene, self.reply_schema = target, scene, target.config.reply_schema
         documents = [f"Document {number}:\n{text}" for number, text in enumerate(scene.context, 1)]
         # What differs between cases comes last, so that a server can reuse the prefix that they share.
         system = "\n\n".join(filter(None, [target.system_prompt, scene.system_note, *documents]))
@@ -116,7 +119,7 @@ class ModelConversation:
     async def _next_reply(self) -> ChatReply:
         target, config = self._target, self._target.config
         request = ChatRequest(
-            tuple(self._messages), target.definitions, config.reply_schema, config.max_tokens, config.temperature
+            tuple(self._messages), target.definitions, self.reply_schema, config.max_tokens, config.temperature
         )
         return await target.model.complete(request)
 

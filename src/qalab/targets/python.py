@@ -8,8 +8,6 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationInfo, field_validator
-
 from qalab.core.case import Scene
 from qalab.core.codec import parse
 from qalab.core.errors import Cause, Fault
@@ -18,7 +16,7 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import folder_of
+from qalab.runtime.function_field import FunctionText, function_moved
 from qalab.runtime.user_code import FunctionRef, describe, taking_text
 from qalab.targets.answers import bounded, read_answer
 from qalab.targets.blame import cause_of
@@ -26,19 +24,11 @@ from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
 
 
 class PythonConfig(LiveConfig):
-    python: str
-
-    @field_validator("python")
-    @classmethod
-    def _exists(cls, value: str, info: ValidationInfo) -> str:
-        if folder := folder_of(info):
-            FunctionRef.parse(value, folder).check()
-        return value
+    python: FunctionText
 
     @classmethod
     def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
-        file, _, function = config["python"].rpartition(":")
-        return config | {"python": f"{relocate(file.removesuffix(':'))}:{function}"}
+        return config | {"python": function_moved(config["python"], relocate)}
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         return PythonTarget(FunctionRef.parse(self.python, folder).get(), variant, runtime, resend=self.resend)

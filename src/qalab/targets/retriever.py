@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from copy import copy
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 from msgspec.structs import replace
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field
 
 from qalab.core.case import Scene
 from qalab.core.chat import ChatReply, ChatRequest
@@ -17,38 +17,33 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Retrieval
-from qalab.models.registry import check_model, default_model, open_model
+from qalab.models.registry import default_model, open_model
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import folder_of
+from qalab.runtime.function_field import FunctionText, function_moved
 from qalab.runtime.threads import UserFunction
 from qalab.runtime.user_code import FunctionRef, describe
 from qalab.targets.answers import read_work
 from qalab.targets.base import TargetConfig
 from qalab.targets.blame import cause_of
-from qalab.targets.model import ModelConfig, ModelTarget
-from qalab.targets.python import PythonConfig, as_data
+from qalab.targets.model import ModelConfig, ModelName, ModelTarget
+from qalab.targets.python import as_data
 
 
 class RetrieverConfig(TargetConfig):
-    retriever: str = Field(description="FILE.py:FUNCTION, which gives the documents for a message, and any prompt.")
-    model: str | None = None
-    stand_in: str | None = Field(None, description="FILE.py:FUNCTION, which simulates the model when none is named.")
+    retriever: FunctionText = Field(
+        description="FILE.py:FUNCTION, which gives the documents for a message, and any prompt."
+    )
+    model: ModelName | None = None
+    stand_in: FunctionText | None = Field(
+        None, description="FILE.py:FUNCTION, which simulates the model when none is named."
+    )
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=1)
-
-    @field_validator("retriever", "stand_in", "model")
-    @classmethod
-    def _exists(cls, value: str | None, info: ValidationInfo) -> str | None:
-        if value and info.field_name == "model":
-            check_model(value)
-        elif value is not None and (folder := folder_of(info)):
-            FunctionRef.parse(value, folder).check()
-        return value
 
     @classmethod
     def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
         functions = config.keys() & {"retriever", "stand_in"}
-        return config | {key: PythonConfig.moved({"python": config[key]}, relocate)["python"] for key in functions}
+        return config | {key: function_moved(config[key], relocate) for key in functions}
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         function, wanted = FunctionRef.parse(self.retriever, folder).load(["context"])
@@ -98,29 +93,27 @@ class RetrieverTarget:
 
 
 class RetrieverConversation:
-    """It stands between the conversation and its model too, to add the JSON Schema that the retriever asks for."""
-
     def __init__(self, target: RetrieverTarget, scene: Scene) -> None:
         self._target, self._context = target, scene.context
-        self._schema: dict[str, Any] | None = None
-        generator = copy(target.generator)
-        generator.model = self
-        self._conversation = generator.converse(replace(scene, context=()))
-
-    async def complete(self, request: ChatRequest) -> ChatReply:
-        return await self._target.generator.model.complete(replace(request, schema=self._schema))
+        self._conversation = target.generator.converse(replace(scene, context=()))
 
     async def send(self, text: str) -> Exchange:
-        target = self._target
+        target, started = self._target, perf_counter()
         offered = {"context": list(self._context)} if target.takes_context else {}
         try:
             found = await _call("the retriever", target.retrieve, target.timeout, text, **offered)
-            retrieved, prompt, self._schema = _read(text, found)
+            retrieved, prompt, self._conversation.reply_schema = _read(text, found)
         except Fault as fault:
             return Exchange(text, ending=Ending(fault.cause, fault.detail))
+        retrieval_ms = (perf_counter() - started) * 1000
         exchange = await self._conversation.send(prompt)
-        whole = exchange.whole | {Evidence.RETRIEVAL}
-        return replace(exchange, input=text, events=(*retrieved, *exchange.events), whole=whole)
+        return replace(
+            exchange,
+            input=text,
+            events=(*retrieved, *exchange.events),
+            whole=exchange.whole | {Evidence.RETRIEVAL},
+            latency_ms=None if exchange.latency_ms is None else round(retrieval_ms + exchange.latency_ms, 1),
+        )
 
 
 def _read(text: str, found: Any) -> tuple[tuple[Event, ...], str, dict[str, Any] | None]:
