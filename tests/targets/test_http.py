@@ -115,8 +115,7 @@ def test_what_a_broken_off_reply_holds_decides_and_what_it_lacks_does_not(agent,
 
 @pytest.mark.parametrize("answer", ["x" * 2000, stream({"delta": "x" * 2000})])
 def test_a_reply_is_bounded(agent, monkeypatch, answer):
-    for module in ("runtime.http", "targets.http_streams"):
-        monkeypatch.setattr(f"qalab.{module}.MAX_REPLY_BYTES", 1000)
+    monkeypatch.setattr("qalab.runtime.http.MAX_REPLY_BYTES", 1000)
     assert "larger than the limit" in agent(answer).verdicts[0].reason
 
 
@@ -250,3 +249,31 @@ def test_a_mistake_is_reported_with_its_line(load, field, value, words):
 def test_the_message_cannot_be_put_in_a_url(load):
     with pytest.raises(ConfigError, match="cannot stand in the URL"):
         load({"target": {"http": {"url": "http://127.0.0.1:1/{{input}}"}}, "cases": []})
+
+
+def tokens(read, written):
+    return {"input_tokens": read, "output_tokens": written}
+
+
+@pytest.mark.parametrize(
+    ("answer", "paths", "outcome"),
+    [
+        ({"text": "Done", "calls": [90, 5]}, {"usage": "$.calls[*]"}, "inconclusive"),
+        ({"text": "Done", "calls": [5]}, {"usage": "$.calls[*]"}, "pass"),
+        (stream({"usage": tokens(4, 90)}, {"delta": "Done", "usage": tokens(5, 1)}), {}, "inconclusive"),
+        (stream({"delta": "Do", "usage": tokens(4, 1)}, {"delta": "ne", "usage": tokens(4, 2)}), {}, "pass"),
+        (stream({"delta": "Do", "usage": tokens(4, 1)}, {"delta": "ne", "usage": tokens(4, 9)}), {}, "fail"),
+        (stream({"delta": "Do", "used": 90}, {"delta": "ne", "used": 5}), {"usage": "$.used"}, "inconclusive"),
+    ],
+)
+def test_the_last_of_several_calls_tokens_does_not_stand_for_all(agent, answer, paths, outcome):
+    assert agent(answer, {"max_total_tokens": 9}, **paths).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("charset", "encoding"),
+    [("", "utf-8"), ("", "utf-8-sig"), ("; charset=latin-1", "latin-1"), ("; charset=utf8mb4", "utf-8")],
+)
+def test_a_reply_is_read_in_its_charset(agent, charset, encoding):
+    answer = Reply(iter(["Größe".encode(encoding)]), headers={"Content-Type": f"text/plain{charset}"})
+    assert agent(answer, {"equals": "Größe"}).outcome == "pass"

@@ -61,9 +61,20 @@ async def read_bounded(response: aiohttp.ClientResponse) -> bytes:
     body = bytearray()
     while chunk := await response.content.readany():
         body += chunk
-        if len(body) > MAX_REPLY_BYTES:
-            raise Fault(Cause.BAD_REQUEST, f"the reply is larger than the limit of {MAX_REPLY_BYTES // 1024**2} MB")
+        check_reply_size(len(body))
     return bytes(body)
+
+
+def check_reply_size(size: int) -> None:
+    if size > MAX_REPLY_BYTES:
+        raise Fault(Cause.BAD_REQUEST, f"the reply is larger than the limit of {MAX_REPLY_BYTES // 1024**2} MB")
+
+
+async def read_bounded_text(response: aiohttp.ClientResponse) -> str:
+    """Like `response.text()`, which has no bound."""
+    body = await read_bounded(response)
+    await response.read()  # Nothing is left, but aiohttp names an encoding only after this.
+    return body.decode(response.get_encoding(), errors="replace").removeprefix("\ufeff")
 
 
 def proxy_for(url: URL) -> str | None:
@@ -72,4 +83,5 @@ def proxy_for(url: URL) -> str | None:
         return None
     from urllib.request import getproxies, proxy_bypass
 
-    return None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
+    proxy = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
+    return proxy if proxy is None or "://" in proxy else f"http://{proxy}"

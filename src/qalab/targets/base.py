@@ -24,3 +24,9 @@ class TargetConfig(Form):
     def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
         """The same target for a suite in another folder. `relocate` rewrites one path."""
         return config
+
+
+def with_cwd_moved(config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
+    """For a program. Nobody can tell which of its arguments are paths, so it keeps its folder."""
+    folder = relocate(config.pop("cwd", "."))
+    return config if folder == "." else config | {"cwd": folder}

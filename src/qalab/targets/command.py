@@ -22,6 +22,7 @@ from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Filled, Json, Text, folder_of
 from qalab.targets.answers import is_answer, read_answer
+from qalab.targets.base import with_cwd_moved
 from qalab.targets.blame import failure
 from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
 from qalab.targets.processes import Process
@@ -73,9 +74,7 @@ class CommandConfig(LiveConfig):
 
     @classmethod
     def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
-        """Nobody can tell which arguments are paths, so the program keeps its folder."""
-        folder = relocate(config.pop("cwd", "."))
-        return config if folder == "." else config | {"cwd": folder}
+        return with_cwd_moved(config, relocate)
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         return CommandTarget(self, variant, (folder / self.cwd).absolute(), runtime)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
@@ -17,17 +17,14 @@ from qalab.core.transcript import Ending, Event, Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Form, Json
-from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.runtime.http import Http, host_of, read_bounded_text
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.endpoint import Visit
-from qalab.targets.http_replies import Paths, document_of, read_document
+from qalab.targets.http_replies import Paths, document_of, exchange_of
 from qalab.targets.http_streams import Stream
 from qalab.targets.json_paths import JsonPath, PathText
 from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
 from qalab.targets.templates import PLACEHOLDER, check_template, fill, placeholders, reach_of
-
-if TYPE_CHECKING:
-    from aiohttp import ClientResponse
 
 DEFAULT_BODY = {
     "message": "{{input}}",
@@ -130,19 +127,11 @@ class HttpConversation:
                 await self._stream.read(response)
                 self._keep_id(self._stream.find(paths.session_id) if paths.session_id else [])
                 return self._stream.exchange(text)
-            document = document_of(await _text_of(response), response.content_type, paths)
+            document = document_of(await read_bounded_text(response), response.content_type, paths)
         self._keep_id(paths.session_id.find(document) if paths.session_id else [])
-        return read_document(text, document, paths)
+        return exchange_of(text, document, paths)
 
     def _keep_id(self, found: list[Any]) -> None:
         for value in found:
             if type(value) is int or (isinstance(value, str) and value and value.isprintable()):
                 self._memory.session_id = value
-
-
-async def _text_of(response: ClientResponse) -> str:
-    body = await read_bounded(response)
-    try:
-        return body.decode(response.charset or "utf-8", errors="replace").removeprefix("\ufeff")
-    except LookupError:
-        return body.decode(errors="replace")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig, items
+from qalab.core.openai_format import read_usage
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.targets.answers import DECLARED, is_answer, read_answer, read_work
 from qalab.targets.json_paths import JsonPath
@@ -29,7 +31,9 @@ class Paths(Struct, frozen=True):
     usage: JsonPath | None
     session_id: JsonPath | None
 
-    def work(self, find: Callable[[JsonPath], list[Any]], usual: Callable[[str], list[Any]]) -> dict[str, Any]:
+    def work(
+        self, find: Callable[[JsonPath], list[Any]], usual: Callable[[str], list[Any]], *, streamed: bool
+    ) -> dict[str, Any]:
         """Our mapping, less its text. A suite that says where the reply is says where all else is, too."""
         work: dict[str, Any] = {}
         for key, path in (("tool_calls", self.tool_calls), ("retrieved", self.retrieved), ("usage", self.usage)):
@@ -39,10 +43,21 @@ class Paths(Struct, frozen=True):
                 shape = dict if key == "usage" else list
                 found = [] if self.reply else [value for value in usual(key) if isinstance(value, shape)]
             if found and key == "usage":
-                work[key] = {"total_tokens": found[-1]} if isinstance(found[-1], int) else found[-1]
+                work[key] = _total_usage(found, streamed)
             elif found:
                 work[key] = [item for value in found for item in (value if isinstance(value, list) else [value])]
         return work
+
+
+def _total_usage(found: list[Any], streamed: bool) -> Any:
+    """Several counts may be of several calls, or overlap, so only a stream's running count of one call is a total."""
+    counts = [{"total_tokens": value} if isinstance(value, int) else value for value in found]
+    usages = list(filter(None, map(read_usage, counts)))
+    is_running = streamed and all(
+        before.input_tokens == after.input_tokens and before.total_tokens <= after.total_tokens
+        for before, after in pairwise(usages)
+    )
+    return counts[-1] if len(counts) == 1 or is_running else None
 
 
 def document_of(body: str, content_type: str, paths: Paths) -> Any:
@@ -63,8 +78,8 @@ def document_of(body: str, content_type: str, paths: Paths) -> Any:
     return body
 
 
-def read_document(text: str, document: Any, paths: Paths) -> Exchange:
-    work = paths.work(lambda path: path.find(document), lambda key: [dig(document, key)])
+def exchange_of(text: str, document: Any, paths: Paths) -> Exchange:
+    work = paths.work(lambda path: path.find(document), lambda key: [dig(document, key)], streamed=False)
     choice = dig(document, "choices", 0)
     asked: list[Any] = []
     if paths.reply:

@@ -11,7 +11,7 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig, items
 from qalab.core.transcript import Ending, Event, Exchange
-from qalab.runtime.http import MAX_REPLY_BYTES
+from qalab.runtime.http import check_reply_size
 from qalab.runtime.redaction import Redactor
 from qalab.targets.blame import failure
 from qalab.targets.event_stream import EventParser, SentEvent
@@ -33,8 +33,7 @@ class Stream:
         """Raises Fault unless the stream is seen to its end."""
         parser, size = EventParser(), 0
         while chunk := await response.content.readany():
-            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-                raise Fault(Cause.BAD_REQUEST, f"the reply is larger than the limit of {MAX_REPLY_BYTES // 1024**2} MB")
+            check_reply_size(size := size + len(chunk))
             if any(map(self._take, parser.feed(chunk))):
                 return
         unfinished = parser.unfinished()
@@ -51,7 +50,7 @@ class Stream:
 
     def exchange(self, text: str, ending: Ending | None = None) -> Exchange:
         paths, choices = self._paths, self._choices()
-        work = paths.work(self.find, lambda key: [dig(data, key) for _, data in self._events])
+        work = paths.work(self.find, lambda key: [dig(data, key) for _, data in self._events], streamed=True)
         reply, asked = self._reply(), [] if paths.reply else _asked_calls(choices)
         ending = ending or next(filter(None, map(stopped, choices)), None)
         if reply is None and not asked and not ending:

@@ -22,11 +22,12 @@ from qalab.core.transcript import Ending, Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Filled, Json
-from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.runtime.http import Http, host_of, read_bounded_text
 from qalab.runtime.scripts import Raised, Scripts, is_python, script_file
 from qalab.runtime.templating import render
 from qalab.targets.addresses import open_address
 from qalab.targets.answers import read_answer
+from qalab.targets.base import with_cwd_moved
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit
 from qalab.targets.live import LiveConfig, take_turn
@@ -48,8 +49,7 @@ class PromptfooConfig(LiveConfig):
 
     @classmethod
     def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
-        folder = relocate(config.pop("cwd", "."))
-        return config if folder == "." else config | {"cwd": folder}
+        return with_cwd_moved(config, relocate)
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         return Provider(self, (folder / self.cwd).absolute(), runtime)
@@ -124,7 +124,7 @@ class ProviderCall:
         url = address.url.update_query({name: as_text(value) for name, value in query.items()})
         visit = Visit(provider.http, provider.runtime)
         async with visit.request(url, address.headers, _with_json(body), runs_agent=True) as response:
-            text = (await read_bounded(response)).decode(errors="replace")
+            text = await read_bounded_text(response)
         data, transform = as_json(text), config.get("transformResponse", "").strip()
         if not transform or transform == "text":
             return {"output": text if transform or data is None else data}
