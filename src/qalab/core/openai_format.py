@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from qalab.core.codec import as_text, parse
+from qalab.core.codec import as_text
+from qalab.core.json_data import as_json
 from qalab.core.transcript import Usage
 
 
@@ -20,10 +21,7 @@ def content_text(content: Any) -> str:
 def read_arguments(arguments: Any) -> dict[str, Any] | None:
     """A call's arguments, given as a mapping or as JSON text; None when they are absent or unreadable."""
     if isinstance(arguments, str):
-        try:
-            arguments = parse(arguments.strip() or "{}")
-        except (ValueError, RecursionError):
-            return None
+        arguments = as_json(arguments.strip() or "{}")
     return arguments if isinstance(arguments, dict) else None
 
 

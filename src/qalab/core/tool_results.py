@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 
-from qalab.core.codec import parse
+from qalab.core.json_data import as_json
 
 _ERROR_TEXT = re.compile(r"\W*(?:\w*(?:error|exception)\b|fail(?:ed|ure)\b|traceback\b)", re.IGNORECASE)
 _BAD_STATUS = {"error", "failed", "failure", "denied", "rejected", "declined", "timeout"}
 
 
 def succeeded(result: str) -> bool:
-    try:
-        value = parse(result)
-    except (ValueError, RecursionError):
+    if (value := as_json(result)) is None:
         value = result
     if isinstance(value, dict):
         flagged = any(value.get(key) for key in ("error", "errors", "is_error", "isError"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
 from itertools import count
 from typing import Any, ClassVar
 
@@ -14,7 +13,7 @@ from qalab.observers.base import Observer
 from qalab.runtime.clock import timestamp
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Filled
-from qalab.targets.addresses import path_segment
+from qalab.targets.addresses import basic_auth, path_segment
 from qalab.traces.span import Span
 
 OBSERVATIONS_A_PAGE, TRACES_A_PAGE = 1000, 100
@@ -28,8 +27,8 @@ class LangfuseConfig(BackendConfig):
     secret_key_env: Filled = Field("LANGFUSE_SECRET_KEY", description="The variable that holds the secret key.")
 
     async def open(self, runtime: Runtime) -> Observer:
-        pair = f"{secret(self.public_key_env, runtime)}:{secret(self.secret_key_env, runtime)}"
-        return Langfuse(self.connect("Langfuse", runtime, f"Basic {b64encode(pair.encode()).decode()}"))
+        authorization = basic_auth(secret(self.public_key_env, runtime), secret(self.secret_key_env, runtime))
+        return Langfuse(self.connect("Langfuse", runtime, authorization))
 
 
 class Langfuse:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
-
 from pydantic import Field
 
 from qalab.core.codec import encode
 from qalab.core.json_data import dig, items
 from qalab.observers.backend import Backend, BackendConfig
 from qalab.observers.base import Observer
+from qalab.runtime.clock import timestamp
 from qalab.runtime.context import Runtime
 from qalab.runtime.forms import Filled
 from qalab.targets.addresses import path_segment
@@ -35,7 +34,7 @@ class Phoenix:
 
     async def search(self, session_id: str, since: float) -> set[str]:
         # Unquoted, an id of digits would be looked for as a number.
-        attribute, start = f"session.id:{encode(session_id)}", datetime.fromtimestamp(since, UTC).isoformat()
+        attribute, start = f"session.id:{encode(session_id)}", timestamp(since)
         return {span.trace_id for span in await self._spans(attribute=attribute, start_time=start)}
 
     async def _spans(self, **query: str) -> list[Span]:

@@ -17,6 +17,7 @@ from qalab.core.transcript import Evidence, Transcript
 from qalab.core.verdict import RESPONDS, Citation, Finding, Outcome, Verdict
 from qalab.runner.simulator_replies import assess_replies
 from qalab.runtime.redaction import MASK
+from qalab.runtime.user_code import describe
 
 _OPPOSITE = {Outcome.PASS: Outcome.FAIL, Outcome.FAIL: Outcome.PASS, Outcome.INCONCLUSIVE: Outcome.INCONCLUSIVE}
 _UNSEEN = {
@@ -110,7 +111,7 @@ class Grader(Struct, frozen=True):
             raise
         except Exception as error:
             self.log.exception("check %s broke on case %s", spec.name, subject.case.id)
-            broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {type(error).__name__}: {error}")
+            broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {describe(error)}")
             return [broke] * len(check.targets())
         return [_weighed(finding, check, subject, scope) for finding in findings]
 

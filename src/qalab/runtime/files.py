@@ -27,9 +27,10 @@ def read_text(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> str:
         raise ConfigError(f"no such {what}", path) from None
     except OSError as error:
         raise ConfigError(f"cannot read the {what}: {error.strerror}", path) from None
-    # Not `best()`: it goes by how natural a text looks, and finds "Â£5" more natural than "£5".
-    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    # A sample too small to look unnatural, so the first that decodes wins. By looks, "Â£5" would beat "£5".
+    match = from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
     text = None if match is None else str(match)
     if text is None or "\0" in text:
         raise ConfigError(f"the {what} is not text. Save it as UTF-8", path)

@@ -16,7 +16,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import texts_in
 
-ENV_NAME = re.compile(r"\benv\.(\w+)")
+_ENV_NAME = re.compile(r"\benv\.(\w+)")
 _MARK = re.compile(r"\{[{%#]")
 _UNCLOSED = re.compile(r"\{\{[^}]*\Z|\{%[^%]*\Z|\{#[^#]*\Z")
 
@@ -82,6 +82,11 @@ def compiled(source: str) -> Template | None:
 
 def names_in(source: str) -> set[str]:
     return meta.find_undeclared_variables(_environment().parse(source)) if compiled(source) else set()
+
+
+def env_names(template: Any) -> list[str]:
+    """Each NAME that it reads as `env.NAME`."""
+    return [name for text in texts_in(template) for name in _ENV_NAME.findall(text)]
 
 
 def has_marks(value: Any) -> bool:

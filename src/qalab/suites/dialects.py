@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-
 from qalab.runtime.documents import Node
 
 _TELLING_KEYS = {
     "manifest": ("apiVersion", "access"),
     "promptfoo": ("prompts", "providers", "tests", "defaultTest", "scenarios", "redteam"),
 }
-"""Each name is a module of this package, with a function `translate`."""
 
 
 def dialect_of(root: Node) -> str | None:
@@ -28,7 +25,11 @@ def as_suite(root: Node, model: str | None = None) -> Node:
     if dialect and not root.value:
         root = root.holding({})
     if dialect == "promptfoo":
-        from qalab.suites.promptfoo import translate
+        from qalab.suites import promptfoo
 
-        return translate(root, model)
-    return import_module(f"qalab.suites.{dialect}").translate(root) if dialect else root
+        return promptfoo.translate(root, model)
+    if dialect == "manifest":
+        from qalab.suites import manifest
+
+        return manifest.translate(root)
+    return root

@@ -12,6 +12,7 @@ from qalab.core.errors import unknown
 from qalab.core.knowledge import TRAP, Golden, Knowledge
 from qalab.core.suite import Source
 from qalab.runtime.documents import Node
+from qalab.suites.checks import NEGATION
 from qalab.suites.forms import CaseForm
 
 RUBRIC = "rag_rubric"
@@ -35,10 +36,10 @@ def with_golden(node: Node, form: CaseForm, case: Case, shared: int) -> Case:
     if not any(map(_field_read_by, case.all_checks())):
         return case
     for spec in case.checks[shared:] + tuple(spec for turn in case.turns for spec in turn.checks):
-        if not _filled((spec,), case):
+        if not _with_fields((spec,), case):
             raise node.error(f"{spec.name} reads {_field_read_by(spec)!r}, which the case {case.id!r} does not give")
-    turns = tuple(replace(turn, checks=_filled(turn.checks, case)) for turn in case.turns)
-    filled = replace(case, turns=turns, checks=_filled(case.checks, case))
+    turns = tuple(replace(turn, checks=_with_fields(turn.checks, case)) for turn in case.turns)
+    filled = replace(case, turns=turns, checks=_with_fields(case.checks, case))
     if not any(filled.all_checks()):
         fields = " or ".join(dict.fromkeys(repr(_field_read_by(spec)) for spec in case.checks))
         raise node.error(f"the case {case.id!r} has no {fields} for the suite's checks to read, so nothing could fail")
@@ -46,13 +47,13 @@ def with_golden(node: Node, form: CaseForm, case: Case, shared: int) -> Case:
 
 
 def _field_read_by(spec: CheckSpec) -> str | None:
-    name = spec.name.removeprefix("not_")
+    name = spec.name.removeprefix(NEGATION)
     if name in _NEED_DOCUMENTS:
         return "expected_doc_ids"
     return name if name in _TAKE_THEIR_FIELD and spec.value is None else None
 
 
-def _filled(specs: tuple[CheckSpec, ...], case: Case) -> tuple[CheckSpec, ...]:
+def _with_fields(specs: tuple[CheckSpec, ...], case: Case) -> tuple[CheckSpec, ...]:
     kept = []
     for spec in specs:
         if (field := _field_read_by(spec)) is None:
@@ -65,7 +66,7 @@ def _filled(specs: tuple[CheckSpec, ...], case: Case) -> tuple[CheckSpec, ...]:
 def check_golden(root: Node, shared: tuple[CheckSpec, ...], cases: Source, knowledge: Knowledge) -> None:
     """A misspelt column or id would otherwise leave a check that never runs, or a case that never passes."""
     for spec in filter(_field_read_by, shared):
-        if not any(_filled((spec,), case) for case in cases):
+        if not any(_with_fields((spec,), case) for case in cases):
             raise root.child("checks").error(f"{spec.name} reads {_field_read_by(spec)!r}, which no case gives")
     for case in cases if knowledge.texts else ():
         for name in (case.golden and case.golden.expected_doc_ids) or ():

@@ -15,7 +15,7 @@ from qalab.core.suite import Variant
 from qalab.runtime.documents import Node, read_document, read_json_lines
 from qalab.runtime.files import read_text
 from qalab.runtime.parsing import parse_yaml
-from qalab.suites.tables import NoHeader, read_table
+from qalab.suites.tables import SUFFIXES, NoHeader, read_table
 
 MAX_CHARACTERS = 100_000_000
 MAX_IN_A_PROMPT = 400_000
@@ -98,7 +98,7 @@ def _table(file: Path) -> Iterator[Node]:
 
 _READERS: dict[str, Callable[[Path], Iterator[Node]]] = {".jsonl": partial(read_json_lines, what=_WHAT)}
 _READERS |= dict.fromkeys((".json", ".yaml", ".yml"), _listed)
-_READERS |= dict.fromkeys((".csv", ".tsv", ".xlsx"), _table)
+_READERS |= dict.fromkeys(SUFFIXES, _table)
 
 
 def _document(entry: Node) -> tuple[str, str]:

@@ -83,7 +83,7 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
     target |= {"template": variant.template, "traces": variant.traces}
     document = {
         "name": suite.name,
-        "target": _filled(target),
+        "target": _without_blanks(target),
         "judge": suite.judge,
         "simulator": suite.simulator,
         "judge_exam": suite.judge_exam,
@@ -93,14 +93,14 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "gate": _gate(suite.gate),
         "cases": list(map(_case, suite.cases)),
     }
-    save_text(as_yaml(_filled(document)), path)
+    save_text(as_yaml(_without_blanks(document)), path)
 
 
 def relative(file: Path, suite_file: Path) -> str:
     return seen_from(suite_file.resolve().parent, file)
 
 
-def _filled(fields: dict[str, Any]) -> dict[str, Any]:
+def _without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value not in (None, [], {})}
 
 
@@ -108,7 +108,7 @@ def _gate(gate: Gate) -> dict[str, Any]:
     """A file cannot say "only explore", so such a suite is saved with the default gate."""
     if gate == Gate() or gate.min_pass_rate is None:
         return {}
-    return _filled({**asdict(gate), "critical_tags": list(gate.critical_tags)})
+    return _without_blanks({**asdict(gate), "critical_tags": list(gate.critical_tags)})
 
 
 def _tool(tool: MockTool) -> dict[str, Any]:
@@ -120,8 +120,10 @@ def _checks(specs: tuple[CheckSpec, ...]) -> list[Any]:
 
 
 def _turn(turn: Turn) -> dict[str, Any]:
-    simulate = turn.simulation and _filled({"goal": turn.input, **asdict(turn.simulation)})
-    return _filled({"simulate": simulate, "input": None if simulate else turn.input, "checks": _checks(turn.checks)})
+    simulate = turn.simulation and _without_blanks({"goal": turn.input, **asdict(turn.simulation)})
+    return _without_blanks(
+        {"simulate": simulate, "input": None if simulate else turn.input, "checks": _checks(turn.checks)}
+    )
 
 
 def _case(case: Case) -> dict[str, Any]:
@@ -144,6 +146,6 @@ def _case(case: Case) -> dict[str, Any]:
     }
     golden = {name: value for name, value in to_builtins(case.golden or {}).items() if value is not None}
     # An empty list of documents says that none is due.
-    return _filled(fields) | {
+    return _without_blanks(fields) | {
         name: value for name, value in golden.items() if value != () or name == "expected_doc_ids"
     }

@@ -69,8 +69,7 @@ def open_address(url: str, headers: Mapping[str, str], runtime: Runtime) -> Addr
     if opened.user or opened.password:
         if any(name.lower() == "authorization" for name in filled):
             raise ConfigError("give a password in the URL or an Authorization header, not both")
-        pair = f"{opened.user or ''}:{opened.password or ''}"
-        filled["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
+        filled["Authorization"] = basic_auth(opened.user or "", opened.password or "")
     for name, value in filled.items():
         if _CREDENTIAL.search(name):
             # An echo may leave out the scheme, or hold one cookie of several.
@@ -80,15 +79,19 @@ def open_address(url: str, headers: Mapping[str, str], runtime: Runtime) -> Addr
     return Address(opened.with_user(None), filled)
 
 
+def basic_auth(user: str, password: str) -> str:
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
 def variables_in(text: str) -> list[str]:
     return _VARIABLE.findall(text)
 
 
 def expand(text: str, runtime: Runtime) -> str:
-    return _VARIABLE.sub(lambda found: _setting(found[1], runtime), text)
+    return _VARIABLE.sub(lambda found: secret_setting(found[1], runtime), text)
 
 
-def _setting(name: str, runtime: Runtime) -> str:
+def secret_setting(name: str, runtime: Runtime) -> str:
     value = runtime.settings.get(name)
     if value is None:
         raise ConfigError(f"the target needs ${{{name}}}, which is not set. Set it in the environment or in .env")
@@ -98,7 +101,7 @@ def _setting(name: str, runtime: Runtime) -> str:
 
 def _in_url(found: re.Match[str], runtime: Runtime) -> str:
     """A variable may stand for a host or a base URL; in the query or the password it is only ever text."""
-    value, user_info = _setting(found[1], runtime), _USER_INFO.match(found.string)
+    value, user_info = secret_setting(found[1], runtime), _USER_INFO.match(found.string)
     is_text = "?" in found.string[: found.start()] or (user_info and found.start() < user_info.end())
     return quote(value, safe="") if is_text else value
 

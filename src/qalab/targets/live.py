@@ -31,7 +31,7 @@ class Memory:
     _said: list[tuple[str, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.session_id = self.scene.correlation.session_id if self.scene.correlation else str(uuid.uuid4())
+        self.session_id = new_session_id(self.scene)
 
     def remember(self, exchange: Exchange) -> Exchange:
         self._said += [("user", exchange.input), ("assistant", exchange.reply or "")]
@@ -50,6 +50,11 @@ class Memory:
             "context": list(self.scene.context),
             "system_prompt": "\n\n".join(filter(None, [self.system_prompt, self.scene.system_note])),
         }
+
+
+def new_session_id(scene: Scene) -> str:
+    """Where traces are read, it is the one that they are looked for under."""
+    return scene.correlation.session_id if scene.correlation else str(uuid.uuid4())
 
 
 def trace_headers(scene: Scene) -> dict[str, str]:

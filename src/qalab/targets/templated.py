@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.core.json_data import as_json, texts_in
+from qalab.core.json_data import as_json
 from qalab.core.protocols import Closable, Conversation, Paced, Reach, Restorable, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.runtime.context import Runtime
 from qalab.runtime.parsing import parse_yaml
 from qalab.runtime.scripts import Raised, Scripts, script_file
-from qalab.runtime.templating import ENV_NAME, has_marks, render
+from qalab.runtime.templating import env_names, has_marks, render
 from qalab.targets.python import as_data
 
 PREFIX, SUFFIX, OUTPUT, UNSUPPORTED = "__prefix", "__suffix", "__providerOutput", "__unsupported"
@@ -28,8 +28,7 @@ MAX_FUNCTION_SECONDS = 60
 
 
 def template_values(template: Any, scene: Scene, text: str, runtime: Runtime) -> dict[str, Any]:
-    names = ENV_NAME.findall(" ".join(texts_in(template)))
-    given = scene.vars.get("env", {})
+    names, given = env_names(template), scene.vars.get("env", {})
     env = {name: runtime.settings.get(name) for name in names} | given if isinstance(given, dict) else given
     return {"input": text, "context": "\n\n".join(scene.context), **scene.vars, "env": env}
 

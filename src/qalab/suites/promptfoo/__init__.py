@@ -8,9 +8,8 @@ from typing import Any
 
 from qalab.checks.promptfoo.grading import UNSUPPORTED
 from qalab.core.codec import as_text
-from qalab.core.json_data import texts_in
 from qalab.runtime.documents import Node
-from qalab.runtime.templating import ENV_NAME
+from qalab.runtime.templating import env_names
 from qalab.suites.promptfoo.config import Config, Unsupported
 from qalab.suites.promptfoo.prompts import Prompt, read_prompts
 from qalab.suites.promptfoo.providers import Provider, as_model, as_target, read_providers
@@ -67,7 +66,7 @@ def translate(root: Node, model: str | None = None) -> Node:
 
 def _give_env(cases: list[dict[str, Any]], prompts: list[Prompt], config: Config) -> None:
     """Of the config's own `env`, only what a prompt reads is kept: the rest is mostly keys."""
-    read = {name for prompt in prompts for text in texts_in(prompt.template) for name in ENV_NAME.findall(text)}
+    read = {name for prompt in prompts for name in env_names(prompt.template)}
     if kept := {name: value for name, value in config.env.items() if name in read}:
         for case in cases:
             case["vars"] = {"env": kept} | case.get("vars", {})

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import texts_in
 from qalab.runtime.documents import Node, read_document, read_json_lines
 from qalab.runtime.files import is_file
 from qalab.runtime.parsing import MAX_ALIASED_VALUES, MAX_DEPTH
 from qalab.runtime.scripts import FILE
 from qalab.runtime.settings import Settings
-from qalab.runtime.templating import ENV_NAME
+from qalab.runtime.templating import env_names
 
 DOCUMENTS = (".yaml", ".yml", ".json")
 _REMARKS = ("description", "metadata", "metric", "label", "definitions")
@@ -44,7 +43,7 @@ class Config:
 
     def environment(self, template: Any) -> dict[str, Any]:
         """What `env` holds for this template."""
-        return {name: self.setting(name) for text in texts_in(template) for name in ENV_NAME.findall(text)}
+        return {name: self.setting(name) for name in env_names(template)}
 
     def mapping(self, node: Node, what: str) -> dict[str, Any]:
         if not isinstance(value := self.resolved(node).value or {}, dict):

@@ -6,7 +6,7 @@ hop by itself, and leaves streamed replies streaming.
 
 from __future__ import annotations
 
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from contextlib import suppress
 from typing import Any
 
@@ -14,20 +14,17 @@ from playwright.async_api import CDPSession, Error, Page
 from yarl import URL
 
 from qalab.runtime.context import Runtime
-from qalab.targets.addresses import expand
+from qalab.targets.addresses import basic_auth, secret_setting
 from qalab.targets.browser.forms import Auth
 
 
 def auth_headers(auth: Auth | None, runtime: Runtime) -> dict[str, str]:
-    def setting(name: str | None) -> str:
-        return expand(f"${{{name}}}", runtime)
-
     if auth is None:
         return {}
     if auth.type == "bearer":
-        return {"Authorization": f"Bearer {setting(auth.token_env)}"}
-    pair = f"{setting(auth.username_env)}:{setting(auth.password_env)}"
-    return {"Authorization": f"Basic {b64encode(pair.encode()).decode()}"}
+        return {"Authorization": f"Bearer {secret_setting(str(auth.token_env), runtime)}"}
+    user, password = (secret_setting(str(name), runtime) for name in (auth.username_env, auth.password_env))
+    return {"Authorization": basic_auth(user, password)}
 
 
 class OriginHeaders:

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from playwright.async_api import Frame
 
+from qalab.core.codec import decode_json
 from qalab.core.errors import Cause
 from qalab.core.transcript import Ending, Evidence, Handoff, ToolCall
 from qalab.language.model_json import read_objects
 from qalab.targets.browser.forms import AgentSelectors, Exposed, Introspection, StepSelectors, ToolSelectors
-from qalab.targets.browser.watching import decode_page
 
 EVIDENCE: dict[Exposed, Evidence] = {
     "tool_calls": Evidence.TOOLS,
@@ -115,7 +115,7 @@ class Panel:
 
     async def _items(self, selectors: dict[str, str], mark: bool = False) -> list[Item]:
         script = "([selectors, mark]) => JSON.stringify(__qalab.items(selectors, mark))"
-        return decode_page(await self._frame.evaluate(script, [selectors, mark]), list[Item])
+        return decode_json(list[Item], await self._frame.evaluate(script, [selectors, mark]))
 
 
 def _name(item: Item, selectors: AgentSelectors) -> str | None:

@@ -27,7 +27,7 @@ from qalab.targets.browser.panel import Panel, Work
 from qalab.targets.browser.panel_reader import PanelReader
 from qalab.targets.browser.tab import Tab
 from qalab.targets.browser.watching import Watch
-from qalab.targets.live import take_turn
+from qalab.targets.live import new_session_id, take_turn, trace_headers
 
 SESSION_ID = "{{session_id}}"
 LEAST_SETUP_SECONDS = 60.0
@@ -59,8 +59,8 @@ class BrowserConversation(Closable):
 
     def __init__(self, target: BrowserTarget, scene: Scene) -> None:
         self._target, self._form, self._runtime = target, target.form, target.runtime
-        self._session_id = scene.correlation.session_id if scene.correlation else str(uuid.uuid4())
-        self._headers = target.address.headers | (scene.correlation.headers if scene.correlation else {})
+        self._session_id = new_session_id(scene)
+        self._headers = target.address.headers | trace_headers(scene)
         self._tab: Tab | None = None
         self._watch: Watch | None = None
         self._last: Watch | None = None

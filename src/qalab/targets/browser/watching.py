@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-import json
 from contextlib import suppress
 from time import monotonic
-from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
 from playwright.async_api import ElementHandle, Error, Frame
 
+from qalab.core.codec import decode_json
 from qalab.core.errors import Cause, Fault
 from qalab.runtime.redaction import Redactor
 from qalab.targets.browser.forms import BrowserForm
 from qalab.targets.browser.replies import Asked, Line, Reply
 from qalab.targets.browser.traffic import Traffic
-
-T = TypeVar("T")
 
 # Seconds for which the text must stand still: when nothing could change it, when something could, and when
 # something probably will.
@@ -133,10 +129,4 @@ class Watch:
     async def _look(self, box: ElementHandle | None = None) -> View:
         # As one text: Playwright's own way of passing values costs more than the look.
         script = "([selectors, box]) => JSON.stringify(__qalab.look(selectors, box))"
-        return decode_page(await self.frame.evaluate(script, [self._selectors, box]), View)
-
-
-def decode_page(text: str, kind: type[T]) -> T:
-    """A reply cut in the middle of an emoji holds half a surrogate pair, which only Python's own parser takes."""
-    whole = json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace")
-    return msgspec.json.decode(whole, type=kind)
+        return decode_json(View, await self.frame.evaluate(script, [self._selectors, box]))
