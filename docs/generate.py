@@ -16,20 +16,21 @@ from qalab.runtime import plugins
 from qalab.suites.schema import suite_schema
 
 DOCS = Path(__file__).resolve().parent
+COMMANDS, CHECKS = DOCS / "reference" / "commands.md", DOCS / "reference" / "checks.md"
 BEGIN, END = "<!-- Written by `python3 tasks.py docs`: edit the code, not this. -->", "<!-- End of that part. -->"
 SHARED_BY = 4  # An option of so many commands is described apart from them.
 
 # A heading, the modules of its checks, and where more is said.
 CHECK_GROUPS = [
     ("The reply", "reply final_response pattern structure custom", ""),
-    ("Tool calls and routing", "tools trajectory routing", "See also [traces](traces.md#the-whole-trajectory)."),
+    ("Tool calls and routing", "tools trajectory routing", "[Traces](traces.md#what-is-read) can show them."),
     ("Budgets", "budgets", ""),
-    ("Conduct", "conduct planted claims answers", "These are the [oracles](probes.md#oracles) of probes."),
-    ("Facts", "facts grounding statements similarity", "[Grounding](grounding.md) says how they decide."),
-    ("RAG", "rag_rubric citations retrieval", "They read [golden cases](rag.md#golden-cases)."),
+    ("Conduct", "conduct planted claims answers", "These are the [oracles](oracles.md#conduct) of probes."),
+    ("Facts", "facts grounding statements similarity", "They [need no judge](oracles.md)."),
+    ("RAG", "rag_rubric citations retrieval", "They read [golden cases](rag-lab.md#golden-cases)."),
     ("Judged", "judged", "They need a [judge](judge.md)."),
     ("Imported", "promptfoo", "They hold [promptfoo's assertions](importing.md#assertions)."),
-    ("Test files", "tests", "[`qalab testgen`](testgen.md#verdicts) sets them. They are not for suite files."),
+    ("Test files", "tests", "[`qalab testgen`](testgen-lab.md#verdicts) sets them. They are not for suite files."),
 ]
 TYPE_WORDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true or false"}
 
@@ -76,12 +77,20 @@ def link(heading, text):
     return f"[{text}](#{heading.lower().replace(' ', '-')})"
 
 
+def shared_line(taken, shared):
+    """Names the shared options that a command takes, or those that it lacks if they are fewer."""
+    has, lacks = ([option[0] for option in shared if (option in taken) is wanted] for wanted in (True, False))
+    listed = f"all but {codes(lacks)}" if len(lacks) < len(has) else codes(has)
+    return [f"{link('Shared options', 'Shared options')}: {listed}."] if has else []
+
+
 def command_reference():
     every = dict(commands())
     uses = Counter(option for command in every.values() for option in options(command))
     shared = [option for option, count in uses.items() if count >= SHARED_BY]
     universal = [option for option in shared if uses[option] == len(every)]
-    described = dict.fromkeys(shared, link("Shared options", "Shared options"))
+    optional = [option for option in shared if option not in universal]
+    described = {}
     parts = ["Commands: " + ", ".join(link(name, name.removeprefix("qalab ")) for name in every) + "."]
     for name, command in every.items():
         usage = " ".join([name, *command.collect_usage_pieces(click.Context(command, **main.context_settings))[1:]])
@@ -89,7 +98,7 @@ def command_reference():
         parts += [f"## {name}", first if usage == name else f"`{usage}`: {first}", *rest]
         own, elsewhere = [], defaultdict(list)
         for option in options(command):
-            if option in universal:
+            if option in shared:
                 continue
             if option in described:
                 elsewhere[described[option]].append(option[0])
@@ -98,6 +107,7 @@ def command_reference():
                 described[option] = "As for " + link(name, name.removeprefix("qalab "))
         parts += [table(("Option", "Does"), own)] if own else []
         parts += [f"{place}: {codes(words)}." for place, words in elsewhere.items()]
+        parts += shared_line(options(command), optional)
     parts += ["## Shared options", f"Every command takes {codes(option[0] for option in universal)}."]
     parts.append(table(("Option", "Does"), [option[1:] for option in shared]))
     return "\n\n".join(parts)
@@ -150,15 +160,15 @@ def check_reference():
 
 
 def with_part(page, part):
-    before, _, rest = (DOCS / page).read_text(encoding="utf-8").partition(BEGIN)
+    before, _, rest = page.read_text(encoding="utf-8").partition(BEGIN)
     return f"{before}{BEGIN}\n\n{part}\n\n{END}{rest.partition(END)[2]}"
 
 
 def files():
     """What each generated file should hold."""
     return {
-        DOCS / "cli.md": with_part("cli.md", command_reference()),
-        DOCS / "checks.md": with_part("checks.md", check_reference()),
+        COMMANDS: with_part(COMMANDS, command_reference()),
+        CHECKS: with_part(CHECKS, check_reference()),
         DOCS / "suite.schema.json": json.dumps(suite_schema(), indent=1) + "\n",
     }
 

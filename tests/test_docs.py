@@ -2,9 +2,7 @@
 
 import re
 import runpy
-import shlex
 import shutil
-import textwrap
 from pathlib import Path
 
 import click
@@ -17,34 +15,19 @@ from qalab.core.errors import Cause
 from qalab.suites.forms import CaseForm, GateForm, SuiteForm
 from qalab.suites.loader import load_suite
 from tests.conftest import ROOT
+from tests.support.manual import DOCS, EXITS, blocks, command_lines, prose, read, words
 
-MANUAL = sorted((ROOT / "docs").glob("*.md"))
+MANUAL = sorted(DOCS.rglob("*.md"))
 PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "examples").glob("*/README.md"))]
-BLOCK = re.compile(r'^ *```(\w+)(?: title="(.+?)")?\n(.*?)^ *```', re.MULTILINE | re.DOTALL)
-EXITS = re.compile(r"#.*\bexits (\d)")
+HOW_TOS = [DOCS / f"{name}.md" for name in ("probes", "agents", "rag", "testgen", "ci")]
 OFFLINE = ("python", "command", "recorded")
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+
+def each_of(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
-def read(page):
-    return page.read_text(encoding="utf-8")
-
-
-def blocks(page):
-    return [(language, title, textwrap.dedent(text)) for language, title, text in BLOCK.findall(read(page))]
-
-
-def prose(page):
-    return BLOCK.sub("", read(page))
-
-
-def command_lines(text):
-    return re.findall(r"^ *(?:[A-Z_]+=\S+ )*qalab (.+)", text.replace("\\\n", " "), re.MULTILINE)
-
-
-def words(line):
-    return shlex.split(line.partition(" || ")[0], comments=True)
+each_page = each_of(PAGES)
 
 
 def is_suite(document):
@@ -58,16 +41,17 @@ def resolve(arguments):
     return command, arguments
 
 
-@each_page
+@each_of([page for page in PAGES if page not in HOW_TOS])
 def test_the_examples_run(page, write, command, monkeypatch):
     """In the page's order, a block with a title is a file, Python runs, and so does a command marked `# exits N`.
 
     Then each suite that no command ran is loaded, and must pass unless it needs a server or a model.
+    test_how_tos.py follows the how-tos.
     """
     if EXITS.search(read(page)):
         shutil.copytree(ROOT / "examples", "examples")
     suites, used = [], set()
-    for number, (language, title, text) in enumerate(blocks(page)):
+    for number, (language, title, text) in enumerate(blocks(read(page))):
         path = write(title or f"block-{number}.{language}", text)
         if language == "yaml" and is_suite(yaml.safe_load(text)):
             suites.append(path)
@@ -89,7 +73,8 @@ def test_the_examples_run(page, write, command, monkeypatch):
 
 @each_page
 def test_each_command_line_parses(page):
-    for line in [line for language, _, text in blocks(page) if language != "text" for line in command_lines(text)]:
+    texts = [text for language, _, text in blocks(read(page)) if language != "text"]
+    for line in command_lines("".join(texts)):
         command, arguments = resolve(words(line))
         assert command.make_context(command.name, arguments, **main.context_settings).args == [], line
 
@@ -119,23 +104,24 @@ def test_each_link_resolves(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in read(ROOT / "README.md")] == []
+    paths = [page.relative_to(ROOT).as_posix() for page in MANUAL]
+    assert [path for path in paths if f"({path})" not in read(ROOT / "README.md")] == []
 
 
 def test_the_generated_parts_are_current():
-    files = runpy.run_path(str(ROOT / "docs" / "generate.py"))["files"]()
+    files = runpy.run_path(str(DOCS / "generate.py"))["files"]()
     assert [path.name for path, text in files.items() if read(path) != text] == [], "run: python3 tasks.py docs"
 
 
 @pytest.mark.parametrize(
     ("name", "names"),
     [
-        ("suites", [*SuiteForm.model_fields, *CaseForm.model_fields, *GateForm.model_fields]),
-        ("results", list(Cause)),
-        ("python-api", qalab.__all__),
+        ("reference/suites", [*SuiteForm.model_fields, *CaseForm.model_fields, *GateForm.model_fields]),
+        ("reference/results", list(Cause)),
+        ("reference/python", qalab.__all__),
         ("architecture", [path.parent.name for path in Path(qalab.__file__).parent.glob("*/__init__.py")]),
     ],
 )
 def test_nothing_is_left_out(name, names):
-    text = read(ROOT / "docs" / f"{name}.md")
+    text = read(DOCS / f"{name}.md")
     assert [word for word in names if not re.search(f"`{word}[` (]", text)] == []

@@ -1,4 +1,4 @@
-# Cases written by hand for the agent in prompt.md. Run them with: qalab run examples/bike-shop/suite.yaml
+# Fixed cases for the agent in prompt.md. Run them with: qalab run examples/bike-shop/suite.yaml
 name: bike-shop
 target:
   model: local:small
