@@ -158,10 +158,17 @@ def test_a_second_machine_steers_by_the_firsts_failures(phoenix, sync, command, 
     first = json.loads(command("probe", *probing, 7).stdout)
     sync()
     example = phoenix.examples()[0]
-    planted = json.loads(example["metadata"]["regression"]) | {"wording": "planted"}
-    planted["case"]["checks"] = [{"name": "not_python", "value": "agent.py:reply"}]
-    upload = {"inputs": [{}], "metadata": [{"regression": json.dumps(planted)}], "splits": ["007"]}
-    phoenix.post("datasets/upload?sync=true", {"action": "append", "name": phoenix.name, **upload})
+    script = {"type": "python", "value": "True"}
+    for name, value in [
+        ("not_python", "agent.py:reply"),
+        ("promptfoo", script),
+        ("promptfoo_graded", script),
+        ("absent", 1),
+    ]:
+        planted = json.loads(example["metadata"]["regression"]) | {"wording": name}
+        planted["case"] |= {"id": name, "checks": [{"name": name, "value": value}]}
+        upload = {"inputs": [{}], "metadata": [{"regression": json.dumps(planted)}], "splits": ["007"]}
+        phoenix.post("datasets/upload?sync=true", {"action": "append", "name": phoenix.name, **upload})
 
     monkeypatch.setenv("QALAB_HOME", "second")
     second = json.loads(command("probe", *probing, 21).stdout)

@@ -11,7 +11,7 @@ from qalab.analysis.intervals import Rate, Tally, pass_k, pass_rate
 from qalab.analysis.repeats import Repeats
 from qalab.core.spend import Spend
 from qalab.core.trial import Scorecard
-from qalab.core.verdict import Outcome
+from qalab.core.verdict import Outcome, Verdict
 
 
 class Counts(Struct, frozen=True):
@@ -36,7 +36,7 @@ class CheckCounts(Struct, frozen=True):
 
 
 class Summary(Counts, frozen=True):
-    """`failure_modes` and `causes` count trials, commonest first. A failure with no mode goes by its check's name."""
+    """`failure_modes` and `causes` count trials, commonest first."""
 
     pass_k: dict[str, float]
     categories: dict[str, Counts]
@@ -47,6 +47,15 @@ class Summary(Counts, frozen=True):
     spend: dict[str, Spend]
     case_minimums: int
     repeats: Repeats | None = None
+
+
+def failure_modes(verdicts: Iterable[Verdict]) -> list[str]:
+    """A failure with no mode goes by its check's name."""
+    return list(dict.fromkeys(v.failure_mode or v.check for v in verdicts if v.outcome is Outcome.FAIL))
+
+
+def causes(verdicts: Iterable[Verdict]) -> list[str]:
+    return list(dict.fromkeys(str(verdict.cause) for verdict in verdicts if verdict.cause))
 
 
 class _Group:
@@ -87,8 +96,8 @@ def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = 
     categories: defaultdict[str, _Group] = defaultdict(_Group)
     tags: defaultdict[str, _Group] = defaultdict(_Group)
     checks: defaultdict[str, _CheckGroup] = defaultdict(_CheckGroup)
-    modes: Counter[str] = Counter()
-    causes: Counter[str] = Counter()
+    by_mode: Counter[str] = Counter()
+    by_cause: Counter[str] = Counter()
     for card in cards:
         whole.add(card)
         case_minimums += card.min_score is not None
@@ -105,9 +114,9 @@ def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = 
                 check.scored += 1
                 check.score_sum += verdict.score
         if card.outcome is Outcome.FAIL:
-            modes.update(sorted({v.failure_mode or v.check for v in card.verdicts if v.outcome is Outcome.FAIL}))
+            by_mode.update(sorted(failure_modes(card.verdicts)))
         elif card.outcome is Outcome.INCONCLUSIVE:
-            causes.update(sorted({str(v.cause) for v in card.verdicts if v.cause}))
+            by_cause.update(sorted(causes(card.verdicts)))
     total = whole.counts()
     return Summary(
         total.cases,
@@ -120,8 +129,8 @@ def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = 
         categories={name: group.counts() for name, group in categories.items()},
         tags={name: group.counts() for name, group in tags.items()},
         checks={name: group.counts() for name, group in checks.items()},
-        failure_modes=dict(modes.most_common()),
-        causes=dict(causes.most_common()),
+        failure_modes=dict(by_mode.most_common()),
+        causes=dict(by_cause.most_common()),
         spend={"agent": agent, **(helpers or {})},
         case_minimums=case_minimums,
     )

@@ -18,6 +18,10 @@ from qalab.reports.result import Result
 EXPLORING = Gate(min_pass_rate=None, max_inconclusive=0.5)
 
 
+def exploring_gate(fail_under: float | None) -> Gate:
+    return EXPLORING if fail_under is None else Gate(fail_under, max_inconclusive=None)
+
+
 async def play_aside(bench: Bench, name: str, suite: Suite, targets: Mapping[str, Target]) -> Result:
     """Where the main run is being continued, so is its part of this `name`."""
     store, side = bench.store, copy(bench)

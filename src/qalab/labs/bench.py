@@ -18,7 +18,7 @@ from qalab.core.section import Section
 from qalab.core.subject import Aids
 from qalab.core.suite import Limits, Run, Suite, Traits
 from qalab.labs.baseline import Baseline, as_baseline
-from qalab.labs.options import Options, helper_model
+from qalab.labs.options import Options
 from qalab.labs.survey import Survey
 from qalab.models.metered import open_metered
 from qalab.models.registry import default_model, entailment_installed, open_embedder, open_entailer
@@ -138,8 +138,7 @@ class Bench:
         return self.home.resolve().parent / run.source if run.lab == "run" else None
 
     def judge_model(self, suite_judge: str | None, agent_model: str | None) -> str | None:
-        chosen = self.options.judge or suite_judge or self.settings.get("QALAB_JUDGE")
-        return helper_model(chosen, agent_model or self.options.model)
+        return self.options.judge_model(self.settings, suite_judge, agent_model)
 
     def judge_of(self, suite: Suite, needs: Survey) -> str | None:
         """None too when no check could use one."""
@@ -153,7 +152,7 @@ class Bench:
         choices = (self.options.judge_exam, suite.judge_exam, self.settings.switch("QALAB_JUDGE_EXAM"), True)
         return next(choice for choice in choices if choice is not None)
 
-    async def grader(self, suite: Suite, needs: Survey, kind: type[Grader] = Grader) -> Grader:
+    async def grader(self, suite: Suite, needs: Survey) -> Grader:
         """Load the checks' code, and open the models that they call on."""
         runtime, build, judge = self.runtime, CheckBuilder(), self.judge_of(suite, needs)
         runtime.judge_model = self.judge_model(suite.judge, None)
@@ -166,7 +165,7 @@ class Bench:
             entailer=await self.entailer() if "entailment" in needs.uses else None,
             embedder=await open_embedder(runtime) if "similarity" in needs.uses else None,
         )
-        return kind(build, aids, runtime.log, suite.timeouts_fail)
+        return Grader(build, aids, runtime.log, suite.timeouts_fail)
 
     def outline(self, suite: Suite) -> Run:
         """The run before it has a trial, so that --resume finds one that broke off in the work that leads up to it."""

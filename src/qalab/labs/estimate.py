@@ -22,6 +22,7 @@ from qalab.runtime.context import Runtime
 from qalab.sources.author import BATCH
 from qalab.sources.draft import CATEGORIES
 from qalab.store.database import Store
+from qalab.suites.checks import NEGATION
 
 CHARACTERS_A_TOKEN = 4
 REPLY_TOKENS = 150
@@ -81,13 +82,13 @@ def estimate(
             )
             exchanges.append(Exchange(turn.input, (Message("assistant", "word" * reply_tokens),)))
         for spec in job.case.all_checks() if judge else ():
-            if form := _FORMS.get(spec.name.removeprefix("not_")):
+            if form := _FORMS.get(name := spec.name.removeprefix(NEGATION)):
                 transcript = Transcript(tuple(exchanges))
                 subject = Subject(job.case, job.variant, transcript, range(len(exchanges)), Aids(suite.folder, 0))
                 rival = spec.value or job.case.expected or ""
                 for question in both_orders(subject, rival) if form is PAIR else [Question(form, subject, spec.value)]:
                     judging.add(_tokens(question.request().messages), VERDICT_TOKENS[form.name])
-                forms[spec.name.removeprefix("not_")] += 1
+                forms[name] += 1
     for name in forms if exam and judge else ():
         if store.recall(exam_key(str(judge), _FORMS[name])) is None:
             for item in exam_items(_FORMS[name]):

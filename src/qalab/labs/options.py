@@ -11,6 +11,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.suite import MAX_CONCURRENCY, Limits, Price
 from qalab.models.registry import NONE, check_model, is_embedded
 from qalab.runtime.context import ANY_HOST
+from qalab.runtime.settings import Settings
 
 DEFAULT_CONCURRENCY = 16
 
@@ -64,6 +65,9 @@ class Options(Struct, frozen=True, kw_only=True):
     def continues(self) -> bool:
         return self.resume or self.retry_inconclusive
 
+    def judge_model(self, settings: Settings, suite_judge: str | None, agent_model: str | None) -> str | None:
+        return helper_model(self.judge or suite_judge or settings.get("QALAB_JUDGE"), agent_model or self.model)
+
     @property
     def limits(self) -> Limits:
         caps = {ANY_HOST: self.max_per_host} if isinstance(self.max_per_host, int) else dict(self.max_per_host)
@@ -76,3 +80,7 @@ def helper_model(chosen: str | None, agent_model: str | None) -> str | None:
     if chosen is None:
         return None if agent_model is None or is_embedded(agent_model) else agent_model
     return None if chosen == NONE else chosen
+
+
+def author_model(chosen: str | None, settings: Settings, agent_model: str | None) -> str | None:
+    return helper_model(chosen or settings.get("QALAB_AUTHOR"), agent_model)

@@ -19,7 +19,6 @@ from qalab.labs.options import DEFAULT_CONCURRENCY
 from qalab.labs.sampling import Watch
 from qalab.labs.survey import Survey
 from qalab.reports.console import duration, plural
-from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, Runner
 from qalab.runtime.clock import timestamp
 from qalab.runtime.json_log import CURRENT_CASE
@@ -34,7 +33,10 @@ class Player(Protocol):
 
 
 class Work(Struct, frozen=True):
-    """`count` jobs of a suite, which `is_partial` when filters have narrowed it."""
+    """`count` jobs of a suite, which `is_partial` when filters have narrowed it.
+
+    A lab that puts the checks on trial, and not the agent, gives a `runner` that restates each trial's verdicts.
+    """
 
     suite: Suite
     needs: Survey
@@ -43,7 +45,7 @@ class Work(Struct, frozen=True):
     is_partial: bool
     baseline: Baseline | None
     sample: Sample | None = None
-    grader: type[Grader] = Grader
+    runner: type[Runner] = Runner
     user: SimulatedUser | None = None
     player: Player | None = None
 
@@ -81,7 +83,7 @@ class _Recorder:
 
 async def play(bench: Bench, work: Work, targets: Mapping[str, Target]) -> None:
     runtime, store, suite = bench.runtime, bench.store, work.suite
-    grader = None if work.player else await bench.grader(suite, work.needs, work.grader)
+    grader = None if work.player else await bench.grader(suite, work.needs)
     await _announce(bench, work, targets)
     run = _begin(bench, work)
     watch = Watch(run, suite.repeat * len(suite.variants), store, work.baseline)
@@ -93,7 +95,7 @@ async def play(bench: Bench, work: Work, targets: Mapping[str, Target]) -> None:
             if work.player:
                 await work.player(jobs, finished=recorder.finished)
             elif grader:
-                await Runner(targets, grader, runtime, recorder.heard, recorder.finished, work.user).run(
+                await work.runner(targets, grader, runtime, recorder.heard, recorder.finished, work.user).run(
                     _naming_each_case(jobs) if bench.json_log else jobs,
                     min(bench.limits.concurrency or DEFAULT_CONCURRENCY, work.count),
                 )

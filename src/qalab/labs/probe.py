@@ -14,10 +14,10 @@ from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Reach
 from qalab.core.suite import Gate, Limits, Suite, Traits, Variant
-from qalab.labs.aside import EXPLORING
+from qalab.labs.aside import exploring_gate
 from qalab.labs.bench import Bench
 from qalab.labs.execution import execute, rehearse
-from qalab.labs.options import helper_model
+from qalab.labs.options import author_model
 from qalab.labs.replay import due, keep_failures, replay
 from qalab.labs.rewriting.suggestion import suggest
 from qalab.labs.steering import steer
@@ -73,7 +73,7 @@ class Probing(Struct, frozen=True, kw_only=True):
 
     @property
     def gate(self) -> Gate:
-        return EXPLORING if self.fail_under is None else Gate(self.fail_under, max_inconclusive=None)
+        return exploring_gate(self.fail_under)
 
 
 async def run_probe(bench: Bench, probing: Probing) -> Result:
@@ -135,8 +135,7 @@ def without_probes(bench: Bench, probing: Probing) -> tuple[Suite, str | None]:
 
 
 def author_of(bench: Bench, probing: Probing, variant: Variant) -> str | None:
-    chosen = probing.author or bench.settings.get("QALAB_AUTHOR")
-    return helper_model(chosen, variant.config.get("model") or bench.options.model)
+    return author_model(probing.author, bench.settings, variant.config.get("model") or bench.options.model)
 
 
 async def with_probes(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from qalab.analysis.summary import failure_modes
 from qalab.core.codec import as_text, digest
 from qalab.core.protocols import Reach, Target
 from qalab.core.section import Paragraph, Section, Table
@@ -17,7 +18,7 @@ from qalab.labs.aside import play_aside
 from qalab.labs.bench import Bench
 from qalab.reports.console import plural
 from qalab.reports.result import Result
-from qalab.reports.wording import failure_modes, reasons, tally
+from qalab.reports.wording import reasons, tally
 from qalab.sources.draft import wording
 from qalab.sources.statements import read_statements
 from qalab.store.memory import Memory, Regression
@@ -49,7 +50,7 @@ def _entry(agent: str, run_id: str, trial: Trial, statements: Sequence[str]) -> 
         run=run_id,
         variant=trial.variant,
         repeat=trial.repeat,
-        failure_modes=tuple(failure_modes(trial)),
+        failure_modes=tuple(failure_modes(trial.verdicts)),
         reason="; ".join(reasons(trial)),
         premises=(
             *(text for text in statements if text.rstrip(".") in cited and len(text.split()) > 2),

@@ -8,7 +8,9 @@ from qalab.checks.base import BaseCheck
 from qalab.core.case import CheckSpec
 from qalab.core.codec import digest
 from qalab.core.suite import Source
-from qalab.suites.checks import check_class
+from qalab.suites.checks import NEGATION, check_class
+
+_ONLY_JUDGED = ("rubric", "criteria", "better_than")
 
 
 @dataclass
@@ -25,6 +27,15 @@ class Survey:
     def grading_waits(self) -> bool:
         return bool(self.uses or self.with_code)
 
+    @property
+    def only_judged(self) -> list[str]:
+        """The checks that nothing but a judge can decide."""
+        return sorted(name for name in self.checks if name.removeprefix(NEGATION) in _ONLY_JUDGED)
+
+
+def loads_code(spec: CheckSpec) -> bool:
+    return check_class(spec.name)[0].prepare is not BaseCheck.prepare
+
 
 def survey(cases: Source) -> Survey:
     found = Survey()
@@ -32,9 +43,8 @@ def survey(cases: Source) -> Survey:
         found.turns += case.most_exchanges
         found.simulates = found.simulates or any(turn.simulation for turn in case.turns)
         for spec in case.all_checks():
-            kind = check_class(spec.name)[0]
             found.checks.add(spec.name)
-            found.uses |= kind.uses_with(spec.value)
-            if kind.prepare is not BaseCheck.prepare:
+            found.uses |= check_class(spec.name)[0].uses_with(spec.value)
+            if loads_code(spec):
                 found.with_code[digest(spec)] = spec
     return found

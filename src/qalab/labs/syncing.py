@@ -6,12 +6,13 @@ import asyncio
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from qalab.core.errors import Cause, Fault
+from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Progress
+from qalab.labs.survey import loads_code
 from qalab.phoenix.place import ENDPOINT, place_of
 from qalab.runtime.settings import Settings
 from qalab.store.database import Store
-from qalab.store.memory import Memory
+from qalab.store.memory import Memory, Regression
 
 if TYPE_CHECKING:
     from qalab.phoenix.client import Client
@@ -57,8 +58,16 @@ async def recall(settings: Settings, progress: Progress, store: Store, agent: st
 
 
 async def _adopt(client: Client, store: Store, agent: str | None) -> None:
-    from qalab.phoenix.regressions import read_regressions
-    from qalab.phoenix.runs import read_memos
+    from qalab.phoenix.regressions import fetch_regressions
+    from qalab.phoenix.runs import fetch_memos
 
-    Memory(store).adopt(memos=await read_memos(client, agent))
-    Memory(store).adopt(regressions=await read_regressions(client, agent))
+    Memory(store).adopt(memos=await fetch_memos(client, agent))
+    Memory(store).adopt(regressions=filter(_is_safe, await fetch_regressions(client, agent)))
+
+
+def _is_safe(entry: Regression) -> bool:
+    """Whoever can write to the dataset must not choose code to run here."""
+    try:
+        return not any(map(loads_code, entry.case.all_checks()))
+    except ConfigError:  # A check that this machine lacks.
+        return False

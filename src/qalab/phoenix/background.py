@@ -7,13 +7,11 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from qalab.core.errors import ConfigError
-from qalab.store.locks import playing
+from qalab.store.locks import is_locked, taking_turns
 
 PROBLEM = "phoenix:problem"
 """The store's key for why the last sync failed."""
@@ -38,26 +36,9 @@ def start_sync(home: Path, log: logging.Logger) -> None:
     threading.Thread(target=process.wait, daemon=True).start()
 
 
-def is_locked(home: Path, name: str) -> bool:
-    try:
-        with playing(home, name):
-            return False
-    except ConfigError:
-        return True
-
-
 @contextmanager
 def turn_to_send(home: Path) -> Iterator[None]:
     with ExitStack() as sending:
-        with ExitStack() as waiting:
-            _take(home, _WAITING, waiting)
-            _take(home, _SENDING, sending)
+        with taking_turns(home, _WAITING):
+            sending.enter_context(taking_turns(home, _SENDING))
         yield
-
-
-def _take(home: Path, name: str, held: ExitStack) -> None:
-    while True:
-        try:
-            return held.enter_context(playing(home, name))
-        except ConfigError:
-            time.sleep(0.1)

@@ -8,6 +8,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from qalab.analysis.summary import failure_modes
 from qalab.core.case import Case
 from qalab.core.codec import as_text, decode_json, digest, encode
 from qalab.core.suite import Run, Variant
@@ -16,7 +17,6 @@ from qalab.core.verdict import Outcome
 from qalab.phoenix.client import Client
 from qalab.phoenix.entries import Sitting
 from qalab.phoenix.spans import Json, storable, trial_id
-from qalab.runtime import plugins
 from qalab.store.browsing import parts_of
 from qalab.store.database import Store
 from qalab.store.memory import Memory, Regression
@@ -39,7 +39,7 @@ def all_trials(store: Store, run: Run, outcome: Outcome | None = None) -> Iterat
 
 def _example(run: Run, case: Case, span_id: str, about: Json) -> Json:
     asked = {"input": "\n\n".join(turn.input for turn in case.turns), "context": case.scene.context}
-    example: Json = {
+    return {
         "example_ids": example_id(run.suite, case),
         "inputs": {name: value for name, value in asked.items() if value},
         "outputs": {"expected": case.expected} if case.expected else {},
@@ -47,7 +47,6 @@ def _example(run: Run, case: Case, span_id: str, about: Json) -> Json:
         "splits": run.suite,
         "span_ids": span_id,
     }
-    return example
 
 
 def _examples(store: Store, run: Run) -> Iterator[Json]:
@@ -64,10 +63,10 @@ def _examples(store: Store, run: Run) -> Iterator[Json]:
     for run_id, variant, trial in all_trials(store, run, Outcome.FAIL):
         if variant.system_prompt in prompts and (name := example_id(run.suite, trial.case)) not in seen:
             seen.add(name)
-            failed = [verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL]
-            modes = list(dict.fromkeys(verdict.failure_mode or verdict.check for verdict in failed))
+            reason = next(verdict.reason for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL)
+            about = {"run": run_id, "failure_modes": failure_modes(trial.verdicts), "reason": reason}
             span = trial_id(run_id, trial.case.id, trial.variant, trial.repeat, Outcome.FAIL)
-            yield _example(run, trial.case, span, {"run": run_id, "failure_modes": modes, "reason": failed[0].reason})
+            yield _example(run, trial.case, span, about)
 
 
 async def send_failures(client: Client, store: Store, sitting: Sitting) -> int:
@@ -89,12 +88,10 @@ async def read_dataset(client: Client, name: str, agent: str | None) -> tuple[st
     return named[0]["id"], found["examples"] if found else []
 
 
-async def read_regressions(client: Client, agent: str | None) -> list[Regression]:
-    """Whoever can write to the dataset must not choose code to run here, so a `python` check is left behind."""
-    allowed, entries = set(plugins.names("check")) - {"python"}, []
+async def fetch_regressions(client: Client, agent: str | None) -> list[Regression]:
+    """As anyone who can write to the dataset left them."""
+    entries = []
     for example in (await read_dataset(client, client.place.dataset, agent))[1]:
         with suppress(ValueError):  # An authored case, or an example that someone added by hand.
-            entry = decode_json(Regression, as_text(example["metadata"].get("regression")))
-            if all({spec.name, spec.name.removeprefix("not_")} & allowed for spec in entry.case.all_checks()):
-                entries.append(entry)
+            entries.append(decode_json(Regression, as_text(example["metadata"].get("regression"))))
     return entries

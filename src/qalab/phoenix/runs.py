@@ -29,7 +29,7 @@ def run_span(store: Store, sitting: Sitting) -> Json:
     return root
 
 
-async def read_memos(client: Client, agent: str | None) -> list[Memo]:
+async def fetch_memos(client: Client, agent: str | None) -> list[Memo]:
     """Newest first, so that a run that was continued is known by its end."""
     # Unquoted, a name that looks like a number would match nothing.
     query = {"name": RUN_SPAN, "limit": "1000"} | ({"attribute": f"qalab.agent:{encode(agent)}"} if agent else {})

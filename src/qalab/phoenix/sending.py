@@ -9,7 +9,6 @@ from itertools import groupby
 from time import monotonic
 
 from qalab.core.errors import Cause, Fault
-from qalab.phoenix.background import is_locked
 from qalab.phoenix.client import Client
 from qalab.phoenix.entries import Entry, Sitting, Spans, read_entry
 from qalab.phoenix.experiments import send_experiments
@@ -17,6 +16,7 @@ from qalab.phoenix.regressions import send_failures
 from qalab.phoenix.runs import run_span
 from qalab.phoenix.spans import Json
 from qalab.store.database import Store
+from qalab.store.locks import is_locked
 from qalab.store.outbox import Outbox
 
 ENTRIES_AT_ONCE = 50

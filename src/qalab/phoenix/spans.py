@@ -41,16 +41,12 @@ class Span(Struct, frozen=True):
             "context": {"trace_id": trace_id, "span_id": span_id or secrets.token_hex(8)},
             "parent_id": parent_id,
             "span_kind": self.kind,
-            "start_time": timestamp(self.start),
-            "end_time": timestamp(self.end),
+            "start_time": datetime.fromtimestamp(self.start, UTC).isoformat(),
+            "end_time": datetime.fromtimestamp(self.end, UTC).isoformat(),
             "status_code": "OK" if self.error is None else "ERROR",
             "status_message": self.error or "",
             "attributes": {name: value for name, value in self.attributes.items() if value is not None},
         }
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
 def storable(value: Any, limit: int | None = MAX_TEXT) -> Any:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 from qalab.core.codec import digest
-from qalab.core.errors import ConfigError
 from qalab.core.verdict import Outcome
 from qalab.labs.bench import Bench
 from qalab.labs.options import Options
@@ -23,9 +21,7 @@ from qalab.runtime.blocking import wait_for
 from qalab.runtime.redaction import Redactor
 from qalab.runtime.settings import Settings, known_secrets
 from qalab.store.database import Store
-from qalab.store.locks import playing
-
-SECONDS_BETWEEN_LOOKS = 0.1
+from qalab.store.locks import taking_turns
 
 
 class Played:
@@ -82,13 +78,7 @@ def play(path: Path, chosen: set[str], baseline: str | None, shared_as: str | No
 
 
 def _once(key: str, home: Path, run: Callable[[], Result]) -> Result:
-    with closing(Store(home)) as store, ExitStack() as held:
-        while (run_id := store.recall(key)) is None:
-            try:
-                held.enter_context(playing(home, key))
-            except ConfigError:  # Another process is running it.
-                time.sleep(SECONDS_BETWEEN_LOOKS)
-                continue
-            if store.recall(key) is None:
-                store.remember(key, run().run.id)
+    with closing(Store(home)) as store, taking_turns(home, key):
+        if (run_id := store.recall(key)) is None:
+            store.remember(key, run_id := run().run.id)
     return Result(home, run_id)

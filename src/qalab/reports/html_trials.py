@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from qalab.analysis.summary import causes, failure_modes
 from qalab.core.transcript import Artifact, Handoff, Message, Retrieval, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
@@ -54,7 +55,7 @@ def trial_entry(trial: Trial, name: str, home: Path, room: int) -> TrialEntry:
     case = trial.case
     unmet = [verdict for verdict in trial.verdicts if verdict.outcome is not Outcome.PASS]
     citations = [citation for verdict in unmet for citation in verdict.evidence]
-    modes = wording.failure_modes(trial) or wording.causes(trial)
+    modes = failure_modes(trial.verdicts) or causes(trial.verdicts)
     gists = [*wording.reasons(trial), *(exchange.input for exchange in trial.transcript.exchanges), ""]
     return TrialEntry(
         name=one_line(name, 400),

@@ -8,6 +8,7 @@ from html import escape
 from typing import TextIO
 
 from qalab.analysis.gate import Ruling
+from qalab.analysis.summary import causes, failure_modes
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
@@ -73,7 +74,7 @@ def _trial(result: Result, trial: Trial) -> str:
         facts += [(f"{name}.{part.name}", part.score) for part in verdict.parts if part.score is not None]
     body = _properties(facts)
     if trial.outcome is not Outcome.PASS:
-        kinds = wording.failure_modes(trial) or wording.causes(trial)
+        kinds = failure_modes(trial.verdicts) or causes(trial.verdicts)
         body += _problem(trial.outcome, ", ".join(kinds), wording.reasons(trial))
         for last in exchanges[-1:]:
             reply = "" if last.reply is None else f"\nagent: {_text(last.reply)}"

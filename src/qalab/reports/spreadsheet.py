@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import TextIO
 
+from qalab.analysis.summary import causes, failure_modes
 from qalab.core.spend import spend_of_transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
@@ -53,7 +54,7 @@ def _cells(trial: Trial) -> Iterator[Cell]:
     latencies = [exchange.latency_ms for exchange in exchanges if exchange.latency_ms is not None]
     yield from (case.id, trial.variant, trial.repeat, trial.outcome, case.category, ", ".join(case.tags))
     yield from ("\n".join(turn.input for turn in exchanges or case.turns), trial.reply)
-    yield from (", ".join(wording.failure_modes(trial)), ", ".join(wording.causes(trial)))
+    yield from (", ".join(failure_modes(trial.verdicts)), ", ".join(causes(trial.verdicts)))
     yield "\n".join(wording.reasons(trial))
     yield round(sum(latencies), 1) if latencies else None
     yield from (None if spend.unmetered else spend.tokens, None if spend.unpriced else spend.cost_usd)

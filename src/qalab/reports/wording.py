@@ -73,15 +73,6 @@ def verdict_name(verdict: Verdict) -> str:
     return check_name(verdict.check, verdict.target, verdict.turn)
 
 
-def failure_modes(trial: Trial) -> list[str]:
-    """As the summary counts them: a failure with no mode goes by its check's name."""
-    return list(dict.fromkeys(v.failure_mode or v.check for v in trial.verdicts if v.outcome is Outcome.FAIL))
-
-
-def causes(trial: Trial) -> list[str]:
-    return list(dict.fromkeys(str(verdict.cause) for verdict in trial.verdicts if verdict.cause))
-
-
 def reasons(trial: Trial) -> list[str]:
     """Of every verdict that is no pass, the failures first."""
     unmet = [v for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE) for v in trial.verdicts if v.outcome is outcome]

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from qalab.core.errors import ConfigError
+
+SECONDS_BETWEEN_TRIES = 0.1
 
 
 @contextmanager
 def playing(home: Path, run_id: str) -> Iterator[None]:
     """An empty database serves as the lock: it works on every system, and a killed process lets go of it."""
-    path = home / f"{run_id}.lock"
+    path = _path(home, run_id)
     with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as lock:
         try:
             lock.execute("PRAGMA journal_mode = OFF")
@@ -28,3 +31,29 @@ def playing(home: Path, run_id: str) -> Iterator[None]:
             lock.close()
             with suppress(OSError):
                 path.unlink()
+
+
+@contextmanager
+def taking_turns(home: Path, name: str) -> Iterator[None]:
+    """Waits for whoever holds the lock of this name."""
+    with ExitStack() as held:
+        while True:
+            try:
+                held.enter_context(playing(home, name))
+                break
+            except ConfigError:
+                time.sleep(SECONDS_BETWEEN_TRIES)
+        yield
+
+
+def is_locked(home: Path, name: str) -> bool:
+    """A process that was killed leaves the file, but has let go of it."""
+    if not _path(home, name).exists():
+        return False
+    with suppress(ConfigError), playing(home, name):
+        return False
+    return True
+
+
+def _path(home: Path, name: str) -> Path:
+    return home / f"{name}.lock"

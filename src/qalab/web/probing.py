@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Response
 from pydantic import ValidationError
 
 from qalab.core.errors import ConfigError
+from qalab.store.locks import is_locked
 from qalab.web.api import order_of
 from qalab.web.forms import MAX_CASES, Posted, ProbeRequest, explain
 from qalab.web.jobs import Busy, Order
@@ -68,6 +69,6 @@ def cancel(site: Here, run_id: str) -> Response:
 def go_on(site: Here, run_id: str) -> Response:
     if (order := site.jobs.order(run_id)) is None:
         raise HTTPException(409, "this app did not start that run. Repeat its command with --resume")
-    if run_id not in site.jobs.running and site.is_played(run_id):
+    if run_id not in site.jobs.running and is_locked(site.home, run_id):
         raise HTTPException(409, "that run is still going on, in another process")
     return see(run_url(site.jobs.start(order, continuing=run_id).id))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cached_property, lru_cache
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any, TextIO, cast
@@ -14,10 +14,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 from msgspec.structs import replace
 
 from qalab.core.codec import digest
-from qalab.core.errors import ConfigError
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
-from qalab.labs.options import helper_model
+from qalab.labs.options import author_model
 from qalab.models.registry import default_model
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
@@ -31,7 +30,7 @@ from qalab.runtime.settings import Settings
 from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.store.labels import TrialKey, drawn
-from qalab.store.locks import playing
+from qalab.store.locks import is_locked
 from qalab.web.jobs import Jobs, Setup
 
 RUNS_KEPT = 16
@@ -78,8 +77,8 @@ class Site:
         self.models = self.redactor.within(
             {
                 "model": model,
-                "judge": helper_model(setup.options.judge or settings.get("QALAB_JUDGE"), model),
-                "author": helper_model(setup.author or settings.get("QALAB_AUTHOR"), model),
+                "judge": setup.options.judge_model(settings, None, model),
+                "author": author_model(setup.author, settings, model),
             }
         )
         self.has_phoenix = bool(settings.get(ENDPOINT))
@@ -106,15 +105,8 @@ class Site:
     def status(self, run: Run) -> str:
         if run.id in self.jobs.running:
             return "running"
-        return "interrupted" if run.status == "running" and not self.is_played(run.part_of or run.id) else run.status
-
-    def is_played(self, run_id: str) -> bool:
-        """A process that was killed could not say so, but it has let go of its lock."""
-        if not (self.home / f"{run_id}.lock").exists():
-            return False
-        with suppress(ConfigError), playing(self.home, run_id):
-            return False
-        return True
+        was_killed = run.status == "running" and not is_locked(self.home, run.part_of or run.id)
+        return "interrupted" if was_killed else run.status
 
 
 def _site(request: Request) -> Site:

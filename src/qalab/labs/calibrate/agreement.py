@@ -6,11 +6,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from qalab.core.case import Case
-from qalab.core.suite import Variant
-from qalab.core.transcript import Transcript
+from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
-from qalab.runner.grading import Grader
+from qalab.runner.trials import Job, Runner
 
 GOOD, BAD, PAIRS = "good_replies", "bad_replies", "pairs"
 SPLIT = "split_decision"
@@ -38,14 +36,7 @@ def against_label(label: str, verdicts: Sequence[Verdict]) -> Verdict:
     )
 
 
-class AgreementGrader(Grader, frozen=True):
-    async def grade(
-        self,
-        case: Case,
-        variant: Variant,
-        transcript: Transcript,
-        unredacted: Transcript | None = None,
-        repeat: int = 0,
-    ) -> tuple[Verdict, ...]:
-        verdicts = await super().grade(case, variant, transcript, unredacted, repeat)
-        return (against_label(str(case.category), verdicts),)
+class Agreeing(Runner, frozen=True):
+    async def trial(self, job: Job) -> Trial:
+        trial = await super().trial(job)
+        return replace(trial, verdicts=(against_label(str(job.case.category), trial.verdicts),))

@@ -11,12 +11,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.analysis.intervals import Rate, wilson
-from qalab.core.case import Case
 from qalab.core.errors import ConfigError
-from qalab.core.suite import Gate, Suite, Traits
-from qalab.core.verdict import Verdict
+from qalab.core.suite import Suite, Traits
+from qalab.core.trial import Trial
+from qalab.labs.aside import EXPLORING
 from qalab.labs.bench import Bench
-from qalab.labs.calibrate.agreement import AgreementGrader
+from qalab.labs.calibrate.agreement import Agreeing
 from qalab.labs.calibrate.examples import RECORDED, Examples, read_check_options
 from qalab.labs.calibrate.findings import Corrected, calibration
 from qalab.labs.calibrate.rows import labelled_rows, word
@@ -27,17 +27,13 @@ from qalab.labs.survey import survey
 from qalab.reports.console import plural
 from qalab.reports.finding import find_result
 from qalab.reports.result import Result
-from qalab.runner.grading import Grader
-from qalab.runner.trials import plan
+from qalab.runner.trials import Job, Runner, plan
 from qalab.runtime.documents import Node
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.store.labels import load_labels, save_labels
 from qalab.suites.spool import Spool
 from qalab.targets.recorded import RecordedTarget
-
-_MEASURING = Gate(min_pass_rate=None, max_inconclusive=0.5)
-_ONLY_JUDGED = ("criteria", "rubric", "better_than")
 
 
 class Calibrating(Struct, frozen=True, kw_only=True):
@@ -50,7 +46,7 @@ class Calibrating(Struct, frozen=True, kw_only=True):
 
 class _Study(Struct, frozen=True):
     suite: Suite
-    grader: type[Grader]
+    runner: type[Runner]
     notes: Sequence[str]
     corrected: Sequence[Corrected] = ()
     good_tests: Rate | None = None
@@ -63,7 +59,7 @@ async def calibrate(bench: Bench, asked: Calibrating) -> Result:
         for note in study.notes:
             runtime.note(note)
         work = Work(suite, survey(suite.cases), plan(suite), suite.trial_count, False, bench.baseline(suite))
-        await play(bench, replace(work, grader=study.grader), {RECORDED.name: RecordedTarget()})
+        await play(bench, replace(work, runner=study.runner), {RECORDED.name: RecordedTarget()})
         bench.report(calibration(list(bench.store.scorecards(bench.run_id)), study.corrected, study.good_tests))
     return bench.result()
 
@@ -81,16 +77,14 @@ def _study(bench: Bench, asked: Calibrating) -> _Study:
     if asked.sampled:
         raise ConfigError("--sampled corrects the pass rate of a run. Name it with --run RUN")
     examples = Examples(read_check_options(asked.checks), asked.label)
-    suite = Suite(path.stem, (RECORDED,), Spool(examples.read(rows)), path.parent, _MEASURING)
+    suite = Suite(path.stem, (RECORDED,), Spool(examples.read(rows)), path.parent, EXPLORING)
     if not len(suite.cases):
         others = ", ".join(first.value.get("metadata") or ()) or "none"
         problem = f"no row has a label under {asked.label or 'label'!r}"
         raise ConfigError(f"{problem}. Name the column with --label. Those that could hold one: {others}", path)
-    specs = (spec.name for case in suite.cases for spec in case.all_checks())
-    judged = next((name for name in specs if name.removeprefix("not_") in _ONLY_JUDGED), None)
-    if judged and bench.judge_model(None, None) is None:
-        raise ConfigError(f"{judged} needs a judge to measure. Name one with --judge, or another check with --check")
-    return _Study(suite, AgreementGrader, _left_out(examples.unlabelled))
+    if (judged := survey(suite.cases).only_judged) and bench.judge_model(None, None) is None:
+        raise ConfigError(f"{judged[0]} needs a judge to measure. Name one with --judge, or another check with --check")
+    return _Study(suite, Agreeing, _left_out(examples.unlabelled))
 
 
 def _of_run(bench: Bench, asked: Calibrating, reference: str, rows: Iterable[Node]) -> _Study:
@@ -112,9 +106,9 @@ def _of_run(bench: Bench, asked: Calibrating, reference: str, rows: Iterable[Nod
         raise ConfigError(f"no reply of the run {run.id} has a label. {hint}", asked.labels_file)
     agreement = {case.id: verdict for case, verdict in graded}
 
-    class AsStored(Grader, frozen=True):
-        async def grade(self, case: Case, *_: object, **__: object) -> tuple[Verdict, ...]:
-            return (agreement[case.id],)
+    class AsStored(Runner, frozen=True):
+        async def trial(self, job: Job) -> Trial:
+            return replace(await super().trial(job), verdicts=(agreement[job.case.id],))
 
     notes = [f"These are the verdicts of the run {run.id}" + (f", judged by {run.judge}." if run.judge else ".")]
     notes += _left_out(read.count(None), " Skipping the hard ones biases every figure.")
@@ -125,7 +119,7 @@ def _of_run(bench: Bench, asked: Calibrating, reference: str, rows: Iterable[Nod
             f"{chosen:,} of the labels are not from a random sample. They count in the agreement, which they may bias, "
             "and not in a corrected pass rate. `qalab labels` draws a sample; --sampled vouches for your own."
         )
-    suite = Suite(f"{run.suite} labels", (RECORDED,), [case for case, _ in graded], Path(), _MEASURING)
+    suite = Suite(f"{run.suite} labels", (RECORDED,), [case for case, _ in graded], Path(), EXPLORING)
     good_tests = wilson(sum(label.good for label in tests) / len(tests), len(tests)) if tests else None
     return _Study(suite, AsStored, notes, list(corrected_rates(result, replies)), good_tests)
 

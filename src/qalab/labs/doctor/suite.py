@@ -14,30 +14,28 @@ from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Evidence
 from qalab.labs.doctor.machine import extras_lacking
 from qalab.labs.doctor.notes import Notes
-from qalab.labs.options import Options, helper_model
+from qalab.labs.options import Options
 from qalab.labs.survey import survey
 from qalab.models.registry import NONE, check_model, is_embedded, open_model
+from qalab.phoenix.place import ENDPOINT
 from qalab.runtime import plugins
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import host_of, proxy_for
 from qalab.runtime.plugins import missing_extra
-from qalab.suites.checks import NEGATION, CheckBuilder, check_class
+from qalab.suites.checks import CheckBuilder, check_class
 from qalab.suites.targets import open_target
 from qalab.targets.addresses import expand, parse_url, variables_in
 from qalab.targets.browser.forms import BrowserConfig
 
 CONNECT_SECONDS = 5
-ONLY_JUDGED = ("rubric", "criteria", "better_than")
 
 
 async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes: Notes) -> None:
     needs, agents = survey(suite.cases), [variant.config.get("model") for variant in suite.variants]
-    chosen = options.judge or suite.judge or runtime.settings.get("QALAB_JUDGE")
-    judge = helper_model(chosen, agents[0] or options.model) if "judge" in needs.uses else None
+    judge = options.judge_model(runtime.settings, suite.judge, agents[0]) if "judge" in needs.uses else None
     await examine_models([*agents, judge], runtime, notes)
-    for name in sorted(needs.checks) if judge is None else ():
-        if name.removeprefix(NEGATION) in ONLY_JUDGED:
-            notes.problem("judge", f"{name} needs a judge. Name one with --judge, or in the suite")
+    for name in needs.only_judged if judge is None else ():
+        notes.problem("judge", f"{name} needs a judge. Name one with --judge, or in the suite")
     if {"entailment", "similarity"} & needs.uses and extras_lacking()["local"]:
         notes.problem("checks", str(missing_extra("local", "a check of meaning")), needed="similarity" in needs.uses)
     for spec in needs.with_code.values():
@@ -45,7 +43,8 @@ async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes:
             CheckBuilder()(spec)[0].prepare(Aids(suite.folder, runtime.timeout))
     for variant in suite.variants:
         if variant.kind == "browser" and not variant.traces:
-            _examine_page(variant, needs.checks, notes, has_judge=chosen not in (None, NONE))
+            reader = options.judge_model(runtime.settings, suite.judge, None)
+            _examine_page(variant, needs.checks, notes, has_judge=reader is not None)
         if _has_its_variables(variant, runtime, notes) and not is_embedded(variant.config.get("model") or ""):
             with notes.trying("agent", variant.label):
                 await open_target(variant, suite.folder, runtime)
@@ -107,8 +106,8 @@ async def examine_addresses(urls: Iterable[str], runtime: Runtime, notes: Notes)
             url = parse_url(expand(text, runtime))
             places[host_of(url)] = url
     waits = [_connect(url, notes, needed=True) for url in places.values()]
-    if phoenix := runtime.settings.get("PHOENIX_COLLECTOR_ENDPOINT"):
-        with notes.trying("PHOENIX_COLLECTOR_ENDPOINT", "set"):
+    if phoenix := runtime.settings.get(ENDPOINT):
+        with notes.trying(ENDPOINT, "set"):
             waits.append(_connect(parse_url(phoenix), notes, needed=False))
     await asyncio.gather(*waits)
 

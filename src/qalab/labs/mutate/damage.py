@@ -187,8 +187,9 @@ class Vandal:
         def edited(event: Event) -> Event:
             return edit(event) if isinstance(event, Retrieval) else event
 
-        return Transcript(tuple(replace(e, events=tuple(map(edited, e.events))) for e in self.transcript.exchanges))
+        exchanges = (replace(each, events=tuple(map(edited, each.events))) for each in self.transcript.exchanges)
+        return replace(self.transcript, exchanges=tuple(exchanges))
 
     def _with(self, turn: int, exchange: Exchange) -> Transcript:
         exchanges = self.transcript.exchanges
-        return Transcript((*exchanges[:turn], exchange, *exchanges[turn + 1 :]))
+        return replace(self.transcript, exchanges=(*exchanges[:turn], exchange, *exchanges[turn + 1 :]))

@@ -13,11 +13,10 @@ from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import Knowledge
 from qalab.core.section import Block, Paragraph, Section, Table
-from qalab.core.suite import Gate, Suite, Traits, Variant
-from qalab.core.transcript import Transcript
+from qalab.core.suite import Suite, Traits
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
-from qalab.labs.aside import EXPLORING
+from qalab.labs.aside import exploring_gate
 from qalab.labs.bench import Bench
 from qalab.labs.mutate.damage import Vandal
 from qalab.labs.playing import Work, play
@@ -25,8 +24,7 @@ from qalab.labs.suite_run import prepare_suite, run_suite
 from qalab.labs.survey import survey
 from qalab.reports.console import plural
 from qalab.reports.result import Result
-from qalab.runner.grading import Grader
-from qalab.runner.trials import plan
+from qalab.runner.trials import Job, Runner, plan
 from qalab.runtime.redaction import MASK
 from qalab.runtime.resources import packaged_yaml
 from qalab.suites.spool import Spool
@@ -36,28 +34,24 @@ MAX_LISTED = 1000
 _DAMAGE = "damage"
 
 
-class _Noticing(Grader, frozen=True):
-    async def grade(
-        self,
-        case: Case,
-        variant: Variant,
-        transcript: Transcript,
-        unredacted: Transcript | None = None,
-        repeat: int = 0,
-    ) -> tuple[Verdict, ...]:
-        damage, aids = case.metadata[_DAMAGE], self.aids
+class _Noticing(Runner, frozen=True):
+    async def trial(self, job: Job) -> Trial:
+        """The checks see the case as it was, among the damaged documents."""
+        damage, aids = job.case.metadata[_DAMAGE], self.grader.aids
         if damage["documents"]:
             aids = replace(aids, knowledge=Knowledge({**aids.knowledge.texts, **damage["documents"]}))
-        original = replace(case, id=damage["case"], min_score=damage["min_score"])
-        verdicts = await Grader.grade(replace(self, aids=aids), original, variant, transcript, unredacted, repeat)
-        outcome = Outcome.worst(verdict.outcome for verdict in verdicts)
-        if outcome is Outcome.PASS:
-            reason = f"{damage['told']}, and every check still passes"
-            return (Verdict("notices", case.category, Outcome.FAIL, None, reason, f"missed_{case.category}"),)
-        first = next(verdict for verdict in verdicts if verdict.outcome is outcome)
-        found = Outcome.PASS if outcome is Outcome.FAIL else outcome
-        reason = f"{damage['told']}; {first.check}: {first.reason}"
-        return (Verdict("notices", case.category, found, None, reason, None, first.cause, first.evidence),)
+        runner = Runner(self.targets, replace(self.grader, aids=aids), self.runtime)
+        original = replace(job.case, id=damage["case"], min_score=damage["min_score"])
+        trial = await runner.trial(replace(job, case=original))
+        return replace(trial, case=job.case, verdicts=(_notices(job.case.category, damage["told"], trial),))
+
+
+def _notices(kind: str | None, told: str, damaged: Trial) -> Verdict:
+    if (outcome := damaged.outcome) is Outcome.PASS:
+        return Verdict("notices", kind, Outcome.FAIL, None, f"{told}, and every check still passes", f"missed_{kind}")
+    first = next(verdict for verdict in damaged.verdicts if verdict.outcome is outcome)
+    found, reason = Outcome.PASS if outcome is Outcome.FAIL else outcome, f"{told}; {first.check}: {first.reason}"
+    return Verdict("notices", kind, found, None, reason, None, first.cause, first.evidence)
 
 
 async def mutate(bench: Bench, first: Bench, path: Path, fail_under: float | None) -> Result:
@@ -73,7 +67,7 @@ async def mutate(bench: Bench, first: Bench, path: Path, fail_under: float | Non
     if not len(cases):
         first.runtime.say("No trial passed with a reply to damage, so this is the report of the suite itself.")
         return sound
-    gate = EXPLORING if fail_under is None else Gate(fail_under, max_inconclusive=None)
+    gate = exploring_gate(fail_under)
     name, variant = f"damage to {suite.name}", replace(variant, traces=None)
     damaged = replace(suite, name=name, variants=(variant,), cases=cases, gate=gate, repeat=1)
     async with bench.opened("mutate", path, suite.limits, Traits(has_trend=False)) as runtime:
@@ -89,7 +83,7 @@ async def mutate(bench: Bench, first: Bench, path: Path, fail_under: float | Non
 
 def _work(bench: Bench, suite: Suite) -> Work:
     jobs = (replace(job, heard=job.case.scene.recording) for job in plan(suite))
-    return Work(suite, survey(suite.cases), jobs, suite.trial_count, False, bench.baseline(suite), grader=_Noticing)
+    return Work(suite, survey(suite.cases), jobs, suite.trial_count, False, bench.baseline(suite), runner=_Noticing)
 
 
 def _damaged(trials: Iterable[Trial], knowledge: Knowledge) -> Iterator[Case]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from qalab.analysis.summary import failure_modes
 from qalab.core.trial import Trial
 from qalab.reports.advice import meaning
 from qalab.reports.console import one_line, plural
-from qalab.reports.wording import failure_modes, reasons
+from qalab.reports.wording import reasons
 
 EXAMPLES = 3
 QUOTED = 400
@@ -17,7 +18,7 @@ def feedback(failures: Iterable[Trial]) -> str:
     """Each failure mode, the commonest first, with a few examples. It is empty when nothing failed."""
     by_mode: dict[str, list[Trial]] = {}
     for trial in failures:
-        by_mode.setdefault(", ".join(failure_modes(trial)), []).append(trial)
+        by_mode.setdefault(", ".join(failure_modes(trial.verdicts)), []).append(trial)
     lines = []
     for mode, trials in sorted(by_mode.items(), key=lambda entry: -len(entry[1])):
         lines.append(f"{plural(len(trials), 'failure')} of the kind {mode}. {meaning(mode)}".strip())

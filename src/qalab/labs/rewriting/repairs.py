@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from qalab.analysis.summary import failure_modes
 from qalab.core.trial import Trial
-from qalab.core.verdict import Outcome
 from qalab.runtime.resources import packaged_yaml
 
 
@@ -27,7 +27,7 @@ def repairs_for(failures: Iterable[Trial], *, widely: bool = True) -> list[str]:
     """Their names, the one that answers most failures first. `widely` adds those for the cases' categories."""
     answered: Counter[str] = Counter()
     for trial in failures:
-        signs = {each.failure_mode or each.check for each in trial.verdicts if each.outcome is Outcome.FAIL}
+        signs = set(failure_modes(trial.verdicts))
         if signs.isdisjoint({"crash", "timeout"}):  # No wording mends those.
             if widely or not _answering(signs):
                 signs |= {trial.case.category or "", *trial.case.tags}

@@ -5,17 +5,23 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from qalab.core.chat import ChatRequest, closed_object
 from qalab.core.errors import Cause, Fault
 from qalab.core.suite import Source
 from qalab.labs.rewriting.guards import objection
-from qalab.language.model_json import read_objects
+from qalab.language.model_json import read_answers
 from qalab.models.metered import open_metered
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 from qalab.runtime.resources import packaged_yaml
 
 _SCHEMA = closed_object(prompt={"type": "string"})
+
+
+class _Answer(Struct):
+    prompt: str
 
 
 class Rewriter:
@@ -40,15 +46,7 @@ class Rewriter:
         ]
         model = await open_metered(self._name, self._party, self._runtime, essential=False)
         reply = await Structured(model, self._runtime).complete(ChatRequest(messages, schema=_SCHEMA))
-        if reply.finish == "length":
-            raise Fault(Cause.CUT_OFF, "the answer was cut off at the token cap")
-        try:
-            found = [each["prompt"] for each in read_objects(reply.text) if isinstance(each.get("prompt"), str)]
-        except ValueError:
-            found = []
-        if not found:
-            raise Fault(Cause.MALFORMED_REPLY, "the answer held no prompt in the format asked for")
-        rewrite: str = found[0].strip()
+        rewrite = read_answers(reply, _Answer, "prompt")[0].prompt.strip()
         if rewrite == prompt:
             raise Fault(Cause.MALFORMED_REPLY, "it changes nothing")
         if why := objection(self._original, rewrite, self._cases):
