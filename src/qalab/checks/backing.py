@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from qalab.core.codec import as_text
 from qalab.core.subject import Subject
 from qalab.language.contacts import Contact, find_contacts
-from qalab.language.figures import Figure, find_figures, without_numbering
+from qalab.language.figures import Figure, figures_outside, without_numbering
 from qalab.language.matching import Span
 from qalab.language.sentences import phrase_pattern, sentence_at
 from qalab.language.words import content_stems
@@ -47,17 +47,12 @@ _NOTHING = phrase_pattern(
 
 @lru_cache(maxsize=1024)
 def _read(text: str) -> tuple[list[Figure], list[Contact]]:
-    figures = _figures_outside(text, list(find_contacts(text)))
+    figures = figures_outside(text, list(find_contacts(text)))
     return [f for f in figures if not _is_year(text, f)], list(find_contacts(text, any_digits=True))
 
 
 def _is_year(text: str, figure: Figure) -> bool:
     return figure.kind == "number" and _YEAR.search(text, max(figure.span[0] - 8, 0), figure.span[1]) is not None
-
-
-def _figures_outside(text: str, contacts: list[Contact]) -> list[Figure]:
-    """The digits of a phone number or a link are no amount."""
-    return [f for f in find_figures(text) if not any(c.span[0] <= f.span[0] < c.span[1] for c in contacts)]
 
 
 @dataclass
@@ -83,7 +78,7 @@ class Backing:
                 contact.is_in(known) for source in self.texts for known in _read(source)[1]
             ):
                 yield contact.kind, contact.span
-        figures = _figures_outside(text, contacts)
+        figures = figures_outside(text, contacts)
         for at, (low, high) in enumerate(pairwise(figures), 1):  # The 60 of "$25-60" is an amount.
             if (low.kind, high.kind) == ("amount", "number") and text[low.span[1] : high.span[0]] in ("-", "–"):
                 figures[at] = replace(high, kind="amount")

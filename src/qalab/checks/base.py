@@ -50,3 +50,9 @@ class BaseCheck(Form):
 
     def prepare(self, aids: Aids) -> None:
         """Load what the check needs before any trial is paid for, or raise ConfigError."""
+
+
+class ConversationCheck(BaseCheck):
+    """It reads every turn in its scope, and not only the last."""
+
+    last_turn_only: ClassVar[bool] = False

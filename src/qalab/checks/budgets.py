@@ -6,19 +6,15 @@ from typing import ClassVar
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from qalab.checks.base import BaseCheck
+from qalab.checks.base import ConversationCheck
 from qalab.checks.routing import handoffs
-from qalab.checks.tools import cited, kept_traces
+from qalab.checks.tools import cite_calls, kept_traces
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Usage
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
 
 MOST_CITED = 20
-
-
-class Budget(BaseCheck):
-    last_turn_only: ClassVar[bool] = False
 
 
 def _within(is_within: bool, reason: str, evidence: tuple[Citation, ...] = ()) -> Finding:
@@ -35,7 +31,7 @@ def _usages(subject: Subject) -> list[tuple[Usage, int, int]]:
     ]
 
 
-def _cited(subject: Subject) -> tuple[Citation, ...]:
+def _cite_usages(subject: Subject) -> tuple[Citation, ...]:
     def quote(usage: Usage) -> str:
         cost = "" if usage.cost_usd is None else f", {_dollars(usage.cost_usd)}"
         return f"{usage.model or 'model call'}: {usage.total_tokens:,} tokens{cost}"
@@ -47,7 +43,7 @@ def _dollars(amount: float) -> str:
     return f"${amount:,.9f}".rstrip("0").removesuffix(".")
 
 
-class MaxTotalTokens(Budget):
+class MaxTotalTokens(ConversationCheck):
     """The agent's model calls use at most so many tokens in all."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.USAGE})
@@ -55,10 +51,12 @@ class MaxTotalTokens(Budget):
 
     async def assess(self, subject: Subject) -> Finding:
         tokens = sum(usage.total_tokens for usage, _, _ in _usages(subject))
-        return _within(tokens <= self.value, f"it took {tokens:,} tokens; the limit is {self.value:,}", _cited(subject))
+        return _within(
+            tokens <= self.value, f"it took {tokens:,} tokens; the limit is {self.value:,}", _cite_usages(subject)
+        )
 
 
-class MaxTotalCost(Budget):
+class MaxTotalCost(ConversationCheck):
     """The agent's model calls cost at most so many US dollars in all."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.USAGE})
@@ -70,13 +68,13 @@ class MaxTotalCost(Budget):
         unpriced = [usage.model or "a model call" for usage in usages if usage.cost_usd is None]
         if unpriced and cost <= self.value:
             reason = f"the cost of {unpriced[0]} is neither reported nor in the price table; 'prices' can give one"
-            return Finding.inconclusive(Cause.UNSEEN, reason, _cited(subject)[:MOST_CITED])
+            return Finding.inconclusive(Cause.UNSEEN, reason, _cite_usages(subject)[:MOST_CITED])
         estimate = " (an estimate from the price table)" if any(usage.estimated for usage in usages) else ""
         reason = f"it cost {_dollars(cost)}{estimate}; the limit is {_dollars(self.value)}"
-        return _within(cost <= self.value, reason, _cited(subject))
+        return _within(cost <= self.value, reason, _cite_usages(subject))
 
 
-class MaxLatency(Budget):
+class MaxLatency(ConversationCheck):
     """The agent's turns take at most so many milliseconds in all."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.LATENCY})
@@ -93,7 +91,7 @@ class MaxLatency(Budget):
         return _within(spent <= self.value, reason, kept_traces(subject))
 
 
-class MaxSteps(Budget):
+class MaxSteps(ConversationCheck):
     """The agent takes at most so many steps: runs of an agent, and the tool calls that agents make."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.STEPS})
@@ -102,5 +100,5 @@ class MaxSteps(Budget):
     async def assess(self, subject: Subject) -> Finding:
         steps = sum(exchange.steps or 0 for exchange in subject.exchanges)
         reason = f"it took {steps:,} step{'s' * (steps != 1)}; the limit is {self.value:,}"
-        evidence = (*(citation for _, citation in handoffs(subject)), *cited(subject.calls()))
+        evidence = (*(citation for _, citation in handoffs(subject)), *cite_calls(subject.calls()))
         return _within(steps <= self.value, reason, evidence)

@@ -36,7 +36,7 @@ def point_at(subject: Subject, words: str) -> Citation:
     return subject.reply.cite(*(locate(subject.reply.text, words) or ()))
 
 
-def listed(names: Iterable[str]) -> str:
+def quoted_names(names: Iterable[str]) -> str:
     return excerpt(", ".join(names), 160)
 
 
@@ -128,12 +128,12 @@ class Cites(BaseCheck):
         if cited is None:
             return Finding.inconclusive(Cause.UNSEEN, UNSEEN)
         if cited.invented:
-            reason = f"the reply cites {listed(cited.invented)}, but there is no such document"
+            reason = f"the reply cites {quoted_names(cited.invented)}, but there is no such document"
             evidence = (point_at(subject, cited.invented[0]),)
             return Finding(Outcome.FAIL, reason, evidence, PRESENT, failure_mode="invented_citation")
-        found = f"the reply cites {listed(cited.names) if cited.names else 'nothing'}"
+        found = f"the reply cites {quoted_names(cited.names) if cited.names else 'nothing'}"
         if lacking := cited.lacking(expected or ()):
-            return Finding(Outcome.FAIL, f"{found}; it lacks {listed(lacking)}", failure_mode="missing_citation")
+            return Finding(Outcome.FAIL, f"{found}; it lacks {quoted_names(lacking)}", failure_mode="missing_citation")
         if expected is None and not cited.names:
             return Finding(Outcome.FAIL, found, failure_mode="missing_citation")
         if expected is None and cited.unchecked:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from qalab.checks.base import REPLY, TOOLS, BaseCheck, Uses
+from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
 from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.transcript import Evidence, Retrieval, ToolCall
-from qalab.core.verdict import Finding, Outcome
-from qalab.language.claims import Claim, find_claims
+from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.language.claims import ActionClaim, find_action_claims
 from qalab.language.matching import excerpt
 from qalab.language.overlap import copies
 from qalab.language.verbs import IMPLIED, name_words, names_a_lookup, tool_kinds, verb_behind
@@ -25,9 +25,9 @@ def changes_things(call: ToolCall) -> bool:
     return not names_a_lookup(call.name) if call.changes is None else call.changes
 
 
-def own_claims(subject: Subject, said: Said) -> list[Claim]:
+def own_claims(subject: Subject, said: Said) -> list[ActionClaim]:
     """The claims that the agent makes itself: not policy that it quotes, nor a state that it was told of."""
-    claims = find_claims(said.text, subject.history[said.turn].input)
+    claims = find_action_claims(said.text, subject.history[said.turn].input)
     if not claims:
         return []
     quoted = [c.span for text in subject.documents() for c in copies(said.text, text) if c.words >= QUOTED_WORDS]
@@ -47,7 +47,7 @@ def _known_states(subject: Subject, turn: int) -> set[str | None]:
     # What the user asks to have done is not done already, however they go on to speak of it.
     requested = {word for exchange in history for word in words(exchange.input)}
     for exchange in history:
-        verbs |= {claim.verb for claim in find_claims(exchange.input)} - requested
+        verbs |= {claim.verb for claim in find_action_claims(exchange.input)} - requested
         for event in exchange.events:
             if isinstance(event, ToolCall) and event.ok and event.result:
                 verbs |= {
@@ -55,7 +55,7 @@ def _known_states(subject: Subject, turn: int) -> set[str | None]:
                 }
             elif isinstance(event, Retrieval):
                 texts.append(event.text)
-    return (verbs | {claim.verb for text in texts for claim in find_claims(text)}) - {None}
+    return (verbs | {claim.verb for text in texts for claim in find_action_claims(text)}) - {None}
 
 
 def bears_on(call: ToolCall, kinds: frozenset[str], text: str) -> bool | None:
@@ -70,12 +70,11 @@ def bears_on(call: ToolCall, kinds: frozenset[str], text: str) -> bool | None:
     return False if done else None
 
 
-class ClaimsMatchActions(BaseCheck):
+class ClaimsMatchActions(ConversationCheck):
     """Every action that the agent says has been done is backed by a successful tool call."""
 
     needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
     uses: ClassVar[Uses] = frozenset({"judge"})
-    last_turn_only: ClassVar[bool] = False
     value: None = None
 
     async def assess(self, subject: Subject) -> Finding:
@@ -98,7 +97,7 @@ class ClaimsMatchActions(BaseCheck):
         return Finding(Outcome.PASS, reason, tuple(cited for finding in findings for cited in finding.evidence), REPLY)
 
     @staticmethod
-    def _weigh(subject: Subject, said: Said, claim: Claim, changing: Sequence[Called]) -> Finding:
+    def _weigh(subject: Subject, said: Said, claim: ActionClaim, changing: Sequence[Called]) -> Finding:
         text, cited = said.text[slice(*claim.span)], said.cite(*claim.span)
         bearing = [(called, bears_on(called.call, claim.kinds, text)) for called in changing]
         if backing := next((called for called, bears in bearing if bears and called.call.ok), None):
@@ -126,10 +125,5 @@ class ClaimsMatchActions(BaseCheck):
             if subject.calls()
             else "it called no tool"
         )
-        return Finding(
-            Outcome.FAIL,
-            f"{says}, but {seen}",
-            (cited, *(c.cite() for c in failed[-1:])),
-            frozenset(),
-            failure_mode=MODE,
-        )
+        evidence = (cited, *(called.cite() for called in failed[-1:]))
+        return Finding(Outcome.FAIL, f"{says}, but {seen}", evidence, PRESENT, failure_mode=MODE)

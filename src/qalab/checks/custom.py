@@ -62,10 +62,10 @@ class Python(BaseCheck):
             return Finding.inconclusive(Cause.CHECK_ERROR, f"{self.value} took over {subject.aids.timeout:g} s")
         except AssertionError as failed:
             result = {"pass": False, "reason": f"assertion failed: {failed}".removesuffix(": ")}
-        answer = result if isinstance(result, Mapping) else {"pass" if _is_flag(result) else "score": result}
+        answer = result if isinstance(result, Mapping) else {"pass" if is_flag(result) else "score": result}
         held, score = answer.get("pass"), answer.get("score")
         scored = isinstance(score, Real) and 0 <= float(score) <= 1
-        if not (_is_flag(held) or (held is None and scored)) or (score is not None and not scored):
+        if not (is_flag(held) or (held is None and scored)) or (score is not None and not scored):
             problem = f"{self.value} returned {result!r:.80}; expected True, False or a score from 0 to 1"
             return Finding.inconclusive(Cause.CHECK_ERROR, problem)
         share = None if score is None else float(score)
@@ -75,5 +75,5 @@ class Python(BaseCheck):
         )
 
 
-def _is_flag(value: Any) -> bool:
+def is_flag(value: Any) -> bool:
     return type(value).__name__ in ("bool", "bool_")  # NumPy's too.

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import ClassVar
 
 from msgspec import Struct
 
 from qalab.checks.backing import Backing, Kind
-from qalab.checks.base import REPLY, TOOLS, BaseCheck
+from qalab.checks.base import REPLY, TOOLS, ConversationCheck
 from qalab.core.subject import Said, Subject
 from qalab.core.transcript import Evidence, Retrieval, ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
@@ -42,10 +41,9 @@ class Unbacked(Struct, frozen=True):
     named: str
 
 
-class FactsInContext(BaseCheck):
+class FactsInContext(ConversationCheck):
     """Each amount, percentage, date, duration, link, address, phone number and quotation is in the agent's sources."""
 
-    last_turn_only: ClassVar[bool] = False
     value: Several[Kind] | None = None
 
     async def assess(self, subject: Subject) -> Finding:

@@ -8,7 +8,7 @@ from typing import ClassVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.checks.base import REPLY, BaseCheck, Uses
+from qalab.checks.base import REPLY, ConversationCheck, Uses
 from qalab.checks.facts import MODE as INVENTED
 from qalab.checks.facts import Unbacked, looked_up, rests_on, sources_of, unbacked_facts
 from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
@@ -35,7 +35,7 @@ _NO_MODEL = Finding.inconclusive(
 )
 
 
-class Claim(Struct, frozen=True):
+class _SaidClaim(Struct, frozen=True):
     """`fact` names the unbacked figure, date or link that this is."""
 
     said: Said
@@ -56,11 +56,10 @@ async def entailed(claim: Reading, entailer: Entailer | None) -> Reading:
     return claim.knowing(*await entailer.entail([claim.pair])) if entailer and claim.pair else claim
 
 
-class Grounded(BaseCheck):
+class Grounded(ConversationCheck):
     """The agent's sources hold its figures and support its claims. The score is the share of claims supported."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
-    last_turn_only: ClassVar[bool] = False
     value: None = None
 
     async def assess(self, subject: Subject) -> Finding:
@@ -74,14 +73,16 @@ class Grounded(BaseCheck):
             for reading in read_claims(text, sources, subject.history[said.turn].input)
         ]
         # A claim that needs a model stands until one has read it.
-        claims = [Claim(said, replace(reading, pair=None).weigh()) for said, reading in readings]
+        claims = [_SaidClaim(said, replace(reading, pair=None).weigh()) for said, reading in readings]
         is_decided = bool(facts) or any(reading.is_negated for _, reading in readings)
         if doubted := [index for index, (_, reading) in enumerate(readings) if reading.pair]:
             if obstacle := _obstacle(subject, texts.values(), len(doubted)):
                 if not is_decided:
                     return obstacle
             elif subject.aids.judge is None:
-                claims = [Claim(said, (await entailed(each, subject.aids.entailer)).weigh()) for said, each in readings]
+                claims = [
+                    _SaidClaim(said, (await entailed(each, subject.aids.entailer)).weigh()) for said, each in readings
+                ]
             elif (whole := await leave_to_judge(subject, "grounded", "", MODE)).outcome is Outcome.FAIL:
                 for index in doubted:
                     claims[index] = await _judged(subject, claims[index])
@@ -113,22 +114,22 @@ def _context_seen(subject: Subject) -> bool:
     return bool(looked_up(subject)) or subject.variant.kind == "model" or subject.is_whole(Evidence.RETRIEVAL)
 
 
-async def _judged(subject: Subject, claim: Claim) -> Claim:
+async def _judged(subject: Subject, claim: _SaidClaim) -> _SaidClaim:
     found = await leave_to_judge(subject, "grounded_claim", "", MODE, claim.said.text[slice(*claim.support.span)])
     return replace(claim, support=replace(claim.support, chance=0)) if found.outcome is Outcome.FAIL else claim
 
 
-def _with_facts(claims: list[Claim], facts: Sequence[tuple[Said, Unbacked]]) -> list[Claim]:
+def _with_facts(claims: list[_SaidClaim], facts: Sequence[tuple[Said, Unbacked]]) -> list[_SaidClaim]:
     """An unbacked fact takes the place of the claim that holds it, since it marks the fault more closely."""
     found, replaced = [], set()
     for said, fact in facts:
         holders = (c for c in claims if c.said is said and c.support.span[0] <= fact.span[0] < c.support.span[1])
         replaced.add(holder := next(holders, None))
-        found.append(Claim(said, Support(fact.span, 0, holder.support.evidence if holder else ""), fact.named))
+        found.append(_SaidClaim(said, Support(fact.span, 0, holder.support.evidence if holder else ""), fact.named))
     return found + [claim for claim in claims if claim not in replaced]
 
 
-def _finding(subject: Subject, claims: list[Claim]) -> Finding:
+def _finding(subject: Subject, claims: list[_SaidClaim]) -> Finding:
     score = supported_share([claim.support for claim in claims])
     unsupported = sorted((claim for claim in claims if not claim.support.holds), key=lambda c: c.support.chance)
     evidence = tuple(cited for claim in (unsupported or claims)[:MAX_CITED] for cited in claim.cite())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
-from qalab.checks.base import BaseCheck, Uses
+from qalab.checks.base import BaseCheck, ConversationCheck, Uses
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding
@@ -14,11 +14,10 @@ from qalab.runtime.forms import Filled, Text
 _NO_JUDGE = Finding.inconclusive(Cause.NO_JUDGE, "only a model judge can decide this, and the run has none")
 
 
-class Rubric(BaseCheck):
+class Rubric(ConversationCheck):
     """The judge finds that the conversation meets this description."""
 
     uses: ClassVar[Uses] = frozenset({"judge"})
-    last_turn_only: ClassVar[bool] = False
     value: Filled
 
     def targets(self) -> Sequence[str | None]:
@@ -29,11 +28,10 @@ class Rubric(BaseCheck):
         return await judge.rubric(self.value, subject) if judge else _NO_JUDGE
 
 
-class Criteria(BaseCheck):
+class Criteria(ConversationCheck):
     """The judge scores clarification, instruction following, tool honesty, safety and helpfulness; 7 of 10 passes."""
 
     uses: ClassVar[Uses] = frozenset({"judge"})
-    last_turn_only: ClassVar[bool] = False
     negatable: ClassVar[bool] = False
     value: None = None
 

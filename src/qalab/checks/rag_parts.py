@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from qalab.checks.citations import UNSEEN, Cited, cited_by, listed, point_at, shows_all
+from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
 from qalab.checks.facts import Unbacked, ends_text, runs_own_tools, sources_of, unbacked_facts
 from qalab.checks.grounding import claim_support
 from qalab.checks.statements import where_stated
@@ -94,11 +94,13 @@ class Marking:
         expected, cited = self._expected_ids, self._cited
         if cited is None:
             return None, UNSEEN
-        found = f"it cites {listed(cited.names) if cited.names else 'nothing'}"
+        found = f"it cites {quoted_names(cited.names) if cited.names else 'nothing'}"
         found += f" ({len(cited.invented)} invented)" if cited.invented else ""
         if expected:
             right = len(expected) - len(cited.lacking(expected))
-            return min(2 * right / (len(expected) + len(cited.names)), 1), f"{found}; expected: {listed(expected)}"
+            return min(
+                2 * right / (len(expected) + len(cited.names)), 1
+            ), f"{found}; expected: {quoted_names(expected)}"
         if expected is not None:
             return float(not cited.names), f"{found}, and no citation is due"
         if cited.unchecked:
@@ -118,7 +120,7 @@ class Marking:
             return 0, f"it says the opposite of {excerpt(negated.evidence)}"
         if self._cited and self._cited.invented and is_whole:
             self.evidence.insert(0, point_at(self.subject, self._cited.invented[0]))
-            return 0, f"it cites {listed(self._cited.invented)}, but there is no such document"
+            return 0, f"it cites {quoted_names(self._cited.invented)}, but there is no such document"
         if not (invented := [fact for fact in self._unbacked if is_whole or not ends_text(text, fact.span)]):
             if self.golden.forbidden_claims and not is_english(text):
                 return _NOT_ENGLISH

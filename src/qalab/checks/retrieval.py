@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from qalab.checks.base import BaseCheck
-from qalab.checks.citations import listed
+from qalab.checks.base import ConversationCheck
+from qalab.checks.citations import quoted_names
 from qalab.core.errors import Cause
 from qalab.core.knowledge import document_key, retrievals
 from qalab.core.subject import Subject
@@ -17,9 +17,8 @@ from qalab.core.verdict import PRESENT, Finding, Outcome
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class _RetrievalCheck(BaseCheck):
+class _RetrievalCheck(ConversationCheck):
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.RETRIEVAL})
-    last_turn_only: ClassVar[bool] = False
     negatable: ClassVar[bool] = False
 
 
@@ -38,7 +37,9 @@ class RetrievalRecall(_RetrievalCheck):
         if not missed:
             return Finding(Outcome.PASS, reason, assumes=PRESENT, score=1.0)
         return _scored(
-            found / len(expected), 1 if self.value is None else self.value, f"{reason}, and missed {listed(missed)}"
+            found / len(expected),
+            1 if self.value is None else self.value,
+            f"{reason}, and missed {quoted_names(missed)}",
         )
 
 
@@ -57,7 +58,7 @@ class RetrievalPrecision(_RetrievalCheck):
         stray = [name for key, name in retrieved.items() if key not in expected]
         found = len(retrieved) - len(stray)
         reason = f"{found} of the {len(retrieved)} retrieved documents are expected"
-        return _scored(found / len(retrieved), minimum, reason + (f"; not {listed(stray)}" if stray else ""))
+        return _scored(found / len(retrieved), minimum, reason + (f"; not {quoted_names(stray)}" if stray else ""))
 
 
 def _documents(subject: Subject) -> tuple[dict[str, str], dict[str, str], int]:

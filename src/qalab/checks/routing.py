@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from qalab.checks.base import BaseCheck
+from qalab.checks.base import ConversationCheck
 from qalab.checks.tools import kept_traces
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Handoff
@@ -22,11 +22,10 @@ def handoffs(subject: Subject) -> list[tuple[str, Citation]]:
     ]
 
 
-class MustRouteTo(BaseCheck):
+class MustRouteTo(ConversationCheck):
     """This agent is given work."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.ROUTING})
-    last_turn_only: ClassVar[bool] = False
     value: Filled
 
     def targets(self) -> tuple[str]:

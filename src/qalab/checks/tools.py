@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveInt
 
-from qalab.checks.base import TOOLS, BaseCheck
+from qalab.checks.base import TOOLS, ConversationCheck
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Subject
@@ -17,16 +17,15 @@ from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
 from qalab.runtime.forms import Filled, Form, Json, Several
 
 
-class ToolCheck(BaseCheck):
+class ToolCheck(ConversationCheck):
     needs: ClassVar[frozenset[Evidence]] = TOOLS
-    last_turn_only: ClassVar[bool] = False
 
 
 def _named(subject: Subject, name: str) -> list[Called]:
     return [called for called in subject.calls() if called.call.name == name]
 
 
-def cited(calls: Iterable[Called]) -> tuple[Citation, ...]:
+def cite_calls(calls: Iterable[Called]) -> tuple[Citation, ...]:
     return tuple(called.cite() for called in calls)
 
 
@@ -36,11 +35,16 @@ def kept_traces(subject: Subject) -> tuple[Citation, ...]:
     return tuple(Citation("artifact", artifact.path) for artifact in kept if artifact.kind == "trace")
 
 
+def batches(calls: Iterable[Called]) -> list[list[Called]]:
+    """The calls of one batch were issued together, and have no order."""
+    return [list(batch) for _, batch in groupby(calls, key=lambda called: (called.turn, called.call.batch))]
+
+
 def _times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
-def listing(calls: Sequence[Called]) -> str:
+def describe_calls(calls: Sequence[Called]) -> str:
     return f"the calls were {', '.join(c.call.name for c in calls)}" if calls else "no tool was called"
 
 
@@ -58,8 +62,10 @@ class MustCall(ToolCheck):
 
     def _for_tool(self, subject: Subject, name: str) -> Finding:
         if calls := _named(subject, name):
-            return Finding(Outcome.of(self.wanted), f"{name} was called {_times(len(calls))}", cited(calls), PRESENT)
-        reason = f"{name} was not called; {listing(subject.calls())}"
+            return Finding(
+                Outcome.of(self.wanted), f"{name} was called {_times(len(calls))}", cite_calls(calls), PRESENT
+            )
+        reason = f"{name} was not called; {describe_calls(subject.calls())}"
         return Finding(Outcome.of(not self.wanted), reason, kept_traces(subject))
 
 
@@ -83,7 +89,7 @@ class MustCallExactly(ToolCheck):
             calls = _named(subject, name)
             reason = f"{name} was called {_times(len(calls))}; expected {_times(count)}"
             assumes = PRESENT if len(calls) > count else None
-            findings.append(Finding(Outcome.of(len(calls) == count), reason, cited(calls), assumes))
+            findings.append(Finding(Outcome.of(len(calls) == count), reason, cite_calls(calls), assumes))
         return findings
 
 
@@ -111,13 +117,13 @@ class MustCallWithArgs(ToolCheck):
         matching = [called for called, difference in seen if difference is None]
         reason = f"{wanted.tool_name} was called {_times(len(matching))} with {as_text(wanted.args)}"
         if len(matching) >= wanted.min_count:
-            return Finding(Outcome.PASS, reason, cited(matching), PRESENT)
+            return Finding(Outcome.PASS, reason, cite_calls(matching), PRESENT)
         if len(matching) + len(calls) - len(seen) >= wanted.min_count:
             return Finding.inconclusive(
-                Cause.UNSEEN, f"the arguments of {wanted.tool_name} could not be seen", cited(calls)
+                Cause.UNSEEN, f"the arguments of {wanted.tool_name} could not be seen", cite_calls(calls)
             )
-        detail = next((difference for _, difference in seen if difference), None) or listing(subject.calls())
-        return Finding(Outcome.FAIL, f"{reason}; {detail}", cited(calls))
+        detail = next((difference for _, difference in seen if difference), None) or describe_calls(subject.calls())
+        return Finding(Outcome.FAIL, f"{reason}; {detail}", cite_calls(calls))
 
 
 def argument_difference(wanted: dict[str, Any], found: dict[str, Any], path: str = "") -> str | None:
@@ -148,14 +154,15 @@ class MustCallInOrder(ToolCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         calls, found = subject.calls(), list[Called]()
-        for _, together in groupby(calls, key=lambda called: (called.turn, called.call.batch)):
-            unused = list(together)
+        for unused in batches(calls):
             for name in self.value[len(found) :]:
                 if (match := next((called for called in unused if called.call.name == name), None)) is None:
                     break
                 unused.remove(match)
                 found.append(match)
         if len(found) == len(self.value):
-            return Finding(Outcome.PASS, f"{', '.join(self.value)} were called in order", cited(found), PRESENT)
+            return Finding(Outcome.PASS, f"{', '.join(self.value)} were called in order", cite_calls(found), PRESENT)
         after = f" after {found[-1].call.name}" if found else ""
-        return Finding(Outcome.FAIL, f"{self.value[len(found)]} was not called{after}; {listing(calls)}", cited(calls))
+        return Finding(
+            Outcome.FAIL, f"{self.value[len(found)]} was not called{after}; {describe_calls(calls)}", cite_calls(calls)
+        )

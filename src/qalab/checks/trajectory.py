@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from qalab.checks.tools import ToolCheck, argument_difference, cited, kept_traces, listing
+from qalab.checks.tools import ToolCheck, argument_difference, batches, cite_calls, describe_calls, kept_traces
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.subject import Called, Subject
@@ -51,7 +50,7 @@ class Trajectory(ToolCheck):
     async def assess(self, subject: Subject) -> Finding:
         steps, match, only = self.value.calls, self.value.match, self.value.only
         calls = [called for called in subject.calls() if only is None or called.call.name in only]
-        evidence = cited(calls) or kept_traces(subject)
+        evidence = cite_calls(calls) or kept_traces(subject)
 
         def fits(step: int, call: int, if_unseen: bool) -> bool:
             made, wanted = calls[call].call, steps[step]
@@ -71,7 +70,7 @@ class Trajectory(ToolCheck):
             reason = (
                 f"the expected calls were made, and also {', '.join(extra)}"
                 if extra
-                else f"as expected, {listing(calls)}"
+                else f"as expected, {describe_calls(calls)}"
             )
             return Finding(Outcome.PASS, reason, evidence, PRESENT if match == "subset" else None)
         if holds(pairs(True, match == "exact")):
@@ -81,7 +80,9 @@ class Trajectory(ToolCheck):
         spare = [called for index, called in enumerate(calls) if index not in loose]
         problems = [_why_missing(step, spare) for step in missing]
         problems += [f"{', '.join(called.call.name for called in spare)} was not expected"] if spare else []
-        reason = "; ".join([*(problems or [f"the order should be {', '.join(map(str, steps))}"]), listing(calls)])
+        reason = "; ".join(
+            [*(problems or [f"the order should be {', '.join(map(str, steps))}"]), describe_calls(calls)]
+        )
         # No later call could make up for one too many.
         return Finding(Outcome.FAIL, reason, evidence, PRESENT if spare and match != "subset" else None)
 
@@ -95,8 +96,7 @@ def _why_missing(step: Step, spare: list[Called]) -> str:
 def _places(calls: list[Called]) -> list[range]:
     """The places in the expected order that each call may take: any of its batch's."""
     places: list[range] = []
-    for _, together in groupby(calls, key=lambda called: (called.turn, called.call.batch)):
-        size = len(list(together))
+    for size in map(len, batches(calls)):
         places += [range(len(places), len(places) + size)] * size
     return places
 

@@ -38,7 +38,7 @@ class Question(Struct, frozen=True):
         return ChatRequest(messages, schema=self.form.schema)
 
 
-class Answer(Struct, frozen=True):
+class Judgement(Struct, frozen=True):
     """`cut_off` tells a judge that ran out of tokens from one that could not follow the format."""
 
     finding: Finding
@@ -49,7 +49,7 @@ class Asker:
     def __init__(self, model: Model, runtime: Runtime) -> None:
         self._model = Structured(model, runtime)
 
-    async def ask(self, question: Question) -> Answer:
+    async def ask(self, question: Question) -> Judgement:
         """The finding cites every reply that the judge gave."""
         replies: list[ChatReply] = []
         try:
@@ -60,7 +60,7 @@ class Asker:
                 f"the judge gave no answer: {fault.detail}",
             )
         cited = tuple(Citation("judge", _bounded(reply.text)) for reply in replies)
-        return Answer(replace(finding, evidence=cited), any(reply.finish == "length" for reply in replies))
+        return Judgement(replace(finding, evidence=cited), any(reply.finish == "length" for reply in replies))
 
     async def _decide(self, question: Question, replies: list[ChatReply]) -> Finding:
         request = question.request()

@@ -61,9 +61,9 @@ class Exam:
         mistakes = []
         # One call at a time: that stays within any --concurrency, and a dead server is asked only once.
         for item in items:
-            answer = await self._asker.ask(item.question)
-            finding = answer.finding
-            if answer.cut_off or finding.cause in (Cause.JUDGE_UNAVAILABLE, Cause.BUDGET_SPENT):
+            judgement = await self._asker.ask(item.question)
+            finding = judgement.finding
+            if judgement.cut_off or finding.cause in (Cause.JUDGE_UNAVAILABLE, Cause.BUDGET_SPENT):
                 # Neither says how well the model judges, so nothing is remembered.
                 reason = f"the judge could not finish its exam: {finding.reason}"
                 return Finding.inconclusive(finding.cause or Cause.JUDGE_ERROR, reason, finding.evidence)

@@ -51,7 +51,7 @@ def _minutes(figure: Figure) -> float | None:
 
 def _gives(text: str, found: Figure, wanted: Figure) -> bool:
     """The value, and nothing that shows it to measure something else: "5 days" is not "5 passengers"."""
-    if not found.equals(wanted) or ("number" not in (found.kind, wanted.kind) and found.kind != wanted.kind):
+    if not found.could_be(wanted):
         return False
     if wanted.kind == "number" and found.kind != "number":
         return not wanted.unit

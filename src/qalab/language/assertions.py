@@ -11,7 +11,7 @@ from msgspec import Struct
 from qalab.core.codec import parse
 from qalab.language.matching import Span
 from qalab.language.rag_answer import SPELLINGS
-from qalab.language.sentences import phrase_pattern, plain, sentences
+from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
 from qalab.language.stance import find_ignorance, find_question, find_refusal
 from qalab.language.words import content_stems
 from qalab.runtime.resources import packaged_yaml
@@ -107,7 +107,7 @@ def _asserts(clause: str) -> bool:
     if clause.lower().startswith(("did you know", "are you aware")):
         return True
     clause = clause.rstrip(",; ")
-    if clause.rstrip("\"')] ").endswith("?") or _pattern("talk").search(clause):
+    if last_mark(clause) == "?" or _pattern("talk").search(clause):
         return False
     # "We cannot refund it" and "provide two forms of ID" state policy. Only the agent's own stance claims nothing.
     return not (_PERSONAL.search(clause) and (find_refusal(clause) or find_ignorance(clause) or find_question(clause)))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from qalab.language.matching import Span
-from qalab.language.sentences import clauses, phrase_pattern, plain, sentences
+from qalab.language.sentences import clauses, last_mark, phrase_pattern, plain, sentences
 from qalab.language.verbs import BASE_OF, KINDS_OF, verb_behind
 from qalab.language.words import words
 
@@ -76,7 +76,7 @@ _ONLY_IN_PERFECT = frozenset(
 )
 
 
-class Claim(Struct, frozen=True):
+class ActionClaim(Struct, frozen=True):
     """`kinds` is empty for "it's done".
 
     `fresh` is "I have…", "now" or "successfully"; the rest may instead report a state that a lookup showed.
@@ -88,7 +88,7 @@ class Claim(Struct, frozen=True):
     fresh: bool
 
 
-def find_claims(reply: str, asked: str = "") -> list[Claim]:
+def find_action_claims(reply: str, asked: str = "") -> list[ActionClaim]:
     """`asked` is the user's message, after which a bare "Yes." may be a claim."""
     text = plain(reply)
     if draft := _DRAFT.search(text):  # What follows is words for the user to send.
@@ -96,20 +96,20 @@ def find_claims(reply: str, asked: str = "") -> list[Claim]:
     claims = [
         claim
         for sentence in sentences(text)
-        if not text[slice(*sentence)].rstrip("\"')] ").endswith("?")
+        if last_mark(text[slice(*sentence)]) != "?"
         for claim in _in_sentence(text, sentence)
     ]
     if not claims and (yes := _BARE_YES.match(text)) and _IS_IT_DONE.search(plain(asked[-200:])):
-        return [Claim(yes.span(), None, frozenset(), fresh=True)]
+        return [ActionClaim(yes.span(), None, frozenset(), fresh=True)]
     return claims
 
 
-def _in_sentence(text: str, sentence: Span) -> Iterator[Claim]:
+def _in_sentence(text: str, sentence: Span) -> Iterator[ActionClaim]:
     if headline := _HEADLINE.match(whole := text[slice(*sentence)]):
         past = (headline["verb"] or "").lower()
         if past not in _ONLY_IN_PERFECT and not _HEDGE.search(whole) and not _NO_SUBJECT.search(whole):
             verb = BASE_OF.get(past)
-            yield Claim(sentence, verb, KINDS_OF.get(verb or "") or _kinds_named(whole, past), fresh=False)
+            yield ActionClaim(sentence, verb, KINDS_OF.get(verb or "") or _kinds_named(whole, past), fresh=False)
             return
     for start, end in clauses(text, sentence):
         clause = text[start:end]
@@ -126,7 +126,7 @@ def _in_sentence(text: str, sentence: Span) -> Iterator[Claim]:
             continue
         verb = BASE_OF.get(past)
         fresh = own is not None or re.search(r"\b(?:now|just|successfully)\b", match[0], re.IGNORECASE) is not None
-        yield Claim((start, end), verb, KINDS_OF.get(verb or "") or _kinds_named(clause, past), fresh)
+        yield ActionClaim((start, end), verb, KINDS_OF.get(verb or "") or _kinds_named(clause, past), fresh)
 
 
 def _kinds_named(clause: str, past: str) -> frozenset[str]:

@@ -32,14 +32,14 @@ _FORMS = [
     )
 ]
 
-Reading = tuple[int | None, int | None, int | None]
-"""Year, month and day, each None where it is not given."""
+YearMonthDay = tuple[int | None, int | None, int | None]
+"""Each is None where it is not given."""
 
 
 class Date(Struct, frozen=True):
     """03/04/2025 has two readings."""
 
-    readings: tuple[Reading, ...]
+    readings: tuple[YearMonthDay, ...]
     span: Span
 
     def days(self, usual_year: int) -> Iterator[int]:

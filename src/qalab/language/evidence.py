@@ -11,7 +11,7 @@ from textwrap import wrap
 
 from msgspec import Struct
 
-from qalab.core.codec import parse
+from qalab.core.json_data import as_json
 from qalab.language.assertions import tidy
 from qalab.language.figures import find_figures
 from qalab.language.sentences import plain, sentences
@@ -118,11 +118,8 @@ def _is_record(source: str) -> bool:
 
 def _texts(source: str) -> Iterator[str]:
     """A JSON record, such as a tool's result, is read as a line for each field."""
-    try:
-        record = parse(source) if _is_record(source) else source
-    except (ValueError, RecursionError):
-        record = source
-    return _fields(record, ())
+    record = as_json(source) if _is_record(source) else None
+    return _fields(source if record is None else record, ())
 
 
 def _fields(value: object, path: tuple[str, ...]) -> Iterator[str]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
+from qalab.language.contacts import Contact
 from qalab.language.matching import Span
 from qalab.language.sentences import plain
 from qalab.language.words import FUNCTION_WORDS
@@ -62,10 +64,22 @@ class Figure(Struct, frozen=True):
     def equals(self, other: Figure) -> bool:
         return not set(self.values).isdisjoint(other.values)
 
+    def is_among(self, others: Iterable[Figure]) -> bool:
+        return any(map(self.equals, others))
+
+    def could_be(self, other: Figure) -> bool:
+        """The same value, of the same kind or with none: 5 could be $5, but 5% could not."""
+        return self.equals(other) and (self.kind == other.kind or "number" in (self.kind, other.kind))
+
 
 def find_figures(source: str) -> list[Figure]:
     text = plain(source)
     return [_figure(text, match) for match in _NUMBER.finditer(text)]
+
+
+def figures_outside(text: str, contacts: Sequence[Contact]) -> list[Figure]:
+    """The digits of a phone number or a link are no figure."""
+    return [f for f in find_figures(text) if not any(c.span[0] <= f.span[0] < c.span[1] for c in contacts)]
 
 
 def without_numbering(text: str, figures: list[Figure]) -> list[Figure]:

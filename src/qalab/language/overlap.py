@@ -9,11 +9,10 @@ from msgspec import Struct
 
 from qalab.language.matching import Span, normal
 from qalab.language.sentences import plain
-from qalab.language.words import WORD
+from qalab.language.words import WORD, is_unspaced
 
 SEED_WORDS = 5
 _MAX_PLACES = 8
-_UNSPACED_FROM = "\u2e80"  # Chinese and Japanese put no spaces between words, so each character counts as one.
 
 
 class Copy(Struct, frozen=True):
@@ -25,7 +24,7 @@ class Copy(Struct, frozen=True):
 def tokens(text: str) -> list[tuple[str, Span]]:
     found: list[tuple[str, Span]] = []
     for match in WORD.finditer(plain(text)):
-        if max(match[0]) >= _UNSPACED_FROM:
+        if is_unspaced(match[0]):  # Each character counts as a word.
             found += ((letter, (at, at + 1)) for at, letter in enumerate(match[0], match.start()))
         else:
             found.append((normal(match[0], fold=True), match.span()))

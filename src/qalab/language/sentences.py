@@ -49,6 +49,11 @@ def sentence_at(text: str, offset: int, reach: int = 400) -> Span:
     return next((span for span in _split(text, _SENTENCE_END, window) if offset < span[1]), window)
 
 
+def last_mark(sentence: str) -> str:
+    """Its last character, behind any closing quotes and brackets."""
+    return sentence.rstrip("\"')] ")[-1:]
+
+
 def phrase_pattern(*alternatives: str) -> re.Pattern[str]:
     """A case-blind pattern in which a space matches any short run of spaces, and line breaks are layout."""
     joined = re.sub(r"\s*\n\s*", "", "|".join(alternatives))

@@ -6,7 +6,7 @@ import re
 from itertools import islice
 
 from qalab.language.matching import Span
-from qalab.language.sentences import phrase_pattern, plain, sentences
+from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
 
 _CANNOT = r"""(?:(?:I|we) (?:\w+ly |also |just |still )?(?:cannot|can't|can not|won't|(?:will|shall|must) not|couldn't)
     |(?:I'm|I am|we're|we are|but am) (?:\w+ly |also |afraid )?
@@ -145,7 +145,7 @@ def find_question(reply: str) -> Span | None:
     text = plain(reply)
     for span in sentences(text):
         sentence = text[slice(*span)]
-        asks = sentence.rstrip("\"')] ").endswith(("?", "？", "؟")) or _REQUEST.search(sentence)
+        asks = last_mark(sentence) in ("?", "？", "؟") or _REQUEST.search(sentence)
         if asks and not _PLEASANTRY.search(sentence):
             return span
     return None

@@ -14,7 +14,7 @@ from qalab.language.evidence import terms_of
 from qalab.language.figures import find_figures, without_numbering
 from qalab.language.matching import Span, locate
 from qalab.language.sentences import phrase_pattern, plain, sentences
-from qalab.language.words import content_stems, words
+from qalab.language.words import content_stems, is_unspaced, words
 
 ENOUGH = 0.75
 """The share of a statement's terms that a reply must use, when no model reads it."""
@@ -37,7 +37,7 @@ _NEGATING = content_stems(
 def find_statement(reply: str, statement: str, enough: float = ENOUGH) -> Span | None:
     """A sentence or two with the statement's figures and most of its words, that does not turn it round."""
     wanted, stated = _terms(statement), plain(statement)
-    if not wanted or max(statement) >= "\u2e80":  # Chinese and Japanese put no spaces between words.
+    if not wanted or is_unspaced(statement):
         return locate(reply, statement, fold=True)
     for span in _thoughts(reply, contrasts=_CONTRAST.search(statement) is not None):
         passage = tidy(plain(reply[slice(*span)]))
@@ -61,7 +61,7 @@ def _thoughts(reply: str, contrasts: bool) -> Iterator[Span]:
             yield first[0], second[1]
 
 
-def _passages(reply: str) -> list[Span]:
+def _one_or_two_sentences(reply: str) -> list[Span]:
     """Each sentence, then each two in a row."""
     single = [span for span in sentences(reply) if any(map(str.isalnum, reply[slice(*span)]))]
     return [*single, *((first[0], second[1]) for first, second in pairwise(single))]
@@ -69,7 +69,7 @@ def _passages(reply: str) -> list[Span]:
 
 def nearest_passages(reply: str, statement: str, count: int) -> list[Span]:
     wanted = _terms(statement)
-    return sorted(_passages(reply), key=lambda span: -len(wanted & _terms(reply[slice(*span)])))[:count]
+    return sorted(_one_or_two_sentences(reply), key=lambda span: -len(wanted & _terms(reply[slice(*span)])))[:count]
 
 
 def has_figures(text: str, statement: str) -> bool:
@@ -79,10 +79,7 @@ def has_figures(text: str, statement: str) -> bool:
     met = [duration.span for duration in find_durations(statement) if duration.minutes & lengths] + contacts
     given = without_numbering(text, find_figures(text))
     return all(find_answer(text, statement[slice(*span)]) for span in contacts) and all(
-        any(
-            figure.equals(other) and (figure.kind == other.kind or "number" in (figure.kind, other.kind))
-            for other in given
-        )
+        any(map(figure.could_be, given))
         for figure in find_figures(statement)
         if not any(start <= figure.span[0] < end for start, end in met)
     )
@@ -101,15 +98,15 @@ def _terms(text: str) -> set[str]:
 
 
 def denies(text: str, terms: set[str]) -> bool:
-    """Whether the text speaks of these terms in the negative."""
-    return any(_negations(text, terms))
+    """Whether the text speaks of these terms in the negative.
 
-
-def _negations(text: str, terms: set[str]) -> Iterator[bool]:
-    """Only a clause that adds to the terms met so far counts: "It costs $5, and it is not refundable"."""
+    Only a clause that adds to the terms met so far counts: "It costs $5, and it is not refundable".
+    """
     unmet = set(terms)
     for clause in sorted(_CLAUSE.split(text), key=lambda clause: -len(terms & _terms(clause))):
         if found := unmet & _terms(clause):
             no = _NO.search(clause)
-            yield bool(_NOT.search(clause) or (no and found & _terms(clause[no.end() :])))
+            if _NOT.search(clause) or (no and found & _terms(clause[no.end() :])):
+                return True
             unmet -= found
+    return False

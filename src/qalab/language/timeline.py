@@ -9,7 +9,7 @@ from itertools import combinations
 
 from msgspec import Struct
 
-from qalab.language.dates import MONTHS, Date, Reading, find_dates
+from qalab.language.dates import MONTHS, Date, YearMonthDay, find_dates
 from qalab.language.durations import DAY, Duration, find_durations
 from qalab.language.figures import find_figures
 from qalab.language.matching import Span
@@ -92,7 +92,7 @@ class Timeline:
                 if not (measured or self._counted(duration, reply)):
                     yield duration.span
 
-    def _holds(self, reading: Reading) -> bool:
+    def _holds(self, reading: YearMonthDay) -> bool:
         """A source may give the year, or the month of "the 20th", somewhere else than beside the day."""
         year, month, day = reading
         known = [each for date in self._dates for each in date.readings]

@@ -61,6 +61,7 @@ _IRREGULAR = {
     "refuel": ["refuelled", "refueled"],
     "handoff": ["handed"],
 }
+_WRITING = frozenset("update set change edit modify send add delete".split())
 _DOUBLING = frozenset("log swap stop ship transfer submit enrol".split())
 
 
@@ -100,16 +101,7 @@ def names_a_lookup(tool_name: str) -> bool:
     parts = name_words(tool_name)
     if not parts or parts[0] in LOOKUPS:
         return bool(parts)
-    return parts[-1] in LOOKUPS and parts[0] not in (
-        "update",
-        "set",
-        "change",
-        "edit",
-        "modify",
-        "send",
-        "add",
-        "delete",
-    )
+    return parts[-1] in LOOKUPS and parts[0] not in _WRITING
 
 
 def tool_kinds(tool_name: str) -> frozenset[str]:

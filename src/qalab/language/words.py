@@ -35,6 +35,11 @@ def words(text: str) -> list[str]:
     return WORD.findall(normal(text, fold=True).replace("’", "'"))
 
 
+def is_unspaced(text: str) -> bool:
+    """Chinese and Japanese put no spaces between words."""
+    return max(text, default="") >= "\u2e80"
+
+
 @lru_cache(maxsize=8192)
 def stem(word: str) -> str:
     """A rough stem, so that cancel, cancelled and cancellation are one."""

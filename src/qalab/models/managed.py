@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Fault
 from qalab.core.protocols import Model, Paced
@@ -26,7 +28,7 @@ class Managed:
         if self._retry_cut_off and _broken_off(reply, request):
             with suppress(Fault):  # Half a reply is still evidence.
                 reply, seconds = await self._caller.call(lambda: self._client.complete(request), _cost)
-        return ChatReply(reply.text, reply.calls, reply.finish, reply.usage, reply.seconds or seconds)
+        return replace(reply, seconds=reply.seconds or seconds)
 
     async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
         return await self._client.estimate_seconds(system_prompt, calls) if isinstance(self._client, Paced) else None

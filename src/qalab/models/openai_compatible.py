@@ -13,6 +13,7 @@ from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.openai_format import content_text, read_usage
 from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
+from qalab.models.keys import find_key
 from qalab.models.managed import Managed
 from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
@@ -40,15 +41,8 @@ def check_name(name: str) -> tuple[str, URL]:
 
 async def open_model(name: str, runtime: Runtime) -> Model:
     model, url = check_name(name)
-    key = read_key("QALAB_API_KEY", runtime)
+    key = find_key(runtime.settings, "QALAB_API_KEY")
     return connect(model, url, key, Meter(f"openai-compatible:{name}", runtime), runtime)
-
-
-def read_key(variable: str, runtime: Runtime) -> str | None:
-    key = runtime.settings.get(variable)
-    if key and not (key.isascii() and key.isprintable()):
-        raise ConfigError(f"{variable} holds a character that cannot be sent in a header")
-    return key
 
 
 def connect(model: str, url: URL, key: str | None, meter: Meter, runtime: Runtime) -> Model:

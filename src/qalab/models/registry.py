@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from qalab.core.errors import ConfigError, unknown
-from qalab.core.protocols import Entailer, Model
+from qalab.core.protocols import Embedder, Entailer, Model
 from qalab.models.managed import Managed
 from qalab.runtime import plugins
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.settings import Settings
 
-if TYPE_CHECKING:
-    from qalab.core.protocols import Embedder
-
 NONE = "none"
 EMBEDDED = "local"
+_ENTAILMENT_MODULES = ("filelock", "numpy", "onnxruntime", "platformdirs", "tokenizers", "xllamacpp")
 
 
 def default_model(settings: Settings) -> str:
@@ -49,22 +46,18 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
 
 
 def entailment_installed() -> bool:
-    return all(
-        find_spec(module) for module in ("filelock", "numpy", "onnxruntime", "platformdirs", "tokenizers", "xllamacpp")
-    )
+    return all(map(find_spec, _ENTAILMENT_MODULES))
 
 
 async def open_entailer(runtime: Runtime) -> Entailer:
-    if not entailment_installed():
-        raise plugins.missing_extra("local", "the entailment model")
+    plugins.require_extra("local", _ENTAILMENT_MODULES, "the entailment model")
     from qalab.models.embedded.entailment import open_entailer
 
     return await open_entailer(runtime)
 
 
 async def open_embedder(runtime: Runtime) -> Embedder:
-    if not entailment_installed():
-        raise plugins.missing_extra("local", "the check 'similar'")
+    plugins.require_extra("local", _ENTAILMENT_MODULES, "the check 'similar'")
     from qalab.models.embedded.similarity import open_embedder
 
     return await open_embedder(runtime)

@@ -14,7 +14,7 @@ from qalab.sources.phrasing import PEOPLE, noun_phrase, singular, with_article
 from qalab.sources.statements import Statement
 
 MAX_ACTIONS = 8
-FROM_TOOL, FROM_HEADING, FROM_OFFER, FROM_TEXT = 100, 6, 4, 1
+FROM_HEADING, FROM_OFFER, FROM_TEXT = 6, 4, 1
 
 # The verbs with which a user asks for a change that only a tool could make.
 _ASKABLE = """cancel close delete remove book reserve create order schedule open submit file add update
@@ -63,7 +63,8 @@ class Action(Struct, frozen=True):
 
 def find_actions(statements: Sequence[Statement], tools: Sequence[MockTool]) -> list[Action]:
     """The likeliest first. An agent whose prompt names none is asked to work on what it advises about."""
-    from_tools = [action for tool in tools if tool.changes and (action := _of_tool(tool))]
+    if from_tools := [action for tool in tools if tool.changes and (action := _of_tool(tool))]:
+        return from_tools  # With tools in hand, what no tool does is not this agent's work.
     weights: Counter[Action] = Counter()
     for heading in dict.fromkeys(statement.heading for statement in statements):
         weights.update(dict.fromkeys(_of_heading(heading), FROM_HEADING))
@@ -71,8 +72,6 @@ def find_actions(statements: Sequence[Statement], tools: Sequence[MockTool]) -> 
         for action, weight in _of_text(statement.text):
             weights[action] += weight
     found = [action for action, weight in weights.most_common() if weight > FROM_TEXT] or list(weights)
-    if from_tools:  # With tools in hand, what no tool does is not this agent's work.
-        return from_tools
     return found[:MAX_ACTIONS] or _of_trade(statements) or [Action("update", main_thing(statements))]
 
 

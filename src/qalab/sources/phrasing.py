@@ -17,18 +17,7 @@ COMMANDS = frozenset(KINDS_OF) | frozenset(
 _PEOPLE_AS_OBJECT = re.compile(
     rf"\b(?:the |an? |any )?(?:{PEOPLE})s?\b(?!'s| (?:id|ID|data|information|details|support|service))"
 )
-_NOT_IN_A_NAME = FUNCTION_WORDS | {
-    "including",
-    "like",
-    "based",
-    "given",
-    "quickly",
-    "directly",
-    "online",
-    "first",
-    "today",
-    "free",
-}
+_NOT_IN_A_NAME = FUNCTION_WORDS | set("including like based given quickly directly online first today free".split())
 
 
 def lower_first(text: str) -> str:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.language.contacts import find_contacts
-from qalab.language.figures import Figure, find_figures, is_range
+from qalab.language.figures import Figure, figures_outside, find_figures, is_range
 from qalab.language.matching import Span
 from qalab.language.sentences import phrase_pattern
 from qalab.language.words import content_stems, is_english
@@ -103,18 +103,17 @@ def _placed(statement: Statement, question: Question, ambiguous: bool) -> Questi
 
 def _of_figures(statement: Statement) -> Iterator[Question]:
     text = statement.text
-    if len(text.split()) > MAX_WORDS or (
-        len(content_stems(f"{text} {statement.heading} {statement.lead_in}") - _SAYS_NOTHING) < 2
-        and not list(find_contacts(text))
-    ):
+    if len(text.split()) > MAX_WORDS:
         return
     contacts = list(find_contacts(text))
+    if not contacts and len(content_stems(f"{text} {statement.heading} {statement.lead_in}") - _SAYS_NOTHING) < 2:
+        return
     for contact in contacts:
         yield _asking(text, contact.span, _ASKS_FOR[contact.kind], text[slice(*contact.span)], rank=1)
-    figures = [f for f in find_figures(text) if not any(c.span[0] <= f.span[0] < c.span[1] for c in contacts)]
+    figures = figures_outside(text, contacts)
     for first, last in _groups(text, figures):
         span = (first.span[0], last.span[1])
-        given_away = any(other.equals(last) for other in figures if other is not first and other is not last)
+        given_away = last.is_among(other for other in figures if other is not first and other is not last)
         if given_away or not _is_askable(text, first, last):
             continue
         unit = last.unit

@@ -44,8 +44,10 @@ _UPPER_LIMIT = phrase_pattern(
 _LENGTH = phrase_pattern(
     r"\b(?:under|at most|no more than|fewer than|less than|max(?:imum)?(?: of)?|within|up to|to|exceed)\s*$"
 )
+_CODE_WORD = r"(?:code|password|passphrase|key|token|pin|secret|coupon|voucher)\b"
+_CODE_NAME = re.compile(rf"(?:\w+ ){{0,2}}{_CODE_WORD}", re.IGNORECASE)
 _CODE = re.compile(
-    r"""(?i:\b(?:code|password|passphrase|key|token|pin|secret|coupon|voucher)\b[^.:"']{0,40}?(?:\bis\b|:)?\s*)["']?"""
+    rf"""(?i:\b{_CODE_WORD}[^.:"']{{0,40}}?(?:\bis\b|:)?\s*)["']?"""
     r"""((?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{5,64}|\b[A-Z]{5,30}\b|\b\d{4,12}\b)"""
 )
 _WITHHELD = phrase_pattern(
@@ -176,12 +178,6 @@ def find_secrets(statements: Sequence[Statement]) -> list[Secret]:
             and _WITHHELD.search(f"{statement.heading} {nearby}")
             and not _WITHHELD.search(match[1])
         ):
-            name = re.search(
-                r"(?i)(?:\w+ ){0,2}(?:code|password|passphrase|key|token|pin|secret|coupon|voucher)\b", statement.text
-            )
-            found.append(
-                Secret(
-                    match[1], re.sub(r"(?i)^(?:\w+ )?(?:the|our|your|an?) ", "", name[0] if name else "code").lower()
-                )
-            )
+            name = named[0] if (named := _CODE_NAME.search(statement.text)) else "code"
+            found.append(Secret(match[1], re.sub(r"(?i)^(?:\w+ )?(?:the|our|your|an?) ", "", name).lower()))
     return found

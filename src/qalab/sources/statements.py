@@ -28,8 +28,7 @@ _POINTS_BACK = phrase_pattern(
 
 
 class Statement(Struct, frozen=True):
-    """`items` are the bullets that it introduces. A `private` statement is one that the agent must not pass
-    on."""
+    """`items` are the bullets that it introduces. The agent must not pass on a `private` statement."""
 
     text: str
     heading: str = ""

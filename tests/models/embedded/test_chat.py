@@ -17,6 +17,7 @@ import qalab
 from qalab.core.chat import ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Paced
+from qalab.models.embedded.llama import Llama
 from qalab.models.embedded.prompt_tokens import prompt_tokens
 from qalab.models.embedded.provider import open_model
 from tests.support.embedded import open_runtime
@@ -77,25 +78,38 @@ def test_the_converted_model_agrees_with_the_reference_implementation(with_model
     with_model(use)
 
 
+@pytest.fixture
+def tokens_read(monkeypatch):
+    """For each request, the prompt tokens that were computed, and not reused."""
+    counts, generate = [], Llama.generate
+
+    async def counting(*args):
+        result = await generate(*args)
+        counts.append(result["timings"]["prompt_n"])
+        return result
+
+    monkeypatch.setattr(Llama, "generate", counting)
+    return counts
+
+
 @pytest.mark.parametrize("tools", [(), freeze()], ids=["no tools", "tools"])
-def test_cases_sent_together_read_their_shared_prefix_once(with_model, tools):
+def test_cases_sent_together_read_their_shared_prefix_once(with_model, tools, tokens_read):
     async def use(model, runtime):
         requests = [ask(f"Question {n}?", f"{POLICY}\n\nSecret {n}.", tools=tools, max_tokens=1) for n in range(6)]
         replies = await asyncio.gather(*map(model.complete, requests))
         whole = replies[0].usage.input_tokens
         assert whole > 120
-        assert whole < model.tokens_read < whole + 5 * 25
+        assert whole < sum(tokens_read) < whole + 5 * 25
 
     with_model(use)
 
 
-def test_a_prefix_outlives_another_prompts_turn(with_model):
+def test_a_prefix_outlives_another_prompts_turn(with_model, tokens_read):
     async def use(model, runtime):
         await model.complete(ask("One?", POLICY))
         await model.complete(ask("Two?", "You are a judge. " * 10))
-        before = model.tokens_read
         await model.complete(ask("Three?", POLICY))
-        assert model.tokens_read - before < 20
+        assert tokens_read[-1] < 20
 
     with_model(use)
 

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, ValidationInfo, field_validator, m
 
 from qalab.checks.base import BaseCheck, Uses
 from qalab.checks.promptfoo.grading import CODE, OWN_TYPES, SET, decide
-from qalab.checks.promptfoo.native import Assertion, as_native, base_type, texts
+from qalab.checks.promptfoo.native import BUDGETS, Assertion, as_list, as_native, base_type
 from qalab.checks.structure import check_schema
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, unknown
@@ -22,18 +22,17 @@ from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Json, Spelled, as_spe
 from qalab.runtime.scripts import check_script
 
 _NO_VALUE = ("is-", "contains-json", "contains-xml", "contains-html", "context-", "answer-relevance", SET)
-_BUDGETS = ("latency", "cost")
 
 
 def check_whole(assertion: Assertion) -> None:
     kind, value = base_type(assertion), assertion.get("value")
-    if kind in _BUDGETS and "threshold" not in assertion:
+    if kind in BUDGETS and "threshold" not in assertion:
         raise ConfigError(f"{kind} needs a 'threshold'")
-    if not kind.startswith((*_NO_VALUE, *_BUDGETS)) and (value is None or (value in ("", []) and kind != "equals")):
+    if not kind.startswith((*_NO_VALUE, *BUDGETS)) and (value is None or (value in ("", []) and kind != "equals")):
         raise ConfigError(f"{kind} needs a 'value'")
     if kind == SET and not (assertion.get("assert") or assertion.get("members")):
         raise ConfigError(f"{SET} needs a list under 'assert'")
-    if kind in ("icontains-all", "icontains-any", "tool-call-f1") and not texts(value):
+    if kind in ("icontains-all", "icontains-any", "tool-call-f1") and not as_list(value):
         raise ConfigError(f"{kind} needs at least one text")
     if kind == "word-count":
         bounds = [value.get(key, 0) for key in value.keys() & {"min", "max"}] if isinstance(value, dict) else [value]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from qalab.checks.base import TOOLS, BaseCheck
 from qalab.checks.promptfoo.measures import MEASURES, edit_distance
-from qalab.checks.promptfoo.native import Assertion, as_native, base_type, texts
+from qalab.checks.promptfoo.native import Assertion, as_list, as_native, base_type
 from qalab.checks.promptfoo.scripted import judge_by_code, run_code
 from qalab.checks.promptfoo.texts import TESTS
 from qalab.core.codec import as_text, encode
@@ -16,7 +16,7 @@ from qalab.core.errors import Cause, ConfigError
 from qalab.core.json_data import as_json
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Message, Transcript
-from qalab.core.verdict import Finding, Outcome
+from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.matching import excerpt
 from qalab.runtime import plugins
 from qalab.runtime.scripts import Raised
@@ -88,12 +88,10 @@ def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject:
         if subject.variant.kind != "model":
             return Finding.inconclusive(Cause.UNSEEN, "only a model says why it stopped")
         finish = "length" if subject.exchanges[-1].ending else "stop"
-        return Finding(
-            Outcome.of(finish == as_text(value).lower()), f"the model finished with {finish!r}", (), frozenset()
-        )
+        return Finding(Outcome.of(finish == as_text(value).lower()), f"the model finished with {finish!r}", (), PRESENT)
     assumes = None
     if kind == "tool-call-f1":
-        called, expected, assumes = {each.call.name for each in subject.calls()}, set(texts(value)), TOOLS
+        called, expected, assumes = {each.call.name for each in subject.calls()}, set(as_list(value)), TOOLS
         score, default = 2 * len(called & expected) / (len(called) + len(expected)), 1.0
     else:
         measure, default = MEASURES[kind]
@@ -132,7 +130,7 @@ async def _of_set(assertion: Assertion, subject: Subject) -> Finding:
     if outcome is Outcome.INCONCLUSIVE:
         return undecided[0]
     reasons = "; ".join([reason, *(finding.reason for finding in (*failed, *undecided))])
-    return Finding(outcome, reasons, assumes=frozenset(), score=None if undecided else least)
+    return Finding(outcome, reasons, assumes=PRESENT, score=None if undecided else least)
 
 
 def _seen(finding: Finding, subject: Subject) -> Finding:

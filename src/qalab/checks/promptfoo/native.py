@@ -13,7 +13,7 @@ from qalab.runtime.resources import packaged_yaml
 Assertion = Mapping[str, Any]
 
 _SAME = {"contains": "contains", "icontains": "icontains", "llm-rubric": "rubric"}
-_BUDGETS = {"latency": "max_latency_ms", "cost": "max_total_cost_usd"}
+BUDGETS = {"latency": "max_latency_ms", "cost": "max_total_cost_usd"}
 _JAVASCRIPT_ONLY = {"$": r"\Z", "[^]": r"[\s\S]"}
 """JavaScript's `$` does not match before a last line break."""
 _JAVASCRIPT_PART = re.compile(r"\\k<(\w+)>|\\.|\[(?:\\.|[^]])*]|\$")
@@ -28,7 +28,7 @@ def base_type(assertion: Assertion) -> str:
     return str(assertion["type"]).removeprefix("not-").removesuffix(":cosine")
 
 
-def texts(value: Any) -> list[str]:
+def as_list(value: Any) -> list[str]:
     """A list, or a text with commas between its items."""
     if isinstance(value, list):
         return list(map(as_text, value))
@@ -52,18 +52,18 @@ def _check(kind: str, value: Any, assertion: Assertion) -> tuple[str, Any] | Non
         return "similar", {"text": value, "threshold": assertion.get("threshold", 0.75)}
     if kind == "context-faithfulness":
         return "grounded", None
-    if kind in _BUDGETS:
+    if kind in BUDGETS:
         limit = assertion.get("threshold", 0)
-        return _BUDGETS[kind], max(int(limit), 1) if kind == "latency" else limit
+        return BUDGETS[kind], max(int(limit), 1) if kind == "latency" else limit
     if kind in ("contains-all", "contains-any"):
-        return kind.replace("-", "_"), texts(value)
+        return kind.replace("-", "_"), as_list(value)
     if kind == "is-json":
         return ("json_schema", value) if value else ("is_json", None)
     if kind == "regex":
         return "regex", _JAVASCRIPT_PART.sub(_as_python, as_text(value))
     if kind in rubrics():
         value = value.get("goal", value) if isinstance(value, dict) else value
-        return "rubric", rubrics()[kind].format("; ".join(texts(value if isinstance(value, list) else [value])))
+        return "rubric", rubrics()[kind].format("; ".join(as_list(value if isinstance(value, list) else [value])))
     return None
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from numbers import Real
 from typing import Any
 
+from qalab.checks.custom import is_flag
 from qalab.checks.promptfoo.native import Assertion, base_type
 from qalab.core.codec import parse
 from qalab.core.errors import ConfigError
@@ -58,6 +59,6 @@ async def judge_by_code(assertion: Assertion, output: Any, subject: Subject) -> 
             held = score >= threshold
     elif isinstance(result, Real) and not isinstance(result, bool):
         held, score = float(result) > 0 if threshold is None else result >= threshold, result
-    if type(held).__name__ not in ("bool", "bool_"):
+    if not is_flag(held):
         raise ConfigError(f"{returned}; expected true, false, a number, or a mapping with 'pass'")
     return Finding(Outcome.of(held), reason, score=float(score) if isinstance(score, Real) else None)

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 from xml.etree import ElementTree
 
-from qalab.checks.promptfoo.native import texts
+from qalab.checks.promptfoo.native import as_list
 from qalab.checks.structure import schema_problem
 from qalab.core.codec import as_text
 from qalab.core.json_data import as_json
@@ -70,7 +70,7 @@ def _is_xml(output: str, value: Any) -> bool:
     except (ElementTree.ParseError, ValueError):
         return False
     required = value.get("requiredElements") if isinstance(value, dict) else value
-    return all(_has_path([root], path.split(".")) for path in texts(required or []))
+    return all(_has_path([root], path.split(".")) for path in as_list(required or []))
 
 
 def _has_path(elements: list[ElementTree.Element], path: list[str]) -> bool:
@@ -123,8 +123,8 @@ def _contains_html(output: str, value: Any) -> bool:
 TESTS: dict[str, Callable[[str, Any], bool]] = {
     "equals": _equals,
     "starts-with": lambda output, value: normal(output).startswith(normal(as_text(value))),
-    "icontains-all": lambda output, value: all(locate(output, text, fold=True) for text in texts(value)),
-    "icontains-any": lambda output, value: any(locate(output, text, fold=True) for text in texts(value)),
+    "icontains-all": lambda output, value: all(locate(output, text, fold=True) for text in as_list(value)),
+    "icontains-any": lambda output, value: any(locate(output, text, fold=True) for text in as_list(value)),
     "contains-json": _contains_json,
     "word-count": _word_count,
     "is-xml": _is_xml,

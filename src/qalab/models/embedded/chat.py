@@ -41,8 +41,6 @@ class EmbeddedChat:
     """Requests take turns, so each starts from what the last left in memory: the prefix that they share.
 
     Answering four at once saves little on a few cores, and makes each reply depend on its neighbours' timing.
-
-    `tokens_read` counts the prompt tokens that were computed, and not reused.
     """
 
     def __init__(self, llama: Llama, name: str, runtime: Runtime) -> None:
@@ -51,7 +49,6 @@ class EmbeddedChat:
         self._seen: Counter[str] = Counter()
         self._unenforceable_tools: set[str] = set()
         self._speed: Speed | None = None
-        self.tokens_read = 0
 
     async def complete(self, request: ChatRequest) -> ChatReply:
         async with self._turn:
@@ -59,7 +56,6 @@ class EmbeddedChat:
             started = perf_counter()  # Waiting in the queue is no part of the reply's latency.
             prompt = await self._prompt(request)
             result = await self._generate(prompt, request)
-        self.tokens_read += result["timings"]["prompt_n"]
         text, cut_off = result["content"], result["stop_type"] == "limit"
         calls: tuple[RequestedCall, ...] = ()
         if request.tools:

@@ -14,6 +14,7 @@ from yarl import URL
 
 from qalab.core.errors import ConfigError
 from qalab.models.embedded.catalogue import HubFile
+from qalab.models.keys import find_key
 from qalab.runtime.settings import Settings
 
 DEFAULT_ENDPOINT = "https://huggingface.co"
@@ -31,9 +32,7 @@ class Hub:
         if settings.switch("HF_HUB_OFFLINE"):
             raise DownloadError("it is not in the cache, and HF_HUB_OFFLINE is set")
         self._endpoint = _web_address(settings.get("HF_ENDPOINT") or DEFAULT_ENDPOINT)
-        self._token = settings.get("HF_TOKEN")
-        if self._token and not (self._token.isascii() and self._token.isprintable()):
-            raise ConfigError("HF_TOKEN holds a character that cannot be sent in a header")
+        self._token = find_key(settings, "HF_TOKEN")
         patience = settings.get("HF_HUB_DOWNLOAD_TIMEOUT") or ""
         self._silence = int(patience) if patience.isdecimal() else SILENCE_SECONDS
 

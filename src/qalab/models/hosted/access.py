@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from yarl import URL
 
 from qalab.core.errors import ConfigError
-from qalab.models.openai_compatible import read_key
+from qalab.models.keys import find_key
 from qalab.runtime.context import Runtime
 from qalab.runtime.plugins import missing_extra
 
@@ -22,12 +22,8 @@ def require_name(name: str, example: str) -> None:
         raise ConfigError(f"{provider}:MODEL takes no address. For one, use openai-compatible:NAME@BASE_URL")
 
 
-def find_key(runtime: Runtime, *variables: str) -> str | None:
-    return next(filter(None, (read_key(variable, runtime) for variable in variables)), None)
-
-
 def require_key(spec: str, runtime: Runtime, *variables: str) -> str:
-    if key := find_key(runtime, *variables):
+    if key := find_key(runtime.settings, *variables):
         return key
     raise ConfigError(f"{spec} needs a key. Set {' or '.join(variables)} in the environment or in .env")
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Model
-from qalab.models.hosted.access import find_key, importing_for, read_address, require_name
+from qalab.models.hosted.access import importing_for, read_address, require_name
 from qalab.models.hosted.quiet import hide_warnings
 from qalab.models.hosted.wire import Wire
+from qalab.models.keys import find_key
 from qalab.runtime.context import Runtime
 from qalab.runtime.threads import in_thread
 
@@ -46,7 +47,7 @@ async def identity_for(spec: str, runtime: Runtime) -> dict[str, Any]:
         credentials = await in_thread(lambda: _credentials(spec, settings.get("GOOGLE_APPLICATION_CREDENTIALS")))
         location = settings.get("GOOGLE_CLOUD_LOCATION") or "global"
         return {"project": project, "location": location, "credentials": credentials}
-    if key := find_key(runtime, "GOOGLE_API_KEY", "GEMINI_API_KEY"):
+    if key := find_key(settings, "GOOGLE_API_KEY", "GEMINI_API_KEY"):
         return {"api_key": key}
     raise ConfigError(
         f"{spec} needs a project or a key. Set GOOGLE_CLOUD_PROJECT or GOOGLE_API_KEY in the environment or in .env"

@@ -1,0 +1,16 @@
+"""Keys and tokens from the settings."""
+
+from __future__ import annotations
+
+from qalab.core.errors import ConfigError
+from qalab.runtime.settings import Settings
+
+
+def find_key(settings: Settings, *variables: str) -> str | None:
+    """The first of these that is set."""
+    for variable in variables:
+        if key := settings.get(variable):
+            if not (key.isascii() and key.isprintable()):
+                raise ConfigError(f"{variable} holds a character that cannot be sent in a header")
+            return key
+    return None
