@@ -1,11 +1,10 @@
 import qalab
 from qalab.suites.loader import load_suite
-from tests.conftest import ROOT
-from tests.test_docs import blocks
+from tests.support.manual import DOCS, blocks, read
 
 
 def test_the_page_s_examples_hold(write):
-    files = {title: write(title, text) for _, title, text in blocks(ROOT / "docs" / "rag.md") if title}
+    files = {title: write(title, text) for _, title, text in blocks(read(DOCS / "rag.md")) if title}
     assert qalab.run(files["rag.yaml"], progress=False).outcome == "pass"
     assert load_suite(files["retriever.yaml"]).variants[0].label == "search.py:find with local"
     suite = files["rag.yaml"].read_text(encoding="utf-8") + "    tags: [trap]\n"
