@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import threading
@@ -15,7 +16,12 @@ from pathlib import Path
 
 import pytest
 
+from qalab.distributed.courier import Courier
+from qalab.distributed.dispatcher import FIRST_SLOTS
 from qalab.distributed.workflow import HEARTBEAT_TIMEOUT
+from tests.conftest import ROOT
+from tests.labs.test_budgets import PRICES
+from tests.support.chat_pages import needs_chromium
 from tests.support.temporal import TEMPORAL, Fleet, Server, wait_until
 
 pytestmark = pytest.mark.skipif(not TEMPORAL, reason="needs Temporal's command line, `temporal`, on the PATH")
@@ -165,13 +171,48 @@ def test_a_cap_and_a_budget_hold_across_workers_and_keys_stay_out_of_history(wri
     for name in "ab":
         fleet.add(Path(name), QALAB_API_KEY=KEY)
     assert remote("--max-calls", 5).exit_code == 3
-    assert len(model.requests) in (4, 5)  # A call that is in flight on a worker can count twice for a moment.
+    assert len(model.requests) == 5
     assert (remote("--resume").exit_code, peaks) == (0, [True] * 20)
     assert model.headers[0]["Authorization"] == f"Bearer {KEY}"
     events = b"".join(server.payloads(fleet.queue))
     parcels = b"".join(zlib.decompress(base64.b64decode(each)) for each in re.findall(rb'"(eJ[\w+/=]+)"', events))
     assert b"The key is [redacted]" in parcels
     assert KEY.encode() not in events + parcels
+
+
+def test_limits_hold_call_by_call_however_many_calls_a_trial_makes(write, chat_server, fleet, remote, monkeypatch):
+    monkeypatch.setattr("qalab.distributed.courier.DRAWS_A_HISTORY", 10)
+    agent, judge = chat_server(echo()), chat_server(lambda _: '{"pass": true, "reason": "polite"}')
+    for name in "ab":
+        fleet.add(Path(name))
+
+    def calls_under(*limit, turns, **target):
+        cases = [{"turns": [f"order {number}"] * turns} for number in range(8)]
+        suite = {"target": target or {"model": agent.model}, "checks": [{"rubric": "Is polite."}], "cases": cases}
+        write("suite.yaml", suite | {"judge": judge.model, "prices": PRICES})
+        before = len(agent.requests), len(judge.requests)
+        assert remote(*limit, "--no-judge-exam", "--no-judge-cache").exit_code == 3
+        return len(agent.requests) - before[0], len(judge.requests) - before[1]
+
+    assert sum(calls_under("--max-calls", 23, turns=3)) == 23
+    assert calls_under("--max-cost", 0.11, turns=9) == (5, 0)
+    assert calls_under("--max-cost", 0.23, turns=2) == (8, 3)
+    live = {"url": f"{agent.url}/chat/completions", "reply": "$.choices[0].message.content"}
+    live["body"] = {"messages": [{"content": "{{input}}"}]}
+    # A live agent's conversation is not begun unless it can be ended.
+    assert calls_under("--max-calls", 7, "--concurrency", 1, turns=4, http=live) == (4, 1)
+    wait_until(lambda: fleet.server.count(fleet.queue, "Running") == 0)
+
+
+def test_a_run_that_stops_early_has_sent_little_ahead(write, chat_server, fleet, remote, monkeypatch):
+    out, label = [], Courier.label
+    monkeypatch.setattr(Courier, "label", lambda self, ending: out.append(len(self.out) + 1) or label(self, ending))
+    monkeypatch.setattr("qalab.distributed.dispatcher.SECONDS_A_SLOT", 0.001)
+    model = chat_server(echo())
+    write("suite.yaml", numbered(model.model, 200, checks=[{"contains": "order"}], gate={"min_pass_rate": 0.5}))
+    fleet.add(Path("a"))
+    assert remote("--until-decided").exit_code == 0
+    assert (max(out[:160]), len(model.requests) < 200) == (FIRST_SLOTS, True)
 
 
 def test_local_code_must_be_the_same_on_the_worker(write, fleet, remote):
@@ -249,6 +290,70 @@ def test_what_is_too_large_for_temporal_goes_by_the_shared_folder(
     fleet.add(Path("a"))
     remote()
     assert trials("remote.json")[0][2] == noise
+
+
+def test_a_result_that_cannot_travel_is_not_played_again_by_a_stateful_agent(write, fleet, remote):
+    write("agent.py", STUCK.replace("return text", "return os.urandom(2_000_000).hex() if text == 'big' else text"))
+    cases = [{"id": text, "input": text, "expected": text} for text in ("big", "ask")]
+    suite = {"target": {"python": "agent.py:reply"}, "checks": ["equals"], "cases": cases}
+    write("suite.yaml", suite)
+    calls = write("calls", "")
+    fleet.add(Path("a"), CALLS=str(calls))
+    done = remote()
+    assert (done.exit_code, "Set QALAB_SHARED" in " ".join(done.stdout.split())) == (3, True)
+    assert remote("--resume").exit_code == 3
+    assert [verdicts[0]["cause"] for *_, verdicts in trials("remote.json")] == ["worker_lost", None]
+    assert sorted(calls.read_text().split()) == ["ask", "big"]
+    write("suite.yaml", suite | {"target": suite["target"] | {"resend": True}})
+    remote()
+    assert [verdicts[0]["cause"] for *_, verdicts in trials("remote.json")] == ["not_run", None]
+
+
+def test_a_case_that_cannot_travel_costs_a_stateful_agent_no_trial(write, fleet, remote, monkeypatch, tmp_path):
+    write("agent.py", STUCK.replace("print(text", "print(text[:3]"))
+    cases = [{"input": text} for text in ("ask", "big" + os.urandom(2_000_000).hex())]
+    write("suite.yaml", {"target": {"python": "agent.py:reply"}, "checks": [{"not_contains": "!"}], "cases": cases})
+    calls = write("calls", "")
+    fleet.add(Path("a"), CALLS=str(calls), QALAB_SHARED=str(tmp_path))
+    assert (remote().exit_code, calls.read_text().split()) == (2, ["ask"])
+    monkeypatch.setenv("QALAB_SHARED", str(tmp_path))
+    assert (remote("--resume").exit_code, calls.read_text().split()) == (0, ["ask", "big"])
+
+
+@pytest.fixture
+def directory():
+    """The example's chat page, and the port to which it sends its spans."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-B", "server.py", "--port", "0", "--otlp", f"http://127.0.0.1:{port}"]
+    with subprocess.Popen(command, cwd=ROOT / "examples/people-directory", stdout=subprocess.PIPE, text=True) as page:
+        yield re.search(r"http://[\d.]+:\d+", page.stdout.readline())[0], port
+        page.kill()
+
+
+@needs_chromium
+def test_a_browser_trials_evidence_reaches_the_callers_store(write, fleet, remote, directory, tmp_path):
+    url, port = directory
+    target = {"browser": {"url": "${DIRECTORY_URL}"}, "traces": {"receiver": {"port": port}, "quiet": 0.2}}
+    case = {"input": "When is ada.moss on leave?", "checks": [{"must_call": ["list_leave"]}]}
+    write("suite.yaml", {"target": target, "cases": [case]})
+    fleet.add(Path("a"), DIRECTORY_URL=url, QALAB_HOME=str(home := tmp_path / "workers-home"))
+    assert remote("--html", "report.html").exit_code == 0
+    (trial,) = json.loads(Path("remote.json").read_text())["trials"]
+    kept = {each["kind"]: Path(".qalab", each["path"]) for each in trial["transcript"]["exchanges"][0]["artifacts"]}
+    assert kept["screenshot"].read_bytes().startswith(b"\x89PNG")
+    assert ("2026-02-09" in kept["dom"].read_text(), "list_leave" in kept["trace"].read_text()) == (True, True)
+    assert str(kept["screenshot"]) in Path("report.html").read_text()
+
+    shutil.rmtree(home / "artifacts")  # As on another worker.
+    write("suite.yaml", {"target": target, "cases": [case | {"checks": [{"must_call": ["read_payroll"]}]}]})
+    assert remote("--resume").exit_code == 1
+
+    target["browser"]["preconditions"] = [{"action": "click", "selector": "!"}]
+    write("suite.yaml", {"target": target, "cases": [case]})
+    assert remote().exit_code == 3
+    shown = re.search(r"screenshot: (.+)\)", trials("remote.json")[0][3][0]["reason"])[1]
+    assert (Path(shown).parent, Path(shown).is_file()) == (Path(".qalab/artifacts"), True)
 
 
 def test_with_no_worker_it_says_so_and_ends(write, remote, monkeypatch):

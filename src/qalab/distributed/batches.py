@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.case import Case
+from qalab.core.codec import decode_json, encode
+from qalab.core.errors import Cause
 from qalab.core.spend import Spend
 from qalab.core.transcript import Ending, Transcript
 from qalab.core.verdict import Verdict
+
+
+class Allowance(Struct, frozen=True):
+    """A run's budget. `ledger` names the workflow that holds what is left of it."""
+
+    ledger: str
+    max_calls: int | None
+    max_cost: float | None
 
 
 class Ticket(Struct, frozen=True):
@@ -32,11 +45,26 @@ class Played(Struct, frozen=True):
     transcript: Transcript
     verdicts: tuple[Verdict, ...]
 
+    @property
+    def files(self) -> set[str]:
+        return files_of(self.transcript)
+
+    def moved(self, old_home: Path, new_home: Path) -> Played:
+        """A reason may say where a screenshot lies."""
+        if not self.files or old_home == new_home:
+            return self
+        text = encode(self)
+        for path in self.files:
+            old, new = (encode(f" {home / path}")[1:-1] for home in (old_home, new_home))
+            text = text.replace(old, new)
+        return decode_json(Played, text)
+
 
 class Delivery(Struct, frozen=True):
     """A batch's results: fewer than its tickets when they grew large, or took long.
 
-    `artifacts` holds files by path. `calls`, `spend` and `notes` are the worker's since its last delivery.
+    `artifacts` holds files by their paths in the worker's `home`. `calls`, `spend` and `notes` are the worker's since
+    its last delivery. `undelivered` is the key of a trial that was played, but whose result cannot travel.
     """
 
     played: tuple[Played, ...]
@@ -46,3 +74,16 @@ class Delivery(Struct, frozen=True):
     spend: dict[str, Spend]
     notes: tuple[str, ...]
     stop: Ending | None
+    home: str = ""
+    undelivered: str | None = None
+
+    def without_last(self, why: str) -> Delivery:
+        """Only the last result can be very large, since a large one ends its batch. It stops the run."""
+        *kept, last = self.played
+        artifacts = {path: data for path, data in self.artifacts.items() if any(path in each.files for each in kept)}
+        stop = Ending(Cause.NOT_RUN, why)
+        return replace(self, played=tuple(kept), artifacts=artifacts, stop=stop, undelivered=last.key)
+
+
+def files_of(transcript: Transcript) -> set[str]:
+    return {artifact.path for exchange in transcript.exchanges for artifact in exchange.artifacts}

@@ -13,7 +13,7 @@ from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 
 from qalab.core.errors import ConfigError
 from qalab.runtime.settings import Settings
@@ -21,6 +21,8 @@ from qalab.runtime.settings import Settings
 PATIENCE = timedelta(seconds=10)
 POLL_SECONDS = 75
 """A worker asks for work at least once a minute. Temporal goes on listing a dead one for five."""
+LASTING = (RPCStatusCode.INVALID_ARGUMENT, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
+"""Refusals that no other try would mend."""
 
 
 class Connection:

@@ -6,6 +6,7 @@ import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from datetime import timedelta
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -15,8 +16,9 @@ from temporalio.exceptions import ApplicationError, TerminatedError, WorkflowAlr
 from temporalio.service import RPCError, RPCStatusCode
 
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.distributed.batches import Batch, Delivery
-from qalab.distributed.connection import PATIENCE, Connection
+from qalab.distributed.batches import Allowance, Batch, Delivery
+from qalab.distributed.connection import LASTING, PATIENCE, Connection
+from qalab.distributed.ledger import DRAWS_A_HISTORY, LEFT_OPEN, Balance, LedgerWorkflow
 from qalab.distributed.parcels import Parcels
 from qalab.distributed.workflow import LONGEST, REFUSED, BatchWorkflow
 from qalab.runtime.context import Runtime
@@ -26,7 +28,6 @@ T = TypeVar("T")
 
 WATCH_SECONDS = 2.0
 LONGEST_ALONE = 60.0
-_LASTING = (RPCStatusCode.INVALID_ARGUMENT, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
 
 
 class Refused(ConfigError):
@@ -42,6 +43,12 @@ class Courier:
         self.out: set[str] = set(store.recall(f"batches:{run_id}") or ())
         self._given_up: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._last_sign = monotonic()
+        self._ledgers: list[str] = []
+
+    async def open_ledger(self, allowance: Allowance) -> None:
+        self._ledgers.append(allowance.ledger)
+        opening = [Balance(allowance.max_calls), DRAWS_A_HISTORY]
+        await self._start(allowance.ledger, LedgerWorkflow.run, opening, LEFT_OPEN)
 
     def label(self, ending: str) -> str:
         self.out.add(name := f"qalab-{self._run_id}-{uuid.uuid4().hex[:12]}{ending}")
@@ -49,25 +56,31 @@ class Courier:
         return name
 
     def settle(self, name: str) -> None:
-        """Its results are stored."""
+        """Its results are stored, or it was never sent."""
         self.out.discard(name)
 
     async def send(self, name: str, batch: Batch, attempts: int) -> Delivery:
-        parcel = self._parcels.pack(batch)
+        try:
+            parcel = self._parcels.pack(batch)
+        except ConfigError:
+            self.settle(name)
+            raise
+        await self._start(name, BatchWorkflow.run, [parcel, attempts], LONGEST)
+        return await self.collect(name)
 
+    async def _start(self, name: str, run: Callable[..., Awaitable[Any]], args: list[Any], longest: timedelta) -> None:
         async def start() -> None:
             with suppress(WorkflowAlreadyStartedError):  # An earlier try did get through.
                 await self._connection.client.start_workflow(
-                    BatchWorkflow.run,
-                    args=[parcel, attempts],
+                    run,
+                    args=args,
                     id=name,
                     task_queue=self._connection.queue,
                     id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                    execution_timeout=LONGEST,
+                    run_timeout=longest,
                 )
 
         await self._persisting(start)
-        return await self.collect(name)
 
     async def collect(self, name: str) -> Delivery:
         """Raises Fault when the batch is lost or was called back, and Refused."""
@@ -102,7 +115,7 @@ class Courier:
                 if attempt.done():
                     return attempt.result()
             except RPCError as error:
-                if error.status in _LASTING:
+                if error.status in LASTING:
                     raise ConfigError(f"Temporal refuses: {error.message}") from None
                 if error.status is RPCStatusCode.NOT_FOUND:
                     raise Fault(Cause.WORKER_LOST, "Temporal no longer has this trial") from None
@@ -132,7 +145,7 @@ class Courier:
 
     async def recall(self) -> None:
         """Nobody is left to store what is still out, so nobody should pay for it."""
-        handles = map(self._connection.client.get_workflow_handle, self.out)
+        handles = map(self._connection.client.get_workflow_handle, [*self.out, *self._ledgers])
         with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE.seconds):
                 await asyncio.gather(*(handle.terminate() for handle in handles), return_exceptions=True)

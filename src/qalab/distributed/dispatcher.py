@@ -6,13 +6,16 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from qalab.core.codec import digest, encode
-from qalab.core.errors import Cause, Fault
+from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.spend import Spend, spend_of_transcript
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
-from qalab.distributed.batches import Batch, Delivery, Played, Ticket
+from qalab.distributed.batches import Allowance, Batch, Delivery, Played, Ticket
 from qalab.distributed.courier import Courier, Refused
 from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, together
@@ -27,6 +30,8 @@ LEAST_BATCHES = 32
 """What is left of a run is cut into at least so many, or one for each slot, so that no worker idles at its end."""
 FIRST_SLOTS, SECONDS_A_SLOT = 16, 0.1
 """Further slots open one by one: a flood of new workflows keeps the server from handing any out."""
+TRIALS_A_SLOT = 10
+"""A run that may stop early opens a further slot only for so many trials done, so little is out when it stops."""
 ATTEMPTS = 5
 _ONCE = "-once-"
 """In a batch's name, before the key of a trial that must not be played twice."""
@@ -35,50 +40,80 @@ _ONCE = "-once-"
 class Dispatcher:
     """`grader` has no models: it only gives the verdicts of a trial that was never played.
 
-    `identity` stands for all in the order that bears on a result. With `singly`, each trial travels alone.
+    `identity` stands for all in the order that bears on a result.
     """
 
     def __init__(
-        self, courier: Courier, order: str, grader: Grader, runtime: Runtime, *, identity: str, count: int, singly: bool
+        self,
+        courier: Courier,
+        order: str,
+        grader: Grader,
+        runtime: Runtime,
+        *,
+        identity: str,
+        count: int,
+        allowance: Allowance | None,
+        may_stop_early: bool,
     ) -> None:
         self._courier, self._order, self._grader, self._runtime = courier, order, grader, runtime
-        self._identity, self._left, self._singly, self._seconds_a_trial = identity, count, singly, BATCH_SECONDS
+        self._identity, self._allowance, self._may_stop_early = identity, allowance, may_stop_early
+        self._left, self._done, self._seconds_a_trial = count, 0, BATCH_SECONDS
+        self._fatal: ConfigError | None = None
         self._lost: dict[str, Ending] = {}
         self._collected: dict[str, Played] = {}
         self._returned: deque[Job] = deque()
 
     async def run(self, jobs: Iterable[Job], slots: int, finished: Callable[[Job, Trial], Awaitable[None]]) -> None:
-        courier, pending, all_drawn = self._courier, iter(jobs), asyncio.Event()
+        courier, pending, open_slots = self._courier, iter(jobs), asyncio.Semaphore(FIRST_SLOTS)
 
-        async def work(slot: int) -> None:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(all_drawn.wait(), max(slot - FIRST_SLOTS, 0) * SECONDS_A_SLOT)
-            while batch := self._draw(pending, slots):
-                await self._play(batch, finished)
-            all_drawn.set()
+        async def work() -> None:
+            async with open_slots:
+                while not self._fatal and (batch := self._draw(pending, slots)):
+                    await self._play(batch, finished)
 
-        watching, earlier = asyncio.create_task(courier.watch()), list(courier.out)
+        earlier, background = list(courier.out), [asyncio.create_task(courier.watch())]
         try:
             await together(self._collect(name) for name in earlier)
-            await together(work(slot) for slot in range(slots))
+            if self._allowance:
+                with suppress(Fault):  # The run has been stopped, so nothing will be sent.
+                    await courier.open_ledger(self._allowance)
+            background.append(asyncio.create_task(self._open_further(open_slots, slots)))
+            await together(work() for _ in range(slots))
+            if self._fatal:
+                raise self._fatal
             if not self._runtime.budget.stop:
                 courier.out.difference_update(earlier)
         finally:
-            watching.cancel()
+            for task in background:
+                task.cancel()
             await courier.recall()
+
+    async def _open_further(self, open_slots: asyncio.Semaphore, slots: int) -> None:
+        opened = FIRST_SLOTS
+        while opened < slots:
+            await asyncio.sleep(SECONDS_A_SLOT)
+            if not self._may_stop_early or self._done > opened * TRIALS_A_SLOT:
+                open_slots.release()
+                opened += 1
 
     async def _collect(self, name: str) -> None:
         """What has no result is sent again, unless a live agent had it on a worker that was lost."""
         try:
-            self._take(await self._courier.collect(name))
+            delivery = await self._courier.collect(name)
         except Refused:
             self._courier.settle(name)
         except Fault as fault:
             if fault.cause is Cause.WORKER_LOST and (key := name.partition(_ONCE)[2]):
                 self._lost[key] = Ending(fault.cause, fault.detail)
+        else:
+            # What stopped the earlier run does not stop this one, which has a budget of its own.
+            played = tuple(each for each in delivery.played if not _was_never_sent(each))
+            self._take(name, replace(delivery, played=played), stops=False)
 
     def _draw(self, pending: Iterator[Job], slots: int) -> dict[str, Job]:
         size = min(BATCH_SECONDS / self._seconds_a_trial, self._left / min(slots, LEAST_BATCHES), MAX_TICKETS)
+        if self._allowance or self._may_stop_early:  # So that the trials which are played are the first ones.
+            size = 1
         batch, room = dict[str, Job](), MAX_BATCH_BYTES
         while job := (self._returned.popleft() if self._returned else next(pending, None)):
             if batch and not job.variant.may_repeat:
@@ -89,7 +124,7 @@ class Dispatcher:
             room -= len(described)
             self._left -= 1
             # Alone, so that a lost worker takes no trial with it that it had not begun.
-            if len(batch) >= size or room < 0 or not job.variant.may_repeat or self._singly:
+            if len(batch) >= size or room < 0 or not job.variant.may_repeat:
                 break
         return batch
 
@@ -98,9 +133,15 @@ class Dispatcher:
         if unsent := {key: job for key, job in batch.items() if key not in self._collected and key not in self._lost}:
             once = next((_ONCE + key for key, job in unsent.items() if not job.variant.may_repeat), "")
             try:
+                await self._runtime.budget.admit_batch()  # First: a batch that has a name may have been played.
                 await self._send(name := self._courier.label(once), unsent, 1 if once else ATTEMPTS)
             except Fault as fault:
                 lost = Ending(fault.cause, fault.detail)
+            except ConfigError as error:
+                # The other batches are waited for: called back, a live agent's would be played twice.
+                self._fatal = self._fatal or error
+                self._runtime.budget.halt(Cause.NOT_RUN, str(error))
+                return
         trials = []
         for key, job in batch.items():
             if played := self._collected.pop(key, None):
@@ -111,6 +152,7 @@ class Dispatcher:
                 self._returned.append(job)
                 self._left += 1
         await together(finished(*pair) for pair in trials)
+        self._done += len(trials)
         if name and not (lost and lost.cause is Cause.NOT_RUN):
             self._courier.settle(name)
 
@@ -118,33 +160,28 @@ class Dispatcher:
         budget = self._runtime.budget
         tickets = tuple(Ticket(key, job.case, job.variant.name, job.repeat, job.heard) for key, job in jobs.items())
         try:
-            await budget.admit()
-        except Fault:
-            self._courier.settle(name)
-            raise
-        cost = None
-        try:
             delivery = await self._courier.send(name, Batch(self._order, tickets), attempts)
-            spent = sum((spend_of_transcript(each.transcript) for each in delivery.played), Spend())
-            spent = sum(delivery.spend.values(), spent)
-            cost = None if spent.unpriced else spent.cost_usd or 0
         except Fault:
             budget.settle(None, Cause.TIMEOUT)  # It may have been billed.
             raise
-        budget.settle(cost, None, further_calls=delivery.calls - 1)
-        self._seconds_a_trial = max(delivery.seconds / len(delivery.played), 1e-4)
-        self._take(delivery)
+        spends = [*delivery.spend.values(), *(spend_of_transcript(each.transcript) for each in delivery.played)]
+        budget.settle(sum(each.cost_usd or 0 for each in spends), None, batch_calls=delivery.calls)
+        self._seconds_a_trial = max(delivery.seconds / (len(delivery.played) or 1), 1e-4)
+        self._take(name, delivery, stops=True)
 
-    def _take(self, delivery: Delivery) -> None:
-        runtime = self._runtime
-        self._collected.update((played.key, played) for played in delivery.played)
+    def _take(self, name: str, delivery: Delivery, *, stops: bool) -> None:
+        runtime, homes = self._runtime, (Path(delivery.home), self._runtime.settings.home)
+        self._collected.update((played.key, played.moved(*homes)) for played in delivery.played)
+        if delivery.undelivered and delivery.stop and _ONCE in name:
+            why = f"the agent answered, but the result was lost: {delivery.stop.detail}"
+            self._lost[delivery.undelivered] = Ending(Cause.WORKER_LOST, why)
         for path, content in delivery.artifacts.items():
             place(runtime, path, content)
         for party, spend in delivery.spend.items():
             runtime.charge(party, spend)
         for note in delivery.notes:
             runtime.note(note)
-        if delivery.stop:
+        if delivery.stop and stops:
             runtime.budget.halt(delivery.stop.cause, delivery.stop.detail)
 
     async def _unplayed(self, job: Job, why: Ending) -> Trial:
@@ -155,3 +192,8 @@ class Dispatcher:
         transcript = Transcript((*heard, Exchange("" if heard else job.case.turns[0].input, ending=why)))
         verdicts = await self._grader.grade(job.case, job.variant, transcript, repeat=job.repeat)
         return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
+
+
+def _was_never_sent(played: Played) -> bool:
+    ending = played.transcript.ending
+    return bool(ending and ending.cause is Cause.BUDGET_SPENT) and spend_of_transcript(played.transcript) == Spend()

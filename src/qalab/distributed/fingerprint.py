@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from qalab.core.json_data import texts_in
+from qalab.pycode.imports import imported
 from qalab.runtime.files import is_file
 
 _PROGRAM = "exec:"
@@ -60,13 +61,10 @@ def _hash(path: Path) -> str:
 def _imported(path: Path, roots: set[Path]) -> Iterator[Path]:
     with suppress(SyntaxError, ValueError):  # Loading it will say so.
         for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                within, level = getattr(node, "module", None) or "", getattr(node, "level", 0)
+            for module, name in imported(node):
+                parts, level = [*filter(None, (*module.split("."), name))], getattr(node, "level", 0)
                 for start in [path.joinpath(*[".."] * level)] if level else roots:
-                    for alias in node.names:
-                        yield from _modules(
-                            Path(os.path.normpath(start)), f"{within}.{alias.name}".strip(".").split(".")
-                        )
+                    yield from _modules(Path(os.path.normpath(start)), parts)
 
 
 def _modules(start: Path, parts: list[str]) -> Iterator[Path]:

@@ -16,6 +16,7 @@ from temporalio.worker import Worker
 from qalab.core.errors import ConfigError
 from qalab.distributed.batches import Batch, Delivery
 from qalab.distributed.connection import PATIENCE, Connection
+from qalab.distributed.ledger import LedgerWorkflow
 from qalab.distributed.parcels import Parcels
 from qalab.distributed.workflow import ACTIVITY, HEARTBEAT_TIMEOUT, REFUSED, BatchWorkflow
 from qalab.runtime.redaction import Redactor
@@ -49,7 +50,7 @@ async def serve(
         beating, me = asyncio.create_task(_beat()), f"the worker {connection.client.identity}"
         try:
             playing = asyncio.run_coroutine_threadsafe(play(parcels.open(Batch, parcel)), loop)
-            return parcels.pack(await asyncio.wrap_future(playing))
+            return _packed(await asyncio.wrap_future(playing), parcels)
         # A failure is kept in Temporal's history, with its causes.
         except ConfigError as error:
             failure = ApplicationError(redactor.text(f"{me}: {error}"), type=REFUSED, non_retryable=True)
@@ -63,7 +64,7 @@ async def serve(
         async with Worker(
             connection.client,
             task_queue=connection.queue,
-            workflows=[BatchWorkflow],
+            workflows=[BatchWorkflow, LedgerWorkflow],
             # With no cache, workflow tasks are done one at a time, and those that wait behind them time out.
             max_cached_workflows=CACHED_WORKFLOWS,
             sticky_queue_schedule_to_start_timeout=WAIT_FOR_SAME_WORKER,
@@ -87,6 +88,14 @@ async def serve(
         stop.set_result(None)
         await asyncio.wait([listening], timeout=(GRACE + PATIENCE).seconds)  # A server that is down never says goodbye.
         raise
+
+
+def _packed(delivery: Delivery, parcels: Parcels) -> str:
+    """The agent has acted by now, so a result that cannot travel must not pass for a refusal of the work."""
+    try:
+        return parcels.pack(delivery)
+    except ConfigError as error:
+        return parcels.pack(delivery.without_last(str(error)))
 
 
 async def _beat() -> None:

@@ -72,18 +72,20 @@ class Budget:
         while self.max_cost is not None and not self.stop and not self._affords(self._in_flight + 1, self.max_cost):
             await self._wait_or_stop(busy=self._in_flight)
         if self.max_calls is not None and self._calls >= self.max_calls:
-            self.halt(Cause.BUDGET_SPENT, f"the limit of {self.max_calls:,} calls is reached")
-        if self.stop:
-            # "Unreachable" is a result, which a continued run would keep; a call that was never tried is not.
-            cause = Cause.NOT_RUN if self.stop.cause is Cause.UNREACHABLE else self.stop.cause
-            raise Fault(cause, f"not sent: {self.stop.detail}")
+            self._halt_for_calls()
+        self._begin()
         self._calls += 1
-        self._in_flight += 1
 
-    def settle(self, cost: float | None, fault: Cause | None, *, further_calls: int = 0) -> None:
-        """`further_calls` were made for it on another machine."""
+    async def admit_batch(self) -> None:
+        """Like `admit`, for work whose worker keeps the limits call by call. Here it is only held back near one."""
+        limit = self.max_cost
+        while limit is not None and self._in_flight and not self.stop and not self._affords(self._in_flight + 1, limit):
+            await self._wait_or_stop(busy=self._in_flight)
+        self._begin()
+
+    def settle(self, cost: float | None, fault: Cause | None, *, batch_calls: int = 0) -> None:
         self._in_flight -= 1
-        self._calls += further_calls
+        self._calls += batch_calls
         self._settled.set()
         if cost is not None or fault or not COST_COMES_LATER.get():
             self.charge(cost, fault)
@@ -99,6 +101,16 @@ class Budget:
         if (cost is None and fault is None) or (self._dearest is None and self._doubtful >= MAX_DOUBTFUL):
             self.halt(Cause.BUDGET_SPENT, "a call's cost is unknown, so the limit cannot be kept; --price gives one")
         self._settled.set()
+
+    def _begin(self) -> None:
+        if self.stop:
+            # "Unreachable" is a result, which a continued run would keep; a call that was never tried is not.
+            cause = Cause.NOT_RUN if self.stop.cause is Cause.UNREACHABLE else self.stop.cause
+            raise Fault(cause, f"not sent: {self.stop.detail}")
+        self._in_flight += 1
+
+    def _halt_for_calls(self) -> None:
+        self.halt(Cause.BUDGET_SPENT, f"the limit of {self.max_calls:,} calls is reached")
 
     async def _wait_or_stop(self, busy: int) -> None:
         if busy:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 
 from qalab.core.subject import Aids
-from qalab.core.suite import Suite
 from qalab.distributed.connection import Connection
 from qalab.distributed.courier import Courier
 from qalab.distributed.dispatcher import Dispatcher
@@ -22,15 +21,19 @@ DEFAULT_SLOTS = 128
 async def remote_player(bench: Bench, work: Work, address: str) -> Player:
     runtime, suite, parcels = bench.runtime, work.suite, Parcels(bench.settings)
     order = write_order(bench, suite, work.needs)
-    parcel, grader = parcels.pack(order), _bare_grader(bench, suite)
+    parcel = parcels.pack(order)
+    grader = Grader(CheckBuilder(), Aids(suite.folder, runtime.timeout), runtime.log, suite.timeouts_fail)
     courier = Courier(await Connection.open(address, bench.settings), parcels, runtime, bench.store, bench.run_id)
-    # A budget counts each trial, and a run that may stop early must not have sent much ahead.
-    singly = runtime.budget.is_limited or work.sample is not None
-    dispatcher = Dispatcher(courier, parcel, grader, runtime, identity=order.identity, count=work.count, singly=singly)
+    dispatcher = Dispatcher(
+        courier,
+        parcel,
+        grader,
+        runtime,
+        identity=order.identity,
+        count=work.count,
+        allowance=order.allowance,
+        may_stop_early=work.sample is not None,
+    )
     # A batch makes one call at a time, so no host sees more calls than there are batches out.
     slots = min([bench.limits.concurrency or DEFAULT_SLOTS, *bench.limits.max_per_host.values()])
     return partial(dispatcher.run, slots=slots)
-
-
-def _bare_grader(bench: Bench, suite: Suite) -> Grader:
-    return Grader(CheckBuilder(), Aids(suite.folder, bench.runtime.timeout), bench.runtime.log, suite.timeouts_fail)

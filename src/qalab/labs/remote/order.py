@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import uuid
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from qalab.core.codec import digest, encode
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import Knowledge
 from qalab.core.suite import Limits, Suite, Variant
+from qalab.distributed.batches import Allowance
 from qalab.distributed.fingerprint import fingerprint, first_difference
 from qalab.labs.bench import Bench
 from qalab.labs.options import Options
@@ -41,6 +43,7 @@ class Order(Struct, frozen=True):
     judge_exam: bool
     judge_cache: bool
     entailment: bool | None
+    allowance: Allowance | None = None
 
     @property
     def options(self) -> Options:
@@ -51,7 +54,11 @@ class Order(Struct, frozen=True):
     @property
     def identity(self) -> str:
         """The same when a run is continued under other limits or filters, or from another folder."""
-        return digest(replace(self, folders=(), needs=Survey(), limits=Limits(), judge_cache=True))
+        return digest(replace(self, folders=(), needs=Survey(), limits=Limits(), judge_cache=True, allowance=None))
+
+    @property
+    def receives_traces(self) -> bool:
+        return any("receiver" in (variant.traces or ()) for variant in self.variants)
 
     def suite_here(self) -> Suite:
         """Raises ConfigError unless this machine has the same qalab and the same code."""
@@ -72,6 +79,7 @@ class Order(Struct, frozen=True):
 def write_order(bench: Bench, suite: Suite, needs: Survey) -> Order:
     configs = [variant.config for variant in suite.variants]
     named = [configs, [each.template for each in suite.variants], [spec.value for spec in needs.with_code.values()]]
+    budget, ledger = bench.runtime.budget, f"qalab-{bench.run_id}-budget-{uuid.uuid4().hex[:12]}"
     order = Order(
         run=bench.run_id,
         version=version("qalab"),
@@ -87,6 +95,7 @@ def write_order(bench: Bench, suite: Suite, needs: Survey) -> Order:
         judge_exam=bench.examines_judge(suite),
         judge_cache=bench.options.judge_cache,
         entailment=bench.wants_entailment,
+        allowance=Allowance(ledger, budget.max_calls, budget.max_cost) if budget.is_limited else None,
     )
     _check_no_secret(bench, order, suite)
     return order

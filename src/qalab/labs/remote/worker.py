@@ -10,11 +10,12 @@ from time import monotonic
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.suite import MAX_CONCURRENCY
-from qalab.distributed.batches import Batch, Delivery, Played
+from qalab.distributed.batches import Batch, Delivery, Played, files_of
 from qalab.distributed.connection import Connection
 from qalab.distributed.dispatcher import BATCH_SECONDS, MAX_BATCH_BYTES
 from qalab.distributed.parcels import Parcels
 from qalab.distributed.serving import serve
+from qalab.distributed.shared_budget import SharedBudget
 from qalab.labs.bench import Bench
 from qalab.labs.execution import open_simulator
 from qalab.labs.options import Options
@@ -29,10 +30,10 @@ IDLE_SECONDS = 60
 class _Stage:
     """One run's agent, judge and checks, held open by a task of their own."""
 
-    def __init__(self, order: Order, bench: Bench) -> None:
-        self._order, self._bench = order, bench
+    def __init__(self, order: Order, bench: Bench, connection: Connection) -> None:
+        self._order, self._bench, self._connection = order, bench, connection
         self._ready: asyncio.Future[Runner] = asyncio.get_running_loop().create_future()
-        self._batches, self._used_at, self._calls_told = 0, monotonic(), 0
+        self._batches, self._kept_until, self._calls_told = 0, monotonic() + IDLE_SECONDS, 0
         # A judge's exam asks many questions at once, so the capped hosts get one seat for each batch that is here.
         self._seats = asyncio.Semaphore(0)
         self.is_open = True
@@ -44,11 +45,13 @@ class _Stage:
             suite = order.suite_here()
             async with bench.opened("worker", None, suite.limits) as runtime:
                 runtime.shared_seats = self._seats
+                if order.allowance:
+                    runtime.budget = SharedBudget(self._connection, order.allowance)
                 runtime.say(f"Working for the run {order.run}.")
                 user = await open_simulator(bench, suite) if order.needs.simulates else None
                 grader = await bench.grader(suite, order.needs)
                 self._ready.set_result(Runner(await open_targets(suite, runtime), grader, runtime, user=user))
-                while self._batches or (monotonic() - self._used_at < IDLE_SECONDS and not runtime.budget.stop):
+                while self._batches or (monotonic() < self._kept_until and not runtime.budget.stop):
                     await asyncio.sleep(0.2)
                 self.is_open = False
         except Exception as error:
@@ -64,23 +67,33 @@ class _Stage:
             return await self._played(batch, await asyncio.shield(self._ready))
         finally:
             await self._seats.acquire()
-            self._batches, self._used_at = self._batches - 1, monotonic()
+            self._batches, self._kept_until = self._batches - 1, monotonic() + IDLE_SECONDS
+
+    async def free_port(self) -> None:
+        """An idle stage's trace receiver would keep the next run's from listening."""
+        if self._order.receives_traces and not self._batches:
+            self.is_open, self._kept_until = False, 0
+            await asyncio.wait([self.task])
 
     async def _played(self, batch: Batch, runner: Runner) -> Delivery:
         runtime, variants = runner.runtime, {variant.name: variant for variant in self._order.variants}
+        home = self._bench.home
         began, played, files, size = monotonic(), list[Played](), dict[str, bytes](), 0
         for ticket in batch.tickets:
             trial = await runner.trial(Job(0, ticket.case, variants[ticket.variant], ticket.repeat, ticket.heard))
             played.append(runtime.redactor.within(Played(ticket.key, trial.transcript, trial.verdicts)))
-            kept = [artifact.path for exchange in trial.transcript.exchanges for artifact in exchange.artifacts]
-            files |= {path: (self._bench.home / path).read_bytes() for path in kept}
+            # Those of a stored reply are in the run's store, and may never have been here.
+            new = played[-1].files - (files_of(ticket.heard) if ticket.heard else set())
+            files |= {path: (home / path).read_bytes() for path in new}
             size += len(encode(played[-1]))
             if size + sum(map(len, files.values())) > MAX_BATCH_BYTES or monotonic() - began > 2 * BATCH_SECONDS:
                 break
+        if isinstance(runtime.budget, SharedBudget):
+            await runtime.budget.report_cost()
         calls, self._calls_told = runtime.budget.calls - self._calls_told, runtime.budget.calls
         spend, notes, stop = runtime.spend, tuple(runtime.notes), runtime.redactor.within(runtime.budget.stop)
         runtime.spend, runtime.notes = {}, []
-        return Delivery(tuple(played), monotonic() - began, files, calls, spend, notes, stop)
+        return Delivery(tuple(played), monotonic() - began, files, calls, spend, notes, stop, str(home))
 
 
 async def work(address: str, slots: int, new_bench: Callable[[Options], Bench]) -> None:
@@ -89,15 +102,19 @@ async def work(address: str, slots: int, new_bench: Callable[[Options], Bench]) 
         raise ConfigError(f"concurrency must be from 1 to {MAX_CONCURRENCY:,}, not {slots}")
     own = new_bench(Options())
     parcels, connection = Parcels(own.settings), await Connection.open(address, own.settings)
-    stages, loaded = dict[str, _Stage](), dict[Path, str]()
+    stages, loaded, opening = dict[str, _Stage](), dict[Path, str](), asyncio.Lock()
 
     async def play(batch: Batch) -> Delivery:
-        if not ((stage := stages.get(batch.order)) and stage.is_open):
-            order = parcels.open(Order, batch.order)
-            _check_not_stale(order, loaded)
-            for ended in [key for key, each in stages.items() if each.task.done()]:
-                del stages[ended]
-            stage = stages[batch.order] = _Stage(order, new_bench(order.options))
+        async with opening:
+            if not ((stage := stages.get(batch.order)) and stage.is_open):
+                order = parcels.open(Order, batch.order)
+                _check_not_stale(order, loaded)
+                for key, other in list(stages.items()):
+                    if order.receives_traces:
+                        await other.free_port()
+                    if other.task.done():
+                        del stages[key]
+                stage = stages[batch.order] = _Stage(order, new_bench(order.options), connection)
         return await stage.play(batch)
 
     own.progress.note(f"Listening at {address} on the queue {connection.queue}, for {slots} trials at once.")
