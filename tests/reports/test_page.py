@@ -9,6 +9,7 @@ from html import unescape
 
 import pytest
 
+from qalab.core.section import Section, Table
 from qalab.reports import html
 from tests.support.rendering import rendered, saturated
 
@@ -42,16 +43,45 @@ onload = () => {
   });
 };
 </script>"""
+PHONE = """<meta charset="utf-8"><iframe src="report.html" width="390"></iframe><pre></pre><script>
+onload = () => {
+  const page = frames[0].document, all = (selector) => [...page.querySelectorAll(selector)];
+  document.querySelector("pre").textContent = JSON.stringify({
+    lines: all(".rates a").map((node) => node.getClientRects().length),
+    too_wide: all("html, .card, .scrolls").filter((node) => node.scrollWidth > node.clientWidth).length,
+  });
+};
+</script>"""
+
+pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium on the PATH")
 
 
-@pytest.mark.skipif(not BROWSER, reason="needs Chromium on the PATH")
-def test_the_page_draws_pages_and_filters_and_runs_no_agents_script(write, tmp_path):
-    write("report.html", rendered(html.write, saturated(HOSTILE, cases=15)))
-    as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    profile, driver = f"--user-data-dir={tmp_path / 'profile'}", write("driver.html", DRIVER).as_uri()
-    command = [BROWSER, *FLAGS.split(), *as_root, profile, driver]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
-    assert json.loads(unescape(re.search("<pre>(.*?)</pre>", dom)[1])) == {
+@pytest.fixture
+def drive(write, tmp_path):
+    """What a driver finds in a result's report."""
+
+    def drive(result, driver):
+        write("report.html", rendered(html.write, result))
+        as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        profile, page = f"--user-data-dir={tmp_path / 'profile'}", write("driver.html", driver).as_uri()
+        command = [BROWSER, *FLAGS.split(), *as_root, profile, page]
+        dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+        return json.loads(unescape(re.search("<pre>(.*?)</pre>", dom)[1]))
+
+    return drive
+
+
+def test_on_a_phone_no_name_is_broken_and_no_table_is_wider_than_its_card(drive, run):
+    case = {"response": "no", "category": "conflicting_constraints_twice", "checks": [{"equals": "yes"}]}
+    result = run({"target": "recorded", "cases": [case]})
+    result.sections = [
+        Section("wide", "Wide", (Table(("Column",) * 6, (("impossible_request",) * 5 + ("x" * 200,),)),))
+    ]
+    assert drive(result, PHONE) == {"lines": [1], "too_wide": 0}
+
+
+def test_the_page_draws_pages_and_filters_and_runs_no_agents_script(drive):
+    assert drive(saturated(HOSTILE, cases=15), DRIVER) == {
         "title": f"Fail: {HOSTILE}",
         "elements": [2, 0, 50],
         "styled": "0px",
