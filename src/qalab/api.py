@@ -4,36 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from qalab.core.errors import ConfigError
+from qalab.core.errors import ConfigError as ConfigError
 from qalab.core.verdict import Outcome
 from qalab.labs.assertion import grade_reply
 from qalab.labs.bench import Bench
 from qalab.labs.options import Options
-from qalab.labs.probe import Probing, run_probe
+from qalab.labs.probe import File, Probing, run_probe
 from qalab.labs.suite_run import run_suite
 from qalab.reports.progress import LiveProgress
-from qalab.reports.result import Result
+from qalab.reports.result import Result as Result
 from qalab.reports.trial_text import explain_trial
 from qalab.runtime.blocking import wait_for
-
-__all__ = [
-    "ConfigError",
-    "Inconclusive",
-    "Result",
-    "aimprove",
-    "aprobe",
-    "arun",
-    "assert_passes",
-    "improve",
-    "probe",
-    "run",
-]
-
-File = str | PathLike[str]
 
 
 class Inconclusive(Exception):

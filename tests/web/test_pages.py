@@ -31,6 +31,15 @@ def test_empty_and_missing_pages_say_so(app):
     assert {app.post(f"/runs/absent/{verb}").status_code for verb in ("rerun", "continue")} == {404, 409}
 
 
+def test_head_answers_as_get_does_without_the_body(app, run):
+    page = f"/runs/{run(recorded({'a': 'f'})).run.id}"
+    for path in (*LISTS, page, f"{page}/files/result.json", "/api/health", "/static/app.css", "/absent", "/api/qa/run"):
+        head, got = app.head(path), app.get(path)
+        assert (head.status_code, head.content) == (got.status_code, b""), path
+        assert dict(head.headers, date="") == dict(got.headers, date=""), path
+    assert app.head("/", headers={"Host": "other.example"}).status_code == 400
+
+
 def test_trials_are_filtered_searched_and_paged(app, run):
     suite = recorded({f"n{number}": "p" for number in range(60)} | {"bad": "f", "unseen": "?"})
     suite["cases"] += [{"id": "odd", "input": 'Is 5% of "x_y" Ok?', "response": "yes", "tags": ["rare"]}]

@@ -9,9 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.analysis.diff import Diff, Records, compare
-from qalab.analysis.gate import Cards, Ruling, apply_gate
+from qalab.analysis.gate import Cards, apply_gate
 from qalab.analysis.paired import ALPHA
 from qalab.analysis.repeats import CaseRecord, Tries, by_case, summarise_repeats
+from qalab.analysis.rulings import Ruling
 from qalab.analysis.sequential import draw_order
 from qalab.analysis.summary import Summary, summarise
 from qalab.core.suite import Run

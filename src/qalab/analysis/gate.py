@@ -9,15 +9,13 @@ from msgspec.structs import replace
 from qalab.analysis.diff import Diff
 from qalab.analysis.paired import ALPHA
 from qalab.analysis.repeats import by_case
-from qalab.analysis.rulings import ROUNDING, Ruling, pending_if, percent, some
+from qalab.analysis.rulings import ROUNDING, Ruling, pending_if, precise_percent, some
 from qalab.analysis.score_rules import CASE_RULE, score_rules
 from qalab.analysis.sequential import sequential_rate
 from qalab.analysis.summary import Summary
 from qalab.core.suite import Gate, Run, Sample
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
-
-__all__ = ["Cards", "Ruling", "apply_gate"]
 
 Cards = Callable[[], Iterable[Scorecard]]
 
@@ -48,23 +46,24 @@ def apply_gate(run: Run, summary: Summary, cards: Cards, diff: Diff | None) -> I
     if gate.max_inconclusive is not None:
         among = summary.trials if run.sample else planned
         allowed = summary.inconclusive <= gate.max_inconclusive * among + ROUNDING
-        reason = f"{summary.inconclusive} of {among} trials are inconclusive; {percent(gate.max_inconclusive)} may be"
+        reason = f"{summary.inconclusive} of {among} trials are inconclusive"
+        reason += f"; {precise_percent(gate.max_inconclusive)} may be"
         outcome = Outcome.PASS if allowed else Outcome.INCONCLUSIVE
         yield Ruling("max_inconclusive", outcome, reason, summary.inconclusive / max(among, 1), gate.max_inconclusive)
 
 
 def _pass_rate(gate: Gate, summary: Summary, planned: int, minimum: float) -> Ruling:
-    best, rule, must = (planned - summary.failed) / planned, "min_pass_rate", f"{percent(minimum)} must"
+    best, rule, must = (planned - summary.failed) / planned, "min_pass_rate", f"{precise_percent(minimum)} must"
     if best < minimum - ROUNDING:
         bound = "" if summary.passed + summary.failed == planned else "at most "
-        reason = f"{bound}{percent(best)} of {planned} trials pass; {must}: {_short(minimum - best)}"
+        reason = f"{bound}{precise_percent(best)} of {planned} trials pass; {must}: {_short(minimum - best)}"
         return Ruling(rule, Outcome.FAIL, reason, best, minimum)
     if summary.pass_rate is None:
         return Ruling(rule, Outcome.INCONCLUSIVE, "no trial was decided", None, minimum)
     counted = planned if gate.max_inconclusive is None else summary.passed + summary.failed
     share, which = summary.passed / counted, "" if counted == planned else " decided"
     outcome = Outcome.PASS if share >= minimum - ROUNDING else Outcome.INCONCLUSIVE
-    return Ruling(rule, outcome, f"{percent(share)} of {counted}{which} trials pass; {must}", share, minimum)
+    return Ruling(rule, outcome, f"{precise_percent(share)} of {counted}{which} trials pass; {must}", share, minimum)
 
 
 def _rate_by_sampling(so_far: Ruling, sample: Sample, cards: Cards, alpha: float) -> Ruling:
@@ -96,8 +95,10 @@ def _stability(summary: Summary, minimum: float) -> Ruling:
     if named := certain or flaky:
         lowest = min(each.tries.stability for each in named)
         reason = f"{len(named)} of {len(cases)} cases {'are' if certain else 'may be'} flaky"
-        reason += f" ({some([each.case for each in named])}); the least steady agrees {percent(lowest)} of the time"
-        reason += f", and {percent(minimum)} must: {_short(minimum - lowest)}"
+        reason += (
+            f" ({some([each.case for each in named])}); the least steady agrees {precise_percent(lowest)} of the time"
+        )
+        reason += f", and {precise_percent(minimum)} must: {_short(minimum - lowest)}"
         return Ruling(rule, Outcome.FAIL if certain else Outcome.INCONCLUSIVE, reason, lowest, minimum)
     if not cases or any(each.tries.decided < 2 for each in cases):
         return Ruling(rule, Outcome.INCONCLUSIVE, "it needs two decided repeats of every case", None, minimum)

@@ -35,5 +35,6 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(names[:_NAMED]) + (", …" if len(names) > _NAMED else "")
 
 
-def percent(share: float) -> str:
+def precise_percent(share: float) -> str:
+    """Reports round their rates, but beside a threshold 89.96% must not read as 90%."""
     return f"{share * 100:.4g}%"

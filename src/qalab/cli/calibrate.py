@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.options import given, grading_options
+from qalab.cli.options import grading_options, parted
 from qalab.cli.outputs import clear_errors, run_and_report
 from qalab.cli.report_files import STANDARD_OUTPUT, ReportFiles
 from qalab.core.errors import ConfigError
@@ -40,9 +40,8 @@ def calibrate(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """
     from qalab.labs.calibrate import lab
 
-    options = given(options)
-    asked = lab.Calibrating(**{name: options.pop(name) for name in lab.Calibrating.__annotations__ if name in options})
-    run_and_report(lambda bench: lab.calibrate(bench, asked), options, files, show_all)
+    asked, rest = parted(lab.Calibrating, options)
+    run_and_report(lambda bench: lab.calibrate(bench, asked), rest, files, show_all)
 
 
 calibrate.params = [option for option in calibrate.params if option.name != "judge_exam"]  # The labels are its exam.

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from qalab.cli.options import json_option
 from qalab.cli.outputs import clear_errors
 from qalab.cli.report_files import ReportFiles
-
-if TYPE_CHECKING:
-    from qalab.core.section import Section
 
 _agent_option = click.option("--agent", metavar="NAME", help="Only this agent or suite. Default: all.")
 
@@ -30,17 +25,6 @@ def _home(agent: str | None) -> Path:
     return asyncio.run(recalled_home(Settings.load(), LiveProgress(sys.stderr), agent))
 
 
-def show_sections(sections: Sequence[Section], document: object, files: dict[str, str]) -> None:
-    from qalab.core.codec import encode
-    from qalab.reports.terminal import print_sections
-
-    reports = ReportFiles(files)
-    if files:
-        with reports.opened("json", sys.stdout) as file:
-            print(encode(document), file=file)
-    print_sections(sections, reports.console(sys.stdout))
-
-
 @click.command()
 @_agent_option
 @click.option("--all", "show_all", is_flag=True, help="Show every run, not only each agent's last 20.")
@@ -51,7 +35,7 @@ def history(agent: str | None, show_all: bool, files: dict[str, str]) -> None:
     from qalab.labs.history import read_memos
     from qalab.labs.memory_views import history_view
 
-    show_sections(*history_view(read_memos(_home(agent), agent), show_all=show_all), files)
+    ReportFiles(files).show(*history_view(read_memos(_home(agent), agent), show_all=show_all))
 
 
 @click.group()
@@ -69,7 +53,7 @@ def list_entries(agent: str | None, show_all: bool, files: dict[str, str]) -> No
     from qalab.labs.memory_views import regressions_view
     from qalab.labs.regressions import regression_set
 
-    show_sections(*regressions_view(regression_set(_home(agent), agent, retired=show_all)), files)
+    ReportFiles(files).show(*regressions_view(regression_set(_home(agent), agent, retired=show_all)))
 
 
 @regressions.command()

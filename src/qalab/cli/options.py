@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+if TYPE_CHECKING:
+    from msgspec import Struct
+
 N = TypeVar("N", int, float)
+S = TypeVar("S", bound="Struct")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -138,3 +142,9 @@ def run_options(command: F) -> F:
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
+
+
+def parted(kind: type[S], options: dict[str, Any]) -> tuple[S, dict[str, Any]]:
+    """Of the options that were given: the lab's own, and those that are left for the bench."""
+    rest = given(options)
+    return kind(**{name: rest.pop(name) for name in kind.__struct_fields__ if name in rest}), rest

@@ -41,11 +41,9 @@ def clear_errors() -> Iterator[None]:
 
 
 def _leave(message: str, status: int) -> NoReturn:
-    from qalab.reports.console import printable
-    from qalab.runtime.redaction import Redactor
-    from qalab.runtime.settings import known_secrets
+    from qalab.reports.console import safe_to_show
 
-    tell_error(printable(Redactor(known_secrets()).text(message)))
+    tell_error(safe_to_show(message))
     sys.exit(status)
 
 

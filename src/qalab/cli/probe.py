@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import click
 
-from qalab.cli.options import given, run_options
+from qalab.cli.options import parted, run_options, with_options
 from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = (
     click.option("--purpose", metavar="TEXT", help="What the agent is for, where the prompt does not say."),
@@ -35,40 +33,30 @@ _OPTIONS = (
         default=True,
         help="Whether earlier failures steer the probes and are replayed, and new ones are kept. Default: yes.",
     ),
+    run_options,
 )
-
-
-def _probe_options(command: F) -> F:
-    command = run_options(command)
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
-def _own(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return given({name: options.pop(name) for name in names if name in options})
 
 
 @click.command()
 @click.argument("prompt_file")
 @click.option("--cases", type=int, metavar="N", help="How many probes. Default: 7, one for each category.")
-@_probe_options
+@partial(with_options, _OPTIONS)
 @clear_errors()
 def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Write adversarial cases for a system prompt, run them, and say where the agent breaks."""
     from qalab.labs.probe import Probing, rehearse_probe, run_probe
 
-    probing = Probing(**_own(options, Probing.__struct_fields__))
+    probing, rest = parted(Probing, options)
     if options["dry_run"]:
-        estimate_and_report(lambda bench: rehearse_probe(bench, probing), given(options), files)
-    run_and_report(lambda bench: run_probe(bench, probing), given(options), files, show_all)
+        estimate_and_report(lambda bench: rehearse_probe(bench, probing), rest, files)
+    run_and_report(lambda bench: run_probe(bench, probing), rest, files, show_all)
 
 
 @click.command()
 @click.argument("prompt_file", metavar="PROMPT_FILE|SUITE")
 @click.option("-o", "--output", metavar="FILE", help="Write the new prompt here, if an improvement is shown.")
 @click.option("--cases", type=int, metavar="N", help="How many probes a rewrite is chosen on. Default: 70.")
-@_probe_options
+@partial(with_options, _OPTIONS)
 @clear_errors()
 def improve(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Search for a better prompt, and test it against the original on cases that played no part.
@@ -77,10 +65,10 @@ def improve(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """
     from qalab.labs.improve.lab import Improving, rehearse_improve, run_improve
 
-    improving = Improving(**_own(options, Improving.__struct_fields__))
+    improving, rest = parted(Improving, options)
     if options["dry_run"]:
-        estimate_and_report(lambda bench: rehearse_improve(bench, improving), given(options), files)
-    run_and_report(lambda bench: run_improve(bench, improving), given(options), files, show_all)
+        estimate_and_report(lambda bench: rehearse_improve(bench, improving), rest, files)
+    run_and_report(lambda bench: run_improve(bench, improving), rest, files, show_all)
 
 
 for _option in improve.params:  # It says why it takes neither, which an unknown option would not.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +16,7 @@ from qalab.core.errors import ConfigError
 from qalab.runtime.replacing import replacing
 
 if TYPE_CHECKING:
+    from qalab.core.section import Section
     from qalab.reports.result import Result
 
 STANDARD_OUTPUT = "-"
@@ -52,6 +54,16 @@ class ReportFiles:
             stdout.reconfigure(encoding="utf-8", newline="")
         yield stdout
         stdout.flush()
+
+    def show(self, sections: Iterable[Section], document: object) -> None:
+        """For a command that has no run to report: the sections for people, and the document for `--json`."""
+        from qalab.core.codec import encode
+        from qalab.reports.terminal import print_sections
+
+        if "json" in self.names:
+            with self.opened("json", sys.stdout) as file:
+                print(encode(document), file=file)
+        print_sections(sections, self.console(sys.stdout))
 
     def write(self, result: Result, stdout: TextIO, *, only_comparison: bool = False) -> None:
         """One file that cannot be written does not cost the others."""

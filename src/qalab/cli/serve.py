@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from qalab.cli.invocation import bench_with
+from qalab.cli.invocation import new_bench
 from qalab.cli.options import entailment_option, given, timeout_option
 from qalab.cli.outputs import clear_errors
 
@@ -42,19 +41,10 @@ def serve(
 
     require_extra("web", ("fastapi", "uvicorn"), "the web app")
     from qalab.labs.history import recalled_home
-    from qalab.labs.options import Options
-    from qalab.models.registry import NONE, check_model, default_model, is_embedded
-    from qalab.suites.mock_tools import load_tools
     from qalab.web import app
-    from qalab.web.jobs import Setup
+    from qalab.web.jobs import checked_setup
 
-    bench = bench_with(Options(**given(options)))
-    settings, model = bench.settings, bench.options.model or default_model(bench.settings)
-    for name in {model, bench.judge_model(None, model), author or settings.get("QALAB_AUTHOR")} - {NONE}:
-        if name:
-            check_model(name)
-    if tools:
-        load_tools(Path(tools))
-    setup = Setup(options=bench.options, author=author, tools=tools, jobs=jobs or (1 if is_embedded(model) else 4))
-    asyncio.run(recalled_home(settings, bench.progress))
-    app.serve(setup, host, port, token or settings.get("QALAB_SERVE_TOKEN"), bench.progress.note)
+    bench = new_bench(given(options))
+    setup = checked_setup(bench.options, bench.settings, author, tools, jobs)
+    asyncio.run(recalled_home(bench.settings, bench.progress))
+    app.serve(setup, host, port, token or bench.settings.get("QALAB_SERVE_TOKEN"), bench.progress.note)

@@ -14,7 +14,6 @@ from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from qalab.core.section import Section
     from qalab.labs.onboarding import Answers
 
 _PLACES = {
@@ -99,7 +98,7 @@ def discover(root: Path, files: dict[str, str]) -> None:
         (each.path, each.kind, each.problem or f"{each.name}: {plural(each.cases or 0, 'case')}") for each in found
     )
     listed = Table(("File", "Kind", "Holds"), rows) if rows else Paragraph("None. `qalab init` writes one.")
-    _show(Section("suites", f"Suites under {root}", (listed,), {"suites": found}), reports)
+    reports.show([Section("suites", f"Suites under {root}", (listed,))], {"suites": found})
 
 
 @click.command()
@@ -119,15 +118,5 @@ def doctor(suite: Path | None, files: dict[str, str], **options: Any) -> None:
 
     reports = ReportFiles(files)
     section = as_section(asyncio.run(examine(suite, **options)))
-    _show(section, reports)
+    reports.show([section], section.data)
     sys.exit(0 if section.data["ok"] else 2)
-
-
-def _show(section: Section, reports: ReportFiles) -> None:
-    from qalab.core.codec import encode
-    from qalab.reports.terminal import print_sections
-
-    if reports.names:
-        with reports.opened("json", sys.stdout) as file:
-            print(encode(section.data), file=file)
-    print_sections([section], reports.console(sys.stdout))

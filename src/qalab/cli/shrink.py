@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.options import given, grading_options
+from qalab.cli.options import grading_options, parted
 from qalab.cli.outputs import clear_errors, run_and_report
 
 
@@ -25,8 +25,7 @@ def shrink(files: dict[str, str], show_all: bool, **options: Any) -> None:
 
     It makes at most 300 calls, unless --max-calls says otherwise.
     """
-    from qalab.labs.shrinking.lab import DEFAULT_CALLS, Shrinking, shrink
+    from qalab.labs.shrinking.lab import Shrinking, shrink
 
-    options = {"max_calls": DEFAULT_CALLS} | given(options)
-    shrinking = Shrinking(**{name: options.pop(name) for name in Shrinking.__annotations__ if name in options})
-    run_and_report(lambda bench: shrink(bench, shrinking), options, files, show_all)
+    shrinking, rest = parted(Shrinking, options)
+    run_and_report(lambda bench: shrink(bench, shrinking), rest, files, show_all)

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from qalab.cli.memory import show_sections
-from qalab.cli.options import given, grading_options, json_option, run_options, with_options
+from qalab.cli.options import grading_options, json_option, parted, run_options, with_options
 from qalab.cli.outputs import clear_errors, run_and_report
-
-if TYPE_CHECKING:
-    from qalab.labs.testgen.lab import Request
+from qalab.cli.report_files import ReportFiles
 
 _SHARE, _COUNT = click.FloatRange(0, 1), click.IntRange(1)
 _SCORING = (
@@ -43,14 +40,6 @@ _REWORDED = {
 _OF_NO_USE = ("dry_run", "entailment")
 
 
-def _request(options: dict[str, Any]) -> tuple[Request, dict[str, Any]]:
-    """The lab's own options, and those that are left for the bench."""
-    from qalab.labs.testgen.lab import Request
-
-    rest = given(options)
-    return Request(**{name: rest.pop(name) for name in Request.__struct_fields__ if name in rest}), rest
-
-
 @click.group()
 def testgen() -> None:
     """Write pytest tests that are shown to catch bugs, and score anyone's tests."""
@@ -65,7 +54,7 @@ def generate(source: str, output: Path | None, files: dict[str, str], show_all: 
     """Write tests for SOURCE: a Python file, FILE::FUNCTION, or the code itself."""
     from qalab.labs.testgen import lab
 
-    request, rest = _request(options)
+    request, rest = parted(lab.Request, options)
     run_and_report(lambda bench: lab.generate(bench, request, source, output), rest, files, show_all)
 
 
@@ -78,7 +67,7 @@ def score(source: str, tests: Path, files: dict[str, str], show_all: bool, **opt
     """Run the file TESTS on SOURCE and on its mutants. --timeout is for one test here, and is 10 by default."""
     from qalab.labs.testgen import lab
 
-    request, rest = _request(options)
+    request, rest = parted(lab.Request, options)
     run_and_report(lambda bench: lab.score(bench, request, source, tests), rest, files, show_all)
 
 
@@ -93,7 +82,7 @@ def evaluate(functions: Path | None, files: dict[str, str], show_all: bool, **op
     """Measure a generator on the golden set of functions, or on your own SET."""
     from qalab.labs.testgen import lab
 
-    request, rest = _request(options)
+    request, rest = parted(lab.Request, options)
     run_and_report(lambda bench: lab.evaluate(bench, request, functions), rest, files, show_all)
 
 
@@ -106,7 +95,7 @@ def list_functions(functions: Path | None, files: dict[str, str]) -> None:
     from qalab.labs.testgen.golden import OWN_SET, describe_set, read_set
 
     section = describe_set(read_set(functions or OWN_SET))
-    show_sections([section], {section.name: section.data}, files)
+    ReportFiles(files).show([section], {section.name: section.data})
 
 
 @testgen.command("reviewer-suite")

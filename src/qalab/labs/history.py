@@ -75,6 +75,13 @@ def check_agent(agent: str | None, memos: Sequence[Memo]) -> None:
         raise ConfigError(unknown("agent", agent, names or ["(none has a run yet)"]))
 
 
+def by_agent(memos: Sequence[Memo]) -> dict[str, list[Memo]]:
+    agents: dict[str, list[Memo]] = {}
+    for memo in memos:
+        agents.setdefault(memo.agent, []).append(memo)
+    return agents
+
+
 def insights(memos: Sequence[Memo], enough: float = float("inf")) -> list[Insight]:
     """The weakest category first. Going back from the newest run, each stops once it has `enough` decided trials."""
     totals: dict[str, tuple[int, int, int]] = {}

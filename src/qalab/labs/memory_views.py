@@ -9,9 +9,9 @@ from msgspec import to_builtins
 
 from qalab.analysis.intervals import Rate
 from qalab.core.section import Block, Paragraph, Section, Table
-from qalab.labs.history import Insight, Point, history, insights
+from qalab.labs.history import Insight, Point, by_agent, history, insights
 from qalab.reports.console import one_line, plural
-from qalab.reports.wording import interval, percent
+from qalab.reports.wording import with_interval
 from qalab.store.memory import Memo, Regression
 
 RUNS_SHOWN = 20
@@ -21,17 +21,15 @@ View = tuple[list[Section], dict[str, Any]]
 
 
 def history_view(memos: Sequence[Memo], *, show_all: bool = False) -> View:
-    by_agent: dict[str, list[Memo]] = {}
-    for memo in memos:
-        by_agent.setdefault(memo.agent, []).append(memo)
-    found = {agent: insights(own) for agent, own in by_agent.items()}
-    sections = [_trend(agent, history(own), found[agent], show_all) for agent, own in by_agent.items()]
+    agents = by_agent(memos)
+    found = {agent: insights(own) for agent, own in agents.items()}
+    sections = [_trend(agent, history(own), found[agent], show_all) for agent, own in agents.items()]
     nothing = Section("history", "History", (Paragraph("There is no run yet."),))
     return sections or [nothing], {"runs": history(memos), "insights": found}
 
 
 def _rate(rate: Rate | None) -> str:
-    return f"{percent(rate.value)} ({interval(rate)})" if rate else "undecided"
+    return with_interval(rate) if rate else "undecided"
 
 
 def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool) -> Section:
@@ -75,16 +73,16 @@ def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool
 
 
 def regressions_view(entries: Sequence[Regression]) -> View:
-    by_agent: dict[str, list[tuple[str, ...]]] = {}
+    listed: dict[str, list[tuple[str, ...]]] = {}
     for entry in entries:
         about = f"{one_line(entry.case.turns[0].input, 65)} ({', '.join(entry.failure_modes)}, in the run {entry.run})"
         row = (entry.case.id, "retired" if entry.retired else entry.outcome.value, about)
-        by_agent.setdefault(entry.agent, []).append(row)
+        listed.setdefault(entry.agent, []).append(row)
     sections = [
         Section(
             "regressions", f"{agent}: {plural(len(rows), 'case')}", (Table(("Id", "Lately", "Asked"), tuple(rows)),)
         )
-        for agent, rows in by_agent.items()
+        for agent, rows in listed.items()
     ]
     nothing = Section("regressions", "Regression set", (Paragraph("It is empty. A failed probe joins it."),))
     return sections or [nothing], {"entries": [{"id": entry.case.id} | to_builtins(entry) for entry in entries]}

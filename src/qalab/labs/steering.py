@@ -5,7 +5,7 @@ from __future__ import annotations
 from qalab.core.section import Paragraph, Section, Table
 from qalab.labs.bench import Bench
 from qalab.labs.history import insights
-from qalab.reports.wording import interval, percent
+from qalab.reports.wording import with_interval
 from qalab.sources.deal import Deal, shares
 from qalab.sources.draft import CATEGORIES
 from qalab.store.memory import Memory
@@ -38,7 +38,7 @@ def steer(bench: Bench, agent: str, count: int, seed: int) -> Deal:
         (
             name,
             f"{each.failed} of {each.failed + each.passed}",
-            f"{percent(rate.value)} ({interval(rate)})",
+            with_interval(rate),
             str(wanted[name]),
         )
         for name, each in past.items()

@@ -21,12 +21,13 @@ _PLAYED: pytest.StashKey[dict[Path, Played | str]] = pytest.StashKey()
 
 class SuiteFile(pytest.File):
     def collect(self) -> Iterator[CaseTest]:
-        from qalab.pytest_plugin.playing import describe_error, tags_by_case
+        from qalab.pytest_plugin.playing import tags_by_case
+        from qalab.reports.console import safe_to_show
 
         try:
             cases = tags_by_case(self._path_as_typed())
         except ConfigError as error:
-            raise self.CollectError(describe_error(error)) from None
+            raise self.CollectError(safe_to_show(str(error))) from None
         # The prefix keeps a tag such as `skip` or `timeout` from acting as the marker of that name.
         markers = {tag: "tag_" + re.sub(r"\W", "_", tag) for tags in cases.values() for tag in tags}
         for marker in set(markers.values()):
@@ -40,7 +41,8 @@ class SuiteFile(pytest.File):
 
     def played(self) -> Played:
         """The first test to ask runs all the selected cases of the file at once."""
-        from qalab.pytest_plugin.playing import describe_error, play
+        from qalab.pytest_plugin.playing import play
+        from qalab.reports.console import safe_to_show
 
         runs = self.session.stash.setdefault(_PLAYED, {})
         if self.path not in runs:
@@ -51,9 +53,9 @@ class SuiteFile(pytest.File):
                     self._path_as_typed(), chosen, self.config.getoption("qalab_baseline"), shared_as
                 )
             except (ConfigError, StoreError, OSError) as error:
-                runs[self.path] = describe_error(error)
+                runs[self.path] = safe_to_show(str(error))
             except Exception as error:  # Or the next test would call the agent for every case again.
-                runs[self.path] = f"qalab itself broke: {describe_error(error)}"
+                runs[self.path] = f"qalab itself broke: {safe_to_show(str(error))}"
                 raise
         if isinstance(played := runs[self.path], str):
             pytest.fail(played, pytrace=False)

@@ -57,10 +57,6 @@ class Played:
         return Outcome.INCONCLUSIVE, printable(f"inconclusive: the case did not run{why}")
 
 
-def describe_error(error: Exception) -> str:
-    return printable(Redactor(known_secrets()).text(str(error)))
-
-
 def tags_by_case(path: Path) -> dict[str, tuple[str, ...]]:
     return {case.id: case.tags for case in prepare_suite(path, Options(), Settings.load()).cases}
 

@@ -125,4 +125,4 @@ def groups(diff: Diff) -> list[Group]:
 def _side(tries: Tries | None) -> str:
     if tries is None:
         return "absent"
-    return str(tries.outcome) if tries.decided + tries.inconclusive == 1 else passes(tries)
+    return str(tries.outcome) if tries.total == 1 else passes(tries)

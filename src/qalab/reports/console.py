@@ -8,6 +8,9 @@ from typing import TextIO
 
 from rich.console import Console
 
+from qalab.runtime.redaction import Redactor
+from qalab.runtime.settings import known_secrets
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -39,3 +42,8 @@ def one_line(text: str, limit: int = 200) -> str:
     """Printable, with single spaces, and an ellipsis where it was cut."""
     line = " ".join(printable(text[: limit * 8]).split())
     return line if len(line) <= limit and len(text) <= limit * 8 else f"{line[: limit - 1].rstrip()}…"
+
+
+def safe_to_show(message: str) -> str:
+    """An error's words, where no run's redactor is at hand."""
+    return printable(Redactor(known_secrets()).text(message))

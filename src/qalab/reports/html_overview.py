@@ -48,7 +48,7 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
         ],
         "repeats": summary.repeats
         and {
-            "lines": list(filter(None, (wording.pass_k(summary), wording.flakiness(summary.repeats)))),
+            "lines": list(filter(None, (wording.reliability(summary), wording.flakiness(summary.repeats)))),
             **_bounded(wording.flaky_rows(result)),
         },
         "sections": result.sections,

@@ -14,7 +14,7 @@ from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
 from qalab.reports import wording
 from qalab.reports.console import one_line
-from qalab.reports.excerpts import Piece, pieces
+from qalab.reports.excerpts import Piece, pieces, spans_cited
 from qalab.reports.trial_text import artifact_path, artifacts_of, handoff_text, sources_cited
 
 LEAST_A_LINE = 100
@@ -79,9 +79,7 @@ def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Line]:
         for index, event in enumerate(exchange.events):
             here = [citation for citation in citations if (citation.turn, citation.event) == (turn, index)]
             if isinstance(event, Message):
-                yield _Line(
-                    _speaker(event), event.text, [(c.start, c.end) for c in here if c.start is not None and c.end]
-                )
+                yield _Line(_speaker(event), event.text, spans_cited(here))
             elif isinstance(event, ToolCall):
                 call = event.written
                 yield _Line("tool", call, [(0, len(call))] if here else [])

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from typing import TextIO
 
-from qalab.analysis.gate import Ruling
+from qalab.analysis.rulings import Ruling
 from qalab.analysis.summary import causes, failure_modes
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome

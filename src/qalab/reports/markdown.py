@@ -183,7 +183,7 @@ def _failure(result: Result, trial: Trial) -> str:
 def _repeats(result: Result) -> Iterator[str]:
     if repeats := result.summary.repeats:
         yield "### Repeats"
-        yield ". ".join(filter(None, (wording.pass_k(result.summary), wording.flakiness(repeats))))
+        yield ". ".join(filter(None, (wording.reliability(result.summary), wording.flakiness(repeats))))
         flaky = wording.flaky_rows(result)
         rows = ((code(case), own, prose(checks)) for case, own, checks in flaky)
         yield from _table("", ("Flaky case", "Repeats", "Checks that failed"), rows, len(flaky))

@@ -222,7 +222,7 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
         yield Text.assemble("Score ", (share, "bold"), f" {detail}{_pooled(result)}")
     else:
         yield Text("No score: no trial was decided.", "yellow")
-    if chance := wording.pass_k(summary):
+    if chance := wording.reliability(summary):
         yield chance
     if summary.repeats:
         yield wording.flakiness(summary.repeats)

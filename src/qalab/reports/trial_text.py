@@ -9,13 +9,14 @@ from qalab.core.transcript import Artifact, Handoff, Message, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.reports.console import printable
+from qalab.reports.excerpts import shortened
 
 MAX_SHOWN = 1000
 
 
 def explain_trial(trial: Trial) -> str:
     """The reasons come first, because pytest's summary shows only the first line."""
-    lines = (f"{label}: {_shortened(text)}" for label, text in (*_reasons(trial), *_exchanges(trial)))
+    lines = (f"{label}: {shortened(text, MAX_SHOWN)}" for label, text in (*_reasons(trial), *_exchanges(trial)))
     return "\n".join(printable(line).replace("\n", "\n    ") for line in lines)
 
 
@@ -58,7 +59,3 @@ def _exchanges(trial: Trial) -> Iterator[tuple[str, str]]:
                 yield "  route", handoff_text(event)
             elif isinstance(event, ToolCall):
                 yield "   tool", event.written if event.result is None else f"{event.written} -> {event.result}"
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= MAX_SHOWN else f"{text[: MAX_SHOWN // 2]} […] {text[-MAX_SHOWN // 2 :]}"

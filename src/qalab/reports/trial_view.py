@@ -14,8 +14,9 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
 from qalab.reports.console import one_line, printable
-from qalab.reports.excerpts import merged
+from qalab.reports.excerpts import merged, shortened, spans_cited
 from qalab.reports.trial_text import artifact_path, artifacts_of, handoff_text, sources_cited
+from qalab.reports.wording import check_name
 
 MAX_SHOWN = 480
 AROUND_MARK = 110
@@ -28,7 +29,7 @@ STYLES = {Outcome.PASS: "green", Outcome.FAIL: "red", Outcome.INCONCLUSIVE: "yel
 OPEN_MARK, CLOSE_MARK = "»", "«"
 
 
-def draw_trial(trial: Trial, name: str, home: Path = Path()) -> RenderableType:
+def draw_trial(trial: Trial, name: str, home: Path) -> RenderableType:
     """`home` is the store's folder, which holds the artifacts."""
     failed = [verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL]
     title = Text.assemble(("FAIL ", "bold red"), (one_line(name, MAX_SHOWN), "bold"))
@@ -41,7 +42,7 @@ def draw_trial(trial: Trial, name: str, home: Path = Path()) -> RenderableType:
     for verdict in failed:
         grid.add_row(Text("why", "red"), _explained(verdict))
         for quote in sources_cited(verdict)[:MAX_SOURCES]:
-            grid.add_row("source", Text(_shortened(quote, 240), "dim"))
+            grid.add_row("source", Text(_brief(quote, 240), "dim"))
     for artifact in artifacts_of(trial):
         grid.add_row(_KINDS[artifact.kind], Text(one_line(artifact_path(home, artifact), 400), "dim"))
     return Group(title, grid)
@@ -49,7 +50,7 @@ def draw_trial(trial: Trial, name: str, home: Path = Path()) -> RenderableType:
 
 def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple[str, Text]]:
     if note := trial.case.scene.system_note:
-        yield "planted", Text(_shortened(note), "dim")
+        yield "planted", Text(_brief(note), "dim")
     exchanges = trial.transcript.exchanges
     cited = {citation.turn for citation in citations} | {len(exchanges) - 1}
     for turn, exchange in enumerate(exchanges):
@@ -57,31 +58,31 @@ def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple
             if turn == 0 or turn - 1 in cited:
                 yield "", Text("…", "dim")
             continue
-        yield "user", Text(_shortened(exchange.input), "cyan")
+        yield "user", Text(_brief(exchange.input), "cyan")
         for index, event in enumerate(exchange.events):
             here = [citation for citation in citations if (citation.turn, citation.event) == (turn, index)]
             if isinstance(event, Message) and event.role == "assistant":
-                yield "agent", marked(event.text, [(c.start, c.end) for c in here if c.start is not None and c.end])
+                yield "agent", marked(event.text, spans_cited(here))
             elif isinstance(event, Handoff):
-                route = _shortened(handoff_text(event), 200)
+                route = _brief(handoff_text(event), 200)
                 yield "route", marked(route, [(0, len(route))] if here else [])
             elif isinstance(event, ToolCall):
-                call = _shortened(event.written, 200)
+                call = _brief(event.written, 200)
                 line = marked(call, [(0, len(call))] if here else [])
-                yield "tool", line.append("" if event.result is None else f" -> {_shortened(event.result, 240)}", "dim")
+                yield "tool", line.append("" if event.result is None else f" -> {_brief(event.result, 240)}", "dim")
 
 
 def _explained(verdict: Verdict) -> Text:
-    turn = "" if verdict.turn is None else f" (turn {verdict.turn + 1})"
+    checked = check_name(one_line(verdict.check), None, verdict.turn)
     line = Text.assemble(
-        (f"{one_line(verdict.check)}{turn}{' (cached)' if verdict.cached else ''}: ", "bold"),
-        _shortened(verdict.reason),
+        (f"{checked}{' (cached)' if verdict.cached else ''}: ", "bold"),
+        _brief(verdict.reason),
     )
     for part in verdict.parts:
         if part.score == 1 and len(verdict.parts) > MAX_PARTS:
             continue
         name, score = one_line(part.name.replace("_", " ")), " ?" if part.score is None else f"{part.score * 10:>2.0f}"
-        line.append(f"\n{score}/10 {name}: {_shortened(part.reason, 200)}", "dim")
+        line.append(f"\n{score}/10 {name}: {_brief(part.reason, 200)}", "dim")
     return line
 
 
@@ -89,8 +90,8 @@ def _flat(text: str) -> str:
     return "\n".join(line for line in printable(text).split("\n") if line.strip()) if "\n" in text else printable(text)
 
 
-def _shortened(text: str, limit: int = MAX_SHOWN) -> str:
-    return _flat(text if len(text) <= limit else f"{text[: limit * 2 // 3]} […] {text[-limit // 3 :]}")
+def _brief(text: str, limit: int = MAX_SHOWN) -> str:
+    return _flat(shortened(text, limit))
 
 
 def marked(text: str, spans: Sequence[Span]) -> Text:
@@ -98,7 +99,7 @@ def marked(text: str, spans: Sequence[Span]) -> Text:
     if not text.strip():
         return Text("(an empty reply)", "dim")
     if not spans:
-        return Text(_shortened(text))
+        return Text(_brief(text))
     line, reached = Text(), 0
     for start, end in merged(spans):
         line.append(_between(text[reached:start], keep_start=reached > 0, keep_end=True))

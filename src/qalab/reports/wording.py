@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from qalab.analysis.gate import Ruling
 from qalab.analysis.intervals import Rate
 from qalab.analysis.repeats import CaseShare, Repeats, Tries
+from qalab.analysis.rulings import Ruling, precise_percent
 from qalab.analysis.summary import CheckCounts, Counts, Summary
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
@@ -26,6 +26,10 @@ def percent(share: float) -> str:
 
 def interval(rate: Rate) -> str:
     return f"{percent(rate.low)} to {percent(rate.high)}"
+
+
+def with_interval(rate: Rate) -> str:
+    return f"{percent(rate.value)} ({interval(rate)})"
 
 
 def score(counts: Counts) -> str:
@@ -89,7 +93,7 @@ def rule_figures(ruling: Ruling) -> tuple[str, str]:
     def figure(number: float | None) -> str:
         if number is None:
             return ""
-        return f"{number * 100:.4g}%" if ruling.rule in _RULES_ON_SHARES else f"{round(number, 3):g}"
+        return precise_percent(number) if ruling.rule in _RULES_ON_SHARES else f"{round(number, 3):g}"
 
     return figure(ruling.threshold), figure(ruling.value)
 
@@ -103,7 +107,7 @@ def passes(tries: Tries) -> str:
     return f"{tries.passed} of {tries.decided} passed{unknown}" if tries.decided else "inconclusive"
 
 
-def pass_k(summary: Summary) -> str:
+def reliability(summary: Summary) -> str:
     """Empty without repeats."""
     if len(summary.pass_k) < 2:
         return ""

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from importlib.metadata import version
-from itertools import groupby
-from operator import attrgetter
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -19,7 +17,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.suite import Run
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
-from qalab.labs.history import Insight, Point, history, insights, read_memos
+from qalab.labs.history import Insight, Point, by_agent, history, insights, read_memos
 from qalab.store import browsing
 from qalab.store.memory import Memo
 from qalab.web.forms import ProbeRequest
@@ -149,8 +147,7 @@ def memos_of(site: Site, agent: str) -> list[Memo]:
 @router.get("/insights", summary="Weak categories", responses=_answers(Insights, "By agent.", _OF_AN_AGENT))
 def weak_categories(site: Here, agent: Agent = "") -> Response:
     """Each agent's failure rate in each category of probe, weakest first, with its 95% interval."""
-    by_agent = groupby(sorted(memos_of(site, agent), key=attrgetter("agent")), attrgetter("agent"))
-    found = {name: insights(list(own)) for name, own in by_agent}
+    found = {name: insights(own) for name, own in sorted(by_agent(memos_of(site, agent)).items())}
     return Response(encode(Insights(found)), media_type=JSON)
 
 

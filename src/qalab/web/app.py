@@ -13,6 +13,7 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException as RoutingError
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from qalab.core.errors import ConfigError, StoreError
 from qalab.labs.history import read_memos
@@ -36,6 +37,7 @@ def create_app(site: Site, token: str | None = None) -> FastAPI:
     app.mount("/static", StaticFiles(packages=[("qalab.web", "static")]))
     app.mount("/drawing", StaticFiles(packages=[("qalab.reports", "static")]))
     app.add_middleware(Guard, token=token)
+    app.add_middleware(_head_as_get)
     app.openapi()["components"]["schemas"].update(api.SCHEMAS)
 
     def refuse(request: Request, error: Exception) -> Response:
@@ -45,6 +47,15 @@ def create_app(site: Site, token: str | None = None) -> FastAPI:
     for kind in (RoutingError, RequestValidationError, ConfigError, Busy, StoreError, Exception):
         app.add_exception_handler(kind, refuse)
     return app
+
+
+def _head_as_get(app: ASGIApp) -> ASGIApp:
+    """FastAPI's routes refuse HEAD. The server still sees it, in its own scope, and sends no body."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        await app({**scope, "method": "GET"} if scope.get("method") == "HEAD" else scope, receive, send)
+
+    return answer
 
 
 def _as_http(error: Exception) -> RoutingError:

@@ -20,12 +20,17 @@ from qalab.core.codec import decode
 from qalab.core.errors import ConfigError, StoreError
 from qalab.labs.bench import Bench
 from qalab.labs.improve.lab import Improving, run_improve
-from qalab.labs.options import Options
+from qalab.labs.options import Options, author_model
 from qalab.labs.probe import Probing, run_probe
+from qalab.models.registry import check_model, default_model, is_embedded
 from qalab.reports.console import plural
 from qalab.runtime.files import plain_lines
 from qalab.runtime.redaction import Redactor
+from qalab.runtime.settings import Settings
 from qalab.store.database import Store
+from qalab.suites.mock_tools import load_tools
+
+JOBS_AT_ONCE = 4
 
 Lab = Literal["probe", "improve"]
 
@@ -36,7 +41,25 @@ class Setup(Struct, frozen=True, kw_only=True):
     options: Options
     author: str | None = None
     tools: str | None = None
-    jobs: int = 4
+    jobs: int = JOBS_AT_ONCE
+
+    def models(self, settings: Settings) -> dict[str, str | None]:
+        model = self.options.model or default_model(settings)
+        judge, author = self.options.judge_model(settings, None, model), author_model(self.author, settings, model)
+        return {"model": model, "judge": judge, "author": author}
+
+
+def checked_setup(
+    options: Options, settings: Settings, author: str | None, tools: str | None, jobs: int | None
+) -> Setup:
+    """Raises ConfigError now for what every job would be refused for."""
+    is_local = is_embedded(options.model or default_model(settings))
+    setup = Setup(options=options, author=author, tools=tools, jobs=jobs or (1 if is_local else JOBS_AT_ONCE))
+    for name in filter(None, setup.models(settings).values()):
+        check_model(name)
+    if tools:
+        load_tools(Path(tools))
+    return setup
 
 
 class Order(Struct, frozen=True):

@@ -16,8 +16,6 @@ from msgspec.structs import replace
 from qalab.core.codec import digest
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
-from qalab.labs.options import author_model
-from qalab.models.registry import default_model
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
 from qalab.reports.html_overview import overview
@@ -73,14 +71,7 @@ class Site:
         settings = Settings.load()
         self.home, self.redactor = settings.home.absolute(), Redactor(settings.secrets())
         self.jobs = Jobs(setup, self.home, self.redactor)
-        model = setup.options.model or default_model(settings)
-        self.models = self.redactor.within(
-            {
-                "model": model,
-                "judge": setup.options.judge_model(settings, None, model),
-                "author": author_model(setup.author, settings, model),
-            }
-        )
+        self.models = self.redactor.within(setup.models(settings))
         self.has_phoenix = bool(settings.get(ENDPOINT))
         self._viewed = lru_cache(RUNS_KEPT)(self._view)
 

@@ -71,7 +71,7 @@ def calibration(cards: Sequence[Scorecard], corrected: Sequence[Corrected], test
         blocks += map(_about_correction, corrected)
     if tests:
         data["good_tests"] = tests
-        blocks.append(Paragraph(f"Generated tests labelled good: {_with_interval(tests)}."))
+        blocks.append(Paragraph(f"Generated tests labelled good: {_spelled_out(tests)}."))
     data["disagreements"] = [
         {"case": card.case, "repeat": card.repeat, "kind": verdict.failure_mode, "reason": verdict.reason}
         for card in cards
@@ -87,7 +87,7 @@ def _row(name: str, counts: Counts) -> tuple[str, ...]:
     return name, share, decided, interval, f"{counts.inconclusive:,}"
 
 
-def _with_interval(rate: Rate) -> str:
+def _spelled_out(rate: Rate) -> str:
     return f"{wording.percent(rate.value)} (95% interval {wording.interval(rate)})"
 
 
@@ -120,7 +120,7 @@ def _about_position(position: Position) -> Iterator[Block]:
 def _about_correction(rate: Corrected) -> Paragraph:
     judged = "decided none" if rate.judged is None else f"say {wording.percent(rate.judged)}"
     return Paragraph(
-        f"Corrected pass rate{f' of {rate.item}' if rate.item else ''}: {_with_interval(rate.corrected)}, from "
+        f"Corrected pass rate{f' of {rate.item}' if rate.item else ''}: {_spelled_out(rate.corrected)}, from "
         f"{plural(rate.labels, 'random label')} and {plural(rate.trials, 'verdict')}. The verdicts alone {judged}, and "
-        f"the labels alone {_with_interval(rate.labels_alone)}."
+        f"the labels alone {_spelled_out(rate.labels_alone)}."
     )

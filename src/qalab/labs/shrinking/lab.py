@@ -95,6 +95,7 @@ class _Trier:
 async def shrink(bench: Bench, shrinking: Shrinking) -> Result:
     if shrinking.output:
         check_unused(shrinking.output)
+    bench.options = replace(bench.options, max_calls=bench.options.max_calls or DEFAULT_CALLS)
     earlier = find_result(bench.home, shrinking.run)
     trial = _failure(earlier, shrinking.case)
     wanted = next(verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL)
