@@ -20,7 +20,7 @@ _PLAIN_FIXTURES = {"self", "tmp_path", "monkeypatch", "capsys", "caplog", "reque
 
 def is_assertion(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
-        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        name = _last_name(node.func)
         return name.startswith("assert") or name in _EXPECTING
     return isinstance(node, ast.Assert) or (isinstance(node, ast.Raise) and "AssertionError" in ast.unparse(node))
 

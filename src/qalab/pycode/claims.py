@@ -11,7 +11,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from qalab.pycode.examples import Claim, Voice
-from qalab.pycode.source import Function, Source
+from qalab.pycode.source import Function, Source, bare_name
 
 _ARROW = re.compile(r"(?P<call>\w+\(.*\))\s*#?\s*(?:==?>?|-->?|->|➞|→|(?:should )?returns?)\s*(?P<result>.+?)[.,;]?$")
 
@@ -50,7 +50,7 @@ def claims_of_test(test: Function, names: Collection[str]) -> list[Claim]:
 def claims_in(tree: ast.AST, names: Collection[str], by: Voice) -> Iterator[Claim]:
     expected = {call: rest for node in ast.walk(tree) for call, *rest in _expectations(node)}
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and (name := ast.unparse(node.func).rpartition(".")[2]) in names:
+        if isinstance(node, ast.Call) and (name := bare_name(node.func)) in names:
             claim = Claim(name, ast.unparse(ast.Call(ast.Name(name), node.args, node.keywords)), by)
             value, raises = expected.get(node, (None, False))
             yield replace(claim, expected=ast.unparse(value), raises=raises) if isinstance(value, ast.AST) else claim

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from qalab.pycode.operators import further_changes, usual_changes
-from qalab.pycode.source import Function, Source
+from qalab.pycode.source import Function, Source, bare_name
 
 MAX_MUTANTS = 100
 _WORDING = {"print", "debug", "info", "warning", "warn", "error", "exception", "critical", "log"}
@@ -89,4 +89,4 @@ def _places(parent: ast.AST, node: ast.AST) -> Iterator[tuple[ast.AST, ast.stmt 
 
 
 def _only_words(node: ast.expr) -> bool:
-    return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _WORDING
+    return isinstance(node, ast.Call) and bare_name(node.func) in _WORDING

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.pycode.assertions import Assertions, is_assertion
 from qalab.pycode.imports import imported
 from qalab.pycode.measurement import Flaw, Mode, Reading
-from qalab.pycode.source import Function, Source, parse
+from qalab.pycode.source import Function, Source, bare_name, parse
 from qalab.pycode.syntax import syntax_flaws
 
 _INTROSPECTION = {"getsource", "getsourcelines", "getsourcefile", "findsource", "__code__", "get_instructions"}
@@ -81,7 +81,7 @@ def needed_imports(tree: ast.Module) -> list[tuple[str, str | None]]:
 
 
 def _is_skipped(test: Function) -> bool:
-    return any(ast.unparse(getattr(mark, "func", mark)).rpartition(".")[2] == "skip" for mark in test.decorator_list)
+    return any(bare_name(getattr(mark, "func", mark)) == "skip" for mark in test.decorator_list)
 
 
 def _cases(test: Function, tree: ast.Module) -> int:

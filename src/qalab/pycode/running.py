@@ -110,15 +110,18 @@ class Harness:
         cpu_seconds: float | None = None,
     ) -> Ran:
         source, limit = self._source, self._test_seconds * FILE_TESTS
-        request: dict[str, object] = {
+        request = {
             "text": text,
             "module": source.module,
             "dotted": source.dotted,
             "imports": imports,
+            "files": [_TESTS, _CANARY_FILE] if traced else [_TESTS],
+            "only": only,
+            "traced": traced,
+            "until_failure": until_failure,
+            "test_seconds": self._test_seconds,
         }
-        request |= {"files": [_TESTS, _CANARY_FILE] if traced else [_TESTS]}
-        options = {"only": only, "traced": traced, "until_failure": until_failure, "test_seconds": self._test_seconds}
-        report = await self._session.run(request | options, cpu_seconds=cpu_seconds or limit, wall_seconds=limit)
+        report = await self._session.run(request, cpu_seconds=cpu_seconds or limit, wall_seconds=limit)
         unended = ("timeout", "") if report.stop == "timeout" else ("failed", "it ended the whole process")
         outcomes = dict.fromkeys(report.told("started"), unended)
         return Ran(report, outcomes | {name: (outcome, said) for name, outcome, said in report.told("ended")})

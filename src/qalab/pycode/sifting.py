@@ -13,7 +13,7 @@ from qalab.pycode.imports import imported, statement
 from qalab.pycode.measurement import Flaw, Measurement, Mode
 from qalab.pycode.reading import introspection, named_tests, read_tests, redefined
 from qalab.pycode.running import Harness
-from qalab.pycode.source import Function, Source, parse
+from qalab.pycode.source import Source, lines_of, parse
 from qalab.pycode.syntax import salvaged, syntax_flaws
 
 FEWEST_KEPT = 3
@@ -104,9 +104,5 @@ def _is_future(node: ast.AST) -> bool:
 
 
 def _without(code: str, nodes: Iterable[ast.AST]) -> str:
-    gone: set[int] = set()
-    for node in nodes:
-        assert isinstance(node, ast.stmt)
-        marks = node.decorator_list if isinstance(node, Function | ast.ClassDef) else []
-        gone.update(range(min([node.lineno, *(each.lineno for each in marks)]), (node.end_lineno or 0) + 1))
+    gone = {line for node in nodes if isinstance(node, ast.stmt) for line in lines_of(node)}
     return salvaged("\n".join(line for number, line in enumerate(code.split("\n"), 1) if number not in gone))

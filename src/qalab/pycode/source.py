@@ -73,6 +73,17 @@ def parse(text: str) -> ast.Module:
     return tree
 
 
+def lines_of(statement: ast.stmt) -> range:
+    """With its decorators."""
+    first = min(each.lineno for each in (statement, *getattr(statement, "decorator_list", ())))
+    return range(first, (statement.end_lineno or first) + 1)
+
+
+def bare_name(expression: ast.expr) -> str:
+    """`skip` for `pytest.mark.skip`."""
+    return ast.unparse(expression).rpartition(".")[2]
+
+
 def read_source(reference: str) -> tuple[Source, Path | None]:
     """From FILE, FILE::FUNCTION or the code itself. The path is None for the last."""
     name, _, function = reference.partition("::")

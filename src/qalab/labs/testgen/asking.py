@@ -13,9 +13,11 @@ from qalab.core.chat import ChatMessage, ChatRequest, closed_object
 from qalab.core.codec import decode
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
+from qalab.core.transcript import Ending
 from qalab.language.model_json import read_objects
 from qalab.pycode.generation import Review
 from qalab.pycode.source import Source
+from qalab.runtime.files import plain_lines
 from qalab.runtime.resources import packaged_yaml
 
 BRIEF_TOKENS, DRAFT_TOKENS, REVIEW_TOKENS = 160, 6000, 2000
@@ -40,7 +42,7 @@ class Draft(Struct, frozen=True):
     code: str | None = None
     is_cut_off: bool = False
     is_brief: bool = False
-    fault: tuple[Cause, str] | None = None
+    fault: Ending | None = None
 
 
 class Generator(Struct, frozen=True):
@@ -59,9 +61,9 @@ class Generator(Struct, frozen=True):
         try:
             reply = await self.model.complete(ChatRequest(messages, (), schema, tokens, temperature=0.2))
         except Fault as fault:
-            return Draft("", "") if fault.cause is Cause.EMPTY_REPLY else Draft(fault=(fault.cause, fault.detail))
+            return Draft("", "") if fault.cause is Cause.EMPTY_REPLY else Draft(fault=Ending(fault.cause, fault.detail))
         code = _file_of(_ASSERTION.findall(reply.text)) if is_brief else _code_in(reply.text)
-        return Draft(reply.text, code.replace("\r\n", "\n").replace("\r", "\n"), reply.finish == "length", is_brief)
+        return Draft(reply.text, plain_lines(code), reply.finish == "length", is_brief)
 
     def _whole(self, source: Source) -> tuple[list[ChatMessage], dict[str, Any]]:
         asked = prompts()["draft_request"].format(

@@ -52,8 +52,8 @@ class Loop:
         """Raises a Fault when the sandbox breaks, or the run can make no more calls."""
         await self._harness.run("pass")  # Code that cannot be imported is not worth a call.
         first = await self._crew.generator.draft(self._source) if self._crew.generator else Draft()
-        if first.fault and first.fault[0] in _STOPPING:
-            raise Fault(*first.fault)
+        if first.fault and first.fault.cause in _STOPPING:
+            raise Fault(first.fault.cause, first.fault.detail)
         refined = await refine(first, self._assess, self, rounds=self._crew.attempts - 1)
         made, best = [attempt.result for attempt in refined.attempts], refined.best.result
         suspected = tuple(dict.fromkeys(each for one in made for each in one.findings.suspicions))
@@ -75,7 +75,8 @@ class Loop:
         if draft.is_cut_off and Mode.TRUNCATED not in [flaw.mode for flaw in flaws]:
             flaws.insert(0, Flaw(Mode.TRUNCATED, "the reply reached its limit of tokens"))
         if draft.fault:
-            cause, flaws = draft.fault[0], [Flaw(Mode.GENERATOR_FAILED, f"the generator failed: {draft.fault[1]}")]
+            cause = draft.fault.cause
+            flaws = [Flaw(Mode.GENERATOR_FAILED, f"the generator failed: {draft.fault.detail}")]
         tests, findings = await self._compose(sifted, keep=not (draft.is_brief and self._crew.searches))
         tests, found = await self._verified(tests)
         review = None

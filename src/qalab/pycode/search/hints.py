@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from qalab.pycode.source import Source
+from qalab.pycode.source import Source, bare_name
 from qalab.runtime.resources import packaged_yaml
 
 LONGEST_TEXT = 30
@@ -63,7 +63,7 @@ def read_hints(source: Source) -> Hints:
         list(dict.fromkeys(value for value in values if type(value) in (int, float) and abs(value) < 1e12)),
         list(dict.fromkeys(text for text in texts + pieces if len(text) <= LONGEST_TEXT)),
         list(dict.fromkeys(filter(None, keys))),
-        {ast.unparse(node.func).rpartition(".")[2] for node in nodes if isinstance(node, ast.Call)},
+        {bare_name(node.func) for node in nodes if isinstance(node, ast.Call)},
         set(filter(None, map(_matched, nodes))),
     )
 

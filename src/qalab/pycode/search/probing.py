@@ -16,7 +16,7 @@ from typing import Any
 from qalab.pycode.mutants import Mutant
 from qalab.pycode.search.calling import Result, Timed
 from qalab.pycode.search.kinds import parameters_of
-from qalab.pycode.source import Source
+from qalab.pycode.source import Source, lines_of
 
 FIRST_SECONDS = 0.25
 WATCHED_STEPS = 3000
@@ -60,12 +60,10 @@ class Subject:
         self.timed, self._trace = Timed(self.parameters, FIRST_SECONDS), Trace()
         self._flags = __future__.annotations.compiler_flag * ("annotations" in vars(module))
         lines, self._texts = source.text.split("\n"), {}
-        for node in source.definitions():
-            start = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-            span = range(start, (node.end_lineno or start) + 1)
-            self._texts[span] = "\n" * (start - 1) + "\n".join(lines[start - 1 : node.end_lineno])
+        for span in map(lines_of, source.definitions()):
+            self._texts[span] = "\n" * (span.start - 1) + "\n".join(lines[number - 1] for number in span)
         raising = (node for node in ast.walk(ast.parse(source.text)) if isinstance(node, ast.Raise | ast.Assert))
-        self._raising = {line for node in raising for line in range(node.lineno, (node.end_lineno or 0) + 1)}
+        self._raising = {line for node in raising for line in lines_of(node)}
         vars(module)[_HOOK] = self._compare
         self._watched: dict[str, Any] = {}
         for text in self._texts.values():
