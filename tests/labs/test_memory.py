@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 import qalab
 from benchmarks.simulated_agent import PROMPT, Agent, simulating
+from qalab.core.suite import Traits
 from qalab.sources.deal import shares
 from qalab.sources.draft import CATEGORIES
 from qalab.store.database import Store
@@ -151,7 +152,7 @@ def test_history_leaves_out_replays_and_follows_a_continued_run(probe, document)
 def test_history_leaves_out_runs_that_measure_checks(probe, document):
     result = probe()
     with closing(Store(result.home)) as store:
-        store.save_run(replace(result.run, id="other", lab="calibrate"))
+        store.save_run(replace(result.run, id="other", lab="calibrate", traits=Traits(has_trend=False)))
     assert [each["run"] for each in document("history")["runs"]] == [result.run.id]
 
 
