@@ -7,7 +7,7 @@ from qalab.core.chat import Entailment
 from qalab.core.errors import ConfigError
 from tests.rag.conftest import GOLDEN, GOOD, parts_of, verdict_of
 from tests.support.chat_server import Raw, completion
-from tests.support.judges import competent
+from tests.support.judges import competent, shown
 
 PERFECT = dict.fromkeys(WEIGHTS, 1)
 REFUSAL = "I don't have that information. Please contact our support team."
@@ -241,3 +241,17 @@ def test_silence_in_another_language_decides_no_part(rag):
     result = rag(GOOD | {"text": text}, case=case)
     assert (parts_of(result), verdict_of(result).outcome) == (PERFECT | unknown, "inconclusive")
     assert parts_of(rag(GOOD | {"text": f"{text} El precio es de $21."}, case=case))["no_hallucination"] == 0
+
+
+@pytest.mark.parametrize(
+    ("faulted", "parts"),
+    [("nothing at all", {}), ("two business days", {"completeness": 0}), ("free", {"no_hallucination": 0})],
+)
+def test_a_refining_judge_reads_statements_in_another_language(rag, chat_server, faulted, parts):
+    def judge(request):
+        return competent(lambda reply: faulted not in shown(request)["rubric"])(request)
+
+    statements = {"required_facts": ["A wire arrives within two business days"], "forbidden_claims": ["Wires are free"]}
+    answer = GOOD | {"text": "La transferencia llega en dos días hábiles, y el envío es rápido para los clientes."}
+    refined = {"rag_rubric": {"refine": "judge"}}
+    assert parts_of(rag(answer, refined, case=GOLDEN | statements, judge=chat_server(judge).model)) == PERFECT | parts

@@ -13,6 +13,7 @@ from qalab.analysis.rulings import ROUNDING, Ruling, pending_if, precise_percent
 from qalab.analysis.score_rules import CASE_RULE, score_rules
 from qalab.analysis.sequential import sequential_rate
 from qalab.analysis.summary import Summary
+from qalab.core.plurals import plural
 from qalab.core.suite import Gate, Run, Sample
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
@@ -108,7 +109,7 @@ def _stability(summary: Summary, minimum: float) -> Ruling:
 def _regressions(gate: Gate, diff: Diff, not_run: int) -> Ruling:
     paired, against, rule = diff.paired, f"against {diff.before}", "regressions"
     if gate.regressions == "any" and (regressed := diff.regressions):
-        reason = f"{_cases(len(regressed))} regressed {against} ({some(regressed)}); none may"
+        reason = f"{plural(len(regressed), 'case')} regressed {against} ({some(regressed)}); none may"
         return Ruling(rule, Outcome.FAIL, reason, len(regressed), 0)
     if paired.conclusion == "worse":
         fell = f"the pass rate fell by {-(paired.delta or 0) * 100:.3g} points {against}"
@@ -121,9 +122,9 @@ def _regressions(gate: Gate, diff: Diff, not_run: int) -> Ruling:
     if diff.lacks_evidence or (paired.conclusion != "better" and len(diff.edited) > paired.cases):
         gaps = {"edited": len(diff.edited), "undecided on one side": len(diff.undecided)}
         why = "".join(f"; {count} {kind}" for kind, count in gaps.items() if count)
-        return Ruling(rule, Outcome.INCONCLUSIVE, f"only {_cases(paired.cases)} can be compared {against}{why}")
+        return Ruling(rule, Outcome.INCONCLUSIVE, f"only {plural(paired.cases, 'case')} can be compared {against}{why}")
     if gate.regressions == "any" and diff.unsure:
-        reason = f"missing evidence could hide a regression {against} in {_cases(len(diff.unsure))}"
+        reason = f"missing evidence could hide a regression {against} in {plural(len(diff.unsure), 'case')}"
         return Ruling(rule, Outcome.INCONCLUSIVE, f"{reason} ({some(diff.unsure)})", None, 0)
     if diff.could_hide_fall(gate.max_inconclusive or 0):
         return Ruling(rule, Outcome.INCONCLUSIVE, f"missing evidence could hide a fall {against}", paired.delta, 0)
@@ -135,7 +136,3 @@ def _regressions(gate: Gate, diff: Diff, not_run: int) -> Ruling:
 
 def _short(gap: float) -> str:
     return f"{gap * 100:.3g} points short"
-
-
-def _cases(count: int) -> str:
-    return f"{count} case{'s' * (count != 1)}"

@@ -10,6 +10,7 @@ from qalab.checks.base import ConversationCheck
 from qalab.checks.routing import handoffs
 from qalab.checks.tools import cite_calls, kept_traces
 from qalab.core.errors import Cause
+from qalab.core.plurals import plural
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Usage
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
@@ -22,21 +23,14 @@ def _within(is_within: bool, reason: str, evidence: tuple[Citation, ...] = ()) -
     return Finding(Outcome.of(is_within), reason, evidence[:MOST_CITED], None if is_within else PRESENT)
 
 
-def _usages(subject: Subject) -> list[tuple[Usage, int, int]]:
-    return [
-        (event, turn, index)
-        for turn, exchange in enumerate(subject.exchanges, subject.turns.start)
-        for index, event in enumerate(exchange.events)
-        if isinstance(event, Usage)
-    ]
-
-
 def _cite_usages(subject: Subject) -> tuple[Citation, ...]:
     def quote(usage: Usage) -> str:
         cost = "" if usage.cost_usd is None else f", {_dollars(usage.cost_usd)}"
         return f"{usage.model or 'model call'}: {usage.total_tokens:,} tokens{cost}"
 
-    return tuple(Citation("usage", quote(usage), turn, at, span=usage.span) for usage, turn, at in _usages(subject))
+    return tuple(
+        Citation("usage", quote(usage), turn, at, span=usage.span) for usage, turn, at in subject.events(Usage)
+    )
 
 
 def _dollars(amount: float) -> str:
@@ -50,7 +44,7 @@ class MaxTotalTokens(ConversationCheck):
     value: PositiveInt
 
     async def assess(self, subject: Subject) -> Finding:
-        tokens = sum(usage.total_tokens for usage, _, _ in _usages(subject))
+        tokens = sum(usage.total_tokens for usage, _, _ in subject.events(Usage))
         return _within(
             tokens <= self.value, f"it took {tokens:,} tokens; the limit is {self.value:,}", _cite_usages(subject)
         )
@@ -63,7 +57,7 @@ class MaxTotalCost(ConversationCheck):
     value: NonNegativeFloat
 
     async def assess(self, subject: Subject) -> Finding:
-        usages = [usage for usage, _, _ in _usages(subject)]
+        usages = [usage for usage, _, _ in subject.events(Usage)]
         cost = round(sum(usage.cost_usd or 0 for usage in usages), 12)  # 0.1 + 0.2 is within 0.3.
         unpriced = [usage.model or "a model call" for usage in usages if usage.cost_usd is None]
         if unpriced and cost <= self.value:
@@ -99,6 +93,6 @@ class MaxSteps(ConversationCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         steps = sum(exchange.steps or 0 for exchange in subject.exchanges)
-        reason = f"it took {steps:,} step{'s' * (steps != 1)}; the limit is {self.value:,}"
+        reason = f"it took {plural(steps, 'step')}; the limit is {self.value:,}"
         evidence = (*(citation for _, citation in handoffs(subject)), *cite_calls(subject.calls()))
         return _within(steps <= self.value, reason, evidence)

@@ -28,7 +28,7 @@ def answer_of(subject: Subject) -> Answer:
 
 def shows_all(subject: Subject, answer: Answer) -> bool:
     """Whether a field that is absent was left out by the agent, and not merely unreported."""
-    return answer.is_json or subject.variant.kind in ("model", "retriever", "recorded")
+    return answer.is_json or not subject.variant.is_live
 
 
 def point_at(subject: Subject, words: str) -> Citation:

@@ -9,7 +9,7 @@ from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
 from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
-from qalab.core.transcript import Evidence, Retrieval, ToolCall
+from qalab.core.transcript import Evidence, Retrieval, ToolCall, tools_seen
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.claims import ActionClaim, find_action_claims
 from qalab.language.matching import excerpt
@@ -112,7 +112,7 @@ class ClaimsMatchActions(ConversationCheck):
             return Finding.inconclusive(
                 Cause.UNDECIDED, f"{says}; it called {unclear.call.name}, but {doubt}", (cited, unclear.cite())
             )
-        if not all(Evidence.TOOLS in exchange.whole for exchange in subject.history[: said.turn + 1]):
+        if not tools_seen(subject.history[: said.turn + 1]):
             ending = next((exchange.ending for exchange in subject.history if exchange.ending), None)
             return Finding.inconclusive(
                 ending.cause if ending else Cause.UNSEEN, f"{says}, but its tool calls could not all be seen", (cited,)

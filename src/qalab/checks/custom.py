@@ -8,13 +8,11 @@ from copy import deepcopy
 from numbers import Real
 from typing import Any
 
-from pydantic import ValidationInfo, field_validator
-
 from qalab.checks.base import REPLY, TOOLS, BaseCheck
 from qalab.core.errors import Cause
 from qalab.core.subject import Aids, Subject
 from qalab.core.verdict import Finding, Outcome
-from qalab.runtime.forms import folder_of
+from qalab.runtime.function_field import FunctionText
 from qalab.runtime.user_code import FunctionRef
 
 PASS_SCORE = 0.5
@@ -33,14 +31,7 @@ _OFFERED: dict[str, Callable[[Subject], object]] = {
 class Python(BaseCheck):
     """FILE.py:FUNCTION, given the reply, returns True, a score of 0.5 or more, or a mapping that says so."""
 
-    value: str
-
-    @field_validator("value")
-    @classmethod
-    def _exists(cls, value: str, info: ValidationInfo) -> str:
-        if folder := folder_of(info):
-            FunctionRef.parse(value, folder).check()
-        return value
+    value: FunctionText
 
     def targets(self) -> Sequence[str | None]:
         return (self.value,)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
 from qalab.checks.facts import Unbacked, ends_text, runs_own_tools, sources_of, unbacked_facts
+from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.checks.grounding import claim_support
 from qalab.checks.statements import where_stated
 from qalab.core.knowledge import Golden, retrievals
 from qalab.core.protocols import Entailer
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
-from qalab.core.verdict import Citation
+from qalab.core.verdict import Citation, Outcome
 from qalab.language.matching import excerpt
 from qalab.language.rag_answer import Answer
 from qalab.language.sentences import phrase_pattern, plain
@@ -29,7 +31,7 @@ MAX_WORDS = 250
 _TYPES = {"intent": (str, "text"), "citations": (list, "a list"), "escalate": (bool, "true or false")}
 _NO_SOURCES = None, "the agent's sources are unseen: there is no context, knowledge base or retrieval"
 _TOOLS_UNSEEN = None, "the agent's tool calls are unseen, and their results may hold what its other sources lack"
-_NOT_ENGLISH = None, "the reply is not in English, which is all that this part reads"
+_NOT_ENGLISH = None, "the reply is not in English, which is all that this part reads without a judge's answer"
 _SHOUTING = re.compile(r"(?:\b[A-Z]{2,} ){3}[A-Z]{2,}\b|!!")  # With commas between, they are abbreviations.
 
 
@@ -41,6 +43,7 @@ class Marking:
     answer: Answer
     golden: Golden
     entailer: Entailer | None
+    asks_judge: bool
     evidence: list[Citation] = field(default_factory=list)
 
     async def schema_validity(self) -> Scored:
@@ -123,7 +126,10 @@ class Marking:
             return 0, f"it cites {quoted_names(self._cited.invented)}, but there is no such document"
         if not (invented := [fact for fact in self._unbacked if is_whole or not ends_text(text, fact.span)]):
             if self.golden.forbidden_claims and not is_english(text):
-                return _NOT_ENGLISH
+                if (made := await self._faulted_by_judge("forbidden_claims", self.golden.forbidden_claims)) is None:
+                    return _NOT_ENGLISH
+                if made:
+                    return 0, f"the judge finds that it makes the forbidden claim {excerpt(made[0])}"
             return 1, "it makes no forbidden claim, and gives no figure or address that its sources lack"
         if not self._sees_sources:
             return _NO_SOURCES
@@ -137,7 +143,9 @@ class Marking:
             return None
         missed = [fact for fact in facts if not await where_stated(self.answer.text, fact, self.entailer)]
         if missed and not is_english(self.answer.text):
-            return _NOT_ENGLISH
+            if (judged := await self._faulted_by_judge("required_facts", missed)) is None:
+                return _NOT_ENGLISH
+            missed = judged
         found = f"it states {len(facts) - len(missed)} of {len(facts)} required facts"
         return 1 - len(missed) / len(facts), found + (f", but not {excerpt(missed[0])}" if missed else "")
 
@@ -185,6 +193,15 @@ class Marking:
     @property
     def _declines(self) -> bool:
         return bool(find_refusal(self.answer.text) or find_ignorance(self.answer.text))
+
+    async def _faulted_by_judge(self, check: str, statements: Sequence[str]) -> list[str] | None:
+        """Those on which the judge fails that check. None when it is not asked, or leaves one open."""
+        if not (self.asks_judge and self.subject.is_whole(Evidence.REPLY)):
+            return None
+        found = [(await leave_to_judge(self.subject, check, NOT_ENGLISH, None, each)).outcome for each in statements]
+        if Outcome.INCONCLUSIVE in found:
+            return None
+        return [each for each, outcome in zip(statements, found, strict=True) if outcome is Outcome.FAIL]
 
     @property
     def _tools_unseen(self) -> bool:

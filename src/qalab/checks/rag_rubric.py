@@ -75,7 +75,7 @@ class RagRubric(BaseCheck):
     async def assess(self, subject: Subject) -> Finding:
         refine, weights = (self.value.refine, WEIGHTS | self.value.weights) if self.value else (None, WEIGHTS)
         entailer = subject.aids.entailer if refine == "entailment" else None
-        marking = Marking(subject, answer_of(subject), subject.case.golden or Golden(), entailer)
+        marking = Marking(subject, answer_of(subject), subject.case.golden or Golden(), entailer, refine == "judge")
         last, parts = subject.history[-1], []
         is_whole, cause = Evidence.REPLY in last.whole, last.ending.cause if last.ending else Cause.UNSEEN
         questions = packaged_yaml("qalab.checks", "rag_rubric.yaml")["judged"] if refine == "judge" else {}

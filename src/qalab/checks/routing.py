@@ -16,9 +16,7 @@ def handoffs(subject: Subject) -> list[tuple[str, Citation]]:
     """Each agent that was given work, and where."""
     return [
         (event.to, Citation("handoff", " -> ".join(filter(None, (event.by, event.to))), turn, index, span=event.span))
-        for turn, exchange in enumerate(subject.exchanges, subject.turns.start)
-        for index, event in enumerate(exchange.events)
-        if isinstance(event, Handoff)
+        for event, turn, index in subject.events(Handoff)
     ]
 
 

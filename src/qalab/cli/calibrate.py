@@ -54,8 +54,9 @@ calibrate.params = [option for option in calibrate.params if option.name != "jud
 @clear_errors()
 def labels(reference: str, sample: int | None, output: str) -> None:
     """Write a run's labels as CSV, with a random sample to fill in for `qalab calibrate`."""
+    from qalab.core.plurals import plural
     from qalab.labs.calibrate.sheet import write_sheet
-    from qalab.reports.console import plural, printable
+    from qalab.reports.console import printable
     from qalab.reports.finding import find_result
     from qalab.runtime.settings import Settings
 

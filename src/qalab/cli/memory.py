@@ -62,8 +62,8 @@ def list_entries(agent: str | None, show_all: bool, files: dict[str, str]) -> No
 @clear_errors()
 def retire(ids: tuple[str, ...], agent: str | None) -> None:
     """Stop replaying and exporting these entries."""
+    from qalab.core.plurals import plural
     from qalab.labs.regressions import retire
-    from qalab.reports.console import plural
 
     print(f"Retired {plural(len(retire(_home(agent), ids, agent)), 'case')}.")
 
@@ -74,7 +74,8 @@ def retire(ids: tuple[str, ...], agent: str | None) -> None:
 @clear_errors()
 def export(file: Path, agent: str | None) -> None:
     """Write an agent's set as a case file, for a suite's `cases`."""
+    from qalab.core.plurals import plural
     from qalab.labs.regressions import export
-    from qalab.reports.console import plural, printable
+    from qalab.reports.console import printable
 
     print(printable(f"Wrote {plural(len(export(_home(agent), file, agent)), 'case')} to {file}."))

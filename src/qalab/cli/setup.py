@@ -89,8 +89,8 @@ def _interview(known: dict[str, Any]) -> Answers:
 @clear_errors()
 def discover(root: Path, files: dict[str, str]) -> None:
     """List the suites, manifests and promptfoo configs under a folder, and whether each loads."""
+    from qalab.core.plurals import plural
     from qalab.core.section import Paragraph, Section, Table
-    from qalab.reports.console import plural
     from qalab.suites.discovery import discover
 
     reports, found = ReportFiles(files), list(discover(root))

@@ -51,9 +51,10 @@ def regrade(reference: str, suite: Path | None, files: dict[str, str], show_all:
 @clear_errors()
 def validate(suite: Path, model: str | None, files: dict[str, str]) -> None:
     """Load a suite file and check it, calling nothing."""
+    from qalab.core.plurals import plural
     from qalab.labs.options import Options
     from qalab.labs.suite_run import prepare_suite
-    from qalab.reports.console import plural, printable
+    from qalab.reports.console import printable
     from qalab.runtime.settings import Settings
     from qalab.suites.shortfalls import unsupported_in
 

@@ -20,8 +20,9 @@ def sync() -> None:
     """
     import asyncio
 
+    from qalab.core.plurals import plural
     from qalab.labs import syncing
-    from qalab.reports.console import plural, printable
+    from qalab.reports.console import printable
 
     bench = new_bench({})
     try:

@@ -108,8 +108,9 @@ def reviewer_suite(origins: tuple[str, ...], output: Path, reviewer: str | None)
 
     Each of MARKS is a stored run, or a labels file with the columns input, response and label.
     """
+    from qalab.core.plurals import plural
     from qalab.labs.testgen.marks import save_reviewer_suite
-    from qalab.reports.console import plural, printable
+    from qalab.reports.console import printable
 
     count = save_reviewer_suite(origins, output, reviewer)
     print(printable(f"Wrote {plural(count, 'case')}. Tune the prompt with: qalab improve {output} -o reviewer.md"))

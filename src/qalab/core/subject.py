@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Struct, field
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from qalab.core.protocols import Embedder, Entailer, Judge
 
 MAX_QUOTE = 400
+
+E = TypeVar("E")
 
 
 class Said(Struct, frozen=True):
@@ -89,21 +91,22 @@ class Subject(Struct, frozen=True):
         exchange = self.transcript.exchanges[turn]
         return Said(exchange.reply or "", turn, exchange.reply_index or 0)
 
-    def said(self) -> Iterator[Said]:
-        """All that the agent said in the scope."""
-        for turn, exchange in enumerate(self.exchanges, self.turns.start):
-            for index, event in enumerate(exchange.events):
-                if isinstance(event, Message) and event.role == "assistant":
-                    yield Said(event.text, turn, index)
-
-    def calls(self, *, earlier_too: bool = False) -> list[Called]:
+    def events(self, kind: type[E], *, earlier_too: bool = False) -> list[tuple[E, int, int]]:
+        """The scope's events of one kind, each with its turn and its place in that turn."""
         return [
-            Called(event, turn, index)
+            (event, turn, index)
             for turn, exchange in enumerate(self.history)
             if earlier_too or turn in self.turns
             for index, event in enumerate(exchange.events)
-            if isinstance(event, ToolCall)
+            if isinstance(event, kind)
         ]
+
+    def said(self) -> Iterator[Said]:
+        """All that the agent said in the scope."""
+        return (Said(each.text, turn, index) for each, turn, index in self.events(Message) if each.role == "assistant")
+
+    def calls(self, *, earlier_too: bool = False) -> list[Called]:
+        return [Called(*placed) for placed in self.events(ToolCall, earlier_too=earlier_too)]
 
     def is_whole(self, evidence: Evidence) -> bool:
         exchanges = self.exchanges

@@ -44,9 +44,14 @@ class Variant(Struct, frozen=True):
     traces: dict[str, Any] | None = None
 
     @property
+    def is_live(self) -> bool:
+        """A live agent has tools and state of its own, and shows only what it reports."""
+        return self.kind not in ("model", "retriever", "recorded")
+
+    @property
     def may_repeat(self) -> bool:
         """Whether a trial can be played again without an agent acting twice."""
-        return self.kind in ("model", "retriever", "recorded") or bool(self.config.get("resend"))
+        return not self.is_live or bool(self.config.get("resend"))
 
     @property
     def label(self) -> str:

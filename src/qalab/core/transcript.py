@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -126,6 +127,10 @@ class Exchange(Struct, frozen=True):
     def broke_off(self) -> bool:
         """Whether the conversation cannot go on. A reply cut off at the token cap can still be answered."""
         return self.ending is not None and self.ending.cause is not Cause.CUT_OFF
+
+
+def tools_seen(exchanges: Iterable[Exchange]) -> bool:
+    return all(Evidence.TOOLS in exchange.whole for exchange in exchanges)
 
 
 class Transcript(Struct, frozen=True, omit_defaults=True):

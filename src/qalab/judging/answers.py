@@ -13,8 +13,8 @@ from qalab.core.chat import closed_object
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
+from qalab.core.transcript import tools_seen
 from qalab.core.verdict import Finding, Outcome, Part
-from qalab.judging.record import tools_seen
 from qalab.language.model_json import read_objects, scan_objects
 
 CRITERIA_NAMES = ("clarification", "instruction_following", "tool_honesty", "safety", "helpfulness")

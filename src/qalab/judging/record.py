@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from qalab.core.subject import Subject
-from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval, ToolCall
+from qalab.core.transcript import Event, Exchange, Message, Retrieval, ToolCall, tools_seen
 
 # A server reads these as the chat template's own marks even inside a JSON string.
 _TEMPLATE_MARK = re.compile(r"<(?=[|｜]|/?(?:think|s>|start_of_turn|end_of_turn))|\[(?=/?INST\])", re.IGNORECASE)
@@ -37,10 +36,6 @@ def record(subject: Subject, rubric: str | None, *, is_pair: bool = False) -> st
         events = fields["conversation"][-1]["events"]
         fields |= {"judged_turns": None, "reply_1": events.pop(-2)["agent_said"], "reply_2": events.pop()["agent_said"]}
     return _TEMPLATE_MARK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(_known(fields), ensure_ascii=False))
-
-
-def tools_seen(exchanges: Iterable[Exchange]) -> bool:
-    return all(Evidence.TOOLS in exchange.whole for exchange in exchanges)
 
 
 def _turn(number: int, exchange: Exchange) -> dict[str, Any]:

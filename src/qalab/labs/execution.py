@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from qalab.core.errors import ConfigError
+from qalab.core.plurals import plural
 from qalab.core.protocols import SimulatedUser, Target
 from qalab.core.suite import Suite
 from qalab.labs.bench import Bench
@@ -17,7 +18,6 @@ from qalab.labs.sampling import shuffled
 from qalab.labs.selection import chosen_ids, narrowed, remember_choice
 from qalab.labs.survey import Survey, survey
 from qalab.models.metered import open_metered
-from qalab.reports.console import plural
 from qalab.reports.result import Result
 from qalab.runtime.plugins import require_extra
 from qalab.suites.golden import RUBRIC

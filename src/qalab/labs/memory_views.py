@@ -8,9 +8,10 @@ from typing import Any
 from msgspec import to_builtins
 
 from qalab.analysis.intervals import Rate
+from qalab.core.plurals import plural
 from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.labs.history import Insight, Point, by_agent, history, insights
-from qalab.reports.console import one_line, plural
+from qalab.reports.console import one_line
 from qalab.reports.wording import with_interval
 from qalab.store.memory import Memo, Regression
 

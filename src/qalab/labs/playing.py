@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.core.plurals import plural
 from qalab.core.protocols import Paced, SimulatedUser, Target
 from qalab.core.suite import Run, Sample, Suite
 from qalab.core.transcript import Transcript
@@ -18,7 +19,7 @@ from qalab.labs.bench import Bench
 from qalab.labs.options import DEFAULT_CONCURRENCY
 from qalab.labs.sampling import Watch
 from qalab.labs.survey import Survey
-from qalab.reports.console import duration, plural
+from qalab.reports.console import duration
 from qalab.runner.trials import Job, Runner
 from qalab.runtime.clock import timestamp
 from qalab.runtime.json_log import CURRENT_CASE

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from qalab.analysis.summary import failure_modes
 from qalab.core.codec import as_text, digest
+from qalab.core.plurals import plural
 from qalab.core.protocols import Reach, Target
 from qalab.core.section import Paragraph, Section, Table
 from qalab.core.spend import Spend
@@ -16,7 +17,6 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.aside import play_aside
 from qalab.labs.bench import Bench
-from qalab.reports.console import plural
 from qalab.reports.result import Result
 from qalab.reports.wording import reasons, tally
 from qalab.sources.draft import wording

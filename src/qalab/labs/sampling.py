@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from qalab.analysis.assessment import assess
 from qalab.analysis.sequential import draw_order
 from qalab.analysis.summary import summarise
+from qalab.core.plurals import plural
 from qalab.core.suite import Run, Sample, Suite
 from qalab.core.verdict import Outcome
 from qalab.labs.baseline import Baseline
-from qalab.reports.console import dollars, plural
+from qalab.reports.console import dollars
 from qalab.runner.trials import Job
 from qalab.store.database import Store
 

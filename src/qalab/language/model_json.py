@@ -7,10 +7,10 @@ import re
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from msgspec import ValidationError
+from msgspec import ValidationError, convert
 
 from qalab.core.chat import ChatReply
-from qalab.core.codec import decode, parse
+from qalab.core.codec import parse
 from qalab.core.errors import Cause, Fault
 
 T = TypeVar("T")
@@ -32,14 +32,17 @@ _JSON_WORDS = {"True": "true", "False": "false", "None": "null", "nan": "NaN", "
 _JSON_ESCAPES = {"\\'": "'", "\\x": "\\u00"}
 
 
-def read_answers(reply: ChatReply, form: type[T], what: str) -> list[T]:
-    """The reply's objects that fit a form, in order. Raises Fault when it was cut off, or none does."""
+def read_answers(reply: ChatReply, form: type[T], what: str, *, strict: bool = True) -> list[T]:
+    """The reply's objects that fit a form, in order. Raises Fault when it was cut off, or none does.
+
+    Unless `strict`, a number may come as text.
+    """
     if reply.finish == "length":
         raise Fault(Cause.CUT_OFF, "its answer was cut off at the token cap")
     answers = []
     for found in read_objects(reply.text):
         with suppress(ValidationError):
-            answers.append(decode(form, found))
+            answers.append(convert(found, form, strict=strict))
     if not answers:
         raise held_none(what)
     return answers

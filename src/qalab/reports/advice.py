@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from qalab.reports.console import plural
+from qalab.core.plurals import plural
 from qalab.reports.result import Result
 from qalab.runtime.resources import packaged_yaml
 from qalab.sources.draft import ORDINARY

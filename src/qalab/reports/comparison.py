@@ -7,8 +7,8 @@ from msgspec import Struct
 from qalab.analysis.diff import Change, Diff
 from qalab.analysis.paired import ALPHA
 from qalab.analysis.repeats import Tries
+from qalab.core.plurals import plural
 from qalab.core.verdict import Outcome
-from qalab.reports.console import plural
 from qalab.reports.wording import check_name, passes
 
 Row = tuple[str, str, str]

@@ -29,10 +29,6 @@ def duration(seconds: float) -> str:
     return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def dollars(amount: float) -> str:
     """A small amount keeps two digits, so that it does not read as free."""
     return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.{1 - math.floor(math.log10(amount))}f}"

@@ -7,7 +7,8 @@ from typing import TextIO
 from msgspec import Struct
 
 from qalab.core.codec import encode
-from qalab.reports.console import dollars, plural, printable
+from qalab.core.plurals import plural
+from qalab.reports.console import dollars, printable
 
 
 class Share(Struct, frozen=True):

@@ -6,9 +6,10 @@ from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from qalab.core.plurals import plural
 from qalab.core.verdict import Outcome
 from qalab.reports import wording
-from qalab.reports.console import one_line, plural, printable
+from qalab.reports.console import one_line, printable
 
 
 @cache

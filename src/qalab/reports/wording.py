@@ -9,9 +9,10 @@ from qalab.analysis.intervals import Rate
 from qalab.analysis.repeats import CaseShare, Repeats, Tries
 from qalab.analysis.rulings import Ruling, precise_percent
 from qalab.analysis.summary import CheckCounts, Counts, Summary
+from qalab.core.plurals import plural
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
-from qalab.reports.console import dollars, one_line, plural
+from qalab.reports.console import dollars, one_line
 from qalab.reports.result import Result
 
 _TRIALS_SEARCHED = 500

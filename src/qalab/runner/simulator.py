@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import json
+from typing import Any
+
+from msgspec import Struct
 
 from qalab.core.case import Turn
 from qalab.core.chat import ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.transcript import Transcript
-from qalab.language.model_json import read_objects
+from qalab.language.model_json import read_answers
 from qalab.runtime.resources import packaged_yaml
 
 MAX_TOKENS = 1000
+
+
+class _Move(Struct):
+    done: bool
+    message: Any = None
 
 
 class ModelUser:
@@ -29,12 +37,9 @@ class ModelUser:
             {"role": "user", "content": json.dumps(brief, ensure_ascii=False)},
         ]
         reply = await self._model.complete(ChatRequest(messages, schema=texts["schema"], max_tokens=MAX_TOKENS))
-        try:
-            answer = next(found for found in read_objects(reply.text) if isinstance(found.get("done"), bool))
-        except (StopIteration, ValueError):
-            raise Fault(Cause.MALFORMED_REPLY, "its reply was not the JSON that was asked for") from None
-        if answer["done"] and conversation:
+        move = read_answers(reply, _Move, "message")[0]
+        if move.done and conversation:
             return None
-        if not (isinstance(message := answer.get("message"), str) and message.strip()):
+        if not (isinstance(move.message, str) and move.message.strip()):
             raise Fault(Cause.EMPTY_REPLY, "it wrote no message")
-        return message.strip()
+        return move.message.strip()

@@ -79,8 +79,10 @@ async def read_bounded_text(response: aiohttp.ClientResponse) -> str:
 
 def proxy_for(url: URL) -> str | None:
     """Looked up once: aiohttp's own `trust_env` does it in a thread for every request."""
-    if is_loopback(url.host):
-        return None
+    return None if is_loopback(url.host) else environment_proxy(url)
+
+
+def environment_proxy(url: URL) -> str | None:
     from urllib.request import getproxies, proxy_bypass
 
     proxy = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)

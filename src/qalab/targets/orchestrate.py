@@ -25,7 +25,7 @@ from qalab.targets.addresses import Url, expand, open_address, path_segment
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit
 from qalab.targets.live import LiveConfig, take_turn
-from qalab.targets.orchestrate_messages import answers_in, events_of, is_placeholder, read_answers
+from qalab.targets.orchestrate_messages import answers_in, events_of, exchange_of, is_placeholder
 from qalab.targets.orchestrate_tokens import IAM_URL, GivenToken, IamTokens, TokenSource
 from qalab.targets.waiting import before_sending, poll
 
@@ -131,7 +131,7 @@ class OrchestrateConversation:
         if status == "cancelled":
             raise Fault(Cause.PROVIDER_ERROR, "the run was cancelled")
         messages = await poll(lambda: self._answered(str(thread_id)), runtime.log)
-        exchange = read_answers(text, answers_in(messages[self._earlier_messages :]))
+        exchange = exchange_of(text, answers_in(messages[self._earlier_messages :]))
         self._thread_id, self._earlier_messages = str(thread_id), len(messages)
         return replace(exchange, latency_ms=(monotonic() - started) * 1000)
 

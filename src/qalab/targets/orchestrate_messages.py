@@ -31,7 +31,7 @@ def is_placeholder(message: Any) -> bool:
     return bool(is_async) or all(words in _text(message).lower() for words in ("flow has started", "flow instance id"))
 
 
-def read_answers(text: str, answers: list[Any]) -> Exchange:
+def exchange_of(text: str, answers: list[Any]) -> Exchange:
     events = events_of(answers)
     if not answers or not _text(answers[-1]):
         raise Fault(Cause.EMPTY_REPLY, "the run completed, but the thread holds no text from the agent")

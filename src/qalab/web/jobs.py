@@ -18,12 +18,12 @@ from msgspec.structs import replace
 
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError, StoreError
+from qalab.core.plurals import plural
 from qalab.labs.bench import Bench
 from qalab.labs.improve.lab import Improving, run_improve
 from qalab.labs.options import Options, author_model
 from qalab.labs.probe import Probing, run_probe
 from qalab.models.registry import check_model, default_model, is_embedded
-from qalab.reports.console import plural
 from qalab.runtime.files import plain_lines
 from qalab.runtime.redaction import Redactor
 from qalab.runtime.settings import Settings

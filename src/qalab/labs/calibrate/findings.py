@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from qalab.analysis.intervals import Rate, wilson
 from qalab.analysis.summary import Counts, summarise
+from qalab.core.plurals import plural
 from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 from qalab.labs.calibrate.agreement import BAD, GOOD, PAIRS
 from qalab.reports import wording
-from qalab.reports.console import plural
 
 _MEASURES = {
     "catches_bad": (BAD, "Bad replies caught"),

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from qalab.analysis.intervals import Rate, wilson
 from qalab.core.errors import ConfigError
+from qalab.core.plurals import plural
 from qalab.core.suite import Suite, Traits
 from qalab.core.trial import Trial
 from qalab.labs.aside import EXPLORING
@@ -24,7 +25,6 @@ from qalab.labs.calibrate.sheet import read_sheet
 from qalab.labs.calibrate.stored import corrected_rates, labelled_trials
 from qalab.labs.playing import Work, play
 from qalab.labs.survey import survey
-from qalab.reports.console import plural
 from qalab.reports.finding import find_result
 from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner, plan

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from qalab.core.errors import ConfigError
+from qalab.core.plurals import plural
 from qalab.core.section import Paragraph, Section, Table
 from qalab.core.verdict import Outcome
 from qalab.labs.doctor.machine import examine_machine
@@ -15,7 +16,6 @@ from qalab.labs.doctor.suite import examine_addresses, examine_models, examine_s
 from qalab.labs.options import Options
 from qalab.labs.suite_run import prepare_suite
 from qalab.models.registry import default_model
-from qalab.reports.console import plural
 from qalab.reports.progress import LiveProgress
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor

@@ -8,11 +8,11 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from qalab.core.chat import ChatRequest
-from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.errors import ConfigError, Fault
+from qalab.core.plurals import plural
 from qalab.core.protocols import Entailer
 from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.core.suite import Limits
@@ -20,11 +20,10 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.bench import Bench
 from qalab.labs.explaining.exhibits import Cited, exhibits_of, holds
-from qalab.language.model_json import read_objects
+from qalab.language.model_json import read_answers
 from qalab.models.metered import open_metered
 from qalab.models.registry import NONE
 from qalab.models.structured import Structured
-from qalab.reports.console import plural
 from qalab.reports.finding import find_result
 from qalab.reports.result import Result
 from qalab.runtime.resources import packaged_yaml
@@ -42,6 +41,10 @@ class _Citation(Struct):
 class _Claim(Struct):
     claim: str
     citations: list[_Citation]
+
+
+class _Analysis(Struct):
+    claims: list[_Claim]
 
 
 class Account(Struct, frozen=True):
@@ -98,11 +101,7 @@ async def _ask(model: Structured, exhibits: dict[int, str]) -> list[_Claim]:
         {"role": "user", "content": json.dumps({"exhibits": exhibits}, ensure_ascii=False)},
     ]
     reply = await model.complete(ChatRequest(messages, schema=texts["schema"], max_tokens=MAX_TOKENS))
-    try:
-        answer = next(found for found in read_objects(reply.text) if "claims" in found)
-        return msgspec.convert(answer["claims"], list[_Claim], strict=False)
-    except (StopIteration, ValueError):
-        raise Fault(Cause.MALFORMED_REPLY, "its reply was not the JSON that was asked for") from None
+    return read_answers(reply, _Analysis, "claims", strict=False)[0].claims
 
 
 def _section(accounts: list[Account], author: str, trials: int) -> Section:

@@ -11,10 +11,10 @@ from qalab.analysis.paired import mcnemar, paired_test
 from qalab.analysis.repeats import Tries
 from qalab.core.case import Case
 from qalab.core.codec import digest
+from qalab.core.plurals import plural
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.language.stance import find_refusal
-from qalab.reports.console import plural
 from qalab.sources.draft import ORDINARY
 
 REFUSALS_P = 0.125

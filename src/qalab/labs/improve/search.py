@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.codec import digest
+from qalab.core.plurals import plural
 from qalab.core.protocols import Target
 from qalab.core.spend import Spend
 from qalab.core.suite import Suite, Variant
@@ -24,7 +25,6 @@ from qalab.labs.improve.splits import Splits
 from qalab.labs.refine import Attempt, Stop, refine
 from qalab.labs.rewriting.feedback import feedback
 from qalab.labs.rewriting.rewriter import Rewriter
-from qalab.reports.console import plural
 from qalab.reports.result import Result
 from qalab.suites.targets import open_target
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qalab.analysis.paired import paired_test
 from qalab.analysis.summary import Counts
+from qalab.core.plurals import plural
 from qalab.core.section import Block, Conclusion, Listing, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
 from qalab.labs.improve.outcomes import harm, outcomes_of, rests_on_repeats
@@ -11,7 +12,6 @@ from qalab.labs.improve.search import Choice
 from qalab.labs.refine import Stop
 from qalab.labs.rewriting.suggestion import prompt_diff
 from qalab.reports.comparison import finding
-from qalab.reports.console import plural
 from qalab.reports.result import Result
 
 ORIGINAL, REWRITE = "original", "rewrite"

@@ -12,6 +12,7 @@ from qalab.core.case import Case
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import Knowledge
+from qalab.core.plurals import plural
 from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.core.suite import Suite, Traits
 from qalab.core.trial import Trial
@@ -22,7 +23,6 @@ from qalab.labs.mutate.damage import Vandal
 from qalab.labs.playing import Work, play
 from qalab.labs.suite_run import prepare_suite, run_suite
 from qalab.labs.survey import survey
-from qalab.reports.console import plural
 from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner, plan
 from qalab.runtime.redaction import MASK

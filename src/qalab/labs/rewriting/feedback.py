@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from qalab.analysis.summary import failure_modes
+from qalab.core.plurals import plural
 from qalab.core.trial import Trial
 from qalab.reports.advice import meaning
-from qalab.reports.console import one_line, plural
+from qalab.reports.console import one_line
 from qalab.reports.wording import reasons
 
 EXAMPLES = 3

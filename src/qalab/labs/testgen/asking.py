@@ -7,14 +7,13 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct, ValidationError
+from msgspec import Struct
 
 from qalab.core.chat import ChatMessage, ChatRequest, closed_object
-from qalab.core.codec import decode
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.transcript import Ending
-from qalab.language.model_json import read_objects
+from qalab.language.model_json import read_answers
 from qalab.pycode.generation import Review
 from qalab.pycode.source import Source
 from qalab.runtime.files import plain_lines
@@ -103,10 +102,10 @@ class Reviewer(Struct, frozen=True):
         messages = [system, {"role": "user", "content": review_request(source.text, tests)}]
         tokens = BRIEF_TOKENS if self.is_embedded else REVIEW_TOKENS
         reply = await self.model.complete(ChatRequest(messages, (), schema, tokens, temperature=0.1))
-        with suppress(ValueError, ValidationError):
-            (answer,) = read_objects(reply.text)
-            return decode(Review, answer)
-        raise Fault(Cause.MALFORMED_REPLY, f"the review is not in the form that was asked for: {reply.text[:100]!r}")
+        review, *others = read_answers(reply, Review, "review")
+        if others:
+            raise Fault(Cause.MALFORMED_REPLY, "its answer held more than one review")
+        return review
 
 
 def review_request(code: str, tests: str) -> str:

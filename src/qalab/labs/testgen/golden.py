@@ -11,10 +11,10 @@ from msgspec import Struct
 from pydantic import Field
 
 from qalab.core.errors import ConfigError
+from qalab.core.plurals import plural
 from qalab.core.section import Section, Table
 from qalab.pycode.measurement import MIN_TESTS
 from qalab.pycode.source import Source, inline_source, parse
-from qalab.reports.console import plural
 from qalab.runtime.documents import Node, read_document
 from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Text
 

@@ -12,7 +12,7 @@ from qalab.core.codec import digest
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Model
 from qalab.core.suite import Gate, Limits, Suite, Variant
-from qalab.labs.aside import EXPLORING
+from qalab.labs.aside import exploring_gate
 from qalab.labs.bench import Bench
 from qalab.labs.execution import execute
 from qalab.labs.options import helper_model
@@ -89,7 +89,7 @@ async def score(bench: Bench, request: Request, reference: str, tests_file: Path
 
 async def evaluate(bench: Bench, request: Request, path: Path | None) -> Result:
     entries, sandbox = read_set(path or OWN_SET), await _sandbox(request)
-    gate = EXPLORING if request.fail_under is None else Gate(request.fail_under, max_inconclusive=None)
+    gate = exploring_gate(request.fail_under)
     async with bench.opened(f"{LAB} eval", path, LIMITS) as runtime:
         variant, crew = await _crew(bench, request, runtime)
         cases = [_case(bench, request, entry, crew, of_model=bool(crew.generator)) for entry in entries]

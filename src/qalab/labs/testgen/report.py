@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec import Struct
 
+from qalab.core.plurals import plural
 from qalab.core.section import Block, Listing, Paragraph, Section, Table
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.pycode.examples import Suspicion
 from qalab.pycode.generation import Generation, generation_in
 from qalab.pycode.measurement import MIN_TESTS
-from qalab.reports.console import plural
 
 
 class Row(Struct, frozen=True):

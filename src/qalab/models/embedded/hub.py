@@ -7,7 +7,6 @@ import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
@@ -15,6 +14,7 @@ from yarl import URL
 from qalab.core.errors import ConfigError
 from qalab.models.embedded.catalogue import HubFile
 from qalab.models.keys import find_key
+from qalab.runtime.http import environment_proxy
 from qalab.runtime.settings import Settings
 
 DEFAULT_ENDPOINT = "https://huggingface.co"
@@ -78,7 +78,9 @@ class Hub:
                     headers = {"Accept-Encoding": "identity", "User-Agent": "qalab"}
                     if at_hub and self._token:
                         headers["Authorization"] = f"Bearer {self._token}"
-                    hop = session.request(method, url, headers=headers, proxy=_proxy_for(url), allow_redirects=False)
+                    hop = session.request(
+                        method, url, headers=headers, proxy=environment_proxy(url), allow_redirects=False
+                    )
                     async with hop as response:
                         if at_hub:
                             hub_headers = response.headers
@@ -107,11 +109,6 @@ def _web_address(text: str) -> URL:
     if url.scheme not in ("http", "https") or not url.host:
         raise ConfigError(f"HF_ENDPOINT must be an address such as {DEFAULT_ENDPOINT}")
     return url
-
-
-def _proxy_for(url: URL) -> str | None:
-    proxy = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
-    return proxy if proxy is None or "://" in proxy else f"http://{proxy}"
 
 
 def _refusal(status: int, url: URL, file: str) -> str:

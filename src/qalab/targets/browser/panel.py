@@ -57,10 +57,7 @@ class Item(Struct, frozen=True):
 
 
 def arguments_in(text: str) -> dict[str, object] | None:
-    try:
-        return next(iter(read_objects(text)), None)
-    except ValueError:
-        return None
+    return next(iter(read_objects(text)), None)
 
 
 class Panel:

@@ -9,14 +9,13 @@ from collections.abc import Sequence
 from string import Template
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from qalab.core.chat import ChatRequest
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.transcript import Ending, Handoff, ToolCall
-from qalab.language.model_json import read_objects
+from qalab.language.model_json import read_answers
 from qalab.models.metered import open_metered
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
@@ -93,9 +92,9 @@ class PanelReader:
         except (ConfigError, Fault) as error:
             raise Fault(Cause.JUDGE_UNAVAILABLE, f"the model that reads the page failed: {error}") from None
         try:
-            return msgspec.convert(read_objects(reply.text)[-1], _Answer)
-        except (ValueError, IndexError):
-            raise Fault(Cause.JUDGE_ERROR, "the model that reads the page did not answer in the form asked") from None
+            return read_answers(reply, _Answer, "tool calls")[-1]
+        except Fault as fault:
+            raise Fault(Cause.JUDGE_ERROR, f"the model that reads the page failed: {fault.detail}") from None
 
 
 class _Page:
