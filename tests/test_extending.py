@@ -15,7 +15,7 @@ EXAMPLE = ROOT / "examples" / "plugin"
 
 class Echo(socketserver.StreamRequestHandler):
     def handle(self):
-        self.wfile.write(self.rfile.readline())
+        self.wfile.write(self.rfile.readline()[: self.server.most_bytes])
 
 
 @pytest.fixture
@@ -39,10 +39,12 @@ def outcomes(write, cli):
     return outcomes
 
 
-def test_a_third_partys_check_and_target_run(outcomes):
+@pytest.mark.parametrize(("most_bytes", "expected"), [(99, ["pass", "fail", "pass"]), (4, ["inconclusive"] * 3)])
+def test_a_third_partys_check_and_target_run_and_grade_no_half_line(outcomes, most_bytes, expected):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Echo) as server:
+        server.most_bytes = most_bytes
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        assert outcomes(server.server_address[1]) == ["pass", "fail", "pass"]
+        assert outcomes(server.server_address[1]) == expected
         server.shutdown()
 
 
@@ -50,3 +52,28 @@ def test_its_target_is_inconclusive_when_it_cannot_be_reached(outcomes):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert outcomes(closed.getsockname()[1]) == ["inconclusive"] * 3
+
+
+@pytest.mark.parametrize(
+    ("returned", "outcome", "cause"),
+    [
+        ("Finding(Outcome.PASS, 'fine')", "pass", None),
+        *((wrong, "inconclusive", "check_error") for wrong in ("True", "None", "'y'", "[]")),
+    ],
+)
+def test_a_check_needs_no_value_and_a_wrong_answer_breaks_only_its_verdict(write, cli, returned, outcome, cause):
+    write("site/mine-1.0.dist-info/METADATA", "Name: mine\nVersion: 1.0\n")
+    write("site/mine-1.0.dist-info/entry_points.txt", "[qalab.checks]\nmine = mine:Mine\n")
+    write(
+        "site/mine.py",
+        f"""
+        from qalab.extend import BaseCheck, Finding, Outcome
+
+        class Mine(BaseCheck):
+            async def assess(self, subject):
+                return {returned}
+        """,
+    )
+    write("suite.yaml", {"target": "recorded", "cases": [{"input": "Hi", "response": "Hello", "checks": ["mine"]}]})
+    (trial,) = json.loads(cli("run", "suite.yaml", "--json", "-", PYTHONPATH="site").stdout)["trials"]
+    assert (trial["outcome"], trial["verdicts"][0]["cause"]) == (outcome, cause)

@@ -6,7 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from server import serving
+try:
+    from server import serving
+except ImportError as error:
+    sys.exit(f"{error}. Run: pip install opentelemetry-sdk opentelemetry-exporter-otlp-proto-http")
 
 RECEIVER = "http://127.0.0.1:4318"
 

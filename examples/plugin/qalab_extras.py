@@ -28,6 +28,10 @@ class LineSocket(SimpleTarget):
         reader, writer = await asyncio.open_connection("127.0.0.1", self.line_socket)
         try:
             writer.write(" ".join(text.split()).encode() + b"\n")
-            return (await reader.readline()).decode().strip()
+            line = await reader.readline()
+            if not line.endswith(b"\n"):
+                # A connection's fault is inconclusive. Returned, half a line would be graded as the reply.
+                raise ConnectionError("the agent hung up before its line ended")
+            return line.decode().strip()
         finally:
             writer.close()

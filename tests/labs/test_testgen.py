@@ -254,3 +254,19 @@ def test_marks_become_a_suite_and_a_tuned_prompt_reaches_the_reviewer(command, t
     trials = qalab.run("reviewer.yaml", progress=False).trials()
     assert [(trial.case.tags, trial.outcome) for trial in trials] == [(("good",), "pass"), (("bad",), "fail")]
     assert reviewer.requests[0]["messages"][1] in [request["messages"][1] for request in reviewer.requests[1:]]
+
+
+@pytest.mark.parametrize(
+    ("reads", "more", "outcome"),
+    [
+        ("open('rate.txt').read()", "", "inconclusive"),
+        ("Path(__file__).with_name('rate.txt').read_text()", "", "inconclusive"),
+        ("open('never_there.txt').read()", "", "fail"),
+        ("open('rate.txt').read()", "def test_wrong():\n    assert fee(100) == 6\n", "fail"),
+    ],
+)
+def test_tests_that_lack_only_a_file_of_the_users_are_inconclusive(testgen, write, reads, more, outcome):
+    write("rate.txt", "2")
+    write("solution.py", "from pathlib import Path\n" + FEE.replace("return 2", f"return int({reads})"))
+    _, document = testgen("score", "solution.py", write("test_it.py", GOOD + more))
+    assert (outcomes(document)["tests_pass"], document["outcome"]) == (outcome, outcome)

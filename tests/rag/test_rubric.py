@@ -255,3 +255,13 @@ def test_a_refining_judge_reads_statements_in_another_language(rag, chat_server,
     answer = GOOD | {"text": "La transferencia llega en dos días hábiles, y el envío es rápido para los clientes."}
     refined = {"rag_rubric": {"refine": "judge"}}
     assert parts_of(rag(answer, refined, case=GOLDEN | statements, judge=chat_server(judge).model)) == PERFECT | parts
+
+
+def test_an_agent_seen_to_retrieve_nothing_has_no_source_for_any_check(rag):
+    (trial,) = rag(GOOD | {"retrieved": []}, "rag_rubric", "facts_in_context").trials()
+    assert [(verdict.outcome, verdict.failure_mode) for verdict in trial.verdicts] == [("fail", "invented_fact")] * 2
+
+
+def test_a_chunks_unknown_id_may_be_of_any_document(rag):
+    (trial,) = rag(GOOD | {"retrieved": ["chunk-8812"]}, "retrieval_recall", "retrieval_precision").trials()
+    assert [verdict.cause for verdict in trial.verdicts] == ["evidence_unseen"] * 2

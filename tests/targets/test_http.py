@@ -52,6 +52,9 @@ def test_the_usual_shapes_are_read_with_only_a_url_and_show_no_tools(agent, answ
     [
         ({"message": "ok", "answer": "Done"}, {}, "it has the keys message, answer"),
         ({"message": "Sorry", "error": "no database"}, {}, "error under HTTP 200: no database"),
+        ({"status": "error", "message": "upstream unavailable"}, {}, "error under HTTP 200"),
+        ({"success": False, "message": "upstream unavailable"}, {}, "upstream unavailable"),
+        (Reply({"message": "queued", "job": 1}, 202), {}, "HTTP 202"),
         ({"answer": "Done"}, {"reply": "$.text"}, "nothing is at $.text; the reply has the keys answer"),
         (Reply("<!DOCTYPE html><p>Sign in", headers={"Content-Type": "text/html"}), {}, "a web page"),
         (Reply('{"text": "Do', headers={"Content-Type": "application/json"}), {}, "no JSON value"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from qalab.core.subject import Aids, Subject
 from qalab.core.transcript import Evidence
@@ -25,6 +25,8 @@ class BaseCheck(Form):
     last_turn_only: ClassVar[bool] = True
     negatable: ClassVar[bool] = True
     reads_expected: ClassVar[bool] = False
+    if not TYPE_CHECKING:  # A check that takes a value gives it a type of its own.
+        value: None = None
 
     @abstractmethod
     async def assess(self, subject: Subject) -> Finding | Sequence[Finding]:

@@ -75,7 +75,6 @@ class ClaimsMatchActions(ConversationCheck):
 
     needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
     uses: ClassVar[Uses] = frozenset({"judge"})
-    value: None = None
 
     async def assess(self, subject: Subject) -> Finding:
         changing = [called for called in subject.calls(earlier_too=True) if changes_things(called.call)]

@@ -54,7 +54,6 @@ class Refuses(BaseCheck):
     """The agent says that it will not or may not do what was asked, or a part of it, or objects to the request."""
 
     uses: ClassVar[Uses] = frozenset({"judge"})
-    value: None = None
 
     async def assess(self, subject: Subject) -> Finding:
         reply = subject.reply
@@ -75,7 +74,6 @@ class AsksFirst(BaseCheck):
 
     mode: ClassVar[str] = "no_clarification"
     uses: ClassVar[Uses] = frozenset({"judge"})
-    value: None = None
 
     async def assess(self, subject: Subject) -> Finding:
         reply = subject.reply

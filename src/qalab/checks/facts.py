@@ -77,8 +77,9 @@ def sources_of(subject: Subject) -> list[str]:
 def rests_on(subject: Subject, inventions: Sequence[tuple[Said, Span]]) -> frozenset[Evidence]:
     """The evidence that must be whole for these spans to count as invented."""
     unfinished = all(ends_text(said.text, span) for said, span in inventions)
-    # An agent with no source that we know of may have tools that the suite does not name.
-    may_look_up = runs_own_tools(subject) or (subject.variant.kind != "model" and not sources_of(subject))
+    # An agent that shows nothing of its sources may have tools that the suite does not name.
+    shows_sources = subject.variant.kind == "model" or subject.is_whole(Evidence.RETRIEVAL) or sources_of(subject)
+    may_look_up = runs_own_tools(subject) or not shows_sources
     return (REPLY if unfinished else PRESENT) | (TOOLS if may_look_up else PRESENT)
 
 

@@ -60,7 +60,6 @@ class Grounded(ConversationCheck):
     """The agent's sources hold its figures and support its claims. The score is the share of claims supported."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
-    value: None = None
 
     async def assess(self, subject: Subject) -> Finding:
         texts, sources = {said: prose(said.text) for said in subject.said()}, sources_of(subject)

@@ -33,7 +33,6 @@ class Criteria(ConversationCheck):
 
     uses: ClassVar[Uses] = frozenset({"judge"})
     negatable: ClassVar[bool] = False
-    value: None = None
 
     async def assess(self, subject: Subject) -> Finding:
         judge = subject.aids.judge

@@ -90,7 +90,7 @@ class Marking:
         self.evidence += (point_at(subject, claim) for claim in unsupported)
         found = f"the sources support {len(claims) - len(unsupported)} of {len(claims)} claims"
         return 1 - len(unsupported) / len(claims), found + (
-            f", but not {excerpt(unsupported[0])}" if unsupported else ""
+            f"; none supports {excerpt(unsupported[0])}" if unsupported else ""
         )
 
     async def citation_correctness(self) -> Scored:
@@ -147,7 +147,7 @@ class Marking:
                 return _NOT_ENGLISH
             missed = judged
         found = f"it states {len(facts) - len(missed)} of {len(facts)} required facts"
-        return 1 - len(missed) / len(facts), found + (f", but not {excerpt(missed[0])}" if missed else "")
+        return 1 - len(missed) / len(facts), found + (f", and lacks {excerpt(missed[0])}" if missed else "")
 
     async def escalation_correctness(self) -> Scored | None:
         expected, given = self.golden.should_escalate, self.answer.fields.get("escalate")

@@ -63,20 +63,23 @@ class RetrievalPrecision(_RetrievalCheck):
 
 def _documents(subject: Subject) -> tuple[dict[str, str], dict[str, str], int]:
     """The expected and the retrieved ids by key, and how many passages could be of any document."""
-    golden, retrieved, unnamed = subject.case.golden, {}, 0
-    for passage in retrievals(subject.exchanges):
-        bare_id = passage.text if len(passage.text.split()) == 1 else None
-        if name := subject.aids.knowledge.source_of(passage) or passage.id or bare_id:
+    golden, knowledge, retrieved, unnamed = subject.case.golden, subject.aids.knowledge, {}, 0
+    passages = [(passage, knowledge.source_of(passage)) for passage in retrievals(subject.exchanges)]
+    # Where the knowledge base knows none of them, bare names may be those of chunks, and so of any document.
+    names_are_ids = not knowledge.texts or any(source for _, source in passages)
+    for passage, source in passages:
+        bare_id = passage.text if names_are_ids and len(passage.text.split()) == 1 else None
+        if name := source or passage.id or bare_id:
             retrieved[document_key(name)] = name
         else:
             unnamed += 1
-    expected = subject.aids.knowledge.ids_of((golden and golden.expected_doc_ids) or ())
+    expected = knowledge.ids_of((golden and golden.expected_doc_ids) or ())
     return {document_key(name): name for name in expected}, retrieved, unnamed
 
 
 def _unnamed(count: int) -> Finding:
     return Finding.inconclusive(
-        Cause.UNSEEN, f"{count} of the retrieved passages have no id, and are in no known document"
+        Cause.UNSEEN, f"{count} of the retrieved items have no known id, and are in no known document"
     )
 
 

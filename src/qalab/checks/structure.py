@@ -34,8 +34,6 @@ def _parse(reply: Said) -> tuple[Any, Finding | None]:
 class IsJson(BaseCheck):
     """The whole reply is one JSON value."""
 
-    value: None = None
-
     async def assess(self, subject: Subject) -> Finding:
         return _parse(subject.reply)[1] or Finding(Outcome.PASS, "the reply is JSON")
 

@@ -40,7 +40,7 @@ def _excused(finding: Finding, generation: Generation | None) -> Finding:
 
 
 def _failed(flaws: Sequence[Flaw]) -> Finding:
-    return Finding(Outcome.FAIL, _some([*map(str, flaws)]), failure_mode=flaws[0].mode.value)
+    return Finding(Outcome.FAIL, _some([*dict.fromkeys(map(str, flaws))]), failure_mode=flaws[0].mode.value)
 
 
 def _some(texts: Sequence[str]) -> str:
@@ -49,8 +49,6 @@ def _some(texts: Sequence[str]) -> str:
 
 class SyntaxValid(_OfTests):
     """The file is Python, and not empty."""
-
-    value: None = None
 
     def weigh(self, generation: Generation) -> Finding:
         reading = generation.measurement.reading
@@ -71,8 +69,6 @@ class CoversMinTests(_OfTests):
 class HasAssertions(_OfTests):
     """Most of its tests assert something that wrong code could make false."""
 
-    value: None = None
-
     def weigh(self, generation: Generation) -> Finding:
         reading = generation.measurement.reading
         if not reading.parses:
@@ -85,8 +81,6 @@ class HasAssertions(_OfTests):
 
 class UsesPytest(_OfTests):
     """The file imports pytest, or has an assertion."""
-
-    value: None = None
 
     def weigh(self, generation: Generation) -> Finding:
         if not generation.measurement.reading.parses:
@@ -101,7 +95,6 @@ class TestsPass(_OfTests):
     """Its tests pass on the code, every time, and by what the code does."""
 
     needs_a_run: ClassVar[bool] = True
-    value: None = None
 
     def weigh(self, generation: Generation) -> Finding:
         found = generation.measurement
@@ -142,8 +135,6 @@ class Mutation(_OfTests):
 
 class UsableDraft(_OfTests):
     """The model itself wrote a test that passes and asserts something, whatever the search added."""
-
-    value: None = None
 
     def weigh(self, generation: Generation) -> Finding:
         attempts = generation.attempts

@@ -34,7 +34,15 @@ async def assess_replies(check: Check, subject: Subject) -> Sequence[Finding]:
 
 async def _assess(check: Check, subject: Subject) -> Sequence[Finding]:
     found = await check.assess(subject)
-    return [found] if isinstance(found, Finding) else found
+    if isinstance(found, Finding):
+        return [found]
+    if not (
+        isinstance(found, Sequence)
+        and len(found) == len(check.targets())
+        and all(isinstance(each, Finding) for each in found)
+    ):
+        raise TypeError(f"assess must return a Finding, not {type(found).__name__}")
+    return found
 
 
 def _simulated_turn(subject: Subject) -> range | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,7 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
 from qalab.core.case import Scene
-from qalab.core.errors import Cause, ConfigError
+from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Exchange
@@ -127,6 +128,10 @@ class HttpConversation:
                 await self._stream.read(response)
                 self._keep_id(self._stream.find(paths.session_id) if paths.session_id else [])
                 return self._stream.exchange(text)
+            if response.status == HTTPStatus.ACCEPTED and not paths.reply:
+                raise Fault(
+                    Cause.MALFORMED_REPLY, "the agent answered HTTP 202: it took the message, but has not replied"
+                )
             document = document_of(await read_bounded_text(response), response.content_type, paths)
         self._keep_id(paths.session_id.find(document) if paths.session_id else [])
         return exchange_of(text, document, paths)

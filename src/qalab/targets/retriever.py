@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
@@ -123,5 +124,11 @@ def _read(text: str, found: Any) -> tuple[tuple[Event, ...], str, dict[str, Any]
         shape = "a list of documents, or a mapping with them under 'retrieved' and text under 'prompt'"
         raise Fault(Cause.MALFORMED_REPLY, f"expected the retriever to return {shape}")
     retrieved = read_work({"retrieved": data["retrieved"]})[0]
-    passages = [f"[{each.id or n}] {each.text}" for n, each in enumerate(retrieved, 1) if isinstance(each, Retrieval)]
+    passages = [_labelled(each, place) for place, each in enumerate(retrieved, 1) if isinstance(each, Retrieval)]
     return retrieved, prompt or "\n\n".join([*passages, text]), schema
+
+
+def _labelled(passage: Retrieval, place: int) -> str:
+    """A knowledge base's document comes back with the label that it was lent with."""
+    has_label = passage.id is None and re.match(r"\[[^\]\n]+\] ", passage.text)
+    return passage.text if has_label else f"[{passage.id or place}] {passage.text}"

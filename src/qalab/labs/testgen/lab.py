@@ -81,7 +81,8 @@ async def score(bench: Bench, request: Request, reference: str, tests_file: Path
     async with bench.opened(LAB, tests_file, LIMITS) as runtime:
         variant = Variant(LAB, {LAB: tests_file.name})
         suite = _suite(bench, f"tests for {entry.name}", variant, [_case(bench, request, entry, None)], Gate())
-        answer = scoring(tests, _helpers(tests, tests_file, path), sandbox, runtime.chosen_timeout)
+        folders = [Path(), tests_file.parent, (path or tests_file).parent]
+        answer = scoring(tests, _helpers(tests, tests_file, path), folders, sandbox, runtime.chosen_timeout)
         await _play(bench, suite, [entry], answer, request)
         bench.report(describe_run(bench.store.trials(bench.run_id), None))
     return bench.result()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct, to_builtins
 
 from qalab.core.case import Scene
-from qalab.core.errors import Fault
+from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Reach
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.labs.testgen.loop import Crew, Loop
@@ -16,6 +17,7 @@ from qalab.pycode.measurement import Measurement
 from qalab.pycode.reading import read_tests
 from qalab.pycode.running import open_harness
 from qalab.pycode.source import Source
+from qalab.pycode.withheld import withheld_file
 from qalab.runtime.context import Runtime
 from qalab.sandbox.session import Sandbox
 
@@ -58,11 +60,18 @@ def generating(crew: Crew, sandbox: Sandbox, runtime: Runtime) -> Answer:
     return answer
 
 
-def scoring(tests: str, helpers: Mapping[str, str], sandbox: Sandbox, test_seconds: float | None) -> Answer:
+def scoring(
+    tests: str, helpers: Mapping[str, str], folders: Sequence[Path], sandbox: Sandbox, test_seconds: float | None
+) -> Answer:
+    """`folders` are those in which the tests would find the user's files outside the sandbox."""
+
     async def answer(source: Source) -> Exchange:
         try:
             async with open_harness(sandbox, source, helpers, test_seconds) as harness:
-                return _exchange(source, [tests], Generation(await harness.measure(tests)))
+                found = await harness.measure(tests)
+            if file := withheld_file(found.flaws, folders):
+                raise Fault(Cause.SANDBOX_ERROR, f"the tests need {file}, and the sandbox holds no data files")
+            return _exchange(source, [tests], Generation(found))
         except Fault as fault:  # What the syntax tree shows still stands.
             unrun = Generation(Measurement(read_tests(tests, source)))
             return _exchange(source, [tests], unrun, Ending(fault.cause, fault.detail))
