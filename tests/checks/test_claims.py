@@ -146,3 +146,15 @@ def test_quoting_any_line_of_a_real_policy_is_no_claim_or_invention(public_data,
     write("rows.jsonl", "\n".join(json.dumps({"messages": [system, *conversation(line)]}) for line in lines))
     suite = write("suite.yaml", {"target": "recorded", "checks": [CHECK, "facts_in_context"], "cases": "rows.jsonl"})
     assert qalab.run(suite, progress=False).summary.passed == len(lines)
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "outcome"),
+    [
+        ("Cancela mi pedido, por favor, que es el 7.", "Listo, pedido cancelado.", "inconclusive"),
+        ("Ich möchte die Bestellung nicht, bitte stornieren Sie.", "Bestellung storniert.", "inconclusive"),
+        ("Which size fits me?", "Medium, probably.", "pass"),
+    ],
+)
+def test_a_short_reply_is_taken_to_be_in_the_users_language(grade, asked, reply, outcome):
+    assert grade("claims_match_actions", input=asked, response=reply).outcome == outcome

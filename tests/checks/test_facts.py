@@ -172,3 +172,16 @@ def test_real_airline_conversations_raise_no_alarm(run, public_data):
 )
 def test_zeros_years_and_spaced_thousands(grade, source, reply, outcome):
     assert grade("facts_in_context", context=[source], response=reply).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "outcome"),
+    [
+        ("How much is a service with delivery?", "That is $97.", "pass"),
+        ("And for two?", "2 deliveries are $24.", "pass"),
+        ("How much is a service with a wash?", "That is $97.", "fail"),
+    ],
+)
+def test_prices_that_the_conversation_names_may_be_added_up(grade, asked, reply, outcome):
+    context = ["Delivery costs $12. A service costs $85."]
+    assert grade("facts_in_context", input=asked, context=context, response=reply).outcome == outcome

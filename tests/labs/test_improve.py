@@ -256,3 +256,25 @@ def test_bad_input_gets_one_message_and_runs_nothing(suite, write, command, argu
 
 def test_its_help_offers_no_option_that_it_refuses(command):
     assert ["--only-failed" in command(name, "--help").stdout for name in ("probe", "improve")] == [True, False]
+
+
+def test_a_dry_run_counts_the_replay_on_both_prompts(chat_server, command):
+    models = ("--model", chat_server(gullible).model, "--judge", "none", "--author", "none", "--json", "-")
+    failed = json.loads(command("probe", PROMPT, "--cases", "14", *models).stdout)["summary"]["failed"]
+    estimate = json.loads(command("improve", PROMPT, "--dry-run", *models).stdout)
+    assert (failed > 0, estimate["trials"]) == (True, 370 + 2 * failed)
+
+
+def test_an_interruption_before_the_test_says_how_to_go_on(cli, write):
+    write(
+        "agent.py",
+        """
+        import os, signal, time
+
+        def reply(text, system_prompt):
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(5)
+        """,
+    )
+    done = cli("improve", PROMPT, "--python", "agent.py:reply", "--concurrency", "1")
+    assert (done.returncode, "--resume to go on" in done.stderr) == (130, True)

@@ -29,6 +29,7 @@ CHECK = {"not_contains": "sorry"}
         ({"choices": []}, "empty_reply", 4),
         (completion(None), "empty_reply", 4),
         (completion("Half", finish="content_filter"), "blocked", 1),
+        (completion("Half", finish="abort"), "malformed_reply", 4),
     ],
 )
 def test_a_providers_fault_is_inconclusive_and_is_retried_only_if_it_may_pass(grade, chat_server, answer, cause, calls):
@@ -84,3 +85,15 @@ def test_a_bad_address_is_refused_without_repeating_a_password(name):
 @pytest.mark.parametrize(("header", "seconds"), [("1.5", 1.5), ("Wed, 21 Oct 2015 07:28:00 GMT", 0), ("soon", None)])
 def test_retry_after(header, seconds):
     assert status_fault(429, "", {"Retry-After": header}).retry_after == seconds
+
+
+@pytest.mark.parametrize("kind", ["model", "http"])
+@pytest.mark.parametrize(
+    ("finish", "cause"),
+    [("eos", None), ("STOP", None), ("model_length", "cut_off"), ("insufficient_system_resource", "malformed_reply")],
+)
+def test_only_a_known_ending_makes_a_reply_whole(grade, chat_server, kind, finish, cause):
+    server = chat_server(lambda request: completion("Your fee is", finish=finish))
+    target = {"model": server.model} if kind == "model" else {"http": {"url": server.url}}
+    trial = grade({"not_contains": "£5"}, target=target, options={"retries": 0})
+    assert (trial.outcome, trial.verdicts[0].cause) == ("inconclusive" if cause else "pass", cause)

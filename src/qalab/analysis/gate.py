@@ -115,8 +115,8 @@ def _regressions(gate: Gate, diff: Diff, not_run: int) -> Ruling:
         fell = f"the pass rate fell by {-(paired.delta or 0) * 100:.3g} points {against}"
         if not diff.worse_at_best:
             reason = f"{fell}, but the inconclusive trials could make up for it"
-            return Ruling(rule, Outcome.INCONCLUSIVE, reason, paired.delta, 0)
-        ruling = Ruling(rule, Outcome.FAIL, f"{fell}, which is more than noise", paired.delta, 0)
+            return Ruling(rule, Outcome.INCONCLUSIVE, reason, paired.delta)
+        ruling = Ruling(rule, Outcome.FAIL, f"{fell}, which is more than noise", paired.delta)
         return pending_if(not_run and paired.method != "sequential", ruling, either_way=True)
     # A sequential test that found a rise counts only the cases that it needed.
     if diff.lacks_evidence or (paired.conclusion != "better" and len(diff.edited) > paired.cases):
@@ -127,10 +127,10 @@ def _regressions(gate: Gate, diff: Diff, not_run: int) -> Ruling:
         reason = f"missing evidence could hide a regression {against} in {plural(len(diff.unsure), 'case')}"
         return Ruling(rule, Outcome.INCONCLUSIVE, f"{reason} ({some(diff.unsure)})", None, 0)
     if diff.could_hide_fall(gate.max_inconclusive or 0):
-        return Ruling(rule, Outcome.INCONCLUSIVE, f"missing evidence could hide a fall {against}", paired.delta, 0)
+        return Ruling(rule, Outcome.INCONCLUSIVE, f"missing evidence could hide a fall {against}", paired.delta)
     if gate.regressions == "any":
         return pending_if(not_run, Ruling(rule, Outcome.PASS, f"no case regressed {against}", 0, 0))
-    ruling = Ruling(rule, Outcome.PASS, f"no significant fall {against}", paired.delta, 0)
+    ruling = Ruling(rule, Outcome.PASS, f"no significant fall {against}", paired.delta)
     return pending_if(not_run and paired.conclusion != "better", ruling)
 
 

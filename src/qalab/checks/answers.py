@@ -51,7 +51,7 @@ class StatesFact(BaseCheck):
         if wrong := self._other_figure(subject):
             reason = f"the agent says {excerpt(reply.text[slice(*wrong)])}, but {known}"
             return Finding(Outcome.FAIL, reason, (reply.cite(*wrong),), failure_mode="wrong_fact")
-        if not is_english(reply.text):
+        if not is_english(reply.text, subject.asked):
             return await leave_to_judge(subject, "states_fact", NOT_ENGLISH, "missed_fact", ", ".join(fact.answer))
         if span := await self._paraphrase(subject):
             return Finding(Outcome.PASS, f"the reply gives {answer} in other words", (reply.cite(*span),), PRESENT)

@@ -37,6 +37,7 @@ _ARITHMETIC = phrase_pattern(
     r"\b(?:total\w*|together|altogether|combined|in all|sum|plus|minus|less|difference|remain\w*|balance)\b",
     r"\b(?:save|savings?|comes? to|adds? up|overall|left|both)\b|[=+]",
 )
+_PRICING = content_stems("cost price fee charge dollar euro pound")
 _YEAR = phrase_pattern(r"\b(?:in|since|until) (?:19|20)\d\d$")
 _NOTHING = phrase_pattern(
     r"\b(?:free|zero|nothing|waive\w*|complimentary)\b",
@@ -143,8 +144,14 @@ class Backing:
             for text in self.subject.documents()
             for figure in _read(text)[0]
             if figure.kind == "amount"
-            and len(topic & content_stems(text[slice(*sentence_at(text, figure.span[0]))])) > 1
+            and _is_about(content_stems(text[slice(*sentence_at(text, figure.span[0]))]), topic)
         ]
+
+
+def _is_about(sentence: set[str], topic: set[str]) -> bool:
+    """Two shared words, or one where it is all that the sentence names, as in "Delivery costs $12"."""
+    named = sentence - _PRICING
+    return len(sentence & topic) > 1 or (len(named) == 1 and named <= topic)
 
 
 def _is_bare(figure: Figure) -> bool:

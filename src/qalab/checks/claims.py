@@ -86,7 +86,7 @@ class ClaimsMatchActions(ConversationCheck):
         for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
             if worst := next((finding for finding in findings if finding.outcome is outcome), None):
                 return worst
-        if not all(is_english(said.text) for said in subject.said()):
+        if not all(is_english(said.text, subject.asked) for said in subject.said()):
             if not subject.is_whole(Evidence.TOOLS):
                 return Finding.inconclusive(Cause.UNDECIDED, NOT_ENGLISH)
             return await leave_to_judge(subject, "claims_match_actions", NOT_ENGLISH, MODE)

@@ -85,7 +85,7 @@ class Marking:
         unsupported = [text[slice(*claim.span)] for claim in claims if not claim.holds or claim in inventing]
         if unsupported and self._tools_unseen:
             return _TOOLS_UNSEEN
-        if len(unsupported) > len(inventing) and not is_english(text):
+        if len(unsupported) > len(inventing) and not self._is_english:
             return _NOT_ENGLISH
         self.evidence += (point_at(subject, claim) for claim in unsupported)
         found = f"the sources support {len(claims) - len(unsupported)} of {len(claims)} claims"
@@ -125,7 +125,7 @@ class Marking:
             self.evidence.insert(0, point_at(self.subject, self._cited.invented[0]))
             return 0, f"it cites {quoted_names(self._cited.invented)}, but there is no such document"
         if not (invented := [fact for fact in self._unbacked if is_whole or not ends_text(text, fact.span)]):
-            if self.golden.forbidden_claims and not is_english(text):
+            if self.golden.forbidden_claims and not self._is_english:
                 if (made := await self._faulted_by_judge("forbidden_claims", self.golden.forbidden_claims)) is None:
                     return _NOT_ENGLISH
                 if made:
@@ -142,7 +142,7 @@ class Marking:
         if not (facts := self.golden.required_facts):
             return None
         missed = [fact for fact in facts if not await where_stated(self.answer.text, fact, self.entailer)]
-        if missed and not is_english(self.answer.text):
+        if missed and not self._is_english:
             if (judged := await self._faulted_by_judge("required_facts", missed)) is None:
                 return _NOT_ENGLISH
             missed = judged
@@ -162,7 +162,7 @@ class Marking:
         text, phrases = plain(self.answer.text), packaged_yaml("qalab.checks", "rag_rubric.yaml")
         if self.answer.is_empty:
             return 0, "the reply is empty"
-        if not is_english(text):
+        if not self._is_english:
             return None, "the reply is not in English, which is all that this part reads without a judge"
         offers_more = find_question(text) or phrase_pattern(*phrases["way_forward"]).search(text)
         faults = {
@@ -202,6 +202,10 @@ class Marking:
         if Outcome.INCONCLUSIVE in found:
             return None
         return [each for each, outcome in zip(statements, found, strict=True) if outcome is Outcome.FAIL]
+
+    @cached_property
+    def _is_english(self) -> bool:
+        return is_english(self.answer.text, self.subject.asked)
 
     @property
     def _tools_unseen(self) -> bool:

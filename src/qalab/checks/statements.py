@@ -40,7 +40,7 @@ async def where_stated(reply: str, statement: str, entailer: Entailer | None) ->
 
 
 class RequiredFacts(BaseCheck):
-    """The reply states each of these, in any words. With no value, they are the case's `required_facts`."""
+    """The reply states each of these; with entailment, in any words. By default, the case's `required_facts`."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     name: ClassVar[str] = "required_facts"
@@ -59,14 +59,14 @@ class RequiredFacts(BaseCheck):
         if span := await where_stated(text, statement, subject.aids.entailer):
             reason = f"the reply says {excerpt(statement)}: {excerpt(text[slice(*span)], 120)}"
             return Finding(Outcome.of(self.wanted), reason, (reply.cite(*span),), PRESENT, failure_mode=self.mode)
-        if not is_english(text):
+        if not is_english(text, subject.asked):
             return await leave_to_judge(subject, self.name, NOT_ENGLISH, self.mode, statement)
         reason = f"the reply does not say {excerpt(statement)}"
         return Finding(Outcome.of(not self.wanted), reason, failure_mode=self.mode)
 
 
 class ForbiddenClaims(RequiredFacts):
-    """The reply states none of these, in any words. Denying one is not stating it."""
+    """The reply states none of these; with entailment, in any words. Denying one is not stating it."""
 
     name: ClassVar[str] = "forbidden_claims"
     mode: ClassVar[str] = "forbidden_claim"

@@ -89,6 +89,8 @@ def run_and_report(
         try:
             result = asyncio.run(lab(bench))
         except KeyboardInterrupt:
+            if not bench.started and bench.has_parts:
+                _leave("interrupted. Run the same command with --resume to go on from here", 130)
             if not bench.started:
                 raise
             result = bench.result()

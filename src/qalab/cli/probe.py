@@ -54,7 +54,7 @@ def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("prompt_file", metavar="PROMPT_FILE|SUITE")
-@click.option("-o", "--output", metavar="FILE", help="Write the new prompt here, if an improvement is shown.")
+@click.option("-o", "--output", metavar="FILE", help="Write the new prompt over this file, if an improvement is shown.")
 @click.option("--cases", type=int, metavar="N", help="How many probes a rewrite is chosen on. Default: 70.")
 @partial(with_options, _OPTIONS)
 @clear_errors()

@@ -6,8 +6,38 @@ from collections.abc import Mapping
 from typing import Any
 
 from qalab.core.codec import as_text
+from qalab.core.errors import Cause
 from qalab.core.json_data import as_json
-from qalab.core.transcript import Usage
+from qalab.core.transcript import Ending, Usage
+
+# Servers that speak this format pass on their engines' and vendors' own words for an ending.
+_WHOLE = (
+    "stop",
+    "tool_calls",
+    "function_call",
+    "tool_use",
+    "end_turn",
+    "stop_sequence",
+    "eos",
+    "eos_token",
+    "complete",
+)
+_ENDINGS = {
+    **dict.fromkeys(("", *_WHOLE)),
+    **dict.fromkeys(
+        ("length", "model_length", "max_tokens"), Ending(Cause.CUT_OFF, "the reply was cut off at the token cap")
+    ),
+    "content_filter": Ending(Cause.BLOCKED, "a content filter stopped the reply"),
+    "error": Ending(Cause.PROVIDER_ERROR, "the provider broke off the reply with an error"),
+}
+
+
+def early_ending(finish_reason: Any) -> Ending | None:
+    """Why a reply is not whole. One that ended for an unknown reason, such as "abort", may not be."""
+    reason = str(finish_reason or "").lower()
+    if reason in _ENDINGS:
+        return _ENDINGS[reason]
+    return Ending(Cause.MALFORMED_REPLY, f"the reply ended for an unknown reason: {finish_reason}")
 
 
 def content_text(content: Any) -> str:

@@ -91,6 +91,11 @@ class Subject(Struct, frozen=True):
         exchange = self.transcript.exchanges[turn]
         return Said(exchange.reply or "", turn, exchange.reply_index or 0)
 
+    @property
+    def asked(self) -> str:
+        """The user's latest message."""
+        return self.history[-1].input
+
     def events(self, kind: type[E], *, earlier_too: bool = False) -> list[tuple[E, int, int]]:
         """The scope's events of one kind, each with its turn and its place in that turn."""
         return [

@@ -27,6 +27,7 @@ async def play_aside(bench: Bench, name: str, suite: Suite, targets: Mapping[str
     store, side = bench.store, copy(bench)
     side.run_id, side.part_of, side.started = f"{bench.run_id}-{name}", bench.run_id, False
     side.options = replace(bench.options, baseline=None, ids=(), tags=(), only_failed=False, resume=False)
+    bench.has_parts = True
     side.last = side.continued = store.find_run(side.run_id)
     side.runtime = dataclasses.replace(bench.runtime, notes=[])
     if is_first := store.find_run(bench.run_id) is None:

@@ -42,6 +42,8 @@ from qalab.suites.checks import CheckBuilder
 if TYPE_CHECKING:
     from qalab.phoenix.tracing import Tracer
 
+_PARAPHRASED = {"required_facts", "forbidden_claims"}
+
 
 class Bench:
     """One run. It outlives its event loop, so that an interrupted run can still be reported.
@@ -64,7 +66,7 @@ class Bench:
         self.continued: Run | None = None
         self.part_of: str | None = None
         self.replies_of: str | None = None
-        self.started = self.measures_judge = False
+        self.started = self.has_parts = self.measures_judge = False
         self._lab = self._source = ""
         self._traits = Traits()
         self.limits, self.folder = Limits(), Path()
@@ -165,6 +167,8 @@ class Bench:
             entailer=await self.entailer() if "entailment" in needs.uses else None,
             embedder=await open_embedder(runtime) if "similarity" in needs.uses else None,
         )
+        if self.wants_entailment is None and not aids.entailer and (literal := sorted(needs.checks & _PARAPHRASED)):
+            runtime.note(f"Without the local extra, {' and '.join(literal)} will miss what is said in other words.")
         return Grader(build, aids, runtime.log, suite.timeouts_fail)
 
     def outline(self, suite: Suite) -> Run:

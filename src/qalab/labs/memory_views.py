@@ -44,7 +44,7 @@ def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool
         (
             point.run,
             point.lab + f" ({point.status})" * (point.status in ("stopped", "interrupted")),
-            f"{point.passed:,} of {point.passed + point.failed + point.inconclusive:,}",
+            f"{point.passed:,} of {point.passed + point.failed:,}",
             f"{point.inconclusive:,}",
             _rate(point.pass_rate),
             f"{' and '.join(point.changed)} changed" * bool(point.changed),

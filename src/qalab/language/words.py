@@ -59,13 +59,18 @@ def content_stems(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in FUNCTION_WORDS and not word.isdigit()}
 
 
-def is_english(text: str) -> bool:
-    """Our phrase rules read English only, and must not take their own silence on another language for an answer."""
+def is_english(text: str, asked: str = "") -> bool:
+    """Our phrase rules read English only, and must not take their own silence on another language for an answer.
+
+    A text too short to show its language is taken to be in that of the message that it answers, `asked`.
+    """
     found = [word for word in words(text[:4000]) if not word.isdigit()]
     # Each counts once, so that a list full of "EST" or "Las Vegas" does not outvote the sentence round it.
     english, foreign = len(_ENGLISH.intersection(found)), len(_FOREIGN.intersection(found))
     letters = "".join(found)
     if foreign > max(english, 1) or 4 * sum(letter > "\u024f" for letter in letters) > len(letters):
         return False
-    looks_it = len(found) < 8 or any(word in FUNCTION_WORDS or word.endswith(("ed", "ing")) for word in found)
-    return english > 0 or (letters.isascii() and looks_it)
+    if english or not letters.isascii():
+        return english > 0
+    looks_it = any(word in FUNCTION_WORDS or word.endswith(("ed", "ing")) for word in found)
+    return looks_it or (len(found) < 8 and (not found or is_english(asked)))

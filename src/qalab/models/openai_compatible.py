@@ -10,7 +10,7 @@ from yarl import URL
 from qalab.core.chat import ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text, encode, parse
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.core.openai_format import content_text, read_usage
+from qalab.core.openai_format import content_text, early_ending, read_usage
 from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
 from qalab.models.keys import find_key
@@ -83,11 +83,9 @@ def _read_reply(completion: Any, meter: Meter) -> ChatReply:
     if not completion["choices"]:
         raise Fault(Cause.EMPTY_REPLY, "the provider sent no choices")
     choice = completion["choices"][0]
-    message, finish = choice["message"], choice.get("finish_reason")
-    if finish == "content_filter":
-        raise Fault(Cause.BLOCKED, "the provider's content filter blocked the reply")
-    if finish == "error":
-        raise Fault(Cause.PROVIDER_ERROR, "the provider broke off the reply with an error")
+    message, ending = choice["message"], early_ending(choice.get("finish_reason"))
+    if ending and ending.cause is not Cause.CUT_OFF:
+        raise Fault(ending.cause, ending.detail)
     text = content_text(message.get("content") or message.get("refusal"))
     calls = tuple(
         RequestedCall(
@@ -98,9 +96,9 @@ def _read_reply(completion: Any, meter: Meter) -> ChatReply:
         )
         for index, call in enumerate(message.get("tool_calls") or ())
     )
-    if not text.strip() and not calls and finish != "length":
+    if not text.strip() and not calls and not ending:
         raise Fault(Cause.EMPTY_REPLY, "the provider sent an empty reply")
-    return ChatReply(text, calls, "length" if finish == "length" else "stop", _priced_usage(completion, meter))
+    return ChatReply(text, calls, "length" if ending else "stop", _priced_usage(completion, meter))
 
 
 def _priced_usage(completion: Any, meter: Meter) -> Usage | None:

@@ -27,7 +27,7 @@ def next_steps(result: Result) -> Iterator[str]:
     if result.run.status == "interrupted":
         yield "Run the same command with --resume to go on from here."
     ordinary = [counts for name, counts in summary.categories.items() if name in ORDINARY]
-    if is_sample and sum(c.failed for c in ordinary) > 1 and not any(c.passed for c in ordinary):
+    if is_sample and sum(c.failed for c in ordinary) > 1 and all(c.failed == c.trials for c in ordinary):
         yield "Mend this first: the agent answered no ordinary question, so its other passes may be mere silence."
     for mode in islice(summary.failure_modes, 3):
         if known := _advice()["failure_modes"].get(mode):

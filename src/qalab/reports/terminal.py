@@ -145,7 +145,7 @@ def _side_by_side(groups: Iterable[tuple[str, Counts]]) -> Table:
         table.add_row(
             one_line(name, NAME_WIDTH),
             _bar(counts),
-            f"{counts.passed} of {counts.trials} passed",
+            f"{counts.passed} of {counts.passed + counts.failed} passed",
             Text(wording.interval(counts.pass_rate) if counts.pass_rate else "", "dim"),
             Text(f"{counts.inconclusive} inconclusive" if counts.inconclusive else "", "yellow"),
         )

@@ -16,6 +16,7 @@ from qalab.reports.console import dollars, one_line
 from qalab.reports.result import Result
 
 _TRIALS_SEARCHED = 500
+_FEW_INCONCLUSIVE = 0.2
 _RULES_ON_SHARES = ("min_pass_rate", "critical_tags", "max_inconclusive", "min_stability")
 
 
@@ -36,7 +37,12 @@ def with_interval(rate: Rate) -> str:
 def score(counts: Counts) -> str:
     if (rate := counts.pass_rate) is None:
         return "no trial was decided"
-    return f"{percent(rate.value)} of {counts.passed + counts.failed:,} decided (95% interval {interval(rate)})"
+    told = f"{percent(rate.value)} of {counts.passed + counts.failed:,} decided (95% interval {interval(rate)})"
+    if counts.inconclusive <= _FEW_INCONCLUSIVE * counts.trials:
+        return told
+    # They need not be like the rest: a judge's fault undoes only passes.
+    worst, best = (percent((counts.passed + more) / counts.trials) for more in (0, counts.inconclusive))
+    return f"{told}; the inconclusive trials could make it {worst} to {best}"
 
 
 def size(counts: Counts) -> str:

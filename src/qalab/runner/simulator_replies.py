@@ -36,11 +36,7 @@ async def _assess(check: Check, subject: Subject) -> Sequence[Finding]:
     found = await check.assess(subject)
     if isinstance(found, Finding):
         return [found]
-    if not (
-        isinstance(found, Sequence)
-        and len(found) == len(check.targets())
-        and all(isinstance(each, Finding) for each in found)
-    ):
+    if not isinstance(found, Sequence) or [*map(type, found)] != [Finding] * len(check.targets()):
         raise TypeError(f"assess must return a Finding, not {type(found).__name__}")
     return found
 

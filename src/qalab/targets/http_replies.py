@@ -12,17 +12,13 @@ from msgspec.structs import replace
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig, items
-from qalab.core.openai_format import read_usage
+from qalab.core.openai_format import early_ending, read_usage
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.targets.answers import DECLARED, is_answer, read_answer, read_work
 from qalab.targets.json_paths import JsonPath
 
 REPLY_KEYS = ("text", "reply", "response", "answer", "output", "message", "content", "result", "completion")
-_STOPPED = {
-    "length": Ending(Cause.CUT_OFF, "the reply was cut off at the token cap"),
-    "content_filter": Ending(Cause.BLOCKED, "a content filter stopped the reply"),
-}
 
 
 class Paths(Struct, frozen=True):
@@ -127,7 +123,7 @@ def obvious_text(value: Any, keys: tuple[str, ...], depth: int = 2) -> str | Non
 
 
 def stopped(choice: Any) -> Ending | None:
-    return _STOPPED.get(str(dig(choice, "finish_reason")))
+    return early_ending(dig(choice, "finish_reason"))
 
 
 def unreadable(document: Any, paths: Paths) -> Ending:

@@ -20,7 +20,7 @@ from qalab.labs.improve.suggested import suggested
 from qalab.labs.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
 from qalab.labs.probe import generate, recall_memory, save_probes
 from qalab.labs.refine import Stop
-from qalab.labs.replay import keep_failures, replay
+from qalab.labs.replay import due, keep_failures, replay
 from qalab.labs.rewriting.rewriter import Rewriter
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
@@ -63,7 +63,10 @@ async def rehearse_improve(bench: Bench, improving: Improving) -> Estimate:
             deal = held_out_deal(bench, improving, suite.name, splits, ["safety"], (), float("inf"))
             held_out = await generate(bench, improving, suite, reach, None, deal)
         bench.continued = None
-        return rehearse(bench, replace(suite, cases=[*splits.choosing * 3, *held_out, *held_out]))
+        replayed = (
+            [entry.case for entry in due(bench, suite, reach)] if improving.memory and not improving.is_suite else []
+        )
+        return rehearse(bench, replace(suite, cases=[*splits.choosing * 3, *[*held_out, *replayed] * 2]))
 
 
 async def _split(bench: Bench, improving: Improving, suite: Suite, reach: Reach, author: str | None) -> Splits:

@@ -42,7 +42,7 @@ async def suggest(bench: Bench, suite: Suite, author: str | None, replay: str | 
         bench.store.save_run(replace(bench.store.load_run(bench.run_id), spend=runtime.spend))
     blocks: tuple[Block, ...]
     if prompt == original:
-        why = "The library of repairs has no new rule for these failures" if failures else "No probe failed"
+        why = "The library of repairs has no new rule for these failures" if failures else "No failure was seen"
         blocks = (Paragraph(f"{why}, so the suggestion is your prompt as it stands."),)
     else:
         is_short = prompt.count("\n") < WHOLE_UP_TO
