@@ -65,3 +65,12 @@ def test_silence_in_another_language_decides_nothing(grade):
 def test_an_empty_whole_reply_states_nothing(grade):
     assert outcomes(grade, "returns are guaranteed", "") == ["fail", "pass"]
     assert grade("facts_in_context", response="").outcome == "pass"
+
+
+@pytest.mark.parametrize(("entailment", "notes"), [(None, 1), (False, 0)])
+def test_a_run_says_when_it_lacks_the_model_that_reads_paraphrase(run, monkeypatch, entailment, notes):
+    monkeypatch.delenv("QALAB_ENTAILMENT")
+    monkeypatch.setattr("qalab.labs.bench.entailment_installed", lambda: False)
+    case = {"input": "Hi", "response": "You won't pay anything.", "checks": [{"forbidden_claims": "It is free."}]}
+    result = run({"target": "recorded", "cases": [case]}, entailment=entailment)
+    assert sum("forbidden_claims will miss" in note for note in result.run.notes) == notes

@@ -38,10 +38,11 @@ def score(counts: Counts) -> str:
     if (rate := counts.pass_rate) is None:
         return "no trial was decided"
     told = f"{percent(rate.value)} of {counts.passed + counts.failed:,} decided (95% interval {interval(rate)})"
-    if counts.inconclusive <= _FEW_INCONCLUSIVE * counts.trials:
+    trials = counts.passed + counts.failed + counts.inconclusive
+    if counts.inconclusive <= _FEW_INCONCLUSIVE * trials:
         return told
     # They need not be like the rest: a judge's fault undoes only passes.
-    worst, best = (percent((counts.passed + more) / counts.trials) for more in (0, counts.inconclusive))
+    worst, best = (percent((counts.passed + more) / trials) for more in (0, counts.inconclusive))
     return f"{told}; the inconclusive trials could make it {worst} to {best}"
 
 
