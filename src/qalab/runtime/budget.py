@@ -99,10 +99,8 @@ class Budget:
             self._dearest = max(self._dearest or 0, cost)
         self._doubtful += fault in MAYBE_BILLED
         if (cost is None and fault is None) or (self._dearest is None and self._doubtful >= MAX_DOUBTFUL):
-            self.halt(
-                Cause.BUDGET_SPENT,
-                "a call's cost is unknown, so the limit cannot be kept. It needs reported tokens, and a known --price",
-            )
+            why = "a call's cost is unknown, so the limit cannot be kept. It needs reported tokens, and a known --price"
+            self.halt(Cause.BUDGET_SPENT, why)
         self._settled.set()
 
     def _begin(self) -> None:

@@ -129,9 +129,7 @@ class HttpConversation:
                 self._keep_id(self._stream.find(paths.session_id) if paths.session_id else [])
                 return self._stream.exchange(text)
             if response.status == HTTPStatus.ACCEPTED and not paths.reply:
-                raise Fault(
-                    Cause.MALFORMED_REPLY, "the agent answered HTTP 202: it took the message, but has not replied"
-                )
+                raise Fault(Cause.MALFORMED_REPLY, "the agent took the message (HTTP 202), but has not replied")
             document = document_of(await read_bounded_text(response), response.content_type, paths)
         self._keep_id(paths.session_id.find(document) if paths.session_id else [])
         return exchange_of(text, document, paths)

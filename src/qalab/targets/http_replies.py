@@ -13,7 +13,7 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig, items
 from qalab.core.openai_format import early_ending, read_usage
-from qalab.core.tool_results import succeeded
+from qalab.core.tool_results import tells_of_failure
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.targets.answers import DECLARED, is_answer, read_answer, read_work
 from qalab.targets.json_paths import JsonPath
@@ -84,7 +84,7 @@ def exchange_of(text: str, document: Any, paths: Paths) -> Exchange:
     elif isinstance(dig(choice, "message"), dict):
         reply, asked = _chat_text(choice["message"]), items(choice, "message", "tool_calls")
     else:
-        reply = None if _tells_of_failure(document) else obvious_text(document, REPLY_KEYS)
+        reply = None if tells_of_failure(document) else obvious_text(document, REPLY_KEYS)
     if reply is not None and is_answer(document) and not paths.reply:
         work = {**document, **work}
     elif isinstance(document, dict):
@@ -103,11 +103,6 @@ def assemble(text: str, reply: str | None, work: dict[str, Any], asked: list[Any
         return Exchange(text, events + said, whole & {Evidence.USAGE} if reply else frozenset(), ending)
     exchange = Exchange(text, events + said, whole | {Evidence.REPLY})
     return exchange if "tool_calls" in work else replace(exchange, whole=exchange.whole - {Evidence.TOOLS})
-
-
-def _tells_of_failure(document: Any) -> bool:
-    """The text beside a failed status is an error's, and not the agent's."""
-    return isinstance(document, dict) and not succeeded(as_text(document))
 
 
 def obvious_text(value: Any, keys: tuple[str, ...], depth: int = 2) -> str | None:
@@ -132,7 +127,7 @@ def unreadable(document: Any, paths: Paths) -> Ending:
         return Ending(Cause.MALFORMED_REPLY, f"the agent answered with an error under HTTP 200: {as_text(error)}")
     if paths.reply:
         return Ending(Cause.MALFORMED_REPLY, f"nothing is at {paths.reply.text}; the reply has {found}")
-    if _tells_of_failure(document):
+    if tells_of_failure(document):
         return Ending(Cause.MALFORMED_REPLY, f"the agent answered with an error under HTTP 200: {as_text(document)}")
     advice = "Give its JSONPath as 'reply' in a suite's http target"
     return Ending(Cause.MALFORMED_REPLY, f"cannot tell where the reply's text is; it has {found}. {advice}")
