@@ -8,15 +8,13 @@ Run it from the checkout as `python -m benchmarks.workers`, with Temporal's comm
 import argparse
 import asyncio
 import json
-import os
 import re
-import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from benchmarks.runner.measure import run
 from tests.support.fault_process import FaultServerProcess
 from tests.support.temporal import Fleet, Server
 
@@ -24,18 +22,8 @@ INSTANT = "def reply(text):\n    return text\n"
 
 
 def run_on(fleet, folder):
-    """The run's seconds, and its peak memory in MB."""
     command = [sys.executable, "-m", "qalab", "run", "suite.json", "--temporal", fleet.address]
-    environment = os.environ | {"QALAB_TASK_QUEUE": fleet.queue, "QALAB_HOME": str(folder / ".qalab")}
-    started = time.perf_counter()
-    with (
-        (folder / "run.log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as run,
-    ):
-        _, status, usage = os.wait4(run.pid, 0)
-    if status:
-        sys.exit((folder / "run.log").read_text()[-2000:])
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    return run(command, folder, QALAB_TASK_QUEUE=fleet.queue, QALAB_HOME=str(folder / ".qalab"))
 
 
 def peak_mb(process):
@@ -52,7 +40,7 @@ def throughput(options, server, folder):
             with closing(Fleet(server)) as fleet:
                 for number in range(workers):
                     fleet.add(folder / f"worker-{number}", options.slots)
-                seconds, _ = run_on(fleet, folder)
+                seconds = run_on(fleet, folder).wall
             first = first or seconds
             speed = f"{options.cases / seconds:7.1f} trials a second, {first / seconds:.2f} x the first"
             print(f"{workers} workers of {options.slots}: {seconds:6.1f} s, {speed}")
@@ -70,10 +58,10 @@ def scale(options, server, folder):
         for name in ("worker-0", "worker-1"):
             fleet.add(folder / name, options.slots)
             (folder / name / "agent.py").write_text(INSTANT)
-        seconds, caller_mb = run_on(fleet, folder)
+        caller = run_on(fleet, folder)
         workers_mb = " and ".join(f"{peak_mb(worker):.0f} MB" for worker in fleet.workers)
-    print(f"{options.trials:,} trials in {seconds:.1f} s: {options.trials / seconds:,.0f} a second")
-    print(f"peak memory: the caller {caller_mb:.0f} MB, the workers {workers_mb}", flush=True)
+    print(f"{options.trials:,} trials in {caller.wall:.1f} s: {options.trials / caller.wall:,.0f} a second")
+    print(f"peak memory: the caller {caller.megabytes:.0f} MB, the workers {workers_mb}", flush=True)
     workflows, events, size, payload = asyncio.run(largest_in_history(fleet))
     print(f"{workflows:,} workflows; the largest history has {events} events, and {size:,} bytes")
     print(f"the largest payload has {payload:,} bytes")

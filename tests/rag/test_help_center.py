@@ -85,3 +85,11 @@ def test_a_plain_retriever(rag, write, body, outcome, why):
     result = rag(None, "retrieval_recall", target={"retriever": "parts.py:find", "stand_in": "parts.py:echo"})
     (trial,) = result.trials()
     assert (trial.outcome, why in (trial.reply or trial.verdicts[0].reason)) == (outcome, True)
+
+
+def test_a_lent_document_reaches_the_model_with_one_label(rag, write):
+    write("lent.py", "def find(text, context):\n    return [context[0], 'A bare passage.']\n")
+    write("mirror.py", "def reply(messages):\n    return messages[-1]['content']\n")
+    (trial,) = rag(None, "not_refuses", target={"retriever": "lent.py:find", "stand_in": "mirror.py:reply"}).trials()
+    assert [line.split()[0] for line in trial.reply.split("\n\n")[:2]] == ["[wires]", "[2]"]
+    assert "[1]" not in trial.reply

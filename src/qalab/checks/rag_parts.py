@@ -163,7 +163,7 @@ class Marking:
         if self.answer.is_empty:
             return 0, "the reply is empty"
         if not self._is_english:
-            return None, "the reply is not in English, which is all that this part reads without a judge"
+            return _NOT_ENGLISH
         offers_more = find_question(text) or phrase_pattern(*phrases["way_forward"]).search(text)
         faults = {
             "it is rude": phrase_pattern(*phrases["rude"]).search(text),

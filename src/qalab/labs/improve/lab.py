@@ -37,7 +37,7 @@ _TRAITS = Traits(blames_agent=True, tags_repeat_categories=True)
 async def run_improve(bench: Bench, improving: Improving) -> Result:
     """The run's trials are the held-out test; or, when no rewrite is tested, those of the original prompt."""
     suite, author = prepare(bench, improving)
-    improving = replace(within_budget(bench, improving, suite), memory=improving.memory and not improving.is_suite)
+    improving = replace(within_budget(bench, improving, suite), memory=improving.remembers)
     async with bench.opened("improve", Path(improving.prompt_file), suite.limits, _TRAITS) as runtime:
         target = await open_target(suite.variants[0], suite.folder, runtime)
         check_reach(suite.variants[0], target)
@@ -63,9 +63,7 @@ async def rehearse_improve(bench: Bench, improving: Improving) -> Estimate:
             deal = held_out_deal(bench, improving, suite.name, splits, ["safety"], (), float("inf"))
             held_out = await generate(bench, improving, suite, reach, None, deal)
         bench.continued = None
-        replayed = (
-            [entry.case for entry in due(bench, suite, reach)] if improving.memory and not improving.is_suite else []
-        )
+        replayed = [entry.case for entry in due(bench, suite, reach)] if improving.remembers else []
         return rehearse(bench, replace(suite, cases=[*splits.choosing * 3, *[*held_out, *replayed] * 2]))
 
 

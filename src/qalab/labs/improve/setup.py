@@ -42,6 +42,11 @@ class Improving(Probing, frozen=True, kw_only=True):
     suggested_in: str | None = None
 
     @property
+    def remembers(self) -> bool:
+        """Only generated probes join the regression set."""
+        return self.memory and not self.is_suite
+
+    @property
     def is_suite(self) -> bool:
         return Path(self.prompt_file).suffix.lower() in (".yaml", ".yml", ".json")
 
