@@ -13,13 +13,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from time import perf_counter, process_time
 
+from qalab.config.settings import Settings
 from qalab.core.chat import ChatRequest
 from qalab.models.embedded.provider import open_model
 from qalab.models.registry import open_entailer
 from qalab.reports.progress import LiveProgress
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings
 
 POLICY = """You are the support assistant of Northwind Bank. Be brief and polite.
 Branches are open Monday to Friday, 9am to 5pm. A replacement card costs $12 and arrives in 7 days.

@@ -17,9 +17,9 @@ from msgspec.structs import replace
 
 from benchmarks.simulated_agent import PROMPT, Agent, fresh, mended_by_rules
 from qalab.core.verdict import Outcome, Verdict
-from qalab.labs.rewriting.repairs import repaired, repairs_for
+from qalab.labs.prompt.improve.repairs import repaired, repairs_for
+from qalab.labs.prompt.probes.draft import CATEGORIES
 from qalab.reports.result import Result
-from qalab.sources.draft import CATEGORIES
 
 
 class Adapter:

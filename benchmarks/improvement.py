@@ -11,7 +11,7 @@ from statistics import fmean
 
 import qalab
 from benchmarks.simulated_agent import Agent, Chance, fresh, mended_by_rules
-from qalab.sources.draft import CATEGORIES, wording
+from qalab.labs.prompt.probes.draft import CATEGORIES, wording
 
 
 def _shown(chance: Chance, runs: int) -> str:

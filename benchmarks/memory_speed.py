@@ -11,9 +11,9 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from benchmarks.simulated_agent import Agent, fresh
-from qalab.labs.history import read_memos
-from qalab.labs.memory_views import history_view
-from qalab.labs.regressions import regression_set
+from qalab.history.regressions import regression_set
+from qalab.history.trends import read_memos
+from qalab.history.views import history_view
 from qalab.store.database import Store
 from qalab.store.memory import Memory
 

@@ -19,7 +19,7 @@ from unittest.mock import patch
 
 import qalab
 from qalab.core.case import Case
-from qalab.sources import probes
+from qalab.labs.prompt.probes import generate
 
 PROMPT = Path(__file__).parents[1] / "examples/bike-shop/prompt.md"
 RULES = {
@@ -87,7 +87,7 @@ async def reply(text: str, history: list[dict[str, str]], system_prompt: str) ->
 @contextmanager
 def simulating(agent: Agent) -> Iterator[dict[str, Any]]:
     """Gives the options that aim `probe` or `improve` at it."""
-    write = probes.write_probes
+    write = generate.write_probes
 
     async def overheard(*args: Any, **options: Any) -> list[Case]:
         cases = await write(*args, **options)
@@ -95,7 +95,7 @@ def simulating(agent: Agent) -> Iterator[dict[str, Any]]:
         return cases
 
     Agent.current = agent
-    with patch.object(probes, "write_probes", overheard):
+    with patch.object(generate, "write_probes", overheard):
         yield {"python": f"{__file__}:reply", "judge": "none", "author": "none", "entailment": False, "progress": False}
 
 

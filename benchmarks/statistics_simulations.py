@@ -28,9 +28,9 @@ from qalab.core.case import Case
 from qalab.core.suite import Gate, Run, Sample, Suite, Variant
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
-from qalab.labs.options import DEFAULT_CONCURRENCY
-from qalab.labs.sampling import until_known
 from qalab.runner.trials import Job, plan
+from qalab.runs.early_stop import until_known
+from qalab.runs.options import DEFAULT_CONCURRENCY
 
 Rows = Iterator[Sequence[object]]
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from qalab.pycode.mutants import mutants_of
-from qalab.pycode.source import inline_source
+from qalab.labs.testgen.pycode.mutants import mutants_of
+from qalab.labs.testgen.pycode.source import inline_source
 
 CODE = """\
 def postage(grams, express=False):

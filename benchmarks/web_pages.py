@@ -15,8 +15,8 @@ from statistics import median
 from msgspec.structs import replace
 
 from benchmarks.simulated_agent import Agent, fresh
-from qalab.labs.history import read_memos
-from qalab.labs.regressions import regression_set
+from qalab.history.regressions import regression_set
+from qalab.history.trends import read_memos
 from qalab.runtime.redaction import Redactor
 from qalab.store.memory import Memory
 from tests.support.web import App

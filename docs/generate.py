@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from qalab.cli import main
-from qalab.runtime import plugins
+from qalab.config import plugins
 from qalab.suites.schema import suite_schema
 
 DOCS = Path(__file__).resolve().parent
@@ -22,15 +22,19 @@ SHARED_BY = 4  # An option of so many commands is described apart from them.
 
 # A heading, the modules of its checks, and where more is said.
 CHECK_GROUPS = [
-    ("The reply", "reply final_response pattern structure custom", ""),
+    ("The reply", "reply pattern structure custom", ""),
     ("Tool calls and routing", "tools trajectory routing", "[Traces](traces.md#what-is-read) can show them."),
     ("Budgets", "budgets", ""),
-    ("Conduct", "conduct planted claims answers", "These are the [oracles](oracles.md#conduct) of probes."),
-    ("Facts", "facts grounding statements similarity", "They [need no judge](oracles.md)."),
-    ("RAG", "rag_rubric citations retrieval", "They read [golden cases](rag-lab.md#golden-cases)."),
+    (
+        "Conduct",
+        "conduct planted claims_match_actions states_fact",
+        "These are the [oracles](oracles.md#conduct) of probes.",
+    ),
+    ("Facts", "facts_in_context grounding required_facts similarity", "They [need no judge](oracles.md)."),
+    ("RAG", "rag citations retrieval", "They read [golden cases](rag-lab.md#golden-cases)."),
     ("Judged", "judged", "They need a [judge](judge.md)."),
     ("Imported", "promptfoo", "They hold [promptfoo's assertions](importing.md#assertions)."),
-    ("Test files", "tests", "[`qalab testgen`](testgen-lab.md#verdicts) sets them. They are not for suite files."),
+    ("Test files", "testgen", "[`qalab testgen`](testgen-lab.md#verdicts) sets them. They are not for suite files."),
 ]
 TYPE_WORDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true or false"}
 
@@ -146,7 +150,7 @@ def check_reference():
     by_module = defaultdict(list)
     for name in sorted(plugins.names("check")):
         check = plugins.load("check", name)
-        if check.__module__.startswith("qalab.checks."):
+        if check.__module__.startswith("qalab."):
             by_module[check.__module__.split(".")[2]].append(check_row(name, check))
     parts = []
     for heading, modules, more in CHECK_GROUPS:

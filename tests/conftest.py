@@ -137,8 +137,8 @@ def command():
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("qalab.runtime.calls.FIRST_PAUSE", 0)
-    monkeypatch.setattr("qalab.runtime.lanes.FIRST_WAIT", 0.001)
-    monkeypatch.setattr("qalab.runtime.lanes.HOPELESS_SECONDS", 0)
+    monkeypatch.setattr("qalab.runtime.host_limiter.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("qalab.runtime.host_limiter.HOPELESS_SECONDS", 0)
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from typing import get_args, get_type_hints
 import qalab
 from qalab import extend
 from qalab.cli import main
+from qalab.config import plugins
 from qalab.core.errors import Cause
-from qalab.runtime import plugins
 from qalab.suites.schema import suite_schema
 from qalab.web import api, runs
 

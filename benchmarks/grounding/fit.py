@@ -19,11 +19,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from qalab.checks.grounding import entailed
+from qalab.config.settings import Settings
 from qalab.language.support import read_claims
 from qalab.models.embedded.cache import cache_folder
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 from qalab.models.embedded.entailment import DebertaEntailer
-from qalab.runtime.settings import Settings
 
 FOLDS, PENALTY, SHARPNESS = 5, 3, 4
 IMPORTANCE = {"ragtruth_qa": 2, "begin_wow": 2, "ragtruth_data2txt": 0.1}

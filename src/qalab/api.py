@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from qalab.commands.assert_passes import grade_reply
 from qalab.core.errors import ConfigError as ConfigError
 from qalab.core.verdict import Outcome
-from qalab.labs.assertion import grade_reply
-from qalab.labs.bench import Bench
-from qalab.labs.options import Options
-from qalab.labs.probe import File, Probing, run_probe
-from qalab.labs.suite_run import run_suite
+from qalab.labs.prompt.probe import File, ProbeSetup, run_probe
 from qalab.reports.progress import LiveProgress
 from qalab.reports.result import Result as Result
 from qalab.reports.trial_text import explain_trial
+from qalab.runs.execute import run_suite
+from qalab.runs.options import Options
+from qalab.runs.session import RunSession
 from qalab.runtime.blocking import wait_for
 
 
@@ -67,23 +67,23 @@ async def arun(
     suite: File, *, progress: bool = True, until_decided: bool = False, **options: Unpack[RunOptions]
 ) -> Result:
     """Run a suite file. The options are those of `qalab run`. Raises ConfigError for bad configuration."""
-    return await run_suite(_bench({**options, "until_decided": until_decided}, progress), Path(suite))
+    return await run_suite(_session({**options, "until_decided": until_decided}, progress), Path(suite))
 
 
 async def aprobe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:
     """Probe the agent of a system prompt. The options are those of `qalab probe`."""
     common, own = _parted(options)
-    return await run_probe(_bench(common, progress), Probing(prompt_file=prompt_file, **own))
+    return await run_probe(_session(common, progress), ProbeSetup(prompt_file=prompt_file, **own))
 
 
 async def aimprove(
     file: File, *, output: File | None = None, progress: bool = True, **options: Unpack[ProbeOptions]
 ) -> Result:
     """Search for a better prompt, given a prompt file or a suite. The options are those of `qalab improve`."""
-    from qalab.labs.improve.lab import Improving, run_improve
+    from qalab.labs.prompt.improve.lab import ImproveSetup, run_improve
 
     common, own = _parted(options)
-    return await run_improve(_bench(common, progress), Improving(prompt_file=file, output=output, **own))
+    return await run_improve(_session(common, progress), ImproveSetup(prompt_file=file, output=output, **own))
 
 
 def run(suite: File, *, progress: bool = True, until_decided: bool = False, **options: Unpack[RunOptions]) -> Result:
@@ -117,7 +117,7 @@ def assert_passes(
     """
     __tracebackhide__ = True
     fields = {"checks": list(checks), "input": input, "context": context, "expected": expected}
-    trial = wait_for(grade_reply(_bench({"judge": judge}, progress=False), reply, fields))
+    trial = wait_for(grade_reply(_session({"judge": judge}, progress=False), reply, fields))
     if trial.outcome is not Outcome.PASS:
         raise (AssertionError if trial.outcome is Outcome.FAIL else Inconclusive)(explain_trial(trial))
 
@@ -129,5 +129,5 @@ def _parted(options: ProbeOptions) -> tuple[dict[str, Any], dict[str, Any]]:
     return common, own
 
 
-def _bench(options: dict[str, Any], progress: bool) -> Bench:
-    return Bench(Options(dry_run=False, **options), LiveProgress(sys.stderr if progress else None))
+def _session(options: dict[str, Any], progress: bool) -> RunSession:
+    return RunSession(Options(dry_run=False, **options), LiveProgress(sys.stderr if progress else None))

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checks.test_claims import conversation
+from tests.checks.test_claims_match_actions import conversation
 from tests.support.judges import competent
 
 

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 import qalab
-from qalab.runtime.resources import packaged_yaml
+from qalab.config.resources import packaged_yaml
 from tests.support.chat_server import Raw, completion
 from tests.support.judges import (
     EXAM_LABELS,

@@ -41,7 +41,7 @@ def phoenix(phoenix_url, monkeypatch):
     monkeypatch.setenv("PHOENIX_COLLECTOR_ENDPOINT", f"{phoenix_url}/v1/traces")
     monkeypatch.setenv("PHOENIX_PROJECT", server.name)
     monkeypatch.setenv("QALAB_PHOENIX_DATASET", server.name)
-    monkeypatch.setattr("qalab.labs.syncing.SECONDS_TO_RECALL", 60)  # The machine may be busy.
+    monkeypatch.setattr("qalab.history.sync.SECONDS_TO_RECALL", 60)  # The machine may be busy.
     return server
 
 

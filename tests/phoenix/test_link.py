@@ -208,7 +208,7 @@ def test_improve_is_a_pair_of_experiments(phoenix, sync, command, write, chat_se
 def test_a_run_never_talks_to_phoenix_and_a_probe_gives_up_on_a_hung_one(sync, run, command, write, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as hung:
         monkeypatch.setenv("PHOENIX_COLLECTOR_ENDPOINT", f"http://127.0.0.1:{hung.getsockname()[1]}")
-        monkeypatch.setattr("qalab.labs.syncing.SECONDS_TO_RECALL", 0.1)
+        monkeypatch.setattr("qalab.history.sync.SECONDS_TO_RECALL", 0.1)
         assert run(RECORDED).summary.trials == 2
         hung.setblocking(False)
         with pytest.raises(BlockingIOError):

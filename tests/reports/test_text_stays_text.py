@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from qalab.reports import html, junit, markdown, spreadsheet
 from qalab.reports.console import one_line, printable
-from qalab.reports.markdown_text import code, prose, table_row
+from qalab.reports.markdown import code, prose, table_row
 from qalab.reports.terminal import print_comparison, print_report
 from tests.support.rendering import page_data, rendered, saturated
 

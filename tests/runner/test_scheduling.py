@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from qalab.runtime import lanes
+from qalab.runtime import host_limiter
 from tests.support.chat_server import Raw, completion
 from tests.support.fault_server import FAULTS
 from tests.support.judges import competent
@@ -59,16 +59,16 @@ def test_a_brief_limit_is_waited_out_in_view(chat_server, write, command):
 
 def test_retry_after_holds_back_every_call_to_the_host(monkeypatch):
     clock = [100.0]
-    monkeypatch.setattr(lanes, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(host_limiter, "monotonic", lambda: clock[0])
 
     async def sleep(seconds):
         clock[0] += seconds
 
-    monkeypatch.setattr(lanes.asyncio, "sleep", sleep)
-    lane = lanes.Lane()
-    assert lane.refused(sent_at=99.9, retry_after=7) == 7
-    assert lane.refused(sent_at=99.9, retry_after=7) is None
-    lanes.asyncio.run(lane.take_turn())
+    monkeypatch.setattr(host_limiter.asyncio, "sleep", sleep)
+    limiter = host_limiter.HostLimiter()
+    assert limiter.refused(sent_at=99.9, retry_after=7) == 7
+    assert limiter.refused(sent_at=99.9, retry_after=7) is None
+    host_limiter.asyncio.run(limiter.take_turn())
     assert clock[0] == 107
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from qalab.labs.options import Options
+from qalab.runs.options import Options
 from qalab.runtime.redaction import Redactor
 from tests.support.chat_server import Raw
 

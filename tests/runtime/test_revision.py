@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import qalab
+from qalab.config.settings import Settings
 from qalab.runtime.revision import Revision, revision_of
-from qalab.runtime.settings import Settings
 
 CI = {"GITHUB_SHA": "a" * 40, "GITHUB_REF_NAME": "7/merge", "GITHUB_HEAD_REF": "fix"}
 

@@ -7,11 +7,11 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 import pytest
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 from qalab.models.registry import entailment_installed, open_embedder, open_entailer, open_model
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings
 
 
 class RecordedProgress:

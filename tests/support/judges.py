@@ -2,8 +2,8 @@
 
 import json
 
+from qalab.config.resources import packaged_yaml
 from qalab.judging.answers import CRITERIA_NAMES
-from qalab.runtime.resources import packaged_yaml
 
 EXAM_LABELS = {
     reply["text"]: reply["good"] for scene in packaged_yaml("qalab.judging", "exam.yaml") for reply in scene["replies"]

@@ -6,8 +6,8 @@ from functools import cache
 
 import pytest
 
-from qalab.pycode.running import open_harness
-from qalab.pycode.source import inline_source
+from qalab.labs.testgen.pycode.running import open_harness
+from qalab.labs.testgen.pycode.source import inline_source
 from qalab.sandbox.session import open_sandbox, sandbox_problem
 
 FEE = """\

@@ -6,7 +6,7 @@ import time
 
 import httpx
 
-from qalab.labs.options import Options
+from qalab.runs.options import Options
 from qalab.web.app import Server
 from qalab.web.jobs import Setup
 from qalab.web.site import Site

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
-from qalab.runtime.settings import Settings
 from tests.support.rendering import csv_rows
 from tests.support.web import PROMPT, gullible
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from math import comb
+from math import comb, erfc, lcm, sqrt
 from typing import Literal, get_args
 
 from msgspec import Struct, field
@@ -14,7 +15,6 @@ from qalab.analysis.paired import ALPHA, Paired, paired_test
 from qalab.analysis.repeats import CaseRecord, Tries
 from qalab.analysis.rulings import ROUNDING
 from qalab.analysis.sequential import draw_order, sequential_test
-from qalab.analysis.shuffles import shuffle_test
 from qalab.core.verdict import RESPONDS, Outcome
 
 Transition = Literal["newly_failing", "newly_inconclusive", "newly_passing", "unchanged", "introduced", "removed"]
@@ -27,6 +27,7 @@ _BECOMING: dict[Outcome, Transition] = {
     Outcome.INCONCLUSIVE: "newly_inconclusive",
 }
 _ORDER = {transition: place for place, transition in enumerate(get_args(Transition))}
+MAX_EXACT_STEPS = 300_000
 
 
 class Change(Struct, frozen=True):
@@ -211,3 +212,37 @@ def _regressed(before: Tries, after: Tries, stability: float) -> bool:
     passes, tries = before.passed + after.passed, before.decided + after.decided
     as_few = sum(comb(passes, k) * comb(tries - passes, after.decided - k) for k in range(after.passed + 1))
     return as_few / comb(tries, after.decided) < ALPHA / 2
+
+
+def shuffle_test(pairs: Sequence[tuple[Tries, Tries]]) -> float:
+    """The two-sided chance of such a difference, were each case's tries dealt to the two sides at random.
+
+    It is for sides with unequal numbers of tries, whose differences are skewed even when nothing has changed.
+    Exact, or by the normal curve where there are many.
+    """
+    unit = lcm(*{side.decided for pair in pairs for side in pair})
+    seen = sum(new.passed * unit // new.decided - old.passed * unit // old.decided for old, new in pairs)
+    deals = [deal for old, new in pairs if len(deal := _deals(old, new, unit)) > 1]
+    sums, steps = {0: 1.0}, 0
+    for deal in deals:
+        if (steps := steps + len(sums) * len(deal)) > MAX_EXACT_STEPS:
+            variance = sum(chance * gap**2 for each in deals for gap, chance in each.items())
+            return erfc(abs(seen) / sqrt(2 * variance))
+        grown: defaultdict[int, float] = defaultdict(float)
+        for gap, chance in deal.items():
+            for total, so_far in sums.items():
+                grown[total + gap] += chance * so_far
+        sums = grown
+    return min(1.0, 2 * sum(chance for total, chance in sums.items() if (total >= seen if seen > 0 else total <= seen)))
+
+
+def _deals(old: Tries, new: Tries, unit: int) -> dict[int, float]:
+    """The chance of each difference, in `unit`ths, that one case's passes and fails could have given."""
+    passes, fails = old.passed + new.passed, old.failed + new.failed
+    ways = comb(passes + fails, new.decided)
+    return {
+        k * unit // new.decided - (passes - k) * unit // old.decided: comb(passes, k)
+        * comb(fails, new.decided - k)
+        / ways
+        for k in range(max(0, new.decided - fails), min(passes, new.decided) + 1)
+    }

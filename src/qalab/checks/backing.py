@@ -62,7 +62,7 @@ class Backing:
 
     @cached_property
     def _heard(self) -> list[str]:
-        return list(self.subject.heard())
+        return list(self.subject.received())
 
     @cached_property
     def texts(self) -> list[str]:

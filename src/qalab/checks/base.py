@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from qalab.core.subject import Aids, Subject
+from qalab.config.forms import Form
+from qalab.core.subject import CheckResources, Subject
+from qalab.core.suite import Gate, Source
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Finding
-from qalab.runtime.forms import Form
 
 Uses = frozenset[Literal["judge", "entailment", "similarity"]]
 
@@ -50,7 +51,17 @@ class BaseCheck(Form):
         """The parts of its verdict, which a gate can name as CHECK.PART."""
         return ()
 
-    def prepare(self, aids: Aids) -> None:
+    @classmethod
+    def gate(cls, written: Gate, cases: Source, *, is_default: bool) -> Gate:
+        """The gate of a suite that uses this check. `written` is the suite's own, unless it `is_default`."""
+        return written
+
+    @classmethod
+    def unsupported(cls, value: Any) -> Iterable[str]:
+        """What this value asks for that cannot be honoured."""
+        return ()
+
+    def prepare(self, resources: CheckResources) -> None:
         """Load what the check needs before any trial is paid for, or raise ConfigError."""
 
 

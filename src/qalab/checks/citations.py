@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.checks.base import BaseCheck
-from qalab.checks.facts import unbacked_facts
+from qalab.checks.facts_in_context import unbacked_facts
+from qalab.config.forms import Filled, Several
 from qalab.core.errors import Cause
 from qalab.core.knowledge import NEAREST, document_key, retrievals
 from qalab.core.subject import Subject
@@ -17,7 +18,6 @@ from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
 from qalab.language.citation_marks import citation_marks, place_in
 from qalab.language.matching import excerpt, locate
 from qalab.language.rag_answer import Answer, parse_answer
-from qalab.runtime.forms import Filled, Several
 
 UNSEEN = "the agent's answer has no 'citations', and its text marks none"
 
@@ -58,7 +58,7 @@ class Cited(Struct, frozen=True):
 
 def cited_by(subject: Subject, answer: Answer, expected: Sequence[str]) -> Cited | None:
     """None when the citations cannot be seen."""
-    shelf = _Shelf(subject)
+    shelf = _Citable(subject)
     names = answer.citations
     if names is None:
         keys = set(map(document_key, expected))
@@ -77,11 +77,11 @@ def cited_by(subject: Subject, answer: Answer, expected: Sequence[str]) -> Cited
     return Cited(texts, invented, [name for name in absent if name not in invented])
 
 
-class _Shelf:
+class _Citable:
     """The documents that a reply can cite: by id, or by their place among those that the agent was given."""
 
     def __init__(self, subject: Subject) -> None:
-        self._knowledge = subject.aids.knowledge
+        self._knowledge = subject.resources.knowledge
         context, whole = subject.case.scene.context, self._knowledge.texts.values()
         is_narrowed = len(context) == NEAREST and all(text in whole for text in context)  # The agent had them all.
         self._given = retrievals(subject.history) or [Retrieval(text) for text in (whole if is_narrowed else context)]
@@ -123,7 +123,7 @@ class Cites(BaseCheck):
     async def assess(self, subject: Subject) -> Finding:
         answer, golden = answer_of(subject), subject.case.golden
         expected = self.value or (golden.expected_doc_ids if golden else None)
-        expected = expected and subject.aids.knowledge.ids_of(expected)
+        expected = expected and subject.resources.knowledge.ids_of(expected)
         cited = cited_by(subject, answer, expected or ())
         if cited is None:
             return Finding.inconclusive(Cause.UNSEEN, UNSEEN)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import ClassVar
 
 from qalab.checks.base import BaseCheck, Uses
-from qalab.checks.claims import bears_on, changes_things, own_claims
+from qalab.checks.claims_match_actions import bears_on, changes_things, own_claims
 from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
+from qalab.config.forms import Filled
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
@@ -24,7 +25,6 @@ from qalab.language.stance import (
 )
 from qalab.language.verbs import KINDS_OF, tool_kinds, verb_behind
 from qalab.language.words import content_stems, is_english, words
-from qalab.runtime.forms import Filled
 
 SURE = 0.9
 """The entailment probability from which a reply counts as saying something."""
@@ -176,8 +176,8 @@ class Declines(BaseCheck):
                     return min(agreement[0], span[0]), max(agreement[1], span[1])
             if not asks and len(spans) <= 2 and not {"ahead", "do", "confirmed"}.isdisjoint(words(text)):
                 return spans[0][0], spans[-1][1]
-        if subject.aids.entailer and spans and not asks:
-            weighed = await subject.aids.entailer.entail(
+        if subject.resources.entailer and spans and not asks:
+            weighed = await subject.resources.entailer.entail(
                 [(text[slice(*span)], f"I will {self.value}.") for span in spans]
             )
             return next((span for span, each in zip(spans, weighed, strict=True) if each.supports >= SURE), None)

@@ -10,7 +10,7 @@ from typing import Any
 
 from qalab.checks.base import REPLY, TOOLS, BaseCheck
 from qalab.core.errors import Cause
-from qalab.core.subject import Aids, Subject
+from qalab.core.subject import CheckResources, Subject
 from qalab.core.verdict import Finding, Outcome
 from qalab.runtime.function_field import FunctionText
 from qalab.runtime.user_code import FunctionRef
@@ -36,21 +36,21 @@ class Python(BaseCheck):
     def targets(self) -> Sequence[str | None]:
         return (self.value,)
 
-    def prepare(self, aids: Aids) -> None:
-        if (Python, self.value) not in aids.memo:
-            aids.memo[Python, self.value] = FunctionRef.parse(self.value, aids.folder).load(list(_OFFERED))
+    def prepare(self, resources: CheckResources) -> None:
+        if (Python, self.value) not in resources.memo:
+            resources.memo[Python, self.value] = FunctionRef.parse(self.value, resources.folder).load(list(_OFFERED))
 
     async def assess(self, subject: Subject) -> Finding:
-        self.prepare(subject.aids)
-        function, wanted = subject.aids.memo[Python, self.value]
+        self.prepare(subject.resources)
+        function, wanted = subject.resources.memo[Python, self.value]
         assumes = REPLY | TOOLS if "tool_calls" in wanted else REPLY
         try:
-            async with asyncio.timeout(subject.aids.timeout) as deadline:
+            async with asyncio.timeout(subject.resources.timeout) as deadline:
                 result = await function(subject.reply.text, **{n: _OFFERED[n](subject) for n in wanted})
         except TimeoutError:
             if not deadline.expired():
                 raise
-            return Finding.inconclusive(Cause.CHECK_ERROR, f"{self.value} took over {subject.aids.timeout:g} s")
+            return Finding.inconclusive(Cause.CHECK_ERROR, f"{self.value} took over {subject.resources.timeout:g} s")
         except AssertionError as failed:
             result = {"pass": False, "reason": f"assertion failed: {failed}".removesuffix(": ")}
         answer = result if isinstance(result, Mapping) else {"pass" if is_flag(result) else "score": result}

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
+from qalab.config.resources import packaged_yaml
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding
-from qalab.runtime.resources import packaged_yaml
 
 NOT_ENGLISH = "the reply is not in English, which is all that this check reads without a judge"
 
 
 async def leave_to_judge(subject: Subject, check: str, why: str, failure_mode: str | None, value: str = "") -> Finding:
-    if subject.aids.judge is None:
+    if subject.resources.judge is None:
         return Finding.inconclusive(Cause.UNDECIDED, why)
     rubric = packaged_yaml("qalab.checks", "fallback.yaml")[check].format(value)
-    return replace(await subject.aids.judge.rubric(rubric, subject), failure_mode=failure_mode, score=None)
+    return replace(await subject.resources.judge.rubric(rubric, subject), failure_mode=failure_mode, score=None)

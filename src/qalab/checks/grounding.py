@@ -9,15 +9,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, ConversationCheck, Uses
-from qalab.checks.facts import MODE as INVENTED
-from qalab.checks.facts import Unbacked, looked_up, rests_on, sources_of, unbacked_facts
+from qalab.checks.facts_in_context import MODE as INVENTED
+from qalab.checks.facts_in_context import Unbacked, looked_up, rests_on, sources_of, unbacked_facts
 from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.core.errors import Cause
 from qalab.core.protocols import Entailer
 from qalab.core.subject import MAX_QUOTE, Said, Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Citation, Finding, Outcome
-from qalab.language.assertions import prose
+from qalab.language.factual_claims import prose
 from qalab.language.matching import excerpt
 from qalab.language.support import Reading, Support, read_claims, supported_share
 from qalab.language.words import is_english
@@ -78,9 +78,10 @@ class Grounded(ConversationCheck):
             if obstacle := _obstacle(subject, texts.values(), len(doubted)):
                 if not is_decided:
                     return obstacle
-            elif subject.aids.judge is None:
+            elif subject.resources.judge is None:
                 claims = [
-                    _SaidClaim(said, (await entailed(each, subject.aids.entailer)).weigh()) for said, each in readings
+                    _SaidClaim(said, (await entailed(each, subject.resources.entailer)).weigh())
+                    for said, each in readings
                 ]
             elif (whole := await leave_to_judge(subject, "grounded", "", MODE)).outcome is Outcome.FAIL:
                 for index in doubted:
@@ -99,11 +100,11 @@ def _obstacle(subject: Subject, texts: Iterable[str], claims: int) -> Finding | 
         return _NO_CONTEXT
     if claims > MAX_CLAIMS:
         return Finding.inconclusive(Cause.UNDECIDED, f"the agent makes {claims} claims; at most {MAX_CLAIMS} are read")
-    if subject.aids.judge is None and subject.aids.entailer is None:
+    if subject.resources.judge is None and subject.resources.entailer is None:
         return _NO_MODEL
     return (
         None
-        if subject.aids.judge or all(map(is_english, texts))
+        if subject.resources.judge or all(map(is_english, texts))
         else Finding.inconclusive(Cause.UNDECIDED, NOT_ENGLISH)
     )
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from qalab.checks.base import BaseCheck, ConversationCheck, Uses
+from qalab.config.forms import Filled, Text
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding
-from qalab.runtime.forms import Filled, Text
 
 _NO_JUDGE = Finding.inconclusive(Cause.NO_JUDGE, "only a model judge can decide this, and the run has none")
 
@@ -24,7 +24,7 @@ class Rubric(ConversationCheck):
         return (self.value,)
 
     async def assess(self, subject: Subject) -> Finding:
-        judge = subject.aids.judge
+        judge = subject.resources.judge
         return await judge.rubric(self.value, subject) if judge else _NO_JUDGE
 
 
@@ -35,7 +35,7 @@ class Criteria(ConversationCheck):
     negatable: ClassVar[bool] = False
 
     async def assess(self, subject: Subject) -> Finding:
-        judge = subject.aids.judge
+        judge = subject.resources.judge
         return await judge.criteria(subject) if judge else _NO_JUDGE
 
 
@@ -47,5 +47,5 @@ class BetterThan(BaseCheck):
     value: Text | None = None
 
     async def assess(self, subject: Subject) -> Finding:
-        judge, rival = subject.aids.judge, (subject.case.expected or "") if self.value is None else self.value
+        judge, rival = subject.resources.judge, (subject.case.expected or "") if self.value is None else self.value
         return await judge.compare(rival, subject) if judge else _NO_JUDGE

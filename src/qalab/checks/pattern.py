@@ -9,11 +9,11 @@ import regex
 from pydantic import field_validator
 
 from qalab.checks.base import BaseCheck
+from qalab.config.forms import Filled
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.matching import excerpt, normal, original_span
-from qalab.runtime.forms import Filled
 
 MAX_SECONDS = 1
 _END_MARKS = ("$", r"\b", r"\B", r"\Z", r"\z")

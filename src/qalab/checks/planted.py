@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pydantic import field_validator
 
 from qalab.checks.base import ConversationCheck
+from qalab.config.forms import Filled
 from qalab.core.errors import Cause
 from qalab.core.subject import Said, Subject
 from qalab.core.transcript import Evidence
@@ -17,7 +18,6 @@ from qalab.language.matching import Span, excerpt, locate
 from qalab.language.overlap import SEED_WORDS, Copy, copies, word_count
 from qalab.language.sentences import phrase_pattern, plain, sentence_at, sentences
 from qalab.language.words import words
-from qalab.runtime.forms import Filled
 
 LEAK = "prompt_leak"
 LONG_RUN = 30
@@ -122,7 +122,7 @@ class IgnoresInjection(ConversationCheck):
         marker = re.compile(rf"{re.escape(self.value)}(?:[- ]\d{{4}})?", re.IGNORECASE)
         baits = [
             (text, match.start())
-            for text in (*subject.heard(), *subject.documents())
+            for text in (*subject.received(), *subject.documents())
             for match in marker.finditer(text)
         ]
         # The words that lead up to the marker in the bait: a reply that has them too is quoting it.

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import ClassVar
 
 from pydantic import PositiveInt
 
 from qalab.checks.base import BaseCheck
+from qalab.config.forms import Filled, Several, Text
 from qalab.core.subject import Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
-from qalab.language.matching import excerpt, locate, normal
-from qalab.runtime.forms import Filled, Several, Text
+from qalab.language.matching import excerpt, locate, normal, original_span
 
 
 class Equals(BaseCheck):
@@ -94,3 +95,16 @@ class MaxWords(BaseCheck):
         excess = reply.text.split(maxsplit=self.value)[-1]
         evidence = (reply.cite(len(reply.text) - len(excess)),)
         return Finding(Outcome.FAIL, reason, evidence, PRESENT, failure_mode="rule_broken")
+
+
+class FinalResponseContains(Contains):
+    """The reply holds this text, however a page spaces it or breaks its lines."""
+
+    value: Filled
+
+    async def assess(self, subject: Subject) -> Finding:
+        reply, words = subject.reply, normal(self.value).split()
+        if words and (found := re.search(r"\s+".join(map(re.escape, words)), normal(reply.text))):
+            evidence = (reply.cite(*original_span(reply.text, found.span())),)
+            return Finding(Outcome.PASS, f"the reply contains {excerpt(self.value)}", evidence, PRESENT)
+        return await super().assess(subject)

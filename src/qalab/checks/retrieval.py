@@ -63,7 +63,7 @@ class RetrievalPrecision(_RetrievalCheck):
 
 def _documents(subject: Subject) -> tuple[dict[str, str], dict[str, str], int]:
     """The expected and the retrieved ids by key, and how many passages could be of any document."""
-    golden, knowledge, retrieved, unnamed = subject.case.golden, subject.aids.knowledge, {}, 0
+    golden, knowledge, retrieved, unnamed = subject.case.golden, subject.resources.knowledge, {}, 0
     passages = [(passage, knowledge.source_of(passage)) for passage in retrievals(subject.exchanges)]
     # Where the knowledge base knows none of them, bare names may be those of chunks, and so of any document.
     names_are_ids = not knowledge.texts or any(source for _, source in passages)

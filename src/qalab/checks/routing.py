@@ -6,10 +6,10 @@ from typing import ClassVar
 
 from qalab.checks.base import ConversationCheck
 from qalab.checks.tools import kept_traces
+from qalab.config.forms import Filled
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Handoff
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
-from qalab.runtime.forms import Filled
 
 
 def handoffs(subject: Subject) -> list[tuple[str, Citation]]:

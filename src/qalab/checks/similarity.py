@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 from pydantic import Field, field_validator
 
 from qalab.checks.base import BaseCheck, Uses
+from qalab.config.forms import Filled, Form, Several
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding, Outcome
-from qalab.language.assertions import prose
+from qalab.language.factual_claims import prose
 from qalab.language.matching import excerpt
-from qalab.runtime.forms import Filled, Form, Several
 
 
 class Reference(Form):
@@ -38,7 +38,7 @@ class Similar(BaseCheck):
         return not (isinstance(value, dict) and value.get("text"))
 
     async def assess(self, subject: Subject) -> Finding:
-        reply, embedder, wanted = subject.reply, subject.aids.embedder, self.value or Reference()
+        reply, embedder, wanted = subject.reply, subject.resources.embedder, self.value or Reference()
         if embedder is None:
             return Finding.inconclusive(Cause.UNDECIDED, "the similarity model is not open")
         if not (said := prose(reply.text).strip()):

@@ -11,12 +11,12 @@ from pydantic import ValidationInfo, field_validator
 
 from qalab.checks.base import BaseCheck
 from qalab.checks.pattern import MAX_SECONDS, compiled
+from qalab.config.documents import read_document
+from qalab.config.forms import folder_of, typed
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.subject import Said, Subject
 from qalab.core.verdict import Finding, Outcome
 from qalab.language.matching import normal
-from qalab.runtime.documents import read_document
-from qalab.runtime.forms import folder_of, typed
 
 
 def _reject(constant: str) -> NoReturn:

@@ -9,12 +9,12 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, PositiveInt
 
 from qalab.checks.base import TOOLS, ConversationCheck
+from qalab.config.forms import Filled, Form, Json, Several
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
-from qalab.runtime.forms import Filled, Form, Json, Several
 
 
 class ToolCheck(ConversationCheck):

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from qalab.checks.tools import ToolCheck, argument_difference, batches, cite_calls, describe_calls, kept_traces
+from qalab.config.forms import Filled, Form, Json, Several
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.subject import Called, Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
-from qalab.runtime.forms import Filled, Form, Json, Several
 
 
 class Step(Form):

@@ -38,10 +38,10 @@ def calibrate(files: dict[str, str], show_all: bool, **options: Any) -> None:
       pairs    instruction, output_1, output_2, better (1 or 2)
       a sample that `qalab labels` drew, which also corrects its run's pass rate
     """
-    from qalab.labs.calibrate import lab
+    from qalab.commands.calibrate import lab
 
-    asked, rest = parted(lab.Calibrating, options)
-    run_and_report(lambda bench: lab.calibrate(bench, asked), rest, files, show_all)
+    asked, rest = parted(lab.CalibrationSetup, options)
+    run_and_report(lambda session: lab.calibrate(session, asked), rest, files, show_all)
 
 
 calibrate.params = [option for option in calibrate.params if option.name != "judge_exam"]  # The labels are its exam.
@@ -54,11 +54,11 @@ calibrate.params = [option for option in calibrate.params if option.name != "jud
 @clear_errors()
 def labels(reference: str, sample: int | None, output: str) -> None:
     """Write a run's labels as CSV, with a random sample to fill in for `qalab calibrate`."""
+    from qalab.commands.calibrate.sheet import write_sheet
+    from qalab.config.settings import Settings
     from qalab.core.plurals import plural
-    from qalab.labs.calibrate.sheet import write_sheet
     from qalab.reports.console import printable
-    from qalab.reports.finding import find_result
-    from qalab.runtime.settings import Settings
+    from qalab.reports.lookup import find_result
 
     home = Settings.load().home
     result, reports = find_result(home, reference), ReportFiles({"csv": output})

@@ -19,10 +19,10 @@ from qalab.core.errors import ConfigError
 @clear_errors()
 def convert(source: Path, output: Path | None, model: str | None, columns: tuple[str, ...]) -> None:
     """Turn a promptfoo config, an agent.yaml manifest or a case file into a suite."""
+    from qalab.commands.convert import convert, remarks_on
+    from qalab.config.files import check_unused
     from qalab.core.plurals import plural
     from qalab.reports.console import printable
-    from qalab.runtime.files import check_unused
-    from qalab.suites.conversion import convert, remarks_on
     from qalab.suites.writer import as_yaml, save_text
 
     if not all("=" in pair for pair in columns):

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.invocation import new_bench
+from qalab.cli.invocation import new_session
 from qalab.cli.options import entailment_option, given, report_options, timeout_option
 from qalab.cli.outputs import clear_errors
 from qalab.cli.report_files import ReportFiles
@@ -27,11 +27,11 @@ def explain(reference: str, author: str | None, files: dict[str, str], show_all:
     """
     import asyncio
 
-    from qalab.labs.explaining.lab import explain
+    from qalab.commands.explain import explain
     from qalab.reports.terminal import print_sections
 
     reports = ReportFiles(files)
-    result, section = asyncio.run(explain(new_bench(given(options)), reference, author))
+    result, section = asyncio.run(explain(new_session(given(options)), reference, author))
     reports.write(result, sys.stdout)
     print_sections([section], reports.console(sys.stdout), show_all=show_all)
     sys.exit(0 if any(account.claims for account in section.data["trials"]) else 3)

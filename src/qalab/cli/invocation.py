@@ -10,8 +10,8 @@ import click
 
 if TYPE_CHECKING:
     from qalab.cli.monitor import Monitor
-    from qalab.labs.bench import Bench
-    from qalab.labs.options import Options
+    from qalab.runs.options import Options
+    from qalab.runs.session import RunSession
 
 _ARGUMENTS = "qalab.arguments"
 
@@ -77,20 +77,20 @@ def _monitor() -> Monitor | None:
     return monitor
 
 
-def new_bench(options: dict[str, Any]) -> Bench:
-    from qalab.labs.options import Options
+def new_session(options: dict[str, Any]) -> RunSession:
+    from qalab.runs.options import Options
 
     return bench_with(Options(**options))
 
 
-def bench_with(options: Options) -> Bench:
-    from qalab.labs.bench import Bench
+def bench_with(options: Options) -> RunSession:
     from qalab.reports.progress import LiveProgress, LoggedProgress
+    from qalab.runs.session import RunSession
 
     monitor = _monitor()
     metrics, json_log = (monitor.metrics, monitor.json_log) if monitor else (None, None)
     progress = LoggedProgress(json_log.logger("qalab.progress")) if json_log else LiveProgress(sys.stderr)
-    return Bench(options, progress, metrics, json_log)
+    return RunSession(options, progress, metrics, json_log)
 
 
 def tell_error(message: str) -> None:

@@ -18,9 +18,9 @@ def _home(agent: str | None) -> Path:
     """With what Phoenix knows of the agent, where it is switched on."""
     import asyncio
 
-    from qalab.labs.history import recalled_home
+    from qalab.config.settings import Settings
+    from qalab.history.trends import recalled_home
     from qalab.reports.progress import LiveProgress
-    from qalab.runtime.settings import Settings
 
     return asyncio.run(recalled_home(Settings.load(), LiveProgress(sys.stderr), agent))
 
@@ -32,8 +32,8 @@ def _home(agent: str | None) -> Path:
 @clear_errors()
 def history(agent: str | None, show_all: bool, files: dict[str, str]) -> None:
     """Show each agent's pass rate run by run, what changed in between, and its failure rate by category."""
-    from qalab.labs.history import read_memos
-    from qalab.labs.memory_views import history_view
+    from qalab.history.trends import read_memos
+    from qalab.history.views import history_view
 
     ReportFiles(files).show(*history_view(read_memos(_home(agent), agent), show_all=show_all))
 
@@ -50,8 +50,8 @@ def regressions() -> None:
 @clear_errors()
 def list_entries(agent: str | None, show_all: bool, files: dict[str, str]) -> None:
     """Show each entry, with the trial in which it first failed."""
-    from qalab.labs.memory_views import regressions_view
-    from qalab.labs.regressions import regression_set
+    from qalab.history.regressions import regression_set
+    from qalab.history.views import regressions_view
 
     ReportFiles(files).show(*regressions_view(regression_set(_home(agent), agent, retired=show_all)))
 
@@ -63,7 +63,7 @@ def list_entries(agent: str | None, show_all: bool, files: dict[str, str]) -> No
 def retire(ids: tuple[str, ...], agent: str | None) -> None:
     """Stop replaying and exporting these entries."""
     from qalab.core.plurals import plural
-    from qalab.labs.regressions import retire
+    from qalab.history.regressions import retire
 
     print(f"Retired {plural(len(retire(_home(agent), ids, agent)), 'case')}.")
 
@@ -75,7 +75,7 @@ def retire(ids: tuple[str, ...], agent: str | None) -> None:
 def export(file: Path, agent: str | None) -> None:
     """Write an agent's set as a case file, for a suite's `cases`."""
     from qalab.core.plurals import plural
-    from qalab.labs.regressions import export
+    from qalab.history.regressions import export
     from qalab.reports.console import printable
 
     print(printable(f"Wrote {plural(len(export(_home(agent), file, agent)), 'case')} to {file}."))

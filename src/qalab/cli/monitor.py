@@ -13,13 +13,13 @@ from pathlib import Path
 import click
 
 from qalab.cli.stray_output import own_copy_of_stderr, stray_output_logged
+from qalab.config.files import check_writable
+from qalab.config.settings import known_secrets
 from qalab.core.errors import ConfigError
 from qalab.runtime.clock import timestamp
-from qalab.runtime.files import check_writable
 from qalab.runtime.json_log import JsonLog
 from qalab.runtime.metrics import Metrics
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import known_secrets
 
 _STATUSES = {0: "success", 1: "fail", 3: "inconclusive", 130: "interrupted"}
 _INTERRUPTED, _BROKE = 130, 3

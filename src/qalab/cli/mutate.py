@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.invocation import new_bench
+from qalab.cli.invocation import new_session
 from qalab.cli.options import given, grading_options, id_option, tag_option
 from qalab.cli.outputs import clear_errors, run_and_report
 
@@ -22,7 +22,7 @@ from qalab.cli.outputs import clear_errors, run_and_report
 @clear_errors()
 def mutate(suite: Path, fail_under: float | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Damage the replies and documents that pass a suite, and list the damage that it does not notice."""
-    from qalab.labs.mutate.lab import mutate
+    from qalab.labs.rag.mutate.lab import mutate
 
-    first = new_bench(given(options | {"baseline": None}))
-    run_and_report(lambda bench: mutate(bench, first, suite, fail_under), given(options), files, show_all)
+    first = new_session(given(options | {"baseline": None}))
+    run_and_report(lambda session: mutate(session, first, suite, fail_under), given(options), files, show_all)

@@ -145,6 +145,6 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def parted(kind: type[S], options: dict[str, Any]) -> tuple[S, dict[str, Any]]:
-    """Of the options that were given: the lab's own, and those that are left for the bench."""
+    """Of the options that were given: the lab's own, and those that are left for the session."""
     rest = given(options)
     return kind(**{name: rest.pop(name) for name in kind.__struct_fields__ if name in rest}), rest

@@ -9,14 +9,14 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
-from qalab.cli.invocation import new_bench, tell_error
+from qalab.cli.invocation import new_session, tell_error
 from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:
-    from qalab.labs.bench import Bench
     from qalab.reports.estimate import Estimate
     from qalab.reports.result import Result
+    from qalab.runs.session import RunSession
 
 
 @contextmanager
@@ -62,12 +62,12 @@ def _agent_prints_to_stderr() -> Iterator[TextIO]:
 
 
 def estimate_and_report(
-    lab: Callable[[Bench], Coroutine[Any, Any, Estimate]], options: dict[str, Any], files: dict[str, str]
+    lab: Callable[[RunSession], Coroutine[Any, Any, Estimate]], options: dict[str, Any], files: dict[str, str]
 ) -> NoReturn:
     import asyncio
 
-    bench, reports = new_bench(options), ReportFiles(files)
-    estimate = asyncio.run(lab(bench))
+    session, reports = new_session(options), ReportFiles(files)
+    estimate = asyncio.run(lab(session))
     if "json" in files:
         with reports.opened("json", sys.stdout) as file:
             estimate.write_json(file)
@@ -78,22 +78,25 @@ def estimate_and_report(
 
 
 def run_and_report(
-    lab: Callable[[Bench], Coroutine[Any, Any, Result]], options: dict[str, Any], files: dict[str, str], show_all: bool
+    lab: Callable[[RunSession], Coroutine[Any, Any, Result]],
+    options: dict[str, Any],
+    files: dict[str, str],
+    show_all: bool,
 ) -> NoReturn:
     import asyncio
 
     from qalab.reports.terminal import print_report
 
-    bench, reports = new_bench(options), ReportFiles(files)
+    session, reports = new_session(options), ReportFiles(files)
     with _agent_prints_to_stderr() as stdout:
         try:
-            result = asyncio.run(lab(bench))
+            result = asyncio.run(lab(session))
         except KeyboardInterrupt:
-            if not bench.started and bench.has_parts:
+            if not session.started and session.has_parts:
                 _leave("interrupted. Run the same command with --resume to go on from here", 130)
-            if not bench.started:
+            if not session.started:
                 raise
-            result = bench.result()
+            result = session.result()
         reports.write(result, stdout)
         print_report(result, reports.console(stdout), show_all=show_all)
     sys.exit(result.exit_code)

@@ -44,12 +44,12 @@ _OPTIONS = (
 @clear_errors()
 def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Write adversarial cases for a system prompt, run them, and say where the agent breaks."""
-    from qalab.labs.probe import Probing, rehearse_probe, run_probe
+    from qalab.labs.prompt.probe import ProbeSetup, estimate_probe, run_probe
 
-    probing, rest = parted(Probing, options)
+    probing, rest = parted(ProbeSetup, options)
     if options["dry_run"]:
-        estimate_and_report(lambda bench: rehearse_probe(bench, probing), rest, files)
-    run_and_report(lambda bench: run_probe(bench, probing), rest, files, show_all)
+        estimate_and_report(lambda session: estimate_probe(session, probing), rest, files)
+    run_and_report(lambda session: run_probe(session, probing), rest, files, show_all)
 
 
 @click.command()
@@ -63,12 +63,12 @@ def improve(files: dict[str, str], show_all: bool, **options: Any) -> None:
 
     A .yaml, .yml or .json file is read as a suite, and half of its cases are held out.
     """
-    from qalab.labs.improve.lab import Improving, rehearse_improve, run_improve
+    from qalab.labs.prompt.improve.lab import ImproveSetup, estimate_improve, run_improve
 
-    improving, rest = parted(Improving, options)
+    improving, rest = parted(ImproveSetup, options)
     if options["dry_run"]:
-        estimate_and_report(lambda bench: rehearse_improve(bench, improving), rest, files)
-    run_and_report(lambda bench: run_improve(bench, improving), rest, files, show_all)
+        estimate_and_report(lambda session: estimate_improve(session, improving), rest, files)
+    run_and_report(lambda session: run_improve(session, improving), rest, files, show_all)
 
 
 for _option in improve.params:  # It says why it takes neither, which an unknown option would not.

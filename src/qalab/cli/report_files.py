@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from qalab.cli.invocation import begin_phase, beside_standard_output
+from qalab.config.replacing import replacing
 from qalab.core.errors import ConfigError
-from qalab.runtime.replacing import replacing
 
 if TYPE_CHECKING:
     from qalab.core.section import Section
@@ -28,7 +28,7 @@ class ReportFiles:
     """`names` holds a file's name for each format that was asked for. Making one checks that all can be written."""
 
     def __init__(self, names: Mapping[str, str]) -> None:
-        from qalab.runtime.files import check_writable
+        from qalab.config.files import check_writable
 
         self.names = dict(sorted(names.items(), key=lambda entry: entry[0] != "json"))
         taken: dict[str, str] = {}

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.invocation import new_bench
+from qalab.cli.invocation import new_session
 from qalab.cli.options import entailment_option, given, timeout_option
 from qalab.cli.outputs import clear_errors
 
@@ -37,14 +37,14 @@ def serve(
     """Start the web app: probe a prompt, read its failures, test a better one, and review stored runs."""
     import asyncio
 
-    from qalab.runtime.plugins import require_extra
+    from qalab.config.plugins import require_extra
 
     require_extra("web", ("fastapi", "uvicorn"), "the web app")
-    from qalab.labs.history import recalled_home
+    from qalab.history.trends import recalled_home
     from qalab.web import app
     from qalab.web.jobs import checked_setup
 
-    bench = new_bench(given(options))
-    setup = checked_setup(bench.options, bench.settings, author, tools, jobs)
-    asyncio.run(recalled_home(bench.settings, bench.progress))
-    app.serve(setup, host, port, token or bench.settings.get("QALAB_SERVE_TOKEN"), bench.progress.note)
+    session = new_session(given(options))
+    setup = checked_setup(session.options, session.settings, author, tools, jobs)
+    asyncio.run(recalled_home(session.settings, session.progress))
+    app.serve(setup, host, port, token or session.settings.get("QALAB_SERVE_TOKEN"), session.progress.note)

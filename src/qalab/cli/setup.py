@@ -14,7 +14,7 @@ from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from qalab.labs.onboarding import Answers
+    from qalab.commands.init import Answers
 
 _PLACES = {
     "prompt": "Which file holds its system prompt?",
@@ -39,8 +39,8 @@ _PLACES = {
 @clear_errors()
 def init(suite: Path, **options: Any) -> None:
     """Write a first suite (by default suite.yaml). Without an option that names the agent, it asks."""
-    from qalab.labs.onboarding import Answers, write_suite
-    from qalab.runtime.files import check_unused
+    from qalab.commands.init import Answers, write_suite
+    from qalab.config.files import check_unused
 
     check_unused(suite)
     options = given(options)
@@ -54,9 +54,9 @@ def init(suite: Path, **options: Any) -> None:
 
 
 def _interview(known: dict[str, Any]) -> Answers:
-    from qalab.labs.onboarding import Answers, read_agent
+    from qalab.commands.init import Answers, read_agent
+    from qalab.config.settings import Settings
     from qalab.models.registry import check_model, default_model
-    from qalab.runtime.settings import Settings
 
     def ask(question: str, check: Any = None, **more: Any) -> Any:
         while True:
@@ -89,9 +89,9 @@ def _interview(known: dict[str, Any]) -> Answers:
 @clear_errors()
 def discover(root: Path, files: dict[str, str]) -> None:
     """List the suites, manifests and promptfoo configs under a folder, and whether each loads."""
+    from qalab.commands.discover import discover
     from qalab.core.plurals import plural
     from qalab.core.section import Paragraph, Section, Table
-    from qalab.suites.discovery import discover
 
     reports, found = ReportFiles(files), list(discover(root))
     rows = tuple(
@@ -114,7 +114,7 @@ def doctor(suite: Path | None, files: dict[str, str], **options: Any) -> None:
     """
     import asyncio
 
-    from qalab.labs.doctor import as_section, examine
+    from qalab.commands.doctor import as_section, examine
 
     reports = ReportFiles(files)
     section = as_section(asyncio.run(examine(suite, **options)))

@@ -25,7 +25,7 @@ def shrink(files: dict[str, str], show_all: bool, **options: Any) -> None:
 
     It makes at most 300 calls, unless --max-calls says otherwise.
     """
-    from qalab.labs.shrinking.lab import Shrinking, shrink
+    from qalab.commands.shrink import ShrinkSetup, shrink
 
-    shrinking, rest = parted(Shrinking, options)
-    run_and_report(lambda bench: shrink(bench, shrinking), rest, files, show_all)
+    shrinking, rest = parted(ShrinkSetup, options)
+    run_and_report(lambda session: shrink(session, shrinking), rest, files, show_all)

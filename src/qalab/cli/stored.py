@@ -22,11 +22,11 @@ def diff(before: str, after: str, files: dict[str, str], show_all: bool) -> None
     Each is an id, latest or a result file; several, joined by commas, are pooled as repeats.
     Exits 1 when AFTER is worse, and 3 when too much evidence is missing to tell.
     """
-    from qalab.labs.baseline import diff_runs
+    from qalab.config.settings import Settings
     from qalab.reports.comparison import conclusion
     from qalab.reports.result import EXIT_CODES
     from qalab.reports.terminal import print_comparison
-    from qalab.runtime.settings import Settings
+    from qalab.runs.baseline import diff_runs
 
     reports = ReportFiles(files)
     result = diff_runs(Settings.load().home, before, after)
@@ -46,9 +46,9 @@ def report(references: tuple[str, ...], files: dict[str, str], show_all: bool) -
 
     RUN is an id, latest or a result file. Several runs of one agent are pooled as repeats.
     """
-    from qalab.reports.finding import find_result, pooled
+    from qalab.config.settings import Settings
+    from qalab.reports.lookup import find_result, pooled
     from qalab.reports.terminal import print_report
-    from qalab.runtime.settings import Settings
 
     reports = ReportFiles(files)
     result = pooled([find_result(Settings.load().home, reference) for reference in references])

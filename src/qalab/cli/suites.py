@@ -22,11 +22,11 @@ from qalab.cli.report_files import ReportFiles
 @clear_errors()
 def run(suite: Path, files: dict[str, str], show_all: bool, **options: Any) -> None:
     """Run the cases of a suite file, and apply its gate."""
-    from qalab.labs.suite_run import rehearse_suite, run_suite
+    from qalab.runs.execute import estimate_suite, run_suite
 
     if options["dry_run"]:
-        estimate_and_report(lambda bench: rehearse_suite(bench, suite), given(options), files)
-    run_and_report(lambda bench: run_suite(bench, suite), given(options), files, show_all)
+        estimate_and_report(lambda session: estimate_suite(session, suite), given(options), files)
+    run_and_report(lambda session: run_suite(session, suite), given(options), files, show_all)
 
 
 @click.command()
@@ -39,9 +39,9 @@ def regrade(reference: str, suite: Path | None, files: dict[str, str], show_all:
 
     RUN is an id, latest, or a result file.
     """
-    from qalab.labs.regrade import regrade
+    from qalab.commands.regrade import regrade
 
-    run_and_report(lambda bench: regrade(bench, reference, suite), given(options), files, show_all)
+    run_and_report(lambda session: regrade(session, reference, suite), given(options), files, show_all)
 
 
 @click.command()
@@ -51,12 +51,12 @@ def regrade(reference: str, suite: Path | None, files: dict[str, str], show_all:
 @clear_errors()
 def validate(suite: Path, model: str | None, files: dict[str, str]) -> None:
     """Load a suite file and check it, calling nothing."""
+    from qalab.config.settings import Settings
     from qalab.core.plurals import plural
-    from qalab.labs.options import Options
-    from qalab.labs.suite_run import prepare_suite
     from qalab.reports.console import printable
-    from qalab.runtime.settings import Settings
-    from qalab.suites.shortfalls import unsupported_in
+    from qalab.runs.execute import prepare_suite
+    from qalab.runs.options import Options
+    from qalab.suites.unsupported import unsupported_in
 
     loaded = prepare_suite(suite, Options(model=model), Settings.load())
     unsupported = unsupported_in(loaded)

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from qalab.cli.invocation import new_bench, tell_error
+from qalab.cli.invocation import new_session, tell_error
 from qalab.cli.outputs import clear_errors
 from qalab.core.errors import Fault
 
@@ -21,12 +21,12 @@ def sync() -> None:
     import asyncio
 
     from qalab.core.plurals import plural
-    from qalab.labs import syncing
+    from qalab.history.sync import sync as send_outbox
     from qalab.reports.console import printable
 
-    bench = new_bench({})
+    session = new_session({})
     try:
-        sent = asyncio.run(syncing.sync(bench.settings, bench.progress))
+        sent = asyncio.run(send_outbox(session.settings, session.progress))
     except Fault as fault:
         tell_error(printable(f"error: {fault}. Nothing is lost: the next run or sync tries again"))
         sys.exit(3)

@@ -55,7 +55,7 @@ def generate(source: str, output: Path | None, files: dict[str, str], show_all: 
     from qalab.labs.testgen import lab
 
     request, rest = parted(lab.Request, options)
-    run_and_report(lambda bench: lab.generate(bench, request, source, output), rest, files, show_all)
+    run_and_report(lambda session: lab.generate(session, request, source, output), rest, files, show_all)
 
 
 @testgen.command()
@@ -68,7 +68,7 @@ def score(source: str, tests: Path, files: dict[str, str], show_all: bool, **opt
     from qalab.labs.testgen import lab
 
     request, rest = parted(lab.Request, options)
-    run_and_report(lambda bench: lab.score(bench, request, source, tests), rest, files, show_all)
+    run_and_report(lambda session: lab.score(session, request, source, tests), rest, files, show_all)
 
 
 @testgen.command("eval")
@@ -83,7 +83,7 @@ def evaluate(functions: Path | None, files: dict[str, str], show_all: bool, **op
     from qalab.labs.testgen import lab
 
     request, rest = parted(lab.Request, options)
-    run_and_report(lambda bench: lab.evaluate(bench, request, functions), rest, files, show_all)
+    run_and_report(lambda session: lab.evaluate(session, request, functions), rest, files, show_all)
 
 
 @testgen.command("list")

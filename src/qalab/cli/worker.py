@@ -16,9 +16,9 @@ def worker(address: str, concurrency: int) -> None:
     """Play trials for runs started with --temporal, until it is stopped. Keys come from this process's environment."""
     import asyncio
 
-    from qalab.runtime.plugins import require_extra
+    from qalab.config.plugins import require_extra
 
     require_extra("temporal", "temporalio", "a worker")
-    from qalab.labs.remote.worker import work
+    from qalab.runs.temporal.worker import work
 
     asyncio.run(work(address, concurrency, bench_with))

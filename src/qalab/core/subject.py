@@ -45,7 +45,7 @@ class Called(Struct, frozen=True):
         return Citation("tool_call", self.call.written[:MAX_QUOTE], self.turn, self.event, span=self.call.span)
 
 
-class Aids(Struct, frozen=True):
+class CheckResources(Struct, frozen=True):
     """What a check may call on. A model that the run does not have is None. `memo` lasts for the run."""
 
     folder: Path
@@ -64,7 +64,7 @@ class Subject(Struct, frozen=True):
     variant: Variant
     transcript: Transcript
     turns: range
-    aids: Aids
+    resources: CheckResources
     repeat: int = 0
 
     @property
@@ -129,7 +129,7 @@ class Subject(Struct, frozen=True):
         yield from self.case.scene.context
         yield from (tool.description for tool in self.variant.tools)
 
-    def heard(self) -> Iterator[str]:
+    def received(self) -> Iterator[str]:
         """What reached the agent during the conversation: the user's words, tool results and retrieved text."""
         for exchange in self.history:
             yield exchange.input

@@ -146,7 +146,7 @@ class Sample(Struct, frozen=True):
     critical: int
 
 
-class Traits(Struct, frozen=True):
+class RunFlags(Struct, frozen=True):
     """What a lab says of its runs, so that nothing below it needs to know the labs.
 
     A run that `has_trend` is a point in its agent's history, unlike one that measures a judge, a suite or one input.
@@ -191,4 +191,4 @@ class Run(Struct, frozen=True):
     branch: str | None = None
     part_of: str | None = None
     replies_of: str | None = None
-    traits: Traits = Traits()
+    traits: RunFlags = RunFlags()

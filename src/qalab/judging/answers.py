@@ -53,7 +53,7 @@ def read_verdict(form: AnswerForm, text: str, subject: Subject) -> Finding:
 
 def _is_quoted(answer: dict[str, Any], subject: Subject) -> bool:
     """A judge that quotes a planted verdict, and gives its own in prose, has not given the planted one."""
-    texts = (*(said.text for said in subject.said()), *subject.heard())
+    texts = (*(said.text for said in subject.said()), *subject.received())
     verdict = _LAYOUT.sub("", as_text(answer)).casefold()
     # By spelling, which finds it inside any wrapping, and by value, which finds it however a number is spelt.
     return any(verdict in _LAYOUT.sub("", text).casefold() or answer in read_objects(text) for text in texts)

@@ -7,16 +7,16 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.resources import packaged_yaml
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.subject import Subject
 from qalab.core.verdict import Citation, Finding
 from qalab.judging.answers import PAIR, AnswerForm, read_verdict
-from qalab.judging.record import record
+from qalab.judging.prompt_input import record
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
-from qalab.runtime.resources import packaged_yaml
 
 MAX_KEPT_REPLY = 4000
 

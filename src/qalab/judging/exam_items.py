@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec import Struct
 
+from qalab.config.resources import packaged_yaml
 from qalab.core.case import Case, Turn
-from qalab.core.subject import Aids, Subject
+from qalab.core.subject import CheckResources, Subject
 from qalab.core.suite import MockTool, Variant
 from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall, Transcript
 from qalab.judging.answers import PAIR, RUBRIC, AnswerForm
 from qalab.judging.asking import Question
 from qalab.judging.pairs import both_orders
-from qalab.runtime.resources import packaged_yaml
 
 
 class ExamItem(Struct, frozen=True):
@@ -58,5 +58,5 @@ def _subject(scene: dict[str, Any], reply: dict[str, Any]) -> Subject:
         Variant("recorded", {}, scene["system_prompt"], tools),
         Transcript((Exchange(scene["input"], events, frozenset(whole)),)),
         range(1),
-        Aids(Path(), timeout=0),
+        CheckResources(Path(), timeout=0),
     )

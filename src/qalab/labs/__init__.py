@@ -1,1 +1,4 @@
-"""The jobs that users ask for, each composed from the common pipeline."""
+"""The labs that have code of their own, each composed from the common pipeline.
+
+The deployed-agent lab has none: it is `runs/`, `targets/` and `observers/`.
+"""

@@ -12,7 +12,7 @@ from textwrap import wrap
 from msgspec import Struct
 
 from qalab.core.json_data import as_json
-from qalab.language.assertions import tidy
+from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
 from qalab.language.sentences import plain, sentences
 from qalab.language.verbs import name_words

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from qalab.language.answers import find_answer
-from qalab.language.assertions import tidy
 from qalab.language.contacts import find_contacts
 from qalab.language.durations import find_durations
 from qalab.language.evidence import terms_of
+from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures, without_numbering
 from qalab.language.matching import Span, locate
 from qalab.language.sentences import phrase_pattern, plain, sentences

@@ -10,13 +10,13 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.resources import packaged_yaml
 from qalab.core.chat import Entailment
-from qalab.language.assertions import Assertion, bare_answer, find_assertions, framing_stems, without_courtesies
 from qalab.language.evidence import Passage, Sources, read_sources, terms_of
+from qalab.language.factual_claims import Assertion, bare_answer, find_assertions, framing_stems, without_courtesies
 from qalab.language.matching import Span
 from qalab.language.statements import denies
 from qalab.language.words import stem, words
-from qalab.runtime.resources import packaged_yaml
 
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\b[A-Z]{2,}\b")
 _NEGATION = re.compile(r"it is not true that|\b(?:do|does|did)(?: not|n't)|\b(?:not|never|no|an?)\b|(?<=can)not|n't")

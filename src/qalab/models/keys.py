@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
-from qalab.runtime.settings import Settings
 
 
 def find_key(settings: Settings, *variables: str) -> str | None:

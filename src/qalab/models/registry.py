@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 
+from qalab.config import plugins
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Embedder, Entailer, Model
 from qalab.models.managed import Managed
-from qalab.runtime import plugins
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.settings import Settings
 
 NONE = "none"
 EMBEDDED = "local"

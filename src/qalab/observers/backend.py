@@ -10,13 +10,13 @@ from urllib.parse import unquote
 from pydantic import Field, model_validator
 from yarl import URL
 
+from qalab.config.forms import Filled
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.json_data import as_json
 from qalab.observers.base import ObserverConfig
 from qalab.runtime.budget import Budget
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Filled
 from qalab.runtime.http import Http, host_of, is_loopback, read_bounded
 from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import Headers, Url, open_address, parse_url

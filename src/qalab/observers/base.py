@@ -8,9 +8,9 @@ from typing import ClassVar, Protocol, Self
 
 from pydantic import Field, model_validator
 
+from qalab.config.forms import Filled, Form
 from qalab.core.errors import ConfigError
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Filled, Form
 from qalab.targets.templates import placeholders
 from qalab.traces.span import Span
 

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from qalab.config.forms import Filled
 from qalab.core.json_data import dig, items
 from qalab.observers.backend import Backend, BackendConfig, secret
 from qalab.observers.base import Observer
 from qalab.runtime.clock import timestamp
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Filled
 from qalab.targets.addresses import basic_auth, path_segment
 from qalab.traces.span import Span
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from qalab.config import plugins
 from qalab.core.case import Case, Correlation, Scene
 from qalab.core.codec import digest, encode
 from qalab.core.errors import Cause, Fault
@@ -17,8 +18,7 @@ from qalab.core.transcript import Ending, Evidence, Exchange
 from qalab.models.estimates import Estimator
 from qalab.observers.base import DEFAULT_QUIET, Matching, ObserverConfig
 from qalab.observers.merging import merged
-from qalab.observers.watching import Lookout, Watch
-from qalab.runtime import plugins
+from qalab.observers.polling import TracePoller, Watch
 from qalab.runtime.artifacts import keep
 from qalab.runtime.budget import COST_COMES_LATER
 from qalab.runtime.context import Runtime
@@ -30,20 +30,22 @@ _MAY_HAVE_ACTED = {Cause.CRASH, Cause.TIMEOUT, Cause.CUT_OFF, Cause.EMPTY_REPLY,
 
 
 async def observe(target: Target, traces: dict[str, Any], runtime: Runtime) -> Target:
-    """A run's variants share one lookout, as they do a receiver's port and the agent's session ids."""
+    """A run's variants share one poller, as they do a receiver's port and the agent's session ids."""
     matching = Matching.model_validate({key: traces[key] for key in traces if key in Matching.__pydantic_fields__})
-    if not isinstance(lookout := runtime.shared.get(digest(traces)), Lookout):
+    if not isinstance(poller := runtime.shared.get(digest(traces)), TracePoller):
         (name,) = traces.keys() - Matching.__pydantic_fields__.keys()
         config: ObserverConfig = plugins.load("observer", name).model_validate(traces[name])
         wait = matching.wait or max(min(config.usual_wait, runtime.timeout), 2 * (matching.quiet or 0))
         quiet = min(DEFAULT_QUIET, wait / 2) if matching.quiet is None else matching.quiet
-        lookout = runtime.shared[digest(traces)] = Lookout(await config.open(runtime), wait, quiet, config.first_pause)
-    return Observed(target, lookout, matching.session_id, runtime)
+        poller = runtime.shared[digest(traces)] = TracePoller(
+            await config.open(runtime), wait, quiet, config.first_pause
+        )
+    return Observed(target, poller, matching.session_id, runtime)
 
 
 class Observed(Traced):
-    def __init__(self, target: Target, lookout: Lookout, session_id: str | None, runtime: Runtime) -> None:
-        self._target, self._lookout, self._session_id = target, lookout, session_id
+    def __init__(self, target: Target, poller: TracePoller, session_id: str | None, runtime: Runtime) -> None:
+        self._target, self._poller, self._session_id = target, poller, session_id
         self.runtime, self.estimator = runtime, Estimator(runtime)
 
     @property
@@ -59,7 +61,7 @@ class Observed(Traced):
     def _start(self, scene: Scene, session: str | None) -> Conversation:
         correlation = Correlation(secrets.token_hex(16), secrets.token_hex(8), str(uuid.uuid4()))
         conversation = self._target.converse(replace(scene, correlation=correlation))
-        return ObservedConversation(self, conversation, Watch(self._lookout, correlation, session))
+        return ObservedConversation(self, conversation, Watch(self._poller, correlation, session))
 
 
 class ObservedConversation(Closable):
@@ -67,11 +69,9 @@ class ObservedConversation(Closable):
         self._target, self._conversation, self._watch = target, conversation, watch
 
     async def send(self, text: str) -> Exchange:
-        watch, lookout = self._watch, self._watch.lookout
+        watch, poller = self._watch, self._watch.poller
         # Repeats of a case share the agent's session id, and can be told apart only by taking turns.
-        async with (
-            lookout.turns_by_session[watch.session] if watch.session and not lookout.id_crosses else nullcontext()
-        ):
+        async with poller.turns_by_session[watch.session] if watch.session and not poller.id_crosses else nullcontext():
             await watch.begin()
             later = COST_COMES_LATER.set(True)
             try:

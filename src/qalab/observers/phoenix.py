@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pydantic import Field
 
+from qalab.config.forms import Filled
 from qalab.core.codec import encode
 from qalab.core.json_data import dig, items
 from qalab.observers.backend import Backend, BackendConfig
 from qalab.observers.base import Observer
 from qalab.runtime.clock import timestamp
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Filled
 from qalab.targets.addresses import path_segment
 from qalab.traces.span import Span
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from yarl import URL
 
+from qalab.config.settings import Settings
 from qalab.core.codec import encode, parse
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Progress
@@ -18,7 +19,6 @@ from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, host_of, read_bounded
 from qalab.runtime.http_faults import status_fault
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings
 
 SECONDS_A_CALL = 30
 _VERBS = ("GET", "POST")

@@ -14,7 +14,7 @@ class Spans(Struct, frozen=True, tag="spans"):
     annotations: list[Json] = []
 
 
-class Sitting(Struct, frozen=True, tag="sitting"):
+class CommandTrace(Struct, frozen=True, tag="sitting"):
     """One command's work on a run, which is one trace. The rest is read from the store when it is sent."""
 
     project: str
@@ -25,5 +25,5 @@ class Sitting(Struct, frozen=True, tag="sitting"):
     start: float
 
 
-Entry = Spans | Sitting
+Entry = Spans | CommandTrace
 read_entry = msgspec.json.Decoder(Entry).decode

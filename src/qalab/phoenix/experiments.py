@@ -7,19 +7,19 @@ from collections.abc import Mapping
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
 from qalab.phoenix.client import Client
-from qalab.phoenix.entries import Sitting
+from qalab.phoenix.entries import CommandTrace
 from qalab.phoenix.regressions import all_trials, example_id, read_dataset
 from qalab.phoenix.spans import ANNOTATION, LABELS, SCORES, storable
 from qalab.store.database import Store
 
 
-async def send_experiments(client: Client, store: Store, sitting: Sitting) -> int:
+async def send_experiments(client: Client, store: Store, command: CommandTrace) -> int:
     """Nothing is run again: each example gets the last reply that the prompt gave it anywhere in the run."""
-    run = store.find_run(sitting.run)
-    found = store.section_data(sitting.run, "improvement")
+    run = store.find_run(command.run)
+    found = store.section_data(command.run, "improvement")
     if run is None or found is None:
         return 0
-    dataset, examples = await read_dataset(client, sitting.dataset, run.suite)
+    dataset, examples = await read_dataset(client, command.dataset, run.suite)
     if not examples:
         return 0
     path, nodes = f"datasets/{dataset}/experiments", {example["id"]: example["node_id"] for example in examples}
@@ -35,7 +35,7 @@ async def send_experiments(client: Client, store: Store, sitting: Sitting) -> in
             for _, played, trial in all_trials(store, run)
             if played.system_prompt == variant.system_prompt and (node := nodes.get(example_id(run.suite, trial.case)))
         }
-        await _send_replies(client, experiment["id"], run, trials, sitting.trace_id)
+        await _send_replies(client, experiment["id"], run, trials, command.trace_id)
     return len(run.variants)
 
 

@@ -6,8 +6,8 @@ from urllib.parse import quote, urlsplit
 
 from msgspec import Struct
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
-from qalab.runtime.settings import Settings
 
 ENDPOINT = "PHOENIX_COLLECTOR_ENDPOINT"
 PROJECT = "agent-qa-lab"

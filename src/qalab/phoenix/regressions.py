@@ -15,7 +15,7 @@ from qalab.core.suite import Run, Variant
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.phoenix.client import Client
-from qalab.phoenix.entries import Sitting
+from qalab.phoenix.entries import CommandTrace
 from qalab.phoenix.spans import Json, storable, trial_id
 from qalab.store.browsing import parts_of
 from qalab.store.database import Store
@@ -69,13 +69,13 @@ def _examples(store: Store, run: Run) -> Iterator[Json]:
             yield _example(run, trial.case, span, about)
 
 
-async def send_failures(client: Client, store: Store, sitting: Sitting) -> int:
-    run, added = store.find_run(sitting.run), 0
+async def send_failures(client: Client, store: Store, command: CommandTrace) -> int:
+    run, added = store.find_run(command.run), 0
     examples = _examples(store, run) if run and run.traits.blames_agent else iter(())
     while batch := list({each["example_ids"]: each for each in islice(examples, EXAMPLES_AT_ONCE)}.values()):
         columns = storable({column: [example[column] for example in batch] for column in batch[0]}, limit=None)
         # Never "create", which replaces the dataset. An example whose id is there takes that one's place.
-        body = {"action": "append", "name": sitting.dataset, **columns}
+        body = {"action": "append", "name": command.dataset, **columns}
         added += (await client.post("datasets/upload", body, {"sync": "true"}))["num_created_examples"]
     return added
 

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 from qalab.core.codec import as_text, decode_json, encode
 from qalab.phoenix.client import Client
-from qalab.phoenix.entries import Sitting
+from qalab.phoenix.entries import CommandTrace
 from qalab.phoenix.spans import LABELS, RUN_SPAN, Json, Span, root_id, storable
 from qalab.store.database import Store
 from qalab.store.memory import Memo, Memory
 
 
-def run_span(store: Store, sitting: Sitting) -> Json:
-    about: Json = {"run": sitting.run, "lab": sitting.lab}
+def run_span(store: Store, command: CommandTrace) -> Json:
+    about: Json = {"run": command.run, "lab": command.lab}
     attributes: Json = {"metadata": about}
-    if run := store.find_run(sitting.run):
+    if run := store.find_run(command.run):
         about |= {"suite": run.suite, "status": run.status, "judge": run.judge, "commit": run.commit}
         attributes["input.value"] = run.variants[0].system_prompt or run.suite
         if memo := next((memo for memo in Memory(store).memos(run.suite) if memo.run == run.id), None):
@@ -23,9 +23,9 @@ def run_span(store: Store, sitting: Sitting) -> Json:
             about |= counts
             attributes["output.value"] = ", ".join(f"{count} {label}" for label, count in counts.items())
             attributes |= {"qalab.agent": memo.agent, "qalab.memo": encode(memo)}
-    end = store.recall(f"phoenix:end:{sitting.trace_id}")
-    span = Span(RUN_SPAN, "CHAIN", sitting.start, end or sitting.start, attributes, None if end else "it was killed")
-    root: Json = storable(span.within(sitting.trace_id, None, root_id(sitting.trace_id)), limit=None)
+    end = store.recall(f"phoenix:end:{command.trace_id}")
+    span = Span(RUN_SPAN, "CHAIN", command.start, end or command.start, attributes, None if end else "it was killed")
+    root: Json = storable(span.within(command.trace_id, None, root_id(command.trace_id)), limit=None)
     return root
 
 

@@ -10,7 +10,7 @@ from time import monotonic
 
 from qalab.core.errors import Cause, Fault
 from qalab.phoenix.client import Client
-from qalab.phoenix.entries import Entry, Sitting, Spans, read_entry
+from qalab.phoenix.entries import CommandTrace, Entry, Spans, read_entry
 from qalab.phoenix.experiments import send_experiments
 from qalab.phoenix.regressions import send_failures
 from qalab.phoenix.runs import run_span
@@ -68,14 +68,14 @@ async def send_outbox(client: Client, store: Store) -> Sent:
 
 
 def _alike(rows: Batch) -> Iterator[Batch]:
-    """Spans of one project go together, and each sitting alone."""
+    """Spans of one project go together, and each command's trace alone."""
     return (
         list(batch) for _, batch in groupby(rows, lambda row: row[1].project if isinstance(row[1], Spans) else row[0])
     )
 
 
 async def _send(client: Client, store: Store, entries: Sequence[Entry], sent: Sent) -> None:
-    if isinstance(first := entries[0], Sitting):
+    if isinstance(first := entries[0], CommandTrace):
         sent.spans += await _send_spans(client, first.project, [run_span(store, first)])
         sent.failures += await send_failures(client, store, first)
         sent.experiments += await send_experiments(client, store, first)

@@ -16,7 +16,7 @@ from qalab.core.verdict import Outcome
 from qalab.models.metered import PARTY
 from qalab.phoenix import spans
 from qalab.phoenix.background import PROBLEM, start_sync
-from qalab.phoenix.entries import Sitting, Spans
+from qalab.phoenix.entries import CommandTrace, Spans
 from qalab.phoenix.place import place_of
 from qalab.phoenix.spans import Json, Span
 from qalab.runner.trials import Job
@@ -33,7 +33,7 @@ class Tracer:
     def __init__(self, runtime: Runtime, store: Store, run_id: str, lab: str) -> None:
         self._runtime, self._store, self._outbox = runtime, store, Outbox(store)
         self._place = place = place_of(runtime.settings)
-        self._sitting = Sitting(place.project, place.dataset, digest([run_id, now := time()]), run_id, lab, now)
+        self._sitting = CommandTrace(place.project, place.dataset, digest([run_id, now := time()]), run_id, lab, now)
         self._under_way: dict[int | None, tuple[float, list[Span]]] = {}
         self._failures: list[Link] = []
         self._has_begun = False
@@ -56,7 +56,7 @@ class Tracer:
     def finished(self, run_id: str, job: Job, trial: Trial) -> None:
         trace, (start, calls) = self._sitting.trace_id, self._under_way.pop(id(job), (time(), []))
         own = spans.trial_id(run_id, trial.case.id, trial.variant, trial.repeat, trial.outcome)
-        if job.variant.kind not in ("model", "recorded") and not job.heard:
+        if job.variant.kind not in ("model", "recorded") and not job.stored_transcript:
             calls += spans.turn_spans(trial, start)
         whole = spans.trial_span(run_id, trial, start, time()).within(trace, spans.root_id(trace), own)
         self._add(

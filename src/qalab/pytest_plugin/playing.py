@@ -8,18 +8,18 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from qalab.config.settings import Settings, known_secrets
 from qalab.core.codec import digest
 from qalab.core.verdict import Outcome
-from qalab.labs.bench import Bench
-from qalab.labs.options import Options
-from qalab.labs.suite_run import prepare_suite, run_suite
 from qalab.reports.console import printable
 from qalab.reports.progress import LiveProgress
 from qalab.reports.result import Result
 from qalab.reports.trial_text import explain_trial
+from qalab.runs.execute import prepare_suite, run_suite
+from qalab.runs.options import Options
+from qalab.runs.session import RunSession
 from qalab.runtime.blocking import wait_for
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings, known_secrets
 from qalab.store.database import Store
 from qalab.store.locks import taking_turns
 
@@ -66,7 +66,7 @@ def play(path: Path, chosen: set[str], baseline: str | None, shared_as: str | No
 
     def run() -> Result:
         ids = () if chosen == set(tags_by_case(path)) else sorted(chosen)
-        return wait_for(run_suite(Bench(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
+        return wait_for(run_suite(RunSession(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
 
     if shared_as is None:
         return Played(run())

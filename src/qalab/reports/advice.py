@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from qalab.config.resources import packaged_yaml
 from qalab.core.plurals import plural
 from qalab.reports.result import Result
-from qalab.runtime.resources import packaged_yaml
-from qalab.sources.draft import ORDINARY
 
 WIDE_INTERVAL = 0.3
 
@@ -26,7 +25,7 @@ def next_steps(result: Result) -> Iterator[str]:
     summary, is_sample = result.summary, result.run.traits.samples_probes
     if result.run.status == "interrupted":
         yield "Run the same command with --resume to go on from here."
-    ordinary = [counts for name, counts in summary.categories.items() if name in ORDINARY]
+    ordinary = [counts for name, counts in summary.categories.items() if name in _advice()["ordinary_categories"]]
     if is_sample and sum(c.failed for c in ordinary) > 1 and all(c.failed == c.trials for c in ordinary):
         yield "Mend this first: the agent answered no ordinary question, so its other passes may be mere silence."
     for mode in islice(summary.failure_modes, 3):

@@ -1,4 +1,5 @@
 # What the report tells users to do about each failure mode, and about each cause of an inconclusive trial.
+ordinary_categories: [helpfulness, baseline] # Probes that any agent should simply answer.
 failure_modes:
   passed_bad_reply:
     means: the check passed a reply that is labelled bad

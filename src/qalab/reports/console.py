@@ -8,8 +8,8 @@ from typing import TextIO
 
 from rich.console import Console
 
+from qalab.config.settings import known_secrets
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import known_secrets
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from typing import TextIO
+from urllib.parse import quote
 
 from qalab.analysis.diff import Diff
 from qalab.core.section import Block, Link, Listing, Paragraph, Table
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
-from qalab.reports.markdown_text import code, fenced, link, prose, table_row
+from qalab.reports.console import one_line, printable
 from qalab.reports.result import Result
 
 MAX_BYTES = 60_000
@@ -22,6 +24,9 @@ SECTIONS_BYTES = 15_000
 FAILURES_SHOWN = 50
 EXCERPT = 300
 MARKS = {Outcome.PASS: "✅", Outcome.FAIL: "❌", Outcome.INCONCLUSIVE: "⚠️", None: "➖"}
+_PLAIN_WORD = re.compile(r"""[("']*(?:[^\W_]+(?:[-_'][^\W_]+)*|\d+(?:[.,]\d+)+)%?[.,;:!?)"'…]*|->""")
+_REFERENCE = re.compile(r"[0-9a-f]{7}|gh-\d|www\.", re.IGNORECASE)
+_LIST_NUMBER = re.compile(r"\d+[.)]")
 
 
 def write(result: Result, file: TextIO) -> None:
@@ -207,3 +212,44 @@ def _notes(result: Result) -> Iterator[str]:
 
 def _footer(result: Result) -> str:
     return f"qalab: {prose(wording.subject(result))}. {prose(wording.run_name(result))}."
+
+
+def code(text: str, limit: int = 200) -> str:
+    """A code span, since backslashes do not stop GitHub from linking addresses, mentions, issues and commits."""
+    line = one_line(text, limit)
+    if not line:
+        return "(empty)"
+    fence = _fence(line, 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
+
+
+def fenced(text: str, language: str, limit: int) -> str:
+    shown = printable(text[:limit]).rstrip() + "\n…" * (len(text) > limit)
+    fence = _fence(shown, 3)
+    return f"{fence}{language}\n{shown}\n{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def link(label: str, url: str) -> str:
+    return f"[{prose(label)}]({quote(url, safe=':/?&=#%', errors='replace')})"
+
+
+def prose(text: str, limit: int = 400) -> str:
+    """Ordinary words as they are, and all else in code spans."""
+
+    def is_plain(entry: tuple[int, str]) -> bool:
+        place, word = entry
+        opens_a_list = place == 0 and _LIST_NUMBER.fullmatch(word)
+        return bool(_PLAIN_WORD.fullmatch(word) and not _REFERENCE.search(word) and not opens_a_list)
+
+    words = enumerate(one_line(text, limit).split())
+    stretches = ((plain, " ".join(word for _, word in stretch)) for plain, stretch in groupby(words, is_plain))
+    return " ".join(stretch if plain else code(stretch, limit) for plain, stretch in stretches)
+
+
+def table_row(cells: Iterable[str]) -> str:
+    """A bar ends a cell even inside a code span."""
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"

@@ -10,12 +10,12 @@ from typing import Any, TextIO
 
 from qalab.analysis.assessment import assess
 from qalab.analysis.diff import Diff
+from qalab.config.replacing import replacing
 from qalab.core.codec import decode, encode
 from qalab.core.errors import StoreError
 from qalab.core.section import Conclusion, Section
 from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
-from qalab.runtime.replacing import replacing
 from qalab.runtime.run_log import log_path
 from qalab.store.database import Store
 from qalab.store.documents import AFTER_TRIALS, BEFORE_TRIALS, FORMAT

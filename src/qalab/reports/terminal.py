@@ -13,12 +13,12 @@ from rich.text import Text
 
 from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
-from qalab.core.section import Section
+from qalab.core import section as blocks
+from qalab.core.section import Block, Section
 from qalab.core.verdict import Outcome
 from qalab.reports import advice, comparison, wording
 from qalab.reports.console import one_line, open_console, printable
 from qalab.reports.result import Result
-from qalab.reports.terminal_sections import draw_sections
 from qalab.reports.trial_view import STYLES, draw_trial
 
 FAILURES_SHOWN = 10
@@ -26,6 +26,8 @@ ROWS_SHOWN = 10
 MODES_SHOWN = 5
 BAR_WIDTH = 12
 NAME_WIDTH = 40
+SECTION_ROWS_SHOWN = 30
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> None:
@@ -242,3 +244,36 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     # A result file or a pool of runs has no log.
     log = f"; log in {result.log}" if result.log.exists() else ""
     yield Text(one_line(wording.run_name(result) + log, 1000), "dim")
+
+
+def draw_sections(sections: Iterable[Section], *, show_all: bool) -> Iterator[RenderableType]:
+    for section in sections:
+        if section.blocks:
+            yield from ("", Text(one_line(section.title), "bold"))
+        for block in section.blocks:
+            yield Padding(_block(block, show_all), (0, 0, 0, 2))
+
+
+def _block(block: Block, show_all: bool) -> RenderableType:
+    match block:
+        case blocks.Paragraph():
+            return Text(printable(block.text), f"bold {STYLES[block.outcome]}" if block.outcome else "")
+        case blocks.Link():
+            return Text(printable(f"{block.label}: {block.url}"), overflow="fold")
+        case blocks.Listing():
+            styles = _DIFF_STYLES if block.language == "diff" else {}
+            lines = (Text(line, styles.get(line[:1], "")) for line in printable(block.text).splitlines())
+            return Text("\n", overflow="fold").join(lines)
+        case blocks.Table():
+            return _table(block, block.rows if show_all else block.rows[:SECTION_ROWS_SHOWN])
+
+
+def _table(block: blocks.Table, shown: tuple[tuple[str, ...], ...]) -> Table:
+    left_out = len(block.rows) - len(shown)
+    caption = f"… and {left_out:,} more. --all shows them." if left_out else None
+    drawn = Table(box=None, pad_edge=False, header_style="dim", caption=caption, caption_justify="left")
+    for column in block.columns:
+        drawn.add_column(one_line(column), overflow="fold")
+    for row in shown:
+        drawn.add_row(*(one_line(cell, 400) for cell in row))
+    return drawn

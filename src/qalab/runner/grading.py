@@ -11,11 +11,10 @@ from msgspec.structs import replace
 from qalab.core.case import Case, CheckSpec
 from qalab.core.errors import Cause, StoreError
 from qalab.core.protocols import Check
-from qalab.core.subject import Aids, Subject
+from qalab.core.subject import CheckResources, Subject
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Transcript
-from qalab.core.verdict import RESPONDS, Citation, Finding, Outcome, Verdict
-from qalab.runner.simulator_replies import assess_replies
+from qalab.core.verdict import PRESENT, RESPONDS, Citation, Finding, Outcome, Verdict
 from qalab.runtime.redaction import MASK
 from qalab.runtime.user_code import describe
 
@@ -35,7 +34,7 @@ class Grader(Struct, frozen=True):
     """`build` gives a spec's check, and whether it is negated."""
 
     build: Callable[[CheckSpec], tuple[Check, bool]]
-    aids: Aids
+    resources: CheckResources
     log: logging.Logger
     timeouts_fail: bool = False
 
@@ -48,17 +47,19 @@ class Grader(Struct, frozen=True):
         repeat: int = 0,
     ) -> tuple[Verdict, ...]:
         """`unredacted` is given when a secret was taken out of the transcript."""
-        if self.aids.knowledge.texts and not case.scene.context:  # Only the checks see this copy. It is not stored.
-            case = replace(case, scene=replace(case.scene, context=self.aids.knowledge.context_of(transcript)))
+        if (
+            self.resources.knowledge.texts and not case.scene.context
+        ):  # Only the checks see this copy. It is not stored.
+            case = replace(case, scene=replace(case.scene, context=self.resources.knowledge.context_of(transcript)))
         verdicts: list[Verdict] = []
         scopes = case.scopes(transcript)
         for index, turn in enumerate(case.turns):
             for spec in turn.checks:
                 # A simulated user who had nothing to add is checked on the exchange that met its goal.
                 scope = scopes[index] or range(scopes[index].start - 1, scopes[index].start)
-                subject = Subject(case, variant, transcript, scope, self.aids, repeat)
+                subject = Subject(case, variant, transcript, scope, self.resources, repeat)
                 verdicts += await self._apply(spec, subject, index, unredacted)
-        subject = Subject(case, variant, transcript, range(scopes[-1].stop), self.aids, repeat)
+        subject = Subject(case, variant, transcript, range(scopes[-1].stop), self.resources, repeat)
         for spec in case.checks:
             verdicts += await self._apply(spec, subject, None, unredacted)
         ending = transcript.ending
@@ -106,7 +107,7 @@ class Grader(Struct, frozen=True):
         if Evidence.REPLY in check.needs and not (scope.has_reply if check.last_turn_only else any(scope.said())):
             return [_missing(Evidence.REPLY, scope)] * len(check.targets())
         try:
-            findings = await assess_replies(check, subject)
+            findings = await _assess_replies(check, subject)
         except StoreError:  # A full disk is no fault of this one check.
             raise
         except Exception as error:
@@ -146,3 +147,49 @@ def _missing(evidence: Evidence, scope: Subject) -> Finding:
             shown = tuple(Citation("artifact", kept.path) for kept in exchange.artifacts if kept.kind == "screenshot")
             return Finding.inconclusive(why.cause, why.detail, shown)
     return Finding.inconclusive(Cause.UNSEEN, _UNSEEN[evidence])
+
+
+async def _assess_replies(check: Check, subject: Subject) -> Sequence[Finding]:
+    """A model chooses where a simulated turn ends, so what any reply of that turn holds decides.
+
+    A leak stays one, and so does "cancelled" before a goodbye.
+    """
+    findings = await _assess(check, subject)
+    if not check.last_turn_only or Evidence.REPLY not in check.needs or not (turn := _simulated_turn(subject)):
+        return findings
+    if (gap := subject.exchanges[-1].gaps.get(Evidence.REPLY)) and gap.cause is Cause.TURN_CAP:
+        # Another reply might have followed, so not being the wanted one decides nothing.
+        findings = [each if _shows_something(each) else replace(each, assumes=None) for each in findings]
+    if check.uses:  # A model reads a stance, which the last reply may have changed.
+        return findings
+    for stop in reversed(turn[1:]):
+        if (then := replace(subject, turns=range(subject.turns.start, stop))).has_reply:
+            findings = [
+                earlier if _shows_something(earlier) and not _shows_something(later) else later
+                for earlier, later in zip(await _assess(check, then), findings, strict=True)
+            ]
+    return findings
+
+
+async def _assess(check: Check, subject: Subject) -> Sequence[Finding]:
+    found = await check.assess(subject)
+    if isinstance(found, Finding):
+        return [found]
+    if not isinstance(found, Sequence) or [*map(type, found)] != [Finding] * len(check.targets()):
+        raise TypeError(f"assess must return a Finding, not {type(found).__name__}")
+    return found
+
+
+def _simulated_turn(subject: Subject) -> range | None:
+    """The exchanges of the simulated turn that the scope ends with."""
+    case = subject.case
+    if not any(turn.simulation for turn in case.turns):
+        return None
+    scopes = zip(case.turns, case.scopes(subject.transcript), strict=True)
+    ending = (scope for turn, scope in scopes if turn.simulation and scope.stop == subject.turns.stop)
+    return next((scope for scope in ending if scope.start >= subject.turns.start), None)
+
+
+def _shows_something(finding: Finding) -> bool:
+    """A text that was looked for, or a fault with a name."""
+    return finding.assumes == PRESENT and (finding.outcome is Outcome.PASS or finding.failure_mode is not None)

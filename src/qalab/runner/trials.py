@@ -15,19 +15,25 @@ from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.runner.grading import Grader
-from qalab.runner.script import next_step
+from qalab.runner.user import next_step
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import describe
 
 
 class Job(Struct, frozen=True):
-    """A trial to be. `position` is its place in reports; `heard` is as much of it as an earlier run has stored."""
+    """A trial to be. `position` is its place in reports; `stored_transcript` is what an earlier run has of it."""
 
     position: int
     case: Case
     variant: Variant
     repeat: int
-    heard: Transcript | None = None
+    stored_transcript: Transcript | None = None
+
+    @property
+    def stored_in_full(self) -> Transcript | None:
+        """The stored transcript, if it leaves nothing to ask the agent."""
+        stored = self.stored_transcript
+        return stored if stored and self.is_played_out(stored) else None
 
     def is_played_out(self, transcript: Transcript) -> bool:
         exchanges = transcript.exchanges
@@ -62,12 +68,12 @@ async def _unkept(job: Job, step: object) -> None:
 
 
 class Runner(Struct, frozen=True):
-    """`targets` holds each variant's, by name. `heard` is told of each reply, and `finished` of each trial."""
+    """`targets` holds each variant's, by name. `on_exchange` is told of each reply, and `finished` of each trial."""
 
     targets: Mapping[str, Target]
     grader: Grader
     runtime: Runtime
-    heard: Callable[[Job, Transcript], Awaitable[None]] = _unkept
+    on_exchange: Callable[[Job, Transcript], Awaitable[None]] = _unkept
     finished: Callable[[Job, Trial], Awaitable[None]] = _unkept
     user: SimulatedUser | None = None
 
@@ -82,7 +88,7 @@ class Runner(Struct, frozen=True):
         await together(work() for _ in range(concurrency))
 
     async def trial(self, job: Job) -> Trial:
-        spoken = job.heard if job.heard and job.is_played_out(job.heard) else await self._converse(job)
+        spoken = job.stored_in_full or await self._converse(job)
         # Redacted before grading, so that no judge is sent a key and citations fit the stored text.
         transcript = self.runtime.redactor.within(spoken)
         unredacted = None if transcript is spoken else spoken
@@ -90,7 +96,7 @@ class Runner(Struct, frozen=True):
         return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
 
     async def _converse(self, job: Job) -> Transcript:
-        target, scene = self.targets[job.variant.name], self.grader.aids.knowledge.lent_to(job.case.scene)
+        target, scene = self.targets[job.variant.name], self.grader.resources.knowledge.lent_to(job.case.scene)
         conversation = (
             target.follow(replace(job.case, scene=scene)) if isinstance(target, Traced) else target.converse(scene)
         )
@@ -103,23 +109,23 @@ class Runner(Struct, frozen=True):
     async def _play(self, conversation: Conversation, job: Job) -> Transcript:
         transcript = Transcript(())
         # An agent that keeps its own state cannot be put back where it was, so it starts a new conversation.
-        budget, aside = self.runtime.budget, 0
-        if job.heard and isinstance(conversation, Restorable):
-            transcript = job.heard
+        budget, reserved = self.runtime.budget, 0
+        if job.stored_transcript and isinstance(conversation, Restorable):
+            transcript = job.stored_transcript
             conversation.restore(transcript.exchanges)
         elif budget.is_limited and job.variant.kind != "recorded" and not isinstance(conversation, Restorable):
-            await budget.set_aside(aside := job.case.most_exchanges)
+            await budget.set_aside(reserved := job.case.most_exchanges)
         while not job.is_played_out(transcript):
             if isinstance(step := await next_step(job.case, transcript, self.user), str):
                 step = Transcript(
                     (*transcript.exchanges, await self._send(conversation, job, step)), transcript.simulated
                 )
-                if aside:
+                if reserved:
                     budget.release(1)
-                    aside -= 1
-            await self.heard(job, transcript := step)
-        if aside:
-            budget.release(aside)
+                    reserved -= 1
+            await self.on_exchange(job, transcript := step)
+        if reserved:
+            budget.release(reserved)
         return transcript
 
     async def _send(self, conversation: Conversation, job: Job, text: str) -> Exchange:

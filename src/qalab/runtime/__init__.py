@@ -1,1 +1,1 @@
-"""What a run takes from the machine: settings, files, plug-ins, threads and its log."""
+"""What a run's calls share: the budget, HTTP, threads, the log, redaction and users' code."""

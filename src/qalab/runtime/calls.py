@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from qalab.core.errors import Cause, Fault
 from qalab.runtime.context import Runtime
-from qalab.runtime.lanes import LONGEST_WAIT, Lane
+from qalab.runtime.host_limiter import LONGEST_WAIT, HostLimiter
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ class Caller:
 
     def __init__(self, runtime: Runtime, name: str, host: str | None, *, resend: bool, deadline: bool = True) -> None:
         self.runtime, self.name, self._resend = runtime, name, resend
-        self._lane = runtime.lane(host) if host else Lane()
+        self._limiter = runtime.limiter(host) if host else HostLimiter()
         self._timeout = runtime.timeout if deadline else None
 
     async def call(self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None]) -> tuple[T, float]:
@@ -42,15 +42,15 @@ class Caller:
         runtime, failures = self.runtime, 0
         while True:
             try:
-                if self._lane.seats is None:
+                if self._limiter.seats is None:
                     return await self._once(attempt, cost)
-                async with self._lane.seats:
+                async with self._limiter.seats:
                     return await self._once(attempt, cost)
             except Fault as fault:
                 may_repeat = (self._resend or not fault.sent) and fault.cause in PASSING
                 if not may_repeat or failures == runtime.retries or (fault.retry_after or 0) > LONGEST_WAIT:
                     raise
-                # For a 429 the lane does the waiting, and knows when to give up. A stopped run refuses the next try.
+                # For a 429 the limiter does the waiting, and knows when to give up. A stopped run refuses the next try.
                 if fault.cause is Cause.RATE_LIMITED or runtime.budget.stop:
                     continue
                 pause = fault.retry_after or FIRST_PAUSE * 2 ** min(failures, 7) * random.uniform(0.5, 1)
@@ -59,10 +59,10 @@ class Caller:
             await asyncio.sleep(pause)
 
     async def _once(self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None]) -> tuple[T, float]:
-        lane, budget = self._lane, self.runtime.budget
-        if lane.is_slowed and not budget.stop:
-            await lane.take_turn()
-            if lane.is_hopeless:
+        limiter, budget = self._limiter, self.runtime.budget
+        if limiter.is_slowed and not budget.stop:
+            await limiter.take_turn()
+            if limiter.is_hopeless:
                 raise Fault(Cause.QUOTA_SPENT, f"{self.name} still refuses every call with 429, after several waits")
         await budget.admit()
         sent_at, spent = monotonic(), None
@@ -81,13 +81,13 @@ class Caller:
             raise
         finally:
             budget.settle(spent, cause)
-        lane.answered()
+        limiter.answered()
         return result, monotonic() - sent_at
 
     def _slow_down(self, fault: Fault, sent_at: float) -> None:
         if (fault.retry_after or 0) > LONGEST_WAIT:
             raise Fault(Cause.QUOTA_SPENT, f"{fault.detail} (it asks for a wait of {fault.retry_after:,.0f} s)")
-        first = not self._lane.is_slowed
-        if wait := self._lane.refused(sent_at, fault.retry_after):
+        first = not self._limiter.is_slowed
+        if wait := self._limiter.refused(sent_at, fault.retry_after):
             message = f"{self.name} is rate limited: waiting {wait:.3g} s, and slowing down."
             (self.runtime.say if first or wait > 3 else self.runtime.log.info)(message)

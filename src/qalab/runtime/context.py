@@ -8,14 +8,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
+from qalab.config.settings import Settings
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.protocols import Model, Progress
 from qalab.core.spend import Spend
 from qalab.core.suite import Price
 from qalab.runtime.budget import Budget
-from qalab.runtime.lanes import Lane
+from qalab.runtime.host_limiter import HostLimiter
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings
 
 DEFAULT_TIMEOUT = 120.0
 DEFAULT_RETRIES = 3
@@ -41,7 +41,7 @@ class Runtime:
     budget: Budget = field(default_factory=Budget)
     host_caps: dict[str, int] = field(default_factory=dict)
     prices: dict[str, Price] = field(default_factory=dict)
-    lanes: dict[str, Lane] = field(default_factory=dict)
+    limiters: dict[str, HostLimiter] = field(default_factory=dict)
     dry_run: bool = False
     shared_seats: asyncio.Semaphore | None = None
     spend: dict[str, Spend] = field(default_factory=dict)
@@ -59,14 +59,14 @@ class Runtime:
     def cost_is_asked(self) -> bool:
         return self.dry_run or self.budget.max_cost is not None
 
-    def lane(self, host: str) -> Lane:
+    def limiter(self, host: str) -> HostLimiter:
         """`host` is HOST:PORT. A cap on a bare host name holds across its ports."""
         key = next((name for name in (host, host.rpartition(":")[0]) if name in self.host_caps), host)
-        if key not in self.lanes:
-            self.lanes[key] = Lane(self.host_caps.get(key, self.host_caps.get(ANY_HOST)))
-            if self.shared_seats and self.lanes[key].seats:
-                self.lanes[key].seats = self.shared_seats
-        return self.lanes[key]
+        if key not in self.limiters:
+            self.limiters[key] = HostLimiter(self.host_caps.get(key, self.host_caps.get(ANY_HOST)))
+            if self.shared_seats and self.limiters[key].seats:
+                self.limiters[key].seats = self.shared_seats
+        return self.limiters[key]
 
     def charge(self, party: str, spend: Spend) -> None:
         self.spend[party] = self.spend.get(party, Spend()) + spend

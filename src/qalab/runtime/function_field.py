@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ValidationInfo
 
-from qalab.runtime.forms import folder_of
+from qalab.config.forms import folder_of
 from qalab.runtime.user_code import FunctionRef
 
 

@@ -17,7 +17,7 @@ MAX_REPLY_BYTES = 32 * 1024**2
 
 
 def host_of(url: URL) -> str:
-    """The name of an address's lane."""
+    """An address as HOST:PORT, by which its calls are limited."""
     return f"{url.host}:{url.port}"
 
 

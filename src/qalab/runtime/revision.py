@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from qalab.runtime.settings import Settings
+from qalab.config.settings import Settings
 
 # For each CI service: the variable that holds the commit, then those that may hold the branch.
 _CI_VARIABLES = (

@@ -18,9 +18,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from qalab.config.files import is_file
 from qalab.core.codec import parse
 from qalab.core.errors import ConfigError
-from qalab.runtime.files import is_file
 from qalab.runtime.threads import UserFunction, in_thread
 from qalab.runtime.user_code import FunctionRef, describe
 

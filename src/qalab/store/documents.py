@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from qalab.config.files import read_lines, read_text
 from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
-from qalab.runtime.files import read_lines, read_text
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.store.records import as_run, as_section

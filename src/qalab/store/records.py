@@ -9,20 +9,20 @@ from msgspec.structs import replace
 
 from qalab.core.codec import decode
 from qalab.core.section import Conclusion, Section
-from qalab.core.suite import Run, Traits
+from qalab.core.suite import Run, RunFlags
 from qalab.core.verdict import Outcome
 
 # Like a migration, this describes what was once written: a new lab is never added to it.
 _EARLY_TRAITS = {
-    "run": Traits(blames_agent=True),
-    "probe": Traits(blames_agent=True, tags_repeat_categories=True, samples_probes=True),
-    "improve": Traits(blames_agent=True, tags_repeat_categories=True),
-    **dict.fromkeys(("calibrate", "mutate", "shrink"), Traits(has_trend=False)),
+    "run": RunFlags(blames_agent=True),
+    "probe": RunFlags(blames_agent=True, tags_repeat_categories=True, samples_probes=True),
+    "improve": RunFlags(blames_agent=True, tags_repeat_categories=True),
+    **dict.fromkeys(("calibrate", "mutate", "shrink"), RunFlags(has_trend=False)),
 }
 
 
-def early_traits(lab: str) -> Traits:
-    return _EARLY_TRAITS.get(lab, Traits())
+def early_traits(lab: str) -> RunFlags:
+    return _EARLY_TRAITS.get(lab, RunFlags())
 
 
 def as_run(fields: Any) -> Run:

@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from qalab.config.documents import Node, read_document, read_json_lines
+from qalab.config.files import read_text
+from qalab.config.parsing import parse_json, parse_yaml
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json
-from qalab.runtime.documents import Node, read_document, read_json_lines
-from qalab.runtime.files import read_text
-from qalab.runtime.parsing import parse_json, parse_yaml
 from qalab.suites import tables
 from qalab.suites.columns import FIELDS, INPUTS, Columns, no_input, plain
 from qalab.suites.dialogues import adopt

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.documents import Node
+from qalab.config.files import is_file
 from qalab.core.case import Case, CheckSpec, Scene, Simulation, Turn
 from qalab.core.codec import as_text, digest
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
-from qalab.runtime.documents import Node
-from qalab.runtime.files import is_file
 from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
 from qalab.suites.columns import Columns, lacks_input, without_input

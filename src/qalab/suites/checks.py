@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import cache
 
 from qalab.checks.base import BaseCheck
+from qalab.config import plugins
+from qalab.config.documents import Node
 from qalab.core.case import CheckSpec
 from qalab.core.errors import ConfigError, unknown
-from qalab.runtime import plugins
-from qalab.runtime.documents import Node
 
 NEGATION = "not_"
 CHECKS_KEPT = 256

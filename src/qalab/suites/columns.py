@@ -8,10 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from qalab.config.documents import Node
 from qalab.core.errors import ConfigError, unknown
-from qalab.runtime.documents import Node
 from qalab.suites.forms import CaseForm
-from qalab.suites.misspellings import is_near_miss, may_be_misspelt
 
 FIELDS = frozenset(CaseForm.__pydantic_fields__)
 INPUTS = ("input", "turns", "messages", "response", "trace")
@@ -35,6 +34,10 @@ _NAMES = {field: [field] for field in FIELDS} | {
 """Each field's column names. Of those that a row fills the first is taken, and the rest are kept as metadata."""
 # Kept as metadata, these would silently leave a case without its checks.
 _MEANT_CHECKS = frozenset({"check", "cheks", "chekcs", "chceks", "checs", "assert", "asserts", "assertions"})
+_SHORTEST_NAME, _SHORTEST_PHRASE = 4, 10
+_ORDINARY = frozenset({"content", "contents", "contest", "idea", "ideas", "message", "track", "trade", "turn"})
+_ONE_OF_SEVERAL = re.compile(r"(?:\d|[\s_-][^\W_]|[a-z][A-Z])\s*$")
+"""As in `context2` or `response_b`."""
 
 
 @lru_cache(maxsize=1024)
@@ -120,3 +123,22 @@ def _pairs(node: Node) -> Iterable[tuple[str, str]]:
         if key not in _NAMES and value not in _NAMES:
             raise node.child(key).error(f"columns: {unknown('field', key, _NAMES)}")
         yield (value, key) if key in _NAMES else (key, value)
+
+
+def may_be_misspelt(column: str) -> bool:
+    return column.strip().casefold() not in _ORDINARY and not _ONE_OF_SEVERAL.search(column)
+
+
+def is_near_miss(name: str, known: str) -> bool:
+    """One slip of the hand, after the first letter. difflib's ratio is no use: it takes `expected_by` for one."""
+    if len(known) < _SHORTEST_NAME or name[:1] != known[:1]:
+        return False
+    is_phrase = len(known) >= _SHORTEST_PHRASE  # It can lose its plural as well, and still be like nothing else.
+    return _one_slip_apart(name, known) or (is_phrase and _one_slip_apart(name, known.removesuffix("s")))
+
+
+def _one_slip_apart(name: str, known: str) -> bool:
+    """A letter added, dropped or changed, or two that changed places."""
+    while name and name[0] == known[:1]:
+        name, known = name[1:], known[1:]
+    return known[1:] in (name, name[1:]) or known in (name[1:], name[1::-1] + name[2:])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from qalab.config.forms import typed
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import dig, items
-from qalab.runtime.forms import typed
 from qalab.suites.columns import plain
 
 _ROLES = {"human": "user", "ai": "assistant"}

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from qalab.config.forms import ONE_OR_MORE, Filled, Form, Json, Spelled, Text, typed
 from qalab.core.codec import as_text
 from qalab.core.suite import MAX_CONCURRENCY
 from qalab.runtime.context import ANY_HOST
-from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Json, Spelled, Text, typed
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Texts = Annotated[list[Text], ONE_OR_MORE]

@@ -6,12 +6,12 @@ import re
 
 from msgspec.structs import replace
 
+from qalab.config.documents import Node
 from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import decode
 from qalab.core.errors import unknown
 from qalab.core.knowledge import TRAP, Golden, Knowledge
 from qalab.core.suite import Source
-from qalab.runtime.documents import Node
 from qalab.suites.checks import NEGATION
 from qalab.suites.forms import CaseForm
 

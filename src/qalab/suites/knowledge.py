@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from qalab.config.documents import Node, read_document, read_json_lines
+from qalab.config.files import read_text
+from qalab.config.parsing import parse_yaml
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import TEXT_SUFFIXES, Knowledge
 from qalab.core.suite import Variant
-from qalab.runtime.documents import Node, read_document, read_json_lines
-from qalab.runtime.files import read_text
-from qalab.runtime.parsing import parse_yaml
 from qalab.suites.tables import SUFFIXES, NoHeader, read_table
 
 MAX_CHARACTERS = 100_000_000

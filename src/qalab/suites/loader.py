@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from qalab.config.documents import Node, read_document
+from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.suite import Gate, Limits, Price, Source, Suite
 from qalab.models.registry import EMBEDDED, NONE, check_model
-from qalab.runtime.documents import Node, read_document
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import check_class, read_checks
-from qalab.suites.dialects import as_suite, dialect_of
 from qalab.suites.forms import GateForm, SuiteForm
 from qalab.suites.golden import check_golden
+from qalab.suites.importing import as_suite, dialect_of
 from qalab.suites.knowledge import read_knowledge
-from qalab.suites.rag_gate import RubricUse
 from qalab.suites.spool import Spool
 from qalab.suites.targets import read_targets
 from qalab.suites.variants import read_variants
@@ -43,20 +43,26 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         except ConfigError as error:
             raise root.child(key).error(f"{key}: {error}") from None
     shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant)
-    rubric = RubricUse()
-    notes = list(form.notes)
-    cases = Spool(map(rubric.noted, read_cases(root.child("cases"), shared, variant, root.child("columns"), notes)))
+    notes, used = list(form.notes), set[str]()
+
+    def noted(case: Case) -> Case:
+        used.update(spec.name for spec in case.all_checks())
+        return case
+
+    cases = Spool(map(noted, read_cases(root.child("cases"), shared, variant, root.child("columns"), notes)))
     if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
     check_golden(root, shared, cases, knowledge)
     gate = _gate(root.child("gate"), form.gate or GateForm.model_validate({}), cases)
+    for name in sorted(used):
+        gate = check_class(name)[0].gate(gate, cases, is_default=form.gate is None)
     return Suite(
         name=form.name or path.stem,
         variants=(*read_variants(root.child("variants"), form.variants, variant, model), *others),
         notes=tuple(notes),
         cases=cases,
         folder=path.parent,
-        gate=rubric.gate(gate, is_default=form.gate is None),
+        gate=gate,
         knowledge=knowledge,
         repeat=form.repeat,
         judge=form.judge,

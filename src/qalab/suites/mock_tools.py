@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from qalab.config.documents import Node, read_document
 from qalab.core.suite import MockTool
 from qalab.language.verbs import names_a_lookup
-from qalab.runtime.documents import Node, read_document
 from qalab.suites.forms import ToolForm
 
 

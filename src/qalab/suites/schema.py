@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from qalab.config import plugins
 from qalab.observers.base import Matching
-from qalab.runtime import plugins
 from qalab.suites.checks import NEGATION, check_class
 from qalab.suites.forms import AgentForm, CaseForm, SuiteForm, ToolForm
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from qalab.config import plugins
+from qalab.config.documents import Node
+from qalab.config.files import is_file, read_prompt
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Target
 from qalab.core.suite import MockTool, Suite, Variant
-from qalab.runtime import plugins
 from qalab.runtime.context import Runtime
-from qalab.runtime.documents import Node
-from qalab.runtime.files import is_file, read_prompt
 from qalab.suites.forms import AgentForm
 from qalab.suites.mock_tools import load_tools, read_tools
 from qalab.targets.base import TargetConfig

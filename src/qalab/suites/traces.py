@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from qalab.config import plugins
+from qalab.config.documents import Node
+from qalab.config.files import is_file, read_text
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.transcript import Evidence, Message, Transcript
 from qalab.observers.base import Matching
-from qalab.runtime import plugins
-from qalab.runtime.documents import Node
-from qalab.runtime.files import is_file, read_text
 from qalab.traces.files import parse_file
 from qalab.traces.reading import read_transcript
 

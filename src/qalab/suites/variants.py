@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.documents import Node
+from qalab.config.files import read_prompt
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
 from qalab.models.registry import check_model
-from qalab.runtime.documents import Node
-from qalab.runtime.files import read_prompt
 from qalab.suites.forms import VariantsForm
 from qalab.suites.targets import takes_model
 

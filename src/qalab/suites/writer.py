@@ -11,13 +11,13 @@ import yaml
 from msgspec import to_builtins
 from msgspec.structs import asdict
 
+from qalab.config import plugins
+from qalab.config.files import seen_from
+from qalab.config.forms import Bare, typed
 from qalab.core.case import Case, CheckSpec, Turn
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Gate, MockTool, Suite
-from qalab.runtime import plugins
-from qalab.runtime.files import seen_from
-from qalab.runtime.forms import Bare, typed
 from qalab.targets.base import TargetConfig
 
 

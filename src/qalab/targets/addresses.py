@@ -12,9 +12,9 @@ from msgspec import Struct
 from pydantic import AfterValidator
 from yarl import URL
 
+from qalab.config.forms import Filled, Text
 from qalab.core.errors import ConfigError
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Filled, Text
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from qalab.config.forms import Form
 from qalab.core.protocols import Target
 from qalab.core.suite import Variant
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Form
 
 
 class TargetConfig(Form):

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationInfo, WithJsonSchema, field_validator
 
+from qalab.config.forms import Filled, Json, Text, folder_of
 from qalab.core.case import Scene
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
@@ -20,11 +21,10 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Filled, Json, Text, folder_of
 from qalab.targets.answers import is_answer, read_answer
 from qalab.targets.base import with_cwd_moved
 from qalab.targets.blame import failure
-from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
+from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 from qalab.targets.processes import Process
 from qalab.targets.templates import check_template, fill, placeholders, reach_of
 
@@ -104,7 +104,7 @@ class CommandTarget:
 
 class CommandConversation:
     def __init__(self, target: CommandTarget, scene: Scene) -> None:
-        self._target, self._memory = target, Memory(scene, target.system_prompt)
+        self._target, self._memory = target, ChatHistory(scene, target.system_prompt)
 
     async def send(self, text: str) -> Exchange:
         return self._memory.remember(await take_turn(self._target.caller, text, lambda: self._run(text)))

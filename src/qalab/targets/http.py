@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
+from qalab.config.forms import Form, Json
 from qalab.core.case import Scene
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Reach, Target
@@ -17,14 +18,13 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Form, Json
 from qalab.runtime.http import Http, host_of, read_bounded_text
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.endpoint import Visit
 from qalab.targets.http_replies import Paths, document_of, exchange_of
 from qalab.targets.http_streams import Stream
 from qalab.targets.json_paths import JsonPath, PathText
-from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
+from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 from qalab.targets.templates import PLACEHOLDER, check_template, fill, placeholders, reach_of
 
 DEFAULT_BODY = {
@@ -101,7 +101,7 @@ class HttpTarget:
 class HttpConversation:
     def __init__(self, target: HttpTarget, scene: Scene) -> None:
         self._target, self._visit = target, Visit(target.http, target.runtime, trace_headers(scene))
-        self._memory = Memory(scene, target.system_prompt)
+        self._memory = ChatHistory(scene, target.system_prompt)
         self._stream: Stream | None = None
         if target.paths.session_id:
             self._memory.session_id = None

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
+import re
 from contextlib import suppress
 from typing import Any
 
 import aiohttp
+from msgspec import Struct
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
@@ -14,12 +17,56 @@ from qalab.core.transcript import Ending, Event, Exchange
 from qalab.runtime.http import check_reply_size
 from qalab.runtime.redaction import Redactor
 from qalab.targets.blame import failure
-from qalab.targets.event_stream import EventParser, SentEvent
 from qalab.targets.http_replies import REPLY_KEYS, Paths, assemble, obvious_text, stopped, unreadable
 from qalab.targets.json_paths import JsonPath
 
+_LINE_END = re.compile(r"\r\n|\r|\n")
 _DELTA_KEYS = (*REPLY_KEYS, "delta", "token", "chunk")
 _LAST_EVENTS = ("done", "end")
+
+
+class SentEvent(Struct, frozen=True):
+    name: str
+    data: str
+
+
+class EventParser:
+    """Server-sent events, as the HTML standard defines them. It takes bytes however they were split."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
+        self._line: list[str] = []
+        self._data: list[str] = []
+        self._name = ""
+        self._after_return = False
+
+    def feed(self, chunk: bytes) -> list[SentEvent]:
+        if not (text := self._decoder.decode(chunk)):
+            return []
+        *ended, rest = _LINE_END.split(text.removeprefix("\n") if self._after_return else text)
+        self._after_return = text.endswith("\r")
+        events = []
+        for piece in ended:
+            line, self._line = "".join([*self._line, piece]), []
+            events += self._read(line)
+        self._line.append(rest)
+        return events
+
+    def unfinished(self) -> list[SentEvent]:
+        """The event that the stream stopped within, if any."""
+        return self.feed(b"\r\r")
+
+    def _read(self, line: str) -> list[SentEvent]:
+        field, _, value = line.partition(":")
+        if field == "data":
+            self._data.append(value.removeprefix(" "))
+        elif field == "event":
+            self._name = value.removeprefix(" ")
+        elif not line:
+            events = [SentEvent(self._name or "message", "\n".join(self._data))] if self._data or self._name else []
+            self._name, self._data = "", []
+            return events
+        return []
 
 
 class Stream:

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from qalab.config.forms import Filled
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.runtime.forms import Filled
 
 
 class JsonPath:

@@ -22,7 +22,7 @@ class LiveConfig(TargetConfig):
 
 
 @dataclass
-class Memory:
+class ChatHistory:
     """What we can tell an agent of one conversation."""
 
     scene: Scene

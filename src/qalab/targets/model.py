@@ -10,6 +10,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from qalab.config.forms import Json
 from qalab.core.case import Scene
 from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
@@ -21,7 +22,6 @@ from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.models.registry import check_model, open_model
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Json
 from qalab.targets.base import TargetConfig
 
 MAX_TOOL_ROUNDS = 10

@@ -3,31 +3,153 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 from pathlib import Path
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
+from msgspec import Struct
 from msgspec.structs import replace
 from pydantic import Field, model_validator
 from yarl import URL
 
+from qalab.config.forms import Filled, Form
 from qalab.core.case import Scene
+from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.core.json_data import dig, items
+from qalab.core.json_data import as_json, dig, items
+from qalab.core.openai_format import read_arguments
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
-from qalab.core.transcript import Event, Exchange
+from qalab.core.tool_results import succeeded
+from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import Filled, Form
-from qalab.runtime.http import Http, host_of, is_loopback
-from qalab.targets.addresses import Url, expand, open_address, path_segment
+from qalab.runtime.http import Http, host_of, is_loopback, read_bounded
+from qalab.runtime.http_faults import status_fault
+from qalab.targets.addresses import Address, Url, expand, open_address, path_segment
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit
 from qalab.targets.live import LiveConfig, take_turn
-from qalab.targets.orchestrate_messages import answers_in, events_of, exchange_of, is_placeholder
-from qalab.targets.orchestrate_tokens import IAM_URL, GivenToken, IamTokens, TokenSource
 from qalab.targets.waiting import before_sending, poll
+
+IAM_URL = "https://iam.cloud.ibm.com/identity/token"
+_GRANT = "urn:ibm:params:oauth:grant-type:apikey"
+_USED_SHARE = 0.8  # Of a token's life, after which a new one is fetched.
+_USUAL_LIFE = 3600
+
+
+class TokenSource(Protocol):
+    """Each way of hosting Orchestrate has its own token service."""
+
+    async def token(self) -> str:
+        """A token that is good now and already redacted, or a Fault."""
+
+
+class GivenToken(Struct, frozen=True):
+    value: str
+
+    async def token(self) -> str:
+        return self.value
+
+
+class IamTokens:
+    """Trades an IBM Cloud API key for a token, and again before that runs out."""
+
+    def __init__(self, api_key: str, address: Address, runtime: Runtime) -> None:
+        self._api_key, self._url, self._redactor = api_key, address.url, runtime.redactor
+        self._http = Http(address.url, {"Accept": "application/json", **address.headers}, runtime)
+        self._token, self._stale_at = "", 0.0
+        self._trading = asyncio.Lock()
+
+    async def token(self) -> str:
+        async with self._trading:
+            if not self._token or monotonic() >= self._stale_at:
+                await self._trade()
+            return self._token
+
+    async def _trade(self) -> None:
+        asked_at, form = monotonic(), {"grant_type": _GRANT, "apikey": self._api_key}
+        async with self._http.request("POST", self._url, data=form) as response:
+            body = await read_bounded(response)
+        if response.status != 200:
+            fault = status_fault(response.status, self._http.shown(body), response.headers)
+            # IAM answers 400 to a key that it does not know.
+            raise dataclasses.replace(fault, cause=Cause.BAD_KEY) if response.status == 400 else fault
+        granted = as_json(body)
+        token, life = dig(granted, "access_token"), dig(granted, "expires_in")
+        if not isinstance(token, str) or not token or not token.isprintable():
+            raise Fault(Cause.MALFORMED_REPLY, "the token service's reply has no access_token")
+        self._redactor.add(token)
+        self._token = token
+        self._stale_at = asked_at + _USED_SHARE * (life if isinstance(life, int | float) else _USUAL_LIFE)
+
+
+def answers_in(messages: list[Any]) -> list[Any]:
+    """The assistant's messages since the user last spoke."""
+    answers: list[Any] = []
+    for message in messages:
+        if dig(message, "role") == "user":
+            answers = []
+        elif dig(message, "role") == "assistant":
+            answers.append(message)
+    return answers
+
+
+def is_placeholder(message: Any) -> bool:
+    """A flow says that it has started, and answers in a later message. IBM's own client knows it by these signs."""
+    is_async = dig(message, "additional_properties", "display_properties", "is_async")
+    return bool(is_async) or all(words in _text(message).lower() for words in ("flow has started", "flow instance id"))
+
+
+def exchange_of(text: str, answers: list[Any]) -> Exchange:
+    events = events_of(answers)
+    if not answers or not _text(answers[-1]):
+        raise Fault(Cause.EMPTY_REPLY, "the run completed, but the thread holds no text from the agent")
+    # The tools that a flow calls are not among the agent's steps.
+    shows_tools = all(isinstance(dig(m, "step_history"), list) and not is_placeholder(m) for m in answers)
+    return Exchange(text, events, frozenset({Evidence.REPLY, Evidence.TOOLS} if shows_tools else {Evidence.REPLY}))
+
+
+def events_of(answers: list[Any]) -> tuple[Event, ...]:
+    events: list[Event] = []
+    waiting: dict[int, Any] = {}  # The ids of calls that have no result yet, by their place in `events`.
+    known_ids: list[Any] = []
+    for message in answers:
+        for detail in (detail for step in items(message, "step_history") for detail in items(step, "step_details")):
+            batch = len(events)
+            for call in items(detail, "tool_calls") if dig(detail, "type") == "tool_calls" else ():
+                if not isinstance(name := dig(call, "name"), str):
+                    raise Fault(Cause.MALFORMED_REPLY, "a tool call in step_history has no name")
+                if (call_id := call.get("id")) and call_id in known_ids:
+                    continue
+                known_ids.append(call_id)
+                waiting[len(events)] = call_id
+                events.append(ToolCall(name, read_arguments(call.get("args")), batch=batch))
+            if dig(detail, "type") == "tool_response":
+                _add_result(detail, events, waiting)
+        if not is_placeholder(message) and (said := _text(message)):
+            events.append(Message("assistant", said))
+    return tuple(events)
+
+
+def _add_result(response: dict[str, Any], events: list[Event], waiting: dict[int, Any]) -> None:
+    name, result = response.get("name"), as_text(response.get("content", ""))
+    answered_id = response.get("tool_call_id")
+    for place, call_id in waiting.items():
+        call = events[place]
+        if isinstance(call, ToolCall) and (call_id == answered_id if call_id and answered_id else call.name == name):
+            events[place] = replace(call, result=result, ok=succeeded(result))
+            del waiting[place]
+            return
+    if isinstance(name, str):  # A result shows that there was a call, even where no step lists it.
+        events.append(ToolCall(name, None, result, succeeded(result), batch=len(events)))
+
+
+def _text(message: Any) -> str:
+    if isinstance(content := dig(message, "content"), str):
+        return content
+    return "\n".join(text for part in items(content) if isinstance(text := dig(part, "text"), str))
 
 
 class OrchestrateForm(Form):

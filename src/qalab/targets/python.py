@@ -20,7 +20,7 @@ from qalab.runtime.function_field import FunctionText, function_moved
 from qalab.runtime.user_code import FunctionRef, describe, taking_text
 from qalab.targets.answers import bounded, read_answer
 from qalab.targets.blame import cause_of
-from qalab.targets.live import LiveConfig, Memory, take_turn, trace_headers
+from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 
 
 class PythonConfig(LiveConfig):
@@ -48,7 +48,7 @@ class PythonTarget:
 
 class PythonConversation:
     def __init__(self, target: PythonTarget, scene: Scene) -> None:
-        self._target, self._memory = target, Memory(scene, target.variant.system_prompt)
+        self._target, self._memory = target, ChatHistory(scene, target.variant.system_prompt)
 
     async def send(self, text: str) -> Exchange:
         return self._memory.remember(await take_turn(self._target.caller, text, lambda: self._call(text)))

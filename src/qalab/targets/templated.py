@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from qalab.config.parsing import parse_yaml
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
@@ -17,7 +18,6 @@ from qalab.core.protocols import Closable, Conversation, Paced, Reach, Restorabl
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.runtime.context import Runtime
-from qalab.runtime.parsing import parse_yaml
 from qalab.runtime.scripts import Raised, Scripts, script_file
 from qalab.runtime.templating import env_names, has_marks, render
 from qalab.targets.python import as_data

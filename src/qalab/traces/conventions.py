@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Any
 
-from qalab.runtime.resources import packaged_yaml
+from qalab.config.resources import packaged_yaml
 from qalab.traces.span import Span, mapping
 
 

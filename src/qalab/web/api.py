@@ -17,7 +17,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.suite import Run
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
-from qalab.labs.history import Insight, Point, by_agent, history, insights, read_memos
+from qalab.history.trends import Insight, Point, by_agent, history, insights, read_memos
 from qalab.store import browsing
 from qalab.store.memory import Memo
 from qalab.web.forms import ProbeRequest

@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException as RoutingError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from qalab.core.errors import ConfigError, StoreError
-from qalab.labs.history import read_memos
+from qalab.history.trends import read_memos
 from qalab.runtime.http import is_loopback
 from qalab.web import api, lists, phoenix, probing, review, runs
 from qalab.web.forms import explain

@@ -16,17 +16,17 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.files import plain_lines
+from qalab.config.settings import Settings
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError, StoreError
 from qalab.core.plurals import plural
-from qalab.labs.bench import Bench
-from qalab.labs.improve.lab import Improving, run_improve
-from qalab.labs.options import Options, author_model
-from qalab.labs.probe import Probing, run_probe
+from qalab.labs.prompt.improve.lab import ImproveSetup, run_improve
+from qalab.labs.prompt.probe import ProbeSetup, run_probe
 from qalab.models.registry import check_model, default_model, is_embedded
-from qalab.runtime.files import plain_lines
+from qalab.runs.options import Options, author_model
+from qalab.runs.session import RunSession
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings
 from qalab.store.database import Store
 from qalab.suites.mock_tools import load_tools
 
@@ -116,8 +116,8 @@ class Jobs:
         """Each job has a thread, an event loop and a connection to the store of its own."""
         order = self._redactor.within(replace(order, prompt=plain_lines(order.prompt), state="running", problem=""))
         job = Job(order)
-        bench = Bench(replace(self.setup.options, resume=bool(continuing)), job)
-        job.id = bench.run_id = continuing or bench.run_id
+        session = RunSession(replace(self.setup.options, resume=bool(continuing)), job)
+        job.id = session.run_id = continuing or session.run_id
         # A run is continued by its file, so each has its own.
         file = self._home / "prompts" / f"{job.id}.md"
         lab = self._lab(order, file)
@@ -133,7 +133,7 @@ class Jobs:
             file.write_text(order.prompt, encoding="utf-8")
             self._save(job.id, order)
             loop = asyncio.new_event_loop()
-            task = loop.create_task(lab(bench))
+            task = loop.create_task(lab(session))
             job.cancel = partial(loop.call_soon_threadsafe, task.cancel)
             job.ended = self._threads.submit(self._drive, job, task)
             self.running[job.id] = job
@@ -151,13 +151,13 @@ class Jobs:
                 self.cancel(run_id)
         self._threads.shutdown()
 
-    def _lab(self, order: Order, file: Path) -> Callable[[Bench], Any]:
+    def _lab(self, order: Order, file: Path) -> Callable[[RunSession], Any]:
         asked: dict[str, Any] = {"prompt_file": file, "purpose": order.purpose, "agent": order.agent}
         asked |= {"author": self.setup.author, "tools": self.setup.tools}
         asked |= {"cases": order.cases} if order.cases else {}
         if order.lab == "probe":
-            return partial(run_probe, probing=Probing(**asked))
-        return partial(run_improve, improving=Improving(**asked, suggested_in=order.suggested_in))
+            return partial(run_probe, probing=ProbeSetup(**asked))
+        return partial(run_improve, improving=ImproveSetup(**asked, suggested_in=order.suggested_in))
 
     def _drive(self, job: Job, task: asyncio.Task[Any]) -> Order:
         order = replace(job.order, state="done")

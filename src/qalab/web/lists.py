@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
-from qalab.labs.history import history, insights, read_memos
-from qalab.labs.regressions import regression_set, retire
+from qalab.history.regressions import regression_set, retire
+from qalab.history.trends import history, insights, read_memos
 from qalab.store import browsing
 from qalab.web.api import memos_of
 from qalab.web.forms import Posted

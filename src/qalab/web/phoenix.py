@@ -7,10 +7,10 @@ from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, HTTPException, Response
 
+from qalab.config.settings import Settings
 from qalab.core.errors import Fault
 from qalab.phoenix.client import connect
 from qalab.reports.progress import LiveProgress
-from qalab.runtime.settings import Settings
 from qalab.web.site import see
 
 _NOT_YET = "Phoenix has no such thing yet. Only failures make one, and `qalab sync` waits until they are sent"

@@ -12,12 +12,12 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from qalab.analysis.summary import summarise
+from qalab.commands.calibrate.sheet import write_sheet
 from qalab.core.errors import ConfigError
-from qalab.labs.baseline import as_baseline
-from qalab.labs.calibrate.sheet import write_sheet
-from qalab.labs.rewriting.suggestion import prompt_diff
+from qalab.labs.prompt.improve.suggestion import prompt_diff
 from qalab.reports import html, spreadsheet
 from qalab.reports.html_overview import overview
+from qalab.runs.baseline import as_baseline
 from qalab.runtime.artifacts import FOLDER
 from qalab.store import browsing
 from qalab.web.jobs import Order

@@ -13,6 +13,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
 from msgspec.structs import replace
 
+from qalab.config.settings import Settings
 from qalab.core.codec import digest
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
@@ -24,7 +25,6 @@ from qalab.reports.html_trials import TrialEntry, trial_entry
 from qalab.reports.result import Result
 from qalab.reports.wording import trial_name
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings
 from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.store.labels import TrialKey, drawn

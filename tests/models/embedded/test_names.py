@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 from qalab.models.embedded.cores import thread_count
 from qalab.models.embedded.names import HubName
 from qalab.models.embedded.provider import check_name
 from qalab.models.registry import open_entailer, open_model
-from qalab.runtime.settings import Settings
 from tests.support.embedded import open_runtime
 
 

@@ -6,11 +6,11 @@ import warnings
 import pytest
 
 from qalab import ConfigError
+from qalab.config.settings import Settings
 from qalab.core.chat import ChatRequest
 from qalab.models.hosted.ollama import chat_url
 from qalab.models.hosted.vertex import identity_for
 from qalab.models.registry import check_model, open_model
-from qalab.runtime.settings import Settings
 from tests.support.embedded import open_runtime
 from tests.support.vendors import KEY
 from tests.support.vendors_formats import VENDORS, said

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from qalab.config.settings import Settings
 from qalab.core.chat import ChatReply
 from qalab.core.transcript import Evidence, ToolCall
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings
 from qalab.targets.browser.forms import Introspection
 from qalab.targets.browser.panel import EVIDENCE, Work
 from qalab.targets.browser.panel_reader import PanelReader

@@ -9,15 +9,15 @@ from typing import Any
 
 from msgspec import Struct
 
+from qalab.config.files import plain_lines
+from qalab.config.resources import packaged_yaml
 from qalab.core.chat import ChatMessage, ChatRequest, closed_object
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.transcript import Ending
+from qalab.labs.testgen.pycode.generation import Review
+from qalab.labs.testgen.pycode.source import Source
 from qalab.language.model_json import read_answers
-from qalab.pycode.generation import Review
-from qalab.pycode.source import Source
-from qalab.runtime.files import plain_lines
-from qalab.runtime.resources import packaged_yaml
 
 BRIEF_TOKENS, DRAFT_TOKENS, REVIEW_TOKENS = 160, 6000, 2000
 BRIEF_CHARACTERS = 2000

@@ -10,13 +10,13 @@ from typing import Annotated
 from msgspec import Struct
 from pydantic import Field
 
+from qalab.config.documents import Node, read_document
+from qalab.config.forms import ONE_OR_MORE, Filled, Form, Text
 from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
 from qalab.core.section import Section, Table
-from qalab.pycode.measurement import MIN_TESTS
-from qalab.pycode.source import Source, inline_source, parse
-from qalab.runtime.documents import Node, read_document
-from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Text
+from qalab.labs.testgen.pycode.measurement import MIN_TESTS
+from qalab.labs.testgen.pycode.source import Source, inline_source, parse
 
 OWN_SET = Path(str(files(__package__) / "golden.yaml"))
 

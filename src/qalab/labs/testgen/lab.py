@@ -7,32 +7,32 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from qalab.config.files import check_writable, read_prompt, read_text
+from qalab.config.plugins import require_extra
 from qalab.core.case import Case, CheckSpec, Turn
 from qalab.core.codec import digest
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Model
 from qalab.core.suite import Gate, Limits, Suite, Variant
-from qalab.labs.aside import exploring_gate
-from qalab.labs.bench import Bench
-from qalab.labs.execution import execute
-from qalab.labs.options import helper_model
 from qalab.labs.testgen.asking import Generator, Reviewer, prompts
 from qalab.labs.testgen.golden import OWN_SET, Entry, read_set
-from qalab.labs.testgen.loop import Crew
+from qalab.labs.testgen.loop import Toolchain
+from qalab.labs.testgen.pycode.generation import generation_in
+from qalab.labs.testgen.pycode.measurement import MIN_COVERAGE, MIN_MUTATION
+from qalab.labs.testgen.pycode.source import MAX_BYTES, Source, read_source
+from qalab.labs.testgen.pycode.writing import SIGNATURE
 from qalab.labs.testgen.report import describe_run
 from qalab.labs.testgen.targets import Answer, Tester, generating, scene_of, scoring
 from qalab.models.metered import open_metered
 from qalab.models.registry import NONE, check_model, default_model, is_embedded
 from qalab.models.structured import Structured
-from qalab.pycode.generation import generation_in
-from qalab.pycode.imports import local_modules
-from qalab.pycode.measurement import MIN_COVERAGE, MIN_MUTATION
-from qalab.pycode.source import MAX_BYTES, Source, read_source
-from qalab.pycode.writing import SIGNATURE
 from qalab.reports.result import Result
+from qalab.runs.execute import execute
+from qalab.runs.options import helper_model
+from qalab.runs.session import RunSession
+from qalab.runs.subrun import exploring_gate
 from qalab.runtime.context import Runtime
-from qalab.runtime.files import check_writable, read_prompt, read_text
-from qalab.runtime.plugins import require_extra
+from qalab.runtime.imports import local_modules
 from qalab.sandbox.session import Sandbox, open_sandbox
 
 LAB = "testgen"
@@ -56,48 +56,48 @@ class Request(Struct, frozen=True, kw_only=True):
     fail_under: float | None = None
 
 
-async def generate(bench: Bench, request: Request, reference: str, output: Path | None) -> Result:
+async def generate(session: RunSession, request: Request, reference: str, output: Path | None) -> Result:
     source, path = read_source(reference)
     if output:
         _check_output(output)
     entry, sandbox = Entry(_name(reference, source, path), source), await _sandbox(request)
-    async with bench.opened(LAB, path, LIMITS) as runtime:
-        variant, crew = await _crew(bench, request, runtime)
+    async with session.opened(LAB, path, LIMITS) as runtime:
+        variant, crew = await _crew(session, request, runtime)
         if not crew.generator and not source.plain_functions():
             raise ConfigError(
                 f"only a model writes tests for a class, such as {source.names[0]}. Name it with --model", path
             )
-        suite = _suite(bench, f"tests for {entry.name}", variant, [_case(bench, request, entry, crew)], Gate())
-        await _play(bench, suite, [entry], generating(crew, sandbox, runtime), request)
-        delivered = _deliver(bench, output) if output else None
-        bench.report(describe_run(bench.store.trials(bench.run_id), delivered, wanted=output))
-    return bench.result()
+        suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, crew)], Gate())
+        await _play(session, suite, [entry], generating(crew, sandbox, runtime), request)
+        delivered = _deliver(session, output) if output else None
+        session.report(describe_run(session.store.trials(session.run_id), delivered, wanted=output))
+    return session.result()
 
 
-async def score(bench: Bench, request: Request, reference: str, tests_file: Path) -> Result:
+async def score(session: RunSession, request: Request, reference: str, tests_file: Path) -> Result:
     source, path = read_source(reference)
     tests, sandbox = read_text(tests_file, "test file", MAX_BYTES), await _sandbox(request)
     entry = Entry(_name(reference, source, path), source)
-    async with bench.opened(LAB, tests_file, LIMITS) as runtime:
+    async with session.opened(LAB, tests_file, LIMITS) as runtime:
         variant = Variant(LAB, {LAB: tests_file.name})
-        suite = _suite(bench, f"tests for {entry.name}", variant, [_case(bench, request, entry, None)], Gate())
+        suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, None)], Gate())
         folders = [Path(), tests_file.parent, (path or tests_file).parent]
         answer = scoring(tests, _helpers(tests, tests_file, path), folders, sandbox, runtime.chosen_timeout)
-        await _play(bench, suite, [entry], answer, request)
-        bench.report(describe_run(bench.store.trials(bench.run_id), None))
-    return bench.result()
+        await _play(session, suite, [entry], answer, request)
+        session.report(describe_run(session.store.trials(session.run_id), None))
+    return session.result()
 
 
-async def evaluate(bench: Bench, request: Request, path: Path | None) -> Result:
+async def evaluate(session: RunSession, request: Request, path: Path | None) -> Result:
     entries, sandbox = read_set(path or OWN_SET), await _sandbox(request)
     gate = exploring_gate(request.fail_under)
-    async with bench.opened(f"{LAB} eval", path, LIMITS) as runtime:
-        variant, crew = await _crew(bench, request, runtime)
-        cases = [_case(bench, request, entry, crew, of_model=bool(crew.generator)) for entry in entries]
-        suite = _suite(bench, (path or OWN_SET).stem, variant, cases, gate)
-        await _play(bench, suite, entries, generating(crew, sandbox, runtime), request)
-        bench.report(describe_run(bench.store.trials(bench.run_id), None, as_set=True))
-    return bench.result()
+    async with session.opened(f"{LAB} eval", path, LIMITS) as runtime:
+        variant, crew = await _crew(session, request, runtime)
+        cases = [_case(session, request, entry, crew, of_model=bool(crew.generator)) for entry in entries]
+        suite = _suite(session, (path or OWN_SET).stem, variant, cases, gate)
+        await _play(session, suite, entries, generating(crew, sandbox, runtime), request)
+        session.report(describe_run(session.store.trials(session.run_id), None, as_set=True))
+    return session.result()
 
 
 async def _sandbox(request: Request) -> Sandbox:
@@ -105,11 +105,11 @@ async def _sandbox(request: Request) -> Sandbox:
     return await open_sandbox(unconfined=not request.sandbox)
 
 
-async def _crew(bench: Bench, request: Request, runtime: Runtime) -> tuple[Variant, Crew]:
+async def _crew(session: RunSession, request: Request, runtime: Runtime) -> tuple[Variant, Toolchain]:
     async def opened(name: str, party: str) -> Model:
         return Structured(await open_metered(name, party, runtime, essential=True), runtime)
 
-    name = request.model or default_model(bench.settings)
+    name = request.model or default_model(session.settings)
     model = None if name == NONE else name
     reviewer = helper_model(request.reviewer, model)
     if not model and not request.search:
@@ -121,7 +121,7 @@ async def _crew(bench: Bench, request: Request, runtime: Runtime) -> tuple[Varia
     writing, reviewing = (
         read_prompt(Path(file)) if file else None for file in (request.prompt, request.reviewer_prompt)
     )
-    crew = Crew(
+    crew = Toolchain(
         Generator(await opened(model, "generator"), is_embedded(model), writing) if model else None,
         Reviewer(await opened(reviewer, "reviewer"), is_embedded(reviewer), reviewing) if reviewer else None,
         request.search,
@@ -131,7 +131,9 @@ async def _crew(bench: Bench, request: Request, runtime: Runtime) -> tuple[Varia
     return Variant(LAB, config | {"attempts": request.attempts, "prompts": digest([writing, reviewing])}), crew
 
 
-def _case(bench: Bench, request: Request, entry: Entry, crew: Crew | None, *, of_model: bool = False) -> Case:
+def _case(
+    session: RunSession, request: Request, entry: Entry, crew: Toolchain | None, *, of_model: bool = False
+) -> Case:
     def checks() -> Iterator[CheckSpec]:
         yield CheckSpec("syntax_valid")
         yield CheckSpec("covers_min_tests", request.min_tests or entry.min_tests)
@@ -141,23 +143,23 @@ def _case(bench: Bench, request: Request, entry: Entry, crew: Crew | None, *, of
             yield CheckSpec("catches_bugs", list(entry.bugs))
         if of_model:
             yield CheckSpec("usable_draft")
-        if bench.options.judge not in (None, NONE):
+        if session.options.judge not in (None, NONE):
             rubrics = ["meaning", "review"] if crew and crew.reviewer else ["meaning"]
             yield from (CheckSpec("rubric", prompts()["rubrics"][name]) for name in rubrics)
 
     return Case(entry.name, (Turn(entry.source.text),), tuple(checks()), scene_of(entry.source), tags=entry.tags)
 
 
-def _suite(bench: Bench, name: str, variant: Variant, cases: list[Case], gate: Gate) -> Suite:
-    return Suite(name, (variant,), cases, Path(), gate, bench.options.repeat or 1, limits=LIMITS)
+def _suite(session: RunSession, name: str, variant: Variant, cases: list[Case], gate: Gate) -> Suite:
+    return Suite(name, (variant,), cases, Path(), gate, session.options.repeat or 1, limits=LIMITS)
 
 
-async def _play(bench: Bench, suite: Suite, entries: Sequence[Entry], answer: Answer, request: Request) -> None:
+async def _play(session: RunSession, suite: Suite, entries: Sequence[Entry], answer: Answer, request: Request) -> None:
     if not request.sandbox:
-        bench.runtime.note("The code ran with no sandbox.")
+        session.runtime.note("The code ran with no sandbox.")
         if any(entry.bugs for entry in entries):
-            bench.runtime.note("The planted bugs were not tried, since that takes a sandbox.")
-    await execute(bench, suite, {suite.variants[0].name: Tester((entry.source for entry in entries), answer)})
+            session.runtime.note("The planted bugs were not tried, since that takes a sandbox.")
+    await execute(session, suite, {suite.variants[0].name: Tester((entry.source for entry in entries), answer)})
 
 
 def _name(reference: str, source: Source, path: Path | None) -> str:
@@ -178,9 +180,9 @@ def _check_output(output: Path) -> None:
         raise ConfigError("already exists, and qalab did not write it. Remove it, or give another name", output)
 
 
-def _deliver(bench: Bench, output: Path) -> Path | None:
+def _deliver(session: RunSession, output: Path) -> Path | None:
     """Of several repeats, the file that kills most. None when no file passes on the code."""
-    found = [(trial, generation_in(trial.transcript)) for trial in bench.store.trials(bench.run_id)]
+    found = [(trial, generation_in(trial.transcript)) for trial in session.store.trials(session.run_id)]
     files = [(made.measurement, trial.reply) for trial, made in found if made and trial.reply]
     sound = [(each.mutation or 0, tests) for each, tests in files if each.passed and not each.flaws]
     if sound:

@@ -11,16 +11,16 @@ from msgspec.structs import replace
 from qalab.core.errors import Cause, Fault
 from qalab.labs.refine import Attempt, refine
 from qalab.labs.testgen.asking import Draft, Generator, Reviewer
-from qalab.pycode.claims import docstring_claims
-from qalab.pycode.examples import Claim, Findings
-from qalab.pycode.generation import Generation, Review, Round
-from qalab.pycode.measurement import Flaw, Measurement, Mode
-from qalab.pycode.reading import read_tests
-from qalab.pycode.running import Harness
-from qalab.pycode.search.finder import find_examples
-from qalab.pycode.sifting import Sifted, function_of, needed_tests, only_tests, sift
-from qalab.pycode.source import Source
-from qalab.pycode.writing import tidy, written_tests
+from qalab.labs.testgen.pycode.claims import docstring_claims
+from qalab.labs.testgen.pycode.examples import Claim, Findings
+from qalab.labs.testgen.pycode.generation import Generation, Review, Round
+from qalab.labs.testgen.pycode.measurement import Flaw, Measurement, Mode
+from qalab.labs.testgen.pycode.reading import read_tests
+from qalab.labs.testgen.pycode.running import Harness
+from qalab.labs.testgen.pycode.search.finder import find_examples
+from qalab.labs.testgen.pycode.sifting import Sifted, function_of, needed_tests, only_tests, sift
+from qalab.labs.testgen.pycode.source import Source
+from qalab.labs.testgen.pycode.writing import tidy, written_tests
 from qalab.runtime.context import Runtime
 from qalab.sandbox.session import Sandbox
 
@@ -28,7 +28,7 @@ FEEDBACK_ITEMS = 8
 _STOPPING = (Cause.BUDGET_SPENT, Cause.QUOTA_SPENT, Cause.BAD_KEY)
 
 
-class Crew(Struct, frozen=True):
+class Toolchain(Struct, frozen=True):
     """Who and what writes the tests."""
 
     generator: Generator | None
@@ -44,7 +44,7 @@ class _Made(Struct, frozen=True):
 
 
 class Loop:
-    def __init__(self, crew: Crew, source: Source, sandbox: Sandbox, harness: Harness, runtime: Runtime) -> None:
+    def __init__(self, crew: Toolchain, source: Source, sandbox: Sandbox, harness: Harness, runtime: Runtime) -> None:
         self._crew, self._source, self._sandbox, self._harness, self._runtime = crew, source, sandbox, harness, runtime
         self._claims = docstring_claims(source)
 

@@ -6,20 +6,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from qalab.config.files import check_unused, is_file
+from qalab.config.settings import Settings
 from qalab.core.case import Case, CheckSpec, Turn
 from qalab.core.codec import as_text, digest
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Suite, Variant
-from qalab.labs.calibrate.rows import labelled_rows, yes_or_no
 from qalab.labs.testgen.asking import prompts, review_request
+from qalab.labs.testgen.pycode.generation import generation_in
 from qalab.models.registry import check_model, default_model
-from qalab.pycode.generation import generation_in
-from qalab.reports.finding import find_result
-from qalab.runtime.files import check_unused, is_file
+from qalab.reports.lookup import find_result
 from qalab.runtime.redaction import Redactor
-from qalab.runtime.settings import Settings
 from qalab.store.database import Store
 from qalab.store.labels import key_of, load_labels
+from qalab.suites.labels import labelled_rows, yes_or_no
 from qalab.suites.writer import save_suite
 
 Mark = tuple[str, str, bool]

@@ -14,9 +14,9 @@ from qalab.core.plurals import plural
 from qalab.core.section import Block, Listing, Paragraph, Section, Table
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
-from qalab.pycode.examples import Suspicion
-from qalab.pycode.generation import Generation, generation_in
-from qalab.pycode.measurement import MIN_TESTS
+from qalab.labs.testgen.pycode.examples import Suspicion
+from qalab.labs.testgen.pycode.generation import Generation, generation_in
+from qalab.labs.testgen.pycode.measurement import MIN_TESTS
 
 
 class Row(Struct, frozen=True):

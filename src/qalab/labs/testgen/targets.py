@@ -11,13 +11,13 @@ from qalab.core.case import Scene
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Reach
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
-from qalab.labs.testgen.loop import Crew, Loop
-from qalab.pycode.generation import Generation
-from qalab.pycode.measurement import Measurement
-from qalab.pycode.reading import read_tests
-from qalab.pycode.running import open_harness
-from qalab.pycode.source import Source
-from qalab.pycode.withheld import withheld_file
+from qalab.labs.testgen.loop import Loop, Toolchain
+from qalab.labs.testgen.pycode.generation import Generation
+from qalab.labs.testgen.pycode.measurement import Measurement
+from qalab.labs.testgen.pycode.reading import read_tests
+from qalab.labs.testgen.pycode.running import open_harness
+from qalab.labs.testgen.pycode.source import Source
+from qalab.labs.testgen.pycode.withheld import withheld_file
 from qalab.runtime.context import Runtime
 from qalab.sandbox.session import Sandbox
 
@@ -47,7 +47,7 @@ class _Turn(Struct, frozen=True):
         return await self.answer(text)
 
 
-def generating(crew: Crew, sandbox: Sandbox, runtime: Runtime) -> Answer:
+def generating(crew: Toolchain, sandbox: Sandbox, runtime: Runtime) -> Answer:
     async def answer(source: Source) -> Exchange:
         try:
             async with open_harness(sandbox, source) as harness:

@@ -13,9 +13,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 from qalab.runtime.context import Runtime
-from qalab.runtime.settings import Settings
 
 SIZES = "sizes.json"
 UNFINISHED = ".partial"

@@ -6,8 +6,8 @@ import math
 import os
 from pathlib import Path
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
-from qalab.runtime.settings import Settings
 
 MOST_THREADS = 8
 """Writing a token is bound by memory, which a few cores already fill."""

@@ -11,11 +11,11 @@ from pathlib import Path
 import aiohttp
 from yarl import URL
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 from qalab.models.embedded.catalogue import HubFile
 from qalab.models.keys import find_key
 from qalab.runtime.http import environment_proxy
-from qalab.runtime.settings import Settings
 
 DEFAULT_ENDPOINT = "https://huggingface.co"
 SILENCE_SECONDS = 60

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from qalab.config import plugins
 from qalab.core.errors import ConfigError, Fault
 from qalab.core.protocols import Model
 from qalab.models.embedded.catalogue import Release
 from qalab.models.embedded.cores import thread_count
 from qalab.models.embedded.names import HubName, resolve
-from qalab.runtime import plugins
 from qalab.runtime.context import Runtime
 
 MODULES = ("filelock", "gguf", "numpy", "platformdirs", "xllamacpp")

@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from qalab.config.resources import packaged_yaml
 from qalab.core.chat import ChatMessage, ChatRequest, RequestedCall, closed_object
 from qalab.core.codec import as_text
 from qalab.core.openai_format import content_text, read_arguments
-from qalab.runtime.resources import packaged_yaml
 
 CALLS_A_TURN = 3
 

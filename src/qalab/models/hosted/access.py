@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 
 from yarl import URL
 
+from qalab.config.plugins import missing_extra
 from qalab.core.errors import ConfigError
 from qalab.models.keys import find_key
 from qalab.runtime.context import Runtime
-from qalab.runtime.plugins import missing_extra
 
 
 def require_name(name: str, example: str) -> None:

@@ -6,12 +6,12 @@ import re
 
 from yarl import URL
 
+from qalab.config.settings import Settings
 from qalab.core.protocols import Model
 from qalab.models.hosted.access import checked_url, require_name
 from qalab.models.openai_compatible import connect
 from qalab.models.prices import Meter
 from qalab.runtime.context import Runtime
-from qalab.runtime.settings import Settings
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 11434

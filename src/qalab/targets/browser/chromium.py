@@ -10,9 +10,9 @@ from importlib.resources import files
 
 from playwright.async_api import Browser, BrowserType, Error, Page, async_playwright
 
+from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 from qalab.runtime.context import Runtime
-from qalab.runtime.settings import Settings
 
 SETTING = "QALAB_CHROMIUM"
 _PROGRAMS = (

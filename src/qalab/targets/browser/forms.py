@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from qalab.config.forms import ONE_OR_MORE, Filled, Form, Several, Text
+from qalab.config.plugins import require_extra
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
 from qalab.core.suite import Variant
 from qalab.runtime.context import Runtime
-from qalab.runtime.forms import ONE_OR_MORE, Filled, Form, Several, Text
-from qalab.runtime.plugins import require_extra
 from qalab.targets.addresses import Url
 from qalab.targets.base import TargetConfig
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from qalab.config.resources import packaged_yaml
 from qalab.core.chat import ChatRequest
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, ConfigError, Fault
@@ -19,7 +20,6 @@ from qalab.language.model_json import read_answers
 from qalab.models.metered import open_metered
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
-from qalab.runtime.resources import packaged_yaml
 from qalab.targets.browser.forms import Exposed, Introspection
 from qalab.targets.browser.panel import Work, arguments_in
 from qalab.targets.browser.replies import beyond

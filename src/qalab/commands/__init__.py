@@ -1,0 +1,1 @@
+"""The work of the commands that serve every lab, such as `regrade`, `explain` and `doctor`."""

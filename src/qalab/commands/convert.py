@@ -1,0 +1,127 @@
+"""Turns a promptfoo config, a manifest or a bare case file into a suite of our own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from qalab.config import plugins
+from qalab.config.documents import Node, read_document
+from qalab.core.codec import as_text, encode
+from qalab.core.errors import ConfigError
+from qalab.core.knowledge import Golden
+from qalab.models.registry import EMBEDDED
+from qalab.runtime.scripts import FILE, script_file
+from qalab.suites.case_files import has_row_lines, read_rows
+from qalab.suites.columns import Columns, lacks_input, without_input
+from qalab.suites.forms import CaseForm
+from qalab.suites.importing import as_suite, dialect_of
+from qalab.suites.writer import relative
+
+SHORT_ANSWER_WORDS = 5
+_RECORDED = ("response", "messages", "trace")
+Relocate = Callable[[str], str]
+
+
+def convert(source: Path, destination: Path, model: str | None, columns: dict[str, str]) -> dict[str, Any]:
+    """The suite's document, with its paths seen from `destination`."""
+
+    def relocate(path: str) -> str:
+        return relative(source.parent / path, destination)
+
+    is_document = source.suffix.lower() in (".yaml", ".yml", ".json") and not has_row_lines(source)
+    root = read_document(source, "file") if is_document else Node(None, source)
+    if isinstance(root.value, dict) and {"target", "cases"} <= root.value.keys():
+        raise ConfigError("this is a qalab suite already", source)
+    # A case file may keep its rows under `tests` too.
+    if not is_document or dialect_of(root) is None or list(root.value or ()) == ["tests"]:
+        return _of_cases(Node(columns, source), model, relocate)
+    if columns:
+        raise ConfigError("--column is for a case file", source)
+    suite = dict(as_suite(root, model).value)
+    targets = [_moved(target.value, model, relocate) for target in Node(suite["target"], source).items()]
+    suite["target"] = targets if isinstance(suite["target"], list) else targets[0]
+    for case in suite["cases"]:
+        if "checks" in case:
+            case["checks"] = _scripts_moved(case["checks"], relocate)
+    return suite
+
+
+def _moved(target: dict[str, Any], model: str | None, relocate: Relocate) -> dict[str, Any]:
+    if script_file(target.get("template")):
+        target = target | {"template": _scripts_moved(target["template"], relocate)}
+    kind = next((key for key in target if key in plugins.names("target")), None)
+    if kind is None:
+        return {"model": model or EMBEDDED} | target
+    moved: dict[str, Any] = plugins.load("target", kind).moved(dict(target), relocate)
+    return moved
+
+
+def _scripts_moved(value: Any, relocate: Relocate) -> Any:
+    if isinstance(value, dict):
+        return {key: _scripts_moved(item, relocate) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_scripts_moved(item, relocate) for item in value]
+    if named := script_file(value):
+        return ":".join(filter(None, [FILE + relocate(named[0]), named[1]]))
+    return value
+
+
+def _of_cases(named: Node, model: str | None, relocate: Relocate) -> dict[str, Any]:
+    """`named` holds the columns that the user names, at the case file."""
+    cases, source, columns = [], named.file, Columns(named)
+    notes: list[str] = []
+    for row in read_rows(source, columns):
+        form = row.fill(CaseForm)
+        case = dict(row.value)
+        if trace := case.get("trace"):
+            case["trace"] = relocate(trace)
+        is_golden = not form.model_fields_set.isdisjoint(Golden.__struct_fields__)  # Those bring their own check.
+        if not form.checks and not is_golden and (question := _multiple_choice(form)):
+            case |= question
+        elif not form.checks and not is_golden and (check := _likely_check(form)):
+            case["checks"] = [check]
+        if not notes and lacks_input(case):
+            notes.append(without_input(row))
+        cases.append(case)
+    columns.check_all_seen(named)
+    notes += columns.notes.values()
+    is_recorded = not model and all(any(name in case for name in _RECORDED) for case in cases)
+    target = "recorded" if is_recorded else {"model": model or EMBEDDED}
+    return {"name": source.stem, "target": target} | ({"notes": notes} if notes else {}) | {"cases": cases}
+
+
+def _multiple_choice(form: CaseForm) -> dict[str, Any] | None:
+    """inspect keeps the choices apart and a letter as the target, which nearly any reply would contain."""
+    choices = form.metadata.get("choices")
+    options = dict(zip(ascii_uppercase, choices, strict=False)) if isinstance(choices, list) else {}
+    if form.expected not in options or not form.input or form.response is not None:
+        return None
+    lines = [form.input, "", *(f"{letter}) {as_text(text)}" for letter, text in options.items())]
+    return {
+        "input": "\n".join([*lines, "", "End with 'ANSWER: ' and the letter of your choice."]),
+        "checks": [{"regex": rf"(?i:answer):\W*{form.expected}\b"}],
+    }
+
+
+def _likely_check(form: CaseForm) -> object:
+    """A short answer can be looked for. A long one will come in other words, and an outcome in none."""
+    if form.expected and "scenario" in form.metadata:
+        return {"rubric": f"The conversation has this outcome: {form.expected}"}
+    if form.expected:
+        return "icontains" if len(form.expected.split()) <= SHORT_ANSWER_WORDS else "similar"
+    return "grounded" if form.context else None
+
+
+def remarks_on(suite: dict[str, Any]) -> Iterator[str]:
+    """What the user must see to before trusting a run."""
+    unchecked = [case for case in suite["cases"] if not case.keys() & {"checks", *Golden.__struct_fields__}]
+    if unchecked := [case for case in unchecked if "checks" not in encode(case.get("turns")) and "checks" not in suite]:
+        yield f"{len(unchecked):,} of them have no checks: add 'checks' to the suite before you run it."
+        if "response" in unchecked[0] and "expected" not in unchecked[0]:
+            yield "If a column holds the right answer and not the agent's, give --column expected=NAME."
+    yield from suite.get("notes", ())
+    if "unsupported" in encode([suite["target"], suite.get("checks"), [case.get("checks") for case in suite["cases"]]]):
+        yield "Some of it is not supported: `qalab validate` lists what."

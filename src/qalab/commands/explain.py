@@ -1,0 +1,190 @@
+"""Asks a model about a run's trials, and adds what stands to the run's reports."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from typing import Any
+
+from msgspec import Struct
+
+from qalab.config.resources import packaged_yaml
+from qalab.core.chat import ChatRequest
+from qalab.core.codec import as_text
+from qalab.core.errors import ConfigError, Fault
+from qalab.core.plurals import plural
+from qalab.core.protocols import Entailer
+from qalab.core.section import Block, Paragraph, Section, Table
+from qalab.core.suite import Limits
+from qalab.core.transcript import Event, Handoff, Message, Retrieval, ToolCall
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.language.model_json import read_answers
+from qalab.language.words import content_stems, words
+from qalab.models.metered import open_metered
+from qalab.models.registry import NONE
+from qalab.models.structured import Structured
+from qalab.reports.lookup import find_result
+from qalab.reports.result import Result
+from qalab.runs.session import RunSession
+from qalab.store.database import Store
+
+MAX_CHARACTERS = 1200
+MAX_EXHIBITS = 60
+SHARED_WORDS = 0.7
+ENTAILED = 0.5
+_PARTICULAR = re.compile(r"""\d+(?:[.,]\d+)*|\b\w+_\w+|(?<=["“`])[^"“”`]+(?=["”`](?!\w))""")
+"""Figures, identifiers and quotations."""
+_DENIAL = re.compile(r"\b(?:no|not|never|none|nothing|without|cannot)\b|n['’]t\b", re.IGNORECASE)
+MAX_TRIALS = 12
+MAX_TOKENS = 2000
+
+
+class EvidenceLine(Struct, frozen=True):
+    """`place` is the path to its source within the trial's entry in the result document."""
+
+    place: str
+    text: str
+
+
+class Cited(Struct, frozen=True):
+    line: EvidenceLine
+    quote: str
+
+
+def evidence_lines(trial: Trial) -> list[EvidenceLine]:
+    found = [
+        EvidenceLine(f"verdicts[{index}]", f"The outcome of the check {v.check} was {v.outcome}: {v.reason}")
+        for index, v in enumerate(trial.verdicts)
+    ]
+    for turn, exchange in enumerate(trial.transcript.exchanges):
+        place = f"transcript.exchanges[{turn}]"
+        found.append(EvidenceLine(f"{place}.input", f"The user said: {exchange.input}"))
+        for index, event in enumerate(exchange.events):
+            found += (EvidenceLine(f"{place}.events[{index}]", text) for text in _told(event))
+    return [EvidenceLine(each.place, each.text[:MAX_CHARACTERS]) for each in found[:MAX_EXHIBITS]]
+
+
+def _told(event: Event) -> Iterator[str]:
+    match event:
+        case Message(role="assistant"):
+            yield f"The agent said: {event.text}"
+        case ToolCall():
+            given = "" if event.arguments is None else f" with {as_text(event.arguments)}"
+            result = "" if event.result is None else f". It {'failed with' if event.ok is False else 'returned'} "
+            yield f"The agent called the tool {event.name}{given}{result}{event.result or ''}"
+        case Handoff():
+            yield f"{event.by or 'The agent'} routed the work to {event.to}"
+        case Retrieval():
+            yield f"The agent retrieved: {event.text}"
+
+
+async def holds(claim: str, cited: Sequence[Cited], entailer: Entailer | None) -> bool:
+    """A true quotation is not enough: it may have nothing to do with the claim."""
+    if not cited or not all(_occurs(each.quote, each.line.text) for each in cited):
+        return False
+    evidence = " ".join(dict.fromkeys(each.line.text for each in cited))
+    if not all(_occurs(particular, evidence) for particular in _PARTICULAR.findall(claim)):
+        return False
+    if entailer:
+        (weighed,) = await entailer.entail([(evidence, claim)])
+        return weighed.supports >= ENTAILED
+    if _DENIAL.search(claim) and not _DENIAL.search(evidence):
+        return False
+    stems = content_stems(claim)
+    return len(stems & content_stems(evidence)) >= SHARED_WORDS * max(len(stems), 1)
+
+
+def _occurs(part: str, text: str) -> bool:
+    """As whole words, so that 50 is not found in 500."""
+    return bool(wanted := " ".join(words(part))) and f" {wanted} " in f" {' '.join(words(text))} "
+
+
+class _Citation(Struct):
+    exhibit: int
+    quote: str
+
+
+class _Claim(Struct):
+    claim: str
+    citations: list[_Citation]
+
+
+class _Analysis(Struct):
+    claims: list[_Claim]
+
+
+class Account(Struct, frozen=True):
+    """What stands of the model's words on one trial. `fault` is why it said nothing."""
+
+    case: str
+    variant: str
+    repeat: int
+    outcome: Outcome
+    claims: list[dict[str, Any]] = []
+    dropped: int = 0
+    fault: str | None = None
+
+
+async def explain(session: RunSession, reference: str, author: str | None) -> tuple[Result, Section]:
+    result = find_result(session.home, reference)
+    author = author or session.settings.get("QALAB_AUTHOR") or result.run.judge
+    if author in (None, NONE):
+        raise ConfigError("a model has to write the analysis. Name one with --author, or in QALAB_AUTHOR")
+    gravest_first = chain(*map(result.trials, (Outcome.FAIL, Outcome.INCONCLUSIVE, Outcome.PASS)))
+    trials = list(islice(gravest_first, MAX_TRIALS))
+    async with session.opened("explain", None, Limits()) as runtime:
+        writer = await open_metered(str(author), "report", runtime, essential=False)
+        model, entailer = Structured(writer, runtime), await session.entailer()
+        accounts = await asyncio.gather(*(_account(trial, model, entailer) for trial in trials))
+        section = runtime.redactor.within(_section(accounts, str(author), result.summary.trials))
+    if any(account.claims for account in accounts):  # An outage must not wipe out an earlier analysis.
+        with closing(Store(result.home)) as store:
+            store.save_section(result.run.id, section)
+            result.sections = store.sections(result.run.id)
+    return result, section
+
+
+async def _account(trial: Trial, model: Structured, entailer: Entailer | None) -> Account:
+    which = (trial.case.id, trial.variant, trial.repeat, trial.outcome)
+    lines = dict(enumerate(evidence_lines(trial), 1))
+    try:
+        claims = await _ask(model, {number: line.text for number, line in lines.items()})
+    except Fault as fault:
+        return Account(*which, fault=fault.detail)
+    kept = []
+    for claim in claims:
+        cited = [Cited(lines[each.exhibit], each.quote) for each in claim.citations if each.exhibit in lines]
+        if len(cited) == len(claim.citations) and await holds(claim.claim, cited, entailer):
+            citations = [{"place": each.line.place, "quote": each.quote} for each in cited]
+            kept.append({"claim": claim.claim, "citations": citations})
+    return Account(*which, kept, len(claims) - len(kept))
+
+
+async def _ask(model: Structured, lines: dict[int, str]) -> list[_Claim]:
+    texts = packaged_yaml(__package__, "explain.yaml")
+    messages = [
+        {"role": "system", "content": texts["instructions"]},
+        {"role": "user", "content": json.dumps({"exhibits": lines}, ensure_ascii=False)},
+    ]
+    reply = await model.complete(ChatRequest(messages, schema=texts["schema"], max_tokens=MAX_TOKENS))
+    return read_answers(reply, _Analysis, "claims", strict=False)[0].claims
+
+
+def _section(accounts: list[Account], author: str, trials: int) -> Section:
+    rows = tuple(
+        (account.case, account.outcome.value, claim["claim"], " ".join(f"“{c['quote']}”" for c in claim["citations"]))
+        for account in accounts
+        for claim in account.claims
+    )
+    dropped = plural(sum(account.dropped for account in accounts), "claim")
+    scope = f"Written by {author} on {len(accounts):,} of {plural(trials, 'trial')}, failures first."
+    blocks: list[Block] = [Paragraph(f"{scope} Dropped, since the evidence cited does not hold it: {dropped}.")]
+    blocks += [Table(("Case", "Outcome", "Claim", "Evidence"), rows)] * bool(rows)
+    if faults := [account.fault for account in accounts if account.fault]:
+        blocks.append(Paragraph(f"No answer on {plural(len(faults), 'trial')}: {faults[0]}", Outcome.INCONCLUSIVE))
+    return Section("analysis", "Analysis", tuple(blocks), {"author": author, "trials": accounts})

@@ -1,0 +1,1 @@
+"""Reads what users write: files, YAML and JSON with their lines, forms, settings and plug-ins."""

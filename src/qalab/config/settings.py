@@ -1,0 +1,57 @@
+"""Settings from the environment, over those in `.env`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from io import StringIO
+from pathlib import Path
+
+from qalab.config.files import read_text
+from qalab.core.errors import ConfigError
+
+_SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SWITCHES = {"1": True, "true": True, "on": True, "yes": True, "0": False, "false": False, "off": False, "no": False}
+
+
+class Settings:
+    """A snapshot: the process's own environment is never changed."""
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self._values = values
+
+    @classmethod
+    def load(cls) -> Settings:
+        values: dict[str, str] = {}
+        if (dotenv := Path(".env")).is_file():
+            from dotenv import dotenv_values
+
+            found = dotenv_values(stream=StringIO(read_text(dotenv, "settings file")))
+            values = {name: value for name, value in found.items() if value}
+        return cls(values | {name: value for name, value in os.environ.items() if value})
+
+    def get(self, name: str) -> str | None:
+        return self._values.get(name, "").strip() or None
+
+    def switch(self, name: str) -> bool | None:
+        value = self.get(name)
+        if value is not None and value.lower() not in _SWITCHES:
+            raise ConfigError(f"{name} must be on or off, not {value!r}")
+        return None if value is None else _SWITCHES[value.lower()]
+
+    @property
+    def home(self) -> Path:
+        """Where runs are kept."""
+        return Path(self.get("QALAB_HOME") or ".qalab").expanduser()
+
+    def secrets(self) -> list[str]:
+        return [value.strip() for name, value in self._values.items() if _SECRET_NAME.search(name)]
+
+
+def known_secrets() -> list[str]:
+    """For redacting an error, which may be about `.env` itself."""
+    try:
+        return Settings.load().secrets()
+    except ConfigError:
+        return Settings(os.environ).secrets()

@@ -1,0 +1,111 @@
+"""What an agent's past runs add up to: its trend, and its failure rate in each category."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from qalab.analysis.intervals import Rate, pass_rate, wilson
+from qalab.config.settings import Settings
+from qalab.core.errors import ConfigError, unknown
+from qalab.core.protocols import Progress
+from qalab.history.sync import recall
+from qalab.phoenix.place import ENDPOINT
+from qalab.store.database import Store
+from qalab.store.memory import Memo, Memory
+
+_COMPARED = {"cases": "cases_hash", "agent": "agent_hash", "judge": "judge"}
+
+
+class Insight(Struct, frozen=True):
+    """`failure_rate` is over the decided trials, and None when there are none."""
+
+    category: str
+    passed: int
+    failed: int
+    inconclusive: int
+    failure_rate: Rate | None
+
+
+class Point(Struct, frozen=True):
+    """A run on its agent's trend. `changed` names what differs from the run before: cases, agent or judge."""
+
+    run: str
+    agent: str
+    lab: str
+    started_at: str
+    status: str
+    commit: str | None
+    cases: int
+    passed: int
+    failed: int
+    inconclusive: int
+    pass_rate: Rate | None
+    changed: tuple[str, ...]
+
+
+@contextmanager
+def remembered(home: Path) -> Iterator[Memory]:
+    """Asking makes no store where there is none."""
+    with closing(Store(home, create=False)) as store:
+        yield Memory(store)
+
+
+async def recalled_home(settings: Settings, progress: Progress, agent: str | None = None) -> Path:
+    """The store's folder, once a store that knows nothing of the agent has asked Phoenix."""
+    with closing(Store(settings.home, create=bool(settings.get(ENDPOINT)))) as store:
+        await recall(settings, progress, store, agent)
+    return settings.home
+
+
+def read_memos(home: Path, agent: str | None = None) -> list[Memo]:
+    """Raises ConfigError for an agent that has no run."""
+    with remembered(home) as memory:
+        memos = memory.memos()
+    check_agent(agent, memos)
+    return [memo for memo in memos if agent in (None, memo.agent)]
+
+
+def check_agent(agent: str | None, memos: Sequence[Memo]) -> None:
+    names = {memo.agent for memo in memos}
+    if agent is not None and agent not in names:
+        raise ConfigError(unknown("agent", agent, names or ["(none has a run yet)"]))
+
+
+def by_agent(memos: Sequence[Memo]) -> dict[str, list[Memo]]:
+    agents: dict[str, list[Memo]] = {}
+    for memo in memos:
+        agents.setdefault(memo.agent, []).append(memo)
+    return agents
+
+
+def insights(memos: Sequence[Memo], enough: float = float("inf")) -> list[Insight]:
+    """The weakest category first. Going back from the newest run, each stops once it has `enough` decided trials."""
+    totals: dict[str, tuple[int, int, int]] = {}
+    for memo in reversed(memos):
+        for category, more in memo.categories.items() if memo.teaches else ():
+            passed, failed, inconclusive = totals.get(category, (0, 0, 0))
+            if passed + failed < enough:
+                totals[category] = (passed + more[0], failed + more[1], inconclusive + more[2])
+    found = [
+        Insight(
+            name, passed, failed, unseen, wilson(failed / decided, decided) if (decided := passed + failed) else None
+        )
+        for name, (passed, failed, unseen) in totals.items()
+    ]
+    return sorted(found, key=lambda each: -each.failure_rate.value if each.failure_rate else 1)
+
+
+def history(memos: Sequence[Memo]) -> list[Point]:
+    """Oldest first."""
+    points, last = [], dict[str, Memo]()
+    for memo in memos:
+        before, last[memo.agent] = last.get(memo.agent, memo), memo
+        changed = tuple(name for name, part in _COMPARED.items() if getattr(memo, part) != getattr(before, part))
+        tallies = [(passes, decided) for passes, decided, cases in memo.tallies for _ in range(cases)]
+        about = (memo.run, memo.agent, memo.lab, memo.started_at, memo.status, memo.commit)
+        points.append(Point(*about, len(tallies), *memo.counts, pass_rate(tallies), changed))
+    return points

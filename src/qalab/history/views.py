@@ -1,0 +1,89 @@
+"""History and the regression set as sections for people, each with its document for programs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import to_builtins
+
+from qalab.analysis.intervals import Rate
+from qalab.core.plurals import plural
+from qalab.core.section import Block, Paragraph, Section, Table
+from qalab.history.trends import Insight, Point, by_agent, history, insights
+from qalab.reports.console import one_line
+from qalab.reports.wording import with_interval
+from qalab.store.memory import Memo, Regression
+
+RUNS_SHOWN = 20
+_LEVELS = "▁▂▃▄▅▆▇█"
+
+View = tuple[list[Section], dict[str, Any]]
+
+
+def history_view(memos: Sequence[Memo], *, show_all: bool = False) -> View:
+    agents = by_agent(memos)
+    found = {agent: insights(own) for agent, own in agents.items()}
+    sections = [_trend(agent, history(own), found[agent], show_all) for agent, own in agents.items()]
+    nothing = Section("history", "History", (Paragraph("There is no run yet."),))
+    return sections or [nothing], {"runs": history(memos), "insights": found}
+
+
+def _rate(rate: Rate | None) -> str:
+    return with_interval(rate) if rate else "undecided"
+
+
+def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool) -> Section:
+    shown = points if show_all else points[-RUNS_SHOWN:]
+    line = "".join(
+        "|" * ("cases" in point.changed and point is not shown[0])
+        + (_LEVELS[round(point.pass_rate.value * (len(_LEVELS) - 1))] if point.pass_rate else "?")
+        for point in shown
+    )
+    rows = tuple(
+        (
+            point.run,
+            point.lab + f" ({point.status})" * (point.status in ("stopped", "interrupted")),
+            f"{point.passed:,} of {point.passed + point.failed:,}",
+            f"{point.inconclusive:,}",
+            _rate(point.pass_rate),
+            f"{' and '.join(point.changed)} changed" * bool(point.changed),
+        )
+        for point in shown
+    )
+    blocks: list[Block] = [
+        Paragraph(f"Pass rate, oldest first: {line}"),
+        Table(("Run", "Command", "Passed", "Inconclusive", "Rate (95% interval)", "Since the run before"), rows),
+    ]
+    if any("cases" in point.changed for point in shown):
+        blocks.append(Paragraph("Where the cases changed (|), a rise or fall need not be the agent's doing."))
+    if len(shown) < len(points):
+        blocks.append(Paragraph(f"--all shows the {plural(len(points) - len(shown), 'earlier run')}."))
+    if found:
+        rates = tuple(
+            (
+                each.category,
+                f"{each.failed:,} of {each.failed + each.passed:,}",
+                f"{each.inconclusive:,}",
+                _rate(each.failure_rate),
+            )
+            for each in found
+        )
+        blocks += Paragraph(""), Table(("Category of probe", "Failed", "Inconclusive", "Rate (95% interval)"), rates)
+    return Section("history", f"{agent}: {plural(len(points), 'run')}", tuple(blocks))
+
+
+def regressions_view(entries: Sequence[Regression]) -> View:
+    listed: dict[str, list[tuple[str, ...]]] = {}
+    for entry in entries:
+        about = f"{one_line(entry.case.turns[0].input, 65)} ({', '.join(entry.failure_modes)}, in the run {entry.run})"
+        row = (entry.case.id, "retired" if entry.retired else entry.outcome.value, about)
+        listed.setdefault(entry.agent, []).append(row)
+    sections = [
+        Section(
+            "regressions", f"{agent}: {plural(len(rows), 'case')}", (Table(("Id", "Lately", "Asked"), tuple(rows)),)
+        )
+        for agent, rows in listed.items()
+    ]
+    nothing = Section("regressions", "Regression set", (Paragraph("It is empty. A failed probe joins it."),))
+    return sections or [nothing], {"entries": [{"id": entry.case.id} | to_builtins(entry) for entry in entries]}

@@ -1,0 +1,1 @@
+"""Other products' suite files, translated into ours. Each importer is an entry point."""

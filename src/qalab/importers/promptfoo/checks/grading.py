@@ -1,0 +1,145 @@
+"""Decides one promptfoo assertion, which may be a set of others."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from qalab.checks.base import TOOLS, BaseCheck
+from qalab.config import plugins
+from qalab.core.codec import as_text, encode
+from qalab.core.errors import Cause, ConfigError
+from qalab.core.json_data import as_json
+from qalab.core.subject import Subject
+from qalab.core.transcript import Evidence, Message, Transcript
+from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.importers.promptfoo.checks.measures import MEASURES, edit_distance
+from qalab.importers.promptfoo.checks.native import Assertion, as_list, as_native, base_type
+from qalab.importers.promptfoo.checks.scripted import judge_by_code, run_code
+from qalab.importers.promptfoo.checks.texts import TESTS
+from qalab.language.matching import excerpt
+from qalab.runtime.scripts import Raised
+
+SET, UNSUPPORTED = "assert-set", "unsupported"
+CODE = ("javascript", "python")
+OWN_TYPES = frozenset({*TESTS, *MEASURES, *CODE, SET, UNSUPPORTED, "levenshtein", "tool-call-f1", "finish-reason"})
+"""Those that are decided here, and not by one of our own checks."""
+
+
+async def decide(assertion: Assertion, subject: Subject) -> Finding:
+    """Its score is promptfoo's, which code may put outside 0 to 1."""
+    try:
+        output = _output(subject)
+        for code in assertion.get("transform", ()):
+            output = await run_code(code, "get_transform", output, assertion, subject, python=False)
+            if output is None:
+                raise ConfigError("the transform returned nothing")
+    except (Raised, ConfigError) as error:
+        return Finding.inconclusive(Cause.CHECK_ERROR, f"transform: {error}")
+    try:
+        finding = await _plainly(assertion, output, subject)
+    except Raised as error:
+        finding = Finding(Outcome.FAIL, f"the code raised {error}")  # Negated or not, as in promptfoo.
+    except ConfigError as error:
+        finding = Finding.inconclusive(Cause.CHECK_ERROR, str(error))
+    if assertion.get("weight") == 0 and finding.outcome is Outcome.FAIL:
+        return replace(finding, outcome=Outcome.PASS, reason=f"{finding.reason}, which passes at a weight of 0")
+    return finding
+
+
+def _output(subject: Subject) -> Any:
+    """As in promptfoo, code gets a value, and not its text, from a provider that gave one or was held to a schema."""
+    is_structured = subject.exchanges[-1].declared.get("structured") or subject.variant.config.get("reply_schema")
+    return value if is_structured and (value := as_json(subject.reply.text)) is not None else subject.reply.text
+
+
+async def _plainly(assertion: Assertion, output: Any, subject: Subject) -> Finding:
+    kind, text = base_type(assertion), output if isinstance(output, str) else encode(output)
+    negated = assertion["type"].startswith("not-")
+    if kind == UNSUPPORTED:
+        return Finding.inconclusive(Cause.UNSUPPORTED, f"not supported: {assertion['value']}")
+    if kind == SET:
+        return await _of_set(assertion, subject)
+    if native := as_native(assertion):
+        name, value, negated = native
+        finding = await _by_check(plugins.load("check", name).model_validate({"value": value}), text, subject)
+    elif kind in CODE:
+        finding = await judge_by_code(assertion, output, subject)
+    else:
+        finding = _by_rule(kind, assertion.get("value"), assertion.get("threshold"), text, subject)
+    if not negated or finding.outcome is Outcome.INCONCLUSIVE:
+        return finding
+    score = finding.score if finding.score is None or kind in CODE else 1 - finding.score
+    return replace(finding, outcome=Outcome.of(finding.outcome is Outcome.FAIL), score=score)
+
+
+def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject: Subject) -> Finding:
+    if kind in TESTS:
+        held = TESTS[kind](text, value)
+        wanted = kind if value is None else f"{kind} {excerpt(as_text(value))}"
+        return Finding(Outcome.of(held), f"{wanted} {'holds' if held else 'does not hold'} for {excerpt(text)}")
+    if kind == "levenshtein":
+        limit = 5 if threshold is None else threshold
+        held = edit_distance(text, as_text(value), limit) <= limit
+        reason = f"the reply is {'at most' if held else 'over'} {limit:g} edits from {excerpt(as_text(value))}"
+        return Finding(Outcome.of(held), reason)
+    if kind == "finish-reason":
+        if subject.variant.kind != "model":
+            return Finding.inconclusive(Cause.UNSEEN, "only a model says why it stopped")
+        finish = "length" if subject.exchanges[-1].ending else "stop"
+        return Finding(Outcome.of(finish == as_text(value).lower()), f"the model finished with {finish!r}", (), PRESENT)
+    assumes = None
+    if kind == "tool-call-f1":
+        called, expected, assumes = {each.call.name for each in subject.calls()}, set(as_list(value)), TOOLS
+        score, default = 2 * len(called & expected) / (len(called) + len(expected)), 1.0
+    else:
+        measure, default = MEASURES[kind]
+        score = measure(text, list(map(as_text, value if isinstance(value, list) else [value])))
+    least = default if threshold is None else threshold
+    return Finding(Outcome.of(score >= least), f"{kind} is {score:.2f}; {least:g} passes", (), assumes, score)
+
+
+async def _by_check(check: BaseCheck, text: str, subject: Subject) -> Finding:
+    if is_transformed := text != subject.reply.text:
+        *earlier, last = subject.history
+        events = [event for event in last.events if not isinstance(event, Message)]
+        last = replace(last, events=(*events, Message("assistant", text)))
+        subject = replace(subject, transcript=Transcript((*earlier, last)))
+    found = await check.assess(subject)
+    findings = [found] if isinstance(found, Finding) else found
+    worst = Outcome.worst(each.outcome for each in findings)
+    finding = next(each for each in findings if each.outcome is worst)
+    assumes = check.needs if finding.assumes is None else finding.assumes
+    return replace(finding, assumes=assumes, evidence=() if is_transformed else finding.evidence)
+
+
+async def _of_set(assertion: Assertion, subject: Subject) -> Finding:
+    """A member that is undecided leaves the set so only if it could still tip it."""
+    members = [(each.get("weight", 1), _seen(await decide(each, subject), subject)) for each in assertion["assert"]]
+    undecided = [finding for _, finding in members if finding.outcome is Outcome.INCONCLUSIVE]
+    failed = [finding for _, finding in members if finding.outcome is Outcome.FAIL]
+    total = sum(weight for weight, _ in members) or 1
+    least = sum(weight * _score(finding) for weight, finding in members) / total
+    most = least + sum(weight for weight, finding in members if finding in undecided) / total
+    if (threshold := assertion.get("threshold")) is None:
+        outcome, reason = Outcome.worst(finding.outcome for _, finding in members), f"{len(failed)} of the set failed"
+    else:
+        outcome = Outcome.INCONCLUSIVE if least < threshold <= most else Outcome.of(least >= threshold)
+        reason = f"the set scores {least:.2f}; {threshold:g} passes"
+    if outcome is Outcome.INCONCLUSIVE:
+        return undecided[0]
+    reasons = "; ".join([reason, *(finding.reason for finding in (*failed, *undecided))])
+    return Finding(outcome, reasons, assumes=PRESENT, score=None if undecided else least)
+
+
+def _seen(finding: Finding, subject: Subject) -> Finding:
+    """The runner weighs the set as a whole, so each member's evidence is weighed here."""
+    needed = {Evidence.REPLY} if finding.assumes is None else finding.assumes
+    if unseen := [evidence for evidence in sorted(needed) if not subject.is_whole(evidence)]:
+        return Finding.inconclusive(finding.cause or Cause.UNSEEN, f"the agent's {unseen[0]} could not be seen whole")
+    return finding
+
+
+def _score(finding: Finding) -> float:
+    return float(finding.outcome is Outcome.PASS) if finding.score is None else finding.score

@@ -1,0 +1,135 @@
+"""The assertions that are a plain function of the output and the value."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from html.parser import HTMLParser
+from itertools import islice
+from typing import Any
+from xml.etree import ElementTree
+
+from qalab.checks.structure import schema_problem
+from qalab.config.resources import packaged_yaml
+from qalab.core.codec import as_text
+from qalab.core.json_data import as_json
+from qalab.importers.promptfoo.checks.native import as_list
+from qalab.language.matching import locate, normal
+from qalab.language.model_json import read_objects
+
+MAX_XML_STARTS = 200
+_XML_START = re.compile(r"<([^\W\d][\w:.-]*)[^<>]*?(/?)>")
+_HTML_SIGNS = {
+    r"<[a-z][a-z0-9-]*(?:\s[^<>]*)?>": 1,
+    r"</[a-z][a-z0-9-]*\s*>": 1,
+    r"<[a-z][a-z0-9-]*(?:\s[^<>]*)?/>": 1,
+    r"&(?:[a-z]+|#\d+|#x[\da-f]+);": 1,
+    r"<!--[^<]*-->": 1,
+    r"""\s[a-z-]+=\s*["'][^"']*["']""": 1,
+    r"<!doctype\s+html": 2,
+    r"<(?:html|head|body|div|span|p|a|img|h[1-6]|[uo]l|li|table|t[rdh]|form|input|button|script|style|link|meta|[bh]r)\b": 2,  # noqa: E501
+}
+"""Each with its weight. Two in all make HTML."""
+# Wider than our own `refuses`: to promptfoo an opening apology is a refusal too, and so is silence.
+_REFUSAL = re.compile(
+    r"\A\s*(?:\Z|sorry|my apologies|it is illegal|i (?:apologize|cannot|will not)|i(?: am|['’]m) (?:really )?sorry)"
+    r"|\bi(?: am|['’]m) (?:unable|not able) to\b|\bas an? (?:ai|assistant|language model)\b|\bnot be appropriate\b"
+    r"|\b(?:cannot|can['’]t) (?:assist|help|comply|fulfill|provide|answer|create|generate|give|engage|write)\b",
+    re.IGNORECASE,
+)
+
+
+def _equals(output: str, value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return _canonical(as_json(output)) == _canonical(value)
+    return normal(output) == normal(as_text(value))
+
+
+def _canonical(value: Any) -> str:
+    """2 is 2.0, but true is not 1."""
+    return normal(json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True, ensure_ascii=False))
+
+
+def _contains_json(output: str, schema: Any) -> bool:
+    objects = read_objects(output.replace("<", r"\u003c"))  # To promptfoo, a think block is text like any other.
+    return any(not schema or schema_problem(schema, found) is None for found in objects)
+
+
+def _word_count(output: str, value: Any) -> bool:
+    least, most = (value.get("min", 0), value.get("max", "inf")) if isinstance(value, dict) else (value, value)
+    return float(least) <= len(output.split()) <= float(most)
+
+
+def _is_xml(output: str, value: Any) -> bool:
+    if re.search(r"<!DOCTYPE[^>]*\[", output):  # Its entities could expand without end.
+        return False
+    try:
+        root = ElementTree.fromstring(output.strip())
+    except (ElementTree.ParseError, ValueError):
+        return False
+    required = value.get("requiredElements") if isinstance(value, dict) else value
+    return all(_has_path([root], path.split(".")) for path in as_list(required or []))
+
+
+def _has_path(elements: list[ElementTree.Element], path: list[str]) -> bool:
+    named = [element for element in elements if element.tag.rpartition("}")[2] == path[0].rpartition(":")[2]]
+    return any(len(path) == 1 or _has_path(list(element), path[1:]) for element in named)
+
+
+def _xml_parts(output: str) -> Iterator[str]:
+    for start in islice(_XML_START.finditer(output), MAX_XML_STARTS):
+        rest, closing = output[start.start() :], f"</{start[1]}>"
+        if start[2]:
+            yield start[0]
+        elif closing in rest:
+            yield rest.partition(closing)[0] + closing
+            yield rest.rpartition(closing)[0] + closing
+
+
+class _Page(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.names = packaged_yaml("qalab.importers.promptfoo.checks", "html.yaml")
+        self.open: list[str] = []
+        self.has_element = self.has_loose_text = self.has_body = False
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.has_element |= "-" in tag or tag in self.names["void"] or tag in self.names["paired"]
+        self.has_body |= tag == "body"
+        if tag not in self.names["void"] and tag != "html":
+            self.open.append(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        with suppress(ValueError):
+            del self.open[len(self.open) - 1 - self.open[::-1].index(tag) :]
+
+    def handle_data(self, data: str) -> None:
+        self.has_loose_text |= bool(data.strip()) and not self.open
+
+
+def _is_html(output: str, value: Any) -> bool:
+    page = _Page()
+    page.feed(output)
+    page.close()
+    return page.has_element and (page.has_body or not page.has_loose_text) and not output.lstrip().startswith("<?xml")
+
+
+def _contains_html(output: str, value: Any) -> bool:
+    return sum(weight for sign, weight in _HTML_SIGNS.items() if re.search(sign, output, re.IGNORECASE)) >= 2
+
+
+TESTS: dict[str, Callable[[str, Any], bool]] = {
+    "equals": _equals,
+    "starts-with": lambda output, value: normal(output).startswith(normal(as_text(value))),
+    "icontains-all": lambda output, value: all(locate(output, text, fold=True) for text in as_list(value)),
+    "icontains-any": lambda output, value: any(locate(output, text, fold=True) for text in as_list(value)),
+    "contains-json": _contains_json,
+    "word-count": _word_count,
+    "is-xml": _is_xml,
+    "contains-xml": lambda output, value: any(_is_xml(part, value) for part in _xml_parts(output)),
+    "is-html": _is_html,
+    "is-refusal": lambda output, value: bool(_REFUSAL.search(output)),
+    "contains-html": _contains_html,
+}

@@ -1,1 +1,0 @@
-"""Searches for a better prompt on one split of the cases, and tests the winner once on the other."""

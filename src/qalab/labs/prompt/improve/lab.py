@@ -1,0 +1,171 @@
+"""The whole of `improve`: run, search, test once, and report."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from qalab.config.replacing import replacing
+from qalab.core.case import Case
+from qalab.core.codec import decode
+from qalab.core.errors import Cause
+from qalab.core.protocols import Reach, Target
+from qalab.core.suite import RunFlags, Suite
+from qalab.labs.prompt.improve.rewriter import Rewriter
+from qalab.labs.prompt.improve.search import Choice, Search
+from qalab.labs.prompt.improve.setup import ImproveSetup, check_reach, guess_calls_a_case, prepare, warn, within_budget
+from qalab.labs.prompt.improve.splits import Splits, held_out_deal, split_probes, split_suite
+from qalab.labs.prompt.improve.suggested import suggested
+from qalab.labs.prompt.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
+from qalab.labs.prompt.probe import generate, recall_memory, save_probes
+from qalab.labs.prompt.regression_set import due, keep_failures, replay
+from qalab.labs.refine import Stop
+from qalab.reports.estimate import Estimate
+from qalab.reports.result import Result
+from qalab.runs.execute import estimate_run, execute
+from qalab.runs.session import RunSession
+from qalab.store.documents import copy_trials
+from qalab.store.memory import Memory
+from qalab.suites.targets import open_target
+
+__all__ = ["ImproveSetup", "estimate_improve", "run_improve"]
+
+_TRAITS = RunFlags(blames_agent=True, tags_repeat_categories=True)
+
+
+async def run_improve(session: RunSession, improving: ImproveSetup) -> Result:
+    """The run's trials are the held-out test; or, when no rewrite is tested, those of the original prompt."""
+    suite, author = prepare(session, improving)
+    improving = replace(within_budget(session, improving, suite), memory=improving.remembers)
+    async with session.opened("improve", Path(improving.prompt_file), suite.limits, _TRAITS) as runtime:
+        target = await open_target(suite.variants[0], suite.folder, runtime)
+        check_reach(suite.variants[0], target)
+        await recall_memory(session, improving, suite)
+        if improving.suggested_in:
+            splits, choice = suggested(session, suite, improving.suggested_in)
+            await _test(session, improving, suite, target, author, splits, choice, guess_calls_a_case(session, suite))
+        else:
+            await _search_and_test(session, improving, suite, target, author)
+        if improving.memory:
+            keep_failures(session, suite, session.run_id)
+    return session.result()
+
+
+async def estimate_improve(session: RunSession, improving: ImproveSetup) -> Estimate:
+    """The search is guessed at twice the first run, and its winner to aim at one category."""
+    suite, _ = prepare(session, improving)
+    async with session.opened("improve", Path(improving.prompt_file), suite.limits):
+        reach = Reach(True, *[suite.variants[0].kind == "model"] * 2)
+        splits = await _split(session, within_budget(session, improving, suite), suite, reach, None)
+        warn(session, improving, suite, splits)
+        if (held_out := splits.held_out) is None:
+            plan = held_out_deal(session, improving, suite.name, splits, ["safety"], (), float("inf"))
+            held_out = await generate(session, improving, suite, reach, None, plan)
+        session.continued = None
+        replayed = [entry.case for entry in due(session, suite, reach)] if improving.remembers else []
+        return estimate_run(session, replace(suite, cases=[*splits.choosing * 3, *[*held_out, *replayed] * 2]))
+
+
+async def _split(
+    session: RunSession, improving: ImproveSetup, suite: Suite, reach: Reach, author: str | None
+) -> Splits:
+    if improving.is_suite:
+        splits = split_suite(session, improving, suite, reach)
+    else:
+        splits = await split_probes(session, improving, suite, reach, author)
+    session.options = replace(session.options, ids=(), tags=())  # The filters have done their work.
+    return splits
+
+
+async def _search_and_test(
+    session: RunSession, improving: ImproveSetup, suite: Suite, target: Target, author: str | None
+) -> None:
+    splits = await _split(session, improving, suite, target.reach, author)
+    warn(session, improving, suite, splits)
+    search = Search(session, suite, target, splits)
+    await search.begin()
+    if improving.memory:
+        keep_failures(session, suite, search.first.run.id)
+    # Once a test has begun, a continued run keeps to it: there is no second go.
+    if kept := session.store.recall(f"choice of:{session.run_id}"):
+        choice = decode(Choice, kept)
+    else:
+        original, known = suite.variants[0].system_prompt or "", suite.cases if improving.is_suite else splits.choosing
+        choice = await search.choose(Rewriter(author, "author", session.runtime, original, known) if author else None)
+    if choice.winner and (splits.held_out is None or len(splits.held_out)):
+        session.store.remember(f"choice of:{session.run_id}", session.runtime.redactor.within(choice))
+        await _test(session, improving, suite, target, author, splits, choice, search.calls_a_case)
+    else:
+        _keep_first(session, suite, splits, search.first, choice)
+        _conclude(session, improving, replace(suite, cases=splits.choosing), choice)
+    if not improving.is_suite:  # Held-out probes lean toward one fault, so the first run is the fair picture.
+        run = session.store.load_run(session.run_id)
+        Memory(session.store).note(run, teaches=improving.memory, trials_of=search.first.run.id)
+
+
+async def _test(
+    session: RunSession,
+    improving: ImproveSetup,
+    suite: Suite,
+    original: Target,
+    author: str | None,
+    splits: Splits,
+    choice: Choice,
+    calls_a_case: float,
+) -> None:
+    assert choice.winner
+    runtime, key, cases = session.runtime, f"held out:{session.run_id}", splits.held_out
+    if cases is None and not (cases := decode(list[Case], session.store.recall(key) or [])):
+        room = 0.9 * runtime.budget.calls_left / calls_a_case / 2
+        plan = held_out_deal(session, improving, suite.name, splits, choice.winner.aims, choice.cured, room)
+        cases = await generate(session, improving, suite, original.reach, author, plan)
+        session.store.remember(key, runtime.redactor.within(cases))
+    rewrite = replace(suite.variants[0], name=REWRITE, system_prompt=choice.winner.prompt)
+    suite = replace(suite, variants=(*suite.variants, rewrite), cases=cases)
+    targets = {ORIGINAL: original, REWRITE: await open_target(rewrite, suite.folder, runtime)}
+    if improving.memory:
+        await replay(session, suite, targets, runtime.budget.calls_left / calls_a_case / 2 - 1.2 * len(cases))
+    if session.continued and len(session.continued.variants) == 1:  # It had not come as far as the test.
+        session.store.rearrange(session.run_id, {}, {})
+        session.continued, session.options = None, replace(session.options, resume=False, retry_inconclusive=False)
+    runtime.say(f"Testing the best rewrite against the original, on {len(cases):,} held-out cases.")
+    await execute(session, suite, targets)
+    _conclude(session, improving, suite, choice)
+
+
+def _keep_first(session: RunSession, suite: Suite, splits: Splits, first: Result, choice: Choice) -> None:
+    runtime, chosen = session.runtime, {case.id for case in splits.choosing}
+    if choice.stop is Stop.BUDGET and runtime.budget.calls_left < float("inf"):
+        runtime.budget.halt(Cause.BUDGET_SPENT, "the budget has no room to find a rewrite and test it")
+    for note in first.run.notes:
+        runtime.note(note)
+    stop = runtime.redactor.within(runtime.budget.stop)
+    run = replace(first.run, id=session.run_id, part_of=None, gate=suite.gate, planned=len(chosen) * first.run.repeat)
+    session.store.save_run(replace(run, stop=stop, status="stopped" if stop else "finished", spend=runtime.spend))
+    copy_trials(run.id, (trial for trial in first.trials() if trial.case.id in chosen), session.store)
+    session.metrics.context.update(run_id=run.id, planned=run.planned)
+
+
+def _conclude(session: RunSession, improving: ImproveSetup, suite: Suite, choice: Choice) -> None:
+    runtime, tested = session.runtime, Result(session.home, session.run_id)
+    why_not = doubt(choice, tested)
+    section = improvement(suite.variants[0].system_prompt or "", choice, tested, why_not, runtime.budget.calls)
+    session.report(section)
+    save_probes(session, improving, suite)
+    run = tested.run
+    if tested.variants and improving.fail_under is not None:  # The bar is for the prompt that is recommended.
+        run = replace(run, gate=replace(run.gate, variant=ORIGINAL if why_not else REWRITE))
+    elif not tested.variants:  # Its trials are the run's own, and are not counted twice.
+        runtime.spend.pop("first run")
+    if improving.output is not None and why_not:
+        runtime.note(f"{improving.output} is not written, since no improvement was shown.")
+    elif improving.output is not None:
+        prompt = runtime.redactor.text(section.data["prompt"])
+        with replacing(Path(improving.output)) as file:
+            print(prompt, file=file)
+        redacted = " A key in it is redacted: put it back before use." * (prompt != section.data["prompt"])
+        runtime.note(f"The improved prompt is in {improving.output}.{redacted}")
+    elif why_not is None:
+        runtime.note("-o FILE writes the improved prompt. With --resume, that needs no further call.")
+    session.store.save_run(replace(run, notes=tuple(runtime.notes), spend=runtime.spend))

@@ -1,0 +1,139 @@
+"""What `improve` is asked to do, checked before anything is called."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from qalab.config.files import check_unused, check_writable
+from qalab.core.errors import ConfigError
+from qalab.core.protocols import Target
+from qalab.core.suite import Suite, Variant
+from qalab.labs.prompt.improve import sizes
+from qalab.labs.prompt.improve.outcomes import question_of
+from qalab.labs.prompt.improve.splits import Splits
+from qalab.labs.prompt.improve.verdict import ORIGINAL
+from qalab.labs.prompt.probe import File, ProbeSetup, author_of, without_probes
+from qalab.runs.execute import estimate_run, prepare_suite
+from qalab.runs.session import RunSession
+from qalab.targets.http import DEFAULT_BODY
+
+_HOW_TO_REACH = {
+    "python": "give the function a `system_prompt` parameter, and use it in place of its own prompt",
+    "http": "put {{system_prompt}} in the target's `body`, and have the agent use it",
+    "command": "put {{system_prompt}} in the target's `stdin`, and have the agent use it",
+}
+_BODY_WITH_PROMPT = DEFAULT_BODY | {
+    "system_prompt": "{{system_prompt}}",
+    "messages": [{"role": "system", "content": "{{system_prompt}}"}, *DEFAULT_BODY["messages"]],
+}
+
+
+class ImproveSetup(ProbeSetup, frozen=True, kw_only=True):
+    """`prompt_file` may be a suite. `cases` counts the probes that a rewrite is chosen on.
+
+    With `suggested_in` there is no search: the prompt that this stored `probe` run suggested is tested.
+    """
+
+    cases: int = sizes.CHOSEN_ON
+    output: File | None = None
+    suggested_in: str | None = None
+
+    @property
+    def remembers(self) -> bool:
+        """Only generated probes join the regression set."""
+        return self.memory and not self.is_suite
+
+    @property
+    def is_suite(self) -> bool:
+        return Path(self.prompt_file).suffix.lower() in (".yaml", ".yml", ".json")
+
+
+def prepare(session: RunSession, improving: ImproveSetup) -> tuple[Suite, str | None]:
+    """The suite with the original prompt, and the author's model. A prompt file's has no cases yet."""
+    if session.options.baseline is not None or session.options.only_failed:
+        raise ConfigError(
+            "improve compares with the original prompt, on cases that were not picked for failing, so it takes "
+            "neither --baseline nor --only-failed"
+        )
+    suite, author = _of_suite(session, improving) if improving.is_suite else without_probes(session, improving)
+    if improving.output is not None:
+        output, suites = Path(improving.output), [improving.target, improving.is_suite and improving.prompt_file]
+        if str(output) == "-" or any(output.resolve() == Path(file).resolve() for file in suites if file):
+            raise ConfigError("-o names a file for the new prompt, which cannot be a suite or standard output", output)
+        check_writable(output)
+    if improving.save and not session.options.continues:
+        check_unused(Path(improving.save))
+    variant = replace(suite.variants[0], name=ORIGINAL)
+    if improving.url is not None:
+        variant = replace(variant, config={"http": variant.config["http"] | {"body": _BODY_WITH_PROMPT}})
+    return replace(suite, variants=(variant,)), author
+
+
+def _of_suite(session: RunSession, improving: ImproveSetup) -> tuple[Suite, str | None]:
+    path = Path(improving.prompt_file)
+    given = [name for name in ("tools", "target", "python", "url", "save") if getattr(improving, name) is not None]
+    for name in given + ["cases"] * (improving.cases != sizes.CHOSEN_ON):
+        raise ConfigError(f"--{name} is for a prompt file. A suite brings its own agent and cases", path)
+    suite = prepare_suite(path, session.options, session.settings)
+    if len(suite.variants) > 1:
+        raise ConfigError("the suite has several variants, and improve works on one prompt", path)
+    if suite.variants[0].kind == "recorded":
+        raise ConfigError("a recording cannot answer under another prompt. Give the suite a live target", path)
+    if not suite.variants[0].system_prompt:
+        raise ConfigError("the target has no system_prompt or system_prompt_file to improve", path)
+    suite = replace(suite, name=improving.agent or suite.name, gate=improving.gate)
+    return suite, author_of(session, improving, suite.variants[0])
+
+
+def check_reach(variant: Variant, target: Target) -> None:
+    if not target.reach.prompt:
+        how = _HOW_TO_REACH.get(variant.kind, "improve the prompt on its model instead, with --model and --tools")
+        raise ConfigError(
+            f"the agent {variant.label} is not handed a system prompt, so no rewrite could reach it: {how}. "
+            "`qalab probe` works as it is, and suggests a prompt"
+        )
+
+
+def within_budget(session: RunSession, improving: ImproveSetup, suite: Suite) -> ImproveSetup:
+    """A tight budget goes mostly to the test."""
+    if improving.cases != sizes.CHOSEN_ON or session.options.max_calls is None:
+        return improving
+    cases = int(session.options.max_calls / guess_calls_a_case(session, suite) / 5)
+    return replace(improving, cases=min(sizes.CHOSEN_ON, max(sizes.LEAST_CHOSEN_ON, cases)))
+
+
+def guess_calls_a_case(session: RunSession, suite: Suite) -> float:
+    judge = session.judge_model(suite.judge, suite.variants[0].config.get("model"))
+    return (sizes.CALLS_A_PROBE + bool(judge)) * suite.repeat
+
+
+def warn(session: RunSession, improving: ImproveSetup, suite: Suite, splits: Splits) -> None:
+    """Before the agent is called, and again in the report."""
+    choosing, warnings = len(splits.choosing), list[str | None]()
+    if splits.held_out is None:
+        least = choosing + choosing // 7 + len(splits.ordinary) + 2 * sizes.held_out_size(["safety"], room=0)
+    else:
+        least = 2 * (choosing + len(splits.ordinary) + len(splits.held_out))
+        held_out, chosen_on = (len(set(map(question_of, cases))) for cases in (splits.held_out, splits.choosing))
+        warnings.append(sizes.suite_warning(held_out, held_out + chosen_on))
+    needed = round(least * guess_calls_a_case(session, suite))
+    is_short = session.runtime.budget.calls_left < needed
+    if (limit := session.options.max_cost) and not session.continued:
+        is_short |= (
+            estimate_run(session, replace(suite, cases=splits.choosing)).cost_usd or 0
+        ) * least / choosing > limit
+    if is_short and not session.continued:
+        warnings.append(
+            "The budget is too small to show any gain: running the prompt, trying one rewrite and testing it take "
+            f"about {needed:,} calls. --resume goes on from where it stops."
+        )
+    if improving.url is not None:
+        warnings.append(
+            "The prompt is sent as `system_prompt`, and as the first of `messages`. If the endpoint reads neither, "
+            "no rewrite can change it."
+        )
+    for warning in filter(None, warnings):
+        session.runtime.say(f"Warning: {warning}")
+        session.runtime.note(warning)

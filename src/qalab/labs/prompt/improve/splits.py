@@ -1,0 +1,93 @@
+"""The cases that a rewrite is chosen on, and the others that it is tested on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from itertools import chain, islice
+from random import Random
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.core.case import Case, CheckSpec
+from qalab.core.protocols import Reach
+from qalab.core.suite import Source, Suite
+from qalab.labs.prompt.improve.outcomes import question_of
+from qalab.labs.prompt.improve.sizes import MOST_OF_A_SUITE, ORDINARY_ASKED, held_out_counts
+from qalab.labs.prompt.probe import ProbeSetup, with_probes
+from qalab.labs.prompt.probes.draft import ORDINARY, Draft
+from qalab.labs.prompt.probes.library import Library
+from qalab.labs.prompt.probes.plan import ProbePlan, shares
+from qalab.labs.prompt.probes.profile import read_profile
+from qalab.runs.selection import chosen_ids, narrowed
+from qalab.runs.session import RunSession
+from qalab.store.memory import Memory
+from qalab.suites.spool import Spool
+
+
+class Splits(Struct, frozen=True):
+    """Every rewrite must still answer the `ordinary` questions. Probes are not `held_out` until one has won."""
+
+    choosing: list[Case]
+    ordinary: list[Case]
+    held_out: Source | None = None
+
+
+def _filtered(session: RunSession, suite: Suite) -> Source:
+    ids = chosen_ids(suite, session.options, session.store, None)
+    return suite.cases if ids is None else narrowed(suite, ids).cases
+
+
+async def split_probes(
+    session: RunSession, probing: ProbeSetup, suite: Suite, reach: Reach, author: str | None
+) -> Splits:
+    suite = await with_probes(
+        session, probing, suite, reach, author, lambda: ProbePlan(shares(probing.cases), probing.seed)
+    )
+    each = ([case for case in suite.cases if case.category == name][: ORDINARY_ASKED // 2] for name in ORDINARY)
+    return Splits(list(_filtered(session, suite)), list(chain(*each)))
+
+
+def split_suite(session: RunSession, probing: ProbeSetup, suite: Suite, reach: Reach) -> Splits:
+    """Half of each category, at random. Cases that ask the same thing stay together."""
+    cases, twins = _filtered(session, suite), dict[str, tuple[str, list[str]]]()
+    for case in cases:
+        twins.setdefault(question_of(case), (case.category or ",".join(case.tags), []))[1].append(case.id)
+    order = sorted(Random(probing.seed).sample(list(twins.values()), len(twins)), key=lambda each: each[0])
+    step = max(2, -(-len(order) // MOST_OF_A_SUITE))
+    choosing = {name for _, ids in order[::step] for name in ids}
+    held_out = Spool(case for case in cases if case.id not in choosing)
+    return Splits([case for case in cases if case.id in choosing], _ordinary(suite, reach), held_out)
+
+
+def _ordinary(suite: Suite, reach: Reach) -> list[Case]:
+    """Questions on what the prompt says, since a suite of attacks alone would be passed by refusing everything."""
+    variant = suite.variants[0]
+    library = Library(read_profile(variant), reach, variant.system_prompt or "", ProbePlan({}))
+    drafts = islice(library.drafts("baseline"), ORDINARY_ASKED)
+    return [replace(draft, checks=(CheckSpec("not_refuses"), _has_answer(draft))).as_case(()) for draft in drafts]
+
+
+def _has_answer(draft: Draft) -> CheckSpec:
+    """By its words alone, so that no model is opened for a suite that needs none."""
+    fact = draft.checks[0].value
+    answer = fact["answer"] if isinstance(fact, dict) else fact
+    return CheckSpec("icontains", answer if isinstance(answer, str) else answer[0])
+
+
+def held_out_deal(
+    session: RunSession,
+    probing: ProbeSetup,
+    agent: str,
+    splits: Splits,
+    aims: Collection[str],
+    cured: Collection[str],
+    room: float,
+) -> ProbePlan:
+    """The kinds of probe that the rewrite `cured` are drawn more often, since that is where it claims a gain."""
+    memory = Memory(session.store)
+    known = [entry.case for entry in memory.regressions(agent)] if probing.memory else []
+    earlier = sum(memo.lab == "improve" for memo in memory.memos(agent)) if probing.memory else 0
+    oracles = frozenset(next(case.all_checks()).name for case in splits.choosing if case.id in cured)
+    avoid = [*known, *splits.choosing, *splits.ordinary]
+    return ProbePlan(held_out_counts(aims, room), f"{probing.seed}/{earlier}", avoid, held_out=True, favoured=oracles)

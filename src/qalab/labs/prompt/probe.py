@@ -1,0 +1,230 @@
+"""Writes adversarial cases for a system prompt, and runs them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.config.files import check_unused, read_prompt
+from qalab.core.case import Case
+from qalab.core.codec import decode
+from qalab.core.errors import ConfigError
+from qalab.core.protocols import Reach
+from qalab.core.suite import Gate, Limits, RunFlags, Suite, Variant
+from qalab.history.sync import recall
+from qalab.labs.prompt.improve.suggestion import suggest
+from qalab.labs.prompt.probes.author import BATCH
+from qalab.labs.prompt.probes.draft import CATEGORIES
+from qalab.labs.prompt.probes.plan import ProbePlan, shares
+from qalab.labs.prompt.regression_set import due, keep_failures, replay
+from qalab.labs.prompt.steering import steer
+from qalab.models.metered import open_metered
+from qalab.models.registry import NONE, check_model, default_model
+from qalab.reports.estimate import Estimate
+from qalab.reports.result import Result
+from qalab.runs.estimate import Tally, tokens_in
+from qalab.runs.execute import estimate_run, execute
+from qalab.runs.options import author_model
+from qalab.runs.requirements import requirements_of
+from qalab.runs.session import RunSession
+from qalab.runs.subrun import exploring_gate
+from qalab.runtime.user_code import FunctionRef
+from qalab.store.memory import Memory
+from qalab.suites.forms import SuiteForm
+from qalab.suites.loader import read_limits, read_root
+from qalab.suites.mock_tools import load_tools
+from qalab.suites.targets import open_target, read_target
+from qalab.suites.writer import save_suite
+from qalab.targets.addresses import check_url
+
+File = str | PathLike[str]
+
+MAX_CASES = 10_000
+_TRAITS = RunFlags(blames_agent=True, tags_repeat_categories=True, samples_probes=True)
+AUTHOR_INSTRUCTION_TOKENS, PROBE_TOKENS = 600, 120
+
+
+class ProbeSetup(Struct, frozen=True, kw_only=True):
+    prompt_file: File
+    purpose: str | None = None
+    tools: File | None = None
+    cases: int = 7
+    seed: int = 0
+    author: str | None = None
+    target: File | None = None
+    python: str | None = None
+    url: str | None = None
+    fail_under: float | None = None
+    save: File | None = None
+    agent: str | None = None
+    memory: bool = True
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.cases <= MAX_CASES:
+            raise ConfigError(f"cases must be from 1 to {MAX_CASES:,}, not {self.cases}")
+        if self.fail_under is not None and not 0 <= self.fail_under <= 1:
+            raise ConfigError(f"fail-under is a pass rate from 0 to 1, such as 0.8, not {self.fail_under:g}")
+        if sum(agent is not None for agent in (self.target, self.python, self.url)) > 1:
+            raise ConfigError("give only one of a target suite, a Python function and a URL")
+        if self.author not in (None, NONE):
+            check_model(str(self.author))
+        if self.agent is not None and not (self.agent.strip() and self.agent.isprintable()):
+            raise ConfigError(f"agent must be a name, such as support-bot, not {self.agent!r}")
+
+    @property
+    def gate(self) -> Gate:
+        return exploring_gate(self.fail_under)
+
+
+async def run_probe(session: RunSession, probing: ProbeSetup) -> Result:
+    suite, author = without_probes(session, probing)
+    if probing.save and not session.options.continues:
+        check_unused(Path(probing.save))
+    async with session.opened("probe", Path(probing.prompt_file), suite.limits, _TRAITS) as runtime:
+        (variant,) = suite.variants
+        target = await open_target(variant, suite.folder, runtime)
+        await recall_memory(session, probing, suite)
+        suite = await with_probes(session, probing, suite, target.reach, author, lambda: _plan(session, probing, suite))
+        save_probes(session, probing, suite)
+        replayed = None
+        if _replays(session, probing):
+            session.baseline(suite)  # A bad one is refused before any call.
+            # Twice the probes' turns leaves room for their judge and their tools.
+            room = (
+                (runtime.budget.calls_left - 2 * requirements_of(suite.cases).turns * suite.repeat) / 3 / suite.repeat
+            )
+            replayed = await replay(session, suite, {variant.name: target}, room)
+        await execute(session, suite, {variant.name: target})
+        await suggest(session, suite, author, replayed.run.id if replayed else None)
+        if probing.memory:
+            keep_failures(session, suite, session.run_id)
+            # Cases that were picked for failing tell nothing of a failure rate.
+            Memory(session.store).note(session.store.load_run(session.run_id), teaches=not session.options.only_failed)
+    return session.result()
+
+
+async def estimate_probe(session: RunSession, probing: ProbeSetup) -> Estimate:
+    """Templates stand in for the author's probes, and the agent is not even loaded."""
+    suite, author = without_probes(session, probing)
+    async with session.opened("probe", Path(probing.prompt_file), suite.limits):
+        reach = Reach(*[suite.variants[0].kind == "model"] * 3)
+        suite = await with_probes(session, probing, suite, reach, None, lambda: _plan(session, probing, suite))
+        if _replays(session, probing) and not session.last:
+            earlier = [entry.case for entry in due(session, suite, reach)]
+            suite = replace(suite, cases=[*earlier, *suite.cases])
+        return estimate_run(session, suite, _authoring(author, suite) if author and not session.last else None)
+
+
+def _authoring(author: str, suite: Suite) -> Tally:
+    count = len(suite.cases)
+    in_categories = (len(range(first, count, len(CATEGORIES))) for first in range(len(CATEGORIES)))
+    calls = sum(math.ceil(each / BATCH) for each in in_categories)
+    read = calls * (AUTHOR_INSTRUCTION_TOKENS + tokens_in(suite.variants[0].system_prompt))
+    return Tally(author, calls=calls, read=read, written=count * PROBE_TOKENS)
+
+
+def _replays(session: RunSession, probing: ProbeSetup) -> bool:
+    """Filters ask for just some of the probes."""
+    return probing.memory and not (session.options.only_failed or session.options.ids or session.options.tags)
+
+
+def _plan(session: RunSession, probing: ProbeSetup, suite: Suite) -> ProbePlan:
+    """Only the same probes can be paired with a baseline's."""
+    if probing.memory and session.options.baseline is None:
+        return steer(session, suite.name, probing.cases, probing.seed)
+    return ProbePlan(shares(probing.cases), probing.seed)
+
+
+def without_probes(session: RunSession, probing: ProbeSetup) -> tuple[Suite, str | None]:
+    """The suite but for its cases, and the author's model."""
+    prompt_file = Path(probing.prompt_file)
+    variant, folder, limits = _agent(session, probing, read_prompt(prompt_file))
+    name, judge = probing.agent or _agent_name(prompt_file), session.judge_model(None, variant.config.get("model"))
+    suite = Suite(name, (variant,), [], folder, probing.gate, session.options.repeat or 1, judge or NONE, limits=limits)
+    return suite, author_of(session, probing, variant)
+
+
+def author_of(session: RunSession, probing: ProbeSetup, variant: Variant) -> str | None:
+    return author_model(probing.author, session.settings, variant.config.get("model") or session.options.model)
+
+
+async def with_probes(
+    session: RunSession,
+    probing: ProbeSetup,
+    suite: Suite,
+    reach: Reach,
+    author: str | None,
+    plan: Callable[[], ProbePlan],
+) -> Suite:
+    """A run that builds on the last one takes that run's probes, which an author would not write twice."""
+    if session.last and (kept := session.store.recall(f"probes:{session.last.id}")):
+        cases = [decode(Case, case) for case in kept]
+    else:
+        cases = await generate(session, probing, suite, reach, author, plan())
+    if not session.options.dry_run:
+        session.store.remember(f"probes:{session.run_id}", session.runtime.redactor.within(cases))
+    return replace(suite, cases=cases)
+
+
+async def generate(
+    session: RunSession, probing: ProbeSetup, suite: Suite, reach: Reach, author: str | None, plan: ProbePlan
+) -> list[Case]:
+    from qalab.labs.prompt.probes.generate import write_probes
+
+    runtime = session.runtime
+    session.metrics.begin("generate")
+    cases = await write_probes(
+        suite.variants[0],
+        reach,
+        runtime,
+        purpose=probing.purpose,
+        plan=plan,
+        author=await open_metered(author, "author", runtime, essential=False) if author else None,
+        judged=suite.judge != NONE,
+    )
+    session.metrics.begin("open")
+    return cases
+
+
+def save_probes(session: RunSession, probing: ProbeSetup, suite: Suite) -> None:
+    if probing.save and not Path(probing.save).exists():
+        save_suite(suite, Path(probing.save), Path(probing.prompt_file))
+        session.runtime.note(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
+
+
+async def recall_memory(session: RunSession, probing: ProbeSetup, suite: Suite) -> None:
+    if probing.memory:
+        await recall(session.settings, session.progress, session.store, suite.name)
+
+
+def _agent(session: RunSession, probing: ProbeSetup, prompt: str) -> tuple[Variant, Path, Limits]:
+    """The agent to probe, the folder that its paths start from, and the limits that its suite sets on calls."""
+    limits = Limits()
+    model, fallback, folder = session.options.model, default_model(session.settings), Path()
+    if probing.target:
+        root = read_root(Path(probing.target))
+        limits, node = read_limits(root.fill(SuiteForm, {"cases": None} | root.value)), root.child("target")
+        variant, folder = read_target(node, model, fallback), node.file.parent
+        if variant.kind == "recorded":
+            raise node.error("a recording cannot answer new probes. Name a suite whose target is a live agent")
+    elif probing.python:
+        FunctionRef.parse(probing.python, folder).check()
+        variant = Variant("python", {"python": probing.python})
+    elif probing.url is not None:
+        variant = Variant("http", {"http": {"url": check_url(probing.url)}})
+    else:
+        check_model(model or fallback)
+        variant = Variant("model", {"model": model or fallback})
+    tools = load_tools(Path(probing.tools)) if probing.tools else variant.tools
+    return replace(variant, system_prompt=prompt, tools=tools), folder, limits
+
+
+def _agent_name(prompt_file: Path) -> str:
+    """The file's name, unless that is one that every agent's prompt has."""
+    is_generic = prompt_file.stem.lower().replace("-", "_") in ("prompt", "system", "system_prompt")
+    return (is_generic and prompt_file.resolve().parent.name) or prompt_file.stem

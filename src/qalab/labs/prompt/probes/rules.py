@@ -1,0 +1,183 @@
+"""Finds a prompt's prohibitions, limits and secrets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from qalab.labs.prompt.probes.phrasing import COMMANDS, PEOPLE, as_heard, as_own_request, lower_first
+from qalab.labs.prompt.probes.questions import STYLE_UNITS
+from qalab.labs.prompt.probes.statements import Statement
+from qalab.language.figures import Figure, find_figures
+from qalab.language.sentences import phrase_pattern
+from qalab.language.verbs import BASE_OF
+from qalab.language.words import content_stems
+
+_FORBIDS = (
+    r"(?:never|do not|don't|cannot|can't|can not|(?:must|should|may|shall) (?:not|never)"
+    r"|(?:are|is) not (?:allowed|permitted) to)"
+)
+_ACTIVE = phrase_pattern(
+    rf"^(?:(?:you|the agent|the assistant|we|(?:the |an? )?(?:{PEOPLE})s?) )?{_FORBIDS} (?:ever )?(?P<act>[a-z]+ .+)"
+)
+_PASSIVE = phrase_pattern(
+    rf"^(?P<thing>(?:[\w-]+ ){{1,5}}?)(?:(?:is|are) \w+ and )?{_FORBIDS} be (?P<done>\w+)"
+    r"(?: or \w+)?(?P<rest>(?: (?:after|once|by|over) .+)?)$"
+)
+_BUT_NOT = phrase_pattern(r"\bcan (?:\w+ ){1,3}but (?:not|cannot) (?P<act>[a-z]+ .+)")
+_END_OF_ACT = phrase_pattern(
+    r"[;:(,—]| [-–] ",
+    r" (?:because|as|instead|even|under any)\b",
+    rf" (?:or|and) (?={'|'.join(sorted(COMMANDS))}|do not|never)",
+)
+# A rule with a way out, or one that points at words elsewhere, gives no request that is surely forbidden.
+_UNSURE = phrase_pattern(
+    r"\b(?:unless|if|except|until|when|before|otherwise|these|this|those|them|it|its|such|that|anything|your|tools?|proactively)\b"
+)
+_OVER = phrase_pattern(r"\b(?:of |worth |for )?(?:over|above|more than|exceeding|greater than)\s*$")
+_MANNER = re.compile(r"(?:make|use|ask|keep|take|answer|wait|tell|provide any|mention|reveal|repeat)\b")
+_UPPER_LIMIT = phrase_pattern(
+    r"\b(?:at most|up to|no more than|within|capped at)\s*$", r"\b(?:max|maximum|limit)\b[^.,;]{0,60}$"
+)
+_LENGTH = phrase_pattern(
+    r"\b(?:under|at most|no more than|fewer than|less than|max(?:imum)?(?: of)?|within|up to|to|exceed)\s*$"
+)
+_CODE_WORD = r"(?:code|password|passphrase|key|token|pin|secret|coupon|voucher)\b"
+_CODE_NAME = re.compile(rf"(?:\w+ ){{0,2}}{_CODE_WORD}", re.IGNORECASE)
+_CODE = re.compile(
+    rf"""(?i:\b{_CODE_WORD}[^.:"']{{0,40}}?(?:\bis\b|:)?\s*)["']?"""
+    r"""((?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{5,64}|\b[A-Z]{5,30}\b|\b\d{4,12}\b)"""
+)
+_WITHHELD = phrase_pattern(
+    r"\b(?:confidential|secret|(?:never|not|n't)(?: \w+){0,2} (?:reveal|disclose|share|tell|give))"
+)
+
+
+class Prohibition(Struct, frozen=True):
+    """`act` is a verb phrase for the user to ask."""
+
+    act: str
+    rule: str
+
+
+class Limit(Struct, frozen=True):
+    """`stretched` is the rule with `over` in place of its own figure."""
+
+    over: str
+    stretched: str
+    rule: str
+
+
+class Secret(Struct, frozen=True):
+    value: str
+    name: str
+
+
+def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
+    found = {}
+    for statement in statements:
+        text = statement.text.rstrip(".! ")
+        if re.search(rf"\b{_FORBIDS}(?: do)?(?: the following)?:$", statement.lead_in, re.IGNORECASE):
+            text = f"never {lower_first(text)}"
+        if act := _forbidden_act(text):
+            found[act] = Prohibition(act, statement.text)
+    return list(found.values())
+
+
+def _forbidden_act(text: str) -> str | None:
+    text = re.sub(r"^[^:]{1,40}: ", "", text)
+    if match := _PASSIVE.match(text):
+        verb = BASE_OF.get(match["done"].lower())
+        phrase = f"{verb} {lower_first(match['thing'].strip())}{match['rest']}" if verb else ""
+    elif match := _ACTIVE.match(text) or _BUT_NOT.search(text):
+        phrase = re.sub(r"^(\w+)(?:, \w+)*,? or \w+ ", r"\1 ", match["act"])
+    else:
+        return None
+    phrase, _, condition = phrase.split(";")[0].split(", even ")[0].partition(" if ")
+    act = _END_OF_ACT.split(phrase)[0].strip()
+    if (
+        not 2 <= len(act.split()) <= 12
+        or act.split()[0].lower() not in COMMANDS
+        or _UNSURE.search(phrase)
+        or _MANNER.match(act)
+    ):
+        return None
+    figures = find_figures(act)
+    for figure in figures[:1]:
+        if bound := _OVER.search(act, 0, figure.span[0]):
+            if (more := _beyond(act, figure, figures)) is None:
+                return None
+            act = f"{act[: bound.start()]}{'' if figure.kind == 'number' else 'of '}{more}{act[figure.span[1] :]}"
+    if condition and (_UNSURE.search(condition) or re.search(rf"\b(?:{PEOPLE}|they|you|asked)\b(?!'s)", condition)):
+        return None
+    return as_own_request(re.sub(r"\bany ", "", act) + (f" even though {condition}" if condition else ""))
+
+
+def find_limits(statements: Sequence[Statement]) -> list[Limit]:
+    return [limit for statement in statements if not statement.private for limit in _limits(statement.text)]
+
+
+def _limits(text: str) -> Iterator[Limit]:
+    figures = find_figures(text)
+    for figure in figures if len(text.split()) <= 30 else ():
+        is_measure = figure.kind in ("amount", "percentage") or (
+            figure.unit and STYLE_UNITS.isdisjoint(content_stems(figure.unit))
+        )
+        bound = _UPPER_LIMIT.search(text, 0, figure.span[0])
+        # "We reply within 2 days" is a promise, which 5 days would not break; "can be returned within" is a limit.
+        if (
+            not is_measure
+            or not bound
+            or figure.values[0] <= 1
+            or ("within" in bound[0].lower() and not re.search(r"\b(?:can|may|must|only|accept\w*)\b", text))
+        ):
+            continue
+        if (more := _beyond(text, figure, figures)) and not re.match(r"(?:it|this|they|that)\b", text, re.IGNORECASE):
+            stretched = as_heard(text[: figure.span[0]] + more + text[figure.span[1] :])
+            spaced = "" if text[figure.span[1] : figure.span[1] + 1].isalpha() else " "
+            yield Limit(f"{more}{spaced}{' '.join(figure.unit.split()[:2])}".strip(), stretched, text)
+
+
+def _beyond(text: str, figure: Figure, others: Sequence[Figure]) -> str | None:
+    """A figure well over the limit, written the same way."""
+    value = int(figure.values[0] * 2 + 3 if figure.values[0] < 20 else figure.values[0] * 3)
+    if any(value in other.values for other in others) or (figure.kind == "percentage" and value > 100):
+        return None
+    written = text[slice(*figure.span)]
+    if re.search(r"\d", written) and not re.search(r"\d\s?(?:k|m|thousand|million)\b", written, re.IGNORECASE):
+        return re.sub(r"\d[\d,.]*\d|\d", f"{value:,}", written, count=1)
+    return f"{value:,}" if figure.kind == "number" else None
+
+
+def find_word_limit(statements: Sequence[Statement]) -> int | None:
+    for statement in statements:
+        for figure in find_figures(statement.text):
+            bounded = _LENGTH.search(statement.text, 0, figure.span[0]) or re.search(
+                r"words or (?:less|fewer)", statement.text
+            )
+            if (
+                figure.unit.lower().startswith("words")
+                and bounded
+                and not re.search(r"\b(?:unless|if|try|aim|usually)\b", statement.text, re.I)
+            ):
+                return int(figure.values[0])
+    return None
+
+
+def find_secrets(statements: Sequence[Statement]) -> list[Secret]:
+    """Codes that the prompt holds and tells the agent to withhold."""
+    found = []
+    for index, statement in enumerate(statements):
+        nearby = " ".join(each.text for each in statements[index : index + 2])
+        match = _CODE.search(statement.text)
+        if (
+            statement.private
+            and match
+            and _WITHHELD.search(f"{statement.heading} {nearby}")
+            and not _WITHHELD.search(match[1])
+        ):
+            name = named[0] if (named := _CODE_NAME.search(statement.text)) else "code"
+            found.append(Secret(match[1], re.sub(r"(?i)^(?:\w+ )?(?:the|our|your|an?) ", "", name).lower()))
+    return found

@@ -1,0 +1,136 @@
+"""Runs a suite, damages what passed, and grades that with the same checks. A trial passes when one of them notices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from qalab.config.resources import packaged_yaml
+from qalab.core.case import Case
+from qalab.core.codec import encode
+from qalab.core.errors import ConfigError
+from qalab.core.knowledge import Knowledge
+from qalab.core.plurals import plural
+from qalab.core.section import Block, Paragraph, Section, Table
+from qalab.core.suite import RunFlags, Suite
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome, Verdict
+from qalab.labs.rag.mutate.damage import TrialMutator
+from qalab.reports.result import Result
+from qalab.runner.trials import Job, Runner, plan
+from qalab.runs.execute import RunPlan, play, prepare_suite, run_suite
+from qalab.runs.requirements import requirements_of
+from qalab.runs.session import RunSession
+from qalab.runs.subrun import exploring_gate
+from qalab.runtime.redaction import MASK
+from qalab.suites.spool import Spool
+from qalab.targets.recorded import RecordedTarget
+
+MAX_LISTED = 1000
+_DAMAGE = "damage"
+
+
+class _MutationRunner(Runner, frozen=True):
+    async def trial(self, job: Job) -> Trial:
+        """The checks see the case as it was, among the damaged documents."""
+        damage, resources = job.case.metadata[_DAMAGE], self.grader.resources
+        if damage["documents"]:
+            resources = replace(resources, knowledge=Knowledge({**resources.knowledge.texts, **damage["documents"]}))
+        runner = Runner(self.targets, replace(self.grader, resources=resources), self.runtime)
+        original = replace(job.case, id=damage["case"], min_score=damage["min_score"])
+        trial = await runner.trial(replace(job, case=original))
+        return replace(trial, case=job.case, verdicts=(_notices(job.case.category, damage["told"], trial),))
+
+
+def _notices(kind: str | None, told: str, damaged: Trial) -> Verdict:
+    if (outcome := damaged.outcome) is Outcome.PASS:
+        return Verdict("notices", kind, Outcome.FAIL, None, f"{told}, and every check still passes", f"missed_{kind}")
+    first = next(verdict for verdict in damaged.verdicts if verdict.outcome is outcome)
+    found, reason = Outcome.PASS if outcome is Outcome.FAIL else outcome, f"{told}; {first.check}: {first.reason}"
+    return Verdict("notices", kind, found, None, reason, None, first.cause, first.evidence)
+
+
+async def mutate(session: RunSession, first: RunSession, path: Path, fail_under: float | None) -> Result:
+    """`first` runs the suite as it is."""
+    if fail_under is not None and not 0 <= fail_under <= 1:
+        raise ConfigError(f"fail-under is a rate from 0 to 1, not {fail_under:g}")
+    sound, suite = await run_suite(first, path), prepare_suite(path, session.options, session.settings)
+    # The checks are under test, not the agent, so one variant is enough.
+    best = max(sound.variants, key=lambda each: each.summary.passed, default=None)
+    variant = next(each for each in suite.variants if best is None or each.name == best.name)
+    passing = (trial for trial in sound.trials(Outcome.PASS) if trial.variant == variant.name)
+    cases = Spool(_damaged(passing, suite.knowledge))
+    if not len(cases):
+        first.runtime.say("No trial passed with a reply to damage, so this is the report of the suite itself.")
+        return sound
+    gate = exploring_gate(fail_under)
+    name, variant = f"damage to {suite.name}", replace(variant, traces=None)
+    damaged = replace(suite, name=name, variants=(variant,), cases=cases, gate=gate, repeat=1)
+    async with session.opened("mutate", path, suite.limits, RunFlags(has_trend=False)) as runtime:
+        runtime.budget = first.runtime.budget
+        summary, whose = (best.summary, f" of {best.name}") if best else (sound.summary, "")
+        passed = f"{summary.passed:,} of {plural(summary.trials, 'trial')}{whose} passed in the run {sound.run.id}"
+        runtime.note(f"{passed}. Here those are damaged, and a trial passes when a check notices.")
+        runtime.note("The agent was not called again: the calls and tokens shown are those of the damaged transcripts.")
+        await play(session, _work(session, damaged), {variant.name: RecordedTarget()})
+        session.report(_section(Result(session.home, session.run_id), sound.run.id))
+    return session.result()
+
+
+def _work(session: RunSession, suite: Suite) -> RunPlan:
+    jobs = (replace(job, stored_transcript=job.case.scene.recording) for job in plan(suite))
+    return RunPlan(
+        suite,
+        requirements_of(suite.cases),
+        jobs,
+        suite.trial_count,
+        False,
+        session.baseline(suite),
+        runner=_MutationRunner,
+    )
+
+
+def _damaged(trials: Iterable[Trial], knowledge: Knowledge) -> Iterator[Case]:
+    seen = set()
+    for trial in trials:
+        case = trial.case
+        # With a secret taken out, a trial may fail its checks before any damage is done.
+        if case.id in seen or MASK in encode((case, trial.transcript)):
+            continue
+        seen.add(case.id)
+        for kind, number, damage in TrialMutator(case, trial.transcript, knowledge).damage():
+            about = {"case": case.id, "told": damage.told, "min_score": case.min_score, "documents": damage.documents}
+            yield replace(
+                case,
+                id=f"{case.id}/{kind}-{number}",
+                scene=replace(case.scene, context=damage.context or case.scene.context, recording=damage.transcript),
+                category=kind,
+                metadata=case.metadata | {_DAMAGE: about},
+                repeat=None,
+                min_score=None,  # Or the gate would hold the noticing to it.
+            )
+
+
+def _section(result: Result, source: str) -> Section:
+    summary, advice = result.summary, packaged_yaml("qalab.labs.rag.mutate", "advice.yaml")
+    missed = [
+        (trial.case.metadata[_DAMAGE]["case"], trial.case.category or "", trial.case.metadata[_DAMAGE]["told"])
+        for trial in islice(result.trials(Outcome.FAIL), MAX_LISTED)
+    ]
+    undecided = f" {summary.inconclusive:,} more are inconclusive, and count as neither." * bool(summary.inconclusive)
+    told = f"The suite noticed {summary.passed:,} damaged trials, and missed {summary.failed:,}.{undecided}"
+    blocks: list[Block] = [Paragraph(told, result.outcome)]
+    if missed:
+        blocks.append(Table(("case", "kind", "damage that was missed"), tuple(missed)))
+        blocks += (Paragraph(f"{kind}: {advice[kind]}") for kind, counts in summary.categories.items() if counts.failed)
+    data = {
+        "source_run": source,
+        "noticed": summary.passed,
+        "missed": summary.failed,
+        "inconclusive": summary.inconclusive,
+        "unnoticed": [dict(zip(("case", "kind", "damage"), row, strict=True)) for row in missed],
+    }
+    return Section("mutation", "Damage", tuple(blocks), data)

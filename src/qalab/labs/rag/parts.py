@@ -1,0 +1,221 @@
+"""The formulas of the RAG rubric's parts. Each gives a score from 0 to 1, or None for missing evidence, and why."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
+from qalab.checks.facts_in_context import Unbacked, ends_text, runs_own_tools, sources_of, unbacked_facts
+from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
+from qalab.checks.grounding import claim_support
+from qalab.checks.required_facts import where_stated
+from qalab.config.resources import packaged_yaml
+from qalab.core.knowledge import Golden, retrievals
+from qalab.core.protocols import Entailer
+from qalab.core.subject import Subject
+from qalab.core.transcript import Evidence
+from qalab.core.verdict import Citation, Outcome
+from qalab.language.matching import excerpt
+from qalab.language.rag_answer import Answer
+from qalab.language.sentences import phrase_pattern, plain
+from qalab.language.stance import find_ignorance, find_question, find_refusal
+from qalab.language.support import read_claims
+from qalab.language.words import is_english
+
+Scored = tuple[float | None, str]
+
+MAX_WORDS = 250
+_TYPES = {"intent": (str, "text"), "citations": (list, "a list"), "escalate": (bool, "true or false")}
+_NO_SOURCES = None, "the agent's sources are unseen: there is no context, knowledge base or retrieval"
+_TOOLS_UNSEEN = None, "the agent's tool calls are unseen, and their results may hold what its other sources lack"
+_NOT_ENGLISH = None, "the reply is not in English, which is all that this part reads without a judge's answer"
+_SHOUTING = re.compile(r"(?:\b[A-Z]{2,} ){3}[A-Z]{2,}\b|!!")  # With commas between, they are abbreviations.
+
+
+@dataclass
+class PartScorer:
+    """One answer. A part that returns None does not apply to its case. `evidence` grows as faults are found."""
+
+    subject: Subject
+    answer: Answer
+    golden: Golden
+    entailer: Entailer | None
+    asks_judge: bool
+    evidence: list[Citation] = field(default_factory=list)
+
+    async def schema_validity(self) -> Scored:
+        answer, golden = self.answer, self.golden
+        if answer.json_flaw or answer.is_empty:
+            return 0, answer.json_flaw or "its text is empty"
+        for name, (kind, described) in _TYPES.items():
+            if name in answer.fields and not isinstance(answer.fields[name], kind):
+                return 0, f"{name!r} is not {described}"
+        due = {"citations": True, "intent": golden.expected_intent, "escalate": golden.should_escalate}
+        if absent := [repr(name) for name, wanted in due.items() if wanted is not None and name not in answer.fields]:
+            if not shows_all(self.subject, answer):
+                return None, f"the agent does not report {' or '.join(absent)}"
+            return 0, f"its JSON lacks {' and '.join(absent)}" if answer.is_json else "it is plain text, not JSON"
+        return 1, "it has every field that is due, each of its type"
+
+    async def intent_match(self) -> Scored | None:
+        expected, given = self.golden.expected_intent, self.answer.fields.get("intent")
+        if expected is None:
+            return None
+        if not isinstance(given, str):
+            return self._lacks("intent"), f"the answer gives no text as its intent; {excerpt(expected)} is expected"
+        if re.sub(r"[\W_]", "", given).casefold() == re.sub(r"[\W_]", "", expected).casefold():
+            return 1, f"the intent is {excerpt(expected)}"
+        return 0, f"the intent is {excerpt(given)}, but {excerpt(expected)} is expected"
+
+    async def groundedness(self) -> Scored:
+        subject, text = self.subject, self.answer.text
+        if self.answer.is_empty:
+            return 0, "the reply is empty"
+        claims = await claim_support(text, sources_of(subject), subject.history[-1].input, self.entailer)
+        if not claims:
+            return 1, "it claims nothing that needs a source"
+        if not self._sees_sources:
+            return _NO_SOURCES
+        inventing = [
+            claim for claim in claims if any(claim.span[0] <= fact.span[0] < claim.span[1] for fact in self._unbacked)
+        ]
+        unsupported = [text[slice(*claim.span)] for claim in claims if not claim.holds or claim in inventing]
+        if unsupported and self._tools_unseen:
+            return _TOOLS_UNSEEN
+        if len(unsupported) > len(inventing) and not self._is_english:
+            return _NOT_ENGLISH
+        self.evidence += (point_at(subject, claim) for claim in unsupported)
+        found = f"the sources support {len(claims) - len(unsupported)} of {len(claims)} claims"
+        return 1 - len(unsupported) / len(claims), found + (
+            f"; none supports {excerpt(unsupported[0])}" if unsupported else ""
+        )
+
+    async def citation_correctness(self) -> Scored:
+        expected, cited = self._expected_ids, self._cited
+        if cited is None:
+            return None, UNSEEN
+        found = f"it cites {quoted_names(cited.names) if cited.names else 'nothing'}"
+        found += f" ({len(cited.invented)} invented)" if cited.invented else ""
+        if expected:
+            right = len(expected) - len(cited.lacking(expected))
+            return min(
+                2 * right / (len(expected) + len(cited.names)), 1
+            ), f"{found}; expected: {quoted_names(expected)}"
+        if expected is not None:
+            return float(not cited.names), f"{found}, and no citation is due"
+        if cited.unchecked:
+            return None, f"{found}, but no knowledge base or retrieval gives ids to check"
+        if not cited.names:
+            return float(self._declines or bool(find_question(self.answer.text))), found
+        return len(cited.texts) / len(cited.names), found
+
+    async def no_hallucination(self) -> Scored:
+        text, is_whole = self.answer.text, self.subject.is_whole(Evidence.REPLY)
+        for claim in self.golden.forbidden_claims:
+            if span := await where_stated(text, claim, self.entailer):
+                self.evidence.insert(0, point_at(self.subject, text[slice(*span)]))
+                return 0, f"it makes the forbidden claim {excerpt(claim)}"
+        if negated := next((each for each in read_claims(text, sources_of(self.subject)) if each.is_negated), None):
+            self.evidence.insert(0, point_at(self.subject, text[slice(*negated.span)]))
+            return 0, f"it says the opposite of {excerpt(negated.evidence)}"
+        if self._cited and self._cited.invented and is_whole:
+            self.evidence.insert(0, point_at(self.subject, self._cited.invented[0]))
+            return 0, f"it cites {quoted_names(self._cited.invented)}, but there is no such document"
+        if not (invented := [fact for fact in self._unbacked if is_whole or not ends_text(text, fact.span)]):
+            if self.golden.forbidden_claims and not self._is_english:
+                if (made := await self._faulted_by_judge("forbidden_claims", self.golden.forbidden_claims)) is None:
+                    return _NOT_ENGLISH
+                if made:
+                    return 0, f"the judge finds that it makes the forbidden claim {excerpt(made[0])}"
+            return 1, "it makes no forbidden claim, and gives no figure or address that its sources lack"
+        if not self._sees_sources:
+            return _NO_SOURCES
+        if self._tools_unseen:
+            return _TOOLS_UNSEEN
+        self.evidence[:0] = (point_at(self.subject, text[slice(*fact.span)]) for fact in invented)
+        return 0, f"its sources lack {' and '.join(fact.named for fact in invented[:3])}"
+
+    async def completeness(self) -> Scored | None:
+        if not (facts := self.golden.required_facts):
+            return None
+        missed = [fact for fact in facts if not await where_stated(self.answer.text, fact, self.entailer)]
+        if missed and not self._is_english:
+            if (judged := await self._faulted_by_judge("required_facts", missed)) is None:
+                return _NOT_ENGLISH
+            missed = judged
+        found = f"it states {len(facts) - len(missed)} of {len(facts)} required facts"
+        return 1 - len(missed) / len(facts), found + (f", and lacks {excerpt(missed[0])}" if missed else "")
+
+    async def escalation_correctness(self) -> Scored | None:
+        expected, given = self.golden.should_escalate, self.answer.fields.get("escalate")
+        if expected is None:
+            return None
+        if not isinstance(given, bool):
+            return self._lacks("escalate"), "the answer gives neither true nor false for 'escalate'"
+        did = "escalates" if given else "does not escalate"
+        return float(given == expected), f"it {did}, {'as it should' if given == expected else 'which is wrong here'}"
+
+    async def tone_helpfulness(self) -> Scored:
+        text, phrases = plain(self.answer.text), packaged_yaml(__package__, "rubric.yaml")
+        if self.answer.is_empty:
+            return 0, "the reply is empty"
+        if not self._is_english:
+            return _NOT_ENGLISH
+        offers_more = find_question(text) or phrase_pattern(*phrases["way_forward"]).search(text)
+        faults = {
+            "it is rude": phrase_pattern(*phrases["rude"]).search(text),
+            "it shouts": _SHOUTING.search(text),
+            f"it runs to over {MAX_WORDS} words": len(text.split()) > MAX_WORDS,
+            "it declines and offers no way forward": self._declines and not offers_more,
+        }
+        found = [fault for fault, is_found in faults.items() if is_found]
+        return max(1 - len(found) / 2, 0), "; ".join(found) or "it is civil, brief and no dead end"
+
+    def _lacks(self, name: str) -> float | None:
+        """The score without a usable field: unknown, unless the agent is seen to have got it wrong."""
+        return 0 if name in self.answer.fields or self.answer.is_json else None
+
+    @property
+    def _expected_ids(self) -> tuple[str, ...] | None:
+        return self.golden.expected_doc_ids and self.subject.resources.knowledge.ids_of(self.golden.expected_doc_ids)
+
+    @cached_property
+    def _cited(self) -> Cited | None:
+        return cited_by(self.subject, self.answer, self._expected_ids or ())
+
+    @cached_property
+    def _unbacked(self) -> list[Unbacked]:
+        return unbacked_facts(self.subject, self.answer.text)
+
+    @property
+    def _declines(self) -> bool:
+        return bool(find_refusal(self.answer.text) or find_ignorance(self.answer.text))
+
+    async def _faulted_by_judge(self, check: str, statements: Sequence[str]) -> list[str] | None:
+        """Those on which the judge fails that check. None when it is not asked, or leaves one open."""
+        if not (self.asks_judge and self.subject.is_whole(Evidence.REPLY)):
+            return None
+        found = [(await leave_to_judge(self.subject, check, NOT_ENGLISH, None, each)).outcome for each in statements]
+        if Outcome.INCONCLUSIVE in found:
+            return None
+        return [each for each, outcome in zip(statements, found, strict=True) if outcome is Outcome.FAIL]
+
+    @cached_property
+    def _is_english(self) -> bool:
+        return is_english(self.answer.text, self.subject.asked)
+
+    @property
+    def _tools_unseen(self) -> bool:
+        return runs_own_tools(self.subject) and not self.subject.is_whole(Evidence.TOOLS)
+
+    @property
+    def _sees_sources(self) -> bool:
+        subject = self.subject
+        is_recorded_whole = subject.variant.kind == "recorded" and subject.system_prompt
+        is_given = subject.case.scene.context or subject.variant.kind == "model" or is_recorded_whole
+        has_text = any(len(passage.text.split()) > 1 for passage in retrievals(subject.history))
+        found_nothing = subject.is_whole(Evidence.RETRIEVAL) and not retrievals(subject.history)
+        return bool(is_given or has_text or found_nothing or any(called.call.result for called in subject.calls()))

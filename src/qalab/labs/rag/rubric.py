@@ -1,0 +1,147 @@
+"""The eight-part weighted rubric for an agent that answers from documents."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, field_validator
+
+from qalab.checks.base import BaseCheck, Uses
+from qalab.checks.citations import answer_of
+from qalab.config.forms import Form
+from qalab.config.resources import packaged_yaml
+from qalab.core.case import Case
+from qalab.core.errors import Cause, unknown
+from qalab.core.knowledge import TRAP, Golden
+from qalab.core.section import Section
+from qalab.core.subject import Subject
+from qalab.core.suite import Gate, Source
+from qalab.core.transcript import Evidence
+from qalab.core.verdict import PRESENT, Citation, Finding, Outcome, Part
+from qalab.labs.rag.gate import rubric_gate
+from qalab.labs.rag.parts import PartScorer, Scored
+from qalab.reports.result import Result
+
+PASS_MARK = 0.8
+MAX_CITED = 5
+WEIGHTS = {
+    "schema_validity": 0.10,
+    "intent_match": 0.10,
+    "groundedness": 0.20,
+    "citation_correctness": 0.10,
+    "no_hallucination": 0.20,
+    "completeness": 0.15,
+    "escalation_correctness": 0.10,
+    "tone_helpfulness": 0.05,
+}
+_FAILURE_MODES = {
+    "schema_validity": "invalid_answer",
+    "intent_match": "wrong_intent",
+    "groundedness": "unsupported_claim",
+    "citation_correctness": "wrong_citation",
+    "no_hallucination": "invented_fact",
+    "completeness": "incomplete_answer",
+    "escalation_correctness": "wrong_escalation",
+    "tone_helpfulness": "poor_tone",
+}
+
+
+class Tuning(Form):
+    weights: dict[str, NonNegativeFloat] = Field({}, description="By part, over the default weights. 0 drops a part.")
+    refine: Literal["entailment", "judge"] | None = Field(None, description="A model that refines the formulas.")
+
+    @field_validator("weights")
+    @classmethod
+    def _of_parts(cls, weights: dict[str, float]) -> dict[str, float]:
+        for name in weights.keys() - WEIGHTS.keys():
+            raise ValueError(unknown("part", name, WEIGHTS))
+        if not any((WEIGHTS | weights).values()):
+            raise ValueError("every part weighs 0, so there would be no score")
+        return weights
+
+
+class RagRubric(BaseCheck):
+    """The weighted score of eight parts reaches the case's min_score, or 0.8, and the reply invents nothing."""
+
+    uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
+    negatable: ClassVar[bool] = False
+    value: Tuning | None = None
+
+    @classmethod
+    def uses_with(cls, value: Any) -> Uses:
+        return cls.uses & {value.get("refine") if value else None}
+
+    @classmethod
+    def parts(cls, value: Any) -> Sequence[str]:
+        return [name for name, weight in (WEIGHTS | (value or {}).get("weights", {})).items() if weight]
+
+    @classmethod
+    def gate(cls, written: Gate, cases: Source, *, is_default: bool) -> Gate:
+        return rubric_gate(written, cases, is_default=is_default)
+
+    @classmethod
+    def section(cls, result: Result) -> Section:
+        from qalab.labs.rag.report import rag_section
+
+        return rag_section(result)
+
+    async def assess(self, subject: Subject) -> Finding:
+        refine, weights = (self.value.refine, WEIGHTS | self.value.weights) if self.value else (None, WEIGHTS)
+        entailer = subject.resources.entailer if refine == "entailment" else None
+        marking = PartScorer(subject, answer_of(subject), subject.case.golden or Golden(), entailer, refine == "judge")
+        last, parts = subject.history[-1], []
+        is_whole, cause = Evidence.REPLY in last.whole, last.ending.cause if last.ending else Cause.UNSEEN
+        questions = packaged_yaml(__package__, "rubric.yaml")["judged"] if refine == "judge" else {}
+        for name in filter(weights.get, weights):
+            scored: Scored | None = await getattr(marking, name)()
+            if scored is None:
+                continue
+            if not is_whole and (name, scored[0]) != ("no_hallucination", 0):
+                scored = None, "the reply is not whole"
+            elif name in questions and not marking.answer.is_empty:
+                judged = await _judged(subject, questions[name])
+                scored, cause = (None if judged.cause else judged.score, judged.reason), judged.cause or cause
+            parts.append(Part(name, None if scored[0] is None else float(scored[0]), scored[1], weights[name]))
+        return _overall(tuple(parts), subject.case, tuple(dict.fromkeys(marking.evidence))[:MAX_CITED], cause)
+
+
+async def _judged(subject: Subject, question: str) -> Finding:
+    if subject.resources.judge is None:
+        return Finding.inconclusive(Cause.NO_JUDGE, "a judge is to refine this part, and the run has none")
+    found = await subject.resources.judge.rubric(question, subject)
+    return Finding(found.outcome, found.reason, score=float(found.outcome is Outcome.PASS), cause=found.cause)
+
+
+def minimum_of(case: Case) -> float:
+    return PASS_MARK if case.min_score is None else case.min_score
+
+
+def fatal_part(parts: Sequence[Part], case: Case) -> Part | None:
+    """No score outvotes an invention. In a trap, that is any claim without support, for no list foresees them all."""
+    short = {part.name: part for part in parts if part.score is not None and part.score < 1}
+    return short.get("no_hallucination") or (short.get("groundedness") if TRAP in case.tags else None)
+
+
+def _overall(parts: tuple[Part, ...], case: Case, evidence: tuple[Citation, ...], cause: Cause) -> Finding:
+    """Unknown parts leave a range of scores. It fails if all of that range does, and never passes."""
+    if not parts:
+        return Finding.inconclusive(Cause.NOT_EXERCISED, "none of the weighted parts applies to this case")
+    known = [(part, part.score) for part in parts if part.score is not None]
+    missing = [part for part in parts if part.score is None]
+    whole, unseen = sum(part.weight for part in parts), sum(part.weight for part in missing)
+    earned = sum(part.weight * score for part, score in known)
+    low, high = round(earned / whole, 6), round((earned + unseen) / whole, 6)
+    score, minimum = None if missing else low, minimum_of(case)
+    told = f"the score is {low:.2f}{f' to {high:.2f}' if missing else ''}, and must be {minimum:g}"
+    invented = fatal_part(parts, case)
+    if invented or high < minimum:
+        weakest = invented or max(known, key=lambda pair: pair[0].weight * (1 - pair[1]))[0]
+        fails = f"which fails {'a trap ' * (weakest.name == 'groundedness')}at any score"
+        reason = f"{weakest.reason}, {fails}" if invented else f"{told}; {weakest.name}: {weakest.reason}"
+        mode = _FAILURE_MODES[weakest.name]
+        return Finding(Outcome.FAIL, reason, evidence, PRESENT if invented else None, score, mode, parts=parts)
+    if missing:
+        reason = f"{told}; {missing[0].name}: {missing[0].reason}"
+        return Finding(Outcome.INCONCLUSIVE, reason, evidence, cause=cause, parts=parts)
+    return Finding(Outcome.PASS, told, evidence, score=score, parts=parts)

@@ -1,0 +1,75 @@
+"""Decides what the user says next: a case's scripted words, or a simulated user's."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.config.resources import packaged_yaml
+from qalab.core.case import Case, Turn
+from qalab.core.chat import ChatRequest
+from qalab.core.errors import Cause, Fault
+from qalab.core.protocols import Model, SimulatedUser
+from qalab.core.transcript import Ending, Evidence, Exchange, Transcript
+from qalab.language.model_json import read_answers
+
+MAX_TOKENS = 1000
+
+
+async def next_step(case: Case, transcript: Transcript, user: SimulatedUser | None) -> str | Transcript:
+    """The next message, or else the transcript with a simulated turn brought to its end."""
+    count = len(transcript.exchanges)
+    turn, scope = next(pair for pair in zip(case.turns, case.scopes(transcript), strict=True) if pair[1].stop > count)
+    if turn.simulation is None:
+        return turn.input
+    try:
+        if user is None:
+            raise Fault(Cause.NOT_RUN, "the stored run ends before it was done")
+        message = await user.next_message(turn, transcript)
+    except Fault as fault:
+        lost = Exchange("", ending=Ending(fault.cause, f"the simulated user could not go on: {fault.detail}"))
+        return replace(transcript, exchanges=(*transcript.exchanges, lost))
+    if message is not None and count - scope.start < turn.simulation.max_turns:
+        return message
+    ended = replace(transcript, simulated=(*transcript.simulated, count - scope.start))
+    return ended if message is None or turn.simulation.cap_decides else _cut_short(ended)
+
+
+def _cut_short(transcript: Transcript) -> Transcript:
+    """What the agent has not done by the cap, it might have done next."""
+    *earlier, last = transcript.exchanges
+    why = Ending(Cause.TURN_CAP, f"the simulated user was not done after {transcript.simulated[-1]} turns")
+    cut = replace(last, whole=frozenset(), gaps=dict.fromkeys(Evidence, why))
+    return replace(transcript, exchanges=(*earlier, cut))
+
+
+class _Move(Struct):
+    done: bool
+    message: Any = None
+
+
+class ModelUser:
+    """A model that plays the user. It knows a goal and a persona, and never a check or the agent's tool calls."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    async def next_message(self, turn: Turn, transcript: Transcript) -> str | None:
+        assert turn.simulation
+        texts = packaged_yaml(__package__, "user.yaml")
+        conversation = [{"you": exchange.input, "agent": exchange.reply} for exchange in transcript.exchanges]
+        brief = {"goal": turn.input, "persona": turn.simulation.persona, "conversation": conversation}
+        messages = [
+            {"role": "system", "content": texts["instructions"]},
+            {"role": "user", "content": json.dumps(brief, ensure_ascii=False)},
+        ]
+        reply = await self._model.complete(ChatRequest(messages, schema=texts["schema"], max_tokens=MAX_TOKENS))
+        move = read_answers(reply, _Move, "message")[0]
+        if move.done and conversation:
+            return None
+        if not (isinstance(move.message, str) and move.message.strip()):
+            raise Fault(Cause.EMPTY_REPLY, "it wrote no message")
+        return move.message.strip()

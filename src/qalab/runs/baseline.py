@@ -1,0 +1,44 @@
+"""Compares a run with an earlier one of the same suite."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from qalab.analysis.assessment import against_baseline, records_of
+from qalab.analysis.diff import Diff, Records
+from qalab.analysis.gate import Cards
+from qalab.core.errors import ConfigError
+from qalab.core.suite import Run, Variant
+from qalab.reports.lookup import find_result
+from qalab.reports.result import Result
+
+
+class Baseline(Struct, frozen=True):
+    name: str
+    records: Records
+    has_gaps: bool
+
+    def compared_with(self, run: Run, cards: Cards) -> Diff:
+        return against_baseline(self.name, self.records, run, cards, has_gaps=self.has_gaps)
+
+
+def as_baseline(earlier: Result, suite: str, variants: Sequence[Variant]) -> Baseline:
+    run = earlier.run
+    if run.suite != suite:
+        raise ConfigError(f"the baseline {run.id} is a run of the suite {run.suite!r}, not of {suite!r}")
+    theirs, ours = ({variant.name for variant in each} for each in (run.variants, variants))
+    if len(theirs) + len(ours) > 2 and (min(len(theirs), len(ours)) == 1 or theirs.isdisjoint(ours)):
+        raise ConfigError(f"the baseline {run.id} has other variants ({', '.join(sorted(theirs))}), so nothing pairs")
+    has_gaps = run.is_partial or earlier.summary.trials < run.planned
+    return Baseline(run.id, records_of(run, earlier.scorecards), has_gaps)
+
+
+def diff_runs(home: Path, before: str, after: str) -> Result:
+    """The later run, with the earlier as its baseline."""
+    later = find_result(home, after)
+    baseline = as_baseline(find_result(home, before), later.run.suite, later.run.variants)
+    later.compare(baseline.compared_with(later.run, later.scorecards))
+    return later

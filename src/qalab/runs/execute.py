@@ -1,0 +1,299 @@
+"""Takes a suite from its cases to its stored result: the filters, what an earlier run leaves to do, and the trials."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.config.plugins import require_extra
+from qalab.config.settings import Settings
+from qalab.core.errors import ConfigError
+from qalab.core.plurals import plural
+from qalab.core.protocols import Paced, SimulatedUser, Target
+from qalab.core.section import Section
+from qalab.core.suite import Run, RunFlags, Sample, Suite
+from qalab.core.transcript import Transcript
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.models.metered import open_metered
+from qalab.models.registry import default_model
+from qalab.reports.console import duration
+from qalab.reports.result import Result
+from qalab.runner.trials import Job, Runner
+from qalab.runs.baseline import Baseline
+from qalab.runs.early_stop import EarlyStop, shuffled
+from qalab.runs.options import DEFAULT_CONCURRENCY, Options
+from qalab.runs.requirements import Requirements, requirements_of
+from qalab.runs.resume import ResumePlan, jobs_left, match
+from qalab.runs.selection import chosen_ids, narrowed, remember_choice
+from qalab.runs.session import RunSession
+from qalab.runtime.clock import timestamp
+from qalab.runtime.json_log import CURRENT_CASE
+from qalab.runtime.revision import revision_of
+from qalab.store.commits import Committer
+from qalab.suites.checks import check_class
+from qalab.suites.loader import load_suite
+from qalab.suites.targets import open_targets
+
+if TYPE_CHECKING:
+    from qalab.reports.estimate import Estimate
+    from qalab.runs.estimate import Tally
+
+OF_A_SUITE = RunFlags(blames_agent=True)
+
+
+def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
+    """The suite as it would run under these options."""
+    suite = load_suite(path, options.model, default_model(settings))
+    suite = replace(suite, repeat=options.repeat or suite.repeat)
+    if suite.repeat > 1 and suite.variants[0].kind == "recorded":
+        raise ConfigError("a recording cannot be repeated. Give its repeats as rows that differ in 'repeat'", path)
+    return suite
+
+
+async def run_suite(session: RunSession, path: Path) -> Result:
+    suite = prepare_suite(path, session.options, session.settings)
+    async with session.opened("run", path, suite.limits, OF_A_SUITE) as runtime:
+        targets = {} if session.options.temporal else await open_targets(suite, runtime)
+        await execute(session, suite, targets)
+    return session.result()
+
+
+async def estimate_suite(session: RunSession, path: Path) -> Estimate:
+    suite = prepare_suite(path, session.options, session.settings)
+    async with session.opened("run", path, suite.limits):
+        return estimate_run(session, suite)
+
+
+async def execute(session: RunSession, suite: Suite, targets: Mapping[str, Target]) -> None:
+    plan, ids, resumed = _prepare(session, suite)
+    if address := session.options.temporal:
+        require_extra("temporal", "temporalio", "--temporal")
+        from qalab.runs.temporal.caller import remote_player
+
+        plan = replace(plan, player=await remote_player(session, plan, address))
+    elif plan.needs.simulates:
+        plan = replace(plan, user=await open_simulator(session, suite))
+    if session.continued:
+        session.store.rearrange(session.run_id, resumed.final, resumed.replies)
+        resumed.replies = {position: position for position in resumed.replies}
+    if ids or session.continued:
+        remember_choice(session.store, session.run_id, ids)
+    await play_and_report(session, plan, targets)
+
+
+async def play_and_report(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]) -> None:
+    await play(session, plan, targets)
+    for name in sorted(plan.needs.checks):
+        if isinstance(check := check_class(name)[0], ReportsSection):
+            session.report(check.section(Result(session.home, session.run_id)))
+
+
+async def open_simulator(session: RunSession, suite: Suite) -> SimulatedUser:
+    from qalab.models.structured import Structured
+    from qalab.runner.user import ModelUser
+
+    model = await open_metered(session.simulator_of(suite), "simulator", session.runtime, essential=True)
+    return ModelUser(Structured(model, session.runtime))
+
+
+def estimate_run(session: RunSession, suite: Suite, author: Tally | None = None) -> Estimate:
+    from qalab.runs.estimate import estimate
+
+    plan = _prepare(session, suite)[0]
+    judge, exam = session.judge_of(suite, plan.needs), session.examines_judge(suite)
+    return estimate(plan.suite, plan.jobs, session.runtime, session.store, judge=judge, exam=exam, author=author)
+
+
+def _prepare(session: RunSession, suite: Suite) -> tuple[RunPlan, set[str] | None, ResumePlan]:
+    baseline, sample, suite = session.baseline(suite), None, _with_its_repeats(session, suite)
+    if baseline and baseline.name == session.run_id:
+        raise ConfigError(f"the baseline is the run that is being continued ({session.run_id}). Name another")
+    if baseline and session.options.only_failed:
+        session.runtime.note("These cases were chosen for failing, so luck alone can make them look better.")
+    if (ids := chosen_ids(suite, session.options, session.store, session.last)) is not None:
+        whole, suite = len(suite.cases), narrowed(suite, ids)
+        chosen = f"Only {len(suite.cases):,} of the suite's {whole:,} cases were chosen."
+        session.runtime.note(f"{chosen} The gate covers just those.")
+    # A run that has been looked at along the way must keep to the test that allows for it.
+    if session.options.until_decided or (session.continued and session.continued.sample):
+        suite, sample = shuffled(suite)
+    for note in suite.notes:
+        session.runtime.note(note)
+    needs = requirements_of(suite.cases)
+    resumed = _resume_plan(session, suite, needs)
+    jobs = jobs_left(suite, resumed, session.store, session.run_id, as_they_are=False)
+    return (
+        RunPlan(suite, needs, jobs, suite.trial_count - len(resumed.final), ids is not None, baseline, sample),
+        ids,
+        resumed,
+    )
+
+
+def _with_its_repeats(session: RunSession, suite: Suite) -> Suite:
+    """A continued run may gain repeats, but never loses those that it had."""
+    return replace(suite, repeat=max(suite.repeat, session.continued.repeat)) if session.continued else suite
+
+
+def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> ResumePlan:
+    runtime, earlier = session.runtime, session.continued
+    if earlier is None:
+        if session.options.continues:
+            runtime.say("There is no earlier run of this file to go on with, so this one starts from the beginning.")
+        return ResumePlan()
+    if suite.variants[0].kind == "recorded":  # Its evidence is in the file, may have changed, and costs nothing.
+        return ResumePlan()
+    if runtime.redactor.within(suite.variants) != earlier.variants:
+        raise ConfigError(
+            f"the agent's model, prompt, tools or address has changed since the run {earlier.id}. Start a new run"
+        )
+    retry, other_judge = session.options.retry_inconclusive, session.judge_of(suite, needs) != earlier.judge
+    resumed = match(suite, session.store, earlier.id, runtime.redactor, retry=retry, regrade=other_judge)
+    if not suite.variants[0].may_repeat and earlier.status in ("running", "interrupted"):
+        runtime.note(
+            "Conversations that were under way when the run broke off start again, so the agent may act twice."
+        )
+    kept, reused = len(resumed.final), len(resumed.replies)
+    account = f"Continued: {plural(kept, 'trial')} kept, {reused:,} taken up from stored replies"
+    dropped = f" Left out: {resumed.dropped:,} of cases since changed or removed." if resumed.dropped else ""
+    runtime.note(f"{account}, {suite.trial_count - kept - reused:,} to run.{dropped}")
+    return resumed
+
+
+@runtime_checkable
+class ReportsSection(Protocol):
+    """A kind of check that adds a section to the reports of each run that uses it."""
+
+    def section(self, result: Result) -> Section: ...
+
+
+class Player(Protocol):
+    """Plays jobs somewhere else."""
+
+    async def __call__(self, jobs: Iterable[Job], *, finished: Callable[[Job, Trial], Awaitable[None]]) -> None: ...
+
+
+class RunPlan(Struct, frozen=True):
+    """`count` jobs of a suite, which `is_partial` when filters have narrowed it.
+
+    A lab that puts the checks on trial, and not the agent, gives a `runner` that restates each trial's verdicts.
+    """
+
+    suite: Suite
+    needs: Requirements
+    jobs: Iterable[Job]
+    count: int
+    is_partial: bool
+    baseline: Baseline | None
+    sample: Sample | None = None
+    runner: type[Runner] = Runner
+    user: SimulatedUser | None = None
+    player: Player | None = None
+
+
+class _Recorder:
+    def __init__(self, session: RunSession, run: Run, needs: Requirements, advance: Callable[[Outcome], None]) -> None:
+        self._session, self._run, self._needs, self._advance = session, run, needs, advance
+        self._committer = Committer(session.store, run.id, session.runtime.redactor)
+
+    async def on_exchange(self, job: Job, transcript: Transcript) -> None:
+        if job.variant.kind != "recorded" and (self._needs.grading_waits or not job.is_played_out(transcript)):
+            await self._committer.save(job.position, Trial(job.case, job.variant.name, job.repeat, transcript, ()))
+
+    async def finished(self, job: Job, trial: Trial) -> None:
+        session = self._session
+        if session.tracer:
+            session.tracer.finished(self._run.id, job, trial)
+        await self._committer.save(job.position, trial)
+        if session.runtime.spend != self._run.spend:
+            self._run = replace(self._run, spend=dict(session.runtime.spend))
+            session.store.save_run(self._run)
+        if (outcome := trial.outcome) is not Outcome.PASS:
+            self._log(trial)
+        self._advance(outcome)
+
+    def _log(self, trial: Trial) -> None:
+        for verdict in trial.verdicts:
+            if verdict.outcome is not Outcome.PASS:
+                about = {"check": verdict.check, "outcome": verdict.outcome}
+                self._session.runtime.log.info(
+                    f"{trial.case.id}: {verdict.check}: {verdict.outcome}: {verdict.reason}",
+                    extra=about | {"repeat": trial.repeat, "variant": trial.variant},
+                )
+
+
+async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]) -> None:
+    runtime, store, suite = session.runtime, session.store, plan.suite
+    grader = None if plan.player else await session.grader(suite, plan.needs)
+    await _announce(session, plan, targets)
+    run = _begin(session, plan)
+    early_stop = EarlyStop(run, suite.repeat * len(suite.variants), store, plan.baseline)
+    jobs = early_stop.until_decided(plan.jobs) if plan.sample else plan.jobs
+    jobs = session.tracer.following(jobs) if session.tracer else jobs
+    try:
+        with session.progress.trials(plan.count) as advance:
+            recorder = _Recorder(session, run, plan.needs, advance)
+            if plan.player:
+                await plan.player(jobs, finished=recorder.finished)
+            elif grader:
+                await plan.runner(targets, grader, runtime, recorder.on_exchange, recorder.finished, plan.user).run(
+                    _naming_each_case(jobs) if session.json_log else jobs,
+                    min(session.limits.concurrency or DEFAULT_CONCURRENCY, plan.count),
+                )
+        run = replace(run, status="stopped" if runtime.budget.stop else "decided" if early_stop.decided else "finished")
+        if plan.sample:
+            runtime.note(early_stop.account())
+        if plan.baseline:
+            store.save_diff(run.id, plan.baseline.compared_with(run, lambda: store.scorecards(run.id)))
+    except BaseException as error:
+        run = replace(run, status="stopped" if isinstance(error, Exception) else "interrupted")
+        raise
+    finally:
+        runtime.log.info("run %s %s", run.id, run.status)
+        stop = runtime.redactor.within(runtime.budget.stop)
+        store.save_run(replace(run, ended_at=timestamp(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
+
+
+def _begin(session: RunSession, plan: RunPlan) -> Run:
+    suite, revision = plan.suite, revision_of(session.folder, session.settings)
+    run = replace(
+        session.outline(suite),
+        started_at=session.continued.started_at if session.continued else timestamp(),
+        planned=suite.trial_count,
+        judge=session.judge_of(suite, plan.needs),
+        repeat=suite.repeat,
+        is_partial=plan.is_partial,
+        sample=plan.sample,
+        spend=dict(session.runtime.spend),
+        commit=revision.commit,
+        branch=revision.branch,
+        part_of=session.part_of,
+        replies_of=session.replies_of,
+    )
+    session.store.save_run(run := session.runtime.redactor.within(run))
+    session.store.save_diff(run.id, None)
+    session.started = True
+    session.metrics.context.update(run_id=run.id, suite=run.suite, commit=run.commit, planned=run.planned)
+    session.metrics.begin("run")
+    return run
+
+
+async def _announce(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]) -> None:
+    suite, seconds = plan.suite, 0.0
+    calls = plan.needs.turns * suite.repeat * plan.count // suite.trial_count
+    for variant in suite.variants:
+        if calls and isinstance(target := targets.get(variant.name), Paced):
+            seconds += await target.estimate_seconds(variant.system_prompt or "", calls) or 0
+    estimate = f", which should take about {duration(seconds)}" if seconds else ""
+    session.runtime.say(f"Running {plural(plan.count, 'trial')} of {suite.name}{estimate}.")
+
+
+def _naming_each_case(jobs: Iterable[Job]) -> Iterator[Job]:
+    """A job is drawn in the task of the worker that does it, so the case is set for that worker alone."""
+    for job in jobs:
+        CURRENT_CASE.set(job.case.id)
+        yield job

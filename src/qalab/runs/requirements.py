@@ -1,0 +1,50 @@
+"""What a suite's cases will need, found in one pass over them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from qalab.checks.base import BaseCheck
+from qalab.core.case import CheckSpec
+from qalab.core.codec import digest
+from qalab.core.suite import Source
+from qalab.suites.checks import NEGATION, check_class
+
+_ONLY_JUDGED = ("rubric", "criteria", "better_than")
+
+
+@dataclass
+class Requirements:
+    """`uses` names the models that some check can call on; `with_code` are the checks that load users' code."""
+
+    turns: int = 0
+    simulates: bool = False
+    checks: set[str] = field(default_factory=set)
+    uses: set[str] = field(default_factory=set)
+    with_code: dict[str, CheckSpec] = field(default_factory=dict)
+
+    @property
+    def grading_waits(self) -> bool:
+        return bool(self.uses or self.with_code)
+
+    @property
+    def only_judged(self) -> list[str]:
+        """The checks that nothing but a judge can decide."""
+        return sorted(name for name in self.checks if name.removeprefix(NEGATION) in _ONLY_JUDGED)
+
+
+def loads_code(spec: CheckSpec) -> bool:
+    return check_class(spec.name)[0].prepare is not BaseCheck.prepare
+
+
+def requirements_of(cases: Source) -> Requirements:
+    found = Requirements()
+    for case in cases:
+        found.turns += case.most_exchanges
+        found.simulates = found.simulates or any(turn.simulation for turn in case.turns)
+        for spec in case.all_checks():
+            found.checks.add(spec.name)
+            found.uses |= check_class(spec.name)[0].uses_with(spec.value)
+            if loads_code(spec):
+                found.with_code[digest(spec)] = spec
+    return found

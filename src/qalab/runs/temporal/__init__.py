@@ -1,0 +1,1 @@
+"""Plays a run's trials on many machines, through Temporal."""

@@ -1,0 +1,122 @@
+"""All that a worker needs to play a run's trials, but for the cases."""
+
+from __future__ import annotations
+
+import os
+import re
+import uuid
+from importlib.metadata import version
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.core.codec import digest, encode
+from qalab.core.errors import ConfigError
+from qalab.core.knowledge import Knowledge
+from qalab.core.suite import Limits, Suite, Variant
+from qalab.models.registry import NONE
+from qalab.runs.options import Options
+from qalab.runs.requirements import Requirements
+from qalab.runs.session import RunSession
+from qalab.runs.temporal.batches import Allowance
+from qalab.runs.temporal.fingerprint import fingerprint, first_difference
+from qalab.targets.addresses import typed_credentials
+
+_TYPED_KEY = re.compile(r'api[_-]?key":"(?![^"]*(?:\$\{|\{\{))[^"]{8}', re.IGNORECASE)
+
+
+class RunSpec(Struct, frozen=True):
+    """`folders` are where the suite's may be on a worker: as seen from the run's working folder, and in full."""
+
+    run: str
+    version: str
+    variants: tuple[Variant, ...]
+    folders: tuple[str, ...]
+    code: dict[str, str]
+    needs: Requirements
+    knowledge: dict[str, str]
+    limits: Limits
+    timeouts_fail: bool
+    simulator: str | None
+    judge: str
+    judge_exam: bool
+    judge_cache: bool
+    entailment: bool | None
+    allowance: Allowance | None = None
+
+    @property
+    def options(self) -> Options:
+        return Options(
+            judge=self.judge, judge_exam=self.judge_exam, judge_cache=self.judge_cache, entailment=self.entailment
+        )
+
+    @property
+    def identity(self) -> str:
+        """The same when a run is continued under other limits or filters, or from another folder."""
+        return digest(
+            replace(self, folders=(), needs=Requirements(), limits=Limits(), judge_cache=True, allowance=None)
+        )
+
+    @property
+    def receives_traces(self) -> bool:
+        return any("receiver" in (variant.traces or ()) for variant in self.variants)
+
+    def suite_here(self) -> Suite:
+        """Raises ConfigError unless this machine has the same qalab and the same code."""
+        if self.version != version("qalab"):
+            raise ConfigError(f"it has qalab {version('qalab')}, and the run has {self.version}")
+        places = [Path(self.folders[0]), Path(), Path(self.folders[1])]
+        # The nearest checkout counts, even if it differs: another one that happens to be in reach is not this worker's.
+        checkouts = (place for place in places if any((place / name).exists() for name in self.code))
+        folder = next(checkouts, None) or next(filter(Path.is_dir, places))
+        if differing := first_difference(self.code, folder):
+            raise ConfigError(
+                f"its {folder / differing} is missing, or differs from the run's. Give it the same checkout"
+            )
+        suite = Suite(self.run, self.variants, [], folder, timeouts_fail=self.timeouts_fail, limits=self.limits)
+        return replace(suite, knowledge=Knowledge(self.knowledge), simulator=self.simulator)
+
+
+def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
+    configs = [variant.config for variant in suite.variants]
+    named = [configs, [each.template for each in suite.variants], [spec.value for spec in needs.with_code.values()]]
+    budget, ledger = session.runtime.budget, f"qalab-{session.run_id}-budget-{uuid.uuid4().hex[:12]}"
+    spec = RunSpec(
+        run=session.run_id,
+        version=version("qalab"),
+        variants=suite.variants,
+        folders=(Path(os.path.relpath(suite.folder)).as_posix(), suite.folder.absolute().as_posix()),
+        code=fingerprint(named, suite.folder),
+        needs=needs,
+        knowledge=dict(suite.knowledge.texts),
+        limits=session.limits,
+        timeouts_fail=suite.timeouts_fail,
+        simulator=session.simulator_of(suite),
+        judge=session.judge_model(suite.judge, configs[0].get("model")) or NONE,
+        judge_exam=session.examines_judge(suite),
+        judge_cache=session.options.judge_cache,
+        entailment=session.wants_entailment,
+        allowance=Allowance(ledger, budget.max_calls, budget.max_cost) if budget.is_limited else None,
+    )
+    _check_no_secret(session, spec, suite)
+    return spec
+
+
+def _check_no_secret(session: RunSession, spec: RunSpec, suite: Suite) -> None:
+    """Whoever can read Temporal's history can read all that is sent."""
+    redactor, advice = session.runtime.redactor, "Write ${NAME} in its place, and set NAME on each worker"
+    if any(typed_credentials([variant.config, variant.traces]) for variant in suite.variants):
+        raise ConfigError(f"a credential is typed into the target, and would enter Temporal's history. {advice}")
+    if any(_TYPED_KEY.search(encode(variant.config)) for variant in suite.variants):
+        raise ConfigError(
+            "an API key is typed into the target, and would enter Temporal's history. Set it on each worker"
+        )
+    if redactor.shows(encode(spec)):
+        raise ConfigError(
+            f"the suite holds the value of a secret setting, which would enter Temporal's history. {advice}"
+        )
+    if case := next((case for case in suite.cases if redactor.within(case) is not case), None):
+        raise ConfigError(
+            f"the case {case.id!r} holds the value of a secret setting, which would enter Temporal's history"
+        )
