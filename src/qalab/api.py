@@ -21,7 +21,7 @@ from qalab.runtime.blocking import wait_for
 
 
 class Inconclusive(Exception):
-    """The evidence was missing. It is no AssertionError, so that it is never taken for a fail."""
+    """The error for missing evidence. It is no AssertionError, so that it is never taken for a fail."""
 
     __module__ = "qalab"
 
@@ -87,19 +87,19 @@ async def aimprove(
 
 
 def run(suite: File, *, progress: bool = True, until_decided: bool = False, **options: Unpack[RunOptions]) -> Result:
-    """`arun`, for code that does not await. It works inside a running event loop too."""
+    """Run a suite file, like `arun`, from code that does not await. It works inside a running event loop too."""
     return wait_for(arun(suite, progress=progress, until_decided=until_decided, **options))
 
 
 def probe(prompt_file: File, *, progress: bool = True, **options: Unpack[ProbeOptions]) -> Result:
-    """`aprobe`, for code that does not await. It works inside a running event loop too."""
+    """Probe an agent, like `aprobe`, from code that does not await. It works inside a running event loop too."""
     return wait_for(aprobe(prompt_file, progress=progress, **options))
 
 
 def improve(
     file: File, *, output: File | None = None, progress: bool = True, **options: Unpack[ProbeOptions]
 ) -> Result:
-    """`aimprove`, for code that does not await. It works inside a running event loop too."""
+    """Search for a better prompt, like `aimprove`, from code that does not await, even in a running event loop."""
     return wait_for(aimprove(file, output=output, progress=progress, **options))
 
 

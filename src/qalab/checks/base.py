@@ -19,7 +19,12 @@ TOOLS = frozenset({Evidence.TOOLS})
 
 
 class BaseCheck(Form):
-    """A check is a small value: its one field, `value`, is what follows its name in a file."""
+    """The base class of a check. Its one field, `value`, is what follows its name in a file.
+
+    `needs` is the evidence that it reads, and `uses` the models that it can call on. With `last_turn_only` it reads
+    only the last reply. `negatable` allows `not_`. With `reads_expected`, its value is by default the case's
+    `expected`.
+    """
 
     needs: ClassVar[frozenset[Evidence]] = REPLY
     uses: ClassVar[Uses] = frozenset()

@@ -13,14 +13,18 @@ from qalab.core.transcript import Transcript
 
 
 class CheckSpec(Struct, frozen=True):
-    """A check as written in a file. `name` includes any `not_`."""
+    """A check as written in a file: its `name`, including any `not_`, and the `value` that follows it."""
 
     name: str
     value: Any = None
 
 
 class Simulation(Struct, frozen=True):
-    """With `cap_decides`, what has not happened after `max_turns` counts as not done, and not as unseen."""
+    """How a model plays the user in one turn.
+
+    It speaks as `persona`, for at most `max_turns` exchanges. With `cap_decides`, what has not happened by then counts
+    as not done. Without it, it counts as unseen.
+    """
 
     persona: str | None
     max_turns: int
@@ -28,7 +32,10 @@ class Simulation(Struct, frozen=True):
 
 
 class Turn(Struct, frozen=True):
-    """With a `simulation`, `input` is the goal of a simulated user, who takes as many exchanges as it needs."""
+    """One step of a case: the user's `input`, and the `checks` of what the agent does about it.
+
+    With a `simulation`, `input` is the goal of a simulated user, who takes as many exchanges as it needs.
+    """
 
     input: str
     checks: tuple[CheckSpec, ...] = ()
@@ -40,7 +47,10 @@ class Turn(Struct, frozen=True):
 
 
 class Correlation(Struct, frozen=True):
-    """What ties one trial to its spans: W3C trace and parent ids in hexadecimal, and a session id."""
+    """What ties one trial to its spans.
+
+    `trace_id` and `span_id` are the W3C trace and parent ids in hexadecimal. `session_id` names the conversation.
+    """
 
     trace_id: str
     span_id: str
@@ -58,8 +68,9 @@ class Correlation(Struct, frozen=True):
 class Scene(Struct, frozen=True):
     """All that a target learns of a case besides its turns: never a check or an expected answer.
 
-    `system_note` is appended to the system prompt, and `tool_results` replace mock tools' canned results.
-    `correlation` is new for each trial, and is set only where traces are read.
+    `context` holds the passages that the agent is given. `system_note` is appended to the system prompt. `tool_results`
+    replace mock tools' canned results, by tool name. `recording` is the conversation of a recorded case. `correlation`
+    is new for each trial, and is set only where traces are read. `vars` fill a template.
     """
 
     context: tuple[str, ...] = ()
@@ -71,8 +82,14 @@ class Scene(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True):
-    """Only a recorded case has `repeat`, its repeats being separate rows, and `given`: the inputs that were written
-    for it, as against the user's messages in its recording, which are evidence.
+    """One test of an agent: the `turns` to play, and the `checks` of the whole conversation.
+
+    `id` is unique in its suite. `scene` is what the target is told. `expected` is the reference answer, and `golden`
+    the reference facts and documents. `tags` and `category` select and group cases, `origin` says where the case came
+    from, and `metadata` is the user's own. `min_score` is the least score that the gate takes of it.
+
+    Only a recorded case has `repeat` and `given`. `repeat` says which repeat this row is. `given` holds the inputs that
+    were written for the case; the user's messages in its recording are evidence, and may differ.
     """
 
     id: str

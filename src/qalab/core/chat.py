@@ -14,7 +14,11 @@ ChatMessage = dict[str, Any]
 
 
 class ChatRequest(Struct, frozen=True):
-    """`tools` are OpenAI function definitions; `schema` asks for JSON output of that JSON Schema."""
+    """One request to a chat model.
+
+    `messages` are in OpenAI chat format, and `tools` are OpenAI function definitions. `schema` asks for JSON output of
+    that JSON Schema. `max_tokens`, `temperature` and `seed` are left to the model where they are None.
+    """
 
     messages: Sequence[ChatMessage]
     tools: Sequence[dict[str, Any]] = ()
@@ -25,9 +29,10 @@ class ChatRequest(Struct, frozen=True):
 
 
 class RequestedCall(Struct, frozen=True):
-    """`arguments` is the JSON text as the model wrote it, which need not be valid.
+    """A model's request to call the tool `name`. Its result is sent back under `id`.
 
-    `carried` holds the fields that the client wants back on this call in later requests, such as signed reasoning.
+    `arguments` is the JSON text as the model wrote it, which need not be valid. `carried` holds the fields that the
+    client wants back on this call in later requests, such as signed reasoning.
     """
 
     id: str
@@ -37,7 +42,11 @@ class RequestedCall(Struct, frozen=True):
 
 
 class ChatReply(Struct, frozen=True):
-    """`seconds`, where a client knows it, is the time of the answer alone, without failed attempts or queueing."""
+    """A chat model's answer: its `text`, and the tool `calls` that it asks for.
+
+    `finish` is "length" when it was cut off at the token cap. `usage` is None when the model reported none. `seconds`,
+    where a client knows it, is the time of the answer alone, without failed attempts or queueing.
+    """
 
     text: str
     calls: tuple[RequestedCall, ...] = ()
@@ -47,7 +56,7 @@ class ChatReply(Struct, frozen=True):
 
 
 class Entailment(Struct, frozen=True):
-    """The probabilities that a premise supports a hypothesis, says nothing of it, or contradicts it."""
+    """The probabilities that a premise `supports` a hypothesis, is `neutral` to it, or `contradicts` it."""
 
     supports: float
     neutral: float

@@ -1,4 +1,4 @@
-"""Nouns to JSON and back."""
+"""Records to JSON and back."""
 
 from __future__ import annotations
 
@@ -30,14 +30,14 @@ def encode(value: object, *, canonical: bool = False) -> str:
         return json.dumps(data, separators=(",", ":"))
 
 
-def decode(noun: type[T], data: object) -> T:
-    """Build a noun from parsed JSON."""
-    return msgspec.convert(data, noun)
+def decode(kind: type[T], data: object) -> T:
+    """Build a record from parsed JSON."""
+    return msgspec.convert(data, kind)
 
 
-def decode_json(noun: type[T], text: str) -> T:
-    """Build a noun from what `encode` wrote."""
-    return decode(noun, json.loads(text)) if "\\ud" in text else msgspec.json.decode(text, type=noun)
+def decode_json(kind: type[T], text: str) -> T:
+    """Build a record from what `encode` wrote."""
+    return decode(kind, json.loads(text)) if "\\ud" in text else msgspec.json.decode(text, type=kind)
 
 
 def _finite(spelling: str) -> float | str:
@@ -54,7 +54,7 @@ def parse(text: str | bytes) -> Any:
 
 
 def digest(value: object) -> str:
-    """A stable hash of any noun or JSON value."""
+    """A stable hash of any record or JSON value."""
     return hashlib.sha256(encode(value, canonical=True).encode()).hexdigest()[:32]
 
 

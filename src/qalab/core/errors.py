@@ -9,7 +9,10 @@ from os import PathLike
 
 
 class ConfigError(ValueError):
-    """Bad usage or configuration. The message names the file and line where there is one."""
+    """Bad usage or configuration.
+
+    `problem` says what is wrong. The message also names the `file` and `line`, where there is one.
+    """
 
     def __init__(self, problem: str, file: str | PathLike[str] | None = None, line: int | None = None) -> None:
         self.problem, self.file, self.line = problem, file, line
@@ -18,11 +21,11 @@ class ConfigError(ValueError):
 
 
 class StoreError(Exception):
-    """The store could not be read or written. What it already holds is intact."""
+    """A failure to read or write the store. What it already holds is intact."""
 
 
 class Cause(StrEnum):
-    """Why evidence is missing."""
+    """The reason that evidence is missing, which every inconclusive verdict has."""
 
     UNREACHABLE = "unreachable"
     TIMEOUT = "timeout"
@@ -59,7 +62,11 @@ class Cause(StrEnum):
 
 @dataclass(eq=False)
 class Fault(Exception):
-    """A call that gave no usable answer. `sent` is False only when the request certainly never left."""
+    """A call that gave no usable answer.
+
+    `cause` is the kind of fault, and `detail` says it in words. `retry_after` is the seconds that the server asked us
+    to wait. `sent` is False only when the request certainly never left.
+    """
 
     cause: Cause
     detail: str

@@ -28,7 +28,13 @@ _FILE = re.compile(rf"(?!\w+://)\S{{1,300}}(?:{'|'.join(map(re.escape, TEXT_SUFF
 
 
 class Golden(Struct, frozen=True):
-    """None, like an empty list of facts or claims, leaves the matter open. No `expected_doc_ids` means none is due."""
+    """What a case knows of the right answer.
+
+    `expected_intent` is the intent that the agent should declare, and `should_escalate` whether it should hand over.
+    The reply must state the `required_facts`, and none of the `forbidden_claims`. `expected_doc_ids` are the documents
+    that it should draw on, and an empty tuple means that none is due. None, like no facts or no claims, leaves the
+    matter open.
+    """
 
     expected_intent: str | None = None
     required_facts: tuple[str, ...] = ()
@@ -44,7 +50,10 @@ def document_key(name: str) -> str:
 
 
 class Knowledge:
-    """Documents by id. They belong to the suite, and are lent to each trial without being stored with it."""
+    """A suite's documents, whose `texts` are kept by id.
+
+    They are given to each trial without being stored with it.
+    """
 
     def __init__(self, texts: Mapping[str, str] | None = None) -> None:
         self.texts = texts or {}

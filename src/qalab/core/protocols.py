@@ -17,6 +17,8 @@ from qalab.core.verdict import Finding, Outcome
 
 
 class Model(Protocol):
+    """A chat model."""
+
     async def complete(self, request: ChatRequest) -> ChatReply:
         """Answer within the run's time-out, or raise Fault."""
 
@@ -30,17 +32,21 @@ class Paced(Protocol):
 
 
 class Entailer(Protocol):
+    """A model that weighs whether one text follows from another."""
+
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
         """Weigh each (premise, hypothesis) pair."""
 
 
 class Embedder(Protocol):
+    """A model that measures how near two texts are in meaning."""
+
     async def similarity(self, first: str, second: str) -> float:
         """The cosine of the two texts' embeddings."""
 
 
 class Judge(Protocol):
-    """Its faults, and a failed exam, come back as inconclusive findings."""
+    """A model that grades a subject. Its faults, and a failed exam, come back as inconclusive findings."""
 
     async def rubric(self, rubric: str, subject: Subject) -> Finding: ...
 
@@ -50,7 +56,7 @@ class Judge(Protocol):
 
 
 class Reach(Struct, frozen=True):
-    """What of an agent is in our hands: its prompt, its tools' results, and its memory of earlier turns."""
+    """What of an agent we control: its `prompt`, the results of its `tools`, and its `memory` of earlier turns."""
 
     prompt: bool = False
     tools: bool = False
@@ -58,6 +64,8 @@ class Reach(Struct, frozen=True):
 
 
 class Conversation(Protocol):
+    """One trial's dialogue with the agent."""
+
     async def send(self, text: str) -> Exchange:
         """Play one turn. What goes wrong is the exchange's ending, not an exception."""
 
@@ -78,11 +86,15 @@ class Closable(ABC):
 
 
 class SimulatedUser(Protocol):
+    """A model that plays the user of a simulated turn."""
+
     async def next_message(self, turn: Turn, transcript: Transcript) -> str | None:
         """None once it is done. Raises Fault."""
 
 
 class Target(Protocol):
+    """An agent that is ready to be tested."""
+
     @property
     def reach(self) -> Reach: ...
 
@@ -98,9 +110,10 @@ class Traced(ABC):
 
 
 class Check(Protocol):
-    """`needs` is the evidence it reads, and `uses` the models it can call on.
+    """A test of one subject, which gives findings.
 
-    A check that reads only the last reply sets `last_turn_only`, and stays decided when an earlier one was cut off.
+    `needs` is the evidence it reads, and `uses` the models it can call on. A check that reads only the last reply sets
+    `last_turn_only`, and stays decided when an earlier one was cut off.
     """
 
     needs: ClassVar[frozenset[Evidence]]
@@ -114,6 +127,8 @@ class Check(Protocol):
 
 
 class Progress(Protocol):
+    """Where long work tells the user how far it is."""
+
     def note(self, text: str) -> None: ...
 
     def download(self, label: str, total_bytes: int) -> AbstractContextManager[Callable[[int], None]]:

@@ -10,25 +10,29 @@ from qalab.core.verdict import Outcome
 
 
 class Paragraph(Struct, frozen=True, tag="paragraph"):
-    """With an `outcome`, it is a conclusion, and stands out."""
+    """A block of plain `text`. With an `outcome`, it is a conclusion, and stands out."""
 
     text: str
     outcome: Outcome | None = None
 
 
 class Table(Struct, frozen=True, tag="table"):
+    """A block of `rows` of text, under the headings in `columns`."""
+
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
 
 
 class Listing(Struct, frozen=True, tag="listing"):
-    """Text whose lines and indentation matter."""
+    """A block of `text` whose lines and indentation matter. `language` says how to colour it."""
 
     text: str
     language: Literal["text", "diff", "python"] = "text"
 
 
 class Link(Struct, frozen=True, tag="link"):
+    """A block that points to a `url`, under a `label`."""
+
     label: str
     url: str
 
@@ -42,7 +46,10 @@ Block = Paragraph | Table | Listing | Link
 
 
 class Conclusion(Struct, frozen=True):
-    """The answer to the question that a run was for, where that is not its gate's."""
+    """The answer to the question that a run was for, where that is not its gate's.
+
+    `words` are the answer, `outcome` says whether it is good news, and `reason` says why.
+    """
 
     words: str
     outcome: Outcome
@@ -50,7 +57,11 @@ class Conclusion(Struct, frozen=True):
 
 
 class Section(Struct, frozen=True):
-    """`blocks` are for people. `data` is for programs, and stands under `name` in the result document."""
+    """A part of a report, under a `title`.
+
+    `blocks` are for people. `data` is for programs, and stands under `name` in the result document. A `conclusion` is
+    the answer of the whole run.
+    """
 
     name: str
     title: str

@@ -12,8 +12,9 @@ N = TypeVar("N", int, float)
 
 
 class Spend(Struct, frozen=True):
-    """`tokens` and `cost_usd` add up what is known; `unmetered` and `unpriced` count the calls that they leave out.
+    """What a number of `calls` cost.
 
+    `tokens` and `cost_usd` add up what is known; `unmetered` and `unpriced` count the calls that they leave out.
     `cached` counts answers that were read from the cache, and cost nothing.
     """
 

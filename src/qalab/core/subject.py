@@ -23,7 +23,7 @@ E = TypeVar("E")
 
 
 class Said(Struct, frozen=True):
-    """One thing that the agent said, and where."""
+    """One `text` that the agent said. It is event number `event` of exchange number `turn`, both from 0."""
 
     text: str
     turn: int
@@ -35,7 +35,7 @@ class Said(Struct, frozen=True):
 
 
 class Called(Struct, frozen=True):
-    """One tool call, and where."""
+    """One tool `call`. It is event number `event` of exchange number `turn`, both from 0."""
 
     call: ToolCall
     turn: int
@@ -46,7 +46,11 @@ class Called(Struct, frozen=True):
 
 
 class CheckResources(Struct, frozen=True):
-    """What a check may call on. A model that the run does not have is None. `memo` lasts for the run."""
+    """What a check may call on.
+
+    `folder` is where its relative paths start, and `timeout` the seconds that a call may take. `judge`, `entailer` and
+    `embedder` are None where the run has no such model. `memo` lasts for the run. `knowledge` is the suite's documents.
+    """
 
     folder: Path
     timeout: float
@@ -58,7 +62,11 @@ class CheckResources(Struct, frozen=True):
 
 
 class Subject(Struct, frozen=True):
-    """`turns` is the scope: one turn for a turn's check, all for a case's. It may name turns that never ran."""
+    """The part of a trial that one check looks at.
+
+    `transcript` is all that happened in repeat number `repeat` of `case` on `variant`. `turns` is the scope: one turn
+    for a turn's check, all for a case's. It may name turns that never ran. `resources` is what the check may call on.
+    """
 
     case: Case
     variant: Variant

@@ -17,7 +17,11 @@ MAX_CONCURRENCY = 10_000
 
 
 class MockTool(Struct, frozen=True):
-    """A tool that a model may call. It returns `result`, and nothing real happens."""
+    """A tool that a model may call, though nothing real happens.
+
+    The model is shown its `name`, `description` and `parameters`, a JSON Schema. A call returns `result`. `changes`
+    says whether the real tool would change anything.
+    """
 
     name: str
     description: str
@@ -33,7 +37,11 @@ class MockTool(Struct, frozen=True):
 
 
 class Variant(Struct, frozen=True):
-    """The agent under test. `config` is its target as written in a suite file, less the prompt, tools and traces."""
+    """The agent under test, with one prompt and one model. `name` tells it from the suite's other variants.
+
+    `kind` names its type of target. `config` is that target as written in a suite file, less the `system_prompt`, the
+    mock `tools`, the `template` that a case's vars fill, and `traces`, which says where its spans are read.
+    """
 
     kind: str
     config: dict[str, Any]
@@ -65,10 +73,15 @@ class Variant(Struct, frozen=True):
 
 
 class Gate(Struct, frozen=True):
-    """A `min_pass_rate` of None leaves a run free to explore.
+    """The rules that a run must meet to pass. A rule that is None is not applied.
 
+    `min_pass_rate` is the least share of trials that pass, and every trial with one of the `critical_tags` must.
     `max_inconclusive` is the share of trials that may be set aside. With None, none is set aside and any number is
-    allowed, as long as the rate is met without them. With a `variant`, the others are not held to it.
+    allowed, as long as the rate is met without them.
+
+    `min_score` is the least mean score, in which checks count by their `weights`. `min_check_scores` holds single
+    checks to a score, and `min_case_score` single cases. `min_stability` is the share of a case's repeats that must
+    agree. `regressions` says which falls from the baseline fail. With a `variant`, only that one is held to the rules.
     """
 
     min_pass_rate: float | None = 1.0
@@ -84,14 +97,18 @@ class Gate(Struct, frozen=True):
 
 
 class Price(Struct, frozen=True):
-    """A model's price in US dollars for a million tokens."""
+    """A model's price in US dollars for a million tokens of `input`, and for a million of `output`."""
 
     input: float
     output: float
 
 
 class Limits(Struct, frozen=True):
-    """How calls are made. None is unset. `max_per_host` is keyed by HOST, HOST:PORT, or * for every host."""
+    """How calls are made. None is unset.
+
+    `concurrency` is the most trials at once, `timeout` the seconds for one call, and `retries` the further attempts.
+    `max_per_host` caps calls at once, by HOST, HOST:PORT, or * for every host. `prices` are by model name.
+    """
 
     concurrency: int | None = None
     timeout: float | None = None
@@ -118,7 +135,12 @@ class Source(Protocol):
 
 
 class Suite(Struct, frozen=True):
-    """`folder` is where the relative paths of its target and checks start."""
+    """What to run: every one of `cases` on every one of `variants`, `repeat` times, held to a `gate`.
+
+    `folder` is where the relative paths of its target and checks start. `judge` and `simulator` name the models that
+    grade and that play the user; `judge_exam` turns the judge's exam on or off. With `timeouts_fail`, an agent that
+    answers too late fails. `limits` govern its calls, `knowledge` is its documents, and `notes` go in its report.
+    """
 
     name: str
     variants: tuple[Variant, ...]
@@ -140,7 +162,7 @@ class Suite(Struct, frozen=True):
 
 
 class Sample(Struct, frozen=True):
-    """A run that may stop early draws its `cases` in a random order, after the `critical` ones."""
+    """The draw of a run that may stop early: its `cases` in a random order, after the `critical` ones."""
 
     cases: int
     critical: int
@@ -161,13 +183,15 @@ class RunFlags(Struct, frozen=True):
 
 
 class Run(Struct, frozen=True):
-    """`planned` counts the trials it set out to do; `notes` are what a reader of its report should know.
+    """One execution of the `suite` of that name by a `lab`, with the `variants`, `gate`, `judge` and `repeat` it had.
 
-    `source` is its suite or prompt file, seen from the folder that holds the store. `stop` is why it stopped early.
+    `planned` counts the trials it set out to do. `notes` are what a reader of its report should know. `source` is its
+    suite or prompt file, seen from the folder that holds the store; `commit` and `branch` are git's, for that file.
     `spend` is the judge's and the author's; the agent's is in the trials.
-    It `is_partial` when filters left cases out, and is `decided` when its sample gave the answer before the end.
-    `commit` and `branch` are git's, for the folder of its source.
-    A run that is `part_of` another, such as a replay, is never the latest. A regrade has the `replies_of` another.
+
+    Its `status` is "decided" when its `sample` gave the answer before the end, and `stop` is why it stopped early. It
+    `is_partial` when filters left cases out. A run that is `part_of` another, such as a replay, is never the latest. A
+    regrade has the `replies_of` another. `traits` are what its lab says of it.
     """
 
     id: str

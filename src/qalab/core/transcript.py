@@ -13,6 +13,12 @@ from qalab.core.errors import Cause
 
 
 class Evidence(StrEnum):
+    """A kind of thing that a target may or may not show.
+
+    REPLY is the agent's words, TOOLS its tool calls, USAGE its tokens and cost, RETRIEVAL the passages that it fetched,
+    LATENCY its time, ROUTING its handoffs to other agents, and STEPS the number of steps that it took.
+    """
+
     REPLY = "reply"
     TOOLS = "tools"
     USAGE = "usage"
@@ -23,12 +29,18 @@ class Evidence(StrEnum):
 
 
 class Message(Struct, frozen=True, tag="message"):
+    """A `text` in the conversation, and the `role` of who said it."""
+
     role: Literal["system", "user", "assistant"]
     text: str
 
 
 class ToolCall(Struct, frozen=True, tag="tool_call"):
-    """None in a field means unseen. Calls that share a `batch` within a turn were issued together."""
+    """One call of the tool `name`, with its `arguments` and `result`. None in a field means unseen.
+
+    `ok` says whether it succeeded, and `changes` whether the tool changes anything. Calls that share a `batch` within a
+    turn were issued together. `span` is the id of the span that it was read from.
+    """
 
     name: str
     arguments: dict[str, Any] | None = None
@@ -44,7 +56,10 @@ class ToolCall(Struct, frozen=True, tag="tool_call"):
 
 
 class Handoff(Struct, frozen=True, tag="handoff"):
-    """Work given to the agent `to`, `by` another where that is known."""
+    """Work given to the agent `to`, `by` another and for a `reason` where those are known.
+
+    `span` is the id of the span that it was read from.
+    """
 
     to: str
     by: str | None = None
@@ -53,12 +68,19 @@ class Handoff(Struct, frozen=True, tag="handoff"):
 
 
 class Retrieval(Struct, frozen=True, tag="retrieval"):
+    """A `text` that the agent fetched, with the `id` of its document where that is known."""
+
     text: str
     id: str | None = None
 
 
 class Usage(Struct, frozen=True, tag="usage"):
-    """The tokens of one model call. The cached ones are among the input; an `estimated` cost is a price table's."""
+    """The tokens and cost of one call to `model`.
+
+    `total_tokens` is always known; `input_tokens`, `output_tokens` and `cost_usd` may not be. An `estimated` cost is a
+    price table's. `cache_read` and `cache_write` count tokens among the input. `span` is the id of the span that it was
+    read from.
+    """
 
     total_tokens: int
     input_tokens: int | None = None
@@ -75,7 +97,7 @@ Event = Message | ToolCall | Handoff | Retrieval | Usage
 
 
 class Artifact(Struct, frozen=True):
-    """A file kept as evidence. `path` is relative to the store's folder."""
+    """A file of some `kind` that is kept as evidence, under a `label`. `path` is relative to the store's folder."""
 
     kind: Literal["screenshot", "dom", "trace"]
     label: str
@@ -83,18 +105,20 @@ class Artifact(Struct, frozen=True):
 
 
 class Ending(Struct, frozen=True):
-    """Why a turn ended before the agent had finished."""
+    """Why a turn ended before the agent had finished: a `cause`, and its `detail` in words."""
 
     cause: Cause
     detail: str
 
 
 class Exchange(Struct, frozen=True):
-    """One turn: the user's message and all that the agent did about it.
+    """One turn: the user's `input`, and the `events` of all that the agent did about it.
 
-    `whole` names the evidence that was seen in full, so "called no tool" differs from "could not see tools".
-    `preamble` is what a recording holds before the user speaks; `declared` is what the agent says of its own reply.
-    `gaps` says why some evidence is not whole, where the turn itself ended well.
+    `whole` names the evidence that was seen in full, so "called no tool" differs from "could not see tools". `ending`
+    says why the turn ended early. `gaps` says why some evidence is not whole, where the turn itself ended well.
+
+    `latency_ms` and `steps` measure the agent's work. `preamble` is what a recording holds before the user speaks.
+    `declared` is what the agent says of its own reply. `artifacts` are the files that were kept.
     """
 
     input: str
@@ -134,7 +158,10 @@ def tools_seen(exchanges: Iterable[Exchange]) -> bool:
 
 
 class Transcript(Struct, frozen=True, omit_defaults=True):
-    """`simulated` counts the exchanges of each simulated turn that is over."""
+    """All that happened in one trial, as `exchanges` in order.
+
+    `simulated` counts the exchanges of each simulated turn that is over.
+    """
 
     exchanges: tuple[Exchange, ...]
     simulated: tuple[int, ...] = ()

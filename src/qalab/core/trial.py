@@ -11,7 +11,11 @@ from qalab.core.verdict import Outcome, Verdict
 
 
 class Scorecard(Struct, frozen=True):
-    """A trial without its texts: all that statistics and gates need."""
+    """A trial without its texts: all that statistics and gates need.
+
+    `case` is the case's id, and `case_hash`, `category`, `tags` and `min_score` are the case's too. `outcome` is the
+    worst of the `verdicts`, and `spend` is the agent's.
+    """
 
     case: str
     repeat: int
@@ -26,9 +30,10 @@ class Scorecard(Struct, frozen=True):
 
 
 class Trial(Struct, frozen=True):
-    """One with no verdicts is not graded yet: it is stored only so that its replies outlive a kill.
+    """One `case`, played once on the `variant` of that name: its `transcript`, and the `verdicts` on it.
 
-    `case_hash` is set on a copy of a stored trial, whose case may have been redacted or reformatted since.
+    `repeat` counts from 0. A trial with no verdicts is not graded yet: it is stored only so that its replies outlive a
+    kill. `case_hash` is set on a copy of a stored trial, whose case may have been redacted or reformatted since.
     """
 
     case: Case

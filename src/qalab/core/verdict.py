@@ -16,6 +16,8 @@ RESPONDS = "responds"
 
 
 class Outcome(StrEnum):
+    """The result of a check, a trial or a gate: PASS, FAIL, or INCONCLUSIVE where evidence is missing."""
+
     PASS = "pass"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"
@@ -34,9 +36,10 @@ class Outcome(StrEnum):
 
 
 class Citation(Struct, frozen=True):
-    """Points at `transcript.exchanges[turn].events[event]`; in a reply, `quote` is `text[start:end]`.
+    """A `quote` that backs a finding, and where it stands: `transcript.exchanges[turn].events[event]`.
 
-    A `source` is quoted from what the agent was given, and an `artifact`'s quote is its path.
+    What is quoted depends on `kind`. In a reply it is `text[start:end]`. A source is quoted from what the agent was
+    given, and an artifact's quote is its path. `span` is the id of the span that the event was read from.
     """
 
     kind: Literal["reply", "tool_call", "handoff", "usage", "source", "artifact", "judge"]
@@ -49,7 +52,10 @@ class Citation(Struct, frozen=True):
 
 
 class Part(Struct, frozen=True):
-    """One criterion of a verdict that has several, scored from 0 to 1, or None where its evidence is missing."""
+    """One criterion of a verdict that has several, under its `name`.
+
+    `score` is from 0 to 1, or None where its evidence is missing. `reason` says why, and `weight` how much it counts.
+    """
 
     name: str
     score: float | None
@@ -60,8 +66,12 @@ class Part(Struct, frozen=True):
 class Finding(Struct, frozen=True):
     """A check's answer, before the runner has weighed it against what could be seen.
 
-    `reason` states what was found, so that it still reads true under `not_`. `assumes` names the evidence that must
-    be whole for the answer to stand: none when it rests on something present, and by default all the check needs.
+    `reason` states what was found, so that it still reads true under `not_`, and `evidence` quotes it. `assumes` names
+    the evidence that must be whole for the `outcome` to stand: none when it rests on something present, and by default
+    all the check needs.
+
+    `score` is from 0 to 1, and `parts` break it down. `failure_mode` names the kind of a fail, and `cause` why the
+    answer is inconclusive. `cached` marks a judge's answer that was read from the cache.
     """
 
     outcome: Outcome
@@ -84,7 +94,11 @@ PRESENT: frozenset[Evidence] = frozenset()
 
 
 class Verdict(Struct, frozen=True):
-    """`turn` is set when the check belongs to one turn, and counts from 0. `cached` marks a judge's replay."""
+    """The final answer of one `check` on one trial: its finding, weighed against what could be seen.
+
+    `target` is what it is about, such as one tool of several. `turn` is set when the check belongs to one turn, and
+    counts from 0. The other fields are those of a Finding.
+    """
 
     check: str
     target: str | None

@@ -14,7 +14,10 @@ from qalab.targets.python import PythonTarget
 
 
 class SimpleTarget(LiveConfig):
-    """Its fields are its keys under `target:`. Its method `reply` is like a Python target's function."""
+    """The base class of a target that is written as one method, `reply`.
+
+    `reply` takes and gives what a Python target's function does. The class's fields are its keys under `target:`.
+    """
 
     reply: ClassVar[Callable[..., Any]]
 
