@@ -9,7 +9,6 @@ from qalab.core.suite import Run
 from qalab.core.verdict import Outcome
 from qalab.store.database import STANDS_ALONE, Store
 from qalab.store.labels import TrialKey
-from qalab.store.records import read_run
 
 PAGE_SIZE = 50
 ONE_CASE = "case:"
@@ -80,14 +79,14 @@ def latest_prompts(store: Store, name: str) -> dict[str, str]:
     """Of the agents with this name, or with it and a number. One that has no prompt has an empty one."""
     query = f"""SELECT body, json_extract(body, '$.suite') AS agent, max(number) FROM runs
         WHERE {STANDS_ALONE} AND (agent = ? OR agent GLOB ?) GROUP BY agent"""
-    runs = (read_run(body) for body, *_ in store.read(query, (name, f"{name}-[0-9]*")))
+    runs = (decode_json(Run, body) for body, *_ in store.read(query, (name, f"{name}-[0-9]*")))
     return {run.suite: run.variants[0].system_prompt or "" for run in runs}
 
 
 def parts_of(store: Store, run_id: str) -> list[Run]:
     """Oldest first. A part's id goes on from that of its run, so the index finds it."""
     query = "SELECT body FROM runs WHERE id > ? AND id < ? AND json_extract(body, '$.part_of') = ? ORDER BY number"
-    return [read_run(body) for (body,) in store.read(query, (f"{run_id}-", f"{run_id}.", run_id))]
+    return [decode_json(Run, body) for (body,) in store.read(query, (f"{run_id}-", f"{run_id}.", run_id))]
 
 
 def count_trials(store: Store, run_id: str) -> int:

@@ -23,7 +23,6 @@ from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
 from qalab.runtime.redaction import Redactor
 from qalab.store.migrations import migrate
-from qalab.store.records import as_section, read_run
 
 BUSY_SECONDS = 60
 UNGRADED = "ungraded"
@@ -122,7 +121,7 @@ class Store:
 
     def _last_run(self, condition: str, *values: str) -> Run | None:
         found = list(self.read(f"SELECT body FROM runs {condition} ORDER BY number DESC LIMIT 1", values))
-        return read_run(found[0][0]) if found else None
+        return decode_json(Run, found[0][0]) if found else None
 
     def definitions(self, run_id: str) -> Iterator[tuple[int, Scorecard, Case]]:
         """Every row of a run, those set aside last. One that is not graded has no verdicts."""
@@ -160,7 +159,7 @@ class Store:
             self.remember(f"sections:{run_id}", list(sections.values()))
 
     def sections(self, run_id: str) -> list[Section]:
-        return [as_section(fields) for fields in self.recall(f"sections:{run_id}") or ()]
+        return decode(list[Section], self.recall(f"sections:{run_id}") or [])
 
     def section_data(self, run_id: str, name: str) -> Any:
         """None for a run that has no such section."""

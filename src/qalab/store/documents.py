@@ -12,11 +12,12 @@ from qalab.config.files import read_lines, read_text
 from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
+from qalab.core.section import Section
+from qalab.core.suite import Run
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
-from qalab.store.records import as_run, as_section
 
 FORMAT = 1
 BEFORE_TRIALS, AFTER_TRIALS = ',"trials":[', "]}"
@@ -35,13 +36,13 @@ def import_document(path: Path, store: Store) -> str:
     if document["format"] > FORMAT:
         raise ConfigError(f"its format ({document['format']}) is newer than this qalab's. Upgrade qalab", path)
     try:
-        run = as_run(document["run"])
+        run = decode(Run, document["run"])
         if not run.variants:
             raise ValueError("its run has no agent")
         store.save_run(run)
         store.save_diff(run.id, document.get("diff"))
         for drawn in document.get("sections", ()):
-            store.save_section(run.id, as_section(drawn | {"data": document.get(drawn["name"])}))
+            store.save_section(run.id, decode(Section, drawn | {"data": document.get(drawn["name"])}))
         count = copy_trials(run.id, map(_trial, document["trials"]), store)
         if count > run.planned and count > document["summary"]["trials"]:
             raise ValueError("it has more trials than its run had, as after a merge")

@@ -13,7 +13,6 @@ from qalab.core.codec import decode_json, digest, encode
 from qalab.core.suite import Run
 from qalab.core.verdict import Outcome
 from qalab.store.database import STANDS_ALONE, Store
-from qalab.store.records import early_traits, read_run
 
 Counts = tuple[int, int, int]
 """Trials that passed, failed and were inconclusive."""
@@ -39,7 +38,7 @@ class Memo(Struct, frozen=True, kw_only=True):
     judge: str | None = None
     commit: str | None = None
     teaches: bool = False
-    has_trend: bool | None = None
+    has_trend: bool = True
 
 
 class Regression(Struct, frozen=True, kw_only=True):
@@ -80,12 +79,12 @@ class Memory:
         """Oldest first. A run's trials are read only once, the first time that it is asked for after it ends."""
         unread = f"""SELECT runs.body FROM runs LEFT JOIN memos ON memos.run = runs.id
             WHERE {STANDS_ALONE} AND json_extract(runs.body, '$.ended_at') != coalesce(memos.ended_at, '')"""
-        if runs := [read_run(body) for (body,) in self._store.read(unread, ())]:
+        if runs := [decode_json(Run, body) for (body,) in self._store.read(unread, ())]:
             with self._store.transaction():
                 for run in runs:
                     self.note(run, teaches=False)
         memos = (decode_json(Memo, body) for (body,) in self._store.read("SELECT body FROM memos", ()))
-        own = (memo for memo in memos if agent in (None, memo.agent) and _has_trend(memo))
+        own = (memo for memo in memos if agent in (None, memo.agent) and memo.has_trend)
         return sorted(own, key=lambda memo: memo.started_at)
 
     def note(self, run: Run, *, teaches: bool, trials_of: str | None = None) -> None:
@@ -142,10 +141,6 @@ class Memory:
             for entry in regressions:
                 row = (encode(entry), entry.agent, entry.wording)
                 self._store.write("UPDATE regressions SET body = ? WHERE agent = ? AND wording = ?", row)
-
-
-def _has_trend(memo: Memo) -> bool:
-    return early_traits(memo.lab).has_trend if memo.has_trend is None else memo.has_trend
 
 
 def _counts(outcomes: Counter[Outcome]) -> Counts:
