@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from qalab.checks.base import BaseCheck
 from qalab.checks.facts_in_context import unbacked_facts
+from qalab.config.capabilities import capabilities_of
 from qalab.config.forms import Filled, Several
 from qalab.core.errors import Cause
 from qalab.core.knowledge import NEAREST, document_key, retrievals
@@ -28,7 +29,7 @@ def answer_of(subject: Subject) -> Answer:
 
 def shows_all(subject: Subject, answer: Answer) -> bool:
     """Whether a field that is absent was left out by the agent, and not merely unreported."""
-    return answer.is_json or not subject.variant.is_live
+    return answer.is_json or not capabilities_of(subject.variant).is_live
 
 
 def point_at(subject: Subject, words: str) -> Citation:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from qalab.checks.backing import Backing, Kind
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck
+from qalab.config.capabilities import capabilities_of
 from qalab.config.forms import Several
 from qalab.core.subject import Said, Subject
 from qalab.core.transcript import Evidence, Retrieval, ToolCall
@@ -78,7 +79,9 @@ def rests_on(subject: Subject, inventions: Sequence[tuple[Said, Span]]) -> froze
     """The evidence that must be whole for these spans to count as invented."""
     unfinished = all(ends_text(said.text, span) for said, span in inventions)
     # An agent that shows nothing of its sources may have tools that the suite does not name.
-    shows_sources = subject.variant.kind == "model" or subject.is_whole(Evidence.RETRIEVAL) or sources_of(subject)
+    shows_sources = (
+        capabilities_of(subject.variant).sees_all_sources or subject.is_whole(Evidence.RETRIEVAL) or sources_of(subject)
+    )
     may_look_up = runs_own_tools(subject) or not shows_sources
     return (REPLY if unfinished else PRESENT) | (TOOLS if may_look_up else PRESENT)
 
@@ -90,7 +93,7 @@ def ends_text(text: str, span: Span) -> bool:
 
 def runs_own_tools(subject: Subject) -> bool:
     """Such an agent may have read what it says in a result that we did not see."""
-    return subject.variant.kind != "model" and bool(subject.variant.tools)
+    return not capabilities_of(subject.variant).sees_all_sources and bool(subject.variant.tools)
 
 
 def unbacked_facts(subject: Subject, text: str, kinds: Collection[Kind] = tuple(_NAMES)) -> list[Unbacked]:

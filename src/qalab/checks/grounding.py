@@ -12,6 +12,7 @@ from qalab.checks.base import REPLY, ConversationCheck, Uses
 from qalab.checks.facts_in_context import MODE as INVENTED
 from qalab.checks.facts_in_context import Unbacked, looked_up, rests_on, sources_of, unbacked_facts
 from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
+from qalab.config.capabilities import capabilities_of
 from qalab.core.errors import Cause
 from qalab.core.protocols import Entailer
 from qalab.core.subject import MAX_QUOTE, Said, Subject
@@ -111,7 +112,11 @@ def _obstacle(subject: Subject, texts: Iterable[str], claims: int) -> Finding | 
 
 def _context_seen(subject: Subject) -> bool:
     """A model target knows only what we gave it. Any other agent may look things up unseen."""
-    return bool(looked_up(subject)) or subject.variant.kind == "model" or subject.is_whole(Evidence.RETRIEVAL)
+    return (
+        bool(looked_up(subject))
+        or capabilities_of(subject.variant).sees_all_sources
+        or subject.is_whole(Evidence.RETRIEVAL)
+    )
 
 
 async def _judged(subject: Subject, claim: _SaidClaim) -> _SaidClaim:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.core.case import Case, Scene
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.protocols import Reach, Target
@@ -60,7 +61,7 @@ async def regrade(session: RunSession, reference: str, suite_file: Path | None) 
             ids = {card.case for card in earlier.scorecards()}
         if ids is not None:
             suite = narrowed(suite, ids)
-        is_recorded = suite.variants[0].kind == "recorded"
+        is_recorded = capabilities_of(suite.variants[0]).is_recorded
         repeats = 1 if is_recorded else 1 + max((card.repeat for _, card, _ in stored.definitions(run.id)), default=0)
         suite = suite if is_recorded else replace(suite, variants=run.variants, repeat=repeats)
         # Replies that were watched as they came keep to the test that allows for it.

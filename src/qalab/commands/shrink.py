@@ -10,6 +10,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.config.files import check_unused
 from qalab.core.case import Case
 from qalab.core.codec import encode
@@ -150,7 +151,7 @@ def _suite(session: RunSession, earlier: Result, trial: Trial, shrinking: Shrink
     if shrinking.suite or MASK in encode(variant):
         named = next((each for each in suite.variants if each.name == variant.name), suite.variants[0])
         variant = replace(named, name=variant.name, system_prompt=named.system_prompt or variant.system_prompt)
-    if variant.kind == "recorded":
+    if capabilities_of(variant).is_recorded:
         raise ConfigError("a recording cannot answer a shorter input. Name a suite with a live agent, by --suite")
     own = {"variants": (variant,), "cases": [trial.case], "gate": EXPLORING, "repeat": shrinking.tries}
     return replace(suite, name=f"{run.suite}, shrunk", judge=run.judge or NONE, **own)

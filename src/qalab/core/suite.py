@@ -52,20 +52,10 @@ class Variant(Struct, frozen=True):
     traces: dict[str, Any] | None = None
 
     @property
-    def is_live(self) -> bool:
-        """A live agent has tools and state of its own, and shows only what it reports."""
-        return self.kind not in ("model", "retriever", "recorded")
-
-    @property
-    def may_repeat(self) -> bool:
-        """Whether a trial can be played again without an agent acting twice."""
-        return not self.is_live or bool(self.config.get("resend"))
-
-    @property
     def label(self) -> str:
         """The agent in a few words: its model, function, address or command."""
         named = self.config.get(self.kind, self.kind)
-        if self.kind != "model" and (model := self.config.get("model") or self.config.get("stand_in")):
+        if (model := self.config.get("model") or self.config.get("stand_in")) and model != named:
             return f"{named} with {model}"
         if isinstance(named, dict):
             named = next((named[key] for key in ("agent", "url") if key in named), self.kind)

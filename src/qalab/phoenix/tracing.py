@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from time import time
 
+from qalab.config.capabilities import capabilities_of
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.codec import digest, encode
 from qalab.core.errors import Fault
@@ -56,7 +57,8 @@ class Tracer:
     def finished(self, run_id: str, job: Job, trial: Trial) -> None:
         trace, (start, calls) = self._sitting.trace_id, self._under_way.pop(id(job), (time(), []))
         own = spans.trial_id(run_id, trial.case.id, trial.variant, trial.repeat, trial.outcome)
-        if job.variant.kind not in ("model", "recorded") and not job.stored_transcript:
+        able = capabilities_of(job.variant)
+        if not (able.is_recorded or able.sees_all_sources) and not job.stored_transcript:
             calls += spans.turn_spans(trial, start)
         whole = spans.trial_span(run_id, trial, start, time()).within(trace, spans.root_id(trace), own)
         self._add(

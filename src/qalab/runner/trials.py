@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.core.case import Case
 from qalab.core.errors import Cause
 from qalab.core.protocols import Closable, Conversation, Restorable, SimulatedUser, Target, Traced
@@ -113,7 +114,11 @@ class Runner(Struct, frozen=True):
         if job.stored_transcript and isinstance(conversation, Restorable):
             transcript = job.stored_transcript
             conversation.restore(transcript.exchanges)
-        elif budget.is_limited and job.variant.kind != "recorded" and not isinstance(conversation, Restorable):
+        elif (
+            budget.is_limited
+            and not capabilities_of(job.variant).is_recorded
+            and not isinstance(conversation, Restorable)
+        ):
             await budget.set_aside(reserved := job.case.most_exchanges)
         while not job.is_played_out(transcript):
             if isinstance(step := await next_step(job.case, transcript, self.user), str):

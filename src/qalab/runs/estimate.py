@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from qalab.config.capabilities import capabilities_of
 from qalab.core.codec import encode
 from qalab.core.subject import CheckResources, Subject
 from qalab.core.suite import Suite
@@ -74,7 +75,7 @@ def estimate(
         )
         exchanges = list((job.stored_transcript or job.case.scene.recording or Transcript(())).exchanges)
         turns = [turn for turn in job.case.turns for _ in range(turn.simulation.max_turns if turn.simulation else 1)]
-        for turn in turns[len(exchanges) :] if job.variant.kind != "recorded" else ():
+        for turn in turns[len(exchanges) :] if not capabilities_of(job.variant).is_recorded else ():
             agents[job.variant.name].add(
                 standing + tokens_in([turn.input, [(e.input, e.reply) for e in exchanges]]), reply_tokens
             )

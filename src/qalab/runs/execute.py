@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of, may_repeat
 from qalab.config.plugins import require_extra
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
@@ -50,7 +51,7 @@ def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
     """The suite as it would run under these options."""
     suite = load_suite(path, options.model, default_model(settings))
     suite = replace(suite, repeat=options.repeat or suite.repeat)
-    if suite.repeat > 1 and suite.variants[0].kind == "recorded":
+    if suite.repeat > 1 and capabilities_of(suite.variants[0]).is_recorded:
         raise ConfigError("a recording cannot be repeated. Give its repeats as rows that differ in 'repeat'", path)
     return suite
 
@@ -145,7 +146,8 @@ def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> Resu
         if session.options.continues:
             runtime.say("There is no earlier run of this file to go on with, so this one starts from the beginning.")
         return ResumePlan()
-    if suite.variants[0].kind == "recorded":  # Its evidence is in the file, may have changed, and costs nothing.
+    if capabilities_of(suite.variants[0]).is_recorded:
+        # Its evidence is in the file, may have changed, and costs nothing.
         return ResumePlan()
     if runtime.redactor.within(suite.variants) != earlier.variants:
         raise ConfigError(
@@ -153,7 +155,7 @@ def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> Resu
         )
     retry, other_judge = session.options.retry_inconclusive, session.judge_of(suite, needs) != earlier.judge
     resumed = match(suite, session.store, earlier.id, runtime.redactor, retry=retry, regrade=other_judge)
-    if not suite.variants[0].may_repeat and earlier.status in ("running", "interrupted"):
+    if not may_repeat(suite.variants[0]) and earlier.status in ("running", "interrupted"):
         runtime.note(
             "Conversations that were under way when the run broke off start again, so the agent may act twice."
         )
@@ -201,7 +203,9 @@ class _Recorder:
         self._committer = Committer(session.store, run.id, session.runtime.redactor)
 
     async def on_exchange(self, job: Job, transcript: Transcript) -> None:
-        if job.variant.kind != "recorded" and (self._needs.grading_waits or not job.is_played_out(transcript)):
+        if not capabilities_of(job.variant).is_recorded and (
+            self._needs.grading_waits or not job.is_played_out(transcript)
+        ):
             await self._committer.save(job.position, Trial(job.case, job.variant.name, job.repeat, transcript, ()))
 
     async def finished(self, job: Job, trial: Trial) -> None:

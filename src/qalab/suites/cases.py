@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.config.documents import Node
 from qalab.config.files import is_file
 from qalab.core.case import Case, CheckSpec, Scene, Simulation, Turn
@@ -70,7 +71,7 @@ def _entries(node: Node, columns: Columns) -> Iterator[Node]:
 def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:
     if form.messages or form.vars or any(isinstance(value, dict | list) for value in form.metadata.values()):
         _check_no_stray_checks(node)
-    if form.vars and variant.template is None and variant.kind != "recorded":
+    if form.vars and variant.template is None and not capabilities_of(variant).is_recorded:
         raise node.child("vars").error("the case has 'vars', but the target has no 'template' to put them in")
     if form.vars and form.input is None and form.turns is None:
         form = form.model_copy(update={"input": _summary(form.vars)})
@@ -84,7 +85,7 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         turns = tuple(
             Turn(exchange.input, checks) for exchange, checks in zip(recording.exchanges, scripted, strict=False)
         )
-    is_recorded = variant.kind == "recorded"
+    is_recorded = capabilities_of(variant).is_recorded
     if not turns or (not is_recorded and form.input is None and form.turns is None and form.messages is None):
         raise node.error("the case has no 'input' or 'turns'")
     case = Case(
@@ -164,7 +165,7 @@ def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcrip
 
 
 def _check_sound(node: Node, case: Case, variant: Variant) -> None:
-    if variant.kind == "recorded" and any(turn.simulation for turn in case.turns):
+    if capabilities_of(variant).is_recorded and any(turn.simulation for turn in case.turns):
         raise node.error("a recording cannot answer a simulated user")
     checks = list(case.all_checks())
     if not checks:

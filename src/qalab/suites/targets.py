@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from qalab.config import plugins
+from qalab.config.capabilities import capabilities_of
 from qalab.config.documents import Node
 from qalab.config.files import is_file, read_prompt
 from qalab.core.errors import ConfigError, unknown
@@ -23,7 +24,7 @@ def read_targets(node: Node, model: str | None, default_model: str) -> tuple[Var
     variants: dict[str, Variant] = {}
     for entry in node.items():
         variant = read_target(entry, model, default_model)
-        if variants.setdefault(variant.name, variant) is not variant or variant.kind == "recorded":
+        if variants.setdefault(variant.name, variant) is not variant or capabilities_of(variant).is_recorded:
             raise entry.error("each of several targets needs a 'name' of its own, and cannot be recorded")
     return tuple(variants.values())
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.config.documents import Node
 from qalab.config.files import read_prompt
 from qalab.core.errors import ConfigError
@@ -19,7 +20,7 @@ def read_variants(node: Node, form: VariantsForm | None, target: Variant, model:
     """`model`, from the command line, replaces the list of models."""
     if form is None:
         return (target,)
-    if target.kind == "recorded" or (form.models and not takes_model(target.kind)):
+    if capabilities_of(target).is_recorded or (form.models and not takes_model(target.kind)):
         raise node.error(f"variants: a {target.kind} target has no {'model' if form.models else 'prompt'} to vary")
     if not (form.prompts or form.models):
         raise node.error("variants: give 'prompts', 'models' or both")

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pydantic import Field
 from yarl import URL
 
+from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Form
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
@@ -45,6 +46,8 @@ class A2aForm(Form):
 
 
 class A2aConfig(LiveConfig):
+    capabilities = Capabilities(reach=Reach(memory=True))
+
     a2a: A2aForm
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
@@ -61,7 +64,7 @@ class Interface(Struct, frozen=True):
 
 
 class A2aTarget:
-    reach = Reach(memory=True)
+    reach = A2aConfig.capabilities.reach
 
     def __init__(self, config: A2aConfig, runtime: Runtime) -> None:
         self._address, self.runtime = open_address(config.a2a.url, config.a2a.headers, runtime), runtime

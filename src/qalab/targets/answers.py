@@ -9,7 +9,7 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.openai_format import read_arguments, read_usage
 from qalab.core.tool_results import succeeded, tells_of_failure
-from qalab.core.transcript import Event, Evidence, Exchange, Message, Retrieval, ToolCall
+from qalab.core.transcript import Event, Evidence, Exchange, Handoff, Message, Retrieval, ToolCall
 
 DECLARED = ("citations", "intent", "escalate")
 MAX_ANSWER_CHARACTERS = 32 * 1024**2
@@ -43,6 +43,9 @@ def read_work(answer: Mapping[str, Any]) -> tuple[tuple[Event, ...], frozenset[E
     if (calls := _listed(answer, "tool_calls")) is not None:
         events += (_tool_call(call, batch) for batch, call in enumerate(calls))
         whole.add(Evidence.TOOLS)
+    if (handoffs := _listed(answer, "handoffs")) is not None:
+        events += map(_handoff, handoffs)
+        whole.add(Evidence.ROUTING)
     if usage := read_usage(answer.get("usage")):
         events.append(usage)
         whole.add(Evidence.USAGE)
@@ -73,6 +76,15 @@ def _retrieval(item: Any) -> Retrieval:
         return Retrieval(as_text(item))
     text = next((item[key] for key in ("text", "content", "page_content") if key in item), item)
     return Retrieval(as_text(text), None if item.get("id") is None else str(item["id"]))
+
+
+def _handoff(item: Any) -> Handoff:
+    if isinstance(item, str):
+        return Handoff(item)
+    if not isinstance(item, Mapping) or not isinstance(item.get("to"), str):
+        raise Fault(Cause.MALFORMED_REPLY, f"expected a handoff: a name, or one under 'to'; got {_shape(item)}")
+    by, reason = (None if item.get(key) is None else as_text(item[key]) for key in ("by", "reason"))
+    return Handoff(item["to"], by, reason)
 
 
 def _tool_call(call: Any, batch: int) -> ToolCall:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Form
 from qalab.core.protocols import Target
 from qalab.core.suite import Variant
@@ -15,6 +16,8 @@ from qalab.runtime.context import Runtime
 
 class TargetConfig(Form):
     """Its fields are the keys under `target:`, less the prompt and the tools, which every kind shares."""
+
+    capabilities: ClassVar[Capabilities] = Capabilities()
 
     @abstractmethod
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:

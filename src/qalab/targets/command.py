@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationInfo, WithJsonSchema, field_validator
 
+from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Filled, Json, Text, folder_of
 from qalab.core.case import Scene
 from qalab.core.codec import encode
@@ -35,6 +36,8 @@ _STDIN_SCHEMA = {"anyOf": [{"enum": ["text", "json"]}, {"type": "object"}]}
 
 
 class CommandConfig(LiveConfig):
+    capabilities = Capabilities(how_to_hand_over="put {{{{{name}}}}} in the target's `stdin`")
+
     cwd: Filled = Field(".", description="The folder that the program runs in.")
     command: list[Text] = Field(min_length=1, description="The program and its arguments. No shell reads them.")
     stdin: Annotated[Json, WithJsonSchema(_STDIN_SCHEMA)] = Field("text", description="How the message is given.")

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
+from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Form, Json
 from qalab.core.case import Scene
 from qalab.core.errors import Cause, ConfigError, Fault
@@ -60,6 +61,8 @@ class HttpForm(Form):
 
 
 class HttpConfig(LiveConfig):
+    capabilities = Capabilities(how_to_hand_over="put {{{{{name}}}}} in the target's `body`")
+
     http: HttpForm
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:

@@ -10,6 +10,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Json
 from qalab.core.case import Scene
 from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
@@ -36,6 +37,8 @@ ModelName = Annotated[str, AfterValidator(_known_model)]
 
 
 class ModelConfig(TargetConfig):
+    capabilities = Capabilities(is_live=False, sees_all_sources=True, reach=Reach(prompt=True, tools=True, memory=True))
+
     model: ModelName
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=1)
@@ -46,7 +49,7 @@ class ModelConfig(TargetConfig):
 
 
 class ModelTarget:
-    reach = Reach(prompt=True, tools=True, memory=True)
+    reach = ModelConfig.capabilities.reach
 
     def __init__(self, model: Model, config: ModelConfig, variant: Variant) -> None:
         self.model, self.config, self.system_prompt = model, config, variant.system_prompt

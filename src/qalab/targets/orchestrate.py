@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pydantic import Field, model_validator
 from yarl import URL
 
+from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Filled, Form
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
@@ -177,6 +178,8 @@ class OrchestrateForm(Form):
 
 
 class OrchestrateConfig(LiveConfig):
+    capabilities = Capabilities(reach=Reach(memory=True))
+
     orchestrate: OrchestrateForm
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
@@ -184,7 +187,7 @@ class OrchestrateConfig(LiveConfig):
 
 
 class OrchestrateTarget:
-    reach = Reach(memory=True)
+    reach = OrchestrateConfig.capabilities.reach
 
     def __init__(self, config: OrchestrateConfig, tokens: TokenSource, runtime: Runtime) -> None:
         form = config.orchestrate

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from qalab.config.capabilities import Capabilities
 from qalab.core.case import Scene
 from qalab.core.codec import parse
 from qalab.core.errors import Cause, Fault
@@ -24,6 +25,8 @@ from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 
 
 class PythonConfig(LiveConfig):
+    capabilities = Capabilities(how_to_hand_over="give the function a `{name}` parameter")
+
     python: FunctionText
 
     @classmethod

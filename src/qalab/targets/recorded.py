@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import Capabilities
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError
@@ -25,6 +26,8 @@ _NOT_RECORDED = Ending(Cause.UNSEEN, "the case has no answer under 'response', '
 
 
 class RecordedConfig(TargetConfig):
+    capabilities = Capabilities(is_recorded=True, is_live=False)
+
     recorded: bool = True
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:

@@ -12,6 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 from pydantic import Field
 
+from qalab.config.capabilities import Capabilities
 from qalab.core.case import Scene
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
@@ -31,6 +32,8 @@ from qalab.targets.python import as_data
 
 
 class RetrieverConfig(TargetConfig):
+    capabilities = Capabilities(is_live=False, reach=Reach(prompt=True, tools=True, memory=True))
+
     retriever: FunctionText = Field(
         description="FILE.py:FUNCTION, which gives the documents for a message, and any prompt."
     )
@@ -81,7 +84,7 @@ class _StandIn:
 
 
 class RetrieverTarget:
-    reach = Reach(prompt=True, tools=True, memory=True)
+    reach = RetrieverConfig.capabilities.reach
 
     def __init__(self, retrieve: UserFunction, takes_context: bool, generator: ModelTarget, timeout: float) -> None:
         self.retrieve, self.takes_context, self.generator, self.timeout = retrieve, takes_context, generator, timeout

@@ -9,6 +9,7 @@ from contextlib import closing
 from importlib.metadata import distributions, requires
 
 from qalab.commands.doctor.notes import Notes
+from qalab.config.capabilities import capabilities_of
 from qalab.config.plugins import missing_extra
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
@@ -32,7 +33,9 @@ async def examine_machine(settings: Settings, notes: Notes, suite: Suite | None)
     if not lacking.get("browser"):
         from qalab.targets.browser.chromium import find_chromium
 
-        with notes.trying("browser", "found", needed=bool(suite and any(v.kind == "browser" for v in suite.variants))):
+        with notes.trying(
+            "browser", "found", needed=bool(suite and any(capabilities_of(v).uses_browser for v in suite.variants))
+        ):
             find_chromium(settings)
     with notes.trying("sandbox", "bubblewrap works", needed=False):
         if problem := await sandbox_problem():

@@ -11,6 +11,7 @@ from yarl import URL
 from qalab.commands.doctor.machine import extras_lacking
 from qalab.commands.doctor.notes import Notes
 from qalab.config import plugins
+from qalab.config.capabilities import capabilities_of
 from qalab.config.plugins import missing_extra
 from qalab.core.errors import ConfigError
 from qalab.core.subject import CheckResources
@@ -42,7 +43,7 @@ async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes:
         with notes.trying(f"check {spec.name}", "loads"):
             CheckBuilder()(spec)[0].prepare(CheckResources(suite.folder, runtime.timeout))
     for variant in suite.variants:
-        if variant.kind == "browser" and not variant.traces:
+        if capabilities_of(variant).uses_browser and not variant.traces:
             reader = options.judge_model(runtime.settings, suite.judge, None)
             _examine_page(variant, needs.checks, notes, has_judge=reader is not None)
         if _has_its_variables(variant, runtime, notes) and not is_embedded(variant.config.get("model") or ""):

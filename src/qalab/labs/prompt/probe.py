@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.config.files import check_unused, read_prompt
 from qalab.core.case import Case
 from qalab.core.codec import decode
@@ -112,7 +113,7 @@ async def estimate_probe(session: RunSession, probing: ProbeSetup) -> Estimate:
     """Templates stand in for the author's probes, and the agent is not even loaded."""
     suite, author = without_probes(session, probing)
     async with session.opened("probe", Path(probing.prompt_file), suite.limits):
-        reach = Reach(*[suite.variants[0].kind == "model"] * 3)
+        reach = capabilities_of(suite.variants[0]).reach
         suite = await with_probes(session, probing, suite, reach, None, lambda: _plan(session, probing, suite))
         if _replays(session, probing) and not session.last:
             earlier = [entry.case for entry in due(session, suite, reach)]
@@ -210,7 +211,7 @@ def _agent(session: RunSession, probing: ProbeSetup, prompt: str) -> tuple[Varia
         root = read_root(Path(probing.target))
         limits, node = read_limits(root.fill(SuiteForm, {"cases": None} | root.value)), root.child("target")
         variant, folder = read_target(node, model, fallback), node.file.parent
-        if variant.kind == "recorded":
+        if capabilities_of(variant).is_recorded:
             raise node.error("a recording cannot answer new probes. Name a suite whose target is a live agent")
     elif probing.python:
         FunctionRef.parse(probing.python, folder).check()

@@ -12,6 +12,7 @@ from qalab.checks.facts_in_context import Unbacked, ends_text, runs_own_tools, s
 from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.checks.grounding import claim_support
 from qalab.checks.required_facts import where_stated
+from qalab.config.capabilities import capabilities_of
 from qalab.config.resources import packaged_yaml
 from qalab.core.knowledge import Golden, retrievals
 from qalab.core.protocols import Entailer
@@ -214,8 +215,8 @@ class PartScorer:
     @property
     def _sees_sources(self) -> bool:
         subject = self.subject
-        is_recorded_whole = subject.variant.kind == "recorded" and subject.system_prompt
-        is_given = subject.case.scene.context or subject.variant.kind == "model" or is_recorded_whole
+        is_recorded_whole = capabilities_of(subject.variant).is_recorded and subject.system_prompt
+        is_given = subject.case.scene.context or capabilities_of(subject.variant).sees_all_sources or is_recorded_whole
         has_text = any(len(passage.text.split()) > 1 for passage in retrievals(subject.history))
         found_nothing = subject.is_whole(Evidence.RETRIEVAL) and not retrievals(subject.history)
         return bool(is_given or has_text or found_nothing or any(called.call.result for called in subject.calls()))

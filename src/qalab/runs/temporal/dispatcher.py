@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import may_repeat
 from qalab.core.codec import digest, encode
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.spend import Spend, spend_of_transcript
@@ -116,7 +117,7 @@ class Dispatcher:
             size = 1
         batch, room = dict[str, Job](), MAX_BATCH_BYTES
         while job := (self._returned.popleft() if self._returned else next(pending, None)):
-            if batch and not job.variant.may_repeat:
+            if batch and not may_repeat(job.variant):
                 self._returned.appendleft(job)
                 break
             described = encode([job.case, job.variant.name, job.repeat, job.stored_transcript], canonical=True)
@@ -124,14 +125,14 @@ class Dispatcher:
             room -= len(described)
             self._left -= 1
             # Alone, so that a lost worker takes no trial with it that it had not begun.
-            if len(batch) >= size or room < 0 or not job.variant.may_repeat:
+            if len(batch) >= size or room < 0 or not may_repeat(job.variant):
                 break
         return batch
 
     async def _play(self, batch: dict[str, Job], finished: Callable[[Job, Trial], Awaitable[None]]) -> None:
         name, lost = None, None
         if unsent := {key: job for key, job in batch.items() if key not in self._collected and key not in self._lost}:
-            once = next((_ONCE + key for key, job in unsent.items() if not job.variant.may_repeat), "")
+            once = next((_ONCE + key for key, job in unsent.items() if not may_repeat(job.variant)), "")
             try:
                 await self._runtime.budget.admit_batch()  # First: a batch that has a name may have been played.
                 await self._send(name := self._batches.label(once), unsent, 1 if once else ATTEMPTS)

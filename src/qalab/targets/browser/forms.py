@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from qalab.config.capabilities import Capabilities
 from qalab.config.forms import ONE_OR_MORE, Filled, Form, Several, Text
 from qalab.config.plugins import require_extra
 from qalab.core.errors import ConfigError
-from qalab.core.protocols import Target
+from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.runtime.context import Runtime
 from qalab.targets.addresses import Url
@@ -123,6 +124,8 @@ class BrowserForm(Form):
 
 
 class BrowserConfig(TargetConfig):
+    capabilities = Capabilities(uses_browser=True, reach=Reach(memory=True))
+
     browser: Annotated[BrowserForm, BeforeValidator(lambda value: {"url": value} if isinstance(value, str) else value)]
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:

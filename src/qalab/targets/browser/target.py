@@ -13,7 +13,7 @@ from yarl import URL
 
 from qalab.core.case import Scene
 from qalab.core.errors import Cause, Fault
-from qalab.core.protocols import Closable, Reach
+from qalab.core.protocols import Closable
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
@@ -21,7 +21,7 @@ from qalab.runtime.http import host_of
 from qalab.targets.addresses import expand, open_address
 from qalab.targets.browser.chromium import Chromium, gist
 from qalab.targets.browser.evidence import capture
-from qalab.targets.browser.forms import BrowserForm, Introspection, Step
+from qalab.targets.browser.forms import BrowserConfig, BrowserForm, Introspection, Step
 from qalab.targets.browser.origin import auth_headers
 from qalab.targets.browser.panel import Panel, Work
 from qalab.targets.browser.panel_reader import PanelReader
@@ -35,7 +35,7 @@ LEAST_SETUP_SECONDS = 60.0
 
 
 class BrowserTarget:
-    reach = Reach(memory=True)
+    reach = BrowserConfig.capabilities.reach
     chromium: Chromium
 
     def __init__(self, form: BrowserForm, runtime: Runtime) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.config.replacing import replacing
 from qalab.core.case import Case
 from qalab.core.codec import decode
@@ -56,7 +57,7 @@ async def estimate_improve(session: RunSession, improving: ImproveSetup) -> Esti
     """The search is guessed at twice the first run, and its winner to aim at one category."""
     suite, _ = prepare(session, improving)
     async with session.opened("improve", Path(improving.prompt_file), suite.limits):
-        reach = Reach(True, *[suite.variants[0].kind == "model"] * 2)
+        reach = replace(capabilities_of(suite.variants[0]).reach, prompt=True)
         splits = await _split(session, within_budget(session, improving, suite), suite, reach, None)
         warn(session, improving, suite, splits)
         if (held_out := splits.held_out) is None:

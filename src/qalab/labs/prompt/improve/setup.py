@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.config.files import check_unused, check_writable
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
@@ -19,11 +20,6 @@ from qalab.runs.execute import estimate_run, prepare_suite
 from qalab.runs.session import RunSession
 from qalab.targets.http import DEFAULT_BODY
 
-_HOW_TO_REACH = {
-    "python": "give the function a `system_prompt` parameter, and use it in place of its own prompt",
-    "http": "put {{system_prompt}} in the target's `body`, and have the agent use it",
-    "command": "put {{system_prompt}} in the target's `stdin`, and have the agent use it",
-}
 _BODY_WITH_PROMPT = DEFAULT_BODY | {
     "system_prompt": "{{system_prompt}}",
     "messages": [{"role": "system", "content": "{{system_prompt}}"}, *DEFAULT_BODY["messages"]],
@@ -79,7 +75,7 @@ def _of_suite(session: RunSession, improving: ImproveSetup) -> tuple[Suite, str 
     suite = prepare_suite(path, session.options, session.settings)
     if len(suite.variants) > 1:
         raise ConfigError("the suite has several variants, and improve works on one prompt", path)
-    if suite.variants[0].kind == "recorded":
+    if capabilities_of(suite.variants[0]).is_recorded:
         raise ConfigError("a recording cannot answer under another prompt. Give the suite a live target", path)
     if not suite.variants[0].system_prompt:
         raise ConfigError("the target has no system_prompt or system_prompt_file to improve", path)
@@ -89,7 +85,9 @@ def _of_suite(session: RunSession, improving: ImproveSetup) -> tuple[Suite, str 
 
 def check_reach(variant: Variant, target: Target) -> None:
     if not target.reach.prompt:
-        how = _HOW_TO_REACH.get(variant.kind, "improve the prompt on its model instead, with --model and --tools")
+        way = capabilities_of(variant).how_to_hand_over
+        instead = "improve the prompt on its model instead, with --model and --tools"
+        how = f"{way.format(name='system_prompt')}, and have the agent use it" if way else instead
         raise ConfigError(
             f"the agent {variant.label} is not handed a system prompt, so no rewrite could reach it: {how}. "
             "`qalab probe` works as it is, and suggests a prompt"
