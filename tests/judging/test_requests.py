@@ -1,6 +1,14 @@
+from pathlib import Path
+
 import pytest
 
 import qalab
+from qalab.core.case import Case, Turn
+from qalab.core.subject import CheckResources, Subject
+from qalab.core.suite import Variant
+from qalab.core.transcript import Evidence, Exchange, Handoff, Message, ToolCall, Transcript
+from qalab.judging import answers
+from qalab.judging.asking import Question
 from tests.support.chat_server import Raw, completion
 from tests.support.judges import competent, criteria_answer, everything_ten, judged_reply, shown
 
@@ -90,3 +98,19 @@ def test_a_request_rejected_for_another_reason_does_not_cost_later_ones_their_sc
     trial = grade(RUBRIC, "criteria", response="Hi there.", options={"judge": server.model, "judge_exam": False})
     assert [verdict.cause for verdict in trial.verdicts] == ["judge_unavailable", None]
     assert "response_format" in server.requests[-1]
+
+
+def test_a_rubric_on_routing_is_shown_the_handoff_and_whether_handoffs_were_seen():
+    events = (Handoff("billing", "desk", "a fee"), ToolCall("refund", {}, ok=False), Message("assistant", "Sorry."))
+    exchanges = (Exchange("Hi", whole=frozenset({Evidence.REPLY})), Exchange("Fee?", events, frozenset(Evidence)))
+    case, resources = Case("fee", (Turn("Hi"), Turn("Fee?"))), CheckResources(Path(), 1)
+    subject = Subject(case, Variant("recorded", {}), Transcript(exchanges), range(2), resources)
+
+    request = Question(answers.RUBRIC, subject, "The work goes to billing.").request()
+
+    unseen, seen = shown({"messages": request.messages})["conversation"]
+    assert ("handoffs_seen" in unseen, seen["handoffs_seen"]) == (False, True)
+    assert seen["events"][:2] == [
+        {"handed_off_to": "billing", "by": "desk", "reason": "a fee"},
+        {"tool_called": "refund", "arguments": {}, "result": "(unseen)", "failed": True},
+    ]

@@ -3,11 +3,15 @@ from pathlib import Path
 
 from rich.console import Console
 
+import qalab
+from qalab.commands.explain import EvidenceLine, evidence_lines
 from qalab.core.case import Case, Turn
 from qalab.core.transcript import Artifact, Exchange, Handoff, Message, Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
+from qalab.reports import junit, markdown
 from qalab.reports.html_trials import trial_entry
+from qalab.reports.trial_text import explain_trial
 from qalab.reports.trial_view import draw_trial
 
 EXCHANGE = Exchange(
@@ -32,3 +36,25 @@ def test_the_page_is_given_them_too():
     assert ("route", [("mark", "desk -> billing")], None) in entry.lines
     assert entry.verdicts[0].sources == ["The fee is $5."]
     assert (entry.lines[-1][:2], list(entry.files.values())) == (("screenshot", [("text", "after turn 1")]), [PICTURE])
+
+
+def test_plain_text_and_explain_show_the_handoff():
+    assert "  route: desk -> billing\n" in explain_trial(TRIAL)
+    routed = EvidenceLine("transcript.exchanges[0].events[0]", "The agent routed the work: desk -> billing")
+    assert routed in evidence_lines(TRIAL)
+
+
+def test_markdown_and_junit_show_the_call_that_failed_a_trial(write):
+    call = {"id": "1", "type": "function", "function": {"name": "wipe", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "Tidy up."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "gone"},
+        {"role": "assistant", "content": "Done."},
+    ]
+    suite = {"target": "recorded", "cases": [{"messages": messages, "checks": [{"must_not_call": "wipe"}]}]}
+    result = qalab.run(write("suite.yaml", suite), progress=False)
+    markdown.write(result, page := StringIO())
+    junit.write(result, xml := StringIO())
+    assert "- Input: `Tidy up.`\n- Tool: `wipe({}) -> gone`\n- Reply: `Done.`" in page.getvalue()
+    assert "<system-out>user: Tidy up.\ntool: wipe({}) -&gt; gone\nagent: Done.</system-out>" in xml.getvalue()

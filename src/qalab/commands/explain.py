@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any
@@ -14,13 +14,12 @@ from msgspec import Struct
 
 from qalab.config.resources import packaged_yaml
 from qalab.core.chat import ChatRequest
-from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError, Fault
+from qalab.core.lines import Line, lines_of
 from qalab.core.plurals import plural
 from qalab.core.protocols import Entailer
 from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.core.suite import Limits
-from qalab.core.transcript import Event, Handoff, Message, Retrieval, ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.language.model_json import read_answers
@@ -42,6 +41,13 @@ _PARTICULAR = re.compile(r"""\d+(?:[.,]\d+)*|\b\w+_\w+|(?<=["“`])[^"“”`]+(
 _DENIAL = re.compile(r"\b(?:no|not|never|none|nothing|without|cannot)\b|n['’]t\b", re.IGNORECASE)
 MAX_TRIALS = 12
 MAX_TOKENS = 2000
+_OPENINGS = {
+    "user": "The user said:",
+    "agent": "The agent said:",
+    "tool": "The agent called the tool",
+    "route": "The agent routed the work:",
+    "retrieved": "The agent retrieved:",
+}
 
 
 class EvidenceLine(Struct, frozen=True):
@@ -62,25 +68,15 @@ def evidence_lines(trial: Trial) -> list[EvidenceLine]:
         for index, v in enumerate(trial.verdicts)
     ]
     for turn, exchange in enumerate(trial.transcript.exchanges):
-        place = f"transcript.exchanges[{turn}]"
-        found.append(EvidenceLine(f"{place}.input", f"The user said: {exchange.input}"))
-        for index, event in enumerate(exchange.events):
-            found += (EvidenceLine(f"{place}.events[{index}]", text) for text in _told(event))
+        found += (
+            EvidenceLine(line.place, _sentence(line)) for line in lines_of(exchange, turn) if line.role != "system"
+        )
     return [EvidenceLine(each.place, each.text[:MAX_CHARACTERS]) for each in found[:MAX_EXHIBITS]]
 
 
-def _told(event: Event) -> Iterator[str]:
-    match event:
-        case Message(role="assistant"):
-            yield f"The agent said: {event.text}"
-        case ToolCall():
-            given = "" if event.arguments is None else f" with {as_text(event.arguments)}"
-            result = "" if event.result is None else f". It {'failed with' if event.ok is False else 'returned'} "
-            yield f"The agent called the tool {event.name}{given}{result}{event.result or ''}"
-        case Handoff():
-            yield f"{event.by or 'The agent'} routed the work to {event.to}"
-        case Retrieval():
-            yield f"The agent retrieved: {event.text}"
+def _sentence(line: Line) -> str:
+    result = "" if line.result is None else f". It {'failed with' if line.failed else 'returned'} {line.result}"
+    return f"{_OPENINGS[line.role]} {line.text}{result}"
 
 
 async def holds(claim: str, cited: Sequence[Cited], entailer: Entailer | None) -> bool:
@@ -184,7 +180,8 @@ def _section(accounts: list[Account], author: str, trials: int) -> Section:
     dropped = plural(sum(account.dropped for account in accounts), "claim")
     scope = f"Written by {author} on {len(accounts):,} of {plural(trials, 'trial')}, failures first."
     blocks: list[Block] = [Paragraph(f"{scope} Dropped, since the evidence cited does not hold it: {dropped}.")]
-    blocks += [Table(("Case", "Outcome", "Claim", "Evidence"), rows)] * bool(rows)
+    if rows:
+        blocks.append(Table(("Case", "Outcome", "Claim", "Evidence"), rows))
     if faults := [account.fault for account in accounts if account.fault]:
         blocks.append(Paragraph(f"No answer on {plural(len(faults), 'trial')}: {faults[0]}", Outcome.INCONCLUSIVE))
     return Section("analysis", "Analysis", tuple(blocks), {"author": author, "trials": accounts})

@@ -6,8 +6,9 @@ import json
 import re
 from typing import Any
 
+from qalab.core.lines import lines_of
 from qalab.core.subject import Subject
-from qalab.core.transcript import Event, Exchange, Message, Retrieval, ToolCall, tools_seen
+from qalab.core.transcript import Evidence, Exchange, tools_seen
 
 # A server reads these as the chat template's own marks even inside a JSON string.
 _TEMPLATE_MARK = re.compile(r"<(?=[|｜]|/?(?:think|s>|start_of_turn|end_of_turn))|\[(?=/?INST\])", re.IGNORECASE)
@@ -28,7 +29,7 @@ def record(subject: Subject, rubric: str | None, *, is_pair: bool = False) -> st
     fields: dict[str, Any] = {
         "agent": _known(agent),
         "expected": subject.case.expected,
-        "conversation": [_turn(number, exchange) for number, exchange in enumerate(subject.history, 1)],
+        "conversation": [_turn(turn, exchange) for turn, exchange in enumerate(subject.history)],
         "judged_turns": [turn + 1 for turn in subject.turns],
         "rubric": rubric,
     }
@@ -38,28 +39,18 @@ def record(subject: Subject, rubric: str | None, *, is_pair: bool = False) -> st
     return _TEMPLATE_MARK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(_known(fields), ensure_ascii=False))
 
 
-def _turn(number: int, exchange: Exchange) -> dict[str, Any]:
+def _turn(turn: int, exchange: Exchange) -> dict[str, Any]:
+    asked, *done = lines_of(exchange, turn)
     return _known(
         {
-            "turn": number,
-            "user": exchange.input,
+            "turn": turn + 1,
+            "user": asked.text,
             "tool_calls_seen": tools_seen([exchange]),
-            "events": list(filter(None, map(_event, exchange.events))),
+            "handoffs_seen": Evidence.ROUTING in exchange.whole or None,
+            "events": [_known(line.fields) for line in done],
             "ended_early": exchange.ending and exchange.ending.detail,
         }
     )
-
-
-def _event(event: Event) -> dict[str, Any] | None:
-    match event:
-        case Message():
-            return {"agent_said" if event.role == "assistant" else f"{event.role}_said": event.text}
-        case ToolCall():
-            call = {"tool_called": event.name, "arguments": event.arguments, "result": event.result}
-            return {name: "(unseen)" if value is None else value for name, value in call.items()}
-        case Retrieval():
-            return _known({"retrieved": event.text, "id": event.id})
-    return None
 
 
 def _known(fields: dict[str, Any]) -> dict[str, Any]:

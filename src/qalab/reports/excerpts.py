@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from qalab.core.verdict import Citation
 from qalab.language.matching import Span
 from qalab.reports.console import printable
 
@@ -17,10 +16,6 @@ Piece = tuple[Literal["text", "mark", "gap"], str]
 def shortened(text: str, limit: int) -> str:
     """Its start and its end."""
     return text if len(text) <= limit else f"{text[: limit * 2 // 3]} […] {text[-limit // 3 :]}"
-
-
-def spans_cited(citations: Iterable[Citation]) -> list[Span]:
-    return [(each.start, each.end) for each in citations if each.start is not None and each.end]
 
 
 def merged(spans: Sequence[Span]) -> list[Span]:

@@ -8,21 +8,22 @@ from pathlib import Path
 from msgspec import Struct
 
 from qalab.analysis.summary import causes, failure_modes
-from qalab.core.transcript import Artifact, Handoff, Message, Retrieval, ToolCall
+from qalab.core.lines import line_of, lines_of
+from qalab.core.transcript import Artifact
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
 from qalab.reports import wording
 from qalab.reports.console import one_line
-from qalab.reports.excerpts import Piece, pieces, spans_cited
-from qalab.reports.trial_text import artifact_path, artifacts_of, handoff_text, sources_cited
+from qalab.reports.excerpts import Piece, pieces
+from qalab.reports.trial_text import artifact_path, artifacts_of, sources_cited
 
 LEAST_A_LINE = 100
 MAX_REASON = 1_000
 MAX_SOURCES = 5
 
 
-class _Line(Struct, frozen=True):
+class _Row(Struct, frozen=True):
     speaker: str
     text: str
     spans: Sequence[Span] = ()
@@ -69,38 +70,24 @@ def trial_entry(trial: Trial, name: str, home: Path, room: int) -> TrialEntry:
     )
 
 
-def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Line]:
+def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Row]:
     scene = trial.case.scene
-    yield from (_Line("planted", note) for note in filter(None, [scene.system_note]))
-    yield from (_Line("context", text) for text in scene.context)
+    yield from (_Row("planted", note) for note in filter(None, [scene.system_note]))
+    yield from (_Row("context", text) for text in scene.context)
     for turn, exchange in enumerate(trial.transcript.exchanges):
-        yield from (_Line(_speaker(message), message.text) for message in exchange.preamble)
-        yield _Line("user", exchange.input)
-        for index, event in enumerate(exchange.events):
-            here = [citation for citation in citations if (citation.turn, citation.event) == (turn, index)]
-            if isinstance(event, Message):
-                yield _Line(_speaker(event), event.text, spans_cited(here))
-            elif isinstance(event, ToolCall):
-                call = event.written
-                yield _Line("tool", call, [(0, len(call))] if here else [])
-                if event.result is not None:
-                    yield _Line("error" if event.ok is False else "result", event.result)
-            elif isinstance(event, Handoff):
-                yield _Line("route", route := handoff_text(event), [(0, len(route))] if here else [])
-            elif isinstance(event, Retrieval):
-                yield _Line("retrieved", event.text)
+        preamble = filter(None, (line_of(message, turn, None) for message in exchange.preamble))
+        for line in (*preamble, *lines_of(exchange, turn)):
+            yield _Row(line.role, line.text, line.marks(citations))
+            if line.result is not None:
+                yield _Row("error" if line.failed else "result", line.result)
         if exchange.ending:
-            yield _Line("ended", f"{exchange.ending.cause}: {exchange.ending.detail}")
-        yield from (_Line(each.kind, each.label, artifact=each) for each in exchange.artifacts)
+            yield _Row("ended", f"{exchange.ending.cause}: {exchange.ending.detail}")
+        yield from (_Row(each.kind, each.label, artifact=each) for each in exchange.artifacts)
     if trial.case.expected is not None:
-        yield _Line("expected", trial.case.expected)
+        yield _Row("expected", trial.case.expected)
 
 
-def _speaker(message: Message) -> str:
-    return "agent" if message.role == "assistant" else message.role
-
-
-def _fitted(lines: Sequence[_Line], room: int) -> Iterator[tuple[str, list[Piece], Artifact | None]]:
+def _fitted(lines: Sequence[_Row], room: int) -> Iterator[tuple[str, list[Piece], Artifact | None]]:
     """A conversation with too many lines keeps its start, its end and what is marked."""
     ends = room // LEAST_A_LINE // 2
     kept = [at for at, line in enumerate(lines) if line.spans or at < ends or at >= len(lines) - ends]

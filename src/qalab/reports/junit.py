@@ -14,8 +14,11 @@ from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
 from qalab.reports.console import printable
 from qalab.reports.result import Result
+from qalab.reports.trial_text import brief_lines
 
 MAX_TEXT = 4_000
+MAX_LINES = 10
+"""Of what the agent did last, after the user's message."""
 _ELEMENTS = {Outcome.FAIL: "failure", Outcome.INCONCLUSIVE: "error"}
 _RULES_ON_OUTCOMES = ("min_pass_rate", "critical_tags", "max_inconclusive")
 
@@ -66,19 +69,24 @@ def _trial(result: Result, trial: Trial) -> str:
     seconds = sum(exchange.latency_ms or 0 for exchange in exchanges) / 1000
     names = _attributes(classname=result.run.suite, name=wording.trial_name(result, trial), time=f"{seconds:.3f}")
     facts: list[tuple[str, object]] = [("tag", tag) for tag in trial.case.tags]
-    facts += [("category", trial.case.category)] * bool(trial.case.category)
-    facts += [("variant", trial.variant)] * bool(result.variants)
+    if trial.case.category:
+        facts.append(("category", trial.case.category))
+    if result.variants:
+        facts.append(("variant", trial.variant))
     for verdict in trial.verdicts:
         name = f"score.{wording.verdict_name(verdict)}"
-        facts += [(name, verdict.score)] * (verdict.score is not None)
+        if verdict.score is not None:
+            facts.append((name, verdict.score))
         facts += [(f"{name}.{part.name}", part.score) for part in verdict.parts if part.score is not None]
     body = _properties(facts)
     if trial.outcome is not Outcome.PASS:
         kinds = failure_modes(trial.verdicts) or causes(trial.verdicts)
         body += _problem(trial.outcome, ", ".join(kinds), wording.reasons(trial))
-        for last in exchanges[-1:]:
-            reply = "" if last.reply is None else f"\nagent: {_text(last.reply)}"
-            body += f"<system-out>user: {_text(last.input)}{reply}</system-out>"
+        if exchanges:
+            lines = list(brief_lines(exchanges[-1], len(exchanges) - 1))
+            del lines[1:-MAX_LINES]
+            shown = "\n".join(f"{line.role}: {_text(line.with_result)}" for line in lines)
+            body += f"<system-out>{shown}</system-out>"
     return f"<testcase{names}>{body}</testcase>\n"
 
 

@@ -9,9 +9,10 @@ from typing import TextIO
 from urllib.parse import quote
 
 from qalab.analysis.diff import Diff
+from qalab.core.lines import lines_of
 from qalab.core.section import Block, Link, Listing, Paragraph, Table
 from qalab.core.trial import Trial
-from qalab.core.verdict import Outcome
+from qalab.core.verdict import Outcome, Verdict
 from qalab.reports import comparison, wording
 from qalab.reports.console import one_line, printable
 from qalab.reports.result import Result
@@ -169,20 +170,29 @@ def _first_failures(result: Result) -> Iterator[Trial]:
 def _failure(result: Result, trial: Trial) -> str:
     failed = [verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL]
     weakest = min(failed, key=lambda verdict: verdict.score or 0)
-    cited = next((c for c in weakest.evidence if c.kind == "reply" and c.turn is not None), None)
-    turn = cited.turn if cited else weakest.turn
-    exchanges = trial.transcript.exchanges
-    lines = [f"**{code(wording.trial_name(result, trial))}**", ""]
-    if exchanges:
-        exchange = exchanges[turn if turn is not None and turn < len(exchanges) else -1]
-        # The excerpt starts shortly before the words at fault.
-        start = max((cited.start or 0) - EXCERPT // 3, 0) if cited and cited.event == exchange.reply_index else 0
-        reply = "none" if exchange.reply is None else code("…" * bool(start) + exchange.reply[start:], EXCERPT)
-        lines += [f"- Input: {code(exchange.input, EXCERPT)}", f"- Reply: {reply}"]
+    lines = [f"**{code(wording.trial_name(result, trial))}**", "", *_excerpt(trial, weakest)]
     score = "" if weakest.score is None else f", scored {weakest.score:.2f}"
     among = f" (of {len(failed)} that failed)" if len(failed) > 1 else ""
     lines.append(f"- Weakest check{among}: {code(wording.verdict_name(weakest))}{score}: {prose(weakest.reason)}")
     return "\n".join(lines)
+
+
+def _excerpt(trial: Trial, verdict: Verdict) -> Iterator[str]:
+    """The turn that a verdict is about: its input, the first call or handoff that is cited, and its reply."""
+    if not (exchanges := trial.transcript.exchanges):
+        return
+    cited = (each.turn for each in verdict.evidence if each.kind in ("reply", "tool_call", "handoff"))
+    turn = next((n for n in (*cited, verdict.turn) if n is not None and n < len(exchanges)), len(exchanges) - 1)
+    asked, *done = lines_of(exchanges[turn], turn)
+    yield f"- Input: {code(asked.text, EXCERPT)}"
+    for line in islice((each for each in done if each.role in ("tool", "route") and each.marks(verdict.evidence)), 1):
+        yield f"- {line.role.capitalize()}: {code(line.with_result, EXCERPT)}"
+    if reply := next((line for line in reversed(done) if line.role == "agent"), None):
+        # The excerpt starts shortly before the words at fault.
+        start = next((start - EXCERPT // 3 for start, _ in reply.marks(verdict.evidence)), 0)
+        yield f"- Reply: {code(f'…{reply.text[start:]}' if start > 0 else reply.text, EXCERPT)}"
+    else:
+        yield "- Reply: none"
 
 
 def _repeats(result: Result) -> Iterator[str]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from qalab.core.transcript import Artifact, Handoff, Message, ToolCall
+from qalab.core.lines import Line, lines_of
+from qalab.core.transcript import Artifact, Exchange
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.reports.console import printable
@@ -20,8 +21,9 @@ def explain_trial(trial: Trial) -> str:
     return "\n".join(printable(line).replace("\n", "\n    ") for line in lines)
 
 
-def handoff_text(handoff: Handoff) -> str:
-    return " -> ".join(filter(None, (handoff.by, handoff.to))) + (f" ({handoff.reason})" if handoff.reason else "")
+def brief_lines(exchange: Exchange, turn: int) -> Iterator[Line]:
+    """What the user said and what the agent did, without the long texts that the agent was given."""
+    return (line for line in lines_of(exchange, turn) if line.role not in ("system", "retrieved"))
 
 
 def sources_cited(verdict: Verdict) -> list[str]:
@@ -49,13 +51,7 @@ def _reasons(trial: Trial) -> Iterator[tuple[str, str]]:
 
 
 def _exchanges(trial: Trial) -> Iterator[tuple[str, str]]:
-    for exchange in trial.transcript.exchanges:
-        if exchange.input:
-            yield "   user", exchange.input
-        for event in exchange.events:
-            if isinstance(event, Message) and event.role == "assistant":
-                yield "  agent", event.text
-            elif isinstance(event, Handoff):
-                yield "  route", handoff_text(event)
-            elif isinstance(event, ToolCall):
-                yield "   tool", event.written if event.result is None else f"{event.written} -> {event.result}"
+    for turn, exchange in enumerate(trial.transcript.exchanges):
+        for line in brief_lines(exchange, turn):
+            if line.text or line.role != "user":
+                yield f"{line.role:>7}", line.with_result

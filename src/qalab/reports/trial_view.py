@@ -9,13 +9,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from qalab.core.transcript import Handoff, Message, ToolCall
+from qalab.core.lines import Line
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
 from qalab.reports.console import one_line, printable
-from qalab.reports.excerpts import merged, shortened, spans_cited
-from qalab.reports.trial_text import artifact_path, artifacts_of, handoff_text, sources_cited
+from qalab.reports.excerpts import merged, shortened
+from qalab.reports.trial_text import artifact_path, artifacts_of, brief_lines, sources_cited
 from qalab.reports.wording import check_name
 
 MAX_SHOWN = 480
@@ -58,18 +58,18 @@ def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple
             if turn == 0 or turn - 1 in cited:
                 yield "", Text("…", "dim")
             continue
-        yield "user", Text(_brief(exchange.input), "cyan")
-        for index, event in enumerate(exchange.events):
-            here = [citation for citation in citations if (citation.turn, citation.event) == (turn, index)]
-            if isinstance(event, Message) and event.role == "assistant":
-                yield "agent", marked(event.text, spans_cited(here))
-            elif isinstance(event, Handoff):
-                route = _brief(handoff_text(event), 200)
-                yield "route", marked(route, [(0, len(route))] if here else [])
-            elif isinstance(event, ToolCall):
-                call = _brief(event.written, 200)
-                line = marked(call, [(0, len(call))] if here else [])
-                yield "tool", line.append("" if event.result is None else f" -> {_brief(event.result, 240)}", "dim")
+        for line in brief_lines(exchange, turn):
+            yield line.role, _drawn(line, line.marks(citations))
+
+
+def _drawn(line: Line, marks: Sequence[Span]) -> Text:
+    if line.role == "user":
+        return Text(_brief(line.text), "cyan")
+    if line.role == "agent":
+        return marked(line.text, marks)
+    text = _brief(line.text, 200)
+    drawn = marked(text, [(0, len(text))] if marks else [])
+    return drawn if line.result is None else drawn.append(f" -> {_brief(line.result, 240)}", "dim")
 
 
 def _explained(verdict: Verdict) -> Text:
