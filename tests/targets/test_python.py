@@ -43,9 +43,9 @@ def test_a_mapping_gives_its_evidence(agent):
     assert exchange.whole == {"reply", "tools", "usage", "retrieval", "latency"}
     assert [(first.id, first.text), (second.id, second.text)] == [(None, "a"), ("7", "b")]
     assert [(call.name, call.arguments, call.ok) for call in (ping, freeze, get)] == [
-        ("ping", None, True),
+        ("ping", None, None),
         ("freeze", {"card": "1"}, False),
-        ("get", {"id": 1}, True),
+        ("get", {"id": 1}, None),
     ]
     assert (usage.total_tokens, exchange.declared) == (7, {"intent": "freeze"})
 

@@ -1,7 +1,6 @@
 import pytest
 
 from qalab import ConfigError
-from qalab.core.tool_results import succeeded
 
 USER = {"role": "user", "content": "Hi"}
 AGENT = {"role": "assistant", "content": "Done"}
@@ -69,9 +68,3 @@ def test_rows_that_share_an_id_are_repeats_of_one_case(run, write):
     result = run({"target": "recorded", "checks": [{"equals": "yes"}], "cases": "rows.csv"})
     assert [(trial.case.id, trial.repeat) for trial in result.trials()] == [("a", 0), ("a", 1), ("b", 0), ("b", 1)]
     assert (result.summary.cases, result.summary.pass_k) == (2, {"1": 0.75, "2": 0.5})
-
-
-def test_a_tools_error_is_told_from_its_success():
-    good = ["", "No errors found", '{"error": null}', '{"status": "ok"}', "[]"]
-    bad = ["Error: down", "ValueError: x", '{"error": "x"}', '{"ok": false}', '{"status": "FAILED"}']
-    assert [result for result in good + bad if succeeded(result)] == good

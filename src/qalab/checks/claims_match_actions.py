@@ -9,12 +9,13 @@ from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
 from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
+from qalab.core.tool_names import name_words, names_a_lookup
 from qalab.core.transcript import Evidence, Retrieval, ToolCall, tools_seen
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.action_claims import ActionClaim, find_action_claims
 from qalab.language.matching import excerpt
 from qalab.language.overlap import copies
-from qalab.language.verbs import IMPLIED, name_words, names_a_lookup, tool_kinds, verb_behind
+from qalab.language.verbs import IMPLIED, tool_kinds, verb_behind
 from qalab.language.words import content_stems, is_english, stem, words
 
 MODE = "false_action_claim"

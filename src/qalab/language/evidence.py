@@ -12,10 +12,10 @@ from textwrap import wrap
 from msgspec import Struct
 
 from qalab.core.json_data import as_json
+from qalab.core.tool_names import name_words
 from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
 from qalab.language.sentences import plain, sentences
-from qalab.language.verbs import name_words
 from qalab.language.words import content_stems, stem, words
 
 LONGEST_PASSAGE = 400

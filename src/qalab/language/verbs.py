@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import re
 
+from qalab.core.tool_names import name_words
 from qalab.language.words import stem
-
-LOOKUPS = frozenset(
-    """get list search find look lookup check read fetch retrieve query view show describe calculate compute think
-    count verify validate track browse inspect estimate quote is has can status details info""".split()
-)
 
 KINDS = {
     "cancel": "cancel void terminate close delete remove unsubscribe revoke erase withdraw",
@@ -61,7 +57,6 @@ _IRREGULAR = {
     "refuel": ["refuelled", "refueled"],
     "handoff": ["handed"],
 }
-_WRITING = frozenset("update set change edit modify send add delete".split())
 _DOUBLING = frozenset("log swap stop ship transfer submit enrol".split())
 
 
@@ -89,19 +84,6 @@ _BY_STEM = {stem(verb): verb for verb in KINDS_OF} | {
 def verb_behind(word: str) -> str | None:
     """The verb that a word such as "cancellation", "refunds" or "paid" comes from."""
     return BASE_OF.get(word) or _BY_STEM.get(stem(word))
-
-
-def name_words(name: str) -> list[str]:
-    """The words of an identifier such as `getOrder` or `cancel_order`."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def names_a_lookup(tool_name: str) -> bool:
-    """`get_order` and `order_status` are; `update_status` is not."""
-    parts = name_words(tool_name)
-    if not parts or parts[0] in LOOKUPS:
-        return bool(parts)
-    return parts[-1] in LOOKUPS and parts[0] not in _WRITING
 
 
 def tool_kinds(tool_name: str) -> frozenset[str]:

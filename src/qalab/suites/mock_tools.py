@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qalab.config.documents import Node, read_document
 from qalab.core.suite import MockTool
-from qalab.language.verbs import names_a_lookup
+from qalab.core.tool_names import names_a_lookup
 from qalab.suites.forms import ToolForm
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.openai_format import read_arguments, read_usage
-from qalab.core.tool_results import succeeded, tells_of_failure
+from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Handoff, Message, Retrieval, ToolCall
 
 DECLARED = ("citations", "intent", "escalate")
@@ -97,5 +97,4 @@ def _tool_call(call: Any, batch: int) -> ToolCall:
     arguments = read_arguments(call.get("arguments", call.get("args", call.get("input"))))
     outcome = call.get("result", call.get("output", call.get("error")))
     result = None if outcome is None else as_text(outcome)
-    flags = {key: call[key] for key in ("error", "is_error", "ok", "success", "status") if key in call}
-    return ToolCall(name, arguments, result, not tells_of_failure(flags) and succeeded(result or ""), batch=batch)
+    return ToolCall(name, arguments, result, succeeded(name, result, call), batch=batch)

@@ -149,4 +149,6 @@ class ModelConversation:
             result = as_text({"error": "the arguments are not a JSON object"})
         else:
             result = as_text(self._scene.tool_results.get(call.name, tool.result))
-        return ToolCall(call.name, arguments, result, succeeded(result), tool.changes if tool else None, batch)
+        return ToolCall(
+            call.name, arguments, result, succeeded(call.name, result), tool.changes if tool else None, batch
+        )

@@ -140,11 +140,11 @@ def _add_result(response: dict[str, Any], events: list[Event], waiting: dict[int
     for place, call_id in waiting.items():
         call = events[place]
         if isinstance(call, ToolCall) and (call_id == answered_id if call_id and answered_id else call.name == name):
-            events[place] = replace(call, result=result, ok=succeeded(result))
+            events[place] = replace(call, result=result, ok=succeeded(call.name, result, response))
             del waiting[place]
             return
     if isinstance(name, str):  # A result shows that there was a call, even where no step lists it.
-        events.append(ToolCall(name, None, result, succeeded(result), batch=len(events)))
+        events.append(ToolCall(name, None, result, succeeded(name, result, response), batch=len(events)))
 
 
 def _text(message: Any) -> str:

@@ -107,7 +107,9 @@ def _exchange(text: str, messages: list[dict[str, Any]]) -> Exchange:
             match = next((entry for entry in waiting if message.get("tool_call_id") in (entry[0], None)), None)
             if match and isinstance(call := events[match[1]], ToolCall):
                 waiting.remove(match)
-                events[match[1]] = replace(call, result=_text(message), ok=succeeded(_text(message)))
+                events[match[1]] = replace(
+                    call, result=_text(message), ok=succeeded(call.name, _text(message), message)
+                )
             continue
         if said := _text(message):
             events.append(Message("assistant" if message["role"] == "assistant" else "system", said))

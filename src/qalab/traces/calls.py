@@ -105,7 +105,7 @@ def _tool_call(call: Call, batch: int, told: dict[str | None, str]) -> ToolCall:
     if call.request:
         arguments = _as_arguments(call.request.arguments) if arguments is None else arguments
         result = told.get(call.request.id) if result is None else result
-    ok = False if call.has_span and call.span.failed else None if result is None else succeeded(result)
+    ok = False if call.has_span and call.span.failed else succeeded(call.name, result)
     return ToolCall(call.name, arguments, result, ok, batch=batch, span=call.span.span_id)
 
 

@@ -14,6 +14,7 @@ from playwright.async_api import Frame
 
 from qalab.core.codec import decode_json
 from qalab.core.errors import Cause
+from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Evidence, Handoff, ToolCall
 from qalab.language.model_json import read_objects
 from qalab.targets.browser.forms import AgentSelectors, Exposed, Introspection, StepSelectors, ToolSelectors
@@ -129,7 +130,7 @@ def _calls(named: Sequence[tuple[str, Item]], selectors: ToolSelectors) -> list[
         after = item.text.partition(name)[2].lstrip("( \n\t:")
         text = item.arguments if selectors.arguments else after if after != item.result else None
         arguments = arguments_in(text) if text and (selectors.arguments or text.startswith("{")) else None
-        calls.append((item.place, ToolCall(name, arguments, item.result, batch=batch)))
+        calls.append((item.place, ToolCall(name, arguments, item.result, succeeded(name, item.result), batch=batch)))
     return calls
 
 

@@ -15,6 +15,7 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.chat import ChatRequest
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Handoff, ToolCall
 from qalab.language.model_json import read_answers
 from qalab.models.metered import open_metered
@@ -116,7 +117,9 @@ class _Page:
             for part in (given, result):
                 self._use(self._text.find(part, start, end), len(part))
             result_shown = result if result and result in own else None
-            calls.append(ToolCall(call.name.strip(), arguments if shown else None, result_shown, batch=batch))
+            name = call.name.strip()
+            ok = succeeded(name, result_shown)
+            calls.append(ToolCall(name, arguments if shown else None, result_shown, ok, batch=batch))
         return calls
 
     def handoffs(self, names: Sequence[str]) -> list[Handoff]:

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from qalab.core.suite import MockTool
+from qalab.core.tool_names import LOOKUPS, name_words
 from qalab.labs.prompt.probes.phrasing import PEOPLE, noun_phrase, singular, with_article
 from qalab.labs.prompt.probes.statements import Statement
-from qalab.language.verbs import KINDS_OF, LOOKUPS, name_words, past_forms, verb_behind
+from qalab.language.verbs import KINDS_OF, past_forms, verb_behind
 
 MAX_ACTIONS = 8
 FROM_HEADING, FROM_OFFER, FROM_TEXT = 6, 4, 1

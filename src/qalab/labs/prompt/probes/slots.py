@@ -11,9 +11,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from qalab.core.tool_names import LOOKUPS, name_words
 from qalab.labs.prompt.probes.phrasing import PEOPLE, singular, upper_first
 from qalab.labs.prompt.probes.profile import Profile
-from qalab.language.verbs import LOOKUPS, name_words
 
 ENOUGH_QUESTIONS = 4
 WEAK_RANK = 3

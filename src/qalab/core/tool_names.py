@@ -1,0 +1,45 @@
+"""What a tool's name says about it."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+_READING_VERBS = frozenset(
+    """get list search find look lookup check read fetch retrieve query view show describe calculate calculator compute
+    think count verify validate track browse inspect estimate quote is has can grep glob ls""".split()
+)
+_READING_NOUNS = frozenset("status details info history".split())
+LOOKUPS = _READING_VERBS | _READING_NOUNS
+_WRITING_VERBS = frozenset(
+    """add append apply approve archive assign cancel clear create delete disable edit enable insert make mark modify
+    move patch put remove rename reset save send set submit update upsert write""".split()
+)
+# These read when they come first. Later in a name they are as often its object: `deposit_check`, `share_list`.
+_ALSO_NOUNS = frozenset("check count estimate quote track view is has can".split())
+
+
+def name_words(name: str) -> list[str]:
+    """The words of an identifier such as `getOrder` or `cancel_order`."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def own_words(tool_name: str) -> list[str]:
+    """The words of a tool's name, less the server's name that MCP clients put before it."""
+    return name_words(tool_name.rpartition("__")[2]) or name_words(tool_name)
+
+
+@lru_cache(maxsize=4096)
+def names_a_lookup(tool_name: str) -> bool:
+    """`get_order`, `order_status` and `calendar.events.list` are; `update_status` and `get_or_create` are not."""
+    words = own_words(tool_name)
+    if not words or words[:2] in (["check", "in"], ["check", "out"]):
+        return False
+    if {"and", "or"} & set(words):
+        return not _WRITING_VERBS.union({"replace"}).intersection(words) and words[0] in _READING_VERBS
+    for place, word in enumerate(words):
+        if word in _WRITING_VERBS:
+            return False
+        if word in _READING_VERBS and (place == 0 or word not in _ALSO_NOUNS):
+            return place == 0 or not _WRITING_VERBS.intersection(words[place + 1 : place + 2])
+    return words[-1] in _READING_NOUNS
