@@ -44,3 +44,13 @@ def test_remembered_values_outlast_the_connection(tmp_path):
         assert (store.recall("exam"), store.recall("other")) == ({"passed": False}, None)
         with pytest.raises(StoreError, match="holds no run 'absent'"):
             store.load_run("absent")
+
+
+def test_removing_a_run_removes_its_state_and_no_other(run):
+    gone, kept = run(SUITE), run(SUITE)
+    with closing(Store(gone.home)) as store:
+        for result in (gone, kept):
+            store.save_state(result.run.id, "choice", ["a"])
+        store.remove_run(gone.run.id)
+        assert {run_id for (run_id,) in store.read("SELECT run FROM run_state", ())} == {kept.run.id}
+        assert list(store.read("SELECT count(*) FROM trials", ())) == [(1,)]

@@ -1,9 +1,12 @@
+import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from qalab.store.migrations import Migration, migrate
+from qalab.store.database import Store
+from qalab.store.migrations import MIGRATIONS, Migration, migrate
 
 FIRST = Migration("table", ("CREATE TABLE steps (name)", "INSERT INTO steps VALUES ('first')"))
 SECOND = Migration("second", ("INSERT INTO steps VALUES ('second')",))
@@ -32,3 +35,19 @@ def test_a_migration_that_fails_leaves_the_store_as_it_was(connection):
     with pytest.raises(sqlite3.OperationalError):
         migrate(connection, [FIRST, SECOND, Migration("broken", ("DROP TABLE steps", "NOT SQL"))])
     assert state(connection) == (1, ["first"])
+
+
+def test_a_runs_state_leaves_the_cache_and_the_caches_stay():
+    of_runs = {f"{name}:run-1": name for name in ("diff", "sections", "choice", "probes", "held out", "batches", "job")}
+    others = {"judge:abc": "verdict", "0f3a": "exam", "phoenix:problem": "down"}
+    ends = {"phoenix:end:waiting": 5, "phoenix:end:sent": 4}
+    with closing(sqlite3.connect("qalab.db", isolation_level=None)) as connection:
+        migrate(connection, MIGRATIONS[:1])
+        for key, value in (of_runs | others | ends | {"choice of:run-1-first": "winner"}).items():
+            connection.execute("INSERT INTO cache VALUES (?, ?)", (key, json.dumps(value)))
+        connection.execute("INSERT INTO outbox (body) VALUES (?)", ('{"trace_id": "waiting", "run": "run-1"}',))
+    with closing(Store(Path())) as store:
+        assert all(store.state("run-1", name) == name for name in of_runs.values())
+        assert store.state("run-1-first", "rewrite") == "winner"
+        assert store.state("run-1", "phoenix:end:waiting") == 5
+        assert {key: store.recall(key) for (key,) in store.read("SELECT key FROM cache", ())} == others

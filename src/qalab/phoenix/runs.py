@@ -23,7 +23,7 @@ def run_span(store: Store, command: CommandTrace) -> Json:
             about |= counts
             attributes["output.value"] = ", ".join(f"{count} {label}" for label, count in counts.items())
             attributes |= {"qalab.agent": memo.agent, "qalab.memo": encode(memo)}
-    end = store.recall(f"phoenix:end:{command.trace_id}")
+    end = store.state(command.run, f"phoenix:end:{command.trace_id}")
     span = Span(RUN_SPAN, "CHAIN", command.start, end or command.start, attributes, None if end else "it was killed")
     root: Json = storable(span.within(command.trace_id, None, root_id(command.trace_id)), limit=None)
     return root

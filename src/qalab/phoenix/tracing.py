@@ -97,7 +97,7 @@ class Tracer:
             for span in calls:
                 self._add_to_run(span)
         if self._has_begun:
-            self._store.remember(f"phoenix:end:{self._sitting.trace_id}", time())
+            self._store.save_state(self._sitting.run, f"phoenix:end:{self._sitting.trace_id}", time())
             self._outbox.release(self._sitting.run)
             if self._store.find_run(self._sitting.run):
                 self._store.save_section(self._sitting.run, self._runtime.redactor.within(self._section()))

@@ -73,8 +73,8 @@ def narrowed(suite: Suite, ids: Collection[str]) -> Suite:
 
 
 def remember_choice(store: Store, run_id: str, ids: set[str] | None) -> None:
-    store.remember(f"choice:{run_id}", sorted(ids or ()))
+    store.save_state(run_id, "choice", sorted(ids or ()))
 
 
 def recall_choice(store: Store, run: Run) -> set[str] | None:
-    return set(store.recall(f"choice:{run.id}") or ()) or None
+    return set(store.state(run.id, "choice") or ()) or None

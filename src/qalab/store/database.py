@@ -71,8 +71,12 @@ class Store:
         )
 
     def remove_run(self, run_id: str) -> None:
-        """Only for one that has no trial."""
-        self.write("DELETE FROM runs WHERE id = ?", (run_id,))
+        """With all that is kept under its id."""
+        with self.transaction():
+            self.write(f"DELETE FROM trials WHERE run = {_RUN}", (run_id,))
+            for table in ("run_state", "memos", "labels"):
+                self.write(f"DELETE FROM {table} WHERE run = ?", (run_id,))
+            self.write("DELETE FROM runs WHERE id = ?", (run_id,))
 
     def save_trials(self, run_id: str, trials: Iterable[tuple[int, Trial]], redactor: Redactor) -> None:
         """Each at its position, in one commit."""
@@ -147,19 +151,19 @@ class Store:
 
     def save_diff(self, run_id: str, diff: object) -> None:
         """How a run compared with its baseline, which may be a file that will change."""
-        self.remember(f"diff:{run_id}", diff)
+        self.save_state(run_id, "diff", diff)
 
     def load_diff(self, run_id: str) -> Any:
-        return self.recall(f"diff:{run_id}")
+        return self.state(run_id, "diff")
 
     def save_section(self, run_id: str, section: Section) -> None:
         """It takes the place of an earlier section of its name."""
         with self.transaction():
             sections = {each.name: each for each in (*self.sections(run_id), section)}
-            self.remember(f"sections:{run_id}", list(sections.values()))
+            self.save_state(run_id, "sections", list(sections.values()))
 
     def sections(self, run_id: str) -> list[Section]:
-        return decode(list[Section], self.recall(f"sections:{run_id}") or [])
+        return decode(list[Section], self.state(run_id, "sections") or [])
 
     def section_data(self, run_id: str, name: str) -> Any:
         """None for a run that has no such section."""
@@ -183,11 +187,20 @@ class Store:
         for card, detail in self.read(f"SELECT scorecard, detail {_OF_RUN} ORDER BY position", (run_id,)):
             yield f"{card[:-1]},{detail[1:]}"
 
+    def state(self, run_id: str, name: str) -> Any:
+        """What `save_state` kept, or None."""
+        return self._value("SELECT body FROM run_state WHERE run = ? AND name = ?", run_id, name)
+
+    def save_state(self, run_id: str, name: str, value: object) -> None:
+        """Keep something that belongs to one run, and goes when that is removed."""
+        self.write("INSERT OR REPLACE INTO run_state VALUES (?, ?, ?)", (run_id, name, encode(value)))
+
+    def _value(self, query: str, *values: str) -> Any:
+        return next((json.loads(value) for (value,) in self.read(query, values)), None)
+
     def recall(self, key: str) -> Any:
-        """What `remember` kept under the key, or None."""
-        return next(
-            (json.loads(value) for (value,) in self.read("SELECT value FROM cache WHERE key = ?", (key,))), None
-        )
+        """What `remember` put in the cache, or None. Nothing there belongs to a run."""
+        return self._value("SELECT value FROM cache WHERE key = ?", key)
 
     def remember(self, key: str, value: object) -> None:
         self.write("INSERT OR REPLACE INTO cache VALUES (?, ?)", (key, encode(value)))

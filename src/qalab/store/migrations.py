@@ -42,6 +42,25 @@ MIGRATIONS = (
             "CREATE TABLE outbox (number INTEGER PRIMARY KEY AUTOINCREMENT, held_by TEXT, body TEXT NOT NULL)",
         ),
     ),
+    Migration(
+        "a run's state leaves the cache",
+        (
+            # A web job has state before its run has a row, so `run` is an id and refers to no table.
+            """CREATE TABLE run_state (
+                run TEXT NOT NULL, name TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, name)
+            )""",
+            """INSERT INTO run_state
+                SELECT substr(key, instr(key, ':') + 1), substr(key, 1, instr(key, ':') - 1) AS name, value FROM cache
+                WHERE name IN ('diff', 'sections', 'choice', 'probes', 'choice of', 'held out', 'batches', 'job')""",
+            "DELETE FROM cache WHERE key IN (SELECT name || ':' || run FROM run_state)",
+            "UPDATE run_state SET name = 'rewrite' WHERE name = 'choice of'",
+            # When a command ended matters only while its trace waits to be sent.
+            """INSERT OR IGNORE INTO run_state
+                SELECT json_extract(body, '$.run'), key, value FROM outbox
+                JOIN cache ON key = 'phoenix:end:' || json_extract(body, '$.trace_id')""",
+            "DELETE FROM cache WHERE key GLOB 'phoenix:end:*'",
+        ),
+    ),
 )
 
 

@@ -109,7 +109,7 @@ class Jobs:
 
     def order(self, run_id: str) -> Order | None:
         with closing(Store(self._home)) as store:
-            kept = store.recall(f"job:{run_id}")
+            kept = store.state(run_id, "job")
         return decode(Order, kept) if kept else None
 
     def start(self, order: Order, continuing: str | None = None) -> Job:
@@ -183,4 +183,4 @@ class Jobs:
 
     def _save(self, run_id: str, order: Order) -> None:
         with closing(Store(self._home)) as store:
-            store.remember(f"job:{run_id}", order)
+            store.save_state(run_id, "job", order)

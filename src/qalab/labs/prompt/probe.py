@@ -163,12 +163,12 @@ async def with_probes(
     plan: Callable[[], ProbePlan],
 ) -> Suite:
     """A run that builds on the last one takes that run's probes, which an author would not write twice."""
-    if session.last and (kept := session.store.recall(f"probes:{session.last.id}")):
+    if session.last and (kept := session.store.state(session.last.id, "probes")):
         cases = [decode(Case, case) for case in kept]
     else:
         cases = await generate(session, probing, suite, reach, author, plan())
     if not session.options.dry_run:
-        session.store.remember(f"probes:{session.run_id}", session.runtime.redactor.within(cases))
+        session.store.save_state(session.run_id, "probes", session.runtime.redactor.within(cases))
     return replace(suite, cases=cases)
 
 

@@ -42,7 +42,7 @@ class BatchClient:
     ) -> None:
         self._connection, self._codec, self._runtime = connection, codec, runtime
         self._store, self._run_id = store, run_id
-        self.out: set[str] = set(store.recall(f"batches:{run_id}") or ())
+        self.out: set[str] = set(store.state(run_id, "batches") or ())
         self._given_up: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._last_sign = monotonic()
         self._ledgers: list[str] = []
@@ -154,4 +154,4 @@ class BatchClient:
         self._keep()
 
     def _keep(self) -> None:
-        self._store.remember(f"batches:{self._run_id}", sorted(self.out))
+        self._store.save_state(self._run_id, "batches", sorted(self.out))

@@ -89,13 +89,13 @@ async def _search_and_test(
     if improving.memory:
         keep_failures(session, suite, search.first.run.id)
     # Once a test has begun, a continued run keeps to it: there is no second go.
-    if kept := session.store.recall(f"choice of:{session.run_id}"):
+    if kept := session.store.state(session.run_id, "rewrite"):
         choice = decode(Choice, kept)
     else:
         original, known = suite.variants[0].system_prompt or "", suite.cases if improving.is_suite else splits.choosing
         choice = await search.choose(Rewriter(author, "author", session.runtime, original, known) if author else None)
     if choice.winner and (splits.held_out is None or len(splits.held_out)):
-        session.store.remember(f"choice of:{session.run_id}", session.runtime.redactor.within(choice))
+        session.store.save_state(session.run_id, "rewrite", session.runtime.redactor.within(choice))
         await _test(session, improving, suite, target, author, splits, choice, search.calls_a_case)
     else:
         _keep_first(session, suite, splits, search.first, choice)
@@ -116,12 +116,12 @@ async def _test(
     calls_a_case: float,
 ) -> None:
     assert choice.winner
-    runtime, key, cases = session.runtime, f"held out:{session.run_id}", splits.held_out
-    if cases is None and not (cases := decode(list[Case], session.store.recall(key) or [])):
+    runtime, cases = session.runtime, splits.held_out
+    if cases is None and not (cases := decode(list[Case], session.store.state(session.run_id, "held out") or [])):
         room = 0.9 * runtime.budget.calls_left / calls_a_case / 2
         plan = held_out_deal(session, improving, suite.name, splits, choice.winner.aims, choice.cured, room)
         cases = await generate(session, improving, suite, original.reach, author, plan)
-        session.store.remember(key, runtime.redactor.within(cases))
+        session.store.save_state(session.run_id, "held out", runtime.redactor.within(cases))
     rewrite = replace(suite.variants[0], name=REWRITE, system_prompt=choice.winner.prompt)
     suite = replace(suite, variants=(*suite.variants, rewrite), cases=cases)
     targets = {ORIGINAL: original, REWRITE: await open_target(rewrite, suite.folder, runtime)}
