@@ -71,10 +71,10 @@ def test_a_long_list_of_changes_is_cut_unless_all_are_asked_for(compared):
 def test_flaky_cases_show_their_shares_against_the_threshold(run):
     result = run(recorded({"steady": "ppppf", "shaky": "ppfff"}, gate={"min_stability": 0.8}))
     shown = flat(print_report, result)
-    assert "Flaky cases shaky 2 of 5 passed (40%) equals: 2 of 5 passed (40%) " in shown
+    assert "Flaky cases Case Repeats Checks that failed shaky 2 of 5 passed (40%) equals: 2 of 5 passed (40%) " in shown
     assert "steady 4 of 5" not in shown
     assert "(pass^5) 1 case is flaky: fewer than 80% of the repeats agree." in shown
-    assert "| `shaky` | 2 of 5 passed (40%) |" in flat(markdown.write, result)
+    assert "| shaky | 2 of 5 passed (40%) |" in flat(markdown.write, result)
 
 
 def test_variants_stand_side_by_side(run, write):

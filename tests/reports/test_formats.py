@@ -37,7 +37,7 @@ def test_markdown_has_the_verdict_the_thresholds_and_the_weakest_check(scored):
         "## ❌ Fail: `shop`",
         "0% of 1 decided (95% interval 0% to 79%)",
         "| ❌ fail | `min_score` | 0.7 | 0.25 |",
-        "| `python` | 0 | 2 | 0 | 0.25 on 2 of 2 |",
+        "| python | 0 | 2 | 0 | 0.25 on 2 of 2 |",
         "- Input: `Well?`\n- Reply: `no`\n",
         "Weakest check (of 2 that failed): `python scores.py:low`, scored 0.10: Far too curt.",
     ):
@@ -47,7 +47,7 @@ def test_markdown_has_the_verdict_the_thresholds_and_the_weakest_check(scored):
 def test_markdown_names_the_causes_of_inconclusive_trials(run):
     text = rendered(markdown.write, run(recorded({"unseen": "?"})))
     assert text.startswith("## ⚠️ Inconclusive")
-    assert re.search(r"\| `\w+` \| 1 \| unseen: ", text)
+    assert re.search(r"\| \w+ \| 1 \| unseen: ", text)
 
 
 @pytest.mark.parametrize("text", ["word " * 200, "😀" * 500, "`" * 500, "a | " * 300], ids=range(4))

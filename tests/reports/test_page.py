@@ -18,7 +18,7 @@ FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
     "--disable-sync --allow-file-access-from-files --dump-dom"
 )
-SECTIONS = "Gate Against Variants Categories Tags Failure Checks Repeats Inconclusive Notes What Trials"
+SECTIONS = "Gate Against Variants Categories Tags Failure Checks Repeats Flaky Inconclusive Notes What Trials"
 HOSTILE = "</script><script>document.title='owned'</script><img src=x onerror=alert(1)><!-- 😀"
 # The report's policy admits no other script, so a page around it works its controls.
 DRIVER = """<meta charset="utf-8"><iframe src="report.html"></iframe><pre></pre><script>

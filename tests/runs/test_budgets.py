@@ -65,7 +65,7 @@ def test_the_agents_and_the_judges_spending_are_shown_apart(write, command, chat
     done = command("run", path, "--price", "scripted=1000,2000", "--json", "r.json")
     spend = json.loads(Path("r.json").read_text())["summary"]["spend"]
     assert [(each["calls"], each["tokens"], each["unmetered"]) for each in spend.values()] == [(3, 30, 1), (11, 165, 0)]
-    assert "agent   3 calls  30 tokens (unknown for 1 call), $0.040 (unknown for 1 call)" in done.stdout
+    assert "agent  3 calls   30 tokens (unknown for 1 call), $0.040 (unknown for 1 call)" in done.stdout
     assert "judge  11 calls  165 tokens, $0.22" in done.stdout
 
 

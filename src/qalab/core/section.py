@@ -1,4 +1,4 @@
-"""What a lab adds to a run's reports. It is described once, and every kind of report draws it."""
+"""A part of a run's reports. It is described once, and every kind of report draws it."""
 
 from __future__ import annotations
 
@@ -16,11 +16,21 @@ class Paragraph(Struct, frozen=True, tag="paragraph"):
     outcome: Outcome | None = None
 
 
-class Table(Struct, frozen=True, tag="table"):
-    """A block of `rows` of text, under the headings in `columns`."""
+class Table(Struct, frozen=True, tag="table", omit_defaults=True):
+    """A block of `rows` of text, under the headings in `columns`.
+
+    On a page, each row's first cell selects the trials that have that value for the filter named in `filters`.
+    """
 
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
+    filters: str | None = None
+
+
+class Bullets(Struct, frozen=True, tag="bullets"):
+    """A block of `lines`, each with a bullet."""
+
+    lines: tuple[str, ...]
 
 
 class Listing(Struct, frozen=True, tag="listing"):
@@ -42,7 +52,7 @@ class Link(Struct, frozen=True, tag="link"):
         return self.url.startswith(("http://", "https://"))
 
 
-Block = Paragraph | Table | Listing | Link
+Block = Paragraph | Table | Bullets | Listing | Link
 
 
 class Conclusion(Struct, frozen=True):

@@ -8,7 +8,7 @@ from typing import Any
 
 from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
-from qalab.reports import advice, comparison, wording
+from qalab.reports import advice, comparison, sections, wording
 from qalab.reports.console import one_line
 from qalab.reports.result import Result
 
@@ -43,19 +43,14 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
             "rows": [(mode, count, advice.meaning(mode)) for mode, count in modes],
             "total": len(summary.failure_modes),
         },
-        "checks": [
-            (name, c.passed, c.failed, c.inconclusive, wording.mean_score(c)) for name, c in summary.checks.items()
-        ],
-        "repeats": summary.repeats
-        and {
-            "lines": list(filter(None, (wording.reliability(summary), wording.flakiness(summary.repeats)))),
-            **_bounded(wording.flaky_rows(result)),
-        },
+        "checks": sections.checks(result),
+        "repeats": sections.repeats(result),
+        "flaky": sections.flaky(result),
         "sections": result.sections,
-        "causes": wording.inconclusive_rows(result),
-        "spending": list(wording.spending_rows(summary)),
-        "notes": result.run.notes,
-        "steps": [] if only_comparison else list(advice.next_steps(result)),
+        "causes": sections.inconclusive(result),
+        "spending": sections.spending(result),
+        "notes": sections.bullets("Notes", result.run.notes),
+        "steps": sections.bullets("What to do next", [] if only_comparison else advice.next_steps(result)),
     }
 
 

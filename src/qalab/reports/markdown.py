@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 from qalab.analysis.diff import Diff
 from qalab.core.lines import lines_of
-from qalab.core.section import Block, Link, Listing, Paragraph, Table
+from qalab.core.section import Block, Bullets, Link, Listing, Paragraph, Section, Table
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
-from qalab.reports import comparison, wording
+from qalab.reports import comparison, sections, wording
 from qalab.reports.console import one_line, printable
 from qalab.reports.result import Result
 
@@ -38,10 +38,11 @@ def write(result: Result, file: TextIO) -> None:
         *_gate(result),
         *(_baseline(result.diff) if result.diff else ()),
         *_variants(result),
-        *_checks(result),
-        _sections(result),
+        _sections([sections.checks(result)]),
+        _sections(result.sections),
     )
-    tail = _joined(*_repeats(result), *_inconclusive(result), *_spending(result), *_notes(result), _footer(result))
+    closing = [make(result) for make in (sections.repeats, sections.flaky, sections.inconclusive, sections.spending)]
+    tail = _joined(_sections([*closing, sections.bullets("Notes", result.run.notes)]), _footer(result))
     room = MAX_BYTES - len(head.encode()) - len(tail.encode())
     file.write(_joined(head, *_failures(result, room), tail) + "\n")
 
@@ -64,8 +65,8 @@ def _fitting(entries: Iterable[str], total: int, room: int, between: str = "\n")
         if (room := room - len(entry.encode()) - len(between)) < 0:
             break
         kept.append(entry)
-    left_out = f"_Left out: {total - len(kept):,} of {total:,}. `--json` holds them all._" * (len(kept) < total)
-    return _joined(between.join(kept), left_out)
+    left_out = f"_Left out: {total - len(kept):,} of {total:,}. `--json` holds them all._"
+    return _joined(between.join(kept), left_out if len(kept) < total else "")
 
 
 def _table(
@@ -123,17 +124,8 @@ def _variants(result: Result) -> Iterator[str]:
     return _table("### Variants", columns, rows, len(result.variants), 2 * LIST_BYTES)
 
 
-def _checks(result: Result) -> Iterator[str]:
-    checks = result.summary.checks
-    rows = (
-        (code(name), f"{check.passed:,}", f"{check.failed:,}", f"{check.inconclusive:,}", wording.mean_score(check))
-        for name, check in checks.items()
-    )
-    return _table("### Checks", ("Check", "Passed", "Failed", "Inconclusive", "Mean score"), rows, len(checks))
-
-
-def _sections(result: Result) -> str:
-    shown = [section for section in result.sections if section.blocks]
+def _sections(given: Iterable[Section]) -> str:
+    shown = [section for section in given if section.blocks]
     drawn = (_joined(f"### {prose(section.title)}", *map(_block, section.blocks)) for section in shown)
     return _fitting(drawn, len(shown), SECTIONS_BYTES, "\n\n")
 
@@ -141,7 +133,9 @@ def _sections(result: Result) -> str:
 def _block(block: Block) -> str:
     match block:
         case Paragraph():
-            return f"{MARKS[block.outcome]} " * bool(block.outcome) + prose(block.text, 1000)
+            return (f"{MARKS[block.outcome]} " if block.outcome else "") + prose(block.text, 1000)
+        case Bullets():
+            return _fitting((f"- {prose(line)}" for line in block.lines), len(block.lines), LIST_BYTES)
         case Link():
             return link(block.label, block.url) if block.is_web else code(block.url)
         case Listing():
@@ -195,31 +189,6 @@ def _excerpt(trial: Trial, verdict: Verdict) -> Iterator[str]:
         yield "- Reply: none"
 
 
-def _repeats(result: Result) -> Iterator[str]:
-    if repeats := result.summary.repeats:
-        yield "### Repeats"
-        yield ". ".join(filter(None, (wording.reliability(result.summary), wording.flakiness(repeats))))
-        flaky = wording.flaky_rows(result)
-        rows = ((code(case), own, prose(checks)) for case, own, checks in flaky)
-        yield from _table("", ("Flaky case", "Repeats", "Checks that failed"), rows, len(flaky))
-
-
-def _inconclusive(result: Result) -> Iterator[str]:
-    rows = [(code(cause), f"{count:,}", prose(example)) for cause, count, example in wording.inconclusive_rows(result)]
-    return _table("### Inconclusive", ("Cause", "Trials", "Example"), rows, len(rows), 2 * LIST_BYTES)
-
-
-def _spending(result: Result) -> Iterator[str]:
-    rows = [(prose(party), calls, used) for party, calls, used in wording.spending_rows(result.summary)]
-    return _table("### Tokens and cost", ("Party", "Calls", "Used"), rows, len(rows))
-
-
-def _notes(result: Result) -> Iterator[str]:
-    if notes := result.run.notes:
-        yield "### Notes"
-        yield _fitting((f"- {prose(note)}" for note in notes), len(notes), LIST_BYTES)
-
-
 def _footer(result: Result) -> str:
     return f"qalab: {prose(wording.subject(result))}. {prose(wording.run_name(result))}."
 
@@ -234,7 +203,7 @@ def code(text: str, limit: int = 200) -> str:
 
 
 def fenced(text: str, language: str, limit: int) -> str:
-    shown = printable(text[:limit]).rstrip() + "\n…" * (len(text) > limit)
+    shown = printable(text[:limit]).rstrip() + ("\n…" if len(text) > limit else "")
     fence = _fence(shown, 3)
     return f"{fence}{language}\n{shown}\n{fence}"
 

@@ -29,13 +29,13 @@ def write(result: Result, file: TextIO) -> None:
     file.write("\ufeff")  # Without the mark, Excel reads the local code page.
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     checks = list(result.summary.checks)
-    compared = ["changes"] * bool(result.diff)
+    compared = ["changes"] if result.diff else []
     header = [*COLUMNS.split(), *compared, *(f"{check}.{part}" for check in checks for part in ("outcome", "score"))]
     writer.writerow(map(inert, header))
     changes = _changes(result)
     for trial in result.trials():
         changed = [", ".join(changes.get((trial.case.id, trial.variant if result.variants else ""), ()))]
-        writer.writerow(map(inert, [*_cells(trial), *changed * len(compared), *_check_cells(trial, checks)]))
+        writer.writerow(map(inert, [*_cells(trial), *(changed if compared else []), *_check_cells(trial, checks)]))
 
 
 write_comparison = write

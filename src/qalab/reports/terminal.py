@@ -16,7 +16,7 @@ from qalab.analysis.summary import Counts
 from qalab.core import section as blocks
 from qalab.core.section import Block, Section
 from qalab.core.verdict import Outcome
-from qalab.reports import advice, comparison, wording
+from qalab.reports import advice, comparison, sections, wording
 from qalab.reports.console import one_line, open_console, printable
 from qalab.reports.result import Result
 from qalab.reports.trial_view import STYLES, draw_trial
@@ -32,46 +32,49 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> None:
     _print(_failures(result, show_all), stream)
-    sections = [
-        *_headed("Inconclusive", _inconclusive(result)),
-        *_headed(f"Categories{_pooled(result)}", _categories(result)),
-        *_headed("Mean scores", _scores(result)),
+    has_scores = any(check.mean_score is not None for check in result.summary.checks.values())
+    closing = [
+        sections.spending(result),
+        sections.bullets("Notes", result.run.notes),
+        sections.bullets("What to do next", advice.next_steps(result)),
+    ]
+    parts = [
+        *_sections([sections.inconclusive(result)], show_all=True),
+        *_headed(f"Categories{wording.pooled(result)}", _side_by_side(result.summary.categories.items())),
+        *_sections([sections.checks(result)] if has_scores else [], show_all),
         *_headed("Top failure modes", _modes(result)),
-        *_listed("Flaky cases", wording.flaky_rows(result), show_all),
+        *_sections([sections.flaky(result)], show_all),
         *(_changes(result.diff, show_all) if result.diff else ()),
         *_variants(result),
-        *draw_sections(result.sections, show_all=show_all),
-        *_headed("Tokens and cost", _spending(result)),
-        *_headed("Notes", _bullets(result.run.notes)),
-        *_headed("What to do next", _bullets(advice.next_steps(result))),
+        *_sections([*result.sections, *closing], show_all),
         "",
         *_verdict(result),
     ]
-    _print(sections, stream)
+    _print(parts, stream)
 
 
 def print_comparison(result: Result, stream: TextIO, *, show_all: bool = False) -> None:
     """Only how the run compares with its baseline."""
     assert result.diff
-    sections = [
+    parts = [
         *_changes(result.diff, show_all),
         "",
         Text(one_line(f"{result.run.suite}: {result.diff.after} against {result.diff.before}", 1000), "bold"),
         comparison.counts(result.diff),
         *_paired(result.diff),
     ]
-    _print(sections, stream)
+    _print(parts, stream)
 
 
-def print_sections(sections: Iterable[Section], stream: TextIO, *, show_all: bool = True) -> None:
-    _print(draw_sections(sections, show_all=show_all), stream)
+def print_sections(shown: Iterable[Section], stream: TextIO, *, show_all: bool = True) -> None:
+    _print(_sections(shown, show_all), stream)
 
 
-def _print(sections: Iterable[RenderableType], stream: TextIO) -> None:
+def _print(parts: Iterable[RenderableType], stream: TextIO) -> None:
     console = open_console(stream)
-    for section in sections:
+    for part in parts:
         with console.capture() as drawn:
-            console.print(section)
+            console.print(part)
         stream.write("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()))
     stream.flush()
 
@@ -124,13 +127,6 @@ def _failures(result: Result, show_all: bool) -> Iterator[RenderableType]:
         yield Text(f"… and {summary.failed - limit:,} more failures. --all shows them; --json holds them all.", "dim")
 
 
-def _inconclusive(result: Result) -> Table:
-    table = _grid("right", "left", "left")
-    for cause, count, example in wording.inconclusive_rows(result):
-        table.add_row(f"{count:,}", Text(cause, "yellow"), example)
-    return table
-
-
 def _bar(counts: Counts) -> Text:
     bar, reached, drawn = Text(), 0, 0
     for outcome, count, mark in zip(Outcome, (counts.passed, counts.failed, counts.inconclusive), "█▒·", strict=True):
@@ -151,22 +147,6 @@ def _side_by_side(groups: Iterable[tuple[str, Counts]]) -> Table:
             Text(wording.interval(counts.pass_rate) if counts.pass_rate else "", "dim"),
             Text(f"{counts.inconclusive} inconclusive" if counts.inconclusive else "", "yellow"),
         )
-    return table
-
-
-def _pooled(result: Result) -> str:
-    return ", all variants together" if len(result.run.variants) > 1 else ""
-
-
-def _categories(result: Result) -> Table:
-    return _side_by_side(result.summary.categories.items())
-
-
-def _scores(result: Result) -> Table:
-    table = _grid("left", "left")
-    for name, check in result.summary.checks.items():
-        if check.mean_score is not None:
-            table.add_row(one_line(name), wording.mean_score(check))
     return table
 
 
@@ -201,13 +181,6 @@ def _variants(result: Result) -> Iterator[RenderableType]:
             yield _indented(Text(comparison.counts(diff), "dim"))
 
 
-def _spending(result: Result) -> Table:
-    table = _grid("left", "right", "left")
-    for row in wording.spending_rows(result.summary):
-        table.add_row(*map(one_line, row))
-    return table
-
-
 def _verdict(result: Result) -> Iterator[RenderableType]:
     run, summary = result.run, result.summary
     yield Text(one_line(wording.subject(result), 1000), "bold")
@@ -221,13 +194,10 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     )
     if summary.pass_rate:
         share, _, detail = wording.score(summary).partition(" ")
-        yield Text.assemble("Score ", (share, "bold"), f" {detail}{_pooled(result)}")
+        yield Text.assemble("Score ", (share, "bold"), f" {detail}{wording.pooled(result)}")
     else:
         yield Text("No score: no trial was decided.", "yellow")
-    if chance := wording.reliability(summary):
-        yield chance
-    if summary.repeats:
-        yield wording.flakiness(summary.repeats)
+    yield from wording.steadiness(summary)
     if result.diff:
         yield Text(f"Against {one_line(result.diff.before)}", "bold")
         yield from map(_indented, [*_paired(result.diff), Text(comparison.counts(result.diff))])
@@ -246,18 +216,20 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     yield Text(one_line(wording.run_name(result) + log, 1000), "dim")
 
 
-def draw_sections(sections: Iterable[Section], *, show_all: bool) -> Iterator[RenderableType]:
-    for section in sections:
+def _sections(shown: Iterable[Section], show_all: bool) -> Iterator[RenderableType]:
+    for section in shown:
         if section.blocks:
             yield from ("", Text(one_line(section.title), "bold"))
         for block in section.blocks:
-            yield Padding(_block(block, show_all), (0, 0, 0, 2))
+            yield _indented(_block(block, show_all))
 
 
 def _block(block: Block, show_all: bool) -> RenderableType:
     match block:
         case blocks.Paragraph():
             return Text(printable(block.text), f"bold {STYLES[block.outcome]}" if block.outcome else "")
+        case blocks.Bullets():
+            return _bullets(block.lines)
         case blocks.Link():
             return Text(printable(f"{block.label}: {block.url}"), overflow="fold")
         case blocks.Listing():

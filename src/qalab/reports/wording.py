@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
 
 from qalab.analysis.intervals import Rate
-from qalab.analysis.repeats import CaseShare, Repeats, Tries
+from qalab.analysis.repeats import Repeats, Tries
 from qalab.analysis.rulings import Ruling, precise_percent
 from qalab.analysis.summary import CheckCounts, Counts, Summary
 from qalab.core.plurals import plural
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
-from qalab.reports.console import dollars, one_line
 from qalab.reports.result import Result
 
-_TRIALS_SEARCHED = 500
 _FEW_INCONCLUSIVE = 0.2
 _RULES_ON_SHARES = ("min_pass_rate", "critical_tags", "max_inconclusive", "min_stability")
 
@@ -73,7 +70,9 @@ def run_name(result: Result) -> str:
 
 
 def trial_name(result: Result, trial: Trial) -> str:
-    details = [trial.variant] * bool(result.variants) + [f"repeat {trial.repeat}"] * bool(result.summary.repeats)
+    details = [trial.variant] if result.variants else []
+    if result.summary.repeats:
+        details.append(f"repeat {trial.repeat}")
     return f"{trial.case.id} ({', '.join(details)})" if details else trial.case.id
 
 
@@ -115,62 +114,23 @@ def passes(tries: Tries) -> str:
     return f"{tries.passed} of {tries.decided} passed{unknown}" if tries.decided else "inconclusive"
 
 
-def reliability(summary: Summary) -> str:
-    """Empty without repeats."""
-    if len(summary.pass_k) < 2:
-        return ""
-    k, chance = list(summary.pass_k.items())[-1]
-    return f"All {k} repeats of a case pass {percent(chance)} of the time (pass^{k})"
+def pooled(result: Result) -> str:
+    return ", all variants together" if len(result.run.variants) > 1 else ""
 
 
-def flakiness(repeats: Repeats) -> str:
+def steadiness(summary: Summary) -> Iterator[str]:
+    """What repeats show, if there were any."""
+    if len(summary.pass_k) > 1:
+        k, chance = list(summary.pass_k.items())[-1]
+        yield f"All {k} repeats of a case pass {percent(chance)} of the time (pass^{k})"
+    if summary.repeats:
+        yield _flakiness(summary.repeats)
+
+
+def _flakiness(repeats: Repeats) -> str:
     count, bar = len(repeats.flaky), percent(repeats.threshold)
     if all(case.pass_share is None for case in repeats.cases):
         return "No trial was decided, so nothing is known of flakiness."
     if not count:
         return f"No case was seen to be flaky: at least {bar} of each one's decided repeats agree."
     return f"{plural(count, 'case')} {'is' if count == 1 else 'are'} flaky: fewer than {bar} of the repeats agree."
-
-
-def flaky_rows(result: Result) -> list[tuple[str, str, str]]:
-    """Each flaky case, least steady first: its name, its passes, and those of its checks that failed."""
-
-    def share(tries: Tries) -> str:
-        return f"{passes(tries)} ({percent(float(tries.share or 0))})"
-
-    def row(each: CaseShare) -> tuple[str, str, str]:
-        alike: dict[Tries, list[str]] = {}
-        for check in each.checks:
-            if check.tries.failed:
-                alike.setdefault(check.tries, []).append(check_name(check.check, check.target, check.turn))
-        checks = "; ".join(f"{', '.join(names)}: {share(tries)}" for tries, names in alike.items())
-        return f"{each.case} ({each.variant})" if result.variants else each.case, share(each.tries), checks
-
-    flaky = [each for each in result.summary.repeats.cases if each.flaky] if result.summary.repeats else []
-    return [row(each) for each in sorted(flaky, key=lambda each: each.tries.stability)]
-
-
-def inconclusive_rows(result: Result) -> list[tuple[str, int, str]]:
-    """Each cause, its trials, and an example."""
-    examples: dict[str, str] = {}
-    for trial in islice(result.trials(Outcome.INCONCLUSIVE), _TRIALS_SEARCHED if result.summary.inconclusive else 0):
-        for verdict in trial.verdicts:
-            if str(verdict.cause) not in examples:
-                examples[str(verdict.cause)] = one_line(f"{trial.case.id}: {verdict.reason}", 400)
-    return [(cause, count, examples.get(cause, "")) for cause, count in result.summary.causes.items()]
-
-
-def spending_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
-    """Each party, its calls, and what they used."""
-    for party, spend in summary.spend.items():
-        tokens = _known(None if spend.tokens is None else plural(spend.tokens, "token"), spend.unmetered, "tokens")
-        cost = _known(None if spend.cost_usd is None else dollars(spend.cost_usd), spend.unpriced, "cost")
-        cached = [f"{plural(spend.cached, 'verdict')} from the cache"] * bool(spend.cached)
-        if parts := [tokens, cost] * bool(spend.calls) + cached:
-            yield party, plural(spend.calls, "call"), ", ".join(parts)
-
-
-def _known(amount: str | None, left_out: int, what: str) -> str:
-    if amount is None:
-        return f"{what} unknown"
-    return f"{amount} (unknown for {plural(left_out, 'call')})" if left_out else amount

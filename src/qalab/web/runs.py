@@ -14,9 +14,13 @@ from pydantic import BaseModel
 from qalab.analysis.summary import summarise
 from qalab.commands.calibrate.sheet import write_sheet
 from qalab.core.errors import ConfigError
+from qalab.core.section import Section
 from qalab.labs.prompt.improve.suggestion import prompt_diff
 from qalab.reports import html, spreadsheet
+from qalab.reports.advice import next_steps
 from qalab.reports.html_overview import overview
+from qalab.reports.result import Result
+from qalab.reports.sections import bullets
 from qalab.runs.baseline import as_baseline
 from qalab.runtime.artifacts import FOLDER
 from qalab.store import browsing
@@ -68,17 +72,19 @@ def run_page(site: Here, run_id: str, shown: Annotated[Shown, Query()]) -> Respo
         sections=sections,
         suggested=prompt_diff(before, suggested),
         parts=parts,
-        advice=_without_options(viewed.head) if order else {},
+        advice=_without_options(result) if order else {},
         trials=trials,
         paged=paged,
         shown=shown.model_dump(exclude={"page"}),
     )
 
 
-def _without_options(head: dict[str, Any]) -> dict[str, list[str]]:
+def _without_options(result: Result) -> dict[str, Section]:
     """Advice on the command line's options is of no use for a run that was started here."""
-    notes = [note for note in head["notes"] if not note.startswith("-")]
-    return {"notes": notes, "steps": [step for step in head["steps"] if " --" not in step]}
+    return {
+        "notes": bullets("Notes", (note for note in result.run.notes if not note.startswith("-"))),
+        "steps": bullets("What to do next", (step for step in next_steps(result) if " --" not in step)),
+    }
 
 
 @lru_cache(4)
