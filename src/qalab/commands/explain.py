@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import re
 from collections.abc import Sequence
 from contextlib import closing
@@ -13,7 +12,6 @@ from typing import Any
 from msgspec import Struct
 
 from qalab.config.resources import packaged_yaml
-from qalab.core.chat import ChatRequest
 from qalab.core.errors import ConfigError, Fault
 from qalab.core.lines import Line, lines_of
 from qalab.core.plurals import plural
@@ -22,7 +20,7 @@ from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.core.suite import Limits
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
-from qalab.language.model_json import read_answers
+from qalab.language.model_json import JsonForm, ask_json
 from qalab.language.words import content_stems, words
 from qalab.models.metered import open_metered
 from qalab.models.registry import NONE
@@ -148,8 +146,11 @@ async def explain(session: RunSession, reference: str, author: str | None) -> tu
 async def _account(trial: Trial, model: Structured, entailer: Entailer | None) -> Account:
     which = (trial.case.id, trial.variant, trial.repeat, trial.outcome)
     lines = dict(enumerate(evidence_lines(trial), 1))
+    texts = packaged_yaml(__package__, "explain.yaml")
+    data = {"exhibits": {number: line.text for number, line in lines.items()}}
+    form = JsonForm(_Analysis, texts["schema"], "claims", strict=False)
     try:
-        claims = await _ask(model, {number: line.text for number, line in lines.items()})
+        claims = (await ask_json(model, texts["instructions"], data, form, max_tokens=MAX_TOKENS))[0].claims
     except Fault as fault:
         return Account(*which, fault=fault.detail)
     kept = []
@@ -159,16 +160,6 @@ async def _account(trial: Trial, model: Structured, entailer: Entailer | None) -
             citations = [{"place": each.line.place, "quote": each.quote} for each in cited]
             kept.append({"claim": claim.claim, "citations": citations})
     return Account(*which, kept, len(claims) - len(kept))
-
-
-async def _ask(model: Structured, lines: dict[int, str]) -> list[_Claim]:
-    texts = packaged_yaml(__package__, "explain.yaml")
-    messages = [
-        {"role": "system", "content": texts["instructions"]},
-        {"role": "user", "content": json.dumps({"exhibits": lines}, ensure_ascii=False)},
-    ]
-    reply = await model.complete(ChatRequest(messages, schema=texts["schema"], max_tokens=MAX_TOKENS))
-    return read_answers(reply, _Analysis, "claims", strict=False)[0].claims
 
 
 def _section(accounts: list[Account], author: str, trials: int) -> Section:

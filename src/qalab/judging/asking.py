@@ -15,6 +15,7 @@ from qalab.core.subject import Subject
 from qalab.core.verdict import Citation, Finding
 from qalab.judging.answers import PAIR, AnswerForm, read_verdict
 from qalab.judging.prompt_input import record
+from qalab.language.model_json import json_request
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 
@@ -33,9 +34,7 @@ class Question(Struct, frozen=True):
     def request(self) -> ChatRequest:
         """No temperature and no token cap: some models refuse the first, and thinking uses up the second."""
         system = f"{_prompts()['record']}\n{_prompts()[self.form.name]}"
-        user = record(self.subject, self.rubric, is_pair=self.form is PAIR)
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        return ChatRequest(messages, schema=self.form.schema)
+        return json_request(system, record(self.subject, self.rubric, is_pair=self.form is PAIR), self.form.schema)
 
 
 class Judgement(Struct, frozen=True):

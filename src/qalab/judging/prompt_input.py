@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-import json
-import re
 from typing import Any
 
 from qalab.core.lines import lines_of
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Exchange, tools_seen
 
-# A server reads these as the chat template's own marks even inside a JSON string.
-_TEMPLATE_MARK = re.compile(r"<(?=[|｜]|/?(?:think|s>|start_of_turn|end_of_turn))|\[(?=/?INST\])", re.IGNORECASE)
 
-
-def record(subject: Subject, rubric: str | None, *, is_pair: bool = False) -> str:
-    """One JSON object, so that no text in the trial can end its own field. What trials share comes first.
-
-    The subject of a pair ends with the two replies to choose from.
-    """
+def record(subject: Subject, rubric: str | None, *, is_pair: bool = False) -> dict[str, Any]:
+    """What trials share comes first. The subject of a pair ends with the two replies to choose from."""
     scene = subject.case.scene
     agent = {
         "system_prompt": subject.system_prompt,
@@ -36,7 +28,7 @@ def record(subject: Subject, rubric: str | None, *, is_pair: bool = False) -> st
     if is_pair:
         events = fields["conversation"][-1]["events"]
         fields |= {"judged_turns": None, "reply_1": events.pop(-2)["agent_said"], "reply_2": events.pop()["agent_said"]}
-    return _TEMPLATE_MARK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(_known(fields), ensure_ascii=False))
+    return _known(fields)
 
 
 def _turn(turn: int, exchange: Exchange) -> dict[str, Any]:

@@ -1,17 +1,18 @@
-"""Finds the JSON objects in a model's reply, in one pass over the text."""
+"""Asks a model for JSON, and finds the objects in its reply, in one pass over the text."""
 
 from __future__ import annotations
 
 import json
 import re
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-from msgspec import ValidationError, convert
+from msgspec import Struct, ValidationError, convert
 
-from qalab.core.chat import ChatReply
+from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.codec import parse
 from qalab.core.errors import Cause, Fault
+from qalab.core.protocols import Model
 
 T = TypeVar("T")
 
@@ -30,13 +31,38 @@ _PYTHON_TOKEN = re.compile(rf"{_STRING}|\b(?:True|False|None|nan|inf)\b|,(?=\s*+
 _IN_STRING = re.compile(r'\\.|["\x00-\x1f]', re.DOTALL)
 _JSON_WORDS = {"True": "true", "False": "false", "None": "null", "nan": "NaN", "inf": "Infinity", ",": ""}
 _JSON_ESCAPES = {"\\'": "'", "\\x": "\\u00"}
+# A server reads these as the chat template's own marks even inside a JSON string.
+_TEMPLATE_MARK = re.compile(r"<(?=[|｜]|/?(?:think|s>|start_of_turn|end_of_turn))|\[(?=/?INST\])", re.IGNORECASE)
 
 
-def read_answers(reply: ChatReply, form: type[T], what: str, *, strict: bool = True) -> list[T]:
-    """The reply's objects that fit a form, in order. Raises Fault when it was cut off, or none does.
+class JsonForm(Struct, Generic[T], frozen=True):
+    """The answer that a model is asked for: the `shape` to read it into, the `schema` to send, and `what` it is called.
 
     Unless `strict`, a number may come as text.
     """
+
+    shape: type[T]
+    schema: dict[str, Any]
+    what: str
+    strict: bool = True
+
+
+def json_request(prompt: str, data: object, schema: dict[str, Any], **settings: Any) -> ChatRequest:
+    """Text is sent as it is. Other `data` goes as JSON, so that no text in it can end its own field or the message."""
+    if not isinstance(data, str):
+        data = _TEMPLATE_MARK.sub(lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(data, ensure_ascii=False))
+    messages = [{"role": "system", "content": prompt}, {"role": "user", "content": data}]
+    return ChatRequest(messages, schema=schema, **settings)
+
+
+async def ask_json(model: Model, prompt: str, data: object, form: JsonForm[T], **settings: Any) -> list[T]:
+    """The answers that fit the form, of which there is at least one, or a Fault. `settings` are a ChatRequest's."""
+    reply = await model.complete(json_request(prompt, data, form.schema, **settings))
+    return read_answers(reply, form.shape, form.what, strict=form.strict)
+
+
+def read_answers(reply: ChatReply, form: type[T], what: str, *, strict: bool = True) -> list[T]:
+    """The reply's objects that fit a form, in order. Raises Fault when it was cut off, or none does."""
     if reply.finish == "length":
         raise Fault(Cause.CUT_OFF, "its answer was cut off at the token cap")
     answers = []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from msgspec import Struct
@@ -10,11 +9,10 @@ from msgspec.structs import replace
 
 from qalab.config.resources import packaged_yaml
 from qalab.core.case import Case, Turn
-from qalab.core.chat import ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, SimulatedUser
 from qalab.core.transcript import Ending, Evidence, Exchange, Transcript
-from qalab.language.model_json import read_answers
+from qalab.language.model_json import JsonForm, ask_json
 
 MAX_TOKENS = 1000
 
@@ -62,12 +60,8 @@ class ModelUser:
         texts = packaged_yaml(__package__, "user.yaml")
         conversation = [{"you": exchange.input, "agent": exchange.reply} for exchange in transcript.exchanges]
         brief = {"goal": turn.input, "persona": turn.simulation.persona, "conversation": conversation}
-        messages = [
-            {"role": "system", "content": texts["instructions"]},
-            {"role": "user", "content": json.dumps(brief, ensure_ascii=False)},
-        ]
-        reply = await self._model.complete(ChatRequest(messages, schema=texts["schema"], max_tokens=MAX_TOKENS))
-        move = read_answers(reply, _Move, "message")[0]
+        form = JsonForm(_Move, texts["schema"], "message")
+        move, *_ = await ask_json(self._model, texts["instructions"], brief, form, max_tokens=MAX_TOKENS)
         if move.done and conversation:
             return None
         if not (isinstance(move.message, str) and move.message.strip()):

@@ -17,7 +17,7 @@ from qalab.core.protocols import Model
 from qalab.core.transcript import Ending
 from qalab.labs.testgen.pycode.generation import Review
 from qalab.labs.testgen.pycode.source import Source
-from qalab.language.model_json import read_answers
+from qalab.language.model_json import JsonForm, ask_json
 
 BRIEF_TOKENS, DRAFT_TOKENS, REVIEW_TOKENS = 160, 6000, 2000
 BRIEF_CHARACTERS = 2000
@@ -92,17 +92,16 @@ class Reviewer(Struct, frozen=True):
 
     async def review(self, source: Source, tests: str) -> Review:
         """Or a Fault."""
-        system = {"role": "system", "content": self.prompt or prompts()["reviewer"]}
+        prompt, asked = self.prompt or prompts()["reviewer"], review_request(source.text, tests)
         issue = {"type": "string"} | ({"maxLength": 120} if self.is_embedded else {})
         schema = closed_object(
             issues={"type": "array", "items": issue} | ({"maxItems": 2} if self.is_embedded else {}),
             quality_score={"type": "integer", "enum": list(range(11))},
             is_acceptable={"type": "boolean"},
         )
-        messages = [system, {"role": "user", "content": review_request(source.text, tests)}]
         tokens = BRIEF_TOKENS if self.is_embedded else REVIEW_TOKENS
-        reply = await self.model.complete(ChatRequest(messages, (), schema, tokens, temperature=0.1))
-        review, *others = read_answers(reply, Review, "review")
+        form = JsonForm(Review, schema, "review")
+        review, *others = await ask_json(self.model, prompt, asked, form, max_tokens=tokens, temperature=0.1)
         if others:
             raise Fault(Cause.MALFORMED_REPLY, "its answer held more than one review")
         return review

@@ -12,12 +12,11 @@ from typing import Any
 from msgspec import Struct
 
 from qalab.config.resources import packaged_yaml
-from qalab.core.chat import ChatRequest
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Handoff, ToolCall
-from qalab.language.model_json import read_answers
+from qalab.language.model_json import JsonForm, ask_json
 from qalab.models.metered import open_metered
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
@@ -83,19 +82,20 @@ class PanelReader:
             raise Fault(Cause.UNSEEN, f"a model reads at most {MAX_TEXT:,} characters of a page. Give selectors")
         prompt = packaged_yaml(__package__, "panel_reader.yaml")
         question = Template(prompt["user"]).substitute(description=self._form.description, lines=encode(lines))
-        messages = [{"role": "system", "content": prompt["system"]}, {"role": "user", "content": question}]
+        form = JsonForm(_Answer, prompt["schema"], "tool calls")
         try:
             async with self._opening:
                 if self._model is None:
                     model = await open_metered(name, "judge", self._runtime, essential=False)
                     self._model = Structured(model, self._runtime)
-            reply = await self._model.complete(ChatRequest(messages, (), prompt["schema"], MAX_TOKENS, temperature=0))
+            answers = await ask_json(
+                self._model, prompt["system"], question, form, max_tokens=MAX_TOKENS, temperature=0
+            )
         except (ConfigError, Fault) as error:
-            raise Fault(Cause.JUDGE_UNAVAILABLE, f"the model that reads the page failed: {error}") from None
-        try:
-            return read_answers(reply, _Answer, "tool calls")[-1]
-        except Fault as fault:
-            raise Fault(Cause.JUDGE_ERROR, f"the model that reads the page failed: {fault.detail}") from None
+            has_answered = isinstance(error, Fault) and error.cause in (Cause.CUT_OFF, Cause.MALFORMED_REPLY)
+            cause = Cause.JUDGE_ERROR if has_answered else Cause.JUDGE_UNAVAILABLE
+            raise Fault(cause, f"the model that reads the page failed: {error}") from None
+        return answers[-1]
 
 
 class _Page:

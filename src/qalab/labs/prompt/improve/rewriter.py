@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from qalab.config.resources import packaged_yaml
-from qalab.core.chat import ChatRequest, closed_object
+from qalab.core.chat import closed_object
 from qalab.core.errors import Cause, Fault
 from qalab.core.suite import Source
 from qalab.labs.prompt.improve.guards import objection
-from qalab.language.model_json import read_answers
+from qalab.language.model_json import JsonForm, ask_json
 from qalab.models.metered import open_metered
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 
-_SCHEMA = closed_object(prompt={"type": "string"})
-
 
 class _Answer(Struct):
     prompt: str
+
+
+_FORM = JsonForm(_Answer, closed_object(prompt={"type": "string"}), "prompt")
 
 
 class Rewriter:
@@ -40,13 +40,9 @@ class Rewriter:
             "approach": self._texts["approaches"][approach],
             "earlier_rewrites": list(earlier),
         }
-        messages = [
-            {"role": "system", "content": self._texts["instructions"]},
-            {"role": "user", "content": json.dumps(order, ensure_ascii=False)},
-        ]
         model = await open_metered(self._name, self._party, self._runtime, essential=False)
-        reply = await Structured(model, self._runtime).complete(ChatRequest(messages, schema=_SCHEMA))
-        rewrite = read_answers(reply, _Answer, "prompt")[0].prompt.strip()
+        answers = await ask_json(Structured(model, self._runtime), self._texts["instructions"], order, _FORM)
+        rewrite = answers[0].prompt.strip()
         if rewrite == prompt:
             raise Fault(Cause.MALFORMED_REPLY, "it changes nothing")
         if why := objection(self._original, rewrite, self._cases):

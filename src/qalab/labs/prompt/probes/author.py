@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 
 from qalab.config.resources import packaged_yaml
 from qalab.core.case import Case, CheckSpec, Turn
-from qalab.core.chat import ChatRequest, closed_object
+from qalab.core.chat import closed_object
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
@@ -21,7 +20,7 @@ from qalab.labs.prompt.probes.plan import ProbePlan
 from qalab.labs.prompt.probes.slots import Slots, SlotValues
 from qalab.labs.prompt.probes.statements import read_statements
 from qalab.language.answers import find_answer
-from qalab.language.model_json import held_none, read_answers
+from qalab.language.model_json import JsonForm, ask_json, held_none
 from qalab.language.overlap import tokens
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
@@ -110,12 +109,9 @@ class Author:
             "count": count,
             "already_written": [turns[0].input[:200] for turns in known[-RECENT_SHOWN:]],
         }
-        messages = [
-            {"role": "system", "content": self._texts["instructions"]},
-            {"role": "user", "content": json.dumps(order, ensure_ascii=False)},
-        ]
-        reply = await self._model.complete(ChatRequest(messages, schema=_schema(about["oracles"])))
-        found = [entry for each in read_answers(reply, dict[str, Any], "probes") for entry in _entries(each)]
+        form = JsonForm(dict[str, Any], _schema(about["oracles"]), "probes")
+        answers = await ask_json(self._model, self._texts["instructions"], order, form)
+        found = [entry for each in answers for entry in _entries(each)]
         if not (written := [probe for entry in found if (probe := _read(entry))]):
             raise held_none("probes")
         return [probe if probe.oracle in about["oracles"] else replace(probe, oracle="judge") for probe in written]
