@@ -99,4 +99,18 @@ def test_tests_are_written_and_scored(follow):
 
 def test_a_change_is_held_to_a_baseline(follow):
     follow("ci")
-    assert "No detectable change" in read(Path("report.md"))
+    assert "no case regressed" in read(Path("report.md"))
+
+
+@pytest.mark.parametrize("example", [0, 1])
+def test_each_gate_on_the_ci_page_stops_a_few_forbidden_refunds(run, write, example):
+    gates = [text[text.index("gate:") :] for _, _, text in blocks(read(DOCS / "ci.md")) if "regressions:" in text]
+    cases = json.dumps([{"id": f"c{number}", "input": str(number)} for number in range(40)])
+    suite = f"target: {{python: 'agent.py:reply'}}\nchecks: [must_not_call: refund]\ncases: {cases}\n{gates[example]}"
+    agent = "def reply(text):\n    return {'text': 'Done.', 'tool_calls': ['refund'] if int(text) < %d else []}"
+    write("agent.py", agent % 0)
+    baseline = run(suite).run.id
+    assert run(suite, baseline=baseline).exit_code == 0
+    for refunds in (1, 4):
+        write("agent.py", agent % refunds)
+        assert run(suite, baseline=baseline).exit_code == 1
