@@ -32,7 +32,7 @@ def compared(run):
         ),
         ("p" * 10, "f" + "p" * 9, ["No detectable change: the pass rate fell 10 points", "more cases would settle"]),
         ("p" * 300, "p" * 300, ["did not move", "A change of 5 points would probably have shown by now."]),
-        ("ppp", "p??", ["Inconclusive: ", "2 cases had no decided trial", "2 newly inconclusive"]),
+        ("ppp", "p??", ["Inconclusive: ", "2 undecided on one side", "2 newly inconclusive"]),
         ("p" * 20, "?" * 8 + "p" * 12, ["Missing evidence could hide a fall."]),
         ("p", "?", ["Inconclusive: no case is decided"]),
     ],

@@ -54,9 +54,9 @@ def test_the_six_transitions_in_the_result_document(run, write, command):
     [
         ("p " * 6, "f " * 6, "worse", 1 / 32, 1),
         ("f " * 6, "p " * 6, "better", 1 / 32, 0),
-        ("p " * 5, "f " * 5, "no_detectable_change", 1 / 16, 0),
+        ("p " * 5, "f " * 5, "no_detectable_change", 1 / 16, 3),
         ("p p p", "p i i", "no_detectable_change", 1, 3),
-        ("p" * 20, "f" * 20, "no_detectable_change", 1, 0),
+        ("p" * 20, "f" * 20, "no_detectable_change", 1, 3),
         ("ppppf " * 8, "ppppp " * 8, "better", 1 / 128, 0),
         ("ppppf " * 8, "p " * 8, "no_detectable_change", 2 * (5 / 6) ** 8, 0),
     ],
@@ -283,15 +283,6 @@ def test_a_baseline_does_not_vouch_for_cases_that_it_never_ran(run, gap, kind, l
 def test_a_case_that_a_whole_baseline_lacks_is_new(run):
     run(recorded("p"))
     assert run(recorded("p f", gate={"regressions": "any"}), baseline="latest").exit_code == 0
-
-
-@pytest.mark.parametrize(("edited", "status"), [(2, 0), (3, 3)])
-def test_a_baseline_that_is_mostly_out_of_date_passes_no_gate(run, edited, status):
-    run(recorded("p p p p"))
-    later = recorded("p p p p", gate={"regressions": "significant"})
-    for case in later["cases"][:edited]:
-        case |= {"input": "Other", "response": "no"}
-    assert run(later, baseline="latest").exit_code == status
 
 
 @pytest.mark.parametrize(

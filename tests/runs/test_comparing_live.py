@@ -64,7 +64,7 @@ def test_each_variant_is_tested_against_the_first(run, suite):
 
 def test_variants_share_the_chance_of_a_false_alarm(run, suite):
     assert run(suite(1, 0, count=6, **SIGNIFICANT)).exit_code == 1
-    assert run(suite(1, 0, 1, count=6, **SIGNIFICANT)).exit_code == 0
+    assert run(suite(1, 0, 1, count=6, **SIGNIFICANT)).exit_code == 3
 
 
 def test_one_variants_gain_on_the_baseline_does_not_hide_anothers_fall(run, suite):

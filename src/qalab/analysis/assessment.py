@@ -50,9 +50,9 @@ def against_baseline(name: str, before: Records, run: Run, cards: Cards, *, has_
     """A baseline that `has_gaps` left cases out, so one that it lacks is undecided there, and may not be new."""
     after = records_of(run, cards)
     is_whole = sum(record.tries.total for record in after.values()) >= run.planned
-    if run.is_partial or (run.sample and not is_whole):  # The cases that it left out were not removed.
+    if run.sample and not is_whole and not run.is_partial:  # The cases that it drew stand for the others.
         before = {key: record for key, record in before.items() if key in after}
-    elif not is_whole:  # Nor were those that it never reached: they are undecided.
+    elif not is_whole and not run.is_partial:  # The cases that it never reached were not removed: they are undecided.
         after = {key: _unseen(record) for key, record in before.items()} | dict(after)
         before = {
             key: old if after[key].checks else CaseRecord(old.case_hash, old.tries) for key, old in before.items()
@@ -82,7 +82,14 @@ def _compare(run: Run, names: tuple[str, str], before: Records, after: Records, 
         reached = max(map(draw_order, drawn), default="")
     sequential = run.sample is not None
     diff = compare(
-        names, before, after, stability=stability_of(run), sequential=sequential, alpha=alpha, drawn_up_to=reached
+        names,
+        before,
+        after,
+        stability=stability_of(run),
+        sequential=sequential,
+        alpha=alpha,
+        drawn_up_to=reached,
+        is_filtered=run.is_partial,
     )
     return replace(diff, unseen_allowed=1.0 if run.gate.max_inconclusive is None else run.gate.max_inconclusive)
 
@@ -103,7 +110,10 @@ def assess(run: Run, cards: Cards, baseline: Diff | None) -> Assessment:
             own = apply_gate(run, variant.summary, partial(_of_variant, cards, variant.name), held_to)
             rulings += (replace(ruling, variant=variant.name) for ruling in own)
     if run.gate.regressions and baseline is None and not variants:
-        rulings.append(Ruling("regressions", Outcome.INCONCLUSIVE, "there is no baseline to compare with"))
+        if run.is_partial and summary.passed == run.planned:
+            rulings.append(Ruling("regressions", Outcome.PASS, "every chosen case passed, so none of them regressed"))
+        else:
+            rulings.append(Ruling("regressions", Outcome.INCONCLUSIVE, "there is no baseline to compare with"))
     if run.stop:
         rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"the run stopped early: {run.stop.detail}"))
     elif (not_run := run.planned - summary.trials) > 0 and run.status != "decided":

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from itertools import islice
 from math import comb, erfc, lcm, sqrt
 from typing import Literal, get_args
 
@@ -28,6 +29,7 @@ _BECOMING: dict[Outcome, Transition] = {
 }
 _ORDER = {transition: place for place, transition in enumerate(get_args(Transition))}
 MAX_EXACT_STEPS = 300_000
+_ENOUGH_FOR_ANY_TEST = 200
 
 
 class Change(Struct, frozen=True):
@@ -53,7 +55,8 @@ class Diff(Struct, frozen=True):
 
     The rest name cases. An `edited` one is not paired: its old verdicts are removed, and its new ones introduced.
     An `undecided` one is in both runs, but has no decided trial in one of them. In an `unsure` one,
-    missing evidence could hide a regression.
+    missing evidence could hide a regression. `absent` counts the earlier run's cases that the later one lacks.
+    It `is_too_small` when the test would not be significant even if every paired case now failed.
 
     `worse_at_best` and `worse_at_worst` are whether it is worse with inconclusive trials counted in its favour, and
     against it; `unseen_share` is how many of them there are, and `unseen_allowed` how many the later run may set
@@ -75,15 +78,29 @@ class Diff(Struct, frozen=True):
     unseen_share: float = 0.0
     by_variant: dict[str, Diff] = field(default_factory=dict)
     unseen_allowed: float = 0.0
+    absent: int = 0
+    is_too_small: bool = False
 
-    def could_hide_fall(self, allowed: float) -> bool:
-        return self.worse_at_worst and self.unseen_share > allowed + ROUNDING
+    @property
+    def could_hide_fall(self) -> bool:
+        return self.worse_at_worst and self.unseen_share > self.unseen_allowed + ROUNDING
+
+    @property
+    def unpaired(self) -> dict[str, int]:
+        """How many cases could not be compared, by the reason."""
+        counts = {
+            "edited": len(self.edited),
+            "renamed, removed or filtered out": self.absent,
+            "undecided on one side": len(self.undecided),
+        }
+        return {reason: count for reason, count in counts.items() if count}
 
     @property
     def lacks_evidence(self) -> bool:
-        is_open = self.paired.conclusion == "no_detectable_change" or self.paired.method != "sequential"
-        # A sequential test counts only the cases that it needed.
-        return is_open and (len(self.undecided) > self.paired.cases or not self.paired.cases)
+        """Whether too few of the cases are paired for the comparison to speak for the suite."""
+        if self.paired.method == "sequential" and self.paired.conclusion != "no_detectable_change":
+            return False  # It counts only the cases that it needed.
+        return sum(self.unpaired.values()) > self.paired.cases or not self.paired.cases
 
 
 def compare(
@@ -95,51 +112,110 @@ def compare(
     sequential: bool,
     alpha: float = ALPHA,
     drawn_up_to: str | None = None,
+    is_filtered: bool = False,
 ) -> Diff:
-    """A `sequential` test reads the cases in their drawing order, and none beyond `drawn_up_to` in that order."""
+    """A `sequential` test reads the cases in their drawing order, and none beyond `drawn_up_to` in that order.
+
+    If the later run `is_filtered`, the cases that it lacks were not removed: nothing is known of them.
+    """
     counts = dict.fromkeys(get_args(Transition), 0)
     changes: list[Change] = []
     pairs: dict[str, list[_Pair]] = {}
     flaky, edited, undecided, unsure = list[str](), list[str](), list[str](), list[str]()
-    for key in [*after, *(key for key in before if key not in after)]:
+    absent = [key for key in before if key not in after]
+    for key in after if is_filtered else [*after, *absent]:
         old, new = before.get(key), after.get(key)
         is_edited = old is not None and new is not None and old.case_hash != new.case_hash
         for pair in [(old, None), (None, new)] if is_edited else [(old, new)]:
             for change in _case_changes(key, *pair, stability, is_edited):
                 counts[change.transition] += 1
-                changes += [change] if change.transition != "unchanged" or change.regression else []
-                unsure += [key[0]] * _could_hide_regression(change.before_tries, change.after_tries, stability)
+                if change.transition != "unchanged" or change.regression:
+                    changes.append(change)
+                if _could_hide_regression(change.before_tries, change.after_tries, stability):
+                    unsure.append(key[0])
         if is_edited:
             edited.append(key[0])
         elif old and new:
             pairs.setdefault(key[0], []).append((old.tries, new.tries))
-            undecided += [key[0]] * (not old.tries.decided or not new.tries.decided)
-            unsure += [key[0]] * _could_hide_regression(old.tries, new.tries, stability)
-            flaky += [key[0]] * (min(old.tries.stability, new.tries.stability) < stability)
-    regressions = dict.fromkeys(change.case for change in changes if change.regression)
-    tested = list(pairs.values())
-    if sequential:
-        drawn = sorted((draw_order(case), case) for case in pairs)
-        tested = [pairs[case] for place, case in drawn if drawn_up_to is None or place <= drawn_up_to]
+            if not old.tries.decided or not new.tries.decided:
+                undecided.append(key[0])
+            if _could_hide_regression(old.tries, new.tries, stability):
+                unsure.append(key[0])
+            if min(old.tries.stability, new.tries.stability) < stability:
+                flaky.append(key[0])
+    doubts: dict[str, list[_Pair]] = {}
+    for case, doubt in _falls_behind_edits(before, after, () if is_filtered else absent):
+        doubts.setdefault(case, []).append(doubt)
+        if _could_hide_regression(*doubt, stability):
+            unsure.append(case)
+    for key in absent if is_filtered else ():
+        if (tries := before[key].tries).passed:
+            doubts.setdefault(key[0], []).append((tries, Tries(inconclusive=tries.total)))
+
+    def in_order(cases: dict[str, list[_Pair]]) -> list[list[_Pair]]:
+        if not sequential:
+            return list(cases.values())
+        drawn = sorted((draw_order(case), case) for case in cases)
+        return [cases[case] for place, case in drawn if drawn_up_to is None or place <= drawn_up_to]
+
+    tested, with_doubts = in_order(pairs), in_order(doubts | pairs)
     paired = at_best = at_worst = _test(tested, sequential, alpha)
-    sides = [side for case in tested for pair in case for side in pair]
+    sides = [side for case in with_doubts for pair in case for side in pair]
     if unseen := sum(side.inconclusive for side in sides):
         at_best = _test([[(old, new.at_best) for old, new in case] for case in tested], sequential, alpha)
-        at_worst = _test([list(map(_at_worst, case)) for case in tested], sequential, alpha)
+        at_worst = _test([list(map(_at_worst, case)) for case in with_doubts], sequential, alpha)
+    regressions = dict.fromkeys(change.case for change in changes if change.regression)
     return Diff(
-        *names,
-        counts,
-        tuple(sorted(changes, key=lambda change: (not change.regression, _ORDER[change.transition]))),
-        paired,
-        tuple(regressions),
-        tuple(case for case in dict.fromkeys(flaky) if case not in regressions),
-        tuple(dict.fromkeys(edited)),
-        tuple(dict.fromkeys(undecided)),
-        tuple(case for case in dict.fromkeys(unsure) if case not in regressions),
-        at_best.conclusion == "worse",
-        at_worst.conclusion == "worse",
-        unseen and unseen / sum(side.total for side in sides),
+        before=names[0],
+        after=names[1],
+        counts=counts,
+        changes=tuple(sorted(changes, key=lambda change: (not change.regression, _ORDER[change.transition]))),
+        paired=paired,
+        regressions=tuple(regressions),
+        flaky=tuple(case for case in dict.fromkeys(flaky) if case not in regressions),
+        edited=tuple(dict.fromkeys(edited)),
+        undecided=tuple(dict.fromkeys(undecided)),
+        unsure=tuple(case for case in dict.fromkeys(unsure) if case not in regressions),
+        worse_at_best=at_best.conclusion == "worse",
+        worse_at_worst=at_worst.conclusion == "worse",
+        unseen_share=unseen / sum(side.total for side in sides) if unseen else 0.0,
+        absent=len({case for case, _ in absent} - {case for case, _ in after}),
+        is_too_small=paired.conclusion == "no_detectable_change" and not _can_show_fall(tested, paired),
     )
+
+
+def _falls_behind_edits(
+    before: Records, after: Records, removed: Sequence[tuple[str, str]]
+) -> Iterator[tuple[str, _Pair]]:
+    """Each case that passed, and does not since it was edited or perhaps renamed. The edit may be to blame.
+
+    Its failures therefore count as inconclusive. A new case is taken for the removed one with the same content, or else
+    for any removed one that passed.
+    """
+    by_content = {(before[key].case_hash, key[1]): key for key in removed}
+    same = {key: by_content.get((after[key].case_hash, key[1])) for key in after if key not in before}
+    taken = set(same.values())
+    others = (before[key] for key in removed if key not in taken and before[key].tries.passed)
+    for key, new in after.items():
+        if new.tries.passed == new.tries.total or (key in before and before[key].case_hash == new.case_hash):
+            continue
+        old = before.get(same.get(key) or key) or next(others, None)
+        if old and old.tries.passed:
+            yield key[0], (old.tries, Tries(passed=new.tries.passed, inconclusive=new.tries.total - new.tries.passed))
+
+
+def _can_show_fall(cases: Sequence[Sequence[_Pair]], seen: Paired) -> bool:
+    """Whether the test would be significant if every paired case now failed.
+
+    Only a case that passed before can fall. Where no case fell, it is enough that there are cases for a test.
+    """
+    decided = ([pair for pair in case if pair[0].decided and pair[1].decided] for case in cases)
+    collapsed = (
+        [(old if seen.worsened else Tries(passed=old.decided), Tries(failed=new.decided)) for old, new in case]
+        for case in decided
+    )
+    fallen = islice((case for case in collapsed if any(old.passed for old, _ in case)), _ENOUGH_FOR_ANY_TEST)
+    return _test(list(fallen), seen.method == "sequential", seen.alpha).conclusion == "worse"
 
 
 def _test(cases: Sequence[Sequence[_Pair]], sequential: bool, alpha: float) -> Paired:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 
 from qalab.analysis.diff import Diff
+from qalab.analysis.intervals import is_most
 from qalab.analysis.paired import ALPHA
 from qalab.analysis.repeats import by_case
 from qalab.analysis.rulings import ROUNDING, Ruling, pending_if, precise_percent, some
@@ -16,7 +17,7 @@ from qalab.analysis.summary import Summary
 from qalab.core.plurals import plural
 from qalab.core.suite import Gate, Run, Sample
 from qalab.core.trial import Scorecard
-from qalab.core.verdict import Outcome
+from qalab.core.verdict import RESPONDS, Outcome
 
 Cards = Callable[[], Iterable[Scorecard]]
 CASE_RULE = "min_case_score"
@@ -33,6 +34,8 @@ def apply_gate(run: Run, summary: Summary, cards: Cards, diff: Diff | None) -> I
         if run.sample and not_run and ruling.outcome is not Outcome.FAIL:
             ruling = _rate_by_sampling(ruling, run.sample, cards, ALPHA / len(run.variants))
         yield ruling
+    elif crashes := _crashes(summary):
+        yield pending_if(not_run, crashes, either_way=True)
     if gate.min_score is not None or gate.min_check_scores or gate.min_case_score is not None or summary.case_minimums:
         pending = critical_pending if gate.min_case_score is None else bool(not_run)
         # A run that broke off may have left a case's repeats half done.
@@ -60,12 +63,23 @@ def _pass_rate(gate: Gate, summary: Summary, planned: int, minimum: float) -> Ru
         bound = "" if summary.passed + summary.failed == planned else "at most "
         reason = f"{bound}{precise_percent(best)} of {planned} trials pass; {must}: {_short(minimum - best)}"
         return Ruling(rule, Outcome.FAIL, reason, best, minimum)
-    if summary.pass_rate is None:
+    if not summary.passed + summary.failed:
         return Ruling(rule, Outcome.INCONCLUSIVE, "no trial was decided", None, minimum)
     counted = planned if gate.max_inconclusive is None else summary.passed + summary.failed
     share, which = summary.passed / counted, "" if counted == planned else " decided"
     outcome = Outcome.PASS if share >= minimum - ROUNDING else Outcome.INCONCLUSIVE
     return Ruling(rule, outcome, f"{precise_percent(share)} of {counted}{which} trials pass; {must}", share, minimum)
+
+
+def _crashes(summary: Summary) -> Ruling | None:
+    """A run that only explores has no pass rate to meet, but it learns nothing where the agent crashes."""
+    crashed = summary.checks[RESPONDS].failed if RESPONDS in summary.checks else 0
+    if not crashed or not is_most(crashed + summary.inconclusive, summary.trials):
+        return None
+    reason = f"the agent did not respond in {crashed} of {summary.trials} trials"
+    if is_most(crashed, summary.trials):
+        return Ruling(RESPONDS, Outcome.FAIL, reason)
+    return Ruling(RESPONDS, Outcome.INCONCLUSIVE, f"{reason}, and {summary.inconclusive} more are inconclusive")
 
 
 def _rate_by_sampling(so_far: Ruling, sample: Sample, cards: Cards, alpha: float) -> Ruling:
@@ -119,18 +133,19 @@ def _regressions(gate: Gate, diff: Diff, not_run: int) -> Ruling:
             return Ruling(rule, Outcome.INCONCLUSIVE, reason, paired.delta)
         ruling = Ruling(rule, Outcome.FAIL, f"{fell}, which is more than noise", paired.delta)
         return pending_if(not_run and paired.method != "sequential", ruling, either_way=True)
-    # A sequential test that found a rise counts only the cases that it needed.
-    if diff.lacks_evidence or (paired.conclusion != "better" and len(diff.edited) > paired.cases):
-        gaps = {"edited": len(diff.edited), "undecided on one side": len(diff.undecided)}
-        why = "".join(f"; {count} {kind}" for kind, count in gaps.items() if count)
+    why = "".join(f"; {count} {kind}" for kind, count in diff.unpaired.items())
+    if diff.lacks_evidence:
         return Ruling(rule, Outcome.INCONCLUSIVE, f"only {plural(paired.cases, 'case')} can be compared {against}{why}")
     if gate.regressions == "any" and diff.unsure:
-        reason = f"missing evidence could hide a regression {against} in {plural(len(diff.unsure), 'case')}"
+        reason = f"missing evidence or an edit could hide a regression {against} in {plural(len(diff.unsure), 'case')}"
         return Ruling(rule, Outcome.INCONCLUSIVE, f"{reason} ({some(diff.unsure)})", None, 0)
-    if diff.could_hide_fall(gate.max_inconclusive or 0):
-        return Ruling(rule, Outcome.INCONCLUSIVE, f"missing evidence could hide a fall {against}", paired.delta)
+    if diff.could_hide_fall:
+        return Ruling(rule, Outcome.INCONCLUSIVE, f"missing evidence could hide a fall {against}{why}", paired.delta)
     if gate.regressions == "any":
         return pending_if(not_run, Ruling(rule, Outcome.PASS, f"no case regressed {against}", 0, 0))
+    if diff.is_too_small:
+        reason = f"with {plural(paired.cases, 'paired case')}, no fall {against} could be significant"
+        return Ruling(rule, Outcome.INCONCLUSIVE, f"{reason}; add cases, or use 'regressions: any'", paired.delta)
     ruling = Ruling(rule, Outcome.PASS, f"no significant fall {against}", paired.delta)
     return pending_if(not_run and paired.conclusion != "better", ruling)
 

@@ -42,12 +42,20 @@ def effective_size(tallies: Sequence[Tally]) -> float:
     return trials if variance == 0 else min(max(share * (1 - share) / variance, cases), trials)
 
 
-def pass_rate(tallies: Sequence[Tally]) -> Rate | None:
-    """The share of decided trials that passed, or None when there are none."""
+def is_most(part: float, whole: float) -> bool:
+    return part > whole / 2
+
+
+def pass_rate(tallies: Sequence[Tally], inconclusive: int = 0) -> Rate | None:
+    """The share of decided trials that passed. It is None when there are none, or most trials are `inconclusive`.
+
+    The few that are then decided are unlike the rest: a broken judge, for one, undoes passes and leaves fails.
+    """
     decided = [tally for tally in tallies if tally[1]]
-    if not decided:
+    trials = sum(count for _, count in decided)
+    if not trials or is_most(inconclusive, trials + inconclusive):
         return None
-    return wilson(sum(passes for passes, _ in decided) / sum(count for _, count in decided), effective_size(decided))
+    return wilson(sum(passes for passes, _ in decided) / trials, effective_size(decided))
 
 
 def pass_k(tallies: Sequence[Tally]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from qalab.analysis.intervals import Rate, Tally, pass_k, pass_rate
+from qalab.analysis.intervals import Rate, Tally, is_most, pass_k, pass_rate
 from qalab.analysis.repeats import Repeats
 from qalab.core.spend import Spend
 from qalab.core.trial import Scorecard
@@ -15,7 +15,10 @@ from qalab.core.verdict import Outcome, Verdict
 
 
 class Counts(Struct, frozen=True):
-    """`passed`, `failed` and `inconclusive` count trials; `pass_rate` is over the decided ones."""
+    """`passed`, `failed` and `inconclusive` count trials; `pass_rate` is over the decided ones.
+
+    It is None when most are inconclusive.
+    """
 
     cases: int
     trials: int
@@ -26,7 +29,7 @@ class Counts(Struct, frozen=True):
 
 
 class CheckCounts(Struct, frozen=True):
-    """One check's verdicts. `mean_score` is over the `scored` ones only."""
+    """One check's verdicts. `mean_score` is over the `scored` ones only, and None when most are inconclusive."""
 
     passed: int
     failed: int
@@ -73,7 +76,7 @@ class _Group:
 
     def counts(self) -> Counts:
         passed, failed, inconclusive = (self.outcomes[outcome] for outcome in Outcome)
-        rate = pass_rate(list(self.by_case.values()))
+        rate = pass_rate(list(self.by_case.values()), inconclusive)
         return Counts(len(self.by_case), self.outcomes.total(), passed, failed, inconclusive, rate)
 
 
@@ -85,7 +88,8 @@ class _CheckGroup:
 
     def counts(self) -> CheckCounts:
         passed, failed, inconclusive = self.outcomes.values()
-        mean = self.score_sum / self.scored if self.scored else None
+        has_mean = self.scored and not is_most(inconclusive, passed + failed + inconclusive)
+        mean = self.score_sum / self.scored if has_mean else None
         return CheckCounts(passed, failed, inconclusive, self.scored, mean)
 
 
@@ -125,7 +129,7 @@ def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = 
         total.failed,
         total.inconclusive,
         total.pass_rate,
-        pass_k=pass_k(list(whole.by_case.values())),
+        pass_k=pass_k(list(whole.by_case.values())) if total.pass_rate else {},
         categories={name: group.counts() for name, group in categories.items()},
         tags={name: group.counts() for name, group in tags.items()},
         checks={name: group.counts() for name, group in checks.items()},

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from qalab.analysis.intervals import Rate, pass_rate, wilson
+from qalab.analysis.intervals import Rate, is_most, pass_rate, wilson
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Progress
@@ -86,7 +86,12 @@ def insights(memos: Sequence[Memo], enough: float = float("inf")) -> list[Insigh
     """The weakest category first. Going back from the newest run, each stops once it has `enough` decided trials."""
     totals: dict[str, tuple[int, int, int]] = {}
     for memo in reversed(memos):
-        for category, more in memo.categories.items() if memo.teaches else ():
+        if not memo.teaches:
+            continue
+        has_score = not is_most(memo.counts[2], sum(memo.counts))
+        for category, counts in memo.categories.items():
+            # What a mostly inconclusive run did decide is no fair sample.
+            more = counts if has_score else (0, 0, sum(counts))
             passed, failed, inconclusive = totals.get(category, (0, 0, 0))
             if passed + failed < enough:
                 totals[category] = (passed + more[0], failed + more[1], inconclusive + more[2])
@@ -107,5 +112,6 @@ def history(memos: Sequence[Memo]) -> list[Point]:
         changed = tuple(name for name, part in _COMPARED.items() if getattr(memo, part) != getattr(before, part))
         tallies = [(passes, decided) for passes, decided, cases in memo.tallies for _ in range(cases)]
         about = (memo.run, memo.agent, memo.lab, memo.started_at, memo.status, memo.commit)
-        points.append(Point(*about, len(tallies), *memo.counts, pass_rate(tallies), changed))
+        rate = pass_rate(tallies, inconclusive=memo.counts[2])
+        points.append(Point(*about, len(tallies), *memo.counts, rate, changed))
     return points

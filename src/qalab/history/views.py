@@ -30,7 +30,7 @@ def history_view(memos: Sequence[Memo], *, show_all: bool = False) -> View:
 
 
 def _rate(rate: Rate | None) -> str:
-    return with_interval(rate) if rate else "undecided"
+    return with_interval(rate) if rate else "no score"
 
 
 def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool) -> Section:

@@ -27,7 +27,7 @@ def conclusion(diff: Diff) -> tuple[str, Outcome | None]:
     own = [conclusion(each)[1] for each in diff.by_variant.values()]
     if fallen := own.count(Outcome.FAIL):
         return f"Worse in {plural(fallen, 'variant')}", Outcome.FAIL
-    if diff.lacks_evidence or diff.could_hide_fall(diff.unseen_allowed) or Outcome.INCONCLUSIVE in own:
+    if diff.lacks_evidence or diff.is_too_small or diff.could_hide_fall or Outcome.INCONCLUSIVE in own:
         return "Inconclusive", Outcome.INCONCLUSIVE
     return ("Better", Outcome.PASS) if diff.paired.conclusion == "better" else ("No detectable change", None)
 
@@ -54,16 +54,18 @@ def finding(diff: Diff) -> str:
 
 def caveats(diff: Diff) -> list[str]:
     paired, lines = diff.paired, []
-    if diff.lacks_evidence and diff.undecided:
-        lines.append(f"{plural(len(diff.undecided), 'case')} had no decided trial on one side, which is too many.")
+    if diff.unpaired and (diff.lacks_evidence or diff.could_hide_fall):
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in diff.unpaired.items())
+        advice = " Renew the baseline if the edits are meant." if diff.edited else ""
+        lines.append(f"Too many cases could not be compared: {reasons}.{advice}")
+    elif diff.is_too_small and paired.cases:
+        lines.append("The cases are so few that no fall could be significant.")
     if paired.conclusion == "worse" and diff.unseen_share and not diff.worse_at_best:
         lines.append("The inconclusive trials could make up for the fall.")
     elif paired.conclusion != "worse" and diff.worse_at_worst:
         lines.append("Missing evidence could hide a fall.")
     elif diff.unsure:
-        lines.append(f"Missing evidence could hide a regression in {plural(len(diff.unsure), 'case')}.")
-    if 0 < paired.cases < len(diff.edited):
-        lines.append(f"That leaves out {plural(len(diff.edited), 'edited case')}, so renew the baseline.")
+        lines.append(f"Missing evidence or an edit could hide a regression in {plural(len(diff.unsure), 'case')}.")
     if paired.more_cases is not None and paired.change_sought is not None:
         change = f"change of {_points(paired.change_sought)} points"
         lines.append(

@@ -104,7 +104,7 @@ def test_a_cut_off_reply_is_not_invalid(rag, chat_server):
 def test_a_crash_scores_0_in_every_part(rag, write):
     write("broken.py", "def reply(text):\n    raise KeyError(text)")
     result = rag(None, target={"python": "broken.py:reply"})
-    assert [ruling.value for ruling in result.gate if ruling.rule == "min_check_scores"] == [0, 0]
+    assert [ruling.value for ruling in result.gate if ruling.rule == "min_check_scores"] == [0, 0, 0]
 
 
 def test_weights_can_drop_parts_and_their_rules(rag):
@@ -123,9 +123,22 @@ def test_a_judge_is_asked_only_to_refine(rag, chat_server):
     assert verdict_of(rag(GOOD, refined)).cause == "no_judge"
 
 
+@pytest.mark.parametrize("invention", ["It costs $99.", "Write to help@wires.example.", "It arrives within 9 days."])
+def test_one_invention_among_many_good_answers_fails_the_default_gate(run, write, invention):
+    write("kb.json", {"wires": "A domestic wire costs $15 to send."})
+    answers = [GOOD["text"]] * 30 + [f"{GOOD['text']} {invention}"]
+    responses = [json.dumps({"text": text, "citations": ["wires"]}) for text in answers]
+    write(
+        "agent.py", f"import json\ndef reply(n):\n    return json.loads({responses!r}[int(n)]) | {{'tool_calls': []}}"
+    )
+    cases = [{"input": f"{number:02}", "expected_doc_ids": ["wires"]} for number in range(len(answers))]
+    result = run({"target": {"python": "agent.py:reply"}, "knowledge_base": "kb.json", "cases": cases})
+    assert (result.summary.failed, result.exit_code) == (1, 1)
+
+
 def test_the_default_gate(rag):
     gate = rag(GOOD, case=GOLDEN | {"tags": ["trap"]}).run.gate
-    minimums = {"rag_rubric.groundedness": 0.8, "rag_rubric.schema_validity": 1}
+    minimums = {"rag_rubric.groundedness": 0.8, "rag_rubric.schema_validity": 1, "rag_rubric.no_hallucination": 1}
     assert (gate.min_score, gate.min_check_scores, gate.critical_tags) == (0.8, minimums, ("trap",))
     assert unmet(rag(GOOD | {"intent": "x"}, case=GOLDEN | {"min_score": 0.95})) == {"min_case_score": "fail"}
     assert unmet(rag(GOOD, "rag_rubric", {"max_words": 2}))["min_pass_rate"] == "fail"

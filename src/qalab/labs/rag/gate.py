@@ -15,6 +15,7 @@ from qalab.suites.golden import RUBRIC
 
 DEFAULT_MINIMUM = 0.8
 GROUNDEDNESS, SCHEMA = f"{RUBRIC}.groundedness", f"{RUBRIC}.schema_validity"
+NO_INVENTION = f"{RUBRIC}.no_hallucination"
 
 
 def rubric_gate(written: Gate, cases: Source, *, is_default: bool) -> Gate:
@@ -30,12 +31,12 @@ def rubric_gate(written: Gate, cases: Source, *, is_default: bool) -> Gate:
     if is_default:
         # A mean must not swallow the failure of a check that the user added.
         gate = Gate(1.0 if has_other_checks else 0.0, (TRAP,) if has_traps else (), min_score=DEFAULT_MINIMUM)
-        minimums = {GROUNDEDNESS: DEFAULT_MINIMUM, SCHEMA: 1.0}
+        minimums = {GROUNDEDNESS: DEFAULT_MINIMUM, SCHEMA: 1.0, NO_INVENTION: 1.0}
     if (groundedness := _share(settings, "EVAL_MIN_GROUNDEDNESS")) is not None:
         minimums[GROUNDEDNESS] = groundedness
     if (needs_schema := settings.switch("EVAL_REQUIRE_SCHEMA_VALIDITY")) is not None:
         minimums[SCHEMA] = 1.0
-    dropped = ({GROUNDEDNESS, SCHEMA} - parts) | ({SCHEMA} if needs_schema is False else set())
+    dropped = ({GROUNDEDNESS, SCHEMA, NO_INVENTION} - parts) | ({SCHEMA} if needs_schema is False else set())
     overall = _share(settings, "EVAL_MIN_SCORE")
     return replace(
         gate,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from qalab.analysis.intervals import is_most
 from qalab.analysis.scores import Mean, gather_scores
 from qalab.core.knowledge import TRAP
 from qalab.core.section import Block, Paragraph, Section, Table
@@ -63,7 +64,9 @@ def _means(result: Result, variant: str) -> dict[str, Mean]:
 
 
 def _value(mean: Mean) -> float | None:
-    return round(mean.total / mean.known, 6) if mean.known else None
+    if not mean.known or is_most(mean.unknown, mean.known + mean.unknown):
+        return None
+    return round(mean.total / mean.known, 6)
 
 
 def _shown(mean: Mean | None) -> str:
