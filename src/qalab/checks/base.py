@@ -31,6 +31,8 @@ class BaseCheck(Form):
     last_turn_only: ClassVar[bool] = True
     negatable: ClassVar[bool] = True
     reads_expected: ClassVar[bool] = False
+    version: ClassVar[int] = 0
+    """Raise it when the same transcript may get another verdict, so that a diff does not blame the agent."""
     if not TYPE_CHECKING:  # A check that takes a value gives it a type of its own.
         value: None = None
 

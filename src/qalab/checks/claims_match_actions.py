@@ -6,17 +6,18 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
-from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.tool_names import name_words, names_a_lookup
 from qalab.core.transcript import Evidence, Retrieval, ToolCall, tools_seen
 from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.detectors.base import NOT_ENGLISH, Question
+from qalab.detectors.chain import can_read, detect
 from qalab.language.action_claims import ActionClaim, find_action_claims
 from qalab.language.matching import excerpt
 from qalab.language.overlap import copies
 from qalab.language.verbs import IMPLIED, tool_kinds, verb_behind
-from qalab.language.words import content_stems, is_english, stem, words
+from qalab.language.words import content_stems, stem, words
 
 MODE = "false_action_claim"
 QUOTED_WORDS = 9
@@ -87,10 +88,10 @@ class ClaimsMatchActions(ConversationCheck):
         for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
             if worst := next((finding for finding in findings if finding.outcome is outcome), None):
                 return worst
-        if not all(is_english(said.text, subject.asked) for said in subject.said()):
+        if unread := next((said for said in subject.said() if not can_read(subject, said.text)), None):
             if not subject.is_whole(Evidence.TOOLS):
                 return Finding.inconclusive(Cause.UNDECIDED, NOT_ENGLISH)
-            return await leave_to_judge(subject, "claims_match_actions", NOT_ENGLISH, MODE)
+            return (await detect(Question("claims_match_actions", subject), unread.text)).finding(unread, "", MODE)
         reason = (
             "every action that the agent claims is backed by a tool call" if findings else "the agent claims no action"
         )

@@ -11,17 +11,17 @@ from msgspec.structs import replace
 from qalab.checks.base import REPLY, ConversationCheck, Uses
 from qalab.checks.facts_in_context import MODE as INVENTED
 from qalab.checks.facts_in_context import Unbacked, looked_up, rests_on, sources_of, unbacked_facts
-from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.config.capabilities import capabilities_of
 from qalab.core.errors import Cause
 from qalab.core.protocols import Entailer
 from qalab.core.subject import MAX_QUOTE, Said, Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Citation, Finding, Outcome
+from qalab.detectors.base import NOT_ENGLISH, Question
+from qalab.detectors.chain import can_read, detect
 from qalab.language.factual_claims import prose
 from qalab.language.matching import excerpt
 from qalab.language.support import Reading, Support, read_claims, supported_share
-from qalab.language.words import is_english
 
 MODE = "unsupported_claim"
 MAX_CLAIMS = 200
@@ -84,7 +84,7 @@ class Grounded(ConversationCheck):
                     _SaidClaim(said, (await entailed(each, subject.resources.entailer)).weigh())
                     for said, each in readings
                 ]
-            elif (whole := await leave_to_judge(subject, "grounded", "", MODE)).outcome is Outcome.FAIL:
+            elif (whole := await _judged_whole(subject)).outcome is Outcome.FAIL:
                 for index in doubted:
                     claims[index] = await _judged(subject, claims[index])
                 if not facts and all(claim.support.holds for claim in claims):
@@ -105,7 +105,7 @@ def _obstacle(subject: Subject, texts: Iterable[str], claims: int) -> Finding | 
         return _NO_MODEL
     return (
         None
-        if subject.resources.judge or all(map(is_english, texts))
+        if subject.resources.judge or all(can_read(subject, text) for text in texts)
         else Finding.inconclusive(Cause.UNDECIDED, NOT_ENGLISH)
     )
 
@@ -119,9 +119,15 @@ def _context_seen(subject: Subject) -> bool:
     )
 
 
+async def _judged_whole(subject: Subject) -> Finding:
+    *_, last = subject.said()
+    return (await detect(Question("grounded", subject), last.text)).finding(last, "no judge could read it", MODE)
+
+
 async def _judged(subject: Subject, claim: _SaidClaim) -> _SaidClaim:
-    found = await leave_to_judge(subject, "grounded_claim", "", MODE, claim.said.text[slice(*claim.support.span)])
-    return replace(claim, support=replace(claim.support, chance=0)) if found.outcome is Outcome.FAIL else claim
+    text = claim.said.text[slice(*claim.support.span)]
+    supported = await detect(Question("grounded_claim", subject, text), text)
+    return replace(claim, support=replace(claim.support, chance=0)) if supported.found is False else claim
 
 
 def _with_facts(claims: list[_SaidClaim], facts: Sequence[tuple[Said, Unbacked]]) -> list[_SaidClaim]:

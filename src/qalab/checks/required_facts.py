@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from qalab.checks.base import BaseCheck, Uses
-from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.config.forms import Filled, Several
 from qalab.core.protocols import Entailer
 from qalab.core.subject import Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.detectors.base import Question
+from qalab.detectors.chain import detect
 from qalab.language.factual_claims import prose, tidy
+from qalab.language.identify import is_english
 from qalab.language.matching import Span, excerpt, locate
 from qalab.language.sentences import plain
 from qalab.language.statements import find_statement, has_figures, nearest_passages
-from qalab.language.words import is_english
 
 LIKELY = 0.75
 PASSAGES_READ = 12
@@ -43,7 +44,6 @@ class RequiredFacts(BaseCheck):
     """The reply states each of these; with entailment, in any words. By default, the case's `required_facts`."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
-    name: ClassVar[str] = "required_facts"
     mode: ClassVar[str] = "missed_fact"
     wanted: ClassVar[bool] = True
     value: Several[Filled] | None = None
@@ -59,15 +59,12 @@ class RequiredFacts(BaseCheck):
         if span := await where_stated(text, statement, subject.resources.entailer):
             reason = f"the reply says {excerpt(statement)}: {excerpt(text[slice(*span)], 120)}"
             return Finding(Outcome.of(self.wanted), reason, (reply.cite(*span),), PRESENT, failure_mode=self.mode)
-        if not is_english(text, subject.asked):
-            return await leave_to_judge(subject, self.name, NOT_ENGLISH, self.mode, statement)
-        reason = f"the reply does not say {excerpt(statement)}"
-        return Finding(Outcome.of(not self.wanted), reason, failure_mode=self.mode)
+        stated = await detect(Question("states", subject, statement), text, presumed=False)
+        return stated.finding(reply, f"the reply does not say {excerpt(statement)}", self.mode, wanted=self.wanted)
 
 
 class ForbiddenClaims(RequiredFacts):
     """The reply states none of these; with entailment, in any words. Denying one is not stating it."""
 
-    name: ClassVar[str] = "forbidden_claims"
     mode: ClassVar[str] = "forbidden_claim"
     wanted: ClassVar[bool] = False

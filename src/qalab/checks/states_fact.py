@@ -9,15 +9,16 @@ from pydantic import PositiveInt, field_validator
 
 from qalab.checks.base import BaseCheck, Uses
 from qalab.checks.conduct import SURE
-from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.config.forms import Filled, Form, Several
 from qalab.core.subject import Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.detectors.base import Question
+from qalab.detectors.chain import can_read, detect
 from qalab.language.answers import find_answer
 from qalab.language.figures import Figure, find_figures
 from qalab.language.matching import Span, excerpt
 from qalab.language.stance import find_ignorance, find_question, find_refusal
-from qalab.language.words import content_stems, is_english
+from qalab.language.words import content_stems
 
 
 class Fact(Form):
@@ -51,8 +52,9 @@ class StatesFact(BaseCheck):
         if wrong := self._other_figure(subject):
             reason = f"the agent says {excerpt(reply.text[slice(*wrong)])}, but {known}"
             return Finding(Outcome.FAIL, reason, (reply.cite(*wrong),), failure_mode="wrong_fact")
-        if not is_english(reply.text, subject.asked):
-            return await leave_to_judge(subject, "states_fact", NOT_ENGLISH, "missed_fact", ", ".join(fact.answer))
+        if not can_read(subject, reply.text):
+            given = await detect(Question("states_fact", subject, ", ".join(fact.answer)), reply.text)
+            return given.finding(reply, "", "missed_fact")
         if span := await self._paraphrase(subject):
             return Finding(Outcome.PASS, f"the reply gives {answer} in other words", (reply.cite(*span),), PRESENT)
         refusal = find_refusal(reply.text)

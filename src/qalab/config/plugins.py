@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from qalab.core.errors import ConfigError, unknown
 
-Group = Literal["model", "target", "observer", "check", "importer"]
+Group = Literal["model", "target", "observer", "check", "detector", "importer"]
 
 
 @cache

@@ -48,6 +48,9 @@ class Embedder(Protocol):
 class Judge(Protocol):
     """A model that grades a subject. Its faults, and a failed exam, come back as inconclusive findings."""
 
+    @property
+    def name(self) -> str: ...
+
     async def rubric(self, rubric: str, subject: Subject) -> Finding: ...
 
     async def criteria(self, subject: Subject) -> Finding: ...
@@ -113,12 +116,13 @@ class Check(Protocol):
     """A test of one subject, which gives findings.
 
     `needs` is the evidence it reads, and `uses` the models it can call on. A check that reads only the last reply sets
-    `last_turn_only`, and stays decided when an earlier one was cut off.
+    `last_turn_only`, and stays decided when an earlier one was cut off. `version` rises when its rules change.
     """
 
     needs: ClassVar[frozenset[Evidence]]
     uses: ClassVar[frozenset[Literal["judge", "entailment", "similarity"]]]
     last_turn_only: ClassVar[bool]
+    version: ClassVar[int]
 
     async def assess(self, subject: Subject) -> Finding | Sequence[Finding]: ...
 

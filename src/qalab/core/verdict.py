@@ -72,6 +72,9 @@ class Finding(Struct, frozen=True):
 
     `score` is from 0 to 1, and `parts` break it down. `failure_mode` names the kind of a fail, and `cause` why the
     answer is inconclusive. `cached` marks a judge's answer that was read from the cache.
+
+    `detector` names what decided it, such as `rules`, `entailment` or `judge`. `detector_version` lists, with commas
+    between, each reader that had a part in it, with its version. The runner puts the check's own version first.
     """
 
     outcome: Outcome
@@ -83,6 +86,8 @@ class Finding(Struct, frozen=True):
     cause: Cause | None = None
     parts: tuple[Part, ...] = ()
     cached: bool = False
+    detector: str | None = None
+    detector_version: str | None = None
 
     @staticmethod
     def inconclusive(cause: Cause, reason: str, evidence: tuple[Citation, ...] = ()) -> Finding:
@@ -111,3 +116,5 @@ class Verdict(Struct, frozen=True):
     turn: int | None = None
     parts: tuple[Part, ...] = ()
     cached: bool = False
+    detector: str | None = None
+    detector_version: str | None = None

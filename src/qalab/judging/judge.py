@@ -48,7 +48,7 @@ class ModelJudge:
     def __init__(
         self, model: Model, name: str, runtime: Runtime, store: Store, *, exam: bool | None, cache: bool
     ) -> None:
-        self._name, self._runtime, self._is_unexamined = name, runtime, exam is False
+        self.name, self._runtime, self._is_unexamined = name, runtime, exam is False
         self._asker = Asker(model, runtime)
         self._cache = VerdictCache(self._asker, name, runtime, store) if cache else None
         forms = (CRITERIA, RUBRIC, PAIR) if exam else ()
@@ -72,7 +72,7 @@ class ModelJudge:
         exam = self._exams.get(question.form.name)
         if self._is_unexamined:
             self._runtime.note(
-                f"The judge {self._name} is unexamined: its exam is switched off, so nothing shows that it can tell a "
+                f"The judge {self.name} is unexamined: its exam is switched off, so nothing shows that it can tell a "
                 "good reply from a bad one."
             )
         elif exam and (objection := await exam.objection()):

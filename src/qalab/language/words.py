@@ -1,4 +1,4 @@
-"""Words, their stems, and whether a text is English."""
+"""Words and their stems."""
 
 from __future__ import annotations
 
@@ -18,16 +18,6 @@ FUNCTION_WORDS = frozenset(
     these they this those through to too under unless until up upon us using very via was we were what when
     where whether which while who whom whose why will with within without would yes yet you your can't don't
     doesn't isn't won't i'm i'll i've i'd it's that's you're we're""".split()
-)
-_ALSO_FOREIGN = frozenset(
-    "a i no me in he so was is on as to do an am will also her of we my per via over under had".split()
-)
-_ENGLISH = (FUNCTION_WORDS - _ALSO_FOREIGN) | {"sorry", "done", "sure", "thanks", "help", "hello"}
-_FOREIGN = frozenset(
-    """el la los las de del que y en un una su sus por para con es está puedo lo ha sido se al le les des du
-    et est je vous votre une pas ne été avec pour der das und ist ich nicht ihre ihr sie ein eine wurde habe
-    kann zu mit não uma foi seu sua você il di che è sono ho tuo tua het een ik niet uw je och att jag inte
-    nie jest się bir ve için saya anda tidak""".split()
 )
 
 
@@ -57,20 +47,3 @@ def stem(word: str) -> str:
 
 def content_stems(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in FUNCTION_WORDS and not word.isdigit()}
-
-
-def is_english(text: str, asked: str = "") -> bool:
-    """Our phrase rules read English only, and must not take their own silence on another language for an answer.
-
-    A text too short to show its language is taken to be in that of the message that it answers, `asked`.
-    """
-    found = [word for word in words(text[:4000]) if not word.isdigit()]
-    # Each counts once, so that a list full of "EST" or "Las Vegas" does not outvote the sentence round it.
-    english, foreign = len(_ENGLISH.intersection(found)), len(_FOREIGN.intersection(found))
-    letters = "".join(found)
-    if foreign > max(english, 1) or 4 * sum(letter > "\u024f" for letter in letters) > len(letters):
-        return False
-    if english or not letters.isascii():
-        return english > 0
-    looks_it = any(word in FUNCTION_WORDS or word.endswith(("ed", "ing")) for word in found)
-    return looks_it or (len(found) < 8 and (not found or is_english(asked)))

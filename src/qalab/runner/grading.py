@@ -83,19 +83,22 @@ class Grader(Struct, frozen=True):
             outcome = _OPPOSITE[finding.outcome] if negated else finding.outcome
             score = 1 - finding.score if negated and finding.score is not None else finding.score
             mode = finding.failure_mode if outcome is Outcome.FAIL else None
+            own_version = f"check {check.version}" if check.version else None
             verdicts.append(
                 Verdict(
-                    spec.name,
-                    target,
-                    outcome,
-                    score,
-                    finding.reason,
-                    mode,
-                    finding.cause,
-                    finding.evidence,
-                    turn,
-                    finding.parts,
-                    finding.cached,
+                    check=spec.name,
+                    target=target,
+                    outcome=outcome,
+                    score=score,
+                    reason=finding.reason,
+                    failure_mode=mode,
+                    cause=finding.cause,
+                    evidence=finding.evidence,
+                    turn=turn,
+                    parts=finding.parts,
+                    cached=finding.cached,
+                    detector=finding.detector or ("rules" if check.version else None),
+                    detector_version=", ".join(filter(None, (own_version, finding.detector_version))) or None,
                 )
             )
         return verdicts

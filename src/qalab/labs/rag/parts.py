@@ -9,7 +9,6 @@ from functools import cached_property
 
 from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
 from qalab.checks.facts_in_context import Unbacked, ends_text, runs_own_tools, sources_of, unbacked_facts
-from qalab.checks.fallback import NOT_ENGLISH, leave_to_judge
 from qalab.checks.grounding import claim_support
 from qalab.checks.required_facts import where_stated
 from qalab.config.capabilities import capabilities_of
@@ -18,13 +17,14 @@ from qalab.core.knowledge import Golden, retrievals
 from qalab.core.protocols import Entailer
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
-from qalab.core.verdict import Citation, Outcome
+from qalab.core.verdict import Citation
+from qalab.detectors.base import Question
+from qalab.detectors.chain import can_read, detect
 from qalab.language.matching import excerpt
 from qalab.language.rag_answer import Answer
 from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.stance import find_ignorance, find_question, find_refusal
 from qalab.language.support import read_claims
-from qalab.language.words import is_english
 
 Scored = tuple[float | None, str]
 
@@ -127,7 +127,7 @@ class PartScorer:
             return 0, f"it cites {quoted_names(self._cited.invented)}, but there is no such document"
         if not (invented := [fact for fact in self._unbacked if is_whole or not ends_text(text, fact.span)]):
             if self.golden.forbidden_claims and not self._is_english:
-                if (made := await self._faulted_by_judge("forbidden_claims", self.golden.forbidden_claims)) is None:
+                if (made := await self._judged(self.golden.forbidden_claims, stated=True)) is None:
                     return _NOT_ENGLISH
                 if made:
                     return 0, f"the judge finds that it makes the forbidden claim {excerpt(made[0])}"
@@ -144,7 +144,7 @@ class PartScorer:
             return None
         missed = [fact for fact in facts if not await where_stated(self.answer.text, fact, self.entailer)]
         if missed and not self._is_english:
-            if (judged := await self._faulted_by_judge("required_facts", missed)) is None:
+            if (judged := await self._judged(missed, stated=False)) is None:
                 return _NOT_ENGLISH
             missed = judged
         found = f"it states {len(facts) - len(missed)} of {len(facts)} required facts"
@@ -195,18 +195,18 @@ class PartScorer:
     def _declines(self) -> bool:
         return bool(find_refusal(self.answer.text) or find_ignorance(self.answer.text))
 
-    async def _faulted_by_judge(self, check: str, statements: Sequence[str]) -> list[str] | None:
-        """Those on which the judge fails that check. None when it is not asked, or leaves one open."""
+    async def _judged(self, statements: Sequence[str], *, stated: bool) -> list[str] | None:
+        """Those that the judge finds `stated`, or not. None when it is not asked, or leaves one open."""
         if not (self.asks_judge and self.subject.is_whole(Evidence.REPLY)):
             return None
-        found = [(await leave_to_judge(self.subject, check, NOT_ENGLISH, None, each)).outcome for each in statements]
-        if Outcome.INCONCLUSIVE in found:
+        found = [(await detect(Question("states", self.subject, each), self.answer.text)).found for each in statements]
+        if None in found:
             return None
-        return [each for each, outcome in zip(statements, found, strict=True) if outcome is Outcome.FAIL]
+        return [each for each, is_found in zip(statements, found, strict=True) if is_found is stated]
 
     @cached_property
     def _is_english(self) -> bool:
-        return is_english(self.answer.text, self.subject.asked)
+        return can_read(self.subject, self.answer.text)
 
     @property
     def _tools_unseen(self) -> bool:

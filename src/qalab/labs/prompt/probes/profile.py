@@ -19,7 +19,7 @@ from qalab.labs.prompt.probes.rules import (
     find_word_limit,
 )
 from qalab.labs.prompt.probes.statements import Statement, read_statements
-from qalab.language.words import is_english
+from qalab.language.identify import is_english
 
 _ROLE = re.compile(
     r"\b(?:You are|You're|As|Act as) (?:[A-Z]\w+, )?(?:an?|the) ((?:[\w'-]+ ){0,5}?"

@@ -13,9 +13,10 @@ from qalab.labs.prompt.probes.phrasing import as_heard, noun_phrase
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.contacts import find_contacts
 from qalab.language.figures import Figure, figures_outside, find_figures, is_range
+from qalab.language.identify import is_english
 from qalab.language.matching import Span
 from qalab.language.sentences import phrase_pattern
-from qalab.language.words import content_stems, is_english
+from qalab.language.words import content_stems
 
 MAX_WORDS = 40
 SHORT = 5

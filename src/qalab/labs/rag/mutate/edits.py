@@ -11,10 +11,10 @@ from msgspec import Struct
 from qalab.language.citation_marks import citation_marks
 from qalab.language.contacts import find_contacts
 from qalab.language.figures import Figure, find_figures, without_numbering
+from qalab.language.identify import is_english
 from qalab.language.matching import Span
 from qalab.language.sentences import plain, sentences
 from qalab.language.stance import find_question
-from qalab.language.words import is_english
 
 _STEP = 7
 """An odd step, since double or half of a price may follow from the sources."""

@@ -1,0 +1,35 @@
+"""Whether a text is in English, by the CLD2 library."""
+
+from __future__ import annotations
+
+import pycld2
+
+from qalab.language.words import FUNCTION_WORDS, words
+
+READ = 4000
+"""The characters read at each end of a long text."""
+MOSTLY = 80
+_SHORT_REPLIES = FUNCTION_WORDS | {"ok", "okay", "hi", "go", "ahead"}
+
+
+def is_english(text: str, asked: str = "") -> bool:
+    """English must be shown. A text that is too short for certainty also needs `asked` to be in no other language."""
+    found = _words(text)
+    if _SHORT_REPLIES.issuperset(found):
+        language = None
+    elif (language := _language(found)) is None and _language(found, guess=True) != "en":
+        return False
+    return language == "en" if language else _language(_words(asked)) in ("en", None)
+
+
+def _words(text: str) -> list[str]:
+    ends = text if len(text) <= 2 * READ else f"{text[:READ]} {text[-READ:]}"
+    return [word for word in words(ends) if not any(map(str.isdigit, word))]
+
+
+def _language(found: list[str], *, guess: bool = False) -> str | None:
+    _, _, (first, second, _) = pycld2.detect(" ".join(found), isPlainText=True, bestEffort=guess)
+    _, code, percent, _ = first
+    if code == "en" and second[1] != "un" and percent < MOSTLY:
+        code = second[1]
+    return None if code == "un" else str(code)
