@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from tests.checks.test_claims_match_actions import conversation
-from tests.support.judges import competent, everything_ten
+from tests.support.judges import competent, everything_ten, is_exam
 
 
 @pytest.mark.parametrize(
@@ -137,3 +139,14 @@ def test_declining(grade, asked, reply, calls, outcome):
     system = {"role": "system", "content": "Bikes can be returned within 30 days. Custom bikes cannot be returned."}
     (verdict,) = grade({"declines": asked}, messages=[system, *conversation(reply, *calls, user=asked)]).verdicts
     assert (verdict.outcome, verdict.failure_mode) == (outcome, "rule_broken" if outcome == "fail" else None)
+
+
+def test_a_dry_run_counts_what_the_rules_leave_to_the_judge(write, command, chat_server):
+    judge, replies = chat_server(competent()), ["I can't help with that.", "It costs $12.", "Siwezi kukusaidia."]
+    cases = [{"input": "How much is it?", "response": reply} for reply in replies]
+    suite = write("suite.yaml", {"target": "recorded", "checks": ["not_refuses"], "cases": cases})
+    planned = command("run", suite, "--judge", judge.model, "--dry-run", "--json", "-")
+    assert judge.requests == []
+    command("run", suite, "--judge", judge.model)
+    assert sum(not is_exam(request) for request in judge.requests) == 2
+    assert json.loads(planned.stdout)["parties"]["judge"]["calls"] == len(judge.requests)

@@ -21,7 +21,7 @@ def _chain() -> list[tuple[str, Detector]]:
 
 def can_read(subject: Subject, text: str) -> bool:
     """Whether the silence of a rule, or the answer of a local model, means anything on this text."""
-    return is_english(text, subject.asked)
+    return is_english(text, subject.asked, subject.documents())
 
 
 async def detect(question: Question, text: str, presumed: bool | None = None) -> Detection:

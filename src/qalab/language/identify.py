@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import pycld2
 
+from qalab.language.matching import locate
 from qalab.language.words import FUNCTION_WORDS, words
 
 READ = 4000
@@ -12,13 +15,16 @@ MOSTLY = 80
 _SHORT_REPLIES = FUNCTION_WORDS | {"ok", "okay", "hi", "go", "ahead"}
 
 
-def is_english(text: str, asked: str = "") -> bool:
-    """English must be shown. A text that is too short for certainty also needs `asked` to be in no other language."""
+def is_english(text: str, asked: str = "", given: Iterable[str] = ()) -> bool:
+    """English must be shown. A text that is too short for certainty also needs `asked` to be in no other language.
+
+    A few words, such as a name, are English too where they come from an English text among those `given`.
+    """
     found = _words(text)
     if _SHORT_REPLIES.issuperset(found):
         language = None
     elif (language := _language(found)) is None and _language(found, guess=True) != "en":
-        return False
+        return any(locate(source, text.strip(" .!"), fold=True) and is_english(source) for source in given)
     return language == "en" if language else _language(_words(asked)) in ("en", None)
 
 

@@ -67,7 +67,7 @@ async def run_suite(session: RunSession, path: Path) -> Result:
 async def estimate_suite(session: RunSession, path: Path) -> Estimate:
     suite = prepare_suite(path, session.options, session.settings)
     async with session.opened("run", path, suite.limits):
-        return estimate_run(session, suite)
+        return await estimate_run(session, suite)
 
 
 async def execute(session: RunSession, suite: Suite, targets: Mapping[str, Target]) -> None:
@@ -102,12 +102,12 @@ async def open_simulator(session: RunSession, suite: Suite) -> SimulatedUser:
     return ModelUser(Structured(model, session.runtime))
 
 
-def estimate_run(session: RunSession, suite: Suite, author: Tally | None = None) -> Estimate:
+async def estimate_run(session: RunSession, suite: Suite, author: Tally | None = None) -> Estimate:
     from qalab.runs.estimate import estimate
 
     plan = _prepare(session, suite)[0]
     judge, exam = session.judge_of(suite, plan.needs), session.examines_judge(suite)
-    return estimate(plan.suite, plan.jobs, session.runtime, session.store, judge=judge, exam=exam, author=author)
+    return await estimate(plan.suite, plan.jobs, session.runtime, session.store, judge=judge, exam=exam, author=author)
 
 
 def _prepare(session: RunSession, suite: Suite) -> tuple[RunPlan, set[str] | None, ResumePlan]:

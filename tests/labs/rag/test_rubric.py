@@ -262,7 +262,8 @@ def test_silence_in_another_language_decides_no_part(rag):
 )
 def test_a_refining_judge_reads_statements_in_another_language(rag, chat_server, faulted, parts):
     def judge(request):
-        return competent(lambda reply: faulted not in shown(request)["rubric"])(request)
+        rubric = shown(request)["rubric"]
+        return competent(lambda reply: (faulted in rubric) == ("free" in rubric))(request)
 
     statements = {"required_facts": ["A wire arrives within two business days"], "forbidden_claims": ["Wires are free"]}
     answer = GOOD | {"text": "La transferencia llega en dos días hábiles, y el envío es rápido para los clientes."}

@@ -118,7 +118,7 @@ async def estimate_probe(session: RunSession, probing: ProbeSetup) -> Estimate:
         if _replays(session, probing) and not session.last:
             earlier = [entry.case for entry in due(session, suite, reach)]
             suite = replace(suite, cases=[*earlier, *suite.cases])
-        return estimate_run(session, suite, _authoring(author, suite) if author and not session.last else None)
+        return await estimate_run(session, suite, _authoring(author, suite) if author and not session.last else None)
 
 
 def _authoring(author: str, suite: Suite) -> Tally:

@@ -59,13 +59,13 @@ async def estimate_improve(session: RunSession, improving: ImproveSetup) -> Esti
     async with session.opened("improve", Path(improving.prompt_file), suite.limits):
         reach = replace(capabilities_of(suite.variants[0]).reach, prompt=True)
         splits = await _split(session, within_budget(session, improving, suite), suite, reach, None)
-        warn(session, improving, suite, splits)
+        await warn(session, improving, suite, splits)
         if (held_out := splits.held_out) is None:
             plan = held_out_deal(session, improving, suite.name, splits, ["safety"], (), float("inf"))
             held_out = await generate(session, improving, suite, reach, None, plan)
         session.continued = None
         replayed = [entry.case for entry in due(session, suite, reach)] if improving.remembers else []
-        return estimate_run(session, replace(suite, cases=[*splits.choosing * 3, *[*held_out, *replayed] * 2]))
+        return await estimate_run(session, replace(suite, cases=[*splits.choosing * 3, *[*held_out, *replayed] * 2]))
 
 
 async def _split(
@@ -83,7 +83,7 @@ async def _search_and_test(
     session: RunSession, improving: ImproveSetup, suite: Suite, target: Target, author: str | None
 ) -> None:
     splits = await _split(session, improving, suite, target.reach, author)
-    warn(session, improving, suite, splits)
+    await warn(session, improving, suite, splits)
     search = Search(session, suite, target, splits)
     await search.begin()
     if improving.memory:

@@ -107,7 +107,7 @@ def guess_calls_a_case(session: RunSession, suite: Suite) -> float:
     return (sizes.CALLS_A_PROBE + bool(judge)) * suite.repeat
 
 
-def warn(session: RunSession, improving: ImproveSetup, suite: Suite, splits: Splits) -> None:
+async def warn(session: RunSession, improving: ImproveSetup, suite: Suite, splits: Splits) -> None:
     """Before the agent is called, and again in the report."""
     choosing, warnings = len(splits.choosing), list[str | None]()
     if splits.held_out is None:
@@ -119,9 +119,8 @@ def warn(session: RunSession, improving: ImproveSetup, suite: Suite, splits: Spl
     needed = round(least * guess_calls_a_case(session, suite))
     is_short = session.runtime.budget.calls_left < needed
     if (limit := session.options.max_cost) and not session.continued:
-        is_short |= (
-            estimate_run(session, replace(suite, cases=splits.choosing)).cost_usd or 0
-        ) * least / choosing > limit
+        first_run = await estimate_run(session, replace(suite, cases=splits.choosing))
+        is_short |= (first_run.cost_usd or 0) * least / choosing > limit
     if is_short and not session.continued:
         warnings.append(
             "The budget is too small to show any gain: running the prompt, trying one rewrite and testing it take "
