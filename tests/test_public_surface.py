@@ -2,13 +2,15 @@
 
 import inspect
 from pathlib import Path
-from typing import get_args, get_type_hints
 
 import qalab
 from qalab import extend
 from qalab.cli import main
 from qalab.config import plugins
+from qalab.config.options import declarations
 from qalab.core.errors import Cause
+from qalab.labs.prompt.options import ProbeOptions
+from qalab.runs.options import AGENT, GRADING, RUNNING, Options
 from qalab.suites.schema import suite_schema
 from qalab.web import api, runs
 
@@ -25,8 +27,11 @@ def python_names():
 def arguments(function):
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
         if parameter.kind is parameter.VAR_KEYWORD:
-            (options,) = get_args(get_type_hints(function)[parameter.name])
-            yield from options.__annotations__
+            if function.__name__.endswith("run"):
+                names = declarations(Options)
+            else:
+                names = declarations(Options, AGENT, GRADING, RUNNING) | declarations(ProbeOptions)
+            yield from names.keys() - {"dry_run"}
         else:
             yield parameter.name if parameter.kind is parameter.KEYWORD_ONLY else f"{place}={parameter.name}"
 

@@ -2,8 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec import Struct
 
-from qalab.runs.options import Options
 from qalab.runtime.redaction import Redactor
 from tests.support.chat_server import Raw
 
@@ -58,4 +58,7 @@ def test_a_weak_password_in_the_environment_spoils_neither_verdicts_nor_the_stor
 
 
 def test_a_record_whose_fields_are_keyword_only_is_redacted_too():
-    assert Redactor(["fake-secret"]).within(Options(tags=["a fake-secret"])) == Options(tags=["a [redacted]"])
+    class Record(Struct, kw_only=True):
+        tags: list[str]
+
+    assert Redactor(["fake-secret"]).within(Record(tags=["a fake-secret"])) == Record(tags=["a [redacted]"])

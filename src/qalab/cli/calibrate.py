@@ -41,7 +41,7 @@ def calibrate(files: dict[str, str], show_all: bool, **options: Any) -> None:
     from qalab.commands.calibrate import lab
 
     asked, rest = parted(lab.CalibrationSetup, options)
-    run_and_report(lambda session: lab.calibrate(session, asked), rest, files, show_all)
+    run_and_report(lambda invocation: lab.calibrate(invocation, asked), rest, files, show_all)
 
 
 calibrate.params = [option for option in calibrate.params if option.name != "judge_exam"]  # The labels are its exam.

@@ -7,17 +7,17 @@ from typing import Any
 
 import click
 
-from qalab.cli.invocation import new_session
-from qalab.cli.options import entailment_option, given, report_options, timeout_option
+from qalab.cli.invocation import new_invocation
+from qalab.cli.options import flags, given, report_options
 from qalab.cli.outputs import clear_errors
 from qalab.cli.report_files import ReportFiles
+from qalab.runs.options import Options
 
 
 @click.command()
 @click.argument("reference", metavar="RUN")
 @click.option("--author", metavar="MODEL", help="The model that writes. Default: QALAB_AUTHOR, else the run's judge.")
-@entailment_option
-@timeout_option
+@flags(Options, named=("entailment", "timeout"))
 @report_options
 @clear_errors()
 def explain(reference: str, author: str | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
@@ -31,7 +31,7 @@ def explain(reference: str, author: str | None, files: dict[str, str], show_all:
     from qalab.reports.terminal import print_sections
 
     reports = ReportFiles(files)
-    result, section = asyncio.run(explain(new_session(given(options)), reference, author))
+    result, section = asyncio.run(explain(new_invocation(Options(**given(options))), reference, author))
     reports.write(result, sys.stdout)
     print_sections([section], reports.console(sys.stdout), show_all=show_all)
     sys.exit(0 if any(account.claims for account in section.data["trials"]) else 3)

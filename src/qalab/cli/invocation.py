@@ -11,7 +11,7 @@ import click
 if TYPE_CHECKING:
     from qalab.cli.monitor import Monitor
     from qalab.runs.options import Options
-    from qalab.runs.session import RunSession
+    from qalab.runs.session import Invocation
 
 _ARGUMENTS = "qalab.arguments"
 
@@ -77,20 +77,15 @@ def _monitor() -> Monitor | None:
     return monitor
 
 
-def new_session(options: dict[str, Any]) -> RunSession:
-    from qalab.runs.options import Options
-
-    return bench_with(Options(**options))
-
-
-def bench_with(options: Options) -> RunSession:
+def new_invocation(options: Options) -> Invocation:
     from qalab.reports.progress import LiveProgress, LoggedProgress
-    from qalab.runs.session import RunSession
+    from qalab.runs.session import Invocation
+    from qalab.runtime.metrics import Metrics
 
     monitor = _monitor()
-    metrics, json_log = (monitor.metrics, monitor.json_log) if monitor else (None, None)
+    metrics, json_log = (monitor.metrics, monitor.json_log) if monitor else (Metrics(), None)
     progress = LoggedProgress(json_log.logger("qalab.progress")) if json_log else LiveProgress(sys.stderr)
-    return RunSession(options, progress, metrics, json_log)
+    return Invocation(options, progress, metrics=metrics, json_log=json_log)
 
 
 def tell_error(message: str) -> None:

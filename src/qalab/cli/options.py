@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+import dataclasses
+import inspect
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, TypeVar
 
 import click
 
-if TYPE_CHECKING:
-    from msgspec import Struct
+from qalab.config.options import Declaration, declarations
+from qalab.runs.options import AGENT, GRADING, RUNNING, Options
 
-N = TypeVar("N", int, float)
-S = TypeVar("S", bound="Struct")
+S = TypeVar("S")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -36,90 +38,37 @@ _REPORT_OPTIONS = (
 )
 
 
-def _number(kind: type[N], text: str) -> N:
-    try:
-        return kind(text)
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a{' whole' if kind is int else ''} number") from None
+def _flag(field: dataclasses.Field[Any], declared: Declaration) -> Callable[[F], F]:
+    """One that is not given has the value None, and leaves the field its default."""
+    flag, annotation = declared.flag or field.name.replace("_", "-"), str(field.type).split(" | ")[0]
+    settings: dict[str, Any] = {"help": declared.help, "metavar": declared.metavar, "default": None}
+    if parse := declared.parse:
+
+        def parsed(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> object:
+            try:
+                return parse(texts or ())
+            except ValueError as error:
+                raise click.BadParameter(str(error)) from None
+
+        return click.option(f"--{flag}", field.name, multiple=True, callback=parsed, **settings)
+    if annotation != "bool":
+        return click.option(f"--{flag}", field.name, type={"int": int, "float": float}.get(annotation), **settings)
+    is_off = callable(field.default_factory) and field.default_factory() is False
+    return click.option(f"--{flag}" if is_off else f"--{flag}/--no-{flag}", field.name, is_flag=True, **settings)
 
 
-def _host_caps(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, int]:
-    pairs = [value.rpartition("=") for value in values]
-    return {host or "*": _number(int, cap) for host, _, cap in pairs}
+def flags(kind: Any, *groups: str, named: Collection[str] = ()) -> Callable[[F], F]:
+    """Gives a command the options of a dataclass: those `named`, or those in the `groups`, or else all."""
+    declared = declarations(kind, *groups)
+    chosen = (each for each in dataclasses.fields(kind) if each.name in (named or declared))
+    return partial(with_options, tuple(_flag(each, declared[each.name]) for each in chosen))
 
 
-def _prices(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, tuple[float, ...]]:
-    prices = {}
-    for model, _, rates in (value.rpartition("=") for value in values):
-        if not model or rates.count(",") != 1:
-            raise click.BadParameter("expected MODEL=IN,OUT, as in my-model=0.5,1.5")
-        prices[model] = tuple(_number(float, rate) for rate in rates.split(","))
-    return prices
-
-
-def _flag(name: str, text: str) -> Callable[[F], F]:
-    return click.option(name, is_flag=True, help=text)
-
-
-entailment_option = click.option(
-    "--entailment/--no-entailment",
-    default=None,
-    help="Whether checks may use the embedded entailment model. Default: if the local extra is installed.",
-)
-id_option = click.option(
-    "--id", "ids", multiple=True, metavar="PATTERN", help="Only the cases with this id; * is a wildcard."
-)
-tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only the cases with this tag.")
-timeout_option = click.option("--timeout", type=float, metavar="SECONDS", help="The limit for one call. Default: 120.")
-_AGENT_OPTIONS = (
-    click.option(
-        "--model",
-        metavar="MODEL",
-        help="The agent's model: local, local:small, local:tiny, openai-compatible:NAME@URL, or openai:, anthropic:, "
-        "gemini:, vertex:, groq: or ollama: and a name. Default: the suite's, else QALAB_MODEL, else local.",
-    ),
-    click.option("--repeat", type=int, metavar="N", help="Trials for each case. Default: the suite's, else 1."),
-    id_option,
-    tag_option,
-    _flag("--only-failed", "Only the cases that failed in the last run."),
-    _flag("--resume", "Go on with the last run, sending only what it lacks."),
-    _flag("--retry-inconclusive", "Go on with the last run, and try its inconclusive trials again."),
-    _flag("--dry-run", "Estimate calls and cost, and call nothing."),
-)
-_GRADING_OPTIONS = (
-    click.option("--baseline", metavar="RUN", help="Compare with this run: an id, latest, or a result file."),
-    click.option(
-        "--judge",
-        metavar="MODEL",
-        help="The judge's model, or none. Default: the suite's, else QALAB_JUDGE, else the agent's if it is hosted.",
-    ),
-    click.option(
-        "--judge-exam/--no-judge-exam", default=None, help="Whether the judge must first pass an exam. Default: yes."
-    ),
-    click.option(
-        "--judge-cache/--no-judge-cache",
-        default=None,
-        help="Whether the judge's earlier verdicts are used. Default: yes.",
-    ),
-    entailment_option,
-    click.option("--concurrency", type=int, metavar="N", help="Trials at once. Default: 16."),
-    click.option(
-        "--max-per-host", multiple=True, callback=_host_caps, metavar="[HOST=]N", help="Calls at once to one host."
-    ),
-    timeout_option,
-    click.option("--retries", type=int, metavar="N", help="Further tries after a passing fault. Default: 3."),
-    click.option("--max-calls", type=int, metavar="N", help="Stop after so many calls."),
-    click.option("--max-cost", type=float, metavar="USD", help="Stop before spending more than this."),
-    click.option(
-        "--price",
-        "prices",
-        multiple=True,
-        callback=_prices,
-        metavar="MODEL=IN,OUT",
-        help="A model's price, in dollars a million tokens.",
-    ),
-    *_REPORT_OPTIONS,
-)
+def reword(command: click.Command, **helps: str) -> None:
+    """For shared options that mean something more particular in this command."""
+    for each in command.params:
+        if isinstance(each, click.Option) and each.name in helps:
+            each.help = helps[each.name]
 
 
 def with_options(options: tuple[Callable[[Any], Any], ...], command: F) -> F:
@@ -133,11 +82,11 @@ def report_options(command: F) -> F:
 
 
 def grading_options(command: F) -> F:
-    return with_options(_GRADING_OPTIONS, command)
+    return with_options((flags(Options, GRADING, RUNNING), *_REPORT_OPTIONS), command)
 
 
 def run_options(command: F) -> F:
-    return with_options(_AGENT_OPTIONS + _GRADING_OPTIONS, command)
+    return with_options((flags(Options, AGENT), grading_options), command)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
@@ -147,4 +96,4 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def parted(kind: type[S], options: dict[str, Any]) -> tuple[S, dict[str, Any]]:
     """Of the options that were given: the lab's own, and those that are left for the session."""
     rest = given(options)
-    return kind(**{name: rest.pop(name) for name in kind.__struct_fields__ if name in rest}), rest
+    return kind(**{name: rest.pop(name) for name in inspect.signature(kind).parameters if name in rest}), rest

@@ -9,14 +9,15 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
-from qalab.cli.invocation import new_session, tell_error
+from qalab.cli.invocation import new_invocation, tell_error
 from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError, StoreError
+from qalab.runs.options import Options
 
 if TYPE_CHECKING:
     from qalab.reports.estimate import Estimate
     from qalab.reports.result import Result
-    from qalab.runs.session import RunSession
+    from qalab.runs.session import Invocation
 
 
 @contextmanager
@@ -62,12 +63,12 @@ def _agent_prints_to_stderr() -> Iterator[TextIO]:
 
 
 def estimate_and_report(
-    lab: Callable[[RunSession], Coroutine[Any, Any, Estimate]], options: dict[str, Any], files: dict[str, str]
+    lab: Callable[[Invocation], Coroutine[Any, Any, Estimate]], options: dict[str, Any], files: dict[str, str]
 ) -> NoReturn:
     import asyncio
 
-    session, reports = new_session(options), ReportFiles(files)
-    estimate = asyncio.run(lab(session))
+    invocation, reports = new_invocation(Options(**options)), ReportFiles(files)
+    estimate = asyncio.run(lab(invocation))
     if "json" in files:
         with reports.opened("json", sys.stdout) as file:
             estimate.write_json(file)
@@ -78,7 +79,7 @@ def estimate_and_report(
 
 
 def run_and_report(
-    lab: Callable[[RunSession], Coroutine[Any, Any, Result]],
+    lab: Callable[[Invocation], Coroutine[Any, Any, Result]],
     options: dict[str, Any],
     files: dict[str, str],
     show_all: bool,
@@ -87,16 +88,16 @@ def run_and_report(
 
     from qalab.reports.terminal import print_report
 
-    session, reports = new_session(options), ReportFiles(files)
+    invocation, reports = new_invocation(Options(**options)), ReportFiles(files)
     with _agent_prints_to_stderr() as stdout:
         try:
-            result = asyncio.run(lab(session))
+            result = asyncio.run(lab(invocation))
         except KeyboardInterrupt:
-            if not session.started and session.has_parts:
-                _leave("interrupted. Run the same command with --resume to go on from here", 130)
-            if not session.started:
+            if not invocation.begun:
                 raise
-            result = session.result()
+            if not (own := [run for run in invocation.begun if not run.part_of]):
+                _leave("interrupted. Run the same command with --resume to go on from here", 130)
+            result = invocation.result_of(own[0].id)
         reports.write(result, stdout)
         print_report(result, reports.console(stdout), show_all=show_all)
     sys.exit(result.exit_code)

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from qalab.cli.invocation import new_session
-from qalab.cli.options import entailment_option, given, timeout_option
+from qalab.cli.invocation import new_invocation
+from qalab.cli.options import flags, given, reword
 from qalab.cli.outputs import clear_errors
+from qalab.runs.options import WEB, Options
 
 MAX_JOBS = 64
 
@@ -17,8 +18,6 @@ MAX_JOBS = 64
 @click.option("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="Default: 8000; 0 is any.")
 @click.option("--token", metavar="TEXT", help="What callers must send. Needed beyond loopback. Or QALAB_SERVE_TOKEN.")
-@click.option("--model", metavar="MODEL", help="The model that prompts run on. Default: QALAB_MODEL, else local.")
-@click.option("--judge", metavar="MODEL", help="The judge's model, or none. Default: the agent's, if it is hosted.")
 @click.option(
     "--author", metavar="MODEL", help="The model that writes probes and prompts, or none. Default: as for probe."
 )
@@ -26,10 +25,7 @@ MAX_JOBS = 64
 @click.option(
     "--jobs", type=click.IntRange(1, MAX_JOBS), metavar="N", help="Jobs at once. Default: 4, or 1 on an embedded model."
 )
-@click.option("--concurrency", type=int, metavar="N", help="Trials at once in a job. Default: 16.")
-@timeout_option
-@click.option("--max-cost", type=float, metavar="USD", help="Stop a job before it spends more than this.")
-@entailment_option
+@flags(Options, WEB)
 @clear_errors()
 def serve(
     host: str, port: int, token: str | None, author: str | None, tools: str | None, jobs: int | None, **options: Any
@@ -44,7 +40,16 @@ def serve(
     from qalab.web import app
     from qalab.web.jobs import checked_setup
 
-    session = new_session(given(options))
-    setup = checked_setup(session.options, session.settings, author, tools, jobs)
-    asyncio.run(recalled_home(session.settings, session.progress))
-    app.serve(setup, host, port, token or session.settings.get("QALAB_SERVE_TOKEN"), session.progress.note)
+    invocation = new_invocation(Options(**given(options)))
+    setup = checked_setup(invocation.options, invocation.settings, author, tools, jobs)
+    asyncio.run(recalled_home(invocation.settings, invocation.progress))
+    app.serve(setup, host, port, token or invocation.settings.get("QALAB_SERVE_TOKEN"), invocation.progress.note)
+
+
+reword(
+    serve,
+    model="The model that prompts run on. Default: QALAB_MODEL, else local.",
+    judge="The judge's model, or none. Default: the agent's, if it is hosted.",
+    concurrency="Trials at once in a job. Default: 16.",
+    max_cost="Stop a job before it spends more than this.",
+)

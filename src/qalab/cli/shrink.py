@@ -28,4 +28,4 @@ def shrink(files: dict[str, str], show_all: bool, **options: Any) -> None:
     from qalab.commands.shrink import ShrinkSetup, shrink
 
     shrinking, rest = parted(ShrinkSetup, options)
-    run_and_report(lambda session: shrink(session, shrinking), rest, files, show_all)
+    run_and_report(lambda invocation: shrink(invocation, shrinking), rest, files, show_all)

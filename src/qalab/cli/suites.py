@@ -9,15 +9,15 @@ from typing import Any
 
 import click
 
-from qalab.cli.options import given, grading_options, json_option, run_options
+from qalab.cli.options import flags, given, grading_options, json_option, run_options
 from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report
 from qalab.cli.report_files import ReportFiles
+from qalab.runs.options import SUITE, Options
 
 
 @click.command()
 @click.argument("suite", type=Path)
-@click.option("--until-decided", is_flag=True, help="Stop as soon as the gate, and any comparison, is known.")
-@click.option("--temporal", metavar="HOST:PORT", help="Have workers play the trials, through this Temporal server.")
+@flags(Options, SUITE)
 @run_options
 @clear_errors()
 def run(suite: Path, files: dict[str, str], show_all: bool, **options: Any) -> None:
@@ -25,8 +25,8 @@ def run(suite: Path, files: dict[str, str], show_all: bool, **options: Any) -> N
     from qalab.runs.execute import estimate_suite, run_suite
 
     if options["dry_run"]:
-        estimate_and_report(lambda session: estimate_suite(session, suite), given(options), files)
-    run_and_report(lambda session: run_suite(session, suite), given(options), files, show_all)
+        estimate_and_report(lambda invocation: estimate_suite(invocation, suite), given(options), files)
+    run_and_report(lambda invocation: run_suite(invocation, suite), given(options), files, show_all)
 
 
 @click.command()
@@ -41,7 +41,7 @@ def regrade(reference: str, suite: Path | None, files: dict[str, str], show_all:
     """
     from qalab.commands.regrade import regrade
 
-    run_and_report(lambda session: regrade(session, reference, suite), given(options), files, show_all)
+    run_and_report(lambda invocation: regrade(invocation, reference, suite), given(options), files, show_all)
 
 
 @click.command()
@@ -55,7 +55,6 @@ def validate(suite: Path, model: str | None, files: dict[str, str]) -> None:
     from qalab.core.plurals import plural
     from qalab.reports.console import printable
     from qalab.runs.execute import prepare_suite
-    from qalab.runs.options import Options
     from qalab.suites.unsupported import unsupported_in
 
     loaded = prepare_suite(suite, Options(model=model), Settings.load())

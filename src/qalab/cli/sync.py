@@ -6,9 +6,10 @@ import sys
 
 import click
 
-from qalab.cli.invocation import new_session, tell_error
+from qalab.cli.invocation import new_invocation, tell_error
 from qalab.cli.outputs import clear_errors
 from qalab.core.errors import Fault
+from qalab.runs.options import Options
 
 
 @click.command()
@@ -24,9 +25,9 @@ def sync() -> None:
     from qalab.history.sync import sync as send_outbox
     from qalab.reports.console import printable
 
-    session = new_session({})
+    invocation = new_invocation(Options())
     try:
-        sent = asyncio.run(send_outbox(session.settings, session.progress))
+        sent = asyncio.run(send_outbox(invocation.settings, invocation.progress))
     except Fault as fault:
         tell_error(printable(f"error: {fault}. Nothing is lost: the next run or sync tries again"))
         sys.exit(3)

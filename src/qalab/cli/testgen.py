@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.options import grading_options, json_option, parted, run_options, with_options
+from qalab.cli.options import grading_options, json_option, parted, reword, run_options, with_options
 from qalab.cli.outputs import clear_errors, run_and_report
 from qalab.cli.report_files import ReportFiles
 
@@ -55,7 +55,7 @@ def generate(source: str, output: Path | None, files: dict[str, str], show_all: 
     from qalab.labs.testgen import lab
 
     request, rest = parted(lab.Request, options)
-    run_and_report(lambda session: lab.generate(session, request, source, output), rest, files, show_all)
+    run_and_report(lambda invocation: lab.generate(invocation, request, source, output), rest, files, show_all)
 
 
 @testgen.command()
@@ -68,7 +68,7 @@ def score(source: str, tests: Path, files: dict[str, str], show_all: bool, **opt
     from qalab.labs.testgen import lab
 
     request, rest = parted(lab.Request, options)
-    run_and_report(lambda session: lab.score(session, request, source, tests), rest, files, show_all)
+    run_and_report(lambda invocation: lab.score(invocation, request, source, tests), rest, files, show_all)
 
 
 @testgen.command("eval")
@@ -83,7 +83,7 @@ def evaluate(functions: Path | None, files: dict[str, str], show_all: bool, **op
     from qalab.labs.testgen import lab
 
     request, rest = parted(lab.Request, options)
-    run_and_report(lambda session: lab.evaluate(session, request, functions), rest, files, show_all)
+    run_and_report(lambda invocation: lab.evaluate(invocation, request, functions), rest, files, show_all)
 
 
 @testgen.command("list")
@@ -118,6 +118,4 @@ def reviewer_suite(origins: tuple[str, ...], output: Path, reviewer: str | None)
 
 for _command in testgen.commands.values():
     _command.params = [each for each in _command.params if each.name not in _OF_NO_USE]
-    for _option in _command.params:
-        if isinstance(_option, click.Option) and _option.name in _REWORDED:
-            _option.help = _REWORDED[_option.name]
+    reword(_command, **_REWORDED)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from qalab.cli.invocation import bench_with
+from qalab.cli.invocation import new_invocation
 from qalab.cli.outputs import clear_errors
 
 
@@ -21,4 +21,4 @@ def worker(address: str, concurrency: int) -> None:
     require_extra("temporal", "temporalio", "a worker")
     from qalab.runs.temporal.worker import work
 
-    asyncio.run(work(address, concurrency, bench_with))
+    asyncio.run(work(address, concurrency, new_invocation))

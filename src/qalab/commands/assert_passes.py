@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,7 +17,7 @@ from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.runs.execute import execute
 from qalab.runs.requirements import requirements_of
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, open_run
 from qalab.suites.cases import read_cases
 from qalab.targets.answers import read_answer
 from qalab.targets.python import as_data
@@ -25,15 +26,16 @@ from qalab.targets.recorded import RecordedTarget
 _RECORDED = Variant("recorded", {"recorded": True})
 
 
-async def grade_reply(session: RunSession, reply: object, fields: dict[str, Any]) -> Trial:
+async def grade_reply(invocation: Invocation, reply: object, fields: dict[str, Any]) -> Trial:
     """`fields` are those of a case in a suite file."""
     suite = Suite("assertion", (_RECORDED,), [_case(reply, fields)], Path())
     with TemporaryDirectory(prefix="qalab-") as scratch:
         # A judge's exam and verdicts cost calls, so they are kept; but apart, so that `latest` is never one of these.
-        session.home = (
-            session.home / "assertions" if session.judge_of(suite, requirements_of(suite.cases)) else Path(scratch)
+        has_judge = invocation.judge_of(suite, requirements_of(suite.cases))
+        apart = dataclasses.replace(
+            invocation, other_home=invocation.home / "assertions" if has_judge else Path(scratch)
         )
-        async with session.opened("assertion", None, suite.limits):
+        async with open_run(apart, "assertion", None, suite.limits) as session:
             await execute(session, suite, {_RECORDED.name: RecordedTarget()})
             (trial,) = session.store.trials(session.run_id)
     return trial

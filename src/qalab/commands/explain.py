@@ -27,7 +27,7 @@ from qalab.models.registry import NONE
 from qalab.models.structured import Structured
 from qalab.reports.lookup import find_result
 from qalab.reports.result import Result
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, open_run
 from qalab.store.database import Store
 
 MAX_CHARACTERS = 1200
@@ -124,18 +124,18 @@ class Account(Struct, frozen=True):
     fault: str | None = None
 
 
-async def explain(session: RunSession, reference: str, author: str | None) -> tuple[Result, Section]:
-    result = find_result(session.home, reference)
-    author = author or session.settings.get("QALAB_AUTHOR") or result.run.judge
+async def explain(invocation: Invocation, reference: str, author: str | None) -> tuple[Result, Section]:
+    result = find_result(invocation.home, reference)
+    author = author or invocation.settings.get("QALAB_AUTHOR") or result.run.judge
     if author in (None, NONE):
         raise ConfigError("a model has to write the analysis. Name one with --author, or in QALAB_AUTHOR")
     gravest_first = chain(*map(result.trials, (Outcome.FAIL, Outcome.INCONCLUSIVE, Outcome.PASS)))
     trials = list(islice(gravest_first, MAX_TRIALS))
-    async with session.opened("explain", None, Limits()) as runtime:
-        writer = await open_metered(str(author), "report", runtime, essential=False)
-        model, entailer = Structured(writer, runtime), await session.entailer()
+    async with open_run(invocation, "explain", None, Limits()) as session:
+        writer = await open_metered(str(author), "report", session.runtime, essential=False)
+        model, entailer = Structured(writer, session.runtime), await session.entailer()
         accounts = await asyncio.gather(*(_account(trial, model, entailer) for trial in trials))
-        section = runtime.redactor.within(_section(accounts, str(author), result.summary.trials))
+        section = session.runtime.redactor.within(_section(accounts, str(author), result.summary.trials))
     if any(account.claims for account in accounts):  # An outage must not wipe out an earlier analysis.
         with closing(Store(result.home)) as store:
             store.save_section(result.run.id, section)

@@ -23,7 +23,7 @@ from qalab.runs.execute import OF_A_SUITE, RunPlan, play_and_report
 from qalab.runs.requirements import requirements_of
 from qalab.runs.resume import jobs_left, match
 from qalab.runs.selection import narrowed, recall_choice, remember_choice
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, open_run
 from qalab.store.database import Store
 from qalab.suites.loader import load_suite
 from qalab.suites.spool import Spool
@@ -45,13 +45,12 @@ class _Absent:
         return Exchange(text, ending=Ending(Cause.NOT_RUN, "the stored run has no reply to this input"))
 
 
-async def regrade(session: RunSession, reference: str, suite_file: Path | None) -> Result:
-    earlier = find_result(session.home, reference)
+async def regrade(invocation: Invocation, reference: str, suite_file: Path | None) -> Result:
+    earlier = find_result(invocation.home, reference)
     run = earlier.run
-    session.replies_of = run.replies_of or run.id
     if run.lab in ("calibrate", "mutate"):
         raise ConfigError(f"the run {run.id} measures checks, not an agent. Run qalab {run.lab} again instead")
-    source = suite_file or session.suite_file_of(run)
+    source = suite_file or invocation.suite_file_of(run)
     if source and not suite_file and not source.is_file():
         raise ConfigError(f"the run's suite is no longer at {run.source}. Name it with --suite FILE")
     with closing(Store(earlier.home)) as stored:
@@ -67,18 +66,20 @@ async def regrade(session: RunSession, reference: str, suite_file: Path | None) 
         # Replies that were watched as they came keep to the test that allows for it.
         suite, sample = shuffled(suite) if run.sample and not is_recorded else (suite, None)
         lab, traits = ("run", OF_A_SUITE) if source else (run.lab, run.traits)
-        async with session.opened(lab, source, suite.limits, traits) as runtime:
-            target: Target = RecordedTarget(runtime) if is_recorded else _Absent()
+        async with open_run(
+            invocation, lab, source, suite.limits, traits, replies_of=run.replies_of or run.id
+        ) as session:
+            target: Target = RecordedTarget(session.runtime) if is_recorded else _Absent()
             jobs, count = plan(suite), suite.trial_count
             if not is_recorded:
-                resumed = match(suite, stored, run.id, runtime.redactor, retry=False, regrade=True)
+                resumed = match(suite, stored, run.id, session.runtime.redactor, retry=False, regrade=True)
                 if not resumed.replies:
                     raise ConfigError(f"the run {run.id} has no reply to any of the suite's cases", source)
                 jobs = jobs_left(suite, resumed, stored, run.id, as_they_are=True)
                 if run.status == "decided":
                     count = max(resumed.replies) + 1
                     jobs = takewhile(lambda job: job.position < count, jobs)
-            runtime.note(f"These are the replies of the run {run.id}, graded again. The agent was not called.")
+            session.runtime.note(f"These are the replies of the run {run.id}, graded again. The agent was not called.")
             remember_choice(session.store, session.run_id, ids)
             targets = {variant.name: target for variant in suite.variants}
             work = RunPlan(

@@ -26,7 +26,7 @@ from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner
 from qalab.runs.execute import execute
 from qalab.runs.requirements import requirements_of
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, open_run
 from qalab.runs.subrun import EXPLORING
 from qalab.runtime.redaction import MASK
 from qalab.suites.loader import load_suite
@@ -100,20 +100,20 @@ class _Reproducer:
         return tries.count(True) >= rule.needed
 
 
-async def shrink(session: RunSession, shrinking: ShrinkSetup) -> Result:
+async def shrink(invocation: Invocation, shrinking: ShrinkSetup) -> Result:
     if shrinking.output:
         check_unused(shrinking.output)
-    session.options = replace(session.options, max_calls=session.options.max_calls or DEFAULT_CALLS)
-    earlier = find_result(session.home, shrinking.run)
+    invocation = invocation.with_options(max_calls=invocation.options.max_calls or DEFAULT_CALLS)
+    earlier = find_result(invocation.home, shrinking.run)
     trial = _failure(earlier, shrinking.case)
     wanted = next(verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL)
-    suite = _suite(session, earlier, trial, shrinking)
-    async with session.opened("shrink", None, suite.limits, RunFlags(has_trend=False)) as runtime:
-        targets = {trial.variant: await open_target(suite.variants[0], suite.folder, runtime)}
+    suite = _suite(invocation, earlier, trial, shrinking)
+    async with open_run(invocation, "shrink", None, suite.limits, RunFlags(has_trend=False)) as session:
+        targets = {trial.variant: await open_target(suite.variants[0], suite.folder, session.runtime)}
         grader = await session.grader(suite, requirements_of(suite.cases))
-        trier = _Reproducer(Runner(targets, grader, runtime), suite, wanted, shrinking)
+        trier = _Reproducer(Runner(targets, grader, session.runtime), suite, wanted, shrinking)
         shrinker, stop = Shrinker(trial.case, trier.fails), "not_confirmed"
-        runtime.say(f"Shrinking {trial.case.id}, within {runtime.budget.max_calls:,} calls.")
+        session.runtime.say(f"Shrinking {trial.case.id}, within {session.runtime.budget.max_calls:,} calls.")
         try:
             if await trier.fails(trial.case):
                 await shrinker.shrink()
@@ -127,7 +127,7 @@ async def shrink(session: RunSession, shrinking: ShrinkSetup) -> Result:
         again = [trier.fails_so(each) for each in session.store.trials(session.run_id)]
         session.report(_section(trial.case, shrinker.best, wanted, stop, again))
         if shrinking.output:
-            save_suite(runtime.redactor.within(suite), shrinking.output)
+            save_suite(session.runtime.redactor.within(suite), shrinking.output)
     return session.result()
 
 
@@ -142,11 +142,11 @@ def _failure(earlier: Result, case: str | None) -> Trial:
     raise ConfigError(f"the run {earlier.run.id}: {problem}")
 
 
-def _suite(session: RunSession, earlier: Result, trial: Trial, shrinking: ShrinkSetup) -> Suite:
+def _suite(invocation: Invocation, earlier: Result, trial: Trial, shrinking: ShrinkSetup) -> Suite:
     """The agent is the run's own, unless a suite is named. Paths and documents come from the suite, if it has one."""
     run = earlier.run
     variant = next(each for each in run.variants if each.name == trial.variant)
-    source = shrinking.suite or session.suite_file_of(run)
+    source = shrinking.suite or invocation.suite_file_of(run)
     suite = load_suite(source) if source else Suite(run.suite, (variant,), [], Path())
     if shrinking.suite or MASK in encode(variant):
         named = next((each for each in suite.variants if each.name == variant.name), suite.variants[0])

@@ -17,7 +17,7 @@ from qalab.reports.result import Result
 from qalab.reports.trial_text import explain_trial
 from qalab.runs.execute import prepare_suite, run_suite
 from qalab.runs.options import Options
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation
 from qalab.runtime.blocking import wait_for
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
@@ -66,7 +66,7 @@ def play(path: Path, chosen: set[str], baseline: str | None, shared_as: str | No
 
     def run() -> Result:
         ids = () if chosen == set(tags_by_case(path)) else sorted(chosen)
-        return wait_for(run_suite(RunSession(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
+        return wait_for(run_suite(Invocation(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
 
     if shared_as is None:
         return Played(run())

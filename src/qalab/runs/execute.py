@@ -31,7 +31,8 @@ from qalab.runs.options import DEFAULT_CONCURRENCY, Options
 from qalab.runs.requirements import Requirements, requirements_of
 from qalab.runs.resume import ResumePlan, jobs_left, match
 from qalab.runs.selection import chosen_ids, narrowed, remember_choice
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, RunSession, open_run
+from qalab.runtime.budget import Budget
 from qalab.runtime.clock import timestamp
 from qalab.runtime.json_log import CURRENT_CASE
 from qalab.runtime.revision import revision_of
@@ -56,17 +57,17 @@ def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
     return suite
 
 
-async def run_suite(session: RunSession, path: Path) -> Result:
-    suite = prepare_suite(path, session.options, session.settings)
-    async with session.opened("run", path, suite.limits, OF_A_SUITE) as runtime:
-        targets = {} if session.options.temporal else await open_targets(suite, runtime)
+async def run_suite(invocation: Invocation, path: Path, budget: Budget | None = None) -> Result:
+    suite = prepare_suite(path, invocation.options, invocation.settings)
+    async with open_run(invocation, "run", path, suite.limits, OF_A_SUITE, budget=budget) as session:
+        targets = {} if session.options.temporal else await open_targets(suite, session.runtime)
         await execute(session, suite, targets)
     return session.result()
 
 
-async def estimate_suite(session: RunSession, path: Path) -> Estimate:
-    suite = prepare_suite(path, session.options, session.settings)
-    async with session.opened("run", path, suite.limits):
+async def estimate_suite(invocation: Invocation, path: Path) -> Estimate:
+    suite = prepare_suite(path, invocation.options, invocation.settings)
+    async with open_run(invocation, "run", path, suite.limits) as session:
         return await estimate_run(session, suite)
 
 
@@ -280,7 +281,7 @@ def _begin(session: RunSession, plan: RunPlan) -> Run:
     )
     session.store.save_run(run := session.runtime.redactor.within(run))
     session.store.save_diff(run.id, None)
-    session.started = True
+    session.begun.append(run)
     session.metrics.context.update(run_id=run.id, suite=run.suite, commit=run.commit, planned=run.planned)
     session.metrics.begin("run")
     return run

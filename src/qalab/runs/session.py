@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
+import dataclasses
 import os
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
@@ -45,95 +48,35 @@ if TYPE_CHECKING:
 _PARAPHRASED = {"required_facts", "forbidden_claims"}
 
 
-class RunSession:
-    """One run. It outlives its event loop, so that an interrupted run can still be reported.
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
-    `last` is the latest stored run of the same file, and `continued` is that run if this one goes on with it.
+
+@dataclass(frozen=True)
+class Invocation:
+    """What a command, a function of the API or a web job brings to a run, before that is opened.
+
+    `run_id` is the id that a new run gets. Each run is added to `begun` as its trials start, so that whoever catches
+    an interruption can report it.
     """
 
-    runtime: Runtime
-    store: Store
+    options: Options
+    progress: Progress
+    _: KW_ONLY
+    settings: Settings = field(default_factory=Settings.load)
+    metrics: Metrics = field(default_factory=Metrics)
+    json_log: JsonLog | None = None
+    run_id: str = field(default_factory=new_run_id)
+    begun: list[Run] = field(default_factory=list)
+    other_home: Path | None = None
 
-    def __init__(
-        self, options: Options, progress: Progress, metrics: Metrics | None = None, json_log: JsonLog | None = None
-    ) -> None:
-        self.metrics, self.json_log = metrics or Metrics(), json_log
-        self.options, self.progress, self.settings = options, progress, Settings.load()
-        self.run_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        self.home = self.settings.home
-        self.last: Run | None = None
-        self.tracer: Tracer | None = None
-        self.continued: Run | None = None
-        self.part_of: str | None = None
-        self.replies_of: str | None = None
-        self.started = self.has_parts = self.measures_judge = False
-        self._lab = self._source = ""
-        self._traits = RunFlags()
-        self.limits, self.folder = Limits(), Path()
+    @property
+    def home(self) -> Path:
+        """The store's folder."""
+        return self.other_home or self.settings.home
 
-    @asynccontextmanager
-    async def opened(
-        self, lab: str, source: Path | None, limits: Limits, traits: RunFlags | None = None
-    ) -> AsyncIterator[Runtime]:
-        """`source` is the file that the run is of, and `limits` are its own, over which the options go."""
-        options, self._lab, self.limits = self.options, lab, self.options.limits.over(limits)
-        self._traits = traits or RunFlags()
-        # From the folder that holds the store, so that it names the same file wherever that folder is moved.
-        self._source = seen_from(self.home.resolve().parent, source) if source else ""
-        self.folder = source.parent if source else Path()
-        self.metrics.begin("open")
-        async with AsyncExitStack() as exit_stack:
-            try:
-                # A dry run leaves no store behind, but reads one that is there.
-                self.store = exit_stack.enter_context(closing(Store(self.home, create=not options.dry_run)))
-            except StoreError as error:
-                raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
-            if options.continues or options.only_failed:
-                self.last = self.store.latest_run_of(lab, self._source)
-            if options.continues and self.last:
-                self.continued, self.run_id = self.last, self.last.id
-            redactor = Redactor(self.settings.secrets())
-            if self.json_log:
-                self.json_log.follow(self.run_id, redactor)
-            log = exit_stack.enter_context(
-                run_log(None if options.dry_run else log_path(self.home, self.run_id), redactor, self.json_log)
-            )
-            if not options.dry_run:
-                exit_stack.enter_context(playing(self.home, self.run_id))
-            self.runtime = Runtime(
-                self.settings,
-                self.progress,
-                log,
-                redactor,
-                exit_stack,
-                self.limits.timeout,
-                DEFAULT_RETRIES if self.limits.retries is None else self.limits.retries,
-                Budget(options.max_calls, options.max_cost),
-                self.limits.max_per_host,
-                self.limits.prices,
-                dry_run=options.dry_run,
-                spend=dict(self.continued.spend) if self.continued else {},
-            )
-            # An assertion's store is a scratch one, and a worker's trials are another machine's run.
-            if self.settings.get(ENDPOINT) and not options.dry_run and lab not in ("assertion", "worker"):
-                from qalab.phoenix.tracing import Tracer
-
-                self.tracer = Tracer(self.runtime, self.store, self.run_id, lab)
-                exit_stack.enter_context(self.tracer.tracing())
-            try:
-                yield self.runtime
-            except Exception as error:
-                log.error("the run stopped: %s", error, exc_info=not isinstance(error, ConfigError | StoreError))
-                raise
-
-    def baseline(self, suite: Suite) -> Baseline | None:
-        """`latest` is the latest other run of this same file, where there is one."""
-        if self.options.baseline is None:
-            return None
-        reference = os.fspath(self.options.baseline)
-        if reference == LATEST and (own := self.store.latest_run_of(self._lab, self._source, other_than=self.run_id)):
-            reference = own.id
-        return as_baseline(find_result(self.home, reference), suite.name, suite.variants)
+    def with_options(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, options=dataclasses.replace(self.options, **changes))
 
     def suite_file_of(self, run: Run) -> Path | None:
         """None for a run whose cases came from no suite file."""
@@ -153,6 +96,66 @@ class RunSession:
     def examines_judge(self, suite: Suite) -> bool:
         choices = (self.options.judge_exam, suite.judge_exam, self.settings.switch("QALAB_JUDGE_EXAM"), True)
         return next(choice for choice in choices if choice is not None)
+
+    @property
+    def wants_entailment(self) -> bool | None:
+        """None leaves it to whether it is installed."""
+        return self.settings.switch("QALAB_ENTAILMENT") if self.options.entailment is None else self.options.entailment
+
+    def result_of(self, run_id: str) -> Result:
+        self.metrics.begin("report")
+        result = Result(self.home, run_id)
+        counts = ("cases", "trials", "passed", "failed", "inconclusive")
+        self.metrics.context.update({name: getattr(result.summary, name) for name in counts})
+        return result
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSession(Invocation):
+    """One open run, as `open_run` gives it. It never changes: what differs for a part of the work is a copy.
+
+    `source` is the file that the run is of, as it is stored, and `folder` is that file's. `last` is the latest stored
+    run of the same file, and `continued` is that run if this one goes on with it.
+    """
+
+    store: Store
+    runtime: Runtime
+    tracer: Tracer | None
+    lab: str
+    source: str
+    folder: Path
+    limits: Limits
+    traits: RunFlags
+    last: Run | None
+    continued: Run | None
+    replies_of: str | None
+    measures_judge: bool
+    part_of: str | None = None
+
+    def subrun(self, name: str) -> RunSession:
+        """For a run that serves this one, under its budget. It is continued where this one is."""
+        unfiltered = self.with_options(baseline=None, ids=(), tags=(), only_failed=False, resume=False)
+        earlier = self.store.find_run(run_id := f"{self.run_id}-{name}")
+        runtime = dataclasses.replace(self.runtime, notes=[])
+        return dataclasses.replace(
+            unfiltered, run_id=run_id, part_of=self.run_id, last=earlier, continued=earlier, runtime=runtime
+        )
+
+    def afresh(self) -> RunSession:
+        """The same run, but taking up none of its stored trials."""
+        return dataclasses.replace(self.with_options(resume=False, retry_inconclusive=False), continued=None)
+
+    def result(self) -> Result:
+        return self.result_of(self.run_id)
+
+    def baseline(self, suite: Suite) -> Baseline | None:
+        """`latest` is the latest other run of this same file, where there is one."""
+        if self.options.baseline is None:
+            return None
+        reference = os.fspath(self.options.baseline)
+        if reference == LATEST and (own := self.store.latest_run_of(self.lab, self.source, other_than=self.run_id)):
+            reference = own.id
+        return as_baseline(find_result(self.home, reference), suite.name, suite.variants)
 
     async def grader(self, suite: Suite, needs: Requirements) -> Grader:
         """Load the checks' code, and open the models that they call on."""
@@ -177,19 +180,12 @@ class RunSession:
 
     def outline(self, suite: Suite) -> Run:
         """The run before it has a trial, so that --resume finds one that broke off in the work that leads up to it."""
-        run = Run(self.run_id, suite.name, self._lab, timestamp(), len(suite.cases), suite.variants, suite.gate)
-        return self.runtime.redactor.within(replace(run, source=self._source, traits=self._traits))
+        run = Run(self.run_id, suite.name, self.lab, timestamp(), len(suite.cases), suite.variants, suite.gate)
+        return self.runtime.redactor.within(replace(run, source=self.source, traits=self.traits))
 
     def report(self, section: Section) -> None:
         """Add to the run's reports."""
         self.store.save_section(self.run_id, self.runtime.redactor.within(section))
-
-    def result(self) -> Result:
-        self.metrics.begin("report")
-        result = Result(self.home, self.run_id)
-        counts = ("cases", "trials", "passed", "failed", "inconclusive")
-        self.metrics.context.update({name: getattr(result.summary, name) for name in counts})
-        return result
 
     async def _judge(self, name: str, suite: Suite) -> Judge:
         from qalab.judging.judge import ModelJudge
@@ -198,11 +194,86 @@ class RunSession:
         exam = None if self.measures_judge else self.examines_judge(suite)
         return ModelJudge(model, name, self.runtime, self.store, exam=exam, cache=self.options.judge_cache)
 
-    @property
-    def wants_entailment(self) -> bool | None:
-        """None leaves it to whether it is installed."""
-        return self.settings.switch("QALAB_ENTAILMENT") if self.options.entailment is None else self.options.entailment
-
     async def entailer(self) -> Entailer | None:
         wanted = self.wants_entailment
         return await open_entailer(self.runtime) if wanted or (wanted is None and entailment_installed()) else None
+
+
+@asynccontextmanager
+async def open_run(
+    invocation: Invocation,
+    lab: str,
+    source: Path | None,
+    limits: Limits,
+    traits: RunFlags | None = None,
+    *,
+    replies_of: str | None = None,
+    measures_judge: bool = False,
+    budget: Budget | None = None,
+    shared_seats: asyncio.Semaphore | None = None,
+) -> AsyncIterator[RunSession]:
+    """`source` is the file that the run is of, and `limits` are its own, over which the options go.
+
+    A run that `measures_judge` sets the judge no exam. A `budget` is one that it shares with other runs or machines.
+    """
+    options, settings, home, json_log = invocation.options, invocation.settings, invocation.home, invocation.json_log
+    limits = options.limits.over(limits)
+    # From the folder that holds the store, so that it names the same file wherever that folder is moved.
+    stored_source = seen_from(home.resolve().parent, source) if source else ""
+    invocation.metrics.begin("open")
+    async with AsyncExitStack() as exit_stack:
+        try:
+            # A dry run leaves no store behind, but reads one that is there.
+            store = exit_stack.enter_context(closing(Store(home, create=not options.dry_run)))
+        except StoreError as error:
+            raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
+        last = store.latest_run_of(lab, stored_source) if options.continues or options.only_failed else None
+        continued = last if options.continues else None
+        run_id = continued.id if continued else invocation.run_id
+        redactor = Redactor(settings.secrets())
+        if json_log:
+            json_log.follow(run_id, redactor)
+        log = exit_stack.enter_context(run_log(None if options.dry_run else log_path(home, run_id), redactor, json_log))
+        if not options.dry_run:
+            exit_stack.enter_context(playing(home, run_id))
+        runtime = Runtime(
+            settings=settings,
+            progress=invocation.progress,
+            log=log,
+            redactor=redactor,
+            resources=exit_stack,
+            chosen_timeout=limits.timeout,
+            retries=DEFAULT_RETRIES if limits.retries is None else limits.retries,
+            budget=budget or Budget(options.max_calls, options.max_cost),
+            host_caps=limits.max_per_host,
+            prices=limits.prices,
+            dry_run=options.dry_run,
+            shared_seats=shared_seats,
+            spend=dict(continued.spend) if continued else {},
+        )
+        tracer = None
+        # An assertion's store is a scratch one, and a worker's trials are another machine's run.
+        if settings.get(ENDPOINT) and not options.dry_run and lab not in ("assertion", "worker"):
+            from qalab.phoenix.tracing import Tracer
+
+            tracer = Tracer(runtime, store, run_id, lab)
+            exit_stack.enter_context(tracer.tracing())
+        try:
+            yield RunSession(
+                **vars(dataclasses.replace(invocation, run_id=run_id)),
+                store=store,
+                runtime=runtime,
+                tracer=tracer,
+                lab=lab,
+                source=stored_source,
+                folder=source.parent if source else Path(),
+                limits=limits,
+                traits=traits or RunFlags(),
+                last=last,
+                continued=continued,
+                replies_of=replies_of,
+                measures_judge=measures_judge,
+            )
+        except Exception as error:
+            log.error("the run stopped: %s", error, exc_info=not isinstance(error, ConfigError | StoreError))
+            raise

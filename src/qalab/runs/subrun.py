@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Mapping
-from copy import copy
 
 from msgspec.structs import replace
 
@@ -23,13 +21,7 @@ def exploring_gate(fail_under: float | None) -> Gate:
 
 
 async def run_subrun(session: RunSession, name: str, suite: Suite, targets: Mapping[str, Target]) -> Result:
-    """Where the main run is being continued, so is its part of this `name`."""
-    store, side = session.store, copy(session)
-    side.run_id, side.part_of, side.started = f"{session.run_id}-{name}", session.run_id, False
-    side.options = replace(session.options, baseline=None, ids=(), tags=(), only_failed=False, resume=False)
-    session.has_parts = True
-    side.last = side.continued = store.find_run(side.run_id)
-    side.runtime = dataclasses.replace(session.runtime, notes=[])
+    store, side = session.store, session.subrun(name)
     if is_first := store.find_run(session.run_id) is None:
         store.save_run(session.outline(suite))
     try:

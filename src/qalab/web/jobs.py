@@ -25,7 +25,7 @@ from qalab.labs.prompt.improve.lab import ImproveSetup, run_improve
 from qalab.labs.prompt.probe import ProbeSetup, run_probe
 from qalab.models.registry import check_model, default_model, is_embedded
 from qalab.runs.options import Options, author_model
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, new_run_id
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.suites.mock_tools import load_tools
@@ -85,8 +85,8 @@ class Job:
     ended: Future[Order]
     cancel: Callable[[], object]
 
-    def __init__(self, order: Order) -> None:
-        self.order, self.id, self.notes = order, "", deque[str](maxlen=3)
+    def __init__(self, order: Order, run_id: str) -> None:
+        self.order, self.id, self.notes = order, run_id, deque[str](maxlen=3)
 
     def note(self, text: str) -> None:
         self.notes.append(text)
@@ -115,9 +115,8 @@ class Jobs:
     def start(self, order: Order, continuing: str | None = None) -> Job:
         """Each job has a thread, an event loop and a connection to the store of its own."""
         order = self._redactor.within(replace(order, prompt=plain_lines(order.prompt), state="running", problem=""))
-        job = Job(order)
-        session = RunSession(replace(self.setup.options, resume=bool(continuing)), job)
-        job.id = session.run_id = continuing or session.run_id
+        job = Job(order, continuing or new_run_id())
+        invocation = Invocation(self.setup.options, job, run_id=job.id).with_options(resume=bool(continuing))
         # A run is continued by its file, so each has its own.
         file = self._home / "prompts" / f"{job.id}.md"
         lab = self._lab(order, file)
@@ -133,7 +132,7 @@ class Jobs:
             file.write_text(order.prompt, encoding="utf-8")
             self._save(job.id, order)
             loop = asyncio.new_event_loop()
-            task = loop.create_task(lab(session))
+            task = loop.create_task(lab(invocation))
             job.cancel = partial(loop.call_soon_threadsafe, task.cancel)
             job.ended = self._threads.submit(self._drive, job, task)
             self.running[job.id] = job
@@ -151,7 +150,7 @@ class Jobs:
                 self.cancel(run_id)
         self._threads.shutdown()
 
-    def _lab(self, order: Order, file: Path) -> Callable[[RunSession], Any]:
+    def _lab(self, order: Order, file: Path) -> Callable[[Invocation], Any]:
         asked: dict[str, Any] = {"prompt_file": file, "purpose": order.purpose, "agent": order.agent}
         asked |= {"author": self.setup.author, "tools": self.setup.tools}
         asked |= {"cases": order.cases} if order.cases else {}

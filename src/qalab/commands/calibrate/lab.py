@@ -26,7 +26,7 @@ from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner, plan
 from qalab.runs.execute import RunPlan, play
 from qalab.runs.requirements import requirements_of
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, open_run
 from qalab.runs.subrun import EXPLORING
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
@@ -52,12 +52,14 @@ class _Study(Struct, frozen=True):
     good_tests: Rate | None = None
 
 
-async def calibrate(session: RunSession, asked: CalibrationSetup) -> Result:
-    study = _study(session, asked)
-    suite, session.measures_judge = study.suite, True
-    async with session.opened("calibrate", asked.labels_file, suite.limits, RunFlags(has_trend=False)) as runtime:
+async def calibrate(invocation: Invocation, asked: CalibrationSetup) -> Result:
+    study = _study(invocation, asked)
+    suite, traits = study.suite, RunFlags(has_trend=False)
+    async with open_run(
+        invocation, "calibrate", asked.labels_file, suite.limits, traits, measures_judge=True
+    ) as session:
         for note in study.notes:
-            runtime.note(note)
+            session.runtime.note(note)
         work = RunPlan(
             suite, requirements_of(suite.cases), plan(suite), suite.trial_count, False, session.baseline(suite)
         )
@@ -66,16 +68,16 @@ async def calibrate(session: RunSession, asked: CalibrationSetup) -> Result:
     return session.result()
 
 
-def _study(session: RunSession, asked: CalibrationSetup) -> _Study:
+def _study(invocation: Invocation, asked: CalibrationSetup) -> _Study:
     if (path := asked.labels_file) is None:
         if asked.run is None:
             raise ConfigError("name a labels file, or with --run a run that has labels. `qalab labels` draws a sample")
-        return _of_run(session, asked, asked.run, ())
+        return _of_run(invocation, asked, asked.run, ())
     rest = labelled_rows(path, asked.label)
     rows = chain([first := next(rest)], rest)
     # Other files have a column named `run` too.
     if reference := asked.run or (word(first, "sampled") and word(first, "run")):
-        return _of_run(session, asked, reference, rows)
+        return _of_run(invocation, asked, reference, rows)
     if asked.sampled:
         raise ConfigError("--sampled corrects the pass rate of a run. Name it with --run RUN")
     examples = Examples(read_check_options(asked.checks), asked.label)
@@ -84,22 +86,22 @@ def _study(session: RunSession, asked: CalibrationSetup) -> _Study:
         others = ", ".join(first.value.get("metadata") or ()) or "none"
         problem = f"no row has a label under {asked.label or 'label'!r}"
         raise ConfigError(f"{problem}. Name the column with --label. Those that could hold one: {others}", path)
-    if (judged := requirements_of(suite.cases).only_judged) and session.judge_model(None, None) is None:
+    if (judged := requirements_of(suite.cases).only_judged) and invocation.judge_model(None, None) is None:
         raise ConfigError(f"{judged[0]} needs a judge to measure. Name one with --judge, or another check with --check")
     return _Study(suite, AgreementRunner, _left_out(examples.unlabelled))
 
 
-def _of_run(session: RunSession, asked: CalibrationSetup, reference: str, rows: Iterable[Node]) -> _Study:
-    result = find_result(session.home, reference)
+def _of_run(invocation: Invocation, asked: CalibrationSetup, reference: str, rows: Iterable[Node]) -> _Study:
+    result = find_result(invocation.home, reference)
     run = result.run
-    if asked.checks or session.options.judge not in (None, run.judge or "none"):
+    if asked.checks or invocation.options.judge not in (None, run.judge or "none"):
         raise ConfigError("a run's labels measure the verdicts that it holds, so --check and --judge do not apply")
     if run.lab == "calibrate":
         raise ConfigError(f"{reference} is a calibration itself. Name the run that the labels are for by its id")
     read = list(read_sheet(rows, result, asked.label, asked.sampled))
-    filled = Redactor(session.settings.secrets()).within([label for label in read if label])
+    filled = Redactor(invocation.settings.secrets()).within([label for label in read if label])
     list(labelled_trials(result, [label for label in filled if label.about == "reply" and label.item]))  # Or refuse.
-    with closing(Store(session.home)) as store:
+    with closing(Store(invocation.home)) as store:
         save_labels(store, run.id, filled)
         labels = load_labels(store, run.id)
     replies, tests = ([label for label in labels if label.about == about] for about in ("reply", "test"))

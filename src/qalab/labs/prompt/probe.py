@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from os import PathLike
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
 from qalab.config.files import check_unused, read_prompt
+from qalab.config.options import File
 from qalab.core.case import Case
 from qalab.core.codec import decode
-from qalab.core.errors import ConfigError
 from qalab.core.protocols import Reach
 from qalab.core.suite import Gate, Limits, RunFlags, Suite, Variant
 from qalab.history.sync import recall
 from qalab.labs.prompt.improve.suggestion import suggest
+from qalab.labs.prompt.options import ProbeOptions
 from qalab.labs.prompt.probes.author import BATCH
 from qalab.labs.prompt.probes.draft import CATEGORIES
 from qalab.labs.prompt.probes.plan import ProbePlan, shares
@@ -32,7 +32,7 @@ from qalab.runs.estimate import Tally, tokens_in
 from qalab.runs.execute import estimate_run, execute
 from qalab.runs.options import author_model
 from qalab.runs.requirements import requirements_of
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import exploring_gate
 from qalab.runtime.user_code import FunctionRef
 from qalab.store.memory import Memory
@@ -43,52 +43,26 @@ from qalab.suites.targets import open_target, read_target
 from qalab.suites.writer import save_suite
 from qalab.targets.addresses import check_url
 
-File = str | PathLike[str]
-
-MAX_CASES = 10_000
 _TRAITS = RunFlags(blames_agent=True, tags_repeat_categories=True, samples_probes=True)
 AUTHOR_INSTRUCTION_TOKENS, PROBE_TOKENS = 600, 120
 
 
-class ProbeSetup(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class ProbeSetup(ProbeOptions):
     prompt_file: File
-    purpose: str | None = None
-    tools: File | None = None
-    cases: int = 7
-    seed: int = 0
-    author: str | None = None
-    target: File | None = None
-    python: str | None = None
-    url: str | None = None
-    fail_under: float | None = None
-    save: File | None = None
-    agent: str | None = None
-    memory: bool = True
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.cases <= MAX_CASES:
-            raise ConfigError(f"cases must be from 1 to {MAX_CASES:,}, not {self.cases}")
-        if self.fail_under is not None and not 0 <= self.fail_under <= 1:
-            raise ConfigError(f"fail-under is a pass rate from 0 to 1, such as 0.8, not {self.fail_under:g}")
-        if sum(agent is not None for agent in (self.target, self.python, self.url)) > 1:
-            raise ConfigError("give only one of a target suite, a Python function and a URL")
-        if self.author not in (None, NONE):
-            check_model(str(self.author))
-        if self.agent is not None and not (self.agent.strip() and self.agent.isprintable()):
-            raise ConfigError(f"agent must be a name, such as support-bot, not {self.agent!r}")
 
     @property
     def gate(self) -> Gate:
         return exploring_gate(self.fail_under)
 
 
-async def run_probe(session: RunSession, probing: ProbeSetup) -> Result:
-    suite, author = without_probes(session, probing)
-    if probing.save and not session.options.continues:
+async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
+    suite, author = without_probes(invocation, probing)
+    if probing.save and not invocation.options.continues:
         check_unused(Path(probing.save))
-    async with session.opened("probe", Path(probing.prompt_file), suite.limits, _TRAITS) as runtime:
+    async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits, _TRAITS) as session:
         (variant,) = suite.variants
-        target = await open_target(variant, suite.folder, runtime)
+        target = await open_target(variant, suite.folder, session.runtime)
         await recall_memory(session, probing, suite)
         suite = await with_probes(session, probing, suite, target.reach, author, lambda: _plan(session, probing, suite))
         save_probes(session, probing, suite)
@@ -97,7 +71,9 @@ async def run_probe(session: RunSession, probing: ProbeSetup) -> Result:
             session.baseline(suite)  # A bad one is refused before any call.
             # Twice the probes' turns leaves room for their judge and their tools.
             room = (
-                (runtime.budget.calls_left - 2 * requirements_of(suite.cases).turns * suite.repeat) / 3 / suite.repeat
+                (session.runtime.budget.calls_left - 2 * requirements_of(suite.cases).turns * suite.repeat)
+                / 3
+                / suite.repeat
             )
             replayed = await replay(session, suite, {variant.name: target}, room)
         await execute(session, suite, {variant.name: target})
@@ -109,10 +85,10 @@ async def run_probe(session: RunSession, probing: ProbeSetup) -> Result:
     return session.result()
 
 
-async def estimate_probe(session: RunSession, probing: ProbeSetup) -> Estimate:
+async def estimate_probe(invocation: Invocation, probing: ProbeSetup) -> Estimate:
     """Templates stand in for the author's probes, and the agent is not even loaded."""
-    suite, author = without_probes(session, probing)
-    async with session.opened("probe", Path(probing.prompt_file), suite.limits):
+    suite, author = without_probes(invocation, probing)
+    async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits) as session:
         reach = capabilities_of(suite.variants[0]).reach
         suite = await with_probes(session, probing, suite, reach, None, lambda: _plan(session, probing, suite))
         if _replays(session, probing) and not session.last:
@@ -141,17 +117,19 @@ def _plan(session: RunSession, probing: ProbeSetup, suite: Suite) -> ProbePlan:
     return ProbePlan(shares(probing.cases), probing.seed)
 
 
-def without_probes(session: RunSession, probing: ProbeSetup) -> tuple[Suite, str | None]:
+def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, str | None]:
     """The suite but for its cases, and the author's model."""
     prompt_file = Path(probing.prompt_file)
-    variant, folder, limits = _agent(session, probing, read_prompt(prompt_file))
-    name, judge = probing.agent or _agent_name(prompt_file), session.judge_model(None, variant.config.get("model"))
-    suite = Suite(name, (variant,), [], folder, probing.gate, session.options.repeat or 1, judge or NONE, limits=limits)
-    return suite, author_of(session, probing, variant)
+    variant, folder, limits = _agent(invocation, probing, read_prompt(prompt_file))
+    name, judge = probing.agent or _agent_name(prompt_file), invocation.judge_model(None, variant.config.get("model"))
+    suite = Suite(
+        name, (variant,), [], folder, probing.gate, invocation.options.repeat or 1, judge or NONE, limits=limits
+    )
+    return suite, author_of(invocation, probing, variant)
 
 
-def author_of(session: RunSession, probing: ProbeSetup, variant: Variant) -> str | None:
-    return author_model(probing.author, session.settings, variant.config.get("model") or session.options.model)
+def author_of(invocation: Invocation, probing: ProbeSetup, variant: Variant) -> str | None:
+    return author_model(probing.author, invocation.settings, variant.config.get("model") or invocation.options.model)
 
 
 async def with_probes(
@@ -203,10 +181,10 @@ async def recall_memory(session: RunSession, probing: ProbeSetup, suite: Suite) 
         await recall(session.settings, session.progress, session.store, suite.name)
 
 
-def _agent(session: RunSession, probing: ProbeSetup, prompt: str) -> tuple[Variant, Path, Limits]:
+def _agent(invocation: Invocation, probing: ProbeSetup, prompt: str) -> tuple[Variant, Path, Limits]:
     """The agent to probe, the folder that its paths start from, and the limits that its suite sets on calls."""
     limits = Limits()
-    model, fallback, folder = session.options.model, default_model(session.settings), Path()
+    model, fallback, folder = invocation.options.model, default_model(invocation.settings), Path()
     if probing.target:
         root = read_root(Path(probing.target))
         limits, node = read_limits(root.fill(SuiteForm, {"cases": None} | root.value)), root.child("target")

@@ -29,7 +29,7 @@ from qalab.models.structured import Structured
 from qalab.reports.result import Result
 from qalab.runs.execute import execute
 from qalab.runs.options import helper_model
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import exploring_gate
 from qalab.runtime.context import Runtime
 from qalab.runtime.imports import local_modules
@@ -56,46 +56,46 @@ class Request(Struct, frozen=True, kw_only=True):
     fail_under: float | None = None
 
 
-async def generate(session: RunSession, request: Request, reference: str, output: Path | None) -> Result:
+async def generate(invocation: Invocation, request: Request, reference: str, output: Path | None) -> Result:
     source, path = read_source(reference)
     if output:
         _check_output(output)
     entry, sandbox = Entry(_name(reference, source, path), source), await _sandbox(request)
-    async with session.opened(LAB, path, LIMITS) as runtime:
-        variant, crew = await _crew(session, request, runtime)
+    async with open_run(invocation, LAB, path, LIMITS) as session:
+        variant, crew = await _crew(session, request, session.runtime)
         if not crew.generator and not source.plain_functions():
             raise ConfigError(
                 f"only a model writes tests for a class, such as {source.names[0]}. Name it with --model", path
             )
         suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, crew)], Gate())
-        await _play(session, suite, [entry], generating(crew, sandbox, runtime), request)
+        await _play(session, suite, [entry], generating(crew, sandbox, session.runtime), request)
         delivered = _deliver(session, output) if output else None
         session.report(describe_run(session.store.trials(session.run_id), delivered, wanted=output))
     return session.result()
 
 
-async def score(session: RunSession, request: Request, reference: str, tests_file: Path) -> Result:
+async def score(invocation: Invocation, request: Request, reference: str, tests_file: Path) -> Result:
     source, path = read_source(reference)
     tests, sandbox = read_text(tests_file, "test file", MAX_BYTES), await _sandbox(request)
     entry = Entry(_name(reference, source, path), source)
-    async with session.opened(LAB, tests_file, LIMITS) as runtime:
+    async with open_run(invocation, LAB, tests_file, LIMITS) as session:
         variant = Variant(LAB, {LAB: tests_file.name})
         suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, None)], Gate())
         folders = [Path(), tests_file.parent, (path or tests_file).parent]
-        answer = scoring(tests, _helpers(tests, tests_file, path), folders, sandbox, runtime.chosen_timeout)
+        answer = scoring(tests, _helpers(tests, tests_file, path), folders, sandbox, session.runtime.chosen_timeout)
         await _play(session, suite, [entry], answer, request)
         session.report(describe_run(session.store.trials(session.run_id), None))
     return session.result()
 
 
-async def evaluate(session: RunSession, request: Request, path: Path | None) -> Result:
+async def evaluate(invocation: Invocation, request: Request, path: Path | None) -> Result:
     entries, sandbox = read_set(path or OWN_SET), await _sandbox(request)
     gate = exploring_gate(request.fail_under)
-    async with session.opened(f"{LAB} eval", path, LIMITS) as runtime:
-        variant, crew = await _crew(session, request, runtime)
+    async with open_run(invocation, f"{LAB} eval", path, LIMITS) as session:
+        variant, crew = await _crew(session, request, session.runtime)
         cases = [_case(session, request, entry, crew, of_model=bool(crew.generator)) for entry in entries]
         suite = _suite(session, (path or OWN_SET).stem, variant, cases, gate)
-        await _play(session, suite, entries, generating(crew, sandbox, runtime), request)
+        await _play(session, suite, entries, generating(crew, sandbox, session.runtime), request)
         session.report(describe_run(session.store.trials(session.run_id), None, as_set=True))
     return session.result()
 

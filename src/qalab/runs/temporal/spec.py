@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 import uuid
@@ -11,12 +12,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.options import declarations
 from qalab.core.codec import digest, encode
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import Knowledge
 from qalab.core.suite import Limits, Suite, Variant
 from qalab.models.registry import NONE
-from qalab.runs.options import Options
+from qalab.runs.options import GRADING, Options
 from qalab.runs.requirements import Requirements
 from qalab.runs.session import RunSession
 from qalab.runs.temporal.batches import Allowance
@@ -39,24 +41,14 @@ class RunSpec(Struct, frozen=True):
     limits: Limits
     timeouts_fail: bool
     simulator: str | None
-    judge: str
-    judge_exam: bool
-    judge_cache: bool
-    entailment: bool | None
+    options: Options
     allowance: Allowance | None = None
-
-    @property
-    def options(self) -> Options:
-        return Options(
-            judge=self.judge, judge_exam=self.judge_exam, judge_cache=self.judge_cache, entailment=self.entailment
-        )
 
     @property
     def identity(self) -> str:
         """The same when a run is continued under other limits or filters, or from another folder."""
-        return digest(
-            replace(self, folders=(), needs=Requirements(), limits=Limits(), judge_cache=True, allowance=None)
-        )
+        options = Options(**{name: getattr(self.options, name) for name in declarations(Options, GRADING)})
+        return digest(replace(self, folders=(), needs=Requirements(), limits=Limits(), options=options, allowance=None))
 
     @property
     def receives_traces(self) -> bool:
@@ -82,6 +74,15 @@ def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
     configs = [variant.config for variant in suite.variants]
     named = [configs, [each.template for each in suite.variants], [spec.value for spec in needs.with_code.values()]]
     budget, ledger = session.runtime.budget, f"qalab-{session.run_id}-budget-{uuid.uuid4().hex[:12]}"
+    # What the settings decide is decided here, since a worker has settings of its own.
+    options = dataclasses.replace(
+        session.options,
+        judge=session.judge_model(suite.judge, configs[0].get("model")) or NONE,
+        judge_exam=session.examines_judge(suite),
+        entailment=session.wants_entailment,
+        baseline=None,
+        ids=(),  # They may be many, and the spec goes with every batch.
+    )
     spec = RunSpec(
         run=session.run_id,
         version=version("qalab"),
@@ -93,10 +94,7 @@ def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
         limits=session.limits,
         timeouts_fail=suite.timeouts_fail,
         simulator=session.simulator_of(suite),
-        judge=session.judge_model(suite.judge, configs[0].get("model")) or NONE,
-        judge_exam=session.examines_judge(suite),
-        judge_cache=session.options.judge_cache,
-        entailment=session.wants_entailment,
+        options=options,
         allowance=Allowance(ledger, budget.max_calls, budget.max_cost) if budget.is_limited else None,
     )
     _check_no_secret(session, spec, suite)

@@ -13,7 +13,7 @@ from qalab.core.suite import MAX_CONCURRENCY
 from qalab.runner.trials import Job, Runner
 from qalab.runs.execute import open_simulator
 from qalab.runs.options import Options
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, open_run
 from qalab.runs.temporal.batches import Batch, BatchResult, Played, files_of
 from qalab.runs.temporal.codec import PayloadCodec
 from qalab.runs.temporal.connection import Connection
@@ -30,8 +30,8 @@ IDLE_SECONDS = 60
 class _OpenRun:
     """One run's agent, judge and checks, held open by a task of their own."""
 
-    def __init__(self, spec: RunSpec, session: RunSession, connection: Connection) -> None:
-        self._spec, self._session, self._connection = spec, session, connection
+    def __init__(self, spec: RunSpec, invocation: Invocation, connection: Connection) -> None:
+        self._spec, self._invocation, self._connection = spec, invocation, connection
         self._ready: asyncio.Future[Runner] = asyncio.get_running_loop().create_future()
         self._batches, self._kept_until, self._calls_told = 0, monotonic() + IDLE_SECONDS, 0
         # A judge's exam asks many questions at once, so the capped hosts get one seat for each batch that is here.
@@ -40,13 +40,13 @@ class _OpenRun:
         self.task = asyncio.create_task(self._hold())
 
     async def _hold(self) -> None:
-        session, spec = self._session, self._spec
+        spec = self._spec
         try:
             suite = spec.suite_here()
-            async with session.opened("worker", None, suite.limits) as runtime:
-                runtime.shared_seats = self._seats
-                if spec.allowance:
-                    runtime.budget = SharedBudget(self._connection, spec.allowance)
+            budget = SharedBudget(self._connection, spec.allowance) if spec.allowance else None
+            opening = open_run(self._invocation, "worker", None, suite.limits, budget=budget, shared_seats=self._seats)
+            async with opening as session:
+                runtime = session.runtime
                 runtime.say(f"Working for the run {spec.run}.")
                 user = await open_simulator(session, suite) if spec.needs.simulates else None
                 grader = await session.grader(suite, spec.needs)
@@ -77,7 +77,7 @@ class _OpenRun:
 
     async def _played(self, batch: Batch, runner: Runner) -> BatchResult:
         runtime, variants = runner.runtime, {variant.name: variant for variant in self._spec.variants}
-        home = self._session.home
+        home = self._invocation.home
         began, played, files, size = monotonic(), list[Played](), dict[str, bytes](), 0
         for item in batch.items:
             trial = await runner.trial(Job(0, item.case, variants[item.variant], item.repeat, item.stored_transcript))
@@ -96,17 +96,17 @@ class _OpenRun:
         return BatchResult(tuple(played), monotonic() - began, files, calls, spend, notes, stop, str(home))
 
 
-async def work(address: str, slots: int, new_session: Callable[[Options], RunSession]) -> None:
+async def work(address: str, slots: int, new_invocation: Callable[[Options], Invocation]) -> None:
     """Until it is cancelled."""
     if not 1 <= slots <= MAX_CONCURRENCY:
         raise ConfigError(f"concurrency must be from 1 to {MAX_CONCURRENCY:,}, not {slots}")
-    own = new_session(Options())
+    own = new_invocation(Options())
     codec, connection = PayloadCodec(own.settings), await Connection.open(address, own.settings)
     open_runs, loaded, opening = dict[str, _OpenRun](), dict[Path, str](), asyncio.Lock()
 
     async def play(batch: Batch) -> BatchResult:
         async with opening:
-            if not ((open_run := open_runs.get(batch.spec)) and open_run.is_open):
+            if not ((run := open_runs.get(batch.spec)) and run.is_open):
                 spec = codec.open(RunSpec, batch.spec)
                 _check_not_stale(spec, loaded)
                 for key, other in list(open_runs.items()):
@@ -114,8 +114,8 @@ async def work(address: str, slots: int, new_session: Callable[[Options], RunSes
                         await other.free_port()
                     if other.task.done():
                         del open_runs[key]
-                open_run = open_runs[batch.spec] = _OpenRun(spec, new_session(spec.options), connection)
-        return await open_run.play(batch)
+                run = open_runs[batch.spec] = _OpenRun(spec, new_invocation(spec.options), connection)
+        return await run.play(batch)
 
     own.progress.note(f"Listening at {address} on the queue {connection.queue}, for {slots} trials at once.")
     await serve(connection, codec, play, slots, Redactor(own.settings.secrets()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,7 +26,7 @@ from qalab.labs.refine import Stop
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
 from qalab.runs.execute import estimate_run, execute
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.store.documents import copy_trials
 from qalab.store.memory import Memory
 from qalab.suites.targets import open_target
@@ -35,12 +36,12 @@ __all__ = ["ImproveSetup", "estimate_improve", "run_improve"]
 _TRAITS = RunFlags(blames_agent=True, tags_repeat_categories=True)
 
 
-async def run_improve(session: RunSession, improving: ImproveSetup) -> Result:
+async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result:
     """The run's trials are the held-out test; or, when no rewrite is tested, those of the original prompt."""
-    suite, author = prepare(session, improving)
-    improving = replace(within_budget(session, improving, suite), memory=improving.remembers)
-    async with session.opened("improve", Path(improving.prompt_file), suite.limits, _TRAITS) as runtime:
-        target = await open_target(suite.variants[0], suite.folder, runtime)
+    suite, author = prepare(invocation, improving)
+    improving = dataclasses.replace(within_budget(invocation, improving, suite), memory=improving.remembers)
+    async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits, _TRAITS) as session:
+        target = await open_target(suite.variants[0], suite.folder, session.runtime)
         check_reach(suite.variants[0], target)
         await recall_memory(session, improving, suite)
         if improving.suggested_in:
@@ -53,36 +54,36 @@ async def run_improve(session: RunSession, improving: ImproveSetup) -> Result:
     return session.result()
 
 
-async def estimate_improve(session: RunSession, improving: ImproveSetup) -> Estimate:
+async def estimate_improve(invocation: Invocation, improving: ImproveSetup) -> Estimate:
     """The search is guessed at twice the first run, and its winner to aim at one category."""
-    suite, _ = prepare(session, improving)
-    async with session.opened("improve", Path(improving.prompt_file), suite.limits):
+    suite, _ = prepare(invocation, improving)
+    async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits) as session:
         reach = replace(capabilities_of(suite.variants[0]).reach, prompt=True)
         splits = await _split(session, within_budget(session, improving, suite), suite, reach, None)
+        session = session.with_options(ids=(), tags=())
         await warn(session, improving, suite, splits)
         if (held_out := splits.held_out) is None:
             plan = held_out_deal(session, improving, suite.name, splits, ["safety"], (), float("inf"))
             held_out = await generate(session, improving, suite, reach, None, plan)
-        session.continued = None
         replayed = [entry.case for entry in due(session, suite, reach)] if improving.remembers else []
-        return await estimate_run(session, replace(suite, cases=[*splits.choosing * 3, *[*held_out, *replayed] * 2]))
+        return await estimate_run(
+            session.afresh(), replace(suite, cases=[*splits.choosing * 3, *[*held_out, *replayed] * 2])
+        )
 
 
 async def _split(
     session: RunSession, improving: ImproveSetup, suite: Suite, reach: Reach, author: str | None
 ) -> Splits:
     if improving.is_suite:
-        splits = split_suite(session, improving, suite, reach)
-    else:
-        splits = await split_probes(session, improving, suite, reach, author)
-    session.options = replace(session.options, ids=(), tags=())  # The filters have done their work.
-    return splits
+        return split_suite(session, improving, suite, reach)
+    return await split_probes(session, improving, suite, reach, author)
 
 
 async def _search_and_test(
     session: RunSession, improving: ImproveSetup, suite: Suite, target: Target, author: str | None
 ) -> None:
     splits = await _split(session, improving, suite, target.reach, author)
+    session = session.with_options(ids=(), tags=())  # The filters have done their work.
     await warn(session, improving, suite, splits)
     search = Search(session, suite, target, splits)
     await search.begin()
@@ -129,7 +130,7 @@ async def _test(
         await replay(session, suite, targets, runtime.budget.calls_left / calls_a_case / 2 - 1.2 * len(cases))
     if session.continued and len(session.continued.variants) == 1:  # It had not come as far as the test.
         session.store.rearrange(session.run_id, {}, {})
-        session.continued, session.options = None, replace(session.options, resume=False, retry_inconclusive=False)
+        session = session.afresh()
     runtime.say(f"Testing the best rewrite against the original, on {len(cases):,} held-out cases.")
     await execute(session, suite, targets)
     _conclude(session, improving, suite, choice)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
 from qalab.config.files import check_unused, check_writable
+from qalab.config.options import File
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
 from qalab.core.suite import Suite, Variant
@@ -15,9 +17,9 @@ from qalab.labs.prompt.improve import sizes
 from qalab.labs.prompt.improve.outcomes import question_of
 from qalab.labs.prompt.improve.splits import Splits
 from qalab.labs.prompt.improve.verdict import ORIGINAL
-from qalab.labs.prompt.probe import File, ProbeSetup, author_of, without_probes
+from qalab.labs.prompt.probe import ProbeSetup, author_of, without_probes
 from qalab.runs.execute import estimate_run, prepare_suite
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, RunSession
 from qalab.targets.http import DEFAULT_BODY
 
 _BODY_WITH_PROMPT = DEFAULT_BODY | {
@@ -26,7 +28,8 @@ _BODY_WITH_PROMPT = DEFAULT_BODY | {
 }
 
 
-class ImproveSetup(ProbeSetup, frozen=True, kw_only=True):
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ImproveSetup(ProbeSetup):
     """`prompt_file` may be a suite. `cases` counts the probes that a rewrite is chosen on.
 
     With `suggested_in` there is no search: the prompt that this stored `probe` run suggested is tested.
@@ -46,20 +49,20 @@ class ImproveSetup(ProbeSetup, frozen=True, kw_only=True):
         return Path(self.prompt_file).suffix.lower() in (".yaml", ".yml", ".json")
 
 
-def prepare(session: RunSession, improving: ImproveSetup) -> tuple[Suite, str | None]:
+def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
     """The suite with the original prompt, and the author's model. A prompt file's has no cases yet."""
-    if session.options.baseline is not None or session.options.only_failed:
+    if invocation.options.baseline is not None or invocation.options.only_failed:
         raise ConfigError(
             "improve compares with the original prompt, on cases that were not picked for failing, so it takes "
             "neither --baseline nor --only-failed"
         )
-    suite, author = _of_suite(session, improving) if improving.is_suite else without_probes(session, improving)
+    suite, author = _of_suite(invocation, improving) if improving.is_suite else without_probes(invocation, improving)
     if improving.output is not None:
         output, suites = Path(improving.output), [improving.target, improving.is_suite and improving.prompt_file]
         if str(output) == "-" or any(output.resolve() == Path(file).resolve() for file in suites if file):
             raise ConfigError("-o names a file for the new prompt, which cannot be a suite or standard output", output)
         check_writable(output)
-    if improving.save and not session.options.continues:
+    if improving.save and not invocation.options.continues:
         check_unused(Path(improving.save))
     variant = replace(suite.variants[0], name=ORIGINAL)
     if improving.url is not None:
@@ -67,12 +70,12 @@ def prepare(session: RunSession, improving: ImproveSetup) -> tuple[Suite, str | 
     return replace(suite, variants=(variant,)), author
 
 
-def _of_suite(session: RunSession, improving: ImproveSetup) -> tuple[Suite, str | None]:
+def _of_suite(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
     path = Path(improving.prompt_file)
     given = [name for name in ("tools", "target", "python", "url", "save") if getattr(improving, name) is not None]
     for name in given + ["cases"] * (improving.cases != sizes.CHOSEN_ON):
         raise ConfigError(f"--{name} is for a prompt file. A suite brings its own agent and cases", path)
-    suite = prepare_suite(path, session.options, session.settings)
+    suite = prepare_suite(path, invocation.options, invocation.settings)
     if len(suite.variants) > 1:
         raise ConfigError("the suite has several variants, and improve works on one prompt", path)
     if capabilities_of(suite.variants[0]).is_recorded:
@@ -80,7 +83,7 @@ def _of_suite(session: RunSession, improving: ImproveSetup) -> tuple[Suite, str 
     if not suite.variants[0].system_prompt:
         raise ConfigError("the target has no system_prompt or system_prompt_file to improve", path)
     suite = replace(suite, name=improving.agent or suite.name, gate=improving.gate)
-    return suite, author_of(session, improving, suite.variants[0])
+    return suite, author_of(invocation, improving, suite.variants[0])
 
 
 def check_reach(variant: Variant, target: Target) -> None:
@@ -94,16 +97,16 @@ def check_reach(variant: Variant, target: Target) -> None:
         )
 
 
-def within_budget(session: RunSession, improving: ImproveSetup, suite: Suite) -> ImproveSetup:
+def within_budget(invocation: Invocation, improving: ImproveSetup, suite: Suite) -> ImproveSetup:
     """A tight budget goes mostly to the test."""
-    if improving.cases != sizes.CHOSEN_ON or session.options.max_calls is None:
+    if improving.cases != sizes.CHOSEN_ON or invocation.options.max_calls is None:
         return improving
-    cases = int(session.options.max_calls / guess_calls_a_case(session, suite) / 5)
-    return replace(improving, cases=min(sizes.CHOSEN_ON, max(sizes.LEAST_CHOSEN_ON, cases)))
+    cases = int(invocation.options.max_calls / guess_calls_a_case(invocation, suite) / 5)
+    return dataclasses.replace(improving, cases=min(sizes.CHOSEN_ON, max(sizes.LEAST_CHOSEN_ON, cases)))
 
 
-def guess_calls_a_case(session: RunSession, suite: Suite) -> float:
-    judge = session.judge_model(suite.judge, suite.variants[0].config.get("model"))
+def guess_calls_a_case(invocation: Invocation, suite: Suite) -> float:
+    judge = invocation.judge_model(suite.judge, suite.variants[0].config.get("model"))
     return (sizes.CALLS_A_PROBE + bool(judge)) * suite.repeat
 
 

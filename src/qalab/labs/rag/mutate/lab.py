@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -23,8 +24,9 @@ from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner, plan
 from qalab.runs.execute import RunPlan, play, prepare_suite, run_suite
 from qalab.runs.requirements import requirements_of
-from qalab.runs.session import RunSession
+from qalab.runs.session import Invocation, RunSession, new_run_id, open_run
 from qalab.runs.subrun import exploring_gate
+from qalab.runtime.budget import Budget
 from qalab.runtime.redaction import MASK
 from qalab.suites.spool import Spool
 from qalab.targets.recorded import RecordedTarget
@@ -53,28 +55,31 @@ def _notices(kind: str | None, told: str, damaged: Trial) -> Verdict:
     return Verdict("notices", kind, found, None, reason, None, first.cause, first.evidence)
 
 
-async def mutate(session: RunSession, first: RunSession, path: Path, fail_under: float | None) -> Result:
-    """`first` runs the suite as it is."""
+async def mutate(invocation: Invocation, path: Path, fail_under: float | None) -> Result:
+    """The suite first runs as it is, under the same budget."""
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise ConfigError(f"fail-under is a rate from 0 to 1, not {fail_under:g}")
-    sound, suite = await run_suite(first, path), prepare_suite(path, session.options, session.settings)
+    budget = Budget(invocation.options.max_calls, invocation.options.max_cost)
+    first = dataclasses.replace(invocation.with_options(baseline=None), run_id=new_run_id(), begun=[])
+    sound, suite = await run_suite(first, path, budget), prepare_suite(path, invocation.options, invocation.settings)
     # The checks are under test, not the agent, so one variant is enough.
     best = max(sound.variants, key=lambda each: each.summary.passed, default=None)
     variant = next(each for each in suite.variants if best is None or each.name == best.name)
     passing = (trial for trial in sound.trials(Outcome.PASS) if trial.variant == variant.name)
     cases = Spool(_damaged(passing, suite.knowledge))
     if not len(cases):
-        first.runtime.say("No trial passed with a reply to damage, so this is the report of the suite itself.")
+        invocation.progress.note("No trial passed with a reply to damage, so this is the report of the suite itself.")
         return sound
     gate = exploring_gate(fail_under)
     name, variant = f"damage to {suite.name}", replace(variant, traces=None)
     damaged = replace(suite, name=name, variants=(variant,), cases=cases, gate=gate, repeat=1)
-    async with session.opened("mutate", path, suite.limits, RunFlags(has_trend=False)) as runtime:
-        runtime.budget = first.runtime.budget
+    async with open_run(invocation, "mutate", path, suite.limits, RunFlags(has_trend=False), budget=budget) as session:
         summary, whose = (best.summary, f" of {best.name}") if best else (sound.summary, "")
         passed = f"{summary.passed:,} of {plural(summary.trials, 'trial')}{whose} passed in the run {sound.run.id}"
-        runtime.note(f"{passed}. Here those are damaged, and a trial passes when a check notices.")
-        runtime.note("The agent was not called again: the calls and tokens shown are those of the damaged transcripts.")
+        session.runtime.note(f"{passed}. Here those are damaged, and a trial passes when a check notices.")
+        session.runtime.note(
+            "The agent was not called again: the calls and tokens shown are those of the damaged transcripts."
+        )
         await play(session, _work(session, damaged), {variant.name: RecordedTarget()})
         session.report(_section(Result(session.home, session.run_id), sound.run.id))
     return session.result()
