@@ -34,7 +34,6 @@ def test_cases_past_the_memory_limit_come_back_whole_and_in_order(load, write, m
     in_memory = list(load(suite).cases)
     monkeypatch.setattr(spool, "KEPT_IN_MEMORY", 5000)
     monkeypatch.setattr(spool, "BATCH", 8000)
-    monkeypatch.setattr("qalab.config.files.STREAMED_FROM", 10)
     cases = load(suite).cases
     assert len(cases) == 50
     assert list(zip(cases, cases, strict=True)) == list(zip(in_memory, in_memory, strict=True))

@@ -25,7 +25,6 @@ def cases(load):
 SAME_CASE = {
     "commas": ("c.csv", 'input,expected\nPreis in €?,"3,50"\n'),
     "Excel in Germany": ("c.csv", "\ufeffinput;expected\r\nPreis in €?;3,50"),
-    "Windows-1252": ("c.csv", "input;expected\r\nPreis in €?;3,50\r\n".encode("cp1252")),
     "Excel's Unicode text": ("c.tsv", "input\texpected\r\nPreis in €?\t3,50\r\n".encode("utf-16")),
     "tabs in a .csv": ("c.CSV", "input\texpected\nPreis in €?\t3,50\n"),
     "spaces after commas": ("c.csv", 'input, expected\nPreis in €?, "3,50"\n'),

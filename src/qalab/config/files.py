@@ -2,39 +2,46 @@
 
 from __future__ import annotations
 
-import math
+import json
 import os
+import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 
 from qalab.core.errors import ConfigError
 
 MAX_FILE_BYTES = 1024**3
-STREAMED_FROM = 4 * 1024**2
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""In order of preference."""
+MAX_STREAMED_LINE = 64 * 1024**2
+"""In a file that is too large to be read whole."""
+
+
+def read_bytes(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    """A file's content. One over the limit is refused unread."""
+    with _opened(path, what) as file:
+        status = os.fstat(file.fileno())
+        if status.st_size <= max_bytes:
+            # A pipe or a device has no size, and may have no end.
+            data = file.read() if stat.S_ISREG(status.st_mode) else file.read(max_bytes + 1)
+            if len(data) <= max_bytes:
+                return data
+    raise ConfigError(f"the {what} is larger than the limit of {max_bytes // 1024**2} MB", path)
 
 
 def read_text(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> str:
-    """The text of a file saved as UTF-8, UTF-16 or Windows-1252, with plain line ends."""
-    from charset_normalizer import from_bytes
+    """The text of a file saved as UTF-8, UTF-16 or UTF-32, with plain line ends.
 
+    A file in a code page does not say which, and detectors often guess wrong, so it is refused.
+    """
+    data = read_bytes(path, what, max_bytes)
     try:
-        if path.stat().st_size > max_bytes:
-            raise ConfigError(f"the {what} is larger than the limit of {max_bytes // 1024**2} MB", path)
-        data = path.read_bytes()
-    except FileNotFoundError:
-        raise ConfigError(f"no such {what}", path) from None
-    except OSError as error:
-        raise ConfigError(f"cannot read the {what}: {error.strerror}", path) from None
-    # A sample too small to look unnatural, so the first that decodes wins. By looks, "Â£5" would beat "£5".
-    match = from_bytes(
-        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    ).best()
-    text = None if match is None else str(match)
-    if text is None or "\0" in text:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise _not_unicode(path, what, error.object.count(b"\n", 0, error.start) + 1) from None
+    if "\0" in text:
         raise ConfigError(f"the {what} is not text. Save it as UTF-8", path)
-    return plain_lines(text.removeprefix("\ufeff"))
+    return plain_lines(text)
 
 
 def plain_lines(text: str) -> str:
@@ -42,15 +49,32 @@ def plain_lines(text: str) -> str:
 
 
 def read_lines(path: Path, what: str) -> Iterator[str]:
-    """A large file is streamed, and must then be UTF-8."""
-    if path.stat().st_size <= STREAMED_FROM:
-        yield from read_text(path, what).split("\n")
-        return
+    """The lines of a text file of any size, one at a time."""
+    with _opened(path, what) as file, TextIOWrapper(file, json.detect_encoding(file.peek(4))) as text:
+        longest = MAX_FILE_BYTES if 0 < os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES else MAX_STREAMED_LINE
+        try:
+            while line := text.readline(longest + 1):
+                if len(line) > longest:
+                    raise ConfigError(f"a line of the {what} is over the limit of {longest // 1024**2} MB", path)
+                yield line
+        except UnicodeDecodeError:
+            raise _not_unicode(path, what) from None
+
+
+@contextmanager
+def _opened(path: Path, what: str) -> Iterator[BufferedReader]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            yield from file
-    except UnicodeDecodeError:
-        raise ConfigError(f"a {what} of over {STREAMED_FROM // 1024**2} MB must be saved as UTF-8", path) from None
+        with path.open("rb") as file:
+            yield file
+    except FileNotFoundError:
+        raise ConfigError(f"no such {what}", path) from None
+    except OSError as error:
+        raise ConfigError(f"cannot read the {what}: {error.strerror}", path) from None
+
+
+def _not_unicode(path: Path, what: str, line: int | None = None) -> ConfigError:
+    cause = f"the {what} is not text in UTF-8: its encoding may be a code page, such as Windows-1252 or Shift JIS"
+    return ConfigError(f'{cause}. Save it as UTF-8, which Excel calls "CSV UTF-8"', path, line)
 
 
 def is_file(path: Path) -> bool:

@@ -10,6 +10,7 @@ import pytest
 
 _SUITE_NAMES = ["qalab_*.yaml", "qalab_*.yml", "*.qalab.yaml", "*.qalab.yml"]
 _SUITE_KEYS = "target|cases|checks|gate|judge"
+_MOST_READ = 64 * 1024**2
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -37,7 +38,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 def _reads_like_a_suite(path: Path) -> bool:
     """Other plug-ins collect YAML too. Two keys are enough, so that a misspelt one still gets its error."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(_MOST_READ)
     start = r"[{,]\s*" if text.lstrip().startswith("{") else "^"
     keys = set(re.findall(rf"""{start}["']?({_SUITE_KEYS})["']?\s*:""", text, re.MULTILINE))
     return len(keys) > 1 and not keys.isdisjoint({"target", "cases"})

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from qalab.config.files import read_bytes
 from qalab.core.errors import ConfigError, unknown
 from qalab.runtime.threads import UserFunction
 
@@ -45,10 +46,7 @@ class FunctionRef(Struct, frozen=True):
         return taking_text(self.get(), offered)
 
     def _source(self) -> bytes:
-        try:
-            return self.path.read_bytes()
-        except OSError as error:
-            raise ConfigError(f"cannot read the Python file: {error.strerror}", self.path) from None
+        return read_bytes(self.path, "Python file")
 
 
 def taking_text(function: Callable[..., object], offered: Sequence[str]) -> tuple[UserFunction, list[str]]:

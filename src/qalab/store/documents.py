@@ -64,12 +64,10 @@ def copy_trials(run_id: str, trials: Iterable[Trial], store: Store) -> int:
 
 def _read(path: Path) -> Any:
     """The trials are streamed, unless the file has been reformatted."""
-    with path.open("rb") as file:
-        is_as_written = file.readline().rstrip().endswith(BEFORE_TRIALS.encode())
-    if not is_as_written:
-        return json.loads(read_text(path, "result file"))
     lines = read_lines(path, "result file")
-    return json.loads(next(lines) + AFTER_TRIALS) | {"trials": _entries(lines, path)}
+    if not (head := next(lines, "")).rstrip().endswith(BEFORE_TRIALS):
+        return json.loads(read_text(path, "result file"))
+    return json.loads(head + AFTER_TRIALS) | {"trials": _entries(lines, path)}
 
 
 def _entries(lines: Iterator[str], path: Path) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from io import StringIO
+from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from qalab.config.documents import Node
-from qalab.config.files import MAX_FILE_BYTES, plain_lines, read_text
+from qalab.config.files import MAX_FILE_BYTES, plain_lines, read_bytes, read_text
 from qalab.core.errors import ConfigError
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -111,14 +111,22 @@ def _csv_rows(path: Path, is_known: IsKnown) -> Iterator[Row]:
 
 def read_sheets(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
     """The numbered rows of each visible sheet."""
-    with _reading(path), ZipFile(path) as archive, warnings.catch_warnings(action="ignore"):
-        if (size := sum(part.file_size for part in archive.infolist())) > MAX_FILE_BYTES:
-            raise ConfigError(f"the workbook unpacks to more than the limit of {MAX_FILE_BYTES // 1024**2} MB", path)
-        if size > MAX_PACKING * path.stat().st_size:
-            raise ConfigError(f"the workbook unpacks to more than the limit of {MAX_PACKING} times its size", path)
-        workbook = load_workbook(path, read_only=True, data_only=True)
+    with _reading(path), warnings.catch_warnings(action="ignore"):
+        workbook = load_workbook(read_archive(path, "workbook"), read_only=True, data_only=True)
     with closing(workbook):
         yield from (_rows(sheet, path) for sheet in workbook.worksheets if sheet.sheet_state == "visible")
+
+
+def read_archive(path: Path, what: str) -> BytesIO:
+    """A zipped file, such as a workbook, that is within the limits once unpacked."""
+    data = read_bytes(path, what)
+    with ZipFile(BytesIO(data)) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+    if size > MAX_FILE_BYTES:
+        raise ConfigError(f"the {what} unpacks to more than the limit of {MAX_FILE_BYTES // 1024**2} MB", path)
+    if size > MAX_PACKING * len(data):
+        raise ConfigError(f"the {what} unpacks to more than the limit of {MAX_PACKING} times its size", path)
+    return BytesIO(data)
 
 
 @contextmanager
