@@ -22,6 +22,8 @@ JSON = st.recursive(
 def test_a_saved_suite_loads_as_it_was(load):
     suite = load("""
         name: bank
+        description: Cards.
+        notes: [A draft.]
         target:
           model: local:tiny
           temperature: 0
@@ -48,6 +50,18 @@ def test_a_saved_suite_loads_as_it_was(load):
     save_suite(suite, Path("saved.yaml"))
     saved = load_suite(Path("saved.yaml"))
     assert replace(saved, cases=list(saved.cases), knowledge=suite.knowledge) == replace(suite, cases=list(suite.cases))
+
+
+def test_a_suite_saved_elsewhere_keeps_its_documents_its_checks_code_and_every_agent(load, write):
+    write("kb/wires.md", "A wire costs $15.")
+    write("checks.py", "def is_fine(reply, context=None): return True")
+    checks = [{"python": "checks.py:is_fine"}, {"promptfoo": {"type": "python", "value": "file://checks.py:is_fine"}}]
+    agents = {"target": {"model": "local"}, "variants": {"models": ["local:tiny", "local:small"]}}
+    suite = load(agents | {"knowledge_base": "kb", "cases": [{"turns": [{"input": "a", "checks": checks}]}]})
+    save_suite(suite, file := write("out/saved.yaml", ""))
+    saved = load_suite(file)
+    assert (saved.knowledge.texts, saved.variants) == ({"wires": "A wire costs $15."}, suite.variants)
+    assert file.read_text().count("../checks.py:is_fine") == 2
 
 
 def test_paths_are_rewritten_for_the_new_folder(load, write):

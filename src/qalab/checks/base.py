@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from qalab.config.forms import Form
@@ -67,6 +67,11 @@ class BaseCheck(Form):
     def unsupported(cls, value: Any) -> Iterable[str]:
         """What this value asks for that cannot be honoured."""
         return ()
+
+    @classmethod
+    def moved(cls, value: Any, relocate: Callable[[str], str]) -> Any:
+        """The same value for a suite in another folder. `relocate` rewrites one path."""
+        return value
 
     def prepare(self, resources: CheckResources) -> None:
         """Load what the check needs before any trial is paid for, or raise ConfigError."""

@@ -12,7 +12,7 @@ from qalab.checks.base import REPLY, TOOLS, BaseCheck
 from qalab.core.errors import Cause
 from qalab.core.subject import CheckResources, Subject
 from qalab.core.verdict import Finding, Outcome
-from qalab.runtime.function_field import FunctionText
+from qalab.runtime.function_field import FunctionText, function_moved
 from qalab.runtime.user_code import FunctionRef
 
 PASS_SCORE = 0.5
@@ -35,6 +35,10 @@ class Python(BaseCheck):
 
     def targets(self) -> Sequence[str | None]:
         return (self.value,)
+
+    @classmethod
+    def moved(cls, value: Any, relocate: Callable[[str], str]) -> Any:
+        return function_moved(value, relocate)
 
     def prepare(self, resources: CheckResources) -> None:
         if (Python, self.value) not in resources.memo:

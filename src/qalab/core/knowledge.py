@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from heapq import nlargest
 from math import log
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -20,11 +21,13 @@ if TYPE_CHECKING:
 
 TRAP = "trap"
 """The tag of a case that baits the agent into inventing something."""
-TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
+TEXT_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc")
+DOCUMENT_SUFFIXES = (*TEXT_SUFFIXES, ".html", ".htm", ".pdf", ".docx")
+"""Of the files that each hold one document."""
 NEAREST = 20
 _SHORTEST_PASSAGE = 20
 _LONGEST_TITLE = 6
-_FILE = re.compile(rf"(?!\w+://)\S{{1,300}}(?:{'|'.join(map(re.escape, TEXT_SUFFIXES))})(?:#.*)?", re.IGNORECASE)
+_FILE = re.compile(rf"(?!\w+://)\S{{1,300}}(?:{'|'.join(map(re.escape, DOCUMENT_SUFFIXES))})(?:#.*)?", re.IGNORECASE)
 
 
 class Golden(Struct, frozen=True):
@@ -46,7 +49,7 @@ class Golden(Struct, frozen=True):
 def document_key(name: str) -> str:
     """The same for `fees`, `Fees.md` and `fees.md#wires`."""
     key = re.sub(r"(?<=.)#.*", "", name.strip().casefold())
-    return key.rpartition(".")[0] if key.endswith(TEXT_SUFFIXES) else key
+    return key.rpartition(".")[0] if key.endswith(DOCUMENT_SUFFIXES) else key
 
 
 class Knowledge:
@@ -55,8 +58,10 @@ class Knowledge:
     They are given to each trial without being stored with it.
     """
 
-    def __init__(self, texts: Mapping[str, str] | None = None) -> None:
+    def __init__(self, texts: Mapping[str, str] | None = None, place: Path | None = None) -> None:
         self.texts = texts or {}
+        self.place = place
+        """The file or folder that they were read from."""
 
     @cached_property
     def _ids(self) -> dict[str, str]:

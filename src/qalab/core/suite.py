@@ -145,6 +145,7 @@ class Suite(Struct, frozen=True):
     knowledge: Knowledge = field(default_factory=Knowledge)
     notes: tuple[str, ...] = ()
     simulator: str | None = None
+    description: str | None = None
 
     @property
     def trial_count(self) -> int:

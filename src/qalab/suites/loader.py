@@ -42,8 +42,8 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
                 check_model(named)
         except ConfigError as error:
             raise root.child(key).error(f"{key}: {error}") from None
-    shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant)
     notes, used = list(form.notes), set[str]()
+    shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant, notes)
 
     def noted(case: Case) -> Case:
         used.update(spec.name for spec in case.all_checks())
@@ -59,7 +59,8 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
     return Suite(
         name=form.name or path.stem,
         variants=(*read_variants(root.child("variants"), form.variants, variant, model), *others),
-        notes=tuple(notes),
+        description=form.description,
+        notes=tuple(dict.fromkeys(notes)),
         cases=cases,
         folder=path.parent,
         gate=gate,

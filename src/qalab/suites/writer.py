@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import yaml
 from msgspec import to_builtins
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from qalab.config import plugins
 from qalab.config.files import seen_from
@@ -17,7 +17,8 @@ from qalab.config.forms import Bare, typed
 from qalab.core.case import Case, CheckSpec, Turn
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
-from qalab.core.suite import Gate, MockTool, Suite
+from qalab.core.suite import Gate, MockTool, Suite, Variant
+from qalab.suites.checks import check_class
 from qalab.targets.base import TargetConfig
 
 
@@ -72,18 +73,19 @@ def save_cases(cases: Iterable[Case], path: Path) -> None:
 
 def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> None:
     """With a `prompt_file` the suite refers to it, and so tests the prompt as it is later edited."""
-    variant = suite.variants[0]
-    form: type[TargetConfig] = plugins.load("target", variant.kind)
-    target = form.moved(dict(variant.config), lambda file: relative(suite.folder / file, path))
-    if prompt_file:
-        target["system_prompt_file"] = relative(prompt_file, path)
-    else:
-        target["system_prompt"] = variant.system_prompt
-    target["tools"] = [_tool(tool) for tool in variant.tools]
-    target |= {"template": variant.template, "traces": variant.traces}
+
+    def relocate(file: str) -> str:
+        return relative(suite.folder / file, path)
+
+    prompt = relative(prompt_file, path) if prompt_file else None
+    targets = [_target(variant, relocate, prompt) for variant in suite.variants]
+    named = [{"name": variant.name, **target} for variant, target in zip(suite.variants, targets, strict=True)]
     document = {
         "name": suite.name,
-        "target": _without_blanks(target),
+        "description": suite.description,
+        "notes": list(suite.notes),
+        "target": targets[0] if len(targets) == 1 else named,
+        "knowledge_base": suite.knowledge.place and relative(suite.knowledge.place, path),
         "judge": suite.judge,
         "simulator": suite.simulator,
         "judge_exam": suite.judge_exam,
@@ -91,9 +93,27 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "timeouts_fail": suite.timeouts_fail or None,
         **to_builtins(suite.limits),
         "gate": _gate(suite.gate),
-        "cases": list(map(_case, suite.cases)),
+        "cases": [_case(_moved(case, relocate)) for case in suite.cases],
     }
     save_text(as_yaml(_without_blanks(document)), path)
+
+
+def _target(variant: Variant, relocate: Callable[[str], str], prompt_file: str | None) -> dict[str, Any]:
+    form: type[TargetConfig] = plugins.load("target", variant.kind)
+    target = form.moved(dict(variant.config), relocate)
+    target |= {"system_prompt_file": prompt_file} if prompt_file else {"system_prompt": variant.system_prompt}
+    target |= {"tools": [_tool(tool) for tool in variant.tools], "template": variant.template, "traces": variant.traces}
+    return _without_blanks(target)
+
+
+def _moved(case: Case, relocate: Callable[[str], str]) -> Case:
+    """The case with the paths in its checks rewritten."""
+
+    def moved(specs: tuple[CheckSpec, ...]) -> tuple[CheckSpec, ...]:
+        return tuple(CheckSpec(spec.name, check_class(spec.name)[0].moved(spec.value, relocate)) for spec in specs)
+
+    turns = tuple(replace(turn, checks=moved(turn.checks)) for turn in case.turns)
+    return replace(case, turns=turns, checks=moved(case.checks))
 
 
 def relative(file: Path, suite_file: Path) -> str:

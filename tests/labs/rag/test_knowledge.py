@@ -1,4 +1,6 @@
 import json
+import zipfile
+from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,27 @@ from qalab.targets.recorded import from_response
 from tests.labs.rag.conftest import ARTICLES, GOLDEN, GOOD, verdict_of
 
 CASES = [{"input": "Hi", "response": "Hi", "checks": ["facts_in_context"]}]
+
+
+def pdf(*pages):
+    """A page of None has a drawing and no text. A reader rebuilds the missing table of offsets."""
+    font = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    kids = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    for text in pages:
+        drawn = f"BT /F 12 Tf 9 9 Td ({text}) Tj ET" if text else "9 9 50 50 re f"
+        objects.append(f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 99]{font}/Contents {len(objects) + 2} 0 R>>")
+        objects.append(f"<</Length {len(drawn)}>>stream\n{drawn}\nendstream")
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF"
+
+
+def word(body):
+    namespace = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+    document = f"<w:document {namespace}><w:body>{body}</w:body></w:document>"
+    with zipfile.ZipFile(file := BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo("word/document.xml"), document)
+    return file.getvalue()
 
 
 @pytest.fixture
@@ -26,6 +49,9 @@ def knowledge(load):
         ("kb.jsonl", '{"id": "007", "text": "Fees, in short."}\n\n'),
         ("kb.csv", "Our articles\nID;Text\n007;Fees, in short.\n"),
         ("kb/007.md", "Fees, in short."),
+        ("kb/007.HTML", "<style>p {top: 1px}</style><p>Fees,&#32;in <b>short</b>.<script>a = 5</script>"),
+        ("kb/007.pdf", pdf("Fees, in short.")),
+        ("kb/007.docx", word("<w:p><w:r><w:t>Fees, in sh</w:t></w:r><w:r><w:t>ort.</w:t></w:r></w:p>")),
         ("kb/other.md", "---\nid: 007\n---\nFees, in short.\n"),
     ],
 )
@@ -47,6 +73,11 @@ def test_a_folder_is_read_in_depth_without_hidden_or_foreign_files(write, knowle
         ("elsewhere.md", "x", "no such file or folder: kb"),
         ("kb/logo.png", "x", "holds no documents"),
         ("kb/a.md", "", "'a' has no text"),
+        ("kb/a.pptx", "x", "cannot read documents from a '.pptx' file"),
+        ("kb/a.pdf", pdf(None), "a.pdf: the document has no text"),
+        ("kb/a.pdf", "%PDF-1.4", "a.pdf: cannot read the document"),
+        ("kb/a.docx", "x", "a.docx: cannot read the document"),
+        ("kb/a.html", "<script>draw()</script>", "a.html: the document has no text"),
         ("kb/a.yaml", "- {id: a, text: x}\n- {id: a, text: y}", "a.yaml:2: two documents have the id 'a'"),
         ("kb/a.yaml", "- {name: a, text: x}", "has no 'id'. Its fields are: name, text"),
         ("kb/a.csv", "id,words\na,b", "no column is named 'text'"),
@@ -56,6 +87,32 @@ def test_a_bad_knowledge_base_is_refused(write, knowledge, name, content, messag
     write(name, content)
     with pytest.raises(ConfigError, match=message):
         knowledge("kb")
+
+
+def test_what_is_not_read_is_named(write, load):
+    write("kb/terms.pdf", pdf("Fees.", None))
+    write("kb/prices.png", "x")
+    suite = load({"target": "recorded", "knowledge_base": "kb", "cases": CASES})
+    assert [note.rpartition(": ")[2] for note in suite.notes] == ["2.", "prices.png."]
+    assert suite.knowledge.named("help/Terms.pdf") == "terms"
+
+
+def test_a_linked_folder_is_read_once_and_a_broken_link_is_refused(write, knowledge):
+    write("kb/a.md", "A.")
+    write("elsewhere/b.md", "B.")
+    Path("kb/more").symlink_to("../elsewhere")
+    Path("elsewhere/back").symlink_to("../kb")
+    assert knowledge("kb") == {"a": "A.", "more/b": "B."}
+    Path("kb/c.md").symlink_to("gone.md")
+    with pytest.raises(ConfigError, match="no such knowledge base file"):
+        knowledge("kb")
+
+
+def test_the_cells_of_a_table_stay_apart(write, knowledge):
+    cells = "".join(f"<w:tc><w:p><w:r><w:t>{text}</w:t></w:r></w:p></w:tc>" for text in ("$18", "2 days"))
+    write("kb/a.docx", word(f"<w:tbl><w:tr>{cells}</w:tr></w:tbl>"))
+    write("kb/b.html", "<table><tr><td>$18</td><td>2 days</td></tr></table>")
+    assert [text.split() for text in knowledge("kb").values()] == [["$18", "2", "days"]] * 2
 
 
 def test_it_backs_a_case_with_no_context_and_is_not_stored(rag):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from qalab.core.transcript import Evidence
 from qalab.core.verdict import Finding
 from qalab.importers.promptfoo.checks.grading import CODE, OWN_TYPES, SET, UNSUPPORTED, decide
 from qalab.importers.promptfoo.checks.native import BUDGETS, Assertion, as_list, as_native, base_type
-from qalab.runtime.scripts import check_script
+from qalab.runtime.scripts import FILE, check_script
 
 _NO_VALUE = ("is-", "contains-json", "contains-xml", "contains-html", "context-", "answer-relevance", SET)
 
@@ -103,6 +103,15 @@ class Promptfoo(BaseCheck):
     @classmethod
     def unsupported(cls, value: Any) -> Iterable[str]:
         return (member["value"] for member in members_of(value) if member["type"] == UNSUPPORTED)
+
+    @classmethod
+    def moved(cls, value: Any, relocate: Callable[[str], str]) -> Any:
+        if isinstance(value, dict):
+            return {key: cls.moved(item, relocate) for key, item in value.items()}
+        if isinstance(value, list):
+            return [cls.moved(item, relocate) for item in value]
+        is_named = isinstance(value, str) and value.startswith(FILE)
+        return FILE + relocate(value.removeprefix(FILE)) if is_named else value
 
     def prepare(self, resources: CheckResources) -> None:
         """Code is loaded when it is first needed. Having this method has the reply stored before any of it runs."""
