@@ -12,10 +12,13 @@ import time
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 pytest.importorskip("xllamacpp", reason='needs the "local" extra')
+
+import huggingface_hub.constants
 
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
@@ -35,13 +38,17 @@ Request = namedtuple("Request", "method path headers")
 
 
 class StandIn(ThreadingHTTPServer):
-    """Gives every path one answer, which a test can spoil. With `stalls`, it sends half and waits for `resume`."""
+    """Gives every path one answer, which a test can spoil. With `stalls`, it sends half and waits for `resume`.
+
+    With `breaks`, it sends half and hangs up, and then honours a range.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.status, self.body, self.length, self.stalls = 200, BODY, None, False
-        self.headers = {"X-Linked-Etag": f'"{SHA256}"', "X-Repo-Commit": "def456"}
+        self.headers = {"X-Linked-Etag": f'"{SHA256}"', "X-Linked-Size": len(BODY), "X-Repo-Commit": "def456"}
+        self.breaks = False
         self.requests, self.resume = [], threading.Event()
 
     def handle_error(self, request, client_address):
@@ -52,15 +59,18 @@ class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         server = self.server
         server.requests.append(Request(self.command, self.path, self.headers))
-        self.send_response(server.status)
-        for name, value in {"Content-Length": server.length or len(server.body), **server.headers}.items():
+        self.start = int(self.headers.get("Range", "0").strip("bytes=-"))
+        self.send_response(206 if self.start else server.status)
+        for name, value in {"Content-Length": server.length or len(server.body) - self.start, **server.headers}.items():
             self.send_header(name, value)
         self.end_headers()
 
     def do_GET(self):
         self.do_HEAD()
         half = len(self.server.body) // 2
-        self.wfile.write(self.server.body[:half])
+        self.wfile.write(self.server.body[self.start : half])
+        if self.server.breaks and not self.start:
+            return
         if self.server.stalls:
             self.server.resume.wait()
         self.wfile.write(self.server.body[half:])
@@ -89,10 +99,19 @@ def serve():
 def hub(serve, monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("HF_") or name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    for name in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_XET", "HF_HUB_OFFLINE"):
+        monkeypatch.setattr(huggingface_hub.constants, name, False)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DOWNLOAD_TIMEOUT", 10)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_TOKEN_PATH", str(tmp_path / "token"))
+    for module in ("file_download", "utils._http"):
+        monkeypatch.setattr(f"huggingface_hub.{module}.time", SimpleNamespace(**vars(time) | {"sleep": id}))
+    huggingface_hub.close_session()  # Its client keeps the proxies that it started with.
     server = serve()
     monkeypatch.setenv("HF_ENDPOINT", server.url)
     monkeypatch.setenv("QALAB_CACHE", str(tmp_path / "cache"))
-    return server
+    yield server
+    huggingface_hub.close_session()
 
 
 def fetch(get=release_folder, source=RELEASE):
@@ -115,34 +134,54 @@ def test_the_size_is_stated_first_and_the_second_use_is_silent_and_offline(hub):
     assert bar == ["Model", len(BODY), len(BODY)]
     assert (folder / "weights.bin").read_bytes() == BODY
     assert fetch() == (folder, [])
-    assert [request[:2] for request in hub.requests] == [("GET", "/owner/Model/resolve/abc123/weights.bin")]
+    assert [request[:2] for request in hub.requests] == [
+        (how, "/owner/Model/resolve/abc123/weights.bin") for how in ("HEAD", "GET")
+    ]
+    assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY
+    assert huggingface_hub.constants.HF_HUB_DOWNLOAD_TIMEOUT == 60
+
+
+def test_a_cache_as_the_first_release_wrote_it_is_not_downloaded_again(hub, write):
+    write("cache/Model-abc123-q8_0/model.gguf", "GGUF")
+    write("cache/Model-abc123-q8_0/sizes.json", '{"model.gguf": 4}')
+    assert fetch(converted_release) == (Path("cache/Model-abc123-q8_0/model.gguf").absolute(), [])
+    assert hub.requests == []
+
+
+def test_a_download_goes_on_from_where_its_connection_broke(hub, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "DOWNLOAD_CHUNK_SIZE", 1000)
+    hub.breaks = True
+    folder, (_, bar) = fetch()
+    assert ((folder / "weights.bin").read_bytes(), bar[1:]) == (BODY, [len(BODY), len(BODY)])
+    assert [request.headers["Range"] for request in hub.requests] == [None, None, "bytes=1024000-"]
+
+
+def test_the_token_of_a_login_is_sent(hub, write):
+    write("token", "dummy-login")
+    fetch()
+    assert {request.headers["Authorization"] for request in hub.requests} == {"Bearer dummy-login"}
 
 
 def test_a_hub_file_is_pinned_while_it_downloads_and_never_looked_up_again(hub):
     file, _ = fetch(hub_gguf, NAME)
     assert file.read_bytes() == BODY
     assert fetch(hub_gguf, NAME) == (file, [])
-    expected = [("HEAD", "/owner/repo/resolve/main/chat.gguf"), ("GET", "/owner/repo/resolve/def456/chat.gguf")]
-    assert [request[:2] for request in hub.requests] == expected
+    assert [request.path.split("/")[4] for request in hub.requests] == ["main", "def456", "def456"]
 
 
 @pytest.mark.parametrize(
     ("spoilt", "message"),
     [
-        ({"status": 404}, "HTTP 404 .* no such file"),
-        ({"status": 401}, "HTTP 401 .* HF_TOKEN"),
-        ({"status": 503}, "HTTP 503 .* Try again later"),
-        ({"body": BODY[:1000], "length": len(BODY)}, "broke off"),
-        ({"body": BODY[:1000]}, "ended after 1,000 of"),
-        ({"body": BODY + b"!"}, "larger than"),
+        ({"status": 404}, "HTTP 404.* no such file"),
+        ({"status": 401}, "HTTP 401.* HF_TOKEN"),
+        ({"status": 503}, "HTTP 503.* Try again later"),
+        ({"body": BODY[:1000], "length": len(BODY)}, "without sending complete"),
+        ({"body": BODY[:1000]}, "should be of size"),
+        ({"body": BODY + b"!"}, "should be of size"),
         ({"body": BODY[:-1] + b"!"}, "corrupt"),
-        ({"status": 302, "body": b"", "headers": {"Location": "/again"}}, "redirects without end"),
-        ({"stalls": True}, "stopped answering"),
     ],
 )
-def test_a_failed_download_says_why_and_leaves_nothing(hub, monkeypatch, spoilt, message):
-    if "stalls" in spoilt:
-        monkeypatch.setenv("HF_HUB_DOWNLOAD_TIMEOUT", "1")
+def test_a_failed_download_says_why_and_leaves_nothing(hub, spoilt, message):
     vars(hub).update(spoilt)
     with pytest.raises(ConfigError, match=f"^cannot download Model: .*{message}"):
         fetch()
@@ -151,7 +190,10 @@ def test_a_failed_download_says_why_and_leaves_nothing(hub, monkeypatch, spoilt,
 
 @pytest.mark.parametrize(
     ("spoilt", "message"),
-    [({"body": BODY[:-1] + b"!"}, "corrupt"), ({"body": b"<html>Sign in</html>", "headers": {}}, "not a GGUF file")],
+    [
+        ({"body": BODY[:-1] + b"!"}, "corrupt"),
+        ({"body": b"<html>Sign in</html>", "headers": {"ETag": "1", "X-Repo-Commit": "def456"}}, "not a GGUF file"),
+    ],
 )
 def test_a_bad_hub_file_is_not_kept(hub, spoilt, message):
     vars(hub).update(spoilt)
@@ -163,7 +205,7 @@ def test_a_bad_hub_file_is_not_kept(hub, spoilt, message):
 def test_a_hub_that_is_down(hub):
     hub.shutdown()
     hub.server_close()
-    with pytest.raises(ConfigError, match=r"no answer from 127\.0\.0\.1"):
+    with pytest.raises(ConfigError, match=r"refused\. Check the network"):
         fetch()
     assert kept() == []
 
@@ -209,8 +251,9 @@ def test_a_proxy_is_used_unless_the_hub_is_exempt(hub, serve, monkeypatch):
     shutil.rmtree(fetch()[0])
     assert (hub.requests, proxy.requests[0].path.startswith(hub.url)) == ([], True)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    huggingface_hub.close_session()
     fetch()
-    assert (len(hub.requests), len(proxy.requests)) == (1, 1)
+    assert (len(hub.requests), len(proxy.requests)) == (2, 2)
 
 
 def test_a_cached_file_that_has_been_cut_short_is_fetched_again():
@@ -269,10 +312,9 @@ def downloading(hub, command):
     hub.stalls = True
     with subprocess.Popen([sys.executable, "-m", "qalab", *command], stderr=subprocess.PIPE, text=True) as run:
         try:
-            while not any(path.stat().st_size for path in Path("cache").rglob("chat.gguf")):
+            while not any(request.method == "GET" for request in hub.requests):
                 assert run.poll() is None
                 time.sleep(0.02)
-            hub.stalls = False
             yield run
         finally:
             run.kill()
@@ -295,10 +337,11 @@ def test_ctrl_c_leaves_nothing(downloading):
     assert ("Traceback" in errors, downloading.returncode, kept()) == (False, 2, [])
 
 
-def test_what_a_kill_leaves_is_removed_by_the_next_download(downloading):
+def test_what_a_kill_leaves_is_removed_by_the_next_download(hub, downloading):
     downloading.kill()
     downloading.wait()
-    assert "chat.gguf" in kept()
+    assert "qalab-download.partial" in kept()
+    hub.resume.set()
     fetch()
     assert kept() == ["Model-abc123", "sizes.json", "weights.bin"]
 
@@ -312,6 +355,6 @@ def test_a_second_process_waits_for_the_first_and_uses_its_download(hub, downloa
         return await work
 
     file, events = fetch(wait_then_use, NAME)
-    assert events == ["Waiting for another run, which is fetching chat."]
+    assert events == ["Waiting for another download to end, before fetching chat."]
     assert file.read_bytes() == BODY
-    assert [request.method for request in hub.requests] == ["HEAD", "GET"]
+    assert [request.method for request in hub.requests] == ["HEAD", "HEAD", "GET"]

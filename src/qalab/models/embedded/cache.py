@@ -6,11 +6,10 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import AsyncFileLock, Timeout
 from platformdirs import user_cache_path
 
 from qalab.config.settings import Settings
@@ -18,7 +17,7 @@ from qalab.core.errors import ConfigError
 from qalab.runtime.context import Runtime
 
 SIZES = "sizes.json"
-UNFINISHED = ".partial"
+LOCK, UNFINISHED = "qalab-download.lock", "qalab-download.partial"
 ELSEWHERE = "QALAB_CACHE names another folder for models"
 
 
@@ -39,20 +38,26 @@ def check_room(folder: Path, needed: int, title: str) -> None:
 
 async def cached(key: str, title: str, fill: Callable[[Path], Awaitable[None]], runtime: Runtime) -> Path:
     """The entry's folder. When there is none, `fill` writes its files into an empty one."""
-    root = cache_folder(runtime.settings)
-    entry = root / key
+    entry = cache_folder(runtime.settings) / key
     if _is_whole(entry):
         return entry
     try:
-        root.mkdir(parents=True, exist_ok=True)
-        _sweep(root)
-        async with _sole_writer(entry, title, runtime):
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        lock = AsyncFileLock(entry.with_name(LOCK), run_in_executor=False)  # The system frees it if we are killed.
+        try:
+            await lock.acquire(blocking=False)
+        except Timeout:
+            runtime.say(f"Waiting for another download to end, before fetching {title}.")
+            await lock.acquire()
+        try:
             if not _is_whole(entry):
                 await _write(entry, fill)
+        finally:
+            await lock.release()
     except asyncio.CancelledError:
         raise ConfigError(f"fetching {title} was interrupted. Nothing was kept; run again to start afresh") from None
     except OSError as error:
-        raise ConfigError(f"cannot store {title}: {error.strerror or error}. {ELSEWHERE}", root) from None
+        raise ConfigError(f"cannot store {title}: {error.strerror or error}. {ELSEWHERE}", entry.parent) from None
     return entry
 
 
@@ -64,44 +69,9 @@ def _is_whole(entry: Path) -> bool:
         return False
 
 
-def _lock(entry: Path) -> FileLock:
-    """The system releases it when its holder is killed."""
-    return FileLock(entry.with_name(f"{entry.name}.lock"), blocking=False)
-
-
-def _sweep(root: Path) -> None:
-    """Remove what killed writers left behind."""
-    for unfinished in root.glob(f"*{UNFINISHED}"):
-        entry = unfinished.with_suffix("")
-        if entry.with_name(f"{entry.name}.lock").exists():  # Otherwise the folder is not one of ours.
-            try:
-                with _lock(entry):
-                    shutil.rmtree(unfinished, ignore_errors=True)
-            except Timeout:
-                continue
-
-
-@asynccontextmanager
-async def _sole_writer(entry: Path, title: str, runtime: Runtime) -> AsyncIterator[None]:
-    lock, announced = _lock(entry), False
-    while True:
-        try:
-            lock.acquire()
-            break
-        except Timeout:
-            if not announced:
-                runtime.say(f"Waiting for another run, which is fetching {title}.")
-            announced = True
-            await asyncio.sleep(0.2)
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 async def _write(entry: Path, fill: Callable[[Path], Awaitable[None]]) -> None:
-    unfinished = entry.with_name(entry.name + UNFINISHED)
-    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished = entry.with_name(UNFINISHED)
+    shutil.rmtree(unfinished, ignore_errors=True)  # A writer that was killed leaves it.
     unfinished.mkdir()
     try:
         await fill(unfinished)

@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import asyncio
+import hashlib
+import re
+import shutil
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from qalab.core.codec import digest
 from qalab.core.errors import ConfigError
 from qalab.models.embedded.cache import cached, check_room, in_units
-from qalab.models.embedded.catalogue import Release
-from qalab.models.embedded.hub import DownloadError, Hub
+from qalab.models.embedded.catalogue import HubFile, Release
 from qalab.models.embedded.names import HubName, is_gguf
 from qalab.models.embedded.steps import run_steps
+from qalab.models.keys import find_key
 from qalab.runtime.context import Runtime
+from qalab.runtime.threads import in_thread
 
 GGUF = "model.gguf"
+DEFAULT_ENDPOINT = "https://huggingface.co"
+SILENCE_SECONDS = 60
 CONVERTED_SHARE = 0.54
 """Q8_0 takes 8.5 bits for each 16 of the release."""
 
@@ -46,29 +56,101 @@ async def converted_release(release: Release, runtime: Runtime) -> Path:
 
 async def hub_gguf(name: HubName, runtime: Runtime) -> Path:
     async def fill(folder: Path) -> None:
-        with _explained(name.title):
-            file = await Hub(runtime.settings).look_up(name.repository, name.path)
-            await _download(Release((file,)), name.title, folder, runtime)
-            if not is_gguf(folder / file.name):
-                raise DownloadError(f"{file.name} is not a GGUF file")
+        with _hub(name.title, runtime) as access:
+            file = await in_thread(partial(_look_up, name, access))
+        await _download(Release((file,)), name.title, folder, runtime)
+        if not is_gguf(folder / file.name):
+            raise ConfigError(f"cannot download {name.title}: {file.name} is not a GGUF file")
         (folder / file.name).replace(folder / GGUF)
 
     return await cached(f"{name.title[:80]}-{digest(name)[:8]}", name.title, fill, runtime) / GGUF
 
 
 async def _download(release: Release, title: str, folder: Path, runtime: Runtime, spare: int = 0) -> None:
-    with _explained(title):
-        hub = Hub(runtime.settings)
+    loop, ended = asyncio.get_running_loop(), threading.Event()
+
+    def received(size: int) -> None:
+        if ended.is_set():  # A thread cannot be cancelled, so it stops itself.
+            raise InterruptedError
+        loop.call_soon_threadsafe(advance, size)
+
+    with _hub(title, runtime) as access:
         check_room(folder, release.size + spare, title)
         runtime.say(f"Downloading {title} ({in_units(release.size)}) to {folder.parent}. This happens once.")
         with runtime.progress.download(title, release.size) as advance:
-            for file in release.files:
-                await hub.fetch(file, folder / file.name, advance)
+            try:
+                for file in release.files:
+                    await in_thread(partial(_fetch, file, folder, received, access))
+            finally:
+                ended.set()
+
+
+def _look_up(name: HubName, access: dict[str, Any]) -> HubFile:
+    """Pin a file as it now stands on the main branch."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    found = get_hf_file_metadata(hf_hub_url(name.repository, name.path, endpoint=access["endpoint"]), **access)
+    sha256 = found.etag if re.fullmatch(r"[0-9a-f]{64}", found.etag or "") else None
+    return HubFile(name.repository, found.commit_hash or "main", name.path, found.size or 0, sha256)
+
+
+def _fetch(file: HubFile, folder: Path, received: Callable[[int], None], access: dict[str, Any]) -> None:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        """It draws nothing, and passes the bytes on to our own bar."""
+
+        def __init__(self, **_: Any) -> None:
+            super().__init__(disable=True)  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            received(int(n or 0))
+
+    inbox = folder / "hub"  # The library keeps notes of its own beside the file.
+    path = hf_hub_download(
+        file.repository, file.path, revision=file.revision, local_dir=inbox, tqdm_class=Bar, **access
+    )
+    with Path(path).open("rb") as content:
+        if file.sha256 not in (None, hashlib.file_digest(content, "sha256").hexdigest()):
+            raise ValueError(f"{file.name} arrived corrupt: its SHA-256 is not the one expected")
+    Path(path).rename(folder / file.name)
+    shutil.rmtree(inbox)
 
 
 @contextmanager
-def _explained(title: str) -> Iterator[None]:
+def _hub(title: str, runtime: Runtime) -> Iterator[dict[str, Any]]:
+    """The arguments that reach the hub, and one message for whatever goes wrong there.
+
+    The library reads the environment once, and never `.env`, so it is given our settings.
+    """
+    from huggingface_hub import constants
+
+    settings = runtime.settings
+    if settings.switch("HF_HUB_OFFLINE"):
+        raise ConfigError(f"cannot download {title}: it is not in the cache, and HF_HUB_OFFLINE is set")
+    endpoint = (settings.get("HF_ENDPOINT") or DEFAULT_ENDPOINT).rstrip("/")
+    if not re.match(r"https?://[^\s/]", endpoint):
+        raise ConfigError(f"HF_ENDPOINT must be an address such as {DEFAULT_ENDPOINT}")
+    patience = settings.get("HF_HUB_DOWNLOAD_TIMEOUT") or ""
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = int(patience) if patience.isdecimal() else SILENCE_SECONDS
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    constants.HF_HUB_DISABLE_XET = True  # Its transfers run in native threads, which `received` cannot stop.
     try:
-        yield
-    except DownloadError as error:
-        raise ConfigError(f"cannot download {title}: {error}") from None
+        yield {"endpoint": endpoint, "token": find_key(settings, "HF_TOKEN"), "library_name": "qalab"}
+    except Exception as error:  # The library lets its HTTP client's errors through, and their base is Exception.
+        if isinstance(error, ConfigError) or (isinstance(error, OSError) and error.errno):
+            raise
+        raise ConfigError(f"cannot download {title}: {_why(error)}") from None
+
+
+def _why(error: BaseException) -> str:
+    """The library wraps a failed look-up in words about its own cache, which we do not use."""
+    cause = error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
+    status = getattr(getattr(cause, "response", None), "status_code", None)
+    if status in (401, 403):
+        return f"the hub answered HTTP {status}. Check the name; a private or gated model needs a valid HF_TOKEN"
+    if status:
+        return f"the hub answered HTTP {status}. {'It has no such file' if status == 404 else 'Try again later'}"
+    said = str(cause).partition("\n")[0].rstrip(".")
+    return f"{said or type(cause).__name__}. Check the network, and try again"

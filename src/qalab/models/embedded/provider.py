@@ -12,7 +12,7 @@ from qalab.models.embedded.cores import thread_count
 from qalab.models.embedded.names import HubName, resolve
 from qalab.runtime.context import Runtime
 
-MODULES = ("filelock", "gguf", "numpy", "platformdirs", "xllamacpp")
+MODULES = ("filelock", "gguf", "huggingface_hub", "numpy", "platformdirs", "xllamacpp")
 
 
 def check_name(name: str) -> Release | HubName | Path:
