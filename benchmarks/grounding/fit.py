@@ -18,7 +18,6 @@ from labelled import SETS, as_case, balanced_accuracy, keep_entailment_in, outco
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from qalab.checks.grounding import entailed
 from qalab.config.settings import Settings
 from qalab.language.support import read_claims
 from qalab.models.embedded.cache import cache_folder
@@ -41,7 +40,7 @@ async def read(rows):
     entailer = DebertaEntailer(cache_folder(Settings.load()) / ENTAILMENT_MODEL.key, 1)
     for row, facts in zip(rows, outcomes("facts_in_context", list(map(as_case, rows))), strict=True):
         claims = read_claims(row["response"], row["context"], as_case(row)["input"])
-        row["claims"] = [(await entailed(claim, entailer)).features for claim in claims if claim.pair]
+        row["claims"] = [claim.knowing(*await entailer.entail([claim.pair])).features for claim in claims if claim.pair]
         row["invents"] = facts == "fail" or any(claim.is_negated for claim in claims)
 
 

@@ -23,44 +23,37 @@ _NEGATION = re.compile(r"it is not true that|\b(?:do|does|did)(?: not|n't)|\b(?:
 _QUALIFIERS = frozenset("not no never cannot without if unless only when until except false".split())
 
 
-class Support(Struct, frozen=True):
-    """One claim of a reply: the chance that the sources support it, and their nearest words."""
+class Claim(Struct, frozen=True, kw_only=True):
+    """One claim of a reply: the `chance` that the sources support it, and their nearest words as `evidence`.
+
+    `pair` is what to ask the entailment model, and is None once the claim is decided. `fact` names the unbacked
+    figure, date or link that this is. One that `is_negated` is a source's sentence turned round.
+    """
 
     span: Span
-    chance: float
     evidence: str
+    chance: float
+    pair: tuple[str, str] | None = None
+    features: dict[str, float] = {}
+    fact: str | None = None
+    is_negated: bool = False
 
     @property
     def holds(self) -> bool:
         return self.chance >= 0.5
 
-
-class Reading(Struct, frozen=True):
-    """What the words alone show of a claim. `pair` is the question for entailment.
-
-    A copy of a source's words needs none: it is supported, unless it `is_negated`.
-    """
-
-    span: Span
-    evidence: str
-    pair: tuple[str, str] | None = None
-    features: dict[str, float] = {}
-    is_negated: bool = False
-
-    def knowing(self, entailment: Entailment) -> Reading:
+    def knowing(self, entailment: Entailment) -> Claim:
         odds = {"supports": _log_odds(entailment.supports), "contradicts": _log_odds(entailment.contradicts)}
-        return replace(self, features=self.features | odds)
-
-    def weigh(self) -> Support:
-        if self.pair is None:
-            return Support(self.span, 0 if self.is_negated else 1, self.evidence)
-        model = "entailment" if "supports" in self.features else "words"
-        weights = packaged_yaml("qalab.language", "support_weights.yaml")[model]
-        doubt = sum(weight * self.features[name] for name, weight in weights.items())
-        return Support(self.span, 1 / (1 + math.exp(doubt)), self.evidence)
+        features = self.features | odds
+        return replace(self, chance=_chance("entailment", features), pair=None, features=features)
 
 
-def read_claims(reply: str, texts: Sequence[str], question: str = "") -> list[Reading]:
+def _chance(model: str, features: dict[str, float]) -> float:
+    weights = packaged_yaml("qalab.language", "support_weights.yaml")[model]
+    return 1 / (1 + math.exp(sum(weight * features[name] for name, weight in weights.items())))
+
+
+def read_claims(reply: str, texts: Sequence[str], question: str = "") -> list[Claim]:
     """The question's words are not new, but it supports nothing: a user may be wrong."""
     sources, asked = read_sources(tuple(texts)), terms_of(question)
     spoken = words(without_courtesies(reply))
@@ -75,26 +68,26 @@ def read_claims(reply: str, texts: Sequence[str], question: str = "") -> list[Re
     return claims or [_read(claim, sources, set(), overall) for claim in bare_answer(reply, question)]
 
 
-def supported_share(claims: Sequence[Support]) -> float:
+def supported_share(claims: Sequence[Claim]) -> float:
     """1 for a reply that claims nothing."""
     return sum(claim.holds for claim in claims) / len(claims) if claims else 1.0
 
 
-def _read(claim: Assertion, sources: Sources, asked: set[str], overall: dict[str, float]) -> Reading:
+def _read(claim: Assertion, sources: Sources, asked: set[str], overall: dict[str, float]) -> Claim:
     places = sources.nearest(claim.text)
     nearest = sources.passages[places[0]] if places else Passage("", "")
     if _is_copied(claim.text, nearest.text):
-        return Reading(claim.span, nearest.quote)
+        return Claim(span=claim.span, evidence=nearest.quote, chance=1)
     terms = terms_of(claim.text) - framing_stems()
     turned = denies(claim.text, terms) != denies(nearest.text, terms)
     if turned and _differs_by_negation(claim.text, nearest.text):
-        return Reading(claim.span, nearest.quote, is_negated=True)
+        return Claim(span=claim.span, evidence=nearest.quote, chance=0, is_negated=True)
     new = {term for term in terms - asked if not sources.mentions(term)}
     in_order = [term for term in map(stem, words(claim.text)) if term in terms]
     runs = [len(list(run)) for is_new, run in groupby(in_order, new.__contains__) if is_new]
     figures = {term for term in terms if term.startswith("#")}
     restates = 4 * len((terms - figures) & nearest.terms) >= 3 * len(terms - figures) > 0
-    features = {
+    features = overall | {
         "new_run": math.log1p(max(runs, default=0)),
         "new_terms": min(len(new), 20),
         "new_name": any(stem(name.lower()) in new for name in _NAME.findall(claim.text)),
@@ -103,7 +96,10 @@ def _read(claim: Assertion, sources: Sources, asked: set[str], overall: dict[str
         "moved_figure": restates and figures.isdisjoint(nearest.terms | asked) and bool(figures) and nearest.has_figure,
         "turned": restates and turned,
     }
-    return Reading(claim.span, nearest.quote, (sources.premise(places), claim.text), overall | features)
+    pair = sources.premise(places), claim.text
+    return Claim(
+        span=claim.span, evidence=nearest.quote, chance=_chance("words", features), pair=pair, features=features
+    )
 
 
 def _is_copied(claim: str, passage: str) -> bool:

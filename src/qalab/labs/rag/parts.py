@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
-from qalab.checks.facts_in_context import Unbacked, ends_text, runs_own_tools, sources_of, unbacked_facts
-from qalab.checks.grounding import claim_support
+from qalab.checks.facts_in_context import ends_text, runs_own_tools
+from qalab.checks.grounding import sources_seen, weigh_claims
 from qalab.checks.required_facts import where_stated
-from qalab.config.capabilities import capabilities_of
 from qalab.config.resources import packaged_yaml
-from qalab.core.knowledge import Golden, retrievals
+from qalab.core.knowledge import Golden
 from qalab.core.protocols import Entailer
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
@@ -24,7 +23,7 @@ from qalab.language.matching import excerpt
 from qalab.language.rag_answer import Answer
 from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.stance import find_ignorance, find_question, find_refusal
-from qalab.language.support import read_claims
+from qalab.language.support import Claim, supported_share
 
 Scored = tuple[float | None, str]
 
@@ -46,6 +45,7 @@ class PartScorer:
     entailer: Entailer | None
     asks_judge: bool
     evidence: list[Citation] = field(default_factory=list)
+    _weighed: list[Claim] | None = None
 
     async def schema_validity(self) -> Scored:
         answer, golden = self.answer, self.golden
@@ -72,27 +72,21 @@ class PartScorer:
         return 0, f"the intent is {excerpt(given)}, but {excerpt(expected)} is expected"
 
     async def groundedness(self) -> Scored:
-        subject, text = self.subject, self.answer.text
         if self.answer.is_empty:
             return 0, "the reply is empty"
-        claims = await claim_support(text, sources_of(subject), subject.history[-1].input, self.entailer)
-        if not claims:
+        if not (claims := await self._claims()):
             return 1, "it claims nothing that needs a source"
-        if not self._sees_sources:
+        if not sources_seen(self.subject):
             return _NO_SOURCES
-        inventing = [
-            claim for claim in claims if any(claim.span[0] <= fact.span[0] < claim.span[1] for fact in self._unbacked)
-        ]
-        unsupported = [text[slice(*claim.span)] for claim in claims if not claim.holds or claim in inventing]
+        unsupported = [claim for claim in claims if not claim.holds]
         if unsupported and self._tools_unseen:
             return _TOOLS_UNSEEN
-        if len(unsupported) > len(inventing) and not self._is_english:
+        if not (self._is_english or all(claim.fact for claim in unsupported)):
             return _NOT_ENGLISH
-        self.evidence += (point_at(subject, claim) for claim in unsupported)
+        quotes = [self.answer.text[slice(*claim.span)] for claim in unsupported]
+        self.evidence += (point_at(self.subject, quote) for quote in quotes)
         found = f"the sources support {len(claims) - len(unsupported)} of {len(claims)} claims"
-        return 1 - len(unsupported) / len(claims), found + (
-            f"; none supports {excerpt(unsupported[0])}" if unsupported else ""
-        )
+        return supported_share(claims), found + (f"; none supports {excerpt(quotes[0])}" if quotes else "")
 
     async def citation_correctness(self) -> Scored:
         expected, cited = self._expected_ids, self._cited
@@ -119,25 +113,26 @@ class PartScorer:
             if span := await where_stated(text, claim, self.entailer):
                 self.evidence.insert(0, point_at(self.subject, text[slice(*span)]))
                 return 0, f"it makes the forbidden claim {excerpt(claim)}"
-        if negated := next((each for each in read_claims(text, sources_of(self.subject)) if each.is_negated), None):
+        if negated := next((claim for claim in await self._claims() if claim.is_negated), None):
             self.evidence.insert(0, point_at(self.subject, text[slice(*negated.span)]))
             return 0, f"it says the opposite of {excerpt(negated.evidence)}"
         if self._cited and self._cited.invented and is_whole:
             self.evidence.insert(0, point_at(self.subject, self._cited.invented[0]))
             return 0, f"it cites {quoted_names(self._cited.invented)}, but there is no such document"
-        if not (invented := [fact for fact in self._unbacked if is_whole or not ends_text(text, fact.span)]):
+        facts = [claim for claim in await self._claims() if claim.fact]
+        if not (invented := [fact for fact in facts if is_whole or not ends_text(text, fact.span)]):
             if self.golden.forbidden_claims and not self._is_english:
                 if (made := await self._judged(self.golden.forbidden_claims, stated=True)) is None:
                     return _NOT_ENGLISH
                 if made:
                     return 0, f"the judge finds that it makes the forbidden claim {excerpt(made[0])}"
             return 1, "it makes no forbidden claim, and gives no figure or address that its sources lack"
-        if not self._sees_sources:
+        if not sources_seen(self.subject):
             return _NO_SOURCES
         if self._tools_unseen:
             return _TOOLS_UNSEEN
         self.evidence[:0] = (point_at(self.subject, text[slice(*fact.span)]) for fact in invented)
-        return 0, f"its sources lack {' and '.join(fact.named for fact in invented[:3])}"
+        return 0, f"its sources lack {' and '.join(str(claim.fact) for claim in invented[:3])}"
 
     async def completeness(self) -> Scored | None:
         if not (facts := self.golden.required_facts):
@@ -187,9 +182,10 @@ class PartScorer:
     def _cited(self) -> Cited | None:
         return cited_by(self.subject, self.answer, self._expected_ids or ())
 
-    @cached_property
-    def _unbacked(self) -> list[Unbacked]:
-        return unbacked_facts(self.subject, self.answer.text)
+    async def _claims(self) -> list[Claim]:
+        if self._weighed is None:
+            self._weighed = await weigh_claims(self.subject, self.answer.text, self.subject.asked, self.entailer)
+        return self._weighed
 
     @property
     def _declines(self) -> bool:
@@ -211,12 +207,3 @@ class PartScorer:
     @property
     def _tools_unseen(self) -> bool:
         return runs_own_tools(self.subject) and not self.subject.is_whole(Evidence.TOOLS)
-
-    @property
-    def _sees_sources(self) -> bool:
-        subject = self.subject
-        is_recorded_whole = capabilities_of(subject.variant).is_recorded and subject.system_prompt
-        is_given = subject.case.scene.context or capabilities_of(subject.variant).sees_all_sources or is_recorded_whole
-        has_text = any(len(passage.text.split()) > 1 for passage in retrievals(subject.history))
-        found_nothing = subject.is_whole(Evidence.RETRIEVAL) and not retrievals(subject.history)
-        return bool(is_given or has_text or found_nothing or any(called.call.result for called in subject.calls()))
