@@ -160,10 +160,10 @@ def test_a_late_trace_of_one_turn_does_not_pass_for_the_next(run, target):
     assert run({"target": target(spans_of, **BRIEF), "cases": [{"turns": turns}]}).outcome == UNKNOWN
 
 
-def test_the_trace_wins_and_the_target_is_the_fallback(grade, target):
+def test_the_trace_and_the_target_are_joined(grade, target):
     claim = {"text": "Done", "tool_calls": ["claimed"], "usage": {"total_tokens": 5}}
     checks = [{"must_call": ["claimed", "lookup"]}, FORBID, {"max_total_tokens": 5}]
-    assert outcomes(grade(*checks, target=target(continued, claim))) == ["fail", "pass", "pass", "fail"]
+    assert outcomes(grade(*checks, target=target(continued, claim))) == ["pass", "pass", UNKNOWN, "fail"]
     assert outcomes(grade(*checks, target=target(lambda _: [], claim, **BRIEF))) == ["pass", "fail", "pass", "pass"]
     half = target(lambda request: continued(request)[1:], claim, **BRIEF)
     assert outcomes(grade(*checks, target=half)) == ["pass", "pass", UNKNOWN, "fail"]

@@ -87,7 +87,11 @@ def test_the_question_in_a_chains_state_is_not_its_reply(outcome):
 
 @pytest.mark.parametrize(
     ("answer", "wanted"),
-    [([], UNKNOWN), ([tool("look", 3.1, 3.2)], "pass"), ([flat("sub", 3.1, 8.0, gen_ai__agent__name="sub")], "pass")],
+    [
+        ([], UNKNOWN),
+        ([tool("look", 3.1, 3.2)], "pass"),
+        ([flat("sub", 3.1, 8.0, gen_ai__agent__name="sub"), chat("its", 3.2, 3.3, parent="sub")], "pass"),
+    ],
 )
 def test_each_model_call_that_stops_for_a_tool_needs_a_run_of_its_own(outcome, answer, wanted):
     asking = [chat(str(at), at, at + 1, gen_ai__response__finish_reasons=["tool_calls"]) for at in (2.0, 4.0)]
@@ -116,7 +120,7 @@ def test_a_call_that_no_model_asked_for_shows_a_lost_model_call(outcome, asked, 
     "more", [{"meta": {"cursor": "next"}}, {"meta": {"page": 1, "totalPages": 2}}, {"next_cursor": "next"}]
 )
 def test_an_export_is_whole_only_with_its_last_page(outcome, more):
-    first, last = {"data": [observation("desk", "AGENT")], **more}, {"data": [], "meta": {}}
+    first, last = {"data": [observation("look", "TOOL")], **more}, {"data": [], "meta": {}}
     assert (outcome(first, FORBID), outcome([first, last], FORBID)) == (UNKNOWN, "pass")
 
 
@@ -140,3 +144,38 @@ def test_a_turn_that_lost_its_agent_is_not_left_out(outcome):
 
 def test_a_span_that_is_given_twice_is_read_as_it_ended(outcome):
     assert outcome([desk(), tool("find"), tool("find", end=None)], FORBID) == "pass"
+
+
+def asks(name):
+    return chat("asks", gen_ai__output__messages=json.dumps([{"role": "assistant", "tool_calls": [{"name": name}]}]))
+
+
+SUB = flat("sub", 4.0, 6.0, gen_ai__agent__name="sub")
+ITS_CALL = chat("its", 4.5, 5.0, parent="sub")
+
+
+@pytest.mark.parametrize(
+    ("spans", "wanted"),
+    [
+        ([desk()], UNKNOWN),
+        ([desk(gen_ai__usage__total_tokens=9)], UNKNOWN),
+        ([desk(), chat("a")], "pass"),
+        ([desk(), chat("a"), SUB], UNKNOWN),
+        ([desk(), chat("a"), SUB, ITS_CALL], "pass"),
+        ([flat("desk", 1.0, 9.0, None), SUB, tool("beside", 6.0, 7.0)], "pass"),
+        ([desk(), asks("find")], UNKNOWN),
+        ([desk(), asks("find"), tool("find", 3.0, 4.0)], "pass"),
+        ([desk(), asks("delete")], "fail"),
+        ([flat("desk", 1.0, 9.0, None), asks("find")], "pass"),
+        ([desk(), asks("transfer_to_sub"), SUB, ITS_CALL], "pass"),
+        ([desk(), asks("transfer_to_sub")], UNKNOWN),
+        ([desk(), chat("a") | {"droppedAttributesCount": 0}], "pass"),
+        ([desk(), chat("a") | {"droppedAttributesCount": 2}], UNKNOWN),
+        ([desk(), chat("a") | {"dropped_events_count": "1"}], UNKNOWN),
+        ([desk(), chat("a") | {"events": [{"name": "gen_ai.choice", "droppedAttributesCount": 1}]}], UNKNOWN),
+        ([desk(), chat("a", otel__dropped_attributes_count=3)], UNKNOWN),
+        ([desk(), tool("delete") | {"droppedAttributesCount": 2}], "fail"),
+    ],
+)
+def test_a_trace_that_shows_signs_of_loss_is_partial(outcome, spans, wanted):
+    assert outcome(spans, FORBID) == wanted

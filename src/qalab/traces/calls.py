@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 import re
 from bisect import bisect_right
+from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +19,9 @@ from qalab.traces.generations import Generation
 from qalab.traces.messages import Answer, Request, pieces
 from qalab.traces.span import Span, mapping, unpacked
 from qalab.traces.tree import Tree
+
+_Asked = tuple[Request, Span]
+"""A request, and the span of the model that made it."""
 
 
 @dataclass(eq=False)
@@ -40,11 +45,14 @@ def find_calls(tree: Tree, generations: list[Generation]) -> list[Call]:
     # Older instrumentations give a tool a plain span of its name.
     asked = {request.name for request, _ in waiting} - named
     calls += [Call(span.name, span) for span in tree.of(Role.OTHER) if span.name in asked and span not in tree.reported]
-    for fits in (_same_id, _same_arguments, _in_time):
-        for call in (call for call in calls if call.request is None):
-            if match := next((pair for pair in waiting if pair[0].name == call.name and fits(call, *pair)), None):
-                waiting.remove(match)
-                call.request, call.asker = match
+    waiting = _pair(calls, waiting, lambda span: word(span, "call_id"), lambda request: request.id, in_time=False)
+    waiting = _pair(
+        calls,
+        waiting,
+        lambda span: encode(_arguments(span), canonical=True),
+        lambda request: encode(_as_arguments(request.arguments), canonical=True),
+    )
+    waiting = _pair(calls, waiting, lambda span: "", lambda request: "")
     unrun = [pair for pair in waiting if not re.search(convention("not_calls"), pair[0].name)]
     return calls + [Call(request.name, asker, request, asker) for request, asker in unrun]
 
@@ -54,16 +62,28 @@ def requests(spans: Generation) -> list[Request]:
     return next(filter(None, outputs), [])
 
 
-def _same_id(call: Call, request: Request, asker: Span) -> bool:
-    return request.id is not None and request.id == word(call.span, "call_id")
+def _pair(
+    calls: list[Call],
+    waiting: list[_Asked],
+    span_key: Callable[[Span], str | None],
+    request_key: Callable[[Request], str | None],
+    *,
+    in_time: bool = True,
+) -> list[_Asked]:
+    """Give each call that lacks one the earliest request with its name and key, and return the requests left over.
 
-
-def _same_arguments(call: Call, request: Request, asker: Span) -> bool:
-    return _in_time(call, request, asker) and _arguments(call.span) == _as_arguments(request.arguments)
-
-
-def _in_time(call: Call, request: Request, asker: Span) -> bool:
-    return asker.start_time <= call.span.start_time
+    With `in_time`, the model must have begun before the tool did.
+    """
+    queues: defaultdict[tuple[str, str], deque[_Asked]] = defaultdict(deque)
+    for request, asker in waiting:
+        if (key := request_key(request)) is not None:
+            queues[request.name, key].append((request, asker))
+    for call in (call for call in calls if queues and call.request is None):
+        queue = None if (key := span_key(call.span)) is None else queues.get((call.name, key))
+        if queue and (not in_time or queue[0][1].start_time <= call.span.start_time):
+            call.request, call.asker = queue.popleft()
+    taken = {call.request for call in calls}
+    return [asked for asked in waiting if asked[0] not in taken]
 
 
 def tool_calls(tree: Tree, calls: list[Call]) -> list[ToolCall]:
@@ -75,11 +95,14 @@ def tool_calls(tree: Tree, calls: list[Call]) -> list[ToolCall]:
     thoughts = [span.start_time for span in tree.of(Role.MODEL)]
     results = _told(tree) if any(not call.has_span or _result(call.span) is None for call in calls) else {}
     made: list[ToolCall] = []
-    batch: list[Call] = []
+    # A call joins a batch by the batch's latest call, or by the one that runs longest.
+    batch: tuple[Call, ...] = ()
+    number = -1
     for call in sorted(calls, key=lambda each: began[each.asker or each.span]):
-        is_joined = any(_together(earlier, call, tree, thoughts) for earlier in batch)
-        batch = [*batch, call] if is_joined else [call]
-        made.append(_tool_call(call, made[-1].batch + (not is_joined) if made else 0, results))
+        if not any(_together(earlier, call, tree, thoughts) for earlier in batch):
+            batch, number = (), number + 1
+        batch = (call, max((*batch, call), key=lambda each: each.span.until))
+        made.append(_tool_call(call, number, results))
     return made
 
 
@@ -88,7 +111,7 @@ def _together(earlier: Call, later: Call, tree: Tree, thoughts: list[float]) -> 
         return True
     first, second = earlier.span, later.span
     is_untimed = not first.start_time and first.end_time is None  # The file's order is then all there is.
-    if not (earlier.has_span and later.has_span) or first in tree.above(second) or is_untimed:
+    if not (earlier.has_span and later.has_span) or tree.is_above(first, second) or is_untimed:
         return False
     # A model call between the two starts shows a sub-agent at work inside the first.
     is_nested = bisect_right(thoughts, first.start_time) < bisect_right(thoughts, second.start_time)

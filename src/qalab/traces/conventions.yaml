@@ -34,6 +34,8 @@ roles:
 not_tools: '\(merged( tools)?\)$|^handoff to '
 # What a model asks for that is no call: pydantic-ai's way of returning structured output.
 not_calls: '^final_result(_\w+)?$'
+# What a model asks for to hand over to another agent, whose span then stands for the call.
+handoff_calls: '^(transfer|handoff|hand_off|delegate)_'
 # Calls that a framework writes into the history by itself: LangGraph's supervisor does, when a worker is done.
 made_up_calls: '^transfer_back_to_'
 # What frameworks add to a tool's or an agent's name to make a span's.

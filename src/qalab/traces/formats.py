@@ -14,6 +14,10 @@ from qalab.traces.span import Span, either, mapping, period, seconds, unpacked, 
 FORMATS = "OTLP JSON, or a Tempo, Jaeger, Langfuse, Phoenix or flat list of spans"
 _ENTRY_KINDS = {"2", "5", "server", "consumer"}
 _PARENT_IS_REMOTE = 0x200
+_DROPPED_COUNTS = (
+    *("droppedAttributesCount", "dropped_attributes_count", "otel.dropped_attributes_count"),
+    *("droppedEventsCount", "dropped_events_count", "otel.dropped_events_count"),
+)
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 
 
@@ -67,10 +71,8 @@ def _span(record: dict[str, Any], shared: dict[str, Any]) -> Span:
     kind = either(record, "span_kind", "spanKind", "kind")
     if str(kind).lower() in roles():  # Phoenix takes it out of the attributes.
         attributes.setdefault("openinference.span.kind", kind)
-    events = [
-        (event.get("name"), _attributes(event.get("attributes")))
-        for event in either(record, "events", "span_events") or ()
-    ]
+    listed = either(record, "events", "span_events") or ()
+    events = [(event.get("name"), _attributes(event.get("attributes"))) for event in listed]
     status = mapping(record.get("status")) | record
     code = str(either(status, "code", "status_code") or record.get("status"))
     if not (span_id := _id(either(record, "spanId", "span_id", "context.span_id"))):
@@ -87,6 +89,7 @@ def _span(record: dict[str, Any], shared: dict[str, Any]) -> Span:
         failed=record.get("failed") is True or code == "2" or code.upper().endswith("ERROR"),
         is_entry=bool(record.get("is_entry") or int(record.get("flags") or 0) & _PARENT_IS_REMOTE)
         or str(record.get("kind")).lower().replace(".", "_").rpartition("_")[2] in _ENTRY_KINDS,
+        dropped=record.get("dropped") is True or any(map(_has_dropped, (record, attributes, *listed))),
     )
 
 
@@ -103,7 +106,12 @@ def _jaeger(record: dict[str, Any]) -> Span:
         _with_events(tags, [(log.get("event"), log) for log in logs]),
         failed=tags.get("error") in (True, "true"),
         is_entry=tags.get("span.kind") in _ENTRY_KINDS,
+        dropped=_has_dropped(tags),
     )
+
+
+def _has_dropped(record: dict[str, Any]) -> bool:
+    return any(str(record.get(key) or 0) != "0" for key in _DROPPED_COUNTS)
 
 
 def _id(value: Any) -> str | None:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import takewhile
+from collections import Counter, defaultdict, deque
 
 from msgspec.structs import replace
 
@@ -17,25 +15,27 @@ from qalab.traces.tree import ACTORS, Tree
 Generation = list[Span]
 """The spans of one call, innermost first."""
 _CALLS = (Role.MODEL, Role.EMBEDDING)
+_ALIKE_AT_ONCE = 32
+"""A copy starts while its original runs, so only the latest calls with the same tokens are looked through."""
 _VENDOR_OR_VERSION = re.compile(r"^.*/|[-@](\d{4}-\d\d-\d\d|\d{3,}|latest)$")
 
 
 def generations(tree: Tree) -> list[Generation]:
     """A framework's span often wraps its client's. Past a tool or an agent, a model's span is another call."""
-
-    def wrappers(span: Span) -> Iterator[Span]:
-        same_work = takewhile(lambda outer: tree.roles[outer] not in ACTORS, tree.above(span))
-        return (outer for outer in same_work if tree.roles[outer] in _CALLS)
-
-    outer = {wrapper for span in tree.of(*_CALLS) for wrapper in wrappers(span)}
-    inner = [span for span in tree.of(*_CALLS) if span not in outer]
-    wrapped = Counter(wrapper for span in inner for wrapper in wrappers(span))
+    around = ((span, tree.nearest(span, *ACTORS, *_CALLS)) for span in tree.of(*_CALLS))
+    wrappers = {span: outer for span, outer in around if outer and tree.roles[outer] in _CALLS}
+    calls_within: Counter[Span] = Counter()
+    for span in reversed(tree.top_down):
+        if span in wrappers:
+            calls_within[wrappers[span]] += calls_within[span] or 1
     found: list[Generation] = []
-    alike: dict[object, list[Generation]] = defaultdict(list)
-    for span in inner:
-        spans = [span, *(wrapper for wrapper in wrappers(span) if wrapped[wrapper] == 1)]
+    alike: dict[object, deque[Generation]] = defaultdict(lambda: deque(maxlen=_ALIKE_AT_ONCE))
+    for span in (span for span in tree.of(*_CALLS) if not calls_within[span]):
+        spans = [span]
+        while (outer := wrappers.get(spans[-1])) and calls_within[outer] == 1:
+            spans.append(outer)
         usage = tree.reported.get(span)
-        peers = alike[usage.input_tokens, usage.output_tokens, usage.total_tokens] if usage else []
+        peers = alike[usage.input_tokens, usage.output_tokens, usage.total_tokens] if usage else deque()
         if twin := next((peer for peer in peers if _is_copy(tree, span, peer[0])), None):
             twin += spans
         else:
@@ -50,8 +50,8 @@ def _is_copy(tree: Tree, span: Span, earlier: Span) -> bool:
         return False
     ours, theirs = ({_VENDOR_OR_VERSION.sub("", str(name)) for name in facts(s, "model")} for s in (span, earlier))
     is_one_model = not ours or not theirs or bool(ours & theirs)
-    pairs = ((span, earlier), (earlier, span))
-    return is_one_model and any(tree.nearest(one, *ACTORS) in (None, *tree.above(other)) for one, other in pairs)
+    owners = ((tree.nearest(span, *ACTORS), earlier), (tree.nearest(earlier, *ACTORS), span))
+    return is_one_model and any(owner is None or tree.is_above(owner, other) for owner, other in owners)
 
 
 def usages(tree: Tree, calls: list[Generation]) -> tuple[list[Usage], str | None]:
@@ -60,19 +60,22 @@ def usages(tree: Tree, calls: list[Generation]) -> tuple[list[Usage], str | None
     A total on an agent's span counts only where nothing beneath it reports any.
     """
     counted = {spans[0]: usage for spans in calls if (usage := _of_call(tree, spans))}
-    unmetered = [spans[0] for spans in calls if spans[0] not in counted]
+    recorded = {span for spans in calls for span in spans}
     beneath: Counter[Span] = Counter()
-    for span, usage in counted.items():
-        beneath.update(dict.fromkeys(tree.above(span), usage.total_tokens))
-    flaw, recorded = None, {span for spans in calls for span in spans}
-    for span in sorted(tree.reported.keys() - recorded, key=lambda each: (-len([*tree.above(each)]), each.span_id)):
-        usage = tree.reported[span]
-        if not beneath[span]:
-            counted[span] = usage
-            beneath.update(dict.fromkeys(tree.above(span), usage.total_tokens))
-            unmetered = [each for each in unmetered if span not in tree.above(each)]
-        elif usage.total_tokens > beneath[span]:
-            flaw = f"{span.name!r} reports {usage.total_tokens:,} tokens, and its calls only {beneath[span]:,}"
+    flaw = None
+    for span in reversed(tree.top_down):
+        if span not in recorded and (total := tree.reported.get(span)):
+            if not beneath[span]:
+                counted[span] = total
+            elif total.total_tokens > beneath[span]:
+                flaw = f"{span.name!r} reports {total.total_tokens:,} tokens, and its calls only {beneath[span]:,}"
+        if parent := tree.parents.get(span):
+            beneath[parent] += beneath[span] + (counted[span].total_tokens if span in counted else 0)
+    in_a_total: set[Span] = set()
+    for span in tree.top_down:
+        if (span in counted and span not in recorded) or tree.parents.get(span) in in_a_total:
+            in_a_total.add(span)
+    unmetered = [spans[0] for spans in calls if spans[0] not in counted and spans[0] not in in_a_total]
     if unmetered or not counted:
         flaw = f"{unmetered[0].name!r} reports no tokens" if unmetered else "no span reports tokens"
     return [counted[span] for span in tree.spans if span in counted], flaw

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import re
+from math import inf
 
 from qalab.traces.calls import Call, requests
-from qalab.traces.conventions import Role, convention, word
+from qalab.traces.conventions import Role, convention, name_of, word
 from qalab.traces.generations import Generation
 from qalab.traces.messages import pieces, requests_this_turn
-from qalab.traces.tree import Tree
+from qalab.traces.span import Span
+from qalab.traces.tree import ACTORS, Tree
 
 
 def hidden_call(tree: Tree, model_calls: list[Generation], calls: list[Call]) -> str | None:
-    return _unanswered(tree, model_calls, calls) or _only_in_a_history(tree, calls)
+    return (
+        _idle_agent(tree)
+        or _unanswered(tree, model_calls, calls)
+        or _never_run(tree, calls)
+        or _only_in_a_history(tree, calls)
+    )
 
 
 def hidden_model_call(model_calls: list[Generation]) -> str | None:
@@ -25,18 +32,42 @@ def hidden_model_call(model_calls: list[Generation]) -> str | None:
     return lost and f"the model call that asked for {lost} is missing"
 
 
+def _idle_agent(tree: Tree) -> str | None:
+    """An agent acts through a model or a tool. Where neither shows, its spans were lost or never made."""
+    if not (work := tree.of(Role.MODEL, Role.TOOL)):
+        return "the trace has no span of a model or a tool"
+    # Some instrumentations put an agent's calls beside its span, and not beneath it.
+    beside = [span.start_time for span in work if not tree.nearest(span, Role.AGENT)]
+    for agent in filter(tree.is_leaf, tree.of(Role.AGENT)):
+        if not beside or beside[-1] < agent.start_time:
+            return f"the trace shows nothing that the agent {name_of(agent, 'agent')!r} did"
+    return None
+
+
+def _never_run(tree: Tree, calls: list[Call]) -> str | None:
+    """Where tools or agents get spans, a call with none has lost it, and whatever was beneath. A handoff needs none."""
+    if not (actors := tree.of(*ACTORS)):
+        return None
+    last_agent = max((span.start_time for span in actors if tree.roles[span] is Role.AGENT), default=-inf)
+    for call in (call for call in calls if not call.has_span):
+        if not (re.search(convention("handoff_calls"), call.name) and last_agent > call.span.start_time):
+            return f"{call.span.name!r} asked for {call.name}, which has no span"
+    return None
+
+
 def _unanswered(tree: Tree, model_calls: list[Generation], calls: list[Call]) -> str | None:
     """An instrumentation that records no content shows that a tool was asked for. One must then run, or an agent."""
-    runs = [call.span for call in calls if call.has_span and not call.request]
-    runs += [agent for agent in tree.of(Role.AGENT) if tree.nearest(agent, Role.TOOL) not in runs]
-    runs.sort(key=lambda span: span.start_time)
+    tools = {call.span: None for call in calls if call.has_span and not call.request}
+    agents = (agent for agent in tree.of(Role.AGENT) if tree.nearest(agent, Role.TOOL) not in tools)
+    runs = sorted([*tools, *agents], key=lambda span: span.start_time)
+    later: list[Span] = []  # The runs that began after this model call and are not spoken for, the earliest last.
     for spans in reversed(model_calls):
         if any("tool" in (word(span, "finish") or "") for span in spans) and not requests(spans):
-            above = set(tree.above(spans[0]))
-            run = next((run for run in runs if run.start_time >= spans[0].start_time and run not in above), None)
-            if run is None:
+            while runs and runs[-1].start_time >= spans[0].start_time and not tree.is_above(runs[-1], spans[0]):
+                later.append(runs.pop())
+            if not later:
                 return f"{spans[0].name!r} asked for a tool, and no span says which"
-            runs.remove(run)
+            later.pop()
     return None
 
 

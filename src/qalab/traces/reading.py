@@ -35,6 +35,7 @@ def read_transcript(spans: list[Span]) -> Transcript:
 
 def read_exchange(tree: Tree, flaw: str | None) -> Exchange:
     """With a `flaw`, what is present is kept, and nothing is whole."""
+    flaw = flaw or next((f"{span.name!r} dropped attributes or events" for span in tree.spans if span.dropped), None)
     model_calls = generations(tree)
     calls, (used, usage_flaw) = find_calls(tree, model_calls), usages(tree, model_calls)
     handoffs, retrieved = list(_handoffs(tree)), list(_retrieved(tree))
@@ -104,10 +105,11 @@ def _spoken(tree: Tree, side: str, role: str) -> str | None:
         return None
     span = inner[0] if side == "input" else max(inner, key=lambda each: each.until)
     around: Iterable[Span] = [*reversed([*tree.above(span)]), span]
+    asked = _spoken(tree, "input", "user") if side == "output" else None
     for each in around:
         said = None if tree.roles[each] is Role.TOOL else last_words(each, side, role)
         # A chain's output is often its whole state, with the question in it.
         is_state = side == "output" and tree.roles[each] is not Role.MODEL
-        if said and not (is_state and said in (last_words(each, "input", "user"), _spoken(tree, "input", "user"))):
+        if said and not (is_state and said in (last_words(each, "input", "user"), asked)):
             return said
     return None

@@ -16,6 +16,7 @@ _OUR_YEARS, _DAY = (1.5e9, 2.5e9), 86_400
 
 class Span(Struct, frozen=True, eq=False, omit_defaults=True):
     """Times are seconds since 1970. An entry span was begun by another process, which may export nothing.
+    A span has `dropped` attributes or events when its exporter says that it left some out.
 
     Its JSON is a flat span file, so kept spans can be read again.
     """
@@ -29,6 +30,7 @@ class Span(Struct, frozen=True, eq=False, omit_defaults=True):
     attributes: dict[str, Any]
     failed: bool = False
     is_entry: bool = False
+    dropped: bool = False
 
     @property
     def key(self) -> tuple[str, str]:

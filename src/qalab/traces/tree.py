@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from qalab.traces.conventions import Role, name_of, role_of, word
@@ -13,33 +14,65 @@ ACTORS = (Role.AGENT, Role.TOOL)
 
 
 class Tree:
+    """Spans in the order of their starts. `top_down` has them with each one's descendants straight after it."""
+
     def __init__(self, spans: Iterable[Span]) -> None:
         self.spans = sorted(spans, key=lambda span: (span.start_time, -span.until))
         by_key = {span.key: span for span in self.spans}
         self.parents = {s: by_key[key] for s in self.spans if (key := (s.trace_id, s.parent_id or "")) in by_key}
-        with_children = set(self.parents.values())
-        self.roles = {span: role_of(span) or _implied(span, span in with_children) for span in self.spans}
+        self.top_down = self._walk()
+        self._places = {span: place for place, span in enumerate(self.top_down)}
+        self._descendants: Counter[Span] = Counter()
+        for span in reversed(self.top_down):
+            if parent := self.parents.get(span):
+                self._descendants[parent] += self._descendants[span] + 1
+        self.roles = {span: role_of(span) or _implied(span, not self.is_leaf(span)) for span in self.spans}
         self.reported = {span: usage for span in self.spans if (usage := usage_of(span, self.roles[span]))}
-        for span in [span for span in self.of(*ACTORS) if self._repeats_its_parent(span)]:
-            self.roles[span] = Role.OTHER
-        for span in self.of(Role.AGENT):
-            # OpenInference calls the span round a whole run of OpenAI Agents an agent, though it is none of them.
-            outer = self.nearest(span, *ACTORS)
-            if outer and self.roles[outer] is Role.AGENT and span.get("graph.node.id") and not word(outer, "agent"):
-                self.roles[outer] = Role.WORKFLOW
+        self._nearest: dict[tuple[Role, ...], dict[Span, Span | None]] = {}
+        self._recast([span for span in self.of(*ACTORS) if self._repeats_its_parent(span)], Role.OTHER)
+        # OpenInference calls the span round a whole run of OpenAI Agents an agent, though it is none of them.
+        outer = (self.nearest(span, *ACTORS) for span in self.of(Role.AGENT) if span.get("graph.node.id"))
+        self._recast([s for s in outer if s and self.roles[s] is Role.AGENT and not word(s, "agent")], Role.WORKFLOW)
+
+    def _walk(self) -> list[Span]:
+        children: defaultdict[Span | None, list[Span]] = defaultdict(list)
+        for span in self.spans:
+            children[self.parents.get(span)].append(span)
+        order, waiting = [], children[None]
+        while waiting:
+            order.append(span := waiting.pop())
+            waiting += children[span]
+        # No root leads to spans that are each other's parents, so they count as having lost theirs.
+        reached = set(order)
+        self.parents = {span: parent for span, parent in self.parents.items() if span in reached}
+        return order + [span for span in self.spans if span not in reached]
+
+    def _recast(self, spans: list[Span], role: Role) -> None:
+        self.roles |= dict.fromkeys(spans, role)
+        self._nearest.clear()
 
     def of(self, *roles: Role) -> list[Span]:
         return [span for span in self.spans if self.roles[span] in roles]
 
     def above(self, span: Span) -> Iterator[Span]:
         """Nearest first."""
-        seen = {span}
-        while (parent := self.parents.get(span)) and parent not in seen:
-            yield parent
-            seen.add(span := parent)
+        while parent := self.parents.get(span):
+            yield (span := parent)
+
+    def is_above(self, outer: Span, inner: Span) -> bool:
+        return 0 < self._places[inner] - self._places[outer] <= self._descendants[outer]
+
+    def is_leaf(self, span: Span) -> bool:
+        return not self._descendants[span]
 
     def nearest(self, span: Span, *roles: Role) -> Span | None:
-        return next((ancestor for ancestor in self.above(span) if self.roles[ancestor] in roles), None)
+        """The nearest ancestor with one of these roles."""
+        if roles not in self._nearest:
+            found = self._nearest[roles] = {}
+            for each in self.top_down:
+                parent = self.parents.get(each)
+                found[each] = parent if parent is None or self.roles[parent] in roles else found[parent]
+        return self._nearest[roles][span]
 
     @property
     def shows_an_agent(self) -> bool:
