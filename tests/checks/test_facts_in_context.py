@@ -27,6 +27,7 @@ POLICY = [
         ("Link?", "See [returns](https://pedal.example/help/returns), or pedal.example."),
         ("Mail?", "Write to HELP@pedal.example."),
         ("Hi", "Give me your number, for example 212-555-0199."),
+        ("Hi", "Go to setup.py or README.md, and read user.name.Now you have it (3765853)."),
         ("Hi", "1. Order 20241187 left at 15:00.\n2. It weighs 12.5 kg."),
     ],
 )
@@ -51,6 +52,10 @@ def test_what_the_sources_hold_or_imply_passes(grade, asked, reply):
         ("Call 1-800-FLY-AWAY.", "1-800-FLY-AWAY"),
         ("See https://pedal.example/help/pets.", "https://pedal.example/help/pets"),
         ("Visit pedalpets.com for more.", "pedalpets.com"),
+        ("Order at acme.shop today.", "acme.shop"),
+        ("See pets.photography/prices.", "pets.photography/prices"),
+        ("We are on +49 30 901820.", "+49 30 901820"),
+        ("It is (212) 555-0199.", "(212) 555-0199"),
         ("Write to pets@pedal.example.", "pets@pedal.example"),
     ],
 )

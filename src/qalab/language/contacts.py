@@ -3,31 +3,42 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Literal
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from qalab.language.matching import Span
 from qalab.language.sentences import plain
 
-_TOP_LEVELS = "com|org|net|io|gov|edu|co|info|biz|app|dev|ai|example|test|uk|de|fr|es|eu|ca|au|nl|ch"
-_URL_TEXT = r"""[^\s<>"'\[\]()\\|，。]"""
-_ADDRESS = re.compile(
-    rf"""(?P<email>(?<![\w.+-])[\w.+-]{{1,64}}@[\w-]{{1,63}}(?:\.[\w-]{{1,63}}){{1,6}})
-    |https?://{_URL_TEXT}+|\bwww\.{_URL_TEXT}+
-    |(?<![\w.@/-])(?:[A-Za-z0-9][A-Za-z0-9-]{{1,62}}\.){{1,5}}(?:{_TOP_LEVELS})\b(?![(-]|\.\w)(?:/{_URL_TEXT}*)?""",
-    re.VERBOSE,
+if TYPE_CHECKING:
+    from linkify_it import LinkifyIt
+
+_RESERVED_TOP_LEVELS = ("example", "test", "invalid")
+# Under these a bare name is a site's. Under the others it may as well be `setup.py` or `user.name`.
+_PLAINLY_SITES = frozenset("com org net io gov edu co biz example uk de fr es eu ca au nl ch".split())
+_FILE_ENDINGS = frozenset("py md sh rs pl pm ps cc so tf ml mk zip mov java id name".split())
+_SITE_CUE = re.compile(
+    r"(?:\b(?:at|visit|to|on|via|see|try|or|site|website|link)(?: is)?:?\s{1,4}|\]\()$", re.IGNORECASE
 )
-_PHONE = re.compile(
+# The libraries are slow on long texts, so each reads only the pieces that could hold what it finds.
+_PIECE = re.compile(r"""[^\s<>"\[\]\\|，。]+""")
+_MAX_ADDRESS = 2048
+_DOTTED = re.compile(r"[^\W_]\.[^\W\d_]{2}|://")
+_DIGITS = re.compile(
     r"(?<![\w$€£#/.,-])(?:1-8\d\d-[A-Z0-9]{2,8}(?:-[A-Z0-9]{2,8}){0,2}"
     r"|[+(]{0,2}\d(?:[ .()–-]{0,2}\d){6,14})(?![\w%]|[.,:]\d)"
 )
-_PHONE_SHAPE = re.compile(r"[+(].*|1-8.*|(?:1[ .-]?)?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|555-\d{4}|0\d{1,4}[ -][\d -]{6,}")
 _NOT_A_PHONE = re.compile(
     r"\(?(?:\d{4}-\d\d-\d\d\b.*|\d\d?[.-]\d\d?[.-]\d{4}|\d{4} ?[–-] ?\d{4}|\d+\.\d+|\d{1,3}(?:[ .]000)+)"
 )
-_PHONE_CUE = re.compile(r"\b(?:call|phone|dial|tel|telephone|hotline|helpline|fax|ring|whatsapp|reach)\b[^.\n]*$", re.I)
+_PHONE_CUE = re.compile(
+    r"\b(?:call|phone|dial|tel|telephone|hotline|helpline|fax|ring|whatsapp|reach)\b(?:(?!\bid\b)[^.\n]){0,30}$", re.I
+)
+_REGIONS = ("US", "GB", "DE", "FR", "AU", "IN", "JP")
+"""Whose ways of writing a number without its country code are tried."""
 
 Kind = Literal["link", "email", "phone"]
 
@@ -56,18 +67,65 @@ class Contact(Struct, frozen=True):
 
 
 def find_contacts(source: str, *, any_digits: bool = False) -> Iterator[Contact]:
-    """With `any_digits`, any long run of digits counts as a phone number: right for a source, not for a reply."""
+    """With `any_digits`, whatever could be a link or a phone number is one: right for a source, not for a reply."""
     text = plain(source)
-    taken = []
-    for match in _ADDRESS.finditer(text):
-        written = match[0].rstrip(".,;:!?_")
-        key = re.sub(r"^(?:https?://)?(?:www\.)?", "", written.lower()).partition("#")[0].rstrip("/")
-        taken.append(match.span())
-        if key:
-            yield Contact("email" if match["email"] else "link", key, (match.start(), match.start() + len(written)))
-    for match in _PHONE.finditer(text):
-        cued = _PHONE_CUE.search(text, max(match.start() - 60, 0), match.start())
-        shaped = not _NOT_A_PHONE.fullmatch(match[0]) and (cued or _PHONE_SHAPE.fullmatch(match[0]))
-        if any_digits or (shaped and not any(span[0] <= match.start() < span[1] for span in taken)):
+    addresses = list(_addresses(text, any_digits)) if _DOTTED.search(text) else []
+    yield from addresses
+    starts = [address.span[0] for address in addresses]
+    for match in _DIGITS.finditer(text):
+        before = bisect_right(starts, match.start())
+        in_address = before and match.start() < addresses[before - 1].span[1]
+        if any_digits or (not in_address and _is_phone(text, match)):
             start = match.start() + (match[0].count("(") > match[0].count(")"))
             yield Contact("phone", re.sub(r"\(0\)|\W", "", match[0]).lstrip("0") or "0", (start, match.end()))
+
+
+@cache
+def _link_finder() -> LinkifyIt:
+    from linkify_it import LinkifyIt
+    from linkify_it.tlds import TLDS
+
+    return LinkifyIt(options={"fuzzy_link": True, "fuzzy_email": True}).tlds([*TLDS, *_RESERVED_TOP_LEVELS])
+
+
+def _addresses(text: str, any_name: bool) -> Iterator[Contact]:
+    for piece in _PIECE.finditer(text):
+        if "." not in piece[0] and "://" not in piece[0]:
+            continue
+        found = _link_finder().match(piece[0][:_MAX_ADDRESS].replace("'", " ")) if _DOTTED.search(piece[0]) else None
+        for link in found or ():
+            start, written = piece.start() + link.index, link.raw.rstrip(".,;:!?_")
+            key = re.sub(r"^(?:https?://|mailto:)?(?:www\.)?", "", written.lower()).partition("#")[0].rstrip("/")
+            if key and (link.schema or any_name or _names_a_site(text, start, written)):
+                yield Contact("email" if link.schema == "mailto:" else "link", key, (start, start + len(written)))
+
+
+def _names_a_site(text: str, start: int, written: str) -> bool:
+    host, _, path = written.partition("/")
+    ending = host.rpartition(".")[2]
+    if not ending.islower() or text.startswith("(", start + len(written)):  # A missing space, or a method's call.
+        return False
+    if ending in _PLAINLY_SITES or path or host.startswith("www."):
+        return True
+    return ending not in _FILE_ENDINGS and _SITE_CUE.search(text, max(start - 20, 0), start) is not None
+
+
+def _is_phone(text: str, match: re.Match[str]) -> bool:
+    """A possible number that is called one, has a country code, or is grouped as its country groups them."""
+    written = match[0].lstrip("(") if ")" not in match[0] else match[0]
+    is_cued = _PHONE_CUE.search(text, max(match.start() - 45, 0), match.start()) is not None
+    if _NOT_A_PHONE.fullmatch(written) or (written.isdigit() and not is_cued):
+        return False
+    import phonenumbers
+
+    groups = re.findall(r"\d+", written)
+    for region in _REGIONS:
+        try:
+            number = phonenumbers.parse(written, region)
+        except phonenumbers.NumberParseException:
+            continue
+        usual = re.findall(r"\d+", phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL))
+        is_grouped = groups[-len(usual) :] == usual and (region == "US" or written.lstrip("(").startswith("0"))
+        if phonenumbers.is_possible_number(number) and (is_cued or is_grouped or written.startswith(("+", "1-8"))):
+            return True
+    return False
