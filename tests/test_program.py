@@ -1,6 +1,8 @@
 """The process ends, with its report, whatever an agent does."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -34,3 +36,63 @@ def test_sigterm_is_taken_as_ctrl_c(write):
         process.terminate()
         assert process.wait(60) == 130
     assert json.loads(Path("r.json").read_text())["run"]["status"] == "interrupted"
+
+
+ENDINGS = {
+    "sys.exit": "sys.exit(0)",
+    "os._exit": "os._exit(0)",
+    "os._exit in a thread": "threading.Thread(target=os._exit, args=(0,)).start(); time.sleep(5)",
+    "os.execv": "os.execv(sys.executable, [sys.executable, '-c', ''])",
+    "C's exit": "ctypes.CDLL(None).exit(0)",
+    "at exit": "atexit.register(os._exit, 0); raise ValueError",
+}
+IMPORTS = "import atexit, ctypes, os, sys, threading, time\n"
+ONE_CASE = {"target": {"python": "agent.py:reply"}, "cases": [{"input": "a", "checks": [{"python": "check.py:holds"}]}]}
+
+
+@pytest.mark.parametrize("ending", ENDINGS.values(), ids=ENDINGS)
+def test_an_agent_that_ends_the_process_cannot_make_it_exit_0(write, cli, ending):
+    write("agent.py", f"{IMPORTS}def reply(text):\n    {ending}")
+    write("check.py", "def holds(reply): return True")
+    done = cli("run", write("s.yaml", ONE_CASE))
+    assert done.returncode == (3 if "before qalab had finished" in done.stderr else 1)
+
+
+def test_os_exit_costs_a_program_that_calls_qalab_only_that_trial(write):
+    write("agent.py", "from os import _exit\ndef reply(text): return _exit(0) if text == 'a' else text")
+    write("check.py", "import os\nasync def holds(reply): os._exit(0)")
+    write("s.yaml", ONE_CASE | {"cases": [ONE_CASE["cases"][0] | {"input": text} for text in "ab"]})
+    script = "import qalab, os; print(*(t.outcome for t in qalab.run('s.yaml').trials()), flush=True); os._exit(7)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout.split(), done.returncode) == (["fail", "inconclusive"], 7)
+
+
+def test_an_exit_on_the_runs_own_loop_is_an_error(write, command, run):
+    dumped = "class Part:\n    def model_dump(self, mode): sys.exit(0)\n"
+    write("agent.py", f"import sys\n{dumped}def reply(text): return {{'text': 'a', 'part': Part()}}")
+    write("check.py", "def holds(reply): return True")
+    with pytest.raises(RuntimeError, match="exited with status 0"):
+        run(ONE_CASE)
+    assert command("run", "suite.yaml").exit_code == 3
+
+
+@pytest.mark.parametrize("whole_group", [True, False])
+def test_ctrl_c_counts_once_whichever_processes_get_it(write, whole_group):
+    counting = "signal.signal(signal.SIGINT, lambda *_: print('signal', flush=True))"
+    reply = "def reply(text):\n    print('called', flush=True)\n    time.sleep(1)\n    return '1'"
+    write("agent.py", f"import signal, time\n{counting}\n{reply}")
+    write("s.yaml", {"target": {"python": "agent.py:reply"}, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    command = [sys.executable, "-m", "qalab", "run", "s.yaml"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        assert "called\n" in process.stderr
+        (os.killpg if whole_group else os.kill)(process.pid, signal.SIGINT)
+        assert list(process.stderr).count("signal\n") == 1
+
+
+def test_a_kill_leaves_no_process_behind(write):
+    write("agent.py", "import time\ndef reply(text):\n    print('called', flush=True)\n    time.sleep(9999)")
+    write("s.yaml", {"target": {"python": "agent.py:reply"}, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    with subprocess.Popen([sys.executable, "-m", "qalab", "run", "s.yaml"], stderr=subprocess.PIPE) as process:
+        assert b"called\n" in process.stderr
+        process.kill()
+        process.communicate(timeout=30)  # It returns only when nothing holds the pipe.

@@ -9,6 +9,7 @@ import sys
 import threading
 
 from qalab.cli import main
+from qalab.cli.supervisor import supervised
 
 SECONDS_FOR_THREADS = 2
 
@@ -17,21 +18,23 @@ def program() -> None:
     # CI systems cancel a job with SIGTERM. As with Ctrl-C, agents are stopped and the report is written.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    tell_status = supervised()
     try:
         main(prog_name="qalab")
     except SystemExit as leaving:
+        tell_status(status := leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None))
         if threading.active_count() > 1:
             # Exit handlers run, the last one first, once Python has finished waiting for threads.
             atexit.register((joined := threading.Event()).set)
-            threading.Thread(target=_leave_stuck_threads, args=(joined, leaving.code), daemon=True).start()
+            threading.Thread(target=_leave_stuck_threads, args=(joined, status), daemon=True).start()
         raise
 
 
-def _leave_stuck_threads(joined: threading.Event, status: object) -> None:
+def _leave_stuck_threads(joined: threading.Event, status: int) -> None:
     """Python waits at exit for the threads of an agent's own pool, even one that timed out and will never return."""
     if not joined.wait(SECONDS_FOR_THREADS):
         sys.stdout.flush()
-        os._exit(status if isinstance(status, int) else 0)
+        os._exit(status)
 
 
 if __name__ == "__main__":

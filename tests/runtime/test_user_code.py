@@ -15,7 +15,7 @@ def test_a_windows_drive_is_not_the_separator():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (None, "agent.py: cannot read the Python file"),
+        (None, "agent.py: no such Python file"),
         ("def repli(text): ...", "unknown function 'reply'. Did you mean 'repli'?"),
         ("\n\ndef reply(:", "agent.py:1: not valid Python"),
         ("reply = 1", "'reply' is not a function"),

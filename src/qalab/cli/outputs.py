@@ -7,17 +7,20 @@ import os
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Any, NoReturn, TextIO
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO, TypeVar
 
 from qalab.cli.invocation import new_invocation, tell_error
 from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError, StoreError
 from qalab.runs.options import Options
+from qalab.runtime.exits import EndedEarly, never_exiting
 
 if TYPE_CHECKING:
     from qalab.reports.estimate import Estimate
     from qalab.reports.result import Result
     from qalab.runs.session import Invocation
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -35,7 +38,7 @@ def clear_errors() -> Iterator[None]:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains too.
         sys.exit(3)
-    except (StoreError, OSError) as error:
+    except (StoreError, OSError, EndedEarly) as error:
         _leave(f"error: {error}", 3)
     except Exception as error:
         _leave(f"error: qalab itself broke: {type(error).__name__}: {error}. The run's log has the details", 3)
@@ -62,13 +65,18 @@ def _agent_prints_to_stderr() -> Iterator[TextIO]:
         yield kept
 
 
+def run_lab(work: Coroutine[Any, Any, T]) -> T:
+    import asyncio
+
+    with never_exiting():
+        return asyncio.run(work)
+
+
 def estimate_and_report(
     lab: Callable[[Invocation], Coroutine[Any, Any, Estimate]], options: dict[str, Any], files: dict[str, str]
 ) -> NoReturn:
-    import asyncio
-
     invocation, reports = new_invocation(Options(**options)), ReportFiles(files)
-    estimate = asyncio.run(lab(invocation))
+    estimate = run_lab(lab(invocation))
     if "json" in files:
         with reports.opened("json", sys.stdout) as file:
             estimate.write_json(file)
@@ -84,20 +92,19 @@ def run_and_report(
     files: dict[str, str],
     show_all: bool,
 ) -> NoReturn:
-    import asyncio
-
     from qalab.reports.terminal import print_report
 
     invocation, reports = new_invocation(Options(**options)), ReportFiles(files)
     with _agent_prints_to_stderr() as stdout:
+        status = None
         try:
-            result = asyncio.run(lab(invocation))
+            result = run_lab(lab(invocation))
         except KeyboardInterrupt:
             if not invocation.begun:
                 raise
             if not (own := [run for run in invocation.begun if not run.part_of]):
                 _leave("interrupted. Run the same command with --resume to go on from here", 130)
-            result = invocation.result_of(own[0].id)
+            result, status = invocation.result_of(own[0].id), 130
         reports.write(result, stdout)
         print_report(result, reports.console(stdout), show_all=show_all)
-    sys.exit(result.exit_code)
+    sys.exit(status or result.exit_code)

@@ -38,6 +38,7 @@ from qalab.runtime.json_log import JsonLog
 from qalab.runtime.metrics import Metrics
 from qalab.runtime.redaction import Redactor
 from qalab.runtime.run_log import log_path, run_log
+from qalab.runtime.user_code import loading_once
 from qalab.store.database import Store
 from qalab.store.locks import playing
 from qalab.suites.checks import CheckBuilder
@@ -251,6 +252,7 @@ async def open_run(
             shared_seats=shared_seats,
             spend=dict(continued.spend) if continued else {},
         )
+        exit_stack.enter_context(loading_once())
         tracer = None
         # An assertion's store is a scratch one, and a worker's trials are another machine's run.
         if settings.get(ENDPOINT) and not options.dry_run and lab not in ("assertion", "worker"):

@@ -7,6 +7,8 @@ from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from qalab.runtime.exits import never_exiting
+
 T = TypeVar("T")
 
 
@@ -16,7 +18,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
     task = loop.create_task(work)
 
     def drive() -> T:
-        with asyncio.Runner(loop_factory=lambda: loop):
+        with never_exiting(), asyncio.Runner(loop_factory=lambda: loop):
             return loop.run_until_complete(task)
 
     with ThreadPoolExecutor(1) as thread:

@@ -12,6 +12,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
+from qalab.runtime.exits import exit_raises
+
 T = TypeVar("T")
 
 STUCK_AFTER = 1.0
@@ -108,7 +110,8 @@ def _contained(call: Callable[[], T]) -> T:
 @contextlib.contextmanager
 def _containing() -> Iterator[None]:
     try:
-        yield
+        with exit_raises():
+            yield
     except SystemExit as stop:
         raise Exited(f"exited with status {stop.code}") from None
     except (Exception, GeneratorExit):

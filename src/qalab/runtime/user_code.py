@@ -8,15 +8,25 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
 
 from msgspec import Struct
 
 from qalab.config.files import read_bytes
 from qalab.core.errors import ConfigError, unknown
+from qalab.runtime.exits import exit_raises
+from qalab.runtime.fingerprint import fingerprint
 from qalab.runtime.threads import UserFunction
+
+_OWN_PREFIX = "qalab_user_"
+_LOADED: ContextVar[dict[Path, ModuleType] | None] = ContextVar("loaded_files", default=None)
+_IMPORTED_AS: dict[Path, str] = {}
+"""The hash that each of users' modules had when a run of this process last used it."""
 
 
 class FunctionRef(Struct, frozen=True):
@@ -37,7 +47,7 @@ class FunctionRef(Struct, frozen=True):
             raise ConfigError(unknown("function", self.name, names or ["(the file defines nothing)"]), self.path)
 
     def get(self) -> Callable[..., object]:
-        function: object = getattr(_execute(self._source(), self.path.resolve()), self.name, None)
+        function: object = getattr(_module(self._source(), self.path.resolve()), self.name, None)
         if not callable(function):
             raise ConfigError(f"{self.name!r} is not a function", self.path)
         return function
@@ -79,21 +89,85 @@ def _bound_names(source: bytes, path: Path) -> frozenset[str]:
     return frozenset(names)
 
 
-def _execute(source: bytes, path: Path) -> object:
+@contextmanager
+def loading_once() -> Iterator[None]:
+    """Round a run: each file is loaded once, however often it is named or imported, so that all see the same state."""
+    token = _LOADED.set(loaded := dict[Path, ModuleType]())
+    try:
+        yield
+    finally:
+        _LOADED.reset(token)
+        for path, module in loaded.items():
+            if module.__name__.startswith(_OWN_PREFIX) and sys.modules.get(path.stem) is module:
+                del sys.modules[path.stem]
+
+
+def _module(source: bytes, path: Path) -> ModuleType:
+    if (loaded := _LOADED.get()) is None:
+        return _execute(source, path, importable=False)
+    if path not in loaded:
+        reached = _forget_edited(path)
+        # The first file is run afresh. A later one is the module that an earlier one imports, if it is one.
+        is_imported = any(path in _reached(other) for other in loaded)
+        module = reached.get(path) if is_imported else None
+        loaded[path] = module or _execute(source, path, importable=True)
+    return loaded[path]
+
+
+def _reached(path: Path) -> dict[Path, str]:
+    """The file and the local modules that it imports, with their hashes."""
+    return {(path.parent / name).resolve(): content for name, content in fingerprint(path.name, path.parent).items()}
+
+
+def _forget_edited(path: Path) -> dict[Path, ModuleType]:
+    """Returns those of the file's local modules that stay imported.
+
+    Python would go on using a module that was edited after an earlier run imported it, and so would its importers.
+    """
+    files = _reached(path)
+    is_edited = any(_IMPORTED_AS.get(file, content) != content for file, content in files.items())
+    _IMPORTED_AS.update(files)
+    names, kept = {file.parent.name if file.stem == "__init__" else file.stem for file in files} - {"__main__"}, {}
+    for name, module in list(sys.modules.items()):
+        if name.rpartition(".")[2] in names and (file := _file_of(module)) in files:
+            if is_edited:
+                del sys.modules[name]
+            else:
+                kept[file] = module
+    return kept
+
+
+def _file_of(module: object) -> Path | None:
+    """Without `getattr`, which makes a lazy module load."""
+    file = inspect.getattr_static(module, "__file__", None)
+    return Path(file).resolve() if isinstance(file, str) else None
+
+
+def _execute(source: bytes, path: Path, *, importable: bool) -> ModuleType:
     """Run the file afresh, as `python FILE` would: its folder is importable, and no stale bytecode is used."""
-    name = f"qalab_user_{hashlib.sha256(bytes(path)).hexdigest()[:8]}_{path.stem}"
+    name = f"{_OWN_PREFIX}{hashlib.sha256(bytes(path)).hexdigest()[:8]}_{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None:
         raise ConfigError("expected a .py file", path)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     if str(path.parent) not in sys.path:
         sys.path.insert(0, str(path.parent))
+    if importable and _is_imported_by_its_name(path):
+        sys.modules[path.stem] = module
     try:
-        exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+        with exit_raises():
+            exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         raise ConfigError(f"loading it raised {describe(error)}", path, lines[-1] if lines else None) from None
     return module
+
+
+def _is_imported_by_its_name(path: Path) -> bool:
+    """A file named json.py must not take the place of the json that is already imported."""
+    if (other := sys.modules.get(path.stem)) is None:
+        return True
+    return other.__name__.startswith(_OWN_PREFIX) or _file_of(other) == path
 
 
 def describe(error: BaseException) -> str:

@@ -22,7 +22,7 @@ from qalab.runs.options import GRADING, Options
 from qalab.runs.requirements import Requirements
 from qalab.runs.session import RunSession
 from qalab.runs.temporal.batches import Allowance
-from qalab.runs.temporal.fingerprint import fingerprint, first_difference
+from qalab.runtime.fingerprint import fingerprint, first_difference
 from qalab.targets.addresses import typed_credentials
 
 _TYPED_KEY = re.compile(r'api[_-]?key":"(?![^"]*(?:\$\{|\{\{))[^"]{8}', re.IGNORECASE)

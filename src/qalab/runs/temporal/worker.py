@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 from collections.abc import Callable
 from pathlib import Path
 from time import monotonic
@@ -37,7 +38,8 @@ class _OpenRun:
         # A judge's exam asks many questions at once, so the capped hosts get one seat for each batch that is here.
         self._seats = asyncio.Semaphore(0)
         self.is_open = True
-        self.task = asyncio.create_task(self._hold())
+        self._context = contextvars.copy_context()
+        self.task = asyncio.create_task(self._hold(), context=self._context)
 
     async def _hold(self) -> None:
         spec = self._spec
@@ -49,8 +51,8 @@ class _OpenRun:
                 runtime = session.runtime
                 runtime.say(f"Working for the run {spec.run}.")
                 user = await open_simulator(session, suite) if spec.needs.simulates else None
-                grader = await session.grader(suite, spec.needs)
-                self._ready.set_result(Runner(await open_targets(suite, runtime), grader, runtime, user=user))
+                targets = await open_targets(suite, runtime)
+                self._ready.set_result(Runner(targets, await session.grader(suite, spec.needs), runtime, user=user))
                 while self._batches or (monotonic() < self._kept_until and not runtime.budget.stop):
                     await asyncio.sleep(0.2)
                 self.is_open = False
@@ -64,7 +66,9 @@ class _OpenRun:
         self._batches += 1
         self._seats.release()
         try:
-            return await self._played(batch, await asyncio.shield(self._ready))
+            runner = await asyncio.shield(self._ready)
+            # The run's context knows which files it has loaded.
+            return await asyncio.create_task(self._played(batch, runner), context=self._context.copy())
         finally:
             await self._seats.acquire()
             self._batches, self._kept_until = self._batches - 1, monotonic() + IDLE_SECONDS

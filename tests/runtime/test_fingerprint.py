@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from qalab.runs.temporal.fingerprint import fingerprint
+from qalab.runtime.fingerprint import fingerprint
 
 
 @pytest.mark.parametrize(

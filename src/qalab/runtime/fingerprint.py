@@ -1,4 +1,4 @@
-"""The local code that a suite names, by hash, so that a worker can tell that it has the same."""
+"""The local code that a suite names, by hash, so that a later run or a worker can tell whether it has the same."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from qalab.runtime.imports import imported
 
 _PROGRAM = "exec:"
 """Before a promptfoo provider's command line."""
+MAX_BYTES_READ = 32 * 1024**2
+"""A larger file, such as a model's weights, is known by its size."""
 _FILE = re.compile(r"(?:file://)?(.+?)(?::[A-Za-z_][\w.]*)?")
 
 
@@ -28,7 +30,7 @@ def fingerprint(configuration: object, folder: Path) -> dict[str, str]:
     ]
     starts = [folder, *(folder / text for text in texts if os.path.isdir(folder / text))]  # noqa: PTH112
     named = (start / match[1] for text in texts if (match := _FILE.fullmatch(text)) for start in starts)
-    waiting = [path for path in named if is_file(path) and not _is_installed(path, folder)]
+    waiting = [path for path in named if is_file(path) and os.access(path, os.R_OK) and not _is_installed(path, folder)]
     for flag, module in pairwise(texts):
         if flag == "-m" and all(map(str.isidentifier, parts := module.split("."))):
             waiting += (path for start in starts for path in _modules(start, [*parts, "__main__"]))
@@ -55,16 +57,28 @@ def _is_installed(path: Path, folder: Path) -> bool:
 
 def _hash(path: Path) -> str:
     """Git may check a file out with either line end."""
+    if (size := path.stat().st_size) > MAX_BYTES_READ:
+        return f"{size} bytes"
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
 def _imported(path: Path, roots: set[Path]) -> Iterator[Path]:
-    with suppress(SyntaxError, ValueError):  # Loading it will say so.
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            for module, name in imported(node):
-                parts, level = [*filter(None, (*module.split("."), name))], getattr(node, "level", 0)
-                for start in [path.joinpath(*[".."] * level)] if level else roots:
-                    yield from _modules(Path(os.path.normpath(start)), parts)
+    for parts, level in _imports(path.read_bytes()):
+        for start in [path.joinpath(*[".."] * level)] if level else roots:
+            yield from _modules(Path(os.path.normpath(start)), parts)
+
+
+@lru_cache(maxsize=4096)
+def _imports(source: bytes) -> list[tuple[list[str], int]]:
+    """Each imported name in parts, with its number of leading dots."""
+    try:
+        nodes = ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError):  # Loading it will say so.
+        return []
+    named = (
+        (node, *each) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for each in imported(node)
+    )
+    return [([*filter(None, (*module.split("."), name))], getattr(node, "level", 0)) for node, module, name in named]
 
 
 def _modules(start: Path, parts: list[str]) -> Iterator[Path]:
