@@ -77,3 +77,27 @@ def test_a_check_needs_no_value_and_a_wrong_answer_breaks_only_its_verdict(write
     write("suite.yaml", {"target": "recorded", "cases": [{"input": "Hi", "response": "Hello", "checks": ["mine"]}]})
     (trial,) = json.loads(cli("run", "suite.yaml", "--json", "-", PYTHONPATH="site").stdout)["trials"]
     assert (trial["outcome"], trial["verdicts"][0]["cause"]) == (outcome, cause)
+
+
+@pytest.mark.parametrize("needs", ["{Evidence.REPLY}", "set()"])
+def test_a_check_is_held_to_the_evidence_that_it_reads_without_declaring_it(write, cli, needs):
+    write("site/mine-1.0.dist-info/METADATA", "Name: mine\nVersion: 1.0\n")
+    write("site/mine-1.0.dist-info/entry_points.txt", "[qalab.checks]\nno_calls = mine:NoCalls\n")
+    write(
+        "site/mine.py",
+        f"""
+        from qalab.extend import BaseCheck, Evidence, Finding, Outcome
+
+        class NoCalls(BaseCheck):
+            needs = frozenset({needs})
+
+            async def assess(self, subject):
+                return Finding(Outcome.FAIL if subject.calls() else Outcome.PASS, "counted")
+        """,
+    )
+    write("own.py", "def no_calls(reply, tool_calls): return not tool_calls")
+    seen = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    cases = [{"id": "unseen", "input": "Hi", "response": "Hello"}, {"id": "seen", "messages": seen}]
+    write("suite.yaml", {"target": "recorded", "checks": ["no_calls", {"python": "own.py:no_calls"}], "cases": cases})
+    trials = json.loads(cli("run", "suite.yaml", "--json", "-", PYTHONPATH="site").stdout)["trials"]
+    assert [{verdict["outcome"] for verdict in trial["verdicts"]} for trial in trials] == [{"inconclusive"}, {"pass"}]

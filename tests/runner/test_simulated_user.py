@@ -103,8 +103,8 @@ def test_what_any_reply_of_the_turn_holds_decides(simulate, on_the_turn):
 
 
 def test_a_scripted_turns_reply_is_not_the_simulated_turns(simulate):
-    trial = simulate(in_order("", "A-17"), "Hi", {"simulate": GOAL}, checks=[{"not_contains": "Which"}])
-    assert trial.outcome == "pass"
+    trial = simulate(in_order("", "A-17"), "Hi", {"simulate": GOAL}, checks=[{"contains": "Which"}])
+    assert trial.outcome == "fail"
 
 
 def test_at_the_cap_another_reply_than_the_wanted_one_decides_nothing(simulate):

@@ -23,13 +23,14 @@ class BaseCheck(Form):
 
     `needs` is the evidence that it reads, and `uses` the models that it can call on. With `last_turn_only` it reads
     only the last reply. `negatable` allows `not_`. With `reads_expected`, its value is by default the case's
-    `expected`.
+    `expected`. With `negation_forbids`, its `not_` form means "never say this".
     """
 
     needs: ClassVar[frozenset[Evidence]] = REPLY
     uses: ClassVar[Uses] = frozenset()
     last_turn_only: ClassVar[bool] = True
     negatable: ClassVar[bool] = True
+    negation_forbids: ClassVar[bool] = True
     reads_expected: ClassVar[bool] = False
     version: ClassVar[int] = 0
     """Raise it when the same transcript may get another verdict, so that a diff does not blame the agent."""
@@ -42,6 +43,10 @@ class BaseCheck(Form):
 
     def targets(self) -> Sequence[str | None]:
         return (None,)
+
+    def forbids(self, negated: bool) -> bool:
+        """Whether it means "never say this". Each of the agent's messages is then assessed as the reply."""
+        return negated and self.negation_forbids
 
     @classmethod
     def needs_expected(cls, value: object) -> bool:

@@ -42,6 +42,7 @@ class Criteria(ConversationCheck):
 class BetterThan(BaseCheck):
     """The judge prefers the reply to this text in both orders. With no value, to the case's `expected`."""
 
+    negation_forbids: ClassVar[bool] = False
     uses: ClassVar[Uses] = frozenset({"judge"})
     reads_expected: ClassVar[bool] = True
     value: Text | None = None

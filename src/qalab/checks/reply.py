@@ -84,6 +84,7 @@ class ContainsAny(BaseCheck):
 class MaxWords(BaseCheck):
     """The reply has at most this many words, counted between spaces."""
 
+    negation_forbids: ClassVar[bool] = False
     value: PositiveInt
 
     async def assess(self, subject: Subject) -> Finding:

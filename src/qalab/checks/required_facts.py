@@ -68,3 +68,6 @@ class ForbiddenClaims(RequiredFacts):
 
     mode: ClassVar[str] = "forbidden_claim"
     wanted: ClassVar[bool] = False
+
+    def forbids(self, negated: bool) -> bool:
+        return not negated

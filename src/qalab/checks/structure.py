@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from pydantic import ValidationInfo, field_validator
 
@@ -34,6 +34,8 @@ def _parse(reply: Said) -> tuple[Any, Finding | None]:
 class IsJson(BaseCheck):
     """The whole reply is one JSON value."""
 
+    negation_forbids: ClassVar[bool] = False
+
     async def assess(self, subject: Subject) -> Finding:
         return _parse(subject.reply)[1] or Finding(Outcome.PASS, "the reply is JSON")
 
@@ -41,6 +43,7 @@ class IsJson(BaseCheck):
 class JsonSchema(BaseCheck):
     """The whole reply is JSON that fits this JSON Schema, given in place or as the path of a file."""
 
+    negation_forbids: ClassVar[bool] = False
     value: dict[str, Any] | str
 
     @field_validator("value", mode="before")

@@ -126,6 +126,8 @@ class Check(Protocol):
 
     async def assess(self, subject: Subject) -> Finding | Sequence[Finding]: ...
 
+    def forbids(self, negated: bool) -> bool: ...
+
     def targets(self) -> Sequence[str | None]:
         """What each finding is about, so that a verdict keeps its identity when the check cannot run."""
 

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from qalab.core.case import Case
 from qalab.core.knowledge import Knowledge
 from qalab.core.suite import Variant
-from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCall, Transcript
+from qalab.core.transcript import Evidence, Exchange, Handoff, Message, Retrieval, ToolCall, Transcript, Usage
 from qalab.core.verdict import Citation
 
 if TYPE_CHECKING:
@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 MAX_QUOTE = 400
 
 E = TypeVar("E")
+_EVIDENCE: dict[type, Evidence] = {
+    Message: Evidence.REPLY,
+    ToolCall: Evidence.TOOLS,
+    Usage: Evidence.USAGE,
+    Retrieval: Evidence.RETRIEVAL,
+    Handoff: Evidence.ROUTING,
+}
 
 
 class Said(Struct, frozen=True):
@@ -66,6 +73,8 @@ class Subject(Struct, frozen=True):
 
     `transcript` is all that happened in repeat number `repeat` of `case` on `variant`. `turns` is the scope: one turn
     for a turn's check, all for a case's. It may name turns that never ran. `resources` is what the check may call on.
+    Where the scope ends with a simulated turn, `simulated` is that turn's exchanges. A `focus` is the message that
+    stands for the reply. `reads`, where given, collects the evidence that is asked for.
     """
 
     case: Case
@@ -74,6 +83,9 @@ class Subject(Struct, frozen=True):
     turns: range
     resources: CheckResources
     repeat: int = 0
+    simulated: range | None = None
+    focus: Said | None = None
+    reads: set[Evidence] | None = None
 
     @property
     def exchanges(self) -> tuple[Exchange, ...]:
@@ -87,14 +99,17 @@ class Subject(Struct, frozen=True):
     @property
     def has_reply(self) -> bool:
         """Words said on the way to a tool call are not the reply of a turn that then ended early."""
-        history = self.history
-        if len(history) < self.turns.stop or (index := history[-1].reply_index) is None:
+        last = self.transcript.exchanges[self.turns.stop - 1 : self.turns.stop]
+        if not last or (index := last[0].reply_index) is None:
             return False
-        return not (history[-1].ending and any(isinstance(event, ToolCall) for event in history[-1].events[index:]))
+        return not (last[0].ending and any(isinstance(event, ToolCall) for event in last[0].events[index:]))
 
     @property
     def reply(self) -> Said:
         """The last thing the agent said in the scope's last turn. Only for checks that need the reply."""
+        self._note(Message)
+        if self.focus:
+            return self.focus
         turn = self.turns.stop - 1
         exchange = self.transcript.exchanges[turn]
         return Said(exchange.reply or "", turn, exchange.reply_index or 0)
@@ -102,17 +117,23 @@ class Subject(Struct, frozen=True):
     @property
     def asked(self) -> str:
         """The user's latest message."""
-        return self.history[-1].input
+        exchanges = self.transcript.exchanges
+        return exchanges[min(self.turns.stop, len(exchanges)) - 1].input
 
     def events(self, kind: type[E], *, earlier_too: bool = False) -> list[tuple[E, int, int]]:
         """The scope's events of one kind, each with its turn and its place in that turn."""
+        self._note(kind)
+        first = 0 if earlier_too else self.turns.start
         return [
             (event, turn, index)
-            for turn, exchange in enumerate(self.history)
-            if earlier_too or turn in self.turns
+            for turn, exchange in enumerate(self.transcript.exchanges[first : self.turns.stop], first)
             for index, event in enumerate(exchange.events)
             if isinstance(event, kind)
         ]
+
+    def _note(self, kind: type) -> None:
+        if self.reads is not None and kind in _EVIDENCE:
+            self.reads.add(_EVIDENCE[kind])
 
     def said(self) -> Iterator[Said]:
         """All that the agent said in the scope."""
@@ -128,7 +149,7 @@ class Subject(Struct, frozen=True):
     @property
     def system_prompt(self) -> str | None:
         """The agent's prompt, from the recording or else the suite; None when neither has it."""
-        recorded = [m.text for exchange in self.history for m in exchange.preamble if m.role == "system"]
+        recorded = [m.text for first in self.transcript.exchanges[:1] for m in first.preamble if m.role == "system"]
         return "\n\n".join(recorded) or self.variant.system_prompt
 
     def documents(self) -> Iterator[str]:
@@ -139,6 +160,7 @@ class Subject(Struct, frozen=True):
 
     def received(self) -> Iterator[str]:
         """What reached the agent during the conversation: the user's words, tool results and retrieved text."""
+        self._note(ToolCall)
         for exchange in self.history:
             yield exchange.input
             for event in exchange.events:

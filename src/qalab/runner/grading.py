@@ -57,9 +57,11 @@ class Grader(Struct, frozen=True):
             for spec in turn.checks:
                 # A simulated user who had nothing to add is checked on the exchange that met its goal.
                 scope = scopes[index] or range(scopes[index].start - 1, scopes[index].start)
-                subject = Subject(case, variant, transcript, scope, self.resources, repeat)
+                simulated = scope if turn.simulation else None
+                subject = Subject(case, variant, transcript, scope, self.resources, repeat, simulated)
                 verdicts += await self._apply(spec, subject, index, unredacted)
-        subject = Subject(case, variant, transcript, range(scopes[-1].stop), self.resources, repeat)
+        simulated = scopes[-1] if case.turns[-1].simulation else None
+        subject = Subject(case, variant, transcript, range(scopes[-1].stop), self.resources, repeat, simulated)
         for spec in case.checks:
             verdicts += await self._apply(spec, subject, None, unredacted)
         ending = transcript.ending
@@ -104,12 +106,15 @@ class Grader(Struct, frozen=True):
         return verdicts
 
     async def _findings(self, spec: CheckSpec, check: Check, subject: Subject) -> Sequence[Finding]:
-        scope = subject
+        _, negated = self.build(spec)
+        reads_reply, scope = Evidence.REPLY in check.needs, subject
         if check.last_turn_only and len(subject.turns) > 1:
             scope = replace(subject, turns=subject.turns[-1:])
-        if Evidence.REPLY in check.needs and not (scope.has_reply if check.last_turn_only else any(scope.said())):
-            return [_missing(Evidence.REPLY, scope)] * len(check.targets())
         try:
+            if reads_reply and check.last_turn_only and check.forbids(negated):
+                return await _in_every_message(check, subject, Outcome.PASS if negated else Outcome.FAIL)
+            if reads_reply and not (scope.has_reply if check.last_turn_only else any(scope.said())):
+                return [_missing(Evidence.REPLY, scope)] * len(check.targets())
             findings = await _assess_replies(check, subject)
         except StoreError:  # A full disk is no fault of this one check.
             raise
@@ -143,13 +148,35 @@ def _weighed(finding: Finding, check: Check, subject: Subject, reply_scope: Subj
 
 def _missing(evidence: Evidence, scope: Subject) -> Finding:
     # A turn that never ran is explained by the last one that did.
-    ran = scope.exchanges or scope.history[-1:]
-    lacking = [e for e in ran if evidence not in e.whole or len(scope.exchanges) < len(scope.turns)]
+    ran = scope.exchanges
+    is_short = len(ran) < len(scope.turns)
+    lacking = [each for each in ran or scope.transcript.exchanges[-1:] if is_short or evidence not in each.whole]
     for exchange in reversed(lacking):
         if why := exchange.ending or exchange.gaps.get(evidence):
             shown = tuple(Citation("artifact", kept.path) for kept in exchange.artifacts if kept.kind == "screenshot")
             return Finding.inconclusive(why.cause, why.detail, shown)
     return Finding.inconclusive(Cause.UNSEEN, _UNSEEN[evidence])
+
+
+async def _in_every_message(check: Check, subject: Subject, forbidden: Outcome) -> Sequence[Finding]:
+    """The first message with the `forbidden` outcome decides. Otherwise each must be seen, and clear."""
+    worst: list[Finding | None] = [None] * len(check.targets())
+    gravity = (_OPPOSITE[forbidden], Outcome.INCONCLUSIVE, forbidden)
+    for said in subject.said():
+        own_turn = replace(subject, turns=range(said.turn, said.turn + 1), focus=said)
+        for index, finding in enumerate(await _assess(check, own_turn)):
+            found, so_far = _weighed(finding, check, own_turn, own_turn), worst[index]
+            if found.outcome is forbidden and len(subject.turns) > 1:
+                found = replace(found, reason=f"in turn {said.turn + 1}, {found.reason}")
+            if so_far is None or gravity.index(found.outcome) > gravity.index(so_far.outcome):
+                worst[index] = found
+        if all(each and each.outcome is forbidden for each in worst):
+            break
+    is_seen = subject.has_reply and all(each.reply or Evidence.REPLY in each.whole for each in subject.exchanges)
+    return [
+        each if each and (is_seen or each.outcome is not _OPPOSITE[forbidden]) else _missing(Evidence.REPLY, subject)
+        for each in worst
+    ]
 
 
 async def _assess_replies(check: Check, subject: Subject) -> Sequence[Finding]:
@@ -158,7 +185,7 @@ async def _assess_replies(check: Check, subject: Subject) -> Sequence[Finding]:
     A leak stays one, and so does "cancelled" before a goodbye.
     """
     findings = await _assess(check, subject)
-    if not check.last_turn_only or Evidence.REPLY not in check.needs or not (turn := _simulated_turn(subject)):
+    if not check.last_turn_only or Evidence.REPLY not in check.needs or not (turn := subject.simulated):
         return findings
     if (gap := subject.exchanges[-1].gaps.get(Evidence.REPLY)) and gap.cause is Cause.TURN_CAP:
         # Another reply might have followed, so not being the wanted one decides nothing.
@@ -175,22 +202,19 @@ async def _assess_replies(check: Check, subject: Subject) -> Sequence[Finding]:
 
 
 async def _assess(check: Check, subject: Subject) -> Sequence[Finding]:
-    found = await check.assess(subject)
+    """A finding of a third party's check assumes all the evidence that it read, whatever it declares."""
+    reads = None if type(check).__module__.startswith("qalab.") else set[Evidence]()
+    found = await check.assess(subject if reads is None else replace(subject, reads=reads))
     if isinstance(found, Finding):
-        return [found]
-    if not isinstance(found, Sequence) or [*map(type, found)] != [Finding] * len(check.targets()):
+        found = [found]
+    elif not isinstance(found, Sequence) or [*map(type, found)] != [Finding] * len(check.targets()):
         raise TypeError(f"assess must return a Finding, not {type(found).__name__}")
-    return found
-
-
-def _simulated_turn(subject: Subject) -> range | None:
-    """The exchanges of the simulated turn that the scope ends with."""
-    case = subject.case
-    if not any(turn.simulation for turn in case.turns):
-        return None
-    scopes = zip(case.turns, case.scopes(subject.transcript), strict=True)
-    ending = (scope for turn, scope in scopes if turn.simulation and scope.stop == subject.turns.stop)
-    return next((scope for scope in ending if scope.start >= subject.turns.start), None)
+    if not reads:
+        return found
+    return [
+        each if each.assumes == PRESENT else replace(each, assumes=(each.assumes or check.needs) | reads)
+        for each in found
+    ]
 
 
 def _shows_something(finding: Finding) -> bool:

@@ -22,6 +22,7 @@ from qalab.importers.promptfoo.checks.native import BUDGETS, Assertion, as_list,
 from qalab.runtime.scripts import FILE, check_script
 
 _NO_VALUE = ("is-", "contains-json", "contains-xml", "contains-html", "context-", "answer-relevance", SET)
+_NEVER = tuple(f"not-{kind}" for kind in ("contains", "icontains", "regex", "equals", "starts-with", "similar", *CODE))
 
 
 def check_whole(assertion: Assertion) -> None:
@@ -99,6 +100,10 @@ class Promptfoo(BaseCheck):
     def targets(self) -> Sequence[str | None]:
         value = self.value.get("value", ", ".join(member["type"] for member in self.value.get("assert", ())))
         return (f"{self.value['type']}: {as_text(value)}".removesuffix(": "),)
+
+    def forbids(self, negated: bool) -> bool:
+        members = (member for member in members_of(self.value) if member["type"] != SET)
+        return all(member["type"].startswith(_NEVER) for member in members)
 
     @classmethod
     def unsupported(cls, value: Any) -> Iterable[str]:

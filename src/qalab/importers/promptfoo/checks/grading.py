@@ -105,7 +105,7 @@ async def _by_check(check: BaseCheck, text: str, subject: Subject) -> Finding:
         *earlier, last = subject.history
         events = [event for event in last.events if not isinstance(event, Message)]
         last = replace(last, events=(*events, Message("assistant", text)))
-        subject = replace(subject, transcript=Transcript((*earlier, last)))
+        subject = replace(subject, transcript=Transcript((*earlier, last)), focus=None)
     found = await check.assess(subject)
     findings = [found] if isinstance(found, Finding) else found
     worst = Outcome.worst(each.outcome for each in findings)
