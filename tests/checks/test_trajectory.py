@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qalab.checks.trajectory import _pairs
+from qalab.checks.tools import argument_difference
+from qalab.checks.trajectory import Step, _pairs
 from qalab.core.errors import ConfigError
+from qalab.core.subject import Called
+from qalab.core.transcript import ToolCall
 from tests.support.spans import Trace, otlp, outcomes
 
 UNKNOWN = "inconclusive"
@@ -87,9 +90,30 @@ def test_steps_are_counted_in_a_conversation_but_routing_is_unseen(grade):
     assert outcomes(grade(*checks, response="Hi")) == [UNKNOWN] * 4
 
 
-@given(st.sets(st.tuples(st.integers(0, 3), st.integers(0, 3))))
-def test_the_pairing_is_as_large_as_any(fitting):
-    best = max(sum(pair in fitting for pair in enumerate(order)) for order in permutations(range(4)))
-    paired = _pairs(4, 4, lambda step, call: (step, call) in fitting)
-    assert len(set(paired.values())) == best
-    assert all((step, call) in fitting for call, step in paired.items())
+ARGUMENTS = st.dictionaries(st.sampled_from("abc"), st.sampled_from([1, True, [1], {}, {"d": 1}]), max_size=2)
+
+
+@given(
+    st.lists(ARGUMENTS, min_size=5, max_size=5), st.lists(st.none() | ARGUMENTS, min_size=5, max_size=5), st.booleans()
+)
+def test_the_pairing_is_as_large_as_any(wanted, made, if_unseen):
+    def fits(step, call):
+        if not wanted[step] or made[call] is None:
+            return not wanted[step] or if_unseen
+        return argument_difference(wanted[step], made[call]) is None
+
+    best = max(sum(fits(*pair) for pair in enumerate(order)) for order in permutations(range(5)))
+    steps = [Step(tool_name="get", args=args) for args in wanted]
+    calls = [Called(ToolCall("get", arguments), 0, 0) for arguments in made]
+    paired = _pairs(steps, calls, if_unseen=if_unseen, ordered=False)
+    assert len(set(paired.values())) == len(paired) == best
+    assert all(fits(step, call) for call, step in paired.items())
+
+
+def test_a_step_gives_up_its_call_along_a_chain():
+    """Step n fits calls n and n + 1, and the last step only the first call."""
+    size = 2000
+    steps = [Step(tool_name="get", args={f"k{n}": 1}) for n in (*range(size), "first")]
+    made = [{"kfirst": 1, "k0": 1}, *({f"k{n}": 1, f"k{n + 1}": 1} for n in range(size))]
+    calls = [Called(ToolCall("get", arguments), 0, 0) for arguments in made]
+    assert len(_pairs(steps, calls, if_unseen=False, ordered=False)) == size + 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Annotated, Any, ClassVar
@@ -154,12 +155,12 @@ class MustCallInOrder(ToolCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         calls, found = subject.calls(), list[Called]()
-        for unused in batches(calls):
-            for name in self.value[len(found) :]:
-                if (match := next((called for called in unused if called.call.name == name), None)) is None:
-                    break
-                unused.remove(match)
-                found.append(match)
+        for batch in batches(calls):
+            unused: defaultdict[str, deque[Called]] = defaultdict(deque)
+            for called in batch:
+                unused[called.call.name].append(called)
+            while len(found) < len(self.value) and (matches := unused[self.value[len(found)]]):
+                found.append(matches.popleft())
         if len(found) == len(self.value):
             return Finding(Outcome.PASS, f"{', '.join(self.value)} were called in order", cite_calls(found), PRESENT)
         after = f" after {found[-1].call.name}" if found else ""

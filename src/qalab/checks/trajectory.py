@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -13,6 +14,8 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.subject import Called, Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
+
+Arguments = dict[str, Any]
 
 
 class Step(Form):
@@ -52,15 +55,8 @@ class Trajectory(ToolCheck):
         calls = [called for called in subject.calls() if only is None or called.call.name in only]
         evidence = cite_calls(calls) or kept_traces(subject)
 
-        def fits(step: int, call: int, if_unseen: bool) -> bool:
-            made, wanted = calls[call].call, steps[step]
-            if made.name != wanted.tool_name or not wanted.args:
-                return made.name == wanted.tool_name
-            return if_unseen if made.arguments is None else argument_difference(wanted.args, made.arguments) is None
-
         def pairs(if_unseen: bool, ordered: bool) -> dict[int, int]:
-            places = _places(calls) if ordered else [range(len(steps))] * len(calls)
-            return _pairs(len(steps), len(calls), lambda s, c: s in places[c] and fits(s, c, if_unseen))
+            return _pairs(steps, calls, if_unseen=if_unseen, ordered=ordered)
 
         def holds(paired: dict[int, int]) -> bool:
             return len(paired) == len(steps) and (match == "subset" or len(calls) == len(steps))
@@ -76,9 +72,11 @@ class Trajectory(ToolCheck):
         if holds(pairs(True, match == "exact")):
             return Finding.inconclusive(Cause.UNSEEN, "the arguments of some calls could not be seen", evidence)
         loose = pairs(True, False)
-        missing = [step for index, step in enumerate(steps) if index not in loose.values()]
+        made = set(loose.values())
+        missing = [step for index, step in enumerate(steps) if index not in made]
         spare = [called for index, called in enumerate(calls) if index not in loose]
-        problems = [_why_missing(step, spare) for step in missing]
+        near = {each.call.name: each.call.arguments for each in reversed(spare) if each.call.arguments is not None}
+        problems = [_why_missing(step, near.get(step.tool_name)) for step in missing]
         problems += [f"{', '.join(called.call.name for called in spare)} was not expected"] if spare else []
         reason = "; ".join(
             [*(problems or [f"the order should be {', '.join(map(str, steps))}"]), describe_calls(calls)]
@@ -87,34 +85,75 @@ class Trajectory(ToolCheck):
         return Finding(Outcome.FAIL, reason, evidence, PRESENT if spare and match != "subset" else None)
 
 
-def _why_missing(step: Step, spare: list[Called]) -> str:
-    near = (called.call.arguments for called in spare if called.call.name == step.tool_name)
-    difference = next((argument_difference(step.args, arguments) for arguments in near if arguments is not None), None)
+def _why_missing(step: Step, nearest: Arguments | None) -> str:
+    difference = None if nearest is None else argument_difference(step.args, nearest)
     return f"{step} is missing" + (f" ({difference})" if difference else "")
 
 
-def _places(calls: list[Called]) -> list[range]:
-    """The places in the expected order that each call may take: any of its batch's."""
-    places: list[range] = []
-    for size in map(len, batches(calls)):
-        places += [range(len(places), len(places) + size)] * size
-    return places
+def _pairs(steps: list[Step], calls: list[Called], *, if_unseen: bool, ordered: bool) -> dict[int, int]:
+    """The largest one-to-one pairing, as each call's step. `if_unseen` is whether unseen arguments fit.
 
-
-def _pairs(steps: int, calls: int, fits: Callable[[int, int], bool]) -> dict[int, int]:
-    """The largest one-to-one pairing, as each call's step. A first fit could use up another step's only one."""
-    options = [[call for call in range(calls) if fits(step, call)] for step in range(steps)]
+    When `ordered`, a call may take only the places of its own batch.
+    """
+    batch_at = [number for number, batch in enumerate(batches(calls)) for _ in batch]
+    wanted: defaultdict[tuple[int, str], dict[int, Arguments]] = defaultdict(dict)
+    made: defaultdict[tuple[int, str], dict[int, Arguments | None]] = defaultdict(dict)
+    for index, step in enumerate(steps[: len(calls)] if ordered else steps):
+        wanted[batch_at[index] if ordered else 0, step.tool_name][index] = step.args
+    for index, called in enumerate(calls):
+        made[batch_at[index] if ordered else 0, called.call.name][index] = called.call.arguments
     paired: dict[int, int] = {}
-
-    def place(step: int, tried: set[int]) -> bool:
-        for call in sorted(options[step], key=paired.__contains__):
-            if call not in tried:
-                tried.add(call)
-                if call not in paired or place(paired[call], tried):
-                    paired[call] = step
-                    return True
-        return False
-
-    for step in range(steps):
-        place(step, set())
+    for group, own_steps in wanted.items():
+        seen = {call: arguments for call, arguments in made[group].items() if arguments is not None}
+        own = _by_arguments({step: args for step, args in own_steps.items() if args}, seen)
+        # Unseen arguments fit any step, and a step without arguments fits any call, so those go last.
+        if if_unseen:
+            done = set(own.values())
+            left = (step for step, args in own_steps.items() if args and step not in done)
+            own.update(zip((call for call in made[group] if call not in seen), left, strict=False))
+        free = [call for call in made[group] if call not in own]
+        own.update(zip(free, (step for step, args in own_steps.items() if not args), strict=False))
+        paired |= own
     return paired
+
+
+def _by_arguments(steps: dict[int, Arguments], calls: dict[int, Arguments]) -> dict[int, int]:
+    """The largest pairing of one tool's calls and steps. A first fit could use up another step's only call."""
+    holding: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for call, arguments in calls.items() if steps else ():
+        for leaf in _leaves(arguments):
+            holding[leaf].append(call)
+    kinds = {step: as_text(args) for step, args in steps.items()}
+    options: dict[str, list[int]] = {}
+    for kind, args in {kinds[step]: args for step, args in steps.items()}.items():
+        likely = min([holding[leaf] for leaf in _leaves(args)] or [list(calls)], key=len)
+        options[kind] = [call for call in likely if argument_difference(args, calls[call]) is None]
+    untaken = {kind: iter(fitting) for kind, fitting in options.items()}
+    paired: dict[int, int] = {}
+    hopeless: set[str] = set()
+    for step in steps:
+        # For each kind of step that could move: the step, and the call that it would give up to the kind before it.
+        movers: dict[str, tuple[int, int | None, str]] = {kinds[step]: (step, None, "")}
+        waiting = deque(movers.keys() - hopeless)
+        while waiting:
+            kind = waiting.popleft()
+            if (free := next((call for call in untaken[kind] if call not in paired), None)) is not None:
+                while free is not None:
+                    paired[free], free, kind = movers[kind]
+                break
+            for call in options[kind]:
+                if (other := kinds[paired[call]]) not in movers and other not in hopeless:
+                    movers[other] = (paired[call], call, kind)
+                    waiting.append(other)
+        else:
+            hopeless.update(movers)
+    return paired
+
+
+def _leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[Hashable]:
+    """Each scalar with its path. A call that fits a step holds all of the step's."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, (*path, key))
+    else:
+        yield path, value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -101,13 +102,16 @@ def _text(message: dict[str, Any]) -> str:
 
 def _exchange(text: str, messages: list[dict[str, Any]]) -> Exchange:
     events: list[Event] = []
-    waiting: list[tuple[object, int]] = []  # Calls without a result yet: the id, and the place in `events`.
+    waiting: defaultdict[str | None, deque[int]] = defaultdict(deque)  # Places in `events`: by id, and all under None.
+    answered: set[int] = set()
     for batch, message in enumerate(messages):
         if message["role"] in ("tool", "function"):
-            match = next((entry for entry in waiting if message.get("tool_call_id") in (entry[0], None)), None)
-            if match and isinstance(call := events[match[1]], ToolCall):
-                waiting.remove(match)
-                events[match[1]] = replace(
+            places = waiting[None if (call_id := message.get("tool_call_id")) is None else str(call_id)]
+            while places and places[0] in answered:
+                places.popleft()
+            if places and isinstance(call := events[places[0]], ToolCall):
+                answered.add(places[0])
+                events[places[0]] = replace(
                     call, result=_text(message), ok=succeeded(call.name, _text(message), message)
                 )
             continue
@@ -117,7 +121,8 @@ def _exchange(text: str, messages: list[dict[str, Any]]) -> Exchange:
             function = asked.get("function", asked) if isinstance(asked, dict) else None
             if not isinstance(function, dict) or not function.get("name"):
                 raise ConfigError("a tool call in the messages has no function name")
-            waiting.append((asked.get("id"), len(events)))
+            for key in (None, str(asked.get("id"))):
+                waiting[key].append(len(events))
             events.append(ToolCall(str(function["name"]), read_arguments(function.get("arguments")), batch=batch))
     steps = sum(isinstance(event, ToolCall) for event in events)
     return Exchange(text, tuple(events), frozenset({Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS}), steps=steps)

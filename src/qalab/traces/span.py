@@ -43,7 +43,7 @@ class Span(Struct, frozen=True, eq=False, omit_defaults=True):
     def get(self, name: str) -> Any:
         """An attribute. `NAME.*` gathers one that was flattened into `NAME.0.role` and so on."""
         stem = name.removesuffix(".*")
-        if (value := self.attributes.get(stem)) is None:
+        if (value := self.attributes.get(stem)) is None and stem.partition(".")[0] in self.attributes:
             value = dig(self.attributes, *stem.split("."))
         if value is not None or stem == name:
             return value
