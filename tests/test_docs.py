@@ -18,7 +18,7 @@ from tests.conftest import ROOT
 from tests.support.manual import DOCS, EXITS, blocks, command_lines, prose, read, words
 
 MANUAL = sorted(DOCS.rglob("*.md"))
-PAGES = [ROOT / "README.md", *MANUAL, *sorted((ROOT / "examples").glob("*/README.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL, *sorted((ROOT / "examples").glob("*/README.md"))]
 HOW_TOS = [DOCS / f"{name}.md" for name in ("probes", "agents", "rag", "testgen", "ci")]
 OFFLINE = ("python", "command", "recorded")
 

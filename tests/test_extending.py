@@ -9,6 +9,7 @@ import tomllib
 import pytest
 
 from tests.conftest import ROOT
+from tests.support.manual import DOCS, blocks, read
 
 EXAMPLE = ROOT / "examples" / "plugin"
 
@@ -37,6 +38,14 @@ def outcomes(write, cli):
         return [trial["outcome"] for trial in json.loads(done.stdout)["trials"]]
 
     return outcomes
+
+
+def test_the_manual_shows_the_whole_of_the_example():
+    shown = blocks(read(DOCS / "extending.md"))
+    code = "\n\n".join(text for _, title, text in shown if title == "qalab_extras.py")
+    (entry_points,) = (text for language, _, text in shown if language == "toml")
+    assert read(EXAMPLE / "qalab_extras.py").partition('"""\n\n')[2] == code
+    assert read(EXAMPLE / "pyproject.toml").endswith(entry_points)
 
 
 @pytest.mark.parametrize(("most_bytes", "expected"), [(99, ["pass", "fail", "pass"]), (4, ["inconclusive"] * 3)])
