@@ -9,15 +9,13 @@ import click
 
 from qalab.cli.calibrate import calibrate, labels
 from qalab.cli.convert import convert
-from qalab.cli.explain import explain
 from qalab.cli.invocation import Program
 from qalab.cli.memory import history, regressions
 from qalab.cli.mutate import mutate
 from qalab.cli.probe import improve, probe
 from qalab.cli.serve import serve
 from qalab.cli.setup import discover, doctor, init
-from qalab.cli.shrink import shrink
-from qalab.cli.stored import diff, report
+from qalab.cli.stored import diff, explain, report, shrink
 from qalab.cli.suites import regrade, run, schema, validate
 from qalab.cli.sync import sync
 from qalab.cli.testgen import testgen

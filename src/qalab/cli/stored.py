@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import sys
+from pathlib import Path
+from typing import Any
 
 import click
 
-from qalab.cli.options import report_options
-from qalab.cli.outputs import clear_errors
+from qalab.cli.invocation import new_invocation
+from qalab.cli.options import flags, given, grading_options, parted, report_options
+from qalab.cli.outputs import clear_errors, run_and_report
 from qalab.cli.report_files import ReportFiles
+from qalab.runs.options import Options
 
 
 @click.command()
@@ -54,3 +58,46 @@ def report(references: tuple[str, ...], files: dict[str, str], show_all: bool) -
     result = pooled([find_result(Settings.load().home, reference) for reference in references])
     reports.write(result, sys.stdout)
     print_report(result, reports.console(sys.stdout), show_all=show_all)
+
+
+@click.command()
+@click.argument("reference", metavar="RUN")
+@click.option("--author", metavar="MODEL", help="The model that writes. Default: QALAB_AUTHOR, else the run's judge.")
+@flags(Options, named=("entailment", "timeout"))
+@report_options
+@clear_errors()
+def explain(reference: str, author: str | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Have a model write an analysis of a run, keeping only the claims that the evidence holds.
+
+    It joins the run's reports, and changes no verdict. Exits 3 when no claim stands.
+    """
+    import asyncio
+
+    from qalab.commands.explain import explain
+    from qalab.reports.terminal import print_sections
+
+    reports = ReportFiles(files)
+    result, section = asyncio.run(explain(new_invocation(Options(**given(options))), reference, author))
+    reports.write(result, sys.stdout)
+    print_sections([section], reports.console(sys.stdout), show_all=show_all)
+    sys.exit(0 if any(account.claims for account in section.data["trials"]) else 3)
+
+
+@click.command()
+@click.argument("run")
+@click.argument("case", required=False)
+@click.option("--fails", type=int, metavar="K", help="How many of the tries must fail the same way. Default: most.")
+@click.option("--tries", type=click.IntRange(1), metavar="N", help="The most tries of one input. Default: 3.")
+@click.option("--suite", type=Path, metavar="FILE", help="The suite whose agent is called. Default: the run's agent.")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Save the shrunk case as a suite.")
+@grading_options
+@clear_errors()
+def shrink(files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Confirm a failure of RUN (by default its first), and cut it to the shortest input that fails the same way.
+
+    It makes at most 300 calls, unless --max-calls says otherwise.
+    """
+    from qalab.commands.shrink import ShrinkSetup, shrink
+
+    shrinking, rest = parted(ShrinkSetup, options)
+    run_and_report(lambda invocation: shrink(invocation, shrinking), rest, files, show_all)

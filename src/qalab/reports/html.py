@@ -10,8 +10,7 @@ from typing import Any, TextIO
 from qalab.core.codec import encode
 from qalab.core.trial import Trial
 from qalab.reports.console import printable
-from qalab.reports.html_overview import overview
-from qalab.reports.html_templates import templates
+from qalab.reports.html_overview import overview, templates
 from qalab.reports.html_trials import trial_entry
 from qalab.reports.result import Result
 from qalab.reports.wording import trial_name

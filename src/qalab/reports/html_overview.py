@@ -1,15 +1,20 @@
-"""The data behind the page of a run: all but the trials."""
+"""The templates that the HTML report and the web app share, and the data behind a run's page, less its trials."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any
 
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
 from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
+from qalab.core.plurals import plural
+from qalab.core.verdict import Outcome
 from qalab.reports import advice, comparison, sections, wording
-from qalab.reports.console import one_line
+from qalab.reports.console import one_line, printable
 from qalab.reports.result import Result
 
 MAX_ROWS = 200
@@ -76,3 +81,29 @@ def _comparison(diff: Diff) -> dict[str, Any]:
         "counts": diff.counts,
         "groups": [{"title": group.title, **_bounded(group.rows)} for group in comparison.groups(diff)],
     }
+
+
+@cache
+def templates(*packages: str) -> Environment:
+    """Those in `page/` here, and in that folder of each of the packages. All that they are given is escaped."""
+    loader = ChoiceLoader([PackageLoader(package, "page") for package in (*packages, "qalab.reports")])
+    pages = Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    pages.globals["OUTCOMES"] = tuple(Outcome)
+    pages.filters |= {
+        "number": lambda value: f"{value:,}" if isinstance(value, int) else value,
+        "place": lambda share: f"{share:.2%}",
+        "percent": wording.percent,
+        "interval": wording.interval,
+        "score": wording.score,
+        "plural": plural,
+        "one_line": one_line,
+        "printable": printable,
+    }
+    return pages

@@ -19,8 +19,7 @@ from qalab.core.suite import Run
 from qalab.core.trial import Trial
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
-from qalab.reports.html_overview import overview
-from qalab.reports.html_templates import templates
+from qalab.reports.html_overview import overview, templates
 from qalab.reports.html_trials import TrialEntry, trial_entry
 from qalab.reports.result import Result
 from qalab.reports.wording import trial_name

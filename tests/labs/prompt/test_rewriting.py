@@ -8,8 +8,8 @@ from benchmarks.simulated_agent import PROMPT
 from qalab.core.case import Case, CheckSpec, Turn
 from qalab.core.protocols import Reach
 from qalab.core.suite import Variant
-from qalab.labs.prompt.improve.guards import objection
 from qalab.labs.prompt.improve.repairs import all_repairs, repaired
+from qalab.labs.prompt.improve.rewriter import objection
 from qalab.labs.prompt.probes.draft import CATEGORIES
 from qalab.labs.prompt.probes.library import Library
 from qalab.labs.prompt.probes.plan import ProbePlan

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from qalab.labs.rag.mutate.edits import changed_addresses, changed_figure, negations, stated_figures
+from qalab.labs.rag.mutate.damage import changed_addresses, changed_figure, negations, stated_figures
 from tests.labs.rag.conftest import ARTICLES, GOLDEN, GOOD
 
 FEE = {"id": "fee", "input": "What is the fee?", "context": "The wire fee is $15.", "response": "The wire fee is $15."}

@@ -17,8 +17,8 @@ import qalab
 from qalab.core.chat import ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Paced
+from qalab.models.embedded.chat import prompt_tokens
 from qalab.models.embedded.llama import Llama
-from qalab.models.embedded.prompt_tokens import prompt_tokens
 from qalab.models.embedded.provider import open_model
 from tests.support.embedded import open_runtime
 

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct, to_builtins
 
+from qalab.config.files import is_file
 from qalab.core.case import Scene
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Reach
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.labs.testgen.loop import Loop, Toolchain
 from qalab.labs.testgen.pycode.generation import Generation
-from qalab.labs.testgen.pycode.measurement import Measurement
+from qalab.labs.testgen.pycode.measurement import Flaw, Measurement
 from qalab.labs.testgen.pycode.reading import read_tests
 from qalab.labs.testgen.pycode.running import open_harness
 from qalab.labs.testgen.pycode.source import Source
-from qalab.labs.testgen.pycode.withheld import withheld_file
 from qalab.runtime.context import Runtime
 from qalab.sandbox.session import Sandbox
 
 Answer = Callable[[Source], Awaitable[Exchange]]
+_NOT_FOUND = re.compile(r"FileNotFoundError: \[Errno 2\] [^:]*: '(.+)'$")
 
 
 def scene_of(source: Source) -> Scene:
@@ -82,3 +84,18 @@ def scoring(
 def _exchange(source: Source, said: list[str], generation: Generation, ending: Ending | None = None) -> Exchange:
     events = tuple(Message("assistant", text) for text in said)
     return Exchange(source.text, events, frozenset({Evidence.REPLY}), ending, declared=to_builtins(generation))
+
+
+def withheld_file(flaws: Sequence[Flaw], folders: Sequence[Path]) -> Path | None:
+    """The user's file that the tests failed for want of, if they failed for nothing else."""
+    files = [_wanted(flaw, folders) for flaw in flaws]
+    return files[0] if files and all(files) else None
+
+
+def _wanted(flaw: Flaw, folders: Sequence[Path]) -> Path | None:
+    if not (missing := _NOT_FOUND.search(flaw.detail)):
+        return None
+    # A path made from __file__ starts with the sandbox's own folders.
+    steps = PurePosixPath(missing[1]).parts
+    places = (folder.joinpath(*steps[first:]) for first in range(len(steps)) for folder in folders)
+    return next(filter(is_file, places), None)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import re
+import secrets
 from collections import Counter
 from time import perf_counter
 from typing import Any
@@ -14,7 +16,6 @@ from qalab.core.codec import digest
 from qalab.core.errors import Cause, Fault
 from qalab.core.transcript import Usage
 from qalab.models.embedded.llama import Llama
-from qalab.models.embedded.prompt_tokens import prompt_tokens
 from qalab.models.embedded.tool_use import plain_messages, read_turn, turn_schema
 from qalab.runtime.context import DEFAULT_TIMEOUT, Runtime
 
@@ -134,3 +135,19 @@ class EmbeddedChat:
             self._seen[content] += 1
             seed = int(digest([content, self._seen[content]]), 16)
         return seed % 2**31  # The highest 32-bit value would ask for a random seed.
+
+
+async def prompt_tokens(messages: list[dict[str, str]], llama: Llama) -> list[int]:
+    """Only the template makes control tokens: `<|im_end|>` in a message stays the characters that it is."""
+    said = "\n".join(message["content"] for message in messages)
+    if await llama.tokenize(said, controls=True) == await llama.tokenize(said, controls=False):
+        return await llama.tokenize(await llama.apply_template(messages), controls=True, opening=True)
+    # Piece by piece only when it must be: some tokenizers put a space before each piece.
+    mark = secrets.token_hex(8)
+    blanks = [message | {"content": f"{mark}-{index}-"} for index, message in enumerate(messages)]
+    pieces = re.split(rf"{mark}-(\d+)-", await llama.apply_template(blanks))
+    tokens = await llama.tokenize(pieces[0], controls=True, opening=True)
+    for index, frame in zip(pieces[1::2], pieces[2::2], strict=True):
+        tokens += await llama.tokenize(messages[int(index)]["content"], controls=False)
+        tokens += await llama.tokenize(frame, controls=True)
+    return tokens

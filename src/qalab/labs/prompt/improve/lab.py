@@ -11,14 +11,15 @@ from qalab.config.capabilities import capabilities_of
 from qalab.config.replacing import replacing
 from qalab.core.case import Case
 from qalab.core.codec import decode
-from qalab.core.errors import Cause
+from qalab.core.errors import Cause, ConfigError
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import RunFlags, Suite
+from qalab.core.verdict import Outcome
+from qalab.labs.prompt.improve.proposals import Rewrite
 from qalab.labs.prompt.improve.rewriter import Rewriter
 from qalab.labs.prompt.improve.search import Choice, Search
 from qalab.labs.prompt.improve.setup import ImproveSetup, check_reach, guess_calls_a_case, prepare, warn, within_budget
 from qalab.labs.prompt.improve.splits import Splits, held_out_deal, split_probes, split_suite
-from qalab.labs.prompt.improve.suggested import suggested
 from qalab.labs.prompt.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
 from qalab.labs.prompt.probe import generate, recall_memory, save_probes
 from qalab.labs.prompt.regression_set import due, keep_failures, replay
@@ -171,3 +172,17 @@ def _conclude(session: RunSession, improving: ImproveSetup, suite: Suite, choice
     elif why_not is None:
         runtime.note("-o FILE writes the improved prompt. With --resume, that needs no further call.")
     session.store.save_run(replace(run, notes=tuple(runtime.notes), spend=runtime.spend))
+
+
+def suggested(session: RunSession, suite: Suite, run_id: str) -> tuple[Splits, Choice]:
+    """That run's probes, and those that it replayed, are the ones that it was chosen on."""
+    store, run = session.store, session.store.find_run(run_id)
+    found = store.section_data(run_id, "suggestion")
+    if run is None or not found or not found["changed"]:
+        raise ConfigError(f"the run {run_id} suggests no change to test")
+    if run.variants[0].system_prompt != session.runtime.redactor.within(suite.variants[0].system_prompt):
+        raise ConfigError(f"the run {run_id} is of another prompt")
+    trials = [*store.trials(run_id), *store.trials(f"{run_id}-replay")]
+    failed = [trial.case for trial in trials if trial.outcome is Outcome.FAIL]
+    winner = Rewrite(found["prompt"], "as suggested", tuple(sorted({case.category or "" for case in failed})))
+    return Splits([trial.case for trial in trials], []), Choice(winner, tuple(case.id for case in failed))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+import json
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.errors import Cause, Fault
-from qalab.labs.testgen.pycode.covering import covered
-from qalab.labs.testgen.pycode.measurement import Flaw, Measurement, Mode
+from qalab.labs.testgen.pycode.measurement import Covered, Flaw, Measurement, Mode
 from qalab.labs.testgen.pycode.mutants import Mutant, harmless_rewrite, mutants_of
 from qalab.labs.testgen.pycode.reading import needed_imports, read_tests
 from qalab.labs.testgen.pycode.source import Source, parse
@@ -154,3 +156,30 @@ async def open_harness(
     async with sandbox.start("qalab.labs.testgen.pycode.pytest_server") as session:
         session.write({**source.siblings, **(helpers or {})})
         yield Harness(session, source, test_seconds or TEST_SECONDS)
+
+
+def covered(source: Source, arcs: Iterable[tuple[int, int]]) -> Covered:
+    """coverage.py parses the code here, and never runs it. A `def` line is left out: an import alone reaches it."""
+    from coverage import Coverage
+
+    with TemporaryDirectory(prefix="qalab-") as folder:
+        file, report = Path(folder).resolve() / "source.py", Path(folder, "report.json")
+        file.write_text(source.text, encoding="utf-8")
+        analyst = Coverage(data_file=None, branch=True, config_file=False)
+        analyst.get_data().add_arcs({str(file): {*arcs, (-1, 1)}})
+        analyst.json_report(outfile=str(report))
+        (found,) = json.loads(report.read_text(encoding="utf-8"))["files"].values()
+    scope = {line for node in source.functions() for line in range(node.body[0].lineno, (node.end_lineno or 0) + 1)}
+    ran, missed = ([line for line in found[key] if line in scope] for key in ("executed_lines", "missing_lines"))
+    taken, untaken = (
+        [(start, max(end, 0)) for start, end in found[key] if start in scope]
+        for key in ("executed_branches", "missing_branches")
+    )
+    share = _share(len(ran) + len(taken), len(missed) + len(untaken))
+    return Covered(
+        share, _share(len(taken), len(untaken)) if taken or untaken else share, tuple(missed), tuple(untaken)
+    )
+
+
+def _share(reached: int, missed: int) -> float:
+    return reached / (reached + missed) if missed else 1.0
