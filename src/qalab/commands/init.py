@@ -52,7 +52,8 @@ def write_suite(answers: Answers, path: Path) -> None:
         raise ConfigError("the first case's message must not be empty")
     variant = read_agent(answers)
     checks: list[object] = [{"icontains": answers.expect} if answers.expect else "not_refuses"]
-    checks += [{"must_call": [answers.must_call]}] * bool(answers.must_call)
+    if answers.must_call:
+        checks.append({"must_call": [answers.must_call]})
     cases = list(read_cases(Node({"id": "first", "input": answers.message, "checks": checks}, _HERE), (), variant))
     name = path.resolve().parent.name if path.stem == "suite" else path.stem
     prompt_file = Path(answers.place) if answers.kind == "prompt" else None

@@ -167,7 +167,7 @@ def _section(original: Case, shrunk: Case, wanted: Verdict, stop: str, again: li
         "minimal": f"{cut} No single turn, document or word more can go.",
     }
     way, inputs = wanted.failure_mode or wanted.check, [turn.input for turn in shrunk.turns]
-    failed, unclear = again.count(True), f", with {again.count(None)} inconclusive" * (None in again)
+    failed, unclear = again.count(True), f", with {again.count(None)} inconclusive" if None in again else ""
     blocks: list[Block] = [
         Paragraph(f"{told[stop]} Tried afresh, it failed by {way} in {failed} of {len(again)} tries{unclear}."),
         *map(Listing, inputs),

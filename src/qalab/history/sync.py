@@ -36,7 +36,8 @@ async def sync(settings: Settings, progress: Progress) -> Sent:
             if sent.refused:
                 raise Fault(Cause.BAD_REQUEST, f"Phoenix refused {sent.refused:,} of the entries: {sent.problem}")
         except Fault as fault:
-            fault.detail += ". Check PHOENIX_API_KEY" * (fault.cause is Cause.BAD_KEY)
+            if fault.cause is Cause.BAD_KEY:
+                fault.detail += ". Check PHOENIX_API_KEY"
             store.remember(PROBLEM, fault.detail)
             raise
         store.remember(PROBLEM, None)

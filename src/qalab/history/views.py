@@ -36,18 +36,18 @@ def _rate(rate: Rate | None) -> str:
 def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool) -> Section:
     shown = points if show_all else points[-RUNS_SHOWN:]
     line = "".join(
-        "|" * ("cases" in point.changed and point is not shown[0])
+        ("|" if "cases" in point.changed and point is not shown[0] else "")
         + (_LEVELS[round(point.pass_rate.value * (len(_LEVELS) - 1))] if point.pass_rate else "?")
         for point in shown
     )
     rows = tuple(
         (
             point.run,
-            point.lab + f" ({point.status})" * (point.status in ("stopped", "interrupted")),
+            point.lab + (f" ({point.status})" if point.status in ("stopped", "interrupted") else ""),
             f"{point.passed:,} of {point.passed + point.failed:,}",
             f"{point.inconclusive:,}",
             _rate(point.pass_rate),
-            f"{' and '.join(point.changed)} changed" * bool(point.changed),
+            f"{' and '.join(point.changed)} changed" if point.changed else "",
         )
         for point in shown
     )

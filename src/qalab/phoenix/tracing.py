@@ -106,7 +106,8 @@ class Tracer:
     def _section(self) -> Section:
         place, trace = self._place, self._sitting.trace_id
         links = [Link("Trace", place.link("traces", trace)), *self._failures]
-        links += [Link(f"Failures and experiments, in {place.dataset}", f"{place.url}/datasets")] * bool(self._failures)
+        if self._failures:
+            links.append(Link(f"Failures and experiments, in {place.dataset}", f"{place.url}/datasets"))
         blocks: list[Block] = [*links, Paragraph("They are sent in the background. `qalab sync` waits until they are.")]
         if problem := self._store.recall(PROBLEM):
             blocks.append(Paragraph(f"The last sync failed, and nothing is lost: {problem}", Outcome.INCONCLUSIVE))

@@ -44,11 +44,11 @@ def finding(diff: Diff) -> str:
     if paired.delta is None or paired.low is None or paired.high is None:
         return "no case is decided, and unedited, on both sides."
     size = _points(abs(paired.delta))
-    moved = f"{'rose' if paired.delta > 0 else 'fell'} {size} point{'s' * (size != '1')}"
+    moved = f"{'rose' if paired.delta > 0 else 'fell'} {size} point{'' if size == '1' else 's'}"
     p_value = "p < 0.001" if paired.p_value < 0.001 else f"p = {paired.p_value:.{3 if paired.p_value < 0.1 else 2}f}"
     bounds = f"95% interval {_points(paired.low, '+')} to {_points(paired.high, '+')}"
     cases = plural(paired.cases, "paired case")
-    scope = " over all variants" * bool(diff.by_variant)
+    scope = " over all variants" if diff.by_variant else ""
     return f"the pass rate{scope} {moved if paired.delta else 'did not move'} ({bounds}; {p_value}; {cases})."
 
 

@@ -68,7 +68,8 @@ def pooled(results: Sequence[Result]) -> Result:
 
     def fill(store: Store) -> str:
         notes = [f"Pooled from {len(runs)} runs, whose trials count as repeats."]
-        notes += [f"{left_out:,} trials of cases that were edited between them are left out."] * bool(left_out)
+        if left_out:
+            notes.append(f"{left_out:,} trials of cases that were edited between them are left out.")
         parties = dict.fromkeys(party for run in runs for party in run.spend)
         run = replace(
             next((run for run in reversed(runs) if not run.is_partial), runs[-1]),

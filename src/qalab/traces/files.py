@@ -24,7 +24,9 @@ def parse_file(text: str) -> list[Span]:
     except (ValueError, RecursionError) as error:
         is_at_the_end = isinstance(error, json.JSONDecodeError) and "\n" not in text[error.pos :].rstrip()
         if not (documents and is_at_the_end):
-            raise ValueError(f"the trace file is not JSON{', or is cut off' * is_at_the_end}: {error}") from None
+            raise ValueError(
+                f"the trace file is not JSON{', or is cut off' if is_at_the_end else ''}: {error}"
+            ) from None
         lost = "the file is cut off"
     if not (spans := read_spans(documents)):
         raise ValueError(f"the trace file holds no spans; expected {FORMATS}")

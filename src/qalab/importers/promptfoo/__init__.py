@@ -93,7 +93,9 @@ def _targets(prompts: list[Prompt], model: str | None, config: Config) -> list[d
                     "promptfoo": provider.label if provider else model or "model",
                     UNSUPPORTED: prompt.unsupported,
                 }
-            labels = [prompt.label] * (len(prompts) > 1) + [provider.label if provider else ""] * (len(providers) > 1)
+            labels = [prompt.label] if len(prompts) > 1 else []
+            if len(providers) > 1:
+                labels.append(provider.label if provider else "")
             names[name := " on ".join(labels)] += 1
             name = name if names[name] == 1 else f"{name} #{names[name]}"
             template = "{{input}}" if prompt.unsupported else prompt.template

@@ -107,7 +107,7 @@ def _listings(traps: dict[str, _Row], failures: dict[str, _Row]) -> Iterator[Blo
         rows = [(name, _TRAP_WORDS[row.outcome], row.question, row.answer) for name, row in traps.items()]
         yield Table(("trap", "outcome", "question", "answer"), tuple(rows))
     if failures:
-        yield Paragraph(f"Failures{f' (the first {MAX_ROWS:,})' * (len(failures) == MAX_ROWS)}:", Outcome.FAIL)
+        yield Paragraph(f"Failures{f' (the first {MAX_ROWS:,})' if len(failures) == MAX_ROWS else ''}:", Outcome.FAIL)
         yield Table(
             ("case", "score", "least", "expected intent", "weakest part", "why"),
             tuple(

@@ -137,7 +137,7 @@ def _overall(parts: tuple[Part, ...], case: Case, evidence: tuple[Citation, ...]
     invented = fatal_part(parts, case)
     if invented or high < minimum:
         weakest = invented or max(known, key=lambda pair: pair[0].weight * (1 - pair[1]))[0]
-        fails = f"which fails {'a trap ' * (weakest.name == 'groundedness')}at any score"
+        fails = f"which fails {'a trap ' if weakest.name == 'groundedness' else ''}at any score"
         reason = f"{weakest.reason}, {fails}" if invented else f"{told}; {weakest.name}: {weakest.reason}"
         mode = _FAILURE_MODES[weakest.name]
         return Finding(Outcome.FAIL, reason, evidence, PRESENT if invented else None, score, mode, parts=parts)

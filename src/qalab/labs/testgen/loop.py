@@ -125,6 +125,6 @@ def _feedback(flaws: Sequence[Flaw], found: Measurement, review: Review | None, 
         ("No test reaches", gaps + found.coverage.gaps()[len(gaps) :]),
         ("No test fails on this wrong change", found.survivors),
         ("Fault", [flaw for flaw in flaws if flaw.mode is not Mode.REVIEWER_FAILED]),
-        ("The reviewer says", review.issues or ["rejected"] * bool(rejects) if review else ()),
+        ("The reviewer says", review.issues or (["rejected"] if rejects else []) if review else ()),
     ):
         yield from (f"- {label}: {item}" for item in items[:FEEDBACK_ITEMS])

@@ -129,7 +129,7 @@ def _attempts(made: Generation) -> Iterator[tuple[str, ...]]:
     for at, each in enumerate(made.attempts):
         faults = str(each.flaws[-1]) + ". " if each.cause else ""
         yield (
-            f"{at + 1}{' (kept)' * (at == made.best)}",
+            f"{at + 1}{' (kept)' if at == made.best else ''}",
             str(each.sound),
             _share(each.coverage),
             _share(each.mutation),

@@ -57,7 +57,7 @@ def generating(crew: Toolchain, sandbox: Sandbox, runtime: Runtime) -> Answer:
         except Fault as fault:
             return Exchange(source.text, ending=Ending(fault.cause, fault.detail))
         best = generation.attempts[generation.best]
-        return _exchange(source, [*[f"Review: {best.review}"] * bool(best.review), best.tests], generation)
+        return _exchange(source, [*([f"Review: {best.review}"] if best.review else []), best.tests], generation)
 
     return answer
 

@@ -149,7 +149,7 @@ class Llama:
         """Returns the first, which is the cause of any that follow."""
         first = ""
         unfinished = b""  # A line comes in several writes.
-        while chunk := await stream.read(65536) or b"\n" * bool(unfinished):
+        while chunk := await stream.read(65536) or (b"\n" if unfinished else b""):
             lines, _, unfinished = (unfinished + chunk).rpartition(b"\n")
             for line in lines.decode(errors="replace").splitlines():
                 self._log.info("llama.cpp: %s", line)

@@ -167,7 +167,7 @@ def _conclude(session: RunSession, improving: ImproveSetup, suite: Suite, choice
         prompt = runtime.redactor.text(section.data["prompt"])
         with replacing(Path(improving.output)) as file:
             print(prompt, file=file)
-        redacted = " A key in it is redacted: put it back before use." * (prompt != section.data["prompt"])
+        redacted = " A key in it is redacted: put it back before use." if prompt != section.data["prompt"] else ""
         runtime.note(f"The improved prompt is in {improving.output}.{redacted}")
     elif why_not is None:
         runtime.note("-o FILE writes the improved prompt. With --resume, that needs no further call.")

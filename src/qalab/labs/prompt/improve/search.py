@@ -63,7 +63,7 @@ class Search:
         self._before = outcomes_of(self.first.trials(), self._original.name)
         self._failures = self._failing(self.first)
         # A run that is continued has made its calls already.
-        judged = self.first.summary.trials * bool(self.first.run.judge)
+        judged = self.first.summary.trials if self.first.run.judge else 0
         self.calls_a_case = max(self._budget.calls - spent, agent.calls + judged, 1) / len(cases)
 
     async def choose(self, rewriter: Rewriter | None) -> Choice:

@@ -28,7 +28,7 @@ def doubt(choice: Choice, tested: Result) -> str | None:
     """Why no improvement is shown; None when one is."""
     if choice.winner is None:
         if choice.stop and (choice.stop is Stop.BUDGET or not choice.tried):
-            so_far = " None that it had tried was ready for the test." * bool(choice.calls)
+            so_far = " None that it had tried was ready for the test." if choice.calls else ""
             return f"no rewrite was tested, because the search stopped when {_STOPS[choice.stop]}.{so_far}"
         return (
             "no rewrite beat the original prompt without harm on the cases that it was chosen on, so none was tested."
@@ -47,7 +47,8 @@ def doubt(choice: Choice, tested: Result) -> str | None:
 
 
 def _passes(counts: Counts) -> str:
-    return f"{counts.passed} of {counts.trials}" + f" ({counts.inconclusive} inconclusive)" * bool(counts.inconclusive)
+    passes = f"{counts.passed} of {counts.trials}"
+    return f"{passes} ({counts.inconclusive} inconclusive)" if counts.inconclusive else passes
 
 
 def improvement(original: str, choice: Choice, tested: Result, why_not: str | None, calls: int) -> Section:
@@ -69,13 +70,13 @@ def improvement(original: str, choice: Choice, tested: Result, why_not: str | No
         before, after = (side.categories or side.tags for side in sides)
         categories = {name: (counts, after[name]) for name, counts in before.items() if name in after}
         table = tuple(
-            (name + " (aimed at)" * (name in aims), *map(_passes, pair))
+            (name + (" (aimed at)" if name in aims else ""), *map(_passes, pair))
             for name, pair in (categories | {"all": (sides[0], sides[1])}).items()
         )
         blocks.append(Table(("Held-out cases", "Original passed", "Rewrite passed"), table))
     if why_not is None and diff:
         found = Conclusion("Improvement shown", Outcome.PASS, f"on held-out cases {finding(diff)}")
-        remark = " Those cases lean toward what the rewrite aims at." * bool(aims)
+        remark = " Those cases lean toward what the rewrite aims at." if aims else ""
     else:
         found, remark = Conclusion("No improvement shown", Outcome.INCONCLUSIVE, why_not or ""), " Keep your prompt."
     blocks.append(Paragraph(f"\n{found.words}: {found.reason}{remark}", found.outcome))

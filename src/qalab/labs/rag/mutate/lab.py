@@ -125,7 +125,9 @@ def _section(result: Result, source: str) -> Section:
         (trial.case.metadata[_DAMAGE]["case"], trial.case.category or "", trial.case.metadata[_DAMAGE]["told"])
         for trial in islice(result.trials(Outcome.FAIL), MAX_LISTED)
     ]
-    undecided = f" {summary.inconclusive:,} more are inconclusive, and count as neither." * bool(summary.inconclusive)
+    undecided = (
+        f" {summary.inconclusive:,} more are inconclusive, and count as neither." if summary.inconclusive else ""
+    )
     told = f"The suite noticed {summary.passed:,} damaged trials, and missed {summary.failed:,}.{undecided}"
     blocks: list[Block] = [Paragraph(told, result.outcome)]
     if missed:

@@ -44,7 +44,8 @@ def signatures(function: Callable[..., Any], hints: Hints) -> list[tuple[float, 
     found = []
     for _, combination in zip(range(50_000), product(*choices), strict=False):
         kinds = tuple(kind for _, kind in combination)
-        found.append((sum(odds for odds, _ in combination) / max(len(kinds), 1) + 0.2 * (len(set(kinds)) == 1), kinds))
+        mean = sum(odds for odds, _ in combination) / max(len(kinds), 1)
+        found.append((mean + 0.2 if len(set(kinds)) == 1 else mean, kinds))
     return sorted(found, key=lambda each: -each[0])[:MAX_SIGNATURES]
 
 
@@ -75,10 +76,15 @@ def _choices(parameter: inspect.Parameter, declared: Any, hints: Hints) -> list[
     has_fractions = float in map(type, hints.numbers) or not hints.called.isdisjoint({"round", "ceil", "floor"})
     odds = {kind: 0.5 - rank / 40 for rank, kind in enumerate(kinds)}
     for kind in kinds:
-        odds[kind] += 1.0 * (kind == suggested) + 0.3 * (get_origin(kind) is get_origin(suggested) is list)
-        odds[kind] += 1.2 * (hints.asks_types and Any in (kind, *get_args(kind)))
-        odds[kind] += 0.6 * (has_fractions and kind in (float, list[float]))
-        odds[kind] += 1.2 * (kind is str and parameter.name in hints.matched and bool(hints.texts))
-        odds[kind] -= 1.3 * (get_origin(kind) is dict and hints.called.isdisjoint({"keys", "items", "values", "get"}))
-        odds[kind] += (1.2 if hints.keys else -9) * (kind in (Record, list[Record]))
+        are_lists = get_origin(kind) is get_origin(suggested) is list
+        odds[kind] += (1.0 if kind == suggested else 0) + (0.3 if are_lists else 0)
+        for holds, change in (
+            (hints.asks_types and Any in (kind, *get_args(kind)), 1.2),
+            (has_fractions and kind in (float, list[float]), 0.6),
+            (kind is str and parameter.name in hints.matched and hints.texts, 1.2),
+            (get_origin(kind) is dict and hints.called.isdisjoint({"keys", "items", "values", "get"}), -1.3),
+            (kind in (Record, list[Record]), 1.2 if hints.keys else -9),
+        ):
+            if holds:
+                odds[kind] += change
     return sorted(((likely, kind) for kind, likely in odds.items() if likely > -3), key=lambda each: -each[0])

@@ -58,7 +58,7 @@ class Subject:
         self.function = getattr(module, self.name)
         self.parameters = parameters_of(self.function)
         self.timed, self._trace = Timed(self.parameters, FIRST_SECONDS), Trace()
-        self._flags = __future__.annotations.compiler_flag * ("annotations" in vars(module))
+        self._flags = __future__.annotations.compiler_flag if "annotations" in vars(module) else 0
         lines, self._texts = source.text.split("\n"), {}
         for span in map(lines_of, source.definitions()):
             self._texts[span] = "\n" * (span.start - 1) + "\n".join(lines[number - 1] for number in span)

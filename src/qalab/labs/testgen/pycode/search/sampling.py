@@ -113,5 +113,6 @@ class Sampler:
                 by_name and each.default is not each.empty and each.kind is not each.POSITIONAL_ONLY
             )
             if not (is_named and type(value) is type(each.default) and value == each.default):
-                given["*" * (each.kind is each.VAR_POSITIONAL) + each.name + "=" * is_named] = speller.text(value)
+                star = "*" if each.kind is each.VAR_POSITIONAL else ""
+                given[f"{star}{each.name}{'=' if is_named else ''}"] = speller.text(value)
         return given

@@ -69,6 +69,6 @@ class Speller:
         if hasattr(value, "_fields"):
             return f"{self.name(type(value))}({', '.join(items)})"
         if isinstance(value, tuple):
-            return f"({', '.join(items)}{',' * (len(items) == 1)})"
+            return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
         text = "{" + ", ".join(sorted(items)) + "}" if items else ""
         return f"frozenset({text})" if isinstance(value, frozenset) else text or "set()"
