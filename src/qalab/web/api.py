@@ -21,7 +21,7 @@ from qalab.history.trends import Insight, Point, by_agent, history, insights, re
 from qalab.store import browsing
 from qalab.store.memory import Memo
 from qalab.web.forms import ProbeRequest
-from qalab.web.jobs import Lab, Order
+from qalab.web.jobs import JobSpec, Lab
 from qalab.web.naming import agent_of, opening
 from qalab.web.site import Here, Site, run_url, written
 
@@ -101,11 +101,11 @@ def _sent_as_json(request: Request) -> None:
         raise HTTPException(415, f"send a JSON object, with the header `Content-Type: {JSON}`")
 
 
-def order_of(site: Site, asked: ProbeRequest, lab: Lab) -> Order:
+def order_of(site: Site, asked: ProbeRequest, lab: Lab) -> JobSpec:
     # A name is made of the prompt's words, in which a key could no longer be recognised.
     prompt = site.redactor.text(asked.system_prompt)
     agent = asked.agent or _unnamed(site, prompt)
-    return Order(lab=lab, agent=agent, prompt=prompt, purpose=asked.purpose, cases=asked.cases)
+    return JobSpec(lab=lab, agent=agent, prompt=prompt, purpose=asked.purpose, cases=asked.cases)
 
 
 def _unnamed(site: Site, prompt: str) -> str:

@@ -62,8 +62,11 @@ def checked_setup(
     return setup
 
 
-class Order(Struct, frozen=True):
-    """`suggested_in` is the probe whose suggestion is tested. One whose server stopped still reads `running`."""
+class JobSpec(Struct, frozen=True):
+    """What a job was asked to do, and its state. One whose server stopped still reads `running`.
+
+    `suggested_in` is the probe whose suggestion is tested.
+    """
 
     lab: Lab
     agent: str
@@ -82,10 +85,10 @@ class Busy(Exception):
 class Job:
     """It is the run's `Progress`, too. Trials are counted in the store, so only the latest words are kept here."""
 
-    ended: Future[Order]
+    ended: Future[JobSpec]
     cancel: Callable[[], object]
 
-    def __init__(self, order: Order, run_id: str) -> None:
+    def __init__(self, order: JobSpec, run_id: str) -> None:
         self.order, self.id, self.notes = order, run_id, deque[str](maxlen=3)
 
     def note(self, text: str) -> None:
@@ -107,12 +110,12 @@ class Jobs:
         self._is_stopping = False
         self._lock, self._threads = RLock(), ThreadPoolExecutor(setup.jobs, "qalab-job")
 
-    def order(self, run_id: str) -> Order | None:
+    def order(self, run_id: str) -> JobSpec | None:
         with closing(Store(self._home)) as store:
             kept = store.state(run_id, "job")
-        return decode(Order, kept) if kept else None
+        return decode(JobSpec, kept) if kept else None
 
-    def start(self, order: Order, continuing: str | None = None) -> Job:
+    def start(self, order: JobSpec, continuing: str | None = None) -> Job:
         """Each job has a thread, an event loop and a connection to the store of its own."""
         order = self._redactor.within(replace(order, prompt=plain_lines(order.prompt), state="running", problem=""))
         job = Job(order, continuing or new_run_id())
@@ -150,7 +153,7 @@ class Jobs:
                 self.cancel(run_id)
         self._threads.shutdown()
 
-    def _lab(self, order: Order, file: Path) -> Callable[[Invocation], Any]:
+    def _lab(self, order: JobSpec, file: Path) -> Callable[[Invocation], Any]:
         asked: dict[str, Any] = {"prompt_file": file, "purpose": order.purpose, "agent": order.agent}
         asked |= {"author": self.setup.author, "tools": self.setup.tools}
         asked |= {"cases": order.cases} if order.cases else {}
@@ -158,7 +161,7 @@ class Jobs:
             return partial(run_probe, probing=ProbeSetup(**asked))
         return partial(run_improve, improving=ImproveSetup(**asked, suggested_in=order.suggested_in))
 
-    def _drive(self, job: Job, task: asyncio.Task[Any]) -> Order:
+    def _drive(self, job: Job, task: asyncio.Task[Any]) -> JobSpec:
         order = replace(job.order, state="done")
         try:
             with asyncio.Runner(loop_factory=task.get_loop):
@@ -180,6 +183,6 @@ class Jobs:
                 del self.running[job.id]
         return order
 
-    def _save(self, run_id: str, order: Order) -> None:
+    def _save(self, run_id: str, order: JobSpec) -> None:
         with closing(Store(self._home)) as store:
             store.save_state(run_id, "job", order)

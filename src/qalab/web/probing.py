@@ -11,7 +11,7 @@ from qalab.core.errors import ConfigError
 from qalab.store.locks import is_locked
 from qalab.web.api import order_of
 from qalab.web.forms import MAX_CASES, Posted, ProbeRequest, explain
-from qalab.web.jobs import Busy, Order
+from qalab.web.jobs import Busy, JobSpec
 from qalab.web.lists import listed_runs
 from qalab.web.site import Here, Site, page, run_url, see
 
@@ -53,7 +53,7 @@ def rerun(site: Here, run_id: str) -> Response:
     run, order = site.viewed(run_id).run, site.jobs.order(run_id)
     if order is None or order.lab != "probe" or order.state != "done":
         raise HTTPException(409, "only a finished probe that this app started can be rerun. Use `qalab improve`")
-    test = Order(lab="improve", agent=run.suite, prompt=order.prompt, purpose=order.purpose, suggested_in=run_id)
+    test = JobSpec(lab="improve", agent=run.suite, prompt=order.prompt, purpose=order.purpose, suggested_in=run_id)
     return see(run_url(site.jobs.start(test).id))
 
 

@@ -18,7 +18,7 @@ from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.store.labels import Label, key_of, load_labels, remove_label, save_labels
 from qalab.web.forms import Posted
-from qalab.web.site import MAX_SAMPLE, Here, Viewed, page, run_url, see
+from qalab.web.site import MAX_SAMPLE, Here, RunView, page, run_url, see
 
 Position = Annotated[int, Path(ge=0, lt=2**63)]
 Sample = Annotated[int, Query(ge=0, le=MAX_SAMPLE)]
@@ -49,7 +49,7 @@ def _questions(store: Store, run_id: str, trial: Trial) -> list[Question]:
     return [Question(about, outcome, given.get((about.about, about.item))) for about, outcome in asked]
 
 
-def _order(store: Store, viewed: Viewed, sample: int) -> list[int]:
+def _order(store: Store, viewed: RunView, sample: int) -> list[int]:
     """The trials that Next goes through: the sample as it was drawn, or else all, failures first."""
     if sample:
         return [viewed.positions[key] for key in viewed.draw[:sample]]

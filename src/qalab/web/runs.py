@@ -24,13 +24,13 @@ from qalab.reports.sections import bullets
 from qalab.runs.baseline import as_baseline
 from qalab.runtime.artifacts import FOLDER
 from qalab.store import browsing
-from qalab.web.jobs import Order
-from qalab.web.site import Here, Site, Viewed, page, written
+from qalab.web.jobs import JobSpec
+from qalab.web.site import Here, RunView, Site, page, written
 
 router = APIRouter()
 
 
-class Shown(BaseModel):
+class TrialFilter(BaseModel):
     """Which trials a run's page lists, and the run that it is set `against`."""
 
     search: str = ""
@@ -44,7 +44,7 @@ class Shown(BaseModel):
 
 
 @router.get("/runs/{run_id}")
-def run_page(site: Here, run_id: str, shown: Annotated[Shown, Query()]) -> Response:
+def run_page(site: Here, run_id: str, shown: Annotated[TrialFilter, Query()]) -> Response:
     # In this order, a job that ends meanwhile is not taken for one that broke off.
     is_ours, order = run_id in site.jobs.running, site.jobs.order(run_id)
     with site.store() as store:
@@ -88,7 +88,7 @@ def _without_options(result: Result) -> dict[str, Section]:
 
 
 @lru_cache(4)
-def _against(earlier: Viewed, later: Viewed) -> dict[str, Any]:
+def _against(earlier: RunView, later: RunView) -> dict[str, Any]:
     """Any two runs stand side by side. Their cases are paired where they can be."""
     result, problem = copy(later.result), ""
     try:
@@ -102,7 +102,7 @@ def _against(earlier: Viewed, later: Viewed) -> dict[str, Any]:
     return {"head": head, "against": against}
 
 
-def _live(site: Site, run_id: str, order: Order | None) -> Response:
+def _live(site: Site, run_id: str, order: JobSpec | None) -> Response:
     """A run may have parts, such as a replay, that go before its own trials."""
     job = site.jobs.running.get(run_id)
     with site.store() as store:

@@ -36,7 +36,7 @@ ROOM_IN_A_LIST = 8_000
 """Characters of a trial's transcript. Its own page has room for more."""
 
 
-class Viewed:
+class RunView:
     """A run as it stood when it was read. What takes a pass over its trials is worked out once."""
 
     def __init__(self, result: Result) -> None:
@@ -77,7 +77,7 @@ class Site:
     def store(self) -> closing[Store]:
         return closing(Store(self.home))
 
-    def viewed(self, run_id: str) -> Viewed:
+    def viewed(self, run_id: str) -> RunView:
         """The same one, for as long as the store holds the same of the run."""
         with self.store() as store:
             if (run := store.find_run(run_id)) is None:
@@ -86,11 +86,11 @@ class Site:
             state = digest([run, progress, store.sections(run_id), store.load_diff(run_id)])
         return self._viewed(run_id, self.status(run) == "interrupted", state)
 
-    def _view(self, run_id: str, is_interrupted: bool, state: str) -> Viewed:
+    def _view(self, run_id: str, is_interrupted: bool, state: str) -> RunView:
         result = Result(self.home, run_id)
         if is_interrupted:
             result.run = replace(result.run, status="interrupted")
-        return Viewed(result)
+        return RunView(result)
 
     def status(self, run: Run) -> str:
         if run.id in self.jobs.running:
