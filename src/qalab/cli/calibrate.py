@@ -57,7 +57,7 @@ def labels(reference: str, sample: int | None, output: str) -> None:
     from qalab.commands.calibrate.sheet import write_sheet
     from qalab.config.settings import Settings
     from qalab.core.plurals import plural
-    from qalab.reports.console import printable
+    from qalab.reports.console import safe_to_show
     from qalab.reports.lookup import find_result
 
     home = Settings.load().home
@@ -71,4 +71,4 @@ def labels(reference: str, sample: int | None, output: str) -> None:
     name = "FILE" if output == STANDARD_OUTPUT else output
     name += "" if result.home == home.absolute() else f" --run {reference}"
     told = f"Wrote {plural(rows, 'row')}. Put pass or fail under 'label', then run: qalab calibrate {name}"
-    print(printable(told), file=reports.console(sys.stdout))
+    print(safe_to_show(told), file=reports.console(sys.stdout))

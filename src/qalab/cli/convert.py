@@ -22,7 +22,7 @@ def convert(source: Path, output: Path | None, model: str | None, columns: tuple
     from qalab.commands.convert import convert, remarks_on
     from qalab.config.files import check_unused
     from qalab.core.plurals import plural
-    from qalab.reports.console import printable
+    from qalab.reports.console import safe_to_show
     from qalab.suites.writer import as_yaml, save_text
 
     if not all("=" in pair for pair in columns):
@@ -36,4 +36,4 @@ def convert(source: Path, output: Path | None, model: str | None, columns: tuple
     else:
         sys.stdout.buffer.write(as_yaml(suite).encode())  # UTF-8, whatever the console's code page.
     count = f"Converted {plural(len(suite['cases']), 'case')}{f' into {output}' if output else ''}."
-    print(printable(" ".join([count, *remarks_on(suite)])), file=sys.stderr)
+    print(safe_to_show(" ".join([count, *remarks_on(suite)])), file=sys.stderr)

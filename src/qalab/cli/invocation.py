@@ -1,9 +1,10 @@
-"""Gives every command `--log-format` and `--metrics`, from outside, so that they cover usage errors too."""
+"""Gives every command `--log-format` and `--metrics`, and checks its outputs, from outside the command."""
 
 from __future__ import annotations
 
 import io
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from qalab.runs.session import Invocation
 
 _ARGUMENTS = "qalab.arguments"
+_OUTPUTS = ("json", "markdown", "html", "junit", "csv", "output", "save", "metrics")
+"""The options, of any command, that name a file to write."""
 
 
 def _shared_options() -> list[click.Parameter]:
@@ -50,12 +53,21 @@ class Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         name, options = self._read_leniently(ctx)
         as_json, metrics_file = options.get("log_format") == "json", options.get("metrics")
-        if not as_json and not isinstance(metrics_file, str):
-            return super().invoke(ctx)
-        from qalab.cli.monitor import Monitor
+        named = {f"--{key}": options.get(key) for key in _OUTPUTS}
+        outputs = {option: file for option, file in named.items() if isinstance(file, str) and file != "-"}
+        with ExitStack() as stack:
+            if outputs:
+                from qalab.cli.destinations import check_apart, kept_from_inputs
+                from qalab.config.overwriting import watching
 
-        ctx.obj = monitor = Monitor(name, as_json, metrics_file if isinstance(metrics_file, str) else None)
-        with monitor.watching(ctx.meta[_ARGUMENTS]):
+                stack.enter_context(watching(kept_from_inputs(name, outputs, options)))
+            if as_json or isinstance(metrics_file, str):
+                from qalab.cli.monitor import Monitor
+
+                ctx.obj = Monitor(name, as_json, metrics_file if isinstance(metrics_file, str) else None)
+                stack.enter_context(ctx.obj.watching(ctx.meta[_ARGUMENTS]))
+            if outputs:
+                check_apart(name, outputs, options)
             return super().invoke(ctx)
 
     def _read_leniently(self, ctx: click.Context) -> tuple[str, dict[str, Any]]:
@@ -100,7 +112,11 @@ def begin_phase(name: str) -> None:
         monitor.metrics.begin(name)
 
 
+def logs_as_json() -> bool:
+    monitor = _monitor()
+    return bool(monitor and monitor.json_log)
+
+
 def beside_standard_output() -> TextIO:
     """Where the report for people goes when a file has taken standard output. A JSON log leaves it no place."""
-    monitor = _monitor()
-    return io.StringIO() if monitor and monitor.json_log else sys.stderr
+    return io.StringIO() if logs_as_json() else sys.stderr

@@ -76,6 +76,6 @@ def export(file: Path, agent: str | None) -> None:
     """Write an agent's set as a case file, for a suite's `cases`."""
     from qalab.core.plurals import plural
     from qalab.history.regressions import export
-    from qalab.reports.console import printable
+    from qalab.reports.console import safe_to_show
 
-    print(printable(f"Wrote {plural(len(export(_home(agent), file, agent)), 'case')} to {file}."))
+    print(safe_to_show(f"Wrote {plural(len(export(_home(agent), file, agent)), 'case')} to {file}."))

@@ -7,15 +7,17 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
-from qalab.cli.stray_output import own_copy_of_stderr, stray_output_logged
+from qalab.cli.destinations import Clash
 from qalab.config.files import check_writable
+from qalab.config.overwriting import check_unread
 from qalab.config.settings import known_secrets
 from qalab.core.errors import ConfigError
+from qalab.reports.stray_output import Relay, own_copy_of_stderr
 from qalab.runtime.clock import timestamp
 from qalab.runtime.json_log import JsonLog
 from qalab.runtime.metrics import Metrics
@@ -50,7 +52,7 @@ class Monitor:
             code = 0
         except click.ClickException as error:
             code = error.exit_code
-            if path and not _may_replace(path):  # As in `run --metrics suite.yaml`, with the file's name forgotten.
+            if isinstance(error, Clash) and "--metrics" in error.options:
                 path = None
             if not self.json_log:
                 raise
@@ -67,15 +69,27 @@ class Monitor:
             raise
         finally:
             status = "error" if self._erred and code != _INTERRUPTED else _STATUSES.get(code, "error")
-            if path:
+            # A command that broke off may not have come to its inputs, as in `run --metrics suite.yaml`.
+            if path and status in ("error", "interrupted"):
+                if _may_replace(path):
+                    self._write_metrics(path, status, code)
+            elif path:
+                self._check_unread(path)
                 self._write_metrics(path, status, code)
             if self.json_log:
                 self.json_log.logger("qalab.cli").info("%s ended: %s (exit code %d)", self._command, status, code)
 
-    def _stray_output_logged(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def _stray_output_logged(self) -> Iterator[None]:
         if self.json_log is None or self._stderr is None:
-            return nullcontext()
-        return stray_output_logged(self.json_log.logger("printed"), self._stderr)
+            yield
+            return
+        logger = self.json_log.logger("printed")
+        relay = Relay(lambda line: logger.info(line) if line else None)
+        try:
+            yield
+        finally:
+            relay.close(self._stderr.fileno())
 
     def _metrics_path(self, arguments: Sequence[str]) -> Path | None:
         if self._metrics_file is None:
@@ -89,6 +103,13 @@ class Monitor:
         except ConfigError as error:
             raise click.UsageError(f"--metrics: {error}") from None
         return path
+
+    def _check_unread(self, path: Path) -> None:
+        try:
+            check_unread(path)
+        except ConfigError as error:
+            self.tell_error(f"error: {error}")
+            sys.exit(2)
 
     def _write_metrics(self, path: Path, status: str, code: int) -> None:
         phases = self.metrics.milliseconds()
@@ -118,6 +139,9 @@ def _times_named(file: str, arguments: Sequence[str]) -> int:
 
 def _may_replace(path: Path) -> bool:
     try:
-        return not path.is_file() or not (held := path.read_bytes()) or b'"total_duration_ms"' in held
+        if not path.is_file():
+            return True
+        with path.open("rb") as file:
+            return not (held := file.read(4096)) or b'"total_duration_ms"' in held
     except OSError:
         return False

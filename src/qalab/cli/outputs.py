@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
 import io
 import os
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO, TypeVar
 
-from qalab.cli.invocation import new_invocation, tell_error
+from qalab.cli.invocation import logs_as_json, new_invocation, tell_error
 from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError, StoreError
 from qalab.runs.options import Options
@@ -18,6 +20,7 @@ from qalab.runtime.exits import EndedEarly, never_exiting
 if TYPE_CHECKING:
     from qalab.reports.estimate import Estimate
     from qalab.reports.result import Result
+    from qalab.reports.stray_output import Relay
     from qalab.runs.session import Invocation
 
 T = TypeVar("T")
@@ -52,7 +55,7 @@ def _leave(message: str, status: int) -> NoReturn:
 
 
 @contextmanager
-def _agent_prints_to_stderr() -> Iterator[TextIO]:
+def agent_prints_to_stderr() -> Iterator[TextIO]:
     """Gives the real standard output, while all else that writes there, child processes too, goes to standard error."""
     real = sys.stdout
     if id(real) != id(sys.__stdout__):  # The caller has put its own in place.
@@ -60,9 +63,21 @@ def _agent_prints_to_stderr() -> Iterator[TextIO]:
             yield real
         return
     real.flush()
+    _relay_of_stderr()
     with os.fdopen(os.dup(1), "w", encoding=real.encoding, errors="replace") as kept:
         os.dup2(2, 1)  # Never undone: an agent that timed out may still print from its thread.
         yield kept
+
+
+@cache
+def _relay_of_stderr() -> Relay | None:
+    """It lasts as long as the process, since an agent may print at exit. A JSON log has a relay of its own."""
+    from qalab.reports.stray_output import Relay, is_watched_by_a_person, own_copy_of_stderr, telling
+
+    if logs_as_json() or is_watched_by_a_person() or not (real := own_copy_of_stderr()):
+        return None
+    atexit.register((relay := Relay(telling(real))).drain)
+    return relay
 
 
 def run_lab(work: Coroutine[Any, Any, T]) -> T:
@@ -92,10 +107,11 @@ def run_and_report(
     files: dict[str, str],
     show_all: bool,
 ) -> NoReturn:
+    from qalab.cli.destinations import renews_baseline
     from qalab.reports.terminal import print_report
 
     invocation, reports = new_invocation(Options(**options)), ReportFiles(files)
-    with _agent_prints_to_stderr() as stdout:
+    with agent_prints_to_stderr() as stdout:
         status = None
         try:
             result = run_lab(lab(invocation))
@@ -105,6 +121,21 @@ def run_and_report(
             if not (own := [run for run in invocation.begun if not run.part_of]):
                 _leave("interrupted. Run the same command with --resume to go on from here", 130)
             result, status = invocation.result_of(own[0].id), 130
+        if keeps_baseline := renews_baseline(files.get("json"), options.get("baseline")) and not _is_complete(result):
+            del reports.names["json"]
+        if sys.stdout is sys.__stdout__ and (relay := _relay_of_stderr()):
+            relay.drain()  # So that the report comes after the progress.
         reports.write(result, stdout)
         print_report(result, reports.console(stdout), show_all=show_all)
-    sys.exit(status or result.exit_code)
+    status = status or result.exit_code
+    if keeps_baseline:
+        _leave(f"The run is incomplete, so it has not replaced its baseline, {files['json']}.", status or 3)
+    sys.exit(status)
+
+
+def _is_complete(result: Result) -> bool:
+    """Whether it played every case, and left no more trials inconclusive than its gate allows, or than half."""
+    run, summary = result.run, result.summary
+    is_played = run.status == "finished" and not run.is_partial and summary.trials >= run.planned
+    allowed = 0.5 if run.gate.max_inconclusive is None else min(run.gate.max_inconclusive, 0.5)
+    return is_played and summary.inconclusive <= allowed * summary.trials

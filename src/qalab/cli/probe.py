@@ -28,7 +28,7 @@ def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("prompt_file", metavar="PROMPT_FILE|SUITE")
-@click.option("-o", "--output", metavar="FILE", help="Write the new prompt over this file, if an improvement is shown.")
+@click.option("-o", "--output", metavar="FILE", help="Write the new prompt to this file, if an improvement is shown.")
 @flags(ProbeOptions)
 @run_options
 @clear_errors()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -31,11 +30,8 @@ class ReportFiles:
         from qalab.config.files import check_writable
 
         self.names = dict(sorted(names.items(), key=lambda entry: entry[0] != "json"))
-        taken: dict[str, str] = {}
-        for kind, name in self.names.items():
-            place = "standard output" if name == STANDARD_OUTPUT else os.path.normcase(os.path.realpath(name))
-            if (other := taken.setdefault(place, kind)) != kind:
-                raise ConfigError(f"--{other} and --{kind} would both write to {place}")
+        if len(kinds := [kind for kind, name in self.names.items() if name == STANDARD_OUTPUT]) > 1:
+            raise ConfigError(f"--{kinds[0]} and --{kinds[1]} would both write to standard output")
         for name in self.names.values():
             if name != STANDARD_OUTPUT:
                 check_writable(Path(name))
@@ -50,9 +46,11 @@ class ReportFiles:
             with replacing(Path(name)) as file:
                 yield file
             return
+        from qalab.reports.console import commandless
+
         if isinstance(stdout, io.TextIOWrapper):
             stdout.reconfigure(encoding="utf-8", newline="")
-        yield stdout
+        yield commandless(stdout, is_json=kind == "json")
         stdout.flush()
 
     def show(self, sections: Iterable[Section], document: object) -> None:
@@ -68,7 +66,7 @@ class ReportFiles:
     def write(self, result: Result, stdout: TextIO, *, only_comparison: bool = False) -> None:
         """One file that cannot be written does not cost the others."""
         begin_phase("report")
-        faults = []
+        faults: list[Exception] = []
         for kind in self.names:
             try:
                 with self.opened(kind, stdout) as file:
@@ -77,7 +75,7 @@ class ReportFiles:
                     else:
                         renderer = import_module(f"qalab.reports.{_RENDERERS[kind]}")
                         (renderer.write_comparison if only_comparison else renderer.write)(result, file)
-            except OSError as fault:
+            except (OSError, ConfigError) as fault:
                 faults.append(fault)
         if faults:
             raise faults[0]

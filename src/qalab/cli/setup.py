@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from qalab.cli.options import given, json_option
-from qalab.cli.outputs import clear_errors
+from qalab.cli.outputs import agent_prints_to_stderr, clear_errors
 from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError
 
@@ -117,6 +118,8 @@ def doctor(suite: Path | None, files: dict[str, str], **options: Any) -> None:
     from qalab.commands.doctor import as_section, examine
 
     reports = ReportFiles(files)
-    section = as_section(asyncio.run(examine(suite, **options)))
-    reports.show([section], section.data)
+    with agent_prints_to_stderr() as stdout:
+        section = as_section(asyncio.run(examine(suite, **options)))
+        with redirect_stdout(stdout):
+            reports.show([section], section.data)
     sys.exit(0 if section.data["ok"] else 2)

@@ -53,7 +53,7 @@ def validate(suite: Path, model: str | None, files: dict[str, str]) -> None:
     """Load a suite file and check it, calling nothing."""
     from qalab.config.settings import Settings
     from qalab.core.plurals import plural
-    from qalab.reports.console import printable
+    from qalab.reports.console import safe_to_show
     from qalab.runs.execute import prepare_suite
     from qalab.suites.unsupported import unsupported_in
 
@@ -67,7 +67,7 @@ def validate(suite: Path, model: str | None, files: dict[str, str]) -> None:
             print(json.dumps(counts | {"unsupported": unsupported, "notes": loaded.notes}), file=file)
     message = f"{suite} is valid: {plural(cases, 'case')}, {plural(loaded.trial_count, 'trial')}."
     lines = [message, *(f"Not supported, so inconclusive in a run: {each}" for each in unsupported), *loaded.notes]
-    print(*map(printable, lines), sep="\n", file=reports.console(sys.stdout))
+    print(*map(safe_to_show, lines), sep="\n", file=reports.console(sys.stdout))
 
 
 @click.command()

@@ -110,10 +110,10 @@ def reviewer_suite(origins: tuple[str, ...], output: Path, reviewer: str | None)
     """
     from qalab.core.plurals import plural
     from qalab.labs.testgen.marks import save_reviewer_suite
-    from qalab.reports.console import printable
+    from qalab.reports.console import safe_to_show
 
     count = save_reviewer_suite(origins, output, reviewer)
-    print(printable(f"Wrote {plural(count, 'case')}. Tune the prompt with: qalab improve {output} -o reviewer.md"))
+    print(safe_to_show(f"Wrote {plural(count, 'case')}. Tune the prompt with: qalab improve {output} -o reviewer.md"))
 
 
 for _command in testgen.commands.values():

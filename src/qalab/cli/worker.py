@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from qalab.cli.invocation import new_invocation
-from qalab.cli.outputs import clear_errors
+from qalab.cli.outputs import agent_prints_to_stderr, clear_errors
 
 
 @click.command()
@@ -21,4 +21,5 @@ def worker(address: str, concurrency: int) -> None:
     require_extra("temporal", "temporalio", "a worker")
     from qalab.runs.temporal.worker import work
 
-    asyncio.run(work(address, concurrency, new_invocation))
+    with agent_prints_to_stderr():
+        asyncio.run(work(address, concurrency, new_invocation))

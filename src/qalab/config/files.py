@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 
+from qalab.config.overwriting import check_unread
 from qalab.core.errors import ConfigError
 
 MAX_FILE_BYTES = 1024**3
@@ -65,6 +66,7 @@ def read_lines(path: Path, what: str) -> Iterator[str]:
 def _opened(path: Path, what: str) -> Iterator[BufferedReader]:
     try:
         with path.open("rb") as file:
+            check_unread(path)
             yield file
     except FileNotFoundError:
         raise ConfigError(f"no such {what}", path) from None

@@ -11,9 +11,10 @@ from pathlib import Path
 from qalab.config.settings import Settings, known_secrets
 from qalab.core.codec import digest
 from qalab.core.verdict import Outcome
-from qalab.reports.console import printable
+from qalab.reports.console import safe_to_show
 from qalab.reports.progress import LiveProgress
 from qalab.reports.result import Result
+from qalab.reports.stray_output import prints_made_safe
 from qalab.reports.trial_text import explain_trial
 from qalab.runs.execute import prepare_suite, run_suite
 from qalab.runs.options import Options
@@ -39,10 +40,12 @@ class Played:
                     if self._trials[case] > 1:
                         variant = f" on the variant {trial.variant}" if len(result.run.variants) > 1 else ""
                         explanation += f"\n{outcome}: {counts[case]} of {self._trials[case]} trials. "
-                        explanation += printable(f"This is repeat {trial.repeat}{variant}.")
+                        explanation += safe_to_show(f"This is repeat {trial.repeat}{variant}.")
                     self._unpassed[case] = outcome, explanation
         self.every_case_passed = not self._unpassed
-        unmet = [printable(f"  {rule.rule}: {rule.reason}") for rule in result.gate if rule.outcome is not Outcome.PASS]
+        unmet = [
+            safe_to_show(f"  {rule.rule}: {rule.reason}") for rule in result.gate if rule.outcome is not Outcome.PASS
+        ]
         how = "failed" if result.outcome is Outcome.FAIL else "is inconclusive"
         self.unmet_gate = "\n".join([f"The gate {how} (qalab report {self._run.id}):", *unmet]) if unmet else ""
 
@@ -54,7 +57,7 @@ class Played:
         if stored_id in self._trials:
             return Outcome.PASS, ""
         why = f": {self._run.stop.detail}" if self._run.stop else ""
-        return Outcome.INCONCLUSIVE, printable(f"inconclusive: the case did not run{why}")
+        return Outcome.INCONCLUSIVE, safe_to_show(f"inconclusive: the case did not run{why}")
 
 
 def tags_by_case(path: Path) -> dict[str, tuple[str, ...]]:
@@ -66,7 +69,8 @@ def play(path: Path, chosen: set[str], baseline: str | None, shared_as: str | No
 
     def run() -> Result:
         ids = () if chosen == set(tags_by_case(path)) else sorted(chosen)
-        return wait_for(run_suite(Invocation(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
+        with prints_made_safe():
+            return wait_for(run_suite(Invocation(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
 
     if shared_as is None:
         return Played(run())

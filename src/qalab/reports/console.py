@@ -1,14 +1,16 @@
-"""Puts users' and agents' text on a terminal as text, never as markup or escape codes."""
+"""Puts users' and agents' text on a terminal as text, never as markup, escape codes or CI commands."""
 
 from __future__ import annotations
 
 import math
 import re
-from typing import TextIO
+from collections.abc import Callable, Iterable
+from typing import Any, TextIO, cast
 
 from rich.console import Console
 
 from qalab.config.settings import known_secrets
+from qalab.runtime.ci_commands import without_commands, without_commands_in_json
 from qalab.runtime.redaction import Redactor
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -19,8 +21,30 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: " " if match[0] == "\r" else "\ufffd", text)
 
 
+def commandless(stream: TextIO, *, is_json: bool = False) -> TextIO:
+    """The stream, for text that has its final line breaks. JSON keeps its meaning."""
+    return cast(TextIO, _Filtered(stream, without_commands_in_json if is_json else without_commands))
+
+
+class _Filtered:
+    def __init__(self, stream: TextIO, change: Callable[[str], str]) -> None:
+        self._stream, self._change = stream, change
+
+    def write(self, text: str) -> int:
+        self._stream.write(self._change(text))
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.write(line)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def open_console(stream: TextIO) -> Console:
-    return Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 110)
+    width = None if stream.isatty() else 110
+    return Console(file=commandless(stream), markup=False, highlight=False, emoji=False, width=width)
 
 
 def duration(seconds: float) -> str:
@@ -41,5 +65,5 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def safe_to_show(message: str) -> str:
-    """An error's words, where no run's redactor is at hand."""
-    return printable(Redactor(known_secrets()).text(message))
+    """A message, where no run's redactor is at hand."""
+    return without_commands(printable(Redactor(known_secrets()).text(message)))

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from qalab.core.codec import encode
 from qalab.core.plurals import plural
-from qalab.reports.console import dollars, printable
+from qalab.reports.console import commandless, dollars, printable
 
 
 class Share(Struct, frozen=True):
@@ -50,4 +50,4 @@ class Estimate(Struct, frozen=True):
         lines.append(
             "Replies' lengths are a guess. Tool rounds, retries and reasoning add to this; cached verdicts take off."
         )
-        print(printable("\n".join(lines)), file=stream)
+        print(printable("\n".join(lines)), file=commandless(stream))

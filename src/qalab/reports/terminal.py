@@ -75,7 +75,7 @@ def _print(parts: Iterable[RenderableType], stream: TextIO) -> None:
     for part in parts:
         with console.capture() as drawn:
             console.print(part)
-        stream.write("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()))
+        console.file.write("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()))
     stream.flush()
 
 

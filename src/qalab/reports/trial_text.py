@@ -11,6 +11,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.reports.console import printable
 from qalab.reports.excerpts import shortened
+from qalab.runtime.ci_commands import without_commands
 
 MAX_SHOWN = 1000
 
@@ -18,7 +19,7 @@ MAX_SHOWN = 1000
 def explain_trial(trial: Trial) -> str:
     """The reasons come first, because pytest's summary shows only the first line."""
     lines = (f"{label}: {shortened(text, MAX_SHOWN)}" for label, text in (*_reasons(trial), *_exchanges(trial)))
-    return "\n".join(printable(line).replace("\n", "\n    ") for line in lines)
+    return without_commands("\n".join(printable(line).replace("\n", "\n    ") for line in lines))
 
 
 def brief_lines(exchange: Exchange, turn: int) -> Iterator[Line]:

@@ -7,6 +7,7 @@ import logging
 from contextvars import ContextVar
 from typing import TextIO
 
+from qalab.runtime.ci_commands import without_commands_in_json
 from qalab.runtime.clock import timestamp
 from qalab.runtime.redaction import Redactor
 
@@ -36,13 +37,14 @@ class JsonFormatter(logging.Formatter):
             "exception": self.formatException(record.exc_info) if record.exc_info else None,
         }
         # Only ASCII is written, so an agent's text can neither break a line nor drive the reader's terminal.
-        return json.dumps(
+        line = json.dumps(
             {
                 name: self.redactor.text(value) if isinstance(value, str) else value
                 for name, value in entry.items()
                 if value is not None
             }
         )
+        return without_commands_in_json(line)
 
 
 class JsonLog:

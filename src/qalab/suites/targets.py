@@ -8,6 +8,7 @@ from qalab.config import plugins
 from qalab.config.capabilities import capabilities_of
 from qalab.config.documents import Node
 from qalab.config.files import is_file, read_prompt
+from qalab.config.overwriting import check_unread
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Target
 from qalab.core.suite import MockTool, Suite, Variant
@@ -96,6 +97,7 @@ def _tools(node: Node) -> tuple[MockTool, ...]:
 async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Target:
     form: type[TargetConfig] = plugins.load("target", variant.kind)
     target = await form.model_validate(variant.config).open(variant, folder, runtime)
+    check_unread()  # By now the agent's code is loaded, and nothing has been paid for.
     if variant.template is not None:
         from qalab.targets.templated import Templated
 

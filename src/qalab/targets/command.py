@@ -13,6 +13,7 @@ from pydantic import Field, ValidationInfo, WithJsonSchema, field_validator
 
 from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Filled, Json, Text, folder_of
+from qalab.config.overwriting import note_read
 from qalab.core.case import Scene
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
@@ -66,6 +67,8 @@ class CommandConfig(LiveConfig):
             raise ConfigError("a command holds no placeholders: the message arrives on standard input")
         if (folder := folder_of(info)) and "cwd" in info.data:
             _program(value[0], folder / info.data["cwd"])
+            for word in value:
+                note_read(folder / info.data["cwd"] / word.rpartition("=")[2])
         return value
 
     @field_validator("stdin")

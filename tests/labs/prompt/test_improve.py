@@ -239,7 +239,7 @@ def test_a_dry_run_calls_nothing(chat_server, command):
         ([PROMPT, "--baseline", "latest"], "neither --baseline"),
         ([PROMPT, "--python", "agent.py:reply", "-o", "."], "is a folder"),
         ([PROMPT, "--agent", " "], "agent must be a name"),
-        (["suite.yaml", "-o", "suite.yaml"], "cannot be a suite"),
+        (["suite.yaml", "-o", "suite.yaml"], "would replace suite.yaml"),
         (["suite.yaml", "--cases", "5"], "--cases is for a prompt file"),
         (["bare.yaml"], "no system_prompt"),
     ],

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from qalab.config.capabilities import capabilities_of
 from qalab.config.files import check_unused, check_writable
 from qalab.config.options import File
+from qalab.config.overwriting import is_same_file
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
 from qalab.core.suite import Suite, Variant
@@ -58,9 +59,9 @@ def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str
         )
     suite, author = _of_suite(invocation, improving) if improving.is_suite else without_probes(invocation, improving)
     if improving.output is not None:
-        output, suites = Path(improving.output), [improving.target, improving.is_suite and improving.prompt_file]
-        if str(output) == "-" or any(output.resolve() == Path(file).resolve() for file in suites if file):
-            raise ConfigError("-o names a file for the new prompt, which cannot be a suite or standard output", output)
+        output, inputs = Path(improving.output), [improving.target, improving.prompt_file, improving.tools]
+        if str(output) == "-" or any(is_same_file(output, file) for file in inputs if file):
+            raise ConfigError("-o names a file for the new prompt, which cannot be an input or standard output", output)
         check_writable(output)
     if improving.save and not invocation.options.continues:
         check_unused(Path(improving.save))
