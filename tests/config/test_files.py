@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from qalab import ConfigError
 from qalab.config.files import check_writable, read_lines, read_prompt, read_text
+from qalab.config.parsing import parse_yaml
 
 WESTERN = ["é", "£5", "5 €", "½", "°C", "…", "™", "ÄÖÜ", "K=¿Qué?", "it’s “ok”", "Größe;3,50 €\n", "a\xa0b", "ok"]
 
@@ -95,3 +96,10 @@ def test_a_folder_is_neither_read_nor_written(tmp_path):
         read_prompt(tmp_path)
     with pytest.raises(ConfigError, match="is a folder"):
         check_writable(tmp_path)
+
+
+def test_text_that_yaml_would_cut_at_a_number_sign_is_refused():
+    with pytest.raises(ConfigError, match=r"suite.yaml:2: YAML reads '#A12'"):
+        parse_yaml("id: é\ninput: Où est la commande #A12?", Path("suite.yaml"))
+    commented = "a: 'Order #12' #1\nb: 3 #4\nc: Hi # 2\nd: Hi #later"
+    assert parse_yaml(commented, Path()) == {"a": "Order #12", "b": "3", "c": "Hi", "d": "Hi"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from qalab.config.forms import Bare
+from qalab.config.forms import Bare, typed
 from qalab.core.errors import ConfigError
 
 MAX_DEPTH = 100
@@ -19,6 +20,7 @@ MAX_ALIASED_CHARACTERS = 100_000_000
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NUMBER_SIGN = re.compile(r" #[A-Za-z-]{0,5}\d\w*")
 _SIGNS = {
     "\t": ". Indent with spaces, not tabs",
     "\xa0": ". Look for a no-break space, as in text copied from a web page",
@@ -68,7 +70,7 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
 
 def parse_yaml(text: str, path: Path) -> Any:
     try:
-        return _Builder(yaml.parse(text, _LOADER), path).document()
+        return _Builder(yaml.parse(text, _LOADER), path, text).document()
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "end of stream" in str(error.problem) else error.problem_mark
         lines = text.rstrip("\n").split("\n")
@@ -90,8 +92,9 @@ def _hint(lines: list[str], problem: str) -> str:
 class _Builder:
     """Builds values from the parser's events. PyYAML's own builder would retype `no`, `007` and `12:30`."""
 
-    def __init__(self, events: Iterator[Any], path: Path) -> None:
+    def __init__(self, events: Iterator[Any], path: Path, text: str) -> None:
         self._events, self._path = events, path
+        self._lines = text.split("\n") if _NUMBER_SIGN.search(text) else []
         self._anchors: dict[str, tuple[Any, int, int, int]] = {}
         """Each anchor's value, and its number of values, of characters and of levels."""
         self._built = self._aliased = self._written = self._repeated = self._deepest = 0
@@ -119,6 +122,8 @@ class _Builder:
             self._written += len(event.value)
             quoted = event.style or event.tag == "tag:yaml.org,2002:str"
             value = event.value if quoted else None if event.value in ("", "~", "null") else Bare(event.value)
+            if self._lines and isinstance(value, Bare) and isinstance(typed(value), str):
+                self._check_not_cut(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(depth)
         else:
@@ -128,6 +133,13 @@ class _Builder:
             self._anchors[event.anchor] = (value, values, characters, self._deepest - depth)
         self._deepest = max(self._deepest, deepest)
         return value
+
+    def _check_not_cut(self, event: Any) -> None:
+        """`Where is order #1234?` would be sent as `Where is order`."""
+        end = event.end_mark
+        if end.line < len(self._lines) and (cut := _NUMBER_SIGN.match(self._lines[end.line], end.column)):
+            remedy = "Put quotes round the text, or a space after the # of a comment"
+            raise self._error(f"YAML reads {cut[0].strip()!r} and what follows as a comment. {remedy}", event)
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:

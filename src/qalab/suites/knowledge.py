@@ -114,9 +114,11 @@ def _listed(file: Path) -> Iterator[Node]:
 
 def _table(file: Path) -> Iterator[Node]:
     try:
-        yield from read_table(file, lambda column: column.lower() in _TEXT_KEYS)
+        yield from read_table(file, lambda column: column.lower() in _TEXT_KEYS, every_sheet=True)
     except NoHeader:
-        raise ConfigError("no column is named 'text'. A table of documents has the columns id and text", file) from None
+        raise ConfigError(
+            "no column is named 'text'. Each sheet of documents has the columns id and text", file
+        ) from None
 
 
 _READERS: dict[str, Callable[[Path], Iterator[Node]]] = {".jsonl": partial(read_json_lines, what=pages.WHAT)}

@@ -44,8 +44,11 @@ class NoHeader(ConfigError):
         self.found = found
 
 
-def read_table(path: Path, is_known: IsKnown) -> Iterator[Node]:
-    """Each row's filled cells, by column. The header is the first row with a name that `is_known`."""
+def read_table(path: Path, is_known: IsKnown, *, every_sheet: bool = False) -> Iterator[Node]:
+    """Each row's filled cells, by column. The header is the first row with a name that `is_known`.
+
+    With `every_sheet`, a filled sheet that has no header is an error, and not passed over.
+    """
     if path.suffix.lower() == ".xlsx":
         sheets: Iterable[Iterator[Row]] = read_sheets(path)
     else:
@@ -53,6 +56,7 @@ def read_table(path: Path, is_known: IsKnown) -> Iterator[Node]:
     found: list[str] = []
     has_header = False
     for rows in sheets:
+        is_filled = False
         for line, cells in islice(rows, MAX_TITLE_ROWS):
             names = [cell.strip() for cell in cells]
             if any(map(is_known, names)):
@@ -60,6 +64,10 @@ def read_table(path: Path, is_known: IsKnown) -> Iterator[Node]:
                 yield from _under(names, line, rows, path)
                 break
             found = max(found, list(filter(None, names)), key=len)
+            is_filled = is_filled or any(names)
+        else:
+            if every_sheet and is_filled:
+                raise NoHeader(found, path)
     if not has_header:
         raise NoHeader(found, path)
 

@@ -4,6 +4,7 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import NEAREST, Knowledge
@@ -106,6 +107,16 @@ def test_a_linked_folder_is_read_once_and_a_broken_link_is_refused(write, knowle
     Path("kb/c.md").symlink_to("gone.md")
     with pytest.raises(ConfigError, match="no such knowledge base file"):
         knowledge("kb")
+
+
+def test_a_sheet_without_the_header_is_not_passed_over(knowledge):
+    workbook = Workbook()
+    for sheet, header in ((workbook.active, "text"), (workbook.create_sheet(), "words")):
+        sheet.append(["id", header])
+        sheet.append([header, "Fees."])
+    workbook.save("kb.xlsx")
+    with pytest.raises(ConfigError, match="no column is named 'text'"):
+        knowledge("kb.xlsx")
 
 
 def test_the_cells_of_a_table_stay_apart(write, knowledge):
