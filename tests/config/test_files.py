@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from qalab import ConfigError
 from qalab.config.files import check_writable, read_lines, read_prompt, read_text
-from qalab.config.parsing import parse_yaml
+from qalab.config.parsing import parse_json, parse_yaml
 
 WESTERN = ["é", "£5", "5 €", "½", "°C", "…", "™", "ÄÖÜ", "K=¿Qué?", "it’s “ok”", "Größe;3,50 €\n", "a\xa0b", "ok"]
 
@@ -103,3 +103,9 @@ def test_text_that_yaml_would_cut_at_a_number_sign_is_refused():
         parse_yaml("id: é\ninput: Où est la commande #A12?", Path("suite.yaml"))
     commented = "a: 'Order #12' #1\nb: 3 #4\nc: Hi # 2\nd: Hi #later"
     assert parse_yaml(commented, Path()) == {"a": "Order #12", "b": "3", "c": "Hi", "d": "Hi"}
+
+
+@pytest.mark.parametrize(("text", "cause"), [("```json", "fence"), ("// a", "comments"), ("[\n", "Each line")])
+def test_json_that_is_refused_gets_its_cause(text, cause):
+    with pytest.raises(ConfigError, match=cause):
+        parse_json(text, Path("cases.jsonl"), 1)

@@ -53,7 +53,7 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
     except json.JSONDecodeError as error:
         found = error.doc[error.pos :][:20].partition("\n")[0]
         place = repr(found) if found else "the end of the line"
-        problem = f"not valid JSON: {error.msg.removesuffix(' at')} at {place}"
+        problem = f"not valid JSON: {error.msg.removesuffix(' at')} at {place}{_json_hint(error, line)}"
         raise ConfigError(problem, path, line or error.lineno) from None
     except ConfigError as error:
         raise ConfigError(error.problem, path, line) from None
@@ -66,6 +66,18 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
     if level:
         raise ConfigError(_TOO_DEEP, path, line)
     return value
+
+
+def _json_hint(error: json.JSONDecodeError, line: int | None) -> str:
+    """The likely cause. `line` is given for a line of JSON Lines."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith("```"):
+        return _SIGNS["```"]
+    if rest.startswith(("//", "/*", "#")):
+        return ". JSON takes no comments"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return ". Remove the comma before it"
+    return ". Each line holds a whole record: name a JSON list .json" if line and before in ("[", "{") else ""
 
 
 def parse_yaml(text: str, path: Path) -> Any:
