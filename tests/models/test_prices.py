@@ -107,7 +107,7 @@ def test_a_compatible_servers_reply_is_priced(chat_server, counts, micro_dollars
 
     async def ask():
         async with open_runtime() as opened:
-            opened.budget.max_cost = 1
+            opened.budget = Budget(max_cost=1)
             model = await open_model(spec, opened)
             return await model.complete(ChatRequest([{"role": "user", "content": "Hello"}]))
 

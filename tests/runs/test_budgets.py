@@ -1,8 +1,11 @@
 import json
+import threading
+import time
 from pathlib import Path
 
 import pytest
 
+from qalab.runtime.balance import Balance, Bill, Claim
 from tests.labs.prompt.test_probe import PROMPT
 from tests.support.chat_server import Raw, completion
 from tests.support.judges import competent
@@ -101,8 +104,86 @@ def test_a_bad_limit_is_bad_usage(command, flags):
     assert flags[0].lstrip("-") in done.stderr
 
 
-@pytest.mark.parametrize("good_calls", [0, 1])
-def test_empty_replies_that_may_be_billed_count_against_the_limit(run, chat_server, quick_retries, good_calls):
-    server = chat_server(lambda request: "ok" if len(server.requests) <= good_calls else completion(None))
-    assert run(suite_on(server, prices=PRICES), max_cost=0.11).run.stop.cause == "budget_spent"
-    assert len(server.requests) == (5 if good_calls else 8)
+@pytest.mark.parametrize(("prices", "calls"), [(PRICES, 1), ({}, 8)])
+def test_empty_replies_that_may_be_billed_count_against_the_limit(run, chat_server, quick_retries, prices, calls):
+    server = chat_server(lambda request: completion(None))
+    assert run(suite_on(server, prices=prices), max_cost=0.11).run.stop.cause == "budget_spent"
+    assert len(server.requests) == calls
+
+
+BY_THE_REPLY = {"scripted": {"input": 0, "output": 10}}
+
+
+class Writer:
+    """A model whose first replies are short and the rest long. It stops at a request's cap, and keeps its own bill."""
+
+    def __init__(self, tokens, short=1):
+        self.tokens, self.short, self.written, self._lock = tokens, short, [], threading.Lock()
+
+    def __call__(self, request):
+        with self._lock:
+            wanted = 5 if len(self.written) < self.short else self.tokens
+            self.written.append(written := min(wanted, request.get("max_tokens") or wanted))
+        time.sleep(0.02)
+        reply = completion("ok", usage=(10, written))
+        reply["choices"][0]["finish_reason"] = "length" if written < wanted else "stop"
+        return reply
+
+    @property
+    def billed(self):
+        return sum(self.written) * 10 / 1e6
+
+
+@pytest.mark.parametrize("own_cap", [None, 3000])
+@pytest.mark.parametrize(("limit", "short"), [(0.01, 0), (0.05, 1), (0.3, 20)])
+def test_cheap_calls_let_no_dear_one_pass_the_limit(run, chat_server, limit, short, own_cap):
+    server = chat_server(model := Writer(2000, short))
+    suite = suite_on(server, 40, prices=BY_THE_REPLY) | {"target": {"model": server.model, "max_tokens": own_cap}}
+    stopped = run(suite, max_cost=limit)
+    assert limit - 0.02 <= model.billed <= limit
+    assert sum(each.cost_usd or 0 for each in stopped.summary.spend.values()) == pytest.approx(model.billed)
+    assert (stopped.exit_code, set(stopped.summary.causes)) == (3, {"budget_spent"})
+    assert run(suite, resume=True).summary.passed == 40
+
+
+def test_a_request_that_alone_could_pass_the_limit_is_not_sent(run, chat_server):
+    server = chat_server(lambda request: "ok")
+    assert run(suite_on(server, prices=PRICES) | {"cases": [{"input": "word " * 100}]}, max_cost=0.11).exit_code == 3
+    assert server.requests == []
+
+
+def test_a_limit_with_room_cuts_no_reply_short(run, chat_server):
+    server = chat_server(Writer(10_000))
+    assert run(suite_on(server, 5, prices=BY_THE_REPLY), max_cost=5).summary.passed == 5
+
+
+def test_a_server_that_refuses_a_cap_is_asked_without_one(run, chat_server):
+    server = chat_server(lambda request: Raw(400) if "max_tokens" in request else "ok")
+    assert run(suite_on(server, 5, prices=BY_THE_REPLY), max_cost=5, concurrency=1).summary.passed == 5
+    assert len(server.requests) == 6
+
+
+PRICED_AGENT = """
+import time
+def reply(text):
+    time.sleep(0.02)
+    return {"text": "ok", "usage": {"total_tokens": 1, "cost_usd": float(text)}}
+"""
+
+
+def live_suite(cheap):
+    cases = [{"id": f"c{n}", "input": "0.001" if n < cheap else "1"} for n in range(40)]
+    return {"target": {"python": "agent.py:reply"}, "checks": [{"equals": "ok"}], "cases": cases}
+
+
+@pytest.mark.parametrize(("cheap", "dear"), [(1, 1), (3, 1), (8, 3), (20, 4)])
+def test_calls_of_unknown_cost_widen_slowly(run, write, cheap, dear):
+    write("agent.py", PRICED_AGENT)
+    assert cheap < run(live_suite(cheap), max_cost=0.05).summary.passed <= cheap + dear
+
+
+def test_calls_of_unknown_cost_do_widen_and_narrow_again_after_a_surprise():
+    balance = Balance(dollars_left=100)
+    for cost, width in [(0.01, 1)] * 3 + [(0.015, 2)] * 5 + [(0.01, 3), (1, 1)]:
+        balance.pay(Bill(Claim(), cost, cost))
+        assert balance.width == width

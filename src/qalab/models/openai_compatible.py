@@ -48,7 +48,7 @@ async def open_model(name: str, runtime: Runtime) -> Model:
 def connect(model: str, url: URL, key: str | None, meter: Meter, runtime: Runtime) -> Model:
     headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
     client = ChatCompletions(Http(url, headers, runtime), url, model, meter)
-    return Managed(client, Caller(runtime, model, host_of(url), resend=True), retry_cut_off=runtime.retries > 0)
+    return Managed(client, Caller(runtime, model, host_of(url), resend=True), meter, retry_cut_off=runtime.retries > 0)
 
 
 class ChatCompletions:

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from qalab.core.chat import ChatRequest
+from qalab.core.codec import encode
+from qalab.core.json_data import texts_in
 from qalab.core.suite import Price
 from qalab.core.transcript import Usage
 from qalab.runtime.context import Runtime
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
 MILLION = 1_000_000
+TOKENS_A_MESSAGE, TOKENS_FOR_TOOLS = 8, 600
+"""What a vendor may add to a request: the marks round a message, and its instructions on tools or a schema."""
 FREE_PROVIDERS = ("local", "ollama")
 VENDOR_IDS = {"gemini": "google", "vertex": "google", "openai": "openai", "anthropic": "anthropic", "groq": "groq"}
 """Our providers, as genai-prices names them."""
@@ -50,6 +55,17 @@ class Meter:
         model, self._look_up = _price_list(spec, runtime)
         self.tariff = self._look_up(model)
         self._by_name: dict[str | None, _Tariff] = {None: self.tariff, model: self.tariff}
+
+    def ceiling(self, request: ChatRequest) -> tuple[float, float] | None:
+        """In dollars: the most that reading a request can cost, and what each token of the reply does."""
+        # No tokenizer makes more than one token of a byte.
+        read = sum(len(text.encode(errors="replace")) for text in texts_in(list(request.messages)))
+        read += TOKENS_A_MESSAGE * len(request.messages)
+        if request.tools or request.schema:
+            read += len(encode([request.tools, request.schema]).encode()) + TOKENS_FOR_TOOLS
+        if (rates := next((rates for rates in self.tariff if read > rates.above), None)) is None:
+            return None
+        return read * max(rates.input, rates.cache_write) / MILLION + rates.call, rates.output / MILLION
 
     def priced(self, usage: Usage, cache_read: int = 0, cache_write: int = 0) -> Usage:
         """The cached tokens are among `usage.input_tokens`. A cost that the server reported stays."""

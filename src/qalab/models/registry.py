@@ -9,6 +9,7 @@ from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Embedder, Entailer, Model
 from qalab.models.managed import Managed
+from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 
@@ -40,7 +41,7 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
         provider, _, name = spec.partition(":")
         model = await plugins.load("model", provider).open_model(name, runtime)
         if provider == EMBEDDED:  # It keeps its own queue and time, and has no passing faults.
-            model = Managed(model, Caller(runtime, spec, None, resend=False, deadline=False))
+            model = Managed(model, Caller(runtime, spec, None, resend=False, deadline=False), Meter(spec, runtime))
         runtime.models[spec] = model
     return runtime.models[spec]
 

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 
 from qalab.core.errors import Cause, Fault
 from qalab.core.transcript import Ending
+from qalab.runtime.balance import Balance, Bill, Claim
 
 STOPPING_STREAKS = {Cause.QUOTA_SPENT: 1, Cause.BAD_KEY: 3, Cause.UNREACHABLE: 32}
 """So many of these in a row stop the run. One refused request or one dropped connection may be that case's own."""
@@ -23,8 +24,7 @@ class Budget:
         self.max_calls, self.max_cost = max_calls, max_cost
         self.stop: Ending | None = None
         self._calls = self._in_flight = self._set_aside = self._doubtful = 0
-        self._cost = 0.0
-        self._dearest: float | None = None
+        self._balance = Balance(dollars_left=max_cost)
         self._settled = asyncio.Event()
         self._streak: list[Cause] = []
 
@@ -40,8 +40,12 @@ class Budget:
     def calls_left(self) -> float:
         """Under a limit on cost it is a guess, from the mean cost of a call so far."""
         by_count = float("inf") if self.max_calls is None else self.max_calls - self._calls
-        by_cost = (self.max_cost / self._cost - 1) * self._calls if self.max_cost and self._cost else by_count
+        by_cost = (self.max_cost / self._spent - 1) * self._calls if self.max_cost and self._spent else by_count
         return 0 if self.stop else min(by_count, by_cost)
+
+    @property
+    def _spent(self) -> float:
+        return (self.max_cost or 0) - (self._balance.dollars_left or 0)
 
     def halt(self, cause: Cause, why: str) -> None:
         self.stop = self.stop or Ending(cause, why)
@@ -59,48 +63,64 @@ class Budget:
 
         A live agent's conversation cannot be taken up again, so one that a limit would cut short is not begun.
         """
-        while not self.stop and not self._has_room(self._set_aside + turns):
-            await self._wait_or_stop(busy=self._set_aside + self._in_flight)
+        while not self.stop and not self._has_room(turns):
+            is_over = self.max_calls is not None and self._calls + turns > self.max_calls
+            await self._wait_or_stop(busy=self._set_aside + self._in_flight, for_calls=is_over)
         self._set_aside += turns
 
     def release(self, turns: int) -> None:
         self._set_aside -= turns
         self._settled.set()
 
-    async def admit(self) -> None:
-        """Count one call, which `settle` must end, or raise Fault."""
-        while self.max_cost is not None and not self.stop and not self._affords(self._in_flight + 1, self.max_cost):
-            await self._wait_or_stop(busy=self._in_flight)
+    async def admit(self, claim: Claim | None = None) -> Claim | None:
+        """Count one call, or raise Fault. `settle` must end it, with what this returns."""
+        if self.max_cost is not None:
+            claim = claim or Claim()
+            while not self.stop and claim.most != 0 and not await self._hold(claim):
+                await self._wait_or_stop(busy=len(self._balance.held))
         if self.max_calls is not None and self._calls >= self.max_calls:
             self._halt_for_calls()
+        if self.stop and claim and claim.id in self._balance.held:
+            self._pay(Bill(claim, 0, None))
         self._begin()
         self._calls += 1
+        return claim
 
-    async def admit_batch(self) -> None:
-        """Like `admit`, for work whose worker keeps the limits call by call. Here it is only held back near one."""
-        limit = self.max_cost
-        while limit is not None and self._in_flight and not self.stop and not self._affords(self._in_flight + 1, limit):
+    async def admit_batch(self) -> Claim:
+        """Like `admit`, for work whose worker keeps the limits call by call. Here it is only held back."""
+        claim = Claim()
+        while self.max_cost is not None and not self.stop and not await self._hold(claim) and self._in_flight:
             await self._wait_or_stop(busy=self._in_flight)
         self._begin()
+        return claim
 
-    def settle(self, cost: float | None, fault: Cause | None, *, batch_calls: int = 0) -> None:
+    def settle(self, claim: Claim | None, cost: float | None, fault: Cause | None, *, batch_calls: int = 0) -> None:
         self._in_flight -= 1
         self._calls += batch_calls
         self._settled.set()
-        if cost is not None or fault or not COST_COMES_LATER.get():
-            self.charge(cost, fault)
-
-    def charge(self, cost: float | None, fault: Cause | None = None, *, paid: float = 0) -> None:
-        """One call's cost, of which `paid` has been charged already."""
-        if self.max_cost is None:
+        if claim is None or self.max_cost is None or claim.most == 0:
             return
-        if cost is not None:
-            self._cost += max(cost - paid, 0)
-            self._dearest = max(self._dearest or 0, cost)
-        self._doubtful += fault in MAYBE_BILLED
-        if (cost is None and fault is None) or (self._dearest is None and self._doubtful >= MAX_DOUBTFUL):
-            why = "a call's cost is unknown, so the limit cannot be kept. It needs reported tokens, and a known --price"
-            self.halt(Cause.BUDGET_SPENT, why)
+        comes_later, may_be_billed = COST_COMES_LATER.get(), fault in MAYBE_BILLED
+        self._pay(Bill(claim, claim.granted if may_be_billed else cost or 0, None if comes_later else cost))
+        self._doubtful += may_be_billed and not claim.granted and self._balance.dearest is None
+        if (cost is None and not fault and not comes_later) or self._doubtful >= MAX_DOUBTFUL:
+            self._halt_for_unknown_cost()
+
+    def charge(self, cost: float | None, *, paid: float) -> None:
+        """The cost of a turn that has been settled, of which `paid` was known then."""
+        if self.max_cost is not None and cost is None:
+            self._halt_for_unknown_cost()
+        elif self.max_cost is not None and cost is not None:
+            self._pay(Bill(Claim(), max(cost - paid, 0), cost))
+
+    def halt_for_cost(self) -> None:
+        self.halt(Cause.BUDGET_SPENT, f"${self._spent:.4g} is spent, and going on could pass the limit")
+
+    async def _hold(self, claim: Claim) -> bool:
+        return self._balance.hold(claim) is not None
+
+    def _pay(self, bill: Bill) -> None:
+        self._balance.pay(bill)
         self._settled.set()
 
     def _begin(self) -> None:
@@ -113,22 +133,24 @@ class Budget:
     def _halt_for_calls(self) -> None:
         self.halt(Cause.BUDGET_SPENT, f"the limit of {self.max_calls:,} calls is reached")
 
-    async def _wait_or_stop(self, busy: int) -> None:
+    def _halt_for_unknown_cost(self) -> None:
+        why = "a call's cost is unknown, so the limit cannot be kept. It needs reported tokens, and a known --price"
+        self.halt(Cause.BUDGET_SPENT, why)
+
+    async def _wait_or_stop(self, busy: int, *, for_calls: bool = False) -> None:
         if busy:
             self._settled.clear()
             await self._settled.wait()
-        elif self.max_cost is not None and self._dearest is not None:
-            self.halt(Cause.BUDGET_SPENT, f"${self._cost:.4g} is spent, and going on could pass the limit")
-        else:
+        elif for_calls:
             self.halt(Cause.BUDGET_SPENT, f"another conversation would pass the limit of {self.max_calls:,} calls")
+        else:
+            self.halt_for_cost()
 
-    def _has_room(self, calls: int) -> bool:
+    def _has_room(self, turns: int) -> bool:
+        """A live agent's turn is taken to be as dear as the dearest so far."""
+        balance, calls = self._balance, self._set_aside + turns
         if self.max_calls is not None and self._calls + calls > self.max_calls:
             return False
-        if self.max_cost is None or self._dearest is None:
-            return self.max_cost is None or not self._set_aside
-        return self._affords(calls, self.max_cost)
-
-    def _affords(self, calls: int, limit: float) -> bool:
-        """A call whose cost is not known, or not yet, is taken to be as dear as the dearest so far."""
-        return calls == 1 if self._dearest is None else self._cost + (calls + self._doubtful) * self._dearest <= limit
+        if balance.dollars_left is None:
+            return True
+        return calls <= balance.width * turns and calls * (balance.dearest or 0) <= balance.dollars_left

@@ -9,6 +9,7 @@ from time import monotonic
 from typing import TypeVar
 
 from qalab.core.errors import Cause, Fault
+from qalab.runtime.balance import Claim
 from qalab.runtime.context import Runtime
 from qalab.runtime.host_limiter import LONGEST_WAIT, HostLimiter
 
@@ -37,15 +38,20 @@ class Caller:
         self._limiter = runtime.limiter(host) if host else HostLimiter()
         self._timeout = runtime.timeout if deadline else None
 
-    async def call(self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None]) -> tuple[T, float]:
-        """The result of the attempt that worked, and the seconds that it alone took. An attempt fails by Fault."""
+    async def call(
+        self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None], claim: Claim | None = None
+    ) -> tuple[T, float]:
+        """The result of the attempt that worked, and the seconds that it alone took. An attempt fails by Fault.
+
+        `claim` says what an attempt can cost, where that is known.
+        """
         runtime, failures = self.runtime, 0
         while True:
             try:
                 if self._limiter.seats is None:
-                    return await self._once(attempt, cost)
+                    return await self._once(attempt, cost, claim)
                 async with self._limiter.seats:
-                    return await self._once(attempt, cost)
+                    return await self._once(attempt, cost, claim)
             except Fault as fault:
                 may_repeat = (self._resend or not fault.sent) and fault.cause in PASSING
                 if not may_repeat or failures == runtime.retries or (fault.retry_after or 0) > LONGEST_WAIT:
@@ -58,13 +64,15 @@ class Caller:
             failures += 1
             await asyncio.sleep(pause)
 
-    async def _once(self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None]) -> tuple[T, float]:
+    async def _once(
+        self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None], claim: Claim | None = None
+    ) -> tuple[T, float]:
         limiter, budget = self._limiter, self.runtime.budget
         if limiter.is_slowed and not budget.stop:
             await limiter.take_turn()
             if limiter.is_hopeless:
                 raise Fault(Cause.QUOTA_SPENT, f"{self.name} still refuses every call with 429, after several waits")
-        await budget.admit()
+        claim = await budget.admit(claim)
         sent_at, spent = monotonic(), None
         cause: Cause | None = Cause.TIMEOUT  # Or cancelled, which comes to the same.
         try:
@@ -80,7 +88,7 @@ class Caller:
                 self._slow_down(fault, sent_at)
             raise
         finally:
-            budget.settle(spent, cause)
+            budget.settle(claim, spent, cause)
         limiter.answered()
         return result, monotonic() - sent_at
 

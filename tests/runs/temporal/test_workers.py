@@ -20,7 +20,7 @@ from qalab.runs.temporal.client import BatchClient
 from qalab.runs.temporal.dispatcher import FIRST_SLOTS
 from qalab.runs.temporal.workflow import HEARTBEAT_TIMEOUT
 from tests.conftest import ROOT
-from tests.runs.test_budgets import PRICES
+from tests.runs.test_budgets import BY_THE_REPLY, PRICED_AGENT, Writer, live_suite, suite_on
 from tests.support.chat_pages import needs_chromium
 from tests.support.temporal import TEMPORAL, Fleet, Server, wait_until
 
@@ -189,7 +189,7 @@ def test_limits_hold_call_by_call_however_many_calls_a_trial_makes(write, chat_s
     def calls_under(*limit, turns, **target):
         cases = [{"turns": [f"order {number}"] * turns} for number in range(8)]
         suite = {"target": target or {"model": agent.model}, "checks": [{"rubric": "Is polite."}], "cases": cases}
-        write("suite.yaml", suite | {"judge": judge.model, "prices": PRICES})
+        write("suite.yaml", suite | {"judge": judge.model, "prices": {"scripted": {"input": 0, "output": 4000}}})
         before = len(agent.requests), len(judge.requests)
         assert remote(*limit, "--no-judge-exam", "--no-judge-cache").exit_code == 3
         return len(agent.requests) - before[0], len(judge.requests) - before[1]
@@ -202,6 +202,20 @@ def test_limits_hold_call_by_call_however_many_calls_a_trial_makes(write, chat_s
     # A live agent's conversation is not begun unless it can be ended.
     assert calls_under("--max-calls", 7, "--concurrency", 1, turns=4, http=live) == (4, 1)
     wait_until(lambda: fleet.server.count(fleet.queue, "Running") == 0)
+
+
+def test_cheap_calls_let_no_dear_one_pass_the_limit_on_any_worker(write, chat_server, fleet, remote):
+    server = chat_server(model := Writer(2000, short=20))
+    for folder in (".", "a", "b"):
+        write(f"{folder}/agent.py", PRICED_AGENT)
+    for name in "ab":
+        fleet.add(Path(name))
+    write("suite.yaml", suite_on(server, 40, prices=BY_THE_REPLY))
+    assert remote("--max-cost", 0.15).exit_code == 3
+    assert 0.13 <= model.billed <= 0.15
+    write("suite.yaml", live_suite(cheap=1))
+    assert remote("--max-cost", 0.05).exit_code == 3
+    assert [reply for _, _, reply, _ in trials("remote.json")].count("ok") == 2
 
 
 def test_a_run_that_stops_early_has_sent_little_ahead(write, chat_server, fleet, remote, monkeypatch):

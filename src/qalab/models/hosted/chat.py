@@ -65,7 +65,8 @@ def manage(
     if deprecation := model.profile.get("deprecation"):
         runtime.note(f"{spec} is deprecated by its vendor: see {deprecation.source_url}")
     caller = Caller(runtime, spec, host_of(URL(model.base_url or "")), resend=True)
-    return Managed(HostedChat(spec, model, wire, runtime, defaults or {}), caller, retry_cut_off=runtime.retries > 0)
+    client, cap = HostedChat(spec, model, wire, runtime, defaults or {}), (defaults or {}).get("max_tokens")
+    return Managed(client, caller, client.meter, retry_cut_off=runtime.retries > 0, default_cap=cap)
 
 
 class HostedChat:
@@ -73,7 +74,7 @@ class HostedChat:
 
     def __init__(self, spec: str, model: models.Model, wire: Wire, runtime: Runtime, defaults: ModelSettings) -> None:
         self._spec, self._model, self._wire, self._runtime, self._defaults = spec, model, wire, runtime, defaults
-        self._meter = Meter(spec, runtime)
+        self.meter = Meter(spec, runtime)
 
     async def complete(self, request: ChatRequest) -> ChatReply:
         messages, parameters = messages_of(request), parameters_of(request)
@@ -93,7 +94,7 @@ class HostedChat:
         if reply.usage is None:
             return reply
         cached = response.usage.cache_read_tokens, response.usage.cache_write_tokens
-        return replace(reply, usage=self._meter.priced(reply.usage, *cached))
+        return replace(reply, usage=self.meter.priced(reply.usage, *cached))
 
 
 def messages_of(request: ChatRequest) -> list[ModelMessage]:

@@ -19,8 +19,9 @@ from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.runs.temporal.batches import Allowance, Batch, BatchResult
 from qalab.runs.temporal.codec import PayloadCodec
 from qalab.runs.temporal.connection import LASTING, PATIENCE, Connection
-from qalab.runs.temporal.ledger import DRAWS_A_HISTORY, LEFT_OPEN, Balance, LedgerWorkflow
+from qalab.runs.temporal.ledger import DRAWS_A_HISTORY, LEFT_OPEN, Ledger, LedgerWorkflow
 from qalab.runs.temporal.workflow import LONGEST, REFUSED, BatchWorkflow
+from qalab.runtime.balance import Balance
 from qalab.runtime.context import Runtime
 from qalab.store.database import Store
 
@@ -49,7 +50,7 @@ class BatchClient:
 
     async def open_ledger(self, allowance: Allowance) -> None:
         self._ledgers.append(allowance.ledger)
-        opening = [Balance(allowance.max_calls), DRAWS_A_HISTORY]
+        opening = [Ledger(Balance(allowance.max_calls, allowance.max_cost)), DRAWS_A_HISTORY]
         await self._start(allowance.ledger, LedgerWorkflow.run, opening, LEFT_OPEN)
 
     def label(self, ending: str) -> str:

@@ -21,6 +21,7 @@ from qalab.runner.trials import Job, together
 from qalab.runs.temporal.batches import Allowance, Batch, BatchItem, BatchResult, Played
 from qalab.runs.temporal.client import BatchClient, Refused
 from qalab.runtime.artifacts import place
+from qalab.runtime.balance import Claim
 from qalab.runtime.context import Runtime
 
 BATCH_SECONDS = 2.0
@@ -134,8 +135,8 @@ class Dispatcher:
         if unsent := {key: job for key, job in batch.items() if key not in self._collected and key not in self._lost}:
             once = next((_ONCE + key for key, job in unsent.items() if not may_repeat(job.variant)), "")
             try:
-                await self._runtime.budget.admit_batch()  # First: a batch that has a name may have been played.
-                await self._send(name := self._batches.label(once), unsent, 1 if once else ATTEMPTS)
+                claim = await self._runtime.budget.admit_batch()  # First: a batch with a name may have been played.
+                await self._send(name := self._batches.label(once), unsent, 1 if once else ATTEMPTS, claim)
             except Fault as fault:
                 lost = Ending(fault.cause, fault.detail)
             except ConfigError as error:
@@ -157,7 +158,7 @@ class Dispatcher:
         if name and not (lost and lost.cause is Cause.NOT_RUN):
             self._batches.settle(name)
 
-    async def _send(self, name: str, jobs: dict[str, Job], attempts: int) -> None:
+    async def _send(self, name: str, jobs: dict[str, Job], attempts: int, claim: Claim) -> None:
         budget = self._runtime.budget
         items = tuple(
             BatchItem(key, job.case, job.variant.name, job.repeat, job.stored_transcript) for key, job in jobs.items()
@@ -165,10 +166,10 @@ class Dispatcher:
         try:
             result = await self._batches.send(name, Batch(self._spec, items), attempts)
         except Fault:
-            budget.settle(None, Cause.TIMEOUT)  # It may have been billed.
+            budget.settle(claim, None, Cause.TIMEOUT)  # It may have been billed.
             raise
         spends = [*result.spend.values(), *(spend_of_transcript(each.transcript) for each in result.played)]
-        budget.settle(sum(each.cost_usd or 0 for each in spends), None, batch_calls=result.calls)
+        budget.settle(claim, sum(each.cost_usd or 0 for each in spends), None, batch_calls=result.calls)
         self._seconds_a_trial = max(result.seconds / (len(result.played) or 1), 1e-4)
         self._take(name, result, stops=True)
 

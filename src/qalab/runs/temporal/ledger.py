@@ -1,11 +1,13 @@
-"""What is left of a run's budget, kept in a workflow, which grants each call to one worker only."""
+"""What is left of a run's budget, kept in a workflow, which grants each call and each dollar to one worker only."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from temporalio import workflow
+
+from qalab.runtime.balance import Balance, Bill, Claim
 
 DRAWS_A_HISTORY = 200
 """The ledger then goes on in a new one."""
@@ -14,34 +16,49 @@ LEFT_OPEN = timedelta(days=7)
 
 
 @dataclass
-class Balance:
-    """`dearest` is the cost of the dearest call so far."""
+class Ledger:
+    """`held_until` says when each call in flight must have ended. After that its worker is taken to be lost."""
 
-    calls_left: int | None
-    cost: float = 0.0
-    dearest: float | None = None
+    balance: Balance
+    held_until: dict[str, float] = field(default_factory=dict)
 
 
-@workflow.defn(name="qalab.ledger.1", sandboxed=False)
+@dataclass
+class Draw:
+    """A worker pays its `bills`, and then asks for so many `calls`, or for a `claim` to be held for `seconds`."""
+
+    bills: list[Bill]
+    calls: int = 0
+    claim: Claim | None = None
+    seconds: float = 0.0
+
+
+@workflow.defn(name="qalab.ledger.2", sandboxed=False)
 class LedgerWorkflow:
     @workflow.init
-    def __init__(self, balance: Balance, most_draws: int) -> None:
-        self._balance, self._draws = balance, 0
+    def __init__(self, ledger: Ledger, most_draws: int) -> None:
+        self._ledger, self._draws = ledger, 0
 
     @workflow.run
-    async def run(self, balance: Balance, most_draws: int) -> None:
+    async def run(self, ledger: Ledger, most_draws: int) -> None:
         await workflow.wait_condition(lambda: self._draws >= most_draws)
-        workflow.continue_as_new(args=[self._balance, most_draws])
+        workflow.continue_as_new(args=[self._ledger, most_draws])
 
     @workflow.update
-    def draw(self, calls: int, spent: float, dearest: float | None) -> tuple[bool, Balance]:
-        """Grants all those calls, or none. `spent` is what the worker has spent since it last drew."""
-        before = self._balance
-        is_granted = before.calls_left is None or calls <= before.calls_left
+    def draw(self, draw: Draw) -> tuple[bool, Balance]:
+        """Grants all that is asked for, or nothing."""
+        balance, until, now = self._ledger.balance, self._ledger.held_until, workflow.time()
         self._draws += 1
-        self._balance = Balance(
-            before.calls_left and before.calls_left - calls * is_granted,
-            before.cost + spent,
-            max((cost for cost in (before.dearest, dearest) if cost is not None), default=None),
-        )
-        return is_granted, self._balance
+        for bill in draw.bills:
+            balance.pay(bill)
+        for name in list(until):
+            if (claim := balance.held.get(name)) is None:
+                del until[name]
+            elif until[name] < now:
+                balance.pay(Bill(claim, claim.granted, None))
+        if draw.claim:
+            until[draw.claim.id] = now + draw.seconds
+            is_granted = balance.hold(draw.claim) is not None
+        elif (is_granted := balance.calls_left is None or draw.calls <= balance.calls_left) and balance.calls_left:
+            balance.calls_left -= draw.calls
+        return is_granted, balance

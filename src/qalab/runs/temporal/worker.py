@@ -22,6 +22,7 @@ from qalab.runs.temporal.dispatcher import BATCH_SECONDS, MAX_BATCH_BYTES
 from qalab.runs.temporal.serving import serve
 from qalab.runs.temporal.shared_budget import SharedBudget
 from qalab.runs.temporal.spec import RunSpec
+from qalab.runtime.context import DEFAULT_TIMEOUT
 from qalab.runtime.redaction import Redactor
 from qalab.suites.targets import open_targets
 
@@ -45,7 +46,8 @@ class _OpenRun:
         spec = self._spec
         try:
             suite = spec.suite_here()
-            budget = SharedBudget(self._connection, spec.allowance) if spec.allowance else None
+            timeout = suite.limits.timeout or DEFAULT_TIMEOUT
+            budget = SharedBudget(self._connection, spec.allowance, timeout) if spec.allowance else None
             opening = open_run(self._invocation, "worker", None, suite.limits, budget=budget, shared_seats=self._seats)
             async with opening as session:
                 runtime = session.runtime
