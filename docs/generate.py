@@ -24,6 +24,7 @@ SHARED_BY = 4  # An option of so many commands is described apart from them.
 CHECK_GROUPS = [
     ("The reply", "reply pattern structure custom", ""),
     ("Tool calls and routing", "tools trajectory routing", "[Traces](traces.md#what-is-read) can show them."),
+    ("State", "state", "They read the [environment](environments.md#checks)."),
     ("Budgets", "budgets", ""),
     (
         "Conduct",

@@ -5,6 +5,7 @@ from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.environments.handle import ToolError
 from qalab.targets.simple import SimpleTarget
 
-__all__ = ["PRESENT", "BaseCheck", "Cause", "Evidence", "Finding", "Outcome", "SimpleTarget", "Subject"]
+__all__ = ["PRESENT", "BaseCheck", "Cause", "Evidence", "Finding", "Outcome", "SimpleTarget", "Subject", "ToolError"]

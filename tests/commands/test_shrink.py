@@ -11,7 +11,7 @@ from pathlib import Path
 
 luck = cycle([True, False, False])
 
-def reply(text, history):
+def reply(text, history, context):
     with open("calls", "a") as calls:
         calls.write(".")
     if "order" not in text:

@@ -67,7 +67,7 @@ BAD_SUITES = {
     "id twice": (CHECKED + "    id: a\n  - {id: a, input: b}\n", 6, "already used on line 4"),
     "missing case file": (RECORDED + "cases:\n  - more.csv\n", 3, "no such case file"),
     "long text for a case": (RECORDED + f"cases:\n  - {'word ' * 99}\n", 3, "written as 'input: ...'"),
-    "unknown mock tool": (CHECKED + "    tool_results: {a: 1}\n", 5, "unknown mock tool 'a'"),
+    "a recording's tool": (CHECKED + "    tool_results: {a: 1}\n", 5, "a recording calls no tool"),
     "key twice": (ONE + "    checks: [is_json]\n    checks: [is_json]\n", 6, "already on line 5"),
     "tab": (RECORDED + "cases:\n\t- input: a\n", 3, "not tabs"),
     "no-break space": ("target:\xa0recorded\n" + CASE, 2, "no-break space"),

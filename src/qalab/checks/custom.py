@@ -9,7 +9,9 @@ from numbers import Real
 from typing import Any
 
 from qalab.checks.base import REPLY, TOOLS, BaseCheck
+from qalab.checks.state import STATE, states_of
 from qalab.core.errors import Cause
+from qalab.core.state import plain
 from qalab.core.subject import CheckResources, Subject
 from qalab.core.verdict import Finding, Outcome
 from qalab.runtime.function_field import FunctionText, function_moved
@@ -26,6 +28,7 @@ _OFFERED: dict[str, Callable[[Subject], object]] = {
         {"name": c.call.name, "arguments": deepcopy(c.call.arguments), "result": c.call.result} for c in subject.calls()
     ],
 }
+_OF_STATE = ("start_state", "state")
 
 
 class Python(BaseCheck):
@@ -42,15 +45,23 @@ class Python(BaseCheck):
 
     def prepare(self, resources: CheckResources) -> None:
         if (Python, self.value) not in resources.memo:
-            resources.memo[Python, self.value] = FunctionRef.parse(self.value, resources.folder).load(list(_OFFERED))
+            resources.memo[Python, self.value] = FunctionRef.parse(self.value, resources.folder).load(
+                [*_OFFERED, *_OF_STATE]
+            )
 
     async def assess(self, subject: Subject) -> Finding:
         self.prepare(subject.resources)
         function, wanted = subject.resources.memo[Python, self.value]
         assumes = REPLY | TOOLS if "tool_calls" in wanted else REPLY
+        given = {name: _OFFERED[name](subject) for name in wanted if name in _OFFERED}
+        if len(given) < len(wanted):
+            if isinstance(states := states_of(subject), Finding):
+                return states
+            given |= {name: plain(state) for name, state in zip(_OF_STATE, states, strict=True) if name in wanted}
+            assumes |= STATE
         try:
             async with asyncio.timeout(subject.resources.timeout) as deadline:
-                result = await function(subject.reply.text, **{n: _OFFERED[n](subject) for n in wanted})
+                result = await function(subject.reply.text, **given)
         except TimeoutError:
             if not deadline.expired():
                 raise

@@ -62,7 +62,9 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
             suite = narrowed(suite, ids)
         is_recorded = capabilities_of(suite.variants[0]).is_recorded
         repeats = 1 if is_recorded else 1 + max((card.repeat for _, card, _ in stored.definitions(run.id)), default=0)
-        suite = suite if is_recorded else replace(suite, variants=run.variants, repeat=repeats)
+        # What comparisons of state leave out is a part of the checks, and so is the suite's as it is now.
+        variants = tuple(replace(each, environment=suite.variants[0].environment) for each in run.variants)
+        suite = suite if is_recorded else replace(suite, variants=variants, repeat=repeats)
         # Replies that were watched as they came keep to the test that allows for it.
         suite, sample = shuffled(suite) if run.sample and not is_recorded else (suite, None)
         lab, traits = ("run", OF_A_SUITE) if source else (run.lab, run.traits)

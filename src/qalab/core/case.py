@@ -65,12 +65,25 @@ class Correlation(Struct, frozen=True):
         return {"traceparent": self.traceparent, "baggage": f"session.id={self.session_id}"}
 
 
+class ToolFault(Struct, frozen=True):
+    """Something that goes wrong with a `tool`: on its nth `call` in a trial, or with None on each.
+
+    The agent gets an error, a time-out, nothing or nonsense, by `kind`. The tool runs only with `after_effect`.
+    """
+
+    tool: str
+    kind: Literal["error", "timeout", "empty", "garbled"]
+    call: int | None = None
+    after_effect: bool = False
+
+
 class Scene(Struct, frozen=True):
     """All that a target learns of a case besides its turns: never a check or an expected answer.
 
     `context` holds the passages that the agent is given. `system_note` is appended to the system prompt. `tool_results`
     replace mock tools' canned results, by tool name. `recording` is the conversation of a recorded case. `correlation`
-    is new for each trial, and is set only where traces are read. `vars` fill a template.
+    is new for each trial, and is set only where traces are read. `vars` are its own values, such as a customer.
+    `state` is a merge patch on the environment before the first turn, and `faults` make its tools go wrong.
     """
 
     context: tuple[str, ...] = ()
@@ -79,6 +92,13 @@ class Scene(Struct, frozen=True):
     recording: Transcript | None = None
     correlation: Correlation | None = None
     vars: dict[str, Any] = field(default_factory=dict)
+    state: dict[str, Any] = field(default_factory=dict)
+    faults: tuple[ToolFault, ...] = ()
+
+    @property
+    def set_up(self) -> list[object]:
+        """Its `state` and `faults`, for a digest. With neither it adds nothing."""
+        return [{"state": self.state, "faults": self.faults}] if self.state or self.faults else []
 
 
 class Case(Struct, frozen=True):
@@ -111,6 +131,10 @@ class Case(Struct, frozen=True):
             yield from turn.checks
         yield from self.checks
 
+    def reference_calls(self) -> list[list[dict[str, Any]]]:
+        """Each list of calls whose effect on a fresh environment a check compares the trial's with."""
+        return [spec.value for spec in self.all_checks() if spec.name.removeprefix("not_") == "same_effect_as"]
+
     def scopes(self, transcript: Transcript) -> list[range]:
         """The exchanges of each turn. That of a turn which is not over reaches past the transcript's end."""
         scopes, start, ended = [], 0, iter(transcript.simulated)
@@ -134,5 +158,6 @@ class Case(Struct, frozen=True):
                 [self.scene.context, self.scene.system_note, self.scene.tool_results, self.expected],
                 *filter(None, [self.scene.vars]),
                 *([self.golden] if self.golden else []),
+                *self.scene.set_up,
             ]
         )

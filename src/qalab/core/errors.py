@@ -54,6 +54,7 @@ class Cause(StrEnum):
     JUDGE_UNAVAILABLE = "judge_unavailable"
     JUDGE_ERROR = "judge_error"
     JUDGE_FAILED_EXAM = "judge_failed_exam"
+    ENVIRONMENT_ERROR = "environment_error"
     SANDBOX_ERROR = "sandbox_error"
     UNSUPPORTED = "unsupported"
     CHECK_ERROR = "check_error"

@@ -16,11 +16,12 @@ from qalab.core.transcript import Ending
 MAX_CONCURRENCY = 10_000
 
 
-class MockTool(Struct, frozen=True):
+class MockTool(Struct, frozen=True, omit_defaults=True):
     """A tool that a model may call, though nothing real happens.
 
     The model is shown its `name`, `description` and `parameters`, a JSON Schema. A call returns `result`. `changes`
-    says whether the real tool would change anything.
+    says whether the real tool would change anything. One that is `in_environment` is no mock: the trial's environment
+    runs it.
     """
 
     name: str
@@ -28,6 +29,7 @@ class MockTool(Struct, frozen=True):
     parameters: dict[str, Any]
     result: Any
     changes: bool
+    in_environment: bool = False
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -41,6 +43,7 @@ class Variant(Struct, frozen=True):
 
     `kind` names its type of target. `config` is that target as written in a suite file, less the `system_prompt`, the
     mock `tools`, the `template` that a case's vars fill, and `traces`, which says where its spans are read.
+    `environment` is the suite's entry of that name.
     """
 
     kind: str
@@ -50,6 +53,7 @@ class Variant(Struct, frozen=True):
     name: str = "default"
     template: Any = None
     traces: dict[str, Any] | None = None
+    environment: dict[str, Any] | None = None
 
     @property
     def label(self) -> str:
@@ -124,12 +128,22 @@ class Source(Protocol):
     def __len__(self) -> int: ...
 
 
+class Demand(Struct, frozen=True):
+    """The `file` and `line` at which a suite first uses a `key` that not every target can honour, for this `tool`."""
+
+    key: str
+    tool: str | None
+    file: Path
+    line: int | None
+
+
 class Suite(Struct, frozen=True):
     """What to run: every one of `cases` on every one of `variants`, `repeat` times, held to a `gate`.
 
     `folder` is where the relative paths of its target and checks start. `judge` and `simulator` name the models that
     grade and that play the user; `judge_exam` turns the judge's exam on or off. With `timeouts_fail`, an agent that
     answers too late fails. `limits` govern its calls, `knowledge` is its documents, and `notes` go in its report.
+    `demands` are what its targets must be able to honour.
     """
 
     name: str
@@ -146,6 +160,7 @@ class Suite(Struct, frozen=True):
     notes: tuple[str, ...] = ()
     simulator: str | None = None
     description: str | None = None
+    demands: tuple[Demand, ...] = ()
 
     @property
     def trial_count(self) -> int:

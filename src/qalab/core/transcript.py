@@ -10,13 +10,15 @@ from msgspec import Struct, field
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
+from qalab.core.state import StateRecord
 
 
 class Evidence(StrEnum):
     """A kind of thing that a target may or may not show.
 
     REPLY is the agent's words, TOOLS its tool calls, USAGE its tokens and cost, RETRIEVAL the passages that it fetched,
-    LATENCY its time, ROUTING its handoffs to other agents, and STEPS the number of steps that it took.
+    LATENCY its time, ROUTING its handoffs to other agents, STEPS the number of steps that it took, and
+    STATE what became of its environment.
     """
 
     REPLY = "reply"
@@ -26,6 +28,7 @@ class Evidence(StrEnum):
     LATENCY = "latency"
     ROUTING = "routing"
     STEPS = "steps"
+    STATE = "state"
 
 
 class Message(Struct, frozen=True, tag="message"):
@@ -96,10 +99,13 @@ class Usage(Struct, frozen=True, tag="usage"):
 Event = Message | ToolCall | Handoff | Retrieval | Usage
 
 
+ArtifactKind = Literal["screenshot", "dom", "trace", "state"]
+
+
 class Artifact(Struct, frozen=True):
     """A file of some `kind` that is kept as evidence, under a `label`. `path` is relative to the store's folder."""
 
-    kind: Literal["screenshot", "dom", "trace"]
+    kind: ArtifactKind
     label: str
     path: str
 
@@ -160,11 +166,13 @@ def tools_seen(exchanges: Iterable[Exchange]) -> bool:
 class Transcript(Struct, frozen=True, omit_defaults=True):
     """All that happened in one trial, as `exchanges` in order.
 
-    `simulated` counts the exchanges of each simulated turn that is over.
+    `simulated` counts the exchanges of each simulated turn that is over. `state` is that of its environment, if
+    it had one.
     """
 
     exchanges: tuple[Exchange, ...]
     simulated: tuple[int, ...] = ()
+    state: StateRecord | None = None
 
     @property
     def reply(self) -> str | None:

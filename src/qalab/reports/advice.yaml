@@ -161,6 +161,7 @@ causes:
   judge_unavailable: The judge could not be reached. Check it, or use --judge none to go by the oracles alone.
   judge_error: The judge's answers could not be used. Try a stronger --judge.
   judge_failed_exam: Try a stronger --judge, or use --judge none to go by the oracles alone.
+  environment_error: The suite's environment broke, which is no fault of the agent. The log has the traceback.
   sandbox_error: The code could not run in the sandbox, which has no network, environment variables or data files.
   check_error: A check broke. The run's log has its traceback.
   internal_error: This is a fault in qalab. The run's log has the traceback.

@@ -20,6 +20,7 @@ from qalab.reports.trial_text import artifact_path, artifacts_of, sources_cited
 
 LEAST_A_LINE = 100
 MAX_REASON = 1_000
+MAX_CHANGES = 50
 MAX_SOURCES = 5
 
 
@@ -83,6 +84,8 @@ def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Row]:
         if exchange.ending:
             yield _Row("ended", f"{exchange.ending.cause}: {exchange.ending.detail}")
         yield from (_Row(each.kind, each.label, artifact=each) for each in exchange.artifacts)
+    if state := trial.transcript.state:
+        yield from (_Row("state", change) for change in state.listed(MAX_CHANGES))
     if trial.case.expected is not None:
         yield _Row("expected", trial.case.expected)
 

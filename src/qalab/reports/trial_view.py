@@ -23,6 +23,7 @@ AROUND_MARK = 110
 MAX_TURNS_SHOWN = 6
 MAX_SOURCES = 3
 MAX_PARTS = 5
+MAX_CHANGES = 6
 _KINDS = {"screenshot": "screen", "dom": "page", "trace": "trace"}
 STYLES = {Outcome.PASS: "green", Outcome.FAIL: "red", Outcome.INCONCLUSIVE: "yellow"}
 # Brackets as well as colour, so that the marks survive a pipe and a CI log.
@@ -60,6 +61,8 @@ def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple
             continue
         for line in brief_lines(exchange, turn):
             yield line.role, _drawn(line, line.marks(citations))
+    if state := trial.transcript.state:
+        yield from (("state", Text(_brief(change, 240), "dim")) for change in state.listed(MAX_CHANGES))
 
 
 def _drawn(line: Line, marks: Sequence[Span]) -> Text:

@@ -26,6 +26,7 @@ _UNSEEN = {
     Evidence.RETRIEVAL: "what the agent retrieved could not be seen",
     Evidence.LATENCY: "the agent's latency was not measured",
     Evidence.ROUTING: "where the agent routed its work could not be seen",
+    Evidence.STATE: "the environment's state was not seen",
     Evidence.STEPS: "the agent's steps could not be counted",
 }
 

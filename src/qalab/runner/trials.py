@@ -9,12 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
-from qalab.core.case import Case
-from qalab.core.errors import Cause
+from qalab.core.case import Case, Scene
+from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Closable, Conversation, Restorable, SimulatedUser, Target, Traced
+from qalab.core.state import StateRecord
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
+from qalab.environments.world import InWorld, TrialEnvironment, WorldConversation, with_base
 from qalab.runner.grading import Grader
 from qalab.runner.user import next_step
 from qalab.runtime.context import Runtime
@@ -89,18 +91,53 @@ class Runner(Struct, frozen=True):
         await together(work() for _ in range(concurrency))
 
     async def trial(self, job: Job) -> Trial:
-        spoken = job.stored_in_full or await self._converse(job)
+        target = self.targets.get(job.variant.name)
+        if isinstance(target, InWorld):
+            spoken = await self._in_world(target, job)
+        else:
+            spoken = job.stored_in_full or await self._converse(self.targets[job.variant.name], job, self._scene(job))
         # Redacted before grading, so that no judge is sent a key and citations fit the stored text.
         transcript = self.runtime.redactor.within(spoken)
-        unredacted = None if transcript is spoken else spoken
-        verdicts = await self.grader.grade(job.case, job.variant, transcript, unredacted, job.repeat)
+        unredacted = None if transcript is spoken else self._readable(spoken)
+        verdicts = await self.grader.grade(job.case, job.variant, self._readable(transcript), unredacted, job.repeat)
         return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
 
-    async def _converse(self, job: Job) -> Transcript:
-        target, scene = self.targets[job.variant.name], self.grader.resources.knowledge.lent_to(job.case.scene)
+    def _readable(self, transcript: Transcript) -> Transcript:
+        """A copy for the checks, which holds the environment's whole state."""
+        state = transcript.state
+        return transcript if state is None else replace(transcript, state=with_base(state, self.runtime))
+
+    def _scene(self, job: Job) -> Scene:
+        return self.grader.resources.knowledge.lent_to(job.case.scene)
+
+    async def _in_world(self, target: InWorld, job: Job) -> Transcript:
+        """A stored conversation whose end state was never read is played again, since its environment is gone."""
+        transcript = job.stored_in_full
+        if transcript is None or transcript.state is None:
+            try:
+                if stop := self.runtime.budget.stop:
+                    raise Fault(Cause.NOT_RUN, f"not sent: {stop.detail}")
+                async with target.trial(self._scene(job)) as environment:
+                    transcript = await self._converse(target.target, job, environment.scene, environment)
+                    transcript = replace(transcript, state=await environment.recorded())
+            except Fault as fault:
+                unsent = Exchange(job.case.turns[0].input, ending=Ending(fault.cause, fault.detail))
+                return Transcript((unsent,), state=StateRecord(cause=fault.cause, problem=fault.detail))
+            await self.on_exchange(job, transcript)
+        return replace(
+            transcript, state=transcript.state and await target.world.with_effects(transcript.state, job.case)
+        )
+
+    async def _converse(
+        self, target: Target, job: Job, scene: Scene, environment: TrialEnvironment | None = None
+    ) -> Transcript:
         conversation = (
             target.follow(replace(job.case, scene=scene)) if isinstance(target, Traced) else target.converse(scene)
         )
+        if environment:
+            conversation = WorldConversation(
+                conversation, environment, keeps_turns=any(turn.checks for turn in job.case.turns)
+            )
         try:
             return await self._play(conversation, job)
         finally:

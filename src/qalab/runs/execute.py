@@ -38,6 +38,8 @@ from qalab.runtime.json_log import CURRENT_CASE
 from qalab.runtime.revision import revision_of
 from qalab.store.commits import Committer
 from qalab.suites.checks import check_class
+from qalab.suites.demands import ready_to_run
+from qalab.suites.environments import as_written
 from qalab.suites.loader import load_suite
 from qalab.suites.targets import open_targets
 
@@ -72,6 +74,7 @@ async def estimate_suite(invocation: Invocation, path: Path) -> Estimate:
 
 
 async def execute(session: RunSession, suite: Suite, targets: Mapping[str, Target]) -> None:
+    suite = await ready_to_run(suite, session.runtime)
     plan, ids, resumed = _prepare(session, suite)
     if address := session.options.temporal:
         require_extra("temporal", "temporalio", "--temporal")
@@ -150,7 +153,7 @@ def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> Resu
     if capabilities_of(suite.variants[0]).is_recorded:
         # Its evidence is in the file, may have changed, and costs nothing.
         return ResumePlan()
-    if runtime.redactor.within(suite.variants) != earlier.variants:
+    if as_written(runtime.redactor.within(suite.variants)) != as_written(earlier.variants):
         raise ConfigError(
             f"the agent's model, prompt, tools or address has changed since the run {earlier.id}. Start a new run"
         )

@@ -46,9 +46,8 @@ class ResumePlan:
 def _asked(case: Case) -> str:
     """All that reaches the agent. The same reply serves whatever the case's id and checks."""
     scene = case.scene
-    return digest(
-        [[turn.asked for turn in case.turns], scene.context, scene.system_note, scene.tool_results, scene.vars]
-    )
+    given = [scene.context, scene.system_note, scene.tool_results, scene.vars, *scene.set_up]
+    return digest([[turn.asked for turn in case.turns], *given])
 
 
 def match(suite: Suite, store: Store, run_id: str, redactor: Redactor, *, retry: bool, regrade: bool) -> ResumePlan:

@@ -5,18 +5,17 @@ from __future__ import annotations
 import hashlib
 import uuid
 from pathlib import PurePath
-from typing import Literal
 
 from qalab.core.errors import StoreError
-from qalab.core.transcript import Artifact
+from qalab.core.transcript import Artifact, ArtifactKind
 from qalab.runtime.context import Runtime
 
 FOLDER = "artifacts"
 # A page's own scripts must not run when its evidence is opened, so the DOM is kept as text.
-_SUFFIXES = {"screenshot": ".png", "dom": ".html.txt", "trace": ".json"}
+_SUFFIXES = {"screenshot": ".png", "dom": ".html.txt", "trace": ".json", "state": ".json.gz"}
 
 
-def keep(runtime: Runtime, kind: Literal["screenshot", "dom", "trace"], label: str, content: str | bytes) -> Artifact:
+def keep(runtime: Runtime, kind: ArtifactKind, label: str, content: str | bytes) -> Artifact:
     """Text is redacted. A file is named by its content, so equal evidence is kept once and none is ever replaced."""
     data = runtime.redactor.text(content).encode(errors="replace") if isinstance(content, str) else content
     artifact = Artifact(kind, label, f"{FOLDER}/{hashlib.sha256(data).hexdigest()[:20]}{_SUFFIXES[kind]}")

@@ -63,7 +63,7 @@ class UserFunction:
         call = partial(self._function, *args, **kwargs)
         if inspect.iscoroutinefunction(self._function):
             return await self._on_own_loop(call)
-        result = await in_thread(partial(_contained, call))
+        result = await in_thread(partial(contained, call))
         return await self._on_own_loop(lambda: result) if inspect.isawaitable(result) else result
 
     async def _on_own_loop(self, start: Callable[[], Awaitable[Any]]) -> Any:
@@ -102,7 +102,8 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
             loop.run_until_complete(asyncio.wait(left, timeout=STUCK_AFTER))
 
 
-def _contained(call: Callable[[], T]) -> T:
+def contained(call: Callable[[], T]) -> T:
+    """Raises Exited in place of what would end the process."""
     with _containing():
         return call()
 

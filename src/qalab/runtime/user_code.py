@@ -46,6 +46,20 @@ class FunctionRef(Struct, frozen=True):
         if self.name not in names and "*" not in names:
             raise ConfigError(unknown("function", self.name, names or ["(the file defines nothing)"]), self.path)
 
+    def written_parameters(self) -> list[str] | None:
+        """The function's, where the file shows them without being run: it is defined once, with no decorator."""
+        nodes = ast.parse(self._source()).body
+        found = [
+            node
+            for node in nodes
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == self.name
+        ]
+        assigned = (part for node in nodes if isinstance(node, ast.Assign) for part in node.targets)
+        if len(found) != 1 or found[0].decorator_list or any(ast.unparse(part) == self.name for part in assigned):
+            return None
+        given = found[0].args
+        return [each.arg for each in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
+
     def get(self) -> Callable[..., object]:
         function: object = getattr(_module(self._source(), self.path.resolve()), self.name, None)
         if not callable(function):

@@ -21,7 +21,7 @@ from qalab.suites.columns import FIELDS, INPUTS, Columns, no_input, plain
 from qalab.suites.dialogues import adopt
 
 SUFFIXES = (*tables.SUFFIXES, ".jsonl", ".ndjson", ".json", ".yaml", ".yml")
-_STRUCTURED = ("checks", "turns", "messages", "tool_results", "metadata", "vars")
+_STRUCTURED = ("checks", "turns", "messages", "tool_results", "metadata", "vars", "state", "faults")
 _WORDS = ("id", "category", "origin", "repeat", "min_score", "trace", "expected_intent", "should_escalate")
 _SEPARATORS = {
     "tags": "[,;]",
@@ -116,6 +116,8 @@ def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> 
         if field == "expected" and isinstance(value, str) and plain(name) == "groundtruths":
             value = _as_list(value) or value
         is_foreign = field == "trace" and isinstance(value, dict)  # deepeval's own spans.
+        # A `state` may as well be California.
+        is_foreign |= field in ("state", "faults") and not (isinstance(value, dict) or ":" in str(value))
         # Beside a conversation, a `scenario` or an `answer` only describes it.
         if field is None or is_foreign or (is_dialogue and field in ("input", "response") and plain(name) != field):
             others[name] = value

@@ -10,14 +10,15 @@ from msgspec.structs import replace
 from qalab.config.capabilities import capabilities_of
 from qalab.config.documents import Node
 from qalab.config.files import is_file
-from qalab.core.case import Case, CheckSpec, Scene, Simulation, Turn
+from qalab.core.case import Case, CheckSpec, Scene, Simulation, ToolFault, Turn
 from qalab.core.codec import as_text, digest
-from qalab.core.errors import ConfigError, unknown
+from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
 from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
 from qalab.suites.columns import Columns, lacks_input, without_input
+from qalab.suites.demands import Demands
 from qalab.suites.forms import CaseForm, TurnForm
 from qalab.suites.golden import with_golden
 from qalab.targets.recorded import from_messages, from_response
@@ -29,8 +30,11 @@ def read_cases(
     variant: Variant,
     columns: Node | None = None,
     notes: list[str] | None = None,
+    demands: Demands | None = None,
 ) -> Iterator[Case]:
-    """`node` holds cases and paths of case files. `notes` gathers what is doubtful in each file."""
+    """`node` holds cases and paths of case files. `notes` gathers what is doubtful in each file, and `demands` what
+    the cases ask of the target.
+    """
     seen: dict[tuple[str, int], int | None] = {}
     twins: dict[tuple[str, int], int] = {}
     named = columns or Node(None, node.file)
@@ -38,6 +42,8 @@ def read_cases(
     for entry in _entries(node, known):
         form = entry.fill(CaseForm)
         case = _read_case(entry, form, shared_checks, variant)
+        if demands:
+            demands.add_case(entry, case)
         if form.input is None and entry.file != node.file and lacks_input(entry.value):
             inputless.setdefault(entry.file, without_input(entry))
         key = (case.id, case.repeat or 0)
@@ -71,9 +77,8 @@ def _entries(node: Node, columns: Columns) -> Iterator[Node]:
 def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...], variant: Variant) -> Case:
     if form.messages or form.vars or any(isinstance(value, dict | list) for value in form.metadata.values()):
         _check_no_stray_checks(node)
-    if form.vars and variant.template is None and not capabilities_of(variant).is_recorded:
-        raise node.child("vars").error("the case has 'vars', but the target has no 'template' to put them in")
-    if form.vars and form.input is None and form.turns is None:
+    is_recorded = capabilities_of(variant).is_recorded
+    if form.vars and form.input is None and form.turns is None and (is_recorded or variant.template is not None):
         form = form.model_copy(update={"input": _summary(form.vars)})
     turns = _turns(node, form)
     given = tuple(turn.input for turn in turns)
@@ -85,7 +90,6 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         turns = tuple(
             Turn(exchange.input, checks) for exchange, checks in zip(recording.exchanges, scripted, strict=False)
         )
-    is_recorded = capabilities_of(variant).is_recorded
     if not turns or (not is_recorded and form.input is None and form.turns is None and form.messages is None):
         raise node.error("the case has no 'input' or 'turns'")
     case = Case(
@@ -93,7 +97,13 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         turns=turns,
         checks=shared_checks + read_checks(node.child("checks")),
         scene=Scene(
-            tuple(form.context), form.system_note, form.tool_results, recording if is_recorded else None, vars=form.vars
+            context=tuple(form.context),
+            system_note=form.system_note,
+            tool_results=form.tool_results,
+            recording=recording if is_recorded else None,
+            vars=form.vars,
+            state=form.state,
+            faults=tuple(ToolFault(tool, **dict(fault)) for tool, faults in form.faults.items() for fault in faults),
         ),
         expected=form.expected,
         tags=tuple(dict.fromkeys(form.tags)),
@@ -179,6 +189,3 @@ def _check_sound(node: Node, case: Case, variant: Variant) -> None:
         forbidden = {tool for spec in scope if spec.name == "must_not_call" for tool in spec.value}
         if both := [tool for spec in scope if spec.name == "must_call" for tool in spec.value if tool in forbidden]:
             raise node.error(f"{both[0]} is under both must_call and must_not_call, so the case could never pass")
-    for name in case.scene.tool_results:
-        if name not in (tools := [tool.name for tool in variant.tools]):
-            raise node.child("tool_results").error(unknown("mock tool", name, tools or ["(the target has none)"]))

@@ -79,8 +79,8 @@ class Columns:
     def end_file(self, path: Path) -> None:
         """Note each column of metadata that has nearly the name of a field that the file lacks."""
         names = dict.fromkeys(name for row in self._plans for name in row if plain(name) not in self._fields)
-        # No check reads the id, and its names are like many others, such as `text_id`.
-        lacking = _NAMES.keys() - {"id", *(field for plan in self._plans.values() for field in plan.values())}
+        # No check reads the id, and its names are like many others, such as `text_id`. So is `state`.
+        lacking = _NAMES.keys() - {"id", "state", *(field for plan in self._plans.values() for field in plan.values())}
         wanted = [known for field in sorted(lacking) for known in _NAMES[field]]
         warnings = [
             f"{name!r} is kept as metadata. Did you mean {meant!r}?"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from qalab.config.forms import ONE_OR_MORE, Filled, Form, Json, Spelled, Text, typed
+from qalab.config.forms import ONE_OR_MORE, Filled, Form, Json, Several, Spelled, Text, typed
 from qalab.core.codec import as_text
 from qalab.core.suite import MAX_CONCURRENCY
 from qalab.runtime.context import ANY_HOST
@@ -50,12 +50,22 @@ class TurnForm(Form):
     checks: Checks = Field([], description="Checks on this turn alone.")
 
 
+class FaultForm(Form):
+    kind: Literal["error", "timeout", "empty", "garbled"]
+    call: PositiveInt | None = Field(None, description="Which call of the tool goes wrong, from 1. By default, each.")
+    after_effect: bool = Field(False, description="Whether the tool runs, though the agent gets the fault.")
+
+
+def _as_fault(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"kind": value}
+
+
 class CaseForm(Form):
     # Factories: pydantic deep-copies a plain default, which was a quarter of the time to load a large file.
     id: Filled | None = Field(None, description="By default, made from the input and the context.")
     input: Text | None = Field(None, description="The user's one message.")
     turns: list[Annotated[TurnForm, BeforeValidator(_as_turn)]] | None = Field(None, min_length=1)
-    vars: dict[str, Spelled] = Field(default_factory=dict, description="Values for the target's template.")
+    vars: dict[str, Spelled] = Field(default_factory=dict, description="Values for the agent, or its template.")
     context: Texts = Field(default_factory=list, description="Documents that the agent is given.")
     expected: Annotated[Text | None, BeforeValidator(_json_as_text)] = None
     tags: Texts = Field(default_factory=list)
@@ -72,6 +82,10 @@ class CaseForm(Form):
     system_note: Filled | None = Field(None, description="Appended to the system prompt for this case.")
     tool_results: dict[str, Json] = Field(
         default_factory=dict, description="Replace mock tools' results for this case, by tool name."
+    )
+    state: dict[str, Json] = Field(default_factory=dict, description="A merge patch on the environment's first state.")
+    faults: dict[str, Several[Annotated[FaultForm, BeforeValidator(_as_fault)]]] = Field(
+        default_factory=dict, description="What goes wrong with each of these tools."
     )
     response: Text | None = Field(None, description="A recorded reply.")
     messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation in OpenAI chat format.")
@@ -131,6 +145,7 @@ class SuiteForm(Form):
     name: Filled | None = Field(None, description="By default, the file's name.")
     description: Text | None = None
     target: Any
+    environment: Any = Field(None, description="The tools and the state that each trial gets afresh.")
     variants: VariantsForm | None = None
     judge: Filled | None = Field(None, description="A model, or none. By default, the target's model if it is hosted.")
     simulator: Filled | None = Field(None, description="The model that plays simulated users.")

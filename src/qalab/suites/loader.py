@@ -12,6 +12,8 @@ from qalab.core.suite import Gate, Limits, Price, Source, Suite
 from qalab.models.registry import EMBEDDED, NONE, check_model
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import check_class, read_checks
+from qalab.suites.demands import Demands, refuse_unhonoured
+from qalab.suites.environments import with_environment
 from qalab.suites.forms import GateForm, SuiteForm
 from qalab.suites.golden import check_golden
 from qalab.suites.importing import as_suite, dialect_of
@@ -33,7 +35,8 @@ def read_root(path: Path, model: str | None = None) -> Node:
 def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDDED) -> Suite:
     root = read_root(path, model)
     form = root.fill(SuiteForm)
-    variant, *others = read_targets(root.child("target"), model, default_model)
+    targets = read_targets(root.child("target"), model, default_model)
+    variant, *others = (with_environment(root, each) for each in targets)
     if others and form.variants:
         raise root.child("variants").error("give several targets or 'variants', not both")
     for key, named in (("judge", None if form.judge == NONE else form.judge), ("simulator", form.simulator)):
@@ -49,16 +52,19 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         used.update(spec.name for spec in case.all_checks())
         return case
 
-    cases = Spool(map(noted, read_cases(root.child("cases"), shared, variant, root.child("columns"), notes)))
+    variants = (*read_variants(root.child("variants"), form.variants, variant, model), *others)
+    demands = Demands(variants)
+    demands.add_suite(root)
+    cases = Spool(map(noted, read_cases(root.child("cases"), shared, variant, root.child("columns"), notes, demands)))
     if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
     check_golden(root, shared, cases, knowledge)
     gate = _gate(root.child("gate"), form.gate or GateForm.model_validate({}), cases)
     for name in sorted(used):
         gate = check_class(name)[0].gate(gate, cases, is_default=form.gate is None)
-    return Suite(
+    suite = Suite(
         name=form.name or path.stem,
-        variants=(*read_variants(root.child("variants"), form.variants, variant, model), *others),
+        variants=variants,
         description=form.description,
         notes=tuple(dict.fromkeys(notes)),
         cases=cases,
@@ -71,7 +77,10 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         judge_exam=form.judge_exam,
         timeouts_fail=form.timeouts_fail,
         limits=read_limits(form),
+        demands=tuple(demands.found.values()),
     )
+    refuse_unhonoured(suite)
+    return suite
 
 
 def read_limits(form: SuiteForm) -> Limits:

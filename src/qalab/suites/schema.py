@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from qalab.config import plugins
 from qalab.observers.base import Matching
 from qalab.suites.checks import NEGATION, check_class
+from qalab.suites.environments import EnvironmentForm
 from qalab.suites.forms import AgentForm, CaseForm, SuiteForm, ToolForm
 
 Schema = dict[str, Any]
@@ -59,6 +60,9 @@ def suite_schema() -> Schema:
     case = definitions["Case"] = schema_of(CaseForm)
     case["properties"]["turns"] = {"type": "array", "minItems": 1, "items": {"anyOf": [_STRING, _ref("TurnForm")]}}
     case["properties"]["expected"] = {}
+    fault = {"anyOf": [definitions["FaultForm"]["properties"]["kind"], _ref("FaultForm")]}
+    case["properties"]["faults"]["additionalProperties"] = {"anyOf": [fault, {"type": "array", "items": fault}]}
+    suite["properties"]["environment"] = schema_of(EnvironmentForm) | suite["properties"]["environment"]
     for holder in (suite, case, definitions["TurnForm"]):
         holder["properties"]["checks"]["anyOf"] = [{"type": "array", "items": _ref("Check")}, _ref("Check")]
     entries = {"type": "array", "minItems": 1, "items": {"anyOf": [_STRING, _ref("Case")]}}

@@ -13,7 +13,8 @@ from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Target
 from qalab.core.suite import MockTool, Suite, Variant
 from qalab.runtime.context import Runtime
-from qalab.suites.forms import AgentForm
+from qalab.suites.environments import WAYS, place_in_world
+from qalab.suites.forms import AgentForm, ToolForm
 from qalab.suites.mock_tools import load_tools, read_tools
 from qalab.targets.base import TargetConfig
 
@@ -65,6 +66,10 @@ def read_target(node: Node, model: str | None, default_model: str) -> Variant:
 
         traces = read_traces(node.child("traces"), kind)
     prompt, tools = _prompt(node, agent), _tools(node.child("tools"))
+    for tool in tools if form.capabilities.is_live else ():
+        if tool.result != ToolForm.__pydantic_fields__["result"].default:
+            problem = f"{tool.name} has a 'result', but a {kind} target runs its own tools, so the real one would run"
+            raise node.child("tools").error(f"tools: {problem}. Leave it out, or give the agent an 'environment'")
     return Variant(kind, config, prompt, tools, agent.name or "default", template=agent.template, traces=traces)
 
 
@@ -94,9 +99,16 @@ def _tools(node: Node) -> tuple[MockTool, ...]:
     return load_tools(path)
 
 
-async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Target:
+def config_of(variant: Variant) -> TargetConfig:
     form: type[TargetConfig] = plugins.load("target", variant.kind)
-    target = await form.model_validate(variant.config).open(variant, folder, runtime)
+    return form.model_validate(variant.config)
+
+
+async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Target:
+    config = config_of(variant)
+    if variant.environment is None and (asked := config.placeholders() & WAYS):
+        raise ConfigError(f"the target uses {{{{{min(asked)}}}}}, but the suite has no 'environment'")
+    target = await config.open(variant, folder, runtime)
     check_unread()  # By now the agent's code is loaded, and nothing has been paid for.
     if variant.template is not None:
         from qalab.targets.templated import Templated
@@ -106,6 +118,9 @@ async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Targe
         from qalab.observers.observed import observe
 
         target = await observe(target, variant.traces, runtime)
+    if variant.environment:
+        takes = config.takes(variant, folder, may_import=True) or frozenset()
+        target = await place_in_world(target, variant, takes, folder, runtime)
     return target
 
 

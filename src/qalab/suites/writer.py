@@ -14,11 +14,12 @@ from msgspec.structs import asdict, replace
 from qalab.config import plugins
 from qalab.config.files import seen_from
 from qalab.config.forms import Bare, typed
-from qalab.core.case import Case, CheckSpec, Turn
+from qalab.core.case import Case, CheckSpec, ToolFault, Turn
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Gate, MockTool, Suite, Variant
 from qalab.suites.checks import check_class
+from qalab.suites.environments import environment_moved
 from qalab.targets.base import TargetConfig
 
 
@@ -85,6 +86,7 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "description": suite.description,
         "notes": list(suite.notes),
         "target": targets[0] if len(targets) == 1 else named,
+        "environment": (environment := suite.variants[0].environment) and environment_moved(environment, relocate),
         "knowledge_base": suite.knowledge.place and relative(suite.knowledge.place, path),
         "judge": suite.judge,
         "simulator": suite.simulator,
@@ -102,7 +104,8 @@ def _target(variant: Variant, relocate: Callable[[str], str], prompt_file: str |
     form: type[TargetConfig] = plugins.load("target", variant.kind)
     target = form.moved(dict(variant.config), relocate)
     target |= {"system_prompt_file": prompt_file} if prompt_file else {"system_prompt": variant.system_prompt}
-    target |= {"tools": [_tool(tool) for tool in variant.tools], "template": variant.template, "traces": variant.traces}
+    tools = [_tool(tool, is_mock=not form.capabilities.is_live) for tool in variant.tools if not tool.in_environment]
+    target |= {"tools": tools, "template": variant.template, "traces": variant.traces}
     return _without_blanks(target)
 
 
@@ -131,8 +134,16 @@ def _gate(gate: Gate) -> dict[str, Any]:
     return _without_blanks({**asdict(gate), "critical_tags": list(gate.critical_tags)})
 
 
-def _tool(tool: MockTool) -> dict[str, Any]:
-    return {**tool.definition["function"], "result": tool.result, "changes": tool.changes}
+def _tool(tool: MockTool, *, is_mock: bool) -> dict[str, Any]:
+    return {**tool.definition["function"], **({"result": tool.result} if is_mock else {}), "changes": tool.changes}
+
+
+def _faults(faults: Iterable[ToolFault]) -> dict[str, list[Any]]:
+    by_tool: dict[str, list[Any]] = {}
+    for fault in faults:
+        fields = {"kind": fault.kind, "call": fault.call, "after_effect": fault.after_effect or None}
+        by_tool.setdefault(fault.tool, []).append(_without_blanks(fields))
+    return by_tool
 
 
 def _checks(specs: tuple[CheckSpec, ...]) -> list[Any]:
@@ -159,6 +170,8 @@ def _case(case: Case) -> dict[str, Any]:
         "context": list(case.scene.context),
         "vars": case.scene.vars,
         "tool_results": case.scene.tool_results,
+        "state": case.scene.state,
+        "faults": _faults(case.scene.faults),
         **(turns[0] if single else {"turns": turns}),
         "expected": case.expected,
         "checks": _checks(case.checks),

@@ -10,11 +10,11 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
-from pydantic import Field
+from pydantic import Field, field_validator
 from yarl import URL
 
 from qalab.config.capabilities import Capabilities
-from qalab.config.forms import Form
+from qalab.config.forms import Form, Json
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
@@ -29,7 +29,8 @@ from qalab.runtime.redaction import Redactor
 from qalab.targets.addresses import Headers, Url, open_address
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit
-from qalab.targets.live import LiveConfig, take_turn, trace_headers
+from qalab.targets.live import LiveConfig, take_turn, trace_headers, trial_values
+from qalab.targets.templates import check_same_each_turn, fill, how_to_put, placeholders
 from qalab.targets.waiting import before_sending, poll
 
 CARD_PATH = ".well-known/agent-card.json"
@@ -43,12 +44,25 @@ _FAILED, _CANCELED, _NEEDS_AUTH = "TASK_STATE_FAILED", "TASK_STATE_CANCELED", "T
 class A2aForm(Form):
     url: Url = Field(description="The agent's base URL, or that of its card.")
     headers: Headers = Field({}, description="${NAME} reads the environment.")
+    metadata: dict[str, Json] = Field({}, description="Sent with each message. It may hold placeholders.")
+
+    @field_validator("metadata")
+    @classmethod
+    def _known_placeholders(cls, value: dict[str, Any]) -> dict[str, Any]:
+        check_same_each_turn(value, "metadata")
+        return value
 
 
 class A2aConfig(LiveConfig):
     capabilities = Capabilities(reach=Reach(memory=True))
 
     a2a: A2aForm
+
+    def placeholders(self) -> set[str]:
+        return placeholders(self.a2a.metadata)
+
+    def how_to_hand(self, name: str) -> str | None:
+        return how_to_put(name, "`metadata`")
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         return A2aTarget(self, runtime)
@@ -69,6 +83,7 @@ class A2aTarget:
     def __init__(self, config: A2aConfig, runtime: Runtime) -> None:
         self._address, self.runtime = open_address(config.a2a.url, config.a2a.headers, runtime), runtime
         self._http = Http(self._address.url, {}, runtime)
+        self.metadata = config.a2a.metadata
         self._interface: Interface | None = None
         self._reading_card = asyncio.Lock()
         self.caller = Caller(runtime, "the agent", host_of(self._address.url), resend=config.resend)
@@ -116,6 +131,7 @@ def _json_rpc_offer(card: Any) -> dict[str, Any]:
 class A2aConversation:
     def __init__(self, target: A2aTarget, scene: Scene) -> None:
         self._target, self._tracing = target, trace_headers(scene)
+        self._values = trial_values(scene)
         self._visit: Visit | None = None
         self._context_id: Any = None
         self._asking_task: Any = None
@@ -128,6 +144,8 @@ class A2aConversation:
 
     async def _send(self, text: str, message: dict[str, Any]) -> Exchange:
         interface, runtime = await self._target.interface(), self._target.runtime
+        if self._target.metadata:
+            message = message | {"metadata": fill(self._target.metadata, self._values)}
         started, earlier = monotonic(), self._asking_task
         result = await self._call(interface, "SendMessage", {"message": message})
         task, answer = dig(result, "task"), dig(result, "message")

@@ -23,6 +23,19 @@ class TargetConfig(Form):
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         """Get ready to converse, or raise ConfigError."""
 
+    def placeholders(self) -> set[str]:
+        """Those that its own keys hold."""
+        return set()
+
+    def takes(self, variant: Variant, folder: Path, *, may_import: bool) -> frozenset[str] | None:
+        """What the agent is handed, by the names of the placeholders. None if only importing it could tell."""
+        return frozenset(self.placeholders())
+
+    def how_to_hand(self, name: str) -> str | None:
+        """What a user must do for the agent to be handed this, if there is a way."""
+        way = self.capabilities.how_to_hand_over
+        return way and way.format(name="mcp_url" if name == "environment" else name)
+
     @classmethod
     def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
         """The same target for a suite in another folder. `relocate` rewrites one path."""

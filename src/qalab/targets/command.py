@@ -23,15 +23,24 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
+from qalab.targets.addresses import expand
 from qalab.targets.answers import is_answer, read_answer
 from qalab.targets.base import with_cwd_moved
 from qalab.targets.blame import failure
 from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 from qalab.targets.processes import Process
-from qalab.targets.templates import check_template, fill, placeholders, reach_of
+from qalab.targets.templates import (
+    OF_A_TRIAL,
+    Marks,
+    check_same_each_turn,
+    check_template,
+    fill,
+    placeholders,
+    reach_of,
+)
 
 SESSION_VARIABLE = "QALAB_SESSION_ID"
-JSON_INPUT = {"input": "{{input}}", "history": "{{history}}", "session_id": "{{session_id}}", "context": "{{context}}"}
+JSON_INPUT = {name: f"{{{{{name}}}}}" for name in ("input", "history", "session_id", "context", "vars")}
 _SHELL_WORDS = {"|", "||", "&&", ";", "<", ">", ">>", "2>&1", "&"}
 _STDIN_SCHEMA = {"anyOf": [{"enum": ["text", "json"]}, {"type": "object"}]}
 
@@ -42,6 +51,24 @@ class CommandConfig(LiveConfig):
     cwd: Filled = Field(".", description="The folder that the program runs in.")
     command: list[Text] = Field(min_length=1, description="The program and its arguments. No shell reads them.")
     stdin: Annotated[Json, WithJsonSchema(_STDIN_SCHEMA)] = Field("text", description="How the message is given.")
+    env: dict[str, Text] = Field({}, description="Environment variables, which may hold placeholders and ${NAME}.")
+
+    @field_validator("env")
+    @classmethod
+    def _known_placeholders(cls, value: dict[str, str]) -> dict[str, str]:
+        check_same_each_turn(value, "an environment variable")
+        return value
+
+    @property
+    def input_template(self) -> Any:
+        return None if self.stdin == "text" else JSON_INPUT if self.stdin == "json" else self.stdin
+
+    def placeholders(self) -> set[str]:
+        return placeholders([self.input_template, self.env])
+
+    def how_to_hand(self, name: str) -> str | None:
+        way = super().how_to_hand(name)
+        return f"{way} or `env`" if name in ("environment", *OF_A_TRIAL) else way
 
     @field_validator("cwd")
     @classmethod
@@ -99,8 +126,9 @@ def _program(name: str, folder: Path) -> str:
 class CommandTarget:
     def __init__(self, config: CommandConfig, variant: Variant, folder: Path, runtime: Runtime) -> None:
         self.arguments = [_program(config.command[0], folder), *config.command[1:]]
-        self.template = None if config.stdin == "text" else JSON_INPUT if config.stdin == "json" else config.stdin
-        self.reach = reach_of(placeholders(self.template), variant)
+        self.template, self.reach = config.input_template, reach_of(config.placeholders(), variant)
+        self.marks = Marks()
+        self.variables = {name: expand(self.marks.put(value), runtime) for name, value in config.env.items()}
         self.folder, self.system_prompt, self.runtime = folder, variant.system_prompt, runtime
         self.caller = Caller(runtime, "the agent", None, resend=config.resend)
 
@@ -117,8 +145,10 @@ class CommandConversation:
 
     async def _run(self, text: str) -> Exchange:
         target, runtime, process = self._target, self._target.runtime, Process()
-        stdin = text if target.template is None else encode(fill(target.template, self._memory.offered(text))) + "\n"
+        values = self._memory.offered(text)
+        stdin = text if target.template is None else encode(fill(target.template, values)) + "\n"
         environment = {**os.environ, SESSION_VARIABLE: str(self._memory.session_id)}
+        environment |= {name: target.marks.fill(value, values) for name, value in target.variables.items()}
         environment |= {name.upper(): value for name, value in trace_headers(self._memory.scene).items()}
         try:
             status = await process.run(target.arguments, stdin.encode(errors="replace"), target.folder, environment)

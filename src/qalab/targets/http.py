@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import uuid
+from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -26,7 +26,14 @@ from qalab.targets.http_replies import Paths, document_of, exchange_of
 from qalab.targets.http_streams import Stream
 from qalab.targets.json_paths import JsonPath, PathText
 from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
-from qalab.targets.templates import PLACEHOLDER, check_template, fill, placeholders, reach_of
+from qalab.targets.templates import (
+    Marks,
+    check_same_each_turn,
+    check_template,
+    fill,
+    placeholders,
+    reach_of,
+)
 
 DEFAULT_BODY = {
     "message": "{{input}}",
@@ -51,9 +58,8 @@ class HttpForm(Form):
 
     @model_validator(mode="after")
     def _placeholders_fit(self) -> Self:
-        for name in sorted(placeholders([self.url, self.headers]) - {"session_id"}):
-            raise ConfigError(f"{{{{{name}}}}} cannot stand in the URL or a header; only {{{{session_id}}}} can")
-        if self.session_id and placeholders(self.url):
+        check_same_each_turn([self.url, self.headers], "the URL or a header")
+        if self.session_id and "session_id" in placeholders(self.url):
             raise ConfigError("the first turn has no id from the agent yet, so {{session_id}} cannot stand in the URL")
         if self.session_id and self.body is not None and "session_id" not in self.named:
             raise ConfigError("the agent's id is never sent back: put {{session_id}} in the body or a header")
@@ -64,6 +70,9 @@ class HttpConfig(LiveConfig):
     capabilities = Capabilities(how_to_hand_over="put {{{{{name}}}}} in the target's `body`")
 
     http: HttpForm
+
+    def placeholders(self) -> set[str]:
+        return self.http.named
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         return HttpTarget(self, variant, runtime)
@@ -77,28 +86,33 @@ class HttpTarget:
         self.reach: Reach = reach_of(form.named | ({"session_id"} if form.session_id else set()), variant)
         texts = (form.reply, form.tool_calls, form.retrieved, form.usage, form.session_id)
         self.paths = Paths(*(JsonPath(text) if text else None for text in texts))
-        # The id's place is marked by a word that parsing a URL leaves alone, and that no setting's value holds.
-        self._mark = uuid.uuid4().hex
-        headers = {name: PLACEHOLDER.sub(self._mark, value) for name, value in form.headers.items()}
-        self._address = open_address(PLACEHOLDER.sub(self._mark, form.url), headers, runtime)
-        self._id_in_url = bool(placeholders(form.url))
+        self._marks = Marks()
+        headers = {name: self._marks.put(value) for name, value in form.headers.items()}
+        self._address = open_address(self._marks.put(form.url), headers, runtime)
+        self._url_varies = bool(placeholders(form.url))
         self.http = Http(self._address.url, {}, runtime)
         self.caller = Caller(runtime, "the agent", host_of(self._address.url), resend=config.resend)
 
     def converse(self, scene: Scene) -> HttpConversation:
         return HttpConversation(self, scene)
 
-    def url(self, session_id: object) -> URL:
-        if not self._id_in_url:
+    def url(self, values: Mapping[str, Any]) -> URL:
+        if not self._url_varies:
             return self._address.url
-        return URL(str(self._address.url).replace(self._mark, path_segment(str(session_id))), encoded=True)
+        return URL(self._marks.fill(str(self._address.url), values, path_segment), encoded=True)
 
-    def headers(self, session_id: object) -> dict[str, str]:
+    def headers(self, values: Mapping[str, Any]) -> dict[str, str]:
         return {
-            name: value.replace(self._mark, str(session_id))
+            name: self._marks.fill(value, values, _header_text)
             for name, value in self._address.headers.items()
-            if session_id is not None or self._mark not in value
+            if values["session_id"] is not None or "session_id" not in self._marks.named_in(value)
         }
+
+
+def _header_text(text: str) -> str:
+    if not text.isprintable():
+        raise Fault(Cause.BAD_REQUEST, "not sent: a value for a header holds a control character", sent=False)
+    return text
 
 
 class HttpConversation:
@@ -122,9 +136,8 @@ class HttpConversation:
         return self._stream.so_far() if self._stream else ()
 
     async def _post(self, text: str) -> Exchange:
-        target, paths, session_id = self._target, self._target.paths, self._memory.session_id
-        url, headers = target.url(session_id), target.headers(session_id)
-        body = fill(target.body, self._memory.offered(text))
+        target, paths, values = self._target, self._target.paths, self._memory.offered(text)
+        url, headers, body = target.url(values), target.headers(values), fill(target.body, values)
         async with self._visit.request(url, headers, body, runs_agent=True) as response:
             if response.content_type == "text/event-stream":
                 self._stream = Stream(paths, target.runtime.redactor)

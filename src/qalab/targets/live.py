@@ -15,6 +15,7 @@ from qalab.core.errors import Fault
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Usage
 from qalab.runtime.calls import Caller
 from qalab.targets.base import TargetConfig
+from qalab.targets.templates import scene_values
 
 
 class LiveConfig(TargetConfig):
@@ -44,6 +45,7 @@ class ChatHistory:
     def offered(self, text: str) -> dict[str, Any]:
         """Made afresh, so that an agent in this process cannot change what later turns are given."""
         return {
+            **scene_values(self.scene),
             "input": text,
             "history": [{"role": role, "content": content} for role, content in self._said],
             "session_id": self.session_id,
@@ -55,6 +57,11 @@ class ChatHistory:
 def new_session_id(scene: Scene) -> str:
     """Where traces are read, it is the one that they are looked for under."""
     return scene.correlation.session_id if scene.correlation else str(uuid.uuid4())
+
+
+def trial_values(scene: Scene) -> dict[str, Any]:
+    """What fills the placeholders that are the same in every turn."""
+    return scene_values(scene) | {"session_id": new_session_id(scene)}
 
 
 def trace_headers(scene: Scene) -> dict[str, str]:

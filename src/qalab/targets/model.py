@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated
 
+from msgspec.structs import replace
 from pydantic import AfterValidator, Field
 
 from qalab.config.capabilities import Capabilities
@@ -15,17 +17,22 @@ from qalab.config.forms import Json
 from qalab.core.case import Scene
 from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
+from qalab.core.environment import WorldScene
 from qalab.core.errors import Cause, Fault
 from qalab.core.openai_format import read_arguments
 from qalab.core.protocols import Model, Paced, Reach, Target
 from qalab.core.suite import Variant
-from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
+from qalab.environments.canned import FaultyTools, tools_of_case
 from qalab.models.registry import check_model, open_model
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
+from qalab.targets.templates import fill_text, scene_values, vars_named
 
 MAX_TOOL_ROUNDS = 10
+MAX_ROUNDS_IN_A_WORLD = 30
+"""Real tools give a model real records to follow up."""
+_A_VAR = re.compile(r"\{\{\s*(vars\.[\w-]+)\s*\}\}")
 
 
 def _known_model(spec: str) -> str:
@@ -36,7 +43,17 @@ def _known_model(spec: str) -> str:
 ModelName = Annotated[str, AfterValidator(_known_model)]
 
 
-class ModelConfig(TargetConfig):
+class OnModelConfig(TargetConfig):
+    """A target whose model we prompt."""
+
+    def takes(self, variant: Variant, folder: Path, *, may_import: bool) -> frozenset[str]:
+        return frozenset({"context", "system_prompt", *(["vars"] if vars_named(variant.system_prompt) else [])})
+
+    def how_to_hand(self, name: str) -> str:
+        return "put {{vars.NAME}} in the system prompt"
+
+
+class ModelConfig(OnModelConfig):
     capabilities = Capabilities(is_live=False, sees_all_sources=True, reach=Reach(prompt=True, tools=True, memory=True))
 
     model: ModelName
@@ -53,8 +70,7 @@ class ModelTarget:
 
     def __init__(self, model: Model, config: ModelConfig, variant: Variant) -> None:
         self.model, self.config, self.system_prompt = model, config, variant.system_prompt
-        self.tools = {tool.name: tool for tool in variant.tools}
-        self.definitions = [tool.definition for tool in variant.tools]
+        self.tools, self.has_vars = variant.tools, bool(vars_named(variant.system_prompt))
 
     def converse(self, scene: Scene) -> ModelConversation:
         return ModelConversation(self, scene)
@@ -66,18 +82,38 @@ class ModelTarget:
 class ModelConversation:
     def __init__(self, target: ModelTarget, scene: Scene) -> None:
         self._target, self._scene, self.reply_schema = target, scene, target.config.reply_schema
+        if isinstance(scene, WorldScene):
+            self._environment, self._rounds = scene.environment, MAX_ROUNDS_IN_A_WORLD
+        else:
+            self._environment, self._rounds = tools_of_case(target.tools, scene), MAX_TOOL_ROUNDS
+        self._definitions = [tool.definition for tool in self._environment.tools]
+        self._prompt, self._fault = target.system_prompt, None
+        if target.has_vars:
+            try:
+                self._prompt = fill_text(target.system_prompt or "", scene_values(scene), _A_VAR)
+            except Fault as fault:
+                self._fault = Ending(fault.cause, fault.detail)
         documents = [f"Document {number}:\n{text}" for number, text in enumerate(scene.context, 1)]
         # What differs between cases comes last, so that a server can reuse the prefix that they share.
-        system = "\n\n".join(filter(None, [target.system_prompt, scene.system_note, *documents]))
+        system = "\n\n".join(filter(None, [self._prompt, scene.system_note, *documents]))
         self._messages: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
 
     async def send(self, text: str) -> Exchange:
+        if self._fault:
+            return Exchange(text, ending=self._fault)
+        is_first = len(self._messages) == 1
+        exchange = await self._play(text)
+        if is_first and self._target.has_vars:  # The checks must know the prompt as the model had it.
+            return replace(exchange, preamble=(Message("system", self._prompt or ""),))
+        return exchange
+
+    async def _play(self, text: str) -> Exchange:
         self._messages.append({"role": "user", "content": text})
         events: list[Event] = []
         whole = {Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS, Evidence.USAGE, Evidence.LATENCY}
         ending, seconds = None, 0.0
         try:
-            for batch in range(MAX_TOOL_ROUNDS):
+            for batch in range(self._rounds):
                 started = perf_counter()
                 reply = await self._next_reply()
                 seconds += perf_counter() - started if reply.seconds is None else reply.seconds
@@ -94,15 +130,17 @@ class ModelConversation:
                 if ending or not reply.calls:
                     self._messages.append({"role": "assistant", "content": reply.text})
                     break
-                events += self._answer_calls(reply, batch)
+                events += await self._answer_calls(reply, batch)
             else:
-                raise Fault(Cause.STEP_LIMIT, f"the model was still calling tools after {MAX_TOOL_ROUNDS} rounds")
+                raise Fault(Cause.STEP_LIMIT, f"the model was still calling tools after {self._rounds} rounds")
         except Fault as fault:
             return Exchange(text, tuple(events), ending=Ending(fault.cause, fault.detail))
         steps = sum(isinstance(event, ToolCall) for event in events)
         return Exchange(text, tuple(events), frozenset(whole), ending, round(seconds * 1000, 1), steps=steps)
 
     def restore(self, exchanges: Sequence[Exchange]) -> None:
+        if isinstance(self._environment, FaultyTools):
+            self._environment.restore(exchanges)
         for turn, exchange in enumerate(exchanges):
             self._messages.append({"role": "user", "content": exchange.input})
             said = ""
@@ -122,12 +160,15 @@ class ModelConversation:
     async def _next_reply(self) -> ChatReply:
         target, config = self._target, self._target.config
         request = ChatRequest(
-            tuple(self._messages), target.definitions, self.reply_schema, config.max_tokens, config.temperature
+            tuple(self._messages), self._definitions, self.reply_schema, config.max_tokens, config.temperature
         )
         return await target.model.complete(request)
 
-    def _answer_calls(self, reply: ChatReply, batch: int) -> list[ToolCall]:
-        answered = [self._mock(call, batch) for call in reply.calls]
+    async def _answer_calls(self, reply: ChatReply, batch: int) -> list[ToolCall]:
+        answered = [
+            replace(await self._environment.call(call.name, read_arguments(call.arguments)), batch=batch)
+            for call in reply.calls
+        ]
         self._record_calls(reply.text, reply.calls, answered)
         return answered
 
@@ -140,15 +181,3 @@ class ModelConversation:
         self._messages.append({"role": "assistant", "content": said or None, "tool_calls": asked})
         for call, answer in zip(calls, answered, strict=True):
             self._messages.append({"role": "tool", "tool_call_id": call.id, "content": answer.result})
-
-    def _mock(self, call: RequestedCall, batch: int) -> ToolCall:
-        tool, arguments = self._target.tools.get(call.name), read_arguments(call.arguments)
-        if tool is None:
-            result = as_text({"error": f"there is no tool named {call.name}"})
-        elif arguments is None:
-            result = as_text({"error": "the arguments are not a JSON object"})
-        else:
-            result = as_text(self._scene.tool_results.get(call.name, tool.result))
-        return ToolCall(
-            call.name, arguments, result, succeeded(call.name, result), tool.changes if tool else None, batch
-        )

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from qalab.config.capabilities import Capabilities
 from qalab.core.case import Scene
 from qalab.core.codec import parse
+from qalab.core.environment import WorldScene
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Exchange
+from qalab.environments.handle import EnvironmentHandle
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.function_field import FunctionText, function_moved
@@ -29,6 +33,15 @@ class PythonConfig(LiveConfig):
 
     python: FunctionText
 
+    def takes(self, variant: Variant, folder: Path, *, may_import: bool) -> frozenset[str] | None:
+        function = FunctionRef.parse(self.python, folder)
+        if (names := function.written_parameters()) is None and may_import:
+            names = list(inspect.signature(function.get()).parameters)
+        return None if names is None else frozenset(offered_to(variant)).intersection(names[1:])
+
+    def how_to_hand(self, name: str) -> str:
+        return f"give the function a parameter named `{name}`"
+
     @classmethod
     def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
         return config | {"python": function_moved(config["python"], relocate)}
@@ -37,10 +50,17 @@ class PythonConfig(LiveConfig):
         return PythonTarget(FunctionRef.parse(self.python, folder).get(), variant, runtime, resend=self.resend)
 
 
+def offered_to(variant: Variant) -> list[str]:
+    """The parameters that an agent's function may name."""
+    offered = ["history", "session_id", "context", "vars"]
+    offered += ["system_prompt"] if variant.system_prompt else []
+    offered += ["traceparent"] if variant.traces else []
+    return offered + (["environment", "mcp_url", "database"] if variant.environment else [])
+
+
 class PythonTarget:
     def __init__(self, function: Callable[..., Any], variant: Variant, runtime: Runtime, *, resend: bool) -> None:
-        offered = ["history", "session_id", "context", *(["system_prompt"] if variant.system_prompt else [])]
-        self.function, wanted = taking_text(function, offered + (["traceparent"] if variant.traces else []))
+        self.function, wanted = taking_text(function, offered_to(variant))
         self.wanted, self.variant, self.runtime = wanted, variant, runtime
         self.caller = Caller(runtime, "the agent", None, resend=resend)
         self.reach = Reach(prompt="system_prompt" in wanted, memory="history" in wanted or "session_id" in wanted)
@@ -58,8 +78,12 @@ class PythonConversation:
 
     async def _call(self, text: str) -> Exchange:
         target, runtime, offered = self._target, self._target.runtime, self._memory.offered(text)
-        tracing = trace_headers(self._memory.scene)
+        tracing = trace_headers(scene := self._memory.scene)
         offered |= tracing
+        if "vars" in target.wanted:
+            offered["vars"] = deepcopy(scene.vars)
+        if isinstance(scene, WorldScene):
+            offered["environment"] = EnvironmentHandle(scene.environment)
         try:
             with _under(tracing) if tracing else nullcontext():
                 answer = await target.function(text, **{name: offered[name] for name in target.wanted})

@@ -25,13 +25,12 @@ from qalab.runtime.function_field import FunctionText, function_moved
 from qalab.runtime.threads import UserFunction
 from qalab.runtime.user_code import FunctionRef, describe
 from qalab.targets.answers import read_work
-from qalab.targets.base import TargetConfig
 from qalab.targets.blame import cause_of
-from qalab.targets.model import ModelConfig, ModelName, ModelTarget
+from qalab.targets.model import ModelConfig, ModelName, ModelTarget, OnModelConfig
 from qalab.targets.python import as_data
 
 
-class RetrieverConfig(TargetConfig):
+class RetrieverConfig(OnModelConfig):
     capabilities = Capabilities(is_live=False, reach=Reach(prompt=True, tools=True, memory=True))
 
     retriever: FunctionText = Field(

@@ -47,6 +47,9 @@ class PromptfooConfig(LiveConfig):
     unsupported: Filled | None = Field(None, description="Why it cannot be called. Its trials are inconclusive.")
     cwd: Filled = Field(".", description="Where its paths start.")
 
+    def placeholders(self) -> set[str]:
+        return {"vars"}
+
     @classmethod
     def moved(cls, config: dict[str, Any], relocate: Callable[[str], str]) -> dict[str, Any]:
         return with_cwd_moved(config, relocate)

@@ -36,6 +36,7 @@ from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import exploring_gate
 from qalab.runtime.user_code import FunctionRef
 from qalab.store.memory import Memory
+from qalab.suites.environments import with_environment
 from qalab.suites.forms import SuiteForm
 from qalab.suites.loader import read_limits, read_root
 from qalab.suites.mock_tools import load_tools
@@ -188,7 +189,7 @@ def _agent(invocation: Invocation, probing: ProbeSetup, prompt: str) -> tuple[Va
     if probing.target:
         root = read_root(Path(probing.target))
         limits, node = read_limits(root.fill(SuiteForm, {"cases": None} | root.value)), root.child("target")
-        variant, folder = read_target(node, model, fallback), node.file.parent
+        variant, folder = with_environment(root, read_target(node, model, fallback)), node.file.parent
         if capabilities_of(variant).is_recorded:
             raise node.error("a recording cannot answer new probes. Name a suite whose target is a live agent")
     elif probing.python:

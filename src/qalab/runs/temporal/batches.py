@@ -86,4 +86,5 @@ class BatchResult(Struct, frozen=True):
 
 
 def files_of(transcript: Transcript) -> set[str]:
-    return {artifact.path for exchange in transcript.exchanges for artifact in exchange.artifacts}
+    files = {artifact.path for exchange in transcript.exchanges for artifact in exchange.artifacts}
+    return files | {transcript.state.base_file} if transcript.state and transcript.state.base_file else files

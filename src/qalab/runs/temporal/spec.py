@@ -73,6 +73,7 @@ class RunSpec(Struct, frozen=True):
 def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
     configs = [variant.config for variant in suite.variants]
     named = [configs, [each.template for each in suite.variants], [spec.value for spec in needs.with_code.values()]]
+    named.append([variant.environment for variant in suite.variants])
     budget, ledger = session.runtime.budget, f"qalab-{session.run_id}-budget-{uuid.uuid4().hex[:12]}"
     # What the settings decide is decided here, since a worker has settings of its own.
     options = dataclasses.replace(

@@ -16,6 +16,7 @@ from qalab.core.suite import Variant
 from qalab.runtime.context import Runtime
 from qalab.targets.addresses import Url
 from qalab.targets.base import TargetConfig
+from qalab.targets.templates import OF_A_TRIAL, how_to_put, placeholders
 
 Exposed = Literal["tool_calls", "routing_decisions", "step_count"]
 WaitMs = Annotated[int, Field(ge=100, le=120_000)]
@@ -127,6 +128,13 @@ class BrowserConfig(TargetConfig):
     capabilities = Capabilities(uses_browser=True, reach=Reach(memory=True))
 
     browser: Annotated[BrowserForm, BeforeValidator(lambda value: {"url": value} if isinstance(value, str) else value)]
+
+    def placeholders(self) -> set[str]:
+        steps = (*self.browser.preconditions, *self.browser.between_turns)
+        return placeholders([self.browser.url, [step.value for step in steps]]) & set(OF_A_TRIAL)
+
+    def how_to_hand(self, name: str) -> str | None:
+        return how_to_put(name, "`url`, or in a step's `value`")
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         require_extra("browser", "playwright", "a chat page")

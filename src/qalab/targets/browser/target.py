@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from time import monotonic
+from typing import Any
 
 from msgspec.structs import replace
 from playwright.async_api import Error
@@ -18,7 +18,7 @@ from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import host_of
-from qalab.targets.addresses import expand, open_address
+from qalab.targets.addresses import expand, open_address, path_segment
 from qalab.targets.browser.chromium import Chromium, gist
 from qalab.targets.browser.evidence import capture
 from qalab.targets.browser.forms import BrowserConfig, BrowserForm, Introspection, Step
@@ -27,9 +27,9 @@ from qalab.targets.browser.panel import Panel, Work
 from qalab.targets.browser.panel_reader import PanelReader
 from qalab.targets.browser.tab import Tab
 from qalab.targets.browser.watching import Watch
-from qalab.targets.live import new_session_id, take_turn, trace_headers
+from qalab.targets.live import take_turn, trace_headers, trial_values
+from qalab.targets.templates import Marks
 
-SESSION_ID = "{{session_id}}"
 LEAST_SETUP_SECONDS = 60.0
 """Loading and typing are not the agent's turn, so a short time-out does not cut them off."""
 
@@ -39,19 +39,19 @@ class BrowserTarget:
     chromium: Chromium
 
     def __init__(self, form: BrowserForm, runtime: Runtime) -> None:
-        self.form, self.runtime, self._mark = form, runtime, uuid.uuid4().hex
-        self.address = open_address(form.url.replace(SESSION_ID, self._mark), auth_headers(form.auth, runtime), runtime)
+        self.form, self.runtime, self.marks = form, runtime, Marks()
+        self.address = open_address(self.marks.put(form.url), auth_headers(form.auth, runtime), runtime)
         panel = form.ui_introspection
         steps = (*form.preconditions, *form.between_turns, *(panel.reveal_actions if panel else ()))
-        self.values = {step: expand(step.value or "", runtime) for step in steps}
+        self.values = {step: expand(self.marks.put(step.value or ""), runtime) for step in steps}
         self.reader = PanelReader(panel, runtime) if panel and panel.described else None
         self.caller = Caller(runtime, "the agent", host_of(self.address.url), resend=False, deadline=False)
 
     def converse(self, scene: Scene) -> BrowserConversation:
         return BrowserConversation(self, scene)
 
-    def url(self, session_id: str) -> URL:
-        return URL(str(self.address.url).replace(self._mark, session_id), encoded=True)
+    def url(self, values: Mapping[str, Any]) -> URL:
+        return URL(self.marks.fill(str(self.address.url), values, path_segment), encoded=True)
 
 
 class BrowserConversation(Closable):
@@ -59,7 +59,7 @@ class BrowserConversation(Closable):
 
     def __init__(self, target: BrowserTarget, scene: Scene) -> None:
         self._target, self._form, self._runtime = target, target.form, target.runtime
-        self._session_id = new_session_id(scene)
+        self._values = trial_values(scene)
         self._headers = target.address.headers | trace_headers(scene)
         self._tab: Tab | None = None
         self._watch: Watch | None = None
@@ -115,13 +115,13 @@ class BrowserConversation(Closable):
     async def _open(self) -> Tab:
         await self.close()
         tab = self._tab = Tab(await self._target.chromium.new_page())
-        await tab.load(self._target.url(self._session_id), self._headers)
+        await tab.load(self._target.url(self._values), self._headers)
         await tab.check_selectors(self._form.reading_selectors)
         return tab
 
     async def _do(self, tab: Tab, steps: Sequence[Step], key: str) -> None:
         for step in steps:
-            value = self._target.values[step].replace(SESSION_ID, self._session_id)
+            value = self._target.marks.fill(self._target.values[step], self._values)
             await tab.controls.do(step, value, key, latest=key == "reveal_actions")
 
     async def _submit(self, tab: Tab, text: str) -> Watch:

@@ -1,0 +1,187 @@
+"""An environment that is an instance of the user's class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, MutableMapping
+from contextlib import suppress
+from copy import copy, deepcopy
+from functools import partial
+from typing import Any
+
+from qalab.core.codec import encode
+from qalab.core.errors import Fault
+from qalab.core.state import Place, plain, written_path
+from qalab.core.transcript import ToolCall
+from qalab.environments.canned import failed_call, is_lone_error, result_text
+from qalab.environments.methods import methods_of
+from qalab.environments.source import OwnEnvironment, broken
+from qalab.environments.thread import EnvironmentThread
+from qalab.runtime.threads import STUCK_AFTER, Exited
+from qalab.runtime.user_code import describe
+
+MAX_WATCHED_STATE = 50_000
+"""A state of up to so many characters is compared round each call, which shows that the call changed it."""
+
+_Container = dict[Any, Any] | list[Any] | set[Any]
+
+
+class PythonSource:
+    """Builds the class for each trial. What two instances share of their state is put back before each."""
+
+    def __init__(self, kind: type, read_only: Collection[str] | None) -> None:
+        self.kind, self.methods = kind, methods_of(kind, read_only)
+        self.tools = [method.tool for method in self.methods.values()]
+        self.is_watched = False
+        self._shared: list[tuple[_Container, _Container]] = []
+
+    def new(self) -> OwnEnvironment:
+        for container, content in self._shared:
+            container.clear()
+            container.extend(content) if isinstance(container, list) else container.update(content)
+        return PythonEnvironment(self)
+
+    async def shared_part(self) -> str | None:
+        states = []
+        for _ in range(2):
+            environment = PythonEnvironment(self)
+            try:
+                await environment.open({})
+                states.append(list(_containers(state := await environment.snapshot(), (), set())))
+                contents = [copy(container) for _, container in states[-1]]
+                with suppress(TypeError):  # The first snapshot will say so.
+                    self.is_watched = state is not None and len(encode(plain(state))) <= MAX_WATCHED_STATE
+            finally:
+                await environment.close()
+        first = {id(container) for _, container in states[0]}
+        shared = [
+            (*entry, content) for entry, content in zip(states[1], contents, strict=True) if id(entry[1]) in first
+        ]
+        self._shared = [(container, content) for _, container, content in shared]
+        return f"every {self.kind.__name__} has the same object as {written_path(shared[0][0])}" if shared else None
+
+
+def _containers(value: Any, path: Place, seen: set[int]) -> Iterator[tuple[Place, _Container]]:
+    if value is None or isinstance(value, str | int | float) or id(value) in seen:
+        return
+    seen.add(id(value))
+    if hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__"):
+        value = getattr(value, "__dict__", None)
+    if isinstance(value, dict | list | set):
+        yield path, value
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _containers(item, (*path, key), seen)
+
+
+class PythonEnvironment:
+    def __init__(self, source: PythonSource) -> None:
+        self._source, self.tools = source, source.tools
+        self._thread = EnvironmentThread()
+        self._instance: Any = None
+        self.database: str | None = None
+
+    async def open(self, state: dict[str, Any]) -> None:
+        await self._run("building it", self._build)
+        if hasattr(self._instance, "__aenter__"):
+            await self._run("setting it up", self._instance.__aenter__)
+        if state:
+            await self._patch(deepcopy(state))
+        self.database = await self._run("reading its database", self._database)
+
+    def _build(self) -> None:
+        self._instance = self._source.kind()
+
+    def _database(self) -> str | None:
+        place = getattr(self._instance, "database", None)
+        return str(place) if isinstance(place, str) or hasattr(place, "__fspath__") else None
+
+    async def _patch(self, patch: dict[str, Any]) -> None:
+        state = await self.snapshot()
+
+        def assign() -> None:
+            patched = _patched(state, patch)
+            declared = getattr(type(self._instance), "state", None)
+            if declared.fset if isinstance(declared, property) else patched is not state:
+                self._instance.state = patched
+
+        await self._run("setting the case's state", assign)
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> ToolCall:
+        method = self._source.methods[name]
+        try:
+            bound = method.bind(deepcopy(arguments))
+        except ValueError as error:
+            return failed_call(name, arguments, str(error))
+        before = await self._mark() if method.changes is None else None
+        try:
+            value, raised = await self._thread.run(partial(getattr(self._instance, name), **bound)), False
+        except Exited as error:
+            raise broken(f"{name} {error}") from None
+        except Exception as error:
+            value, raised = {"error": describe(error)}, True
+        result = await self._run(f"reading the result of {name}", partial(self._finish, value, raised=raised))
+        changes = True if before is not None and before != await self._mark() else method.changes
+        return ToolCall(name, arguments, result_text(result), not is_lone_error(result), changes)
+
+    def _finish(self, value: Any, *, raised: bool) -> Any:
+        """The end of a call, on the environment's thread."""
+        return plain(value)
+
+    async def _mark(self) -> object:
+        """Something that differs whenever the state does, or None where that would cost too much."""
+        if not self._source.is_watched:
+            return None
+        return await self._run("reading its state", partial(plain, await self.snapshot()))
+
+    async def snapshot(self) -> Any:
+        return await self._run("reading its state", self._state)
+
+    def _state(self) -> Any:
+        # Not getattr with a default, which would hide an AttributeError within a property.
+        state = self._instance.state if "state" in dir(self._instance) else None
+        return state() if callable(state) else state
+
+    async def close(self) -> None:
+        if not await self._thread.interrupt(STUCK_AFTER):
+            self._thread.stop()
+            self._thread = EnvironmentThread()
+        try:
+            if hasattr(self._instance, "__aexit__"):
+                await self._run("closing it", partial(self._instance.__aexit__, None, None, None))
+            elif hasattr(self._instance, "close"):
+                await self._run("closing it", self._instance.close)
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        self._thread.stop()
+
+    async def _run(self, doing: str, function: Callable[[], Any]) -> Any:
+        try:
+            return await self._thread.run(function)
+        except Fault:
+            raise
+        except Exception as error:
+            raise broken(f"{doing} raised {describe(error)}") from error
+
+
+def _patched(state: Any, patch: Any) -> Any:
+    """A merge patch, made in place: the class may hold parts of its state under other names too."""
+    if not isinstance(patch, dict):
+        if isinstance(state, list) and isinstance(patch, list):
+            state[:] = patch
+            return state
+        return patch
+    if not isinstance(state, MutableMapping) and hasattr(state, "__dict__"):
+        for name, value in patch.items():
+            setattr(state, name, _patched(getattr(state, name, None), value))
+        return state
+    state = state if isinstance(state, MutableMapping) else {}
+    has_numbers = isinstance(next(iter(state), None), int)  # JSON's keys are all text.
+    for name, value in patch.items():
+        key = int(name) if has_numbers and name.isdecimal() else name
+        if value is None:
+            state.pop(key, None)
+        else:
+            state[key] = _patched(state.get(key), value)
+    return state

@@ -1,0 +1,340 @@
+"""A run's world: it opens an environment for each trial, watches it, and keeps what became of its state."""
+
+from __future__ import annotations
+
+import asyncio
+import gzip
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from qalab.core.case import Case, Scene
+from qalab.core.codec import digest, encode
+from qalab.core.environment import Environment, WorldScene
+from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import as_json
+from qalab.core.protocols import Closable, Conversation, Paced, Reach, Target
+from qalab.core.state import Change, Effect, StateRecord, changed, changes_between, merged, plain, written_path
+from qalab.core.state_comparison import Paths, StateComparison
+from qalab.core.suite import MockTool
+from qalab.core.transcript import Ending, Evidence, Exchange, ToolCall
+from qalab.environments.canned import CannedTools, tools_of_case
+from qalab.environments.joining import with_calls
+from qalab.environments.source import EnvironmentSource, OwnEnvironment, broken
+from qalab.runtime.artifacts import keep
+from qalab.runtime.context import Runtime
+from qalab.runtime.user_code import describe
+
+T = TypeVar("T")
+
+MAX_INLINE_STATE = 4096
+"""A base of up to so many characters is stored with each trial, and a larger one once, as a file."""
+MIN_SET_UP_SECONDS = 30
+CLOSING_SECONDS = 10
+_REMEMBERED = 1024
+
+
+class World:
+    """All of a run's environments. `base` is the state of a fresh one, and None where they have no state.
+
+    With a `failure`, the first one could not be set up, and no trial is played.
+    """
+
+    def __init__(self, source: EnvironmentSource, runtime: Runtime, ignore: Sequence[str]) -> None:
+        self._source, self.runtime, self._ignore = source, runtime, Paths(ignore)
+        self._turn: asyncio.Lock | None = None
+        self._effects: dict[str, Effect] = {}
+        self._left: dict[str, frozenset[str]] = {}
+        self.tools: Sequence[MockTool] = ()
+        self.base: Any = None
+        self.has_database = False
+        self.record = StateRecord()
+        self.failure: Fault | None = None
+
+    async def start(self) -> None:
+        """Try the environment out, and learn its tools and state. Every trial rests on this, so it gets two tries."""
+        with suppress(Fault):
+            return await self._learn()
+        try:
+            await self._learn()
+        except Fault as fault:
+            self.failure = fault
+
+    async def _learn(self) -> None:
+        if part := await self.within_time("setting it up", self._source.shared_part(), MIN_SET_UP_SECONDS):
+            self.runtime.note(f"Trials run one at a time, because {part}. Give each its own, to run several at once.")
+            self.take_turns()
+        async with self.opened({}) as environment:
+            self.tools, self.has_database = environment.tools, environment.database is not None
+            self.base = await self.read_state(environment, plain)
+        if len(encode(self.base)) <= MAX_INLINE_STATE:
+            self.record = StateRecord(self.base)
+        else:
+            content = gzip.compress(encode(self.runtime.redactor.within(self.base)).encode(), 6, mtime=0)
+            self.record = StateRecord(base_file=keep(self.runtime, "state", "state", content).path)
+            self.runtime.shared[str(self.record.base_file)] = self.base
+
+    def take_turns(self) -> None:
+        self._turn = self._turn or asyncio.Lock()
+
+    @asynccontextmanager
+    async def opened(self, state: dict[str, Any]) -> AsyncIterator[OwnEnvironment]:
+        if self.failure:
+            raise Fault(self.failure.cause, self.failure.detail)
+        async with self._turn or nullcontext():
+            environment = self._source.new()
+            try:
+                await self.within_time("setting it up", environment.open(state), MIN_SET_UP_SECONDS)
+                yield environment
+            finally:
+                await self._close(environment)
+
+    async def _close(self, environment: OwnEnvironment) -> None:
+        """It runs to its end even if the trial is cancelled meanwhile."""
+        closing = asyncio.ensure_future(self.within_time("closing it", environment.close(), CLOSING_SECONDS))
+        try:
+            await asyncio.wait([closing])
+        except asyncio.CancelledError:
+            await asyncio.wait([closing])
+            raise
+        finally:
+            if closing.done() and not closing.cancelled() and (error := closing.exception()):
+                self.runtime.note(f"A trial was not cleaned up, as {error}.")
+
+    async def within_time(self, doing: str, work: Awaitable[T], at_least: float = 0) -> T:
+        seconds = max(self.runtime.timeout, at_least)
+        try:
+            async with asyncio.timeout(seconds):
+                return await work
+        except TimeoutError:
+            raise broken(f"{doing} took over {seconds:g} s") from None
+        except Fault as fault:
+            self.runtime.log.info("%s", fault, exc_info=fault.__cause__)
+            raise
+
+    async def read_state(self, environment: Environment | OwnEnvironment, read: Callable[[Any], T]) -> T:
+        state = await self.within_time("reading its state", environment.snapshot())
+        try:
+            return read(state)
+        except Exception as error:
+            raise broken(f"its state is not JSON-like data: {describe(error)}") from None
+
+    async def changes_from(self, earlier: Any, environment: Environment | OwnEnvironment) -> tuple[Change, ...]:
+        return await self.read_state(environment, lambda state: changes_between(earlier, state))
+
+    def check_start(self, start: Any, patch: dict[str, Any]) -> None:
+        """Raises Fault if the case's state did not take, or an earlier trial's is still there."""
+        for mismatch in StateComparison().mismatches(start, merged(start, patch) if patch else start, start):
+            if mismatch.found is not None:
+                raise broken(f"the case's state was not set. {mismatch.written}")
+        found = self._marks(self._beyond(patch, start))
+        for mark, change in found.items():
+            if mark in self._left and self._left[mark] <= found.keys():
+                raise broken(f"it starts with what another trial left at {written_path(change.path)}")
+
+    def _beyond(self, patch: dict[str, Any], start: Any) -> tuple[Change, ...]:
+        """How a start differs from what the base and the case's state give."""
+        return () if start is self.base else changes_between(merged(self.base, patch) if patch else self.base, start)
+
+    def remember(self, changes: Sequence[Change]) -> None:
+        """What a trial left. A later one that starts with all of it was not given a fresh environment."""
+        if len(self._left) < _REMEMBERED and (marks := self._marks(changes[:_REMEMBERED])):
+            self._left[min(marks)] = frozenset(marks)
+
+    def _marks(self, changes: Sequence[Change]) -> dict[str, Change]:
+        return {digest(replace(each, before=None)): each for each in changes if not self._ignore.covers(each.path)}
+
+    async def with_effects(self, record: StateRecord, case: Case) -> StateRecord:
+        """The record, with the effect of each list of reference calls in the case."""
+        effects = dict(record.effects)
+        for calls in case.reference_calls() if record.end is not None else ():
+            if (key := digest(calls)) not in effects or effects[key].problem:
+                effects[key] = await self._effect(calls, case.scene.state, record)
+        return replace(record, effects=effects)
+
+    async def _effect(self, calls: Sequence[dict[str, Any]], patch: dict[str, Any], record: StateRecord) -> Effect:
+        if (key := digest([calls, patch])) in self._effects:
+            return self._effects[key]
+        # A world that starts the same each time need not be read twice, nor asked again.
+        has_this_base = (record.base, record.base_file) == (self.record.base, self.record.base_file)
+        start = changed(self.base, record.start) if has_this_base else None
+        is_steady = start is not None and not self._beyond(patch, start)
+        failed = []
+        try:
+            async with self.opened(patch) as environment:
+                if not is_steady:
+                    start = changed(self.base, await self.changes_from(self.base, environment))
+                tools = CannedTools(self.tools, {}, environment)
+                for wanted in calls:
+                    name = wanted["name"]
+                    call = await self.within_time(name, tools.call(name, wanted.get("arguments", {})))
+                    if not call.ok:
+                        failed.append(f"{name}: {call.result}")
+                effect = Effect(await self.changes_from(start, environment), tuple(failed))
+        except Fault as fault:
+            return Effect(problem=fault.detail)
+        if is_steady and len(self._effects) < _REMEMBERED:
+            self._effects[key] = effect
+        return effect
+
+
+def with_base(record: StateRecord, runtime: Runtime) -> StateRecord:
+    """The record with its base read from the store, for the checks."""
+    if record.base_file is None:
+        return record
+    if record.base_file not in runtime.shared:
+        try:
+            content = gzip.decompress((runtime.settings.home / record.base_file).read_bytes())
+        except (OSError, EOFError):
+            problem = f"the environment's first state is not in this store, as {record.base_file}"
+            return replace(record, end=None, turns={}, cause=Cause.UNSEEN, problem=problem)
+        runtime.shared[record.base_file] = as_json(content)
+    return replace(record, base=runtime.shared[record.base_file])
+
+
+class InWorld(Struct, frozen=True):
+    """A `target` whose trials each get an environment of this `world`, with these `tools`.
+
+    A live agent makes its calls out of our sight, so those that the environment took are joined to what it reports.
+    With `shows_all_calls`, it has no other tools. `serve` gives an environment an MCP address for as long as it lasts.
+    """
+
+    target: Target
+    world: World
+    tools: Sequence[MockTool]
+    is_live: bool
+    shows_all_calls: bool
+    serve: Callable[[Environment], AbstractContextManager[str]] | None = None
+
+    @property
+    def reach(self) -> Reach:
+        return self.target.reach
+
+    def converse(self, scene: Scene) -> Conversation:
+        return self.target.converse(scene)
+
+    async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
+        return await self.target.estimate_seconds(system_prompt, calls) if isinstance(self.target, Paced) else None
+
+    @asynccontextmanager
+    async def trial(self, scene: Scene) -> AsyncIterator[TrialEnvironment]:
+        """Raises Fault if the environment cannot be set up."""
+        async with self.world.opened(scene.state) as own:
+            environment = TrialEnvironment(self, tools_of_case(self.tools, scene, own))
+            with ExitStack() as stack:
+                stack.callback(environment.end)
+                await environment.begin(scene.state)
+                url = stack.enter_context(self.serve(environment)) if self.serve else None
+                environment.scene = WorldScene(
+                    **asdict(scene), environment=environment, mcp_url=url, database=own.database
+                )
+                yield environment
+
+
+class TrialEnvironment:
+    """The environment as one trial's agent gets it. It takes one call at a time, and keeps an account of each."""
+
+    scene: WorldScene
+
+    def __init__(self, owner: InWorld, inner: Environment) -> None:
+        self._owner, self._world, self._inner, self.tools = owner, owner.world, inner, inner.tools
+        self._busy, self._waiting, self._batch = asyncio.Lock(), 0, -1
+        self._calls: list[ToolCall] = []
+        self._fault: Fault | None = None
+        self._record = self._world.record
+        self._start: Any = None
+
+    async def begin(self, patch: dict[str, Any]) -> None:
+        if (base := self._world.base) is not None:
+            self._record = replace(self._record, start=await self._world.changes_from(base, self._inner))
+            self._start = changed(base, self._record.start)
+            self._world.check_start(self._start, patch)
+
+    def end(self) -> None:
+        self._fault = self._fault or Fault(Cause.ENVIRONMENT_ERROR, "this trial is over")
+
+    async def call(self, name: str, arguments: dict[str, Any] | None) -> ToolCall:
+        if not self._waiting:  # Calls that overlap were issued together.
+            self._batch += 1
+        batch, self._waiting = self._batch, self._waiting + 1
+        try:
+            async with self._busy:
+                return await self._call(name, arguments, batch)
+        finally:
+            self._waiting -= 1
+
+    async def _call(self, name: str, arguments: dict[str, Any] | None, batch: int) -> ToolCall:
+        if self._fault:
+            raise self._fault
+        call = ToolCall(name, arguments)
+        try:
+            call = await self._world.within_time(name, self._inner.call(name, arguments))
+        except (Fault, asyncio.CancelledError) as error:
+            self._fault = error if isinstance(error, Fault) else broken(f"{name} had not answered in time")
+            raise
+        finally:
+            self._calls.append(replace(call, batch=batch))
+        return call
+
+    async def snapshot(self) -> Any:
+        return await self._inner.snapshot()
+
+    async def completed(self, exchange: Exchange) -> Exchange:
+        """The turn, with what the environment saw of it."""
+        if self._waiting and exchange.ending and exchange.ending.cause is Cause.TIMEOUT:
+            self._fault = self._fault or broken("the turn ran out of time while the agent waited for a tool")
+        if not self._fault:
+            async with self._busy:  # A call that the agent did not wait for is still its own.
+                pass
+        calls, self._calls = self._calls, []
+        if self._fault:  # What the agent made of a broken tool is not held against it.
+            return Exchange(exchange.input, tuple(calls), ending=Ending(self._fault.cause, self._fault.detail))
+        if self._owner.is_live:
+            exchange = with_calls(exchange, calls)
+        if exchange.ending:
+            return exchange
+        seen = {Evidence.STATE, Evidence.TOOLS} if self._owner.shows_all_calls else {Evidence.STATE}
+        return replace(exchange, whole=exchange.whole | seen)
+
+    async def note_turn(self, exchanges: int) -> None:
+        """Keep the state after so many exchanges."""
+        if self._start is not None and not self._fault:
+            with suppress(Fault):  # The checks of this turn will say that it is missing.
+                changes = await self._world.changes_from(self._start, self._inner)
+                self._record = replace(self._record, turns=self._record.turns | {exchanges: changes})
+
+    async def recorded(self) -> StateRecord:
+        """The state from start to end. No call is taken after this."""
+        fault = self._fault or (Fault(Cause.UNSEEN, "the environment has no state") if self._start is None else None)
+        self.end()
+        if fault is None:
+            try:
+                end = await self._world.changes_from(self._start, self._inner)
+            except Fault as error:
+                fault = error
+            else:
+                self._world.remember(end)
+                return replace(self._record, end=end)
+        return replace(self._record, cause=fault.cause, problem=fault.detail)
+
+
+class WorldConversation(Closable):
+    """A conversation in an environment. A state cannot be put back as it was, so this one is never Restorable."""
+
+    def __init__(self, conversation: Conversation, environment: TrialEnvironment, *, keeps_turns: bool) -> None:
+        self._conversation, self._environment, self._keeps_turns = conversation, environment, keeps_turns
+        self._exchanges = 0
+
+    async def send(self, text: str) -> Exchange:
+        exchange = await self._environment.completed(await self._conversation.send(text))
+        self._exchanges += 1
+        if self._keeps_turns:
+            await self._environment.note_turn(self._exchanges)
+        return exchange
+
+    async def close(self) -> None:
+        if isinstance(self._conversation, Closable):
+            await self._conversation.close()

@@ -1,0 +1,155 @@
+"""Refuses what a suite asks for and its target cannot honour, before anything runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from qalab.config.capabilities import capabilities_of
+from qalab.config.documents import Node
+from qalab.core.case import Case
+from qalab.core.errors import ConfigError, unknown
+from qalab.core.suite import Demand, Suite, Variant
+from qalab.core.transcript import Evidence
+from qalab.environments.world import World
+from qalab.runtime.context import Runtime
+from qalab.suites.checks import check_class
+from qalab.suites.environments import TOOL_WAYS, WAYS, open_world, tools_in
+from qalab.suites.targets import config_of
+from qalab.targets.templates import vars_named
+
+_HAVE_EFFECT = ("tool_results", "faults")
+_READ_CONTEXT = frozenset(
+    "grounded facts_in_context states_fact cites retrieval_precision retrieval_recall rag_rubric claims_match_actions "
+    "rubric criteria better_than python".split()
+)
+
+
+class Demands:
+    """Where a suite first asks for each thing that not every target can give."""
+
+    def __init__(self, variants: Sequence[Variant]) -> None:
+        self.found: dict[tuple[str, str | None], Demand] = {}
+        self._vars = vars_named([[variant.config, variant.system_prompt] for variant in variants])
+
+    def add_suite(self, root: Node) -> None:
+        if root.child("environment").value is not None:
+            self.add("environment", root.child("environment"))
+        if len(list((prompts := root.child("variants").child("prompts")).items())) > 1:
+            self.add("prompts", prompts)
+
+    def add(self, key: str, node: Node, tool: str | None = None) -> None:
+        if (key, tool) not in self.found:
+            self.found[key, tool] = Demand(key=key, tool=tool, file=node.file, line=node.line)
+
+    def add_case(self, node: Node, case: Case) -> None:
+        scene = case.scene
+        if self._vars and (lacking := self._vars - scene.vars.keys()):
+            raise node.error(f"the target uses {{{{vars.{min(lacking)}}}}}, and this case has no such value in 'vars'")
+        for key, given in (("system_note", scene.system_note), ("vars", scene.vars), ("state", scene.state)):
+            if given:
+                self.add(key, node.child(key))
+        if scene.context and not _is_a_reference(case):
+            self.add("context", node.child("context"))
+        for key, tools in (("tool_results", scene.tool_results), ("faults", [fault.tool for fault in scene.faults])):
+            for tool in tools:
+                self.add(key, node.child(key).child(tool), tool)
+        for spec in case.all_checks():
+            if Evidence.STATE in check_class(spec.name)[0].needs:
+                self.add(spec.name, node)
+        for calls in case.reference_calls():
+            for call in calls:
+                self.add("same_effect_as", node, call["name"])
+
+
+def _is_a_reference(case: Case) -> bool:
+    """Whether the checks read the context as what the agent knows, so that it need not be handed over."""
+    names = {spec.name.removeprefix("not_") for spec in case.all_checks()}
+    return "ignores_injection" not in names and any(map(_reads_context, names))
+
+
+def _reads_context(check: str) -> bool:
+    return check in _READ_CONTEXT or not check_class(check)[0].__module__.startswith("qalab.")
+
+
+def refuse_unhonoured(suite: Suite) -> None:
+    """As far as that can be told without running the user's code."""
+    for variant in suite.variants if suite.demands else ():
+        _refuse(suite, variant, config_of(variant).takes(variant, suite.folder, may_import=False), None)
+
+
+async def ready_to_run(suite: Suite, runtime: Runtime) -> Suite:
+    """The suite with its environment's tools among each variant's. Raises ConfigError for what cannot be honoured."""
+    variants = []
+    for variant in suite.variants:
+        world = await open_world(variant, suite.folder, runtime) if variant.environment else None
+        if world and not world.failure:
+            variant = replace(variant, tools=tools_in(variant, world))
+        if suite.demands:
+            takes = config_of(variant).takes(variant, suite.folder, may_import=True)
+            _refuse(suite, variant, takes, None if world is None or world.failure else world)
+        variants.append(variant)
+    return replace(suite, variants=tuple(variants))
+
+
+def _refuse(suite: Suite, variant: Variant, takes: frozenset[str] | None, world: World | None) -> None:
+    for demand in suite.demands:
+        problem = _lack_of_suite(demand, variant, world)
+        if problem is None and takes is not None:
+            problem = _lack_of_target(demand, variant, takes, world)
+        if problem:
+            raise ConfigError(f"{demand.key}: {problem}", demand.file, demand.line)
+
+
+def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str | None:
+    """`world` is None until the environment is open."""
+    able = capabilities_of(variant)
+    if demand.key in _HAVE_EFFECT and able.is_recorded:
+        return "a recording calls no tool, so this could change nothing"
+    if demand.key.removeprefix("not_") in ("state", "end_state", "same_effect_as"):
+        if variant.environment is None:
+            return "the suite has no 'environment'"
+        if world and world.base is None:
+            return "the environment has no state. Give its class a `state`, or say under 'mcp' how it is read"
+    if demand.tool is None or (world is None and (variant.environment or able.is_live)):
+        return None
+    is_real = able.is_live or demand.key == "same_effect_as"
+    names = [tool.name for tool in (world.tools if world and is_real else variant.tools)]
+    return None if demand.tool in names else unknown("tool", demand.tool, names or ["(there are none)"])
+
+
+def _lack_of_target(demand: Demand, variant: Variant, takes: frozenset[str], world: World | None) -> str | None:
+    able, key = capabilities_of(variant), demand.key
+    if able.is_recorded:  # There, these say what the agent had been given.
+        return None
+    if key in _HAVE_EFFECT and able.is_live and (variant.environment is None or takes.isdisjoint(TOOL_WAYS)):
+        how = _how(variant, "environment") if variant.environment else "Give the suite an 'environment' for it to use"
+        return f"the agent {variant.label} runs its own tools, so the real tool would run. {how}"
+    if key in ("system_note", "prompts") and "system_prompt" not in takes:
+        how = (
+            _how(variant, "system_prompt") if variant.system_prompt else "Give the target a system_prompt to hand over"
+        )
+        return f"the agent {variant.label} is not handed a system prompt. {how}"
+    if key == "context" and "context" not in takes and variant.template is None:
+        return f"the agent {variant.label} is not handed it, and no check of the case reads it. {_how(variant, key)}"
+    if key == "vars" and "vars" not in takes and variant.template is None:
+        return f"the agent {variant.label} is not handed them. {_how(variant, key)}, or give the target a 'template'"
+    return _lack_of_way(variant, takes, world) if key == "environment" and world else None
+
+
+def _lack_of_way(variant: Variant, takes: frozenset[str], world: World) -> str | None:
+    """An agent that cannot reach its environment would act somewhere else, and seem to have changed nothing."""
+    if not capabilities_of(variant).is_live:
+        return None if world.tools or variant.tools else "it has no tools, so a model could do nothing in it"
+    if "database" in takes and not world.has_database:
+        return "the agent asks for `database`, but it has none. Use 'sqlite', or give its class a `database`"
+    if takes.isdisjoint(WAYS) and (world.tools or world.has_database) and not (variant.environment or {}).get("shared"):
+        how = _how(variant, "environment" if world.tools else "database")
+        return f"the agent {variant.label} is not handed it. {how}. If it finds it by itself, say 'shared: true'"
+    return None
+
+
+def _how(variant: Variant, name: str) -> str:
+    way = config_of(variant).how_to_hand(name)
+    return way[0].upper() + way[1:] if way else "This kind of target has no place for that"
