@@ -49,10 +49,10 @@ def check_apart(command: str, outputs: Mapping[str, str], options: Mapping[str, 
         for option, name in outputs.items():
             if _is_stored(name, home):
                 raise Clash(f"{option} would write to {name}, which is part of the store. Name another file", option)
-    if renews_baseline(outputs.get("--json"), options.get("baseline")):
+    for output in baselines(outputs, options.get("baseline")):
         for key, option in _INCOMPLETE.items():
             if isinstance(options.get(key), list) or options.get(key) is True:
-                raise Clash(f"--json would replace the baseline, but with {option} the run is incomplete", "--json")
+                raise Clash(f"{output} would replace the baseline, but with {option} the run is incomplete", output)
 
 
 def kept_from_inputs(command: str, outputs: Mapping[str, str], options: Mapping[str, Any]) -> dict[str, str]:
@@ -61,14 +61,24 @@ def kept_from_inputs(command: str, outputs: Mapping[str, str], options: Mapping[
     A result may renew its own baseline, and testgen reads its earlier tests to see that it wrote them.
     """
     kept = dict(outputs)
-    if renews_baseline(outputs.get("--json"), options.get("baseline")):
-        del kept["--json"]
+    for option in ("--json", "--save-baseline"):
+        if _renews(outputs.get(option), options.get("baseline")):
+            del kept[option]
     if command == "testgen generate":
         kept.pop("--output", None)
     return kept
 
 
-def renews_baseline(result_file: str | None, baseline: object) -> bool:
+def baselines(outputs: Mapping[str, str], baseline: object) -> list[str]:
+    """The options whose file is a baseline, which only a complete run may write."""
+    return [
+        option
+        for option, name in outputs.items()
+        if option == "--save-baseline" or (option == "--json" and _renews(name, baseline))
+    ]
+
+
+def _renews(result_file: str | None, baseline: object) -> bool:
     return result_file is not None and isinstance(baseline, str) and is_same_file(result_file, baseline)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from qalab.runs.session import Invocation
 
 _ARGUMENTS = "qalab.arguments"
-_OUTPUTS = ("json", "markdown", "html", "junit", "csv", "output", "save", "metrics")
+_OUTPUTS = ("json", "markdown", "html", "junit", "csv", "save_baseline", "output", "save", "metrics")
 """The options, of any command, that name a file to write."""
 
 
@@ -53,7 +53,7 @@ class Program(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         name, options = self._read_leniently(ctx)
         as_json, metrics_file = options.get("log_format") == "json", options.get("metrics")
-        named = {f"--{key}": options.get(key) for key in _OUTPUTS}
+        named = {f"--{key.replace('_', '-')}": options.get(key) for key in _OUTPUTS}
         outputs = {option: file for option, file in named.items() if isinstance(file, str) and file != "-"}
         with ExitStack() as stack:
             if outputs:

@@ -107,7 +107,7 @@ def run_and_report(
     files: dict[str, str],
     show_all: bool,
 ) -> NoReturn:
-    from qalab.cli.destinations import renews_baseline
+    from qalab.cli.destinations import baselines
     from qalab.reports.terminal import print_report
 
     invocation, reports = new_invocation(Options(**options)), ReportFiles(files)
@@ -121,15 +121,15 @@ def run_and_report(
             if not (own := [run for run in invocation.begun if not run.part_of]):
                 _leave("interrupted. Run the same command with --resume to go on from here", 130)
             result, status = invocation.result_of(own[0].id), 130
-        if keeps_baseline := renews_baseline(files.get("json"), options.get("baseline")) and not _is_complete(result):
-            del reports.names["json"]
+        renewed = baselines({f"--{kind}": name for kind, name in files.items()}, options.get("baseline"))
+        kept = [] if _is_complete(result) else [reports.names.pop(option.removeprefix("--")) for option in renewed]
         if sys.stdout is sys.__stdout__ and (relay := _relay_of_stderr()):
             relay.drain()  # So that the report comes after the progress.
         reports.write(result, stdout)
         print_report(result, reports.console(stdout), show_all=show_all)
     status = status or result.exit_code
-    if keeps_baseline:
-        _leave(f"The run is incomplete, so it has not replaced its baseline, {files['json']}.", status or 3)
+    if kept:
+        _leave(f"The run is incomplete, so it has not replaced its baseline, {kept[0]}.", status or 3)
     sys.exit(status)
 
 

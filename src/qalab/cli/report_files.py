@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from qalab.reports.result import Result
 
 STANDARD_OUTPUT = "-"
+BASELINE = "save-baseline"
 _RENDERERS = {"markdown": "markdown", "html": "html", "junit": "junit", "csv": "spreadsheet"}
 """Modules of `qalab.reports`, each with `write` and `write_comparison`. One is imported only when it is asked for."""
 
@@ -50,7 +51,7 @@ class ReportFiles:
 
         if isinstance(stdout, io.TextIOWrapper):
             stdout.reconfigure(encoding="utf-8", newline="")
-        yield commandless(stdout, is_json=kind == "json")
+        yield commandless(stdout, is_json=kind in ("json", BASELINE))
         stdout.flush()
 
     def show(self, sections: Iterable[Section], document: object) -> None:
@@ -72,6 +73,8 @@ class ReportFiles:
                 with self.opened(kind, stdout) as file:
                     if kind == "json":
                         result.write_json(file)
+                    elif kind == BASELINE:
+                        result.write_baseline(file)
                     else:
                         renderer = import_module(f"qalab.reports.{_RENDERERS[kind]}")
                         (renderer.write_comparison if only_comparison else renderer.write)(result, file)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TextIO
+
+from msgspec.structs import asdict, replace
 
 from qalab.analysis.assessment import assess
 from qalab.analysis.diff import Diff
@@ -14,6 +16,7 @@ from qalab.config.replacing import replacing
 from qalab.core.codec import decode, encode
 from qalab.core.errors import StoreError
 from qalab.core.section import Conclusion, Section
+from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
 from qalab.runtime.run_log import log_path
@@ -85,15 +88,33 @@ class Result:
         if isinstance(destination, str | os.PathLike):
             with replacing(Path(destination)) as file:
                 return self.write_json(file)
-        head = {"format": FORMAT, "run": self.run, "outcome": self.outcome, "gate": self.gate, "summary": self.summary}
         parts = {"diff": self.diff, "variants": self.variants, "sections": list(map(_drawn, self.sections))}
         parts |= {section.name: section.data for section in self.sections}
-        destination.write(encode(head | {name: part for name, part in parts.items() if part})[:-1] + BEFORE_TRIALS)
         with closing(Store(self.home)) as store:
-            for index, trial in enumerate(store.trial_documents(self.run.id)):
-                destination.write(f"{',' if index else ''}\n{trial}")
-        destination.write(f"\n{AFTER_TRIALS}\n")
-        return None
+            given = {name: part for name, part in parts.items() if part}
+            return self._write(given, store.trial_documents(self.run.id), destination)
+
+    def write_baseline(self, file: TextIO) -> None:
+        """Write only what a comparison needs of the result document, so that a line changes only with a result."""
+        run = replace(self.run, notes=(*self.run.notes, "This file is a baseline, and holds no replies or reasons."))
+        self._write({"run": run}, map(_bare_entry, self.scorecards(), self.trials()), file)
+
+    def _write(self, parts: Mapping[str, object], trials: Iterable[str], file: TextIO) -> None:
+        head = {"format": FORMAT, "run": self.run, "outcome": self.outcome, "gate": self.gate, "summary": self.summary}
+        file.write(encode({**head, **parts})[:-1] + BEFORE_TRIALS)
+        for index, trial in enumerate(trials):
+            file.write(f"{',' if index else ''}\n{trial}")
+        file.write(f"\n{AFTER_TRIALS}\n")
+
+
+def _bare_entry(card: Scorecard, trial: Trial) -> str:
+    """A trial without what can differ between two runs with the same results: words, times and tokens."""
+    verdicts = []
+    for verdict in card.verdicts:
+        parts = tuple(replace(part, reason="") for part in verdict.parts)
+        verdicts.append(replace(verdict, reason="", evidence=(), parts=parts, cached=False))
+    bare = replace(card, verdicts=tuple(verdicts), spend=None)
+    return encode(asdict(bare) | {"definition": trial.case, "transcript": Transcript(())})
 
 
 def _drawn(section: Section) -> dict[str, object]:
