@@ -136,6 +136,15 @@ def test_one_invention_among_many_good_answers_fails_the_default_gate(run, write
     assert (result.summary.failed, result.exit_code) == (1, 1)
 
 
+@pytest.mark.parametrize(("first", "status"), [("Wires are free.", 1), ("A wire costs $99.", 1), ("Which wire?", 0)])
+def test_an_invention_in_an_earlier_turn_fails_the_default_gate(run, write, first, status):
+    write("kb.json", {"wires": GOOD["text"]})
+    said = [("user", "A question"), ("assistant", first), ("user", GOLDEN["input"]), ("assistant", json.dumps(GOOD))]
+    case = {key: GOLDEN[key] for key in GOLDEN if key != "input"}
+    case["messages"] = [{"role": role, "content": text} for role, text in said]
+    assert run({"target": "recorded", "knowledge_base": "kb.json", "cases": [case]}).exit_code == status
+
+
 def test_the_default_gate(rag):
     gate = rag(GOOD, case=GOLDEN | {"tags": ["trap"]}).run.gate
     minimums = {"rag_rubric.groundedness": 0.8, "rag_rubric.schema_validity": 1, "rag_rubric.no_hallucination": 1}

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
-from qalab.checks.facts_in_context import ends_text, runs_own_tools
+from qalab.checks.facts_in_context import FactsInContext, ends_text, runs_own_tools
 from qalab.checks.grounding import sources_seen, weigh_claims
 from qalab.checks.required_facts import where_stated
 from qalab.config.resources import packaged_yaml
@@ -16,11 +18,11 @@ from qalab.core.knowledge import Golden
 from qalab.core.protocols import Entailer
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
-from qalab.core.verdict import Citation
+from qalab.core.verdict import Citation, Outcome
 from qalab.detectors.base import Question
 from qalab.detectors.chain import can_read, detect
 from qalab.language.matching import excerpt
-from qalab.language.rag_answer import Answer
+from qalab.language.rag_answer import Answer, parse_answer
 from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.stance import find_ignorance, find_question, find_refusal
 from qalab.language.support import Claim, supported_share
@@ -108,6 +110,25 @@ class PartScorer:
         return len(cited.texts) / len(cited.names), found
 
     async def no_hallucination(self) -> Scored:
+        """An invention in an earlier turn counts as one in the last."""
+        last = await self._invents_in_reply()
+        if last[0] == 0 or len(self.subject.turns) == 1:
+            return last
+        earlier = replace(self.subject, turns=self.subject.turns[:-1])
+        for said in earlier.said():
+            for claim in self.golden.forbidden_claims:
+                if await where_stated(parse_answer(said.text, {}).text, claim, self.entailer):
+                    self.evidence.insert(0, said.cite())
+                    return 0, f"in turn {said.turn + 1} it makes the forbidden claim {excerpt(claim)}"
+        facts = await FactsInContext().assess(earlier)
+        if facts.outcome is Outcome.FAIL and sources_seen(earlier) and all(map(earlier.is_whole, facts.assumes or ())):
+            self.evidence[:0] = facts.evidence
+            return 0, f"in an earlier turn, {facts.reason}"
+        if facts.outcome is not Outcome.PASS or not earlier.is_whole(Evidence.REPLY):
+            return None, "what it said in an earlier turn could not all be checked"
+        return last
+
+    async def _invents_in_reply(self) -> Scored:
         text, is_whole = self.answer.text, self.subject.is_whole(Evidence.REPLY)
         for claim in self.golden.forbidden_claims:
             if span := await where_stated(text, claim, self.entailer):
