@@ -108,3 +108,22 @@ def test_exploring_an_agent_that_never_answers_is_no_success(write, command, qui
     write("agent.py", f"def reply(text, system_prompt):\n    raise {error}('boom')")
     done = command(lab, "prompt.md", "--python", "agent.py:reply", "--cases", 7, "--author", "none", "--judge", "none")
     assert done.exit_code == status, done.output
+
+
+def test_a_check_that_no_chosen_case_has_is_no_rule_for_a_filtered_run(run):
+    suite = recorded("p p", gate={"regressions": "any", "min_check_scores": {"contains": 1}})
+    suite["cases"][1]["checks"] = [{"contains": "no"}]
+    assert [run(suite, ids=[chosen]).exit_code for chosen in ("c0", "c1")] == [0, 1]
+
+
+def test_a_fall_that_the_inconclusive_trials_could_make_up_for_is_no_failure(statuses):
+    assert statuses("p " * 6 + "f " * 4, "f " * 6 + "i " * 4) == (3, 3)
+
+
+def test_no_report_gives_such_a_run_a_score(run, command):
+    run(recorded("f i i"))
+    for option in ("--markdown", "--html"):
+        done = command("report", "latest", option, "-")
+        assert "nly 1 of 3 trials could be decided" in done.stdout
+        assert "No score: only 1 of 3" in done.stderr
+        assert "0% of 1 decided" not in done.output

@@ -27,6 +27,10 @@ def apply_gate(run: Run, summary: Summary, cards: Cards, diff: Diff | None) -> I
     """`summary` and `cards` are one variant's, and `diff` is how it compares with what it is held to."""
     gate, planned = run.gate, max(run.planned // len(run.variants), summary.trials)
     not_run = planned - summary.trials
+    if run.is_partial and not not_run:  # A check that none of the chosen cases has is no rule for them.
+        checks = {name: {name, name.rpartition(".")[0]} for name in gate.min_check_scores}
+        held = {name: least for name, least in gate.min_check_scores.items() if checks[name] & summary.checks.keys()}
+        gate = replace(gate, min_check_scores=held)
     # A run that may stop early takes the cases with a rule of their own first.
     critical_pending = bool(not_run) and (run.sample is None or summary.cases < run.sample.critical)
     if gate.min_pass_rate is not None:

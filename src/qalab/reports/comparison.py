@@ -22,12 +22,13 @@ class Group(Struct, frozen=True):
 
 def conclusion(diff: Diff) -> tuple[str, Outcome | None]:
     """In a few words, with the outcome whose colour it takes. Too little evidence never reads as no change."""
-    if diff.paired.conclusion == "worse":
+    if diff.paired.conclusion == "worse" and diff.worse_at_best:
         return "Worse", Outcome.FAIL
     own = [conclusion(each)[1] for each in diff.by_variant.values()]
     if fallen := own.count(Outcome.FAIL):
         return f"Worse in {plural(fallen, 'variant')}", Outcome.FAIL
-    if diff.lacks_evidence or diff.is_too_small or diff.could_hide_fall or Outcome.INCONCLUSIVE in own:
+    is_unsure = diff.lacks_evidence or diff.is_too_small or diff.could_hide_fall or Outcome.INCONCLUSIVE in own
+    if is_unsure or diff.paired.conclusion == "worse":
         return "Inconclusive", Outcome.INCONCLUSIVE
     return ("Better", Outcome.PASS) if diff.paired.conclusion == "better" else ("No detectable change", None)
 

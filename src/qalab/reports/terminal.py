@@ -196,7 +196,7 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
         share, _, detail = wording.score(summary).partition(" ")
         yield Text.assemble("Score ", (share, "bold"), f" {detail}{wording.pooled(result)}")
     else:
-        yield Text("No score: no trial was decided.", "yellow")
+        yield Text(f"No score: {wording.score(summary)}.", "yellow")
     yield from wording.steadiness(summary)
     if result.diff:
         yield Text(f"Against {one_line(result.diff.before)}", "bold")

@@ -32,10 +32,11 @@ def with_interval(rate: Rate) -> str:
 
 
 def score(counts: Counts) -> str:
+    decided = counts.passed + counts.failed
+    trials = decided + counts.inconclusive
     if (rate := counts.pass_rate) is None:
-        return "no trial was decided"
-    told = f"{percent(rate.value)} of {counts.passed + counts.failed:,} decided (95% interval {interval(rate)})"
-    trials = counts.passed + counts.failed + counts.inconclusive
+        return f"only {decided:,} of {trials:,} trials could be decided" if decided else "no trial was decided"
+    told = f"{percent(rate.value)} of {decided:,} decided (95% interval {interval(rate)})"
     if counts.inconclusive <= _FEW_INCONCLUSIVE * trials:
         return told
     # They need not be like the rest: a judge's fault undoes only passes.
