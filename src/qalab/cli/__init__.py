@@ -8,16 +8,13 @@ import gc
 import click
 
 from qalab.cli.calibrate import calibrate, labels
-from qalab.cli.convert import convert
 from qalab.cli.invocation import Program
-from qalab.cli.memory import history, regressions
-from qalab.cli.mutate import mutate
+from qalab.cli.memory import history, regressions, sync
 from qalab.cli.probe import improve, probe
 from qalab.cli.serve import serve
 from qalab.cli.setup import discover, doctor, init
 from qalab.cli.stored import diff, explain, report, shrink
-from qalab.cli.suites import regrade, run, schema, validate
-from qalab.cli.sync import sync
+from qalab.cli.suites import convert, mutate, regrade, run, schema, validate
 from qalab.cli.testgen import testgen
 from qalab.cli.worker import worker
 

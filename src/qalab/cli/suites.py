@@ -12,6 +12,7 @@ import click
 from qalab.cli.options import flags, given, grading_options, json_option, run_options
 from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report
 from qalab.cli.report_files import ReportFiles
+from qalab.core.errors import ConfigError
 from qalab.runs.options import SUITE, Options
 
 
@@ -77,3 +78,45 @@ def schema() -> None:
     from qalab.suites.schema import suite_schema
 
     print(json.dumps(suite_schema(), indent=1))
+
+
+@click.command()
+@click.argument("suite", type=Path)
+@click.option("--fail-under", type=float, metavar="RATE", help="Exit 1 when less than this share of damage is noticed.")
+@click.option("--model", metavar="MODEL", help="The agent's model, as for run.")
+@flags(Options, named=("ids", "tags"))
+@grading_options
+@clear_errors()
+def mutate(suite: Path, fail_under: float | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Damage the replies and documents that pass a suite, and list the damage that it does not notice."""
+    from qalab.labs.rag.mutate.lab import mutate
+
+    run_and_report(lambda invocation: mutate(invocation, suite, fail_under), given(options), files, show_all)
+
+
+@click.command()
+@click.argument("source", type=Path)
+@click.option("-o", "--output", type=Path, metavar="FILE", help="Where to write the suite. Default: standard output.")
+@click.option("--model", metavar="MODEL", help="The model under test, in place of any providers.")
+@click.option("--column", "columns", multiple=True, metavar="FIELD=NAME", help="A case file's column for a field.")
+@clear_errors()
+def convert(source: Path, output: Path | None, model: str | None, columns: tuple[str, ...]) -> None:
+    """Turn a promptfoo config, an agent.yaml manifest or a case file into a suite."""
+    from qalab.commands.convert import convert, remarks_on
+    from qalab.config.files import check_unused
+    from qalab.core.plurals import plural
+    from qalab.reports.console import safe_to_show
+    from qalab.suites.writer import as_yaml, save_text
+
+    if not all("=" in pair for pair in columns):
+        raise ConfigError("--column: expected FIELD=NAME, as in input=Question")
+    output = None if output == Path("-") else output
+    if output:
+        check_unused(output)
+    suite = convert(source, output or Path("suite.yaml"), model, dict(pair.split("=", 1) for pair in columns))
+    if output:
+        save_text(as_yaml(suite), output)
+    else:
+        sys.stdout.buffer.write(as_yaml(suite).encode())  # UTF-8, whatever the console's code page.
+    count = f"Converted {plural(len(suite['cases']), 'case')}{f' into {output}' if output else ''}."
+    print(safe_to_show(" ".join([count, *remarks_on(suite)])), file=sys.stderr)
