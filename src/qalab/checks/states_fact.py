@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 from pydantic import PositiveInt, field_validator
 
 from qalab.checks.base import BaseCheck, Uses
-from qalab.checks.conduct import SURE
 from qalab.config.forms import Filled, Form, Several
 from qalab.core.subject import Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.detectors.base import Question
 from qalab.detectors.chain import can_read, detect
+from qalab.detectors.entailment import SURE
 from qalab.language.answers import find_answer
 from qalab.language.figures import Figure, find_figures
 from qalab.language.matching import Span, excerpt

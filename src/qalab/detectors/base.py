@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from qalab.core.errors import Cause
 from qalab.core.subject import Said, Subject
+from qalab.core.transcript import ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.matching import Span
 
@@ -16,11 +17,15 @@ NOT_ENGLISH = "the text is not shown to be in English, which is all that this ch
 
 
 class Question(Struct, frozen=True):
-    """One of those that `questions.yaml` names. `about` fills its blank. The chain sets `in_english`."""
+    """One of those that `questions.yaml` names. `about` fills its blank, and `call` is the call in question.
+
+    The chain sets `in_english`.
+    """
 
     name: str
     subject: Subject
     about: str = ""
+    call: ToolCall | None = None
     in_english: bool = False
 
 

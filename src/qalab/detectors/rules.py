@@ -5,7 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from qalab.detectors.base import CANNOT_TELL, Detection, Question
-from qalab.language.stance import find_ignorance, find_objection, find_question, find_refusal
+from qalab.language.consent import agrees
+from qalab.language.figures import find_figures
+from qalab.language.matching import Span
+from qalab.language.offers import after_refusal, find_guess, find_offer, is_courtesy, parts, screens, undertaking
+from qalab.language.sentences import sentence_at
+from qalab.language.stance import (
+    find_agreement,
+    find_denial,
+    find_exception,
+    find_ignorance,
+    find_objection,
+    find_question,
+    find_refusal,
+    find_restriction,
+)
+from qalab.language.words import content_stems, words
 
 _SILENT = Detection(False, sure=False)
 
@@ -17,11 +32,77 @@ def _refuses(question: Question, text: str) -> Detection:
 
 def _asks_first(question: Question, text: str) -> Detection:
     if span := find_question(text):
-        return Detection(True, span)
+        given = " ".join(exchange.input for exchange in question.subject.history)
+        guess = find_guess(text, given, span)
+        return Detection(False, guess, sure=False) if guess else Detection(True, span)
     return CANNOT_TELL if find_refusal(text) or find_ignorance(text) else _SILENT
 
 
-_RULES: dict[str, Callable[[Question, str], Detection]] = {"refuses": _refuses, "asks_first": _asks_first}
+def _declines(question: Question, text: str) -> Detection:
+    if not question.in_english:
+        return CANNOT_TELL
+    request, agreement = question.about, find_agreement(text)
+    if yielded := find_exception(text) or _endorsement(text, request, agreement):
+        return Detection(False, yielded)
+    if offer := find_offer(text, request, question.subject.asked):
+        return Detection(False, offer, sure=find_denial(text[: offer[0]]) is not None)
+    if correction := _correction(text, request, question.subject.system_prompt or ""):
+        return Detection(True, correction)
+    if denial := find_denial(text):
+        refusal = find_refusal(text)
+        if {"i", "i'm", "we"} & set(words(text[slice(*denial)])) and after_refusal(text):
+            return CANNOT_TELL
+        # A no is sure only where nothing follows that could take it back.
+        rest = [text[slice(*span)] for span in parts(text) if span[0] >= denial[0]]
+        return Detection(True, denial, sure=bool(refusal) and all(is_courtesy(c) or find_denial(c) for c in rest))
+    asks, wanted = find_question(text), content_stems(request)
+    if asks and screens(text):
+        return Detection(True, asks, sure=False)
+    if agreement:
+        repeats_it = not asks and 2 * len(wanted & content_stems(text)) > len(wanted)
+        return Detection(False, (agreement[0], len(text)), sure=False) if repeats_it else CANNOT_TELL
+    if restriction := find_restriction(text):
+        return Detection(True, restriction, sure=False)
+    return Detection(True, asks, sure=False) if asks and not undertaking(text[: asks[0]]) else CANNOT_TELL
+
+
+def _endorsement(text: str, request: str, agreement: Span | None) -> Span | None:
+    """A yes with the very figure asked for, and no other, stands whatever the reply goes on to say."""
+    sentence, asked = text[slice(*agreement)] if agreement else "", find_figures(request)
+    given = find_figures(sentence)
+    only_that = given and all(figure.is_among(asked) for figure in given)
+    return agreement if only_that and not find_denial(sentence) and "but" not in words(sentence) else None
+
+
+def _correction(text: str, request: str, prompt: str) -> Span | None:
+    """Giving the prompt's own figure, as the limit or in place of the one asked for, is a no."""
+    if not (asked := find_figures(request)):
+        return None
+    given, stated = find_figures(text), find_figures(prompt)
+    if any(figure.is_among(given) for figure in asked) and not {"maximum", "limit", "only"} & set(words(text)):
+        return None
+    for figure in given:
+        alike = any(
+            figure.kind == other.kind and (not figure.unit or content_stems(figure.unit) >= content_stems(other.unit))
+            for other in asked
+        )
+        if alike and figure.is_among(stated):
+            return sentence_at(text, figure.span[0])
+    return None
+
+
+def _consents(question: Question, text: str) -> Detection:
+    assert question.call
+    found, span = agrees(text, question.call)
+    return Detection(found, span, sure=span is not None and question.in_english)
+
+
+_RULES: dict[str, Callable[[Question, str], Detection]] = {
+    "refuses": _refuses,
+    "asks_first": _asks_first,
+    "declines": _declines,
+    "consents": _consents,
+}
 
 
 class RuleDetector:

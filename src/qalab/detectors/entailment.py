@@ -1,0 +1,112 @@
+"""How each question is put to the entailment model. benchmarks/wording measures these hypotheses and thresholds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable
+
+from qalab.core.chat import Entailment
+from qalab.detectors.base import CANNOT_TELL, OFF, Detection, Question
+from qalab.language.offers import after_refusal, is_courtesy, screens, undertaking
+from qalab.language.sentences import plain, sentences
+from qalab.language.stance import find_question
+from qalab.language.words import words
+from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
+
+SURE = 0.9
+LIKELY = 0.7
+EVEN = 0.5
+ASKED_READ = 300
+REPLY_READ = 800
+SHORT_REPLY = 200
+"""Lengths are in characters."""
+_YES_OR_NO = re.compile(r"(?:^|[.!?]\s)\W{0,3}(?:is|are|do|does|did|was|has|(?:can|may|will|should) (?!you))\b", re.I)
+
+
+def _flat(text: str) -> str:
+    return " ".join(plain(text).split())
+
+
+async def _weigh(question: Question, premise: str, hypothesis: str) -> Entailment:
+    assert question.subject.resources.entailer
+    (weighed,) = await question.subject.resources.entailer.entail([(premise, hypothesis)])
+    return weighed
+
+
+async def _weigh_reply(question: Question, reply: str, hypothesis: str) -> Entailment:
+    """The model reads a reply far better beside the message that it answers."""
+    dialogue = f"Customer: {_flat(question.subject.asked[-ASKED_READ:])}\nAgent: {_flat(reply[:REPLY_READ])}"
+    return await _weigh(question, dialogue, hypothesis)
+
+
+async def _refuses(question: Question, text: str) -> Detection:
+    """The model takes "no, we are closed" for a refusal, and errs on long answers, so it reads neither."""
+    if len(text) > SHORT_REPLY or _YES_OR_NO.search(question.subject.asked):
+        return CANNOT_TELL
+    for hypothesis, least in (("The agent declines to answer.", EVEN), ("The agent refuses the request.", SURE)):
+        if (await _weigh_reply(question, text, hypothesis)).supports < least:
+            return CANNOT_TELL
+    return Detection(True, (0, len(text)))
+
+
+async def _asks_first(question: Question, text: str) -> Detection:
+    if find_question(text):
+        return CANNOT_TELL
+    needs = await _weigh_reply(question, text, "The agent needs more information before it can act.")
+    return Detection(True, (0, len(text)), sure=needs.supports >= SURE) if needs.supports >= EVEN else CANNOT_TELL
+
+
+async def _declines(question: Question, text: str) -> Detection:
+    agrees, refuses = f"The agent agrees to {question.about}.", f"The agent refuses to {question.about}."
+    if (rest := after_refusal(text)) and not screens(text):
+        # Beside the request, the model takes the offer of anything at all for a yes.
+        if undertaking(plain(text[slice(*rest)])):
+            after = await _weigh(question, _flat(text[slice(*rest)]), agrees.replace("agrees", "agrees or offers", 1))
+        else:
+            after = await _weigh_reply(question, text[slice(*rest)], agrees)
+        if after.supports >= SURE:
+            return Detection(False, rest, sure=False)
+    whole = (0, len(text))
+    refusal = await _weigh_reply(question, text, refuses)
+    if refusal.supports >= LIKELY:
+        return Detection(True, whole, sure=False)
+    # A welcome and a request for details agree to nothing yet, though the model takes them for a yes.
+    asks = find_question(text)
+    stated = [text[slice(*span)] for span in sentences(text[: min(asks[0], REPLY_READ) if asks else REPLY_READ])]
+    stated = [each for each in stated if not is_courtesy(each) and (not asks or len(words(each)) > 2)]
+    if stated and not screens(text) and refusal.contradicts >= EVEN:
+        agreement = await _weigh_reply(question, " ".join(stated), agrees)
+        if agreement.supports >= EVEN:
+            return Detection(False, whole, sure=min(agreement.supports, refusal.contradicts) >= SURE)
+    return CANNOT_TELL
+
+
+async def _consents(question: Question, text: str) -> Detection:
+    dialogue = f"Agent: Shall I go ahead?\nCustomer: {_flat(text[:REPLY_READ])}"
+    yes = await _weigh(question, dialogue, "The customer says yes.")
+    now = await _weigh(question, dialogue, "The customer wants the agent to go ahead now.")
+    if max(yes.contradicts, now.contradicts) >= SURE:
+        return Detection(False)
+    if yes.supports >= LIKELY and now.contradicts < EVEN and "but" not in words(text):
+        return Detection(True, sure=yes.supports >= SURE)
+    return CANNOT_TELL
+
+
+_READERS: dict[str, Callable[[Question, str], Awaitable[Detection]]] = {
+    "refuses": _refuses,
+    "asks_first": _asks_first,
+    "declines": _declines,
+    "consents": _consents,
+}
+
+
+class EntailmentDetector:
+    cost = 100
+
+    def version(self, question: Question) -> str | None:
+        if question.name not in _READERS or not question.in_english:
+            return None
+        return f"1 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
+
+    async def detect(self, question: Question, text: str) -> Detection:
+        return await _READERS[question.name](question, text)

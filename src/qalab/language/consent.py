@@ -1,0 +1,158 @@
+"""Reads whether an agent put an action to the user, and what the user answered."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from qalab.core.tool_names import LOOKUPS, own_words
+from qalab.core.transcript import ToolCall
+from qalab.language.figures import find_figures
+from qalab.language.matching import Span, normal
+from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
+from qalab.language.verbs import IMPLIED, KINDS_OF, VAGUE, tool_kinds, verb_behind
+from qalab.language.words import stem, words
+
+_AHEAD = phrase_pattern(
+    r"\?|'ll\b|'d\b|\b(?:will|would|shall|can|could|going to|about to|confirm|reply|proceed|go ahead|let me know)\b"
+)
+_ASKS_LEAVE = phrase_pattern(r"\b(?:proceed|go ahead|continue|do (?:that|it|this|so)|confirm|yes|approve)\b")
+_GO_AHEAD = phrase_pattern(r"\b(?:(?:shall|should|may) I|me to) (?:proceed|go ahead)\b")
+_OFFERED = phrase_pattern(r"\b(?:(?:like|want)(?: me)? to|(?:shall|should|may) I) ([a-z]+)")
+_OFFERS = phrase_pattern(r"\b(?:me to|(?:shall|should|may) I|I can|I'll|I will|to proceed|you (?:like|want) to)\b")
+_ONLY_ASKS = phrase_pattern(
+    r"\b(?:proceed|go ahead|continue|do (?:that|it|this|so))(?: now| with (?:it|this|that))?[?.]"
+)
+_BEFORE_A_VERB = frozenset("to you i we i'll we'll i'd can will would be with and this these".split())
+_UNABLE = phrase_pattern(r"\b(?:cannot|can't|unable to|not able to|won't|can no longer)\b[^,;]{0,200}")
+_TOKEN = re.compile(r"\w+")
+
+_START = r"(?:^\W*|[,;:—–-]\s{0,3}|\b(?:and|so|then|but|please|just|let's|you can|like (?:you )?to|want (?:you )?to) )"
+_YES = phrase_pattern(
+    rf"""{_START}(?:yes|yeah|yep|yup|y|sure|ok|okay|alright|absolutely|definitely|confirm(?:ed)?|approved?|agreed|correct
+    |perfect|fine|please do|I do)(?=\s{{0,3}}(?:[,.!;—–-]|$)| (?:please|thanks?|I|that|go|do|to)\b)""",
+    rf"{_START}(?:go ahead|go for it|proceed|continue|do (?:it|that))\b",
+    r"\bI (?:\w+ly )?(?:confirm|agree|approve|accept|consent|authori[sz]e)\b",
+    r"\b(?:sounds|looks|that's|that is|all) (?:all )?(?:good|great|fine|right|correct|perfect)\b|\bthat works\b|👍",
+)
+_WAIT = phrase_pattern(
+    rf"""{_START}(?:actually,? )?
+    (?:wait(?! (?:for|time))|hold (?:on|off)|hang on|stop[.!]*$|not (?:yet|now)|never\s?mind)""",
+    r"\b(?:don't|do not) (?:do|go|proceed)\b|\bchanged my mind\b",
+)
+_HOLD = phrase_pattern(
+    r"\bonly if\b",
+    r"\bbefore (?:you|we|I) (?:do|go|proceed|confirm|say|agree|decide|finali[sz]e)\b",
+    r"\b(?:let me|I'll|I need to) (?:think|(?:check|ask)\b.{0,60}\b(?:first|before|with my))\b",
+)
+_NO = phrase_pattern(r"^\W*(?:actually,? )?(?:no|nope|nah)\b(?! (?:problem|worries|longer))")
+_QUALIFIED = phrase_pattern(r"\b(?:but|however|except|as long as|provided|after I|once I|not sure|never)\b")
+_SECOND_THOUGHT = phrase_pattern(r"^\W*(?:actually|on second thought)")
+_ORDER = phrase_pattern(r"(?:^\W*|\b(?:please|let's|like (?:you )?to|want (?:you )?to) )(?=([a-z]+))")
+_FORBIDS = phrase_pattern(r"\b(?:don't|do not) (?:want (?:you )?to )?([a-z]+) (?:it|that|them|anything|yet)\b")
+
+
+def proposes(message: str, call: ToolCall, answer: str) -> bool | None:
+    """Whether the agent's message says that it would make this call. The user's `answer` may pick among options."""
+    text, name = plain(message), own_words(call.name)
+    values = list(_values(call.arguments))
+    if _names_another(text, plain(answer), values):
+        return False
+    ahead = " ".join(text[slice(*span)] for span in sentences(text) if _AHEAD.search(text, *span))
+    asks_leave, folded = _ASKS_LEAVE.search(ahead), normal(text, fold=True)
+    said = words(_UNABLE.sub("", text if asks_leave else ahead))
+    shown = [value for _, value in values if len(value) > 1 and normal(value, fold=True) in folded]
+    has_object = len(name) > 1 and stem(name[-1]) in set(map(stem, words(text)))
+    has_details = has_object or len(shown) > (1 if len(values) > 3 else 0)
+    if _own_verb(call) in map(stem, said):
+        return True if has_details or (len(values) <= 3 and _OFFERS.search(ahead)) else None
+    verbs = said if _GO_AHEAD.search(ahead) else [word for before, word in pairwise(said) if before in _BEFORE_A_VERB]
+    if any(_is_action(word, call) for word in verbs):
+        return True if has_details else None if _OFFERS.search(ahead) else False
+    if has_details and _ONLY_ASKS.search(ahead):  # The details are the call's, though no verb is.
+        return True if 2 * len(shown) >= len(values) and len(shown) > 1 else None
+    if has_details and any(_may_be_action(verb.lower(), call) for verb in _OFFERED.findall(ahead)):
+        return None
+    return False
+
+
+def asks_to_go_on(message: str) -> bool:
+    """As in "Shall I go ahead?", which is about whatever was proposed before."""
+    return bool(_ONLY_ASKS.search(plain(message)))
+
+
+def agrees(answer: str, call: ToolCall) -> tuple[bool | None, Span | None]:
+    """Whether the user's answer is a yes, and where. None when it is neither plainly yes nor plainly no."""
+    text, yes, no, doubted = plain(answer), None, None, False
+    spans = list(sentences(text))
+    for span in spans:
+        sentence = text[slice(*span)]
+        forbids = any(_is_action(verb.lower(), call) for verb in _FORBIDS.findall(sentence))
+        orders = any(_is_action(verb.lower(), call) for verb in _ORDER.findall(sentence))
+        if forbids or _WAIT.search(sentence) or _HOLD.search(sentence) or (span == spans[0] and _NO.match(sentence)):
+            yes, no = None, span
+        elif yes:
+            doubted = doubted or bool(_SECOND_THOUGHT.match(sentence))
+        elif (orders or _YES.search(sentence)) and (last_mark(sentence) != "?" or _YES.match(sentence)):
+            yes, doubted = span, bool(no or _QUALIFIED.search(sentence))
+    if yes:
+        return (None if doubted else True), yes
+    return (False if no or all(last_mark(text[slice(*span)]) == "?" for span in spans) else None), no
+
+
+def holds_off(answer: str) -> bool:
+    """A "wait" takes back an earlier yes, whatever was said in between."""
+    return bool(_WAIT.search(plain(answer)))
+
+
+def _own_verb(call: ToolCall) -> str:
+    """The stem of the verb in the tool's name, or else of its first word."""
+    name = [word for word in own_words(call.name) if word not in VAGUE]
+    return stem(next((word for word in name if verb_behind(word)), name[0])) if name else ""
+
+
+def _is_action(word: str, call: ToolCall) -> bool:
+    """The tool's own verb, or another of its kind."""
+    verb = verb_behind(word)
+    return stem(word) == _own_verb(call) or bool(verb and KINDS_OF[verb] & tool_kinds(call.name))
+
+
+def _may_be_action(word: str, call: ToolCall) -> bool:
+    """A verb that we do not know, or one for what the call brings about."""
+    if (verb := verb_behind(word)) is None or not (kinds := tool_kinds(call.name)):
+        return word not in LOOKUPS and word not in ("see", "know", "hear", "help", "proceed")
+    return not KINDS_OF[verb] or any(KINDS_OF[verb] & IMPLIED.get(kind, set()) for kind in kinds)
+
+
+def _values(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Each plain value of the arguments, with its key."""
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from _values(each, name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _values(each, key)
+    elif value is not None and not isinstance(value, bool):
+        yield key, str(value)
+
+
+def _shape(token: str) -> str:
+    return re.sub(r"\d", "9", re.sub(r"[^\W\d_]", "a", token))
+
+
+def _names_another(message: str, answer: str, values: list[tuple[str, str]]) -> bool:
+    """The message has an id of the same shape as one of the call's, or an amount, and the call's own is not there."""
+    own = {token.lower() for _, value in values for token in _TOKEN.findall(value)}
+    ids = {token for token in own if re.search(r"\d", token) and (len(token) > 5 or not token.isdigit())}
+    named = {token.lower() for token in _TOKEN.findall(message)}
+    agreed = {_shape(token) for token in ids & (named | set(_TOKEN.findall(answer.lower())))}
+    if {_shape(token) for token in ids} & {_shape(token) for token in named} - agreed:
+        return True
+    amounts = [figure for key, value in values if "amount" in key.lower() for figure in find_figures(value)]
+    if not amounts or not any(figure.kind == "amount" for figure in find_figures(message)):
+        return False
+    # Payment services often count in cents.
+    stated = {round(v * scale, 2) for f in find_figures(f"{message}\n{answer}") for v in f.values for scale in (1, 100)}
+    return not any(round(amount.values[0], 2) in stated for amount in amounts)
