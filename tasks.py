@@ -60,7 +60,7 @@ def install(*extras):
     pip = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--prefer-binary")
     if call(PYTHON, *pip, "--constraint", "constraints.txt", "--editable", project):
         sys.exit("The install failed; the reason is above. Run this command again to retry.")
-    INSTALLED.write_text("\n".join(wanted + ["local"] * ("all" in extras)))
+    INSTALLED.write_text("\n".join([*wanted, "local"] if "all" in extras else wanted))
 
 
 def demo(options):
