@@ -63,7 +63,10 @@ class Paths:
 
 
 class StateComparison:
-    """`ignore` names what is left out. In what `unordered` names, entries are matched by content, not key or place."""
+    """A way to compare two states.
+
+    `ignore` names what is left out. In what `unordered` names, entries are matched by content, not key or place.
+    """
 
     def __init__(self, ignore: Iterable[str] = (), unordered: Iterable[str] = ()) -> None:
         self._ignore, self._unordered = Paths(ignore), Paths(unordered)
