@@ -1,5 +1,7 @@
 import pytest
 
+from qalab.store.database import Store
+
 TARGET = {"python": "agent.py:reply"}
 
 
@@ -74,3 +76,17 @@ def test_every_repeat_is_a_real_call(run, write):
     write("agent.py", "import itertools\nanswers = itertools.cycle('ab')\ndef reply(text): return next(answers)")
     summary = run({"target": TARGET, "repeat": 4, "cases": [{"input": "Hi", "checks": [{"equals": "a"}]}]}).summary
     assert (summary.cases, summary.passed, summary.failed) == (1, 2, 2)
+
+
+def test_a_long_conversation_is_stored_whole_and_not_once_a_turn(grade, monkeypatch):
+    saved, save = [], Store.save_trials
+
+    def counting(store, run_id, trials, redactor):
+        saved.extend(len(trial.transcript.exchanges) for _, trial in trials)
+        save(store, run_id, trials, redactor)
+
+    monkeypatch.setattr(Store, "save_trials", counting)
+    turns = [f"turn {number}" for number in range(300)]
+    trial = grade({"must_call": "turn 299"}, target=TARGET, input=None, turns=turns)
+    assert ([exchange.reply for exchange in trial.transcript.exchanges], trial.outcome) == (turns, "pass")
+    assert sum(saved) < 4 * len(turns)

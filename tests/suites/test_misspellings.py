@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from qalab.core.errors import ConfigError
 from qalab.suites.case_files import read_rows
 from qalab.suites.columns import Columns
 
@@ -23,8 +24,6 @@ def loaded(load):
         ("expectd", "expected"),
         ("Exepcted", "expected"),
         ("expectedd", "expected"),
-        ("required_fact", "required_facts"),
-        ("forbiden_claim", "forbidden_claims"),
         ("contxt", "context"),
         ("comtext", "context"),
         ("tag", "tags"),
@@ -37,6 +36,14 @@ def test_a_near_miss_is_named_once_and_stays_metadata(write, loaded, name, colum
     suite = loaded(write(name, f"input,{column}\nA,x\nB,x" if name == "c.csv" else "\n".join(rows)))
     assert suite.notes == (f"In {name}, {column!r} is kept as metadata. Did you mean {meant!r}?",)
     assert [case.metadata for case in suite.cases] == [{column: "x"}] * 2
+
+
+@pytest.mark.parametrize(
+    ("column", "meant"), [("required_fact", "required_facts"), ("forbiden_claim", "forbidden_claims")]
+)
+def test_a_near_miss_that_would_lose_an_expectation_is_refused(write, loaded, column, meant):
+    with pytest.raises(ConfigError, match=f"{column}.*Did you mean '{meant}'"):
+        loaded(write("c.csv", f"input,{column}\nA,x"))
 
 
 @pytest.mark.parametrize("columns", [ORDINARY, ["category"], ["expected", "expectd"], ["reference", "expectd"]])

@@ -11,6 +11,8 @@ from qalab.core.transcript import Event, Exchange, Handoff, Message, Retrieval, 
 from qalab.core.verdict import Citation
 
 Role = Literal["system", "user", "agent", "tool", "route", "retrieved"]
+Cited = dict[tuple[int | None, int | None], list[Citation]]
+"""Citations by their turn and event, so that each line finds its own at once."""
 
 
 class Line(Struct, frozen=True, kw_only=True):
@@ -37,14 +39,19 @@ class Line(Struct, frozen=True, kw_only=True):
     def with_result(self) -> str:
         return self.text if self.result is None else f"{self.text} -> {self.result}"
 
-    def marks(self, citations: Iterable[Citation]) -> list[tuple[int, int]]:
+    def marks(self, cited: Cited) -> list[tuple[int, int]]:
         """The stretches of its text that are cited. A call or a handoff is cited whole."""
-        here = [
-            each for each in citations if self.event is not None and (each.turn, each.event) == (self.turn, self.event)
-        ]
+        here = cited.get((self.turn, self.event), []) if self.event is not None else []
         if here and self.role in ("tool", "route"):
             return [(0, len(self.text))]
         return [(each.start, each.end) for each in here if each.start is not None and each.end]
+
+
+def by_place(citations: Iterable[Citation]) -> Cited:
+    placed: Cited = {}
+    for citation in citations:
+        placed.setdefault((citation.turn, citation.event), []).append(citation)
+    return placed
 
 
 def line_of(event: Event, turn: int, index: int | None) -> Line | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from qalab.analysis.summary import causes, failure_modes
-from qalab.core.lines import line_of, lines_of
+from qalab.core.lines import by_place, line_of, lines_of
 from qalab.core.transcript import Artifact
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
@@ -72,13 +72,13 @@ def trial_entry(trial: Trial, name: str, home: Path, room: int) -> TrialEntry:
 
 
 def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Row]:
-    scene = trial.case.scene
+    scene, cited = trial.case.scene, by_place(citations)
     yield from (_Row("planted", note) for note in filter(None, [scene.system_note]))
     yield from (_Row("context", text) for text in scene.context)
     for turn, exchange in enumerate(trial.transcript.exchanges):
         preamble = filter(None, (line_of(message, turn, None) for message in exchange.preamble))
         for line in (*preamble, *lines_of(exchange, turn)):
-            yield _Row(line.role, line.text, line.marks(citations))
+            yield _Row(line.role, line.text, line.marks(cited))
             if line.result is not None:
                 yield _Row("error" if line.failed else "result", line.result)
         if exchange.ending:

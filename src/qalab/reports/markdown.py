@@ -9,7 +9,7 @@ from typing import TextIO
 from urllib.parse import quote
 
 from qalab.analysis.diff import Diff
-from qalab.core.lines import lines_of
+from qalab.core.lines import by_place, lines_of
 from qalab.core.section import Block, Bullets, Link, Listing, Paragraph, Section, Table
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
@@ -177,13 +177,14 @@ def _excerpt(trial: Trial, verdict: Verdict) -> Iterator[str]:
         return
     cited = (each.turn for each in verdict.evidence if each.kind in ("reply", "tool_call", "handoff"))
     turn = next((n for n in (*cited, verdict.turn) if n is not None and n < len(exchanges)), len(exchanges) - 1)
+    placed = by_place(verdict.evidence)
     asked, *done = lines_of(exchanges[turn], turn)
     yield f"- Input: {code(asked.text, EXCERPT)}"
-    for line in islice((each for each in done if each.role in ("tool", "route") and each.marks(verdict.evidence)), 1):
+    for line in islice((each for each in done if each.role in ("tool", "route") and each.marks(placed)), 1):
         yield f"- {line.role.capitalize()}: {code(line.with_result, EXCERPT)}"
     if reply := next((line for line in reversed(done) if line.role == "agent"), None):
         # The excerpt starts shortly before the words at fault.
-        start = next((start - EXCERPT // 3 for start, _ in reply.marks(verdict.evidence)), 0)
+        start = next((start - EXCERPT // 3 for start, _ in reply.marks(placed)), 0)
         yield f"- Reply: {code(f'…{reply.text[start:]}' if start > 0 else reply.text, EXCERPT)}"
     else:
         yield "- Reply: none"

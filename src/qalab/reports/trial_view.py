@@ -9,7 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from qalab.core.lines import Line
+from qalab.core.lines import Line, by_place
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
@@ -21,6 +21,8 @@ from qalab.reports.wording import check_name
 MAX_SHOWN = 480
 AROUND_MARK = 110
 MAX_TURNS_SHOWN = 6
+ROWS_AT_EACH_END = 40
+MAX_VERDICTS = 40
 MAX_SOURCES = 3
 MAX_PARTS = 5
 MAX_CHANGES = 6
@@ -38,12 +40,18 @@ def draw_trial(trial: Trial, name: str, home: Path) -> RenderableType:
     grid = Table.grid(padding=(0, 1))
     grid.add_column(justify="right", style="dim", width=7, no_wrap=True)
     grid.add_column(overflow="fold")
-    for label, content in _conversation(trial, [citation for verdict in failed for citation in verdict.evidence]):
+    rows = list(_conversation(trial, [citation for verdict in failed for citation in verdict.evidence]))
+    if len(rows) > 2 * ROWS_AT_EACH_END + 1:
+        left_out = slice(ROWS_AT_EACH_END, -ROWS_AT_EACH_END)
+        rows[left_out] = [("", Text(f"… {len(rows[left_out]):,} more lines", "dim"))]
+    for label, content in rows:
         grid.add_row(label, content)
-    for verdict in failed:
+    for verdict in failed[:MAX_VERDICTS]:
         grid.add_row(Text("why", "red"), _explained(verdict))
         for quote in sources_cited(verdict)[:MAX_SOURCES]:
             grid.add_row("source", Text(_brief(quote, 240), "dim"))
+    if len(failed) > MAX_VERDICTS:
+        grid.add_row("", Text(f"… and {len(failed) - MAX_VERDICTS:,} more", "dim"))
     for artifact in artifacts_of(trial):
         grid.add_row(_KINDS[artifact.kind], Text(one_line(artifact_path(home, artifact), 400), "dim"))
     return Group(title, grid)
@@ -52,7 +60,7 @@ def draw_trial(trial: Trial, name: str, home: Path) -> RenderableType:
 def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple[str, Text]]:
     if note := trial.case.scene.system_note:
         yield "planted", Text(_brief(note), "dim")
-    exchanges = trial.transcript.exchanges
+    exchanges, placed = trial.transcript.exchanges, by_place(citations)
     cited = {citation.turn for citation in citations} | {len(exchanges) - 1}
     for turn, exchange in enumerate(exchanges):
         if len(exchanges) > MAX_TURNS_SHOWN and turn not in cited:
@@ -60,7 +68,7 @@ def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple
                 yield "", Text("…", "dim")
             continue
         for line in brief_lines(exchange, turn):
-            yield line.role, _drawn(line, line.marks(citations))
+            yield line.role, _drawn(line, line.marks(placed))
     if state := trial.transcript.state:
         yield from (("state", Text(_brief(change, 240), "dim")) for change in state.listed(MAX_CHANGES))
 

@@ -18,9 +18,11 @@ from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.environments.world import InWorld, TrialEnvironment, WorldConversation, with_base
 from qalab.runner.grading import Grader
-from qalab.runner.user import next_step
+from qalab.runner.user import Script, next_step
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import describe
+
+_TURNS_ALWAYS_KEPT = 8
 
 
 class Job(Struct, frozen=True):
@@ -39,8 +41,7 @@ class Job(Struct, frozen=True):
         return stored if stored and self.is_played_out(stored) else None
 
     def is_played_out(self, transcript: Transcript) -> bool:
-        exchanges = transcript.exchanges
-        return len(exchanges) == self.case.scopes(transcript)[-1].stop or bool(exchanges and exchanges[-1].broke_off)
+        return Script(self.case).due(transcript.exchanges, transcript.simulated) is None
 
 
 def plan(suite: Suite) -> Iterator[Job]:
@@ -71,7 +72,7 @@ async def _unkept(job: Job, step: object) -> None:
 
 
 class Runner(Struct, frozen=True):
-    """`targets` holds each variant's, by name. `on_exchange` is told of each reply, and `finished` of each trial."""
+    """`targets` holds each variant's, by name. `on_exchange` keeps the replies so far, and `finished` each trial."""
 
     targets: Mapping[str, Target]
     grader: Grader
@@ -157,15 +158,25 @@ class Runner(Struct, frozen=True):
             and not isinstance(conversation, Restorable)
         ):
             await budget.set_aside(reserved := job.case.most_exchanges)
-        while not job.is_played_out(transcript):
-            if isinstance(step := await next_step(job.case, transcript, self.user), str):
-                step = Transcript(
-                    (*transcript.exchanges, await self._send(conversation, job, step)), transcript.simulated
-                )
+        script, exchanges, kept = Script(job.case), list(transcript.exchanges), 0
+        is_restorable = isinstance(conversation, Restorable)
+        while due := script.due(exchanges, transcript.simulated):
+            turn, start = due
+            step: str | Transcript = turn.input
+            if turn.simulation:
+                step = await next_step(turn, start, replace(transcript, exchanges=tuple(exchanges)), self.user)
+            if isinstance(step, str):
+                exchanges.append(await self._send(conversation, job, step))
                 if reserved:
                     budget.release(1)
                     reserved -= 1
-            await self.on_exchange(job, transcript := step)
+            else:
+                transcript, exchanges = step, list(step.exchanges)
+            # Half a conversation that cannot be restored is played again, so a long one is kept only as it doubles.
+            is_due = is_restorable or len(exchanges) <= _TURNS_ALWAYS_KEPT or len(exchanges) >= 2 * kept
+            if is_due or not script.due(exchanges, transcript.simulated):
+                transcript, kept = replace(transcript, exchanges=tuple(exchanges)), len(exchanges)
+                await self.on_exchange(job, transcript)
         if reserved:
             budget.release(reserved)
         return transcript

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -17,12 +18,34 @@ from qalab.language.model_json import JsonForm, ask_json
 MAX_TOKENS = 1000
 
 
-async def next_step(case: Case, transcript: Transcript, user: SimulatedUser | None) -> str | Transcript:
-    """The next message, or else the transcript with a simulated turn brought to its end."""
+class Script:
+    """Follows one conversation through its case's turns. It only moves forward, so a long case is read once."""
+
+    def __init__(self, case: Case) -> None:
+        self._turns = iter(case.turns)
+        self._turn = next(self._turns, None)
+        self._start = self._simulated = 0
+
+    def due(self, exchanges: Sequence[Exchange], simulated: Sequence[int]) -> tuple[Turn, int] | None:
+        """The turn to go on with, and the exchange that it starts at. None once the conversation is over."""
+        if exchanges and exchanges[-1].broke_off:
+            return None
+        while self._turn:
+            if self._turn.simulation is None and self._start < len(exchanges):
+                self._start += 1
+            elif self._turn.simulation and self._simulated < len(simulated):
+                self._start += simulated[self._simulated]
+                self._simulated += 1
+            else:
+                return self._turn, self._start
+            self._turn = next(self._turns, None)
+        return None
+
+
+async def next_step(turn: Turn, start: int, transcript: Transcript, user: SimulatedUser | None) -> str | Transcript:
+    """The next message of a simulated turn that began at exchange `start`, or else the transcript with it ended."""
+    assert turn.simulation
     count = len(transcript.exchanges)
-    turn, scope = next(pair for pair in zip(case.turns, case.scopes(transcript), strict=True) if pair[1].stop > count)
-    if turn.simulation is None:
-        return turn.input
     try:
         if user is None:
             raise Fault(Cause.NOT_RUN, "the stored run ends before it was done")
@@ -30,9 +53,9 @@ async def next_step(case: Case, transcript: Transcript, user: SimulatedUser | No
     except Fault as fault:
         lost = Exchange("", ending=Ending(fault.cause, f"the simulated user could not go on: {fault.detail}"))
         return replace(transcript, exchanges=(*transcript.exchanges, lost))
-    if message is not None and count - scope.start < turn.simulation.max_turns:
+    if message is not None and count - start < turn.simulation.max_turns:
         return message
-    ended = replace(transcript, simulated=(*transcript.simulated, count - scope.start))
+    ended = replace(transcript, simulated=(*transcript.simulated, count - start))
     return ended if message is None or turn.simulation.cap_decides else _cut_short(ended)
 
 

@@ -34,6 +34,7 @@ _NAMES = {field: [field] for field in FIELDS} | {
 """Each field's column names. Of those that a row fills the first is taken, and the rest are kept as metadata."""
 # Kept as metadata, these would silently leave a case without its checks.
 _MEANT_CHECKS = frozenset({"check", "cheks", "chekcs", "chceks", "checs", "assert", "asserts", "assertions"})
+_EXPECTATIONS = ("required_facts", "forbidden_claims", "expected_doc_ids", "expected_intent", "should_escalate")
 _SHORTEST_NAME, _SHORTEST_PHRASE = 4, 10
 _ORDINARY = frozenset({"content", "contents", "contest", "idea", "ideas", "message", "track", "trade", "turn"})
 _ONE_OF_SEVERAL = re.compile(r"(?:\d|[\s_-][^\W_]|[a-z][A-Z])\s*$")
@@ -82,11 +83,13 @@ class Columns:
         # No check reads the id, and its names are like many others, such as `text_id`. So is `state`.
         lacking = _NAMES.keys() - {"id", "state", *(field for plan in self._plans.values() for field in plan.values())}
         wanted = [known for field in sorted(lacking) for known in _NAMES[field]]
-        warnings = [
-            f"{name!r} is kept as metadata. Did you mean {meant!r}?"
-            for name in filter(may_be_misspelt, names)
-            if (meant := next((known for known in wanted if is_near_miss(plain(name), plain(known))), None))
-        ]
+        warnings = []
+        for name in filter(may_be_misspelt, names):
+            meant = next((known for known in wanted if is_near_miss(plain(name), plain(known))), None)
+            if meant in _EXPECTATIONS:
+                raise ConfigError(f"unknown column {name!r}. Did you mean {meant!r}? If not, rename it", path)
+            if meant:
+                warnings.append(f"{name!r} is kept as metadata. Did you mean {meant!r}?")
         if warnings:
             self.notes[path] = f"In {path.name}, {' '.join(warnings)}"
         self._plans.clear()

@@ -89,6 +89,7 @@ class HttpTarget:
         self._marks = Marks()
         headers = {name: self._marks.put(value) for name, value in form.headers.items()}
         self._address = open_address(self._marks.put(form.url), headers, runtime)
+        self.sends_history = "history" in form.named | placeholders(self.body)
         self._url_varies = bool(placeholders(form.url))
         self.http = Http(self._address.url, {}, runtime)
         self.caller = Caller(runtime, "the agent", host_of(self._address.url), resend=config.resend)
@@ -136,7 +137,8 @@ class HttpConversation:
         return self._stream.so_far() if self._stream else ()
 
     async def _post(self, text: str) -> Exchange:
-        target, paths, values = self._target, self._target.paths, self._memory.offered(text)
+        target, paths = self._target, self._target.paths
+        values = self._memory.offered(text, with_history=target.sends_history)
         url, headers, body = target.url(values), target.headers(values), fill(target.body, values)
         async with self._visit.request(url, headers, body, runs_agent=True) as response:
             if response.content_type == "text/event-stream":

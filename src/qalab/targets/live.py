@@ -42,12 +42,12 @@ class ChatHistory:
     def has_begun(self) -> bool:
         return bool(self._said)
 
-    def offered(self, text: str) -> dict[str, Any]:
+    def offered(self, text: str, *, with_history: bool = True) -> dict[str, Any]:
         """Made afresh, so that an agent in this process cannot change what later turns are given."""
         return {
             **scene_values(self.scene),
             "input": text,
-            "history": [{"role": role, "content": content} for role, content in self._said],
+            "history": [{"role": role, "content": content} for role, content in self._said] if with_history else [],
             "session_id": self.session_id,
             "context": list(self.scene.context),
             "system_prompt": "\n\n".join(filter(None, [self.system_prompt, self.scene.system_note])),

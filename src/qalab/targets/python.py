@@ -77,7 +77,8 @@ class PythonConversation:
         return self._memory.remember(await take_turn(self._target.caller, text, lambda: self._call(text)))
 
     async def _call(self, text: str) -> Exchange:
-        target, runtime, offered = self._target, self._target.runtime, self._memory.offered(text)
+        target, runtime = self._target, self._target.runtime
+        offered = self._memory.offered(text, with_history="history" in target.wanted)
         tracing = trace_headers(scene := self._memory.scene)
         offered |= tracing
         if "vars" in target.wanted:
