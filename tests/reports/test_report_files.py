@@ -89,10 +89,10 @@ def test_json_logs_can_go_to_a_file_beside_a_report_on_standard_output():
     assert [json.loads(line) for line in Path("log").read_bytes().splitlines()]
 
 
-def test_a_dry_run_says_that_it_writes_no_report(command):
+def test_a_dry_run_refuses_a_report_that_it_cannot_write(command):
     done = command("run", "suite.yaml", "--dry-run", "--html", "page.html")
-    assert (done.exit_code, Path("page.html").exists()) == (0, False)
-    assert "nothing is written for --html" in done.stderr
+    assert (done.exit_code, Path("page.html").exists()) == (2, False)
+    assert "no trials to write for --html" in done.stderr
 
 
 @pytest.mark.parametrize("stop_at", ["0", "2"])

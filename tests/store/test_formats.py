@@ -70,7 +70,8 @@ def test_labels_the_regression_set_and_history_open_whole(project, command):
     assert holds(points, [{name: point[name] for name in facts} for point in project["history"]["runs"]])
 
 
-def test_runs_that_broke_off_go_on_and_send_only_what_they_lack(project, command):
+def test_runs_that_broke_off_go_on_and_send_only_what_they_lack(project, command, monkeypatch):
+    monkeypatch.delattr("qalab.labs.prompt.probes.generate.write_probes")  # They must come from the store.
     assert {project["documents"][run_id]["run"]["status"] for run_id in project["broken_off"]} == {
         "interrupted",
         "running",
@@ -78,9 +79,7 @@ def test_runs_that_broke_off_go_on_and_send_only_what_they_lack(project, command
     for run_id, line in project["broken_off"].items():
         Path("calls.txt").write_text("")
         before = project["documents"][run_id]
-        # Under another seed, the same probes can only have come from the store.
-        other_seed = () if line.startswith("run") else ("--seed", 99)
-        after = json.loads(command(*line.split(), *other_seed, "--resume", "--json", "-").stdout)
+        after = json.loads(command(*line.split(), "--resume", "--json", "-").stdout)
         assert (after["run"]["id"], after["run"]["status"]) == (run_id, "finished")
         assert 0 < len(before["trials"]) < len(after["trials"]) == before["run"]["planned"]
         earlier = {(trial["case"], trial["variant"]): trial["transcript"] for trial in before["trials"]}

@@ -90,14 +90,14 @@ def run_lab(work: Coroutine[Any, Any, T]) -> T:
 def estimate_and_report(
     lab: Callable[[Invocation], Coroutine[Any, Any, Estimate]], options: dict[str, Any], files: dict[str, str]
 ) -> NoReturn:
+    if unwritten := [f"--{kind}" for kind in files if kind != "json"]:
+        raise ConfigError(f"a dry run has no trials to write for {', '.join(unwritten)}. --json writes its estimate")
     invocation, reports = new_invocation(Options(**options)), ReportFiles(files)
     estimate = run_lab(lab(invocation))
     if "json" in files:
         with reports.opened("json", sys.stdout) as file:
             estimate.write_json(file)
     estimate.print(reports.console(sys.stdout))
-    if unwritten := [f"--{kind}" for kind in files if kind != "json"]:
-        print(f"A dry run has no trials, so nothing is written for {', '.join(unwritten)}.", file=sys.stderr)
     sys.exit(0)
 
 

@@ -51,6 +51,8 @@ def write_suite(answers: Answers, path: Path) -> None:
     if not answers.message.strip():
         raise ConfigError("the first case's message must not be empty")
     variant = read_agent(answers)
+    if answers.model and answers.kind != "prompt":
+        raise ConfigError("--model is for --prompt. Any other agent has a model of its own")
     checks: list[object] = [{"icontains": answers.expect} if answers.expect else "not_refuses"]
     if answers.must_call:
         checks.append({"must_call": [answers.must_call]})

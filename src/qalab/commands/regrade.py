@@ -18,6 +18,7 @@ from qalab.models.registry import NONE
 from qalab.reports.lookup import find_result
 from qalab.reports.result import Result
 from qalab.runner.trials import plan
+from qalab.runs.code import code_of
 from qalab.runs.early_stop import shuffled
 from qalab.runs.execute import OF_A_SUITE, RunPlan, play_and_report
 from qalab.runs.requirements import requirements_of
@@ -87,7 +88,8 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
             work = RunPlan(
                 suite, requirements_of(suite.cases), jobs, count, ids is not None, session.baseline(suite), sample
             )
-            await play_and_report(session, work, targets)
+            code = replace(code_of(session, suite, work.needs), agent=run.code.agent if run.code else {})
+            await play_and_report(session, replace(work, code=code), targets)
     return session.result()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -188,6 +188,36 @@ class RunFlags(Struct, frozen=True):
     samples_probes: bool = False
 
 
+class Code(Struct, frozen=True):
+    """What a run's verdicts rest on, besides its cases, its variants and its judge.
+
+    `agent` and `checks` hold the hash of each local file that those name or import, by its path from the suite's
+    folder. `knowledge` is the hash of the knowledge base, and `settings` are the switches that bear on grading.
+    """
+
+    agent: dict[str, str] = field(default_factory=dict)
+    checks: dict[str, str] = field(default_factory=dict)
+    knowledge: str = ""
+    settings: dict[str, bool] = field(default_factory=dict)
+
+    def agent_change(self, other: Code) -> str | None:
+        """In words, a difference that could change a reply."""
+        if name := _first_change(self.agent, other.agent):
+            return f"the agent's {name}"
+        return "the knowledge base" if self.knowledge != other.knowledge else None
+
+    def grading_change(self, other: Code) -> str | None:
+        """In words, a difference that could change only a verdict."""
+        if name := _first_change(self.checks, other.checks):
+            return f"the checks' {name}"
+        return (name := _first_change(self.settings, other.settings)) and f"the setting {name}"
+
+
+def _first_change(ours: Mapping[str, object], theirs: Mapping[str, object]) -> str | None:
+    """What only one side has is no change: other cases need other checks, and a new import changes its importer."""
+    return next((name for name, value in ours.items() if theirs.get(name, value) != value), None)
+
+
 class Run(Struct, frozen=True):
     """One execution of the `suite` of that name by a `lab`, with the `variants`, `gate`, `judge` and `repeat` it had.
 
@@ -197,7 +227,8 @@ class Run(Struct, frozen=True):
 
     Its `status` is "decided" when its `sample` gave the answer before the end, and `stop` is why it stopped early. It
     `is_partial` when filters left cases out. A run that is `part_of` another, such as a replay, is never the latest. A
-    regrade has the `replies_of` another. `traits` are what its lab says of it.
+    regrade has the `replies_of` another. `traits` are what its lab says of it. Its `code` is None if it was stored by
+    a release that did not record it.
     """
 
     id: str
@@ -222,3 +253,4 @@ class Run(Struct, frozen=True):
     part_of: str | None = None
     replies_of: str | None = None
     traits: RunFlags = RunFlags()
+    code: Code | None = None

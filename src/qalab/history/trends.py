@@ -31,7 +31,7 @@ class Insight(Struct, frozen=True):
 
 
 class Point(Struct, frozen=True):
-    """A run on its agent's trend. `changed` names what differs from the run before: cases, agent or judge."""
+    """A run on its agent's trend. `changed` names what differs from the run before, such as its cases."""
 
     run: str
     agent: str
@@ -109,9 +109,16 @@ def history(memos: Sequence[Memo]) -> list[Point]:
     points, last = [], dict[str, Memo]()
     for memo in memos:
         before, last[memo.agent] = last.get(memo.agent, memo), memo
-        changed = tuple(name for name, part in _COMPARED.items() if getattr(memo, part) != getattr(before, part))
         tallies = [(passes, decided) for passes, decided, cases in memo.tallies for _ in range(cases)]
         about = (memo.run, memo.agent, memo.lab, memo.started_at, memo.status, memo.commit)
         rate = pass_rate(tallies, inconclusive=memo.counts[2])
-        points.append(Point(*about, len(tallies), *memo.counts, rate, changed))
+        points.append(Point(*about, len(tallies), *memo.counts, rate, _changes(before, memo)))
     return points
+
+
+def _changes(before: Memo, memo: Memo) -> tuple[str, ...]:
+    names = [name for name, part in _COMPARED.items() if getattr(memo, part) != getattr(before, part)]
+    names += [name for name, value in memo.code_hashes.items() if before.code_hashes.get(name, value) != value]
+    if "cases" in names and "checks" in names:  # Other cases bring other checks.
+        names.remove("checks")
+    return tuple(dict.fromkeys(names))

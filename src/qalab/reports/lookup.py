@@ -6,6 +6,7 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -102,6 +103,14 @@ def _check_repeats(runs: Sequence[Run]) -> None:
             )
         if run.status == "decided":
             raise ConfigError(f"the run {run.id} stopped at a point that its results chose, so it is no fair repeat")
+    for one, other in combinations(runs, 2):
+        changed = one.code and other.code and (one.code.agent_change(other.code) or one.code.grading_change(other.code))
+        if one.judge and other.judge and one.judge != other.judge:
+            changed = "the judge"
+        if changed:
+            raise ConfigError(
+                f"{changed} differs in the runs {one.id} and {other.id}, so they are no repeats. Use diff"
+            )
 
 
 def _contents(result: Result) -> dict[str, set[str]]:

@@ -16,7 +16,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
 from qalab.core.protocols import Paced, SimulatedUser, Target
 from qalab.core.section import Section
-from qalab.core.suite import Run, RunFlags, Sample, Suite
+from qalab.core.suite import Code, Run, RunFlags, Sample, Suite
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
@@ -26,6 +26,7 @@ from qalab.reports.console import duration
 from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner
 from qalab.runs.baseline import Baseline
+from qalab.runs.code import code_of, without_written
 from qalab.runs.early_stop import EarlyStop, shuffled
 from qalab.runs.options import DEFAULT_CONCURRENCY, Options
 from qalab.runs.requirements import Requirements, requirements_of
@@ -59,8 +60,20 @@ def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
     return suite
 
 
+def _check_model_is_used(invocation: Invocation, suite: Suite) -> None:
+    """Beside an agent that has a model of its own, --model is only the default judge and simulated user."""
+    if (model := invocation.options.model) is None or any(each.config.get("model") == model for each in suite.variants):
+        return
+    needs = requirements_of(suite.cases)
+    if model != invocation.judge_of(suite, needs) and not (needs.simulates and model == invocation.simulator_of(suite)):
+        raise ConfigError(
+            f"--model would change nothing: the agent {suite.variants[0].label} takes no model from qalab"
+        )
+
+
 async def run_suite(invocation: Invocation, path: Path, budget: Budget | None = None) -> Result:
     suite = prepare_suite(path, invocation.options, invocation.settings)
+    _check_model_is_used(invocation, suite)
     async with open_run(invocation, "run", path, suite.limits, OF_A_SUITE, budget=budget) as session:
         targets = {} if session.options.temporal else await open_targets(suite, session.runtime)
         await execute(session, suite, targets)
@@ -69,6 +82,7 @@ async def run_suite(invocation: Invocation, path: Path, budget: Budget | None = 
 
 async def estimate_suite(invocation: Invocation, path: Path) -> Estimate:
     suite = prepare_suite(path, invocation.options, invocation.settings)
+    _check_model_is_used(invocation, suite)
     async with open_run(invocation, "run", path, suite.limits) as session:
         return await estimate_run(session, suite)
 
@@ -141,7 +155,11 @@ def _prepare(session: RunSession, suite: Suite) -> tuple[RunPlan, set[str] | Non
 
 def _with_its_repeats(session: RunSession, suite: Suite) -> Suite:
     """A continued run may gain repeats, but never loses those that it had."""
-    return replace(suite, repeat=max(suite.repeat, session.continued.repeat)) if session.continued else suite
+    if (earlier := session.continued) is None:
+        return suite
+    if (session.options.repeat or earlier.repeat) < earlier.repeat:
+        raise ConfigError(f"the run {earlier.id} goes on with its own {earlier.repeat} repeats, or with more")
+    return replace(suite, repeat=max(suite.repeat, earlier.repeat))
 
 
 def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> ResumePlan:
@@ -157,8 +175,8 @@ def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> Resu
         raise ConfigError(
             f"the agent's model, prompt, tools or address has changed since the run {earlier.id}. Start a new run"
         )
-    retry, other_judge = session.options.retry_inconclusive, session.judge_of(suite, needs) != earlier.judge
-    resumed = match(suite, session.store, earlier.id, runtime.redactor, retry=retry, regrade=other_judge)
+    retry, regrade = session.options.retry_inconclusive, _is_graded_otherwise(session, suite, needs, earlier)
+    resumed = match(suite, session.store, earlier.id, runtime.redactor, retry=retry, regrade=regrade)
     if not may_repeat(suite.variants[0]) and earlier.status in ("running", "interrupted"):
         runtime.note(
             "Conversations that were under way when the run broke off start again, so the agent may act twice."
@@ -168,6 +186,20 @@ def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> Resu
     dropped = f" Left out: {resumed.dropped:,} of cases since changed or removed." if resumed.dropped else ""
     runtime.note(f"{account}, {suite.trial_count - kept - reused:,} to run.{dropped}")
     return resumed
+
+
+def _is_graded_otherwise(session: RunSession, suite: Suite, needs: Requirements, earlier: Run) -> bool:
+    """Raises ConfigError where not even the stored replies stand."""
+    code = code_of(session, suite, needs)
+    if earlier.code is None:
+        if code.agent or suite.knowledge.texts:
+            session.runtime.note("The run was begun by a release that recorded no code, so a change since is not seen.")
+        return bool(code.checks or suite.knowledge.texts) or session.judge_of(suite, needs) != earlier.judge
+    if changed := code.agent_change(earlier.code):
+        raise ConfigError(f"{changed} has changed since the run {earlier.id}. Start a new run")
+    if changed := code.grading_change(earlier.code):
+        session.runtime.note(f"The stored replies are graded again, since {changed} has changed.")
+    return bool(changed) or session.judge_of(suite, needs) != earlier.judge
 
 
 @runtime_checkable
@@ -187,6 +219,7 @@ class RunPlan(Struct, frozen=True):
     """`count` jobs of a suite, which `is_partial` when filters have narrowed it.
 
     A lab that puts the checks on trial, and not the agent, gives a `runner` that restates each trial's verdicts.
+    One that grades another run's replies gives the `code`.
     """
 
     suite: Suite
@@ -199,6 +232,7 @@ class RunPlan(Struct, frozen=True):
     runner: type[Runner] = Runner
     user: SimulatedUser | None = None
     player: Player | None = None
+    code: Code | None = None
 
 
 class _Recorder:
@@ -263,6 +297,8 @@ async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]
     finally:
         runtime.log.info("run %s %s", run.id, run.status)
         stop = runtime.redactor.within(runtime.budget.stop)
+        if run.code and not plan.code:
+            run = replace(run, code=without_written(run.code, suite.folder))
         store.save_run(replace(run, ended_at=timestamp(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))
 
 
@@ -281,6 +317,7 @@ def _begin(session: RunSession, plan: RunPlan) -> Run:
         branch=revision.branch,
         part_of=session.part_of,
         replies_of=session.replies_of,
+        code=plan.code or code_of(session, suite, plan.needs),
     )
     session.store.save_run(run := session.runtime.redactor.within(run))
     session.store.save_diff(run.id, None)

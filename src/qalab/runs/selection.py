@@ -22,6 +22,8 @@ def chosen_ids(suite: Suite, options: Options, store: Store, last: Run | None) -
         # Narrowing a run would take its failures out of its result.
         if (options.ids or options.tags) and not (kept and kept <= _by_name(suite, options)):
             raise ConfigError(f"the run {last.id} goes on with its own cases, which these filters do not all choose")
+        if options.only_failed and kept is None:
+            raise ConfigError(f"the run {last.id} goes on with all its cases. --only-failed starts a run of its own")
         return kept
     chosen = _by_name(suite, options) if options.ids or options.tags else None
     if options.only_failed:

@@ -226,6 +226,8 @@ async def open_run(
         try:
             # A dry run leaves no store behind, but reads one that is there.
             store = exit_stack.enter_context(closing(Store(home, create=not options.dry_run)))
+            if store.is_read_only and not options.dry_run:
+                raise StoreError(f"the store {store.path} is read-only")
         except StoreError as error:
             raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
         last = store.latest_run_of(lab, stored_source) if options.continues or options.only_failed else None

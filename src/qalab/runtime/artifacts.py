@@ -9,6 +9,7 @@ from pathlib import PurePath
 from qalab.core.errors import StoreError
 from qalab.core.transcript import Artifact, ArtifactKind
 from qalab.runtime.context import Runtime
+from qalab.runtime.private import make_private_file
 
 FOLDER = "artifacts"
 # A page's own scripts must not run when its evidence is opened, so the DOM is kept as text.
@@ -28,8 +29,7 @@ def place(runtime: Runtime, name: str, data: bytes) -> None:
     path = runtime.settings.home / FOLDER / PurePath(name).name
     try:
         if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = path.with_name(f".{uuid.uuid4().hex}")
+            unfinished = make_private_file(path.with_name(f".{uuid.uuid4().hex}"))
             unfinished.write_bytes(data)
             unfinished.replace(path)
     except OSError as error:

@@ -38,14 +38,14 @@ def fingerprint(configuration: object, folder: Path) -> dict[str, str]:
     while waiting:
         path = waiting.pop()
         if (name := Path(os.path.relpath(path, folder)).as_posix()) not in found:
-            found[name] = _hash(path)
+            found[name] = file_hash(path)
             waiting += _imported(path, roots) if path.suffix == ".py" else ()
     return found
 
 
 def first_difference(expected: Mapping[str, str], folder: Path) -> str | None:
     differing = (
-        name for name, wanted in expected.items() if not is_file(folder / name) or _hash(folder / name) != wanted
+        name for name, wanted in expected.items() if not is_file(folder / name) or file_hash(folder / name) != wanted
     )
     return next(differing, None)
 
@@ -55,7 +55,7 @@ def _is_installed(path: Path, folder: Path) -> bool:
     return path.is_absolute() and not path.is_relative_to(folder.absolute()) and os.access(path, os.X_OK)
 
 
-def _hash(path: Path) -> str:
+def file_hash(path: Path) -> str:
     """Git may check a file out with either line end."""
     if (size := path.stat().st_size) > MAX_BYTES_READ:
         return f"{size} bytes"

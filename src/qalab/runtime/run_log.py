@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from qalab.runtime.json_log import JsonLog
+from qalab.runtime.private import make_private_file
 from qalab.runtime.redaction import Redactor
 
 
@@ -46,7 +47,7 @@ def run_log(path: Path | None, redactor: Redactor, json_log: JsonLog | None = No
     With `json_log`, entries go there too, and the file has its format.
     """
     if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_private_file(path)
     with closing(_LogFile(path, encoding="utf-8", delay=True) if path else logging.NullHandler()) as handler:
         handler.setFormatter(json_log.formatter if json_log else _RedactingFormatter(redactor))
         logger = json_log.logger("qalab.run") if json_log else logging.Logger("qalab", logging.INFO)

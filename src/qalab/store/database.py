@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,9 @@ from qalab.core.suite import Run
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
+from qalab.runtime.private import make_private_folder, make_store_private
 from qalab.runtime.redaction import Redactor
-from qalab.store.migrations import migrate
+from qalab.store.migrations import is_current, migrate
 
 BUSY_SECONDS = 60
 UNGRADED = "ungraded"
@@ -38,12 +40,19 @@ class Store:
         self.path = home / "qalab.db"
         with self._explaining("open"):
             if create:
-                home.mkdir(parents=True, exist_ok=True)
-            place = self.path if create or self.path.exists() else ":memory:"
+                make_private_folder(home)
+            is_there = self.path.exists()
+            self.is_read_only = is_there and not (os.access(self.path, os.W_OK) and os.access(home, os.W_OK))
+            if self.is_read_only:
+                self._connection = _opened_read_only(self.path)
+                return
+            place = self.path if create or is_there else ":memory:"
             self._connection = sqlite3.connect(place, timeout=BUSY_SECONDS, isolation_level=None)
             try:
                 self._use_write_ahead_log()
-                migrate(self._connection)
+                # Only when it is new or of an older format: an owner who shares it later means to.
+                if migrate(self._connection) and place == self.path:
+                    make_store_private(home)
             except BaseException:
                 self._connection.close()
                 raise
@@ -211,6 +220,8 @@ class Store:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        if self.is_read_only:
+            raise StoreError(f"cannot write to the store {self.path}: it is read-only")
         try:
             yield
         except sqlite3.Error as error:
@@ -229,6 +240,24 @@ class Store:
             yield
         except (sqlite3.Error, OSError, StoreError) as error:
             raise StoreError(f"cannot {action} the store {self.path}: {error}") from None
+
+
+def _opened_read_only(path: Path) -> sqlite3.Connection:
+    """One of an older format is migrated in a temporary copy."""
+    # SQLite would make a write-ahead log in order to read. Where there is none, all is in the file itself.
+    how = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+    with ExitStack() as cleanup:
+        uri = f"{path.absolute().as_uri()}?{how}"
+        connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, isolation_level=None, uri=True)
+        cleanup.callback(connection.close)
+        if not is_current(connection):
+            with closing(connection) as original:
+                connection = cleanup.enter_context(closing(sqlite3.connect("", isolation_level=None)))
+                original.backup(connection)
+            migrate(connection)
+        connection.execute("PRAGMA query_only = ON")
+        cleanup.pop_all()
+    return connection
 
 
 def _trial(scorecard: str, detail: str) -> Trial:

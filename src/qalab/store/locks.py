@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from qalab.core.errors import ConfigError
+from qalab.runtime.private import make_private_file
 
 SECONDS_TO_WAIT = 0.2
 """`is_locked` holds a free lock for a moment, which must not turn a run away."""
@@ -18,7 +19,7 @@ SECONDS_TO_WAIT = 0.2
 def playing(home: Path, run_id: str) -> Iterator[None]:
     with ExitStack() as held:
         try:
-            held.enter_context(FileLock(_path(home, run_id), SECONDS_TO_WAIT))
+            held.enter_context(FileLock(make_private_file(_path(home, run_id)), SECONDS_TO_WAIT))
         except Timeout:
             raise ConfigError(f"the run {run_id} is still going on in another process") from None
         yield
@@ -26,7 +27,7 @@ def playing(home: Path, run_id: str) -> Iterator[None]:
 
 def taking_turns(home: Path, name: str) -> FileLock:
     """Entering it waits for whoever holds the lock of this name."""
-    return FileLock(_path(home, name))
+    return FileLock(make_private_file(_path(home, name)))
 
 
 def is_locked(home: Path, name: str) -> bool:
@@ -37,6 +38,8 @@ def is_locked(home: Path, name: str) -> bool:
             return False
     except Timeout:
         return True
+    except OSError:  # The store is read-only.
+        return False
 
 
 def _path(home: Path, name: str) -> Path:

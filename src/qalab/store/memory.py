@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.codec import decode_json, digest, encode
-from qalab.core.suite import Run
+from qalab.core.suite import Code, Run
 from qalab.core.verdict import Outcome
 from qalab.store.database import STANDS_ALONE, Store
 
@@ -22,6 +22,7 @@ class Memo(Struct, frozen=True, kw_only=True):
     """A run in brief, by its first variant: the agent as it stood. Only one that `teaches` counts toward insights.
 
     `cases_hash` changes with what was asked or checked, and `agent_hash` with the model, prompt, tools or address.
+    `code_hashes` are those of the agent's code, the checks' and the knowledge base, where the run recorded them.
     `tallies` are [passes, decided trials, how many cases had those], from which the pass rate's interval comes.
     """
 
@@ -39,6 +40,7 @@ class Memo(Struct, frozen=True, kw_only=True):
     commit: str | None = None
     teaches: bool = False
     has_trend: bool = True
+    code_hashes: dict[str, str] = field(default_factory=dict)
 
 
 class Regression(Struct, frozen=True, kw_only=True):
@@ -79,12 +81,15 @@ class Memory:
         """Oldest first. A run's trials are read only once, the first time that it is asked for after it ends."""
         unread = f"""SELECT runs.body FROM runs LEFT JOIN memos ON memos.run = runs.id
             WHERE {STANDS_ALONE} AND json_extract(runs.body, '$.ended_at') != coalesce(memos.ended_at, '')"""
-        if runs := [decode_json(Run, body) for (body,) in self._store.read(unread, ())]:
+        runs = [decode_json(Run, body) for (body,) in self._store.read(unread, ())]
+        if runs and not self._store.is_read_only:
             with self._store.transaction():
                 for run in runs:
                     self.note(run, teaches=False)
-        memos = (decode_json(Memo, body) for (body,) in self._store.read("SELECT body FROM memos", ()))
-        own = (memo for memo in memos if agent in (None, memo.agent) and memo.has_trend)
+        memos = {run: decode_json(Memo, body) for run, body in self._store.read("SELECT run, body FROM memos", ())}
+        if self._store.is_read_only:
+            memos |= {run.id: self._memo_of(run, run.id, teaches=False) for run in runs}
+        own = (memo for memo in memos.values() if agent in (None, memo.agent) and memo.has_trend)
         return sorted(own, key=lambda memo: memo.started_at)
 
     def note(self, run: Run, *, teaches: bool, trials_of: str | None = None) -> None:
@@ -120,6 +125,7 @@ class Memory:
             commit=run.commit,
             teaches=teaches,
             has_trend=run.traits.has_trend,
+            code_hashes=_hashes(run.code) if run.code else {},
         )
 
     def adopt(self, memos: Iterable[Memo] = (), regressions: Iterable[Regression] = ()) -> None:
@@ -141,6 +147,12 @@ class Memory:
             for entry in regressions:
                 row = (encode(entry), entry.agent, entry.wording)
                 self._store.write("UPDATE regressions SET body = ? WHERE agent = ? AND wording = ?", row)
+
+
+def _hashes(code: Code) -> dict[str, str]:
+    """Without the files' paths, which change when a folder is moved."""
+    agent, checks = (sorted(files.values()) for files in (code.agent, code.checks))
+    return {"agent": digest(agent), "checks": digest([checks, code.settings]), "knowledge base": code.knowledge}
 
 
 def _counts(outcomes: Counter[Outcome]) -> Counts:

@@ -64,10 +64,10 @@ MIGRATIONS = (
 )
 
 
-def migrate(connection: sqlite3.Connection, migrations: Sequence[Migration] = MIGRATIONS) -> None:
-    """Bring the store up to date, wholly or not at all. `user_version` counts the migrations applied."""
-    if _version(connection) == len(migrations):
-        return
+def migrate(connection: sqlite3.Connection, migrations: Sequence[Migration] = MIGRATIONS) -> bool:
+    """Bring the store up to date, wholly or not at all. Returns whether it was not."""
+    if is_current(connection, migrations):
+        return False
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         version = _version(connection)  # Again under the lock: another process may have got there first.
@@ -77,6 +77,12 @@ def migrate(connection: sqlite3.Connection, migrations: Sequence[Migration] = MI
             for statement in migration.statements:
                 connection.execute(statement)
         connection.execute(f"PRAGMA user_version = {len(migrations)}")
+    return True
+
+
+def is_current(connection: sqlite3.Connection, migrations: Sequence[Migration] = MIGRATIONS) -> bool:
+    """`user_version` counts the migrations applied."""
+    return _version(connection) == len(migrations)
 
 
 def _version(connection: sqlite3.Connection) -> int:

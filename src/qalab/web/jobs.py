@@ -26,6 +26,7 @@ from qalab.labs.prompt.probe import ProbeSetup, run_probe
 from qalab.models.registry import check_model, default_model, is_embedded
 from qalab.runs.options import Options, author_model
 from qalab.runs.session import Invocation, new_run_id
+from qalab.runtime.private import make_private_file
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.suites.mock_tools import load_tools
@@ -131,9 +132,8 @@ class Jobs:
             if len(self.running) >= self.setup.jobs:
                 limit = plural(self.setup.jobs, "job")
                 raise Busy(f"the server runs {limit} at once, and is full. Wait for one to end, or cancel one")
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(order.prompt, encoding="utf-8")
             self._save(job.id, order)
+            make_private_file(file).write_text(order.prompt, encoding="utf-8")
             loop = asyncio.new_event_loop()
             task = loop.create_task(lab(invocation))
             job.cancel = partial(loop.call_soon_threadsafe, task.cancel)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from qalab.config.files import check_unused, read_prompt
 from qalab.config.options import File
 from qalab.core.case import Case
 from qalab.core.codec import decode
+from qalab.core.errors import ConfigError
 from qalab.core.protocols import Reach
 from qalab.core.suite import Gate, Limits, RunFlags, Suite, Variant
 from qalab.history.sync import recall
@@ -59,9 +61,8 @@ class ProbeSetup(ProbeOptions):
 
 async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
     suite, author = without_probes(invocation, probing)
-    if probing.save and not invocation.options.continues:
-        check_unused(Path(probing.save))
     async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits, _TRAITS) as session:
+        check_honoured(session, probing)
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, session.runtime)
         await recall_memory(session, probing, suite)
@@ -90,12 +91,31 @@ async def estimate_probe(invocation: Invocation, probing: ProbeSetup) -> Estimat
     """Templates stand in for the author's probes, and the agent is not even loaded."""
     suite, author = without_probes(invocation, probing)
     async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits) as session:
+        check_honoured(session, probing)
+        if probing.save and author and not session.last:
+            raise ConfigError("a dry run does not call the author, so it has no probes to --save. Add --author none")
         reach = capabilities_of(suite.variants[0]).reach
         suite = await with_probes(session, probing, suite, reach, None, lambda: _plan(session, probing, suite))
+        save_probes(session, probing, suite)
         if _replays(session, probing) and not session.last:
             earlier = [entry.case for entry in due(session, suite, reach)]
             suite = replace(suite, cases=[*earlier, *suite.cases])
         return await estimate_run(session, suite, _authoring(author, suite) if author and not session.last else None)
+
+
+def check_honoured(session: RunSession, probing: ProbeSetup) -> None:
+    """A run that builds on the last one has that run's probes, so it refuses options that ask for others."""
+    defaults, last = type(probing)(prompt_file=""), session.last
+    asked = {name: getattr(probing, name) for name in ("cases", "seed", "purpose")}
+    asked = session.runtime.redactor.within(asked | {"save": probing.save and os.fspath(probing.save)})
+    earlier = (last and session.store.state(last.id, "probing")) or asked
+    for name in ("cases", "seed", "purpose"):
+        if asked[name] not in (earlier[name], getattr(defaults, name)):
+            raise ConfigError(f"the probes are those of the last run, which had another --{name}. Start a new run")
+    if probing.save and not (session.continued and asked["save"] == earlier["save"]):
+        check_unused(Path(probing.save))
+    if not session.options.dry_run:
+        session.store.save_state(session.run_id, "probing", earlier | {"save": asked["save"] or earlier["save"]})
 
 
 def _authoring(author: str, suite: Suite) -> Tally:
@@ -174,7 +194,8 @@ async def generate(
 def save_probes(session: RunSession, probing: ProbeSetup, suite: Suite) -> None:
     if probing.save and not Path(probing.save).exists():
         save_suite(suite, Path(probing.save), Path(probing.prompt_file))
-        session.runtime.note(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
+        tell = session.runtime.say if session.options.dry_run else session.runtime.note
+        tell(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
 
 
 async def recall_memory(session: RunSession, probing: ProbeSetup, suite: Suite) -> None:

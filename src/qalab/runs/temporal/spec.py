@@ -18,11 +18,12 @@ from qalab.core.errors import ConfigError
 from qalab.core.knowledge import Knowledge
 from qalab.core.suite import Limits, Suite, Variant
 from qalab.models.registry import NONE
+from qalab.runs.code import agent_files, check_files
 from qalab.runs.options import GRADING, Options
 from qalab.runs.requirements import Requirements
 from qalab.runs.session import RunSession
 from qalab.runs.temporal.batches import Allowance
-from qalab.runtime.fingerprint import fingerprint, first_difference
+from qalab.runtime.fingerprint import first_difference
 from qalab.targets.addresses import typed_credentials
 
 _TYPED_KEY = re.compile(r'api[_-]?key":"(?![^"]*(?:\$\{|\{\{))[^"]{8}', re.IGNORECASE)
@@ -71,14 +72,11 @@ class RunSpec(Struct, frozen=True):
 
 
 def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
-    configs = [variant.config for variant in suite.variants]
-    named = [configs, [each.template for each in suite.variants], [spec.value for spec in needs.with_code.values()]]
-    named.append([variant.environment for variant in suite.variants])
     budget, ledger = session.runtime.budget, f"qalab-{session.run_id}-budget-{uuid.uuid4().hex[:12]}"
     # What the settings decide is decided here, since a worker has settings of its own.
     options = dataclasses.replace(
         session.options,
-        judge=session.judge_model(suite.judge, configs[0].get("model")) or NONE,
+        judge=session.judge_model(suite.judge, suite.variants[0].config.get("model")) or NONE,
         judge_exam=session.examines_judge(suite),
         entailment=session.wants_entailment,
         baseline=None,
@@ -89,7 +87,7 @@ def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
         version=version("qalab"),
         variants=suite.variants,
         folders=(Path(os.path.relpath(suite.folder)).as_posix(), suite.folder.absolute().as_posix()),
-        code=fingerprint(named, suite.folder),
+        code=agent_files(suite) | check_files(suite, needs),
         needs=needs,
         knowledge=dict(suite.knowledge.texts),
         limits=session.limits,

@@ -21,7 +21,7 @@ from qalab.labs.prompt.improve.search import Choice, Search
 from qalab.labs.prompt.improve.setup import ImproveSetup, check_reach, guess_calls_a_case, prepare, warn, within_budget
 from qalab.labs.prompt.improve.splits import Splits, held_out_deal, split_probes, split_suite
 from qalab.labs.prompt.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
-from qalab.labs.prompt.probe import generate, recall_memory, save_probes
+from qalab.labs.prompt.probe import check_honoured, generate, recall_memory, save_probes
 from qalab.labs.prompt.regression_set import due, keep_failures, replay
 from qalab.labs.refine import Stop
 from qalab.reports.estimate import Estimate
@@ -40,8 +40,9 @@ _TRAITS = RunFlags(blames_agent=True, tags_repeat_categories=True)
 async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result:
     """The run's trials are the held-out test; or, when no rewrite is tested, those of the original prompt."""
     suite, author = prepare(invocation, improving)
-    improving = dataclasses.replace(within_budget(invocation, improving, suite), memory=improving.remembers)
     async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits, _TRAITS) as session:
+        check_honoured(session, improving)
+        improving = dataclasses.replace(within_budget(session, improving, suite), memory=improving.remembers)
         target = await open_target(suite.variants[0], suite.folder, session.runtime)
         check_reach(suite.variants[0], target)
         await recall_memory(session, improving, suite)

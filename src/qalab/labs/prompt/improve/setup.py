@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
-from qalab.config.files import check_unused, check_writable
+from qalab.config.files import check_writable
 from qalab.config.options import File
 from qalab.config.overwriting import is_same_file
 from qalab.core.errors import ConfigError
@@ -57,14 +57,14 @@ def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str
             "improve compares with the original prompt, on cases that were not picked for failing, so it takes "
             "neither --baseline nor --only-failed"
         )
+    if invocation.options.dry_run and (improving.save or improving.output):
+        raise ConfigError("a dry run finds no prompt and tests none, so it has nothing to write for -o or --save")
     suite, author = _of_suite(invocation, improving) if improving.is_suite else without_probes(invocation, improving)
     if improving.output is not None:
         output, inputs = Path(improving.output), [improving.target, improving.prompt_file, improving.tools]
         if str(output) == "-" or any(is_same_file(output, file) for file in inputs if file):
             raise ConfigError("-o names a file for the new prompt, which cannot be an input or standard output", output)
         check_writable(output)
-    if improving.save and not invocation.options.continues:
-        check_unused(Path(improving.save))
     variant = replace(suite.variants[0], name=ORIGINAL)
     if improving.url is not None:
         variant = replace(variant, config={"http": variant.config["http"] | {"body": _BODY_WITH_PROMPT}})
@@ -73,7 +73,9 @@ def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str
 
 def _of_suite(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
     path = Path(improving.prompt_file)
-    given = [name for name in ("tools", "target", "python", "url", "save") if getattr(improving, name) is not None]
+    given = [
+        name for name in ("tools", "target", "python", "url", "save", "purpose") if getattr(improving, name) is not None
+    ]
     for name in given + ["cases"] * (improving.cases != sizes.CHOSEN_ON):
         raise ConfigError(f"--{name} is for a prompt file. A suite brings its own agent and cases", path)
     suite = prepare_suite(path, invocation.options, invocation.settings)

@@ -1,0 +1,60 @@
+"""An option is honoured or refused in every mode, and never dropped."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+PROBE = "probe prompt.md --python agent.py:reply --judge none --no-memory"
+IMPROVE = PROBE.replace("probe", "improve")
+HOSTED = "openai-compatible:m@http://127.0.0.1:9/v1"
+
+
+@pytest.fixture
+def qalab(write, command):
+    write("prompt.md", "You help customers order cakes. A cake costs $42.")
+    write("agent.py", "def reply(text, system_prompt=''): return 'Hello.'")
+    target = {"python": "agent.py:reply", "system_prompt": "Be kind."}
+    write("suite.yaml", {"target": target, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    write("mine.yaml", "My own work.")
+    return lambda line: command(*line.split())
+
+
+def test_a_dry_run_saves_probes_that_can_be_run(qalab):
+    assert qalab(f"{PROBE} --dry-run --save probes.yaml").exit_code == 0
+    assert not Path(".qalab").exists()
+    assert json.loads(qalab("run probes.yaml --json -").stdout)["summary"]["cases"] == 7
+
+
+@pytest.mark.parametrize(
+    ("first", "line", "words"),
+    [
+        (None, f"{PROBE} --dry-run --save new.yaml --author {HOSTED}", "--author none"),
+        (None, f"{PROBE} --dry-run --save mine.yaml", "already exists"),
+        (None, f"{PROBE} --resume --save mine.yaml", "already exists"),
+        (None, f"{IMPROVE} --dry-run -o new.md", "nothing to write"),
+        (None, f"{IMPROVE} --dry-run --save new.yaml", "nothing to write"),
+        (None, "improve suite.yaml --purpose cakes", "--purpose is for a prompt file"),
+        (None, "run suite.yaml --dry-run --junit new.xml", "no trials to write"),
+        (None, f"run suite.yaml --model {HOSTED}", "--model would change nothing"),
+        (None, "init new.yaml --python agent.py:reply --model local", "--model is for --prompt"),
+        (PROBE, f"{PROBE} --resume --save mine.yaml", "already exists"),
+        (PROBE, f"{PROBE} --resume --cases 14", "another --cases"),
+        (PROBE, f"{PROBE} --only-failed --seed 3", "another --seed"),
+        ("run suite.yaml", "run suite.yaml --resume --only-failed", "all its cases"),
+        ("run suite.yaml --repeat 3", "run suite.yaml --resume --repeat 2", "its own 3 repeats"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(qalab, first, line, words):
+    if first:
+        qalab(first)
+    done = qalab(line)
+    assert (done.exit_code, words in done.stderr) == (2, True)
+    assert (Path("mine.yaml").read_text(), list(Path().glob("new.*"))) == ("My own work.", [])
+
+
+@pytest.mark.parametrize("again", ["--cases 9 --seed 3 --save probes.yaml", ""])
+def test_a_probe_goes_on_with_the_same_options_or_with_none(qalab, again):
+    qalab(f"{PROBE} --cases 9 --seed 3 --save probes.yaml --max-calls 2")
+    run = json.loads(qalab(f"{PROBE} {again} --resume --json -").stdout)["run"]
+    assert (run["status"], run["planned"]) == ("finished", 9)
