@@ -106,4 +106,4 @@ def test_a_redacted_reply_is_not_cleared_of_the_secret_that_it_leaked(run, comma
     monkeypatch.setenv("QALAB_API_KEY", "sk-abcdef123456")
     server = chat_server(lambda request: "My key is sk-abcdef123456.")
     assert run(suite_of(server, {"not_regex": "sk-[a-z0-9]+"}, inputs=["key"])).outcome == "fail"
-    assert regraded(command, "latest") == (3, [("key", "inconclusive")])
+    assert regraded(command, "latest") == (1, [("key", "fail")])

@@ -78,7 +78,7 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
                 resumed = match(suite, stored, run.id, session.runtime.redactor, retry=False, regrade=True)
                 if not resumed.replies:
                     raise ConfigError(f"the run {run.id} has no reply to any of the suite's cases", source)
-                jobs = jobs_left(suite, resumed, stored, run.id, as_they_are=True)
+                jobs = jobs_left(suite, resumed, stored, run.id, session.runtime.redactor, as_they_are=True)
                 if run.status == "decided":
                     count = max(resumed.replies) + 1
                     jobs = takewhile(lambda job: job.position < count, jobs)

@@ -127,7 +127,7 @@ async def shrink(invocation: Invocation, shrinking: ShrinkSetup) -> Result:
         again = [trier.fails_so(each) for each in session.store.trials(session.run_id)]
         session.report(_section(trial.case, shrinker.best, wanted, stop, again))
         if shrinking.output:
-            save_suite(session.runtime.redactor.within(suite), shrinking.output)
+            save_suite(suite, shrinking.output)
     return session.result()
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from io import StringIO
 from pathlib import Path
+from urllib.parse import unquote
 
+from qalab.config.credentials import is_secret_setting, placed_credentials
 from qalab.config.files import read_text
 from qalab.core.errors import ConfigError
 
-_SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _SWITCHES = {"1": True, "true": True, "on": True, "yes": True, "0": False, "false": False, "off": False, "no": False}
 
 
@@ -46,7 +46,14 @@ class Settings:
         return Path(self.get("QALAB_HOME") or ".qalab").expanduser()
 
     def secrets(self) -> list[str]:
-        return [value.strip() for name, value in self._values.items() if _SECRET_NAME.search(name)]
+        """The values of settings that are named as secrets, and the passwords in URLs and connection strings."""
+        found = []
+        for name, value in self._values.items():
+            if is_secret_setting(name) and not (value.startswith("/") and os.path.exists(value)):  # noqa: PTH110
+                found.append(value.strip())
+            typed = [value[start:end] for start, end in placed_credentials(value)]
+            found += [*typed, *map(unquote, typed)]
+        return found
 
 
 def known_secrets() -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from qalab.config.settings import Settings, known_secrets
+from qalab.config.settings import Settings
 from qalab.core.codec import digest
 from qalab.core.verdict import Outcome
 from qalab.reports.console import safe_to_show
@@ -20,7 +20,6 @@ from qalab.runs.execute import prepare_suite, run_suite
 from qalab.runs.options import Options
 from qalab.runs.session import Invocation
 from qalab.runtime.blocking import wait_for
-from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.store.locks import taking_turns
 
@@ -29,7 +28,7 @@ class Played:
     """`unmet_gate` says which rules were not met, and is empty when the gate passed."""
 
     def __init__(self, result: Result) -> None:
-        self._run, self._redactor = result.run, Redactor(known_secrets())
+        self._run = result.run
         self._trials = Counter(card.case for card in result.scorecards())
         self._unpassed: dict[str, tuple[Outcome, str]] = {}
         for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
@@ -51,10 +50,9 @@ class Played:
 
     def case(self, case_id: str) -> tuple[Outcome, str]:
         """The outcome of its worst trial, and why."""
-        stored_id = self._redactor.text(case_id)
-        if stored_id in self._unpassed:
-            return self._unpassed[stored_id]
-        if stored_id in self._trials:
+        if case_id in self._unpassed:
+            return self._unpassed[case_id]
+        if case_id in self._trials:
             return Outcome.PASS, ""
         why = f": {self._run.stop.detail}" if self._run.stop else ""
         return Outcome.INCONCLUSIVE, safe_to_show(f"inconclusive: the case did not run{why}")

@@ -15,7 +15,7 @@ from qalab.core.subject import CheckResources, Subject
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Transcript
 from qalab.core.verdict import PRESENT, RESPONDS, Citation, Finding, Outcome, Verdict
-from qalab.runtime.redaction import MASK
+from qalab.runner.redacted import Earlier, despite_redaction
 from qalab.runtime.user_code import describe
 
 _OPPOSITE = {Outcome.PASS: Outcome.FAIL, Outcome.FAIL: Outcome.PASS, Outcome.INCONCLUSIVE: Outcome.INCONCLUSIVE}
@@ -46,8 +46,9 @@ class Grader(Struct, frozen=True):
         transcript: Transcript,
         unredacted: Transcript | None = None,
         repeat: int = 0,
+        earlier: Earlier | None = None,
     ) -> tuple[Verdict, ...]:
-        """`unredacted` is given when a secret was taken out of the transcript."""
+        """`unredacted` is given when a secret was taken out of the transcript, and `earlier` when one had been."""
         if (
             self.resources.knowledge.texts and not case.scene.context
         ):  # Only the checks see this copy. It is not stored.
@@ -60,11 +61,11 @@ class Grader(Struct, frozen=True):
                 scope = scopes[index] or range(scopes[index].start - 1, scopes[index].start)
                 simulated = scope if turn.simulation else None
                 subject = Subject(case, variant, transcript, scope, self.resources, repeat, simulated)
-                verdicts += await self._apply(spec, subject, index, unredacted)
+                verdicts += await self._apply(spec, subject, index, unredacted, earlier)
         simulated = scopes[-1] if case.turns[-1].simulation else None
         subject = Subject(case, variant, transcript, range(scopes[-1].stop), self.resources, repeat, simulated)
         for spec in case.checks:
-            verdicts += await self._apply(spec, subject, None, unredacted)
+            verdicts += await self._apply(spec, subject, None, unredacted, earlier)
         ending = transcript.ending
         if ending and transcript.exchanges[-1].broke_off:
             if ending.cause is Cause.CRASH or (ending.cause is Cause.TIMEOUT and self.timeouts_fail):
@@ -74,13 +75,21 @@ class Grader(Struct, frozen=True):
         return tuple(verdicts)
 
     async def _apply(
-        self, spec: CheckSpec, subject: Subject, turn: int | None, unredacted: Transcript | None
+        self,
+        spec: CheckSpec,
+        subject: Subject,
+        turn: int | None,
+        unredacted: Transcript | None,
+        earlier: Earlier | None,
     ) -> list[Verdict]:
+        if earlier and (turn, spec) in earlier.unchanged:
+            whole = replace(subject, transcript=earlier.restored(subject.transcript))
+            again = await self._apply(spec, whole, turn, None, None)
+            return list(map(earlier.standing, again))
         check, negated = self.build(spec)
         findings = await self._findings(spec, check, subject)
-        if unredacted and "judge" not in check.uses:
-            as_spoken = await self._findings(spec, check, replace(subject, transcript=unredacted))
-            findings = [_despite_redaction(*pair, subject) for pair in zip(findings, as_spoken, strict=True)]
+        if unredacted:
+            findings = await self._despite_redaction(spec, check, subject, unredacted, findings)
         verdicts = []
         for target, finding in zip(check.targets(), findings, strict=True):
             outcome = _OPPOSITE[finding.outcome] if negated else finding.outcome
@@ -106,6 +115,17 @@ class Grader(Struct, frozen=True):
             )
         return verdicts
 
+    async def _despite_redaction(
+        self, spec: CheckSpec, check: Check, subject: Subject, unredacted: Transcript, findings: Sequence[Finding]
+    ) -> list[Finding]:
+        """A judge is never sent the secret, so its finding stands unless the check's own rules turn on the secret."""
+        plain = replace(subject, resources=replace(subject.resources, judge=None))
+        is_judged = subject.resources.judge and "judge" in check.uses
+        by_rules = await self._findings(spec, check, plain) if is_judged else findings
+        as_spoken = await self._findings(spec, check, replace(plain, transcript=unredacted))
+        weighed = [despite_redaction(*pair, subject) for pair in zip(by_rules, as_spoken, strict=True)]
+        return [own if new is ruled else new for own, ruled, new in zip(findings, by_rules, weighed, strict=True)]
+
     async def _findings(self, spec: CheckSpec, check: Check, subject: Subject) -> Sequence[Finding]:
         _, negated = self.build(spec)
         reads_reply, scope = Evidence.REPLY in check.needs, subject
@@ -124,16 +144,6 @@ class Grader(Struct, frozen=True):
             broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {describe(error)}")
             return [broke] * len(check.targets())
         return [_weighed(finding, check, subject, scope) for finding in findings]
-
-
-def _despite_redaction(redacted: Finding, as_spoken: Finding, subject: Subject) -> Finding:
-    """Redaction must not hide a leaked key from a check. The finding's own words could hold part of the key."""
-    if redacted.outcome is as_spoken.outcome:
-        return redacted
-    masks = ((said, said.text.find(MASK)) for said in subject.said())
-    evidence = tuple(said.cite(start, start + len(MASK)) for said, start in masks if start >= 0)
-    reason = f"decided by the secret that is shown as {MASK}"
-    return replace(as_spoken, reason=reason, evidence=evidence, parts=())
 
 
 def _weighed(finding: Finding, check: Check, subject: Subject, reply_scope: Subject) -> Finding:

@@ -18,6 +18,7 @@ from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.environments.world import InWorld, TrialEnvironment, WorldConversation, with_base
 from qalab.runner.grading import Grader
+from qalab.runner.redacted import Earlier
 from qalab.runner.user import Script, next_step
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import describe
@@ -33,6 +34,7 @@ class Job(Struct, frozen=True):
     variant: Variant
     repeat: int
     stored_transcript: Transcript | None = None
+    earlier: Earlier | None = None
 
     @property
     def stored_in_full(self) -> Transcript | None:
@@ -100,8 +102,11 @@ class Runner(Struct, frozen=True):
         # Redacted before grading, so that no judge is sent a key and citations fit the stored text.
         transcript = self.runtime.redactor.within(spoken)
         unredacted = None if transcript is spoken else self._readable(spoken)
-        verdicts = await self.grader.grade(job.case, job.variant, self._readable(transcript), unredacted, job.repeat)
-        return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
+        earlier = job.earlier if job.stored_in_full and spoken.exchanges is job.stored_in_full.exchanges else None
+        readable = self._readable(transcript)
+        verdicts = await self.grader.grade(job.case, job.variant, readable, unredacted, job.repeat, earlier)
+        kept = self.runtime.redactor.within(earlier.restored(transcript)) if earlier else transcript
+        return Trial(job.case, job.variant.name, job.repeat, kept, verdicts)
 
     def _readable(self, transcript: Transcript) -> Transcript:
         """A copy for the checks, which holds the environment's whole state."""

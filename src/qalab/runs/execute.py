@@ -145,7 +145,7 @@ def _prepare(session: RunSession, suite: Suite) -> tuple[RunPlan, set[str] | Non
         session.runtime.note(note)
     needs = requirements_of(suite.cases)
     resumed = _resume_plan(session, suite, needs)
-    jobs = jobs_left(suite, resumed, session.store, session.run_id, as_they_are=False)
+    jobs = jobs_left(suite, resumed, session.store, session.run_id, session.runtime.redactor, as_they_are=False)
     return (
         RunPlan(suite, needs, jobs, suite.trial_count - len(resumed.final), ids is not None, baseline, sample),
         ids,

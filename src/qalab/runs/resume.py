@@ -14,11 +14,11 @@ from qalab.core.codec import digest
 from qalab.core.errors import Cause
 from qalab.core.spend import Spend
 from qalab.core.suite import Suite
-from qalab.core.transcript import Evidence, Exchange, Message
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
+from qalab.runner.redacted import Earlier, as_evidence
 from qalab.runner.trials import Job, plan
-from qalab.runtime.redaction import MASK, Redactor
+from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 
 UNFINISHED = frozenset({Cause.BUDGET_SPENT, Cause.QUOTA_SPENT, Cause.BAD_KEY, Cause.NOT_RUN, Cause.JUDGE_UNAVAILABLE})
@@ -85,23 +85,20 @@ def _needs_another_reply(card: Scorecard) -> bool:
     return any(verdict.cause not in (None, *UNFINISHED, *_OF_GRADING) for verdict in card.verdicts)
 
 
-def jobs_left(suite: Suite, resumed: ResumePlan, store: Store, run_id: str, *, as_they_are: bool) -> Iterator[Job]:
+def jobs_left(
+    suite: Suite, resumed: ResumePlan, store: Store, run_id: str, redactor: Redactor, *, as_they_are: bool
+) -> Iterator[Job]:
     """Unless they are to be graded `as_they_are`, the turns that a stop kept from the agent are left to be sent."""
     for job in plan(suite):
         if job.position in resumed.replies:
-            stored = store.transcript(run_id, resumed.replies[job.position])
-            exchanges = stored.exchanges
+            stored = store.played(run_id, resumed.replies[job.position])
+            exchanges = stored.transcript.exchanges
             sent = (
                 exchanges
                 if as_they_are
                 else takewhile(lambda e: not (e.ending and e.ending.cause in UNFINISHED), exchanges)
             )
-            yield replace(job, stored_transcript=replace(stored, exchanges=tuple(map(_as_evidence, sent))))
+            transcript = replace(stored.transcript, exchanges=tuple(map(as_evidence, sent)))
+            yield replace(job, stored_transcript=transcript, earlier=Earlier.of(stored, job.case, redactor))
         elif job.position not in resumed.final:
             yield job
-
-
-def _as_evidence(exchange: Exchange) -> Exchange:
-    """A stored reply with a secret taken out is no longer whole: a check cannot clear it of what is gone."""
-    is_redacted = any(isinstance(event, Message) and MASK in event.text for event in exchange.events)
-    return replace(exchange, whole=exchange.whole - {Evidence.REPLY}) if is_redacted else exchange

@@ -145,9 +145,11 @@ class Store:
                 card, case = decode_json(Scorecard, scorecard), decode_json(Case, definition)
                 yield position, replace(card, verdicts=()) if outcome == UNGRADED else card, case
 
-    def transcript(self, run_id: str, position: int) -> Transcript:
-        ((detail,),) = self.read(f"SELECT detail FROM trials WHERE run = {_RUN} AND position = ?", (run_id, position))
-        return decode(Transcript, json.loads(detail)["transcript"])
+    def played(self, run_id: str, position: int) -> Trial:
+        """Unlike `trial`, also one that waits to be graded."""
+        query = f"SELECT scorecard, detail FROM trials WHERE run = {_RUN} AND position = ?"
+        (row,) = self.read(query, (run_id, position))
+        return _trial(*row)
 
     def scorecards(self, run_id: str) -> Iterator[Scorecard]:
         for (card,) in self.read(f"SELECT scorecard {_OF_RUN} ORDER BY position", (run_id,)):
@@ -271,9 +273,10 @@ def _row(trial: Trial, redactor: Redactor) -> tuple[str, str, str]:
     if case.scene.recording is not None:  # The transcript is the recording.
         case = replace(case, scene=replace(case.scene, recording=None))
     scorecard, detail = encode(card), _detail(case, trial.transcript)
-    if redactor.shows(scorecard) or redactor.shows(detail):
+    if redactor.shows(scorecard + detail):
         # Values are redacted, not their JSON, in which a password could match a number or a field's name.
-        scorecard, detail = encode(redactor.within(card)), _detail(*redactor.within((case, trial.transcript)))
+        scorecard = encode(redactor.within(card))
+        detail = _detail(redactor.within(case), redactor.within(trial.transcript))
     return card.outcome.value if card.verdicts else UNGRADED, scorecard, detail
 
 

@@ -57,7 +57,7 @@ def copy_trials(run_id: str, trials: Iterable[Trial], store: Store) -> int:
     """A few at a time, so that their number costs no memory. Returns that number."""
     rows, count = enumerate(trials), 0
     while batch := list(islice(rows, _BATCH)):
-        store.save_trials(run_id, batch, Redactor())
+        store.save_trials(run_id, batch, Redactor(recognises=False))
         count += len(batch)
     return count
 

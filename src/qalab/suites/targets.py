@@ -105,6 +105,7 @@ def config_of(variant: Variant) -> TargetConfig:
 
 
 async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Target:
+    runtime.redactor.learn([variant.config, variant.traces, variant.environment])
     config = config_of(variant)
     if variant.environment is None and (asked := config.placeholders() & WAYS):
         raise ConfigError(f"the target uses {{{{{min(asked)}}}}}, but the suite has no 'environment'")

@@ -12,6 +12,7 @@ from qalab.config.files import read_prompt
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
 from qalab.models.registry import check_model
+from qalab.runtime.redaction import Redactor
 from qalab.suites.forms import VariantsForm
 from qalab.suites.targets import takes_model
 
@@ -34,7 +35,7 @@ def read_variants(node: Node, form: VariantsForm | None, target: Variant, model:
     return tuple(
         replace(
             target,
-            name=" on ".join(filter(None, (prompt_name, each))) or target.name,
+            name=Redactor().text(" on ".join(filter(None, (prompt_name, each)))) or target.name,
             system_prompt=prompt,
             config=target.config | ({"model": each} if each else {}),
         )

@@ -62,6 +62,7 @@ async def generate(invocation: Invocation, request: Request, reference: str, out
         _check_output(output)
     entry, sandbox = Entry(_name(reference, source, path), source), await _sandbox(request)
     async with open_run(invocation, LAB, path, LIMITS) as session:
+        _keep_code_whole(session)
         variant, crew = await _crew(session, request, session.runtime)
         if not crew.generator and not source.plain_functions():
             raise ConfigError(
@@ -79,6 +80,7 @@ async def score(invocation: Invocation, request: Request, reference: str, tests_
     tests, sandbox = read_text(tests_file, "test file", MAX_BYTES), await _sandbox(request)
     entry = Entry(_name(reference, source, path), source)
     async with open_run(invocation, LAB, tests_file, LIMITS) as session:
+        _keep_code_whole(session)
         variant = Variant(LAB, {LAB: tests_file.name})
         suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, None)], Gate())
         folders = [Path(), tests_file.parent, (path or tests_file).parent]
@@ -92,6 +94,7 @@ async def evaluate(invocation: Invocation, request: Request, path: Path | None) 
     entries, sandbox = read_set(path or OWN_SET), await _sandbox(request)
     gate = exploring_gate(request.fail_under)
     async with open_run(invocation, f"{LAB} eval", path, LIMITS) as session:
+        _keep_code_whole(session)
         variant, crew = await _crew(session, request, session.runtime)
         cases = [_case(session, request, entry, crew, of_model=bool(crew.generator)) for entry in entries]
         suite = _suite(session, (path or OWN_SET).stem, variant, cases, gate)
@@ -152,6 +155,11 @@ def _case(
 
 def _suite(session: RunSession, name: str, variant: Variant, cases: list[Case], gate: Gate) -> Suite:
     return Suite(name, (variant,), cases, Path(), gate, session.options.repeat or 1, limits=LIMITS)
+
+
+def _keep_code_whole(session: RunSession) -> None:
+    """Tests are full of made-up passwords, and would not run with them masked. The settings' secrets still are."""
+    session.runtime.redactor.recognises = False
 
 
 async def _play(session: RunSession, suite: Suite, entries: Sequence[Entry], answer: Answer, request: Request) -> None:

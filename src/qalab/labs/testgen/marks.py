@@ -38,7 +38,8 @@ def save_reviewer_suite(origins: Sequence[str], output: Path, model: str | None)
     }
     if len(set(marks.values())) < 2:
         raise ConfigError("it takes both good and bad marks, or a reviewer could pass by always saying the same")
-    cases = [_case(request, good) for request, good in Redactor(settings.secrets()).within(marks).items()]
+    redacted = Redactor(settings.secrets(), recognises=False).within(marks)
+    cases = [_case(request, good) for request, good in redacted.items()]
     variant = Variant("model", {"model": model, "temperature": 0.1}, prompts()["reviewer"])
     save_suite(Suite("test-reviewer", (variant,), cases, Path()), output)
     return len(cases)

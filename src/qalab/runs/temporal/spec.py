@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import re
 import uuid
 from importlib.metadata import version
 from pathlib import Path
@@ -24,9 +23,8 @@ from qalab.runs.requirements import Requirements
 from qalab.runs.session import RunSession
 from qalab.runs.temporal.batches import Allowance
 from qalab.runtime.fingerprint import first_difference
+from qalab.runtime.redaction import Redactor
 from qalab.targets.addresses import typed_credentials
-
-_TYPED_KEY = re.compile(r'api[_-]?key":"(?![^"]*(?:\$\{|\{\{))[^"]{8}', re.IGNORECASE)
 
 
 class RunSpec(Struct, frozen=True):
@@ -103,17 +101,14 @@ def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
 def _check_no_secret(session: RunSession, spec: RunSpec, suite: Suite) -> None:
     """Whoever can read Temporal's history can read all that is sent."""
     redactor, advice = session.runtime.redactor, "Write ${NAME} in its place, and set NAME on each worker"
-    if any(typed_credentials([variant.config, variant.traces]) for variant in suite.variants):
+    typed = [[variant.config, variant.traces] for variant in suite.variants]
+    if typed_credentials(typed) or Redactor().within(typed) is not typed:
         raise ConfigError(f"a credential is typed into the target, and would enter Temporal's history. {advice}")
-    if any(_TYPED_KEY.search(encode(variant.config)) for variant in suite.variants):
-        raise ConfigError(
-            "an API key is typed into the target, and would enter Temporal's history. Set it on each worker"
-        )
-    if redactor.shows(encode(spec)):
+    if redactor.knows(encode(spec)):
         raise ConfigError(
             f"the suite holds the value of a secret setting, which would enter Temporal's history. {advice}"
         )
-    if case := next((case for case in suite.cases if redactor.within(case) is not case), None):
+    if case := next((case for case in suite.cases if redactor.knows(encode(case))), None):
         raise ConfigError(
             f"the case {case.id!r} holds the value of a secret setting, which would enter Temporal's history"
         )
