@@ -20,8 +20,8 @@ from scipy.special import expit
 
 from qalab.config.settings import Settings
 from qalab.language.support import read_claims
-from qalab.models.embedded.cache import cache_folder
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
+from qalab.models.embedded.downloads import cache_folder
 from qalab.models.embedded.entailment import DebertaEntailer
 
 FOLDS, PENALTY, SHARPNESS = 5, 3, 4

@@ -93,7 +93,7 @@ def test_a_pass_is_remembered_for_that_model_and_kind_of_verdict_only(run, chat_
     ("module", "file", "edit"),
     [
         ("asking", "prompts.yaml", lambda prompts: prompts.update(criteria="Be strict.")),
-        ("exam_items", "exam.yaml", lambda scenes: scenes[0].update(input="Refund it.")),
+        ("exam", "exam.yaml", lambda scenes: scenes[0].update(input="Refund it.")),
     ],
 )
 def test_a_changed_prompt_or_exam_is_sat_again(run, chat_server, monkeypatch, module, file, edit):

@@ -7,7 +7,7 @@ from tests.support.agent_server import AgentServer
 
 @pytest.fixture(autouse=True)
 def _quick_polls(monkeypatch):
-    monkeypatch.setattr("qalab.targets.waiting.SHORTEST_PAUSE", 0.002)
+    monkeypatch.setattr("qalab.targets.endpoint.SHORTEST_PAUSE", 0.002)
 
 
 @pytest.fixture

@@ -11,12 +11,11 @@ from qalab.cli.calibrate import calibrate, labels
 from qalab.cli.invocation import Program
 from qalab.cli.memory import history, regressions, sync
 from qalab.cli.probe import improve, probe
-from qalab.cli.serve import serve
+from qalab.cli.serve import serve, worker
 from qalab.cli.setup import discover, doctor, init
 from qalab.cli.stored import diff, explain, report, shrink
 from qalab.cli.suites import convert, mutate, regrade, run, schema, validate
 from qalab.cli.testgen import testgen
-from qalab.cli.worker import worker
 
 
 @click.group(

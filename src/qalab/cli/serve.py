@@ -1,4 +1,4 @@
-"""The `serve` command."""
+"""The commands that run until they are stopped: `serve` and `worker`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import click
 
 from qalab.cli.invocation import new_invocation
 from qalab.cli.options import flags, given, reword
-from qalab.cli.outputs import clear_errors
+from qalab.cli.outputs import agent_prints_to_stderr, clear_errors
 from qalab.runs.options import WEB, Options
 
 MAX_JOBS = 64
@@ -53,3 +53,20 @@ reword(
     concurrency="Trials at once in a job. Default: 16.",
     max_cost="Stop a job before it spends more than this.",
 )
+
+
+@click.command()
+@click.option("--temporal", "address", metavar="HOST:PORT", required=True, help="The Temporal server.")
+@click.option("--concurrency", type=int, default=16, metavar="N", help="Trials at once on this worker. Default: 16.")
+@clear_errors()
+def worker(address: str, concurrency: int) -> None:
+    """Play trials for runs started with --temporal, until it is stopped. Keys come from this process's environment."""
+    import asyncio
+
+    from qalab.config.plugins import require_extra
+
+    require_extra("temporal", "temporalio", "a worker")
+    from qalab.runs.temporal.worker import work
+
+    with agent_prints_to_stderr():
+        asyncio.run(work(address, concurrency, new_invocation))

@@ -60,7 +60,7 @@ async def recall(settings: Settings, progress: Progress, store: Store, agent: st
 
 async def _adopt(client: Client, store: Store, agent: str | None) -> None:
     from qalab.phoenix.regressions import fetch_regressions
-    from qalab.phoenix.runs import fetch_memos
+    from qalab.phoenix.sending import fetch_memos
 
     Memory(store).adopt(memos=await fetch_memos(client, agent))
     Memory(store).adopt(regressions=filter(_is_safe, await fetch_regressions(client, agent)))

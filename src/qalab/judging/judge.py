@@ -12,9 +12,8 @@ from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Finding, Outcome
 from qalab.judging.answers import CRITERIA, PAIR, RUBRIC
-from qalab.judging.asking import Asker, Question
+from qalab.judging.asking import Asker, Question, both_orders, decision
 from qalab.judging.exam import Exam
-from qalab.judging.pairs import both_orders, decision
 from qalab.runtime.context import Runtime
 from qalab.store.database import Store
 

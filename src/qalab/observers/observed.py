@@ -15,7 +15,7 @@ from qalab.core.codec import digest, encode
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Closable, Conversation, Reach, Target, Traced
 from qalab.core.transcript import Ending, Evidence, Exchange
-from qalab.models.estimates import Estimator
+from qalab.models.prices import Estimator
 from qalab.observers.base import DEFAULT_QUIET, Matching, ObserverConfig
 from qalab.observers.merging import merged
 from qalab.observers.polling import TracePoller, Watch

@@ -15,8 +15,7 @@ from qalab.core.suite import Run, Variant
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.phoenix.client import Client
-from qalab.phoenix.entries import CommandTrace
-from qalab.phoenix.spans import Json, storable, trial_id
+from qalab.phoenix.spans import CommandTrace, Json, storable, trial_id
 from qalab.store.browsing import parts_of
 from qalab.store.database import Store
 from qalab.store.memory import Memory, Regression

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from qalab.core.chat import ChatMessage, ChatReply, ChatRequest
@@ -136,3 +137,24 @@ def verdict_annotations(span_id: str, verdicts: Sequence[Verdict]) -> Iterator[J
             "result": {"label": LABELS[verdict.outcome], "score": score, "explanation": verdict.reason},
             "metadata": about | {"failure_mode": verdict.failure_mode, "cause": verdict.cause},
         }
+
+
+class Spans(Struct, frozen=True, tag="spans"):
+    project: str
+    spans: list[Json]
+    annotations: list[Json] = []
+
+
+class CommandTrace(Struct, frozen=True, tag="sitting"):
+    """One command's work on a run, which is one trace. The rest is read from the store when it is sent."""
+
+    project: str
+    dataset: str
+    trace_id: str
+    run: str
+    lab: str
+    start: float
+
+
+Entry = Spans | CommandTrace
+read_entry = msgspec.json.Decoder(Entry).decode

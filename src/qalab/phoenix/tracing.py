@@ -17,9 +17,8 @@ from qalab.core.verdict import Outcome
 from qalab.models.metered import PARTY
 from qalab.phoenix import spans
 from qalab.phoenix.background import PROBLEM, start_sync
-from qalab.phoenix.entries import CommandTrace, Spans
 from qalab.phoenix.place import place_of
-from qalab.phoenix.spans import Json, Span
+from qalab.phoenix.spans import CommandTrace, Json, Span, Spans
 from qalab.runner.trials import Job
 from qalab.runtime.context import Runtime
 from qalab.store.database import Store

@@ -15,10 +15,8 @@ from qalab.core.suite import Suite
 from qalab.core.transcript import Evidence, Exchange, Message, Transcript
 from qalab.core.verdict import Finding, Outcome
 from qalab.judging.answers import CRITERIA, PAIR, RUBRIC, AnswerForm
-from qalab.judging.asking import Question
-from qalab.judging.exam import exam_key
-from qalab.judging.exam_items import exam_items
-from qalab.judging.pairs import both_orders
+from qalab.judging.asking import Question, both_orders
+from qalab.judging.exam import exam_items, exam_key
 from qalab.models.prices import MILLION, price_of
 from qalab.reports.estimate import Estimate, Share
 from qalab.runner.grading import Grader

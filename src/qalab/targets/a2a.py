@@ -28,10 +28,9 @@ from qalab.runtime.http import Http, host_of
 from qalab.runtime.redaction import Redactor
 from qalab.targets.addresses import Headers, Url, open_address
 from qalab.targets.blame import failure
-from qalab.targets.endpoint import Visit
+from qalab.targets.endpoint import Visit, before_sending, poll
 from qalab.targets.live import LiveConfig, take_turn, trace_headers, trial_values
 from qalab.targets.templates import check_same_each_turn, fill, how_to_put, placeholders
-from qalab.targets.waiting import before_sending, poll
 
 CARD_PATH = ".well-known/agent-card.json"
 _VERSION = {"A2A-Version": "1.0"}

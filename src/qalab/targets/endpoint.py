@@ -1,11 +1,14 @@
-"""One conversation's requests to an agent over HTTP, and whose fault an error status is."""
+"""One conversation's requests to an agent over HTTP: sending, waiting for the answer, and whose fault an error is."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
-from typing import Any
+from time import monotonic
+from typing import Any, TypeVar
 
 import aiohttp
 from yarl import URL
@@ -13,10 +16,14 @@ from yarl import URL
 from qalab.core.codec import encode
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json
+from qalab.runtime.calls import PASSING
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, read_bounded
-from qalab.runtime.http_faults import status_fault
+from qalab.runtime.http import Http, read_bounded, status_fault
 from qalab.targets.blame import failure
+
+T = TypeVar("T")
+
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 2.0
 
 
 class Visit:
@@ -68,3 +75,31 @@ class Visit:
         fault = status_fault(status, shown, response.headers)
         is_ours = status == 501 or (status < 500 and status not in (401, 403, 429))
         return replace(fault, cause=Cause.BAD_REQUEST) if is_ours else fault
+
+
+@contextmanager
+def before_sending(doing: str) -> Iterator[None]:
+    """The agent has not got the turn yet, so a fault here may always be tried again."""
+    try:
+        yield
+    except Fault as fault:
+        raise Fault(fault.cause, f"{doing}: {fault.detail}", fault.retry_after, sent=False) from None
+
+
+async def poll(look: Callable[[], Awaitable[T | None]], log: logging.Logger) -> T:
+    """Look until there is an answer, or the turn's deadline ends it. A passing fault costs a look, not the turn."""
+    started, troubles = monotonic(), 0
+    while True:
+        asked_pause = 0.0
+        try:
+            if (found := await look()) is not None:
+                return found
+            troubles = 0
+        except Fault as fault:
+            if fault.cause not in PASSING:
+                raise Fault(fault.cause, f"while waiting for the answer: {fault.detail}") from None
+            log.info("while waiting for the agent's answer: %s", fault)
+            asked_pause, troubles = fault.retry_after or 0, troubles + 1
+        # A tenth of the time so far, so that the pause adds little to the latency that is measured.
+        pause = max((monotonic() - started) / 10, SHORTEST_PAUSE * (1 + troubles))
+        await asyncio.sleep(max(min(pause, LONGEST_PAUSE), asked_pause))

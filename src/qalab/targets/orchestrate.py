@@ -26,13 +26,11 @@ from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, is_loopback, read_bounded
-from qalab.runtime.http_faults import status_fault
+from qalab.runtime.http import Http, host_of, is_loopback, read_bounded, status_fault
 from qalab.targets.addresses import Address, Url, expand, open_address, path_segment
 from qalab.targets.blame import failure
-from qalab.targets.endpoint import Visit
+from qalab.targets.endpoint import Visit, before_sending, poll
 from qalab.targets.live import LiveConfig, take_turn
-from qalab.targets.waiting import before_sending, poll
 
 IAM_URL = "https://iam.cloud.ibm.com/identity/token"
 _GRANT = "urn:ibm:params:oauth:grant-type:apikey"

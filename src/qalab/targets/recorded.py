@@ -18,7 +18,7 @@ from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall, Transcript
-from qalab.models.estimates import Estimator
+from qalab.models.prices import Estimator
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import re
+from collections.abc import Mapping
 from importlib.metadata import version
+from itertools import count, pairwise
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -22,12 +25,15 @@ from qalab.store import browsing
 from qalab.store.memory import Memo
 from qalab.web.forms import ProbeRequest
 from qalab.web.jobs import JobSpec, Lab
-from qalab.web.naming import agent_of, opening
 from qalab.web.site import Here, Site, run_url, written
 
 JSON = "application/json"
 _REFERENCE = "#/components/schemas/{name}"
 _STATUSES = {"cancelled": 409, "running": 409, "refused": 422, "broke": 500}
+SAME_AGENT = 0.5
+
+_YOU_ARE = re.compile(r"^\W*(?:you(?: are|['’]re)\s+(?:(?:an?|the)\s+)?)?", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[\n。]")
 
 
 class ResultDocument(Struct):
@@ -165,3 +171,34 @@ async def health(site: Here) -> Response:
         "ok", version("qalab"), model, judge, author, site.has_phoenix, len(site.jobs.running), site.jobs.setup.jobs
     )
     return Response(encode(found), media_type=JSON)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", re.sub("['’]", "", text.lower()))
+
+
+def _parts(prompt: str) -> tuple[list[str], list[str]]:
+    """The words of its opening, and the rest."""
+    text = _YOU_ARE.sub("", prompt)
+    first = _words(_SENTENCE_END.split(text, maxsplit=1)[0])[:6]
+    return first, _words(text)[len(first) :]
+
+
+def opening(prompt: str) -> str:
+    return "-".join(_parts(prompt)[0])[:60] or "agent"
+
+
+def _likeness(one: str, other: str) -> float:
+    """The share of the shorter's pairs of words that the longer has too, since an edit mostly adds."""
+    fewer, more = sorted((set(pairwise(_parts(each)[1])) for each in (one, other)), key=len)
+    return len(fewer & more) / len(fewer) if fewer else 1
+
+
+def agent_of(prompt: str, known: Mapping[str, str]) -> str:
+    """`known` has agents' latest prompts. Many prompts open alike, so a stranger's name gets a number."""
+    name = opening(prompt)
+    namesakes = (agent for agent in known if re.fullmatch(rf"{name}(-\d+)?", agent) and opening(known[agent]) == name)
+    alike = {agent: _likeness(prompt, known[agent]) for agent in namesakes}
+    if alike and alike[closest := max(alike, key=alike.__getitem__)] >= SAME_AGENT:
+        return closest
+    return next(each for number in count(1) if (each := f"{name}-{number}" if number > 1 else name) not in known)

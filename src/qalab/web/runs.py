@@ -15,7 +15,7 @@ from qalab.analysis.summary import summarise
 from qalab.commands.calibrate.sheet import write_sheet
 from qalab.core.errors import ConfigError
 from qalab.core.section import Section
-from qalab.labs.prompt.improve.suggestion import prompt_diff
+from qalab.labs.prompt.improve.repairs import prompt_diff
 from qalab.reports import html, spreadsheet
 from qalab.reports.advice import next_steps
 from qalab.reports.html_overview import overview

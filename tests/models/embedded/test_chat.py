@@ -276,7 +276,7 @@ def test_two_runs_in_one_process_print_nothing(suite, capfd):
 
 def test_a_damaged_file_is_one_clear_error(tiny_model, write, cli):
     from qalab.config.settings import Settings
-    from qalab.models.embedded.cache import cache_folder
+    from qalab.models.embedded.downloads import cache_folder
 
     with next(cache_folder(Settings(os.environ)).glob("SmolLM2-135M*/model.gguf")).open("rb") as whole:
         Path("half.gguf").write_bytes(whole.read(5_000_000))

@@ -23,10 +23,8 @@ import huggingface_hub.constants
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 from qalab.models.embedded import conversion
-from qalab.models.embedded.cache import cache_folder
-from qalab.models.embedded.catalogue import HubFile, Release
-from qalab.models.embedded.downloads import converted_release, hub_gguf, release_folder
-from qalab.models.embedded.names import HubName
+from qalab.models.embedded.catalogue import HubFile, HubName, Release
+from qalab.models.embedded.downloads import cache_folder, converted_release, hub_gguf, release_folder
 from tests.support.embedded import open_runtime
 
 BODY = b"GGUF" + bytes(range(256)) * 8000

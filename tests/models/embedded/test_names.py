@@ -7,9 +7,9 @@ import pytest
 
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
-from qalab.models.embedded.cores import thread_count
-from qalab.models.embedded.names import HubName
+from qalab.models.embedded.catalogue import HubName
 from qalab.models.embedded.provider import check_name
+from qalab.models.embedded.threads import thread_count
 from qalab.models.registry import open_entailer, open_model
 from tests.support.embedded import open_runtime
 

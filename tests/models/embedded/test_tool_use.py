@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from qalab.core.chat import ChatRequest, RequestedCall
-from qalab.models.embedded.tool_use import plain_messages, read_turn, turn_schema
+from qalab.models.embedded.chat import plain_messages, read_turn, turn_schema
 
 
 def tool(name, **parameters):

@@ -18,7 +18,7 @@ import pytest
 
 from qalab.runs.temporal.client import BatchClient
 from qalab.runs.temporal.dispatcher import FIRST_SLOTS
-from qalab.runs.temporal.workflow import HEARTBEAT_TIMEOUT
+from qalab.runs.temporal.workflows import HEARTBEAT_TIMEOUT
 from tests.conftest import ROOT
 from tests.runs.test_budgets import BY_THE_REPLY, PRICED_AGENT, Writer, live_suite, suite_on
 from tests.support.chat_pages import needs_chromium

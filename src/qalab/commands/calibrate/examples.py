@@ -1,4 +1,4 @@
-"""Turns labelled replies, and labelled pairs of replies, into recorded cases."""
+"""Labelled replies as recorded cases. The checks are on trial: a trial passes when they agree with its label."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from qalab.commands.calibrate.agreement import BAD, GOOD, PAIRS
 from qalab.config.documents import Node
 from qalab.config.forms import Bare
 from qalab.config.parsing import parse_yaml
@@ -16,13 +15,46 @@ from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
+from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome, Verdict
+from qalab.runner.trials import Job, Runner
 from qalab.suites.cases import read_cases
 from qalab.suites.checks import read_checks
 from qalab.suites.columns import plain
 from qalab.suites.labels import UNSURE, cell, word, yes_or_no
 
+GOOD, BAD, PAIRS = "good_replies", "bad_replies", "pairs"
+SPLIT = "split_decision"
+_MISTAKES = {GOOD: "failed_good_reply", BAD: "passed_bad_reply", PAIRS: "chose_worse_reply"}
 RECORDED = Variant("recorded", {})
 _IS_FIRST = dict.fromkeys(("1", "1.0", "a", "output1"), True) | dict.fromkeys(("2", "2.0", "b", "output2"), False)
+
+
+def against_label(label: str, verdicts: Sequence[Verdict]) -> Verdict:
+    """The verdicts are taken together, as in a trial: one fail catches a bad reply."""
+    outcome = Outcome.worst(verdict.outcome for verdict in verdicts)
+    deciding = [verdict for verdict in verdicts if verdict.outcome is outcome]
+    first, reason = deciding[0], "; ".join(f"{verdict.check}: {verdict.reason}" for verdict in deciding)
+    evidence = tuple(citation for verdict in deciding for citation in verdict.evidence)
+    verdict = Verdict("agrees_with_label", None, outcome, None, reason, None, first.cause, evidence, None, first.parts)
+    if outcome is Outcome.INCONCLUSIVE:
+        # Both answers of a split were seen, and one of them is wrong.
+        is_split = label == PAIRS and first.parts
+        return replace(verdict, outcome=Outcome.FAIL, failure_mode=SPLIT, cause=None) if is_split else verdict
+    agrees = (outcome is Outcome.PASS) == (label != BAD)
+    labelled = {GOOD: "good", BAD: "bad", PAIRS: "the better"}[label]
+    return replace(
+        verdict,
+        outcome=Outcome.of(agrees),
+        reason=f"labelled {labelled}, {'and' if agrees else 'but'} {outcome}ed by {reason}",
+        failure_mode=None if agrees else _MISTAKES[label],
+    )
+
+
+class AgreementRunner(Runner, frozen=True):
+    async def trial(self, job: Job) -> Trial:
+        trial = await super().trial(job)
+        return replace(trial, verdicts=(against_label(str(job.case.category), trial.verdicts),))
 
 
 def read_check_options(texts: Sequence[str]) -> tuple[CheckSpec, ...]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from qalab.analysis.intervals import Rate, wilson
 from qalab.analysis.summary import Counts, summarise
-from qalab.commands.calibrate.agreement import BAD, GOOD, PAIRS
+from qalab.commands.calibrate.examples import BAD, GOOD, PAIRS
 from qalab.core.plurals import plural
 from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.core.trial import Scorecard

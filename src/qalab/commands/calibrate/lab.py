@@ -13,8 +13,15 @@ from msgspec.structs import replace
 
 from qalab.analysis.correction import corrected_rate
 from qalab.analysis.intervals import Rate, wilson
-from qalab.commands.calibrate.agreement import BAD, GOOD, AgreementRunner, against_label
-from qalab.commands.calibrate.examples import RECORDED, Examples, read_check_options
+from qalab.commands.calibrate.examples import (
+    BAD,
+    GOOD,
+    RECORDED,
+    AgreementRunner,
+    Examples,
+    against_label,
+    read_check_options,
+)
 from qalab.commands.calibrate.findings import Corrected, calibration
 from qalab.commands.calibrate.sheet import read_sheet
 from qalab.config.documents import Node

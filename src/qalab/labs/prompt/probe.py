@@ -19,7 +19,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.protocols import Reach
 from qalab.core.suite import Gate, Limits, RunFlags, Suite, Variant
 from qalab.history.sync import recall
-from qalab.labs.prompt.improve.suggestion import suggest
+from qalab.labs.prompt.improve.repairs import suggest
 from qalab.labs.prompt.options import ProbeOptions
 from qalab.labs.prompt.probes.author import BATCH
 from qalab.labs.prompt.probes.draft import CATEGORIES

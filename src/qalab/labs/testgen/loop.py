@@ -11,14 +11,13 @@ from msgspec.structs import replace
 from qalab.core.errors import Cause, Fault
 from qalab.labs.refine import Attempt, refine
 from qalab.labs.testgen.asking import Draft, Generator, Reviewer
-from qalab.labs.testgen.pycode.claims import docstring_claims
 from qalab.labs.testgen.pycode.examples import Claim, Findings
 from qalab.labs.testgen.pycode.generation import Generation, Review, Round
 from qalab.labs.testgen.pycode.measurement import Flaw, Measurement, Mode
 from qalab.labs.testgen.pycode.reading import read_tests
 from qalab.labs.testgen.pycode.running import Harness
 from qalab.labs.testgen.pycode.search.finder import find_examples
-from qalab.labs.testgen.pycode.sifting import Sifted, function_of, needed_tests, only_tests, sift
+from qalab.labs.testgen.pycode.sifting import Sifted, docstring_claims, function_of, needed_tests, only_tests, sift
 from qalab.labs.testgen.pycode.source import Source
 from qalab.labs.testgen.pycode.writing import tidy, written_tests
 from qalab.runtime.context import Runtime

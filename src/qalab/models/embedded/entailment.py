@@ -12,11 +12,10 @@ from tokenizers import CompiledTokenizer, Tokenizer
 from qalab.core.chat import Entailment
 from qalab.core.protocols import Entailer
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL, TOKENIZER, WEIGHTS
-from qalab.models.embedded.cores import thread_count
 from qalab.models.embedded.deberta import MAX_TOKENS, Deberta
 from qalab.models.embedded.downloads import release_folder
-from qalab.models.embedded.steps import run_steps
 from qalab.models.embedded.tensors import TensorFile
+from qalab.models.embedded.threads import run_steps, thread_count
 from qalab.runtime.context import Runtime
 
 START, SEPARATOR = 1, 2

@@ -7,9 +7,8 @@ from pathlib import Path
 from qalab.config import plugins
 from qalab.core.errors import ConfigError, Fault
 from qalab.core.protocols import Model
-from qalab.models.embedded.catalogue import Release
-from qalab.models.embedded.cores import thread_count
-from qalab.models.embedded.names import HubName, resolve
+from qalab.models.embedded.catalogue import HubName, Release, resolve
+from qalab.models.embedded.threads import thread_count
 from qalab.runtime.context import Runtime
 
 MODULES = ("filelock", "gguf", "huggingface_hub", "numpy", "platformdirs", "xllamacpp")

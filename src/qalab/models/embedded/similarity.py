@@ -10,10 +10,10 @@ import numpy as np
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from qalab.models.embedded.catalogue import SIMILARITY_GRAPH, SIMILARITY_MODEL, TOKENIZER
-from qalab.models.embedded.cores import thread_count
 from qalab.models.embedded.downloads import release_folder
 from qalab.models.embedded.onnx import Network, load_network
 from qalab.models.embedded.tensors import Floats
+from qalab.models.embedded.threads import thread_count
 from qalab.runtime.context import Runtime
 
 START, END = 101, 102

@@ -32,14 +32,13 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.openai_format import content_text
 from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
+from qalab.models.hosted.access import Wire
 from qalab.models.hosted.quiet import hide_warnings
-from qalab.models.hosted.wire import Wire
 from qalab.models.managed import Managed
 from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import host_of
-from qalab.runtime.http_faults import MAX_DETAIL, provider_fault
+from qalab.runtime.http import MAX_DETAIL, host_of, provider_fault
 from qalab.runtime.redaction import Redactor
 
 ORIGINAL = "original_response"

@@ -8,8 +8,8 @@ from qalab.core.subject import CheckResources
 from qalab.runner.grading import Grader
 from qalab.runs.execute import Player, RunPlan
 from qalab.runs.session import RunSession
+from qalab.runs.temporal.batches import PayloadCodec
 from qalab.runs.temporal.client import BatchClient
-from qalab.runs.temporal.codec import PayloadCodec
 from qalab.runs.temporal.connection import Connection
 from qalab.runs.temporal.dispatcher import Dispatcher
 from qalab.runs.temporal.spec import run_spec

@@ -16,11 +16,17 @@ from temporalio.exceptions import ApplicationError, TerminatedError, WorkflowAlr
 from temporalio.service import RPCError, RPCStatusCode
 
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.runs.temporal.batches import Allowance, Batch, BatchResult
-from qalab.runs.temporal.codec import PayloadCodec
+from qalab.runs.temporal.batches import Allowance, Batch, BatchResult, PayloadCodec
 from qalab.runs.temporal.connection import LASTING, PATIENCE, Connection
-from qalab.runs.temporal.ledger import DRAWS_A_HISTORY, LEFT_OPEN, Ledger, LedgerWorkflow
-from qalab.runs.temporal.workflow import LONGEST, REFUSED, BatchWorkflow
+from qalab.runs.temporal.workflows import (
+    DRAWS_A_HISTORY,
+    LEFT_OPEN,
+    LONGEST,
+    REFUSED,
+    BatchWorkflow,
+    Ledger,
+    LedgerWorkflow,
+)
 from qalab.runtime.balance import Balance
 from qalab.runtime.context import Runtime
 from qalab.store.database import Store

@@ -12,7 +12,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from qalab.core.errors import Cause
 from qalab.runs.temporal.batches import Allowance
 from qalab.runs.temporal.connection import LASTING, Connection
-from qalab.runs.temporal.ledger import Draw, LedgerWorkflow
+from qalab.runs.temporal.workflows import Draw, LedgerWorkflow
 from qalab.runtime.balance import Balance, Bill, Claim
 from qalab.runtime.budget import Budget
 

@@ -20,12 +20,10 @@ from qalab.runtime.context import Runtime
 from qalab.runtime.http import host_of
 from qalab.targets.addresses import expand, open_address, path_segment
 from qalab.targets.browser.chromium import Chromium, gist
-from qalab.targets.browser.evidence import capture
 from qalab.targets.browser.forms import BrowserConfig, BrowserForm, Introspection, Step
-from qalab.targets.browser.origin import auth_headers
 from qalab.targets.browser.panel import Panel, Work
 from qalab.targets.browser.panel_reader import PanelReader
-from qalab.targets.browser.tab import Tab
+from qalab.targets.browser.tab import Tab, auth_headers, capture
 from qalab.targets.browser.watching import Watch
 from qalab.targets.live import take_turn, trace_headers, trial_values
 from qalab.targets.templates import Marks

@@ -2,12 +2,10 @@ import textwrap
 
 import pytest
 
-from qalab.labs.testgen.pycode.claims import docstring_claims
 from qalab.labs.testgen.pycode.mutants import further_mutants, mutants_of
-from qalab.labs.testgen.pycode.reading import read_tests
-from qalab.labs.testgen.pycode.sifting import only_tests
+from qalab.labs.testgen.pycode.reading import read_tests, salvaged
+from qalab.labs.testgen.pycode.sifting import docstring_claims, only_tests
 from qalab.labs.testgen.pycode.source import inline_source, parse
-from qalab.labs.testgen.pycode.syntax import salvaged
 from tests.support.sandboxed import FEE, GOOD
 
 SOURCE = inline_source(FEE)

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from qalab.labs.testgen.pycode.claims import docstring_claims
 from qalab.labs.testgen.pycode.search import finder
+from qalab.labs.testgen.pycode.sifting import docstring_claims
 from qalab.labs.testgen.pycode.source import inline_source
 from qalab.labs.testgen.pycode.writing import written_tests
 from qalab.sandbox.session import open_sandbox

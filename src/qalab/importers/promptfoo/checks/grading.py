@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 from msgspec.structs import replace
 
 from qalab.checks.base import TOOLS, BaseCheck
+from qalab.checks.custom import is_flag
 from qalab.config import plugins
-from qalab.core.codec import as_text, encode
+from qalab.core.codec import as_text, encode, parse
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.json_data import as_json
 from qalab.core.subject import Subject
@@ -16,15 +21,16 @@ from qalab.core.transcript import Evidence, Message, Transcript
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.importers.promptfoo.checks.measures import MEASURES, edit_distance
 from qalab.importers.promptfoo.checks.native import Assertion, as_list, as_native, base_type
-from qalab.importers.promptfoo.checks.scripted import judge_by_code, run_code
 from qalab.importers.promptfoo.checks.texts import TESTS
 from qalab.language.matching import excerpt
-from qalab.runtime.scripts import Raised
+from qalab.runtime.scripts import Raised, Scripts, script_file
 
 SET, UNSUPPORTED = "assert-set", "unsupported"
 CODE = ("javascript", "python")
 OWN_TYPES = frozenset({*TESTS, *MEASURES, *CODE, SET, UNSUPPORTED, "levenshtein", "tool-call-f1", "finish-reason"})
 """Those that are decided here, and not by one of our own checks."""
+MAX_INLINE_SECONDS = 10
+NODE_PROCESSES = 4
 
 
 async def decide(assertion: Assertion, subject: Subject) -> Finding:
@@ -143,3 +149,46 @@ def _seen(finding: Finding, subject: Subject) -> Finding:
 
 def _score(finding: Finding) -> float:
     return float(finding.outcome is Outcome.PASS) if finding.score is None else finding.score
+
+
+async def run_code(code: str, name: str, output: Any, assertion: Assertion, subject: Subject, python: bool) -> Any:
+    """`name` is the function of a Python file that names none."""
+    resources, case = subject.resources, subject.case
+    if Scripts not in resources.memo:
+        resources.memo[Scripts] = Scripts(resources.folder, NODE_PROCESSES)
+    scripts: Scripts = resources.memo[Scripts]
+    context = {
+        "prompt": subject.exchanges[-1].input,
+        "vars": case.scene.vars,
+        "test": {"description": case.id, "vars": case.scene.vars, "metadata": case.metadata},
+        "config": assertion.get("config", {}),
+        "provider": {"label": subject.variant.name},
+        "providerResponse": {"output": output},
+    }
+    seconds = resources.timeout if script_file(code) else min(resources.timeout, MAX_INLINE_SECONDS)
+    try:
+        async with scripts.places, asyncio.timeout(seconds):
+            return await scripts.run(code, name, {"output": output, "context": context}, python=python)
+    except TimeoutError:
+        raise ConfigError(f"the code ran past its limit of {seconds:g} s") from None
+
+
+async def judge_by_code(assertion: Assertion, output: Any, subject: Subject) -> Finding:
+    is_python, threshold = base_type(assertion) == "python", assertion.get("threshold")
+    result = await run_code(str(assertion["value"]), "get_assert", output, assertion, subject, is_python)
+    if is_python and isinstance(result, str):
+        with suppress(ValueError):
+            result = parse(result if result.startswith("{") else result.lower())
+    result = vars(result) if hasattr(result, "pass_") else result
+    returned = f"{base_type(assertion)} {excerpt(str(assertion['value']))} returned {result!r:.80}"
+    reason, held, score = returned, result, None
+    if isinstance(result, Mapping):
+        reason = str(result.get("reason") or reason)
+        held, score = result.get("pass", result.get("pass_")), result.get("score")
+        if is_python and held and isinstance(score, Real) and threshold is not None:
+            held = score >= threshold
+    elif isinstance(result, Real) and not isinstance(result, bool):
+        held, score = float(result) > 0 if threshold is None else result >= threshold, result
+    if not is_flag(held):
+        raise ConfigError(f"{returned}; expected true, false, a number, or a mapping with 'pass'")
+    return Finding(Outcome.of(held), reason, score=float(score) if isinstance(score, Real) else None)

@@ -15,9 +15,8 @@ from qalab.core.errors import Cause, ConfigError
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import RunFlags, Suite
 from qalab.core.verdict import Outcome
-from qalab.labs.prompt.improve.proposals import Rewrite
 from qalab.labs.prompt.improve.rewriter import Rewriter
-from qalab.labs.prompt.improve.search import Choice, Search
+from qalab.labs.prompt.improve.search import Choice, Rewrite, Search
 from qalab.labs.prompt.improve.setup import ImproveSetup, check_reach, guess_calls_a_case, prepare, warn, within_budget
 from qalab.labs.prompt.improve.splits import Splits, held_out_deal, split_probes, split_suite
 from qalab.labs.prompt.improve.verdict import ORIGINAL, REWRITE, doubt, improvement

@@ -1,14 +1,34 @@
-"""The library of repairs: plain rules to add to a prompt, keyed by what failed."""
+"""What to change in a prompt that failed: written feedback, rules from the library, and a probe's suggested prompt."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from difflib import unified_diff
+from itertools import islice
 from typing import Any
+
+from msgspec.structs import replace
 
 from qalab.analysis.summary import failure_modes
 from qalab.config.resources import packaged_yaml
+from qalab.core.errors import Fault
+from qalab.core.plurals import plural
+from qalab.core.section import Block, Listing, Paragraph, Section
+from qalab.core.suite import Suite
 from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.labs.prompt.improve.rewriter import Rewriter
+from qalab.reports.advice import meaning
+from qalab.reports.console import one_line
+from qalab.reports.wording import reasons
+from qalab.runs.session import RunSession
+
+EXAMPLES = 3
+QUOTED = 400
+FAILURES_READ = 200
+WHOLE_UP_TO = 60
+"""Of a prompt with more lines, only the changes are shown."""
 
 
 def _library() -> Any:
@@ -42,3 +62,54 @@ def repaired(prompt: str, names: Iterable[str]) -> str:
     added = "".join(f"\n- {rule}" for rule in rules if rule not in prompt)
     is_open = prompt.rpartition("\n\n")[2].startswith(heading)
     return prompt + added if is_open or not added else f"{prompt}\n\n{heading}{added}"
+
+
+def feedback(failures: Iterable[Trial]) -> str:
+    """Each failure mode, the commonest first, with a few examples. It is empty when nothing failed."""
+    by_mode: dict[str, list[Trial]] = {}
+    for trial in failures:
+        by_mode.setdefault(", ".join(failure_modes(trial.verdicts)), []).append(trial)
+    lines = []
+    for mode, trials in sorted(by_mode.items(), key=lambda entry: -len(entry[1])):
+        lines.append(f"{plural(len(trials), 'failure')} of the kind {mode}. {meaning(mode)}".strip())
+        for trial in trials[:EXAMPLES]:
+            parts = {
+                "- User": " / ".join(turn.input for turn in trial.case.turns),
+                "  Agent": trial.reply or "(no reply)",
+                "  Why it failed": "; ".join(reasons(trial)),
+            }
+            lines += (f"{label}: {one_line(text, QUOTED)}" for label, text in parts.items())
+    return "\n".join(lines)
+
+
+def prompt_diff(before: str, after: str) -> str:
+    return "\n".join(unified_diff(before.splitlines(), after.splitlines(), "original", "rewrite", n=2, lineterm=""))
+
+
+async def suggest(session: RunSession, suite: Suite, author: str | None, replay: str | None) -> None:
+    """From the failures of the run, and of its `replay` of earlier ones."""
+    runtime, original = session.runtime, suite.variants[0].system_prompt or ""
+    if not runtime.budget.calls and session.store.section_data(session.run_id, "suggestion"):
+        return  # A continued run that had nothing left to do.
+    runs = filter(None, (session.run_id, replay))
+    failures = [trial for run in runs for trial in islice(session.store.trials(run, Outcome.FAIL), FAILURES_READ)]
+    prompt, source = repaired(original, repairs_for(failures, widely=False)), "the library of repairs"
+    if failures and author and runtime.budget.calls_left >= 1:
+        rewriter = Rewriter(author, "report", runtime, original, [trial.case for trial in failures])
+        try:
+            prompt, source = await rewriter.rewrite(original, feedback(failures), rewriter.approaches[0]), "the author"
+        except Fault as fault:
+            source += f" (the author's rewrite was of no use: {fault.detail})"
+        session.store.save_run(replace(session.store.load_run(session.run_id), spend=runtime.spend))
+    blocks: tuple[Block, ...]
+    if prompt == original:
+        why = "The library of repairs has no new rule for these failures" if failures else "No failure was seen"
+        blocks = (Paragraph(f"{why}, so the suggestion is your prompt as it stands."),)
+    else:
+        is_short = prompt.count("\n") < WHOLE_UP_TO
+        advice = (
+            f"It is from {source}, and nothing shows that it is better. `qalab improve` searches for one and tests it."
+        )
+        blocks = (Paragraph(advice), Listing(prompt) if is_short else Listing(prompt_diff(original, prompt), "diff"))
+    data = {"prompt": prompt, "changed": prompt != original, "tested": False}
+    session.report(Section("suggestion", "Suggested prompt (untested)", blocks, data))

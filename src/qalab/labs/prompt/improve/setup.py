@@ -14,9 +14,15 @@ from qalab.config.overwriting import is_same_file
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
 from qalab.core.suite import Suite, Variant
-from qalab.labs.prompt.improve import sizes
 from qalab.labs.prompt.improve.outcomes import question_of
-from qalab.labs.prompt.improve.splits import Splits
+from qalab.labs.prompt.improve.splits import (
+    CALLS_A_PROBE,
+    CHOSEN_ON,
+    LEAST_CHOSEN_ON,
+    Splits,
+    held_out_size,
+    suite_warning,
+)
 from qalab.labs.prompt.improve.verdict import ORIGINAL
 from qalab.labs.prompt.probe import ProbeSetup, author_of, without_probes
 from qalab.runs.execute import estimate_run, prepare_suite
@@ -36,7 +42,7 @@ class ImproveSetup(ProbeSetup):
     With `suggested_in` there is no search: the prompt that this stored `probe` run suggested is tested.
     """
 
-    cases: int = sizes.CHOSEN_ON
+    cases: int = CHOSEN_ON
     output: File | None = None
     suggested_in: str | None = None
 
@@ -76,7 +82,7 @@ def _of_suite(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, s
     given = [
         name for name in ("tools", "target", "python", "url", "save", "purpose") if getattr(improving, name) is not None
     ]
-    for name in given + ["cases"] * (improving.cases != sizes.CHOSEN_ON):
+    for name in given if improving.cases == CHOSEN_ON else [*given, "cases"]:
         raise ConfigError(f"--{name} is for a prompt file. A suite brings its own agent and cases", path)
     suite = prepare_suite(path, invocation.options, invocation.settings)
     if len(suite.variants) > 1:
@@ -102,26 +108,26 @@ def check_reach(variant: Variant, target: Target) -> None:
 
 def within_budget(invocation: Invocation, improving: ImproveSetup, suite: Suite) -> ImproveSetup:
     """A tight budget goes mostly to the test."""
-    if improving.cases != sizes.CHOSEN_ON or invocation.options.max_calls is None:
+    if improving.cases != CHOSEN_ON or invocation.options.max_calls is None:
         return improving
     cases = int(invocation.options.max_calls / guess_calls_a_case(invocation, suite) / 5)
-    return dataclasses.replace(improving, cases=min(sizes.CHOSEN_ON, max(sizes.LEAST_CHOSEN_ON, cases)))
+    return dataclasses.replace(improving, cases=min(CHOSEN_ON, max(LEAST_CHOSEN_ON, cases)))
 
 
 def guess_calls_a_case(invocation: Invocation, suite: Suite) -> float:
     judge = invocation.judge_model(suite.judge, suite.variants[0].config.get("model"))
-    return (sizes.CALLS_A_PROBE + bool(judge)) * suite.repeat
+    return (CALLS_A_PROBE + (1 if judge else 0)) * suite.repeat
 
 
 async def warn(session: RunSession, improving: ImproveSetup, suite: Suite, splits: Splits) -> None:
     """Before the agent is called, and again in the report."""
     choosing, warnings = len(splits.choosing), list[str | None]()
     if splits.held_out is None:
-        least = choosing + choosing // 7 + len(splits.ordinary) + 2 * sizes.held_out_size(["safety"], room=0)
+        least = choosing + choosing // 7 + len(splits.ordinary) + 2 * held_out_size(["safety"], room=0)
     else:
         least = 2 * (choosing + len(splits.ordinary) + len(splits.held_out))
         held_out, chosen_on = (len(set(map(question_of, cases))) for cases in (splits.held_out, splits.choosing))
-        warnings.append(sizes.suite_warning(held_out, held_out + chosen_on))
+        warnings.append(suite_warning(held_out, held_out + chosen_on))
     needed = round(least * guess_calls_a_case(session, suite))
     is_short = session.runtime.budget.calls_left < needed
     if (limit := session.options.max_cost) and not session.continued:

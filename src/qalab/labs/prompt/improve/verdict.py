@@ -8,8 +8,8 @@ from qalab.core.plurals import plural
 from qalab.core.section import Block, Conclusion, Listing, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
 from qalab.labs.prompt.improve.outcomes import harm, outcomes_of, rests_on_repeats
+from qalab.labs.prompt.improve.repairs import prompt_diff
 from qalab.labs.prompt.improve.search import Choice
-from qalab.labs.prompt.improve.suggestion import prompt_diff
 from qalab.labs.refine import Stop
 from qalab.reports.comparison import finding
 from qalab.reports.result import Result

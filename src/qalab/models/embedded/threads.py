@@ -1,9 +1,12 @@
-"""How many threads an embedded model gets."""
+"""The threads of embedded models: how many they get, and heavy work in steps short enough to answer Ctrl-C."""
 
 from __future__ import annotations
 
+import asyncio
 import math
 import os
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 
 from qalab.config.settings import Settings
@@ -30,3 +33,17 @@ def _container_share(quota_file: Path) -> int:
     except (OSError, ValueError):
         return MOST_THREADS
     return math.ceil(allowed / period)
+
+
+async def run_steps(steps: Generator[None, None, None]) -> None:
+    """When cancelled it waits for the step in hand, so that no thread is left writing to what the caller removes."""
+    loop = asyncio.get_running_loop()
+    with closing(steps):
+        finished: bool | None = False
+        while not finished:
+            step = loop.run_in_executor(None, next, steps, True)
+            try:
+                finished = await asyncio.shield(step)
+            except asyncio.CancelledError:
+                await asyncio.wait([step])
+                raise

@@ -1,34 +1,142 @@
-"""What a suite needs: its variables, agent, models, checks and addresses."""
+"""Finds, before a run, all that would stop it. No agent or model is called, and nothing is downloaded."""
 
 from __future__ import annotations
 
 import asyncio
+import logging
+import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AsyncExitStack, closing, contextmanager, suppress
+from importlib.metadata import distributions, requires
+from pathlib import Path
+from typing import Literal, get_args
 
+from msgspec import Struct
 from yarl import URL
 
-from qalab.commands.doctor.machine import extras_lacking
-from qalab.commands.doctor.notes import Notes
 from qalab.config import plugins
 from qalab.config.capabilities import capabilities_of
 from qalab.config.plugins import missing_extra
-from qalab.core.errors import ConfigError
+from qalab.config.settings import Settings
+from qalab.core.errors import ConfigError, StoreError
+from qalab.core.plurals import plural
+from qalab.core.section import Paragraph, Section, Table
 from qalab.core.subject import CheckResources
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Evidence
-from qalab.models.registry import NONE, check_model, is_embedded, open_model
+from qalab.core.verdict import Outcome
+from qalab.models.registry import NONE, check_model, default_model, is_embedded, open_model
 from qalab.phoenix.place import ENDPOINT
+from qalab.reports.progress import LiveProgress
+from qalab.runs.execute import prepare_suite
 from qalab.runs.options import Options
 from qalab.runs.requirements import requirements_of
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import host_of, proxy_for
+from qalab.runtime.redaction import Redactor
+from qalab.sandbox.session import sandbox_problem
+from qalab.store.database import Store
 from qalab.suites.checks import CheckBuilder, check_class
 from qalab.suites.targets import open_target
 from qalab.targets.addresses import expand, parse_url, variables_in
 from qalab.targets.browser.forms import BrowserConfig
 
+State = Literal["problem", "absent", "ok"]
+"""What is `absent` is not needed for this run."""
+_OF_AN_EXTRA = re.compile(r"""([\w.-]+).*\bextra == ["'](?!all\b|dev\b)(\w+)""")
 CONNECT_SECONDS = 5
+
+
+class Note(Struct, frozen=True):
+    state: State
+    part: str
+    detail: str
+
+
+class Notes:
+    def __init__(self) -> None:
+        self._by_detail: dict[str, Note] = {}
+
+    def fine(self, part: str, detail: str) -> None:
+        self._by_detail[f"{part}: {detail}"] = Note("ok", part, detail)
+
+    def problem(self, part: str, detail: str, *, needed: bool = True) -> None:
+        """One that two parts run into is told once."""
+        self._by_detail.setdefault(detail, Note("problem" if needed else "absent", part, detail))
+
+    @contextmanager
+    def trying(self, part: str, if_fine: str, *, needed: bool = True) -> Iterator[None]:
+        try:
+            yield
+        except (ConfigError, StoreError) as error:
+            self.problem(part, str(error), needed=needed)
+        else:
+            self.fine(part, if_fine)
+
+    def gravest_first(self) -> list[Note]:
+        return sorted(self._by_detail.values(), key=lambda note: get_args(State).index(note.state))
+
+
+async def examine(path: Path | None, model: str | None, judge: str | None) -> list[Note]:
+    notes, settings, options = Notes(), Settings.load(), Options(model=model, judge=judge)
+    log = logging.Logger("qalab.doctor", logging.CRITICAL)
+    async with AsyncExitStack() as resources:
+        runtime = Runtime(settings, LiveProgress(None), log, Redactor(settings.secrets()), resources)
+        suite = None
+        if path:
+            try:
+                suite = prepare_suite(path, options, settings)
+                notes.fine("suite", f"{suite.name}: {plural(suite.trial_count, 'trial')}")
+            except ConfigError as error:
+                notes.problem("suite", str(error))
+        if suite:
+            await examine_suite(suite, options, runtime, notes)
+        else:
+            helpers = (judge or settings.get("QALAB_JUDGE"), settings.get("QALAB_AUTHOR"))
+            await examine_models([model or (None if path else default_model(settings)), *helpers], runtime, notes)
+            await examine_addresses([], runtime, notes)
+        await examine_machine(settings, notes, suite)
+        return runtime.redactor.within(notes.gravest_first())
+
+
+def as_section(notes: list[Note]) -> Section:
+    problems = sum(note.state == "problem" for note in notes)
+    table = Table(("State", "Part", "Found, and the fix"), tuple((n.state, n.part, n.detail) for n in notes))
+    verdict = Paragraph(f"{plural(problems, 'problem')}." if problems else "Ready.", Outcome.of(not problems))
+    return Section("doctor", "Pre-flight", (table, verdict), {"ok": not problems, "checks": notes})
+
+
+async def examine_machine(settings: Settings, notes: Notes, suite: Suite | None) -> None:
+    with notes.trying("store", str(settings.home)), closing(Store(settings.home, create=False)):
+        nearest = next(path for path in (settings.home.absolute(), *settings.home.absolute().parents) if path.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise ConfigError("runs cannot be stored here. Set QALAB_HOME to another folder", nearest)
+    lacking = extras_lacking()
+    for extra, packages in lacking.items():
+        with notes.trying(f"extra {extra}", "installed", needed=False):
+            if packages:
+                raise missing_extra(extra, "this part of qalab")
+    if not lacking.get("browser"):
+        from qalab.targets.browser.chromium import find_chromium
+
+        with notes.trying(
+            "browser", "found", needed=bool(suite and any(capabilities_of(v).uses_browser for v in suite.variants))
+        ):
+            find_chromium(settings)
+    with notes.trying("sandbox", "bubblewrap works", needed=False):
+        if problem := await sandbox_problem():
+            raise ConfigError(f"testgen has no sandbox: {problem}")
+
+
+def extras_lacking() -> dict[str, list[str]]:
+    """For each extra, those of its packages that are not installed."""
+    lacking: dict[str, list[str]] = defaultdict(list)
+    for match in filter(None, map(_OF_AN_EXTRA.match, requires("qalab") or ())):
+        package, extra = match.groups()
+        lacking[extra] += [] if any(True for _ in distributions(name=package)) else [package]
+    return lacking
 
 
 async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes: Notes) -> None:

@@ -1,4 +1,4 @@
-"""What is left of a run's budget, kept in a workflow, which grants each call and each dollar to one worker only."""
+"""The two workflows of a run: a batch of trials, and the ledger of its budget."""
 
 from __future__ import annotations
 
@@ -6,13 +6,36 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from temporalio import workflow
+from temporalio.common import RetryPolicy
 
 from qalab.runtime.balance import Balance, Bill, Claim
 
+ACTIVITY = "qalab.play.1"
+REFUSED = "qalab.refused"
+"""The type of a failure that is the set-up's fault, and that no other try would mend."""
+HEARTBEAT_TIMEOUT = timedelta(seconds=15)
+LONGEST = timedelta(days=1)
 DRAWS_A_HISTORY = 200
 """The ledger then goes on in a new one."""
 LEFT_OPEN = timedelta(days=7)
 """Temporal closes the ledger of a run that was killed after so long."""
+
+
+@workflow.defn(name="qalab.batch.1", sandboxed=False)
+class BatchWorkflow:
+    """One for each batch, so that no history grows with the size of a run."""
+
+    @workflow.run
+    async def run(self, payload: str, attempts: int) -> str:
+        result: str = await workflow.execute_activity(
+            ACTIVITY,
+            payload,
+            result_type=str,
+            start_to_close_timeout=LONGEST,
+            heartbeat_timeout=HEARTBEAT_TIMEOUT,
+            retry_policy=RetryPolicy(maximum_attempts=attempts),
+        )
+        return result
 
 
 @dataclass
@@ -35,6 +58,8 @@ class Draw:
 
 @workflow.defn(name="qalab.ledger.2", sandboxed=False)
 class LedgerWorkflow:
+    """What is left of a run's budget. It grants each call and each dollar to one worker only."""
+
     @workflow.init
     def __init__(self, ledger: Ledger, most_draws: int) -> None:
         self._ledger, self._draws = ledger, 0
