@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from qalab.analysis.intervals import is_most
 from qalab.core.plurals import plural
 from qalab.core.section import Block, Listing, Paragraph, Section, Table
 from qalab.core.trial import Trial
@@ -61,7 +62,8 @@ _AVERAGED = ("score", "draft_score", "coverage", "branch_coverage", "mutation")
 
 def _mean(rows: Sequence[Row], name: str) -> float | None:
     known = [value for row in rows if (value := getattr(row, name)) is not None]
-    return fmean(known) if known else None
+    unknown = sum(row.outcome is Outcome.INCONCLUSIVE and getattr(row, name) is None for row in rows)
+    return fmean(known) if known and not is_most(unknown, len(rows)) else None
 
 
 def _share(share: float | None) -> str:
