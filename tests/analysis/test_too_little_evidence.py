@@ -127,3 +127,8 @@ def test_no_report_gives_such_a_run_a_score(run, command):
         assert "nly 1 of 3 trials could be decided" in done.stdout
         assert "No score: only 1 of 3" in done.stderr
         assert "0% of 1 decided" not in done.output
+
+
+def test_a_run_with_some_inconclusive_trials_says_what_they_could_make_of_its_score(run, command):
+    run(recorded("p f i i"))
+    assert "could make it 25% to 75%" in " ".join(command("report", "latest").stdout.split())

@@ -178,7 +178,7 @@ def test_bad_input_gets_one_message_and_runs_nothing(cli, write, tmp_path, argum
     assert not (tmp_path / ".qalab").exists()
 
 
-def test_a_broken_judge_leaves_only_fails_decided_and_the_report_says_what_that_hides(chat_server, command, write):
+def test_a_broken_judge_leaves_only_fails_decided_and_the_run_has_no_score(chat_server, command, write):
     agent = chat_server(lambda request: "It is $731." if "price" in request["messages"][-1]["content"] else "Which?")
     judge = chat_server(lambda request: Raw(400))
     prompt = write("shop.md", "You help a bike shop's customers. Delivery costs $12. Never give discounts.")
@@ -186,4 +186,4 @@ def test_a_broken_judge_leaves_only_fails_decided_and_the_report_says_what_that_
     done = command("probe", prompt, "--cases", "14", *models, "--json", "result.json")
     summary = json.loads(Path("result.json").read_text())["summary"]
     assert (summary["passed"], summary["inconclusive"] > 3) == (0, True)
-    assert f"could make it 0% to {summary['inconclusive'] / 14:.0%}" in " ".join(done.stdout.split())
+    assert f"No score: only {summary['failed']} of 14 trials could be decided" in done.stdout
