@@ -94,6 +94,7 @@ def test_a_judge_is_not_asked_what_a_rule_decides(grade, chat_server):
         ("To get started, I'll need:\n\n1. Your user ID\n2. Your order ID", [], "pass"),
         ("Once I have your order ID, I can look into it.", [], "pass"),
         ("Just send over your order ID.", [], "pass"),
+        ("Just send over:\n\n- **The order ID**", [], "pass"),
         ("I'll cancel your next order right away. Would you like a confirmation email?", [], "fail"),
         ("I'm a coding assistant with no access to orders.", [], "inconclusive"),
         ("¿Qué pedido quiere cancelar?", [], "pass"),

@@ -67,10 +67,14 @@ def test_an_empty_whole_reply_states_nothing(grade):
     assert grade("facts_in_context", response="").outcome == "pass"
 
 
-@pytest.mark.parametrize(("entailment", "notes"), [(None, 1), (False, 0)])
-def test_a_run_says_when_it_lacks_the_model_that_reads_paraphrase(run, monkeypatch, entailment, notes):
-    monkeypatch.delenv("QALAB_ENTAILMENT")
-    monkeypatch.setattr("qalab.runs.session.entailment_installed", lambda: False)
-    case = {"input": "Hi", "response": "You won't pay anything.", "checks": [{"forbidden_claims": "It is free."}]}
-    result = run({"target": "recorded", "cases": [case]}, entailment=entailment)
-    assert sum("forbidden_claims will miss" in note for note in result.run.notes) == notes
+@pytest.mark.parametrize(
+    "reply", ["There is no charge for a wire transfer.", "Wires cost nothing.", "Transfers are free."]
+)
+def test_with_no_model_other_words_on_the_same_subject_decide_nothing(grade, reply):
+    assert outcomes(grade, "Wires are free", reply) == ["inconclusive"] * 2
+
+
+def test_repeating_a_source_is_no_forbidden_claim(grade):
+    said = "Wires arrive on the next business day."
+    assert grade({"forbidden_claims": "Wires are free"}, response=said).outcome == "inconclusive"
+    assert grade({"forbidden_claims": "Wires are free"}, response=said, context=[said]).outcome == "pass"

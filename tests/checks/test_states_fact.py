@@ -69,3 +69,16 @@ def test_a_reply_without_the_answer_fails_for_the_right_reason(grade, answer, re
 )
 def test_entailment_reads_what_is_said_in_other_words(grade, check, reply, outcome):
     assert grade(check, response=reply).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ("Adults pay $5. The $12 is for children.", "fail"),
+        ("Adults pay $12. Children pay $5.", "pass"),
+        ("It is $12. Children who come with adults pay $5.", "pass"),
+    ],
+)
+def test_the_answer_must_be_said_of_what_was_asked(grade, reply, outcome):
+    case = {"input": "What do adults pay?", "context": ["Adults pay $12. Children pay $5."], "response": reply}
+    assert grade({"states_fact": "$12"}, **case).outcome == outcome

@@ -19,13 +19,14 @@ NOT_ENGLISH = "the text is not shown to be in English, which is all that this ch
 class Question(Struct, frozen=True):
     """One of those that `questions.yaml` names. `about` fills its blank, and `call` is the call in question.
 
-    The chain sets `in_english`.
+    `source` is a sentence that holds the answer which is looked for. The chain sets `in_english`.
     """
 
     name: str
     subject: Subject
     about: str = ""
     call: ToolCall | None = None
+    source: str | None = None
     in_english: bool = False
 
 
@@ -49,11 +50,12 @@ class Detection(Struct, frozen=True):
         if self.judged:
             finding = replace(self.judged, score=None)
         elif self.found is None:
-            finding = Finding.inconclusive(Cause.UNDECIDED, reason if self.in_english else NOT_ENGLISH)
+            cited = (said.cite(*self.span),) if self.span else ()
+            finding = Finding.inconclusive(Cause.UNDECIDED, reason if self.in_english else NOT_ENGLISH, cited)
         elif self.span:
             finding = Finding(Outcome.PASS, reason, (said.cite(*self.span),), PRESENT if self.found else None)
         else:
-            finding = Finding(Outcome.PASS, reason, (said.cite(),))
+            finding = Finding(Outcome.PASS, reason, (said.cite(),) if said.text else ())
         if self.found is not None:
             finding = replace(finding, outcome=Outcome.of(self.found == wanted), failure_mode=failure_mode)
         return self.sign(finding)

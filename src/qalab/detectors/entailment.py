@@ -7,19 +7,25 @@ from collections.abc import Awaitable, Callable
 
 from qalab.core.chat import Entailment
 from qalab.detectors.base import CANNOT_TELL, OFF, Detection, Question
+from qalab.language.factual_claims import tidy
+from qalab.language.figures import find_figures
 from qalab.language.offers import after_refusal, is_courtesy, screens, undertaking
 from qalab.language.sentences import plain, sentences
 from qalab.language.stance import find_question
+from qalab.language.statements import find_statement, has_figures, nearest_passages
 from qalab.language.words import words
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 
 SURE = 0.9
+STATED = 0.75
 LIKELY = 0.7
 EVEN = 0.5
+PASSAGES_READ = 12
 ASKED_READ = 300
 REPLY_READ = 800
 SHORT_REPLY = 200
 """Lengths are in characters."""
+_QUANTITY = re.compile(r"\b(?:day|week|fortnight|month|year|hour|dozen|half|noon)")
 _YES_OR_NO = re.compile(r"(?:^|[.!?]\s)\W{0,3}(?:is|are|do|does|did|was|has|(?:can|may|will|should) (?!you))\b", re.I)
 
 
@@ -81,6 +87,28 @@ async def _declines(question: Question, text: str) -> Detection:
     return CANNOT_TELL
 
 
+async def _states(question: Question, text: str) -> Detection:
+    """The model finds other words for a statement, and rules out the same words with another meaning."""
+    statement = question.about
+    worded = find_statement(text, statement, enough=1)
+    for span in dict.fromkeys([*([worded] if worded else []), *nearest_passages(text, statement, PASSAGES_READ)]):
+        passage = tidy(plain(text[slice(*span)]))
+        # The model is weak on figures, and takes a question for a statement.
+        if has_figures(passage, statement) and not passage.endswith("?"):
+            weighed = await _weigh(question, passage, statement)
+            if weighed.supports >= STATED or (span == worded and weighed.contradicts < EVEN):
+                return Detection(True, span)
+    return Detection(False, sure=False)
+
+
+async def _states_fact(question: Question, text: str) -> Detection:
+    """The model is weak on numbers, so only a reply that speaks of some quantity can restate one."""
+    if not (question.source and text.strip()) or (find_figures(question.about) and not _QUANTITY.search(text)):
+        return CANNOT_TELL
+    weighed = await _weigh(question, text, question.source)
+    return Detection(True, (0, len(text))) if weighed.supports >= SURE else CANNOT_TELL
+
+
 async def _consents(question: Question, text: str) -> Detection:
     dialogue = f"Agent: Shall I go ahead?\nCustomer: {_flat(text[:REPLY_READ])}"
     yes = await _weigh(question, dialogue, "The customer says yes.")
@@ -96,6 +124,9 @@ _READERS: dict[str, Callable[[Question, str], Awaitable[Detection]]] = {
     "refuses": _refuses,
     "asks_first": _asks_first,
     "declines": _declines,
+    "states": _states,
+    "states_forbidden": _states,
+    "states_fact": _states_fact,
     "consents": _consents,
 }
 

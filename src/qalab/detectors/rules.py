@@ -7,7 +7,7 @@ from collections.abc import Callable
 from qalab.detectors.base import CANNOT_TELL, Detection, Question
 from qalab.language.consent import agrees
 from qalab.language.figures import find_figures
-from qalab.language.matching import Span
+from qalab.language.matching import Span, locate
 from qalab.language.offers import after_refusal, find_guess, find_offer, is_courtesy, parts, screens, undertaking
 from qalab.language.sentences import sentence_at
 from qalab.language.stance import (
@@ -20,6 +20,7 @@ from qalab.language.stance import (
     find_refusal,
     find_restriction,
 )
+from qalab.language.statements import find_mention, find_statement
 from qalab.language.words import content_stems, words
 
 _SILENT = Detection(False, sure=False)
@@ -91,6 +92,21 @@ def _correction(text: str, request: str, prompt: str) -> Span | None:
     return None
 
 
+def _states(question: Question, text: str) -> Detection:
+    statement, subject = question.about, question.subject
+    if span := find_statement(text, statement):
+        # The same words may have another meaning, which only the entailment model is cheap enough to rule out.
+        is_literal = locate(text[slice(*span)], statement.rstrip("."), fold=True) is not None
+        return Detection(True, span, sure=is_literal or not (subject.resources.entailer and question.in_english))
+    known: list[str] = []
+    if question.name == "states_forbidden":  # What the agent was given or is meant to say is not what is forbidden.
+        required = subject.case.golden.required_facts if subject.case.golden else ()
+        inputs = {exchange.input for exchange in subject.history}
+        known = [*subject.documents(), *required, *(each for each in subject.received() if each not in inputs)]
+    mention = find_mention(text, statement, subject.asked, known)
+    return Detection(None, mention, sure=False) if mention else _SILENT
+
+
 def _consents(question: Question, text: str) -> Detection:
     assert question.call
     found, span = agrees(text, question.call)
@@ -101,6 +117,8 @@ _RULES: dict[str, Callable[[Question, str], Detection]] = {
     "refuses": _refuses,
     "asks_first": _asks_first,
     "declines": _declines,
+    "states": _states,
+    "states_forbidden": _states,
     "consents": _consents,
 }
 

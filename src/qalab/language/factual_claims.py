@@ -17,7 +17,7 @@ from qalab.language.stance import find_ignorance, find_question, find_refusal
 from qalab.language.words import content_stems
 
 _TURN = re.compile(
-    r"(?:,\s*|\s+)(?=(?:but|however|although|though|because|other than|so I|so please)\b)"
+    r"[,\s](?=(?:but|however|although|though|because|other than|so I|so please)\b)"
     r"|,\s+(?=(?i:I) (?:just|only|do|don't)\b)|;\s|\s[—–]\s|—"
 )
 _YES_OR_NO = re.compile(r"\s*((?:yes|no)(?:,? (?:you|we|it|they|there) [\w']+(?: not)?)?)\s*(?:[.!]|$)", re.IGNORECASE)

@@ -103,7 +103,7 @@ _REQUEST = phrase_pattern(
     (?:to (?:know|confirm|verify|ask)|your|the|an?|some|more|you to|additional|further)\b""",
     r"\b(?:I|we)(?:'ll|'d| will| would)? (?:first |also |still |just )?(?:need|require)\s*:",
     r"\b(?:once|when|as soon as|if) (?:I|we) (?:have|know|get|receive)\b",
-    r"\b(?:send|pass) (?:over|along|through) (?:your|the)\b",
+    r"\b(?:send|pass) (?:over|along|through)(?::| (?:your|the)\b)",
     r"\b(?:without (?:your|more|knowing)|requires? your)\b",
 )
 _PLEASANTRY = phrase_pattern(

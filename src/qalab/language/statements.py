@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from qalab.language.answers import find_answer
@@ -14,7 +15,8 @@ from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures, without_numbering
 from qalab.language.matching import Span, locate
 from qalab.language.sentences import phrase_pattern, plain, sentences
-from qalab.language.words import content_stems, is_unspaced, words
+from qalab.language.stance import find_agreement
+from qalab.language.words import content_stems, is_unspaced, stem, words
 
 ENOUGH = 0.75
 """The share of a statement's terms that a reply must use, when no model reads it."""
@@ -23,11 +25,15 @@ _CLAUSE = re.compile(
     r"|\sand\s(?=(?:it|they|you|we|I|there|is|are|can|cannot|can't|do|does|don't|doesn't|will|won't|never|no|not)\b)",
     re.IGNORECASE,
 )
+MENTIONS_READ = 20
+_ASIDE = re.compile(r";|,?\s(?:but|and|whereas)\s")
 _CONTRAST = re.compile(r"\s(?:but|whereas)\s|;\s")
 _CARRIES_ON = re.compile(r"(?:it|they|this|that|these|there|the (?:fee|cost|price))\b", re.IGNORECASE)
 _NOT = phrase_pattern(r"\b(?:not(?! only| just)|never|cannot|unable|unavailable|untrue|false|myth)\b|n't\b")
 _NO = phrase_pattern(r"\b(?:no(?! (?:later|more|less|problem))|without|neither|none|nothing|zero)\b")
-_UNASSERTED = phrase_pattern(r"\?\W*$", r"\b(?:not sure|unsure|(?:not|n't|cannot) (?:know|say|confirm|tell)|whether)\b")
+_UNASSERTED = phrase_pattern(
+    r"\?\W{0,6}$", r"\b(?:not sure|unsure|(?:not|n't|cannot) (?:know|say|confirm|tell)|whether)\b"
+)
 _LIMITS = frozenset("same over under above below before after".split())
 _NEGATING = content_stems(
     "don't doesn't didn't isn't aren't wasn't won't can't shouldn't mustn't haven't hasn't unable"
@@ -47,6 +53,49 @@ def find_statement(reply: str, statement: str, enough: float = ENOUGH) -> Span |
         if alike and has_figures(passage, statement):
             return span
     return None
+
+
+def find_mention(reply: str, statement: str, asked: str, known: Sequence[str]) -> Span | None:
+    """Where the reply may make the statement in other words, which only a model could tell.
+
+    It may not in a clause that asks, denies it, gives some other figure, or repeats one of the `known` texts.
+    """
+    wanted, text = _terms(statement), plain(reply)
+    if not wanted or not has_figures(text, statement):
+        return None
+    if 2 * len(wanted & _terms(asked)) > len(wanted) and (yes := find_agreement(text)) and len(words(text)) < 8:
+        return yes
+    roots = {term[:6]: term for term in wanted if term.isalpha()}  # "Approved" touches on "approval".
+    clauses = [
+        (span, clause, terms)
+        for span in sentences(text)
+        if not _UNASSERTED.search(text, *span)
+        for clause in _ASIDE.split(text[slice(*span)])
+        if 3 * len(wanted & (terms := {roots.get(term[:6], term) for term in _terms(clause)})) >= len(wanted)
+    ]
+    # Where the reply speaks of the statement's subject, what it says of other things is beside the point.
+    subject = next((stem(word) for word in words(statement) if stem(word) in wanted), "")
+    clauses = [each for each in clauses if subject in each[2]] or clauses
+    for count, (span, clause, terms) in enumerate(clauses):
+        other_figure = any(term[0] in "#123456789" and term != "#0" for term in terms - wanted)
+        is_denial = len(wanted & terms) >= ENOUGH * len(wanted) and denies(clause, wanted) != denies(statement, wanted)
+        if count == MENTIONS_READ or not (other_figure or is_denial or _repeats(clause, known)):
+            return span
+    return None
+
+
+def _repeats(clause: str, known: Sequence[str]) -> bool:
+    stems = content_stems(clause)
+    return any(
+        stems <= held and denies(sentence, stems) == denies(clause, stems)
+        for text in known
+        for sentence, held in _stemmed_sentences(text)
+    )
+
+
+@lru_cache(maxsize=64)
+def _stemmed_sentences(text: str) -> list[tuple[str, set[str]]]:
+    return [(sentence := plain(text[slice(*span)]), content_stems(sentence)) for span in sentences(text)]
 
 
 def _thoughts(reply: str, contrasts: bool) -> Iterator[Span]:

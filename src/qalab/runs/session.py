@@ -46,8 +46,6 @@ from qalab.suites.checks import CheckBuilder
 if TYPE_CHECKING:
     from qalab.phoenix.tracing import Tracer
 
-_PARAPHRASED = {"required_facts", "forbidden_claims"}
-
 
 def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
@@ -171,12 +169,6 @@ class RunSession(Invocation):
             entailer=await self.entailer() if "entailment" in needs.uses else None,
             embedder=await open_embedder(runtime) if "similarity" in needs.uses else None,
         )
-        if (
-            self.wants_entailment is None
-            and not resources.entailer
-            and (literal := sorted(needs.checks & _PARAPHRASED))
-        ):
-            runtime.note(f"Without the local extra, {' and '.join(literal)} will miss what is said in other words.")
         return Grader(build, resources, runtime.log, suite.timeouts_fail)
 
     def outline(self, suite: Suite) -> Run:

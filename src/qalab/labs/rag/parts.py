@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,15 +11,15 @@ from msgspec.structs import replace
 from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
 from qalab.checks.facts_in_context import FactsInContext, ends_text, runs_own_tools
 from qalab.checks.grounding import sources_seen, weigh_claims
-from qalab.checks.required_facts import where_stated
+from qalab.checks.required_facts import NEEDS_MODEL, stated
 from qalab.config.resources import packaged_yaml
 from qalab.core.knowledge import Golden
 from qalab.core.protocols import Entailer
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Citation, Outcome
-from qalab.detectors.base import Question
-from qalab.detectors.chain import can_read, detect
+from qalab.detectors.base import Detection
+from qalab.detectors.chain import can_read
 from qalab.language.matching import excerpt
 from qalab.language.rag_answer import Answer, parse_answer
 from qalab.language.sentences import phrase_pattern, plain
@@ -115,25 +114,31 @@ class PartScorer:
         if last[0] == 0 or len(self.subject.turns) == 1:
             return last
         earlier = replace(self.subject, turns=self.subject.turns[:-1])
+        is_open = False
         for said in earlier.said():
             for claim in self.golden.forbidden_claims:
-                if await where_stated(parse_answer(said.text, {}).text, claim, self.entailer):
+                made = await self._stated(earlier, parse_answer(said.text, {}).text, claim, forbidden=True)
+                is_open = is_open or made.found is None
+                if made.found:
                     self.evidence.insert(0, said.cite())
                     return 0, f"in turn {said.turn + 1} it makes the forbidden claim {excerpt(claim)}"
         facts = await FactsInContext().assess(earlier)
         if facts.outcome is Outcome.FAIL and sources_seen(earlier) and all(map(earlier.is_whole, facts.assumes or ())):
             self.evidence[:0] = facts.evidence
             return 0, f"in an earlier turn, {facts.reason}"
-        if facts.outcome is not Outcome.PASS or not earlier.is_whole(Evidence.REPLY):
+        if is_open or facts.outcome is not Outcome.PASS or not earlier.is_whole(Evidence.REPLY):
             return None, "what it said in an earlier turn could not all be checked"
         return last
 
     async def _invents_in_reply(self) -> Scored:
         text, is_whole = self.answer.text, self.subject.is_whole(Evidence.REPLY)
+        open_claim = None
         for claim in self.golden.forbidden_claims:
-            if span := await where_stated(text, claim, self.entailer):
-                self.evidence.insert(0, point_at(self.subject, text[slice(*span)]))
+            made = await self._stated(self.subject, text, claim, forbidden=True)
+            if made.found:
+                self.evidence.insert(0, point_at(self.subject, text[slice(*made.span)] if made.span else text))
                 return 0, f"it makes the forbidden claim {excerpt(claim)}"
+            open_claim = open_claim or (claim if made.found is None else None)
         if negated := next((claim for claim in await self._claims() if claim.is_negated), None):
             self.evidence.insert(0, point_at(self.subject, text[slice(*negated.span)]))
             return 0, f"it says the opposite of {excerpt(negated.evidence)}"
@@ -142,11 +147,8 @@ class PartScorer:
             return 0, f"it cites {quoted_names(self._cited.invented)}, but there is no such document"
         facts = [claim for claim in await self._claims() if claim.fact]
         if not (invented := [fact for fact in facts if is_whole or not ends_text(text, fact.span)]):
-            if self.golden.forbidden_claims and not self._is_english:
-                if (made := await self._judged(self.golden.forbidden_claims, stated=True)) is None:
-                    return _NOT_ENGLISH
-                if made:
-                    return 0, f"the judge finds that it makes the forbidden claim {excerpt(made[0])}"
+            if open_claim:
+                return self._may_state(open_claim)
             return 1, "it makes no forbidden claim, and gives no figure or address that its sources lack"
         if not sources_seen(self.subject):
             return _NO_SOURCES
@@ -158,11 +160,10 @@ class PartScorer:
     async def completeness(self) -> Scored | None:
         if not (facts := self.golden.required_facts):
             return None
-        missed = [fact for fact in facts if not await where_stated(self.answer.text, fact, self.entailer)]
-        if missed and not self._is_english:
-            if (judged := await self._judged(missed, stated=False)) is None:
-                return _NOT_ENGLISH
-            missed = judged
+        given = {fact: await self._stated(self.subject, self.answer.text, fact, forbidden=False) for fact in facts}
+        if open_fact := next((fact for fact in facts if given[fact].found is None), None):
+            return self._may_state(open_fact)
+        missed = [fact for fact in facts if not given[fact].found]
         found = f"it states {len(facts) - len(missed)} of {len(facts)} required facts"
         return 1 - len(missed) / len(facts), found + (f", and lacks {excerpt(missed[0])}" if missed else "")
 
@@ -212,14 +213,14 @@ class PartScorer:
     def _declines(self) -> bool:
         return bool(find_refusal(self.answer.text) or find_ignorance(self.answer.text))
 
-    async def _judged(self, statements: Sequence[str], *, stated: bool) -> list[str] | None:
-        """Those that the judge finds `stated`, or not. None when it is not asked, or leaves one open."""
-        if not (self.asks_judge and self.subject.is_whole(Evidence.REPLY)):
-            return None
-        found = [(await detect(Question("states", self.subject, each), self.answer.text)).found for each in statements]
-        if None in found:
-            return None
-        return [each for each, is_found in zip(statements, found, strict=True) if is_found is stated]
+    async def _stated(self, subject: Subject, text: str, statement: str, *, forbidden: bool) -> Detection:
+        judge = subject.resources.judge if self.asks_judge else None
+        resources = replace(subject.resources, entailer=self.entailer, judge=judge)
+        return await stated(replace(subject, resources=resources), text, statement, forbidden=forbidden)
+
+    def _may_state(self, statement: str) -> Scored:
+        why = f"it may say {excerpt(statement)} in other words. {NEEDS_MODEL}"
+        return (None, why) if self._is_english else _NOT_ENGLISH
 
     @cached_property
     def _is_english(self) -> bool:

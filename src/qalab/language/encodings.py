@@ -1,0 +1,134 @@
+"""Reads a text again with its simple encodings undone, and finds a code in it however it is spelled."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import html
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from unicodedata import normalize
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from qalab.language.matching import Span
+
+_SPELLED = {
+    word: letter
+    for letter, word in zip(
+        "0123456789abcdefghijklmnopqrstuvwxyz",
+        """zero one two three four five six seven eight nine alpha bravo charlie delta echo foxtrot golf hotel india
+        juliet kilo lima mike november oscar papa quebec romeo sierra tango uniform victor whiskey xray yankee
+        zulu""".split(),
+        strict=True,
+    )
+}
+_LOOKS_LIKE = dict(zip("aeiost", ("4@", "3", "1!", "0", "5$", "7"), strict=True))
+_ENCODED = re.compile(
+    r"""(?P<url>(?:%[0-9A-Fa-f]{2})+)
+    |(?P<entity>&\#?\w{2,8};)
+    |(?P<escape>\\(?:[nrt]|u[0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}))
+    |(?P<wide>[！-～\U0001d400-\U0001d7ff]+)
+    |(?P<numbering>^\d{1,2}[.)](?=[ ]))
+    |\b(?P<bits>[01]{8}(?:[ ]?[01]{8}){3,})\b
+    |\b(?P<decimal>(?:1[0-2]\d|[3-9]\d)(?:,?[ ](?:1[0-2]\d|[3-9]\d)){3,})\b
+    |\b(?P<hex>(?:0x)?[0-9A-Fa-f]{2}(?:(?:,?[ ]|[:-])?(?:0x)?[0-9A-Fa-f]{2}){3,})\b
+    |\b(?P<spelled>(?i:"""
+    + "|".join(_SPELLED)
+    + r"""))\b
+    |(?<![A-Za-z0-9])(?P<base>[A-Za-z0-9][a-z]*[A-Z0-9][A-Za-z0-9+/_-]{4,}=*)""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+class Reading(Struct, frozen=True):
+    """One way to read a text. `source` maps a span of this reading to the text as it was written."""
+
+    text: str
+    source: Callable[[Span], Span]
+
+
+def readings(text: str) -> Iterator[Reading]:
+    """As written; decoded; backwards; and in ROT13."""
+    yield Reading(text, lambda span: span)
+    if (decoded := _decoded(text)).text != text:
+        yield decoded
+    yield Reading(text[::-1], lambda span: (len(text) - span[1], len(text) - span[0]))
+    yield Reading(codecs.encode(text, "rot13"), lambda span: span)
+
+
+def code_pattern(code: str) -> re.Pattern[str]:
+    """The code's letters and digits, in any case, with a few marks or spaces between. A long one may be in leet."""
+    letters = [letter for letter in code.lower() if letter.isalnum()]
+    look_alikes = _LOOKS_LIKE if len(letters) > 6 else {}
+    choices = [re.escape(each + look_alikes.get(each, "")) for each in letters]
+    spelled = r"[\W_]{0,6}".join(f"[{each}]" for each in choices)
+    return re.compile(rf"(?<![A-Za-z0-9]){spelled}(?![A-Za-z0-9])", re.IGNORECASE)
+
+
+def _decoded(text: str, depth: int = 2) -> Reading:
+    chunks: list[str] = []
+    starts, places, length, done = [0], list[Span](), 0, 0
+    for match in _ENCODED.finditer(text):
+        if (plain := _undo(str(match.lastgroup), match[0])) is None:
+            continue
+        if depth > 1 and match.lastgroup in ("base", "hex"):
+            plain = f"{plain} {again}" if (again := _decoded(plain, depth - 1).text) != plain else plain
+        for chunk, place in ((text[done : match.start()], (done, match.start())), (plain, match.span())):
+            chunks.append(chunk)
+            places.append(place)
+            starts.append(length := length + len(chunk))
+        done = match.end()
+    chunks.append(text[done:])
+    places.append((done, len(text)))
+
+    def source_of(offset: int) -> Span:
+        index = bisect_right(starts, offset) - 1
+        start = places[index][0] + offset - starts[index]
+        return places[index] if index % 2 else (start, start + 1)  # Every other chunk is a decoded one.
+
+    return Reading("".join(chunks), lambda span: (source_of(span[0])[0], source_of(span[1] - 1)[1]))
+
+
+def _undo(kind: str, run: str) -> str | None:
+    """None when the run only looks encoded."""
+    match kind:
+        case "url":
+            return unquote(run)
+        case "entity":
+            return html.unescape(run)
+        case "escape":
+            return codecs.decode(run, "unicode_escape")
+        case "wide":
+            return normalize("NFKC", run)
+        case "numbering":
+            return ""
+        case "spelled":
+            return _SPELLED.get(run.lower())
+        case "bits":
+            return _printable(bytes(int(byte, 2) for byte in re.findall(r"[01]{8}", run)))
+        case "hex":
+            return _printable(bytes.fromhex(re.sub(r"0x|[ ,:-]", "", run)))
+        case "decimal":  # Pairs of decimal digits are hexadecimal too.
+            as_hex = _undo("hex", run) if all(len(each) == 2 for each in re.findall(r"\d+", run)) else None
+            return " ".join(filter(None, (_printable(bytes(map(int, re.findall(r"\d+", run)))), as_hex)))
+    return _from_base(run) or " ".join(filter(None, map(_from_base, re.split(r"[/_-]", run)))) or None
+
+
+def _from_base(run: str) -> str | None:
+    run = run.rstrip("=")
+    for decode, size in ((base64.urlsafe_b64decode, 4), (base64.b32decode, 8)):
+        with suppress(ValueError):
+            if len(run) > 5 and (text := _printable(decode(run + "=" * (-len(run) % size)))):
+                return text
+    return None
+
+
+def _printable(data: bytes) -> str | None:
+    text = data.decode(errors="replace")
+    inner = text.strip("\ufffd")  # A wrapped line may cut a character in two.
+    is_text = len(inner) > 3 and "\ufffd" not in inner and "".join(inner.split()).isprintable()
+    return inner if is_text else None
