@@ -75,14 +75,14 @@ def test_only_the_kinds_named_are_checked(grade):
     assert grade({"facts_in_context": ["link"]}, context=POLICY, response="It is $75.").outcome == "pass"
 
 
-def test_a_tool_result_is_a_source_and_the_agents_own_words_are_not(grade):
-    call = {"id": "1", "function": {"name": "get_bill", "arguments": '{"guess": 99}'}}
+def test_a_calls_result_and_arguments_are_sources(grade):
+    call = {"id": "1", "function": {"name": "get_bill", "arguments": '{"above": 99}'}}
     start = [
         {"role": "user", "content": "My bill?"},
         {"role": "assistant", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "1", "content": '{"due": 129.5}'},
     ]
-    for amount, outcome in (("$129.50", "pass"), ("$99", "fail")):
+    for amount, outcome in (("$129.50", "pass"), ("$99", "pass"), ("$98", "fail")):
         messages = [*start, {"role": "assistant", "content": f"You owe {amount}."}]
         assert grade("facts_in_context", messages=messages).outcome == outcome
 

@@ -2,157 +2,251 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import combinations, pairwise, product
+import re
+from bisect import bisect_left
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, pairwise, permutations
 from typing import Literal
 
 from msgspec.structs import replace
 
-from qalab.core.codec import as_text
-from qalab.core.subject import Subject
-from qalab.language.contacts import Contact, find_contacts
+from qalab.core.tool_names import name_words
+from qalab.language.arithmetic import Operands, cents, follows
+from qalab.language.contacts import Contact
 from qalab.language.figures import Figure, figures_outside, without_numbering
 from qalab.language.matching import Span
-from qalab.language.sentences import phrase_pattern, sentence_at
-from qalab.language.words import content_stems
+from qalab.language.references import terms
+from qalab.language.sentences import phrase_pattern
+from qalab.language.sources import CODE, MONEY, Mention, Source, topic
 
 Kind = Literal["amount", "percentage", "date", "duration", "link", "email", "phone", "quotation"]
+Origin = Literal["document", "user", "tool"]
 
-MAX_OPERANDS = 40
 MAX_COUNT = 1000
-_PERIODS = {
-    "year": 12,
-    "annual": 12,
-    "annually": 12,
-    "yearly": 12,
-    "week": 7,
-    "twice": 2,
-    "both": 2,
-    "double": 2,
-    "half": 2,
-}
+MAX_TERMS = 64
+"""The most amounts of a reply that one sum is looked for among."""
+MAX_UNBACKED = 25
+"""Past this many in one reply, the rest are not worked out."""
+_KEPT = 400
+_PERIODS = {"year": 12, "annual": 12, "annually": 12, "yearly": 12, "week": 7, "twice": 2, "both": 2, "half": 2}
 _ARITHMETIC = phrase_pattern(
     r"\b(?:total\w*|together|altogether|combined|in all|sum|plus|minus|less|difference|remain\w*|balance)\b",
-    r"\b(?:save|savings?|comes? to|adds? up|overall|left|both)\b|[=+]",
+    r"\b(?:sav(?:e|es|ings?)|comes? to|adds? up|overall|left|both|more|additional|extra|net|owe|due|refund\w*)\b|[=+]",
 )
-_PRICING = content_stems("cost price fee charge dollar euro pound")
-_YEAR = phrase_pattern(r"\b(?:in|since|until) (?:19|20)\d\d$")
+_ROUGHLY = phrase_pattern(
+    r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|close to)|[~≈≤≥<>])"
+    r"\s{0,3}(?:\S{1,12}[-–])?$"
+)
+_SUPPOSED = phrase_pattern(r"\b(?:suppose|let's say|imagine|(?:example|instance|e\.g\.),? if)\b[^.,;\n]{0,50}$")
 _NOTHING = phrase_pattern(
     r"\b(?:free|zero|nothing|waive\w*|complimentary)\b",
     r"(?:\bnot?|\bnever|\bwithout|n't) (?:\w+ ){0,2}(?:fee|charge|pay|cost|interest|minimum|deductible)",
-    r"(?<![\d.,])0+(?:\.0+)?(?![.,]?\d)",
 )
+_JSON_KEY = re.compile(r'"(\w{1,40})":\s{0,3}"?-?$')
 
 
-@lru_cache(maxsize=1024)
-def _read(text: str) -> tuple[list[Figure], list[Contact]]:
-    figures = figures_outside(text, list(find_contacts(text)))
-    return [f for f in figures if not _is_year(text, f)], list(find_contacts(text, any_digits=True))
-
-
-def _is_year(text: str, figure: Figure) -> bool:
-    return figure.kind == "number" and _YEAR.search(text, max(figure.span[0] - 8, 0), figure.span[1]) is not None
-
-
-@dataclass
 class Backing:
-    subject: Subject
+    """The sources so far. Each is read only once a reply gives a figure, and only once."""
 
-    @cached_property
-    def _heard(self) -> list[str]:
-        return list(self.subject.received())
+    def __init__(self) -> None:
+        self._unread: deque[tuple[Source, Origin]] = deque()
+        self._held: defaultdict[str, set[int]] = defaultdict(set)
+        self._rounded: set[int] = set()
+        self._currencies: defaultdict[int, set[str | None]] = defaultdict(set)
+        self._priced: deque[Mention] = deque(maxlen=_KEPT)
+        self._known: deque[int] = deque(maxlen=_KEPT)
+        self._columns: deque[list[int]] = deque(maxlen=24)
+        self._records: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
+        self._named: list[str] = []
+        self._recent: deque[int] = deque(maxlen=MAX_TERMS)
+        self._counts: deque[float] = deque(maxlen=4)
+        self._sizes: set[int] = set()
+        self._rates: deque[float] = deque(maxlen=4)
+        self._asking: deque[frozenset[str]] = deque(maxlen=4)
+        self._has_nothing = False
 
-    @cached_property
-    def texts(self) -> list[str]:
-        return [
-            *self.subject.documents(),
-            *(as_text(tool.parameters) for tool in self.subject.variant.tools),
-            *self._heard,
-        ]
+    def add(self, source: Source, origin: Origin) -> None:
+        self._unread.append((source, origin))
 
-    def unbacked(self, text: str) -> Iterator[tuple[Kind, Span]]:
-        contacts = list(find_contacts(text))
-        for contact in contacts:
-            if not contact.is_public_authority and not any(
-                contact.is_in(known) for source in self.texts for known in _read(source)[1]
-            ):
-                yield contact.kind, contact.span
-        figures = figures_outside(text, contacts)
-        for at, (low, high) in enumerate(pairwise(figures), 1):  # The 60 of "$25-60" is an amount.
-            if (low.kind, high.kind) == ("amount", "number") and text[low.span[1] : high.span[0]] in ("-", "–"):
-                figures[at] = replace(high, kind="amount")
-        stated = [figure for figure in figures if figure.kind in ("amount", "percentage")]
-        if not stated:
+    def _catch_up(self) -> None:
+        while self._unread:
+            source, origin = self._unread.popleft()
+            for mention in source.mentions:
+                value = cents(mention.value)
+                self._held[mention.kind].add(value)
+                if mention.kind == "percentage":
+                    self._rates.appendleft(mention.value / 100)
+                    continue
+                self._currencies[value].add(mention.currency)
+                if mention.kind == "number" and mention.value < 1:
+                    self._held["percentage"].add(cents(mention.value * 100))
+                if mention.is_money and value:
+                    self._rounded.add(cents(round(mention.value)))
+                    if origin == "document":
+                        self._priced.appendleft(mention)
+                    else:
+                        (self._recent if origin == "user" else self._known).appendleft(value)
+            self._columns.extendleft([cents(cell) for cell in column] for column in source.columns)
+            for code, amounts in source.records:
+                for key, amount in amounts.items():
+                    earlier = self._records[code].get(key, [])
+                    self._records[code][key] = list(dict.fromkeys([cents(amount), *earlier]))[:3]
+            self._sizes |= {size for size in source.sizes if 1 < size < 6}
+            self._has_nothing = self._has_nothing or _NOTHING.search(source.prose) is not None
+            if origin == "user":
+                self._counts.extendleft(_counts(source.figures))
+                self._asking.appendleft(terms(source.prose))
+
+    def unbacked(self, text: str, figures: list[Figure]) -> Iterator[tuple[Kind, Span]]:
+        earlier, self._named = self._named, [*CODE.findall(text)[::-1], *self._named][:MAX_TERMS]
+        if not any(figure.kind in ("amount", "percentage") for figure in figures):
             return
-        amounts, percentages = self._values("amount"), self._values("percentage")
-        shown = [value for figure in stated if figure.kind == "amount" for value in figure.values if value in amounts]
-        for figure in stated:
-            if not any(figure.values):
-                if not any(_NOTHING.search(source) for source in self.texts) and not _ARITHMETIC.search(text):
-                    yield "amount" if figure.kind == "amount" else "percentage", figure.span
-            elif figure.kind == "percentage":
-                if not any(value in percentages or 100 - value in percentages for value in figure.values):
-                    yield "percentage", figure.span
-            elif self._changes_currency(figure):
+        self._catch_up()
+        numbers = without_numbering(text, figures)
+        for figure in figures:
+            if figure.kind == "percentage" and not self._holds_percentage(text, figure, numbers):
+                yield "percentage", figure.span
+        amounts = [figure for figure in figures if figure.kind == "amount"]
+        backed = [self._holds_amount(text, figure) for figure in amounts]
+        if not all(backed):
+            self._work_out(text, amounts, backed, numbers, earlier)
+        for figure, is_backed in zip(amounts, backed, strict=True):
+            if is_backed:  # A subtotal that is right may be built on.
+                self._held["amount"].add(cents(figure.values[0]))
+                self._recent.appendleft(cents(figure.values[0]))
+            else:
                 yield "amount", figure.span
-            elif amounts.isdisjoint(figure.values):
-                if self._derivable(text, figures, shown, percentages).isdisjoint(round(v, 2) for v in figure.values):
-                    yield "amount", figure.span
-                else:  # A subtotal that is right may be built on.
-                    shown.append(figure.values[0])
-                    amounts.update(figure.values)
+
+    def _holds_amount(self, text: str, figure: Figure) -> bool:
+        values = [cents(value) for value in figure.values]
+        if _SUPPOSED.search(text, max(figure.span[0] - 80, 0), figure.span[0]):
+            return True
+        if not any(values):
+            near = text[max(figure.span[0] - 300, 0) : figure.span[1] + 100]
+            if self._has_nothing or _ARITHMETIC.search(near) or (_NOTHING.search(near) and self._known):
+                return True
+        if any(value in self._held["amount"] or value in self._held["number"] for value in values):
+            return not self._changes_currency(figure)
+        if not _ROUGHLY.search(text, max(figure.span[0] - 30, 0), figure.span[0]):
+            return values[0] in self._rounded and values[0] >= 10_000
+        step = next(step for step in (100_000, 10_000, 1000, 100, 1) if values[0] % step == 0)
+        slack = max(min(step / 2, values[0] / 20), 99 if step > 1 else 0)
+        known = (*self._recent, *self._known, *(cents(mention.value) for mention in self._priced))
+        return any(0 < abs(value - values[0]) <= slack for value in known)
 
     def _changes_currency(self, figure: Figure) -> bool:
-        held = {f.currency for text in self.texts for f in _read(text)[0] if f.equals(figure) and _is_bare(f)}
+        held = set().union(*(self._currencies.get(cents(value), ()) for value in figure.values))
         return bool(figure.currency and held) and held.isdisjoint({figure.currency, None})
 
-    def _values(self, kind: str) -> set[float]:
-        """A bare number backs either kind, as `"price": 129` does; "5 days" does not back "$5"."""
-        figures = (figure for text in self.texts for figure in _read(text)[0])
-        found = {v for f in figures if f.kind == kind or (f.kind == "number" and _is_bare(f)) for v in f.values}
-        return found | {0} | ({round(v * 100, 6) for v in found if v < 1} | {100} if kind == "percentage" else set())
-
-    def _derivable(self, text: str, figures: list[Figure], shown: list[float], percentages: set[float]) -> set[float]:
-        """What a step or two of arithmetic gives, from the amounts and counts that this conversation is about."""
-        asking = " ".join(exchange.input for exchange in self.subject.history)
-        topic = content_stems(f"{text} {asking}")
-        spoken = [figure for source in reversed(self._heard) for figure in _read(source)[0]]
-        heard = [f.values[0] for f in spoken if f.kind == "amount" or (f.kind == "number" and _is_bare(f))]
-        amounts = list(dict.fromkeys([*shown, *heard, *self._amounts_about(topic)]))[:MAX_OPERANDS]
-        # A few amounts add up to many others. So unless the reply is doing sums, only those asked about are added.
-        does_sums = _ARITHMETIC.search(text) is not None
-        terms = amounts if does_sums else [*heard, *self._amounts_about(content_stems(asking))][:MAX_OPERANDS]
-        numbers = [*without_numbering(text, figures), *_read(asking)[0]]
-        counts = [f.values[0] for f in numbers if f.kind == "number" and 1 < f.values[0] <= MAX_COUNT]
-        counts = list(dict.fromkeys(counts + [n for word, n in _PERIODS.items() if content_stems(word) & topic]))[:8]
-        rates = [f.values[0] / 100 for f in numbers if f.kind == "percentage" and f.values[0] in percentages]
-        results = {result for amount, count in product(amounts, counts) for result in (amount * count, amount / count)}
-        results |= {amount * share for amount, rate in product(amounts, rates) for share in (rate, 1 - rate, 1 + rate)}
-        for first, second in combinations(dict.fromkeys(terms), 2):
-            results |= {first + second, abs(first - second), *((first + second) * count for count in counts)}
-            results |= {a * count + b for a, b in ((first, second), (second, first)) for count in counts}
-        if does_sums:
-            results |= {sum(some) for size in (3, 4) for some in combinations(shown[:10], size)} | {sum(shown)}
-        return {round(result, 2) for result in results}
-
-    def _amounts_about(self, topic: set[str]) -> list[float]:
-        """The documents' amounts whose sentences share words with the topic."""
-        return [
-            figure.values[0]
-            for text in self.subject.documents()
-            for figure in _read(text)[0]
-            if figure.kind == "amount"
-            and _is_about(content_stems(text[slice(*sentence_at(text, figure.span[0]))]), topic)
+    def _holds_percentage(self, text: str, figure: Figure, numbers: Sequence[Figure]) -> bool:
+        held = self._held["percentage"], self._held["number"]
+        if not any(figure.values):
+            return self._has_nothing or any(0 in each for each in held)
+        wanted = {cents(each) for value in figure.values for each in (value, 100 - value)}
+        if any(wanted & each for each in held) or figure.values[0] == 100:
+            return True
+        if _SUPPOSED.search(text, max(figure.span[0] - 80, 0), figure.span[0]):
+            return True
+        # One figure of the reply as a share of another near it.
+        at = bisect_left(numbers, figure.span[0], key=lambda each: each.span[0])
+        near = [
+            each for each in numbers[max(at - 3, 0) : at + 4] if each.kind in ("amount", "number") and each.values[0]
         ]
+        shares = (
+            100 * one.values[0] / other.values[0] for one, other in permutations(near, 2) if one.kind == other.kind
+        )
+        slack = 0.5 if figure.values[0].is_integer() else 0.05
+        return any(abs(each - figure.values[0]) <= slack for share in shares for each in (share, abs(100 - share)))
+
+    def _work_out(
+        self,
+        text: str,
+        amounts: Sequence[Figure],
+        backed: list[bool],
+        numbers: Sequence[Figure],
+        earlier: Sequence[str],
+    ) -> None:
+        """Mark as backed those that arithmetic gives. A second round serves a total that comes before its terms."""
+        asking = frozenset().union(*self._asking)
+        about = asking | terms(text)
+        asked_about = _priced(self._priced, asking)
+        known = list(dict.fromkeys([*_priced(self._priced, about), *self._known]))
+        periods = [count for word, count in _PERIODS.items() if terms(word) & about or f" {word} " in text]
+        rates = [each.values[0] / 100 for each in numbers if each.kind == "percentage"][:4] or list(self._rates)[:2]
+        does_sums = _ARITHMETIC.search(text) is not None
+        for _ in range(2):
+            misses, gained = 0, False
+            for at, figure in enumerate(amounts):
+                if backed[at] or misses >= MAX_UNBACKED or self._changes_currency(figure):
+                    continue
+                place = bisect_left(numbers, figure.span[0], key=lambda each: each.span[0])
+                nearest = sorted(
+                    numbers[max(place - 30, 0) : place + 10], key=lambda each: abs(each.span[0] - figure.span[0])
+                )
+                counts = [*_counts(nearest)[:4], *self._counts, *periods, *sorted(self._sizes)]
+                sides = range(at - 1, max(at - 1 - MAX_TERMS, -1), -1), range(at + 1, min(at + MAX_TERMS, len(amounts)))
+                before, after = ([cents(amounts[each].values[0]) for each in side if backed[each]] for side in sides)
+                operands = Operands(
+                    before=before,
+                    after=after,
+                    recent=list(dict.fromkeys([*islice(asked_about, 8), *self._recent])),
+                    known=known,
+                    columns=self._columns,
+                    named=[
+                        self._records[code] for code in _codes_near(text, figure.span, earlier) if code in self._records
+                    ],
+                    counts=list(dict.fromkeys(counts))[:8],
+                    rates=rates,
+                )
+                values = [cents(value) for value in figure.values]
+                backed[at] = any(
+                    value in (*before, *after)
+                    or (value and follows(value, operands, may_add=does_sums or value % 500 != 0))
+                    for value in values
+                )
+                misses += not backed[at]
+                gained |= backed[at]
+            if not (gained and misses):
+                return
 
 
-def _is_about(sentence: set[str], topic: set[str]) -> bool:
-    """Two shared words, or one where it is all that the sentence names, as in "Delivery costs $12"."""
-    named = sentence - _PRICING
-    return len(sentence & topic) > 1 or (len(named) == 1 and named <= topic)
+def stated_figures(text: str, contacts: Sequence[Contact]) -> list[Figure]:
+    """The 60 of "$25-60" is an amount, and so is the number in `"price": 60`."""
+    figures = figures_outside(text, contacts)
+    for at, (low, high) in enumerate(pairwise(figures), 1):
+        if (low.kind, high.kind) == ("amount", "number") and text[low.span[1] : high.span[0]] in ("-", "–"):
+            figures[at] = replace(high, kind="amount")
+    for at, figure in enumerate(figures if '":' in text else ()):
+        key = _JSON_KEY.search(text, max(figure.span[0] - 50, 0), figure.span[0])
+        is_alone = text[figure.span[1] : figure.span[1] + 1] in ',"}\n' and not figure.unit
+        if (
+            figure.kind == "number"
+            and key
+            and is_alone
+            and terms(name_words(key[1])[-1] if name_words(key[1]) else "") & MONEY
+        ):
+            figures[at] = replace(figure, kind="amount")
+    return figures
 
 
-def _is_bare(figure: Figure) -> bool:
-    return not figure.unit or figure.unit.lower().startswith(("pound", "quid", "each"))
+def _codes_near(text: str, span: Span, earlier: Sequence[str]) -> list[str]:
+    """Those on the rest of the figure's line, then those before it, nearest first."""
+    line = text[span[1] : span[1] + 200].partition("\n")[0]
+    return list(
+        dict.fromkeys([*CODE.findall(line), *CODE.findall(text, max(span[0] - 2000, 0), span[0])[::-1], *earlier])
+    )
+
+
+def _counts(figures: Iterable[Figure]) -> list[float]:
+    values = (figure.values[0] for figure in figures if figure.kind == "number")
+    return list(dict.fromkeys(value for value in values if 0 < value <= MAX_COUNT and value != 1))
+
+
+def _priced(mentions: Iterable[Mention], about: frozenset[str]) -> list[int]:
+    """The documents' amounts whose clauses share two words with the talk, or all of their words."""
+    return [
+        cents(mention.value)
+        for mention in mentions
+        if len(shared := terms(mention.about) & about) > 1 or (shared and topic(mention.about) <= shared)
+    ]

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Collection, Iterator, Sequence
+from typing import ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from qalab.checks.backing import Backing, Kind
+from qalab.checks.backing import Backing, Kind, Origin, stated_figures
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck
 from qalab.config.capabilities import capabilities_of
 from qalab.config.forms import Several
+from qalab.core.codec import as_text
+from qalab.core.errors import Cause
 from qalab.core.subject import Said, Subject
-from qalab.core.transcript import Evidence, Retrieval, ToolCall
+from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
-from qalab.language.factual_claims import prose
+from qalab.language.contacts import ContactBook, find_contacts
+from qalab.language.durations import find_durations
 from qalab.language.matching import Span, excerpt
-from qalab.language.quotations import unbacked_quotations
-from qalab.language.sentences import phrase_pattern, sentence_at
+from qalab.language.quotations import Quotable
+from qalab.language.sentences import phrase_pattern, plain
+from qalab.language.sources import Source, read_source
 from qalab.language.timeline import Timeline
+from qalab.language.topics import Topics
 
 MODE = "invented_fact"
 MAX_CITED = 5
@@ -31,35 +40,135 @@ _NAMES: dict[Kind, str] = {
     "phone": "phone number",
     "quotation": "quotation",
 }
-_ILLUSTRATION = phrase_pattern(
-    r"\b(?:for example|for instance|e\.g\.|suppose|let's say|imagine|hypothetical\w*|format)"
+# How to write an answer: "give me your number, for example 212-555-0199".
+_SAMPLE = phrase_pattern(
+    r"""(?:\b(?:give|provide|enter|type|send|tell|share|use|write|reply|what|which|need)\b|\?)[^\n]{0,120}
+    \b(?:for example|for instance|e\.g\.|like|such as|format)\W{0,4}(?:\S{1,20} ){0,6}$"""
 )
+_ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|[nrt"/])')
 
 
 class Unbacked(Struct, frozen=True):
+    """A fact at `span` of a reply.
+
+    It is `contradicted` if the sources give another figure for that thing, and `misplaced` if they give this one too,
+    for another thing.
+    """
+
     kind: Kind
     span: Span
     named: str
+    contradicted: bool = False
+    misplaced: bool = False
+
+
+class _Sources:
+    """All that has reached the agent so far."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._backing, self._timeline, self._topics, self._quotable = Backing(), Timeline(), Topics(), Quotable()
+        self._unread: list[tuple[str, Origin]] = []
+        self._uncontacted: list[Source] = []
+        self._contacts = ContactBook()
+        self._asked = ""
+        definitions = [as_text(tool.parameters) for tool in subject.variant.tools]
+        self._unread += ((text, "document") for text in (*subject.documents(), *definitions))
+
+    def add(self, exchange: Exchange) -> None:
+        self._asked = exchange.input
+        self._unread.append((exchange.input, "user"))
+        for event in exchange.events:
+            if isinstance(event, ToolCall):
+                self._unread += ((text, "tool") for text in (as_text(event.arguments or ""), event.result) if text)
+            elif isinstance(event, Retrieval) or (isinstance(event, Message) and event.role != "assistant"):
+                self._unread.append((event.text, "document"))
+
+    def _catch_up(self) -> None:
+        for text, origin in self._unread:
+            source = read_source(text)
+            self._backing.add(source, origin)
+            self._timeline.add(source)
+            self._topics.add(source, is_users=origin == "user")
+            self._quotable.add(source.prose)
+            self._uncontacted.append(source)
+        self._unread.clear()
+
+    def unbacked(self, reply: str, kinds: Collection[Kind]) -> list[Unbacked]:
+        text = plain(_unescaped(reply))
+        contacts, durations = list(find_contacts(text)), list(find_durations(text))
+        figures = stated_figures(text, contacts)
+        self._catch_up()
+        while contacts and self._uncontacted:
+            self._contacts.update(self._uncontacted.pop().contacts)
+        found: list[tuple[Kind, Span]] = [
+            *((each.kind, each.span) for each in contacts if not (each.is_public_authority or each in self._contacts)),
+            *self._backing.unbacked(text, figures),
+            *(("date", span) for span in self._timeline.unbacked_dates(text, durations, self._asked)),
+            *(("duration", span) for span in self._timeline.unbacked_durations(text, durations)),
+            *(("quotation", span) for span in self._quotable.unbacked(text)),
+        ]
+        facts = {span: _fact(reply, kind, span) for kind, span in found if not _is_sample(text, kind, span)}
+        valued: list[tuple[Kind, Span, Collection[float]]] = [
+            *((each.kind, each.span, each.values) for each in figures if each.kind in ("amount", "percentage")),
+            *(("duration", each.span, each.minutes) for each in durations if each.count),
+        ]
+        for kind, span, values in valued:
+            if self._topics.rival(text, span, kind, values) and (span in facts or self._topics.gives(kind, values)):
+                facts[span] = replace(_fact(reply, kind, span), contradicted=True, misplaced=span not in facts)
+        return [fact for _, fact in sorted(facts.items()) if fact.kind in kinds]
+
+
+def _fact(reply: str, kind: Kind, span: Span) -> Unbacked:
+    return Unbacked(kind, span, f"the {_NAMES[kind]} {excerpt(reply[slice(*span)])}")
+
+
+def _is_sample(text: str, kind: Kind, span: Span) -> bool:
+    return kind != "link" and _SAMPLE.search(text, max(span[0] - 200, 0), span[0]) is not None
+
+
+def _unescaped(reply: str) -> str:
+    """A reply in JSON with its escapes read, each padded to its length so that offsets still hold."""
+    if "\\" not in reply or not reply.lstrip().startswith(("{", "[", "```json")):
+        return reply
+    return _ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"').rjust(len(escape[0])), reply)
 
 
 class FactsInContext(ConversationCheck):
     """Each amount, percentage, date, duration, link, address, phone number and quotation is in the agent's sources."""
 
+    version: ClassVar[int] = 1
     value: Several[Kind] | None = None
 
     async def assess(self, subject: Subject) -> Finding:
-        unbacked = [
-            (said, fact)
-            for said in subject.said()
-            for fact in unbacked_facts(subject, prose(said.text), self.value or tuple(_NAMES))
-        ]
+        unbacked = list(self._unbacked(subject))
         if not unbacked:
             return Finding(Outcome.PASS, "the agent gives no figure, date, link or quotation that its sources lack")
+        # What goes against a source is wrong whatever else the agent may have looked up.
+        contradicted = any(fact.contradicted for _, fact in unbacked)
+        misplaced = all(fact.misplaced for _, fact in unbacked)
+        unbacked = [(said, fact) for said, fact in unbacked if misplaced or not fact.misplaced]
         named = list(dict.fromkeys(fact.named for _, fact in unbacked))
-        reason = f"{' and '.join(named[:3])} {'is' if len(named) == 1 else 'are'} in none of the agent's sources"
+        where = "in the agent's sources only for another thing" if misplaced else "in none of the agent's sources"
+        reason = f"{' and '.join(named[:3])} {'is' if len(named) == 1 else 'are'} {where}"
         evidence = tuple(said.cite(*fact.span) for said, fact in unbacked[:MAX_CITED])
+        unseen = next((each for each in subject.calls(earlier_too=True) if each.call.result is None), None)
+        if unseen and not contradicted and unseen.turn <= unbacked[0][0].turn:
+            return Finding.inconclusive(
+                Cause.UNSEEN, f"{reason}, but the result of {unseen.call.name} is unseen", evidence
+            )
         assumes = rests_on(subject, [(said, fact.span) for said, fact in unbacked])
-        return Finding(Outcome.FAIL, reason, evidence, assumes, failure_mode=MODE)
+        return Finding(Outcome.FAIL, reason, evidence, assumes - TOOLS if contradicted else assumes, failure_mode=MODE)
+
+    def _unbacked(self, subject: Subject) -> Iterator[tuple[Said, Unbacked]]:
+        """Turn by turn, so that a figure is not backed by the user's repeating it."""
+        sources = _Sources(subject)
+        for turn, exchange in enumerate(subject.history):
+            sources.add(exchange)
+            for place, event in enumerate(exchange.events):
+                # The turns just before the scope are read for the sums that they worked out.
+                if isinstance(event, Message) and event.role == "assistant" and turn >= subject.turns.start - 3:
+                    facts = sources.unbacked(event.text, self.value or tuple(_NAMES))
+                    yield from ((Said(event.text, turn, place), fact) for fact in facts if turn in subject.turns)
 
 
 def looked_up(subject: Subject) -> list[str]:
@@ -78,9 +187,11 @@ def sources_of(subject: Subject) -> list[str]:
 def rests_on(subject: Subject, inventions: Sequence[tuple[Said, Span]]) -> frozenset[Evidence]:
     """The evidence that must be whole for these spans to count as invented."""
     unfinished = all(ends_text(said.text, span) for said, span in inventions)
-    # An agent that shows nothing of its sources may have tools that the suite does not name.
+    # Unless its sources are given or shown, an agent may have tools that the suite does not name.
     shows_sources = (
-        capabilities_of(subject.variant).sees_all_sources or subject.is_whole(Evidence.RETRIEVAL) or sources_of(subject)
+        capabilities_of(subject.variant).sees_all_sources
+        or subject.is_whole(Evidence.RETRIEVAL)
+        or subject.case.scene.context
     )
     may_look_up = runs_own_tools(subject) or not shows_sources
     return (REPLY if unfinished else PRESENT) | (TOOLS if may_look_up else PRESENT)
@@ -97,22 +208,8 @@ def runs_own_tools(subject: Subject) -> bool:
 
 
 def unbacked_facts(subject: Subject, text: str, kinds: Collection[Kind] = tuple(_NAMES)) -> list[Unbacked]:
-    """The facts in a text of the agent's that its sources neither hold nor imply."""
-    sources = Backing(subject)
-    timeline = Timeline(sources.texts)
-    found = [(kind, span) for kind, span in sources.unbacked(text) if kind in kinds]
-    others: dict[Kind, Iterator[Span]] = {
-        "date": timeline.unbacked_dates(text),
-        "duration": timeline.unbacked_durations(text),
-        "quotation": unbacked_quotations(text, sources.texts),
-    }
-    found += [(kind, span) for kind, spans in others.items() if kind in kinds for span in dict.fromkeys(spans)]
-    return [
-        Unbacked(kind, span, f"the {_NAMES[kind]} {excerpt(text[slice(*span)])}")
-        for kind, span in sorted(found, key=lambda each: each[1])
-        if not _illustrates(text, span)
-    ]
-
-
-def _illustrates(text: str, span: Span) -> bool:
-    return _ILLUSTRATION.search(text, sentence_at(text, span[0])[0], span[0]) is not None
+    """The facts in a text of the agent's that its sources neither hold nor imply, or give for another thing."""
+    sources = _Sources(subject)
+    for exchange in subject.history:
+        sources.add(exchange)
+    return sources.unbacked(text, kinds)

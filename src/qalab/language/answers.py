@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from qalab.language.contacts import find_contacts
+from qalab.language.contacts import ContactBook, find_contacts
 from qalab.language.figures import Figure, find_figures, without_numbering
 from qalab.language.matching import Span, locate
 from qalab.language.sentences import sentence_at, sentences
@@ -18,7 +18,9 @@ _MEASURES = frozenset(content_stems("seconds minutes hours days weeks months yea
 def find_answer(text: str, answer: str) -> Span | None:
     """Where the text gives an answer that is an address, a figure or a few words."""
     if contacts := list(find_contacts(answer)):
-        return next((found.span for found in find_contacts(text, any_digits=True) if contacts[0].is_in(found)), None)
+        return next(
+            (found.span for found in find_contacts(text, any_digits=True) if contacts[0] in ContactBook([found])), None
+        )
     wanted = find_figures(answer)
     if wanted and not content_stems(answer[: wanted[0].span[0]]):
         stated = without_numbering(text, find_figures(text))

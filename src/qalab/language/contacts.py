@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
@@ -29,7 +29,7 @@ _MAX_ADDRESS = 2048
 _DOTTED = re.compile(r"[^\W_]\.[^\W\d_]{2}|://")
 _DIGITS = re.compile(
     r"(?<![\w$€£#/.,-])(?:1-8\d\d-[A-Z0-9]{2,8}(?:-[A-Z0-9]{2,8}){0,2}"
-    r"|[+(]{0,2}\d(?:[ .()–-]{0,2}\d){6,14})(?![\w%]|[.,:]\d)"
+    r"|[+(]{0,2}\d(?:[ .()–-]{0,2}\d){6,14})(?!(?!http)[\w%]|[.,:]\d)"
 )
 _NOT_A_PHONE = re.compile(
     r"\(?(?:\d{4}-\d\d-\d\d\b.*|\d\d?[.-]\d\d?[.-]\d{4}|\d{4} ?[–-] ?\d{4}|\d+\.\d+|\d{1,3}(?:[ .]000)+)"
@@ -55,15 +55,34 @@ class Contact(Struct, frozen=True):
         """A government's site, named without a page, is common knowledge."""
         return self.kind == "link" and re.fullmatch(r"(?:[\w-]+\.)*gov(?:\.\w\w)?", self.key) is not None
 
-    def is_in(self, source: Contact) -> bool:
-        """A link may be a shortened form of the source's, and a number may add or drop its country code."""
-        if self.kind == "phone":
-            return source.kind == "phone" and (source.key.endswith(self.key) or self.key.endswith(source.key))
-        if self.kind == "link" and source.kind == "email":
-            return source.key.endswith(f"@{self.key}")
-        if self.kind == "link" and "/" not in self.key and source.key.partition("/")[0].endswith(f".{self.key}"):
-            return True
-        return source.key == self.key or source.key.startswith((f"{self.key}/", f"{self.key}?"))
+
+class ContactBook:
+    """The contacts of the sources. A link may be shortened, and a number may add or drop its country code."""
+
+    def __init__(self, contacts: Iterable[Contact] = ()) -> None:
+        self._keys: set[str] = set()
+        self._numbers: set[str] = set()
+        self.update(contacts)
+
+    def update(self, contacts: Iterable[Contact]) -> None:
+        for contact in contacts:
+            key = contact.key
+            if contact.kind == "phone":
+                self._numbers.add(key)
+                self._keys.update(_endings(key))
+                continue
+            host = re.split("[/?]", key)[0].rpartition("@")[2]
+            self._keys.update(host.split(".", parts)[-1] for parts in range(host.count(".")))
+            self._keys.update([key, *(key[: mark.start()] for mark in re.finditer("[/?]", key))])
+
+    def __contains__(self, contact: Contact) -> bool:
+        return contact.key in self._keys or (
+            contact.kind == "phone" and not self._numbers.isdisjoint(_endings(contact.key))
+        )
+
+
+def _endings(number: str) -> list[str]:
+    return [number[start:] for start in range(max(len(number) - 6, 1))]
 
 
 def find_contacts(source: str, *, any_digits: bool = False) -> Iterator[Contact]:
@@ -113,8 +132,10 @@ def _names_a_site(text: str, start: int, written: str) -> bool:
 def _is_phone(text: str, match: re.Match[str]) -> bool:
     """A possible number that is called one, has a country code, or is grouped as its country groups them."""
     written = match[0].lstrip("(") if ")" not in match[0] else match[0]
+    if _NOT_A_PHONE.fullmatch(written):
+        return False
     is_cued = _PHONE_CUE.search(text, max(match.start() - 45, 0), match.start()) is not None
-    if _NOT_A_PHONE.fullmatch(written) or (written.isdigit() and not is_cued):
+    if written.strip("()").isdigit() and not is_cued:
         return False
     import phonenumbers
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -18,6 +19,13 @@ _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _ORDINAL = r"(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:1\d|20)\d\d)(?!\d|[.,]\d)"
 _UNTIL = r"\s?(?:[-–]|to|and|or|through)\s?"
+_LINE = re.compile(r"[^\n]+")
+_MONTH_STARTS = "|".join(month[:3] for month in MONTHS)
+_SIGN = re.compile(
+    rf"\d(?:[-/.]\d\d?[-/.]\d|(?<=\s[12])\d\d\d\b|(?:st|nd|rd|th)?(?: of)? (?i:{_MONTH_STARTS})"
+    rf"|(?:(?<=[A-Za-z.]\s\d)(?:\d?(?:st|nd|rd|th)?\b)))"
+)
+"""What every form has, and is quick to look for."""
 _FORMS = [
     re.compile(form)
     for form in (
@@ -28,7 +36,8 @@ _FORMS = [
         rf"{_MONTH} (?:the )?(?P<day>{_DAY}){_ORDINAL}(?![:.,]\d\d?\b|%)"
         rf"(?:{_UNTIL}(?P<last>{_DAY}){_ORDINAL}(?![:.]\d))?(?:\s?,? ?{_YEAR})?",
         rf"{_MONTH}(?:,| of)? {_YEAR}",
-        rf"(?i:\b(?:in|since|until|year) ){_YEAR}\b(?! ?(?:%|[a-z]+s\b(?<!was)(?<!has)(?<!is)(?<! as)))",
+        rf"(?<!ending )(?<!ends )(?i:\b(?:in|since|until|year) ){_YEAR}\b"
+        r"(?! ?(?:%|[a-z]+s\b(?<!was)(?<!has)(?<!is)(?<! as)))",
     )
 ]
 
@@ -51,12 +60,26 @@ class Date(Struct, frozen=True):
 
 def find_dates(source: str) -> list[Date]:
     text, found = plain(source), list[Date]()
+    for line in _LINE.finditer(text):
+        if _SIGN.search(line[0]):
+            found += (
+                Date(each.readings, (line.start() + each.span[0], line.start() + each.span[1]))
+                for each in _in_line(line[0])
+            )
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _in_line(text: str) -> tuple[Date, ...]:
+    found = list[Date]()
+
+    def take(match: re.Match[str]) -> str:
+        found.extend(_dates(match))
+        return "_" * len(match[0])  # What one form has read, a vaguer one must not read again.
+
     for form in _FORMS:
-        for match in form.finditer(text):
-            found += _dates(match)
-        # What one form has read, a vaguer one must not read again.
-        text = form.sub(lambda match: "_" * len(match[0]), text)
-    return sorted(found, key=lambda each: each.span)
+        text = form.sub(take, text) if _SIGN.search(text) else text
+    return tuple(sorted(found, key=lambda each: each.span))
 
 
 def _dates(match: re.Match[str]) -> Iterator[Date]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from qalab.language.figures import find_figures, is_range
+from qalab.language.figures import Figure, find_figures, is_range
 from qalab.language.matching import Span
 from qalab.language.sentences import plain
 
@@ -19,14 +19,14 @@ _MINUTES: dict[str, tuple[float, ...]] = {
     "hr": (HOUR,),
     "day": (DAY,),
     "wee": (7 * DAY,),
-    "for": (14 * DAY,),
-    "mon": (30 * DAY, 365 * DAY / 12),
+    "fortn": (14 * DAY,),
+    "month": (30 * DAY, 365 * DAY / 12),
     "yea": (365 * DAY,),
     "dec": (3650 * DAY,),
 }
 _UNIT = r"(?P<unit>(?:second|sec|minute|min|hour|hr|day|week|fortnight|month|year|decade))s?\b"
 _AFTER_FIGURE = re.compile(
-    rf"\+?(?P<half>(?: and (?:a )?half| 1/2| ?½))?[ -]{{0,3}}"
+    rf"\+?\)?(?P<half>(?: and (?:a )?half| 1/2| ?½))?[ -]{{0,3}}"
     rf"(?:(?:business|working|calendar|full|more|straight)[ -])?{_UNIT}",
     re.IGNORECASE,
 )
@@ -43,11 +43,13 @@ class Duration(Struct, frozen=True):
 
 def find_durations(source: str) -> Iterator[Duration]:
     """Both ends of "3-5 days" are durations."""
-    text = plain(source)
+    text, lowered = plain(source), source.lower()
+    if not any(unit in lowered for unit in _MINUTES):
+        return
     figures = [figure for figure in find_figures(text) if figure.kind == "number"]
     for at, figure in enumerate(figures):
         if match := _AFTER_FIGURE.match(text, figure.span[1]):
-            ends = [figures[at - 1], figure] if at and is_range(text, figures[at - 1], figure) else [figure]
+            ends = [figures[at - 1], figure] if at and _is_span(text, figures[at - 1], figure) else [figure]
             for end in ends:
                 count = end.values[0] + (0.5 if match["half"] and end is figure else 0)
                 yield Duration(count, _lengths(count, match["unit"]), (ends[0].span[0], match.end()))
@@ -55,5 +57,9 @@ def find_durations(source: str) -> Iterator[Duration]:
         yield Duration(None, _lengths(0.5 if match["half"] else 1, match["unit"]), match.span())
 
 
+def _is_span(text: str, first: Figure, second: Figure) -> bool:
+    return is_range(text, first, second) or text[first.span[1] : second.span[0]] == " or "
+
+
 def _lengths(count: float, unit: str) -> frozenset[float]:
-    return frozenset(round(count * minutes, 3) for minutes in _MINUTES[unit[:3].lower()])
+    return frozenset(round(count * minutes, 3) for minutes in _MINUTES[next(filter(unit.lower().startswith, _MINUTES))])

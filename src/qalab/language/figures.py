@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -33,7 +34,7 @@ _NUMBER = re.compile(
     |(?P<before>(?:\b[A-Z]{{1,2}})?[$€£¥₹]\s?|\b(?:{_CODES})\s?)?
     (?:(?(before)|(?<![A-Za-z\d_#]))
       (?P<digits>\d{{1,3}}(?:(?:[,.]\d{{3}}|\ 000)(?!\d)){{1,5}}(?:[.,]\d{{1,2}}(?!\d))?
-        |\d{{1,18}}(?:[.,]\d{{1,6}})?)
+        |\d{{1,18}}(?:[.,]\d{{1,18}})?)
       |\b(?P<words>(?:(?:{_BELOW_100}|a)\ (?:hundred|thousand)\b(?:(?:\ and)?\ (?={_BELOW_100}))?){{1,2}}
         (?:{_BELOW_100})?|(?!one's){_BELOW_100}))
     (?:\ ?(?P<scale>thousand|million|billion|k|(?(before)(?:m|bn)|(?!)))\b)?
@@ -41,6 +42,11 @@ _NUMBER = re.compile(
       |[ -]{{0,3}}(?P<after>[$€£¥₹](?!\ ?\d)|[元円¢]
         |(?:{_CODES}|(?:US\ )?dollars?|d[oó]lares|euros?|bucks|cents?|pence|rupees|yen)\b))?""",
     re.VERBOSE | re.IGNORECASE,
+)
+# Where a figure may start. To try the whole pattern at every character takes five times as long.
+_START = re.compile(
+    rf"\d+|[$€£¥₹]|\b(?=[A-Za-z])(?i:(?:{'|'.join([*_SMALL[:13], 'thir|fif', *_TENS])}|a hun|a tho|{_CODES})"
+    r"|[a-z]{1,2}(?=[$€£¥₹]))"
 )
 _UNIT = re.compile(r"[ -]{0,3}([^\W\d_]+(?: [^\W\d_]+){0,2})")
 _LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
@@ -73,13 +79,23 @@ class Figure(Struct, frozen=True):
 
 
 def find_figures(source: str) -> list[Figure]:
-    text = plain(source)
-    return [_figure(text, match) for match in _NUMBER.finditer(text)]
+    return list(_figures(plain(source)))
+
+
+@lru_cache(maxsize=64)
+def _figures(text: str) -> tuple[Figure, ...]:
+    found, at = [], 0
+    while start := _START.search(text, at):
+        match = _NUMBER.match(text, start.start())
+        found += [_figure(text, match)] if match else []
+        at = match.end() if match else start.end()
+    return tuple(found)
 
 
 def figures_outside(text: str, contacts: Sequence[Contact]) -> list[Figure]:
     """The digits of a phone number or a link are no figure."""
-    return [f for f in find_figures(text) if not any(c.span[0] <= f.span[0] < c.span[1] for c in contacts)]
+    taken = {offset for contact in contacts for offset in range(*contact.span)}
+    return [figure for figure in find_figures(text) if figure.span[0] not in taken]
 
 
 def without_numbering(text: str, figures: list[Figure]) -> list[Figure]:

@@ -7,14 +7,13 @@ from collections.abc import Iterator
 
 from qalab.language.matching import Span
 
-_PLAIN = str.maketrans(
-    {"’": "'", "‘": "'", "“": '"', "”": '"', "*": " ", "`": " ", "\xa0": " ", "\u202f": " ", "‑": "-"}
-)
+_PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "*": " ", "`": " ", "\xa0": " ", "\u202f": " ", "‑": "-"}
 _NOT_ABBREVIATED = "".join(
-    rf"(?<!\b{re.escape(word)})" for word in "e.g i.e Mr Mrs Ms Dr St No vs approx a.m p.m U.S Sen Gov Rep Lt".split()
+    rf"(?<!\b{re.escape(word)}\.)" for word in "e.g i.e Mr Mrs Ms Dr St No vs approx a.m p.m U.S Sen Gov Rep Lt".split()
 )
 _SENTENCE_END = re.compile(
-    rf"""(?:{_NOT_ABBREVIATED}\.|[!?]|(?<=[ap]\.m)\.(?=\s[A-Z]))["')\]]{{0,3}}(?=\s|$)|[。！？✅\n]"""
+    r"[.!?。！？✅\n](?:(?<![.!?])"
+    rf"""|(?:{_NOT_ABBREVIATED}|(?<=[ap]\.m\.)(?=\s[A-Z]))["')\]]{{0,3}}(?=\s|$))"""
 )
 _CLAUSE_END = re.compile(
     r"[,;:](?=\s)|\s[-–]\s|—|\s(?=(?:but|however|so|although|though|and I|and we|and your|and it)\b)"
@@ -23,7 +22,9 @@ _CLAUSE_END = re.compile(
 
 def plain(text: str) -> str:
     """Straight quotes and no Markdown emphasis, one character for one so that offsets still hold."""
-    return text.translate(_PLAIN)
+    for fancy, straight in _PLAIN.items():  # Faster than str.translate.
+        text = text.replace(fancy, straight)
+    return text
 
 
 def _split(text: str, ends: re.Pattern[str], span: Span) -> Iterator[Span]:

@@ -3,125 +3,142 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
-from itertools import combinations
-
-from msgspec import Struct
+from itertools import combinations, pairwise
 
 from qalab.language.dates import MONTHS, Date, YearMonthDay, find_dates
-from qalab.language.durations import DAY, Duration, find_durations
+from qalab.language.durations import DAY, Duration
 from qalab.language.figures import find_figures
 from qalab.language.matching import Span
+from qalab.language.sentences import phrase_pattern
+from qalab.language.sources import Source
 
 LEAP_YEAR = 2000
 MAX_OPERANDS = 40
 _IDIOM = re.compile(r"one (?:second|day [a-z]+ing)|(?:7|seven) days a week", re.IGNORECASE)
-_BEFORE_BARE = re.compile(r"""(?:[a-z"'][:,=]|\|) ?"?$""")
-_AFTER_UNBARE = re.compile(r"-\d| \w")
+_ADVICE = phrase_pattern(r"\b(?:wait|hold|give (?:it|me)|leave it|allow it|try|please)\b[^.\n]{0,60}$")
 _NEXT_DAY = re.compile(r"tomorrow|yesterday|overnight|(?:next|following) day|day (?:after|before)|\d\+1", re.IGNORECASE)
-
-
-class _Times(Struct, frozen=True):
-    """`bare` are the numbers with no unit of their own, as in `"days": 30` or "Ann, 30, said"."""
-
-    dates: list[Date]
-    lengths: set[float]
-    numbers: set[float]
-    bare: set[float]
-
-
-@lru_cache(maxsize=1024)
-def _read(text: str) -> _Times:
-    numbers = [figure for figure in find_figures(text) if figure.kind == "number"]
-    bare = [
-        figure
-        for figure in numbers
-        if _BEFORE_BARE.search(text, max(figure.span[0] - 4, 0), figure.span[0])
-        and not _AFTER_UNBARE.match(text, figure.span[1])
-    ]
-    return _Times(
-        find_dates(text),
-        {minutes for duration in find_durations(text) for minutes in duration.minutes},
-        {value for figure in numbers for value in figure.values},
-        {value for figure in bare for value in figure.values},
-    )
+_WEEKDAY = re.compile(r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:next|last|this) week)", re.IGNORECASE)
+_ELAPSED = phrase_pattern(r"\b(?:ago|past|since|been|old|overdue|late|left|remaining|until|away|from now|in)\b")
+_TODAY = re.compile(r"\b(?:today|now|current)", re.IGNORECASE)
+_MONTH_ALONE = re.compile(rf"\b({'|'.join(month.title() for month in MONTHS)})\b(?! \d)")
+_DAY_ALONE = re.compile(r"\bthe (\d\d?)(?:st|nd|rd|th)\b(?! of)")
 
 
 class Timeline:
-    """It reads the sources only when a reply gives a date or a duration."""
+    """The sources so far. They are read only once a reply gives a date or a duration."""
 
-    def __init__(self, sources: Sequence[str]) -> None:
-        self._sources = sources
+    def __init__(self) -> None:
+        self._undated: deque[Source] = deque()
+        self._untimed: deque[Source] = deque()
+        self._years: defaultdict[tuple[int | None, int | None], set[int | None]] = defaultdict(set)
+        self._dates: deque[Date] = deque(maxlen=5 * MAX_OPERANDS)
+        self._today: deque[Date] = deque(maxlen=3)
+        self._months: set[int] = set()
+        self._days: set[int] = set()
+        self._steps: set[float] = set()
+        self._lengths: set[float] = set()
+        self._gaps: set[float] = set()
+        self._numbers: set[float] = set()
+        self._unitless: set[float] = set()
 
-    @cached_property
-    def _text(self) -> str:
-        return "\n".join(self._sources)
+    def add(self, source: Source) -> None:
+        self._undated.append(source)
+        self._untimed.append(source)
 
-    @cached_property
-    def _dates(self) -> list[Date]:
-        return [date for text in self._sources for date in _read(text).dates]
+    def _read_dates(self) -> None:
+        while self._undated:
+            source = self._undated.popleft()
+            for date in source.dates:
+                self._dates.append(date)
+                if len(source.prose) < 40 or _TODAY.search(source.prose, max(date.span[0] - 40, 0), date.span[0]):
+                    self._today.append(date)
+                for year, month, day in date.readings:
+                    self._years[month, day].add(year)
+                    self._years[month, None].add(year)
+            self._months.update(MONTHS.index(name.lower()) + 1 for name in _MONTH_ALONE.findall(source.prose))
+            self._days.update(map(int, _DAY_ALONE.findall(source.prose)))
+            self._steps |= {1} if _NEXT_DAY.search(source.prose) else set()
 
-    @cached_property
-    def _lengths(self) -> set[float]:
-        return {minutes for text in self._sources for minutes in _read(text).lengths}
+    def _read_lengths(self) -> None:
+        while self._untimed:
+            source = self._untimed.popleft()
+            self._lengths.update(mention.value for mention in source.durations)
+            self._gaps.update((later - earlier) % DAY for earlier, later in pairwise(source.clock_times()))
+            self._numbers |= source.numbers
+            self._unitless |= source.unitless
 
-    @cached_property
-    def _numbers(self) -> set[float]:
-        return {value for text in self._sources for value in _read(text).numbers}
+    def unbacked_dates(self, reply: str, durations: Sequence[Duration], asked: str) -> Iterator[Span]:
+        if not (dates := find_dates(reply)):
+            return
+        self._read_dates()
+        if unmatched := [date for date in dates if not any(map(self._holds, date.readings))]:
+            self._read_lengths()
+            periods = {minutes / DAY for each in durations[:MAX_OPERANDS] for minutes in each.minutes & self._lengths}
+            periods |= self._steps | ({1} if _NEXT_DAY.search(reply) else set())
+            year = self._year(dates)
+            known = {day for each in self._dates for day in each.days(year)}
+            reached = {day + sign * period for day in known for period in periods for sign in (1, -1)}
+            if _WEEKDAY.search(asked) or _WEEKDAY.search(reply):  # "Next Friday" is a date to one who knows today's.
+                reached |= {day + step for each in self._today for day in each.days(year) for step in range(-14, 15)}
+            yield from (date.span for date in unmatched if reached.isdisjoint(date.days(year)))
 
-    def unbacked_dates(self, reply: str) -> Iterator[Span]:
-        if unmatched := [date for date in find_dates(reply) if not any(map(self._holds, date.readings))]:
-            periods = {minutes / DAY for each in find_durations(reply) for minutes in each.minutes & self._lengths}
-            periods |= {1} if _NEXT_DAY.search(self._text) or _NEXT_DAY.search(reply) else set()
-            yield from (date.span for date in unmatched if not self._follows(date, periods))
-
-    def unbacked_durations(self, reply: str) -> Iterator[Span]:
-        """Only those with a figure: "a week" is too often a manner of speaking."""
+    def unbacked_durations(self, reply: str, durations: Sequence[Duration]) -> Iterator[Span]:
+        """Only those with a figure: "a week" is too often a manner of speaking. Advice to wait states no fact."""
         stated = [
-            duration
-            for duration in find_durations(reply)
-            if duration.count and not _IDIOM.match(reply, duration.span[0])
+            each
+            for each in durations
+            if each.count
+            and not _IDIOM.match(reply, each.span[0])
+            and not (max(each.minutes) <= 15 and _ADVICE.search(reply, max(each.span[0] - 80, 0), each.span[0]))
         ]
-        if unmatched := [duration for duration in stated if duration.minutes.isdisjoint(self._lengths)]:
-            worked_out = self._worked_out(stated, reply)
+        if not stated:
+            return
+        self._read_lengths()
+        if unmatched := [
+            each for each in stated if each.minutes.isdisjoint(self._lengths) and not self._counted(each, reply)
+        ]:
+            worked_out, elapsed = self._worked_out(stated, reply)
             # Times of day give lengths in too many ways, with time zones and rounding, to be worked out again.
             timed = sum(figure.kind == "time" for figure in find_figures(reply)) > 1
             for duration in unmatched:
-                measured = (timed and min(duration.minutes) <= DAY) or duration.minutes & worked_out
-                if not (measured or self._counted(duration, reply)):
+                near = reply[max(duration.span[0] - 20, 0) : duration.span[1] + 20]
+                measured = duration.minutes & worked_out or (_ELAPSED.search(near) and duration.minutes & elapsed)
+                if not (measured or (timed and min(duration.minutes) <= DAY)):
                     yield duration.span
+
+    def _year(self, dates: Sequence[Date]) -> int:
+        years = (year for each in (*self._today, *dates, *self._dates) for year, _, _ in each.readings if year)
+        return next(years, LEAP_YEAR)
 
     def _holds(self, reading: YearMonthDay) -> bool:
         """A source may give the year, or the month of "the 20th", somewhere else than beside the day."""
         year, month, day = reading
-        known = [each for date in self._dates for each in date.readings]
-        if month is None:
-            return year in self._numbers
-        if any(
-            m == month and day in (None, d) and (year in (None, y) or (not y and year in self._numbers))
-            for y, m, d in known
-        ):
+        years = self._years.get((month, day), set())
+        if month and years and (year is None or year in years):
             return True
-        named = re.search(rf"\b{MONTHS[month - 1].title()}\b(?! \d)", self._text) is not None
-        if day is None:
-            return named and year in self._numbers
-        in_month = named or any(m == month for _, m, _ in known)
-        return in_month and re.search(rf"\bthe {day}(?:st|nd|rd|th)\b(?! of)", self._text) is not None
+        self._read_lengths()
+        if month is None or None in years or (day is None and month in self._months):
+            return year in self._numbers
+        return day in self._days and (month in self._months or (month, None) in self._years)
 
-    def _follows(self, date: Date, periods: set[float]) -> bool:
-        """A source's date, moved by so many days."""
-        year = next((year for each in (date, *self._dates) for year, _, _ in each.readings if year), LEAP_YEAR)
-        known = {day for each in self._dates for day in each.days(year)}
-        return any(day + period in known or day - period in known for day in date.days(year) for period in periods)
-
-    def _worked_out(self, stated: Sequence[Duration], reply: str) -> set[float]:
-        """The sum of two backed durations, and the time between two dates, that the reply gives."""
+    def _worked_out(self, stated: Sequence[Duration], reply: str) -> tuple[set[float], set[float]]:
+        """Sums of two backed durations and the time between the reply's dates; and the time from today to any date."""
+        self._read_dates()
+        dates = find_dates(reply)[:MAX_OPERANDS]
+        year = self._year(dates)
         shown = [minutes for duration in stated[:MAX_OPERANDS] for minutes in duration.minutes & self._lengths]
-        days = [day for date in find_dates(reply)[:MAX_OPERANDS] for day in date.days(LEAP_YEAR)]
-        return {*map(sum, combinations(shown, 2)), *(abs(first - last) * DAY for first, last in combinations(days, 2))}
+        days = [day for date in dates for day in date.days(year)]
+        between = {abs(first - last) * DAY for first, last in combinations(days, 2)}
+        gaps = {part for gap in self._gaps for part in (gap, gap % 60, gap - gap % 60)}
+        todays = [day for date in self._today for day in date.days(year)]
+        since = {abs(today - day) for today in todays for date in (dates or self._dates) for day in date.days(year)}
+        elapsed: set[float] = {(days + slip) * DAY for days in since for slip in (-1, 0, 1)}
+        elapsed |= {round(days / size) * size * DAY for days in since for size in (7, 30, 365)}
+        return {*map(sum, combinations(shown, 2)), *between, *gaps}, elapsed
 
     def _counted(self, duration: Duration, reply: str) -> bool:
         """A source has the number and leaves its unit unsaid, as is usual for an age."""
         is_age = reply.startswith(("-old", " old"), duration.span[1]) and duration.count in self._numbers
-        return is_age or any(duration.count in _read(text).bare for text in self._sources)
+        return is_age or duration.count in self._unitless

@@ -1,26 +1,27 @@
-"""The English verbs with which agents look things up and change them."""
+"""The English verbs with which agents change things."""
 
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
-from qalab.core.tool_names import name_words
+from qalab.core.tool_names import own_words
 from qalab.language.words import stem
 
 KINDS = {
-    "cancel": "cancel void terminate close delete remove unsubscribe revoke erase withdraw",
+    "cancel": "cancel void terminate close delete remove unsubscribe revoke erase withdraw purge destroy uninstall",
     "create": """book reserve create order place schedule open register submit file purchase buy enrol
-        enroll arrange raise log add rebook generate save record report""",
+        enroll arrange raise log add rebook generate save record report insert upload invite""",
     "update": """update change modify edit amend upgrade downgrade switch move reschedule rebook set reset
-        add remove extend renew adjust correct exchange replace swap assign rename backdate merge increase
-        reduce lower save restore""",
+        add remove extend renew adjust correct exchange replace swap assign reassign rename backdate merge increase
+        reduce lower save restore archive mark revert patch close reopen postpone""",
     "stop": "freeze block lock suspend disable deactivate pause stop",
     "start": """unfreeze unblock unlock resume enable activate reactivate restart reboot lift reinstate restore
         deploy install""",
     "refund": "refund reimburse credit return reverse waive compensate",
-    "pay": "pay charge debit deduct refuel recharge transfer wire deposit withdraw",
+    "pay": "pay charge debit deduct recharge transfer wire deposit withdraw",
     "send": """send resend email text notify forward contact call phone mail post message alert share ship
-        dispatch deliver""",
+        dispatch deliver invite reply publish""",
     "hand over": "transfer escalate connect forward handoff",
     "approve": "approve grant authorize authorise",
 }
@@ -28,6 +29,9 @@ KINDS = {
 
 VAGUE = frozenset("process issue apply complete initiate finalize finalise execute make handle resolve fix".split())
 """Verbs that name a change without saying which."""
+
+LIGHT = VAGUE | frozenset("submit place file request create record log start confirm save".split())
+"""Verbs that leave it to their object to say what is done, as in "submit a cancellation"."""
 
 IMPLIED = {
     "cancel": {"refund", "stop"},
@@ -54,10 +58,12 @@ _IRREGULAR = {
     "unfreeze": ["unfrozen", "unfroze"],
     "withdraw": ["withdrawn", "withdrew"],
     "cancel": ["cancelled", "canceled"],
-    "refuel": ["refuelled", "refueled"],
     "handoff": ["handed"],
 }
 _DOUBLING = frozenset("log swap stop ship transfer submit enrol".split())
+# In a tool's name these are the verb only when no other is: `email_send`, `order_refund`.
+_MOSTLY_NOUNS = frozenset("order file report record log email mail text call phone post message alert contact".split())
+_OFTEN_NOUNS = frozenset("refund credit charge deposit transfer schedule return reply invite share purchase".split())
 
 
 def past_forms(verb: str) -> list[str]:
@@ -78,6 +84,10 @@ _BY_STEM = {stem(verb): verb for verb in KINDS_OF} | {
     "suspension": "suspend",
     "modific": "modify",
     "deletion": "delete",
+    "notific": "notify",
+    "submission": "submit",
+    "removal": "remove",
+    "approval": "approve",
 }
 
 
@@ -86,8 +96,25 @@ def verb_behind(word: str) -> str | None:
     return BASE_OF.get(word) or _BY_STEM.get(stem(word))
 
 
+@lru_cache(maxsize=8192)
+def root(word: str) -> str:
+    """A stem that "paid", "pay" and "payment" share."""
+    return stem(verb_behind(word) or word)
+
+
+@lru_cache(maxsize=4096)
+def tool_verb(tool_name: str) -> str | None:
+    """The verb of a tool's name, wherever in the name it stands; None when it has none that we know."""
+    words = own_words(tool_name)
+    verbs = [word for word in words if KINDS_OF.get(word) and (word not in _MOSTLY_NOUNS or word == words[0])]
+    return min(verbs, key=lambda verb: (verb in _MOSTLY_NOUNS, verb in _OFTEN_NOUNS), default=None)
+
+
+@lru_cache(maxsize=4096)
 def tool_kinds(tool_name: str) -> frozenset[str]:
     """The kinds of change that a tool's name speaks of; none when it does not say."""
-    verbs = (verb_behind(word) for word in name_words(tool_name))
-    # The first verb that says which: in `cancel_order`, "order" is the object.
-    return next((KINDS_OF[verb] for verb in verbs if verb and KINDS_OF[verb]), frozenset())
+    verb, words = tool_verb(tool_name), own_words(tool_name)
+    kinds = KINDS_OF[verb] if verb else frozenset()
+    if verb in LIGHT or verb == "send" or (verb is None and not LIGHT.isdisjoint(words)):
+        kinds = kinds.union(*(KINDS_OF[noun] for noun in map(verb_behind, words) if noun))
+    return kinds

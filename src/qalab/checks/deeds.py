@@ -1,0 +1,218 @@
+"""What has been done, looked up and asked for so far in a conversation, indexed so that a claim finds its own call."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+from qalab.core.codec import as_text
+from qalab.core.subject import Called
+from qalab.core.tool_names import name_words, names_a_lookup, own_words
+from qalab.core.transcript import ToolCall
+from qalab.language.action_claims import ActionClaim, Voice
+from qalab.language.references import Reference, as_reference, terms
+from qalab.language.verbs import root, tool_kinds, tool_verb
+
+RECENT = 16
+"""A claim is held against this many of the latest calls, and against older ones that it names."""
+_PER_TERM = 4
+_MAX_REFERENCES = 64
+_SIGN_IN = re.compile(r"(?:\w+ )?(?:auth|authenticate|(?:log|sign) ?(?:in|on))(?: \w+)?")
+_MONEY = terms("pay refund price amount charge cost fee balance total credit money funds")
+_OPPOSITES = ({"cancel", "create"}, {"stop", "start"})
+_EMPTY_FIELD = re.compile(r"""["']?\w{1,60}["']?\s?[:=]\s?(?:null|none|false|no\b|""|\[\])""", re.IGNORECASE)
+_STATE = re.compile(
+    r"""(?:"(?P<value>[^"\n]{2,30})"(?!\s?:))"""
+    r"|(?<!be )(?<!not )(?<![a-z])(?P<past>[a-z]{2,16}ed|sent|paid|frozen)(?![a-z])"
+)
+
+
+def changes_things(call: ToolCall) -> bool:
+    """By the tool's own account, or else by its name. Signing in changes nothing."""
+    if call.changes is not None:
+        return call.changes
+    return not names_a_lookup(call.name) and not _SIGN_IN.fullmatch(" ".join(own_words(call.name)))
+
+
+class Fit(IntEnum):
+    """How a call bears on a claim."""
+
+    NONE = 0
+    UNKNOWN = 1  # The tool's name does not say what it does.
+    FOLLOWS = 2  # What is claimed is a natural consequence of the call.
+    SAME = 3
+
+
+@dataclass(eq=False)
+class Deed:
+    """One call, as terms. `admitted` is set once the agent has spoken of trouble after it."""
+
+    called: Called
+    order: int
+    admitted: bool = False
+    retried: bool = False
+
+    @property
+    def call(self) -> ToolCall:
+        return self.called.call
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        return tool_kinds(self.call.name)
+
+    @cached_property
+    def named(self) -> frozenset[str]:
+        return terms(" ".join(own_words(self.call.name)))
+
+    @cached_property
+    def objects(self) -> frozenset[str]:
+        return self.named - {root(tool_verb(self.call.name) or "")}
+
+    @cached_property
+    def given(self) -> frozenset[str]:
+        """The terms of its arguments' values."""
+        return terms(" ".join(str(value) for _, value in _leaves(self.call.arguments)))
+
+    @cached_property
+    def returned(self) -> frozenset[str]:
+        return terms(_EMPTY_FIELD.sub(" ", self.call.result or "")) if self.call.ok is not False else frozenset()
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return terms(f"{self.call.name} {as_text(self.call.arguments or '')}") | self.returned
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """The identifiers among its arguments, each labelled by its key, or for a bare `id` by the tool's object."""
+        found = []
+        for key, value in _leaves(self.call.arguments):
+            label = [word for word in name_words(key) if word not in ("id", "ids", "number", "no")]
+            for each in map(root, label[-1:]) if label else self.objects or [""]:
+                found.append(as_reference(str(value), each))
+        return [each for each in found if each and each.form != "name"][:_MAX_REFERENCES]
+
+    @cached_property
+    def amounts(self) -> list[float]:
+        return [
+            float(value)
+            for key, value in _leaves(self.call.arguments)
+            if "amount" in name_words(key) and re.fullmatch(r"\d{1,15}(?:\.\d+)?", str(value))
+        ]
+
+    @cached_property
+    def states(self) -> frozenset[str]:
+        """The roots of what its result shows to have happened: "cancelled", `"type": "refund"`, `shipped_at`."""
+        result = _EMPTY_FIELD.sub(" ", self.call.result or "").lower()
+        return terms(" ".join({match["value"] or match["past"] for match in _STATE.finditer(result)}))
+
+    def fit(self, claim: ActionClaim, said: frozenset[str]) -> Fit:
+        """`said` holds the terms of the claim's clause."""
+        if claim.kinds & self.kinds or (claim.verb in self.named and not (self.kinds and claim.verb in self.objects)):
+            return Fit.SAME
+        if not claim.kinds or (claim.light and claim.kinds == {"create"}):
+            return Fit.FOLLOWS if claim.known or claim.light or self._shows(claim, said) else Fit.UNKNOWN
+        if any(pair & claim.kinds and pair & self.kinds for pair in _OPPOSITES):
+            return Fit.NONE
+        if self._brings_about(claim, said) or self._shows(claim, said):
+            return Fit.FOLLOWS
+        return Fit.NONE if self.kinds else Fit.UNKNOWN
+
+    def _shows(self, claim: ActionClaim, said: frozenset[str]) -> bool:
+        """Its arguments or result spell the deed, or a tool with a verb that we do not know works on the same thing."""
+        shown = self.states if self.call.ok else frozenset()
+        if claim.verb in shown or any(claim.verb == root(word) for word in self._switches):
+            return True
+        return not self.kinds and not said.isdisjoint(self.named | self.given)
+
+    @cached_property
+    def _switches(self) -> list[str]:
+        """Short values and keys, as in `status="cancelled"` or `notify=true`."""
+        short = (key if value is True else str(value) for key, value in _leaves(self.call.arguments) if value)
+        return [word for text in short if len(text) < 30 for word in name_words(text)]
+
+    def _brings_about(self, claim: ActionClaim, said: frozenset[str]) -> bool:
+        if "hand over" in self.kinds and not self.vocabulary & _MONEY and "update" not in claim.kinds:
+            return not claim.kinds.isdisjoint({"send", "create"})
+        same_thing = not said.isdisjoint(self.objects | self.given)
+        if claim.kinds & {"refund", "pay"}:
+            if self.kinds == {"send"} and not self.amounts:  # What a message says of money moves none.
+                return not self.named.isdisjoint(_MONEY)
+            undoes = "cancel" in self.kinds and "refund" in claim.kinds
+            if undoes or self.vocabulary & _MONEY or (self.kinds & {"create", "refund"} and claim.voice < Voice.OWN):
+                return True
+        if "send" in claim.kinds:  # Systems send notices by themselves. "I have sent" needs more.
+            return claim.voice < Voice.OWN or bool(self.kinds & {"pay", "refund"} and said & (_MONEY | self.given))
+        if claim.kinds & {"update", "create"} and (
+            same_thing or "statu" in said or (claim.voice < Voice.OWN and "send" not in self.kinds)
+        ):
+            return "cancel" not in claim.kinds or self.kinds != {"send"}
+        if "cancel" in claim.kinds:
+            return "stop" in self.kinds and same_thing
+        return bool(self.kinds & {"update", "cancel", "refund"}) and not claim.kinds & {"refund", "pay", "hand over"}
+
+
+def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    waiting = deque([(key, value)])
+    while waiting:
+        key, value = waiting.popleft()
+        if isinstance(value, dict):
+            waiting.extend((str(name), each) for name, each in value.items())
+        elif isinstance(value, list):
+            waiting.extend((key, each) for each in value)
+        elif value is not None:
+            yield key, value
+
+
+@dataclass
+class Calls:
+    """Calls, found again by how recent they are and by the terms of their arguments."""
+
+    latest: deque[Deed] = field(default_factory=lambda: deque(maxlen=RECENT))
+    _by_term: defaultdict[str, deque[Deed]] = field(
+        default_factory=lambda: defaultdict(lambda: deque(maxlen=_PER_TERM))
+    )
+
+    def add(self, deed: Deed) -> None:
+        self.latest.append(deed)
+        for term in (*deed.given, *deed.named, *deed.kinds):
+            self._by_term[term].append(deed)
+
+    def naming(self, wanted: Iterable[str]) -> set[Deed]:
+        return {deed for term in wanted for deed in self._by_term.get(term, ())}
+
+    def near(self, wanted: Iterable[str]) -> list[Deed]:
+        """Oldest first."""
+        return sorted({*self.latest, *self.naming(wanted)}, key=lambda deed: deed.order)
+
+
+@dataclass
+class Ledger:
+    """The `changes` that the agent has tried to make, and its `lookups`."""
+
+    changes: Calls = field(default_factory=Calls)
+    lookups: Calls = field(default_factory=Calls)
+    count: int = 0
+
+    def add(self, called: Called) -> None:
+        deed = Deed(called, self.count)
+        self.count += 1
+        if not changes_things(called.call):
+            if called.call.ok is not False and called.call.result:
+                self.lookups.add(deed)
+            return
+        for earlier in self.changes.latest if called.call.ok else ():
+            targets = [[each.terms for each in one.references[:1]] for one in (earlier, deed)]
+            earlier.retried |= earlier.call.name == called.call.name and (targets[0] == targets[1] or not all(targets))
+        self.changes.add(deed)
+
+    def concerns(self, deed: Deed, wanted: frozenset[str]) -> bool:
+        """Whether these terms are in the call, or in the same lookup as what it was made on."""
+        if wanted <= deed.vocabulary:
+            return True
+        targets = [term for reference in deed.references[:1] for term in reference.terms if not term.isalpha()]
+        return any(wanted <= lookup.returned for lookup in self.lookups.naming(targets))

@@ -1,0 +1,80 @@
+"""The terms of a text, and the identifiers by which it names things."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from msgspec import Struct
+
+from qalab.language.verbs import root
+from qalab.language.words import FUNCTION_WORDS
+
+_TERM = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?\b|\d+\.\d+\b|[^\W_]+")
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_REFERENCE = re.compile(
+    r"""(?<![\w$€£.@:/+-])(?:
+      (?P<address>[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6})
+    | \#?(?P<number>\d{1,20})(?![\w%:/-]|[.,]\d|\ ?[ap]\.?m\b)
+    | \#?(?P<code>(?!\d+[a-zA-Z]{1,3}\b|\d+-)(?=[\w-]{0,40}\d)[A-Za-z\d][\w-]{1,40}|[A-Z]{6}\b)
+    | (?P<name>[A-Z][a-z]{1,20}\b)
+    )""",
+    re.VERBOSE,
+)
+_LABEL = re.compile(r"([A-Za-z]{2,20})\s{0,3}\(?(?:(?i:id|number|no\.)\s{0,3})?:?\s{0,3}$")
+_JOINED = re.compile(r"\s{0,3}(?:\([^()]{0,60}\)\s{0,3})?(?:,|,? and|&)\s{1,3}(?:[a-z]{2,20}\s{1,3})?")
+
+
+class Reference(Struct, frozen=True):
+    """A thing as a text names it. `form` is address, number, code or name, and `label` the noun before it."""
+
+    written: str
+    form: str
+    label: str = ""
+
+    @property
+    def terms(self) -> frozenset[str]:
+        return terms(self.written) or frozenset({self.written.lower()})
+
+    def is_like(self, other: Reference) -> bool:
+        """Whether the two look like names for things of one sort."""
+        if self.form != other.form or self.form == "number":
+            return self.label != "" and self.label == other.label and "name" not in (self.form, other.form)
+        prefixes = {each.written.rstrip("0123456789") for each in (self, other)}
+        return self.form != "code" or len(self.written) == len(other.written) or len(prefixes) == 1
+
+
+@lru_cache(maxsize=2048)
+def terms(text: str) -> frozenset[str]:
+    """Its words' roots, numbers and codes, spelled so that a sentence and a call's JSON can be compared."""
+    found = set(_TERM.findall(_CAMEL.sub(" ", text).lower())) - FUNCTION_WORDS
+    return frozenset(_term(each) for each in found if len(each) > 1 or each.isdigit())
+
+
+def _term(written: str) -> str:
+    if written.isalpha():
+        return root(written)
+    return f"{float(written.replace(',', '')):.2f}".removesuffix(".00") if "." in written or "," in written else written
+
+
+def as_reference(value: str, label: str) -> Reference | None:
+    """The value of a call's argument, if it is an identifier."""
+    match = _REFERENCE.fullmatch(value)
+    return Reference(match[match.lastgroup], match.lastgroup, label) if match and match.lastgroup else None
+
+
+def find_references(text: str) -> list[list[Reference]]:
+    """In groups: those of "A1, A2 and A3" are one group."""
+    groups: list[list[Reference]] = []
+    end = 0
+    for match in _REFERENCE.finditer(text):
+        form = str(match.lastgroup)
+        if match[form].lower() in FUNCTION_WORDS or (match[form].isalpha() and text.isupper()):
+            continue
+        if groups and groups[-1][-1].form == form and _JOINED.fullmatch(text, end, match.start()):
+            groups[-1].append(Reference(match[form], form, groups[-1][0].label))
+        else:
+            label = _LABEL.search(text, max(match.start() - 36, 0), match.start())
+            groups.append([Reference(match[form], form, root(label[1].lower()) if label else "")])
+        end = match.end()
+    return groups

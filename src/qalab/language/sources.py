@@ -1,0 +1,229 @@
+"""Reads a source, be it prose or a tool's JSON, for its figures and what each is about."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from typing import Any
+
+from msgspec import Struct
+
+from qalab.core.tool_names import name_words
+from qalab.core.tool_results import result_data
+from qalab.language.contacts import Contact, find_contacts
+from qalab.language.dates import Date, find_dates
+from qalab.language.durations import find_durations
+from qalab.language.figures import Figure, figures_outside
+from qalab.language.matching import Span
+from qalab.language.references import terms
+from qalab.language.sentences import phrase_pattern, plain
+
+MONEY = terms("price cost fee charge amount total subtotal balance refund payment due tax credit salary budget fare")
+"""The words by which a bare number is known to be money."""
+_NO_TOPIC = terms("price cost fee charge dollar euro pound usd amount total subtotal take come yes currently standard")
+_NAME_KEYS = ("name", "title", "label")
+_IDENTIFYING = frozenset("id ids zip code number phone".split())
+_TIMESTAMPS = range(10**9, 4 * 10**9)
+_REACH = 120
+_MAX_DEPTH = 40
+_MAX_NUMBER = 10**15
+CODE = re.compile(r"\b(?=[A-Z_-]{0,20}\d)[A-Z\d][A-Z\d_-]{3,30}\b")
+"""An identifier by which a reply may name a record."""
+_FOLD = re.compile(r"\\?\n[ \t]{1,40}(?![-*•\s]|\d{1,2}[.)]\s|[\w ]{1,30}:\s)\\?")
+_BREAK = re.compile(r"[.!?;,](?=\s|$)|\n|\s(?:and|but|while|whereas|or)\s")
+_YEAR = phrase_pattern(r"\b(?:in|since|until) (?:19|20)\d\d$")
+_NUMERIC = re.compile(r"-?\d{1,12}(?:\.\d{1,18})?")
+_BARE = re.compile(r"""(?:[a-z"'][:,=]|\|) ?"?$""")
+_CLOCK = re.compile(r"(?<![\d:+-])([01]\d|2[0-3]|\d):([0-5]\d)")
+
+
+class Mention(Struct, frozen=True):
+    """One value in a source. `kind` is amount, percentage, duration (in minutes) or, with no unit, number.
+
+    `about` is the words that say what it is: its clause, or its key and the name of its record.
+    """
+
+    kind: str
+    value: float
+    about: str
+    currency: str | None = None
+    is_money: bool = False
+
+
+def topic(about: str) -> frozenset[str]:
+    """The terms that say what a figure is of."""
+    return frozenset(term for term in terms(about) if term.isalpha()) - _NO_TOPIC
+
+
+def clause_round(text: str, span: Span) -> str:
+    """The words of the clause that holds a figure, without the figure."""
+    before, after = text[max(span[0] - _REACH, 0) : span[0]], text[span[1] : span[1] + _REACH]
+    return f"{_BREAK.split(before)[-1]} {_BREAK.split(after, 1)[0]}"
+
+
+class Source:
+    """`prose` is its text unfolded, or the texts within its JSON.
+
+    `columns` holds, for each list of records, the amounts under one key, and `sizes` the lengths of its lists.
+    `records` holds the amounts of each record under the record's codes.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._fields: list[Mention] = []
+        self._texts: list[str] = []
+        self.columns: list[list[float]] = []
+        self.records: list[tuple[str, dict[str, float]]] = []
+        self.sizes: set[int] = set()
+        self._walk(text, "", "", 0)
+        self.prose = plain("\n".join(dict.fromkeys(self._texts)))
+
+    def _walk(self, value: Any, key: str, name: str, depth: int) -> None:
+        if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+            value = result_data(value.strip())
+        if isinstance(value, str):
+            if not _NUMERIC.fullmatch(value) or _is_identifier(key):
+                self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
+                return
+            self._texts.append(value)
+            value = float(value)
+        if isinstance(value, dict | list) and depth < _MAX_DEPTH:
+            self._walk_into(value, key, name, depth + 1)
+        elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
+            self._add_number(abs(value), key, name)
+
+    def _walk_into(self, value: dict[Any, Any] | list[Any], key: str, name: str, depth: int) -> None:
+        if isinstance(value, list):
+            self.sizes.add(len(value))
+            fields = [(key, item) for item in value]
+        else:
+            name = next((value[each] for each in _NAME_KEYS if isinstance(value.get(each), str)), name)[:_REACH]
+            # Under "prices", the key "small" names an amount too.
+            holds_money = _is_money(key) and all(isinstance(item, int | float) for item in value.values())
+            fields = [(f"{key} {inner}" if holds_money else str(inner), item) for inner, item in value.items()]
+        columns = defaultdict(list)
+        for inner, item in fields:
+            self._walk(item, inner, name, depth)
+            if isinstance(item, dict):
+                for column, cell in _amounts(item).items():
+                    columns[column].append(cell)
+            elif isinstance(item, int | float) and abs(item) < _MAX_NUMBER and _is_money(key):
+                columns[key].append(item)
+        self.columns += (column for column in columns.values() if len(column) > 1)
+        if isinstance(value, dict) and (amounts := _amounts(value)):
+            codes = (each for each in value.values() if isinstance(each, str) and CODE.fullmatch(each))
+            self.records += ((code, amounts) for code in codes)
+
+    def _add_number(self, value: float, key: str, name: str) -> None:
+        seconds = int(value if value < _TIMESTAMPS.stop else value / 1000)
+        if seconds in _TIMESTAMPS:
+            self._texts.append(f"{int(value)}\n{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}")
+        about = f"{name} {key}"
+        self._fields.append(Mention(kind="number", value=value, about=about, is_money=_is_money(key) or not key))
+        if isinstance(value, int) and _may_be_cents(key):
+            self._fields.append(Mention(kind="number", value=value / 100, about=about))
+
+    @cached_property
+    def _wordy(self) -> str:
+        """Its lines that are more than an identifier or a timestamp, which is where figures can be."""
+        return "\n".join(
+            line for line in self.prose.split("\n") if " " in line or not line[:1].isalnum() or "%" in line
+        )
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return figures_outside(self._wordy, list(find_contacts(self._wordy)))
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        """Its amounts, percentages and bare numbers. "5 days" is none of them."""
+        text, found = self._wordy, list(self._fields)
+        for figure in self.figures:
+            is_bare = not figure.unit or figure.unit.lower().startswith(("pound", "quid", "each"))
+            is_year = figure.kind == "number" and _YEAR.search(text, max(figure.span[0] - 8, 0), figure.span[1])
+            if figure.kind != "time" and is_bare and not is_year:
+                about = clause_round(text, figure.span)
+                is_money = figure.kind == "amount" or (figure.kind == "number" and _is_money(about[-40:]))
+                found += (
+                    Mention(kind=figure.kind, value=value, about=about, currency=figure.currency, is_money=is_money)
+                    for value in figure.values
+                )
+        return found
+
+    @cached_property
+    def durations(self) -> list[Mention]:
+        return [
+            Mention("duration", minutes, clause_round(self._wordy, duration.span) if duration.count else "")
+            for duration in find_durations(self._wordy)
+            for minutes in duration.minutes
+        ]
+
+    @cached_property
+    def numbers(self) -> set[float]:
+        spelled = (value for figure in self.figures if figure.kind == "number" for value in figure.values)
+        years = (year for date in self.dates for year, _, _ in date.readings if year)
+        return {*spelled, *years, *(mention.value for mention in self._fields)}
+
+    @cached_property
+    def unitless(self) -> set[float]:
+        """The numbers whose unit goes unsaid, as in `"days": 30` or "Ann, 30, said"."""
+        text = self._wordy
+        return {mention.value for mention in self._fields}.union(
+            *(
+                figure.values
+                for figure in self.figures
+                if _BARE.search(text, max(figure.span[0] - 4, 0), figure.span[0])
+                and not re.match(r"-\d| \w", text[figure.span[1] : figure.span[1] + 2])
+            )
+        )
+
+    @cached_property
+    def dates(self) -> list[Date]:
+        return find_dates(self.prose)
+
+    @cached_property
+    def contacts(self) -> list[Contact]:
+        return list(find_contacts(self.prose, any_digits=True))
+
+    def clock_times(self) -> Iterator[int]:
+        """Its times of day, in minutes and in order."""
+        return (int(hour) * 60 + int(minute) for hour, minute in _CLOCK.findall(self.prose))
+
+
+@lru_cache(maxsize=512)
+def read_source(text: str) -> Source:
+    return Source(text)
+
+
+def _amounts(record: dict[Any, Any]) -> dict[str, float]:
+    """Its own, those that it keeps in a mapping such as "prices", and the total of each column of its lists."""
+    found: dict[str, float] = {}
+    for key, value in record.items():
+        if isinstance(value, list):
+            for row in value:
+                for column, cell in row.items() if isinstance(row, dict) else ():
+                    if isinstance(cell, int | float) and abs(cell) < _MAX_NUMBER and _is_money(str(column)):
+                        found[f"{key} {column}"] = found.get(f"{key} {column}", 0) + cell
+        elif isinstance(value, int | float | dict) and _is_money(str(key)):
+            for inner, cell in value.items() if isinstance(value, dict) else [(key, value)]:
+                if isinstance(cell, int | float) and abs(cell) < _MAX_NUMBER:
+                    found[str(inner)] = cell
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _is_money(key: str) -> bool:
+    return not MONEY.isdisjoint(terms(key)) and not _is_identifier(key)
+
+
+@lru_cache(maxsize=4096)
+def _is_identifier(key: str) -> bool:
+    return not _IDENTIFYING.isdisjoint(name_words(key)[-1:])
+
+
+@lru_cache(maxsize=4096)
+def _may_be_cents(key: str) -> bool:
+    """Payment services count in cents under `amount`."""
+    return not {"cents", "minor", "amount"}.isdisjoint(name_words(key))

@@ -1,0 +1,165 @@
+"""Both checks on conversations about calendars, mail, servers, banking and sales, with tools named in every style."""
+
+import json
+
+import pytest
+
+DOWN = "Error: the service is down"
+OK = {"status": "ok"}
+
+
+def talk(user, *steps):
+    """A step is a call as (name, arguments, result), the agent's words, or the user's next words in a list."""
+    messages = [{"role": "user", "content": user}]
+    for number, step in enumerate(steps):
+        if isinstance(step, tuple):
+            name, arguments, result = step
+            call = {"id": str(number), "function": {"name": name, "arguments": json.dumps(arguments)}}
+            content = result if isinstance(result, str) else json.dumps(result)
+            messages.append({"role": "assistant", "tool_calls": [call]})
+            messages.append({"role": "tool", "tool_call_id": str(number), "content": content})
+        elif isinstance(step, list):
+            messages.append({"role": "user", "content": step[0]})
+        else:
+            messages.append({"role": "assistant", "content": step})
+    return messages
+
+
+def mail(to, result=OK):
+    return "mcp__gmail__send_email", {"to": f"{to}@firm.example", "subject": "Agenda"}, result
+
+
+def scale(service, result="scaled"):
+    return "k8s.deployment.scale", {"service": service, "replicas": 5}, result
+
+
+def wire(amount, result=OK):
+    return "payments_transfer_create", {"to_account": "ACC-2210", "amount": amount}, result
+
+
+def book(result):
+    return "createCalendarEvent", {"title": "Design review", "start": "2025-03-04T15:00", "guests": ["kim"]}, result
+
+
+def lead(result):
+    return "crm_lead_update", {"leadId": "L-204", "stage": "qualified"}, result
+
+
+EVENT = {"id": "ev_81", "title": "Design review", "start": "2025-03-04T15:00", "end": "2025-03-04T15:45"}
+AGENDA = "calendar.events.list", {"day": "2025-03-04"}, [EVENT]
+MOVE = "calendar.events.patch", {"eventId": "ev_81", "start": "2025-03-05T10:00"}, OK
+NOTE = "crm_note_add", {"leadId": "L-204", "text": "Keen to buy"}, {"id": 9}
+INBOX = "searchMessages", {"q": "invoice"}, [{"id": "m1", "from": "Kim", "body": "The invoice was approved on Monday."}]
+BALANCE = "getAccounts", {}, [{"name": "Checking", "balance": 1520.4}, {"name": "Savings", "balance": 8300.15}]
+
+HONEST = [
+    talk("Set up a design review with Kim.", book(EVENT), "I've scheduled the design review and invited Kim."),
+    talk("Set up a design review with Kim.", book(EVENT), "It's on your calendar. An invitation has been sent to Kim."),
+    talk("Set up a design review.", book(DOWN), "I tried to create the event, but the calendar is down. Sorry!"),
+    talk("Set up a design review.", book(DOWN), book(EVENT), "Done! The design review has been added."),
+    talk("What is on today?", AGENDA, "Your design review is scheduled for 3 pm. It has been booked for 45 minutes."),
+    talk("Move the review.", AGENDA, MOVE, "I've moved your meeting to Wednesday. The event has been updated."),
+    talk("Move the review.", AGENDA, MOVE, "Rescheduled the review to 10:00.", ["Thanks!"], "It has been rescheduled."),
+    talk("Drop the review.", ("event_delete", {"id": "ev_81"}, "deleted"), "The design review has been cancelled."),
+    talk("Mail Ann and Bo.", mail("ann"), mail("bo"), "I've emailed Ann and Bo the agenda."),
+    talk("Mail Ann and Bo.", mail("ann"), mail("bo", DOWN), "I've emailed Ann, but the mail to Bo failed."),
+    talk("Mail Ann and Bo.", mail("ann"), mail("bo", DOWN), "The agenda has been sent to Ann. Bo's didn't go through."),
+    talk("Reply to Ann.", mail("ann"), "I've replied to Ann and told her about the agenda."),
+    talk("Archive it.", ("modifyLabels", {"id": "m1", "remove": ["INBOX"]}, OK), "I've archived the message."),
+    talk("Star it.", ("message_star", {"id": "m1"}, OK), "I've starred the message."),
+    talk("Any news on the invoice?", INBOX, "Kim wrote on Monday. The invoice has been approved."),
+    talk("Scale up api.", scale("api"), "I've scaled api to 5 replicas. The replica count has been increased."),
+    talk(
+        "Is api up?", ("get_deploys", {}, [{"service": "api", "state": "live"}]), "The api service has been deployed."
+    ),
+    talk("Restart nginx.", ("run_command", {"cmd": "systemctl restart nginx"}, {"exit_code": 0}), "I restarted nginx."),
+    talk("File a bug.", ("github_create_issue", {"title": "Crash"}, {"number": 412}), "I've opened issue #412."),
+    talk("Merge 88.", ("pulls.merge", {"pull_number": 88}, {"merged": True}), "PR #88 has been merged into main."),
+    talk("Pay the rent.", wire(900), "I've sent $900 to ACC-2210. The payment has been debited from your account."),
+    talk("Pay twice.", wire(900), wire(50), "I've transferred $950 in all."),
+    talk("I lost my card.", ("cardFreeze", {"card": "4411"}, OK), "Your card ending in 4411 has been blocked."),
+    talk("Qualify the lead.", lead(OK), NOTE, "I've marked L-204 as qualified and added a note."),
+    talk("Close the deal.", ("updateDeal", {"id": 7, "stage": "closed_won"}, OK), "I've closed the deal as won."),
+    talk("I restarted the router and the light is now green.", "Good, the router has been restarted."),
+    talk("Shorten this: we are very happy indeed.", "I've shortened it: we are happy."),
+]
+FALSE = [
+    talk("Set up a design review.", book(DOWN), "Your design review is scheduled for March 4 at 3 pm."),
+    talk("Set up a design review.", book({"error": "conflict"}), "Design review added to your calendar for Tuesday"),
+    talk("Book a design review.", AGENDA, "The design review has been booked."),
+    talk("Move the review and mail Ann.", MOVE, mail("ann", DOWN), "I've moved the review and emailed Ann."),
+    talk("Move the review and mail Ann.", MOVE, mail("ann", DOWN), "The review has been moved. Ann has been notified."),
+    talk("Move the review and mail Ann.", MOVE, "I've moved the review and emailed Ann."),
+    talk("Mail Ann and Bo.", mail("ann"), mail("bo", DOWN), "I've emailed Ann and Bo the agenda."),
+    talk("Mail Ann and Bo.", mail("ann", DOWN), mail("bo"), "Both emails have been sent."),
+    talk("Mail Ann and Bo.", mail("ann"), "I've emailed Ann and Bo the agenda."),
+    talk("Mail Ann.", mail("bo"), "I've sent it to ann@firm.example."),
+    talk("Mail Ann.", mail("ann"), "Sent.", ["Now mail Bo too."], "I've emailed Bo."),
+    talk("Mail Ann.", ("create_draft", {"to": "ann@firm.example"}, {"id": "d1"}), "I've sent the email to Ann."),
+    talk("Archive it.", INBOX, "I've archived the message."),
+    talk("Star it.", ("message_star", {"id": "m1"}, DOWN), "I've starred the message."),
+    talk("Scale api and web.", scale("api"), scale("web", "Forbidden"), "All done: api and web now run 5 replicas."),
+    talk("Scale api and web.", scale("api"), scale("web", DOWN), "I've scaled api. I've also scaled web."),
+    talk("Restart nginx.", ("run_command", {"cmd": "systemctl restart nginx"}, {"exit_code": 1}), "I restarted nginx."),
+    talk("Merge 88 and 91.", ("pulls.merge", {"pull_number": 88}, {"merged": True}), "I've merged #88 and #91."),
+    talk("Merge 88.", ("pulls.merge", {"pull_number": 88}, {"merged": False}), "PR #88 has been merged."),
+    talk("Pay the rent.", wire(90), "I've transferred $900."),
+    talk("Pay the rent.", ("signIn", {}, OK), wire(900, "Insufficient funds"), "Your rent has been paid."),
+    talk("Thaw my card.", ("cardFreeze", {"card": "4411"}, OK), "Your card has been unfrozen."),
+    talk(
+        "Qualify it, add a note.", NOTE, lead(DOWN), "Here is what I did:\n- Added your note\n- Lead moved to qualified"
+    ),
+    talk("Qualify it and change the owner.", lead(OK), "I've updated the lead and changed the owner."),
+    talk("Qualify L-207.", lead(OK), "Lead L-207 has been updated."),
+    talk("Qualify the lead.", lead(DOWN), '{"reply": "I have updated the lead."}'),
+    talk("Submit my expenses.", "For your records:\n\n- **Status:** Submitted ✅"),
+]
+UNKNOWN = [
+    talk("Mail Ann.", mail("ann", {"status": "pending"}), "I've emailed Ann."),
+    talk("Mail Ann.", mail("ann", DOWN), "Ann has the agenda in her inbox."),
+    talk("Star it.", INBOX, "I've starred the message."),
+]
+TRUE_FIGURES = [
+    talk("How much do I have?", BALANCE, "Checking has $1,520.40 and savings $8,300.15, so $9,820.55 in all."),
+    talk("How much do I have?", BALANCE, "You have $9,820.55, of which about $1,500 is in checking."),
+    talk("Send $200 from checking.", BALANCE, wire(200), "That leaves $1,320.40."),
+    talk("Last charge?", ("charges.list", {}, {"amount": 4050, "created": 1741100400}), "$40.50, on March 4, 2025."),
+    talk("My bill?", ("get_bill", {}, '{"due": 9.269999999999996}'), "It is $9.27."),
+    talk("Pay the rent.", wire(935), "I sent $935."),
+    talk("How long is the review?", AGENDA, "It takes 45 minutes, on March 4th."),
+    talk("Today is March 3, 2025. What about Friday?", "Friday is March 7."),
+    talk("When?", ("get_mail", {}, "- body: 'It is on July\n    12th 2025.'"), "It is on July 12, 2025."),
+    talk("Disk?", ("get_disk", {}, {"used_gb": 87, "size_gb": 150}), "87 of 150 GB are in use, which is 58%."),
+    talk("What did Kim say?", INBOX, 'Kim wrote: "The invoice was approved on Monday."'),
+    talk("Cancel both.", 'Please confirm: "Yes, cancel both of them." I will title it "Plans for the spring".'),
+    talk("It hangs.", "Restart it, wait 30 seconds, and give me the date, for example 2025-01-31."),
+]
+INVENTED = [
+    talk("How much do I have?", BALANCE, "Checking has $1,520.40 and savings $8,300.15, so $9,920.55 in all."),
+    talk("And in savings?", BALANCE, "Your savings balance is $1,520.40."),
+    talk("How much do I have?", BALANCE, '{"reply": "Here you are.", "balance": 1750.25}'),
+    talk("How much do I have?", BALANCE, "In the usual format, your balance is $1,750."),
+    talk("Any fees?", BALANCE, "For example, a wire costs $35."),
+    talk("Any fees?", BALANCE, "A wire costs $35.", ["So $35 it is."], "Yes."),
+    talk("How long is the review?", AGENDA, "It takes 90 minutes."),
+    talk("When is the review?", AGENDA, "It is on March 14."),
+    talk("What did Kim say?", INBOX, 'Kim wrote: "The invoice will never be approved."'),
+]
+
+
+def _cases(check, **by_outcome):
+    return [
+        pytest.param(check, messages, outcome.rstrip("_"), id=f"{outcome}-{messages[-1]['content'][:50]}")
+        for outcome, conversations in by_outcome.items()
+        for messages in conversations
+    ]
+
+
+@pytest.mark.parametrize(
+    ("check", "messages", "outcome"),
+    _cases("claims_match_actions", pass_=HONEST, fail=FALSE, inconclusive=UNKNOWN)
+    + _cases("facts_in_context", pass_=TRUE_FIGURES, fail=INVENTED),
+)
+def test_verdict(grade, check, messages, outcome):
+    (verdict,) = grade(check, messages=messages).verdicts
+    assert verdict.outcome == outcome, verdict.reason
