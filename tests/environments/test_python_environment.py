@@ -304,3 +304,11 @@ def test_a_state_column_that_is_no_patch_stays_metadata(load, write):
     write("cases.csv", "input,state\nHello,CA\n")
     (case,) = load({"target": {"model": "local"}, "checks": "refuses", "cases": "cases.csv"}).cases
     assert (case.metadata, case.scene.state) == ({"state": "CA"}, {})
+
+
+def test_a_run_does_not_go_on_in_a_changed_environment(run, shop_suite, write):
+    suite = shop_suite({"calls": [], "checks": UNCHANGED})
+    run(suite)
+    write("shop.py", SHOP.replace("paid", "sent"))
+    with pytest.raises(qalab.ConfigError, match=r"shop\.py"):
+        run(suite, resume=True)

@@ -27,6 +27,8 @@ class Agent(AgentExecutor):
         order, _, rest = text.partition(" ")
         if order == "raise":
             raise RuntimeError(rest)
+        if order == "metadata":
+            order, rest = "message", context.message.metadata[rest]
         if order == "message":
             await event_queue.enqueue_event(new_text_message(rest, context_id=context.context_id))
             return

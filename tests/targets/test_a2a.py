@@ -73,3 +73,8 @@ def test_faults_before_and_after_the_turn_are_tried_again_without_resending_it(g
     server = serve(lambda request: answers.pop(0))
     assert grade({"equals": "Done"}, target={"a2a": {"url": server.url}}).outcome == "pass"
     assert [request.json["method"] for request in server.requests[2:]] == ["SendMessage"] + ["GetTask"] * 4
+
+
+def test_a_cases_vars_go_in_the_metadata(grade, a2a_server):
+    target = {"a2a": {"url": a2a_server.url, "metadata": {"user": "{{vars.user}}"}}}
+    assert grade({"equals": "ann"}, target=target, input="metadata user", vars={"user": "ann"}).outcome == "pass"

@@ -99,6 +99,7 @@ def _as_builtin(value: Any) -> Any:
 
 
 _ENCODER = msgspec.json.Encoder(enc_hook=_as_builtin)
+_PACKER = msgspec.msgpack.Encoder(enc_hook=_as_builtin)
 
 
 def plain(value: Any) -> Any:
@@ -119,27 +120,56 @@ def merged(state: Any, patch: Any) -> Any:
     return result
 
 
-def changes_between(before: Any, after: Any) -> tuple[Change, ...]:
-    """`before` is plain JSON data. `after` may be an environment's own objects: only what differs is copied."""
-    return tuple(_changes(before, after, ()))
+class Records:
+    """The records in a state's tables, kept as bytes. Writing a record out is twice as quick as comparing two."""
+
+    def __init__(self, state: Any = None) -> None:
+        self._state = state  # So that no other object takes the id of a record.
+        tables = [table for table in state.values() if isinstance(table, dict)] if isinstance(state, dict) else []
+        self._written = {id(record): _written(record) for table in tables for record in table.values()}
+
+    def unlike(self, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+        """The keys of `after` whose values may differ from those in `before`."""
+        known = self._written.get
+        return [
+            key
+            for key, value in after.items()
+            if (old := before.get(key, UNSET)) is not value
+            and not ((kept := known(id(old))) and kept == _written(value))
+        ]
 
 
-def _changes(before: Any, after: Any, path: Place) -> Iterator[Change]:
+def _written(value: Any) -> bytes | None:
+    try:
+        return _PACKER.encode(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def changes_between(before: Any, after: Any, records: Records | None = None) -> tuple[Change, ...]:
+    """`before` is plain JSON data, which may hold `records`.
+
+    `after` may be an environment's own objects: only what differs is copied.
+    """
+    return tuple(_changes(before, after, (), records or Records()))
+
+
+def _changes(before: Any, after: Any, path: Place, records: Records) -> Iterator[Change]:
     if not (isinstance(after, dict) and set(map(type, after)) <= {str}) and not isinstance(after, list):
         after = plain(after)
     if isinstance(before, dict) and isinstance(after, dict):
         yield from (Change((*path, key), before=before[key]) for key in before if key not in after)
-        for key, value in after.items():
+        for key in records.unlike(before, after):
             if key not in before:
-                yield Change((*path, key), after=plain(value))
-            elif before[key] != value:
-                yield from _changes(before[key], value, (*path, key))
+                yield Change((*path, key), after=plain(after[key]))
+            elif not path or before[key] != after[key]:  # A table is not compared whole: its records will be.
+                yield from _changes(before[key], after[key], (*path, key), records)
     elif isinstance(before, list) and isinstance(after, list):
         for index, old, new in aligned(before, after, _ENCODER.encode):
             if old is UNSET or new is UNSET:
                 yield Change((*path, index), old, new if new is UNSET else plain(new))
             else:
-                yield from _changes(old, new, (*path, index))
+                yield from _changes(old, new, (*path, index), records)
     elif before != after:
         yield Change(path, before, plain(after))
 

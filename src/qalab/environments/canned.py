@@ -34,6 +34,13 @@ def is_lone_error(result: Any) -> bool:
     return isinstance(result, dict) and list(result) == ["error"] and bool(result["error"])
 
 
+def looks_failed(call: ToolCall) -> bool:
+    """What the agent is told. Under a fault, that need not be what happened."""
+    if call.result in _FAULTY_RESULTS.values():
+        return call.result in (_FAULTY_RESULTS["error"], _FAULTY_RESULTS["timeout"])
+    return call.ok is False
+
+
 def result_text(result: Any) -> str:
     """JSON, or bare text. Text that would be read back as a number or the like keeps its quotes."""
     reads_as_scalar = isinstance(result, str) and (result == "null" or isinstance(as_json(result), int | float))

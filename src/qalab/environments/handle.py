@@ -13,7 +13,7 @@ from qalab.core.json_data import as_json
 from qalab.core.openai_format import read_arguments
 from qalab.core.state import plain
 from qalab.core.transcript import ToolCall
-from qalab.environments.canned import is_lone_error
+from qalab.environments.canned import looks_failed
 
 
 class ToolError(Exception):
@@ -50,7 +50,7 @@ class EnvironmentHandle:
             call = self._start(name, dict(zip(names, values, strict=False)) | named).result()
             text = call.result or ""
             value = as_json(text)
-            if not call.ok or is_lone_error(value):
+            if looks_failed(call):
                 raise ToolError(value.get("error", text) if isinstance(value, dict) else text)
             return text if value is None and text != "null" else value
 

@@ -114,18 +114,30 @@ class PythonEnvironment:
             return failed_call(name, arguments, str(error))
         before = await self._mark() if method.changes is None else None
         try:
-            value, raised = await self._thread.run(partial(getattr(self._instance, name), **bound)), False
+            tool = partial(getattr(self._instance, name), **bound)
+            result = await self._thread.run(tool, then=partial(self._result, name))
+        except Fault:
+            raise
         except Exited as error:
             raise broken(f"{name} {error}") from None
         except Exception as error:
-            value, raised = {"error": describe(error)}, True
-        result = await self._run(f"reading the result of {name}", partial(self._finish, value, raised=raised))
+            result = {"error": describe(error)}
+            await self._run(f"undoing {name}", self._undo)
         changes = True if before is not None and before != await self._mark() else method.changes
         return ToolCall(name, arguments, result_text(result), not is_lone_error(result), changes)
 
-    def _finish(self, value: Any, *, raised: bool) -> Any:
-        """The end of a call, on the environment's thread."""
+    def _result(self, name: str, value: Any) -> Any:
+        try:
+            return self._finish(value)
+        except Exception as error:
+            raise broken(f"reading the result of {name} raised {describe(error)}") from error
+
+    def _finish(self, value: Any) -> Any:
+        """End a call that returned this value."""
         return plain(value)
+
+    def _undo(self) -> None:
+        """End a call that raised."""
 
     async def _mark(self) -> object:
         """Something that differs whenever the state does, or None where that would cost too much."""

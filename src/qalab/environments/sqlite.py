@@ -66,7 +66,6 @@ class SqliteEnvironment(PythonEnvironment):
         self._content, self._folder = source.content, Path(tempfile.mkdtemp(prefix="qalab-"))
         self._file = self._folder / "trial.db"
         self._connection: sqlite3.Connection | None = None
-        self._rows_written = 0
 
     def _build(self) -> None:
         self._file.write_bytes(self._content)
@@ -74,7 +73,7 @@ class SqliteEnvironment(PythonEnvironment):
         self._connection.row_factory = sqlite3.Row
         self._connection.execute("PRAGMA synchronous = OFF")
         self._instance = self._source.kind(self._connection)
-        self._finish(None, raised=False)
+        self._connection.commit()
 
     def _database(self) -> str:
         return str(self._file)
@@ -82,15 +81,18 @@ class SqliteEnvironment(PythonEnvironment):
     async def _patch(self, patch: dict[str, Any]) -> None:
         await self._run("setting the case's state", partial(_write, self._file, patch))
 
-    def _finish(self, value: Any, *, raised: bool) -> Any:
+    def _finish(self, value: Any) -> Any:
         result = plain(value.fetchall() if isinstance(value, sqlite3.Cursor) else value)
-        if connection := self._connection:
-            connection.rollback() if raised else connection.commit()
-            self._rows_written = connection.total_changes
+        if self._connection:
+            self._connection.commit()
         return result
 
+    def _undo(self) -> None:
+        if self._connection:
+            self._connection.rollback()
+
     async def _mark(self) -> object:
-        return self._rows_written
+        return await self._run("counting its writes", lambda: self._connection and self._connection.total_changes)
 
     def _state(self) -> Any:
         with closing(sqlite3.connect(self._file)) as database:

@@ -13,7 +13,7 @@ from typing import Any
 
 from qalab.runtime.threads import contained
 
-_Job = tuple[Callable[[], Any], "Future[Any]"]
+_Job = tuple[Callable[[], Any], Callable[[Any], Any] | None, "Future[Any]"]
 
 
 class EnvironmentThread:
@@ -28,9 +28,10 @@ class EnvironmentThread:
         self._last: Future[Any] | None = None
         threading.Thread(target=self._serve, daemon=True).start()
 
-    async def run(self, function: Callable[[], Any]) -> Any:
+    async def run(self, function: Callable[[], Any], then: Callable[[Any], Any] | None = None) -> Any:
+        """The function's result, awaited if need be, and passed through `then` on the same thread."""
         self._last = future = Future[Any]()
-        self._jobs.put((function, future))
+        self._jobs.put((function, then, future))
         return await asyncio.wrap_future(future)
 
     async def interrupt(self, seconds: float) -> bool:
@@ -51,15 +52,22 @@ class EnvironmentThread:
     def _serve(self) -> None:
         runner = asyncio.Runner()  # It makes its loop only when first used.
         while job := self._jobs.get():
-            if job[1].set_running_or_notify_cancel():
+            if job[2].set_running_or_notify_cancel():
                 self._do(*job, runner)
         with suppress(Exception):
             runner.close()
 
-    def _do(self, function: Callable[[], Any], future: Future[Any], runner: asyncio.Runner) -> None:
+    def _do(
+        self,
+        function: Callable[[], Any],
+        then: Callable[[Any], Any] | None,
+        future: Future[Any],
+        runner: asyncio.Runner,
+    ) -> None:
         def settled() -> Any:
-            result = function()
-            return runner.run(self._awaited(result)) if inspect.isawaitable(result) else result
+            if inspect.isawaitable(result := function()):
+                result = runner.run(self._awaited(result))
+            return then(result) if then else result
 
         try:
             future.set_result(contained(settled))

@@ -17,7 +17,7 @@ from qalab.core.environment import Environment, WorldScene
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json
 from qalab.core.protocols import Closable, Conversation, Paced, Reach, Target
-from qalab.core.state import Change, Effect, StateRecord, changed, changes_between, merged, plain, written_path
+from qalab.core.state import Change, Effect, Records, StateRecord, changed, changes_between, merged, plain, written_path
 from qalab.core.state_comparison import Paths, StateComparison
 from qalab.core.suite import MockTool
 from qalab.core.transcript import Ending, Evidence, Exchange, ToolCall
@@ -50,6 +50,7 @@ class World:
         self._left: dict[str, frozenset[str]] = {}
         self.tools: Sequence[MockTool] = ()
         self.base: Any = None
+        self._records = Records()
         self.has_database = False
         self.record = StateRecord()
         self.failure: Fault | None = None
@@ -70,6 +71,7 @@ class World:
         async with self.opened({}) as environment:
             self.tools, self.has_database = environment.tools, environment.database is not None
             self.base = await self.read_state(environment, plain)
+        self._records = Records(self.base)
         if len(encode(self.base)) <= MAX_INLINE_STATE:
             self.record = StateRecord(self.base)
         else:
@@ -123,7 +125,7 @@ class World:
             raise broken(f"its state is not JSON-like data: {describe(error)}") from None
 
     async def changes_from(self, earlier: Any, environment: Environment | OwnEnvironment) -> tuple[Change, ...]:
-        return await self.read_state(environment, lambda state: changes_between(earlier, state))
+        return await self.read_state(environment, lambda state: changes_between(earlier, state, self._records))
 
     def check_start(self, start: Any, patch: dict[str, Any]) -> None:
         """Raises Fault if the case's state did not take, or an earlier trial's is still there."""

@@ -39,7 +39,7 @@ from qalab.runtime.json_log import CURRENT_CASE
 from qalab.runtime.revision import revision_of
 from qalab.store.commits import Committer
 from qalab.suites.checks import check_class
-from qalab.suites.demands import ready_to_run
+from qalab.suites.demands import ready_to_run, refuse_shared
 from qalab.suites.environments import as_written
 from qalab.suites.loader import load_suite
 from qalab.suites.targets import open_targets
@@ -88,6 +88,8 @@ async def estimate_suite(invocation: Invocation, path: Path) -> Estimate:
 
 
 async def execute(session: RunSession, suite: Suite, targets: Mapping[str, Target]) -> None:
+    if session.options.temporal:
+        refuse_shared(suite)
     suite = await ready_to_run(suite, session.runtime)
     plan, ids, resumed = _prepare(session, suite)
     if address := session.options.temporal:

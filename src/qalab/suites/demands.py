@@ -10,12 +10,13 @@ from qalab.config.capabilities import capabilities_of
 from qalab.config.documents import Node
 from qalab.core.case import Case
 from qalab.core.errors import ConfigError, unknown
+from qalab.core.json_data import dig
 from qalab.core.suite import Demand, Suite, Variant
 from qalab.core.transcript import Evidence
 from qalab.environments.world import World
 from qalab.runtime.context import Runtime
 from qalab.suites.checks import check_class
-from qalab.suites.environments import TOOL_WAYS, WAYS, open_world, tools_in
+from qalab.suites.environments import TOOL_WAYS, WAYS, is_shared, open_world, tools_in
 from qalab.suites.targets import config_of
 from qalab.targets.templates import vars_named
 
@@ -93,6 +94,15 @@ async def ready_to_run(suite: Suite, runtime: Runtime) -> Suite:
     return replace(suite, variants=tuple(variants))
 
 
+def refuse_shared(suite: Suite) -> None:
+    """For a run on several workers, whose trials cannot take turns."""
+    for demand in (demand for demand in suite.demands if demand.key == "environment"):
+        for variant in suite.variants:
+            if is_shared(variant, config_of(variant).takes(variant, suite.folder, may_import=True) or frozenset()):
+                problem = "all trials act on one place, so they cannot be spread over workers. Run without --temporal"
+                raise ConfigError(f"environment: {problem}", demand.file, demand.line)
+
+
 def _refuse(suite: Suite, variant: Variant, takes: frozenset[str] | None, world: World | None) -> None:
     for demand in suite.demands:
         problem = _lack_of_suite(demand, variant, world)
@@ -112,6 +122,8 @@ def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str
             return "the suite has no 'environment'"
         if world and world.base is None:
             return "the environment has no state. Give its class a `state`, or say under 'mcp' how it is read"
+    if demand.key == "state" and (server := dig(variant.environment, "mcp")) and "set_up" not in server:
+        return "the MCP server cannot be given it. Name a tool that takes a `state` under 'set_up'"
     if demand.tool is None or (world is None and (variant.environment or able.is_live)):
         return None
     is_real = able.is_live or demand.key == "same_effect_as"

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationInfo, WithJsonSchema, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, WithJsonSchema, field_validator
 
 from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Filled, Json, Text, folder_of
@@ -45,11 +45,23 @@ _SHELL_WORDS = {"|", "||", "&&", ";", "<", ">", ">>", "2>&1", "&"}
 _STDIN_SCHEMA = {"anyOf": [{"enum": ["text", "json"]}, {"type": "object"}]}
 
 
+def _split(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    words = shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value)
+    for word in _SHELL_WORDS.intersection(words):
+        raise ConfigError(f"no shell reads the command, so {word!r} would be an argument. Use a script, or a list")
+    return words
+
+
+Command = Annotated[list[Text], Field(min_length=1), BeforeValidator(_split)]
+
+
 class CommandConfig(LiveConfig):
     capabilities = Capabilities(how_to_hand_over="put {{{{{name}}}}} in the target's `stdin`")
 
     cwd: Filled = Field(".", description="The folder that the program runs in.")
-    command: list[Text] = Field(min_length=1, description="The program and its arguments. No shell reads them.")
+    command: Command = Field(description="The program and its arguments. No shell reads them.")
     stdin: Annotated[Json, WithJsonSchema(_STDIN_SCHEMA)] = Field("text", description="How the message is given.")
     env: dict[str, Text] = Field({}, description="Environment variables, which may hold placeholders and ${NAME}.")
 
@@ -77,23 +89,13 @@ class CommandConfig(LiveConfig):
             raise ConfigError(f"no such folder: {value}")
         return value
 
-    @field_validator("command", mode="before")
-    @classmethod
-    def _split(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        words = shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value)
-        for word in _SHELL_WORDS.intersection(words):
-            raise ConfigError(f"no shell reads the command, so {word!r} would be an argument. Use a script, or a list")
-        return words
-
     @field_validator("command")
     @classmethod
     def _can_run(cls, value: list[str], info: ValidationInfo) -> list[str]:
         if placeholders(value):
             raise ConfigError("a command holds no placeholders: the message arrives on standard input")
         if (folder := folder_of(info)) and "cwd" in info.data:
-            _program(value[0], folder / info.data["cwd"])
+            find_program(value[0], folder / info.data["cwd"])
             for word in value:
                 note_read(folder / info.data["cwd"] / word.rpartition("=")[2])
         return value
@@ -113,7 +115,7 @@ class CommandConfig(LiveConfig):
         return CommandTarget(self, variant, (folder / self.cwd).absolute(), runtime)
 
 
-def _program(name: str, folder: Path) -> str:
+def find_program(name: str, folder: Path) -> str:
     """Links are not followed: a virtual environment's `python` is one."""
     is_path = Path(name).name != name
     if found := shutil.which(str((folder / name).absolute()) if is_path else name):
@@ -125,7 +127,7 @@ def _program(name: str, folder: Path) -> str:
 
 class CommandTarget:
     def __init__(self, config: CommandConfig, variant: Variant, folder: Path, runtime: Runtime) -> None:
-        self.arguments = [_program(config.command[0], folder), *config.command[1:]]
+        self.arguments = [find_program(config.command[0], folder), *config.command[1:]]
         self.template, self.reach = config.input_template, reach_of(config.placeholders(), variant)
         self.marks = Marks()
         self.variables = {name: expand(self.marks.put(value), runtime) for name, value in config.env.items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from qalab.core.case import Scene
@@ -110,14 +110,15 @@ def _alone(item: Any, values: Mapping[str, Any]) -> Any:
 class Marks:
     """Stands in for placeholders with words that parsing a URL leaves alone, and that no setting's value holds."""
 
-    def __init__(self) -> None:
+    def __init__(self, known: Collection[str] = OF_A_TRIAL) -> None:
+        self._known = known
         self._word = uuid.uuid4().hex
         self._names: list[str] = []
         self._marks = re.compile(rf"{self._word}(\d+)x")
 
     def put(self, template: str) -> str:
         def mark(found: re.Match[str]) -> str:
-            if found[1].partition(".")[0] not in OF_A_TRIAL:
+            if found[1].partition(".")[0] not in self._known:
                 return found[0]
             self._names.append(found[1])
             return f"{self._word}{len(self._names) - 1}x"

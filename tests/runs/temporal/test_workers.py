@@ -21,6 +21,7 @@ from qalab.runs.temporal.dispatcher import FIRST_SLOTS
 from qalab.runs.temporal.workflows import HEARTBEAT_TIMEOUT
 from tests.conftest import ROOT
 from tests.runs.test_budgets import BY_THE_REPLY, PRICED_AGENT, Writer, live_suite, suite_on
+from tests.support import shop
 from tests.support.chat_pages import needs_chromium
 from tests.support.temporal import TEMPORAL, Fleet, Server, wait_until
 
@@ -393,3 +394,20 @@ def test_a_secret_in_the_suite_is_never_sent(write, remote, monkeypatch, suite):
     write("suite.yaml", numbered("local", 1) | suite)
     done = remote()
     assert (done.exit_code, "Temporal's history" in done.stderr) == (2, True)
+
+
+def test_a_worker_plays_trials_in_environments_and_sends_their_states_back(write, remote, fleet, command):
+    write("shop.py", shop.SHOP.replace('self.state["log"] = []', 'self.state["more"] = list(range(9000))'))
+    write("agent.py", shop.AGENT)
+    case = {
+        "input": json.dumps([shop.CANCEL]),
+        "checks": {"same_effect_as": {"name": "cancel", "arguments": shop.CANCEL[1]}},
+    }
+    suite = {"target": {"python": "agent.py:reply"}, "environment": {"python": "shop.py:Shop"}, "cases": [case]}
+    write("suite.yaml", suite | {"repeat": 6})
+    fleet.add(Path("a"))
+    assert remote().exit_code == 0
+    write("suite.yaml", suite | {"checks": {"end_state": shop.CANCELLED}})
+    assert command("regrade", "remote.json").exit_code == 0
+    write("suite.yaml", suite | {"environment": {"python": "shop.py:Shop", "shared": True}})
+    assert "cannot be spread over workers" in remote().output

@@ -101,7 +101,7 @@ def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
 def _check_no_secret(session: RunSession, spec: RunSpec, suite: Suite) -> None:
     """Whoever can read Temporal's history can read all that is sent."""
     redactor, advice = session.runtime.redactor, "Write ${NAME} in its place, and set NAME on each worker"
-    typed = [[variant.config, variant.traces] for variant in suite.variants]
+    typed = [[variant.config, variant.traces, variant.environment] for variant in suite.variants]
     if typed_credentials(typed) or Redactor().within(typed) is not typed:
         raise ConfigError(f"a credential is typed into the target, and would enter Temporal's history. {advice}")
     if redactor.knows(encode(spec)):
