@@ -9,7 +9,6 @@ import sys
 import threading
 
 from qalab.cli import main
-from qalab.cli.supervisor import supervised
 
 SECONDS_FOR_THREADS = 2
 
@@ -18,11 +17,17 @@ def program() -> None:
     # CI systems cancel a job with SIGTERM. As with Ctrl-C, agents are stopped and the report is written.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    tell_status = supervised()
+    tell_status = None
+    if sys.argv[-1] not in ("-h", "--help", "--version"):  # Those run nobody's code, and should be quick.
+        from qalab.cli.supervisor import supervised
+
+        tell_status = supervised()
     try:
         main(prog_name="qalab")
     except SystemExit as leaving:
-        tell_status(status := leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None))
+        status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+        if tell_status:
+            tell_status(status)
         if threading.active_count() > 1:
             # Exit handlers run, the last one first, once Python has finished waiting for threads.
             atexit.register((joined := threading.Event()).set)

@@ -37,6 +37,7 @@ def test_a_dry_run_saves_probes_that_can_be_run(qalab):
         (None, "improve suite.yaml --purpose cakes", "--purpose is for a prompt file"),
         (None, "run suite.yaml --dry-run --junit new.xml", "no trials to write"),
         (None, f"run suite.yaml --model {HOSTED}", "--model would change nothing"),
+        (None, f"{PROBE} --model local", "--model would change nothing"),
         (None, "init new.yaml --python agent.py:reply --model local", "--model is for --prompt"),
         (PROBE, f"{PROBE} --resume --save mine.yaml", "already exists"),
         (PROBE, f"{PROBE} --resume --cases 14", "another --cases"),

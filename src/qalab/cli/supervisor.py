@@ -19,13 +19,13 @@ SECONDS_FOR_A_SIGNAL = 0.05
 _PASSED_ON = (signal.SIGINT, signal.SIGTERM)
 
 
-def supervised() -> Callable[[int], None]:
+def supervised() -> Callable[[int], None] | None:
     """Go on in a child process, and return the function by which that tells its exit status.
 
     The parent only waits, and exits with the status that it was told. Where processes cannot fork, there is none.
     """
     if not hasattr(os, "fork"):
-        return lambda status: None
+        return None
     told, (parent_end, child_end) = mmap.mmap(-1, 2), socket.socketpair()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)  # Until the parent is ready to pass them on.
     if child := os.fork():

@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from qalab.core.errors import ConfigError
 
@@ -23,8 +23,7 @@ Rule = Callable[[Any], str | None]
 """Given a value that is not None, it says what the value must be, or returns None if the value will do."""
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     """`groups` say which commands take the option. `flag` is its name there, if that is not the field's.
 
     With `parse` the flag may be repeated, and `parse` makes the value from its texts, or raises ValueError.

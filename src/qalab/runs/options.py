@@ -81,7 +81,7 @@ def _parse_prices(texts: tuple[str, ...]) -> dict[str, tuple[float, ...]]:
     return prices
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Options:
     """What a user asks of a run. None leaves the choice to the suite, then to the settings, then to the default."""
 

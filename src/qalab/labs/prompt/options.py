@@ -13,7 +13,7 @@ from qalab.runs.options import helper_rule
 MAX_CASES = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ProbeOptions:
     """What `probe` and `improve` take beside the options of every run."""
 

@@ -146,7 +146,10 @@ def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, 
     suite = Suite(
         name, (variant,), [], folder, probing.gate, invocation.options.repeat or 1, judge or NONE, limits=limits
     )
-    return suite, author_of(invocation, probing, variant)
+    author = author_of(invocation, probing, variant)
+    if invocation.options.model not in (None, variant.config.get("model"), judge, author):
+        raise ConfigError(f"--model would change nothing: the agent {variant.label} takes no model from qalab")
+    return suite, author
 
 
 def author_of(invocation: Invocation, probing: ProbeSetup, variant: Variant) -> str | None:
