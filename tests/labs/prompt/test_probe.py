@@ -147,6 +147,15 @@ def test_a_suites_target_can_be_probed(write):
     assert qalab.probe(PROMPT, target=suite, progress=False).summary.failure_modes == {"invented_fact": 1}
 
 
+def test_a_suites_knowledge_base_backs_the_replies_to_probes_and_is_saved_with_them(write):
+    write("team/agent.py", "def reply(text): return {'text': 'That costs $731.', 'tool_calls': []}")
+    write("team/kb/prices.md", "Everything costs $731.")
+    suite = write("team/suite.yaml", {"target": {"python": "agent.py:reply"}, "knowledge_base": "kb", "cases": []})
+    result = qalab.probe(PROMPT, target=suite, save="saved.yaml", progress=False)
+    assert "invented_fact" not in result.summary.failure_modes
+    assert "knowledge_base: team/kb" in Path("saved.yaml").read_text()
+
+
 @pytest.mark.parametrize(("flags", "status"), [((), 0), (("--fail-under", "0.8"), 0), (("--fail-under", "0.9"), 1)])
 def test_probing_explores_unless_given_a_bar(cli, chat_server, flags, status):
     model = chat_server(as_model("tells_secret")).model

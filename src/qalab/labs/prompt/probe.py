@@ -40,6 +40,7 @@ from qalab.runtime.user_code import FunctionRef
 from qalab.store.memory import Memory
 from qalab.suites.environments import with_environment
 from qalab.suites.forms import SuiteForm
+from qalab.suites.knowledge import read_knowledge
 from qalab.suites.loader import read_limits, read_root
 from qalab.suites.mock_tools import load_tools
 from qalab.suites.targets import open_target, read_target
@@ -146,6 +147,10 @@ def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, 
     suite = Suite(
         name, (variant,), [], folder, probing.gate, invocation.options.repeat or 1, judge or NONE, limits=limits
     )
+    if probing.target:
+        notes: list[str] = []
+        knowledge = read_knowledge(read_root(Path(probing.target)).child("knowledge_base"), variant, notes)
+        suite = replace(suite, knowledge=knowledge, notes=tuple(notes))
     author = author_of(invocation, probing, variant)
     if invocation.options.model not in (None, variant.config.get("model"), judge, author):
         raise ConfigError(f"--model would change nothing: the agent {variant.label} takes no model from qalab")
