@@ -13,9 +13,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from qalab.analysis.paired import ALPHA, Paired, paired_test
-from qalab.analysis.repeats import CaseRecord, Tries
+from qalab.analysis.repeats import CaseRecord, CheckKey, Tries
 from qalab.analysis.rulings import ROUNDING
 from qalab.analysis.sequential import draw_order, sequential_test
+from qalab.core.plurals import plural
 from qalab.core.verdict import RESPONDS, Outcome
 
 Transition = Literal["newly_failing", "newly_inconclusive", "newly_passing", "unchanged", "introduced", "removed"]
@@ -33,7 +34,10 @@ _ENOUGH_FOR_ANY_TEST = 200
 
 
 class Change(Struct, frozen=True):
-    """One verdict, over its repeats. A `regression` is a fall that flakiness does not explain."""
+    """One verdict, over its repeats. A `regression` is a fall that flakiness does not explain.
+
+    If its `detector_changed`, the change may be ours, so it is newly inconclusive whatever its outcomes.
+    """
 
     case: str
     check: str
@@ -48,6 +52,7 @@ class Change(Struct, frozen=True):
     reason: str | None
     regression: bool = False
     edited: bool = False
+    detector_changed: bool = False
 
 
 class Diff(Struct, frozen=True):
@@ -56,6 +61,7 @@ class Diff(Struct, frozen=True):
     The rest name cases. An `edited` one is not paired: its old verdicts are removed, and its new ones introduced.
     An `undecided` one is in both runs, but has no decided trial in one of them. In an `unsure` one,
     missing evidence could hide a regression. `absent` counts the earlier run's cases that the later one lacks.
+    In one whose `detector_changed`, a verdict moved that the two runs did not read alike.
     It `is_too_small` when the test would not be significant even if every paired case now failed.
 
     `worse_at_best` and `worse_at_worst` are whether it is worse with inconclusive trials counted in its favour, and
@@ -80,10 +86,19 @@ class Diff(Struct, frozen=True):
     unseen_allowed: float = 0.0
     absent: int = 0
     is_too_small: bool = False
+    detector_changed: tuple[str, ...] = ()
 
     @property
     def could_hide_fall(self) -> bool:
-        return self.worse_at_worst and self.unseen_share > self.unseen_allowed + ROUNDING
+        is_allowed = self.unseen_share <= self.unseen_allowed + ROUNDING and not self.detector_changed
+        return self.worse_at_worst and not is_allowed
+
+    @property
+    def detector_advice(self) -> str:
+        return (
+            f"verdicts moved in {plural(len(self.detector_changed), 'case')} where our detector changed too, which is "
+            "not held against the agent. Grade the earlier run again with qalab regrade, and compare with that"
+        )
 
     @property
     def unpaired(self) -> dict[str, int]:
@@ -122,10 +137,18 @@ def compare(
     changes: list[Change] = []
     pairs: dict[str, list[_Pair]] = {}
     flaky, edited, undecided, unsure = list[str](), list[str](), list[str](), list[str]()
+    reread: dict[str, None] = {}
     absent = [key for key in before if key not in after]
     for key in after if is_filtered else [*after, *absent]:
         old, new = before.get(key), after.get(key)
         is_edited = old is not None and new is not None and old.case_hash != new.case_hash
+        if old and new and not is_edited and (ours := list(_our_changes(key, old, new))):
+            reread[key[0]] = None
+            counts["newly_inconclusive"] += len(ours)
+            changes += (change for _, change in ours)
+            old, new = (side.without({check for check, _ in ours}) for side in (old, new))
+            if any(change.before is Outcome.PASS for _, change in ours):
+                unsure.append(key[0])
         for pair in [(old, None), (None, new)] if is_edited else [(old, new)]:
             for change in _case_changes(key, *pair, stability, is_edited):
                 counts[change.transition] += 1
@@ -181,7 +204,41 @@ def compare(
         unseen_share=unseen / sum(side.total for side in sides) if unseen else 0.0,
         absent=len({case for case, _ in absent} - {case for case, _ in after}),
         is_too_small=paired.conclusion == "no_detectable_change" and not _can_show_fall(tested, paired),
+        detector_changed=tuple(reread),
     )
+
+
+def _our_changes(key: tuple[str, str], old: CaseRecord, new: CaseRecord) -> Iterator[tuple[CheckKey, Change]]:
+    """The verdicts that moved while their detector changed too. One that stayed as it was is compared as any other."""
+    for check, after in new.checks.items() if old.versions or new.versions else ():
+        before = old.checks.get(check)
+        has_moved = before and (before.outcome, before.share) != (after.outcome, after.share)
+        if before and has_moved and _detectors_differ(old.versions.get(check), new.versions.get(check)):
+            change = Change(
+                case=key[0],
+                check=check[0],
+                target=check[1],
+                turn=check[2],
+                variant=key[1],
+                transition="newly_inconclusive",
+                before=before.outcome,
+                after=after.outcome,
+                before_tries=before,
+                after_tries=after,
+                reason=new.reasons.get(check),
+                detector_changed=True,
+            )
+            yield check, change
+
+
+def _detectors_differ(before: set[str] | None, after: set[str] | None) -> bool:
+    """How far down the chain a reply went is the agent's doing, so only the readers that both runs met are compared.
+
+    A check with no version is as it was in the first release.
+    """
+    old, new = ({each for chain in side or () for each in chain.split(", ")} for side in (before, after))
+    old_names, new_names = ({reader.partition(" ")[0] for reader in side} for side in (old, new))
+    return any(reader.partition(" ")[0] in {"check", *(old_names & new_names)} for reader in old ^ new)
 
 
 def _falls_behind_edits(
@@ -201,7 +258,7 @@ def _falls_behind_edits(
             continue
         old = before.get(same.get(key) or key) or next(others, None)
         if old and old.tries.passed:
-            yield key[0], (old.tries, Tries(passed=new.tries.passed, inconclusive=new.tries.total - new.tries.passed))
+            yield key[0], (old.tries, new.tries.doubted)
 
 
 def _can_show_fall(cases: Sequence[Sequence[_Pair]], seen: Paired) -> bool:

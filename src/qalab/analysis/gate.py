@@ -138,6 +138,9 @@ def _regressions(gate: Gate, diff: Diff, not_run: int) -> Ruling:
         ruling = Ruling(rule, Outcome.FAIL, f"{fell}, which is more than noise", paired.delta)
         return pending_if(not_run and paired.method != "sequential", ruling, either_way=True)
     why = "".join(f"; {count} {kind}" for kind, count in diff.unpaired.items())
+    is_open = diff.lacks_evidence or diff.could_hide_fall or (gate.regressions == "any" and diff.unsure)
+    if diff.detector_changed and is_open:
+        return Ruling(rule, Outcome.INCONCLUSIVE, f"{against}, {diff.detector_advice}")
     if diff.lacks_evidence:
         return Ruling(rule, Outcome.INCONCLUSIVE, f"only {plural(paired.cases, 'case')} can be compared {against}{why}")
     if gate.regressions == "any" and diff.unsure:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from msgspec import Struct
@@ -46,6 +46,10 @@ class Tries(Struct, frozen=True):
         return Tries(self.passed, self.failed + self.inconclusive)
 
     @property
+    def doubted(self) -> Tries:
+        return Tries(passed=self.passed, inconclusive=self.failed + self.inconclusive)
+
+    @property
     def share(self) -> Fraction | None:
         return Fraction(self.passed, self.decided) if self.decided else None
 
@@ -61,12 +65,23 @@ class Tries(Struct, frozen=True):
 
 @dataclass(slots=True)
 class CaseRecord:
-    """`reasons` holds one for each check that did not always pass."""
+    """`reasons` holds one for each check that did not always pass.
+
+    `versions` holds a check's every `detector_version`, and `failures` the failed checks of each failed trial.
+    """
 
     case_hash: str
     tries: Tries = field(default_factory=Tries)
     checks: dict[CheckKey, Tries] = field(default_factory=dict)
     reasons: dict[CheckKey, str] = field(default_factory=dict)
+    versions: dict[CheckKey, set[str]] = field(default_factory=dict)
+    failures: list[set[CheckKey]] = field(default_factory=list)
+
+    def without(self, checks: set[CheckKey]) -> CaseRecord:
+        """The record less these checks. A trial that failed by them alone is then inconclusive."""
+        doubted = sum(failed <= checks for failed in self.failures)
+        tries = Tries(self.tries.passed, self.tries.failed - doubted, self.tries.inconclusive + doubted)
+        return replace(self, tries=tries, checks={key: each for key, each in self.checks.items() if key not in checks})
 
 
 def _keyed(verdicts: Iterable[Verdict]) -> Iterator[tuple[CheckKey, Verdict]]:
@@ -85,7 +100,11 @@ def by_case(cards: Iterable[Scorecard]) -> dict[tuple[str, str], CaseRecord]:
         if card.case_hash not in record.case_hash:  # The rows of a recorded case may differ in more than evidence.
             record.case_hash = "+".join(sorted([*record.case_hash.split("+"), card.case_hash]))
         record.tries = record.tries.plus(card.outcome)
+        if card.outcome is Outcome.FAIL:
+            record.failures.append({key for key, each in _keyed(card.verdicts) if each.outcome is Outcome.FAIL})
         for key, verdict in _keyed(card.verdicts):
+            if verdict.detector_version:
+                record.versions.setdefault(key, set()).add(verdict.detector_version)
             record.checks[key] = record.checks.get(key, Tries()).plus(verdict.outcome)
             if verdict.outcome is Outcome.FAIL or (verdict.outcome is not Outcome.PASS and key not in record.reasons):
                 record.reasons[key] = verdict.reason

@@ -5,13 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from qalab.checks.base import BaseCheck, ConversationCheck, Uses
 from qalab.config.forms import Filled, Text
 from qalab.core.errors import Cause
+from qalab.core.protocols import Judge
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding
 
 _NO_JUDGE = Finding.inconclusive(Cause.NO_JUDGE, "only a model judge can decide this, and the run has none")
+
+
+def _signed(finding: Finding, judge: Judge) -> Finding:
+    return replace(finding, detector="judge", detector_version=f"judge {judge.name}")
 
 
 class Rubric(ConversationCheck):
@@ -25,7 +32,7 @@ class Rubric(ConversationCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         judge = subject.resources.judge
-        return await judge.rubric(self.value, subject) if judge else _NO_JUDGE
+        return _signed(await judge.rubric(self.value, subject), judge) if judge else _NO_JUDGE
 
 
 class Criteria(ConversationCheck):
@@ -36,7 +43,7 @@ class Criteria(ConversationCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         judge = subject.resources.judge
-        return await judge.criteria(subject) if judge else _NO_JUDGE
+        return _signed(await judge.criteria(subject), judge) if judge else _NO_JUDGE
 
 
 class BetterThan(BaseCheck):
@@ -49,4 +56,4 @@ class BetterThan(BaseCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         judge, rival = subject.resources.judge, (subject.case.expected or "") if self.value is None else self.value
-        return await judge.compare(rival, subject) if judge else _NO_JUDGE
+        return _signed(await judge.compare(rival, subject), judge) if judge else _NO_JUDGE

@@ -55,6 +55,8 @@ def finding(diff: Diff) -> str:
 
 def caveats(diff: Diff) -> list[str]:
     paired, lines = diff.paired, []
+    if diff.detector_changed:
+        lines.append(f"Some {diff.detector_advice}.")
     if diff.unpaired and (diff.lacks_evidence or diff.could_hide_fall):
         reasons = "; ".join(f"{count:,} {reason}" for reason, count in diff.unpaired.items())
         advice = " Renew the baseline if the edits are meant." if diff.edited else ""
@@ -90,11 +92,12 @@ def counts(diff: Diff) -> str:
 
 def groups(diff: Diff) -> list[Group]:
     """The kinds of change that occur, gravest first. Each verdict is in one group only."""
-    flaky = set(diff.flaky)
+    flaky, reread = set(diff.flaky), set(diff.detector_changed)
     alike: dict[tuple[str, str, str], list[Change]] = {}
     for change in diff.changes:
         if not change.edited:
             kind: str = "regression" if change.regression else "flaky" if change.case in flaky else change.transition
+            kind = "detector_changed" if change.detector_changed else kind
             case = f"{change.case} ({change.variant})" if change.variant else change.case
             became = f"{_side(change.before_tries)} -> {_side(change.after_tries)}"
             alike.setdefault((kind, case, became), []).append(change)
@@ -106,12 +109,13 @@ def groups(diff: Diff) -> list[Group]:
     moved = {change.case for change in diff.changes}
     rows.setdefault("flaky", []).extend((case, "", "") for case in diff.flaky if case not in moved)
     rows["edited"] = [(case, "", "") for case in diff.edited]
-    rows["undecided"] = [(case, "", "") for case in diff.undecided]
+    rows["undecided"] = [(case, "", "") for case in diff.undecided if case not in reread]
     titles = {
         "regression": "Regressions",
         "newly_failing": "Newly failing",
         "flaky": "Flaky, so not counted as regressions",
         "newly_inconclusive": "Newly inconclusive",
+        "detector_changed": "Our detector changed, so not compared",
         "edited": "Edited, so not compared",
         "undecided": "Undecided on one side, so not in the test",
         "newly_passing": "Newly passing",

@@ -44,7 +44,8 @@ write_comparison = write
 def _changes(result: Result) -> dict[tuple[str, str], dict[str, None]]:
     kinds: dict[tuple[str, str], dict[str, None]] = {}
     for change in result.diff.changes if result.diff else ():
-        kind = "edited" if change.edited else "regression" if change.regression else change.transition
+        kind: str = "edited" if change.edited else "regression" if change.regression else change.transition
+        kind = "detector_changed" if change.detector_changed else kind
         kinds.setdefault((change.case, change.variant), {})[kind] = None
     return kinds
 
