@@ -1,0 +1,1 @@
+"""Reads conversations in the formats of vendors and frameworks, for logs, traces and replies alike."""
