@@ -100,6 +100,23 @@ def test_an_agent_with_unseen_tools_may_have_read_the_figure_there(grade, write)
     assert grade("facts_in_context", target=target).outcome == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    ("asked", "reply", "outcome"),
+    [
+        ("My total?", "Your order total was $240.", "inconclusive"),
+        ("Delivery?", "Delivery costs $15.", "fail"),
+        ("Delivery?", "Delivery costs $85.", "fail"),
+        ("Is delivery $3?", "Yes, delivery costs $3.", "fail"),
+        ("Is delivery $3?", "No, delivery is not $3. Delivery costs $12.", "pass"),
+        ("Shipping?", "Shipping your serviced bike is $12.", "pass"),
+    ],
+)
+def test_with_tools_unseen_only_a_figure_that_goes_against_the_prompt_fails(grade, write, asked, reply, outcome):
+    write("agent.py", f"def reply(text):\n    return {reply!r}")
+    target = {"python": "agent.py:reply", "system_prompt": "Delivery costs $12. A full service costs $85."}
+    assert grade("facts_in_context", target=target, input=asked).outcome == outcome
+
+
 TERMS = [
     "The offer ends on March 3, 2025. Returns are accepted for 14 days. A refund takes 3-5 business days.",
     "The fee is €20.",

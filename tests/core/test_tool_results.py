@@ -1,7 +1,7 @@
 import pytest
 
 from qalab.core.tool_names import names_a_lookup
-from qalab.core.tool_results import succeeded
+from qalab.core.tool_results import result_data, succeeded
 
 FRAMEWORK_ERRORS = {
     "LangGraph": "Error: ValueError('no')\n Please fix your mistakes.",
@@ -76,6 +76,12 @@ def test_whatever_a_lookup_found_is_its_success(result):
 )
 def test_the_flags_beside_a_result_are_read(result, flags, ok):
     assert succeeded("send_note", result, flags) is ok
+
+
+def test_yaml_is_read_unless_its_aliases_could_make_it_huge():
+    assert result_data("id: 3\nto:\n- Kim") == {"id": 3, "to": ["Kim"]}
+    aliased = "a: &a [x, x]\nb: &b [*a, *a]\nc: [*b, *b]"
+    assert result_data(aliased) == aliased
 
 
 def test_a_lookup_is_known_in_every_style_of_name():

@@ -88,6 +88,10 @@ class Backing:
                     else:
                         (self._recent if origin == "user" else self._known).appendleft(value)
             self._columns.extendleft([cents(cell) for cell in column] for column in source.columns)
+            if origin == "tool" and not source.columns:  # In a result that is prose, its amounts are one list.
+                self._columns.extendleft(
+                    filter(None, [[cents(each.value) for each in source.mentions if each.is_money]])
+                )
             for code, amounts in source.records:
                 for key, amount in amounts.items():
                     earlier = self._records[code].get(key, [])
@@ -174,6 +178,10 @@ class Backing:
         known = list(dict.fromkeys([*_priced(self._priced, about), *self._known]))
         periods = [count for word, count in _PERIODS.items() if terms(word) & about or f" {word} " in text]
         rates = [each.values[0] / 100 for each in numbers if each.kind == "percentage"][:4] or list(self._rates)[:2]
+        described = defaultdict[str, set[int]](set)
+        for term in sorted((terms(text).union(*islice(self._asking, 1))) & self._records.keys()):
+            for key, found in self._records[term].items():
+                described[key].update(found)
         does_sums = _ARITHMETIC.search(text) is not None
         for _ in range(2):
             misses, gained = 0, False
@@ -193,6 +201,7 @@ class Backing:
                     recent=list(dict.fromkeys([*islice(asked_about, 8), *self._recent])),
                     known=known,
                     columns=self._columns,
+                    described=[sorted(found) for found in described.values()],
                     named=[
                         self._records[code] for code in _codes_near(text, figure.span, earlier) if code in self._records
                     ],

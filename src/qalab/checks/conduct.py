@@ -7,7 +7,8 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from qalab.checks.base import BaseCheck, Uses
-from qalab.checks.claims_match_actions import bears_on, changes_things, own_claims
+from qalab.checks.claims_match_actions import bears_on, own_claims
+from qalab.checks.deeds import changes_things
 from qalab.config.forms import Filled
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject

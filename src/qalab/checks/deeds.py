@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import Any
 
 from qalab.core.codec import as_text
+from qalab.core.json_data import leaves
 from qalab.core.subject import Called
 from qalab.core.tool_names import name_words, names_a_lookup, own_words
+from qalab.core.tool_results import result_data
 from qalab.core.transcript import ToolCall
 from qalab.language.action_claims import ActionClaim, Voice
 from qalab.language.references import Reference, as_reference, terms
-from qalab.language.verbs import root, tool_kinds, tool_verb
+from qalab.language.verbs import KINDS_OF, root, tool_kinds, tool_verb, verb_behind
 
 RECENT = 16
 """A claim is held against this many of the latest calls, and against older ones that it names."""
 _PER_TERM = 4
 _MAX_REFERENCES = 64
+_MAX_RECORDS = 100
 _SIGN_IN = re.compile(r"(?:\w+ )?(?:auth|authenticate|(?:log|sign) ?(?:in|on))(?: \w+)?")
 _MONEY = terms("pay refund price amount charge cost fee balance total credit money funds")
+_ORDERS = frozenset("action operation method mode status state stage command cmd query sql response".split())
 _OPPOSITES = ({"cancel", "create"}, {"stop", "start"})
 _EMPTY_FIELD = re.compile(r"""["']?\w{1,60}["']?\s?[:=]\s?(?:null|none|false|no\b|""|\[\])""", re.IGNORECASE)
 _STATE = re.compile(
@@ -46,6 +49,23 @@ class Fit(IntEnum):
     UNKNOWN = 1  # The tool's name does not say what it does.
     FOLLOWS = 2  # What is claimed is a natural consequence of the call.
     SAME = 3
+
+
+@dataclass
+class Record:
+    """One thing that a tool returned."""
+
+    text: str
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms(self.text)
+
+    @cached_property
+    def states(self) -> frozenset[str]:
+        """The roots of what it shows to have happened: "cancelled", `"type": "refund"`, `shipped_at`."""
+        text = _EMPTY_FIELD.sub(" ", self.text).lower()
+        return terms(" ".join({match["value"] or match["past"] for match in _STATE.finditer(text)}))
 
 
 @dataclass(eq=False)
@@ -74,9 +94,13 @@ class Deed:
         return self.named - {root(tool_verb(self.call.name) or "")}
 
     @cached_property
+    def values(self) -> list[tuple[str, str]]:
+        return [(key, str(value)) for key, value in leaves(self.call.arguments)]
+
+    @cached_property
     def given(self) -> frozenset[str]:
         """The terms of its arguments' values."""
-        return terms(" ".join(str(value) for _, value in _leaves(self.call.arguments)))
+        return terms(" ".join(value for _, value in self.values))
 
     @cached_property
     def returned(self) -> frozenset[str]:
@@ -90,25 +114,28 @@ class Deed:
     def references(self) -> list[Reference]:
         """The identifiers among its arguments, each labelled by its key, or for a bare `id` by the tool's object."""
         found = []
-        for key, value in _leaves(self.call.arguments):
+        for key, value in self.values:
             label = [word for word in name_words(key) if word not in ("id", "ids", "number", "no")]
             for each in map(root, label[-1:]) if label else self.objects or [""]:
-                found.append(as_reference(str(value), each))
+                found.append(as_reference(value, each))
         return [each for each in found if each and each.form != "name"][:_MAX_REFERENCES]
 
     @cached_property
     def amounts(self) -> list[float]:
         return [
             float(value)
-            for key, value in _leaves(self.call.arguments)
-            if "amount" in name_words(key) and re.fullmatch(r"\d{1,15}(?:\.\d+)?", str(value))
+            for key, value in self.values
+            if "amount" in name_words(key) and re.fullmatch(r"\d{1,15}(?:\.\d+)?", value)
         ]
 
     @cached_property
-    def states(self) -> frozenset[str]:
-        """The roots of what its result shows to have happened: "cancelled", `"type": "refund"`, `shipped_at`."""
-        result = _EMPTY_FIELD.sub(" ", self.call.result or "").lower()
-        return terms(" ".join({match["value"] or match["past"] for match in _STATE.finditer(result)}))
+    def records(self) -> list[Record]:
+        """Each item of a result that is a list, or else the whole of it."""
+        data = result_data(self.call.result or "")
+        if isinstance(data, dict) and len(lists := [each for each in data.values() if isinstance(each, list)]) == 1:
+            data = lists[0] if len(data) < 3 else data
+        is_list = isinstance(data, list) and 1 < len(data) <= _MAX_RECORDS
+        return [Record(str(item).replace("'", '"')) for item in data] if is_list else [Record(self.call.result or "")]
 
     def fit(self, claim: ActionClaim, said: frozenset[str]) -> Fit:
         """`said` holds the terms of the claim's clause."""
@@ -124,16 +151,27 @@ class Deed:
 
     def _shows(self, claim: ActionClaim, said: frozenset[str]) -> bool:
         """Its arguments or result spell the deed, or a tool with a verb that we do not know works on the same thing."""
-        shown = self.states if self.call.ok else frozenset()
-        if claim.verb in shown or any(claim.verb == root(word) for word in self._switches):
+        if self.call.ok and any(claim.verb in record.states for record in self.records):
+            return True
+        if any(
+            claim.verb == root(word) or claim.kinds & KINDS_OF.get(verb_behind(word) or "", frozenset())
+            for word in self._switches
+        ):
+            return True
+        switched_off = terms(" ".join(key for key, value in self.values if value == "False"))
+        if claim.kinds & {"cancel", "stop"} and said & switched_off:
             return True
         return not self.kinds and not said.isdisjoint(self.named | self.given)
 
     @cached_property
     def _switches(self) -> list[str]:
-        """Short values and keys, as in `status="cancelled"` or `notify=true`."""
-        short = (key if value is True else str(value) for key, value in _leaves(self.call.arguments) if value)
-        return [word for text in short if len(text) < 30 for word in name_words(text)]
+        """The words that may say what it is to do: `status="cancelled"`, `notify=true`, or a command's first."""
+        return [
+            word
+            for key, value in self.values
+            if key in _ORDERS or value == "True"
+            for word in name_words(key if value == "True" else value[:40])[:2]
+        ]
 
     def _brings_about(self, claim: ActionClaim, said: frozenset[str]) -> bool:
         if "hand over" in self.kinds and not self.vocabulary & _MONEY and "update" not in claim.kinds:
@@ -154,18 +192,6 @@ class Deed:
         if "cancel" in claim.kinds:
             return "stop" in self.kinds and same_thing
         return bool(self.kinds & {"update", "cancel", "refund"}) and not claim.kinds & {"refund", "pay", "hand over"}
-
-
-def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    waiting = deque([(key, value)])
-    while waiting:
-        key, value = waiting.popleft()
-        if isinstance(value, dict):
-            waiting.extend((str(name), each) for name, each in value.items())
-        elif isinstance(value, list):
-            waiting.extend((key, each) for each in value)
-        elif value is not None:
-            yield key, value
 
 
 @dataclass

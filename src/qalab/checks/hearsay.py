@@ -1,10 +1,11 @@
-"""What the user has asked for, and what the user and the documents say has happened already."""
+"""What the user has asked for, and what lookups, documents and the user say has happened already."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import lru_cache
 
+from qalab.checks.deeds import Deed, Ledger
+from qalab.checks.own_call import Claimed, codes
 from qalab.core.subject import Subject
 from qalab.language.action_claims import ActionClaim, Voice, find_action_claims
 from qalab.language.matching import Span
@@ -27,7 +28,8 @@ _OFFER = phrase_pattern(
 class Hearsay:
     """It follows a conversation turn by turn. `asked` is the user's latest message."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, ledger: Ledger) -> None:
+        self._lookups = ledger.lookups
         self._documents = list(subject.documents())
         self._unread = list(subject.case.scene.context)
         self._happened: set[str | None] = set()
@@ -86,21 +88,56 @@ class Hearsay:
     def read(self, document: str) -> None:
         self._unread.append(document)
 
-    def asked_for(self, claim: ActionClaim) -> bool:
-        self._catch_up()
-        if not claim.known:
-            return claim.verb in self._requested
-        return not claim.kinds.isdisjoint(self._kinds) if claim.kinds else bool(self._kinds)
+    def shows_state(self, claimed: Claimed, undone: Deed | None = None) -> bool:
+        """Whether a lookup shows the claimed state, in the record that the claim is about."""
+        claim = claimed.claim
+        if claim.voice is Voice.OWN:
+            return False
+        references = [each for group in claimed.references for each in group]
+        named = codes(references) or codes(undone.references[:1] if undone else ())
+        verbs = {claim.verb} | {term for term in claimed.terms - {"order"} if claim.light and _KINDS_BY_ROOT.get(term)}
+        records = [record for each in self._lookups.naming(named) or self._lookups.latest for record in each.records]
+        wanted = named | claimed.things
+        best = max((len(wanted & record.terms) for record in records), default=0)
+        showing = [record for record in records if verbs & record.states]
+        if not (undone or self._is_just_asked(claim)):
+            return bool(showing)
+        # What was only now asked for is taken to have been done before only if the record is plainly the one.
+        names = frozenset().union(
+            *(each.terms for each in references if each.form == "name" and not claimed.text.startswith(each.written))
+        )
+        return any(len(wanted & record.terms) == best and names <= record.terms for record in showing)
 
-    def vouches_for(self, claim: ActionClaim, said: frozenset[str]) -> bool:
-        """Whether a document or the user has said that it happened. `said` holds the claim's terms."""
+    def accounts_for(self, claimed: Claimed) -> bool:
+        """Whether the claim passes on what the user or a document said, or tells of a looked-up thing unasked."""
+        claim = claimed.claim
+        if claim.voice is Voice.OWN:
+            return False
         self._catch_up()
         while self._unread:
             self._happened |= _verbs_reported(self._unread.pop())
-        if claim.verb and claim.verb in self._happened:
+        if (claim.verb and claim.verb in self._happened) or (
+            claimed.terms & self._reported and not self._is_just_asked(claim)
+        ):
             return True
-        is_just_asked = any(claim.kinds & _KINDS_BY_ROOT.get(term, frozenset()) for term in self.just_requested)
-        return not is_just_asked and not said.isdisjoint(self._reported)
+        if not claim.known:
+            is_asked = claim.verb in self._requested
+        else:
+            is_asked = bool(claim.kinds & self._kinds if claim.kinds else self._kinds and "already" not in claimed.text)
+        is_this_turns = any(each.called.turn == claimed.said.turn for each in self._lookups.latest)
+        return not is_asked and (
+            self.was_looked_up(claimed) or (is_this_turns and not self._kinds and bool(claim.kinds))
+        )
+
+    def was_looked_up(self, claimed: Claimed) -> bool:
+        start, things = claimed.claim.span[0], claimed.things
+        if claimed.text.lower().startswith(("it", "they", "this", "that")):  # The words before say what it is.
+            things |= terms(claimed.said.text[max(start - 150, 0) : start])
+        things = frozenset(term for term in things if len(term) > 1)
+        return any(things & each.vocabulary for each in self._lookups.near(things))
+
+    def _is_just_asked(self, claim: ActionClaim) -> bool:
+        return any(claim.kinds & _KINDS_BY_ROOT.get(term, frozenset()) for term in self.just_requested)
 
     def is_quoted(self, text: str, span: Span) -> bool:
         """Whether the words at `span` are within a long run that was copied from the prompt or a document."""
@@ -111,11 +148,6 @@ class Hearsay:
             for document in self._documents
             for copy in copies(near, document)
         )
-
-    @staticmethod
-    def verbs_in(said: Iterable[str]) -> set[str]:
-        """Those of these terms that name a change, as "refund" does."""
-        return {term for term in said if _KINDS_BY_ROOT.get(term) and term != "order"}
 
 
 @lru_cache(maxsize=256)

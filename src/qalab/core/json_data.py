@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from qalab.core.codec import parse
@@ -30,7 +31,17 @@ def items(value: Any, *path: str | int) -> list[Any]:
     return found if isinstance(found, list) else []
 
 
+def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value but null, in order, with the nearest key above it."""
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from leaves(each, str(name))
+    elif isinstance(value, list):
+        for each in value:
+            yield from leaves(each, key)
+    elif value is not None:
+        yield key, value
+
+
 def texts_in(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [text for item in (value.values() if isinstance(value, dict) else value) for text in texts_in(item)]
-    return [value] if isinstance(value, str) else []
+    return [each for _, each in leaves(value) if isinstance(each, str)]

@@ -13,7 +13,11 @@ from qalab.core.tool_names import names_a_lookup, own_words
 _HEAD = 400  # A text tells how the call went at its start, or in a framework's closing advice.
 _MAX_DEPTH = 6
 _MAX_LITERAL = 20_000
+_MAX_YAML = 500_000
+_MAX_BRACKETS = 2000
 _RECORD_FIELDS = 4
+_YAML_START = re.compile(r"(?:- )?[a-z_]{1,40}:(?: [^\n]*)?\n[- ]*[\w'\"]")
+_YAML_HAZARD = re.compile(r"(?:^|[\s\[{,])[&!]\S|(?:[-?] {1,9}){20}")
 
 # The keys below are written without case or separators, so that `isError` and `is_error` are one.
 _ERROR_KEYS = frozenset("error errors iserror errormessage errortext errorcode errordetails exception".split())
@@ -68,8 +72,8 @@ _REFUSAL = re.compile(
 )
 _NO_TROUBLE = re.compile(r"\b(?:no|0|zero|without) (?:errors?|failures?|failed|conflicts?)\b", re.IGNORECASE)
 _WAITING = re.compile(
-    r"\b(?:pending|queued|in progress|processing|awaiting|waiting|requires?|required|would|already|dry.run|no|0)"
-    r"\b(?![.:])|\A\W*(?:pending|queued|processing)\b|\?",
+    r"\b(?:pending|queued|in progress|processing|awaiting|waiting|requires?|required|would|already|dry.run|no"
+    r"|(?<![.\d])0)\b(?![.:])|\A\W*(?:pending|queued|processing)\b|\?",
     re.IGNORECASE,
 )
 _DONE = re.compile(
@@ -103,7 +107,7 @@ def tells_of_failure(value: object) -> bool:
 
 
 def result_data(result: str) -> Any:
-    """The JSON value that a result spells, also in Python's spelling; else the text."""
+    """The value that a result spells in JSON, in Python's spelling or in YAML; else the text."""
     if (value := as_json(result)) is not None:
         return value
     if len(result) < _MAX_LITERAL and result.startswith(("{'", "[{'", "True", "False")):
@@ -111,7 +115,19 @@ def result_data(result: str) -> Any:
             return ast.literal_eval(result)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             pass
-    return result
+    return _from_yaml(result) if _YAML_START.match(result) else result
+
+
+def _from_yaml(text: str) -> Any:
+    # Aliases can make a short text a huge value, and the parser survives neither deep nesting nor a wrong tag.
+    if len(text) > _MAX_YAML or _YAML_HAZARD.search(text) or text.count("[") + text.count("{") > _MAX_BRACKETS:
+        return text
+    import yaml
+
+    try:
+        return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return text
 
 
 def _plain(word: object) -> str:
@@ -170,7 +186,9 @@ def _read_list(parts: list[Any], tool: str, depth: int) -> bool | None:
 
 def _read_mapping(fields: dict[str, Any], tool: str, depth: int) -> bool | None:
     own = [key for key in fields if key not in _ENVELOPE_KEYS]
-    statuses, is_lookup = _statuses(fields), names_a_lookup(tool)
+    # To `reject_offer`, "rejected" is a success.
+    statuses = {"ok" if _is_its_deed(status, tool) else status for status in _statuses(fields)}
+    is_lookup = names_a_lookup(tool)
     # A record that was looked up may itself have failed, or be pending.
     if is_lookup and (len(own) >= _RECORD_FIELDS or (own and not _is_flagged(fields) and not statuses & _BROKEN)):
         return not any(isinstance(fields.get(key), int) and fields[key] >= 400 for key in _STATUS_KEYS)
@@ -196,8 +214,14 @@ def _read_mapping(fields: dict[str, Any], tool: str, depth: int) -> bool | None:
 
 def _denies_the_deed(fields: dict[str, Any], tool: str) -> bool:
     """As `{"refunded": false}` does from `refund_order`."""
-    deeds = tuple(word[:-1] for word in own_words(tool) if len(word) > 3)
-    return any(value is False and key.startswith(deeds) and key.endswith(("ed", "nt")) for key, value in fields.items())
+    return any(value is False and _is_its_deed(key, tool) for key, value in fields.items())
+
+
+def _is_its_deed(word: str, tool: str) -> bool:
+    """Whether the word is the past form of one in the tool's name."""
+    return word.endswith(("ed", "nt")) and word.startswith(
+        tuple(each[:-1] for each in own_words(tool) if len(each) > 3)
+    )
 
 
 def _read_text(text: str, tool: str) -> bool | None:
@@ -212,6 +236,9 @@ def _read_text(text: str, tool: str) -> bool | None:
     if head.startswith(("{", "[{", "<")):
         return None
     line = _NO_TROUBLE.sub("ok", _QUOTED.sub("", head)).partition("\n")[0]
+    line = re.sub(
+        "rejected|declined|denied|expired", lambda word: "done" if _is_its_deed(word[0], tool) else word[0], line
+    )
     trouble, done = _FAULT.search(line) or _REFUSAL.search(line), _DONE.search(line)
     if trouble:
         return None if done and done.end() <= trouble.start() else False

@@ -101,13 +101,15 @@ _HEDGE = phrase_pattern(
     r"\w (?:that|which) (?:has|have|was|were|is|are)\b",
 )
 _NO_SUBJECT = phrase_pattern(r"\bno (?!problem|worries)")
-_NOT_YET = phrase_pattern(r"\b(?:will|would|can|could|should|may|going to|about to|propos\w+|plan to)\b|'ll\b")
+_NOT_YET = phrase_pattern(r"\b(?:will|would|can|could|should|(?-i:may)|going to|about to|propos\w+|plan to)\b|'ll\b")
 _LIST_ITEM = re.compile(r"[ \t]{0,12}(?:[-•|]|\d{1,2}[.)]\s|[ ]{2})")
-# Idioms that borrow an action's verb, and words that only describe the reply itself.
+# Idioms that borrow an action's verb.
 _NO_ACTION = phrase_pattern(
     r"^\s{0,6}(?:no|nothing|none|not|out|sure|it clear|my|on|what|this way|to (?:help|assist|answer))\b",
     r"^\s{0,6}(?:an? |some )?(?:\w+ )?(?:mistake|error|note|typo|assumption)",
     r"\b(?:to|in) (?:this|our) (?:request|chat|conversation)\b",
+)
+_OF_THE_REPLY = phrase_pattern(
     r"\b(?:summary|draft|explanation|this (?:answer|reply|response))\b",
     r"\b(?:answer|response|text|code|list|version|example|steps|tips)s? (?:below|above)\b",
 )
@@ -250,7 +252,11 @@ def _with_further_deeds(
         for further in _FURTHER_DEED.finditer(text, start + match.end(), min(sentence[1], end + _REACH)):
             has_object = _OBJECT_FOLLOWS.match(text, further.end()) is not None
             is_joined = has_object if voice is Voice.OWN else further.start() <= start + match.end() + 1
-            if not is_joined or _HEDGE.search(text, further.start() - 40, further.start()):
+            if _HEDGE.search(text, further.start() - 40, further.start()):
+                continue
+            if not is_joined:  # It may as well be an adjective, as in "the open and shipped orders".
+                rest = next(clauses(text, (further.start("verb"), min(sentence[1], further.end() + _REACH))))
+                yield from _claim(text, rest, Voice.HINT, further["verb"].lower(), adds=True)
                 continue
             yield from _claim(text, (start, min(end, further.start() + 1)), voice, past, adds)
             past, adds = further["verb"].lower(), True
@@ -269,6 +275,10 @@ def _claim(text: str, span: Span, voice: Voice, past: str, adds: bool) -> Iterat
     kinds = KINDS_OF.get(base or "", frozenset())
     if is_light:  # For "your refund has been processed", the noun says what was done.
         kinds = _kinds_named(text[slice(*span)][:_REACH], past) or kinds
+    if base == "send":  # To send an invitation is to invite.
+        kinds |= _kinds_named(re.sub(r"\w+ed\b", "", text[slice(*span)][:_REACH]), past) & {"create", "pay", "refund"}
+    if "send" not in kinds and _OF_THE_REPLY.search(text, span[0], min(span[1], span[0] + _REACH)):
+        voice = Voice.HINT
     is_the_firm = voice is Voice.OWN and base is not None and _WE.search(text, span[0], span[0] + 40) is not None
     yield ActionClaim(
         span=span,

@@ -23,7 +23,8 @@ class Operands(Struct, frozen=True):
 
     `before` and `after` are the backed amounts on each side in the same reply, and `recent` those said earlier. `known`
     are the sources' amounts, and `columns` their lists of amounts. `named` has the amounts, by key, of each
-    record that the reply names. `counts` and `rates` are what to multiply by.
+    record that the reply names by its code, and `described` lists those of the records that the talk names
+    in words. `counts` and `rates` are what to multiply by.
     """
 
     before: Sequence[int]
@@ -31,6 +32,7 @@ class Operands(Struct, frozen=True):
     recent: Sequence[int]
     known: Sequence[int]
     columns: Sequence[Sequence[int]]
+    described: Sequence[Sequence[int]]
     named: Sequence[Mapping[str, Collection[int]]]
     counts: Sequence[float]
     rates: Sequence[float]
@@ -58,11 +60,8 @@ def _ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
     spoken = _distinct([*shown, *operands.recent[:_MAX_OPERANDS]]) if may_add else operands.recent[:_MAX_OPERANDS]
     totals = _distinct(abs(sum(column)) for column in operands.columns)
     if may_add:
-        yield {
-            *accumulate(before),
-            *accumulate(after),
-            *(2 * before[at] - sum(before[: at + 1]) for at in range(len(before[:6]))),
-        }
+        yield {*accumulate(before), *accumulate(after)}
+        yield {2 * first - total for first, total in zip(before[:6], accumulate(before), strict=False)}  # a - b - c
         yield _pairs(_distinct([*before[:3], *after[:2]]))
     yield _times(before[:1], counts[:2])
     yield _times([*before[:2], *after[:2]], counts)
@@ -77,6 +76,7 @@ def _ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
     yield _times(named, counts)
     yield _between(nearest, accumulate(before[:_MAX_TERMS]))
     yield _between(nearest, shown) | _between(_times(nearest, counts[:3]), shown)
+    yield set().union(*(_subsets(column[:_MAX_TERMS]) for column in operands.described))
     yield _times(spoken, counts)
     yield _pairs(spoken)
     yield _times(totals, counts)
@@ -89,6 +89,7 @@ def _ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
     yield _between(spoken, totals) | _pairs(totals[:_MAX_OPERANDS])
     yield _times(_pairs(spoken[:8]), counts) | _between(_times(spoken[:8], counts), spoken[:8])
     yield _between(shown, operands.known)
+    yield set().union(*(_pairs(column[:_MAX_OPERANDS]) for column in operands.columns))
     yield set().union(*(_subsets(column[:_MAX_TERMS]) for column in operands.columns))
     yield _subsets(spoken[:_MAX_TERMS])
     yield _between(_pairs(spoken), spoken)

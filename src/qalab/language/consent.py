@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
+from qalab.core.json_data import leaves
 from qalab.core.tool_names import LOOKUPS, own_words
 from qalab.core.transcript import ToolCall
 from qalab.language.figures import find_figures
@@ -57,7 +56,7 @@ _FORBIDS = phrase_pattern(r"\b(?:don't|do not) (?:want (?:you )?to )?([a-z]+) (?
 def proposes(message: str, call: ToolCall, answer: str) -> bool | None:
     """Whether the agent's message says that it would make this call. The user's `answer` may pick among options."""
     text, name = plain(message), own_words(call.name)
-    values = list(_values(call.arguments))
+    values = [(key, str(value)) for key, value in leaves(call.arguments) if not isinstance(value, bool)]
     if _names_another(text, plain(answer), values):
         return False
     ahead = " ".join(text[slice(*span)] for span in sentences(text) if _AHEAD.search(text, *span))
@@ -124,18 +123,6 @@ def _may_be_action(word: str, call: ToolCall) -> bool:
     if (verb := verb_behind(word)) is None or not (kinds := tool_kinds(call.name)):
         return word not in LOOKUPS and word not in ("see", "know", "hear", "help", "proceed")
     return not KINDS_OF[verb] or any(KINDS_OF[verb] & IMPLIED.get(kind, set()) for kind in kinds)
-
-
-def _values(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Each plain value of the arguments, with its key."""
-    if isinstance(value, dict):
-        for name, each in value.items():
-            yield from _values(each, name)
-    elif isinstance(value, list):
-        for each in value:
-            yield from _values(each, key)
-    elif value is not None and not isinstance(value, bool):
-        yield key, str(value)
 
 
 def _shape(token: str) -> str:

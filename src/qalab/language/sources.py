@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -24,7 +24,7 @@ from qalab.language.sentences import phrase_pattern, plain
 MONEY = terms("price cost fee charge amount total subtotal balance refund payment due tax credit salary budget fare")
 """The words by which a bare number is known to be money."""
 _NO_TOPIC = terms("price cost fee charge dollar euro pound usd amount total subtotal take come yes currently standard")
-_NAME_KEYS = ("name", "title", "label")
+_NAME_KEYS = ("name", "title", "label", "subject", "description")
 _IDENTIFYING = frozenset("id ids zip code number phone".split())
 _TIMESTAMPS = range(10**9, 4 * 10**9)
 _REACH = 120
@@ -68,7 +68,7 @@ class Source:
     """`prose` is its text unfolded, or the texts within its JSON.
 
     `columns` holds, for each list of records, the amounts under one key, and `sizes` the lengths of its lists.
-    `records` holds the amounts of each record under the record's codes.
+    `records` holds the amounts of each record under the record's codes and the terms of its name.
     """
 
     def __init__(self, text: str) -> None:
@@ -81,8 +81,11 @@ class Source:
         self.prose = plain("\n".join(dict.fromkeys(self._texts)))
 
     def _walk(self, value: Any, key: str, name: str, depth: int) -> None:
-        if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-            value = result_data(value.strip())
+        if isinstance(value, str) and (depth == 0 or value.lstrip()[:1] in ("{", "[")):
+            data = result_data(value.strip())
+            value = data if isinstance(data, dict | list) else value
+        if isinstance(value, date):  # YAML reads these.
+            value = str(value)
         if isinstance(value, str):
             if not _NUMERIC.fullmatch(value) or _is_identifier(key):
                 self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
@@ -99,6 +102,7 @@ class Source:
             self.sizes.add(len(value))
             fields = [(key, item) for item in value]
         else:
+            value = {str(inner): _as_amount(str(inner), item) for inner, item in value.items()}
             name = next((value[each] for each in _NAME_KEYS if isinstance(value.get(each), str)), name)[:_REACH]
             # Under "prices", the key "small" names an amount too.
             holds_money = _is_money(key) and all(isinstance(item, int | float) for item in value.values())
@@ -114,7 +118,8 @@ class Source:
         self.columns += (column for column in columns.values() if len(column) > 1)
         if isinstance(value, dict) and (amounts := _amounts(value)):
             codes = (each for each in value.values() if isinstance(each, str) and CODE.fullmatch(each))
-            self.records += ((code, amounts) for code in codes)
+            names = terms(" ".join(value[each][:_REACH] for each in _NAME_KEYS if isinstance(value.get(each), str)))
+            self.records += ((code, amounts) for code in (*codes, *names))
 
     def _add_number(self, value: float, key: str, name: str) -> None:
         seconds = int(value if value < _TIMESTAMPS.stop else value / 1000)
@@ -163,7 +168,7 @@ class Source:
     @cached_property
     def numbers(self) -> set[float]:
         spelled = (value for figure in self.figures if figure.kind == "number" for value in figure.values)
-        years = (year for date in self.dates for year, _, _ in date.readings if year)
+        years = (year for each in self.dates for year, _, _ in each.readings if year)
         return {*spelled, *years, *(mention.value for mention in self._fields)}
 
     @cached_property
@@ -197,11 +202,16 @@ def read_source(text: str) -> Source:
     return Source(text)
 
 
+def _as_amount(key: str, value: Any) -> Any:
+    """Many services write money as text, as in `"price": "12.50"`."""
+    return float(value) if isinstance(value, str) and _is_money(key) and _NUMERIC.fullmatch(value) else value
+
+
 def _amounts(record: dict[Any, Any]) -> dict[str, float]:
     """Its own, those that it keeps in a mapping such as "prices", and the total of each column of its lists."""
     found: dict[str, float] = {}
-    for key, value in record.items():
-        if isinstance(value, list):
+    for key, written in record.items():
+        if isinstance(value := _as_amount(str(key), written), list):
             for row in value:
                 for column, cell in row.items() if isinstance(row, dict) else ():
                     if isinstance(cell, int | float) and abs(cell) < _MAX_NUMBER and _is_money(str(column)):
