@@ -29,7 +29,7 @@ def run(suite: dict, name: str) -> tuple[list, float, int]:
     """Its trials, the CPU seconds of the run, and the bytes of a store that holds nothing else."""
     home = Path(name).resolve()
     os.environ |= {"QALAB_HOME": str(home), "QALAB_JUDGE": "none"}
-    Path("suite.json").write_text(json.dumps(suite | {"concurrency": CONCURRENCY}), encoding="utf-8")
+    Path("suite.json").write_text(json.dumps(suite), encoding="utf-8")
     started = time.process_time()
     result = qalab.run("suite.json", progress=False)
     seconds = time.process_time() - started
@@ -146,7 +146,7 @@ def isolation() -> None:
         texts = [f"note {number}" for number in range(TRIALS)]
         cases = [{"input": text, "checks": [{"end_state": {"notes": [row(text)]}}, {"equals": "1"}]} for text in texts]
         suite = {"target": {"python": "notes.py:reply"}, "environment": environment, "cases": cases, "timeout": 600}
-        trials, seconds, _ = run(suite, name)
+        trials, seconds, _ = run(suite | {"concurrency": CONCURRENCY}, name)
         alone = sum(trial.outcome == "pass" for trial in trials)
         print(f"{name}: {alone} of {len(trials)} saw only their own note; {seconds / TRIALS * 1000:.1f} ms of CPU each")
 

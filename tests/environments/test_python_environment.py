@@ -202,7 +202,7 @@ def test_a_state_that_instances_share_by_mistake_is_put_back(run, shop_suite, wr
     write("shop.py", "LOG = []\n" + SHOP.replace('self.state["log"] = []', 'self.state["log"] = LOG'))
     result = run(shop_suite(*numbered(8), environment={"python": "shop.py:Shop", "ignore": ["at", "id"]}))
     assert [(trial.outcome, trial.reply) for trial in result.trials()] == [("pass", "1")] * 8
-    assert "same object as log" in result.run.notes[0]
+    assert "objects in common, in state.log" in result.run.notes[0]
 
 
 OWN_DATABASE = """

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qalab.core.codec import decode_json, encode
-from qalab.core.state import Change, Records, changed, changes_between, merged
+from qalab.core.state import Change, changed, changes_between, merged
 from qalab.core.state_comparison import StateComparison
 
 VALUES = st.recursive(
@@ -21,7 +21,7 @@ def differences(start, expected, found, **options):
 @given(VALUES, VALUES)
 def test_stored_changes_lead_from_one_state_to_the_other_and_leave_the_first_alone(before, after):
     kept = copy.deepcopy(before)
-    stored = decode_json(tuple[Change, ...], encode(changes_between(before, after, Records(before))))
+    stored = decode_json(tuple[Change, ...], encode(changes_between(before, after)))
     assert changed(before, stored) == after
     assert before == kept
 

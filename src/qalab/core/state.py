@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import compress, repeat, zip_longest
+from operator import ne
 from typing import Any
 
 import msgspec
@@ -99,7 +100,6 @@ def _as_builtin(value: Any) -> Any:
 
 
 _ENCODER = msgspec.json.Encoder(enc_hook=_as_builtin)
-_PACKER = msgspec.msgpack.Encoder(enc_hook=_as_builtin)
 
 
 def plain(value: Any) -> Any:
@@ -120,56 +120,32 @@ def merged(state: Any, patch: Any) -> Any:
     return result
 
 
-class Records:
-    """The records in a state's tables, kept as bytes. Writing a record out is twice as quick as comparing two."""
-
-    def __init__(self, state: Any = None) -> None:
-        self._state = state  # So that no other object takes the id of a record.
-        tables = [table for table in state.values() if isinstance(table, dict)] if isinstance(state, dict) else []
-        self._written = {id(record): _written(record) for table in tables for record in table.values()}
-
-    def unlike(self, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-        """The keys of `after` whose values may differ from those in `before`."""
-        known = self._written.get
-        return [
-            key
-            for key, value in after.items()
-            if (old := before.get(key, UNSET)) is not value
-            and not ((kept := known(id(old))) and kept == _written(value))
-        ]
+def changes_between(before: Any, after: Any) -> tuple[Change, ...]:
+    """`before` is plain JSON data. `after` may be an environment's own objects: only what differs is copied."""
+    return tuple(_changes(before, after, ()))
 
 
-def _written(value: Any) -> bytes | None:
-    try:
-        return _PACKER.encode(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def changes_between(before: Any, after: Any, records: Records | None = None) -> tuple[Change, ...]:
-    """`before` is plain JSON data, which may hold `records`.
-
-    `after` may be an environment's own objects: only what differs is copied.
-    """
-    return tuple(_changes(before, after, (), records or Records()))
-
-
-def _changes(before: Any, after: Any, path: Place, records: Records) -> Iterator[Change]:
-    if not (isinstance(after, dict) and set(map(type, after)) <= {str}) and not isinstance(after, list):
+def _changes(before: Any, after: Any, path: Place) -> Iterator[Change]:
+    has_same_keys = isinstance(before, dict) and isinstance(after, dict) and list(before) == list(after)
+    if not (has_same_keys or isinstance(after, list) or (isinstance(after, dict) and set(map(type, after)) <= {str})):
         after = plain(after)
     if isinstance(before, dict) and isinstance(after, dict):
-        yield from (Change((*path, key), before=before[key]) for key in before if key not in after)
-        for key in records.unlike(before, after):
-            if key not in before:
+        if not has_same_keys:
+            yield from (Change((*path, key), before=before[key]) for key in before if key not in after)
+        # A table's records are compared without a loop in Python, which would take longer than the comparing.
+        earlier = before.values() if has_same_keys else map(before.get, after, repeat(UNSET))
+        # Tables are not compared whole first, or the one that differs would be gone through twice.
+        for key in compress(after, map(ne, earlier, after.values())) if path else after:
+            if key in before:
+                yield from _changes(before[key], after[key], (*path, key))
+            else:
                 yield Change((*path, key), after=plain(after[key]))
-            elif not path or before[key] != after[key]:  # A table is not compared whole: its records will be.
-                yield from _changes(before[key], after[key], (*path, key), records)
     elif isinstance(before, list) and isinstance(after, list):
         for index, old, new in aligned(before, after, _ENCODER.encode):
             if old is UNSET or new is UNSET:
                 yield Change((*path, index), old, new if new is UNSET else plain(new))
             else:
-                yield from _changes(old, new, (*path, index), records)
+                yield from _changes(old, new, (*path, index))
     elif before != after:
         yield Change(path, before, plain(after))
 

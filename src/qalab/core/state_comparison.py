@@ -93,8 +93,9 @@ class StateComparison:
         self, start: dict[str, Any], expected: dict[str, Any], found: dict[str, Any], path: Place
     ) -> Iterator[tuple[str | int, Any, Any]]:
         is_unordered = path in self._unordered
-        for key in expected | found:
-            if (key in start or not is_unordered) and expected.get(key, UNSET) is not found.get(key, UNSET):
+        keys = [key for key, value in expected.items() if found.get(key, UNSET) is not value]
+        for key in keys + [key for key in found if key not in expected]:
+            if key in start or not is_unordered:
                 yield key, expected.get(key, UNSET), found.get(key, UNSET)
         if is_unordered:
             one, other = ([pair for pair in side.items() if pair[0] not in start] for side in (expected, found))

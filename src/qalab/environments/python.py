@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, MutableMapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Collection, MutableMapping
+from contextlib import asynccontextmanager, suppress
 from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
 from qalab.core.codec import encode
 from qalab.core.errors import Fault
-from qalab.core.state import Place, plain, written_path
+from qalab.core.state import plain
 from qalab.core.transcript import ToolCall
 from qalab.environments.canned import failed_call, is_lone_error, result_text
 from qalab.environments.methods import methods_of
@@ -23,6 +23,8 @@ MAX_WATCHED_STATE = 50_000
 """A state of up to so many characters is compared round each call, which shows that the call changed it."""
 
 _Container = dict[Any, Any] | list[Any] | set[Any]
+_HOLDERS = (dict, list, set, tuple)
+_SCALARS = {str, int, float, bool, type(None)}
 
 
 class PythonSource:
@@ -41,36 +43,43 @@ class PythonSource:
         return PythonEnvironment(self)
 
     async def shared_part(self) -> str | None:
-        states = []
-        for _ in range(2):
-            environment = PythonEnvironment(self)
-            try:
-                await environment.open({})
-                states.append(list(_containers(state := await environment.snapshot(), (), set())))
-                contents = [copy(container) for _, container in states[-1]]
-                with suppress(TypeError):  # The first snapshot will say so.
-                    self.is_watched = state is not None and len(encode(plain(state))) <= MAX_WATCHED_STATE
-            finally:
+        async with self._tried() as state:
+            first = _containers(state)
+            with suppress(TypeError, ValueError, RecursionError):  # The first snapshot will say so.
+                self.is_watched = state is not None and len(encode(plain(state))) <= MAX_WATCHED_STATE
+        async with self._tried() as state:
+            self._shared = [(each, copy(each)) for key, each in _containers(state).items() if key in first]
+            parts = state.items() if isinstance(state, dict) and id(state) not in first else ()
+            part = next((f"state.{key}" for key, value in parts if id(value) in first), "state")
+        return f"instances of {self.kind.__name__} have objects in common, in {part}" if self._shared else None
+
+    @asynccontextmanager
+    async def _tried(self) -> AsyncIterator[Any]:
+        """The state of a new environment."""
+        environment = PythonEnvironment(self)
+        try:
+            await environment.open({})
+            yield await environment.snapshot()
+        finally:
+            with suppress(Fault):  # The run's notes will say so.
                 await environment.close()
-        first = {id(container) for _, container in states[0]}
-        shared = [
-            (*entry, content) for entry, content in zip(states[1], contents, strict=True) if id(entry[1]) in first
-        ]
-        self._shared = [(container, content) for _, container, content in shared]
-        return f"every {self.kind.__name__} has the same object as {written_path(shared[0][0])}" if shared else None
 
 
-def _containers(value: Any, path: Place, seen: set[int]) -> Iterator[tuple[Place, _Container]]:
-    if value is None or isinstance(value, str | int | float) or id(value) in seen:
-        return
-    seen.add(id(value))
-    if hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__"):
-        value = getattr(value, "__dict__", None)
-    if isinstance(value, dict | list | set):
-        yield path, value
-    if isinstance(value, dict | list | tuple):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _containers(item, (*path, key), seen)
+def _containers(state: Any) -> dict[int, _Container]:
+    """All in it that can be changed in place, by id."""
+    found: dict[int, _Container] = {}
+    waiting = [state]
+    while waiting:
+        value = waiting.pop()
+        if not isinstance(value, _HOLDERS):
+            is_record = hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__")
+            value = getattr(value, "__dict__", ()) if is_record else ()
+        if id(value) not in found:
+            if not isinstance(value, tuple):
+                found[id(value)] = value
+            items = value.values() if isinstance(value, dict) else value
+            waiting += [item for item in items if type(item) not in _SCALARS]
+    return found
 
 
 class PythonEnvironment:

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import asdict, replace
 
 from qalab.core.case import Case, Scene
@@ -17,7 +17,7 @@ from qalab.core.environment import Environment, WorldScene
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json
 from qalab.core.protocols import Closable, Conversation, Paced, Reach, Target
-from qalab.core.state import Change, Effect, Records, StateRecord, changed, changes_between, merged, plain, written_path
+from qalab.core.state import Change, Effect, StateRecord, changed, changes_between, merged, plain, written_path
 from qalab.core.state_comparison import Paths, StateComparison
 from qalab.core.suite import MockTool
 from qalab.core.transcript import Ending, Evidence, Exchange, ToolCall
@@ -50,7 +50,7 @@ class World:
         self._left: dict[str, frozenset[str]] = {}
         self.tools: Sequence[MockTool] = ()
         self.base: Any = None
-        self._records = Records()
+        self._packed: bytes | None = None
         self.has_database = False
         self.record = StateRecord()
         self.failure: Fault | None = None
@@ -71,7 +71,7 @@ class World:
         async with self.opened({}) as environment:
             self.tools, self.has_database = environment.tools, environment.database is not None
             self.base = await self.read_state(environment, plain)
-        self._records = Records(self.base)
+        self._packed = _packed(self.base)
         if len(encode(self.base)) <= MAX_INLINE_STATE:
             self.record = StateRecord(self.base)
         else:
@@ -125,7 +125,13 @@ class World:
             raise broken(f"its state is not JSON-like data: {describe(error)}") from None
 
     async def changes_from(self, earlier: Any, environment: Environment | OwnEnvironment) -> tuple[Change, ...]:
-        return await self.read_state(environment, lambda state: changes_between(earlier, state, self._records))
+        return await self.read_state(environment, lambda state: changes_between(earlier, state))
+
+    async def start_of(self, environment: Environment | OwnEnvironment, patch: dict[str, Any]) -> tuple[Change, ...]:
+        """How a new environment differs from the base. Mostly it does not, which its bytes show in half the time."""
+        if not patch and self._packed and await self.read_state(environment, _packed) == self._packed:
+            return ()
+        return await self.changes_from(self.base, environment)
 
     def check_start(self, start: Any, patch: dict[str, Any]) -> None:
         """Raises Fault if the case's state did not take, or an earlier trial's is still there."""
@@ -168,7 +174,7 @@ class World:
         try:
             async with self.opened(patch) as environment:
                 if not is_steady:
-                    start = changed(self.base, await self.changes_from(self.base, environment))
+                    start = changed(self.base, await self.start_of(environment, patch))
                 tools = CannedTools(self.tools, {}, environment)
                 for wanted in calls:
                     name = wanted["name"]
@@ -181,6 +187,13 @@ class World:
         if is_steady and len(self._effects) < _REMEMBERED:
             self._effects[key] = effect
         return effect
+
+
+def _packed(state: Any) -> bytes | None:
+    try:
+        return msgpack.encode(state)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def with_base(record: StateRecord, runtime: Runtime) -> StateRecord:
@@ -251,7 +264,7 @@ class TrialEnvironment:
 
     async def begin(self, patch: dict[str, Any]) -> None:
         if (base := self._world.base) is not None:
-            self._record = replace(self._record, start=await self._world.changes_from(base, self._inner))
+            self._record = replace(self._record, start=await self._world.start_of(self._inner, patch))
             self._start = changed(base, self._record.start)
             self._world.check_start(self._start, patch)
 
