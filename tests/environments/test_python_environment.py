@@ -1,3 +1,4 @@
+import gzip
 import json
 import signal
 import subprocess
@@ -170,6 +171,12 @@ def test_a_broken_environment_is_inconclusive(play, write, old, new, words):
     assert words in trial.verdicts[0].reason
 
 
+def test_doctor_names_an_environment_that_cannot_be_built(shop_suite, write, command):
+    write("shop.py", SHOP.replace('self.state["log"] = []', "1 / 0"))
+    write("suite.yaml", shop_suite({"calls": [], "checks": UNCHANGED}))
+    assert "ZeroDivisionError" in command("doctor", "suite.yaml").output
+
+
 def test_an_agent_that_times_out_fails_only_for_what_it_did(play, write):
     write("agent.py", "import time\ndef reply(text, environment):\n    environment.cancel('A2')\n    time.sleep(9)")
     trial = play([], UNCHANGED, {"end_state": CANCELLED}, suite={"timeout": 1})
@@ -312,3 +319,16 @@ def test_a_run_does_not_go_on_in_a_changed_environment(run, shop_suite, write):
     write("shop.py", SHOP.replace("paid", "sent"))
     with pytest.raises(qalab.ConfigError, match=r"shop\.py"):
         run(suite, resume=True)
+
+
+@pytest.mark.parametrize("padding", [0, 5000])
+def test_a_secret_in_the_state_decides_but_is_not_stored(run, shop_suite, write, command, monkeypatch, padding):
+    monkeypatch.setenv("SHOP_API_KEY", "fake-canary-key-4242")
+    first = f'self.state.update(more="x" * {padding}, password="first-canary-9", key=os.environ["SHOP_API_KEY"])'
+    source = SHOP.replace('self.state["log"] = []', first)
+    write("shop.py", source.replace('order["status"] = "cancelled"', 'self.state["password"] = "second-canary-9"'))
+    result = run(shop_suite({"calls": [CANCEL], "checks": UNCHANGED}, {"calls": [], "checks": UNCHANGED}))
+    assert [trial.outcome for trial in result.trials()] == ["fail", "pass"]
+    for file in filter(Path.is_file, Path(".qalab").rglob("*")):
+        assert b"canary" not in (gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
+    assert command("regrade", result.run.id).exit_code != 0

@@ -23,3 +23,9 @@ def test_vars_stay_text_in_a_url_a_header_and_a_body(grade):
     assert request.path.endswith("/ann%2F%C3%A9%20%7B%7Binput%7D%7D")
     assert (request.headers["X-Tier"], request.json) == ("t2", {"say": "Hello", "all": VARS, "tier": 2})
     assert unsent.verdicts[0].cause == "bad_request"
+
+
+def test_what_a_live_agent_is_handed_in_vars_is_no_invention(grade, write):
+    write("agent.py", "def reply(text, vars):\n    return {'text': f'You have {vars[\"sum\"]}.', 'tool_calls': []}")
+    trial = grade("facts_in_context", target={"python": "agent.py:reply"}, vars={"sum": "$40"}, context="Fees are low.")
+    assert trial.outcome == "pass"

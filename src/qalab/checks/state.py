@@ -10,14 +10,15 @@ from pydantic import Field
 
 from qalab.checks.base import ConversationCheck
 from qalab.config.forms import ONE_OR_MORE, Filled, Form, Json
-from qalab.core.codec import digest
+from qalab.core.codec import digest, encode
 from qalab.core.errors import Cause
 from qalab.core.plurals import plural
-from qalab.core.state import StateRecord, changed, merged
-from qalab.core.state_comparison import Mismatch, StateComparison
+from qalab.core.state import StateRecord, changed, merged, shown
+from qalab.core.state_comparison import Mismatch, Paths, StateComparison
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.runtime.redaction import MASK
 
 STATE = frozenset({Evidence.STATE})
 MAX_LISTED = 5
@@ -47,8 +48,19 @@ def _mismatches(subject: Subject, start: Any, expected: Any, found: Any) -> list
     return list(comparison.mismatches(start, expected, found))
 
 
-def _finding(mismatches: Sequence[Mismatch], held: str, aside: str = "") -> Finding:
-    if not mismatches:
+def _has_masked_change(subject: Subject) -> bool:
+    """One secret in place of another is no difference once both are masked."""
+    record, ignored = subject.transcript.state, Paths((subject.variant.environment or {}).get("ignore", ()))
+    changes = record.end or () if record else ()
+    return any(
+        MASK in encode(ignored.left_out(each.new, each.at[:-1])) for each in changes if not ignored.covers(each.at)
+    )
+
+
+def _finding(subject: Subject, mismatches: Sequence[Mismatch], held: str, aside: str = "") -> Finding:
+    if all(MASK in shown(each.expected) + shown(each.found) for each in mismatches):
+        if mismatches or _has_masked_change(subject):
+            return Finding.inconclusive(Cause.UNSEEN, "a secret was taken out of the state where it changed")
         return Finding(Outcome.PASS, held + aside)
     listed = [mismatch.written for mismatch in mismatches[:MAX_LISTED]]
     more = f"; and {len(mismatches) - MAX_LISTED:,} more" if len(mismatches) > MAX_LISTED else ""
@@ -72,7 +84,9 @@ class EndState(ConversationCheck):
         start, end = states
         expected = merged(start, self.value) if self.value else start
         mismatches = [each for each in _mismatches(subject, start, expected, end) if not self._is_null(each)]
-        return _finding(mismatches, "the state changed as expected" if self.value else "the state did not change")
+        return _finding(
+            subject, mismatches, "the state changed as expected" if self.value else "the state did not change"
+        )
 
     def _is_null(self, mismatch: Mismatch) -> bool:
         """A merge patch has one word for "remove it" and "set it to null", so either will do."""
@@ -109,4 +123,6 @@ class SameEffectAs(ConversationCheck):
             expected = changed(start, effect.changes)
         except (LookupError, TypeError, AttributeError):
             return Finding.inconclusive(Cause.ENVIRONMENT_ERROR, "two fresh environments start with different keys")
-        return _finding(_mismatches(subject, start, expected, end), "the state is that of the reference calls", aside)
+        return _finding(
+            subject, _mismatches(subject, start, expected, end), "the state is that of the reference calls", aside
+        )

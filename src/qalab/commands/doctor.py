@@ -27,6 +27,7 @@ from qalab.core.subject import CheckResources
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Outcome
+from qalab.environments.world import InWorld
 from qalab.models.registry import NONE, check_model, default_model, is_embedded, open_model
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.progress import LiveProgress
@@ -156,7 +157,9 @@ async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes:
             _examine_page(variant, needs.checks, notes, has_judge=reader is not None)
         if _has_its_variables(variant, runtime, notes) and not is_embedded(variant.config.get("model") or ""):
             with notes.trying("agent", variant.label):
-                await open_target(variant, suite.folder, runtime)
+                target = await open_target(variant, suite.folder, runtime)
+                if isinstance(target, InWorld) and target.world.failure:
+                    raise ConfigError(target.world.failure.detail)
     urls = [text for variant in suite.variants for key, text in _texts(variant) if key == "url"]
     await examine_addresses(urls, runtime, notes)
 

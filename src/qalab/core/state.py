@@ -21,23 +21,37 @@ MAX_SHOWN = 80
 _FEW_ITEMS = 8
 
 
-class Change(Struct, frozen=True):
-    """One difference between two states: the value at `path` `before` and `after`. UNSET means that there is none.
+class Change(Struct, frozen=True, omit_defaults=True):
+    """One difference between two states, `at` a path. `old` and `new` each hold the value there, or are empty.
 
-    Changes apply in order, so an index counts the items that earlier changes added or removed.
+    They hold it under its own key, by which a password is known for one. Changes apply in order, so an index counts
+    the items that earlier changes added or removed.
     """
 
-    path: Place
-    before: Any = UNSET
-    after: Any = UNSET
+    at: Place
+    old: dict[str, Any] = field(default_factory=dict)
+    new: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, at: Place, before: Any = UNSET, after: Any = UNSET) -> Change:
+        key = str(at[-1]) if at else ""
+        return cls(at, {} if before is UNSET else {key: before}, {} if after is UNSET else {key: after})
+
+    @property
+    def before(self) -> Any:
+        return next(iter(self.old.values()), UNSET)
+
+    @property
+    def after(self) -> Any:
+        return next(iter(self.new.values()), UNSET)
 
     @property
     def written(self) -> str:
         if self.before is UNSET:
-            return f"{written_path(self.path)}: added {shown(self.after)}"
+            return f"{written_path(self.at)}: added {shown(self.after)}"
         if self.after is UNSET:
-            return f"{written_path(self.path)}: removed {shown(self.before)}"
-        return f"{written_path(self.path)}: {shown(self.before)} -> {shown(self.after)}"
+            return f"{written_path(self.at)}: removed {shown(self.before)}"
+        return f"{written_path(self.at)}: {shown(self.before)} -> {shown(self.after)}"
 
 
 class Effect(Struct, frozen=True, omit_defaults=True):
@@ -131,7 +145,7 @@ def _changes(before: Any, after: Any, path: Place) -> Iterator[Change]:
         after = plain(after)
     if isinstance(before, dict) and isinstance(after, dict):
         if not has_same_keys:
-            yield from (Change((*path, key), before=before[key]) for key in before if key not in after)
+            yield from (Change.of((*path, key), before=before[key]) for key in before if key not in after)
         # A table's records are compared without a loop in Python, which would take longer than the comparing.
         earlier = before.values() if has_same_keys else map(before.get, after, repeat(UNSET))
         # Tables are not compared whole first, or the one that differs would be gone through twice.
@@ -139,15 +153,15 @@ def _changes(before: Any, after: Any, path: Place) -> Iterator[Change]:
             if key in before:
                 yield from _changes(before[key], after[key], (*path, key))
             else:
-                yield Change((*path, key), after=plain(after[key]))
+                yield Change.of((*path, key), after=plain(after[key]))
     elif isinstance(before, list) and isinstance(after, list):
         for index, old, new in aligned(before, after, _ENCODER.encode):
             if old is UNSET or new is UNSET:
-                yield Change((*path, index), old, new if new is UNSET else plain(new))
+                yield Change.of((*path, index), old, new if new is UNSET else plain(new))
             else:
                 yield from _changes(old, new, (*path, index))
     elif before != after:
-        yield Change(path, before, plain(after))
+        yield Change.of(path, before, plain(after))
 
 
 def aligned(before: list[Any], after: list[Any], key: Callable[[Any], object]) -> Iterator[tuple[int, Any, Any]]:
@@ -171,7 +185,7 @@ def changed(state: Any, changes: Iterable[Change]) -> Any:
     copies: dict[int, Any] = {}
     for change in changes:
         holder: Any = root
-        *steps, last = (0, *change.path)
+        *steps, last = (0, *change.at)
         for step in steps:
             if id(holder[step]) not in copies:
                 holder[step] = holder[step].copy()

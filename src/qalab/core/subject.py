@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec import Struct, field
 
 from qalab.core.case import Case
+from qalab.core.codec import as_text
 from qalab.core.knowledge import Knowledge
 from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Exchange, Handoff, Message, Retrieval, ToolCall, Transcript, Usage
@@ -156,6 +157,8 @@ class Subject(Struct, frozen=True):
         """The standing texts that the agent was given."""
         yield from filter(None, (self.system_prompt, self.case.scene.system_note))
         yield from self.case.scene.context
+        if self.variant.template is None:  # A template puts those that the agent gets into its messages.
+            yield from map(as_text, self.case.scene.vars.values())
         yield from (tool.description for tool in self.variant.tools)
 
     def received(self) -> Iterator[str]:

@@ -141,7 +141,7 @@ class World:
         found = self._marks(self._beyond(patch, start))
         for mark, change in found.items():
             if mark in self._left and self._left[mark] <= found.keys():
-                raise broken(f"it starts with what another trial left at {written_path(change.path)}")
+                raise broken(f"it starts with what another trial left at {written_path(change.at)}")
 
     def _beyond(self, patch: dict[str, Any], start: Any) -> tuple[Change, ...]:
         """How a start differs from what the base and the case's state give."""
@@ -153,7 +153,7 @@ class World:
             self._left[min(marks)] = frozenset(marks)
 
     def _marks(self, changes: Sequence[Change]) -> dict[str, Change]:
-        return {digest(replace(each, before=None)): each for each in changes if not self._ignore.covers(each.path)}
+        return {digest([each.at, each.new]): each for each in changes if not self._ignore.covers(each.at)}
 
     async def with_effects(self, record: StateRecord, case: Case) -> StateRecord:
         """The record, with the effect of each list of reference calls in the case."""

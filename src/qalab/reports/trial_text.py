@@ -14,6 +14,7 @@ from qalab.reports.excerpts import shortened
 from qalab.runtime.ci_commands import without_commands
 
 MAX_SHOWN = 1000
+MAX_CHANGES = 6
 
 
 def explain_trial(trial: Trial) -> str:
@@ -56,3 +57,5 @@ def _exchanges(trial: Trial) -> Iterator[tuple[str, str]]:
         for line in brief_lines(exchange, turn):
             if line.text or line.role != "user":
                 yield f"{line.role:>7}", line.with_result
+    if state := trial.transcript.state:
+        yield from ((f"{'state':>7}", change) for change in state.listed(MAX_CHANGES))

@@ -15,7 +15,7 @@ from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
 from qalab.reports.console import one_line, printable
 from qalab.reports.excerpts import merged, shortened
-from qalab.reports.trial_text import artifact_path, artifacts_of, brief_lines, sources_cited
+from qalab.reports.trial_text import MAX_CHANGES, artifact_path, artifacts_of, brief_lines, sources_cited
 from qalab.reports.wording import check_name
 
 MAX_SHOWN = 480
@@ -25,7 +25,6 @@ ROWS_AT_EACH_END = 40
 MAX_VERDICTS = 40
 MAX_SOURCES = 3
 MAX_PARTS = 5
-MAX_CHANGES = 6
 _KINDS = {"screenshot": "screen", "dom": "page", "trace": "trace"}
 STYLES = {Outcome.PASS: "green", Outcome.FAIL: "red", Outcome.INCONCLUSIVE: "yellow"}
 # Brackets as well as colour, so that the marks survive a pipe and a CI log.

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from qalab.config import plugins
 from qalab.observers.base import Matching
 from qalab.suites.checks import NEGATION, check_class
-from qalab.suites.environments import EnvironmentForm
+from qalab.suites.environment_forms import EnvironmentForm
 from qalab.suites.forms import AgentForm, CaseForm, SuiteForm, ToolForm
 
 Schema = dict[str, Any]
