@@ -10,10 +10,10 @@ from typing import Any
 
 from qalab.core.environment import Environment
 from qalab.core.json_data import as_json
-from qalab.core.openai_format import read_arguments
 from qalab.core.state import plain
 from qalab.core.transcript import ToolCall
 from qalab.environments.canned import looks_failed
+from qalab.messages.parts import read_arguments
 
 
 class ToolError(Exception):

@@ -10,9 +10,11 @@ from yarl import URL
 from qalab.core.chat import ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text, encode, parse
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.core.openai_format import content_text, early_ending, read_usage
 from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
+from qalab.messages.endings import early_ending
+from qalab.messages.parts import content_text
+from qalab.messages.usage import read_usage
 from qalab.models.keys import find_key
 from qalab.models.managed import Managed
 from qalab.models.prices import Meter

@@ -7,9 +7,10 @@ from typing import Any
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
-from qalab.core.openai_format import read_arguments, read_usage
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Handoff, Message, Retrieval, ToolCall
+from qalab.messages.parts import read_arguments
+from qalab.messages.usage import read_usage
 
 DECLARED = ("citations", "intent", "escalate")
 MAX_ANSWER_CHARACTERS = 32 * 1024**2

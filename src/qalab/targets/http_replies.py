@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig, items
-from qalab.core.openai_format import early_ending, read_usage
 from qalab.core.tool_results import tells_of_failure
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
+from qalab.messages.endings import early_ending
+from qalab.messages.usage import read_usage
 from qalab.targets.answers import DECLARED, is_answer, read_answer, read_work
 from qalab.targets.json_paths import JsonPath
 

@@ -19,11 +19,11 @@ from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
 from qalab.core.environment import WorldScene
 from qalab.core.errors import Cause, Fault
-from qalab.core.openai_format import read_arguments
 from qalab.core.protocols import Model, Paced, Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.environments.canned import FaultyTools, tools_of_case
+from qalab.messages.parts import read_arguments
 from qalab.models.registry import check_model, open_model
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig

@@ -19,11 +19,11 @@ from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.json_data import as_json, dig, items
-from qalab.core.openai_format import read_arguments
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall
+from qalab.messages.parts import read_arguments
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, host_of, is_loopback, read_bounded, status_fault

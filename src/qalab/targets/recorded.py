@@ -13,11 +13,11 @@ from qalab.config.capabilities import Capabilities
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError
-from qalab.core.openai_format import content_text, read_arguments
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall, Transcript
+from qalab.messages.parts import content_text, read_arguments
 from qalab.models.prices import Estimator
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig

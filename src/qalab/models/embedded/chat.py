@@ -20,8 +20,8 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall, closed_object
 from qalab.core.codec import as_text, digest
 from qalab.core.errors import Cause, Fault
-from qalab.core.openai_format import content_text, read_arguments
 from qalab.core.transcript import Usage
+from qalab.messages.parts import content_text, read_arguments
 from qalab.models.embedded.llama import Llama
 from qalab.runtime.context import DEFAULT_TIMEOUT, Runtime
 

@@ -29,9 +29,9 @@ from yarl import URL
 from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
-from qalab.core.openai_format import content_text
 from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
+from qalab.messages.parts import content_text
 from qalab.models.hosted.access import Wire
 from qalab.models.hosted.quiet import hide_warnings
 from qalab.models.managed import Managed
