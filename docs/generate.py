@@ -25,6 +25,7 @@ CHECK_GROUPS = [
     ("The reply", "reply pattern structure custom", ""),
     ("Tool calls and routing", "tools trajectory routing", "[Traces](traces.md#what-is-read) can show them."),
     ("State", "state", "They read the [environment](environments.md#checks)."),
+    ("Policy", "check", "[Policies](policy.md) has the rules."),
     ("Budgets", "budgets", ""),
     (
         "Conduct",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from numbers import Real
 from typing import Any
@@ -13,6 +13,7 @@ from qalab.checks.state import STATE, states_of
 from qalab.core.errors import Cause
 from qalab.core.state import plain
 from qalab.core.subject import CheckResources, Subject
+from qalab.core.transcript import Handoff, Message, Retrieval, ToolCall
 from qalab.core.verdict import Finding, Outcome
 from qalab.runtime.function_field import FunctionText, function_moved
 from qalab.runtime.user_code import FunctionRef
@@ -27,6 +28,10 @@ _OFFERED: dict[str, Callable[[Subject], object]] = {
     "tool_calls": lambda subject: [
         {"name": c.call.name, "arguments": deepcopy(c.call.arguments), "result": c.call.result} for c in subject.calls()
     ],
+    "messages": lambda subject: [
+        each for each in _transcript(subject) if "text" in each and each["role"] != "retrieved"
+    ],
+    "transcript": lambda subject: list(_transcript(subject)),
 }
 _OF_STATE = ("start_state", "state")
 
@@ -52,7 +57,7 @@ class Python(BaseCheck):
     async def assess(self, subject: Subject) -> Finding:
         self.prepare(subject.resources)
         function, wanted = subject.resources.memo[Python, self.value]
-        assumes = REPLY | TOOLS if "tool_calls" in wanted else REPLY
+        assumes = REPLY | TOOLS if "tool_calls" in wanted or "transcript" in wanted else REPLY
         given = {name: _OFFERED[name](subject) for name in wanted if name in _OFFERED}
         if len(given) < len(wanted):
             if isinstance(states := states_of(subject), Finding):
@@ -79,6 +84,25 @@ class Python(BaseCheck):
         return Finding(
             outcome, str(answer.get("reason") or f"{self.value} returned {result!r:.80}"), (), assumes, share
         )
+
+
+def _transcript(subject: Subject) -> Iterator[dict[str, Any]]:
+    """All that has happened up to the end of the check's scope, as plain data."""
+    for turn, exchange in enumerate(subject.history):
+        for event in (*exchange.preamble, Message("user", exchange.input), *exchange.events):
+            entry: dict[str, Any]
+            if isinstance(event, Message):
+                entry = {"role": event.role, "text": event.text}
+            elif isinstance(event, ToolCall):
+                entry = {"role": "tool", "name": event.name, "arguments": deepcopy(event.arguments)}
+                entry |= {"result": event.result, "ok": event.ok}
+            elif isinstance(event, Handoff):
+                entry = {"role": "handoff", "to": event.to, "by": event.by, "reason": event.reason}
+            elif isinstance(event, Retrieval):
+                entry = {"role": "retrieved", "text": event.text, "id": event.id}
+            else:
+                continue
+            yield entry | {"turn": turn}
 
 
 def is_flag(value: Any) -> bool:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Annotated
 
 import regex
-from pydantic import field_validator
+from pydantic import AfterValidator
 
 from qalab.checks.base import BaseCheck
 from qalab.config.forms import Filled
@@ -44,19 +45,21 @@ def compiled(pattern: str) -> regex.Pattern[str]:
     return regex.compile(_TOKEN.sub(lambda token: r"\{" if token[0] == "{" else token[0], normal(pattern)))
 
 
+def _compiles(value: str) -> str:
+    try:
+        compiled(value)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(f"not a valid pattern: {error}") from None
+    return value
+
+
+Pattern = Annotated[Filled, AfterValidator(_compiles)]
+
+
 class Regex(BaseCheck):
     """The pattern, in Python's syntax, matches somewhere in the reply."""
 
-    value: Filled
-
-    @field_validator("value")
-    @classmethod
-    def _compiles(cls, value: str) -> str:
-        try:
-            compiled(value)
-        except (regex.error, RecursionError) as error:
-            raise ValueError(f"not a valid pattern: {error}") from None
-        return value
+    value: Pattern
 
     def targets(self) -> Sequence[str | None]:
         return (self.value,)

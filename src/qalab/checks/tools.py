@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt, SerializerFunctionWrapHandler, model_serializer
 
 from qalab.checks.base import TOOLS, ConversationCheck
 from qalab.config.forms import Filled, Form, Json, Several
@@ -22,8 +22,53 @@ class ToolCheck(ConversationCheck):
     needs: ClassVar[frozenset[Evidence]] = TOOLS
 
 
-def _named(subject: Subject, name: str) -> list[Called]:
-    return [called for called in subject.calls() if called.call.name == name]
+class Counting(Form):
+    """Which calls count."""
+
+    successful: bool = Field(False, description="Count only the calls that succeeded.")
+
+    def counts(self, called: Called) -> bool | None:
+        """None for a call that may have succeeded or not."""
+        return called.call.ok if self.successful else True
+
+    @property
+    def called(self) -> str:
+        return "called with success" if self.successful else "called"
+
+
+class Short(Counting):
+    """One whose only other field can stand for it, and is then stored so."""
+
+    @classmethod
+    def of(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {list(cls.model_fields)[-1]: value}
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, whole: SerializerFunctionWrapHandler) -> Any:
+        return whole(self) if self.successful else getattr(self, list(type(self).model_fields)[-1])
+
+
+class CountedTool(Short):
+    tool_name: Filled
+
+
+class Times(Short):
+    count: PositiveInt
+
+
+NamedTool = Annotated[CountedTool, BeforeValidator(CountedTool.of, json_schema_input_type=str | CountedTool)]
+Count = Annotated[Times, BeforeValidator(Times.of, json_schema_input_type=PositiveInt | Times)]
+
+
+def _named(subject: Subject, name: str, counting: Counting) -> tuple[list[Called], list[Called]]:
+    """The tool's calls that count, and those that may."""
+    calls = [called for called in subject.calls() if called.call.name == name]
+    return [c for c in calls if counting.counts(c)], [c for c in calls if counting.counts(c) is None]
+
+
+def success_unknown(calls: Sequence[Called]) -> Finding:
+    reason = f"it cannot be told whether {calls[0].call.name} succeeded"
+    return Finding.inconclusive(Cause.UNSEEN, reason, cite_calls(calls))
 
 
 def cite_calls(calls: Iterable[Called]) -> tuple[Citation, ...]:
@@ -45,28 +90,31 @@ def _times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
-def describe_calls(calls: Sequence[Called]) -> str:
-    return f"the calls were {', '.join(c.call.name for c in calls)}" if calls else "no tool was called"
+def describe_calls(calls: Sequence[Called], *, with_failures: bool = False) -> str:
+    names = (f"{c.call.name} (failed)" if with_failures and c.call.ok is False else c.call.name for c in calls)
+    return f"the calls were {', '.join(names)}" if calls else "no tool was called"
 
 
 class MustCall(ToolCheck):
     """Each of these tools is called."""
 
     wanted: ClassVar[bool] = True
-    value: Several[Filled]
+    value: Several[NamedTool]
 
     def targets(self) -> Sequence[str | None]:
-        return self.value
+        return [tool.tool_name for tool in self.value]
 
     async def assess(self, subject: Subject) -> list[Finding]:
-        return [self._for_tool(subject, name) for name in self.value]
+        return [self._for_tool(subject, tool) for tool in self.value]
 
-    def _for_tool(self, subject: Subject, name: str) -> Finding:
-        if calls := _named(subject, name):
-            return Finding(
-                Outcome.of(self.wanted), f"{name} was called {_times(len(calls))}", cite_calls(calls), PRESENT
-            )
-        reason = f"{name} was not called; {describe_calls(subject.calls())}"
+    def _for_tool(self, subject: Subject, tool: CountedTool) -> Finding:
+        calls, doubted = _named(subject, name := tool.tool_name, tool)
+        if calls:
+            reason = f"{name} was {tool.called} {_times(len(calls))}"
+            return Finding(Outcome.of(self.wanted), reason, cite_calls(calls), PRESENT)
+        if doubted:
+            return success_unknown(doubted)
+        reason = f"{name} was not {tool.called}; {describe_calls(subject.calls(), with_failures=tool.successful)}"
         return Finding(Outcome.of(not self.wanted), reason, kept_traces(subject))
 
 
@@ -79,22 +127,25 @@ class MustNotCall(MustCall):
 class MustCallExactly(ToolCheck):
     """Each tool is called just so many times."""
 
-    value: Annotated[dict[str, PositiveInt], Field(min_length=1)]
+    value: Annotated[dict[str, Count], Field(min_length=1)]
 
     def targets(self) -> Sequence[str | None]:
         return list(self.value)
 
     async def assess(self, subject: Subject) -> list[Finding]:
         findings = []
-        for name, count in self.value.items():
-            calls = _named(subject, name)
-            reason = f"{name} was called {_times(len(calls))}; expected {_times(count)}"
+        for name, times in self.value.items():
+            (calls, doubted), count = _named(subject, name, times), times.count
+            if doubted and len(calls) <= count <= len(calls) + len(doubted):
+                findings.append(success_unknown(doubted))
+                continue
+            reason = f"{name} was {times.called} {_times(len(calls))}; expected {_times(count)}"
             assumes = PRESENT if len(calls) > count else None
             findings.append(Finding(Outcome.of(len(calls) == count), reason, cite_calls(calls), assumes))
         return findings
 
 
-class WantedCall(Form):
+class WantedCall(Counting):
     tool_name: Filled
     args: dict[str, Json]
     min_count: PositiveInt = 1
@@ -113,17 +164,23 @@ class MustCallWithArgs(ToolCheck):
 
     @staticmethod
     def _for_entry(subject: Subject, wanted: WantedCall) -> Finding:
-        calls = _named(subject, wanted.tool_name)
+        calls, doubted = _named(subject, wanted.tool_name, wanted)
         seen = [(c, argument_difference(wanted.args, c.call.arguments)) for c in calls if c.call.arguments is not None]
         matching = [called for called, difference in seen if difference is None]
-        reason = f"{wanted.tool_name} was called {_times(len(matching))} with {as_text(wanted.args)}"
+        reason = f"{wanted.tool_name} was {wanted.called} {_times(len(matching))} with {as_text(wanted.args)}"
         if len(matching) >= wanted.min_count:
             return Finding(Outcome.PASS, reason, cite_calls(matching), PRESENT)
         if len(matching) + len(calls) - len(seen) >= wanted.min_count:
             return Finding.inconclusive(
                 Cause.UNSEEN, f"the arguments of {wanted.tool_name} could not be seen", cite_calls(calls)
             )
-        detail = next((difference for _, difference in seen if difference), None) or describe_calls(subject.calls())
+        doubted = [
+            c for c in doubted if c.call.arguments is None or not argument_difference(wanted.args, c.call.arguments)
+        ]
+        if len(matching) + len(calls) - len(seen) + len(doubted) >= wanted.min_count:
+            return success_unknown(doubted)
+        detail = next((difference for _, difference in seen if difference), None)
+        detail = detail or describe_calls(subject.calls(), with_failures=wanted.successful)
         return Finding(Outcome.FAIL, f"{reason}; {detail}", cite_calls(calls))
 
 
@@ -151,19 +208,29 @@ def _same(left: Any, right: Any) -> bool:
 class MustCallInOrder(ToolCheck):
     """The tools are called in this order, with any others between. Calls issued together have no order."""
 
-    value: Several[Filled]
+    value: Several[NamedTool]
 
     async def assess(self, subject: Subject) -> Finding:
-        calls, found = subject.calls(), list[Called]()
+        calls, names = subject.calls(), [tool.tool_name for tool in self.value]
+        if len(found := self._in_order(calls, if_unknown=False)) == len(names):
+            return Finding(Outcome.PASS, f"{', '.join(names)} were called in order", cite_calls(found), PRESENT)
+        if len(possible := self._in_order(calls, if_unknown=True)) == len(names):
+            return success_unknown([called for called in possible if called.call.ok is None])
+        after, lacking = f" after {possible[-1].call.name}" if possible else "", self.value[len(possible)]
+        made = describe_calls(calls, with_failures=lacking.successful)
+        return Finding(Outcome.FAIL, f"{lacking.tool_name} was not {lacking.called}{after}; {made}", cite_calls(calls))
+
+    def _in_order(self, calls: list[Called], *, if_unknown: bool) -> list[Called]:
+        """The calls for the longest start of the order. `if_unknown` is whether an unknown result is a success."""
+        found: list[Called] = []
         for batch in batches(calls):
-            unused: defaultdict[str, deque[Called]] = defaultdict(deque)
+            unused: defaultdict[tuple[str, bool], deque[Called]] = defaultdict(deque)
             for called in batch:
-                unused[called.call.name].append(called)
-            while len(found) < len(self.value) and (matches := unused[self.value[len(found)]]):
+                unused[called.call.name, if_unknown if called.call.ok is None else called.call.ok].append(called)
+            while len(found) < len(self.value):
+                tool = self.value[len(found)]
+                failed = None if tool.successful else unused[tool.tool_name, False]
+                if not (matches := failed or unused[tool.tool_name, True]):
+                    break
                 found.append(matches.popleft())
-        if len(found) == len(self.value):
-            return Finding(Outcome.PASS, f"{', '.join(self.value)} were called in order", cite_calls(found), PRESENT)
-        after = f" after {found[-1].call.name}" if found else ""
-        return Finding(
-            Outcome.FAIL, f"{self.value[len(found)]} was not called{after}; {describe_calls(calls)}", cite_calls(calls)
-        )
+        return found

@@ -8,7 +8,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from qalab.checks.tools import ToolCheck, argument_difference, batches, cite_calls, describe_calls, kept_traces
+from qalab.checks.tools import (
+    Counting,
+    ToolCheck,
+    argument_difference,
+    batches,
+    cite_calls,
+    describe_calls,
+    kept_traces,
+    success_unknown,
+)
 from qalab.config.forms import Filled, Form, Json, Several
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError
@@ -26,7 +35,7 @@ class Step(Form):
         return f"{self.tool_name}({as_text(self.args)})" if self.args else self.tool_name
 
 
-class Expected(Form):
+class Expected(Counting):
     calls: list[Annotated[Step, BeforeValidator(lambda step: step if isinstance(step, dict) else {"tool_name": step})]]
     match: Literal["exact", "any_order", "subset"] = Field("exact", description="subset allows other calls too.")
     only: Several[Filled] | None = Field(None, description="Calls of any other tool are set aside.")
@@ -51,8 +60,19 @@ class Trajectory(ToolCheck):
     value: Annotated[Expected, BeforeValidator(_as_expected, json_schema_input_type=Expected | list[str | Step])]
 
     async def assess(self, subject: Subject) -> Finding:
-        steps, match, only = self.value.calls, self.value.match, self.value.only
-        calls = [called for called in subject.calls() if only is None or called.call.name in only]
+        expected = self.value
+        calls = [called for called in subject.calls() if expected.only is None or called.call.name in expected.only]
+        found = self._compare(subject, [called for called in calls if expected.counts(called)])
+        if not (doubted := [called for called in calls if expected.counts(called) is None]):
+            return found
+        if found.assumes == PRESENT:  # More calls could change nothing.
+            return found
+        possible = [called for called in calls if expected.counts(called) is not False]
+        is_short = len(_pairs(expected.calls, possible, if_unseen=True, ordered=False)) < len(expected.calls)
+        return found if is_short else success_unknown(doubted)
+
+    def _compare(self, subject: Subject, calls: list[Called]) -> Finding:
+        steps, match = self.value.calls, self.value.match
         evidence = cite_calls(calls) or kept_traces(subject)
 
         def pairs(if_unseen: bool, ordered: bool) -> dict[int, int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from qalab.core.codec import digest
 from qalab.core.knowledge import Golden
@@ -13,10 +13,14 @@ from qalab.core.transcript import Transcript
 
 
 class CheckSpec(Struct, frozen=True):
-    """A check as written in a file: its `name`, including any `not_`, and the `value` that follows it."""
+    """A check as written in a file: its `name`, including any `not_`, and the `value` that follows it.
+
+    `places` has the file and line of parts of the value, for messages. It is no part of what the case asks.
+    """
 
     name: str
     value: Any = None
+    places: dict[str, str] | UnsetType = UNSET
 
 
 class Simulation(Struct, frozen=True):

@@ -13,6 +13,7 @@ from msgspec.structs import asdict, replace
 from qalab.analysis.assessment import assess
 from qalab.analysis.diff import Diff
 from qalab.config.replacing import replacing
+from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import decode, encode
 from qalab.core.errors import StoreError
 from qalab.core.section import Conclusion, Section
@@ -114,7 +115,12 @@ def _bare_entry(card: Scorecard, trial: Trial) -> str:
         parts = tuple(replace(part, reason="") for part in verdict.parts)
         verdicts.append(replace(verdict, reason="", evidence=(), parts=parts, cached=False))
     bare = replace(card, verdicts=tuple(verdicts), spend=None)
-    return encode(asdict(bare) | {"definition": trial.case, "transcript": Transcript(())})
+    return encode(asdict(bare) | {"definition": _without_places(trial.case), "transcript": Transcript(())})
+
+
+def _without_places(case: Case) -> Case:
+    """A rule that moves to another line has the same result."""
+    return replace(case, checks=tuple(CheckSpec(spec.name, spec.value) for spec in case.checks))
 
 
 def _drawn(section: Section) -> dict[str, object]:

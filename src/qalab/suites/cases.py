@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -178,6 +179,10 @@ def _check_sound(node: Node, case: Case, variant: Variant) -> None:
     if capabilities_of(variant).is_recorded and any(turn.simulation for turn in case.turns):
         raise node.error("a recording cannot answer a simulated user")
     checks = list(case.all_checks())
+    if len(policies := [spec.value for spec in case.checks if spec.name == "policy"]) > 1:
+        ((name, count),) = Counter(rule["name"] for rules in policies for rule in rules).most_common(1)
+        if count > 1:
+            raise node.error(f"the case {case.id!r} has two rules named {name!r}. A suite's policy holds in every case")
     if not checks:
         raise node.error(
             f"the case {case.id!r} has no checks, so nothing could fail. Add 'checks' to it or to the suite"
@@ -186,6 +191,6 @@ def _check_sound(node: Node, case: Case, variant: Variant) -> None:
         if check_class(spec.name)[0].needs_expected(spec.value) and not case.expected:
             raise node.error(f"{spec.name} has no value, and the case {case.id!r} has no 'expected' to read")
     for scope in (case.checks, *(turn.checks for turn in case.turns)):
-        forbidden = {tool for spec in scope if spec.name == "must_not_call" for tool in spec.value}
+        forbidden = [tool for spec in scope if spec.name == "must_not_call" for tool in spec.value]
         if both := [tool for spec in scope if spec.name == "must_call" for tool in spec.value if tool in forbidden]:
             raise node.error(f"{both[0]} is under both must_call and must_not_call, so the case could never pass")

@@ -48,19 +48,23 @@ def read_checks(node: Node) -> tuple[CheckSpec, ...]:
     specs = []
     for entry in node.items():
         if isinstance(entry.value, str):
-            specs.append(_read_check(entry.value, Node(None, entry.file, entry.line)))
+            specs.append(read_check(entry.value, Node(None, entry.file, entry.line)))
         elif isinstance(entry.value, dict) and entry.value:
-            specs += (_read_check(name, entry.child(name)) for name in entry.value)
+            specs += (read_check(name, entry.child(name)) for name in entry.value)
         else:
             raise entry.error("expected a check, written as 'name: value' or as a bare name")
     return tuple(specs)
 
 
-def _read_check(name: str, node: Node) -> CheckSpec:
+def read_check(name: str, node: Node) -> CheckSpec:
     try:
         kind, _ = check_class(str(name))
     except ConfigError as error:
         raise node.error(error.problem) from None
+    if name == "policy" and node.value is not None:
+        from qalab.suites.policies import read_policy
+
+        return read_policy(node)
     field = kind.__pydantic_fields__["value"]
     if node.value is None and field.is_required():
         raise node.error(f"{name} needs a value, as in '{name}: ...'")

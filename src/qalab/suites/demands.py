@@ -37,6 +37,11 @@ class Demands:
     def add_suite(self, root: Node) -> None:
         if root.child("environment").value is not None:
             self.add("environment", root.child("environment"))
+        if root.child("policy").value is not None:
+            from qalab.suites.policies import tools_named
+
+            for tool, node in tools_named(root.child("policy")):
+                self.add("policy", node, tool)
         if len(list((prompts := root.child("variants").child("prompts")).items())) > 1:
             self.add("prompts", prompts)
 
@@ -115,6 +120,8 @@ def _refuse(suite: Suite, variant: Variant, takes: frozenset[str] | None, world:
 def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str | None:
     """`world` is None until the environment is open."""
     able = capabilities_of(variant)
+    if demand.key == "policy":
+        return _unknown_to_policy(str(demand.tool), variant, world)
     if demand.key in _HAVE_EFFECT and able.is_recorded:
         return "a recording calls no tool, so this could change nothing"
     if demand.key.removeprefix("not_") in ("state", "end_state", "same_effect_as"):
@@ -129,6 +136,16 @@ def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str
     is_real = able.is_live or demand.key == "same_effect_as"
     names = [tool.name for tool in (world.tools if world and is_real else variant.tools)]
     return None if demand.tool in names else unknown("tool", demand.tool, names or ["(there are none)"])
+
+
+def _unknown_to_policy(tool: str, variant: Variant, world: World | None) -> str | None:
+    """Where no tool is declared, only the calls themselves can show a misspelling."""
+    able, names = capabilities_of(variant), [each.name for each in variant.tools]
+    runs_its_own = able.is_live or able.is_recorded
+    if tool in names or (variant.environment and world is None) or (runs_its_own and not names):
+        return None
+    advice = " (If the agent has such a tool, declare it under the target's 'tools'.)" if runs_its_own else ""
+    return unknown("tool", tool, names or ["(there are none)"]) + advice
 
 
 def _lack_of_target(demand: Demand, variant: Variant, takes: frozenset[str], world: World | None) -> str | None:

@@ -151,6 +151,7 @@ class SuiteForm(Form):
     simulator: Filled | None = Field(None, description="The model that plays simulated users.")
     judge_exam: bool | None = Field(None, description="Whether the judge must first pass its exam.")
     checks: Checks = Field([], description="Checks that apply to every case.")
+    policy: Any = Field(None, description="Rules that hold in every case: a list, or the path of a file of them.")
     cases: Any
     notes: Texts = Field([], description="Shown by validate, and in every report.")
     knowledge_base: Filled | None = Field(None, description="A folder or file of documents with ids.")

@@ -54,6 +54,9 @@ def suite_schema() -> Schema:
         for name in (plain, NEGATION + plain) if form.negatable else (plain,):
             values[name] = value
             bare += [] if own.get("required") else [name]
+    sources_of_rules = {"anyOf": [_STRING, _ref("Rule")]}
+    values["policy"]["anyOf"] = [sources_of_rules, {"type": "array", "minItems": 1, "items": sources_of_rules}]
+    suite["properties"]["policy"] |= {"anyOf": values["policy"]["anyOf"]}
     named = {"type": "object", "properties": values, "additionalProperties": False, "minProperties": 1}
     definitions["Check"] = {"anyOf": [{"enum": bare}, named]}
 

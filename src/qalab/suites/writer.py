@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,8 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
     prompt = relative(prompt_file, path) if prompt_file else None
     targets = [_target(variant, relocate, prompt) for variant in suite.variants]
     named = [{"name": variant.name, **target} for variant, target in zip(suite.variants, targets, strict=True)]
+    policy = _shared_policy(suite.cases)
+    cases = (replace(case, checks=tuple(spec for spec in case.checks if spec != policy)) for case in suite.cases)
     document = {
         "name": suite.name,
         "description": suite.description,
@@ -95,9 +98,16 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "timeouts_fail": suite.timeouts_fail or None,
         **to_builtins(suite.limits),
         "gate": _gate(suite.gate),
-        "cases": [_case(_moved(case, relocate)) for case in suite.cases],
+        "policy": policy and policy.value,
+        "cases": [_case(_moved(case, relocate)) for case in cases],
     }
     save_text(as_yaml(_without_blanks(document)), path)
+
+
+def _shared_policy(cases: Iterable[Case]) -> CheckSpec | None:
+    """The policy that every case has, which is then written once."""
+    first = next((spec for case in islice(cases, 1) for spec in case.checks if spec.name == "policy"), None)
+    return first if first and all(first in case.checks for case in cases) else None
 
 
 def _target(variant: Variant, relocate: Callable[[str], str], prompt_file: str | None) -> dict[str, Any]:

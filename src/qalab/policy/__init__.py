@@ -1,0 +1,1 @@
+"""Rules over an agent's calls and words: `rules` reads them, `applying` holds a transcript to them."""
