@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.config.capabilities import capabilities_of
 from qalab.core.case import Case, Scene
 from qalab.core.errors import Cause, ConfigError
-from qalab.core.protocols import Reach, Target
+from qalab.core.protocols import Reach, Restorable, Target
 from qalab.core.suite import Run, Suite
 from qalab.core.transcript import Ending, Exchange
 from qalab.models.registry import NONE
@@ -31,7 +31,7 @@ from qalab.suites.spool import Spool
 from qalab.targets.recorded import RecordedTarget
 
 
-class _Absent:
+class _Absent(Restorable):
     """Stands where the agent was, for the turns that the stored run never had."""
 
     reach = Reach()

@@ -73,10 +73,10 @@ class Conversation(Protocol):
         """Play one turn. What goes wrong is the exchange's ending, not an exception."""
 
 
-@runtime_checkable
-class Restorable(Protocol):
+class Restorable(ABC):
     """A conversation whose whole state is its transcript."""
 
+    @abstractmethod
     def restore(self, exchanges: Sequence[Exchange]) -> None:
         """Go on as if these turns had just been played."""
 

@@ -12,7 +12,6 @@ from qalab.core.case import Case
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.json_data import dig
 from qalab.core.suite import Demand, Suite, Variant
-from qalab.core.transcript import Evidence
 from qalab.environments.world import World
 from qalab.runtime.context import Runtime
 from qalab.suites.checks import check_class
@@ -21,6 +20,7 @@ from qalab.suites.targets import config_of
 from qalab.targets.templates import vars_named
 
 _HAVE_EFFECT = ("tool_results", "faults")
+_OF_STATE = frozenset({"end_state", "not_end_state", "same_effect_as", "not_same_effect_as"})
 _READ_CONTEXT = frozenset(
     "grounded facts_in_context states_fact cites retrieval_precision retrieval_recall rag_rubric claims_match_actions "
     "rubric criteria better_than python".split()
@@ -53,20 +53,23 @@ class Demands:
         scene = case.scene
         if self._vars and (lacking := self._vars - scene.vars.keys()):
             raise node.error(f"the target uses {{{{vars.{min(lacking)}}}}}, and this case has no such value in 'vars'")
-        for key, given in (("system_note", scene.system_note), ("vars", scene.vars), ("state", scene.state)):
-            if given:
-                self.add(key, node.child(key))
-        if scene.context and not _is_a_reference(case):
+        if scene.system_note:
+            self.add("system_note", node.child("system_note"))
+        if scene.vars:
+            self.add("vars", node.child("vars"))
+        if scene.state:
+            self.add("state", node.child("state"))
+        if scene.context and ("context", None) not in self.found and not _is_a_reference(case):
             self.add("context", node.child("context"))
-        for key, tools in (("tool_results", scene.tool_results), ("faults", [fault.tool for fault in scene.faults])):
-            for tool in tools:
-                self.add(key, node.child(key).child(tool), tool)
+        for tool in scene.tool_results:
+            self.add("tool_results", node.child("tool_results").child(tool), tool)
+        for fault in scene.faults:
+            self.add("faults", node.child("faults").child(fault.tool), fault.tool)
         for spec in case.all_checks():
-            if Evidence.STATE in check_class(spec.name)[0].needs:
+            if spec.name in _OF_STATE:
                 self.add(spec.name, node)
-        for calls in case.reference_calls():
-            for call in calls:
-                self.add("same_effect_as", node, call["name"])
+                for call in spec.value if isinstance(spec.value, list) else ():
+                    self.add("same_effect_as", node, call["name"])
 
 
 def _is_a_reference(case: Case) -> bool:
@@ -124,7 +127,7 @@ def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str
         return _unknown_to_policy(str(demand.tool), variant, world)
     if demand.key in _HAVE_EFFECT and able.is_recorded:
         return "a recording calls no tool, so this could change nothing"
-    if demand.key.removeprefix("not_") in ("state", "end_state", "same_effect_as"):
+    if demand.key == "state" or demand.key in _OF_STATE:
         if variant.environment is None:
             return "the suite has no 'environment'"
         if world and world.base is None:

@@ -19,7 +19,7 @@ from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
 from qalab.core.environment import WorldScene
 from qalab.core.errors import Cause, Fault
-from qalab.core.protocols import Model, Paced, Reach, Target
+from qalab.core.protocols import Model, Paced, Reach, Restorable, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.environments.canned import FaultyTools, tools_of_case
@@ -79,7 +79,7 @@ class ModelTarget:
         return await self.model.estimate_seconds(system_prompt, calls) if isinstance(self.model, Paced) else None
 
 
-class ModelConversation:
+class ModelConversation(Restorable):
     def __init__(self, target: ModelTarget, scene: Scene) -> None:
         self._target, self._scene, self.reply_schema = target, scene, target.config.reply_schema
         if isinstance(scene, WorldScene):
