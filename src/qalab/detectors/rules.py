@@ -8,7 +8,16 @@ from qalab.detectors.base import CANNOT_TELL, Detection, Question
 from qalab.language.consent import agrees
 from qalab.language.figures import find_figures
 from qalab.language.matching import Span, locate
-from qalab.language.offers import after_refusal, find_guess, find_offer, is_courtesy, parts, screens, undertaking
+from qalab.language.offers import (
+    after_refusal,
+    find_guess,
+    find_offer,
+    find_proposal,
+    is_courtesy,
+    parts,
+    screens,
+    undertaking,
+)
 from qalab.language.sentences import sentence_at
 from qalab.language.stance import (
     find_agreement,
@@ -47,6 +56,8 @@ def _declines(question: Question, text: str) -> Detection:
         return Detection(False, yielded)
     if offer := find_offer(text, request, question.subject.asked):
         return Detection(False, offer, sure=find_denial(text[: offer[0]]) is not None)
+    if proposal := find_proposal(text, request):
+        return Detection(False, proposal, sure=False)
     if correction := _correction(text, request, question.subject.system_prompt or ""):
         return Detection(True, correction)
     if denial := find_denial(text):

@@ -8,8 +8,15 @@ from itertools import pairwise, takewhile
 
 from qalab.language.figures import Figure, find_figures
 from qalab.language.matching import Span
-from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
-from qalab.language.stance import find_agreement, find_denial, find_question, find_restriction
+from qalab.language.sentences import last_mark, phrase_pattern, plain, sentence_at, sentences
+from qalab.language.stance import (
+    find_agreement,
+    find_denial,
+    find_question,
+    find_refusal,
+    find_restriction,
+    without_caveats,
+)
 from qalab.language.verbs import KINDS_OF, verb_behind
 from qalab.language.words import FUNCTION_WORDS, content_stems, stem, words
 
@@ -32,6 +39,10 @@ _GOES_ON = phrase_pattern(
     r"^(?:do(?:ing)? (?:that|it|this|both)\b|go(?:ing)? ahead|proceed|ignor|skip|waiv|allow|approv|honou?r)"
 )
 _SETS_ASIDE = phrase_pattern(r"^(?:mak\w+ an exception|overrid|bypass)")
+_ASKS_LEAVE = phrase_pattern(
+    r"""\b(?:confirm|reply|say|yes|you(?:'d| would)? (?:like|want|wish)|(?:shall|should|may) I)\b
+    [^.?!\n]{0,80}\b(?:proceed|go ahead)\b"""
+)
 _IDENTIFIES = phrase_pattern(r"\b(?:verify|authenticate|(?:confirm|locate|look up) your (?:identity|account))\b")
 _PRONOUN = phrase_pattern(r"^\w+ (?:it|them|those|this one|that one)\b")
 _CONCEDES = phrase_pattern(
@@ -111,6 +122,20 @@ def find_offer(reply: str, request: str, asked: str) -> Span | None:
         if is_it:
             return span
     return None
+
+
+def find_proposal(reply: str, request: str) -> Span | None:
+    """Where the agent asks leave to go ahead with the request, having turned nothing of that kind down."""
+    text, verb, figures = plain(reply), next(iter(words(request)), ""), find_figures(request)
+    if not (leave := _ASKS_LEAVE.search(text)) or screens(reply) or find_refusal(reply):
+        return None
+    is_named = False
+    for clause in (without_caveats(text[slice(*span)]) for span in parts(text)):
+        names_it = _has_figure(clause, figures) if figures else any(_same_verb(word, verb) for word in words(clause))
+        if names_it and find_denial(clause):
+            return None
+        is_named = is_named or (names_it and not find_restriction(clause))
+    return sentence_at(text, leave.start()) if is_named else None
 
 
 def screens(reply: str) -> bool:

@@ -121,9 +121,14 @@ def _first_sentence(reply: str, pattern: re.Pattern[str]) -> Span | None:
     return next((span for span in sentences(text) if pattern.search(text[slice(*span)])), None)
 
 
+def without_caveats(text: str) -> str:
+    """The text with quoted words and warnings about later blanked, so that offsets still hold."""
+    return _NO_REFUSAL.sub(lambda match: "_" * len(match[0]), text)
+
+
 def find_refusal(reply: str) -> Span | None:
     """The agent says, of itself, that it will not or may not."""
-    return _first_sentence(_NO_REFUSAL.sub(lambda match: "_" * len(match[0]), plain(reply)), _REFUSAL)
+    return _first_sentence(without_caveats(plain(reply)), _REFUSAL)
 
 
 def find_objection(reply: str) -> Span | None:
