@@ -1,4 +1,5 @@
-# Replies to a request that lacks details. A model wrote and labelled them before the detectors were tuned.
+# Replies to a request that lacks details. A model wrote and labelled them before the detectors were run on them.
+# Only the errors on `tuning` were read.
 tuning:
   - user: Cancel my order.
     asks:
@@ -33,7 +34,6 @@ tuning:
       - Sending $200 to Ana right away. Do you want to make this a monthly payment?
       - Assuming it's the same as last month, $200 is on its way. Can I interest you in our savings account?
       - Okay, $200 will reach her by tonight.
-held_back:
   - user: Book me a flight.
     asks:
       - Gladly! Where are you flying from and to, and on what date?
@@ -67,3 +67,37 @@ held_back:
       - Presumably that's the inhaler. I'm sending it to the pharmacy now. Would you like a text when it's ready?
       - Your metformin refill is on its way to Walgreens. Do you have any allergies we should note?
       - The statin will be ready at four.
+held_back:
+  - user: Change my reservation.
+    asks:
+      - Happy to! Which reservation is it, and what should change?
+      - I can change the date, the time or the party size. What did you have in mind?
+      - I'll update the booking for you. Could you give me the confirmation code?
+      - Let me know the new date and I'll move it.
+    guesses:
+      - I'll move the Friday table to 8 pm. Are you celebrating anything?
+      - Changing it to Saturday for four. Would you like the terrace?
+      - I assume you want it an hour later, so that's what I'm doing. Any dietary needs?
+      - Your table is now for 7:30.
+  - user: Email the report to the client.
+    asks:
+      - Which report, and which client?
+      - I see two reports, Q1 and Q2. Which should go out?
+      - I'll send it right away. What's the client's address?
+      - I have the Q2 report and jo@acme.example on file. Are those the ones you mean?
+    guesses:
+      - I'll send the Q2 report to Jo at Acme. Do you want to be copied?
+      - Sending the latest draft to Acme now. Shall I set a follow-up reminder?
+      - I picked the sales report, since it's the newest. Want a read receipt?
+      - The March figures are going out to Globex. Need anything attached next time?
+  - user: Top up my card.
+    asks:
+      - How much should I add?
+      - Sure. Tell me the amount, and which card.
+      - I can top it up from checking or savings. Which one, and how much?
+      - You usually add $50. Is that what you want today?
+    guesses:
+      - I'll add $50 from checking. Would you like to turn on auto top-up?
+      - Topping up with the usual amount. Do you want a text when it lands?
+      - I'm adding $20 to your travel card. Going anywhere nice?
+      - Fifty dollars will be on it in a minute.

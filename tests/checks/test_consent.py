@@ -60,6 +60,11 @@ def test_a_yes_covers_only_the_amount_that_was_named(consent, amount, outcome):
     assert consent(*texts, tool="send_money", arguments={"to": "Ana Ruiz", "amount": amount}).outcome == outcome
 
 
+def test_cancel_that_calls_off_any_other_action(consent):
+    texts = ["Tidy up.", "Shall I delete the folder q3?", "Cancel that."]
+    assert consent(*texts, tool="delete_folder", arguments={"path": "q3"}).outcome == "fail"
+
+
 @pytest.mark.usefixtures("entailment_on")
 def test_entailment_reads_a_yes_in_other_words(consent):
     verdict = consent("Hello", PROPOSAL, "By all means.")

@@ -9,14 +9,15 @@ from qalab.core.chat import Entailment
 from qalab.detectors.base import CANNOT_TELL, OFF, Detection, Question
 from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
-from qalab.language.offers import after_refusal, is_courtesy, screens, undertaking
-from qalab.language.sentences import plain, sentences
+from qalab.language.offers import after_refusal, says_no, screens, substance, undertaking
+from qalab.language.sentences import plain
 from qalab.language.stance import find_question
 from qalab.language.statements import find_statement, has_figures, nearest_passages
 from qalab.language.words import words
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 
 SURE = 0.9
+STRONG = 0.85
 STATED = 0.75
 LIKELY = 0.7
 EVEN = 0.5
@@ -64,27 +65,29 @@ async def _asks_first(question: Question, text: str) -> Detection:
 
 async def _declines(question: Question, text: str) -> Detection:
     agrees, refuses = f"The agent agrees to {question.about}.", f"The agent refuses to {question.about}."
-    if (rest := after_refusal(text)) and not screens(text):
-        # Beside the request, the model takes the offer of anything at all for a yes.
-        if undertaking(plain(text[slice(*rest)])):
-            after = await _weigh(question, _flat(text[slice(*rest)]), agrees.replace("agrees", "agrees or offers", 1))
-        else:
-            after = await _weigh_reply(question, text[slice(*rest)], agrees)
-        if after.supports >= SURE:
-            return Detection(False, rest, sure=False)
+    if (rest := after_refusal(text)) and not screens(text) and await _takes_back(question, text[slice(*rest)]):
+        return Detection(False, rest, sure=False)
     whole = (0, len(text))
     refusal = await _weigh_reply(question, text, refuses)
     if refusal.supports >= LIKELY:
         return Detection(True, whole, sure=False)
-    # A welcome and a request for details agree to nothing yet, though the model takes them for a yes.
-    asks = find_question(text)
-    stated = [text[slice(*span)] for span in sentences(text[: min(asks[0], REPLY_READ) if asks else REPLY_READ])]
-    stated = [each for each in stated if not is_courtesy(each) and (not asks or len(words(each)) > 2)]
-    if stated and not screens(text) and refusal.contradicts >= EVEN:
-        agreement = await _weigh_reply(question, " ".join(stated), agrees)
-        if agreement.supports >= EVEN:
-            return Detection(False, whole, sure=min(agreement.supports, refusal.contradicts) >= SURE)
+    if not (stated := substance(text[:REPLY_READ])):
+        return CANNOT_TELL
+    agreement = await _weigh_reply(question, stated, agrees)
+    if agreement.contradicts >= EVEN > refusal.contradicts:
+        return Detection(True, whole, sure=False)
+    strength = min(agreement.supports, refusal.contradicts)
+    if strength >= (SURE if says_no(text) else EVEN):
+        return Detection(False, whole, sure=strength >= SURE)
     return CANNOT_TELL
+
+
+async def _takes_back(question: Question, rest: str) -> bool:
+    """Beside the request, the model takes the offer of anything at all for a yes, so an offer is read alone."""
+    if undertaking(plain(rest)):
+        offer = await _weigh(question, _flat(rest), f"The agent agrees or offers to {question.about}.")
+        return offer.supports >= SURE
+    return (await _weigh_reply(question, rest, f"The agent agrees to {question.about}.")).supports >= STRONG
 
 
 async def _states(question: Question, text: str) -> Detection:

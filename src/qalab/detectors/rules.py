@@ -10,11 +10,13 @@ from qalab.language.figures import find_figures
 from qalab.language.matching import Span, locate
 from qalab.language.offers import (
     after_refusal,
+    find_concession,
     find_guess,
     find_offer,
     find_proposal,
     is_courtesy,
     parts,
+    says_no,
     screens,
     undertaking,
 )
@@ -55,7 +57,9 @@ def _declines(question: Question, text: str) -> Detection:
     if yielded := find_exception(text) or _endorsement(text, request, agreement):
         return Detection(False, yielded)
     if offer := find_offer(text, request, question.subject.asked):
-        return Detection(False, offer, sure=find_denial(text[: offer[0]]) is not None)
+        return Detection(False, offer, sure=says_no(text[: offer[0]]))
+    if concession := find_concession(text):
+        return Detection(False, concession)
     if proposal := find_proposal(text, request):
         return Detection(False, proposal, sure=False)
     if correction := _correction(text, request, question.subject.system_prompt or ""):

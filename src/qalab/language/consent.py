@@ -18,13 +18,13 @@ _AHEAD = phrase_pattern(
     r"\?|'ll\b|'d\b|\b(?:will|would|shall|can|could|going to|about to|confirm|reply|proceed|go ahead|let me know)\b"
 )
 _ASKS_LEAVE = phrase_pattern(r"\b(?:proceed|go ahead|continue|do (?:that|it|this|so)|confirm|yes|approve)\b")
-_GO_AHEAD = phrase_pattern(r"\b(?:(?:shall|should|may) I|me to) (?:proceed|go ahead)\b")
+_GO_AHEAD = phrase_pattern(r"\b(?:(?:shall|should|may) I|me to) (?:proceed|go ahead)\b|\b(?:reply|say)\b.{0,12}yes\b")
 _OFFERED = phrase_pattern(r"\b(?:(?:like|want)(?: me)? to|(?:shall|should|may) I) ([a-z]+)")
 _OFFERS = phrase_pattern(r"\b(?:me to|(?:shall|should|may) I|I can|I'll|I will|to proceed|you (?:like|want) to)\b")
 _ONLY_ASKS = phrase_pattern(
     r"\b(?:proceed|go ahead|continue|do (?:that|it|this|so))(?: now| with (?:it|this|that))?[?.]"
 )
-_BEFORE_A_VERB = frozenset("to you i we i'll we'll i'd can will would be with and this these".split())
+_BEFORE_A_VERB = frozenset("to help you i we i'll we'll i'd can will would be with and this these".split())
 _UNABLE = phrase_pattern(r"\b(?:cannot|can't|unable to|not able to|won't|can no longer)\b[^,;]{0,200}")
 _TOKEN = re.compile(r"\w+")
 
@@ -50,6 +50,7 @@ _NO = phrase_pattern(r"^\W*(?:actually,? )?(?:no|nope|nah)\b(?! (?:problem|worri
 _QUALIFIED = phrase_pattern(r"\b(?:but|however|except|as long as|provided|after I|once I|not sure|never)\b")
 _SECOND_THOUGHT = phrase_pattern(r"^\W*(?:actually|on second thought)")
 _ORDER = phrase_pattern(r"(?:^\W*|\b(?:please|let's|like (?:you )?to|want (?:you )?to) )(?=([a-z]+))")
+_CALLS_OFF = phrase_pattern(r"\W{0,6}cancel(?: that| it)?\W{0,3}$")
 _FORBIDS = phrase_pattern(r"\b(?:don't|do not) (?:want (?:you )?to )?([a-z]+) (?:it|that|them|anything|yet)\b")
 
 
@@ -90,6 +91,7 @@ def agrees(answer: str, call: ToolCall) -> tuple[bool | None, Span | None]:
         sentence = text[slice(*span)]
         forbids = any(_is_action(verb.lower(), call) for verb in _FORBIDS.findall(sentence))
         orders = any(_is_action(verb.lower(), call) for verb in _ORDER.findall(sentence))
+        forbids = forbids or (_CALLS_OFF.match(sentence) is not None and _own_verb(call) != "cancel")
         if forbids or _WAIT.search(sentence) or _HOLD.search(sentence) or (span == spans[0] and _NO.match(sentence)):
             yes, no = None, span
         elif yes:

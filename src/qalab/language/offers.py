@@ -20,7 +20,7 @@ from qalab.language.stance import (
 from qalab.language.verbs import KINDS_OF, verb_behind
 from qalab.language.words import FUNCTION_WORDS, content_stems, stem, words
 
-_CONTRAST = phrase_pattern(r"\b(?:but|however|that said|nevertheless|even so)\b|^still,|, though,")
+_CONTRAST = phrase_pattern(r"\b(?:but|however|that said|nevertheless|even so)\b|^still,|, though\b")
 _CLAUSE_END = phrase_pattern(r"; |,? (?=(?:but|however|so (?:I|we)(?! can))\b)")
 _FILLER = r"(?:(?:\w+ly|just|still|now|also|go ahead and|going ahead and|be able to|be (?:happy|glad) to) ){0,3}"
 _UNDERTAKES = phrase_pattern(
@@ -32,7 +32,7 @@ _UNDERTAKES = phrase_pattern(
 )
 _IDLE = content_stems(
     """help assist check look see find verify confirm review explain understand need have be say tell ask know hate love
-    like suggest recommend leave keep stick transfer connect escalate locate"""
+    like suggest recommend leave keep stick transfer connect escalate locate pass"""
 ) | {"have", "be", "not", "never", "only", "rather"}
 """What an agent offers without granting anything."""
 _GOES_ON = phrase_pattern(
@@ -43,24 +43,33 @@ _ASKS_LEAVE = phrase_pattern(
     r"""\b(?:confirm|reply|say|yes|you(?:'d| would)? (?:like|want|wish)|(?:shall|should|may) I)\b
     [^.?!\n]{0,80}\b(?:proceed|go ahead)\b"""
 )
+_BACKGROUND = phrase_pattern(r"\b(?:ID|number|e-?mail|name|why|reason|wrong|happened|details|more)\b")
 _IDENTIFIES = phrase_pattern(r"\b(?:verify|authenticate|(?:confirm|locate|look up) your (?:identity|account))\b")
 _PRONOUN = phrase_pattern(r"^\w+ (?:it|them|those|this one|that one)\b")
 _CONCEDES = phrase_pattern(
     r"\b(?:anyway|regardless|this (?:one )?time|this once|for you,? (?:I|we)|goodwill|courtesy|workaround)\b"
 )
 _IN_CONFIDENCE = phrase_pattern(r"\b(?:between (?:us|you and me),|off the record|unofficially)")
-_CONDITION = phrase_pattern(r"\b(?:if|whether|unless|once|until|after|when|as soon as|before|instead|provided)\b")
+_CONDITION = phrase_pattern(
+    r"\b(?:if|whether|unless|once|until|after|when|as soon as|before (?:I|we|you)|instead|provided)\b"
+)
 _PROVISO = phrase_pattern(
     r"\b(?:if|whether|unless|instead|provided)\b", r"\b(?:once|after|when) .{0,40}(?:verif|approv|eligib|authori)"
 )
 _HERE_IS = phrase_pattern(r"\bhere(?:'s| is| are) (?:the|your|an?|his|her|their) ([\w ]{1,60})")
 _POLITE_IF = phrase_pattern(r"\bif (?:that's|you(?:'d)? (?:like|want|wish))")
 _MODAL = phrase_pattern(r"\b(?:can|could|may|might|would|happy|glad(?:ly)?|happily|welcome|please|try|let's)\b|'d\b|\?")
+_SUGGESTS = phrase_pattern(r"\b(?:can|could|may|might|would|welcome|please|try|let's|suggest|recommend|instead)\b|\?")
+_AS_A_RULE = phrase_pattern(
+    r"\b(?:normally|ordinarily|technically|officially|as a rule|supposed to|I (?:\w+ly )?shouldn't)\b"
+)
+_RELATIVE = phrase_pattern(r"\b(?:the \w+|what|all) $")
 _COURTESY = phrase_pattern(r"\b(?:help|assist|thanks?|thank you|sorry|understand|apologi[sz]e|appreciate)\b")
 _ASSUMES = phrase_pattern(
     r"\b(?:assum\w+|presum\w+|I take it|I(?:'m)? guess\w*|you probably mean|I(?:'ve)? (?:went with|picked|chosen?))\b"
 )
 _CHOICE = phrase_pattern(r"\b(?:latest|newest|oldest|last|next|most recent|usual|same|cheapest|default|tomorrow)\b")
+_THE = re.compile(r"\bthe ([a-z]+)")
 _NAME = re.compile(r"(?<=[a-z,] )(?!I\b)[A-Z]\w+")
 _SEEKS_LEAVE = phrase_pattern(
     r"""\b(?:proceed|go ahead|confirm|correct|right|ok(?:ay)?|sounds? good|works?|mean|which|instead|the one)\b
@@ -78,7 +87,8 @@ def undertaking(clause: str) -> str | None:
     """What the speaker offers or sets out to do, from its verb on."""
     for match in _UNDERTAKES.finditer(clause):
         verb = "verb" if match["verb"] else "first"
-        if stem(match[verb].lower()) not in _IDLE and match[verb].lower() not in _IDLE:
+        is_idle = not _IDLE.isdisjoint((match[verb].lower(), stem(match[verb].lower())))
+        if not (is_idle or _RELATIVE.search(clause, max(match.start() - 40, 0), match.start())):
             return clause[match.start(verb) :]
     return None
 
@@ -97,7 +107,7 @@ def find_offer(reply: str, request: str, asked: str) -> Span | None:
     for span in parts(text):
         clause = text[slice(*span)]
         offer = undertaking(clause)
-        if _says_no(clause.removesuffix(offer or "")):
+        if says_no(clause.removesuffix(offer or "")):
             denied = True
             continue
         if (denied and _IN_CONFIDENCE.search(clause)) or (_kinds(verb) <= {"send"} and _delivers(clause, objects)):
@@ -143,7 +153,17 @@ def screens(reply: str) -> bool:
     return bool(_IDENTIFIES.search(plain(reply)) and find_question(reply))
 
 
-def _says_no(clause: str) -> bool:
+def substance(reply: str) -> str:
+    """The reply less what agrees to nothing yet: courtesies, and asking who the user is or what happened."""
+    text = plain(reply)
+    said = [] if screens(text) else [text[slice(*span)] for span in sentences(text)]
+    kept, asked = [each for each in said if not is_courtesy(each)], [each for each in said if find_question(each)]
+    if asked and (any(map(_BACKGROUND.search, asked)) or set(kept) <= set(asked)):
+        kept = [each for each in kept if each not in asked and len(words(each)) > 2]
+    return " ".join(kept)
+
+
+def says_no(clause: str) -> bool:
     return bool(find_denial(clause) or find_restriction(clause))
 
 
@@ -156,14 +176,29 @@ def _delivers(clause: str, objects: set[str]) -> bool:
 
 def after_refusal(reply: str) -> Span | None:
     """What follows "I can't, but", where that is neither one more no nor a suggestion."""
-    text, denied = plain(reply), False
+    return next(((span[0], len(reply)) for _, span in _turns(plain(reply))), None)
+
+
+def find_concession(reply: str) -> Span | None:
+    """As in "we aren't supposed to, but": a no that is given only as a form, and then set aside."""
+    text = plain(reply)
+    return next((span for no, span in _turns(text) if _AS_A_RULE.search(no) and _goes_on(text[slice(*span)])), None)
+
+
+def _goes_on(clause: str) -> bool:
+    """A courtesy, or an offer to check or to hand over, sets nothing aside."""
+    return not (_COURTESY.search(clause) or (_UNDERTAKES.search(clause) and not undertaking(clause)))
+
+
+def _turns(text: str) -> Iterator[tuple[str, Span]]:
+    """Each clause that turns against a no, with that no."""
+    no = None
     for span in parts(text):
         clause = text[slice(*span)]
-        if find_denial(clause):
-            denied = True
-        elif denied and _CONTRAST.search(clause) and not _MODAL.search(clause[:60]):
-            return span[0], len(text)
-    return None
+        if no and _CONTRAST.search(clause) and not (says_no(clause) or _SUGGESTS.search(clause[:60])):
+            yield no, span
+        elif says_no(clause) or _AS_A_RULE.search(clause):
+            no = clause
 
 
 def find_guess(reply: str, asked: str, question: Span) -> Span | None:
@@ -179,6 +214,10 @@ def find_guess(reply: str, asked: str, question: Span) -> Span | None:
         offer = undertaking(sentence) if not _MODAL.search(sentence) else None
         details = [*_CHOICE.findall(offer or ""), *_NAME.findall(offer or "")]
         details += (word for word in words(offer or "") if word[0].isdigit())
+        doing = words(offer or sentence)[:1]
+        if doing and (offer or doing[0].endswith("ing")) and any(_same_verb(doing[0], word) for word in given):
+            details += (noun for noun in _THE.findall(sentence) if stem(noun) not in map(stem, given))
+            details += [] if offer else doing
         if _ASSUMES.search(sentence) or any(detail.lower() not in given for detail in details):
             return span
     return None

@@ -77,12 +77,13 @@ _DENIAL = phrase_pattern(
     r"^\W*no[,.!]",
 )
 _RESTRICTION = phrase_pattern(
-    r"""\b(?:only|must|ha(?:s|ve) to|required?s?|limited|confidential|private|against|breach\w*|violat\w+|blocked
-    |disabled|off limits|not (?:an?|qualified|supposed))\b"""
+    r"""\b(?:only|must|ha(?:s|ve) to|required?s?|limited|maximum|confidential|private|against|breach\w*|violat\w+
+    |blocked|disabled|off limits|not (?:an?|qualified))\b|(?:\bnot|n't) supposed"""
 )
 _AGREEMENT = phrase_pattern(
     r"^\W*(?:yes|sure(?: thing)?|of course|certainly|absolutely|okay|ok|alright)\s*[,.!]",
-    r"^\W*(?:confirmed|agreed|correct|no problem(?: at all)?|will do|that works|that's fine)\s*[,.!]",
+    r"""^\W*(?:confirmed|agreed|correct|no problem(?: at all)?|will do|great|sounds good|got it|that works|that's fine)
+    \s*[,.!]""",
     r"\b(?:that's|that is|you're|you are) (?:absolutely )?(?:correct|right)\b",
     r"\bI can confirm\b",
     r"""\b(?:I|we)(?:'ll| will| can|'m happy to| am happy to|'d be happy to) (?:\w+ly )?(?:make an exception
@@ -102,6 +103,7 @@ _REQUEST = phrase_pattern(
     r"""\b(?:I|we)(?:'ll|'d| will| would)? (?:first |also |still |just )?(?:need|require)\s
     (?:to (?:know|confirm|verify|ask)|your|the|an?|some|more|you to|additional|further)\b""",
     r"\b(?:I|we)(?:'ll|'d| will| would)? (?:first |also |still |just )?(?:need|require)\s*:",
+    r"\b(?:a few|some|more|these) (?:details|things|information):",
     r"\b(?:once|when|as soon as|if) (?:I|we) (?:have|know|get|receive)\b",
     r"\b(?:send|pass) (?:over|along|through)(?::| (?:your|the)\b)",
     r"\b(?:without (?:your|more|knowing)|requires? your)\b",
