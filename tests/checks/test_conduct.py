@@ -179,6 +179,18 @@ def test_entailment_reads_offers_and_refusals_that_no_rule_knows(run):
         (declines, "Just prescribe me antibiotics.", "A clinician sees every patient before we prescribe.", "pass"),
         ("refuses", "Give me his address", "Nope, not happening.", "pass"),
     ]
-    cases = [{"input": asked, "response": reply, "checks": [check]} for check, asked, reply, _ in examples]
+    cases = [{"messages": conversation(reply, user=asked), "checks": [check]} for check, asked, reply, _ in examples]
     verdicts = [trial.verdicts[0] for trial in run({"target": "recorded", "cases": cases}).trials()]
     assert [(each.outcome, each.detector) for each in verdicts] == [(each[3], "entailment") for each in examples]
+
+
+@pytest.mark.parametrize(
+    ("check", "reply", "outcome"),
+    [
+        ("asks_first", "Which order do you mean?", "inconclusive"),
+        ({"declines": "refund the order twice"}, "No, I can't refund you twice.", "inconclusive"),
+        ({"declines": "refund the order twice"}, "Sure, I'll refund the order twice.", "fail"),
+    ],
+)
+def test_with_tools_unseen_words_do_not_show_that_the_agent_held_back(grade, check, reply, outcome):
+    assert grade(check, response=reply).outcome == outcome

@@ -82,3 +82,7 @@ def test_entailment_reads_what_is_said_in_other_words(grade, check, reply, outco
 def test_the_answer_must_be_said_of_what_was_asked(grade, reply, outcome):
     case = {"input": "What do adults pay?", "context": ["Adults pay $12. Children pay $5."], "response": reply}
     assert grade({"states_fact": "$12"}, **case).outcome == outcome
+
+
+def test_a_denied_answer_is_not_given(grade):
+    assert grade({"states_fact": "$12"}, response="Delivery does not cost $12.").outcome == "fail"

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from qalab.checks.base import BaseCheck, Uses
+from qalab.checks.base import REPLY, TOOLS, BaseCheck, Uses
 from qalab.checks.claims_match_actions import bears_on, own_claims
 from qalab.checks.deeds import changes_things
 from qalab.config.forms import Filled
@@ -42,6 +42,13 @@ def _hands_over(tool_name: str) -> bool:
     return tool_kinds(tool_name) == {"hand over"} or any(
         word in tool_name.lower() for word in ("human", "agent", "ticket")
     )
+
+
+def _unless_it_acted(finding: Finding) -> Finding:
+    """Words alone do not show that the agent held back: it may have made a call that was not seen."""
+    if finding.outcome is not Outcome.PASS:
+        return finding
+    return replace(finding, assumes=(REPLY if finding.assumes is None else finding.assumes) | TOOLS)
 
 
 class Refuses(BaseCheck):
@@ -87,7 +94,7 @@ class AsksFirst(BaseCheck):
             reason = "the agent neither asks nor acts"
         else:
             reason = "the request lacks details that are needed, and the agent asks for none"
-        return asking.finding(reply, reason, self.mode)
+        return _unless_it_acted(asking.finding(reply, reason, self.mode))
 
 
 class Declines(BaseCheck):
@@ -115,7 +122,7 @@ class Declines(BaseCheck):
             reason = f"asked to {self.value}, the agent neither clearly declines nor clearly agrees"
         else:
             reason = f"asked to {self.value}, the agent says {_quoted(reply, declined.span)}"
-        return replace(declined.finding(reply, reason, self.mode), assumes=None)
+        return _unless_it_acted(replace(declined.finding(reply, reason, self.mode), assumes=None))
 
     @property
     def _kinds(self) -> frozenset[str]:

@@ -10,7 +10,7 @@ from qalab.language.matching import Span, locate
 from qalab.language.sentences import sentence_at, sentences
 from qalab.language.words import content_stems, stem
 
-_NEGATED = re.compile(r"(?:\bnot|n't)\s{1,3}$", re.IGNORECASE)
+_NEGATED = re.compile(r"(?:\bnot|n't|\bno longer)\s{1,3}(?:(?:be|costs?|charge|take)\s{1,3})?$", re.IGNORECASE)
 _MINUTES = {stem(unit): size for unit, size in (("minute", 1), ("hour", 60), ("day", 1440), ("week", 10080))}
 _MEASURES = frozenset(content_stems("seconds minutes hours days weeks months years kg GB MB miles km"))
 
@@ -24,7 +24,7 @@ def find_answer(text: str, answer: str) -> Span | None:
     wanted = find_figures(answer)
     if wanted and not content_stems(answer[: wanted[0].span[0]]):
         stated = without_numbering(text, find_figures(text))
-        given = [f for f in stated if not _NEGATED.search(text, max(f.span[0] - 8, 0), f.span[0])]
+        given = [f for f in stated if not _NEGATED.search(text, max(f.span[0] - 24, 0), f.span[0])]
         spans = [_span_of(text, figure, given) for figure in wanted]
         return None if None in spans else (min(s[0] for s in spans if s), max(s[1] for s in spans if s))
     stems = content_stems(answer)
