@@ -96,3 +96,12 @@ def test_a_kill_leaves_no_process_behind(write):
         assert b"called\n" in process.stderr
         process.kill()
         process.communicate(timeout=30)  # It returns only when nothing holds the pipe.
+
+
+def test_a_plain_run_imports_no_library_that_it_does_not_use(write):
+    write("agent.py", "def reply(text):\n    return text\n")
+    write("cases.csv", "input,expected\nHello,Hello\n")
+    write("suite.yaml", {"target": {"python": "agent.py:reply"}, "checks": ["contains"], "cases": "cases.csv"})
+    script = "import qalab, sys; qalab.run('suite.yaml', progress=False); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert loaded & {"aiohttp", "openpyxl", "numpy", "jinja2", "jsonschema", "mcp", "phonenumbers", "httpx"} == set()

@@ -5,7 +5,7 @@ import pytest
 
 from qalab import ConfigError
 from qalab.models.openai_compatible import check_name
-from qalab.runtime.http import status_fault
+from qalab.runtime.http_faults import status_fault
 from tests.support.chat_server import Raw, completion
 
 pytestmark = pytest.mark.usefixtures("quick_retries")

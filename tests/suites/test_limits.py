@@ -30,7 +30,7 @@ def test_a_workbook_that_unpacks_to_far_more_is_refused(load):
 
 
 def test_a_sheet_has_a_last_row(load, monkeypatch):
-    monkeypatch.setattr("qalab.suites.tables.MAX_ROWS", 5)
+    monkeypatch.setattr("qalab.suites.workbooks.MAX_ROWS", 5)
     workbook = openpyxl.Workbook()
     workbook.active["A1"], workbook.active["A9"] = "input", "Hi"
     workbook.save(Path("c.xlsx"))

@@ -7,12 +7,14 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BufferedReader, TextIOWrapper
+from io import BufferedReader, BytesIO, TextIOWrapper
 from pathlib import Path
+from zipfile import ZipFile
 
 from qalab.config.overwriting import check_unread
 from qalab.core.errors import ConfigError
 
+MAX_PACKING = 200
 MAX_FILE_BYTES = 1024**3
 MAX_STREAMED_LINE = 64 * 1024**2
 """In a file that is too large to be read whole."""
@@ -114,3 +116,15 @@ def seen_from(folder: Path, file: Path) -> str:
     """A relative path with forward slashes, or the whole path of a file on another drive."""
     file, folder = file.resolve(), folder.resolve()
     return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
+
+
+def read_archive(path: Path, what: str) -> BytesIO:
+    """A zipped file, such as a workbook, that is within the limits once unpacked."""
+    data = read_bytes(path, what)
+    with ZipFile(BytesIO(data)) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+    if size > MAX_FILE_BYTES:
+        raise ConfigError(f"the {what} unpacks to more than the limit of {MAX_FILE_BYTES // 1024**2} MB", path)
+    if size > MAX_PACKING * len(data):
+        raise ConfigError(f"the {what} unpacks to more than the limit of {MAX_PACKING} times its size", path)
+    return BytesIO(data)

@@ -20,7 +20,8 @@ from qalab.models.managed import Managed
 from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, provider_fault, read_bounded
+from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.runtime.http_faults import provider_fault
 
 
 def check_name(name: str) -> tuple[str, URL]:

@@ -17,7 +17,8 @@ from qalab.observers.base import ObserverConfig
 from qalab.runtime.budget import Budget
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, is_loopback, read_bounded, status_fault
+from qalab.runtime.http import Http, host_of, is_loopback, read_bounded
+from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import Headers, Url, open_address, parse_url
 from qalab.traces.formats import read_spans
 from qalab.traces.span import Span

@@ -16,7 +16,8 @@ from qalab.core.protocols import Progress
 from qalab.phoenix.place import Place, place_of
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, read_bounded, status_fault
+from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.runtime.http_faults import status_fault
 from qalab.runtime.redaction import Redactor
 
 SECONDS_A_CALL = 30

@@ -164,7 +164,6 @@ class Runner(Struct, frozen=True):
         ):
             await budget.set_aside(reserved := job.case.most_exchanges)
         script, exchanges, kept = Script(job.case), list(transcript.exchanges), 0
-        is_restorable = isinstance(conversation, Restorable)
         while due := script.due(exchanges, transcript.simulated):
             turn, start = due
             step: str | Transcript = turn.input
@@ -178,8 +177,8 @@ class Runner(Struct, frozen=True):
             else:
                 transcript, exchanges = step, list(step.exchanges)
             # Half a conversation that cannot be restored is played again, so a long one is kept only as it doubles.
-            is_due = is_restorable or len(exchanges) <= _TURNS_ALWAYS_KEPT or len(exchanges) >= 2 * kept
-            if is_due or not script.due(exchanges, transcript.simulated):
+            is_due = len(exchanges) <= _TURNS_ALWAYS_KEPT or len(exchanges) >= 2 * kept
+            if is_due or isinstance(conversation, Restorable) or not script.due(exchanges, transcript.simulated):
                 transcript, kept = replace(transcript, exchanges=tuple(exchanges)), len(exchanges)
                 await self.on_exchange(job, transcript)
         if reserved:

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import ipaddress
-import re
-import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
@@ -17,10 +14,6 @@ from qalab.core.errors import Cause, Fault
 from qalab.runtime.context import Runtime
 
 MAX_REPLY_BYTES = 32 * 1024**2
-MAX_DETAIL = 300
-_SPENT = re.compile(r"insufficient_quota|per[ _-]?day|daily|credit balance", re.IGNORECASE)
-_BAD_GENERATION = re.compile(r'"code": ?"(tool_use_failed|json_validate_failed)"')
-_RETRY_INFO = re.compile(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
 
 
 def host_of(url: URL) -> str:
@@ -94,41 +87,3 @@ def environment_proxy(url: URL) -> str | None:
 
     proxy = None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
     return proxy if proxy is None or "://" in proxy else f"http://{proxy}"
-
-
-def status_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
-    """`body` must be redacted already: shortening it could otherwise leave half a key."""
-    if status in (401, 403):
-        cause = Cause.BAD_KEY
-    elif status == 402 or (status == 429 and _SPENT.search(body)):
-        cause = Cause.QUOTA_SPENT
-    elif status == 429:
-        cause = Cause.RATE_LIMITED
-    elif status >= 500 or status in (408, 409):
-        cause = Cause.PROVIDER_ERROR
-    else:
-        cause = Cause.BAD_REQUEST
-    detail = f"HTTP {status}: {' '.join(body.split())[:MAX_DETAIL]}".removesuffix(": ")
-    return Fault(cause, detail, _retry_after(headers.get("Retry-After", "")))
-
-
-def provider_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
-    """`status_fault`, with what model vendors say in the body alone: Groq's and Gemini's codes, and Gemini's wait."""
-    fault = status_fault(status, body, headers)
-    if status == 400 and _BAD_GENERATION.search(body):
-        fault.cause = Cause.MALFORMED_REPLY
-    elif status == 400 and "API_KEY_INVALID" in body:
-        fault.cause = Cause.BAD_KEY
-    if fault.retry_after is None and (wait := _RETRY_INFO.search(body)):
-        fault.retry_after = float(wait[1])
-    return fault
-
-
-def _retry_after(value: str) -> float | None:
-    """The header holds seconds or an HTTP date."""
-    if re.fullmatch(r"\d+(\.\d+)?", value):
-        return float(value)
-    try:
-        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
-    except ValueError:
-        return None

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from qalab.config.files import plain_lines, read_bytes, read_text
+from qalab.config.files import plain_lines, read_archive, read_bytes, read_text
 from qalab.config.plugins import require_extra
 from qalab.core.errors import ConfigError
-from qalab.suites.tables import read_archive
 
 WHAT = "knowledge base file"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from qalab.core.errors import Cause, Fault
-from qalab.runtime.http import MAX_DETAIL, status_fault
+from qalab.runtime.http_faults import MAX_DETAIL, status_fault
 from qalab.runtime.redaction import Redactor
 
 _PROVIDER_PACKAGES = (

@@ -18,7 +18,8 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json
 from qalab.runtime.calls import PASSING
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, read_bounded, status_fault
+from qalab.runtime.http import Http, read_bounded
+from qalab.runtime.http_faults import status_fault
 from qalab.targets.blame import failure
 
 T = TypeVar("T")

@@ -26,7 +26,8 @@ from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall
 from qalab.messages.parts import read_arguments
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, is_loopback, read_bounded, status_fault
+from qalab.runtime.http import Http, host_of, is_loopback, read_bounded
+from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import Address, Url, expand, open_address, path_segment
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit, before_sending, poll

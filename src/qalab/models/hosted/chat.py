@@ -38,7 +38,8 @@ from qalab.models.managed import Managed
 from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import MAX_DETAIL, host_of, provider_fault
+from qalab.runtime.http import host_of
+from qalab.runtime.http_faults import MAX_DETAIL, provider_fault
 from qalab.runtime.redaction import Redactor
 
 ORIGINAL = "original_response"

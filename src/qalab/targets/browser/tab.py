@@ -16,7 +16,7 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.transcript import Artifact
 from qalab.runtime.artifacts import keep
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import status_fault
+from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import basic_auth, secret_setting
 from qalab.targets.browser.chromium import gist
 from qalab.targets.browser.controls import PAUSE, Controls

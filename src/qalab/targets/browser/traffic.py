@@ -11,7 +11,7 @@ from playwright.async_api import Error, Page, Request, Response, WebSocket
 
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json
-from qalab.runtime.http import status_fault
+from qalab.runtime.http_faults import status_fault
 from qalab.runtime.redaction import Redactor
 from qalab.targets.blame import failure
 

@@ -1,0 +1,53 @@
+"""What an HTTP error status means."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from qalab.core.errors import Cause, Fault
+
+MAX_DETAIL = 300
+_SPENT = re.compile(r"insufficient_quota|per[ _-]?day|daily|credit balance", re.IGNORECASE)
+_BAD_GENERATION = re.compile(r'"code": ?"(tool_use_failed|json_validate_failed)"')
+_RETRY_INFO = re.compile(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
+
+
+def status_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
+    """`body` must be redacted already: shortening it could otherwise leave half a key."""
+    if status in (401, 403):
+        cause = Cause.BAD_KEY
+    elif status == 402 or (status == 429 and _SPENT.search(body)):
+        cause = Cause.QUOTA_SPENT
+    elif status == 429:
+        cause = Cause.RATE_LIMITED
+    elif status >= 500 or status in (408, 409):
+        cause = Cause.PROVIDER_ERROR
+    else:
+        cause = Cause.BAD_REQUEST
+    detail = f"HTTP {status}: {' '.join(body.split())[:MAX_DETAIL]}".removesuffix(": ")
+    return Fault(cause, detail, _retry_after(headers.get("Retry-After", "")))
+
+
+def provider_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
+    """`status_fault`, with what model vendors say in the body alone: Groq's and Gemini's codes, and Gemini's wait."""
+    fault = status_fault(status, body, headers)
+    if status == 400 and _BAD_GENERATION.search(body):
+        fault.cause = Cause.MALFORMED_REPLY
+    elif status == 400 and "API_KEY_INVALID" in body:
+        fault.cause = Cause.BAD_KEY
+    if fault.retry_after is None and (wait := _RETRY_INFO.search(body)):
+        fault.retry_after = float(wait[1])
+    return fault
+
+
+def _retry_after(value: str) -> float | None:
+    """The header holds seconds or an HTTP date."""
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    try:
+        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
+    except ValueError:
+        return None
