@@ -22,7 +22,7 @@ SHARED_BY = 4  # An option of so many commands is described apart from them.
 
 # A heading, the modules of its checks, and where more is said.
 CHECK_GROUPS = [
-    ("The reply", "reply pattern structure custom", ""),
+    ("The reply", "reply answer pattern structure custom", ""),
     ("Tool calls and routing", "tools trajectory routing", "[Traces](traces.md#what-is-read) can show them."),
     ("State", "state", "They read the [environment](environments.md#checks)."),
     ("Policy", "check", "[Policies](policy.md) has the rules."),

@@ -211,7 +211,8 @@ def test_conversations_still_to_be_played(cases):
     turn = {"userContent": {"parts": [{"text": "One"}]}, "intermediateData": {"toolUses": [CALL]}}
     first, second = cases("c.json", json.dumps([inspect, {"evalId": "e", "conversation": [turn]}]))
     assert (first.scene.system_note, first.turns) == ("Be brief.", (Turn("One"),))
-    assert (second.id, second.turns) == ("e", (Turn("One", (CheckSpec("must_call", ["freeze"]),)),))
+    calls = CheckSpec("trajectory", {"calls": [{"tool_name": "freeze", "args": {"card": 7}}]})
+    assert (second.id, second.turns) == ("e", (Turn("One", (calls,)),))
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_numpys_texts_are_not_joined(write, load):
 def test_convert_takes_columns(write, command):
     source = write("c.csv", "Frage,answer\nA?,a\n")
     converted = command("convert", source, "--column", "input=Frage", "--column", "expected=answer")
-    assert yaml.safe_load(converted.stdout)["cases"] == [{"input": "A?", "expected": "a", "checks": ["icontains"]}]
+    assert yaml.safe_load(converted.stdout)["cases"] == [{"input": "A?", "expected": "a", "checks": ["gives_answer"]}]
     assert [command("convert", source, "--column", bad).exit_code for bad in ("Frage", "input=Gone")] == [2, 2]
 
 

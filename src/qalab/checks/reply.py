@@ -22,12 +22,13 @@ class Equals(BaseCheck):
     value: Text | None = None
 
     async def assess(self, subject: Subject) -> Finding:
-        reply, wanted = subject.reply, (subject.case.expected or "") if self.value is None else self.value
-        found, normal_wanted = normal(reply.text).strip(), normal(wanted).strip()
-        if found == normal_wanted:
-            return Finding(Outcome.PASS, f"the reply is {excerpt(wanted)}")
-        could_become_it = normal_wanted.startswith(found)
-        reason = f"the reply is {excerpt(reply.text)}, not {excerpt(wanted)}"
+        reply, answers = subject.reply, subject.case.answers if self.value is None else (self.value,)
+        found = normal(reply.text).strip()
+        for wanted in answers:
+            if found == normal(wanted).strip():
+                return Finding(Outcome.PASS, f"the reply is {excerpt(wanted)}")
+        could_become_it = any(normal(wanted).strip().startswith(found) for wanted in answers)
+        reason = f"the reply is {excerpt(reply.text)}, not {' or '.join(map(excerpt, answers))}"
         return Finding(Outcome.FAIL, reason, (reply.cite(),), None if could_become_it else PRESENT)
 
 
@@ -42,10 +43,11 @@ class Contains(BaseCheck):
         return (self.value,)
 
     async def assess(self, subject: Subject) -> Finding:
-        reply, wanted = subject.reply, self.value or subject.case.expected or ""
-        if span := locate(reply.text, wanted, fold=self.ignores_case):
-            return Finding(Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), PRESENT)
-        return Finding(Outcome.FAIL, f"the reply does not contain {excerpt(wanted)}")
+        reply, answers = subject.reply, (self.value,) if self.value else subject.case.answers
+        for wanted in answers:
+            if span := locate(reply.text, wanted, fold=self.ignores_case):
+                return Finding(Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), PRESENT)
+        return Finding(Outcome.FAIL, f"the reply does not contain {' or '.join(map(excerpt, answers))}")
 
 
 class IContains(Contains):

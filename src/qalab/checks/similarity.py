@@ -43,7 +43,7 @@ class Similar(BaseCheck):
             return Finding.inconclusive(Cause.UNDECIDED, "the similarity model is not open")
         if not (said := prose(reply.text).strip()):
             return Finding(Outcome.FAIL, "the reply is empty", score=0.0)
-        texts = wanted.text or [subject.case.expected or ""]
+        texts = wanted.text or subject.case.answers
         cosine, text = max([(round(await embedder.similarity(said, text), 4), text) for text in texts])
         reason = f"the reply's similarity to {excerpt(text)} is {cosine:.2f}, and the threshold is {wanted.threshold:g}"
         return Finding(Outcome.of(cosine >= wanted.threshold), reason, (reply.cite(),), score=max(cosine, 0))

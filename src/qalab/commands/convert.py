@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from string import ascii_uppercase
 from typing import Any
 
 from qalab.config import plugins
 from qalab.config.documents import Node, read_document
-from qalab.core.codec import as_text, encode
+from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
+from qalab.core.json_data import as_json
 from qalab.core.knowledge import Golden
 from qalab.models.registry import EMBEDDED
 from qalab.runtime.scripts import FILE, script_file
 from qalab.suites.case_files import has_row_lines, read_rows
 from qalab.suites.columns import Columns, lacks_input, without_input
+from qalab.suites.expectations import add_checks
 from qalab.suites.forms import CaseForm
 from qalab.suites.importing import as_suite, dialect_of
 from qalab.suites.writer import relative
 
 SHORT_ANSWER_WORDS = 5
 _RECORDED = ("response", "messages", "trace")
+_BESIDE_THE_ANSWER = {"must_call", "must_call_with_args", "trajectory", "unsupported"}
 Relocate = Callable[[str], str]
 
 
@@ -79,10 +81,10 @@ def _of_cases(named: Node, model: str | None, relocate: Relocate) -> dict[str, A
         if trace := case.get("trace"):
             case["trace"] = relocate(trace)
         is_golden = not form.model_fields_set.isdisjoint(Golden.__struct_fields__)  # Those bring their own check.
-        if not form.checks and not is_golden and (question := _multiple_choice(form)):
-            case |= question
-        elif not form.checks and not is_golden and (check := _likely_check(form)):
-            case["checks"] = [check]
+        if not is_golden and not _has_own_checks(form) and (check := _likely_check(form)):
+            add_checks(case, [check])
+        if form.turns and any(turn.expected for turn in form.turns):
+            case["turns"] = list(map(_with_answer_checked, case["turns"]))
         if not notes and lacks_input(case):
             notes.append(without_input(row))
         cases.append(case)
@@ -93,25 +95,30 @@ def _of_cases(named: Node, model: str | None, relocate: Relocate) -> dict[str, A
     return {"name": source.stem, "target": target} | ({"notes": notes} if notes else {}) | {"cases": cases}
 
 
-def _multiple_choice(form: CaseForm) -> dict[str, Any] | None:
-    """inspect keeps the choices apart and a letter as the target, which nearly any reply would contain."""
-    choices = form.metadata.get("choices")
-    options = dict(zip(ascii_uppercase, choices, strict=False)) if isinstance(choices, list) else {}
-    if form.expected not in options or not form.input or form.response is not None:
-        return None
-    lines = [form.input, "", *(f"{letter}) {as_text(text)}" for letter, text in options.items())]
-    return {
-        "input": "\n".join([*lines, "", "End with 'ANSWER: ' and the letter of your choice."]),
-        "checks": [{"regex": rf"(?i:answer):\W*{form.expected}\b"}],
-    }
+def _has_own_checks(form: CaseForm) -> bool:
+    """Those on tool calls, and what was dropped, leave the expected answer unchecked."""
+    return any(not isinstance(check, dict) or not check.keys() <= _BESIDE_THE_ANSWER for check in form.checks)
+
+
+def _with_answer_checked(turn: Any) -> Any:
+    if isinstance(turn, dict) and turn.get("expected"):
+        turn = dict(turn)
+        answer = turn.pop("expected")
+        add_checks(turn, [{_answer_check(str(answer)): answer}])
+    return turn
+
+
+def _answer_check(answer: str) -> str:
+    """A short answer can be looked for. A long one will come in other words."""
+    is_short = len(answer.split()) <= SHORT_ANSWER_WORDS or isinstance(as_json(answer), dict | list)
+    return "gives_answer" if is_short else "similar"
 
 
 def _likely_check(form: CaseForm) -> object:
-    """A short answer can be looked for. A long one will come in other words, and an outcome in none."""
     if form.expected and "scenario" in form.metadata:
         return {"rubric": f"The conversation has this outcome: {form.expected}"}
     if form.expected:
-        return "icontains" if len(form.expected.split()) <= SHORT_ANSWER_WORDS else "similar"
+        return _answer_check(form.expected)
     return "grounded" if form.context else None
 
 

@@ -112,6 +112,8 @@ class Case(Struct, frozen=True):
     the reference facts and documents. `tags` and `category` select and group cases, `origin` says where the case came
     from, and `metadata` is the user's own. `min_score` is the least score that the gate takes of it.
 
+    `alternatives` are other right answers, each as good as `expected`.
+
     Only a recorded case has `repeat` and `given`. `repeat` says which repeat this row is. `given` holds the inputs that
     were written for the case; the user's messages in its recording are evidence, and may differ.
     """
@@ -129,6 +131,12 @@ class Case(Struct, frozen=True):
     min_score: float | None = None
     given: tuple[str, ...] | None = None
     golden: Golden | None = None
+    alternatives: tuple[str, ...] = ()
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """Each right answer, without the space round it."""
+        return tuple(answer.strip() or answer for answer in (self.expected, *self.alternatives) if answer)
 
     def all_checks(self) -> Iterator[CheckSpec]:
         for turn in self.turns:
@@ -163,5 +171,6 @@ class Case(Struct, frozen=True):
                 *filter(None, [self.scene.vars]),
                 *([self.golden] if self.golden else []),
                 *self.scene.set_up,
+                *([{"alternatives": self.alternatives}] if self.alternatives else []),
             ]
         )

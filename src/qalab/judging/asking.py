@@ -106,6 +106,7 @@ def record(subject: Subject, rubric: str | None, *, is_pair: bool = False) -> di
     fields: dict[str, Any] = {
         "agent": _known(agent),
         "expected": subject.case.expected,
+        "other_right_answers": subject.case.alternatives or None,
         "conversation": [_turn(turn, exchange) for turn, exchange in enumerate(subject.history)],
         "judged_turns": [turn + 1 for turn in subject.turns],
         "rubric": rubric,

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import contextlib
-import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,31 +9,15 @@ from typing import Any
 
 from qalab.config.documents import Node, read_document, read_json_lines
 from qalab.config.files import read_text
-from qalab.config.parsing import parse_json, parse_yaml
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json
-from qalab.suites import tables
+from qalab.core.json_data import as_json, items
+from qalab.suites import adk, expectations, tables
+from qalab.suites.cells import ERRORS, read_cell, read_context
 from qalab.suites.columns import FIELDS, INPUTS, Columns, no_input, plain
 from qalab.suites.dialogues import adopt
 
 SUFFIXES = (*tables.SUFFIXES, ".jsonl", ".ndjson", ".json", ".yaml", ".yml")
-_STRUCTURED = ("checks", "turns", "messages", "tool_results", "metadata", "vars", "state", "faults")
-_WORDS = ("id", "category", "origin", "repeat", "min_score", "trace", "expected_intent", "should_escalate")
-_SEPARATORS = {
-    "tags": "[,;]",
-    "expected_doc_ids": "[,;|\n]",
-    "tools_called": "[,;]",
-    "expected_tools": "[,;]",
-    "required_facts": "[;|\n]",
-    "forbidden_claims": "[;|\n]",
-}
-"""Between the items of a list in a cell. A fact may hold a comma."""
-_FOREIGN = ("turns", "tools_called", "expected_tools")
-_DEEPEVAL = frozenset({"retrievalcontext", "actualoutput", "expectedoutput", "expectedoutcome"})
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ARRAY = re.compile(rf"\[(?:\s*(?:{_QUOTED}))+\s*\]")
-"""numpy, and so ragas, writes no commas between texts. Python would join them into one."""
-_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](role|content|type)["']""")
+_FOREIGN = ("turns", "tools_called", "expected_tools", "reference_tool_calls")
 
 
 def read_rows(path: Path, columns: Columns | None = None) -> Iterator[Node]:
@@ -46,7 +26,7 @@ def read_rows(path: Path, columns: Columns | None = None) -> Iterator[Node]:
     if suffix not in SUFFIXES:
         raise ConfigError(f"cannot read cases from a {path.suffix!r} file. Use one of {', '.join(SUFFIXES)}", path)
     if is_table := suffix in tables.SUFFIXES:
-        rows = tables.read_table(path, columns.is_input)
+        rows = tables.read_table(path, lambda name: columns.is_input(name) or name == "instruction")
     elif suffix in (".jsonl", ".ndjson") or has_row_lines(path):
         rows = read_json_lines(path, "case file")
     else:
@@ -74,9 +54,11 @@ def has_row_lines(path: Path) -> bool:
 def _listed(root: Node, columns: Columns) -> Iterator[Node]:
     """The rows are a list, or lists under keys of any name, or one list for each column."""
     if not isinstance(root.value, dict):
-        return root.items()
+        older = adk.as_eval_cases(root.value, root.file)
+        return root.items() if older is None else (Node(row, root.file) for row in older)
     if "cases" in root.value:
-        return root.child("cases").items()
+        cases, shared = root.child("cases").items(), items(root.value, "evaluators")
+        return (_with_evaluators(row, shared) for row in cases) if shared else cases
     # pandas writes each column as a mapping of row numbers.
     numbered = {k: list(v.values()) for k, v in root.value.items() if isinstance(v, dict) and "".join(v).isdecimal()}
     lists = {key: value for key, value in (root.value | numbered).items() if isinstance(value, list) and value}
@@ -90,6 +72,13 @@ def _listed(root: Node, columns: Columns) -> Iterator[Node]:
     keys = [key for key, value in lists.items() if isinstance(value[0], dict)]
     keys = [key for key in keys if any(map(columns.is_input, _unwrapped(lists[key][0], columns)))] or keys
     return (row for key in keys for row in root.child(key).items()) if keys else root.items()
+
+
+def _with_evaluators(row: Node, shared: list[Any]) -> Node:
+    """pydantic-evals applies a data set's own to every case."""
+    if not isinstance(row.value, dict):
+        return row
+    return row.holding(row.value | {"evaluators": [*items(row.value, "evaluators"), *shared]})
 
 
 def _unwrapped(row: dict[str, Any], columns: Columns) -> dict[str, Any]:
@@ -107,14 +96,17 @@ def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> 
     cells = row.value
     if not is_table:
         cells = {name: value for name, value in _unwrapped(cells, columns).items() if value is not None}
+    if "instruction" in cells:
+        cells = _from_alpaca(cells, columns)
     plan = columns.plan(tuple(cells))
     is_dialogue = bool([name for name in plan if plan[name] in ("turns", "messages") and cells[name] not in ([], "[]")])
     fields: dict[str, Any] = {}
     others: dict[str, Any] = {}
+    answers_column, broken = "", {}
     for name, value in cells.items():
         field = plan.get(name)
-        if field == "expected" and isinstance(value, str) and plain(name) == "groundtruths":
-            value = _as_list(value) or value
+        if field == "expected":
+            answers_column = name
         is_foreign = field == "trace" and isinstance(value, dict)  # deepeval's own spans.
         # A `state` may as well be California.
         is_foreign |= field in ("state", "faults") and not (isinstance(value, dict) or ":" in str(value))
@@ -123,65 +115,49 @@ def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> 
             others[name] = value
         elif field == "turns" and not is_dialogue:
             continue
+        elif isinstance(value, str) and value in ERRORS and (is_table or field == "expected"):
+            broken[field] = f"the column {name} holds {value}, a spreadsheet's error"
         elif field == "context" and isinstance(value, str):
-            fields[field] = _context(value, is_table or name != field, cells)
-        elif isinstance(value, str) and (is_table or field in ("turns", "tools_called", "expected_tools")):
-            fields[field] = _cell(field, value, row.file)
-        elif field == "expected" and isinstance(value, list) and plain(name) in ("target", "ideal", "groundtruths"):
-            fields[field], others[name] = next(iter(value), None), value
+            fields[field] = read_context(value, is_table or name != field, cells)
+        elif isinstance(value, str) and (is_table or field in _FOREIGN):
+            fields[field] = read_cell(field, value, row.file)
         else:
             fields[field] = value
         if field == "id" and isinstance(value, str) and plain(name) == "name" and "repeat" not in cells:
             names[value] += 1  # Unlike ids, names need not differ.
             fields[field] = value if names[value] == 1 else f"{value}-{names[value]}"
+    for field, problem in broken.items():
+        if field in ("input", "context", "vars", "system_note", "turns", "messages"):
+            raise row.error(f"{problem}. Mend the cell, or delete the row")
+        if field not in ("id", "tags", "category", "metadata"):
+            expectations.drop(fields, problem)
     if fields.keys().isdisjoint(INPUTS):
         raise row.error("the row's input is empty" if is_table else no_input(row.value))
     if not (isinstance(fields.get("input"), str) and fields.keys().isdisjoint(_FOREIGN)):
+        adk.adopt_eval_case(fields, row.file)
         adopt(fields)
+    if fields.get("input") == "" and fields.keys().isdisjoint(("response", "messages", "trace", "vars", "checks")):
+        raise row.error(f"the row's input is empty. Its columns are: {', '.join(cells)[:300]}")
+    answer = fields.get("expected")
+    if answers_column and answer is not None and (not isinstance(answer, str) or answer.startswith(("[", "{"))):
+        expectations.read_answers(fields, answers_column)
     if others:
+        if not expectations.COLUMNS.isdisjoint(others):
+            expectations.add_expectations(fields, others)
         own = fields.get("metadata") or {}
         fields["metadata"] = others | (own if isinstance(own, dict) else {"metadata": own})
     return row.holding(fields)
 
 
-def _context(text: str, may_be_list: bool, cells: dict[str, Any]) -> Any:
-    if may_be_list and (texts := _as_list(text)) is not None:
-        return texts
-    return text if "|" not in text or _DEEPEVAL.isdisjoint(map(plain, cells)) else text.split("|")
-
-
-def _cell(field: str, cell: str, path: Path) -> Any:
-    """Cells stay text, except in the columns that hold lists and mappings."""
-    if field in _STRUCTURED:
-        with contextlib.suppress(ConfigError):  # YAML has no way to read JSON's escape for an emoji.
-            return parse_json(cell, path)
-        try:
-            return _without_lines(parse_yaml(cell, path))
-        except ConfigError as error:
-            raise ConfigError(f"{field}: {error.problem}") from None
-    if field in _SEPARATORS:
-        listed = _as_list(cell)
-        return list(filter(None, map(str.strip, re.split(_SEPARATORS[field], cell)))) if listed is None else listed
-    if field == "input" and _CHAT.match(cell):
-        return _as_list(cell) or cell
-    return cell.strip() if field in _WORDS else cell
-
-
-def _as_list(cell: str) -> Any:
-    """A list as JSON or pandas writes it. Text may start with a bracket too, as "[1] Fees" does."""
-    if (text := cell.strip()).startswith("["):
-        with contextlib.suppress(ConfigError):
-            return parse_json(text, Path())
-        unreadable = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
-        with contextlib.suppress(*unreadable), warnings.catch_warnings(action="ignore"):
-            if _ARRAY.fullmatch(text):
-                return list(map(ast.literal_eval, re.findall(_QUOTED, text)))
-            return ast.literal_eval(text)
-    return None
-
-
-def _without_lines(value: Any) -> Any:
-    """Lines within a cell are not the file's."""
-    if isinstance(value, dict):
-        return {key: _without_lines(item) for key, item in value.items()}
-    return [_without_lines(item) for item in value] if isinstance(value, list) else value
+def _from_alpaca(cells: dict[str, Any], columns: Columns) -> dict[str, Any]:
+    """Alpaca's question is its `instruction`, with an `input` that is often empty, and its answer is `output`."""
+    plan = columns.plan(tuple(cells))
+    asking = [name for name in plan if plan[name] in ("input", "turns", "messages")]
+    texts = [cells["instruction"], cells.get("input", "")]
+    if "instruction" in plan or asking not in ([], ["input"]) or not all(isinstance(text, str) for text in texts):
+        return cells
+    if "output" not in cells and texts[1]:  # Then it may be a remark beside the question.
+        return cells
+    renamed = {"output": "expected"} if "output" not in plan and "expected" not in plan.values() else {}
+    rest = {renamed.get(name, name): value for name, value in cells.items() if name != "instruction"}
+    return rest | {"input": "\n\n".join(filter(str.strip, texts))}

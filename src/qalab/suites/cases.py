@@ -22,6 +22,7 @@ from qalab.suites.columns import Columns, lacks_input, without_input
 from qalab.suites.demands import Demands
 from qalab.suites.forms import CaseForm, TurnForm
 from qalab.suites.golden import with_golden
+from qalab.suites.unsupported import UNSUPPORTED
 from qalab.targets.recorded import from_messages, from_response
 
 
@@ -107,6 +108,7 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
             faults=tuple(ToolFault(tool, **dict(fault)) for tool, faults in form.faults.items() for fault in faults),
         ),
         expected=form.expected,
+        alternatives=tuple(form.alternatives),
         tags=tuple(dict.fromkeys(form.tags)),
         category=form.category,
         origin=form.origin,
@@ -115,9 +117,33 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         min_score=form.min_score,
         given=given if is_recorded else None,
     )
+    if form.turns or not form.expected:
+        case = _with_answers_placed(node, form, case)
     case = with_golden(node, form, case, len(shared_checks))
     _check_sound(node, case, variant)
     return case
+
+
+def _reads_expected(spec: CheckSpec) -> bool:
+    return check_class(spec.name)[0].needs_expected(spec.value)
+
+
+def _with_answers_placed(node: Node, form: CaseForm, case: Case) -> Case:
+    """The checks that read `expected` also read each turn's own. An answer that was dropped takes them with it."""
+    readers, turns = tuple(filter(_reads_expected, case.checks)), list(case.turns)
+    answers = {index: turn.expected.strip() for index, turn in enumerate(form.turns or ()) if turn.expected}
+    for index, answer in answers.items():
+        specs = (*turns[index].checks, *readers)
+        filled = (_given(spec, answer, node) if _reads_expected(spec) else spec for spec in specs)
+        turns[index] = replace(turns[index], checks=tuple(filled))
+    if not case.answers and (answers or any(spec.name == UNSUPPORTED for spec in case.checks)):
+        case = replace(case, checks=tuple(spec for spec in case.checks if spec not in readers))
+    return replace(case, turns=tuple(turns))
+
+
+def _given(spec: CheckSpec, answer: str, node: Node) -> CheckSpec:
+    value = spec.value | {"text": answer} if isinstance(spec.value, dict) else answer
+    return read_checks(Node({spec.name: value}, node.file, node.line))[0]
 
 
 def _summary(values: dict[str, object]) -> str:
@@ -188,7 +214,7 @@ def _check_sound(node: Node, case: Case, variant: Variant) -> None:
             f"the case {case.id!r} has no checks, so nothing could fail. Add 'checks' to it or to the suite"
         )
     for spec in checks:
-        if check_class(spec.name)[0].needs_expected(spec.value) and not case.expected:
+        if not case.expected and _reads_expected(spec):
             raise node.error(f"{spec.name} has no value, and the case {case.id!r} has no 'expected' to read")
     for scope in (case.checks, *(turn.checks for turn in case.turns)):
         forbidden = [tool for spec in scope if spec.name == "must_not_call" for tool in spec.value]

@@ -21,14 +21,16 @@ _NAMES = {field: [field] for field in FIELDS} | {
         "input": "input user_input question user_question inputs query prompt user_content scenario",
         "response": "response actual_output answer",
         "expected": "expected expected_output reference ground_truth ground_truths expected_answer expected_response"
-        " reference_answer target ideal final_response expected_outcome",
+        " reference_answer target ideal final_response expected_outcome correct_answer answer_key answers"
+        " reference_outputs outputs",
         # deepeval's `context` is gold text. What was retrieved is what a reply must be faithful to.
         "context": "retrieval_context retrieved_contexts contexts context reference_contexts",
-        "turns": "turns conversation",
+        "turns": "turns conversation conversation_scenario",
         "min_score": "min_score minimum_score",
         "expected_doc_ids": "expected_doc_ids reference_context_ids",
         "tools_called": "tools_called",
-        "expected_tools": "expected_tools reference_tool_calls",
+        "expected_tools": "expected_tools",
+        "reference_tool_calls": "reference_tool_calls",
     }.items()
 }
 """Each field's column names. Of those that a row fills the first is taken, and the rest are kept as metadata."""
@@ -36,7 +38,9 @@ _NAMES = {field: [field] for field in FIELDS} | {
 _MEANT_CHECKS = frozenset({"check", "cheks", "chekcs", "chceks", "checs", "assert", "asserts", "assertions"})
 _EXPECTATIONS = ("required_facts", "forbidden_claims", "expected_doc_ids", "expected_intent", "should_escalate")
 _SHORTEST_NAME, _SHORTEST_PHRASE = 4, 10
-_ORDINARY = frozenset({"content", "contents", "contest", "idea", "ideas", "message", "track", "trade", "turn"})
+_ORDINARY = frozenset(
+    {"content", "contents", "contest", "idea", "ideas", "output", "message", "track", "trade", "turn"}
+)
 _ONE_OF_SEVERAL = re.compile(r"(?:\d|[\s_-][^\W_]|[a-z][A-Z])\s*$")
 """As in `context2` or `response_b`."""
 
@@ -45,6 +49,12 @@ _ONE_OF_SEVERAL = re.compile(r"(?:\d|[\s_-][^\W_]|[a-z][A-Z])\s*$")
 def plain(name: str) -> str:
     """`Expected Output`, `expectedOutput` and `expected_output` are one name."""
     return re.sub(r"(?<=[^\s_])[\s_-]+", "", name.strip().casefold())
+
+
+def value_of(holder: Any, *names: str) -> Any:
+    """Other tools save their keys in snake case or in camel case."""
+    found = {plain(key): value for key, value in holder.items()} if isinstance(holder, dict) else {}
+    return next((found[plain(name)] for name in names if found.get(plain(name)) is not None), None)
 
 
 class Columns:

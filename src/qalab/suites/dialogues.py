@@ -1,4 +1,4 @@
-"""Turns the conversations and tool calls of deepeval, ragas, inspect and ADK into a case's own fields."""
+"""Turns the conversations and tool calls of deepeval, ragas and inspect into a case's own fields."""
 
 from __future__ import annotations
 
@@ -7,37 +7,31 @@ from typing import Any
 from qalab.config.forms import typed
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import dig, items
-from qalab.suites.columns import plain
+from qalab.core.json_data import dig
+from qalab.suites.adk import text_of
+from qalab.suites.columns import value_of
+from qalab.suites.expectations import add_checks
 
 _ROLES = {"human": "user", "ai": "assistant"}
 
 
 def adopt(fields: dict[str, Any]) -> None:
     """Rewrite, in place, the fields that have another tool's shape."""
+    if isinstance(given := fields.get("input"), dict) and list(given) == ["messages"]:
+        fields["input"] = given["messages"]
     for name in ("input", "turns"):
         if _is_chat(fields.get(name)):
             _adopt_chat(fields, fields.pop(name))
-    if isinstance(turns := fields.get("turns"), list) and turns and _get(turns[0], "user_content"):
-        fields["turns"] = list(map(_invocation, turns))
-        if answer := _get(turns[-1], "final_response"):
-            fields.setdefault("expected", _parts(answer))
     if isinstance(given := fields.get("input"), dict):
         only = next(iter(given.values())) if len(given) == 1 else None
-        fields["input"] = only if isinstance(only, str) else _parts(given) or as_text(typed(given))
+        fields["input"] = only if isinstance(only, str) else text_of(given) or as_text(typed(given))
     called = fields.pop("tools_called", None)
     if called is not None and isinstance(fields.get("response"), str) and "messages" not in fields:
         answer = {"role": "assistant", "content": fields["response"], "tools_called": called}
         fields["messages"] = [{"role": "user", "content": fields.get("input", "")}, *_messages(answer)]
-    if checks := _must_call(fields.pop("expected_tools", None)):
-        own = fields.get("checks", [])
-        fields["checks"] = [*(own if isinstance(own, list) else [own]), *checks]
-
-
-def _get(holder: Any, *names: str) -> Any:
-    """These tools save their keys in snake case or in camel case."""
-    found = {plain(key): value for key, value in holder.items()} if isinstance(holder, dict) else {}
-    return next((found[plain(name)] for name in names if found.get(plain(name)) is not None), None)
+    add_checks(fields, _must_call(fields.pop("expected_tools", None)))
+    if (reference := fields.pop("reference_tool_calls", None)) is not None:  # ragas wants just these, in order.
+        add_checks(fields, [{"trajectory": {"calls": _steps(reference)}}])
 
 
 def _is_chat(value: Any) -> bool:
@@ -57,7 +51,7 @@ def _adopt_chat(fields: dict[str, Any], chat: list[dict[str, Any]]) -> None:
         if any(isinstance(turn, list) for turn in fields["turns"]):
             raise ConfigError("a message holds an image or other media. Only text can be sent to an agent")
         del fields["messages"]
-    if retrieved := [text for entry in chat for text in _get(entry, "retrieval_context") or ()]:
+    if retrieved := [text for entry in chat for text in value_of(entry, "retrieval_context") or ()]:
         fields["context"] = retrieved
 
 
@@ -70,7 +64,7 @@ def _messages(entry: dict[str, Any]) -> list[dict[str, Any]]:
     if asked := _calls(entry.get("tool_calls")):
         message["tool_calls"] = asked
     before: list[dict[str, Any]] = []
-    for number, call in enumerate(_calls(_get(entry, "tools_called"))):
+    for number, call in enumerate(_calls(value_of(entry, "tools_called"))):
         before.append({"role": "assistant", "tool_calls": [call | {"id": f"call_{number}"}]})
         if call["output"] is not None:
             before.append({"role": "tool", "tool_call_id": f"call_{number}", "content": call["output"]})
@@ -86,25 +80,27 @@ def _content(content: Any) -> Any:
 def _calls(value: Any) -> list[dict[str, Any]]:
     calls = []
     for call in value if isinstance(value, list) else [] if value is None else [value]:
-        function = _get(call, "function")
+        function = value_of(call, "function")
         holder = function if isinstance(function, dict) else call
-        name = call if isinstance(call, str) else _get(holder, "name", "function")
+        name = call if isinstance(call, str) else value_of(holder, "name", "function")
         if not isinstance(name, str):
             raise ConfigError("a tool call has no 'name'")
-        arguments = _get(holder, "input_parameters", "args", "arguments")
-        calls.append({"id": _get(call, "id"), "name": name, "arguments": arguments, "output": _get(call, "output")})
+        arguments = value_of(holder, "input_parameters", "args", "arguments")
+        calls.append(
+            {"id": value_of(call, "id"), "name": name, "arguments": arguments, "output": value_of(call, "output")}
+        )
     return calls
 
 
+def _steps(calls: Any) -> list[dict[str, Any]]:
+    return [{"tool_name": call["name"], "args": call["arguments"] or {}} for call in _calls(calls)]
+
+
 def _must_call(tools: Any) -> list[dict[str, Any]]:
-    names = list(dict.fromkeys(call["name"] for call in _calls(tools)))
-    return [{"must_call": names}] if names else []
-
-
-def _invocation(turn: Any) -> dict[str, Any]:
-    tools = _get(_get(turn, "intermediate_data"), "tool_uses")
-    return {"input": _parts(_get(turn, "user_content")), "checks": _must_call(tools)}
-
-
-def _parts(content: Any) -> str:
-    return "\n".join(text for part in items(content, "parts") if isinstance(text := dig(part, "text"), str))
+    """deepeval allows other calls, and any order."""
+    steps = _steps(tools)
+    checks = {
+        "must_call": list(dict.fromkeys(step["tool_name"] for step in steps)),
+        "must_call_with_args": [step for step in steps if step["args"]],
+    }
+    return [{name: value} for name, value in checks.items() if value]

@@ -48,6 +48,7 @@ class TurnForm(Form):
     input: Text | None = None
     simulate: SimulationForm | None = Field(None, description="In place of an input: a model plays the user.")
     checks: Checks = Field([], description="Checks on this turn alone.")
+    expected: Filled | None = Field(None, description="The right reply here, for the checks that read `expected`.")
 
 
 class FaultForm(Form):
@@ -68,6 +69,7 @@ class CaseForm(Form):
     vars: dict[str, Spelled] = Field(default_factory=dict, description="Values for the agent, or its template.")
     context: Texts = Field(default_factory=list, description="Documents that the agent is given.")
     expected: Annotated[Text | None, BeforeValidator(_json_as_text)] = None
+    alternatives: Texts = Field(default_factory=list, description="Other right answers. Any one will do.")
     tags: Texts = Field(default_factory=list)
     checks: Checks = Field(default_factory=list)
     min_score: Share | None = Field(None, description="The least score that the gate takes of this case.")

@@ -184,6 +184,7 @@ def _case(case: Case) -> dict[str, Any]:
         "faults": _faults(case.scene.faults),
         **(turns[0] if single else {"turns": turns}),
         "expected": case.expected,
+        "alternatives": list(case.alternatives),
         "checks": _checks(case.checks),
         "metadata": case.metadata,
     }
