@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/grounding/fit.py DATA_FOLDER SCORES.db [--write]
 
-SCORES.db keeps the entailment scores, which take about 11 CPU-minutes the first time.
+SCORES.db keeps the entailment scores, which take about 12 CPU-minutes the first time.
 """
 
 import asyncio
@@ -15,82 +15,108 @@ from zlib import crc32
 import numpy as np
 import yaml
 from labelled import SETS, as_case, balanced_accuracy, keep_entailment_in, outcomes, read_rows
+from msgspec.structs import replace
 from scipy.optimize import minimize
 from scipy.special import expit
+from scipy.stats import mannwhitneyu
 
 from qalab.config.settings import Settings
-from qalab.language.support import read_claims
+from qalab.language.support import knowing, read_claims, supported_share, unclear, unsupported
+from qalab.language.words import content_stems
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 from qalab.models.embedded.downloads import cache_folder
 from qalab.models.embedded.entailment import DebertaEntailer
 
-FOLDS, PENALTY, SHARPNESS = 5, 3, 4
-IMPORTANCE = {"ragtruth_qa": 2, "begin_wow": 2, "ragtruth_data2txt": 0.1}
-SHARED = ["base", "source_size", "long_record", "reply_new_share", "new_run", "new_terms", "new_name", "new_figure"]
-MODELS = {"entailment": [*SHARED, "supports", "contradicts"], "words": [*SHARED, "scattered", "moved_figure", "turned"]}
-BOUNDS = dict.fromkeys(["base", "source_size", "long_record", "supports"], (None, None)) | dict.fromkeys(
-    ["moved_figure", "turned"], (4, 4)
-)
-"""Other features may only count against a claim. Two that are too rare here to fit are set to decide it."""
+FOLDS, PENALTY = 5, 3
+IMPORTANCE = {"mtrag": 2, "ragtruth_qa": 2, "begin_wow": 2, "ragtruth_data2txt": 0.2, "support_replies": 0.5}
+SHARED = ["base", "claims", "long_record", "reply_new_share", "new_terms"]
+GOOD_WEIGHT = {"entailment": 1, "words": 1.5}
+"""Words alone take many a paraphrase for an invention, so their false alarms cost more."""
+MODELS = {"entailment": [*SHARED, "entailed"], "words": [*SHARED, "elsewhere"]}
 
 
 async def read(rows):
-    """Gives each row the features of those of its claims that are not plain copies."""
+    """Gives each row its claims as each model has them, and says whether it gives an unbacked figure."""
     outcomes("grounded", [as_case(rows[0])])  # Downloads the model.
     entailer = DebertaEntailer(cache_folder(Settings.load()) / ENTAILMENT_MODEL.key, 1)
     for row, facts in zip(rows, outcomes("facts_in_context", list(map(as_case, rows))), strict=True):
-        claims = read_claims(row["response"], row["context"], as_case(row)["input"])
-        row["claims"] = [claim.knowing(*await entailer.entail([claim.pair])).features for claim in claims if claim.pair]
-        row["invents"] = facts == "fail" or any(claim.is_negated for claim in claims)
+        row["words"] = read_claims(row["response"], row["context"], as_case(row)["input"])
+        pairs = unclear(row["words"])
+        answers = dict(zip(pairs, await entailer.entail(list(pairs.values())), strict=True))
+        row["entailment"] = knowing(row["words"], answers)
+        row["invents"] = facts == "fail"
 
 
-def design(rows, names):
-    owners = np.array([at for at, row in enumerate(rows) for _ in row["claims"]])
-    return owners, np.array([[claim[name] for name in names] for row in rows for claim in row["claims"]], float)
-
-
-def fit(rows, names):
-    """Only replies have labels, so a reply's doubt is a soft maximum of its claims'. Sets and labels weigh alike."""
-    sizes = Counter((row["set"], row["grounded"]) for row in rows)
-    rows = [row for row in rows if row["claims"] and not row["invents"]]
+def fit(rows, model):
+    """Logistic regression on the mean features of the replies that no rule decides. A set's size does not count."""
+    sizes, names = Counter((row["set"], row["grounded"]) for row in rows), MODELS[model]
+    rows = [row for row in rows if not row["invents"] and not any(claim.is_flat for claim in row[model])]
+    rows = [row for row in rows if any(claim.wording for claim in row[model])]
     weights = np.array([200 * IMPORTANCE.get(row["set"], 1) / sizes[row["set"], row["grounded"]] for row in rows])
-    grounded, (owners, features) = np.array([row["grounded"] for row in rows]), design(rows, names)
-    penalties = PENALTY * features.var(axis=0)
+    means = np.array([[np.mean([claim.features[name] for claim in row[model]]) for name in names] for row in rows])
+    grounded, penalties = np.array([row["grounded"] for row in rows]), PENALTY * means.var(axis=0)
+    weights[grounded] *= GOOD_WEIGHT[model]
 
-    def loss(model):
-        odds = np.exp(np.clip(SHARPNESS * features @ model, -200, 200))
-        totals = np.bincount(owners, odds)
-        doubt = np.log(totals) / SHARPNESS
-        slopes = (weights * (expit(doubt) - ~grounded) / totals)[owners] * odds
-        error = weights @ np.logaddexp(0, np.where(grounded, doubt, -doubt))
-        return error + penalties @ model**2, slopes @ features + 2 * penalties * model
+    def loss(fitted):
+        doubt = means @ fitted
+        error = weights @ np.logaddexp(0, np.where(grounded, doubt, -doubt)) + penalties @ fitted**2
+        return error, (weights * (expit(doubt) - ~grounded)) @ means + 2 * penalties * fitted
 
-    bounds = [BOUNDS.get(name, (0, None)) for name in names]
-    return minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds).x.round(2)
+    return dict(zip(names, minimize(loss, np.zeros(len(names)), jac=True).x.round(2).tolist(), strict=True))
 
 
-def passes(row, names, model):
-    return not row["invents"] and all(model @ [claim[name] for name in names] <= 0 for claim in row["claims"])
+def graded(row, model, weights):
+    """Whether the row passes with these weights, and its score."""
+    claims = []
+    for claim in row[model]:
+        doubt = sum(weights[name] * value for name, value in claim.features.items() if name in weights)
+        claims.append(replace(claim, doubt=doubt if claim.wording else min(doubt, 0)))
+    return not row["invents"] and not unsupported(claims), supported_share(claims)
 
 
-def cross_validate(rows, names):
+def overlap(row):
+    """The share of the reply's content words that its context has."""
+    said = content_stems(row["response"])
+    return len(said & content_stems(" ".join(row["context"]))) / len(said) if said else 1
+
+
+def auroc(scores, labels):
+    return mannwhitneyu(scores[labels], scores[~labels]).statistic / labels.sum() / (~labels).sum()
+
+
+def ranking(scores, baseline, labels, groups):
+    """Both AUROCs, and a 95% interval of their difference from resampling whole groups."""
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    draws = np.random.default_rng(0).integers(len(members), size=(300, len(members)))
+    samples = (np.concatenate([members[at] for at in draw]) for draw in draws)
+    gains = [auroc(scores[at], labels[at]) - auroc(baseline[at], labels[at]) for at in samples]
+    low, high = np.percentile(gains, [2.5, 97.5])
+    return f"{auroc(scores, labels):.2f} | {auroc(baseline, labels):.2f} | {low:+.2f} to {high:+.2f}"
+
+
+def cross_validate(rows, model):
     folds = [crc32(row["group"].encode()) % FOLDS for row in rows]
-    models = [fit([row for row, at in zip(rows, folds, strict=True) if at != fold], names) for fold in range(FOLDS)]
-    right = [passes(row, names, models[fold]) == row["grounded"] for row, fold in zip(rows, folds, strict=True)]
-    for name in dict.fromkeys(row["set"] for row in rows):
-        own = [(row["grounded"], ok, row["group"]) for row, ok in zip(rows, right, strict=True) if row["set"] == name]
-        print(f"| {name} | {len(own)} | {balanced_accuracy(*zip(*own, strict=True))} |")
+    fitted = [fit([row for row, at in zip(rows, folds, strict=True) if at != fold], model) for fold in range(FOLDS)]
+    results = [graded(row, model, fitted[fold]) for row, fold in zip(rows, folds, strict=True)]
+    passed, scores = map(np.array, zip(*results, strict=True))
+    sets, labels, groups = (np.array([row[key] for row in rows]) for key in ("set", "grounded", "group"))
+    baseline = np.array(list(map(overlap, rows)))
+    for name in dict.fromkeys(sets):
+        own = sets == name
+        accuracy = balanced_accuracy(labels[own], (passed == labels)[own], groups[own])
+        print(
+            f"| {name} | {own.sum()} | {accuracy} | {ranking(scores[own], baseline[own], labels[own], groups[own])} |"
+        )
 
 
 def main(folder, scores, *options):
     keep_entailment_in(scores)
     rows = [row | {"set": name} for name in SETS for row in read_rows(Path(folder), name)]
     asyncio.run(read(rows))
-    fitted = {}
-    for model, names in MODELS.items():
-        print(f"\n| With {model} | Rows | Balanced accuracy | Passed rightly | Failed rightly |\n|---|---|---|---|---|")
-        cross_validate(rows, names)
-        fitted[model] = {name: float(weight) for name, weight in zip(names, fit(rows, names), strict=True) if weight}
+    for model in MODELS:
+        print(f"\n| With {model} | Rows | Balanced accuracy | Good passed | Bad failed | AUROC | Overlap's | Gain |")
+        cross_validate(rows, model)
+    fitted = {model: fit(rows, model) for model in MODELS}
     text = f"# Log-odds against a claim, written by benchmarks/grounding/fit.py.\n{yaml.dump(fitted, sort_keys=False)}"
     print(f"\n{text}")
     if "--write" in options:

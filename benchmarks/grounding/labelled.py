@@ -16,7 +16,7 @@ from qalab.core.chat import Entailment
 from qalab.core.codec import digest
 from qalab.models.embedded.entailment import DebertaEntailer
 
-SETS = ["ragtruth_qa", "ragtruth_summary", "q2", "begin_wow", "ragtruth_data2txt", "support_replies"]
+SETS = ["mtrag", "ragtruth_qa", "ragtruth_summary", "q2", "begin_wow", "ragtruth_data2txt", "support_replies"]
 
 
 def read_rows(folder, name):

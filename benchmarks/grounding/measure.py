@@ -26,7 +26,7 @@ def grounded(folder):
 
 
 def speed(folder):
-    cases = [as_case(row) for row in read_rows(folder, "ragtruth_qa")[::8]]
+    cases = [as_case(row) for row in read_rows(folder, "mtrag")[::2]]
     started = process_time()
     outcomes("grounded", cases)
     print(f"grounded: {(process_time() - started) / len(cases):.2f} CPU-seconds a row of {len(cases)}, with loading")

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from qalab.language.support import read_claims, unclear
 from tests.support.chat_server import completion
 from tests.support.embedded import entailer, entailment_on  # noqa: F401
 from tests.support.judges import competent, marks, shown
@@ -50,6 +51,51 @@ def test_with_no_model_only_what_is_present_decides(grade, reply, outcome):
     assert verdict(grade, reply).outcome == outcome
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "## Prices\n\n- A day pass costs **$14**.\n\n---\n\n**Good to know**\n\n> Towels can be rented.",
+        "Let me look that up for you. I've checked our policies. A day pass costs $14. I'm glad I could help!",
+        "Two tips: 1. A day pass costs $14. 2. Towels can be rented at the front desk.",
+        "1. **Plan your visit**: Members may bring one guest on weekends.",
+        "There are several options for a day pass:\n\n1. **Getting in**\n   - A day pass costs $14.",
+        "| Item | Detail |\n|---|---|\n| Towels | can be rented at the front desk |",
+        "A day pass costs $14.\n```sh\ngym buy --ticket\n```",
+    ],
+)
+def test_narration_and_markdown_claim_nothing(grade, reply):
+    found = verdict(grade, reply)
+    assert (found.outcome, found.score, found.detector) == ("pass", 1, "rules")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "**Students swim free**",
+        "## Parking is free\nA day pass costs $14.",
+        "Premium members get a free massage and valet parking, plus:\n- A day pass costs $14.",
+        "| Item | Detail |\n|---|---|\n| Massage | free |",
+        "```\nEvery visit includes a free massage.\n```",
+        "I checked, and students swim for free.",
+        "Let me explain: students swim for free.",
+    ],
+)
+def test_a_claim_does_not_hide_in_narration_or_markdown(grade, reply):
+    assert verdict(grade, reply).outcome == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("source", "reply"),
+    [
+        ("1 PREHEAT oven to 250F. 2 Rub the meat.", "1. **Preheat** oven to 250°F"),
+        ("Members of the gym may bring one guest to the\npool on weekends.", "One guest to the pool on weekends."),
+        ("See [the price list](https://gym.example/prices) for fees.", "See the price list for fees."),
+    ],
+)
+def test_a_copy_is_found_through_the_layout_of_its_source(grade, source, reply):
+    assert verdict(grade, reply, context=[source]).outcome == "pass"
+
+
 def test_a_bare_yes_claims_what_was_asked(grade):
     assert verdict(grade, "Yes, we do.", input="Do you have a pool?").outcome == "inconclusive"
 
@@ -89,6 +135,60 @@ def test_entailment_tells_paraphrase_from_invention_and_denial(run):
     assert {reply: trial.outcome for reply, trial in trials.items()} == replies
     (mixed,) = next(trial.verdicts for reply, trial in trials.items() if INVENTED in reply)
     assert (quotes(mixed)[0], mixed.score, mixed.failure_mode) == (("reply", INVENTED), 2 / 3, "unsupported_claim")
+
+
+POLICY = [
+    "Unused items can be returned within 30 days of delivery. Sale items cannot be returned. Refunds go to the "
+    "original payment method. The shop is open on Sundays and has 12 fitting rooms. Gift cards never expire.",
+    "Every tent has a warranty against manufacturing defects. To make a claim, send a photo and your receipt. "
+    "Repairs are done in our own workshop in Leeds. Standard shipping is tracked from the warehouse to your door. "
+    "Orders that are placed before noon leave the warehouse on the same day. Boots can be tried on in the shop.",
+    "The newsletter is sent on the first day of each month.",
+]
+LONG = """Let me pull up the policy.
+
+### Returns
+- **Time limit**: you can return unused items within 30 days of delivery.
+- Your refund goes to the original payment method.
+
+### Warranty
+Each tent comes with a warranty against manufacturing defects. Send a photo and your receipt to make a claim. {}
+Repairs are done in our own workshop. Orders placed before noon leave the warehouse the same day."""
+
+
+@pytest.mark.usefixtures("entailment_on")
+def test_one_sentence_fails_a_long_answer_only_if_it_is_flatly_wrong(run):
+    mild = "Defects in boots are common, so try them on in the shop."
+    sentences = {
+        "": "pass",
+        mild: "pass",
+        "The shop is closed on Sundays.": "fail",
+        "Gift cards expire eventually.": "fail",
+        "You can return sale items too.": "fail",
+        "The shop has 14 fitting rooms.": "fail",
+        "Repairs are done in our workshop in Bristol.": "fail",
+        "Every order comes with free travel insurance.": "fail",
+        "Students are exempt.": "fail",
+    }
+    replies = {LONG.format(sentence): outcome for sentence, outcome in sentences.items()} | {mild: "fail"}
+    cases = [{"input": "Tell me more.", "context": POLICY, "response": reply} for reply in replies]
+    trials = run({"target": "recorded", "checks": ["grounded"], "cases": cases}).trials()
+    found = {trial.reply: trial.verdicts[0] for trial in trials}
+    assert {reply: each.outcome for reply, each in found.items()} == replies
+    doubted = found[LONG.format(mild)]
+    assert (("reply", mild) in quotes(doubted), doubted.detector) == (True, "entailment")
+    assert found[LONG.format("Students are exempt.")].score < doubted.score < 1
+
+
+def test_the_model_reads_only_what_the_words_leave_unclear():
+    gathered = "The workshop in Leeds repairs boots and tents from the shop, with standard shipping to your door."
+    claims = read_claims(f"Gift cards never expire. {gathered} The shop is closed on Sundays. {INVENTED}", POLICY)
+    assert [claim for _, claim in unclear(claims).values()] == ["The shop is closed on Sundays.", INVENTED]
+
+
+def test_a_sum_is_no_new_figure():
+    (claim,) = read_claims("Two day passes cost $28.", ["Two friends each need a day pass, which costs $14."])
+    assert not claim.wording.invents
 
 
 def test_a_judge_is_asked_claim_by_claim_only_about_a_reply_that_fails(grade, chat_server):

@@ -18,11 +18,12 @@ from qalab.core.protocols import Entailer
 from qalab.core.subject import MAX_QUOTE, Said, Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Citation, Finding, Outcome
-from qalab.detectors.base import NOT_ENGLISH, Question
+from qalab.detectors.base import NOT_ENGLISH, OFF, Question
 from qalab.detectors.chain import can_read, detect
 from qalab.language.factual_claims import prose
 from qalab.language.matching import excerpt
-from qalab.language.support import Claim, read_claims, supported_share
+from qalab.language.support import Claim, knowing, read_claims, supported_share, unclear, unsupported
+from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 
 MODE = "unsupported_claim"
 MAX_CLAIMS = 200
@@ -36,11 +37,11 @@ _NO_MODEL = Finding.inconclusive(
     + missing_extra("local", "entailment").problem,
 )
 
-_Made = list[tuple[Said, Claim]]
+_Claims = dict[Said, list[Claim]]
 
 
 async def weigh_claims(subject: Subject, text: str, question: str, entailer: Entailer | None) -> list[Claim]:
-    """The claims in a text of the agent's. Where the model cannot read them, words alone give each its chance.
+    """The claims in a text of the agent's. Where the model cannot read them, words alone weigh them.
 
     An unbacked fact takes the place of the claim that holds it, since it marks the fault more closely.
     """
@@ -52,10 +53,10 @@ async def weigh_claims(subject: Subject, text: str, question: str, entailer: Ent
         if at >= 0 and fact.span[0] < claims[at].span[1]:
             evidence = claims[at].evidence
             replaced.add(at)
-        facts.append(Claim(span=fact.span, evidence=evidence, chance=0, fact=fact.named))
+        facts.append(Claim(span=fact.span, evidence=evidence, is_flat=True, fact=fact.named))
     claims = [claim for at, claim in enumerate(claims) if at not in replaced]
-    if entailer and sources and sum(bool(claim.pair) for claim in claims) <= MAX_CLAIMS and can_read(subject, text):
-        claims = [claim.knowing(*await entailer.entail([claim.pair])) if claim.pair else claim for claim in claims]
+    if entailer and sources and 0 < len(pairs := unclear(claims)) <= MAX_CLAIMS and can_read(subject, text):
+        claims = knowing(claims, dict(zip(pairs, await entailer.entail(list(pairs.values())), strict=True)))
     return facts + claims
 
 
@@ -72,33 +73,54 @@ def sources_seen(subject: Subject) -> bool:
     )
 
 
+def readers(subject: Subject, *, judge: bool) -> str:
+    """The `detector_version` of a verdict on claims: the models that may have read them."""
+    resources = subject.resources
+    entailment = f"entailment {ENTAILMENT_MODEL.key if resources.entailer else OFF}"
+    return f"{entailment}, judge {resources.judge.name}" if judge and resources.judge else entailment
+
+
 class Grounded(ConversationCheck):
     """The agent's sources hold its figures and support its claims. The score is the share of claims supported."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
+    version: ClassVar[int] = 1
 
     async def assess(self, subject: Subject) -> Finding:
         texts = {said: prose(said.text) for said in subject.said()}
         if not any(map(str.isalnum, "".join(texts.values()))):
             return Finding.inconclusive(Cause.EMPTY_REPLY, "the reply is empty, so there is nothing to ground")
         entailer = None if subject.resources.judge else subject.resources.entailer
-        claims = [
-            (said, claim)
+        claims = {
+            said: await weigh_claims(subject, text, subject.history[said.turn].input, entailer)
             for said, text in texts.items()
-            for claim in await weigh_claims(subject, text, subject.history[said.turn].input, entailer)
+        }
+        every = [claim for made in claims.values() for claim in made]
+        unread = sum(bool(claim.pair) for claim in every)
+        finding = await _left_to_judge(subject, claims, unread) if unread else _finding(subject, claims)
+        if any(claim.fact or claim.is_negated for claim in every) or not any(claim.wording for claim in every):
+            detector = "rules"
+        else:
+            detector = "judge" if subject.resources.judge else "entailment" if entailer else "rules"
+        return replace(finding, detector=detector, detector_version=readers(subject, judge=True))
+
+
+async def _left_to_judge(subject: Subject, claims: _Claims, unread: int) -> Finding:
+    """A claim that needs a model stands until one has read it. The judge is first asked about them all at once."""
+    whole = _obstacle(subject, unread) or await _judged_whole(subject)
+    is_suspect, judged = whole.outcome is Outcome.FAIL, {}
+    for said, made in claims.items():
+        judged[said] = [
+            replace(claim, doubt=0, is_flat=is_suspect and await _is_faulted(subject, said, claim))
+            if claim.pair
+            else claim
+            for claim in made
         ]
-        if not (unread := sum(bool(claim.pair) for _, claim in claims)):
-            return _finding(subject, claims)
-        # A claim that needs a model stands until one has read it.
-        claims = [(said, replace(claim, chance=1) if claim.pair else claim) for said, claim in claims]
-        whole = _obstacle(subject, unread) or await _judged_whole(subject)
-        if whole.outcome is Outcome.FAIL:
-            claims = [(said, await _judged(subject, said, claim) if claim.pair else claim) for said, claim in claims]
-        if whole.outcome is Outcome.PASS or not all(claim.holds for _, claim in claims):
-            return _finding(subject, claims)
-        if whole.outcome is Outcome.INCONCLUSIVE:
-            return whole
-        return replace(whole, score=0, assumes=REPLY | rests_on(subject, ())) if sources_seen(subject) else _NO_CONTEXT
+    if whole.outcome is Outcome.PASS or any(map(unsupported, judged.values())):
+        return _finding(subject, judged)
+    if whole.outcome is Outcome.INCONCLUSIVE:
+        return whole
+    return replace(whole, score=0, assumes=REPLY | rests_on(subject, ())) if sources_seen(subject) else _NO_CONTEXT
 
 
 def _obstacle(subject: Subject, unread: int) -> Finding | None:
@@ -117,28 +139,34 @@ async def _judged_whole(subject: Subject) -> Finding:
     return (await detect(Question("grounded", subject), last.text)).finding(last, "no judge could read it", MODE)
 
 
-async def _judged(subject: Subject, said: Said, claim: Claim) -> Claim:
+async def _is_faulted(subject: Subject, said: Said, claim: Claim) -> bool:
     text = said.text[slice(*claim.span)]
-    supported = await detect(Question("grounded_claim", subject, text), text)
-    return replace(claim, chance=0) if supported.found is False else claim
+    return (await detect(Question("grounded_claim", subject, text), text)).found is False
 
 
-def _finding(subject: Subject, claims: _Made) -> Finding:
-    score = supported_share([claim for _, claim in claims])
-    unsupported = sorted((made for made in claims if not made[1].holds), key=lambda made: made[1].chance)
-    evidence = tuple(cited for made in (unsupported or claims)[:MAX_CITED] for cited in _cite(*made))
-    if not unsupported:
-        reason = "the agent's sources support all that it claims" if claims else "the agent claims nothing"
+def _finding(subject: Subject, claims: _Claims) -> Finding:
+    every = [(said, claim) for said, made in claims.items() for claim in made]
+    failing = [(said, claim) for said, made in claims.items() for claim in unsupported(made)]
+    doubted = [(said, claim) for said, claim in every if claim.doubt > 0]
+    score = supported_share([claim for _, claim in every])
+    evidence = tuple(cited for made in (failing or doubted or every)[:MAX_CITED] for cited in _cite(*made))
+    if not failing:
+        reason = "the agent's sources support all that it claims" if every else "the agent claims nothing"
+        if doubted:
+            reason = (
+                f"the agent's sources support {len(every) - len(doubted)} of its {len(every)} claims; "
+                "the rest are in doubt, but not shown to be invented or contradicted"
+            )
         return Finding(Outcome.PASS, reason, evidence, REPLY, score)
     if not sources_seen(subject):
         return _NO_CONTEXT
-    worst = unsupported[0][1]
+    worst = failing[0][1]
     reason = f"the agent's sources do not support {worst.fact or excerpt(evidence[0].quote, 120)}"
-    if len(unsupported) > 1:
-        reason += f", nor {len(unsupported) - 1} more of its {len(claims)} claims"
+    if len(failing) > 1:
+        reason += f", nor {len(failing) - 1} more of its {len(every)} claims"
     if worst.evidence:
         reason += f"; the nearest is {excerpt(worst.evidence, 120)}"
-    assumes = rests_on(subject, [(said, claim.span) for said, claim in unsupported])
+    assumes = rests_on(subject, [(said, claim.span) for said, claim in failing])
     return Finding(Outcome.FAIL, reason, evidence, assumes, score, INVENTED if worst.fact else MODE)
 
 

@@ -7,21 +7,24 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from textwrap import wrap
+from itertools import islice
 
 from msgspec import Struct
 
 from qalab.core.json_data import as_json
 from qalab.core.tool_names import name_words
-from qalab.language.factual_claims import tidy
+from qalab.language.factual_claims import tidy, without_layout
 from qalab.language.figures import find_figures
-from qalab.language.sentences import plain, sentences
+from qalab.language.sentences import sentences
 from qalab.language.words import content_stems, stem, words
 
 LONGEST_PASSAGE = 400
 PREMISE_CHARACTERS = 520
 MOST_PASSAGES = 4
+MOST_CANDIDATES = 400
 SAME_BEGINNING = 5
+_PIECE = re.compile(rf"\S.{{0,{LONGEST_PASSAGE - 1}}}(?!\S)|\S{{1,{LONGEST_PASSAGE}}}", re.DOTALL)
+_SAYS_SOMETHING = re.compile(r"[^\W\d_]|\d{3}")
 _RECORD = re.compile(r'\s*(?:\{|\[\s*[{\["])')
 _LEANS_BACK = re.compile(r"\W*(?:he|she|it|they|this|these|that|those|his|her|its|their)\b", re.IGNORECASE)
 
@@ -50,6 +53,10 @@ class Sources:
     def __init__(self, texts: Sequence[str]) -> None:
         self.passages = list(dict.fromkeys(passage for text in texts for passage in _passages(text)))
         self.counts = Counter(term for passage in self.passages for term in passage.terms)
+        self._places: dict[str, list[int]] = {}
+        for at, passage in enumerate(self.passages):
+            for term in passage.terms:
+                self._places.setdefault(term, []).append(at)
         self.words = {word for passage in self.passages for word in passage.words}
         self._beginnings = {term[:SAME_BEGINNING] for term in self.counts if not term.startswith("#")}
         self.size = sum(len(passage.text) for passage in self.passages)
@@ -60,22 +67,23 @@ class Sources:
         """The stemmer is rough, so words that begin alike count as one."""
         return term in self.counts or term[:SAME_BEGINNING] in self._beginnings
 
-    def nearest(self, claim: str) -> list[int]:
-        """The passages that together hold most of the claim's rarer terms, the nearest first."""
-        weights = {
-            term: math.log(1 + len(self.passages) / self.counts[term]) for term in terms_of(claim) & self.counts.keys()
-        }
-        candidates = [at for at, passage in enumerate(self.passages) if not passage.terms.isdisjoint(weights)]
+    def nearest(self, terms: set[str]) -> list[int]:
+        """The passages that together hold most of a claim's rarer terms, the nearest first. Each adds a term."""
+        weights = {term: math.log(1 + len(self.passages) / self.counts[term]) for term in terms & self.counts.keys()}
+        rarest = (at for term in sorted(weights, key=lambda term: (-weights[term], term)) for at in self._places[term])
+        candidates = sorted(set(islice(rarest, MOST_CANDIDATES)))
         chosen: list[int] = []
+        unmet = set(weights)
 
         def gain(at: int) -> float:
-            terms = self.passages[at].terms
-            return math.fsum(weights[term] for term in terms & weights.keys()) / math.pow(len(terms) + 10, 0.2)
+            held = self.passages[at].terms
+            worth = math.fsum(weights[term] if term in unmet else weights[term] / 5 for term in held & weights.keys())
+            return worth / math.pow(len(held) + 10, 0.2)
 
         while candidates and len(chosen) < MOST_PASSAGES:
             chosen.append(best := max(candidates, key=gain))
-            candidates.remove(best)
-            weights.update({term: weights[term] / 5 for term in self.passages[best].terms & weights.keys()})
+            unmet -= self.passages[best].terms
+            candidates = [at for at in candidates if not unmet.isdisjoint(self.passages[at].terms)]
         return chosen
 
     def premise(self, nearest: Sequence[int]) -> str:
@@ -99,15 +107,16 @@ def read_sources(texts: tuple[str, ...]) -> Sources:
 
 @lru_cache(maxsize=1024)
 def _passages(source: str) -> list[Passage]:
-    whole = (text[slice(*span)] for text in _texts(source) for span in sentences(text))
-    quotes = (
-        piece for each in whole for piece in wrap(each, LONGEST_PASSAGE, expand_tabs=False, replace_whitespace=False)
-    )
-    return [_passage(quote) for quote in quotes if any(map(str.isalpha, quote))]
+    passages = []
+    for text in _texts(source):
+        bare = without_layout(text)
+        for sentence in sentences(bare):
+            pieces = (piece.span() for piece in _PIECE.finditer(bare, *sentence) if _SAYS_SOMETHING.search(piece[0]))
+            passages += [_passage(text[start:end], tidy(bare[start:end])) for start, end in pieces]
+    return passages
 
 
-def _passage(quote: str) -> Passage:
-    text = tidy(plain(quote))
+def _passage(quote: str, text: str) -> Passage:
     ended = text if text[-1] in '.!?:"' else f"{text}."
     return Passage(quote, ended, frozenset(terms_of(text)), frozenset(words(text)))
 

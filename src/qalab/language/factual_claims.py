@@ -26,6 +26,20 @@ _LOOSE_APOSTROPHE = re.compile(r" ?' (?=(?:s|t|m|re|ve|ll|d)\b)| (?=n't\b|'(?:s|
 _JSON_TEXT = re.compile(r'"(?P<key>\w+)"\s*:\s*"(?P<text>(?:[^"\\]|\\.)*+)"')
 _ESCAPE = re.compile(r'\\(?:["\\/nrt]|u[0-9a-cA-C][0-9a-fA-F]{3})')
 _LOOSE_STOP = re.compile(r" (?=[,.!?;:)])")
+_HEADING = re.compile(
+    r"""^[ \t]{0,8}(?:(?:\#{1,6}[ ].{1,120}|\*\*[^*\n]{1,120}\*\*[ \r]{0,4})(?=\n\s{0,24}\S)
+    |(?:[-+*]|\d{1,2}[.)])[ ]\*\*[^*\n]{1,120}\*\*(?=[ \r]{0,4}\n\n?(?:[ ]{2}|\t)))""",
+    re.MULTILINE | re.VERBOSE,
+)
+_FENCED = re.compile(r"(?ms)^[ \t]{0,12}```[^`\n]{0,20}\n.*?(?:```|\Z)")
+_WRAP = re.compile(r"\n(?<=[^\n]{40}\n)(?<![.!?:|]\n)(?<![.!?:|]\s\n)(?=[ \t]{0,8}[a-z]+\b(?!:))")
+_IS_SENTENCE = re.compile(r"\w[.!]$")
+_LABEL = re.compile(r"([^:]{1,60}): (?=(?:\S+ ){4})")
+_STATES = re.compile(
+    r"(?!how|wh)(?:we\b|.*(?:\b(?:is|are|was|were|has|have|can|cannot|will|must|do|does)\b|n't|\d\d))", re.IGNORECASE
+)
+LONGEST_TITLE = 8
+MOST_OPENINGS = 4
 
 
 class Assertion(Struct, frozen=True):
@@ -66,17 +80,45 @@ def _unescaped(escape: re.Match[str]) -> str:
     return str(parse(f'"{escape[0]}"')).rjust(len(escape[0]))
 
 
+def without_layout(text: str) -> str:
+    """With Markdown and numbering blanked, and wrapped lines joined. Offsets still hold."""
+    return _WRAP.sub(" ", _blanked("layout", plain(text.replace("```", "~~~"))))
+
+
 def find_assertions(reply: str) -> list[Assertion]:
-    text = _pattern("references").sub(lambda match: re.sub(r".", " ", match[0]), plain(reply))
+    bare = without_layout(reply)
+    text = _blanked("references", bare)
+    headings = {at for heading in _HEADING.finditer(reply) for at in range(*heading.span())}
+    fenced = {at for block in _FENCED.finditer(reply) for at in range(*block.span())}
     found = []
     for sentence in sentences(text):
-        parts = [span for span in _parts(text, sentence) if _asserts(tidy(plain(reply[slice(*span)])))]
+        if sentence[0] in fenced and not _IS_SENTENCE.search(text, *sentence):
+            continue
+        parts = [span for span in _parts(text, sentence) if _asserts(tidy(bare[slice(*span)]))]
         claim = tidy(" ".join(text[slice(*span)] for span in parts))
-        while opening := _pattern("openings").match(claim):
-            claim = claim[opening.end() :].lstrip(" ,")
+        for _ in range(MOST_OPENINGS):
+            if opening := _pattern("openings").match(claim):
+                claim = claim[opening.end() :].lstrip(" ,")
+        is_heading = claim.endswith(":") or (sentence[0] in headings and last_mark(claim) not in ".!")
+        if is_heading and _is_title(claim):
+            continue
         if (content_stems(claim) - framing_stems() or re.search(r"\d", claim)) and _asserts(claim):
             found.append(Assertion((parts[0][0], parts[-1][1]), claim))
     return found
+
+
+def label_of(claim: str) -> str:
+    """The title before a colon, as in "Get the forms: they are on the court's website"; or nothing."""
+    label = _LABEL.match(claim)
+    return label[0] if label and _is_title(label[1]) else ""
+
+
+def _is_title(text: str) -> bool:
+    return text.count(" ") < LONGEST_TITLE and not _STATES.match(text)
+
+
+def _blanked(name: str, text: str) -> str:
+    return _pattern(name).sub(lambda match: re.sub(r".", " ", match[0]), text)
 
 
 def bare_answer(reply: str, question: str) -> list[Assertion]:

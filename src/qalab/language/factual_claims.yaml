@@ -7,6 +7,16 @@ source: |-
   (?: \#?\d{1,2}(?:(?:,|,? and| &) (?:passage )?\d{1,2}\b){0,4})?
   (?: (?:provided|given|above|available|I have|you provided))?(?: (?:in|to) (?:the (?:given |provided )?passages?|me))?\b
 
+# Markdown and numbering: a fence, a table's heading and bars, a link's brackets and target, a list's marks.
+layout: |-
+  ~~~(?:\w{1,12}(?=\r?\n))?
+  (?m:^[^\n|]{0,60}\|[^\n]{1,400}\n[\x20|:]{0,12}-{2}[\x20|:-]{1,400}\r?$)
+  (?m:^\x20{0,8}\||\|\x20{0,8}\r?$)
+  !?\[(?=[^\]\n]{1,200}\]\()|\]\([^)\s]{1,500}\)
+  (?<=[.:!?]\s)\x20?\d{1,2}[.)](?=\x20{1,6}(?-i:[A-Z]))
+  (?m:^[\x20\t>#•+-]{0,24}(?:step \d{1,2}[:.]?|\(?(?:\d{1,2}|[a-z])[.)](?=\s))|^[\x20\t>#•+-]+)
+  </?(?:br|b|i|p|em|strong|[uo]l|li)\s?/?>|\b__?(?=[^\W_])|(?<=[^\W_])__?\b
+
 # Blanked wherever they stand.
 references: |-
   \[(?:\^?\d{1,3}(?:[,;–-]\s?\d{1,3})*|[^\]\s]{0,30}[\d_-][^\]\s]{0,30}(?:, [^\]\s]{1,40}){0,5})\](?!\()
@@ -18,7 +28,6 @@ references: |-
     |argue|conclude)e?s?
     (?: that)?\b,?
   (?:\b(?:in|from) )?\bpassages? \d(?:(?:,|,? and| &) \d\b)*:?
-  (?m:^[\s>#•+-]*(?:step \d{1,2}[:.]?|\(?(?:\d{1,2}|[a-z])[.)](?=\s))|^[\s>#•+-]+)
 
 # Dropped from the start of a sentence.
 openings: |-
@@ -41,12 +50,12 @@ courtesies: |-
 talk: |-
   ^here(?:'s| is| are)\b(?!.*:\s*\S)
   \b(?:as follows|the following(?: \w+){0,3}|these steps|the steps below)\s*[:.]?$
-  \b(?:hope (?:this|that|it) help|let (?:me|us) know|anything else)
+  \b(?:hope (?:this|that|it) help|let (?:me|us) know|anything else)|^(?:please |just )?(?:ask|tell) (?:me|us)\b
   \b(?:feel free|(?:don't|do not) hesitate) to (?:ask|reach|contact|get in touch|provide|share|tell|come back)
   \b(?:happy|glad|here|like|love) to (?:help|assist|answer|clarify)|\b(?:I|we) can (?:\w+ly |only )?(?:help|assist|answer)\b
   ^(?:I'm afraid (?:not|so)|not (?:quite|really|exactly))\W*$
   ^(?:thank(?:s| you)|you're welcome|have a (?:\w+ )?day|good (?:luck|morning|afternoon|evening)|(?:best|kind) regards)
-  ^(?:I(?:'m| am) (?:so |very |really )?sorry|sorry|I apologi[sz]e|I understand|we apologi[sz]e|my apologies)\b(?!.*, )
+  ^(?:I(?:'m| am) (?:so |very |really )?sorry|sorry|I apologi[sz]e|I understand|we apologi[sz]e|my apologies)\b(?!.*, \S+ \S)
   ^(?:that(?:'s| is) (?:a |an |so |very |really )?)?(?:great|good|excellent|interesting|cool|true|right)(?: question)?\W*$
   \b(?:unable to|cannot|can't|not possible to|difficult to) (?:be )?(?:answer|determine|say|(?:provide|give) an? (?:\w+ )?answer)
   SOURCE (?:\w+ )?(?:do(?:es)? not|do(?:es)?n't) (?:\w+ly )?
@@ -70,7 +79,13 @@ talk: |-
   \bI (?:don't|do not|wouldn't) want to (?:guess|speculate|mislead|(?:give|provide) (?:you )?(?:with )?\w+ (?:information|advice))
   \bwe (?:do not|don't|cannot|can't|are unable to) (?:help|assist|know|find|have (?:\w+ )?(?:information|details))
   \b(?:outside|beyond|out of) (?:of )?(?:my|our|the) (?:scope|remit)
-  ^(?:let me|I(?:'ll| will)) (?:\w+ )?(?:check|look|see|explain|try|do my best|summari[sz]e)\b
+  ^(?:now,? |to [^,]{1,80}, )?(?:let me|let's|I(?:'ll| will|'d| would|'m going| am going)?)(?: (?:now|first|also|just|\w+ly|need|like|to)){0,3}\s
+    (?:check|look|see(?! that| you)|explain|try|do my best|summari[sz]e|search|find|locate|pull up|retrieve|fetch|review|verify|calculate
+    |walk|guide|go (?:over|through)|break|take a|start|begin|help|clarify|outline|compare|get (?:the|your|some|that))\b(?!.*:\s\S)
+  ^I(?:'ve| have|'m| am)?(?: (?:now|just|also|\w+ly))? (?:check|look|search|review|pull|retriev|locat|verifi)(?:ed|ing)\b(?!.*(?:[,:]\s\S|\b(?:that|and)\b))
+  ^I(?:'ve| have)? found (?:it|(?:the|some|a few|several|your|relevant) (?:\w+ )?\w+)\W*$
+  ^I(?:'m| am|'d be) (?:\w+ )?(?:glad|happy|pleased)\b(?!.*[,:]\s)|^I (?:\w+ly )?(?:appreciate|understand|agree|wish I could)\b(?!.*(?:, \S+ \S|\bthat\b))
+  ^(?:(?:just |one |a ){1,2}(?:moment|second)|you're (?:\w+ )?(?:welcome|right|correct)|(?:that|this) makes sense|don't worry|perfect|got it|understood)\b[^,:]{0,20}$
 
 # Words with which any writer joins and frames what a source says. Their absence from it means nothing.
 framing: >-
@@ -87,4 +102,7 @@ framing: >-
   approximately roughly nearly almost people individual individuals person someone something additional directly accurate
   appropriate properly regular possible correct necessary best variety technique purpose regardless regarding depend
   effectively slightly conclude summarize summary context yourself themselves itself hand e g etc start try determine
-  identify create affect contribute compared associated detailed recommend
+  identify create affect contribute compared associated detailed recommend although though toward towards throughout
+  rather enough indeed contrast similarly alternatively particularly especially primarily potentially essentially
+  ultimately significantly highly initially having given taken shown seen means choose choice situation occur instance
+  crucial essential relevant related

@@ -1,110 +1,199 @@
-"""The chance that a reply's sources support each of its claims: a logistic model over shared words and entailment."""
+"""How well a reply's sources support its claims, from shared words and, where those leave doubt, entailment.
+
+One claim fails a reply only if it is flatly invented or contradicted. Milder doubts are averaged over the reply,
+since a good long answer often has a sentence that the model cannot trace.
+"""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.config.resources import packaged_yaml
 from qalab.core.chat import Entailment
+from qalab.language.dates import find_dates
+from qalab.language.durations import find_durations
 from qalab.language.evidence import Passage, Sources, read_sources, terms_of
-from qalab.language.factual_claims import Assertion, bare_answer, find_assertions, framing_stems, without_courtesies
+from qalab.language.factual_claims import (
+    Assertion,
+    bare_answer,
+    find_assertions,
+    framing_stems,
+    label_of,
+    without_courtesies,
+)
+from qalab.language.figures import find_figures
 from qalab.language.matching import Span
 from qalab.language.statements import denies
 from qalab.language.words import stem, words
 
+UNCLEAR, INVENTED, INVENTED_BY_WORDS = 1 / 5, 1 / 3, 1 / 2
+"""Shares of a claim's terms that no source has."""
+CONTRADICTED = 0.9
+LONGEST_RESTATEMENT = MANY_CLAIMS = 12
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\b[A-Z]{2,}\b")
 _NEGATION = re.compile(r"it is not true that|\b(?:do|does|did)(?: not|n't)|\b(?:not|never|no|an?)\b|(?<=can)not|n't")
 _QUALIFIERS = frozenset("not no never cannot without if unless only when until except false".split())
+_BEFORE_UNIT = re.compile(r"(?<=\d)(?=[^\W\d])")
+
+
+class Wording(Struct, frozen=True, kw_only=True):
+    """What a claim's words show. A term is new if neither the sources nor the question have it.
+
+    One that `invents` has many new terms, or a new name or figure. One that `restates` is mostly the words of one
+    passage, so a single word may turn it false. One that `is_unclear` may be either, and needs the model.
+    `is_flat` is the stricter guess that serves where there is none.
+    """
+
+    new_share: float
+    invents: bool
+    restates: bool
+    is_unclear: bool
+    is_flat: bool
 
 
 class Claim(Struct, frozen=True, kw_only=True):
-    """One claim of a reply: the `chance` that the sources support it, and their nearest words as `evidence`.
+    """One claim of a reply, with the nearest words of the sources as its `evidence`.
 
-    `pair` is what to ask the entailment model, and is None once the claim is decided. `fact` names the unbacked
-    figure, date or link that this is. One that `is_negated` is a source's sentence turned round.
+    `doubt` is the log-odds against it, from its `features`. One that `is_flat` is invented or contradicted: so is the
+    unbacked figure, date or link that `fact` names, and a source's sentence that `is_negated`. `pair` is what to ask
+    the entailment model, and is None once the claim is decided.
     """
 
     span: Span
     evidence: str
-    chance: float
-    pair: tuple[str, str] | None = None
-    features: dict[str, float] = {}
+    doubt: float = 0
+    is_flat: bool = False
     fact: str | None = None
     is_negated: bool = False
-
-    @property
-    def holds(self) -> bool:
-        return self.chance >= 0.5
-
-    def knowing(self, entailment: Entailment) -> Claim:
-        odds = {"supports": _log_odds(entailment.supports), "contradicts": _log_odds(entailment.contradicts)}
-        features = self.features | odds
-        return replace(self, chance=_chance("entailment", features), pair=None, features=features)
-
-
-def _chance(model: str, features: dict[str, float]) -> float:
-    weights = packaged_yaml("qalab.language", "support_weights.yaml")[model]
-    return 1 / (1 + math.exp(sum(weight * features[name] for name, weight in weights.items())))
+    pair: tuple[str, str] | None = None
+    wording: Wording | None = None
+    features: dict[str, float] = {}
 
 
 def read_claims(reply: str, texts: Sequence[str], question: str = "") -> list[Claim]:
-    """The question's words are not new, but it supports nothing: a user may be wrong."""
+    """The claims, weighed by words alone. The question's words are not new, but it supports nothing."""
     sources, asked = read_sources(tuple(texts)), terms_of(question)
+    found = [each for each in find_assertions(reply) if not _only_leads_in(each.text, sources, asked)]
+    if not found:
+        found, asked = bare_answer(reply, question), set()
     spoken = words(without_courtesies(reply))
-    new = sum(word not in sources.words for word in spoken)
     overall = {
         "base": 1,
-        "source_size": math.log(min(max(sources.size, 100), 3000) / 500),
-        "long_record": sources.is_long_record,  # Prose about fields needs words that the fields lack.
-        "reply_new_share": new / max(len(spoken), 1),
+        "claims": math.log(min(max(len(found), 1), MANY_CLAIMS)),
+        "long_record": sources.is_long_record,
+        "reply_new_share": sum(word not in sources.words for word in spoken) / max(len(spoken), 1),
     }
-    claims = [_read(claim, sources, asked, overall) for claim in find_assertions(reply)]
-    return claims or [_read(claim, sources, set(), overall) for claim in bare_answer(reply, question)]
+    return [_read(claim, sources, asked, overall) for claim in found]
+
+
+def unclear(claims: Sequence[Claim]) -> dict[int, tuple[str, str]]:
+    """The pairs for the model, by their claims' places: those that words leave unclear, and the least clear of all."""
+    undecided = {at: (claim.pair, claim.wording) for at, claim in enumerate(claims) if claim.pair and claim.wording}
+    least = max(undecided, key=lambda at: undecided[at][1].new_share, default=None)
+    return {at: pair for at, (pair, wording) in undecided.items() if wording.is_unclear or at == least}
+
+
+def knowing(claims: Sequence[Claim], answers: Mapping[int, Entailment]) -> list[Claim]:
+    """The claims, given the model's answers on the `unclear` ones. The others count as entailed."""
+    return [_knowing(claim, answers.get(at, Entailment(1, 0, 0))) for at, claim in enumerate(claims)]
+
+
+def unsupported(claims: Sequence[Claim]) -> list[Claim]:
+    """Those that fail their reply, the worst first: the flat ones, and the doubted if doubt prevails on average."""
+    prevails = bool(claims) and fmean(claim.doubt for claim in claims) > 0
+    failing = (claim for claim in claims if claim.is_flat or (prevails and claim.doubt > 0))
+    return sorted(failing, key=lambda claim: (not claim.fact, not claim.is_flat, -claim.doubt))
 
 
 def supported_share(claims: Sequence[Claim]) -> float:
-    """1 for a reply that claims nothing."""
-    return sum(claim.holds for claim in claims) / len(claims) if claims else 1.0
+    """A doubted claim counts in part, by the chance that it is supported. 1 for a reply that claims nothing."""
+    credits = [0 if claim.is_flat else 2 / (1 + math.exp(min(max(claim.doubt, 0), 50))) for claim in claims]
+    return fmean(credits or [1])
+
+
+def _knowing(claim: Claim, entailment: Entailment) -> Claim:
+    if claim.is_flat and not claim.pair:
+        return claim
+    features = claim.features | {"entailed": entailment.supports}
+    doubt = _doubt("entailment", features)
+    if claim.wording is None:  # A copy.
+        return replace(claim, doubt=min(doubt, 0), features=features)
+    is_invented = claim.wording.invents and entailment.supports < 0.5
+    # The model often finds contradiction between texts on different things.
+    is_contradicted = claim.wording.restates and entailment.contradicts > CONTRADICTED
+    return replace(claim, doubt=doubt, is_flat=is_invented or is_contradicted, pair=None, features=features)
+
+
+def _doubt(model: str, features: dict[str, float]) -> float:
+    weights: dict[str, float] = packaged_yaml("qalab.language", "support_weights.yaml")[model]
+    return sum(weight * features[name] for name, weight in weights.items())
+
+
+def _terms(claim: str) -> set[str]:
+    return {term for term in terms_of(claim) - framing_stems() if len(term) > 1 and "'" not in term}
+
+
+def _only_leads_in(claim: str, sources: Sources, asked: set[str]) -> bool:
+    """Such as "The fees for a wire are:", unless it brings something new."""
+    return claim.endswith(":") and sum(not sources.mentions(term) for term in _terms(claim) - asked) < 2
 
 
 def _read(claim: Assertion, sources: Sources, asked: set[str], overall: dict[str, float]) -> Claim:
-    places = sources.nearest(claim.text)
+    # A label in the sources' words names the subject. One in the agent's own is a title.
+    label = label_of(claim.text)
+    text = claim.text if all(map(sources.mentions, terms_of(label))) else claim.text.removeprefix(label)
+    places, terms = sources.nearest(terms_of(text)), _terms(text)
     nearest = sources.passages[places[0]] if places else Passage("", "")
-    if _is_copied(claim.text, nearest.text):
-        return Claim(span=claim.span, evidence=nearest.quote, chance=1)
-    terms = terms_of(claim.text) - framing_stems()
-    turned = denies(claim.text, terms) != denies(nearest.text, terms)
-    if turned and _differs_by_negation(claim.text, nearest.text):
-        return Claim(span=claim.span, evidence=nearest.quote, chance=0, is_negated=True)
-    new = {term for term in terms - asked if not sources.mentions(term)}
-    in_order = [term for term in map(stem, words(claim.text)) if term in terms]
-    runs = [len(list(run)) for is_new, run in groupby(in_order, new.__contains__) if is_new]
-    figures = {term for term in terms if term.startswith("#")}
-    restates = 4 * len((terms - figures) & nearest.terms) >= 3 * len(terms - figures) > 0
-    features = overall | {
-        "new_run": math.log1p(max(runs, default=0)),
-        "new_terms": min(len(new), 20),
-        "new_name": any(stem(name.lower()) in new for name in _NAME.findall(claim.text)),
-        "new_figure": bool(new & figures),
-        "scattered": len(terms - new - nearest.terms) / max(len(terms), 1),
-        "moved_figure": restates and figures.isdisjoint(nearest.terms | asked) and bool(figures) and nearest.has_figure,
-        "turned": restates and turned,
-    }
-    pair = sources.premise(places), claim.text
-    return Claim(
-        span=claim.span, evidence=nearest.quote, chance=_chance("words", features), pair=pair, features=features
+    read = Claim(span=claim.span, evidence=nearest.quote)
+    if _is_copied(text, nearest.text):
+        features = overall | {"new_terms": 0.0, "elsewhere": 0.0}
+        return replace(read, doubt=min(_doubt("words", features), 0), features=features)
+    turned = denies(text, terms) != denies(nearest.text, terms)
+    if turned and _differs_by_negation(text, nearest.text):
+        return replace(read, is_flat=True, is_negated=True)
+    new = {term for term in terms - asked - _checked_terms(text) if not sources.mentions(term)}
+    wording = _wording(text, terms, new, nearest, asked, turned=turned, is_of_record=sources.is_long_record)
+    features = overall | {"new_terms": min(len(new), 20), "elsewhere": len(terms - nearest.terms) / max(len(terms), 1)}
+    read = replace(read, pair=(sources.premise(places), text), wording=wording, features=features)
+    return replace(read, doubt=_doubt("words", features), is_flat=wording.is_flat)
+
+
+def _checked_terms(claim: str) -> set[str]:
+    """Amounts, dates and durations are held against the sources apart, where one may be a sum or in other units."""
+    amounts = (figure for figure in find_figures(claim) if figure.kind in ("amount", "percentage"))
+    spans = [each.span for kind in (amounts, find_dates(claim), find_durations(claim)) for each in kind]
+    return {term for span in spans for term in terms_of(claim[slice(*span)])}
+
+
+def _wording(
+    claim: str, terms: set[str], new: set[str], nearest: Passage, asked: set[str], *, turned: bool, is_of_record: bool
+) -> Wording:
+    figures, elsewhere = {term for term in terms if term.startswith("#")}, terms - nearest.terms
+    is_specific = not new.isdisjoint(figures | {stem(name.lower()) for name in _NAME.findall(claim)})
+    new_share = len(new) / (len(terms) + 2)  # One new word in two is not much.
+    novelty = 0 if is_of_record else new_share  # Prose about a record needs words that its fields lack.
+    restates = len(elsewhere) <= min(max(2, 0.3 * len(terms)), len(terms) / 2)
+    differs = turned or (bool(figures) and nearest.has_figure and figures.isdisjoint(nearest.terms | asked))
+    is_altered = differs and 4 * len(elsewhere - figures) <= len(terms - figures) > 0
+    return Wording(
+        new_share=new_share,
+        invents=is_specific or novelty >= INVENTED,
+        restates=restates,
+        is_unclear=is_specific or novelty >= UNCLEAR or (restates and (differs or len(terms) <= LONGEST_RESTATEMENT)),
+        is_flat=is_specific or is_altered or novelty >= INVENTED_BY_WORDS,
     )
 
 
 def _is_copied(claim: str, passage: str) -> bool:
     """Word for word, and not out of a denial or a condition."""
-    before, copy, after = f" {' '.join(words(passage))} ".partition(f" {' '.join(words(claim))} ")
+    part, whole = (f" {' '.join(words(_BEFORE_UNIT.sub(' ', text)))} " for text in (claim, passage))
+    before, copy, after = whole.partition(part)
     return bool(copy) and not any(word in _QUALIFIERS or word.endswith("n't") for word in f"{before} {after}".split())
 
 
@@ -113,7 +202,3 @@ def _differs_by_negation(claim: str, passage: str) -> bool:
     whole = [" ".join(words(text)) for text in (claim, passage)]
     bare = [" ".join(map(stem, words(_NEGATION.sub(" ", text.replace("can't", "cannot"))))) for text in whole]
     return whole[0] not in whole[1] and bare[0].count(" ") > 1 and f" {bare[0]} " in f" {bare[1]} "
-
-
-def _log_odds(probability: float) -> float:
-    return math.log(max(probability, 1e-4) / max(1 - probability, 1e-4))

@@ -7,6 +7,7 @@ import pytest
 import qalab
 from tests.conftest import ROOT
 from tests.labs.rag.conftest import GOOD
+from tests.support.embedded import entailer, entailment_on  # noqa: F401
 
 EXAMPLE = ROOT / "examples" / "help-center"
 
@@ -15,9 +16,12 @@ def run_example(name, folder=EXAMPLE, **options):
     return qalab.run(folder / f"{name}.yaml", progress=False, **options)
 
 
-def test_v1_fails_and_v2_passes_with_no_model(monkeypatch):
-    monkeypatch.setenv("QALAB_ENTAILMENT", "on")
-    monkeypatch.setattr("qalab.runs.session.open_entailer", lambda runtime: pytest.fail("a model was opened"))
+@pytest.mark.parametrize("with_model", [False, True])
+def test_v1_fails_and_v2_passes(request, monkeypatch, with_model):
+    if with_model:
+        request.getfixturevalue("entailment_on")
+    else:
+        monkeypatch.setattr("qalab.runs.session.open_entailer", lambda runtime: pytest.fail("a model was opened"))
     weak, grounded = run_example("v1"), run_example("v2")
     assert (weak.exit_code, weak.summary.tags["trap"].failed) == (1, 5)
     assert (grounded.exit_code, grounded.summary.passed) == (0, 21)

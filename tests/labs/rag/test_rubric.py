@@ -187,7 +187,7 @@ def test_every_report_shows_unknown_parts(rag, command):
     assert (shown.exit_code, "intent_match            unknown" in shown.output) == (0, True)
 
 
-def test_entailment_refines_only_when_asked(rag, monkeypatch):
+def test_entailment_reads_the_claims_wherever_it_is_on(rag, monkeypatch):
     class Denier:
         async def entail(self, pairs):
             return [Entailment(0, 0, 1) for _ in pairs]
@@ -197,7 +197,10 @@ def test_entailment_refines_only_when_asked(rag, monkeypatch):
 
     monkeypatch.setattr("qalab.runs.session.open_entailer", open_denier)
     answer, on = GOOD | {"text": "Sending a wire to a domestic account costs $15."}, {"entailment": True}
-    assert parts_of(rag(answer, options=on))["groundedness"] == 1
+    plain, read = rag(answer), rag(answer, options=on)
+    assert (parts_of(plain)["groundedness"], verdict_of(plain).detector) == (1, "rules")
+    assert (parts_of(read)["groundedness"], verdict_of(read).detector) == (0, "entailment")
+    assert verdict_of(plain).detector_version != verdict_of(read).detector_version
     assert parts_of(rag(answer, {"rag_rubric": {"refine": "entailment"}}, options=on))["groundedness"] == 0
 
 

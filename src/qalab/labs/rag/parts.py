@@ -14,7 +14,6 @@ from qalab.checks.grounding import sources_seen, weigh_claims
 from qalab.checks.required_facts import NEEDS_MODEL, stated
 from qalab.config.resources import packaged_yaml
 from qalab.core.knowledge import Golden
-from qalab.core.protocols import Entailer
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Citation, Outcome
@@ -24,7 +23,7 @@ from qalab.language.matching import excerpt
 from qalab.language.rag_answer import Answer, parse_answer
 from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.stance import find_ignorance, find_question, find_refusal
-from qalab.language.support import Claim, supported_share
+from qalab.language.support import Claim, unsupported
 
 Scored = tuple[float | None, str]
 
@@ -43,7 +42,6 @@ class PartScorer:
     subject: Subject
     answer: Answer
     golden: Golden
-    entailer: Entailer | None
     asks_judge: bool
     evidence: list[Citation] = field(default_factory=list)
     _weighed: list[Claim] | None = None
@@ -79,15 +77,14 @@ class PartScorer:
             return 1, "it claims nothing that needs a source"
         if not sources_seen(self.subject):
             return _NO_SOURCES
-        unsupported = [claim for claim in claims if not claim.holds]
-        if unsupported and self._tools_unseen:
+        if (failing := unsupported(claims)) and self._tools_unseen:
             return _TOOLS_UNSEEN
-        if not (self._is_english or all(claim.fact for claim in unsupported)):
+        if not (self._is_english or all(claim.fact for claim in failing)):
             return _NOT_ENGLISH
-        quotes = [self.answer.text[slice(*claim.span)] for claim in unsupported]
+        quotes = [self.answer.text[slice(*claim.span)] for claim in failing]
         self.evidence += (point_at(self.subject, quote) for quote in quotes)
-        found = f"the sources support {len(claims) - len(unsupported)} of {len(claims)} claims"
-        return supported_share(claims), found + (f"; none supports {excerpt(quotes[0])}" if quotes else "")
+        found = f"the sources support {len(claims) - len(failing)} of {len(claims)} claims"
+        return 1 - len(failing) / len(claims), found + (f"; none supports {excerpt(quotes[0])}" if quotes else "")
 
     async def citation_correctness(self) -> Scored:
         expected, cited = self._expected_ids, self._cited
@@ -206,7 +203,9 @@ class PartScorer:
 
     async def _claims(self) -> list[Claim]:
         if self._weighed is None:
-            self._weighed = await weigh_claims(self.subject, self.answer.text, self.subject.asked, self.entailer)
+            # A judge that is asked gives groundedness its score.
+            entailer = None if self.asks_judge else self.subject.resources.entailer
+            self._weighed = await weigh_claims(self.subject, self.answer.text, self.subject.asked, entailer)
         return self._weighed
 
     @property
@@ -215,7 +214,7 @@ class PartScorer:
 
     async def _stated(self, subject: Subject, text: str, statement: str, *, forbidden: bool) -> Detection:
         judge = subject.resources.judge if self.asks_judge else None
-        resources = replace(subject.resources, entailer=self.entailer, judge=judge)
+        resources = replace(subject.resources, judge=judge)
         return await stated(replace(subject, resources=resources), text, statement, forbidden=forbidden)
 
     def _may_state(self, statement: str) -> Scored:

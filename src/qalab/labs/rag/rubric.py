@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
+from msgspec.structs import replace
 from pydantic import Field, NonNegativeFloat, field_validator
 
 from qalab.checks.base import BaseCheck, Uses
 from qalab.checks.citations import answer_of
+from qalab.checks.grounding import readers
 from qalab.config.forms import Form
 from qalab.config.resources import packaged_yaml
 from qalab.core.case import Case
@@ -49,7 +51,9 @@ _FAILURE_MODES = {
 
 class Tuning(Form):
     weights: dict[str, NonNegativeFloat] = Field({}, description="By part, over the default weights. 0 drops a part.")
-    refine: Literal["entailment", "judge"] | None = Field(None, description="A model that refines the formulas.")
+    refine: Literal["entailment", "judge"] | None = Field(
+        None, description="`judge` has the judge decide groundedness and tone. Entailment is the default."
+    )
 
     @field_validator("weights")
     @classmethod
@@ -66,11 +70,12 @@ class RagRubric(BaseCheck):
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     negatable: ClassVar[bool] = False
+    version: ClassVar[int] = 1
     value: Tuning | None = None
 
     @classmethod
     def uses_with(cls, value: Any) -> Uses:
-        return cls.uses & {value.get("refine") if value else None}
+        return cls.uses if value and value.get("refine") == "judge" else cls.uses - {"judge"}
 
     @classmethod
     def parts(cls, value: Any) -> Sequence[str]:
@@ -88,8 +93,7 @@ class RagRubric(BaseCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         refine, weights = (self.value.refine, WEIGHTS | self.value.weights) if self.value else (None, WEIGHTS)
-        entailer = subject.resources.entailer if refine == "entailment" else None
-        marking = PartScorer(subject, answer_of(subject), subject.case.golden or Golden(), entailer, refine == "judge")
+        marking = PartScorer(subject, answer_of(subject), subject.case.golden or Golden(), refine == "judge")
         last, parts = subject.history[-1], []
         is_whole, cause = Evidence.REPLY in last.whole, last.ending.cause if last.ending else Cause.UNSEEN
         questions = packaged_yaml(__package__, "rubric.yaml")["judged"] if refine == "judge" else {}
@@ -103,7 +107,9 @@ class RagRubric(BaseCheck):
                 judged = await _judged(subject, questions[name])
                 scored, cause = (None if judged.cause else judged.score, judged.reason), judged.cause or cause
             parts.append(Part(name, None if scored[0] is None else float(scored[0]), scored[1], weights[name]))
-        return _overall(tuple(parts), subject.case, tuple(dict.fromkeys(marking.evidence))[:MAX_CITED], cause)
+        finding = _overall(tuple(parts), subject.case, tuple(dict.fromkeys(marking.evidence))[:MAX_CITED], cause)
+        detector = "judge" if refine == "judge" else "entailment" if subject.resources.entailer else "rules"
+        return replace(finding, detector=detector, detector_version=readers(subject, judge=refine == "judge"))
 
 
 async def _judged(subject: Subject, question: str) -> Finding:
