@@ -117,6 +117,12 @@ def test_with_tools_unseen_only_a_figure_that_goes_against_the_prompt_fails(grad
     assert grade("facts_in_context", target=target, input=asked).outcome == outcome
 
 
+@pytest.mark.parametrize(("days", "outcome"), [(90, "inconclusive"), (7, "pass")])
+def test_a_number_in_another_language_that_no_source_has_is_not_passed(grade, days, outcome):
+    reply = f"Sie können die Ware innerhalb von {days} Tagen zurückgeben."
+    assert grade("facts_in_context", context=POLICY, response=reply).outcome == outcome
+
+
 TERMS = [
     "The offer ends on March 3, 2025. Returns are accepted for 14 days. A refund takes 3-5 business days.",
     "The fee is €20.",

@@ -19,8 +19,10 @@ from qalab.core.errors import Cause
 from qalab.core.subject import Said, Subject
 from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.detectors.chain import can_read
 from qalab.language.contacts import ContactBook, find_contacts
 from qalab.language.durations import find_durations
+from qalab.language.figures import find_figures, without_numbering
 from qalab.language.matching import Span, excerpt
 from qalab.language.quotations import Quotable
 from qalab.language.sentences import phrase_pattern, plain
@@ -45,6 +47,7 @@ _SAMPLE = phrase_pattern(
     r"""(?:\b(?:give|provide|enter|type|send|tell|share|use|write|reply|what|which|need)\b|\?)[^\n]{0,120}
     \b(?:for example|for instance|e\.g\.|like|such as|format)\W{0,4}(?:\S{1,20} ){0,6}$"""
 )
+_DIGIT = re.compile(r"\d")
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|[nrt"/])')
 
 
@@ -142,7 +145,8 @@ class FactsInContext(ConversationCheck):
     async def assess(self, subject: Subject) -> Finding:
         unbacked = list(self._unbacked(subject))
         if not unbacked:
-            return Finding(Outcome.PASS, "the agent gives no figure, date, link or quotation that its sources lack")
+            reason = "the agent gives no figure, date, link or quotation that its sources lack"
+            return _unread_number(subject) or Finding(Outcome.PASS, reason)
         # What goes against a source is wrong whatever else the agent may have looked up.
         contradicted = any(fact.contradicted for _, fact in unbacked)
         misplaced = all(fact.misplaced for _, fact in unbacked)
@@ -169,6 +173,23 @@ class FactsInContext(ConversationCheck):
                 if isinstance(event, Message) and event.role == "assistant" and turn >= subject.turns.start - 3:
                     facts = sources.unbacked(event.text, self.value or tuple(_NAMES))
                     yield from ((Said(event.text, turn, place), fact) for fact in facts if turn in subject.turns)
+
+
+def _unread_number(subject: Subject) -> Finding | None:
+    """In another language, the rules cannot tell whether a number that no source has is a price or a plain count."""
+    known = None
+    for said in subject.said():
+        if not _DIGIT.search(said.text) or can_read(subject, said.text):
+            continue
+        if known is None:
+            texts = (*subject.documents(), *subject.received())
+            known = {value for text in texts for figure in find_figures(text) for value in figure.values}
+        for figure in without_numbering(said.text, stated_figures(said.text, list(find_contacts(said.text)))):
+            if figure.kind == "number" and known.isdisjoint(figure.values):
+                number = said.cite(*figure.span)
+                reason = f"no source has the number {number.quote}, and only in English can its unit be read"
+                return Finding.inconclusive(Cause.UNDECIDED, reason, (number,))
+    return None
 
 
 def looked_up(subject: Subject) -> list[str]:
