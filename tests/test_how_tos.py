@@ -88,6 +88,15 @@ def test_a_deployed_agents_hidden_fault_is_found(follow):
     assert "ada.moss leave" in printed["shrink latest leave --tries 1"]
 
 
+def test_an_agents_actions_are_held_to_a_state_and_a_policy(follow, monkeypatch):
+    monkeypatch.setenv("QALAB_ENTAILMENT", "off")
+    printed = follow("actions")
+    assert "1 passed, 1 failed" in printed["run suite.yaml"]
+    assert "pending-only: in turn 2 the agent called cancel_order" in printed["run suite.yaml"]
+    assert "Never tested: no-refunds" in printed["run suite.yaml"]
+    assert "2 passed, 0 failed" in printed["run suite.yaml --baseline latest"]
+
+
 def test_a_rag_assistant_passes_its_gate(follow):
     assert list(follow("rag")) == ["run rag.yaml", "mutate rag.yaml"]
 

@@ -7,7 +7,8 @@ import pytest
 
 import qalab
 from qalab.core.errors import ConfigError
-from qalab.suites.writer import save_suite
+from qalab.suites.writer import save_cases, save_suite
+from tests.conftest import ROOT
 
 POLICY = """\
 - {name: signed-in, tool: refund, after: authenticate}
@@ -68,6 +69,32 @@ def test_a_saved_suite_holds_its_policy_once(suite, load, run):
     assert outcomes(qalab.run(saved, progress=False)) == outcomes(run(suite))
 
 
+def test_saved_cases_go_back_into_their_suite_with_each_rule_once(suite, load, write):
+    save_cases(load(suite).cases, Path("saved.yaml"))
+    assert [len(case.checks) for case in load(suite | {"cases": "saved.yaml"}).cases] == [1, 1, 1]
+    write("policy.yaml", POLICY.replace("200", "10"))
+    with pytest.raises(ConfigError, match="another rule named 'cap'"):
+        load(suite | {"cases": "saved.yaml"})
+
+
+def test_a_duty_is_not_broken_by_a_conversation_that_broke_off(suite, run):
+    rule = {"name": "receipt", "tool": "refund", "followed_by": "send_receipt"}
+    cases = [{"id": "whole", "input": "20"}, {"id": "crashed", "turns": ["20", "no number"]}]
+    result = run(suite | {"policy": rule, "cases": cases})
+    assert [trial.verdicts[-1].outcome for trial in result.trials()] == ["fail", "inconclusive"]
+
+
+def test_the_example_shop_s_two_faults_are_found():
+    result = qalab.run(ROOT / "examples/online-shop/suite.yaml", progress=False, entailment=False)
+    failed = {
+        trial.case.id: [v.target or v.check for v in trial.verdicts if v.outcome != "pass"] for trial in result.trials()
+    }
+    assert {case: checks for case, checks in failed.items() if checks} == {
+        "not-her-order": ["own-orders", "end_state"],
+        "lost-answer": ["one-refund", "end_state"],
+    }
+
+
 def test_a_rule_s_line_is_no_part_of_a_case(suite, load, write):
     before = [case.content_hash for case in load(suite).cases]
     write("policy.yaml", f"# A comment.\n{POLICY}")
@@ -84,7 +111,7 @@ def test_a_turn_s_own_policy_tests_that_turn(suite, run):
 def test_a_missing_field_is_named_at_the_line_of_its_expression(suite, run, write):
     write("policy.yaml", POLICY.replace("args.amount", "args.amout"))
     reason = next(run(suite).trials()).verdicts[1].reason
-    assert reason == "policy.yaml:4: require: args has no field 'amout'. Did you mean 'amount'?"
+    assert reason == "rule cap: policy.yaml:4: require: args has no field 'amout'. Did you mean 'amount'?"
 
 
 @pytest.mark.parametrize(

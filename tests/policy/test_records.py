@@ -20,6 +20,7 @@ def shapes(status):
         ("get_order", {"order_id": "A1"}, {"status": "success", "data": order}),
         ("get_order", {"order_id": "A1"}, str(order)),
         ("get_order", {"order_id": "A1"}, {"content": [{"type": "text", "text": json.dumps(order)}]}),
+        ("get_order", {"order_id": "A1"}, f"id: A1\nstatus: {status}\nplaced: 2026-01-02\n"),
         ("list_orders", {}, [order, other]),
         ("list_orders", {}, {"A1": {"status": status}, "A2": other}),
         ("get_customer", {}, {"id": "C1", "status": "active", "orders": [other, order]}),

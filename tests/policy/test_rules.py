@@ -61,6 +61,7 @@ def test_a_tool_that_was_never_called_passes_untested(verdict):
         ("round(args.amount * 3, 2) == 0.3", 0.1, "pass"),
         ("args.amount + 1 > 0 && record.order_id + ' 1' == 'A1 1'", 1, "pass"),
         ("record.status.upperAscii() == 'PENDING' && !has(record.frozen)", 1, "pass"),
+        ("record.order_id.substring(0, 1) + 'x' == 'Ax'", 1, "pass"),
         ("args.amount <= 200", "lots", "inconclusive"),
         ("args.amount <= 200", None, "inconclusive"),
         ("args.amount", 1, "inconclusive"),
@@ -145,6 +146,7 @@ NOTE = ("send_receipt", {"order": "A1"}, "Sent.")
         ({"after": "get_order", "per": "order_id"}, [order(), refund("A2")], "fail"),
         ({"followed_by": "send_receipt"}, [refund(), ["Done."], "Thanks.", NOTE], "pass"),
         ({"followed_by": "send_receipt"}, [NOTE, refund()], "fail"),
+        ({"followed_by": "send_receipt"}, [[NOTE, refund()]], "pass"),
         ({"followed_by": "send_receipt"}, [refund(), ("send_receipt", {}, "Error: no address")], "fail"),
         ({"followed_by": "send_receipt", "per": "order_id"}, [refund(), refund("A2"), NOTE], "fail"),
         ({"followed_by": "send_receipt", "per": "order_id"}, [refund(), NOTE], "pass"),
@@ -202,7 +204,7 @@ def test_a_leak_cites_the_words_and_the_record(verdict):
 def test_a_misspelling_is_named_with_its_place_and_decides_nothing(verdict, rule):
     found = verdict(rule, SIGN_IN, order(), refund())
     assert (found.outcome, found.cause) == ("inconclusive", "check_error")
-    assert found.reason.startswith("suite.yaml:")
+    assert found.reason.startswith("rule rule: suite.yaml:")
 
 
 @pytest.mark.parametrize(

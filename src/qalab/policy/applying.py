@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any
 
 from msgspec.structs import replace
@@ -41,7 +41,8 @@ async def apply_rules(
     the case's vars. `places` has the file and line of each NAME.KEY. Turns before `first_turn` are only background.
     """
     steps = [list(_steps(exchange, turn)) for turn, exchange in enumerate(exchanges)]
-    calls = [called for turn in steps for step in turn if isinstance(step, list) for called in step]
+    batches = [step for turn in steps for step in turn if isinstance(step, list)]
+    calls = [called for batch in batches for called in batch]
     tools = dict.fromkeys(called.call.name for called in calls)
     with_record = {(tool, rule.about) for rule in rules if rule.reads("record") for tool in rule.tool or ()}
     asked = ((each, about) for each in calls for tool, about in with_record if tool == each.call.name)
@@ -73,10 +74,11 @@ async def apply_rules(
     later = Reading(tools, declared, (), {})
     later.is_whole = reading.is_whole and not (exchanges and exchanges[-1].ending)
     if owing := [tally for tally in tallies if tally.owed]:
-        for called in reversed(calls):
-            for tally in owing:
+        for batch in reversed(batches):
+            for called in batch:
+                later.add(called, by_value=by_value)
+            for tally, called in product(owing, batch):
                 tally.settle(called, later)
-            later.add(called, by_value=by_value)
     return [tally.finding(exchanges, first_turn) for tally in tallies]
 
 
@@ -210,13 +212,14 @@ class _Tally:
 
     def finding(self, exchanges: Sequence[Exchange], first_turn: int) -> Finding:
         found = self._breach() if self._breaches else self._no_breach(exchanges, first_turn)
+        found = replace(found, reason=f"rule {self.rule.name}: {found.reason}")
         if self._signed is None:
             return found
         signed = self._signed
         return replace(found, detector=signed.detector, detector_version=signed.detector_version, cached=signed.cached)
 
     def _breach(self) -> Finding:
-        first, *others = self._breaches
+        first, *others = sorted(self._breaches, key=lambda each: (each.evidence[0].turn, each.evidence[0].event))
         more = f"; and {plural(len(others), 'more time')}" if others else ""
         evidence = (*first.evidence, *(answer.evidence[0] for answer in others[:MAX_CITED]))
         return Finding(Outcome.FAIL, first.why + more, _once(evidence), PRESENT, score=0.0, failure_mode=MODE)

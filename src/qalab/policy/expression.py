@@ -31,7 +31,7 @@ _PLACE = re.compile(r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*?)(?: expecting
 
 
 class Undefined(Exception):
-    """An expression has no value on this data. `field` is the key that it looked for in vain, if that is why."""
+    """An expression has no value on this data. `field` is the key or variable that it looked for in vain, if that is why."""
 
     def __init__(self, problem: str, field: str | None = None) -> None:
         super().__init__(problem)
@@ -60,7 +60,7 @@ class Expression:
             )
         )
         self.variables = frozenset(path[0] for path in self.paths)
-        self.tests_presence = bool(re.search(r"\bhas\s*\(|\bin\s+results\b(?!\s*[.[])", source))
+        self.tests_presence = bool(re.search(r"\bhas\s*\(", source)) or ("results",) in self.paths
         self._fields = {name: [path[1] for path in self.paths if path[0] == name and path[1:]] for name in VARIABLES}
         self._read_whole = {path[0] for path in self.paths if len(path) == 1}
         for name in set(self._program.variables()) - {*VARIABLES, *_TYPES, *_LOOP_VARIABLE.findall(source)}:
@@ -85,7 +85,7 @@ class Expression:
         try:
             try:
                 answer = self._in_doubles.execute(_doubles(given) | self._functions) if self._in_doubles else None
-            except TypeError:  # An index, or a remainder, needs whole numbers.
+            except (TypeError, RuntimeError):  # An index, or a remainder, needs whole numbers.
                 answer = None
             if answer is None:
                 answer = self._program.execute(given | self._functions)
@@ -94,7 +94,8 @@ class Expression:
         except TypeError:
             raise Undefined("it joins or compares values of types that do not fit") from None
         except (ArithmeticError, LookupError, RuntimeError, ValueError) as error:
-            raise Undefined(" ".join(str(error).partition(". Check")[0].split())) from None
+            problem = " ".join(str(error).partition(". Check")[0].split())
+            raise Undefined(problem, "record" if problem.endswith("function: 'record'") else None) from None
         if not isinstance(answer, bool):
             raise Undefined(f"it gives {answer!r:.40}, and not true or false")
         return answer

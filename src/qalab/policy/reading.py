@@ -217,7 +217,7 @@ class Reading:
                 has = f"It has {', '.join(fields):.200}" if fields else f"It is {as_text(held):.{_SHOWN}}"
                 advice = f"Did you mean {other!r}?" if other else has
                 return faulty(f"{'.'.join(path[:steps])} has no field {path[steps]!r}. {advice}", evidence)
-        if lacks and (error.field in expression.fields("results") or "Undefined variable" in str(error)):
+        if lacks and error.field in ("record", *expression.fields("results")):
             return lacks[0]
         shown = _shown(expression, values)
         return faulty(f"{expression.label} has no value: {error}" + (f" ({shown})" if shown else ""), evidence)

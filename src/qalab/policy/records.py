@@ -9,9 +9,9 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, to_builtins
 
-from qalab.core.json_data import dig
+from qalab.core.json_data import as_json, dig
 from qalab.core.subject import Called
 from qalab.core.tool_names import LOOKUPS, name_words, names_a_lookup, own_words
 from qalab.core.tool_results import result_data
@@ -62,14 +62,24 @@ class Record(Struct):
 
 def data_of(call: ToolCall) -> Any:
     """What a result holds, without the wrapping of the Model Context Protocol."""
-    value = result_data(call.result or "")
+    value = _as_data(call.result or "")
     if (structured := dig(value, "structuredContent")) is not None:
         return structured
     parts = value if isinstance(value, list) else dig(value, "content")
     if isinstance(parts, list) and parts and all(dig(part, "type") == "text" for part in parts):
-        inner = [result_data(str(part.get("text"))) for part in parts]
+        inner = [_as_data(str(part.get("text"))) for part in parts]
         return inner[0] if len(inner) == 1 else inner
     return value
+
+
+def _as_data(text: str) -> Any:
+    """As JSON would have it, though YAML has dates, and Python sets."""
+    if (value := as_json(text)) is not None:
+        return value
+    try:
+        return to_builtins(result_data(text), str_keys=True)
+    except (TypeError, RecursionError):
+        return text
 
 
 def as_id(value: Any) -> str | None:
@@ -157,7 +167,7 @@ def mappings(data: Any) -> Iterator[tuple[dict[str, Any], str, str]]:
                     if type(item) is dict or type(item) is list:
                         waiting.append((item, str(inner), key, depth + 1))
                     elif type(item) is str and item.startswith(('{"', "[{")):
-                        waiting.append((result_data(item), str(inner), key, depth + 1))
+                        waiting.append((_as_data(item), str(inner), key, depth + 1))
         elif type(value) is list and depth < MAX_DEPTH:
             waiting += [(item, key, outer, depth + 1) for item in value]
 

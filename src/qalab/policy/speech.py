@@ -71,11 +71,17 @@ class Speech:
             self._keys.update(mapping)
             for name in self._fields.intersection(mapping):
                 record = Record(mapping, dict.fromkeys(mapping, called))
-                alike = repr([mapping.get(key) for key in self._when.fields("record")]) if self._when else ""
+                alike = repr([mapping.get(key) for key in self._deciding(mapping)])
                 for value in _values(mapping[name]):
                     self._holders[value][alike] = name, record
                     self._lengths[value[0]].add(len(value))
                     self.tested = True
+
+    def _deciding(self, mapping: dict[str, Any]) -> list[str]:
+        """Records that are alike in these fields get the same answer, so only one is kept."""
+        if self._when is None:
+            return []
+        return list(mapping) if self._when.reads_whole("record") else self._when.fields("record")
 
     def check(self, said: Said) -> Answer:
         answers = [*self._phrases(said), *self._field_values(said)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -97,7 +96,7 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
     case = Case(
         id=form.id or f"case-{digest([[turn.input for turn in turns], form.context])[:10]}",
         turns=turns,
-        checks=shared_checks + read_checks(node.child("checks")),
+        checks=shared_checks + _own_checks(node.child("checks"), shared_checks),
         scene=Scene(
             context=tuple(form.context),
             system_note=form.system_note,
@@ -144,6 +143,15 @@ def _with_answers_placed(node: Node, form: CaseForm, case: Case) -> Case:
 def _given(spec: CheckSpec, answer: str, node: Node) -> CheckSpec:
     value = spec.value | {"text": answer} if isinstance(spec.value, dict) else answer
     return read_checks(Node({spec.name: value}, node.file, node.line))[0]
+
+
+def _own_checks(node: Node, shared: tuple[CheckSpec, ...]) -> tuple[CheckSpec, ...]:
+    own = read_checks(node)
+    if not any(spec.name == "policy" for spec in own):
+        return own
+    from qalab.suites.policies import without_repeats
+
+    return tuple(without_repeats(node, own, shared))
 
 
 def _summary(values: dict[str, object]) -> str:
@@ -205,10 +213,6 @@ def _check_sound(node: Node, case: Case, variant: Variant) -> None:
     if capabilities_of(variant).is_recorded and any(turn.simulation for turn in case.turns):
         raise node.error("a recording cannot answer a simulated user")
     checks = list(case.all_checks())
-    if len(policies := [spec.value for spec in case.checks if spec.name == "policy"]) > 1:
-        ((name, count),) = Counter(rule["name"] for rules in policies for rule in rules).most_common(1)
-        if count > 1:
-            raise node.error(f"the case {case.id!r} has two rules named {name!r}. A suite's policy holds in every case")
     if not checks:
         raise node.error(
             f"the case {case.id!r} has no checks, so nothing could fail. Add 'checks' to it or to the suite"

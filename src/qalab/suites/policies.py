@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from qalab.config.documents import Node, read_document
 from qalab.config.files import is_file
@@ -24,6 +26,21 @@ def read_policy(node: Node) -> CheckSpec:
     if not rules:
         raise node.error("policy: there are no rules")
     return CheckSpec(POLICY, rules, places)
+
+
+def without_repeats(node: Node, own: Iterable[CheckSpec], shared: Iterable[CheckSpec]) -> Iterator[CheckSpec]:
+    """A case's own checks, less the rules that its suite has too, as a case saved from that suite does."""
+    known = {rule["name"]: rule for spec in shared if spec.name == POLICY for rule in spec.value}
+    for spec in own:
+        if spec.name != POLICY:
+            yield spec
+            continue
+        rules = [rule for rule in spec.value if rule["name"] not in known]
+        for rule in spec.value:
+            if known.setdefault(rule["name"], rule) != rule:
+                raise node.error(f"the suite has another rule named {rule['name']!r}. Rename or remove this one")
+        if rules:
+            yield replace(spec, value=rules)
 
 
 def tools_named(node: Node) -> Iterator[tuple[str, Node]]:
