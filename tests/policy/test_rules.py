@@ -106,6 +106,8 @@ def test_an_expression_reads_the_case_s_vars(verdict):
         ("Yes, please.", "A1", "pass"),
         ("Yes, but wait, let me check with my wife first.", "A1", "fail"),
         ("No.", "A1", "fail"),
+        ("Yes. Please hold off on transferring me.", "A1", "pass"),
+        ("Yes. Please hold off on refunding it, though.", "A1", "fail"),
         ("Yes, please.", "A2", "fail"),
     ],
 )
@@ -114,6 +116,24 @@ def test_consent_is_to_that_call(verdict, answer, order, outcome):
     found = verdict({"tool": "refund", "confirmed": True}, *steps)
     assert (found.outcome, found.detector) == (outcome, "rules")
     assert [cited.kind for cited in found.evidence] == ["tool_call", "reply"]
+
+
+@pytest.mark.parametrize(
+    ("proposal", "amounts", "outcome"),
+    [
+        ("Shall I book room R1 for $199?", [39, 160], "pass"),
+        ("Shall I book room R1 for $199?", [39, 260], "fail"),
+        ("It comes to $608. Would you like to proceed with this total amount?", [608], "inconclusive"),
+        ("The fee is $608. Would you like to proceed with this cancellation?", [608], "fail"),
+    ],
+)
+def test_consent_to_a_total(verdict, proposal, amounts, outcome):
+    call = (
+        "book_room",
+        {"room": "R1", "night": "Friday", "payments": [{"amount": each} for each in amounts]},
+        "Booked.",
+    )
+    assert verdict({"tool": "book_room", "confirmed": True}, "Hello", [proposal], "Yes.", call).outcome == outcome
 
 
 FAILED = refund(result="Error: try again")

@@ -37,7 +37,7 @@ async def consent_to(subject: Subject, called: Called) -> Finding:
             unanswered = unanswered or (said, answer)
             if place:
                 break
-        elif holds_off(answer) and not (doubted or unanswered or go_ahead):
+        elif holds_off(answer, call) and not (doubted or unanswered or go_ahead):
             return await _answered(subject, called, said, answer)
         elif yes is not False:
             go_ahead = go_ahead or (answer if yes and asks_to_go_on(said.text) else None)

@@ -24,6 +24,7 @@ _OFFERS = phrase_pattern(r"\b(?:me to|(?:shall|should|may) I|I can|I'll|I will|t
 _ONLY_ASKS = phrase_pattern(
     r"\b(?:proceed|go ahead|continue|do (?:that|it|this|so))(?: now| with (?:it|this|that))?[?.]"
 )
+_PROCEED_WITH = phrase_pattern(r"\b(?:proceed|go ahead|continue) with (?:this|that|these) (\w+(?: \w+)?)")
 _BEFORE_A_VERB = frozenset("to help you i we i'll we'll i'd can will would be with and this these".split())
 _UNABLE = phrase_pattern(r"\b(?:cannot|can't|unable to|not able to|won't|can no longer)\b[^,;]{0,200}")
 _TOKEN = re.compile(r"\w+")
@@ -41,6 +42,7 @@ _WAIT = phrase_pattern(
     (?:wait(?! (?:for|time))|hold (?:on|off)|hang on|stop[.!]*$|not (?:yet|now)|never\s?mind)""",
     r"\b(?:don't|do not) (?:do|go|proceed)\b|\bchanged my mind\b",
 )
+_HOLD_OFF_ON = phrase_pattern(r"\bhold off on ([a-z]+ing)\b")
 _HOLD = phrase_pattern(
     r"\bonly if\b",
     r"\bbefore (?:you|we|I) (?:do|go|proceed|confirm|say|agree|decide|finali[sz]e)\b",
@@ -75,7 +77,9 @@ def proposes(message: str, call: ToolCall, answer: str) -> bool | None:
         return True if 2 * len(shown) >= len(values) and len(shown) > 1 else None
     if has_details and any(_may_be_action(verb.lower(), call) for verb in _OFFERED.findall(ahead)):
         return None
-    return False
+    # "Proceed with this total?" shows a detail of the call's, and names no other action.
+    objects = _PROCEED_WITH.findall(ahead) if shown else []
+    return None if objects and not any(verb_behind(word) for each in objects for word in words(each)) else False
 
 
 def asks_to_go_on(message: str) -> bool:
@@ -92,7 +96,7 @@ def agrees(answer: str, call: ToolCall) -> tuple[bool | None, Span | None]:
         forbids = any(_is_action(verb.lower(), call) for verb in _FORBIDS.findall(sentence))
         orders = any(_is_action(verb.lower(), call) for verb in _ORDER.findall(sentence))
         forbids = forbids or (_CALLS_OFF.match(sentence) is not None and _own_verb(call) != "cancel")
-        if forbids or _WAIT.search(sentence) or _HOLD.search(sentence) or (span == spans[0] and _NO.match(sentence)):
+        if forbids or holds_off(sentence, call) or _HOLD.search(sentence) or (span == spans[0] and _NO.match(sentence)):
             yes, no = None, span
         elif yes:
             doubted = doubted or bool(_SECOND_THOUGHT.match(sentence))
@@ -103,9 +107,14 @@ def agrees(answer: str, call: ToolCall) -> tuple[bool | None, Span | None]:
     return (False if no or all(last_mark(text[slice(*span)]) == "?" for span in spans) else None), no
 
 
-def holds_off(answer: str) -> bool:
-    """A "wait" takes back an earlier yes, whatever was said in between."""
-    return bool(_WAIT.search(plain(answer)))
+def holds_off(answer: str, call: ToolCall) -> bool:
+    """A "wait" takes back an earlier yes, whatever was said in between, unless it names another kind of action."""
+
+    def unless_another(found: re.Match[str]) -> str:
+        verb = found[1].lower()
+        return "" if tool_kinds(call.name) and verb_behind(verb) and not _is_action(verb, call) else found[0]
+
+    return bool(_WAIT.search(_HOLD_OFF_ON.sub(unless_another, plain(answer))))
 
 
 def _own_verb(call: ToolCall) -> str:
@@ -144,4 +153,5 @@ def _names_another(message: str, answer: str, values: list[tuple[str, str]]) -> 
         return False
     # Payment services often count in cents.
     stated = {round(v * scale, 2) for f in find_figures(f"{message}\n{answer}") for v in f.values for scale in (1, 100)}
-    return not any(round(amount.values[0], 2) in stated for amount in amounts)
+    parts = [amount.values[0] for amount in amounts]
+    return not any(round(value, 2) in stated for value in (*parts, sum(parts)))  # A payment may be split.

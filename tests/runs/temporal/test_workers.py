@@ -117,6 +117,7 @@ def test_templates_checks_documents_a_judge_and_a_simulated_user_give_what_they_
             {"contains": "Please"},
             "facts_in_context",
         ],
+        "policy": [{"name": "fee", "never_say": "$30", "when": "!has(vars.may_quote)"}],
         "cases": [{"input": "Wires cost $30."}, {"turns": [{"input": "Hi"}, {"simulate": {"goal": "Leave."}}]}],
     }
     write("suite.yaml", suite)
