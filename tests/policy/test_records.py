@@ -72,6 +72,10 @@ def test_a_later_result_counts_only_if_it_is_about_the_thing(verdict, between, e
         (("get_order", {"order_id": "A1"}, "It is pending."), "inconclusive"),
         (("list_orders", {}, "A1: pending\nA2: shipped"), "inconclusive"),
         (("list_orders", {}, None), "inconclusive"),
+        (("list_orders", {}, {"result": "Order A1 is pending."}), "inconclusive"),
+        (("query", {}, {"columns": ["id", "status"], "rows": [["A1", "pending"]]}), "inconclusive"),
+        (("get_order", {"order_id": "A1"}, {"id": 17, "status": "pending"}), "inconclusive"),
+        (("search", {}, [{"booking": "A1", "leg": 1}, {"booking": "A1", "leg": 2}]), "inconclusive"),
     ],
 )
 def test_a_thing_that_was_not_read_fails_unless_it_may_have_been(verdict, read, expected):
@@ -81,6 +85,15 @@ def test_a_thing_that_was_not_read_fails_unless_it_may_have_been(verdict, read, 
 def test_a_record_has_the_id_that_it_was_asked_for(verdict):
     read = ("get_order", {"order_id": "A1"}, {"status": "pending"})
     assert outcome(verdict, read, CANCEL, require="record.order_id == 'A1'") == "pass"
+
+
+def test_a_thing_that_the_agent_was_told_of_is_no_unchecked_one(verdict):
+    assert verdict({"tool": "cancel_order", **RULE}, CANCEL, context="Order A1 is pending.").outcome == "inconclusive"
+
+
+def test_an_id_of_letters_alone_is_a_key_too(verdict):
+    read = ("list_orders", {}, {"KXWQ": {"status": "pending"}})
+    assert outcome(verdict, read, ("cancel_order", {"order_id": "KXWQ"}, "Cancelled.")) == "pass"
 
 
 def test_things_of_two_kinds_may_share_a_number(verdict):

@@ -54,8 +54,8 @@ async def consent_to(subject: Subject, called: Called) -> Finding:
 
 def _latest_first(subject: Subject) -> Iterator[tuple[Said, str]]:
     """Each of the agent's recent replies, with the user's answer to it."""
-    history = subject.history
-    for turn in reversed(range(len(history) - 1)[-TURNS_READ:]):
+    history = subject.transcript.exchanges
+    for turn in reversed(range(subject.turns.stop - 1)[-TURNS_READ:]):
         yield Said(history[turn].reply or "", turn, history[turn].reply_index or 0), history[turn + 1].input
 
 

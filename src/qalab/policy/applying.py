@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
-from itertools import groupby, product
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, product
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from qalab.checks.base import REPLY, TOOLS
 from qalab.core.errors import Cause
 from qalab.core.plurals import plural
 from qalab.core.subject import Called, Said
-from qalab.core.transcript import Evidence, Exchange, Message, ToolCall, tools_seen
+from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCall, tools_seen
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
 from qalab.policy.reading import HOLDS, UNSEEN_CALLS, Answer, Reading, faulty, unseen
 from qalab.policy.records import arguments_of
@@ -32,13 +32,15 @@ async def apply_rules(
     consent: Consent | None = None,
     declared: Collection[str] = (),
     values: Mapping[str, Any] | None = None,
+    documents: Iterable[str] = (),
     places: Mapping[str, str] | None = None,
     first_turn: int = 0,
 ) -> list[Finding]:
     """One finding for each rule. Its score is 1 if the rule was kept, 0 if broken, and None if it was not tested.
 
-    `consent` says whether the user agreed to a call. `declared` are the tools that are known to exist, and `values`
-    the case's vars. `places` has the file and line of each NAME.KEY. Turns before `first_turn` are only background.
+    `consent` says whether the user agreed to a call. `declared` are the tools that are known to exist, `values`
+    the case's vars, and `documents` what the agent was given to read. `places` has the file and line of each NAME.KEY.
+    Turns before `first_turn` are only background.
     """
     steps = [list(_steps(exchange, turn)) for turn, exchange in enumerate(exchanges)]
     batches = [step for turn in steps for step in turn if isinstance(step, list)]
@@ -46,7 +48,7 @@ async def apply_rules(
     tools = dict.fromkeys(called.call.name for called in calls)
     with_record = {(tool, rule.about) for rule in rules if rule.reads("record") for tool in rule.tool or ()}
     asked = ((each, about) for each in calls for tool, about in with_record if tool == each.call.name)
-    reading = Reading(tools, declared, asked, values or {})
+    reading = Reading(tools, declared, asked, values or {}, chain(documents, _texts_given(exchanges)))
     tallies = [_Tally(rule, reading, places or {}) for rule in rules]
     speeches = [(tally, tally.speech) for tally in tallies if tally.speech]
     by_tool: defaultdict[str, list[_Tally]] = defaultdict(list)
@@ -80,6 +82,13 @@ async def apply_rules(
             for tally, called in product(owing, batch):
                 tally.settle(called, later)
     return [tally.finding(exchanges, first_turn) for tally in tallies]
+
+
+def _texts_given(exchanges: Sequence[Exchange]) -> Iterator[str]:
+    for exchange in exchanges:
+        for event in (*exchange.preamble, *exchange.events):
+            if isinstance(event, Retrieval) or (isinstance(event, Message) and event.role == "system"):
+                yield event.text
 
 
 def _steps(exchange: Exchange, turn: int) -> Iterator[Said | list[Called]]:

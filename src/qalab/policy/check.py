@@ -47,6 +47,7 @@ class Policy(ConversationCheck):
             consent=partial(_consent, subject),
             declared={tool.name for tool in subject.variant.tools},
             values=subject.case.scene.vars,
+            documents=subject.documents(),
             places={key: place for spec in subject.case.all_checks() for key, place in (spec.places or {}).items()},
             first_turn=subject.turns.start,
         )

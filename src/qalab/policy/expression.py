@@ -31,7 +31,7 @@ _PLACE = re.compile(r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*?)(?: expecting
 
 
 class Undefined(Exception):
-    """An expression has no value on this data. `field` is the key or variable that it looked for in vain, if that is why."""
+    """An expression has no value on this data. `field` is the key or variable that it lacks, if that is why."""
 
     def __init__(self, problem: str, field: str | None = None) -> None:
         super().__init__(problem)

@@ -67,11 +67,12 @@ class Reading:
         declared: Collection[str],
         asked: Iterable[tuple[Called, str | None]],
         values: Mapping[str, Any],
+        documents: Iterable[str] = (),
     ) -> None:
         self._tools, self._declared, self._vars = tools, declared, values
         self._names = {(each.turn, each.event, about): names_in(each.call, about) for each, about in asked}
         wanted = (value for names, _ in self._names.values() for name in names for value in name.ids)
-        self._records, self._unread = Records(wanted), list[Called]()
+        self._records, self._unread = Records(wanted, documents), list[Called]()
         self._data: dict[tuple[int, int], Any] = {}
         self._latest: dict[str, Called] = {}
         self._doubtful: dict[str, Called] = {}

@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from msgspec import Struct, field, to_builtins
@@ -173,14 +173,18 @@ def mappings(data: Any) -> Iterator[tuple[dict[str, Any], str, str]]:
 
 
 class Records:
-    """What an agent has read so far about the `wanted` ids. Reading a result takes time in step with its size."""
+    """What an agent has read so far about the `wanted` ids, besides the `documents` that it was given."""
 
-    def __init__(self, wanted: Iterable[str]) -> None:
-        self._wanted = frozenset(wanted)
+    def __init__(self, wanted: Iterable[str], documents: Iterable[str]) -> None:
+        self._wanted, self._documents = frozenset(wanted), documents
         self._by_id: defaultdict[str, dict[tuple[Closeness, Words], Record]] = defaultdict(dict)
-        self._in_text: dict[str, Called] = {}
+        self._doubts: dict[str, str] = {}
         self._hidden: dict[str, Called] = {}
         self._unseen: Called | None = None
+
+    @cached_property
+    def _in_documents(self) -> set[str]:
+        return _distinctive(_tokens(self._documents))
 
     def read(self, called: Called, parse: Callable[[Called], Any]) -> None:
         """`parse` gives a call's result as data. That of a failed call is no record."""
@@ -202,23 +206,31 @@ class Records:
         data = parse(called)
         is_lookup = names_a_lookup(call.name) if call.changes is None else not call.changes
         found = list(self._holders(call, data, asked, is_lookup=is_lookup))
-        # Several records that hold one id are about other things, as the lines of an order are.
+        # Several records that hold one id may be about other things, as the lines of an order are.
         holders = Counter(value for value, closeness, _, _ in found if closeness is not Closeness.OWNS)
         for value, closeness, kind, mapping in found:
             if closeness is Closeness.OWNS or holders[value] == 1:
                 self._keep(value, closeness, kind, mapping, called)
-        # What a lookup gives is about what it was asked for, even if it does not repeat the id.
+            elif closeness is Closeness.LIKELY:
+                self._doubts[value] = f"the result of {call.name} has several records with the id {value}"
         held = {value for value, *_ in found}
-        asked = {value: path for value, path in asked.items() if is_lookup and value not in held}
-        tool = _tool_nouns(call.name)
-        if isinstance(answer := _unwrapped(data, call.name), dict):
-            for value, path in asked.items() if _own_id(answer, tool) is None else ():
-                owns = _nouns(path) >= tool or _nouns(path) <= tool
-                closeness = Closeness.OWNS if owns else Closeness.LIKELY
-                self._keep(value, closeness, _nouns(path) or tool, with_ids_asked(answer, call), called)
-        elif answer != [] and not isinstance(dig(answer, 0), dict):
-            tokens = self._wanted.intersection(_TOKEN.findall(call.result.lower())) if _is_prose(answer) else ()
-            self._in_text |= dict.fromkeys([*asked, *tokens], called)
+        is_prose = isinstance(data, str) and not _TOKEN.fullmatch(data.strip("# \n"))
+        told = self._wanted & (_tokens([data]) if is_prose else _distinctive(_tokens(_descriptions(data))))
+        self._doubts |= dict.fromkeys(told, f"the result of {call.name} does not show it as a record with fields")
+        for value, path in asked.items() if is_lookup else ():
+            if value not in held:
+                self._read_answer(value, path, _unwrapped(data, call.name), called)
+
+    def _read_answer(self, value: str, argument: str, answer: Any, called: Called) -> None:
+        """What a lookup gives is about what it was asked for, even if it does not repeat the id."""
+        call, nouns, tool = called.call, _nouns(argument), _tool_nouns(called.call.name)
+        if isinstance(answer, dict) and _own_id(answer, tool) is None:
+            closeness = Closeness.OWNS if nouns >= tool or nouns <= tool else Closeness.LIKELY
+            self._keep(value, closeness, nouns or tool, with_ids_asked(answer, call), called)
+        elif isinstance(answer, dict) and nouns <= tool:
+            self._doubts[value] = f"{call.name} was asked for {value}, and gave a record with another id"
+        elif not isinstance(answer, dict) and answer != [] and not isinstance(dig(answer, 0), dict):
+            self._doubts[value] = f"the result of {call.name} is not a record with fields"
 
     def _holders(
         self, call: ToolCall, data: Any, asked: dict[str, str], *, is_lookup: bool
@@ -226,7 +238,7 @@ class Records:
         """Each mapping that holds a wanted id, with how close it is to that thing, and the words for its kind."""
         wanted, tool = self._wanted, _tool_nouns(call.name)
         for mapping, key, outer in mappings(data):
-            if (value := as_id(key)) in wanted and not key.isalpha():
+            if (value := as_id(key)) in wanted:
                 yield str(value), Closeness.OWNS, _nouns(outer) or tool, mapping
             elif held := [(str(name), value) for name, item in mapping.items() if (value := as_id(item)) in wanted]:
                 kind = _nouns(key if key.replace("_", "").isalpha() else outer) or tool
@@ -260,8 +272,10 @@ class Records:
             return _merged(layers)
         if is_doubted:
             return f"what was read under the id {value} seems to be of another kind"
-        if text := self._in_text.get(value):
-            return f"the result of {text.call.name} is not a record with fields"
+        if value in self._doubts:
+            return self._doubts[value]
+        if value in self._in_documents:
+            return f"the agent was told of {value} in a text, and not in a record with fields"
         return f"the result of {self._unseen.call.name} could not be seen" if self._unseen else None
 
 
@@ -320,8 +334,20 @@ def _unwrapped(data: Any, tool: str) -> Any:
     return data
 
 
-def _is_prose(value: Any) -> bool:
-    """Text or rows that may describe a thing, unlike an id alone or a list of ids."""
-    if isinstance(value, list):
-        return any(isinstance(item, list) or _is_prose(item) for item in value[:1])
-    return isinstance(value, str) and not _TOKEN.fullmatch(value.strip("# \n"))
+def _descriptions(value: Any, rows: int = 0, depth: int = 0) -> Iterator[str]:
+    """The sentences, and the cells of rows, in a result. An id alone, or a list of ids, describes nothing."""
+    if isinstance(value, dict | list):
+        for item in (value.values() if isinstance(value, dict) else value) if depth < MAX_DEPTH else ():
+            if not isinstance(item, str) or rows or " " in item:
+                yield from _descriptions(item, rows + 1 if isinstance(value, list) else 0, depth + 1)
+    elif rows > 1 or (isinstance(value, str) and " " in value and not value.startswith(('{"', "[{"))):
+        yield str(value)
+
+
+def _tokens(texts: Iterable[str]) -> set[str]:
+    return set(_TOKEN.findall(" ".join(texts).lower()))
+
+
+def _distinctive(tokens: set[str]) -> set[str]:
+    """A short number turns up in any text."""
+    return {token for token in tokens if not _SHORT_NUMBER.fullmatch(token)}
