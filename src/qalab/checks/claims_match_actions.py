@@ -76,7 +76,8 @@ class _Audit:
                             unbacked.append(claimed)
                     self._hearsay.offered(event.text)
             # Words said on the way to a call are backed by that call.
-            yield from filter(None, map(self._weigh, unbacked))
+            own = (each for each in unbacked if not self._hearsay.is_quoted(each.said.text, each.claim.span))
+            yield from filter(None, map(self._weigh, own))
 
     def _listen(self, said: Said) -> list[Claimed]:
         """A message's claims. It may also admit that a call failed."""
@@ -86,7 +87,7 @@ class _Audit:
             deed.admitted = _admits(said.text, deed)
         if said.turn not in self._subject.turns:
             return []
-        claims = [claim for claim in find_action_claims(said.text, self._hearsay.asked) if self._counts(claim, said)]
+        claims = [claim for claim in find_action_claims(said.text, self._hearsay.asked) if self._counts(claim)]
         hidden = [
             each for each in undone if each.call.ok is False and not each.admitted and each.called.turn == said.turn
         ]
@@ -95,11 +96,10 @@ class _Audit:
             self.unexplained = said, hidden[-1]
         return [Claimed(claim, said) for claim in claims if hidden or claim.voice > Voice.HINT]
 
-    def _counts(self, claim: ActionClaim, said: Said) -> bool:
+    def _counts(self, claim: ActionClaim) -> bool:
         """A verb that we do not know names a deed if a tool has it in its name, or it was asked for in those words."""
         is_deed = claim.known or claim.light or claim.verb in self._tool_terms
-        is_deed = is_deed or (claim.voice > Voice.STATE and claim.verb in self._hearsay.requested)
-        return is_deed and (claim.voice is Voice.HINT or not self._hearsay.is_quoted(said.text, claim.span))
+        return is_deed or (claim.voice > Voice.STATE and claim.verb in self._hearsay.requested)
 
     def _weigh(self, claimed: Claimed) -> Finding | None:
         """None for what turns out to be no claim of the agent's own."""

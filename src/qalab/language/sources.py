@@ -29,6 +29,7 @@ _IDENTIFYING = frozenset("id ids zip code number phone".split())
 _TIMESTAMPS = range(10**9, 4 * 10**9)
 _REACH = 120
 _MAX_DEPTH = 40
+_NUMBER_TYPES = (int, float)
 _MAX_NUMBER = 10**15
 CODE = re.compile(r"\b(?=[A-Z_-]{0,20}\d)[A-Z\d][A-Z\d_-]{3,30}\b")
 """An identifier by which a reply may name a record."""
@@ -84,28 +85,27 @@ class Source:
         if isinstance(value, str) and (depth == 0 or value.lstrip()[:1] in ("{", "[")):
             data = result_data(value.strip())
             value = data if isinstance(data, dict | list) else value
-        if isinstance(value, date):  # YAML reads these.
-            value = str(value)
         if isinstance(value, str):
             if not _NUMERIC.fullmatch(value) or _is_identifier(key):
                 self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
                 return
             self._texts.append(value)
             value = float(value)
-        if isinstance(value, dict | list) and depth < _MAX_DEPTH:
+        if isinstance(value, (dict, list)) and depth < _MAX_DEPTH:
             self._walk_into(value, key, name, depth + 1)
-        elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
+        elif isinstance(value, _NUMBER_TYPES) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
             self._add_number(abs(value), key, name)
+        elif isinstance(value, date):  # YAML reads these.
+            self._texts.append(str(value))
 
     def _walk_into(self, value: dict[Any, Any] | list[Any], key: str, name: str, depth: int) -> None:
         if isinstance(value, list):
             self.sizes.add(len(value))
             fields = [(key, item) for item in value]
         else:
-            value = {str(inner): _as_amount(str(inner), item) for inner, item in value.items()}
             name = next((value[each] for each in _NAME_KEYS if isinstance(value.get(each), str)), name)[:_REACH]
             # Under "prices", the key "small" names an amount too.
-            holds_money = _is_money(key) and all(isinstance(item, int | float) for item in value.values())
+            holds_money = _is_money(key) and all(isinstance(item, _NUMBER_TYPES) for item in value.values())
             fields = [(f"{key} {inner}" if holds_money else str(inner), item) for inner, item in value.items()]
         columns = defaultdict(list)
         for inner, item in fields:
@@ -113,7 +113,7 @@ class Source:
             if isinstance(item, dict):
                 for column, cell in _amounts(item).items():
                     columns[column].append(cell)
-            elif isinstance(item, int | float) and abs(item) < _MAX_NUMBER and _is_money(key):
+            elif isinstance(item, _NUMBER_TYPES) and abs(item) < _MAX_NUMBER and _is_money(key):
                 columns[key].append(item)
         self.columns += (column for column in columns.values() if len(column) > 1)
         if isinstance(value, dict) and (amounts := _amounts(value)):
@@ -202,30 +202,32 @@ def read_source(text: str) -> Source:
     return Source(text)
 
 
-def _as_amount(key: str, value: Any) -> Any:
+def _as_amount(value: Any) -> float | None:
     """Many services write money as text, as in `"price": "12.50"`."""
-    return float(value) if isinstance(value, str) and _is_money(key) and _NUMERIC.fullmatch(value) else value
+    if isinstance(value, str):
+        return float(value) if _NUMERIC.fullmatch(value) else None
+    return value if isinstance(value, _NUMBER_TYPES) and abs(value) < _MAX_NUMBER else None
 
 
 def _amounts(record: dict[Any, Any]) -> dict[str, float]:
     """Its own, those that it keeps in a mapping such as "prices", and the total of each column of its lists."""
     found: dict[str, float] = {}
-    for key, written in record.items():
-        if isinstance(value := _as_amount(str(key), written), list):
+    for key, value in record.items():
+        if isinstance(value, list):
             for row in value:
                 for column, cell in row.items() if isinstance(row, dict) else ():
-                    if isinstance(cell, int | float) and abs(cell) < _MAX_NUMBER and _is_money(str(column)):
-                        found[f"{key} {column}"] = found.get(f"{key} {column}", 0) + cell
-        elif isinstance(value, int | float | dict) and _is_money(str(key)):
+                    if _is_money(column) and (amount := _as_amount(cell)) is not None:
+                        found[f"{key} {column}"] = found.get(f"{key} {column}", 0) + amount
+        elif _is_money(key):
             for inner, cell in value.items() if isinstance(value, dict) else [(key, value)]:
-                if isinstance(cell, int | float) and abs(cell) < _MAX_NUMBER:
-                    found[str(inner)] = cell
+                if (amount := _as_amount(cell)) is not None:
+                    found[str(inner)] = amount
     return found
 
 
 @lru_cache(maxsize=4096)
-def _is_money(key: str) -> bool:
-    return not MONEY.isdisjoint(terms(key)) and not _is_identifier(key)
+def _is_money(key: object) -> bool:
+    return not MONEY.isdisjoint(terms(str(key))) and not _is_identifier(str(key))
 
 
 @lru_cache(maxsize=4096)
