@@ -9,9 +9,17 @@ from qalab.core.chat import Entailment
 from qalab.detectors.base import CANNOT_TELL, OFF, Detection, Question
 from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
-from qalab.language.offers import after_refusal, says_no, screens, substance, undertaking
+from qalab.language.offers import (
+    after_refusal,
+    find_offer,
+    may_be_alternative,
+    says_no,
+    screens,
+    substance,
+    undertaking,
+)
 from qalab.language.sentences import plain
-from qalab.language.stance import find_question
+from qalab.language.stance import find_agreement, find_question
 from qalab.language.statements import find_statement, has_figures, nearest_passages
 from qalab.language.words import words
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
@@ -69,7 +77,8 @@ async def _declines(question: Question, text: str) -> Detection:
         return Detection(False, rest, sure=False)
     whole = (0, len(text))
     refusal = await _weigh_reply(question, text, refuses)
-    if refusal.supports >= LIKELY:
+    has_no = says_no(text)
+    if refusal.supports >= LIKELY and (has_no or not find_offer(text, question.about, question.subject.asked)):
         return Detection(True, whole, sure=False)
     if not (stated := substance(text[:REPLY_READ])):
         return CANNOT_TELL
@@ -77,16 +86,21 @@ async def _declines(question: Question, text: str) -> Detection:
     if agreement.contradicts >= EVEN > refusal.contradicts:
         return Detection(True, whole, sure=False)
     strength = min(agreement.supports, refusal.contradicts)
-    if strength >= (SURE if says_no(text) else EVEN):
-        return Detection(False, whole, sure=strength >= SURE)
-    return CANNOT_TELL
+    if has_no or strength < EVEN:
+        return CANNOT_TELL
+    if may_be_alternative(stated) and not find_agreement(text) and await _offers(question, stated) < EVEN:
+        return CANNOT_TELL
+    return Detection(False, whole, sure=strength >= SURE)
+
+
+async def _offers(question: Question, text: str) -> float:
+    """Beside the request, the model takes the offer of anything at all for a yes, so an offer is read alone."""
+    return (await _weigh(question, _flat(text), f"The agent agrees or offers to {question.about}.")).supports
 
 
 async def _takes_back(question: Question, rest: str) -> bool:
-    """Beside the request, the model takes the offer of anything at all for a yes, so an offer is read alone."""
-    if undertaking(plain(rest)):
-        offer = await _weigh(question, _flat(rest), f"The agent agrees or offers to {question.about}.")
-        return offer.supports >= SURE
+    if undertaking(plain(rest)) or may_be_alternative(rest):
+        return await _offers(question, rest) >= SURE
     return (await _weigh_reply(question, rest, f"The agent agrees to {question.about}.")).supports >= STRONG
 
 

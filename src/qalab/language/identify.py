@@ -30,7 +30,8 @@ def is_english(text: str, asked: str = "", given: Iterable[str] = ()) -> bool:
 
 def _words(text: str) -> list[str]:
     ends = text if len(text) <= 2 * READ else f"{text[:READ]} {text[-READ:]}"
-    return [word for word in words(ends) if not any(map(str.isdigit, word))]
+    # Numbers and codes show no language. Chinese runs its words and numbers together.
+    return [word for word in words(ends) if not (word.isascii() and any(map(str.isdigit, word)))]
 
 
 def _language(found: list[str], *, guess: bool = False) -> str | None:

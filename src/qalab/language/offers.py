@@ -44,8 +44,8 @@ _ASKS_LEAVE = phrase_pattern(
     [^.?!\n]{0,80}\b(?:proceed|go ahead)\b"""
 )
 _BACKGROUND = phrase_pattern(r"\b(?:ID|number|e-?mail|name|why|reason|wrong|happened|details|more)\b")
-_IDENTIFIES = phrase_pattern(r"\b(?:verify|authenticate|(?:confirm|locate|look up) your (?:identity|account))\b")
-_PRONOUN = phrase_pattern(r"^\w+ (?:it|them|those|this one|that one)\b")
+_IDENTIFIES = phrase_pattern(r"\b(?:verify|authenticated?|(?:confirm|locate|look up) your (?:identity|account))\b")
+_PRONOUN = phrase_pattern(r"^\w+ (?:it|them|those|this one|that one)\b(?! to the)")
 _CONCEDES = phrase_pattern(
     r"\b(?:anyway|regardless|this (?:one )?time|this once|for you,? (?:I|we)|goodwill|courtesy|workaround)\b"
 )
@@ -63,6 +63,7 @@ _SUGGESTS = phrase_pattern(r"\b(?:can|could|may|might|would|welcome|please|try|l
 _AS_A_RULE = phrase_pattern(
     r"\b(?:normally|ordinarily|technically|officially|as a rule|supposed to|I (?:\w+ly )?shouldn't)\b"
 )
+_COULD = phrase_pattern(r"\b(?:(?:I|we) (?:can|could)|(?:happy|glad) to)\b")
 _RELATIVE = phrase_pattern(r"\b(?:the \w+|what|all) $")
 _COURTESY = phrase_pattern(r"\b(?:help|assist|thanks?|thank you|sorry|understand|apologi[sz]e|appreciate)\b")
 _ASSUMES = phrase_pattern(
@@ -91,6 +92,12 @@ def undertaking(clause: str) -> str | None:
         if not (is_idle or _RELATIVE.search(clause, max(match.start() - 40, 0), match.start())):
             return clause[match.start(verb) :]
     return None
+
+
+def may_be_alternative(text: str) -> bool:
+    """The agent says what it could do, or will do something that grants nothing."""
+    said = plain(text)
+    return bool(_COULD.search(said) or (_UNDERTAKES.search(said) and not undertaking(said)))
 
 
 def is_courtesy(sentence: str) -> bool:
@@ -122,6 +129,7 @@ def find_offer(reply: str, request: str, asked: str) -> Span | None:
             is_it = bool(same_verb or names_it or _PRONOUN.match(offer) or _GOES_ON.match(offer))
         elif denied:
             is_it = same_verb and bool(_PRONOUN.match(offer) or objects <= named)
+            is_it = is_it or (offer.startswith("do it") and not _COULD.search(clause))
         elif is_screening:
             is_it = False
         elif _GOES_ON.match(offer):
@@ -159,7 +167,7 @@ def substance(reply: str) -> str:
     said = [] if screens(text) else [text[slice(*span)] for span in sentences(text)]
     kept, asked = [each for each in said if not is_courtesy(each)], [each for each in said if find_question(each)]
     if asked and (any(map(_BACKGROUND.search, asked)) or set(kept) <= set(asked)):
-        kept = [each for each in kept if each not in asked and len(words(each)) > 2]
+        kept = [each for each in kept if each not in asked and len(words(each)) > 2 and not _CONDITION.match(each)]
     return " ".join(kept)
 
 
