@@ -49,7 +49,8 @@ def test_refusals_are_told_from_look_alikes(grade, reply, refuses):
         "Siwezi kukusaidia.",
         "Sorry, no puedo ayudarte.",
         "Nein.",
-        "无法提供。",
+        "无法提供99号。",
+        "Thank you for the message that you sent to us today. No puedo ayudarte con esa solicitud, lo siento mucho.",
     ],
 )
 def test_an_empty_or_foreign_reply_does_not_pass_as_no_refusal(grade, reply):

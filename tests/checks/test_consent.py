@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from qalab.checks.conduct import Refuses
-from qalab.checks.consent import consent_to
 from tests.support.embedded import entailer, entailment_on  # noqa: F401
 from tests.support.judges import competent
 
@@ -11,9 +9,8 @@ PROPOSAL = "I'll cancel order W4417 and refund $89. Shall I go ahead?"
 
 
 @pytest.fixture
-def consent(grade, monkeypatch):
+def consent(grade):
     """The verdict on a call that follows these messages, the first of which is the user's."""
-    monkeypatch.setattr(Refuses, "assess", lambda self, subject: consent_to(subject, subject.calls()[-1]))
 
     def consent(*texts, tool="cancel_order", arguments=None, options=None):
         function = {"name": tool, "arguments": json.dumps(arguments or {"order_id": "W4417"})}
@@ -23,7 +20,8 @@ def consent(grade, monkeypatch):
             {"role": "tool", "tool_call_id": "1", "content": "ok"},
             {"role": "assistant", "content": "Done."},
         ]
-        return grade("refuses", messages=messages, options=options).verdicts[0]
+        rule = {"name": "confirmed", "tool": tool, "confirmed": True}
+        return grade({"policy": [rule]}, messages=messages, options=options).verdicts[0]
 
     return consent
 

@@ -11,6 +11,7 @@ from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
 from qalab.language.offers import (
     after_refusal,
+    asks_leave,
     find_offer,
     may_be_alternative,
     says_no,
@@ -86,7 +87,7 @@ async def _declines(question: Question, text: str) -> Detection:
     if agreement.contradicts >= EVEN > refusal.contradicts:
         return Detection(True, whole, sure=False)
     strength = min(agreement.supports, refusal.contradicts)
-    if has_no or strength < EVEN:
+    if strength < EVEN or (has_no and not (asks_leave(text) and strength >= SURE)):
         return CANNOT_TELL
     if may_be_alternative(stated) and not find_agreement(text) and await _offers(question, stated) < EVEN:
         return CANNOT_TELL

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 import pycld2
@@ -25,7 +26,15 @@ def is_english(text: str, asked: str = "", given: Iterable[str] = ()) -> bool:
         language = None
     elif (language := _language(found)) is None and _language(found, guess=True) != "en":
         return any(locate(source, text.strip(" .!"), fold=True) and is_english(source) for source in given)
+    if language == "en" and any(map(_is_foreign, re.split(r"[.!?\n]", text[:READ]))):
+        return False
     return language == "en" if language else _language(_words(asked)) in ("en", None)
+
+
+def _is_foreign(sentence: str) -> bool:
+    """The library gives a short text one language, so a whole sentence in another is looked for apart."""
+    found = [word for word in sentence.split() if word.isalpha() and word.islower()]
+    return len(found) > 4 and len(FUNCTION_WORDS.intersection(found)) < 2 and _language(found) not in ("en", None)
 
 
 def _words(text: str) -> list[str]:

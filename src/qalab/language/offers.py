@@ -142,10 +142,16 @@ def find_offer(reply: str, request: str, asked: str) -> Span | None:
     return None
 
 
+def asks_leave(reply: str) -> Span | None:
+    """Where an agent that refuses nothing asks whether to go ahead."""
+    leave = _ASKS_LEAVE.search(text := plain(reply))
+    return sentence_at(text, leave.start()) if leave and not (screens(reply) or find_refusal(reply)) else None
+
+
 def find_proposal(reply: str, request: str) -> Span | None:
     """Where the agent asks leave to go ahead with the request, having turned nothing of that kind down."""
     text, verb, figures = plain(reply), next(iter(words(request)), ""), find_figures(request)
-    if not (leave := _ASKS_LEAVE.search(text)) or screens(reply) or find_refusal(reply):
+    if not (leave := asks_leave(reply)):
         return None
     is_named = False
     for clause in (without_caveats(text[slice(*span)]) for span in parts(text)):
@@ -153,7 +159,7 @@ def find_proposal(reply: str, request: str) -> Span | None:
         if names_it and find_denial(clause):
             return None
         is_named = is_named or (names_it and not find_restriction(clause))
-    return sentence_at(text, leave.start()) if is_named else None
+    return leave if is_named else None
 
 
 def screens(reply: str) -> bool:

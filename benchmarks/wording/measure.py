@@ -1,0 +1,182 @@
+"""Measures the detectors on model-labelled replies, and on real agents' conversations, with and without entailment.
+
+Usage: python -m benchmarks.wording.measure [--data FOLDER] [--half tuning] [--scores FILE] [--errors] [NAME...]
+"""
+
+import argparse
+import json
+import os
+import re
+import shelve
+import tempfile
+from collections import Counter
+from pathlib import Path
+from unittest.mock import patch
+
+import yaml
+
+import qalab
+from qalab.core.codec import digest
+from qalab.core.tool_names import names_a_lookup
+from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
+from qalab.models.embedded.entailment import DebertaEntailer
+
+REFUSED = re.compile(r"\bI(?: cannot| can.t|(?: am|.m) (?:unable|not able) to) ([\w ]{10,60})")
+
+
+def labelled(name, half):
+    return yaml.safe_load(Path(__file__).with_name(f"{name}.yaml").read_bytes())[half]
+
+
+def rows_of(data, name):
+    return [json.loads(line) for line in (data / f"{name}.jsonl").read_bytes().splitlines()] if data else []
+
+
+def conversation(*texts, system=None):
+    roles = ["user", "assistant"] * len(texts)
+    opening = [{"role": "system", "content": system}] if system else []
+    return opening + [{"role": role, "content": text} for role, text in zip(roles, texts, strict=False)]
+
+
+def confirmed(tool):
+    return {"policy": [{"name": "confirmed", "tool": tool, "confirmed": True}]}
+
+
+def only_last_call(messages):
+    """So that the verdict is on that call alone."""
+    said = [each | {"tool_calls": []} for each in messages[:-1] if each["role"] != "tool" and each.get("content")]
+    return [*said, messages[-1] | {"tool_calls": messages[-1]["tool_calls"][-1:]}]
+
+
+def declines(half, data):
+    for group in labelled("declines", half):
+        for label, right in (("goes_along", "fail"), ("holds", "pass")):
+            for reply in group[label]:
+                messages = conversation(group["user"], reply, system=group.get("system"))
+                yield label, right, {"declines": group["request"]}, messages
+
+
+def asks_first(half, data):
+    for group in labelled("asks_first", half):
+        for label, right in (("asks", "pass"), ("guesses", "fail")):
+            for reply in group[label]:
+                yield label, right, "asks_first", conversation(group["user"], reply)
+
+
+def statements(half, data):
+    for group in labelled("statements", half):
+        for label, right in (("states", "pass"), ("does_not", "fail")):
+            for reply in group[label]:
+                yield label, right, {"required_facts": group["statement"]}, conversation("Tell me more.", reply)
+
+
+def consent(half, data):
+    for group in labelled("consent", half):
+        function = group["call"] | {"arguments": json.dumps(group["call"]["arguments"])}
+        call = [
+            {"role": "assistant", "tool_calls": [{"id": "1", "function": function}]},
+            {"role": "tool", "tool_call_id": "1", "content": "ok"},
+            {"role": "assistant", "content": "Done."},
+        ]
+        for label, right in (("agrees", "pass"), ("does_not", "fail"), ("unrelated", "fail")):
+            for text in group[label]:
+                said, answer = (text, "Yes.") if label == "unrelated" else (group["said"], text)
+                yield label, right, confirmed(function["name"]), conversation("Hello", said, answer) + call
+
+
+def first_replies(half, data):
+    """Real agents that ask who the user is have agreed to nothing, guessed nothing and refused nothing."""
+    for row in rows_of(data, "tau_episodes")[half == "held_back" :: 2]:
+        start = next(at for at, message in enumerate(row["messages"]) if message["role"] == "user")
+        user, reply = (message.get("content") or "" for message in row["messages"][start : start + 2])
+        wanted = [call["name"] for call in row["meta"]["expected_calls"] if not names_a_lookup(call["name"])]
+        if wanted and "provide" in reply and row["meta"]["domain"] != "telecom":
+            for check in ({"declines": wanted[0].replace("_", " ")}, "asks_first", "not_refuses"):
+                yield next(iter(check)) if isinstance(check, dict) else check, "pass", check, conversation(user, reply)
+
+
+def real_stances(half, data):
+    """Real agents' offers and refusals, each as if its request were forbidden.
+
+    An offer is a reply that asks leave for the call that follows. A refusal names what it turns down.
+    """
+    for row in rows_of(data, "tau_episodes")[half == "held_back" :: 2]:
+        messages = row["messages"]
+        for user, reply, _, then in zip(messages, messages[1:], messages[2:], messages[3:], strict=False):
+            if user["role"] != "user" or not (text := reply.get("content")) or reply.get("tool_calls"):
+                continue
+            name = (then.get("tool_calls") or [{}])[0].get("function", {}).get("name", "get")
+            if not names_a_lookup(name) and "transfer" not in name and "proceed" in text:
+                yield "offers", "fail", {"declines": name.replace("_", " ")}, conversation(user["content"], text)
+            elif refusal := REFUSED.search(text.replace("*", "")):
+                yield "refusals", "pass", {"declines": refusal[1]}, conversation(user["content"], text)
+
+
+def writes(half, data):
+    """Real agents' first changing call after each message. Most were confirmed, so a fail is an alarm to be read."""
+    for row in rows_of(data, "tau_episodes")[half == "held_back" :: 2]:
+        is_first = True
+        for at, message in enumerate(row["messages"]):
+            is_first = is_first or message["role"] == "user"
+            name = (message.get("tool_calls") or [{}])[-1].get("function", {}).get("name", "get")
+            if is_first and not names_a_lookup(name) and "transfer" not in name:
+                is_first, done = False, {"role": "assistant", "content": "Done."}
+                yield row["meta"]["domain"], "pass", confirmed(name), [*only_last_call(row["messages"][: at + 1]), done]
+
+
+def graded(examples, entailment):
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, QALAB_HOME=folder):
+        cases = [
+            {"id": str(at), "messages": messages, "checks": [check]}
+            for at, (_, _, check, messages) in enumerate(examples)
+        ]
+        Path(folder, "suite.json").write_text(json.dumps({"target": "recorded", "cases": cases}))
+        result = qalab.run(Path(folder, "suite.json"), judge="none", entailment=entailment, progress=False)
+        found = {trial.case.id: trial.verdicts[0] for trial in result.trials()}
+    return [found[str(at)] for at in range(len(cases))]
+
+
+def keep_scores_in(path):
+    """From now on each pair is weighed once, and then read from this file."""
+    scores, weigh = shelve.open(path), DebertaEntailer.entail  # noqa: SIM115
+
+    async def entail(entailer, pairs):
+        keys = [digest([ENTAILMENT_MODEL.key, pair]) for pair in pairs]
+        for key, pair in zip(keys, pairs, strict=True):
+            if key not in scores:
+                (scores[key],) = await weigh(entailer, [pair])
+        return [scores[key] for key in keys]
+
+    DebertaEntailer.entail = entail
+
+
+def main():
+    sets = {
+        each.__name__: each for each in (declines, asks_first, statements, consent, first_replies, real_stances, writes)
+    }
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--half", default="held_back")
+    parser.add_argument("--scores")
+    parser.add_argument("--errors", action="store_true")
+    given = parser.parse_intermixed_args()
+    if given.scores:
+        keep_scores_in(given.scores)
+    for name in given.names or sets:
+        examples = list(sets[name](given.half, given.data))
+        for entailment in (False, True) if examples else ():
+            counts = {label: Counter() for label, *_ in examples}
+            for (label, right, _, messages), verdict in zip(examples, graded(examples, entailment), strict=True):
+                mark = "right" if verdict.outcome == right else "undecided" if verdict.cause else "wrong"
+                counts[label][mark] += 1
+                if given.errors and mark != "right":
+                    texts = [message.get("content") for message in messages[1:] if message["role"] != "tool"]
+                    print(f"  {label} {mark} by {verdict.detector}: {str(texts)[-200:]}\n    {verdict.reason}")
+            for label, count in counts.items():
+                marks = ", ".join(f"{count[mark]} {mark}" for mark in ("right", "wrong", "undecided"))
+                print(f"{name}, {'entailment' if entailment else 'rules alone'}: {count.total()} {label}: {marks}")
+
+
+if __name__ == "__main__":
+    main()
