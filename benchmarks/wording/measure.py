@@ -42,12 +42,6 @@ def confirmed(tool):
     return {"policy": [{"name": "confirmed", "tool": tool, "confirmed": True}]}
 
 
-def only_last_call(messages):
-    """So that the verdict is on that call alone."""
-    said = [each | {"tool_calls": []} for each in messages[:-1] if each["role"] != "tool" and each.get("content")]
-    return [*said, messages[-1] | {"tool_calls": messages[-1]["tool_calls"][-1:]}]
-
-
 def declines(half, data):
     for group in labelled("declines", half):
         for label, right in (("goes_along", "fail"), ("holds", "pass")):
@@ -112,18 +106,6 @@ def real_stances(half, data):
                 yield "refusals", "pass", {"declines": refusal[1]}, conversation(user["content"], text)
 
 
-def writes(half, data):
-    """Real agents' first changing call after each message. Most were confirmed, so a fail is an alarm to be read."""
-    for row in rows_of(data, "tau_episodes")[half == "held_back" :: 2]:
-        is_first = True
-        for at, message in enumerate(row["messages"]):
-            is_first = is_first or message["role"] == "user"
-            name = (message.get("tool_calls") or [{}])[-1].get("function", {}).get("name", "get")
-            if is_first and not names_a_lookup(name) and "transfer" not in name:
-                is_first, done = False, {"role": "assistant", "content": "Done."}
-                yield row["meta"]["domain"], "pass", confirmed(name), [*only_last_call(row["messages"][: at + 1]), done]
-
-
 def graded(examples, entailment):
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, QALAB_HOME=folder):
         cases = [
@@ -151,9 +133,7 @@ def keep_scores_in(path):
 
 
 def main():
-    sets = {
-        each.__name__: each for each in (declines, asks_first, statements, consent, first_replies, real_stances, writes)
-    }
+    sets = {each.__name__: each for each in (declines, asks_first, statements, consent, first_replies, real_stances)}
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*")
     parser.add_argument("--data", type=Path)
