@@ -17,9 +17,9 @@ import yaml
 
 from benchmarks.real_episodes import grade, read_sets
 from qalab.core.transcript import Evidence, Exchange, ToolCall
+from qalab.messages.turns import from_messages
 from qalab.policy.applying import apply_rules
 from qalab.policy.rules import Rule
-from qalab.targets.recorded import from_messages
 
 POLICIES = Path(__file__).parent / "policies"
 SETS = {"airline": "airline.yaml", "tau_airline": "airline.yaml", "retail": "retail.yaml"}

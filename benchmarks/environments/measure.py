@@ -19,7 +19,7 @@ import qalab
 from qalab.core.codec import encode
 from qalab.core.json_data import as_json
 from qalab.core.transcript import ToolCall
-from qalab.targets.recorded import from_messages
+from qalab.messages.turns import from_messages
 
 HERE = Path(__file__).resolve().parent
 TRIALS, CONCURRENCY = 200, 16

@@ -251,7 +251,7 @@ def test_a_trace_that_is_not_found_says_what_was_looked_for(grade, target, age, 
 
 def test_a_limit_on_cost_counts_what_only_the_trace_shows(run, target):
     def spans_of(request):
-        return [Trace(request.headers["traceparent"]).chat(None, (1, 1), llm__cost__total=0.3)]
+        return [Trace(request.headers["traceparent"]).chat(None, (1, 1), llm__cost__total=0.3, output__value="Done")]
 
     cases = [{"input": str(number), "checks": [FORBID]} for number in range(6)]
     result = run({"target": target(spans_of), "cases": cases}, max_cost=1)

@@ -48,10 +48,7 @@ def test_an_empty_response_was_seen(grade):
     ("fields", "message"),
     [
         ({"messages": []}, "hold no conversation"),
-        ({"messages": [USER, {"role": "bot"}]}, "message 2 has the role 'bot'"),
-        ({"messages": [USER, AGENT | {"tool_calls": 1}]}, "expected a list under 'tool_calls'"),
-        ({"messages": [USER, AGENT | {"tool_calls": [{}]}]}, "no function name"),
-        ({"messages": [USER, AGENT | {"content": [{"type": "tool_use", "name": "a"}]}]}, "not OpenAI chat format"),
+        ({"messages": [USER, {"role": "narrator"}]}, "message 2 has the role 'narrator'"),
         ({"messages": [USER], "response": "Done"}, "Give one of the two"),
         ({"input": None, "turns": ["a", "b"], "response": "Done"}, "records one turn"),
         ({"input": None, "turns": ["a", "b"], "messages": [USER, AGENT]}, "its recording has 1"),

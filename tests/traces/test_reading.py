@@ -145,7 +145,7 @@ def test_one_call_under_two_instrumentations_is_one_and_cut_arguments_are_unseen
     trace.tool("(merged tools)", trace.spans[0])
     trace.tool("save", trace.spans[0])["status"] = {"code": "STATUS_CODE_ERROR"}
     assert [(call.name, call.arguments, call.ok) for call in calls(trace)] == [
-        ("find", None, None),
+        ("find", None, False),
         ("save", None, False),
     ]
 

@@ -12,7 +12,7 @@ from qalab.checks.tools import cite_calls, kept_traces
 from qalab.core.errors import Cause
 from qalab.core.plurals import plural
 from qalab.core.subject import Subject
-from qalab.core.transcript import Evidence, Usage
+from qalab.core.transcript import Ending, Evidence, Usage
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
 
 MOST_CITED = 20
@@ -83,6 +83,22 @@ class MaxLatency(ConversationCheck):
             lost = next(gap for _, gap in turns if gap)
             return Finding.inconclusive(lost.cause, f"by the wall clock {reason}, but {lost.detail}")
         return _within(spent <= self.value, reason, kept_traces(subject))
+
+
+class MaxFirstToken(ConversationCheck):
+    """Each streamed reply begins within so many milliseconds."""
+
+    needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.LATENCY})
+    value: PositiveInt
+
+    async def assess(self, subject: Subject) -> Finding:
+        waits = [exchange.first_token_ms for exchange in subject.exchanges]
+        longest = max(filter(None, waits), default=0)
+        if longest <= self.value and None in waits:
+            ending = subject.exchanges[waits.index(None)].ending
+            ending = ending or Ending(Cause.UNSEEN, "the reply was not streamed, so its first token was not timed")
+            return Finding.inconclusive(ending.cause, ending.detail)
+        return _within(longest <= self.value, f"the first token took {longest:,.0f} ms; the limit is {self.value:,}")
 
 
 class MaxSteps(ConversationCheck):

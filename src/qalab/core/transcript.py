@@ -125,6 +125,7 @@ class Exchange(Struct, frozen=True):
 
     `latency_ms` and `steps` measure the agent's work. `preamble` is what a recording holds before the user speaks.
     `declared` is what the agent says of its own reply. `artifacts` are the files that were kept.
+    `first_token_ms` is how long a streamed reply took to begin.
     """
 
     input: str
@@ -137,6 +138,7 @@ class Exchange(Struct, frozen=True):
     steps: int | None = None
     artifacts: tuple[Artifact, ...] = ()
     gaps: dict[Evidence, Ending] = field(default_factory=dict)
+    first_token_ms: float | None = None
 
     @property
     def reply_index(self) -> int | None:

@@ -41,7 +41,8 @@ class Split(NamedTuple):
 
 def split_reasoning(text: str) -> Split:
     """A text with no reasoning comes back as it is. A mark in code, in quotes or in the reply's JSON is only text."""
-    if not _MARK.search(text) or as_json(text) is not None:
+    may_be_marked = "<" in text or "[" in text or "◁" in text  # Much quicker than the search.
+    if not may_be_marked or not _MARK.search(text) or as_json(text) is not None:
         return Split(text)
     said: list[str] = []
     thoughts: list[str] = []

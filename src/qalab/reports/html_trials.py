@@ -81,6 +81,8 @@ def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Row]:
             yield _Row(line.role, line.text, line.marks(cited))
             if line.result is not None:
                 yield _Row("error" if line.failed else "result", line.result)
+        if exchange.first_token_ms is not None:
+            yield _Row("time", f"First token after {exchange.first_token_ms:,.0f} ms")
         if exchange.ending:
             yield _Row("ended", f"{exchange.ending.cause}: {exchange.ending.detail}")
         yield from (_Row(each.kind, each.label, artifact=each) for each in exchange.artifacts)

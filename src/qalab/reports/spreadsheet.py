@@ -19,6 +19,7 @@ MAX_CELL_UNITS = 32_000
 """Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new rows."""
 COLUMNS = (
     "case variant repeat outcome category tags input reply failure_modes causes reasons latency_ms tokens cost_usd"
+    " first_token_ms"
 )
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
@@ -59,6 +60,7 @@ def _cells(trial: Trial) -> Iterator[Cell]:
     yield "\n".join(wording.reasons(trial))
     yield round(sum(latencies), 1) if latencies else None
     yield from (None if spend.unmetered else spend.tokens, None if spend.unpriced else spend.cost_usd)
+    yield max(filter(None, (exchange.first_token_ms for exchange in exchanges)), default=None)
 
 
 def _check_cells(trial: Trial, checks: list[str]) -> Iterator[Cell]:

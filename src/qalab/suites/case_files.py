@@ -11,6 +11,8 @@ from qalab.config.documents import Node, read_document, read_json_lines
 from qalab.config.files import read_text
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json, items
+from qalab.messages.logs import with_messages
+from qalab.messages.reading import is_conversation
 from qalab.suites import adk, expectations, tables
 from qalab.suites.cells import ERRORS, read_cell, read_context
 from qalab.suites.columns import FIELDS, INPUTS, Columns, no_input, plain
@@ -23,6 +25,8 @@ _FOREIGN = ("turns", "tools_called", "expected_tools", "reference_tool_calls")
 def read_rows(path: Path, columns: Columns | None = None) -> Iterator[Node]:
     """Each row as a case entry, with the columns that fill no field moved into its metadata."""
     columns, suffix = columns or Columns(), path.suffix.lower()
+    if suffix == ".eval":
+        raise ConfigError("Inspect's .eval files are compressed. Write this one as JSON with 'inspect log dump'", path)
     if suffix not in SUFFIXES:
         raise ConfigError(f"cannot read cases from a {path.suffix!r} file. Use one of {', '.join(SUFFIXES)}", path)
     if is_table := suffix in tables.SUFFIXES:
@@ -53,12 +57,16 @@ def has_row_lines(path: Path) -> bool:
 
 def _listed(root: Node, columns: Columns) -> Iterator[Node]:
     """The rows are a list, or lists under keys of any name, or one list for each column."""
+    if is_conversation(root.value) and not any(map(columns.is_input, root.value[0])):
+        return iter([root])
     if not isinstance(root.value, dict):
         older = adk.as_eval_cases(root.value, root.file)
         return root.items() if older is None else (Node(row, root.file) for row in older)
     if "cases" in root.value:
         cases, shared = root.child("cases").items(), items(root.value, "evaluators")
         return (_with_evaluators(row, shared) for row in cases) if shared else cases
+    if with_messages(root.value) is not root.value:
+        return iter([root])
     # pandas writes each column as a mapping of row numbers.
     numbered = {k: list(v.values()) for k, v in root.value.items() if isinstance(v, dict) and "".join(v).isdecimal()}
     lists = {key: value for key, value in (root.value | numbered).items() if isinstance(value, list) and value}
@@ -91,9 +99,11 @@ def _unwrapped(row: dict[str, Any], columns: Columns) -> dict[str, Any]:
 
 
 def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> Node:
-    if not isinstance(row.value, dict):
+    cells = {"messages": row.value} if is_conversation(row.value) else row.value
+    if not isinstance(cells, dict):
         raise row.error("expected a case: a mapping with 'input' and its other fields")
-    cells = row.value
+    if (logged := with_messages(cells)) is not cells and not any(map(columns.is_chosen, cells.keys() - logged)):
+        cells = logged
     if not is_table:
         cells = {name: value for name, value in _unwrapped(cells, columns).items() if value is not None}
     if "instruction" in cells:

@@ -15,6 +15,7 @@ from qalab.core.codec import as_text, digest
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
+from qalab.messages.turns import from_messages, from_response
 from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
 from qalab.suites.columns import Columns, lacks_input, without_input
@@ -22,7 +23,6 @@ from qalab.suites.demands import Demands
 from qalab.suites.forms import CaseForm, TurnForm
 from qalab.suites.golden import with_golden
 from qalab.suites.unsupported import UNSUPPORTED
-from qalab.targets.recorded import from_messages, from_response
 
 
 def read_cases(
@@ -201,7 +201,7 @@ def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcrip
             recording = from_messages(form.messages)
         except ConfigError as error:
             raise node.child("messages").error(error.problem) from None
-        if form.response not in (None, recording.reply):
+        if form.response is not None and from_response("", form.response).reply != recording.reply:
             raise node.error("'response' is not the last reply in 'messages'. Give one of the two")
         return recording
     if form.response is not None and len(turns) > 1:

@@ -25,6 +25,7 @@ _NAMES = {field: [field] for field in FIELDS} | {
         " reference_outputs outputs",
         # deepeval's `context` is gold text. What was retrieved is what a reply must be faithful to.
         "context": "retrieval_context retrieved_contexts contexts context reference_contexts",
+        "messages": "messages conversations",
         "turns": "turns conversation conversation_scenario",
         "min_score": "min_score minimum_score",
         "expected_doc_ids": "expected_doc_ids reference_context_ids",
@@ -71,6 +72,9 @@ class Columns:
 
     def is_input(self, name: str) -> bool:
         return self._fields.get(plain(name), (0, ""))[1] in INPUTS
+
+    def is_chosen(self, name: str) -> bool:
+        return plain(name) in map(plain, self._chosen)
 
     def plan(self, names: tuple[str, ...]) -> dict[str, str]:
         """The field of each of these columns that fills one."""

@@ -7,12 +7,12 @@ from typing import Any
 from qalab.config.forms import typed
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import dig
+from qalab.core.json_data import dig, items
+from qalab.messages.parts import Text
+from qalab.messages.reading import is_conversation, read_message, role_of
 from qalab.suites.adk import text_of
-from qalab.suites.columns import value_of
+from qalab.suites.columns import plain, value_of
 from qalab.suites.expectations import add_checks
-
-_ROLES = {"human": "user", "ai": "assistant"}
 
 
 def adopt(fields: dict[str, Any]) -> None:
@@ -35,34 +35,34 @@ def adopt(fields: dict[str, Any]) -> None:
 
 
 def _is_chat(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(m, dict) and "content" in m for m in value)
+    if not isinstance(value, list) or not value or not all(isinstance(entry, dict) for entry in value):
+        return False
+    return is_conversation(value) or all("content" in entry for entry in value)
 
 
 def _adopt_chat(fields: dict[str, Any], chat: list[dict[str, Any]]) -> None:
     messages = [message for entry in chat for message in _messages(entry)]
-    if "response" in fields and messages[-1]["role"] == "user":
+    if "response" in fields and role_of(messages[-1]) == "user":
         messages.append({"role": "assistant", "content": fields["response"]})
     fields["messages"] = messages
     fields.pop("input", None)  # Beside a conversation, it only describes it.
-    if messages[0]["role"] == "system" and isinstance(note := messages[0]["content"], str) and note:
+    if role_of(messages[0]) == "system" and (note := _words(messages[0])):
         fields.setdefault("system_note", note)
-    if all(message["role"] in ("system", "user") for message in messages):
-        fields["turns"] = [message["content"] for message in messages if message["role"] == "user"]
-        if any(isinstance(turn, list) for turn in fields["turns"]):
+    if all(role_of(message) in ("system", "user") for message in messages):
+        blocks = (block for message in messages for key in ("content", "parts") for block in items(message, key))
+        if not all(isinstance(block, str) or isinstance(dig(block, "text"), str) for block in blocks):
             raise ConfigError("a message holds an image or other media. Only text can be sent to an agent")
+        fields["turns"] = [_words(message) for message in messages if role_of(message) == "user"]
         del fields["messages"]
     if retrieved := [text for entry in chat for text in value_of(entry, "retrieval_context") or ()]:
         fields["context"] = retrieved
 
 
 def _messages(entry: dict[str, Any]) -> list[dict[str, Any]]:
-    """One message in OpenAI chat format, after those of the calls that led to it."""
-    role = str(entry.get("role") or entry.get("type") or "user")
-    message = {"role": _ROLES.get(role, role), "content": _content(entry["content"])}
-    if "tool_call_id" in entry:
-        message["tool_call_id"] = entry["tool_call_id"]
-    if asked := _calls(entry.get("tool_calls")):
-        message["tool_calls"] = asked
+    """One message, after those of the calls that deepeval lists in it."""
+    message = {key: value for key, value in entry.items() if plain(key) != "toolscalled"}
+    if "content" in entry and entry.keys().isdisjoint(("role", "type")):
+        message["role"] = "user"
     before: list[dict[str, Any]] = []
     for number, call in enumerate(_calls(value_of(entry, "tools_called"))):
         before.append({"role": "assistant", "tool_calls": [call | {"id": f"call_{number}"}]})
@@ -71,10 +71,8 @@ def _messages(entry: dict[str, Any]) -> list[dict[str, Any]]:
     return [*before, message]
 
 
-def _content(content: Any) -> Any:
-    """inspect may give a text in parts."""
-    is_parts = isinstance(content, list) and content and all(isinstance(dig(part, "text"), str) for part in content)
-    return "\n".join(part["text"] for part in content) if is_parts else content
+def _words(message: dict[str, Any]) -> str:
+    return "\n".join(part.text for part in read_message(message) if isinstance(part, Text))
 
 
 def _calls(value: Any) -> list[dict[str, Any]]:

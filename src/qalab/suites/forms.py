@@ -90,7 +90,7 @@ class CaseForm(Form):
         default_factory=dict, description="What goes wrong with each of these tools."
     )
     response: Text | None = Field(None, description="A recorded reply.")
-    messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation in OpenAI chat format.")
+    messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation, in any usual format.")
     trace: Filled | None = Field(None, description="The path of a recorded trace.")
     repeat: NonNegativeInt | None = Field(None, description="Which repeat of a recorded case this is, from 0.")
 

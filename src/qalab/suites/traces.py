@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from qalab.config import plugins
 from qalab.config.documents import Node
 from qalab.config.files import is_file, read_text
-from qalab.core.errors import ConfigError, unknown
+from qalab.core.errors import Cause, ConfigError, unknown
 from qalab.core.transcript import Evidence, Message, Transcript
+from qalab.messages.turns import from_response
 from qalab.observers.base import Matching
 from qalab.traces.files import parse_file
 from qalab.traces.reading import read_transcript
@@ -54,7 +55,14 @@ def read_recording(node: Node, inputs: list[str], response: str | None) -> Trans
     for index, text in enumerate(inputs[: len(exchanges)]):
         exchanges[index] = replace(exchanges[index], input=exchanges[index].input or text)
     if response is not None:
-        last = exchanges[-1]
-        events = (*(event for event in last.events if not isinstance(event, Message)), Message("assistant", response))
-        exchanges[-1] = replace(last, events=events, whole=last.whole | {Evidence.REPLY})
+        last, (given,) = exchanges[-1], from_response("", response).exchanges
+        # The trace may show that the model never finished these words.
+        gap = given.gaps.get(Evidence.REPLY) or last.gaps.get(Evidence.REPLY)
+        is_whole = gap is None or gap.cause is Cause.UNSEEN
+        exchanges[-1] = replace(
+            last,
+            events=(*(event for event in last.events if not isinstance(event, Message)), *given.events),
+            whole=last.whole | {Evidence.REPLY} if is_whole else last.whole - {Evidence.REPLY},
+            gaps=last.gaps | given.gaps,
+        )
     return Transcript(tuple(exchanges))

@@ -9,7 +9,10 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Event, Evidence, Exchange, Handoff, Message, Retrieval, ToolCall
-from qalab.messages.parts import read_arguments
+from qalab.messages.blocks import read_call
+from qalab.messages.endings import STILL_THINKING
+from qalab.messages.parts import Call, read_arguments
+from qalab.messages.reasoning import split_reasoning
 from qalab.messages.usage import read_usage
 
 DECLARED = ("citations", "intent", "escalate")
@@ -30,8 +33,11 @@ def read_answer(text: str, answer: Any) -> Exchange:
         raise Fault(Cause.MALFORMED_REPLY, f"expected text, or a mapping with text under 'text'; got {_shape(answer)}")
     events, whole = read_work(answer)
     declared = {key: answer[key] for key in DECLARED if key in answer}
-    reply = Message("assistant", bounded(answer["text"]))
-    return Exchange(text, (*events, reply), whole | {Evidence.REPLY}, declared=declared)
+    split = split_reasoning(bounded(answer["text"]))
+    if not split.is_finished:
+        said = (Message("assistant", split.reply),) if split.reply else ()
+        return Exchange(text, events + said, ending=STILL_THINKING, declared=declared)
+    return Exchange(text, (*events, Message("assistant", split.reply)), whole | {Evidence.REPLY}, declared=declared)
 
 
 def read_work(answer: Mapping[str, Any]) -> tuple[tuple[Event, ...], frozenset[Evidence]]:
@@ -88,14 +94,9 @@ def _handoff(item: Any) -> Handoff:
     return Handoff(item["to"], by, reason)
 
 
-def _tool_call(call: Any, batch: int) -> ToolCall:
-    if isinstance(call, str):
-        call = {"name": call}
-    if isinstance(call, Mapping) and isinstance(call.get("function"), Mapping):
-        call = {**call, **call["function"]}
-    if not isinstance(call, Mapping) or not isinstance(name := call.get("name", call.get("tool_name")), str):
-        raise Fault(Cause.MALFORMED_REPLY, f"expected a tool call with a 'name'; got {_shape(call)}")
-    arguments = read_arguments(call.get("arguments", call.get("args", call.get("input"))))
-    outcome = call.get("result", call.get("output", call.get("error")))
-    result = None if outcome is None else as_text(outcome)
-    return ToolCall(name, arguments, result, succeeded(name, result, call), batch=batch)
+def _tool_call(record: Any, batch: int) -> ToolCall:
+    if not isinstance(call := read_call(record), Call):
+        raise Fault(Cause.MALFORMED_REPLY, f"expected a tool call with a 'name'; got {_shape(record)}")
+    result = call.result.text if call.result else None
+    ok = succeeded(call.name, result, record if isinstance(record, dict) else None)
+    return ToolCall(call.name, read_arguments(call.arguments), result, ok, batch=batch)

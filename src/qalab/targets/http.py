@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import Path
+from time import monotonic
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -23,7 +24,7 @@ from qalab.runtime.http import Http, host_of, read_bounded_text
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.endpoint import Visit
 from qalab.targets.http_replies import Paths, document_of, exchange_of
-from qalab.targets.http_streams import Stream
+from qalab.targets.http_streams import Stream, parser_for
 from qalab.targets.json_paths import JsonPath, PathText
 from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 from qalab.targets.templates import (
@@ -35,6 +36,7 @@ from qalab.targets.templates import (
     reach_of,
 )
 
+_PATH_KEYS = ("reply", "tool_calls", "retrieved", "usage", "session_id")
 DEFAULT_BODY = {
     "message": "{{input}}",
     "messages": ["{{history}}", {"role": "user", "content": "{{input}}"}],
@@ -51,6 +53,7 @@ class HttpForm(Form):
     retrieved: PathText | None = Field(None, description="The JSONPath of the retrieved texts.")
     usage: PathText | None = Field(None, description="The JSONPath of the token counts.")
     session_id: PathText | None = Field(None, description="The JSONPath of a conversation id that the agent gives.")
+    shows_all_calls: bool = Field(False, description="Whether a reply's messages or events hold every tool call.")
 
     @property
     def named(self) -> set[str]:
@@ -84,8 +87,8 @@ class HttpTarget:
         self.runtime, self.system_prompt, self.body = runtime, variant.system_prompt, form.body or DEFAULT_BODY
         # The default body offers the history and an id, but nobody has said that the agent reads them.
         self.reach: Reach = reach_of(form.named | ({"session_id"} if form.session_id else set()), variant)
-        texts = (form.reply, form.tool_calls, form.retrieved, form.usage, form.session_id)
-        self.paths = Paths(*(JsonPath(text) if text else None for text in texts))
+        paths = {key: JsonPath(text) if (text := getattr(form, key)) else None for key in _PATH_KEYS}
+        self.paths = Paths(**paths, shows_all_calls=form.shows_all_calls)
         self._marks = Marks()
         headers = {name: self._marks.put(value) for name, value in form.headers.items()}
         self._address = open_address(self._marks.put(form.url), headers, runtime)
@@ -140,9 +143,10 @@ class HttpConversation:
         target, paths = self._target, self._target.paths
         values = self._memory.offered(text, with_history=target.sends_history)
         url, headers, body = target.url(values), target.headers(values), fill(target.body, values)
+        sent_at = monotonic()
         async with self._visit.request(url, headers, body, runs_agent=True) as response:
-            if response.content_type == "text/event-stream":
-                self._stream = Stream(paths, target.runtime.redactor)
+            if parser := parser_for(response):
+                self._stream = Stream(parser, paths, target.runtime.redactor, sent_at)
                 await self._stream.read(response)
                 self._keep_id(self._stream.find(paths.session_id) if paths.session_id else [])
                 return self._stream.exchange(text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
@@ -11,23 +12,35 @@ from msgspec.structs import replace
 
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
-from qalab.core.json_data import as_json, dig, items
+from qalab.core.json_data import as_json, dig
 from qalab.core.tool_results import tells_of_failure
-from qalab.core.transcript import Ending, Evidence, Exchange, Message
-from qalab.messages.endings import early_ending
+from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message
+from qalab.messages.endings import UNFINISHED
+from qalab.messages.reading import ending_of, read_reply, role_of
+from qalab.messages.turns import Turn
 from qalab.messages.usage import read_usage
-from qalab.targets.answers import DECLARED, is_answer, read_answer, read_work
+from qalab.targets.answers import DECLARED, is_answer, read_answer
 from qalab.targets.json_paths import JsonPath
 
 REPLY_KEYS = ("text", "reply", "response", "answer", "output", "message", "content", "result", "completion")
+_PLAIN_KEYS = frozenset(("text", "reply", "response", "answer", "completion"))
+_ERROR_KEYS = ("error", "errors", "is_error", "iserror", "error_message", "errormessage", "exception", "success", "ok")
+_MAY_HIDE_CALLS = Ending(
+    Cause.UNSEEN, "the agent's tool calls could not be seen. If its replies show them all, set 'shows_all_calls: true'"
+)
+_PAGE = re.compile(r"<(?:!doctype|html|head|body|title|meta)\b", re.IGNORECASE)
+_PASSWORD_BOX = re.compile(r"<input\b[^<>]*\btype=.?password", re.IGNORECASE)
 
 
 class Paths(Struct, frozen=True):
+    """Where a suite says that the parts of a reply are."""
+
     reply: JsonPath | None
     tool_calls: JsonPath | None
     retrieved: JsonPath | None
     usage: JsonPath | None
     session_id: JsonPath | None
+    shows_all_calls: bool = False
 
     def work(
         self, find: Callable[[JsonPath], list[Any]], usual: Callable[[str], list[Any]], *, streamed: bool
@@ -67,43 +80,96 @@ def document_of(body: str, content_type: str, paths: Paths) -> Any:
         if value is None:
             raise Fault(Cause.MALFORMED_REPLY, f"the reply is sent as {content_type}, but holds no JSON value")
         return value
+    if body.lstrip("\ufeff \t\r\n").startswith("<") and _is_page(body, content_type):
+        raise Fault(Cause.MALFORMED_REPLY, "the reply is a web page. Give the URL that the page sends messages to")
     if content_type == "text/plain":
         return value if value is not None and (paths.reply or is_answer(value)) else body
-    if isinstance(value, dict):
-        return value
-    if content_type == "text/html" and body.lstrip().lower().startswith(("<!doctype", "<html")):
-        raise Fault(Cause.MALFORMED_REPLY, "the reply is a web page. Give the URL that the page sends messages to")
-    return body
+    return value if isinstance(value, dict) else body
+
+
+def _is_page(body: str, content_type: str) -> bool:
+    """Flask sends any text as HTML, and an agent may write a page as plain text. One that asks to log in is none."""
+    return bool(_PASSWORD_BOX.search(body) or (content_type != "text/plain" and _PAGE.search(body, 0, 2000)))
 
 
 def exchange_of(text: str, document: Any, paths: Paths) -> Exchange:
-    work = paths.work(lambda path: path.find(document), lambda key: [dig(document, key)], streamed=False)
-    choice = dig(document, "choices", 0)
-    asked: list[Any] = []
+    is_bare = isinstance(document, dict) and len(document) == 1 and not (paths.reply or paths.tool_calls)
+    if is_bare and document.keys() <= _PLAIN_KEYS and isinstance(said := next(iter(document.values())), str):
+        return read_answer(text, said)  # The commonest reply, with nothing else to look for.
+    work = paths.work(lambda path: path.find(document), lambda key: [_usual(document, key)], streamed=False)
+    parts = None if is_answer(document) and "role" not in document else read_reply(document)
+    turn = None if parts is None else Turn(text, parts)
+    ending = _error_in(document, paths) or _marked_ending(document) or (turn.ending if turn else None)
+    reply = None
     if paths.reply:
         reply = "\n".join(map(as_text, found)) if (found := paths.reply.find(document)) else None
-    elif isinstance(dig(choice, "message"), dict):
-        reply, asked = _chat_text(choice["message"]), items(choice, "message", "tool_calls")
-    else:
-        reply = None if tells_of_failure(document) else obvious_text(document, REPLY_KEYS)
-    if reply is not None and is_answer(document) and not paths.reply:
-        work = {**document, **work}
-    elif isinstance(document, dict):
+    elif turn is None and not tells_of_failure(document):
+        reply = obvious_text(document, REPLY_KEYS)
+    elif turn and isinstance(document, dict) and not role_of(document):
+        reply = obvious_text(document, tuple(_PLAIN_KEYS), depth=1)  # The messages beside it may be only the history.
+    if isinstance(document, dict):
         work |= {key: document[key] for key in DECLARED if key in document}
-    ending = stopped(choice) or (None if reply is not None else unreadable(document, paths))
-    return assemble(text, reply, work, asked, ending)
+        if reply is not None and is_answer(document) and not paths.reply:
+            work = {**document, **work}
+        elif turn and role_of(document) and not paths.tool_calls:
+            work.pop("tool_calls", None)  # They are the message's own.
+    if reply is None and (paths.reply or not turn or not turn.events):
+        ending = ending or (turn and next(iter(turn.unread.values()), None)) or unreadable(document, paths)
+    return assemble(text, reply, turn, work, ending, paths)
 
 
-def assemble(text: str, reply: str | None, work: dict[str, Any], asked: list[Any], ending: Ending | None) -> Exchange:
-    """Calls that a chat completion `asked` for are seen, but not whole: the agent may have made others itself."""
-    if ending is None and not asked:
-        return read_answer(text, {**work, "text": reply})
-    events, whole = read_work({"tool_calls": asked, **work} if asked else work)
-    said = (Message("assistant", reply),) if reply else ()
+def assemble(
+    text: str, reply: str | None, turn: Turn | None, work: dict[str, Any], ending: Ending | None, paths: Paths
+) -> Exchange:
+    """`turn` is what the reply's messages show, where it has some. A `reply` stands for their words.
+
+    Their calls are seen, but are whole only where the agent is known to show them: it may have made others itself.
+    """
+    answer = read_answer(text, {**work, "text": reply or ""})
+    if turn is None and ending is None:
+        return answer
+    events: list[Event] = [event for event in answer.events if not isinstance(event, Message)]
+    whole, gaps, ending = set(answer.whole), {}, ending or answer.ending
+    if turn:
+        has_words, has_calls = reply is None and not paths.reply, "tool_calls" not in work
+        events += (event for event in turn.events if (has_words if isinstance(event, Message) else has_calls))
+        kinds = [*([Evidence.REPLY] if has_words else []), *([Evidence.TOOLS] if has_calls else [])]
+        gaps = {kind: turn.unread[kind] for kind in kinds if kind in turn.unread}
+        whole |= {Evidence.TOOLS} if turn.shows_own_calls or paths.shows_all_calls else set()
+        whole -= gaps.keys()
+        if has_calls and Evidence.TOOLS not in whole:
+            gaps.setdefault(Evidence.TOOLS, _MAY_HIDE_CALLS)
+    if answer.reply or (reply is not None and not ending):
+        events.append(Message("assistant", answer.reply or ""))
     if ending:
-        return Exchange(text, events + said, whole & {Evidence.USAGE} if reply else frozenset(), ending)
-    exchange = Exchange(text, events + said, whole | {Evidence.REPLY})
-    return exchange if "tool_calls" in work else replace(exchange, whole=exchange.whole - {Evidence.TOOLS})
+        whole &= {Evidence.USAGE} if any(isinstance(event, Message) for event in events) else set()
+    return replace(answer, events=tuple(events), whole=frozenset(whole), ending=ending, gaps=gaps)
+
+
+def _usual(document: Any, key: str) -> Any:
+    found = dig(document, key)
+    return dig(document, "usageMetadata") if found is None and key == "usage" else found
+
+
+def _error_in(document: Any, paths: Paths) -> Ending | None:
+    """A status such as "rejected" may be the answer itself, and so may all of it where the suite asks for that."""
+    if not isinstance(document, dict) or (paths.reply and paths.reply.text == "$"):
+        return None
+    marks = {key: value for key, value in document.items() if key.lower() in _ERROR_KEYS}
+    if not tells_of_failure(marks) and str(document.get("status")).lower() not in ("error", "failed"):
+        return None
+    detail = as_text(document.get("error") or document)
+    return Ending(Cause.MALFORMED_REPLY, f"the agent answered with an error under HTTP 200: {detail}")
+
+
+def _marked_ending(document: Any) -> Ending | None:
+    """An agent may pass on its model's reason for stopping, beside the text or one level below."""
+    if not isinstance(document, dict):
+        return None
+    if document.get("truncated") is True or document.get("done") is False or document.get("status") == "incomplete":
+        return ending_of(document) or UNFINISHED
+    holders = (document, *(value for value in document.values() if isinstance(value, dict)))
+    return next(filter(None, map(ending_of, holders)), None)
 
 
 def obvious_text(value: Any, keys: tuple[str, ...], depth: int = 2) -> str | None:
@@ -118,25 +184,11 @@ def obvious_text(value: Any, keys: tuple[str, ...], depth: int = 2) -> str | Non
     return texts.pop() if len(texts) == 1 else None
 
 
-def stopped(choice: Any) -> Ending | None:
-    return early_ending(dig(choice, "finish_reason"))
-
-
 def unreadable(document: Any, paths: Paths) -> Ending:
     found = f"the keys {', '.join(list(document)[:20]) or '(none)'}" if isinstance(document, dict) else "no keys"
-    if error := dig(document, "error"):
-        return Ending(Cause.MALFORMED_REPLY, f"the agent answered with an error under HTTP 200: {as_text(error)}")
     if paths.reply:
         return Ending(Cause.MALFORMED_REPLY, f"nothing is at {paths.reply.text}; the reply has {found}")
     if tells_of_failure(document):
         return Ending(Cause.MALFORMED_REPLY, f"the agent answered with an error under HTTP 200: {as_text(document)}")
     advice = "Give its JSONPath as 'reply' in a suite's http target"
     return Ending(Cause.MALFORMED_REPLY, f"cannot tell where the reply's text is; it has {found}. {advice}")
-
-
-def _chat_text(message: dict[str, Any]) -> str | None:
-    content = message.get("content")
-    if isinstance(content, list):
-        return "".join(part for item in content if isinstance(part := dig(item, "text"), str))
-    found = next((value for value in (content, message.get("refusal")) if isinstance(value, str)), None)
-    return "" if found is None and items(message, "tool_calls") else found

@@ -1,28 +1,38 @@
-"""Reads an HTTP agent's reply that comes as server-sent events."""
+"""Reads an HTTP agent's reply that comes as a stream: server-sent events, or lines of JSON."""
 
 from __future__ import annotations
 
 import codecs
 import re
 from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 import aiohttp
 from msgspec import Struct
+from msgspec.structs import replace
 
-from qalab.core.codec import as_text
+from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, Fault
-from qalab.core.json_data import as_json, dig, items
+from qalab.core.json_data import as_json, dig
 from qalab.core.transcript import Ending, Event, Exchange
+from qalab.messages.streams import STOPPING_EVENTS, Protocol, from_data_stream, protocol_of, stated_ending
+from qalab.messages.turns import Turn
 from qalab.runtime.http import check_reply_size
 from qalab.runtime.redaction import Redactor
 from qalab.targets.blame import failure
-from qalab.targets.http_replies import REPLY_KEYS, Paths, assemble, obvious_text, stopped, unreadable
+from qalab.targets.http_replies import REPLY_KEYS, Paths, assemble, obvious_text, unreadable
 from qalab.targets.json_paths import JsonPath
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _DELTA_KEYS = (*REPLY_KEYS, "delta", "token", "chunk")
 _LAST_EVENTS = ("done", "end")
+_NO_WORDS = ("ping", "status", "start")
+_LINE_TYPES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
+_ERROR_EVENT = re.compile(r"(?:(?:run|stream|workflow|agent|chat)[._-]?)?(?:error|failed)", re.IGNORECASE)
+_REASONING = re.compile(r"reasoning|think|thought", re.IGNORECASE)
+_ASIDE = re.compile(rf"{_REASONING.pattern}|tool|call", re.IGNORECASE)
+_NO_END = "the stream stopped with no sign of its end, such as 'data: [DONE]'"
 
 
 class SentEvent(Struct, frozen=True):
@@ -69,41 +79,77 @@ class EventParser:
         return []
 
 
-class Stream:
-    """Keeps what has arrived, which is evidence even if the rest never does."""
+class LineParser(EventParser):
+    """One event to a line, as Ollama sends them."""
 
-    def __init__(self, paths: Paths, redactor: Redactor) -> None:
-        self._paths, self._redactor = paths, redactor
+    def unfinished(self) -> list[SentEvent]:
+        return self.feed(b"\r")
+
+    def _read(self, line: str) -> list[SentEvent]:
+        return [SentEvent("message", line)] if line.strip() else []
+
+
+class DataStreamParser(LineParser):
+    """Vercel AI's stream until version 5, with a code at the start of each line."""
+
+    def _read(self, line: str) -> list[SentEvent]:
+        return [SentEvent("message", encode(event)) for event in from_data_stream(line)]
+
+
+def parser_for(response: aiohttp.ClientResponse) -> EventParser | None:
+    """None for a reply that comes in one piece."""
+    if response.content_type == "text/event-stream":
+        return EventParser()
+    if response.content_type in _LINE_TYPES:
+        return LineParser()
+    return DataStreamParser() if "X-Vercel-AI-Data-Stream" in response.headers else None
+
+
+class Stream:
+    """Keeps what has arrived, which is evidence even if the rest never does. The request was `sent_at` that time."""
+
+    def __init__(self, parser: EventParser, paths: Paths, redactor: Redactor, sent_at: float) -> None:
+        self._parser, self._paths, self._redactor, self._sent_at = parser, paths, redactor, sent_at
         self._events: list[tuple[str, Any]] = []  # Each one's kind, and its data: a JSON object, or else text.
+        self._protocol: Protocol | None = None
+        self._ending: Ending | None = None
+        self._first_token_ms: float | None = None
 
     async def read(self, response: aiohttp.ClientResponse) -> None:
         """Raises Fault unless the stream is seen to its end."""
-        parser, size = EventParser(), 0
+        size = 0
         while chunk := await response.content.readany():
             check_reply_size(size := size + len(chunk))
-            if any(map(self._take, parser.feed(chunk))):
+            if any(map(self._take, self._parser.feed(chunk))):
                 return
-        unfinished = parser.unfinished()
-        if any(event.data == "[DONE]" for event in unfinished):
-            return
+        for event in self._parser.unfinished():
+            if event.data != "[DONE]" and not isinstance(as_json(event.data), dict):
+                raise Fault(Cause.UNREACHABLE, _NO_END)
+            if self._take(event):
+                return
         # Without a length or chunks, HTTP ends a body by hanging up, and so does a server that dies.
         is_framed = "Content-Length" in response.headers or "Transfer-Encoding" in response.headers
-        is_whole = any(dig(choice, "finish_reason") for choice in self._choices()) if self._choices() else is_framed
-        if unfinished or not is_whole:
-            raise Fault(Cause.UNREACHABLE, "the stream stopped with no sign of its end, such as 'data: [DONE]'")
+        awaits_done = any(dig(data, "done") is False for _, data in self._events[-1:])
+        if not (self._protocol.has_ended if self._protocol else is_framed and not awaits_done):
+            raise Fault(Cause.UNREACHABLE, _NO_END)
 
     def find(self, path: JsonPath) -> list[Any]:
         return [value for _, data in self._events for value in path.find_in_event(data)]
 
     def exchange(self, text: str, ending: Ending | None = None) -> Exchange:
-        paths, choices = self._paths, self._choices()
+        paths, protocol = self._paths, self._protocol
         work = paths.work(self.find, lambda key: [dig(data, key) for _, data in self._events], streamed=True)
-        reply, asked = self._reply(), [] if paths.reply else _asked_calls(choices)
-        ending = ending or next(filter(None, map(stopped, choices)), None)
-        if reply is None and not asked and not ending:
+        turn = Turn(text, protocol.parts()) if protocol else None
+        reply = self._reply() if paths.reply or not protocol else None
+        ending = ending or self._ending
+        if protocol and turn:
+            ending = ending or protocol.ending or turn.ending
+            if protocol.usage and not paths.usage and not paths.reply:
+                work["usage"] = protocol.usage
+        if reply is None and (paths.reply or not turn or not turn.events) and not ending:
             keys = {key: None for _, data in self._events if isinstance(data, dict) for key in data}
             ending = unreadable(keys, paths) if self._events else Ending(Cause.EMPTY_REPLY, "the stream held no event")
-        return assemble(text, reply, work, asked, ending)
+        return replace(assemble(text, reply, turn, work, ending, paths), first_token_ms=self._first_token_ms)
 
     def so_far(self) -> tuple[Event, ...]:
         with suppress(Fault):
@@ -113,41 +159,51 @@ class Stream:
     def _take(self, event: SentEvent) -> bool:
         """Whether it was the last."""
         if event.data == "[DONE]":
-            return True
+            return self._close()
         data = value if isinstance(value := as_json(event.data), dict) else event.data
         kind = as_text(dig(data, "type") or dig(data, "event") or event.name)
         # An event of another kind, or with a name, may hold a tool's error, which the agent can get over.
-        if "error" in (kind, event.name) or (kind == "message" and dig(data, "error") and not dig(data, "name")):
+        is_unnamed_error = kind == "message" and dig(data, "error") and not dig(data, "name")
+        if _ERROR_EVENT.fullmatch(kind) or event.name == "error" or is_unnamed_error:
             raise failure("the agent's stream ended in an error", data, self._redactor)
         if isinstance(data, dict) or (kind not in (*_LAST_EVENTS, "ping") and data):
             self._events.append((kind, data))
-        return kind in _LAST_EVENTS or dig(data, "done") is True
+        if isinstance(data, dict):
+            self._protocol = self._protocol or protocol_of(kind, data)
+        is_last = kind in _LAST_EVENTS or dig(data, "done") is True
+        if self._protocol is None or is_last or kind.lower() in STOPPING_EVENTS:
+            self._ending = self._ending or stated_ending(kind, data)
+        if self._protocol and isinstance(data, dict):
+            self._protocol.take(kind, data)
+        if self._first_token_ms is None and self._has_words(kind, data):
+            self._first_token_ms = round((monotonic() - self._sent_at) * 1000, 1)
+        return self._close() if is_last else bool(self._protocol and self._protocol.is_over)
 
-    def _choices(self) -> list[Any]:
-        return [choice for _, data in self._events if (choice := dig(data, "choices", 0))]
+    def _close(self) -> bool:
+        """A server may send its closing mark whatever went before."""
+        if self._protocol and not self._protocol.may_end:
+            raise Fault(Cause.UNREACHABLE, "the stream was closed before the event that ends its reply")
+        return True
+
+    def _has_words(self, kind: str, data: Any) -> bool:
+        if self._protocol and not self._paths.reply:
+            return self._protocol.has_words
+        return kind not in (*_NO_WORDS, *_LAST_EVENTS) and bool(self._piece(kind, data))
 
     def _reply(self) -> str | None:
-        pieces = [(kind, piece) for kind, data in self._events if (piece := self._piece(data))]
+        pieces = [(kind, piece) for kind, data in self._events if (piece := self._piece(kind, data))]
         texts = [piece for _, piece in pieces]
         if all(isinstance(data, str) and isinstance(as_json(data), str) for _, data in self._events):
             texts = list(map(as_json, texts))
         if len(pieces) > 1 and pieces[-1][0] != pieces[-2][0] and texts[-1] == "".join(texts[:-1]):
             del pieces[-1], texts[-1]  # A closing event that repeats the whole reply.
-        # Text in events of several kinds may be status lines or thoughts as well as the reply.
+        # Text in events of several kinds may be status lines as well as the reply.
         is_clear = self._paths.reply or len({kind for kind, _ in pieces}) == 1
         return "".join(texts) if texts and is_clear else None
 
-    def _piece(self, data: Any) -> str | None:
-        if self._paths.reply:
-            return "".join(map(as_text, self._paths.reply.find_in_event(data)))
-        return obvious_text(dig(data, "choices", 0) or data, _DELTA_KEYS)
-
-
-def _asked_calls(choices: list[Any]) -> list[dict[str, str]]:
-    """A chat completion streams each call's name and arguments in pieces, under its index."""
-    calls: dict[str, dict[str, str]] = {}
-    for piece in (piece for choice in choices for piece in items(choice, "delta", "tool_calls")):
-        call = calls.setdefault(str(dig(piece, "index")), {"name": "", "arguments": ""})
-        for key in call:
-            call[key] += as_text(dig(piece, "function", key) or "")
-    return [call for call in calls.values() if call["name"]]
+    def _piece(self, kind: str, data: Any) -> str | None:
+        """Reasoning and a call's arguments come under the same keys as the reply, unless a filter chooses."""
+        path = self._paths.reply
+        if (_ASIDE if self._protocol else _REASONING).search(kind) and not (path and path.text.startswith("$[?")):
+            return None
+        return "".join(map(as_text, path.find_in_event(data))) if path else obvious_text(data, _DELTA_KEYS)

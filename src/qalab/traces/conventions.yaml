@@ -39,7 +39,7 @@ handoff_calls: '^(transfer|handoff|hand_off|delegate)_'
 # Calls that a framework writes into the history by itself: LangGraph's supervisor does, when a worker is done.
 made_up_calls: '^transfer_back_to_'
 # What frameworks add to a tool's or an agent's name to make a span's.
-decorations: '^(execute_tool|invoke_agent|running tool:|Tool:) |^agent_run \[|\]$|\.(tool|agent|run|_execute_core)$'
+decorations: '^(execute_tool|tools/call|invoke_agent|running tool:|Tool:) |^agent_run \[|\]$|\.(tool|agent|run|_execute_core)$'
 not_nodes: [tools, __start__, __end__]
 
 attributes:
@@ -83,6 +83,7 @@ attributes:
   cost: [gen_ai.usage.total_cost_usd, llm.cost.total, gen_ai.usage.cost, gen_ai.usage.total_cost, operation.cost]
   input_cost: [gen_ai.usage.input_cost_usd, llm.cost.prompt]
   output_cost: [gen_ai.usage.output_cost_usd, llm.cost.completion]
+  instructions: [gen_ai.system_instructions]
   documents: [retrieval.documents.*, gen_ai.retrieval.documents]
   input:
     - langfuse.trace.input
@@ -108,6 +109,7 @@ attributes:
     - output.value
     - traceloop.entity.output
     - langfuse.observation.output
+    - langfuse.observation.tool_calls
 
 # A span may hold several of these schemes for one call, as in Phoenix. Only the first that gives a total is read.
 usage:
@@ -134,30 +136,16 @@ usage:
     cache_read: [ai.usage.cachedInputTokens]
     cache_write: []
 
-# The shapes of messages.
-speakers:
-  user: user
-  human: user
-  humanmessage: user
-  assistant: assistant
-  ai: assistant
-  aimessage: assistant
-  model: assistant
-  system: system
-  developer: system
-  systemmessage: system
-  tool: tool
-  function: tool
-  toolmessage: tool
-# The keys under which a message, or what wraps one, has its content. The first that holds any is read.
+# What stands in the place of content that is hidden, and what ends one that was cut short.
+hidden: '(?i)[\W_]*(redacted|masked|not serializable|truncated due to size exceeding limit)[\W_]*'
+shortened: '(?i)[\[(<][^\[(<]*\btruncated\b[^\[(<]*[\])>]\W*$|(\.\.\.|…)\s*truncated\W*$'
+# The lengths that a value is cut to: Tempo's default of 2,048 bytes, and the usual settings of an exporter's limit.
+length_limits: [1024, 2048, 4095, 4096, 8192, 16384, 32768, 65536]
+
+# The keys under which what wraps a message has it. The first that holds any is read.
 bodies: [
   messages, new_message, message, choices, candidates, generations, parts, contents, content, message_content, text,
   answer, final_output, output, outputs, raw, response, result, prompt, task, query, question, input, inputs, args,
   kwargs, data,
 ]
-call_keys: [tool_call, function, function_call, functionCall, toolUse]
-call_types: [tool_call, tool-call, tool_use, function_call]
-result_keys: [function_response, functionResponse, toolResult]
-result_types: [tool_call_response, tool-result, tool_result, function_call_output]
-unsaid_types: [reasoning, thinking, redacted_thinking]
-id_keys: [tool_call_id, call_id, toolCallId, toolUseId, tool_use_id, id]
+call_keys: [function_call, functionCall, function_response, functionResponse]

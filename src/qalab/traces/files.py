@@ -36,8 +36,8 @@ def parse_file(text: str) -> list[Span]:
 
 
 def _has_a_next_page(document: Any) -> bool:
-    """As Phoenix and Langfuse say it."""
+    """As Phoenix, Langfuse and LangSmith say it."""
     last = document[-1] if isinstance(document, list) and document else document
     page, pages = dig(last, "meta", "page"), dig(last, "meta", "totalPages")
     is_numbered = isinstance(page, int) and isinstance(pages, int) and page < pages
-    return bool(is_numbered or dig(last, "next_cursor") or dig(last, "meta", "cursor"))
+    return bool(is_numbered or dig(last, "next_cursor") or dig(last, "meta", "cursor") or dig(last, "cursors", "next"))

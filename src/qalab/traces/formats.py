@@ -1,4 +1,4 @@
-"""Spans from OTLP JSON, Tempo, Jaeger, Phoenix and flat span files."""
+"""Spans from OTLP JSON, Tempo, Jaeger, Langfuse, LangSmith, Phoenix and flat span files."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from qalab.core.json_data import dig, items
+from qalab.messages.parts import either
 from qalab.traces.conventions import roles
 from qalab.traces.langfuse import observation_span, trace_spans
-from qalab.traces.span import Span, either, mapping, period, seconds, unpacked, with_some_left_out
+from qalab.traces.langsmith import lacks_a_run, run_spans
+from qalab.traces.span import Span, mapping, period, seconds, unpacked, with_some_left_out
 
-FORMATS = "OTLP JSON, or a Tempo, Jaeger, Langfuse, Phoenix or flat list of spans"
+FORMATS = "OTLP JSON, or a Tempo, Jaeger, Langfuse, LangSmith, Phoenix or flat list of spans"
 _ENTRY_KINDS = {"2", "5", "server", "consumer"}
 _PARENT_IS_REMOTE = 0x200
 _DROPPED_COUNTS = (
@@ -25,6 +27,7 @@ def read_spans(document: Any) -> list[Span]:
     """Each span once, in the last form given that has an end. Raises ValueError for JSON of another shape."""
     try:
         spans = list(_spans(document))
+        spans = with_some_left_out(spans, "the export lacks some of its runs") if lacks_a_run(spans) else spans
         return list({span.key: span for span in (*spans, *(s for s in spans if s.end_time is not None))}.values())
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
         problem = f"a span has no {error.args[0]}" if isinstance(error, KeyError) else str(error)
@@ -41,13 +44,15 @@ def _spans(document: Any) -> Iterator[Span]:
         yield from _otlp(resources)
     elif "observations" in document or "observations" in mapping(document.get("trace")):
         yield from trace_spans(document)
+    elif "run_type" in document:
+        yield from run_spans(document)
     elif "operationName" in document:
         yield _jaeger(document)
     elif "startTime" in document and "type" in document and "id" in document:
         yield observation_span(document)
     elif document.keys() & {"span_id", "spanId", "context", "context.span_id"}:
         yield _span(document, {})
-    elif (inner := either(document, "trace", "data", "spans", "traces", "result")) is not None:
+    elif (inner := either(document, "trace", "data", "spans", "traces", "runs", "result")) is not None:
         spans = list(_spans(inner))
         is_partial = document.get("status") == "PARTIAL"
         yield from with_some_left_out(spans, "the backend left spans out") if is_partial else spans

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from math import inf
 
+from qalab.messages.parts import Unknown
 from qalab.traces.calls import Call, requests
 from qalab.traces.conventions import Role, convention, name_of, word
 from qalab.traces.generations import Generation
-from qalab.traces.messages import pieces, requests_this_turn
+from qalab.traces.messages import Lost, parts_in, requests_this_turn
 from qalab.traces.span import Span
 from qalab.traces.tree import ACTORS, Tree
 
@@ -16,6 +17,7 @@ from qalab.traces.tree import ACTORS, Tree
 def hidden_call(tree: Tree, model_calls: list[Generation], calls: list[Call]) -> str | None:
     return (
         _idle_agent(tree)
+        or _unread(tree, model_calls)
         or _unanswered(tree, model_calls, calls)
         or _never_run(tree, calls)
         or _only_in_a_history(tree, calls)
@@ -24,12 +26,30 @@ def hidden_call(tree: Tree, model_calls: list[Generation], calls: list[Call]) ->
 
 def hidden_model_call(model_calls: list[Generation]) -> str | None:
     """Where each model call's output is recorded, one of them must have asked for what a later one is told of."""
-    if not all(any(pieces(span, "output") for span in spans) for spans in model_calls):
+    if not all(map(_is_recorded, model_calls)):
         return None
     asked = {request.name for spans in model_calls for request in requests(spans)}
     told = (request.name for spans in model_calls for request in requests_this_turn(spans[0], "input"))
     lost = next((name for name in told if name not in asked and not re.search(convention("made_up_calls"), name)), None)
     return lost and f"the model call that asked for {lost} is missing"
+
+
+def _is_recorded(spans: Generation) -> bool:
+    """Whether one of a model call's spans has all of its output."""
+    outputs = (parts_in(span, "output") for span in spans)
+    return any(parts and not any(isinstance(part, Lost) for part in parts) for parts in outputs)
+
+
+def _unread(tree: Tree, model_calls: list[Generation]) -> str | None:
+    """Where no agent or tool has a span, a model's output or its reason for stopping is all that could show a call."""
+    has_actors = bool(tree.of(*ACTORS))
+    for spans in (spans for spans in model_calls if tree.roles[spans[0]] is Role.MODEL):
+        for part in parts_in(spans[0], "output"):
+            if isinstance(part, Unknown) and not isinstance(part, Lost):
+                return f"cannot read {part.what} in the output of {spans[0].name!r}"
+        if not (has_actors or _is_recorded(spans) or any(word(span, "finish") for span in spans)):
+            return f"the output of {spans[0].name!r} is not recorded whole, and no tool has a span"
+    return None
 
 
 def _idle_agent(tree: Tree) -> str | None:
@@ -45,11 +65,14 @@ def _idle_agent(tree: Tree) -> str | None:
 
 
 def _never_run(tree: Tree, calls: list[Call]) -> str | None:
-    """Where tools or agents get spans, a call with none has lost it, and whatever was beneath. A handoff needs none."""
+    """Where tools or agents get spans, a call with none has lost it, and whatever was beneath.
+
+    A handoff needs none, and nor does a tool that the vendor runs.
+    """
     if not (actors := tree.of(*ACTORS)):
         return None
     last_agent = max((span.start_time for span in actors if tree.roles[span] is Role.AGENT), default=-inf)
-    for call in (call for call in calls if not call.has_span):
+    for call in (call for call in calls if not call.has_span and not (call.request and call.request.by_vendor)):
         if not (re.search(convention("handoff_calls"), call.name) and last_agent > call.span.start_time):
             return f"{call.span.name!r} asked for {call.name}, which has no span"
     return None

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from qalab.core.json_data import items
-from qalab.traces.span import Span, mapping, seconds, with_some_left_out
+from qalab.traces.span import IS_ROOT, Span, mapping, seconds, with_some_left_out
 from qalab.traces.tokens import cost_of
 
 _OWN = "langfuse.observation."
@@ -30,7 +30,7 @@ def _observed(trace: dict[str, Any], rows: list[Any]) -> Iterator[Span]:
         if isinstance(row, str):
             raise ValueError("found only the ids of a trace's observations; /api/public/traces/ID gives them in full")
         span = observation_span({"traceId": trace.get("id"), "sessionId": trace.get("sessionId")} | row)
-        if span.parent_id is None:
+        if span.parent_id is None or span.is_entry:
             whole = {f"langfuse.trace.{key}": trace[key] for key in ("input", "output") if trace.get(key)}
             span = replace(span, attributes=span.attributes | whole)
         yield span
@@ -50,6 +50,8 @@ def observation_span(row: dict[str, Any]) -> Span:
         _OWN + "cost_details": row.get("costDetails") or row.get("cost_details") or ({"total": cost} if cost else None),
         _OWN + "metadata.reason": metadata.get("reason"),
         _OWN + "metadata.langgraph_node": metadata.get("langgraph_node"),
+        _OWN + "tool_calls": _asked(row),
+        IS_ROOT: row.get("isRootObservation") is True or None,
         "session.id": row.get("sessionId"),
     }
     started = seconds(row["startTime"]) or 0.0
@@ -62,7 +64,18 @@ def observation_span(row: dict[str, Any]) -> Span:
         started if row.get("type") == "EVENT" else seconds(row.get("endTime")),
         mapping(metadata.get("attributes")) | original | {k: v for k, v in own.items() if v not in (None, "")},
         failed=row.get("level") == "ERROR",
+        is_entry=row.get("isRootObservation") is True,
     )
+
+
+def _asked(row: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """A generation lists its calls, or only their names, also where its output is left out."""
+    calls = [mapping(call) for call in items(row, "toolCalls")]
+    names = items(row, "toolCallNames")
+    if len(calls) != len(names) and names:
+        calls = [{}] * len(names)
+    named = [call | {"name": name} for call, name in zip(calls, names, strict=True)] if names else calls
+    return [{"role": "assistant", "tool_calls": named}] if named else None
 
 
 def _older_usage(usage: dict[str, Any]) -> dict[str, Any] | None:

@@ -11,6 +11,8 @@ from qalab.core.json_data import as_json, dig
 
 LEFT_OUT = "(left out)"
 """The id of a span that stands for those which a backend says it did not return."""
+IS_ROOT = "langfuse.observation.is_root"
+"""The attribute of the top span that was exported. Langfuse's SDKs drop those above it, such as a web server's."""
 _OUR_YEARS, _DAY = (1.5e9, 2.5e9), 86_400
 
 
@@ -80,10 +82,6 @@ def unpacked(value: Any) -> Any:
         return value
     parsed = as_json(value)
     return value if parsed is None else unpacked(parsed)
-
-
-def either(record: dict[str, Any], *keys: str) -> Any:
-    return next((record[key] for key in keys if record.get(key) is not None), None)
 
 
 def mapping(value: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from qalab.traces.conventions import Role, name_of, role_of, word
 from qalab.traces.messages import requests_this_turn
-from qalab.traces.span import LEFT_OUT, Span
+from qalab.traces.span import IS_ROOT, LEFT_OUT, Span
 from qalab.traces.tokens import usage_of
 
 ACTORS = (Role.AGENT, Role.TOOL)
@@ -29,7 +29,7 @@ class Tree:
         self.roles = {span: role_of(span) or _implied(span, not self.is_leaf(span)) for span in self.spans}
         self.reported = {span: usage for span in self.spans if (usage := usage_of(span, self.roles[span]))}
         self._nearest: dict[tuple[Role, ...], dict[Span, Span | None]] = {}
-        self._recast([span for span in self.of(*ACTORS) if self._repeats_its_parent(span)], Role.OTHER)
+        self._recast([span for span in self.of(Role.AGENT) if self._repeats_its_parent(span)], Role.OTHER)
         # OpenInference calls the span round a whole run of OpenAI Agents an agent, though it is none of them.
         outer = (self.nearest(span, *ACTORS) for span in self.of(Role.AGENT) if span.get("graph.node.id"))
         self._recast([s for s in outer if s and self.roles[s] is Role.AGENT and not word(s, "agent")], Role.WORKFLOW)
@@ -53,6 +53,13 @@ class Tree:
 
     def of(self, *roles: Role) -> list[Span]:
         return [span for span in self.spans if self.roles[span] in roles]
+
+    def outermost_first(self, *roles: Role) -> list[Span]:
+        """In the order of their starts, but never before an ancestor: two machines' clocks may differ."""
+        starts: dict[Span | None, float] = {}
+        for span in self.top_down:
+            starts[span] = max(span.start_time, starts.get(self.parents.get(span), span.start_time))
+        return sorted(self.of(*roles), key=lambda span: (starts[span], -self._descendants[span]))
 
     def above(self, span: Span) -> Iterator[Span]:
         """Nearest first."""
@@ -97,7 +104,7 @@ class Tree:
             is_a_start = span.is_entry or (self.roles[span] is Role.WORKFLOW and len(tops) == 1)
             if not is_a_start and (span.trace_id, span.parent_id) not in earlier:
                 return f"the parent of {span.name!r} is missing"
-        if not tops or (caller and orphans == tops):
+        if not tops or (caller and orphans == tops and not any(span.get(IS_ROOT) for span in tops)):
             return "it has no root span"
         return None if earlier else self._lost_beginning()
 
@@ -107,12 +114,9 @@ class Tree:
         return f"the model call that asked for {told[0].name} is missing" if told else None
 
     def _repeats_its_parent(self, span: Span) -> bool:
-        """Two instrumentations, such as a framework's and MCP's, may each record the same call."""
-        role, outer = self.roles[span], self.nearest(span, *ACTORS)
-        if outer is None or self.roles[outer] is not role or name_of(outer, role) != name_of(span, role):
-            return False
-        ids = {word(each, "call_id") for each in (span, outer)} - {None}
-        return len(ids) < 2
+        """Two instrumentations may each record the same run of an agent."""
+        outer = self.nearest(span, *ACTORS)
+        return bool(outer and self.roles[outer] is Role.AGENT and name_of(outer, "agent") == name_of(span, "agent"))
 
 
 def _implied(span: Span, has_children: bool) -> Role:

@@ -8,7 +8,7 @@ from openpyxl import Workbook
 
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import NEAREST, Knowledge
-from qalab.targets.recorded import from_response
+from qalab.messages.turns import from_response
 from tests.labs.rag.conftest import ARTICLES, GOLDEN, GOOD, verdict_of
 
 CASES = [{"input": "Hi", "response": "Hi", "checks": ["facts_in_context"]}]
