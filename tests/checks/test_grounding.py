@@ -186,6 +186,15 @@ def test_the_model_reads_only_what_the_words_leave_unclear():
     assert [claim for _, claim in unclear(claims).values()] == ["The shop is closed on Sundays.", INVENTED]
 
 
+def test_a_long_sentence_with_one_word_changed_is_read():
+    source = (
+        "Customers who collect heavy tents, stoves, lanterns or folding tables from the northern warehouse "
+        "must show a printed receipt at the {} gate on arrival."
+    )
+    claims = read_claims(f"{source.format('rear')} {INVENTED}", [source.format("front")])
+    assert list(unclear(claims)) == [0, 1]
+
+
 def test_a_sum_is_no_new_figure():
     (claim,) = read_claims("Two day passes cost $28.", ["Two friends each need a day pass, which costs $14."])
     assert not claim.wording.invents

@@ -20,7 +20,7 @@ layout: |-
 # Blanked wherever they stand.
 references: |-
   \[(?:\^?\d{1,3}(?:[,;–-]\s?\d{1,3})*|[^\]\s]{0,30}[\d_-][^\]\s]{0,30}(?:, [^\]\s]{1,40}){0,5})\](?!\()
-  [(\[]\s*(?:see |from |in |per |as (?:\w+ ){1,2}in |according to )?(?:SOURCE|(?:sources?|docs?|ref):[^)\]\n]{1,120})\s*[)\]]
+  [(\[]\s*(?:see |from |in |per |as (?:\w+ ){1,2}in |according to )?(?:SOURCE(?:, step \d{1,2})?|(?:sources?|docs?|ref):[^)\]\n]{1,120})\s*[)\]]
   (?m:^\W{0,3}(?:sources?|references?|citations?):.*)
   \b(?:based (?:solely |only )?on|according to|as (?:\w+ed|per|shown) (?:in |by )?)\s*SOURCE,?
   \b(?:the (?:\w+ )?(?:passages?|articles?|context|documents?)|passages? \d(?:(?:,|,? and) \d)*) (?:also |\w+ly )?
@@ -50,7 +50,7 @@ courtesies: |-
 talk: |-
   ^here(?:'s| is| are)\b(?!.*:\s*\S)
   \b(?:as follows|the following(?: \w+){0,3}|these steps|the steps below)\s*[:.]?$
-  \b(?:hope (?:this|that|it) help|let (?:me|us) know|anything else)|^(?:please |just )?(?:ask|tell) (?:me|us)\b
+  \b(?:hope (?:this|that|it) help|(?:this|these \w+) should help|let (?:me|us) know|anything else)|^(?:please |just )?(?:ask|tell) (?:me|us)\b
   \b(?:feel free|(?:don't|do not) hesitate) to (?:ask|reach|contact|get in touch|provide|share|tell|come back)
   \b(?:happy|glad|here|like|love) to (?:help|assist|answer|clarify)|\b(?:I|we) can (?:\w+ly |only )?(?:help|assist|answer)\b
   ^(?:I'm afraid (?:not|so)|not (?:quite|really|exactly))\W*$
@@ -60,7 +60,7 @@ talk: |-
   \b(?:unable to|cannot|can't|not possible to|difficult to) (?:be )?(?:answer|determine|say|(?:provide|give) an? (?:\w+ )?answer)
   SOURCE (?:\w+ )?(?:do(?:es)? not|do(?:es)?n't) (?:\w+ly )?
     (?:provide|contain|include|give|offer|address|answer|state|have|explain|say|specify|mention|cover|list)
-  (?:\bnot|n't) (?:\w+ly )?(?:mentioned|specified|stated|provided|covered|addressed|listed|included|found|explained)\s
+  (?:\bnot|n't|\bnone) (?:\w+ly )?(?:mentioned|specified|stated|provided|covered|addressed|listed|included|found|explained)\s
     (?:in|by) SOURCE
   \b(?:none of|neither of|no) SOURCE (?:\w+ly )?(?:provide|mention|say|state|give|contain|address)
   \b(?:do|does)(?: not|n't) (?:\w+ly )?(?:mention|specify|(?:provide|give|contain) (?:\w+ ){0,2}(?:information|details))

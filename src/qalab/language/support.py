@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from qalab.config.resources import packaged_yaml
 from qalab.core.chat import Entailment
+from qalab.language.contacts import find_contacts
 from qalab.language.dates import find_dates
 from qalab.language.durations import find_durations
 from qalab.language.evidence import Passage, Sources, read_sources, terms_of
@@ -35,7 +36,9 @@ from qalab.language.words import stem, words
 UNCLEAR, INVENTED, INVENTED_BY_WORDS = 1 / 5, 1 / 3, 1 / 2
 """Shares of a claim's terms that no source has."""
 CONTRADICTED = 0.9
-LONGEST_RESTATEMENT = MANY_CLAIMS = 12
+SHORT_CLAIM = 12
+"""In terms."""
+MANY_CLAIMS = 12
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\b[A-Z]{2,}\b")
 _NEGATION = re.compile(r"it is not true that|\b(?:do|does|did)(?: not|n't)|\b(?:not|never|no|an?)\b|(?<=can)not|n't")
 _QUALIFIERS = frozenset("not no never cannot without if unless only when until except false".split())
@@ -165,9 +168,11 @@ def _read(claim: Assertion, sources: Sources, asked: set[str], overall: dict[str
 
 
 def _checked_terms(claim: str) -> set[str]:
-    """Amounts, dates and durations are held against the sources apart, where one may be a sum or in other units."""
+    """Amounts, dates, durations and links are held against the sources apart, where one may be a sum."""
     amounts = (figure for figure in find_figures(claim) if figure.kind in ("amount", "percentage"))
-    spans = [each.span for kind in (amounts, find_dates(claim), find_durations(claim)) for each in kind]
+    spans = [
+        each.span for kind in (amounts, find_dates(claim), find_durations(claim), find_contacts(claim)) for each in kind
+    ]
     return {term for span in spans for term in terms_of(claim[slice(*span)])}
 
 
@@ -175,17 +180,22 @@ def _wording(
     claim: str, terms: set[str], new: set[str], nearest: Passage, asked: set[str], *, turned: bool, is_of_record: bool
 ) -> Wording:
     figures, elsewhere = {term for term in terms if term.startswith("#")}, terms - nearest.terms
-    is_specific = not new.isdisjoint(figures | {stem(name.lower()) for name in _NAME.findall(claim)})
+    # A figure in words is often the writer's own count.
+    specific = (figures if any(map(str.isdigit, claim)) else set()) | {
+        stem(name.lower()) for name in _NAME.findall(claim)
+    }
+    is_specific = not new.isdisjoint(specific)
     new_share = len(new) / (len(terms) + 2)  # One new word in two is not much.
     novelty = 0 if is_of_record else new_share  # Prose about a record needs words that its fields lack.
     restates = len(elsewhere) <= min(max(2, 0.3 * len(terms)), len(terms) / 2)
     differs = turned or (bool(figures) and nearest.has_figure and figures.isdisjoint(nearest.terms | asked))
     is_altered = differs and 4 * len(elsewhere - figures) <= len(terms - figures) > 0
+    may_be_turned = differs or len(terms) <= SHORT_CLAIM or 0 < len(elsewhere) <= 2
     return Wording(
         new_share=new_share,
         invents=is_specific or novelty >= INVENTED,
         restates=restates,
-        is_unclear=is_specific or novelty >= UNCLEAR or (restates and (differs or len(terms) <= LONGEST_RESTATEMENT)),
+        is_unclear=is_specific or novelty >= UNCLEAR or (restates and may_be_turned),
         is_flat=is_specific or is_altered or novelty >= INVENTED_BY_WORDS,
     )
 
