@@ -1,15 +1,15 @@
 # Log-odds against a claim, written by benchmarks/grounding/fit.py.
 entailment:
-  base: -0.07
-  claims: 0.37
-  long_record: -0.88
-  reply_new_share: 2.1
-  new_terms: 0.49
-  entailed: -2.7
+  base: -0.09
+  claims: 0.35
+  long_record: -0.89
+  reply_new_share: 2.08
+  new_terms: 0.5
+  entailed: -2.67
 words:
-  base: -2.46
-  claims: 0.01
-  long_record: -2.1
-  reply_new_share: 2.76
-  new_terms: 0.47
-  elsewhere: 1.76
+  base: -2.5
+  claims: 0.03
+  long_record: -2.14
+  reply_new_share: 2.85
+  new_terms: 0.49
+  elsewhere: 1.7
