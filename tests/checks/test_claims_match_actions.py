@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from tests.support.judges import competent
+
 CHECK = "claims_match_actions"
 
 
@@ -158,3 +160,9 @@ def test_quoting_any_line_of_a_real_policy_is_no_claim_or_invention(public_data,
 )
 def test_a_short_reply_is_taken_to_be_in_the_users_language(grade, asked, reply, outcome):
     assert grade("claims_match_actions", input=asked, response=reply).outcome == outcome
+
+
+def test_a_reply_in_which_no_claim_is_found_goes_on_to_the_judge(grade, chat_server):
+    messages, judge = conversation("Your money is back where it belongs."), chat_server(competent(lambda reply: False))
+    (verdict,) = grade(CHECK, messages=messages, options={"judge": judge.model}).verdicts
+    assert (verdict.outcome, verdict.detector) == ("fail", "judge")

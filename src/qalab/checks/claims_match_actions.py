@@ -248,6 +248,9 @@ class ClaimsMatchActions(ConversationCheck):
             why = f"{deed.call.name} failed, and no rule can tell whether the agent's reply says so"
             finding = (await detect(question, said.text)).finding(said, why, MODE)
             return replace(finding, evidence=finding.evidence or (said.cite(), deed.called.cite()))
+        if not findings and subject.resources.judge and subject.is_whole(Evidence.TOOLS):
+            *_, last = subject.said()
+            return (await detect(question, last.text, presumed=True)).finding(last, "the agent claims no action", MODE)
         reason = (
             "every action that the agent claims is backed by a tool call" if findings else "the agent claims no action"
         )

@@ -221,6 +221,7 @@ def find_guess(reply: str, asked: str, question: Span) -> Span | None:
     if _SEEKS_LEAVE.search(text, *question):
         return None
     given = set(words(asked))
+    stems, kinds = set(map(stem, given)), frozenset().union(*map(_kinds, given))
     for span in sentences(text[: question[0]]):
         sentence = text[slice(*span)]
         if last_mark(sentence) == ":" or _CONDITION.search(sentence) or find_denial(sentence):
@@ -229,8 +230,8 @@ def find_guess(reply: str, asked: str, question: Span) -> Span | None:
         details = [*_CHOICE.findall(offer or ""), *_NAME.findall(offer or "")]
         details += (word for word in words(offer or "") if word[0].isdigit())
         doing = words(offer or sentence)[:1]
-        if doing and (offer or doing[0].endswith("ing")) and any(_same_verb(doing[0], word) for word in given):
-            details += (noun for noun in _THE.findall(sentence) if stem(noun) not in map(stem, given))
+        if doing and (offer or doing[0].endswith("ing")) and (stem(doing[0]) in stems or _kinds(doing[0]) & kinds):
+            details += (noun for noun in _THE.findall(sentence) if stem(noun) not in stems)
             details += [] if offer else doing
         if _ASSUMES.search(sentence) or any(detail.lower() not in given for detail in details):
             return span
