@@ -8,13 +8,18 @@ import threading
 os.environ["OTEL_INSTRUMENTATION_A2A_SDK_ENABLED"] = "false"  # Read when the SDK is imported.
 
 import uvicorn
+from a2a.compat.v0_3.conversions import to_compat_agent_card
 from a2a.helpers import new_data_part, new_task_from_user_message, new_text_message, new_text_part
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
+from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes, create_rest_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCapabilities, AgentCard, AgentInterface
 from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+PATHS = {"JSONRPC": "/rpc", "HTTP+JSON": "/rest"}
 
 
 class Agent(AgentExecutor):
@@ -66,16 +71,24 @@ class Handler(DefaultRequestHandler):
 
 
 class A2aServer:
-    def __init__(self):
+    """`offers` holds (binding, version) pairs. With 0.3 alone, the card has that version's own form."""
+
+    def __init__(self, offers=(("HTTP+JSON", "1.0"), ("JSONRPC", "1.0"))):
         listener = socket.create_server(("127.0.0.1", 0))
         self.url, self.agent, self.headers = f"http://127.0.0.1:{listener.getsockname()[1]}", Agent(), []
         interfaces = [
-            AgentInterface(url=f"{self.url}/{path}", protocol_binding=binding, protocol_version="1.0")
-            for path, binding in (("rest", "HTTP+JSON"), ("rpc", "JSONRPC"))
+            AgentInterface(url=self.url + PATHS[binding], protocol_binding=binding, protocol_version=version)
+            for binding, version in offers
         ]
         card = AgentCard(name="Test", version="1", supported_interfaces=interfaces, capabilities=AgentCapabilities())
         handler = Handler(self.agent, InMemoryTaskStore(), card)
-        routes = Starlette(routes=[*create_agent_card_routes(card), *create_jsonrpc_routes(handler, "/rpc")])
+        is_old = all(version == "0.3" for _, version in offers)
+        cards = create_agent_card_routes(card)
+        if is_old:
+            old = to_compat_agent_card(card).model_dump(exclude_none=True)
+            cards = [Route(cards[0].path, lambda request: JSONResponse(old))]
+        rpc = create_jsonrpc_routes(handler, PATHS["JSONRPC"], enable_v0_3_compat=is_old)
+        routes = Starlette(routes=[*cards, *rpc, *create_rest_routes(handler, path_prefix=PATHS["HTTP+JSON"])])
 
         async def app(scope, receive, send):
             self.headers.append({name.decode(): value.decode() for name, value in scope["headers"]})

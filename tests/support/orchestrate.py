@@ -1,12 +1,14 @@
-"""A stand-in for watsonx Orchestrate and IBM Cloud's token service, as IBM's own client library uses them."""
+"""A stand-in for watsonx Orchestrate and IBM's token services, as IBM's own client library uses them."""
 
 import re
 import threading
+from base64 import b64encode
 from urllib.parse import parse_qs, urlsplit
 
 from tests.support.agent_server import Reply
 
 API_KEY, TOKEN, AGENT = "dummy-ibm-api-key", "dummy-given-token", "cards & loans"
+MCSP_KEYS = {version: b64encode(f"k{version}:dummy-saas-key".encode()).decode() for version in (1, 2)}
 BASE = "/instances/7"
 
 
@@ -38,6 +40,8 @@ class Orchestrate:
     def _answer(self, request, url):
         if url.path == "/identity/token":
             return self._trade(parse_qs(request.body.decode()))
+        if version := {"/siusermgr/api/1.0/apikeys/token": 1, "/api/2.0/apikeys/token": 2}.get(url.path):
+            return self._trade_at_mcsp(request, version)
         if request.headers.get("Authorization", "").removeprefix("Bearer ") not in self.tokens:
             return Reply({"detail": f"not valid: {request.headers.get('Authorization')}"}, 401)
         route = f"{request.method} {url.path.removeprefix(BASE + '/v1')}"
@@ -61,6 +65,13 @@ class Orchestrate:
             return Reply({"errorCode": "BXNIM0415E", "errorMessage": "Provided API key could not be found."}, 400)
         self.tokens.append(f"dummy-traded-token-{len(self.tokens):03}")
         return {"access_token": self.tokens[-1], "token_type": "Bearer", "expires_in": self.life}
+
+    def _trade_at_mcsp(self, request, version):
+        key = MCSP_KEYS[version]
+        if request.json != {"apikey": key} or (version == 2 and request.headers.get("X-API-Key") != key):
+            return Reply({"message": "Unauthorized"}, 401)
+        self.tokens.append(f"dummy-traded-token-{len(self.tokens):03}")
+        return {"token": self.tokens[-1], "token_type": "Bearer", "expires_in": self.life}
 
     def _start(self, body):
         thread_id, run_id = body.get("thread_id", f"thread-{len(self._threads)}"), f"run-{len(self.runs)}"

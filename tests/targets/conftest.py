@@ -25,10 +25,10 @@ def serve():
 
 
 @pytest.fixture
-def a2a_server():
+def a2a_server(request):
     from tests.support.a2a_server import A2aServer
 
-    server = A2aServer()
+    server = A2aServer([request.param]) if hasattr(request, "param") else A2aServer()
     yield server
     server.close()
 

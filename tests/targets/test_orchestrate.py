@@ -1,8 +1,10 @@
 import pytest
+from yarl import URL
 
 from qalab import ConfigError
+from qalab.targets.orchestrate_tokens import token_service
 from tests.support.agent_server import Reply
-from tests.support.orchestrate import AGENT, API_KEY, BASE, TOKEN, Orchestrate, said
+from tests.support.orchestrate import AGENT, API_KEY, BASE, MCSP_KEYS, TOKEN, Orchestrate, said
 
 STEPS = [
     {"type": "tool_calls", "tool_calls": [{"name": "find", "args": {"n": 1}}, {"name": "freeze", "args": {}}]},
@@ -67,6 +69,7 @@ def test_a_passing_fault_while_polling_does_not_send_the_turn_again(grade, targe
     [
         ({"status": "failed", "error": "KeyError: 'card'"}, "fail", "crash"),
         ({"status": "failed", "error": {"message": "litellm.RateLimitError: busy"}}, "inconclusive", "rate_limited"),
+        ({"status": "failed", "last_error": "litellm.RateLimitError: busy"}, "inconclusive", "rate_limited"),
         ({"status": "cancelled"}, "inconclusive", "provider_error"),
         ({"status": "running"}, "inconclusive", "timeout"),
     ],
@@ -102,3 +105,26 @@ def test_our_own_mistake_is_inconclusive(grade, target, stored, fields, cause):
 def test_one_way_to_sign_in_is_required(load):
     with pytest.raises(ConfigError, match="give either 'token' or 'api_key'"):
         load({"target": {"orchestrate": {"url": "http://127.0.0.1:1", "agent_id": "a"}}, "cases": []})
+
+
+@pytest.mark.parametrize("version", MCSP_KEYS)
+def test_a_saas_key_is_traded_at_mcsp_as_its_tokens_run_out(replies, serve, stored, version):
+    service = Orchestrate(life=0)
+    url = serve(service).url
+    target = {"orchestrate": {"url": url + BASE, "agent": AGENT, "api_key": MCSP_KEYS[version], "iam_url": url}}
+    assert (replies(target, ["a"]), len(service.tokens) > 2) == ([["a"]], True)
+    assert MCSP_KEYS[version].encode() not in stored()
+
+
+@pytest.mark.parametrize(
+    ("host", "key", "service"),
+    [
+        ("api.us-south.watson-orchestrate.cloud.ibm.com", API_KEY, "iam.cloud.ibm.com"),
+        ("gateway.example", API_KEY, "iam.cloud.ibm.com"),
+        ("api.dl.watson-orchestrate.ibm.com", API_KEY, "iam.platform.saas.ibm.com"),
+        ("gateway.example", MCSP_KEYS[1], "iam.platform.saas.ibm.com"),
+        ("api.dl.watson-orchestrate.ibm.com", MCSP_KEYS[2], "account-iam.platform.saas.ibm.com"),
+    ],
+)
+def test_the_token_service_follows_from_the_host_and_the_key(host, key, service):
+    assert token_service(URL(f"https://{host}"), key).host == service

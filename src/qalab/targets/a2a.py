@@ -1,4 +1,4 @@
-"""An agent that speaks A2A 1.0 over JSON-RPC. The protocol shows no tool calls or tokens, so they stay unseen."""
+"""An agent that speaks A2A. The protocol shows no tool calls or tokens, so they stay unseen."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, host_of
 from qalab.runtime.redaction import Redactor
-from qalab.targets.addresses import Headers, Url, open_address
+from qalab.targets.a2a_v03 import METHODS_V03, message_in_v03, result_from_v03
+from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit, before_sending, poll
 from qalab.targets.live import LiveConfig, take_turn, trace_headers, trial_values
@@ -34,6 +35,8 @@ from qalab.targets.templates import check_same_each_turn, fill, how_to_put, plac
 
 CARD_PATH = ".well-known/agent-card.json"
 _VERSION = {"A2A-Version": "1.0"}
+_RPC, _REST, _OLD_RPC = ("JSONRPC", "1"), ("HTTP+JSON", "1"), ("JSONRPC", "0")
+"""Bindings and major versions, in the order that we prefer."""
 _AGENTS_ERRORS = (-32603, -32006)  # An internal error, and an invalid response from the agent.
 ASKING = "TASK_STATE_INPUT_REQUIRED"
 _ANSWERED = (ASKING, "TASK_STATE_COMPLETED", "TASK_STATE_REJECTED")
@@ -74,6 +77,7 @@ class Interface(Struct, frozen=True):
     http: Http
     headers: dict[str, str]
     params: dict[str, Any]
+    dialect: tuple[str, str]
 
 
 class A2aTarget:
@@ -100,7 +104,7 @@ class A2aTarget:
         home, headers = self._address.url, self._address.headers
         card_url = home if home.path.endswith(".json") else (home / CARD_PATH).with_query(home.query)
         card = await Visit(self._http, self.runtime).json(card_url, headers | _VERSION)
-        offer = _json_rpc_offer(card)
+        dialect, offer = _best_offer(card)
         try:
             url = card_url.join(URL(offer["url"]))
         except ValueError:
@@ -108,23 +112,37 @@ class A2aTarget:
         if url.scheme not in ("http", "https") or not url.host:
             raise Fault(Cause.BAD_REQUEST, f"it gives no HTTP address, but {offer['url']!r}")
         params = {"tenant": offer["tenant"]} if offer.get("tenant") else {}
+        version = {} if dialect == _OLD_RPC else _VERSION  # A request that names no version is of 0.3.
         if (url.scheme, host_of(url)) == (home.scheme, host_of(home)):
-            return Interface(url.with_user(None).update_query(home.query), self._http, headers | _VERSION, params)
-        if headers:
-            self.runtime.note(f"The agent's card points to {url.origin()}. The headers go to {home.origin()} only.")
-        return Interface(url, Http(url, {}, self.runtime), _VERSION, params)
+            url, http, version = url.with_user(None).update_query(home.query), self._http, headers | version
+        else:
+            http = Http(url, {}, self.runtime)
+            if headers:
+                self.runtime.note(f"The agent's card points to {url.origin()}. The headers go to {home.origin()} only.")
+        return Interface(url=url, http=http, headers=version, params=params, dialect=dialect)
 
 
-def _json_rpc_offer(card: Any) -> dict[str, Any]:
-    """The card lists its interfaces in the order that the agent prefers."""
-    offers = []
-    for offer in items(card, "supportedInterfaces"):
-        binding, version = dig(offer, "protocolBinding"), str(dig(offer, "protocolVersion") or "1.0")
-        if binding == "JSONRPC" and version.partition(".")[0] == "1" and isinstance(offer.get("url"), str):
-            return dict(offer)
-        offers.append(f"{binding} {version}")
-    found = ", ".join(offers) or f"no supportedInterfaces (protocolVersion: {dig(card, 'protocolVersion')})"
-    raise Fault(Cause.BAD_REQUEST, f"qalab speaks A2A 1.0 over JSON-RPC, and the card has {found}")
+def _best_offer(card: Any) -> tuple[tuple[str, str], dict[str, Any]]:
+    """Of one dialect, the card lists first the interface that the agent prefers."""
+    offers = items(card, "supportedInterfaces") or _offers_of_v03(card)
+    named = [(str(dig(offer, "protocolBinding")), str(dig(offer, "protocolVersion") or "1.0")) for offer in offers]
+    for dialect in (_RPC, _REST, _OLD_RPC):
+        for (binding, version), offer in zip(named, offers, strict=True):
+            if (binding, version.partition(".")[0]) == dialect and isinstance(offer.get("url"), str):
+                return dialect, offer
+    found = ", ".join(map(" ".join, named)) or "no interface"
+    spoken = "A2A 1.0 over JSON-RPC or HTTP+JSON, and 0.3 over JSON-RPC"
+    raise Fault(Cause.BAD_REQUEST, f"qalab speaks {spoken}, and the card has {found}")
+
+
+def _offers_of_v03(card: Any) -> list[dict[str, Any]]:
+    version = dig(card, "protocolVersion") or "0.3"
+    main = {"url": dig(card, "url"), "transport": dig(card, "preferredTransport") or "JSONRPC"}
+    return [
+        {"url": each["url"], "protocolBinding": each.get("transport"), "protocolVersion": version}
+        for each in (main, *items(card, "additionalInterfaces"))
+        if dig(each, "url")
+    ]
 
 
 class A2aConversation:
@@ -164,10 +182,26 @@ class A2aConversation:
         return None if is_working(task, self._asking_task) else task
 
     async def _call(self, interface: Interface, method: str, params: dict[str, Any]) -> Any:
-        runtime, runs_agent = self._target.runtime, method == "SendMessage"
-        self._visit = self._visit or Visit(interface.http, runtime, self._tracing)
+        """Takes and gives the forms of 1.0, whatever the agent speaks."""
+        visit = self._visit = self._visit or Visit(interface.http, self._target.runtime, self._tracing)
+        runs_agent = method == "SendMessage"
+        if interface.dialect == _REST:
+            route = "message:send" if runs_agent else f"tasks/{path_segment(str(params['id']))}"
+            tenant = [path_segment(str(each)) for each in interface.params.values()]
+            url = interface.url.joinpath(*tenant, route, encoded=True).with_query(interface.url.query)
+            return await visit.json(url, interface.headers, params if runs_agent else None, runs_agent=runs_agent)
+        if interface.dialect == _RPC:
+            return await self._rpc(visit, interface, method, params, runs_agent=runs_agent)
+        params = {"message": message_in_v03(params["message"])} if runs_agent else params
+        result = result_from_v03(await self._rpc(visit, interface, METHODS_V03[method], params, runs_agent=runs_agent))
+        return result if runs_agent else result.get("task")
+
+    async def _rpc(
+        self, visit: Visit, interface: Interface, method: str, params: dict[str, Any], *, runs_agent: bool
+    ) -> Any:
+        runtime = self._target.runtime
         request = {"jsonrpc": "2.0", "id": str(uuid.uuid4()), "method": method, "params": interface.params | params}
-        response = await self._visit.json(interface.url, interface.headers, request, runs_agent=runs_agent)
+        response = await visit.json(interface.url, interface.headers, request, runs_agent=runs_agent)
         if (error := dig(response, "error")) is None:
             return dig(response, "result")
         code, words = dig(error, "code"), dig(error, "message") or error

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 from pathlib import Path
 from time import monotonic
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
-from msgspec import Struct
 from msgspec.structs import replace
 from pydantic import Field, model_validator
 from yarl import URL
@@ -18,7 +16,7 @@ from qalab.config.forms import Filled, Form
 from qalab.core.case import Scene
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.core.json_data import as_json, dig, items
+from qalab.core.json_data import dig, items
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.tool_results import succeeded
@@ -26,63 +24,12 @@ from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall
 from qalab.messages.parts import read_arguments
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, is_loopback, read_bounded
-from qalab.runtime.http_faults import status_fault
-from qalab.targets.addresses import Address, Url, expand, open_address, path_segment
+from qalab.runtime.http import Http, host_of, is_loopback
+from qalab.targets.addresses import Url, expand, open_address, path_segment
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit, before_sending, poll
 from qalab.targets.live import LiveConfig, take_turn
-
-IAM_URL = "https://iam.cloud.ibm.com/identity/token"
-_GRANT = "urn:ibm:params:oauth:grant-type:apikey"
-_USED_SHARE = 0.8  # Of a token's life, after which a new one is fetched.
-_USUAL_LIFE = 3600
-
-
-class TokenSource(Protocol):
-    """Each way of hosting Orchestrate has its own token service."""
-
-    async def token(self) -> str:
-        """A token that is good now and already redacted, or a Fault."""
-
-
-class GivenToken(Struct, frozen=True):
-    value: str
-
-    async def token(self) -> str:
-        return self.value
-
-
-class IamTokens:
-    """Trades an IBM Cloud API key for a token, and again before that runs out."""
-
-    def __init__(self, api_key: str, address: Address, runtime: Runtime) -> None:
-        self._api_key, self._url, self._redactor = api_key, address.url, runtime.redactor
-        self._http = Http(address.url, {"Accept": "application/json", **address.headers}, runtime)
-        self._token, self._stale_at = "", 0.0
-        self._trading = asyncio.Lock()
-
-    async def token(self) -> str:
-        async with self._trading:
-            if not self._token or monotonic() >= self._stale_at:
-                await self._trade()
-            return self._token
-
-    async def _trade(self) -> None:
-        asked_at, form = monotonic(), {"grant_type": _GRANT, "apikey": self._api_key}
-        async with self._http.request("POST", self._url, data=form) as response:
-            body = await read_bounded(response)
-        if response.status != 200:
-            fault = status_fault(response.status, self._http.shown(body), response.headers)
-            # IAM answers 400 to a key that it does not know.
-            raise dataclasses.replace(fault, cause=Cause.BAD_KEY) if response.status == 400 else fault
-        granted = as_json(body)
-        token, life = dig(granted, "access_token"), dig(granted, "expires_in")
-        if not isinstance(token, str) or not token or not token.isprintable():
-            raise Fault(Cause.MALFORMED_REPLY, "the token service's reply has no access_token")
-        self._redactor.add(token)
-        self._token = token
-        self._stale_at = asked_at + _USED_SHARE * (life if isinstance(life, int | float) else _USUAL_LIFE)
+from qalab.targets.orchestrate_tokens import GivenToken, TokenSource, TradedTokens, token_service
 
 
 def answers_in(messages: list[Any]) -> list[Any]:
@@ -157,8 +104,10 @@ class OrchestrateForm(Form):
     agent: Filled | None = Field(None, description="The agent's name.")
     agent_id: Filled | None = None
     token: Filled | None = Field(None, description="A bearer token, as ${NAME}.")
-    api_key: Filled | None = Field(None, description="An IBM Cloud API key, as ${NAME}.")
-    iam_url: Url = Field(IAM_URL, description="Where the API key is traded for a token.")
+    api_key: Filled | None = Field(None, description="An API key of IBM Cloud or of IBM SaaS, as ${NAME}.")
+    iam_url: Url | None = Field(
+        None, description="Where the API key is traded for a token, if not at IBM's usual place."
+    )
     developer_edition: bool | None = Field(None, description="By default, whether the URL is on this machine.")
 
     @model_validator(mode="after")
@@ -173,7 +122,13 @@ class OrchestrateForm(Form):
         runtime.redactor.add(secret)
         if not secret.isprintable():
             raise ConfigError("the target's token or key holds a line break or another control character")
-        return GivenToken(secret) if self.token else IamTokens(secret, open_address(self.iam_url, {}, runtime), runtime)
+        if self.token:
+            return GivenToken(secret)
+        usual = token_service(open_address(self.url, {}, runtime).url, secret)
+        address = open_address(self.iam_url or str(usual), {}, runtime)
+        if address.url.path == "/":  # IBM's own client is given the service's host alone.
+            return TradedTokens(secret, address.url.with_path(usual.path), address.headers, runtime)
+        return TradedTokens(secret, address.url, address.headers, runtime)
 
 
 class OrchestrateConfig(LiveConfig):
@@ -262,7 +217,8 @@ class OrchestrateConversation:
     async def _ended(self, run_id: str) -> tuple[str, Any] | None:
         run = await self._get(f"orchestrate/runs/{path_segment(run_id)}")
         status = str(dig(run, "status")).lower()
-        return (status, dig(run, "error")) if status in ("completed", "failed", "cancelled") else None
+        error = dig(run, "error") or dig(run, "last_error")  # IBM's client reads the one, and its reference the other.
+        return (status, error) if status in ("completed", "failed", "cancelled") else None
 
     async def _answered(self, thread_id: str) -> list[Any] | None:
         messages = _listed(await self._get(f"{self._target.threads_path}/{path_segment(thread_id)}/messages"))
