@@ -136,3 +136,11 @@ def test_a_file_that_cannot_be_finished_is_named_and_keeps_what_it_held(command,
     done = command("run", "suite.yaml", "--markdown", "r.md")
     assert (done.exit_code, done.stderr.splitlines()[-1]) == (3, "error: cannot write r.md: No space left on device")
     assert [(path.name, path.read_text()) for path in Path().glob("*r.md*")] == [("r.md", "earlier")]
+
+
+@pytest.mark.parametrize(("limit", "is_told"), [(100, True), (100_000, False)])
+def test_a_junit_file_too_large_for_gitlab_is_written_with_a_warning(command, write, monkeypatch, limit, is_told):
+    monkeypatch.setattr("qalab.cli.report_files.GITLAB_JUNIT_BYTES", limit)
+    suite = {"target": "recorded", "cases": [{"input": "Hi", "response": "Yes", "checks": [{"equals": "Yes"}]}]}
+    done = command("run", write("suite.yaml", suite), "--junit", "out.xml")
+    assert (done.exit_code, "GitLab will not read out.xml" in done.output) == (0, is_told)

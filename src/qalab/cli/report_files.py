@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 STANDARD_OUTPUT = "-"
 BASELINE = "save-baseline"
+GITLAB_JUNIT_BYTES = 30 * 1000**2
 _RENDERERS = {"markdown": "markdown", "html": "html", "junit": "junit", "csv": "spreadsheet"}
 """Modules of `qalab.reports`, each with `write` and `write_comparison`. One is imported only when it is asked for."""
 
@@ -82,3 +83,8 @@ class ReportFiles:
                 faults.append(fault)
         if faults:
             raise faults[0]
+        name = self.names.get("junit", STANDARD_OUTPUT)
+        if name != STANDARD_OUTPUT and Path(name).stat().st_size >= GITLAB_JUNIT_BYTES:
+            print(
+                f"GitLab will not read {name}: it takes JUnit files of under 30 MB. Split the suite.", file=sys.stderr
+            )
