@@ -98,7 +98,7 @@ def test_tempo_can_say_that_it_left_spans_out(grade, backend, target):
         (Reply("who?", 401), "HTTP 401"),
         ("<html></html>", "gave no JSON"),
         ({"batches": [{"scopeSpans": [{"spans": [{"name": "x"}]}]}]}, "a span has no"),
-        (Reply({}, 404), "no span of this trial arrived"),
+        ({}, "no span of this trial arrived"),
     ],
 )
 def test_a_backend_that_fails_decides_nothing(grade, serve, answer, words):
@@ -265,3 +265,46 @@ def test_what_a_bare_meter_is_seen_to_miss_decides_nothing(grade, target, calls_
     agent = target(lambda request: [Trace(request.headers["traceparent"]).chat(None, (3, 4))], reply)
     trial = grade({"must_call": "a"}, FORBID, {"max_steps": 1}, target=agent)
     assert outcomes(trial) == ["pass", "pass" if calls_are_whole else UNKNOWN, UNKNOWN]
+
+
+only_langfuse = pytest.mark.parametrize("backend", ["langfuse-4"], indirect=True)
+
+
+def alternating(count):
+    return [{"id": str(n), "input": ("lookup", "delete")[n % 2], "checks": [FORBID]} for n in range(count)]
+
+
+def doing_as_told(request):
+    return Trace(request.headers["traceparent"]).usual(request.json["message"]).spans
+
+
+@only_langfuse
+@pytest.mark.parametrize("takes_filter", [True, False])
+def test_waiting_trials_share_their_calls_and_each_gets_its_own_trace(run, backend, target, takes_filter, monkeypatch):
+    monkeypatch.setattr("qalab.observers.langfuse.SPACING", 20)
+    backend.page_size, backend.takes_filter = 1000, takes_filter
+    result = run({"target": target(doing_as_told), "cases": alternating(32)}, concurrency=32)
+    assert {(trial.case.id, trial.outcome) for trial in result.trials()} == {
+        (str(n), ("pass", "fail")[n % 2]) for n in range(32)
+    }
+    assert (len(backend.server.requests) < 30) == takes_filter
+
+
+@only_langfuse
+def test_a_rate_limit_uses_up_none_of_a_trials_wait(grade, backend, target):
+    backend.page_size, backend.limit = 1000, (1, 2)
+    assert (grade(FORBID, target=target(continued, **BRIEF)).outcome, backend.refusals > 0) == ("pass", True)
+
+
+@only_langfuse
+def test_langfuses_late_data_is_named_as_a_reason(grade, target):
+    (verdict,) = grade(FORBID, target=target(lambda _: [], **BRIEF)).verdicts
+    assert "x-langfuse-ingestion-version: 4" in verdict.reason
+
+
+@pytest.mark.parametrize("source", ["langfuse", "tempo", "phoenix"])
+def test_a_wrong_base_path_is_named_without_waiting(grade, serve, backend, source):
+    server = serve(Reply({}, 404))
+    traces = {source: {"url": f"{server.url}/wrong"}, "wait": 600}
+    (verdict,) = grade(FORBID, target={"http": {"url": serve("Done").url}, "traces": traces}).verdicts
+    assert ("Is this the address of its API?" in verdict.reason, len(server.requests) < 5) == (True, True)

@@ -25,6 +25,12 @@ def traces(request, port, monkeypatch):
         monkeypatch.setenv("SPANS_TO", f"http://127.0.0.1:{port}/v1/traces")
         monkeypatch.setenv("PACKING", "gzip")
         return {"receiver": {"port": port}, "quiet": 0}
+    if request.param == "grpc":
+        with socket.create_server(("127.0.0.1", port)), socket.create_server(("127.0.0.1", 0)) as free:
+            grpc_port = free.getsockname()[1]
+        monkeypatch.setenv("SPANS_TO", f"http://127.0.0.1:{grpc_port}")
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip")
+        return {"receiver": {"port": port, "grpc_port": grpc_port}, "quiet": 0}
     url, project = request.getfixturevalue("phoenix_url"), f"observers {uuid.uuid4()}"
     monkeypatch.setenv("SPANS_TO", f"{url}/v1/traces")
     monkeypatch.setenv("PROJECT", project)
@@ -54,14 +60,15 @@ def test_a_session_id_ties_a_trace_that_the_agent_starts_itself(grade, traces, s
         assert grade(FORBID, id="1234", input=tool, target=target).outcome == outcome
 
 
-@pytest.mark.parametrize("traces", ["receiver"], indirect=True)
-def test_a_program_finds_its_traceparent_in_the_environment(grade, traces):
+@pytest.mark.parametrize("traces", ["receiver", "grpc"], indirect=True)
+def test_a_program_finds_its_traceparent_in_the_environment(grade, traces, capfd):
     target = {"command": [sys.executable, str(AGENT)], "traces": traces}
     assert grade({"trajectory": ["lookup"]}, input="lookup", target=target).outcome == "pass"
+    assert capfd.readouterr().err == ""
 
 
-def post(port, body, path="traces", **headers):
-    request = Request(f"http://127.0.0.1:{port}/v1/{path}", body, {"Content-Type": "application/json"} | headers)
+def post(port, body, path="traces", host="127.0.0.1", **headers):
+    request = Request(f"http://{host}:{port}/v1/{path}", body, {"Content-Type": "application/json"} | headers)
     try:
         with urlopen(request) as response:
             return response.status
@@ -148,3 +155,42 @@ def test_an_a2a_agent_is_sent_a_new_traceparent_each_trial_and_only_where_traces
         run({"target": {"a2a": {"url": server.url}, **traces}, "cases": cases, "repeat": 2})
     sent = [request.headers["traceparent"] for request in server.requests if request.method == "POST"]
     assert (sent[:2], len({*sent[2:]} - {None})) == ([None, None], 2)
+
+
+@pytest.mark.parametrize("traces", ["grpc"], indirect=True)
+def test_over_grpc_a_batch_that_cannot_be_read_leaves_the_trace_partial(grade, serve, port, traces):
+    import grpc
+
+    def answer(request):
+        post(port, json.dumps(otlp(Trace(request.headers["traceparent"]).usual().spans)).encode())
+        with grpc.insecure_channel(f"127.0.0.1:{traces['receiver']['grpc_port']}") as channel:
+            for service in ("metrics.v1.MetricsService", "trace.v1.TraceService"):
+                codes.append(
+                    channel.unary_unary(f"/opentelemetry.proto.collector.{service}/Export").future(b"\xff").code()
+                )
+        return "Done"
+
+    codes, target = [], {"http": {"url": serve(answer).url}, "traces": traces | {"wait": 0.2}}
+    assert grade(FORBID, target=target).verdicts[0].cause == "trace_incomplete"
+    assert codes == [grpc.StatusCode.OK, grpc.StatusCode.INVALID_ARGUMENT]
+    with socket.create_server(("127.0.0.1", traces["receiver"]["grpc_port"])), pytest.raises(ConfigError, match="gRPC"):
+        grade(FORBID, target=target)
+
+
+def test_a_receiver_that_nothing_reached_says_what_to_look_at(grade, serve, port):
+    target = {"http": {"url": serve("Done").url}, "traces": {"receiver": {"port": port}, "wait": 0.01}}
+    (verdict,) = grade(FORBID, target=target).verdicts
+    assert ("OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf" in verdict.reason, "container" in verdict.reason) == (
+        True,
+        True,
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has more than one loopback address")
+def test_the_receiver_listens_on_the_host_that_it_is_given(grade, serve, port):
+    def answer(request):
+        post(port, json.dumps(otlp(Trace(request.headers["traceparent"]).usual().spans)).encode(), host="127.0.0.2")
+        return "Done"
+
+    traces = {"receiver": {"host": "127.0.0.2", "port": port}, "quiet": 0}
+    assert grade(FORBID, target={"http": {"url": serve(answer).url}, "traces": traces}).outcome == "pass"

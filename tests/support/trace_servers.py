@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from base64 import b64encode
 from datetime import UTC, datetime
 
@@ -54,22 +55,35 @@ class Tempo(StandIn):
 
 
 class Langfuse(StandIn):
-    """Its pages hold two rows, and under v4 every other page is empty."""
+    """Its pages hold two rows, and under v4 every other page is empty.
+
+    `limit` is (calls, seconds): a window begins with its first call, as in the cloud.
+    """
+
+    page_size, limit, takes_filter = 2, None, True
 
     def __init__(self, version):
         super().__init__()
-        self.version = version
+        self.version, self.refusals, self._window = version, 0, []
 
     def answer(self, path, query, headers):
         if headers["Authorization"] != f"Basic {b64encode(':'.join(LANGFUSE_KEYS.values()).encode()).decode()}":
             return Reply({"message": "Invalid credentials"}, 401)
+        if wait := self._wait():
+            self.refusals += 1
+            return Reply({"message": "Rate limit exceeded"}, 429, {"Retry-After": f"{wait:.3f}"})
         sessions = {s["traceId"]: attributes(s)["session.id"] for s in self.spans if "session.id" in attributes(s)}
         if self.version == 4 and path == "/api/public/v2/observations":
             rows = [self._row(span, query.get("fields", "")) for span in self.spans]
             rows = [row | {"sessionId": sessions.get(row["traceId"])} for row in rows]
-            rows = [
-                row for row in rows if all(row[key] == query[key] for key in ("traceId", "sessionId") if key in query)
-            ]
+            wanted = {key: [query[key]] for key in ("traceId", "sessionId") if key in query}
+            for each in json.loads(query.get("filter", "[]")):
+                if not self.takes_filter or (each["type"], each["operator"]) != ("stringOptions", "any of"):
+                    return Reply({"message": "Invalid request data"}, 400)
+                wanted[each["column"]] = each["value"]
+            rows = [row for row in rows if all(row[key] in values for key, values in wanted.items())]
+            if self.page_size > len(rows):
+                return {"data": rows, "meta": {}}
             page = int(query.get("cursor", 0))
             meta = {"cursor": str(page + 1)} if page < len(rows) else {}
             return {"data": [] if page % 2 else rows[page : page + 2], "meta": meta}
@@ -82,6 +96,13 @@ class Langfuse(StandIn):
             rows = [self._row(span, "io,usage") for span in spans]
             return {"id": trace_id, "sessionId": sessions.get(trace_id), "observations": rows}
         return MISSING
+
+    def _wait(self):
+        if self.limit is None:
+            return 0
+        (calls, seconds), now = self.limit, time.monotonic()
+        self._window = [*self._window, now] if self._window and now < self._window[0] + seconds else [now]
+        return self._window[0] + seconds - now if len(self._window) > calls else 0
 
     @staticmethod
     def _row(span, fields):

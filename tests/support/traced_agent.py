@@ -11,7 +11,12 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 provider = TracerProvider(resource=Resource({"openinference.project.name": os.environ.get("PROJECT", "default")}))
-exporter = OTLPSpanExporter(os.environ["SPANS_TO"], compression=Compression(os.environ.get("PACKING", "none")))
+if os.environ["SPANS_TO"].endswith("/v1/traces"):
+    exporter = OTLPSpanExporter(os.environ["SPANS_TO"], compression=Compression(os.environ.get("PACKING", "none")))
+else:
+    from opentelemetry.exporter.otlp.proto.grpc import trace_exporter
+
+    exporter = trace_exporter.OTLPSpanExporter(os.environ["SPANS_TO"])
 provider.add_span_processor(BatchSpanProcessor(exporter))
 
 

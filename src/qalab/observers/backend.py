@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from time import monotonic
 from typing import Any, Literal, Self
-from urllib.parse import unquote
 
 from pydantic import Field, model_validator
 from yarl import URL
@@ -17,7 +17,7 @@ from qalab.observers.base import ObserverConfig
 from qalab.runtime.budget import Budget
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, is_loopback, read_bounded
+from qalab.runtime.http import Http, host_of, is_loopback, listed_headers, read_bounded
 from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import Headers, Url, open_address, parse_url
 from qalab.traces.formats import read_spans
@@ -53,13 +53,7 @@ class BackendConfig(ObserverConfig):
         return Backend(name, address.url, address.headers, runtime)
 
     def _listed_headers(self, runtime: Runtime) -> dict[str, str]:
-        """As in OTEL_EXPORTER_OTLP_HEADERS, whose values are percent-encoded."""
-        if self.headers_env is None:
-            return {}
-        pairs = [pair.partition("=") for pair in secret(self.headers_env, runtime).split(",") if pair.strip()]
-        if not all(name.strip() and equals for name, equals, _ in pairs):
-            raise ConfigError(f"{self.headers_env} must hold headers as name=value,name=value")
-        return {name.strip(): unquote(value.strip()) for name, _, value in pairs}
+        return listed_headers(secret(self.headers_env, runtime), self.headers_env) if self.headers_env else {}
 
 
 def secret(variable: str, runtime: Runtime) -> str:
@@ -74,6 +68,18 @@ class Backend:
         self._name, self._url, self._http = name, url, Http(url, {"Accept": "application/json", **headers}, runtime)
         # A look at a trace is no call to a model or an agent, so it is outside the run's budget.
         self._caller = Caller(dataclasses.replace(runtime, budget=Budget()), name, host_of(url), resend=True)
+        self._refused_for = 0.0
+        self._refused_since: float | None = None
+
+    def seconds_refused(self) -> float:
+        return self._refused_for + (0 if self._refused_since is None else monotonic() - self._refused_since)
+
+    async def listing(self, path: str, **query: str | int | None) -> dict[str, Any]:
+        """From a route that is there even when it has nothing to list."""
+        if (document := await self.get(path, **query)) is None:
+            problem = f"{self._url.joinpath(path, encoded=True).path} gave HTTP 404. Is this the address of its API?"
+            raise Fault(Cause.BAD_REQUEST, f"{self._name}: {problem}")
+        return document
 
     async def get(self, path: str, **query: str | int | None) -> dict[str, Any] | None:
         """None for a 404. `path` is percent-encoded already."""
@@ -82,11 +88,14 @@ class Backend:
         try:
             return (await self._caller.call(lambda: self._once(url), lambda _: None))[0]
         except Fault as fault:
+            self._refused_for, self._refused_since = self.seconds_refused(), None
             raise Fault(fault.cause, f"{self._name}: {fault.detail}") from None
 
     async def _once(self, url: URL) -> dict[str, Any] | None:
         async with self._http.request("GET", url) as response:
             body = await read_bounded(response)
+        self._refused_for = self.seconds_refused()
+        self._refused_since = monotonic() if response.status == 429 else None
         if response.status == 404:
             return None
         if response.status != 200:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Collection
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, Protocol, Self, runtime_checkable
 
 from pydantic import Field, model_validator
 
@@ -14,7 +14,8 @@ from qalab.runtime.context import Runtime
 from qalab.targets.templates import placeholders
 from qalab.traces.span import Span
 
-LONGEST_WAIT = 600
+LONGEST_WAIT = 1200
+"""Langfuse can show spans 15 minutes late."""
 DEFAULT_QUIET = 6.0
 """OpenTelemetry's SDKs send a batch every 5 s."""
 
@@ -26,6 +27,18 @@ class Observer(Protocol):
 
     async def search(self, session_id: str, since: float) -> Collection[str]:
         """The ids of a session's traces from `since`, in seconds since 1970. Some too many do no harm."""
+
+
+@runtime_checkable
+class Advising(Protocol):
+    def why_none(self) -> str | None:
+        """A reason of its own for which a trial's spans may be missing, as a sentence."""
+
+
+@runtime_checkable
+class RateLimited(Protocol):
+    def seconds_refused(self) -> float:
+        """For how long in all its server has refused calls with 429."""
 
 
 class ObserverConfig(Form):

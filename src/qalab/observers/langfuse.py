@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import time
 from itertools import count
 from typing import Any, ClassVar
 
 from pydantic import Field
 
 from qalab.config.forms import Filled
+from qalab.core.codec import encode
+from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import dig, items
 from qalab.observers.backend import Backend, BackendConfig, secret
 from qalab.observers.base import Observer
+from qalab.observers.batching import Batcher
 from qalab.runtime.clock import timestamp
 from qalab.runtime.context import Runtime
 from qalab.targets.addresses import basic_auth, path_segment
@@ -18,36 +22,77 @@ from qalab.traces.span import Span
 
 OBSERVATIONS_A_PAGE, TRACES_A_PAGE = 1000, 100
 FIELDS = "core,basic,io,model,usage,metadata"
+SPACING = 2.2
+"""In first pauses, between calls to v4. The free plan of its cloud allows 30 a minute."""
 
 
 class LangfuseConfig(BackendConfig):
     usual_wait: ClassVar[float] = 60
-    first_pause: ClassVar[float] = 1  # Its cloud allows few calls a minute.
+    first_pause: ClassVar[float] = 1
     public_key_env: Filled = Field("LANGFUSE_PUBLIC_KEY", description="The variable that holds the public key.")
     secret_key_env: Filled = Field("LANGFUSE_SECRET_KEY", description="The variable that holds the secret key.")
 
     async def open(self, runtime: Runtime) -> Observer:
         authorization = basic_auth(secret(self.public_key_env, runtime), secret(self.secret_key_env, runtime))
-        return Langfuse(self.connect("Langfuse", runtime, authorization))
+        batcher = Batcher(SPACING * self.first_pause)
+        backend = self.connect("Langfuse", runtime, authorization)
+        runtime.resources.push_async_callback(batcher.close)
+        return Langfuse(backend, batcher)
 
 
 class Langfuse:
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self._is_v3 = backend, False
+    """v3 is self-hosted, and has no rate limit, so only v4's calls are shared among the trials."""
+
+    def __init__(self, backend: Backend, batcher: Batcher) -> None:
+        self._backend, self._batcher, self._is_v3 = backend, batcher, False
+        self._takes_filter = True
+        self._starts: list[float] = []  # Of the searches that are waiting.
+
+    def seconds_refused(self) -> float:
+        return self._backend.seconds_refused()
+
+    def why_none(self) -> str | None:
+        if self._is_v3:
+            return None
+        return (
+            "Langfuse can show spans 15 minutes late, unless they come from its Python SDK 4.7 or JS SDK 5.4 or later, "
+            "or with the header x-langfuse-ingestion-version: 4"
+        )
 
     async def trace(self, trace_id: str) -> list[Span]:
-        rows = await self._observations(traceId=trace_id, fields=FIELDS, expandMetadata="attributes")
+        rows = None if self._is_v3 else await self._batcher.ask(self._of_traces, trace_id)
         if rows is None:
             return self._backend.spans(await self._backend.get(f"api/public/traces/{path_segment(trace_id)}") or [])
-        return self._backend.spans(rows)
+        return self._backend.spans([row for row in rows if dig(row, "traceId") == trace_id])
 
     async def search(self, session_id: str, since: float) -> set[str]:
-        start = timestamp(since).replace("+00:00", "Z")
-        rows = await self._observations(sessionId=session_id, fromStartTime=start, fields="core,basic")
-        key = "traceId"
+        self._starts.append(since)
+        try:
+            rows, key = None if self._is_v3 else await self._batcher.ask(self._of_sessions, session_id), "traceId"
+        finally:
+            self._starts.remove(since)
         if rows is None:
-            rows, key = await self._traces(sessionId=session_id, fromTimestamp=start), "id"
+            rows, key = await self._traces(sessionId=session_id, fromTimestamp=_moment(since)), "id"
         return {str(dig(row, key)) for row in rows if dig(row, "sessionId") == session_id}
+
+    async def _of_traces(self, ids: list[str]) -> list[Any] | None:
+        return await self._with_any_of("traceId", ids, fields=FIELDS, expandMetadata="attributes")
+
+    async def _of_sessions(self, ids: list[str]) -> list[Any] | None:
+        start = _moment(min(self._starts, default=time.time()))
+        return await self._with_any_of("sessionId", ids, fields="core,basic", fromStartTime=start)
+
+    async def _with_any_of(self, column: str, values: list[str], **query: str) -> list[Any] | None:
+        if len(values) > 1 and self._takes_filter:
+            condition = {"type": "stringOptions", "column": column, "operator": "any of", "value": values}
+            try:
+                return await self._observations(filter=encode([condition]), **query)
+            except Fault as fault:
+                if fault.cause is not Cause.BAD_REQUEST:
+                    raise
+                self._takes_filter = False
+        found = [await self._observations(**{column: value}, **query) for value in values]
+        return None if self._is_v3 else [row for rows in found for row in rows or ()]
 
     async def _observations(self, **query: str) -> list[Any] | None:
         """None from a v3 server, which has no such route. A page may be empty and yet not be the last."""
@@ -65,8 +110,12 @@ class Langfuse:
     async def _traces(self, **query: str) -> list[Any]:
         rows = list[Any]()
         for number in count(1):
-            page = await self._backend.get("api/public/traces", limit=TRACES_A_PAGE, page=number, **query)
+            page = await self._backend.listing("api/public/traces", limit=TRACES_A_PAGE, page=number, **query)
             rows += items(page, "data")
             if number >= (dig(page, "meta", "totalPages") or 0):
                 break
         return rows
+
+
+def _moment(seconds: float) -> str:
+    return timestamp(seconds).replace("+00:00", "Z")

@@ -28,6 +28,10 @@ class PhoenixConfig(BackendConfig):
 class Phoenix:
     def __init__(self, backend: Backend, project: str) -> None:
         self._backend, self._path = backend, f"v1/projects/{path_segment(project)}/spans"
+        self._is_phoenix = False
+
+    def seconds_refused(self) -> float:
+        return self._backend.seconds_refused()
 
     async def trace(self, trace_id: str) -> list[Span]:
         return await self._spans(trace_id=trace_id)
@@ -42,6 +46,9 @@ class Phoenix:
         spans, cursor = list[Span](), None
         while True:
             page = await self._backend.get(self._path, limit=PAGE, cursor=cursor, **query)
+            if page is None and not self._is_phoenix:
+                await self._backend.listing("v1/projects", limit=1)
+                self._is_phoenix = True
             spans += self._backend.spans(items(page, "data"))
             if not (cursor := dig(page, "next_cursor")):
                 return spans

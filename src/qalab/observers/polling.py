@@ -5,15 +5,19 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Coroutine, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from qalab.core.case import Correlation
 from qalab.core.errors import Cause, Fault
-from qalab.observers.base import Observer
+from qalab.observers.base import Advising, Observer, RateLimited
 from qalab.traces.conventions import is_in_session
 from qalab.traces.span import LEFT_OUT, Span
 from qalab.traces.tree import Tree
+
+T = TypeVar("T")
 
 LONGEST_PAUSE = 16
 """In first pauses."""
@@ -32,6 +36,23 @@ class TracePoller:
     first_pause: float
     id_crosses: bool = False
     turns_by_session: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+
+    def clock(self) -> float:
+        """It stands still while the server refuses calls, so that a rate limit uses up no trial's wait."""
+        return time.monotonic() - (self.observer.seconds_refused() if isinstance(self.observer, RateLimited) else 0)
+
+    async def by(self, deadline: float, look: Coroutine[Any, Any, T]) -> T:
+        """Its answer, or a Fault once `clock` is well past the deadline."""
+        deadline += max(self.wait / 4, self.first_pause * LONGEST_PAUSE, 1)
+        looking = asyncio.ensure_future(look)
+        try:
+            while not looking.done():
+                if (left := deadline - self.clock()) <= 0:
+                    raise Fault(Cause.TIMEOUT, f"the trace server did not answer within {self.wait:g} s")
+                await asyncio.wait([looking], timeout=max(left, self.first_pause))
+            return looking.result()
+        finally:
+            looking.cancel()
 
 
 @dataclass
@@ -52,12 +73,10 @@ class Watch:
     async def begin(self) -> None:
         """Whatever the agent's clock says, a trace that is there before the turn is not the turn's."""
         self.tree, self._older, self._untimely = Tree(()), (), ()
-        if self.session and not self.poller.id_crosses:
-            try:
-                async with asyncio.timeout(self.poller.wait):
-                    self._older = await self.poller.observer.search(self.session, time.time() - SEARCH_SLACK)
-            except (Fault, TimeoutError):
-                pass  # The looks after the turn will say what is wrong, and the time window still holds.
+        if self.session and not (poller := self.poller).id_crosses:
+            with suppress(Fault):  # The looks after the turn will say what is wrong, and the time window still holds.
+                search = poller.observer.search(self.session, time.time() - SEARCH_SLACK)
+                self._older = await poller.by(poller.clock() + poller.wait, search)
         self._sent = time.time()
 
     async def finish(self) -> str | None:
@@ -72,33 +91,31 @@ class Watch:
             self._is_behind |= not is_whole
 
     async def _settle(self) -> str | None:
-        poller, clock = self.poller, asyncio.get_running_loop().time
-        deadline, changed, pause = clock() + poller.wait, clock(), poller.first_pause
+        poller, clock = self.poller, time.monotonic
+        deadline, changed, pause = poller.clock() + poller.wait, clock(), poller.first_pause
         while True:
-            before, asked = _state(self.tree.spans), clock()
-            try:
-                async with asyncio.timeout_at(deadline + max(poller.wait / 4, 1)):
-                    spans = await self._look()
-            except TimeoutError:
-                raise Fault(Cause.TIMEOUT, f"the trace server did not answer within {poller.wait:g} s") from None
+            before, asked, is_last = _state(self.tree.spans), clock(), poller.clock() >= deadline
+            spans = await poller.by(max(deadline, poller.clock()), self._look())
             if _state(spans) != before:
                 self.tree, changed = Tree(spans), clock()
             flaw = self.tree.flaw(self.correlation.span_id, self.seen)
             is_ready = flaw is None and self.tree.shows_an_agent
             if is_ready and (not poller.quiet or asked - changed >= poller.quiet):
                 return None
-            if asked >= deadline:
+            if is_last:
                 if not spans:
                     raise Fault(Cause.NO_TRACE, self._why_none())
                 return f"spans were still arriving after {poller.wait:g} s" if is_ready else flaw
             pause = min(pause * 1.5, poller.first_pause * LONGEST_PAUSE)
-            await asyncio.sleep(min(changed + poller.quiet if is_ready else clock() + pause, deadline) - clock())
+            await asyncio.sleep(min(changed + poller.quiet - clock() if is_ready else pause, deadline - poller.clock()))
 
     def _why_none(self) -> str:
         none = f"no span of this trial arrived within {self.poller.wait:g} s"
         if self._untimely:
             when = f"began {self._untimely[0] - self._sent:+,.1f} s from the turn's start"
             return f"{none}. A new trace of the session {self.session!r} {when}: is the agent's clock right?"
+        if isinstance(observer := self.poller.observer, Advising) and (reason := observer.why_none()):
+            none = f"{none}. {reason}"
         session = f"or set session.id to {self.session!r}" if self.session else "or set session.id as it was sent"
         return f"{none}. The agent must continue the trace {self.correlation.trace_id} from its traceparent, {session}"
 

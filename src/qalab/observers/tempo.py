@@ -28,6 +28,9 @@ class Tempo:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
+    def seconds_refused(self) -> float:
+        return self._backend.seconds_refused()
+
     async def trace(self, trace_id: str) -> list[Span]:
         """Only v2 says when it leaves spans out. It has an empty trace for an unknown id, so 404 is an old server."""
         document = await self._backend.get(f"api/v2/traces/{trace_id}")
@@ -40,7 +43,7 @@ class Tempo:
         ids = set()
         for name in SESSION_ATTRIBUTES:
             query = f"{{ .{name} = {encode(session_id)} }}"
-            page = await self._backend.get(
+            page = await self._backend.listing(
                 "api/search", q=query, start=int(since), end=int(time.time()) + 60, limit=MOST_TRACES
             )
             if len(found := items(page, "traces")) >= MOST_TRACES:  # There is no next page.

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import Any
+from urllib.parse import unquote
 
 import aiohttp
 from yarl import URL
 
-from qalab.core.errors import Cause, Fault
+from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.runtime.context import Runtime
 
 MAX_REPLY_BYTES = 32 * 1024**2
@@ -25,6 +27,16 @@ def is_loopback(host: str | None) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address((host or "").strip("[]")).is_loopback
     return (host or "").lower() == "localhost"
+
+
+def listed_headers(text: str, variable: str) -> dict[str, str]:
+    """As in OTEL_EXPORTER_OTLP_HEADERS, whose values are percent-encoded."""
+    pairs = [pair.partition("=") for pair in text.split(",") if pair.strip()]
+    headers = {name.strip(): unquote(value.strip()) for name, _, value in pairs}
+    is_sendable = all(re.fullmatch(r"[\w.-]+", name, re.ASCII) and headers[name].isprintable() for name in headers)
+    if not is_sendable or not all(equals for _, equals, _ in pairs):
+        raise ConfigError(f"{variable} must hold headers as name=value,name=value")
+    return headers
 
 
 class Http:
