@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 
 import pytest
 
@@ -41,6 +42,23 @@ def test_a_providers_fault_is_inconclusive_and_is_retried_only_if_it_may_pass(gr
 def test_a_retry_can_succeed(grade, chat_server):
     answers = iter([Raw(503), Raw(429), "Hi"])
     assert grade(CHECK, target={"model": chat_server(lambda request: next(answers)).model}).outcome == "pass"
+
+
+def test_a_server_that_is_loading_is_waited_for_but_not_for_ever(grade, chat_server, monkeypatch):
+    loading = Raw(503, '{"error": {"code": 503, "message": "Loading model", "type": "unavailable_error"}}')
+    answers = iter([loading] * 20 + ["Hi"])
+    target = {"model": chat_server(lambda request: next(answers, loading)).model}
+    assert grade(CHECK, target=target).outcome == "pass"
+    monkeypatch.setattr("qalab.runtime.calls.LONGEST_LOAD", 0.05)
+    assert grade(CHECK, target=target).verdicts[0].cause == "provider_error"
+
+
+@pytest.mark.parametrize("status", [503, 529])
+def test_an_overloaded_server_is_given_longer_to_recover(grade, chat_server, monkeypatch, status):
+    monkeypatch.setattr("qalab.runtime.calls.FIRST_PAUSE", 0.02)
+    times = []
+    grade(CHECK, target={"model": chat_server(lambda request: times.append(time.monotonic()) or Raw(status)).model})
+    assert (len(times), times[-1] - times[0] > 0.5) == (4, True)
 
 
 def test_a_server_that_is_silent_or_gone(grade):

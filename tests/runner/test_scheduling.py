@@ -144,7 +144,7 @@ def test_every_repeat_is_a_real_call(chat_server, run):
 
 @pytest.mark.parametrize("echoed", [Raw(401, "bad key fake-canary-42"), completion("your key is fake-canary-42")])
 def test_a_key_that_the_server_echoes_is_in_no_file_and_no_output(chat_server, write, cli, tmp_path, echoed):
-    agent, judge = chat_server(lambda request: echoed), chat_server(lambda request: echoed)
+    agent = judge = chat_server(lambda request: echoed)
     suite = suite_on(agent, 5, judge=judge.model, judge_exam=False, checks=[{"equals": "x"}, {"rubric": "Is kind."}])
     write("s.yaml", suite)
     outputs = [

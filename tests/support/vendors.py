@@ -19,16 +19,21 @@ class StandIn:
 
     def __init__(self, vendor, answer):
         self.bodies, self.headers, self.requests, self.refused = [], [], [], []
-        self.vendor, self._answer = vendor, answer
+        self.vendor, self._answer, self.pages = vendor, answer, dict(vendor.pages)
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
 
+            def do_GET(self):
+                self._send(Raw(200, json.dumps(outer.pages[self.path])) if self.path in outer.pages else Raw(404))
+
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                reply = outer._reply(self.path, self.headers, body)
+                self._send(outer._reply(self.path, self.headers, body))
+
+            def _send(self, reply):
                 if reply is HANG_UP:
                     self.close_connection = True
                     return
@@ -50,6 +55,7 @@ class StandIn:
         threading.Thread(target=self._server.serve_forever, args=(0.002,), daemon=True).start()
         self.model = vendor.spec
         self.environment = {vendor.address_variable: f"http://127.0.0.1:{self._server.server_port}{vendor.base_path}"}
+        self.environment |= vendor.settings
         if vendor.key_variable:
             self.environment[vendor.key_variable] = KEY
 

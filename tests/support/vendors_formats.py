@@ -63,7 +63,13 @@ def check_strict(schema):
             assert set(node["required"]) == set(node["properties"])
 
 
-class OpenAI:
+class Vendor:
+    """`settings` are variables that it needs besides its key and address, and `pages` its answers to GET."""
+
+    has_sdk, settings, pages = True, {}, {}
+
+
+class OpenAI(Vendor):
     name, spec, answering = "openai", "openai:gpt-6-luna", "gpt-6-luna-2026-09-01"
     key_variable, address_variable = "OPENAI_API_KEY", "OPENAI_BASE_URL"
     base_path, path = "/v1", "/v1/responses"
@@ -169,13 +175,122 @@ class Groq(OpenAI):
         return body | ({"usage": usage} if reply.counted else {})
 
 
-class Ollama(Groq):
+class OpenRouter(Groq):
+    name, spec, answering = "openrouter", "openrouter:openai/gpt-oss-120b", "openai/gpt-oss-120b"
+    key_variable, address_variable, has_sdk = "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", False
+    base_path, path = "/api/v1", "/api/v1/chat/completions"
+    DETAILS = [{"type": "reasoning.encrypted", "data": SIGNATURE}]
+
+    def error(self, status, message="No.", code=None, headers=None, **metadata):
+        error = {"code": status, "message": message, "metadata": metadata}
+        return Raw(status, json.dumps({"error": error}), headers or {})
+
+    def read(self, body):
+        assert all(each["reasoning_details"] == self.DETAILS for each in body["messages"] if "tool_calls" in each)
+        return super().read(body)
+
+    def write(self, reply):
+        body = super().write(reply)
+        body["choices"][0]["message"]["reasoning_details"] = self.DETAILS
+        return body
+
+
+class Azure(Groq):
+    name, spec, answering = "azure", "azure:gpt-4o", "gpt-4o-2024-11-20"
+    key_variable, address_variable, has_sdk = "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", False
+    base_path, path = "/", "/openai/v1/chat/completions"
+
+    def key_in(self, headers):
+        return headers.get("api-key")
+
+
+class Ollama(OpenAI):
     name, spec, answering = "ollama", "ollama:qwen3:8b", "qwen3:8b"
-    key_variable, address_variable = None, "OLLAMA_HOST"
-    base_path, path = "", "/v1/chat/completions"
+    key_variable, address_variable, has_sdk = None, "OLLAMA_HOST", False
+    base_path, path, pages = "", "/api/chat", {"/api/version": {"version": "0.24.0"}}
+
+    def error(self, status, message="No.", code=None, headers=None):
+        return Raw(status, json.dumps({"error": message}), headers or {})
+
+    def read(self, body):
+        assert (body["model"], body["stream"], body["truncate"], body["shift"]) == (self.answering, False, False, False)
+        calling = [each for each in body["messages"] if "tool_calls" in each]
+        asked = [call["function"] for each in calling for call in each["tool_calls"]]
+        assert all(each["thinking"] == THOUGHT for each in calling)
+        assert all(isinstance(function["arguments"], dict) for function in asked)
+        assert [each["name"] for each in asked] == [m["tool_name"] for m in body["messages"] if m["role"] == "tool"]
+        messages = [said(each["role"], each["content"]) for each in body["messages"] if each["content"]]
+        tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in body.get("tools", ())}
+        options = body["options"]
+        return chat_request(messages, tools, body.get("format"), options.get("num_predict"), options.get("temperature"))
+
+    def write(self, reply):
+        message = {"role": "assistant", "content": reply.text, "thinking": THOUGHT}
+        if reply.calls:
+            message["tool_calls"] = [{"function": {"name": name, "arguments": given}} for name, given in reply.calls]
+        body = {"model": self.answering, "message": message, "done": True, "done_reason": reply.ending or "stop"}
+        return body | ({"prompt_eval_count": READ, "eval_count": WRITTEN} if reply.counted else {})
 
 
-class Anthropic:
+class Bedrock(Vendor):
+    name, answering = "bedrock", "us.anthropic.claude-haiku-4-5-20251001-v1:0"
+    spec, settings = f"bedrock:{answering}", {"AWS_REGION": "eu-west-1"}
+    key_variable, address_variable = "AWS_BEARER_TOKEN_BEDROCK", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"
+    base_path, path = "", f"/model/{answering.replace(':', '%3A')}/converse"
+    THINKING = {"reasoningContent": {"reasoningText": {"text": THOUGHT, "signature": SIGNATURE}}}
+
+    def key_in(self, headers):
+        """An API key, or the id of the key that signed."""
+        given = headers.get("Authorization", "")
+        return given.removeprefix("Bearer ").removeprefix("AWS4-HMAC-SHA256 Credential=").partition("/")[0]
+
+    def error(self, status, message="No.", code=None, headers=None):
+        kinds = {
+            400: "Validation",
+            401: "AccessDenied",
+            424: "ModelError",
+            429: "Throttling",
+            503: "ServiceUnavailable",
+        }
+        named = {"x-amzn-ErrorType": f"{kinds.get(status, 'InternalServer')}Exception"}
+        return Raw(status, json.dumps({"message": message}), named | (headers or {}))
+
+    def read(self, body):
+        messages, open_calls = [said("system", text_of(body["system"]))] if body.get("system") else [], []
+        for message in body["messages"]:
+            blocks = message["content"]
+            results = [block["toolResult"] for block in blocks if "toolResult" in block]
+            assert [result["toolUseId"] for result in results] == open_calls, "results follow their calls at once"
+            if open_calls := [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block]:
+                assert blocks[0] == self.THINKING
+            messages += [said("tool", text_of(result["content"])) for result in results]
+            messages += [said(message["role"], block["text"]) for block in blocks if "text" in block]
+        listed = [tool["toolSpec"] for tool in body.get("toolConfig", {}).get("tools", ())]
+        wanted, config = body.get("outputConfig"), body.get("inferenceConfig", {})
+        schema = wanted and json.loads(wanted["textFormat"]["structure"]["jsonSchema"]["schema"])
+        tools = {tool["name"]: tool["inputSchema"]["json"] for tool in listed}
+        return chat_request(messages, tools, schema, config.get("maxTokens"), config.get("temperature"))
+
+    def write(self, reply):
+        content = [self.THINKING, *([{"text": reply.text}] if reply.text else [])]
+        content += [
+            {"toolUse": {"toolUseId": id, "name": name, "input": arguments}}
+            for id, name, arguments in reply.numbered_calls()
+        ]
+        endings = {
+            None: "tool_use" if reply.calls else "end_turn",
+            "length": "max_tokens",
+            "blocked": "content_filtered",
+        }
+        usage = {"inputTokens": READ - CACHED, "cacheReadInputTokens": CACHED, "outputTokens": WRITTEN}
+        return {
+            "output": {"message": {"role": "assistant", "content": content}},
+            "stopReason": endings.get(reply.ending, reply.ending),
+            "usage": usage | {"totalTokens": READ + WRITTEN},
+        }
+
+
+class Anthropic(Vendor):
     name, spec, answering = "anthropic", "anthropic:claude-sonnet-5-5", "claude-sonnet-5-5"
     key_variable, address_variable = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
     base_path, path = "", "/v1/messages"
@@ -226,7 +341,7 @@ class Anthropic:
         return body | {"usage": usage | {"input_tokens": READ - CACHED - 8}}
 
 
-class Gemini:
+class Gemini(Vendor):
     name, spec, answering = "gemini", "gemini:gemini-3.8-flash", "gemini-3.8-flash-001"
     key_variable, address_variable = "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"
     base_path, path = "", "/v1beta/models/gemini-3.8-flash:generateContent"
@@ -290,4 +405,7 @@ class Vertex(Gemini):
     path = "/v1beta1/publishers/google/models/gemini-3.8-flash:generateContent"
 
 
-VENDORS = {vendor.name: vendor for vendor in (OpenAI(), Anthropic(), Groq(), Gemini(), Vertex(), Ollama())}
+VENDORS = {
+    vendor.name: vendor
+    for vendor in (OpenAI(), Anthropic(), Groq(), Gemini(), Vertex(), Ollama(), Azure(), Bedrock(), OpenRouter())
+}

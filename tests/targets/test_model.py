@@ -49,7 +49,7 @@ def test_an_invented_tool_and_bad_arguments_get_errors(grade, chat_server):
     calls = tool_calls(grade({"equals": "Done"}, target=target))
     assert [(call.ok, json.loads(call.result)["error"]) for call in calls] == [
         (False, "there is no tool named melt"),
-        (False, "the arguments are not a JSON object"),
+        (False, "the arguments are not a JSON object: [1]"),
     ]
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from qalab.core.errors import Fault
 from qalab.core.transcript import Usage
 
 ChatMessage = dict[str, Any]
@@ -28,6 +30,10 @@ class ChatRequest(Struct, frozen=True):
     seed: int | None = None
 
 
+class VerbatimRequest(ChatRequest, frozen=True):
+    """A request whose reply keeps any reasoning that the model marked in its text."""
+
+
 class RequestedCall(Struct, frozen=True):
     """A model's request to call the tool `name`. Its result is sent back under `id`.
 
@@ -45,7 +51,8 @@ class ChatReply(Struct, frozen=True):
     """A chat model's answer: its `text`, and the tool `calls` that it asks for.
 
     `finish` is "length" when it was cut off at the token cap. `usage` is None when the model reported none. `seconds`,
-    where a client knows it, is the time of the answer alone, without failed attempts or queueing.
+    where a client knows it, is the time of the answer alone, without failed attempts or queueing. `carried` holds the
+    fields that the client wants back on this message in later requests, such as reasoning.
     """
 
     text: str
@@ -53,6 +60,14 @@ class ChatReply(Struct, frozen=True):
     finish: Literal["stop", "length"] = "stop"
     usage: Usage | None = None
     seconds: float | None = None
+    carried: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class BadGeneration(Fault):
+    """The provider refused to pass on what the model wrote. `calls` are those that it is seen to have tried."""
+
+    calls: tuple[RequestedCall, ...] = ()
 
 
 class Entailment(Struct, frozen=True):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from os import PathLike
+from typing import Literal
 
 
 class ConfigError(ValueError):
@@ -38,6 +39,7 @@ class Cause(StrEnum):
     BAD_REQUEST = "bad_request"
     PROVIDER_ERROR = "provider_error"
     MALFORMED_REPLY = "malformed_reply"
+    BAD_GENERATION = "bad_generation"
     EMPTY_REPLY = "empty_reply"
     BLOCKED = "blocked"
     CUT_OFF = "cut_off"
@@ -66,13 +68,15 @@ class Fault(Exception):
     """A call that gave no usable answer.
 
     `cause` is the kind of fault, and `detail` says it in words. `retry_after` is the seconds that the server asked us
-    to wait. `sent` is False only when the request certainly never left.
+    to wait. `sent` is False only when the request certainly never left. `busy` is why a model's server
+    cannot serve just now.
     """
 
     cause: Cause
     detail: str
     retry_after: float | None = None
     sent: bool = True
+    busy: Literal["overloaded", "loading"] | None = None
 
     def __str__(self) -> str:
         return self.detail

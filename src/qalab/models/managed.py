@@ -6,10 +6,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from qalab.core.chat import ChatReply, ChatRequest
+from qalab.core.chat import ChatReply, ChatRequest, VerbatimRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Paced
 from qalab.core.spend import spend_of_call
+from qalab.messages.reasoning import split_reasoning
+from qalab.models.faults import is_refused
 from qalab.models.prices import Meter
 from qalab.runtime.balance import Claim
 from qalab.runtime.calls import Caller
@@ -36,6 +38,7 @@ class Managed:
         self._retry_cut_off, self._default_cap = retry_cut_off, default_cap
         self._our_cap: int | None = FIRST_CAP
         self._longest_reply = 1
+        self._not_taken: dict[str, None] = {}
 
     async def complete(self, request: ChatRequest) -> ChatReply:
         trace, answer = self._caller.runtime.trace_call, self._answer(request)
@@ -82,7 +85,7 @@ class Managed:
 
         try:
             reply, seconds = await self._caller.call(
-                lambda: self._client.complete(replace(request, max_tokens=paid_for())), _cost, claim
+                lambda: self._attempt(replace(request, max_tokens=paid_for())), _cost, claim
             )
         except Fault as fault:
             if fault.cause is not Cause.BAD_REQUEST or (is_own and paid_for() == cap):
@@ -98,13 +101,39 @@ class Managed:
         raise Fault(Cause.BUDGET_SPENT, "what was left of the limit on cost could not pay for a whole reply")
 
     async def _send(self, request: ChatRequest, claim: Claim | None) -> tuple[ChatReply, float]:
-        return await self._caller.call(lambda: self._client.complete(request), _cost, claim)
+        return await self._caller.call(lambda: self._attempt(request), _cost, claim)
+
+    async def _attempt(self, request: ChatRequest) -> ChatReply:
+        """A reasoning model takes no temperature, and some servers no seed. What is refused stays left out."""
+        while True:
+            sent = replace(request, **self._not_taken) if self._not_taken else request
+            try:
+                reply = await self._client.complete(sent)
+                return reply if isinstance(sent, VerbatimRequest) else _without_reasoning(reply)
+            except Fault as fault:
+                given = {"temperature": sent.temperature, "seed": sent.seed}
+                if not (refused := [name for name in given if given[name] is not None and is_refused(name, fault)]):
+                    raise
+            for name in refused:
+                self._not_taken[name] = None
+                self._caller.runtime.note(f"{self._caller.name} takes no {name}, so none was sent.")
 
     def _discard(self, reply: ChatReply) -> None:
         self._caller.runtime.charge("cut off", spend_of_call(reply.usage))
 
     async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
         return await self._client.estimate_seconds(system_prompt, calls) if isinstance(self._client, Paced) else None
+
+
+def _without_reasoning(reply: ChatReply) -> ChatReply:
+    """A server with no parser for reasoning leaves it in the text. Beside tool calls, that goes back as it came."""
+    if (split := split_reasoning(reply.text)).reply == reply.text:
+        return reply
+    finish = reply.finish if split.is_finished or reply.calls else "length"
+    if not split.reply and not reply.calls and finish == "stop":
+        raise Fault(Cause.EMPTY_REPLY, "the model sent reasoning and no reply")
+    carried = reply.carried | {"content": reply.text} if reply.calls else reply.carried
+    return replace(reply, text=split.reply, finish=finish, carried=carried)
 
 
 def _cost(reply: ChatReply) -> float | None:

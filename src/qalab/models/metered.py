@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from contextvars import ContextVar
 
-from qalab.core.chat import ChatReply, ChatRequest
+from qalab.core.chat import BadGeneration, ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.spend import spend_of_call
@@ -24,7 +25,7 @@ class Metered:
     async def complete(self, request: ChatRequest) -> ChatReply:
         earlier = PARTY.set(self._party)
         try:
-            reply = await self._model.complete(request)
+            reply = await self._redrawn(request)
         except Fault as fault:
             if self._essential and fault.cause in (Cause.QUOTA_SPENT, Cause.BAD_KEY):
                 self._runtime.budget.halt(fault.cause, f"the {self._party}'s calls are refused ({fault.detail})")
@@ -33,6 +34,16 @@ class Metered:
             PARTY.reset(earlier)
         self._runtime.charge(self._party, spend_of_call(reply.usage))
         return reply
+
+    async def _redrawn(self, request: ChatRequest) -> ChatReply:
+        """Unlike the agent's, this party's bad generation is no evidence, so it is drawn again."""
+        for _ in range(self._runtime.retries):
+            with suppress(BadGeneration):
+                return await self._model.complete(request)
+        try:
+            return await self._model.complete(request)
+        except BadGeneration as fault:
+            raise Fault(Cause.MALFORMED_REPLY, fault.detail) from None
 
 
 async def open_metered(name: str, party: str, runtime: Runtime, *, essential: bool) -> Metered:

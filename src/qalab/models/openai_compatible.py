@@ -7,21 +7,23 @@ from typing import Any
 
 from yarl import URL
 
-from qalab.core.chat import ChatReply, ChatRequest, RequestedCall
-from qalab.core.codec import as_text, encode, parse
+from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
+from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
 from qalab.messages.endings import early_ending
 from qalab.messages.parts import content_text
 from qalab.messages.usage import read_usage
-from qalab.models.keys import find_key
-from qalab.models.managed import Managed
+from qalab.models.faults import bad_generation, is_refused
+from qalab.models.hosted.ollama import OllamaChat
+from qalab.models.keys import bearer, key_of_compatible_host
 from qalab.models.prices import Meter
-from qalab.runtime.calls import Caller
+from qalab.models.server import Server
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, read_bounded
-from qalab.runtime.http_faults import provider_fault
+
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+"""DeepSeek's, vLLM's and OpenRouter's. Each server gets back those that it sent."""
 
 
 def check_name(name: str) -> tuple[str, URL]:
@@ -34,50 +36,87 @@ def check_name(name: str) -> tuple[str, URL]:
         if base.user or base.password:
             raise ConfigError("the model's address holds a password, which would be stored. Use QALAB_API_KEY")
         if base.host:
-            path = base.path.rstrip("/").removesuffix("/chat/completions")
-            return match[1], base.with_path(f"{path}/chat/completions", keep_query=True)
+            return match[1], completions_url(base)
     raise ConfigError(
         "expected openai-compatible:NAME@BASE_URL, as in openai-compatible:my-model@http://127.0.0.1:8000/v1"
     )
 
 
+def completions_url(base: URL) -> URL:
+    path = base.path.rstrip("/").removesuffix("/chat/completions")
+    return base.with_path(f"{path}/chat/completions", keep_query=True)
+
+
 async def open_model(name: str, runtime: Runtime) -> Model:
     model, url = check_name(name)
-    key = find_key(runtime.settings, "QALAB_API_KEY")
-    return connect(model, url, key, Meter(f"openai-compatible:{name}", runtime), runtime)
-
-
-def connect(model: str, url: URL, key: str | None, meter: Meter, runtime: Runtime) -> Model:
-    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
-    client = ChatCompletions(Http(url, headers, runtime), url, model, meter)
-    return Managed(client, Caller(runtime, model, host_of(url), resend=True), meter, retry_cut_off=runtime.retries > 0)
+    headers, meter = bearer(key_of_compatible_host(url, runtime)), Meter(f"openai-compatible:{name}", runtime)
+    server = Server(model, url, headers, meter, runtime)
+    return server.managed(ChatCompletions(server))
 
 
 class ChatCompletions:
-    """One attempt a call, with no deadline."""
+    """One attempt a call, with no deadline. It learns from a refusal how the server wants to be asked."""
 
-    def __init__(self, http: Http, url: URL, model: str, meter: Meter) -> None:
-        self._http, self._url, self._model, self._meter = http, url, model, meter
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._cap_name = "max_tokens"
+        self._needs_reasoning = False
+        self._refused_fields: set[str] = set()
+        self._ollama: OllamaChat | None = None
 
     async def complete(self, request: ChatRequest) -> ChatReply:
-        async with self._http.request("POST", self._url, data=encode(self._body(request)).encode()) as response:
-            body = await read_bounded(response)
-        if response.status != 200:
-            raise provider_fault(response.status, self._http.shown(body), response.headers)
-        try:
-            return _read_reply(parse(body), self._meter)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            start = self._http.shown(body)[:120]
-            raise Fault(Cause.MALFORMED_REPLY, f"the reply is not a chat completion: {start!r}") from None
+        while self._ollama is None:
+            body = self._body(request)
+            try:
+                reply, is_ollamas = await self._server.post(self._server.url, body, self._read)
+            except Fault as fault:
+                self._learn(fault)
+                if fault.cause is not Cause.BAD_REQUEST or self._body(request) == body:
+                    raise
+                continue
+            if not (is_ollamas and await self._find_ollama()):
+                return reply
+        return await self._ollama.complete(request)
+
+    def _learn(self, fault: Fault) -> None:
+        """Each lesson is learnt once, so a request is sent again only a few times."""
+        if is_refused("max_tokens", fault):
+            self._cap_name = "max_completion_tokens"
+        elif "reasoning_content" in fault.detail and "passed back" in fault.detail:
+            self._needs_reasoning = True
+        else:  # As a field's name, and not as in "reasoning models".
+            named = re.findall(r"""['"`.](reasoning\w*)(?:['"`\\]|:)""", fault.detail)
+            self._refused_fields |= {name for name in REASONING_FIELDS if name in named and is_refused(name, fault)}
+
+    async def _find_ollama(self) -> bool:
+        """Ollama's compatible route shortens a long prompt in silence, so its own API is used where it can be found."""
+        server = self._server
+        base = server.url.with_path(server.url.path.removesuffix("/chat/completions").removesuffix("/v1"))
+        if await (ollama := OllamaChat(server, base)).version():
+            self._ollama = ollama
+        else:
+            server.runtime.note(
+                f"{server.model} is served by Ollama behind a gateway, where it shortens long prompts in silence. "
+                "Name it as ollama:MODEL, which refuses them."
+            )
+        return self._ollama is not None
+
+    def _read(self, completion: Any) -> tuple[ChatReply, bool]:
+        return _read_reply(completion, self._server.meter), completion.get("system_fingerprint") == "fp_ollama"
+
+    def _message(self, message: ChatMessage) -> ChatMessage:
+        if self._needs_reasoning and message["role"] == "assistant":
+            message = {"reasoning_content": "", **message}  # A turn that was restored, or not thought about, has none.
+        return {name: value for name, value in message.items() if name not in self._refused_fields}
 
     def _body(self, request: ChatRequest) -> dict[str, Any]:
-        body: dict[str, Any] = {"model": self._model, "messages": request.messages}
+        body: dict[str, Any] = {"model": self._server.model, "messages": list(map(self._message, request.messages))}
         if request.tools:
             body["tools"] = request.tools
         if request.schema:
             wanted = {"name": "answer", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": wanted}
-        chosen = {"max_tokens": request.max_tokens, "temperature": request.temperature, "seed": request.seed}
+        chosen = {self._cap_name: request.max_tokens, "temperature": request.temperature, "seed": request.seed}
         return body | {name: value for name, value in chosen.items() if value is not None}
 
 
@@ -85,6 +124,9 @@ def _read_reply(completion: Any, meter: Meter) -> ChatReply:
     if not completion["choices"]:
         raise Fault(Cause.EMPTY_REPLY, "the provider sent no choices")
     choice = completion["choices"][0]
+    # Gemini's own word, as its compatible route and OpenRouter pass it on.
+    if "malformed_function_call" in f"{choice.get('finish_reason')} {choice.get('native_finish_reason')}".lower():
+        raise bad_generation("")
     message, ending = choice["message"], early_ending(choice.get("finish_reason"))
     if ending and ending.cause is not Cause.CUT_OFF:
         raise Fault(ending.cause, ending.detail)
@@ -100,7 +142,10 @@ def _read_reply(completion: Any, meter: Meter) -> ChatReply:
     )
     if not text.strip() and not calls and not ending:
         raise Fault(Cause.EMPTY_REPLY, "the provider sent an empty reply")
-    return ChatReply(text, calls, "length" if ending else "stop", _priced_usage(completion, meter))
+    carried = {name: message[name] for name in REASONING_FIELDS if message.get(name)}
+    return ChatReply(
+        text, calls, "length" if ending else "stop", usage=_priced_usage(completion, meter), carried=carried
+    )
 
 
 def _priced_usage(completion: Any, meter: Meter) -> Usage | None:

@@ -15,6 +15,7 @@ from qalab.core.codec import encode
 from qalab.core.json_data import texts_in
 from qalab.core.suite import Price
 from qalab.core.transcript import Event, Exchange, Usage
+from qalab.models.vendors import VENDORS
 from qalab.runtime.context import Runtime
 
 if TYPE_CHECKING:
@@ -24,7 +25,15 @@ MILLION = 1_000_000
 TOKENS_A_MESSAGE, TOKENS_FOR_TOOLS = 8, 600
 """What a vendor may add to a request: the marks round a message, and its instructions on tools or a schema."""
 FREE_PROVIDERS = ("local", "ollama")
-VENDOR_IDS = {"gemini": "google", "vertex": "google", "openai": "openai", "anthropic": "anthropic", "groq": "groq"}
+VENDOR_IDS = {
+    "gemini": "google",
+    "vertex": "google",
+    "openai": "openai",
+    "anthropic": "anthropic",
+    "groq": "groq",
+    "azure": "azure",
+    "bedrock": "aws",
+}
 """Our providers, as genai-prices names them."""
 _SELLER = re.compile(r"^(?:.*/)?(?:[a-z]+\.){0,2}")
 """What gateways put before a model's name, as in bedrock/us.anthropic.claude-haiku-4-5."""
@@ -101,7 +110,8 @@ def _price_list(spec: str, runtime: Runtime) -> tuple[str, Callable[[str], _Tari
     if price := own or (Price(0, 0) if provider in FREE_PROVIDERS else None):
         flat = (_Rates(price.input, price.output, price.input, price.input),)
         return model, lambda _: flat
-    address = addresses[0] if addresses else None
+    usual_address = VENDORS[provider].address if provider in VENDORS else None
+    address = addresses[0] if addresses else usual_address
     if address and not runtime.cost_is_asked and _on_this_machine(address):
         return model, lambda _: ()  # Seldom billed, and loading the table takes half a second.
     return model, lambda named: _listed(named, VENDOR_IDS.get(provider), address)

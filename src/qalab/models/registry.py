@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib.util import find_spec
+from typing import Any
 
 from qalab.config import plugins
 from qalab.config.settings import Settings
@@ -10,6 +11,7 @@ from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Embedder, Entailer, Model
 from qalab.models.managed import Managed
 from qalab.models.prices import Meter
+from qalab.models.vendors import VENDORS
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 
@@ -29,9 +31,20 @@ def is_embedded(spec: str) -> bool:
 def check_model(spec: str) -> None:
     """Refuse a name that no provider knows, without opening anything."""
     provider, _, name = spec.partition(":")
-    if provider not in plugins.names("model"):
-        raise ConfigError(f"model {spec!r}: {unknown('provider', provider, plugins.names('model'))}")
-    plugins.load("model", provider).check_name(name)
+    _provider(provider, spec).check_name(name)
+
+
+def _provider(name: str, spec: str) -> Any:
+    """A plug-in comes before a vendor of the same name."""
+    if name in plugins.names("model"):
+        return plugins.load("model", name)
+    if name not in VENDORS:
+        problem = unknown("provider", name, [*plugins.names("model"), *VENDORS])
+        other = "" if problem.endswith("?") else ". Any other server is openai-compatible:NAME@BASE_URL"
+        raise ConfigError(f"model {spec!r}: {problem}{other}")
+    from qalab.models.hosted.compatible import CompatibleProvider
+
+    return CompatibleProvider(name)
 
 
 async def open_model(spec: str, runtime: Runtime) -> Model:
@@ -39,7 +52,7 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
     if spec not in runtime.models:
         check_model(spec)
         provider, _, name = spec.partition(":")
-        model = await plugins.load("model", provider).open_model(name, runtime)
+        model = await _provider(provider, spec).open_model(name, runtime)
         if provider == EMBEDDED:  # It keeps its own queue and time, and has no passing faults.
             model = Managed(model, Caller(runtime, spec, None, resend=False, deadline=False), Meter(spec, runtime))
         runtime.models[spec] = model

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from qalab.core.chat import ChatReply, ChatRequest
+from qalab.core.chat import ChatReply, ChatRequest, VerbatimRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.runtime.context import Runtime
@@ -20,7 +20,9 @@ class Structured:
     async def complete(self, request: ChatRequest) -> ChatReply:
         """Redacted on the way out, since a prompt may hold a key, and on the way in, before anything is shortened."""
         redactor = self._runtime.redactor
-        reply = await self._with_schema_if_taken(replace(request, messages=redactor.within(request.messages)))
+        # The reader of JSON skips reasoning itself, and can tell a mark from one that a string only quotes.
+        request = replace(VerbatimRequest(**asdict(request)), messages=redactor.within(request.messages))
+        reply = await self._with_schema_if_taken(request)
         return replace(reply, text=redactor.text(reply.text))
 
     async def _with_schema_if_taken(self, request: ChatRequest) -> ChatReply:

@@ -141,7 +141,8 @@ causes:
   bad_key: Check the API key, in the environment or in .env. Then --resume goes on from there.
   budget_spent: The run stopped at its limit. --resume goes on from there.
   not_run: These cases never reached the agent. `qalab run SUITE --resume` sends them.
-  bad_request: The provider rejected the request. Check the model's name and what it supports.
+  bad_request: The request was rejected. Check the address, the name of the model or agent, and what it supports.
+  bad_generation: The model wrote a tool call or JSON that its provider could not take. That is the agent's fault, so look at its prompt and its tools' schemas.
   provider_error: The provider is failing. Try again later.
   malformed_reply: The answer did not have the expected shape. Check the address, or what the function returns.
   empty_reply: The provider sent no text. Try again later.

@@ -11,7 +11,7 @@ from qalab.runtime.balance import Balance, Bill, Claim
 
 STOPPING_STREAKS = {Cause.QUOTA_SPENT: 1, Cause.BAD_KEY: 3, Cause.UNREACHABLE: 32}
 """So many of these in a row stop the run. One refused request or one dropped connection may be that case's own."""
-MAYBE_BILLED = {Cause.EMPTY_REPLY, Cause.MALFORMED_REPLY, Cause.BLOCKED, Cause.TIMEOUT}
+MAYBE_BILLED = {Cause.EMPTY_REPLY, Cause.MALFORMED_REPLY, Cause.BAD_GENERATION, Cause.BLOCKED, Cause.TIMEOUT}
 MAX_DOUBTFUL = 8
 COST_COMES_LATER = ContextVar("cost_comes_later", default=False)
 """Set round a turn whose trace will give its cost, which then goes to `charge`."""

@@ -16,6 +16,9 @@ from qalab.runtime.host_limiter import LONGEST_WAIT, HostLimiter
 T = TypeVar("T")
 
 FIRST_PAUSE = 0.25
+OVERLOADED_PAUSE, LOADING_PAUSE = 8, 8
+"""In first pauses. A call keeps its place while it waits, so the whole run slows."""
+LONGEST_LOAD = 600.0
 PASSING = {
     Cause.UNREACHABLE,
     Cause.TIMEOUT,
@@ -37,6 +40,7 @@ class Caller:
         self.runtime, self.name, self._resend = runtime, name, resend
         self._limiter = runtime.limiter(host) if host else HostLimiter()
         self._timeout = runtime.timeout if deadline else None
+        self._loading_since: float | None = None
 
     async def call(
         self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None], claim: Claim | None = None
@@ -59,10 +63,20 @@ class Caller:
                 # For a 429 the limiter does the waiting, and knows when to give up. A stopped run refuses the next try.
                 if fault.cause is Cause.RATE_LIMITED or runtime.budget.stop:
                     continue
-                pause = fault.retry_after or FIRST_PAUSE * 2 ** min(failures, 7) * random.uniform(0.5, 1)
+                if fault.busy == "loading" and self._may_still_load():
+                    pause = fault.retry_after or FIRST_PAUSE * LOADING_PAUSE
+                else:
+                    first = FIRST_PAUSE * OVERLOADED_PAUSE if fault.busy == "overloaded" else FIRST_PAUSE
+                    pause = fault.retry_after or first * 2 ** min(failures, 7) * random.uniform(0.5, 1)
+                    failures += 1
                 runtime.log.info("%s: %s; trying again in %.1f s", self.name, fault, pause)
-            failures += 1
-            await asyncio.sleep(pause)
+            await asyncio.sleep(min(pause, LONGEST_WAIT))
+
+    def _may_still_load(self) -> bool:
+        if self._loading_since is None:
+            self._loading_since = monotonic()
+            self.runtime.say(f"{self.name} is still loading: waiting for up to {LONGEST_LOAD:g} s.")
+        return monotonic() - self._loading_since < LONGEST_LOAD
 
     async def _once(
         self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None], claim: Claim | None = None
@@ -90,6 +104,7 @@ class Caller:
         finally:
             budget.settle(claim, spent, cause)
         limiter.answered()
+        self._loading_since = None
         return result, monotonic() - sent_at
 
     def _slow_down(self, fault: Fault, sent_at: float) -> None:

@@ -11,8 +11,6 @@ from qalab.core.errors import Cause, Fault
 
 MAX_DETAIL = 300
 _SPENT = re.compile(r"insufficient_quota|per[ _-]?day|daily|credit balance", re.IGNORECASE)
-_BAD_GENERATION = re.compile(r'"code": ?"(tool_use_failed|json_validate_failed)"')
-_RETRY_INFO = re.compile(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
 
 
 def status_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
@@ -29,18 +27,6 @@ def status_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
         cause = Cause.BAD_REQUEST
     detail = f"HTTP {status}: {' '.join(body.split())[:MAX_DETAIL]}".removesuffix(": ")
     return Fault(cause, detail, _retry_after(headers.get("Retry-After", "")))
-
-
-def provider_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
-    """`status_fault`, with what model vendors say in the body alone: Groq's and Gemini's codes, and Gemini's wait."""
-    fault = status_fault(status, body, headers)
-    if status == 400 and _BAD_GENERATION.search(body):
-        fault.cause = Cause.MALFORMED_REPLY
-    elif status == 400 and "API_KEY_INVALID" in body:
-        fault.cause = Cause.BAD_KEY
-    if fault.retry_after is None and (wait := _RETRY_INFO.search(body)):
-        fault.retry_after = float(wait[1])
-    return fault
 
 
 def _retry_after(value: str) -> float | None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from time import perf_counter
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec.structs import replace
 from pydantic import AfterValidator, Field
@@ -15,14 +15,14 @@ from pydantic import AfterValidator, Field
 from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Json
 from qalab.core.case import Scene
-from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
+from qalab.core.chat import BadGeneration, ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
 from qalab.core.environment import WorldScene
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Paced, Reach, Restorable, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
-from qalab.environments.canned import FaultyTools, tools_of_case
+from qalab.environments.canned import FaultyTools, failed_call, tools_of_case
 from qalab.messages.parts import read_arguments
 from qalab.models.registry import check_model, open_model
 from qalab.runtime.context import Runtime
@@ -128,12 +128,17 @@ class ModelConversation(Restorable):
                     whole -= {Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS}
                     ending = Ending(Cause.CUT_OFF, "the reply was cut off at the token cap")
                 if ending or not reply.calls:
-                    self._messages.append({"role": "assistant", "content": reply.text})
+                    self._messages.append(
+                        {"role": "assistant", "content": reply.text} | ({} if ending else reply.carried)
+                    )
                     break
                 events += await self._answer_calls(reply, batch)
             else:
                 raise Fault(Cause.STEP_LIMIT, f"the model was still calling tools after {self._rounds} rounds")
         except Fault as fault:
+            if isinstance(fault, BadGeneration):  # What the model tried is evidence, though no tool ran.
+                tried = (failed_call(call.name, read_arguments(call.arguments), fault.detail) for call in fault.calls)
+                events += [replace(call, batch=batch) for call in tried]
             return Exchange(text, tuple(events), ending=Ending(fault.cause, fault.detail))
         steps = sum(isinstance(event, ToolCall) for event in events)
         return Exchange(text, tuple(events), frozenset(whole), ending, round(seconds * 1000, 1), steps=steps)
@@ -153,7 +158,7 @@ class ModelConversation(Restorable):
                     RequestedCall(f"call_{turn}_{batch}_{n}", c.name, as_text(c.arguments or {}))
                     for n, c in enumerate(made)
                 ]
-                self._record_calls(said, asked, made)
+                self._record_calls(said, asked, made, {})
                 said = ""
             self._messages.append({"role": "assistant", "content": said})
 
@@ -165,19 +170,29 @@ class ModelConversation(Restorable):
         return await target.model.complete(request)
 
     async def _answer_calls(self, reply: ChatReply, batch: int) -> list[ToolCall]:
-        answered = [
-            replace(await self._environment.call(call.name, read_arguments(call.arguments)), batch=batch)
-            for call in reply.calls
-        ]
-        self._record_calls(reply.text, reply.calls, answered)
+        answered = [replace(await self._answer(call), batch=batch) for call in reply.calls]
+        self._record_calls(reply.text, reply.calls, answered, reply.carried)
         return answered
 
-    def _record_calls(self, said: str, calls: Sequence[RequestedCall], answered: Sequence[ToolCall]) -> None:
+    async def _answer(self, call: RequestedCall) -> ToolCall:
+        answer = await self._environment.call(call.name, arguments := read_arguments(call.arguments))
+        if arguments is None:  # Only the result can keep what the model wrote.
+            return failed_call(call.name, None, f"the arguments are not a JSON object: {call.arguments}")
+        return answer
+
+    def _record_calls(
+        self, said: str, calls: Sequence[RequestedCall], answered: Sequence[ToolCall], carried: dict[str, Any]
+    ) -> None:
         asked = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _sendable(call.arguments)}}
             | call.carried
             for call in calls
         ]
-        self._messages.append({"role": "assistant", "content": said or None, "tool_calls": asked})
+        self._messages.append({"role": "assistant", "content": said or None, "tool_calls": asked} | carried)
         for call, answer in zip(calls, answered, strict=True):
             self._messages.append({"role": "tool", "tool_call_id": call.id, "content": answer.result})
+
+
+def _sendable(arguments: str) -> str:
+    """Servers parse the arguments of earlier calls, and refuse a conversation in which they cannot."""
+    return arguments if arguments.strip() and read_arguments(arguments) is not None else "{}"

@@ -131,7 +131,7 @@ def test_the_bar_is_for_the_prompt_that_is_recommended():
     assert (result.variants[0].summary.pass_rate.value < 0.9, result.exit_code) == (True, 0)
 
 
-def test_an_agent_that_is_down_shows_nothing(chat_server):
+def test_an_agent_that_is_down_shows_nothing(chat_server, quick_retries):
     model = chat_server(lambda request: Raw(503, "down")).model
     result = qalab.improve(PROMPT, model=model, judge="none", author="none", retries=0, cases=7, progress=False)
     assert (result.improvement["search"]["stop"], result.exit_code) == ("inconclusive", 3)

@@ -239,7 +239,7 @@ def test_abbreviations_are_not_shouting(rag, text, tone):
     assert parts_of(rag(GOOD | {"text": text}))["tone_helpfulness"] == tone
 
 
-def test_a_judge_that_is_down_decides_nothing(rag, chat_server):
+def test_a_judge_that_is_down_decides_nothing(rag, chat_server, quick_retries):
     server = chat_server(lambda request: Raw(503))
     checks = ("grounded", {"rag_rubric": {"refine": "judge"}})
     answer = GOOD | {"text": "Sending a wire to a domestic account costs $15."}

@@ -6,13 +6,16 @@ import pytest
 from tests.support.vendors import StandIn
 from tests.support.vendors_formats import VENDORS
 
-PREFIXES = ("OPENAI_", "ANTHROPIC_", "GROQ_", "GEMINI_", "GOOGLE_", "OLLAMA_")
+PREFIXES = ("OPENAI_", "ANTHROPIC_", "GROQ_", "GEMINI_", "GOOGLE_", "OLLAMA_", "AZURE_", "AWS_", "OPENROUTER_")
 
 
 @pytest.fixture(autouse=True)
 def _no_real_accounts(monkeypatch):
     for name in [name for name in os.environ if name.startswith(PREFIXES)]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(name, os.devnull)
 
 
 @pytest.fixture
@@ -24,7 +27,7 @@ def providers_extra():
 @pytest.fixture(params=VENDORS)
 def vendor(request):
     """Each vendor in turn. To choose some, parametrize `vendor` indirectly with their names."""
-    if request.param != "ollama":
+    if VENDORS[request.param].has_sdk:
         request.getfixturevalue("providers_extra")
     return VENDORS[request.param]
 

@@ -91,11 +91,13 @@ def test_cached_and_reasoning_tokens_are_counted_once_and_priced(grade, serve, v
     tokens = genai_prices.Usage(
         input_tokens=100, output_tokens=30, cache_read_tokens=80, cache_write_tokens=written_to_cache
     )
-    listed = genai_prices.calc_price(tokens, vendor.spec.partition(":")[2], provider_id=vendor.name)
+    listed = genai_prices.calc_price(
+        tokens, vendor.spec.partition(":")[2], provider_id=vendor.name.replace("bedrock", "aws")
+    )
     assert usage.cost_usd == pytest.approx(float(listed.total_price))
 
 
-@only("openai", "groq", "gemini", "ollama")
+@only("openai", "groq", "gemini", "ollama", "azure")
 def test_absent_usage_is_unknown_not_zero(grade, serve):
     server = serve(lambda request: Said("Hi", counted=False))
     trial = grade({"equals": "Hi"}, {"max_total_tokens": 10}, target={"model": server.model})

@@ -8,7 +8,7 @@ import pytest
 from qalab import ConfigError
 from qalab.config.settings import Settings
 from qalab.core.chat import ChatRequest
-from qalab.models.hosted.ollama import chat_url
+from qalab.models.hosted.ollama import base_url
 from qalab.models.hosted.vertex import identity_for
 from qalab.models.registry import check_model, open_model
 from tests.support.embedded import open_runtime
@@ -16,6 +16,7 @@ from tests.support.vendors import KEY
 from tests.support.vendors_formats import VENDORS, said
 
 KEYED = [vendor for vendor in VENDORS.values() if vendor.key_variable]
+BY_HTTPX = [vendor.name for vendor in KEYED if vendor.has_sdk and vendor.name != "bedrock"]
 CHECK = {"equals": "Hi"}
 NOWHERE = "http://127.0.0.1:9"
 
@@ -35,7 +36,8 @@ import sys
 from qalab.models.registry import check_model
 for spec in {[vendor.spec for vendor in VENDORS.values()]}:
     check_model(spec)
-print({{"pydantic_ai", "openai", "anthropic", "groq", "google.genai", "genai_prices", "httpx2"}} & set(sys.modules))
+heavy = {{"pydantic_ai", "openai", "anthropic", "groq", "google.genai", "genai_prices", "httpx2", "boto3"}}
+print(heavy & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
@@ -47,14 +49,16 @@ def test_bad_settings_are_named_before_anything_runs(grade, keyed, monkeypatch):
             grade(CHECK, target={"model": keyed.spec})
         return str(raised.value)
 
-    monkeypatch.setenv(keyed.address_variable, NOWHERE)
+    for name, value in {keyed.address_variable: NOWHERE, **keyed.settings}.items():
+        monkeypatch.setenv(name, value)
     assert keyed.key_variable in refusal()
     monkeypatch.setenv(keyed.key_variable, "dummy\u2013key")
     assert f"{keyed.key_variable} holds a character" in refusal()
     monkeypatch.setenv(keyed.key_variable, KEY)
-    for module in ("openai", "anthropic", "groq", "google.genai"):
+    for module in ("openai", "anthropic", "groq", "google.genai", "boto3"):
         monkeypatch.setitem(sys.modules, module, None)
-    assert 'pip install ".[providers]"' in refusal()
+    if keyed.has_sdk:
+        assert f'pip install ".[{"bedrock" if keyed.name == "bedrock" else "providers"}]"' in refusal()
     monkeypatch.setenv(keyed.address_variable, "http://me:hunter2@127.0.0.1:9")
     assert refusal().startswith(f"{keyed.address_variable} must be")
     assert "hunter2" not in refusal()
@@ -68,7 +72,7 @@ def test_the_key_and_the_address_can_come_from_dotenv(grade, serve, write, monke
     assert grade(CHECK, target={"model": server.model}).outcome == "pass"
 
 
-@pytest.mark.parametrize("vendor", [keyed.name for keyed in KEYED], indirect=True)
+@pytest.mark.parametrize("vendor", BY_HTTPX, indirect=True)
 def test_a_run_leaves_no_client_open_and_no_filter_behind(serve, monkeypatch):
     from qalab.models.hosted.access import Wire
 
@@ -151,10 +155,10 @@ def test_a_missing_credentials_file_is_a_config_error(monkeypatch):
     ],
 )
 def test_ollamas_address(settings, base):
-    assert str(chat_url(Settings(settings))) == f"{base}/v1/chat/completions"
+    assert str(base_url(Settings(settings))).rstrip("/") == base
 
 
 @pytest.mark.parametrize("host", ["box.example:port", "ftp://box.example"])
 def test_a_bad_ollama_address_names_its_variable(host):
     with pytest.raises(ConfigError, match="OLLAMA_HOST must be"):
-        chat_url(Settings({"OLLAMA_HOST": host}))
+        base_url(Settings({"OLLAMA_HOST": host}))

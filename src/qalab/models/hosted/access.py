@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, Protocol, TypeVar
 
 from yarl import URL
 
 from qalab.config.plugins import missing_extra
-from qalab.core.codec import parse
 from qalab.core.errors import ConfigError
+from qalab.core.json_data import as_json, dig
 from qalab.models.keys import find_key
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import is_loopback
+
+FINISH_MESSAGES: ContextVar[list[str]] = ContextVar("finish_messages")
+"""Gathers Gemini's `finishMessage`, which alone shows a malformed call, and which pydantic-ai leaves out."""
 
 
 def require_name(name: str, example: str) -> None:
@@ -78,7 +82,7 @@ class Wire:
             follow_redirects=False,  # A key in a header of the vendor's own would follow to another host.
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             trust_env=not (self._address and is_loopback(URL(self._address).host)),
-            event_hooks={"request": [self._watch]},
+            event_hooks={"request": [self._watch], "response": [_keep_finish_message]},
         )
         self._runtime.resources.push_async_callback(client.aclose)
         return client
@@ -88,6 +92,16 @@ class Wire:
         if (token := request.headers.get("Authorization", "").removeprefix("Bearer ")) != self._token:
             self._runtime.redactor.add(token)
             self._token = token
-        if not self.carried_temperature and b'"temperature"' in request.content:
-            body = parse(request.content)
-            self.carried_temperature = "temperature" in body.get("generationConfig", body)
+        self.saw(request.content)
+
+    def saw(self, content: bytes) -> None:
+        if not self.carried_temperature and b'"temperature"' in content:
+            body = as_json(content)
+            self.carried_temperature = "temperature" in (
+                body.get("generationConfig") or body.get("inferenceConfig") or body
+            )
+
+
+async def _keep_finish_message(response: Any) -> None:
+    if response.url.path.endswith(":generateContent") and b'"finishMessage"' in (body := await response.aread()):
+        FINISH_MESSAGES.get([]).append(str(dig(as_json(body), "candidates", 0, "finishMessage") or ""))

@@ -26,24 +26,27 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from yarl import URL
 
-from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
+from qalab.core.chat import BadGeneration, ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
 from qalab.messages.parts import content_text
-from qalab.models.hosted.access import Wire
+from qalab.models.faults import bad_generation, provider_fault
+from qalab.models.hosted.access import FINISH_MESSAGES, Wire
 from qalab.models.hosted.quiet import hide_warnings
 from qalab.models.managed import Managed
 from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import host_of
-from qalab.runtime.http_faults import MAX_DETAIL, provider_fault
+from qalab.runtime.http_faults import MAX_DETAIL
 from qalab.runtime.redaction import Redactor
 
 ORIGINAL = "original_response"
 """Where a tool call carries the response that it came in."""
+_BAD_GENERATIONS = ("malformed_function_call", "unexpected_tool_call", "malformed_tool_use", "malformed_model_output")
+"""Gemini's and Bedrock's endings. For Groq's `tool_use_failed`, pydantic-ai gives an error with no reason."""
 _POLICY_CODES = ("invalid_prompt", "bio_policy", "cyber_policy", "misalignment_policy_violation")
 """OpenAI's, for a prompt that it will not pass to the model."""
 _CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Cause], ...] = (
@@ -78,6 +81,7 @@ class HostedChat:
 
     async def complete(self, request: ChatRequest) -> ChatReply:
         messages, parameters = messages_of(request), parameters_of(request)
+        FINISH_MESSAGES.set(said := list[str]())
         try:
             response = await direct.model_request(
                 self._model,
@@ -86,7 +90,7 @@ class HostedChat:
                 model_request_parameters=parameters,
                 instrument=False,  # The program that runs us may have switched tracing on for its own agents.
             )
-            reply = read_reply(response)
+            reply = read_reply(response, "".join(said), self._runtime.redactor)
         except Exception as error:  # The SDKs do not validate a body, so garbage can raise anything.
             raise fault_of(error, self._runtime.redactor) from None
         if request.temperature is not None and not self._wire.carried_temperature:
@@ -157,7 +161,7 @@ def settings_of(request: ChatRequest) -> ModelSettings:
     return settings
 
 
-def read_reply(response: ModelResponse) -> ChatReply:
+def read_reply(response: ModelResponse, finish_message: str, redactor: Redactor) -> ChatReply:
     """One that did not end properly is a Fault, however whole it looks."""
     details, finish = response.provider_details or {}, response.finish_reason
     # pydantic-ai files OpenAI's refusal under "content_filter", but it is the model's own words.
@@ -169,13 +173,18 @@ def read_reply(response: ModelResponse) -> ChatReply:
     text = "".join(part.content for part in response.parts if isinstance(part, TextPart))
     # Vendors want their signed reasoning back with the results of the calls that it led to.
     calls = tuple(
-        RequestedCall(call.tool_call_id, call.tool_name, call.args_as_json_str(), {ORIGINAL: response})
+        RequestedCall(call.tool_call_id, call.tool_name, as_text(call.args or {}), {ORIGINAL: response})
         for call in response.tool_calls
     )
     if finish == "length":
         return ChatReply(text, calls, "length", _usage(response))
+    if str(reason).lower() in _BAD_GENERATIONS or (
+        finish == "error" and response.provider_name == "groq" and not reason
+    ):
+        written = " ".join([finish_message, text, *(f"{call.name}({call.arguments})" for call in calls)])
+        raise bad_generation(redactor.text(written.strip()), calls)
     if finish == "error" or (finish is None and (reason or text or calls)):
-        raise Fault(Cause.MALFORMED_REPLY, f"the model's reply did not end properly ({reason or 'bad generation'})")
+        raise Fault(Cause.MALFORMED_REPLY, f"the model's reply did not end properly ({reason or 'no reason given'})")
     if not text.strip() and not calls:
         raise Fault(Cause.EMPTY_REPLY, "the provider sent an empty reply")
     return ChatReply(text, calls, "stop", _usage(response))
@@ -192,6 +201,8 @@ def _usage(response: ModelResponse) -> Usage | None:
 
 
 def fault_of(error: Exception, redactor: Redactor) -> Fault:
+    if isinstance(error, BadGeneration):
+        return error
     if isinstance(error, Fault):
         return Fault(error.cause, redactor.text(error.detail))
     cause = next((cause for types, cause in _CAUSES if isinstance(error, types)), None)

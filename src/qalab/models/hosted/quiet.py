@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from qalab.runtime.context import Runtime
 
-_LIBRARIES = r"(pydantic_ai|openai|anthropic|groq|google\.genai|google\.auth)\b"
+_LIBRARIES = r"(pydantic_ai|openai|anthropic|groq|google\.genai|google\.auth|boto3|botocore)\b"
 
 
 def hide_warnings(runtime: Runtime) -> None:
