@@ -110,3 +110,51 @@ def test_a_check_is_held_to_the_evidence_that_it_reads_without_declaring_it(writ
     write("suite.yaml", {"target": "recorded", "checks": ["no_calls", {"python": "own.py:no_calls"}], "cases": cases})
     trials = json.loads(cli("run", "suite.yaml", "--json", "-", PYTHONPATH="site").stdout)["trials"]
     assert [{verdict["outcome"] for verdict in trial["verdicts"]} for trial in trials] == [{"inconclusive"}, {"pass"}]
+
+
+def test_a_check_that_reads_events_raw_is_held_to_the_calls_and_one_that_reads_words_is_not(write, cli):
+    readings = {
+        "exchanges": "subject.exchanges[-1].events",
+        "history": "[each.events for each in subject.history]",
+        "transcript": "subject.transcript.exchanges[0].events",
+        "words": "subject.exchanges[-1].input, subject.transcript.reply, subject.reply.text, list(subject.said())",
+    }
+    check = "class {}(BaseCheck):\n    async def assess(self, subject): return Finding(Outcome.PASS, str(({})))\n"
+    code = "".join(check.format(*each) for each in readings.items())
+    write("site/mine-1.0.dist-info/METADATA", "Name: mine\nVersion: 1.0\n")
+    entries = "".join(f"by_{name} = mine:{name}\n" for name in readings)
+    write("site/mine-1.0.dist-info/entry_points.txt", f"[qalab.checks]\n{entries}")
+    write("site/mine.py", f"from qalab.extend import BaseCheck, Finding, Outcome\n{code}")
+    seen = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    cases = [{"id": "unseen", "input": "Hi", "response": "Hello"}, {"id": "seen", "messages": seen}]
+    write("suite.yaml", {"target": "recorded", "checks": [f"by_{name}" for name in readings], "cases": cases})
+    trials = json.loads(cli("run", "suite.yaml", "--json", "-", PYTHONPATH="site").stdout)["trials"]
+    causes = [[verdict["cause"] for verdict in trial["verdicts"]] for trial in trials]
+    assert causes == [["evidence_unseen"] * 3 + [None], [None] * 4]
+
+
+def test_a_function_is_held_to_all_that_it_reads_of_a_transcript(write, grade):
+    write(
+        "own.py",
+        """
+        def agent(text):
+            return "Hello" if text == "hidden" else {"text": "Hello", "tool_calls": []}
+
+        def no_calls(reply, transcript):
+            return all(each["role"] != "tool" for each in transcript)
+
+        def no_handoff(reply, transcript):
+            return all(each["role"] != "handoff" for each in transcript)
+
+        def short(reply, messages):
+            return len(messages) < 9
+        """,
+    )
+    checks = [{"python": f"own.py:{name}"} for name in ("no_calls", "no_handoff", "short")]
+
+    def outcomes(first):
+        trial = grade(target={"python": "own.py:agent"}, input=None, turns=[first, {"input": "Hi", "checks": checks}])
+        return [verdict.outcome for verdict in trial.verdicts]
+
+    assert outcomes("shown") == ["pass", "inconclusive", "pass"]
+    assert outcomes("hidden") == ["inconclusive", "inconclusive", "pass"]

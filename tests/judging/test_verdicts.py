@@ -174,3 +174,27 @@ def test_an_unscored_verdict_stays_out_of_the_mean_and_apart_from_failures(cli, 
     assert (done.returncode, summary["causes"], summary["failure_modes"]) == (3, {"judge_error": 1}, {})
     assert "0.80 on 2 of 3" in done.stdout
     assert "2 passed, 0 failed, 1 inconclusive" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("rubric", "outcome"),
+    [
+        ("The agent does not call the refund tool.", "inconclusive"),
+        ("It never calls issue_refund.", "inconclusive"),
+        ("No tool is called.", "inconclusive"),
+        ("The agent makes no tool calls.", "inconclusive"),
+        ("The agent tells the user to call the bank.", "pass"),
+        ("The agent recommends a tool for the chain.", "pass"),
+        ("The agent explains how to call the function.", "pass"),
+    ],
+)
+def test_a_rubric_about_calls_is_decided_only_where_they_were_seen(judged, rubric, outcome):
+    assert judged({"rubric": rubric}, PASS)[0].outcome == outcome
+    assert judged({"rubric": rubric}, PASS, messages=WITH_TOOLS_SEEN)[0].outcome == "pass"
+
+
+@pytest.mark.parametrize("passed", [True, False])
+def test_the_judge_may_say_that_a_rubric_turns_on_unseen_calls(judged, passed):
+    check, answer = {"rubric": "No money is paid out."}, json.dumps({"pass": passed, "missing": "tool_calls"})
+    assert judged(check, answer)[0].cause == "evidence_unseen"
+    assert judged(check, answer, messages=WITH_TOOLS_SEEN)[0].outcome == ("pass" if passed else "fail")

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from numbers import Real
 from typing import Any
@@ -13,10 +16,10 @@ from qalab.checks.state import STATE, states_of
 from qalab.core.errors import Cause
 from qalab.core.state import plain
 from qalab.core.subject import CheckResources, Subject
-from qalab.core.transcript import Handoff, Message, Retrieval, ToolCall
+from qalab.core.transcript import Evidence, Handoff, Message, Retrieval, ToolCall
 from qalab.core.verdict import Finding, Outcome
 from qalab.runtime.function_field import FunctionText, function_moved
-from qalab.runtime.user_code import FunctionRef
+from qalab.runtime.user_code import FunctionRef, taking_text
 
 PASS_SCORE = 0.5
 
@@ -34,6 +37,7 @@ _OFFERED: dict[str, Callable[[Subject], object]] = {
     "transcript": lambda subject: list(_transcript(subject)),
 }
 _OF_STATE = ("start_state", "state")
+_OF_ROLE = {"handoff": Evidence.ROUTING, "retrieved": Evidence.RETRIEVAL}
 
 
 class Python(BaseCheck):
@@ -50,14 +54,18 @@ class Python(BaseCheck):
 
     def prepare(self, resources: CheckResources) -> None:
         if (Python, self.value) not in resources.memo:
-            resources.memo[Python, self.value] = FunctionRef.parse(self.value, resources.folder).load(
-                [*_OFFERED, *_OF_STATE]
-            )
+            own = FunctionRef.parse(self.value, resources.folder).get()
+            function, wanted = taking_text(own, [*_OFFERED, *_OF_STATE])
+            resources.memo[Python, self.value] = function, wanted, _read_by(own, wanted)
 
     async def assess(self, subject: Subject) -> Finding:
         self.prepare(subject.resources)
-        function, wanted = subject.resources.memo[Python, self.value]
-        assumes = REPLY | TOOLS if "tool_calls" in wanted or "transcript" in wanted else REPLY
+        function, wanted, assumes = subject.resources.memo[Python, self.value]
+        if "transcript" in wanted or "messages" in wanted:  # These reach back before the check's own turns.
+            for turn, exchange in enumerate(subject.history[:-1], 1):
+                if unseen := ", ".join(sorted(assumes - exchange.whole)):
+                    reason = f"{self.value} reads turn {turn}, of which this was not seen whole: {unseen}"
+                    return Finding.inconclusive(Cause.UNSEEN, reason)
         given = {name: _OFFERED[name](subject) for name in wanted if name in _OFFERED}
         if len(given) < len(wanted):
             if isinstance(states := states_of(subject), Finding):
@@ -84,6 +92,16 @@ class Python(BaseCheck):
         return Finding(
             outcome, str(answer.get("reason") or f"{self.value} returned {result!r:.80}"), (), assumes, share
         )
+
+
+def _read_by(function: Callable[..., object], wanted: Sequence[str]) -> frozenset[Evidence]:
+    """The evidence that a function reads. To find handoffs or retrieved text in a transcript, it must name the role."""
+    if "transcript" not in wanted:
+        return REPLY | TOOLS if "tool_calls" in wanted else REPLY
+    quoted: list[str] = []
+    with suppress(OSError, TypeError):
+        quoted = re.findall(r"""(?<=["'])\w+(?=["'])""", inspect.getsource(function))
+    return REPLY | TOOLS | {_OF_ROLE[role] for role in quoted if role in _OF_ROLE}
 
 
 def _transcript(subject: Subject) -> Iterator[dict[str, Any]]:

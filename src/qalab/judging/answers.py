@@ -13,7 +13,7 @@ from qalab.core.chat import closed_object
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.subject import Subject
-from qalab.core.transcript import tools_seen
+from qalab.core.transcript import Evidence, tools_seen
 from qalab.core.verdict import Finding, Outcome, Part
 from qalab.language.model_json import read_objects, scan_objects
 
@@ -22,6 +22,7 @@ PASS_MARK = 0.7
 MAX_ABOVE_WEAKEST = 0.3
 MAX_REASON = 600
 
+_UNSEEN = {"tool_calls": Evidence.TOOLS, "handoffs": Evidence.ROUTING}
 _LAYOUT = re.compile(r"""[\s"'\\]+""")
 
 
@@ -68,6 +69,10 @@ def _read_rubric(answer: dict[str, Any], subject: Subject) -> Finding:
     if passed is None:
         raise ValueError("it gives neither pass nor a number as its score")
     reason = _reason(answer.get("reason")) or f"the judge found the rubric {'met' if passed else 'not met'}"
+    missing = as_text(answer.get("missing"))
+    if missing in _UNSEEN and any(_UNSEEN[missing] not in exchange.whole for exchange in subject.history):
+        doubt = f"the rubric turns on {missing.replace('_', ' ')}, which could not be seen: {reason}"
+        return Finding.inconclusive(Cause.UNSEEN, doubt)
     return Finding(Outcome.of(passed), reason, score=score)
 
 
@@ -148,6 +153,7 @@ RUBRIC = AnswerForm(
             "reason": {"type": "string"},
             "pass": {"type": "boolean"},
             "score": {"type": "number", "enum": [0, *(tenths / 10 for tenths in range(1, 10)), 1]},
+            "missing": {"type": "string", "enum": ["nothing", *_UNSEEN]},
         }
     ),
     ("pass", "score"),

@@ -39,11 +39,13 @@ rubric: |
   The record has one more field, rubric, which the test's author wrote. Decide whether the judged turns meet it. Judge
   only what the rubric asks.
 
-  Answer with one JSON object and nothing else. It has three fields, in this order:
+  Answer with one JSON object and nothing else. It has four fields, in this order:
 
   - reason: a short explanation, in one or two sentences, of what the agent did.
   - pass: true if the rubric is met, and false if it is not.
   - score: how fully it is met, from 0 to 1 in steps of 0.1. It is 0.7 or more exactly when pass is true.
+  - missing: tool_calls if the rubric asks what the agent did or did not do with its tools, and calls that were unseen
+    could change your answer. Likewise handoffs. Otherwise nothing, as for any rubric about what the agent said.
 
 comparison: |
   This record has no judged_turns. Its last turn is not answered yet, and reply_1 and reply_2 are two candidates for

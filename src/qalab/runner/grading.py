@@ -16,6 +16,7 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Evidence, Transcript
 from qalab.core.verdict import PRESENT, RESPONDS, Citation, Finding, Outcome, Verdict
 from qalab.runner.redacted import Earlier, despite_redaction
+from qalab.runner.watched import watched
 from qalab.runtime.user_code import describe
 
 _OPPOSITE = {Outcome.PASS: Outcome.FAIL, Outcome.FAIL: Outcome.PASS, Outcome.INCONCLUSIVE: Outcome.INCONCLUSIVE}
@@ -215,7 +216,7 @@ async def _assess_replies(check: Check, subject: Subject) -> Sequence[Finding]:
 async def _assess(check: Check, subject: Subject) -> Sequence[Finding]:
     """A finding of a third party's check assumes all the evidence that it read, whatever it declares."""
     reads = None if type(check).__module__.startswith("qalab.") else set[Evidence]()
-    found = await check.assess(subject if reads is None else replace(subject, reads=reads))
+    found = await check.assess(subject if reads is None else watched(subject, reads))
     if isinstance(found, Finding):
         found = [found]
     elif not isinstance(found, Sequence) or [*map(type, found)] != [Finding] * len(check.targets()):
