@@ -30,6 +30,7 @@ class App(httpx.Client):
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url, self._server = f"http://127.0.0.1:{listener.getsockname()[1]}", Server(self.site, token)
+        self.password = self._server.password
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
         super().__init__(base_url=self.url, timeout=120, trust_env=False, verify=False)

@@ -1,10 +1,13 @@
 import json
+import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from qalab.web import peers
 from qalab.web.api import agent_of
 from tests.support.chat_server import Raw
 from tests.support.web import PROMPT
@@ -134,3 +137,15 @@ def test_schemathesis_finds_no_server_error_and_no_answer_off_the_schema(serve):
     done = subprocess.run([*command, "--request-timeout", "120"], capture_output=True, text=True, timeout=600)
     assert (done.returncode, "Tested: 5" in done.stdout) == (0, True), done.stdout + done.stderr
     assert app.get("/api/history").json()["runs"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says whose a connection is")
+def test_without_a_token_another_user_of_the_machine_needs_the_password(app, monkeypatch):
+    with socket.create_connection(("127.0.0.1", app.base_url.port)) as client:
+        ends = client.getsockname(), client.getpeername()
+        assert peers.user_of(*ends) == os.geteuid()
+    assert peers.user_of(*ends) is None
+    assert app.get("/runs", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 200
+    for user in (os.geteuid() + 1, None):
+        monkeypatch.setattr(peers, "user_of", lambda *_, user=user: user)
+        assert [app.get("/runs", auth=("me", word)).status_code for word in ("", app.password)] == [401, 200]

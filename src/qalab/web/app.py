@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import secrets
 import socket
 from collections.abc import Callable
 from importlib.metadata import version
@@ -27,7 +28,7 @@ from qalab.web.site import Site
 MIN_TOKEN = 16
 
 
-def create_app(site: Site, token: str | None = None) -> FastAPI:
+def create_app(site: Site, token: str | None, password: str) -> FastAPI:
     # The stock pages of documentation load from a CDN.
     app = FastAPI(title="qalab", version=version("qalab"), docs_url=None, redoc_url=None)
     app.state.site = site
@@ -36,7 +37,7 @@ def create_app(site: Site, token: str | None = None) -> FastAPI:
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("qalab.web", "static")]))
     app.mount("/drawing", StaticFiles(packages=[("qalab.reports", "static")]))
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=token, password=password)
     app.add_middleware(_head_as_get)
     app.openapi()["components"]["schemas"].update(api.SCHEMAS)
 
@@ -75,7 +76,9 @@ def _as_http(error: Exception) -> RoutingError:
 
 class Server(uvicorn.Server):
     def __init__(self, site: Site, token: str | None = None, **config: Any) -> None:
-        app, self._site = create_app(site, token), site
+        self._site, self.password = site, secrets.token_urlsafe(MIN_TOKEN)
+        app = create_app(site, token, self.password)
+        config["proxy_headers"] = bool(token)  # Without a token the caller's address decides, and no header may set it.
         super().__init__(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=5, **config))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -103,4 +106,7 @@ def serve(setup: Setup, host: str, port: int, token: str | None, tell: Callable[
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         tell(f"Serving {address} with {site.models['model']}. Ctrl-C stops it.")
-        Server(site, token).run([listener])
+        server = Server(site, token)
+        if token is None:
+            tell(f"It is private to you. If it asks for a password, give this one, with any name: {server.password}")
+        server.run([listener])

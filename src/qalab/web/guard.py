@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from qalab.reports.console import printable
 from qalab.runtime.http import is_loopback
+from qalab.web.peers import is_owner
 from qalab.web.site import page
 
 MAX_BODY = 1024**2
@@ -43,10 +44,13 @@ def refusal(request: Request, error: HTTPException) -> Response:
 
 
 class Guard:
-    """With no `token`, only loopback's own names are served, so that no other site's name can be rebound to it."""
+    """With no `token`, only loopback's own names are served, so that no other site's name can be rebound to it.
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    Then the store's owner is admitted, and any other user of the machine only with the `password`.
+    """
+
+    def __init__(self, app: ASGIApp, token: str | None, password: str) -> None:
+        self._app, self._token, self._password = app, token, password
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -80,7 +84,8 @@ class Guard:
         is_forged = request.method != "GET" and headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if is_foreign or is_forged:
             raise HTTPException(403, "requests from another site's pages are refused")
-        if self._token and not secrets.compare_digest(_offered(request), self._token.encode()):
+        has_token = secrets.compare_digest(_offered(request), (self._token or self._password).encode())
+        if not has_token and (self._token or not is_owner(request.scope.get("client"), request.scope.get("server"))):
             problem = "this server needs its token: as the password in a browser, or as `Authorization: Bearer TOKEN`"
             raise HTTPException(401, problem, {"WWW-Authenticate": 'Basic realm="qalab", charset="UTF-8"'})
         if int(headers.get("content-length", 0)) > MAX_BODY:
