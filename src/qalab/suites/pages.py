@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 from qalab.config.files import plain_lines, read_archive, read_bytes, read_text
 from qalab.config.plugins import require_extra
 from qalab.core.errors import ConfigError
 
 WHAT = "knowledge base file"
+_MARGIN = re.compile(r"word/(?:header|footer)\d*\.xml")
 
 
 def read_page(file: Path, notes: list[str]) -> str:
@@ -35,7 +39,19 @@ def _html(file: Path, notes: list[str]) -> str:
 def _word(file: Path, notes: list[str]) -> str:
     import mammoth
 
-    return _text_of(mammoth.convert_to_html(read_archive(file, WHAT), convert_image=lambda image: []).value)
+    packed = read_archive(file, WHAT)
+    body = _text_of(mammoth.convert_to_html(packed, convert_image=lambda image: []).value)
+    with ZipFile(packed) as archive:  # mammoth leaves out the pages' headers and footers.
+        parts = [ElementTree.fromstring(archive.read(name)) for name in filter(_MARGIN.fullmatch, archive.namelist())]
+    margins = (_words_of(paragraph) for part in parts for paragraph in part.iterfind(".//{*}p"))
+    # A scan with a footer still has no text.
+    return body and "\n".join([body, *filter(None, dict.fromkeys(margins))])
+
+
+def _words_of(paragraph: ElementTree.Element) -> str:
+    spelt = {"t": "{}", "tab": " ", "ptab": " ", "br": " ", "noBreakHyphen": "-"}
+    pieces = (spelt.get(each.tag.rpartition("}")[2], "").format(each.text or "") for each in paragraph.iter())
+    return "".join(pieces).strip()
 
 
 def _text_of(markup: str) -> str:

@@ -33,17 +33,19 @@ class NoHeader(ConfigError):
 def read_table(path: Path, is_known: IsKnown, *, every_sheet: bool = False) -> Iterator[Node]:
     """Each row's filled cells, by column. The header is the first row with a name that `is_known`.
 
-    With `every_sheet`, a filled sheet that has no header is an error, and not passed over.
+    With `every_sheet`, hidden sheets are read too, and a visible one that is filled but has no header is an error.
     """
     if path.suffix.lower() == ".xlsx":
         from qalab.suites.workbooks import read_sheets
 
-        sheets: Iterable[Iterator[Row]] = read_sheets(path)
+        sheets: Iterable[tuple[bool, Iterator[Row]]] = read_sheets(path)
     else:
-        sheets = [_csv_rows(path, is_known)]
+        sheets = [(False, _csv_rows(path, is_known))]
     found: list[str] = []
     has_header = False
-    for rows in sheets:
+    for is_hidden, rows in sheets:
+        if is_hidden and not every_sheet:
+            continue
         is_filled = False
         for line, cells in islice(rows, MAX_TITLE_ROWS):
             names = [cell.strip() for cell in cells]
@@ -54,7 +56,7 @@ def read_table(path: Path, is_known: IsKnown, *, every_sheet: bool = False) -> I
             found = max(found, list(filter(None, names)), key=len)
             is_filled = is_filled or any(names)
         else:
-            if every_sheet and is_filled:
+            if every_sheet and is_filled and not is_hidden:
                 raise NoHeader(found, path)
     if not has_header:
         raise NoHeader(found, path)

@@ -23,12 +23,12 @@ MAX_ROWS = 2**20
 _NUMBER_FORMAT = re.compile(r"(?P<sign>[$€£¥]?)(?P<groups>#,##)?(?P<digits>0+)(?:\.(?P<decimals>0+))?(?P<percent>%?)")
 
 
-def read_sheets(path: Path) -> Iterator[Iterator[tuple[int, list[str]]]]:
-    """The numbered rows of each visible sheet."""
+def read_sheets(path: Path) -> Iterator[tuple[bool, Iterator[tuple[int, list[str]]]]]:
+    """Of each sheet, whether it is hidden, and its numbered rows."""
     with _reading(path), warnings.catch_warnings(action="ignore"):
         workbook = load_workbook(read_archive(path, "workbook"), read_only=True, data_only=True)
     with closing(workbook):
-        yield from (_rows(sheet, path) for sheet in workbook.worksheets if sheet.sheet_state == "visible")
+        yield from ((sheet.sheet_state != "visible", _rows(sheet, path)) for sheet in workbook.worksheets)
 
 
 @contextmanager

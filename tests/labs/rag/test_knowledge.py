@@ -203,3 +203,23 @@ def test_of_many_documents_checks_get_those_near_the_conversation(rag, write):
 def test_the_knowledge_base_backs_nothing_that_is_seen_not_to_be_retrieved(rag, retrieved, outcome):
     answer = {"text": "It costs $15.", "retrieved": retrieved, "tool_calls": []}
     assert rag(answer, "facts_in_context").outcome == outcome
+
+
+def test_a_hidden_sheet_of_documents_is_read(knowledge):
+    workbook = Workbook()
+    for rows, state in [(("text", "a"), "visible"), (("text", "b"), "hidden"), (("colour", "c"), "hidden")]:
+        sheet = workbook.create_sheet()
+        sheet.append(["id", rows[0]])
+        sheet.append([rows[1], "Fees."])
+        sheet.sheet_state = state
+    workbook.save("kb.xlsx")
+    assert list(knowledge("kb.xlsx")) == ["a", "b"]
+
+
+def test_a_word_files_headers_and_footers_are_read_once(write, knowledge):
+    path = write("kb/a.docx", word("<w:p><w:r><w:t>Wires.</w:t></w:r></w:p>"))
+    runs = "<w:r><w:t>Fee</w:t><w:tab/><w:t>$7</w:t></w:r><w:r><w:t>7</w:t><w:instrText>PAGE</w:instrText></w:r>"
+    with zipfile.ZipFile(path, "a") as archive:
+        for name in ("header1", "footer2"):
+            archive.writestr(f"word/{name}.xml", f'<w:hdr xmlns:w="urn:w"><w:p>{runs}</w:p></w:hdr>')
+    assert knowledge("kb") == {"a": "Wires.\nFee $77"}
