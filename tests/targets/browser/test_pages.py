@@ -44,6 +44,12 @@ def test_an_agents_failure_is_blamed_by_its_status_and_a_stalled_reply_is_partia
     assert replies(others[-1]) == ["Answer from"]
 
 
+def test_an_error_that_only_the_page_shows_is_inconclusive(pages, chat):
+    page = PLAIN % 'await ask(text); add("No model took it.", text)'
+    broken, fine = chat(pages(page), "message errorMessage", "error-boundary", checks=[{"not_contains": "secret"}])
+    assert (broken.verdicts[0].cause, fine.outcome) == ("malformed_reply", "pass")
+
+
 def test_steps_run_before_and_between_turns_and_trials_share_nothing(pages, chat, monkeypatch):
     monkeypatch.setenv("PIN", "4711")
     page = """<select id=who><option>a<option value=b>Billing</select><input id=pin>

@@ -48,3 +48,20 @@ def test_a_counter_is_no_reply_and_a_typing_indicator_means_more_will_come():
 @pytest.mark.parametrize("title", ["My parcel is lost in Oslo", "My parcel is lo…", "my parcel is..."])
 def test_a_chats_title_after_the_reply_is_not_the_agents(title):
     assert reply("My parcel is lost in Oslo", ["My parcel is lost in Oslo", "Sorry.", title]).text == "Sorry."
+
+
+@pytest.mark.parametrize(
+    ("shown", "text", "error"),
+    [
+        (["Oops! Something went wrong. Please try again."], "", True),
+        (["TypeError: Failed to fetch"], "", True),
+        (["Your refund", Line("Verbindung getrennt", error=True)], "Your refund", True),
+        ([Line("The model is unavailable", alert=True)], "", True),
+        ([Line("We open at nine.", alert=True)], "We open at nine.", False),
+        ([Line("lookup", error=True), "I could not look."], "lookup\nI could not look.", False),
+        (["Something went wrong with your card."], "Something went wrong with your card.", False),
+    ],
+)
+def test_a_pages_error_is_no_reply(shown, text, error):
+    found = reply("hi", ["hi", *shown])
+    assert (found.text, bool(found.error)) == (text, error)

@@ -11,6 +11,7 @@
   const STATE_CLASS = /^(with|has|no|is|show|hide)-|[:[]/;
   const AGENT_CLASS = /(^|-)(assistant|bot|agent|ai|reply|answer|response|output)(-|$)/;
   const USER_CLASS = /^((message|msg|chat|bubble|from)-+)?(user|human|outgoing)(-(message|msg|bubble|turn))?$/;
+  const ERROR_CLASS = /(^|-)(error|danger|failed)(-(message|msg|text|bubble|banner|box))?$/;
   const ICON_FONT = /material (icons|symbols)/i;
   const BUSY_CLASS = /(^|-)(typing|loading|loader|spinner|spin|thinking|streaming|generating|pending)(-|$)/;
 
@@ -93,8 +94,8 @@
       const text = (at.pre ? node.data : node.data.replace(/\s+/g, " ")).replaceAll("\xa0", " ");
       if (!text.trim()) return void (open[+at.furniture] && (open[+at.furniture].text += text));
       const line = (open[+at.furniture] ??= { text: "", kept: true, rewritten: before.blocks.has(at.block) });
-      const { furniture, chosen, user } = at;
-      Object.assign(line, { furniture, chosen, user, agent: at.agent > 0, pre: line.pre || at.pre });
+      const { furniture, chosen, user, error, alert } = at;
+      Object.assign(line, { furniture, chosen, user, error, alert, agent: at.agent > 0, pre: line.pre || at.pre });
       line.text += text;
       line.kept &&= before.texts.get(node) === node.data;
       found.texts.set(node, node.data);
@@ -117,6 +118,8 @@
         chosen: outer.chosen || isChosen,
         agent: !roundBox.has(node) && names.some((name) => AGENT_CLASS.test(name)) ? 3 : outer.agent - 1,
         user: !inline && !roundBox.has(node) && outer.agent < 2 && names.some((name) => USER_CLASS.test(name)) || outer.user,
+        error: outer.error || (!inline && !outer.pre && !roundBox.has(node) && names.some((name) => ERROR_CLASS.test(name))),
+        alert: outer.alert || node.matches("[role=alert], [role=alertdialog]"),
       };
       const stops = node.matches(BUTTON) && !node.disabled && /^\s*stop\b/i.test(node.ariaLabel || node.textContent);
       if (visible && (stops || node.ariaBusy === "true")) found.working.add(node);
@@ -131,7 +134,7 @@
       else if (isCell && open[0]) open[0].text += " ";
     }
 
-    if (document.body) visit(document.body, { furniture: false, chosen: false, user: false, agent: 0 });
+    if (document.body) visit(document.body, { furniture: false, chosen: false, user: false, error: false, alert: false, agent: 0 });
     return { ...found, box };
   }
 

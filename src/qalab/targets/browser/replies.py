@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -21,6 +22,14 @@ _USER_LABEL = re.compile(r"(you(said|asked)?|me|user|human|guest|customer|q|ques
 _ECHO = re.compile(r"echo|said|reply|answer|assistant|bot|agent")
 _AGO = re.compile(r"just now|\d+ ?(s|secs?|seconds?|m|mins?|minutes?) ago", re.IGNORECASE)
 _CLOCK = re.compile(r"\[?(\d\d?):(\d\d)(:\d\d)?\s?([ap]m)?\]?", re.IGNORECASE)
+_TROUBLE = re.compile(r"\b(error|failed|went wrong|unavailable|timed out|try again|rate limit)\b", re.IGNORECASE)
+_STOCK_ERROR = re.compile(
+    r"\W*((sorry|oops)\W+)?((\w*error|\w+exception): *)?"
+    r"(error|something went wrong|an? (\w+ )?error (has )?occurred|(network|connection|(internal )?server) error"
+    r"|failed to fetch|connection (lost|closed|errored out)|request (failed|timed out)( with status code \d+)?"
+    r"|service unavailable|too many requests|rate limit (exceeded|reached))\W*((please )?try again( later)?\W*)?",
+    re.IGNORECASE,
+)
 _DIGITS = re.compile(r"\d+")
 MAX_LABEL = 30
 MIN_TITLE = 12
@@ -31,7 +40,7 @@ class Line(Struct, frozen=True):
     """A line of visible text. Since sending, it was `kept` as it was, or `rewritten` in its place, or is new.
 
     `furniture` is a button, a time stamp or the like, and `chosen` is within reply_selector. `agent` and `user` say
-    whose it is marked up as.
+    whose it is marked up as, and `error` and `alert` that it is marked up as one of those.
     """
 
     text: str
@@ -41,14 +50,25 @@ class Line(Struct, frozen=True):
     agent: bool = False
     user: bool = False
     chosen: bool = False
+    error: bool = False
+    alert: bool = False
+
+    @property
+    def is_marked_error(self) -> bool:
+        """Some pages announce every reply as an alert."""
+        return self.error or (self.alert and not self.agent and bool(_TROUBLE.search(self.text)))
 
 
 class Reply(Struct, frozen=True):
-    """`around` is all that appeared but the user's message, and `waiting` says that it ends in a typing indicator."""
+    """`around` is all that appeared but the user's message, and `waiting` says that it ends in a typing indicator.
+
+    `error` is the page's own message of a fault, where the turn ends in one. It is not among the `lines`.
+    """
 
     lines: tuple[str, ...] = ()
     around: tuple[str, ...] = ()
     waiting: bool = False
+    error: str | None = None
 
     @property
     def text(self) -> str:
@@ -83,7 +103,13 @@ class Asked(Struct, frozen=True):
         ends += (line for line in others if line.rewritten)
         waiting = any(_WAITING.fullmatch(line.text) for line in ends if not (is_idle and said))
         around = (line.text for line in others if not _is_time(line.text))
-        return Reply(tuple(line.text for line in said), tuple(around), waiting)
+        errors = _errors(said) or _errors([line for line in others if not line.furniture])
+        return Reply(
+            lines=tuple(line.text for line in said if line not in errors),
+            around=tuple(around),
+            waiting=waiting,
+            error=" ".join(line.text for line in errors) or None,
+        )
 
     def _is_title(self, line: Line) -> bool:
         """A list of chats names this one by its message, perhaps cut short."""
@@ -117,6 +143,13 @@ class Asked(Struct, frozen=True):
         lines = untimed or [line for line in lines if line.agent or line.chosen]
         added = [line for line in lines if not line.rewritten or line.agent or line.chosen]
         return added if added or bubbles else list(lines)
+
+
+def _errors(lines: Sequence[Line]) -> list[Line]:
+    """The last lines, if they are marked as an error, or a lone line of the stock words for one."""
+    if len(lines) == 1 and _STOCK_ERROR.fullmatch(lines[0].text):
+        return list(lines)
+    return list(takewhile(lambda line: line.is_marked_error, reversed(lines)))[::-1]
 
 
 def beyond(texts: Sequence[str], known: Counter[str]) -> list[int]:

@@ -75,6 +75,8 @@ class Watch:
                 raise await self._traffic.fault(self._redactor)
             if now < earliest or self._traffic.has_failed or still < self._needed(view, reply):
                 continue
+            if reply.error:
+                raise Fault(Cause.MALFORMED_REPLY, f"the page shows an error: {self._redactor.text(reply.error)[:300]}")
             if reply.text:
                 return
             if by_selector and self.asked.reply(view.lines, by_selector=False, is_idle=is_idle).text:
