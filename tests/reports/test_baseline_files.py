@@ -49,3 +49,16 @@ def test_it_opens_in_every_report(first, command):
 def test_an_incomplete_run_does_not_replace_it(first, command, more, status):
     assert command("run", "suite.yaml", "--save-baseline", "baseline.json", *more).exit_code == status
     assert lines() == first
+
+
+def test_a_whole_result_of_a_steady_agent_differs_only_in_its_first_line_and_keeps_its_times(write, cli, command):
+    write("suite.yaml", SUITE | {"checks": [{"contains": "ok"}]})
+    write("agent.py", "def reply(text): return {'text': 'ok', 'tool_calls': []}")
+    files = []
+    for seed in "12":
+        cli("run", "suite.yaml", "--json", "baseline.json", PYTHONHASHSEED=seed)
+        files.append(lines())
+    assert files[0][1:] == files[1][1:]
+    command("report", "latest", "--csv", "stored.csv")
+    command("report", "baseline.json", "--csv", "read.csv")
+    assert Path("read.csv").read_bytes() == Path("stored.csv").read_bytes()

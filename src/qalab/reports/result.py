@@ -22,7 +22,7 @@ from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
 from qalab.runtime.run_log import log_path
 from qalab.store.database import Store
-from qalab.store.documents import AFTER_TRIALS, BEFORE_TRIALS, FORMAT
+from qalab.store.documents import AFTER_TRIALS, BEFORE_TRIALS, FORMAT, times_of, without_times
 
 EXIT_CODES = {Outcome.PASS: 0, Outcome.FAIL: 1, Outcome.INCONCLUSIVE: 3}
 INTERRUPTED = 130
@@ -92,8 +92,12 @@ class Result:
         parts = {"diff": self.diff, "variants": self.variants, "sections": list(map(_drawn, self.sections))}
         parts |= {section.name: section.data for section in self.sections}
         with closing(Store(self.home)) as store:
-            given = {name: part for name, part in parts.items() if part}
-            return self._write(given, store.trial_documents(self.run.id), destination)
+            given: dict[str, object] = {name: part for name, part in parts.items() if part}
+            trials = store.trial_documents(self.run.id)
+            if self.run.gate.regressions:  # It may be committed as the baseline, so what always differs shares a line.
+                given["times"] = list(map(times_of, store.trial_documents(self.run.id)))
+                trials = map(without_times, trials)
+            return self._write(given, trials, destination)
 
     def write_baseline(self, file: TextIO) -> None:
         """Write only what a comparison needs of the result document, so that a line changes only with a result."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from qalab.config.files import read_lines, read_text
 from qalab.core.case import Case
-from qalab.core.codec import decode
+from qalab.core.codec import decode, encode
 from qalab.core.errors import ConfigError
 from qalab.core.section import Section
 from qalab.core.suite import Run
@@ -23,6 +23,7 @@ FORMAT = 1
 BEFORE_TRIALS, AFTER_TRIALS = ',"trials":[', "]}"
 """As written, the first line ends with the one, each trial has a line, and the last line is the other."""
 _BATCH = 200
+_TIMES = ("latency_ms", "first_token_ms")
 
 
 def import_document(path: Path, store: Store) -> str:
@@ -43,7 +44,7 @@ def import_document(path: Path, store: Store) -> str:
         store.save_diff(run.id, document.get("diff"))
         for drawn in document.get("sections", ()):
             store.save_section(run.id, decode(Section, drawn | {"data": document.get(drawn["name"])}))
-        count = copy_trials(run.id, map(_trial, document["trials"]), store)
+        count = copy_trials(run.id, map(_trial, _with_times(document)), store)
         if count > run.planned and count > document["summary"]["trials"]:
             raise ValueError("it has more trials than its run had, as after a merge")
     except ConfigError:
@@ -60,6 +61,27 @@ def copy_trials(run_id: str, trials: Iterable[Trial], store: Store) -> int:
         store.save_trials(run_id, batch, Redactor(recognises=False))
         count += len(batch)
     return count
+
+
+def times_of(trial: str) -> list[list[float | None]]:
+    """Of a trial's JSON, what `without_times` takes out of each exchange."""
+    return [[each.get(key) for key in _TIMES] for each in json.loads(trial)["transcript"]["exchanges"]]
+
+
+def without_times(trial: str) -> str:
+    """A trial's JSON as it is in any run in which the agent does the same."""
+    entry = json.loads(trial)
+    for exchange in entry["transcript"]["exchanges"]:
+        exchange |= dict.fromkeys(_TIMES) | {"whole": sorted(exchange["whole"])}
+    return encode(entry)
+
+
+def _with_times(document: dict[str, Any]) -> Iterator[Any]:
+    times = iter(document.get("times", ()))
+    for entry in document["trials"]:
+        for exchange, own in zip(entry["transcript"]["exchanges"], next(times, ()), strict=False):
+            exchange.update(zip(_TIMES, own, strict=False))
+        yield entry
 
 
 def _read(path: Path) -> Any:
