@@ -59,3 +59,29 @@ def test_a_probe_goes_on_with_the_same_options_or_with_none(qalab, again):
     qalab(f"{PROBE} --cases 9 --seed 3 --save probes.yaml --max-calls 2")
     run = json.loads(qalab(f"{PROBE} {again} --resume --json -").stdout)["run"]
     assert (run["status"], run["planned"]) == ("finished", 9)
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ("--price scripted=1,2 --max-per-host 127.0.0.1=2", 0),
+        ("--price scriptd=1,2", 2),
+        ("--price scriptd=1,2 --dry-run", 2),
+        ("--max-per-host localhost=2", 2),
+        ("--max-per-host http://127.0.0.1=2", 2),
+    ],
+)
+def test_a_price_or_a_cap_must_name_something_of_the_run(qalab, write, chat_server, options, status):
+    server = chat_server(lambda request: "{}")
+    write("model.yaml", {"target": {"model": server.model}, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    done = qalab(f"run model.yaml {options}")
+    assert (done.exit_code, "of this run" in done.stderr, len(server.requests)) == (status, status == 2, status == 0)
+
+
+@pytest.mark.parametrize(("key", "status"), [("--api-key=typedKey12345", 2), ("--colour=red", 0)])
+def test_no_saved_suite_gets_a_copy_of_a_typed_credential(qalab, write, key, status):
+    write("bot.yaml", {"target": {"command": ["cat", key]}, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    qalab("run bot.yaml")
+    for line in ("probe prompt.md --target bot.yaml --dry-run --save saved.yaml", "shrink latest -o shrunk.yaml"):
+        done = qalab(line)
+        assert (done.exit_code == 2, Path(line.split()[-1]).exists()) == (status == 2, status == 0), done.output

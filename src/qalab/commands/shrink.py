@@ -31,7 +31,7 @@ from qalab.runs.subrun import EXPLORING
 from qalab.runtime.redaction import MASK
 from qalab.suites.loader import load_suite
 from qalab.suites.targets import open_target
-from qalab.suites.writer import save_suite
+from qalab.suites.writer import check_saveable, save_suite
 
 DEFAULT_CALLS = 300
 T = TypeVar("T")
@@ -108,6 +108,8 @@ async def shrink(invocation: Invocation, shrinking: ShrinkSetup) -> Result:
     trial = _failure(earlier, shrinking.case)
     wanted = next(verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL)
     suite = _suite(invocation, earlier, trial, shrinking)
+    if shrinking.output:
+        check_saveable(suite)
     async with open_run(invocation, "shrink", None, suite.limits, RunFlags(has_trend=False)) as session:
         targets = {trial.variant: await open_target(suite.variants[0], suite.folder, session.runtime)}
         grader = await session.grader(suite, requirements_of(suite.cases))

@@ -28,6 +28,7 @@ from qalab.runner.trials import Job, Runner
 from qalab.runs.baseline import Baseline
 from qalab.runs.code import code_of, without_written
 from qalab.runs.early_stop import EarlyStop, shuffled
+from qalab.runs.named_limits import check_hosts, check_prices
 from qalab.runs.options import DEFAULT_CONCURRENCY, Options
 from qalab.runs.requirements import Requirements, requirements_of
 from qalab.runs.resume import ResumePlan, jobs_left, match
@@ -126,8 +127,15 @@ async def estimate_run(session: RunSession, suite: Suite, author: Tally | None =
     from qalab.runs.estimate import estimate
 
     plan = _prepare(session, suite)[0]
+    check_prices(session, suite, [author.model if author else None, *_models_beside_agent(session, plan)])
     judge, exam = session.judge_of(suite, plan.needs), session.examines_judge(suite)
     return await estimate(plan.suite, plan.jobs, session.runtime, session.store, judge=judge, exam=exam, author=author)
+
+
+def _models_beside_agent(session: RunSession, plan: RunPlan) -> list[str | None]:
+    """The judge counts though no chosen case needs it, so that one command line serves with any filter."""
+    judge = session.judge_model(plan.suite.judge, None)
+    return [judge, session.simulator_of(plan.suite) if plan.needs.simulates else None]
 
 
 def _prepare(session: RunSession, suite: Suite) -> tuple[RunPlan, set[str] | None, ResumePlan]:
@@ -273,6 +281,9 @@ class _Recorder:
 async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]) -> None:
     runtime, store, suite = session.runtime, session.store, plan.suite
     grader = None if plan.player else await session.grader(suite, plan.needs)
+    check_prices(session, suite, [*runtime.models, *_models_beside_agent(session, plan)])
+    if grader and not plan.is_partial:  # A filter may have left out every case that calls a host.
+        check_hosts(session)
     await _announce(session, plan, targets)
     run = _begin(session, plan)
     early_stop = EarlyStop(run, suite.repeat * len(suite.variants), store, plan.baseline)

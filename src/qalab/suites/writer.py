@@ -19,6 +19,7 @@ from qalab.core.case import Case, CheckSpec, ToolFault, Turn
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Gate, MockTool, Suite, Variant
+from qalab.runtime.redaction import Redactor
 from qalab.suites.checks import check_class
 from qalab.suites.environments import environment_moved
 from qalab.targets.base import TargetConfig
@@ -73,12 +74,21 @@ def save_cases(cases: Iterable[Case], path: Path) -> None:
         raise ConfigError("cases are saved as .yaml, .json or .jsonl", path)
 
 
+def check_saveable(suite: Suite) -> None:
+    """A saved suite is there to be committed and passed on."""
+    typed = [[variant.config, variant.traces, variant.environment] for variant in suite.variants]
+    if Redactor().within(typed) is not typed:
+        advice = "Write ${NAME} in its place, or let the agent read it from its environment"
+        raise ConfigError(f"a credential is typed into the target, and would be copied to the saved suite. {advice}")
+
+
 def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> None:
     """With a `prompt_file` the suite refers to it, and so tests the prompt as it is later edited."""
 
     def relocate(file: str) -> str:
         return relative(suite.folder / file, path)
 
+    check_saveable(suite)
     prompt = relative(prompt_file, path) if prompt_file else None
     targets = [_target(variant, relocate, prompt) for variant in suite.variants]
     named = [{"name": variant.name, **target} for variant, target in zip(suite.variants, targets, strict=True)]

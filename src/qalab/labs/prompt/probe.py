@@ -44,7 +44,7 @@ from qalab.suites.knowledge import read_knowledge
 from qalab.suites.loader import read_limits, read_root
 from qalab.suites.mock_tools import load_tools
 from qalab.suites.targets import open_target, read_target
-from qalab.suites.writer import save_suite
+from qalab.suites.writer import check_saveable, save_suite
 from qalab.targets.addresses import check_url
 
 _TRAITS = RunFlags(blames_agent=True, tags_repeat_categories=True, samples_probes=True)
@@ -154,6 +154,8 @@ def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, 
     author = author_of(invocation, probing, variant)
     if invocation.options.model not in (None, variant.config.get("model"), judge, author):
         raise ConfigError(f"--model would change nothing: the agent {variant.label} takes no model from qalab")
+    if probing.save:
+        check_saveable(suite)
     return suite, author
 
 

@@ -27,6 +27,7 @@ from qalab.labs.prompt.improve.verdict import ORIGINAL
 from qalab.labs.prompt.probe import ProbeSetup, author_of, without_probes
 from qalab.runs.execute import estimate_run, prepare_suite
 from qalab.runs.session import Invocation, RunSession
+from qalab.suites.writer import check_saveable
 from qalab.targets.http import DEFAULT_BODY
 
 _BODY_WITH_PROMPT = DEFAULT_BODY | {
@@ -66,6 +67,8 @@ def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str
     if invocation.options.dry_run and (improving.save or improving.output):
         raise ConfigError("a dry run finds no prompt and tests none, so it has nothing to write for -o or --save")
     suite, author = _of_suite(invocation, improving) if improving.is_suite else without_probes(invocation, improving)
+    if improving.save:
+        check_saveable(suite)
     if improving.output is not None:
         output, inputs = Path(improving.output), [improving.target, improving.prompt_file, improving.tools]
         if str(output) == "-" or any(is_same_file(output, file) for file in inputs if file):
