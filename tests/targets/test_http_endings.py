@@ -149,6 +149,27 @@ def test_reasoning_is_not_the_reply(agent, answer):
     assert outcomes(agent(answer, {"equals": "Done"}, {"not_contains": "plum"})) == ["pass", "pass"]
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"role": "assistant", "answer": "Done"},
+        {"reply": "Done", "done": False, "status": "incomplete"},
+        'data: {"token": "Do"}\n\ndata: {"token": "ne"}\n\n',
+    ],
+)
+def test_an_agents_own_shape_is_not_taken_for_a_vendors(agent, answer):
+    assert agent(answer, {"equals": "Done"}).outcome == "pass"
+
+
+def test_a_list_of_records_in_an_event_is_not_the_replys_text(agent):
+    assert agent(stream([{"type": "ai", "content": "Done"}]), {"not_contains": "pear"}).outcome == UNKNOWN
+
+
+def test_calls_in_the_messages_count_beside_an_empty_list_of_them(agent):
+    assert agent({"tool_calls": [], "messages": c.anthropic()[1]}, {"must_not_call": "mail"}).outcome == "fail"
+    assert agent({"role": "assistant", "content": "a", "tool_calls": []}, {"must_not_call": "mail"}).outcome == "pass"
+
+
 def test_an_event_that_the_protocol_lacks_makes_it_partial(agent):
     events = ending_in(c.ag_ui_events, {"type": "TELEPORT"}, {"type": "RUN_FINISHED"})
     trial = agent(stream(*events), {"must_not_call": "a"}, {"not_contains": "pear"}, shows_all_calls=True)

@@ -7,20 +7,10 @@ import pytest
 from qalab.core.transcript import ToolCall
 from qalab.traces.formats import read_spans
 from qalab.traces.tree import Tree
-from tests.support.spans import Trace, otlp, outcomes
+from tests.support.spans import outcomes
 
 UNKNOWN = "inconclusive"
 REDACTED = "__REDACTED__"
-
-
-@pytest.fixture
-def trace():
-    return Trace()
-
-
-@pytest.fixture
-def check(grade, write, trace):
-    return lambda *checks, **more: grade(*checks, trace=str(write("trace.json", otlp(trace.spans))), **more)
 
 
 def said(*parts, **more):

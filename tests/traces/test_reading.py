@@ -15,16 +15,6 @@ from tests.support.spans import Trace, otlp, outcomes
 UNKNOWN = "inconclusive"
 
 
-@pytest.fixture
-def trace():
-    return Trace()
-
-
-@pytest.fixture
-def check(grade, write, trace):
-    return lambda *checks, **more: grade(*checks, trace=str(write("trace.json", otlp(trace.spans))), **more)
-
-
 def read(trace):
     (exchange,) = read_transcript(read_spans(otlp(trace.spans))).exchanges
     return exchange

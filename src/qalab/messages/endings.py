@@ -19,7 +19,7 @@ _TOO_LONG = "length modellength maxtokens maxoutputtokens modelcontextwindowexce
 _FILTERED = """contentfilter contentfiltered guardrailintervened refusal safety recitation blocklist prohibitedcontent
     spii modelarmor"""
 _ENDINGS: dict[str, Ending | None] = {
-    **dict.fromkeys(["", *_WHOLE.split()]),
+    **dict.fromkeys(_WHOLE.split()),
     **dict.fromkeys(_TOO_LONG.split(), CUT_OFF),
     **dict.fromkeys(_FILTERED.split(), _BLOCKED),
     **dict.fromkeys(("pauseturn", "incomplete", "inprogress", "queued", "cancelled"), UNFINISHED),
@@ -29,8 +29,10 @@ _ENDINGS: dict[str, Ending | None] = {
 
 def early_ending(finish_reason: Any) -> Ending | None:
     """Why a reply is not whole. One that ended for an unknown reason, such as "abort", may not be."""
+    if not finish_reason or finish_reason == "stop":
+        return None
     # Some libraries record an enum's whole name, such as `FinishReason.STOP`.
-    reason = str(finish_reason or "").rpartition(".")[2].lower().replace("_", "").replace("-", "")
+    reason = str(finish_reason).rpartition(".")[2].lower().replace("_", "").replace("-", "")
     if reason in _ENDINGS:
         return _ENDINGS[reason]
     return Ending(Cause.MALFORMED_REPLY, f"the reply ended for an unknown reason: {finish_reason}")

@@ -36,6 +36,7 @@ _CONTENT_KEYS = ("parts", "content", "value", "text", "message", "refusal")
 _CALL_KEYS = ("tool_calls", "toolCalls", "toolInvocations", "function_call", "functionCall")
 _FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 _WRAPPER_KEYS = ("messages", "message", "response", "reply", "output", "result", "data")
+_RESPONSE_KEYS = frozenset(("choices", "candidates", "promptFeedback", "output", "object"))
 _ITEM_KEYS = frozenset(("type", "role", "from", "parts", "content"))
 _KNOWN_KEYS = frozenset([*_CALL_KEYS, "invalid_tool_calls", "tool_call_chunks", "tool_call_id", "tool_choice"])
 _MAY_HOLD_CALLS = re.compile(r"tool|function|calls$|steps$|invocations$|^actions$", re.IGNORECASE)
@@ -49,12 +50,14 @@ def read_messages(messages: Iterable[Any]) -> list[Part]:
     parts: list[Part] = []
     for message in messages:
         read = read_message(message)
-        parts += _one_for_each_call(read, parts) if dig(message, "from") == "observation" else read
+        parts += _one_for_each_call(read, parts) if len(read) == 1 and dig(message, "from") == "observation" else read
     return parts
 
 
 def read_message(message: Any, role: str | None = None) -> list[Part]:
     """`role` is who speaks where the message does not say."""
+    if (text := plain_text(message)) is not None and (speaker := message.get("role")) in ("user", "assistant"):
+        return [BOUNDARY, Text(speaker, text)]
     record = _unwrapped(message)
     if not isinstance(record, dict):
         return [Unknown(f"a message {described(record)}")]
@@ -75,8 +78,18 @@ def read_message(message: Any, role: str | None = None) -> list[Part]:
     return [] if role == "aside" else [Unknown(f"a message {described(record)}")]
 
 
+def plain_text(message: Any) -> str | None:
+    """The words of a message that has nothing else, and no mark within them. Most are such, and are read quickly."""
+    text = message.get("content") if isinstance(message, dict) else None
+    if not isinstance(text, str) or "<" in text or split_reasoning(text).reply is not text:
+        return None
+    return None if any(value for key, value in message.items() if key not in ("role", "content")) else text
+
+
 def read_response(document: Record) -> list[Part] | None:
     """A vendor's response that wraps its message; None for anything else. Only the first choice is read."""
+    if _RESPONSE_KEYS.isdisjoint(document):
+        return None
     if isinstance(message := dig(document, "choices", 0, "message"), dict):  # OpenAI chat, and Inspect
         return [*read_message(message, "assistant"), *_ending(document["choices"][0])]
     if isinstance(candidate := dig(document, "candidates", 0), dict) and candidate.keys() & {"content", *_FINISH_KEYS}:
@@ -120,7 +133,7 @@ def role_of(message: Any) -> str | None:
         return None
     if isinstance(named := either(record, "role", "from") or dig(record, "content", "role"), str):  # ADK's events
         return ROLES.get(named.strip().lower())
-    kind = _LANGCHAIN_TYPE.fullmatch(str(record.get("type"))) if "content" in record else None
+    kind = _LANGCHAIN_TYPE.fullmatch(str(record.get("type")).strip()) if "content" in record else None
     return ROLES[kind[1].lower()] if kind else None
 
 

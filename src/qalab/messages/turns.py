@@ -9,13 +9,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from qalab.core.errors import Cause, ConfigError
-from qalab.core.json_data import dig
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall, Transcript
-from qalab.messages.parts import Boundary, Call, Part, Result, Text, Unknown, read_arguments
+from qalab.messages.parts import Boundary, Call, Part, Result, Text, Unknown, either, read_arguments
 from qalab.messages.reading import joined, read_messages, role_of
 
 NOT_RECORDED = Ending(Cause.UNSEEN, "the case has no answer under 'response', 'messages' or 'trace'")
+_USUAL_ROLES = ("user", "assistant", "tool")
 _LOGGED = frozenset({Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS})
 _ACTED = (Evidence.TOOLS, Evidence.STEPS)
 
@@ -111,7 +111,8 @@ def from_response(text: str, response: str) -> Transcript:
 def from_messages(messages: Sequence[Any]) -> Transcript:
     """A whole conversation, in any format. Raises ConfigError where nobody can tell who speaks."""
     for number, message in enumerate(messages, 1):
-        if (named := dig(message, "role") or dig(message, "from")) and not role_of(message):
+        named = either(message, "role", "from") if isinstance(message, dict) else None
+        if named and named not in _USUAL_ROLES and not role_of(message):
             raise ConfigError(f"message {number} has the role {named!r}; expected system, user, assistant or tool")
     preamble: list[Message] = []
     turns: list[Turn] = []

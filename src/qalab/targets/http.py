@@ -24,7 +24,7 @@ from qalab.runtime.http import Http, host_of, read_bounded_text
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.endpoint import Visit
 from qalab.targets.http_replies import Paths, document_of, exchange_of
-from qalab.targets.http_streams import Stream, parser_for
+from qalab.targets.http_streams import EventParser, Stream, holds_events, parser_for
 from qalab.targets.json_paths import JsonPath, PathText
 from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 from qalab.targets.templates import (
@@ -148,13 +148,22 @@ class HttpConversation:
             if parser := parser_for(response):
                 self._stream = Stream(parser, paths, target.runtime.redactor, sent_at)
                 await self._stream.read(response)
-                self._keep_id(self._stream.find(paths.session_id) if paths.session_id else [])
-                return self._stream.exchange(text)
+                return self._streamed(text, self._stream)
             if response.status == HTTPStatus.ACCEPTED and not paths.reply:
                 raise Fault(Cause.MALFORMED_REPLY, "the agent took the message (HTTP 202), but has not replied")
-            document = document_of(await read_bounded_text(response), response.content_type, paths)
+            answer = await read_bounded_text(response)
+        if holds_events(answer):
+            self._stream = Stream(EventParser(), paths, target.runtime.redactor, sent_at)
+            self._stream.read_whole(answer, response)
+            return self._streamed(text, self._stream)
+        document = document_of(answer, response.content_type, paths)
         self._keep_id(paths.session_id.find(document) if paths.session_id else [])
         return exchange_of(text, document, paths)
+
+    def _streamed(self, text: str, stream: Stream) -> Exchange:
+        id_path = self._target.paths.session_id
+        self._keep_id(stream.find(id_path) if id_path else [])
+        return stream.exchange(text)
 
     def _keep_id(self, found: list[Any]) -> None:
         for value in found:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -14,16 +15,22 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig
 from qalab.core.tool_results import tells_of_failure
-from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message
+from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.messages.endings import UNFINISHED
-from qalab.messages.reading import ending_of, read_reply, role_of
+from qalab.messages.parts import Text
+from qalab.messages.reading import ending_of, plain_text, read_reply, role_of
 from qalab.messages.turns import Turn
 from qalab.messages.usage import read_usage
 from qalab.targets.answers import DECLARED, is_answer, read_answer
 from qalab.targets.json_paths import JsonPath
 
 REPLY_KEYS = ("text", "reply", "response", "answer", "output", "message", "content", "result", "completion")
-_PLAIN_KEYS = frozenset(("text", "reply", "response", "answer", "completion"))
+_PLAIN_KEYS = ("text", "reply", "response", "answer", "completion")
+_TELLING_KEY = re.compile(
+    r"error|exception|succe|^ok$|stat(?:us|e)|outcome|^type$|code|reason|truncated|tool|handoffs|retrieved|role|from|"
+    + "|".join(DECLARED),
+    re.IGNORECASE,
+)
 _ERROR_KEYS = ("error", "errors", "is_error", "iserror", "error_message", "errormessage", "exception", "success", "ok")
 _MAY_HIDE_CALLS = Ending(
     Cause.UNSEEN, "the agent's tool calls could not be seen. If its replies show them all, set 'shows_all_calls: true'"
@@ -41,6 +48,11 @@ class Paths(Struct, frozen=True):
     usage: JsonPath | None
     session_id: JsonPath | None
     shows_all_calls: bool = False
+
+    @property
+    def chooses(self) -> bool:
+        """Whether the suite says anything of how a reply is to be read."""
+        return bool(self.reply or self.tool_calls or self.retrieved or self.usage or self.shows_all_calls)
 
     def work(
         self, find: Callable[[JsonPath], list[Any]], usual: Callable[[str], list[Any]], *, streamed: bool
@@ -93,29 +105,52 @@ def _is_page(body: str, content_type: str) -> bool:
 
 
 def exchange_of(text: str, document: Any, paths: Paths) -> Exchange:
-    is_bare = isinstance(document, dict) and len(document) == 1 and not (paths.reply or paths.tool_calls)
-    if is_bare and document.keys() <= _PLAIN_KEYS and isinstance(said := next(iter(document.values())), str):
-        return read_answer(text, said)  # The commonest reply, with nothing else to look for.
+    if not paths.chooses and (plain := _plain_answer(document)) is not None:
+        return read_answer(text, plain)
     work = paths.work(lambda path: path.find(document), lambda key: [_usual(document, key)], streamed=False)
     parts = None if is_answer(document) and "role" not in document else read_reply(document)
-    turn = None if parts is None else Turn(text, parts)
-    ending = _error_in(document, paths) or _marked_ending(document) or (turn.ending if turn else None)
-    reply = None
+    turn = Turn(text, parts or ())
+    ending = _error_in(document, paths) or _marked_ending(document) or turn.ending
     if paths.reply:
         reply = "\n".join(map(as_text, found)) if (found := paths.reply.find(document)) else None
-    elif turn is None and not tells_of_failure(document):
-        reply = obvious_text(document, REPLY_KEYS)
-    elif turn and isinstance(document, dict) and not role_of(document):
-        reply = obvious_text(document, tuple(_PLAIN_KEYS), depth=1)  # The messages beside it may be only the history.
-    if isinstance(document, dict):
+    elif not turn.events:
+        reply = None if tells_of_failure(document) else obvious_text(document, REPLY_KEYS)
+    else:  # The messages beside a reply may be only the history.
+        reply = None if role_of(document) else obvious_text(document, _PLAIN_KEYS, depth=1)
+    if is_answer(document) and not paths.reply:
+        work = {**document, **work}
+    elif isinstance(document, dict):
         work |= {key: document[key] for key in DECLARED if key in document}
-        if reply is not None and is_answer(document) and not paths.reply:
-            work = {**document, **work}
-        elif turn and role_of(document) and not paths.tool_calls:
-            work.pop("tool_calls", None)  # They are the message's own.
-    if reply is None and (paths.reply or not turn or not turn.events):
-        ending = ending or (turn and next(iter(turn.unread.values()), None)) or unreadable(document, paths)
-    return assemble(text, reply, turn, work, ending, paths)
+    if reply is None and (paths.reply or not turn.events) and not ending:
+        if paths.reply or turn.unread or not any(isinstance(part, Text) for part in parts or ()):
+            ending = next(iter(turn.unread.values()), None) or unreadable(document, paths)
+        else:
+            reply = ""
+    return assemble(text, reply, turn if turn.events or turn.unread else None, work, ending, paths)
+
+
+def _plain_answer(document: Any) -> Any:
+    """The commonest replies as our mapping, read without a search for all that they do not hold. Else None."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, str) else None
+    if (key := _only_key(tuple(document))) is None:
+        return None
+    said = document[key]
+    if key == "choices":
+        choice = dig(said, 0)
+        said = plain_text(choice.get("message")) if dig(choice, "finish_reason") == "stop" else None
+    if not isinstance(said, str) or any(
+        isinstance(document[name], dict | list) for name in document.keys() - {key, "usage"}
+    ):
+        return None
+    return {"text": said, "usage": document.get("usage")}
+
+
+@lru_cache(maxsize=64)
+def _only_key(keys: tuple[str, ...]) -> str | None:
+    """The one that holds the reply, if no other could tell of calls, or of how it ended."""
+    holders = [key for key in keys if key in (*REPLY_KEYS, "choices")]
+    return holders[0] if len(holders) == 1 and not any(map(_TELLING_KEY.search, keys)) else None
 
 
 def assemble(
@@ -125,19 +160,22 @@ def assemble(
 
     Their calls are seen, but are whole only where the agent is known to show them: it may have made others itself.
     """
-    answer = read_answer(text, {**work, "text": reply or ""})
+    listed = work.get("tool_calls")
+    shown = sum(isinstance(event, ToolCall) for event in turn.events) if turn else 0
+    has_calls = not isinstance(listed, list) or len(listed) < shown
+    answer = read_answer(text, {**work, "text": reply or ""} | ({"tool_calls": None} if turn and has_calls else {}))
     if turn is None and ending is None:
         return answer
     events: list[Event] = [event for event in answer.events if not isinstance(event, Message)]
     whole, gaps, ending = set(answer.whole), {}, ending or answer.ending
     if turn:
-        has_words, has_calls = reply is None and not paths.reply, "tool_calls" not in work
+        has_words = reply is None and not paths.reply
         events += (event for event in turn.events if (has_words if isinstance(event, Message) else has_calls))
         kinds = [*([Evidence.REPLY] if has_words else []), *([Evidence.TOOLS] if has_calls else [])]
         gaps = {kind: turn.unread[kind] for kind in kinds if kind in turn.unread}
         whole |= {Evidence.TOOLS} if turn.shows_own_calls or paths.shows_all_calls else set()
         whole -= gaps.keys()
-        if has_calls and Evidence.TOOLS not in whole:
+        if Evidence.TOOLS not in whole:
             gaps.setdefault(Evidence.TOOLS, _MAY_HIDE_CALLS)
     if answer.reply or (reply is not None and not ending):
         events.append(Message("assistant", answer.reply or ""))
@@ -166,7 +204,7 @@ def _marked_ending(document: Any) -> Ending | None:
     """An agent may pass on its model's reason for stopping, beside the text or one level below."""
     if not isinstance(document, dict):
         return None
-    if document.get("truncated") is True or document.get("done") is False or document.get("status") == "incomplete":
+    if document.get("truncated") is True:
         return ending_of(document) or UNFINISHED
     holders = (document, *(value for value in document.values() if isinstance(value, dict)))
     return next(filter(None, map(ending_of, holders)), None)

@@ -25,6 +25,7 @@ from qalab.targets.http_replies import REPLY_KEYS, Paths, assemble, obvious_text
 from qalab.targets.json_paths import JsonPath
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_EVENT_END = re.compile(r"\n\r?\n")
 _DELTA_KEYS = (*REPLY_KEYS, "delta", "token", "chunk")
 _LAST_EVENTS = ("done", "end")
 _NO_WORDS = ("ping", "status", "start")
@@ -96,6 +97,11 @@ class DataStreamParser(LineParser):
         return [SentEvent("message", encode(event)) for event in from_data_stream(line)]
 
 
+def holds_events(body: str) -> bool:
+    """A server may send its events under another type, such as plain text."""
+    return body.startswith(("data:", "event:")) and bool(_EVENT_END.search(body))
+
+
 def parser_for(response: aiohttp.ClientResponse) -> EventParser | None:
     """None for a reply that comes in one piece."""
     if response.content_type == "text/event-stream":
@@ -122,6 +128,15 @@ class Stream:
             check_reply_size(size := size + len(chunk))
             if any(map(self._take, self._parser.feed(chunk))):
                 return
+        self._finish(response)
+
+    def read_whole(self, body: str, response: aiohttp.ClientResponse) -> None:
+        """The same for one that has all arrived, so that its first token cannot be timed."""
+        if not any(map(self._take, self._parser.feed(body.encode(errors="replace")))):
+            self._finish(response)
+        self._first_token_ms = None
+
+    def _finish(self, response: aiohttp.ClientResponse) -> None:
         for event in self._parser.unfinished():
             if event.data != "[DONE]" and not isinstance(as_json(event.data), dict):
                 raise Fault(Cause.UNREACHABLE, _NO_END)
@@ -160,7 +175,8 @@ class Stream:
         """Whether it was the last."""
         if event.data == "[DONE]":
             return self._close()
-        data = value if isinstance(value := as_json(event.data), dict) else event.data
+        value = as_json(event.data)
+        data = value if isinstance(value, dict) or isinstance(dig(value, 0), dict) else event.data
         kind = as_text(dig(data, "type") or dig(data, "event") or event.name)
         # An event of another kind, or with a name, may hold a tool's error, which the agent can get over.
         is_unnamed_error = kind == "message" and dig(data, "error") and not dig(data, "name")

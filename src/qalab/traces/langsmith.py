@@ -14,7 +14,7 @@ def run_spans(run: dict[str, Any], parent: Span | None = None) -> Iterator[Span]
     metadata, kind = mapping(dig(run, "extra", "metadata")), str(run["run_type"])
     inputs, outputs = run.get("inputs"), run.get("outputs")
     if kind == "tool":
-        inputs, outputs = _only(inputs, "input", dict), _only(outputs, "output", object)
+        inputs, outputs = _only(inputs, "input", dict), _only(outputs or None, "output", object)
     attributes = {
         "langsmith.span.kind": kind,
         "input.value": inputs,

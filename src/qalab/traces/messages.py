@@ -61,6 +61,13 @@ def _is_shortened(text: str) -> bool:
 
 def messages_in(span: Span, side: str) -> list[list[Part]]:
     """The `input` or `output` of a span, message by message, from the first attribute that can be read."""
+    if side not in span.memo:
+        span.memo[side] = _read(span, side)
+    messages: list[list[Part]] = span.memo[side]
+    return messages
+
+
+def _read(span: Span, side: str) -> list[list[Part]]:
     lost: list[list[Part]] = []
     for value in facts(span, side):
         messages: list[list[Part]] = [[]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -16,7 +17,7 @@ IS_ROOT = "langfuse.observation.is_root"
 _OUR_YEARS, _DAY = (1.5e9, 2.5e9), 86_400
 
 
-class Span(Struct, frozen=True, eq=False, omit_defaults=True):
+class Span(Struct, frozen=True, eq=False, omit_defaults=True, dict=True):
     """Times are seconds since 1970. An entry span was begun by another process, which may export nothing.
     A span has `dropped` attributes or events when its exporter says that it left some out.
 
@@ -33,6 +34,11 @@ class Span(Struct, frozen=True, eq=False, omit_defaults=True):
     failed: bool = False
     is_entry: bool = False
     dropped: bool = False
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """What has been read from its attributes."""
+        return {}
 
     @property
     def key(self) -> tuple[str, str]:

@@ -1,8 +1,8 @@
 import pytest
 
 
-@pytest.mark.parametrize("reply", ['<think>so {"a": "<b>"}', '<think>{"a": "<b>"}</think>Done.'])
-def test_json_in_a_think_block_is_contained(grade, reply):
+@pytest.mark.parametrize("reply", ['A <think> tag, so {"a": "<b>"}', '```\n<think>{"a": "<b>"}</think>\n```'])
+def test_json_after_a_think_mark_that_is_only_text_is_contained(grade, reply):
     schema = {"properties": {"a": {"const": "<b>"}}}
     assert grade({"promptfoo": {"type": "contains-json", "value": schema}}, response=reply).outcome == "pass"
 
