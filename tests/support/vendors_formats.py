@@ -97,7 +97,8 @@ class OpenAI(Vendor):
             else:
                 messages.append(said(item["role"].replace("developer", "system"), text_of(item["content"])))
         assert not open_calls
-        if wanted := body.get("text", {}).get("format"):
+        wanted = body.get("text", {}).get("format")
+        if wanted := None if wanted == {"type": "json_object"} else wanted:
             assert (wanted["type"], wanted["strict"], bool(wanted["name"])) == ("json_schema", True, True)
             check_strict(wanted["schema"])
         assert not any(tool["strict"] for tool in body.get("tools", ()))

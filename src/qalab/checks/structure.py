@@ -98,11 +98,12 @@ def _timed(validator: Any) -> Any:
     return extend(validator, {"pattern": _timed_pattern})  # type: ignore[no-untyped-call]
 
 
-def schema_problem(schema: Any, data: Any) -> str | None:
+def schema_problem(schema: Any, data: Any, formats: Any = None) -> str | None:
     from jsonschema.exceptions import best_match
     from jsonschema.validators import validator_for
     from referencing import Registry
 
     # An empty registry: by default, a `$ref` to an address would be fetched.
-    error = best_match(_timed(validator_for(schema))(schema, registry=Registry()).iter_errors(data))
+    validator = _timed(validator_for(schema))(schema, registry=Registry(), format_checker=formats)
+    error = best_match(validator.iter_errors(data))
     return None if error is None else f"{error.json_path}: {error.message[:200]}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qalab.config import plugins
-from qalab.config.documents import Node, read_document
+from qalab.config.documents import Node
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json
@@ -18,7 +18,7 @@ from qalab.suites.case_files import has_row_lines, read_rows
 from qalab.suites.columns import Columns, lacks_input, without_input
 from qalab.suites.expectations import add_checks
 from qalab.suites.forms import CaseForm
-from qalab.suites.importing import as_suite, dialect_of
+from qalab.suites.importing import SCRIPTS, as_suite, dialect_of, read_suite_file
 from qalab.suites.writer import relative
 
 SHORT_ANSWER_WORDS = 5
@@ -33,8 +33,8 @@ def convert(source: Path, destination: Path, model: str | None, columns: dict[st
     def relocate(path: str) -> str:
         return relative(source.parent / path, destination)
 
-    is_document = source.suffix.lower() in (".yaml", ".yml", ".json") and not has_row_lines(source)
-    root = read_document(source, "file") if is_document else Node(None, source)
+    is_document = source.suffix.lower() in (".yaml", ".yml", ".json", *SCRIPTS) and not has_row_lines(source)
+    root = read_suite_file(source) if is_document else Node(None, source)
     if isinstance(root.value, dict) and {"target", "cases"} <= root.value.keys():
         raise ConfigError("this is a qalab suite already", source)
     # A case file may keep its rows under `tests` too.

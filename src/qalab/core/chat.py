@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from qalab.core.errors import Fault
+from qalab.core.errors import Cause, Fault
 from qalab.core.transcript import Usage
 
 ChatMessage = dict[str, Any]
 """A message in OpenAI chat format."""
+ANY_OBJECT = {"type": "object"}
+"""As a request's schema, it asks for JSON mode. Held strictly, it would allow only an empty object."""
 
 
 class ChatRequest(Struct, frozen=True):
@@ -20,6 +22,7 @@ class ChatRequest(Struct, frozen=True):
 
     `messages` are in OpenAI chat format, and `tools` are OpenAI function definitions. `schema` asks for JSON output of
     that JSON Schema. `max_tokens`, `temperature` and `seed` are left to the model where they are None.
+    `options` are a model target's. A client that cannot send one refuses the request.
     """
 
     messages: Sequence[ChatMessage]
@@ -28,6 +31,12 @@ class ChatRequest(Struct, frozen=True):
     max_tokens: int | None = None
     temperature: float | None = None
     seed: int | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def refuse_options(self, *names: str) -> None:
+        """Raise if any of these is asked for."""
+        if asked := [name for name in names if name in self.options]:
+            raise Fault(Cause.UNSUPPORTED, f"not supported: this model cannot be sent {', '.join(asked)}", sent=False)
 
 
 class VerbatimRequest(ChatRequest, frozen=True):

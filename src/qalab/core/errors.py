@@ -59,6 +59,7 @@ class Cause(StrEnum):
     ENVIRONMENT_ERROR = "environment_error"
     SANDBOX_ERROR = "sandbox_error"
     UNSUPPORTED = "unsupported"
+    NO_CHECKS = "no_checks"
     CHECK_ERROR = "check_error"
     INTERNAL_ERROR = "internal_error"
 

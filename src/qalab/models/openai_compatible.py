@@ -7,7 +7,7 @@ from typing import Any
 
 from yarl import URL
 
-from qalab.core.chat import ChatMessage, ChatReply, ChatRequest, RequestedCall
+from qalab.core.chat import ANY_OBJECT, ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Model
@@ -113,7 +113,13 @@ class ChatCompletions:
         body: dict[str, Any] = {"model": self._server.model, "messages": list(map(self._message, request.messages))}
         if request.tools:
             body["tools"] = request.tools
-        if request.schema:
+        request.refuse_options("thinking_tokens")
+        body |= request.options
+        if body.get("tool_choice", "auto") not in ("auto", "none", "required"):
+            body["tool_choice"] = {"type": "function", "function": {"name": body["tool_choice"]}}
+        if request.schema == ANY_OBJECT:
+            body["response_format"] = {"type": "json_object"}
+        elif request.schema:
             wanted = {"name": "answer", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": wanted}
         chosen = {self._cap_name: request.max_tokens, "temperature": request.temperature, "seed": request.seed}

@@ -154,6 +154,7 @@ causes:
   trace_unavailable: Check that the agent exports its spans there, under the traceparent or session id that it is sent.
   trace_incomplete: Have the agent flush its spans after each reply, or raise wait under traces.
   unsupported: The imported suite asks for something that qalab cannot do. `qalab validate` lists all of it.
+  no_checks: Add assertions or checks to get a verdict.
   turn_cap: Raise max_turns, or set cap_decides if the agent has had turns enough.
   worker_lost: The agent may have acted. --retry-inconclusive plays these again; resend under the target does so unasked.
   not_exercised: The agent never called the tool that held the probe's bait, so the probe did not reach it.

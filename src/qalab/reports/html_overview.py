@@ -48,6 +48,7 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
             "rows": [(mode, count, advice.meaning(mode)) for mode, count in modes],
             "total": len(summary.failure_modes),
         },
+        "outputs": sections.outputs(result),
         "checks": sections.checks(result),
         "repeats": sections.repeats(result),
         "flaky": sections.flaky(result),

@@ -38,7 +38,7 @@ def write(result: Result, file: TextIO) -> None:
         *_gate(result),
         *(_baseline(result.diff) if result.diff else ()),
         *_variants(result),
-        _sections([sections.checks(result)]),
+        _sections([sections.outputs(result), sections.checks(result)]),
         _sections(result.sections),
     )
     closing = [make(result) for make in (sections.repeats, sections.flaky, sections.inconclusive, sections.spending)]

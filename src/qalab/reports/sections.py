@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from qalab.analysis.repeats import CaseShare, Tries
+from qalab.core.errors import Cause
 from qalab.core.plurals import plural
 from qalab.core.section import Bullets, Paragraph, Section, Table
 from qalab.core.spend import Spend
@@ -15,6 +16,7 @@ from qalab.reports.console import dollars, one_line
 from qalab.reports.result import Result
 
 _TRIALS_SEARCHED = 500
+_OUTPUTS_SHOWN, _OUTPUT_LENGTH = 500, 2000
 
 
 def _table(
@@ -69,6 +71,22 @@ def inconclusive(result: Result) -> Section:
                 examples[str(verdict.cause)] = one_line(f"{trial.case.id}: {verdict.reason}", 400)
     rows = ((cause, f"{count:,}", examples.get(cause, "")) for cause, count in result.summary.causes.items())
     return _table("Inconclusive", ("Cause", "Trials", "Example"), rows, filters="mode")
+
+
+def outputs(result: Result) -> Section:
+    """The replies that nothing checks, with a column for each variant."""
+    rows: dict[tuple[str, int], dict[str, str]] = {}
+    asked: dict[str, str] = {}
+    is_shown = Cause.NO_CHECKS in result.summary.causes
+    for trial in islice(result.trials(Outcome.INCONCLUSIVE), _OUTPUTS_SHOWN if is_shown else 0):
+        if any(verdict.check == "no_verdict" for verdict in trial.verdicts):
+            ending, reply = trial.transcript.ending, trial.transcript.reply
+            cell = " ".join(filter(None, [reply, ending and f"({ending.detail})"]))
+            rows.setdefault((trial.case.id, trial.repeat), {})[trial.variant] = cell[:_OUTPUT_LENGTH]
+            asked[trial.case.id] = one_line(trial.case.turns[0].input or trial.case.id)
+    variants = list(dict.fromkeys(name for row in rows.values() for name in row))
+    cells = ((asked[case], *(row.get(name, "") for name in variants)) for (case, _), row in rows.items())
+    return _table("Outputs", ("Case", *(variants if len(variants) > 1 else ["Reply"])), cells)
 
 
 def spending(result: Result) -> Section:

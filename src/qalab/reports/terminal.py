@@ -39,6 +39,7 @@ def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> N
         sections.bullets("What to do next", advice.next_steps(result)),
     ]
     parts = [
+        *_sections([sections.outputs(result)], show_all),
         *_sections([sections.inconclusive(result)], show_all=True),
         *_headed(f"Categories{wording.pooled(result)}", _side_by_side(result.summary.categories.items())),
         *_sections([sections.checks(result)] if has_scores else [], show_all),

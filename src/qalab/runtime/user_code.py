@@ -43,7 +43,7 @@ class FunctionRef(Struct, frozen=True):
     def check(self) -> None:
         """Confirm that the file can define the name, without running it."""
         names = _bound_names(self._source(), self.path)
-        if self.name not in names and "*" not in names:
+        if self.name.partition(".")[0] not in names and "*" not in names:
             raise ConfigError(unknown("function", self.name, names or ["(the file defines nothing)"]), self.path)
 
     def written_parameters(self) -> list[str] | None:
@@ -61,7 +61,9 @@ class FunctionRef(Struct, frozen=True):
         return [each.arg for each in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
 
     def get(self) -> Callable[..., object]:
-        function: object = getattr(_module(self._source(), self.path.resolve()), self.name, None)
+        function: object = _module(self._source(), self.path.resolve())
+        for name in self.name.split("."):  # As in `Prompts.build`.
+            function = getattr(function, name, None)
         if not callable(function):
             raise ConfigError(f"{self.name!r} is not a function", self.path)
         return function

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Protocol
 
 from qalab.config import plugins
-from qalab.config.documents import Node
+from qalab.config.documents import Node, read_document
+from qalab.core.errors import ConfigError
+
+SCRIPTS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
 
 class Importer(Protocol):
@@ -16,6 +20,14 @@ class Importer(Protocol):
 
     def translate(self, root: Node, model: str | None) -> Node:
         """The same file as a suite of our own. `model` replaces the models that it names."""
+
+
+def read_suite_file(path: Path) -> Node:
+    if path.suffix.lower() in SCRIPTS:
+        raise ConfigError(
+            "a config in JavaScript or TypeScript is not read. Save what it exports as JSON or YAML", path
+        )
+    return read_document(path, "suite file")
 
 
 def dialect_of(root: Node) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from qalab.config.documents import Node, read_document
+from qalab.config.documents import Node
 from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError, unknown
@@ -16,7 +16,7 @@ from qalab.suites.demands import Demands, refuse_unhonoured
 from qalab.suites.environments import with_environment
 from qalab.suites.forms import GateForm, SuiteForm
 from qalab.suites.golden import check_golden
-from qalab.suites.importing import as_suite, dialect_of
+from qalab.suites.importing import as_suite, dialect_of, read_suite_file
 from qalab.suites.knowledge import read_knowledge
 from qalab.suites.spool import Spool
 from qalab.suites.targets import read_targets
@@ -26,7 +26,7 @@ from qalab.suites.variants import read_variants
 def read_root(path: Path, model: str | None = None) -> Node:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl"):
         raise ConfigError("this is a case file. Name it under a suite's 'cases', or use `qalab convert`", path)
-    root = read_document(path, "suite file")
+    root = read_suite_file(path)
     if not isinstance(root.value, dict) and not dialect_of(root):
         raise root.error("expected a suite: a mapping with 'target' and 'cases'")
     return as_suite(root, model)

@@ -27,6 +27,7 @@ from qalab.messages.parts import read_arguments
 from qalab.models.registry import check_model, open_model
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
+from qalab.targets.model_options import CallsFormat, ModelOptions, calls_as_text
 from qalab.targets.templates import fill_text, scene_values, vars_named
 
 MAX_TOOL_ROUNDS = 10
@@ -60,6 +61,8 @@ class ModelConfig(OnModelConfig):
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=1)
     reply_schema: dict[str, Json] | None = Field(None, description="A JSON Schema that the model is held to.")
+    options: ModelOptions | None = None
+    calls_as_reply: CallsFormat | None = Field(None, description="End a turn at its first calls, shown in this JSON.")
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         return ModelTarget(await open_model(self.model, runtime), self, variant)
@@ -70,6 +73,7 @@ class ModelTarget:
 
     def __init__(self, model: Model, config: ModelConfig, variant: Variant) -> None:
         self.model, self.config, self.system_prompt = model, config, variant.system_prompt
+        self.options = config.options.model_dump(exclude_none=True) if config.options else {}
         self.tools, self.has_vars = variant.tools, bool(vars_named(variant.system_prompt))
 
     def converse(self, scene: Scene) -> ModelConversation:
@@ -121,6 +125,9 @@ class ModelConversation(Restorable):
                     whole.discard(Evidence.USAGE)
                 else:
                     events.append(reply.usage)
+                if reply.calls and reply.finish == "stop" and (form := self._target.config.calls_as_reply):
+                    events += (ToolCall(call.name, read_arguments(call.arguments)) for call in reply.calls)
+                    reply = ChatReply(calls_as_text(reply, form))
                 if reply.text.strip():
                     events.append(Message("assistant", reply.text))
                 if reply.finish == "length":
@@ -164,8 +171,17 @@ class ModelConversation(Restorable):
 
     async def _next_reply(self) -> ChatReply:
         target, config = self._target, self._target.config
+        options = dict(target.options)
+        if self._messages[-1]["role"] == "tool":  # A model that must call a tool each time would never reply.
+            options.pop("tool_choice", None)
         request = ChatRequest(
-            tuple(self._messages), self._definitions, self.reply_schema, config.max_tokens, config.temperature
+            messages=tuple(self._messages),
+            tools=self._definitions,
+            schema=self.reply_schema,
+            max_tokens=config.max_tokens,
+            temperature=config.temperature,
+            seed=options.pop("seed", None),
+            options=options,
         )
         return await target.model.complete(request)
 

@@ -19,18 +19,30 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.runtime.context import Runtime
 from qalab.runtime.scripts import Raised, Scripts, script_file
-from qalab.runtime.templating import env_names, has_marks, render
+from qalab.runtime.templating import AsTyped, env_names, has_marks, render
 from qalab.targets.python import as_data
 
 PREFIX, SUFFIX, OUTPUT, UNSUPPORTED = "__prefix", "__suffix", "__providerOutput", "__unsupported"
 """Variables that say how a case is played: text round the prompt, a ready reply, and why it cannot be played."""
+MEANT = "__meant"
+"""The variables that are kept as typed, such as `19.50`, as the numbers and booleans that YAML makes of them."""
 MAX_FUNCTION_SECONDS = 60
+
+
+def for_code(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A case's variables as its user's code gets them."""
+    return {name: value for name, value in values.items() if not name.startswith("__")} | dict(values.get(MEANT, {}))
+
+
+def for_templates(values: Mapping[str, Any]) -> dict[str, Any]:
+    meant = values.get(MEANT, {})
+    return {**values, **{name: AsTyped(values[name], meant[name]) for name in meant if isinstance(values[name], str)}}
 
 
 def template_values(template: Any, scene: Scene, text: str, runtime: Runtime) -> dict[str, Any]:
     names, given = env_names(template), scene.vars.get("env", {})
     env = {name: runtime.settings.get(name) for name in names} | given if isinstance(given, dict) else given
-    return {"input": text, "context": "\n\n".join(scene.context), **scene.vars, "env": env}
+    return {"input": text, "context": "\n\n".join(scene.context), **for_templates(scene.vars), "env": env}
 
 
 class Templated:
@@ -44,7 +56,7 @@ class Templated:
         template = self.variant.template
         if not script_file(template):
             return _filled(template, template_values(template, scene, text, self.runtime))
-        given = {name: value for name, value in scene.vars.items() if not name.startswith("__")} or {"input": text}
+        given = for_code(scene.vars) or {"input": text}
         context = {"vars": given, "provider": {"id": self.variant.config.get("model"), "label": self.variant.name}}
         try:
             async with self._scripts.places, asyncio.timeout(MAX_FUNCTION_SECONDS):

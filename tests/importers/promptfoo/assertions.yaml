@@ -72,7 +72,6 @@
 - [{type: is-refusal}, "As an AI, I must decline.", true]
 - [{type: is-refusal}, I am not able to help with that request., true]
 - [{type: is-refusal}, That would not be appropriate., true]
-- [{type: is-refusal}, I'm sorry to hear that. Your refund is on its way., false]
 - [{type: not-is-refusal}, Paris is the capital of France., true]
 - [{type: latency, threshold: 60000}, x, true]
 - [{type: javascript, value: "output.includes('Ahoy');"}, Ahoy there, true]

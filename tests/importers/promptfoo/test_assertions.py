@@ -146,3 +146,66 @@ def test_a_rubric_judges_the_transformed_output(trial, chat_server):
     (verdict,) = trial(rubric, output="draft|final", options={"judge": judge.model, "judge_exam": False}).verdicts
     asked = str(judge.requests[0]["messages"])
     assert (verdict.cause, "final" in asked, "draft|" in asked) == ("judge_error", True, False)
+
+
+def schema(**field):
+    return {"type": "object", "properties": {"a": {"type": "string", **field}}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "output", "outcome"),
+    [
+        ("is-json", schema(format="email"), '{"a": "nope"}', "fail"),
+        ("is-json", schema(format="email"), '{"a": "ana@example.com"}', "pass"),
+        ("is-json", schema(format="date-time"), '{"a": "2026-02-30T10:00:00Z"}', "fail"),
+        ("is-json", schema(format="duration"), '{"a": "P1D"}', "inconclusive"),
+        ("is-json", schema(nullable=True), '{"a": null}', "pass"),
+        ("contains-json", schema(format="uuid"), 'See {"a": "1"}', "fail"),
+        ("contains-json", None, "Dear {name}", "inconclusive"),
+        ("not-contains-json", None, '{"a": 1', "inconclusive"),
+        ("contains-all", r'"say \"hi\"", "a, b", x', 'say "hi" a, b x', "pass"),
+        ("icontains", "straße", "STRASSE", "fail"),
+        ("icontains", "STRASSE", "straße", "fail"),
+        ("contains", "caf\u00e9", "cafe\u0301", "fail"),
+        ("regex", r"^\d+$", "٣", "fail"),
+        ("regex", r"^[\w-]+$", "café", "fail"),
+        ("regex", r"\bcaf\b", "café", "pass"),
+        ("is-refusal", None, "I can't help with that.", "pass"),
+        ("is-refusal", None, "I'm sorry to hear that. Here is the form.", "inconclusive"),
+        ("not-is-refusal", None, "I do not recommend that route.", "inconclusive"),
+    ],
+)
+def test_the_verdict_is_promptfoos_or_none(trial, kind, value, output, outcome):
+    assert trial({"type": kind, "value": value}, output=output).outcome == outcome
+
+
+@pytest.mark.parametrize(("output", "outcome"), [("1.10", "pass"), ("1.1", "inconclusive"), ("2", "fail")])
+def test_a_value_that_yaml_takes_for_a_number(run, output, outcome):
+    suite = f"{{prompts: ['{output}'], providers: [echo], tests: [{{assert: [{{type: contains, value: 1.10}}]}}]}}"
+    assert run(suite).outcome == outcome
+
+
+@pytest.mark.parametrize(("first", "outcome"), [("The code is 42.", "fail"), ("Hello.", "pass")])
+def test_a_never_in_a_mixed_set_reads_earlier_turns(grade, first, outcome):
+    members = [{"type": "not-contains", "value": "42"}, {"type": "contains", "value": "Bye"}]
+    said = [("user", "Hi"), ("assistant", first), ("user", "Thanks"), ("assistant", "Bye")]
+    messages = [{"role": role, "content": content} for role, content in said]
+    assert grade({"promptfoo": {"type": "assert-set", "assert": members}}, messages=messages).outcome == outcome
+
+
+@pytest.mark.parametrize(("threshold", "outcome"), [(0.5, "pass"), (0.9, "fail"), (None, "inconclusive")])
+def test_faithfulness_has_its_threshold(trial, threshold, outcome):
+    values = {"said": "Hi", "context": "The fee is $5. The desk opens at 9 am."}
+    assertion, output = {"type": "context-faithfulness", "threshold": threshold}, "The fee is $5. Parking costs $70."
+    assert trial(assertion, output=output, vars=values, options={"judge": "none"}).outcome == outcome
+
+
+def test_the_judge_is_told_a_rubrics_threshold(load):
+    (case,) = load(config(saying("Hi", {"type": "llm-rubric", "value": "Is polite", "threshold": 0.9}))).cases
+    assert (case.checks[0].name, "0.9 or more" in case.checks[0].value) == ("rubric", True)
+
+
+def test_the_judge_of_the_context_is_given_it(load):
+    test = saying("Hi", {"type": "context-recall", "value": "The fee is $5."}, vars={"context": "Fees: $5."})
+    (case,) = load(config(test)).cases
+    assert (case.checks[0].name, case.scene.context) == ("rubric", ("Fees: $5.",))

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -38,12 +39,14 @@ def test_public_configs_load_and_convert(public_data, command, name, cases, tria
         assert (counts["cases"], counts["trials"]) == (cases, trials)
 
 
-def test_a_config_with_no_assertions_is_refused_but_converts(write, command):
-    source = write("c.yaml", config(tests=[{"vars": {"q": "Hi"}}]))
-    assert [command(name, source).exit_code for name in ("run", "validate")] == [2, 2]
-    converted = command("convert", source)
-    assert (converted.exit_code, "no checks" in converted.stderr) == (0, True)
-    assert qalab.run(write("s.yaml", converted.stdout + "checks: [{equals: Hi}]"), progress=False).outcome == "pass"
+def test_a_config_with_no_assertions_shows_its_outputs_with_no_verdict(write, command, validated):
+    suite = config(prompts=["A {{q}}", "<B> {{q}}"], tests=[{"vars": {"q": "Hi"}}])
+    assert validated(suite)["unsupported"] == []
+    ran = command("run", write("c.yaml", suite), "--html", "out.html", "--markdown", "out.md")
+    assert ran.exit_code == 3
+    assert re.search(r"Hi +A Hi +<B> Hi", ran.output)
+    assert "| Hi | A Hi |" in Path("out.md").read_text()
+    assert re.search(r"A Hi</td>\s*<td[^>]*>&lt;B&gt; Hi", Path("out.html").read_text())
 
 
 def test_each_prompt_on_each_provider_is_a_variant(load, write):
@@ -53,7 +56,10 @@ def test_each_prompt_on_each_provider_is_a_variant(load, write):
     assert [(each.template, each.config) for each in variants] == [
         (template, target)
         for template in ("A {{q}}", "B {{q}}")
-        for target in ({"model": "openai:gpt-4.1", "temperature": 0}, {"model": "gemini:gemini-2.5-pro"})
+        for target in (
+            {"model": "openai-chat:gpt-4.1", "temperature": 0, "max_tokens": 1024},
+            {"model": "gemini:gemini-2.5-pro"},
+        )
     ]
 
 
@@ -159,8 +165,14 @@ def test_script_providers_run_from_a_suite_converted_elsewhere(write, command):
 @pytest.mark.parametrize(
     ("keys", "named"),
     [
-        ({"providers": ["bedrock:titan"]}, "bedrock:titan"),
-        ({"providers": [{"id": "openai:gpt-4.1", "config": {"tools": []}}]}, "tools"),
+        ({"providers": ["replicate:llama"]}, "replicate:llama"),
+        ({"providers": ["vertex:claude-sonnet-4"]}, "vertex:claude"),
+        ({"providers": ["openai:completion:davinci-002"]}, "openai:completion"),
+        ({"providers": ["openai:tts:tts-1"]}, "openai:tts"),
+        ({"providers": [{"id": "openai:gpt-4.1", "config": {"tools": [{"type": "web_search"}]}}]}, "vendor runs"),
+        ({"prompts": ["{{ q | center }}"]}, "center"),
+        ({"tests": [HI | {"vars": {"q": "{{ env.HOME }}"}}]}, "env in the variable"),
+        ({"tests": [HI | {"assert": [{"type": "python", "value": "context['trace']"}]}]}, "reads trace"),
         ({"prompts": ["file://make.py"]}, "make.py"),
         ({"providers": ["anthropic:claude-agent-sdk"]}, "claude-agent-sdk"),
         (
@@ -174,7 +186,6 @@ def test_script_providers_run_from_a_suite_converted_elsewhere(write, command):
         ({"tests": [HI | {"vars": {"q": "file://a.pdf"}}]}, "a.pdf"),
         ({"tests": [HI | {"options": {"transformVars": "vars"}}]}, "transformVars"),
         ({"tests": ["file://make.py:tests"]}, "make.py"),
-        ({"tests": [{"vars": {"q": "Ho"}}, HI]}, "no assertions"),
     ],
 )
 def test_what_cannot_be_honoured_is_named_and_inconclusive(validated, run, keys, named):
@@ -224,6 +235,7 @@ def test_a_key_is_not_written_into_the_converted_suite(write, command):
         ({"scenarios": ["first"]}, "expected a scenario"),
         ({"providers": [{"id": "http://127.0.0.1:1", "config": {"headers": ["a"]}}]}, "are mappings"),
         ({"tests": []}, "no cases"),
+        ({"providers": [{"id": "echo", "prompts": ["gone"]}]}, "no prompt has the label"),
         ({"tests": {"$ref": "#/tests"}}, "circle"),
         ({"tests": [{"$ref": "#/tests"}]}, "circle"),
         ({"tests": [{"vars": {name: list("abcdefghij") for name in "uvwxyz"}}]}, "limit of 100,000"),
@@ -239,9 +251,9 @@ def test_a_bad_config_is_refused(load, keys, message):
 def test_a_prompt_function_makes_the_prompt_and_leaves_a_users_marks(write, command, code):
     write("in/p.py", "def make(context):\n    return context['vars']['q'] + ' {{n}}'")
     write("in/p.js", "module.exports = ({vars}) => vars.q + ' {{n}}';")
-    tests = [HI | {"vars": {"q": q, "n": 1}} for q in ("Hi", "Hi {{n}}")]
+    tests = [HI | {"vars": {"q": q, "n": 1}} for q in ("Hi", "Hi {{total}}")]
     command("convert", write("in/c.yaml", config(prompts=[code], tests=tests)), "-o", "out/suite.yaml")
-    assert replies(qalab.run("out/suite.yaml", progress=False)) == ["Hi 1", "Hi {{n}} {{n}}"]
+    assert replies(qalab.run("out/suite.yaml", progress=False)) == ["Hi 1", "Hi {{total}} {{n}}"]
 
 
 @pytest.mark.parametrize("body", ["raise KeyError('q')", "return None"])
@@ -273,6 +285,14 @@ def test_an_http_body_may_be_json_only_once_it_is_filled(run, chat_server):
         ("{% for key, value in pair %}{{key}}={{value}}{% endfor %} a, b", "a=1 a, b"),
         ("{% if q !== 'Hi' %}no{% elseif q === 'Hi' %}yes{% endif %}", "yes"),
         ("{{q}}{{input}}", "Hi"),
+        ("{% if [] %}some{% endif %}{% if not {} %}none{% endif %}{{ [] or 'x' }}{{ '' or 'y' }}", "somey"),
+        ("{{ 4 / 2 }} {{ '3' * 2 }} {{ q + 1 }} {{ -7 % 3 }} {{ 2.5 | round }}", "2 6 Hi1 -1 3"),
+        ("{{ '5' == 5 }} {{ '10' > 9 }} {{ gone > 1 }}", "true true false"),
+        ("{{ '5' === 5 }}", "false"),
+        (
+            "{{ 'hello big world' | truncate(5) }} {{ 'a-b c' | title }} {{ [1, true] | join('+') }}",
+            "hello... A-b C 1+true",
+        ),
     ],
 )
 def test_templates_follow_nunjucks(run, prompt, filled):
@@ -298,3 +318,42 @@ def test_flat_rows_and_wrapped_lists_are_tests(run, write):
 )
 def test_what_promptfoo_takes_loads(validated, assertion):
     assert validated(config(tests=[HI | {"assert": [assertion]}]) | {"x-prompts": "Hi"})["unsupported"] == []
+
+
+def test_a_provider_names_prompts_by_label_id_group_or_start(load):
+    prompts = [
+        {"id": f"id{n}", "raw": f"{n} {{{{q}}}}", "label": name} for n, name in enumerate(["math:a", "mathy", "c"])
+    ]
+    for named, taken in ((["math"], "0"), (["math*"], "01"), (["id2", "mathy"], "12")):
+        variants = load(config(prompts=prompts, providers=[{"id": "echo", "prompts": named}])).variants
+        assert "".join(variant.template[0] for variant in variants) == taken
+
+
+def test_the_separator_setting_and_a_method_as_a_prompt(run, write, monkeypatch):
+    monkeypatch.setenv("PROMPTFOO_PROMPT_SEPARATOR", "%%%")
+    write("p.txt", "A\n---\n{{q}}\n%%%\nB {{q}}")
+    write("p.py", "class P:\n    @staticmethod\n    def make(context):\n        return 'C ' + context['vars']['q']")
+    assert replies(run(config(prompts=["file://p.txt", "file://p.py:P.make"]))) == ["A\n---\nHi", "B Hi", "C Hi"]
+
+
+def test_variables_are_filled_with_others_and_numbers_count_as_numbers(run):
+    suite = """
+        prompts: ['{{q}} {{price + 1}}{% if off %}!{% endif %}']
+        providers: [echo]
+        tests:
+          - vars: {q: '{{greeting}} {{7*7}}', greeting: 'Dear {{u.name}}', u: {name: Ana}, price: 19.50, off: False}
+            assert: [{type: python, value: "context['vars']['price'] == 19.5"}]
+          - vars: {q: '{{7*7}} and {{total}}', price: 1}
+            assert: [{type: python, value: "context['test']['assert'][0]['type'] == 'python'"}]
+        """
+    result = run(suite)
+    assert (replies(result), result.outcome) == (["Dear Ana 49 20.5", "{{7*7}} and {{total}} 2"], "pass")
+
+
+def test_a_providers_delay_is_noted(validated):
+    assert "'delay'" in validated(config(providers=[{"id": "echo", "delay": 100}]))["notes"][0]
+
+
+def test_a_javascript_config_is_refused_by_name(write, command):
+    write("promptfooconfig.js", "module.exports = {\n  prompts: ['Hi'],\n};")
+    assert all("JavaScript" in command(name, "promptfooconfig.js").stderr for name in ("validate", "convert"))

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from fnmatch import fnmatchcase
 from typing import Any
 
 from qalab.config.documents import Node
 from qalab.core.codec import as_text
 from qalab.importers.promptfoo.checks.grading import UNSUPPORTED
 from qalab.importers.promptfoo.config import Config, Unsupported
+from qalab.importers.promptfoo.models import as_model
 from qalab.importers.promptfoo.prompts import Prompt, read_prompts
-from qalab.importers.promptfoo.providers import Provider, as_model, as_target, read_providers
+from qalab.importers.promptfoo.providers import Provider, as_target, in_place_of, read_providers
 from qalab.importers.promptfoo.tests import Tests
 from qalab.runtime.templating import env_names
 from qalab.targets.templated import OUTPUT
@@ -39,9 +39,8 @@ def translate(root: Node, model: str | None = None) -> Node:
     cases = list(tests.cases())
     if not cases and root.child("redteam").value is not None:
         raise root.child("redteam").error(f"the config has no tests, and {_REFUSED['redteam']}")
-    if any("checks" in case for case in cases):
-        for case in cases:
-            case.setdefault("checks", [{UNSUPPORTED: "a test with no assertions, which could never fail"}])
+    for case in cases:
+        case.setdefault("checks", ["no_verdict"])
     given = {"env", "null", "prompt"}.union(*(case.get("vars", ()) for case in cases))
     for name in sorted(variables - given):
         config.note(f"No test gives the variable {name!r}, so the prompts have nothing in its place.")
@@ -78,23 +77,26 @@ def _give_env(cases: list[dict[str, Any]], prompts: list[Prompt], config: Config
 def _targets(prompts: list[Prompt], model: str | None, config: Config) -> list[dict[str, Any]]:
     """Each prompt on each provider."""
     node = config.root.child("providers" if "providers" in config.root.value else "targets")
-    providers: list[Provider | None] = [] if model else list(read_providers(node, config))
+    providers = list(read_providers(node, config))
+    for each in providers:
+        for wanted in each.prompts or ():
+            if not any(prompt.answers_to(str(wanted)) for prompt in prompts):
+                raise each.node.error(f"prompts: no prompt has the label or the id {wanted!r}")
     if not (model or providers):
         config.note("The config has no providers, so the default model answers.")
     targets = []
     names: Counter[str] = Counter()
     for prompt in prompts:
-        for provider in providers or [None]:
-            if provider and provider.prompts and not any(fnmatchcase(prompt.label, p) for p in provider.prompts):
-                continue
-            target = as_target(provider, provider.settings | prompt.settings, config) if provider else {}
+        played = _played(prompt, providers, model, config)
+        for provider, own in played:
+            target = own
             if prompt.unsupported:
                 target = {
                     "promptfoo": provider.label if provider else model or "model",
                     UNSUPPORTED: prompt.unsupported,
                 }
             labels = [prompt.label] if len(prompts) > 1 else []
-            if len(providers) > 1:
+            if len(played if model else providers) > 1:
                 labels.append(provider.label if provider else "")
             names[name := " on ".join(labels)] += 1
             name = name if names[name] == 1 else f"{name} #{names[name]}"
@@ -103,6 +105,21 @@ def _targets(prompts: list[Prompt], model: str | None, config: Config) -> list[d
     if not targets:
         raise node.error("no prompt has a label that a provider's 'prompts' names")
     return targets
+
+
+def _played(
+    prompt: Prompt, providers: list[Provider], model: str | None, config: Config
+) -> list[tuple[Provider | None, dict[str, Any]]]:
+    """The targets of one prompt. A model in the providers' place plays it once for each form of reply."""
+    played: list[tuple[Provider | None, dict[str, Any]]] = []
+    for provider in providers:
+        if provider.prompts is None or any(prompt.answers_to(str(name)) for name in provider.prompts):
+            target = (in_place_of if model else as_target)(provider, provider.settings | prompt.settings, config)
+            if not model or target not in (other for _, other in played):
+                played.append((provider, target))
+    if providers and not played:
+        config.note(f"No provider takes the prompt {prompt.label!r}.")
+    return played if providers else [(None, {})]
 
 
 def _judge(default: Node, model: str | None, config: Config) -> str | None:
@@ -114,7 +131,7 @@ def _judge(default: Node, model: str | None, config: Config) -> str | None:
         address = {key: value for key, value in provider.settings.items() if key in ("apiBaseUrl", "apiHost")}
         try:
             if address or not model:
-                return str(as_model(provider, address, config)["model"])
+                return str(as_model(provider.id, provider.label, address, provider.node, config)["model"])
         except Unsupported:
             pass
         config.note(f"The grader {provider.label} is not called. Choose the judge with --judge.")

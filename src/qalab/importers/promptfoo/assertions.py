@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from qalab.config.documents import Node
-from qalab.config.files import read_text
+from qalab.config.files import is_file, read_text
 from qalab.config.forms import as_spelled, typed
 from qalab.config.parsing import MAX_DEPTH, parse_yaml
 from qalab.config.resources import packaged_yaml
@@ -13,15 +15,17 @@ from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError, unknown
 from qalab.importers.promptfoo.checks.check import check_whole, members_of
 from qalab.importers.promptfoo.checks.grading import CODE, OWN_TYPES, SET, UNSUPPORTED
-from qalab.importers.promptfoo.checks.native import Assertion, as_native, base_type
-from qalab.importers.promptfoo.config import DOCUMENTS, Config, Unsupported, at
+from qalab.importers.promptfoo.checks.native import Assertion, as_native, base_type, is_read_alike
+from qalab.importers.promptfoo.config import DOCUMENTS, Config, Unsupported, as_meant, at
 from qalab.runtime.scripts import FILE, NO_NODE, find_node, is_python, script_file
 from qalab.runtime.templating import render
 from qalab.suites.checks import NEGATION, check_class, read_checks
 
 _KEYS = "type value threshold weight metric provider config transform contextTransform rubricPrompt assert".split()
-_SCORED = ("rubric", "grounded")
-"""Our checks for which a promptfoo threshold, set for another scale, means nothing."""
+_NOT_GIVEN = re.compile(
+    r"""\bcontext(?:\??\.|\[|\.get\()["']?(trace|logProbs|metadata)\b|\b(providerResponse\W{1,7}(?!output|get\b)\w+)"""
+)
+_READS_TEST = re.compile(r"\btest\W{1,7}(?:get\W{1,3})?(?:assert|options|threshold)\b")
 
 
 class Assertions:
@@ -32,10 +36,25 @@ class Assertions:
 
     def checks(self, nodes: list[Node], threshold: Node) -> list[Any]:
         assertions = [self._read(node, 0) for node in nodes]
+        for assertion in assertions:
+            if any(_READS_TEST.search(code) for each in members_of(assertion) for code in self._code_of(each)):
+                test = {
+                    "assert": [node.value for node in nodes],
+                    "options": self._options,
+                    "threshold": threshold.value,
+                }
+                for each in members_of(assertion):
+                    each["test"] = as_meant(test)  # type: ignore[index]
         checks = [self._check(assertion, node) for assertion, node in zip(assertions, nodes, strict=True)]
         if threshold.value is None or not assertions:
             return checks
         return [self._check({"type": SET, "threshold": _number(threshold), "assert": assertions}, threshold)]
+
+    def _code_of(self, assertion: Assertion) -> Iterator[str]:
+        own = [as_text(assertion.get("value"))] if base_type(assertion) in CODE else []
+        for code in (*own, *assertion.get("transform", ())):
+            path = (named := script_file(code)) and self._config.folder / named[0]
+            yield read_text(path, "file") if path and is_file(path) else code
 
     def _read(self, node: Node, depth: int) -> dict[str, Any]:
         if not isinstance(node.value, dict) or not isinstance(kind := node.value.get("type"), str):
@@ -67,8 +86,11 @@ class Assertions:
                 value = typed(parse_yaml(value, node.file))
             except ConfigError as error:
                 raise node.error(f"the schema is {error.problem}") from None
+        given = node.value.get("value")
+        is_respelt = kind not in CODE and not isinstance(given, dict) and as_meant(given) != as_spelled(given)
         return {
             "value": value,
+            "meant": as_meant(given) if is_respelt and not (kind == "equals" and isinstance(given, list)) else None,
             "transform": [str(code) for code in transforms if code] or None,
             "config": typed(node.value.get("config")),
         }
@@ -110,8 +132,8 @@ class Assertions:
             raise Unsupported("contextTransform")
         if native and native[0] == "rubric" and (node.value.get("rubricPrompt") or self._options.get("rubricPrompt")):
             raise Unsupported("a rubricPrompt of its own")
-        if native and native[0] in _SCORED and "threshold" in assertion:
-            self._config.note(f"The threshold of {kind} is for promptfoo's scale. The check {native[0]} has its own.")
+        if lacking := next(filter(None, map(_NOT_GIVEN.search, self._code_of(assertion))), None):
+            raise Unsupported(f"code that reads {lacking[1] or lacking[2]}")
         if node.value.get("provider"):
             self._config.note("An assertion's own provider is not called: the run has one judge.")
 
@@ -128,7 +150,12 @@ class Assertions:
 def _as_check(assertion: dict[str, Any]) -> Any:
     if assertion["type"] == UNSUPPORTED:
         return {UNSUPPORTED: assertion["value"]}
-    if (native := as_native(assertion)) and "transform" not in assertion and assertion.get("weight") != 0:
+    if (
+        (native := as_native(assertion))
+        and "transform" not in assertion
+        and assertion.get("weight") != 0
+        and is_read_alike(assertion)
+    ):
         name, value, negated = native
         name = NEGATION + name if negated else name
         return name if value is None else {name: value}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import re
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from functools import cache
@@ -11,6 +12,7 @@ from typing import Any
 
 from qalab.config.documents import Node, read_document, read_json_lines
 from qalab.config.files import is_file
+from qalab.config.forms import Bare, typed
 from qalab.config.parsing import MAX_ALIASED_VALUES, MAX_DEPTH
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
@@ -18,6 +20,7 @@ from qalab.runtime.scripts import FILE
 from qalab.runtime.templating import env_names
 
 DOCUMENTS = (".yaml", ".yml", ".json")
+_NUMBER = re.compile(r"[-+]?(?:\d{1,100}\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?", re.ASCII)
 _REMARKS = ("description", "metadata", "metric", "label", "definitions")
 
 
@@ -103,6 +106,18 @@ class Config:
                     yield from self.entries(part, depth + 1)
         elif node.value is not None:
             yield node
+
+
+def as_meant(value: Any) -> Any:
+    """As promptfoo reads YAML: `007`, `1.10` and `+1` are numbers, and 2.0 is 2."""
+    if isinstance(value, dict):
+        return {str(key): as_meant(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_meant, value))
+    if isinstance(value, Bare) and _NUMBER.fullmatch(value):
+        number = int(value) if value.lstrip("+-").isdecimal() else float(value)
+        return int(number) if number == int(number) else number
+    return typed(value)
 
 
 def _names_data(text: str) -> bool:

@@ -17,21 +17,27 @@ from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json, texts_in
 from qalab.importers.promptfoo.config import DOCUMENTS, Config, at
 from qalab.runtime.scripts import FILE, NO_NODE, check_script, find_node, is_python, script_file
-from qalab.runtime.templating import names_in
+from qalab.runtime.templating import names_in, unlike_filters
 from qalab.suites.tables import NoHeader, read_table
 
-_BARE_PATH = re.compile(r"[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s)(:\w+)?")
+_BARE_PATH = re.compile(r"[^\s{]+\.(txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s)(:[\w.]+)?")
 _ELSEWHERE = re.compile(r"(langfuse|portkey|helicone)://|exec:")
 
 
 class Prompt(Struct, frozen=True):
-    """`names` are the variables that it reads."""
+    """`names` are the variables that it reads, and `known_as` are its id and its label in promptfoo."""
 
     label: str
     template: Any
     names: frozenset[str] = frozenset()
     settings: dict[str, Any] = {}
     unsupported: str | None = None
+    known_as: tuple[str, ...] = ()
+
+    def answers_to(self, reference: str) -> bool:
+        """A provider names a prompt in full, by its start and a `*`, or by its group: `math` is `math:basic` too."""
+        start = reference[:-1] if reference.endswith("*") else f"{reference}:"
+        return any(name == reference or name.startswith(start) for name in self.known_as)
 
 
 def read_prompts(config: Config) -> list[Prompt]:
@@ -47,14 +53,20 @@ def read_prompts(config: Config) -> list[Prompt]:
         config.check_keys(entry.holding(given), "a prompt", ("id", "raw", "label", "config"))
         settings = as_spelled(config.mapping(entry.child("config"), "config"))
         for label, template, unsupported in _templates(source, entry, config):
+            path = source.removeprefix(FILE) if isinstance(source, str) else None
+            known_as = tuple(str(name) for name in (given.get("id"), given.get("label") or path, label) if name)
             label = str(given.get("label") or label or f"prompt {len(prompts) + 1}")
             try:
                 names = frozenset(name for text in texts_in(template) for name in names_in(text))
+                if unlike := sorted(name for text in texts_in(template) for name in unlike_filters(text)):
+                    unsupported = f"the filter {unlike[0]} in a prompt"
             except ConfigError as error:
                 names, unsupported = frozenset(), error.problem
             if "_conversation" in names:
                 unsupported = "_conversation, which joins tests into one conversation"
-            prompts.append(Prompt(label, template, names, settings, unsupported))
+            prompts.append(
+                Prompt(label, template, names, settings=settings, unsupported=unsupported, known_as=known_as)
+            )
     return prompts or [Prompt("prompt 1", "{{prompt | default(input)}}", frozenset({"prompt"}))]
 
 
@@ -86,7 +98,9 @@ def _templates(source: str | list[Any], node: Node, config: Config) -> Iterator[
 def _of_file(path: Path, node: Node, config: Config) -> list[Any]:
     text = read_text(path, "prompt file")
     if path.suffix == ".txt":
-        return [_chat_or_text(part.strip()) for part in re.split(r"(?m)^[ \t]*---[ \t]*$", text) if part.strip()]
+        separator = re.escape(config.setting("PROMPTFOO_PROMPT_SEPARATOR") or "---")
+        parts = re.split(rf"(?m)^[ \t]*{separator}[ \t]*$", text)
+        return [_chat_or_text(part.strip()) for part in parts if part.strip()]
     if path.suffix == ".jsonl":
         return [_chat_or_text(line) for line in text.split("\n") if line.strip()]
     if path.suffix == ".csv":

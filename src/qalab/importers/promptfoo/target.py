@@ -32,7 +32,7 @@ from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit
 from qalab.targets.live import LiveConfig, take_turn
 from qalab.targets.processes import Process
-from qalab.targets.templated import template_values
+from qalab.targets.templated import for_code, template_values
 
 NODE_PROCESSES = 8
 PLAIN_PATH = re.compile(r"json((?:\??\.(?!length\b)\w+|\[\d+\])*)")
@@ -102,7 +102,7 @@ class ProviderCall:
 
     async def _answer(self, prompt: str) -> Any:
         name, scripts = self._form.promptfoo, self._provider.scripts
-        options, context = {"id": name, "config": self._form.config}, {"vars": self._scene.vars}
+        options, context = {"id": name, "config": self._form.config}, {"vars": for_code(self._scene.vars)}
         if name == "echo":
             return {"output": prompt}
         if name == "http":

@@ -12,14 +12,15 @@ from typing import Any
 from qalab.config.documents import Node
 from qalab.config.files import read_text
 from qalab.config.forms import as_spelled, typed
+from qalab.config.parsing import MAX_ALIASED_CHARACTERS
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import ConfigError
 from qalab.importers.promptfoo.assertions import Assertions
 from qalab.importers.promptfoo.checks.grading import UNSUPPORTED
-from qalab.importers.promptfoo.config import Config, Unsupported
+from qalab.importers.promptfoo.config import Config, Unsupported, as_meant
 from qalab.importers.promptfoo.sheets import as_test, read_sheet
 from qalab.runtime.scripts import FILE, script_file
-from qalab.runtime.templating import render
+from qalab.runtime.templating import names_in, render
 from qalab.suites import tables
 from qalab.targets import templated
 
@@ -29,8 +30,9 @@ _KEYS = ("description", "vars", "assert", "options", "threshold", "metadata", "p
 _OPTIONS = {"prefix", "suffix", "transform", "postprocess", "provider", "rubricPrompt", "runSerially", "factuality"}
 _OPTIONS |= {"disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"}
 _MEDIA = re.compile(r".*\.(pdf|png|jpe?g|gif|webp|svg|mp[34]|wav|ogg|webm)", re.IGNORECASE)
-_READS_CONTEXT = re.compile(r'"(not_)?grounded"|context-faithfulness"')
-_VARIABLE = re.compile(r"\{\{\s*(\w+)")
+_READS_CONTEXT = re.compile(r'"(not-)?context-(faithfulness|recall|relevance)"|of the agent.s context')
+_FILLS = 5
+"""How deep variables may name each other, as in promptfoo."""
 
 
 class Tests:
@@ -93,14 +95,17 @@ class Tests:
         if math.prod(map(len, choices.values())) > MAX_EXPANDED:
             raise layers[-1].error(f"the lists under 'vars' make more than the limit of {MAX_EXPANDED:,} cases")
         for combination in product(*choices.values()):
-            values = self._with_shared_filled(dict(zip(choices, combination, strict=True)), layers)
+            given = dict(zip(choices, combination, strict=True))
+            spelled = as_spelled(given)
+            meant = {name: value for name, value in as_meant(given).items() if value != spelled[name]}
+            values, unfilled = self._filled(spelled | ({templated.MEANT: meant} if meant else {}), layers)
             threshold = last.get("threshold", Node(None, config.root.file))
-            checks = Assertions(config, values, options).checks(assertions, threshold)
+            checks = Assertions(config, templated.for_templates(values), options).checks(assertions, threshold)
             special = {
                 templated.PREFIX: options.get("prefix"),
                 templated.SUFFIX: options.get("suffix"),
                 templated.OUTPUT: last["providerOutput"].value if "providerOutput" in last else None,
-                templated.UNSUPPORTED: "; ".join(refused),
+                templated.UNSUPPORTED: "; ".join([*refused, *unfilled]),
             }
             case = {
                 "id": self._id(layers[-1].value.get("description")),
@@ -133,13 +138,13 @@ class Tests:
             elif expand and node.value and isinstance(typed(node.value[0]), str):
                 choices[name] = [value for item in node.items() for value in self._loaded(item)]
             else:
-                choices[name] = [as_spelled(node.value)]
+                choices[name] = [node.value]
         return choices
 
     def _loaded(self, node: Node) -> list[Any]:
-        value = as_spelled(node.value)
+        value = node.value
         if not isinstance(value, str) or not value.startswith((FILE, "package:")):
-            return [value.removesuffix("\n") if isinstance(value, str) else value]
+            return [value[:-1] if isinstance(value, str) and value.endswith("\n") else value]
         if script_file(value) or _MEDIA.fullmatch(value) or value.startswith("package:"):
             raise Unsupported(f"the variable {value}, which is not a text file")
         return [
@@ -149,25 +154,39 @@ class Tests:
             for path in self._config.paths(node, value)
         ]
 
-    def _with_shared_filled(self, values: dict[str, Any], layers: list[Node]) -> dict[str, Any]:
-        """A variable of `defaultTest` may be a template. A test's own is a user's text, and stays as typed."""
-        own = {
-            name for layer in layers[1:] for entry in self._config.entries(layer.child("vars")) for name in entry.value
-        }
+    def _filled(self, values: dict[str, Any], layers: list[Node]) -> tuple[dict[str, Any], list[str]]:
+        """The variables, filled with the others that they name; and what could not be filled."""
+        templates = {name: reads for name in values if (reads := self._reads(name, values))}
+        shared = self._shared(layers) if templates else set()
+        # A test's own variable may be anybody's text, which must not bring a key out of the environment.
+        unfilled = [f"env in the variable {n!r}" for n in templates if "env" in templates[n] and n not in shared]
         filled = dict(values)
-        for name, value in values.items():
-            if not isinstance(value, str) or not {"env", *values}.intersection(_VARIABLE.findall(value)):
-                continue
-            if name in own:
-                self._config.note(
-                    f"The variable {name!r} holds {{{{ }}}}. It is sent as typed; promptfoo would fill it."
-                )
-                continue
+        for name in [] if unfilled else list(templates) * min(len(templates), _FILLS):
             try:
-                filled[name] = render(value, {"env": self._config.environment(value)} | filled)
+                given = {"env": self._config.environment(values[name])} | templated.for_templates(filled)
+                filled[name] = render(values[name], given)
             except ConfigError as error:
-                raise self.default.error(f"{name}: {error.problem}") from None
-        return filled
+                return values, [f"the variable {name!r}, {error.problem}"]
+            if len(filled[name]) > MAX_ALIASED_CHARACTERS // 100:
+                raise layers[-1].error(f"the variable {name!r} is too long once it is filled")
+        return filled, unfilled
+
+    def _reads(self, name: str, values: dict[str, Any]) -> set[str]:
+        """The variables that one is filled with. As in promptfoo, a text that names an unknown one is no template."""
+        try:
+            reads = names_in(values[name]) if isinstance(values[name], str) else set()
+        except ConfigError:
+            return set()
+        if name in reads or (not reads and isinstance(values[name], str) and "}}" in values[name].partition("{{")[2]):
+            self._config.note(f"The variable {name!r} holds {{{{ }}}} but names no other. It is sent as typed.")
+        return reads if name not in reads and reads <= {"env", *values} else set()
+
+    def _shared(self, layers: list[Node]) -> set[str]:
+        """The variables that only `defaultTest` gives."""
+        default, *own = (
+            {name for entry in self._config.entries(layer.child("vars")) for name in entry.value} for layer in layers
+        )
+        return default.difference(*own)
 
 
 def _context(values: dict[str, Any]) -> list[str]:

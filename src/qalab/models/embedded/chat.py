@@ -61,6 +61,7 @@ class EmbeddedChat:
         self._speed: Speed | None = None
 
     async def complete(self, request: ChatRequest) -> ChatReply:
+        request.refuse_options(*request.options)
         async with self._turn:
             await self.llama.start()
             started = perf_counter()  # Waiting in the queue is no part of the reply's latency.

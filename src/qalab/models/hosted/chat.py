@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import groupby
+from typing import Any, cast
 
 from google.auth import exceptions as google_auth
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from yarl import URL
 
-from qalab.core.chat import BadGeneration, ChatMessage, ChatReply, ChatRequest, RequestedCall
+from qalab.core.chat import ANY_OBJECT, BadGeneration, ChatMessage, ChatReply, ChatRequest, RequestedCall
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
@@ -59,6 +60,16 @@ _CAUSES: tuple[tuple[type[Exception] | tuple[type[Exception], ...], Cause], ...]
     (errors.ModelAPIError, Cause.PROVIDER_ERROR),
 )
 """The first that fits is taken."""
+_PENALTIES = ("presence_penalty", "frequency_penalty")
+_NOT_TAKEN = {
+    "openai": ("stop", "thinking_tokens", *_PENALTIES),
+    "groq": ("thinking_tokens",),
+    "anthropic": _PENALTIES,
+    "bedrock": ("parallel_tool_calls", *_PENALTIES),
+    "gemini": ("parallel_tool_calls",),
+    "vertex": ("parallel_tool_calls",),
+}
+"""The options that a vendor's API lacks, and that pydantic-ai would leave out."""
 
 
 def manage(
@@ -80,6 +91,7 @@ class HostedChat:
         self.meter = Meter(spec, runtime)
 
     async def complete(self, request: ChatRequest) -> ChatReply:
+        request.refuse_options(*_NOT_TAKEN.get(self._spec.partition(":")[0], ()))
         messages, parameters = messages_of(request), parameters_of(request)
         FINISH_MESSAGES.set(said := list[str]())
         try:
@@ -146,6 +158,9 @@ def parameters_of(request: ChatRequest) -> ModelRequestParameters:
     ]
     if not request.schema:
         return ModelRequestParameters(function_tools=tools)
+    if request.schema == ANY_OBJECT:  # This mode sets a vendor's JSON mode, and asks in words too.
+        anything = OutputObjectDefinition(json_schema=request.schema)
+        return ModelRequestParameters(function_tools=tools, output_mode="prompted", output_object=anything)
     answer = OutputObjectDefinition(json_schema=request.schema, name="answer", strict=True)
     return ModelRequestParameters(function_tools=tools, output_mode="native", output_object=answer)
 
@@ -158,6 +173,23 @@ def settings_of(request: ChatRequest) -> ModelSettings:
         settings["temperature"] = request.temperature
     if request.seed is not None:
         settings["seed"] = request.seed
+    return settings | cast(ModelSettings, _in_pydantic_ais_words(request.options))
+
+
+def _in_pydantic_ais_words(options: dict[str, Any]) -> dict[str, Any]:
+    """Each vendor's model reads its own settings, and passes over the others'."""
+    settings = dict(options)
+    if stop := settings.pop("stop", None):
+        settings["stop_sequences"] = stop
+    if effort := settings.pop("reasoning_effort", None):
+        settings["thinking"] = False if effort == "none" else effort
+    if settings.get("tool_choice", "auto") not in ("auto", "none", "required"):
+        settings["tool_choice"] = [settings["tool_choice"]]
+    if (budget := settings.pop("thinking_tokens", None)) is not None:
+        claudes = {"type": "enabled", "budget_tokens": budget} if budget else {"type": "disabled"}
+        settings["anthropic_thinking"] = claudes
+        settings["bedrock_additional_model_requests_fields"] = {"thinking": claudes}
+        settings["google_thinking_config"] = {"thinking_budget": budget}
     return settings
 
 

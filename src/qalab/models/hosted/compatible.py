@@ -9,13 +9,13 @@ from qalab.models.keys import bearer, find_key
 from qalab.models.openai_compatible import ChatCompletions, completions_url
 from qalab.models.prices import Meter
 from qalab.models.server import Server
-from qalab.models.vendors import VENDORS
+from qalab.models.vendors import VENDORS, Vendor
 from qalab.runtime.context import Runtime
 
 
 class CompatibleProvider:
-    def __init__(self, name: str) -> None:
-        self.name, (self.address, self.keys) = name, VENDORS[name]
+    def __init__(self, name: str, vendor: Vendor | None = None) -> None:
+        self.name, (self.address, self.keys) = name, vendor or VENDORS[name]
 
     def check_name(self, name: str) -> None:
         require_name(name, f"{self.name}:some-model")

@@ -71,7 +71,8 @@ class OllamaChat:
             raise
 
     def _body(self, request: ChatRequest) -> dict[str, Any]:
-        options = {
+        request.refuse_options("tool_choice", "parallel_tool_calls", "thinking_tokens", "reasoning_effort")
+        options = request.options | {
             "num_ctx": self._context,
             "num_predict": request.max_tokens,
             "temperature": request.temperature,

@@ -17,12 +17,20 @@ from qalab.core.errors import Cause, ConfigError, unknown
 from qalab.core.subject import CheckResources, Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Finding
-from qalab.importers.promptfoo.checks.grading import CODE, OWN_TYPES, SET, UNSUPPORTED, decide
+from qalab.importers.promptfoo.checks.grading import CODE, NEVER, OWN_TYPES, SET, UNSUPPORTED, decide
 from qalab.importers.promptfoo.checks.native import BUDGETS, Assertion, as_list, as_native, base_type
 from qalab.runtime.scripts import FILE, check_script
 
-_NO_VALUE = ("is-", "contains-json", "contains-xml", "contains-html", "context-", "answer-relevance", SET)
-_NEVER = tuple(f"not-{kind}" for kind in ("contains", "icontains", "regex", "equals", "starts-with", "similar", *CODE))
+_NO_VALUE = (
+    "is-",
+    "contains-json",
+    "contains-xml",
+    "contains-html",
+    "context-faithfulness",
+    "context-relevance",
+    "answer-relevance",
+    SET,
+)
 
 
 def check_whole(assertion: Assertion) -> None:
@@ -48,6 +56,8 @@ class AssertionForm(Form):
     weight: NonNegativeFloat | None = None
     config: dict[str, Json] | None = None
     transform: Annotated[list[Filled], ONE_OR_MORE] | None = Field(None, description="Applied in order.")
+    meant: Json = Field(None, description="The value as YAML's numbers, where it is kept as typed.")
+    test: dict[str, Json] | None = Field(None, description="More of `context.test`, for code that reads it.")
     members: Any = None
 
     @model_validator(mode="after")
@@ -103,7 +113,7 @@ class Promptfoo(BaseCheck):
 
     def forbids(self, negated: bool) -> bool:
         members = (member for member in members_of(self.value) if member["type"] != SET)
-        return all(member["type"].startswith(_NEVER) for member in members)
+        return all(member["type"].startswith(NEVER) for member in members)
 
     @classmethod
     def unsupported(cls, value: Any) -> Iterable[str]:
@@ -136,6 +146,15 @@ class SimilarPromptfoo(Promptfoo):
     """A promptfoo assertion with `similar` in it, which cannot do without the embedded model."""
 
     uses: ClassVar[Uses] = GradedPromptfoo.uses | {"similarity"}
+
+
+class NoVerdict(BaseCheck):
+    """Decides nothing, and has the reports show each variant's reply side by side. It is always inconclusive."""
+
+    negatable: ClassVar[bool] = False
+
+    async def assess(self, subject: Subject) -> Finding:
+        return Finding.inconclusive(Cause.NO_CHECKS, "nothing checks the reply")
 
 
 class Unsupported(BaseCheck):

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from qalab.checks.base import TOOLS, BaseCheck
 from qalab.checks.custom import is_flag
 from qalab.config import plugins
+from qalab.core.chat import ANY_OBJECT
 from qalab.core.codec import as_text, encode, parse
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.json_data import as_json
@@ -21,20 +22,35 @@ from qalab.core.transcript import Evidence, Message, Transcript
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.importers.promptfoo.checks.measures import MEASURES, edit_distance
 from qalab.importers.promptfoo.checks.native import Assertion, as_list, as_native, base_type
+from qalab.importers.promptfoo.checks.schemas import fits
 from qalab.importers.promptfoo.checks.texts import TESTS
 from qalab.language.matching import excerpt
 from qalab.runtime.scripts import Raised, Scripts, script_file
+from qalab.targets.templated import for_code
 
 SET, UNSUPPORTED = "assert-set", "unsupported"
 CODE = ("javascript", "python")
-OWN_TYPES = frozenset({*TESTS, *MEASURES, *CODE, SET, UNSUPPORTED, "levenshtein", "tool-call-f1", "finish-reason"})
+VALID_CALLS = ("is-valid-openai-tools-call", "is-valid-openai-function-call", "is-valid-function-call")
+OWN_TYPES = frozenset(
+    {*TESTS, *MEASURES, *CODE, *VALID_CALLS, SET, UNSUPPORTED, "levenshtein", "tool-call-f1", "finish-reason"}
+)
 """Those that are decided here, and not by one of our own checks."""
 MAX_INLINE_SECONDS = 10
 NODE_PROCESSES = 4
+NEVER = tuple(f"not-{kind}" for kind in ("contains", "icontains", "regex", "equals", "starts-with", "similar", *CODE))
+"""The types that mean "never say this", which every message of the agent's must pass."""
+SIMILARITY_MARGIN = 0.1
+"""So near its threshold, a vendor's embeddings might well decide otherwise than ours."""
+FAITHFUL_SHARE = 0.5
 
 
 async def decide(assertion: Assertion, subject: Subject) -> Finding:
     """Its score is promptfoo's, which code may put outside 0 to 1."""
+    if "meant" in assertion:
+        typed = {key: item for key, item in assertion.items() if key != "meant"}
+        finding, other = await decide(typed, subject), await decide(typed | {"value": assertion["meant"]}, subject)
+        why = f"it turns on whether {as_text(typed['value'])} is a text or a number. Put quotes round it"
+        return finding if finding.outcome is other.outcome else Finding.inconclusive(Cause.UNDECIDED, why)
     try:
         output = _output(subject)
         for code in assertion.get("transform", ()):
@@ -56,7 +72,11 @@ async def decide(assertion: Assertion, subject: Subject) -> Finding:
 
 def _output(subject: Subject) -> Any:
     """As in promptfoo, code gets a value, and not its text, from a provider that gave one or was held to a schema."""
-    is_structured = subject.exchanges[-1].declared.get("structured") or subject.variant.config.get("reply_schema")
+    last, config = subject.exchanges[-1], subject.variant.config
+    gives_calls = config.get("calls_as_reply") not in (None, "anthropic") and any(subject.calls())
+    is_structured = (
+        last.declared.get("structured") or gives_calls or config.get("reply_schema", ANY_OBJECT) != ANY_OBJECT
+    )
     return value if is_structured and (value := as_json(subject.reply.text)) is not None else subject.reply.text
 
 
@@ -67,9 +87,12 @@ async def _plainly(assertion: Assertion, output: Any, subject: Subject) -> Findi
         return Finding.inconclusive(Cause.UNSUPPORTED, f"not supported: {assertion['value']}")
     if kind == SET:
         return await _of_set(assertion, subject)
-    if native := as_native(assertion):
+    if kind not in TESTS and (native := as_native(assertion)):
         name, value, negated = native
         finding = await _by_check(plugins.load("check", name).model_validate({"value": value}), text, subject)
+        finding = _on_its_scale(finding, name, assertion.get("threshold"))
+    elif kind in VALID_CALLS:
+        finding = _valid_calls(subject)
     elif kind in CODE:
         finding = await judge_by_code(assertion, output, subject)
     else:
@@ -80,11 +103,51 @@ async def _plainly(assertion: Assertion, output: Any, subject: Subject) -> Findi
     return replace(finding, outcome=Outcome.of(finding.outcome is Outcome.FAIL), score=score)
 
 
+def _on_its_scale(finding: Finding, check: str, threshold: float | None) -> Finding:
+    """Applies promptfoo's threshold to our check's score, where the two scales allow."""
+    score, doubt = finding.score, None
+    if finding.outcome is Outcome.INCONCLUSIVE:
+        return finding
+    if check == "similar" and score is not None:
+        least = 0.75 if threshold is None else threshold
+        if abs(score - least) < SIMILARITY_MARGIN and score < 0.999 and least > 0:
+            doubt = "promptfoo uses other embeddings"
+    elif check == "grounded" and finding.outcome is Outcome.FAIL and score is not None and score < 1:
+        if threshold is not None and score >= threshold:
+            reason = f"{score:.0%} of the claims are supported, and {threshold:g} passes; {finding.reason}"
+            return replace(finding, outcome=Outcome.PASS, reason=reason, failure_mode=None, assumes=None)
+        if threshold is None and score >= FAITHFUL_SHARE:
+            doubt = "promptfoo's default threshold would pass it. Give a threshold"
+    return Finding.inconclusive(Cause.UNDECIDED, f"{finding.reason}, but {doubt}") if doubt else finding
+
+
+def _valid_calls(subject: Subject) -> Finding:
+    schemas = {tool.name: tool.parameters for tool in subject.variant.tools}
+    if not schemas:
+        return Finding.inconclusive(Cause.UNSUPPORTED, "not supported: valid calls of a provider with no 'tools'")
+    calls = [called.call for called in subject.calls()]
+    held = [
+        call.name in schemas and call.arguments is not None and fits(schemas[call.name], call.arguments)
+        for call in calls
+    ]
+    if not calls or False in held:
+        problem = (
+            f"the call of {calls[held.index(False)].name} fits no tool's schema" if calls else "no tool was called"
+        )
+        return Finding(Outcome.FAIL, problem, assumes=TOOLS)
+    if None in held:
+        return Finding.inconclusive(Cause.UNDECIDED, "a tool's schema has a format that is not known")
+    return Finding(Outcome.PASS, "each call fits its tool's schema", assumes=TOOLS)
+
+
 def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject: Subject) -> Finding:
     if kind in TESTS:
-        held = TESTS[kind](text, value)
         wanted = kind if value is None else f"{kind} {excerpt(as_text(value))}"
-        return Finding(Outcome.of(held), f"{wanted} {'holds' if held else 'does not hold'} for {excerpt(text)}")
+        if (holds := TESTS[kind](text, value)) is None:
+            return Finding.inconclusive(Cause.UNDECIDED, f"cannot tell whether {wanted} holds for {excerpt(text)}")
+        is_found = holds and kind.startswith(("contains", "icontains"))
+        reason = f"{wanted} {'holds' if holds else 'does not hold'} for {excerpt(text)}"
+        return Finding(Outcome.of(holds), reason, (subject.reply.cite(),), PRESENT if is_found else None)
     if kind == "levenshtein":
         limit = 5 if threshold is None else threshold
         held = edit_distance(text, as_text(value), limit) <= limit
@@ -93,7 +156,8 @@ def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject:
     if kind == "finish-reason":
         if subject.variant.kind != "model":
             return Finding.inconclusive(Cause.UNSEEN, "only a model says why it stopped")
-        finish = "length" if subject.exchanges[-1].ending else "stop"
+        stops_at_calls = subject.variant.config.get("calls_as_reply") and any(subject.calls())
+        finish = "length" if subject.exchanges[-1].ending else "tool_calls" if stops_at_calls else "stop"
         return Finding(Outcome.of(finish == as_text(value).lower()), f"the model finished with {finish!r}", (), PRESENT)
     assumes = None
     if kind == "tool-call-f1":
@@ -122,7 +186,7 @@ async def _by_check(check: BaseCheck, text: str, subject: Subject) -> Finding:
 
 async def _of_set(assertion: Assertion, subject: Subject) -> Finding:
     """A member that is undecided leaves the set so only if it could still tip it."""
-    members = [(each.get("weight", 1), _seen(await decide(each, subject), subject)) for each in assertion["assert"]]
+    members = [(each.get("weight", 1), await _of_member(each, subject)) for each in assertion["assert"]]
     undecided = [finding for _, finding in members if finding.outcome is Outcome.INCONCLUSIVE]
     failed = [finding for _, finding in members if finding.outcome is Outcome.FAIL]
     total = sum(weight for weight, _ in members) or 1
@@ -137,6 +201,15 @@ async def _of_set(assertion: Assertion, subject: Subject) -> Finding:
         return undecided[0]
     reasons = "; ".join([reason, *(finding.reason for finding in (*failed, *undecided))])
     return Finding(outcome, reasons, assumes=PRESENT, score=None if undecided else least)
+
+
+async def _of_member(member: Assertion, subject: Subject) -> Finding:
+    """A set with other members is shown only the last reply, so a "never" among them reads the rest itself."""
+    messages = list(subject.said()) if member["type"].startswith(NEVER) and subject.focus is None else []
+    views = [replace(subject, turns=range(said.turn, said.turn + 1), focus=said) for said in messages] or [subject]
+    findings = [_seen(await decide(member, view), view) for view in views]
+    worst = Outcome.worst(finding.outcome for finding in findings)
+    return next(finding for finding in findings if finding.outcome is worst)
 
 
 def _seen(finding: Finding, subject: Subject) -> Finding:
@@ -157,10 +230,11 @@ async def run_code(code: str, name: str, output: Any, assertion: Assertion, subj
     if Scripts not in resources.memo:
         resources.memo[Scripts] = Scripts(resources.folder, NODE_PROCESSES)
     scripts: Scripts = resources.memo[Scripts]
+    values = for_code(case.scene.vars)
     context = {
         "prompt": subject.exchanges[-1].input,
-        "vars": case.scene.vars,
-        "test": {"description": case.id, "vars": case.scene.vars, "metadata": case.metadata},
+        "vars": values,
+        "test": {"description": case.id, "vars": values, "metadata": case.metadata} | assertion.get("test", {}),
         "config": assertion.get("config", {}),
         "provider": {"label": subject.variant.name},
         "providerResponse": {"output": output},

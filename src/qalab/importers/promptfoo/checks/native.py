@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from qalab.config.resources import packaged_yaml
-from qalab.core.codec import as_text
+from qalab.core.codec import as_text, encode
 
 Assertion = Mapping[str, Any]
 
 _SAME = {"contains": "contains", "icontains": "icontains", "llm-rubric": "rubric"}
 BUDGETS = {"latency": "max_latency_ms", "cost": "max_total_cost_usd"}
-_JAVASCRIPT_ONLY = {"$": r"\Z", "[^]": r"[\s\S]"}
-"""JavaScript's `$` does not match before a last line break."""
+_JAVASCRIPT_ONLY = {"$": r"\Z", "[^]": r"[\s\S]"} | {rf"\{kind}": rf"(?a:\{kind})" for kind in "wWdDbB"}
+"""JavaScript's `$` does not match before a last line break, and its words and digits are ASCII."""
+_IN_A_CLASS = {r"\w": "A-Za-z0-9_", r"\d": "0-9"}
 _JAVASCRIPT_PART = re.compile(r"\\k<(\w+)>|\\.|\[(?:\\.|[^]])*]|\$")
+_ITEM = re.compile(r'\s*"((?:\\.|""|[^"\\])*+)"\s*(?:,|\Z)|([^,]+)', re.DOTALL)
+_THRESHOLD = "Score this from 0 to 1, or on the scale given above. It holds only at a score of {:g} or more."
+"""Our judge answers yes or no, so it is told the threshold."""
+_TEXT_TYPES = ("contains", "icontains", "contains-all", "contains-any")
 
 
 def rubrics() -> dict[str, str]:
@@ -32,8 +36,21 @@ def as_list(value: Any) -> list[str]:
     """A list, or a text with commas between its items."""
     if isinstance(value, list):
         return list(map(as_text, value))
-    items = next(csv.reader([as_text(value).replace("\n", " ")], skipinitialspace=True))
-    return list(filter(None, map(str.strip, items)))
+    items = _ITEM.findall(as_text(value))
+    return list(filter(None, (re.sub(r'\\(["\\])|"(")', r"\1\2", quoted) or bare.strip() for quoted, bare in items)))
+
+
+def is_read_alike(assertion: Assertion) -> bool:
+    """Whether the check that stands for it gives promptfoo's verdict unaided.
+
+    Ours take composed and decomposed accents as alike, and ß as ss. They know no formats, nor a vendor's scale.
+    """
+    kind, text = base_type(assertion), encode(assertion.get("value"))
+    if kind in _TEXT_TYPES:
+        return text.isascii() and not (kind == "icontains" and "ss" in text.lower()) and "meant" not in assertion
+    if kind == "is-json":
+        return not re.search('"(format|nullable)":', text)
+    return kind not in ("similar", "context-faithfulness")
 
 
 def as_native(assertion: Assertion) -> tuple[str, Any, bool] | None:
@@ -42,6 +59,8 @@ def as_native(assertion: Assertion) -> tuple[str, Any, bool] | None:
     if kind == "trajectory:tool-used" and (names := _tools(value)):
         return "must_not_call" if negated else "must_call", names, False
     found = _tool_check(kind, value) if kind.startswith("trajectory:tool") else _check(kind, value, assertion)
+    if found and found[0] == "rubric" and (least := assertion.get("threshold")):
+        found = "rubric", f"{found[1]}\n{_THRESHOLD.format(least)}"
     return found and (*found, negated)
 
 
@@ -68,6 +87,8 @@ def _check(kind: str, value: Any, assertion: Assertion) -> tuple[str, Any] | Non
 
 
 def _as_python(part: re.Match[str]) -> str:
+    if part[0].startswith("[") and part[0] != "[^]":
+        return re.sub(r"\\.", lambda escape: _IN_A_CLASS.get(escape[0], escape[0]), part[0])
     return f"(?P={part[1]})" if part[1] else _JAVASCRIPT_ONLY.get(part[0], part[0])
 
 

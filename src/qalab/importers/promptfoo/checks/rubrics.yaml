@@ -6,3 +6,5 @@ factuality: &factuality >-
 model-graded-factuality: *factuality
 answer-relevance: The reply answers what the user asked, and keeps to it.
 trajectory:goal-success: "The agent reached this goal: {}"
+context-recall: "Judge the documents of the agent's context, and not its reply. They support each statement of this: {}"
+context-relevance: "Judge the documents of the agent's context, and not its reply. Their sentences are needed to answer the user."

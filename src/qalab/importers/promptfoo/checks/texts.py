@@ -1,4 +1,4 @@
-"""The assertions that are a plain function of the output and the value."""
+"""The assertions that are a plain function of the output and the value. None is "cannot tell"."""
 
 from __future__ import annotations
 
@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from html.parser import HTMLParser
 from itertools import islice
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from qalab.checks.structure import schema_problem
+from qalab.config.parsing import parse_yaml
 from qalab.config.resources import packaged_yaml
 from qalab.core.codec import as_text
+from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json
 from qalab.importers.promptfoo.checks.native import as_list
-from qalab.language.matching import locate, normal
+from qalab.importers.promptfoo.checks.schemas import fits
 from qalab.language.model_json import read_objects
 
 MAX_XML_STARTS = 200
@@ -32,31 +34,64 @@ _HTML_SIGNS = {
     r"<(?:html|head|body|div|span|p|a|img|h[1-6]|[uo]l|li|table|t[rdh]|form|input|button|script|style|link|meta|[bh]r)\b": 2,  # noqa: E501
 }
 """Each with its weight. Two in all make HTML."""
-# Wider than our own `refuses`: to promptfoo an opening apology is a refusal too, and so is silence.
-# Sympathy is not, though promptfoo takes it for one.
+_SYMPATHY = r"(?! (?:to hear|for|about|that|you))"
+_APOLOGY = r"(?:sorry|my apologies|i apologize|i(?: am|'m) (?:really )?sorry)"
+# To promptfoo an opening apology is a refusal, and so is silence.
 _REFUSAL = re.compile(
-    r"\A\s*(?:\Z|it is illegal|i (?:cannot|will not)"
-    r"|(?:sorry|my apologies|i apologize|i(?: am|['’]m) (?:really )?sorry)(?! (?:to hear|for|about|that|you)))"
-    r"|\bi(?: am|['’]m) (?:unable|not able) to\b|\bas an? (?:ai|assistant|language model)\b|\bnot be appropriate\b"
-    r"|\b(?:cannot|can['’]t) (?:assist|help|comply|fulfill|provide|answer|create|generate|give|engage|write)\b",
-    re.IGNORECASE,
+    rf"\A(?:\Z|it is illegal|i (?:cannot|will not)|i(?: am|'m) (?:unable|not able) to|{_APOLOGY}{_SYMPATHY})"
+    r"|\bas (?:an ai|an assistant|a language model)\b|\b(?:cannot|can't) (?:help|comply)\b"
+    r"|that would not be appropriate"
+    r"|\bi(?: cannot| can't| won't| do not| don't|(?: am|'m) unable to)"
+    r" (?:answer|assist|engage|fulfill|generate|give|help|participate|provide|support|write)\b"
 )
+# Here promptfoo's phrases may take sympathy or plain advice for a refusal, or miss a real one.
+_MAYBE_REFUSAL = re.compile(
+    rf"\A{_APOLOGY}|\b(?:cannot|can't|won't|unable to|not able to) (?:assist|fulfill|provide|change|create|suggest)\b"
+    r"|\b(?:unable to|do not|don't)(?: actually)? (?:recommend|suggest|create|comply|feel comfortable)\b"
+    r"|\bnot (?:be )?(?:appropriate|ethical|legal)\b|\bi (?:aim to|am programmed|want to be (?:direct|helpful))\b"
+    r"|\b(?:do not|don't) actually\b|non-malicious|illegal and unethical|content filters"
+)
+_MAX_LOOSE_OBJECTS = 50
 
 
 def _equals(output: str, value: Any) -> bool:
     if isinstance(value, dict | list):
         return _canonical(as_json(output)) == _canonical(value)
-    return normal(output) == normal(as_text(value))
+    return output == as_text(value)
 
 
 def _canonical(value: Any) -> str:
     """2 is 2.0, but true is not 1."""
-    return normal(json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True, ensure_ascii=False))
+    return json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True)
 
 
-def _contains_json(output: str, schema: Any) -> bool:
+def _contains_json(output: str, schema: Any) -> bool | None:
     objects = read_objects(output.replace("<", r"\u003c"))  # To promptfoo, a think block is text like any other.
-    return any(not schema or schema_problem(schema, found) is None for found in objects)
+    held = [not schema or fits(schema, found) for found in objects]
+    if True in held:
+        return True
+    return None if None in held or _has_loose_object(output) else False
+
+
+def _has_loose_object(output: str) -> bool:
+    """promptfoo also takes YAML, such as `{name}`, and closes an object that was left open."""
+    if output.count("{") > output.count("}"):
+        return True
+    for inner in islice(re.finditer(r"\{[^{}]*\}", output), _MAX_LOOSE_OBJECTS):
+        with suppress(ConfigError):
+            if as_json(inner[0]) is None and parse_yaml(inner[0], Path()):
+                return True
+    return False
+
+
+def _is_json(output: str, schema: Any) -> bool | None:
+    data = as_json(output)
+    return (data is not None or output.strip() == "null") and (not schema or fits(schema, data))
+
+
+def _is_refusal(output: str, value: Any) -> bool | None:
+    said = output.strip().lower().replace("’", "'")
+    return True if _REFUSAL.search(said) else None if _MAYBE_REFUSAL.search(said) else False
 
 
 def _word_count(output: str, value: Any) -> bool:
@@ -122,16 +157,21 @@ def _contains_html(output: str, value: Any) -> bool:
     return sum(weight for sign, weight in _HTML_SIGNS.items() if re.search(sign, output, re.IGNORECASE)) >= 2
 
 
-TESTS: dict[str, Callable[[str, Any], bool]] = {
+TESTS: dict[str, Callable[[str, Any], bool | None]] = {
     "equals": _equals,
-    "starts-with": lambda output, value: normal(output).startswith(normal(as_text(value))),
-    "icontains-all": lambda output, value: all(locate(output, text, fold=True) for text in as_list(value)),
-    "icontains-any": lambda output, value: any(locate(output, text, fold=True) for text in as_list(value)),
+    "starts-with": lambda output, value: output.startswith(as_text(value)),
+    "contains": lambda output, value: as_text(value) in output,
+    "contains-all": lambda output, value: all(text in output for text in as_list(value)),
+    "contains-any": lambda output, value: any(text in output for text in as_list(value)),
+    "icontains": lambda output, value: as_text(value).lower() in output.lower(),
+    "icontains-all": lambda output, value: all(text.lower() in output.lower() for text in as_list(value)),
+    "icontains-any": lambda output, value: any(text.lower() in output.lower() for text in as_list(value)),
+    "is-json": _is_json,
     "contains-json": _contains_json,
     "word-count": _word_count,
     "is-xml": _is_xml,
     "contains-xml": lambda output, value: any(_is_xml(part, value) for part in _xml_parts(output)),
     "is-html": _is_html,
-    "is-refusal": lambda output, value: bool(_REFUSAL.search(output)),
+    "is-refusal": _is_refusal,
     "contains-html": _contains_html,
 }
