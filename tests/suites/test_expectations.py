@@ -131,7 +131,7 @@ def test_answers_in_lists_and_objects(converted, expects):
     "choices",
     [
         {"choices": ["pear", "brick"]},
-        {"choices": "pear,brick"},
+        {"CHOICES ": "pear,brick"},
         {"choices": {"text": ["pear", "brick"], "label": ["A", "B"]}},
         {"A": "pear", "B": "brick"},
     ],
@@ -142,6 +142,10 @@ def test_choices_are_shown_and_the_pick_is_checked(outcomes, load, write, choice
     assert outcomes("rows.json", rows, ["icontains"], "recorded") == ["pass", "pass", "fail", "fail"]
     (case,) = load({"target": {"model": "local"}, "cases": write("live.json", [row]).name}).cases
     assert case.turns[0].input.startswith("A fruit?\n\nA) pear\nB) brick\n")
+
+
+def test_columns_named_a_and_b_need_not_be_choices(outcomes):
+    assert outcomes("rows.csv", "input,A,B,expected,response\nSum?,1,1,2,2", ["equals"], "recorded") == ["pass"]
 
 
 def test_alpacas_instruction_is_the_question(load, write):

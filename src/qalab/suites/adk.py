@@ -84,7 +84,7 @@ def _turn(invocation: Any, match: str | None) -> dict[str, Any]:
             part for event in value_of(data, "invocation_events") or () for part in items(event, "content", "parts")
         ]
         calls = value_of(data, "tool_uses") or filter(None, (value_of(part, "function_call") for part in parts))
-        steps = [{"tool_name": dig(call, "name"), "args": dig(call, "args") or {}} for call in calls]
+        steps = [{"tool_name": _stripped(dig(call, "name")), "args": dig(call, "args") or {}} for call in calls]
         if match not in _MATCHES.values():
             add_checks(turn, [{"trajectory": {"calls": steps}}])
         elif steps:
@@ -92,6 +92,10 @@ def _turn(invocation: Any, match: str | None) -> dict[str, Any]:
             add_checks(turn, [{"trajectory": {"calls": steps, "match": "subset"}}, *order])
     add_checks(turn, rubric_checks(value_of(invocation, "rubrics")))
     return turn
+
+
+def _stripped(name: Any) -> Any:
+    return name.strip() if isinstance(name, str) else name
 
 
 def text_of(content: Any) -> str:

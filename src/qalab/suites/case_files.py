@@ -152,7 +152,7 @@ def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> 
     if answers_column and answer is not None and (not isinstance(answer, str) or answer.startswith(("[", "{"))):
         expectations.read_answers(fields, answers_column)
     if others:
-        if not expectations.COLUMNS.isdisjoint(others):
+        if expectations.holds_expectations(tuple(others)):
             expectations.add_expectations(fields, others)
         own = fields.get("metadata") or {}
         fields["metadata"] = others | (own if isinstance(own, dict) else {"metadata": own})

@@ -91,7 +91,7 @@ def _calls(value: Any) -> list[dict[str, Any]]:
 
 
 def _steps(calls: Any) -> list[dict[str, Any]]:
-    return [{"tool_name": call["name"], "args": call["arguments"] or {}} for call in _calls(calls)]
+    return [{"tool_name": call["name"].strip(), "args": call["arguments"] or {}} for call in _calls(calls)]
 
 
 def _must_call(tools: Any) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from string import ascii_uppercase
 from typing import Any
 
@@ -10,7 +11,7 @@ from qalab.config.forms import typed
 from qalab.core.codec import as_text
 from qalab.core.json_data import as_json, dig
 from qalab.suites.cells import as_list
-from qalab.suites.columns import plain
+from qalab.suites.columns import plain, value_of
 from qalab.suites.unsupported import UNSUPPORTED
 
 _LISTS_OF_ANSWERS = frozenset(
@@ -19,9 +20,14 @@ _LISTS_OF_ANSWERS = frozenset(
 _ANSWER_KEYS = frozenset(
     map(plain, "answer output text content response result reference expected expected_output ground_truth".split())
 )
-_UNCHECKED = ("final_session_state", "finalSessionState", "reference_topics")
-COLUMNS = frozenset({"choices", "Choices", "options", "A", "evaluators", "rubrics", *_UNCHECKED})
-"""Columns that stay metadata, and that `add_expectations` reads too."""
+_UNCHECKED = ("final_session_state", "reference_topics")
+_COLUMNS = frozenset(map(plain, ("choices", "options", "a", "evaluators", "rubrics", *_UNCHECKED)))
+
+
+@lru_cache(maxsize=64)
+def holds_expectations(columns: tuple[str, ...]) -> bool:
+    """Whether `add_expectations` reads any of these columns. They stay metadata too."""
+    return not _COLUMNS.isdisjoint(map(plain, columns))
 
 
 def add_checks(fields: dict[str, Any], checks: list[Any]) -> None:
@@ -68,13 +74,17 @@ def _inner_answer(given: dict[str, Any]) -> tuple[Any, list[str]] | None:
 
 def add_expectations(fields: dict[str, Any], others: dict[str, Any]) -> None:
     """`others` are the row's columns that fill no field."""
-    if fields.get("expected") is not None and (choices := _choices(others)):
-        _offer(fields, choices)
-    if isinstance(evaluators := others.get("evaluators"), list):
+    if (expected := fields.get("expected")) is not None:
+        # Columns named A and B may as well be a sum's terms.
+        lettered = others if re.fullmatch(r"[A-Za-z]", as_text(expected).strip()) else None
+        if choices := _choices(value_of(others, "choices", "options") or lettered):
+            _offer(fields, choices)
+    if isinstance(evaluators := value_of(others, "evaluators"), list):
         add_checks(fields, [check for each in evaluators for check in _evaluator(each)])
-    add_checks(fields, rubric_checks(others.get("rubrics")))
-    for name in filter(others.get, _UNCHECKED):
-        drop(fields, f"the column {name}")
+    add_checks(fields, rubric_checks(value_of(others, "rubrics")))
+    for name in _UNCHECKED:
+        if value_of(others, name):
+            drop(fields, f"the column {name}")
 
 
 def rubric_checks(rubrics: Any) -> list[dict[str, str]]:
@@ -87,16 +97,15 @@ def rubric_checks(rubrics: Any) -> list[dict[str, str]]:
     return [{"rubric": text} if text else {UNSUPPORTED: "a rubric of this form"} for text in texts]
 
 
-def _choices(others: dict[str, Any]) -> dict[str, str]:
+def _choices(given: Any) -> dict[str, str]:
     """Each choice by its label."""
-    given = others.get("choices") or others.get("Choices") or others.get("options")
     if isinstance(given, str):
         given = as_list(given) or given.split("\n" if "\n" in given else ",")
     if isinstance(given, dict) and isinstance(given.get("text"), list):
         given = dict(zip(given.get("label") or ascii_uppercase, given["text"], strict=False))
     if isinstance(given, list):
         given = dict(zip(ascii_uppercase, given, strict=False))
-    lettered = given if isinstance(given, dict) else others
+    lettered = {str(label).strip().upper(): text for label, text in given.items()} if isinstance(given, dict) else {}
     choices = {letter: as_text(lettered[letter]).strip() for letter in ascii_uppercase if letter in lettered}
     return choices if {"A", "B"} <= choices.keys() else {}
 
@@ -114,7 +123,7 @@ def _offer(fields: dict[str, Any], choices: dict[str, str]) -> None:
         add_checks(fields, [] if "checks" in fields else ["gives_answer"])
     elif targets[0] in choices.values():
         lines = ["Choose one of these:", *(f"- {text}" for text in choices.values())]
-    elif targets[0].isdecimal():
+    elif targets[0] in map(str, range(len(choices) + 1)):
         del fields["expected"]
         drop(fields, "a right choice given as a number, which may count from 0 or from 1. Give its letter")
     else:
