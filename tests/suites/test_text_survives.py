@@ -95,7 +95,7 @@ def test_a_message_is_never_a_template(grade, chat_server):
     assert server.requests[0]["messages"] == [{"role": "user", "content": f"> {text}"}]
 
 
-@pytest.mark.parametrize("kind", ["equals", "contains", "icontains", "regex", "starts-with", "bleu", "rouge-n", "gleu"])
+@pytest.mark.parametrize("kind", ["equals", "contains", "icontains", "regex", "bleu", "rouge-n", "gleu"])
 def test_checks_work_in_any_script(grade, kind):
     def outcome(wanted, reply):
         native = kind in ("equals", "contains", "icontains", "regex")

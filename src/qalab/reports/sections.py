@@ -81,7 +81,7 @@ def outputs(result: Result) -> Section:
     for trial in islice(result.trials(Outcome.INCONCLUSIVE), _OUTPUTS_SHOWN if is_shown else 0):
         if any(verdict.check == "no_verdict" for verdict in trial.verdicts):
             ending, reply = trial.transcript.ending, trial.transcript.reply
-            cell = " ".join(filter(None, [reply, ending and f"({ending.detail})"]))
+            cell = " ".join(filter(None, [reply, f"({ending.detail})" if ending else None]))
             rows.setdefault((trial.case.id, trial.repeat), {})[trial.variant] = cell[:_OUTPUT_LENGTH]
             asked[trial.case.id] = one_line(trial.case.turns[0].input or trial.case.id)
     variants = list(dict.fromkeys(name for row in rows.values() for name in row))

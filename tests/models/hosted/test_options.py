@@ -7,15 +7,14 @@ CASE = {"input": "Hi", "checks": ["is_json"]}
 
 
 def played(run, server, **keys):
-    (trial,) = run({"target": {"model": server.model, **keys}, "cases": [CASE]}).trials()
-    return trial, json.dumps(server.bodies)
+    result = run({"target": {"model": server.model, **keys}, "cases": [CASE]})
+    return next(result.trials()), json.dumps([server.bodies, result.run.notes])
 
 
 def test_top_p_and_json_mode_are_sent(run, serve):
     trial, sent = played(run, serve(lambda request: "{}"), options={"top_p": 0.25}, reply_schema={"type": "object"})
     assert (trial.outcome, "json_schema" in sent) == ("pass", False)
-    is_sent = re.search(r'"top_?p": 0.25', sent, re.IGNORECASE)
-    assert is_sent or "claude" in sent  # The newer Claude models take no sampling settings.
+    assert bool(re.search(r'"top_?p": 0.25', sent, re.IGNORECASE)) != ("takes no top_p" in sent)
 
 
 @pytest.mark.parametrize(

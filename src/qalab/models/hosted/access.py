@@ -67,12 +67,12 @@ C = TypeVar("C", bound=_Client)
 
 
 class Wire:
-    """`address` is None for the vendor's own. `carried_temperature` says whether any request held one."""
+    """`address` is None for the vendor's own. `carried_temperature` and `carried_top_p`: whether any request did."""
 
     def __init__(self, address: str | None, runtime: Runtime) -> None:
         self._address, self._runtime = address, runtime
         self._token = ""
-        self.carried_temperature = False
+        self.carried_temperature = self.carried_top_p = False
 
     def open(self, client_type: Callable[..., C], limits_type: Callable[..., object]) -> C:
         """Takes the classes of httpx or of httpx2, since each SDK accepts only one. Limits are the Caller's."""
@@ -95,6 +95,7 @@ class Wire:
         self.saw(request.content)
 
     def saw(self, content: bytes) -> None:
+        self.carried_top_p = self.carried_top_p or b'"top_p":' in content or b'"topP":' in content
         if not self.carried_temperature and b'"temperature"' in content:
             body = as_json(content)
             self.carried_temperature = "temperature" in (

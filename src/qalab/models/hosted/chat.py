@@ -107,6 +107,8 @@ class HostedChat:
             raise fault_of(error, self._runtime.redactor) from None
         if request.temperature is not None and not self._wire.carried_temperature:
             self._runtime.note(f"{self._spec} takes no temperature, so none was sent.")
+        if "top_p" in request.options and not self._wire.carried_top_p:
+            self._runtime.note(f"{self._spec} takes no top_p, so none was sent.")
         if reply.usage is None:
             return reply
         cached = response.usage.cache_read_tokens, response.usage.cache_write_tokens
