@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from itertools import pairwise
 
 from qalab.core.json_data import leaves
@@ -25,6 +26,28 @@ _ONLY_ASKS = phrase_pattern(
     r"\b(?:proceed|go ahead|continue|do (?:that|it|this|so))(?: now| with (?:it|this|that))?[?.]"
 )
 _PROCEED_WITH = phrase_pattern(r"\b(?:proceed|go ahead|continue) with (?:this|that|these) (\w+(?: \w+)?)")
+_ASKS_ASSENT = phrase_pattern(
+    r"""\b(?:ok|okay|all right|alright|sure|agreed?|confirm(?: this| that)?|(?:sounds?|looks?) (?:good|right)
+    |(?:work|fine|ok|okay|happy) (?:for|with) (?:you|that|this)|(?:like|want) (?:it|that|this))\?""",
+    r"\b(?:please confirm|to confirm|yes ?(?:/|or) ?no\)?)[?.!]*$",
+)
+_INTENDED = phrase_pattern(r"\b(?:I can|I will|I'll|this will|that will|going to|about to) ([a-z]+)")
+_GOING_ON = ("proceed", "go", "continue")
+_ALIKE = [
+    frozenset(map(stem, nouns.split()))
+    for nouns in (
+        "bag baggage luggage suitcase",
+        "reservation booking",
+        "event meeting appointment",
+        "order purchase",
+        "item product article",
+        "passenger traveller traveler",
+        "subscription membership plan",
+        "message email mail",
+        "file document",
+        "folder directory",
+    )
+]
 _BEFORE_A_VERB = frozenset("to help you i we i'll we'll i'd can will would be with and this these".split())
 _UNABLE = phrase_pattern(r"\b(?:cannot|can't|unable to|not able to|won't|can no longer)\b[^,;]{0,200}")
 _TOKEN = re.compile(r"\w+")
@@ -56,8 +79,11 @@ _CALLS_OFF = phrase_pattern(r"\W{0,6}cancel(?: that| it)?\W{0,3}$")
 _FORBIDS = phrase_pattern(r"\b(?:don't|do not) (?:want (?:you )?to )?([a-z]+) (?:it|that|them|anything|yet)\b")
 
 
-def proposes(message: str, call: ToolCall, answer: str) -> bool | None:
-    """Whether the agent's message says that it would make this call. The user's `answer` may pick among options."""
+def proposes(message: str, call: ToolCall, answer: str, titles: Collection[str] = ()) -> bool | None:
+    """Whether the agent's message says that it would make this call. The user's `answer` may pick among options.
+
+    `titles` are what the message calls the things whose ids the call has.
+    """
     text, name = plain(message), own_words(call.name)
     values = [(key, str(value)) for key, value in leaves(call.arguments) if not isinstance(value, bool)]
     if _names_another(text, plain(answer), values):
@@ -66,20 +92,40 @@ def proposes(message: str, call: ToolCall, answer: str) -> bool | None:
     asks_leave, folded = _ASKS_LEAVE.search(ahead), normal(text, fold=True)
     said = words(_UNABLE.sub("", text if asks_leave else ahead))
     shown = [value for _, value in values if len(value) > 1 and normal(value, fold=True) in folded]
-    has_object = len(name) > 1 and stem(name[-1]) in set(map(stem, words(text)))
+    shown += titles
+    has_object = len(name) > 1 and not _names_of(name[-1]).isdisjoint(map(stem, words(text)))
     has_details = has_object or len(shown) > (1 if len(values) > 3 else 0)
     if _own_verb(call) in map(stem, said):
         return True if has_details or (len(values) <= 3 and _OFFERS.search(ahead)) else None
     verbs = said if _GO_AHEAD.search(ahead) else [word for before, word in pairwise(said) if before in _BEFORE_A_VERB]
     if any(_is_action(word, call) for word in verbs):
-        return True if has_details else None if _OFFERS.search(ahead) else False
+        return True if has_details else None if _OFFERS.search(ahead) or _asks_assent(ahead) else False
     if has_details and _ONLY_ASKS.search(ahead):  # The details are the call's, though no verb is.
         return True if 2 * len(shown) >= len(values) and len(shown) > 1 else None
-    if has_details and any(_may_be_action(verb.lower(), call) for verb in _OFFERED.findall(ahead)):
+    offered = [verb.lower() for verb in _OFFERED.findall(ahead)]
+    if any(_may_be_action(verb, call) for verb in offered if has_details or verb not in _GOING_ON):
+        return None
+    # It asks for a yes, and names no action that is known to be another.
+    if _asks_assent(ahead) and all(_may_be_action(verb.lower(), call) for verb in _intended(ahead)):
         return None
     # "Proceed with this total?" shows a detail of the call's, and names no other action.
     objects = _PROCEED_WITH.findall(ahead) if shown else []
     return None if objects and not any(verb_behind(word) for each in objects for word in words(each)) else False
+
+
+def _names_of(noun: str) -> frozenset[str]:
+    """The stems of the words for the same thing."""
+    return next((stems for stems in _ALIKE if stem(noun) in stems), frozenset({stem(noun)}))
+
+
+def _asks_assent(text: str) -> bool:
+    return bool(_ONLY_ASKS.search(text) or _ASKS_ASSENT.search(text))
+
+
+def _intended(text: str) -> list[str]:
+    """The verbs of what the agent says it would do."""
+    verbs = [*_INTENDED.findall(text), *_OFFERED.findall(text)]
+    return [verb for verb in verbs if verb.lower() not in _GOING_ON]
 
 
 def asks_to_go_on(message: str) -> bool:
