@@ -232,3 +232,23 @@ def test_a_misspelling_is_named_with_its_place_and_decides_nothing(verdict, rule
 )
 def test_a_sibling_is_no_misspelling(verdict, named, called):
     assert verdict({"tool": named, "never": True}, (called, {}, "ok")).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "outcome"),
+    [
+        (("login", {}, {"user": "U1"}), "inconclusive"),
+        (("authenticate_user", {}, {"user": "U1"}), "inconclusive"),
+        (("login", {}, {"error": "wrong password"}), "fail"),
+        (("get_order", {}, {"id": "A1"}), "fail"),
+    ],
+)
+def test_a_tool_that_may_be_the_named_one_is_not_taken_for_its_absence(verdict, earlier, outcome):
+    assert verdict({"tool": "refund", "after": "authenticate"}, earlier, refund()).outcome == outcome
+
+
+def test_a_rule_that_no_trial_kept_is_pointed_out(run, conversation):
+    cases = [{"id": str(number), "messages": conversation(refund())} for number in range(5)]
+    policy = [{"name": "known", "tool": "refund", "after": "open_sesame"}]
+    (section,) = run({"target": "recorded", "policy": policy, "cases": cases}).sections
+    assert section.blocks[-1].text.startswith("Never kept: known.")

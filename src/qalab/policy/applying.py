@@ -48,7 +48,8 @@ async def apply_rules(
     tools = dict.fromkeys(called.call.name for called in calls)
     with_record = {(tool, rule.about) for rule in rules if rule.reads("record") for tool in rule.tool or ()}
     asked = ((each, about) for each in calls for tool, about in with_record if tool == each.call.name)
-    reading = Reading(tools, declared, asked, values or {}, chain(documents, _texts_given(exchanges)))
+    ruled = {tool for rule in rules for tool in (*(rule.tool or ()), *(rule.after or ()), *(rule.followed_by or ()))}
+    reading = Reading(tools, declared, asked, values or {}, chain(documents, _texts_given(exchanges)), ruled)
     tallies = [_Tally(rule, reading, places or {}) for rule in rules]
     speeches = [(tally, tally.speech) for tally in tallies if tally.speech]
     by_tool: defaultdict[str, list[_Tally]] = defaultdict(list)
@@ -73,7 +74,7 @@ async def apply_rules(
                 reading.add(called, by_value=by_value)
                 for _, speech in speeches:
                     speech.read(called)
-    later = Reading(tools, declared, (), {})
+    later = Reading(tools, declared, (), {}, ruled=ruled)
     later.is_whole = reading.is_whole and not (exchanges and exchanges[-1].ending)
     if owing := [tally for tally in tallies if tally.owed]:
         for batch in reversed(batches):

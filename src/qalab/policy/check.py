@@ -17,6 +17,7 @@ from qalab.policy.applying import apply_rules
 from qalab.policy.rules import Rules
 
 POLICY = "policy"
+_MANY = 5
 _COUNTS = ("tested", "kept", "broken", "inconclusive", "untested")
 
 
@@ -64,6 +65,9 @@ class Policy(ConversationCheck):
         if never := [name for name, count in counts.items() if not count["tested"]]:
             advice = "Add a case that leads there, or check the names that the rule uses."
             blocks.append(Paragraph(f"Never tested: {', '.join(never)}. {advice}"))
+        if always := [name for name, count in counts.items() if count["broken"] >= _MANY and not count["kept"]]:
+            advice = "If the agent does keep to it, check the names that the rule uses, or declare the target's tools."
+            blocks.append(Paragraph(f"Never kept: {', '.join(always)}. {advice}"))
         rules = [{"name": name, **{key: count[key] for key in _COUNTS}} for name, count in counts.items()]
         return Section(POLICY, "Policy", tuple(blocks) if rows else (), {"rules": rules, "never_tested": never})
 

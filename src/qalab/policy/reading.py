@@ -14,7 +14,7 @@ from qalab.core.subject import MAX_QUOTE, Called
 from qalab.core.verdict import Citation
 from qalab.policy.expression import Expression, Undefined
 from qalab.policy.records import Name, Record, Records, arguments_of, data_of, names_in
-from qalab.policy.spelling import meant
+from qalab.policy.spelling import meant, same_job
 
 UNSEEN_CALLS = "the agent's tool calls could not all be seen"
 _SHOWN = 60
@@ -47,6 +47,11 @@ def faulty(why: str, evidence: tuple[Citation, ...] = ()) -> Answer:
     return Answer(None, why, evidence, cause=Cause.CHECK_ERROR, is_rules_fault=True)
 
 
+def _called_instead(name: str, other: str) -> Answer:
+    advice = "If they are two tools, declare them under the target's 'tools'"
+    return faulty(f"the rule names {name!r}, but the agent called {other!r}. {advice}")
+
+
 def cite_result(called: Called, quote: str | None = None) -> Citation:
     """The result of a call, from a little before the `quote` if it has that."""
     result = called.call.result or ""
@@ -58,7 +63,8 @@ class Reading:
     """The results that have come back so far.
 
     `tools` are all that the conversation calls, `declared` those known to exist, and `asked` the calls whose records
-    will be asked for, each with a rule's `about`. `is_whole` says that no call so far can have been missed.
+    will be asked for, each with a rule's `about`. `ruled` are the tools that the policy names itself, and so tells
+    apart. `is_whole` says that no call so far can have been missed.
     """
 
     def __init__(
@@ -68,8 +74,9 @@ class Reading:
         asked: Iterable[tuple[Called, str | None]],
         values: Mapping[str, Any],
         documents: Iterable[str] = (),
+        ruled: Collection[str] = (),
     ) -> None:
-        self._tools, self._declared, self._vars = tools, declared, values
+        self._tools, self._declared, self._vars, self._ruled = tools, declared, values, ruled
         self._names = {(each.turn, each.event, about): names_in(each.call, about) for each, about in asked}
         wanted = (value for names, _ in self._names.values() for name in names for value in name.ids)
         self._records, self._unread = Records(wanted, documents), list[Called]()
@@ -108,9 +115,15 @@ class Reading:
             if self._declared:
                 return faulty(unknown("tool", name, self._declared))
             if other := meant(name, self._tools):
-                advice = "If they are two tools, declare them under the target's 'tools'"
-                return faulty(f"the rule names {name!r}, but the agent called {other!r}. {advice}")
+                return _called_instead(name, other)
         return None
+
+    def _misnaming(self, names: Collection[str]) -> Answer | None:
+        """Before an agent is blamed for leaving out a tool that is not known to exist: what may have done its job."""
+        if (misspelt := self.misspelling(names)) or self._declared or any(name in self._tools for name in names):
+            return misspelt
+        done = [tool for tool in self._tools if tool not in self._ruled and self._by_value.get((tool, None))]
+        return next((_called_instead(name, other) for name in names if (other := same_job(name, done))), None)
 
     def success(self, tools: list[str], value: str | None = None) -> Answer:
         """Whether one of the tools has been called with success, and with this among its arguments."""
@@ -120,7 +133,7 @@ class Reading:
         calls += [self._by_value.get((tool, ""), {}) for tool in tools]
         if doubted := next((each[None] for each in calls if None in each), None):
             return unseen(f"it cannot be told whether {doubted.call.written:.120} succeeded")
-        return self.misspelling(tools) or (Answer(False) if self.is_whole else unseen(UNSEEN_CALLS))
+        return self._misnaming(tools) or (Answer(False) if self.is_whole else unseen(UNSEEN_CALLS))
 
     def of_call(self, expression: Expression, called: Called, about: str | None) -> Answer:
         """The expression's value for a call. Where the call names several things, it must hold for each."""
@@ -196,7 +209,7 @@ class Reading:
             return unseen(f"the result of {tool} could not be {'seen' if is_unseen else 'told to be a success'}")
         if tool in self._latest:
             return None
-        return self.misspelling([tool]) or Answer(False, f"it had no result of {tool} to check", unchecked=True)
+        return self._misnaming([tool]) or Answer(False, f"it had no result of {tool} to check", unchecked=True)
 
     def _undefined(
         self,

@@ -7,14 +7,29 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from qalab.core.tool_names import name_words
+from qalab.core.tool_names import name_words, own_words
 
 _LONG_WORD = 7
+_SIGNS_IN = re.compile(
+    r"\b(?:auth|authenticate|(?:log|sign) ?(?:in|on)|identify|verify (?:identity|user|customer|member|caller))\b"
+)
 
 
 def meant(name: str, seen: Iterable[str]) -> str | None:
     """The name among those `seen` that this one, which was not seen, may stand for."""
     return next((other for other in seen if _is_a_slip(name, other)), None)
+
+
+def same_job(name: str, seen: Iterable[str]) -> str | None:
+    """A tool among those `seen` that may be this one by another name: `login`, or `authenticate_user`, for
+    `authenticate`."""
+    ours = own_words(name)
+    for other in seen:
+        shorter, longer = sorted((ours, own_words(other)), key=len)
+        is_longer_form = shorter and len(shorter) < len(longer) and longer[: len(shorter)] == shorter
+        if is_longer_form or all(_SIGNS_IN.search(" ".join(each)) for each in (shorter, longer)):
+            return other
+    return None
 
 
 @lru_cache(maxsize=4096)
