@@ -68,7 +68,7 @@ def test_calls_carry_exactly_whether_they_worked(play):
         ([CANCEL, ["note", {"text": "x"}]], REFERENCE, "fail", "unwanted_change", "log[0]: expected nothing"),
         ([], REFERENCE, "fail", "missing_change", "orders.A2.status"),
         ([], {"same_effect_as": []}, "pass", None, "reference"),
-        ([], {"same_effect_as": {"name": "cancel", "arguments": {"id": "A2"}}}, "inconclusive", None, "no reference"),
+        ([], {"same_effect_as": {"name": "cancel", "arguments": {"order_id": 9}}}, "inconclusive", None, "no ref"),
     ],
 )
 def test_the_end_state_decides(play, calls, check, outcome, mode, words):
@@ -332,3 +332,66 @@ def test_a_secret_in_the_state_decides_but_is_not_stored(run, shop_suite, write,
     for file in filter(Path.is_file, Path(".qalab").rglob("*")):
         assert b"canary" not in (gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
     assert command("regrade", result.run.id).exit_code != 0
+
+
+BANK = """
+import dataclasses, datetime, decimal
+
+@dataclasses.dataclass
+class Account:
+    balance: decimal.Decimal
+    due: datetime.date
+    tags: set[str]
+
+class Bank:
+    def __init__(self):
+        first = Account(decimal.Decimal("10.50"), datetime.date(2030, 1, 1), set())
+        self.state = {"accounts": {"a": first}, "cards": {}}
+
+    def pay(self, account: str):
+        found = self.state["accounts"][account]
+        found.balance -= decimal.Decimal(1)
+        found.due += datetime.timedelta(days=1)
+        found.tags.discard("late")
+
+    def holder(self, card: str):
+        return self.state["cards"][card].holder
+"""
+
+
+@pytest.fixture
+def bank(write):
+    write("bank.py", BANK)
+    return {"environment": {"python": "bank.py:Bank"}}
+
+
+@pytest.mark.parametrize("account", ["a", "new"])
+@pytest.mark.parametrize("balance", [4.5, "4.50"])
+def test_a_cases_state_takes_the_types_that_the_class_uses(play, bank, account, balance):
+    start = {"accounts": {account: {"balance": 5.5, "due": "2030-02-01", "tags": ["x", "y", "z"]}}}
+    end = {"accounts": {account: {"balance": balance, "due": "2030-02-02"}}}
+    assert play([["pay", {"account": account}]], {"end_state": end}, state=start, suite=bank).outcome == "pass"
+
+
+def test_a_tool_that_trips_over_a_cases_state_is_not_the_agents_fault(play, bank):
+    trial = play([["holder", {"card": "c"}]], UNCHANGED, state={"cards": {"c": {"holder": "Ann"}}}, suite=bank)
+    assert trial.verdicts[0].cause == "environment_error"
+    assert "a plain dict at cards.c" in trial.verdicts[0].reason
+
+
+@pytest.mark.parametrize("start", [{}, {"log": {"0": {"text": "a"}}}])
+def test_a_patch_that_reaches_into_a_list_accuses_nobody(play, start):
+    trial = play([["note", {"text": "b"}]], {"end_state": {"log": {"0": {"text": "b"}}}}, state=start)
+    assert trial.outcome == "inconclusive"
+    assert "write the whole list" in trial.verdicts[0].reason
+
+
+@pytest.mark.parametrize("calls", [[], [CANCEL]])
+def test_a_misspelt_argument_of_a_reference_call_decides_nothing(play, calls):
+    wanted = [
+        {"name": "get_order", "arguments": {"order_id": "A2"}},
+        {"name": "cancel", "arguments": {"orderid": "A2"}},
+    ]
+    trial = play(calls, {"same_effect_as": wanted})
+    assert trial.outcome == "inconclusive"
+    assert "Did you mean 'order_id'?" in trial.verdicts[0].reason

@@ -84,6 +84,9 @@ class EndState(ConversationCheck):
         start, end = states
         expected = merged(start, self.value) if self.value else start
         mismatches = [each for each in _mismatches(subject, start, expected, end) if not self._is_null(each)]
+        slips = [each for each in mismatches if each.reaches_into_a_list and isinstance(each.start, list)]
+        if slips and len(slips) == len(mismatches):
+            return Finding.inconclusive(Cause.CHECK_ERROR, slips[0].written)
         return _finding(
             subject, mismatches, "the state changed as expected" if self.value else "the state did not change"
         )

@@ -18,6 +18,7 @@ Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 MAX_SHOWN = 80
+LISTS_ARE_WHOLE = "A merge patch cannot reach into a list, so write the whole list"
 _FEW_ITEMS = 8
 
 
@@ -113,11 +114,11 @@ def _as_builtin(value: Any) -> Any:
     raise TypeError(f"{type(value).__name__} is not JSON")
 
 
-_ENCODER = msgspec.json.Encoder(enc_hook=_as_builtin)
+_ENCODER = msgspec.json.Encoder(enc_hook=_as_builtin, decimal_format="number")
 
 
 def plain(value: Any) -> Any:
-    """A copy in JSON's own types. Dates and decimals become text, records mappings, and sets lists."""
+    """A copy in JSON's own types. Dates become text, decimals numbers, records mappings, and sets lists."""
     return msgspec.json.decode(_ENCODER.encode(value))
 
 

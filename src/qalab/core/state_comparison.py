@@ -12,7 +12,9 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 from qalab.core.codec import encode
-from qalab.core.state import Place, aligned, shown, written_path
+from qalab.core.state import LISTS_ARE_WHOLE, Place, aligned, shown, written_path
+
+_DECIMAL = re.compile(r"-?\d{1,15}\.\d+")
 
 
 class Mismatch(Struct, frozen=True):
@@ -32,8 +34,13 @@ class Mismatch(Struct, frozen=True):
         return bool(self.found == self.start)
 
     @property
+    def reaches_into_a_list(self) -> bool:
+        return isinstance(self.expected, dict) and isinstance(self.found, list)
+
+    @property
     def written(self) -> str:
-        return f"{written_path(self.path)}: expected {shown(self.expected)}, found {shown(self.found)}"
+        advice = f". {LISTS_ARE_WHOLE}" if self.reaches_into_a_list else ""
+        return f"{written_path(self.path)}: expected {shown(self.expected)}, found {shown(self.found)}{advice}"
 
 
 class Paths:
@@ -139,7 +146,9 @@ def _rounded(value: Any) -> Any:
 
 
 def _same(expected: Any, found: Any) -> bool:
-    """Sums of money differ in their last bits with the order of the terms."""
+    """Sums of money differ in their last bits with the order of the terms. Money is often kept as text."""
+    if {type(expected), type(found)} in ({str, float}, {str, int}):
+        expected, found = (float(each) if _DECIMAL.fullmatch(str(each)) else each for each in (expected, found))
     if {type(expected), type(found)} in ({float}, {int, float}):
         return math.isclose(expected, found, rel_tol=1e-14, abs_tol=1e-9)
     return bool(expected == found)

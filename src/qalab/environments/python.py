@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Collection, MutableMapping
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from copy import copy, deepcopy
 from functools import partial
@@ -14,6 +14,7 @@ from qalab.core.state import plain
 from qalab.core.transcript import ToolCall
 from qalab.environments.canned import failed_call, is_lone_error, result_text
 from qalab.environments.methods import methods_of
+from qalab.environments.patching import Patcher
 from qalab.environments.source import OwnEnvironment, broken
 from qalab.environments.thread import EnvironmentThread
 from qalab.runtime.threads import STUCK_AFTER, Exited
@@ -87,6 +88,7 @@ class PythonEnvironment:
         self._source, self.tools = source, source.tools
         self._thread = EnvironmentThread()
         self._instance: Any = None
+        self._patcher = Patcher()
         self.database: str | None = None
 
     async def open(self, state: dict[str, Any]) -> None:
@@ -108,7 +110,7 @@ class PythonEnvironment:
         state = await self.snapshot()
 
         def assign() -> None:
-            patched = _patched(state, patch)
+            patched = self._patcher.patched(state, patch)
             declared = getattr(type(self._instance), "state", None)
             if declared.fset if isinstance(declared, property) else patched is not state:
                 self._instance.state = patched
@@ -130,6 +132,8 @@ class PythonEnvironment:
         except Exited as error:
             raise broken(f"{name} {error}") from None
         except Exception as error:
+            if misfit := self._patcher.behind(error):
+                raise broken(f"the case's state does not suit it: {misfit}. {name} raised {describe(error)}") from error
             result = {"error": describe(error)}
             await self._run(f"undoing {name}", self._undo)
         changes = True if before is not None and before != await self._mark() else method.changes
@@ -184,25 +188,3 @@ class PythonEnvironment:
             raise
         except Exception as error:
             raise broken(f"{doing} raised {describe(error)}") from error
-
-
-def _patched(state: Any, patch: Any) -> Any:
-    """A merge patch, made in place: the class may hold parts of its state under other names too."""
-    if not isinstance(patch, dict):
-        if isinstance(state, list) and isinstance(patch, list):
-            state[:] = patch
-            return state
-        return patch
-    if not isinstance(state, MutableMapping) and hasattr(state, "__dict__"):
-        for name, value in patch.items():
-            setattr(state, name, _patched(getattr(state, name, None), value))
-        return state
-    state = state if isinstance(state, MutableMapping) else {}
-    has_numbers = isinstance(next(iter(state), None), int)  # JSON's keys are all text.
-    for name, value in patch.items():
-        key = int(name) if has_numbers and name.isdecimal() else name
-        if value is None:
-            state.pop(key, None)
-        else:
-            state[key] = _patched(state.get(key), value)
-    return state

@@ -14,7 +14,7 @@ from msgspec.structs import asdict, replace
 from qalab.core.case import Case, Scene
 from qalab.core.codec import digest, encode
 from qalab.core.environment import Environment, WorldScene
-from qalab.core.errors import Cause, Fault
+from qalab.core.errors import Cause, Fault, unknown
 from qalab.core.json_data import as_json
 from qalab.core.protocols import Closable, Conversation, Paced, Reach, Target
 from qalab.core.state import Change, Effect, StateRecord, changed, changes_between, merged, plain, written_path
@@ -135,7 +135,8 @@ class World:
 
     def check_start(self, start: Any, patch: dict[str, Any]) -> None:
         """Raises Fault if the case's state did not take, or an earlier trial's is still there."""
-        for mismatch in StateComparison().mismatches(start, merged(start, patch) if patch else start, start):
+        comparison = StateComparison(unordered=["*"])  # A list may have become a set.
+        for mismatch in comparison.mismatches(start, merged(start, patch) if patch else start, start):
             if mismatch.found is not None:
                 raise broken(f"the case's state was not set. {mismatch.written}")
         found = self._marks(self._beyond(patch, start))
@@ -179,6 +180,8 @@ class World:
                 for wanted in calls:
                     name = wanted["name"]
                     call = await self.within_time(name, tools.call(name, wanted.get("arguments", {})))
+                    if not call.ok and (misnamed := _misnamed_arguments(call, self.tools)):
+                        return Effect(problem=f"the reference call of {name} is wrongly written: {misnamed}")
                     if not call.ok:
                         failed.append(f"{name}: {call.result}")
                 effect = Effect(await self.changes_from(start, environment), tuple(failed))
@@ -187,6 +190,15 @@ class World:
         if is_steady and len(self._effects) < _REMEMBERED:
             self._effects[key] = effect
         return effect
+
+
+def _misnamed_arguments(call: ToolCall, tools: Sequence[MockTool]) -> str | None:
+    """A call that the tool's own rules turn down has no effect. One that it could not even take shows nothing."""
+    schema, given = next((tool.parameters for tool in tools if tool.name == call.name), {}), call.arguments or {}
+    known = schema.get("properties") or {}
+    if known and (extra := [name for name in given if name not in known]):
+        return unknown("argument", extra[0], known)
+    return next((f"it lacks the argument {name!r}" for name in schema.get("required", ()) if name not in given), None)
 
 
 def _packed(state: Any) -> bytes | None:
