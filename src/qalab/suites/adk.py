@@ -8,6 +8,8 @@ from typing import Any
 from qalab.config.documents import read_document
 from qalab.config.files import is_file
 from qalab.core.json_data import dig, items
+from qalab.messages.parts import Text
+from qalab.messages.reading import read_message
 from qalab.suites.columns import value_of
 from qalab.suites.expectations import add_checks, drop, rubric_checks
 
@@ -41,7 +43,7 @@ def _invocation(turn: dict[str, Any]) -> dict[str, Any]:
     ]
     return {
         "user_content": {"parts": [{"text": turn["query"]}]},
-        "final_response": {"parts": [{"text": turn.get("reference")}]},
+        "final_response": {"parts": [{"text": turn.get("reference") or ""}]},
         "intermediate_data": {"tool_uses": calls} if "expected_tool_use" in turn else None,
     }
 
@@ -98,6 +100,6 @@ def _stripped(name: Any) -> Any:
     return name.strip() if isinstance(name, str) else name
 
 
-def text_of(content: Any) -> str:
-    parts = (part for part in items(content, "parts") if not dig(part, "thought"))
-    return "\n".join(text for part in parts if isinstance(text := dig(part, "text"), str))
+def text_of(message: Any) -> str:
+    parts = read_message(message, "user") if message else []
+    return "\n".join(part.text for part in parts if isinstance(part, Text))

@@ -19,6 +19,7 @@ from qalab.suites.columns import FIELDS, INPUTS, Columns, no_input, plain
 from qalab.suites.dialogues import adopt
 
 SUFFIXES = (*tables.SUFFIXES, ".jsonl", ".ndjson", ".json", ".yaml", ".yml")
+_TEXTS = frozenset({"input", "expected", "response"})
 _FOREIGN = ("turns", "tools_called", "expected_tools", "reference_tool_calls")
 
 
@@ -117,6 +118,9 @@ def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> 
         field = plan.get(name)
         if field == "expected":
             answers_column = name
+        if is_table and field in _TEXTS and not is_dialogue and isinstance(value, str) and value[:1].isalnum():
+            fields[field] = value  # Most cells, which none of what follows would change.
+            continue
         is_foreign = field == "trace" and isinstance(value, dict)  # deepeval's own spans.
         # A `state` may as well be California.
         is_foreign |= field in ("state", "faults") and not (isinstance(value, dict) or ":" in str(value))

@@ -8,8 +8,7 @@ from qalab.config.forms import typed
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import dig, items
-from qalab.messages.parts import Text
-from qalab.messages.reading import is_conversation, read_message, role_of
+from qalab.messages.reading import is_conversation, role_of
 from qalab.suites.adk import text_of
 from qalab.suites.columns import plain, value_of
 from qalab.suites.expectations import add_checks
@@ -24,7 +23,8 @@ def adopt(fields: dict[str, Any]) -> None:
             _adopt_chat(fields, fields.pop(name))
     if isinstance(given := fields.get("input"), dict):
         only = next(iter(given.values())) if len(given) == 1 else None
-        fields["input"] = only if isinstance(only, str) else text_of(given) or as_text(typed(given))
+        said = text_of(given) if "parts" in given else ""
+        fields["input"] = only if isinstance(only, str) else said or as_text(typed(given))
     called = fields.pop("tools_called", None)
     if called is not None and isinstance(fields.get("response"), str) and "messages" not in fields:
         answer = {"role": "assistant", "content": fields["response"], "tools_called": called}
@@ -46,13 +46,13 @@ def _adopt_chat(fields: dict[str, Any], chat: list[dict[str, Any]]) -> None:
         messages.append({"role": "assistant", "content": fields["response"]})
     fields["messages"] = messages
     fields.pop("input", None)  # Beside a conversation, it only describes it.
-    if role_of(messages[0]) == "system" and (note := _words(messages[0])):
+    if role_of(messages[0]) == "system" and (note := text_of(messages[0])):
         fields.setdefault("system_note", note)
     if all(role_of(message) in ("system", "user") for message in messages):
         blocks = (block for message in messages for key in ("content", "parts") for block in items(message, key))
         if not all(isinstance(block, str) or isinstance(dig(block, "text"), str) for block in blocks):
             raise ConfigError("a message holds an image or other media. Only text can be sent to an agent")
-        fields["turns"] = [_words(message) for message in messages if role_of(message) == "user"]
+        fields["turns"] = [text_of(message) for message in messages if role_of(message) == "user"]
         del fields["messages"]
     if retrieved := [text for entry in chat for text in value_of(entry, "retrieval_context") or ()]:
         fields["context"] = retrieved
@@ -69,10 +69,6 @@ def _messages(entry: dict[str, Any]) -> list[dict[str, Any]]:
         if call["output"] is not None:
             before.append({"role": "tool", "tool_call_id": f"call_{number}", "content": call["output"]})
     return [*before, message]
-
-
-def _words(message: dict[str, Any]) -> str:
-    return "\n".join(part.text for part in read_message(message) if isinstance(part, Text))
 
 
 def _calls(value: Any) -> list[dict[str, Any]]:
