@@ -160,7 +160,7 @@ def long_inputs(size):
         return [
             {"role": "assistant", "tool_calls": [call]},
             answer,
-            *([{"role": "assistant", "content": reply}] * bool(reply)),
+            *([{"role": "assistant", "content": reply}] if reply else []),
         ]
 
     def claim(number):

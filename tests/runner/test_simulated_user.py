@@ -97,8 +97,8 @@ def in_order(*messages):
 @pytest.mark.parametrize("on_the_turn", [True, False])
 def test_what_any_reply_of_the_turn_holds_decides(simulate, on_the_turn):
     checks = [{"contains": "Cancelled"}, {"not_contains": "Which"}, {"max_words": 1}, {"contains": "refund"}]
-    turn = {"simulate": GOAL, "checks": checks * on_the_turn}
-    trial = simulate(in_order("Hi", "A-17", "Thanks"), turn, checks=checks * (not on_the_turn))
+    turn = {"simulate": GOAL, "checks": checks if on_the_turn else []}
+    trial = simulate(in_order("Hi", "A-17", "Thanks"), turn, checks=[] if on_the_turn else checks)
     assert [verdict.outcome for verdict in trial.verdicts] == ["pass", "fail", "fail", "fail"]
 
 

@@ -228,9 +228,9 @@ def runs_own_tools(subject: Subject) -> bool:
     return not capabilities_of(subject.variant).sees_all_sources and bool(subject.variant.tools)
 
 
-def unbacked_facts(subject: Subject, text: str, kinds: Collection[Kind] = tuple(_NAMES)) -> list[Unbacked]:
+def unbacked_facts(subject: Subject, text: str) -> list[Unbacked]:
     """The facts in a text of the agent's that its sources neither hold nor imply, or give for another thing."""
     sources = _Sources(subject)
     for exchange in subject.history:
         sources.add(exchange)
-    return sources.unbacked(text, kinds)
+    return sources.unbacked(text, _NAMES)

@@ -31,7 +31,7 @@ from qalab.runs.session import Invocation, open_run
 from qalab.store.database import Store
 
 MAX_CHARACTERS = 1200
-MAX_EXHIBITS = 60
+MAX_LINES = 60
 SHARED_WORDS = 0.7
 ENTAILED = 0.5
 _PARTICULAR = re.compile(r"""\d+(?:[.,]\d+)*|\b\w+_\w+|(?<=["“`])[^"“”`]+(?=["”`](?!\w))""")
@@ -69,7 +69,7 @@ def evidence_lines(trial: Trial) -> list[EvidenceLine]:
         found += (
             EvidenceLine(line.place, _sentence(line)) for line in lines_of(exchange, turn) if line.role != "system"
         )
-    return [EvidenceLine(each.place, each.text[:MAX_CHARACTERS]) for each in found[:MAX_EXHIBITS]]
+    return [EvidenceLine(each.place, each.text[:MAX_CHARACTERS]) for each in found[:MAX_LINES]]
 
 
 def _sentence(line: Line) -> str:

@@ -33,7 +33,7 @@ class Tracer:
     def __init__(self, runtime: Runtime, store: Store, run_id: str, lab: str) -> None:
         self._runtime, self._store, self._outbox = runtime, store, Outbox(store)
         self._place = place = place_of(runtime.settings)
-        self._sitting = CommandTrace(place.project, place.dataset, digest([run_id, now := time()]), run_id, lab, now)
+        self._command = CommandTrace(place.project, place.dataset, digest([run_id, now := time()]), run_id, lab, now)
         self._under_way: dict[int | None, tuple[float, list[Span]]] = {}
         self._failures: list[Link] = []
         self._has_begun = False
@@ -54,7 +54,7 @@ class Tracer:
             yield job
 
     def finished(self, run_id: str, job: Job, trial: Trial) -> None:
-        trace, (start, calls) = self._sitting.trace_id, self._under_way.pop(id(job), (time(), []))
+        trace, (start, calls) = self._command.trace_id, self._under_way.pop(id(job), (time(), []))
         own = spans.trial_id(run_id, trial.case.id, trial.variant, trial.repeat, trial.outcome)
         able = capabilities_of(job.variant)
         if not (able.is_recorded or able.sees_all_sources) and not job.stored_transcript:
@@ -63,7 +63,7 @@ class Tracer:
         self._add(
             [whole, *(call.within(trace, own) for call in calls)], list(spans.verdict_annotations(own, trial.verdicts))
         )
-        if trial.outcome is Outcome.FAIL and run_id == self._sitting.run and len(self._failures) < FAILURES_LINKED:
+        if trial.outcome is Outcome.FAIL and run_id == self._command.run and len(self._failures) < FAILURES_LINKED:
             self._failures.append(Link(f"Failure {trial.case.id}", self._place.link("spans", own)))
 
     async def _call(self, model: str, request: ChatRequest, answer: Awaitable[ChatReply]) -> ChatReply:
@@ -82,28 +82,28 @@ class Tracer:
                 self._add_to_run(span)
 
     def _add_to_run(self, span: Span) -> None:
-        self._add([span.within(self._sitting.trace_id, spans.root_id(self._sitting.trace_id))], [])
+        self._add([span.within(self._command.trace_id, spans.root_id(self._command.trace_id))], [])
 
     def _add(self, family: Sequence[Json], annotations: Sequence[Json]) -> None:
         if not self._has_begun:  # Now, and not at the end, so that a killed run still gets its root span.
-            self._outbox.add(encode(self._sitting), held_by=self._sitting.run)
+            self._outbox.add(encode(self._command), held_by=self._command.run)
             self._has_begun = True
         safe = spans.storable(self._runtime.redactor.within([family, annotations]))
-        self._outbox.add(encode(Spans(self._sitting.project, *safe)))
+        self._outbox.add(encode(Spans(self._command.project, *safe)))
 
     def _close(self) -> None:
         for _, calls in self._under_way.values():  # Of trials that an interruption left unfinished.
             for span in calls:
                 self._add_to_run(span)
         if self._has_begun:
-            self._store.save_state(self._sitting.run, f"phoenix:end:{self._sitting.trace_id}", time())
-            self._outbox.release(self._sitting.run)
-            if self._store.find_run(self._sitting.run):
-                self._store.save_section(self._sitting.run, self._runtime.redactor.within(self._section()))
+            self._store.save_state(self._command.run, f"phoenix:end:{self._command.trace_id}", time())
+            self._outbox.release(self._command.run)
+            if self._store.find_run(self._command.run):
+                self._store.save_section(self._command.run, self._runtime.redactor.within(self._section()))
         start_sync(self._store.path.parent, self._runtime.log)
 
     def _section(self) -> Section:
-        place, trace = self._place, self._sitting.trace_id
+        place, trace = self._place, self._command.trace_id
         links = [Link("Trace", place.link("traces", trace)), *self._failures]
         if self._failures:
             links.append(Link(f"Failures and experiments, in {place.dataset}", f"{place.url}/datasets"))

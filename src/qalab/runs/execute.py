@@ -25,6 +25,7 @@ from qalab.models.registry import default_model
 from qalab.reports.console import duration
 from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner
+from qalab.runner.trials import plan as jobs_of
 from qalab.runs.baseline import Baseline
 from qalab.runs.code import code_of, without_written
 from qalab.runs.early_stop import EarlyStop, shuffled
@@ -95,7 +96,7 @@ async def execute(session: RunSession, suite: Suite, targets: Mapping[str, Targe
     plan, ids, resumed = _prepare(session, suite)
     if address := session.options.temporal:
         require_extra("temporal", "temporalio", "--temporal")
-        from qalab.runs.temporal.caller import remote_player
+        from qalab.runs.temporal.dispatcher import remote_player
 
         plan = replace(plan, player=await remote_player(session, plan, address))
     elif plan.needs.simulates:
@@ -243,6 +244,12 @@ class RunPlan(Struct, frozen=True):
     user: SimulatedUser | None = None
     player: Player | None = None
     code: Code | None = None
+
+
+def whole_plan(session: RunSession, suite: Suite, runner: type[Runner]) -> RunPlan:
+    """Every trial of a suite, for a lab that puts the checks on trial."""
+    needs, baseline = requirements_of(suite.cases), session.baseline(suite)
+    return RunPlan(suite, needs, jobs_of(suite), suite.trial_count, is_partial=False, baseline=baseline, runner=runner)
 
 
 class _Recorder:

@@ -202,6 +202,7 @@ async def open_run(
     *,
     replies_of: str | None = None,
     measures_judge: bool = False,
+    recognises_secrets: bool = True,
     budget: Budget | None = None,
     shared_seats: asyncio.Semaphore | None = None,
 ) -> AsyncIterator[RunSession]:
@@ -225,7 +226,7 @@ async def open_run(
         last = store.latest_run_of(lab, stored_source) if options.continues or options.only_failed else None
         continued = last if options.continues else None
         run_id = continued.id if continued else invocation.run_id
-        redactor = Redactor(settings.secrets())
+        redactor = Redactor(settings.secrets(), recognises=recognises_secrets)
         if json_log:
             json_log.follow(run_id, redactor)
         log = exit_stack.enter_context(run_log(None if options.dry_run else log_path(home, run_id), redactor, json_log))

@@ -46,7 +46,8 @@ def read_knowledge(node: Node, variant: Variant, notes: list[str]) -> Knowledge:
         texts[name], size = text, size + len(text)
         if size > limit:
             hint = " for a model target, which is given all of it. Retrieve in a python target"
-            raise node.error(f"knowledge_base: over the limit of {limit:,} characters{hint * (limit < MAX_CHARACTERS)}")
+            problem = f"knowledge_base: over the limit of {limit:,} characters"
+            raise node.error(problem + hint if limit < MAX_CHARACTERS else problem)
     if not texts:
         raise node.error(f"knowledge_base: {node.value} holds no documents. They are read from {_formats()} files")
     return Knowledge(texts, place)

@@ -13,7 +13,7 @@ from qalab.core.errors import Cause, ConfigError, unknown
 from qalab.core.transcript import Evidence, Message, Transcript
 from qalab.messages.turns import from_response
 from qalab.observers.base import Matching
-from qalab.traces.files import parse_file
+from qalab.traces.formats import parse_file
 from qalab.traces.reading import read_transcript
 
 MAX_TRACE_BYTES = 256 * 1024**2

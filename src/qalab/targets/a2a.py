@@ -26,7 +26,6 @@ from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, host_of
 from qalab.runtime.redaction import Redactor
-from qalab.targets.a2a_v03 import METHODS_V03, message_in_v03, result_from_v03
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.blame import failure
 from qalab.targets.endpoint import Visit, before_sending, poll
@@ -41,6 +40,8 @@ _AGENTS_ERRORS = (-32603, -32006)  # An internal error, and an invalid response 
 ASKING = "TASK_STATE_INPUT_REQUIRED"
 _ANSWERED = (ASKING, "TASK_STATE_COMPLETED", "TASK_STATE_REJECTED")
 _FAILED, _CANCELED, _NEEDS_AUTH = "TASK_STATE_FAILED", "TASK_STATE_CANCELED", "TASK_STATE_AUTH_REQUIRED"
+
+METHODS_V03 = {"SendMessage": "message/send", "GetTask": "tasks/get"}
 
 
 class A2aForm(Form):
@@ -171,7 +172,7 @@ class A2aConversation:
         if task and is_working(task, earlier):
             task_id = task["id"]
             task = await poll(lambda: self._settled(interface, task_id), runtime.log)
-        exchange = read_task(text, task, earlier, runtime.redactor) if task else read_message(text, answer)
+        exchange = read_task(text, task, earlier, runtime.redactor) if task else _exchange(text, [_text(answer)])
         self._context_id = dig(task or answer, "contextId") or self._context_id
         # Only a task that waits for an answer may be named again.
         self._asking_task = task if dig(task, "status", "state") == ASKING else None
@@ -220,10 +221,6 @@ def is_working(task: Any, earlier: Any) -> bool:
     return is_stale or dig(status, "state") not in (*_ANSWERED, _FAILED, _CANCELED, _NEEDS_AUTH)
 
 
-def read_message(text: str, message: Any) -> Exchange:
-    return _exchange(text, [_text(message)])
-
-
 def read_task(text: str, task: Any, earlier: Any, redactor: Redactor) -> Exchange:
     state, remark = dig(task, "status", "state"), _text(dig(task, "status", "message"))
     if state == _FAILED:
@@ -257,3 +254,20 @@ def _text(holder: Any) -> str:
             text += ("\n" if text and (is_data or after_data) else "") + as_text(content)
             after_data = is_data
     return text
+
+
+def message_in_v03(message: dict[str, Any]) -> dict[str, Any]:
+    """From the JSON of A2A 1.0 to that of 0.3, as far as a conversation needs."""
+    parts = [{"kind": "text", **part} for part in message["parts"]]
+    return message | {"kind": "message", "role": "user", "parts": parts}
+
+
+def result_from_v03(result: Any) -> dict[str, Any]:
+    """0.3 gives a task or a message bare, and writes states and roles in lower case."""
+    if not isinstance(status := dig(result, "status"), dict):
+        return {"message": result} if items(result, "parts") else {}
+    state = f"TASK_STATE_{status.get('state')}".upper().replace("-", "_")
+    history = [
+        {**each, "role": f"ROLE_{each['role']}".upper()} for each in items(result, "history") if dig(each, "role")
+    ]
+    return {"task": result | {"status": status | {"state": state}, "history": history}}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -21,6 +23,8 @@ _DROPPED_COUNTS = (
     *("droppedEventsCount", "dropped_events_count", "otel.dropped_events_count"),
 )
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+
+_SPACE = re.compile(r"\s*")
 
 
 def read_spans(document: Any) -> list[Span]:
@@ -156,3 +160,33 @@ def _with_events(attributes: dict[str, Any], events: Iterable[tuple[Any, dict[st
         elif str(name).startswith("gen_ai."):
             found |= fields
     return found | attributes
+
+
+def parse_file(text: str) -> list[Span]:
+    """One JSON document, or several in a row, as collectors and console exporters write. Raises ValueError."""
+    decoder, documents, place = json.JSONDecoder(parse_constant=str), [], 0
+    lost = None
+    try:
+        while (space := _SPACE.match(text, place)) and space.end() < len(text):
+            document, place = decoder.raw_decode(text, space.end())
+            documents.append(document)
+    except (ValueError, RecursionError) as error:
+        is_at_the_end = isinstance(error, json.JSONDecodeError) and "\n" not in text[error.pos :].rstrip()
+        if not (documents and is_at_the_end):
+            raise ValueError(
+                f"the trace file is not JSON{', or is cut off' if is_at_the_end else ''}: {error}"
+            ) from None
+        lost = "the file is cut off"
+    if not (spans := read_spans(documents)):
+        raise ValueError(f"the trace file holds no spans; expected {FORMATS}")
+    if _has_a_next_page(documents[-1]):
+        lost = "the file lacks the export's last page"
+    return with_some_left_out(spans, lost) if lost else spans
+
+
+def _has_a_next_page(document: Any) -> bool:
+    """As Phoenix, Langfuse and LangSmith say it."""
+    last = document[-1] if isinstance(document, list) and document else document
+    page, pages = dig(last, "meta", "page"), dig(last, "meta", "totalPages")
+    is_numbered = isinstance(page, int) and isinstance(pages, int) and page < pages
+    return bool(is_numbered or dig(last, "next_cursor") or dig(last, "meta", "cursor") or dig(last, "cursors", "next"))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from copy import copy
 from functools import lru_cache, partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
+from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import FileResponse
@@ -13,21 +14,26 @@ from pydantic import BaseModel
 
 from qalab.analysis.summary import summarise
 from qalab.commands.calibrate.sheet import write_sheet
-from qalab.core.errors import ConfigError
+from qalab.config.settings import Settings
+from qalab.core.errors import ConfigError, Fault
 from qalab.core.section import Section
 from qalab.labs.prompt.improve.repairs import prompt_diff
+from qalab.phoenix.client import connect
 from qalab.reports import html, spreadsheet
 from qalab.reports.advice import next_steps
 from qalab.reports.html_overview import overview
+from qalab.reports.progress import LiveProgress
 from qalab.reports.result import Result
 from qalab.reports.sections import bullets
 from qalab.runs.baseline import as_baseline
 from qalab.runtime.artifacts import FOLDER
 from qalab.store import browsing
 from qalab.web.jobs import JobSpec
-from qalab.web.site import Here, RunView, Site, page, written
+from qalab.web.site import Here, RunView, Site, page, see, written
 
 router = APIRouter()
+
+_NOT_YET = "Phoenix has no such thing yet. Only failures make one, and `qalab sync` waits until they are sent"
 
 
 class TrialFilter(BaseModel):
@@ -143,3 +149,24 @@ def artifact(site: Here, name: str) -> Response:
     if not re.fullmatch(r"\w[\w.]{0,99}", name, re.ASCII) or not (path := site.home / FOLDER / name).is_file():
         raise HTTPException(404, "this store holds no such file")
     return FileResponse(path, media_type="image/png" if path.suffix == ".png" else "text/plain")
+
+
+@router.get("/runs/{run_id}/phoenix/{what}")
+async def in_phoenix(run_id: str, what: Literal["dataset", "experiments"]) -> Response:
+    """Leads to a run's dataset or experiments in Phoenix, which names them only once a sync has sent them."""
+    try:
+        async with connect(Settings.load(), LiveProgress(None)) as client:
+            if not (named := await client.get("datasets", {"name": client.place.dataset})):
+                raise HTTPException(404, _NOT_YET)
+            dataset = f"datasets/{named[0]['id']}"
+            url = f"{client.place.url}/{quote(dataset)}"
+            if what == "dataset":
+                return see(f"{url}/examples")
+            experiments = await client.get(f"{dataset}/experiments") or []
+    except Fault as fault:
+        raise HTTPException(424, f"Phoenix did not answer: {fault.detail}") from None
+    # By name, so that the original prompt's comes first, which Phoenix takes as the baseline.
+    own = sorted((each["name"], each["id"]) for each in experiments if each["metadata"].get("run") == run_id)
+    if not own:
+        raise HTTPException(404, _NOT_YET)
+    return see(f"{url}/compare?{urlencode([('experimentId', found) for _, found in own])}")

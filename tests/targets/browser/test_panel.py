@@ -13,7 +13,7 @@ from qalab.core.transcript import Evidence, ToolCall
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor
 from qalab.targets.browser.forms import Introspection
-from qalab.targets.browser.panel import EVIDENCE, Work
+from qalab.targets.browser.panel import EVIDENCE, PanelReading
 from qalab.targets.browser.panel_reader import PanelReader
 from tests.support.chat_pages import needs_chromium
 
@@ -42,7 +42,7 @@ def outcomes(trial):
 
 @needs_chromium
 def test_selectors_give_each_turns_calls_and_absence_counts_only_when_the_page_shows_it(pages, chat, monkeypatch):
-    monkeypatch.setattr("qalab.targets.browser.controls.ELEMENT_WAIT", 1.0)
+    monkeypatch.setattr("qalab.targets.browser.tab.ELEMENT_WAIT", 1.0)
 
     def with_args(**args):
         return {"must_call_with_args": [{"tool_name": "lookup", "args": args}]}
@@ -137,7 +137,7 @@ def read(answer, lines, spoken=()):
         return ChatReply(answer)
 
     runtime = Runtime(Settings({}), None, getLogger(), Redactor(), None, judge_model="m")
-    runtime.models["m"], work = SimpleNamespace(complete=complete), Work()
+    runtime.models["m"], work = SimpleNamespace(complete=complete), PanelReading()
     form = Introspection(description="A list.", names=["wipe"], exposes=list(EVIDENCE))
     asyncio.run(PanelReader(form, runtime).read(lines, spoken, work))
     return work

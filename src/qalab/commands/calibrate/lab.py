@@ -34,8 +34,8 @@ from qalab.core.verdict import Outcome, Verdict
 from qalab.reports import wording
 from qalab.reports.lookup import find_result
 from qalab.reports.result import Result
-from qalab.runner.trials import Job, Runner, plan
-from qalab.runs.execute import RunPlan, play
+from qalab.runner.trials import Job, Runner
+from qalab.runs.execute import play, whole_plan
 from qalab.runs.requirements import requirements_of
 from qalab.runs.session import Invocation, open_run
 from qalab.runs.subrun import EXPLORING
@@ -71,10 +71,7 @@ async def calibrate(invocation: Invocation, asked: CalibrationSetup) -> Result:
     ) as session:
         for note in study.notes:
             session.runtime.note(note)
-        work = RunPlan(
-            suite, requirements_of(suite.cases), plan(suite), suite.trial_count, False, session.baseline(suite)
-        )
-        await play(session, replace(work, runner=study.runner), {RECORDED.name: RecordedTarget()})
+        await play(session, whole_plan(session, suite, study.runner), {RECORDED.name: RecordedTarget()})
         session.report(calibration(list(session.store.scorecards(session.run_id)), study.corrected, study.good_tests))
     return session.result()
 

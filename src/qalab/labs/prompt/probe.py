@@ -47,7 +47,7 @@ from qalab.suites.targets import open_target, read_target
 from qalab.suites.writer import check_saveable, save_suite
 from qalab.targets.addresses import check_url
 
-_TRAITS = RunFlags(blames_agent=True, tags_repeat_categories=True, samples_probes=True)
+_FLAGS = RunFlags(blames_agent=True, tags_repeat_categories=True, samples_probes=True)
 AUTHOR_INSTRUCTION_TOKENS, PROBE_TOKENS = 600, 120
 
 
@@ -62,7 +62,7 @@ class ProbeSetup(ProbeOptions):
 
 async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
     suite, author = without_probes(invocation, probing)
-    async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits, _TRAITS) as session:
+    async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits, _FLAGS) as session:
         check_honoured(session, probing)
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, session.runtime)

@@ -1,8 +1,9 @@
-"""The eight-part weighted rubric for an agent that answers from documents."""
+"""The eight-part weighted rubric for an agent that answers from documents, and its gate."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, Literal
 
 from msgspec.structs import replace
@@ -13,17 +14,18 @@ from qalab.checks.citations import answer_of
 from qalab.checks.grounding import readers
 from qalab.config.forms import Form
 from qalab.config.resources import packaged_yaml
+from qalab.config.settings import Settings
 from qalab.core.case import Case
-from qalab.core.errors import Cause, unknown
+from qalab.core.errors import Cause, ConfigError, unknown
 from qalab.core.knowledge import TRAP, Golden
 from qalab.core.section import Section
 from qalab.core.subject import Subject
 from qalab.core.suite import Gate, Source
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome, Part
-from qalab.labs.rag.gate import rubric_gate
 from qalab.labs.rag.parts import PartScorer, Scored
 from qalab.reports.result import Result
+from qalab.suites.golden import RUBRIC
 
 PASS_MARK = 0.8
 MAX_CITED = 5
@@ -47,6 +49,10 @@ _FAILURE_MODES = {
     "escalation_correctness": "wrong_escalation",
     "tone_helpfulness": "poor_tone",
 }
+
+DEFAULT_MINIMUM = 0.8
+GROUNDEDNESS, SCHEMA = f"{RUBRIC}.groundedness", f"{RUBRIC}.schema_validity"
+NO_INVENTION = f"{RUBRIC}.no_hallucination"
 
 
 class Tuning(Form):
@@ -151,3 +157,40 @@ def _overall(parts: tuple[Part, ...], case: Case, evidence: tuple[Citation, ...]
         reason = f"{told}; {missing[0].name}: {missing[0].reason}"
         return Finding(Outcome.INCONCLUSIVE, reason, evidence, cause=cause, parts=parts)
     return Finding(Outcome.PASS, told, evidence, score=score, parts=parts)
+
+
+def rubric_gate(written: Gate, cases: Source, *, is_default: bool) -> Gate:
+    """The gate of a suite that the rubric scores: general rules, which the environment can override."""
+    parts, has_traps, has_other_checks = set[str](), False, False
+    for case in cases:
+        has_traps |= TRAP in case.tags
+        for spec in case.all_checks():
+            if spec.name == RUBRIC:
+                parts.update(f"{RUBRIC}.{part}" for part in RagRubric.parts(spec.value))
+            else:
+                has_other_checks = True
+    gate, minimums, settings = written, dict(written.min_check_scores), Settings.load()
+    if is_default:
+        # A mean must not swallow the failure of a check that the user added.
+        gate = Gate(1.0 if has_other_checks else 0.0, (TRAP,) if has_traps else (), min_score=DEFAULT_MINIMUM)
+        minimums = {GROUNDEDNESS: DEFAULT_MINIMUM, SCHEMA: 1.0, NO_INVENTION: 1.0}
+    if (groundedness := _share(settings, "EVAL_MIN_GROUNDEDNESS")) is not None:
+        minimums[GROUNDEDNESS] = groundedness
+    if (needs_schema := settings.switch("EVAL_REQUIRE_SCHEMA_VALIDITY")) is not None:
+        minimums[SCHEMA] = 1.0
+    dropped = ({GROUNDEDNESS, SCHEMA, NO_INVENTION} - parts) | ({SCHEMA} if needs_schema is False else set())
+    overall = _share(settings, "EVAL_MIN_SCORE")
+    return replace(
+        gate,
+        min_score=gate.min_score if overall is None else overall,
+        min_check_scores={name: minimum for name, minimum in minimums.items() if name not in dropped},
+    )
+
+
+def _share(settings: Settings, name: str) -> float | None:
+    if (text := settings.get(name)) is None:
+        return None
+    with suppress(ValueError):
+        if 0 <= (share := float(text)) <= 1:
+            return share
+    raise ConfigError(f"{name} must be a number from 0 to 1, as in 0.8, not {text!r}")

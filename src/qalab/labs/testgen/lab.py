@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import re
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path, PurePosixPath
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
-from qalab.config.files import check_writable, read_prompt, read_text
+from qalab.config.files import check_writable, is_file, read_prompt, read_text
 from qalab.config.plugins import require_extra
-from qalab.core.case import Case, CheckSpec, Turn
+from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.codec import digest
-from qalab.core.errors import ConfigError
-from qalab.core.protocols import Model
+from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Gate, Limits, Suite, Variant
+from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.labs.testgen.asking import Generator, Reviewer, prompts
 from qalab.labs.testgen.golden import OWN_SET, Entry, read_set
-from qalab.labs.testgen.loop import Toolchain
-from qalab.labs.testgen.pycode.generation import generation_in
-from qalab.labs.testgen.pycode.measurement import MIN_COVERAGE, MIN_MUTATION
+from qalab.labs.testgen.loop import Loop, Toolchain
+from qalab.labs.testgen.pycode.generation import Generation, generation_in
+from qalab.labs.testgen.pycode.measurement import MIN_COVERAGE, MIN_MUTATION, Flaw, Measurement
+from qalab.labs.testgen.pycode.reading import read_tests
+from qalab.labs.testgen.pycode.running import open_harness
 from qalab.labs.testgen.pycode.source import MAX_BYTES, Source, read_source
 from qalab.labs.testgen.pycode.writing import SIGNATURE
 from qalab.labs.testgen.report import describe_run
-from qalab.labs.testgen.targets import Answer, Tester, generating, scene_of, scoring
 from qalab.models.metered import open_metered
 from qalab.models.registry import NONE, check_model, default_model, is_embedded
 from qalab.models.structured import Structured
@@ -38,6 +42,9 @@ from qalab.sandbox.session import Sandbox, open_sandbox
 LAB = "testgen"
 LIMITS = Limits(concurrency=4)
 """Each trial keeps a processor busy."""
+
+Answer = Callable[[Source], Awaitable[Exchange]]
+_NOT_FOUND = re.compile(r"FileNotFoundError: \[Errno 2\] [^:]*: '(.+)'$")
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -61,15 +68,14 @@ async def generate(invocation: Invocation, request: Request, reference: str, out
     if output:
         _check_output(output)
     entry, sandbox = Entry(_name(reference, source, path), source), await _sandbox(request)
-    async with open_run(invocation, LAB, path, LIMITS) as session:
-        _keep_code_whole(session)
-        variant, crew = await _crew(session, request, session.runtime)
-        if not crew.generator and not source.plain_functions():
+    async with _open_run(invocation, LAB, path) as session:
+        variant, toolchain = await _open_toolchain(session, request)
+        if not toolchain.generator and not source.plain_functions():
             raise ConfigError(
                 f"only a model writes tests for a class, such as {source.names[0]}. Name it with --model", path
             )
-        suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, crew)], Gate())
-        await _play(session, suite, [entry], generating(crew, sandbox, session.runtime), request)
+        suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, toolchain)], Gate())
+        await _play(session, suite, [entry], generating(toolchain, sandbox, session.runtime), request)
         delivered = _deliver(session, output) if output else None
         session.report(describe_run(session.store.trials(session.run_id), delivered, wanted=output))
     return session.result()
@@ -79,8 +85,7 @@ async def score(invocation: Invocation, request: Request, reference: str, tests_
     source, path = read_source(reference)
     tests, sandbox = read_text(tests_file, "test file", MAX_BYTES), await _sandbox(request)
     entry = Entry(_name(reference, source, path), source)
-    async with open_run(invocation, LAB, tests_file, LIMITS) as session:
-        _keep_code_whole(session)
+    async with _open_run(invocation, LAB, tests_file) as session:
         variant = Variant(LAB, {LAB: tests_file.name})
         suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, None)], Gate())
         folders = [Path(), tests_file.parent, (path or tests_file).parent]
@@ -93,12 +98,11 @@ async def score(invocation: Invocation, request: Request, reference: str, tests_
 async def evaluate(invocation: Invocation, request: Request, path: Path | None) -> Result:
     entries, sandbox = read_set(path or OWN_SET), await _sandbox(request)
     gate = exploring_gate(request.fail_under)
-    async with open_run(invocation, f"{LAB} eval", path, LIMITS) as session:
-        _keep_code_whole(session)
-        variant, crew = await _crew(session, request, session.runtime)
-        cases = [_case(session, request, entry, crew, of_model=bool(crew.generator)) for entry in entries]
+    async with _open_run(invocation, f"{LAB} eval", path) as session:
+        variant, toolchain = await _open_toolchain(session, request)
+        cases = [_case(session, request, entry, toolchain, of_model=bool(toolchain.generator)) for entry in entries]
         suite = _suite(session, (path or OWN_SET).stem, variant, cases, gate)
-        await _play(session, suite, entries, generating(crew, sandbox, session.runtime), request)
+        await _play(session, suite, entries, generating(toolchain, sandbox, session.runtime), request)
         session.report(describe_run(session.store.trials(session.run_id), None, as_set=True))
     return session.result()
 
@@ -108,9 +112,9 @@ async def _sandbox(request: Request) -> Sandbox:
     return await open_sandbox(unconfined=not request.sandbox)
 
 
-async def _crew(session: RunSession, request: Request, runtime: Runtime) -> tuple[Variant, Toolchain]:
+async def _open_toolchain(session: RunSession, request: Request) -> tuple[Variant, Toolchain]:
     async def opened(name: str, party: str) -> Model:
-        return Structured(await open_metered(name, party, runtime, essential=True), runtime)
+        return Structured(await open_metered(name, party, session.runtime, essential=True), session.runtime)
 
     name = request.model or default_model(session.settings)
     model = None if name == NONE else name
@@ -124,18 +128,18 @@ async def _crew(session: RunSession, request: Request, runtime: Runtime) -> tupl
     writing, reviewing = (
         read_prompt(Path(file)) if file else None for file in (request.prompt, request.reviewer_prompt)
     )
-    crew = Toolchain(
+    toolchain = Toolchain(
         Generator(await opened(model, "generator"), is_embedded(model), writing) if model else None,
         Reviewer(await opened(reviewer, "reviewer"), is_embedded(reviewer), reviewing) if reviewer else None,
         request.search,
         request.attempts,
     )
     config = {LAB: model or "the search alone", "reviewer": reviewer, "search": request.search}
-    return Variant(LAB, config | {"attempts": request.attempts, "prompts": digest([writing, reviewing])}), crew
+    return Variant(LAB, config | {"attempts": request.attempts, "prompts": digest([writing, reviewing])}), toolchain
 
 
 def _case(
-    session: RunSession, request: Request, entry: Entry, crew: Toolchain | None, *, of_model: bool = False
+    session: RunSession, request: Request, entry: Entry, toolchain: Toolchain | None, *, of_model: bool = False
 ) -> Case:
     def checks() -> Iterator[CheckSpec]:
         yield CheckSpec("syntax_valid")
@@ -147,7 +151,7 @@ def _case(
         if of_model:
             yield CheckSpec("usable_draft")
         if session.options.judge not in (None, NONE):
-            rubrics = ["meaning", "review"] if crew and crew.reviewer else ["meaning"]
+            rubrics = ["meaning", "review"] if toolchain and toolchain.reviewer else ["meaning"]
             yield from (CheckSpec("rubric", prompts()["rubrics"][name]) for name in rubrics)
 
     return Case(entry.name, (Turn(entry.source.text),), tuple(checks()), scene_of(entry.source), tags=entry.tags)
@@ -157,9 +161,9 @@ def _suite(session: RunSession, name: str, variant: Variant, cases: list[Case], 
     return Suite(name, (variant,), cases, Path(), gate, session.options.repeat or 1, limits=LIMITS)
 
 
-def _keep_code_whole(session: RunSession) -> None:
+def _open_run(invocation: Invocation, lab: str, source: Path | None) -> AbstractAsyncContextManager[RunSession]:
     """Tests are full of made-up passwords, and would not run with them masked. The settings' secrets still are."""
-    session.runtime.redactor.recognises = False
+    return open_run(invocation, lab, source, LIMITS, recognises_secrets=False)
 
 
 async def _play(session: RunSession, suite: Suite, entries: Sequence[Entry], answer: Answer, request: Request) -> None:
@@ -196,3 +200,81 @@ def _deliver(session: RunSession, output: Path) -> Path | None:
     if sound:
         output.write_text(max(sound)[1], encoding="utf-8")
     return output if sound else None
+
+
+def scene_of(source: Source) -> Scene:
+    return Scene(context=(f"To test: {', '.join(source.names)}, from the module {source.import_name}.",))
+
+
+class Tester:
+    """The lab's target. It is sent a function's code, and replies with a test file that it has measured.
+
+    A source is known by its scene and its text.
+    """
+
+    reach = Reach()
+
+    def __init__(self, sources: Iterable[Source], answer: Answer) -> None:
+        self._sources, self._answer = {(scene_of(each).context, each.text): each for each in sources}, answer
+
+    def converse(self, scene: Scene) -> _Turn:
+        return _Turn(lambda text: self._answer(self._sources[scene.context, text]))
+
+
+class _Turn(Struct, frozen=True):
+    answer: Callable[[str], Awaitable[Exchange]]
+
+    async def send(self, text: str) -> Exchange:
+        return await self.answer(text)
+
+
+def generating(toolchain: Toolchain, sandbox: Sandbox, runtime: Runtime) -> Answer:
+    async def answer(source: Source) -> Exchange:
+        try:
+            async with open_harness(sandbox, source) as harness:
+                generation = await Loop(toolchain, source, sandbox, harness, runtime).run()
+        except Fault as fault:
+            return Exchange(source.text, ending=Ending(fault.cause, fault.detail))
+        best = generation.attempts[generation.best]
+        return _exchange(source, [*([f"Review: {best.review}"] if best.review else []), best.tests], generation)
+
+    return answer
+
+
+def scoring(
+    tests: str, helpers: Mapping[str, str], folders: Sequence[Path], sandbox: Sandbox, test_seconds: float | None
+) -> Answer:
+    """`folders` are those in which the tests would find the user's files outside the sandbox."""
+
+    async def answer(source: Source) -> Exchange:
+        try:
+            async with open_harness(sandbox, source, helpers, test_seconds) as harness:
+                found = await harness.measure(tests)
+            if file := withheld_file(found.flaws, folders):
+                raise Fault(Cause.SANDBOX_ERROR, f"the tests need {file}, and the sandbox holds no data files")
+            return _exchange(source, [tests], Generation(found))
+        except Fault as fault:  # What the syntax tree shows still stands.
+            unrun = Generation(Measurement(read_tests(tests, source)))
+            return _exchange(source, [tests], unrun, Ending(fault.cause, fault.detail))
+
+    return answer
+
+
+def _exchange(source: Source, said: list[str], generation: Generation, ending: Ending | None = None) -> Exchange:
+    events = tuple(Message("assistant", text) for text in said)
+    return Exchange(source.text, events, frozenset({Evidence.REPLY}), ending, declared=to_builtins(generation))
+
+
+def withheld_file(flaws: Sequence[Flaw], folders: Sequence[Path]) -> Path | None:
+    """The user's file that the tests failed for want of, if they failed for nothing else."""
+    files = [_wanted(flaw, folders) for flaw in flaws]
+    return files[0] if files and all(files) else None
+
+
+def _wanted(flaw: Flaw, folders: Sequence[Path]) -> Path | None:
+    if not (missing := _NOT_FOUND.search(flaw.detail)):
+        return None
+    # A path made from __file__ starts with the sandbox's own folders.
+    steps = PurePosixPath(missing[1]).parts
+    places = (folder.joinpath(*steps[first:]) for first in range(len(steps)) for folder in folders)
+    return next(filter(is_file, places), None)

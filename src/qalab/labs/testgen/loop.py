@@ -43,17 +43,20 @@ class _Made(Struct, frozen=True):
 
 
 class Loop:
-    def __init__(self, crew: Toolchain, source: Source, sandbox: Sandbox, harness: Harness, runtime: Runtime) -> None:
-        self._crew, self._source, self._sandbox, self._harness, self._runtime = crew, source, sandbox, harness, runtime
+    def __init__(
+        self, toolchain: Toolchain, source: Source, sandbox: Sandbox, harness: Harness, runtime: Runtime
+    ) -> None:
+        self._toolchain, self._source = toolchain, source
+        self._sandbox, self._harness, self._runtime = sandbox, harness, runtime
         self._claims = docstring_claims(source)
 
     async def run(self) -> Generation:
         """Raises a Fault when the sandbox breaks, or the run can make no more calls."""
         await self._harness.run("pass")  # Code that cannot be imported is not worth a call.
-        first = await self._crew.generator.draft(self._source) if self._crew.generator else Draft()
+        first = await self._toolchain.generator.draft(self._source) if self._toolchain.generator else Draft()
         if first.fault and first.fault.cause in _STOPPING:
             raise Fault(first.fault.cause, first.fault.detail)
-        refined = await refine(first, self._assess, self, rounds=self._crew.attempts - 1)
+        refined = await refine(first, self._assess, self, rounds=self._toolchain.attempts - 1)
         made, best = [attempt.result for attempt in refined.attempts], refined.best.result
         suspected = tuple(dict.fromkeys(each for one in made for each in one.findings.suspicions))
         return Generation(
@@ -63,9 +66,9 @@ class Loop:
     async def revise(self, best: Attempt[Draft, _Made], tried: Sequence[Attempt[Draft, _Made]]) -> Sequence[Draft]:
         """From the last attempt, not the best: the same words would only get the same answer."""
         last = tried[-1]
-        if not self._crew.generator or last.candidate.fault or self._runtime.budget.stop:
+        if not self._toolchain.generator or last.candidate.fault or self._runtime.budget.stop:
             return []
-        return [await self._crew.generator.draft(self._source, last.candidate, last.feedback)]
+        return [await self._toolchain.generator.draft(self._source, last.candidate, last.feedback)]
 
     async def _assess(self, draft: Draft) -> Attempt[Draft, _Made]:
         source = self._source
@@ -76,12 +79,12 @@ class Loop:
         if draft.fault:
             cause = draft.fault.cause
             flaws = [Flaw(Mode.GENERATOR_FAILED, f"the generator failed: {draft.fault.detail}")]
-        tests, findings = await self._compose(sifted, keep=not (draft.is_brief and self._crew.searches))
+        tests, findings = await self._compose(sifted, keep=not (draft.is_brief and self._toolchain.searches))
         tests, found = await self._verified(tests)
         review = None
-        if self._crew.reviewer and found.passed:
+        if self._toolchain.reviewer and found.passed:
             try:
-                review = await self._crew.reviewer.review(source, tests)
+                review = await self._toolchain.reviewer.review(source, tests)
             except Fault as fault:
                 cause = cause or fault.cause
                 flaws.append(Flaw(Mode.REVIEWER_FAILED, f"the reviewer failed: {fault}"))
@@ -101,7 +104,7 @@ class Loop:
         tested: list[Claim] = [replace(claim, is_tested=True) for name in kept for claim in sifted.claims.get(name, ())]
         self._claims += [claim for name, claims in sifted.claims.items() if name not in kept for claim in claims]
         findings = Findings()
-        if self._crew.searches:
+        if self._toolchain.searches:
             findings = await find_examples(self._sandbox, self._source, tested + list(dict.fromkeys(self._claims)))
         findings += Findings(suspicions=tuple(sifted.suspicions(findings.suspicions)))
         tests = await asyncio.to_thread(written_tests, self._source, only_tests(sifted.code, kept), findings)

@@ -6,6 +6,7 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,15 +15,23 @@ from qalab.config.capabilities import may_repeat
 from qalab.core.codec import digest, encode
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.spend import Spend, spend_of_transcript
+from qalab.core.subject import CheckResources
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, together
-from qalab.runs.temporal.batches import Allowance, Batch, BatchItem, BatchResult, Played
+from qalab.runs.execute import Player, RunPlan
+from qalab.runs.session import RunSession
+from qalab.runs.temporal.batches import Allowance, Batch, BatchItem, BatchResult, PayloadCodec, Played
 from qalab.runs.temporal.client import BatchClient, Refused
+from qalab.runs.temporal.connection import Connection
+from qalab.runs.temporal.spec import run_spec
 from qalab.runtime.artifacts import place
 from qalab.runtime.balance import Claim
 from qalab.runtime.context import Runtime
+from qalab.suites.checks import CheckBuilder
+
+DEFAULT_SLOTS = 128
 
 BATCH_SECONDS = 2.0
 """Long enough to hide Temporal's own cost, and short enough that little is repeated when a worker dies."""
@@ -37,6 +46,30 @@ TRIALS_A_SLOT = 10
 ATTEMPTS = 5
 _ONCE = "-once-"
 """In a batch's name, before the key of a trial that must not be played twice."""
+
+
+async def remote_player(session: RunSession, work: RunPlan, address: str) -> Player:
+    """Runs a suite on workers. The agent and the judge are never opened here."""
+    runtime, suite, codec = session.runtime, work.suite, PayloadCodec(session.settings)
+    spec = run_spec(session, suite, work.needs)
+    payload = codec.pack(spec)
+    grader = Grader(CheckBuilder(), CheckResources(suite.folder, runtime.timeout), runtime.log, suite.timeouts_fail)
+    batches = BatchClient(
+        await Connection.open(address, session.settings), codec, runtime, session.store, session.run_id
+    )
+    dispatcher = Dispatcher(
+        batches,
+        payload,
+        grader,
+        runtime,
+        identity=spec.identity,
+        count=work.count,
+        allowance=spec.allowance,
+        may_stop_early=work.sample is not None,
+    )
+    # A batch makes one call at a time, so no host sees more calls than there are batches out.
+    slots = min([session.limits.concurrency or DEFAULT_SLOTS, *session.limits.max_per_host.values()])
+    return partial(dispatcher.run, slots=slots)
 
 
 class Dispatcher:

@@ -29,7 +29,7 @@ _COUNTER = re.compile(r"(\d{1,6})(?: +steps?)?|steps:? *(\d{1,6})", re.IGNORECAS
 
 
 @dataclass
-class Work:
+class PanelReading:
     """What a page shows of one turn. Each kind of evidence that was looked for is either `whole` or in `gaps`."""
 
     events: list[ToolCall | Handoff] = field(default_factory=list)
@@ -73,8 +73,8 @@ class Panel:
             for selector in filter(None, (selectors.selector, selectors.none)):
                 self._before[selector] = await self._items({"selector": selector}, mark=True)
 
-    async def read(self) -> Work:
-        work, placed = Work(), list[tuple[int, ToolCall | Handoff]]()
+    async def read(self) -> PanelReading:
+        work, placed = PanelReading(), list[tuple[int, ToolCall | Handoff]]()
         for kind, selectors in self._form.selected.items():
             items, is_sure = await self._new(selectors.model_dump())
             names = [_name(item, selectors) for item in items] if isinstance(selectors, AgentSelectors) else []

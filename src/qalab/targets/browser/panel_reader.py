@@ -21,7 +21,7 @@ from qalab.models.metered import open_metered
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 from qalab.targets.browser.forms import Exposed, Introspection
-from qalab.targets.browser.panel import Work, arguments_in
+from qalab.targets.browser.panel import PanelReading, arguments_in
 from qalab.targets.browser.replies import beyond
 
 MAX_TEXT, MAX_TOKENS = 60_000, 4_000
@@ -49,7 +49,7 @@ class PanelReader:
         self._model: Structured | None = None
         self._opening = asyncio.Lock()
 
-    async def read(self, lines: Sequence[str], spoken: Sequence[str], work: Work) -> None:
+    async def read(self, lines: Sequence[str], spoken: Sequence[str], work: PanelReading) -> None:
         """Add to `work`. Of the `lines` that appeared, those `spoken` are the agent's own words, and prove nothing."""
         try:
             answer = await self._ask(lines)

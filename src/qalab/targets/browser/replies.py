@@ -157,7 +157,8 @@ def beyond(texts: Sequence[str], known: Counter[str]) -> list[int]:
     left, places = known.copy(), []
     for at, text in enumerate(texts):
         left[text] -= 1
-        places += [at] * (left[text] < 0)
+        if left[text] < 0:
+            places.append(at)
     return places
 
 

@@ -21,7 +21,7 @@ from qalab.runtime.http import host_of
 from qalab.targets.addresses import expand, open_address, path_segment
 from qalab.targets.browser.chromium import Chromium, gist
 from qalab.targets.browser.forms import BrowserConfig, BrowserForm, Introspection, Step
-from qalab.targets.browser.panel import Panel, Work
+from qalab.targets.browser.panel import Panel, PanelReading
 from qalab.targets.browser.panel_reader import PanelReader
 from qalab.targets.browser.tab import Tab, auth_headers, capture
 from qalab.targets.browser.watching import Watch
@@ -133,9 +133,9 @@ class BrowserConversation(Closable):
         await tab.controls.send(box, form.send_selector, watch.has_gone)
         return watch
 
-    async def _inspect(self, tab: Tab, form: Introspection, watch: Watch, gap: Ending | None) -> Work:
+    async def _inspect(self, tab: Tab, form: Introspection, watch: Watch, gap: Ending | None) -> PanelReading:
         """What stands on the page counts even when something went wrong. It is then not all there is."""
-        work, lines = Work(), watch.reply.around
+        work, lines = PanelReading(), watch.reply.around
         try:
             if form.reveal_actions and not gap:
                 async with asyncio.timeout(seconds := max(self._runtime.timeout, LEAST_SETUP_SECONDS)):

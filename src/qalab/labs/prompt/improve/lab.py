@@ -1,4 +1,4 @@
-"""The whole of `improve`: run, search, test once, and report."""
+"""The whole of `improve`: check what is asked, run, search, test once, and report."""
 
 from __future__ import annotations
 
@@ -8,38 +8,179 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
+from qalab.config.files import check_writable
+from qalab.config.options import File
+from qalab.config.overwriting import is_same_file
 from qalab.config.replacing import replacing
 from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.protocols import Reach, Target
-from qalab.core.suite import RunFlags, Suite
+from qalab.core.suite import RunFlags, Suite, Variant
 from qalab.core.verdict import Outcome
+from qalab.labs.prompt.improve.outcomes import question_of
 from qalab.labs.prompt.improve.rewriter import Rewriter
 from qalab.labs.prompt.improve.search import Choice, Rewrite, Search
-from qalab.labs.prompt.improve.setup import ImproveSetup, check_reach, guess_calls_a_case, prepare, warn, within_budget
-from qalab.labs.prompt.improve.splits import Splits, held_out_deal, split_probes, split_suite
+from qalab.labs.prompt.improve.splits import (
+    CALLS_A_PROBE,
+    CHOSEN_ON,
+    LEAST_CHOSEN_ON,
+    Splits,
+    held_out_plan,
+    held_out_size,
+    split_probes,
+    split_suite,
+    suite_warning,
+)
 from qalab.labs.prompt.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
-from qalab.labs.prompt.probe import check_honoured, generate, recall_memory, save_probes
+from qalab.labs.prompt.probe import (
+    ProbeSetup,
+    author_of,
+    check_honoured,
+    generate,
+    recall_memory,
+    save_probes,
+    without_probes,
+)
 from qalab.labs.prompt.regression_set import due, keep_failures, replay
 from qalab.labs.refine import Stop
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
-from qalab.runs.execute import estimate_run, execute
+from qalab.runs.execute import estimate_run, execute, prepare_suite
 from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.store.documents import copy_trials
 from qalab.store.memory import Memory
 from qalab.suites.targets import open_target
+from qalab.suites.writer import check_saveable
+from qalab.targets.http import DEFAULT_BODY
 
-__all__ = ["ImproveSetup", "estimate_improve", "run_improve"]
+_BODY_WITH_PROMPT = DEFAULT_BODY | {
+    "system_prompt": "{{system_prompt}}",
+    "messages": [{"role": "system", "content": "{{system_prompt}}"}, *DEFAULT_BODY["messages"]],
+}
 
-_TRAITS = RunFlags(blames_agent=True, tags_repeat_categories=True)
+_FLAGS = RunFlags(blames_agent=True, tags_repeat_categories=True)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ImproveSetup(ProbeSetup):
+    """`prompt_file` may be a suite. `cases` counts the probes that a rewrite is chosen on.
+
+    With `suggested_in` there is no search: the prompt that this stored `probe` run suggested is tested.
+    """
+
+    cases: int = CHOSEN_ON
+    output: File | None = None
+    suggested_in: str | None = None
+
+    @property
+    def remembers(self) -> bool:
+        """Only generated probes join the regression set."""
+        return self.memory and not self.is_suite
+
+    @property
+    def is_suite(self) -> bool:
+        return Path(self.prompt_file).suffix.lower() in (".yaml", ".yml", ".json")
+
+
+def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
+    """The suite with the original prompt, and the author's model. A prompt file's has no cases yet."""
+    if invocation.options.baseline is not None or invocation.options.only_failed:
+        raise ConfigError(
+            "improve compares with the original prompt, on cases that were not picked for failing, so it takes "
+            "neither --baseline nor --only-failed"
+        )
+    if invocation.options.dry_run and (improving.save or improving.output):
+        raise ConfigError("a dry run finds no prompt and tests none, so it has nothing to write for -o or --save")
+    suite, author = _of_suite(invocation, improving) if improving.is_suite else without_probes(invocation, improving)
+    if improving.save:
+        check_saveable(suite)
+    if improving.output is not None:
+        output, inputs = Path(improving.output), [improving.target, improving.prompt_file, improving.tools]
+        if str(output) == "-" or any(is_same_file(output, file) for file in inputs if file):
+            raise ConfigError("-o names a file for the new prompt, which cannot be an input or standard output", output)
+        check_writable(output)
+    variant = replace(suite.variants[0], name=ORIGINAL)
+    if improving.url is not None:
+        variant = replace(variant, config={"http": variant.config["http"] | {"body": _BODY_WITH_PROMPT}})
+    return replace(suite, variants=(variant,)), author
+
+
+def _of_suite(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
+    path = Path(improving.prompt_file)
+    given = [
+        name for name in ("tools", "target", "python", "url", "save", "purpose") if getattr(improving, name) is not None
+    ]
+    for name in given if improving.cases == CHOSEN_ON else [*given, "cases"]:
+        raise ConfigError(f"--{name} is for a prompt file. A suite brings its own agent and cases", path)
+    suite = prepare_suite(path, invocation.options, invocation.settings)
+    if len(suite.variants) > 1:
+        raise ConfigError("the suite has several variants, and improve works on one prompt", path)
+    if capabilities_of(suite.variants[0]).is_recorded:
+        raise ConfigError("a recording cannot answer under another prompt. Give the suite a live target", path)
+    if not suite.variants[0].system_prompt:
+        raise ConfigError("the target has no system_prompt or system_prompt_file to improve", path)
+    suite = replace(suite, name=improving.agent or suite.name, gate=improving.gate)
+    return suite, author_of(invocation, improving, suite.variants[0])
+
+
+def check_reach(variant: Variant, target: Target) -> None:
+    if not target.reach.prompt:
+        way = capabilities_of(variant).how_to_hand_over
+        instead = "improve the prompt on its model instead, with --model and --tools"
+        how = f"{way.format(name='system_prompt')}, and have the agent use it" if way else instead
+        raise ConfigError(
+            f"the agent {variant.label} is not handed a system prompt, so no rewrite could reach it: {how}. "
+            "`qalab probe` works as it is, and suggests a prompt"
+        )
+
+
+def within_budget(invocation: Invocation, improving: ImproveSetup, suite: Suite) -> ImproveSetup:
+    """A tight budget goes mostly to the test."""
+    if improving.cases != CHOSEN_ON or invocation.options.max_calls is None:
+        return improving
+    cases = int(invocation.options.max_calls / guess_calls_a_case(invocation, suite) / 5)
+    return dataclasses.replace(improving, cases=min(CHOSEN_ON, max(LEAST_CHOSEN_ON, cases)))
+
+
+def guess_calls_a_case(invocation: Invocation, suite: Suite) -> float:
+    judge = invocation.judge_model(suite.judge, suite.variants[0].config.get("model"))
+    return (CALLS_A_PROBE + (1 if judge else 0)) * suite.repeat
+
+
+async def warn(session: RunSession, improving: ImproveSetup, suite: Suite, splits: Splits) -> None:
+    """Before the agent is called, and again in the report."""
+    choosing, warnings = len(splits.choosing), list[str | None]()
+    if splits.held_out is None:
+        least = choosing + choosing // 7 + len(splits.ordinary) + 2 * held_out_size(["safety"], room=0)
+    else:
+        least = 2 * (choosing + len(splits.ordinary) + len(splits.held_out))
+        held_out, chosen_on = (len(set(map(question_of, cases))) for cases in (splits.held_out, splits.choosing))
+        warnings.append(suite_warning(held_out, held_out + chosen_on))
+    needed = round(least * guess_calls_a_case(session, suite))
+    is_short = session.runtime.budget.calls_left < needed
+    if (limit := session.options.max_cost) and not session.continued:
+        first_run = await estimate_run(session, replace(suite, cases=splits.choosing))
+        is_short |= (first_run.cost_usd or 0) * least / choosing > limit
+    if is_short and not session.continued:
+        warnings.append(
+            "The budget is too small to show any gain: running the prompt, trying one rewrite and testing it take "
+            f"about {needed:,} calls. --resume goes on from where it stops."
+        )
+    if improving.url is not None:
+        warnings.append(
+            "The prompt is sent as `system_prompt`, and as the first of `messages`. If the endpoint reads neither, "
+            "no rewrite can change it."
+        )
+    for warning in filter(None, warnings):
+        session.runtime.say(f"Warning: {warning}")
+        session.runtime.note(warning)
 
 
 async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result:
     """The run's trials are the held-out test; or, when no rewrite is tested, those of the original prompt."""
     suite, author = prepare(invocation, improving)
-    async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits, _TRAITS) as session:
+    async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits, _FLAGS) as session:
         check_honoured(session, improving)
         improving = dataclasses.replace(within_budget(session, improving, suite), memory=improving.remembers)
         target = await open_target(suite.variants[0], suite.folder, session.runtime)
@@ -64,7 +205,7 @@ async def estimate_improve(invocation: Invocation, improving: ImproveSetup) -> E
         session = session.with_options(ids=(), tags=())
         await warn(session, improving, suite, splits)
         if (held_out := splits.held_out) is None:
-            plan = held_out_deal(session, improving, suite.name, splits, ["safety"], (), float("inf"))
+            plan = held_out_plan(session, improving, suite.name, splits, ["safety"], (), float("inf"))
             held_out = await generate(session, improving, suite, reach, None, plan)
         replayed = [entry.case for entry in due(session, suite, reach)] if improving.remembers else []
         return await estimate_run(
@@ -121,7 +262,7 @@ async def _test(
     runtime, cases = session.runtime, splits.held_out
     if cases is None and not (cases := decode(list[Case], session.store.state(session.run_id, "held out") or [])):
         room = 0.9 * runtime.budget.calls_left / calls_a_case / 2
-        plan = held_out_deal(session, improving, suite.name, splits, choice.winner.aims, choice.cured, room)
+        plan = held_out_plan(session, improving, suite.name, splits, choice.winner.aims, choice.cured, room)
         cases = await generate(session, improving, suite, original.reach, author, plan)
         session.store.save_state(session.run_id, "held out", runtime.redactor.within(cases))
     rewrite = replace(suite.variants[0], name=REWRITE, system_prompt=choice.winner.prompt)

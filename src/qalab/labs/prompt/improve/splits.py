@@ -115,7 +115,7 @@ def _has_answer(draft: Draft) -> CheckSpec:
     return CheckSpec("icontains", answer if isinstance(answer, str) else answer[0])
 
 
-def held_out_deal(
+def held_out_plan(
     session: RunSession,
     probing: ProbeSetup,
     agent: str,

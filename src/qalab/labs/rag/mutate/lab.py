@@ -16,15 +16,14 @@ from qalab.core.errors import ConfigError
 from qalab.core.knowledge import Knowledge
 from qalab.core.plurals import plural
 from qalab.core.section import Block, Paragraph, Section, Table
-from qalab.core.suite import RunFlags, Suite
+from qalab.core.suite import RunFlags
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.labs.rag.mutate.damage import TrialMutator
 from qalab.reports.result import Result
-from qalab.runner.trials import Job, Runner, plan
-from qalab.runs.execute import RunPlan, play, prepare_suite, run_suite
-from qalab.runs.requirements import requirements_of
-from qalab.runs.session import Invocation, RunSession, new_run_id, open_run
+from qalab.runner.trials import Job, Runner
+from qalab.runs.execute import play, prepare_suite, run_suite, whole_plan
+from qalab.runs.session import Invocation, new_run_id, open_run
 from qalab.runs.subrun import exploring_gate
 from qalab.runtime.budget import Budget
 from qalab.runtime.redaction import MASK
@@ -80,22 +79,11 @@ async def mutate(invocation: Invocation, path: Path, fail_under: float | None) -
         session.runtime.note(
             "The agent was not called again: the calls and tokens shown are those of the damaged transcripts."
         )
-        await play(session, _work(session, damaged), {variant.name: RecordedTarget()})
+        plan = whole_plan(session, damaged, _MutationRunner)
+        jobs = (replace(job, stored_transcript=job.case.scene.recording) for job in plan.jobs)
+        await play(session, replace(plan, jobs=jobs), {variant.name: RecordedTarget()})
         session.report(_section(Result(session.home, session.run_id), sound.run.id))
     return session.result()
-
-
-def _work(session: RunSession, suite: Suite) -> RunPlan:
-    jobs = (replace(job, stored_transcript=job.case.scene.recording) for job in plan(suite))
-    return RunPlan(
-        suite,
-        requirements_of(suite.cases),
-        jobs,
-        suite.trial_count,
-        False,
-        session.baseline(suite),
-        runner=_MutationRunner,
-    )
 
 
 def _damaged(trials: Iterable[Trial], knowledge: Knowledge) -> Iterator[Case]:

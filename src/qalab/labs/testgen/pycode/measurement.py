@@ -62,7 +62,7 @@ class Reading(Struct, frozen=True):
 
     def parts(self, min_tests: int = MIN_TESTS) -> dict[str, int]:
         held = (self.parses, self.tests >= min_tests, self.has_assertions, self.uses_pytest)
-        return {name: points * earned for (name, points), earned in zip(POINTS.items(), held, strict=True)}
+        return {name: points if earned else 0 for (name, points), earned in zip(POINTS.items(), held, strict=True)}
 
 
 class Covered(Struct, frozen=True):
