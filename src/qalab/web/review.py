@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
-from qalab.labs.testgen.pycode.generation import generation_in
+from qalab.labs.testgen.pycode.measurement import generation_in
 from qalab.labs.testgen.report import describe_run
 from qalab.reports.html import MOST_A_TRIAL
 from qalab.reports.wording import verdict_name

@@ -15,7 +15,7 @@ from qalab.core.chat import ChatMessage, ChatRequest, closed_object
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.transcript import Ending
-from qalab.labs.testgen.pycode.generation import Review
+from qalab.labs.testgen.pycode.measurement import Review
 from qalab.labs.testgen.pycode.source import Source
 from qalab.language.model_json import JsonForm, ask_json
 

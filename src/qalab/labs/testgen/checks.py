@@ -12,8 +12,15 @@ from qalab.checks.base import BaseCheck
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding, Outcome
-from qalab.labs.testgen.pycode.generation import Generation, generation_in
-from qalab.labs.testgen.pycode.measurement import MIN_COVERAGE, MIN_MUTATION, MIN_TESTS, Flaw, Mode
+from qalab.labs.testgen.pycode.measurement import (
+    MIN_COVERAGE,
+    MIN_MUTATION,
+    MIN_TESTS,
+    Flaw,
+    Generation,
+    Mode,
+    generation_in,
+)
 
 SHOWN = 3
 _UNPARSED = "the file does not parse"

@@ -20,8 +20,14 @@ from qalab.core.transcript import Ending, Evidence, Exchange, Message
 from qalab.labs.testgen.asking import Generator, Reviewer, prompts
 from qalab.labs.testgen.golden import OWN_SET, Entry, read_set
 from qalab.labs.testgen.loop import Loop, Toolchain
-from qalab.labs.testgen.pycode.generation import Generation, generation_in
-from qalab.labs.testgen.pycode.measurement import MIN_COVERAGE, MIN_MUTATION, Flaw, Measurement
+from qalab.labs.testgen.pycode.measurement import (
+    MIN_COVERAGE,
+    MIN_MUTATION,
+    Flaw,
+    Generation,
+    Measurement,
+    generation_in,
+)
 from qalab.labs.testgen.pycode.reading import read_tests
 from qalab.labs.testgen.pycode.running import open_harness
 from qalab.labs.testgen.pycode.source import MAX_BYTES, Source, read_source

@@ -12,8 +12,7 @@ from qalab.core.errors import Cause, Fault
 from qalab.labs.refine import Attempt, refine
 from qalab.labs.testgen.asking import Draft, Generator, Reviewer
 from qalab.labs.testgen.pycode.examples import Claim, Findings
-from qalab.labs.testgen.pycode.generation import Generation, Review, Round
-from qalab.labs.testgen.pycode.measurement import Flaw, Measurement, Mode
+from qalab.labs.testgen.pycode.measurement import Flaw, Generation, Measurement, Mode, Review, Round
 from qalab.labs.testgen.pycode.reading import read_tests
 from qalab.labs.testgen.pycode.running import Harness
 from qalab.labs.testgen.pycode.search.finder import find_examples

@@ -13,7 +13,7 @@ from qalab.core.codec import as_text, digest
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Suite, Variant
 from qalab.labs.testgen.asking import prompts, review_request
-from qalab.labs.testgen.pycode.generation import generation_in
+from qalab.labs.testgen.pycode.measurement import generation_in
 from qalab.models.registry import check_model, default_model
 from qalab.reports.lookup import find_result
 from qalab.runtime.redaction import Redactor

@@ -16,8 +16,7 @@ from qalab.core.section import Block, Listing, Paragraph, Section, Table
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.testgen.pycode.examples import Suspicion
-from qalab.labs.testgen.pycode.generation import Generation, generation_in
-from qalab.labs.testgen.pycode.measurement import MIN_TESTS
+from qalab.labs.testgen.pycode.measurement import MIN_TESTS, Generation, generation_in
 
 
 class Row(Struct, frozen=True):

@@ -22,10 +22,10 @@ from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, together
 from qalab.runs.execute import Player, RunPlan
 from qalab.runs.session import RunSession
-from qalab.runs.temporal.batches import Allowance, Batch, BatchItem, BatchResult, PayloadCodec, Played
+from qalab.runs.temporal.batches import Batch, BatchItem, BatchResult, PayloadCodec, Played
 from qalab.runs.temporal.client import BatchClient, Refused
 from qalab.runs.temporal.connection import Connection
-from qalab.runs.temporal.spec import run_spec
+from qalab.runs.temporal.spec import RunSpec, run_spec
 from qalab.runtime.artifacts import place
 from qalab.runtime.balance import Claim
 from qalab.runtime.context import Runtime
@@ -48,51 +48,27 @@ _ONCE = "-once-"
 """In a batch's name, before the key of a trial that must not be played twice."""
 
 
-async def remote_player(session: RunSession, work: RunPlan, address: str) -> Player:
+async def remote_player(session: RunSession, plan: RunPlan, address: str) -> Player:
     """Runs a suite on workers. The agent and the judge are never opened here."""
-    runtime, suite, codec = session.runtime, work.suite, PayloadCodec(session.settings)
-    spec = run_spec(session, suite, work.needs)
+    codec, spec = PayloadCodec(session.settings), run_spec(session, plan.suite, plan.needs)
     payload = codec.pack(spec)
-    grader = Grader(CheckBuilder(), CheckResources(suite.folder, runtime.timeout), runtime.log, suite.timeouts_fail)
-    batches = BatchClient(
-        await Connection.open(address, session.settings), codec, runtime, session.store, session.run_id
-    )
-    dispatcher = Dispatcher(
-        batches,
-        payload,
-        grader,
-        runtime,
-        identity=spec.identity,
-        count=work.count,
-        allowance=spec.allowance,
-        may_stop_early=work.sample is not None,
-    )
+    connection = await Connection.open(address, session.settings)
+    batches = BatchClient(connection, codec, session.runtime, session.store, session.run_id)
     # A batch makes one call at a time, so no host sees more calls than there are batches out.
     slots = min([session.limits.concurrency or DEFAULT_SLOTS, *session.limits.max_per_host.values()])
-    return partial(dispatcher.run, slots=slots)
+    return partial(Dispatcher(batches, spec, payload, plan, session.runtime).run, slots=slots)
 
 
 class Dispatcher:
-    """`grader` has no models: it only gives the verdicts of a trial that was never played.
+    """`payload` is the `spec` as it travels."""
 
-    `identity` stands for all in the spec that bears on a result.
-    """
-
-    def __init__(
-        self,
-        batches: BatchClient,
-        spec: str,
-        grader: Grader,
-        runtime: Runtime,
-        *,
-        identity: str,
-        count: int,
-        allowance: Allowance | None,
-        may_stop_early: bool,
-    ) -> None:
-        self._batches, self._spec, self._grader, self._runtime = batches, spec, grader, runtime
-        self._identity, self._allowance, self._may_stop_early = identity, allowance, may_stop_early
-        self._left, self._done, self._seconds_a_trial = count, 0, BATCH_SECONDS
+    def __init__(self, batches: BatchClient, spec: RunSpec, payload: str, plan: RunPlan, runtime: Runtime) -> None:
+        self._batches, self._payload, self._runtime = batches, payload, runtime
+        self._identity, self._allowance, self._may_stop_early = spec.identity, spec.allowance, plan.sample is not None
+        # It has no models: it only gives the verdicts of a trial that was never played.
+        resources = CheckResources(plan.suite.folder, runtime.timeout)
+        self._grader = Grader(CheckBuilder(), resources, runtime.log, plan.suite.timeouts_fail)
+        self._left, self._done, self._seconds_a_trial = plan.count, 0, BATCH_SECONDS
         self._fatal: ConfigError | None = None
         self._lost: dict[str, Ending] = {}
         self._collected: dict[str, Played] = {}
@@ -197,7 +173,7 @@ class Dispatcher:
             BatchItem(key, job.case, job.variant.name, job.repeat, job.stored_transcript) for key, job in jobs.items()
         )
         try:
-            result = await self._batches.send(name, Batch(self._spec, items), attempts)
+            result = await self._batches.send(name, Batch(self._payload, items), attempts)
         except Fault:
             budget.settle(claim, None, Cause.TIMEOUT)  # It may have been billed.
             raise

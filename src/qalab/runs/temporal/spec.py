@@ -45,7 +45,10 @@ class RunSpec(Struct, frozen=True):
 
     @property
     def identity(self) -> str:
-        """The same when a run is continued under other limits or filters, or from another folder."""
+        """All in it that bears on a result.
+
+        It is the same when a run is continued under other limits or filters, or from another folder.
+        """
         options = Options(**{name: getattr(self.options, name) for name in declarations(Options, GRADING)})
         return digest(replace(self, folders=(), needs=Requirements(), limits=Limits(), options=options, allowance=None))
 

@@ -96,7 +96,7 @@ def _cover(chosen: list[Sample], pool: Sequence[Sample], goals: Goals, most: int
 
 
 def _cost(sample: Sample) -> float:
-    cost = 25 + sample.length + 8 * sample.made_up + 100 * sample.foreign
+    cost = 25 + sample.length + (8 if sample.made_up else 0) + (100 if sample.foreign else 0)
     return cost / 2 if sample.example.stated_by else cost * 0.8 if sample.claim else cost
 
 
