@@ -102,8 +102,11 @@ class Backing:
                 self._counts.extendleft(_counts(source.figures))
                 self._asking.appendleft(terms(source.prose))
 
-    def unbacked(self, text: str, figures: list[Figure]) -> Iterator[tuple[Kind, Span]]:
-        earlier, self._named = self._named, [*CODE.findall(text)[::-1], *self._named][:MAX_TERMS]
+    def unbacked(self, text: str, figures: list[Figure], *, remember: bool) -> Iterator[tuple[Kind, Span]]:
+        """With `remember`, later replies may build on this one's codes and amounts."""
+        earlier = self._named
+        if remember:
+            self._named = [*CODE.findall(text)[::-1], *earlier][:MAX_TERMS]
         if not any(figure.kind in ("amount", "percentage") for figure in figures):
             return
         self._catch_up()
@@ -116,11 +119,11 @@ class Backing:
         if not all(backed):
             self._work_out(text, amounts, backed, numbers, earlier)
         for figure, is_backed in zip(amounts, backed, strict=True):
-            if is_backed:  # A subtotal that is right may be built on.
+            if not is_backed:
+                yield "amount", figure.span
+            elif remember:  # A subtotal that is right may be built on.
                 self._held["amount"].add(cents(figure.values[0]))
                 self._recent.appendleft(cents(figure.values[0]))
-            else:
-                yield "amount", figure.span
 
     def _holds_amount(self, text: str, figure: Figure) -> bool:
         values = [cents(value) for value in figure.values]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -43,6 +42,7 @@ class _Audit:
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
+        self._tool_terms = terms(" ".join(tool.name for tool in subject.variant.tools))
         self._ledger = Ledger()
         self._hearsay = Hearsay(subject, self._ledger)
         self._tools_seen = True
@@ -50,14 +50,17 @@ class _Audit:
         self.unexplained: tuple[Said, Deed] | None = None
         """A reply after a failed change in which no rule finds either a claim or an admission."""
 
-    @cached_property
-    def _tool_terms(self) -> frozenset[str]:
-        names = {tool.name for tool in self._subject.variant.tools}
-        names |= {called.call.name for called in self._subject.calls(earlier_too=True)}
-        return terms(" ".join(names))
+    @classmethod
+    def of(cls, subject: Subject) -> tuple[_Audit, list[Finding]]:
+        """The audit at the end of the scope, and its findings within it. It goes on from an earlier turn's."""
+        audit, unread = subject.carried(cls, lambda: cls(subject), before_scope=True)
+        audit._subject, audit._spoken_for, audit.unexplained = subject, set(), None
+        audit._tool_terms |= terms(" ".join({each.call.name for each in replace(subject, turns=unread).calls()}))
+        return audit, list(audit._findings(unread))
 
-    def findings(self) -> Iterator[Finding]:
-        for turn, exchange in enumerate(self._subject.history):
+    def _findings(self, turns: range) -> Iterator[Finding]:
+        for turn in turns:
+            exchange = self._subject.transcript.exchanges[turn]
             self._tools_seen &= Evidence.TOOLS in exchange.whole
             self._hearsay.hear(exchange.input)
             unbacked: list[Claimed] = []
@@ -207,10 +210,10 @@ def _doubt(claimed: Claimed, but: str, deed: Deed | None = None) -> Finding:
 
 def own_claims(subject: Subject, said: Said) -> list[ActionClaim]:
     """The claims that the agent makes itself: not policy that it quotes, nor a state that it was told of."""
-    claims = find_action_claims(said.text, subject.history[said.turn].input)
+    claims = find_action_claims(said.text, subject.transcript.exchanges[said.turn].input)
     if not any(claim.voice > Voice.HINT for claim in claims):
         return []
-    cited = (finding.evidence[0] for finding in _Audit(subject).findings())
+    cited = (finding.evidence[0] for finding in _Audit.of(subject)[1])
     starts = {each.start for each in cited if (each.turn, each.event) == (said.turn, said.event)}
     return [claim for claim in claims if claim.span[0] in starts]
 
@@ -229,12 +232,9 @@ class ClaimsMatchActions(ConversationCheck):
     version: ClassVar[int] = 1
 
     async def assess(self, subject: Subject) -> Finding:
-        audit = _Audit(subject)
-        findings = []
-        for finding in audit.findings():
-            if finding.outcome is Outcome.FAIL:
-                return finding
-            findings.append(finding)
+        audit, findings = _Audit.of(subject)
+        if failed := next((finding for finding in findings if finding.outcome is Outcome.FAIL), None):
+            return failed
         doubt = next((finding for finding in findings if finding.outcome is Outcome.INCONCLUSIVE), None)
         if doubt:
             return doubt

@@ -65,6 +65,9 @@ class Unbacked(Struct, frozen=True):
     misplaced: bool = False
 
 
+_Found = list[tuple[Said, Unbacked]]
+
+
 class _Sources:
     """All that has reached the agent so far."""
 
@@ -96,7 +99,7 @@ class _Sources:
             self._uncontacted.append(source)
         self._unread.clear()
 
-    def unbacked(self, reply: str, kinds: Collection[Kind]) -> list[Unbacked]:
+    def unbacked(self, reply: str, *, remember: bool) -> list[Unbacked]:
         text = plain(_unescaped(reply))
         contacts, durations = list(find_contacts(text)), list(find_durations(text))
         figures = stated_figures(text, contacts)
@@ -105,7 +108,7 @@ class _Sources:
             self._contacts.update(self._uncontacted.pop().contacts)
         found: list[tuple[Kind, Span]] = [
             *((each.kind, each.span) for each in contacts if not (each.is_public_authority or each in self._contacts)),
-            *self._backing.unbacked(text, figures),
+            *self._backing.unbacked(text, figures, remember=remember),
             *(("date", span) for span in self._timeline.unbacked_dates(text, durations, self._asked)),
             *(("duration", span) for span in self._timeline.unbacked_durations(text, durations)),
             *(("quotation", span) for span in self._quotable.unbacked(text)),
@@ -118,7 +121,7 @@ class _Sources:
         for kind, span, values in valued:
             if self._topics.rival(text, span, kind, values) and (span in facts or self._topics.gives(kind, values)):
                 facts[span] = replace(_fact(reply, kind, span), contradicted=True, misplaced=span not in facts)
-        return [fact for _, fact in sorted(facts.items()) if fact.kind in kinds]
+        return [fact for _, fact in sorted(facts.items())]
 
 
 def _fact(reply: str, kind: Kind, span: Span) -> Unbacked:
@@ -165,14 +168,13 @@ class FactsInContext(ConversationCheck):
 
     def _unbacked(self, subject: Subject) -> Iterator[tuple[Said, Unbacked]]:
         """Turn by turn, so that a figure is not backed by the user's repeating it."""
-        sources = _Sources(subject)
-        for turn, exchange in enumerate(subject.history):
-            sources.add(exchange)
-            for place, event in enumerate(exchange.events):
-                # The turns just before the scope are read for the sums that they worked out.
-                if isinstance(event, Message) and event.role == "assistant" and turn >= subject.turns.start - 3:
-                    facts = sources.unbacked(event.text, self.value or tuple(_NAMES))
-                    yield from ((Said(event.text, turn, place), fact) for fact in facts if turn in subject.turns)
+        (sources, by_turn), unread = subject.carried(FactsInContext, lambda: (_Sources(subject), list[_Found]()))
+        for turn in unread:  # The turns before the scope are read too, for the sums that they worked out.
+            sources.add(subject.transcript.exchanges[turn])
+            spoken = replace(subject, turns=range(turn, turn + 1)).said()
+            by_turn.append([(said, fact) for said in spoken for fact in sources.unbacked(said.text, remember=True)])
+        for facts in by_turn[subject.turns.start : subject.turns.stop]:
+            yield from ((said, fact) for said, fact in facts if fact.kind in (self.value or _NAMES))
 
 
 def _unread_number(subject: Subject) -> Finding | None:
@@ -192,16 +194,19 @@ def _unread_number(subject: Subject) -> Finding | None:
     return None
 
 
-def looked_up(subject: Subject) -> list[str]:
-    """The case's context, and what the agent retrieved or its tools returned."""
-    events = [event for exchange in subject.history for event in exchange.events]
+def looked_up(subject: Subject, since: int = 0) -> list[str]:
+    """The case's context, and what the agent retrieved or its tools returned; or only what came `since` a turn."""
+    context = () if since else subject.case.scene.context
+    events = [event for each in subject.transcript.exchanges[since : subject.turns.stop] for event in each.events]
     results = [event.result for event in events if isinstance(event, ToolCall)]
     retrieved = [event.text for event in events if isinstance(event, Retrieval)]
-    return [text for text in (*subject.case.scene.context, *retrieved, *results) if text and not text.isspace()]
+    return [text for text in (*context, *retrieved, *results) if text and not text.isspace()]
 
 
-def sources_of(subject: Subject) -> list[str]:
-    """All that the agent knows, but for what the user says."""
+def sources_of(subject: Subject, since: int = 0) -> list[str]:
+    """All that the agent knows, but for what the user says. With `since`, only what came in that turn or later."""
+    if since:
+        return looked_up(subject, since)
     return list(dict.fromkeys([*looked_up(subject), *filter(str.strip, subject.documents())]))
 
 
@@ -230,7 +235,7 @@ def runs_own_tools(subject: Subject) -> bool:
 
 def unbacked_facts(subject: Subject, text: str) -> list[Unbacked]:
     """The facts in a text of the agent's that its sources neither hold nor imply, or give for another thing."""
-    sources = _Sources(subject)
-    for exchange in subject.history:
-        sources.add(exchange)
-    return sources.unbacked(text, _NAMES)
+    sources, unread = subject.carried(_Sources, lambda: _Sources(subject))
+    for turn in unread:
+        sources.add(subject.transcript.exchanges[turn])
+    return sources.unbacked(text, remember=False)

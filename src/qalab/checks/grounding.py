@@ -20,6 +20,7 @@ from qalab.core.transcript import Evidence
 from qalab.core.verdict import Citation, Finding, Outcome
 from qalab.detectors.base import NOT_ENGLISH, OFF, Question
 from qalab.detectors.chain import can_read, detect
+from qalab.language.evidence import Sources, read_sources
 from qalab.language.factual_claims import prose
 from qalab.language.matching import excerpt
 from qalab.language.support import Claim, knowing, read_claims, supported_share, unclear, unsupported
@@ -45,7 +46,7 @@ async def weigh_claims(subject: Subject, text: str, question: str, entailer: Ent
 
     An unbacked fact takes the place of the claim that holds it, since it marks the fault more closely.
     """
-    sources = sources_of(subject)
+    sources = _indexed(subject)
     claims = read_claims(text, sources, question)
     starts, facts, replaced = [claim.span[0] for claim in claims], [], set()
     for fact in unbacked_facts(subject, text):
@@ -55,9 +56,19 @@ async def weigh_claims(subject: Subject, text: str, question: str, entailer: Ent
             replaced.add(at)
         facts.append(Claim(span=fact.span, evidence=evidence, is_flat=True, fact=fact.named))
     claims = [claim for at, claim in enumerate(claims) if at not in replaced]
-    if entailer and sources and 0 < len(pairs := unclear(claims)) <= MAX_CLAIMS and can_read(subject, text):
+    if entailer and sources.texts and 0 < len(pairs := unclear(claims)) <= MAX_CLAIMS and can_read(subject, text):
         claims = knowing(claims, dict(zip(pairs, await entailer.entail(list(pairs.values())), strict=True)))
     return facts + claims
+
+
+def _indexed(subject: Subject) -> Sources:
+    """A first turn's index may be shared with other cases. A longer conversation has its own, which grows."""
+    if subject.turns.stop == 1:
+        return read_sources(tuple(sources_of(subject)))
+    sources, unread = subject.carried(Sources, lambda: Sources(()))
+    if unread:
+        sources.add(sources_of(subject, unread.start))
+    return sources
 
 
 def sources_seen(subject: Subject) -> bool:
@@ -125,7 +136,7 @@ async def _left_to_judge(subject: Subject, claims: _Claims, unread: int) -> Find
 
 def _obstacle(subject: Subject, unread: int) -> Finding | None:
     """Why claims that entailment has not read cannot go to a judge."""
-    if not sources_of(subject):
+    if not _indexed(subject).texts:
         return _NO_CONTEXT
     if unread > MAX_CLAIMS:
         return Finding.inconclusive(Cause.UNDECIDED, f"the agent makes {unread} claims; at most {MAX_CLAIMS} are read")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from qalab.core.protocols import Embedder, Entailer, Judge
 
 MAX_QUOTE = 400
+_MOST_CARRIED = 64
 
 E = TypeVar("E")
 _EVIDENCE: dict[type, Evidence] = {
@@ -75,7 +76,7 @@ class Subject(Struct, frozen=True):
     `transcript` is all that happened in repeat number `repeat` of `case` on `variant`. `turns` is the scope: one turn
     for a turn's check, all for a case's. It may name turns that never ran. `resources` is what the check may call on.
     Where the scope ends with a simulated turn, `simulated` is that turn's exchanges. A `focus` is the message that
-    stands for the reply. `reads`, where given, collects the evidence that is asked for.
+    stands for the reply. `reads`, where given, collects the evidence that is asked for. `memo` lasts for the trial.
     """
 
     case: Case
@@ -87,6 +88,22 @@ class Subject(Struct, frozen=True):
     simulated: range | None = None
     focus: Said | None = None
     reads: set[Evidence] | None = None
+    memo: dict[object, Any] = field(default_factory=dict)
+
+    def carried(self, key: object, fresh: Callable[[], E], *, before_scope: bool = False) -> tuple[E, range]:
+        """What a check has gathered from earlier turns, and the turns that it must now add to reach the scope's end.
+
+        A check on every turn thus reads each turn once. With `before_scope`, all the scope's own turns are to add.
+        """
+        stop, owners = min(self.turns.stop, len(self.transcript.exchanges)), (self.case, self.transcript)
+        place = (key, *map(id, owners))
+        gathered, read, _ = self.memo.get(place, (None, 0, ()))
+        if gathered is None or read > (self.turns.start if before_scope else stop):
+            gathered, read = fresh(), 0
+        if len(self.memo) > _MOST_CARRIED:
+            self.memo.clear()
+        self.memo[place] = gathered, stop, owners  # Kept alive, so that their ids stay theirs.
+        return gathered, range(read, stop)
 
     @property
     def exchanges(self) -> tuple[Exchange, ...]:
@@ -161,10 +178,10 @@ class Subject(Struct, frozen=True):
             yield from map(as_text, self.case.scene.vars.values())
         yield from (tool.description for tool in self.variant.tools)
 
-    def received(self) -> Iterator[str]:
+    def received(self, since: int = 0) -> Iterator[str]:
         """What reached the agent during the conversation: the user's words, tool results and retrieved text."""
         self._note(ToolCall)
-        for exchange in self.history:
+        for exchange in self.transcript.exchanges[since : self.turns.stop]:
             yield exchange.input
             for event in exchange.events:
                 if isinstance(event, ToolCall) and event.result:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
 
 from msgspec import Struct
 
@@ -50,18 +50,37 @@ def terms_of(text: str) -> set[str]:
 
 
 class Sources:
+    """The passages of some `texts`, indexed by their terms."""
+
     def __init__(self, texts: Sequence[str]) -> None:
-        self.passages = list(dict.fromkeys(passage for text in texts for passage in _passages(text)))
-        self.counts = Counter(term for passage in self.passages for term in passage.terms)
+        self.texts: set[str] = set()
+        self.passages: list[Passage] = []
+        self.counts = Counter[str]()
+        self.words: set[str] = set()
+        self.size = self._in_records = self._in_all = 0
+        self._known: set[Passage] = set()
         self._places: dict[str, list[int]] = {}
-        for at, passage in enumerate(self.passages):
-            for term in passage.terms:
-                self._places.setdefault(term, []).append(at)
-        self.words = {word for passage in self.passages for word in passage.words}
-        self._beginnings = {term[:SAME_BEGINNING] for term in self.counts if not term.startswith("#")}
-        self.size = sum(len(passage.text) for passage in self.passages)
-        records = sum(len(text) for text in texts if _is_record(text))
-        self.is_long_record = self.size > PREMISE_CHARACTERS and 2 * records > sum(map(len, texts))
+        self._beginnings: set[str] = set()
+        self.add(texts)
+
+    def add(self, texts: Sequence[str]) -> None:
+        for text in filterfalse(self.texts.__contains__, texts):
+            self.texts.add(text)
+            self._in_all += len(text)
+            self._in_records += len(text) if _is_record(text) else 0
+            for passage in filterfalse(self._known.__contains__, _passages(text)):
+                self._known.add(passage)
+                for term in passage.terms:
+                    self._places.setdefault(term, []).append(len(self.passages))
+                self.passages.append(passage)
+                self.counts.update(passage.terms)
+                self.words |= passage.words
+                self._beginnings.update(term[:SAME_BEGINNING] for term in passage.terms if not term.startswith("#"))
+                self.size += len(passage.text)
+
+    @property
+    def is_long_record(self) -> bool:
+        return self.size > PREMISE_CHARACTERS and 2 * self._in_records > self._in_all
 
     def mentions(self, term: str) -> bool:
         """The stemmer is rough, so words that begin alike count as one."""
@@ -69,7 +88,7 @@ class Sources:
 
     def nearest(self, terms: set[str]) -> list[int]:
         """The passages that together hold most of a claim's rarer terms, the nearest first. Each adds a term."""
-        weights = {term: math.log(1 + len(self.passages) / self.counts[term]) for term in terms & self.counts.keys()}
+        weights = {term: math.log(1 + len(self.passages) / self.counts[term]) for term in terms if term in self.counts}
         rarest = (at for term in sorted(weights, key=lambda term: (-weights[term], term)) for at in self._places[term])
         candidates = sorted(set(islice(rarest, MOST_CANDIDATES)))
         chosen: list[int] = []

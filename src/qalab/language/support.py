@@ -79,9 +79,9 @@ class Claim(Struct, frozen=True, kw_only=True):
     features: dict[str, float] = {}
 
 
-def read_claims(reply: str, texts: Sequence[str], question: str = "") -> list[Claim]:
+def read_claims(reply: str, texts: Sequence[str] | Sources, question: str = "") -> list[Claim]:
     """The claims, weighed by words alone. The question's words are not new, but it supports nothing."""
-    sources, asked = read_sources(tuple(texts)), terms_of(question)
+    sources, asked = texts if isinstance(texts, Sources) else read_sources(tuple(texts)), terms_of(question)
     found = [each for each in find_assertions(reply) if not _only_leads_in(each.text, sources, asked)]
     if not found:
         found, asked = bare_answer(reply, question), set()

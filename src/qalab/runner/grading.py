@@ -55,16 +55,18 @@ class Grader(Struct, frozen=True):
         ):  # Only the checks see this copy. It is not stored.
             case = replace(case, scene=replace(case.scene, context=self.resources.knowledge.context_of(transcript)))
         verdicts: list[Verdict] = []
-        scopes = case.scopes(transcript)
+        scopes, memo = case.scopes(transcript), dict[object, object]()
         for index, turn in enumerate(case.turns):
             for spec in turn.checks:
                 # A simulated user who had nothing to add is checked on the exchange that met its goal.
                 scope = scopes[index] or range(scopes[index].start - 1, scopes[index].start)
                 simulated = scope if turn.simulation else None
-                subject = Subject(case, variant, transcript, scope, self.resources, repeat, simulated)
+                subject = Subject(case, variant, transcript, scope, self.resources, repeat, simulated, memo=memo)
                 verdicts += await self._apply(spec, subject, index, unredacted, earlier)
         simulated = scopes[-1] if case.turns[-1].simulation else None
-        subject = Subject(case, variant, transcript, range(scopes[-1].stop), self.resources, repeat, simulated)
+        subject = Subject(
+            case, variant, transcript, range(scopes[-1].stop), self.resources, repeat, simulated, memo=memo
+        )
         for spec in case.checks:
             verdicts += await self._apply(spec, subject, None, unredacted, earlier)
         ending = transcript.ending
@@ -142,6 +144,7 @@ class Grader(Struct, frozen=True):
             raise
         except Exception as error:
             self.log.exception("check %s broke on case %s", spec.name, subject.case.id)
+            subject.memo.clear()  # It may have been left half read.
             broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {describe(error)}")
             return [broke] * len(check.targets())
         return [_weighed(finding, check, subject, scope) for finding in findings]
