@@ -3,8 +3,7 @@ import io
 import qalab
 from qalab.config.resources import packaged_yaml
 from qalab.core.errors import Cause
-from qalab.reports.terminal import print_report
-from qalab.reports.trial_view import marked
+from qalab.reports.terminal import marked, print_report
 from tests.labs.prompt.test_probe import PROMPT
 from tests.support.agents import as_model
 

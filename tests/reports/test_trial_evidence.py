@@ -11,8 +11,8 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.reports import junit, markdown
 from qalab.reports.html_trials import trial_entry
+from qalab.reports.terminal import draw_trial
 from qalab.reports.trial_text import explain_trial
-from qalab.reports.trial_view import draw_trial
 
 EXCHANGE = Exchange(
     "Fee?",

@@ -19,8 +19,7 @@ from qalab.suites.golden import check_golden
 from qalab.suites.importing import as_suite, dialect_of, read_suite_file
 from qalab.suites.knowledge import read_knowledge
 from qalab.suites.spool import Spool
-from qalab.suites.targets import read_targets
-from qalab.suites.variants import read_variants
+from qalab.suites.targets import read_targets, read_variants
 
 
 def read_root(path: Path, model: str | None = None) -> Node:

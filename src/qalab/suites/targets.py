@@ -1,8 +1,10 @@
-"""Targets by name: from a file's entry to a variant, and from a variant to the open target."""
+"""Targets by name: from a file's entries to variants, and from a variant to the open target."""
 
 from __future__ import annotations
 
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from qalab.config import plugins
 from qalab.config.capabilities import capabilities_of
@@ -12,9 +14,11 @@ from qalab.config.overwriting import check_unread
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Target
 from qalab.core.suite import MockTool, Suite, Variant
+from qalab.models.registry import check_model
 from qalab.runtime.context import Runtime
+from qalab.runtime.redaction import Redactor
 from qalab.suites.environments import WAYS, place_in_world
-from qalab.suites.forms import AgentForm, ToolForm
+from qalab.suites.forms import AgentForm, ToolForm, VariantsForm
 from qalab.suites.mock_tools import load_tools, read_tools
 from qalab.targets.base import TargetConfig
 
@@ -85,10 +89,7 @@ def _prompt(node: Node, agent: AgentForm) -> str | None:
         return agent.system_prompt
     if agent.system_prompt is not None:
         raise node.error("give 'system_prompt' or 'system_prompt_file', not both")
-    try:
-        return read_prompt(node.file.parent / agent.system_prompt_file)
-    except ConfigError as error:
-        raise node.child("system_prompt_file").error(str(error)) from None
+    return _prompt_in(node.child("system_prompt_file"), node.file.parent / agent.system_prompt_file)
 
 
 def _tools(node: Node) -> tuple[MockTool, ...]:
@@ -127,3 +128,46 @@ async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Targe
 
 async def open_targets(suite: Suite, runtime: Runtime) -> dict[str, Target]:
     return {variant.name: await open_target(variant, suite.folder, runtime) for variant in suite.variants}
+
+
+def read_variants(node: Node, form: VariantsForm | None, target: Variant, model: str | None) -> tuple[Variant, ...]:
+    """The target with each of several prompts, on each of several models. `model` replaces the list of models."""
+    if form is None:
+        return (target,)
+    if capabilities_of(target).is_recorded or (form.models and not takes_model(target.kind)):
+        raise node.error(f"variants: a {target.kind} target has no {'model' if form.models else 'prompt'} to vary")
+    if not (form.prompts or form.models):
+        raise node.error("variants: give 'prompts', 'models' or both")
+    for name, listed in (("prompts", form.prompts), ("models", form.models)):
+        if len(set(listed)) < len(listed):
+            raise node.child(name).error(f"variants: one of the {name} is listed twice")
+    stems = [Path(file).stem for file in form.prompts]
+    names = stems if len(set(stems)) == len(stems) else form.prompts
+    entries = zip(names, node.child("prompts").items(), strict=True)
+    prompts = {name: _prompt_in(entry, entry.file.parent / entry.value) for name, entry in entries}
+    models = [] if model else [_model(entry) for entry in node.child("models").items()]
+    return tuple(
+        replace(
+            target,
+            name=Redactor().text(" on ".join(filter(None, (prompt_name, each)))) or target.name,
+            system_prompt=prompt,
+            config=target.config | ({"model": each} if each else {}),
+        )
+        for prompt_name, prompt in prompts.items() or [("", target.system_prompt)]
+        for each in models or [""]
+    )
+
+
+def _prompt_in(entry: Node, path: Path) -> str:
+    try:
+        return read_prompt(path)
+    except ConfigError as error:
+        raise entry.error(str(error)) from None
+
+
+def _model(entry: Node) -> str:
+    try:
+        check_model(entry.value)
+    except ConfigError as error:
+        raise entry.error(error.problem) from None
+    return str(entry.value)
