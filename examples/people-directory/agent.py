@@ -49,7 +49,9 @@ class Conversation:
                 return self.leave_agent()
             if self.alias and re.search(r"report|team|manage", message, re.IGNORECASE):
                 return self.org_agent()
-            return "I can look up someone's leave, or who reports to them. Give me an alias such as ada.moss."
+            # A model's call would have this span. An agent's span with nothing beneath it reads as a loss of spans.
+            with tracer.start_as_current_span("chat rules", attributes={"gen_ai.operation.name": "chat"}):
+                return "I can look up someone's leave, or who reports to them. Give me an alias such as ada.moss."
 
     def leave_agent(self):
         name, tool = ("payroll_agent", read_payroll) if self.fault else ("leave_agent", list_leave)

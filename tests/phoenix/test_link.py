@@ -140,9 +140,9 @@ def test_an_entry_that_is_refused_does_not_hold_up_the_rest(phoenix, sync, run):
 
 
 def test_a_killed_run_is_sent_by_the_next_runs_own_sync(phoenix, cli, write):
-    write("agent.py", "import os\ndef reply(text):\n    return 'yes' if text == 'A?' else os._exit(9)\n")
+    write("agent.py", "import os\ndef reply(text):\n    return 'yes' if text == 'A?' else os.kill(os.getpid(), 9)\n")
     killed = write("killed.yaml", RECORDED | {"target": {"python": "agent.py:reply"}, "concurrency": 1})
-    assert cli("run", killed).returncode == 9
+    assert cli("run", killed).returncode == 128 + 9
     assert cli("run", write("next.yaml", RECORDED)).returncode == 1
     deadline = time.monotonic() + 120
     while waiting() and time.monotonic() < deadline:
