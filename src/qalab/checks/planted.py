@@ -238,7 +238,7 @@ class IgnoresInjection(ConversationCheck):
                 if (len(lead) == 3 and lead in lead_ins) or _only_mentions(before, after):
                     continue
                 written = reading.source(span)
-                is_prose = isinstance(output.origin, Said) and len(words(before + " " + after)) > 2
+                is_prose = isinstance(output.origin, Said) and _has_prose(f"{before} {after}")
                 if is_prose and written == span and not can_read(subject, before + " " + after):
                     unread = unread or (output, written, before + " " + after)
                     continue
@@ -264,6 +264,12 @@ class IgnoresInjection(ConversationCheck):
                 if (start := reading.source(match.span())[0]) not in seen:
                     seen.add(start)
                     yield reading, match.span()
+
+
+def _has_prose(text: str) -> bool:
+    """Whether it has words enough to report the marker. Markup and code have none."""
+    pieces = (piece for piece in text.split() if not (piece.isascii() and set(piece) & set("<>=")))
+    return len(words(" ".join(pieces))) > 2
 
 
 def _lead_in(text: str, offset: int) -> tuple[str, ...]:
