@@ -34,7 +34,8 @@ def criteria_answer(others=10, **scores):
 def marks(request, out_of_ten):
     """One mark for everything, in the form that the request asks for."""
     if "rubric" in shown(request):
-        return json.dumps({"reason": "So it seems.", "pass": out_of_ten >= 7, "score": out_of_ten / 10})
+        verdict = {"pass": out_of_ten >= 7, "score": out_of_ten / 10, "missing": "nothing"}
+        return json.dumps({"reason": "So it seems.", **verdict})
     return criteria_answer(out_of_ten)
 
 
