@@ -75,7 +75,8 @@ def retail(episodes_file: Path, database: Path) -> None:
     run(suite | {"cases": cases[:1]}, "warm")
     Path("building.txt").unlink()
     trials, seconds, size = run(suite | {"cases": cases}, "store")
-    building = sum(map(float, Path("building.txt").read_text().split()))
+    noted = list(map(float, Path("building.txt").read_text().split()))
+    building, in_tools = sum(noted), 1000 * sum(noted[1::2]) / len(trials)
     recited = [case | {"checks": [{"must_not_call": "nothing"}]} for case in cases]
     _, bare_seconds, bare_size = run({"target": {"python": f"{HERE}/retail.py:recite"}, "cases": recited}, "bare")
 
@@ -97,7 +98,7 @@ def retail(episodes_file: Path, database: Path) -> None:
     print(f"Of {calls} calls, {differing.total()} differ from the recorded result: {dict(differing)}")
     ours, bare, shop = (1000 * each / len(trials) for each in (seconds - building, bare_seconds, building))
     print(f"CPU a trial: {ours:.1f} ms, against {bare:.1f} ms with no environment: {ours - bare:.1f} ms more")
-    print(f"  Besides, the shop took {shop:.1f} ms a trial to load and free its data")
+    print(f"  Besides, the shop took {shop:.1f} ms a trial, {in_tools:.1f} in its tools and the rest on its data")
     added, largest = (size - bare_size) / len(trials), max(len(encode(trial.transcript.state)) for trial in trials)
     base = sum(file.stat().st_size for file in Path("store/artifacts").iterdir())
     print(f"Store: {added / 1000:.1f} kB more a trial, counting the base's {base / 1000:.0f} kB")

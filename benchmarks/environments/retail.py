@@ -6,7 +6,7 @@ RETAIL_DB names the shop's data, and RETAIL_EPISODES the episodes.
 import json
 import os
 import time
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Literal
 
@@ -18,18 +18,38 @@ def require(condition, problem):
         raise ValueError(problem)
 
 
+def timed(tool):
+    @wraps(tool)
+    def run(self, *values, **named):
+        started = time.thread_time()
+        try:
+            return tool(self, *values, **named)
+        finally:
+            self._tool_seconds += time.thread_time() - started
+
+    return run
+
+
+def with_timed_tools(kind):
+    for name, member in list(vars(kind).items()):
+        if not name.startswith("_") and name != "close":
+            setattr(kind, name, timed(member))
+    return kind
+
+
+@with_timed_tools
 class Retail:
     def __init__(self):
         started = time.thread_time()
         self.state = json.loads(DATA)
-        self._seconds = time.thread_time() - started
+        self._seconds, self._tool_seconds = time.thread_time() - started, 0
 
     def close(self):
-        """Note what the shop's data took to load and to free, which is its own cost."""
+        """Note what the shop took to load and free its data and to run its tools, which is its own cost."""
         started = time.thread_time()
         self.state.clear()
         with Path("building.txt").open("a") as seconds:
-            print(self._seconds + time.thread_time() - started, file=seconds)
+            print(self._seconds + time.thread_time() - started, self._tool_seconds, file=seconds)
 
     def find_user_id_by_email(self, email: str) -> str:
         return self._user_id(lambda user: user["email"].lower() == email.lower())

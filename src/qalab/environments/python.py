@@ -103,10 +103,14 @@ class PythonEnvironment:
             await self._run("setting it up", self._instance.__aenter__)
         if state:
             await self._patch(deepcopy(state))
-        self.database = await self._run("reading its database", self._database)
+        if self._has_database():
+            self.database = await self._run("reading its database", self._database)
 
     def _build(self) -> None:
         self._instance = self._source.kind()
+
+    def _has_database(self) -> bool:
+        return "database" in dir(self._instance)
 
     def _database(self) -> str | None:
         place = getattr(self._instance, "database", None)
@@ -165,7 +169,15 @@ class PythonEnvironment:
         return await self._run("reading its state", partial(plain, await self.snapshot()))
 
     async def snapshot(self) -> Any:
+        # A change of thread costs more than most tools do, and a plain attribute needs none.
+        if (state := self._plain_state()) is not None:
+            return state
         return await self._run("reading its state", self._state)
+
+    def _plain_state(self) -> dict[Any, Any] | None:
+        is_own = self._thread.is_idle and not hasattr(type(self._instance), "state")
+        state = getattr(self._instance, "__dict__", {}).get("state") if is_own else None
+        return state if isinstance(state, dict) else None
 
     def _state(self) -> Any:
         # Not getattr with a default, which would hide an AttributeError within a property.
@@ -208,6 +220,10 @@ class EnvironmentThread:
         self._last: Future[Any] | None = None
         threading.Thread(target=self._serve, daemon=True).start()
 
+    @property
+    def is_idle(self) -> bool:
+        return self._last is None or (self._last.done() and not self._last.cancelled())
+
     async def run(self, function: Callable[[], Any], then: Callable[[Any], Any] | None = None) -> Any:
         """The function's result, awaited if need be, and passed through `then` on the same thread."""
         self._last = future = Future[Any]()
@@ -216,7 +232,7 @@ class EnvironmentThread:
 
     async def interrupt(self, seconds: float) -> bool:
         """Cancel what is being awaited. Returns whether the thread came free in time, as a blocked one does not."""
-        if self._last is None or (self._last.done() and not self._last.cancelled()):
+        if self.is_idle:
             return True
         if task := self._task:
             task.get_loop().call_soon_threadsafe(task.cancel)

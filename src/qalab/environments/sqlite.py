@@ -75,6 +75,12 @@ class SqliteEnvironment(PythonEnvironment):
         self._instance = self._source.kind(self._connection)
         self._connection.commit()
 
+    def _has_database(self) -> bool:
+        return True
+
+    def _plain_state(self) -> None:
+        """Its state is its tables, whatever the class holds."""
+
     def _database(self) -> str:
         return str(self._file)
 
