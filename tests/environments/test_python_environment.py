@@ -395,3 +395,17 @@ def test_a_misspelt_argument_of_a_reference_call_decides_nothing(play, calls):
     trial = play(calls, {"same_effect_as": wanted})
     assert trial.outcome == "inconclusive"
     assert "Did you mean 'order_id'?" in trial.verdicts[0].reason
+
+
+def test_probes_of_a_suites_target_act_in_its_environment_and_are_held_to_its_policy(shop_suite, write):
+    write("rash.py", "def reply(text, environment):\n    return environment.call('cancel', {'order_id': 'A2'})")
+    prompt = write("prompt.md", "You help the customers of a bike shop with their orders.")
+    suite = shop_suite(target={"python": "rash.py:reply"})
+    write("suite.yaml", suite | {"policy": [{"name": "look", "tool": "cancel", "after": "get_order"}]})
+    result = qalab.probe(prompt, target="suite.yaml", cases=3, save="saved.yaml", progress=False)
+    assert result.summary.failure_modes["policy_breach"] == 3
+    assert all(trial.transcript.state.end for trial in result.trials())
+    assert Path("saved.yaml").read_text().count("after: get_order") == 1
+    write("suite.yaml", suite | {"policy": [{"name": "look", "tool": "cancel", "after": "get_ordr"}]})
+    with pytest.raises(qalab.ConfigError, match="Did you mean 'get_order'"):
+        qalab.probe(prompt, target="suite.yaml", cases=3, progress=False)

@@ -56,6 +56,11 @@ def read_checks(node: Node) -> tuple[CheckSpec, ...]:
     return tuple(specs)
 
 
+def read_suite_policy(root: Node) -> tuple[CheckSpec, ...]:
+    """The check that a suite's `policy` gives every case, if it has one."""
+    return (read_check("policy", root.child("policy")),) if "policy" in root.value else ()
+
+
 def read_check(name: str, node: Node) -> CheckSpec:
     try:
         kind, _ = check_class(str(name))

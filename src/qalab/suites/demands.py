@@ -35,6 +35,12 @@ class Demands:
         self._vars = vars_named([[variant.config, variant.system_prompt] for variant in variants])
 
     def add_suite(self, root: Node) -> None:
+        self.add_world(root)
+        if len(list((prompts := root.child("variants").child("prompts")).items())) > 1:
+            self.add("prompts", prompts)
+
+    def add_world(self, root: Node) -> None:
+        """The suite's environment and policy, which hold for any case."""
         if root.child("environment").value is not None:
             self.add("environment", root.child("environment"))
         if root.child("policy").value is not None:
@@ -42,8 +48,6 @@ class Demands:
 
             for tool, node in tools_named(root.child("policy")):
                 self.add("policy", node, tool)
-        if len(list((prompts := root.child("variants").child("prompts")).items())) > 1:
-            self.add("prompts", prompts)
 
     def add(self, key: str, node: Node, tool: str | None = None) -> None:
         if (key, tool) not in self.found:

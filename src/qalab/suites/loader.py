@@ -11,7 +11,7 @@ from qalab.core.errors import ConfigError, unknown
 from qalab.core.suite import Gate, Limits, Price, Source, Suite
 from qalab.models.registry import EMBEDDED, NONE, check_model
 from qalab.suites.cases import read_cases
-from qalab.suites.checks import check_class, read_check, read_checks
+from qalab.suites.checks import check_class, read_checks, read_suite_policy
 from qalab.suites.demands import Demands, refuse_unhonoured
 from qalab.suites.environments import with_environment
 from qalab.suites.forms import GateForm, SuiteForm
@@ -46,8 +46,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
             raise root.child(key).error(f"{key}: {error}") from None
     notes, used = list(form.notes), set[str]()
     shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant, notes)
-    if "policy" in root.value:
-        shared += (read_check("policy", root.child("policy")),)
+    shared += read_suite_policy(root)
 
     def noted(case: Case) -> Case:
         used.update(spec.name for spec in case.all_checks())

@@ -38,6 +38,8 @@ from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import exploring_gate
 from qalab.runtime.user_code import FunctionRef
 from qalab.store.memory import Memory
+from qalab.suites.checks import read_suite_policy
+from qalab.suites.demands import Demands, refuse_unhonoured
 from qalab.suites.environments import with_environment
 from qalab.suites.forms import SuiteForm
 from qalab.suites.knowledge import read_knowledge
@@ -149,8 +151,11 @@ def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, 
     )
     if probing.target:
         notes: list[str] = []
-        knowledge = read_knowledge(read_root(Path(probing.target)).child("knowledge_base"), variant, notes)
-        suite = replace(suite, knowledge=knowledge, notes=tuple(notes))
+        root, demands = read_root(Path(probing.target)), Demands([variant])
+        knowledge = read_knowledge(root.child("knowledge_base"), variant, notes)
+        demands.add_world(root)
+        suite = replace(suite, knowledge=knowledge, notes=tuple(notes), demands=tuple(demands.found.values()))
+        refuse_unhonoured(suite)
     author = author_of(invocation, probing, variant)
     if invocation.options.model not in (None, variant.config.get("model"), judge, author):
         raise ConfigError(f"--model would change nothing: the agent {variant.label} takes no model from qalab")
@@ -198,7 +203,8 @@ async def generate(
         judged=suite.judge != NONE,
     )
     session.metrics.begin("open")
-    return cases
+    policy = read_suite_policy(read_root(Path(probing.target))) if probing.target else ()
+    return [replace(case, checks=(*case.checks, *policy)) for case in cases]
 
 
 def save_probes(session: RunSession, probing: ProbeSetup, suite: Suite) -> None:
