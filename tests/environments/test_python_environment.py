@@ -1,5 +1,6 @@
 import gzip
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -270,6 +271,10 @@ def test_regrade_needs_no_world_and_a_trial_stores_little(run, shop_suite, write
         shop_suite({"calls": [CANCEL], "checks": [{"end_state": patch}, REFERENCE, {"python": "check.py:kept"}]}),
     )
     assert command("regrade", result.run.id).exit_code == 0
+    result.write_json("result.json")
+    shutil.rmtree(result.home)
+    assert command("regrade", "result.json").exit_code == 0
+    assert command("regrade", "latest").exit_code == 0
 
 
 def test_a_conversation_that_was_stopped_starts_again_in_a_fresh_environment(run, shop_suite, chat_server):

@@ -25,6 +25,7 @@ from qalab.runs.requirements import requirements_of
 from qalab.runs.resume import jobs_left, match
 from qalab.runs.selection import narrowed, recall_choice, remember_choice
 from qalab.runs.session import Invocation, open_run
+from qalab.runtime.artifacts import keep_states
 from qalab.store.database import Store
 from qalab.suites.loader import load_suite
 from qalab.suites.spool import Spool
@@ -72,6 +73,8 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
         async with open_run(
             invocation, lab, source, suite.limits, traits, replies_of=run.replies_of or run.id
         ) as session:
+            if earlier.home != invocation.home.absolute():
+                keep_states(invocation.home, earlier.first_states())
             target: Target = RecordedTarget(session.runtime) if is_recorded else _Absent()
             jobs, count = plan(suite), suite.trial_count
             if not is_recorded:

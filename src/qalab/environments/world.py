@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gzip
+import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, nullcontext, suppress
 from typing import Any, TypeVar
@@ -215,7 +216,7 @@ def with_base(record: StateRecord, runtime: Runtime) -> StateRecord:
     if record.base_file not in runtime.shared:
         try:
             content = gzip.decompress((runtime.settings.home / record.base_file).read_bytes())
-        except (OSError, EOFError):
+        except (OSError, EOFError, zlib.error):
             problem = f"the environment's first state is not in this store, as {record.base_file}"
             return replace(record, end=None, turns={}, cause=Cause.UNSEEN, problem=problem)
         runtime.shared[record.base_file] = as_json(content)

@@ -18,6 +18,7 @@ from qalab.core.spend import Spend
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
 from qalab.reports.result import Result
+from qalab.runtime.artifacts import keep_states
 from qalab.store.database import Store
 from qalab.store.documents import copy_trials, import_document
 
@@ -85,6 +86,7 @@ def pooled(results: Sequence[Result]) -> Result:
         )
         store.save_run(run)
         copy_trials(run.id, trials(), store)
+        keep_states(store.path.parent, (state for result in results for state in result.first_states()))
         return run.id
 
     return _in_scratch_store(fill)

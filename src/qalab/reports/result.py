@@ -20,6 +20,7 @@ from qalab.core.section import Conclusion, Section
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
 from qalab.core.verdict import Outcome
+from qalab.runtime.artifacts import FOLDER
 from qalab.runtime.run_log import log_path
 from qalab.store.database import Store
 from qalab.store.documents import AFTER_TRIALS, BEFORE_TRIALS, FORMAT, times_of, without_times
@@ -84,6 +85,13 @@ class Result:
         with closing(Store(self.home)) as store:
             yield from store.trials(self.run.id, None if outcome is None else Outcome(outcome))
 
+    def first_states(self) -> list[bytes]:
+        """The files that hold its environment's fresh state, where that is too large to go with each trial."""
+        has_world = any(variant.environment for variant in self.run.variants)
+        records = (trial.transcript.state for trial in (self.trials() if has_world else ()))
+        names = sorted({Path(record.base_file).name for record in records if record and record.base_file})
+        return [file.read_bytes() for name in names if (file := self.home / FOLDER / name).is_file()]
+
     def write_json(self, destination: str | os.PathLike[str] | TextIO) -> None:
         """Write the result document to a path or an open file, one trial at a time."""
         if isinstance(destination, str | os.PathLike):
@@ -91,6 +99,7 @@ class Result:
                 return self.write_json(file)
         parts = {"diff": self.diff, "variants": self.variants, "sections": list(map(_drawn, self.sections))}
         parts |= {section.name: section.data for section in self.sections}
+        parts |= {"first_states": self.first_states()}
         with closing(Store(self.home)) as store:
             given: dict[str, object] = {name: part for name, part in parts.items() if part}
             trials = store.trial_documents(self.run.id)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,7 @@ from qalab.core.section import Section
 from qalab.core.suite import Run
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Scorecard, Trial
+from qalab.runtime.artifacts import keep_states
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 
@@ -42,6 +44,7 @@ def import_document(path: Path, store: Store) -> str:
             raise ValueError("its run has no agent")
         store.save_run(run)
         store.save_diff(run.id, document.get("diff"))
+        keep_states(store.path.parent, map(b64decode, document.get("first_states", ())))
         for drawn in document.get("sections", ()):
             store.save_section(run.id, decode(Section, drawn | {"data": document.get(drawn["name"])}))
         count = copy_trials(run.id, map(_trial, _with_times(document)), store)
