@@ -410,7 +410,7 @@ def test_probes_of_a_suites_target_act_in_its_environment_and_are_held_to_its_po
     result = qalab.probe(prompt, target="suite.yaml", cases=3, save="saved.yaml", progress=False)
     assert result.summary.failure_modes["policy_breach"] == 3
     assert all(trial.transcript.state.end for trial in result.trials())
-    assert Path("saved.yaml").read_text().count("after: get_order") == 1
+    assert Path("saved.yaml").read_text().count("name: look") == 1
     write("suite.yaml", suite | {"policy": [{"name": "look", "tool": "cancel", "after": "get_ordr"}]})
     with pytest.raises(qalab.ConfigError, match="Did you mean 'get_order'"):
         qalab.probe(prompt, target="suite.yaml", cases=3, progress=False)
