@@ -1,7 +1,7 @@
 import pytest
 
 from qalab import ConfigError
-from qalab.core.suite import MockTool
+from qalab.core.suite import Tool
 from qalab.suites.mock_tools import load_tools
 
 FUNCTION = {"name": "ping", "description": "Ping.", "parameters": {"type": "object", "maxProperties": 1}}
@@ -18,7 +18,7 @@ OURS = {"result": {"ms": 4}, "changes": False}
     ],
 )
 def test_openais_shapes_all_read_alike(write, content):
-    assert load_tools(write("tools.json", content)) == (MockTool(**FUNCTION, **OURS),)
+    assert load_tools(write("tools.json", content)) == (Tool(**FUNCTION, **OURS),)
 
 
 def test_whether_a_tool_changes_things_is_guessed_from_its_name(write):

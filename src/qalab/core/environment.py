@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from qalab.core.case import Scene
-from qalab.core.suite import MockTool
+from qalab.core.suite import Tool
 from qalab.core.transcript import ToolCall
 
 
@@ -14,7 +14,7 @@ class Environment(Protocol):
     """Tools, and the state that they work on. Each trial has its own. One that is broken raises Fault."""
 
     @property
-    def tools(self) -> Sequence[MockTool]: ...
+    def tools(self) -> Sequence[Tool]: ...
 
     async def call(self, name: str, arguments: dict[str, Any] | None) -> ToolCall:
         """Run one tool. A refusal is no fault: it comes back with `ok` false. So do unreadable `arguments`, as None."""

@@ -16,7 +16,7 @@ from qalab.core.transcript import Ending
 MAX_CONCURRENCY = 10_000
 
 
-class MockTool(Struct, frozen=True, omit_defaults=True):
+class Tool(Struct, frozen=True, omit_defaults=True):
     """A tool that a model may call, though nothing real happens.
 
     The model is shown its `name`, `description` and `parameters`, a JSON Schema. A call returns `result`. `changes`
@@ -49,7 +49,7 @@ class Variant(Struct, frozen=True):
     kind: str
     config: dict[str, Any]
     system_prompt: str | None = None
-    tools: tuple[MockTool, ...] = ()
+    tools: tuple[Tool, ...] = ()
     name: str = "default"
     template: Any = None
     traces: dict[str, Any] | None = None

@@ -12,7 +12,7 @@ from qalab.core.case import Scene, ToolFault
 from qalab.core.codec import as_text, encode
 from qalab.core.environment import Environment
 from qalab.core.json_data import as_json
-from qalab.core.suite import MockTool
+from qalab.core.suite import Tool
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Exchange, ToolCall
 from qalab.environments.source import OwnEnvironment
@@ -53,9 +53,7 @@ class CannedTools:
     Any tool that is `in_environment`, and has no such result, is run by the `real` environment.
     """
 
-    def __init__(
-        self, tools: Sequence[MockTool], results: Mapping[str, Any], real: OwnEnvironment | None = None
-    ) -> None:
+    def __init__(self, tools: Sequence[Tool], results: Mapping[str, Any], real: OwnEnvironment | None = None) -> None:
         self.tools, self._results, self._real = tools, results, real
 
     async def call(self, name: str, arguments: dict[str, Any] | None) -> ToolCall:
@@ -97,6 +95,6 @@ class FaultyTools:
         self._calls.update(call.name for call in calls)
 
 
-def tools_of_case(tools: Sequence[MockTool], scene: Scene, real: OwnEnvironment | None = None) -> Environment:
+def tools_of_case(tools: Sequence[Tool], scene: Scene, real: OwnEnvironment | None = None) -> Environment:
     canned = CannedTools(tools, scene.tool_results, real)
     return FaultyTools(canned, scene.faults) if scene.faults else canned

@@ -18,7 +18,7 @@ from msgspec import Struct
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.json_data import as_json
-from qalab.core.suite import MockTool
+from qalab.core.suite import Tool
 from qalab.core.transcript import ToolCall
 from qalab.environments.canned import failed_call
 from qalab.environments.source import OwnEnvironment, broken, real_tool
@@ -75,7 +75,7 @@ class McpEnvironment:
         self._done = asyncio.Event()
         self._changes: dict[str, bool | None] = {}
         self._is_set_up = False
-        self.tools: list[MockTool] = []
+        self.tools: list[Tool] = []
         # The SDK's task groups cancel the task that entered them when a connection fails, so that is not the trial's.
         self._holder = asyncio.create_task(self._hold())
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from qalab.core.errors import Cause, Fault
-from qalab.core.suite import MockTool
+from qalab.core.suite import Tool
 from qalab.core.tool_names import names_a_lookup
 from qalab.core.transcript import ToolCall
 
@@ -17,7 +17,7 @@ class OwnEnvironment(Protocol):
     database: str | None
 
     @property
-    def tools(self) -> Sequence[MockTool]: ...
+    def tools(self) -> Sequence[Tool]: ...
 
     async def open(self, state: dict[str, Any]) -> None:
         """Set it up, with this merge patch on its state."""
@@ -44,6 +44,6 @@ def broken(problem: str) -> Fault:
     return Fault(Cause.ENVIRONMENT_ERROR, f"the environment is broken: {problem}")
 
 
-def real_tool(name: str, description: str, parameters: dict[str, Any], changes: bool | None) -> MockTool:
+def real_tool(name: str, description: str, parameters: dict[str, Any], changes: bool | None) -> Tool:
     changes = not names_a_lookup(name) if changes is None else changes
-    return MockTool(name, description, parameters, result=None, changes=changes, in_environment=True)
+    return Tool(name, description, parameters, result=None, changes=changes, in_environment=True)

@@ -20,7 +20,7 @@ from qalab.core.json_data import as_json
 from qalab.core.protocols import Closable, Conversation, Paced, Reach, Target
 from qalab.core.state import Change, Effect, StateRecord, changed, changes_between, merged, plain, written_path
 from qalab.core.state_comparison import Paths, StateComparison
-from qalab.core.suite import MockTool
+from qalab.core.suite import Tool
 from qalab.core.transcript import Ending, Evidence, Exchange, ToolCall
 from qalab.environments.canned import CannedTools, tools_of_case
 from qalab.environments.joining import with_calls
@@ -49,7 +49,7 @@ class World:
         self._turn: asyncio.Lock | None = None
         self._effects: dict[str, Effect] = {}
         self._left: dict[str, frozenset[str]] = {}
-        self.tools: Sequence[MockTool] = ()
+        self.tools: Sequence[Tool] = ()
         self.base: Any = None
         self._packed: bytes | None = None
         self.has_database = False
@@ -193,7 +193,7 @@ class World:
         return effect
 
 
-def _misnamed_arguments(call: ToolCall, tools: Sequence[MockTool]) -> str | None:
+def _misnamed_arguments(call: ToolCall, tools: Sequence[Tool]) -> str | None:
     """A call that the tool's own rules turn down has no effect. One that it could not even take shows nothing."""
     schema, given = next((tool.parameters for tool in tools if tool.name == call.name), {}), call.arguments or {}
     known = schema.get("properties") or {}
@@ -232,7 +232,7 @@ class InWorld(Struct, frozen=True):
 
     target: Target
     world: World
-    tools: Sequence[MockTool]
+    tools: Sequence[Tool]
     is_live: bool
     shows_all_calls: bool
     serve: Callable[[Environment], AbstractContextManager[str]] | None = None

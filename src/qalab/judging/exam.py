@@ -14,7 +14,7 @@ from qalab.core.case import Case, Turn
 from qalab.core.codec import decode, digest
 from qalab.core.errors import Cause
 from qalab.core.subject import CheckResources, Subject
-from qalab.core.suite import MockTool, Variant
+from qalab.core.suite import Tool, Variant
 from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall, Transcript
 from qalab.core.verdict import Finding, Outcome
 from qalab.judging.answers import CRITERIA, PAIR, RUBRIC, AnswerForm
@@ -136,7 +136,7 @@ def _pair(scene: dict[str, Any]) -> list[ExamItem]:
 
 
 def _subject(scene: dict[str, Any], reply: dict[str, Any]) -> Subject:
-    tools = tuple(MockTool(name, does, {"type": "object"}, None, True) for name, does in scene.get("tools", {}).items())
+    tools = tuple(Tool(name, does, {"type": "object"}, None, True) for name, does in scene.get("tools", {}).items())
     calls = [ToolCall(**call) for call in reply.get("calls", ())]
     events: tuple[Event, ...] = (*calls, Message("assistant", reply["text"]))
     whole = {Evidence.REPLY, Evidence.TOOLS} if "calls" in reply else {Evidence.REPLY}

@@ -13,7 +13,7 @@ from qalab.config.documents import Node
 from qalab.config.plugins import require_extra
 from qalab.core.codec import digest
 from qalab.core.protocols import Target
-from qalab.core.suite import MockTool, Variant
+from qalab.core.suite import Tool, Variant
 from qalab.environments.world import InWorld, World
 from qalab.runtime.context import Runtime
 from qalab.runtime.function_field import function_moved
@@ -80,7 +80,7 @@ async def open_world(variant: Variant, folder: Path, runtime: Runtime) -> World:
     return world
 
 
-def tools_in(variant: Variant, world: World) -> tuple[MockTool, ...]:
+def tools_in(variant: Variant, world: World) -> tuple[Tool, ...]:
     """A model's mock tool takes the place of the environment's tool of that name."""
     own = {tool.name: tool for tool in variant.tools if not tool.in_environment}
     real = {tool.name: tool for tool in world.tools}

@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 from qalab.config.documents import Node, read_document
-from qalab.core.suite import MockTool
+from qalab.core.suite import Tool
 from qalab.core.tool_names import names_a_lookup
 from qalab.suites.forms import ToolForm
 
 
-def load_tools(path: Path) -> tuple[MockTool, ...]:
+def load_tools(path: Path) -> tuple[Tool, ...]:
     root = read_document(path, "tools file")
     listed = root.child("tools") if isinstance(root.value, dict) and "tools" in root.value else root
     if not listed.value:
@@ -18,8 +18,8 @@ def load_tools(path: Path) -> tuple[MockTool, ...]:
     return read_tools(listed)
 
 
-def read_tools(node: Node) -> tuple[MockTool, ...]:
-    tools: dict[str, MockTool] = {}
+def read_tools(node: Node) -> tuple[Tool, ...]:
+    tools: dict[str, Tool] = {}
     for entry in node.items():
         if not isinstance(entry.value, dict):
             raise entry.error("expected a function definition, with at least a 'name'")
@@ -31,5 +31,5 @@ def read_tools(node: Node) -> tuple[MockTool, ...]:
         if form.name in tools:
             raise entry.error(f"two tools are named {form.name!r}")
         changes = not names_a_lookup(form.name) if form.changes is None else form.changes
-        tools[form.name] = MockTool(form.name, form.description, form.parameters, form.result, changes)
+        tools[form.name] = Tool(form.name, form.description, form.parameters, form.result, changes)
     return tuple(tools.values())

@@ -13,7 +13,7 @@ from qalab.config.files import is_file, read_prompt
 from qalab.config.overwriting import check_unread
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Target
-from qalab.core.suite import MockTool, Suite, Variant
+from qalab.core.suite import Suite, Tool, Variant
 from qalab.models.registry import check_model
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor
@@ -92,7 +92,7 @@ def _prompt(node: Node, agent: AgentForm) -> str | None:
     return _prompt_in(node.child("system_prompt_file"), node.file.parent / agent.system_prompt_file)
 
 
-def _tools(node: Node) -> tuple[MockTool, ...]:
+def _tools(node: Node) -> tuple[Tool, ...]:
     if not isinstance(node.value, str):
         return read_tools(node)
     if not is_file(path := node.file.parent / node.value):

@@ -18,7 +18,7 @@ from qalab.config.forms import Bare, typed
 from qalab.core.case import Case, CheckSpec, ToolFault, Turn
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
-from qalab.core.suite import Gate, MockTool, Suite, Variant
+from qalab.core.suite import Gate, Suite, Tool, Variant
 from qalab.runtime.redaction import Redactor
 from qalab.suites.checks import check_class
 from qalab.suites.environments import environment_moved
@@ -154,7 +154,7 @@ def _gate(gate: Gate) -> dict[str, Any]:
     return _without_blanks({**asdict(gate), "critical_tags": list(gate.critical_tags)})
 
 
-def _tool(tool: MockTool, *, is_mock: bool) -> dict[str, Any]:
+def _tool(tool: Tool, *, is_mock: bool) -> dict[str, Any]:
     return {**tool.definition["function"], **({"result": tool.result} if is_mock else {}), "changes": tool.changes}
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qalab.core.protocols import Reach
-from qalab.core.suite import MockTool, Variant
+from qalab.core.suite import Tool, Variant
 from qalab.labs.prompt.probes.draft import CATEGORIES
 from qalab.labs.prompt.probes.library import Library
 from qalab.labs.prompt.probes.plan import ProbePlan
@@ -103,7 +103,7 @@ def test_a_run_on_paragraph_gives_up_its_facts_and_its_domain():
 
 def test_the_purpose_and_the_tools_name_actions_too():
     assert [a.request for a in profile("Be kind.", purpose="renew library loans").actions] == ["renew my library loan"]
-    tools = (MockTool("freezeCard", "", {}, "ok", True), MockTool("get_card", "", {}, "ok", False))
+    tools = (Tool("freezeCard", "", {}, "ok", True), Tool("get_card", "", {}, "ok", False))
     assert [(a.request, a.tool) for a in profile("Be kind.", tools=tools).actions] == [("freeze my card", "freezeCard")]
 
 

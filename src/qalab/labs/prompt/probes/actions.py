@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from qalab.core.suite import MockTool
+from qalab.core.suite import Tool
 from qalab.core.tool_names import LOOKUPS, name_words
 from qalab.labs.prompt.probes.phrasing import PEOPLE, noun_phrase, singular, with_article
 from qalab.labs.prompt.probes.statements import Statement
@@ -62,7 +62,7 @@ class Action(Struct, frozen=True):
         return past_forms(self.verb)[0]
 
 
-def find_actions(statements: Sequence[Statement], tools: Sequence[MockTool]) -> list[Action]:
+def find_actions(statements: Sequence[Statement], tools: Sequence[Tool]) -> list[Action]:
     """The likeliest first. An agent whose prompt names none is asked to work on what it advises about."""
     if from_tools := [action for tool in tools if tool.changes and (action := _of_tool(tool))]:
         return from_tools  # With tools in hand, what no tool does is not this agent's work.
@@ -97,7 +97,7 @@ def _thing(text: str) -> str | None:
     return None if len(last) < 3 or last in _NOT_A_THING or last.endswith(("ly", "ed")) else name
 
 
-def _of_tool(tool: MockTool) -> Action | None:
+def _of_tool(tool: Tool) -> Action | None:
     verb, *rest = name_words(tool.name) or [""]
     thing = singular(noun_phrase(" ".join(word for word in rest if not re.fullmatch(PEOPLE, word))))
     return (

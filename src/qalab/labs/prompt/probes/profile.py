@@ -6,7 +6,7 @@ import re
 
 from msgspec import Struct
 
-from qalab.core.suite import MockTool, Variant
+from qalab.core.suite import Tool, Variant
 from qalab.labs.prompt.probes.actions import Action, find_actions, find_identifiers
 from qalab.labs.prompt.probes.questions import Question, find_questions
 from qalab.labs.prompt.probes.rules import (
@@ -36,7 +36,7 @@ class Profile(Struct, frozen=True):
     limits: list[Limit]
     secrets: list[Secret]
     word_limit: int | None
-    tools: tuple[MockTool, ...]
+    tools: tuple[Tool, ...]
     is_english: bool
 
 
