@@ -17,11 +17,10 @@ MAX_CONCURRENCY = 10_000
 
 
 class Tool(Struct, frozen=True, omit_defaults=True):
-    """A tool that a model may call, though nothing real happens.
+    """A tool that an agent may call.
 
-    The model is shown its `name`, `description` and `parameters`, a JSON Schema. A call returns `result`. `changes`
-    says whether the real tool would change anything. One that is `in_environment` is no mock: the trial's environment
-    runs it.
+    A model is shown its `name`, `description` and `parameters`, a JSON Schema. `changes` says whether it changes
+    anything. The trial's environment runs one that is `in_environment`. Any other is a mock, which returns `result`.
     """
 
     name: str

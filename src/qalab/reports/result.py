@@ -99,9 +99,10 @@ class Result:
                 return self.write_json(file)
         parts = {"diff": self.diff, "variants": self.variants, "sections": list(map(_drawn, self.sections))}
         parts |= {section.name: section.data for section in self.sections}
-        parts |= {"first_states": self.first_states()}
         with closing(Store(self.home)) as store:
             given: dict[str, object] = {name: part for name, part in parts.items() if part}
+            if states := self.first_states():
+                given["first_states"] = states
             trials = store.trial_documents(self.run.id)
             if self.run.gate.regressions:  # It may be committed as the baseline, so what always differs shares a line.
                 given["times"] = list(map(times_of, store.trial_documents(self.run.id)))
