@@ -72,13 +72,18 @@ def retail(episodes_file: Path, database: Path) -> None:
         for row in rows
     ]
     suite = {"target": {"python": f"{HERE}/retail.py:replay"}, "environment": {"python": f"{HERE}/retail.py:Retail"}}
-    run(suite | {"cases": cases[:1]}, "warm")
-    Path("building.txt").unlink()
-    trials, seconds, size = run(suite | {"cases": cases}, "store")
-    noted = list(map(float, Path("building.txt").read_text().split()))
-    building, in_tools = sum(noted), 1000 * sum(noted[1::2]) / len(trials)
     recited = [case | {"checks": [{"must_not_call": "nothing"}]} for case in cases]
-    _, bare_seconds, bare_size = run({"target": {"python": f"{HERE}/retail.py:recite"}, "cases": recited}, "bare")
+    no_world = {"target": {"python": f"{HERE}/retail.py:recite"}, "cases": recited}
+    run(suite | {"cases": cases[:1]}, "warm")
+    for at_once in (1, CONCURRENCY):
+        Path("building.txt").unlink()
+        trials, seconds, size = run(suite | {"cases": cases, "concurrency": at_once}, f"store{at_once}")
+        _, bare_seconds, bare_size = run(no_world | {"concurrency": at_once}, f"bare{at_once}")
+        noted = list(map(float, Path("building.txt").read_text().split()))
+        spent = (seconds - sum(noted), bare_seconds, sum(noted[::2]), sum(noted[1::2]))
+        ours, bare, loading, tools = (1000 * each / len(trials) for each in spent)
+        print(f"CPU a trial, {at_once} at a time: {ours:.1f} ms, against {bare:.1f} ms with no environment")
+        print(f"  So {ours - bare:.1f} ms more. The shop took {loading:.1f} ms for its data, {tools:.1f} for its tools")
 
     labels = {row["id"]: row["meta"].get("end_state_right") for row in rows}
     print(f"{len(trials)} episodes, as (label, outcome):", Counter((labels[t.case.id], str(t.outcome)) for t in trials))
@@ -96,11 +101,8 @@ def retail(episodes_file: Path, database: Path) -> None:
     )
     calls = sum(len(calls_in(turns)) for turns in recorded.values())
     print(f"Of {calls} calls, {differing.total()} differ from the recorded result: {dict(differing)}")
-    ours, bare, shop = (1000 * each / len(trials) for each in (seconds - building, bare_seconds, building))
-    print(f"CPU a trial: {ours:.1f} ms, against {bare:.1f} ms with no environment: {ours - bare:.1f} ms more")
-    print(f"  Besides, the shop took {shop:.1f} ms a trial, {in_tools:.1f} in its tools and the rest on its data")
     added, largest = (size - bare_size) / len(trials), max(len(encode(trial.transcript.state)) for trial in trials)
-    base = sum(file.stat().st_size for file in Path("store/artifacts").iterdir())
+    base = sum(file.stat().st_size for file in Path(f"store{CONCURRENCY}/artifacts").iterdir())
     print(f"Store: {added / 1000:.1f} kB more a trial, counting the base's {base / 1000:.0f} kB")
     print(f"  A conversation takes {bare_size / len(trials) / 1000:.1f} kB; the largest state, {largest / 1000:.1f} kB")
 

@@ -6,7 +6,8 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from itertools import zip_longest
+from itertools import chain, compress, filterfalse, repeat, zip_longest
+from operator import is_not
 from typing import Any
 
 from msgspec import UNSET, Struct
@@ -100,8 +101,8 @@ class StateComparison:
         self, start: dict[str, Any], expected: dict[str, Any], found: dict[str, Any], path: Place
     ) -> Iterator[tuple[str | int, Any, Any]]:
         is_unordered = path in self._unordered
-        keys = [key for key, value in expected.items() if found.get(key, UNSET) is not value]
-        for key in keys + [key for key in found if key not in expected]:
+        keys = compress(expected, map(is_not, expected.values(), map(found.get, expected, repeat(UNSET))))
+        for key in chain(keys, filterfalse(expected.__contains__, found)):
             if key in start or not is_unordered:
                 yield key, expected.get(key, UNSET), found.get(key, UNSET)
         if is_unordered:
