@@ -3,7 +3,9 @@ import pytest
 from qalab.core.errors import Cause
 from qalab.core.transcript import Ending, Evidence, Exchange, Handoff, Message, ToolCall, Usage
 from qalab.observers.observed import merged
-from qalab.traces.reading import TRACED
+from qalab.traces.reading import TRACED, read_exchange
+from qalab.traces.span import Span
+from qalab.traces.tree import Tree
 
 FIND, REFUND = ToolCall("find", {"order": 1}), ToolCall("refund", {"order": 1})
 OTHER_REFUND = ToolCall("refund", {"order": 2})
@@ -51,3 +53,15 @@ def test_routing_is_joined_and_the_larger_count_of_tokens_holds():
 def test_calls_keep_their_place_among_the_words_where_the_trace_has_none():
     own = [Message("assistant", "One moment."), REFUND, Message("assistant", "Done.")]
     assert join(own, [Usage(5)])[0] == [Usage(5), *own]
+
+
+@pytest.mark.parametrize("flaw", [None, "it has no root"])
+@pytest.mark.parametrize("said", ["The code is", "__REDACTED__"])
+@pytest.mark.parametrize(("finish", "cause"), [("length", Cause.CUT_OFF), ("stop", None)])
+def test_a_cut_off_in_the_trace_makes_the_targets_own_reply_partial(finish, cause, said, flaw):
+    attributes = {"gen_ai.operation.name": "chat", "gen_ai.response.finish_reasons": [finish], "output.value": said}
+    span = Span(trace_id="t", span_id="s", parent_id=None, name="chat", start_time=1, end_time=2, attributes=attributes)
+    own = Exchange("Hi", (Message("assistant", "The code is"),), frozenset({Evidence.REPLY}))
+    exchange = merged(own, read_exchange(Tree([span]), flaw))
+    gap = exchange.gaps.get(Evidence.REPLY)
+    assert (exchange.reply, Evidence.REPLY in exchange.whole, gap and gap.cause) == ("The code is", not cause, cause)

@@ -140,6 +140,9 @@ def merged(own: Exchange, traced: Exchange) -> Exchange:
     gaps |= {kind: _both(lost[kind], gaps.get(kind)) for kind in TRACED if kind not in whole}
     if (untimed := traced.gaps.get(Evidence.LATENCY)) and untimed.cause is not Cause.UNSEEN:
         gaps[Evidence.LATENCY] = untimed  # Even beside a whole wall time, which is then only an upper bound.
+    if (cut := traced.gaps.get(Evidence.REPLY)) and cut.cause is not Cause.UNSEEN:
+        whole.discard(Evidence.REPLY)  # An agent may pass on words that its model never finished.
+        gaps.setdefault(Evidence.REPLY, cut)
     traced_kinds = {type(event) for event in traced.events} - {Message}
     # What the trace has none of stays in its place among the target's words.
     found = [event for events, _, _ in joined.values() for event in events if type(event) in traced_kinds]

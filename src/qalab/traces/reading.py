@@ -89,7 +89,8 @@ def read_exchange(tree: Tree, flaw: str | None) -> Exchange:
     )
     # The last words in half a trace may have been said to another agent.
     if flaw:
-        return exchange
+        gap = _reply_gap(tree, [], model_calls)
+        return replace(exchange, gaps=gaps | {Evidence.REPLY: gap}) if gap and gap.cause is Cause.CUT_OFF else exchange
     message = _spoken(tree, "output", "assistant")
     if (reply := words_of(message)) is not None:
         exchange = replace(exchange, events=(*events, Message("assistant", reply)))
@@ -103,16 +104,18 @@ def _reply_gap(tree: Tree, message: list[Part], model_calls: list[Generation]) -
     chats = (spans for spans in model_calls if tree.roles[spans[0]] is Role.MODEL)
     last = max(chats, key=lambda spans: spans[0].until, default=[])
     outputs = [part for span in last for part in parts_in(span, "output")]
+    reasons = (reason for span in last for reason in re.findall(r"[\w.-]+", word(span, "finish") or ""))
+    endings = [*(part for part in (*message, *outputs) if isinstance(part, Ending)), *map(early_ending, reasons)]
+    if any(span.failed for span in last):
+        endings.append(Ending(Cause.PROVIDER_ERROR, "the last model call ended in an error"))
+    if ending := next(filter(None, endings), None):
+        return ending
     for part in message or outputs:
         if isinstance(part, Unknown):
             return Ending(
                 Cause.UNSEEN, f"the reply {part.what}" if isinstance(part, Lost) else f"cannot read {part.what}"
             )
-    reasons = (reason for span in last for reason in re.findall(r"[\w.-]+", word(span, "finish") or ""))
-    endings = [*(part for part in (*message, *outputs) if isinstance(part, Ending)), *map(early_ending, reasons)]
-    if any(span.failed for span in last):
-        endings.append(Ending(Cause.PROVIDER_ERROR, "the last model call ended in an error"))
-    return next(filter(None, endings), None)
+    return None
 
 
 def _handoffs(tree: Tree) -> Iterator[Handoff]:
