@@ -64,3 +64,15 @@ def test_a_hosts_own_headers_go_to_it_alone(two, monkeypatch):
 )
 def test_the_name_of_a_hosts_key(address, ending):
     assert variable_for("QALAB_API_KEY", URL(address)) == f"QALAB_API_KEY_{ending}"
+
+
+@pytest.mark.parametrize("lab", ["improve", "probe"])
+@pytest.mark.parametrize("late", ["--author", "--judge"])
+def test_nor_does_it_go_to_the_first_of_two_that_open_in_turn(two, command, write, monkeypatch, lab, late):
+    first, second, _ = two
+    monkeypatch.setenv("QALAB_API_KEY", "dummy-key-1")
+    models = {"--model": first.model, "--author": first.model, "--judge": first.model, late: second.model}
+    prompt = write("prompt.txt", "You are a shop's assistant. Never give a refund of over $50.")
+    done = command(lab, prompt, *(f"{flag}={model}" for flag, model in models.items()))
+    assert "two compatible servers" in done.stderr
+    assert first.requests == second.requests == []

@@ -47,9 +47,13 @@ def completions_url(base: URL) -> URL:
     return base.with_path(f"{path}/chat/completions", keep_query=True)
 
 
+def find_own_key(name: str, runtime: Runtime) -> str | None:
+    return key_of_compatible_host(check_name(name)[1], runtime)
+
+
 async def open_model(name: str, runtime: Runtime) -> Model:
     model, url = check_name(name)
-    headers, meter = bearer(key_of_compatible_host(url, runtime)), Meter(f"openai-compatible:{name}", runtime)
+    headers, meter = bearer(find_own_key(name, runtime)), Meter(f"openai-compatible:{name}", runtime)
     server = Server(model, url, headers, meter, runtime)
     return server.managed(ChatCompletions(server))
 

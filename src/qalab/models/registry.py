@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import Any
 
@@ -57,6 +58,13 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
             model = Managed(model, Caller(runtime, spec, None, resend=False, deadline=False), Meter(spec, runtime))
         runtime.models[spec] = model
     return runtime.models[spec]
+
+
+def check_keys(specs: Iterable[str | None], runtime: Runtime) -> None:
+    """For models that open late: refuses a key that could be either of two hosts', before one of them is sent it."""
+    for provider, _, name in (spec.partition(":") for spec in specs if spec):
+        if provider == "openai-compatible":
+            _provider(provider, provider).find_own_key(name, runtime)
 
 
 def entailment_installed() -> bool:

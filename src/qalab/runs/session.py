@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.config.files import seen_from
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError, StoreError
@@ -23,7 +24,7 @@ from qalab.core.section import Section
 from qalab.core.subject import CheckResources
 from qalab.core.suite import Limits, Run, RunFlags, Suite
 from qalab.models.metered import open_metered
-from qalab.models.registry import default_model, entailment_installed, open_embedder, open_entailer
+from qalab.models.registry import check_keys, default_model, entailment_installed, open_embedder, open_entailer
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.lookup import LATEST, find_result
 from qalab.reports.result import Result
@@ -160,6 +161,8 @@ class RunSession(Invocation):
         """Load the checks' code, and open the models that they call on."""
         runtime, build, judge = self.runtime, CheckBuilder(), self.judge_of(suite, needs)
         runtime.judge_model = self.judge_model(suite.judge, None)
+        if any(capabilities_of(variant).uses_browser for variant in suite.variants):
+            check_keys([runtime.judge_model], runtime)  # It may be asked to read the page.
         resources = CheckResources(suite.folder, runtime.timeout, knowledge=suite.knowledge)
         for spec in needs.with_code.values():
             build(spec)[0].prepare(resources)

@@ -27,7 +27,7 @@ from qalab.labs.prompt.probes.plan import ProbePlan, shares
 from qalab.labs.prompt.regression_set import due, keep_failures, replay
 from qalab.labs.prompt.steering import steer
 from qalab.models.metered import open_metered
-from qalab.models.registry import NONE, check_model, default_model
+from qalab.models.registry import NONE, check_keys, check_model, default_model
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
 from qalab.runs.estimate import Tally, tokens_in
@@ -68,6 +68,7 @@ async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
         check_honoured(session, probing)
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, session.runtime)
+        check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
         await recall_memory(session, probing, suite)
         suite = await with_probes(session, probing, suite, target.reach, author, lambda: _plan(session, probing, suite))
         save_probes(session, probing, suite)

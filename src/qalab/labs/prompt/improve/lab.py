@@ -44,6 +44,7 @@ from qalab.labs.prompt.probe import (
 )
 from qalab.labs.prompt.regression_set import due, keep_failures, replay
 from qalab.labs.refine import Stop
+from qalab.models.registry import check_keys
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
 from qalab.runs.execute import estimate_run, execute, prepare_suite
@@ -185,6 +186,7 @@ async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result
         improving = dataclasses.replace(within_budget(session, improving, suite), memory=improving.remembers)
         target = await open_target(suite.variants[0], suite.folder, session.runtime)
         check_reach(suite.variants[0], target)
+        check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
         await recall_memory(session, improving, suite)
         if improving.suggested_in:
             splits, choice = suggested(session, suite, improving.suggested_in)
