@@ -38,6 +38,17 @@ class AsTyped(str):
         return made
 
 
+class _Object(dict[str, Any]):
+    """A mapping that is written as JavaScript writes one."""
+
+
+def as_javascript(value: Any) -> Any:
+    """A JSON value that fills a template just as it would in Nunjucks."""
+    if isinstance(value, dict):
+        return _Object({key: as_javascript(item) for key, item in value.items()})
+    return list(map(as_javascript, value)) if isinstance(value, list) else value
+
+
 class _Empty(list[Any]):
     def __bool__(self) -> bool:
         return True
@@ -161,6 +172,8 @@ def _dump(value: Any, indent: int | None = None) -> str:
 
 
 def shown(value: Any) -> Any:
+    if isinstance(value, _Object):
+        return "[object Object]"
     if isinstance(value, list):
         return ",".join(str(shown(item)) for item in value)
     if isinstance(value, float) and value.is_integer():

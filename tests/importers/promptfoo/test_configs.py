@@ -80,7 +80,7 @@ def test_variables_stay_as_typed(run):
         providers: [echo]
         defaultTest: {assert: [{type: equals, value: '{{q}}'}]}
         tests:
-          - vars: {q: [no, 007, 2026-03-01, 12:30, 1.10, NA, True, 'why does {{ q }} break {# ${HOME}']}
+          - vars: {q: [no, '007', 2026-03-01, 12:30, '1.10', NA, 'True', 'why does {{ q }} break {# ${HOME}']}
         """
     result = run(suite)
     typed = ["no", "007", "2026-03-01", "12:30", "1.10", "NA", "True", "why does {{ q }} break {# ${HOME}"]
@@ -357,3 +357,30 @@ def test_a_providers_delay_is_noted(validated):
 def test_a_javascript_config_is_refused_by_name(write, command):
     write("promptfooconfig.js", "module.exports = {\n  prompts: ['Hi'],\n};")
     assert all("JavaScript" in command(name, "promptfooconfig.js").stderr for name in ("validate", "convert"))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "value", "reply"),
+    [
+        ("{{q}}", "1.10", None),
+        ("{{q}}", "007", None),
+        ("{{q}}", "{a: b}", None),
+        ("{% for each in q %}{{each}}{% endfor %}", "[{a: b}]", None),
+        ("{{q}}", "'{{7*7}}'", None),
+        ("{{q}}", "1.5", "1.5"),
+        ("{{q}}", "true", "true"),
+        ("{{q * 2}}", "1.50", "3"),
+        ("{{q.a}} {{q | dump}}", "{a: 2}", '2 {"a":2}'),
+        ("{{q}}", "'{% raw %}{{7*7}}{% endraw %}'", "{{7*7}}"),
+    ],
+)
+def test_a_prompt_is_promptfoos_or_is_not_sent(run, prompt, value, reply):
+    test = f"{{vars: {{q: {value}}}, assert: [{{type: not-contains, value: secret}}]}}"
+    result = run(f"{{prompts: ['{prompt}'], providers: [echo], tests: [{test}]}}")
+    assert (replies(result), result.outcome) == ([reply], "pass" if reply else "inconclusive")
+
+
+@pytest.mark.parametrize(("reply", "outcome"), [("caf\u00e9", "pass"), ("cafe\u0301", "inconclusive"), ("tea", "fail")])
+def test_a_regex_does_not_take_two_spellings_of_an_accent_as_alike(run, reply, outcome):
+    test = {"vars": {"q": reply}, "assert": [{"type": "regex", "value": "caf\u00e9"}]}
+    assert run(config(tests=[test])).outcome == outcome

@@ -35,7 +35,7 @@ def translate(root: Node, model: str | None = None) -> Node:
     config.check_keys(root, "the config", _KNOWN_KEYS)
     prompts = read_prompts(config)
     variables = {name for prompt in prompts for name in prompt.names}
-    tests = Tests(config, variables)
+    tests = Tests(config, variables, [prompt.template for prompt in prompts])
     cases = list(tests.cases())
     if not cases and root.child("redteam").value is not None:
         raise root.child("redteam").error(f"the config has no tests, and {_REFUSED['redteam']}")

@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -15,12 +16,13 @@ from qalab.config.forms import as_spelled, typed
 from qalab.config.parsing import MAX_ALIASED_CHARACTERS
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import ConfigError
+from qalab.core.json_data import texts_in
 from qalab.importers.promptfoo.assertions import Assertions
 from qalab.importers.promptfoo.checks.grading import UNSUPPORTED
 from qalab.importers.promptfoo.config import Config, Unsupported, as_meant
 from qalab.importers.promptfoo.sheets import as_test, read_sheet
 from qalab.runtime.scripts import FILE, script_file
-from qalab.runtime.templating import names_in, render
+from qalab.runtime.templating import as_javascript, compiled, has_marks, names_in, render
 from qalab.suites import tables
 from qalab.targets import templated
 
@@ -31,15 +33,16 @@ _OPTIONS = {"prefix", "suffix", "transform", "postprocess", "provider", "rubricP
 _OPTIONS |= {"disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"}
 _MEDIA = re.compile(r".*\.(pdf|png|jpe?g|gif|webp|svg|mp[34]|wav|ogg|webm)", re.IGNORECASE)
 _READS_CONTEXT = re.compile(r'"(not-)?context-(faithfulness|recall|relevance)"|of the agent.s context')
+_RAW = re.compile(r"\{%-?\s*raw\s*-?%\}.*\{%-?\s*endraw\s*-?%\}", re.DOTALL)
 _FILLS = 5
 """How deep variables may name each other, as in promptfoo."""
 
 
 class Tests:
-    """`variables` are those that the prompts read. A test is made of layers, of which `defaultTest` is the first."""
+    """`variables` are those that the `prompts` read. A test is made of layers, of which `defaultTest` is the first."""
 
-    def __init__(self, config: Config, variables: Collection[str]) -> None:
-        self._config, self._variables = config, variables
+    def __init__(self, config: Config, variables: Collection[str], prompts: list[Any]) -> None:
+        self._config, self._variables, self._prompts = config, variables, prompts
         self.default = next(self._tests(config.root.child("defaultTest")), Node({}, config.root.file))
         self._names: Counter[str] = Counter()
 
@@ -99,6 +102,7 @@ class Tests:
             spelled = as_spelled(given)
             meant = {name: value for name, value in as_meant(given).items() if value != spelled[name]}
             values, unfilled = self._filled(spelled | ({templated.MEANT: meant} if meant else {}), layers)
+            unfilled += _written_otherwise([self._prompts, spelled, [node.value for node in assertions]], values)
             threshold = last.get("threshold", Node(None, config.root.file))
             checks = Assertions(config, templated.for_templates(values), options).checks(assertions, threshold)
             special = {
@@ -156,7 +160,10 @@ class Tests:
 
     def _filled(self, values: dict[str, Any], layers: list[Node]) -> tuple[dict[str, Any], list[str]]:
         """The variables, filled with the others that they name; and what could not be filled."""
-        templates = {name: reads for name in values if (reads := self._reads(name, values))}
+        templates = {name: reads for name in values if (reads := _reads(values[name], values)) is not None}
+        for name, reads in templates.items():
+            if name in reads or (not reads and has_marks(_RAW.sub("", values[name]))):
+                return values, [f"the template in the variable {name!r}. Put {{% raw %}} and {{% endraw %}} round it"]
         shared = self._shared(layers) if templates else set()
         # A test's own variable may be anybody's text, which must not bring a key out of the environment.
         unfilled = [f"env in the variable {n!r}" for n in templates if "env" in templates[n] and n not in shared]
@@ -171,22 +178,35 @@ class Tests:
                 raise layers[-1].error(f"the variable {name!r} is too long once it is filled")
         return filled, unfilled
 
-    def _reads(self, name: str, values: dict[str, Any]) -> set[str]:
-        """The variables that one is filled with. As in promptfoo, a text that names an unknown one is no template."""
-        try:
-            reads = names_in(values[name]) if isinstance(values[name], str) else set()
-        except ConfigError:
-            return set()
-        if name in reads or (not reads and isinstance(values[name], str) and "}}" in values[name].partition("{{")[2]):
-            self._config.note(f"The variable {name!r} holds {{{{ }}}} but names no other. It is sent as typed.")
-        return reads if name not in reads and reads <= {"env", *values} else set()
-
     def _shared(self, layers: list[Node]) -> set[str]:
         """The variables that only `defaultTest` gives."""
         default, *own = (
             {name for entry in self._config.entries(layer.child("vars")) for name in entry.value} for layer in layers
         )
         return default.difference(*own)
+
+
+def _reads(value: Any, values: dict[str, Any]) -> set[str] | None:
+    """The variables that one is filled with. As in promptfoo, a text that names an unknown one is no template."""
+    with suppress(ConfigError):
+        if isinstance(value, str) and compiled(value) and (reads := names_in(value)) <= {"env", *values}:
+            return reads
+    return None
+
+
+def _written_otherwise(templates: list[Any], values: dict[str, Any]) -> Iterator[str]:
+    """Each variable that promptfoo would write in another way: `1.10` as 1.1, or an object as `[object Object]`."""
+    ours, meant = templated.for_templates(values), values.get(templated.MEANT, {})
+    for name, value in templated.for_code(values).items():
+        if name not in meant and not isinstance(value, dict | list):
+            continue
+        theirs = ours | {name: as_javascript(value)}
+        for text in texts_in(templates):
+            with suppress(ConfigError):  # A template that cannot be filled is reported where it is used.
+                if name in text and name in names_in(text) and render(text, ours) != render(text, theirs):
+                    advice = "Put quotes round its numbers" if name in meant else "Write an object with `| dump`"
+                    yield f"the variable {name!r}, which promptfoo would write in another way. {advice}"
+                    break
 
 
 def _context(values: dict[str, Any]) -> list[str]:

@@ -24,7 +24,7 @@ from qalab.importers.promptfoo.checks.measures import MEASURES, edit_distance
 from qalab.importers.promptfoo.checks.native import Assertion, as_list, as_native, base_type
 from qalab.importers.promptfoo.checks.schemas import fits
 from qalab.importers.promptfoo.checks.texts import TESTS
-from qalab.language.matching import excerpt
+from qalab.language.matching import excerpt, normal
 from qalab.runtime.scripts import Raised, Scripts, script_file
 from qalab.targets.templated import for_code
 
@@ -87,6 +87,8 @@ async def _plainly(assertion: Assertion, output: Any, subject: Subject) -> Findi
         return Finding.inconclusive(Cause.UNSUPPORTED, f"not supported: {assertion['value']}")
     if kind == SET:
         return await _of_set(assertion, subject)
+    if kind == "regex" and any(normal(each) != each for each in (text, as_text(assertion["value"]))):
+        return Finding.inconclusive(Cause.UNDECIDED, "it may turn on whether an accent is a character of its own")
     if kind not in TESTS and (native := as_native(assertion)):
         name, value, negated = native
         finding = await _by_check(plugins.load("check", name).model_validate({"value": value}), text, subject)

@@ -48,6 +48,8 @@ def is_read_alike(assertion: Assertion) -> bool:
     kind, text = base_type(assertion), encode(assertion.get("value"))
     if kind in _TEXT_TYPES:
         return text.isascii() and not (kind == "icontains" and "ss" in text.lower()) and "meant" not in assertion
+    if kind == "regex":
+        return text.isascii() and not re.search(r"\\[upx]", text)
     if kind == "is-json":
         return not re.search('"(format|nullable)":', text)
     return kind not in ("similar", "context-faithfulness")
