@@ -76,7 +76,7 @@ def test_no_field_changes_the_structure_of_any_report(text):
     assert xml.get("name") == re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
 
     rows = list(csv.reader(io.StringIO(rendered(spreadsheet.write, result).encode().decode("utf-8-sig"), newline="")))
-    assert [len(row) for row in rows] == [17] * 13
+    assert [len(row) for row in rows] == [18] * 13
     assert not [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@")) or cell[:1] == "\t"]
     assert rows[1][7] in [mark + printable(text.replace("\r\n", "\n")) for mark in ("", "'")]
 
