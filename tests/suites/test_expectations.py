@@ -144,6 +144,14 @@ def test_choices_are_shown_and_the_pick_is_checked(outcomes, load, write, choice
     assert case.turns[0].input.startswith("A fruit?\n\nA) pear\nB) brick\n")
 
 
+@pytest.mark.parametrize("parts", [[{"text": ""}], [{"text": "This one."}, {"inline_data": {"data": "AA=="}}]])
+def test_an_adk_message_that_cannot_be_sent_whole_never_fails_the_agent(outcomes, parts):
+    unsent = turn("", "room 4", intermediate_data={"tool_uses": [BOOK]}) | {"user_content": {"parts": parts}}
+    wrong = turn("9", intermediate_data={"tool_uses": [BOOK]})
+    rows = eval_set([unsent], [turn("Hi"), unsent], [wrong, unsent])
+    assert outcomes("rows.json", rows, ["icontains"]) == ["inconclusive", "inconclusive", "fail"]
+
+
 def test_columns_named_a_and_b_need_not_be_choices(outcomes):
     assert outcomes("rows.csv", "input,A,B,expected,response\nSum?,1,1,2,2", ["equals"], "recorded") == ["pass"]
 

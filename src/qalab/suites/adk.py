@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -55,15 +56,19 @@ def adopt_eval_case(fields: dict[str, Any], path: Path) -> None:
         fields["turns"] = [opening, {"simulate": {"goal": value_of(turns, "conversation_plan")}}]
     elif isinstance(turns, list) and turns and value_of(turns[0], "user_content"):
         match = _match_type(path)
-        fields["turns"] = [_turn(turn, match) for turn in turns]
+        # The agent is not held to what it should do about a message that it never got, in that turn or a later one.
+        sent = len(list(takewhile(_is_just_text, turns)))
+        read = [_turn(turn, match) for turn in turns]
+        fields["turns"] = [*read[:sent], *({"input": turn["input"]} for turn in read[sent:])]
         if answer := fields["turns"][-1].pop("expected", None):
             fields.setdefault("expected", answer)
-        if any(map(_has_media, turns)):
-            drop(fields, "a user's message with more than text in it")
+        if sent < len(turns):
+            drop(fields, "a user's message that is empty, or has more than text in it")
 
 
-def _has_media(turn: Any) -> bool:
-    return any(dig(part, "text") is None for part in items(value_of(turn, "user_content"), "parts"))
+def _is_just_text(turn: Any) -> bool:
+    content = value_of(turn, "user_content")
+    return bool(text_of(content).strip()) and all(dig(part, "text") is not None for part in items(content, "parts"))
 
 
 def _match_type(path: Path) -> str | None:
