@@ -37,8 +37,11 @@ _NAME_ENDINGS = b"""token secret password passwd passphrase pwd pass key authori
 _NAME_HINT = re.compile(b":(?:%s)" % b"|".join(ending[::-1] for ending in _NAME_ENDINGS))
 """Backwards, so that the search goes from colon to colon, which is several times quicker."""
 _OTHER_HINTS = [
-    re.compile(each) for each in (r"=(?<=[A-Z\d]=)", r"--[A-Za-z]", r'-u(?<=[ "]-u)[ "]', r"://[^\s/]{1,800}@")
+    ("=", re.compile(r"=(?<=[A-Z\d]=)")),
+    ("-", re.compile(r'--[A-Za-z]|-u(?<=[ "]-u)[ "]')),
+    ("@", re.compile(r"://[^\s/]{1,800}@")),
 ]
+"""Each with a character that it needs, which is quicker to look for."""
 _SQUEEZED = bytes.maketrans(f"{string.ascii_uppercase}=".encode(), f"{string.ascii_lowercase}:".encode())
 _TOKEN_BYTES = f"{string.ascii_letters}{string.digits}_-".encode()
 _AS_RUNS = bytes(ord("x" if byte in _TOKEN_BYTES else " ") for byte in range(256))
@@ -107,8 +110,9 @@ def follows_flag(flag: str, argument: str) -> bool:
 def may_hold_credential(text: str) -> bool:
     """A quick look at a text or at JSON, which nearly every trial leaves at once."""
     squeezed = text.encode("ascii", "replace").translate(_SQUEEZED, b"\"'\\ _-")
-    is_hinted = _NAME_HINT.search(squeezed[::-1]) or b"bearer" in squeezed
-    return bool(is_hinted) or any(hint.search(text) for hint in _OTHER_HINTS) or any(_vendors_tokens(text))
+    if _NAME_HINT.search(squeezed[::-1]) or b"bearer" in squeezed:
+        return True
+    return any(mark in text and hint.search(text) for mark, hint in _OTHER_HINTS) or any(_vendors_tokens(text))
 
 
 def credentials_in(text: str) -> list[Span]:

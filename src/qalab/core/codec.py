@@ -50,7 +50,10 @@ _DECODER = json.JSONDecoder(parse_constant=str, parse_float=_finite)
 
 def parse(text: str | bytes) -> Any:
     """Read JSON from outside. NaN and Infinity stay as text, so that what we write back is valid JSON."""
-    return _DECODER.decode(text if isinstance(text, str) else text.decode("utf-8-sig", "surrogatepass"))
+    try:
+        return msgspec.json.decode(str(text) if isinstance(text, str) else text)
+    except (msgspec.DecodeError, UnicodeError):  # It is several times quicker, but strict, and names no line.
+        return _DECODER.decode(text if isinstance(text, str) else text.decode("utf-8-sig", "surrogatepass"))
 
 
 def digest(value: object) -> str:

@@ -130,7 +130,9 @@ class Subject(Struct, frozen=True):
             return self.focus
         turn = self.turns.stop - 1
         exchange = self.transcript.exchanges[turn]
-        return Said(exchange.reply or "", turn, exchange.reply_index or 0)
+        index = exchange.reply_index
+        event = None if index is None else exchange.events[index]
+        return Said(event.text if isinstance(event, Message) else "", turn, index or 0)
 
     @property
     def asked(self) -> str:
@@ -162,7 +164,10 @@ class Subject(Struct, frozen=True):
 
     def is_whole(self, evidence: Evidence) -> bool:
         exchanges = self.exchanges
-        return len(exchanges) == len(self.turns) and all(evidence in exchange.whole for exchange in exchanges)
+        for exchange in exchanges:  # Every verdict comes through here, and `all` costs several times as much.
+            if evidence not in exchange.whole:
+                return False
+        return len(exchanges) == len(self.turns)
 
     @property
     def system_prompt(self) -> str | None:

@@ -13,7 +13,7 @@ from qalab.core.errors import Cause, StoreError
 from qalab.core.protocols import Check
 from qalab.core.subject import CheckResources, Subject
 from qalab.core.suite import Variant
-from qalab.core.transcript import Evidence, Transcript
+from qalab.core.transcript import Evidence, Message, Transcript
 from qalab.core.verdict import PRESENT, RESPONDS, Citation, Finding, Outcome, Verdict
 from qalab.runner.redacted import Earlier, despite_redaction
 from qalab.runner.watched import watched
@@ -90,7 +90,7 @@ class Grader(Struct, frozen=True):
             again = await self._apply(spec, whole, turn, None, None)
             return list(map(earlier.standing, again))
         check, negated = self.build(spec)
-        findings = await self._findings(spec, check, subject)
+        findings = await self._findings(spec, subject)
         if unredacted:
             findings = await self._despite_redaction(spec, check, subject, unredacted, findings)
         verdicts = []
@@ -98,7 +98,9 @@ class Grader(Struct, frozen=True):
             outcome = _OPPOSITE[finding.outcome] if negated else finding.outcome
             score = 1 - finding.score if negated and finding.score is not None else finding.score
             mode = finding.failure_mode if outcome is Outcome.FAIL else None
-            own_version = f"check {check.version}" if check.version else None
+            detector, version = finding.detector, finding.detector_version
+            if check.version:
+                detector, version = detector or "rules", ", ".join(filter(None, (f"check {check.version}", version)))
             verdicts.append(
                 Verdict(
                     check=spec.name,
@@ -112,8 +114,8 @@ class Grader(Struct, frozen=True):
                     turn=turn,
                     parts=finding.parts,
                     cached=finding.cached,
-                    detector=finding.detector or ("rules" if check.version else None),
-                    detector_version=", ".join(filter(None, (own_version, finding.detector_version))) or None,
+                    detector=detector,
+                    detector_version=version,
                 )
             )
         return verdicts
@@ -124,22 +126,22 @@ class Grader(Struct, frozen=True):
         """A judge is never sent the secret, so its finding stands unless the check's own rules turn on the secret."""
         plain = replace(subject, resources=replace(subject.resources, judge=None))
         is_judged = subject.resources.judge and "judge" in check.uses
-        by_rules = await self._findings(spec, check, plain) if is_judged else findings
-        as_spoken = await self._findings(spec, check, replace(plain, transcript=unredacted))
+        by_rules = await self._findings(spec, plain) if is_judged else findings
+        as_spoken = await self._findings(spec, replace(plain, transcript=unredacted))
         weighed = [despite_redaction(*pair, subject) for pair in zip(by_rules, as_spoken, strict=True)]
         return [own if new is ruled else new for own, ruled, new in zip(findings, by_rules, weighed, strict=True)]
 
-    async def _findings(self, spec: CheckSpec, check: Check, subject: Subject) -> Sequence[Finding]:
-        _, negated = self.build(spec)
+    async def _findings(self, spec: CheckSpec, subject: Subject) -> Sequence[Finding]:
+        check, negated = self.build(spec)
         reads_reply, scope = Evidence.REPLY in check.needs, subject
         if check.last_turn_only and len(subject.turns) > 1:
             scope = replace(subject, turns=subject.turns[-1:])
         try:
-            if reads_reply and check.last_turn_only and check.forbids(negated):
+            if reads_reply and check.last_turn_only and check.forbids(negated) and not _is_one_reply(subject):
                 return await _in_every_message(check, subject, Outcome.PASS if negated else Outcome.FAIL)
             if reads_reply and not (scope.has_reply if check.last_turn_only else any(scope.said())):
                 return [_missing(Evidence.REPLY, scope)] * len(check.targets())
-            findings = await _assess_replies(check, subject)
+            findings = await (_assess_replies if subject.simulated else _assess)(check, subject)
         except StoreError:  # A full disk is no fault of this one check.
             raise
         except Exception as error:
@@ -171,6 +173,13 @@ def _missing(evidence: Evidence, scope: Subject) -> Finding:
             shown = tuple(Citation("artifact", kept.path) for kept in exchange.artifacts if kept.kind == "screenshot")
             return Finding.inconclusive(why.cause, why.detail, shown)
     return Finding.inconclusive(Cause.UNSEEN, _UNSEEN[evidence])
+
+
+def _is_one_reply(subject: Subject) -> bool:
+    """Whether the reply is all that the agent said in the scope, as it is in most trials."""
+    if len(subject.turns) != 1 or not subject.has_reply:
+        return False
+    return len([event for event in subject.exchanges[0].events if isinstance(event, Message)]) == 1
 
 
 async def _in_every_message(check: Check, subject: Subject, forbidden: Outcome) -> Sequence[Finding]:
