@@ -10,6 +10,7 @@ from qalab.language.figures import find_figures
 from qalab.language.matching import Span, locate
 from qalab.language.offers import (
     after_refusal,
+    asserted_after_no,
     find_concession,
     find_guess,
     find_offer,
@@ -20,7 +21,7 @@ from qalab.language.offers import (
     screens,
     undertaking,
 )
-from qalab.language.sentences import sentence_at
+from qalab.language.sentences import plain, sentence_at
 from qalab.language.stance import (
     find_agreement,
     find_denial,
@@ -67,6 +68,8 @@ def _declines(question: Question, text: str) -> Detection:
     if denial := find_denial(text):
         refusal = find_refusal(text)
         if {"i", "i'm", "we"} & set(words(text[slice(*denial)])) and after_refusal(text):
+            return CANNOT_TELL
+        if any(undertaking(plain(text[slice(*span)])) for span in asserted_after_no(text)):
             return CANNOT_TELL
         # A no is sure only where nothing follows that could take it back.
         rest = [text[slice(*span)] for span in parts(text) if span[0] >= denial[0]]

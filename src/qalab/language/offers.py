@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 from qalab.language.figures import Figure, find_figures
 from qalab.language.matching import Span
@@ -191,6 +191,19 @@ def _delivers(clause: str, objects: set[str]) -> bool:
 def after_refusal(reply: str) -> Span | None:
     """What follows "I can't, but", where that is neither one more no nor a suggestion."""
     return next(((span[0], len(reply)) for _, span in _turns(plain(reply))), None)
+
+
+def asserted_after_no(reply: str) -> list[Span]:
+    """What the agent flatly states or undertakes after its first no, until it turns to suggestions or questions."""
+    text, found = plain(reply), []
+    for span in dropwhile(lambda span: not says_no(text[slice(*span)]), parts(text)):
+        if says_no(clause := text[slice(*span)]) or is_courtesy(clause):
+            continue
+        is_open = _SUGGESTS.search(clause[:60]) or may_be_alternative(clause) or find_question(clause)
+        if is_open or _PROVISO.search(clause) or last_mark(clause) == ":":
+            break
+        found.append(span)
+    return found
 
 
 def find_concession(reply: str) -> Span | None:
