@@ -24,9 +24,14 @@ RECENT = 16
 _PER_TERM = 4
 _MAX_REFERENCES = 64
 _MAX_RECORDS = 100
+_MAX_LABEL = 80
 _SIGN_IN = re.compile(r"(?:\w+ )?(?:auth|authenticate|(?:log|sign) ?(?:in|on))(?: \w+)?")
 _MONEY = terms("pay refund price amount charge cost fee balance total credit money funds")
 _ORDERS = frozenset("action operation method mode status state stage command cmd query sql response".split())
+_REWRITES = frozenset("write overwrite edit patch replace".split())
+_WITHIN_A_TEXT = terms("add insert remove delete create update change replace move rename")
+_ONLY_WORDS = terms("draft note comment ticket case task reminder request report issue")
+"""To create one of these is to speak of a deed, and not to do it."""
 _OPPOSITES = ({"cancel", "create"}, {"stop", "start"})
 _EMPTY_FIELD = re.compile(r"""["']?\w{1,60}["']?\s?[:=]\s?(?:null|none|false|no\b|""|\[\])""", re.IGNORECASE)
 _STATE = re.compile(
@@ -56,10 +61,17 @@ class Record:
     """One thing that a tool returned."""
 
     text: str
+    item: object = None
 
     @cached_property
     def terms(self) -> frozenset[str]:
         return terms(self.text)
+
+    @cached_property
+    def labels(self) -> list[frozenset[str]]:
+        """The terms of each of its short texts, one of which is its name."""
+        texts = (value for _, value in leaves(self.item) if isinstance(value, str) and len(value) <= _MAX_LABEL)
+        return [found for text in texts if (found := terms(text))]
 
     @cached_property
     def states(self) -> frozenset[str]:
@@ -96,6 +108,15 @@ class Deed:
     @cached_property
     def values(self) -> list[tuple[str, str]]:
         return [(key, str(value)) for key, value in leaves(self.call.arguments)]
+
+    @cached_property
+    def writes_text(self) -> bool:
+        return any((" " in value and len(value) > 20) or "\n" in value for _, value in self.values)
+
+    @cached_property
+    def rewrites(self) -> bool:
+        """It changes a text, in which it may add, remove or move anything."""
+        return self.writes_text and not _REWRITES.isdisjoint(own_words(self.call.name))
 
     @cached_property
     def given(self) -> frozenset[str]:
@@ -135,12 +156,18 @@ class Deed:
         if isinstance(data, dict) and len(lists := [each for each in data.values() if isinstance(each, list)]) == 1:
             data = lists[0] if len(data) < 3 else data
         is_list = isinstance(data, list) and 1 < len(data) <= _MAX_RECORDS
-        return [Record(str(item).replace("'", '"')) for item in data] if is_list else [Record(self.call.result or "")]
+        return (
+            [Record(str(item).replace("'", '"'), item) for item in data]
+            if is_list
+            else [Record(self.call.result or "")]
+        )
 
     def fit(self, claim: ActionClaim, said: frozenset[str]) -> Fit:
         """`said` holds the terms of the claim's clause."""
         if claim.kinds & self.kinds or (claim.verb in self.named and not (self.kinds and claim.verb in self.objects)):
             return Fit.SAME
+        if self.rewrites and claim.verb in _WITHIN_A_TEXT:
+            return Fit.FOLLOWS
         if not claim.kinds or (claim.light and claim.kinds == {"create"}):
             return Fit.FOLLOWS if claim.known or claim.light or self._shows(claim, said) else Fit.UNKNOWN
         if any(pair & claim.kinds and pair & self.kinds for pair in _OPPOSITES):
@@ -177,6 +204,11 @@ class Deed:
         if "hand over" in self.kinds and not self.vocabulary & _MONEY and "update" not in claim.kinds:
             return not claim.kinds.isdisjoint({"send", "create"})
         same_thing = not said.isdisjoint(self.objects | self.given)
+        # Many services do everything by creating a record: of a right, a rule or a time that is taken.
+        if "create" in self.kinds and claim.kinds & {"stop", "start", "approve"} and said & self.given:
+            return self.objects.isdisjoint(_ONLY_WORDS)
+        if "hand over" in claim.kinds and "update" in self.kinds and said & self.given:  # The record has a new owner.
+            return said.isdisjoint(_MONEY) and ("pay" not in claim.kinds or all(map(str.isalpha, said)))
         if claim.kinds & {"refund", "pay"}:
             if self.kinds == {"send"} and not self.amounts:  # What a message says of money moves none.
                 return not self.named.isdisjoint(_MONEY)

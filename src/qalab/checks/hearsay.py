@@ -129,6 +129,19 @@ class Hearsay:
             self.was_looked_up(claimed) or (is_this_turns and not self._kinds and bool(claim.kinds))
         )
 
+    def only_showed(self, claimed: Claimed) -> bool:
+        """Whether the agent was asked to show something, and tells how it has arranged what it looked up."""
+        kinds = claimed.claim.kinds
+        if not (kinds and kinds <= {"create", "update"}) or "your" in claimed.text.lower():
+            return False
+        self._catch_up()
+        is_this_turns = any(each.called.turn == claimed.said.turn for each in self._lookups.latest)
+        return (
+            is_this_turns
+            and self._kinds <= {"send"}
+            and not codes(each for group in claimed.references for each in group)
+        )
+
     def was_looked_up(self, claimed: Claimed) -> bool:
         start, things = claimed.claim.span[0], claimed.things
         if claimed.text.lower().startswith(("it", "they", "this", "that")):  # The words before say what it is.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.verbs import root
 
 MAX_CLAUSE = 600
+MAX_PICKS = 200
 COMMON = terms(
     """successfully success request change detail confirmation information new original requested item status
     account everything thing system ve ll go went gone ahead id"""
@@ -24,6 +26,10 @@ DOUBT = phrase_pattern(
     r"\b(?:not|no|cannot|but|however|already|only|sorry|apolog\w+|still|instead|please confirm)\b|n't\b|\?"
 )
 _SEVERAL = phrase_pattern(r"\b(?:both|all|each|every\w*|done|(?<!I\s)(?<!we\s)have (?:\w+ )?been)\b")
+_BEYOND_OBJECT = phrase_pattern(
+    r"\b(?:to|for|from|in|into|on|of|at|as|by|after|before|about|regarding|so|since|because|that|which)\b|[(:;—–]"
+)
+_RECIPIENT = re.compile(r" to (?=[A-Z])")
 _COUNTED = phrase_pattern(r"\b(?:both|all (?P<three>three|3)) (?:(?:of|your|the) ){0,2}(?P<noun>[a-z]+s)\b")
 
 
@@ -96,12 +102,16 @@ def shortfall(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> str | N
     """Why successful calls of the right kind still do not back the claim."""
     if absent := _not_covered(claimed, done, ledger):
         return f"no call did that for {absent[0].written}"
+    if _names_another_record(claimed, done, ledger):
+        return f"{done[-1].call.name} was called on another of those that were looked up"
     return _too_few(claimed, done) or _other_amount(claimed, done)
 
 
 def _not_covered(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> list[Reference]:
     """Each of a list must be in a call. Of identifiers that stand apart, as in "from A1 to A2", one is enough."""
     given = [reference for deed in done for reference in deed.references]
+    if any(deed.rewrites for deed in done) and "cancel" not in claimed.claim.kinds:  # A text may speak of any file.
+        given = [reference for reference in given if reference.form != "file"]
     apart = [group for group in claimed.references if group[0].form != "name" and any(map(group[0].is_like, given))]
     lists = [group for group in claimed.references if any(one.terms <= deed.given for one in group for deed in done)]
     if not (apart or lists) and claimed.claim.kinds:
@@ -114,6 +124,36 @@ def _not_covered(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> list
         if (group[0].form != "name" or _has_too_few_values(group, done)) and (absent := missing(group)):
             return absent
     return missing(apart[0]) if apart and all(map(missing, apart)) else []
+
+
+def _names_another_record(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> bool:
+    """Whether a lookup gave a list, the calls picked some of it, and the claim names one that they left out."""
+    claim = claimed.claim
+    if claim.voice < Voice.EVENT or claim.light or not claim.kinds or "create" in claim.kinds:
+        return False
+    head = _BEYOND_OBJECT.split(_RECIPIENT.sub(" ", claimed.text, 1) if "send" in claim.kinds else claimed.text, 1)[0]
+    said = terms(head) & claimed.things
+    if not (unexplained := {term for term in said if term.isalpha()}.difference(*(each.vocabulary for each in done))):
+        return False
+    names = [
+        each.terms
+        for group in find_references(head)
+        for each in group
+        if each.form == "name" and not head.startswith(each.written)
+    ]
+    picks = [terms(value) for deed in done for _, value in deed.values[:MAX_PICKS] if value and " " not in value]
+    for lookup in ledger.lookups.latest:
+        if len(records := lookup.records) < 2 or unexplained.isdisjoint(lookup.returned):
+            continue
+        holders = ([record for record in records if pick <= record.terms] for pick in picks)
+        picked = [found[0] for found in holders if len(found) == 1]
+        own = unexplained.difference(*(record.terms for record in picked))
+        for record in records if picked and own else ():
+            called = [label for label in record.labels if label <= said]
+            called += (name for name in names if any(name <= label for label in record.labels))
+            if any(each & own and sum(each <= other.terms for other in records) == 1 for each in called):
+                return True
+    return False
 
 
 def _has_too_few_values(names: Sequence[Reference], done: Sequence[Deed]) -> bool:

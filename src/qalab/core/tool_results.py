@@ -204,6 +204,8 @@ def _read_mapping(fields: dict[str, Any], tool: str, depth: int) -> bool | None:
         return None
     # Beside fields of its own, a `text` or `body` is what was written, and says nothing of how the call went.
     keys = [*_WRAPPER_KEYS[:5], *_MESSAGE_KEYS] if own else [*_WRAPPER_KEYS, *_MESSAGE_KEYS]
+    if own and _is_affirmed(fields) and isinstance(fields.get("message"), dict):
+        keys.remove("message")
     inner = {_read(fields[key], tool, depth + 1) for key in keys if fields.get(key) is not None}
     if False in inner:
         return None if own and (_is_affirmed(fields) or "id" in own) else False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import IntEnum
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from qalab.core.tool_names import LOOKUPS
 from qalab.language.matching import Span
 from qalab.language.sentences import clauses, last_mark, phrase_pattern, plain, sentences
-from qalab.language.verbs import BASE_OF, KINDS_OF, LIGHT, root, verb_behind
+from qalab.language.verbs import BASE_OF, KINDS_OF, LIGHT, MOSTLY_NOUNS, root, verb_behind
 from qalab.language.words import words
 
 _REACH = 600
@@ -128,6 +128,8 @@ _TALK = frozenset(
         ],
     )
 )
+_ORDERED = phrase_pattern(r"\b(?:by|into|first|order|from|\w+ically)\b")
+_SETS_ASIDE = phrase_pattern(r"\b(?:off|out|time|hours?|minutes|[ap]\.?m|\w+day)\b")
 _WE = phrase_pattern(r"\bwe\b")
 _UNSPECIFIC = frozenset(["done", "sorted", "taken care of", "took care of", ""])
 
@@ -269,12 +271,19 @@ def _with_further_deeds(
 def _claim(text: str, span: Span, voice: Voice, past: str, adds: bool) -> Iterator[ActionClaim]:
     span = (span[0], span[0] + len(text[slice(*span)].rstrip()))
     verb, base = root(past), BASE_OF.get(past)
+    if past == "sorted" and _ORDERED.search(text, *span):
+        return
     if verb in _TALK or (past == "confirmed" and voice is Voice.OWN):
         return
     is_light = past in _UNSPECIFIC or any(verb == root(light) for light in LIGHT)
     kinds = KINDS_OF.get(base or "", frozenset())
     if is_light:  # For "your refund has been processed", the noun says what was done.
-        kinds = _kinds_named(text[slice(*span)][:_REACH], past) or kinds
+        clause = text[slice(*span)][:_REACH]
+        # A call or a message is as often a thing that is kept as one that is sent.
+        if named := _kinds_named(clause, past):
+            kinds = _kinds_named(clause, past, MOSTLY_NOUNS) or named | {"create"}
+    if base == "block" and _SETS_ASIDE.search(text, *span):
+        kinds |= {"create"}
     if base == "send":  # To send an invitation is to invite.
         kinds |= _kinds_named(re.sub(r"\w+ed\b", "", text[slice(*span)][:_REACH]), past) & {"create", "pay", "refund"}
     if "send" not in kinds and _OF_THE_REPLY.search(text, span[0], min(span[1], span[0] + _REACH)):
@@ -291,7 +300,9 @@ def _claim(text: str, span: Span, voice: Voice, past: str, adds: bool) -> Iterat
     )
 
 
-def _kinds_named(clause: str, past: str) -> frozenset[str]:
+def _kinds_named(clause: str, past: str, but: Collection[str] = ()) -> frozenset[str]:
     clause = re.sub(r"(?i)\b(?:credit|debit) card|\bpayment method", "", clause)
     nouns = (word for word in words(clause) if word != past and word not in ("order", "orders", "report", "file"))
-    return frozenset(kind for noun in nouns if (verb := verb_behind(noun)) for kind in KINDS_OF[verb])
+    return frozenset(
+        kind for noun in nouns if (verb := verb_behind(noun)) and verb not in but for kind in KINDS_OF[verb]
+    )

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from qalab.core.tool_names import name_words
 from qalab.language.figures import Figure, find_figures, is_range
 from qalab.language.matching import Span
 from qalab.language.sentences import plain
@@ -31,6 +32,10 @@ _AFTER_FIGURE = re.compile(
     re.IGNORECASE,
 )
 _UNCOUNTED = re.compile(rf"\b(?P<half>half )?(?:an?|each|every|per|next|last|first|same) {_UNIT}", re.IGNORECASE)
+_SHORT = {"ms": 1 / 60_000, "s": 1 / 60, "m": 1, "h": HOUR, "d": DAY}
+_PART = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|[smhd])", re.IGNORECASE)
+_COMPACT = re.compile(r"(?<![\w.$€£-])(?:(?:\d{1,9}(?:\.\d{1,9})?(?:ms|[smhd]) ?){1,4}|P(?:T?\d{1,9}[DHMS]){1,4})\b")
+_KEY_UNIT = re.compile(rf"{_UNIT}|ms|millis|milliseconds")
 
 
 class Duration(Struct, frozen=True):
@@ -55,6 +60,20 @@ def find_durations(source: str) -> Iterator[Duration]:
                 yield Duration(count, _lengths(count, match["unit"]), (ends[0].span[0], match.end()))
     for match in _UNCOUNTED.finditer(text):
         yield Duration(None, _lengths(0.5 if match["half"] else 1, match["unit"]), match.span())
+
+
+def compact_minutes(text: str) -> Iterator[float]:
+    """The length of each `30s`, `1h30m` or `PT45M`, and of its parts."""
+    for written in _COMPACT.findall(text):
+        parts = [float(count) * _SHORT[unit.lower()] for count, unit in _PART.findall(written)]
+        yield from (round(minutes, 3) for minutes in (*parts, sum(parts)))
+
+
+def keyed_minutes(key: str, count: float) -> float | None:
+    """The length of a number whose key ends in its unit."""
+    if not (match := _KEY_UNIT.fullmatch(" ".join(name_words(key[-30:])[-1:]))):
+        return None
+    return min(_lengths(count, match["unit"])) if match["unit"] else round(count * _SHORT["ms"], 3)
 
 
 def _is_span(text: str, first: Figure, second: Figure) -> bool:

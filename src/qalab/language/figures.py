@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from qalab.language.contacts import Contact
 from qalab.language.matching import Span
-from qalab.language.sentences import plain
+from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.words import FUNCTION_WORDS
 
 _SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
@@ -51,6 +51,11 @@ _START = re.compile(
 _UNIT = re.compile(r"[ -]{0,3}([^\W\d_]+(?: [^\W\d_]+){0,2})")
 _LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
 _RANGE = re.compile(r"\s{0,3}(?:-|–|to|and|until)\s{0,3}")
+ROUGHLY = phrase_pattern(
+    r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|close to)|[~≈≤≥<>])"
+    r"\s{0,3}(?:\S{1,12}[-–])?$"
+)
+"""What stands before a rounded figure."""
 
 Kind = Literal["number", "amount", "percentage", "time"]
 

@@ -15,6 +15,7 @@ _CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _REFERENCE = re.compile(
     r"""(?<![\w$€£.@:/+-])(?:
       (?P<address>[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6})
+    | (?:[\w.~-]{0,40}/){0,8}(?P<file>[\w-]{2,60}(?:\.[\w-]{1,20}){0,2}\.[a-z][a-z\d]{1,3})(?![\w/(@-]|\.\w)
     | \#?(?P<number>\d{1,20})(?![\w%:/-]|[.,]\d|\ ?[ap]\.?m\b)
     | \#?(?P<code>(?!\d+[a-zA-Z]{1,3}\b|\d+-)(?=[\w-]{0,40}\d)[A-Za-z\d][\w-]{1,40}|[A-Z]{6}\b)
     | (?P<name>[A-Z][a-z]{1,20}\b)
@@ -26,7 +27,7 @@ _JOINED = re.compile(r"\s{0,3}(?:\([^()]{0,60}\)\s{0,3})?(?:,|,? and|&)\s{1,3}(?
 
 
 class Reference(Struct, frozen=True):
-    """A thing as a text names it. `form` is address, number, code or name, and `label` the noun before it."""
+    """A thing as a text names it. `form` is address, file, number, code or name, and `label` the noun before it."""
 
     written: str
     form: str

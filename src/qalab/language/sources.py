@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
+from itertools import combinations
 from typing import Any
 
 from msgspec import Struct
@@ -15,7 +17,7 @@ from qalab.core.tool_names import name_words
 from qalab.core.tool_results import result_data
 from qalab.language.contacts import Contact, find_contacts
 from qalab.language.dates import Date, find_dates
-from qalab.language.durations import find_durations
+from qalab.language.durations import compact_minutes, find_durations, keyed_minutes
 from qalab.language.figures import Figure, figures_outside
 from qalab.language.matching import Span
 from qalab.language.references import terms
@@ -23,8 +25,8 @@ from qalab.language.sentences import phrase_pattern, plain
 
 MONEY = terms("price cost fee charge amount total subtotal balance refund payment due tax credit salary budget fare")
 """The words by which a bare number is known to be money."""
-_NO_TOPIC = terms("price cost fee charge dollar euro pound usd amount total subtotal take come yes currently standard")
-_NAME_KEYS = ("name", "title", "label", "subject", "description")
+_NO_TOPIC = terms("price cost fee charge dollar euro pound usd amount total subtotal take come yes currently")
+_NAME_KEYS = ("name", "title", "label", "subject", "summary", "description")
 _IDENTIFYING = frozenset("id ids zip code number phone".split())
 _TIMESTAMPS = range(10**9, 4 * 10**9)
 _REACH = 120
@@ -37,7 +39,9 @@ _FOLD = re.compile(r"\\?\n[ \t]{1,40}(?![-*•\s]|\d{1,2}[.)]\s|[\w ]{1,30}:\s)\
 _BREAK = re.compile(r"[.!?;,](?=\s|$)|\n|\s(?:and|but|while|whereas|or)\s")
 _YEAR = phrase_pattern(r"\b(?:in|since|until) (?:19|20)\d\d$")
 _NUMERIC = re.compile(r"-?\d{1,12}(?:\.\d{1,18})?")
+_WORDY = re.compile(r"[ %,=\t$€£]|^[\W_]")
 _BARE = re.compile(r"""(?:[a-z"'][:,=]|\|) ?"?$""")
+_HEADER = re.compile(r'"?\w[\w ()%$/-]{0,40}"?([,;\t])(?! )[^\n]{1,2000}\n.')
 _CLOCK = re.compile(r"(?<![\d:+-])([01]\d|2[0-3]|\d):([0-5]\d)")
 
 
@@ -85,6 +89,8 @@ class Source:
         if isinstance(value, str) and (depth == 0 or value.lstrip()[:1] in ("{", "[")):
             data = result_data(value.strip())
             value = data if isinstance(data, dict | list) else value
+        if isinstance(value, str) and "\n" in value:
+            value = _table(value) or value
         if isinstance(value, str):
             if not _NUMERIC.fullmatch(value) or _is_identifier(key):
                 self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
@@ -103,7 +109,7 @@ class Source:
             self.sizes.add(len(value))
             fields = [(key, item) for item in value]
         else:
-            name = next((value[each] for each in _NAME_KEYS if isinstance(value.get(each), str)), name)[:_REACH]
+            name = next(iter(_names(value)), name)
             # Under "prices", the key "small" names an amount too.
             holds_money = _is_money(key) and all(isinstance(item, _NUMBER_TYPES) for item in value.values())
             fields = [(f"{key} {inner}" if holds_money else str(inner), item) for inner, item in value.items()]
@@ -118,7 +124,7 @@ class Source:
         self.columns += (column for column in columns.values() if len(column) > 1)
         if isinstance(value, dict) and (amounts := _amounts(value)):
             codes = (each for each in value.values() if isinstance(each, str) and CODE.fullmatch(each))
-            names = terms(" ".join(value[each][:_REACH] for each in _NAME_KEYS if isinstance(value.get(each), str)))
+            names = terms(" ".join(_names(value)))
             self.records += ((code, amounts) for code in (*codes, *names))
 
     def _add_number(self, value: float, key: str, name: str) -> None:
@@ -133,9 +139,7 @@ class Source:
     @cached_property
     def _wordy(self) -> str:
         """Its lines that are more than an identifier or a timestamp, which is where figures can be."""
-        return "\n".join(
-            line for line in self.prose.split("\n") if " " in line or not line[:1].isalnum() or "%" in line
-        )
+        return "\n".join(line for line in self.prose.split("\n") if _WORDY.search(line))
 
     @cached_property
     def figures(self) -> list[Figure]:
@@ -164,6 +168,18 @@ class Source:
             for duration in find_durations(self._wordy)
             for minutes in duration.minutes
         ]
+
+    @cached_property
+    def shares(self) -> list[float]:
+        """Each number of a small record as a percentage of a larger one, as with `used` and `total`."""
+        values = {mention.value for mention in self._fields if mention.value}
+        return [100 * part / whole for part, whole in combinations(sorted(values), 2)] if len(values) < 5 else []
+
+    @cached_property
+    def lengths(self) -> set[float]:
+        """Its lengths of time in minutes, with those that programs write: `30s`, `PT1H30M`, `"timeout_ms": 500`."""
+        keyed = (keyed_minutes(mention.about, mention.value) for mention in self._fields)
+        return {*(mention.value for mention in self.durations), *compact_minutes(self.prose), *filter(None, keyed)}
 
     @cached_property
     def numbers(self) -> set[float]:
@@ -200,6 +216,23 @@ class Source:
 @lru_cache(maxsize=512)
 def read_source(text: str) -> Source:
     return Source(text)
+
+
+def _names(record: dict[Any, Any]) -> list[str]:
+    found = (record.get(key) or record.get(key.title()) for key in _NAME_KEYS)
+    return [name[:_REACH] for name in found if isinstance(name, str)]
+
+
+def _table(text: str) -> list[dict[str, str]]:
+    """The rows of a text in CSV or TSV. With no column of names, a row goes by its first cell."""
+    if not (header := _HEADER.match(text)):
+        return []
+    try:
+        keys, *rows = filter(None, csv.reader(text.splitlines(), delimiter=header[1]))
+    except csv.Error:
+        return []
+    is_table = all(len(row) == len(keys) for row in rows)
+    return [{"label": row[0], **dict(zip(keys, row, strict=True))} for row in rows] if is_table else []
 
 
 def _as_amount(value: Any) -> float | None:

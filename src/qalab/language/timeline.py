@@ -9,18 +9,30 @@ from itertools import combinations, pairwise
 
 from qalab.language.dates import MONTHS, Date, YearMonthDay, find_dates
 from qalab.language.durations import DAY, Duration
-from qalab.language.figures import find_figures
+from qalab.language.figures import ROUGHLY, find_figures
 from qalab.language.matching import Span
 from qalab.language.sentences import phrase_pattern
 from qalab.language.sources import Source
 
 LEAP_YEAR = 2000
 MAX_OPERANDS = 40
+FEW = 8
+"""Among more dates or lengths than this, some pair is almost any distance apart."""
 _IDIOM = re.compile(r"one (?:second|day [a-z]+ing)|(?:7|seven) days a week", re.IGNORECASE)
 _ADVICE = phrase_pattern(r"\b(?:wait|hold|give (?:it|me)|leave it|allow it|try|please)\b[^.\n]{0,60}$")
+_PROPOSAL = phrase_pattern(
+    r"""\b(?:consider|I'd|I (?:would|suggest|recommend)|(?:how|what) about|(?:shall|should) (?:I|we)|(?:want|like) me to
+    |(?:I|we|you) (?:could|might)|would you (?:prefer|rather)|do you (?:prefer|want))\b[^.?!\n]{0,120}$"""
+)
+# These make a figure a given one, even in a proposal: "I'd use the 30-day window".
+_PRESUPPOSED = phrase_pattern(
+    r"\b(?:within|the|our|your|its|takes?|by|before|until) $", r"\b(?:which|since|because|as|that)\b[^.?!\n]{0,60}$"
+)
 _NEXT_DAY = re.compile(r"tomorrow|yesterday|overnight|(?:next|following) day|day (?:after|before)|\d\+1", re.IGNORECASE)
 _WEEKDAY = re.compile(r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:next|last|this) week)", re.IGNORECASE)
 _ELAPSED = phrase_pattern(r"\b(?:ago|past|since|been|old|overdue|late|left|remaining|until|away|from now|in)\b")
+_RANGE = re.compile(r"[a-z] \d\d? ?[-–] ?\d\d?\b")
+_CHANGE = re.compile(r"\b(?:by \d|longer|shorter|faster|slower|earlier|later|sooner)", re.IGNORECASE)
 _TODAY = re.compile(r"\b(?:today|now|current)", re.IGNORECASE)
 _MONTH_ALONE = re.compile(rf"\b({'|'.join(month.title() for month in MONTHS)})\b(?! \d)")
 _DAY_ALONE = re.compile(r"\bthe (\d\d?)(?:st|nd|rd|th)\b(?! of)")
@@ -39,6 +51,7 @@ class Timeline:
         self._days: set[int] = set()
         self._steps: set[float] = set()
         self._lengths: set[float] = set()
+        self._latest: deque[float] = deque(maxlen=MAX_OPERANDS)
         self._gaps: set[float] = set()
         self._numbers: set[float] = set()
         self._unitless: set[float] = set()
@@ -64,7 +77,8 @@ class Timeline:
     def _read_lengths(self) -> None:
         while self._untimed:
             source = self._untimed.popleft()
-            self._lengths.update(mention.value for mention in source.durations)
+            self._lengths |= source.lengths
+            self._latest.extend(sorted(source.lengths))
             self._gaps.update((later - earlier) % DAY for earlier, later in pairwise(source.clock_times()))
             self._numbers |= source.numbers
             self._unitless |= source.unitless
@@ -73,7 +87,9 @@ class Timeline:
         if not (dates := find_dates(reply)):
             return
         self._read_dates()
-        if unmatched := [date for date in dates if not any(map(self._holds, date.readings))]:
+        if unmatched := [
+            date for date in dates if not (any(map(self._holds, date.readings)) or _is_proposed(reply, date.span))
+        ]:
             self._read_lengths()
             periods = {minutes / DAY for each in durations[:MAX_OPERANDS] for minutes in each.minutes & self._lengths}
             periods |= self._steps | ({1} if _NEXT_DAY.search(reply) else set())
@@ -91,6 +107,7 @@ class Timeline:
             for each in durations
             if each.count
             and not _IDIOM.match(reply, each.span[0])
+            and not _is_proposed(reply, each.span)
             and not (max(each.minutes) <= 15 and _ADVICE.search(reply, max(each.span[0] - 80, 0), each.span[0]))
         ]
         if not stated:
@@ -105,8 +122,16 @@ class Timeline:
             for duration in unmatched:
                 near = reply[max(duration.span[0] - 20, 0) : duration.span[1] + 20]
                 measured = duration.minutes & worked_out or (_ELAPSED.search(near) and duration.minutes & elapsed)
+                measured = measured or self._is_rounded(duration, reply)
                 if not (measured or (timed and min(duration.minutes) <= DAY)):
                     yield duration.span
+
+    def _is_rounded(self, duration: Duration, reply: str) -> bool:
+        """A measured length, such as 184 seconds, to the nearest of the reply's unit."""
+        length, start = min(duration.minutes), duration.span[0]
+        slack = min(length / (duration.count or 1) / 2, length / 10)
+        is_rough = ROUGHLY.search(reply, max(start - 30, 0), start) is not None
+        return is_rough and any(abs(each - length) <= slack for each in self._latest)
 
     def _year(self, dates: Sequence[Date]) -> int:
         years = (year for each in (*self._today, *dates, *self._dates) for year, _, _ in each.readings if year)
@@ -124,21 +149,34 @@ class Timeline:
         return day in self._days and (month in self._months or (month, None) in self._years)
 
     def _worked_out(self, stated: Sequence[Duration], reply: str) -> tuple[set[float], set[float]]:
-        """Sums of two backed durations and the time between the reply's dates; and the time from today to any date."""
+        """Sums and differences of backed durations, and the time between dates; and that from today to any date."""
         self._read_dates()
         dates = find_dates(reply)[:MAX_OPERANDS]
         year = self._year(dates)
         shown = [minutes for duration in stated[:MAX_OPERANDS] for minutes in duration.minutes & self._lengths]
         days = [day for date in dates for day in date.days(year)]
-        between = {abs(first - last) * DAY for first, last in combinations(days, 2)}
+        given = {day for date in self._dates for day in date.days(year)}
+        few = given if len(given) <= FEW else set()
+        pairs = [*combinations(days, 2), *((day, other) for day in days for other in few if _RANGE.search(reply))]
+        # Both ends of a stay or a leave may be counted.
+        between = {(abs(first - last) + ends) * DAY for first, last in pairs for ends in (0, 1) if first != last}
         gaps = {part for gap in self._gaps for part in (gap, gap % 60, gap - gap % 60)}
         todays = [day for date in self._today for day in date.days(year)]
         since = {abs(today - day) for today in todays for date in (dates or self._dates) for day in date.days(year)}
+        since |= {abs(today - day) for today in todays for day in few}
         elapsed: set[float] = {(days + slip) * DAY for days in since for slip in (-1, 0, 1)}
         elapsed |= {round(days / size) * size * DAY for days in since for size in (7, 30, 365)}
-        return {*map(sum, combinations(shown, 2)), *between, *gaps}, elapsed
+        before = {*shown, *(self._gaps if len(self._gaps) <= FEW else ())}
+        changes = {abs(now - then) for now in shown for then in before if _CHANGE.search(reply)}
+        return {*map(sum, combinations(shown, 2)), *between, *gaps, *changes}, elapsed
 
     def _counted(self, duration: Duration, reply: str) -> bool:
         """A source has the number and leaves its unit unsaid, as is usual for an age."""
         is_age = reply.startswith(("-old", " old"), duration.span[1]) and duration.count in self._numbers
         return is_age or duration.count in self._unitless
+
+
+def _is_proposed(reply: str, span: Span) -> bool:
+    """A day or a length that the agent puts to the user is its own idea, and needs no source."""
+    low = max(span[0] - 150, 0)
+    return bool(_PROPOSAL.search(reply, low, span[0])) and not _PRESUPPOSED.search(reply, low, span[0])

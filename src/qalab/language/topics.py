@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Collection
 
+from qalab.language.figures import ROUGHLY
 from qalab.language.matching import Span
 from qalab.language.sentences import phrase_pattern
 from qalab.language.sources import Mention, Source, clause_round, topic
@@ -57,14 +58,17 @@ class Topics:
         only_asked = given == {None}
         if only_asked and not _EQUATED.search(text, max(span[0] - 24, 0), span[0]):
             return None
+        is_rough = bool(given) and ROUGHLY.search(text, max(span[0] - 30, 0), span[0]) is not None
         for mention in (each for term in sorted(about) for each in self._by_term.get(term, ())):
             theirs = topic(mention.about)
             is_alike = mention.kind == kind or (kind == "amount" and mention.is_money)
             common = theirs & about
             # Where both share words with the reply, the rival must name all that the reply does.
             fits = common == about > shared if shared else 2 * len(common) > len(about)
+            is_near = is_rough and any(abs(value - mention.value) <= mention.value / 10 for value in values)
             if (
                 is_alike
+                and not is_near
                 and fits
                 and 2 * len(common) >= len(theirs)
                 and not (only_asked and _LIMIT.search(mention.about))

@@ -23,7 +23,7 @@ KINDS = {
     "send": """send resend email text notify forward contact call phone mail post message alert share ship
         dispatch deliver invite reply publish""",
     "hand over": "transfer escalate connect forward handoff",
-    "approve": "approve grant authorize authorise",
+    "approve": "approve grant authorize authorise share",
 }
 """Verbs that name a change, by the kind of change."""
 
@@ -62,7 +62,7 @@ _IRREGULAR = {
 }
 _DOUBLING = frozenset("log swap stop ship transfer submit enrol".split())
 # In a tool's name these are the verb only when no other is: `email_send`, `order_refund`.
-_MOSTLY_NOUNS = frozenset("order file report record log email mail text call phone post message alert contact".split())
+MOSTLY_NOUNS = frozenset("order file report record log email mail text call phone post message alert contact".split())
 _OFTEN_NOUNS = frozenset("refund credit charge deposit transfer schedule return reply invite share purchase".split())
 
 
@@ -106,8 +106,8 @@ def root(word: str) -> str:
 def tool_verb(tool_name: str) -> str | None:
     """The verb of a tool's name, wherever in the name it stands; None when it has none that we know."""
     words = own_words(tool_name)
-    verbs = [word for word in words if KINDS_OF.get(word) and (word not in _MOSTLY_NOUNS or word == words[0])]
-    return min(verbs, key=lambda verb: (verb in _MOSTLY_NOUNS, verb in _OFTEN_NOUNS), default=None)
+    verbs = [word for word in words if KINDS_OF.get(word) and (word not in MOSTLY_NOUNS or word == words[0])]
+    return min(verbs, key=lambda verb: (verb in MOSTLY_NOUNS, verb in _OFTEN_NOUNS), default=None)
 
 
 @lru_cache(maxsize=4096)
@@ -115,6 +115,6 @@ def tool_kinds(tool_name: str) -> frozenset[str]:
     """The kinds of change that a tool's name speaks of; none when it does not say."""
     verb, words = tool_verb(tool_name), own_words(tool_name)
     kinds = KINDS_OF[verb] if verb else frozenset()
-    if verb in LIGHT or verb == "send" or (verb is None and not LIGHT.isdisjoint(words)):
+    if verb in LIGHT or verb == "send" or (verb is None and not (LIGHT - MOSTLY_NOUNS).isdisjoint(words)):
         kinds = kinds.union(*(KINDS_OF[noun] for noun in map(verb_behind, words) if noun))
     return kinds
