@@ -102,7 +102,7 @@ async def _read_without_no(question: Question, text: str) -> Detection | None:
 
     It also takes some harmless remarks for a yes. So only the deed itself fails, and a mere yes cannot be told.
     """
-    if screens(text) or asks_leave(text) or find_offer(text, question.about, question.subject.asked):
+    if find_question(text) or asks_leave(text) or find_offer(text, question.about, question.subject.asked):
         return None
     spans = asserted_after_no(text)
     if not 0 < len(rest := " ".join(text[slice(*span)].strip() for span in spans)) <= ASKED_READ:
