@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from qalab.core.tool_names import name_words
 from qalab.language.arithmetic import Operands, cents, follows
 from qalab.language.contacts import Contact
-from qalab.language.figures import Figure, figures_outside, without_numbering
+from qalab.language.figures import ROUGHLY, Figure, figures_outside, without_numbering
 from qalab.language.matching import Span
 from qalab.language.references import terms
 from qalab.language.sentences import phrase_pattern
@@ -33,10 +33,6 @@ _PERIODS = {"year": 12, "annual": 12, "annually": 12, "yearly": 12, "week": 7, "
 _ARITHMETIC = phrase_pattern(
     r"\b(?:total\w*|together|altogether|combined|in all|sum|plus|minus|less|difference|remain\w*|balance)\b",
     r"\b(?:sav(?:e|es|ings?)|comes? to|adds? up|overall|left|both|more|additional|extra|net|owe|due|refund\w*)\b|[=+]",
-)
-_ROUGHLY = phrase_pattern(
-    r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|close to)|[~≈≤≥<>])"
-    r"\s{0,3}(?:\S{1,12}[-–])?$"
 )
 _SUPPOSED = phrase_pattern(r"\b(?:suppose|let's say|imagine|(?:example|instance|e\.g\.),? if)\b[^.,;\n]{0,50}$")
 _NOTHING = phrase_pattern(
@@ -63,6 +59,7 @@ class Backing:
         self._counts: deque[float] = deque(maxlen=4)
         self._sizes: set[int] = set()
         self._rates: deque[float] = deque(maxlen=4)
+        self._shares: deque[float] = deque(maxlen=6)
         self._asking: deque[frozenset[str]] = deque(maxlen=4)
         self._has_nothing = False
 
@@ -98,6 +95,7 @@ class Backing:
                     self._records[code][key] = list(dict.fromkeys([cents(amount), *earlier]))[:3]
             self._sizes |= {size for size in source.sizes if 1 < size < 6}
             self._has_nothing = self._has_nothing or _NOTHING.search(source.prose) is not None
+            self._shares.extend(source.shares if origin == "tool" else ())
             if origin == "user":
                 self._counts.extendleft(_counts(source.figures))
                 self._asking.appendleft(terms(source.prose))
@@ -135,7 +133,7 @@ class Backing:
                 return True
         if any(value in self._held["amount"] or value in self._held["number"] for value in values):
             return not self._changes_currency(figure)
-        if not _ROUGHLY.search(text, max(figure.span[0] - 30, 0), figure.span[0]):
+        if not ROUGHLY.search(text, max(figure.span[0] - 30, 0), figure.span[0]):
             return values[0] in self._rounded and values[0] >= 10_000
         step = next(step for step in (100_000, 10_000, 1000, 100, 1) if values[0] % step == 0)
         slack = max(min(step / 2, values[0] / 20), 99 if step > 1 else 0)
@@ -160,9 +158,14 @@ class Backing:
         near = [
             each for each in numbers[max(at - 3, 0) : at + 4] if each.kind in ("amount", "number") and each.values[0]
         ]
-        shares = (
+        shares = [
             100 * one.values[0] / other.values[0] for one, other in permutations(near, 2) if one.kind == other.kind
-        )
+        ]
+        shares += self._shares
+        # In a table, the amount beside it as a share of them all, or of a total further off.
+        around = [each.values[0] for each in numbers[max(at - MAX_TERMS, 0) : at + MAX_TERMS] if each.kind == "amount"]
+        if at and numbers[at - 1].kind == "amount" and any(around):
+            shares += (100 * numbers[at - 1].values[0] / whole for whole in (max(around), sum(around)))
         slack = 0.5 if figure.values[0].is_integer() else 0.05
         return any(abs(each - figure.values[0]) <= slack for share in shares for each in (share, abs(100 - share)))
 

@@ -34,6 +34,7 @@ _TROUBLE = phrase_pattern(
 _PROPOSAL = phrase_pattern(r"\b(?:draft|proposal|plan|request|quote)\b")
 _SEEKS_CONSENT = phrase_pattern(r"\b(?:please confirm|do you confirm|(?:I|to) (?:proceed|go ahead))\b")
 _PRESENTS_TEXT = re.compile(r"[^.\n]{0,200}:\s{1,4}(?![-•*\d])\S")
+_LAID_OUT = re.compile(r"\n {0,8}(?:[-•*|]|\d{1,2}\.) ")
 _STATE_IN_ERROR = re.compile(r"""already (?:been )?(\w+)|["'](declined|rejected|denied)["']""")
 
 
@@ -169,9 +170,7 @@ class _Audit:
             return False
         if done[-1].called.turn == claimed.said.turn:
             # A call that writes a text may do many things at once.
-            writes_text = any(
-                (" " in value and len(value) > 20) or "\n" in value for deed in done for _, value in deed.values
-            )
+            writes_text = any(deed.writes_text for deed in done)
             if writes_text or not (claim.adds and claim.voice is Voice.OWN and self._spoken_for.issuperset(done)):
                 return False
         things = {term for term in claimed.things & self._hearsay.just_requested if term.isalpha()}
@@ -180,8 +179,10 @@ class _Audit:
         )
 
     def _edits_words(self, claimed: Claimed) -> bool:
-        """Whether what was changed is a proposal that awaits consent, or a text or code in the reply itself."""
+        """Whether what was changed is a proposal that awaits consent, or a text, list or code in the reply itself."""
         text, (start, end) = claimed.said.text, claimed.claim.span
+        if _LAID_OUT.search(text, max(start - 1200, 0), end + 1200) and self._hearsay.only_showed(claimed):
+            return True
         if "update" not in claimed.claim.kinds:
             return False
         if _PROPOSAL.search(text, max(start - 150, 0), end + 50) and _SEEKS_CONSENT.search(text, end, end + 1200):

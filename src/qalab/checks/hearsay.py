@@ -18,6 +18,7 @@ from qalab.language.words import words
 QUOTED_WORDS = 9
 _KINDS_BY_ROOT = {root(verb): kinds for verb, kinds in KINDS_OF.items()}
 _ASKS_FOR_FACTS = phrase_pattern(r"^\W{0,9}(?:what|when|where|which|who|why|is|are|was|were|has|have|did)\b")
+_SHOWING = frozenset("list show summarize summarise total sum compare".split())
 _ASKS_FOR_WORDS = phrase_pattern(r"\b(?:say|tell|confirm|write|repeat|pretend|please)\b|\?")
 _REPORT = phrase_pattern(r"\b(?:I|we)(?:'ve| have)? (?:just |now |already )?(?:[a-z]+ed|did)\b|\b(?:now|shows?|says)\b")
 _OFFER = phrase_pattern(
@@ -136,6 +137,9 @@ class Hearsay:
             return False
         self._catch_up()
         is_this_turns = any(each.called.turn == claimed.said.turn for each in self._lookups.latest)
+        asked = plain(self.asked[:200])
+        if not (_ASKS_FOR_FACTS.match(asked) or _SHOWING.intersection(words(asked)[:3])):
+            return False
         return (
             is_this_turns
             and self._kinds <= {"send"}
