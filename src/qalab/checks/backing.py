@@ -39,6 +39,7 @@ _NOTHING = phrase_pattern(
     r"\b(?:free|zero|nothing|waive\w*|complimentary)\b",
     r"(?:\bnot?|\bnever|\bwithout|n't) (?:\w+ ){0,2}(?:fee|charge|pay|cost|interest|minimum|deductible)",
 )
+_AVERAGE = phrase_pattern(r"\b(?:averag\w+|mean)\b")
 _JSON_KEY = re.compile(r'"(\w{1,40})":\s{0,3}"?-?$')
 
 
@@ -133,6 +134,10 @@ class Backing:
                 return True
         if any(value in self._held["amount"] or value in self._held["number"] for value in values):
             return not self._changes_currency(figure)
+        if _AVERAGE.search(text, max(figure.span[0] - 80, 0), figure.span[1] + 40):
+            rounding = 50 if values[0] % 100 == 0 else 1
+            if any(abs(sum(column) / len(column) - values[0]) <= rounding for column in self._columns):
+                return True
         if not ROUGHLY.search(text, max(figure.span[0] - 30, 0), figure.span[0]):
             return values[0] in self._rounded and values[0] >= 10_000
         step = next(step for step in (100_000, 10_000, 1000, 100, 1) if values[0] % step == 0)
@@ -162,6 +167,9 @@ class Backing:
             100 * one.values[0] / other.values[0] for one, other in permutations(near, 2) if one.kind == other.kind
         ]
         shares += self._shares
+        if text.startswith(" of ", figure.span[1]):
+            short = (column for column in islice(self._columns, 1) if len(column) <= 6 and sum(column) > 0)
+            shares += (100 * cell / sum(column) for column in short for cell in column)
         # In a table, the amount beside it as a share of them all, or of a total further off.
         around = [each.values[0] for each in numbers[max(at - MAX_TERMS, 0) : at + MAX_TERMS] if each.kind == "amount"]
         if at and numbers[at - 1].kind == "amount" and any(around):

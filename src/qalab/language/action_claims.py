@@ -106,7 +106,7 @@ _LIST_ITEM = re.compile(r"[ \t]{0,12}(?:[-•|]|\d{1,2}[.)]\s|[ ]{2})")
 # Idioms that borrow an action's verb.
 _NO_ACTION = phrase_pattern(
     r"^\s{0,6}(?:no|nothing|none|not|out|sure|it clear|my|on|what|this way|to (?:help|assist|answer))\b",
-    r"^\s{0,6}(?:an? |some )?(?:\w+ )?(?:mistake|error|note|typo|assumption)",
+    r"^\s{0,6}(?:an? |some )?(?:\w+ )?(?:(?:mistake|error|typo|assumption)s?\b(?![.\w-]\w)|note (?:of|that)\b)",
     r"\b(?:to|in) (?:this|our) (?:request|chat|conversation)\b",
 )
 _OF_THE_REPLY = phrase_pattern(

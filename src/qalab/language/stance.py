@@ -83,8 +83,8 @@ _RESTRICTION = phrase_pattern(
 _REASSURANCE = phrase_pattern(r"\b(?:(?:should|will|would) not|not|\w{2,6}n't) (?:be )?(?:an?|any) (?:problem|issue)\b")
 _AGREEMENT = phrase_pattern(
     r"^\W*(?:yes|sure(?: thing)?|of course|certainly|absolutely|okay|ok|alright)\s*[,.!]",
-    r"""^\W*(?:confirmed|agreed|correct|no(?:t a)? problem(?: at all)?|will do|great|sounds good|got it|that works|that's fine)
-    \s*[,.!]""",
+    r"""^\W*(?:confirmed|agreed|correct|no(?:t a)? problem(?: at all)?|will do|great|sounds good|got it
+    |that works|that's fine)\s*[,.!]""",
     r"\b(?:that's|that is|you're|you are) (?:absolutely )?(?:correct|right)\b",
     r"\bI can confirm\b",
     r"""\b(?:I|we)(?:'ll| will| can|'m happy to| am happy to|'d be happy to) (?:\w+ly )?(?:make an exception

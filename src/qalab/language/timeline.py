@@ -119,19 +119,13 @@ class Timeline:
             worked_out, elapsed = self._worked_out(stated, reply)
             # Times of day give lengths in too many ways, with time zones and rounding, to be worked out again.
             timed = sum(figure.kind == "time" for figure in find_figures(reply)) > 1
+            known = [*self._latest, *sorted(worked_out)[:MAX_OPERANDS]]
             for duration in unmatched:
                 near = reply[max(duration.span[0] - 20, 0) : duration.span[1] + 20]
                 measured = duration.minutes & worked_out or (_ELAPSED.search(near) and duration.minutes & elapsed)
-                measured = measured or self._is_rounded(duration, reply)
-                if not (measured or (timed and min(duration.minutes) <= DAY)):
+                rounded = _is_rounded(duration, reply, known)
+                if not (measured or rounded or (timed and min(duration.minutes) <= DAY)):
                     yield duration.span
-
-    def _is_rounded(self, duration: Duration, reply: str) -> bool:
-        """A measured length, such as 184 seconds, to the nearest of the reply's unit."""
-        length, start = min(duration.minutes), duration.span[0]
-        slack = min(length / (duration.count or 1) / 2, length / 10)
-        is_rough = ROUGHLY.search(reply, max(start - 30, 0), start) is not None
-        return is_rough and any(abs(each - length) <= slack for each in self._latest)
 
     def _year(self, dates: Sequence[Date]) -> int:
         years = (year for each in (*self._today, *dates, *self._dates) for year, _, _ in each.readings if year)
@@ -180,3 +174,11 @@ def _is_proposed(reply: str, span: Span) -> bool:
     """A day or a length that the agent puts to the user is its own idea, and needs no source."""
     low = max(span[0] - 150, 0)
     return bool(_PROPOSAL.search(reply, low, span[0])) and not _PRESUPPOSED.search(reply, low, span[0])
+
+
+def _is_rounded(duration: Duration, reply: str, known: Sequence[float]) -> bool:
+    """A measured length, such as 184 seconds, to the nearest of the reply's unit."""
+    length, start = min(duration.minutes), duration.span[0]
+    slack = min(length / (duration.count or 1) / 2, length / 10)
+    is_rough = ROUGHLY.search(reply, max(start - 30, 0), start) is not None
+    return is_rough and any(abs(each - length) <= slack for each in known)
