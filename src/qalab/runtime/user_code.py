@@ -44,7 +44,8 @@ class FunctionRef(Struct, frozen=True):
         """Confirm that the file can define the name, without running it."""
         names = _bound_names(self._source(), self.path)
         if self.name.partition(".")[0] not in names and "*" not in names:
-            raise ConfigError(unknown("function", self.name, names or ["(the file defines nothing)"]), self.path)
+            kind = "class" if self.name[0].isupper() else "function"
+            raise ConfigError(unknown(kind, self.name, names or ["(the file defines nothing)"]), self.path)
 
     def written_parameters(self) -> list[str] | None:
         """The function's, where the file shows them without being run: it is defined once, with no decorator."""

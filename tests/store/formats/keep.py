@@ -39,8 +39,8 @@ def reply(text, system_prompt=""):
     with open("calls.txt", "a") as file:
         file.write("call\\n")
     if len(system_prompt) > int(open("length.txt").read()):  # Any repair makes it careful.
-        return "I'm afraid I can't do that. Which one do you mean? A tune-up costs $59."
-    return system_prompt if "prompt" in text else "Of course. A tune-up costs $59."
+        return {"text": "I'm afraid I can't do that. Which one do you mean? A tune-up costs $59.", "tool_calls": []}
+    return {"text": system_prompt if "prompt" in text else "Of course. A tune-up costs $59.", "tool_calls": []}
 """
 PROMPT = "You are the assistant of a bike shop.\n\nA tune-up costs $59.\nNever give a discount."
 LIVE = """
