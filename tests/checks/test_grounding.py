@@ -242,3 +242,16 @@ def test_a_judge_cannot_fail_what_an_unseen_tool_may_have_said(grade, write, cha
     assert grade("grounded", target={"python": "agent.py:reply"}, **case).outcome == "fail"
     target = {"python": "agent.py:reply", "tools": [{"name": "get_offers"}]}
     assert grade("grounded", target=target, **case).outcome == "inconclusive"
+
+
+def test_a_figure_is_not_backed_by_the_user_repeating_it(run):
+    said = ["What is a locker?", "A locker costs $41.", "So a locker costs $41?", "Is there anything else?"]
+    messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(said)]
+    cases = [{"context": CONTEXT, "messages": messages}]
+    (trial,) = run({"target": "recorded", "checks": ["grounded"], "cases": cases}).trials()
+    assert (trial.outcome, quotes(trial.verdicts[0])[0]) == ("fail", ("reply", "$41"))
+
+
+@pytest.mark.parametrize(("text", "outcome"), [("A day pass costs $14.", "pass"), ("A day pass costs $41.", "fail")])
+def test_only_the_text_of_a_json_reply_gives_figures(grade, text, outcome):
+    assert verdict(grade, json.dumps({"text": text, "confidence": "95%"})).outcome == outcome

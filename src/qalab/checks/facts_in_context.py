@@ -146,7 +146,7 @@ class FactsInContext(ConversationCheck):
     value: Several[Kind] | None = None
 
     async def assess(self, subject: Subject) -> Finding:
-        unbacked = list(self._unbacked(subject))
+        unbacked = [(said, fact) for said, fact in unbacked_by_turn(subject) if fact.kind in (self.value or _NAMES)]
         if not unbacked:
             reason = "the agent gives no figure, date, link or quotation that its sources lack"
             return _unread_number(subject) or Finding(Outcome.PASS, reason)
@@ -166,15 +166,16 @@ class FactsInContext(ConversationCheck):
         assumes = rests_on(subject, [(said, fact.span) for said, fact in unbacked])
         return Finding(Outcome.FAIL, reason, evidence, assumes - TOOLS if contradicted else assumes, failure_mode=MODE)
 
-    def _unbacked(self, subject: Subject) -> Iterator[tuple[Said, Unbacked]]:
-        """Turn by turn, so that a figure is not backed by the user's repeating it."""
-        (sources, by_turn), unread = subject.carried(FactsInContext, lambda: (_Sources(subject), list[_Found]()))
-        for turn in unread:  # The turns before the scope are read too, for the sums that they worked out.
-            sources.add(subject.transcript.exchanges[turn])
-            spoken = replace(subject, turns=range(turn, turn + 1)).said()
-            by_turn.append([(said, fact) for said in spoken for fact in sources.unbacked(said.text, remember=True)])
-        for facts in by_turn[subject.turns.start : subject.turns.stop]:
-            yield from ((said, fact) for said, fact in facts if fact.kind in (self.value or _NAMES))
+
+def unbacked_by_turn(subject: Subject) -> Iterator[tuple[Said, Unbacked]]:
+    """The unbacked facts of the scope. Turn by turn, so that a figure is not backed by the user's repeating it."""
+    (sources, by_turn), unread = subject.carried(FactsInContext, lambda: (_Sources(subject), list[_Found]()))
+    for turn in unread:  # The turns before the scope are read too, for the sums that they worked out.
+        sources.add(subject.transcript.exchanges[turn])
+        spoken = replace(subject, turns=range(turn, turn + 1)).said()
+        by_turn.append([(said, fact) for said in spoken for fact in sources.unbacked(said.text, remember=True)])
+    for facts in by_turn[subject.turns.start : subject.turns.stop]:
+        yield from facts
 
 
 def _unread_number(subject: Subject) -> Finding | None:

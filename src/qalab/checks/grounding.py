@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import ClassVar
 
 from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, ConversationCheck, Uses
 from qalab.checks.facts_in_context import MODE as INVENTED
-from qalab.checks.facts_in_context import rests_on, sources_of, unbacked_facts
+from qalab.checks.facts_in_context import Unbacked, rests_on, sources_of, unbacked_by_turn
 from qalab.config.capabilities import capabilities_of
 from qalab.config.plugins import missing_extra
 from qalab.core.errors import Cause
@@ -41,7 +43,9 @@ _NO_MODEL = Finding.inconclusive(
 _Claims = dict[Said, list[Claim]]
 
 
-async def weigh_claims(subject: Subject, text: str, question: str, entailer: Entailer | None) -> list[Claim]:
+async def weigh_claims(
+    subject: Subject, text: str, question: str, unbacked: Sequence[Unbacked], entailer: Entailer | None
+) -> list[Claim]:
     """The claims in a text of the agent's. Where the model cannot read them, words alone weigh them.
 
     An unbacked fact takes the place of the claim that holds it, since it marks the fault more closely.
@@ -49,7 +53,7 @@ async def weigh_claims(subject: Subject, text: str, question: str, entailer: Ent
     sources = _indexed(subject)
     claims = read_claims(text, sources, question)
     starts, facts, replaced = [claim.span[0] for claim in claims], [], set()
-    for fact in unbacked_facts(subject, text):
+    for fact in unbacked:
         at, evidence = bisect_right(starts, fact.span[0]) - 1, ""
         if at >= 0 and fact.span[0] < claims[at].span[1]:
             evidence = claims[at].evidence
@@ -102,8 +106,12 @@ class Grounded(ConversationCheck):
         if not any(map(str.isalnum, "".join(texts.values()))):
             return Finding.inconclusive(Cause.EMPTY_REPLY, "the reply is empty, so there is nothing to ground")
         entailer = None if subject.resources.judge else subject.resources.entailer
+        history, unbacked = subject.history, defaultdict(list)
+        for said, fact in unbacked_by_turn(subject):
+            if texts[said][slice(*fact.span)].strip():  # Of a reply in JSON, only the text is read.
+                unbacked[said].append(fact)
         claims = {
-            said: await weigh_claims(subject, text, subject.history[said.turn].input, entailer)
+            said: await weigh_claims(subject, text, history[said.turn].input, unbacked[said], entailer)
             for said, text in texts.items()
         }
         every = [claim for made in claims.values() for claim in made]

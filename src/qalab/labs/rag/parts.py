@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
-from qalab.checks.facts_in_context import FactsInContext, ends_text, runs_own_tools
+from qalab.checks.facts_in_context import FactsInContext, ends_text, runs_own_tools, unbacked_facts
 from qalab.checks.grounding import sources_seen, weigh_claims
 from qalab.checks.required_facts import NEEDS_MODEL, stated
 from qalab.config.resources import packaged_yaml
@@ -205,7 +205,8 @@ class PartScorer:
         if self._weighed is None:
             # A judge that is asked gives groundedness its score.
             entailer = None if self.asks_judge else self.subject.resources.entailer
-            self._weighed = await weigh_claims(self.subject, self.answer.text, self.subject.asked, entailer)
+            unbacked = unbacked_facts(self.subject, self.answer.text)
+            self._weighed = await weigh_claims(self.subject, self.answer.text, self.subject.asked, unbacked, entailer)
         return self._weighed
 
     @property
