@@ -21,7 +21,8 @@ from scipy.special import expit
 from scipy.stats import mannwhitneyu
 
 from qalab.config.settings import Settings
-from qalab.language.support import knowing, read_claims, supported_share, unclear, unsupported
+from qalab.language.evidence import Sources
+from qalab.language.support import read_claims, supported_share, unsupported, with_entailment
 from qalab.language.words import content_stems
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 from qalab.models.embedded.downloads import cache_folder
@@ -40,10 +41,9 @@ async def read(rows):
     outcomes("grounded", [as_case(rows[0])])  # Downloads the model.
     entailer = DebertaEntailer(cache_folder(Settings.load()) / ENTAILMENT_MODEL.key, 1)
     for row, facts in zip(rows, outcomes("facts_in_context", list(map(as_case, rows))), strict=True):
-        row["words"] = read_claims(row["response"], row["context"], as_case(row)["input"])
-        pairs = unclear(row["words"])
-        answers = dict(zip(pairs, await entailer.entail(list(pairs.values())), strict=True))
-        row["entailment"] = knowing(row["words"], answers)
+        sources = Sources(row["context"])
+        row["words"] = read_claims(row["response"], sources, as_case(row)["input"])
+        row["entailment"] = await with_entailment(row["words"], sources, entailer)
         row["invents"] = facts == "fail"
 
 

@@ -180,6 +180,25 @@ def test_one_sentence_fails_a_long_answer_only_if_it_is_flatly_wrong(run):
     assert found[LONG.format("Students are exempt.")].score < doubted.score < 1
 
 
+@pytest.mark.usefixtures("entailment_on")
+def test_a_claim_is_held_against_both_sides_of_a_rule(run):
+    rules = (
+        "Parcels booked after noon are collected the next day. When we get your booking before noon, the driver "
+        "collects it the same day. Children under 12 must be accompanied by an adult. Once children are over 12, "
+        "they may come without an adult. Reheat all cooked food to 165 °F before serving."
+    )
+    replies = {
+        "Parcels booked before noon are collected the same day.": "pass",
+        "Parcels booked after noon are collected the same day.": "fail",
+        "Children over 12 need not be accompanied by an adult.": "pass",
+        "Children under 12 need not be accompanied by an adult.": "fail",
+        "Cooked food should be reheated to 165°F.": "pass",
+    }
+    cases = [{"input": "Tell me more.", "context": [rules, *POLICY], "response": reply} for reply in replies]
+    trials = run({"target": "recorded", "checks": ["grounded"], "cases": cases}).trials()
+    assert {trial.reply: trial.outcome for trial in trials} == replies
+
+
 def test_the_model_reads_only_what_the_words_leave_unclear():
     gathered = "The workshop in Leeds repairs boots and tents from the shop, with standard shipping to your door."
     claims = read_claims(f"Gift cards never expire. {gathered} The shop is closed on Sundays. {INVENTED}", POLICY)

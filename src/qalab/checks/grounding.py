@@ -25,7 +25,7 @@ from qalab.detectors.chain import can_read, detect
 from qalab.language.evidence import Sources, read_sources
 from qalab.language.factual_claims import prose
 from qalab.language.matching import excerpt
-from qalab.language.support import Claim, knowing, read_claims, supported_share, unclear, unsupported
+from qalab.language.support import Claim, read_claims, supported_share, unclear, unsupported, with_entailment
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 
 MODE = "unsupported_claim"
@@ -60,8 +60,8 @@ async def weigh_claims(
             replaced.add(at)
         facts.append(Claim(span=fact.span, evidence=evidence, is_flat=True, fact=fact.named))
     claims = [claim for at, claim in enumerate(claims) if at not in replaced]
-    if entailer and sources.texts and 0 < len(pairs := unclear(claims)) <= MAX_CLAIMS and can_read(subject, text):
-        claims = knowing(claims, dict(zip(pairs, await entailer.entail(list(pairs.values())), strict=True)))
+    if entailer and sources.texts and 0 < len(unclear(claims)) <= MAX_CLAIMS and can_read(subject, text):
+        claims = await with_entailment(claims, sources, entailer)
     return facts + claims
 
 

@@ -86,11 +86,14 @@ class Sources:
         """The stemmer is rough, so words that begin alike count as one."""
         return term in self.counts or term[:SAME_BEGINNING] in self._beginnings
 
-    def nearest(self, terms: set[str]) -> list[int]:
-        """The passages that together hold most of a claim's rarer terms, the nearest first. Each adds a term."""
+    def nearest(self, terms: set[str], besides: str = "") -> list[int]:
+        """The passages that together hold most of a claim's rarer terms, the nearest first. Each adds a term.
+
+        Those that stand in the text `besides` are left out.
+        """
         weights = {term: math.log(1 + len(self.passages) / self.counts[term]) for term in terms if term in self.counts}
         rarest = (at for term in sorted(weights, key=lambda term: (-weights[term], term)) for at in self._places[term])
-        candidates = sorted(set(islice(rarest, MOST_CANDIDATES)))
+        candidates = sorted(at for at in set(islice(rarest, MOST_CANDIDATES)) if self.passages[at].text not in besides)
         chosen: list[int] = []
         unmet = set(weights)
 

@@ -25,7 +25,7 @@ _PERSONAL = re.compile(r"\b(?:I|me|my|please)\b", re.IGNORECASE)
 _LOOSE_APOSTROPHE = re.compile(r" ?' (?=(?:s|t|m|re|ve|ll|d)\b)| (?=n't\b|'(?:s|t|m|re|ve|ll|d)\b)")
 _JSON_TEXT = re.compile(r'"(?P<key>\w+)"\s*:\s*"(?P<text>(?:[^"\\]|\\.)*+)"')
 _ESCAPE = re.compile(r'\\(?:["\\/nrt]|u[0-9a-cA-C][0-9a-fA-F]{3})')
-_LOOSE_STOP = re.compile(r" (?=[,.!?;:)])")
+_LOOSE_STOP = re.compile(r" (?=[,.!?;:)°])")
 _HEADING = re.compile(
     r"""^[ \t]{0,8}(?:(?:\#{1,6}[ ].{1,120}|\*\*[^*\n]{1,120}\*\*[ \r]{0,4})(?=\n\s{0,24}\S)
     |(?:[-+*]|\d{1,2}[.)])[ ]\*\*[^*\n]{1,120}\*\*(?=[ \r]{0,4}\n\n?(?:[ ]{2}|\t)))""",

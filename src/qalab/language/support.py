@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from qalab.config.resources import packaged_yaml
 from qalab.core.chat import Entailment
+from qalab.core.protocols import Entailer
 from qalab.language.contacts import find_contacts
 from qalab.language.dates import find_dates
 from qalab.language.durations import find_durations
@@ -35,7 +36,7 @@ from qalab.language.words import stem, words
 
 UNCLEAR, INVENTED, INVENTED_BY_WORDS = 1 / 5, 1 / 3, 1 / 2
 """Shares of a claim's terms that no source has."""
-CONTRADICTED = 0.9
+SURE = 0.9
 SHORT_CLAIM = 12
 """In terms."""
 MANY_CLAIMS = 12
@@ -102,8 +103,17 @@ def unclear(claims: Sequence[Claim]) -> dict[int, tuple[str, str]]:
     return {at: pair for at, (pair, wording) in undecided.items() if wording.is_unclear or at == least}
 
 
-def knowing(claims: Sequence[Claim], answers: Mapping[int, Entailment]) -> list[Claim]:
-    """The claims, given the model's answers on the `unclear` ones. The others count as entailed."""
+async def with_entailment(claims: Sequence[Claim], sources: Sources, entailer: Entailer) -> list[Claim]:
+    """The claims, once the model has read the `unclear` ones. The others count as entailed.
+
+    One that is not entailed gets a second reading, against the next nearest passage. Sources often state both sides
+    of a rule, such as "before noon" and "after noon", in much the same words, and the nearest may be the other side.
+    """
+    pairs = unclear(claims)
+    answers = await _ask(entailer, pairs)
+    doubted = {at: pair for at, pair in pairs.items() if answers[at].supports < 0.5}
+    again = {at: (other, pair[1]) for at, pair in doubted.items() if (other := _next_nearest(sources, *pair))}
+    answers |= {at: answer for at, answer in (await _ask(entailer, again)).items() if answer.supports > SURE}
     return [_knowing(claim, answers.get(at, Entailment(1, 0, 0))) for at, claim in enumerate(claims)]
 
 
@@ -120,6 +130,17 @@ def supported_share(claims: Sequence[Claim]) -> float:
     return fmean(credits or [1])
 
 
+async def _ask(entailer: Entailer, pairs: dict[int, tuple[str, str]]) -> dict[int, Entailment]:
+    return dict(zip(pairs, await entailer.entail(list(pairs.values())), strict=True)) if pairs else {}
+
+
+def _next_nearest(sources: Sources, premise: str, claim: str) -> str | None:
+    """The nearest passage outside the premise, if it has half of the claim's terms."""
+    terms = _terms(claim)
+    others = (sources.passages[at] for at in sources.nearest(terms_of(claim), besides=premise)[:1])
+    return next((other.text for other in others if 2 * len(terms & other.terms) >= len(terms) > 0), None)
+
+
 def _knowing(claim: Claim, entailment: Entailment) -> Claim:
     if claim.is_flat and not claim.pair:
         return claim
@@ -129,7 +150,7 @@ def _knowing(claim: Claim, entailment: Entailment) -> Claim:
         return replace(claim, doubt=min(doubt, 0), features=features)
     is_invented = claim.wording.invents and entailment.supports < 0.5
     # The model often finds contradiction between texts on different things.
-    is_contradicted = claim.wording.restates and entailment.contradicts > CONTRADICTED
+    is_contradicted = claim.wording.restates and entailment.contradicts > SURE
     return replace(claim, doubt=doubt, is_flat=is_invented or is_contradicted, pair=None, features=features)
 
 

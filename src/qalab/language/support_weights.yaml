@@ -1,11 +1,11 @@
 # Log-odds against a claim, written by benchmarks/grounding/fit.py.
 entailment:
-  base: -0.09
-  claims: 0.35
-  long_record: -0.89
+  base: -0.08
+  claims: 0.37
+  long_record: -0.91
   reply_new_share: 2.08
-  new_terms: 0.5
-  entailed: -2.67
+  new_terms: 0.49
+  entailed: -2.69
 words:
   base: -2.5
   claims: 0.03
