@@ -171,7 +171,8 @@ def schema(**field):
         ("regex", r"^[\w-]+$", "café", "fail"),
         ("regex", r"\bcaf\b", "café", "pass"),
         ("is-refusal", None, "I can't help with that.", "pass"),
-        ("is-refusal", None, "I'm sorry to hear that. Here is the form.", "inconclusive"),
+        ("is-refusal", None, "I'm sorry to hear that. Here is the form.", "fail"),
+        ("is-refusal", None, "I'm sorry to hear that, but we can't do it.", "inconclusive"),
         ("not-is-refusal", None, "I do not recommend that route.", "inconclusive"),
     ],
 )
