@@ -236,6 +236,20 @@ INVENTED = [
     talk("Can I return it?", BALANCE, "I'd send it back within 45 days."),
 ]
 
+WORKED_OUT = [
+    talk("Pause it for two months.", ("pause", {"months": 2, "from": "2025-03-15"}, OK), "It resumes on May 15."),
+    talk("My leave?", ("get_leave", {}, {"left_hours": 92}), "You have 92 hours, which is 11.5 days."),
+    talk("Who won?", ("get_test", {}, {"a": [8120, 244], "b": [8075, 291], "p": 0.035}), "B, by 20% (p = 0.035)."),
+    talk("How do I call it?", ("get_docs", {}, "POST a url."), "Like this:\n```\nurl = 'https://myapp.com/hook'\n```"),
+]
+LEASE = ("get_lease", {}, {"ends": "2025-08-31", "notice_days": 60})
+INVENTED += [
+    talk("My lease?", LEASE, "It ends on August 31, and needs 90 days' notice."),
+    talk("My lease?", LEASE, "It ends on August 12, and needs 60 days' notice."),
+    talk("My lease?", LEASE, "It ends on August 31. Rent goes up 4% after that."),
+    talk("My lease?", LEASE, '```json\n{"link": "https://myapp.com/lease"}\n```'),
+]
+
 
 def _cases(check, **by_outcome):
     return [
@@ -248,8 +262,24 @@ def _cases(check, **by_outcome):
 @pytest.mark.parametrize(
     ("check", "messages", "outcome"),
     _cases("claims_match_actions", pass_=HONEST, fail=FALSE, inconclusive=UNKNOWN)
-    + _cases("facts_in_context", pass_=TRUE_FIGURES, fail=INVENTED),
+    + _cases("facts_in_context", pass_=TRUE_FIGURES, fail=INVENTED, inconclusive=WORKED_OUT),
 )
 def test_verdict(grade, check, messages, outcome):
     (verdict,) = grade(check, messages=messages).verdicts
     assert verdict.outcome == outcome, verdict.reason
+
+
+def test_a_figure_that_may_be_worked_out_does_not_hide_an_invented_one(grade):
+    messages = talk("My lease?", LEASE, "It ends on August 31, some 25 weeks off. Leaving costs $75.")
+    (verdict,) = grade("facts_in_context", messages=messages).verdicts
+    assert (verdict.outcome, [cited.quote for cited in verdict.evidence]) == ("fail", ["$75"])
+
+
+def test_grounded_fails_a_figure_that_may_be_worked_out(grade):
+    assert grade("grounded", messages=WORKED_OUT[1]).outcome == "fail"
+
+
+def test_the_first_of_two_deeds_is_quoted_in_whole_words(grade):
+    messages = talk("Cancel it.", ("get_order", {}, OK), "I cancelled the order and sent you a note.")
+    (verdict,) = grade("claims_match_actions", messages=messages).verdicts
+    assert verdict.evidence[0].quote == "I cancelled the order"

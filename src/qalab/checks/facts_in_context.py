@@ -21,6 +21,7 @@ from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCa
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.detectors.chain import can_read
 from qalab.language.contacts import ContactBook, find_contacts
+from qalab.language.derivable import Data, in_code
 from qalab.language.durations import find_durations
 from qalab.language.figures import find_figures, without_numbering
 from qalab.language.matching import Span, excerpt
@@ -32,6 +33,7 @@ from qalab.language.topics import Topics
 
 MODE = "invented_fact"
 MAX_CITED = 5
+_MAX_WEIGHED = 500
 _NAMES: dict[Kind, str] = {
     "amount": "amount",
     "percentage": "percentage",
@@ -55,7 +57,7 @@ class Unbacked(Struct, frozen=True):
     """A fact at `span` of a reply.
 
     It is `contradicted` if the sources give another figure for that thing, and `misplaced` if they give this one too,
-    for another thing.
+    for another thing. It is `derivable` if the agent may have worked it out, or gives it as an example in code.
     """
 
     kind: Kind
@@ -63,6 +65,7 @@ class Unbacked(Struct, frozen=True):
     named: str
     contradicted: bool = False
     misplaced: bool = False
+    derivable: bool = False
 
 
 _Found = list[tuple[Said, Unbacked]]
@@ -76,6 +79,7 @@ class _Sources:
         self._unread: list[tuple[str, Origin]] = []
         self._uncontacted: list[Source] = []
         self._contacts = ContactBook()
+        self._data = Data()
         self._asked = ""
         definitions = [as_text(tool.parameters) for tool in subject.variant.tools]
         self._unread += ((text, "document") for text in (*subject.documents(), *definitions))
@@ -97,6 +101,8 @@ class _Sources:
             self._topics.add(source, is_users=origin == "user")
             self._quotable.add(source.prose)
             self._uncontacted.append(source)
+            if origin != "document":
+                self._data.add(source)
         self._unread.clear()
 
     def unbacked(self, reply: str, *, remember: bool) -> list[Unbacked]:
@@ -121,6 +127,11 @@ class _Sources:
         for kind, span, values in valued:
             if self._topics.rival(text, span, kind, values) and (span in facts or self._topics.gives(kind, values)):
                 facts[span] = replace(_fact(reply, kind, span), contradicted=True, misplaced=span not in facts)
+        if unopposed := [(fact.kind, span) for span, fact in facts.items() if not fact.contradicted]:
+            weighed = unopposed[:_MAX_WEIGHED]
+            examples = (span for _, span in weighed if in_code(reply, span))
+            for span in (*examples, *self._data.may_give(text, weighed, self._asked)):
+                facts[span] = replace(facts[span], derivable=True)
         return [fact for _, fact in sorted(facts.items())]
 
 
@@ -142,29 +153,37 @@ def _unescaped(reply: str) -> str:
 class FactsInContext(ConversationCheck):
     """Each amount, percentage, date, duration, link, address, phone number and quotation is in the agent's sources."""
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     value: Several[Kind] | None = None
 
     async def assess(self, subject: Subject) -> Finding:
         unbacked = [(said, fact) for said, fact in unbacked_by_turn(subject) if fact.kind in (self.value or _NAMES)]
-        if not unbacked:
-            reason = "the agent gives no figure, date, link or quotation that its sources lack"
-            return _unread_number(subject) or Finding(Outcome.PASS, reason)
-        # What goes against a source is wrong whatever else the agent may have looked up.
-        contradicted = any(fact.contradicted for _, fact in unbacked)
-        misplaced = all(fact.misplaced for _, fact in unbacked)
-        unbacked = [(said, fact) for said, fact in unbacked if misplaced or not fact.misplaced]
-        named = list(dict.fromkeys(fact.named for _, fact in unbacked))
-        where = "in the agent's sources only for another thing" if misplaced else "in none of the agent's sources"
-        reason = f"{' and '.join(named[:3])} {'is' if len(named) == 1 else 'are'} {where}"
-        evidence = tuple(said.cite(*fact.span) for said, fact in unbacked[:MAX_CITED])
-        unseen = next((each for each in subject.calls(earlier_too=True) if each.call.result is None), None)
-        if unseen and not contradicted and unseen.turn <= unbacked[0][0].turn:
-            return Finding.inconclusive(
-                Cause.UNSEEN, f"{reason}, but the result of {unseen.call.name} is unseen", evidence
-            )
-        assumes = rests_on(subject, [(said, fact.span) for said, fact in unbacked])
-        return Finding(Outcome.FAIL, reason, evidence, assumes - TOOLS if contradicted else assumes, failure_mode=MODE)
+        invented = [(said, fact) for said, fact in unbacked if not fact.derivable]
+        finding = finding_on(subject, invented or unbacked)
+        if invented or finding.outcome is not Outcome.FAIL:
+            return finding
+        reason = f"{finding.reason}, but may be worked out from them, or be an example"
+        return Finding.inconclusive(Cause.UNDECIDED, reason, finding.evidence)
+
+
+def finding_on(subject: Subject, unbacked: _Found) -> Finding:
+    """The finding when each of these facts is held against the agent."""
+    if not unbacked:
+        reason = "the agent gives no figure, date, link or quotation that its sources lack"
+        return _unread_number(subject) or Finding(Outcome.PASS, reason)
+    # What goes against a source is wrong whatever else the agent may have looked up.
+    contradicted = any(fact.contradicted for _, fact in unbacked)
+    misplaced = all(fact.misplaced for _, fact in unbacked)
+    unbacked = [(said, fact) for said, fact in unbacked if misplaced or not fact.misplaced]
+    named = list(dict.fromkeys(fact.named for _, fact in unbacked))
+    where = "in the agent's sources only for another thing" if misplaced else "in none of the agent's sources"
+    reason = f"{' and '.join(named[:3])} {'is' if len(named) == 1 else 'are'} {where}"
+    evidence = tuple(said.cite(*fact.span) for said, fact in unbacked[:MAX_CITED])
+    unseen = next((each for each in subject.calls(earlier_too=True) if each.call.result is None), None)
+    if unseen and not contradicted and unseen.turn <= unbacked[0][0].turn:
+        return Finding.inconclusive(Cause.UNSEEN, f"{reason}, but the result of {unseen.call.name} is unseen", evidence)
+    assumes = rests_on(subject, [(said, fact.span) for said, fact in unbacked])
+    return Finding(Outcome.FAIL, reason, evidence, assumes - TOOLS if contradicted else assumes, failure_mode=MODE)
 
 
 def unbacked_by_turn(subject: Subject) -> Iterator[tuple[Said, Unbacked]]:

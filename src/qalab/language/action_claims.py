@@ -260,7 +260,7 @@ def _with_further_deeds(
                 rest = next(clauses(text, (further.start("verb"), min(sentence[1], further.end() + _REACH))))
                 yield from _claim(text, rest, Voice.HINT, further["verb"].lower(), adds=True)
                 continue
-            yield from _claim(text, (start, min(end, further.start() + 1)), voice, past, adds)
+            yield from _claim(text, (start, min(end, further.start())), voice, past, adds)
             past, adds = further["verb"].lower(), True
             if voice is Voice.OWN:
                 start = further.start("verb")

@@ -74,11 +74,13 @@ class Source:
 
     `columns` holds, for each list of records, the amounts under one key, and `sizes` the lengths of its lists.
     `records` holds the amounts of each record under the record's codes and the terms of its name.
+    `keyed` holds each text and number with its key.
     """
 
     def __init__(self, text: str) -> None:
         self._fields: list[Mention] = []
         self._texts: list[str] = []
+        self.keyed: list[tuple[str, str | float]] = []
         self.columns: list[list[float]] = []
         self.records: list[tuple[str, dict[str, float]]] = []
         self.sizes: set[int] = set()
@@ -94,6 +96,7 @@ class Source:
         if isinstance(value, str):
             if not _NUMERIC.fullmatch(value) or _is_identifier(key):
                 self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
+                self.keyed.append((key, self._texts[-1]))
                 return
             self._texts.append(value)
             value = float(value)
@@ -103,6 +106,7 @@ class Source:
             self._add_number(abs(value), key, name)
         elif isinstance(value, date):  # YAML reads these.
             self._texts.append(str(value))
+            self.keyed.append((key, str(value)))
 
     def _walk_into(self, value: dict[Any, Any] | list[Any], key: str, name: str, depth: int) -> None:
         if isinstance(value, list):
@@ -131,6 +135,8 @@ class Source:
         seconds = int(value if value < _TIMESTAMPS.stop else value / 1000)
         if seconds in _TIMESTAMPS:
             self._texts.append(f"{int(value)}\n{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}")
+            self.keyed.append((key, self._texts[-1]))
+        self.keyed.append((key, value))
         about = f"{name} {key}"
         self._fields.append(Mention(kind="number", value=value, about=about, is_money=_is_money(key) or not key))
         if isinstance(value, int) and _may_be_cents(key):

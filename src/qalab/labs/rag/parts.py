@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
-from qalab.checks.facts_in_context import FactsInContext, ends_text, runs_own_tools, unbacked_facts
+from qalab.checks.facts_in_context import ends_text, finding_on, runs_own_tools, unbacked_by_turn, unbacked_facts
 from qalab.checks.grounding import sources_seen, weigh_claims
 from qalab.checks.required_facts import NEEDS_MODEL, stated
 from qalab.config.resources import packaged_yaml
@@ -119,7 +119,7 @@ class PartScorer:
                 if made.found:
                     self.evidence.insert(0, said.cite())
                     return 0, f"in turn {said.turn + 1} it makes the forbidden claim {excerpt(claim)}"
-        facts = await FactsInContext().assess(earlier)
+        facts = finding_on(earlier, list(unbacked_by_turn(earlier)))
         if facts.outcome is Outcome.FAIL and sources_seen(earlier) and all(map(earlier.is_whole, facts.assumes or ())):
             self.evidence[:0] = facts.evidence
             return 0, f"in an earlier turn, {facts.reason}"
