@@ -36,12 +36,12 @@ class CheckBuilder:
         self._built: dict[int, tuple[CheckSpec, tuple[BaseCheck, bool]]] = {}
 
     def __call__(self, spec: CheckSpec) -> tuple[BaseCheck, bool]:
-        if id(spec) not in self._built:
+        if (key := id(spec)) not in self._built:
             if len(self._built) == CHECKS_KEPT:
                 self._built.clear()
             kind, negated = check_class(spec.name)
-            self._built[id(spec)] = spec, (kind.model_validate({"value": spec.value}), negated)
-        return self._built[id(spec)][1]
+            self._built[key] = spec, (kind.model_validate({"value": spec.value}), negated)
+        return self._built[key][1]
 
 
 def read_checks(node: Node) -> tuple[CheckSpec, ...]:
