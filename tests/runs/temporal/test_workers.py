@@ -197,8 +197,10 @@ def test_limits_hold_call_by_call_however_many_calls_a_trial_makes(write, chat_s
         return len(agent.requests) - before[0], len(judge.requests) - before[1]
 
     assert sum(calls_under("--max-calls", 23, turns=3)) == 23
-    assert calls_under("--max-cost", 0.11, turns=9) == (5, 0)
-    assert calls_under("--max-cost", 0.23, turns=2) == (8, 3)
+    # A call costs $0.02. Less than a token is left over, since a worker that has seen no reply yet would send a call
+    # capped at what is left, and this server ignores caps.
+    assert calls_under("--max-cost", 0.101, turns=9) == (5, 0)
+    assert calls_under("--max-cost", 0.221, turns=2) == (8, 3)
     live = {"url": f"{agent.url}/chat/completions", "reply": "$.choices[0].message.content"}
     live["body"] = {"messages": [{"content": "{{input}}"}]}
     # A live agent's conversation is not begun unless it can be ended.
