@@ -56,5 +56,5 @@ def main() -> None:
     3 inconclusive, 130 interrupted.
     """
     # This process is ours, and its many small records hold no cycles: collect seldom, and not at all at its exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from qalab.cli.help import HelpContext
+
 if TYPE_CHECKING:
     from qalab.cli.monitor import Monitor
     from qalab.runs.options import Options
@@ -33,18 +35,19 @@ def _shared_options() -> list[click.Parameter]:
     ]
 
 
-def _add_shared_options(group: click.Group) -> None:
-    for command in group.commands.values():
-        if isinstance(command, click.Group):
-            _add_shared_options(command)
-        else:
-            command.params += _shared_options()
+def _equip(command: click.Command) -> None:
+    command.context_class = HelpContext
+    if isinstance(command, click.Group):
+        for each in command.commands.values():
+            _equip(each)
+    else:
+        command.params += _shared_options()
 
 
 class Program(click.Group):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        _add_shared_options(self)
+        _equip(self)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta[_ARGUMENTS] = list(args)
