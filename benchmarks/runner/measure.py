@@ -22,6 +22,18 @@ SERVER = HERE.parents[1] / "tests/support/fault_server.py"
 QALAB = Path(sys.executable).with_name("qalab")
 IN_FLIGHT = "64"
 CHECKS = ["contains", {"not_contains": "sorry"}, {"regex": r"order \d+"}]
+PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+EMPTY_TESTS = """
+import pytest
+class Test(pytest.Item):
+    def runtest(self): pass
+class File(pytest.File):
+    def collect(self): return (Test.from_parent(self, name=str(n)) for n in range({count}))
+def pytest_collect_file(file_path, parent):
+    return File.from_parent(parent, path=file_path) if file_path.suffix == ".txt" else None
+"""
+PARTS = ["help", "10", "1000", "10000", "pytest", "latency", "100000", "limited", "hosted"]
 
 
 @dataclass
@@ -100,6 +112,20 @@ class Workload:
             assert f'"passed":{self.cases},' in document.readline()
         return cost
 
+    def under_pytest(self):
+        """After `qalab`, which writes the suite. Other plug-ins of this environment are left out."""
+        command = [*PYTEST, "-p", "qalab.pytest_plugin", "suite.json"]
+        cost = run(command, self.folder, QALAB_HOME=tempfile.mkdtemp(dir=self.folder), **NO_PLUGINS)
+        assert f"{self.cases} passed" in (self.folder / "output.txt").read_text()
+        return cost
+
+    def pytest_alone(self):
+        """As many tests that do nothing."""
+        (self.folder / "empty").mkdir(exist_ok=True)
+        (self.folder / "empty/conftest.py").write_text(EMPTY_TESTS.format(count=self.cases))
+        (self.folder / "empty/tests.txt").touch()
+        return run([*PYTEST, "empty"], self.folder, **NO_PLUGINS)
+
     def hosted(self):
         """Through OpenAI's own client library, against a stand-in for its Responses API."""
         from tests.support.vendors import StandIn
@@ -114,9 +140,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", help="the Python of a throwaway environment with deepeval and aiohttp")
     parser.add_argument("--times", type=int, default=5, help="runs to take the median of")
-    parser.add_argument(
-        "--only", nargs="+", default=["help", "1000", "10000", "latency", "100000", "limited", "hosted"]
-    )
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     # As in any install from a wheel. A checkout is otherwise compiled on every start where bytecode is not written.
     compileall.compile_dir(find_spec("qalab").submodule_search_locations[0], quiet=1)
@@ -125,6 +149,20 @@ def main():
             commands = ([sys.executable, "-c", "import aiohttp"], [QALAB, "--help"])
             floor, ours = medians([lambda c=c: run(c, Path(folder)) for c in commands], 2 * options.times)
             print(f"import aiohttp         {floor}\nqalab --help           {ours}   {ours.against(floor)}")
+        if "10" in options.only:
+            contenders = [
+                lambda: run([sys.executable, "-c", "import aiohttp"], Path(folder)),
+                Workload(folder, url, 10).qalab,
+            ]
+            floor, ours = medians(contenders, 2 * options.times)
+            print(f"import aiohttp         {floor}\n     10 cases, qalab   {ours}   {ours.against(floor)}")
+        if "pytest" in options.only:
+            work = Workload(folder, url, 5000)
+            plain, ours, empty = medians(
+                [lambda: work.qalab(in_flight="16"), work.under_pytest, work.pytest_alone], options.times
+            )
+            print(f"  5,000 cases, run     {plain}\n  5,000 cases, pytest  {ours}   {ours.against(plain)}")
+            print(f"  5,000 empty tests    {empty}   {empty.against(plain)}")
         for cases in (n for n in (1000, 10_000, 100_000) if str(n) in options.only):
             work = Workload(folder, url, cases)
             floor, ours = medians([work.bare, work.qalab], options.times if cases < 100_000 else 1)

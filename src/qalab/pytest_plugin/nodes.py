@@ -28,15 +28,17 @@ class SuiteFile(pytest.File):
             cases = tags_by_case(self._path_as_typed())
         except ConfigError as error:
             raise self.CollectError(safe_to_show(str(error))) from None
+        self._case_count = len(cases)
         # The prefix keeps a tag such as `skip` or `timeout` from acting as the marker of that name.
         markers = {tag: "tag_" + re.sub(r"\W", "_", tag) for tags in cases.values() for tag in tags}
         for marker in set(markers.values()):
             self.config.addinivalue_line("markers", f"{marker}: a tag of qalab cases")
+        marks = {name: getattr(pytest.mark, name) for name in ("qalab", *markers.values())}
         for case_id, tags in cases.items():
             test = CaseTest.from_parent(self, name=case_id, suite=self)
             test.extra_keyword_matches.update(tags)
             for marker in ("qalab", *(markers[tag] for tag in tags)):
-                test.add_marker(marker)
+                test.add_marker(marks[marker])
             yield test
 
     def played(self) -> Played:
@@ -49,9 +51,8 @@ class SuiteFile(pytest.File):
             chosen = {test.name for test in self.session.items if isinstance(test, CaseTest) and test.path == self.path}
             shared_as = getattr(self.config, "workerinput", {}).get("testrunuid")
             try:
-                runs[self.path] = play(
-                    self._path_as_typed(), chosen, self.config.getoption("qalab_baseline"), shared_as
-                )
+                ids = () if len(chosen) == self._case_count else sorted(chosen)
+                runs[self.path] = play(self._path_as_typed(), ids, self.config.getoption("qalab_baseline"), shared_as)
             except (ConfigError, StoreError, OSError) as error:
                 runs[self.path] = safe_to_show(str(error))
             except Exception as error:  # Or the next test would call the agent for every case again.

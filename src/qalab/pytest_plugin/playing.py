@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -29,16 +29,18 @@ class Played:
 
     def __init__(self, result: Result) -> None:
         self._run = result.run
-        self._trials = Counter(card.case for card in result.scorecards())
+        self._trials, counts = Counter[str](), Counter[tuple[str, Outcome]]()
+        for card in result.scorecards():
+            self._trials[card.case] += 1
+            counts[card.case, card.outcome] += 1
         self._unpassed: dict[str, tuple[Outcome, str]] = {}
         for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
-            counts = Counter(card.case for card in result.scorecards() if card.outcome is outcome)
             for trial in result.trials(outcome):
                 if (case := trial.case.id) not in self._unpassed:
                     explanation = explain_trial(trial)
                     if self._trials[case] > 1:
                         variant = f" on the variant {trial.variant}" if len(result.run.variants) > 1 else ""
-                        explanation += f"\n{outcome}: {counts[case]} of {self._trials[case]} trials. "
+                        explanation += f"\n{outcome}: {counts[case, outcome]} of {self._trials[case]} trials. "
                         explanation += safe_to_show(f"This is repeat {trial.repeat}{variant}.")
                     self._unpassed[case] = outcome, explanation
         self.every_case_passed = not self._unpassed
@@ -62,11 +64,13 @@ def tags_by_case(path: Path) -> dict[str, tuple[str, ...]]:
     return {case.id: case.tags for case in prepare_suite(path, Options(), Settings.load()).cases}
 
 
-def play(path: Path, chosen: set[str], baseline: str | None, shared_as: str | None) -> Played:
-    """Processes that give the same `shared_as` share one run, so that no case is called twice and the gate sees all."""
+def play(path: Path, ids: Sequence[str], baseline: str | None, shared_as: str | None) -> Played:
+    """With no `ids`, every case is played.
+
+    Processes that give the same `shared_as` share one run, so that no case is called twice and the gate sees all.
+    """
 
     def run() -> Result:
-        ids = () if chosen == set(tags_by_case(path)) else sorted(chosen)
         with prints_made_safe():
             return wait_for(run_suite(Invocation(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
 
