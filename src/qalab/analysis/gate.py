@@ -56,7 +56,7 @@ def apply_gate(run: Run, summary: Summary, cards: Cards, diff: Diff | None) -> I
         among = summary.trials if run.sample else planned
         allowed = summary.inconclusive <= gate.max_inconclusive * among + ROUNDING
         reason = f"{summary.inconclusive} of {among} trials are inconclusive"
-        reason += f"; {precise_percent(gate.max_inconclusive)} may be"
+        reason += f"; the limit is {precise_percent(gate.max_inconclusive)}"
         outcome = Outcome.PASS if allowed else Outcome.INCONCLUSIVE
         yield Ruling("max_inconclusive", outcome, reason, summary.inconclusive / max(among, 1), gate.max_inconclusive)
 

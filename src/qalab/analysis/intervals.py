@@ -46,16 +46,18 @@ def is_most(part: float, whole: float) -> bool:
     return part > whole / 2
 
 
-def pass_rate(tallies: Sequence[Tally], inconclusive: int = 0) -> Rate | None:
+def pass_rate(tallies: Sequence[Tally], inconclusive: int = 0, unjudged: int = 0) -> Rate | None:
     """The share of decided trials that passed. It is None when there are none, or most trials are `inconclusive`.
 
     The few that are then decided are unlike the rest: a broken judge, for one, undoes passes and leaves fails.
+    So it is None too when more trials are `unjudged`, because the judge gave no answer, than passed.
     """
     decided = [tally for tally in tallies if tally[1]]
     trials = sum(count for _, count in decided)
-    if not trials or is_most(inconclusive, trials + inconclusive):
+    passed = sum(passes for passes, _ in decided)
+    if not trials or is_most(inconclusive, trials + inconclusive) or unjudged > passed:
         return None
-    return wilson(sum(passes for passes, _ in decided) / trials, effective_size(decided))
+    return wilson(passed / trials, effective_size(decided))
 
 
 def pass_k(tallies: Sequence[Tally]) -> dict[str, float]:

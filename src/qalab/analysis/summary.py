@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from qalab.analysis.intervals import Rate, Tally, is_most, pass_k, pass_rate
 from qalab.analysis.repeats import Repeats
+from qalab.core.errors import Cause
 from qalab.core.spend import Spend
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome, Verdict
@@ -17,7 +18,7 @@ from qalab.core.verdict import Outcome, Verdict
 class Counts(Struct, frozen=True):
     """`passed`, `failed` and `inconclusive` count trials; `pass_rate` is over the decided ones.
 
-    It is None when most are inconclusive.
+    It is None when most are inconclusive, or the judge gave no answer on more than passed.
     """
 
     cases: int
@@ -65,9 +66,12 @@ class _Group:
     def __init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.by_case: dict[str, Tally] = {}
+        self.unjudged = 0
 
     def add(self, card: Scorecard) -> None:
         self.outcomes[card.outcome] += 1
+        if card.outcome is Outcome.INCONCLUSIVE:
+            self.unjudged += Cause.JUDGE_UNAVAILABLE in causes(card.verdicts)
         passes, decided = self.by_case.get(card.case, (0, 0))
         self.by_case[card.case] = (
             passes + (card.outcome is Outcome.PASS),
@@ -76,7 +80,7 @@ class _Group:
 
     def counts(self) -> Counts:
         passed, failed, inconclusive = (self.outcomes[outcome] for outcome in Outcome)
-        rate = pass_rate(list(self.by_case.values()), inconclusive)
+        rate = pass_rate(list(self.by_case.values()), inconclusive, self.unjudged)
         return Counts(len(self.by_case), self.outcomes.total(), passed, failed, inconclusive, rate)
 
 

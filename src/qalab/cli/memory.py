@@ -35,10 +35,12 @@ def _home(agent: str | None) -> Path:
 @clear_errors()
 def history(agent: str | None, show_all: bool, files: dict[str, str]) -> None:
     """Show each agent's pass rate run by run, what changed in between, and its failure rate by category."""
+    from qalab.history.briefs import read_briefs
     from qalab.history.trends import read_memos
     from qalab.history.views import history_view
 
-    ReportFiles(files).show(*history_view(read_memos(_home(agent), agent), show_all=show_all))
+    home = _home(agent)
+    ReportFiles(files).show(*history_view(read_memos(home, agent), read_briefs(home), show_all=show_all))
 
 
 @click.group()
@@ -62,13 +64,15 @@ def list_entries(agent: str | None, show_all: bool, files: dict[str, str]) -> No
 @regressions.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @_agent_option
+@click.option("--undo", is_flag=True, help="Put retired entries back in use.")
 @clear_errors()
-def retire(ids: tuple[str, ...], agent: str | None) -> None:
+def retire(ids: tuple[str, ...], agent: str | None, undo: bool) -> None:
     """Stop replaying and exporting these entries."""
     from qalab.core.plurals import plural
     from qalab.history.regressions import retire
 
-    print(f"Retired {plural(len(retire(_home(agent), ids, agent)), 'case')}.")
+    cases = plural(len(retire(_home(agent), ids, agent, undo=undo)), "case")
+    print(f"Put {cases} back in use." if undo else f"Retired {cases}.")
 
 
 @regressions.command()

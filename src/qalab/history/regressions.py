@@ -24,8 +24,8 @@ def regression_set(home: Path, agent: str | None = None, *, retired: bool = Fals
     return [entry for entry in entries if retired or not entry.retired]
 
 
-def retire(home: Path, ids: Iterable[str], agent: str | None = None) -> list[Regression]:
-    """All of them or none. A retired entry is not replayed, exported or added again."""
+def retire(home: Path, ids: Iterable[str], agent: str | None = None, *, undo: bool = False) -> list[Regression]:
+    """All of them or none. A retired entry is not asked, exported or added again."""
     entries, chosen = regression_set(home, agent, retired=True), list[Regression]()
     for name in dict.fromkeys(ids):
         if not (found := [entry for entry in entries if entry.case.id == name]):
@@ -34,7 +34,7 @@ def retire(home: Path, ids: Iterable[str], agent: str | None = None) -> list[Reg
             )
         chosen += _of_one_agent(found)
     with remembered(home) as memory:
-        memory.update(replace(entry, retired=True) for entry in chosen)
+        memory.update(replace(entry, retired=not undo) for entry in chosen)
     return chosen
 
 

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.analysis.intervals import Rate, is_most, pass_rate, wilson
 from qalab.config.settings import Settings
@@ -31,7 +32,10 @@ class Insight(Struct, frozen=True):
 
 
 class Point(Struct, frozen=True):
-    """A run on its agent's trend. `changed` names what differs from the run before, such as its cases."""
+    """A run in its agent's history. `changed` names what differs from the last run on the trend, such as its cases.
+
+    `apart` says why it is off the trend itself, if it is.
+    """
 
     run: str
     agent: str
@@ -45,6 +49,7 @@ class Point(Struct, frozen=True):
     inconclusive: int
     pass_rate: Rate | None
     changed: tuple[str, ...]
+    apart: str | None = None
 
 
 @contextmanager
@@ -88,7 +93,7 @@ def insights(memos: Sequence[Memo], enough: float = float("inf")) -> list[Insigh
     for memo in reversed(memos):
         if not memo.teaches:
             continue
-        has_score = not is_most(memo.counts[2], sum(memo.counts))
+        has_score = not is_most(memo.counts[2], sum(memo.counts)) and memo.unjudged <= memo.counts[0]
         for category, counts in memo.categories.items():
             # What a mostly inconclusive run did decide is no fair sample.
             more = counts if has_score else (0, 0, sum(counts))
@@ -104,15 +109,23 @@ def insights(memos: Sequence[Memo], enough: float = float("inf")) -> list[Insigh
     return sorted(found, key=lambda each: -each.failure_rate.value if each.failure_rate else 1)
 
 
+def weak_categories(memos: Sequence[Memo]) -> list[Insight]:
+    """Over an agent's probes, or else in its suite's last whole run: the same cases again are no further evidence."""
+    whole = [replace(memo, teaches=True) for memo in memos if memo.lab == "run" and not memo.apart]
+    return insights(memos) or insights(whole[-1:])
+
+
 def history(memos: Sequence[Memo]) -> list[Point]:
     """Oldest first."""
     points, last = [], dict[str, Memo]()
     for memo in memos:
-        before, last[memo.agent] = last.get(memo.agent, memo), memo
+        before = last.get(memo.agent, memo)
+        if not memo.apart:
+            last[memo.agent] = memo
         tallies = [(passes, decided) for passes, decided, cases in memo.tallies for _ in range(cases)]
         about = (memo.run, memo.agent, memo.lab, memo.started_at, memo.status, memo.commit)
-        rate = pass_rate(tallies, inconclusive=memo.counts[2])
-        points.append(Point(*about, len(tallies), *memo.counts, rate, _changes(before, memo)))
+        rate = pass_rate(tallies, inconclusive=memo.counts[2], unjudged=memo.unjudged)
+        points.append(Point(*about, len(tallies), *memo.counts, rate, _changes(before, memo), memo.apart))
     return points
 
 

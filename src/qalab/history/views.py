@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import to_builtins
@@ -10,7 +10,8 @@ from msgspec import to_builtins
 from qalab.analysis.intervals import Rate
 from qalab.core.plurals import plural
 from qalab.core.section import Block, Paragraph, Section, Table
-from qalab.history.trends import Insight, Point, by_agent, history, insights
+from qalab.history.briefs import Brief
+from qalab.history.trends import Insight, Point, by_agent, history, weak_categories
 from qalab.reports.console import one_line
 from qalab.reports.wording import with_interval
 from qalab.store.memory import Memo, Regression
@@ -21,10 +22,10 @@ _LEVELS = "▁▂▃▄▅▆▇█"
 View = tuple[list[Section], dict[str, Any]]
 
 
-def history_view(memos: Sequence[Memo], *, show_all: bool = False) -> View:
-    agents = by_agent(memos)
-    found = {agent: insights(own) for agent, own in agents.items()}
-    sections = [_trend(agent, history(own), found[agent], show_all) for agent, own in agents.items()]
+def history_view(memos: Sequence[Memo], briefs: Sequence[Brief], *, show_all: bool = False) -> View:
+    agents, gates = by_agent(memos), {brief.run: brief.gate for brief in briefs if brief.gate}
+    found = {agent: weak_categories(own) for agent, own in agents.items()}
+    sections = [_trend(agent, history(own), found[agent], gates, show_all) for agent, own in agents.items()]
     nothing = Section("history", "History", (Paragraph("There is no run yet."),))
     return sections or [nothing], {"runs": history(memos), "insights": found}
 
@@ -33,12 +34,19 @@ def _rate(rate: Rate | None) -> str:
     return with_interval(rate) if rate else "no score"
 
 
-def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool) -> Section:
+def since(point: Point) -> str:
+    if point.apart:
+        return f"off the trend: {point.apart}"
+    return f"{' and '.join(point.changed)} changed" if point.changed else ""
+
+
+def _trend(agent: str, points: list[Point], found: list[Insight], gates: Mapping[str, str], show_all: bool) -> Section:
     shown = points if show_all else points[-RUNS_SHOWN:]
     line = "".join(
         ("|" if "cases" in point.changed and point is not shown[0] else "")
         + (_LEVELS[round(point.pass_rate.value * (len(_LEVELS) - 1))] if point.pass_rate else "?")
         for point in shown
+        if not point.apart
     )
     rows = tuple(
         (
@@ -47,15 +55,16 @@ def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool
             f"{point.passed:,} of {point.passed + point.failed:,}",
             f"{point.inconclusive:,}",
             _rate(point.pass_rate),
-            f"{' and '.join(point.changed)} changed" if point.changed else "",
+            gates.get(point.run, ""),
+            since(point),
         )
         for point in shown
     )
     blocks: list[Block] = [
-        Paragraph(f"Pass rate, oldest first: {line}"),
-        Table(("Run", "Command", "Passed", "Inconclusive", "Rate (95% interval)", "Since the run before"), rows),
+        Paragraph(f"Pass rate, oldest first: {line or 'no run is on the trend'}"),
+        Table(("Run", "Command", "Passed", "Inconclusive", "Rate (95% interval)", "Gate", "Since before"), rows),
     ]
-    if any("cases" in point.changed for point in shown):
+    if "|" in line:
         blocks.append(Paragraph("Where the cases changed (|), a rise or fall need not be the agent's doing."))
     if len(shown) < len(points):
         blocks.append(Paragraph(f"--all shows the {plural(len(points) - len(shown), 'earlier run')}."))
@@ -69,7 +78,7 @@ def _trend(agent: str, points: list[Point], found: list[Insight], show_all: bool
             )
             for each in found
         )
-        blocks += Paragraph(""), Table(("Category of probe", "Failed", "Inconclusive", "Rate (95% interval)"), rates)
+        blocks += Paragraph(""), Table(("Category", "Failed", "Inconclusive", "Rate (95% interval)"), rates)
     return Section("history", f"{agent}: {plural(len(points), 'run')}", tuple(blocks))
 
 

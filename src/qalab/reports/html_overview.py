@@ -15,6 +15,7 @@ from qalab.core.plurals import plural
 from qalab.core.verdict import Outcome
 from qalab.reports import advice, comparison, sections, wording
 from qalab.reports.console import one_line, printable
+from qalab.reports.outage import headline
 from qalab.reports.result import Result
 
 MAX_ROWS = 200
@@ -23,9 +24,8 @@ MAX_GROUPS = 20
 
 def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
     summary, diff = result.summary, result.diff
-    word, outcome = comparison.conclusion(diff) if only_comparison and diff else (result.outcome, result.outcome)
-    if (found := result.conclusion) and not only_comparison:
-        word, outcome = found.words, found.outcome
+    found = headline(result)
+    word, outcome = comparison.conclusion(diff) if only_comparison and diff else (found.words, found.outcome)
     repeated = summary.categories if result.run.traits.tags_repeat_categories else {}
     tags = {name: counts for name, counts in summary.tags.items() if name not in repeated}
     gate = [] if only_comparison else wording.unmet_first(result)

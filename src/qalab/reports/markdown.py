@@ -15,6 +15,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.reports import comparison, sections, wording
 from qalab.reports.console import one_line, printable
+from qalab.reports.outage import headline
 from qalab.reports.result import Result
 
 MAX_BYTES = 60_000
@@ -31,9 +32,10 @@ _LIST_NUMBER = re.compile(r"\d+[.)]")
 
 
 def write(result: Result, file: TextIO) -> None:
-    outcome = result.outcome
+    found = headline(result)
     head = _joined(
-        f"## {MARKS[outcome]} {outcome.capitalize()}: {code(result.run.suite)}",
+        f"## {MARKS[found.outcome]} {found.outcome.capitalize()}: {code(result.run.suite)}",
+        found.reason and prose(f"{found.words}: {found.reason}"),
         *_score(result),
         *_gate(result),
         *(_baseline(result.diff) if result.diff else ()),

@@ -57,9 +57,12 @@ class Result:
 
     @property
     def outcome(self) -> Outcome:
-        """The gate's outcome. A run that only explores has that of its worst trial."""
-        outcomes = [ruling.outcome for ruling in self.gate]
+        """The gate's outcome. A run that only explores has that of its worst trial, unless it concludes with a pass."""
+        outcomes, found = [ruling.outcome for ruling in self.gate], self.conclusion
         if self.run.gate.min_pass_rate is None:
+            if found and found.outcome is Outcome.PASS:  # The original prompt's failures are what shows a gain.
+                return Outcome.worst([*outcomes, found.outcome])
+            outcomes += [found.outcome] if found else []
             counts = {Outcome.FAIL: self.summary.failed, Outcome.INCONCLUSIVE: self.summary.inconclusive}
             outcomes += [outcome for outcome, count in counts.items() if count]
         return Outcome.worst(outcomes)

@@ -23,6 +23,7 @@ from qalab.language.matching import Span
 from qalab.reports import advice, comparison, sections, wording
 from qalab.reports.console import one_line, open_console, printable
 from qalab.reports.excerpts import merged, shortened
+from qalab.reports.outage import headline
 from qalab.reports.result import Result
 from qalab.reports.trial_text import MAX_CHANGES, artifact_path, artifacts_of, brief_lines, sources_cited
 from qalab.reports.wording import check_name
@@ -220,7 +221,7 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     if result.diff:
         yield Text(f"Against {one_line(result.diff.before)}", "bold")
         yield from map(_indented, [*_paired(result.diff), Text(comparison.counts(result.diff))])
-    if found := result.conclusion:
+    if (found := headline(result)).reason:
         yield Text.assemble(
             (one_line(found.words), f"bold {STYLES[found.outcome]}"), f": {one_line(found.reason, 1000)}"
         )

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from qalab.analysis.intervals import Rate
 from qalab.analysis.repeats import Repeats, Tries
 from qalab.analysis.rulings import Ruling, precise_percent
 from qalab.analysis.summary import CheckCounts, Counts, Summary
 from qalab.core.plurals import plural
+from qalab.core.suite import Variant
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.reports.result import Result
 
-_FEW_INCONCLUSIVE = 0.2
+FEW_INCONCLUSIVE = 0.2
 _RULES_ON_SHARES = ("min_pass_rate", "critical_tags", "max_inconclusive", "min_stability")
 
 
@@ -37,7 +40,7 @@ def score(counts: Counts) -> str:
     if (rate := counts.pass_rate) is None:
         return f"only {decided:,} of {trials:,} trials could be decided" if decided else "no trial was decided"
     told = f"{percent(rate.value)} of {decided:,} decided (95% interval {interval(rate)})"
-    if counts.inconclusive <= _FEW_INCONCLUSIVE * trials:
+    if counts.inconclusive <= FEW_INCONCLUSIVE * trials:
         return told
     # They need not be like the rest: a judge's fault undoes only passes.
     worst, best = (percent((counts.passed + more) / trials) for more in (0, counts.inconclusive))
@@ -58,9 +61,14 @@ def mean_score(check: CheckCounts) -> str:
     return "" if check.mean_score is None else f"{check.mean_score:.2f} on {check.scored:,} of {total:,}"
 
 
+def agent_name(variant: Variant) -> str:
+    """A variable's value may be a secret, so a run stores only its name."""
+    return re.sub(r"^\$\{(\w+)[^}]*\}\S*", r"the agent that \1 names", variant.label)
+
+
 def subject(result: Result) -> str:
     run = result.run
-    agents = ", ".join(dict.fromkeys(variant.label for variant in run.variants))
+    agents = ", ".join(dict.fromkeys(agent_name(variant) for variant in run.variants))
     return f"{run.suite} on {agents}" + (f", judged by {run.judge}" if run.judge else "")
 
 
@@ -83,6 +91,16 @@ def check_name(check: str, target: str | None, turn: int | None) -> str:
 
 def verdict_name(verdict: Verdict) -> str:
     return check_name(verdict.check, verdict.target, verdict.turn)
+
+
+def verdict_names(verdicts: Sequence[Verdict]) -> list[str]:
+    """Those that share a name are numbered."""
+    names = list(map(verdict_name, verdicts))
+    counts, seen = Counter(names), Counter[str]()
+    for place, name in enumerate(names):
+        seen[name] += 1
+        names[place] = f"{name} #{seen[name]}" if counts[name] > 1 else name
+    return names
 
 
 def reasons(trial: Trial) -> list[str]:

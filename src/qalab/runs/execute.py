@@ -187,7 +187,9 @@ def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> Resu
             f"the agent's model, prompt, tools or address has changed since the run {earlier.id}. Start a new run"
         )
     retry, regrade = session.options.retry_inconclusive, _is_graded_otherwise(session, suite, needs, earlier)
-    resumed = match(suite, session.store, earlier.id, runtime.redactor, retry=retry, regrade=regrade)
+    # The trials that made the run stop are no more a result than those that it then left unsent.
+    lost = earlier.stop.cause if earlier.stop and may_repeat(suite.variants[0]) else None
+    resumed = match(suite, session.store, earlier.id, runtime.redactor, retry=retry, regrade=regrade, lost=lost)
     if not may_repeat(suite.variants[0]) and earlier.status in ("running", "interrupted"):
         runtime.note(
             "Conversations that were under way when the run broke off start again, so the agent may act twice."

@@ -50,12 +50,25 @@ def _asked(case: Case) -> str:
     return digest([[turn.asked for turn in case.turns], *given])
 
 
-def match(suite: Suite, store: Store, run_id: str, redactor: Redactor, *, retry: bool, regrade: bool) -> ResumePlan:
-    """With `retry` inconclusive trials are not final, and with `regrade` none is."""
+def match(
+    suite: Suite,
+    store: Store,
+    run_id: str,
+    redactor: Redactor,
+    *,
+    retry: bool,
+    regrade: bool,
+    lost: Cause | None = None,
+) -> ResumePlan:
+    """With `retry` inconclusive trials are not final, and with `regrade` none is.
+
+    Those that are inconclusive for the cause `lost` are sent again in any case.
+    """
     waiting: dict[_Key, dict[str, _Stored]] = {}
     for position, card, case in store.definitions(run_id):
         never_sent = card.spend == Spend() and _is_unfinished(card, retry=False)
-        if not never_sent and not (retry and card.outcome is Outcome.INCONCLUSIVE and _needs_another_reply(card)):
+        is_retried = retry or (lost is not None and any(verdict.cause is lost for verdict in card.verdicts))
+        if not never_sent and not (is_retried and card.outcome is Outcome.INCONCLUSIVE and _needs_another_reply(card)):
             is_final = bool(card.verdicts) and not regrade and not _is_unfinished(card, retry)
             stored = _Stored(position, digest(case), is_final)
             waiting.setdefault((_asked(case), card.variant, card.repeat), {}).setdefault(case.id, stored)

@@ -9,6 +9,7 @@ from time import monotonic
 from typing import TypeVar
 
 from qalab.core.errors import Cause, Fault
+from qalab.core.plurals import plural
 from qalab.runtime.balance import Claim
 from qalab.runtime.context import Runtime
 from qalab.runtime.host_limiter import LONGEST_WAIT, HostLimiter
@@ -41,6 +42,7 @@ class Caller:
         self._limiter = runtime.limiter(host) if host else HostLimiter()
         self._timeout = runtime.timeout if deadline else None
         self._loading_since: float | None = None
+        self._has_told_of_retries = False
 
     async def call(
         self, attempt: Callable[[], Awaitable[T]], cost: Callable[[T], float | None], claim: Claim | None = None
@@ -69,8 +71,14 @@ class Caller:
                     first = FIRST_PAUSE * OVERLOADED_PAUSE if fault.busy == "overloaded" else FIRST_PAUSE
                     pause = fault.retry_after or first * 2 ** min(failures, 7) * random.uniform(0.5, 1)
                     failures += 1
+                    self._tell_of_retries(fault)
                 runtime.log.info("%s: %s; trying again in %.1f s", self.name, fault, pause)
             await asyncio.sleep(min(pause, LONGEST_WAIT))
+
+    def _tell_of_retries(self, fault: Fault) -> None:
+        if not self._has_told_of_retries:
+            self._has_told_of_retries, most = True, plural(self.runtime.retries, "time")
+            self.runtime.say(f"A call to {self.name} failed ({fault}). Such calls are tried again, up to {most}.")
 
     def _may_still_load(self) -> bool:
         if self._loading_since is None:

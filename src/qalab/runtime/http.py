@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import ipaddress
 import re
 from collections.abc import AsyncIterator, Mapping
@@ -60,13 +61,21 @@ class Http:
             async with self._session.request(method, url, allow_redirects=False, **options) as response:
                 yield response
         except (aiohttp.ClientError, OSError) as error:
-            detail = self._redactor.text(str(error) or type(error).__name__)
+            detail = self._redactor.text(_in_words(error))
             sent = not isinstance(error, aiohttp.ClientConnectorError)
             raise Fault(Cause.UNREACHABLE, f"no answer from {url.origin()}: {detail}", sent=sent) from None
 
     def shown(self, body: bytes) -> str:
         """A body as text that may go into a message. Shorten it only afterwards, or half a key could be left."""
         return self._redactor.text(body.decode(errors="replace"))
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return "no host of that name was found"
+    if isinstance(error, aiohttp.ClientConnectorError) and error.errno == errno.ECONNREFUSED:
+        return "nothing is listening there, so the connection was refused"
+    return str(error) or type(error).__name__
 
 
 async def read_bounded(response: aiohttp.ClientResponse) -> bytes:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from msgspec import Struct
 
 from qalab.core.codec import decode_json, encode
@@ -29,6 +31,7 @@ _TRIAL_FILTERS = {
         FROM json_each(scorecard, '$.verdicts') WHERE json_extract(value, '$.outcome') = outcome)""",
 }
 _CASE, _VARIANT = "json_extract(scorecard, '$.case')", "json_extract(scorecard, '$.variant')"
+_FILE = re.compile(r'"(?:path|base_file)":"artifacts/(\w[\w.]*)"')
 
 
 class Page(Struct, frozen=True):
@@ -75,6 +78,30 @@ def run_headings(store: Store) -> list[tuple[str, str, str]]:
     return [decode_json(tuple[str, str, str], row) for (row,) in store.read(query, ())]
 
 
+def stamps(store: Store) -> list[tuple[str, str, str | None, str | None]]:
+    """For each run, newest first: its id, a text that changes with it, its brief if one is kept, and its name."""
+    state = "FROM run_state WHERE run = runs.id AND name"
+    stamp = f"""printf('%d %s %d', length(body), json_extract(body, '$.ended_at'),
+        (SELECT total(length(run_state.body)) {state} IN ('diff', 'sections')))"""
+    query = f"""SELECT id, {stamp}, (SELECT run_state.body {state} = 'brief'),
+        (SELECT json_extract(run_state.body, '$') {state} = 'name')
+        FROM runs WHERE {STANDS_ALONE} ORDER BY number DESC"""
+    return list(store.read(query, ()))
+
+
+def latencies(store: Store, run_id: str, variant: str) -> list[float]:
+    """Of each of a variant's trials that was timed, over all its turns."""
+    summed = "(SELECT sum(json_extract(value, '$.latency_ms')) FROM json_each(detail, '$.transcript.exchanges'))"
+    return [ms for (ms,) in store.select_trials(run_id, summed, f"AND {_VARIANT} = ?", variant) if ms is not None]
+
+
+def files_of(store: Store, run_id: str | None) -> set[str]:
+    """The names of the files of evidence that a run's trials point to, or with None any run's."""
+    query = """SELECT detail FROM trials JOIN runs ON trials.run = runs.number
+        WHERE runs.id = coalesce(?, runs.id) AND instr(detail, '"artifacts/')"""
+    return {name for (detail,) in store.read(query, (run_id,)) for name in _FILE.findall(detail)}
+
+
 def latest_prompts(store: Store, name: str) -> dict[str, str]:
     """Of the agents with this name, or with it and a number. One that has no prompt has an empty one."""
     query = f"""SELECT body, json_extract(body, '$.suite') AS agent, max(number) FROM runs
@@ -98,7 +125,10 @@ def find_trials(store: Store, run_id: str, search: str = "", **filters: str) -> 
     conditions = [_TRIAL_FILTERS[name] for name, value in filters.items() if value]
     values: list[object] = [value for value in filters.values() if value]
     if search.startswith(ONE_CASE):
-        conditions.append(f"? IN ({_CASE}, {_CASE} || ' (' || {_VARIANT} || ')')")
+        repeat = "'repeat ' || json_extract(scorecard, '$.repeat')"
+        details = (_VARIANT, repeat, f"{_VARIANT} || ', ' || {repeat}")
+        names = ", ".join(f"{_CASE} || ' (' || {detail} || ')'" for detail in details)
+        conditions.append(f"? IN ({_CASE}, {names})")
         values.append(search.removeprefix(ONE_CASE))
     elif search:
         (in_card, patterns), (in_detail, _) = _mentions("scorecard", search), _mentions("detail", search)

@@ -10,9 +10,13 @@ from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.codec import decode_json, digest, encode
+from qalab.core.errors import Cause
 from qalab.core.suite import Code, Run
 from qalab.core.verdict import Outcome
 from qalab.store.database import STANDS_ALONE, Store
+
+DELETED = "deleted"
+"""The one state of a run that was deleted, so that Phoenix does not bring its memo back."""
 
 Counts = tuple[int, int, int]
 """Trials that passed, failed and were inconclusive."""
@@ -24,6 +28,7 @@ class Memo(Struct, frozen=True, kw_only=True):
     `cases_hash` changes with what was asked or checked, and `agent_hash` with the model, prompt, tools or address.
     `code_hashes` are those of the agent's code, the checks' and the knowledge base, where the run recorded them.
     `tallies` are [passes, decided trials, how many cases had those], from which the pass rate's interval comes.
+    On so many `unjudged` trials the judge gave no answer. `apart` says why it is off its agent's trend, if it is.
     """
 
     run: str
@@ -41,6 +46,8 @@ class Memo(Struct, frozen=True, kw_only=True):
     teaches: bool = False
     has_trend: bool = True
     code_hashes: dict[str, str] = field(default_factory=dict)
+    unjudged: int = 0
+    apart: str | None = None
 
 
 class Regression(Struct, frozen=True, kw_only=True):
@@ -71,6 +78,7 @@ class _Card(Struct, frozen=True):
     category: str | None
     variant: str
     case_hash: str
+    tags: tuple[str, ...]
 
 
 class Memory:
@@ -89,6 +97,12 @@ class Memory:
         memos = {run: decode_json(Memo, body) for run, body in self._store.read("SELECT run, body FROM memos", ())}
         if self._store.is_read_only:
             memos |= {run.id: self._memo_of(run, run.id, teaches=False) for run in runs}
+        older = """SELECT runs.body FROM memos JOIN runs ON memos.run = runs.id
+            WHERE json_type(memos.body, '$.apart') IS NULL"""
+        for run in [decode_json(Run, body) for (body,) in self._store.read(older, ())]:
+            memos[run.id] = replace(memos[run.id], apart=_apart(run), unjudged=self._unjudged(run, run.id))
+            if not self._store.is_read_only:
+                self._store.write("UPDATE memos SET body = ? WHERE run = ?", (encode(memos[run.id]), run.id))
         own = (memo for memo in memos.values() if agent in (None, memo.agent) and memo.has_trend)
         return sorted(own, key=lambda memo: memo.started_at)
 
@@ -102,14 +116,17 @@ class Memory:
             WHERE runs.id = ? AND position >= 0 AND outcome IN ('pass', 'fail', 'inconclusive')"""
         cases: dict[str, Counter[Outcome]] = {}
         categories: dict[str | None, Counter[Outcome]] = {}
+        tags: dict[str, Counter[Outcome]] = {}
         hashes = set()
         for (text,) in self._store.read(query, (trials_of,)):
             if (card := decode_json(_Card, text)).variant == run.variants[0].name:
                 cases.setdefault(card.case, Counter())[card.outcome] += 1
                 categories.setdefault(card.category, Counter())[card.outcome] += 1
+                for tag in card.tags:
+                    tags.setdefault(tag, Counter())[card.outcome] += 1
                 hashes.add(card.case_hash)
         tallies = Counter((each[Outcome.PASS], each[Outcome.PASS] + each[Outcome.FAIL]) for each in cases.values())
-        agent = run.variants[0]
+        agent, groups = run.variants[0], {name: each for name, each in categories.items() if name} or tags
         return Memo(
             run=run.id,
             agent=run.suite,
@@ -118,7 +135,7 @@ class Memory:
             status=run.status,
             counts=_counts(sum(categories.values(), Counter())),
             tallies=tuple((*tally, count) for tally, count in tallies.items()),
-            categories={name: _counts(each) for name, each in categories.items() if name},
+            categories={name: _counts(each) for name, each in groups.items()},
             cases_hash=digest(sorted(hashes)),
             agent_hash=digest(replace(agent, name="")),
             judge=run.judge,
@@ -126,12 +143,19 @@ class Memory:
             teaches=teaches,
             has_trend=run.traits.has_trend,
             code_hashes=_hashes(run.code) if run.code else {},
+            unjudged=self._unjudged(run, trials_of),
+            apart=_apart(run),
         )
+
+    def _unjudged(self, run: Run, trials_of: str) -> int:
+        rest = "AND outcome = 'inconclusive' AND json_extract(scorecard, '$.variant') = ? AND instr(scorecard, ?)"
+        cause = f'"cause":"{Cause.JUDGE_UNAVAILABLE}"'
+        return int(self._store.select_trials(trials_of, "count(*)", rest, run.variants[0].name, cause)[0][0])
 
     def adopt(self, memos: Iterable[Memo] = (), regressions: Iterable[Regression] = ()) -> None:
         """Add those that are new, such as another machine's. What is already here stays as it is."""
         with self._store.transaction():
-            for memo in memos:
+            for memo in (each for each in memos if not self._store.state(each.run, DELETED)):
                 self._store.write("INSERT OR IGNORE INTO memos VALUES (?, NULL, ?)", (memo.run, encode(memo)))
             for entry in regressions:
                 row = (entry.agent, entry.wording, encode(entry))
@@ -147,6 +171,16 @@ class Memory:
             for entry in regressions:
                 row = (encode(entry), entry.agent, entry.wording)
                 self._store.write("UPDATE regressions SET body = ? WHERE agent = ? AND wording = ?", row)
+
+
+def _apart(run: Run) -> str | None:
+    reasons = {
+        "a regrade": run.replies_of,
+        "chosen cases": run.is_partial,
+        "several variants": len(run.variants) > 1,
+        "incomplete": run.status in ("stopped", "interrupted"),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
 
 
 def _hashes(code: Code) -> dict[str, str]:

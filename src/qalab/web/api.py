@@ -20,7 +20,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.suite import Run
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
-from qalab.history.trends import Insight, Point, by_agent, history, insights, read_memos
+from qalab.history.trends import Insight, Point, by_agent, history, read_memos, weak_categories
 from qalab.store import browsing
 from qalab.store.memory import Memo
 from qalab.web.forms import ProbeRequest
@@ -150,10 +150,15 @@ def memos_of(site: Site, agent: str) -> list[Memo]:
         raise HTTPException(404, error.problem[:300]) from None
 
 
-@router.get("/insights", summary="Weak categories", responses=_answers(Insights, "By agent.", _OF_AN_AGENT))
-def weak_categories(site: Here, agent: Agent = "") -> Response:
-    """Each agent's failure rate in each category of probe, weakest first, with its 95% interval."""
-    found = {name: insights(own) for name, own in sorted(by_agent(memos_of(site, agent)).items())}
+@router.get(
+    "/insights",
+    summary="Weak categories",
+    name="weak_categories",
+    responses=_answers(Insights, "By agent.", _OF_AN_AGENT),
+)
+def weaknesses(site: Here, agent: Agent = "") -> Response:
+    """Each agent's failure rate in each category, weakest first, with its 95% interval."""
+    found = {name: weak_categories(own) for name, own in sorted(by_agent(memos_of(site, agent)).items())}
     return Response(encode(Insights(found)), media_type=JSON)
 
 

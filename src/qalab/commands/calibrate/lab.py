@@ -113,6 +113,8 @@ def _of_run(invocation: Invocation, asked: CalibrationSetup, reference: str, row
         save_labels(store, run.id, filled)
         labels = load_labels(store, run.id)
     replies, tests = ([label for label in labels if label.about == about] for about in ("reply", "test"))
+    # With no other label, the checks are held to whether each file of tests is worth having.
+    replies = replies or [label for label in tests if not label.item]
     if not (graded := list(labelled_trials(result, replies))):
         hint = f"`qalab labels {reference} --sample 50 -o FILE` draws some. Fill its label column with pass or fail"
         raise ConfigError(f"no reply of the run {run.id} has a label. {hint}", asked.labels_file)
@@ -148,7 +150,7 @@ def labelled_trials(result: Result, labels: Sequence[Label]) -> Iterator[tuple[C
     for trial in result.trials():
         for label in by_trial.get((trial.case.id, trial.variant, trial.repeat), ()):
             if not (verdicts := _named(label.item, trial.verdicts)):
-                names = map(wording.verdict_name, trial.verdicts)
+                names = wording.verdict_names(trial.verdicts)
                 raise ConfigError(f"the label of {label.case!r}: {unknown('verdict', label.item, names)}")
             kind = GOOD if label.good else BAD
             case = replace(
@@ -188,4 +190,5 @@ def corrected_rates(result: Result, labels: Sequence[Label]) -> Iterator[Correct
 
 
 def _named(item: str, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    return [verdict for verdict in verdicts if item in ("", verdict.check, wording.verdict_name(verdict))]
+    named = zip(verdicts, wording.verdict_names(verdicts), strict=True)
+    return [verdict for verdict, name in named if item in ("", verdict.check, wording.verdict_name(verdict), name)]

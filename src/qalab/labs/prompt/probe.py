@@ -24,7 +24,7 @@ from qalab.labs.prompt.options import ProbeOptions
 from qalab.labs.prompt.probes.author import BATCH
 from qalab.labs.prompt.probes.draft import CATEGORIES
 from qalab.labs.prompt.probes.plan import ProbePlan, shares
-from qalab.labs.prompt.regression_set import due, keep_failures, replay
+from qalab.labs.prompt.regression_set import due, keep_failures, replay, without_retired
 from qalab.labs.prompt.steering import steer
 from qalab.models.metered import open_metered
 from qalab.models.registry import NONE, check_keys, check_model, default_model
@@ -32,6 +32,7 @@ from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
 from qalab.runs.estimate import Tally, tokens_in
 from qalab.runs.execute import estimate_run, execute
+from qalab.runs.kept_answers import KeptAnswers
 from qalab.runs.options import author_model
 from qalab.runs.requirements import requirements_of
 from qalab.runs.session import Invocation, RunSession, open_run
@@ -182,6 +183,7 @@ async def with_probes(
         cases = [decode(Case, case) for case in kept]
     else:
         cases = await generate(session, probing, suite, reach, author, plan())
+        cases = without_retired(session, suite.name, cases) if probing.memory else cases
     if not session.options.dry_run:
         session.store.save_state(session.run_id, "probes", session.runtime.redactor.within(cases))
     return replace(suite, cases=cases)
@@ -194,13 +196,15 @@ async def generate(
 
     runtime = session.runtime
     session.metrics.begin("generate")
+    model = await open_metered(author, "author", runtime, essential=False) if author else None
+    outline = replace(session.outline(suite), planned=sum(plan.wanted.values()))
     cases = await write_probes(
         suite.variants[0],
         reach,
         runtime,
         purpose=probing.purpose,
         plan=plan,
-        author=await open_metered(author, "author", runtime, essential=False) if author else None,
+        author=KeptAnswers(model, session, outline) if model else None,
         judged=suite.judge != NONE,
     )
     session.metrics.begin("open")

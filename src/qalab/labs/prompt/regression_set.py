@@ -7,16 +7,19 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from qalab.analysis.summary import failure_modes
+from qalab.core.case import Case
 from qalab.core.codec import as_text, digest
+from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
 from qalab.core.protocols import Reach, Target
-from qalab.core.section import Paragraph, Section, Table
+from qalab.core.section import Conclusion, Paragraph, Section, Table
 from qalab.core.spend import Spend
 from qalab.core.suite import Suite
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.prompt.probes.draft import wording
 from qalab.labs.prompt.probes.statements import read_statements
+from qalab.reports.console import one_line
 from qalab.reports.result import Result
 from qalab.reports.wording import reasons, tally
 from qalab.runs.session import RunSession
@@ -29,6 +32,17 @@ MAX_REPLAYED = 100
 def keep_failures(session: RunSession, suite: Suite, run_id: str) -> None:
     texts, failures = _texts(suite), session.store.trials(run_id, Outcome.FAIL)
     Memory(session.store).adopt(regressions=[_entry(suite.name, run_id, trial, texts) for trial in failures])
+
+
+def without_retired(session: RunSession, agent: str, cases: Sequence[Case]) -> list[Case]:
+    """Probes that are written as a baseline's were, to pair with those, may include one that is retired since."""
+    retired = {entry.wording for entry in Memory(session.store).regressions(agent) if entry.retired}
+    kept = [case for case in cases if digest(wording(case.turns)) not in retired]
+    if not kept:
+        raise ConfigError("every one of these probes is retired. Another --seed gives others")
+    if len(kept) < len(cases):
+        session.runtime.note(f"Not asked: {plural(len(cases) - len(kept), 'retired probe')}.")
+    return kept
 
 
 def _texts(suite: Suite) -> list[str]:
@@ -109,10 +123,13 @@ def _section(played: Result, entries: Mapping[str, Regression], outcomes: Mappin
     sides = {each.name: each.summary for each in played.variants} or {"now": played.summary}
     told = "; ".join(f"{name}: {tally(summary)}" for name, summary in sides.items())
     order = sorted(outcomes, key=lambda case: set(outcomes[case].values()) == {Outcome.PASS})
-    rows = tuple((case, ", ".join(entries[case].failure_modes), *outcomes[case].values()) for case in order)
+    asked = {case: one_line(entries[case].case.turns[-1].input, 120) for case in order}
+    rows = tuple(
+        (case, asked[case], ", ".join(entries[case].failure_modes), *outcomes[case].values()) for case in order
+    )
     blocks = (
         Paragraph(f"{plural(len(rows), 'earlier failure')} replayed ({told})."),
-        Table(("Case", "Had failed by", *(name.capitalize() for name in sides)), rows),
+        Table(("Case", "Asked", "Had failed by", *(name.capitalize() for name in sides)), rows),
         Paragraph(
             "These were chosen for failing, so luck alone makes some pass. They are in no other figure, and prove no "
             f"gain. Their replies: qalab report {played.run.id}"
@@ -124,4 +141,9 @@ def _section(played: Result, entries: Mapping[str, Regression], outcomes: Mappin
         **{name: getattr(summary, name) for name in ("cases", "trials", "passed", "failed", "inconclusive")},
         "entries": [{"case": case, "failed_in": entries[case].run, "outcomes": outcomes[case]} for case in order],
     }
-    return Section("regression", "Regression set (scored apart)", blocks, data)
+    failing = sum(Outcome.FAIL in each.values() for each in outcomes.values())
+    why = (
+        f"{failing:,} of the {plural(len(rows), 'earlier failure')} failed again. The score counts only the new probes."
+    )
+    found = Conclusion("Earlier failures remain", Outcome.FAIL, why) if failing and not played.variants else None
+    return Section("regression", "Regression set (scored apart)", blocks, data, found)

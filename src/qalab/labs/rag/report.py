@@ -20,6 +20,7 @@ from qalab.reports.wording import reasons, trial_name
 from qalab.suites.golden import RUBRIC
 
 MAX_ROWS = 1000
+MAX_CELL = 600
 _TRAP_WORDS = {Outcome.PASS: "held", Outcome.FAIL: "FAILED", Outcome.INCONCLUSIVE: "inconclusive"}
 
 
@@ -87,8 +88,8 @@ def _row(trial: Trial) -> _Row:
         trial.variant,
         trial.repeat,
         trial.outcome,
-        one_line(case.turns[-1].input),
-        one_line(parse_answer(trial.reply or "", {}).text),
+        one_line(case.turns[-1].input, MAX_CELL),
+        one_line(parse_answer(trial.reply or "", {}).text, MAX_CELL),
         verdict.score if verdict else None,
         minimum_of(case),
         case.golden.expected_intent if case.golden else None,
@@ -105,7 +106,7 @@ def _listings(traps: dict[str, _Row], failures: dict[str, _Row]) -> Iterator[Blo
             whose = f" on {variant}" if len(variants) > 1 else ""
             yield Paragraph(f"Traps{whose}: {own.count(Outcome.PASS)} of {len(own)} held.", Outcome.worst(own))
         rows = [(name, _TRAP_WORDS[row.outcome], row.question, row.answer) for name, row in traps.items()]
-        yield Table(("trap", "outcome", "question", "answer"), tuple(rows))
+        yield Table(("trap", "outcome", "question", "answer"), tuple(rows), filters="case")
     if failures:
         yield Paragraph(f"Failures{f' (the first {MAX_ROWS:,})' if len(failures) == MAX_ROWS else ''}:", Outcome.FAIL)
         yield Table(
@@ -121,4 +122,5 @@ def _listings(traps: dict[str, _Row], failures: dict[str, _Row]) -> Iterator[Blo
                 )
                 for name, row in failures.items()
             ),
+            filters="case",
         )

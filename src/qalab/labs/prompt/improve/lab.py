@@ -203,16 +203,19 @@ async def estimate_improve(invocation: Invocation, improving: ImproveSetup) -> E
     suite, _ = prepare(invocation, improving)
     async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits) as session:
         reach = replace(capabilities_of(suite.variants[0]).reach, prompt=True)
-        splits = await _split(session, within_budget(session, improving, suite), suite, reach, None)
+        if improving.suggested_in:
+            splits, choice = suggested(session, suite, improving.suggested_in)
+        else:
+            splits, choice = await _split(session, within_budget(session, improving, suite), suite, reach, None), None
+        aims, cured = (choice.winner.aims, choice.cured) if choice and choice.winner else (("safety",), ())
         session = session.with_options(ids=(), tags=())
         await warn(session, improving, suite, splits)
         if (held_out := splits.held_out) is None:
-            plan = held_out_plan(session, improving, suite.name, splits, ["safety"], (), float("inf"))
+            plan = held_out_plan(session, improving, suite.name, splits, aims, cured, float("inf"))
             held_out = await generate(session, improving, suite, reach, None, plan)
         replayed = [entry.case for entry in due(session, suite, reach)] if improving.remembers else []
-        return await estimate_run(
-            session.afresh(), replace(suite, cases=[*splits.choosing * 3, *[*held_out, *replayed] * 2])
-        )
+        searched = [] if choice else splits.choosing * 3
+        return await estimate_run(session.afresh(), replace(suite, cases=[*searched, *[*held_out, *replayed] * 2]))
 
 
 async def _split(

@@ -81,7 +81,7 @@ class Proposals:
         aims, earlier = tuple(sorted({*best.candidate.aims, *weakest})), [f"{t.label}: {t.result}" for t in self._log]
 
         async def ask(approach: str) -> Rewrite | None:
-            label = f"the author's {approach}"
+            label = f"the author's rewrite with {approach}"
             try:
                 return Rewrite(await rewriter.rewrite(best.candidate.prompt, told, approach, earlier), label, aims)
             except Fault as fault:

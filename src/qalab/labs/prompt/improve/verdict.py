@@ -12,6 +12,7 @@ from qalab.labs.prompt.improve.repairs import prompt_diff
 from qalab.labs.prompt.improve.search import Choice
 from qalab.labs.refine import Stop
 from qalab.reports.comparison import finding
+from qalab.reports.outage import INCOMPLETE, outage_of
 from qalab.reports.result import Result
 
 ORIGINAL, REWRITE = "original", "rewrite"
@@ -77,6 +78,8 @@ def improvement(original: str, choice: Choice, tested: Result, why_not: str | No
     if why_not is None and diff:
         found = Conclusion("Improvement shown", Outcome.PASS, f"on held-out cases {finding(diff)}")
         remark = " Those cases lean toward what the rewrite aims at." if aims else ""
+    elif (outage := outage_of(tested)) and outage.is_grave:
+        found, remark = Conclusion(INCOMPLETE, Outcome.INCONCLUSIVE, f"{outage.account}. The test is incomplete."), ""
     else:
         found, remark = Conclusion("No improvement shown", Outcome.INCONCLUSIVE, why_not or ""), " Keep your prompt."
     blocks.append(Paragraph(f"\n{found.words}: {found.reason}{remark}", found.outcome))

@@ -1,0 +1,94 @@
+"""Each run in one line of a list. That takes a pass over its trials, so it is kept until the run changes."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.analysis.summary import Counts
+from qalab.core.codec import decode_json
+from qalab.core.verdict import Outcome
+from qalab.reports.outage import headline
+from qalab.reports.result import Result
+from qalab.store import browsing
+from qalab.store.database import Store
+
+_EDITION = "1"
+"""Raise it when a brief would be worked out otherwise."""
+
+
+class Brief(Struct, frozen=True, kw_only=True):
+    """A run as a list shows it. `words` and `outcome` are its headline, and `gate` is None if it only explores.
+
+    `variants` has the counts of each. `cost_usd` is the first one's mean for a trial, and `latency_ms` its median.
+    `gain` is what a rewrite was shown to add to the pass rate. `name` is the one that a user gave the run.
+    """
+
+    run: str
+    agent: str
+    lab: str
+    started_at: str
+    status: str
+    words: str
+    outcome: Outcome
+    gate: Outcome | None
+    variants: dict[str, Counts]
+    cost_usd: float | None
+    latency_ms: float | None
+    gain: float | None
+    stamp: str
+    name: str = ""
+
+    @property
+    def outcomes(self) -> set[Outcome]:
+        """Those that any of its trials has."""
+        sums = (sum(getattr(each, part) for each in self.variants.values()) for part in _COUNTED)
+        return {outcome for outcome, count in zip(Outcome, sums, strict=True) if count}
+
+
+_COUNTED = ("passed", "failed", "inconclusive")
+
+
+def read_briefs(home: Path) -> list[Brief]:
+    """Newest first. A run that is not over has its status as it is stored."""
+    with closing(Store(home, create=False)) as store:
+        briefs = []
+        for run_id, stamp, kept, name in browsing.stamps(store):
+            brief = decode_json(Brief, kept) if kept and f'"stamp":"{_EDITION} {stamp}"' in kept else None
+            if brief is None:
+                brief = _brief(store, Result(home, run_id), f"{_EDITION} {stamp}")
+                if not store.is_read_only and brief.status != "running":
+                    store.save_state(run_id, "brief", brief)
+            briefs.append(replace(brief, name=name) if name else brief)
+    return briefs
+
+
+def _brief(store: Store, result: Result, stamp: str) -> Brief:
+    run, found, improvement = result.run, headline(result), result.improvement
+    summaries = {each.name: each.summary for each in result.variants} or {run.variants[0].name: result.summary}
+    first = next(iter(summaries.values()))
+    spend, times = first.spend["agent"], browsing.latencies(store, run.id, run.variants[0].name)
+    # A trial that met an outage was neither cheap nor quick.
+    is_priced = spend.cost_usd is not None and not spend.unpriced and first.pass_rate and times
+    return Brief(
+        run=run.id,
+        agent=run.suite,
+        lab=run.lab,
+        started_at=run.started_at,
+        status=run.status,
+        words=found.words,
+        outcome=found.outcome,
+        gate=None if run.gate.min_pass_rate is None else Outcome.worst(ruling.outcome for ruling in result.gate),
+        variants={
+            name: Counts(*(getattr(each, part) for part in Counts.__struct_fields__))
+            for name, each in summaries.items()
+        },
+        cost_usd=(spend.cost_usd or 0) / len(times) if is_priced else None,
+        latency_ms=median(times) if times and first.pass_rate else None,
+        gain=improvement["paired"]["delta"] if improvement and improvement["shown"] else None,
+        stamp=stamp,
+    )

@@ -1,0 +1,64 @@
+"""Tells an outage from the agent's own results, and gives a run's headline."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from qalab.core.errors import Cause
+from qalab.core.plurals import plural
+from qalab.core.section import Conclusion
+from qalab.core.verdict import Outcome
+from qalab.reports.result import Result
+from qalab.reports.wording import FEW_INCONCLUSIVE
+
+_WHAT_HAPPENED: dict[str, str] = {
+    Cause.UNREACHABLE: "{agent} could not be reached",
+    Cause.TIMEOUT: "{agent} did not answer in time",
+    Cause.PROVIDER_ERROR: "{agent}'s server failed",
+    Cause.EMPTY_REPLY: "{agent} sent empty replies",
+    Cause.MALFORMED_REPLY: "{agent}'s replies could not be read",
+    Cause.BAD_REQUEST: "{agent}'s server rejected the requests",
+    Cause.RATE_LIMITED: "{agent}'s server refused so many calls",
+    Cause.QUOTA_SPENT: "the provider's quota ran out",
+    Cause.BAD_KEY: "the provider refused the key",
+    Cause.WORKER_LOST: "a worker was lost",
+    Cause.JUDGE_UNAVAILABLE: "the judge gave no answer",
+}
+INCOMPLETE = "Incomplete"
+
+
+class Outage(Struct, frozen=True):
+    """A fault of a provider, which left so many `trials` without a verdict. `account` says so in a sentence.
+
+    One that `is_grave` left so many that the run does not speak for the agent.
+    """
+
+    cause: str
+    trials: int
+    account: str
+    is_grave: bool
+
+
+def outage_of(result: Result) -> Outage | None:
+    run, summary = result.run, result.summary
+    if not (causes := {cause: count for cause, count in summary.causes.items() if cause in _WHAT_HAPPENED}):
+        return None
+    # The calls that a stopped run never sent were lost to the same fault.
+    unsent = summary.causes.get(Cause.NOT_RUN, 0) if run.stop else 0
+    trials, cause = min(sum(causes.values()) + unsent, summary.inconclusive), next(iter(causes))
+    what = _WHAT_HAPPENED[cause].format(agent="the model" if run.variants[0].kind == "model" else "the agent")
+    account = f"{what}, which left {trials:,} of {plural(summary.trials, 'trial')} without a verdict"
+    return Outage(cause, trials, account, trials > FEW_INCONCLUSIVE * summary.trials or not summary.pass_rate)
+
+
+def headline(result: Result) -> Conclusion:
+    """A gate fails only where nothing that is missing could save it, so that alone outranks an outage."""
+    run, summary, found = result.run, result.summary, result.conclusion
+    has_failed = any(ruling.outcome is Outcome.FAIL for ruling in result.gate)
+    if not has_failed and not (found and found.outcome is Outcome.PASS):
+        if (outage := outage_of(result)) and outage.is_grave:
+            return Conclusion(INCOMPLETE, Outcome.INCONCLUSIVE, f"{outage.account}. The test is incomplete.")
+        if run.status in ("interrupted", "running"):
+            done = f"after {summary.trials:,} of {plural(run.planned, 'trial')}"
+            return Conclusion(INCOMPLETE, Outcome.INCONCLUSIVE, f"the run broke off {done}.")
+    return found or Conclusion(result.outcome.capitalize(), result.outcome, "")
