@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import qalab
+from qalab.config.writing import as_yaml
 from qalab.runtime.user_code import FunctionRef
 from qalab.suites.loader import load_suite
-from qalab.suites.writer import as_yaml
 
 AWKWARD = [
     "no",

@@ -104,9 +104,10 @@ def convert(source: Path, output: Path | None, model: str | None, columns: tuple
     """Turn a promptfoo config, an agent.yaml manifest or a case file into a suite."""
     from qalab.commands.convert import convert, remarks_on
     from qalab.config.files import check_unused
+    from qalab.config.writing import as_yaml
     from qalab.core.plurals import plural
     from qalab.reports.console import safe_to_show
-    from qalab.suites.writer import as_yaml, save_text
+    from qalab.suites.writer import save_text
 
     if not all("=" in pair for pair in columns):
         raise ConfigError("--column: expected FIELD=NAME, as in input=Question")

@@ -61,7 +61,8 @@ class ChatReply(Struct, frozen=True):
 
     `finish` is "length" when it was cut off at the token cap. `usage` is None when the model reported none. `seconds`,
     where a client knows it, is the time of the answer alone, without failed attempts or queueing. `carried` holds the
-    fields that the client wants back on this message in later requests, such as reasoning.
+    fields that the client wants back on this message in later requests, such as reasoning. One that `is_replayed`
+    came from a recording.
     """
 
     text: str
@@ -70,6 +71,7 @@ class ChatReply(Struct, frozen=True):
     usage: Usage | None = None
     seconds: float | None = None
     carried: dict[str, Any] = field(default_factory=dict)
+    is_replayed: bool = False
 
 
 @dataclass(eq=False)

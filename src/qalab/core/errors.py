@@ -35,6 +35,8 @@ class Cause(StrEnum):
     BAD_KEY = "bad_key"
     BUDGET_SPENT = "budget_spent"
     NOT_RUN = "not_run"
+    NOT_RECORDED = "not_recorded"
+    REPLAYED = "replayed"
     WORKER_LOST = "worker_lost"
     BAD_REQUEST = "bad_request"
     PROVIDER_ERROR = "provider_error"

@@ -15,7 +15,7 @@ class Spend(Struct, frozen=True):
     """What a number of `calls` cost.
 
     `tokens` and `cost_usd` add up what is known; `unmetered` and `unpriced` count the calls that they leave out.
-    `cached` counts answers that were read from the cache, and cost nothing.
+    `cached` counts answers that were read from the cache or from a recording, and cost nothing.
     """
 
     calls: int = 0
@@ -51,5 +51,14 @@ def spend_of_transcript(transcript: Transcript) -> Spend:
     calls: list[Spend] = []
     for exchange in transcript.exchanges:
         metered = [spend_of_call(event) for event in exchange.events if isinstance(event, Usage)]
-        calls += metered or ([spend_of_call(None)] if exchange.latency_ms is not None else [])
+        if exchange.replayed:
+            calls += [Spend(cached=sum(exchange.replayed)), *_paid(metered, exchange.replayed)]
+        else:
+            calls += metered or ([spend_of_call(None)] if exchange.latency_ms is not None else [])
     return sum(calls[1:], calls[0]) if calls else Spend()
+
+
+def _paid(metered: list[Spend], replayed: tuple[bool, ...]) -> list[Spend]:
+    if len(metered) != len(replayed):  # Nothing says which of the calls these are.
+        return [spend_of_call(None)] * replayed.count(False)
+    return [spend for spend, is_replayed in zip(metered, replayed, strict=True) if not is_replayed]

@@ -142,7 +142,7 @@ class Suite(Struct, frozen=True):
     `folder` is where the relative paths of its target and checks start. `judge` and `simulator` name the models that
     grade and that play the user; `judge_exam` turns the judge's exam on or off. With `timeouts_fail`, an agent that
     answers too late fails. `limits` govern its calls, `knowledge` is its documents, and `notes` go in its report.
-    `demands` are what its targets must be able to honour.
+    `demands` are what its targets must be able to honour. `replay_ignore` is what may differ from a recorded request.
     """
 
     name: str
@@ -160,6 +160,7 @@ class Suite(Struct, frozen=True):
     simulator: str | None = None
     description: str | None = None
     demands: tuple[Demand, ...] = ()
+    replay_ignore: tuple[str, ...] = ()
 
     @property
     def trial_count(self) -> int:
@@ -178,13 +179,25 @@ class RunFlags(Struct, frozen=True):
 
     A run that `has_trend` is a point in its agent's history, unlike one that measures a judge, a suite or one input.
     One that `blames_agent` has failures that are an agent's own, and not planted or a test generator's. One that
-    `samples_probes` is a first look, which more probes would sharpen.
+    `samples_probes` is a first look, which more probes would sharpen. One that `is_replay` took models' answers from
+    recordings.
     """
 
     has_trend: bool = True
     blames_agent: bool = False
     tags_repeat_categories: bool = False
     samples_probes: bool = False
+    is_replay: bool = False
+
+    @property
+    def as_replay(self) -> RunFlags:
+        """Old answers are no new point in the agent's history, and no new failure."""
+        return RunFlags(
+            has_trend=False,
+            tags_repeat_categories=self.tags_repeat_categories,
+            samples_probes=self.samples_probes,
+            is_replay=True,
+        )
 
 
 class Code(Struct, frozen=True):

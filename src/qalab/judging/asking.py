@@ -57,7 +57,7 @@ class Asker:
             finding = await self._decide(question, replies)
         except Fault as fault:
             finding = Finding.inconclusive(
-                fault.cause if fault.cause is Cause.BUDGET_SPENT else Cause.JUDGE_UNAVAILABLE,
+                fault.cause if fault.cause in (Cause.BUDGET_SPENT, Cause.NOT_RECORDED) else Cause.JUDGE_UNAVAILABLE,
                 f"the judge gave no answer: {fault.detail}",
             )
         cited = tuple(Citation("judge", _bounded(reply.text)) for reply in replies)

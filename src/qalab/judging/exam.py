@@ -57,27 +57,38 @@ class Exam:
 
     async def _settle(self) -> Finding | None:
         items = exam_items(self._form)
-        key = exam_key(self._judge_name, self._form)
-        if (remembered := self._store.recall(key)) is not None:
-            return self._mark([decode(Mistake, mistake) for mistake in remembered], len(items), earlier=True)
-        self._runtime.say(
-            f"The judge first sits its {self._form.name} exam: {len(items)} replies of known quality. "
-            "The result is kept for later runs."
-        )
+        if recordings := self._runtime.recordings:  # Another machine replays them, and has another store.
+            with recordings.exam(self._judge_name, self._form.name) as recording:
+                mistakes = await self._sit(items)
+                recording.is_whole = isinstance(mistakes, list)
+        else:
+            key = exam_key(self._judge_name, self._form)
+            if (remembered := self._store.recall(key)) is not None:
+                return self._mark([decode(Mistake, mistake) for mistake in remembered], len(items), earlier=True)
+            if isinstance(mistakes := await self._sit(items), list):
+                self._store.remember(key, mistakes)
+        return mistakes if isinstance(mistakes, Finding) else self._mark(mistakes, len(items), earlier=False)
+
+    async def _sit(self, items: Sequence[ExamItem]) -> list[Mistake] | Finding:
+        """A finding says why it could not be finished."""
+        if not (self._runtime.recordings and self._runtime.recordings.replay):
+            self._runtime.say(
+                f"The judge first sits its {self._form.name} exam: {len(items)} replies of known quality. "
+                "The result is kept for later runs."
+            )
         mistakes = []
         # One call at a time: that stays within any --concurrency, and a dead server is asked only once.
         for item in items:
             judgement = await self._asker.ask(item.question)
             finding = judgement.finding
-            if judgement.cut_off or finding.cause in (Cause.JUDGE_UNAVAILABLE, Cause.BUDGET_SPENT):
+            if judgement.cut_off or finding.cause in (Cause.JUDGE_UNAVAILABLE, Cause.BUDGET_SPENT, Cause.NOT_RECORDED):
                 # Neither says how well the model judges, so nothing is remembered.
                 reason = f"the judge could not finish its exam: {finding.reason}"
                 return Finding.inconclusive(finding.cause or Cause.JUDGE_ERROR, reason, finding.evidence)
             if finding.outcome is not Outcome.of(item.good):
                 mistakes.append(Mistake(item.good, self._tell(item, finding)))
                 self._runtime.log.info("exam: the judge %s: %s", mistakes[-1].told, finding.reason)
-        self._store.remember(key, mistakes)
-        return self._mark(mistakes, len(items), earlier=False)
+        return mistakes
 
     def _tell(self, item: ExamItem, finding: Finding) -> str:
         if finding.outcome is Outcome.INCONCLUSIVE:

@@ -49,7 +49,8 @@ class ModelJudge:
     ) -> None:
         self.name, self._runtime, self._is_unexamined = name, runtime, exam is False
         self._asker = Asker(model, runtime)
-        self._cache = VerdictCache(self._asker, name, runtime, store) if cache else None
+        # A verdict from the cache would be missing from a recording, and a replayed one is not the store's to keep.
+        self._cache = VerdictCache(self._asker, name, runtime, store) if cache and not runtime.recordings else None
         forms = (CRITERIA, RUBRIC, PAIR) if exam else ()
         self._exams = {form.name: Exam(form, self._asker, name, runtime, store) for form in forms}
 

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from contextvars import ContextVar
 
 from qalab.core.chat import BadGeneration, ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
-from qalab.core.spend import spend_of_call
+from qalab.core.spend import Spend, spend_of_call
 from qalab.models.registry import open_model
-from qalab.runtime.context import Runtime
-
-PARTY: ContextVar[str] = ContextVar("party", default="agent")
-"""Whose call is under way."""
+from qalab.runtime.context import PARTY, Runtime
 
 
 class Metered:
@@ -32,7 +28,7 @@ class Metered:
             raise
         finally:
             PARTY.reset(earlier)
-        self._runtime.charge(self._party, spend_of_call(reply.usage))
+        self._runtime.charge(self._party, Spend(cached=1) if reply.is_replayed else spend_of_call(reply.usage))
         return reply
 
     async def _redrawn(self, request: ChatRequest) -> ChatReply:

@@ -52,12 +52,25 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
     """The agent, the judge and the author share one client, and so one rate limit, when they name one model."""
     if spec not in runtime.models:
         check_model(spec)
-        provider, _, name = spec.partition(":")
-        model = await _provider(provider, spec).open_model(name, runtime)
-        if provider == EMBEDDED:  # It keeps its own queue and time, and has no passing faults.
-            model = Managed(model, Caller(runtime, spec, None, resend=False, deadline=False), Meter(spec, runtime))
-        runtime.models[spec] = model
+        if runtime.recordings:
+            from qalab.models.recorded import RecordedModel
+
+            model = RecordedModel(spec, runtime.recordings, lambda: open_unrecorded(spec, runtime))
+            if not runtime.recordings.replay:
+                await model.opened()
+            runtime.models[spec] = model
+        else:
+            runtime.models[spec] = await open_unrecorded(spec, runtime)
     return runtime.models[spec]
+
+
+async def open_unrecorded(spec: str, runtime: Runtime) -> Model:
+    """A client of its own, which `--record` and `--replay` pass by."""
+    provider, _, name = spec.partition(":")
+    model: Model = await _provider(provider, spec).open_model(name, runtime)
+    if provider == EMBEDDED:  # It keeps its own queue and time, and has no passing faults.
+        return Managed(model, Caller(runtime, spec, None, resend=False, deadline=False), Meter(spec, runtime))
+    return model
 
 
 def check_keys(specs: Iterable[str | None], runtime: Runtime) -> None:

@@ -14,13 +14,12 @@ from qalab.core.errors import Fault
 from qalab.core.section import Block, Link, Paragraph, Section
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
-from qalab.models.metered import PARTY
 from qalab.phoenix import spans
 from qalab.phoenix.background import PROBLEM, start_sync
 from qalab.phoenix.place import place_of
 from qalab.phoenix.spans import CommandTrace, Json, Span, Spans
 from qalab.runner.trials import Job
-from qalab.runtime.context import Runtime
+from qalab.runtime.context import PARTY, Runtime
 from qalab.store.database import Store
 from qalab.store.outbox import Outbox
 

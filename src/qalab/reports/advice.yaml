@@ -141,6 +141,8 @@ causes:
   bad_key: Check the API key, in the environment or in .env. Then --resume goes on from there.
   budget_spent: The run stopped at its limit. --resume goes on from there.
   not_run: These cases never reached the agent. `qalab run SUITE --resume` sends them.
+  not_recorded: The recordings lack these requests. Run with both --record and --replay to pay for just these.
+  replayed: A replay cannot show this. Run these cases without --replay.
   bad_request: The request was rejected. Check the address, the name of the model or agent, and what it supports.
   bad_generation: The model wrote a tool call or JSON that its provider could not take. That is the agent's fault, so look at its prompt and its tools' schemas.
   provider_error: The provider is failing. Try again later.

@@ -89,9 +89,17 @@ class Runner(Struct, frozen=True):
 
         async def work() -> None:
             for job in pending:
-                await self.finished(job, await self.trial(job))
+                await self.finished(job, await self._recorded_trial(job))
 
         await together(work() for _ in range(concurrency))
+
+    async def _recorded_trial(self, job: Job) -> Trial:
+        if self.runtime.recordings is None:
+            return await self.trial(job)
+        with self.runtime.recordings.trial(job.case.id, job.variant.name, job.repeat) as recording:
+            trial = await self.trial(job)
+            recording.is_whole = not (job.stored_transcript or trial.transcript.ending)
+        return trial
 
     async def trial(self, job: Job) -> Trial:
         target = self.targets.get(job.variant.name)
@@ -191,5 +199,7 @@ class Runner(Struct, frozen=True):
         except Exception as error:
             self.runtime.log.exception("the target broke on case %s", job.case.id)
             return Exchange(text, ending=Ending(Cause.INTERNAL_ERROR, f"qalab raised {describe(error)}"))
+        if self.runtime.recordings:
+            exchange = self.runtime.recordings.current().reviewed(exchange)
         self.runtime.budget.observe(exchange.ending)
         return exchange

@@ -299,7 +299,7 @@ async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]
     jobs = early_stop.until_decided(plan.jobs) if plan.sample else plan.jobs
     jobs = session.tracer.following(jobs) if session.tracer else jobs
     try:
-        with session.progress.trials(plan.count) as advance:
+        with session.progress.trials(plan.count) as advance, session.recording(suite):
             recorder = _Recorder(session, run, plan.needs, advance)
             if plan.player:
                 await plan.player(jobs, finished=recorder.finished)
@@ -318,7 +318,7 @@ async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]
         raise
     finally:
         runtime.log.info("run %s %s", run.id, run.status)
-        stop = runtime.redactor.within(runtime.budget.stop)
+        stop, run = runtime.redactor.within(runtime.budget.stop), session.accounted(run)
         if run.code and not plan.code:
             run = replace(run, code=without_written(run.code, suite.folder))
         store.save_run(replace(run, ended_at=timestamp(), notes=tuple(runtime.notes), stop=stop, spend=runtime.spend))

@@ -26,6 +26,8 @@ def check_prices(session: RunSession, suite: Suite, others: Iterable[str | None]
 
 def check_hosts(session: RunSession) -> None:
     """Once the targets and the judge are open, each host has a limiter under the name of its cap."""
+    if session.options.replay is not None:  # Its models are opened only when they are needed.
+        return
     hosts = session.runtime.limiters.keys()
     unmatched = session.limits.max_per_host.keys() - hosts - {ANY_HOST}
     unmatched -= {host.rpartition(":")[0] for host in hosts}  # A cap on one of its ports has taken over.

@@ -7,11 +7,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from qalab.config.options import File, amount_of, at_least, between, option, validate
+from qalab.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from qalab.config.settings import Settings
@@ -51,6 +53,19 @@ def _concurrency_rule(count: int) -> str | None:
 
 def _list_rule(texts: Sequence[str]) -> str | None:
     return "a list of texts" if isinstance(texts, str) else None
+
+
+def _folder_rule(folder: File) -> str | None:
+    return "the name of a folder" if folder in ("", "-") else None
+
+
+def _patterns_rule(patterns: Sequence[str]) -> str | None:
+    try:
+        for pattern in patterns:
+            re.compile(pattern)
+    except re.error as error:
+        return f"dates, ids or a regular expression ({error})"
+    return _list_rule(patterns)
 
 
 def _caps_rule(caps: int | Mapping[str, int]) -> str | None:
@@ -154,9 +169,37 @@ class Options:
         parse=_parse_prices,
         rule=_prices_rule,
     )
+    record: File | None = option(None, "Keep the models' answers in this folder.", "FOLDER", RUNNING, rule=_folder_rule)
+    replay: File | None = option(
+        None,
+        "Use the answers kept in this folder, and call no model. With --record, call only for what it lacks.",
+        "FOLDER",
+        RUNNING,
+        rule=_folder_rule,
+    )
+    replay_ignore: Sequence[str] = option(
+        (),
+        "What may differ from a recorded request: dates, ids, or a regular expression.",
+        "WHAT",
+        RUNNING,
+        parse=tuple,
+        rule=_patterns_rule,
+    )
 
     def __post_init__(self) -> None:
         validate(self, Options)
+        if self.replay_ignore and not self.uses_recordings:
+            raise ConfigError("--replay-ignore needs --replay or --record")
+        if self.temporal and self.uses_recordings:
+            raise ConfigError("workers can neither record nor replay. Leave out --temporal")
+
+    @property
+    def only_replays(self) -> bool:
+        return self.replay is not None and self.record is None
+
+    @property
+    def uses_recordings(self) -> bool:
+        return self.record is not None or self.replay is not None
 
     @property
     def continues(self) -> bool:

@@ -7,7 +7,7 @@ import dataclasses
 import os
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, closing, nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -177,7 +177,25 @@ class RunSession(Invocation):
     def outline(self, suite: Suite) -> Run:
         """The run before it has a trial, so that --resume finds one that broke off in the work that leads up to it."""
         run = Run(self.run_id, suite.name, self.lab, timestamp(), len(suite.cases), suite.variants, suite.gate)
-        return self.runtime.redactor.within(replace(run, source=self.source, traits=self.traits))
+        is_replay = (self.continued and self.continued.traits.is_replay) or self.options.only_replays
+        traits = self.traits.as_replay if is_replay else self.traits
+        return self.runtime.redactor.within(replace(run, source=self.source, traits=traits))
+
+    def recording(self, suite: Suite) -> AbstractContextManager[None]:
+        """Round the playing of a suite's trials, so that each finds its own file."""
+        if self.runtime.recordings is None:
+            return nullcontext()
+        part = [self.run_id.removeprefix(f"{self.part_of}-")] if self.part_of else []
+        names = [suite.name] if self.lab == "run" else [suite.name, self.lab]
+        return self.runtime.recordings.suite([*names, *part], suite.replay_ignore)
+
+    def accounted(self, run: Run) -> Run:
+        """The run as its recordings leave it. A note tells of them."""
+        if self.runtime.recordings is None:
+            return run
+        from qalab.runs.recorded import account
+
+        return replace(run, traits=account(self.runtime.recordings, self.runtime, run.traits))
 
     def report(self, section: Section) -> None:
         """Add to the run's reports."""
@@ -251,6 +269,10 @@ async def open_run(
             spend=dict(continued.spend) if continued else {},
         )
         exit_stack.enter_context(loading_once())
+        if options.uses_recordings:
+            from qalab.runs.recorded import open_recordings
+
+            exit_stack.enter_context(open_recordings(options, source.stem if source else lab, runtime))
         tracer = None
         # An assertion's store is a scratch one, and a worker's trials are another machine's run.
         if settings.get(ENDPOINT) and not options.dry_run and lab not in ("assertion", "worker"):

@@ -6,7 +6,9 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from qalab.config.settings import Settings
 from qalab.core.chat import ChatReply, ChatRequest
@@ -17,9 +19,14 @@ from qalab.runtime.budget import Budget
 from qalab.runtime.host_limiter import HostLimiter
 from qalab.runtime.redaction import Redactor
 
+if TYPE_CHECKING:
+    from qalab.runtime.recordings.folder import Recordings
+
 DEFAULT_TIMEOUT = 120.0
 DEFAULT_RETRIES = 3
 ANY_HOST = "*"
+PARTY: ContextVar[str] = ContextVar("party", default="agent")
+"""Whose call is under way."""
 
 
 @dataclass
@@ -29,6 +36,7 @@ class Runtime:
     `chosen_timeout` is None when the user gave none, which leaves a slow embedded model free to take longer.
     `shared_seats` is a worker's share of the caps on hosts, and takes their place.
     `shared` holds what is opened once for all of a run's variants, such as a browser.
+    `recordings` is None unless the run records or replays.
     """
 
     settings: Settings
@@ -50,6 +58,7 @@ class Runtime:
     trace_call: Callable[[str, ChatRequest, Awaitable[ChatReply]], Awaitable[ChatReply]] | None = None
     judge_model: str | None = None
     shared: dict[str, object] = field(default_factory=dict)
+    recordings: Recordings | None = None
 
     @property
     def timeout(self) -> float:

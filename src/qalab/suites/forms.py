@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -168,3 +169,6 @@ class SuiteForm(Form):
     timeout: PositiveFloat | None = Field(None, description="Seconds for one call.")
     retries: NonNegativeInt | None = Field(None, description="Further tries of a call after a passing fault.")
     prices: dict[str, PriceForm] = Field({}, description="Prices by model name, over those that qalab knows.")
+    replay_ignore: Annotated[list[re.Pattern[str]], ONE_OR_MORE] = Field(
+        [], description="What may differ from a recorded request: dates, ids, or regular expressions."
+    )

@@ -78,6 +78,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
         timeouts_fail=form.timeouts_fail,
         limits=read_limits(form),
         demands=tuple(demands.found.values()),
+        replay_ignore=tuple(each.pattern for each in form.replay_ignore),
     )
     refuse_unhonoured(suite)
     return suite

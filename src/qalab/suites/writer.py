@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import yaml
 from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
 from qalab.config import plugins
 from qalab.config.files import seen_from
-from qalab.config.forms import Bare, typed
+from qalab.config.writing import as_yaml
 from qalab.core.case import Case, CheckSpec, ToolFault, Turn
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
@@ -23,36 +22,6 @@ from qalab.runtime.redaction import Redactor
 from qalab.suites.checks import check_class
 from qalab.suites.environments import environment_moved
 from qalab.targets.base import TargetConfig
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def _text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
-    # PyYAML leaves "1e3" bare, which is a number to our reader; and it does not keep U+0085 or U+2028 in a block.
-    needs_quotes = typed(Bare(text)) != text or not text.replace("\n", "").isprintable()
-    return dumper.represent_scalar(
-        "tag:yaml.org,2002:str", text, '"' if needs_quotes else "|" if "\n" in text else None
-    )
-
-
-def _bare(dumper: _Dumper, text: Bare) -> yaml.ScalarNode:
-    """What was read without quotes is written so, and means the same again."""
-    if isinstance(typed(text), str):
-        return _text(dumper, str(text))
-    return dumper.represent_scalar(dumper.resolve(yaml.ScalarNode, text, (True, False)), str(text))  # type: ignore[no-untyped-call]
-
-
-_Dumper.add_representer(str, _text)
-_Dumper.add_representer(Bare, _bare)
-_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
-_Dumper.add_multi_representer(list, _Dumper.represent_list)
-
-
-def as_yaml(document: object) -> str:
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
 
 
 def save_text(text: str, path: Path) -> None:
@@ -98,6 +67,7 @@ def save_suite(suite: Suite, path: Path, prompt_file: Path | None = None) -> Non
         "name": suite.name,
         "description": suite.description,
         "notes": list(suite.notes),
+        "replay_ignore": list(suite.replay_ignore),
         "target": targets[0] if len(targets) == 1 else named,
         "environment": (environment := suite.variants[0].environment) and environment_moved(environment, relocate),
         "knowledge_base": suite.knowledge.place and relative(suite.knowledge.place, path),

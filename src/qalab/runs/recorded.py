@@ -1,0 +1,37 @@
+"""What `--record` and `--replay` mean for a run: its recordings, and what its reports say of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from qalab.core.plurals import plural
+from qalab.core.suite import RunFlags
+from qalab.runs.options import Options
+from qalab.runtime.context import Runtime
+from qalab.runtime.recordings.folder import Recordings
+
+
+@contextmanager
+def open_recordings(options: Options, name: str, runtime: Runtime) -> Iterator[None]:
+    record, replay = (None if folder is None else Path(folder) for folder in (options.record, options.replay))
+    runtime.recordings = recordings = Recordings(record, replay, name, options.replay_ignore, runtime.redactor)
+    is_whole = False
+    try:
+        yield
+        is_whole = not (runtime.budget.stop or options.continues)
+    finally:
+        recordings.close(is_whole=is_whole)
+
+
+def account(recordings: Recordings, runtime: Runtime, traits: RunFlags) -> RunFlags:
+    """Note what was recorded and replayed so far. Gives the flags of a run of which that is true."""
+    replayed, recorded, missed = (recordings.tally[what] for what in ("replayed", "recorded", "missed"))
+    if replayed or missed:
+        told = f"Replayed: {plural(replayed, 'answer')} from {recordings.replay}"
+        told += f". Not recorded: {plural(missed, 'request')}" if missed else ""
+        runtime.note(f"{told}. A replay shows nothing new of the models: neither their speed nor their stability.")
+    if recordings.record:
+        runtime.note(f"Recorded: {plural(recorded, 'new answer')} in {recordings.record}.")
+    return traits.as_replay if replayed or missed else traits
