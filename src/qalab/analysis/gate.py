@@ -49,7 +49,7 @@ def apply_gate(run: Run, summary: Summary, cards: Cards, diff: Diff | None) -> I
     for tag in gate.critical_tags:
         yield pending_if(critical_pending, _critical(summary, tag))
     if gate.min_stability is not None:
-        yield pending_if(not_run, _stability(summary, gate.min_stability))
+        yield pending_if(not_run, _stability(summary, gate.min_stability, is_replay=run.traits.is_replay))
     if gate.regressions and diff:
         yield _regressions(gate, diff, not_run)
     if gate.max_inconclusive is not None:
@@ -108,7 +108,7 @@ def _critical(summary: Summary, tag: str) -> Ruling:
     return Ruling("critical_tags", outcome, reason, counts.passed / counts.trials, 1)
 
 
-def _stability(summary: Summary, minimum: float) -> Ruling:
+def _stability(summary: Summary, minimum: float, *, is_replay: bool) -> Ruling:
     cases, rule = summary.repeats.cases if summary.repeats else (), "min_stability"
     flaky = [each for each in cases if each.flaky]
     certain = [each for each in flaky if each.tries.stability_at_best < minimum]
@@ -120,6 +120,8 @@ def _stability(summary: Summary, minimum: float) -> Ruling:
         )
         reason += f", and {precise_percent(minimum)} must: {_short(minimum - lowest)}"
         return Ruling(rule, Outcome.FAIL if certain else Outcome.INCONCLUSIVE, reason, lowest, minimum)
+    if is_replay:
+        return Ruling(rule, Outcome.INCONCLUSIVE, "replayed answers are no fresh evidence of stability", None, minimum)
     if not cases or any(each.tries.decided < 2 for each in cases):
         return Ruling(rule, Outcome.INCONCLUSIVE, "it needs two decided repeats of every case", None, minimum)
     return Ruling(rule, Outcome.PASS, "no case is flaky", min(each.tries.stability for each in cases), minimum)

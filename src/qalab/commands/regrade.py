@@ -70,6 +70,7 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
         # Replies that were watched as they came keep to the test that allows for it.
         suite, sample = shuffled(suite) if run.sample and not is_recorded else (suite, None)
         lab, traits = ("run", OF_A_SUITE) if source else (run.lab, run.traits)
+        traits = traits.as_replay if run.traits.is_replay else traits
         async with open_run(
             invocation, lab, source, suite.limits, traits, replies_of=run.replies_of or run.id
         ) as session:

@@ -51,6 +51,7 @@ def _write(result: Result, rulings: Sequence[Ruling], file: TextIO) -> None:
     of_gate = Counter(tests=len(rulings), failures=outcomes[Outcome.FAIL], errors=outcomes[Outcome.INCONCLUSIVE])
     totals = {name: count + of_gate[name] for name, count in of_trials.items()}
     facts = [("run", run.id), ("status", run.status), ("outcome", result.outcome), ("score", wording.score(summary))]
+    facts += [("replayed", "true")] if run.traits.is_replay else []
     file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{_attributes(name=run.suite, **totals)}>\n')
     file.write(f"<testsuite{_attributes(name=run.suite, **of_trials, skipped=0)}>\n{_properties(facts)}\n")
     file.writelines(_trial(result, trial) for trial in result.trials())

@@ -103,6 +103,8 @@ def _check_repeats(runs: Sequence[Run]) -> None:
             raise ConfigError(
                 f"the runs {run.id} and {last.id} are of different agents, so they are no repeats. Use diff"
             )
+        if run.traits.is_replay:
+            raise ConfigError(f"the run {run.id} replayed an earlier run's answers, so it is no repeat")
         if run.status == "decided":
             raise ConfigError(f"the run {run.id} stopped at a point that its results chose, so it is no fair repeat")
     for one, other in combinations(runs, 2):

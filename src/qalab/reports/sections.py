@@ -41,7 +41,7 @@ def checks(result: Result) -> Section:
 
 
 def repeats(result: Result) -> Section:
-    return Section("repeats", "Repeats", tuple(map(Paragraph, wording.steadiness(result.summary))))
+    return Section("repeats", "Repeats", tuple(map(Paragraph, wording.steadiness(result))))
 
 
 def flaky(result: Result) -> Section:
@@ -91,16 +91,23 @@ def outputs(result: Result) -> Section:
 
 def spending(result: Result) -> Section:
     spent = result.summary.spend.items()
-    rows = ((party, plural(spend.calls, "call"), _used(spend)) for party, spend in spent if spend.calls or spend.cached)
+    is_replay = result.run.traits.is_replay
+    rows = (
+        (party, plural(spend.calls, "call"), _used(spend, is_replay=is_replay))
+        for party, spend in spent
+        if spend.calls or spend.cached
+    )
     return _table("Tokens and cost", ("Party", "Calls", "Used"), rows)
 
 
-def _used(spend: Spend) -> str:
+def _used(spend: Spend, *, is_replay: bool) -> str:
     parts = []
     if spend.calls:
         parts.append(_known(None if spend.tokens is None else plural(spend.tokens, "token"), spend.unmetered, "tokens"))
         parts.append(_known(None if spend.cost_usd is None else dollars(spend.cost_usd), spend.unpriced, "cost"))
-    if spend.cached:
+    if spend.cached and is_replay:
+        parts.append(f"{plural(spend.cached, 'answer')} replayed")
+    elif spend.cached:
         parts.append(f"{plural(spend.cached, 'verdict')} from the cache")
     return ", ".join(parts)
 

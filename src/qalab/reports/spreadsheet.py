@@ -32,11 +32,14 @@ def write(result: Result, file: TextIO) -> None:
     checks = list(result.summary.checks)
     compared = ["changes"] if result.diff else []
     header = [*COLUMNS.split(), *compared, *(f"{check}.{part}" for check in checks for part in ("outcome", "score"))]
+    header += ["replayed"] if (is_replay := result.run.traits.is_replay) else []
     writer.writerow(map(inert, header))
     changes = _changes(result)
     for trial in result.trials():
         changed = [", ".join(changes.get((trial.case.id, trial.variant if result.variants else ""), ()))]
-        writer.writerow(map(inert, [*_cells(trial), *(changed if compared else []), *_check_cells(trial, checks)]))
+        row = [*_cells(trial), *(changed if compared else []), *_check_cells(trial, checks)]
+        row += [sum(sum(turn.replayed) for turn in trial.transcript.exchanges)] if is_replay else []
+        writer.writerow(map(inert, row))
 
 
 write_comparison = write

@@ -217,7 +217,7 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
         yield Text.assemble("Score ", (share, "bold"), f" {detail}{wording.pooled(result)}")
     else:
         yield Text(f"No score: {wording.score(summary)}.", "yellow")
-    yield from wording.steadiness(summary)
+    yield from wording.steadiness(result)
     if result.diff:
         yield Text(f"Against {one_line(result.diff.before)}", "bold")
         yield from map(_indented, [*_paired(result.diff), Text(comparison.counts(result.diff))])

@@ -69,7 +69,8 @@ def agent_name(variant: Variant) -> str:
 def subject(result: Result) -> str:
     run = result.run
     agents = ", ".join(dict.fromkeys(agent_name(variant) for variant in run.variants))
-    return f"{run.suite} on {agents}" + (f", judged by {run.judge}" if run.judge else "")
+    replayed = ", replayed" if run.traits.is_replay else ""
+    return f"{run.suite} on {agents}" + (f", judged by {run.judge}" if run.judge else "") + replayed
 
 
 def run_name(result: Result) -> str:
@@ -137,8 +138,11 @@ def pooled(result: Result) -> str:
     return ", all variants together" if len(result.run.variants) > 1 else ""
 
 
-def steadiness(summary: Summary) -> Iterator[str]:
+def steadiness(result: Result) -> Iterator[str]:
     """What repeats show, if there were any."""
+    if (summary := result.summary).repeats and result.run.traits.is_replay:
+        yield "The repeats were replayed, so they are no fresh evidence of stability."
+        return
     if len(summary.pass_k) > 1:
         k, chance = list(summary.pass_k.items())[-1]
         yield f"All {k} repeats of a case pass {percent(chance)} of the time (pass^{k})"
