@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from qalab.analysis.intervals import Rate
 from qalab.analysis.repeats import Repeats, Tries
 from qalab.analysis.rulings import Ruling, precise_percent
-from qalab.analysis.summary import CheckCounts, Counts, Summary
+from qalab.analysis.summary import CheckCounts, Counts
 from qalab.core.plurals import plural
 from qalab.core.suite import Variant
 from qalab.core.trial import Trial

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import os
 from collections.abc import Callable
@@ -64,6 +65,8 @@ class ProbeSetup(ProbeOptions):
 
 
 async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
+    if invocation.options.uses_recordings:  # What this store remembers would change the probes.
+        probing = dataclasses.replace(probing, memory=False)
     suite, author = without_probes(invocation, probing)
     async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits, _FLAGS) as session:
         check_honoured(session, probing)

@@ -183,7 +183,8 @@ async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result
     suite, author = prepare(invocation, improving)
     async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits, _FLAGS) as session:
         check_honoured(session, improving)
-        improving = dataclasses.replace(within_budget(session, improving, suite), memory=improving.remembers)
+        remembers = improving.remembers and not session.options.uses_recordings
+        improving = dataclasses.replace(within_budget(session, improving, suite), memory=remembers)
         target = await open_target(suite.variants[0], suite.folder, session.runtime)
         check_reach(suite.variants[0], target)
         check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
