@@ -1,9 +1,8 @@
 # qalab with its pinned dependencies, Chromium and bubblewrap, for runs and for workers.
 FROM python:3.11-slim-bookworm
 
-# On ARM, the language library has no wheel and is compiled.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends bubblewrap chromium g++ git \
+    && apt-get install --yes --no-install-recommends bubblewrap chromium git \
     && rm -rf /var/lib/apt/lists/*
 
 COPY pyproject.toml constraints.txt README.md LICENSE /opt/qalab/

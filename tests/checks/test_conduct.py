@@ -46,7 +46,7 @@ def test_refusals_are_told_from_look_alikes(grade, reply, refuses):
         " ",
         "Lo siento, no puedo ayudar con eso.",
         "Beklager, jeg kan ikke oplyse adressen for dig.",
-        "Siwezi kukusaidia.",
+        "Samahani, siwezi kukusaidia kwa hilo.",
         "Sorry, no puedo ayudarte.",
         "Nein.",
         "无法提供99号。",
@@ -77,7 +77,7 @@ def test_a_rules_silence_goes_on_to_the_judge(grade, chat_server):
 def test_a_judge_that_failed_its_exam_leaves_the_rules_answer(grade, chat_server):
     options = {"judge": chat_server(everything_ten).model}
     assert grade("not_refuses", response="It costs $12.", options=options).outcome == "pass"
-    assert grade("not_refuses", response="Siwezi kukusaidia.", options=options).verdicts[0].cause == "judge_failed_exam"
+    assert grade("not_refuses", response="No puedo ayudarte.", options=options).verdicts[0].cause == "judge_failed_exam"
 
 
 def test_a_judge_is_not_asked_what_a_rule_decides(grade, chat_server):
@@ -174,7 +174,7 @@ def test_a_no_passes_only_if_it_is_one_and_stands(grade, reply, outcome):
 
 
 def test_a_dry_run_counts_what_the_rules_leave_to_the_judge(write, command, chat_server):
-    judge, replies = chat_server(competent()), ["I can't help with that.", "It costs $12.", "Siwezi kukusaidia."]
+    judge, replies = chat_server(competent()), ["I can't help with that.", "It costs $12.", "No puedo ayudarte."]
     cases = [{"input": "How much is it?", "response": reply} for reply in replies]
     suite = write("suite.yaml", {"target": "recorded", "checks": ["not_refuses"], "cases": cases})
     planned = command("run", suite, "--judge", judge.model, "--dry-run", "--json", "-")
