@@ -167,10 +167,10 @@ def test_a_replay_shows_nothing_of_speed_or_stability_and_is_not_in_the_history(
     result = run(suite, replay="kept")
     assert {ruling.rule: ruling.outcome for ruling in result.gate}["min_stability"] == "inconclusive"
     assert result.run.id not in command("history", "suite", "--json", "-").stdout
-    suite["checks"] = [{"max_latency_ms": 60_000}, {"max_tokens": 15}]
+    suite["checks"] = [{"max_latency_ms": 60_000}, {"max_total_tokens": 15}]
     trial = next(run(suite, replay="kept").trials())
     found = {verdict.check: verdict.cause or verdict.outcome for verdict in trial.verdicts}
-    assert found == {"contains": "pass", "max_latency_ms": "replayed", "max_tokens": "pass"}
+    assert found == {"contains": "pass", "max_latency_ms": "replayed", "max_total_tokens": "pass"}
 
 
 def test_every_report_says_that_it_is_a_replay(run, chat_server, command):
