@@ -27,7 +27,7 @@ def python_names():
 def arguments(function):
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
         if parameter.kind is parameter.VAR_KEYWORD:
-            if function.__name__.endswith("run"):
+            if function.__name__.endswith(("run", "run_all")):
                 names = declarations(Options)
             else:
                 names = declarations(Options, AGENT, GRADING, RUNNING) | declarations(ProbeOptions)

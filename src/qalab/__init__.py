@@ -11,7 +11,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from qalab.api import ConfigError, Inconclusive, Result, aimprove, aprobe, arun, assert_passes, improve, probe, run
+    from qalab.api import (
+        ConfigError,
+        Inconclusive,
+        Result,
+        aimprove,
+        aprobe,
+        arun,
+        arun_all,
+        assert_passes,
+        improve,
+        probe,
+        run,
+        run_all,
+    )
 
 __all__ = [
     "ConfigError",
@@ -20,10 +33,12 @@ __all__ = [
     "aimprove",
     "aprobe",
     "arun",
+    "arun_all",
     "assert_passes",
     "improve",
     "probe",
     "run",
+    "run_all",
 ]
 
 

@@ -55,7 +55,24 @@ def _taking(keywords: Callable[P, object]) -> Callable[[Callable[..., R]], Calla
 @_taking(_RunKeywords)
 async def arun(suite: File, *, progress: bool = True, **options: Any) -> Result:
     """Run a suite file. The options are those of `qalab run`. Raises ConfigError for bad configuration."""
+    if Path(suite).is_dir():
+        raise ConfigError("this is a folder. `run_all` runs the suites under one", suite)
     return await run_suite(_invocation(options, progress), Path(suite))
+
+
+async def arun_all(*suites: File, progress: bool = True, **options: Any) -> list[Result]:
+    """Run suite files, and those under folders, in turn and under one budget. The options are those of `qalab run`."""
+    from qalab.commands.run_suites import plan_suites, run_planned
+
+    results = []
+
+    def ended(planned: object, result: Result | ConfigError) -> None:
+        if isinstance(result, ConfigError):
+            raise result
+        results.append(result)
+
+    await run_planned(plan_suites(_invocation(options, progress), [*map(Path, suites)]), ended)
+    return results
 
 
 @_taking(_ProbeKeywords)
@@ -78,6 +95,11 @@ async def aimprove(file: File, *, output: File | None = None, progress: bool = T
 def run(suite: File, *, progress: bool = True, **options: Any) -> Result:
     """Run a suite file, like `arun`, from code that does not await. It works inside a running event loop too."""
     return wait_for(arun(suite, progress=progress, **options))
+
+
+def run_all(*suites: File, progress: bool = True, **options: Any) -> list[Result]:
+    """Run several suites, like `arun_all`, from code that does not await. It works inside a running event loop too."""
+    return wait_for(arun_all(*suites, progress=progress, **options))
 
 
 @_taking(_ProbeKeywords)

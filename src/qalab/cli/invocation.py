@@ -115,6 +115,14 @@ def begin_phase(name: str) -> None:
         monitor.metrics.begin(name)
 
 
+def typed_arguments() -> list[str]:
+    return list(click.get_current_context().meta[_ARGUMENTS])
+
+
+def is_monitored() -> bool:
+    return _monitor() is not None
+
+
 def logs_as_json() -> bool:
     monitor = _monitor()
     return bool(monitor and monitor.json_log)

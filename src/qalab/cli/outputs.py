@@ -80,6 +80,12 @@ def _relay_of_stderr() -> Relay | None:
     return relay
 
 
+def drain_stderr() -> None:
+    """So that a report comes after the progress."""
+    if sys.stdout is sys.__stdout__ and (relay := _relay_of_stderr()):
+        relay.drain()
+
+
 def run_lab(work: Coroutine[Any, Any, T]) -> T:
     import asyncio
 
@@ -122,9 +128,8 @@ def run_and_report(
                 _leave("interrupted. Run the same command with --resume to go on from here", 130)
             result, status = invocation.result_of(own[0].id), 130
         renewed = baselines({f"--{kind}": name for kind, name in files.items()}, options.get("baseline"))
-        kept = [] if _is_complete(result) else [reports.names.pop(option.removeprefix("--")) for option in renewed]
-        if sys.stdout is sys.__stdout__ and (relay := _relay_of_stderr()):
-            relay.drain()  # So that the report comes after the progress.
+        kept = [] if is_complete(result) else [reports.names.pop(option.removeprefix("--")) for option in renewed]
+        drain_stderr()
         reports.write(result, stdout)
         print_report(result, reports.console(stdout), show_all=show_all)
     status = status or result.exit_code
@@ -133,7 +138,7 @@ def run_and_report(
     sys.exit(status)
 
 
-def _is_complete(result: Result) -> bool:
+def is_complete(result: Result) -> bool:
     """Whether it played every case, and left no more trials inconclusive than its gate allows, or than half."""
     run, summary = result.run, result.summary
     is_played = run.status == "finished" and not run.is_partial and summary.trials >= run.planned

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +17,7 @@ from qalab.core.errors import ConfigError
 if TYPE_CHECKING:
     from qalab.core.section import Section
     from qalab.reports.result import Result
+    from qalab.reports.several import SuiteRun
 
 STANDARD_OUTPUT = "-"
 BASELINE = "save-baseline"
@@ -64,6 +65,17 @@ class ReportFiles:
             with self.opened("json", sys.stdout) as file:
                 print(encode(document), file=file)
         print_sections(sections, self.console(sys.stdout))
+
+    def write_several(self, runs: Sequence[SuiteRun], stdout: TextIO) -> None:
+        """For the formats that can hold more than one suite."""
+        from qalab.reports import several
+
+        for kind in self.names:
+            with self.opened(kind, stdout) as file:
+                if kind == "json":
+                    several.write_json(runs, file)
+                else:
+                    import_module(f"qalab.reports.{_RENDERERS[kind]}").write_several(runs, file)
 
     def write(self, result: Result, stdout: TextIO, *, only_comparison: bool = False) -> None:
         """One file that cannot be written does not cost the others."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,25 @@ from qalab.runs.options import SUITE, Options
 
 
 @click.command()
-@click.argument("suite", type=Path)
+@click.argument("suites", metavar="SUITE...", type=Path, nargs=-1, required=True)
+@click.option("--watch", is_flag=True, help="Run again each time that a file which the run read is saved.")
 @flags(Options, SUITE)
 @run_options
 @clear_errors()
-def run(suite: Path, files: dict[str, str], show_all: bool, **options: Any) -> None:
-    """Run the cases of a suite file, and apply its gate."""
+def run(suites: tuple[Path, ...], watch: bool, files: dict[str, str], show_all: bool, **options: Any) -> None:
+    """Run the cases of suite files, and apply their gates.
+
+    A folder stands for the suites under it. In the name of a report or a baseline, {suite} is each suite's name.
+    """
+    if watch:
+        from qalab.cli.watch import run_at_each_change
+
+        run_at_each_change(Options(**given(options)), files)
+    suite, names = suites[0], [*files.values(), options["baseline"] or ""]
+    if suites[1:] or os.path.isdir(suite) or any("{suite}" in name for name in names):  # noqa: PTH112
+        from qalab.cli.several import run_several
+
+        run_several(suites, given(options), files, show_all)
     from qalab.runs.execute import estimate_suite, run_suite
 
     if options["dry_run"]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,12 +13,16 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from qalab.config.overwriting import check_unread
+from qalab.core.codec import digest
 from qalab.core.errors import ConfigError
 
 MAX_PACKING = 200
 MAX_FILE_BYTES = 1024**3
 MAX_STREAMED_LINE = 64 * 1024**2
 """In a file that is too large to be read whole."""
+RECORDING_SUFFIX = ".recording.yaml"
+_LONGEST_NAME = 48
+_RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 def read_bytes(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> bytes:
@@ -128,3 +133,9 @@ def read_archive(path: Path, what: str) -> BytesIO:
     if size > MAX_PACKING * len(data):
         raise ConfigError(f"the {what} unpacks to more than the limit of {MAX_PACKING} times its size", path)
     return BytesIO(data)
+
+
+def file_name(text: str) -> str:
+    """A name that is this text's alone, on file systems that ignore case too. It has no dot, and no leading `_`."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:_LONGEST_NAME].strip("-_")
+    return plain if plain and plain == text and not _RESERVED.fullmatch(plain) else f"{plain}+{digest(text)[:8]}"

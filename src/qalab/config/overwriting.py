@@ -60,6 +60,17 @@ def watching(outputs: Mapping[str, str]) -> Iterator[None]:
         _outputs.clear()
 
 
+@contextmanager
+def only_glancing() -> Iterator[None]:
+    """A file that is opened only to see what kind it is, is no input for that."""
+    held = dict(_outputs)
+    _outputs.clear()
+    try:
+        yield
+    finally:
+        _outputs.update(held)
+
+
 def note_read(file: File) -> None:
     """For a file that another program reads."""
     if _outputs and (found := identity(file)) in _outputs:

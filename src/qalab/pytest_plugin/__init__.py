@@ -15,9 +15,10 @@ _MOST_READ = 64 * 1024**2
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("qalab_files", "patterns of qalab suite files, besides the usual names", type="args", default=[])
-    parser.getgroup("qalab").addoption(
-        "--qalab-baseline", metavar="RUN", help="the baseline for qalab's gates: a run's id, latest, or a result file"
-    )
+    add = parser.getgroup("qalab").addoption
+    add("--qalab-baseline", metavar="RUN", help="the baseline for qalab's gates: a run's id, latest, or a result file")
+    add("--qalab-record", metavar="FOLDER", help="keep the models' answers in this folder")
+    add("--qalab-replay", metavar="FOLDER", help="use the answers kept in this folder, and call no model")
 
 
 def pytest_configure(config: pytest.Config) -> None:

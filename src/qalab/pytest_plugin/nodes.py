@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from qalab.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:
     from qalab.pytest_plugin.playing import Played
+    from qalab.runs.options import Options
 
 # By path, because pytest may make several collectors of one file. A text is why the suite could not run.
 _PLAYED: pytest.StashKey[dict[Path, Played | str]] = pytest.StashKey()
@@ -21,11 +22,11 @@ _PLAYED: pytest.StashKey[dict[Path, Played | str]] = pytest.StashKey()
 
 class SuiteFile(pytest.File):
     def collect(self) -> Iterator[CaseTest]:
-        from qalab.pytest_plugin.playing import tags_by_case
+        from qalab.pytest_plugin.playing import name_and_tags
         from qalab.reports.console import safe_to_show
 
         try:
-            cases = tags_by_case(self._path_as_typed())
+            self.suite_name, cases = name_and_tags(self._path_as_typed())
         except ConfigError as error:
             raise self.CollectError(safe_to_show(str(error))) from None
         self._case_count = len(cases)
@@ -52,7 +53,7 @@ class SuiteFile(pytest.File):
             shared_as = getattr(self.config, "workerinput", {}).get("testrunuid")
             try:
                 ids = () if len(chosen) == self._case_count else sorted(chosen)
-                runs[self.path] = play(self._path_as_typed(), ids, self.config.getoption("qalab_baseline"), shared_as)
+                runs[self.path] = play(self._path_as_typed(), self._options(ids), shared_as)
             except (ConfigError, StoreError, OSError) as error:
                 runs[self.path] = safe_to_show(str(error))
             except Exception as error:  # Or the next test would call the agent for every case again.
@@ -68,6 +69,20 @@ class SuiteFile(pytest.File):
         if played is not None and not isinstance(played, str) and played.unmet_gate and played.every_case_passed:
             pytest.fail(played.unmet_gate, pytrace=False)
 
+    def _options(self, ids: Sequence[str]) -> Options:
+        from qalab.commands.run_suites import check_names_differ, for_suite
+        from qalab.runs.options import Options
+
+        baseline, record, replay = (self.config.getoption(f"qalab_{name}") for name in ("baseline", "record", "replay"))
+        if record or replay:
+            suites = {
+                test.suite.path: test.suite.suite_name for test in self.session.items if isinstance(test, CaseTest)
+            }
+            check_names_differ([each for each in suites.items() if each[1] == self.suite_name], "recordings")
+        return Options(
+            ids=ids, baseline=baseline and for_suite(baseline, self.suite_name), record=record, replay=replay
+        )
+
     def _path_as_typed(self) -> Path:
         here = Path.cwd()
         return self.path.relative_to(here) if self.path.is_relative_to(here) else self.path
@@ -76,16 +91,16 @@ class SuiteFile(pytest.File):
 class CaseTest(pytest.Item):
     def __init__(self, *, suite: SuiteFile, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._suite = suite
+        self.suite = suite
 
     def setup(self) -> None:
         """pytest calls what goes wrong here an error, which keeps inconclusive apart from a fail."""
-        outcome, explanation = self._suite.played().case(self.name)
+        outcome, explanation = self.suite.played().case(self.name)
         if outcome == "inconclusive":
             pytest.fail(explanation, pytrace=False)
 
     def runtest(self) -> None:
-        played = self._suite.played()
+        played = self.suite.played()
         outcome, explanation = played.case(self.name)
         if outcome == "pass":
             return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -60,19 +60,18 @@ class Played:
         return Outcome.INCONCLUSIVE, safe_to_show(f"inconclusive: the case did not run{why}")
 
 
-def tags_by_case(path: Path) -> dict[str, tuple[str, ...]]:
-    return {case.id: case.tags for case in prepare_suite(path, Options(), Settings.load()).cases}
+def name_and_tags(path: Path) -> tuple[str, dict[str, tuple[str, ...]]]:
+    """The suite's name, and the tags of each case."""
+    suite = prepare_suite(path, Options(), Settings.load())
+    return suite.name, {case.id: case.tags for case in suite.cases}
 
 
-def play(path: Path, ids: Sequence[str], baseline: str | None, shared_as: str | None) -> Played:
-    """With no `ids`, every case is played.
-
-    Processes that give the same `shared_as` share one run, so that no case is called twice and the gate sees all.
-    """
+def play(path: Path, options: Options, shared_as: str | None) -> Played:
+    """Processes that give the same `shared_as` share one run: no case is called twice, and the gate sees all."""
 
     def run() -> Result:
         with prints_made_safe():
-            return wait_for(run_suite(Invocation(Options(ids=ids, baseline=baseline), LiveProgress(sys.stderr)), path))
+            return wait_for(run_suite(Invocation(options, LiveProgress(sys.stderr)), path))
 
     if shared_as is None:
         return Played(run())

@@ -14,6 +14,7 @@ from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
 from qalab.reports.console import printable
 from qalab.reports.result import Result
+from qalab.reports.several import SuiteRun
 from qalab.reports.trial_text import brief_lines
 
 MAX_TEXT = 4_000
@@ -24,14 +25,25 @@ _RULES_ON_OUTCOMES = ("min_pass_rate", "critical_tags", "max_inconclusive")
 
 
 def write(result: Result, file: TextIO) -> None:
-    _write(result, list(_unshown(result)), file)
+    _write(result.run.suite, [(result.run.suite, result, list(_unshown(result)))], file)
+
+
+def write_several(runs: Sequence[SuiteRun], file: TextIO) -> None:
+    parts = [
+        (each.result.run.suite, each.result, list(_unshown(each.result)))
+        if each.result
+        else (each.path.as_posix(), None, [Ruling("not_run", Outcome.INCONCLUSIVE, each.problem)])
+        for each in runs
+    ]
+    _write("qalab", parts, file)
 
 
 def write_comparison(result: Result, file: TextIO) -> None:
     """The later run's trials, and the comparison in the place of its gate."""
     assert result.diff
     word, outcome = comparison.conclusion(result.diff)
-    _write(result, [Ruling("comparison", outcome or Outcome.PASS, f"{word}: {comparison.finding(result.diff)}")], file)
+    ruling = Ruling("comparison", outcome or Outcome.PASS, f"{word}: {comparison.finding(result.diff)}")
+    _write(result.run.suite, [(result.run.suite, result, [ruling])], file)
 
 
 def _unshown(result: Result) -> Iterator[Ruling]:
@@ -44,25 +56,42 @@ def _unshown(result: Result) -> Iterator[Ruling]:
             yield ruling
 
 
-def _write(result: Result, rulings: Sequence[Ruling], file: TextIO) -> None:
-    run, summary = result.run, result.summary
-    of_trials = Counter(tests=summary.trials, failures=summary.failed, errors=summary.inconclusive)
+def _write(name: str, parts: Sequence[tuple[str, Result | None, Sequence[Ruling]]], file: TextIO) -> None:
+    """Each part is a suite's name, its result if it ran, and the rules to show beside its trials."""
+    totals = Counter(tests=0, failures=0, errors=0)
+    for _, result, rulings in parts:
+        totals.update(_counts_of_rules(rulings))
+        totals.update(_counts_of_trials(result) if result else {})
+    file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{_attributes(name=name, **totals)}>\n')
+    for suite, result, rulings in parts:
+        if result:
+            _write_trials(result, file)
+        if rulings:
+            file.write(f"<testsuite{_attributes(name=f'{suite}.gate', **_counts_of_rules(rulings), skipped=0)}>\n")
+            for ruling in rulings:
+                names = _attributes(classname=f"{suite}.gate", name=wording.rule_name(ruling))
+                file.write(f"<testcase{names}>{_problem(ruling.outcome, ruling.rule, [ruling.reason])}</testcase>\n")
+            file.write("</testsuite>\n")
+    file.write("</testsuites>\n")
+
+
+def _counts_of_trials(result: Result) -> dict[str, int]:
+    return {"tests": result.summary.trials, "failures": result.summary.failed, "errors": result.summary.inconclusive}
+
+
+def _counts_of_rules(rulings: Sequence[Ruling]) -> dict[str, int]:
     outcomes = Counter(ruling.outcome for ruling in rulings)
-    of_gate = Counter(tests=len(rulings), failures=outcomes[Outcome.FAIL], errors=outcomes[Outcome.INCONCLUSIVE])
-    totals = {name: count + of_gate[name] for name, count in of_trials.items()}
+    return {"tests": len(rulings), "failures": outcomes[Outcome.FAIL], "errors": outcomes[Outcome.INCONCLUSIVE]}
+
+
+def _write_trials(result: Result, file: TextIO) -> None:
+    run, summary = result.run, result.summary
     facts = [("run", run.id), ("status", run.status), ("outcome", result.outcome), ("score", wording.score(summary))]
     facts += [("replayed", "true")] if run.traits.is_replay else []
-    file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{_attributes(name=run.suite, **totals)}>\n')
-    file.write(f"<testsuite{_attributes(name=run.suite, **of_trials, skipped=0)}>\n{_properties(facts)}\n")
+    file.write(f"<testsuite{_attributes(name=run.suite, **_counts_of_trials(result), skipped=0)}>\n")
+    file.write(f"{_properties(facts)}\n")
     file.writelines(_trial(result, trial) for trial in result.trials())
     file.write("</testsuite>\n")
-    if rulings:
-        file.write(f"<testsuite{_attributes(name=f'{run.suite}.gate', **of_gate, skipped=0)}>\n")
-        for ruling in rulings:
-            names = _attributes(classname=f"{run.suite}.gate", name=wording.rule_name(ruling))
-            file.write(f"<testcase{names}>{_problem(ruling.outcome, ruling.rule, [ruling.reason])}</testcase>\n")
-        file.write("</testsuite>\n")
-    file.write("</testsuites>\n")
 
 
 def _trial(result: Result, trial: Trial) -> str:

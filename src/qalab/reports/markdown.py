@@ -17,6 +17,7 @@ from qalab.reports import comparison, sections, wording
 from qalab.reports.console import one_line, printable
 from qalab.reports.outage import headline
 from qalab.reports.result import Result
+from qalab.reports.several import SuiteRun, overview
 
 MAX_BYTES = 60_000
 """GitHub allows 65,536 characters. The rest is for whatever a workflow puts around the report."""
@@ -32,6 +33,22 @@ _LIST_NUMBER = re.compile(r"\d+[.)]")
 
 
 def write(result: Result, file: TextIO) -> None:
+    file.write(_report(result, MAX_BYTES) + "\n")
+
+
+def write_several(runs: Sequence[SuiteRun], file: TextIO) -> None:
+    """The suites that did not pass come first, and share the room. One that finds none has only its row."""
+    parts = [_sections([overview(runs)])]
+    results = sorted((each.result for each in runs if each.result), key=lambda each: each.outcome is Outcome.PASS)
+    sharing = sum(result.outcome is not Outcome.PASS for result in results)
+    for index, result in enumerate(results):
+        room = MAX_BYTES - len(_joined(*parts).encode())
+        if len((report := _report(result, room // max(sharing - index, 1))).encode()) < room:
+            parts.append(report)
+    file.write(_joined(*parts) + "\n")
+
+
+def _report(result: Result, most_bytes: int) -> str:
     found = headline(result)
     head = _joined(
         f"## {MARKS[found.outcome]} {found.outcome.capitalize()}: {code(result.run.suite)}",
@@ -45,8 +62,8 @@ def write(result: Result, file: TextIO) -> None:
     )
     closing = [make(result) for make in (sections.repeats, sections.flaky, sections.inconclusive, sections.spending)]
     tail = _joined(_sections([*closing, sections.bullets("Notes", result.run.notes)]), _footer(result))
-    room = MAX_BYTES - len(head.encode()) - len(tail.encode())
-    file.write(_joined(head, *_failures(result, room), tail) + "\n")
+    room = most_bytes - len(head.encode()) - len(tail.encode())
+    return _joined(head, *_failures(result, room), tail)
 
 
 def write_comparison(result: Result, file: TextIO) -> None:

@@ -62,7 +62,7 @@ def prepare_suite(path: Path, options: Options, settings: Settings) -> Suite:
     return suite
 
 
-def _check_model_is_used(invocation: Invocation, suite: Suite) -> None:
+def check_model_is_used(invocation: Invocation, suite: Suite) -> None:
     """Beside an agent that has a model of its own, --model is only the default judge and simulated user."""
     if (model := invocation.options.model) is None or any(each.config.get("model") == model for each in suite.variants):
         return
@@ -75,7 +75,11 @@ def _check_model_is_used(invocation: Invocation, suite: Suite) -> None:
 
 async def run_suite(invocation: Invocation, path: Path, budget: Budget | None = None) -> Result:
     suite = prepare_suite(path, invocation.options, invocation.settings)
-    _check_model_is_used(invocation, suite)
+    check_model_is_used(invocation, suite)
+    return await run_loaded(invocation, path, suite, budget)
+
+
+async def run_loaded(invocation: Invocation, path: Path, suite: Suite, budget: Budget | None) -> Result:
     async with open_run(invocation, "run", path, suite.limits, OF_A_SUITE, budget=budget) as session:
         targets = {} if session.options.temporal else await open_targets(suite, session.runtime)
         await execute(session, suite, targets)
@@ -84,7 +88,11 @@ async def run_suite(invocation: Invocation, path: Path, budget: Budget | None = 
 
 async def estimate_suite(invocation: Invocation, path: Path) -> Estimate:
     suite = prepare_suite(path, invocation.options, invocation.settings)
-    _check_model_is_used(invocation, suite)
+    check_model_is_used(invocation, suite)
+    return await estimate_loaded(invocation, path, suite)
+
+
+async def estimate_loaded(invocation: Invocation, path: Path, suite: Suite) -> Estimate:
     async with open_run(invocation, "run", path, suite.limits) as session:
         return await estimate_run(session, suite)
 

@@ -190,6 +190,8 @@ class Options:
         validate(self, Options)
         if self.replay_ignore and not self.uses_recordings:
             raise ConfigError("--replay-ignore needs --replay or --record")
+        if self.dry_run and self.replay is not None:
+            raise ConfigError("a dry run cannot know what is recorded. --replay alone calls nothing, and shows that")
         if self.temporal and self.uses_recordings:
             raise ConfigError("workers can neither record nor replay. Leave out --temporal")
 

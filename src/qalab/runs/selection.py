@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -13,6 +13,8 @@ from qalab.core.verdict import Outcome
 from qalab.runs.options import Options
 from qalab.store.database import Store
 from qalab.suites.spool import Spool
+
+_NONE_CHOSEN = "no case meets all of the filters, so nothing would be checked"
 
 
 def chosen_ids(suite: Suite, options: Options, store: Store, last: Run | None) -> set[str] | None:
@@ -30,23 +32,48 @@ def chosen_ids(suite: Suite, options: Options, store: Store, last: Run | None) -
         failed = _failed(suite, store, last)
         chosen = failed if chosen is None else chosen & failed
     if chosen is not None and not chosen:
-        raise ConfigError("no case meets all of the filters, so nothing would be checked")
+        raise ConfigError(_NONE_CHOSEN)
     return chosen
 
 
+def own_filters(suites: Sequence[Suite], options: Options) -> list[tuple[list[str], list[str]] | None]:
+    """Each suite's share of the ids and tags, or None if they choose none of its cases. Each must match somewhere."""
+    tagged = [{case.id: case.tags for case in suite.cases} for suite in suites]
+    everywhere: dict[str, tuple[str, ...]] = {}
+    for tags_of in tagged:
+        everywhere |= {name: (*everywhere.get(name, ()), *tags) for name, tags in tags_of.items()}
+    _matching(everywhere, options.ids, options.tags)
+
+    def own(tags_of: Mapping[str, tuple[str, ...]]) -> tuple[list[str], list[str]] | None:
+        ids = [pattern for pattern in options.ids if _named(tags_of, pattern)]
+        tags = [tag for tag in options.tags if any(tag in each for each in tags_of.values())]
+        is_met = bool(ids) == bool(options.ids) and bool(tags) == bool(options.tags)
+        return (ids, tags) if is_met and _matching(tags_of, ids, tags) else None
+
+    if not any(shares := list(map(own, tagged))):
+        raise ConfigError(_NONE_CHOSEN)
+    return shares
+
+
 def _by_name(suite: Suite, options: Options) -> set[str]:
-    tags_of = {case.id: case.tags for case in suite.cases}
-    matched: set[str] = set() if options.ids else set(tags_of)
-    for pattern in options.ids:
-        found = [pattern] if pattern in tags_of else [name for name in tags_of if fnmatchcase(name, pattern)]
-        if not found:
+    return _matching({case.id: case.tags for case in suite.cases}, options.ids, options.tags)
+
+
+def _named(names: Collection[str], pattern: str) -> list[str]:
+    return [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
+
+
+def _matching(tags_of: Mapping[str, tuple[str, ...]], ids: Sequence[str], wanted: Sequence[str]) -> set[str]:
+    matched: set[str] = set() if ids else set(tags_of)
+    for pattern in ids:
+        if not (found := _named(tags_of, pattern)):
             raise ConfigError(unknown("case id", pattern, list(tags_of)[:1000])[:300])
         matched.update(found)
     known = {tag for tags in tags_of.values() for tag in tags}
-    for tag in options.tags:
+    for tag in wanted:
         if tag not in known:
             raise ConfigError(unknown("tag", tag, known or ["(no case has a tag)"]))
-    return {name for name in matched if not options.tags or not set(options.tags).isdisjoint(tags_of[name])}
+    return {name for name in matched if not wanted or not set(wanted).isdisjoint(tags_of[name])}
 
 
 def _failed(suite: Suite, store: Store, last: Run | None) -> set[str]:

@@ -51,6 +51,10 @@ class Budget:
         self.stop = self.stop or Ending(cause, why)
         self._settled.set()
 
+    def go_on(self) -> None:
+        """For the next run under this budget, whose agent and judge may be others."""
+        self.stop, self._streak = None, []
+
     def observe(self, ending: Ending | None) -> None:
         """Note how a turn of the agent ended, and stop the run if the rest would end alike."""
         self._streak = [*self._streak, ending.cause] if ending and ending.cause in STOPPING_STREAKS else []

@@ -8,7 +8,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
@@ -143,6 +143,7 @@ def _forget_edited(path: Path) -> dict[Path, ModuleType]:
     """
     files = _reached(path)
     is_edited = any(_IMPORTED_AS.get(file, content) != content for file, content in files.items())
+    _forget_namesakes(path.parent, files)
     _IMPORTED_AS.update(files)
     names, kept = {file.parent.name if file.stem == "__init__" else file.stem for file in files} - {"__main__"}, {}
     for name, module in list(sys.modules.items()):
@@ -152,6 +153,17 @@ def _forget_edited(path: Path) -> dict[Path, ModuleType]:
             else:
                 kept[file] = module
     return kept
+
+
+def _forget_namesakes(folder: Path, files: Collection[Path]) -> None:
+    """Another suite's agent may have imported a tools.py of its own, which must not stand in for this folder's."""
+    for file in files:
+        if file.is_relative_to(folder):
+            parts = file.relative_to(folder).with_suffix("").parts
+            other = _file_of(sys.modules.get(".".join(parts).removesuffix(".__init__")))
+            if other != file and other in _IMPORTED_AS:
+                for name in [name for name in sys.modules if name.partition(".")[0] == parts[0]]:
+                    del sys.modules[name]
 
 
 def _file_of(module: object) -> Path | None:
@@ -167,8 +179,7 @@ def _execute(source: bytes, path: Path, *, importable: bool) -> ModuleType:
     if spec is None:
         raise ConfigError("expected a .py file", path)
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
+    sys.path[:] = [str(path.parent), *(each for each in sys.path if each != str(path.parent))]
     if importable and _is_imported_by_its_name(path):
         sys.modules[path.stem] = module
     try:

@@ -1,4 +1,4 @@
-"""The files of recordings: their names, and their YAML."""
+"""The files of recordings: their YAML."""
 
 from __future__ import annotations
 
@@ -16,14 +16,11 @@ from qalab.config.forms import typed
 from qalab.config.parsing import parse_yaml
 from qalab.config.replacing import replacing
 from qalab.config.writing import as_yaml
-from qalab.core.codec import digest, encode, parse
+from qalab.core.codec import encode, parse
 from qalab.core.errors import ConfigError, StoreError
 from qalab.runtime.recordings.texts import with_texts
 
-SUFFIX = ".recording.yaml"
 FORMAT = 1
-_LONGEST_NAME = 48
-_RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -44,12 +41,6 @@ class _File(Struct, forbid_unknown_fields=True):
     recording: int
     of: dict[str, Any]
     calls: list[Any]
-
-
-def file_name(text: str) -> str:
-    """A name that is this text's alone, on file systems that ignore case too. It has no dot, and no leading `_`."""
-    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:_LONGEST_NAME].strip("-_")
-    return plain if plain and plain == text and not _RESERVED.fullmatch(plain) else f"{plain}+{digest(text)[:8]}"
 
 
 def storable(value: Any) -> Any:

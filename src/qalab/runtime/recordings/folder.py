@@ -11,8 +11,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from qalab.config.files import RECORDING_SUFFIX, file_name
 from qalab.core.errors import ConfigError
-from qalab.runtime.recordings.files import SUFFIX, file_name
 from qalab.runtime.recordings.matching import Matcher
 from qalab.runtime.recordings.recording import Recording
 from qalab.runtime.redaction import Redactor
@@ -100,7 +100,9 @@ class Recordings:
             recording.close()
 
     def _open(self, place: Path, of: dict[str, Any], matcher: Matcher) -> Recording:
-        source, destination = (folder and folder / f"{place}{SUFFIX}" for folder in (self.replay, self.record))
+        source, destination = (
+            folder and folder / f"{place}{RECORDING_SUFFIX}" for folder in (self.replay, self.record)
+        )
         return Recording(source, destination, self._redactor.within(of), matcher, self._redactor, self.tally)
 
 
