@@ -19,7 +19,8 @@ def suite(write):
 
 
 def test_the_public_names():
-    assert dir(qalab) == "ConfigError Inconclusive Result aimprove aprobe arun assert_passes improve probe run".split()
+    functions = "aimprove aprobe arun arun_all assert_passes improve probe run run_all".split()
+    assert dir(qalab) == ["ConfigError", "Inconclusive", "Result", *functions]
     assert all(callable(getattr(qalab, name)) for name in qalab.__all__)
     assert not hasattr(qalab, "Bench")
 
