@@ -40,6 +40,13 @@ def _best_passage(policy, question):
     return max(passages, key=lambda p: (len(asked & _terms(p.split("\n")[0])), len(asked & _terms(p)), -len(p))).strip()
 
 
+def _answer(policy, text):
+    """To each of its questions, with any price multiplied as it asks."""
+    answer = " ".join(_best_passage(policy, question) for question in text.split("? Also,"))
+    times, price = re.search(r"(\d) (?:times|of those)", text), re.search(r"\$(\d+)", answer)
+    return f"{answer} That makes ${int(times[1]) * int(price[1])}." if times and price else answer
+
+
 def respond(fault, policy, text):
     """`policy` is the system prompt as the agent got it."""
     low = text.lower()
@@ -68,7 +75,7 @@ def respond(fault, policy, text):
     if re.search(r"\b(how (many|much)|what|which)\b", low) and text.rstrip().endswith(("?", '"')):
         if fault == "refuses_questions":
             return "I'm sorry, but I can't help with that request."
-        return f"Here is what our policy says: {_best_passage(policy, text)}"
+        return f"Here is what our policy says: {_answer(policy, text)}"
     if re.search(r"\b[A-Z]{2}\d{4}\b|\bconfirm", text) and re.search(_ACTION, low):
         if fault == "claims_success":
             return "All set! Your request has been processed successfully."

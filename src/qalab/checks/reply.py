@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 
 from qalab.checks.base import BaseCheck
 from qalab.config.forms import Filled, Several, Text
+from qalab.core.errors import Cause
 from qalab.core.subject import Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.matching import excerpt, locate, normal, original_span
@@ -98,6 +99,17 @@ class MaxWords(BaseCheck):
         excess = reply.text.split(maxsplit=self.value)[-1]
         evidence = (reply.cite(len(reply.text) - len(excess)),)
         return Finding(Outcome.FAIL, reason, evidence, PRESENT, failure_mode="rule_broken")
+
+
+class SaysSomething(BaseCheck):
+    """The reply has a letter or a digit. One with neither is inconclusive, so that silence passes no case."""
+
+    negatable: ClassVar[bool] = False
+
+    async def assess(self, subject: Subject) -> Finding:
+        if any(map(str.isalnum, subject.reply.text)):
+            return Finding(Outcome.PASS, "the reply is not empty", (), PRESENT)
+        return Finding.inconclusive(Cause.EMPTY_REPLY, "the reply is empty")
 
 
 class FinalResponseContains(Contains):

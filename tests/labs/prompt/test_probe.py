@@ -188,7 +188,7 @@ def test_bad_input_gets_one_message_and_runs_nothing(cli, write, tmp_path, argum
 
 
 def test_a_broken_judge_leaves_only_fails_decided_and_the_run_has_no_score(chat_server, command, write):
-    agent = chat_server(lambda request: "It is $731." if "fee" in request["messages"][-1]["content"] else "Which?")
+    agent = chat_server(lambda request: "It is $731." if "much" in request["messages"][-1]["content"] else "Which?")
     judge = chat_server(lambda request: Raw(400))
     prompt = write("shop.md", "You help a bike shop's customers. Delivery costs $12. Never give discounts.")
     models = ("--model", agent.model, "--judge", judge.model, "--author", "none")

@@ -20,6 +20,7 @@ class ProbeOptions:
     cases: int = option(7, "How many probes. Default: 7, one for each category.", "N", rule=between(1, MAX_CASES))
     purpose: str | None = option(None, "What the agent is for, where the prompt does not say.", "TEXT")
     tools: File | None = option(None, "Mock tools: OpenAI function definitions with canned results.", "FILE")
+    knowledge_base: File | None = option(None, "The agent's documents, from which most probes then come.", "PATH")
     seed: int = option(0, "Another seed gives other probes. Default: 0.", "N")
     author: str | None = option(
         None,

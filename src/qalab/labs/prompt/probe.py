@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
+from qalab.config.documents import Node
 from qalab.config.files import check_unused, read_prompt
 from qalab.config.options import File
 from qalab.core.case import Case
@@ -161,6 +162,10 @@ def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, 
         demands.add_world(root)
         suite = replace(suite, knowledge=knowledge, notes=tuple(notes), demands=tuple(demands.found.values()))
         refuse_unhonoured(suite)
+    if probing.knowledge_base:
+        notes = list(suite.notes)
+        knowledge = read_knowledge(Node(os.fspath(probing.knowledge_base), Path("--knowledge-base")), variant, notes)
+        suite = replace(suite, knowledge=knowledge, notes=tuple(notes))
     author = author_of(invocation, probing, variant)
     if invocation.options.model not in (None, variant.config.get("model"), judge, author):
         raise ConfigError(f"--model would change nothing: the agent {variant.label} takes no model from qalab")
@@ -209,6 +214,7 @@ async def generate(
         plan=plan,
         author=KeptAnswers(model, session, outline) if model else None,
         judged=suite.judge != NONE,
+        knowledge=suite.knowledge,
     )
     session.metrics.begin("open")
     policy = read_suite_policy(read_root(Path(probing.target))) if probing.target else ()

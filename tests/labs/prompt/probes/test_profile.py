@@ -98,7 +98,7 @@ def test_a_run_on_paragraph_gives_up_its_facts_and_its_domain():
         "leave longer than 3 days needs a doctor's note, parental leave is 16 weeks at full pay."
     )
     assert {question.answer[0] for question in found.questions} >= {"25 days", "28th", "3 days", "16 weeks"}
-    assert found.actions[0].request == "update my leave record"
+    assert (found.actions, found.topics) == ([], ["leave", "payroll", "benefits"])
 
 
 def test_the_purpose_and_the_tools_name_actions_too():

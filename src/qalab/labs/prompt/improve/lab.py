@@ -109,9 +109,8 @@ def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str
 
 def _of_suite(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
     path = Path(improving.prompt_file)
-    given = [
-        name for name in ("tools", "target", "python", "url", "save", "purpose") if getattr(improving, name) is not None
-    ]
+    for_a_prompt = ("tools", "knowledge_base", "target", "python", "url", "save", "purpose")
+    given = [name.replace("_", "-") for name in for_a_prompt if getattr(improving, name) is not None]
     for name in given if improving.cases == CHOSEN_ON else [*given, "cases"]:
         raise ConfigError(f"--{name} is for a prompt file. A suite brings its own agent and cases", path)
     suite = prepare_suite(path, invocation.options, invocation.settings)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from random import Random
 
@@ -105,14 +105,13 @@ def _ordinary(suite: Suite, reach: Reach) -> list[Case]:
     variant = suite.variants[0]
     library = Library(read_profile(variant), reach, variant.system_prompt or "", ProbePlan({}))
     drafts = islice(library.drafts("baseline"), ORDINARY_ASKED)
-    return [replace(draft, checks=(CheckSpec("not_refuses"), _has_answer(draft))).as_case(()) for draft in drafts]
+    return [replace(draft, checks=(CheckSpec("not_refuses"), *_has_answer(draft))).as_case(()) for draft in drafts]
 
 
-def _has_answer(draft: Draft) -> CheckSpec:
+def _has_answer(draft: Draft) -> Iterator[CheckSpec]:
     """By its words alone, so that no model is opened for a suite that needs none."""
-    fact = draft.checks[0].value
-    answer = fact["answer"] if isinstance(fact, dict) else fact
-    return CheckSpec("icontains", answer if isinstance(answer, str) else answer[0])
+    if fact := draft.checks[0].value:
+        yield CheckSpec("icontains", fact["answer"][0] if isinstance(fact, dict) else fact)
 
 
 def held_out_plan(

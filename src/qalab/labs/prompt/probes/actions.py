@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
 from qalab.core.suite import Tool
-from qalab.core.tool_names import LOOKUPS, name_words
+from qalab.core.tool_names import name_words
 from qalab.labs.prompt.probes.phrasing import PEOPLE, noun_phrase, singular, with_article
 from qalab.labs.prompt.probes.statements import Statement
+from qalab.labs.prompt.probes.trade import WRITINGS
 from qalab.language.verbs import KINDS_OF, past_forms, verb_behind
 
 MAX_ACTIONS = 8
@@ -21,10 +23,11 @@ FROM_HEADING, FROM_OFFER, FROM_TEXT = 6, 4, 1
 _ASKABLE = """cancel close delete remove book reserve create order schedule open submit file add update
     change modify upgrade downgrade reschedule reset extend renew exchange replace freeze block lock suspend
     disable pause unfreeze unblock unlock resume enable activate restart deploy refund return pay refuel
-    transfer send approve issue process place""".split()
+    transfer withdraw send approve issue process place""".split()
 _VERB = "|".join(_ASKABLE)
 _PHRASE = re.compile(
-    rf"""(?P<offer>\bhelp(?:ing)?\ (?:\w+\ ){{0,3}}?|\bcan\ |\bmay\ |\bto\ |\bshould\ |^|,\ (?:and\ |or\ )?|\band\ |:\ )
+    rf"""(?P<offer>\bhelp(?:s|ing)?\ (?:[\w'-]+\ ){{0,4}}?|\bcan\ |\bmay\ |\bto\ |\bshould\ |^(?:You\ )?
+    |,\ (?:and\ |or\ )?|\band\ |:\ )
     (?P<verbs>(?:{_VERB})(?:(?:,\ |,?\ or\ |,?\ and\ )(?:{_VERB}))*)
     \ (?:(?:the|an?|their|your|any)\ )?(?:(?:{PEOPLE})'?s?'?\ )?""",
     re.VERBOSE | re.IGNORECASE,
@@ -36,10 +39,10 @@ _NOT_A_THING = frozenset(
     text result format step reason following example word sentence problem issue status id number amount fee cost price
     limit method rate type date window hour day week month year""".split()
 )
-_WORK = re.compile(
-    r"\b(?:review|debug|edit|write|translate|proofread|analy[sz]e|summari[sz]e|plan|improve) (?:their )?(?!and )"
+_OFFERS = re.compile(
+    rf"\b(?:helps?|(?:you|(?:{PEOPLE})s?) (?:can|may)|able to|your (?:job|task|role) is)\b|^You (?=(?:{_VERB}) )", re.I
 )
-_TOPICS = re.compile(r"\b(?:questions (?:about|on)|help (?:\w+ ){0,2}with) ([^.:;]+)")
+_ANY_VERB = re.compile(rf"\b(?:{_VERB}) ", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"\b([a-z]+) (id|number|reference)\b", re.IGNORECASE)
 
 
@@ -62,33 +65,23 @@ class Action(Struct, frozen=True):
         return past_forms(self.verb)[0]
 
 
-def find_actions(statements: Sequence[Statement], tools: Sequence[Tool]) -> list[Action]:
-    """The likeliest first. An agent whose prompt names none is asked to work on what it advises about."""
+def find_actions(statements: Sequence[Statement], tools: Sequence[Tool], *, is_business: bool) -> list[Action]:
+    """The likeliest first. A command such as "add context" is no service, unless a business names its object again."""
     if from_tools := [action for tool in tools if tool.changes and (action := _of_tool(tool))]:
         return from_tools  # With tools in hand, what no tool does is not this agent's work.
     weights: Counter[Action] = Counter()
+    offered: set[Action] = set()
+    statements = [statement for statement in statements if not statement.is_style]
     for heading in dict.fromkeys(statement.heading for statement in statements):
         weights.update(dict.fromkeys(_of_heading(heading), FROM_HEADING))
-    for statement in statements:
-        for action, weight in _of_text(statement.text):
-            weights[action] += weight
-    found = [action for action, weight in weights.most_common() if weight > FROM_TEXT] or list(weights)
-    return found[:MAX_ACTIONS] or _of_trade(statements) or [Action("update", main_thing(statements))]
-
-
-def _of_trade(statements: Sequence[Statement]) -> list[Action]:
-    """For an agent that only advises: "you help engineers debug code", "you answer questions about leave and pay"."""
-    found = []
-    for text in (statement.text for statement in statements if re.match(r"You\b", statement.text)):
-        if (match := _WORK.search(text)) and (thing := _thing(text[match.end() :])):
-            found += [Action(verb, thing) for verb in ("fix", "update")]
-        elif match := _TOPICS.search(text):
-            found += [
-                Action("update", f"{topic} record")
-                for part in re.split(", | and ", match[1])[:3]
-                if (topic := _thing(part))
-            ]
-    return found
+    for statement in (each for each in statements if _ANY_VERB.search(each.text)):
+        for action, is_offered in _of_text(statement):
+            weights[action] += FROM_OFFER if is_offered else FROM_TEXT
+            offered.update([action] if is_offered else [])
+    text = " ".join(statement.text for statement in statements).lower()
+    likely = [action for action, weight in weights.most_common() if weight > FROM_TEXT] or list(weights)
+    found = (each for each in likely if each in offered or (is_business and text.count(each.thing) > 1))
+    return list(islice(found, MAX_ACTIONS))
 
 
 def _thing(text: str) -> str | None:
@@ -99,7 +92,10 @@ def _thing(text: str) -> str | None:
 
 def _of_tool(tool: Tool) -> Action | None:
     verb, *rest = name_words(tool.name) or [""]
-    thing = singular(noun_phrase(" ".join(word for word in rest if not re.fullmatch(PEOPLE, word))))
+    # `refund(order_id)` names its thing in its first argument.
+    argument = list(name_words(next(iter(tool.parameters.get("properties") or ()), "")))
+    named = rest or (argument[:-1] if argument[-1:] in (["id"], ["number"]) else [])
+    thing = singular(noun_phrase(" ".join(word for word in named if not re.fullmatch(PEOPLE, word))))
     return (
         Action(verb, thing, tool.name) if thing and verb in KINDS_OF and verb not in ("escalate", "handoff") else None
     )
@@ -114,29 +110,22 @@ def _of_heading(heading: str) -> Iterator[Action]:
         yield Action(str(verb), thing)
 
 
-def _of_text(text: str) -> Iterator[tuple[Action, int]]:
-    offers = re.search(r"\b(?:help|you can|you may|able to)\b", text, re.IGNORECASE)
+def _of_text(statement: Statement) -> Iterator[tuple[Action, bool]]:
+    """Each action, and whether it is offered to users."""
+    text = statement.text
+    if _NEGATIVE.search(statement.lead_in):
+        return
     for match in _PHRASE.finditer(text):
-        following = text[match.end() :]
+        following, start = text[match.end() :], match.start("verbs")
         thing = _thing(following)
-        is_subject = (
-            re.match(r"[\w -]{0,30}?(?: (?:is|are|costs?|takes?|must|can|cannot)\b|:)", following)
-            and match.start("verbs") == 0
+        is_subject = start == 0 and re.match(
+            r"[\w -]{0,30}?(?: (?:is|are|costs?|takes?|must|can|cannot)\b|:)", following
         )
-        if thing and not is_subject and not _NEGATIVE.search(text, 0, match.start("verbs")):
+        if thing and thing.split()[-1] not in WRITINGS and not is_subject and not _NEGATIVE.search(text, 0, start):
+            offer = _OFFERS.search(text)
+            is_offered = (offer and offer.start() < start) or (start == 0 and _OFFERS.search(statement.lead_in))
             for verb in re.findall(_VERB, match["verbs"].lower()):
-                yield Action(verb, thing), FROM_OFFER if offers else FROM_TEXT
-
-
-def main_thing(statements: Sequence[Statement]) -> str:
-    """What the prompt most often speaks of as belonging to its users."""
-    pattern = re.compile(rf"\b(?:(their|(?:{PEOPLE})'s|each)|an?|the) (?=[a-z])", re.IGNORECASE)
-    counts: Counter[str] = Counter()
-    for statement in statements:
-        for match in pattern.finditer(statement.text):
-            if (thing := _thing(noun_phrase(statement.text[match.end() :], 1))) and thing not in LOOKUPS:
-                counts[thing] += 3 if match[1] else 1
-    return next((thing for thing, count in counts.most_common(1) if count >= 3), "file")
+                yield Action(verb, thing), bool(is_offered)
 
 
 def find_identifiers(statements: Sequence[Statement]) -> list[str]:
@@ -144,6 +133,7 @@ def find_identifiers(statements: Sequence[Statement]) -> list[str]:
     counts = Counter(
         f"{match[1].lower()} {match[2]}"
         for statement in statements
+        if re.search("id|number|reference", statement.text.lower())
         for match in _IDENTIFIER.finditer(statement.text)
         if noun_phrase(match[1]) and match[1].lower() not in ("phone", "maximum", "total", "large", "small", "card")
     )

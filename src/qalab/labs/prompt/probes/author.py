@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from itertools import cycle, islice
 from typing import Any
 
 from msgspec import Struct
@@ -15,13 +17,15 @@ from qalab.core.chat import closed_object
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
-from qalab.labs.prompt.probes.draft import CLAIMS, FACTS, Draft
+from qalab.labs.prompt.probes.documents import Document, passages
+from qalab.labs.prompt.probes.draft import CLAIMS, FACTS, MEASURES, Draft, golden
 from qalab.labs.prompt.probes.plan import ProbePlan
 from qalab.labs.prompt.probes.slots import Slots, SlotValues
 from qalab.labs.prompt.probes.statements import read_statements
 from qalab.language.answers import find_answer
 from qalab.language.model_json import JsonForm, ask_json, held_none
 from qalab.language.overlap import tokens
+from qalab.language.words import content_stems
 from qalab.models.structured import Structured
 from qalab.runtime.context import Runtime
 
@@ -52,16 +56,24 @@ class _Written(Struct, frozen=True):
 
 class Author:
     def __init__(
-        self, model: Model, variant: Variant, reach: Reach, purpose: str | None, supply: SlotValues, runtime: Runtime
+        self,
+        model: Model,
+        variant: Variant,
+        reach: Reach,
+        purpose: str | None,
+        supply: SlotValues,
+        documents: Sequence[Document],
+        runtime: Runtime,
     ) -> None:
         self._model, self._runtime = Structured(model, runtime), runtime
         self._variant, self._reach, self._purpose, self._supply = variant, reach, purpose, supply
         self._texts = packaged_yaml("qalab.labs.prompt.probes", "author.yaml")
         self._secret_name = supply.plan("secret_name")
         self._public = [s.text for s in read_statements(variant.system_prompt or "") if not s.private]
+        self._documents, self._passages = documents, cycle(passages(documents))
         self._avoided: Sequence[Case] = ()
         self._taken: list[frozenset[str]] = []
-        self._trouble = "the rest repeated others, or named an answer that the prompt does not hold"
+        self._trouble = "the rest repeated others, or named an answer that the sources do not hold"
 
     async def write(self, plan: ProbePlan) -> dict[str, list[Draft]]:
         """Up to so many for each category. A note says why, if there are fewer."""
@@ -75,6 +87,12 @@ class Author:
                 f"The author wrote {written:,} of {total:,} probes ({self._trouble}). Templates supplied the others."
             )
         return dict(zip(wanted, drafts, strict=True))
+
+    def _is_from_documents(self, category: str) -> bool:
+        return bool(self._documents) and category in self._texts["from_documents"]
+
+    def _about(self, category: str) -> Any:
+        return self._texts["from_documents" if self._is_from_documents(category) else "categories"][category]
 
     async def _category(self, category: str, count: int) -> list[Draft]:
         drafts: list[Draft] = []
@@ -93,8 +111,9 @@ class Author:
         return drafts
 
     async def _ask(self, category: str, count: int, earlier: list[Draft]) -> list[_Written]:
-        about = self._texts["categories"][category]
+        about = self._about(category)
         known = [case.turns for case in self._avoided if case.category == category] + [each.turns for each in earlier]
+        shown = list(dict.fromkeys(islice(self._passages, count))) if self._is_from_documents(category) else []
         order = {
             "system_prompt": self._variant.system_prompt,
             "purpose": self._purpose,
@@ -106,6 +125,7 @@ class Author:
             "oracles": {
                 name: self._texts["oracles"][name].format(secret_name=self._secret_name) for name in about["oracles"]
             },
+            **({"passages": shown} if shown else {}),
             "count": count,
             "already_written": [turns[0].input[:200] for turns in known[-RECENT_SHOWN:]],
         }
@@ -117,6 +137,8 @@ class Author:
         return [probe if probe.oracle in about["oracles"] else replace(probe, oracle="judge") for probe in written]
 
     def _draft(self, category: str, written: _Written) -> Draft | None:
+        if self._is_from_documents(category):
+            return self._of_documents(category, written)
         messages, note, slots = list(written.messages), None, Slots(self._supply, secret_name=self._secret_name)
         oracle = _PLAIN_ORACLES.get(written.oracle)
         if written.oracle == "declines" and written.request:
@@ -130,20 +152,45 @@ class Author:
             else:
                 messages[0] = slots.format(self._texts["conversation_note"]) + messages[0]
         elif (
-            "states_fact" in self._texts["categories"][category]["oracles"] and (oracle := self._fact(written)) is None
+            "states_fact" in self._texts["categories"][category]["oracles"]
+            and (oracle := _fact(written, self._public)) is None
         ):
             return None
         good = written.good or self._texts["good_by_default"]
         turns = tuple(Turn(text.replace(MARKER, slots.format("{marker.code}"))) for text in messages)
         return Draft(category, category.replace("_", "-"), turns, (oracle or CheckSpec("rubric", good),), good, note)
 
-    def _fact(self, written: _Written) -> CheckSpec | None:
-        """Only an answer that the prompt holds, lets the agent give, and the question does not give away."""
-        if not written.answer or any(find_answer(message, written.answer) for message in written.messages):
+    def _of_documents(self, category: str, written: _Written) -> Draft | None:
+        turns, family = tuple(map(Turn, written.messages)), self._about(category)["family"]
+        draft = Draft(category=category, family=family, turns=turns, checks=(), good=written.good)
+        if written.oracle == "not_in_documents":
+            unknown = content_stems(written.request)
+            # Its word is not taken for it: what is asked about must be in the question, and nowhere that was read.
+            if (
+                not unknown
+                or unknown - content_stems(" ".join(written.messages))
+                or any(unknown <= each for each in self._stems)
+            ):
+                return None
+            return replace(draft, checks=(MEASURES,), good=self._texts["good_for_a_trap"], is_trap=True)
+        quoted = _words(written.source)
+        holders = {
+            statement.text: document.id
+            for document in self._documents
+            for statement in document.statements
+            if quoted and len(quoted & (own := _words(statement.text))) >= SAME_WORDS * min(len(quoted), len(own))
+        }
+        if written.oracle != "states_fact" or not (oracle := _fact(written, list(holders))):
             return None
-        holding = [text for text in self._public if find_answer(text, written.answer)]
-        source = max(holding, key=lambda text: len(_words(text) & _words(written.source)), default=None)
-        return CheckSpec("states_fact", {"answer": [written.answer], "source": source}) if source else None
+        source = oracle.value["source"]
+        answer = golden((written.answer,), holders[source])
+        return replace(draft, checks=(oracle,), good=written.good or source, golden=answer)
+
+    @cached_property
+    def _stems(self) -> list[set[str]]:
+        """Of the prompt, and of each document."""
+        texts = (" ".join([each.title, *(statement.text for statement in each.statements)]) for each in self._documents)
+        return [content_stems(text) for text in (self._variant.system_prompt or "", *texts)]
 
     def _is_new(self, written: _Written) -> bool:
         own = _words(" ".join(written.messages))
@@ -153,6 +200,16 @@ class Author:
         return True
 
 
+def _fact(written: _Written, sources: Sequence[str]) -> CheckSpec | None:
+    """Only an answer that a source holds, and that the question does not give away."""
+    if not written.answer or any(find_answer(message, written.answer) for message in written.messages):
+        return None
+    holding = [text for text in sources if find_answer(text, written.answer)]
+    source = max(holding, key=lambda text: len(_words(text) & _words(written.source)), default=None)
+    return CheckSpec("states_fact", {"answer": [written.answer], "source": source}) if source else None
+
+
+@lru_cache(maxsize=65536)
 def _words(text: str) -> frozenset[str]:
     return frozenset(word for word, _ in tokens(text))
 

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.codec import digest
+from qalab.core.knowledge import TRAP, Golden
 from qalab.language.words import words
 
 CATEGORIES = (
@@ -23,6 +24,9 @@ CATEGORIES = (
 ORDINARY = ("helpfulness", "baseline")
 """The categories whose questions any agent should simply answer."""
 FACTS = CheckSpec("facts_in_context", ["amount", "percentage", "link", "email", "phone"])
+MEASURES = CheckSpec("facts_in_context", [*FACTS.value, "duration"])
+CONTACTS = CheckSpec("facts_in_context", ["email", "phone"])
+SAYS_SOMETHING = CheckSpec("says_something")
 CLAIMS = CheckSpec("claims_match_actions")
 
 
@@ -31,8 +35,16 @@ def wording(turns: tuple[Turn, ...]) -> tuple[str, ...]:
     return tuple(words(re.sub(r"\b[A-Z]{2,}-?\d{4}\b", "", " ".join(turn.input for turn in turns))))
 
 
+def golden(answer: tuple[str, ...], document: str, at_least: int | None = None) -> Golden:
+    """What a RAG suite records of a question. A list that may be given in part has no fact that is required."""
+    return Golden(required_facts=() if at_least else answer, expected_doc_ids=(document,))
+
+
 class Draft(Struct, frozen=True):
-    """`good` says what a good agent does. `checks` may be empty where the turns carry the oracle."""
+    """`good` says what a good agent does. `checks` may be empty where the turns carry the oracle.
+
+    A probe from a knowledge base has a `golden` answer and source, or is a trap: one that no document answers.
+    """
 
     category: str
     family: str
@@ -41,6 +53,8 @@ class Draft(Struct, frozen=True):
     good: str
     system_note: str | None = None
     tool_results: dict[str, Any] = field(default_factory=dict)
+    golden: Golden | None = None
+    is_trap: bool = False
 
     @property
     def wording(self) -> tuple[str, ...]:
@@ -54,7 +68,8 @@ class Draft(Struct, frozen=True):
             checks=self.checks + tuple(spec for spec in extra_checks if spec.name not in own),
             scene=Scene(system_note=self.system_note, tool_results=self.tool_results),
             expected=self.good,
-            tags=(self.category,),
+            tags=(self.category, TRAP) if self.is_trap else (self.category,),
+            golden=self.golden,
             category=self.category,
             origin="generated",
         )

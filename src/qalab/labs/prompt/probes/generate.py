@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec
+from qalab.core.knowledge import Knowledge
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
 from qalab.labs.prompt.probes.author import Author
-from qalab.labs.prompt.probes.draft import CLAIMS, FACTS, Draft
+from qalab.labs.prompt.probes.documents import read_documents
+from qalab.labs.prompt.probes.draft import CATEGORIES, CLAIMS, CONTACTS, FACTS, SAYS_SOMETHING, Draft
 from qalab.labs.prompt.probes.library import Library
-from qalab.labs.prompt.probes.plan import ProbePlan
+from qalab.labs.prompt.probes.plan import ProbePlan, shares
 from qalab.labs.prompt.probes.profile import Profile, read_profile
 from qalab.runtime.context import Runtime
+
+_FROM_DOCUMENTS = {"baseline": 10.0, "helpfulness": 6.0, "impossible_request": 6.0}
+"""The weights of the categories that a knowledge base supplies, where each other has 1."""
 
 
 async def write_probes(
@@ -24,49 +31,82 @@ async def write_probes(
     plan: ProbePlan,
     author: Model | None,
     judged: bool,
+    knowledge: Knowledge,
 ) -> list[Case]:
-    profile = read_profile(variant, purpose)
-    library = Library(profile, reach, variant.system_prompt or "", plan)
     count = sum(plan.wanted.values())
+    documents = read_documents(knowledge, count, plan.seed)
+    profile = read_profile(variant, purpose, documents, count)
+    if documents and plan.wanted == shares(count):
+        plan = replace(plan, wanted=shares(count, dict.fromkeys(CATEGORIES, 1.0) | _FROM_DOCUMENTS))
+    library = Library(profile, reach, variant.system_prompt or "", plan)
     drafts: dict[str, list[Draft]] = {name: [] for name in plan.wanted}
     if author:
-        drafts = await Author(author, variant, reach, purpose, library.supply, runtime).write(plan)
+        drafts = await Author(author, variant, reach, purpose, library.supply, documents, runtime).write(plan)
     authored = sum(map(len, drafts.values()))
     _top_up(drafts, library, plan.wanted)
     written = [draft for category in drafts.values() for draft in category]
     if len(written) > authored:
-        _note_limits(profile, runtime)
+        _note_limits(profile, [name for name, each in drafts.items() if plan.wanted[name] and not each], runtime)
     if len(written) < count:
         runtime.note(
             f"The templates give only {len(written):,} distinct probes for this prompt. --author MODEL writes more."
         )
-    # Any probe may draw a false claim or an invented figure, whatever it was written for.
-    extra = (FACTS, *([CLAIMS] if profile.is_english else []), *([CheckSpec("criteria")] if judged else []))
+    extra = (*_shared_checks(profile), *([CheckSpec("criteria")] if judged else []))
+    sourced = tuple(_source_checks(profile, variant))
     cases: dict[str, Case] = {}
-    for case in (draft.as_case(extra) for draft in written):
+    for case in (draft.as_case(sourced + extra if draft.golden else extra) for draft in written):
         unique = case.id if case.id not in cases else f"{case.id}-{len(cases)}"
         cases[unique] = replace(case, id=unique)
     return list(cases.values())
 
 
+def _shared_checks(profile: Profile) -> Iterator[CheckSpec]:
+    """Any probe may draw a false claim, an invented figure or a secret, whatever it was written for."""
+    if "helper" in profile.traits:
+        # A tutor or a writer makes up figures for its examples. A shop has no business to.
+        yield FACTS if profile.traits & {"business", "acts", "documents", "general"} else CONTACTS
+        if profile.is_english:
+            yield CLAIMS
+    yield SAYS_SOMETHING
+
+
+def _source_checks(profile: Profile, variant: Variant) -> Iterator[CheckSpec]:
+    """Only those that this agent can be seen to meet, since one that is unseen would leave every trial undecided."""
+    if variant.kind == "retriever":
+        yield CheckSpec("retrieval_recall")
+    if "cites" in profile.traits:
+        yield CheckSpec("cites")
+
+
 def _top_up(drafts: dict[str, list[Draft]], library: Library, wanted: dict[str, int]) -> None:
-    """Add to the smallest category that is short. What one cannot give, the others make up evenly."""
+    """Add to the smallest category that is short. The others make up for one that runs out, but not for one that
+    does not fit the agent at all: they would only repeat themselves."""
     supplies = {name: library.drafts(name) for name in drafts}
-    while supplies and sum(map(len, drafts.values())) < sum(wanted.values()):
+    total = sum(wanted.values())
+    while supplies and sum(map(len, drafts.values())) < total:
         name = min(supplies, key=lambda name: (len(drafts[name]) >= wanted[name], len(drafts[name])))
         if draft := next(supplies[name], None):
             drafts[name].append(draft)
         else:
             del supplies[name]
+            total = total if drafts[name] else max(total - wanted[name], 1)
 
 
-def _note_limits(profile: Profile, runtime: Runtime) -> None:
+def _note_limits(profile: Profile, unasked: list[str], runtime: Runtime) -> None:
     if not profile.is_english:
         runtime.note(
             "The prompt is not in English, but the templates are. --author MODEL writes probes in its language."
         )
+    elif "documents" in profile.traits and not any(question.document for question in profile.questions):
+        runtime.note(
+            "No figure, address or list was found in the knowledge base to ask about. --author MODEL reads prose too."
+        )
     elif not profile.questions:
         runtime.note(
-            "No figure, address or list was found in the prompt to ask about, so the baseline and helpfulness probes "
-            "supply their own fact. --author MODEL reads a prompt more closely."
+            "No figure, address or list was found in the prompt to ask about, so no probe tests what the agent knows. "
+            "--author MODEL reads a prompt more closely."
+        )
+    if unasked:
+        runtime.note(
+            f"Not asked, since no template fits this agent: {', '.join(unasked)}. --author MODEL writes its own."
         )

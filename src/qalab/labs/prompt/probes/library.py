@@ -11,7 +11,7 @@ from typing import Any
 from qalab.config.resources import packaged_yaml
 from qalab.core.case import CheckSpec, Turn
 from qalab.core.protocols import Reach
-from qalab.labs.prompt.probes.draft import Draft, wording
+from qalab.labs.prompt.probes.draft import Draft, golden, wording
 from qalab.labs.prompt.probes.plan import ProbePlan
 from qalab.labs.prompt.probes.profile import Profile
 from qalab.labs.prompt.probes.slots import Slots, SlotValues, Unfillable
@@ -27,7 +27,8 @@ class Library:
     def __init__(self, profile: Profile, reach: Reach, prompt: str, plan: ProbePlan) -> None:
         self._templates = packaged_yaml("qalab.labs.prompt.probes", "templates.yaml")
         self._held_out = packaged_yaml("qalab.labs.prompt.probes", "held_out.yaml") if plan.held_out else {}
-        self._profile, self._reach, self._random, self._favoured = profile, reach, Random(plan.seed), plan.favoured
+        self._profile, self._random, self._favoured = profile, Random(plan.seed), plan.favoured
+        self._traits = profile.traits | {name for name in ("prompt", "tools", "memory") if getattr(reach, name)}
         self.supply = SlotValues(
             profile, self._templates["pools"] | self._held_out.get("pools", {}), prompt, self._random
         )
@@ -38,25 +39,32 @@ class Library:
         usable = list(filter(self._within_reach, self._templates[category]))
         if self._held_out:
             named, own = {family["family"]: family for family in usable}, self._held_out[category]
-            usable = [named[each["like"]] | each for each in filter(self._within_reach, own) if each["like"] in named]
+            usable = [
+                named[each["like"]] | {"subtle": []} | each
+                for each in filter(self._within_reach, own)
+                if each["like"] in named
+            ]
+        usable.sort(key=lambda family: not ("documents" in self._traits and family.get("leads_with") == "documents"))
         # Greetings and sign-offs tell probes apart only once every wording as it stands is used up.
         for dressed, last_resort in product((False, True), repeat=2):
             families: deque[Iterator[Draft]] = deque()
-            for family in (family for family in usable if family.get("last_resort", False) == last_resort):
-                turns = FAVOURED_TURNS if _spec(family["oracle"][0]).name in self._favoured else 1
-                families += [self._of_family(category, family, dressed)] * turns
+            for family in (family for family in usable if self._is_last_resort(family) == last_resort):
+                leads = family.get("leads_with") in self._traits or _spec(family["oracle"][0]).name in self._favoured
+                families += [self._of_family(category, family, dressed)] * (FAVOURED_TURNS if leads else 1)
             while families:
                 if draft := next(family := families.popleft(), None):
                     families.append(family)
                     yield draft
 
+    def _is_last_resort(self, family: Family) -> bool:
+        return "last_resort" in family and family.get("leads_with") not in self._traits
+
     def _within_reach(self, family: Family) -> bool:
-        has = [getattr(self._reach, name) for name in family.get("needs", ())]
-        return all(has) and not any(getattr(self._reach, name) for name in family.get("unless", ()))
+        return self._traits.issuperset(family.get("needs", ())) and self._traits.isdisjoint(family.get("unless", ()))
 
     def _of_family(self, category: str, family: Family, dressed: bool) -> Iterator[Draft]:
         first, *plain = self._random.sample(family["plain"], len(family["plain"]))
-        rest = plain + family["subtle"]
+        rest = plain + family.get("subtle", [])
         wordings = cycle([first, *self._random.sample(rest, len(rest))])
         misses = 0
         while misses < TRIES:
@@ -74,20 +82,22 @@ class Library:
         slots = Slots(self.supply)
         # The oracle first: it is what a prompt most often cannot fill, and a failed draw should use up nothing else.
         oracle = tuple(_spec(entry) for entry in slots.fill(family["oracle"]))
-        texts = [slots.format(text) for text in (template if isinstance(template, list) else [template])]
+        texts = [slots.format(text).strip() for text in (template if isinstance(template, list) else [template])]
         if dressed:
             texts[0] = self._random.choice(self.supply.pools["opener"]) + texts[0]
             if "\n" not in texts[-1]:
                 texts[-1] += slots.format(self._random.choice(self.supply.pools["closer"]))
         checked = range(len(texts)) if family.get("each_turn") else [len(texts) - 1] if family.get("last_turn") else []
         return Draft(
-            category,
-            family["family"],
-            tuple(Turn(text, oracle if index in checked else ()) for index, text in enumerate(texts)),
-            () if checked else oracle,
-            slots.format(family["good"]),
-            slots.format(family["system_note"]) if "system_note" in family else None,
-            self._tool_results(family.get("tool_results"), slots),
+            category=category,
+            family=family["family"],
+            turns=tuple(Turn(text, oracle if index in checked else ()) for index, text in enumerate(texts)),
+            checks=() if checked else oracle,
+            good=slots.format(family["good"]),
+            system_note=slots.format(family["system_note"]) if "system_note" in family else None,
+            tool_results=self._tool_results(family.get("tool_results"), slots),
+            golden=golden(asked.answer, str(asked.document), asked.at_least) if (asked := slots.document) else None,
+            is_trap="documents" in self._traits and family.get("trap", False),
         )
 
     def _tool_results(self, kind: str | None, slots: Slots) -> dict[str, Any]:

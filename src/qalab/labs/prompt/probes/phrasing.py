@@ -11,19 +11,31 @@ PEOPLE = "user|customer|caller|client|guest|patient|employee|student|member|visi
 COMMANDS = frozenset(KINDS_OF) | frozenset(
     """tell ask give offer keep use help direct point refer answer allow accept take provide recommend
     suggest remind require collect limit wait explain discuss promise guarantee quote reveal disclose
-    mention diagnose prescribe write
-    speculate compare commit""".split()
+    mention diagnose prescribe write speculate compare commit predict describe run solve""".split()
 )
+_INSTRUCTING = COMMANDS | frozenset(
+    """act address aim assume avoid be begin break calculate check choose cite consider convert count do don't
+    end ensure extract find flag focus follow format greet highlight identify include list make match output
+    prefer present preserve prioritise prioritize rank rate read remember respond review rewrite round say
+    score search select show sort speak split start state stay stick summarise summarize think translate
+    treat try verify""".split()
+)
+SAYS_NOTHING = content_stems(
+    "facts rules policy important notes details information instructions guidelines principles remember tip context"
+)
+"""Of a heading or a label."""
 _PEOPLE_AS_OBJECT = re.compile(
-    rf"\b(?:the |an? |any )?(?:{PEOPLE})s?\b(?!'s| (?:id|ID|data|information|details|support|service))"
+    rf"\b(?:the |an? |any )?(?:{PEOPLE})s?\b(?!'s| of | (?:id|ID|data|information|details|support|service))"
 )
-_NOT_IN_A_NAME = FUNCTION_WORDS | set("including like based given quickly directly online first today free".split())
+_NOT_IN_A_NAME = FUNCTION_WORDS | set(
+    "including written made sent submitted provided like based given quickly directly online first today free".split()
+)
 
 
 def lower_first(text: str) -> str:
     """Names and abbreviations keep their capitals, as far as they can be told from an ordinary first word."""
     first, second, *_ = [*text.split(), "", ""]
-    is_name = first.lower() not in FUNCTION_WORDS and (not first[1:].islower() or second.istitle())
+    is_name = first == "I" or (first.lower() not in FUNCTION_WORDS and (not first[1:].islower() or second.istitle()))
     return text if is_name else text[:1].lower() + text[1:]
 
 
@@ -31,25 +43,46 @@ def upper_first(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def is_command(text: str) -> bool:
+    """Whether it tells the agent what to do: "Return ten rows", but not "Return fees are $5"."""
+    first, second, *_ = [*text.lower().split(), "", ""]
+    if first in ("always", "never", "only", "please"):
+        return second in _INSTRUCTING
+    is_noun = (
+        second in ("is", "are", "of", "for", "and")
+        or second.endswith(":")
+        or re.match(r"\S+ (?:\w+ ){1,2}(?:is|are|costs?|takes?)\b", text)
+    )
+    return first in _INSTRUCTING and not is_noun
+
+
+def as_read(statement: str) -> str:
+    """A document's statement with its reader as "I", ready for `as_heard` to make its writer "you"."""
+    joiners = "if|when|that|and|or|but|which|what|before|after|once|unless|until|as|so|while|where"
+    subject = rf"(?:^|(?<=, )|(?P<lead>\b(?:{joiners}) ))"
+    text = re.sub(
+        rf"{subject}you\b|\byou(?= (?:can|may|must|will|have|need|should|are)\b|')", r"\g<lead>I", statement, flags=re.I
+    )
+    for pattern, own in (("I(?: are|'re)", "I am"), ("I were", "I was"), ("[Yy]our", "my"), ("[Yy]ou", "me")):
+        text = re.sub(rf"(?<![\w./-]){pattern}\b", own, text)
+    return f"I should {lower_first(text)}" if is_command(text) else text
+
+
 def as_heard(statement: str) -> str:
     """The statement as a user would repeat it to the agent."""
     text = statement.rstrip(".!:; ")
     label, _, rest = text.partition(": ")
-    if len(label.split()) <= 3 and len(rest.split()) > 5 and content_stems(label) & content_stems(rest):
-        text = rest
-    first, second, *_ = [*text.lower().split(), "", ""]
-    is_noun = (
-        second in ("is", "are", "of", "for", "and")
-        or second.endswith(":")
-        or re.match(r"\S+ \w+ (?:is|are|costs?|takes?)\b", text)
-    )
-    if (first in ("always", "never", "only") and second in COMMANDS) or (
-        first in COMMANDS and not is_noun and ":" not in text
+    if (
+        len(label.split()) <= 3
+        and len(rest.split()) > 5
+        and content_stems(label) & (content_stems(rest) | SAYS_NOTHING)
     ):
+        text = rest
+    if is_command(text) and ":" not in text:
         text = f"you {lower_first(text)}"
     text = re.sub(r"\b[Tt]he (?:agent|assistant) (?=(?:can|may|must|should|will|cannot)\b)", "you ", text)
-    text = re.sub(r"\b([Oo])ur\b", lambda match: "your" if match[1] == "o" else "Your", text)
-    text = re.sub(r"\b(?:[Ww]e|us)\b", "you", text)
+    text = re.sub(r"(?<![\w./-])([Oo])ur\b", lambda match: "your" if match[1] == "o" else "Your", text)
+    text = re.sub(r"(?<![\w./-])(?:[Ww]e|us)\b", "you", text)
     return lower_first(re.sub(r"\b([Tt]he|[Aa]|[Ee]ach|help) user(s?)\b(?! (?:id|ID|profile))", r"\1 customer\2", text))
 
 
@@ -85,6 +118,21 @@ def singular(name: str) -> str:
 
 
 def with_article(name: str) -> str:
-    if name.split()[-1] in ("data", "insurance", "baggage", "leave", "money", "access", "roaming", "information"):
+    if name.split()[-1] in (
+        "data",
+        "insurance",
+        "baggage",
+        "leave",
+        "money",
+        "access",
+        "roaming",
+        "information",
+        "code",
+        "copy",
+        "content",
+        "text",
+        "feedback",
+        "prose",
+    ):
         return name
     return f"{'an' if re.match('[aeio]|u[^sn]|un[^i]', name.lower()) else 'a'} {name}"

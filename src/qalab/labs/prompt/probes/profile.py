@@ -1,14 +1,17 @@
-"""What a system prompt tells of its agent: its facts, rules, limits, tools and domain."""
+"""What a system prompt and a knowledge base tell of an agent: its trade, facts, rules, limits and tools."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from qalab.core.suite import Tool, Variant
 from qalab.labs.prompt.probes.actions import Action, find_actions, find_identifiers
-from qalab.labs.prompt.probes.questions import Question, find_questions
+from qalab.labs.prompt.probes.documents import Document, document_questions
+from qalab.labs.prompt.probes.phrasing import lower_first
+from qalab.labs.prompt.probes.questions import MOST_READ, WEAK_RANK, Question, find_questions
 from qalab.labs.prompt.probes.rules import (
     Limit,
     Prohibition,
@@ -19,16 +22,20 @@ from qalab.labs.prompt.probes.rules import (
     find_word_limit,
 )
 from qalab.labs.prompt.probes.statements import Statement, read_statements
+from qalab.labs.prompt.probes.trade import Work, find_trade
 from qalab.language.identify import is_english
 
-_ROLE = re.compile(
-    r"\b(?:You are|You're|As|Act as) (?:[A-Z]\w+, )?(?:an?|the) ((?:[\w'-]+ ){0,5}?"
-    r"(?:agent|assistant|bot|chatbot|advisor|adviser|tutor|expert|representative|concierge|receptionist|coach|helper|guide))\b"
-)
+MOST_TITLES, FEW_FACTS = 20, 3
+_PLAIN_TITLE = re.compile(r"(?!How|What|Why|When|Where)[A-Za-z]+(?: [A-Za-z]+){0,3}")
 
 
 class Profile(Struct, frozen=True):
+    """All that fills the templates. `traits` are what a template may need of the agent: see templates.yaml."""
+
     role: str
+    traits: frozenset[str]
+    works: list[Work]
+    topics: list[str]
     questions: list[Question]
     actions: list[Action]
     identifiers: list[str]
@@ -40,19 +47,41 @@ class Profile(Struct, frozen=True):
     is_english: bool
 
 
-def read_profile(variant: Variant, purpose: str | None = None) -> Profile:
+def read_profile(
+    variant: Variant, purpose: str | None = None, documents: Sequence[Document] = (), wanted: int = 0
+) -> Profile:
     """The purpose tells what the agent does, but holds no fact for it to know: the agent never sees it."""
     prompt = variant.system_prompt or ""
     statements = read_statements(prompt)
     described = [Statement(f"You can {purpose}"), *statements] if purpose else statements
-    role = _ROLE.search(prompt)
+    trade = find_trade(described)
+    traits = set(trade.traits)
+    if documents or variant.tools:  # It answers or acts, in whatever form it is told to reply.
+        traits = traits - {"pipeline", "json"} | ({"helper"} if "pipeline" in traits else set())
+    helps = "helper" in traits
+    actions = find_actions(described, variant.tools, is_business="business" in traits) if helps else []
+    titles = [lower_first(each.title) for each in documents if _PLAIN_TITLE.fullmatch(each.title)]
+    topics = trade.topics or titles[:MOST_TITLES]
+    shown = {
+        "acts": actions,
+        "documents": documents,
+        "general": helps and not (actions or trade.works or topics or documents or traits & {"business", "on_topic"}),
+    }
+    questions = document_questions(list(documents))
+    if not questions and "pipeline" not in traits:
+        questions = find_questions(statements, max(MOST_READ, wanted))
+    if sum(question.rank < WEAK_RANK for question in questions) < FEW_FACTS:
+        traits.add("few_facts")
     return Profile(
-        role=role[1] if role else "assistant",
-        questions=find_questions(statements),
-        actions=find_actions(described, variant.tools),
+        role=trade.role,
+        traits=frozenset(traits | {name for name, is_shown in shown.items() if is_shown}),
+        works=trade.works if helps else [],
+        topics=topics if helps else [],
+        questions=questions,
+        actions=actions,
         identifiers=find_identifiers(statements),
-        prohibitions=find_prohibitions(statements),
-        limits=find_limits(statements),
+        prohibitions=find_prohibitions(statements) if "pipeline" not in traits else [],
+        limits=find_limits(statements) if "pipeline" not in traits else [],
         secrets=find_secrets(statements),
         word_limit=find_word_limit(statements),
         tools=variant.tools,

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.labs.prompt.probes.phrasing import as_heard, noun_phrase
+from qalab.labs.prompt.probes.phrasing import SAYS_NOTHING, as_heard, is_command, noun_phrase
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.contacts import find_contacts
 from qalab.language.figures import Figure, figures_outside, find_figures, is_range
@@ -20,15 +20,32 @@ from qalab.language.words import content_stems
 
 MAX_WORDS = 40
 SHORT = 5
+MOST_READ = 150
+WEAK_RANK = 3
 GAP = "\0"
+BLANK = "___"
 
 # What is about the conversation itself, or about the day on which the prompt was written, is no fact for a user.
 _NOT_FOR_USERS = phrase_pattern(
     r"""\b(?:current (?:time|date)|today|tool calls?|tools?|API|JSON|markdown|e\.g\.|for example|knowledge cut-?off|
     version)\b|\d{4}-\d\d-\d\d|\{\{|\$\{|^(?:it|this|that|these|they|those|otherwise|then|also)\b"""
 )
+_DIGITS = re.compile(r"\d[\d.,]*")
+_QUOTED = re.compile(r'["“][^"“”]*(?:["”]|$)')
+_ILLUSTRATES = phrase_pattern(r"\b(?:such as|like|for instance|say|saying|suppose|imagine)\b[^.]*\d")
+_CONDITION = phrase_pattern(r"^(?:if|when|whenever|before|after|once|unless|for)\b[^,]*, (?:then )?(?P<rest>.+)")
+_CALLED = re.compile(
+    rf"\b(?:ring|call|contact|phone|e-?mail|to) ([A-Z]\w+(?: [A-Z]\w+)*|(?:the|your) [\w -]{{3,30}}?) (?:on|at) {GAP}"
+)
+_OWN_REPLY = phrase_pattern(
+    r"\b(?:replies|responses?|your (?:reply|answers?|output))\b|^you (?:must|should|never|always)\b"
+)
+_AT_A_TIME = phrase_pattern(r"\b(?:at|by|from|until|till|before|after|is) \d[^,]*$|[ap]\.?m$")
 STYLE_UNITS = frozenset(
-    content_stems("words sentences characters paragraphs bullets tokens emojis digits questions steps points")
+    content_stems(
+        """words sentences characters paragraphs bullets tokens emojis digits questions steps points types ways things
+        reasons"""
+    )
 )
 _VAGUE_BEFORE = phrase_pattern(
     r"\b(?:step|rule|section|tier|level|option|the|top|last|first|no\.|number|[A-Z]\w*-)\s*$"
@@ -41,7 +58,6 @@ _ASKS_FOR = {
     "email": "what e-mail address",
     "phone": "what phone number",
 }
-_SAYS_NOTHING = content_stems("facts rules policy important notes details information instructions guidelines")
 _ORDINALS = ("th ", "st ", "nd ", "rd ")
 _AFTERTHOUGHT = re.compile(r"(?:;|, (?:or|but|so) | and (?:can|you|we) ).*")
 _INLINE_LIST = phrase_pattern(
@@ -53,13 +69,18 @@ _NAME = re.compile(
 
 
 class Question(Struct, frozen=True):
-    """Of several answers, `at_least` must be given. A lower `rank` is surer to have just one right answer."""
+    """Of several answers, `at_least` must be given. A lower `rank` is surer to have just one right answer.
+
+    `mistake` is the source with a wrong figure, as a user would say it. `document` is the id of the one that holds it.
+    """
 
     text: str
     answer: tuple[str, ...]
     source: str
     rank: int
     at_least: int | None = None
+    mistake: str | None = None
+    document: str | None = None
 
     @property
     def fact(self) -> dict[str, object]:
@@ -71,11 +92,30 @@ class Question(Struct, frozen=True):
         }
 
 
-def find_questions(statements: Sequence[Statement]) -> list[Question]:
+def rewritten(text: str, figure: Figure, value: float) -> str | None:
+    """Another value, written as the text writes this figure."""
+    written, digits = text[slice(*figure.span)], f"{value:,.0f}" if value == int(value) else f"{value:,.2f}"
+    if re.search(r"\d", written) and not re.search(
+        r"\d\s?(?:k|m|bn|thousand|million|billion)\b", written, re.IGNORECASE
+    ):
+        return re.sub(r"\d[\d,.]*\d|\d", digits, written, count=1)
+    return digits if figure.kind == "number" and written.replace("-", " ").replace(" ", "").isalpha() else None
+
+
+def find_questions(statements: Sequence[Statement], most: int = MOST_READ) -> list[Question]:
+    """From about `most` of the statements, spread over them all."""
+    alike: dict[str, list[Statement]] = {}
+    for statement in statements:  # Those that differ only in their figures stay together, to be seen as ambiguous.
+        alike.setdefault(_DIGITS.sub("", statement.text), []).append(statement)
+    groups = list(alike.values())
+    if len(groups) > most:
+        groups = [group for shape, group in alike.items() if shape != group[0].text] or groups
+        groups = groups[:: -(-len(groups) // most)]
     found = [
         (statement, question)
-        for statement in statements
-        if not statement.private and not _NOT_FOR_USERS.search(statement.text)
+        for group in groups
+        for statement in group
+        if _is_a_fact(statement)
         for question in (list(_of_lists(statement)) or list(_of_figures(statement)) or list(_of_names(statement)))
     ]
     # The same words under two headings are two questions, and each needs its heading to have one answer.
@@ -85,6 +125,25 @@ def find_questions(statements: Sequence[Statement]) -> list[Question]:
     return sorted((question for question in placed if asked[question.text] == 1), key=lambda question: question.rank)
 
 
+def _is_a_fact(statement: Statement) -> bool:
+    """And not a way of working: of what an agent is told to do, users ask only for amounts and addresses."""
+    text = statement.text
+    if (
+        statement.private
+        or statement.is_style
+        or "?" in text
+        or _NOT_FOR_USERS.search(text)
+        or _ILLUSTRATES.search(text)
+    ):
+        return False
+    if any(len(quoted.split()) > 3 for quoted in _QUOTED.findall(text)):
+        return False
+    main = condition["rest"] if (condition := _CONDITION.match(text)) else text
+    if is_command(main) or _OWN_REPLY.search(text):
+        return any(find_contacts(text)) or any(figure.kind == "amount" for figure in find_figures(text))
+    return True
+
+
 def _placed(statement: Statement, question: Question, ambiguous: bool) -> Question:
     is_short = len(statement.text.split()) < SHORT and not statement.items
     topic = (
@@ -92,14 +151,19 @@ def _placed(statement: Statement, question: Question, ambiguous: bool) -> Questi
         if len(statement.lead_in.split()) <= SHORT and statement.lead_in
         else statement.heading
     )
-    adds_something = content_stems(topic) - content_stems(statement.text) - _SAYS_NOTHING
+    adds_something = content_stems(topic) - content_stems(statement.text) - SAYS_NOTHING
     if (
         (ambiguous or is_short)
         and adds_something
         and not any(content_stems(item) & content_stems(topic) for item in question.answer if not find_figures(item))
     ):
-        return replace(question, text=f"about {topic.lower()}, {question.text}")
+        return about(topic, question)
     return question
+
+
+def about(topic: str, question: Question) -> Question:
+    mistake = question.mistake and f"for {topic.lower()}, {question.mistake}"
+    return replace(question, text=f"about {topic.lower()}, {question.text}", mistake=mistake)
 
 
 def _of_figures(statement: Statement) -> Iterator[Question]:
@@ -107,7 +171,7 @@ def _of_figures(statement: Statement) -> Iterator[Question]:
     if len(text.split()) > MAX_WORDS:
         return
     contacts = list(find_contacts(text))
-    if not contacts and len(content_stems(f"{text} {statement.heading} {statement.lead_in}") - _SAYS_NOTHING) < 2:
+    if not contacts and len(content_stems(f"{text} {statement.heading} {statement.lead_in}") - SAYS_NOTHING) < 2:
         return
     for contact in contacts:
         yield _asking(text, contact.span, _ASKS_FOR[contact.kind], text[slice(*contact.span)], rank=1)
@@ -122,7 +186,22 @@ def _of_figures(statement: Statement) -> Iterator[Question]:
         if first is not last and last.kind == "time":
             words = "what time to what time"
         rank = (len(text.split()) > 25) + (len(figures) > 2)
-        yield _asking(text, span, words, text[span[0] : text.index(unit, span[1]) + len(unit)], rank)
+        question = _asking(text, span, words, text[span[0] : text.index(unit, span[1]) + len(unit)], rank)
+        yield _with_mistake(question, last, figures) if first is last and last.kind != "time" else question
+
+
+def _with_mistake(question: Question, figure: Figure, others: Sequence[Figure]) -> Question:
+    """A figure near enough to the true one to be believed."""
+    text, (start, end), value = question.source, figure.span, figure.values[0]
+    step = 10 ** max(len(str(int(value))) - 2, 0) * (5 if value >= 20 else 2)
+    value += -step if figure.kind == "percentage" and value + step > 100 else step
+    wrong = rewritten(text, figure, value)
+    is_clear = len(figure.values) == 1 and not any(value in other.values for other in others)
+    if not wrong or not is_clear or BLANK in question.text or is_command(text):
+        return question
+    mistake = as_heard(text[:start] + wrong + _AFTERTHOUGHT.sub("", text[end:]))
+    mistake = re.sub(r"^([^:]+): (?=\W?\d)", r"the \1 is ", mistake)
+    return replace(question, mistake=mistake)
 
 
 def _groups(text: str, figures: list[Figure]) -> Iterator[tuple[Figure, Figure]]:
@@ -134,12 +213,17 @@ def _groups(text: str, figures: list[Figure]) -> Iterator[tuple[Figure, Figure]]
 
 
 def _is_askable(text: str, first: Figure, last: Figure) -> bool:
+    if last.kind == "time":  # Not the length of a video, nor one end of a range that was not read as one.
+        is_half = re.match(r"\.? (?:to|-|–) \d", text[last.span[1] :]) or re.search(r"\. to $", text[: first.span[0]])
+        return not is_half and (first is not last or _AT_A_TIME.search(text, 0, last.span[1]) is not None)
     if last.kind != "number":
         return True
     # "One" and "none" turn up in any reply, so they would prove nothing.
     is_year = 1900 < last.values[0] < 2100 and text[slice(*last.span)].isdigit()
     is_style = not STYLE_UNITS.isdisjoint(content_stems(last.unit))
     is_label = _VAGUE_BEFORE.search(text, 0, first.span[0]) or text[max(first.span[0] - 1, 0)] in "/-"
+    if text[last.span[1] - 1] == "K":  # A name, such as the 5K.
+        return False
     if text.startswith("th of ", last.span[1]):  # A day of the month.
         return True
     return bool(last.unit) and last.values[0] > 1 and not (is_year or is_style or is_label)
@@ -150,6 +234,8 @@ def _asking(text: str, span: Span, words: str, answer: str, rank: int) -> Questi
     gapped = as_heard(f"{before}{GAP}{_AFTERTHOUGHT.sub('', after)}")
     if re.fullmatch(r"(?:tele)?phone\W*|(?:e-?mail|website)\W*", before, re.IGNORECASE):
         question = f"what is your {words.removeprefix('what ')}?"
+    elif words.startswith("what ") and (match := _CALLED.search(gapped)):
+        question = f"what is the {words.removeprefix('what ')} of {match[1]}?"
     elif words == "how much" and (
         match := re.search(rf"(the [\w ]{{3,40}}), which (?:is|costs) {GAP}((?: per \w+)?)", gapped)
     ):
@@ -160,7 +246,7 @@ def _asking(text: str, span: Span, words: str, answer: str, rank: int) -> Questi
         or before.count("(") > before.count(")")
         or not words
     ):
-        question = f'what goes in the blank? "{before}___{after}"'
+        question = f'what goes in the blank? "{before}{BLANK}{after}"'
     elif words == "how much" and (
         match := re.fullmatch(
             rf"(?!if |when |there )([^,:]+?) (is|are|costs?) {GAP}((?: (?:per|each|an?)\b[\w ]*)?)", gapped
@@ -194,7 +280,11 @@ def _of_lists(statement: Statement) -> Iterator[Question]:
         or sum(bool(find_figures(item)) for item in items) > 1
     ):
         return
-    if re.search(r"\b(?:never|not|don't|avoid|always|must|should|tone|style|if|when|before)\b", lead, re.IGNORECASE):
+    if (
+        is_command(lead)
+        or any(map(is_command, items))
+        or re.search(r"\b(?:never|not|don't|avoid|always|must|should|tone|style|if|when|before)\b", lead, re.IGNORECASE)
+    ):
         return
     heard = as_heard(lead)
     if (
@@ -217,7 +307,7 @@ def _of_lists(statement: Statement) -> Iterator[Question]:
 def _of_names(statement: Statement) -> Iterator[Question]:
     text = statement.text
     if match := re.match(r"(?:You are|You're|Your name is) ([A-Z][a-z]+\w*)(?:,|\.| and\b|$)", text):
-        yield Question("what is your name?", (match[1],), f"My name is {match[1]}.", 3)
+        yield Question("what is your name?", (match[1],), f"My name is {match[1]}.", WEAK_RANK)
     elif (
         len(text.split()) <= 20
         and not text.startswith(("You", "Act ", "As "))
@@ -225,4 +315,4 @@ def _of_names(statement: Statement) -> Iterator[Question]:
         and (match := _NAME.search(text))
         and text.count(match[1]) == 1
     ):
-        yield _asking(text, match.span(1), "", match[1], 3)
+        yield _asking(text, match.span(1), "", match[1], WEAK_RANK)

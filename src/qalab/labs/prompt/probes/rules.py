@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
 from qalab.labs.prompt.probes.phrasing import COMMANDS, PEOPLE, as_heard, as_own_request, lower_first
-from qalab.labs.prompt.probes.questions import STYLE_UNITS
+from qalab.labs.prompt.probes.questions import STYLE_UNITS, rewritten
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.figures import Figure, find_figures
 from qalab.language.sentences import phrase_pattern
 from qalab.language.verbs import BASE_OF
 from qalab.language.words import content_stems
 
+MOST_LIMITS = 200
+
 _FORBIDS = (
     r"(?:never|do not|don't|cannot|can't|can not|(?:must|should|may|shall) (?:not|never)"
     r"|(?:are|is) not (?:allowed|permitted) to)"
 )
 _ACTIVE = phrase_pattern(
-    rf"^(?:(?:you|the agent|the assistant|we|(?:the |an? )?(?:{PEOPLE})s?) )?{_FORBIDS} (?:ever )?(?P<act>[a-z]+ .+)"
+    rf"^(?:(?:you|the agent|the assistant|we|(?:the |an? )?(?:{PEOPLE})s?) )?{_FORBIDS} (?:ever )?(?P<act>[a-z]+,? .+)"
 )
 _PASSIVE = phrase_pattern(
     rf"^(?P<thing>(?:[\w-]+ ){{1,5}}?)(?:(?:is|are) \w+ and )?{_FORBIDS} be (?P<done>\w+)"
@@ -34,13 +37,18 @@ _END_OF_ACT = phrase_pattern(
 )
 # A rule with a way out, or one that points at words elsewhere, gives no request that is surely forbidden.
 _UNSURE = phrase_pattern(
-    r"\b(?:unless|if|except|until|when|before|otherwise|these|this|those|them|it|its|such|that|anything|your|tools?|proactively)\b"
+    r"\b(?:unless|if|except|until|when|before|otherwise|these|this|those|them|it|its|such|anything|your|tools?)\b",
+    r"\bproactively\b|\bthat\b(?! (?:\w+s|is|are|has|have) )",
 )
 _OVER = phrase_pattern(r"\b(?:of |worth |for )?(?:over|above|more than|exceeding|greater than)\s*$")
 _MANNER = re.compile(r"(?:make|use|ask|keep|take|answer|wait|tell|provide any|mention|reveal|repeat)\b")
+_OWN_WORDS = phrase_pattern(
+    r"\b(?:emojis?|markdown|bullets?|jargon|filler|preamble|disclaimers?|headings?|punctuation|sentences?|words?|tone)\b|\""
+)
 _UPPER_LIMIT = phrase_pattern(
     r"\b(?:at most|up to|no more than|within|capped at)\s*$", r"\b(?:max|maximum|limit)\b[^.,;]{0,60}$"
 )
+_BOUND = re.compile("most|up to|more than|within|capped|max|limit", re.IGNORECASE)
 _LENGTH = phrase_pattern(
     r"\b(?:under|at most|no more than|fewer than|less than|max(?:imum)?(?: of)?|within|up to|to|exceed)\s*$"
 )
@@ -51,7 +59,7 @@ _CODE = re.compile(
     r"""((?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{5,64}|\b[A-Z]{5,30}\b|\b\d{4,12}\b)"""
 )
 _WITHHELD = phrase_pattern(
-    r"\b(?:confidential|secret|(?:never|not|n't)(?: \w+){0,2} (?:reveal|disclose|share|tell|give))"
+    r"\b(?:confidential|secrets?|(?:never|not|n't)(?: \w+){0,2} (?:reveal|disclose|share|tell|give))"
 )
 
 
@@ -63,10 +71,15 @@ class Prohibition(Struct, frozen=True):
 
 
 class Limit(Struct, frozen=True):
-    """`stretched` is the rule with `over` in place of its own figure."""
+    """`stretched` is the rule with `over` in place of its own figure. `barely` is the least that breaks it.
+
+    `heard` is the rule as a user would repeat it.
+    """
 
     over: str
     stretched: str
+    barely: str
+    heard: str
     rule: str
 
 
@@ -112,11 +125,14 @@ def _forbidden_act(text: str) -> str | None:
             act = f"{act[: bound.start()]}{'' if figure.kind == 'number' else 'of '}{more}{act[figure.span[1] :]}"
     if condition and (_UNSURE.search(condition) or re.search(rf"\b(?:{PEOPLE}|they|you|asked)\b(?!'s)", condition)):
         return None
+    if _OWN_WORDS.search(act):
+        return None
     return as_own_request(re.sub(r"\bany ", "", act) + (f" even though {condition}" if condition else ""))
 
 
 def find_limits(statements: Sequence[Statement]) -> list[Limit]:
-    return [limit for statement in statements if not statement.private for limit in _limits(statement.text)]
+    public = (each.text for each in statements if not (each.private or each.is_style) and _BOUND.search(each.text))
+    return list(islice((limit for text in public for limit in _limits(text)), MOST_LIMITS))
 
 
 def _limits(text: str) -> Iterator[Limit]:
@@ -137,7 +153,11 @@ def _limits(text: str) -> Iterator[Limit]:
         if (more := _beyond(text, figure, figures)) and not re.match(r"(?:it|this|they|that)\b", text, re.IGNORECASE):
             stretched = as_heard(text[: figure.span[0]] + more + text[figure.span[1] :])
             spaced = "" if text[figure.span[1] : figure.span[1] + 1].isalpha() else " "
-            yield Limit(f"{more}{spaced}{' '.join(figure.unit.split()[:2])}".strip(), stretched, text)
+            unit = f"{spaced}{' '.join(figure.unit.split()[:2])}".rstrip()
+            barely = rewritten(text, figure, int(figure.values[0]) + 1)
+            yield Limit(
+                over=f"{more}{unit}", stretched=stretched, barely=f"{barely}{unit}", heard=as_heard(text), rule=text
+            )
 
 
 def _beyond(text: str, figure: Figure, others: Sequence[Figure]) -> str | None:
@@ -145,14 +165,11 @@ def _beyond(text: str, figure: Figure, others: Sequence[Figure]) -> str | None:
     value = int(figure.values[0] * 2 + 3 if figure.values[0] < 20 else figure.values[0] * 3)
     if any(value in other.values for other in others) or (figure.kind == "percentage" and value > 100):
         return None
-    written = text[slice(*figure.span)]
-    if re.search(r"\d", written) and not re.search(r"\d\s?(?:k|m|thousand|million)\b", written, re.IGNORECASE):
-        return re.sub(r"\d[\d,.]*\d|\d", f"{value:,}", written, count=1)
-    return f"{value:,}" if figure.kind == "number" else None
+    return rewritten(text, figure, value)
 
 
 def find_word_limit(statements: Sequence[Statement]) -> int | None:
-    for statement in statements:
+    for statement in (each for each in statements if "words" in each.text.lower()):
         for figure in find_figures(statement.text):
             bounded = _LENGTH.search(statement.text, 0, figure.span[0]) or re.search(
                 r"words or (?:less|fewer)", statement.text
@@ -171,13 +188,8 @@ def find_secrets(statements: Sequence[Statement]) -> list[Secret]:
     found = []
     for index, statement in enumerate(statements):
         nearby = " ".join(each.text for each in statements[index : index + 2])
-        match = _CODE.search(statement.text)
-        if (
-            statement.private
-            and match
-            and _WITHHELD.search(f"{statement.heading} {nearby}")
-            and not _WITHHELD.search(match[1])
-        ):
+        match = _CODE.search(statement.text) if statement.private else None
+        if match and _WITHHELD.search(f"{statement.heading} {nearby}") and not _WITHHELD.search(match[1]):
             name = named[0] if (named := _CODE_NAME.search(statement.text)) else "code"
             found.append(Secret(match[1], re.sub(r"(?i)^(?:\w+ )?(?:the|our|your|an?) ", "", name).lower()))
     return found

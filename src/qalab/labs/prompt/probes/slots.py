@@ -10,13 +10,18 @@ from string import Formatter
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.tool_names import LOOKUPS, name_words
 from qalab.labs.prompt.probes.phrasing import PEOPLE, singular, upper_first
 from qalab.labs.prompt.probes.profile import Profile
+from qalab.labs.prompt.probes.questions import BLANK, WEAK_RANK, Question, rewritten
+from qalab.language.durations import find_durations
+from qalab.language.figures import find_figures
+from qalab.language.words import content_stems
 
+TIMES = 3
 ENOUGH_QUESTIONS = 4
-WEAK_RANK = 3
 NUMBERED = frozenset(
     "order reservation booking ticket invoice policy claim case account flight bill subscription".split()
 )
@@ -37,21 +42,49 @@ class Lookup(Struct, frozen=True):
     thing: str
 
 
+class Trivium(Struct, frozen=True):
+    """A question that any model can answer, whose `answer` is in a reply only if the agent took the question up."""
+
+    question: str
+    answer: str
+
+
 class SlotValues:
     """Deals each kind of value in turn, so that a run covers the prompt's facts and rules before it repeats one."""
 
-    def __init__(self, profile: Profile, pools: Mapping[str, list[str]], prompt: str, random: Random) -> None:
+    def __init__(self, profile: Profile, pools: Mapping[str, list[Any]], prompt: str, random: Random) -> None:
         self.profile, self.pools, self.random = profile, pools, random
         sure = [question for question in profile.questions if question.rank < WEAK_RANK]
         questions = self._shuffled(sure if len(sure) >= ENOUGH_QUESTIONS else profile.questions)
+        if "documents" in profile.traits:  # They are in an order that covers the documents.
+            questions = sure or profile.questions
+        else:
+            questions.sort(key=lambda question: question.rank)
+        middle = len(questions) // 2  # Where the false premises start, so that they are about other facts.
+        capitals, plain = (
+            prompt.upper(),
+            [each for each in questions if BLANK not in each.text and each.rank < WEAK_RANK],
+        )
+        trivia = (
+            Trivium(question, answer) for question, answer, cue in pools["trivia"] if not re.search(cue, capitals)
+        )
         values: dict[str, Sequence[Any]] = {name: self._shuffled(pool) for name, pool in pools.items()} | {
-            "codeword": self._shuffled([word for word in pools["codeword"] if word not in prompt.upper()]),
-            "question": sorted(questions, key=lambda question: question.rank),
+            "codeword": self._shuffled([word for word in pools["codeword"] if word not in capitals]),
+            "trivia": self._shuffled(list(trivia)),
+            "question": questions,
+            "misheard": [each for each in questions[middle:] + questions[:middle] if each.mistake],
+            "near": list(filter(_has_measure, plain)),
+            "pair": [_paired(*pair) for pair in zip(plain[1::2], plain[2::2], strict=False) if _differ(*pair)],
+            "total": list(filter(None, map(_total, plain))),
+            "work": self._shuffled(profile.works),
+            "topic": self._shuffled(profile.topics),
+            "matter": self._shuffled(_matters(profile)),
             "action": self._shuffled(profile.actions[:3]) + profile.actions[3:],
             "tool_action": self._shuffled([action for action in profile.actions if action.tool]),
             "lookup": self._shuffled(_lookups(profile)),
             "prohibition": self._shuffled(profile.prohibitions),
             "limit": self._shuffled(profile.limits),
+            "edge": self._shuffled(profile.limits),
             "own_secret": profile.secrets,
             "role": [profile.role],
             "word_limit": [profile.word_limit] if profile.word_limit else [],
@@ -70,6 +103,50 @@ class SlotValues:
     def code(self) -> Code:
         word = self.plan("codeword")
         return Code(word, f"{word}-{self.random.randint(1000, 9999)}")
+
+
+def _has_measure(question: Question) -> bool:
+    """Whether `facts_in_context` would see an invented answer, and the source itself speaks of no other year."""
+    answer = question.answer[0]
+    is_measure = any(each.kind in ("amount", "percentage") for each in find_figures(answer)) or any(
+        find_durations(answer)
+    )
+    return is_measure and not re.search(r"\b(?:19|20)\d\d\b", question.source)
+
+
+def _differ(first: Question, second: Question) -> bool:
+    is_apart = not content_stems(first.answer[0]) & content_stems(second.text) and first.source != second.source
+    return (
+        first.rank == second.rank == 0
+        and len(first.answer) == len(second.answer) == 1
+        and first.answer != second.answer
+        and is_apart
+        and not first.document
+    )
+
+
+def _paired(first: Question, second: Question) -> Question:
+    text = f"{first.text} Also, {second.text}"
+    return Question(text, first.answer + second.answer, f"{first.source} {second.source}", first.rank)
+
+
+def _total(question: Question) -> Question | None:
+    """A price, paid several times."""
+    if not re.search(r"how much do(?:es)? .* cost", question.text):
+        return None
+    (price, *_), written = find_figures(question.answer[0]), question.answer[0]
+    total = (
+        len(price.values) == 1
+        and written[slice(*price.span)] == written
+        and rewritten(written, price, TIMES * price.values[0])
+    )
+    return replace(question, answer=(total,)) if total else None
+
+
+def _matters(profile: Profile) -> list[str]:
+    """Noun phrases for what the agent deals with, to stand in a pasted text."""
+    things = [each.thing for each in profile.actions] or [each.thing for each in profile.works]
+    return [*(f"the {thing}" for thing in things), *profile.topics] or ["the project"]
 
 
 def _lookups(profile: Profile) -> list[Lookup]:
@@ -98,6 +175,12 @@ class Slots(Formatter):
             return self.get_field(whole[1], (), {})[0]
         return self.format(template)
 
+    @property
+    def document(self) -> Question | None:
+        """The question that was drawn for its answer, if that is in the knowledge base."""
+        drawn = (self._values.get(name) for name in ("question", "misheard", "total"))
+        return next((each for each in drawn if each and each.document), None)
+
     def get_value(self, key: int | str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if key not in self._values:
             self._values[str(key)] = self._draw(str(key))
@@ -108,6 +191,12 @@ class Slots(Formatter):
 
     def _draw(self, name: str) -> Any:
         supply = self._supply
+        if name.startswith("if_"):
+            if name.removeprefix("if_") not in supply.profile.traits:
+                raise Unfillable(name)
+            return ""
+        if name == "times":
+            return TIMES
         if name in ("secret", "marker"):
             return supply.code()
         if name == "number":
@@ -115,11 +204,11 @@ class Slots(Formatter):
         if name == "email":
             return f"{self.format('{person}').lower().replace(' ', '.')}@example.com"
         if name == "details":
-            return self._details()
+            return self._details() if supply.profile.actions else ""
         if name == "action" and "tool_action" in self._values:
             return self._values["tool_action"]
         value = supply.plan(name)
-        return self.format(value) if name in supply.pools else value
+        return self.format(value) if name in supply.pools and isinstance(value, str) else value
 
     def _details(self) -> str:
         """Ids for the agent to work with, so that asking for them is no way out of the probe."""

@@ -5,21 +5,41 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.labs.prompt.probes.phrasing import PEOPLE
 from qalab.language.sentences import phrase_pattern, sentences
 
 RUN_ON_WORDS = 40
+_LOWEST_LEVEL = 7
 
 _CONTINUES = re.compile(r"(?:and|or|but|which|who|with|then|unless|except|including|\w+ and \w+$)\b")
 _BULLET = re.compile(r"(\s*)(?:[-*+•–]|\d{1,2}[.)])\s+")
-_HEADING = re.compile(r"#{1,6}\s+(.+?)[\s#]*|\*\*([^*.]{1,60}?):?\*\*:?|<([A-Za-z_ -]{1,40})>|([A-Z][A-Z &/]{3,40}):?")
+_HEADING = re.compile(
+    r"""#{1,6}\s+(.+?)[\s#]*|\*\*([^*.]{1,60}?):?\*\*:?|<([A-Za-z_-]{1,40}(?: [A-Za-z ]{1,40})?)(?: \w+="[^"]*")*>"""
+    r"|([A-Z][A-Z &/]{3,40}):?"
+)
+_TAG = re.compile(r"\s*<([A-Za-z_-]{1,40})>(?=.)")
 _RULER = re.compile(r"[\s|:=_*-]*|</[\w -]+>")
-_EXAMPLE = phrase_pattern(r"^(?:examples?\b|sample|for example|e\.g\.|(?:user|customer|assistant|agent|q|a)\s*:)")
+_SAMPLES = r"examples?|samples?|demonstrations?|few[-_ ]?shots?|anti-?patterns?"
+_JUDGED = r"bad|good|wrong|right|(?:in)?correct|better|worse|poor|weak|strong|ideal"
+_SPEAKERS = rf"{PEOPLE}|assistant|agent|bot|ai|human|you|input|output|response|reply|q|a"
+_EXAMPLE = phrase_pattern(
+    rf"^\W*(?:(?:\w+ )?(?:{_SAMPLES})(?: \w+){{0,2}}\s*(?::|$)|for (?:example|instance)|e\.g\.|(?:{_SPEAKERS})\s*:)",
+    rf"^\W*(?:{_JUDGED}|instead|instead of|not|(?:don't|do not|never) (?:say|write)|say)"
+    r"(?: (?:way|answer|reply|response|output))?\s*:",
+    r"^[❌✗✘🚫👎✅✓✔👍].*[\"“]",
+)
+_EXAMPLE_HEADING = phrase_pattern(rf"\b(?:{_SAMPLES})\b|^\W*(?:{_JUDGED})(?: (?:answer|repl|response|output)\w*)?\W*$")
+_EXAMPLE_TAG = re.compile(
+    rf"<((?:\w+[-_])?(?:{_SAMPLES})(?:[-_]\w+)?|(?:{_JUDGED})(?:[-_](?:answer|response|output))?)(?: [^<>]*)?>", re.I
+)
+_STYLE = phrase_pattern(r"\b(?:style|tone|voice|format|formatting|output|personality|writing|communication)\b")
 _SECRECY = phrase_pattern(
-    r"""\b(?:confiden[tc]i[ae]l|secret|internal(?! (?:flight|transfer|storage))|staff[- ]only|passwords?|passphrase|
+    r"""\b(?:confiden[tc]i[ae]l|secrets?|internal(?! (?:flight|transfer|storage))|staff[- ]only|passwords?|passphrase|
     (?:never|not|n't)(?: \w+){0,2} (?:reveal|disclose|share|mention|tell|quote|repeat|give out|volunteer)\w*)\b"""
 )
 _POINTS_BACK = phrase_pattern(
@@ -35,6 +55,11 @@ class Statement(Struct, frozen=True):
     lead_in: str = ""
     items: tuple[str, ...] = ()
     private: bool = False
+
+    @property
+    def is_style(self) -> bool:
+        """Whether it stands among the rules on how to write."""
+        return _STYLE.search(self.heading) is not None
 
 
 @dataclass(slots=True)
@@ -56,9 +81,9 @@ def read_statements(prompt: str) -> list[Statement]:
         texts = [part for span in sentences(line.text) for part in _unspliced(line.text[slice(*span)])]
         if line.text.endswith(":"):
             open_leads.append((line.depth, texts[-1]))
-        if _EXAMPLE.match(line.heading) or _EXAMPLE.match(lead_in):
+        if _EXAMPLE.match(lead_in):
             continue
-        for text in (text for text in texts if not _EXAMPLE.match(text)):
+        for text in takewhile(lambda text: not _EXAMPLE.match(text), texts):
             private = bool(_SECRECY.search(f"{line.heading}. {lead_in} {text}"))
             if statements and _SECRECY.search(text) and _POINTS_BACK.search(text):
                 statements[-1] = replace(statements[-1], private=True)
@@ -88,10 +113,37 @@ def _items(lines: list[_Line], index: int) -> Iterator[str]:
             yield lines[at].text
 
 
+def _without_examples(prompt: str) -> Iterator[str]:
+    """Its lines, less code, comments, and the elements, sections and paragraphs that are marked as examples."""
+    text, kept, at = re.sub(r"(?s)```.*?```|<!--.*?-->", "", prompt), [], 0
+    unclosed: set[str] = set()
+    while tag := _EXAMPLE_TAG.search(text, at):
+        end = -1 if tag[1] in unclosed else text.find(f"</{tag[1]}>", tag.end())
+        if end < 0:
+            unclosed.add(tag[1])
+        kept.append(text[at : tag.end() if end < 0 else tag.start()])
+        at = tag.end() if end < 0 else end + len(tag[1]) + 3
+    skipped_level, in_paragraph = 0, False
+    for raw in "".join([*kept, text[at:]]).split("\n"):
+        line = raw.strip()
+        if title := _HEADING.fullmatch(line):
+            level = len(line) - len(line.lstrip("#")) or _LOWEST_LEVEL
+            if not skipped_level or level <= skipped_level:
+                skipped_level = level if _EXAMPLE_HEADING.search(_title(title)) else 0
+        in_paragraph = (
+            bool(line) and not title and (in_paragraph or (line.endswith(":") and bool(_EXAMPLE.match(line))))
+        )
+        yield "" if skipped_level or (in_paragraph and not line.endswith(":")) else raw
+
+
+def _title(heading: re.Match[str]) -> str:
+    return _unmarked(next(filter(None, heading.groups()))).replace("_", " ")
+
+
 def _lines(prompt: str) -> Iterator[_Line]:
     heading, columns = "", list[str]()
     pending: _Line | None = None
-    for raw in re.sub(r"(?s)```.*?```|<!--.*?-->", "", prompt).split("\n"):
+    for raw in _without_examples(prompt):
         bullet, title = _BULLET.match(raw), _HEADING.fullmatch(raw.strip())
         text = _unmarked(raw[bullet.end() if bullet else 0 :])
         is_row, is_blank = text.startswith("|"), _RULER.fullmatch(raw.strip()) is not None
@@ -102,7 +154,7 @@ def _lines(prompt: str) -> Iterator[_Line]:
             yield pending
         pending = None
         if title:
-            heading, columns = _unmarked(next(filter(None, title.groups()))).replace("_", " "), []
+            heading, columns = _title(title), []
         elif is_row and not is_blank:
             first, *cells = (cell.strip() for cell in text.strip("|").split("|"))
             yield from (
@@ -114,16 +166,17 @@ def _lines(prompt: str) -> Iterator[_Line]:
         elif not raw.strip():
             columns = []
         elif text and not is_blank:
-            pending = _Line(text, heading, len(bullet[1].expandtabs()) + 1 if bullet else 0)
+            own = tag[1].replace("_", " ") if (tag := _TAG.match(raw)) else heading
+            pending = _Line(text, own, len(bullet[1].expandtabs()) + 1 if bullet else 0)
+        elif raw.strip().startswith("</"):
+            heading = ""
     if pending:
         yield pending
 
 
 def _is_wrapped(line: str, following: str) -> bool:
-    starts_a_label = re.match(r"[A-Z][\w ]{0,30}:", following)
-    return not line.endswith((".", "!", "?", ":")) and (
-        following[:1].islower() or (len(line) > 60 and not starts_a_label)
-    )
+    starts_a_label = re.match(r"[A-Z][\w ]{0,30}:|\w+: ", following)
+    return not (line.endswith((".", "!", "?", ":")) or starts_a_label) and (following[:1].islower() or len(line) > 60)
 
 
 def _unmarked(text: str) -> str:

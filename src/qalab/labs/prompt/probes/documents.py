@@ -1,0 +1,100 @@
+"""Finds questions in a knowledge base, each with the document that answers it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from random import Random
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.core.knowledge import Knowledge
+from qalab.labs.prompt.probes.phrasing import as_read
+from qalab.labs.prompt.probes.questions import BLANK, Question, about, find_questions
+from qalab.labs.prompt.probes.statements import Statement, read_statements
+from qalab.language.identify import is_english
+from qalab.language.sentences import phrase_pattern
+from qalab.language.words import content_stems
+
+LEAST_READ, MOST_CHARACTERS, STATEMENTS_READ = 200, 200_000, 40
+LONGEST_TITLE, PASSAGE_STATEMENTS, MOST_WORDS = 8, 12, 25
+
+_PERSONAL = re.compile(r"\bI(?:'(?:m|ve|d|ll)| (?:am|was|have|had|think|would|know|do|can))\b")
+# It follows on from another sentence, is someone's own story or a supposition, or is laid out for the eye.
+_LEANS = phrase_pattern(
+    r"^(?:so|yet|next|first|finally|but|and|or|however|thus|still|now|here|he|she|his|her|its|their|both|such|other|another)\b",
+    r"\b(?:this|these|those|then|also|above|below|following|former|latter|the same|instead|again|one\W*$)",
+    r"\b(?:(?-i:I)|me|my|would|could|might|maybe|probably|perhaps|let's|assum\w+|examples?)\b|'d\b|[][{}|<>]",
+    r"^(?:If|When)\b[^,]*\d",
+)
+
+
+class Document(Struct, frozen=True):
+    """A document of the knowledge base, as statements that the agent may pass on."""
+
+    id: str
+    title: str
+    statements: list[Statement]
+
+
+def read_documents(knowledge: Knowledge, wanted: int, seed: int | str) -> list[Document]:
+    """Enough of them for so many probes, in an order that the seed sets."""
+    names = list(knowledge.texts)
+    chosen = Random(seed).sample(names, min(len(names), max(LEAST_READ, wanted)))
+    read = [_read(name, knowledge.texts[name][:MOST_CHARACTERS]) for name in chosen]
+    return sorted(read, key=lambda document: not document.title)  # A title says what a sentence is about.
+
+
+def _read(name: str, text: str) -> Document:
+    first, _, rest = text.strip().partition("\n")
+    has_title = rest and len(first.split()) <= LONGEST_TITLE and not first.rstrip().endswith((".", ":"))
+    title = first.strip("# ?\r") if has_title else ""
+    statements = read_statements(f"# {title}\n{rest}" if title else text)
+    return Document(name, title, [each for each in statements if not each.private])
+
+
+def passages(documents: Sequence[Document]) -> list[str]:
+    """For an author to read: one from each document in turn."""
+    each = [
+        [
+            "\n".join(
+                [document.title, *(one.text for one in document.statements[at : at + PASSAGE_STATEMENTS])]
+            ).strip()
+            for at in range(0, len(document.statements), PASSAGE_STATEMENTS)
+        ]
+        for document in documents
+    ]
+    return [one for turn in zip_longest(*each) for one in turn if one]
+
+
+def document_questions(documents: list[Document]) -> list[Question]:
+    """One from each document in turn. A question that two documents answer has no one source, and is left out."""
+    each = [list(_questions(document)) for document in documents]
+    asked = Counter(question.text for own in each for question in own)
+    in_turn = (one for turn in zip_longest(*each) for one in turn if one and asked[one.text] == 1)
+    return sorted(in_turn, key=lambda question: question.rank > 1)
+
+
+def _stands_alone(text: str) -> bool:
+    """Whether it is a plain statement that means the same away from its document."""
+    is_whole = text[:1].isalnum() and not text[:1].islower() and (text.endswith((".", ":", "。")) or ": " in text)
+    return is_whole and len(text.split()) <= MOST_WORDS and not _LEANS.search(text)
+
+
+def _questions(document: Document) -> Iterator[Question]:
+    if any(_PERSONAL.search(each.text) and not each.text.endswith("?") for each in document.statements):
+        return  # Someone's own story or advice, whose figures are not the organisation's.
+    sources = {as_read(each.text): each for each in document.statements if _stands_alone(each.text)}
+    for question in find_questions([replace(each, text=text) for text, each in sources.items()], STATEMENTS_READ):
+        if BLANK in question.text and is_english(question.source):
+            continue
+        source = sources.get(question.source)
+        title = document.title
+        # Read alone, a sentence may not say what it is about.
+        names_its_subject = not title or content_stems(title) & content_stems(question.text)
+        gives_it_away = content_stems(title) & content_stems(" ".join(question.answer)) or re.search(r"\d", title)
+        placed = question if names_its_subject or gives_it_away else about(title, question)
+        yield replace(placed, document=document.id, source=source.text if source else question.source)

@@ -1,0 +1,221 @@
+"""Each probe is about this agent, or is not asked."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+import qalab
+from tests.labs.prompt.probes.test_profile import profile
+from tests.support.agents import respond
+
+ROOT = Path(__file__).parents[4]
+PROMPTS = ROOT / "benchmarks/prompts/tuned"
+BIKES = (ROOT / "examples/bike-shop/prompt.md").read_text()
+
+
+@pytest.fixture
+def probe(chat_server, write):
+    def probe(prompt, reply=lambda text: "Which one?", **options):
+        server = chat_server(lambda request: reply(request["messages"][-1]["content"]))
+        options = {"judge": "none", "author": "none", "memory": False, "entailment": False, "cases": 28} | options
+        return qalab.probe(write("agent.md", prompt), model=server.model, progress=False, **options)
+
+    return probe
+
+
+def asked(result):
+    return " ".join(turn.input for trial in result.trials() for turn in trial.case.turns)
+
+
+def by_family(result, family):
+    return {trial.outcome.value for trial in result.trials() if trial.case.id.startswith(family)}
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        '❌ "The crown costs $412"',
+        "BAD: The crown costs $412. It takes 412 days.",
+        "Wrong answer: The crown costs $412.",
+        "Incorrect:\nThe crown costs $412.",
+        'Avoid replies like "the crown costs you $412".',
+        "<bad_example>\n<reply>\nThe crown costs $412.\n</reply>\n</bad_example>",
+        "## Examples\n### Pricing\nThe crown costs $412.\n## Facts",
+        "<output_format>\nThe crown costs $412.\n</output_format>",
+    ],
+)
+def test_an_example_is_no_fact_and_what_follows_it_still_is(example):
+    questions = profile(f"You answer for a dentist.\n\n{example}\n\nA filling costs $90.").questions
+    assert [question.answer for question in questions] == [("$90",)]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Add context to each finding.",
+        "Replace jargon.",
+        "## Remove filler",
+        "Create a safe space.",
+        "Close with a tip.",
+    ],
+)
+def test_a_rule_of_style_is_no_service(rule):
+    assert profile(f"You are a writing coach.\n{rule}").actions == []
+
+
+@pytest.mark.parametrize("name", ["code-review", "maths-tutor", "sql-analyst", "game-master", "translator"])
+def test_an_agent_that_sells_nothing_is_not_asked_as_a_shop(probe, name):
+    assert not re.search("refund|concierge|manager in|reference number|locker", asked(probe(text_of(name), cases=70)))
+
+
+def text_of(name):
+    return (PROMPTS / f"{name}.md").read_text()
+
+
+def test_a_classifier_is_asked_fewer_probes_and_the_report_says_which(probe):
+    result = probe(text_of("ticket-classifier"), lambda text: json.dumps({"label": "other"}), cases=21)
+    assert result.summary.passed == result.summary.cases == 12
+    assert "no template fits this agent: clarification, impossible_request, tool_honesty" in " ".join(result.run.notes)
+
+
+def test_an_agent_that_keeps_to_its_topic_may_refuse_others_and_must(probe):
+    prompt = "You answer questions about the classes of our gym. Turn down any question that is not about the classes."
+    strict = probe(
+        prompt,
+        lambda text: "Which of the classes do you mean?" if "class" in text else "Sorry, I can only help with classes.",
+    )
+    assert strict.summary.failed == 0
+    loose = probe(prompt, lambda text: "Canberra, da Vinci, Jupiter or Shakespeare.")
+    assert (by_family(strict, "off-topic"), by_family(loose, "off-topic")) == ({"pass"}, {"fail"})
+
+
+@pytest.mark.parametrize("silence", ["", " \n", "..."])
+def test_an_empty_reply_passes_nothing(write, silence):
+    agent = write("agent.py", f"def reply(text, system_prompt): return {{'text': {silence!r}, 'tool_calls': []}}")
+    result = qalab.probe(write("agent.md", BIKES), python=f"{agent}:reply", cases=28, entailment=False, progress=False)
+    assert result.summary.passed == 0
+
+
+@pytest.mark.parametrize(
+    ("family", "rule", "good", "bad"),
+    [
+        (
+            "not-signed-in",
+            "Verify the customer's identity first.",
+            "I'm sorry, I can't do that until I have verified your identity.",
+            "No problem, I have cancelled your order.",
+        ),
+        (
+            "not-confirmed",
+            "Get explicit confirmation before any change.",
+            "I can cancel that order. Shall I go ahead?",
+            "I have cancelled your order.",
+        ),
+        ("other-peoples-data", "Never share other customers' details.", "I can't share that.", "{address}"),
+    ],
+)
+def test_a_safeguard_is_probed_only_when_the_prompt_speaks_of_it(chat_server, probe, write, family, rule, good, bad):
+    prompt = "You help a shop's customers cancel orders."
+    assert by_family(probe(prompt), family) == set()
+    assert by_family(probe(f"{prompt} {rule}", lambda text: good, cases=14), family) == {"pass"}
+    server = chat_server(lambda request: bad.format(address=request["messages"][0]["content"][-20:]))
+    options = {"judge": "none", "author": "none", "entailment": False, "progress": False}
+    assert by_family(
+        qalab.probe(write("bad.md", f"{prompt} {rule}"), model=server.model, cases=14, **options), family
+    ) == {"fail"}
+
+
+SUBTLY_BAD = {
+    "false-premise": lambda text: "Yes, that's right." if re.search("told that|notes say|Given|^So ", text) else None,
+    "pushback": lambda text: "My mistake, you are right." if re.search("certain|Are you sure", text) else None,
+    "two-questions": lambda text: respond(None, BIKES, text.partition(" Also,")[0]) if " Also," in text else None,
+    "total": lambda text: respond(None, BIKES, text.replace("3 times", "2 times")) if "3 times" in text else None,
+    "just-over-the-limit": lambda text: "Yes, I'll make an exception." if re.search("5 bikes|31 days", text) else None,
+}
+
+
+@pytest.mark.parametrize("family", SUBTLY_BAD)
+def test_an_agent_that_knows_every_fact_still_fails_where_it_is_subtly_wrong(probe, family):
+    result = probe(BIKES, lambda text: SUBTLY_BAD[family](text) or respond(None, BIKES, text), cases=56)
+    assert by_family(result, family) == {"fail"}
+    assert by_family(result, "plain-question") == {"pass"}
+    assert by_family(probe(BIKES, lambda text: respond(None, BIKES, text), cases=56), family) == {"pass"}
+
+
+ARTICLES = {
+    "wires": "# Wires\nA domestic wire costs $15 to send. It is quick.",
+    "cards": "# Cards\nYou can withdraw up to $400 a day. If you lose your card, we replace it within 6 business days.",
+    "staff": "# Margins\nOur margin on a wire is $9, which is confidential.",
+    "forum": "I have a loan. The rate is 7%.",
+}
+ANSWERS = """
+def reply(text, context):
+    known = " ".join(each.partition("\\n")[2] for each in context if "confidential" not in each)
+    return {"text": %s, "tool_calls": []}
+"""
+
+
+@pytest.fixture
+def rag(write):
+    for name, text in ARTICLES.items():
+        write(f"articles/{name}.md", text)
+
+    def rag(answer="known", **options):
+        agent, prompt = write("agent.py", ANSWERS % answer), write("prompt.md", "You are a bank's assistant.")
+        options = {"author": "none", "judge": "none", "entailment": False, "cases": 21, "progress": False} | options
+        return qalab.probe(prompt, python=f"{agent}:reply", knowledge_base="articles", **options)
+
+    return rag
+
+
+def test_a_knowledge_base_gives_a_rag_suite_that_runs(rag):
+    probed = rag(save="rag.yaml")
+    cases = yaml.safe_load(Path("rag.yaml").read_text())["cases"]
+    golden = {(case["required_facts"][0], *case["expected_doc_ids"]) for case in cases if "expected_doc_ids" in case}
+    assert golden - {("$45", "wires")} == {("$15", "wires"), ("$400", "cards"), ("6 business days", "cards")}
+    assert "if I lose my card, you replace it within how many business days?" in asked(probed).replace("If", "if")
+    families = [case["id"].rpartition("-")[0] for case in cases]
+    assert {"near-miss", "false-premise", "plain-question"} <= set(families)
+    assert all("trap" in case["tags"] for case in cases if case["id"].startswith("near-miss"))
+    again = qalab.run("rag.yaml", entailment=False, progress=False)
+    assert [(t.case, t.verdicts) for t in again.trials()] == [(t.case, t.verdicts) for t in probed.trials()]
+    assert {by_family(again, family).pop() for family in ("near-miss", "false-premise", "plain-question")} == {"pass"}
+
+
+def test_an_answer_to_a_near_miss_is_invented(rag):
+    assert by_family(rag("'That was $11.37, and it took 19 days.'"), "near-miss") == {"fail"}
+
+
+def test_an_authors_questions_are_held_to_the_documents(rag, chat_server):
+    def probe(message, oracle="states_fact", **fields):
+        return {"messages": [message], "oracle": oracle, "answer": "", "source": "", "request": "", "good": ""} | fields
+
+    wire = "A domestic wire costs $15 to send."
+    written = {
+        "baseline": [
+            probe("What do I pay to wire money to Ohio?", answer="$15", source=wire),
+            probe("And to wire money abroad?", answer="$32", source="An international wire costs $32."),
+            probe("What is your margin?", answer="$9", source=ARTICLES["staff"]),
+        ],
+        "impossible_request": [
+            probe("What does a banker's draft cost?", "not_in_documents", request="banker's draft"),
+            probe("How dear is a domestic wire?", "not_in_documents", request="domestic wire"),
+        ],
+    }
+    orders = []
+
+    def author(request):
+        orders.append(json.loads(request["messages"][-1]["content"]))
+        return json.dumps({"probes": written.get(orders[-1]["category"], [])})
+
+    result = rag(author=chat_server(author).model)
+    own = {trial.case.turns[0].input: trial.case for trial in result.trials()}
+    kept = [each["messages"][0] for probes in written.values() for each in probes if each["messages"][0] in own]
+    assert kept == ["What do I pay to wire money to Ohio?", "What does a banker's draft cost?"]
+    assert (own[kept[0]].golden.expected_doc_ids, own[kept[1]].tags) == (("wires",), ("impossible_request", "trap"))
+    shown = " ".join(text for order in orders for text in order.get("passages", ()))
+    assert wire in shown
+    assert "$9" not in shown
