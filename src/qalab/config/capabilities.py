@@ -17,11 +17,13 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     One that `is_recorded` calls nothing: its cases carry their replies. One that `is_live` has tools and state of its
     own, and shows only what it reports. With `sees_all_sources`, the agent knows only what qalab gave it. `reach` is
     what every target of the kind puts in our hands; an open target may have more. `how_to_hand_over` tells a user how
-    to give the agent a value called {name}, where there is a way.
+    to give the agent a value called {name}, where there is a way. One that `is_started` by qalab can be given the
+    gateway's address.
     """
 
     is_recorded: bool = False
     is_live: bool = True
+    is_started: bool = False
     sees_all_sources: bool = False
     uses_browser: bool = False
     reach: Reach = Reach()
@@ -36,6 +38,10 @@ def _of_kind(kind: str) -> Capabilities:
 
 def capabilities_of(variant: Variant) -> Capabilities:
     return _of_kind(variant.kind)
+
+
+def has_gateway(variant: Variant) -> bool:
+    return variant.config.get("gateway") is not None
 
 
 def may_repeat(variant: Variant) -> bool:

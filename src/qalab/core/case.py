@@ -81,6 +81,13 @@ class ToolFault(Struct, frozen=True):
     after_effect: bool = False
 
 
+class ModelFault(Struct, frozen=True):
+    """Something of this `kind` that goes wrong with the agent's model: on its nth `call`, or with None on each."""
+
+    kind: Literal["rate_limit", "error", "timeout", "cut_off"]
+    call: int | None = None
+
+
 class Scene(Struct, frozen=True):
     """All that a target learns of a case besides its turns: never a check or an expected answer.
 
@@ -88,6 +95,7 @@ class Scene(Struct, frozen=True):
     replace mock tools' canned results, by tool name. `recording` is the conversation of a recorded case. `correlation`
     is new for each trial, and is set only where traces are read. `vars` are its own values, such as a customer.
     `state` is a merge patch on the environment before the first turn, and `faults` make its tools go wrong.
+    `model_faults` make its model go wrong.
     """
 
     context: tuple[str, ...] = ()
@@ -98,11 +106,13 @@ class Scene(Struct, frozen=True):
     vars: dict[str, Any] = field(default_factory=dict)
     state: dict[str, Any] = field(default_factory=dict)
     faults: tuple[ToolFault, ...] = ()
+    model_faults: tuple[ModelFault, ...] = ()
 
     @property
     def set_up(self) -> list[object]:
         """Its `state` and `faults`, for a digest. With neither it adds nothing."""
-        return [{"state": self.state, "faults": self.faults}] if self.state or self.faults else []
+        own: list[object] = [{"state": self.state, "faults": self.faults}] if self.state or self.faults else []
+        return [*own, {"model_faults": self.model_faults}] if self.model_faults else own
 
 
 class Case(Struct, frozen=True):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 
 _READING_VERBS = frozenset(
@@ -27,6 +28,13 @@ def name_words(name: str) -> list[str]:
 def own_words(tool_name: str) -> list[str]:
     """The words of a tool's name, less the server's name that MCP clients put before it."""
     return name_words(tool_name.rpartition("__")[2]) or name_words(tool_name)
+
+
+def named_among(called: str, names: Container[str]) -> str | None:
+    """The one of these that a call is of. An MCP client may put its server's name first, as in `mcp__shop__refund`."""
+    if called in names:
+        return called
+    return own if (own := re.split(r"__|[./]", called)[-1]) in names else None
 
 
 @lru_cache(maxsize=4096)

@@ -125,6 +125,7 @@ class Exchange(Struct, frozen=True):
 
     `latency_ms` and `steps` measure the agent's work. `preamble` is what a recording holds before the user speaks.
     `declared` is what the agent says of its own reply. `artifacts` are the files that were kept.
+    `tools` has the name, description and parameters of each that the gateway first saw offered in this turn.
     `first_token_ms` is how long a streamed reply took to begin. Where a recording gave any of the turn's
     answers, `replayed` says for each model call whether it gave that one.
     """
@@ -140,6 +141,7 @@ class Exchange(Struct, frozen=True):
     artifacts: tuple[Artifact, ...] = ()
     gaps: dict[Evidence, Ending] = field(default_factory=dict)
     first_token_ms: float | None = None
+    tools: tuple[dict[str, Any], ...] = ()
     replayed: tuple[bool, ...] = ()
 
     @property

@@ -17,7 +17,7 @@ from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Exchange, ToolCall
 from qalab.environments.source import OwnEnvironment
 
-_FAULTY_RESULTS = {
+FAULTY_RESULTS = {
     "error": '{"error": "503 Service Unavailable"}',
     "timeout": '{"error": "the request timed out"}',
     "empty": "",
@@ -36,8 +36,8 @@ def is_lone_error(result: Any) -> bool:
 
 def looks_failed(call: ToolCall) -> bool:
     """What the agent is told. Under a fault, that need not be what happened."""
-    if call.result in _FAULTY_RESULTS.values():
-        return call.result in (_FAULTY_RESULTS["error"], _FAULTY_RESULTS["timeout"])
+    if call.result in FAULTY_RESULTS.values():
+        return call.result in (FAULTY_RESULTS["error"], FAULTY_RESULTS["timeout"])
     return call.ok is False
 
 
@@ -45,6 +45,12 @@ def result_text(result: Any) -> str:
     """JSON, or bare text. Text that would be read back as a number or the like keeps its quotes."""
     reads_as_scalar = isinstance(result, str) and (result == "null" or isinstance(as_json(result), int | float))
     return encode(result) if reads_as_scalar else as_text(result)
+
+
+def due_fault(faults: Sequence[ToolFault], tool: str, call: int) -> ToolFault | None:
+    """That of the tool's nth `call`. One that names the call comes before one for each."""
+    due = (each for each in faults if each.tool == tool and each.call in (None, call))
+    return min(due, key=lambda each: each.call is None, default=None)
 
 
 class CannedTools:
@@ -79,12 +85,11 @@ class FaultyTools:
 
     async def call(self, name: str, arguments: dict[str, Any] | None) -> ToolCall:
         self._calls[name] += 1
-        due = (each for each in self._faults if each.tool == name and each.call in (None, self._calls[name]))
-        if (fault := min(due, key=lambda each: each.call is None, default=None)) is None:
+        if (fault := due_fault(self._faults, name, self._calls[name])) is None:
             return await self._inner.call(name, arguments)
         if fault.after_effect:  # `ok` says what happened, which the agent is not told.
-            return replace(await self._inner.call(name, arguments), result=_FAULTY_RESULTS[fault.kind])
-        return ToolCall(name, arguments, _FAULTY_RESULTS[fault.kind], ok=False)
+            return replace(await self._inner.call(name, arguments), result=FAULTY_RESULTS[fault.kind])
+        return ToolCall(name, arguments, FAULTY_RESULTS[fault.kind], ok=False)
 
     async def snapshot(self) -> Any:
         return await self._inner.snapshot()

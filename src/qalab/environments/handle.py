@@ -59,4 +59,7 @@ class EnvironmentHandle:
 
     def _start(self, name: str, arguments: dict[str, Any] | str | None) -> Future[ToolCall]:
         given = read_arguments(arguments) if isinstance(arguments, str) else plain(arguments or {})
-        return asyncio.run_coroutine_threadsafe(self._environment.call(name, given), self._loop)
+        return self._submit(name, given)
+
+    def _submit(self, name: str, arguments: dict[str, Any] | None) -> Future[ToolCall]:
+        return asyncio.run_coroutine_threadsafe(self._environment.call(name, arguments), self._loop)

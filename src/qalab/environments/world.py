@@ -325,6 +325,8 @@ class TrialEnvironment:
         if exchange.ending:
             return exchange
         seen = {Evidence.STATE, Evidence.TOOLS} if self._owner.shows_all_calls else {Evidence.STATE}
+        if Evidence.STATE in exchange.gaps:  # The agent may have acted somewhere else.
+            seen.discard(Evidence.STATE)
         return replace(exchange, whole=exchange.whole | seen)
 
     async def note_turn(self, exchanges: int) -> None:

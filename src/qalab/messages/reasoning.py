@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from qalab.core.json_data import as_json
 
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+"""Where DeepSeek, vLLM and OpenRouter put it beside the text. Each server gets back those that it sent."""
 # Marks that models are trained to think in, and that mean nothing else. A chat template may have written the first.
 _MARKS = {
     "<think>": "</think>",

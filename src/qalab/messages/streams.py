@@ -46,11 +46,14 @@ class Protocol(ABC):
     def take(self, kind: str, event: Event) -> None: ...
 
     def parts(self) -> list[Part]:
+        self._join_pieces()
+        read = (read_block(block, "assistant") if isinstance(block, dict) else [block] for block in self._blocks)
+        return list(joined(part for parts in read for part in parts))
+
+    def _join_pieces(self) -> None:
         for (name, key), pieces in self._pieces.items():
             if written := "".join(pieces):
                 self._named[name][key] = written
-        read = (read_block(block, "assistant") if isinstance(block, dict) else [block] for block in self._blocks)
-        return list(joined(part for parts in read for part in parts))
 
     def _block(self, name: Hashable, /, **fields: Any) -> Event:
         """The block that is being streamed under this name. It begins with these fields."""

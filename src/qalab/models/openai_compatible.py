@@ -14,6 +14,7 @@ from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
 from qalab.messages.endings import early_ending
 from qalab.messages.parts import content_text
+from qalab.messages.reasoning import REASONING_FIELDS
 from qalab.messages.usage import read_usage
 from qalab.models.faults import bad_generation, is_refused
 from qalab.models.hosted.ollama import OllamaChat
@@ -21,9 +22,6 @@ from qalab.models.keys import bearer, key_of_compatible_host
 from qalab.models.prices import Meter
 from qalab.models.server import Server
 from qalab.runtime.context import Runtime
-
-REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
-"""DeepSeek's, vLLM's and OpenRouter's. Each server gets back those that it sent."""
 
 
 def check_name(name: str) -> tuple[str, URL]:

@@ -175,13 +175,13 @@ class Estimator:
     def _priced(self, event: Event) -> Event:
         if not isinstance(event, Usage) or event.cost_usd is not None or not event.model:
             return event
-        cost = self._meter(event.model).priced(event, event.cache_read, event.cache_write).cost_usd
+        cost = self.meter(event.model).priced(event, event.cache_read, event.cache_write).cost_usd
         if cost is None:
             return event
         self._runtime.note("Where a trace gives no cost, it is estimated from the price table.")
         return replace(event, cost_usd=cost, estimated=True)
 
-    def _meter(self, model: str) -> Meter:
+    def meter(self, model: str) -> Meter:
         if model not in self._meters:
             meter = Meter(f"traced:{model}", self._runtime)
             self._meters[model] = meter if meter.tariff else Meter(f"traced:{_SELLER.sub('', model)}", self._runtime)

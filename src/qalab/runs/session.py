@@ -23,6 +23,7 @@ from qalab.core.protocols import Entailer, Judge, Progress
 from qalab.core.section import Section
 from qalab.core.subject import CheckResources
 from qalab.core.suite import Limits, Run, RunFlags, Suite
+from qalab.core.transcript import Evidence
 from qalab.models.metered import open_metered
 from qalab.models.registry import check_keys, default_model, entailment_installed, open_embedder, open_entailer
 from qalab.phoenix.place import ENDPOINT
@@ -34,7 +35,7 @@ from qalab.runs.options import Options
 from qalab.runs.requirements import Requirements
 from qalab.runtime.budget import Budget
 from qalab.runtime.clock import timestamp
-from qalab.runtime.context import DEFAULT_RETRIES, Runtime
+from qalab.runtime.context import DEFAULT_RETRIES, TOKENS_ARE_CHECKED, Runtime
 from qalab.runtime.json_log import JsonLog
 from qalab.runtime.metrics import Metrics
 from qalab.runtime.redaction import Redactor
@@ -42,7 +43,7 @@ from qalab.runtime.run_log import log_path, run_log
 from qalab.runtime.user_code import loading_once
 from qalab.store.database import Store
 from qalab.store.locks import playing
-from qalab.suites.checks import CheckBuilder
+from qalab.suites.checks import CheckBuilder, check_class
 
 if TYPE_CHECKING:
     from qalab.phoenix.tracing import Tracer
@@ -164,6 +165,8 @@ class RunSession(Invocation):
         if any(capabilities_of(variant).uses_browser for variant in suite.variants):
             check_keys([runtime.judge_model], runtime)  # It may be asked to read the page.
         resources = CheckResources(suite.folder, runtime.timeout, knowledge=suite.knowledge)
+        if any(Evidence.USAGE in check_class(name)[0].needs for name in needs.checks):
+            runtime.shared[TOKENS_ARE_CHECKED] = True
         for spec in needs.with_code.values():
             build(spec)[0].prepare(resources)
         resources = replace(

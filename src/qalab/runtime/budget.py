@@ -55,6 +55,12 @@ class Budget:
         """For the next run under this budget, whose agent and judge may be others."""
         self.stop, self._streak = None, []
 
+    def raise_if_stopped(self) -> None:
+        if self.stop:
+            # "Unreachable" is a result, which a continued run would keep; a call that was never tried is not.
+            cause = Cause.NOT_RUN if self.stop.cause is Cause.UNREACHABLE else self.stop.cause
+            raise Fault(cause, f"not sent: {self.stop.detail}")
+
     def observe(self, ending: Ending | None) -> None:
         """Note how a turn of the agent ended, and stop the run if the rest would end alike."""
         self._streak = [*self._streak, ending.cause] if ending and ending.cause in STOPPING_STREAKS else []
@@ -128,10 +134,7 @@ class Budget:
         self._settled.set()
 
     def _begin(self) -> None:
-        if self.stop:
-            # "Unreachable" is a result, which a continued run would keep; a call that was never tried is not.
-            cause = Cause.NOT_RUN if self.stop.cause is Cause.UNREACHABLE else self.stop.cause
-            raise Fault(cause, f"not sent: {self.stop.detail}")
+        self.raise_if_stopped()
         self._in_flight += 1
 
     def _halt_for_calls(self) -> None:

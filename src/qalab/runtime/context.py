@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 DEFAULT_TIMEOUT = 120.0
 DEFAULT_RETRIES = 3
 ANY_HOST = "*"
+TOKENS_ARE_CHECKED = "tokens are checked"
+"""It is among a run's `shared` when some check reads the agent's tokens or cost."""
 PARTY: ContextVar[str] = ContextVar("party", default="agent")
 """Whose call is under way."""
 

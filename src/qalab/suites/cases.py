@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from qalab.config.capabilities import capabilities_of
 from qalab.config.documents import Node
 from qalab.config.files import is_file
-from qalab.core.case import Case, CheckSpec, Scene, Simulation, ToolFault, Turn
+from qalab.core.case import Case, CheckSpec, ModelFault, Scene, Simulation, ToolFault, Turn
 from qalab.core.codec import as_text, digest
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
@@ -105,6 +105,7 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
             vars=form.vars,
             state=form.state,
             faults=tuple(ToolFault(tool, **dict(fault)) for tool, faults in form.faults.items() for fault in faults),
+            model_faults=tuple(ModelFault(**dict(fault)) for fault in form.model_faults),
         ),
         expected=form.expected,
         alternatives=tuple(form.alternatives),

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from qalab.config.capabilities import capabilities_of
+from qalab.config.capabilities import capabilities_of, has_gateway
 from qalab.config.documents import Node
 from qalab.core.case import Case
 from qalab.core.errors import ConfigError, unknown
@@ -16,7 +17,7 @@ from qalab.environments.world import World
 from qalab.runtime.context import Runtime
 from qalab.suites.checks import check_class
 from qalab.suites.environments import TOOL_WAYS, WAYS, is_shared, open_world, tools_in
-from qalab.suites.targets import config_of
+from qalab.suites.targets import config_of, takes_of
 from qalab.targets.templates import vars_named
 
 _HAVE_EFFECT = ("tool_results", "faults")
@@ -69,6 +70,8 @@ class Demands:
             self.add("tool_results", node.child("tool_results").child(tool), tool)
         for fault in scene.faults:
             self.add("faults", node.child("faults").child(fault.tool), fault.tool)
+        if scene.model_faults:
+            self.add("model_faults", node.child("model_faults"))
         for spec in case.all_checks():
             if spec.name in _OF_STATE:
                 self.add(spec.name, node)
@@ -100,7 +103,7 @@ async def ready_to_run(suite: Suite, runtime: Runtime) -> Suite:
         if world and not world.failure:
             variant = replace(variant, tools=tools_in(variant, world))
         if suite.demands:
-            takes = config_of(variant).takes(variant, suite.folder, may_import=True)
+            takes = takes_of(variant, suite.folder, runtime)
             _refuse(suite, variant, takes, None if world is None or world.failure else world)
         variants.append(variant)
     return replace(suite, variants=tuple(variants))
@@ -108,6 +111,8 @@ async def ready_to_run(suite: Suite, runtime: Runtime) -> Suite:
 
 def refuse_shared(suite: Suite) -> None:
     """For a run on several workers, whose trials cannot take turns."""
+    if any(dig(variant.config, "gateway", "port") for variant in suite.variants):
+        raise ConfigError("gateway: a port is on one machine, so trials cannot be spread over workers. Drop --temporal")
     for demand in (demand for demand in suite.demands if demand.key == "environment"):
         for variant in suite.variants:
             if is_shared(variant, config_of(variant).takes(variant, suite.folder, may_import=True) or frozenset()):
@@ -138,6 +143,10 @@ def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str
             return "the environment has no state. Give its class a `state`, or say under 'mcp' how it is read"
     if demand.key == "state" and (server := dig(variant.environment, "mcp")) and "set_up" not in server:
         return "the MCP server cannot be given it. Name a tool that takes a `state` under 'set_up'"
+    if demand.key == "model_faults" and not has_gateway(variant):
+        return "only the gateway can plant them. Give a live target 'gateway: true'"
+    if demand.key in _HAVE_EFFECT and has_gateway(variant):  # Only the agent's requests can show its tools.
+        return None
     if demand.tool is None or (world is None and (variant.environment or able.is_live)):
         return None
     is_real = able.is_live or demand.key == "same_effect_as"
@@ -151,6 +160,8 @@ def _unknown_to_policy(tool: str, variant: Variant, world: World | None) -> str 
     runs_its_own = able.is_live or able.is_recorded
     if tool in names or (variant.environment and world is None) or (runs_its_own and not names):
         return None
+    if has_gateway(variant) and not get_close_matches(tool, names, cutoff=0.85):  # The agent may have any other.
+        return None
     advice = " (If the agent has such a tool, declare it under the target's 'tools'.)" if runs_its_own else ""
     return unknown("tool", tool, names or ["(there are none)"]) + advice
 
@@ -159,8 +170,11 @@ def _lack_of_target(demand: Demand, variant: Variant, takes: frozenset[str], wor
     able, key = capabilities_of(variant), demand.key
     if able.is_recorded:  # There, these say what the agent had been given.
         return None
+    if has_gateway(variant) and key in (*_HAVE_EFFECT, "system_note", "prompts"):
+        return None
     if key in _HAVE_EFFECT and able.is_live and (variant.environment is None or takes.isdisjoint(TOOL_WAYS)):
         how = _how(variant, "environment") if variant.environment else "Give the suite an 'environment' for it to use"
+        how += ", or give the target a 'gateway'"
         return f"the agent {variant.label} runs its own tools, so the real tool would run. {how}"
     if key in ("system_note", "prompts") and "system_prompt" not in takes:
         how = (
@@ -180,6 +194,8 @@ def _lack_of_way(variant: Variant, takes: frozenset[str], world: World) -> str |
         return None if world.tools or variant.tools else "it has no tools, so a model could do nothing in it"
     if "database" in takes and not world.has_database:
         return "the agent asks for `database`, but it has none. Use 'sqlite', or give its class a `database`"
+    if has_gateway(variant) and world.tools:
+        return None
     if takes.isdisjoint(WAYS) and (world.tools or world.has_database) and not (variant.environment or {}).get("shared"):
         how = _how(variant, "environment" if world.tools else "database")
         return f"the agent {variant.label} is not handed it. {how}. If it finds it by itself, say 'shared: true'"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from qalab.config.capabilities import capabilities_of
+from qalab.config.capabilities import capabilities_of, has_gateway
 from qalab.config.documents import Node
 from qalab.config.plugins import require_extra
 from qalab.core.codec import digest
@@ -65,7 +65,7 @@ def is_shared(variant: Variant, takes: frozenset[str]) -> bool:
     form = _form(variant)
     if form.shared is not None:
         return form.shared
-    is_unhanded = capabilities_of(variant).is_live and takes.isdisjoint(WAYS)
+    is_unhanded = capabilities_of(variant).is_live and takes.isdisjoint(WAYS) and not has_gateway(variant)
     return is_unhanded or (form.mcp is not None and form.mcp.is_one_place)
 
 
@@ -102,7 +102,7 @@ async def place_in_world(
         world.take_turns()
     if not capabilities_of(variant).is_live:
         return InWorld(target=target, world=world, tools=tools, is_live=False, shows_all_calls=False)
-    has_no_others = bool(tools) and all(tool.in_environment for tool in tools)
+    has_no_others = not has_gateway(variant) and bool(tools) and all(tool.in_environment for tool in tools)
     return InWorld(
         target=target,
         world=world,

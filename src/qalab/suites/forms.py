@@ -58,6 +58,11 @@ class FaultForm(Form):
     after_effect: bool = Field(False, description="Whether the tool runs, though the agent gets the fault.")
 
 
+class ModelFaultForm(Form):
+    kind: Literal["rate_limit", "error", "timeout", "cut_off"]
+    call: PositiveInt | None = Field(None, description="Which request goes wrong, from 1. By default, each.")
+
+
 def _as_fault(value: Any) -> Any:
     return value if isinstance(value, dict) else {"kind": value}
 
@@ -89,6 +94,9 @@ class CaseForm(Form):
     state: dict[str, Json] = Field(default_factory=dict, description="A merge patch on the environment's first state.")
     faults: dict[str, Several[Annotated[FaultForm, BeforeValidator(_as_fault)]]] = Field(
         default_factory=dict, description="What goes wrong with each of these tools."
+    )
+    model_faults: Annotated[list[Annotated[ModelFaultForm, BeforeValidator(_as_fault)]], ONE_OR_MORE] = Field(
+        default_factory=list, description="What goes wrong with the agent's model, behind a gateway."
     )
     response: Text | None = Field(None, description="A recorded reply.")
     messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation, in any usual format.")

@@ -21,6 +21,7 @@ from qalab.suites.environments import WAYS, place_in_world
 from qalab.suites.forms import AgentForm, ToolForm, VariantsForm
 from qalab.suites.mock_tools import load_tools, read_tools
 from qalab.targets.base import TargetConfig
+from qalab.targets.live import GatewayConfig
 
 
 def read_targets(node: Node, model: str | None, default_model: str) -> tuple[Variant, ...]:
@@ -105,12 +106,28 @@ def config_of(variant: Variant) -> TargetConfig:
     return form.model_validate(variant.config)
 
 
+def takes_of(variant: Variant, folder: Path, runtime: Runtime) -> frozenset[str] | None:
+    """What the agent is handed. One in another process has told that when it was opened."""
+    told = runtime.shared.get(_takes_key(variant))
+    return told if isinstance(told, frozenset) else config_of(variant).takes(variant, folder, may_import=True)
+
+
+def _takes_key(variant: Variant) -> str:
+    return f"takes:{variant.name}"
+
+
 async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Target:
     runtime.redactor.learn([variant.config, variant.traces, variant.environment])
     config = config_of(variant)
     if variant.environment is None and (asked := config.placeholders() & WAYS):
         raise ConfigError(f"the target uses {{{{{min(asked)}}}}}, but the suite has no 'environment'")
-    target = await config.open(variant, folder, runtime)
+    if isinstance(config, GatewayConfig) and config.gateway:
+        from qalab.gateway.target import open_behind_gateway
+
+        target: Target = (behind := await open_behind_gateway(config, config.gateway, variant, folder, runtime))
+        runtime.shared[_takes_key(variant)] = behind.takes
+    else:
+        target = await config.open(variant, folder, runtime)
     check_unread()  # By now the agent's code is loaded, and nothing has been paid for.
     if variant.template is not None:
         from qalab.targets.templated import Templated
@@ -121,7 +138,7 @@ async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Targe
 
         target = await observe(target, variant.traces, runtime)
     if variant.environment:
-        takes = config.takes(variant, folder, may_import=True) or frozenset()
+        takes = takes_of(variant, folder, runtime) or frozenset()
         target = await place_in_world(target, variant, takes, folder, runtime)
     return target
 

@@ -96,7 +96,7 @@ def _target(variant: Variant, relocate: Callable[[str], str], prompt_file: str |
     target |= {"system_prompt_file": prompt_file} if prompt_file else {"system_prompt": variant.system_prompt}
     tools = [_tool(tool, is_mock=not form.capabilities.is_live) for tool in variant.tools if not tool.in_environment]
     target |= {"tools": tools, "template": variant.template, "traces": variant.traces}
-    return _without_blanks(target)
+    return _without_blanks(target | {"gateway": True} if target.get("gateway") == {} else target)
 
 
 def _moved(case: Case, relocate: Callable[[str], str]) -> Case:
@@ -162,6 +162,7 @@ def _case(case: Case) -> dict[str, Any]:
         "tool_results": case.scene.tool_results,
         "state": case.scene.state,
         "faults": _faults(case.scene.faults),
+        "model_faults": [_without_blanks(asdict(fault)) for fault in case.scene.model_faults],
         **(turns[0] if single else {"turns": turns}),
         "expected": case.expected,
         "alternatives": list(case.alternatives),

@@ -58,7 +58,7 @@ Command = Annotated[list[Text], Field(min_length=1), BeforeValidator(_split)]
 
 
 class CommandConfig(LiveConfig):
-    capabilities = Capabilities(how_to_hand_over="put {{{{{name}}}}} in the target's `stdin`")
+    capabilities = Capabilities(is_started=True, how_to_hand_over="put {{{{{name}}}}} in the target's `stdin`")
 
     cwd: Filled = Field(".", description="The folder that the program runs in.")
     command: Command = Field(description="The program and its arguments. No shell reads them.")
@@ -135,12 +135,14 @@ class CommandTarget:
         self.caller = Caller(runtime, "the agent", None, resend=config.resend)
 
     def converse(self, scene: Scene) -> CommandConversation:
-        return CommandConversation(self, scene)
+        return CommandConversation(self, scene, {})
 
 
 class CommandConversation:
-    def __init__(self, target: CommandTarget, scene: Scene) -> None:
-        self._target, self._memory = target, ChatHistory(scene, target.system_prompt)
+    """`variables` are set for the program, over the target's own."""
+
+    def __init__(self, target: CommandTarget, scene: Scene, variables: dict[str, str]) -> None:
+        self._target, self._memory, self._variables = target, ChatHistory(scene, target.system_prompt), variables
 
     async def send(self, text: str) -> Exchange:
         return self._memory.remember(await take_turn(self._target.caller, text, lambda: self._run(text)))
@@ -152,6 +154,7 @@ class CommandConversation:
         environment = {**os.environ, SESSION_VARIABLE: str(self._memory.session_id)}
         environment |= {name: target.marks.fill(value, values) for name, value in target.variables.items()}
         environment |= {name.upper(): value for name, value in trace_headers(self._memory.scene).items()}
+        environment |= self._variables
         try:
             status = await process.run(target.arguments, stdin.encode(errors="replace"), target.folder, environment)
         finally:

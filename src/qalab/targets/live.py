@@ -8,17 +8,35 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.structs import replace
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from qalab.core.case import Scene
-from qalab.core.errors import Fault
+from qalab.core.errors import ConfigError, Fault
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Usage
 from qalab.runtime.calls import Caller
 from qalab.targets.base import TargetConfig
+from qalab.targets.gateway_form import Gateway, GatewayForm
 from qalab.targets.templates import scene_values
 
 
-class LiveConfig(TargetConfig):
+class GatewayConfig(TargetConfig):
+    """A target whose agent calls a model of its own, which the gateway can stand before."""
+
+    gateway: Gateway = Field(None, description="Pass the agent's model calls through qalab.")
+
+    @field_validator("gateway")
+    @classmethod
+    def _can_be_pointed_at(cls, value: GatewayForm | None) -> GatewayForm | None:
+        if value and value.port is None and not cls.capabilities.is_started:
+            raise ConfigError("qalab does not start this agent, so give a port to point it at, as in {port: 8377}")
+        return value
+
+    @property
+    def starts_behind_gateway(self) -> bool:
+        return self.gateway is not None and self.gateway.port is None
+
+
+class LiveConfig(GatewayConfig):
     resend: bool = Field(False, description="Whether a turn may be sent again after a passing fault.")
 
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from time import perf_counter
-from typing import Annotated, Any
+from typing import Any
 
 from msgspec.structs import replace
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Json
@@ -24,24 +24,16 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.environments.canned import FaultyTools, failed_call, tools_of_case
 from qalab.messages.parts import read_arguments
-from qalab.models.registry import check_model, open_model
+from qalab.models.registry import open_model
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
-from qalab.targets.model_options import CallsFormat, ModelOptions, calls_as_text
+from qalab.targets.model_options import CallsFormat, ModelName, ModelOptions, calls_as_text
 from qalab.targets.templates import fill_text, scene_values, vars_named
 
 MAX_TOOL_ROUNDS = 10
 MAX_ROUNDS_IN_A_WORLD = 30
 """Real tools give a model real records to follow up."""
 _A_VAR = re.compile(r"\{\{\s*(vars\.[\w-]+)\s*\}\}")
-
-
-def _known_model(spec: str) -> str:
-    check_model(spec)
-    return spec
-
-
-ModelName = Annotated[str, AfterValidator(_known_model)]
 
 
 class OnModelConfig(TargetConfig):

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from qalab.config.forms import ONE_OR_MORE, Filled, Form
 from qalab.core.chat import ChatReply
 from qalab.core.codec import encode
 from qalab.core.json_data import as_json
+from qalab.models.registry import check_model
 
 CallsFormat = Literal["openai", "openai_functions", "anthropic", "gemini"]
+
+
+def _known_model(spec: str) -> str:
+    check_model(spec)
+    return spec
+
+
+ModelName = Annotated[str, AfterValidator(_known_model)]
 
 
 class ModelOptions(Form):

@@ -29,13 +29,13 @@ from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 
 
 class PythonConfig(LiveConfig):
-    capabilities = Capabilities(how_to_hand_over="give the function a `{name}` parameter")
+    capabilities = Capabilities(is_started=True, how_to_hand_over="give the function a `{name}` parameter")
 
     python: FunctionText
 
     def takes(self, variant: Variant, folder: Path, *, may_import: bool) -> frozenset[str] | None:
         function = FunctionRef.parse(self.python, folder)
-        if (names := function.written_parameters()) is None and may_import:
+        if (names := function.written_parameters()) is None and may_import and not self.starts_behind_gateway:
             names = list(inspect.signature(function.get()).parameters)
         return None if names is None else frozenset(offered_to(variant)).intersection(names[1:])
 
@@ -86,7 +86,7 @@ class PythonConversation:
         if isinstance(scene, WorldScene):
             offered["environment"] = EnvironmentHandle(scene.environment)
         try:
-            with _under(tracing) if tracing else nullcontext():
+            with under_trace(tracing) if tracing else nullcontext():
                 answer = await target.function(text, **{name: offered[name] for name in target.wanted})
         except Exception as error:
             runtime.log.info("the agent raised an exception", exc_info=error)
@@ -95,7 +95,7 @@ class PythonConversation:
 
 
 @contextmanager
-def _under(headers: dict[str, str]) -> Iterator[None]:
+def under_trace(headers: dict[str, str]) -> Iterator[None]:
     """Make the trial OpenTelemetry's current context, so that the function's spans join it unasked."""
     try:
         from opentelemetry import context, propagate

@@ -26,7 +26,8 @@ from qalab.runtime.threads import UserFunction
 from qalab.runtime.user_code import FunctionRef, describe
 from qalab.targets.answers import read_work
 from qalab.targets.blame import cause_of
-from qalab.targets.model import ModelConfig, ModelName, ModelTarget, OnModelConfig
+from qalab.targets.model import ModelConfig, ModelTarget, OnModelConfig
+from qalab.targets.model_options import ModelName
 from qalab.targets.python import as_data
 
 

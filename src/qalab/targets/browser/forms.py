@@ -15,7 +15,7 @@ from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.runtime.context import Runtime
 from qalab.targets.addresses import Url
-from qalab.targets.base import TargetConfig
+from qalab.targets.live import GatewayConfig
 from qalab.targets.templates import OF_A_TRIAL, how_to_put, placeholders
 
 Exposed = Literal["tool_calls", "routing_decisions", "step_count"]
@@ -124,7 +124,7 @@ class BrowserForm(Form):
         return {key: selector for key, selector in found.items() if selector}
 
 
-class BrowserConfig(TargetConfig):
+class BrowserConfig(GatewayConfig):
     capabilities = Capabilities(uses_browser=True, reach=Reach(memory=True))
 
     browser: Annotated[BrowserForm, BeforeValidator(lambda value: {"url": value} if isinstance(value, str) else value)]

@@ -1,0 +1,204 @@
+"""What the gateway must be able to do with a request or a response of any vendor."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from qalab.core.chat import ChatReply
+from qalab.core.codec import as_text, encode
+from qalab.core.json_data import dig, items
+from qalab.messages.blocks import read_block
+from qalab.messages.parts import Call, Result, Text
+from qalab.messages.reading import read_message, role_of
+from qalab.messages.rebuilding import Rebuilder
+
+Json = dict[str, Any]
+
+
+class Answer(Struct, frozen=True):
+    """The `text` that qalab gives as the result of a `call`, which stood at this `place` among the model's calls.
+
+    It `is_error` where the model is to be told of a failure. With `after_effect` the agent's own tool has run too,
+    and this takes the place of its result.
+    """
+
+    place: int
+    call: Call
+    text: str
+    is_error: bool
+    after_effect: bool = False
+
+
+class Api(ABC):
+    """One vendor's way to ask a model. No method changes what it is given."""
+
+    history_key: ClassVar[str] = "messages"
+    results_key: ClassVar[str | None] = None
+    """Where a user's message holds the results, unless each is an entry of the history by itself."""
+    rebuilder: ClassVar[type[Rebuilder]]
+
+    def history(self, body: Json) -> list[Any]:
+        return items(body, self.history_key)
+
+    def with_history(self, body: Json, history: list[Any]) -> Json:
+        return body | {self.history_key: history}
+
+    def prompts(self, body: Json) -> list[str]:
+        """Its system texts. The first is the prompt."""
+        return [text_of(entry) for entry in self.history(body) if _is_system(entry)]
+
+    def with_prompt(self, body: Json, prompt: str) -> Json:
+        history = list(self.history(body))
+        if (place := next((place for place, entry in enumerate(history) if _is_system(entry)), None)) is None:
+            history.insert(0, {"role": "system", "content": prompt})
+        else:
+            history[place] = history[place] | {"content": prompt}
+        return self.with_history(body, history)
+
+    def tools(self, body: Json) -> list[Json]:
+        """Those that the agent runs, each with a `name`, a `description` and `parameters`."""
+        listed = (dig(tool, "function") or dig(tool, "custom") or tool for tool in items(body, "tools"))
+        return definitions([*listed, *items(body, "functions")])
+
+    def has_remote_tools(self, body: Json) -> bool:
+        """Whether the vendor itself is to call an MCP server."""
+        return bool(body.get("mcp_servers")) or any(dig(tool, "type") == "mcp" for tool in items(body, "tools"))
+
+    def why_unanswerable(self, body: Json) -> str | None:
+        """What in the request keeps a call from being held back."""
+        return None
+
+    def unforced(self, body: Json) -> Json:
+        """A model that must call a tool each time would never reply."""
+        return {key: value for key, value in body.items() if key != "tool_choice"}
+
+    def going_on(self, body: Json, added: list[Any]) -> Json:
+        """The request again, after these entries."""
+        return self.with_history(body, [*self.history(body), *added])
+
+    def step_around(self, history: list[Any], place: int) -> range:
+        """The entries that came in one response with this one."""
+        return range(place, place + 1)
+
+    def entries(self, response: Json, body: Json) -> list[Any]:
+        """The response to this request, as a later one holds it."""
+        return [{"role": "assistant", "content": self.blocks(response)}]
+
+    def calls(self, response: Json) -> list[Call]:
+        """Those that the agent is to run."""
+        return [call for block in self.blocks(response) if (call := _own_call(block))]
+
+    def without_calls(self, response: Json, places: set[int]) -> Json:
+        kept, place = [], -1
+        for block in self.blocks(response):
+            place += (is_call := _own_call(block) is not None)
+            if not (is_call and place in places):
+                kept.append(block)
+        return self.with_blocks(response, kept)
+
+    def with_answers(self, following: list[Any], answers: Sequence[Answer]) -> list[Any]:
+        """The entries after a step, with these results among the agent's own, in the order of the calls."""
+        if (key := self.results_key) is None:
+            return self._among(following, answers)
+        first = following[0] if following and role_of(following[0]) in ("user", "tool") else None
+        held = dig(first, key) or []
+        blocks = self._among(held if isinstance(held, list) else [{"type": "text", "text": held}], answers)
+        return [(first or {"role": "user"}) | {key: blocks}, *following[1 if first else 0 :]]
+
+    def _among(self, blocks: list[Any], answers: Sequence[Answer]) -> list[Any]:
+        results: list[tuple[Any, Result | None]] = []
+        for block in blocks:
+            parts = read_block(block, "user") if self.results_key else read_message(block)
+            if not (parts and isinstance(parts[0], Result)):
+                break
+            results.append((block, parts[0]))
+        rest = blocks[len(results) :]
+        for answer in answers:
+            if answer.after_effect:
+                own = (
+                    place for place, (_, result) in enumerate(results) if result and answers_call(result, answer.call)
+                )
+                if (place := next(own, None)) is not None:
+                    del results[place]
+            results.insert(answer.place, (self.result(answer), None))
+        return [*(block for block, _ in results), *rest]
+
+    def is_streamed(self, path: str, body: Json) -> bool:
+        return body.get("stream") is True
+
+    def model(self, path: str, body: Json) -> str:
+        return as_text(body.get("model") or "")
+
+    def usage(self, response: Json) -> Any:
+        return response.get("usage")
+
+    def with_usage(self, response: Json, usage: Any) -> Json:
+        return response | {"usage": usage}
+
+    def stream(self, response: Json, body: Json) -> bytes:
+        """The response as server-sent events."""
+        named = (
+            (f"event: {event['type']}\n" if "type" in event else "", event) for event in self.events(response, body)
+        )
+        return "".join(f"{name}data: {encode(event)}\n\n" for name, event in named).encode()
+
+    @abstractmethod
+    def blocks(self, response: Json) -> list[Any]:
+        """The list that holds its calls."""
+
+    @abstractmethod
+    def with_blocks(self, response: Json, blocks: list[Any]) -> Json: ...
+
+    @abstractmethod
+    def result(self, answer: Answer) -> Json: ...
+
+    @abstractmethod
+    def response(self, reply: ChatReply, model: str) -> Json:
+        """What the vendor would send for a reply, but for the usage."""
+
+    @abstractmethod
+    def counts(self, read: int, written: int) -> Json:
+        """The usage of a response."""
+
+    @abstractmethod
+    def events(self, response: Json, body: Json) -> Iterator[Json]: ...
+
+
+def definitions(tools: list[Any]) -> list[Json]:
+    keys = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
+    return [
+        {
+            "name": tool["name"],
+            "description": as_text(tool.get("description") or ""),
+            "parameters": next((tool[key] for key in keys if isinstance(tool.get(key), dict)), {}),
+        }
+        for tool in tools
+        if isinstance(dig(tool, "name"), str)
+    ]
+
+
+def text_of(entry: Any) -> str:
+    """The words of a system message."""
+    if isinstance(content := dig(entry, "content"), str):
+        return content
+    return "\n".join(part.text for part in read_message(entry, "system") if isinstance(part, Text))
+
+
+def answers_call(result: Result, call: Call) -> bool:
+    """Gemini's calls may have no id, though a framework gives their results one."""
+    return result.id == call.id if call.id and result.id else result.name in (None, call.name)
+
+
+def _is_system(entry: Any) -> bool:
+    return isinstance(entry, dict) and entry.get("role") in ("system", "developer")
+
+
+def _own_call(block: Any) -> Call | None:
+    if dig(block, "type") == "custom":  # A chat call of a tool that takes free text.
+        block = block | {"type": "function"}
+    parts = read_block(block, "assistant")
+    return parts[0] if parts and isinstance(parts[0], Call) and not parts[0].by_vendor else None

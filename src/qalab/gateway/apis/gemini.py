@@ -1,0 +1,89 @@
+"""Gemini's generateContent. It takes each key in camel case or in snake case."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from qalab.core.chat import ChatReply
+from qalab.core.json_data import as_json, dig, items
+from qalab.gateway.apis.base import Answer, Api, Json, definitions, text_of
+from qalab.messages.parts import either, read_arguments
+from qalab.messages.rebuilding import GeminiRebuilder
+
+_PROMPT_KEYS = ("systemInstruction", "system_instruction")
+
+
+class Gemini(Api):
+    history_key = "contents"
+    results_key = "parts"
+    rebuilder = GeminiRebuilder
+
+    def history(self, body: Json) -> list[Any]:
+        given = body.get("contents")
+        return [given] if isinstance(given, dict) else items(given)
+
+    def prompts(self, body: Json) -> list[str]:
+        given = either(body, *_PROMPT_KEYS)
+        return [text_of({"content": dig(given, "parts") or given})] if given else []
+
+    def with_prompt(self, body: Json, prompt: str) -> Json:
+        rest = {key: value for key, value in body.items() if key not in _PROMPT_KEYS}
+        return rest | {"systemInstruction": {"parts": [{"text": prompt}]}}
+
+    def tools(self, body: Json) -> list[Json]:
+        keys = ("functionDeclarations", "function_declarations")
+        return definitions([each for tool in items(body, "tools") for key in keys for each in items(tool, key)])
+
+    def has_remote_tools(self, body: Json) -> bool:
+        return any(dig(tool, "mcpServers") or dig(tool, "mcp_servers") for tool in items(body, "tools"))
+
+    def why_unanswerable(self, body: Json) -> str | None:
+        config = either(body, "generationConfig", "generation_config")
+        count = dig(config, "candidateCount") or dig(config, "candidate_count")
+        return None if count in (None, 1) else "asks for several replies"
+
+    def unforced(self, body: Json) -> Json:
+        return {key: value for key, value in body.items() if key not in ("toolConfig", "tool_config")}
+
+    def is_streamed(self, path: str, body: Json) -> bool:
+        return path.endswith(":streamGenerateContent")
+
+    def model(self, path: str, body: Json) -> str:
+        return path.rpartition("/")[2].partition(":")[0]
+
+    def usage(self, response: Json) -> Any:
+        return response.get("usageMetadata")
+
+    def with_usage(self, response: Json, usage: Any) -> Json:
+        return response | {"usageMetadata": usage}
+
+    def blocks(self, response: Json) -> list[Any]:
+        return items(response, "candidates", 0, "content", "parts")
+
+    def with_blocks(self, response: Json, blocks: list[Any]) -> Json:
+        return response | {"candidates": [response["candidates"][0] | {"content": {"role": "model", "parts": blocks}}]}
+
+    def entries(self, response: Json, body: Json) -> list[Any]:
+        return [{"role": "model", "parts": self.blocks(response)}]
+
+    def result(self, answer: Answer) -> Json:
+        value = as_json(answer.text)
+        given = value if isinstance(value, dict) else {"error" if answer.is_error else "output": answer.text}
+        named = {"name": answer.call.name, "response": given}
+        return {"functionResponse": named | {"id": answer.call.id} if answer.call.id else named}
+
+    def response(self, reply: ChatReply, model: str) -> Json:
+        calls = [
+            {"functionCall": {"id": call.id, "name": call.name, "args": read_arguments(call.arguments) or {}}}
+            for call in reply.calls
+        ]
+        content = {"role": "model", "parts": [{"text": reply.text}, *calls] if reply.text or not calls else calls}
+        reason = "MAX_TOKENS" if reply.finish == "length" else "STOP"
+        return {"candidates": [{"index": 0, "content": content, "finishReason": reason}], "modelVersion": model}
+
+    def counts(self, read: int, written: int) -> Json:
+        return {"promptTokenCount": read, "candidatesTokenCount": written, "totalTokenCount": read + written}
+
+    def events(self, response: Json, body: Json) -> Iterator[Json]:
+        yield response

@@ -1,0 +1,191 @@
+"""The program in which a Python agent runs behind the gateway. It plays one trial at a time, on its main thread.
+
+It imports the agent once. Where that left no thread running and no file open, it then forks a copy for each trial
+that is to run at the same time. A copy's clients hold the first address, so its connections are turned to its own port.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import gc
+import inspect
+import io
+import os
+import signal
+import socket
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import nullcontext, suppress
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from qalab.core.codec import decode, encode, parse
+from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.suite import Tool
+from qalab.core.transcript import ToolCall
+from qalab.environments.handle import EnvironmentHandle
+from qalab.runtime.user_code import FunctionRef, describe, loading_once, taking_text
+from qalab.targets.blame import cause_of
+from qalab.targets.python import as_data, under_trace
+
+_LOADED_LATE = {
+    "openai": ("openai.resources.chat", "openai.resources.responses"),
+    "anthropic": ("anthropic.resources.messages",),
+    "anyio": ("anyio._backends._asyncio",),
+}
+"""What libraries import at their first call. Each copy would pay for it again."""
+
+
+class Channel:
+    """Lines of JSON to and from qalab."""
+
+    def __init__(self, port: int, token: str, **greeting: Any) -> None:
+        self._socket = socket.create_connection(("127.0.0.1", port))
+        self._socket.settimeout(None)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._lines, self.lock = self._socket.makefile("rb"), threading.Lock()
+        self.send({"token": token, "pid": os.getpid(), **greeting})
+
+    def send(self, message: dict[str, Any]) -> None:
+        self._socket.sendall(encode(message).encode() + b"\n")
+
+    def receive(self) -> Any:
+        """None once qalab has hung up."""
+        with suppress(ConnectionError):
+            return parse(line) if (line := self._lines.readline()) else None
+        return None
+
+    def close(self) -> None:
+        self._lines.close()
+        self._socket.close()
+
+
+class RemoteEnvironment(EnvironmentHandle):
+    """The trial's environment, which is in qalab's process."""
+
+    def __init__(self, channel: Channel, tools: list[Any]) -> None:
+        self._channel: Channel | None = channel
+        self._environment: Any = SimpleNamespace(tools=decode(list[Tool], tools))
+
+    def end_turn(self) -> None:
+        with self._channel.lock if self._channel else nullcontext():
+            self._channel = None
+
+    def _submit(self, name: str, arguments: dict[str, Any] | None) -> Future[ToolCall]:
+        with self._channel.lock if self._channel else nullcontext():
+            if self._channel is None:
+                raise Fault(Cause.ENVIRONMENT_ERROR, "this turn is over")
+            self._channel.send({"call": name, "arguments": arguments})
+            answer = self._channel.receive()
+        if "fault" in answer:
+            raise Fault(Cause(answer["fault"]), answer["detail"])
+        done = Future[ToolCall]()
+        done.set_result(decode(ToolCall, answer))
+        return done
+
+
+def main() -> None:
+    order = parse(sys.stdin.buffer.readline())
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    files = _open_files()
+    with loading_once():
+        try:
+            function = FunctionRef(Path(order["file"]), order["name"]).get()
+            wanted = taking_text(function, order["offered"])[1]
+        except ConfigError as error:
+            Channel(order["control"], order["token"], error=[error.problem, error.file and str(error.file), error.line])
+            return
+        forks = _can_fork(files)
+        channel = Channel(order["control"], order["token"], wanted=wanted, forks=forks)
+        if forks:
+            channel = _forked(channel, order)
+        threading.Thread(target=_end_with_qalab, args=(lifeline,), daemon=True).start()
+        loop = asyncio.new_event_loop()
+        while (turn := channel.receive()) is not None:
+            channel.send(_play(function, turn, channel, loop))
+    _exit()
+
+
+def _open_files() -> set[str]:
+    return set(os.listdir("/proc/self/fd")) if sys.platform == "linux" else set()  # noqa: PTH208
+
+
+def _can_fork(files_before: set[str]) -> bool:
+    """Copies would share a connection or a database, and would lack a thread. uvloop connects out of our sight."""
+    if sys.platform != "linux" or threading.active_count() > 1 or "uvloop" in sys.modules:
+        return False
+    return _open_files() == files_before or (gc.collect() >= 0 and _open_files() == files_before)
+
+
+def _forked(channel: Channel, order: dict[str, Any]) -> Channel:
+    """Returns only in a copy."""
+    for name in (name for library, names in _LOADED_LATE.items() if library in sys.modules for name in names):
+        with suppress(Exception):
+            import_module(name)
+    gc.freeze()  # Otherwise each copy's first collection would copy all the memory.
+    handler = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while True:
+        if (copy := channel.receive()) is None:
+            _exit()
+        if os.fork() == 0:
+            signal.signal(signal.SIGCHLD, handler)
+            os.setsid()
+            channel.close()
+            os.environ.update(
+                {k: v for k, v in copy["variables"].items() if os.environ.get(k) == order["variables"][k]}
+            )
+            _redirect(order["port"], copy["port"])
+            return Channel(order["control"], copy["token"])
+
+
+def _redirect(old: int, new: int) -> None:
+    def redirected(connect: Callable[[socket.socket, Any], Any]) -> Callable[[socket.socket, Any], Any]:
+        return lambda self, address: connect(self, ("127.0.0.1", new) if address == ("127.0.0.1", old) else address)
+
+    for name in ("connect", "connect_ex"):
+        setattr(socket.socket, name, redirected(getattr(socket.socket, name)))
+
+
+def _play(function: Callable[..., Any], turn: Any, channel: Channel, loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
+    given = turn["given"]
+    if environment := RemoteEnvironment(channel, given["environment"]) if "environment" in given else None:
+        given["environment"] = environment
+    try:
+        with under_trace(turn["tracing"]) if turn["tracing"] else nullcontext():
+            answer = function(turn["text"], **given)
+            if inspect.isawaitable(answer):
+                answer = loop.run_until_complete(answer)
+    except BaseException as error:
+        traceback.print_exc()
+        return {"fault": cause_of(error), "detail": f"the agent raised {describe(error)}"}
+    finally:
+        if environment:
+            environment.end_turn()
+    try:
+        return {"answer": as_data(answer)}
+    except Fault as fault:
+        return {"fault": fault.cause, "detail": fault.detail}
+
+
+def _end_with_qalab(lifeline: int) -> None:
+    """Nothing more is written to it, so it ends only when qalab has."""
+    os.read(lifeline, 1)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
+def _exit() -> NoReturn:
+    """Exporters of traces flush at exit. Taking a large framework apart, as Python then would, takes a second."""
+    atexit._run_exitfuncs()
+    for file in (each for each in gc.get_objects() if type(each) in (io.TextIOWrapper, io.BufferedWriter)):
+        with suppress(Exception):
+            file.flush()
+    os._exit(0)
