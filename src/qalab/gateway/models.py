@@ -90,7 +90,7 @@ class Models:
         self._saw(incoming)
         api = incoming.api
         try:
-            seen = recording.request(incoming.path, body if api else _as_recorded(incoming))
+            seen = recording.request(incoming.path, api.as_recorded(body) if api else _as_recorded(incoming))
             if seen.is_replayed:
                 status, content_type, content = recording.answer(seen, response_of)
                 if status != 200:

@@ -80,6 +80,10 @@ class Api(ABC):
         """The request again, after these entries."""
         return self.with_history(body, [*self.history(body), *added])
 
+    def as_recorded(self, body: Json) -> Json:
+        """Without what turns only on how a stream was cut into pieces."""
+        return body
+
     def step_around(self, history: list[Any], place: int) -> range:
         """The entries that came in one response with this one."""
         return range(place, place + 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from qalab.core.chat import ChatReply
@@ -46,6 +47,11 @@ class Gemini(Api):
     def unforced(self, body: Json) -> Json:
         return {key: value for key, value in body.items() if key not in ("toolConfig", "tool_config")}
 
+    def as_recorded(self, body: Json) -> Json:
+        history = self.history(body)
+        whole = [each | {"parts": _joined(parts)} if (parts := items(each, "parts")) else each for each in history]
+        return self.with_history(body, whole)
+
     def is_streamed(self, path: str, body: Json) -> bool:
         return path.endswith(":streamGenerateContent")
 
@@ -87,3 +93,17 @@ class Gemini(Api):
 
     def events(self, response: Json, body: Json) -> Iterator[Json]:
         yield response
+
+
+def _joined(parts: list[Any]) -> list[Any]:
+    """A stream gives each piece of a text as a part of its own."""
+    joined: list[Any] = []
+    for is_text, run in groupby(
+        parts, lambda part: isinstance(dig(part, "text"), str) and (bool(part.get("thought")),)
+    ):
+        pieces = list(run)
+        if is_text:
+            merged = {key: value for piece in pieces for key, value in piece.items()}
+            pieces = [merged | {"text": "".join(piece["text"] for piece in pieces)}]
+        joined += pieces
+    return joined
