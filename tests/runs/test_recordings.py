@@ -73,7 +73,7 @@ def test_with_both_options_only_what_changed_is_paid_for(run, chat_server):
     before = files()
     result = run(suite_on(server, "a", "B", "c"), **BOTH)
     assert len(server.requests) == 4
-    assert [name for name, data in files().items() if data != before[name]] == ["kept/suite/c1.1.recording.yaml"]
+    assert [name for name, data in files().items() if data != before[name]] == ["kept/suite/c1.0.recording.yaml"]
     assert (result.summary.spend["agent"].calls, result.summary.spend["agent"].cached) == (1, 2)
     assert run(suite_on(server, "a", "b", "c"), replay="kept").summary.inconclusive == 1
 
@@ -100,7 +100,7 @@ def test_the_judge_its_exam_and_a_simulated_user_replay_on_another_machine(run, 
 def test_a_replay_opens_no_model(run, chat_server, monkeypatch, model):
     server = chat_server(echo)
     run(suite_on(server, "Hi"), record="kept")
-    file = Path("kept/suite/c0.1.recording.yaml")
+    file = Path("kept/suite/c0.0.recording.yaml")
     file.write_text(file.read_text().replace("openai-compatible:scripted", model))
     monkeypatch.setattr("qalab.models.registry.open_unrecorded", None)
     assert run(suite_on(server, "Hi"), replay="kept", model=model).outcome == "pass"
@@ -208,7 +208,7 @@ def test_ids_are_text_and_not_paths(run, chat_server):
 def test_a_file_may_be_edited_and_saved_in_any_way(run, chat_server):
     suite = suite_on(chat_server(echo), "Hi", prompt="Two\nlines: é")
     run(suite, record="kept")
-    file = Path("kept/suite/c0.1.recording.yaml")
+    file = Path("kept/suite/c0.0.recording.yaml")
     text = "# Edited.\n" + file.read_text(encoding="utf-8").replace("You said", "We said")
     for encoding in ("utf-8-sig", "utf-16"):
         file.write_text(text, encoding=encoding, newline="\r\n")
@@ -229,7 +229,7 @@ def test_a_file_may_be_edited_and_saved_in_any_way(run, chat_server):
 def test_a_broken_file_is_named_and_never_written_over(run, chat_server, old, new, message):
     suite = suite_on(chat_server(echo), "Hi")
     run(suite, record="kept")
-    file = Path("kept/suite/c0.1.recording.yaml")
+    file = Path("kept/suite/c0.0.recording.yaml")
     file.write_text(file.read_text().replace(old, new))
     before = files()
     with pytest.raises(qalab.ConfigError, match=message):
@@ -267,3 +267,12 @@ def test_the_prompt_lab_replays_with_its_author(chat_server, write, lab):
     assert verdicts(replayed) == verdicts(recorded)
     assert [len(each.requests) for each in (agent, author)] == calls
     assert not any("Not recorded" in note for note in replayed.run.notes)
+
+
+def test_a_live_agent_with_no_gateway_is_not_taken_for_replayed(run, chat_server, write):
+    write("agent.py", "def reply(text): return 'Hello.'")
+    suite = {"target": {"python": "agent.py:reply"}, "cases": [{"input": "Hi", "checks": [{"contains": "Hello"}]}]}
+    with pytest.raises(qalab.ConfigError, match="gateway: true"):
+        run(suite, **BOTH)
+    suite |= {"judge": chat_server(competent()).model, "checks": [{"rubric": "Polite."}]}
+    assert any("has no gateway" in note for note in run(suite, **BOTH).run.notes)

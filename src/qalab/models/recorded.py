@@ -80,6 +80,7 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
 def _written(reply: ChatReply, refused: Cause | None = None) -> dict[str, Any]:
     calls = tuple(_given(to_builtins(call)) for call in reply.calls)
     counts = _given(to_builtins(reply.usage)) if reply.usage else {}
+    counts.pop("type", None)
     usage = {name: value for name, value in counts.items() if value or name.endswith(("_tokens", "_usd"))}
     answer = _Answer(reply.text, calls, reply.finish, refused, usage or None, reply.carried)
     return dict(to_builtins(answer, enc_hook=str))

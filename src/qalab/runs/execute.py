@@ -301,6 +301,10 @@ async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]
     check_prices(session, suite, [*runtime.models, *_models_beside_agent(session, plan)])
     if grader and not plan.is_partial:  # A filter may have left out every case that calls a host.
         check_hosts(session)
+    if runtime.recordings and session.traits.blames_agent and not session.replies_of:
+        from qalab.runs.recorded import check_reach
+
+        check_reach(suite, runtime)
     await _announce(session, plan, targets)
     run = _begin(session, plan)
     early_stop = EarlyStop(run, suite.repeat * len(suite.variants), store, plan.baseline)

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from qalab.config.capabilities import capabilities_of, has_gateway
+from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
-from qalab.core.suite import RunFlags
+from qalab.core.suite import RunFlags, Suite
 from qalab.runs.options import Options
 from qalab.runtime.context import Runtime
 from qalab.runtime.recordings.folder import Recordings
@@ -23,6 +25,18 @@ def open_recordings(options: Options, name: str, runtime: Runtime) -> Iterator[N
         is_whole = not (runtime.budget.stop or options.continues)
     finally:
         recordings.close(is_whole=is_whole)
+
+
+def check_reach(suite: Suite, runtime: Runtime) -> None:
+    """Once the run's models are open. A live agent's own calls pass the recordings by, unless it has a gateway."""
+    unseen = (each for each in suite.variants if capabilities_of(each).is_live and not has_gateway(each))
+    if (variant := next(unseen, None)) is None:
+        return
+    problem = f"the agent {variant.label} has no gateway, so its own model calls are neither recorded nor replayed"
+    if not runtime.models:
+        raise ConfigError(f"{problem}. Give its target 'gateway: true'")
+    runtime.say(told := f"T{problem[1:]}.")
+    runtime.note(told)
 
 
 def account(recordings: Recordings, runtime: Runtime, traits: RunFlags) -> RunFlags:

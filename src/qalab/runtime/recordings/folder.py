@@ -72,8 +72,8 @@ class Recordings:
     @contextmanager
     def trial(self, case: str, variant: str, repeat: int) -> Iterator[Recording]:
         variant = without_address(variant)
-        suite, of = _SUITE.get(), {"case": case, "variant": variant, "repeat": repeat + 1}
-        parts = [file_name(case), *([file_name(variant)] if variant != "default" else []), str(repeat + 1)]
+        suite, of = _SUITE.get(), {"case": case, "variant": variant, "repeat": repeat}
+        parts = [file_name(case), *([file_name(variant)] if variant != "default" else []), str(repeat)]
         with self._using(self._open(suite.folder / ".".join(parts), of, suite.matcher)) as recording:
             yield recording
 
