@@ -17,6 +17,10 @@ def program() -> None:
     # CI systems cancel a job with SIGTERM. As with Ctrl-C, agents are stopped and the report is written.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    if journal := os.environ.get("QALAB_WATCH_JOURNAL"):
+        from qalab.runtime.file_use import note_use
+
+        note_use(journal)
     tell_status = None
     if sys.argv[-1] not in ("-h", "--help", "--version"):  # Those run nobody's code, and should be quick.
         from qalab.cli.supervisor import supervised

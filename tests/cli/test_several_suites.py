@@ -1,7 +1,9 @@
 import json
 import os
+import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -173,3 +175,26 @@ def test_pytest_records_and_replays(write, chat_server):
         arguments = [sys.executable, "-m", "pytest", "-p", "qalab.pytest_plugin", option]
         assert "4 passed" in subprocess.run(arguments, capture_output=True, text=True, env=environment).stdout
     assert len(server.requests) == 4
+
+
+def test_ctrl_c_keeps_the_reports_and_the_answers_so_far(write, chat_server):
+    is_asked, is_over = threading.Event(), threading.Event()
+
+    def answer(request):
+        if request["messages"][-1]["content"] == "two":
+            is_asked.set(), is_over.wait()
+        return "Yes"
+
+    server = chat_server(answer)
+    write("a.yaml", on(server)), write("c.yaml", on(server))
+    write("b.yaml", on(server, cases=[{"id": "long", "turns": ["one", "two"], "checks": [{"contains": "Yes"}]}]))
+    arguments = [sys.executable, "-m", "qalab", "run", ".", "--record=kept", "--json=out.json"]
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        assert is_asked.wait(120)
+        process.send_signal(signal.SIGINT)
+    is_over.set()
+    a, b, c = (each["result"] for each in json.loads(Path("out.json").read_text())["suites"])
+    assert (process.returncode, a["outcome"], b["run"]["status"], c) == (130, "pass", "interrupted", None)
+    asked = len(server.requests)
+    assert {each.outcome for each in qalab.run_all("a.yaml", "b.yaml", record="kept", replay="kept")} == {"pass"}
+    assert len(server.requests) == asked + 1

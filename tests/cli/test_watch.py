@@ -82,3 +82,13 @@ def test_a_programs_own_sources_are_watched(watch, write):
     assert "first words" in next_run()
     write("lib/answer.txt", "other words")
     assert "other words" in next_run()
+
+
+def test_what_an_agent_behind_the_gateway_reads_is_watched(watch, write):
+    write("agent.py", "def reply(text):\n    return open('answer.dat').read()"), write("answer.dat", "first words")
+    cases = [{"input": "Hi", "checks": [{"equals": "x"}]}]
+    write("suite.yaml", {"target": {"python": "agent.py:reply", "gateway": True}, "cases": cases})
+    next_run = watch("suite.yaml")
+    assert "first words" in next_run()
+    write("answer.dat", "other words")
+    assert "other words" in next_run()

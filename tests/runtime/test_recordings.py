@@ -111,13 +111,6 @@ def test_a_stream_means_the_same_when_replayed_and_is_kept_alike_however_it_was_
         player.request("/v1", body)
 
 
-def test_geminis_history_matches_however_an_answer_was_cut():
-    def matched(*texts):
-        return Matcher().matched({"contents": [{"role": "model", "parts": [{"text": text}]} for text in texts]})
-
-    assert matched("Hel", "lo") == matched("Hello") != matched("Help")
-
-
 def test_a_calls_id_is_set_aside_and_an_argument_named_id_is_not():
     def matched(call, order):
         use = {"type": "tool_use", "id": call, "name": "find", "input": {"id": order, "name": "Ann"}}

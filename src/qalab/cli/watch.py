@@ -18,16 +18,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from qalab.cli import watched_run
 from qalab.cli.invocation import is_monitored, typed_arguments
 from qalab.cli.report_files import BASELINE
-from qalab.cli.watched_run import LISTED, READ, STARTED_IN, WRITTEN, State, state_of
 from qalab.commands.discover import files_under
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
 from qalab.reports.console import safe_to_show
 from qalab.runs.options import Options
+from qalab.runtime.file_use import JOURNAL, LISTED, READ, STARTED_IN, WRITTEN, State, state_of
 
 SECONDS_BETWEEN_LOOKS = 0.1
 SECONDS_TO_END = 2
@@ -65,7 +64,8 @@ def run_at_each_change(options: Options, files: Mapping[str, str]) -> NoReturn:
 
 def _run(arguments: Sequence[str], journal: Path) -> int:
     journal.touch()
-    with subprocess.Popen([sys.executable, "-P", "-m", watched_run.__name__, journal, *arguments]) as process:
+    command = [sys.executable, "-P", "-m", "qalab", *arguments]
+    with subprocess.Popen(command, env=os.environ | {JOURNAL: str(journal)}) as process:
         try:
             return process.wait()
         except KeyboardInterrupt:

@@ -30,6 +30,7 @@ from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.suite import Tool
 from qalab.core.transcript import ToolCall
 from qalab.environments.handle import EnvironmentHandle
+from qalab.runtime.file_use import JOURNAL, note_use
 from qalab.runtime.user_code import FunctionRef, describe, loading_once, taking_text
 from qalab.targets.blame import cause_of
 from qalab.targets.python import as_data, under_trace
@@ -94,6 +95,8 @@ def main() -> None:
     order = parse(sys.stdin.buffer.readline())
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if journal := os.environ.get(JOURNAL):
+        note_use(journal)
     files = _open_files()
     with loading_once():
         try:

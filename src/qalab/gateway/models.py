@@ -85,12 +85,14 @@ class Models:
     async def _recorded(
         self, recording: Recording, incoming: Incoming, body: Json, relays: bool
     ) -> tuple[Reply, Usage | None]:
+        from qalab.runtime.recordings.folder import without_address
         from qalab.runtime.recordings.responses import answer_of_body, answer_of_stream, response_of
 
         self._saw(incoming)
         api = incoming.api
         try:
-            seen = recording.request(incoming.path, api.as_recorded(body) if api else _as_recorded(incoming))
+            to = f"{without_address(self._stand_in)} as {incoming.path}" if self._stand_in else incoming.path
+            seen = recording.request(to, api.as_recorded(body) if api else _as_recorded(incoming))
             if seen.is_replayed:
                 status, content_type, content = recording.answer(seen, response_of)
                 if status != 200:

@@ -10,7 +10,6 @@ from typing import Any
 from msgspec import Struct
 
 from qalab.core.codec import digest, encode
-from qalab.runtime.recordings.streams import with_chunks_joined
 from qalab.runtime.recordings.texts import with_texts
 
 _MONTH = (
@@ -76,8 +75,6 @@ class Matcher:
             if key not in _LABELS
         }
         set_aside: list[str] = []
-        if "contents" in value:
-            value["contents"] = with_chunks_joined(value["contents"])
         return Matched(self._without_ignored(value, set_aside), set_aside)
 
     def gist(self, request: dict[str, Any], answer: Any) -> str:

@@ -6,7 +6,6 @@ So a text reads and diffs as one, however it was cut up, and a secret or an id i
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 from qalab.messages.parts import read_arguments
@@ -111,32 +110,3 @@ def _shape(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _shape(item) for key, item in value.items() if key not in _PADDING}
     return [*map(_shape, value)] if isinstance(value, list) else value
-
-
-def with_chunks_joined(contents: Any) -> Any:
-    """Gemini's own client sends each chunk of a streamed answer back as a message, however the answer was cut up."""
-    if not isinstance(contents, list):
-        return contents
-    messages = []
-    for is_models, run in groupby(contents, _is_models):
-        if is_models:
-            parts = [part for message in run for part in message["parts"]]
-            messages.append({"role": "model", "parts": list(_with_texts_joined(parts))})
-        else:
-            messages += run
-    return messages
-
-
-def _is_models(message: Any) -> bool:
-    return isinstance(message, dict) and message.get("role") == "model" and isinstance(message.get("parts"), list)
-
-
-def _with_texts_joined(parts: list[Any]) -> Iterator[Any]:
-    def kind(part: Any) -> bool | None:
-        return bool(part.get("thought")) if isinstance(part, dict) and isinstance(part.get("text"), str) else None
-
-    for is_thought, run in groupby(parts, kind):
-        if is_thought is None:
-            yield from run
-        else:
-            yield {"text": "".join(part["text"] for part in run), "thought": is_thought}

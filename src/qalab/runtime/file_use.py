@@ -1,4 +1,4 @@
-"""One run of `--watch`, as a program: `JOURNAL ARGUMENT...`. It notes in the journal each file that it uses.
+"""Notes in a journal each file that this process uses, for `--watch`.
 
 Python tells an audit hook of every file that is opened, so the agent's own modules and data are noted too.
 """
@@ -15,6 +15,8 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
+JOURNAL = "QALAB_WATCH_JOURNAL"
+"""The variable by which `--watch` names the journal to a run, and to the processes of its Python agent."""
 READ, WRITTEN, LISTED, STARTED_IN = "read", "written", "listed", "started_in"
 State = list[int] | list[str] | None
 """What tells that a file has changed, or the names in a folder. None if there is neither."""
@@ -29,7 +31,7 @@ def state_of(path: str | Path) -> State:
     return [status.st_mtime_ns, status.st_size, status.st_ino] if stat.S_ISREG(status.st_mode) else None
 
 
-def _note_use(journal: str) -> None:
+def note_use(journal: str) -> None:
     descriptor, seen = os.open(journal, os.O_WRONLY | os.O_APPEND), set[tuple[str, str]]()
     own = (Path(os.__file__).parent, Path(__file__).parents[1], Path("/proc"), Path("/sys"), Path("/dev"))
     of_the_machine = tuple(f"{folder}{os.sep}" for folder in own)
@@ -62,10 +64,3 @@ def _note_use(journal: str) -> None:
                     note(STARTED_IN, arguments[2])
 
     sys.addaudithook(hook)
-
-
-if __name__ == "__main__":
-    from qalab.__main__ import program
-
-    _note_use(sys.argv.pop(1))
-    program()
