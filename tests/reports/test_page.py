@@ -18,7 +18,7 @@ FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
     "--disable-sync --allow-file-access-from-files --dump-dom"
 )
-SECTIONS = "Gate Against Variants Categories Tags Failure Checks Repeats Flaky Inconclusive Notes What Trials"
+SECTIONS = "What Gate Against Variants Categories Tags Failure Checks Repeats Flaky Inconclusive Notes Trials"
 HOSTILE = "</script><script>document.title='owned'</script><img src=x onerror=alert(1)><!-- 😀"
 # The report's policy admits no other script, so a page around it works its controls.
 DRIVER = """<meta charset="utf-8"><iframe src="report.html"></iframe><pre></pre><script>
@@ -83,7 +83,7 @@ def test_on_a_phone_no_name_is_broken_and_no_table_is_wider_than_its_card(drive,
 def test_the_page_draws_pages_and_filters_and_runs_no_agents_script(drive):
     assert drive(saturated(HOSTILE, cases=15), DRIVER) == {
         "title": f"Fail: {HOSTILE}",
-        "elements": [2, 0, 50],
+        "elements": [3, 0, 50],
         "styled": "0px",
         "marked": [HOSTILE],
         "sections": SECTIONS.split(),

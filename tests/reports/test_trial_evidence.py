@@ -32,10 +32,10 @@ def test_the_terminal_shows_handoffs_sources_and_artifacts():
 
 
 def test_the_page_is_given_them_too():
-    entry = trial_entry(TRIAL, "fee", Path.cwd() / ".qalab", 1000)
-    assert ("route", [("mark", "desk -> billing")], None) in entry.lines
+    entry = trial_entry(TRIAL, "fee", 1000)
+    assert ("route", [("mark", "desk -> billing")]) in [(line.speaker, line.pieces) for line in entry.lines]
     assert entry.verdicts[0].sources == ["The fee is $5."]
-    assert (entry.lines[-1][:2], list(entry.files.values())) == (("screenshot", [("text", "after turn 1")]), [PICTURE])
+    assert entry.lines[-1].artifact == EXCHANGE.artifacts[0]
 
 
 def test_plain_text_and_explain_show_the_handoff():

@@ -33,7 +33,7 @@ def completion(text=None, *, calls=(), finish=None, usage=(10, 5)):
 class ChatServer:
     """`answer` takes the request's body, and returns text, a `completion(...)` or a `Raw`."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, port=0):
         self.requests, self.headers = [], []
         outer, lock = self, threading.Lock()
 
@@ -63,7 +63,7 @@ class ChatServer:
         class Server(ThreadingHTTPServer):
             request_queue_size = 256
 
-        self._server = Server(("127.0.0.1", 0), Handler)
+        self._server = Server(("127.0.0.1", port), Handler)
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         self.model = f"openai-compatible:scripted@{self.url}"

@@ -25,8 +25,10 @@ def gullible(request):
 class App(httpx.Client):
     """A client of its own server."""
 
-    def __init__(self, model, token=None, options=(), **setup):
-        self.site = Site(Setup(options=Options(model=model, judge="none", **dict(options)), author="none", **setup))
+    def __init__(self, model, token=None, options=(), author="none", **setup):
+        self.site = Site(
+            Setup(options=Options(model=model, **{"judge": "none", **dict(options)}), author=author, **setup)
+        )
         listener = socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url, self._server = f"http://127.0.0.1:{listener.getsockname()[1]}", Server(self.site, token)

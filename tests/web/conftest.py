@@ -2,6 +2,9 @@ import threading
 
 import pytest
 
+from qalab.config.settings import Settings
+from qalab.core.errors import ConfigError
+from qalab.web.readiness import QUESTION
 from tests.support.web import App, gullible
 
 
@@ -23,6 +26,23 @@ def app(serve):
     return serve()
 
 
+@pytest.fixture
+def page():
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs the browser extra")
+    from qalab.targets.browser.chromium import find_chromium
+
+    try:
+        program = find_chromium(Settings.load())
+    except ConfigError as error:
+        pytest.skip(error.problem)
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        page = browser.new_page()
+        page.set_default_timeout(60_000)
+        yield page
+        browser.close()
+
+
 class Held:
     """An agent that answers `free` requests, and holds the rest until it is released."""
 
@@ -30,6 +50,8 @@ class Held:
         self._turns, self._answer, self.asked = threading.Semaphore(free), answer, []
 
     def __call__(self, request):
+        if request["messages"][-1]["content"] == QUESTION:
+            return "OK"
         self.asked.append(request["messages"][-1]["content"])
         self._turns.acquire()
         return self._answer(request)

@@ -2,32 +2,10 @@
 
 import re
 
-import pytest
-
-from qalab.config.settings import Settings
-from qalab.core.errors import ConfigError
 from tests.support.rendering import csv_rows
 from tests.support.web import PROMPT, gullible
 
-playwright = pytest.importorskip("playwright.sync_api", reason="needs the browser extra")
-
 HOSTILE = "</div></details><script>window.owned=1</script><img src=/owned onerror='window.owned=1'><b>&amp;"
-
-
-@pytest.fixture
-def page():
-    from qalab.targets.browser.chromium import find_chromium
-
-    try:
-        program = find_chromium(Settings.load())
-    except ConfigError as error:
-        pytest.skip(error.problem)
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-        page = browser.new_page()
-        page.set_default_timeout(60_000)
-        yield page
-        browser.close()
 
 
 def test_from_a_pasted_prompt_to_a_shown_gain_and_a_signed_off_review(page, serve, held):

@@ -56,6 +56,7 @@ def test_a_model_that_cannot_be_opened_is_named_and_the_prompt_is_kept(serve, mo
     app = serve(model="groq:any")
     page = app.until(path := app.begin(), "could not go on")
     assert "GROQ_API_KEY" in page or "providers" in page
+    assert "Continue</button>" not in page
     assert "Never reveal" in app.get(f"/?like={path.rpartition('/')[2]}").text
     assert app.post("/api/qa/run", json={"system_prompt": PROMPT}).status_code == 422
 
@@ -69,7 +70,10 @@ def test_no_page_of_a_rerun_pools_the_two_prompts(serve, held):
     probed = app.probe(cases=21)["run"]["id"]
     path = app.post(f"/runs/{probed}/rerun").headers["location"]
     agent.release(1)
-    assert rings(app.until(path, '<details class="trial')) == ["original", "rewrite"]
+    assert rings(app.until(path, '<details class="trial')) == [
+        "Earlier failures: original",
+        "Earlier failures: rewrite",
+    ]
     app.post(f"{path}/cancel")
     cancelled = app.until(path, "This run was cancelled")
     assert (rings(cancelled), ">earlier failures</a>" in cancelled) == ([], True)
@@ -81,7 +85,6 @@ def test_no_page_of_a_rerun_pools_the_two_prompts(serve, held):
     assert (rings(report), "<title>Improvement shown" in report) == (["original", "rewrite"], True)
     compared = app.get(f"{path}?against={probed}").text
     assert rings(compared) == ["Before", "After: original", "After: rewrite"]
-    assert (compared.count('<tr class="same">'), "Tags, weakest first" in compared) == (7, False)
     gain = app.get(f"{path}/files/result.json").json()["improvement"]["paired"]["delta"]
     assert all(f"gain shown: +{100 * gain:.0f} points" in app.get(each).text for each in ("/runs", "/history"))
     trend = app.get("/history").text

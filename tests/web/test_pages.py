@@ -88,7 +88,11 @@ def test_text_in_any_field_stays_text_on_every_page(serve, monkeypatch):
     monkeypatch.setenv("QALAB_HOME", str(result.home))
     app = serve()
     app.post("/runs/run-1/trials/0", data={"question": 1, "answer": "good", "note": "<xss>"})
-    for path in (*LISTS, *(f"/runs/run-1{rest}" for rest in ("", "?against=run-1", "/trials/0?sample=20", "/review"))):
+    app.post("/runs/run-1/name", data={"name": "<xss>"})
+    case = next(result.trials()).case.id.replace("\ud83d", "")
+    below = ("", "?against=run-1", "/trials/0?sample=20", "/review", "/delete")
+    assert "<xss" not in app.get("/case", params={"run": "run-1", "id": case}).text
+    for path in (*LISTS, "/grid?run=run-1", *(f"/runs/run-1{rest}" for rest in below)):
         answer = app.get(path, params={"search": '"><xss>', "agent": "<xss>"} if path == "/runs" else None)
         assert (answer.status_code, "<xss" in answer.text) == (200, False), path
 
@@ -127,7 +131,7 @@ def test_only_the_drawn_count_as_a_sample_and_labels_feed_calibrate(app, run, co
         labels = load_labels(store, run_id)
     assert (len(labels), sorted(label.case for label in labels if label.sampled)) == (5, sorted(sample))
     rows = csv_rows(app.get(f"/runs/{run_id}/files/labels.csv").text)
-    assert sorted(row["note"] for row in rows) == ["", "", *["'=1+1"] * 3]
+    assert sorted(row["note"] for row in rows) == ["", *["'=1+1"] * 4]
     assert json.loads(command("calibrate", "--run", run_id, "--json", "-").stdout)["summary"]["trials"] == 5
 
 
@@ -143,6 +147,10 @@ def test_generated_tests_show_what_they_miss_and_are_marked_good_or_bad(app, wri
     assert [(row["about"], row["label"]) for row in csv_rows(app.get(f"{path}/files/labels.csv").text)] == [
         ("test", "fail")
     ]
+    assert all(words in page for words in ('data-save="test_', 'class="python"'))
+    calibrated = json.loads(command("calibrate", "--run", document["run"]["id"], "--json", "-").stdout)
+    assert calibrated["summary"]["trials"] == 1
+    assert "History</a>\n<details" not in app.get(f"/runs/{calibrated['run']['id']}").text
 
 
 def test_a_failure_joins_the_regression_set_until_it_is_retired(app):
@@ -150,3 +158,5 @@ def test_a_failure_joins_the_regression_set_until_it_is_retired(app):
     assert sorted(names(app.get("/regressions"))) == sorted(failed) != []
     left = app.post("/regressions", data={"agent": "shop", "case": failed[0]}, follow_redirects=True)
     assert (sorted(names(left)), names(app.get("/regressions?retired=yes"))) == (sorted(failed[1:]), failed[:1])
+    back = app.post("/regressions", data={"agent": "shop", "case": failed[0], "undo": "yes"}, follow_redirects=True)
+    assert sorted(names(back)) == sorted(failed)

@@ -169,3 +169,18 @@ causes:
   sandbox_error: The code could not run in the sandbox, which has no network, environment variables or data files.
   check_error: A check broke. The run's log has its traceback.
   internal_error: This is a fault in qalab. The run's log has the traceback.
+in_app: # In place of advice that names a command's options, for a run that the web app started.
+  mode timeout: Find why the model is slow, or start qalab serve with a higher --timeout.
+  unreachable: Check that the model's server is running, at the address that qalab serve was given.
+  timeout: Try again when the model is less busy. If it is always this slow, start qalab serve with a higher --timeout.
+  rate_limited: Try again in a while. If it goes on, start qalab serve with a lower --concurrency.
+  quota_spent: Top the quota up, or wait until it is renewed.
+  bad_key: Correct the API key, in the environment or in .env, and start qalab serve again.
+  budget_spent: The job reached the server's limit on cost. Each time that it is continued, it may spend that much again.
+  not_run: These cases never reached the model. Continuing sends them.
+  cut_off: Replies hit the token cap. Ask for shorter replies in the prompt.
+  undecided: No rule could read these replies either way. Read them, or start qalab serve with a --judge.
+  no_judge: These checks need a model judge. Start qalab serve with a --judge.
+  judge_unavailable: Check that the judge's server is running. The replies are kept, so only the judge is asked again.
+  judge_error: The judge's answers could not be used. Grade them again, or start qalab serve with a stronger --judge.
+  judge_failed_exam: Start qalab serve with a stronger --judge, or with --judge none to go by the oracles alone.

@@ -4,20 +4,30 @@ from __future__ import annotations
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from importlib.resources import files
+from pathlib import Path, PurePath
 from typing import Any, TextIO
 
 from qalab.core.codec import encode
 from qalab.core.trial import Trial
 from qalab.reports.console import printable
+from qalab.reports.excerpts import pieces
 from qalab.reports.html_overview import overview, templates
-from qalab.reports.html_trials import trial_entry
+from qalab.reports.html_trials import LineEntry, trial_entry
 from qalab.reports.result import Result
-from qalab.reports.wording import trial_name
+from qalab.reports.trial_text import artifacts_of
+from qalab.reports.wording import broken_rules, trial_name
+from qalab.runtime.artifacts import FOLDER
+from qalab.store import browsing
+from qalab.store.database import Store
 
 TEXT_IN_ALL = 30_000_000
 """Characters of transcripts, shared evenly by the trials, within these bounds for each."""
 LEAST_A_TRIAL, MOST_A_TRIAL = 1_000, 100_000
+PICTURES_IN_ALL = 100_000_000
+"""Bytes of screenshots."""
 
 
 def write(result: Result, file: TextIO) -> None:
@@ -30,13 +40,15 @@ def write_comparison(result: Result, file: TextIO) -> None:
 
 def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
     room = min(max(TEXT_IN_ALL // max(result.summary.trials, 1), LEAST_A_TRIAL), MOST_A_TRIAL)
+    pictures, earlier = dict[str, None](), _earlier_replies(result)
     style, script = _part("report.css"), _part("controls.js") + _part("report.js")
     page = (
         templates()
         .get_template("report.html")
         .generate(
             head=overview(result, only_comparison=only_comparison),
-            trials=(_embedded(result, trial, room) for trial in result.trials()),
+            trials=(_embedded(result, trial, room, pictures, earlier) for trial in result.trials()),
+            pictures=_pictures(result.home, pictures),
             style=style,
             style_hash=_hash(style),
             script=script,
@@ -54,9 +66,39 @@ def _hash(inline: str) -> str:
     return b64encode(hashlib.sha256(inline.encode()).digest()).decode()
 
 
-def _embedded(result: Result, trial: Trial, room: int) -> str:
+def _earlier_replies(result: Result) -> dict[tuple[str, str], str]:
+    """The baseline's, by case and variant, where a verdict has changed and the same store holds that run."""
+    changed = {(each.case, each.variant) for each in result.diff.changes} if result.diff else set()
+    if not result.diff or not changed:
+        return {}
+    with closing(Store(result.home)) as store:
+        places = browsing.positions(store, printable(result.diff.before))
+        wanted = {key[:2]: at for key, at in places.items() if not key[2] and {key[:2], (key[0], "")} & changed}
+        trials = {key: store.trial(result.diff.before, at) for key, at in wanted.items()}
+    is_lone = not result.variants
+    return {(case, "" if is_lone else name): each.reply for (case, name), each in trials.items() if each and each.reply}
+
+
+def _pictures(home: Path, paths: Iterable[str]) -> Iterator[str]:
+    """Entries of a JSON object, for as many as there is room for. `paths` is read only once the trials are written."""
+    room = PICTURES_IN_ALL
+    for path in paths:
+        # Only the last part is taken, since a result file can come from anywhere.
+        file = home / FOLDER / PurePath(path).name
+        if file.suffix == ".png" and file.is_file() and (room := room - file.stat().st_size) >= 0:
+            yield encode(path).replace("<", "\\u003c") + f':"{b64encode(file.read_bytes()).decode()}"'
+
+
+def _embedded(
+    result: Result, trial: Trial, room: int, pictures: dict[str, None], earlier: Mapping[tuple[str, str], str]
+) -> str:
     """The trial's card, after what it is filtered by. Nothing in it can end its script element."""
-    entry = trial_entry(trial, trial_name(result, trial), result.home, room)
+    entry = trial_entry(trial, trial_name(result, trial), room)
+    pictures |= dict.fromkeys(each.path for each in artifacts_of(trial) if each.kind == "screenshot")
+    if reply := earlier.get((trial.case.id, trial.variant if result.variants else "")):
+        entry.lines.append(
+            LineEntry(speaker="before", pieces=list(pieces(reply, (), room)), label="The baseline's reply")
+        )
     draw: Any = templates().get_template("parts.html").module
     keys = {
         "name": entry.name,
@@ -65,6 +107,7 @@ def _embedded(result: Result, trial: Trial, room: int) -> str:
         "tag": trial.case.tags,
         "variant": [trial.variant] if result.variants else [],
         "mode": entry.modes,
+        "rule": broken_rules(trial.verdicts),
     }
     head = encode(keys).replace("<", "\\u003c")
     return f"[{head},{encode(str(draw.trial_card(entry)))}]"

@@ -14,7 +14,7 @@ from qalab.analysis.summary import Counts
 from qalab.core.plurals import plural
 from qalab.core.verdict import Outcome
 from qalab.reports import advice, comparison, sections, wording
-from qalab.reports.console import one_line, printable
+from qalab.reports.console import dollars, duration, one_line, printable
 from qalab.reports.outage import headline
 from qalab.reports.result import Result
 
@@ -22,8 +22,8 @@ MAX_ROWS = 200
 MAX_GROUPS = 20
 
 
-def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
-    summary, diff = result.summary, result.diff
+def overview(result: Result, *, only_comparison: bool, in_app: bool = False) -> dict[str, Any]:
+    summary, diff, improvement = result.summary, result.diff, result.improvement
     found = headline(result)
     word, outcome = comparison.conclusion(diff) if only_comparison and diff else (found.words, found.outcome)
     repeated = summary.categories if result.run.traits.tags_repeat_categories else {}
@@ -33,15 +33,16 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
     return {
         "verdict": word.capitalize(),
         "outcome": outcome,
-        "lead": comparison.finding(diff).capitalize() if only_comparison and diff else "",
+        "lead": comparison.finding(diff) if only_comparison and diff else found.reason,
+        "started_at": result.run.started_at,
         "size": wording.size(summary),
         "suite": one_line(result.run.suite),
         "about": one_line(f"{wording.subject(result)}. {wording.run_name(result)}.", 1000),
         "whole": summary,
         "gate": [(r.outcome, one_line(wording.rule_name(r)), *wording.rule_figures(r), r.reason) for r in gate],
-        "diff": diff and _comparison(diff),
+        "diff": diff and compared(diff),
         "variants": [(variant.name, variant.summary) for variant in result.variants],
-        "variant_diffs": [_comparison(variant.diff) for variant in result.variants if variant.diff],
+        "variant_diffs": [compared(variant.diff) for variant in result.variants if variant.diff],
         "categories": _weakest(summary.categories, {each.name: each.summary.categories for each in result.variants}),
         "tags": _weakest(tags, {each.name: each.summary.tags for each in result.variants}),
         "modes": {
@@ -55,13 +56,28 @@ def overview(result: Result, *, only_comparison: bool) -> dict[str, Any]:
         "sections": result.sections,
         "causes": sections.inconclusive(result),
         "spending": sections.spending(result),
-        "notes": sections.bullets("Notes", result.run.notes),
-        "steps": sections.bullets("What to do next", [] if only_comparison else advice.next_steps(result)),
+        "prompts": {each.name: each.system_prompt for each in result.run.variants if each.system_prompt},
+        "new_prompt": improvement["prompt"] if improvement and improvement["shown"] else None,
+        # A note that opens with an option is advice for a command line.
+        "notes": sections.bullets("Notes", (note for note in result.run.notes if not (in_app and note[:1] == "-"))),
+        "steps": [] if only_comparison else _steps(result, in_app),
     }
 
 
-def _bounded(rows: Sequence[comparison.Row]) -> dict[str, Any]:
-    return {"rows": [[one_line(cell, 400) for cell in row] for row in rows[:MAX_ROWS]], "total": len(rows)}
+def _steps(result: Result, in_app: bool) -> list[advice.Step]:
+    """A page can link to the trials, so it also has a step for the failures that no advice fits."""
+    steps = list(advice.next_steps(result, in_app=in_app))
+    if result.improvement and result.improvement["shown"]:
+        return steps
+    modes = islice(result.summary.failure_modes.items(), 3)
+    text = "Read these trials. Each says why it failed, and marks what is at fault."
+    return [*(advice.Step(text, mode, count) for mode, count in modes if not advice.meaning(mode)), *steps]
+
+
+def _bounded(rows: Sequence[comparison.Row], cases: Mapping[str, str]) -> dict[str, Any]:
+    """Each row gains its case's id, which its name may add a variant to."""
+    shown = [[*(one_line(cell, 1000) for cell in row), cases.get(row[0], row[0])] for row in rows[:MAX_ROWS]]
+    return {"rows": shown, "total": len(rows)}
 
 
 def _weakest(groups: Mapping[str, Counts], by_variant: Mapping[str, Mapping[str, Counts]]) -> dict[str, Any]:
@@ -69,8 +85,9 @@ def _weakest(groups: Mapping[str, Counts], by_variant: Mapping[str, Mapping[str,
     return {"rows": ranked[:MAX_GROUPS], "total": len(groups), "variants": list(by_variant.items())}
 
 
-def _comparison(diff: Diff) -> dict[str, Any]:
+def compared(diff: Diff) -> dict[str, Any]:
     word, outcome = comparison.conclusion(diff)
+    cases = {f"{change.case} ({change.variant})": change.case for change in diff.changes if change.variant}
     return {
         "before": one_line(diff.before),
         "after": one_line(diff.after),
@@ -80,7 +97,7 @@ def _comparison(diff: Diff) -> dict[str, Any]:
         "variants": [f"{one_line(name)}. {found}" for name, found in comparison.variant_findings(diff)],
         "paired": diff.paired,
         "counts": diff.counts,
-        "groups": [{"title": group.title, **_bounded(group.rows)} for group in comparison.groups(diff)],
+        "groups": [{"title": group.title, **_bounded(group.rows, cases)} for group in comparison.groups(diff)],
     }
 
 
@@ -104,6 +121,9 @@ def templates(*packages: str) -> Environment:
         "interval": wording.interval,
         "score": wording.score,
         "plural": plural,
+        "dollars": dollars,
+        "duration": duration,
+        "milliseconds": wording.milliseconds,
         "one_line": one_line,
         "printable": printable,
     }

@@ -30,13 +30,14 @@ INCOMPLETE = "Incomplete"
 class Outage(Struct, frozen=True):
     """A fault of a provider, which left so many `trials` without a verdict. `account` says so in a sentence.
 
-    One that `is_grave` left so many that the run does not speak for the agent.
+    One that `is_grave` left so many that the run does not speak for the agent. `example` is one fault's own words.
     """
 
     cause: str
     trials: int
     account: str
     is_grave: bool
+    example: str
 
 
 def outage_of(result: Result) -> Outage | None:
@@ -48,7 +49,15 @@ def outage_of(result: Result) -> Outage | None:
     trials, cause = min(sum(causes.values()) + unsent, summary.inconclusive), next(iter(causes))
     what = _WHAT_HAPPENED[cause].format(agent="the model" if run.variants[0].kind == "model" else "the agent")
     account = f"{what}, which left {trials:,} of {plural(summary.trials, 'trial')} without a verdict"
-    return Outage(cause, trials, account, trials > FEW_INCONCLUSIVE * summary.trials or not summary.pass_rate)
+    return Outage(
+        cause=cause,
+        trials=trials,
+        account=account,
+        is_grave=trials > FEW_INCONCLUSIVE * summary.trials or not summary.pass_rate,
+        example=next(
+            (each.reason for card in result.scorecards() for each in card.verdicts if each.cause == cause), ""
+        ),
+    )
 
 
 def headline(result: Result) -> Conclusion:

@@ -68,7 +68,7 @@ def inconclusive(result: Result) -> Section:
     for trial in islice(result.trials(Outcome.INCONCLUSIVE), _TRIALS_SEARCHED if result.summary.inconclusive else 0):
         for verdict in trial.verdicts:
             if str(verdict.cause) not in examples:
-                examples[str(verdict.cause)] = one_line(f"{trial.case.id}: {verdict.reason}", 400)
+                examples[str(verdict.cause)] = one_line(f"{trial.case.id}: {verdict.reason}", 1000)
     rows = ((cause, f"{count:,}", examples.get(cause, "")) for cause, count in result.summary.causes.items())
     return _table("Inconclusive", ("Cause", "Trials", "Example"), rows, filters="mode")
 

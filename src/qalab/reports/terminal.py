@@ -55,7 +55,7 @@ def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> N
     closing = [
         sections.spending(result),
         sections.bullets("Notes", result.run.notes),
-        sections.bullets("What to do next", advice.next_steps(result)),
+        sections.bullets("What to do next", map(str, advice.next_steps(result))),
     ]
     parts = [
         *_sections([sections.outputs(result)], show_all),

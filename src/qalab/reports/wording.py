@@ -47,6 +47,14 @@ def score(counts: Counts) -> str:
     return f"{told}; the inconclusive trials could make it {worst} to {best}"
 
 
+def milliseconds(count: float) -> str:
+    return f"{count / 1000:,.1f} s" if count >= 1000 else f"{count:.0f} ms" if count >= 10 else f"{count:.1f} ms"
+
+
+def broken_rules(verdicts: Sequence[Verdict]) -> list[str]:
+    return [str(each.target) for each in verdicts if each.check == "policy" and each.outcome is Outcome.FAIL]
+
+
 def size(counts: Counts) -> str:
     cases = "" if counts.trials == counts.cases else f" ({plural(counts.cases, 'case')})"
     return plural(counts.trials, "trial") + cases

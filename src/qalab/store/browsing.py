@@ -9,23 +9,20 @@ from msgspec import Struct
 from qalab.core.codec import decode_json, encode
 from qalab.core.suite import Run
 from qalab.core.verdict import Outcome
-from qalab.store.database import STANDS_ALONE, Store
+from qalab.store.database import STANDS_ALONE, TEXT, Store
 from qalab.store.labels import TrialKey
 
 PAGE_SIZE = 50
 ONE_CASE = "case:"
 MAX_SOUGHT = 200
 
-_RUN_FILTERS = {
-    "agent": "json_extract(runs.body, '$.suite') = ?",
-    "lab": "json_extract(runs.body, '$.lab') = ?",
-    "outcome": "(SELECT json_extract(memos.body, '$.counts[' || ? || ']') FROM memos WHERE run = runs.id) > 0",
-}
 _TRIAL_FILTERS = {
     "outcome": "outcome = ?",
     "category": "json_extract(scorecard, '$.category') = ?",
     "variant": "json_extract(scorecard, '$.variant') = ?",
     "tag": "? IN (SELECT value FROM json_each(scorecard, '$.tags'))",
+    "rule": """? IN (SELECT json_extract(value, '$.target') FROM json_each(scorecard, '$.verdicts')
+        WHERE json_extract(value, '$.check') = 'policy' AND json_extract(value, '$.outcome') = 'fail')""",
     "mode": """? IN (SELECT iif(outcome = 'fail',
         coalesce(json_extract(value, '$.failure_mode'), json_extract(value, '$.check')), json_extract(value, '$.cause'))
         FROM json_each(scorecard, '$.verdicts') WHERE json_extract(value, '$.outcome') = outcome)""",
@@ -49,6 +46,14 @@ class Page(Struct, frozen=True):
         return slice((self.number - 1) * PAGE_SIZE, min(self.number * PAGE_SIZE, self.total))
 
 
+class _Placed(Struct, frozen=True, gc=False):
+    """As much of a scorecard as a grid needs."""
+
+    case: str
+    variant: str
+    outcome: Outcome
+
+
 def _mentions(column: str, text: str) -> tuple[str, list[object]]:
     """In a value of the JSON, not in a field's name. The plain scan comes first because it is much quicker."""
     condition = f"""({column} LIKE ? ESCAPE '!' AND EXISTS
@@ -57,25 +62,9 @@ def _mentions(column: str, text: str) -> tuple[str, list[object]]:
     return condition, [f"%{encode(literal)[1:-1]}%", f"%{literal}%"]
 
 
-def find_runs(store: Store, number: int = 1, search: str = "", **filters: str) -> tuple[list[Run], Page]:
-    """Newest first. `outcome` keeps the runs that have ended with such a trial, as their memos tell."""
-    chosen: dict[str, object] = {name: value for name, value in filters.items() if value}
-    if "outcome" in chosen:
-        chosen["outcome"] = list(Outcome).index(Outcome(filters["outcome"]))
-    conditions, values = [STANDS_ALONE, *(_RUN_FILTERS[name] for name in chosen)], list(chosen.values())
-    if search:
-        condition, patterns = _mentions("runs.body", search)
-        conditions, values = [*conditions, condition], values + patterns
-    query = f"SELECT id FROM runs WHERE {' AND '.join(conditions)} ORDER BY number DESC"
-    ids = [run_id for (run_id,) in store.read(query, tuple(values))]
-    page = Page.within(number, len(ids))
-    return [store.load_run(run_id) for run_id in ids[page.span]], page
-
-
-def run_headings(store: Store) -> list[tuple[str, str, str]]:
-    """Each run's id, agent and lab, newest first."""
-    query = f"SELECT json_extract(body, '$.id', '$.suite', '$.lab') FROM runs WHERE {STANDS_ALONE} ORDER BY number DESC"
-    return [decode_json(tuple[str, str, str], row) for (row,) in store.read(query, ())]
+def find_runs(store: Store, search: str) -> set[str]:
+    condition, patterns = _mentions("runs.body", search)
+    return {run_id for (run_id,) in store.read(f"SELECT id FROM runs WHERE {condition}", tuple(patterns))}
 
 
 def stamps(store: Store) -> list[tuple[str, str, str | None, str | None]]:
@@ -92,7 +81,11 @@ def stamps(store: Store) -> list[tuple[str, str, str | None, str | None]]:
 def latencies(store: Store, run_id: str, variant: str) -> list[float]:
     """Of each of a variant's trials that was timed, over all its turns."""
     summed = "(SELECT sum(json_extract(value, '$.latency_ms')) FROM json_each(detail, '$.transcript.exchanges'))"
-    return [ms for (ms,) in store.select_trials(run_id, summed, f"AND {_VARIANT} = ?", variant) if ms is not None]
+    return [
+        ms
+        for (ms,) in store.select_trials(run_id, summed, f"AND {_VARIANT} = {TEXT}", encode(variant))
+        if ms is not None
+    ]
 
 
 def files_of(store: Store, run_id: str | None) -> set[str]:
@@ -140,6 +133,16 @@ def find_trials(store: Store, run_id: str, search: str = "", **filters: str) -> 
 def latest_trials(store: Store, run_id: str) -> list[int]:
     """The positions of the page of trials that were stored last, in the order in which they came."""
     return [position for (position,) in store.select_trials(run_id, "position", "ORDER BY rowid")[-PAGE_SIZE:]]
+
+
+def cells(store: Store, run_id: str, case: str | None = None) -> dict[str, dict[str, list[tuple[int, Outcome]]]]:
+    """By variant and case, the position and the outcome of each trial. With a `case`, of that one alone."""
+    rest = ("ORDER BY position",) if case is None else (f"AND {_CASE} = {TEXT} ORDER BY position", encode(case))
+    found: dict[str, dict[str, list[tuple[int, Outcome]]]] = {}
+    for position, text in store.select_trials(run_id, "position, scorecard", *rest):
+        card = decode_json(_Placed, text)
+        found.setdefault(card.variant, {}).setdefault(card.case, []).append((position, card.outcome))
+    return found
 
 
 def positions(store: Store, run_id: str) -> dict[TrialKey, int]:

@@ -29,6 +29,8 @@ from qalab.store.migrations import is_current, migrate
 BUSY_SECONDS = 60
 UNGRADED = "ungraded"
 STANDS_ALONE = "json_extract(runs.body, '$.part_of') IS NULL"
+TEXT = "json_extract(?, '$')"
+"""A parameter that is sent encoded, since SQLite takes half an emoji only as a JSON escape."""
 _RUN = "(SELECT number FROM runs WHERE id = ?)"
 # A row at a negative position is of a case that a continued run no longer has. It is kept in case that comes back.
 _OF_RUN = f"FROM trials WHERE run = {_RUN} AND position >= 0 AND outcome != '{UNGRADED}'"

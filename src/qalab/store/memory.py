@@ -13,7 +13,7 @@ from qalab.core.codec import decode_json, digest, encode
 from qalab.core.errors import Cause
 from qalab.core.suite import Code, Run
 from qalab.core.verdict import Outcome
-from qalab.store.database import STANDS_ALONE, Store
+from qalab.store.database import STANDS_ALONE, TEXT, Store
 
 DELETED = "deleted"
 """The one state of a run that was deleted, so that Phoenix does not bring its memo back."""
@@ -148,9 +148,9 @@ class Memory:
         )
 
     def _unjudged(self, run: Run, trials_of: str) -> int:
-        rest = "AND outcome = 'inconclusive' AND json_extract(scorecard, '$.variant') = ? AND instr(scorecard, ?)"
+        rest = f"AND outcome = 'inconclusive' AND json_extract(scorecard, '$.variant') = {TEXT} AND instr(scorecard, ?)"
         cause = f'"cause":"{Cause.JUDGE_UNAVAILABLE}"'
-        return int(self._store.select_trials(trials_of, "count(*)", rest, run.variants[0].name, cause)[0][0])
+        return int(self._store.select_trials(trials_of, "count(*)", rest, encode(run.variants[0].name), cause)[0][0])
 
     def adopt(self, memos: Iterable[Memo] = (), regressions: Iterable[Regression] = ()) -> None:
         """Add those that are new, such as another machine's. What is already here stays as it is."""

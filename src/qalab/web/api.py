@@ -122,7 +122,7 @@ def _unnamed(site: Site, prompt: str) -> str:
 
 async def _result(site: Site, asked: ProbeRequest, lab: Lab) -> Response:
     """The job outlives a caller that hangs up."""
-    job = await run_in_threadpool(lambda: site.jobs.start(order_of(site, asked, lab)))
+    job = await run_in_threadpool(lambda: site.jobs.start(order_of(site, asked, lab), watched=False))
     ended, place = await asyncio.shield(asyncio.wrap_future(job.ended)), {"Location": run_url(job.id)}
     if ended.state in _STATUSES:
         raise HTTPException(_STATUSES[ended.state], ended.problem or f"the run {job.id} was stopped", place)

@@ -19,7 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from qalab.core.errors import ConfigError, StoreError
 from qalab.history.trends import read_memos
 from qalab.runtime.http import is_loopback
-from qalab.web import api, lists, probing, review, runs
+from qalab.web import api, comparing, lists, probing, review, runs
 from qalab.web.forms import explain
 from qalab.web.guard import Guard, refusal
 from qalab.web.jobs import Busy, Setup
@@ -33,7 +33,7 @@ def create_app(site: Site, token: str | None, password: str) -> FastAPI:
     app = FastAPI(title="qalab", version=version("qalab"), docs_url=None, redoc_url=None)
     app.state.site = site
     app.include_router(api.router)
-    for pages in (probing, runs, review, lists):
+    for pages in (probing, runs, review, comparing, lists):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("qalab.web", "static")]))
     app.mount("/drawing", StaticFiles(packages=[("qalab.reports", "static")]))
@@ -96,6 +96,7 @@ def serve(setup: Setup, host: str, port: int, token: str | None, tell: Callable[
     try:
         with site.store():
             read_memos(site.home)  # Each new run's trials are read once: now, and not for the first page.
+            site.briefs()
     except StoreError as error:
         raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
     try:

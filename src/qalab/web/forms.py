@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 from starlette.datastructures import QueryParams
 
@@ -46,6 +46,22 @@ class ProbeRequest(BaseModel):
         return "".join(letter if letter.isprintable() else " " for letter in name or "").strip()
 
 
+class TrialFilter(BaseModel):
+    """Which of a run's trials are listed, and stepped through."""
+
+    search: str = ""
+    outcome: str = ""
+    category: str = ""
+    tag: str = ""
+    variant: str = ""
+    mode: str = ""
+    rule: str = ""
+
+
+Filtered = Annotated[TrialFilter, Depends()]
+Number = Annotated[int, Query(alias="page")]
+
+
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     """What is wrong with a request, without repeating it."""
     plainer = {
@@ -61,8 +77,8 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
 
 
 async def _posted(request: Request) -> dict[str, str]:
-    return {name: value for name, value in QueryParams(await request.body()).items() if value}
+    return dict(QueryParams(await request.body()))
 
 
 Posted = Annotated[dict[str, str], Depends(_posted)]
-"""The fields of a page's form that are filled in."""
+"""The fields of a page's form."""

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from threading import RLock
+from time import monotonic
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -18,22 +21,27 @@ from msgspec.structs import replace
 
 from qalab.config.files import plain_lines
 from qalab.config.settings import Settings
-from qalab.core.codec import decode
+from qalab.core.codec import decode, digest
 from qalab.core.errors import ConfigError, StoreError
 from qalab.core.plurals import plural
-from qalab.labs.prompt.improve.lab import ImproveSetup, run_improve
-from qalab.labs.prompt.probe import ProbeSetup, run_probe
-from qalab.models.registry import check_model, default_model, is_embedded
+from qalab.labs.prompt.improve.lab import ImproveSetup, estimate_improve, run_improve
+from qalab.labs.prompt.probe import ProbeSetup, estimate_probe, run_probe
+from qalab.models.registry import NONE, check_model, default_model, is_embedded
+from qalab.reports.estimate import Estimate
+from qalab.reports.progress import LiveProgress
+from qalab.runs.execute import run_suite
 from qalab.runs.options import Options, author_model
 from qalab.runs.session import Invocation, new_run_id
 from qalab.runtime.private import make_private_file
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.suites.mock_tools import load_tools
+from qalab.web.readiness import NotReady, check_models
 
 JOBS_AT_ONCE = 4
+SAMPLE_AGENT = "sample-hotel-desk"
 
-Lab = Literal["probe", "improve"]
+Lab = Literal["probe", "improve", "sample"]
 
 
 class Setup(Struct, frozen=True, kw_only=True):
@@ -66,7 +74,8 @@ def checked_setup(
 class JobSpec(Struct, frozen=True):
     """What a job was asked to do, and its state. One whose server stopped still reads `running`.
 
-    `suggested_in` is the probe whose suggestion is tested.
+    `suggested_in` is the probe whose suggestion is tested. The sample has the name of its version for a `prompt`.
+    One that is `unanswered` found a model down before it began, for that `cause`.
     """
 
     lab: Lab
@@ -75,8 +84,9 @@ class JobSpec(Struct, frozen=True):
     purpose: str | None = None
     cases: int | None = None
     suggested_in: str | None = None
-    state: Literal["running", "done", "cancelled", "refused", "broke"] = "running"
+    state: Literal["running", "done", "cancelled", "refused", "unanswered", "broke"] = "running"
     problem: str = ""
+    cause: str = ""
 
 
 class Busy(Exception):
@@ -84,13 +94,22 @@ class Busy(Exception):
 
 
 class Job:
-    """It is the run's `Progress`, too. Trials are counted in the store, so only the latest words are kept here."""
+    """It is the run's `Progress`, too. Its trials are in the store, so only its pace and its latest words are here."""
 
     ended: Future[JobSpec]
     cancel: Callable[[], object]
 
     def __init__(self, order: JobSpec, run_id: str) -> None:
         self.order, self.id, self.notes = order, run_id, deque[str](maxlen=3)
+        self.is_checking = False
+        self.estimate: Estimate | None = None
+        self._began, self._done, self._left = 0.0, 0, 0
+
+    @property
+    def seconds_left(self) -> float | None:
+        """At the pace so far, for the trials of this stage, or for those of the estimate if they are more."""
+        left = max(self._left, self.estimate.trials - self._done if self.estimate else 0)
+        return (monotonic() - self._began) / self._done * left if self._done and left else None
 
     def note(self, text: str) -> None:
         self.notes.append(text)
@@ -101,13 +120,24 @@ class Job:
         yield lambda count: None
 
     def trials(self, total: int) -> nullcontext[Callable[[object], None]]:
-        return nullcontext(lambda outcome: None)
+        self._began, self._left = self._began or monotonic(), total
+        return nullcontext(self._advance)
+
+    def _advance(self, outcome: object) -> None:
+        self._done, self._left = self._done + 1, self._left - 1
+
+
+def _rerun_key(store: Store, probe: str) -> str:
+    """A probe that is continued may suggest another prompt."""
+    return f"rerun:{digest(store.section_data(probe, 'suggestion'))}"
 
 
 class Jobs:
     def __init__(self, setup: Setup, home: Path, redactor: Redactor) -> None:
         self.setup, self._home, self._redactor = setup, home, redactor
         self.running: dict[str, Job] = {}
+        self.refused: set[str] = set()
+        """The runs that this server has refused, and would refuse again."""
         self._is_stopping = False
         self._lock, self._threads = RLock(), ThreadPoolExecutor(setup.jobs, "qalab-job")
 
@@ -116,14 +146,38 @@ class Jobs:
             kept = store.state(run_id, "job")
         return decode(JobSpec, kept) if kept else None
 
-    def start(self, order: JobSpec, continuing: str | None = None) -> Job:
-        """Each job has a thread, an event loop and a connection to the store of its own."""
-        order = self._redactor.within(replace(order, prompt=plain_lines(order.prompt), state="running", problem=""))
-        job = Job(order, continuing or new_run_id())
-        invocation = Invocation(self.setup.options, job, run_id=job.id).with_options(resume=bool(continuing))
+    def start_once(self, order: JobSpec) -> Job:
+        """A second click leads to the job that the first began."""
+        with self._lock:
+            same = (job for job in self.running.values() if job.order == self._as_run(order))
+            return next(same, None) or self.start(order)
+
+    def start_rerun(self, order: JobSpec, probe: str) -> str:
+        with self._lock, closing(Store(self._home)) as store:
+            if not (run_id := self.rerun_of(probe)):
+                store.save_state(probe, _rerun_key(store, probe), run_id := self.start(order).id)
+        return run_id
+
+    def rerun_of(self, probe: str) -> str | None:
+        """The job that tests what the probe now suggests, unless it is deleted or was refused."""
+        with closing(Store(self._home)) as store:
+            run_id: str | None = store.state(probe, _rerun_key(store, probe))
+        return run_id if run_id and (order := self.order(run_id)) and order.state != "refused" else None
+
+    def _as_run(self, order: JobSpec) -> JobSpec:
+        prompt = plain_lines(order.prompt)
+        return self._redactor.within(replace(order, prompt=prompt, state="running", problem="", cause=""))
+
+    def start(self, order: JobSpec, continuing: str | None = None, *, retry: bool = False, watched: bool = True) -> Job:
+        """Each job has a thread, an event loop and a connection to the store of its own.
+
+        One that is `watched` in a browser has its models checked first, and its calls estimated.
+        """
+        job = Job(order := self._as_run(order), continuing or new_run_id())
+        invocation = Invocation(self.setup.options, job, run_id=job.id)
+        invocation = invocation.with_options(resume=bool(continuing) and not retry, retry_inconclusive=retry)
         # A run is continued by its file, so each has its own.
         file = self._home / "prompts" / f"{job.id}.md"
-        lab = self._lab(order, file)
         with self._lock:
             if job.id in self.running:
                 return self.running[job.id]
@@ -135,7 +189,7 @@ class Jobs:
             self._save(job.id, order)
             make_private_file(file).write_text(order.prompt, encoding="utf-8")
             loop = asyncio.new_event_loop()
-            task = loop.create_task(lab(invocation))
+            task = loop.create_task(self._work(job, invocation, file, watched))
             job.cancel = partial(loop.call_soon_threadsafe, task.cancel)
             job.ended = self._threads.submit(self._drive, job, task)
             self.running[job.id] = job
@@ -153,13 +207,26 @@ class Jobs:
                 self.cancel(run_id)
         self._threads.shutdown()
 
-    def _lab(self, order: JobSpec, file: Path) -> Callable[[Invocation], Any]:
+    async def _work(self, job: Job, invocation: Invocation, file: Path, watched: bool) -> None:
+        if (order := job.order).lab == "sample":
+            suite = Path(str(files("qalab.web") / "sample" / f"{order.prompt}.yaml"))
+            await run_suite(dataclasses.replace(invocation, options=Options(judge=NONE, entailment=False)), suite)
+            return
         asked: dict[str, Any] = {"prompt_file": file, "purpose": order.purpose, "agent": order.agent}
         asked |= {"author": self.setup.author, "tools": self.setup.tools}
-        asked |= {"cases": order.cases} if order.cases else {}
-        if order.lab == "probe":
-            return partial(run_probe, probing=ProbeSetup(**asked))
-        return partial(run_improve, improving=ImproveSetup(**asked, suggested_in=order.suggested_in))
+        asked |= {"cases": order.cases} if order.cases and not order.suggested_in else {}
+        setup = ProbeSetup(**asked) if order.lab == "probe" else ImproveSetup(**asked, suggested_in=order.suggested_in)
+        if watched:
+            dry = dataclasses.replace(invocation.with_options(dry_run=True), progress=LiveProgress(None), begun=[])
+            with suppress(ConfigError):  # The run itself says what is wrong.
+                job.estimate = await (
+                    estimate_improve(dry, setup) if isinstance(setup, ImproveSetup) else estimate_probe(dry, setup)
+                )
+            # Templates stand in for an author that is down.
+            models, job.is_checking = self.setup.models(invocation.settings) | {"author": None}, True
+            await check_models(invocation, models, self._redactor)
+            job.is_checking = False
+        await (run_improve(invocation, setup) if isinstance(setup, ImproveSetup) else run_probe(invocation, setup))
 
     def _drive(self, job: Job, task: asyncio.Task[Any]) -> JobSpec:
         order = replace(job.order, state="done")
@@ -170,6 +237,10 @@ class Jobs:
             order = replace(order, state="running" if self._is_stopping else "cancelled")
         except ConfigError as error:
             order = replace(order, state="refused", problem=error.problem)
+            self.refused.add(job.id)
+        except NotReady as error:
+            cause = error.fault.cause
+            order = replace(order, state="unanswered", problem=f"the {error.role} failed: {error.fault}", cause=cause)
         except (StoreError, OSError) as error:
             order = replace(order, state="broke", problem=str(error))
         except Exception as error:

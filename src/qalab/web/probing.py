@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from concurrent.futures import wait
+from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Response
 from pydantic import ValidationError
 
 from qalab.core.errors import ConfigError
+from qalab.store import browsing
 from qalab.store.locks import is_locked
 from qalab.web.api import order_of
 from qalab.web.forms import MAX_CASES, Posted, ProbeRequest, explain
-from qalab.web.jobs import Busy, JobSpec
-from qalab.web.lists import listed_runs
+from qalab.web.jobs import SAMPLE_AGENT, Busy, JobSpec
 from qalab.web.site import Here, Site, page, run_url, see
 
 RECENT = 5
+SECONDS_FOR_THE_SAMPLE = 5
 
 router = APIRouter()
 
 
 def _form(site: Site, typed: dict[str, str], status: int = 200, problem: str = "") -> Response:
-    recent, going = listed_runs(site)[0][:RECENT], list(site.jobs.running.values())
+    recent, going = site.briefs()[:RECENT], list(site.jobs.running.values())
     return page("home", status, site=site, typed=typed, problem=problem, rows=recent, going=going, most=MAX_CASES)
 
 
@@ -30,17 +32,19 @@ def home(site: Here, like: str = "") -> Response:
     """With `like`, the form starts from that job's prompt, or from the better one that it showed."""
     if not (order := site.jobs.order(like)):
         return _form(site, {})
-    found = site.viewed(like).result.improvement if order.state == "done" else None
-    prompt = found["prompt"] if found else order.prompt
-    return _form(site, {"system_prompt": prompt, "purpose": order.purpose or "", "agent": order.agent})
+    with site.store() as store:
+        found = store.section_data(like, "improvement")
+    typed = {"system_prompt": found["prompt"] if found else order.prompt, "purpose": order.purpose or ""}
+    return _form(site, typed | {"agent": order.agent, "cases": str(order.cases or "")})
 
 
 @router.post("/runs")
 def start(site: Here, typed: Posted) -> Response:
     """A refusal gives the form back as it was typed."""
     try:
-        asked = ProbeRequest.model_validate({name: typed[name] for name in typed.keys() - {"lab"}}, strict=False)
-        job = site.jobs.start(order_of(site, asked, "improve" if typed.get("lab") == "improve" else "probe"))
+        filled = {name: value for name, value in typed.items() if value and name != "lab"}
+        asked = ProbeRequest.model_validate(filled, strict=False)
+        job = site.jobs.start_once(order_of(site, asked, "improve" if typed.get("lab") == "improve" else "probe"))
     except ValidationError as error:
         return _form(site, typed, 422, explain(error.errors()))
     except (ConfigError, Busy) as error:
@@ -48,13 +52,29 @@ def start(site: Here, typed: Posted) -> Response:
     return see(run_url(job.id))
 
 
+@router.post("/sample/{version}")
+def sample(site: Here, version: Literal["faulty", "mended"], against: str = "") -> Response:
+    """It takes a moment, so the answer waits for it."""
+    job = site.jobs.start_once(JobSpec(lab="sample", agent=SAMPLE_AGENT, prompt=version))
+    wait([job.ended], timeout=SECONDS_FOR_THE_SAMPLE)
+    return see(run_url(job.id, against=against))
+
+
 @router.post("/runs/{run_id}/rerun")
 def rerun(site: Here, run_id: str) -> Response:
+    """A suggestion is tested once. Asking again leads to that test."""
     run, order = site.viewed(run_id).run, site.jobs.order(run_id)
     if order is None or order.lab != "probe" or order.state != "done":
         raise HTTPException(409, "only a finished probe that this app started can be rerun. Use `qalab improve`")
-    test = JobSpec(lab="improve", agent=run.suite, prompt=order.prompt, purpose=order.purpose, suggested_in=run_id)
-    return see(run_url(site.jobs.start(test).id))
+    test = JobSpec(
+        lab="improve",
+        agent=run.suite,
+        prompt=order.prompt,
+        purpose=order.purpose,
+        cases=order.cases,
+        suggested_in=run_id,
+    )
+    return see(run_url(site.jobs.start_rerun(test, run_id)))
 
 
 @router.post("/runs/{run_id}/cancel")
@@ -67,8 +87,13 @@ def cancel(site: Here, run_id: str) -> Response:
 
 @router.post("/runs/{run_id}/continue")
 def go_on(site: Here, run_id: str) -> Response:
+    """After an outage, or once it has ended, whatever was inconclusive is sent or graded again."""
     if (order := site.jobs.order(run_id)) is None:
         raise HTTPException(409, "this app did not start that run. Repeat its command with --resume")
     if run_id not in site.jobs.running and is_locked(site.home, run_id):
         raise HTTPException(409, "that run is still going on, in another process")
-    return see(run_url(site.jobs.start(order, continuing=run_id).id))
+    with site.store() as store:
+        run = store.find_run(run_id)
+        runs = [*browsing.parts_of(store, run_id), *([run] if run else [])]
+    retry = bool(run and run.status == "finished") or any(site.viewed(each.id).outage for each in runs)
+    return see(run_url(site.jobs.start(order, continuing=run_id, retry=retry).id))

@@ -4,53 +4,66 @@ from __future__ import annotations
 
 import re
 from copy import copy
-from functools import lru_cache, partial
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
-from pydantic import BaseModel
+from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.analysis.summary import summarise
 from qalab.commands.calibrate.sheet import write_sheet
 from qalab.config.settings import Settings
-from qalab.core.errors import ConfigError, Fault
-from qalab.core.section import Section
+from qalab.core.errors import Cause, Fault
+from qalab.core.section import Conclusion
+from qalab.core.suite import Run
+from qalab.history.deleting import delete_run
 from qalab.labs.prompt.improve.repairs import prompt_diff
 from qalab.phoenix.client import connect
 from qalab.reports import html, spreadsheet
-from qalab.reports.advice import next_steps
-from qalab.reports.html_overview import overview
+from qalab.reports.advice import remedy
+from qalab.reports.console import one_line
+from qalab.reports.outage import headline
 from qalab.reports.progress import LiveProgress
-from qalab.reports.result import Result
-from qalab.reports.sections import bullets
-from qalab.runs.baseline import as_baseline
 from qalab.runtime.artifacts import FOLDER
 from qalab.store import browsing
+from qalab.store.database import Store
+from qalab.store.labels import load_labels
+from qalab.store.memory import Memory
+from qalab.web.comparing import case_url, comparison
+from qalab.web.forms import Filtered, Number, Posted
 from qalab.web.jobs import JobSpec
-from qalab.web.site import Here, RunView, Site, page, see, written
+from qalab.web.site import Here, RunView, Site, page, run_url, see, written
+
+MAX_NAME = 80
+REPLAYS_SHOWN = 10
 
 router = APIRouter()
 
+_ENDINGS = {
+    "cancelled": "This run was cancelled",
+    "refused": "This run could not go on",
+    "unanswered": "Nothing was sent, since a model is not answering",
+    "broke": "This run broke",
+    "running": "This run broke off when the server stopped",
+}
 _NOT_YET = "Phoenix has no such thing yet. Only failures make one, and `qalab sync` waits until they are sent"
 
 
-class TrialFilter(BaseModel):
-    """Which trials a run's page lists, and the run that it is set `against`."""
+class Halt(Struct, frozen=True, kw_only=True):
+    """Why a run is not whole. One that `can_go_on` has a button, and a command's run needs the `flag`."""
 
-    search: str = ""
-    outcome: str = ""
-    category: str = ""
-    tag: str = ""
-    variant: str = ""
-    mode: str = ""
-    against: str = ""
-    page: int = 1
+    title: str
+    problem: str
+    advice: str = ""
+    can_go_on: bool
+    flag: str = "--resume"
 
 
 @router.get("/runs/{run_id}")
-def run_page(site: Here, run_id: str, shown: Annotated[TrialFilter, Query()]) -> Response:
+def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_number: Number = 1) -> Response:
     # In this order, a job that ends meanwhile is not taken for one that broke off.
     is_ours, order = run_id in site.jobs.running, site.jobs.order(run_id)
     with site.store() as store:
@@ -59,53 +72,81 @@ def run_page(site: Here, run_id: str, shown: Annotated[TrialFilter, Query()]) ->
             return _live(site, run_id, order)
         parts = browsing.parts_of(store, run_id)
         if order and (run is None or (order.state != "done" and not browsing.count_trials(store, run_id))):
-            return page("unstarted", run_id=run_id, order=order, parts=parts)
+            return page("unstarted", run_id=run_id, order=order, parts=parts, halt=_halt(site, run_id, order, parts))
         viewed = site.viewed(run_id)
-        found = browsing.find_trials(store, run_id, **shown.model_dump(exclude={"against", "page"}))
-        paged = browsing.Page.within(shown.page, len(found))
-        trials = viewed.cards(store, found[paged.span])
-    result, before = viewed.result, viewed.run.variants[0].system_prompt or ""
-    sections = {section.name: section for section in result.sections}
-    suggested = sections["suggestion"].data["prompt"] if "suggestion" in sections else before
-    return page(
-        "run",
-        **{"head": viewed.head, "against": None}
-        | (_against(site.viewed(shown.against), viewed) if shown.against else {}),
-        run=viewed.run,
-        result=result,
-        order=order,
-        is_unfinished=viewed.run.status not in ("finished", "decided") or bool(order and order.state != "done"),
-        sections=sections,
-        suggested=prompt_diff(before, suggested),
-        parts=parts,
-        advice=_without_options(result) if order else {},
-        trials=trials,
-        paged=paged,
-        shown=shown.model_dump(exclude={"page"}),
-    )
+        if against:
+            return comparison(site, site.viewed(against), viewed)
+        found = browsing.find_trials(store, run_id, **shown.model_dump())
+        paged, result = browsing.Page.within(page_number, len(found)), viewed.result
+        sections = {section.name: section for section in result.sections}
+        baseline = result.diff.before if result.diff and store.find_run(result.diff.before) else None
+        return page(
+            "run",
+            head=viewed.head(bool(order)),
+            run=viewed.run,
+            name=site.name_of(run_id),
+            result=result,
+            order=order,
+            halt=_halt(site, run_id, order, [*parts, viewed.run]),
+            sections=sections,
+            suggested=_suggested(viewed),
+            rerun=site.jobs.rerun_of(run_id),
+            tested=_tested(site, store, run_id),
+            probe=order.suggested_in if order and order.suggested_in and store.find_run(order.suggested_in) else None,
+            replay=_replay(site, store, sections["regression"].data["run"]) if "regression" in sections else None,
+            baseline=baseline,
+            baseline_url=baseline and case_url(baseline, run_id),
+            variants_url=case_url(run_id),
+            parts=parts,
+            trials=viewed.cards(store, found[paged.span]),
+            paged=paged,
+            shown=shown.model_dump(),
+        )
 
 
-def _without_options(result: Result) -> dict[str, Section]:
-    """Advice on the command line's options is of no use for a run that was started here."""
-    return {
-        "notes": bullets("Notes", (note for note in result.run.notes if not note.startswith("-"))),
-        "steps": bullets("What to do next", (step for step in next_steps(result) if " --" not in step)),
-    }
+def _halt(site: Site, run_id: str, order: JobSpec | None, runs: list[Run]) -> Halt | None:
+    """`runs` are its parts, and then itself."""
+    outage = next((found for run in reversed(runs) if (found := site.viewed(run.id).outage)), None)
+    can_go_on, is_ours = order is not None and run_id not in site.jobs.refused, order is not None
+    if order and order.state != "done":
+        advice = remedy(order.cause, in_app=True) if order.cause else ""
+        return Halt(title=_ENDINGS[order.state], problem=order.problem, advice=advice, can_go_on=can_go_on)
+    if outage:
+        title = "The judge failed" if outage.cause == Cause.JUDGE_UNAVAILABLE else "An outage cut into this run"
+        advice = remedy(outage.cause, in_app=is_ours)
+        return Halt(
+            title=title, problem=outage.example, advice=advice, can_go_on=can_go_on, flag="--retry-inconclusive"
+        )
+    if runs and (run := site.viewed(runs[-1].id).run).status not in ("finished", "decided"):
+        return Halt(title="This run stopped early", problem=run.stop.detail if run.stop else "", can_go_on=can_go_on)
+    return None
 
 
-@lru_cache(4)
-def _against(earlier: RunView, later: RunView) -> dict[str, Any]:
-    """Any two runs stand side by side. Their cases are paired where they can be."""
-    result, problem = copy(later.result), ""
-    try:
-        baseline = as_baseline(earlier.result, later.run.suite, later.run.variants)
-        result.diff = baseline.compared_with(later.run, result.scorecards)
-    except ConfigError as error:
-        result.diff, problem = None, error.problem
-    head = overview(result, only_comparison=bool(result.diff))
-    prompts = (each.run.variants[0].system_prompt or "" for each in (earlier, later))
-    against = {"run": earlier.run, "head": earlier.head, "problem": problem, "prompt": prompt_diff(*prompts)}
-    return {"head": head, "against": against}
+def _suggested(viewed: RunView) -> str:
+    """How the prompt that it suggests differs from its own."""
+    before = viewed.run.variants[0].system_prompt or ""
+    found = next((each.data["prompt"] for each in viewed.result.sections if each.name == "suggestion"), before)
+    return prompt_diff(before, found)
+
+
+def _tested(site: Site, store: Store, probe: str) -> Conclusion | None:
+    """What the test of its suggestion has found, once that has ended."""
+    rerun = site.jobs.rerun_of(probe)
+    has_ended = rerun and rerun not in site.jobs.running and store.find_run(rerun)
+    return headline(site.viewed(rerun).result) if rerun and has_ended else None
+
+
+def _replay(site: Site, store: Store, run_id: str) -> dict[str, Any] | None:
+    if store.find_run(run_id) is None:
+        return None
+    viewed, found = site.viewed(run_id), browsing.find_trials(store, run_id)
+    trials = ((at, store.trial(run_id, at)) for at in found[:REPLAYS_SHOWN])
+    cards = [
+        (run_url(run_id, "trials", at), replace(viewed.entry(trial), gist=one_line(trial.case.turns[-1].input)))
+        for at, trial in trials
+        if trial
+    ]
+    return {"id": run_id, "trials": cards, "total": len(found)}
 
 
 def _live(site: Site, run_id: str, order: JobSpec | None) -> Response:
@@ -121,26 +162,72 @@ def _live(site: Site, run_id: str, order: JobSpec | None) -> Response:
             name=order.agent if order else store.load_run(run_id).suite,
             job=job,
             notes=site.redactor.within(list(job.notes)) if job else [],
-            stages=[(each, done) for each, done in stages if done or each.part_of or not parts],
+            # A run with no code is only the outline of one, whose cases are still being written.
+            stages=[(each, done) for each, done in stages if done or each.code],
             sections={section.name: section for section in store.sections(run_id)},
+            latest=latest,
             summary=latest.result.summary if latest else summarise(()),
             variants=[(each.name, each.summary) for each in latest.result.variants] if latest else [],
             trials=latest.cards(store, browsing.latest_trials(store, latest.run.id)) if latest else [],
         )
 
 
+@router.post("/runs/{run_id}/name")
+def rename(site: Here, run_id: str, posted: Posted) -> Response:
+    """With no name, it goes by its agent's again."""
+    run = site.viewed(run_id).run
+    with site.store() as store:
+        store.save_state(run.id, "name", one_line(site.redactor.text(posted.get("name", "")), MAX_NAME))
+    return see(run_url(run_id))
+
+
+@router.get("/runs/{run_id}/delete")
+def before_deleting(site: Here, run_id: str) -> Response:
+    """Says what would go, and what would stay."""
+    with site.store() as store:
+        run, order = store.find_run(run_id), site.jobs.order(run_id)
+        if run is None and order is None:
+            raise HTTPException(404, "there is no such run")
+        latest = run and store.latest_run_of(run.lab, run.source)
+        return page(
+            "delete",
+            run_id=run_id,
+            name=site.name_of(run_id) or (run.suite if run else order and order.agent),
+            trials=browsing.count_trials(store, run_id),
+            labels=len(load_labels(store, run_id)),
+            entries=sum(each.run.startswith(run_id) for each in Memory(store).regressions()),
+            is_baseline=bool(latest and latest.id == run_id and not order),
+        )
+
+
+@router.post("/runs/{run_id}/delete")
+def delete(site: Here, run_id: str) -> Response:
+    with site.store() as store:
+        is_known = store.find_run(run_id) or site.jobs.order(run_id)
+    if run_id in site.jobs.running or run_id in (job.order.suggested_in for job in list(site.jobs.running.values())):
+        raise HTTPException(409, "that run, or the test of its suggestion, is going on. Cancel it first")
+    if is_known:
+        delete_run(site.home, run_id)
+    return see("/runs")
+
+
 @router.get("/runs/{run_id}/files/{name}")
-def download(site: Here, run_id: str, name: str) -> Response:
-    result = site.viewed(run_id).result
+def download(site: Here, run_id: str, name: str, against: str = "") -> Response:
+    """`against` another run, a file holds that comparison."""
+    viewed = site.viewed(run_id)
+    result = copy(viewed.against(site.viewed(against))[0]) if against else viewed.result
+    if against:  # Its gate, too, may rest on the baseline.
+        result.compare(result.diff)
+    report = html.write_comparison if against and result.diff else html.write
     files: dict[str, tuple[Any, str]] = {
         "result.json": (result.write_json, "application/json"),
-        "report.html": (partial(html.write, result), "application/octet-stream"),
+        "report.html": (partial(report, result), "application/octet-stream"),
         "trials.csv": (partial(spreadsheet.write, result), "text/csv"),
         "labels.csv": (partial(write_sheet, result, site.home), "text/csv"),
     }
     if name not in files:
         raise HTTPException(404, f"a run's files are {', '.join(files)}")
-    return written(*files[name], name=f"{run_id}-{name}")
+    return written(*files[name], name="-".join(filter(None, [run_id, against and f"against-{against}", name])))
 
 
 @router.get(f"/{FOLDER}/{{name}}")

@@ -4,25 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import cached_property, lru_cache
+from copy import copy
+from functools import cache, cached_property, lru_cache
 from tempfile import SpooledTemporaryFile
-from typing import Annotated, Any, TextIO, cast
+from typing import Annotated, TextIO, cast
 from urllib.parse import quote, urlencode
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
+from jinja2 import Environment
 from msgspec.structs import replace
 
 from qalab.config.settings import Settings
 from qalab.core.codec import digest
+from qalab.core.errors import ConfigError
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
+from qalab.core.verdict import Outcome
+from qalab.history.briefs import Brief, read_briefs
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
 from qalab.reports.html_overview import overview, templates
 from qalab.reports.html_trials import TrialEntry, trial_entry
+from qalab.reports.outage import outage_of
 from qalab.reports.result import Result
 from qalab.reports.wording import trial_name
+from qalab.runs.baseline import as_baseline
 from qalab.runtime.redaction import Redactor
 from qalab.store import browsing
 from qalab.store.database import Store
@@ -40,11 +47,25 @@ class RunView:
     """A run as it stood when it was read. What takes a pass over its trials is worked out once."""
 
     def __init__(self, result: Result) -> None:
-        self.result, self.run = result, result.run
+        self.result, self.run, self.outage = result, result.run, outage_of(result)
+        self.head = cache(lambda in_app: overview(result, only_comparison=False, in_app=in_app))
+        self.against = lru_cache(2)(self._against)
+
+    def _against(self, earlier: RunView) -> tuple[Result, str]:
+        """The result with that run as its baseline, or else with none, and why."""
+        result = copy(self.result)
+        try:
+            baseline = as_baseline(earlier.result, self.run.suite, self.run.variants)
+            result.diff = baseline.compared_with(self.run, result.scorecards)
+        except ConfigError as error:
+            result.diff = None
+            return result, error.problem
+        return result, ""
 
     @cached_property
-    def head(self) -> dict[str, Any]:
-        return overview(self.result, only_comparison=False)
+    def cells(self) -> dict[str, dict[str, list[tuple[int, Outcome]]]]:
+        with closing(Store(self.result.home)) as store:
+            return browsing.cells(store, self.run.id)
 
     @cached_property
     def positions(self) -> dict[TrialKey, int]:
@@ -58,7 +79,7 @@ class RunView:
             return drawn(store, self.run.id, MAX_SAMPLE)
 
     def entry(self, trial: Trial, room: int = ROOM_IN_A_LIST) -> TrialEntry:
-        return trial_entry(trial, trial_name(self.result, trial), self.result.home, room)
+        return trial_entry(trial, trial_name(self.result, trial), room)
 
     def cards(self, store: Store, positions: list[int]) -> list[tuple[str, TrialEntry]]:
         trials = ((position, store.trial(self.run.id, position)) for position in positions)
@@ -93,10 +114,21 @@ class Site:
         return RunView(result)
 
     def status(self, run: Run) -> str:
-        if run.id in self.jobs.running:
-            return "running"
-        was_killed = run.status == "running" and not is_locked(self.home, run.part_of or run.id)
-        return "interrupted" if was_killed else run.status
+        return self._status(run.part_of or run.id, run.status, is_ours=run.id in self.jobs.running)
+
+    def _status(self, locked_as: str, stored: str, *, is_ours: bool) -> str:
+        was_killed = stored == "running" and not is_ours and not is_locked(self.home, locked_as)
+        return "running" if is_ours else "interrupted" if was_killed else stored
+
+    def briefs(self) -> list[Brief]:
+        return [
+            replace(each, status=self._status(each.run, each.status, is_ours=each.run in self.jobs.running))
+            for each in read_briefs(self.home)
+        ]
+
+    def name_of(self, run_id: str) -> str:
+        with self.store() as store:
+            return str(store.state(run_id, "name") or "")
 
 
 def _site(request: Request) -> Site:
@@ -107,18 +139,28 @@ def _site(request: Request) -> Site:
 Here = Annotated[Site, Depends(_site)]
 
 
+def url(path: str, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(given, doseq=True, errors='replace')}".rstrip("?")
+
+
 def run_url(run_id: str, *below: object, **query: object) -> str:
-    path = "/".join(quote(str(part), safe="") for part in ("runs", run_id, *below))
-    return f"/{path}?{urlencode({name: value for name, value in query.items() if value}, errors='replace')}".rstrip("?")
+    return url("".join(f"/{quote(str(part), safe='')}" for part in ("runs", run_id, *below)), **query)
+
+
+@cache
+def _templates() -> Environment:
+    pages = templates("qalab.web")
+    pages.globals |= {"url": url, "run_url": run_url}
+    return pages
 
 
 def page(name: str, status_code: int = 200, /, **values: object) -> HTMLResponse:
-    drawn = templates("qalab.web").get_template(f"{name}.html").render(run_url=run_url, **values)
-    return HTMLResponse(printable(drawn), status_code)
+    return HTMLResponse(printable(_templates().get_template(f"{name}.html").render(values)), status_code)
 
 
-def see(url: str) -> RedirectResponse:
-    return RedirectResponse(url, 303)
+def see(place: str) -> RedirectResponse:
+    return RedirectResponse(place, 303)
 
 
 def written(write: Callable[[TextIO], object], media_type: str, name: str | None = None) -> StreamingResponse:

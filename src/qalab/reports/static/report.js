@@ -3,12 +3,13 @@
   const PAGE_SIZE = 50;
   const CASE = "case:";
   const OUTCOMES = ["fail", "inconclusive", "pass"];
-  const FILTERS = ["outcome", "category", "tag", "variant", "mode"];
+  const FILTERS = ["outcome", "category", "tag", "variant", "mode", "rule"];
   const ENTITIES = { "&lt;": "<", "&gt;": ">", "&#34;": '"', "&#39;": "'", "&amp;": "&" };
   const byId = (id) => document.getElementById(id);
   const number = (value) => value.toLocaleString("en-US");
   const cards = window.trustedTypes?.createPolicy("card", { createHTML: (card) => card });
   const trials = JSON.parse(byId("trial-data").textContent).map(([keys, card]) => ({ ...keys, card }));
+  const pictures = JSON.parse(byId("picture-data").textContent);
   let matching = trials;
   let page = 0;
 
@@ -41,6 +42,10 @@
     const shown = matching.slice(first, first + PAGE_SIZE);
     const markup = shown.map((trial) => trial.card).join("");
     byId("list").innerHTML = cards?.createHTML(markup) ?? markup;
+    for (const image of byId("list").querySelectorAll("img[data-picture]")) {
+      if (Object.hasOwn(pictures, image.dataset.picture)) image.src = `data:image/png;base64,${pictures[image.dataset.picture]}`;
+      else image.replaceWith("(left out of this file)");
+    }
     if (shown.length && !page) byId("list").firstElementChild.open = true;
     byId("showing").textContent = shown.length
       ? `${number(first + 1)} to ${number(first + shown.length)} of ${number(matching.length)}, failures first`

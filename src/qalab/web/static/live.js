@@ -20,7 +20,7 @@
   function ask() {
     // Unlike fetch, this gives a document without any text being parsed as markup by the page's own script.
     const request = new XMLHttpRequest();
-    request.open("GET", location.pathname);
+    request.open("GET", location.href);
     request.responseType = "document";
     request.onloadend = () => {
       byId("offline").hidden = request.status > 0;
