@@ -43,7 +43,7 @@ def test_a_model_that_fails_gives_an_inconclusive_run(serve):
     assert "No trial was decided" in app.get(f"/runs/{document['run']['id']}").text
     answer = app.post("/api/qa/improve", json=ASKED | {"cases": 7})
     assert answer.json()["improvement"]["shown"] is False
-    assert "No improvement shown" in app.get(answer.headers["location"]).text
+    assert "The test is incomplete" in app.get(answer.headers["location"]).text
 
 
 @pytest.mark.parametrize(
