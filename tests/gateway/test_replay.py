@@ -39,7 +39,7 @@ AGENT = """
         try:
             return reply(text)
         except openai.APIError:
-            environment["escalate"]()
+            environment.escalate(), Path("escalated").touch()
             return "Sorry, something went wrong."
     """
 
@@ -118,7 +118,7 @@ def test_a_miss_is_not_blamed_on_the_agent(serve, run, write, function):
     write("prompt.txt", "Be curt.")
     (trial,) = run(played, replay="kept").trials()
     assert {(verdict.outcome, verdict.cause) for verdict in trial.verdicts} == {("inconclusive", "not_recorded")}
-    assert bool(trial.transcript.state.end) == (function == "apologising")
+    assert Path("escalated").exists() == (function == "apologising")
     assert 'was "Be kind." and is now "Be curt."' in trial.verdicts[0].reason
     assert len(server.requests) == 1
 

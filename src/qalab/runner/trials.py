@@ -69,6 +69,14 @@ async def together(tasks: Iterable[Awaitable[None]]) -> None:
         raise errors.exceptions[0] from None
 
 
+def _up_to_a_miss(state: StateRecord, transcript: Transcript) -> StateRecord:
+    """What an agent changed once a replay had no answer for it, it would not have changed with one."""
+    if (miss := transcript.ending) is None or miss.cause is not Cause.NOT_RECORDED:
+        return state
+    turns = {count: changes for count, changes in state.turns.items() if count < len(transcript.exchanges)}
+    return replace(state, end=None, turns=turns, cause=miss.cause, problem=miss.detail)
+
+
 async def _unkept(job: Job, step: object) -> None:
     """For a caller that takes each trial as it is returned."""
 
@@ -133,7 +141,7 @@ class Runner(Struct, frozen=True):
                     raise Fault(Cause.NOT_RUN, f"not sent: {stop.detail}")
                 async with target.trial(self._scene(job)) as environment:
                     transcript = await self._converse(target.target, job, environment.scene, environment)
-                    transcript = replace(transcript, state=await environment.recorded())
+                    transcript = replace(transcript, state=_up_to_a_miss(await environment.recorded(), transcript))
             except Fault as fault:
                 unsent = Exchange(job.case.turns[0].input, ending=Ending(fault.cause, fault.detail))
                 return Transcript((unsent,), state=StateRecord(cause=fault.cause, problem=fault.detail))

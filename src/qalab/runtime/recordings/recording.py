@@ -109,8 +109,7 @@ class Recording:
         """The turn that has just ended, with no evidence that a replay or a miss has spoiled."""
         turn = [each for each in self._requests[self._turn_start :] if each.by == AGENT and each.call]
         miss, self._miss, self._turn_start = self._miss, None, len(self._requests)
-        if miss and (exchange.ending != miss or exchange.reply):
-            # What the agent made of the error, be it a crash or an apology, is not what it does with an answer.
+        if miss:  # What the agent made of the error, such as a crash or an apology, is not what it does with an answer.
             exchange = Exchange(exchange.input, ending=miss, preamble=exchange.preamble)
         if not any(replayed := tuple(each.is_replayed for each in turn)):
             return exchange
