@@ -276,3 +276,10 @@ def test_a_live_agent_with_no_gateway_is_not_taken_for_replayed(run, chat_server
         run(suite, **BOTH)
     suite |= {"judge": chat_server(competent()).model, "checks": [{"rubric": "Polite."}]}
     assert any("has no gateway" in note for note in run(suite, **BOTH).run.notes)
+
+
+def test_one_model_on_two_servers_keeps_each_ones_answers(run, chat_server):
+    one, other = chat_server(lambda request: "One said"), chat_server(lambda request: "Other said")
+    suite = suite_on(one, "Hi", variants={"models": [one.model, other.model]})
+    recorded = verdicts(run(suite, record="kept"))
+    assert verdicts(run(suite, replay="kept")) == recorded

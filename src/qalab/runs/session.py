@@ -190,7 +190,9 @@ class RunSession(Invocation):
             return nullcontext()
         part = [self.run_id.removeprefix(f"{self.part_of}-")] if self.part_of else []
         names = [suite.name] if self.lab == "run" else [suite.name, self.lab]
-        return self.runtime.recordings.suite([*names, *part], suite.replay_ignore)
+        return self.runtime.recordings.suite(
+            [*names, *part], [each.name for each in suite.variants], suite.replay_ignore
+        )
 
     def accounted(self, run: Run) -> Run:
         """The run as its recordings leave it. A note tells of them."""

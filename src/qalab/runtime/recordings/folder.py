@@ -21,6 +21,7 @@ from qalab.runtime.redaction import Redactor
 class _Suite(NamedTuple):
     folder: Path
     matcher: Matcher
+    variants: dict[str, str]
 
 
 _SUITE: ContextVar[_Suite] = ContextVar("recorded_suite")
@@ -61,9 +62,12 @@ class Recordings:
         return self._outside_trials[party]
 
     @contextmanager
-    def suite(self, names: Sequence[str], ignored: Sequence[str]) -> Iterator[None]:
+    def suite(self, names: Sequence[str], variants: Sequence[str], ignored: Sequence[str]) -> Iterator[None]:
         """For the trials that are played within. `names` are the suite's, and that of the part of the run, if any."""
-        earlier = _SUITE.set(_Suite(Path(*map(file_name, names)), Matcher([*self._ignored, *ignored])))
+        short = {name: without_address(name) for name in variants}
+        if len(set(short.values())) < len(short):  # One model on two servers.
+            short = {}
+        earlier = _SUITE.set(_Suite(Path(*map(file_name, names)), Matcher([*self._ignored, *ignored]), short))
         try:
             yield
         finally:
@@ -71,8 +75,9 @@ class Recordings:
 
     @contextmanager
     def trial(self, case: str, variant: str, repeat: int) -> Iterator[Recording]:
-        variant = without_address(variant)
-        suite, of = _SUITE.get(), {"case": case, "variant": variant, "repeat": repeat}
+        suite = _SUITE.get()
+        variant = suite.variants.get(variant, variant)
+        of = {"case": case, "variant": variant, "repeat": repeat}
         parts = [file_name(case), *([file_name(variant)] if variant != "default" else []), str(repeat)]
         with self._using(self._open(suite.folder / ".".join(parts), of, suite.matcher)) as recording:
             yield recording
