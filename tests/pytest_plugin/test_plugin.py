@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from qalab.pytest_plugin.playing import play
+from qalab.runs.options import Options
 
 AGENT = """
 def reply(text):
@@ -143,9 +144,9 @@ def test_which_files_are_suites(suite, write, pytest_says):
 def test_workers_of_one_test_run_share_one_run_of_the_suite(suite):
     path = suite(GOOD, BAD)
     with ThreadPoolExecutor(3) as workers:
-        seen = list(workers.map(lambda _: play(path, {"good", "bad"}, None, "run-1").case("bad")[0], range(3)))
+        seen = list(workers.map(lambda _: play(path, Options(ids=["good", "bad"]), "run-1").case("bad")[0], range(3)))
     assert (seen, calls()) == (["fail"] * 3, ["no way", "yes"])
-    play(path, {"good"}, None, "run-2")
+    play(path, Options(ids=sorted({"good"})), "run-2")
     assert calls() == ["yes"]
 
 
