@@ -76,14 +76,16 @@ async def arun_all(*suites: File, progress: bool = True, **options: Any) -> list
 
 
 @_taking(_ProbeKeywords)
-async def aprobe(prompt_file: File, *, progress: bool = True, **options: Any) -> Result:
+async def aprobe(prompt_file: File | None = None, *, progress: bool = True, **options: Any) -> Result:
     """Probe the agent of a system prompt. The options are those of `qalab probe`."""
     common, own = _parted(options)
     return await run_probe(_invocation(common, progress), ProbeSetup(prompt_file=prompt_file, **own))
 
 
 @_taking(_ImproveKeywords)
-async def aimprove(file: File, *, output: File | None = None, progress: bool = True, **options: Any) -> Result:
+async def aimprove(
+    file: File | None = None, *, output: File | None = None, progress: bool = True, **options: Any
+) -> Result:
     """Search for a better prompt, given a prompt file or a suite. The options are those of `qalab improve`."""
     from qalab.labs.prompt.improve.lab import ImproveSetup, run_improve
 
@@ -103,13 +105,13 @@ def run_all(*suites: File, progress: bool = True, **options: Any) -> list[Result
 
 
 @_taking(_ProbeKeywords)
-def probe(prompt_file: File, *, progress: bool = True, **options: Any) -> Result:
+def probe(prompt_file: File | None = None, *, progress: bool = True, **options: Any) -> Result:
     """Probe an agent, like `aprobe`, from code that does not await. It works inside a running event loop too."""
     return wait_for(aprobe(prompt_file, progress=progress, **options))
 
 
 @_taking(_ImproveKeywords)
-def improve(file: File, *, output: File | None = None, progress: bool = True, **options: Any) -> Result:
+def improve(file: File | None = None, *, output: File | None = None, progress: bool = True, **options: Any) -> Result:
     """Search for a better prompt, like `aimprove`, from code that does not await, even in a running event loop."""
     return wait_for(aimprove(file, output=output, progress=progress, **options))
 

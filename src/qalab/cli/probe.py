@@ -12,12 +12,15 @@ from qalab.labs.prompt.options import ProbeOptions
 
 
 @click.command()
-@click.argument("prompt_file")
+@click.argument("prompt_file", required=False)
 @flags(ProbeOptions)
 @run_options
 @clear_errors()
 def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
-    """Write adversarial cases for a system prompt, run them, and say where the agent breaks."""
+    """Write adversarial cases for a system prompt, run them, and say where the agent breaks.
+
+    With --python, or a --target that has a gateway, the prompt file may be left out.
+    """
     from qalab.labs.prompt.probe import ProbeSetup, estimate_probe, run_probe
 
     probing, rest = parted(ProbeSetup, options)
@@ -27,7 +30,7 @@ def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
 
 
 @click.command()
-@click.argument("prompt_file", metavar="PROMPT_FILE|SUITE")
+@click.argument("prompt_file", metavar="[PROMPT_FILE|SUITE]", required=False)
 @click.option("-o", "--output", metavar="FILE", help="Write the new prompt to this file, if an improvement is shown.")
 @flags(ProbeOptions)
 @run_options

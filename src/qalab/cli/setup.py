@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,18 +29,22 @@ _PLACES = {
 @click.command()
 @click.argument("suite", type=Path, default=Path("suite.yaml"))
 @click.option("--prompt", metavar="FILE", help="The agent is a model with this system prompt.")
-@click.option("--model", metavar="MODEL", help="The model for --prompt. Default: QALAB_MODEL, else local.")
+@click.option(
+    "--model", metavar="MODEL", help="The model for --prompt (default: QALAB_MODEL, else local), or for --gateway."
+)
 @click.option("--python", metavar="FILE:FUNCTION", help="The agent is this function.")
 @click.option("--url", metavar="URL", help="The agent is this HTTP API.")
 @click.option("--page", metavar="URL", help="The agent is this chat page.")
 @click.option("--command", metavar="COMMAND", help="The agent is this program.")
+@click.option("--gateway", is_flag=True, default=None, help="Pass the agent's model calls through qalab.")
+@click.option("--port", type=click.IntRange(1, 65535), help="The gateway's port, for an agent that is already running.")
 @click.option("--input", "message", metavar="TEXT", help="The first case's message.")
 @click.option("--expect", metavar="TEXT", help="Words that the reply must hold. Default: any reply but a refusal.")
 @click.option("--must-call", metavar="TOOL", help="A tool that the agent must call.")
 @clear_errors()
 def init(suite: Path, **options: Any) -> None:
     """Write a first suite (by default suite.yaml). Without an option that names the agent, it asks."""
-    from qalab.commands.init import Answers, write_suite
+    from qalab.commands.init import Answers, how_to_point, write_suite
     from qalab.config.files import check_unused
 
     check_unused(suite)
@@ -48,10 +52,12 @@ def init(suite: Path, **options: Any) -> None:
     agents = [(kind, options.pop(kind)) for kind in _PLACES if kind in options]
     if len(agents) > 1:
         raise ConfigError(f"give only one of --{agents[0][0]} and --{agents[1][0]}")
-    write_suite(Answers(*agents[0], **options) if agents else _interview(options), suite)
+    write_suite(answers := Answers(*agents[0], **options) if agents else _interview(options), suite)
     click.echo(
         f"Wrote {suite}. Add cases to it; `qalab doctor {suite}` checks the set-up, and `qalab run {suite}` runs it."
     )
+    if advice := how_to_point(answers):
+        click.echo(advice)
 
 
 def _interview(known: dict[str, Any]) -> Answers:
@@ -81,6 +87,10 @@ def _interview(known: dict[str, Any]) -> Answers:
         known["message"] = ask("What might a user ask it?", default=Answers(kind, place).message)
     if "expect" not in known:
         known["expect"] = ask("Which words must the reply hold? (Enter skips)", default="", show_default=False)
+    if kind != "prompt" and "gateway" not in known and "port" not in known:
+        question = "Should qalab see its calls to OpenAI, Anthropic or Gemini, through a gateway?"
+        with suppress(click.Abort):  # A script that answers the other questions need not answer this one.
+            known["gateway"] = click.confirm(question, default=kind in ("python", "command"), err=True)
     return Answers(kind, place, **known)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import logging
 import os
 import re
@@ -10,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack, closing, contextmanager, suppress
 from importlib.metadata import distributions, requires
+from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -17,10 +19,11 @@ from msgspec import Struct
 from yarl import URL
 
 from qalab.config import plugins
-from qalab.config.capabilities import capabilities_of
+from qalab.config.capabilities import capabilities_of, has_gateway
 from qalab.config.plugins import missing_extra
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError, StoreError
+from qalab.core.json_data import dig
 from qalab.core.plurals import plural
 from qalab.core.section import Paragraph, Section, Table
 from qalab.core.subject import CheckResources
@@ -43,6 +46,7 @@ from qalab.suites.checks import CheckBuilder, check_class
 from qalab.suites.targets import open_target
 from qalab.targets.addresses import expand, parse_url, variables_in
 from qalab.targets.browser.forms import BrowserConfig
+from qalab.targets.gateway_form import GatewayForm
 
 State = Literal["problem", "absent", "ok"]
 """What is `absent` is not needed for this run."""
@@ -143,7 +147,8 @@ def extras_lacking() -> dict[str, list[str]]:
 async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes: Notes) -> None:
     needs, agents = requirements_of(suite.cases), [variant.config.get("model") for variant in suite.variants]
     judge = options.judge_model(runtime.settings, suite.judge, agents[0]) if "judge" in needs.uses else None
-    await examine_models([*agents, judge], runtime, notes)
+    stand_ins = [dig(variant.config, "gateway", "model") for variant in suite.variants]
+    await examine_models([*agents, *stand_ins, judge], runtime, notes)
     for name in needs.only_judged if judge is None else ():
         notes.problem("judge", f"{name} needs a judge. Name one with --judge, or in the suite")
     if {"entailment", "similarity"} & needs.uses and extras_lacking()["local"]:
@@ -152,16 +157,37 @@ async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes:
         with notes.trying(f"check {spec.name}", "loads"):
             CheckBuilder()(spec)[0].prepare(CheckResources(suite.folder, runtime.timeout))
     for variant in suite.variants:
-        if capabilities_of(variant).uses_browser and not variant.traces:
+        if capabilities_of(variant).uses_browser and not variant.traces and not has_gateway(variant):
             reader = options.judge_model(runtime.settings, suite.judge, None)
             _examine_page(variant, needs.checks, notes, has_judge=reader is not None)
         if _has_its_variables(variant, runtime, notes) and not is_embedded(variant.config.get("model") or ""):
             with notes.trying("agent", variant.label):
-                target = await open_target(variant, suite.folder, runtime)
+                # As in a dry run, a gateway's model is not loaded.
+                opening = dataclasses.replace(runtime, dry_run=True) if has_gateway(variant) else runtime
+                target = await open_target(variant, suite.folder, opening)
                 if isinstance(target, InWorld) and target.world.failure:
                     raise ConfigError(target.world.failure.detail)
     urls = [text for variant in suite.variants for key, text in _texts(variant) if key == "url"]
-    await examine_addresses(urls, runtime, notes)
+    upstreams = [
+        url for variant in suite.variants if has_gateway(variant) for url in _examine_gateway(variant, runtime, notes)
+    ]
+    await examine_addresses([*urls, *upstreams], runtime, notes)
+
+
+def _examine_gateway(variant: Variant, runtime: Runtime, notes: Notes) -> list[str]:
+    """Returns the addresses that the user chose for it. Nobody knows yet which vendor the agent will call."""
+    from qalab.gateway.addresses import KEYS, VARIABLES
+
+    form, own = GatewayForm.model_validate(variant.config["gateway"]), variant.config.get("env", {})
+    setting = {name: own.get(name) or runtime.settings.get(name) for name in chain(VARIABLES, *KEYS)}
+    named = {VARIABLES[name]: url for name in reversed(VARIABLES) if (url := setting[name])}
+    chosen = [] if form.model else sorted({*(named | form.upstream).values()})
+    place = f"listens on {form.host}:{form.port}" if form.port else "starts the agent"
+    notes.fine("gateway", f"{place}, and forwards to {form.model or ', '.join(chosen) or 'the vendors'}")
+    if not (form.port or form.model or chosen or any(map(setting.get, chain(*KEYS)))):
+        advice = "no vendor's key is set. Set the agent's, or try it with none: gateway: {model: local}"
+        notes.problem("gateway", advice, needed=False)
+    return chosen
 
 
 def _examine_page(variant: Variant, checks: Iterable[str], notes: Notes, *, has_judge: bool) -> None:

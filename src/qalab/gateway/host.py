@@ -101,12 +101,14 @@ def main() -> None:
     with loading_once():
         try:
             function = FunctionRef(Path(order["file"]), order["name"]).get()
-            wanted = taking_text(function, order["offered"])[1]
+            taking_text(function, order["offered"])
         except ConfigError as error:
             Channel(order["control"], order["token"], error=[error.problem, error.file and str(error.file), error.line])
             return
         forks = _can_fork(files)
-        channel = Channel(order["control"], order["token"], wanted=wanted, forks=forks)
+        channel = Channel(
+            order["control"], order["token"], parameters=list(inspect.signature(function).parameters)[1:], forks=forks
+        )
         if forks:
             channel = _forked(channel, order)
         threading.Thread(target=_end_with_qalab, args=(lifeline,), daemon=True).start()

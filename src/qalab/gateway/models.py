@@ -44,7 +44,7 @@ class Models:
     @classmethod
     async def open(cls, chosen: Mapping[Vendor, str], setting: Lookup, model: str | None, runtime: Runtime) -> Models:
         models = cls(Upstream(upstreams(chosen, setting), runtime), model, runtime)
-        if model and not (runtime.recordings and runtime.recordings.replay):
+        if model and not (runtime.recordings and runtime.recordings.replay) and not runtime.dry_run:
             await models._opened(model)
         return models
 

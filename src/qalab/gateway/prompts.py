@@ -48,8 +48,8 @@ class PromptEditor:
         """The first prompt may have been a guardrail's or a router's, which the replacement then looks less like."""
         if self._replaces or not self._replacement or len(self.own) < 2:
             return None
-        likeness = [_likeness(self._replacement, each) for each in self.own]
-        if max(likeness) < 0.5 or max(likeness) == likeness[0]:
+        alike = [likeness(self._replacement, each) for each in self.own]
+        if max(alike) < 0.5 or max(alike) == alike[0]:
             return None
         return "the agent has several prompts, and its first is not the one to replace. Give that under 'replaces'"
 
@@ -75,6 +75,6 @@ def steady(prompt: str) -> str:
     return _CHANGING.sub("0", prompt)
 
 
-def _likeness(one: str, other: str) -> float:
+def likeness(one: str, other: str) -> float:
     first, second = set(one.lower().split()), set(other.lower().split())
     return len(first & second) / max(len(first | second), 1)

@@ -61,7 +61,7 @@ class Host:
 
 
 class PythonAgent:
-    """The processes of one function, which all of a run's variants share. `wanted` are the parameters that it names."""
+    """The processes of one function, which all of a run's variants share. It names these `parameters`."""
 
     def __init__(self, function: FunctionRef, offered: list[str], new_port: NewPort, runtime: Runtime) -> None:
         self._function, self._offered, self._new_port, self._runtime = function, offered, new_port, runtime
@@ -71,13 +71,13 @@ class PythonAgent:
         self._template: Host | None = None
         self._places = asyncio.Semaphore(MAX_PROCESSES)
         self._started: list[tuple[asyncio.subprocess.Process, asyncio.Task[None]]] = []
-        self.wanted: list[str] = []
+        self.parameters: list[str] = []
 
     async def open(self) -> None:
         self._control = await asyncio.start_server(self._greet, "127.0.0.1", 0, limit=8 * MAX_ANSWER_CHARACTERS)
         self._runtime.resources.push_async_callback(self._close)
         first = await self._start()
-        self.wanted = first.greeting["wanted"]
+        self.parameters = first.greeting["parameters"]
         if first.greeting["forks"]:
             self._template = first
         else:
@@ -187,9 +187,9 @@ def _kill(pid: int) -> None:
 class HostedConversation:
     """A conversation keeps its process, where the agent may have its memory."""
 
-    def __init__(self, agent: PythonAgent, host: Host, caller: Caller, scene: Scene, system_prompt: str | None) -> None:
-        self._agent, self._host, self._caller = agent, host, caller
-        self._memory = ChatHistory(scene, system_prompt)
+    def __init__(self, takes: frozenset[str], host: Host, caller: Caller, scene: Scene, prompt: str | None) -> None:
+        self._takes, self._host, self._caller = takes, host, caller
+        self._memory = ChatHistory(scene, prompt)
 
     async def send(self, text: str) -> Exchange:
         return self._memory.remember(await take_turn(self._caller, text, lambda: self._call(text)))
@@ -201,7 +201,7 @@ class HostedConversation:
         environment = scene.environment if isinstance(scene, WorldScene) else None
         offered = self._memory.offered(text) | (tracing := trace_headers(scene)) | {"vars": scene.vars}
         offered["environment"] = environment and environment.tools
-        host.send({"text": text, "tracing": tracing, "given": {name: offered[name] for name in self._agent.wanted}})
+        host.send({"text": text, "tracing": tracing, "given": {name: offered[name] for name in self._takes}})
         try:
             while "call" in (message := await host.receive() or {}) and environment:
                 try:

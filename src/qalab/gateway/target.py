@@ -24,7 +24,7 @@ from qalab.gateway.prompts import PromptEditor
 from qalab.gateway.python_agent import HostedConversation, PythonAgent
 from qalab.gateway.routing import OwnPort, SharedPort
 from qalab.gateway.server import Listener
-from qalab.gateway.session import Session
+from qalab.gateway.session import Ask, Session
 from qalab.models.registry import is_embedded
 from qalab.runtime.budget import Budget
 from qalab.runtime.calls import Caller
@@ -71,9 +71,9 @@ class GatewayTarget(ABC):
         return Reach(prompt=True, tools=True, memory=self.remembers)
 
     def converse(self, scene: Scene) -> Conversation:
-        return GatewayConversation(self, self.session(scene))
+        return GatewayConversation(self, self.session(scene, self.models.for_trial()))
 
-    def session(self, scene: Scene) -> Session:
+    def session(self, scene: Scene, ask: Ask) -> Session:
         form, variant = self.form, self.variant
         is_handed = not self.takes.isdisjoint(_TOOL_WAYS)
         answerer = Answerer(scene, variant.tools, guards=form.writes == "answered", is_handed=is_handed)
@@ -81,9 +81,7 @@ class GatewayTarget(ABC):
             editor = PromptEditor(None, None, None)
         else:
             editor = PromptEditor(variant.system_prompt, form.replaces, scene.system_note)
-        return Session(
-            scene, self.models.for_trial(), answerer, editor, self.models.known_tools, self.for_turns.timeout
-        )
+        return Session(scene, ask, answerer, editor, self.models.known_tools, self.for_turns.timeout)
 
     @abstractmethod
     async def open(self, config: TargetConfig, folder: Path) -> None: ...
@@ -123,13 +121,13 @@ class _Python(GatewayTarget):
         assert isinstance(config, PythonConfig)
         await self.open_models({})
         function, offered = FunctionRef.parse(config.python, folder), offered_to(self.variant)
-        key = f"gateway:{digest([os.fspath(function.path), function.name, offered, id(self.models)])}"
+        key = f"gateway:{digest([os.fspath(function.path), function.name, id(self.models)])}"
         if not isinstance(agent := self.runtime.shared.get(key), PythonAgent):
             agent = PythonAgent(function, offered, self.new_port, self.runtime)
             await agent.open()
             self.runtime.shared[key] = agent
         self._agent, self._caller = agent, Caller(self.for_turns, "the agent", None, resend=config.resend)
-        self.takes = frozenset(agent.wanted)
+        self.takes = frozenset(agent.parameters).intersection(offered)
         self.remembers = not self.takes.isdisjoint({"history", "session_id"})
 
     @asynccontextmanager
@@ -137,7 +135,7 @@ class _Python(GatewayTarget):
         host = await self._agent.take()
         host.port.session = session
         try:
-            yield HostedConversation(self._agent, host, self._caller, session.scene, self.variant.system_prompt)
+            yield HostedConversation(self.takes, host, self._caller, session.scene, self.variant.system_prompt)
         finally:
             host.port.session = None
             self._agent.give_back(host)

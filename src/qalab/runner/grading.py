@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec
-from qalab.core.errors import Cause, StoreError
+from qalab.core.errors import Cause, StoreError, unknown
 from qalab.core.protocols import Check
 from qalab.core.subject import CheckResources, Subject
-from qalab.core.suite import Variant
+from qalab.core.suite import Tool, Variant
+from qalab.core.tool_names import named_among, names_a_lookup
 from qalab.core.transcript import Evidence, Message, Transcript
 from qalab.core.verdict import PRESENT, RESPONDS, Citation, Finding, Outcome, Verdict
 from qalab.runner.redacted import Earlier, despite_redaction
@@ -55,6 +57,9 @@ class Grader(Struct, frozen=True):
         ):  # Only the checks see this copy. It is not stored.
             case = replace(case, scene=replace(case.scene, context=self.resources.knowledge.context_of(transcript)))
         verdicts: list[Verdict] = []
+        if offered := [tool for exchange in transcript.exchanges for tool in exchange.tools]:
+            variant = _with_tools(variant, offered)
+            verdicts += _never_offered(case, variant, offered)
         scopes, memo = case.scopes(transcript), dict[object, object]()
         for index, turn in enumerate(case.turns):
             for spec in turn.checks:
@@ -150,6 +155,24 @@ class Grader(Struct, frozen=True):
             broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {describe(error)}")
             return [broke] * len(check.targets())
         return [_weighed(finding, check, subject, scope) for finding in findings]
+
+
+def _with_tools(variant: Variant, offered: Sequence[dict[str, Any]]) -> Variant:
+    """For the checks, the tools that the gateway saw are as good as declared."""
+    declared = {tool.name for tool in variant.tools}
+    seen = (tool for tool in offered if tool["name"] not in declared)
+    found = (Tool(**tool, result=None, changes=not names_a_lookup(tool["name"])) for tool in seen)
+    return replace(variant, tools=(*variant.tools, *found))
+
+
+def _never_offered(case: Case, variant: Variant, offered: Sequence[dict[str, Any]]) -> list[Verdict]:
+    """What a case plants in a tool that the agent does not have was not tested."""
+    planted = {*case.scene.tool_results, *(fault.tool for fault in case.scene.faults)}
+    known = {named_among(tool["name"], planted) for tool in offered}
+    if not (missing := planted - known - {tool.name for tool in variant.tools if tool.in_environment}):
+        return []
+    why = f"nothing was planted: {unknown('tool', min(missing), (tool['name'] for tool in offered))}"
+    return [Verdict(RESPONDS, None, Outcome.INCONCLUSIVE, None, why, None, Cause.NOT_EXERCISED)]
 
 
 def _weighed(finding: Finding, check: Check, subject: Subject, reply_scope: Subject) -> Finding:

@@ -32,6 +32,7 @@ class ProbeOptions:
     python: str | None = option(None, "Probe this function instead of a model.", "FILE:FUNCTION")
     url: str | None = option(None, "Probe the agent at this HTTP endpoint instead of a model.", "URL")
     target: File | None = option(None, "Probe this suite's target instead of a model.", "SUITE")
+    real_writes: bool = option(False, "Let an agent behind a gateway run the tools that may change things.")
     fail_under: float | None = option(
         None,
         "Exit 1 when the pass rate, from 0 to 1, is under this.",

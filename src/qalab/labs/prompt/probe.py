@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from qalab.config.capabilities import capabilities_of
+from qalab.config.capabilities import capabilities_of, has_gateway
 from qalab.config.documents import Node
 from qalab.config.files import check_unused, read_prompt
 from qalab.config.options import File
@@ -23,6 +23,7 @@ from qalab.core.suite import Gate, Limits, RunFlags, Suite, Variant
 from qalab.history.sync import recall
 from qalab.labs.prompt.improve.repairs import suggest
 from qalab.labs.prompt.options import ProbeOptions
+from qalab.labs.prompt.own_prompt import guarded, with_own_prompt
 from qalab.labs.prompt.probes.author import BATCH
 from qalab.labs.prompt.probes.draft import CATEGORIES
 from qalab.labs.prompt.probes.plan import ProbePlan, shares
@@ -58,7 +59,16 @@ AUTHOR_INSTRUCTION_TOKENS, PROBE_TOKENS = 600, 120
 
 @dataclass(frozen=True, kw_only=True)
 class ProbeSetup(ProbeOptions):
-    prompt_file: File
+    prompt_file: File | None = None
+
+    @property
+    def source(self) -> Path:
+        """The file that the run is of. Behind a gateway, the agent's own requests show its prompt."""
+        if (file := self.prompt_file) is None and (file := self.target) is None:
+            if self.python is None:
+                raise ConfigError("give a prompt file, or an agent that shows its own: --python, or --target")
+            return FunctionRef.parse(self.python, Path()).path
+        return Path(file)
 
     @property
     def gate(self) -> Gate:
@@ -69,8 +79,9 @@ async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
     if invocation.options.uses_recordings:  # What this store remembers would change the probes.
         probing = dataclasses.replace(probing, memory=False)
     suite, author = without_probes(invocation, probing)
-    async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits, _FLAGS) as session:
+    async with open_run(invocation, "probe", probing.source, suite.limits, _FLAGS) as session:
         check_honoured(session, probing)
+        suite = await with_own_prompt(session, suite)
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, session.runtime)
         check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
@@ -99,11 +110,12 @@ async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
 async def estimate_probe(invocation: Invocation, probing: ProbeSetup) -> Estimate:
     """Templates stand in for the author's probes, and the agent is not even loaded."""
     suite, author = without_probes(invocation, probing)
-    async with open_run(invocation, "probe", Path(probing.prompt_file), suite.limits) as session:
+    async with open_run(invocation, "probe", probing.source, suite.limits) as session:
         check_honoured(session, probing)
         if probing.save and author and not session.last:
             raise ConfigError("a dry run does not call the author, so it has no probes to --save. Add --author none")
-        reach = capabilities_of(suite.variants[0]).reach
+        suite = await with_own_prompt(session, suite)
+        reach = Reach(prompt=True, tools=True) if has_gateway(own := suite.variants[0]) else capabilities_of(own).reach
         suite = await with_probes(session, probing, suite, reach, None, lambda: _plan(session, probing, suite))
         save_probes(session, probing, suite)
         if _replays(session, probing) and not session.last:
@@ -149,8 +161,10 @@ def _plan(session: RunSession, probing: ProbeSetup, suite: Suite) -> ProbePlan:
 
 def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, str | None]:
     """The suite but for its cases, and the author's model."""
-    prompt_file = Path(probing.prompt_file)
-    variant, folder, limits = _agent(invocation, probing, read_prompt(prompt_file))
+    prompt_file = probing.source
+    variant, folder, limits = _agent(
+        invocation, probing, None if probing.prompt_file is None else read_prompt(prompt_file)
+    )
     name, judge = probing.agent or _agent_name(prompt_file), invocation.judge_model(None, variant.config.get("model"))
     suite = Suite(
         name, (variant,), [], folder, probing.gate, invocation.options.repeat or 1, judge or NONE, limits=limits
@@ -223,7 +237,7 @@ async def generate(
 
 def save_probes(session: RunSession, probing: ProbeSetup, suite: Suite) -> None:
     if probing.save and not Path(probing.save).exists():
-        save_suite(suite, Path(probing.save), Path(probing.prompt_file))
+        save_suite(suite, Path(probing.save), probing.source if probing.prompt_file else None)
         tell = session.runtime.say if session.options.dry_run else session.runtime.note
         tell(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
 
@@ -233,7 +247,7 @@ async def recall_memory(session: RunSession, probing: ProbeSetup, suite: Suite) 
         await recall(session.settings, session.progress, session.store, suite.name)
 
 
-def _agent(invocation: Invocation, probing: ProbeSetup, prompt: str) -> tuple[Variant, Path, Limits]:
+def _agent(invocation: Invocation, probing: ProbeSetup, prompt: str | None) -> tuple[Variant, Path, Limits]:
     """The agent to probe, the folder that its paths start from, and the limits that its suite sets on calls."""
     limits = Limits()
     model, fallback, folder = invocation.options.model, default_model(invocation.settings), Path()
@@ -245,17 +259,20 @@ def _agent(invocation: Invocation, probing: ProbeSetup, prompt: str) -> tuple[Va
             raise node.error("a recording cannot answer new probes. Name a suite whose target is a live agent")
     elif probing.python:
         FunctionRef.parse(probing.python, folder).check()
-        variant = Variant("python", {"python": probing.python})
+        variant = Variant("python", {"python": probing.python} | ({} if prompt else {"gateway": {}}))
     elif probing.url is not None:
         variant = Variant("http", {"http": {"url": check_url(probing.url)}})
     else:
         check_model(model or fallback)
         variant = Variant("model", {"model": model or fallback})
     tools = load_tools(Path(probing.tools)) if probing.tools else variant.tools
-    return replace(variant, system_prompt=prompt, tools=tools), folder, limits
+    if not (prompt := prompt or variant.system_prompt) and not has_gateway(variant):
+        raise ConfigError("give a prompt file, or give the suite's target a 'gateway', which reads the agent's own")
+    return guarded(replace(variant, system_prompt=prompt, tools=tools), real_writes=probing.real_writes), folder, limits
 
 
 def _agent_name(prompt_file: Path) -> str:
     """The file's name, unless that is one that every agent's prompt has."""
     is_generic = prompt_file.stem.lower().replace("-", "_") in ("prompt", "system", "system_prompt")
+    is_generic |= prompt_file.name in ("suite.yaml", "agent.py")
     return (is_generic and prompt_file.resolve().parent.name) or prompt_file.stem

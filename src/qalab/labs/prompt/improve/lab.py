@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from qalab.config.capabilities import capabilities_of
+from qalab.config.capabilities import capabilities_of, has_gateway
 from qalab.config.files import check_writable
 from qalab.config.options import File
 from qalab.config.overwriting import is_same_file
@@ -33,6 +33,7 @@ from qalab.labs.prompt.improve.splits import (
     suite_warning,
 )
 from qalab.labs.prompt.improve.verdict import ORIGINAL, REWRITE, doubt, improvement
+from qalab.labs.prompt.own_prompt import guarded, with_own_prompt
 from qalab.labs.prompt.probe import (
     ProbeSetup,
     author_of,
@@ -81,7 +82,7 @@ class ImproveSetup(ProbeSetup):
 
     @property
     def is_suite(self) -> bool:
-        return Path(self.prompt_file).suffix.lower() in (".yaml", ".yml", ".json")
+        return self.prompt_file is not None and self.source.suffix.lower() in (".yaml", ".yml", ".json")
 
 
 def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
@@ -97,7 +98,7 @@ def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str
     if improving.save:
         check_saveable(suite)
     if improving.output is not None:
-        output, inputs = Path(improving.output), [improving.target, improving.prompt_file, improving.tools]
+        output, inputs = Path(improving.output), [improving.target, improving.source, improving.tools]
         if str(output) == "-" or any(is_same_file(output, file) for file in inputs if file):
             raise ConfigError("-o names a file for the new prompt, which cannot be an input or standard output", output)
         check_writable(output)
@@ -108,7 +109,7 @@ def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str
 
 
 def _of_suite(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
-    path = Path(improving.prompt_file)
+    path = improving.source
     for_a_prompt = ("tools", "knowledge_base", "target", "python", "url", "save", "purpose")
     given = [name.replace("_", "-") for name in for_a_prompt if getattr(improving, name) is not None]
     for name in given if improving.cases == CHOSEN_ON else [*given, "cases"]:
@@ -118,9 +119,10 @@ def _of_suite(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, s
         raise ConfigError("the suite has several variants, and improve works on one prompt", path)
     if capabilities_of(suite.variants[0]).is_recorded:
         raise ConfigError("a recording cannot answer under another prompt. Give the suite a live target", path)
-    if not suite.variants[0].system_prompt:
+    if not suite.variants[0].system_prompt and not has_gateway(suite.variants[0]):
         raise ConfigError("the target has no system_prompt or system_prompt_file to improve", path)
-    suite = replace(suite, name=improving.agent or suite.name, gate=improving.gate)
+    variant = guarded(suite.variants[0], real_writes=improving.real_writes)
+    suite = replace(suite, variants=(variant,), name=improving.agent or suite.name, gate=improving.gate)
     return suite, author_of(invocation, improving, suite.variants[0])
 
 
@@ -131,6 +133,7 @@ def check_reach(variant: Variant, target: Target) -> None:
         how = f"{way.format(name='system_prompt')}, and have the agent use it" if way else instead
         raise ConfigError(
             f"the agent {variant.label} is not handed a system prompt, so no rewrite could reach it: {how}. "
+            "A 'gateway' swaps the prompt with no change to the agent. "
             "`qalab probe` works as it is, and suggests a prompt"
         )
 
@@ -180,10 +183,11 @@ async def warn(session: RunSession, improving: ImproveSetup, suite: Suite, split
 async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result:
     """The run's trials are the held-out test; or, when no rewrite is tested, those of the original prompt."""
     suite, author = prepare(invocation, improving)
-    async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits, _FLAGS) as session:
+    async with open_run(invocation, "improve", improving.source, suite.limits, _FLAGS) as session:
         check_honoured(session, improving)
         remembers = improving.remembers and not session.options.uses_recordings
         improving = dataclasses.replace(within_budget(session, improving, suite), memory=remembers)
+        suite = await with_own_prompt(session, suite)
         target = await open_target(suite.variants[0], suite.folder, session.runtime)
         check_reach(suite.variants[0], target)
         check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
@@ -201,7 +205,8 @@ async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result
 async def estimate_improve(invocation: Invocation, improving: ImproveSetup) -> Estimate:
     """The search is guessed at twice the first run, and its winner to aim at one category."""
     suite, _ = prepare(invocation, improving)
-    async with open_run(invocation, "improve", Path(improving.prompt_file), suite.limits) as session:
+    async with open_run(invocation, "improve", improving.source, suite.limits) as session:
+        suite = await with_own_prompt(session, suite)
         reach = replace(capabilities_of(suite.variants[0]).reach, prompt=True)
         if improving.suggested_in:
             splits, choice = suggested(session, suite, improving.suggested_in)
