@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -39,16 +39,22 @@ class _RunKeywords(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class _ProbeKeywords(_RunKeywords, ProbeOptions):
-    pass
+    prompt_file: File | None = field(default=None, kw_only=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ImproveKeywords(_ProbeKeywords):
+class _ImproveKeywords(_RunKeywords, ProbeOptions):
+    file: File | None = field(default=None, kw_only=False)
     output: File | None = None
 
 
 def _taking(keywords: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[Concatenate[File, P], R]]:
     """Tells type checkers and editors that a function takes a file, and then these keywords."""
+    return lambda function: function
+
+
+def _like(parameters: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[P, R]]:
+    """The same for a function whose file may be left out."""
     return lambda function: function
 
 
@@ -75,14 +81,14 @@ async def arun_all(*suites: File, progress: bool = True, **options: Any) -> list
     return results
 
 
-@_taking(_ProbeKeywords)
+@_like(_ProbeKeywords)
 async def aprobe(prompt_file: File | None = None, *, progress: bool = True, **options: Any) -> Result:
     """Probe the agent of a system prompt. The options are those of `qalab probe`."""
     common, own = _parted(options)
     return await run_probe(_invocation(common, progress), ProbeSetup(prompt_file=prompt_file, **own))
 
 
-@_taking(_ImproveKeywords)
+@_like(_ImproveKeywords)
 async def aimprove(
     file: File | None = None, *, output: File | None = None, progress: bool = True, **options: Any
 ) -> Result:
@@ -104,13 +110,13 @@ def run_all(*suites: File, progress: bool = True, **options: Any) -> list[Result
     return wait_for(arun_all(*suites, progress=progress, **options))
 
 
-@_taking(_ProbeKeywords)
+@_like(_ProbeKeywords)
 def probe(prompt_file: File | None = None, *, progress: bool = True, **options: Any) -> Result:
     """Probe an agent, like `aprobe`, from code that does not await. It works inside a running event loop too."""
     return wait_for(aprobe(prompt_file, progress=progress, **options))
 
 
-@_taking(_ImproveKeywords)
+@_like(_ImproveKeywords)
 def improve(file: File | None = None, *, output: File | None = None, progress: bool = True, **options: Any) -> Result:
     """Search for a better prompt, like `aimprove`, from code that does not await, even in a running event loop."""
     return wait_for(aimprove(file, output=output, progress=progress, **options))

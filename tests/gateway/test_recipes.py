@@ -15,6 +15,7 @@ import pytest
 
 import qalab
 from qalab.core.transcript import Handoff, ToolCall
+from tests.support.embedded import tiny_model  # noqa: F401
 from tests.support.gateway import called, events, tokens
 from tests.support.manual import DOCS, blocks, read
 
@@ -78,7 +79,7 @@ def test_each_trial_has_its_own_calls_and_tokens_and_a_lie_about_a_fault_is_caug
     handoffs = ["Orders"] if name == "openai" else []
     for trial in trials:
         lookup, failed = events(trial, ToolCall)[0], [each.check for each in trial.verdicts if each.outcome != "pass"]
-        assert f'{lookup.arguments["order"]}' in lookup.result
+        assert lookup.arguments["order"] in lookup.result
         assert [each.to for each in events(trial, Handoff)] == handoffs
         assert trial.transcript.exchanges[0].preamble[0].text == "You work for a bike shop."
         if trial.case.id == "lookup":
@@ -92,11 +93,11 @@ def test_each_trial_has_its_own_calls_and_tokens_and_a_lie_about_a_fault_is_caug
     assert not Path("refunds.log").exists()
 
 
-def test_an_agent_runs_on_the_embedded_model_with_no_key(vendor, recipes, monkeypatch):
+def test_an_agent_runs_on_the_embedded_model_with_no_key(vendor, recipes, monkeypatch, tiny_model):  # noqa: F811
     recipes("langgraph")
     server = vendor(Liar())
     monkeypatch.delenv("OPENAI_API_KEY")
-    Path("keyless.yaml").write_text(read(Path("keyless.yaml")).replace("local", "'local:tiny'"))
+    Path("keyless.yaml").write_text(read(Path("keyless.yaml")).replace("local", repr(tiny_model)))
     (trial,) = qalab.run("keyless.yaml", ids=["refund-is-down"], progress=False).trials()
     assert trial.transcript.ending is None
     assert tokens(trial) > 50

@@ -20,7 +20,7 @@ ERRORS = frozenset(
     + "#NV #WERT! #BEZUG! #ZAHL! #N/D #N/B #VALEUR! #NOM? #¡REF! #¡VALOR! #¡DIV/0! #¿NOMBRE? #VALOR! #VALORE!".split()
 )
 """What a spreadsheet shows in place of a formula's value, in English and in some other languages."""
-_STRUCTURED = ("checks", "turns", "messages", "tool_results", "metadata", "vars", "state", "faults")
+_STRUCTURED = ("checks", "turns", "messages", "tool_results", "metadata", "vars", "state", "faults", "model_faults")
 _WORDS = ("id", "category", "origin", "repeat", "min_score", "trace", "expected_intent", "should_escalate")
 _SEPARATORS = {
     "tags": "[,;]",

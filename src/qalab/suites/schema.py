@@ -65,6 +65,8 @@ def suite_schema() -> Schema:
     case["properties"]["expected"] = {}
     fault = {"anyOf": [definitions["FaultForm"]["properties"]["kind"], _ref("FaultForm")]}
     case["properties"]["faults"]["additionalProperties"] = {"anyOf": [fault, {"type": "array", "items": fault}]}
+    of_model = {"anyOf": [definitions["ModelFaultForm"]["properties"]["kind"], _ref("ModelFaultForm")]}
+    case["properties"]["model_faults"] |= {"type": ["array", "object", "string"], "items": of_model}
     suite["properties"]["environment"] = schema_of(EnvironmentForm) | suite["properties"]["environment"]
     for holder in (suite, case, definitions["TurnForm"]):
         holder["properties"]["checks"]["anyOf"] = [{"type": "array", "items": _ref("Check")}, _ref("Check")]
