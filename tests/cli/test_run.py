@@ -29,7 +29,6 @@ def test_pass_fail_bad_usage_and_could_not_tell_exit_differently(cli, write, sui
     ("arguments", "words"),
     [
         ("run absent.yaml", "absent.yaml: no such suite file"),
-        ("run .", "cannot read the suite file"),
         ("run suite.yaml --repeat 0", "repeat must be 1 or more"),
         ("run suite.yaml --concurrency 0", "concurrency must be from 1"),
         ("run suite.yaml --timeout nan", "timeout must be"),

@@ -146,7 +146,7 @@ def test_workers_of_one_test_run_share_one_run_of_the_suite(suite):
     with ThreadPoolExecutor(3) as workers:
         seen = list(workers.map(lambda _: play(path, Options(ids=["good", "bad"]), "run-1").case("bad")[0], range(3)))
     assert (seen, calls()) == (["fail"] * 3, ["no way", "yes"])
-    play(path, Options(ids=sorted({"good"})), "run-2")
+    play(path, Options(ids=["good"]), "run-2")
     assert calls() == ["yes"]
 
 
