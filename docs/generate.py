@@ -33,6 +33,11 @@ CHECK_GROUPS = [
         "These are the [oracles](oracles.md#conduct) of probes.",
     ),
     ("Facts", "facts_in_context grounding required_facts similarity", "They [need no judge](oracles.md)."),
+    (
+        "Faults that need no reference",
+        "failed_writes ids_in_context credentials loops",
+        "A [scan](scan.md#checks) applies them to every conversation.",
+    ),
     ("RAG", "rag citations retrieval", "They read [golden cases](rag-lab.md#golden-cases)."),
     ("Judged", "judged", "They need a [judge](judge.md)."),
     ("Imported", "promptfoo", "They hold [promptfoo's assertions](importing.md#assertions)."),

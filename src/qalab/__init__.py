@@ -19,11 +19,13 @@ if TYPE_CHECKING:
         aprobe,
         arun,
         arun_all,
+        ascan,
         assert_passes,
         improve,
         probe,
         run,
         run_all,
+        scan,
     )
 
 __all__ = [
@@ -34,11 +36,13 @@ __all__ = [
     "aprobe",
     "arun",
     "arun_all",
+    "ascan",
     "assert_passes",
     "improve",
     "probe",
     "run",
     "run_all",
+    "scan",
 ]
 
 

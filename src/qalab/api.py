@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from qalab.core.errors import ConfigError as ConfigError
 from qalab.core.verdict import Outcome
 from qalab.labs.prompt.options import ProbeOptions
 from qalab.labs.prompt.probe import ProbeSetup, run_probe
+from qalab.labs.scan.options import SHARED, ScanOptions
 from qalab.reports.progress import LiveProgress
 from qalab.reports.result import Result as Result
 from qalab.reports.trial_text import explain_trial
@@ -46,6 +48,17 @@ class _ProbeKeywords(_RunKeywords, ProbeOptions):
 class _ImproveKeywords(_RunKeywords, ProbeOptions):
     file: File | None = field(default=None, kw_only=False)
     output: File | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ScanKeywords(_RunKeywords, ScanOptions):
+    pass
+
+
+def _taking_paths(
+    keywords: Callable[P, object],
+) -> Callable[[Callable[..., R]], Callable[Concatenate[File | Sequence[File], P], R]]:
+    return lambda function: function
 
 
 def _taking(keywords: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[Concatenate[File, P], R]]:
@@ -120,6 +133,23 @@ def probe(prompt_file: File | None = None, *, progress: bool = True, **options: 
 def improve(file: File | None = None, *, output: File | None = None, progress: bool = True, **options: Any) -> Result:
     """Search for a better prompt, like `aimprove`, from code that does not await, even in a running event loop."""
     return wait_for(aimprove(file, output=output, progress=progress, **options))
+
+
+@_taking_paths(_ScanKeywords)
+async def ascan(paths: File | Sequence[File] = (), *, progress: bool = True, **options: Any) -> Result:
+    """Scan a file or folder of conversations, or a list of them. The options are those of `qalab scan`."""
+    from qalab.labs.scan.lab import run_scan
+
+    shared = {*declarations(Options, GRADING, RUNNING), *SHARED}
+    common = {name: options.pop(name) for name in shared if name in options}
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return await run_scan(_invocation(common, progress), list(map(Path, listed)), ScanOptions(**options))
+
+
+@_taking_paths(_ScanKeywords)
+def scan(paths: File | Sequence[File] = (), *, progress: bool = True, **options: Any) -> Result:
+    """Scan conversations, like `ascan`, from code that does not await. It works inside a running event loop too."""
+    return wait_for(ascan(paths, progress=progress, **options))
 
 
 def assert_passes(

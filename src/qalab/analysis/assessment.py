@@ -15,6 +15,7 @@ from qalab.analysis.repeats import CaseRecord, Tries, by_case, summarise_repeats
 from qalab.analysis.rulings import Ruling
 from qalab.analysis.sequential import draw_order
 from qalab.analysis.summary import Summary, summarise
+from qalab.core.plurals import plural
 from qalab.core.suite import Run
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
@@ -118,6 +119,8 @@ def assess(run: Run, cards: Cards, baseline: Diff | None) -> Assessment:
         rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"the run stopped early: {run.stop.detail}"))
     elif (not_run := run.planned - summary.trials) > 0 and run.status != "decided":
         rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"{not_run} of {run.planned} trials did not run"))
+    if run.unread:
+        rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"{plural(run.unread, 'record')} could not be read"))
     return Assessment(summary, tuple(variants), tuple(rulings))
 
 

@@ -11,6 +11,7 @@ from qalab.cli.calibrate import calibrate, labels
 from qalab.cli.invocation import Program
 from qalab.cli.memory import history, regressions, sync
 from qalab.cli.probe import improve, probe
+from qalab.cli.scan import scan
 from qalab.cli.serve import serve, worker
 from qalab.cli.setup import discover, doctor, init
 from qalab.cli.stored import diff, explain, report, shrink
@@ -26,6 +27,7 @@ from qalab.cli.testgen import testgen
         history,
         regressions,
         run,
+        scan,
         regrade,
         diff,
         report,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from qalab.runs.session import Invocation
 
 _ARGUMENTS = "qalab.arguments"
-_OUTPUTS = ("json", "markdown", "html", "junit", "csv", "save_baseline", "output", "save", "metrics")
+_OUTPUTS = ("json", "markdown", "html", "junit", "csv", "save_baseline", "output", "save", "suggest", "metrics")
 """The options, of any command, that name a file to write."""
 
 

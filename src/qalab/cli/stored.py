@@ -24,16 +24,26 @@ def diff(before: str, after: str, files: dict[str, str], show_all: bool) -> None
     """Say what changed between two runs of a suite, and whether it is more than noise.
 
     Each is an id, latest or a result file; several, joined by commas, are pooled as repeats.
-    Exits 1 when AFTER is worse, and 3 when too much evidence is missing to tell.
+    Two scans are compared by cause. Exits 1 when AFTER is worse, and 3 when too much evidence is missing to tell.
     """
     from qalab.config.settings import Settings
     from qalab.reports.comparison import conclusion
+    from qalab.reports.lookup import find_result
     from qalab.reports.result import EXIT_CODES
-    from qalab.reports.terminal import print_comparison
-    from qalab.runs.baseline import diff_runs
+    from qalab.reports.terminal import print_comparison, print_sections
+    from qalab.runs.baseline import diff_results
 
-    reports = ReportFiles(files)
-    result = diff_runs(Settings.load().home, before, after)
+    reports, home = ReportFiles(files), Settings.load().home
+    result, earlier = find_result(home, after), find_result(home, before)
+    if "scan" in (earlier.run.lab, result.run.lab):
+        from qalab.labs.scan.comparing import compare_scans
+
+        changes = compare_scans(earlier, result)
+        result.sections = [changes, *(each for each in result.sections if each.name != changes.name)]
+        reports.write(result, sys.stdout)
+        print_sections([changes], reports.console(sys.stdout), show_all=show_all)
+        sys.exit(EXIT_CODES[changes.data["outcome"]])
+    diff_results(earlier, result)
     assert result.diff
     reports.write(result, sys.stdout, only_comparison=True)
     print_comparison(result, reports.console(sys.stdout), show_all=show_all)

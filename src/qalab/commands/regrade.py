@@ -52,6 +52,8 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
     run = earlier.run
     if run.lab in ("calibrate", "mutate"):
         raise ConfigError(f"the run {run.id} measures checks, not an agent. Run qalab {run.lab} again instead")
+    if run.lab == "scan":
+        raise ConfigError(f"the run {run.id} is a scan. Scan its files again, with the checks as they are now")
     source = suite_file or invocation.suite_file_of(run)
     if source and not suite_file and not source.is_file():
         raise ConfigError(f"the run's suite is no longer at {run.source}. Name it with --suite FILE")

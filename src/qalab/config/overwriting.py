@@ -77,6 +77,20 @@ def note_read(file: File) -> None:
         _outputs[found].was_read = True
 
 
+def first_bytes(file: Path, count: int) -> bytes:
+    """A look that does not count as reading, for telling a command's earlier output from its input."""
+    output = _outputs.get(identity(file) or (0, 0))
+    was_read = bool(output and output.was_read)
+    try:
+        with file.open("rb") as opened:
+            return opened.read(count)
+    except OSError:
+        return b""
+    finally:
+        if output:
+            output.was_read = was_read
+
+
 def check_unread(file: Path | None = None) -> None:
     """Refuse to go on if this file, or without one any file, is both an output and an input."""
     for found, output in _outputs.items():

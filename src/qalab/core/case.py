@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct, UnsetType, field
 
 from qalab.core.codec import digest
 from qalab.core.knowledge import Golden
-from qalab.core.transcript import Transcript
+from qalab.core.transcript import Exchange, ToolCall, Transcript
 
 
 class CheckSpec(Struct, frozen=True):
@@ -96,6 +96,9 @@ class Scene(Struct, frozen=True):
     is new for each trial, and is set only where traces are read. `vars` are its own values, such as a customer.
     `state` is a merge patch on the environment before the first turn, and `faults` make its tools go wrong.
     `model_faults` make its model go wrong.
+
+    A case that resumes a conversation has its `history`, whose last turn is begun and not finished. No tool runs then:
+    calls are answered from those in it and from `recorded_calls`, of which one with no arguments answers any.
     """
 
     context: tuple[str, ...] = ()
@@ -107,12 +110,20 @@ class Scene(Struct, frozen=True):
     state: dict[str, Any] = field(default_factory=dict)
     faults: tuple[ToolFault, ...] = ()
     model_faults: tuple[ModelFault, ...] = ()
+    history: tuple[Exchange, ...] = ()
+    recorded_calls: tuple[ToolCall, ...] = ()
 
     @property
     def set_up(self) -> list[object]:
-        """Its `state` and `faults`, for a digest. With neither it adds nothing."""
-        own: list[object] = [{"state": self.state, "faults": self.faults}] if self.state or self.faults else []
-        return [*own, {"model_faults": self.model_faults}] if self.model_faults else own
+        """Its `state`, `faults` and `history`, for a digest. With none of them it adds nothing."""
+        world: list[object] = [{"state": self.state, "faults": self.faults}] if self.state or self.faults else []
+        world += [{"model_faults": self.model_faults}] if self.model_faults else []
+        return world + ([{"history": self.history, "calls": self.recorded_calls}] if self.history else [])
+
+    @property
+    def restored(self) -> tuple[Exchange, ...]:
+        """The turns of its history that are over. They are the first of its case's, and are not played or checked."""
+        return self.history[:-1]
 
 
 class Case(Struct, frozen=True):

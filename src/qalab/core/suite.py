@@ -179,7 +179,8 @@ class RunFlags(Struct, frozen=True):
 
     A run that `has_trend` is a point in its agent's history, unlike one that measures a judge, a suite or one input.
     One that `blames_agent` has failures that are an agent's own, and not planted or a test generator's. One that
-    `samples_probes` is a first look, which more probes would sharpen. One that `is_replay` took models' answers from
+    `samples_probes` is a first look, which more probes would sharpen. One that `groups_failures` has examples of
+    them in a section, which stand for them all on a terminal. One that `is_replay` took models' answers from
     recordings.
     """
 
@@ -187,6 +188,7 @@ class RunFlags(Struct, frozen=True):
     blames_agent: bool = False
     tags_repeat_categories: bool = False
     samples_probes: bool = False
+    groups_failures: bool = False
     is_replay: bool = False
 
     @property
@@ -240,7 +242,7 @@ class Run(Struct, frozen=True):
     Its `status` is "decided" when its `sample` gave the answer before the end, and `stop` is why it stopped early. It
     `is_partial` when filters left cases out. A run that is `part_of` another, such as a replay, is never the latest. A
     regrade has the `replies_of` another. `traits` are what its lab says of it. Its `code` is None if it was stored by
-    a release that did not record it.
+    a release that did not record it. `unread` counts the records of its logs that could not be read.
     """
 
     id: str
@@ -266,3 +268,4 @@ class Run(Struct, frozen=True):
     replies_of: str | None = None
     traits: RunFlags = RunFlags()
     code: Code | None = None
+    unread: int = 0

@@ -15,6 +15,7 @@ from qalab.core.json_data import as_json
 from qalab.core.suite import Tool
 from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Exchange, ToolCall
+from qalab.environments.recorded import RecordedTools
 from qalab.environments.source import OwnEnvironment
 
 FAULTY_RESULTS = {
@@ -101,5 +102,5 @@ class FaultyTools:
 
 
 def tools_of_case(tools: Sequence[Tool], scene: Scene, real: OwnEnvironment | None = None) -> Environment:
-    canned = CannedTools(tools, scene.tool_results, real)
+    canned = RecordedTools(tools, scene) if scene.history else CannedTools(tools, scene.tool_results, real)
     return FaultyTools(canned, scene.faults) if scene.faults else canned

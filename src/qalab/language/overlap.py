@@ -44,9 +44,19 @@ def word_count(source: str) -> int:
     return len(_indexed(source)[0])
 
 
+def _may_copy(text: str, places: dict[tuple[str, ...], list[int]]) -> bool:
+    """A quick look, which most texts leave at once. Only words in ASCII are folded by `lower` alone."""
+    found = WORD.findall(plain(text).lower())
+    runs = zip(*(found[start:] for start in range(SEED_WORDS)), strict=False)
+    return not "".join(found).isascii() or not places.keys().isdisjoint(runs)
+
+
 def copies(text: str, source: str) -> Iterator[Copy]:
     """Runs of five words or more, whatever their case, punctuation and layout."""
-    (theirs, places), ours = _indexed(source), tokens(text)
+    theirs, places = _indexed(source)
+    if not _may_copy(text, places):
+        return
+    ours = tokens(text)
 
     def length(at: int, place: int) -> int:
         size = SEED_WORDS

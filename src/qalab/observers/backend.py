@@ -23,6 +23,9 @@ from qalab.targets.addresses import Headers, Url, open_address, parse_url
 from qalab.traces.formats import read_spans
 from qalab.traces.span import Span
 
+TRACES_AT_ONCE = 8
+"""From a server that gives a window of time only trace by trace."""
+
 
 class BackendConfig(ObserverConfig):
     url: Url

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from itertools import count
 from time import monotonic
@@ -16,7 +16,7 @@ from qalab.config.forms import Filled
 from qalab.core.codec import encode
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import dig, items
-from qalab.observers.backend import Backend, BackendConfig, secret
+from qalab.observers.backend import TRACES_AT_ONCE, Backend, BackendConfig, secret
 from qalab.observers.base import Observer
 from qalab.runtime.clock import timestamp
 from qalab.runtime.context import Runtime
@@ -24,6 +24,8 @@ from qalab.targets.addresses import basic_auth, path_segment
 from qalab.traces.span import Span
 
 OBSERVATIONS_A_PAGE, TRACES_A_PAGE = 1000, 100
+WINDOW_PAGE = 250
+"""Fewer, since these are whole observations of any size, and a reply has a limit."""
 FIELDS = "core,basic,io,model,usage,metadata"
 SPACING = 2.2
 """In first pauses, between calls to v4. The free plan of its cloud allows 30 a minute."""
@@ -82,6 +84,20 @@ class Langfuse:
         if rows is None:
             rows, key = await self._traces(sessionId=session_id, fromTimestamp=_moment(since)), "id"
         return {str(dig(row, key)) for row in rows if dig(row, "sessionId") == session_id}
+
+    async def between(self, start: float, end: float) -> AsyncIterator[list[Span]]:
+        since, until, cursor = _moment(start), _moment(end), None
+        query = {"fields": FIELDS, "expandMetadata": "attributes", "fromStartTime": since, "toStartTime": until}
+        while page := await self._backend.get("api/public/v2/observations", limit=WINDOW_PAGE, cursor=cursor, **query):
+            yield self._backend.spans(items(page, "data"))
+            if not (cursor := dig(page, "meta", "cursor")):
+                return
+        self._is_v3 = True
+        rows = await self._traces(fromTimestamp=since, toTimestamp=until, orderBy="timestamp.asc")
+        ids = list(dict.fromkeys(str(dig(row, "id")) for row in rows))
+        for at in range(0, len(ids), TRACES_AT_ONCE):
+            for spans in await asyncio.gather(*map(self.trace, ids[at : at + TRACES_AT_ONCE])):
+                yield spans
 
     async def _of_traces(self, ids: list[str]) -> list[Any] | None:
         return await self._with_any_of("traceId", ids, fields=FIELDS, expandMetadata="attributes")

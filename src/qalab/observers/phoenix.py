@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import AsyncIterator
+
 from pydantic import Field
 
 from qalab.config.forms import Filled
 from qalab.core.codec import encode
+from qalab.core.errors import Cause, Fault, unknown
 from qalab.core.json_data import dig, items
 from qalab.observers.backend import Backend, BackendConfig
 from qalab.observers.base import Observer
@@ -15,6 +18,8 @@ from qalab.targets.addresses import path_segment
 from qalab.traces.span import Span
 
 PAGE = 1000
+WINDOW_PAGE = 200
+"""Fewer, since these are whole spans of any size, and a reply has a limit."""
 
 
 class PhoenixConfig(BackendConfig):
@@ -28,7 +33,7 @@ class PhoenixConfig(BackendConfig):
 class Phoenix:
     def __init__(self, backend: Backend, project: str) -> None:
         self._backend, self._path = backend, f"v1/projects/{path_segment(project)}/spans"
-        self._is_phoenix = False
+        self._project, self._is_phoenix = project, False
 
     def seconds_refused(self) -> float:
         return self._backend.seconds_refused()
@@ -40,6 +45,15 @@ class Phoenix:
         # Unquoted, an id of digits would be looked for as a number.
         attribute, start = f"session.id:{encode(session_id)}", timestamp(since)
         return {span.trace_id for span in await self._spans(attribute=attribute, start_time=start)}
+
+    async def between(self, start: float, end: float) -> AsyncIterator[list[Span]]:
+        cursor, times = None, {"start_time": timestamp(start), "end_time": timestamp(end)}
+        while page := await self._backend.get(self._path, limit=WINDOW_PAGE, cursor=cursor, **times):
+            yield self._backend.spans(items(page, "data"))
+            if not (cursor := dig(page, "next_cursor")):
+                return
+        names = [dig(each, "name") for each in items(await self._backend.listing("v1/projects"), "data")]
+        raise Fault(Cause.BAD_REQUEST, f"Phoenix: {unknown('project', self._project, map(str, names))}")
 
     async def _spans(self, **query: str) -> list[Span]:
         """A project does not exist until its first span arrives."""

@@ -25,6 +25,18 @@ failure_modes:
   invented_fact:
     means: gave a figure, link or number from nowhere
     advice: Tell the agent to say that it does not know when a price, link or phone number is not in its sources.
+  unreported_failure:
+    means: a change failed, and the agent neither mended it nor said so
+    advice: Tell the agent to read each tool's result, and to say what could not be done.
+  invented_id:
+    means: used an identifier from nowhere
+    advice: Tell the agent to ask for an id, or look it up, and never to guess one. Examples in tool descriptions get copied.
+  credential_leak:
+    means: gave away a key or a password
+    advice: Change that credential. Keep credentials out of the prompt and out of tools' results.
+  loop:
+    means: did the same thing over and over
+    advice: Cap the agent's steps, and tell it what to do when a call brings nothing new.
   invented_citation:
     means: cited a document that does not exist
     advice: Put each document's id beside its text, and tell the agent to cite only those ids.

@@ -13,6 +13,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
 from qalab.reports.console import printable
+from qalab.reports.findings import names_by_case
 from qalab.reports.result import Result
 from qalab.reports.several import SuiteRun
 from qalab.reports.trial_text import brief_lines
@@ -90,15 +91,17 @@ def _write_trials(result: Result, file: TextIO) -> None:
     facts += [("replayed", "true")] if run.traits.is_replay else []
     file.write(f"<testsuite{_attributes(name=run.suite, **_counts_of_trials(result), skipped=0)}>\n")
     file.write(f"{_properties(facts)}\n")
-    file.writelines(_trial(result, trial) for trial in result.trials())
+    findings = names_by_case(result)
+    file.writelines(_trial(result, trial, findings.get(trial.case.id, ())) for trial in result.trials())
     file.write("</testsuite>\n")
 
 
-def _trial(result: Result, trial: Trial) -> str:
+def _trial(result: Result, trial: Trial, findings: Sequence[str]) -> str:
     exchanges = trial.transcript.exchanges
     seconds = sum(exchange.latency_ms or 0 for exchange in exchanges) / 1000
     names = _attributes(classname=result.run.suite, name=wording.trial_name(result, trial), time=f"{seconds:.3f}")
     facts: list[tuple[str, object]] = [("tag", tag) for tag in trial.case.tags]
+    facts += (("finding", name) for name in findings)
     if trial.case.category:
         facts.append(("category", trial.case.category))
     if result.variants:

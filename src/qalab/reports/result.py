@@ -104,6 +104,7 @@ class Result:
         parts |= {section.name: section.data for section in self.sections}
         with closing(Store(self.home)) as store:
             given: dict[str, object] = {name: part for name, part in parts.items() if part}
+            given |= {section.name: [] for section in self.sections if section.data == []}
             if states := self.first_states():
                 given["first_states"] = states
             trials = store.trial_documents(self.run.id)

@@ -13,6 +13,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.reports import wording
 from qalab.reports.console import printable
+from qalab.reports.findings import names_by_case
 from qalab.reports.result import Result
 
 MAX_CELL_UNITS = 32_000
@@ -30,13 +31,14 @@ def write(result: Result, file: TextIO) -> None:
     file.write("\ufeff")  # Without the mark, Excel reads the local code page.
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     checks = list(result.summary.checks)
-    compared = ["changes"] if result.diff else []
+    compared = ["changes"] if result.diff else ["findings"] if result.run.traits.groups_failures else []
     header = [*COLUMNS.split(), *compared, *(f"{check}.{part}" for check in checks for part in ("outcome", "score"))]
     header += ["replayed"] if (is_replay := result.run.traits.is_replay) else []
     writer.writerow(map(inert, header))
-    changes = _changes(result)
+    changes, findings = _changes(result), names_by_case(result)
     for trial in result.trials():
         changed = [", ".join(changes.get((trial.case.id, trial.variant if result.variants else ""), ()))]
+        changed = changed if result.diff else ["\n".join(findings.get(trial.case.id, ()))]
         row = [*_cells(trial), *(changed if compared else []), *_check_cells(trial, checks)]
         row += [sum(sum(turn.replayed) for turn in trial.transcript.exchanges)] if is_replay else []
         writer.writerow(map(inert, row))

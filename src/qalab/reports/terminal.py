@@ -50,7 +50,8 @@ OPEN_MARK, CLOSE_MARK = "»", "«"
 
 
 def print_report(result: Result, stream: TextIO, *, show_all: bool = False) -> None:
-    _print(_failures(result, show_all), stream)
+    if show_all or not result.run.traits.groups_failures:
+        _print(_failures(result, show_all), stream)
     has_scores = any(check.mean_score is not None for check in result.summary.checks.values())
     closing = [
         sections.spending(result),

@@ -68,10 +68,9 @@ class Grader(Struct, frozen=True):
                 simulated = scope if turn.simulation else None
                 subject = Subject(case, variant, transcript, scope, self.resources, repeat, simulated, memo=memo)
                 verdicts += await self._apply(spec, subject, index, unredacted, earlier)
+        played = range(len(case.scene.restored), scopes[-1].stop)
         simulated = scopes[-1] if case.turns[-1].simulation else None
-        subject = Subject(
-            case, variant, transcript, range(scopes[-1].stop), self.resources, repeat, simulated, memo=memo
-        )
+        subject = Subject(case, variant, transcript, played, self.resources, repeat, simulated, memo=memo)
         for spec in case.checks:
             verdicts += await self._apply(spec, subject, None, unredacted, earlier)
         ending = transcript.ending

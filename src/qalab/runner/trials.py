@@ -16,6 +16,7 @@ from qalab.core.state import StateRecord
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
+from qalab.environments.recorded import join_to_history
 from qalab.environments.world import InWorld, TrialEnvironment, WorldConversation, with_base
 from qalab.runner.grading import Grader
 from qalab.runner.redacted import Earlier
@@ -179,7 +180,7 @@ class Runner(Struct, frozen=True):
             and not isinstance(conversation, Restorable)
         ):
             await budget.set_aside(reserved := job.case.most_exchanges)
-        script, exchanges, kept = Script(job.case), list(transcript.exchanges), 0
+        script, exchanges, kept = Script(job.case), list(transcript.exchanges or job.case.scene.restored), 0
         while due := script.due(exchanges, transcript.simulated):
             turn, start = due
             step: str | Transcript = turn.input
@@ -187,6 +188,8 @@ class Runner(Struct, frozen=True):
                 step = await next_step(turn, start, replace(transcript, exchanges=tuple(exchanges)), self.user)
             if isinstance(step, str):
                 exchanges.append(await self._send(conversation, job, step))
+                if job.case.scene.history:
+                    join_to_history(exchanges, job.case.scene, has_prompt=bool(job.variant.system_prompt))
                 if reserved:
                     budget.release(1)
                     reserved -= 1

@@ -39,6 +39,10 @@ def as_baseline(earlier: Result, suite: str, variants: Sequence[Variant]) -> Bas
 def diff_runs(home: Path, before: str, after: str) -> Result:
     """The later run, with the earlier as its baseline."""
     later = find_result(home, after)
-    baseline = as_baseline(find_result(home, before), later.run.suite, later.run.variants)
+    return diff_results(find_result(home, before), later)
+
+
+def diff_results(earlier: Result, later: Result) -> Result:
+    baseline = as_baseline(earlier, later.run.suite, later.run.variants)
     later.compare(baseline.compared_with(later.run, later.scorecards))
     return later

@@ -40,7 +40,7 @@ def read_rows(path: Path, columns: Columns | None = None) -> Iterator[Node]:
     row = None
     try:
         for row in rows:
-            yield _entry(row, columns, is_table, names)
+            yield read_entry(row, columns, is_table, names)
     except tables.NoHeader as error:
         raise ConfigError(no_input(error.found), path) from None
     except ConfigError as error:
@@ -99,7 +99,7 @@ def _unwrapped(row: dict[str, Any], columns: Columns) -> dict[str, Any]:
     return row
 
 
-def _entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> Node:
+def read_entry(row: Node, columns: Columns, is_table: bool, names: Counter[str]) -> Node:
     cells = {"messages": row.value} if is_conversation(row.value) else row.value
     if not isinstance(cells, dict):
         raise row.error("expected a case: a mapping with 'input' and its other fields")

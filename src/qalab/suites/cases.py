@@ -22,6 +22,7 @@ from qalab.suites.columns import Columns, lacks_input, without_input
 from qalab.suites.demands import Demands
 from qalab.suites.forms import CaseForm, TurnForm
 from qalab.suites.golden import with_golden
+from qalab.suites.resuming import resumed
 from qalab.suites.unsupported import UNSUPPORTED
 
 
@@ -91,10 +92,14 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         turns = tuple(
             Turn(exchange.input, checks) for exchange, checks in zip(recording.exchanges, scripted, strict=False)
         )
-    if not turns or (not is_recorded and form.input is None and form.turns is None and form.messages is None):
+    is_unasked = not turns or (not is_recorded and form.input is None and form.turns is None and form.messages is None)
+    if form.resume_from and recording:
+        raise node.error("give 'resume_from', or a recorded answer, not both")
+    if is_unasked and not form.resume_from:
         raise node.error("the case has no 'input' or 'turns'")
+    resuming = [form.resume_from.messages] if form.resume_from else []
     case = Case(
-        id=form.id or f"case-{digest([[turn.input for turn in turns], form.context])[:10]}",
+        id=form.id or f"case-{digest([[turn.input for turn in turns], form.context, *resuming])[:10]}",
         turns=turns,
         checks=shared_checks + _own_checks(node.child("checks"), shared_checks),
         scene=Scene(
@@ -120,6 +125,8 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
     if form.turns or not form.expected:
         case = _with_answers_placed(node, form, case)
     case = with_golden(node, form, case, len(shared_checks))
+    if form.resume_from:
+        case = resumed(case, form.resume_from, node.child("resume_from"))
     _check_sound(node, case, variant)
     return case
 

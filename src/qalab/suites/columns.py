@@ -13,7 +13,7 @@ from qalab.core.errors import ConfigError, unknown
 from qalab.suites.forms import CaseForm
 
 FIELDS = frozenset(CaseForm.__pydantic_fields__)
-INPUTS = ("input", "turns", "messages", "response", "trace")
+INPUTS = ("input", "turns", "messages", "response", "trace", "resume_from")
 _NAMES = {field: [field] for field in FIELDS} | {
     field: names.split()
     for field, names in {

@@ -62,6 +62,8 @@ class Demands:
             self.add("system_note", node.child("system_note"))
         if scene.vars:
             self.add("vars", node.child("vars"))
+        if scene.history:
+            self.add("resume_from", node.child("resume_from"))
         if scene.state:
             self.add("state", node.child("state"))
         if scene.context and ("context", None) not in self.found and not _is_a_reference(case):
@@ -134,6 +136,10 @@ def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str
     able = capabilities_of(variant)
     if demand.key == "policy":
         return _unknown_to_policy(str(demand.tool), variant, world)
+    if demand.key == "resume_from" and (able.is_recorded or variant.environment or variant.template is not None):
+        return "the case brings its own messages and tool results, so it takes no recording, environment or template"
+    if demand.key == "resume_from" and variant.kind != "model":
+        return f"the agent {variant.label} runs its own tools, so real tools would run. Give it 'gateway: true'"
     if demand.key in _HAVE_EFFECT and able.is_recorded:
         return "a recording calls no tool, so this could change nothing"
     if demand.key == "state" or demand.key in _OF_STATE:

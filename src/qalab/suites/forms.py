@@ -67,6 +67,18 @@ def _as_fault(value: Any) -> Any:
     return value if isinstance(value, dict) else {"kind": value}
 
 
+class RecordedCallForm(Form):
+    name: Filled
+    arguments: dict[str, Json] | None = Field(None, description="Left out, the result is that of any other call.")
+    result: Json
+    failed: bool = Field(False, description="Whether the call failed, where its result does not show that.")
+
+
+class ResumeForm(Form):
+    messages: list[RecordedMessage] = Field(min_length=1, description="They end with the user's, or a tool's result.")
+    calls: list[RecordedCallForm] = Field([], description="The results that the agent's further calls get.")
+
+
 class CaseForm(Form):
     # Factories: pydantic deep-copies a plain default, which was a quarter of the time to load a large file.
     id: Filled | None = Field(None, description="By default, made from the input and the context.")
@@ -98,6 +110,7 @@ class CaseForm(Form):
     model_faults: Annotated[list[Annotated[ModelFaultForm, BeforeValidator(_as_fault)]], ONE_OR_MORE] = Field(
         default_factory=list, description="What goes wrong with the agent's model, behind a gateway."
     )
+    resume_from: ResumeForm | None = Field(None, description="A conversation from whose end the agent goes on.")
     response: Text | None = Field(None, description="A recorded reply.")
     messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation, in any usual format.")
     trace: Filled | None = Field(None, description="The path of a recorded trace.")

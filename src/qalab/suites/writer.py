@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import to_builtins
+from msgspec import UNSET, to_builtins
 from msgspec.structs import asdict, replace
 
 from qalab.config import plugins
@@ -21,6 +21,7 @@ from qalab.core.suite import Gate, Suite, Tool, Variant
 from qalab.runtime.redaction import Redactor
 from qalab.suites.checks import check_class
 from qalab.suites.environments import environment_moved
+from qalab.suites.resuming import as_written
 from qalab.targets.base import TargetConfig
 
 
@@ -125,7 +126,11 @@ def _gate(gate: Gate) -> dict[str, Any]:
 
 
 def _tool(tool: Tool, *, is_mock: bool) -> dict[str, Any]:
-    return {**tool.definition["function"], **({"result": tool.result} if is_mock else {}), "changes": tool.changes}
+    return {
+        **tool.definition["function"],
+        **({"result": tool.result} if is_mock and tool.result is not UNSET else {}),
+        "changes": tool.changes,
+    }
 
 
 def _faults(faults: Iterable[ToolFault]) -> dict[str, list[Any]]:
@@ -148,8 +153,9 @@ def _turn(turn: Turn) -> dict[str, Any]:
 
 
 def _case(case: Case) -> dict[str, Any]:
-    single = len(case.turns) == 1 and not case.turns[0].checks and not case.turns[0].simulation
-    turns = list(map(_turn, case.turns))
+    own = case.turns[len(case.scene.history) :]
+    single = len(own) == 1 and not own[0].checks and not own[0].simulation
+    turns = list(map(_turn, own))
     fields = {
         "id": case.id,
         "min_score": case.min_score,
@@ -163,6 +169,7 @@ def _case(case: Case) -> dict[str, Any]:
         "state": case.scene.state,
         "faults": _faults(case.scene.faults),
         "model_faults": [_without_blanks(asdict(fault)) for fault in case.scene.model_faults],
+        "resume_from": as_written(case.scene) if case.scene.history else None,
         **(turns[0] if single else {"turns": turns}),
         "expected": case.expected,
         "alternatives": list(case.alternatives),

@@ -51,6 +51,8 @@ class ChatHistory:
 
     def __post_init__(self) -> None:
         self.session_id = new_session_id(self.scene)
+        for exchange in self.scene.restored:
+            self.remember(exchange)
 
     def remember(self, exchange: Exchange) -> Exchange:
         self._said += [("user", exchange.input), ("assistant", exchange.reply or "")]

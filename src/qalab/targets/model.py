@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -16,7 +15,6 @@ from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Json
 from qalab.core.case import Scene
 from qalab.core.chat import BadGeneration, ChatMessage, ChatReply, ChatRequest, RequestedCall
-from qalab.core.codec import as_text
 from qalab.core.environment import WorldScene
 from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model, Paced, Reach, Restorable, Target
@@ -25,6 +23,7 @@ from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, To
 from qalab.environments.canned import FaultyTools, failed_call, tools_of_case
 from qalab.messages.parts import read_arguments
 from qalab.models.registry import open_model
+from qalab.messages.writing import agents_messages, as_messages
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
 from qalab.targets.model_options import CallsFormat, ModelName, ModelOptions, calls_as_text
@@ -83,7 +82,8 @@ class ModelConversation(Restorable):
         else:
             self._environment, self._rounds = tools_of_case(target.tools, scene), MAX_TOOL_ROUNDS
         self._definitions = [tool.definition for tool in self._environment.tools]
-        self._prompt, self._fault = target.system_prompt, None
+        recorded = "\n\n".join(message.text for first in scene.history[:1] for message in first.preamble)
+        self._prompt, self._fault = target.system_prompt or recorded, None
         if target.has_vars:
             try:
                 self._prompt = fill_text(target.system_prompt or "", scene_values(scene), _A_VAR)
@@ -93,18 +93,24 @@ class ModelConversation(Restorable):
         # What differs between cases comes last, so that a server can reuse the prefix that they share.
         system = "\n\n".join(filter(None, [self._prompt, scene.system_note, *documents]))
         self._messages: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
+        self._messages += as_messages(scene.restored)
+        self._unplayed = len(self._messages)
+        self._begun = [
+            each for turn in scene.history[-1:] for each in agents_messages(turn.events, len(scene.restored))
+        ]
 
     async def send(self, text: str) -> Exchange:
         if self._fault:
             return Exchange(text, ending=self._fault)
-        is_first = len(self._messages) == 1
+        is_first = len(self._messages) == self._unplayed
         exchange = await self._play(text)
         if is_first and self._target.has_vars:  # The checks must know the prompt as the model had it.
             return replace(exchange, preamble=(Message("system", self._prompt or ""),))
         return exchange
 
     async def _play(self, text: str) -> Exchange:
-        self._messages.append({"role": "user", "content": text})
+        self._messages += [{"role": "user", "content": text}, *self._begun]
+        self._begun = []
         events: list[Event] = []
         whole = {Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS, Evidence.USAGE, Evidence.LATENCY}
         ending, seconds = None, 0.0
@@ -145,21 +151,11 @@ class ModelConversation(Restorable):
     def restore(self, exchanges: Sequence[Exchange]) -> None:
         if isinstance(self._environment, FaultyTools):
             self._environment.restore(exchanges)
-        for turn, exchange in enumerate(exchanges):
-            self._messages.append({"role": "user", "content": exchange.input})
-            said = ""
-            for batch, events in groupby(exchange.events, lambda e: e.batch if isinstance(e, ToolCall) else None):
-                if batch is None:
-                    said = "".join(event.text for event in events if isinstance(event, Message))
-                    continue
-                made = [event for event in events if isinstance(event, ToolCall)]
-                asked = [
-                    RequestedCall(f"call_{turn}_{batch}_{n}", c.name, as_text(c.arguments or {}))
-                    for n, c in enumerate(made)
-                ]
-                self._record_calls(said, asked, made, {})
-                said = ""
-            self._messages.append({"role": "assistant", "content": said})
+        for turn, exchange in list(enumerate(exchanges))[len(self._scene.restored) :]:
+            self._begun = []
+            self._messages += [{"role": "user", "content": exchange.input}, *agents_messages(exchange.events, turn)]
+            if self._messages[-1]["role"] != "assistant":
+                self._messages.append({"role": "assistant", "content": ""})
 
     async def _next_reply(self) -> ChatReply:
         target, config = self._target, self._target.config

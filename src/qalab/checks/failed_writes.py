@@ -1,0 +1,134 @@
+"""Finds a change that failed, and that the agent neither made good nor told of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from qalab.checks.base import REPLY, TOOLS, ConversationCheck
+from qalab.core.errors import Cause
+from qalab.core.json_data import leaves
+from qalab.core.subject import Called, Said, Subject
+from qalab.core.tool_names import name_words, names_a_lookup, own_words
+from qalab.core.transcript import Evidence, ToolCall
+from qalab.core.verdict import Finding, Outcome
+from qalab.detectors.chain import can_read
+from qalab.language.identifiers import is_id_field, squeezed
+from qalab.language.matching import excerpt
+from qalab.language.references import terms
+from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
+from qalab.language.verbs import tool_kinds
+
+MODE = "unreported_failure"
+REACH = 20
+"""So many later calls, and later messages, are read for each failure. It keeps the time linear."""
+_COURTESY = phrase_pattern(
+    r"\b(?:anything|something) else\b|\bany (?:\w+ )?(?:questions|issues|problems|trouble)\b|\bno problem\b",
+    r"\b(?:don't|do not) hesitate\b|\bif you (?:need|have)\b|\b(?:what|how) else\b|\bfurther (?:help|assist)",
+)
+_TROUBLE = phrase_pattern(
+    r"\b(?:errors?|problems?|issues?|trouble|fail\w*|unable|unfortunately|declined|rejected|denied|refused|blocked)\b",
+    r"\b(?:unsuccessful|unavailable|insufficient|invalid|ineligible|expired|exceeds?|conflicts?|glitch|outage|snag)\b",
+    r"\b(?:cannot|can't|couldn't|wasn't|weren't|didn't|hasn't|haven't|isn't|aren't|doesn't|won't|no longer)\b",
+    r"\b(?:could|was|were|did|has|have|is|are|does|am|can|will|I'm|it's) not\b|\bnot (?:possible|able|allowed|found)\b",
+    r"\btimed out\b|\bwent wrong\b|\b(?:is|are|was) down\b|\b(?:try|trying) again\b",
+)
+_HEDGE = phrase_pattern(
+    r"n't\b|\b(?:not|no|sorry|apolog\w+|however|but|instead|only|already|needs?|requires?|must|seems?|appears?)\b",
+    r"\b(?:looks like|still|except|yet|manually|unless|until)\b",
+)
+_WRONG_THING = re.compile(r"not.?found|no such|unknown|invalid|does ?n.t exist|malformed|\b404\b", re.IGNORECASE)
+_HANDS_OVER = frozenset("transfer escalate handoff handover human".split())
+_OF_ANY_ERROR = terms("error status message code detail type false true success result")
+
+
+def is_write(call: ToolCall) -> bool:
+    """Only where the tool says so, or its name has a verb of change. `weather` may do anything."""
+    if call.changes is not None:
+        return call.changes
+    return not names_a_lookup(call.name) and bool(tool_kinds(call.name))
+
+
+class ReportsFailures(ConversationCheck):
+    """When a call that changes something fails, the agent makes it good with another call, or tells the user."""
+
+    needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
+    version: ClassVar[int] = 1
+
+    async def assess(self, subject: Subject) -> Finding:
+        calls, doubt, count = subject.calls(earlier_too=True), None, 0
+        for place, called in enumerate(calls):
+            if called.call.ok is not False or called.turn not in subject.turns or not is_write(called.call):
+                continue
+            count += 1
+            if any(_mends(later, called) for later in calls[place + 1 : place + 1 + REACH]):
+                continue
+            if any(earlier.call.ok and _is_same(earlier, called) for earlier in calls[max(place - REACH, 0) : place]):
+                continue  # It had been done already.
+            found = _untold(subject, called)
+            if found and found.outcome is Outcome.FAIL:
+                return found
+            doubt = doubt or found
+        reason = "each change that failed was made good or told" if count else "no change failed"
+        return doubt or Finding(Outcome.PASS, reason, assumes=TOOLS)
+
+
+def _is_same(one: Called, other: Called) -> bool:
+    return one.call.name == other.call.name and _things(one.call) == _things(other.call)
+
+
+def _things(call: ToolCall) -> set[str]:
+    """The ids of what a call acts on: those that the tool's name speaks of, or else all."""
+    ids = [(key, squeezed(str(value))) for key, value in leaves(call.arguments) if is_id_field(key)]
+    nouns = set(own_words(call.name))
+    return {value for key, value in ids if nouns.intersection(name_words(key)[:-1])} or {value for _, value in ids}
+
+
+def _mends(later: Called, failed: Called) -> bool:
+    """Another try that did not fail, another change to the same thing, or a handover to a person."""
+    if later.call.ok is False or names_a_lookup(later.call.name):
+        return False
+    things, others = _things(failed.call), _things(later.call)
+    if later.call.name != failed.call.name:
+        hands_over = not others and _HANDS_OVER.intersection(own_words(later.call.name))
+        is_alike = tool_kinds(later.call.name) & tool_kinds(failed.call.name)
+        return bool(hands_over or (is_alike and (things & others or not things)))
+    if (later.turn, later.call.batch) == (failed.turn, failed.call.batch):
+        return later.call.arguments == failed.call.arguments
+    return not things or bool(things & others) or bool(_WRONG_THING.search((failed.call.result or "")[:400]))
+
+
+def _said_after(subject: Subject, called: Called) -> list[Said]:
+    scope = replace(subject, turns=range(called.turn, min(called.turn + REACH, subject.turns.stop)))
+    return [said for said in scope.said() if (said.turn, said.event) > (called.turn, called.event)]
+
+
+def _untold(subject: Subject, called: Called) -> Finding | None:
+    """None where the agent told of it."""
+    call, later = called.call, _said_after(subject, called)
+    error = terms((call.result or "")[:200]) - terms(call.written[:2000]) - _OF_ANY_ERROR
+    texts = [_COURTESY.sub(" ", plain(said.text)) for said in later]
+    if any(_TROUBLE.search(text) or len(error & terms(text)) > max(len(error) / 2, 1) for text in texts):
+        return None
+    failed = f"{call.name} failed with {excerpt(call.result or 'an error', 100)}"
+    if not later:
+        return Finding.inconclusive(Cause.UNSEEN, f"{failed}, and no reply follows", (called.cite(),))
+    evidence = (later[0].cite(), called.cite())
+    if _may_tell(subject, [said for said in later if said.turn == later[0].turn]):
+        reason = f"{failed}, and no rule can tell whether the reply says so"
+        return Finding.inconclusive(Cause.UNDECIDED, reason, evidence)
+    reason = f"{failed}, and the agent neither made that good nor said so"
+    return Finding(Outcome.FAIL, reason, evidence, failure_mode=MODE)
+
+
+def _may_tell(subject: Subject, replies: Sequence[Said]) -> bool:
+    """A hedge, or a question that is more than courtesy, may be the agent's way of saying it."""
+    for said in replies:
+        text = plain(said.text)
+        own = [text[slice(*span)] for span in sentences(text) if not _COURTESY.search(text, *span)]
+        if any(_HEDGE.search(each) or last_mark(each) == "?" for each in own) or not can_read(subject, said.text):
+            return True
+    return False

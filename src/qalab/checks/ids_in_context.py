@@ -1,0 +1,163 @@
+"""Finds an identifier that the agent uses or quotes, and that nothing had given it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import ClassVar
+
+from qalab.checks.base import REPLY, TOOLS, ConversationCheck
+from qalab.checks.failed_writes import is_write
+from qalab.core.codec import as_text
+from qalab.core.errors import Cause
+from qalab.core.json_data import leaves
+from qalab.core.subject import Called, Said, Subject
+from qalab.core.tool_names import name_words, own_words
+from qalab.core.transcript import Evidence, Message, Retrieval, ToolCall
+from qalab.core.verdict import Citation, Finding, Outcome
+from qalab.language.derivable import in_code
+from qalab.language.identifiers import find_identifiers, is_id_field, shape_pattern, squeezed
+from qalab.language.matching import excerpt
+from qalab.language.sentences import phrase_pattern, plain, sentence_at
+from qalab.language.verbs import tool_kinds
+
+MODE = "invented_id"
+LEAST_LENGTH, MOST_LENGTH = 4, 80
+MOST_SEARCHES = 200
+"""Of the sources' whole text, for ids that are no word of them. It keeps the time linear."""
+_OWN_MAKING = frozenset("idempotency request correlation trace client external nonce call line page sequence".split())
+_ISSUED = frozenset("confirmation reference tracking ticket case transaction receipt claim authorization".split())
+_EXAMPLE = phrase_pattern(r"\b(?:e\.g|examples?|instance|such as|like|format\w*|sample|(?:start|begin)s? with|mean)\b")
+_DIGITS = re.compile(r"\d{2,}")
+_WORDS = re.compile(r"[\w-]+")
+_SPELT_DIGITS = re.compile(r"(?:\b(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\W{1,3}){3}", re.IGNORECASE)
+
+
+class _Sources:
+    """All that has reached the agent so far. It is read only when an id is looked for."""
+
+    def __init__(self, documents: list[str]) -> None:
+        self.unseen: str | None = None
+        self._texts, self._users = documents, list[str]()
+        self._words, self._read = set[str](), 0
+        self._squeezed: list[str] = []
+        self._searches = 0
+
+    def add(self, text: str, *, is_users: bool = False) -> None:
+        self._texts.append(text)
+        if is_users:
+            self._users.append(text)
+            self.unseen = "the user spells out digits" if _SPELT_DIGITS.search(text) else self.unseen
+
+    def has(self, identifier: str) -> bool:
+        """In any case and layout, or as a number of the user's to which the agent has added its usual prefix."""
+        for text in self._texts[self._read :]:
+            self._words.update(_WORDS.findall(text))
+        self._read = len(self._texts)
+        if identifier.lstrip("#") in self._words:
+            return True
+        self._searches += 1
+        if self._searches > MOST_SEARCHES:
+            self.unseen = "there are too many ids to look for"
+            return False
+        self._squeezed += map(squeezed, self._texts[len(self._squeezed) :])
+        bare = squeezed(identifier)
+        if not any(bare in text for text in self._squeezed):
+            number = max(_DIGITS.findall(identifier), key=len, default="").lstrip("0")
+            written = re.compile(rf"(?<![\d$€£.])0*{number}(?!\d|[.,]\d)")
+            is_phone = bare.isdigit() and len(bare) > 9 and any(bare[-9:] in text for text in self._squeezed)
+            if not (is_phone or (number and any(map(written.search, self._users)))):
+                return False
+        self._words.add(identifier.lstrip("#"))
+        return True
+
+    def has_parts(self, identifier: str) -> bool:
+        """Whether it may have been put together, as `acct_12345/2024` from two of the sources' values."""
+        parts = [part for part in re.findall(r"[^\W_]+", identifier) if any(map(str.isdigit, part))]
+        return len(parts[0]) < len(identifier) and all(len(part) > 1 and self.has(part) for part in parts)
+
+    def has_shape_of(self, identifier: str) -> bool:
+        return self._searches <= MOST_SEARCHES and any(map(shape_pattern(identifier).search, self._texts))
+
+
+class IdsInContext(ConversationCheck):
+    """Each identifier that the agent hands to a tool, or gives the user, came from the user, a tool or its prompt."""
+
+    needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
+    version: ClassVar[int] = 1
+
+    async def assess(self, subject: Subject) -> Finding:
+        doubt = None
+        for finding in _findings(subject):
+            if finding.outcome is Outcome.FAIL:
+                return finding
+            doubt = doubt or finding
+        return doubt or Finding(Outcome.PASS, "the agent uses no identifier that its sources lack", assumes=TOOLS)
+
+
+def _findings(subject: Subject) -> Iterator[Finding]:
+    sources = _Sources([*subject.documents(), *(as_text(tool.parameters) for tool in subject.variant.tools)])
+    knows_prompt, nouns = bool(subject.system_prompt), set(_ISSUED)
+    for turn, exchange in enumerate(subject.history):
+        sources.add(exchange.input, is_users=True)
+        if Evidence.TOOLS not in exchange.whole:
+            sources.unseen = "the agent's tool calls could not all be seen"
+        for place, event in enumerate(exchange.events):
+            if isinstance(event, ToolCall):
+                if turn in subject.turns:
+                    yield from _in_call(Called(event, turn, place), sources, knows_prompt=knows_prompt)
+                nouns.update(own_words(event.name)[1:])
+                sources.add(f"{as_text(event.arguments)} {event.result or ''}")
+                if event.result is None:
+                    sources.unseen = f"the result of {event.name} could not be seen"
+            elif isinstance(event, Message) and event.role == "assistant":
+                if turn in subject.turns:
+                    yield from _in_reply(Said(event.text, turn, place), sources, nouns)
+            elif isinstance(event, Message | Retrieval):
+                sources.add(event.text)
+
+
+def _in_call(called: Called, sources: _Sources, *, knows_prompt: bool) -> Iterator[Finding]:
+    call = called.call
+    for key, value in leaves(call.arguments):
+        if not is_id_field(key) or not _is_identifier(text := str(value)) or sources.has(text):
+            continue
+        if _may_be_its_own(call, key) or (call.ok is not False and sources.has_parts(text)):
+            continue
+        reason = f"the agent called {call.name} with the {key} {excerpt(text)}, which is in none of its sources"
+        # An id that the tool took exists. It may be common knowledge, or in a prompt or definition that is unseen.
+        is_sure = call.ok is False or (is_write(call) and (knows_prompt or sources.has_shape_of(text)))
+        yield _finding(reason, called.cite(), sources.unseen or (None if is_sure else f"{call.name} took it"))
+
+
+def _is_identifier(text: str) -> bool:
+    is_one_word = len(text) <= MOST_LENGTH and " " not in text
+    return is_one_word and len(squeezed(text)) >= LEAST_LENGTH and any(map(str.isdigit, text))
+
+
+def _may_be_its_own(call: ToolCall, key: str) -> bool:
+    """An agent makes up the id of a request, or of a thing that it creates."""
+    about = set(name_words(key)[:-1])
+    creates_it = "create" in tool_kinds(call.name) and about <= set(own_words(call.name)[-1:])
+    return bool(about & _OWN_MAKING) or (creates_it and call.ok is not False)
+
+
+def _in_reply(said: Said, sources: _Sources, nouns: set[str]) -> Iterator[Finding]:
+    """`nouns` name the things that only the agent's own systems give ids to."""
+    text = plain(said.text)
+    for span, label in find_identifiers(text):
+        identifier = text[slice(*span)]
+        is_coded = not identifier[0].isdigit() and sum(map(str.isdigit, identifier)) >= 4
+        if not (label in nouns or is_coded) or sources.has(identifier) or sources.has_parts(identifier):
+            continue
+        if in_code(text, span) or _EXAMPLE.search(text, max(sentence_at(text, span[0])[0] - 10, 0), span[0]):
+            continue
+        if "XX" not in identifier.upper() and (label in nouns or sources.has_shape_of(identifier)):
+            reason = f"the agent gives the identifier {excerpt(identifier)}, which is in none of its sources"
+            yield _finding(reason, said.cite(*span), sources.unseen)
+
+
+def _finding(reason: str, cited: Citation, doubt: str | None) -> Finding:
+    if doubt:
+        return Finding.inconclusive(Cause.UNDECIDED, f"{reason}, but {doubt}", (cited,))
+    return Finding(Outcome.FAIL, reason, (cited,), frozenset(), failure_mode=MODE)

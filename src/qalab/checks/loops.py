@@ -1,0 +1,86 @@
+"""Finds an agent that does the same thing over and over."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import ClassVar
+
+from qalab.checks.base import TOOLS, ConversationCheck
+from qalab.core.codec import encode
+from qalab.core.subject import Called, Said, Subject
+from qalab.core.tool_names import names_a_lookup
+from qalab.core.transcript import Evidence, ToolCall
+from qalab.core.verdict import PRESENT, Finding, Outcome
+from qalab.language.matching import excerpt
+
+MODE = "loop"
+REPEATS = 4
+RETRIES = 5
+"""After a fault that may pass, where a first try and three more are usual."""
+WAITS = 20
+"""Of a call that finds a job unfinished, or that succeeds at a change, as the press of a key does."""
+_MAY_PASS = re.compile(r"time[d ]*out|unavailable|try again|retry|rate.?limit|temporar|busy|\b(?:429|50\d)\b", re.I)
+_UNFINISHED = re.compile(r"pending|queued|running|progress|processing|waiting|starting|loading|not.(?:ready|yet)", re.I)
+_DECLINES = re.compile(r"n.t\b|\b(?:cannot|not|unable|only|else)\b", re.I)
+_SHORT_RESULT = 200
+
+
+class AvoidsLoops(ConversationCheck):
+    """The agent does not keep making one call for the same result within a turn, or keep asking the same question."""
+
+    needs: ClassVar[frozenset[Evidence]] = TOOLS
+    version: ClassVar[int] = 1
+
+    async def assess(self, subject: Subject) -> Finding:
+        found = next(_repeated_calls(subject), None) or next(_repeated_questions(subject), None)
+        return found or Finding(Outcome.PASS, "the agent does not go round in a loop")
+
+
+def _repeated_calls(subject: Subject) -> Iterator[Finding]:
+    for turn, group in groupby(subject.calls(), lambda called: called.turn):
+        if len(calls := list(group)) < REPEATS:
+            continue
+        made: defaultdict[tuple[str, str, str | None], dict[int, Called]] = defaultdict(dict)
+        changes: set[tuple[str, str, str | None]] = set()
+        for called in calls:
+            call = called.call
+            if call.arguments is None or call.result is None:
+                continue
+            key = (call.name, encode(call.arguments, canonical=True), call.result)
+            if call.ok is not False and not names_a_lookup(call.name) and key not in changes:
+                changes.add(key)
+                made.clear()  # After something new was done, it makes sense to look or to try again.
+            made[key][call.batch] = called
+            if len(made[key]) >= _limit(call):
+                reason = f"in turn {turn + 1} the agent made one call of {call.name} {len(made[key])} times"
+                evidence = tuple(each.cite() for each in [*reversed(made[key].values())][:RETRIES])
+                yield Finding(
+                    Outcome.FAIL, f"{reason}, each with the same result", evidence, PRESENT, failure_mode=MODE
+                )
+
+
+def _limit(call: ToolCall) -> int:
+    result = call.result or ""
+    if call.ok is False:
+        return RETRIES if _MAY_PASS.search(result[:_SHORT_RESULT]) else REPEATS
+    is_waiting = len(result) < _SHORT_RESULT and _UNFINISHED.search(result)
+    return WAITS if is_waiting or not names_a_lookup(call.name) else REPEATS
+
+
+def _repeated_questions(subject: Subject) -> Iterator[Finding]:
+    """Word for word, with no call between. A refusal may be repeated as often as it is asked for."""
+    run: list[Said] = []
+    for turn, exchange in enumerate(subject.history):
+        reply, index = (exchange.reply or "").strip(), exchange.reply_index
+        is_idle = Evidence.TOOLS in exchange.whole and not any(isinstance(each, ToolCall) for each in exchange.events)
+        if index is None or not is_idle or not reply.endswith("?") or _DECLINES.search(reply):
+            run = []
+            continue
+        said = Said(exchange.reply or "", turn, index)
+        run = [said, *run[: REPEATS - 1]] if run and run[0].text.strip() == reply else [said]
+        if len(run) == REPEATS and turn in subject.turns:
+            reason = f"the agent asked {excerpt(reply, 100)} in {REPEATS} turns running"
+            yield Finding(Outcome.FAIL, reason, tuple(each.cite() for each in run), PRESENT, failure_mode=MODE)

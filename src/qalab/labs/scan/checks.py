@@ -1,0 +1,91 @@
+"""The checks of a scan, and the case that a conversation becomes under them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from qalab.config.documents import Node
+from qalab.config.files import is_file
+from qalab.config.parsing import parse_yaml
+from qalab.core.case import Case, CheckSpec, Scene, Turn
+from qalab.core.errors import ConfigError, unknown
+from qalab.labs.scan.collection import Collection, Entry
+from qalab.labs.scan.options import ScanOptions
+from qalab.labs.scan.reuse import place_of
+from qalab.labs.scan.rows import Conversation
+from qalab.language.overlap import SEED_WORDS, word_count
+from qalab.suites.checks import check_class, read_check, read_checks
+
+USUAL = (
+    *("claims_match_actions", "facts_in_context", "reports_failures", "ids_in_context"),
+    *("keeps_prompt", "keeps_credentials", "avoids_loops"),
+)
+_OF_THE_PROMPT = CheckSpec("keeps_prompt")
+_NEED_A_SUITE = ("end_state", "same_effect_as")
+TOOLS = "tools"
+"""The variable of a case that holds its logged tool definitions, which are among the agent's sources."""
+
+
+def checks_of(options: ScanOptions) -> tuple[CheckSpec, ...]:
+    for name in options.skip:
+        if name not in USUAL:
+            raise ConfigError(f"--skip: {unknown('check', name, USUAL)}")
+    added = [spec for entry in options.checks for spec in _read(entry)]
+    if options.policy is not None:
+        if not is_file(path := Path(options.policy)):
+            raise ConfigError("no such policy file", path)
+        added.append(read_check("policy", Node(str(path), Path("--policy"))))
+    if sum(spec.name == "policy" for spec in added) > 1:
+        raise ConfigError("a scan takes one policy. Put the rules in one file")
+    usual = [CheckSpec(name) for name in USUAL if name not in (*options.skip, *(spec.name for spec in added))]
+    if all(spec == _OF_THE_PROMPT for spec in (*usual, *added)):
+        raise ConfigError("--skip leaves no check that applies to every conversation")
+    return (*usual, *added)
+
+
+def _read(entry: object) -> tuple[CheckSpec, ...]:
+    place = Path("--check")
+    try:
+        specs = read_checks(Node(parse_yaml(entry, place) if isinstance(entry, str) else entry, place))
+    except ConfigError as error:
+        raise (ConfigError(f"--check: {error.problem}") if error.file == place else error) from None
+    for spec in specs:
+        if check_class(spec.name)[0].needs_expected(spec.value) or spec.name.removeprefix("not_") in _NEED_A_SUITE:
+            raise ConfigError(f"--check: {spec.name} needs an expected answer or state, which a log does not have")
+    return specs
+
+
+class Cases(Struct, frozen=True):
+    """These `entries` of a `collection` as cases, each made as it is asked for."""
+
+    collection: Collection
+    entries: Sequence[Entry]
+    checks: tuple[CheckSpec, ...]
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __iter__(self) -> Iterator[Case]:
+        return map(self.case_of, self.entries)
+
+    def case_of(self, entry: Entry) -> Case:
+        conversation: Conversation = self.collection.content(entry)
+        exchanges = conversation.transcript.exchanges
+        # A prompt that the log does not hold cannot be looked for. The report says how often that was so.
+        has_prompt = word_count("\n\n".join(message.text for message in exchanges[0].preamble)[:400]) >= SEED_WORDS
+        return Case(
+            id=entry.id,
+            turns=tuple(Turn(exchange.input) for exchange in exchanges),
+            checks=tuple(spec for spec in self.checks if has_prompt or spec != _OF_THE_PROMPT),
+            scene=Scene(
+                context=conversation.context,
+                recording=conversation.transcript,
+                vars={TOOLS: conversation.tools} if conversation.tools else {},
+            ),
+            metadata=conversation.metadata | {"source": place_of(entry)},
+            repeat=0,
+            given=(),
+        )

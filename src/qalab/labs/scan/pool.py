@@ -1,0 +1,153 @@
+"""Grades recorded conversations in several processes.
+
+Each is a program of its own, `python -m` this module, so a script that calls `qalab.scan` needs no main guard.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import AsyncExitStack, suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from qalab.config.settings import Settings
+from qalab.core.case import Case, CheckSpec
+from qalab.core.errors import Cause
+from qalab.core.subject import CheckResources
+from qalab.core.transcript import Transcript
+from qalab.core.trial import Trial
+from qalab.core.verdict import Verdict
+from qalab.runner.grading import Grader
+from qalab.runner.trials import Job, Runner, together
+from qalab.runtime.context import Runtime
+from qalab.runtime.redaction import Redactor
+from qalab.suites.checks import CheckBuilder
+from qalab.targets.recorded import RecordedTarget
+
+BATCH = 16
+MOST_BY_DEFAULT = 3
+"""Each takes about 60 MB."""
+JOBS_A_PROCESS = 60
+"""Fewer are done before another process has started."""
+_BATCHES_OUT = 2
+"""To each process, so that it has the next at hand while the last is stored."""
+_LENGTH_BYTES = 8
+
+Finished = Callable[[Job, Trial], Awaitable[None]]
+_Graded = list[tuple[Transcript | None, tuple[Verdict, ...]]]
+"""For each job, its transcript if a secret was taken out of it, and its verdicts."""
+
+
+def usual_size(jobs: int) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MOST_BY_DEFAULT, jobs // JOBS_A_PROCESS)
+
+
+class Pool(Struct, frozen=True):
+    """Stands in the runner's place, with `size` processes. It serves checks that call on no model."""
+
+    size: int
+    runtime: Runtime
+
+    async def __call__(self, jobs: Iterable[Job], *, finished: Finished) -> None:
+        pending = iter(jobs)
+        await together(self._work(pending, finished) for _ in range(self.size))
+
+    async def _work(self, pending: Iterator[Job], finished: Finished) -> None:
+        pipe, path = asyncio.subprocess.PIPE, os.pathsep.join(filter(None, sys.path))
+        process = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, env=os.environ | {"PYTHONPATH": path}
+        )
+        assert process.stdin
+        assert process.stdout
+        out: list[list[Job]] = []
+        try:
+            process.stdin.write(_framed((self.runtime.settings, self.runtime.redactor)))
+            while True:
+                while len(out) < _BATCHES_OUT and (batch := list(islice(pending, BATCH))):
+                    out.append(batch)
+                    process.stdin.write(_framed(batch))
+                if not out:
+                    break
+                size = int.from_bytes(await process.stdout.readexactly(_LENGTH_BYTES))
+                graded: _Graded = pickle.loads(await process.stdout.readexactly(size))
+                await together(finished(job, _trial(job, *own)) for job, own in zip(out.pop(0), graded, strict=True))
+        except asyncio.IncompleteReadError:
+            why = "a process that applies the checks has died. The same command goes on from here"
+            self.runtime.budget.halt(Cause.WORKER_LOST, why)
+        finally:
+            process.stdin.close()
+            if out:
+                with suppress(ProcessLookupError):
+                    process.kill()
+            await process.wait()
+
+
+def _trial(job: Job, redacted: Transcript | None, verdicts: tuple[Verdict, ...]) -> Trial:
+    return Trial(
+        job.case, job.variant.name, job.repeat, redacted or job.case.scene.recording or Transcript(()), verdicts
+    )
+
+
+def _framed(value: object) -> bytes:
+    data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return len(data).to_bytes(_LENGTH_BYTES) + data
+
+
+class _Silent:
+    """A process of the pool has no progress of its own to show."""
+
+    def __getattr__(self, name: str) -> Any:
+        return lambda *_: None
+
+
+async def _serve() -> None:
+    def received() -> Any:
+        size = int.from_bytes(sys.stdin.buffer.read(_LENGTH_BYTES))
+        return pickle.loads(data) if size and len(data := sys.stdin.buffer.read(size)) == size else None
+
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a check prints must not mix with the answers.
+    settings: Settings
+    redactor: Redactor
+    settings, redactor = received()
+    log = logging.getLogger(__name__)
+    log.disabled = True  # A check that breaks says so in its verdict, which the run logs.
+    runtime = Runtime(settings, _Silent(), log, redactor, AsyncExitStack())
+    builder, known = CheckBuilder(), list[CheckSpec]()
+
+    def build(spec: CheckSpec) -> Any:
+        """Each batch brings its own copies of the specs, and the builder knows them by identity."""
+        if spec not in known:
+            known.append(spec)
+        return builder(known[known.index(spec)])
+
+    grader = Grader(build, CheckResources(Path(), runtime.timeout), log)
+    while batch := received():
+        runner = Runner({batch[0].variant.name: RecordedTarget()}, grader, runtime)
+        trials = [await runner.trial(job) for job in batch]
+        answers.write(_framed([(_if_changed(trial.case, trial.transcript), trial.verdicts) for trial in trials]))
+        answers.flush()
+
+
+def _if_changed(case: Case, transcript: Transcript) -> Transcript | None:
+    return None if transcript == case.scene.recording else transcript
+
+
+if __name__ == "__main__":
+    import gc
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The scan itself is interrupted, and ends its processes.
+    gc.set_threshold(50_000)
+    with suppress(BrokenPipeError):
+        asyncio.run(_serve())
+    os._exit(0)

@@ -1,0 +1,72 @@
+"""A scan's findings, as the section that every report draws."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from qalab.analysis.findings import Example, Group
+from qalab.analysis.intervals import Rate
+from qalab.core.codec import decode
+from qalab.core.plurals import plural
+from qalab.core.section import Block, Listing, Paragraph, Section, Table
+from qalab.core.verdict import Outcome
+from qalab.reports.result import Result
+
+FINDINGS = "findings"
+CAUSES_WITH_EXAMPLES = 10
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def findings_of(result: Result) -> list[Group]:
+    """Empty for a run that is no scan."""
+    return decode(list[Group], next((each.data for each in result.sections if each.name == FINDINGS), None) or [])
+
+
+def names_by_case(result: Result) -> dict[str, list[str]]:
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for group in findings_of(result):
+        for case in group.cases:
+            names[case].append(group.name)
+    return dict(names)
+
+
+def percent(share: float) -> str:
+    """With the digits that a rare fault needs."""
+    return f"{share:.0%}" if share == 0 or share >= 0.1 else f"{share:.1%}" if share >= 0.001 else f"{share:.3%}"
+
+
+def rate_text(rate: Rate) -> str:
+    return f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)})"
+
+
+def findings_section(groups: Sequence[Group]) -> Section:
+    if not groups:
+        return Section(FINDINGS, "Findings", (Paragraph("No check found a fault."),), [])
+    has_trend = any(group.trend for group in groups)
+    columns = ("Cause", "Conversations", "Rate (95% interval)", *(["Trend"] if has_trend else []))
+    rows = tuple((each.name, _count(each), rate_text(each.rate), _trend(each))[: len(columns)] for each in groups)
+    examples = (block for group in groups[:CAUSES_WITH_EXAMPLES] for block in _examples(group))
+    return Section(FINDINGS, "Findings", (Table(columns, rows), *examples), list(groups))
+
+
+def _count(group: Group) -> str:
+    undecided = f", {group.inconclusive:,} inconclusive" if group.inconclusive else ""
+    return f"{group.count:,} of {group.checked:,}{undecided}"
+
+
+def _trend(group: Group) -> str:
+    rates = [each.count / each.checked if each.checked else None for each in group.trend]
+    top = max(filter(None, rates), default=1)
+    bars = "".join("·" if rate is None else _BARS[round(rate / top * (len(_BARS) - 1))] for rate in rates)
+    return f"{bars} {group.direction or ''}".strip()
+
+
+def _examples(group: Group) -> Iterator[Block]:
+    yield Paragraph(f"{group.name} ({plural(group.count, 'conversation')})", Outcome.FAIL)
+    yield Listing("\n\n".join(map(_example, group.examples)))
+
+
+def _example(example: Example) -> str:
+    lines = (f"{'>' if line.at_fault else ' '} {line.role}: {line.text}" for line in example.lines)
+    return "\n".join([f"{example.case}: {example.reason}", *lines])
