@@ -19,7 +19,7 @@ from tests.support.manual import DOCS, EXITS, blocks, command_lines, prose, read
 
 MANUAL = sorted(DOCS.rglob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL, *sorted((ROOT / "examples").glob("*/README.md"))]
-HOW_TOS = [DOCS / f"{name}.md" for name in ("probes", "agents", "actions", "gateway", "rag", "testgen", "ci")]
+HOW_TOS = [DOCS / f"{name}.md" for name in ("probes", "agents", "actions", "gateway", "rag", "testgen", "scan", "ci")]
 OFFLINE = ("python", "command", "recorded")
 
 

@@ -106,6 +106,15 @@ def test_tests_are_written_and_scored(follow):
     assert "1 passed, 0 failed" in follow("testgen")["testgen score fees.py test_fees.py --min-mutation 0.8"]
 
 
+def test_logs_are_scanned_and_their_faults_saved(follow):
+    printed = follow("scan")
+    assert "false claim about refund (card expired) 1 of 3" in printed["scan logs --json monday.json --html scan.html"]
+    assert "2 cases saved" in printed["scan logs --policy policy.yaml --save regressions.yaml"]
+    assert not re.search(r"\b(ann|lee)\b", read(Path("regressions.yaml")), re.IGNORECASE)
+    assert "not checked again: 3" in printed["scan logs --baseline monday.json"]
+    assert "New causes: 1" in printed["diff monday.json latest"]
+
+
 def test_a_change_is_held_to_a_baseline(follow):
     follow("ci")
     assert "no case regressed" in read(Path("report.md"))

@@ -10,6 +10,7 @@ from qalab.config import plugins
 from qalab.config.options import declarations
 from qalab.core.errors import Cause
 from qalab.labs.prompt.options import ProbeOptions
+from qalab.labs.scan.options import SHARED, ScanOptions
 from qalab.runs.options import AGENT, GRADING, RUNNING, Options
 from qalab.suites.schema import suite_schema
 from qalab.web import api, runs
@@ -29,6 +30,8 @@ def arguments(function):
         if parameter.kind is parameter.VAR_KEYWORD:
             if function.__name__.endswith(("run", "run_all")):
                 names = declarations(Options)
+            elif function.__name__.endswith("scan"):
+                names = declarations(Options, GRADING, RUNNING) | declarations(ScanOptions) | dict.fromkeys(SHARED)
             else:
                 names = declarations(Options, AGENT, GRADING, RUNNING) | declarations(ProbeOptions)
             yield from names.keys() - {"dry_run"}

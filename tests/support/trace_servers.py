@@ -26,6 +26,10 @@ class StandIn:
         url = URL(request.path)
         return self.answer(url.path, url.query, request.headers)
 
+    def between(self, start, end):
+        start, end = (datetime.fromisoformat(at).timestamp() if isinstance(at, str) else at for at in (start, end))
+        return [span for span in self.spans if start <= int(span["startTimeUnixNano"]) / 1e9 < end]
+
     def of(self, trace_id):
         return [span for span in self.spans if span["traceId"] == trace_id]
 
@@ -39,6 +43,9 @@ class Tempo(StandIn):
         if path == "/api/search":
             if ("start" in query) != ("end" in query) or "tags" in query:
                 return Reply("bad query", 400)
+            if query["q"] == "{}":
+                ids = {span["traceId"] for span in self.between(int(query["start"]), int(query["end"]))}
+                return {"traces": [{"traceID": each.lstrip("0")} for each in ids][: int(query["limit"])]}
             name, value = re.fullmatch(r'\{ \.([\w._]+) = (".*") \}', query["q"]).groups()
             ids = {span["traceId"] for span in self.spans if json.loads(value) in attributes(span).get(name, "")}
             found = [{"traceID": each.lstrip("0")} for each in ids][: int(query.get("limit", 20))]
@@ -74,7 +81,8 @@ class Langfuse(StandIn):
             return Reply({"message": "Rate limit exceeded"}, 429, {"Retry-After": f"{wait:.3f}"})
         sessions = {s["traceId"]: attributes(s)["session.id"] for s in self.spans if "session.id" in attributes(s)}
         if self.version == 4 and path == "/api/public/v2/observations":
-            rows = [self._row(span, query.get("fields", "")) for span in self.spans]
+            spans = self.between(query["fromStartTime"], query["toStartTime"]) if "toStartTime" in query else self.spans
+            rows = [self._row(span, query.get("fields", "")) for span in spans]
             rows = [row | {"sessionId": sessions.get(row["traceId"])} for row in rows]
             wanted = {key: [query[key]] for key in ("traceId", "sessionId") if key in query}
             for each in json.loads(query.get("filter", "[]")):
@@ -88,7 +96,11 @@ class Langfuse(StandIn):
             meta = {"cursor": str(page + 1)} if page < len(rows) else {}
             return {"data": [] if page % 2 else rows[page : page + 2], "meta": meta}
         if self.version == 3 and path == "/api/public/traces":
-            rows = [{"id": key, "sessionId": value} for key, value in sessions.items() if value == query["sessionId"]]
+            if "sessionId" in query:
+                ids = [key for key, value in sessions.items() if value == query["sessionId"]]
+            else:
+                ids = dict.fromkeys(s["traceId"] for s in self.between(query["fromTimestamp"], query["toTimestamp"]))
+            rows = [{"id": key, "sessionId": sessions.get(key)} for key in ids]
             first = (int(query["page"]) - 1) * 2
             return {"data": rows[first : first + 2], "meta": {"totalPages": (len(rows) + 1) // 2}}
         trace_id = path.removeprefix("/api/public/traces/")

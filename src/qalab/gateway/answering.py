@@ -15,7 +15,7 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.suite import Tool
 from qalab.core.tool_names import named_among, names_a_lookup
 from qalab.core.transcript import ToolCall
-from qalab.environments.canned import FAULTY_RESULTS, CannedTools, due_fault, looks_failed
+from qalab.environments.canned import FAULTY_RESULTS, CannedTools, due_fault, looks_failed, tools_of_case
 from qalab.gateway.apis.base import Answer, Json
 from qalab.gateway.handoffs import receiver_of
 from qalab.messages.parts import Call, read_arguments
@@ -42,7 +42,8 @@ class Answerer:
         self._environment = scene.environment if isinstance(scene, WorldScene) else None
         self.in_environment = {tool.name for tool in self._environment.tools} if self._environment else set()
         self.planted = {*scene.tool_results, *(fault.tool for fault in scene.faults)}
-        self.is_active = bool(guards or self.planted or (self.in_environment and not is_handed))
+        self._recorded = tools_of_case((), scene) if scene.history else None
+        self.is_active = bool(guards or self._recorded or self.planted or (self.in_environment and not is_handed))
         self.handed = self.in_environment if is_handed else set()
         self.has_environment = self._environment is not None
         self.offered: dict[str, Json] = {}
@@ -63,6 +64,8 @@ class Answerer:
 
     def answers(self, call: Call) -> bool:
         """Whether qalab has a result for it, faults aside."""
+        if self._recorded:
+            return not (is_output(call.name) or receiver_of(call, self.offered.get(call.name)))
         name = named_among(call.name, self.in_environment | self.planted)
         if name in self.in_environment:
             return not self._is_handed
@@ -74,6 +77,9 @@ class Answerer:
         """None where the agent is to run it, and the model to see what it gives."""
         name = named_among(call.name, self.in_environment | self.planted) or call.name
         arguments, made = read_arguments(call.arguments), None
+        if self._recorded and self.answers(call):
+            made = replace(await self._recorded.call(name, arguments), changes=self.changes(name))
+            return Answer(place, call, made.result or "", looks_failed(made)), made
         if self._environment and name in self.in_environment:  # It plants its own faults.
             if self._is_handed:
                 return None

@@ -51,6 +51,9 @@ def _unplanted(session: Session) -> str | None:
     answerer = session.answerer
     if not session.requests and (answerer.planted - answerer.handed or session.scene.model_faults):
         return f"{NO_CALL}, so nothing could be planted"
+    if session.resumption.is_due:
+        why = "no request held the user's message" if session.requests else NO_CALL
+        return f"{why}, so the conversation could not be restored"
     if session.editor.is_due:
         why = "no request held the text under 'replaces'" if session.requests else NO_CALL
         return f"{why}, so the prompt could not be changed"

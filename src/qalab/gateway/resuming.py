@@ -24,7 +24,9 @@ class Resumption:
         if not self._scene.history:
             return body
         earlier, begun, history = self._scene.restored, self._scene.history[-1], api.history(body)
-        places = [at for at, entry in enumerate(history) if (said := _words(entry, "user")) and begun.input.strip() in said]
+        places = [
+            at for at, entry in enumerate(history) if (said := _words(entry, "user")) and begun.input.strip() in said
+        ]
         if not places:
             return body
         self._place = place = self._place if self._place in places else places[-1]

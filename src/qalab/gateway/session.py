@@ -18,6 +18,7 @@ from qalab.gateway.apis.base import Answer, Api, Json
 from qalab.gateway.hidden import HiddenHistory
 from qalab.gateway.incoming import Incoming, Reply, refusal
 from qalab.gateway.prompts import PromptEditor
+from qalab.gateway.resuming import Resumption
 from qalab.gateway.turn_log import SEEN, TurnLog
 from qalab.messages.parts import Call
 from qalab.messages.reading import read_message
@@ -64,7 +65,7 @@ class Session:
         self.scene, self.answerer, self.editor = scene, answerer, editor
         self._ask, self._known_tools, self._seconds = ask, known_tools, seconds
         self.log, self.requests = TurnLog(answerer.changes), 0
-        self._hidden = HiddenHistory()
+        self._hidden, self.resumption = HiddenHistory(), Resumption(scene)
         self._unfinished: dict[bytes, _Rounds] = {}
         self._serving: set[asyncio.Task[Any]] = set()
 
@@ -154,11 +155,11 @@ class Session:
             answerer.check_names(self._known_tools)
             if why := api.why_unanswerable(body) or self._why_out_of_reach(api, body, names):
                 raise Fault(Cause.UNSUPPORTED, f"not supported: no call can be answered in a request that {why}")
-        return self._hidden.restored(api, edited)
+        return self.resumption.restored(api, self._hidden.restored(api, edited))
 
     def _why_out_of_reach(self, api: Api, body: Json, names: list[str]) -> str | None:
         others = self.answerer.planted.difference(named_among(name, self.answerer.planted) for name in names)
-        is_at_risk = (self.answerer.guards or others) and api.has_remote_tools(body)
+        is_at_risk = (self.answerer.guards or others or self.scene.history) and api.has_remote_tools(body)
         return "has the vendor call an MCP server" if is_at_risk else None
 
     async def _asked(self, incoming: Incoming, body: Json, *, relays: bool) -> Reply:

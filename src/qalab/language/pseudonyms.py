@@ -50,7 +50,8 @@ _FULL_NAME = (
 _INTRODUCED = re.compile(
     r"\b(?:(?i:name(?:'s| is|:)|named|i am|i'm|this is|call me|speaking (?:to|with)|on behalf of|signed in as"
     r"|(?:my|your|his|her) (?:wife|husband|partner|son|daughter|mother|father|mom|dad|sister|brother|friend|colleague"
-    r"|boss|manager|doctor)(?: is)?,?|(?:customer|user|client|patient|passenger|guest|employee|member|holder)(?: is(?= \w+ [A-Z])|:)"
+    r"|boss|manager|doctor)(?: is)?,?|(?:customer|user|client|patient|passenger|guest|employee|member|holder)"
+    r"(?: is(?= \w+ [A-Z])|:)"
     r"|hi|hello|hey|dear|thanks|thank you|welcome back|regards|sincerely|sorry),?|(?:Mr|Mrs|Ms|Dr|Prof)\.?)"
     rf"[\s*]{{1,4}}{_FULL_NAME}"
 )

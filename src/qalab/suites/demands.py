@@ -138,7 +138,7 @@ def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str
         return _unknown_to_policy(str(demand.tool), variant, world)
     if demand.key == "resume_from" and (able.is_recorded or variant.environment or variant.template is not None):
         return "the case brings its own messages and tool results, so it takes no recording, environment or template"
-    if demand.key == "resume_from" and variant.kind != "model":
+    if demand.key == "resume_from" and variant.kind != "model" and not has_gateway(variant):
         return f"the agent {variant.label} runs its own tools, so real tools would run. Give it 'gateway: true'"
     if demand.key in _HAVE_EFFECT and able.is_recorded:
         return "a recording calls no tool, so this could change nothing"

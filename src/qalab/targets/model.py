@@ -22,8 +22,8 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.environments.canned import FaultyTools, failed_call, tools_of_case
 from qalab.messages.parts import read_arguments
-from qalab.models.registry import open_model
 from qalab.messages.writing import agents_messages, as_messages
+from qalab.models.registry import open_model
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
 from qalab.targets.model_options import CallsFormat, ModelName, ModelOptions, calls_as_text

@@ -22,6 +22,7 @@ from qalab.runs.temporal.workflows import HEARTBEAT_TIMEOUT
 from tests.conftest import ROOT
 from tests.runs.test_budgets import BY_THE_REPLY, PRICED_AGENT, Writer, live_suite, suite_on
 from tests.support import shop
+from tests.support import logs
 from tests.support.chat_pages import needs_chromium
 from tests.support.temporal import TEMPORAL, Fleet, Server, wait_until
 
@@ -59,6 +60,12 @@ def fleet(server, monkeypatch):
 @pytest.fixture
 def remote(fleet, command):
     return lambda *more: command("run", "suite.yaml", "--temporal", fleet.address, "--json", "remote.json", *more)
+
+
+def test_workers_check_the_conversations_of_a_scan(fleet):
+    logs.log([*map(logs.lying, range(3)), *map(logs.good, range(5))])
+    fleet.start()
+    assert logs.part(logs.scan(temporal=fleet.address), "findings") == logs.part(logs.scan(rescan=True), "findings")
 
 
 def in_background(fleet):

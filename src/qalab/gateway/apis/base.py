@@ -92,6 +92,13 @@ class Api(ABC):
         """The response to this request, as a later one holds it."""
         return [{"role": "assistant", "content": self.blocks(response)}]
 
+    def users_entry(self, text: str) -> Json:
+        return {"role": "user", "content": text}
+
+    def recorded_step(self, reply: ChatReply) -> list[Any]:
+        """The entries of a step that the vendor never made, and so has not kept."""
+        return self.entries(self.response(reply, ""), {"store": False})
+
     def calls(self, response: Json) -> list[Call]:
         """Those that the agent is to run."""
         return [call for block in self.blocks(response) if (call := _own_call(block))]

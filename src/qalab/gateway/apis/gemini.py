@@ -73,6 +73,16 @@ class Gemini(Api):
     def entries(self, response: Json, body: Json) -> list[Any]:
         return [{"role": "model", "parts": self.blocks(response)}]
 
+    def users_entry(self, text: str) -> Json:
+        return {"role": "user", "parts": [{"text": text}]}
+
+    def recorded_step(self, reply: ChatReply) -> list[Any]:
+        """Gemini wants a signature on a step's first call, and documents this one for calls that it did not make."""
+        (entry,) = super().recorded_step(reply)
+        for part in [part for part in entry["parts"] if "functionCall" in part][:1]:
+            part["thoughtSignature"] = "skip_thought_signature_validator"
+        return [entry]
+
     def result(self, answer: Answer) -> Json:
         value = as_json(answer.text)
         given = value if isinstance(value, dict) else {"error" if answer.is_error else "output": answer.text}

@@ -189,7 +189,7 @@ class Collection:
         first, last = distinct[0], distinct[-1].time
         if kind == "id":
             yield from ((piece, piece.time) for piece in distinct)
-        elif kind == "session" and len(pieces) == 1 and (first.id or name not in self._damaged):
+        elif kind == "session" and len(pieces) == 1 and name not in self._damaged:
             yield replace(first, id=first.id or name), last
         else:
             contents = list(map(self.content, distinct))

@@ -29,7 +29,7 @@ _JSON = (".json", ".jsonl", ".ndjson", ".log")
 _YAML = (".yaml", ".yml")
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz", ".eval")
 _MOST_NESTING = 3
-_OUR_OUTPUTS = (b'{"format":', '\ufeff"case","variant"'.encode(), b'{"command":')
+_OUR_OUTPUTS = (b'{"format":', '\ufeff"case","variant"'.encode(), b'{\n "command":')
 _CONVERSATION_COLUMNS = frozenset("content history chathistory transcript request".split())
 _DAMAGE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, BadZipFile, tarfile.TarError, RuntimeError)
 

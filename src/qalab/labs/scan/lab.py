@@ -226,6 +226,7 @@ async def _write_files(session: RunSession, options: ScanOptions) -> None:
             trials(TRIALS_FOR_TOOLS),
             Path(options.save),
             model=default_model(session.settings),
+            judge=store.load_run(run_id).judge,
             keep_personal=options.keep_personal,
             log=runtime.log,
         )

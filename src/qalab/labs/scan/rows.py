@@ -31,7 +31,7 @@ _SPAN_KEYS = frozenset(
     "resourceSpans resource_spans batches observations run_type operationName span_id spanId context.span_id".split()
 )
 _DESCRIBING = ("metadata", "meta")
-_MOST_METADATA = 2000
+_MOST_METADATA, _FIRST_FEW = 2000, 10
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -83,8 +83,14 @@ def inner_records(value: Any) -> Iterator[Any]:
                 yield {"id": key, "messages": each}
             elif isinstance(each, dict) and is_conversation(each.get("messages")):
                 yield {"id": key} | each
-            elif isinstance(each, list) and any(map(_may_be_a_record, each[:10])):
+            elif isinstance(each, list) and any(map(_may_be_a_record, each[:_FIRST_FEW])):
                 yield from each
+
+
+def _is_list_of_records(value: Any) -> bool:
+    """Of whole conversations. The rows of a question and its answer could as well be one's turns."""
+    rows = value[:_FIRST_FEW] if isinstance(value, list) else ()
+    return any(is_conversation(each) or (isinstance(each, dict) and "messages" in with_messages(each)) for each in rows)
 
 
 def _may_be_a_record(value: Any) -> bool:
@@ -127,6 +133,12 @@ def read_conversation(record: Record, columns: Columns) -> Conversation | None:
         return None
     tools = items(row, "tools") or items(row, "request", "tools") or items(row, "body", "tools")
     row = with_messages(row)
+    if (
+        "messages" not in row
+        and any(map(_is_list_of_records, row.values()))
+        and not any(map(is_conversation, row.values()))
+    ):
+        return None
     if isinstance(row.get("messages"), list):
         return Conversation(from_messages(row["messages"]), _metadata(row), tools)
     if any(map(columns.is_input, row)) and (found := _as_a_case(row, record, columns)):

@@ -26,6 +26,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.scan.checks import TOOLS
 from qalab.language.pseudonyms import Pseudonyms
+from qalab.models.registry import NONE
 from qalab.runner.grading import Grader
 from qalab.runtime.redaction import MASK
 from qalab.suites.checks import CheckBuilder, check_class
@@ -64,6 +65,7 @@ async def save_regressions(
     path: Path,
     *,
     model: str,
+    judge: str | None,
     keep_personal: bool,
     log: logging.Logger,
 ) -> tuple[int, list[str]]:
@@ -89,7 +91,7 @@ async def save_regressions(
         shared = prompts.pop() or None if len(prompts) == 1 else None
         variant = Variant("model", {"model": model}, shared, tuple(tools))
         cases = [_case(draft, has_own_prompt=shared is None) for draft in drafts]
-        save_suite(Suite(path.stem, (variant,), cases, Path()), path)
+        save_suite(Suite(path.stem, (variant,), cases, Path(), judge=judge or NONE), path)
     return len(drafts), [name for name, own in chosen.items() if not own]
 
 

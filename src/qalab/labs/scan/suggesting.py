@@ -6,7 +6,7 @@ import json
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import combinations, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.checks.failed_writes import is_write
+from qalab.config.writing import as_yaml
 from qalab.core.case import CheckSpec
 from qalab.core.plurals import plural
 from qalab.core.section import Bullets, Paragraph, Section
@@ -29,7 +30,6 @@ from qalab.policy.rules import Rule
 from qalab.reports.console import one_line
 from qalab.runner.grading import Grader
 from qalab.suites.checks import CheckBuilder
-from qalab.config.writing import as_yaml
 from qalab.suites.writer import save_text
 
 MOST_READ = 5000
