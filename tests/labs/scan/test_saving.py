@@ -6,10 +6,11 @@ import pytest
 import yaml
 
 import qalab
-from qalab.gateway.apis import anthropic, chat as chat_api, gemini, responses
+from qalab.gateway.apis import anthropic, gemini, responses
+from qalab.gateway.apis import chat as chat_api
 from qalab.gateway.resuming import Resumption
-from qalab.messages.turns import from_messages
 from qalab.language.pseudonyms import Pseudonyms
+from qalab.messages.turns import from_messages
 from tests.gateway.conftest import vendor  # noqa: F401
 from tests.support.chat_server import completion
 from tests.support.gateway import really_ran

@@ -21,8 +21,7 @@ from qalab.runs.temporal.dispatcher import FIRST_SLOTS
 from qalab.runs.temporal.workflows import HEARTBEAT_TIMEOUT
 from tests.conftest import ROOT
 from tests.runs.test_budgets import BY_THE_REPLY, PRICED_AGENT, Writer, live_suite, suite_on
-from tests.support import shop
-from tests.support import logs
+from tests.support import logs, shop
 from tests.support.chat_pages import needs_chromium
 from tests.support.temporal import TEMPORAL, Fleet, Server, wait_until
 
@@ -64,7 +63,7 @@ def remote(fleet, command):
 
 def test_workers_check_the_conversations_of_a_scan(fleet):
     logs.log([*map(logs.lying, range(3)), *map(logs.good, range(5))])
-    fleet.start()
+    fleet.add(Path("worker"))
     assert logs.part(logs.scan(temporal=fleet.address), "findings") == logs.part(logs.scan(rescan=True), "findings")
 
 
