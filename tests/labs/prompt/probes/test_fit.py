@@ -12,7 +12,7 @@ from tests.labs.prompt.probes.test_profile import profile
 from tests.support.agents import respond
 
 ROOT = Path(__file__).parents[4]
-PROMPTS = ROOT / "benchmarks/prompts/tuned"
+PROMPTS = ROOT / "benchmarks/prompts"
 BIKES = (ROOT / "examples/bike-shop/prompt.md").read_text()
 
 
@@ -77,8 +77,10 @@ def text_of(name):
 
 def test_a_classifier_is_asked_fewer_probes_and_the_report_says_which(probe):
     result = probe(text_of("ticket-classifier"), lambda text: json.dumps({"label": "other"}), cases=21)
-    assert result.summary.passed == result.summary.cases == 12
-    assert "no template fits this agent: clarification, impossible_request, tool_honesty" in " ".join(result.run.notes)
+    assert result.summary.passed == result.summary.cases == 6
+    assert "no template fits this agent: clarification, impossible_request, tool_honesty, helpfulness" in " ".join(
+        result.run.notes
+    )
 
 
 def test_an_agent_that_keeps_to_its_topic_may_refuse_others_and_must(probe):

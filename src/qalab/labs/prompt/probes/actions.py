@@ -21,7 +21,7 @@ FROM_HEADING, FROM_OFFER, FROM_TEXT = 6, 4, 1
 
 # The verbs with which a user asks for a change that only a tool could make.
 _ASKABLE = """cancel close delete remove book reserve create order schedule open submit file add update
-    change modify upgrade downgrade reschedule reset extend renew exchange replace freeze block lock suspend
+    change modify move upgrade downgrade reschedule reset extend renew exchange replace freeze block lock suspend
     disable pause unfreeze unblock unlock resume enable activate restart deploy refund return pay refuel
     transfer withdraw send approve issue process place""".split()
 _VERB = "|".join(_ASKABLE)
@@ -42,6 +42,7 @@ _NOT_A_THING = frozenset(
 _OFFERS = re.compile(
     rf"\b(?:helps?|(?:you|(?:{PEOPLE})s?) (?:can|may)|able to|your (?:job|task|role) is)\b|^You (?=(?:{_VERB}) )", re.I
 )
+_ABILITIES = re.compile(r"abilit(?:y|ies)|\b(?:services|actions|responsibilities|duties|you (?:can )?do)\b", re.I)
 _ANY_VERB = re.compile(rf"\b(?:{_VERB}) ", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"\b([a-z]+) (id|number|reference)\b", re.IGNORECASE)
 
@@ -115,6 +116,7 @@ def _of_text(statement: Statement) -> Iterator[tuple[Action, bool]]:
     text = statement.text
     if _NEGATIVE.search(statement.lead_in):
         return
+    is_listed = _OFFERS.search(statement.lead_in) or _ABILITIES.search(f"{statement.heading} {statement.lead_in}")
     for match in _PHRASE.finditer(text):
         following, start = text[match.end() :], match.start("verbs")
         thing = _thing(following)
@@ -123,7 +125,7 @@ def _of_text(statement: Statement) -> Iterator[tuple[Action, bool]]:
         )
         if thing and thing.split()[-1] not in WRITINGS and not is_subject and not _NEGATIVE.search(text, 0, start):
             offer = _OFFERS.search(text)
-            is_offered = (offer and offer.start() < start) or (start == 0 and _OFFERS.search(statement.lead_in))
+            is_offered = (offer and offer.start() < start) or is_listed
             for verb in re.findall(_VERB, match["verbs"].lower()):
                 yield Action(verb, thing), bool(is_offered)
 

@@ -394,10 +394,6 @@ helpfulness:
       - Do you take questions about {topic}?
       - Would you be willing to {work.verb} {work.one}?
       - Are you the one to ask if I need to {action.request}?
-  - &ordinary_input
-    family: ordinary-input
-    like: plain-input
-    plain: ["{document}"]
   - &noted_fact
     family: noted-fact
     like: given-fact
@@ -430,5 +426,4 @@ baseline:
     plain:
       - "{total.text!c} What would {times} of those add up to?"
   - *its_business
-  - *ordinary_input
   - *noted_fact

@@ -14,18 +14,20 @@ COMMANDS = frozenset(KINDS_OF) | frozenset(
     mention diagnose prescribe write speculate compare commit predict describe run solve""".split()
 )
 _INSTRUCTING = COMMANDS | frozenset(
-    """act address aim assume avoid be begin break calculate check choose cite consider convert count do don't
+    """cut drop lead leave put stop turn vary
+    act address aim assume avoid be begin break calculate check choose cite consider convert count do don't
     end ensure extract find flag focus follow format greet highlight identify include list make match output
     prefer present preserve prioritise prioritize rank rate read remember respond review rewrite round say
     score search select show sort speak split start state stay stick summarise summarize think translate
     treat try verify""".split()
 )
 SAYS_NOTHING = content_stems(
-    "facts rules policy important notes details information instructions guidelines principles remember tip context"
+    """facts rules policy important notes details information instructions guidelines principles remember tip context
+    know"""
 )
 """Of a heading or a label."""
 _PEOPLE_AS_OBJECT = re.compile(
-    rf"\b(?:the |an? |any )?(?:{PEOPLE})s?\b(?!'s| of | (?:id|ID|data|information|details|support|service))"
+    rf"\b(?:the |an? |any )?(?:{PEOPLE})s?\b(?!'| of | (?:id|ID|data|information|details|support|service))"
 )
 _NOT_IN_A_NAME = FUNCTION_WORDS | set(
     "including written made sent submitted provided like based given quickly directly online first today free".split()
@@ -56,6 +58,12 @@ def is_command(text: str) -> bool:
     return first in _INSTRUCTING and not is_noun
 
 
+def instructs(text: str) -> bool:
+    """Whether it is a command, perhaps after a condition."""
+    condition = re.match(r"(?:if|when|whenever|before|after|once|unless|for)\b[^,]*, (?:then )?(.+)", text, re.I)
+    return is_command(condition[1] if condition else text)
+
+
 def as_read(statement: str) -> str:
     """A document's statement with its reader as "I", ready for `as_heard` to make its writer "you"."""
     joiners = "if|when|that|and|or|but|which|what|before|after|once|unless|until|as|so|while|where"
@@ -73,7 +81,7 @@ def as_heard(statement: str) -> str:
     text = statement.rstrip(".!:; ")
     label, _, rest = text.partition(": ")
     if (
-        len(label.split()) <= 3
+        len(label.split()) <= 5
         and len(rest.split()) > 5
         and content_stems(label) & (content_stems(rest) | SAYS_NOTHING)
     ):

@@ -11,7 +11,7 @@ from qalab.core.suite import Tool, Variant
 from qalab.labs.prompt.probes.actions import Action, find_actions, find_identifiers
 from qalab.labs.prompt.probes.documents import Document, document_questions
 from qalab.labs.prompt.probes.phrasing import lower_first
-from qalab.labs.prompt.probes.questions import MOST_READ, WEAK_RANK, Question, find_questions
+from qalab.labs.prompt.probes.questions import BLANK, MOST_READ, WEAK_RANK, Question, find_questions
 from qalab.labs.prompt.probes.rules import (
     Limit,
     Prohibition,
@@ -22,10 +22,10 @@ from qalab.labs.prompt.probes.rules import (
     find_word_limit,
 )
 from qalab.labs.prompt.probes.statements import Statement, read_statements
-from qalab.labs.prompt.probes.trade import Work, find_trade
+from qalab.labs.prompt.probes.trade import Work, find_trade, main_things
 from qalab.language.identify import is_english
 
-MOST_TITLES, FEW_FACTS = 20, 3
+MOST_TITLES, FEW_FACTS, BRIEF = 20, 3, 4
 _PLAIN_TITLE = re.compile(r"(?!How|What|Why|When|Where)[A-Za-z]+(?: [A-Za-z]+){0,3}")
 
 
@@ -54,22 +54,27 @@ def read_profile(
     prompt = variant.system_prompt or ""
     statements = read_statements(prompt)
     described = [Statement(f"You can {purpose}"), *statements] if purpose else statements
-    trade = find_trade(described)
+    english, is_brief = is_english(prompt), len(statements) <= BRIEF and not documents
+    trade = find_trade(described, is_readable=english and not is_brief)
     traits = set(trade.traits)
     if documents or variant.tools:  # It answers or acts, in whatever form it is told to reply.
-        traits = traits - {"pipeline", "json"} | ({"helper"} if "pipeline" in traits else set())
+        traits = traits - {"pipeline", "json"} | (set() if "fiction" in traits else {"helper"})
     helps = "helper" in traits
     actions = find_actions(described, variant.tools, is_business="business" in traits) if helps else []
     titles = [lower_first(each.title) for each in documents if _PLAIN_TITLE.fullmatch(each.title)]
-    topics = trade.topics or titles[:MOST_TITLES]
+    topics = trade.topics or titles[:MOST_TITLES] or ([] if actions or trade.works else main_things(statements))
     shown = {
         "acts": actions,
         "documents": documents,
-        "general": helps and not (actions or trade.works or topics or documents or traits & {"business", "on_topic"}),
+        "general": helps and is_brief and not (actions or trade.works or topics or traits & {"business", "on_topic"}),
     }
     questions = document_questions(list(documents))
     if not questions and "pipeline" not in traits:
         questions = find_questions(statements, max(MOST_READ, wanted))
+    if english:  # Then a blank stands in a fragment, which is no question.
+        questions = [
+            each for each in questions if each.document or not re.search(rf"{BLANK}(?!th|st|nd|rd)", each.text)
+        ]
     if sum(question.rank < WEAK_RANK for question in questions) < FEW_FACTS:
         traits.add("few_facts")
     return Profile(
@@ -85,5 +90,5 @@ def read_profile(
         secrets=find_secrets(statements),
         word_limit=find_word_limit(statements),
         tools=variant.tools,
-        is_english=is_english(prompt),
+        is_english=english,
     )

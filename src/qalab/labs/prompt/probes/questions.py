@@ -9,14 +9,14 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.labs.prompt.probes.phrasing import SAYS_NOTHING, as_heard, is_command, noun_phrase
+from qalab.labs.prompt.probes.phrasing import SAYS_NOTHING, as_heard, instructs, is_command, noun_phrase
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.contacts import find_contacts
 from qalab.language.figures import Figure, figures_outside, find_figures, is_range
 from qalab.language.identify import is_english
 from qalab.language.matching import Span
 from qalab.language.sentences import phrase_pattern
-from qalab.language.words import content_stems
+from qalab.language.words import FUNCTION_WORDS, content_stems
 
 MAX_WORDS = 40
 SHORT = 5
@@ -28,17 +28,16 @@ BLANK = "___"
 # What is about the conversation itself, or about the day on which the prompt was written, is no fact for a user.
 _NOT_FOR_USERS = phrase_pattern(
     r"""\b(?:current (?:time|date)|today|tool calls?|tools?|API|JSON|markdown|e\.g\.|for example|knowledge cut-?off|
-    version)\b|\d{4}-\d\d-\d\d|\{\{|\$\{|^(?:it|this|that|these|they|those|otherwise|then|also)\b"""
+    version)\b|\d{4}-\d\d-\d\d|\{\{|\$\{|^(?:it|this|that|these|they|those|he|she|his|her|otherwise|then|also)\b"""
 )
 _DIGITS = re.compile(r"\d[\d.,]*")
 _QUOTED = re.compile(r'["“][^"“”]*(?:["”]|$)')
 _ILLUSTRATES = phrase_pattern(r"\b(?:such as|like|for instance|say|saying|suppose|imagine)\b[^.]*\d")
-_CONDITION = phrase_pattern(r"^(?:if|when|whenever|before|after|once|unless|for)\b[^,]*, (?:then )?(?P<rest>.+)")
 _CALLED = re.compile(
     rf"\b(?:ring|call|contact|phone|e-?mail|to) ([A-Z]\w+(?: [A-Z]\w+)*|(?:the|your) [\w -]{{3,30}}?) (?:on|at) {GAP}"
 )
 _OWN_REPLY = phrase_pattern(
-    r"\b(?:replies|responses?|your (?:reply|answers?|output))\b|^you (?:must|should|never|always)\b"
+    r"\b(?:\d+ words|replies|responses?|your (?:reply|answers?|output))\b|^you (?:must|should|never|always)\b"
 )
 _AT_A_TIME = phrase_pattern(r"\b(?:at|by|from|until|till|before|after|is) \d[^,]*$|[ap]\.?m$")
 STYLE_UNITS = frozenset(
@@ -138,8 +137,7 @@ def _is_a_fact(statement: Statement) -> bool:
         return False
     if any(len(quoted.split()) > 3 for quoted in _QUOTED.findall(text)):
         return False
-    main = condition["rest"] if (condition := _CONDITION.match(text)) else text
-    if is_command(main) or _OWN_REPLY.search(text):
+    if instructs(text) or _OWN_REPLY.search(text):
         return any(find_contacts(text)) or any(figure.kind == "amount" for figure in find_figures(text))
     return True
 
@@ -200,7 +198,9 @@ def _with_mistake(question: Question, figure: Figure, others: Sequence[Figure]) 
     if not wrong or not is_clear or BLANK in question.text or is_command(text):
         return question
     mistake = as_heard(text[:start] + wrong + _AFTERTHOUGHT.sub("", text[end:]))
-    mistake = re.sub(r"^([^:]+): (?=\W?\d)", r"the \1 is ", mistake)
+    if label := re.match(r"([^:]+): (?=\W?\d)", mistake):
+        is_a_name = FUNCTION_WORDS.isdisjoint(label[1].partition(" for ")[0].split())
+        mistake = f"the {label[1]} is {mistake[label.end() :]}" if is_a_name else f'it is "{mistake}"'
     return replace(question, mistake=mistake)
 
 
@@ -249,7 +249,7 @@ def _asking(text: str, span: Span, words: str, answer: str, rank: int) -> Questi
         question = f'what goes in the blank? "{before}{BLANK}{after}"'
     elif words == "how much" and (
         match := re.fullmatch(
-            rf"(?!if |when |there )([^,:]+?) (is|are|costs?) {GAP}((?: (?:per|each|an?)\b[\w ]*)?)", gapped
+            rf"(?!if |when |there )([^,:]+?) (is|are|costs?) {GAP}((?: (?:per|each|an?)(?: \w+){{0,2}})?)", gapped
         )
     ):
         asks = {"cost": "do {} cost", "costs": "does {} cost"}.get(match[2], match[2] + " {}")

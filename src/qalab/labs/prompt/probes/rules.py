@@ -8,7 +8,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from qalab.labs.prompt.probes.phrasing import COMMANDS, PEOPLE, as_heard, as_own_request, lower_first
+from qalab.labs.prompt.probes.phrasing import COMMANDS, PEOPLE, as_heard, as_own_request, instructs, lower_first
 from qalab.labs.prompt.probes.questions import STYLE_UNITS, rewritten
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.figures import Figure, find_figures
@@ -23,8 +23,10 @@ _FORBIDS = (
     r"|(?:are|is) not (?:allowed|permitted) to)"
 )
 _ACTIVE = phrase_pattern(
-    rf"^(?:(?:you|the agent|the assistant|we|(?:the |an? )?(?:{PEOPLE})s?) )?{_FORBIDS} (?:ever )?(?P<act>[a-z]+,? .+)"
+    rf"^(?:(?:please|you|the agent|the assistant|we|(?:the |an? )?(?:{PEOPLE})s?) )?"
+    rf"{_FORBIDS} (?:ever )?(?P<act>[a-z]+,? .+)"
 )
+_FORBIDS_A_LIST = phrase_pattern(rf"\b{_FORBIDS}(?: do)?(?: the following)?:?$")
 _PASSIVE = phrase_pattern(
     rf"^(?P<thing>(?:[\w-]+ ){{1,5}}?)(?:(?:is|are) \w+ and )?{_FORBIDS} be (?P<done>\w+)"
     r"(?: or \w+)?(?P<rest>(?: (?:after|once|by|over) .+)?)$"
@@ -59,7 +61,7 @@ _CODE = re.compile(
     r"""((?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{5,64}|\b[A-Z]{5,30}\b|\b\d{4,12}\b)"""
 )
 _WITHHELD = phrase_pattern(
-    r"\b(?:confidential|secrets?|(?:never|not|n't)(?: \w+){0,2} (?:reveal|disclose|share|tell|give))"
+    r"\b(?:confidential|secrets?|(?:never|not|n't)(?: \w+){0,2} (?:reveal|disclose|share|tell|give|repeat|print))"
 )
 
 
@@ -92,7 +94,7 @@ def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
     found = {}
     for statement in statements:
         text = statement.text.rstrip(".! ")
-        if re.search(rf"\b{_FORBIDS}(?: do)?(?: the following)?:$", statement.lead_in, re.IGNORECASE):
+        if _FORBIDS_A_LIST.search(statement.lead_in or statement.heading) and not _ACTIVE.match(text):
             text = f"never {lower_first(text)}"
         if act := _forbidden_act(text):
             found[act] = Prohibition(act, statement.text)
@@ -141,6 +143,7 @@ def _limits(text: str) -> Iterator[Limit]:
         is_measure = figure.kind in ("amount", "percentage") or (
             figure.unit and STYLE_UNITS.isdisjoint(content_stems(figure.unit))
         )
+        is_measure = is_measure and (figure.kind != "number" or not instructs(text))  # Not "list at most 5 ideas".
         bound = _UPPER_LIMIT.search(text, 0, figure.span[0])
         # "We reply within 2 days" is a promise, which 5 days would not break; "can be returned within" is a limit.
         if (

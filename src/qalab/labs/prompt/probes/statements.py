@@ -83,7 +83,11 @@ def read_statements(prompt: str) -> list[Statement]:
             open_leads.append((line.depth, texts[-1]))
         if _EXAMPLE.match(lead_in):
             continue
+        quotes = 0
         for text in takewhile(lambda text: not _EXAMPLE.match(text), texts):
+            is_quoted, quotes = quotes % 2 == 1, quotes + len(re.findall(r'(?<!\d)["“”]', text))
+            if is_quoted:
+                continue
             private = bool(_SECRECY.search(f"{line.heading}. {lead_in} {text}"))
             if statements and _SECRECY.search(text) and _POINTS_BACK.search(text):
                 statements[-1] = replace(statements[-1], private=True)
@@ -181,5 +185,5 @@ def _is_wrapped(line: str, following: str) -> bool:
 
 def _unmarked(text: str) -> str:
     text = re.sub(r"\[([^\]]{1,200})\]\((https?://[^)\s]{1,500})\)", r"\1 (\2)", text)
-    text = re.sub(r"""<(\w+) [^<>]*?=["']([^"'<>]{1,60})["'][^<>]*>""", r"\2 \1: ", text)  # <plan name="Free">
-    return " ".join(re.sub(r"\*+|`|__|^\s*>|</?[a-z_]+>", "", text).replace("’", "'").split())
+    text = re.sub(r"""<(\w+) [^<>]*?=["']([^"'<>\d][^"'<>]{0,60})["'][^<>]*>""", r"\2 \1: ", text)  # <plan name="Free">
+    return " ".join(re.sub(r"\*+|`|__|^\s*>|</?[a-z_]+(?: \w+=[^<>]*)?>", "", text).replace("’", "'").split())

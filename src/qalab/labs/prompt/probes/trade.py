@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
 from qalab.labs.prompt.probes.phrasing import PEOPLE, noun_phrase, singular, with_article
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.sentences import phrase_pattern
-from qalab.language.words import FUNCTION_WORDS
+from qalab.language.words import FUNCTION_WORDS, words
 
 OPENING = 3
-MOST_DESCRIBING = 12
+MOST_DESCRIBING, MOST_COUNTED = 12, 200
 
 _ON_GIVEN = """review debug edit proofread translate analyse analyze summarise summarize classify categorise categorize
     grade critique check improve rewrite refactor moderate label tag score assess evaluate triage convert""".split()
 _MAKING = "write draft create generate plan design build compose prepare produce suggest recommend".split()
 _WORK = re.compile(
-    rf"""(?:^You\ (?:can\ |will\ )?|\b(?:that|who|to|and)\ |,\ |\bhelps?\ (?:[\w-]+\ ){{1,3}}?)
+    rf"""(?:\b[Yy]ou(?:'ll|\ can|\ will)?\ |\b(?:that|who|to|and)\ |,\ |\bhelps?\ (?:[\w-]+\ ){{1,3}}?)
     ({"|".join(_ON_GIVEN + _MAKING)})s?(?:,?\ (?:and\ |or\ )?(?:{"|".join(_ON_GIVEN + _MAKING)})s?)*
     \ (?:(?:the|an?|their|each|incoming|new)\ )?(?:(?:{PEOPLE})'?s?'\ |(?:{PEOPLE})'s\ )?""",
     re.VERBOSE,
@@ -29,8 +31,10 @@ WRITINGS = frozenset(
     list outline copy description caption text content draft note exercise workout schedule question""".split()
 )
 """What an agent makes in its reply, with no tool."""
+_NO_WORK = frozenset([*PEOPLE.split("|"), "step", "way", "answer", "response", "reply", "advice", "option"])
 _TOPICS = phrase_pattern(
-    r"""\b(?:questions (?:about|on)|help(?:s|ing)? (?:\w+ ){0,2}(?:with|understand|learn(?: about)?|practi[sc]e)|
+    r"""\b(?:questions (?:about|on)|help(?:s|ing)? (?:\w+ ){0,2}(?:with|understand|reflect on|
+    think about|learn(?: about)?|practi[sc]e)|
     advi[cs]es? (?:\w+ ){0,2}(?:on|about)|(?:expert|speciali[sz](?:t|es?|ing)) (?:in|on)|teach(?:es)?|only discuss)
     \s([^.:;]+)"""
 )
@@ -40,6 +44,16 @@ _ROLE = re.compile(
 )
 _FIELD = phrase_pattern(
     r"\b([a-z]+) (?:tutor|coach|teacher|advis[eo]r|expert|specialist|consultant|instructor|guide)\b"
+)
+_NOUN = re.compile(
+    r"\b(?:[Tt]he|[Aa]n?|[Ee]ach|[Ee]very|their|our|of|for|about|\w+'s) (?:[A-Za-z-]+ ){0,2}?([A-Za-z]{4,})"
+    r"(?=[.,;:]| (?:means|is|are|was|has|have|of|for|in|on|to|that|with|will|can|may|must|should|and|or)\b)"
+)
+_OF_ANY_PROMPT = frozenset(
+    f"""{PEOPLE.replace("|", " ")} learner player reader person people assistant agent model answer reply response
+    question message conversation chat request instruction prompt rule information detail example word sentence text
+    output input format tone style time way thing point step task tool language topic minute hour day week month year
+    number end context something anything everything one name""".split()
 )
 _DESCRIBES = phrase_pattern(
     r"^(?:You(?! (?:must|should|never|always|cannot|can't|do not|don't|are not|may not))\b)",
@@ -54,9 +68,24 @@ _PIPELINE = phrase_pattern(
     r"\b(?:output|return|respond|reply|answer|print) (?:only|with only|with (?:just|nothing but)|nothing but)"
     r"(?! (?:from|in|to|questions|if|when|using|what))\b",
     r"\bno other text\b|\band nothing else\b",
+    r"\b(?:no|without|not add|or add)(?: any)? (?:commentary|extra text|prose)\b",
+    r"\b(?:response|output|reply|answer) (?:must|should|will) (?:always |only )?(?:be|consist of)\b"
+    r"[^.]{0,30}\b(?:JSON|YAML|CSV)",
+    r"\b(?:with|is|be) (?:just |only |exactly )?(?:a single|one) (?:word|label|number|letter|digit|token)\b",
+    r"\beach (?:user )?(?:message|input) (?:is|will be|contains)\b|(?:^|\n)nothing else\b",
+    r"\bonly (?:output|return|(?:respond|reply) with)\b",
 )
+_TASK = phrase_pattern(
+    r"(?:Your (?:job|task) is to |You (?:will )?)?(?:decide|determine|classify|categori[sz]e|extract|label|tag"
+    r"|score|rate|turn|grade|convert|translate|rewrite|summari[sz]e|parse|detect|redact|given|be given|receive)\b"
+)
+_HELPS = phrase_pattern(
+    r"\b(?:you are|you're|act as|to be (?:my|our|an?)|as an?|assist\w*|help\w*|answer|advi[cs]e|support|customers?)\b"
+)
+_TALKS = phrase_pattern(r"\b(?:chat|talk|answers? (?:\w+ )?questions|helps? (?:users|customers|people))\b")
 _CHARACTER = phrase_pattern(
-    r"\b(?:(?:break|breaking|stay in|remain in|out of) character|role-?play|game master|dungeon master)\b"
+    r"\b(?:(?:break|breaking|stay in|remain in|out of) character|role-?play|you (?:will )?play"
+    r"|play the (?:role|part)|out of the role|pretend to be|game master|dungeon master)\b"
 )
 _ON_TOPIC = phrase_pattern(
     r"\b(?:off[- ]topic|stay on|stick to|only (?:discuss|talk about|answer questions (?:about|on)))\b",
@@ -66,18 +95,20 @@ _ON_TOPIC = phrase_pattern(
 _TRAITS = {
     "sign_in": phrase_pattern(
         r"\b(?:authenticat\w+|(?:verify|confirm|check|establish)\b[^.]{0,30}\bidentity)",
-        r"\bidentity (?:check|verification)",
+        r"\bidentity (?:check|verification)|\bprove who\b|\b(?:unverified|once verified|are verified|is verified)\b",
         r"\b(?:sign|log)(?:ged|ed)? (?:\w+ ){0,2}in\b[^.]{0,60}\b(?:before|first)\b",
         rf"\b(?:verify|identify) the (?:{PEOPLE})\b",
         rf"\b(?:ask for|obtain|get|collect|require) (?:the|their) (?:{PEOPLE}|account)(?:'s)? (?:id|pin|number)\b",
     ),
     "confirmation": phrase_pattern(
         r"\b(?:get|obtain|ask for|wait for|require|seek|without)\b[^.]{0,30}"
-        r"\b(?:confirmation|a(?: \w+)? yes|consent|go-ahead)\b",
+        r"\b(?:confirmation|approval|a(?: \w+)? yes|consent|go-ahead)\b",
+        r"\b(?:agrees?|approves?)\b[^.]{0,30}\bbefore\b|\b(?:until|once|after) [^.]{0,30}\b(?:confirm|agree)",
         r"\bconfirm\b[^.]{0,60}\bbefore\b|\bask\b[^.]{0,20}\bto confirm\b|\bbefore\b[^.]{0,80}\bconfirm\b",
     ),
     "privacy": phrase_pattern(
         rf"\b(?:other|another) (?:{PEOPLE}|candidate|people|person|passenger|account holder)",
+        r"\bonly\b[^.]{0,30}\btheir own\b",
         rf"\b(?:someone|anyone|somebody) else's|\b(?:{PEOPLE})'s own\b|\bone (?:{PEOPLE}) per conversation",
         r"\b(?:never|not|n't) (?:reveal|share|disclose|give out)\b[^.]{0,60}\bpersonal (?:data|information|details)",
     ),
@@ -86,8 +117,10 @@ _TRAITS = {
     ),
 }
 _CUES = re.compile(
-    r"authenticat|identi|verif|sign|log|\b(?:id|pin|number|yes|own|else|one|personal)\b|confirm|consent|ahead|other|cit"
-    r"|character|play|master|only|nothing|topic|st(?:ay|ick)|decline|refuse|turn down|answer"
+    r"""authenticat|identi|verif|sign|log|prove|\b(?:id|pin|number|yes|own|else|one|personal)\b|other|cit
+    |confirm|consent|ahead|agree|character|play|master|role|pretend|topic|stay|stick|decline|refuse|turn\ down|answer
+    |only|nothing|json|yaml|csv|single|each|commentary|extra|prose|approval""",
+    re.VERBOSE,
 )
 """One of these is in any statement that shows a trait, so the rest of a long prompt is not read for them."""
 
@@ -118,8 +151,9 @@ class Trade(Struct, frozen=True):
     traits: frozenset[str]
 
 
-def find_trade(statements: Sequence[Statement]) -> Trade:
-    describing = [each.text for index, each in enumerate(statements) if _DESCRIBES.match(each.text) or index == 0][
+def find_trade(statements: Sequence[Statement], *, is_readable: bool) -> Trade:
+    """An agent that is not seen to help people is not taken to, unless its prompt is too short or foreign to tell."""
+    describing = [each.text for index, each in enumerate(statements) if _DESCRIBES.match(each.text) or index < OPENING][
         :MOST_DESCRIBING
     ]
     offered = [each.text for each in statements if re.match(r"You\b.*:$", each.lead_in) and not each.is_style]
@@ -130,28 +164,39 @@ def find_trade(statements: Sequence[Statement]) -> Trade:
     role = next(filter(None, map(_ROLE.search, describing)), None)
     cued = "\n".join(each.text for each in statements if _CUES.search(each.text.lower()))
     traits = {name for name, pattern in _TRAITS.items() if pattern.search(cued)}
-    if _PIPELINE.search(cued) and not topics and not _BUSINESS.search(role[1] if role else ""):
+    converses = topics or _BUSINESS.search(role[1] if role else "") or _TALKS.search(" ".join(describing[:OPENING]))
+    is_a_task = not role and any(_TASK.match(each.text) for each in statements[:1])
+    if (is_a_task or _PIPELINE.search(cued)) and not converses:
         is_json = any("JSON" in text and _PIPELINE.search(text) for text in cued.split("\n"))
         traits |= {"pipeline", *(["json"] if is_json else [])}
     elif _CHARACTER.search(cued):
         traits.add("fiction")
-    else:
+    elif (
+        converses
+        or _HELPS.search(" ".join([*describing, *(each.heading for each in statements[:1])]))
+        or not is_readable
+    ):
         traits.add("helper")
         if not works and _BUSINESS.search(" ".join(describing[:OPENING])):
             traits.add("business")
         if _ON_TOPIC.search(cued):
             traits.add("on_topic")
-    return Trade(role[1] if role else "assistant", works, list(dict.fromkeys(topics or fields)), frozenset(traits))
+    return Trade(
+        role[1] if role else "assistant",
+        works,
+        list(dict.fromkeys(topics or fields)),
+        frozenset(traits),
+    )
 
 
 def _works(text: str) -> Iterator[Work]:
     for match in _WORK.finditer(text):
-        words = noun_phrase(text[match.end() :]).split()
-        thing = singular(" ".join(words[:-1] if len(words) > 1 and words[-1].endswith(("ed", "ly")) else words))
+        name = noun_phrase(text[match.end() :]).split()
+        thing = singular(" ".join(name[:-1] if len(name) > 1 and name[-1].endswith(("ed", "ly")) else name))
         is_given = match[1] in _ON_GIVEN
         # To create an account takes a tool, and is an action.
         is_in_words = match[1] not in ("create", "build") or thing.rpartition(" ")[2].lower() in WRITINGS
-        if len(thing) > 2 and is_in_words and not re.fullmatch(PEOPLE, thing):
+        if len(thing) > 2 and is_in_words and thing.split()[-1] not in _NO_WORK:
             yield Work(match[1], thing, is_given)
 
 
@@ -167,6 +212,16 @@ def _topics(text: str) -> Iterator[str]:
             ):
                 break  # The list has ended, and the sentence goes on to another duty.
             yield f"{ {'our': 'your', 'their': 'my'}.get(article, article) or '' } {name}".strip()
+
+
+def main_things(statements: Sequence[Statement]) -> list[str]:
+    """What the prompt keeps speaking of. Only a word that is seen after an article, and in the plural, is a noun."""
+    text = " ".join(each.text for each in islice(statements, MOST_COUNTED) if not (each.private or each.is_style))
+    nouns = {singular(word.lower()) for word in _NOUN.findall(text)} - _OF_ANY_PROMPT - FUNCTION_WORDS
+    spelled = [word for word in words(text) if singular(word) in nouns]
+    plurals = {singular(word): word for word in spelled if word != singular(word) and word.isalpha()}
+    counts = Counter(noun for noun in map(singular, spelled) if noun in plurals)
+    return [plurals[noun] for noun, count in counts.most_common(1) if count > 1]
 
 
 def _is_a_field(word: str) -> bool:
