@@ -10,7 +10,7 @@ import click
 from qalab.cli.calibrate import calibrate, labels
 from qalab.cli.invocation import Program
 from qalab.cli.memory import history, regressions, sync
-from qalab.cli.probe import improve, probe
+from qalab.cli.probe import draft_policy, improve, probe
 from qalab.cli.scan import scan
 from qalab.cli.serve import serve, worker
 from qalab.cli.setup import discover, doctor, init
@@ -24,6 +24,7 @@ from qalab.cli.testgen import testgen
     commands=[
         probe,
         improve,
+        draft_policy,
         history,
         regressions,
         run,

@@ -14,6 +14,7 @@ JOBS: dict[str, dict[str, str]] = {
     },
     "Find faults": {
         "probe": "Write cases for a prompt or an agent, and run them.",
+        "draft-policy": "Have a model draft a policy from a prompt and its tools.",
         "scan": "Find faults and their causes in real conversations.",
         "shrink": "Cut a failure to its shortest input.",
         "explain": "Have a model analyse a run.",

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
+from qalab.cli.invocation import new_invocation, tell_error
 from qalab.cli.options import flags, parted, reword, run_options
-from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report
+from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report, run_lab
+from qalab.core.plurals import plural
 from qalab.labs.prompt.options import ProbeOptions
+from qalab.runs.options import Options
 
 
 @click.command()
@@ -52,3 +57,39 @@ reword(improve, cases="How many probes a rewrite is chosen on. Default: 70.")
 for _option in improve.params:  # It says why it takes neither, which an unknown option would not.
     if isinstance(_option, click.Option) and _option.name in ("baseline", "only_failed"):
         _option.hidden = True
+
+
+@click.command("draft-policy")
+@click.argument("prompt_file")
+@click.option("-o", "--output", metavar="FILE", default="policy.yaml", help="Where to write it. Default: policy.yaml.")
+@flags(ProbeOptions, named=("author", "environment", "tools", "target"))
+@clear_errors()
+def draft_policy(output: str, **options: Any) -> None:
+    """Have a model draft a policy from a prompt and its tools, for you to review.
+
+    Each rule quotes its sentence of the prompt, and is checked against the tools.
+    """
+    from qalab.core.errors import Fault
+    from qalab.labs.prompt import policy_draft
+    from qalab.labs.prompt.probe import ProbeSetup
+    from qalab.reports.console import safe_to_show
+
+    probing, _ = parted(ProbeSetup, options)
+    try:
+        draft = run_lab(policy_draft.draft_policy(new_invocation(Options()), probing, Path(output)))
+    except Fault as fault:
+        tell_error(safe_to_show(f"error: the author drafted nothing: {fault}"))
+        sys.exit(3)
+    for rule, problem in draft.rejected:
+        click.echo(safe_to_show(f"Rejected {rule.get('name')}: {problem}"))
+    if not draft.rules:
+        tell_error("error: the author wrote no rule that fits the prompt and the tools, so no file was written")
+        sys.exit(3)
+    click.echo(f"Wrote {plural(len(draft.rules), 'rule')} to {output}. Review the file, and then give it to --policy.")
+
+
+reword(
+    draft_policy,
+    author="The model that drafts it. Default: QALAB_AUTHOR.",
+    target="Take the tools and the environment from this suite.",
+)
