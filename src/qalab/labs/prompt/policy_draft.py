@@ -84,7 +84,7 @@ async def draft_policy(invocation: Invocation, probing: ProbeSetup, output: Path
     suite, author = without_probes(invocation, probing)
     if not author:
         raise ConfigError("a policy is drafted by a model. Name one with --author")
-    async with open_run(invocation, "draft-policy", Path(probing.prompt_file), suite.limits) as session:
+    async with open_run(invocation, "draft-policy", probing.source, suite.limits) as session:
         (variant,), runtime = suite.variants, session.runtime
         check_keys([author], runtime)
         world = await open_world(variant, suite.folder, runtime) if variant.environment else None
