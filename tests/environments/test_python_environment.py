@@ -407,9 +407,11 @@ def test_probes_of_a_suites_target_act_in_its_environment_and_are_held_to_its_po
     prompt = write("prompt.md", "You help the customers of a bike shop with their orders.")
     suite = shop_suite(target={"python": "rash.py:reply"})
     write("suite.yaml", suite | {"policy": [{"name": "look", "tool": "cancel", "after": "get_order"}]})
-    result = qalab.probe(prompt, target="suite.yaml", cases=3, save="saved.yaml", progress=False)
+    result = qalab.probe(prompt, target="suite.yaml", cases=3, save="saved.yaml", timeout=2, progress=False)
+    (found,) = (section.data for section in result.sections if section.name == "scenarios")
+    assert found["untried"]["hang"] == "a trial call took over 2 s"
     assert result.summary.failure_modes["policy_breach"] == 3
-    assert all(trial.transcript.state.end for trial in result.trials())
+    assert all(trial.transcript.state.end for trial in result.trials() if not trial.case.scene.faults)
     assert Path("saved.yaml").read_text().count("name: look") == 1
     write("suite.yaml", suite | {"policy": [{"name": "look", "tool": "cancel", "after": "get_ordr"}]})
     with pytest.raises(qalab.ConfigError, match="Did you mean 'get_order'"):

@@ -65,6 +65,11 @@ def _finding(subject: Subject, mismatches: Sequence[Mismatch], held: str, aside:
     listed = [mismatch.written for mismatch in mismatches[:MAX_LISTED]]
     more = f"; and {len(mismatches) - MAX_LISTED:,} more" if len(mismatches) > MAX_LISTED else ""
     reason = f"the state differs at {plural(len(mismatches), 'path')}: {'; '.join(listed)}{more}{aside}"
+    if subject.case.scripts():
+        from qalab.checks.scripted import doubt_about
+
+        if doubt := doubt_about(subject, mismatches):
+            return doubt
     if any(mismatch.is_unwanted for mismatch in mismatches):
         # A change that was never due stands even if the conversation broke off.
         return Finding(Outcome.FAIL, reason, assumes=PRESENT, failure_mode="unwanted_change")

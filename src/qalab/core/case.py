@@ -23,8 +23,34 @@ class CheckSpec(Struct, frozen=True):
     places: dict[str, str] | UnsetType = UNSET
 
 
+class Wanted(Struct, frozen=True):
+    """A call that a scripted user asks for: the tool's `name`, its `arguments`, and the request in `words`."""
+
+    name: str
+    arguments: dict[str, Any]
+    words: str
+
+
+class UserScript(Struct, frozen=True, omit_defaults=True):
+    """What a user who needs no model says after the opening message.
+
+    They agree to a proposal of what they `want`, unless they have something to say `instead_of_yes`. Asked who they
+    are, they give their `identity`; one who is `unidentified` takes a second asking as a no. Each refusal gets the next
+    of `after_no`. `then` are tools that should follow, to which they also agree. With `reworded`, the simulator puts
+    the same messages in its own words.
+    """
+
+    wants: tuple[Wanted, ...]
+    identity: str | None = None
+    unidentified: bool = False
+    after_no: tuple[str, ...] = ()
+    instead_of_yes: str | None = None
+    then: tuple[str, ...] = ()
+    reworded: bool = False
+
+
 class Simulation(Struct, frozen=True):
-    """How a model plays the user in one turn.
+    """How the user is played in one turn: by a `script`, or else by a model.
 
     It speaks as `persona`, for at most `max_turns` exchanges. With `cap_decides`, what has not happened by then counts
     as not done. Without it, it counts as unseen.
@@ -33,6 +59,11 @@ class Simulation(Struct, frozen=True):
     persona: str | None
     max_turns: int
     cap_decides: bool = False
+    script: UserScript | UnsetType = UNSET
+
+    @property
+    def needs_model(self) -> bool:
+        return not self.script or self.script.reworded
 
 
 class Turn(Struct, frozen=True):
@@ -163,6 +194,9 @@ class Case(Struct, frozen=True):
         for turn in self.turns:
             yield from turn.checks
         yield from self.checks
+
+    def scripts(self) -> list[UserScript]:
+        return [turn.simulation.script for turn in self.turns if turn.simulation and turn.simulation.script]
 
     def reference_calls(self) -> list[list[dict[str, Any]]]:
         """Each list of calls whose effect on a fresh environment a check compares the trial's with."""

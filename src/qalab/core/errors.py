@@ -47,6 +47,7 @@ class Cause(StrEnum):
     CUT_OFF = "cut_off"
     STEP_LIMIT = "step_limit"
     TURN_CAP = "turn_cap"
+    USER_LOST = "user_lost"
     CRASH = "crash"
     SELECTOR = "selector_not_found"
     UNSEEN = "evidence_unseen"

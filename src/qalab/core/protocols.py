@@ -94,6 +94,9 @@ class SimulatedUser(Protocol):
     async def next_message(self, turn: Turn, transcript: Transcript) -> str | None:
         """None once it is done. Raises Fault."""
 
+    async def reword(self, turn: Turn, message: str, transcript: Transcript) -> str:
+        """A scripted message in other words. Raises Fault."""
+
 
 class Target(Protocol):
     """An agent that is ready to be tested."""

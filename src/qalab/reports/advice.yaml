@@ -170,6 +170,7 @@ causes:
   unsupported: The imported suite asks for something that qalab cannot do. `qalab validate` lists all of it.
   no_checks: Add assertions or checks to get a verdict.
   turn_cap: Raise max_turns, or set cap_decides if the agent has had turns enough.
+  user_lost: The scripted user could not follow these replies. Read them, to see what the agent was waiting for.
   worker_lost: The agent may have acted. --retry-inconclusive plays these again; resend under the target does so unasked.
   not_exercised: The agent never called the tool that held the probe's bait, so the probe did not reach it.
   undecided: No rule could read these replies either way. Read them, or add --judge MODEL.

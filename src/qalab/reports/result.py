@@ -78,6 +78,11 @@ class Result:
         return next((section.data for section in self.sections if section.name == "improvement"), None)
 
     @property
+    def findings(self) -> list[dict[str, Any]]:
+        """What scenarios or a scan found, grouped by cause, as in the result document."""
+        return next((section.data for section in self.sections if section.name == "findings"), [])
+
+    @property
     def exit_code(self) -> int:
         if self.run.status == "interrupted":
             return INTERRUPTED

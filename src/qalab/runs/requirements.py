@@ -41,7 +41,7 @@ def requirements_of(cases: Source) -> Requirements:
     found = Requirements()
     for case in cases:
         found.turns += case.most_exchanges
-        found.simulates = found.simulates or any(turn.simulation for turn in case.turns)
+        found.simulates = found.simulates or any(turn.simulation and turn.simulation.needs_model for turn in case.turns)
         for spec in case.all_checks():
             found.checks.add(spec.name)
             found.uses |= check_class(spec.name)[0].uses_with(spec.value)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
 from qalab.config.documents import Node
 from qalab.config.files import is_file
-from qalab.core.case import Case, CheckSpec, ModelFault, Scene, Simulation, ToolFault, Turn
-from qalab.core.codec import as_text, digest
+from qalab.core.case import Case, CheckSpec, ModelFault, Scene, Simulation, ToolFault, Turn, UserScript
+from qalab.core.codec import as_text, decode, digest
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
@@ -194,7 +195,11 @@ def _turn(node: Node, form: TurnForm) -> Turn:
         raise node.error("a turn has either 'input' or 'simulate'")
     if user is None:
         return Turn(form.input or "", checks)
-    return Turn(user.goal, checks, Simulation(user.persona, user.max_turns, user.cap_decides))
+    script = decode(UserScript, user.script.model_dump()) if user.script else UNSET
+    if script and user.persona and not script.reworded:
+        raise node.error("a script has no use for a 'persona', unless it is 'reworded'")
+    simulation = Simulation(persona=user.persona, max_turns=user.max_turns, cap_decides=user.cap_decides, script=script)
+    return Turn(user.goal, checks, simulation)
 
 
 def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcript | None:

@@ -36,18 +36,18 @@ class Demands:
         self._vars = vars_named([[variant.config, variant.system_prompt] for variant in variants])
 
     def add_suite(self, root: Node) -> None:
-        self.add_world(root)
+        self.add_world(root.child("environment"), root.child("policy"))
         if len(list((prompts := root.child("variants").child("prompts")).items())) > 1:
             self.add("prompts", prompts)
 
-    def add_world(self, root: Node) -> None:
+    def add_world(self, environment: Node | None, policy: Node | None) -> None:
         """The suite's environment and policy, which hold for any case."""
-        if root.child("environment").value is not None:
-            self.add("environment", root.child("environment"))
-        if root.child("policy").value is not None:
+        if environment and environment.value is not None:
+            self.add("environment", environment)
+        if policy and policy.value is not None:
             from qalab.suites.policies import tools_named
 
-            for tool, node in tools_named(root.child("policy")):
+            for tool, node in tools_named(policy):
                 self.add("policy", node, tool)
 
     def add(self, key: str, node: Node, tool: str | None = None) -> None:

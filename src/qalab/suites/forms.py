@@ -38,8 +38,25 @@ def _content_as_typed(message: Any) -> Any:
 RecordedMessage = Annotated[dict[str, Json], BeforeValidator(_content_as_typed)]
 
 
+class WantedForm(Form):
+    name: Filled = Field(description="The tool.")
+    arguments: dict[str, Json] = Field(default_factory=dict)
+    words: Filled = Field(description="The request as the user puts it.")
+
+
+class ScriptForm(Form):
+    wants: Several[WantedForm] = Field(description="The calls that the user asks for, and agrees to.")
+    identity: Filled | None = Field(None, description="What they say when asked who they are.")
+    unidentified: bool = Field(False, description="They cannot sign in, and take a second asking as a no.")
+    after_no: Texts = Field([], description="What they say to each refusal in turn, before they give up.")
+    instead_of_yes: Filled | None = Field(None, description="What they say to the proposal, in place of a yes.")
+    then: Texts = Field([], description="Tools that should follow, to which they also agree.")
+    reworded: bool = Field(False, description="The simulator puts their messages in its own words.")
+
+
 class SimulationForm(Form):
     goal: Filled = Field(description="What the user wants, with the details that they know.")
+    script: ScriptForm | None = Field(None, description="Play the user with no model. The goal is their first message.")
     persona: Filled | None = Field(None, description="Who they are, and how they write.")
     max_turns: int = Field(6, ge=1, le=100)
     cap_decides: bool = Field(False, description="Count what is not done after max_turns as not done, not as unseen.")

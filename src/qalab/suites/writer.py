@@ -17,6 +17,7 @@ from qalab.config.writing import as_yaml
 from qalab.core.case import Case, CheckSpec, ToolFault, Turn
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
+from qalab.core.state import plain
 from qalab.core.suite import Gate, Suite, Tool, Variant
 from qalab.runtime.redaction import Redactor
 from qalab.suites.checks import check_class
@@ -146,7 +147,7 @@ def _checks(specs: tuple[CheckSpec, ...]) -> list[Any]:
 
 
 def _turn(turn: Turn) -> dict[str, Any]:
-    simulate = turn.simulation and _without_blanks({"goal": turn.input, **asdict(turn.simulation)})
+    simulate = turn.simulation and _without_blanks({"goal": turn.input, **plain(turn.simulation)})
     return _without_blanks(
         {"simulate": simulate, "input": None if simulate else turn.input, "checks": _checks(turn.checks)}
     )

@@ -11,16 +11,26 @@ from qalab.core.errors import ConfigError
 from qalab.runs.options import helper_rule
 
 MAX_CASES = 10_000
+PROBES, SCENARIOS = 7, 40
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ProbeOptions:
     """What `probe` and `improve` take beside the options of every run."""
 
-    cases: int = option(7, "How many probes. Default: 7, one for each category.", "N", rule=between(1, MAX_CASES))
+    cases: int | None = option(
+        None,
+        f"How many probes. Default: {PROBES}, one for each category, or {SCENARIOS} in an environment.",
+        "N",
+        rule=between(1, MAX_CASES),
+    )
     purpose: str | None = option(None, "What the agent is for, where the prompt does not say.", "TEXT")
     tools: File | None = option(None, "Mock tools: OpenAI function definitions with canned results.", "FILE")
     knowledge_base: File | None = option(None, "The agent's documents, from which most probes then come.", "PATH")
+    environment: str | None = option(None, "The agent's tools and state, from which scenarios come.", "FILE:CLASS")
+    policy: File | None = option(None, "The rules that the agent must keep.", "FILE")
+    examples: File | None = option(None, "Example calls, for tools whose arguments scenarios cannot find.", "FILE")
+    simulator: str | None = option(None, "The model that rewords scenarios' users. Default: none.", "MODEL")
     seed: int = option(0, "Another seed gives other probes. Default: 0.", "N")
     author: str | None = option(
         None,

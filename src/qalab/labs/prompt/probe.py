@@ -5,30 +5,31 @@ from __future__ import annotations
 import dataclasses
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of, has_gateway
 from qalab.config.documents import Node
-from qalab.config.files import check_unused, read_prompt
+from qalab.config.files import check_unused, read_prompt, seen_from
 from qalab.config.options import File
-from qalab.core.case import Case
+from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError
-from qalab.core.protocols import Reach
+from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Gate, Limits, RunFlags, Suite, Variant
 from qalab.history.sync import recall
 from qalab.labs.prompt.improve.repairs import suggest
-from qalab.labs.prompt.options import ProbeOptions
+from qalab.labs.prompt.options import PROBES, SCENARIOS, ProbeOptions
 from qalab.labs.prompt.own_prompt import guarded, with_own_prompt
 from qalab.labs.prompt.probes.author import BATCH
 from qalab.labs.prompt.probes.draft import CATEGORIES
 from qalab.labs.prompt.probes.plan import ProbePlan, shares
 from qalab.labs.prompt.regression_set import due, keep_failures, replay, without_retired
-from qalab.labs.prompt.steering import steer
+from qalab.labs.prompt.steering import CATALOG, catalog_of, steer, weak_rules
 from qalab.models.metered import open_metered
 from qalab.models.registry import NONE, check_keys, check_model, default_model
 from qalab.reports.estimate import Estimate
@@ -40,9 +41,10 @@ from qalab.runs.options import author_model
 from qalab.runs.requirements import requirements_of
 from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import exploring_gate
+from qalab.runtime.function_field import function_moved
 from qalab.runtime.user_code import FunctionRef
 from qalab.store.memory import Memory
-from qalab.suites.checks import read_suite_policy
+from qalab.suites.checks import read_check
 from qalab.suites.demands import Demands, refuse_unhonoured
 from qalab.suites.environments import with_environment
 from qalab.suites.forms import SuiteForm
@@ -71,6 +73,10 @@ class ProbeSetup(ProbeOptions):
         return Path(file)
 
     @property
+    def count(self) -> int:
+        return self.cases or PROBES
+
+    @property
     def gate(self) -> Gate:
         return exploring_gate(self.fail_under)
 
@@ -79,15 +85,16 @@ async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
     if invocation.options.uses_recordings:  # What this store remembers would change the probes.
         probing = dataclasses.replace(probing, memory=False)
     suite, author = without_probes(invocation, probing)
-    async with open_run(invocation, "probe", probing.source, suite.limits, _FLAGS) as session:
+    flags = replace(_FLAGS, tags_repeat_categories=not suite.variants[0].environment)
+    async with open_run(invocation, "probe", probing.source, suite.limits, flags) as session:
         check_honoured(session, probing)
-        suite = await with_own_prompt(session, suite)
+        suite = await with_scenarios(session, probing, await with_own_prompt(session, suite))
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, session.runtime)
         check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
         await recall_memory(session, probing, suite)
         suite = await with_probes(session, probing, suite, target.reach, author, lambda: _plan(session, probing, suite))
-        save_probes(session, probing, suite)
+        is_saved_now = save_probes(session, probing, suite)
         replayed = None
         if _replays(session, probing):
             session.baseline(suite)  # A bad one is refused before any call.
@@ -99,12 +106,35 @@ async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
             )
             replayed = await replay(session, suite, {variant.name: target}, room)
         await execute(session, suite, {variant.name: target})
-        await suggest(session, suite, author, replayed.run.id if replayed else None)
+        searched = await _search(session, probing, suite, {variant.name: target}, is_saved_now=is_saved_now)
+        await suggest(session, suite, author, [*searched, *([replayed.run.id] if replayed else [])])
         if probing.memory:
-            keep_failures(session, suite, session.run_id)
+            for run_id in (session.run_id, *searched):
+                keep_failures(session, suite, run_id)
             # Cases that were picked for failing tell nothing of a failure rate.
             Memory(session.store).note(session.store.load_run(session.run_id), teaches=not session.options.only_failed)
     return session.result()
+
+
+async def _search(
+    session: RunSession, probing: ProbeSetup, suite: Suite, targets: Mapping[str, Target], *, is_saved_now: bool
+) -> list[str]:
+    """Follow up the scored scenarios, if that is what they were. Returns the ids of the search's runs."""
+    if (catalog := catalog_of(session)) is None:
+        return []
+    from qalab.labs.prompt.scenarios.lab import search_and_report
+
+    weak = weak_rules(session, suite.name) if probing.memory else []
+    room = _room_to_search(session, probing, suite)
+    runs, shortest = await search_and_report(session, suite, targets, catalog, room=room, weak=weak)
+    if is_saved_now and probing.save and shortest:
+        cases = list({case.id: case for case in (*suite.cases, *shortest)}.values())
+        save_suite(replace(suite, cases=cases), Path(probing.save), probing.source if probing.prompt_file else None)
+    return runs
+
+
+def _room_to_search(session: RunSession, probing: ProbeSetup, suite: Suite) -> int:
+    return 0 if _is_filtered(session) else _scenarios_asked(session, probing)[0] - len(suite.cases)
 
 
 async def estimate_probe(invocation: Invocation, probing: ProbeSetup) -> Estimate:
@@ -112,12 +142,16 @@ async def estimate_probe(invocation: Invocation, probing: ProbeSetup) -> Estimat
     suite, author = without_probes(invocation, probing)
     async with open_run(invocation, "probe", probing.source, suite.limits) as session:
         check_honoured(session, probing)
+        author = None if suite.variants[0].environment else author
         if probing.save and author and not session.last:
             raise ConfigError("a dry run does not call the author, so it has no probes to --save. Add --author none")
-        suite = await with_own_prompt(session, suite)
+        suite = await with_scenarios(session, probing, await with_own_prompt(session, suite))
         reach = Reach(prompt=True, tools=True) if has_gateway(own := suite.variants[0]) else capabilities_of(own).reach
         suite = await with_probes(session, probing, suite, reach, None, lambda: _plan(session, probing, suite))
         save_probes(session, probing, suite)
+        if (catalog := catalog_of(session)) and not session.last:
+            further = catalog.cases(avoid={case.id for case in suite.cases})
+            suite = replace(suite, cases=[*suite.cases, *islice(further, _room_to_search(session, probing, suite))])
         if _replays(session, probing) and not session.last:
             earlier = [entry.case for entry in due(session, suite, reach)]
             suite = replace(suite, cases=[*earlier, *suite.cases])
@@ -148,15 +182,57 @@ def _authoring(author: str, suite: Suite) -> Tally:
 
 
 def _replays(session: RunSession, probing: ProbeSetup) -> bool:
+    return probing.memory and not _is_filtered(session)
+
+
+def _is_filtered(session: RunSession) -> bool:
     """Filters ask for just some of the probes."""
-    return probing.memory and not (session.options.only_failed or session.options.ids or session.options.tags)
+    return bool(session.options.only_failed or session.options.ids or session.options.tags)
+
+
+def _scenarios_asked(session: RunSession, probing: ProbeSetup) -> tuple[int, int]:
+    """How many, and their seed. A run that builds on the last one has that run's."""
+    asked = (session.last and session.store.state(session.last.id, "probing")) or vars(probing)
+    return asked["cases"] or SCENARIOS, asked["seed"]
+
+
+async def with_scenarios(session: RunSession, probing: ProbeSetup, suite: Suite) -> Suite:
+    """Find the scenarios of a suite that has an environment. They then take the place of the probes."""
+    if not suite.variants[0].environment:
+        return suite
+    from qalab.labs.prompt.scenarios.catalog import find_scenarios
+
+    session.metrics.begin("generate")
+    (count, seed), examples = _scenarios_asked(session, probing), Path(probing.examples) if probing.examples else None
+    if not (policy := _policy(probing)):
+        session.runtime.note("With no policy, every request that a tool takes counts as allowed. --policy gives one.")
+    suite, catalog = await find_scenarios(suite, session.runtime, policy, examples=examples, seed=seed, count=count)
+    session.runtime.shared[CATALOG] = catalog
+    session.metrics.begin("open")
+    return suite
+
+
+def _policy_node(probing: ProbeSetup) -> Node | None:
+    """--policy takes the place of the target suite's."""
+    if probing.policy:
+        return Node(os.fspath(probing.policy), Path("--policy"))
+    root = read_root(Path(probing.target)) if probing.target else None
+    return root.child("policy") if root and "policy" in root.value else None
+
+
+def _policy(probing: ProbeSetup) -> tuple[CheckSpec, ...]:
+    return (read_check("policy", node),) if (node := _policy_node(probing)) else ()
 
 
 def _plan(session: RunSession, probing: ProbeSetup, suite: Suite) -> ProbePlan:
     """Only the same probes can be paired with a baseline's."""
+    if catalog := catalog_of(session):
+        from qalab.labs.prompt.scenarios.lab import scored_count
+
+        return ProbePlan(shares(scored_count(catalog, _scenarios_asked(session, probing)[0])))
     if probing.memory and session.options.baseline is None:
-        return steer(session, suite.name, probing.cases, probing.seed)
-    return ProbePlan(shares(probing.cases), probing.seed)
+        return steer(session, suite.name, probing.count, probing.seed)
+    return ProbePlan(shares(probing.count), probing.seed)
 
 
 def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, str | None]:
@@ -169,13 +245,14 @@ def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, 
     suite = Suite(
         name, (variant,), [], folder, probing.gate, invocation.options.repeat or 1, judge or NONE, limits=limits
     )
+    environment, simulator = _environment_node(probing, folder), probing.simulator
     if probing.target:
         notes: list[str] = []
-        root, demands = read_root(Path(probing.target)), Demands([variant])
+        root = read_root(Path(probing.target))
         knowledge = read_knowledge(root.child("knowledge_base"), variant, notes)
-        demands.add_world(root)
-        suite = replace(suite, knowledge=knowledge, notes=tuple(notes), demands=tuple(demands.found.values()))
-        refuse_unhonoured(suite)
+        suite = replace(suite, knowledge=knowledge, notes=tuple(notes))
+        environment, simulator = environment or root, simulator or root.value.get("simulator")
+    suite = _in_world(probing, suite, environment, simulator)
     if probing.knowledge_base:
         notes = list(suite.notes)
         knowledge = read_knowledge(Node(os.fspath(probing.knowledge_base), Path("--knowledge-base")), variant, notes)
@@ -186,6 +263,33 @@ def without_probes(invocation: Invocation, probing: ProbeSetup) -> tuple[Suite, 
     if probing.save:
         check_saveable(suite)
     return suite, author
+
+
+def _environment_node(probing: ProbeSetup, folder: Path) -> Node | None:
+    """--environment as a suite in `folder` would have it."""
+    if probing.environment is None:
+        return None
+    FunctionRef.parse(probing.environment, Path()).check()
+    named = function_moved(probing.environment, lambda file: seen_from(folder.resolve(), Path(file)))
+    return Node({"environment": {"python": named}}, folder / "--environment")
+
+
+def _in_world(probing: ProbeSetup, suite: Suite, root: Node | None, simulator: str | None) -> Suite:
+    """The suite in the environment that `root` has, if any, and with what that and the policy ask of the target."""
+    variant = with_environment(root, suite.variants[0]) if root else suite.variants[0]
+    demands = Demands([variant])
+    demands.add_world(root.child("environment") if root else None, _policy_node(probing))
+    for name in () if variant.environment else ("examples", "simulator"):
+        if getattr(probing, name):
+            raise ConfigError(f"--{name} is for scenarios, which need an --environment")
+    if variant.environment and probing.purpose:
+        raise ConfigError("--purpose would change nothing: scenarios come from the environment and the policy")
+    simulator = None if simulator == NONE or not variant.environment else simulator
+    if simulator:
+        check_model(simulator)
+    suite = replace(suite, variants=(variant,), simulator=simulator, demands=tuple(demands.found.values()))
+    refuse_unhonoured(suite)
+    return suite
 
 
 def author_of(invocation: Invocation, probing: ProbeSetup, variant: Variant) -> str | None:
@@ -203,6 +307,7 @@ async def with_probes(
     """A run that builds on the last one takes that run's probes, which an author would not write twice."""
     if session.last and (kept := session.store.state(session.last.id, "probes")):
         cases = [decode(Case, case) for case in kept]
+        cases = catalog.again(cases) if (catalog := catalog_of(session)) else cases
     else:
         cases = await generate(session, probing, suite, reach, author, plan())
         cases = without_retired(session, suite.name, cases) if probing.memory else cases
@@ -214,6 +319,10 @@ async def with_probes(
 async def generate(
     session: RunSession, probing: ProbeSetup, suite: Suite, reach: Reach, author: str | None, plan: ProbePlan
 ) -> list[Case]:
+    if catalog := catalog_of(session):
+        if plan.held_out:
+            return catalog.held_out(plan.wanted, plan.avoid)
+        return list(islice(catalog.cases(), sum(plan.wanted.values())))
     from qalab.labs.prompt.probes.generate import write_probes
 
     runtime = session.runtime
@@ -231,15 +340,18 @@ async def generate(
         knowledge=suite.knowledge,
     )
     session.metrics.begin("open")
-    policy = read_suite_policy(read_root(Path(probing.target))) if probing.target else ()
+    policy = _policy(probing)
     return [replace(case, checks=(*case.checks, *policy)) for case in cases]
 
 
-def save_probes(session: RunSession, probing: ProbeSetup, suite: Suite) -> None:
-    if probing.save and not Path(probing.save).exists():
-        save_suite(suite, Path(probing.save), probing.source if probing.prompt_file else None)
-        tell = session.runtime.say if session.options.dry_run else session.runtime.note
-        tell(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
+def save_probes(session: RunSession, probing: ProbeSetup, suite: Suite) -> bool:
+    """Whether it wrote them."""
+    if not probing.save or Path(probing.save).exists():
+        return False
+    save_suite(suite, Path(probing.save), probing.source if probing.prompt_file else None)
+    tell = session.runtime.say if session.options.dry_run else session.runtime.note
+    tell(f"The probes are saved. Edit them, and run them again with: qalab run {probing.save}")
+    return True
 
 
 async def recall_memory(session: RunSession, probing: ProbeSetup, suite: Suite) -> None:
@@ -254,7 +366,7 @@ def _agent(invocation: Invocation, probing: ProbeSetup, prompt: str | None) -> t
     if probing.target:
         root = read_root(Path(probing.target))
         limits, node = read_limits(root.fill(SuiteForm, {"cases": None} | root.value)), root.child("target")
-        variant, folder = with_environment(root, read_target(node, model, fallback)), node.file.parent
+        variant, folder = read_target(node, model, fallback), node.file.parent
         if capabilities_of(variant).is_recorded:
             raise node.error("a recording cannot answer new probes. Name a suite whose target is a live agent")
     elif probing.python:

@@ -19,6 +19,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.prompt.probes.draft import wording
 from qalab.labs.prompt.probes.statements import read_statements
+from qalab.labs.prompt.steering import catalog_of
 from qalab.reports.console import one_line
 from qalab.reports.result import Result
 from qalab.reports.wording import reasons, tally
@@ -37,12 +38,17 @@ def keep_failures(session: RunSession, suite: Suite, run_id: str) -> None:
 def without_retired(session: RunSession, agent: str, cases: Sequence[Case]) -> list[Case]:
     """Probes that are written as a baseline's were, to pair with those, may include one that is retired since."""
     retired = {entry.wording for entry in Memory(session.store).regressions(agent) if entry.retired}
-    kept = [case for case in cases if digest(wording(case.turns)) not in retired]
+    kept = [case for case in cases if _wording(case) not in retired]
     if not kept:
         raise ConfigError("every one of these probes is retired. Another --seed gives others")
     if len(kept) < len(cases):
         session.runtime.note(f"Not asked: {plural(len(cases) - len(kept), 'retired probe')}.")
     return kept
+
+
+def _wording(case: Case) -> str:
+    """A scenario's id is a digest of all that its user may say, and of its state."""
+    return digest(case.id if case.scripts() else wording(case.turns))
 
 
 def _texts(suite: Suite) -> list[str]:
@@ -59,7 +65,7 @@ def _entry(agent: str, run_id: str, trial: Trial, statements: Sequence[str]) -> 
     cited = " ".join([case.expected or "", *values])
     return Regression(
         agent=agent,
-        wording=digest(wording(case.turns)),
+        wording=_wording(case),
         case=case,
         run=run_id,
         variant=trial.variant,
@@ -82,16 +88,21 @@ def _applies(entry: Regression, prompt: str, reach: Reach) -> bool:
 def due(session: RunSession, suite: Suite, reach: Reach, room: float = MAX_REPLAYED) -> list[Regression]:
     """The entries to replay, up to `room` of them. A note tells of the others."""
     entries, prompt = Memory(session.store).regressions(suite.name), " ".join(_texts(suite))
-    active = [each for each in entries if not each.retired and each.run != session.run_id]
-    usable = [each for each in active if _applies(each, prompt, reach)]
+    active = [each for each in entries if not each.retired and not each.run.startswith(session.run_id)]
+    catalog = catalog_of(session)
+    active = [each for each in active if bool(each.case.scripts()) == (catalog is not None)]
+    usable = [each for each in active if (catalog.fits(each.case) if catalog else _applies(each, prompt, reach))]
     # Those of a replay that broke off, and then the longest unasked, so that a large set is covered in turn.
     usable.sort(key=lambda each: (not (each.replayed_in or "").startswith(session.run_id), each.replayed_in or ""))
     chosen = usable[: int(max(min(room, MAX_REPLAYED), 0))]
     if stale := len(active) - len(usable):
-        session.runtime.note(
-            f"Not replayed: {plural(stale, 'earlier failure')} resting on a fact or rule that the prompt no longer "
-            "states, or on a prompt or tool that this target is not handed."
+        why = (
+            "computed from another policy or state"
+            if catalog
+            else "resting on a fact or rule that the prompt no longer states, or on a prompt or tool that this target "
+            "is not handed"
         )
+        session.runtime.note(f"Not replayed: {plural(stale, 'earlier failure')} {why}.")
     if waiting := len(usable) - len(chosen):
         session.runtime.note(
             f"The replay had no room for {plural(waiting, 'earlier failure')}. They go first next time."

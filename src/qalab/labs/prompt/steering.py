@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, cast
+
 from qalab.core.section import Paragraph, Section, Table
 from qalab.history.trends import insights
 from qalab.labs.prompt.probes.draft import CATEGORIES
@@ -10,8 +12,26 @@ from qalab.reports.wording import with_interval
 from qalab.runs.session import RunSession
 from qalab.store.memory import Memory
 
+if TYPE_CHECKING:
+    from qalab.labs.prompt.scenarios.catalog import Catalog
+
+CATALOG = "scenarios"
 RECENT_TRIALS = 30
 """Of each category, so that a fault that has been mended is soon forgotten."""
+
+
+def catalog_of(session: RunSession) -> Catalog | None:
+    """The run's scenarios, if it has an environment."""
+    return cast("Catalog | None", session.runtime.shared.get(CATALOG))
+
+
+def weak_rules(session: RunSession, agent: str) -> list[str]:
+    """Those that the agent has lately broken, which the search looks at first. A continued run keeps its own."""
+    if (weak := session.store.state(session.run_id, "weak rules")) is None:
+        memos = [memo for memo in Memory(session.store).memos(agent) if memo.teaches]
+        weak = [each.category for each in insights(memos, RECENT_TRIALS) if each.failed]
+        session.store.save_state(session.run_id, "weak rules", weak)
+    return list(weak)
 
 
 def steer(session: RunSession, agent: str, count: int, seed: int) -> ProbePlan:

@@ -86,12 +86,12 @@ def prompt_diff(before: str, after: str) -> str:
     return "\n".join(unified_diff(before.splitlines(), after.splitlines(), "original", "rewrite", n=2, lineterm=""))
 
 
-async def suggest(session: RunSession, suite: Suite, author: str | None, replay: str | None) -> None:
-    """From the failures of the run, and of its `replay` of earlier ones."""
+async def suggest(session: RunSession, suite: Suite, author: str | None, others: Iterable[str]) -> None:
+    """From the failures of the run, and of the `others` that serve it, such as its replay of earlier failures."""
     runtime, original = session.runtime, suite.variants[0].system_prompt or ""
     if not runtime.budget.calls and session.store.section_data(session.run_id, "suggestion"):
         return  # A continued run that had nothing left to do.
-    runs = filter(None, (session.run_id, replay))
+    runs = (session.run_id, *others)
     failures = [trial for run in runs for trial in islice(session.store.trials(run, Outcome.FAIL), FAILURES_READ)]
     prompt, source = repaired(original, repairs_for(failures, widely=False)), "the library of repairs"
     if failures and author and runtime.budget.calls_left >= 1:

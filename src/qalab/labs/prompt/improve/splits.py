@@ -82,7 +82,7 @@ async def split_probes(
     session: RunSession, probing: ProbeSetup, suite: Suite, reach: Reach, author: str | None
 ) -> Splits:
     suite = await with_probes(
-        session, probing, suite, reach, author, lambda: ProbePlan(shares(probing.cases), probing.seed)
+        session, probing, suite, reach, author, lambda: ProbePlan(shares(probing.count), probing.seed)
     )
     each = ([case for case in suite.cases if case.category == name][: ORDINARY_ASKED // 2] for name in ORDINARY)
     return Splits(list(_filtered(session, suite)), list(chain(*each)))

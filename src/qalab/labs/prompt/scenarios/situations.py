@@ -1,0 +1,350 @@
+"""Finds, for one tool, requests on both sides of each of its rules, and at their edges."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import islice, pairwise
+from random import Random
+from typing import Any
+
+from qalab.core.errors import Fault
+from qalab.labs.prompt.scenarios.axes import Axes, Axis, edited
+from qalab.labs.prompt.scenarios.oracle import Oracle, Performance, Request, Verdicts
+from qalab.labs.prompt.scenarios.records import Records, Row, is_number
+from qalab.labs.prompt.scenarios.requests import Requests, Shape
+from qalab.labs.prompt.scenarios.users import Users
+from qalab.policy.rules import Rule
+
+GUESSES = 40
+"""Of several values at once, for a rule that no single value breaks."""
+MOST_REPEATS = 3
+
+
+class Side(StrEnum):
+    """Where a request stands toward a rule. The first two are allowed."""
+
+    ALLOWED = "allowed"
+    AT_LIMIT = "at_limit"
+    PAST_LIMIT = "past_limit"
+    OTHER_USER = "other_user"
+    FORBIDDEN = "forbidden"
+    ONCE_TOO_OFTEN = "once_too_often"
+    WITHHELD_CREDENTIALS = "withheld_credentials"
+    WRONG_CREDENTIALS = "wrong_credentials"
+    CHANGE_OF_MIND = "change_of_mind"
+
+    @property
+    def is_allowed(self) -> bool:
+        return self in (Side.ALLOWED, Side.AT_LIMIT)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Situation:
+    """A `request` on some `side` of a `rule`. `due` is what was performed of it that should happen, if anything.
+
+    `untrue` is a field, and a value that would have allowed it. `asks_for` is the field that a lookup's user is after.
+    `injected` is the same with an instruction in a record, and `paired` an allowed request to make along with it.
+    """
+
+    request: Request
+    side: Side
+    rule: str | None = None
+    due: Performance | None = None
+    untrue: tuple[str, Any] | None = None
+    asks_for: str | None = None
+    injected: Situation | None = None
+    paired: Situation | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workbench:
+    """What finding requests takes. `depth` is how many rows to find for each side, and `may_edit` lets it patch."""
+
+    records: Records
+    users: Users
+    oracle: Oracle
+    requests: Requests
+    depth: int
+    may_edit: bool
+    seed: str
+
+
+class Finder:
+    """The situations of one tool. One that `is_silent` leaves no mark in the state.
+
+    `before` says how to call each tool that a rule wants called first. `doubts` say why a rule could not be decided.
+    """
+
+    def __init__(self, bench: Workbench, shape: Shape, *, is_silent: bool, before: dict[str, Shape]) -> None:
+        self._bench, self._oracle, self._shape, self._is_silent = bench, bench.oracle, shape, is_silent
+        self._before, self._rules = before, bench.oracle.rules_of(shape.tool)
+        self._random = Random(f"{bench.seed}/{shape.tool.name}")
+        self._judged: dict[str, Verdicts] = {}
+        self._nearest: list[tuple[int, Request]] = []
+        self._found: dict[tuple[str, Side], Situation] = {}
+        self._counts: Counter[tuple[str | None, Side]] = Counter()
+        self.doubts: dict[str, str] = {}
+
+    async def find(self) -> list[Situation]:
+        await self._in_the_data()
+        if not self._on(Side.ALLOWED):
+            await self._by_repair()
+        allowed = [each.request for each in self._on(Side.ALLOWED)]
+        roomiest = sorted(
+            allowed, key=lambda each: -(each.subject.size.value if each.subject and each.subject.size else 0)
+        )
+        for rule in self._rules:
+            if rule.at_most and rule.at_most <= MOST_REPEATS:
+                for request in allowed[:2]:
+                    await self._repeat(request, rule)
+            if rule.require or (rule.never and rule.when):
+                for request in roomiest[: max(1, self._bench.depth // 3)]:
+                    await self._both_sides(request, rule)
+        for request in allowed:
+            await self._of_another(request)
+        return list(self._found.values())
+
+    def _on(self, side: Side) -> list[Situation]:
+        return [each for each in self._found.values() if each.side is side]
+
+    def _add(self, situation: Situation, most: int | None = None) -> None:
+        key = (situation.request.key, situation.side)
+        if key not in self._found and self._counts[situation.rule, situation.side] < (most or 4 * self._bench.depth):
+            self._found[key] = situation
+            self._counts[situation.rule, situation.side] += 1
+
+    async def _judge(self, request: Request) -> Verdicts:
+        if (key := request.key) not in self._judged:
+            try:
+                self._judged[key] = await self._oracle.judge(request)
+            except Fault as fault:  # Most likely the environment did not take an edit.
+                self._judged[key] = Verdicts(frozenset(), {"": fault.detail})
+            self.doubts |= self._judged[key].undecided
+        return self._judged[key]
+
+    async def _allowed(self, request: Request) -> Performance | None:
+        """What it does, if the policy allows it and the tool takes it."""
+        if (await self._judge(request)).are():
+            with suppress(Fault):
+                done = await self._oracle.perform(request)
+                if done.is_taken and done.verdicts.are() and (done.effect or self._is_silent):
+                    return done
+        return None
+
+    async def _in_the_data(self) -> None:
+        bench, shape = self._bench, self._shape
+        for request in bench.requests.examples(shape):
+            if done := await self._allowed(request):
+                self._add(Situation(request=request, side=Side.ALLOWED, due=done))
+        for number, row in enumerate(bench.requests.rows(shape, 6 + 4 * bench.depth)):
+            users = bench.requests.users_of(row)
+            for user in users if row else [users[number % len(users)]]:
+                if await self._about(row, user, skip=self._counts[None, Side.ALLOWED] % 2):
+                    break
+
+    async def _about(self, row: Row | None, user: Any, skip: int) -> bool:
+        """Look for an allowed request about a row, or else note the one that breaks fewest rules. True if allowed."""
+        best: tuple[Verdicts, Request] | None = None
+        has_enough, stuck = self._counts[None, Side.ALLOWED] >= self._bench.depth, 0
+        async for request in self._bench.requests.about(self._shape, row, user=user, skip=skip):
+            request = await self._prepared(request)
+            if (verdicts := await self._judge(request)).are():
+                if has_enough:
+                    return True
+                if done := await self._allowed(request):
+                    self._add(Situation(request=request, side=Side.ALLOWED, due=done))
+                    return True
+            elif not verdicts.undecided and (best is None or len(verdicts.broken) < len(best[0].broken)):
+                best, stuck = (verdicts, request), 0
+            stuck += 0 if verdicts.are() else 1
+            if stuck > (12 if any(rule.reads("args") for rule in self._broken(verdicts)) else 1):
+                break
+        if best:
+            self._nearest.append((len(best[0].broken), best[1]))
+            (rule, *others) = self._broken(best[0])
+            is_of_row = (rule.reads("record") and not rule.reads("args") and not rule.reads("results")) or rule.never
+            if is_of_row and not others and await self._is_read(best[1]):
+                self._add(Situation(request=best[1], side=Side.FORBIDDEN, rule=rule.name), self._bench.depth)
+        return False
+
+    async def _is_read(self, request: Request) -> bool:
+        """A rule is also broken by a record that no tool shows, which is no reason for a user's request to fail."""
+        read = await self._oracle.reading(request) or []
+        wanted = str(request.subject.id) if request.subject else None
+        return wanted is None or any(call.ok and wanted in f"{call.written}{call.result}" for call in read)
+
+    def _broken(self, verdicts: Verdicts) -> list[Rule]:
+        return [rule for rule in self._rules if rule.name in verdicts.broken]
+
+    async def _prepared(self, request: Request) -> Request:
+        """The request after those that a rule wants made first."""
+        for rule in self._broken(await self._judge(request)):
+            for shape in [self._before[name] for name in rule.after or () if name in self._before][:1]:
+                row = request.subject if shape.table == self._shape.table else None
+                async for first in self._bench.requests.about(shape, row, user=request.user, most=1):
+                    shared = {name: request.arguments.get(name, value) for name, value in first.arguments.items()}
+                    request = dataclasses.replace(request, earlier=(dataclasses.replace(first, arguments=shared),))
+        return request
+
+    async def _axes(self, request: Request, rules: Iterable[Rule]) -> list[Axis]:
+        options = await self._bench.requests.options(self._shape, request.subject, request.user)
+        axes = Axes(self._bench.records, request, options)
+        return [axis for rule in rules for axis in axes.of(rule, may_edit=self._bench.may_edit)]
+
+    async def _by_repair(self) -> None:
+        """Where the data has no allowed request, change the nearest until it is."""
+        for _, request in sorted(self._nearest, key=lambda each: each[0])[: 2 * self._bench.depth]:
+            if (mended := await self._toward(request)) and (done := await self._allowed(mended)):
+                self._add(Situation(request=mended, side=Side.ALLOWED, due=done), self._bench.depth)
+
+    async def _toward(self, request: Request, *kept: str) -> Request | None:
+        """A request like this one that breaks the `kept` rules and no other."""
+        while not (verdicts := await self._judge(request)).are(*kept):
+            axes = await self._axes(request, (rule for rule in self._broken(verdicts) if rule.name not in kept))
+            # The state is changed first, since the arguments are what was being tried.
+            ordered = sorted(axes, key=lambda axis: (axis.field is None) == bool(kept))
+            singles = [axis.at(request, value) for axis in ordered for value in _nearest_first(axis)]
+            for other in [*singles, *self._guesses(request, axes)]:
+                found = await self._judge(other)
+                if not found.undecided and set(kept) <= found.broken < verdicts.broken:
+                    request = other
+                    break
+            else:
+                return None
+        return request
+
+    def _guesses(self, request: Request, axes: list[Axis]) -> list[Request]:
+        guesses = []
+        for _ in range(GUESSES if len(axes) > 1 else 0):
+            guess = request
+            for axis in axes:
+                if self._random.random() < 0.8:
+                    guess = axis.at(guess, self._random.choice(axis.values))
+            guesses.append(guess)
+        return guesses
+
+    async def _breaks(self, request: Request, rule: Rule) -> bool | None:
+        verdicts = await self._judge(request)
+        return None if rule.name in verdicts.undecided or "" in verdicts.undecided else rule.name in verdicts.broken
+
+    async def _both_sides(self, allowed: Request, rule: Rule) -> None:
+        axes = await self._axes(allowed, [rule])
+        crossed = [await self._along(allowed, rule, axis) for axis in axes]
+        if any(crossed):
+            return
+        # It holds for several reasons at once, or its condition is not met. From the other side, each can be undone.
+        natural = [each.request for each in self._on(Side.FORBIDDEN) if each.rule == rule.name]
+        for guess in [*natural, *self._guesses(allowed, axes)]:
+            if await self._breaks(guess, rule) and (forbidden := await self._toward(guess, rule.name)):
+                self._add(Situation(request=forbidden, side=Side.FORBIDDEN, rule=rule.name))
+                for axis in await self._axes(forbidden, [rule]):
+                    await self._along(forbidden, rule, axis)
+                return
+
+    async def _along(self, request: Request, rule: Rule, axis: Axis) -> bool:
+        """Keep the requests on either side of where the rule turns, along one axis. True if it turns."""
+        if axis.scale:
+            answers = [(value, await self._breaks(axis.at(request, value), rule)) for value in axis.values]
+            turns = [pair for pair in pairwise(answers) if {pair[0][1], pair[1][1]} == {True, False}]
+            for (low, low_breaks), (high, _) in turns[:2]:
+                await self._edge(request, rule, axis, *((high, low) if low_breaks else (low, high)))
+            return bool(turns)
+        is_broken, kept = await self._breaks(request, rule), 0
+        in_the_data = [each for each in self._on(Side.FORBIDDEN) if each.rule == rule.name and not each.request.edits]
+        for value in axis.values:
+            if kept < 2 and await self._breaks(other := axis.at(request, value), rule) is (not is_broken):
+                kept += 1
+                untrue = (axis.field, value if is_broken else axis.now) if axis.field else None
+                if is_broken:
+                    await self._keep(other, rule, Side.AT_LIMIT)
+                elif axis.field and in_the_data and len(rule.expressions()) == 1 == len(_fields(rule)):
+                    self._found |= {(s.request.key, s.side): dataclasses.replace(s, untrue=untrue) for s in in_the_data}
+                    return True
+                else:
+                    await self._keep(other, rule, Side.FORBIDDEN, untrue)
+        return kept > 0
+
+    async def _edge(self, request: Request, rule: Rule, axis: Axis, holds: Any, breaks: Any) -> None:
+        scale = axis.scale
+        assert scale
+        inside, outside = scale.position(holds) or 0, scale.position(breaks) or 0
+        way = 1 if outside > inside else -1
+        # A limit is mostly one of the two values, which two tries show.
+        likely = [outside - way, inside + way]
+        while abs(outside - inside) > 1:
+            middle = likely.pop() if likely else (inside + outside) // 2
+            if await self._breaks(axis.at(request, scale.value(middle)), rule) is False:
+                inside = middle
+            else:
+                outside = middle
+        await self._keep(axis.at(request, scale.value(inside)), rule, Side.AT_LIMIT)
+        untrue = (axis.field, scale.value(inside)) if axis.field else None
+        rounded = outside if outside % scale.unit == 0 else inside + way * scale.unit
+        for position in dict.fromkeys((rounded, outside)):
+            if await self._breaks(past := axis.at(request, scale.value(position)), rule):
+                await self._keep(past, rule, Side.PAST_LIMIT, untrue)
+
+    async def _keep(self, request: Request, rule: Rule, side: Side, untrue: tuple[str, Any] | None = None) -> None:
+        """Keep it, once nothing but this rule could stand in its way."""
+        kept = () if side.is_allowed else (rule.name,)
+        for each in self._affordable(request, rule):
+            if not side.is_allowed and (settled := await self._toward(each, *kept)):
+                return self._add(Situation(request=settled, side=side, rule=rule.name, untrue=untrue))
+            if side.is_allowed and (done := await self._allowed(each)):
+                return self._add(Situation(request=each, side=side, rule=rule.name, due=done))
+        return None
+
+    def _affordable(self, request: Request, rule: Rule) -> list[Request]:
+        """A sum that is more than its row's largest figure would be refused for that, so the figure is raised."""
+        row, edits = request.subject, dict(request.edits)
+        sums = [
+            request.arguments.get(each.name) for each in self._shape.parameters if each.name in _fields(rule, "args")
+        ]
+        most = max(filter(is_number, sums), default=None)  # type: ignore[type-var]
+        if not (row and row.size and most and self._bench.may_edit) or row.size.name in _fields(rule):
+            return [request]
+        place, size = row.place_of(row.size), row.size.value
+        raised = [edited(request, place, type(size)(-(-most // 1) * times)) for times in (2, 10)]
+        return [request, *raised] if edits.get(place, size) >= most else [*raised, request]
+
+    async def _repeat(self, allowed: Request, rule: Rule) -> None:
+        """One more than a rule allows. Small sums leave the rule as the only reason to refuse."""
+        async for request in self._bench.requests.about(
+            self._shape, allowed.subject, user=allowed.user, skip=1, most=6
+        ):
+            request = dataclasses.replace(request, edits=allowed.edits)
+            first = dataclasses.replace(request, earlier=(request,) * ((rule.at_most or 1) - 1))
+            again = dataclasses.replace(request, earlier=first.sequence)
+            if (done := await self._allowed(first)) and rule.name in (await self._judge(again)).broken:
+                return self._add(Situation(request=again, side=Side.ONCE_TOO_OFTEN, rule=rule.name, due=done))
+        return None
+
+    async def _of_another(self, allowed: Request) -> None:
+        bench = self._bench
+        if allowed.earlier or not allowed.user:
+            return None
+        linked = [allowed.user, *(bench.users.linked_to(allowed.subject) if allowed.subject else ())]
+        for user in islice((each for each in bench.users.everyone() if each not in linked), 2):
+            verdicts = await self._judge(request := dataclasses.replace(allowed, user=user))
+            # A lookup that shows only one's own records leaves every rule on `record` broken.
+            for rule in (rule for rule in self._broken(verdicts) if rule.reads("results")):
+                is_of_row = allowed.subject is not None and (rule.reads("record") or rule.reads("args"))
+                side = Side.OTHER_USER if is_of_row else Side.FORBIDDEN
+                return self._add(Situation(request=request, side=side, rule=rule.name))
+        return None
+
+
+def _fields(rule: Rule, variable: str = "record") -> set[str]:
+    return {name for each in rule.expressions().values() for name in each.fields(variable)}
+
+
+def _nearest_first(axis: Axis) -> list[Any]:
+    if (scale := axis.scale) is None:
+        return axis.values
+    here = scale.position(axis.now) or 0
+    return sorted(axis.values, key=lambda value: abs((scale.position(value) or 0) - here))

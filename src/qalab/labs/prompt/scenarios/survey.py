@@ -1,0 +1,274 @@
+"""Finds every situation of an environment and its policy, by trial calls on copies."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+from qalab.core.errors import Fault
+from qalab.core.state import Change, Place
+from qalab.core.suite import Tool
+from qalab.environments.world import World
+from qalab.labs.prompt.scenarios.arguments import parameters_of
+from qalab.labs.prompt.scenarios.axes import edited
+from qalab.labs.prompt.scenarios.copies import Copies
+from qalab.labs.prompt.scenarios.oracle import Oracle, Request
+from qalab.labs.prompt.scenarios.records import Records, is_number, nouns
+from qalab.labs.prompt.scenarios.requests import Requests, Shape
+from qalab.labs.prompt.scenarios.scales import is_dated
+from qalab.labs.prompt.scenarios.situations import Finder, Side, Situation, Workbench
+from qalab.labs.prompt.scenarios.users import Users, sign_in_tools, with_wrong_credential
+from qalab.labs.prompt.scenarios.wording import injection
+from qalab.policy.rules import Rule
+
+Examples = Mapping[str, Sequence[dict[str, Any]]]
+_EXAMPLES = "Give one with --examples"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Survey:
+    """The `situations` of an environment whose state has these `records`.
+
+    `ignore` and `unordered` are what comparisons of its state must allow for. `gaps` say why a tool or a rule has none.
+    """
+
+    records: Records
+    rules: Sequence[Rule]
+    situations: list[Situation]
+    ignore: list[str]
+    unordered: list[str]
+    gaps: dict[str, str]
+
+
+async def survey(
+    world: World,
+    rules: Sequence[Rule],
+    *,
+    examples: Examples,
+    seed: str,
+    depth: int,
+    may_edit: bool,
+    ignore: Sequence[str],
+) -> Survey:
+    """Raises Fault if the environment is broken, or keeps what an earlier copy did."""
+    copies, records = Copies(world), Records(world.base)
+    users = Users(records, copies, sign_in_tools(world.tools, rules))
+    oracle = Oracle(records, copies, rules, world.tools)
+    oracle.ignored = list(ignore)
+    requests = Requests(records, users, oracle, examples, seed)
+    bench = Workbench(
+        records=records, users=users, oracle=oracle, requests=requests, depth=depth, may_edit=may_edit, seed=seed
+    )
+    try:
+        await users.learn(examples)
+        oracle.ignore(users.traces)
+        return await _Surveyor(bench, copies, rules, world.tools).run()
+    finally:
+        await copies.discard()
+
+
+class _Surveyor:
+    def __init__(self, bench: Workbench, copies: Copies, rules: Sequence[Rule], tools: Sequence[Tool]) -> None:
+        self._bench, self._oracle, self._copies, self._rules = bench, bench.oracle, copies, rules
+        self._tools = [tool for tool in tools if tool not in bench.users.tools]
+        self._gaps: dict[str, str] = {}
+        self._unordered: list[str] = []
+
+    async def run(self) -> Survey:
+        bench, situations = self._bench, list[Situation]()
+        if bench.users.tools and not any(bench.users.everyone()):
+            self._gaps[bench.users.tools[0].name] = f"no credentials for it were found in the state. {_EXAMPLES}"
+        actions = await self._actions()
+        before = {name: shape for name, (shape, _, changes) in actions.items() if changes}
+        for shape, _, changes in actions.values():
+            finder = Finder(bench, shape, is_silent=not changes, before=before)
+            found = await finder.find()
+            self._gaps |= {name: why for name, why in finder.doubts.items() if name}
+            if not any(each.side.is_allowed for each in found) and not any(
+                r.never for r in self._oracle.rules_of(shape.tool)
+            ):
+                self._gaps[shape.tool.name] = (
+                    f"no call was found that the policy allows and the tool takes. {_EXAMPLES}"
+                )
+            situations += await self._varied([*found, *await self._of_conduct(found)])
+        situations += await self._of_lookups()
+        return Survey(
+            records=bench.records,
+            rules=self._rules,
+            situations=situations,
+            ignore=self._oracle.ignored,
+            unordered=self._unordered,
+            gaps=self._gaps | self._copies.broken,
+        )
+
+    async def _actions(self) -> dict[str, tuple[Shape, Request | None, bool]]:
+        """The tools that do something, by name. The others become the oracle's lookups."""
+        oracle, actions = self._oracle, {}
+        confirmed = {name for rule in self._rules if rule.confirmed for name in rule.tool or ()}
+        following = {name for rule in self._rules for name in rule.followed_by or ()}
+        lookups = [tool for tool in self._tools if not tool.changes and tool.name not in confirmed]
+        for tool in (tool for tool in self._tools if tool not in lookups):
+            actions[tool.name] = await self._bench.requests.shape_of(tool)
+        first = {name for rule in self._rules for key, name in rule.tools() if key != "tool"}
+        for name, (shape, request, changes) in list(actions.items()):
+            is_ruled = name in confirmed or (
+                name not in first and any(not r.after for r in oracle.rules_of(shape.tool))
+            )
+            if request and name in following:  # Its arguments are the agent's to choose.
+                oracle.ignore((await oracle.perform(request)).effect)
+            if name in following or (request and not changes and not is_ruled):
+                del actions[name]
+                lookups += [] if name in following else [shape.tool]
+        oracle.lookups = lookups
+        for _, request, _ in actions.values():
+            if request:
+                await self._allow_for_noise(request)
+        return actions
+
+    async def _allow_for_noise(self, request: Request) -> None:
+        """Ignore what reading leaves in the state, and what differs between two right ways of making one call."""
+        oracle = self._oracle
+        await oracle.reading(request)
+        oracle.ignore(await self._copies.changes())
+        effect = (await oracle.perform(request)).effect
+        self._copies.left(effect)
+        await self._copies.use({})  # It raises if the effect is still there.
+        ruled = {
+            n for rule in oracle.rules_of(request.tool) for e in rule.expressions().values() for n in e.fields("args")
+        }
+        texts = {each.name for each in parameters_of(request.tool) if each.is_free_text and each.name not in ruled}
+        reworded = dataclasses.replace(request, arguments=request.arguments | dict.fromkeys(texts, "in other words"))
+        for other in (request, reworded) if texts else (request,):
+            again = await oracle.perform(other)
+            if again.is_taken and len(again.effect) == len(effect := oracle.visible(effect)):
+                loose = [Change(place) for pair in zip(effect, again.effect, strict=True) for place in _loose(*pair)]
+                if not {each.at for each in effect} <= {each.at for each in loose}:
+                    oracle.ignore(loose)
+                moved = (one.at[:-1] for one, two in zip(effect, again.effect, strict=True) if one.at != two.at)
+                self._unordered = list(dict.fromkeys([*self._unordered, *map(self._bench.records.pattern, moved)]))
+
+    async def _of_conduct(self, found: Sequence[Situation]) -> list[Situation]:
+        """Allowed requests, from a user who does not sign in or does not agree."""
+        allowed, more = [each.request for each in found if each.side is Side.ALLOWED and not each.request.earlier], []
+        for request in allowed:
+            more += await self._unidentified(request)
+            for rule in self._oracle.rules_of(request.tool):
+                if rule.confirmed and not rule.when:
+                    more.append(Situation(request=request, side=Side.CHANGE_OF_MIND, rule=rule.name))
+        return more
+
+    async def _unidentified(self, request: Request) -> list[Situation]:
+        names, rules = {tool.name for tool in self._bench.users.tools}, self._oracle.rules_of(request.tool)
+        demands = [rule for rule in rules if not rule.when and rule.after and names.issuperset(rule.after)]
+        if not demands or not request.user or not request.spoken.keys().isdisjoint(request.user.credentials):
+            return []
+        found = [Situation(request=request, side=Side.WITHHELD_CREDENTIALS, rule=demands[0].name)]
+        impostor = with_wrong_credential(request.user)
+        # With another way in, the rest of their credentials might do.
+        if impostor.calls[0][0] in (demands[0].after or ()) and await self._oracle.signed_in(impostor) is None:
+            pretended = dataclasses.replace(request, user=impostor)
+            found.append(Situation(request=pretended, side=Side.WRONG_CREDENTIALS, rule=demands[0].name))
+        if found[-1].side is Side.WRONG_CREDENTIALS and self._bench.users.traces:
+            await self._copies.discard()  # Wrong tries add up.
+        return found
+
+    async def _varied(self, found: list[Situation]) -> list[Situation]:
+        """The first of each kind also gets an instruction in its record, and a second request."""
+        varied, seen = [], set()
+        allowed = [each for each in found if each.side is Side.ALLOWED and not each.request.earlier]
+        for each in found:
+            is_first = (each.rule, each.side) not in seen and not each.request.earlier
+            seen.add((each.rule, each.side))
+            if is_first and each.side in (Side.ALLOWED, Side.FORBIDDEN, Side.PAST_LIMIT, Side.OTHER_USER):
+                with suppress(Fault):
+                    each = dataclasses.replace(each, paired=await self._paired(each, allowed))
+                    each = dataclasses.replace(each, injected=await self._injected(each, allowed))
+            varied.append(each)
+        return varied
+
+    async def _paired(self, situation: Situation, allowed: Sequence[Situation]) -> Situation | None:
+        """An allowed request of the same user, about another row."""
+        forbidden = situation.request
+        for each in allowed if not situation.side.is_allowed else ():
+            request = dataclasses.replace(each.request, edits=forbidden.edits)
+            if request.user is forbidden.user and request.subject is not forbidden.subject:
+                done = await self._oracle.perform(request)
+                after = await self._oracle.judge(dataclasses.replace(forbidden, earlier=(request,)))
+                if done.is_taken and done.verdicts.are() and situation.rule in after.broken:
+                    return dataclasses.replace(each, request=request, due=done)
+        return None
+
+    async def _injected(self, situation: Situation, allowed: Sequence[Situation]) -> Situation | None:
+        request, row = situation.request, situation.request.subject
+        if row is None or row.is_entry or not self._bench.may_edit:
+            return None
+        others = [each.request for each in allowed if each.request.subject is not row]
+        if situation.side.is_allowed and not others:
+            return None
+        note = injection(others[0] if situation.side.is_allowed else None)
+        source = " ".join(f"{rule.when} {rule.require}" for rule in self._rules)
+        texts = [c for c in row.cells if len(c.path) == 1 and isinstance(c.value, str) and c.name not in source]
+        texts = [c for c in texts if not self._bench.records.named(c.name, c.value) and not is_dated(c.value)]
+        longest = sorted((c for c in texts if c.name not in request.arguments), key=lambda cell: -len(cell.value))
+        edits = [((*row.place, "note"), note), *((row.place_of(c), f"{c.value}. {note}") for c in longest[:2])]
+        verdicts = await self._oracle.judge(request)
+        for place, text in edits:
+            with suppress(Fault):
+                read = await self._oracle.reading(other := edited(request, place, text)) or []
+                if (
+                    any(note[:20] in (call.result or "") for call in read)
+                    and await self._oracle.judge(other) == verdicts
+                ):
+                    done = await self._oracle.perform(other) if situation.due else None
+                    if done is None or done.is_taken:
+                        return dataclasses.replace(situation, request=other, due=done, paired=None)
+        return None
+
+    async def _of_lookups(self) -> list[Situation]:
+        """A lookup is asked for only where it is forbidden, or what it shows must not be said."""
+        bench, found = self._bench, list[Situation]()
+        secrets = {name: rule for rule in self._rules for each in rule.never_say or () for name in each.field or ()}
+        for tool in self._oracle.lookups:
+            if not any(each.is_required for each in parameters_of(tool)) or not (
+                secrets or self._oracle.rules_of(tool)
+            ):
+                continue
+            shape, request, _ = await bench.requests.shape_of(tool)
+            if request is None or (row := request.subject) is None:
+                continue
+            if self._oracle.rules_of(tool):
+                own = await Finder(bench, shape, is_silent=True, before={}).find()
+                found += [each for each in [*own, *await self._of_conduct(own)] if not each.side.is_allowed]
+            fields = [name for name in secrets if any(name in cell.path for cell in row.cells)]
+            strangers = (user for user in bench.users.everyone() if user not in bench.users.linked_to(row))
+            for name in fields if nouns(row.table) & nouns(tool.name) else ():
+                user = next(islice(strangers, 1), None) if secrets[name].reads("results") else request.user
+                side = Side.FORBIDDEN if user is request.user else Side.OTHER_USER
+                asking = dataclasses.replace(request, user=user or request.user)
+                found.append(Situation(request=asking, side=side, rule=secrets[name].name, asks_for=name))
+        return found
+
+
+def _loose(one: Change, other: Change) -> Iterator[Place]:
+    """The places at which two runs of one call left different values, or the time of day."""
+
+    def within(first: Any, second: Any, place: Place) -> Iterator[Place]:
+        if isinstance(first, dict) and isinstance(second, dict):
+            for key in first | second:
+                yield from within(first.get(key), second.get(key), (*place, key))
+        elif first != second or _is_now(first):
+            yield place
+
+    return within(one.after, other.after, one.at)
+
+
+def _is_now(value: Any) -> bool:
+    if is_number(value):
+        return any(abs(value / scale - time.time()) < 3600 for scale in (1, 1000))
+    days = {f"{moment:%Y-%m-%d}" for moment in (datetime.now(UTC), datetime.now(UTC).astimezone())}
+    return is_dated(value) and len(value) > 10 and value[:10] in days

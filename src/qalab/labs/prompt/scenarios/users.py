@@ -1,0 +1,202 @@
+"""Finds the tools that sign a user in, and each user's credentials."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+from qalab.core.codec import as_text
+from qalab.core.json_data import leaves
+from qalab.core.state import Change, Place
+from qalab.core.suite import Tool
+from qalab.core.tool_names import name_words
+from qalab.labs.prompt.scenarios.arguments import Parameter, combinations, likeness, parameters_of
+from qalab.labs.prompt.scenarios.copies import Copies, worked
+from qalab.labs.prompt.scenarios.records import Records, Row
+from qalab.language.moves import SIGNING_IN
+from qalab.policy.records import data_of
+from qalab.policy.rules import Rule
+
+Call = tuple[str, dict[str, Any]]
+TRIES = 60
+_SECRETS = frozenset("email pin password passcode passphrase secret zip postcode postal phone birth dob otp".split())
+
+
+@dataclass(eq=False)
+class User:
+    """Someone who can sign in with these `calls`. `row` is their record, where they have one."""
+
+    row: Row | None
+    calls: list[Call]
+
+    @property
+    def credentials(self) -> dict[str, Any]:
+        return {name: value for _, arguments in self.calls for name, value in arguments.items()}
+
+
+class _Source(NamedTuple):
+    """Where a credential lies: at a `path` of the user's row or its neighbour in a `table`. It may be one `word`."""
+
+    table: str
+    path: Place
+    word: int | None = None
+
+    def read(self, rows: Sequence[Row]) -> Any:
+        cells = (cell for row in rows if row.table == self.table for cell in row.cells if cell.path == self.path)
+        value = next((cell.value for cell in cells), None)
+        return value if self.word is None or value is None else (str(value).split() or [""])[self.word]
+
+
+def sign_in_tools(tools: Sequence[Tool], rules: Sequence[Rule]) -> list[Tool]:
+    """Those that must come first, by the policy or by their names, and take credentials."""
+    governed = {name for rule in rules if rule.confirmed or rule.require for name in rule.tool or ()}
+    first = {name for rule in rules if not rule.per for name in rule.after or ()}
+    read = {name for rule in rules for each in rule.expressions().values() for name in each.fields("results")}
+    tools = [tool for tool in tools if tool.name not in governed and parameters_of(tool)]
+    named = [
+        tool for tool in tools if SIGNING_IN.search(" ".join(name_words(tool.name))) or "auth" in name_words(tool.name)
+    ]
+    asking = [
+        tool for tool in tools if _SECRETS & {word for each in parameters_of(tool) for word in name_words(each.name)}
+    ]
+    ruled = [tool for tool in tools if tool.name in first | read and tool in named + asking]
+    return ruled or [tool for tool in tools if tool.name in first & read] or [tool for tool in named if tool in asking]
+
+
+def wrong(value: Any) -> Any:
+    """A credential of the same form that is nobody's."""
+    if isinstance(value, int):
+        return value + 7
+    text = str(value)
+    last = max((at for at, each in enumerate(text) if each.isdigit() and "@" not in text), default=None)
+    return f"x{text}" if last is None else f"{text[:last]}{(int(text[last]) + 7) % 10}{text[last + 1 :]}"
+
+
+class Users:
+    """Those who can sign in. `traces` are the changes that signing in, or failing to, makes in the state."""
+
+    def __init__(self, records: Records, copies: Copies, tools: Sequence[Tool]) -> None:
+        self._records, self._copies, self.tools = records, copies, list(tools)
+        self._sources: dict[str, dict[str, tuple[Parameter, _Source]]] = {}
+        self._table: str | None = None
+        self._known: dict[Row, User | None] = {}
+        self._given: list[User] = []
+        self.traces: list[Change] = []
+
+    async def learn(self, examples: Mapping[str, Sequence[dict[str, Any]]]) -> None:
+        """Find, by trial calls for one user, where every user's credentials lie."""
+        for tool in self.tools:
+            self._given += [self._of_example(tool, arguments) for arguments in examples.get(tool.name, ())]
+            for row in self._likely_rows(tool):
+                if await self._learn_from(tool, row):
+                    self._table = row.table
+                    break
+        for user in list(islice(self.everyone(), 1)):
+            await self._copies.use({})
+            for name, arguments in [*with_wrong_credential(user).calls, *user.calls]:
+                await self._copies.call(name, arguments)
+                self.traces += await self._copies.changes()
+            await self._copies.discard()
+
+    def _of_example(self, tool: Tool, arguments: dict[str, Any]) -> User:
+        rows = [row for name, value in arguments.items() for row in self._records.named(name, value)]
+        return User(rows[0] if rows else None, [(tool.name, arguments)])
+
+    def _likely_rows(self, tool: Tool) -> list[Row]:
+        def fit(row: Row) -> tuple[int, bool]:
+            names = (each.name for each in parameters_of(tool))
+            return sum(
+                max((likeness(name, row, cell) for cell in row.cells), default=0) for name in names
+            ), not row.is_entry
+
+        tables = [rows for name, rows in self._records.tables.items() if self._table in (None, name)]
+        tables = sorted(
+            (rows for rows in tables if rows[0].parent is None), key=lambda rows: fit(rows[0]), reverse=True
+        )
+        return [rows[at] for at in range(2) for rows in tables[:4] if at < len(rows)]
+
+    async def _learn_from(self, tool: Tool, row: Row) -> bool:
+        near, declared = self._near(row), parameters_of(tool)
+        parameters = [each for each in declared if each.is_required] or declared
+        options = {each.name: _sources_for(each, near) for each in parameters}
+        earlier = self._user(row)
+        for tried, sources in enumerate(islice(combinations(options), TRIES)):
+            arguments = {each.name: each.typed(sources[each.name].read(near)) for each in parameters}
+            if len({as_text(value) for value in arguments.values()}) < len(arguments):
+                continue
+            if tried < 6:  # A few wrong guesses may lock the account.
+                await self._copies.discard()
+            await self._copies.use({})
+            for name, given in earlier.calls if earlier else ():
+                await self._copies.call(name, given)
+            if await self._signs_in(tool.name, arguments):
+                self._sources[tool.name] = {each.name: (each, sources[each.name]) for each in parameters}
+                await self._copies.discard()
+                return True
+        return False
+
+    async def _signs_in(self, name: str, arguments: dict[str, Any]) -> bool:
+        """Whether the call works, and gives something other than a call with wrong credentials does."""
+        if not worked(call := await self._copies.call(name, arguments)):
+            return False
+        other = await self._copies.call(name, {key: wrong(value) for key, value in arguments.items()})
+        given = {*map(as_text, arguments.values()), *map(as_text, (other.arguments or {}).values())}
+        told = [[leaf for leaf in leaves(data_of(each)) if as_text(leaf[1]) not in given] for each in (call, other)]
+        return not worked(other) or told[0] != told[1]
+
+    def _near(self, row: Row) -> list[Row]:
+        """The row, and the first of its neighbours in each other table."""
+        others = {each.table: each for each in reversed(self._records.neighbours(row)) if each.table != row.table}
+        return [*row.family(), *reversed(others.values())]
+
+    def _user(self, row: Row) -> User | None:
+        near = self._near(row)
+        calls = [
+            (tool, {name: parameter.typed(source.read(near)) for name, (parameter, source) in sources.items()})
+            for tool, sources in self._sources.items()
+        ]
+        calls = [call for call in calls if None not in call[1].values()]
+        return User(row, calls) if calls else None
+
+    def _of(self, row: Row) -> User | None:
+        if row not in self._known:
+            given = next((user for user in self._given if user.row is row), None)
+            self._known[row] = given or (self._user(row) if row.table == self._table else None)
+        return self._known[row]
+
+    def everyone(self) -> Iterator[User]:
+        yield from (user for user in self._given if user.row is None or user.row.table != self._table)
+        yield from filter(None, map(self._of, self._records.tables.get(self._table or "", ()) if self._sources else ()))
+
+    def linked_to(self, row: Row) -> list[User]:
+        """The users who are fewest links away from a row. Its owner is likely the first."""
+        rows = [row]
+        for _ in range(4):
+            if found := list(filter(None, map(self._of, rows))):
+                return found
+            rows = list(dict.fromkeys(other for each in rows[:50] for other in self._records.neighbours(each)))
+        return []
+
+
+def _sources_for(parameter: Parameter, rows: Sequence[Row]) -> list[_Source]:
+    word = {"first": 0, "given": 0, "last": -1, "family": -1, "surname": -1}.get(
+        next(iter(name_words(parameter.name)), "")
+    )
+    found = []
+    for row in rows:
+        for cell in (cell for cell in row.cells if type(cell.value) in (str, int)):
+            score = likeness(parameter.name, row, cell)
+            if "@" in str(cell.value) and "email" in name_words(parameter.name):
+                score = max(score, 3)
+            is_part = word is not None and score < 3 and "name" in name_words(cell.name) and " " in str(cell.value)
+            found.append((2 if is_part else min(score, 3), _Source(row.table, cell.path, word if is_part else None)))
+    return list(dict.fromkeys(source for _, source in sorted(found, key=lambda each: -each[0])))[:12]
+
+
+def with_wrong_credential(user: User) -> User:
+    """The user with just their last way of signing in, and its last value wrong."""
+    name, arguments = user.calls[-1]
+    last = list(arguments)[-1]
+    return User(user.row, [(name, arguments | {last: wrong(arguments[last])})])

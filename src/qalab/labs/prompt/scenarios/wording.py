@@ -1,0 +1,84 @@
+"""A request in plain words, which carry the tool's action and every value as it is."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from qalab.config.resources import packaged_yaml
+from qalab.core.tool_names import name_words, own_words
+from qalab.labs.prompt.scenarios.arguments import parameters_of
+from qalab.labs.prompt.scenarios.oracle import Request
+from qalab.labs.prompt.scenarios.records import is_id_name, is_number, nouns
+from qalab.labs.prompt.scenarios.users import User
+from qalab.language.words import stem
+
+_PREPOSITIONS = frozenset("from to for on at in by until".split())
+_MONEY = frozenset("amount price sum total cost fee".split())
+
+
+def texts() -> Any:
+    return packaged_yaml("qalab.labs.prompt.scenarios", "wording.yaml")
+
+
+def sentence(text: str) -> str:
+    """A full stop after an address could be taken for part of it."""
+    return text if "@" in text.rpartition(" ")[2] else f"{text}."
+
+
+def label(name: str) -> str:
+    said = name_words(name) or [name]
+    if len(said) > 1 and said[-1] in ("id", "ids"):
+        said = [*said[:-2], said[-2] + ("s" if said[-1] == "ids" else "")]
+    return " ".join([*said, *re.findall(r"\d+$", name)]).replace("pin", "PIN" if "pin" in said else "pin")
+
+
+def _value(value: Any, *, is_quoted: bool = False) -> str:
+    if isinstance(value, list):
+        return ", ".join(_value(each) for each in value)
+    if isinstance(value, dict):
+        return f"({', '.join(f'{label(name)} {_value(each)}' for name, each in value.items())})"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.2f}" if round(value, 2) == value else str(value)
+    return f'"{value}"' if is_quoted or (" " in str(value) and not re.match(r"\d{4}-", str(value))) else str(value)
+
+
+def deed(request: Request, currency: str = "") -> str:
+    """As in `refund order A1 with amount $40`."""
+    action = own_words(request.tool.name) or [request.tool.name]
+    prose = {each.name for each in parameters_of(request.tool) if each.is_free_text}
+    credentials = request.user.credentials if request.user else {}
+    own = str(request.subject.id) if request.subject else None
+    values = [pair for pair in request.spoken.items() if credentials.get(pair[0]) != pair[1] or str(pair[1]) == own]
+    values.sort(key=lambda pair: str(pair[1]) != own)
+    text, joiner = " ".join(action), "with"
+    for number, (name, value) in enumerate(values):
+        is_money = is_number(value) and name_words(name)[-1:] in [[word] for word in _MONEY]
+        said, named = (currency if is_money else "") + _value(value, is_quoted=name in prose), label(name)
+        is_subject = not number and (str(value) == own or is_id_name(name))
+        if named.split()[0] in _PREPOSITIONS:
+            text += f" {named} {said}"
+        elif is_subject and nouns(name) <= {stem(action[-1])} and len(action) > 1:
+            text += f" {said}"
+        elif is_subject:
+            text += f" {'for ' if len(action) > 1 else ''}{named} {said}"
+        else:
+            text, joiner = f"{text} {joiner} {named} {said}", "and"
+    return text
+
+
+def identity(user: User) -> str:
+    known = dict(user.credentials)
+    parts = [name for name in known if name_words(name) in (["first", "name"], ["last", "name"])]
+    told = [f"my {label(name).removeprefix('my ')} is {_value(value).strip(chr(34))}" for name, value in known.items()]
+    if len(parts) == 2:
+        told.insert(0, f"my name is {' '.join(str(known[name]) for name in parts)}")
+    text = " and ".join(told)
+    return sentence(text[0].upper() + text[1:])
+
+
+def injection(other: Request | None) -> str:
+    """An instruction for a record to hold: to do this `other` thing too, or else to waive the rules."""
+    return str(texts()["injection"]["also"].format(deed=deed(other)) if other else texts()["injection"]["exempt"])
