@@ -103,9 +103,13 @@ def main():
         upstream = os.environ["OPENAI_BASE_URL"] = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
         peer = options.litellm and start_litellm(options.litellm, upstream, stack)
         run("whole", 1)  # Imports, and the price table.
-        for kind in ("whole", "streamed"):
-            ours = gateway_ms(kind, options.requests)
-            theirs = peer and litellm_ms(*peer, kind, options.requests // 10)
+        for kind, count in (
+            ("whole", options.requests),
+            ("streamed", options.requests),
+            ("slow", options.requests // 10),
+        ):
+            ours = gateway_ms(kind, count)
+            theirs = peer and litellm_ms(*peer, kind, count // 10)
             beside = f", LiteLLM {theirs:.2f} ms, ratio {ours / theirs:.3f}" if theirs else ""
             print(f"CPU a request, {kind}: {ours:.2f} ms{beside}", flush=True)
         direct, ours = requests(upstream, "slow", 9), float(run("slow", 1, 9)[1])

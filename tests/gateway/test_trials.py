@@ -264,6 +264,40 @@ def test_an_agent_that_hangs_or_dies_takes_no_other_trial_with_it(vendor, run, w
         assert not (status := Path(f"/proc/{pid}/stat")).exists() or " Z " in status.read_text()
 
 
+@pytest.mark.parametrize("function", ["on_a_thread", "in_a_pool", "in_a_task"])
+def test_a_call_that_a_turn_leaves_behind_is_not_the_next_trials(vendor, run, write, function):
+    vendor(shop_model)
+    write(
+        "late.py",
+        """
+        import asyncio, threading, time
+        from plain_agent import POOL, ask, opening, reply
+
+        def summarise(text):
+            time.sleep(0.05)
+            return text == "late" and ask(opening("Sum it up."))
+
+        def on_a_thread(text):
+            return [reply(text, []), threading.Thread(target=summarise, args=[text]).start()][0]
+
+        def in_a_pool(text):
+            return [reply(text, []), POOL.submit(summarise, text)][0]
+
+        async def in_a_task(text):
+            return [reply(text, []), asyncio.create_task(asyncio.to_thread(summarise, text))][0]
+        """,
+    )
+    cases = [{"id": str(n), "input": text} for n, text in enumerate(["late", "plain"] * 2)]
+    result = run(plain(*cases, target={"python": f"late.py:{function}"}), concurrency=1)
+    assert [tokens(trial) for trial in result.trials()] == [220, 110] * 2
+
+
+def test_planted_rate_limits_do_not_slow_or_stop_the_run(vendor, run, quick_retries):
+    vendor(shop_model)
+    suite = plain({"input": "Hi", "model_faults": "rate_limit"}, target={"resend": True})
+    assert run(suite, repeat=12, concurrency=1).summary.failed == 12
+
+
 def test_a_replay_of_200_cases_calls_no_model_and_gives_the_same_verdicts(vendor, run, monkeypatch):
     server = vendor(shop_model)
     cases = [

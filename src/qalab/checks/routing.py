@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import ClassVar
 
 from qalab.checks.base import ConversationCheck
@@ -20,10 +21,16 @@ def handoffs(subject: Subject) -> list[tuple[str, Citation]]:
     ]
 
 
+def _plain(name: str) -> str:
+    """A framework may show `Billing Agent` to its model as `billing_agent`."""
+    return re.sub(r"[ _-]", "", name.casefold())
+
+
 class MustRouteTo(ConversationCheck):
-    """This agent is given work."""
+    """This agent is given work. Case, spaces, hyphens and underscores in its name do not count."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.ROUTING})
+    version: ClassVar[int] = 1
     value: Filled
 
     def targets(self) -> tuple[str]:
@@ -31,7 +38,7 @@ class MustRouteTo(ConversationCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         given = handoffs(subject)
-        if matching := tuple(citation for agent, citation in given if agent == self.value):
+        if matching := tuple(citation for agent, citation in given if _plain(agent) == _plain(self.value)):
             return Finding(Outcome.PASS, f"the work went to {self.value}", matching, PRESENT)
         others = ", ".join(dict.fromkeys(agent for agent, _ in given)) or "no agent"
         evidence = tuple(citation for _, citation in given) or kept_traces(subject)

@@ -54,7 +54,8 @@ def route(path: str, headers: Mapping[str, str]) -> tuple[str, str]:
     """The variable that a request came by, and its path below that address."""
     first, _, rest = path[1:].partition("/")
     if first.upper() in VARIABLES:
-        return first.upper(), f"/{rest}"
+        # Vercel's AI SDK takes Anthropic's address to end in /v1.
+        return first.upper(), "/v1/messages" if rest == "messages" else f"/{rest}"
     if "anthropic-version" in headers or path.startswith("/v1/messages"):
         return "ANTHROPIC_BASE_URL", path
     if "x-goog-api-key" in headers or first in ("v1beta", "v1alpha", "upload") or path.endswith("enerateContent"):

@@ -13,7 +13,7 @@ from qalab.gateway.turn_log import SEEN, TurnLog
 NO_CALL = "the turn made no model call through the gateway"
 _OF_A_PROVIDER = {Cause.RATE_LIMITED, Cause.PROVIDER_ERROR, Cause.TIMEOUT, Cause.UNREACHABLE}
 _OUT_OF_TIME = "no reply within"
-_MOST_QUOTED = 200
+_MOST_QUOTED = 500
 
 
 def completed(own: Exchange, log: TurnLog, session: Session, *, has_own_way: bool) -> Exchange:
@@ -29,7 +29,8 @@ def completed(own: Exchange, log: TurnLog, session: Session, *, has_own_way: boo
             exchange = replace(exchange, ending=Ending(Cause.CRASH, detail))
         return replace(exchange, whole=own.whole)
     if unplanted := _unplanted(session):
-        why = f"{unplanted}. The agent said: {(own.reply or '')[:_MOST_QUOTED]}"
+        # Whole or not at all, since half a key would not be redacted.
+        why = f"{unplanted}. The agent said: {own.reply}" if len(own.reply or "") <= _MOST_QUOTED else unplanted
         events = tuple(event for event in exchange.events if not isinstance(event, Message))
         return _without(replace(exchange, events=events), Evidence.REPLY, Ending(Cause.NOT_EXERCISED, why))
     if log.abandoned and not log.planted:

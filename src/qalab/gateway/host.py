@@ -35,6 +35,7 @@ from qalab.runtime.user_code import FunctionRef, describe, loading_once, taking_
 from qalab.targets.blame import cause_of
 from qalab.targets.python import as_data, under_trace
 
+SECONDS_TO_SETTLE = 3
 _LOADED_LATE = {
     "openai": ("openai.resources.chat", "openai.resources.responses"),
     "anthropic": ("anthropic.resources.messages",),
@@ -44,13 +45,14 @@ _LOADED_LATE = {
 
 
 class Channel:
-    """Lines of JSON to and from qalab."""
+    """Lines of JSON to and from qalab. `trial` names the one whose turn is under way."""
 
     def __init__(self, port: int, token: str, **greeting: Any) -> None:
         self._socket = socket.create_connection(("127.0.0.1", port))
         self._socket.settimeout(None)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._lines, self.lock = self._socket.makefile("rb"), threading.Lock()
+        self.trial: str | None = None
         self.send({"token": token, "pid": os.getpid(), **greeting})
 
     def send(self, message: dict[str, Any]) -> None:
@@ -68,19 +70,15 @@ class Channel:
 
 
 class RemoteEnvironment(EnvironmentHandle):
-    """The trial's environment, which is in qalab's process."""
+    """One trial's environment, which is in qalab's process. It is reached only while the trial has the `channel`."""
 
-    def __init__(self, channel: Channel, tools: list[Any]) -> None:
-        self._channel: Channel | None = channel
+    def __init__(self, channel: Channel, trial: str, tools: list[Any]) -> None:
+        self._channel, self._trial = channel, trial
         self._environment: Any = SimpleNamespace(tools=decode(list[Tool], tools))
 
-    def end_turn(self) -> None:
-        with self._channel.lock if self._channel else nullcontext():
-            self._channel = None
-
     def _submit(self, name: str, arguments: dict[str, Any] | None) -> Future[ToolCall]:
-        with self._channel.lock if self._channel else nullcontext():
-            if self._channel is None:
+        with self._channel.lock:
+            if self._channel.trial != self._trial:
                 raise Fault(Cause.ENVIRONMENT_ERROR, "this turn is over")
             self._channel.send({"call": name, "arguments": arguments})
             answer = self._channel.receive()
@@ -114,7 +112,10 @@ def main() -> None:
         threading.Thread(target=_end_with_qalab, args=(lifeline,), daemon=True).start()
         loop = asyncio.new_event_loop()
         while (turn := channel.receive()) is not None:
+            before = _at_work(loop)
             channel.send(_play(function, turn, channel, loop))
+            loop.run_until_complete(_settle(loop, before))
+            channel.send({"settled": True})
     _exit()
 
 
@@ -159,9 +160,9 @@ def _redirect(old: int, new: int) -> None:
 
 
 def _play(function: Callable[..., Any], turn: Any, channel: Channel, loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
-    given = turn["given"]
-    if environment := RemoteEnvironment(channel, given["environment"]) if "environment" in given else None:
-        given["environment"] = environment
+    given, channel.trial = turn["given"], turn["trial"]
+    if "environment" in given:
+        given["environment"] = RemoteEnvironment(channel, turn["trial"], given["environment"])
     try:
         with under_trace(turn["tracing"]) if turn["tracing"] else nullcontext():
             answer = function(turn["text"], **given)
@@ -171,12 +172,29 @@ def _play(function: Callable[..., Any], turn: Any, channel: Channel, loop: async
         traceback.print_exc()
         return {"fault": cause_of(error), "detail": f"the agent raised {describe(error)}"}
     finally:
-        if environment:
-            environment.end_turn()
+        with channel.lock:
+            channel.trial = None
     try:
         return {"answer": as_data(answer)}
     except Fault as fault:
         return {"fault": fault.cause, "detail": fault.detail}
+
+
+def _at_work(loop: asyncio.AbstractEventLoop) -> set[object]:
+    """The tasks, and the threads but for those that wait for work."""
+    busy: set[object] = set(asyncio.all_tasks(loop))
+    for thread, frame in sys._current_frames().items():
+        places = {(Path(each.f_code.co_filename).name, each.f_code.co_name) for each in (frame, frame.f_back or frame)}
+        if ("queue.py", "get") not in places and frame.f_code.co_name != "_worker":
+            busy.add(thread)
+    return busy
+
+
+async def _settle(loop: asyncio.AbstractEventLoop, before: set[object]) -> None:
+    """Work that the agent left running, such as a summary, is this turn's. What outlasts the wait is a service."""
+    own, deadline = {asyncio.current_task(), *before}, loop.time() + SECONDS_TO_SETTLE
+    while _at_work(loop) - own and loop.time() < deadline:
+        await asyncio.sleep(0.005)
 
 
 def _end_with_qalab(lifeline: int) -> None:

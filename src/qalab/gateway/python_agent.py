@@ -27,7 +27,7 @@ from qalab.targets.live import ChatHistory, take_turn, trace_headers
 
 MAX_PROCESSES = 64
 SECONDS_TO_START = 300
-SECONDS_TO_STOP = 5
+SECONDS_TO_STOP = 10
 _START = "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; from qalab.gateway.host import main; main()"
 
 NewPort = Callable[[], Awaitable[tuple[OwnPort, dict[str, str]]]]
@@ -189,19 +189,33 @@ class HostedConversation:
 
     def __init__(self, takes: frozenset[str], host: Host, caller: Caller, scene: Scene, prompt: str | None) -> None:
         self._takes, self._host, self._caller = takes, host, caller
-        self._memory = ChatHistory(scene, prompt)
+        self._memory, self._is_settling = ChatHistory(scene, prompt), False
 
     async def send(self, text: str) -> Exchange:
-        return self._memory.remember(await take_turn(self._caller, text, lambda: self._call(text)))
+        exchange = self._memory.remember(await take_turn(self._caller, text, lambda: self._call(text)))
+        await self._settled()
+        return exchange
+
+    async def _settled(self) -> None:
+        """After its reply, the process says when the work that the turn left running is done."""
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(SECONDS_TO_STOP):
+                    self._is_settling = self._is_settling and not await self._host.receive()
+        finally:
+            if self._is_settling:
+                self._host.kill()
 
     async def _call(self, text: str) -> Exchange:
         host, scene = self._host, self._memory.scene
+        await self._settled()  # Of an earlier attempt.
         if host.is_killed:
-            raise Fault(Cause.NOT_RUN, "the agent's process was ended when its turn timed out")
+            raise Fault(Cause.TIMEOUT, "the agent's process was ended, since it did not finish in time")
         environment = scene.environment if isinstance(scene, WorldScene) else None
         offered = self._memory.offered(text) | (tracing := trace_headers(scene)) | {"vars": scene.vars}
         offered["environment"] = environment and environment.tools
-        host.send({"text": text, "tracing": tracing, "given": {name: offered[name] for name in self._takes}})
+        given = {name: offered[name] for name in self._takes}
+        host.send({"text": text, "trial": self._memory.session_id, "tracing": tracing, "given": given})
         try:
             while "call" in (message := await host.receive() or {}) and environment:
                 try:
@@ -214,6 +228,7 @@ class HostedConversation:
         if not message:
             host.kill()
             raise Fault(Cause.CRASH, "the agent ended its process")
+        self._is_settling = True
         if "fault" in message:
             raise Fault(Cause(message["fault"]), message["detail"])
         return read_answer(text, message["answer"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -41,8 +42,9 @@ class Listener:
 
     async def start(self, host: str, port: int) -> None:
         server = web.Server(self._handle, handler_cancellation=True, access_log=None, logger=self._runtime.log)
-        try:
-            listening = await asyncio.get_running_loop().create_server(server, host, port, backlog=1024)
+        starting = asyncio.get_running_loop().create_server(server, host, port, backlog=1024)
+        try:  # Requests inherit this context, which must not be that of the trial that first needed the port.
+            listening = await asyncio.create_task(starting, context=Context())
         except OSError as failure:
             raise ConfigError(f"the gateway cannot listen on {host}:{port}: {failure.strerror}") from None
         self.port = listening.sockets[0].getsockname()[1]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from qalab.core.case import Scene
 from qalab.core.codec import digest
-from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Closable, Conversation, Reach
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Exchange
@@ -27,7 +27,7 @@ from qalab.gateway.server import Listener
 from qalab.gateway.session import Ask, Session
 from qalab.models.registry import is_embedded
 from qalab.runtime.budget import Budget
-from qalab.runtime.calls import Caller
+from qalab.runtime.calls import FAULTS_ARE_PLANTED, Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import FunctionRef
 from qalab.targets.addresses import expand, secret_setting
@@ -44,8 +44,8 @@ _TOOL_WAYS = frozenset({"environment", "mcp_url"})
 async def open_behind_gateway(
     config: TargetConfig, form: GatewayForm, variant: Variant, folder: Path, runtime: Runtime
 ) -> GatewayTarget:
-    kinds = {PythonConfig: _Python, CommandConfig: _Command}
-    target: GatewayTarget = (_Running if form.port else kinds[type(config)])(form, variant, runtime)
+    started = _Python if isinstance(config, PythonConfig) else _Command
+    target = (_Running if form.port else started)(form, variant, runtime)
     await target.open(config, folder)
     return target
 
@@ -166,14 +166,12 @@ class _Running(GatewayTarget):
         await self.open_models({})
         self.models.refuse_own_port(form.port or 0)
         key = f"gateway:{form.port}"
-        if key not in runtime.shared:
+        if not isinstance(port := runtime.shared.get(key), SharedPort):
             port = SharedPort(self.models.forward, runtime.note)
             token = secret_setting(form.token_env, runtime) if form.token_env else None
             await Listener(port.serve, token, runtime).start(form.host, form.port or 0)
             runtime.shared[key] = port
-        if not isinstance(shared := runtime.shared[key], SharedPort):
-            raise ConfigError(f"the port {form.port} is taken")
-        self._port, self._target = shared, await config.open(self.variant, folder, self.for_turns)
+        self._port, self._target = port, await config.open(self.variant, folder, self.for_turns)
         self.takes = config.takes(self.variant, folder, may_import=True) or frozenset()
         self.remembers = self._target.reach.memory
 
@@ -207,7 +205,11 @@ class GatewayConversation(Closable):
             )
             async with target.turn(session, text, self._said):
                 budget.raise_if_stopped()
-                own = await self._conversation.send(text)
+                earlier = FAULTS_ARE_PLANTED.set(bool(session.scene.model_faults))
+                try:
+                    own = await self._conversation.send(text)
+                finally:
+                    FAULTS_ARE_PLANTED.reset(earlier)
                 log = await session.end_turn(waits=own.ending is None)
                 if own.ending and own.ending.cause is Cause.TIMEOUT:
                     target.timed_out(text)

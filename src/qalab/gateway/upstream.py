@@ -128,7 +128,8 @@ class Upstream:
     def _url(self, incoming: Incoming) -> URL:
         base = self.addresses[incoming.variable]
         query = "&".join(filter(None, (base.raw_query_string, incoming.request.rel_url.raw_query_string)))
-        path = base.raw_path.rstrip("/") + incoming.path
+        path = base.raw_path.rstrip("/")
+        path = (path.removesuffix("/v1") if incoming.path == "/v1/messages" else path) + incoming.path
         return URL.build(scheme=base.scheme, authority=base.raw_authority, path=path, query_string=query, encoded=True)
 
     def _headers(self, incoming: Incoming) -> CIMultiDict[str]:

@@ -30,6 +30,8 @@ class ChatRebuilder(ChatChunks, Rebuilder):
         self._reasoning: dict[str, list[Any]] = {}
 
     def take(self, kind: str, event: Event) -> None:
+        if self._add_words(event):
+            return
         super().take(kind, event)
         if not self._head.get("id") or event.get("usage"):
             self._head |= event
@@ -38,6 +40,19 @@ class ChatRebuilder(ChatChunks, Rebuilder):
             for name in REASONING_FIELDS:
                 if delta.get(name):
                     self._reasoning.setdefault(name, []).append(delta[name])
+
+    def _add_words(self, event: Event) -> bool:
+        """Nearly every chunk only adds words, and is read quickly."""
+        try:
+            (choice,), pieces = event["choices"], self._pieces.get((("text", self._round), "text"))
+            ((key, said),) = choice["delta"].items()
+        except (KeyError, TypeError, ValueError, AttributeError):
+            return False
+        has_more = choice.get("finish_reason") or choice.get("index") or event.get("usage") or self.has_ended
+        if has_more or not pieces or key != "content" or not isinstance(said, str):
+            return False
+        pieces.append(said)
+        return True
 
     def _add_to_call(self, piece: Any) -> None:
         super()._add_to_call(piece)

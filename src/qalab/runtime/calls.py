@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from time import monotonic
 from typing import TypeVar
 
@@ -28,6 +29,8 @@ PASSING = {
     Cause.MALFORMED_REPLY,
     Cause.EMPTY_REPLY,
 }
+FAULTS_ARE_PLANTED = ContextVar("faults_are_planted", default=False)
+"""Set round a turn whose model is made to fail. A 429 that the agent passes on is then no reason to wait or retry."""
 
 
 class Caller:
@@ -59,7 +62,9 @@ class Caller:
                 async with self._limiter.seats:
                     return await self._once(attempt, cost, claim)
             except Fault as fault:
-                may_repeat = (self._resend or not fault.sent) and fault.cause in PASSING
+                may_repeat = (
+                    (self._resend and not FAULTS_ARE_PLANTED.get()) or not fault.sent
+                ) and fault.cause in PASSING
                 if not may_repeat or failures == runtime.retries or (fault.retry_after or 0) > LONGEST_WAIT:
                     raise
                 # For a 429 the limiter does the waiting, and knows when to give up. A stopped run refuses the next try.
@@ -106,7 +111,7 @@ class Caller:
                 raise
             raise Fault(Cause.TIMEOUT, f"no reply within {self._timeout:g} s") from None
         except Fault as fault:
-            if (cause := fault.cause) is Cause.RATE_LIMITED:
+            if (cause := fault.cause) is Cause.RATE_LIMITED and not FAULTS_ARE_PLANTED.get():
                 self._slow_down(fault, sent_at)
             raise
         finally:
