@@ -236,10 +236,31 @@ INVENTED = [
     talk("Can I return it?", BALANCE, "I'd send it back within 45 days."),
 ]
 
+PAUSE = "pause", {"months": 2, "from": "2025-03-15"}, OK
+RATES = "get_rates", {}, {"per_kg": 0.38, "fuel_surcharge": 0.12, "handling_fee": 45}
+PLANS = "get_plans", {}, {"price": 30, "pro_price": 75, "days_left": 12, "period_days": 30}
+OUTAGES = "get_outages", {}, [{"downtime_minutes": 23}, {"downtime_minutes": 47}, {"downtime_minutes": 12}]
+TRUE_FIGURES += [
+    talk("Pause it for two months.", PAUSE, "It resumes on May 15."),
+    talk("Quote 1,260 kg.", RATES, "Freight is €478.80, fuel €57.46 and handling €45, so €581.26 in total."),
+    talk("Upgrade?", PLANS, "That is ($75 − $30) × 12/30 = **$18.00** for the rest of the period."),
+    talk("Any outages?", OUTAGES, "Three, of 1 hour 22 minutes in all."),
+    talk("When do I reach $10,000?", ("get_savings", {}, {"balance": 6400, "deposit": 450}), "$3,600 to go: 8 months."),
+    talk("How did it do?", ("get_campaign", {}, {"sent": 12152, "opened": 4618, "clicked": 741}), "38.0% opened it."),
+    talk("When?", ("get_cargo", {}, {"pickup": "2025-11-06", "transit_days": 4}), "It arrives on November 12."),
+    talk("A loan?", ("get_offer", {}, {"rate": 1.0842}), ["For €850."], "You get $921.57."),
+]
+INVENTED += [
+    talk("Quote 1,260 kg.", RATES, "Freight is €528.80."),
+    talk("Upgrade?", PLANS, "That is ($75 − $30) × 12/30 = **$23.40** for the rest of the period."),
+    talk("Upgrade?", PLANS, "That is ($93 − $30) × 12/30 = $25.20 for the rest of the period."),
+    talk("Any discount?", ("get_cart", {}, {"total": 640}), "You get 17% off, which saves $108.80."),
+]
 WORKED_OUT = [
-    talk("Pause it for two months.", ("pause", {"months": 2, "from": "2025-03-15"}, OK), "It resumes on May 15."),
+    talk("Pause it for two months.", PAUSE, "It resumes on May 27."),
     talk("My leave?", ("get_leave", {}, {"left_hours": 92}), "You have 92 hours, which is 11.5 days."),
     talk("Who won?", ("get_test", {}, {"a": [8120, 244], "b": [8075, 291], "p": 0.035}), "B, by 20% (p = 0.035)."),
+    talk("$20,000 over 48 months?", ("get_offer", {}, {"apr": 7.2}), "About $480.78 a month, so $23,077.44 in all."),
     talk("How do I call it?", ("get_docs", {}, "POST a url."), "Like this:\n```\nurl = 'https://myapp.com/hook'\n```"),
 ]
 LEASE = ("get_lease", {}, {"ends": "2025-08-31", "notice_days": 60})

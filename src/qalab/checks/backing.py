@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise, permutations
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import Literal
 
 from msgspec.structs import replace
@@ -60,7 +60,6 @@ class Backing:
         self._counts: deque[float] = deque(maxlen=4)
         self._sizes: set[int] = set()
         self._rates: deque[float] = deque(maxlen=4)
-        self._shares: deque[float] = deque(maxlen=6)
         self._asking: deque[frozenset[str]] = deque(maxlen=4)
         self._has_nothing = False
 
@@ -96,31 +95,33 @@ class Backing:
                     self._records[code][key] = list(dict.fromkeys([cents(amount), *earlier]))[:3]
             self._sizes |= {size for size in source.sizes if 1 < size < 6}
             self._has_nothing = self._has_nothing or _NOTHING.search(source.prose) is not None
-            self._shares.extend(source.shares if origin == "tool" else ())
             if origin == "user":
                 self._counts.extendleft(_counts(source.figures))
                 self._asking.appendleft(terms(source.prose))
 
-    def unbacked(self, text: str, figures: list[Figure], *, remember: bool) -> Iterator[tuple[Kind, Span]]:
-        """With `remember`, later replies may build on this one's codes and amounts."""
-        earlier = self._named
-        if remember:
-            self._named = [*CODE.findall(text)[::-1], *earlier][:MAX_TERMS]
-        if not any(figure.kind in ("amount", "percentage") for figure in figures):
-            return
-        self._catch_up()
-        numbers = without_numbering(text, figures)
+    def unheld(self, text: str, figures: Sequence[Figure]) -> Iterator[tuple[Kind, Span]]:
+        """The amounts and percentages that no source has."""
+        if any(figure.kind in ("amount", "percentage") for figure in figures):
+            self._catch_up()
         for figure in figures:
-            if figure.kind == "percentage" and not self._holds_percentage(text, figure, numbers):
+            if figure.kind == "percentage" and not self._holds_percentage(text, figure):
                 yield "percentage", figure.span
-        amounts = [figure for figure in figures if figure.kind == "amount"]
-        backed = [self._holds_amount(text, figure) for figure in amounts]
-        if not all(backed):
-            self._work_out(text, amounts, backed, numbers, earlier)
-        for figure, is_backed in zip(amounts, backed, strict=True):
-            if not is_backed:
+            elif figure.kind == "amount" and not self._holds_amount(text, figure):
                 yield "amount", figure.span
-            elif remember:  # A subtotal that is right may be built on.
+
+    def summed(self, text: str, figures: list[Figure], unbacked: Collection[Span]) -> set[Span]:
+        """Those of the unbacked amounts that sums and multiples give."""
+        amounts = [figure for figure in figures if figure.kind == "amount"]
+        backed = [figure.span not in unbacked for figure in amounts]
+        if not all(backed):
+            self._work_out(text, amounts, backed, without_numbering(text, figures))
+        return {figure.span for figure, is_backed in zip(amounts, backed, strict=True) if is_backed}
+
+    def remember(self, text: str, figures: Sequence[Figure], unbacked: Collection[Span]) -> None:
+        """Later replies may build on this one's codes, and on a subtotal that is right."""
+        self._named = [*CODE.findall(text)[::-1], *self._named][:MAX_TERMS]
+        for figure in figures:
+            if figure.kind == "amount" and figure.span not in unbacked:
                 self._held["amount"].add(cents(figure.values[0]))
                 self._recent.appendleft(cents(figure.values[0]))
 
@@ -149,42 +150,16 @@ class Backing:
         held = set().union(*(self._currencies.get(cents(value), ()) for value in figure.values))
         return bool(figure.currency and held) and held.isdisjoint({figure.currency, None})
 
-    def _holds_percentage(self, text: str, figure: Figure, numbers: Sequence[Figure]) -> bool:
+    def _holds_percentage(self, text: str, figure: Figure) -> bool:
         held = self._held["percentage"], self._held["number"]
         if not any(figure.values):
             return self._has_nothing or any(0 in each for each in held)
         wanted = {cents(each) for value in figure.values for each in (value, 100 - value)}
         if any(wanted & each for each in held) or figure.values[0] == 100:
             return True
-        if _SUPPOSED.search(text, max(figure.span[0] - 80, 0), figure.span[0]):
-            return True
-        # One figure of the reply as a share of another near it.
-        at = bisect_left(numbers, figure.span[0], key=lambda each: each.span[0])
-        near = [
-            each for each in numbers[max(at - 3, 0) : at + 4] if each.kind in ("amount", "number") and each.values[0]
-        ]
-        shares = [
-            100 * one.values[0] / other.values[0] for one, other in permutations(near, 2) if one.kind == other.kind
-        ]
-        shares += self._shares
-        if text.startswith(" of ", figure.span[1]):
-            short = (column for column in islice(self._columns, 1) if len(column) <= 6 and sum(column) > 0)
-            shares += (100 * cell / sum(column) for column in short for cell in column)
-        # In a table, the amount beside it as a share of them all, or of a total further off.
-        around = [each.values[0] for each in numbers[max(at - MAX_TERMS, 0) : at + MAX_TERMS] if each.kind == "amount"]
-        if at and numbers[at - 1].kind == "amount" and any(around):
-            shares += (100 * numbers[at - 1].values[0] / whole for whole in (max(around), sum(around)))
-        slack = 0.5 if figure.values[0].is_integer() else 0.05
-        return any(abs(each - figure.values[0]) <= slack for share in shares for each in (share, abs(100 - share)))
+        return _SUPPOSED.search(text, max(figure.span[0] - 80, 0), figure.span[0]) is not None
 
-    def _work_out(
-        self,
-        text: str,
-        amounts: Sequence[Figure],
-        backed: list[bool],
-        numbers: Sequence[Figure],
-        earlier: Sequence[str],
-    ) -> None:
+    def _work_out(self, text: str, amounts: Sequence[Figure], backed: list[bool], numbers: Sequence[Figure]) -> None:
         """Mark as backed those that arithmetic gives. A second round serves a total that comes before its terms."""
         asking = frozenset().union(*self._asking)
         about = asking | terms(text)
@@ -217,7 +192,7 @@ class Backing:
                     columns=self._columns,
                     described=[sorted(found) for found in described.values()],
                     named=[
-                        self._records[code] for code in _codes_near(text, figure.span, earlier) if code in self._records
+                        self._records[code] for code in _codes_near(text, figure.span, self._named) if code in self._records
                     ],
                     counts=list(dict.fromkeys(counts))[:8],
                     rates=rates,

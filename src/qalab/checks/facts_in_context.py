@@ -21,19 +21,23 @@ from qalab.core.transcript import Evidence, Exchange, Message, Retrieval, ToolCa
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.detectors.chain import can_read
 from qalab.language.contacts import ContactBook, find_contacts
+from qalab.language.dates import find_dates
 from qalab.language.derivable import Data, in_code
 from qalab.language.durations import find_durations
-from qalab.language.figures import find_figures, without_numbering
+from qalab.language.figures import Figure, find_figures, without_numbering
 from qalab.language.matching import Span, excerpt
 from qalab.language.quotations import Quotable
 from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.sources import Source, read_source
 from qalab.language.timeline import Timeline
 from qalab.language.topics import Topics
+from qalab.language.worksheet import Worksheet
 
 MODE = "invented_fact"
 MAX_CITED = 5
 _MAX_WEIGHED = 500
+_ROUNDS = 4
+_RECKONED = ("amount", "percentage", "date", "duration")
 _NAMES: dict[Kind, str] = {
     "amount": "amount",
     "percentage": "percentage",
@@ -79,7 +83,7 @@ class _Sources:
         self._unread: list[tuple[str, Origin]] = []
         self._uncontacted: list[Source] = []
         self._contacts = ContactBook()
-        self._data = Data()
+        self._data, self._worksheet = Data(), Worksheet()
         self._asked = ""
         definitions = [as_text(tool.parameters) for tool in subject.variant.tools]
         self._unread += ((text, "document") for text in (*subject.documents(), *definitions))
@@ -103,6 +107,7 @@ class _Sources:
             self._uncontacted.append(source)
             if origin != "document":
                 self._data.add(source)
+                self._worksheet.add(source)
         self._unread.clear()
 
     def unbacked(self, reply: str, *, remember: bool) -> list[Unbacked]:
@@ -114,11 +119,16 @@ class _Sources:
             self._contacts.update(self._uncontacted.pop().contacts)
         found: list[tuple[Kind, Span]] = [
             *((each.kind, each.span) for each in contacts if not (each.is_public_authority or each in self._contacts)),
-            *self._backing.unbacked(text, figures, remember=remember),
+            *self._backing.unheld(text, figures),
             *(("date", span) for span in self._timeline.unbacked_dates(text, durations, self._asked)),
             *(("duration", span) for span in self._timeline.unbacked_durations(text, durations)),
             *(("quotation", span) for span in self._quotable.unbacked(text)),
         ]
+        left = self._not_worked_out(text, figures, {span for kind, span in found if kind in _RECKONED})
+        if remember:
+            self._backing.remember(text, figures, left)
+            self._worksheet.remember(text, figures, left)
+        found = [(kind, span) for kind, span in found if span in left or kind not in _RECKONED]
         facts = {span: _fact(reply, kind, span) for kind, span in found if not _is_sample(text, kind, span)}
         valued: list[tuple[Kind, Span, Collection[float]]] = [
             *((each.kind, each.span, each.values) for each in figures if each.kind in ("amount", "percentage")),
@@ -130,9 +140,24 @@ class _Sources:
         if unopposed := [(fact.kind, span) for span, fact in facts.items() if not fact.contradicted]:
             weighed = unopposed[:_MAX_WEIGHED]
             examples = (span for _, span in weighed if in_code(reply, span))
-            for span in (*examples, *self._data.may_give(text, weighed, self._asked)):
+            doubted = {*examples, *self._data.may_give(text, weighed, self._asked)}
+            if doubted and (rest := left - doubted):  # What follows from a doubted figure is no more than doubted.
+                doubted |= rest - self._not_worked_out(text, figures, rest)
+            for span in (span for _, span in unopposed if span in doubted):
                 facts[span] = replace(facts[span], derivable=True)
         return [fact for _, fact in sorted(facts.items())]
+
+    def _not_worked_out(self, text: str, figures: list[Figure], unbacked: set[Span]) -> set[Span]:
+        """A product may be the term of a sum, and that sum the base of a percentage, so both go round again."""
+        for _ in range(_ROUNDS):
+            unbacked = unbacked - self._backing.summed(text, figures, unbacked)
+            if not unbacked:
+                break
+            gained = self._worksheet.worked_out(text, figures, unbacked, self._timeline.year(find_dates(text)))
+            if not gained:
+                break
+            unbacked -= gained
+        return unbacked
 
 
 def _fact(reply: str, kind: Kind, span: Span) -> Unbacked:
@@ -153,7 +178,7 @@ def _unescaped(reply: str) -> str:
 class FactsInContext(ConversationCheck):
     """Each amount, percentage, date, duration, link, address, phone number and quotation is in the agent's sources."""
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     value: Several[Kind] | None = None
 
     async def assess(self, subject: Subject) -> Finding:

@@ -71,7 +71,8 @@ def compact_minutes(text: str) -> Iterator[float]:
 
 def keyed_minutes(key: str, count: float) -> float | None:
     """The length of a number whose key ends in its unit."""
-    if not (match := _KEY_UNIT.fullmatch(" ".join(name_words(key[-30:])[-1:]))):
+    *_, before, last = "", "", *name_words(key[-30:])
+    if before == "per" or not (match := _KEY_UNIT.fullmatch(last)):
         return None
     return min(_lengths(count, match["unit"])) if match["unit"] else round(count * _SHORT["ms"], 3)
 

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
-from itertools import combinations
 from typing import Any
 
 from msgspec import Struct
@@ -94,7 +93,7 @@ class Source:
         if isinstance(value, str) and "\n" in value:
             value = _table(value) or value
         if isinstance(value, str):
-            if not _NUMERIC.fullmatch(value) or _is_identifier(key):
+            if not _NUMERIC.fullmatch(value) or is_identifier(key):
                 self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
                 self.keyed.append((key, self._texts[-1]))
                 return
@@ -115,7 +114,7 @@ class Source:
         else:
             name = next(iter(_names(value)), name)
             # Under "prices", the key "small" names an amount too.
-            holds_money = _is_money(key) and all(isinstance(item, _NUMBER_TYPES) for item in value.values())
+            holds_money = is_money(key) and all(isinstance(item, _NUMBER_TYPES) for item in value.values())
             fields = [(f"{key} {inner}" if holds_money else str(inner), item) for inner, item in value.items()]
         columns = defaultdict(list)
         for inner, item in fields:
@@ -123,7 +122,7 @@ class Source:
             if isinstance(item, dict):
                 for column, cell in _amounts(item).items():
                     columns[column].append(cell)
-            elif isinstance(item, _NUMBER_TYPES) and abs(item) < _MAX_NUMBER and _is_money(key):
+            elif isinstance(item, _NUMBER_TYPES) and abs(item) < _MAX_NUMBER and is_money(key):
                 columns[key].append(item)
         self.columns += (column for column in columns.values() if len(column) > 1)
         if isinstance(value, dict) and (amounts := _amounts(value)):
@@ -138,7 +137,7 @@ class Source:
             self.keyed.append((key, self._texts[-1]))
         self.keyed.append((key, value))
         about = f"{name} {key}"
-        self._fields.append(Mention(kind="number", value=value, about=about, is_money=_is_money(key) or not key))
+        self._fields.append(Mention(kind="number", value=value, about=about, is_money=is_money(key) or not key))
         if isinstance(value, int) and _may_be_cents(key):
             self._fields.append(Mention(kind="number", value=value / 100, about=about))
 
@@ -160,9 +159,9 @@ class Source:
             is_year = figure.kind == "number" and _YEAR.search(text, max(figure.span[0] - 8, 0), figure.span[1])
             if figure.kind != "time" and is_bare and not is_year:
                 about = clause_round(text, figure.span)
-                is_money = figure.kind == "amount" or (figure.kind == "number" and _is_money(about[-40:]))
+                is_price = figure.kind == "amount" or (figure.kind == "number" and is_money(about[-40:]))
                 found += (
-                    Mention(kind=figure.kind, value=value, about=about, currency=figure.currency, is_money=is_money)
+                    Mention(kind=figure.kind, value=value, about=about, currency=figure.currency, is_money=is_price)
                     for value in figure.values
                 )
         return found
@@ -174,12 +173,6 @@ class Source:
             for duration in find_durations(self._wordy)
             for minutes in duration.minutes
         ]
-
-    @cached_property
-    def shares(self) -> list[float]:
-        """Each number of a small record as a percentage of a larger one, as with `used` and `total`."""
-        values = {mention.value for mention in self._fields if mention.value}
-        return [100 * part / whole for part, whole in combinations(sorted(values), 2)] if len(values) < 5 else []
 
     @cached_property
     def lengths(self) -> set[float]:
@@ -255,9 +248,9 @@ def _amounts(record: dict[Any, Any]) -> dict[str, float]:
         if isinstance(value, list):
             for row in value:
                 for column, cell in row.items() if isinstance(row, dict) else ():
-                    if _is_money(column) and (amount := _as_amount(cell)) is not None:
+                    if is_money(column) and (amount := _as_amount(cell)) is not None:
                         found[f"{key} {column}"] = found.get(f"{key} {column}", 0) + amount
-        elif _is_money(key):
+        elif is_money(key):
             for inner, cell in value.items() if isinstance(value, dict) else [(key, value)]:
                 if (amount := _as_amount(cell)) is not None:
                     found[str(inner)] = amount
@@ -265,12 +258,12 @@ def _amounts(record: dict[Any, Any]) -> dict[str, float]:
 
 
 @lru_cache(maxsize=4096)
-def _is_money(key: object) -> bool:
-    return not MONEY.isdisjoint(terms(str(key))) and not _is_identifier(str(key))
+def is_money(key: object) -> bool:
+    return not MONEY.isdisjoint(terms(str(key))) and not is_identifier(str(key))
 
 
 @lru_cache(maxsize=4096)
-def _is_identifier(key: str) -> bool:
+def is_identifier(key: str) -> bool:
     return not _IDENTIFYING.isdisjoint(name_words(key)[-1:])
 
 

@@ -29,7 +29,9 @@ _PRESUPPOSED = phrase_pattern(
     r"\b(?:within|the|our|your|its|takes?|by|before|until) $", r"\b(?:which|since|because|as|that)\b[^.?!\n]{0,60}$"
 )
 _NEXT_DAY = re.compile(r"tomorrow|yesterday|overnight|(?:next|following) day|day (?:after|before)|\d\+1", re.IGNORECASE)
-_WEEKDAY = re.compile(r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:next|last|this) week)", re.IGNORECASE)
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_COMING = re.compile(rf"\b(?:by|on|this|next|until) ({'|'.join(_WEEKDAYS)})\b(?!,? \w+ \d)", re.IGNORECASE)
+_WEEKDAY = re.compile(rf"\b(?:{'|'.join(_WEEKDAYS)}|(?:next|last|this) week)", re.IGNORECASE)
 _ELAPSED = phrase_pattern(r"\b(?:ago|past|since|been|old|overdue|late|left|remaining|until|away|from now|in)\b")
 _RANGE = re.compile(r"[a-z] \d\d? ?[-–] ?\d\d?\b")
 _CHANGE = re.compile(r"\b(?:by \d|longer|shorter|faster|slower|earlier|later|sooner)", re.IGNORECASE)
@@ -49,6 +51,7 @@ class Timeline:
         self._today: deque[Date] = deque(maxlen=3)
         self._months: set[int] = set()
         self._days: set[int] = set()
+        self._weekdays: set[int] = set()
         self._steps: set[float] = set()
         self._lengths: set[float] = set()
         self._latest: deque[float] = deque(maxlen=MAX_OPERANDS)
@@ -72,6 +75,7 @@ class Timeline:
                     self._years[month, None].add(year)
             self._months.update(MONTHS.index(name.lower()) + 1 for name in _MONTH_ALONE.findall(source.prose))
             self._days.update(map(int, _DAY_ALONE.findall(source.prose)))
+            self._weekdays.update(_WEEKDAYS.index(name.lower()) for name in _COMING.findall(source.prose))
             self._steps |= {1} if _NEXT_DAY.search(source.prose) else set()
 
     def _read_lengths(self) -> None:
@@ -93,11 +97,13 @@ class Timeline:
             self._read_lengths()
             periods = {minutes / DAY for each in durations[:MAX_OPERANDS] for minutes in each.minutes & self._lengths}
             periods |= self._steps | ({1} if _NEXT_DAY.search(reply) else set())
-            year = self._year(dates)
+            year = self.year(dates)
             known = {day for each in self._dates for day in each.days(year)}
             reached = {day + sign * period for day in known for period in periods for sign in (1, -1)}
             if _WEEKDAY.search(asked) or _WEEKDAY.search(reply):  # "Next Friday" is a date to one who knows today's.
                 reached |= {day + step for each in self._today for day in each.days(year) for step in range(-14, 15)}
+            coming = {day + step for day in known for step in range(7)} if len(known) <= FEW else set()
+            reached |= {day for day in coming if (day - 1) % 7 in self._weekdays}
             yield from (date.span for date in unmatched if reached.isdisjoint(date.days(year)))
 
     def unbacked_durations(self, reply: str, durations: Sequence[Duration]) -> Iterator[Span]:
@@ -127,7 +133,9 @@ class Timeline:
                 if not (measured or rounded or (timed and min(duration.minutes) <= DAY)):
                     yield duration.span
 
-    def _year(self, dates: Sequence[Date]) -> int:
+    def year(self, dates: Sequence[Date]) -> int:
+        """That of a date which gives none."""
+        self._read_dates()
         years = (year for each in (*self._today, *dates, *self._dates) for year, _, _ in each.readings if year)
         return next(years, LEAP_YEAR)
 
@@ -146,7 +154,7 @@ class Timeline:
         """Sums and differences of backed durations, and the time between dates; and that from today to any date."""
         self._read_dates()
         dates = find_dates(reply)[:MAX_OPERANDS]
-        year = self._year(dates)
+        year = self.year(dates)
         shown = [minutes for duration in stated[:MAX_OPERANDS] for minutes in duration.minutes & self._lengths]
         days = [day for date in dates for day in date.days(year)]
         given = {day for date in self._dates for day in date.days(year)}
