@@ -13,6 +13,8 @@ from msgspec import Struct
 
 MAX_CHANCE = 0.1
 """How often a way of working out may hit an arbitrary amount of that size and roundness."""
+MAX_TOTAL_CHANCE = 1 / 6
+"""How often all the ways so far may hit one, for a far-fetched way still to count."""
 _NEAR = 1.3
 _MAX_TERMS = 10
 _MAX_OPERANDS = 16
@@ -46,19 +48,28 @@ def follows(amount: int, operands: Operands, *, may_add: bool = True) -> bool:
     """Without `may_add`, the reply's own amounts are a list of prices and not the terms of a sum."""
     step = next(step for step in (1000, 500, 100, 1) if amount % step == 0)
     low, high = amount / _NEAR, amount * _NEAR
-    for results in _ways(operands, may_add):
-        if amount in results:
-            others = sum(low <= result <= high and result % step == 0 for result in results) - 1
-            if others <= MAX_CHANCE * (high - low) / step:
+    places, reached = (high - low) / step, set[int]()
+    for ways in (_near_ways, _far_ways):
+        for results in ways(operands, may_add):
+            alike = {result for result in results if low <= result <= high and result % step == 0}
+            reached |= alike
+            if ways is _far_ways and len(reached) > MAX_TOTAL_CHANCE * places + 1:
+                return False
+            if amount in alike and len(alike) <= MAX_CHANCE * places + 1:
                 return True
     return False
 
 
-def _ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
-    before, after, counts = operands.before, operands.after, operands.counts
-    shown = _distinct([*before[:_MAX_OPERANDS], *after[: _MAX_OPERANDS // 2]])
+def _at_hand(operands: Operands, may_add: bool) -> tuple[list[int], Sequence[int], list[int]]:
+    """The amounts of the reply, those of the talk, and the totals of the sources' lists."""
+    shown = _distinct([*operands.before[:_MAX_OPERANDS], *operands.after[: _MAX_OPERANDS // 2]])
     spoken = _distinct([*shown, *operands.recent[:_MAX_OPERANDS]]) if may_add else operands.recent[:_MAX_OPERANDS]
-    totals = _distinct(abs(sum(column)) for column in operands.columns)
+    return shown, spoken, _distinct(abs(sum(column)) for column in operands.columns)
+
+
+def _near_ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
+    before, after, counts = operands.before, operands.after, operands.counts
+    shown, spoken, totals = _at_hand(operands, may_add)
     if may_add:
         yield {*accumulate(before), *accumulate(after)}
         yield {2 * first - total for first, total in zip(before[:6], accumulate(before), strict=False)}  # a - b - c
@@ -75,6 +86,11 @@ def _ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
     yield (named := _by_key(operands.named[:_MAX_TERMS]))
     yield _times(named, counts)
     yield _between(nearest, accumulate(before[:_MAX_TERMS]))
+
+
+def _far_ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
+    before, after, counts = operands.before, operands.after, operands.counts
+    (shown, spoken, totals), nearest = _at_hand(operands, may_add), _by_key(operands.named[:2])
     yield _between(nearest, shown) | _between(_times(nearest, counts[:3]), shown)
     yield set().union(*(_subsets(column[:_MAX_TERMS]) for column in operands.described))
     yield _times(spoken, counts)
