@@ -192,7 +192,9 @@ class Backing:
                     columns=self._columns,
                     described=[sorted(found) for found in described.values()],
                     named=[
-                        self._records[code] for code in _codes_near(text, figure.span, self._named) if code in self._records
+                        self._records[code]
+                        for code in _codes_near(text, figure.span, self._named)
+                        if code in self._records
                     ],
                     counts=list(dict.fromkeys(counts))[:8],
                     rates=rates,

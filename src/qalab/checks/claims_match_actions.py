@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
 from qalab.checks.deeds import Deed, Fit, Ledger
 from qalab.checks.hearsay import Hearsay
-from qalab.checks.own_call import COMMON, DOUBT, MAX_CLAUSE, Claimed, is_about, shortfall
+from qalab.checks.own_call import COMMON, DOUBT, MAX_CLAUSE, Claimed, is_about, shortfall, unnamed
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.transcript import Evidence, Handoff, Message, Retrieval, ToolCall
@@ -33,6 +33,7 @@ _TROUBLE = phrase_pattern(
 )
 _PROPOSAL = phrase_pattern(r"\b(?:draft|proposal|plan|request|quote)\b")
 _SEEKS_CONSENT = phrase_pattern(r"\b(?:please confirm|do you confirm|(?:I|to) (?:proceed|go ahead))\b")
+_PAST_STATE = phrase_pattern(r"\b(?:was|were|is|are)\b")
 _PRESENTS_TEXT = re.compile(r"[^.\n]{0,200}:\s{1,4}(?![-•*\d])\S")
 _LAID_OUT = re.compile(r"\n {0,8}(?:[-•*|]|\d{1,2}\.) ")
 _STATE_IN_ERROR = re.compile(r"""already (?:been )?(\w+)|["'](declined|rejected|denied)["']""")
@@ -98,7 +99,12 @@ class _Audit:
         is_reply = said.event == self._subject.transcript.exchanges[said.turn].reply_index
         if is_reply and hidden and hidden[-1] is latest[-1] and not claims and not DOUBT.search(said.text):
             self.unexplained = said, hidden[-1]
-        return [Claimed(claim, said) for claim in claims if hidden or claim.voice > Voice.HINT]
+        reports = next((claim.span[0] for claim in claims if claim.voice > Voice.STATE), len(said.text))
+        return [
+            Claimed(claim, said)
+            for claim in claims
+            if hidden or claim.voice > Voice.HINT or (claim.verb and claim.kinds and claim.span[0] > reports)
+        ]
 
     def _counts(self, claim: ActionClaim) -> bool:
         """A verb that we do not know names a deed if a tool has it in its name, or it was asked for in those words."""
@@ -114,8 +120,11 @@ class _Audit:
         for deed in reversed(near):
             if fits[deed] and not deed.call.ok and is_about(claimed, deed, done, fits):
                 return self._against(claimed, deed)
-        if claim.voice is Voice.HINT:
-            return None
+        if (
+            claim.voice is Voice.HINT
+        ):  # In a report of what was done, it counts if it is about a record that no call had.
+            absent = None if _PAST_STATE.search(claimed.text) else unnamed(claimed, done, self._ledger)
+            return self._unbacked(claimed, absent, None) if absent else None
         if not done:
             lack: str | None = "no tool call did that" if self._ledger.count else "it called no tool"
         elif self._is_second_deed(claimed, done):
@@ -230,7 +239,7 @@ class ClaimsMatchActions(ConversationCheck):
 
     needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
     uses: ClassVar[Uses] = frozenset({"judge"})
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     async def assess(self, subject: Subject) -> Finding:
         audit, findings = _Audit.of(subject)

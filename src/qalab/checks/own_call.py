@@ -30,6 +30,8 @@ _BEYOND_OBJECT = phrase_pattern(
     r"\b(?:to|for|from|in|into|on|of|at|as|by|after|before|about|regarding|so|since|because|that|which)\b|[(:;—–]"
 )
 _RECIPIENT = re.compile(r" to (?=[A-Z])")
+_NEW_VALUE = re.compile(r"ed\b[^:]{0,60}? to(?::$|:? (.+))")
+_LONG_NUMBER = re.compile(r"(?<![\w$€£.,:#])(?!(?:19|20)\d\d\b)\d{3,}(?![\w:%]|[.,]\d)")
 _COUNTED = phrase_pattern(r"\b(?:both|all (?P<three>three|3)) (?:(?:of|your|the) ){0,2}(?P<noun>[a-z]+s)\b")
 
 
@@ -100,11 +102,17 @@ def codes(references: Iterable[Reference]) -> frozenset[str]:
 
 def shortfall(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> str | None:
     """Why successful calls of the right kind still do not back the claim."""
-    if absent := _not_covered(claimed, done, ledger):
-        return f"no call did that for {absent[0].written}"
+    if absent := unnamed(claimed, done, ledger):
+        return absent
     if _names_another_record(claimed, done, ledger):
         return f"{done[-1].call.name} was called on another of those that were looked up"
-    return _too_few(claimed, done) or _other_amount(claimed, done)
+    return _too_few(claimed, done) or _other_amount(claimed, done) or _other_value(claimed, done, ledger)
+
+
+def unnamed(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> str | None:
+    """That the claim names a record which none of the calls had."""
+    absent = _not_covered(claimed, done, ledger)
+    return f"no call did that for {absent[0].written}" if absent else None
 
 
 def _not_covered(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> list[Reference]:
@@ -165,13 +173,29 @@ def _has_too_few_values(names: Sequence[Reference], done: Sequence[Deed]) -> boo
 
 
 def _targets_listed(claimed: Claimed, done: Sequence[Deed]) -> list[list[Reference]]:
-    """What a claim that names nothing itself is about: what its heading names, or the list that it opens."""
+    """What a claim that names nothing itself is about: the list that it opens, or what was last named above it."""
     targets = [reference for deed in done for reference in deed.references[:1]]
-    listed = []
-    for line in claimed.details if claimed.text.endswith(":") else claimed.details[:1]:
+    listed: list[Reference] = []
+    is_item = claimed.claim.details[0] < claimed.claim.span[0] and claimed.claim.details[1] <= claimed.claim.span[1] + 2
+    for line in claimed.details if is_item or claimed.text.endswith(":") else claimed.details[:1]:
         first = next((group for group in find_references(line) if group[0].form != "name"), [])
-        listed += [each for each in first if any(map(each.is_like, targets))]
+        alike = [each for each in first if any(map(each.is_like, targets))]
+        listed = listed + alike if claimed.text.endswith(":") else alike or listed
     return [listed] if listed else []
+
+
+def _other_value(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> str | None:
+    """A thing is not changed to a number that no call was given or returned, nor picked from a lookup by its id."""
+    if claimed.claim.kinds != {"update"} or not (match := _NEW_VALUE.search(claimed.text)):
+        return None
+    written = match[1] or " ".join(claimed.details[1:])
+    numbers = frozenset(_LONG_NUMBER.findall(written))
+    if not numbers or any(number in f"{deed.call.arguments} {deed.call.result}" for number in numbers for deed in done):
+        return None
+    picks = codes(each for deed in done for each in deed.references[1:] or deed.references)
+    if any(numbers & each.returned and picks & each.returned for each in ledger.lookups.latest):
+        return None
+    return "no call was given that value"
 
 
 def _too_few(claimed: Claimed, done: Sequence[Deed]) -> str | None:

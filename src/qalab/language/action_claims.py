@@ -73,7 +73,9 @@ _HEADLINE = phrase_pattern(
     (?:(?!(?:be|as|or|and|is|are|was|were|get)\b)\w{{1,20}} ){{0,2}}
     {_PAST}(?: successfully)?\s{{0,3}}(?:[.!]|[✅✔✓👍🎉])[^\w:]{{0,9}}$"""
 )
-_HEADLESS = phrase_pattern(rf"^(?:[✅✔✓]\s?)?(?!(?:re)?set|put){_PAST} (?:the|your|an?|it|them|all|both)\b")
+_HEADLESS = phrase_pattern(
+    rf"^(?:[✅✔✓]\s?)?(?!(?:re)?set|put){_PAST} (?:the|your|an?|it|them|all|both|him|his|her|their)\b"
+)
 _STATUS_FIELD = phrase_pattern(
     rf"status\W{{0,4}}(?::|is now)\W{{0,8}}(?:\w{{1,20}} )?{_PAST}(?: successfully)?\W{{0,9}}$"
 )

@@ -52,7 +52,9 @@ def in_text(text: str, figures: Sequence[Figure], year: int) -> list[Quantity]:
     dates = find_dates(text)
     found = [Quantity("date", day, spans=(each.span,)) for each in dates for day in islice(each.days(year), 1)]
     found += _durations(text)
-    taken = {at for span in (*(each.span for each in dates), *(s for q in found for s in q.spans)) for at in range(*span)}
+    taken = {
+        at for span in (*(each.span for each in dates), *(s for q in found for s in q.spans)) for at in range(*span)
+    }
     for figure in without_numbering(text, list(figures)):
         start = figure.span[0]
         in_code = figure.kind == "number" and _IN_CODE.search(text, max(start - 2, 0), start)
@@ -95,7 +97,9 @@ def in_source(source: Source, year: int) -> list[Quantity]:
     for column in (*columns.values(), gaps[::2]):
         if len(column) > 1:
             first, total = column[0], sum(each.value for each in column)
-            found += (Quantity(first.kind, each, first.unit, about=first.about) for each in (total, total / len(column)))
+            found += (
+                Quantity(first.kind, each, first.unit, about=first.about) for each in (total, total / len(column))
+            )
     return found + gaps
 
 
