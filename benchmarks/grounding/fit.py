@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/grounding/fit.py DATA_FOLDER SCORES.db [--write]
 
-SCORES.db keeps the entailment scores, which take about 12 CPU-minutes the first time.
+SCORES.db keeps the entailment scores, which take about 10 CPU-minutes the first time.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ from scipy.stats import mannwhitneyu
 
 from qalab.config.settings import Settings
 from qalab.language.evidence import Sources
-from qalab.language.support import read_claims, supported_share, unsupported, with_entailment
+from qalab.language.support import SHARPNESS, read_claims, supported_share, unsupported, with_entailment
 from qalab.language.words import content_stems
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 from qalab.models.embedded.downloads import cache_folder
@@ -31,9 +31,14 @@ from qalab.models.embedded.entailment import DebertaEntailer
 FOLDS, PENALTY = 5, 3
 IMPORTANCE = {"mtrag": 2, "ragtruth_qa": 2, "begin_wow": 2, "ragtruth_data2txt": 0.2, "support_replies": 0.5}
 SHARED = ["base", "claims", "long_record", "reply_new_share", "new_terms"]
-GOOD_WEIGHT = {"entailment": 1, "words": 1.5}
+GOOD_WEIGHT = {"words": 1.5}
 """Words alone take many a paraphrase for an invention, so their false alarms cost more."""
-MODELS = {"entailment": [*SHARED, "entailed"], "words": [*SHARED, "elsewhere"]}
+MODELS = {
+    "entailment": [*SHARED, "entailed"],
+    "retelling": ["base", "new_terms", "specific", "entailed", "contradicted"],
+    "words": [*SHARED, "elsewhere"],
+}
+READINGS = ("entailment", "words")
 
 
 async def read(rows):
@@ -48,27 +53,43 @@ async def read(rows):
 
 
 def fit(rows, model):
-    """Logistic regression on the mean features of the replies that no rule decides. A set's size does not count."""
+    """Logistic regression on the replies that this model weighs and no rule decides. A set's size does not count."""
     sizes, names = Counter((row["set"], row["grounded"]) for row in rows), MODELS[model]
-    rows = [row for row in rows if not row["invents"] and not any(claim.is_flat for claim in row[model])]
-    rows = [row for row in rows if any(claim.wording for claim in row[model])]
+    reading = "words" if model == "words" else "entailment"
+    rows = [row for row in rows if not row["invents"] and not any(claim.is_flat for claim in row[reading])]
+    rows = [row for row in rows if any(claim.wording and claim.model == model for claim in row[reading])]
     weights = np.array([200 * IMPORTANCE.get(row["set"], 1) / sizes[row["set"], row["grounded"]] for row in rows])
-    means = np.array([[np.mean([claim.features[name] for claim in row[model]]) for name in names] for row in rows])
-    grounded, penalties = np.array([row["grounded"] for row in rows]), PENALTY * means.var(axis=0)
-    weights[grounded] *= GOOD_WEIGHT[model]
+    features = np.array([[claim.features[name] for name in names] for row in rows for claim in row[reading]], float)
+    reply = np.array([at for at, row in enumerate(rows) for _ in row[reading]])
+    counts, grounded = np.bincount(reply), np.array([row["grounded"] for row in rows])
+    weights[grounded] *= GOOD_WEIGHT.get(model, 1)
+    penalties = PENALTY * features.var(axis=0)
+
+    def overall(doubts):
+        """`overall_doubt` of each reply, and each claim's share in it."""
+        if model != "retelling":
+            return np.bincount(reply, doubts) / counts, 1 / counts[reply]
+        odds = np.exp(SHARPNESS * doubts)
+        totals = np.bincount(reply, odds)
+        return np.log(totals / counts) / SHARPNESS, odds / totals[reply]
 
     def loss(fitted):
-        doubt = means @ fitted
+        doubt, shares = overall(features @ fitted)
         error = weights @ np.logaddexp(0, np.where(grounded, doubt, -doubt)) + penalties @ fitted**2
-        return error, (weights * (expit(doubt) - ~grounded)) @ means + 2 * penalties * fitted
+        return error, ((weights * (expit(doubt) - ~grounded))[reply] * shares) @ features + 2 * penalties * fitted
 
     return dict(zip(names, minimize(loss, np.zeros(len(names)), jac=True).x.round(2).tolist(), strict=True))
 
 
-def graded(row, model, weights):
+def fit_all(rows):
+    return {model: fit(rows, model) for model in MODELS}
+
+
+def graded(row, reading, fitted):
     """Whether the row passes with these weights, and its score."""
     claims = []
-    for claim in row[model]:
+    for claim in row[reading]:
+        weights = fitted[claim.model]
         doubt = sum(weights[name] * value for name, value in claim.features.items() if name in weights)
         claims.append(replace(claim, doubt=doubt if claim.wording else min(doubt, 0)))
     return not row["invents"] and not unsupported(claims), supported_share(claims)
@@ -94,10 +115,10 @@ def ranking(scores, baseline, labels, groups):
     return f"{auroc(scores, labels):.2f} | {auroc(baseline, labels):.2f} | {low:+.2f} to {high:+.2f}"
 
 
-def cross_validate(rows, model):
+def cross_validate(rows, reading):
     folds = [crc32(row["group"].encode()) % FOLDS for row in rows]
-    fitted = [fit([row for row, at in zip(rows, folds, strict=True) if at != fold], model) for fold in range(FOLDS)]
-    results = [graded(row, model, fitted[fold]) for row, fold in zip(rows, folds, strict=True)]
+    fitted = [fit_all([row for row, at in zip(rows, folds, strict=True) if at != fold]) for fold in range(FOLDS)]
+    results = [graded(row, reading, fitted[fold]) for row, fold in zip(rows, folds, strict=True)]
     passed, scores = map(np.array, zip(*results, strict=True))
     sets, labels, groups = (np.array([row[key] for row in rows]) for key in ("set", "grounded", "group"))
     baseline = np.array(list(map(overlap, rows)))
@@ -113,10 +134,10 @@ def main(folder, scores, *options):
     keep_entailment_in(scores)
     rows = [row | {"set": name} for name in SETS for row in read_rows(Path(folder), name)]
     asyncio.run(read(rows))
-    for model in MODELS:
-        print(f"\n| With {model} | Rows | Balanced accuracy | Good passed | Bad failed | AUROC | Overlap's | Gain |")
-        cross_validate(rows, model)
-    fitted = {model: fit(rows, model) for model in MODELS}
+    for reading in READINGS:
+        print(f"\n| With {reading} | Rows | Balanced accuracy | Good passed | Bad failed | AUROC | Overlap's | Gain |")
+        cross_validate(rows, reading)
+    fitted = fit_all(rows)
     text = f"# Log-odds against a claim, written by benchmarks/grounding/fit.py.\n{yaml.dump(fitted, sort_keys=False)}"
     print(f"\n{text}")
     if "--write" in options:

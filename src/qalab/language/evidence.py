@@ -82,6 +82,10 @@ class Sources:
     def is_long_record(self) -> bool:
         return self.size > PREMISE_CHARACTERS and 2 * self._in_records > self._in_all
 
+    @property
+    def is_long_text(self) -> bool:
+        return len(self.texts) == 1 and self.size > PREMISE_CHARACTERS and not self._in_records
+
     def mentions(self, term: str) -> bool:
         """The stemmer is rough, so words that begin alike count as one."""
         return term in self.counts or term[:SAME_BEGINNING] in self._beginnings
@@ -116,6 +120,11 @@ class Sources:
             if sum(map(len, kept.values())) + len(self.passages[at].text) <= PREMISE_CHARACTERS:
                 kept[at] = self.passages[at].text
         return " ".join(kept[at] for at in sorted(kept))
+
+    def around(self, terms: set[str], reach: int) -> str:
+        """The nearest passage, with so many of its neighbours on each side."""
+        near = (self.passages[max(at - reach, 0) : at + reach + 1] for at in self.nearest(terms)[:1])
+        return " ".join(passage.text for run in near for passage in run)
 
     def _leans_back(self, at: int) -> bool:
         return at > 0 and _LEANS_BACK.match(self.passages[at].text) is not None

@@ -1,7 +1,8 @@
 """How well a reply's sources support its claims, from shared words and, where those leave doubt, entailment.
 
 One claim fails a reply only if it is flatly invented or contradicted. Milder doubts are averaged over the reply,
-since a good long answer often has a sentence that the model cannot trace.
+since a good long answer often has a sentence that the model cannot trace. A retelling of one long text, such as a
+summary, is weighed apart: all of it should be traceable, so every claim is read, and the weakest count most.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from qalab.core.protocols import Entailer
 from qalab.language.contacts import find_contacts
 from qalab.language.dates import find_dates
 from qalab.language.durations import find_durations
-from qalab.language.evidence import Passage, Sources, read_sources, terms_of
+from qalab.language.evidence import PREMISE_CHARACTERS, Passage, Sources, read_sources, terms_of
 from qalab.language.factual_claims import (
     Assertion,
     bare_answer,
@@ -40,6 +41,9 @@ SURE = 0.9
 SHORT_CLAIM = 12
 """In terms."""
 MANY_CLAIMS = 12
+RETOLD_CLAIMS = 3
+SHARPNESS = 2
+"""How far a retelling's doubt leans from the mean of its claims to the worst."""
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+|\b[A-Z]{2,}\b")
 _NEGATION = re.compile(r"it is not true that|\b(?:do|does|did)(?: not|n't)|\b(?:not|never|no|an?)\b|(?<=can)not|n't")
 _QUALIFIERS = frozenset("not no never cannot without if unless only when until except false".split())
@@ -49,12 +53,13 @@ _BEFORE_UNIT = re.compile(r"(?<=\d)(?=[^\W\d])")
 class Wording(Struct, frozen=True, kw_only=True):
     """What a claim's words show. A term is new if neither the sources nor the question have it.
 
-    One that `invents` has many new terms, or a new name or figure. One that `restates` is mostly the words of one
-    passage, so a single word may turn it false. One that `is_unclear` may be either, and needs the model.
-    `is_flat` is the stricter guess that serves where there is none.
+    One that `is_specific` has a new name or figure, and one that `invents` has that or many new terms. One that
+    `restates` is mostly the words of one passage, so a single word may turn it false. One that `is_unclear` may be
+    either, and needs the model. `is_flat` is the stricter guess that serves where there is none.
     """
 
     new_share: float
+    is_specific: bool
     invents: bool
     restates: bool
     is_unclear: bool
@@ -66,7 +71,7 @@ class Claim(Struct, frozen=True, kw_only=True):
 
     `doubt` is the log-odds against it, from its `features`. One that `is_flat` is invented or contradicted: so is the
     unbacked figure, date or link that `fact` names, and a source's sentence that `is_negated`. `pair` is what to ask
-    the entailment model, and is None once the claim is decided.
+    the entailment model, and is None once the claim is decided. `model` names the weights that gave the doubt.
     """
 
     span: Span
@@ -78,6 +83,7 @@ class Claim(Struct, frozen=True, kw_only=True):
     pair: tuple[str, str] | None = None
     wording: Wording | None = None
     features: dict[str, float] = {}
+    model: str = "words"
 
 
 def read_claims(reply: str, texts: Sequence[str] | Sources, question: str = "") -> list[Claim]:
@@ -91,6 +97,7 @@ def read_claims(reply: str, texts: Sequence[str] | Sources, question: str = "") 
         "base": 1,
         "claims": math.log(min(max(len(found), 1), MANY_CLAIMS)),
         "long_record": sources.is_long_record,
+        "retells": len(found) >= RETOLD_CLAIMS and sources.is_long_text and sum(map(sources.mentions, asked)) < 2,
         "reply_new_share": sum(word not in sources.words for word in spoken) / max(len(spoken), 1),
     }
     return [_read(claim, sources, asked, overall) for claim in found]
@@ -100,7 +107,11 @@ def unclear(claims: Sequence[Claim]) -> dict[int, tuple[str, str]]:
     """The pairs for the model, by their claims' places: those that words leave unclear, and the least clear of all."""
     undecided = {at: (claim.pair, claim.wording) for at, claim in enumerate(claims) if claim.pair and claim.wording}
     least = max(undecided, key=lambda at: undecided[at][1].new_share, default=None)
-    return {at: pair for at, (pair, wording) in undecided.items() if wording.is_unclear or at == least}
+    return {
+        at: pair
+        for at, (pair, wording) in undecided.items()
+        if wording.is_unclear or at == least or claims[at].features["retells"]
+    }
 
 
 async def with_entailment(claims: Sequence[Claim], sources: Sources, entailer: Entailer) -> list[Claim]:
@@ -114,12 +125,25 @@ async def with_entailment(claims: Sequence[Claim], sources: Sources, entailer: E
     doubted = {at: pair for at, pair in pairs.items() if answers[at].supports < 0.5}
     again = {at: (other, pair[1]) for at, pair in doubted.items() if (other := _next_nearest(sources, *pair))}
     answers |= {at: answer for at, answer in (await _ask(entailer, again)).items() if answer.supports > SURE}
+    # The model also finds contradiction in a premise that was pieced together, so the source's own run must show it.
+    for reach in (0, 1) if sources.size > PREMISE_CHARACTERS else ():
+        denied = {at: pair[1] for at, pair in pairs.items() if _is_contradicted(claims[at], answers[at])}
+        runs = {at: (sources.around(terms_of(text), reach) or pairs[at][0], text) for at, text in denied.items()}
+        for at, answer in (await _ask(entailer, runs)).items():
+            answers[at] = replace(answers[at], contradicts=min(answers[at].contradicts, answer.contradicts))
     return [_knowing(claim, answers.get(at, Entailment(1, 0, 0))) for at, claim in enumerate(claims)]
 
 
+def overall_doubt(claims: Sequence[Claim]) -> float:
+    """The log-odds against their reply."""
+    if any(claim.model == "retelling" for claim in claims):
+        return math.log(fmean(math.exp(SHARPNESS * claim.doubt) for claim in claims)) / SHARPNESS
+    return fmean([claim.doubt for claim in claims] or [0])
+
+
 def unsupported(claims: Sequence[Claim]) -> list[Claim]:
-    """Those that fail their reply, the worst first: the flat ones, and the doubted if doubt prevails on average."""
-    prevails = bool(claims) and fmean(claim.doubt for claim in claims) > 0
+    """Those that fail their reply, the worst first: the flat ones, and the doubted if doubt prevails."""
+    prevails = overall_doubt(claims) > 0
     failing = (claim for claim in claims if claim.is_flat or (prevails and claim.doubt > 0))
     return sorted(failing, key=lambda claim: (not claim.fact, not claim.is_flat, -claim.doubt))
 
@@ -144,14 +168,22 @@ def _next_nearest(sources: Sources, premise: str, claim: str) -> str | None:
 def _knowing(claim: Claim, entailment: Entailment) -> Claim:
     if claim.is_flat and not claim.pair:
         return claim
-    features = claim.features | {"entailed": entailment.supports}
-    doubt = _doubt("entailment", features)
-    if claim.wording is None:  # A copy.
-        return replace(claim, doubt=min(doubt, 0), features=features)
-    is_invented = claim.wording.invents and entailment.supports < 0.5
-    # The model often finds contradiction between texts on different things.
-    is_contradicted = claim.wording.restates and entailment.contradicts > SURE
-    return replace(claim, doubt=doubt, is_flat=is_invented or is_contradicted, pair=None, features=features)
+    wording, model = claim.wording, "retelling" if claim.features["retells"] else "entailment"
+    features = claim.features | {
+        "entailed": entailment.supports,
+        "contradicted": entailment.contradicts,
+        "specific": bool(wording and wording.is_specific),
+    }
+    known = replace(claim, doubt=_doubt(model, features), pair=None, features=features, model=model)
+    if wording is None:  # A copy.
+        return replace(known, doubt=min(known.doubt, 0))
+    is_flat = (wording.invents and entailment.supports < 0.5) or _is_contradicted(claim, entailment)
+    return replace(known, is_flat=is_flat and model == "entailment")
+
+
+def _is_contradicted(claim: Claim, entailment: Entailment) -> bool:
+    """The model often finds contradiction between texts on different things."""
+    return claim.wording is not None and claim.wording.restates and entailment.contradicts > SURE
 
 
 def _doubt(model: str, features: dict[str, float]) -> float:
@@ -214,6 +246,7 @@ def _wording(
     may_be_turned = differs or len(terms) <= SHORT_CLAIM or 0 < len(elsewhere) <= 2
     return Wording(
         new_share=new_share,
+        is_specific=is_specific,
         invents=is_specific or novelty >= INVENTED,
         restates=restates,
         is_unclear=is_specific or novelty >= UNCLEAR or (restates and may_be_turned),

@@ -1,15 +1,21 @@
 # Log-odds against a claim, written by benchmarks/grounding/fit.py.
 entailment:
-  base: -0.08
-  claims: 0.37
-  long_record: -0.91
-  reply_new_share: 2.08
-  new_terms: 0.49
-  entailed: -2.69
+  base: -0.09
+  claims: 0.35
+  long_record: -0.74
+  reply_new_share: 2.17
+  new_terms: 0.46
+  entailed: -2.71
+retelling:
+  base: -0.53
+  new_terms: 0.34
+  specific: 0.79
+  entailed: -1.25
+  contradicted: 1.59
 words:
-  base: -2.5
-  claims: 0.03
-  long_record: -2.14
-  reply_new_share: 2.85
-  new_terms: 0.49
-  elsewhere: 1.7
+  base: -2.49
+  claims: 0.05
+  long_record: -1.98
+  reply_new_share: 2.87
+  new_terms: 0.47
+  elsewhere: 1.68
