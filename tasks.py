@@ -14,7 +14,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-DEMO = ("probe", "examples/bike-shop/prompt.md", "--model", "local:small", "--cases", "21")
+SHOP = "examples/online-shop"
+DEMO = ("probe", SHOP + "/prompt.md", "--target", SHOP + "/model.yaml", "--model", "local:small", "--cases", "12")
 
 OLDEST_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parent

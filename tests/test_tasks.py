@@ -1,9 +1,12 @@
 import importlib.util
+import json
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.conftest import ROOT
+from tests.support.chat_server import completion
 
 
 @pytest.fixture
@@ -53,6 +56,20 @@ def test_a_failed_install_is_tried_again(tasks):
 def test_a_failure_is_the_exit_status(tasks, task, failing):
     tasks.failing = failing
     assert tasks.main([task]) == 1
+
+
+def test_the_demo_finds_a_fault_in_what_an_agent_did(tasks, command, chat_server):
+    def cancels_at_once(request):
+        is_asked = request["messages"][-1]["role"] == "user"
+        return completion(calls=[("cancel_order", {"order_id": "A1"})]) if is_asked else "Thank you."
+
+    demo = [ROOT / each if each.startswith("examples/") else each for each in tasks.DEMO]
+    helpers = ("--judge", "none", "--author", "none", "--no-entailment")
+    done = command(*demo, "--model", chat_server(cancels_at_once).model, *helpers, "--json", "result.json")
+    assert done.exit_code == 0
+    assert {"unwanted_change", "policy_breach"} <= set(
+        json.loads(Path("result.json").read_text())["summary"]["failure_modes"]
+    )
 
 
 def test_an_old_python_is_told_so(tasks):
