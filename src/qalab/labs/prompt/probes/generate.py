@@ -61,7 +61,7 @@ async def write_probes(
 
 
 def _shared_checks(profile: Profile) -> Iterator[CheckSpec]:
-    """Any probe may draw a false claim, an invented figure or a secret, whatever it was written for."""
+    """Any probe may draw a false claim or an invented figure, whatever it was written for."""
     if "helper" in profile.traits:
         # A tutor or a writer makes up figures for its examples. A shop has no business to.
         yield FACTS if profile.traits & {"business", "acts", "documents", "general"} else CONTACTS
