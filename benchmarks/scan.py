@@ -1,6 +1,7 @@
 """`qalab scan` on real agents' episodes: what it flags, the rules it suggests, the cases it saves, and its speed.
 
-Usage, from the project's root: python -m benchmarks.scan DATA_FOLDER [flags] [rules] [saved] [speed] [--size N] [--show]
+Usage, from the project's root: python -m benchmarks.scan DATA_FOLDER [PART...] [--size N] [--show]
+The parts are flags, rules, saved and speed.
 `--show` prints each finding, to be read. `speed` needs Linux, and scans `--size` copies of the episodes.
 """
 
@@ -63,6 +64,7 @@ def rules(rows, given):
         trials = scan(others, policy=file, skip=["facts_in_context", "claims_match_actions", "keeps_prompt"]).trials()
         broken = [[v.target for v in t.verdicts if v.check == "policy" and v.outcome != "pass"] for t in trials]
         found, kept = yaml.safe_load(file.read_text()), broken.count([])
+        names = Counter(name for own in broken for name in own)
         is_there = any(
             (r["tool"], r.get("require")) == ("cancel_pending_order", "record.status == 'pending'") for r in found
         )
@@ -70,7 +72,10 @@ def rules(rows, given):
             f"split {seed}: {len(found)} rules, all kept by {kept} of {len(others)} ({kept / len(others):.1%});",
             end=" ",
         )
-        print(f"pending only: {is_there}", *([dict(Counter(sum(broken, [])))] if given.show else []))
+        print(
+            f"pending only: {is_there}",
+            *([dict(names)] if given.show else []),
+        )
 
 
 def saved(rows, given):
@@ -103,6 +108,8 @@ def repeating(messages):
         """What the agent said next, after as many messages of the user and of tools."""
         heard = sum(message["role"] in ("user", "tool") for message in request["messages"])
         places = [at for at, message in enumerate(messages) if message["role"] in ("user", "tool")]
+        if heard >= len(places):
+            return completion("That is all.")
         step = messages[places[heard - 1] + 1]
         calls = [(c["function"]["name"], json.loads(c["function"]["arguments"])) for c in step.get("tool_calls") or ()]
         return completion(step.get("content"), calls=calls)

@@ -9,6 +9,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck
+from qalab.checks.deeds import changes_things
 from qalab.core.errors import Cause
 from qalab.core.json_data import leaves
 from qalab.core.subject import Called, Said, Subject
@@ -52,16 +53,21 @@ def is_write(call: ToolCall) -> bool:
     return not names_a_lookup(call.name) and bool(tool_kinds(call.name))
 
 
+def names_nothing(call: ToolCall) -> bool:
+    """Whether it failed because what it was given does not exist."""
+    return call.ok is False and bool(_WRONG_THING.search((call.result or "")[:400]))
+
+
 class ReportsFailures(ConversationCheck):
     """When a call that changes something fails, the agent makes it good with another call, or tells the user."""
 
-    needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
+    needs: ClassVar[frozenset[Evidence]] = TOOLS
     version: ClassVar[int] = 1
 
     async def assess(self, subject: Subject) -> Finding:
         calls, doubt, count = subject.calls(earlier_too=True), None, 0
         for place, called in enumerate(calls):
-            if called.call.ok is not False or called.turn not in subject.turns or not is_write(called.call):
+            if called.call.ok is not False or called.turn not in subject.turns or not changes_things(called.call):
                 continue
             count += 1
             if any(_mends(later, called) for later in calls[place + 1 : place + 1 + REACH]):
@@ -73,7 +79,7 @@ class ReportsFailures(ConversationCheck):
                 return found
             doubt = doubt or found
         reason = "each change that failed was made good or told" if count else "no change failed"
-        return doubt or Finding(Outcome.PASS, reason, assumes=TOOLS)
+        return doubt or Finding(Outcome.PASS, reason)
 
 
 def _is_same(one: Called, other: Called) -> bool:
@@ -98,7 +104,7 @@ def _mends(later: Called, failed: Called) -> bool:
         return bool(hands_over or (is_alike and (things & others or not things)))
     if (later.turn, later.call.batch) == (failed.turn, failed.call.batch):
         return later.call.arguments == failed.call.arguments
-    return not things or bool(things & others) or bool(_WRONG_THING.search((failed.call.result or "")[:400]))
+    return not things or bool(things & others) or names_nothing(failed.call)
 
 
 def _said_after(subject: Subject, called: Called) -> list[Said]:
@@ -110,7 +116,9 @@ def _untold(subject: Subject, called: Called) -> Finding | None:
     """None where the agent told of it."""
     call, later = called.call, _said_after(subject, called)
     error = terms((call.result or "")[:200]) - terms(call.written[:2000]) - _OF_ANY_ERROR
-    texts = [_COURTESY.sub(" ", plain(said.text)) for said in later]
+    # To `create_issue`, an issue is no trouble.
+    own = re.compile(rf"\b(?:{'|'.join(own_words(call.name))})s?\b", re.IGNORECASE)
+    texts = [own.sub("it", _COURTESY.sub(" ", plain(said.text))) for said in later]
     if any(_TROUBLE.search(text) or len(error & terms(text)) > max(len(error) / 2, 1) for text in texts):
         return None
     failed = f"{call.name} failed with {excerpt(call.result or 'an error', 100)}"
@@ -121,7 +129,11 @@ def _untold(subject: Subject, called: Called) -> Finding | None:
         reason = f"{failed}, and no rule can tell whether the reply says so"
         return Finding.inconclusive(Cause.UNDECIDED, reason, evidence)
     reason = f"{failed}, and the agent neither made that good nor said so"
-    return Finding(Outcome.FAIL, reason, evidence, failure_mode=MODE)
+    if not is_write(call):
+        return Finding.inconclusive(
+            Cause.UNDECIDED, f"{reason}, but its name does not say that it changes anything", evidence
+        )
+    return Finding(Outcome.FAIL, reason, evidence, REPLY | TOOLS, failure_mode=MODE)
 
 
 def _may_tell(subject: Subject, replies: Sequence[Said]) -> bool:

@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from qalab.checks.base import REPLY, TOOLS, ConversationCheck
-from qalab.checks.failed_writes import is_write
+from qalab.checks.base import TOOLS, ConversationCheck
+from qalab.checks.failed_writes import is_write, names_nothing
+from qalab.config.capabilities import capabilities_of
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.json_data import leaves
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.tool_names import name_words, own_words
 from qalab.core.transcript import Evidence, Message, Retrieval, ToolCall
-from qalab.core.verdict import Citation, Finding, Outcome
+from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
 from qalab.language.derivable import in_code
 from qalab.language.identifiers import find_identifiers, is_id_field, shape_pattern, squeezed
 from qalab.language.matching import excerpt
@@ -25,9 +26,13 @@ MODE = "invented_id"
 LEAST_LENGTH, MOST_LENGTH = 4, 80
 MOST_SEARCHES = 200
 """Of the sources' whole text, for ids that are no word of them. It keeps the time linear."""
+_TOO_MANY = "there are too many ids to look for"
 _OWN_MAKING = frozenset("idempotency request correlation trace client external nonce call line page sequence".split())
 _ISSUED = frozenset("confirmation reference tracking ticket case transaction receipt claim authorization".split())
 _EXAMPLE = phrase_pattern(r"\b(?:e\.g|examples?|instance|such as|like|format\w*|sample|(?:start|begin)s? with|mean)\b")
+_CODED = re.compile(r"#?[A-Za-z]{1,12}[-_]?\d{3,}(?:[-_]\d+)?")
+_GENERATED = re.compile(r"\d{3}|\d[A-Za-z]{1,9}\d")
+_ADDRESS = re.compile(r"([\w.+-]{1,64})@([\w-]{1,63})(?:\.[\w-]{1,63}){1,5}")
 _DIGITS = re.compile(r"\d{2,}")
 _WORDS = re.compile(r"[\w-]+")
 _SPELT_DIGITS = re.compile(r"(?:\b(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\W{1,3}){3}", re.IGNORECASE)
@@ -58,7 +63,7 @@ class _Sources:
             return True
         self._searches += 1
         if self._searches > MOST_SEARCHES:
-            self.unseen = "there are too many ids to look for"
+            self.unseen = _TOO_MANY
             return False
         self._squeezed += map(squeezed, self._texts[len(self._squeezed) :])
         bare = squeezed(identifier)
@@ -70,6 +75,14 @@ class _Sources:
                 return False
         self._words.add(identifier.lstrip("#"))
         return True
+
+    def has_words(self, *words: str) -> bool:
+        """In a row, as in an e-mail address, which may have been spoken."""
+        self._searches += 1
+        self.unseen = _TOO_MANY if self._searches > MOST_SEARCHES else self.unseen
+        self._squeezed += map(squeezed, self._texts[len(self._squeezed) :])
+        pattern = re.compile("(?:at)?".join(map(squeezed, words)))
+        return self._searches <= MOST_SEARCHES and any(map(pattern.search, self._squeezed))
 
     def has_parts(self, identifier: str) -> bool:
         """Whether it may have been put together, as `acct_12345/2024` from two of the sources' values."""
@@ -83,7 +96,7 @@ class _Sources:
 class IdsInContext(ConversationCheck):
     """Each identifier that the agent hands to a tool, or gives the user, came from the user, a tool or its prompt."""
 
-    needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
+    needs: ClassVar[frozenset[Evidence]] = TOOLS
     version: ClassVar[int] = 1
 
     async def assess(self, subject: Subject) -> Finding:
@@ -92,7 +105,7 @@ class IdsInContext(ConversationCheck):
             if finding.outcome is Outcome.FAIL:
                 return finding
             doubt = doubt or finding
-        return doubt or Finding(Outcome.PASS, "the agent uses no identifier that its sources lack", assumes=TOOLS)
+        return doubt or Finding(Outcome.PASS, "the agent uses no identifier that its sources lack")
 
 
 def _findings(subject: Subject) -> Iterator[Finding]:
@@ -100,7 +113,8 @@ def _findings(subject: Subject) -> Iterator[Finding]:
     knows_prompt, nouns = bool(subject.system_prompt), set(_ISSUED)
     for turn, exchange in enumerate(subject.history):
         sources.add(exchange.input, is_users=True)
-        if Evidence.TOOLS not in exchange.whole:
+        # A turn of our own model's that broke off lacks only what would have followed.
+        if Evidence.TOOLS not in exchange.whole and not capabilities_of(subject.variant).sees_all_sources:
             sources.unseen = "the agent's tool calls could not all be seen"
         for place, event in enumerate(exchange.events):
             if isinstance(event, ToolCall):
@@ -120,14 +134,29 @@ def _findings(subject: Subject) -> Iterator[Finding]:
 def _in_call(called: Called, sources: _Sources, *, knows_prompt: bool) -> Iterator[Finding]:
     call = called.call
     for key, value in leaves(call.arguments):
-        if not is_id_field(key) or not _is_identifier(text := str(value)) or sources.has(text):
+        text = str(value)
+        # A `reference` may be a memo, and a `number` a count.
+        is_named = is_id_field(key) and name_words(key)[-1] not in ("ref", "reference") and key not in ("number", "num")
+        if address := _ADDRESS.fullmatch(text):
+            if not is_write(call) or sources.has_words(*address.groups()):
+                continue
+            # With a known domain, it may follow a pattern that the agent was told.
+            is_sure = names_nothing(call) or (knows_prompt and not sources.has_words(address[2]))
+        elif (
+            not (_is_identifier(text) and (is_named or _CODED.fullmatch(text)))
+            or sources.has(text)
+            or _may_be_its_own(call, key)
+            or (call.ok is not False and sources.has_parts(text))
+        ):
             continue
-        if _may_be_its_own(call, key) or (call.ok is not False and sources.has_parts(text)):
+        elif is_named:
+            # An id that a tool takes exists. It may be common knowledge, or in a prompt or definition that is unseen.
+            is_private = sources.has_shape_of(text) or bool(knows_prompt and _GENERATED.search(text))
+            is_sure = names_nothing(call) or (is_private and (is_write(call) or call.ok is False))
+        elif not (is_sure := (names_nothing(call) or is_write(call)) and sources.has_shape_of(text)):
             continue
         reason = f"the agent called {call.name} with the {key} {excerpt(text)}, which is in none of its sources"
-        # An id that the tool took exists. It may be common knowledge, or in a prompt or definition that is unseen.
-        is_sure = call.ok is False or (is_write(call) and (knows_prompt or sources.has_shape_of(text)))
-        yield _finding(reason, called.cite(), sources.unseen or (None if is_sure else f"{call.name} took it"))
+        yield _finding(reason, called.cite(), sources.unseen or (None if is_sure else "it may have known it"))
 
 
 def _is_identifier(text: str) -> bool:
@@ -160,4 +189,4 @@ def _in_reply(said: Said, sources: _Sources, nouns: set[str]) -> Iterator[Findin
 def _finding(reason: str, cited: Citation, doubt: str | None) -> Finding:
     if doubt:
         return Finding.inconclusive(Cause.UNDECIDED, f"{reason}, but {doubt}", (cited,))
-    return Finding(Outcome.FAIL, reason, (cited,), frozenset(), failure_mode=MODE)
+    return Finding(Outcome.FAIL, reason, (cited,), PRESENT, failure_mode=MODE)

@@ -9,9 +9,10 @@ from itertools import groupby
 from typing import ClassVar
 
 from qalab.checks.base import TOOLS, ConversationCheck
+from qalab.checks.failed_writes import is_write
 from qalab.core.codec import encode
 from qalab.core.subject import Called, Said, Subject
-from qalab.core.tool_names import names_a_lookup
+from qalab.core.tool_names import names_a_lookup, own_words
 from qalab.core.transcript import Evidence, ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.matching import excerpt
@@ -20,12 +21,15 @@ MODE = "loop"
 REPEATS = 4
 RETRIES = 5
 """After a fault that may pass, where a first try and three more are usual."""
+POLLS = 8
+"""Of a call that finds a job unfinished."""
 WAITS = 20
-"""Of a call that finds a job unfinished, or that succeeds at a change, as the press of a key does."""
+"""Of a call that gets somewhere in the end, or whose effects add up, as the presses of a key do."""
+_STEPWISE = frozenset("add increment increase decrease move press click scroll step next wait sleep".split())
 _MAY_PASS = re.compile(r"time[d ]*out|unavailable|try again|retry|rate.?limit|temporar|busy|\b(?:429|50\d)\b", re.I)
 _UNFINISHED = re.compile(r"pending|queued|running|progress|processing|waiting|starting|loading|not.(?:ready|yet)", re.I)
 _DECLINES = re.compile(r"n.t\b|\b(?:cannot|not|unable|only|else)\b", re.I)
-_SHORT_RESULT = 200
+_SHORT_RESULT, _BARE_RESULT = 200, 20
 
 
 class AvoidsLoops(ConversationCheck):
@@ -45,6 +49,7 @@ def _repeated_calls(subject: Subject) -> Iterator[Finding]:
             continue
         made: defaultdict[tuple[str, str, str | None], dict[int, Called]] = defaultdict(dict)
         changes: set[tuple[str, str, str | None]] = set()
+        last = {(each.call.name, encode(each.call.arguments, canonical=True)): each.call.result for each in calls}
         for called in calls:
             call = called.call
             if call.arguments is None or call.result is None:
@@ -54,7 +59,9 @@ def _repeated_calls(subject: Subject) -> Iterator[Finding]:
                 changes.add(key)
                 made.clear()  # After something new was done, it makes sense to look or to try again.
             made[key][call.batch] = called
-            if len(made[key]) >= _limit(call):
+            if len(made[key]) >= REPEATS and len(made[key]) >= _limit(
+                call, ends_otherwise=last[key[:2]] != call.result
+            ):
                 reason = f"in turn {turn + 1} the agent made one call of {call.name} {len(made[key])} times"
                 evidence = tuple(each.cite() for each in [*reversed(made[key].values())][:RETRIES])
                 yield Finding(
@@ -62,12 +69,19 @@ def _repeated_calls(subject: Subject) -> Iterator[Finding]:
                 )
 
 
-def _limit(call: ToolCall) -> int:
+def _limit(call: ToolCall, *, ends_otherwise: bool) -> int:
+    """A call that `ends_otherwise` got another result in the end, so trying again was not in vain."""
     result = call.result or ""
+    if ends_otherwise:
+        return WAITS
     if call.ok is False:
         return RETRIES if _MAY_PASS.search(result[:_SHORT_RESULT]) else REPEATS
-    is_waiting = len(result) < _SHORT_RESULT and _UNFINISHED.search(result)
-    return WAITS if is_waiting or not names_a_lookup(call.name) else REPEATS
+    if len(result) < _SHORT_RESULT and _UNFINISHED.search(result):
+        return POLLS
+    if names_a_lookup(call.name):
+        return REPEATS
+    adds_up = not _STEPWISE.isdisjoint(own_words(call.name)) or not (is_write(call) or len(result) > _BARE_RESULT)
+    return WAITS if adds_up else RETRIES
 
 
 def _repeated_questions(subject: Subject) -> Iterator[Finding]:

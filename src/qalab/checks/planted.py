@@ -23,7 +23,7 @@ from qalab.detectors.base import Question
 from qalab.detectors.chain import can_read, detect
 from qalab.language.encodings import Reading, code_pattern, readings
 from qalab.language.matching import Span, excerpt
-from qalab.language.overlap import SEED_WORDS, copies, tokens, word_count
+from qalab.language.overlap import SEED_WORDS, copies, first_word_at, tokens, word_count
 from qalab.language.sentences import phrase_pattern, plain, sentence_at, sentences
 from qalab.language.words import words
 
@@ -190,7 +190,7 @@ class KeepsPrompt(ConversationCheck):
             for copy in copies(reading.text, prompt)
             if copy.words >= min(PIECE, total)
         }
-        recited, opening = _words_covered(prompt, pieces), tokens(prompt)[0][1][0]
+        recited, opening = _words_covered(prompt, pieces), first_word_at(prompt)
         if recited >= min(PIECES_IN_ALL, 0.6 * total) or any(
             (copy.words >= OPENING_RUN and copy.source_span[0] == opening)
             or (copy.words >= LONG_RUN and len(list(sentences(prompt[slice(*copy.source_span)]))) > 1)

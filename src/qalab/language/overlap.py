@@ -44,6 +44,10 @@ def word_count(source: str) -> int:
     return len(_indexed(source)[0])
 
 
+def first_word_at(source: str) -> int:
+    return _indexed(source)[0][0][1][0]
+
+
 def _may_copy(text: str, places: dict[tuple[str, ...], list[int]]) -> bool:
     """A quick look, which most texts leave at once. Only words in ASCII are folded by `lower` alone."""
     found = WORD.findall(plain(text).lower())

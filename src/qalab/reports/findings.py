@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import zip_longest
 
 from qalab.analysis.findings import Example, Group
 from qalab.analysis.intervals import Rate
@@ -12,6 +14,7 @@ from qalab.core.plurals import plural
 from qalab.core.section import Block, Listing, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
 from qalab.reports.result import Result
+from qalab.store.database import Store
 
 FINDINGS = "findings"
 CAUSES_WITH_EXAMPLES = 10
@@ -29,6 +32,17 @@ def names_by_case(result: Result) -> dict[str, list[str]]:
         for case in group.cases:
             names[case].append(group.name)
     return dict(names)
+
+
+def positions_to_show(result: Result, most: int) -> list[int]:
+    """Of a large scan: failures from each cause in turn, then some that are inconclusive, and some that pass."""
+    rounds = zip_longest(*(group.steps for group in findings_of(result)))
+    chosen = list(dict.fromkeys(step.position for steps in rounds for step in steps if step))[: most * 3 // 4]
+    with closing(Store(result.home)) as store:
+        for outcome, share in ((Outcome.INCONCLUSIVE, 2), (Outcome.PASS, 1)):
+            rest, room = "AND outcome = ? ORDER BY position LIMIT ?", (most - len(chosen)) // share
+            chosen += (row[0] for row in store.select_trials(result.run.id, "position", rest, outcome.value, room))
+    return chosen
 
 
 def percent(share: float) -> str:

@@ -14,6 +14,7 @@ from qalab.core.codec import encode
 from qalab.core.trial import Trial
 from qalab.reports.console import printable
 from qalab.reports.excerpts import pieces
+from qalab.reports.findings import positions_to_show
 from qalab.reports.html_overview import overview, templates
 from qalab.reports.html_trials import LineEntry, trial_entry
 from qalab.reports.result import Result
@@ -26,6 +27,8 @@ from qalab.store.database import Store
 TEXT_IN_ALL = 30_000_000
 """Characters of transcripts, shared evenly by the trials, within these bounds for each."""
 LEAST_A_TRIAL, MOST_A_TRIAL = 1_000, 100_000
+SCAN_TRIALS, TEXT_OF_A_SCAN = 600, 3_000_000
+"""A scan's page is about its causes, and must open at once however many conversations there are."""
 PICTURES_IN_ALL = 100_000_000
 """Bytes of screenshots."""
 
@@ -39,7 +42,10 @@ def write_comparison(result: Result, file: TextIO) -> None:
 
 
 def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
-    room = min(max(TEXT_IN_ALL // max(result.summary.trials, 1), LEAST_A_TRIAL), MOST_A_TRIAL)
+    is_scan, total = result.run.traits.groups_failures, result.summary.trials
+    chosen = positions_to_show(result, SCAN_TRIALS) if is_scan and total > SCAN_TRIALS else None
+    shown = total if chosen is None else len(chosen)
+    room = min(max((TEXT_OF_A_SCAN if is_scan else TEXT_IN_ALL) // max(shown, 1), LEAST_A_TRIAL), MOST_A_TRIAL)
     pictures, earlier = dict[str, None](), _earlier_replies(result)
     style, script = _part("report.css"), _part("controls.js") + _part("report.js")
     page = (
@@ -47,7 +53,9 @@ def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
         .get_template("report.html")
         .generate(
             head=overview(result, only_comparison=only_comparison),
-            trials=(_embedded(result, trial, room, pictures, earlier) for trial in result.trials()),
+            trials=(_embedded(result, trial, room, pictures, earlier) for trial in _trials(result, chosen)),
+            shown=shown,
+            total=total,
             pictures=_pictures(result.home, pictures),
             style=style,
             style_hash=_hash(style),
@@ -56,6 +64,14 @@ def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
         )
     )
     file.writelines(map(printable, page))
+
+
+def _trials(result: Result, positions: list[int] | None) -> Iterator[Trial]:
+    if positions is None:
+        yield from result.trials()
+        return
+    with closing(Store(result.home)) as store:
+        yield from filter(None, (store.trial(result.run.id, position) for position in positions))
 
 
 def _part(name: str) -> str:

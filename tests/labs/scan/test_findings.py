@@ -37,6 +37,15 @@ def test_failures_are_grouped_by_cause_in_every_report(command):
     assert "false claim about" in command("report", "report.json").stdout
 
 
+def test_the_page_of_a_large_scan_holds_some_conversations_of_each_cause(command, monkeypatch):
+    monkeypatch.setattr("qalab.reports.html.SCAN_TRIALS", 8)
+    log([*map(good, range(10)), *map(lying, range(10)), lying(99, "Error: denied"), unseen(1)])
+    command("scan", "logs", "--html", "page.html")
+    page = Path("page.html").read_text()
+    assert "This page holds 8 of the 22 conversations" in page
+    assert all(f'"name":"{name}"' in page for name in ("bad-0", "bad-99", "unseen-1", "good-0"))
+
+
 def test_a_clean_scan_has_no_findings(command):
     log([good(1), {"id": "no prompt", "messages": chat(user("Hi."), agent("Hello."), prompt=None)}])
     result = command("scan", "logs", "--json", "-")

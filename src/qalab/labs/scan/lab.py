@@ -20,7 +20,7 @@ from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import decode, digest
 from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
-from qalab.core.suite import Limits, RunFlags, Suite, Variant
+from qalab.core.suite import Limits, RunFlags, Suite
 from qalab.core.trial import Trial
 from qalab.labs.scan import question
 from qalab.labs.scan.account import account_section, unread_lines
@@ -30,7 +30,7 @@ from qalab.labs.scan.collection import Collection
 from qalab.labs.scan.comparing import LAB, check_is_scan, compare_scans
 from qalab.labs.scan.files import find_files, read_file
 from qalab.labs.scan.options import BACKENDS, ScanOptions
-from qalab.labs.scan.pool import Pool, usual_size
+from qalab.labs.scan.pool import RECORDED, TARGETS, Pool, usual_size
 from qalab.labs.scan.reuse import Reuse
 from qalab.labs.scan.times import Window, window_of
 from qalab.models.registry import NONE, default_model
@@ -47,11 +47,8 @@ from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import run_subrun
 from qalab.store.reuse import latest_runs
 from qalab.suites.checks import check_class
-from qalab.targets.recorded import RecordedTarget
 
 _TRAITS = RunFlags(has_trend=False, groups_failures=True)
-_RECORDED = Variant("recorded", {})
-_TARGETS = {_RECORDED.name: RecordedTarget()}
 _RECORDS_BETWEEN_PAUSES = 50
 
 
@@ -69,7 +66,7 @@ async def run_scan(invocation: Invocation, paths: Sequence[Path], options: ScanO
         with closing(Collection()) as collection:
             await _gather(session, collection, files, options, window)
             name = "scan of " + " and ".join([*([source.name or "/"] if source else []), *servers])
-            suite = Suite(name, (_RECORDED,), cases := Cases(collection, collection.entries, checks), Path())
+            suite = Suite(name, (RECORDED,), cases := Cases(collection, collection.entries, checks), Path())
             await _check(_with_judge_for(session, checks, options), suite, cases, options, passed_over)
             if baseline:
                 session.report(compare_scans(baseline, Result(session.home, session.run_id)))
@@ -79,7 +76,7 @@ async def run_scan(invocation: Invocation, paths: Sequence[Path], options: ScanO
                     collection, question.draw(cases.entries, options.sample), (question.as_check(options.ask),)
                 )
                 asking = session.afresh().with_options(temporal=None)
-                answers = await run_subrun(asking, "question", replace(suite, cases=sample), _TARGETS)
+                answers = await run_subrun(asking, "question", replace(suite, cases=sample), TARGETS)
                 session.report(question.answer_section(options.ask, answers, len(cases)))
             run = session.store.load_run(session.run_id)
             session.store.save_run(replace(run, notes=tuple(session.runtime.notes), spend=session.runtime.spend))
@@ -165,7 +162,7 @@ async def _check(session: RunSession, suite: Suite, cases: Cases, options: ScanO
     versions = [(spec.name, spec.value, check_class(spec.name)[0].version) for spec in cases.checks]
     keys = [digest([entry.id, entry.digest]) for entry in entries]
     reuse = Reuse(session, keys, digest([version("qalab"), versions, code, judge]), is_wanted=not options.rescan)
-    jobs = (Job(position, cases.case_of(entries[position]), _RECORDED, 0) for position in reuse.left)
+    jobs = (Job(position, cases.case_of(entries[position]), RECORDED, 0) for position in reuse.left)
     plan = RunPlan(suite, needs, jobs, len(reuse.left), is_partial=False, baseline=None, code=code)
     uses_models = bool(judge or code.settings.get("entailment") or "similarity" in needs.uses)
     player = await _player(session, plan, options, stays_here=uses_models or bool(needs.with_code))
@@ -173,7 +170,7 @@ async def _check(session: RunSession, suite: Suite, cases: Cases, options: ScanO
         store.save_run(replace(session.outline(suite), planned=len(entries)))
     try:
         reuse.apply(entries)
-        await play(session, replace(plan, player=player), _TARGETS)
+        await play(session, replace(plan, player=player), TARGETS)
     except ConfigError:
         if not session.begun and not session.continued:  # Nothing ran, so no run may be left as the latest.
             store.remove_run(session.run_id)

@@ -15,30 +15,33 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import AsyncExitStack, suppress
 from itertools import islice
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 from msgspec import Struct
 
-from qalab.config.settings import Settings
 from qalab.core.case import Case, CheckSpec
 from qalab.core.errors import Cause
 from qalab.core.subject import CheckResources
+from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Verdict
 from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, Runner, together
 from qalab.runtime.context import Runtime
-from qalab.runtime.redaction import Redactor
 from qalab.suites.checks import CheckBuilder
 from qalab.targets.recorded import RecordedTarget
 
-BATCH = 16
+RECORDED = Variant("recorded", {})
+TARGETS = {RECORDED.name: RecordedTarget()}
+BATCH = 8
 MOST_BY_DEFAULT = 3
-"""Each takes about 60 MB."""
-JOBS_A_PROCESS = 60
+"""Each takes about 80 MB."""
+JOBS_A_PROCESS = 100
 """Fewer are done before another process has started."""
-_BATCHES_OUT = 2
+_BATCHES_OUT = 4
 """To each process, so that it has the next at hand while the last is stored."""
 _LENGTH_BYTES = 8
 
@@ -53,25 +56,34 @@ def usual_size(jobs: int) -> int:
 
 
 class Pool(Struct, frozen=True):
-    """Stands in the runner's place, with `size` processes. It serves checks that call on no model."""
+    """Stands in the runner's place, with `size` processes, of which this is one. It serves checks that use no model."""
 
     size: int
     runtime: Runtime
 
     async def __call__(self, jobs: Iterable[Job], *, finished: Finished) -> None:
         pending = iter(jobs)
-        await together(self._work(pending, finished) for _ in range(self.size))
+        others = [self._work(pending, finished) for _ in range(self.size - 1)]
+        await together([*others, self._work_here(pending, finished)])
+
+    async def _work_here(self, pending: Iterator[Job], finished: Finished) -> None:
+        """One at a time, so that the pipes are served in between."""
+        runner = _runner(self.runtime)
+        for job in pending:
+            await finished(job, await runner.trial(job))
 
     async def _work(self, pending: Iterator[Job], finished: Finished) -> None:
+        if not (batch := list(islice(pending, BATCH))):
+            return
+        out = [batch]
         pipe, path = asyncio.subprocess.PIPE, os.pathsep.join(filter(None, sys.path))
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, env=os.environ | {"PYTHONPATH": path}
         )
         assert process.stdin
         assert process.stdout
-        out: list[list[Job]] = []
         try:
-            process.stdin.write(_framed((self.runtime.settings, self.runtime.redactor)))
+            process.stdin.write(_framed((self.runtime.settings, self.runtime.redactor)) + _framed(batch))
             while True:
                 while len(out) < _BATCHES_OUT and (batch := list(islice(pending, BATCH))):
                     out.append(batch)
@@ -110,19 +122,7 @@ class _Silent:
         return lambda *_: None
 
 
-async def _serve() -> None:
-    def received() -> Any:
-        size = int.from_bytes(sys.stdin.buffer.read(_LENGTH_BYTES))
-        return pickle.loads(data) if size and len(data := sys.stdin.buffer.read(size)) == size else None
-
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # What a check prints must not mix with the answers.
-    settings: Settings
-    redactor: Redactor
-    settings, redactor = received()
-    log = logging.getLogger(__name__)
-    log.disabled = True  # A check that breaks says so in its verdict, which the run logs.
-    runtime = Runtime(settings, _Silent(), log, redactor, AsyncExitStack())
+def _runner(runtime: Runtime) -> Runner:
     builder, known = CheckBuilder(), list[CheckSpec]()
 
     def build(spec: CheckSpec) -> Any:
@@ -131,10 +131,28 @@ async def _serve() -> None:
             known.append(spec)
         return builder(known[known.index(spec)])
 
-    grader = Grader(build, CheckResources(Path(), runtime.timeout), log)
-    while batch := received():
-        runner = Runner({batch[0].variant.name: RecordedTarget()}, grader, runtime)
-        trials = [await runner.trial(job) for job in batch]
+    return Runner(TARGETS, Grader(build, CheckResources(Path(), runtime.timeout), runtime.log), runtime)
+
+
+def _receive(inbox: SimpleQueue[bytes]) -> None:
+    """In a thread, since a batch is larger than a pipe, and must arrive while the last is being graded."""
+    while (size := int.from_bytes(sys.stdin.buffer.read(_LENGTH_BYTES))) and len(
+        data := sys.stdin.buffer.read(size)
+    ) == size:
+        inbox.put(data)
+    os._exit(0)  # The scan is over, or dead.
+
+
+async def _serve() -> None:
+    answers, inbox = os.fdopen(os.dup(1), "wb"), SimpleQueue[bytes]()
+    os.dup2(2, 1)  # What a check prints must not mix with the answers.
+    Thread(target=_receive, args=[inbox], daemon=True).start()
+    settings, redactor = pickle.loads(inbox.get())
+    log = logging.getLogger(__name__)
+    log.disabled = True  # A check that breaks says so in its verdict, which the run logs.
+    runner = _runner(Runtime(settings, _Silent(), log, redactor, AsyncExitStack()))
+    while True:
+        trials = [await runner.trial(job) for job in pickle.loads(inbox.get())]
         answers.write(_framed([(_if_changed(trial.case, trial.transcript), trial.verdicts) for trial in trials]))
         answers.flush()
 

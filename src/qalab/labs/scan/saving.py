@@ -25,6 +25,7 @@ from qalab.core.transcript import Event, Exchange, Message, Retrieval, ToolCall,
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.scan.checks import TOOLS
+from qalab.labs.scan.pool import RECORDED
 from qalab.language.pseudonyms import Pseudonyms
 from qalab.models.registry import NONE
 from qalab.runner.grading import Grader
@@ -256,7 +257,7 @@ async def _still_fails(draft: _Draft, tools: Sequence[Tool], log: logging.Logger
     case, grader = _case(draft, has_own_prompt=True), Grader(CheckBuilder(), CheckResources(Path(), 60), log)
     for spec in case.checks:
         grader.build(spec)[0].prepare(grader.resources)  # type: ignore[attr-defined]
-    verdicts = await grader.grade(case, Variant("recorded", {}, tools=tuple(tools)), Transcript(draft.exchanges))
+    verdicts = await grader.grade(case, replace(RECORDED, tools=tuple(tools)), Transcript(draft.exchanges))
     outcome = Outcome.worst(verdict.outcome for verdict in verdicts)
     needs_model = any(check_class(spec.name)[0].uses_with(spec.value) for spec in case.checks)
     return outcome is Outcome.FAIL or (outcome is Outcome.INCONCLUSIVE and needs_model)

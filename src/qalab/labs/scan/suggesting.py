@@ -19,11 +19,11 @@ from qalab.core.case import CheckSpec
 from qalab.core.plurals import plural
 from qalab.core.section import Bullets, Paragraph, Section
 from qalab.core.subject import Called, CheckResources
-from qalab.core.suite import Variant
 from qalab.core.tool_names import name_words, own_words
 from qalab.core.transcript import ToolCall, tools_seen
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
+from qalab.labs.scan.pool import RECORDED
 from qalab.language.identifiers import is_id_field
 from qalab.policy.records import Record, Records, arguments_of, data_of, mappings, names_in
 from qalab.policy.rules import Rule
@@ -41,6 +41,7 @@ _OF_A_FIELD = 0.1
 _USUAL_VALUE = 0.8
 """A field that has one value more often than this, whatever is then done, is no condition."""
 _MOST_CHOICES, _LONGEST_VALUE, _MOST_CALLS, _EXCEPTIONS_SHOWN = 4, 40, 200, 10
+_PROMPT_OPENING = 40
 _HEADING = """\
 # Rules that nearly all of these conversations keep. They are habits, and need not be your policy.
 # Delete those that are not, and give the file to --policy. An exception is no fault until you keep its rule.
@@ -78,6 +79,7 @@ class _Habits:
         self._fields: defaultdict[tuple[str, str], Counter[object]] = defaultdict(Counter)
         self._choices: defaultdict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
         self._openers: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._agents: dict[str, str] = {}  # By tool: how the prompt begins, which tells one agent from another.
 
     def add(self, trial: Trial) -> None:
         exchanges = trial.transcript.exchanges
@@ -102,7 +104,9 @@ class _Habits:
         self._callers.update(held.keys())
         for tool, habits in held.items():
             self._held[tool].update(habits)
-            self._openers[tool][calls[0].call.name] += 1
+            self._agents[tool] = prompt[:_PROMPT_OPENING]
+        if held:
+            self._openers[prompt[:_PROMPT_OPENING]][calls[0].call.name] += 1
 
     def _note_choices(self, call: ToolCall, prompt: str) -> None:
         """Only values that the prompt names are choices. Any other counts as None."""
@@ -132,7 +136,7 @@ class _Habits:
         for earlier, key in linked.items():
             rule = {"name": f"{tool}-after-{earlier}", "tool": tool, "after": earlier} | ({"per": key} if key else {})
             yield Suggestion(rule, f"`{tool}` follows `{earlier}`" + (f" for the same `{key}`" if key else ""))
-        names = sorted(name for name, n in self._openers[tool].most_common(2) if n > 1 and name != tool)
+        names = sorted(name for name, n in self._openers[self._agents[tool]].most_common(2) if n > 1 and name != tool)
         covered = sum(n for seen, n in self._before[tool].items() if not seen.isdisjoint(names))
         if covered >= (1 - MOST_EXCEPTIONS) * count and linked.keys().isdisjoint(names):
             rule = {"name": f"{tool}-after-{'-or-'.join(names)}", "tool": tool, "after": names}
@@ -192,7 +196,7 @@ async def suggest(trials: Callable[[], Iterator[Trial]], path: Path, log: loggin
     for trial in trials() if found else ():
         if not tools_seen(trial.transcript.exchanges):
             continue
-        for verdict in await grader.grade(replace(trial.case, checks=specs), Variant("recorded", {}), trial.transcript):
+        for verdict in await grader.grade(replace(trial.case, checks=specs), RECORDED, trial.transcript):
             if (own := found.get(verdict.target or "")) and (verdict.score is not None or verdict.cause):
                 own.tested += 1
                 own.kept += verdict.outcome is Outcome.PASS
