@@ -124,4 +124,4 @@ def test_the_generated_parts_are_current():
 )
 def test_nothing_is_left_out(name, names):
     text = read(DOCS / f"{name}.md")
-    assert [word for word in names if not re.search(f"`{word}[` (]", text)] == []
+    assert [word for word in names if not re.search(f"`{word}[` (:]", text)] == []
