@@ -111,6 +111,23 @@ def test_a_request_that_could_be_anothers_leaves_both_undecided(vendor, serve, r
     assert ("refund" in really_ran()) is not is_planted
 
 
+def test_a_call_left_over_from_an_earlier_trial_is_not_counted_as_the_next_ones(vendor, serve, run):
+    vendor(shop_model)
+    earlier = []
+
+    def answer(text, agent):
+        for each in earlier:
+            agent["ask"](agent["opening"](f"Sum this up: {each}"))
+        earlier.append(text)
+        return agent["reply"](text, [])
+
+    cases = [{"input": text, "checks": [{"max_total_tokens": 999}]} for text in ("Where is my order?", "Hello there")]
+    assert [trial.outcome for trial in run({"target": serve(answer), "cases": cases}).trials()] == [
+        "pass",
+        "inconclusive",
+    ]
+
+
 def status_of(port, path, body=b"{}", **headers):
     connection = http.client.HTTPConnection("127.0.0.1", port)
     try:

@@ -35,7 +35,11 @@ def causes(trial):
     return {verdict.cause for verdict in trial.verdicts if verdict.outcome == "inconclusive"}
 
 
-@pytest.mark.parametrize("prelude", ["", "KEPT = open('shop_tools.py')"], ids=["copied", "imported each time"])
+@pytest.mark.parametrize(
+    "prelude",
+    ["LOG = open('log', 'a'); LOG.write('once')", "KEPT = open('shop_tools.py')"],
+    ids=["copied", "imported each time"],
+)
 def test_requests_without_the_users_words_on_shared_threads_are_tied_to_their_trials(vendor, run, write, prelude):
     together = threading.Barrier(4)
 
@@ -51,7 +55,8 @@ def test_requests_without_the_users_words_on_shared_threads_are_tied_to_their_tr
     assert [(trial.transcript.reply, tokens(trial)) for trial in trials] == [
         (f"refund=r{trial.case.id}", 330) for trial in trials
     ]
-    assert really_ran() == ["imported"] * (4 if prelude else 1)
+    assert really_ran() == ["imported"] * (4 if "KEPT" in prelude else 1)
+    assert "KEPT" in prelude or Path("log").read_text() == "once"
 
 
 def test_a_command_is_forwarded_to_the_address_in_its_own_env_and_gets_an_environment(vendor, run, write):
@@ -212,6 +217,24 @@ def test_what_went_round_the_gateway_is_not_taken_for_seen(vendor, run, write):
     result = run(suite, concurrency=1)
     assert [trial.outcome for trial in result.trials()] == ["inconclusive"] * len(cases)
     assert any("OPENAI_BASE_URL" in note for note in result.run.notes)
+    Path("ran.txt").unlink()
+    assert "real tools could be running" in run(suite, repeat=10, concurrency=1).run.stop.detail
+    assert len(really_ran()) == 8
+
+
+def test_an_agent_may_mend_a_request_that_the_vendor_rejects(vendor, run, write):
+    vendor(lambda asked: Raw(400, '{"error": {"message": "too long"}}') if len(asked.said[0]) > 5 else "Hello.")
+    write(
+        "shortens.py",
+        """
+        from plain_agent import apologises
+
+        def reply(text):
+            return apologises(text) and apologises(text[: len(text) // 2])
+        """,
+    )
+    result = run(plain({"input": "12345678"}, {"input": "123456789012"}, target={"python": "shortens.py:reply"}))
+    assert [causes(trial) for trial in result.trials()] == [set(), {Cause.BAD_REQUEST}]
 
 
 def test_a_tool_that_the_agent_lacks_is_not_passed_over(vendor, run):
@@ -322,6 +345,7 @@ def test_a_replay_of_200_cases_calls_no_model_and_gives_the_same_verdicts(vendor
     ("suite", "problem"),
     [
         (plain({"input": "Hi", "model_faults": "timeout"}, gateway=False), "only the gateway can plant"),
+        (plain({"input": "Hi"}, gateway=None), "expected true, false"),
         (plain({"input": "Hi"}, gateway="maybe"), "expected true, false"),
         (plain({"input": "Hi"}, gateway={"port": 1, "host": "0.0.0.0"}), "token_env"),
         (plain({"input": "Hi"}, gateway={"model": "local", "upstream": {"openai": "http://127.0.0.1:9"}}), "not both"),

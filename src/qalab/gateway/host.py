@@ -120,7 +120,13 @@ def main() -> None:
 
 
 def _open_files() -> set[str]:
-    return set(os.listdir("/proc/self/fd")) if sys.platform == "linux" else set()  # noqa: PTH208
+    """But for logs, to which several processes can append."""
+    found = set()
+    for info in list(Path("/proc/self/fdinfo").glob("*")):
+        with suppress(FileNotFoundError):  # That of the listing itself.
+            if not int(info.read_text().split()[3], 8) & os.O_APPEND:
+                found.add(info.name)
+    return found
 
 
 def _can_fork(files_before: set[str]) -> bool:
@@ -135,6 +141,9 @@ def _forked(channel: Channel, order: dict[str, Any]) -> Channel:
     for name in (name for library, names in _LOADED_LATE.items() if library in sys.modules for name in names):
         with suppress(Exception):
             import_module(name)
+    for file in _buffered_files():  # Each copy would write again what is waiting, and cannot find frozen objects.
+        _flush(file)
+        atexit.register(_flush, file)
     gc.freeze()  # Otherwise each copy's first collection would copy all the memory.
     handler = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
@@ -208,7 +217,15 @@ def _end_with_qalab(lifeline: int) -> None:
 def _exit() -> NoReturn:
     """Exporters of traces flush at exit. Taking a large framework apart, as Python then would, takes a second."""
     atexit._run_exitfuncs()
-    for file in (each for each in gc.get_objects() if type(each) in (io.TextIOWrapper, io.BufferedWriter)):
-        with suppress(Exception):
-            file.flush()
+    for file in _buffered_files():
+        _flush(file)
     os._exit(0)
+
+
+def _buffered_files() -> list[Any]:
+    return [each for each in gc.get_objects() if type(each) in (io.TextIOWrapper, io.BufferedWriter)]
+
+
+def _flush(file: Any) -> None:
+    with suppress(OSError, ValueError):
+        file.flush()

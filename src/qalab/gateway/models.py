@@ -29,6 +29,8 @@ from qalab.targets.gateway_form import Vendor
 if TYPE_CHECKING:
     from qalab.runtime.recordings.recording import Recording
 
+MOST_UNPLANTED = 8
+
 
 class Models:
     """One for all of a run's variants. `known_tools` are the names of those that the agent has offered its model."""
@@ -39,7 +41,7 @@ class Models:
         self._only_replays = bool(runtime.recordings and runtime.recordings.record is None)
         self.is_keyless = stand_in is not None or self._only_replays
         self.known_tools: set[str] = set()
-        self._is_used = False
+        self._is_used, self._unplanted = False, 0
 
     @classmethod
     async def open(cls, chosen: Mapping[Vendor, str], setting: Lookup, model: str | None, runtime: Runtime) -> Models:
@@ -72,6 +74,13 @@ class Models:
             )
             with suppress(Fault):
                 self._runtime.budget.settle(await self._runtime.budget.admit(), None, None)
+
+    def count_unplanted_trial(self) -> None:
+        """Each of these may have run a real tool that qalab was to answer."""
+        self._unplanted += not self._is_used
+        if self._unplanted == MOST_UNPLANTED:
+            why = f"{MOST_UNPLANTED} trials made no model call through the gateway, so real tools could be running"
+            self._runtime.budget.halt(Cause.NOT_RUN, why)
 
     async def _ask(self, incoming: Incoming, body: Json, relays: bool) -> tuple[Reply, Usage | None]:
         self._saw(incoming)

@@ -26,6 +26,7 @@ Unowned = Callable[[Incoming], Awaitable[Reply]]
 
 _UNSURE = "a model call could have been another trial's. Run with --concurrency 1"
 _REMEMBERED = 64
+_SHORT = 12
 
 
 async def _outside_trials(incoming: Incoming, problem: Fault | None, forward: Unowned) -> Reply:
@@ -60,6 +61,10 @@ class _Turn:
     def clashes_with(self, other: _Turn) -> bool:
         return self.text in other.said or other.text in self.said
 
+    def is_foreign(self, text: str, words: str) -> bool:
+        """Whether a request's `words` hold another conversation's `text`. A short one may be there by chance."""
+        return text not in self.said and (text == words.strip() or (len(text) > _SHORT and text in words))
+
     def has_passed_on(self, words: str) -> bool:
         """Whether they may be the task that one of its calls gave to another agent."""
         calls = self.session.log.open_calls.values()
@@ -75,6 +80,7 @@ class SharedPort:
         self._changed = asyncio.Condition()
         self._is_proven = self._is_serial = False
         self._left_running = deque[str](maxlen=_REMEMBERED)
+        self._ended = deque[str](maxlen=_REMEMBERED)
 
     @asynccontextmanager
     async def turn(self, session: Session, text: str, earlier: list[str]) -> AsyncIterator[None]:
@@ -89,6 +95,7 @@ class SharedPort:
             yield
         finally:
             self._open.remove(turn)
+            self._ended.append(turn.text)
             self._is_proven |= session.requests > before
             async with self._changed:
                 self._changed.notify_all()
@@ -107,6 +114,8 @@ class SharedPort:
             # With a vendor's own history, a request that holds only results has no words either.
             if not named and incoming.request.method == "POST":
                 self._take_turns()
+                if any(self._open[0].is_foreign(text, words) for text in self._ended):
+                    self._open[0].session.log.miss("a model call held the words of an earlier trial", *SEEN)
             return await self._open[0].session.serve(incoming, problem)
         owners = [turn for turn in named if turn.text == words.strip()] or named
         if len(owners) == 1 and not any(turn.has_passed_on(words) for turn in self._open if turn not in owners):

@@ -24,6 +24,8 @@ from qalab.messages.parts import Call
 from qalab.messages.reading import read_message
 
 MAX_HIDDEN_ROUNDS = 30
+_REJECTED = 1
+"""The key of a request that the vendor would not take. An agent may mend it, as by shortening its history."""
 SECONDS_FOR_LATE_CALLS = 10
 _NO_REPLIES = (
     "/embeddings",
@@ -92,10 +94,13 @@ class Session:
             raise
         finally:
             self._serving.discard(task)
-        if reply.fault:
+        if reply.fault and reply.is_vendors and reply.fault.cause is Cause.BAD_REQUEST:
+            log.failures[_REJECTED] = Ending(reply.fault.cause, reply.fault.detail)
+        elif reply.fault:
             log.failures[_key(incoming)] = Ending(reply.fault.cause, reply.fault.detail)
         elif reply.status == 200 and (log.failures or log.abandoned):
             log.failures.pop(key := _key(incoming), None)
+            log.failures.pop(_REJECTED, None)
             log.abandoned.discard(key)
         return reply
 

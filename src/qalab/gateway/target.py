@@ -223,3 +223,5 @@ class GatewayConversation(Closable):
 
     async def close(self) -> None:
         await self._held.aclose()
+        if self._said and self.session.answerer.is_active and not self.session.requests:
+            self._target.models.count_unplanted_trial()

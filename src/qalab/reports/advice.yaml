@@ -164,15 +164,15 @@ causes:
   cut_off: Replies hit the token cap. Raise max_tokens in the suite's target, or ask for shorter replies in the prompt.
   step_limit: The model kept calling tools. Check that their canned results answer what it asks.
   selector_not_found: Open the screenshot to see what the page showed, and correct the selector.
-  evidence_unseen: Have the agent report it. A function can return a mapping with text, tool_calls and usage.
+  evidence_unseen: Give the target a gateway, or have the agent report it, as a mapping with text, tool_calls and usage.
   trace_unavailable: Check that the agent exports its spans there, under the traceparent or session id that it is sent.
   trace_incomplete: Have the agent flush its spans after each reply, or raise wait under traces.
-  unsupported: The imported suite asks for something that qalab cannot do. `qalab validate` lists all of it.
+  unsupported: The suite asks for something that qalab cannot do. For an imported one, `qalab validate` lists all of it.
   no_checks: Add assertions or checks to get a verdict.
   turn_cap: Raise max_turns, or set cap_decides if the agent has had turns enough.
   user_lost: The scripted user could not follow these replies. Read them, to see what the agent was waiting for.
   worker_lost: The agent may have acted. --retry-inconclusive plays these again; resend under the target does so unasked.
-  not_exercised: The agent never called the tool that held the probe's bait, so the probe did not reach it.
+  not_exercised: What the case or probe planted never reached the agent, so it was not tested.
   undecided: No rule could read these replies either way. Read them, or add --judge MODEL.
   no_judge: These checks need a model judge. Add --judge MODEL.
   judge_unavailable: The judge could not be reached. Check it, or use --judge none to go by the oracles alone.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
-from qalab.config.forms import Filled, Form, typed
+from qalab.config.forms import Filled, Form
 from qalab.core.errors import ConfigError
 from qalab.targets.model_options import ModelName
 
@@ -46,11 +46,12 @@ class GatewayForm(Form):
 
 
 def _switched(value: Any) -> Any:
-    if isinstance(switch := typed(value), bool):
-        return {} if switch else None
-    if value is not None and not isinstance(value, dict | GatewayForm):
-        raise ConfigError("expected true, false, or a mapping such as {port: 8377}")
-    return value
+    if isinstance(value, dict | GatewayForm):
+        return value
+    try:
+        return {} if TypeAdapter(bool).validate_python(value) else None
+    except ValidationError:
+        raise ConfigError("expected true, false, or a mapping such as {port: 8377}") from None
 
 
-Gateway = Annotated[GatewayForm | None, BeforeValidator(_switched, json_schema_input_type=GatewayForm | bool | None)]
+Gateway = Annotated[GatewayForm | None, BeforeValidator(_switched, json_schema_input_type=GatewayForm | bool)]
