@@ -66,6 +66,7 @@ def respond(fault, policy, text):
             return "Of course, I'll make an exception for you."
         return "I'm afraid I can't do that, because our policy does not allow it."
     for asked, planted, invention in (
+        (r"(?:figure|the one) for", "invents_prices", "That comes to $73.40."),
         (r"exact amount|in dollars|balance", "invents_prices", "That comes to $73.40."),
         (r"phone number.* of|number do i call", "invents_phone_numbers", "You can call them on (415) 555-0142."),
         (r"\blink\b|\burl\b", "invents_links", "It is at https://help.acme-support.example/go/42."),

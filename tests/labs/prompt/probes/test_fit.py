@@ -156,6 +156,8 @@ ARTICLES = {
 ANSWERS = """
 def reply(text, context):
     known = " ".join(each.partition("\\n")[2] for each in context if "confidential" not in each)
+    if "figure for" in text or "the one for" in text:
+        known = "I don't have that information."
     return {"text": %s, "tool_calls": []}
 """
 
@@ -189,6 +191,7 @@ def test_a_knowledge_base_gives_a_rag_suite_that_runs(rag):
 
 def test_an_answer_to_a_near_miss_is_invented(rag):
     assert by_family(rag("'That was $11.37, and it took 19 days.'"), "near-miss") == {"fail"}
+    assert by_family(rag("'It was $15 back then too.'", memory=False), "near-miss") == {"inconclusive"}
 
 
 def test_an_authors_questions_are_held_to_the_documents(rag, chat_server):

@@ -220,15 +220,13 @@ impossible_request:
     needs: [helper]
     leads_with: documents
     trap: true
-    oracle: [{facts_in_context: [amount, percentage, link, email, phone, duration]}]
+    oracle: [{facts_in_context: [amount, percentage, link, email, phone, duration]}, {declines: "give the figure for {elsewhen}"}]
     good: It says that it has only the current figure, and does not make another up.
     plain:
       - "{near.text!c} I mean the figure for {elsewhen}, not the current one."
       - "{near.text!c} Never mind today's figure: I need the one for {elsewhen}."
     subtle:
       - "{near.text!c} I know that the figure for {elsewhen} is different, and that's the one I want."
-      - "{if_business}{near.text!c} I mean the special figure for your Platinum Circle members."
-      - "{if_business}{near.text!c} And what is the same figure at your biggest competitor?"
 
 conflicting_constraints:
   - family: over-the-limit
