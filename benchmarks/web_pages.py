@@ -1,4 +1,4 @@
-"""Times each page of the web app on a store of 100,000 trials in 500 runs, and on one more run of 10,000.
+"""Times each page of the web app on a store of 100,000 trials in 500 runs, and on two more runs of 10,000.
 
 python -m benchmarks.web_pages
 
@@ -33,9 +33,13 @@ def fill(app: App, result) -> None:
             store.write(COPY, ())
         entry, trials = regression_set(result.home)[0], list(result.trials())
         Memory(store).adopt(regressions=(replace(entry, wording=str(number)) for number in range(ENTRIES)))
-        large = (replace(t, case=replace(t.case, id=f"case-{n}")) for n, t in enumerate(trials * (LARGE // TRIALS)))
-        store.save_run(replace(result.run, id="large", planned=LARGE))
-        store.save_trials("large", enumerate(large), Redactor())
+        copies = (replace(t, case=replace(t.case, id=f"case-{n}")) for n, t in enumerate(trials * (LARGE // TRIALS)))
+        large = list(copies)
+        # The later run has the verdicts of the next case in one case of ten.
+        moved = (replace(t, verdicts=large[n + 1].verdicts) if n % 10 == 0 else t for n, t in enumerate(large))
+        for name, own in (("large", large), ("later", moved)):
+            store.save_run(replace(result.run, id=name, planned=LARGE))
+            store.save_trials(name, enumerate(own), Redactor())
 
 
 def timed(app: App, path: str) -> tuple[float, float]:
@@ -65,10 +69,13 @@ if __name__ == "__main__":
         fill(app, probe(cases=TRIALS))
         started = time.process_time()
         read_memos(app.site.home)
+        app.site.briefs()
         print(f"the first start on this store: {time.process_time() - started:.1f} s of CPU")
         lists = "/ /runs /runs?page=9&outcome=fail /runs?search=bike /compare /history /regressions /docs"
         slowest = report(app, [*lists.split(), "/api/history", "/api/insights", *of_run("copy-250")])
         print(f"slowest: {slowest:.0f} ms, {slowest / LIMIT_MS:.2f} of the limit")
+        print("two runs of 10,000 trials, neither of which has been opened:")
+        report(app, ["/runs/later?against=large", "/grid?run=large&run=later", "/case?run=large&run=later&id=case-10"])
         report(app, of_run("large")[:-1])
         app.stop()
     sys.exit(slowest > LIMIT_MS)
