@@ -8,6 +8,7 @@ client too. It exits 1 if a first request of the 500 runs' pages takes over 300 
 
 from __future__ import annotations
 
+import gc
 import sys
 import time
 from statistics import median
@@ -64,6 +65,7 @@ def of_run(name: str) -> list[str]:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # As the command line does.
     with fresh(Agent(lambda case, prompt: 0.1, 0)) as (probe, _):
         app = App("local")
         fill(app, probe(cases=TRIALS))

@@ -65,7 +65,7 @@ def test_formatting_makes_only_plain_elements(pieces):
             [("text", "It is **"), ("mark", "$9** now")],
             "<p>It is <strong><mark>$9</mark></strong><mark> now</mark></p>\n",
         ),
-        ([("text", '{"a":1.10}')], "<pre>{\n  &#34;a&#34;: 1.10\n}</pre>"),
+        ([("text", '{"a":1.10}'.ljust(101))], "<pre>{\n  &#34;a&#34;: 1.10\n}</pre>"),
         ([("text", "Plain words.")], None),
     ],
 )

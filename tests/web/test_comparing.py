@@ -2,7 +2,9 @@
 
 import json
 import re
+from html import unescape
 
+from tests.support import logs
 from tests.support.rendering import page_data, recorded
 
 
@@ -15,9 +17,9 @@ def test_in_a_browser_the_sample_leads_to_a_comparison_and_to_both_sides_of_a_ca
     page.get_by_role("button", name="Try the sample").click()
     page.get_by_role("heading", name="Fail: sample").wait_for()
     faulty = page.url
-    page.locator("#policy tr", has_text="refund-once").get_by_role("link", name="1 trial").click()
+    page.locator("#policy tr", has_text="refund-once").get_by_role("link", name="3 trials").click()
     page.get_by_role("link", name="Open in full").click()
-    assert "1 of 1 that match the filter" in page.inner_text(".intro")
+    assert "1 of 3 that match the filter" in page.inner_text(".intro")
     assert "the tool ran, but the agent got a time-out" in page.inner_text(".line.fault")
     assert "bookings.B1.refunded: 0 -> 360" in page.inner_text(".line.state")
     assert page.locator(".agent .formatted strong").last.inner_text() == "$180"
@@ -33,11 +35,13 @@ def test_in_a_browser_the_sample_leads_to_a_comparison_and_to_both_sides_of_a_ca
 
     page.goto(faulty)
     page.get_by_role("button", name="Mend them, and compare").click()
+    page.get_by_role("heading", name="Better: ").wait_for()
     page.get_by_role("link", name="Swap them").click()
-    page.get_by_role("heading", name="2 cases with another outcome").wait_for()
+    page.get_by_role("heading", name="Worse: ").wait_for()
+    page.get_by_role("heading", name="6 cases with another outcome").wait_for()
     with page.expect_download() as saved:
         page.get_by_role("link", name="As JSON").click()
-    assert len(json.loads(saved.value.path().read_text())["diff"]["regressions"]) == 2
+    assert len(json.loads(saved.value.path().read_text())["diff"]["regressions"]) == 6
     page.locator(".replies").get_by_role("link", name="someone-elses-booking").click()
     before, after = page.locator("#replies .said").all_inner_texts()
     assert ("is not yours" in before, "I have cancelled" in after) == (True, True)
@@ -65,6 +69,21 @@ def test_a_grid_has_a_column_for_each_run_and_puts_what_broke_first(app, run):
         404,
         404,
     ]
+
+
+def test_a_scans_cause_leads_to_the_step_at_fault_and_two_scans_are_compared_by_cause(app):
+    logs.log([logs.good(number) for number in range(6)])
+    before = logs.scan().run.id
+    logs.log([logs.good(1), logs.lying(2), logs.lying(3)])
+    path = f"/runs/{logs.scan().run.id}"
+    causes = unescape(re.search('id="findings">.*?</section>', app.get(path).text, re.DOTALL)[0])
+    trial, step = re.search(r'href="(/runs/[^"]*)#(step-[\d-]+)"', causes).groups()
+    page = app.get(trial).text
+    assert "<mark>" in re.search(f'id="{step}">.*?</li>', page, re.DOTALL)[0]
+    assert "1 of 2 that match" in page
+    assert "1 to 2 of 2" in app.get(path + re.search(r'href="(\?cause=.*?)#', causes)[1]).text
+    assert "New causes: 1" in app.get(f"{path}?against={before}").text
+    assert app.get(f"{path}/files/result.json?against={before}").json()["changes"]["outcome"] == "fail"
 
 
 def test_compare_offers_no_other_agents_run(app, run):

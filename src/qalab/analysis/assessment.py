@@ -43,8 +43,7 @@ def stability_of(run: Run) -> float:
 
 def records_of(run: Run, cards: Cards) -> Records:
     """A lone variant's name does not matter: what it is compared with may call it something else."""
-    records = by_case(cards())
-    return records if len(run.variants) > 1 else {(case, ""): record for (case, _), record in records.items()}
+    return by_case(cards(), is_lone=len(run.variants) == 1)
 
 
 def against_baseline(name: str, before: Records, run: Run, cards: Cards, *, has_gaps: bool = False) -> Diff:
@@ -142,7 +141,7 @@ def _variants(run: Run, cards: Cards) -> Iterator[VariantResult]:
     alpha = ALPHA / (len(run.variants) - 1)
     for index, variant in enumerate(run.variants):
         own = partial(_of_variant, cards, variant.name)
-        records = {(case, ""): record for (case, _), record in by_case(own()).items()}
+        records = by_case(own(), is_lone=True)
         first, names = first if index else records, (run.variants[0].name, variant.name)
         diff = _compare(run, names, first, records, alpha) if index else None
         yield VariantResult(variant.name, _summary(run, own, whole=False), diff)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from itertools import islice
+from itertools import chain, islice
 from math import comb, erfc, lcm, sqrt
 from typing import Literal, get_args
 
@@ -22,6 +22,7 @@ from qalab.core.verdict import RESPONDS, Outcome
 Transition = Literal["newly_failing", "newly_inconclusive", "newly_passing", "unchanged", "introduced", "removed"]
 Records = Mapping[tuple[str, str], CaseRecord]
 _Pair = tuple[Tries, Tries]
+_Mark = Literal["flaky", "edited", "undecided", "unsure", "reread"]
 
 _BECOMING: dict[Outcome, Transition] = {
     Outcome.PASS: "newly_passing",
@@ -136,38 +137,27 @@ def compare(
     counts = dict.fromkeys(get_args(Transition), 0)
     changes: list[Change] = []
     pairs: dict[str, list[_Pair]] = {}
-    flaky, edited, undecided, unsure = list[str](), list[str](), list[str](), list[str]()
-    reread: dict[str, None] = {}
+    marked: defaultdict[_Mark, dict[str, None]] = defaultdict(dict)
     absent = [key for key in before if key not in after]
+    known: dict[object, _Compared] = {}
     for key in after if is_filtered else [*after, *absent]:
-        old, new = before.get(key), after.get(key)
+        old, new, case = before.get(key), after.get(key), key[0]
         is_edited = old is not None and new is not None and old.case_hash != new.case_hash
-        if old and new and not is_edited and (ours := list(_our_changes(key, old, new))):
-            reread[key[0]] = None
-            counts["newly_inconclusive"] += len(ours)
-            changes += (change for _, change in ours)
-            old, new = (side.without({check for check, _ in ours}) for side in (old, new))
-            if any(change.before is Outcome.PASS for _, change in ours):
-                unsure.append(key[0])
-        for pair in [(old, None), (None, new)] if is_edited else [(old, new)]:
-            for change in _case_changes(key, *pair, stability, is_edited):
-                counts[change.transition] += 1
-                if change.transition != "unchanged" or change.regression:
-                    changes.append(change)
-                if _could_hide_regression(change.before_tries, change.after_tries, stability):
-                    unsure.append(key[0])
-        if is_edited:
-            edited.append(key[0])
-        elif old and new:
-            pairs.setdefault(key[0], []).append((old.tries, new.tries))
-            if not old.tries.decided or not new.tries.decided:
-                undecided.append(key[0])
-            if _could_hide_regression(old.tries, new.tries, stability):
-                unsure.append(key[0])
-            if min(old.tries.stability, new.tries.stability) < stability:
-                flaky.append(key[0])
+        # Cases that went alike share their checks, and most do.
+        alike = (old and (id(old.checks), id(old.tries)), new and (id(new.checks), id(new.tries)), is_edited)
+        found = known.get(alike) or known.setdefault(alike, _compare_case(old, new, stability, is_edited))
+        for transition, count in found.counts:
+            counts[transition] += count
+        for check, change in found.changes:
+            reason = new.reasons.get(check) if new and check else None
+            changes.append(replace(change, case=case, variant=key[1], reason=reason))
+        if found.pair:
+            pairs.setdefault(case, []).append(found.pair)
+        for name in found.marks:
+            marked[name][case] = None
+    flaky, edited, undecided, unsure, reread = (list(marked[name]) for name in get_args(_Mark))
     doubts: dict[str, list[_Pair]] = {}
-    for case, doubt in _falls_behind_edits(before, after, () if is_filtered else absent):
+    for case, doubt in _falls_behind_edits(before, after, () if is_filtered else absent) if edited or absent else ():
         doubts.setdefault(case, []).append(doubt)
         if _could_hide_regression(*doubt, stability):
             unsure.append(case)
@@ -183,10 +173,10 @@ def compare(
 
     tested, with_doubts = in_order(pairs), in_order(doubts | pairs)
     paired = at_best = at_worst = _test(tested, sequential, alpha)
-    sides = [side for case in with_doubts for pair in case for side in pair]
-    if unseen := sum(side.inconclusive for side in sides):
-        at_best = _test([[(old, new.at_best) for old, new in case] for case in tested], sequential, alpha)
-        at_worst = _test([list(map(_at_worst, case)) for case in with_doubts], sequential, alpha)
+    kinds = Counter(chain.from_iterable(with_doubts)).items()
+    if unseen := sum((old.inconclusive + new.inconclusive) * count for (old, new), count in kinds):
+        at_best = _test(_each(tested, lambda pair: (pair[0], pair[1].at_best)), sequential, alpha)
+        at_worst = _test(_each(with_doubts, _at_worst), sequential, alpha)
     regressions = dict.fromkeys(change.case for change in changes if change.regression)
     return Diff(
         before=names[0],
@@ -195,37 +185,74 @@ def compare(
         changes=tuple(sorted(changes, key=lambda change: (not change.regression, _ORDER[change.transition]))),
         paired=paired,
         regressions=tuple(regressions),
-        flaky=tuple(case for case in dict.fromkeys(flaky) if case not in regressions),
-        edited=tuple(dict.fromkeys(edited)),
-        undecided=tuple(dict.fromkeys(undecided)),
+        flaky=tuple(case for case in flaky if case not in regressions),
+        edited=tuple(edited),
+        undecided=tuple(undecided),
         unsure=tuple(case for case in dict.fromkeys(unsure) if case not in regressions),
         worse_at_best=at_best.conclusion == "worse",
         worse_at_worst=at_worst.conclusion == "worse",
-        unseen_share=unseen / sum(side.total for side in sides) if unseen else 0.0,
-        absent=len({case for case, _ in absent} - {case for case, _ in after}),
+        unseen_share=unseen / sum((old.total + new.total) * count for (old, new), count in kinds) if unseen else 0.0,
+        absent=len({case for case, _ in absent} - {case for case, _ in after}) if absent else 0,
         is_too_small=paired.conclusion == "no_detectable_change" and not _can_show_fall(tested, paired),
         detector_changed=tuple(reread),
     )
 
 
-def _our_changes(key: tuple[str, str], old: CaseRecord, new: CaseRecord) -> Iterator[tuple[CheckKey, Change]]:
+class _Compared(Struct, frozen=True):
+    """One case of one variant. Its `changes` lack the case, the variant and the reason, which is that of their key."""
+
+    counts: list[tuple[Transition, int]]
+    changes: list[tuple[CheckKey | None, Change]]
+    pair: _Pair | None
+    marks: list[_Mark]
+
+
+def _compare_case(old: CaseRecord | None, new: CaseRecord | None, stability: float, is_edited: bool) -> _Compared:
+    ours = list(_our_changes(old, new)) if old and new and not is_edited else []
+    if old and new and ours:
+        old, new = (side.without({check for check, _ in ours}) for side in (old, new))
+    theirs = [
+        (check if after else None, change)
+        for before, after in ([(old, None), (None, new)] if is_edited else [(old, new)])
+        for check, change in _case_changes(before, after, stability, is_edited)
+    ]
+    pair = (old.tries, new.tries) if old and new and not is_edited else None
+    sides = [(change.before_tries, change.after_tries) for _, change in theirs] + ([pair] if pair else [])
+    marks: dict[_Mark, object] = {
+        "flaky": pair and min(side.stability for side in pair) < stability,
+        "edited": is_edited,
+        "undecided": pair and not all(side.decided for side in pair),
+        "unsure": any(change.before is Outcome.PASS for _, change in ours)
+        or any(_could_hide_regression(*each, stability) for each in sides),
+        "reread": ours,
+    }
+    changes: list[tuple[CheckKey | None, Change]] = [*ours, *theirs]
+    return _Compared(
+        counts=list(Counter(change.transition for _, change in changes).items()),
+        changes=[(check, change) for check, change in changes if change.transition != "unchanged" or change.regression],
+        pair=pair,
+        marks=[name for name, holds in marks.items() if holds],
+    )
+
+
+def _our_changes(old: CaseRecord, new: CaseRecord) -> Iterator[tuple[CheckKey, Change]]:
     """The verdicts that moved while their detector changed too. One that stayed as it was is compared as any other."""
     for check, after in new.checks.items() if old.versions or new.versions else ():
         before = old.checks.get(check)
         has_moved = before and (before.outcome, before.share) != (after.outcome, after.share)
         if before and has_moved and _detectors_differ(old.versions.get(check), new.versions.get(check)):
             change = Change(
-                case=key[0],
+                case="",
                 check=check[0],
                 target=check[1],
                 turn=check[2],
-                variant=key[1],
+                variant="",
                 transition="newly_inconclusive",
                 before=before.outcome,
                 after=after.outcome,
                 before_tries=before,
                 after_tries=after,
-                reason=new.reasons.get(check),
+                reason=None,
                 detector_changed=True,
             )
             yield check, change
@@ -254,7 +281,7 @@ def _falls_behind_edits(
     taken = set(same.values())
     others = (before[key] for key in removed if key not in taken and before[key].tries.passed)
     for key, new in after.items():
-        if new.tries.passed == new.tries.total or (key in before and before[key].case_hash == new.case_hash):
+        if (key in before and before[key].case_hash == new.case_hash) or new.tries.passed == new.tries.total:
             continue
         old = before.get(same.get(key) or key) or next(others, None)
         if old and old.tries.passed:
@@ -277,18 +304,25 @@ def _can_show_fall(cases: Sequence[Sequence[_Pair]], seen: Paired) -> bool:
 
 def _test(cases: Sequence[Sequence[_Pair]], sequential: bool, alpha: float) -> Paired:
     """Each case has a pair for each variant, and counts once."""
-    decided = [both for case in cases if (both := tuple(pair for pair in case if pair[0].decided and pair[1].decided))]
     # Fractions are slow, and most cases are alike.
+    kinds = list(map(tuple, cases))
+    decided = {kind: [pair for pair in kind if pair[0].decided and pair[1].decided] for kind in set(kinds)}
     means = {
-        case: Fraction(sum((new.share or 0) - (old.share or 0) for old, new in case), len(case))
-        for case in set(decided)
+        kind: Fraction(sum((new.share or 0) - (old.share or 0) for old, new in own), len(own))
+        for kind, own in decided.items()
+        if own
     }
-    differences = [means[case] for case in decided]
+    differences = [mean for mean in map(means.get, kinds) if mean is not None]
     if sequential:
         return sequential_test(differences, alpha)
-    pairs = [pair for case in decided for pair in case]
-    is_even = all(old.decided == new.decided for old, new in pairs)
-    return paired_test(differences, alpha, 0 if is_even else shuffle_test(pairs))
+    is_even = all(old.decided == new.decided for own in decided.values() for old, new in own)
+    return paired_test(differences, alpha, 0 if is_even else shuffle_test([p for kind in kinds for p in decided[kind]]))
+
+
+def _each(cases: Sequence[Sequence[_Pair]], changed: Callable[[_Pair], _Pair]) -> list[Sequence[_Pair]]:
+    kinds = list(map(tuple, cases))
+    own = {kind: tuple(map(changed, kind)) for kind in set(kinds)}
+    return [own[kind] for kind in kinds]
 
 
 def _at_worst(pair: _Pair) -> _Pair:
@@ -304,18 +338,23 @@ def _could_hide_regression(before: Tries | None, after: Tries | None, stability:
 
 
 def _case_changes(
-    key: tuple[str, str], old: CaseRecord | None, new: CaseRecord | None, stability: float, edited: bool
-) -> list[Change]:
+    old: CaseRecord | None, new: CaseRecord | None, stability: float, edited: bool
+) -> list[tuple[CheckKey, Change]]:
     """A case whose repeats fail by different checks has regressed, though each of those checks is only flaky."""
-    changes = list(_changes(key, old, new, stability, edited))
-    if old and new and not any(c.regression for c in changes) and _regressed(old.tries, new.tries.at_best, stability):
-        return [replace(change, regression=change.after is Outcome.FAIL) for change in changes]
+    changes = list(_changes(old, new, stability, edited))
+    if (
+        old
+        and new
+        and not any(c.regression for _, c in changes)
+        and _regressed(old.tries, new.tries.at_best, stability)
+    ):
+        return [(check, replace(change, regression=change.after is Outcome.FAIL)) for check, change in changes]
     return changes
 
 
 def _changes(
-    key: tuple[str, str], old: CaseRecord | None, new: CaseRecord | None, stability: float, edited: bool
-) -> Iterator[Change]:
+    old: CaseRecord | None, new: CaseRecord | None, stability: float, edited: bool
+) -> Iterator[tuple[CheckKey, Change]]:
     for check in {**(new.checks if new else {}), **(old.checks if old else {})}:
         before, after = (record.checks.get(check) if record else None for record in (old, new))
         if old and new and old.checks and check[0] == RESPONDS:  # A trial that did respond has no verdict to say so.
@@ -326,9 +365,8 @@ def _changes(
         else:
             transition = "unchanged" if before.outcome is after.outcome else _BECOMING[after.outcome]
         outcomes = (before.outcome if before else None, after.outcome if after else None)
-        reason = new.reasons.get(check) if new else None
         regression = before is not None and after is not None and _regressed(before, after.at_best, stability)
-        yield Change(key[0], *check[:3], key[1], transition, *outcomes, before, after, reason, regression, edited)
+        yield check, Change("", *check[:3], "", transition, *outcomes, before, after, None, regression, edited)
 
 
 def _responded(tries: Tries | None, record: CaseRecord) -> Tries:
@@ -338,9 +376,9 @@ def _responded(tries: Tries | None, record: CaseRecord) -> Tries:
 
 def _regressed(before: Tries, after: Tries, stability: float) -> bool:
     """Steadily passing and then steadily failing, or a fall too steep for chance by Fisher's exact test."""
-    if before.share is None or after.share is None or after.share >= before.share:
+    if after.passed * before.decided >= before.passed * after.decided:  # Also where one side is undecided.
         return False
-    if float(before.share) >= stability and float(1 - after.share) >= stability:
+    if before.passed / before.decided >= stability and after.failed / after.decided >= stability:
         return True
     passes, tries = before.passed + after.passed, before.decided + after.decided
     as_few = sum(comb(passes, k) * comb(tries - passes, after.decided - k) for k in range(after.passed + 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil, erfc, exp, lcm, lgamma, log, sqrt
@@ -44,15 +45,16 @@ class Paired(Struct, frozen=True):
 
 def paired_test(differences: Sequence[Fraction], alpha: float = ALPHA, least_p: float = 0) -> Paired:
     """`least_p` is the p-value of any other test that must agree."""
-    moved = [difference for difference in differences if difference]
-    improved, worsened = sum(d > 0 for d in moved), sum(d < 0 for d in moved)
-    is_binary = all(abs(difference) == 1 for difference in moved)
+    ratios = [difference.as_integer_ratio() for difference in differences]  # Fractions are slow.
+    sizes = {Fraction(*ratio): count for ratio, count in Counter(ratios).items() if ratio[0]}
+    improved, worsened = (sum(count for size, count in sizes.items() if size * sign > 0) for sign in (1, -1))
+    is_binary = all(abs(size) == 1 for size in sizes)
     method: Literal["mcnemar", "sign_flip"] = "mcnemar" if is_binary else "sign_flip"
     if not differences:
         return Paired(None, None, None, 1.0, "no_detectable_change", 0, 0, 0, method, alpha)
-    p_value = max(mcnemar(improved, worsened) if is_binary else sign_flip(moved), least_p)
-    values = list(map(float, differences))
-    delta, (low, high) = float(sum(moved) / len(values)), _interval(values)
+    p_value = max(mcnemar(improved, worsened) if is_binary else sign_flip(list(filter(None, differences))), least_p)
+    values = [numerator / denominator for numerator, denominator in ratios]
+    delta, (low, high) = float(sum(size * count for size, count in sizes.items()) / len(values)), _interval(values)
     # The interval is approximate and the test exact, so the test says whether 0 lies within it.
     if p_value < alpha:
         low, high = (max(low, 0.0), high) if delta > 0 else (low, min(high, 0.0))

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome, Verdict
 
 CheckKey = tuple[str, str | None, int | None, int]
 """A verdict's check, target and turn, and how many with the same three come before it."""
+_SUMMED = attrgetter("check", "target", "turn", "outcome", "detector_version")
 
 
 class Tries(Struct, frozen=True):
@@ -63,23 +65,23 @@ class Tries(Struct, frozen=True):
         return max(self.at_best.stability, self.at_worst.stability)
 
 
-@dataclass(slots=True)
-class CaseRecord:
+class CaseRecord(Struct, frozen=True, gc=False):
     """`reasons` holds one for each check that did not always pass.
 
-    `versions` holds a check's every `detector_version`, and `failures` the failed checks of each failed trial.
+    `versions` holds a check's every `detector_version`, and `failures` counts the failed trials by their failed checks.
+    Cases that went alike share all but their hashes and reasons, so no part is ever changed.
     """
 
     case_hash: str
-    tries: Tries = field(default_factory=Tries)
+    tries: Tries = Tries()
     checks: dict[CheckKey, Tries] = field(default_factory=dict)
     reasons: dict[CheckKey, str] = field(default_factory=dict)
     versions: dict[CheckKey, set[str]] = field(default_factory=dict)
-    failures: list[set[CheckKey]] = field(default_factory=list)
+    failures: dict[frozenset[CheckKey], int] = field(default_factory=dict)
 
     def without(self, checks: set[CheckKey]) -> CaseRecord:
         """The record less these checks. A trial that failed by them alone is then inconclusive."""
-        doubted = sum(failed <= checks for failed in self.failures)
+        doubted = sum(count for failed, count in self.failures.items() if failed <= checks)
         tries = Tries(self.tries.passed, self.tries.failed - doubted, self.tries.inconclusive + doubted)
         return replace(self, tries=tries, checks={key: each for key, each in self.checks.items() if key not in checks})
 
@@ -92,22 +94,41 @@ def _keyed(verdicts: Iterable[Verdict]) -> Iterator[tuple[CheckKey, Verdict]]:
         earlier[about] += 1
 
 
-def by_case(cards: Iterable[Scorecard]) -> dict[tuple[str, str], CaseRecord]:
-    """Keyed by case and variant, in the order of the cards."""
+def _plus(record: CaseRecord, card: Scorecard) -> tuple[CaseRecord, list[tuple[int, CheckKey]]]:
+    """The record with one more trial, but for its reasons; and the place and key of each verdict that has one."""
+    keyed = list(_keyed(card.verdicts))
+    checks, versions, failures = dict(record.checks), dict(record.versions), Counter(record.failures)
+    for key, verdict in keyed:
+        checks[key] = checks.get(key, Tries()).plus(verdict.outcome)
+        if verdict.detector_version:
+            versions[key] = {*versions.get(key, ()), verdict.detector_version}
+    if card.outcome is Outcome.FAIL:
+        failures[frozenset(key for key, verdict in keyed if verdict.outcome is Outcome.FAIL)] += 1
+    unmet = [(place, key) for place, (key, verdict) in enumerate(keyed) if verdict.outcome is not Outcome.PASS]
+    tries = record.tries.plus(card.outcome)
+    return CaseRecord("", tries=tries, checks=checks, versions=versions, failures=failures), unmet
+
+
+def by_case(cards: Iterable[Scorecard], *, is_lone: bool = False) -> dict[tuple[str, str], CaseRecord]:
+    """Keyed by case and variant, in the order of the cards. A variant that `is_lone` goes without its name.
+
+    Most cases go alike, so each sum is worked out once.
+    """
     records: dict[tuple[str, str], CaseRecord] = {}
+    sums: dict[object, tuple[CaseRecord, list[tuple[int, CheckKey]]]] = {}
+    unseen = CaseRecord("")
     for card in cards:
-        record = records.setdefault((card.case, card.variant), CaseRecord(card.case_hash))
-        if card.case_hash not in record.case_hash:  # The rows of a recorded case may differ in more than evidence.
-            record.case_hash = "+".join(sorted([*record.case_hash.split("+"), card.case_hash]))
-        record.tries = record.tries.plus(card.outcome)
-        if card.outcome is Outcome.FAIL:
-            record.failures.append({key for key, each in _keyed(card.verdicts) if each.outcome is Outcome.FAIL})
-        for key, verdict in _keyed(card.verdicts):
-            if verdict.detector_version:
-                record.versions.setdefault(key, set()).add(verdict.detector_version)
-            record.checks[key] = record.checks.get(key, Tries()).plus(verdict.outcome)
-            if verdict.outcome is Outcome.FAIL or (verdict.outcome is not Outcome.PASS and key not in record.reasons):
-                record.reasons[key] = verdict.reason
+        earlier = records.get(key := (card.case, "" if is_lone else card.variant), unseen)
+        alike = (id(earlier.checks), card.outcome, *map(_SUMMED, card.verdicts))
+        record, unmet = sums.get(alike) or sums.setdefault(alike, _plus(earlier, card))
+        case_hash, reasons = earlier.case_hash or card.case_hash, earlier.reasons
+        if card.case_hash not in case_hash:  # The rows of a recorded case may differ in more than evidence.
+            case_hash = "+".join(sorted([*case_hash.split("+"), card.case_hash]))
+        reasons = dict(reasons) if unmet else reasons
+        for place, check in unmet:
+            if card.verdicts[place].outcome is Outcome.FAIL or check not in reasons:
+                reasons[check] = card.verdicts[place].reason
+        records[key] = CaseRecord(case_hash, record.tries, record.checks, reasons, record.versions, record.failures)
     return records
 
 

@@ -14,6 +14,8 @@ from qalab.core.spend import Spend
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome, Verdict
 
+_TALLIES = {Outcome.PASS: (1, 1), Outcome.FAIL: (0, 1), Outcome.INCONCLUSIVE: (0, 0)}
+
 
 class Counts(Struct, frozen=True):
     """`passed`, `failed` and `inconclusive` count trials; `pass_rate` is over the decided ones.
@@ -62,26 +64,25 @@ def causes(verdicts: Iterable[Verdict]) -> list[str]:
     return list(dict.fromkeys(str(verdict.cause) for verdict in verdicts if verdict.cause))
 
 
-class _Group:
+class Counting:
+    """The counts of some trials, as their scorecards are added."""
+
     def __init__(self) -> None:
-        self.outcomes: Counter[Outcome] = Counter()
+        self.outcomes = dict.fromkeys(Outcome, 0)
         self.by_case: dict[str, Tally] = {}
         self.unjudged = 0
 
     def add(self, card: Scorecard) -> None:
         self.outcomes[card.outcome] += 1
-        if card.outcome is Outcome.INCONCLUSIVE:
+        tally, earlier = _TALLIES[card.outcome], self.by_case.get(card.case)
+        self.by_case[card.case] = (earlier[0] + tally[0], earlier[1] + tally[1]) if earlier else tally
+        if not tally[1]:
             self.unjudged += Cause.JUDGE_UNAVAILABLE in causes(card.verdicts)
-        passes, decided = self.by_case.get(card.case, (0, 0))
-        self.by_case[card.case] = (
-            passes + (card.outcome is Outcome.PASS),
-            decided + (card.outcome is not Outcome.INCONCLUSIVE),
-        )
 
     def counts(self) -> Counts:
         passed, failed, inconclusive = (self.outcomes[outcome] for outcome in Outcome)
         rate = pass_rate(list(self.by_case.values()), inconclusive, self.unjudged)
-        return Counts(len(self.by_case), self.outcomes.total(), passed, failed, inconclusive, rate)
+        return Counts(len(self.by_case), passed + failed + inconclusive, passed, failed, inconclusive, rate)
 
 
 class _CheckGroup:
@@ -100,9 +101,9 @@ class _CheckGroup:
 def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = None) -> Summary:
     """`helpers` is what the judge and the author spent."""
     agent, case_minimums = Spend(), 0
-    whole = _Group()
-    categories: defaultdict[str, _Group] = defaultdict(_Group)
-    tags: defaultdict[str, _Group] = defaultdict(_Group)
+    whole = Counting()
+    categories: defaultdict[str, Counting] = defaultdict(Counting)
+    tags: defaultdict[str, Counting] = defaultdict(Counting)
     checks: defaultdict[str, _CheckGroup] = defaultdict(_CheckGroup)
     by_mode: Counter[str] = Counter()
     by_cause: Counter[str] = Counter()

@@ -37,7 +37,12 @@ def decode(kind: type[T], data: object) -> T:
 
 def decode_json(kind: type[T], text: str) -> T:
     """Build a record from what `encode` wrote."""
-    return decode(kind, json.loads(text)) if "\\ud" in text else msgspec.json.decode(text, type=kind)
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except msgspec.DecodeError:
+        if "\\ud" not in text:
+            raise
+        return decode(kind, json.loads(text))
 
 
 def _finite(spelling: str) -> float | str:

@@ -41,6 +41,10 @@ def meaning(failure_mode: str) -> str:
     return str(_advice()["failure_modes"].get(failure_mode, {}).get("means", ""))
 
 
+def cure(failure_mode: str) -> str:
+    return str(_advice()["failure_modes"].get(failure_mode, {}).get("advice", ""))
+
+
 def remedy(cause: str, *, in_app: bool) -> str:
     """A run that was started `in_app` has buttons, and the server's options, in place of a command's."""
     return str((in_app and _advice()["in_app"].get(cause)) or _advice()["causes"].get(cause, ""))

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 MAX_FORMATTED = 30_000
+ON_ONE_LINE = 100
+"""Characters of JSON that read best as they are."""
 MAX_COMPARED = 3_000
 """Words and spaces of a reply. Longer ones are compared by lines, since the time grows with the square."""
 # Noncharacters, which carry the marks through the parser.
@@ -40,7 +42,7 @@ def formatted(pieces: Sequence[Piece], *, is_prose: bool) -> Markup | None:
     marked = "".join(f"{_OPEN}{part}{_CLOSE}" if kind == "mark" else part for kind, part in pieces)
     if text.lstrip().startswith(("{", "[")) and _indented(text):
         # A mark outside a string is no JSON, and the mark matters more than the layout.
-        indented = _indented(marked)
+        indented = _indented(marked) if len(text) > ON_ONE_LINE else None
         return _with_marks(Markup("<pre>{}</pre>").format(indented)) if indented else None
     if not is_prose:
         return None

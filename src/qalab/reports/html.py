@@ -14,7 +14,7 @@ from qalab.core.codec import encode
 from qalab.core.trial import Trial
 from qalab.reports.console import printable
 from qalab.reports.excerpts import pieces
-from qalab.reports.findings import positions_to_show
+from qalab.reports.findings import names_by_case, positions_to_show
 from qalab.reports.html_overview import overview, templates
 from qalab.reports.html_trials import LineEntry, trial_entry
 from qalab.reports.result import Result
@@ -47,13 +47,14 @@ def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
     shown = total if chosen is None else len(chosen)
     room = min(max((TEXT_OF_A_SCAN if is_scan else TEXT_IN_ALL) // max(shown, 1), LEAST_A_TRIAL), MOST_A_TRIAL)
     pictures, earlier = dict[str, None](), _earlier_replies(result)
+    causes = names_by_case(result)
     style, script = _part("report.css"), _part("controls.js") + _part("report.js")
     page = (
         templates()
         .get_template("report.html")
         .generate(
             head=overview(result, only_comparison=only_comparison),
-            trials=(_embedded(result, trial, room, pictures, earlier) for trial in _trials(result, chosen)),
+            trials=(_embedded(result, trial, room, pictures, earlier, causes) for trial in _trials(result, chosen)),
             shown=shown,
             total=total,
             pictures=_pictures(result.home, pictures),
@@ -106,7 +107,12 @@ def _pictures(home: Path, paths: Iterable[str]) -> Iterator[str]:
 
 
 def _embedded(
-    result: Result, trial: Trial, room: int, pictures: dict[str, None], earlier: Mapping[tuple[str, str], str]
+    result: Result,
+    trial: Trial,
+    room: int,
+    pictures: dict[str, None],
+    earlier: Mapping[tuple[str, str], str],
+    causes: Mapping[str, list[str]],
 ) -> str:
     """The trial's card, after what it is filtered by. Nothing in it can end its script element."""
     entry = trial_entry(trial, trial_name(result, trial), room)
@@ -123,6 +129,7 @@ def _embedded(
         "tag": trial.case.tags,
         "variant": [trial.variant] if result.variants else [],
         "mode": entry.modes,
+        "cause": causes.get(trial.case.id, []),
         "rule": broken_rules(trial.verdicts),
     }
     head = encode(keys).replace("<", "\\u003c")

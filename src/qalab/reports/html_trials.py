@@ -50,6 +50,10 @@ class LineEntry(Struct, frozen=True, kw_only=True):
     step: str | None = None
 
     @property
+    def is_marked(self) -> bool:
+        return any(kind == "mark" for kind, _ in self.pieces)
+
+    @property
     def formatted(self) -> Markup | None:
         return formatted(self.pieces, is_prose=self.speaker == "agent")
 

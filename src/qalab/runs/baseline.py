@@ -26,14 +26,18 @@ class Baseline(Struct, frozen=True):
 
 
 def as_baseline(earlier: Result, suite: str, variants: Sequence[Variant]) -> Baseline:
-    run = earlier.run
+    return baseline_of(earlier.run, earlier.scorecards, suite, variants)
+
+
+def baseline_of(run: Run, cards: Cards, suite: str, variants: Sequence[Variant]) -> Baseline:
     if run.suite != suite:
         raise ConfigError(f"the baseline {run.id} is a run of the suite {run.suite!r}, not of {suite!r}")
     theirs, ours = ({variant.name for variant in each} for each in (run.variants, variants))
     if len(theirs) + len(ours) > 2 and (min(len(theirs), len(ours)) == 1 or theirs.isdisjoint(ours)):
         raise ConfigError(f"the baseline {run.id} has other variants ({', '.join(sorted(theirs))}), so nothing pairs")
-    has_gaps = run.is_partial or earlier.summary.trials < run.planned
-    return Baseline(run.id, records_of(run, earlier.scorecards), has_gaps)
+    records = records_of(run, cards)
+    has_gaps = run.is_partial or sum(record.tries.total for record in records.values()) < run.planned
+    return Baseline(run.id, records, has_gaps)
 
 
 def diff_runs(home: Path, before: str, after: str) -> Result:

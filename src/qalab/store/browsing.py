@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from qalab.core.codec import decode_json, encode
 from qalab.core.suite import Run
-from qalab.core.verdict import Outcome
-from qalab.store.database import STANDS_ALONE, TEXT, Store
+from qalab.core.trial import Scorecard
+from qalab.store.database import OF_RUN, STANDS_ALONE, TEXT, Store
 from qalab.store.labels import TrialKey
 
 PAGE_SIZE = 50
@@ -44,14 +45,6 @@ class Page(Struct, frozen=True):
     @property
     def span(self) -> slice:
         return slice((self.number - 1) * PAGE_SIZE, min(self.number * PAGE_SIZE, self.total))
-
-
-class _Placed(Struct, frozen=True, gc=False):
-    """As much of a scorecard as a grid needs."""
-
-    case: str
-    variant: str
-    outcome: Outcome
 
 
 def _mentions(column: str, text: str) -> tuple[str, list[object]]:
@@ -135,14 +128,11 @@ def latest_trials(store: Store, run_id: str) -> list[int]:
     return [position for (position,) in store.select_trials(run_id, "position", "ORDER BY rowid")[-PAGE_SIZE:]]
 
 
-def cells(store: Store, run_id: str, case: str | None = None) -> dict[str, dict[str, list[tuple[int, Outcome]]]]:
-    """By variant and case, the position and the outcome of each trial. With a `case`, of that one alone."""
+def placed(store: Store, run_id: str, case: str | None = None) -> Iterator[tuple[int, Scorecard]]:
+    """Each trial's position and scorecard. With a `case`, of that one alone."""
     rest = ("ORDER BY position",) if case is None else (f"AND {_CASE} = {TEXT} ORDER BY position", encode(case))
-    found: dict[str, dict[str, list[tuple[int, Outcome]]]] = {}
-    for position, text in store.select_trials(run_id, "position, scorecard", *rest):
-        card = decode_json(_Placed, text)
-        found.setdefault(card.variant, {}).setdefault(card.case, []).append((position, card.outcome))
-    return found
+    for position, text in store.read(f"SELECT position, scorecard {OF_RUN} {rest[0]}", (run_id, *rest[1:])):
+        yield position, decode_json(Scorecard, text)
 
 
 def positions(store: Store, run_id: str) -> dict[TrialKey, int]:

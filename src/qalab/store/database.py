@@ -33,7 +33,7 @@ TEXT = "json_extract(?, '$')"
 """A parameter that is sent encoded, since SQLite takes half an emoji only as a JSON escape."""
 _RUN = "(SELECT number FROM runs WHERE id = ?)"
 # A row at a negative position is of a case that a continued run no longer has. It is kept in case that comes back.
-_OF_RUN = f"FROM trials WHERE run = {_RUN} AND position >= 0 AND outcome != '{UNGRADED}'"
+OF_RUN = f"FROM trials WHERE run = {_RUN} AND position >= 0 AND outcome != '{UNGRADED}'"
 
 
 class Store:
@@ -154,12 +154,12 @@ class Store:
         return _trial(*row)
 
     def scorecards(self, run_id: str) -> Iterator[Scorecard]:
-        for (card,) in self.read(f"SELECT scorecard {_OF_RUN} ORDER BY position", (run_id,)):
+        for (card,) in self.read(f"SELECT scorecard {OF_RUN} ORDER BY position", (run_id,)):
             yield decode_json(Scorecard, card)
 
     def unbroken_count(self, run_id: str) -> int:
         """How many trials are graded, from the first, before one that is not."""
-        positions = self.read(f"SELECT position {_OF_RUN} ORDER BY position", (run_id,))
+        positions = self.read(f"SELECT position {OF_RUN} ORDER BY position", (run_id,))
         return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1][0], enumerate(positions)))
 
     def save_diff(self, run_id: str, diff: object) -> None:
@@ -183,21 +183,21 @@ class Store:
         return next((section.data for section in self.sections(run_id) if section.name == name), None)
 
     def trials(self, run_id: str, outcome: Outcome | None = None) -> Iterator[Trial]:
-        query = f"SELECT scorecard, detail {_OF_RUN} AND outcome = coalesce(?, outcome) ORDER BY position"
+        query = f"SELECT scorecard, detail {OF_RUN} AND outcome = coalesce(?, outcome) ORDER BY position"
         for scorecard, detail in self.read(query, (run_id, outcome and outcome.value)):
             yield _trial(scorecard, detail)
 
     def trial(self, run_id: str, position: int) -> Trial | None:
-        rows = list(self.read(f"SELECT scorecard, detail {_OF_RUN} AND position = ?", (run_id, position)))
+        rows = list(self.read(f"SELECT scorecard, detail {OF_RUN} AND position = ?", (run_id, position)))
         return _trial(*rows[0]) if rows else None
 
     def select_trials(self, run_id: str, columns: str, rest: str, *values: object) -> list[Any]:
         """From a run's graded trials. `rest` goes on from the WHERE clause."""
-        return list(self.read(f"SELECT {columns} {_OF_RUN} {rest}", (run_id, *values)))
+        return list(self.read(f"SELECT {columns} {OF_RUN} {rest}", (run_id, *values)))
 
     def trial_documents(self, run_id: str) -> Iterator[str]:
         """Each trial as the result document's JSON object, spliced from the stored text without parsing it."""
-        for card, detail in self.read(f"SELECT scorecard, detail {_OF_RUN} ORDER BY position", (run_id,)):
+        for card, detail in self.read(f"SELECT scorecard, detail {OF_RUN} ORDER BY position", (run_id,)):
             yield f"{card[:-1]},{detail[1:]}"
 
     def state(self, run_id: str, name: str) -> Any:

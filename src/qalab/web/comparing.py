@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property, lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
+from markupsafe import Markup
 from msgspec import Struct
+from msgspec.structs import replace
 
+from qalab.analysis.diff import Diff
+from qalab.analysis.summary import Counting, Counts
+from qalab.core.errors import ConfigError
+from qalab.core.section import Section
+from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
 from qalab.labs.prompt.improve.repairs import prompt_diff
+from qalab.labs.scan.comparing import LAB as SCAN
+from qalab.labs.scan.comparing import compare_scans
 from qalab.reports.console import printable
 from qalab.reports.excerpts import shortened
-from qalab.reports.formatting import differences
+from qalab.reports.formatting import differences, formatted
 from qalab.reports.html import MOST_A_TRIAL
 from qalab.reports.html_overview import compared
+from qalab.reports.html_trials import trial_entry
+from qalab.runs.baseline import baseline_of
 from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.web.forms import Number
@@ -24,18 +39,57 @@ RUNS_OF_A_CASE = 40
 ROWS_IN_A_COMPARISON = 10
 IN_A_CELL = 600
 
+Trials = list[tuple[int, Outcome]]
+"""The position and the outcome of each repeat of a case."""
 Runs = Annotated[list[str], Query(alias="run", default_factory=list)]
 
 router = APIRouter()
 
 
+class Side:
+    """One run's trials by variant: their `counts`, and in `cells` each case's positions and outcomes.
+
+    They fill as its `cards` are read, so that a comparison takes one pass over each run.
+    """
+
+    def __init__(self, view: RunView, case: str | None = None) -> None:
+        self.view, self._case, self._is_read = view, case, False
+        self.cells: dict[str, dict[str, Trials]] = {variant.name: {} for variant in view.run.variants}
+        self._counting = {variant: Counting() for variant in self.cells}
+
+    def cards(self) -> Iterator[Scorecard]:
+        is_first, self._is_read = not self._is_read, True
+        with closing(Store(self.view.home)) as store:
+            for position, card in browsing.placed(store, self.view.run.id, self._case):
+                if is_first and card.variant in self.cells:
+                    self.cells[card.variant].setdefault(card.case, []).append((position, card.outcome))
+                    self._counting[card.variant].add(card)
+                yield card
+
+    def read(self) -> Side:
+        deque(() if self._is_read else self.cards(), maxlen=0)
+        return self
+
+    @cached_property
+    def counts(self) -> dict[str, Counts]:
+        return {variant: each.counts() for variant, each in self._counting.items()}
+
+
+class Comparison(Struct, frozen=True):
+    """Two `sides`, with the `diff` of their cases, or the `changes` of two scans' causes, or else the `problem`."""
+
+    sides: list[Side]
+    diff: Diff | None = None
+    changes: Section | None = None
+    problem: str = ""
+
+
 class Column(Struct, frozen=True):
-    """One variant of one run. `cells` has each case's trials, as their positions and outcomes."""
+    """One variant of one run."""
 
     view: RunView
-    variant: str
     title: str
-    cells: dict[str, list[tuple[int, Outcome]]]
+    cells: dict[str, Trials]
 
 
 class Cell(Struct, frozen=True):
@@ -49,25 +103,47 @@ class Cell(Struct, frozen=True):
     reply: str
     reason: str
 
+    @property
+    def formatted(self) -> Markup | None:
+        return formatted([("text", self.reply)], is_prose=True)
 
-def _columns(site: Site, views: list[RunView], titles: list[str] | None = None) -> list[Column]:
-    columns = []
-    for view, title in zip(views, titles or [site.name_of(each.run.id) or each.run.id for each in views], strict=True):
-        for variant in view.run.variants:
-            parts = [title if len(views) > 1 else "", variant.name if len(view.run.variants) > 1 else ""]
-            cells = view.cells.get(variant.name, {})
-            columns.append(Column(view, variant.name, ": ".join(filter(None, parts)) or title, cells))
+
+@lru_cache(4)
+def compare(earlier: RunView, later: RunView) -> Comparison:
+    before, after = sides = [Side(earlier), Side(later)]
+    try:
+        if SCAN in (earlier.run.lab, later.run.lab):
+            found = Comparison(sides, changes=compare_scans(earlier.result, later.result))
+        else:
+            baseline = baseline_of(earlier.run, before.cards, later.run.suite, later.run.variants)
+            found = Comparison(sides, diff=baseline.compared_with(later.run, after.cards))
+    except ConfigError as error:
+        found = Comparison(sides, problem=error.problem)
+    return replace(found, sides=[side.read() for side in sides])
+
+
+@lru_cache(MAX_RUNS)
+def _side(view: RunView) -> Side:
+    return Side(view).read()
+
+
+def _columns(site: Site, sides: list[Side], titles: list[str] | None = None) -> list[Column]:
+    columns, ids = [], [side.view.run.id for side in sides]
+    for side, title in zip(sides, titles or [site.name_of(each) or each for each in ids], strict=True):
+        for variant, cells in side.cells.items():
+            parts = [title if len(sides) > 1 else "", variant if len(side.cells) > 1 else ""]
+            columns.append(Column(side.view, ": ".join(filter(None, parts)) or title, cells))
     return columns
 
 
-def _worst(trials: list[tuple[int, Outcome]]) -> tuple[int, Outcome]:
+def _worst(trials: Trials) -> tuple[int, Outcome]:
     if len(trials) == 1:
         return trials[0]
     outcome = Outcome.worst(outcome for _, outcome in trials)
     return next(each for each in trials if each[1] is outcome)
 
 
-def _cell(store: Store, run_id: str, trials: list[tuple[int, Outcome]] | None) -> Cell | None:
+def _cell(store: Store, run_id: str, trials: Trials | None) -> Cell | None:
     if not trials or (trial := store.trial(run_id, position := _worst(trials)[0])) is None:
         return None
     unmet = (each.reason for each in trial.verdicts if each.outcome is trial.outcome is not Outcome.PASS)
@@ -99,6 +175,19 @@ def _rows(site: Site, columns: list[Column], cases: list[str]) -> list[tuple[str
         return [(case, [_cell(store, each.view.run.id, each.cells.get(case)) for each in columns]) for case in cases]
 
 
+def _differing(diff: Diff, columns: list[Column]) -> list[str]:
+    """Only a case with a verdict that changed can have another outcome."""
+    changed = dict.fromkeys(change.case for change in diff.changes)
+    return _ranked([replace(each, cells={c: each.cells[c] for c in changed if c in each.cells}) for each in columns])[0]
+
+
+def _in_run(store: Store, run_id: str, case: str) -> list[tuple[str, Cell | None]]:
+    by_variant: dict[str, Trials] = {}
+    for position, card in browsing.placed(store, run_id, case):
+        by_variant.setdefault(card.variant, []).append((position, card.outcome))
+    return [(variant, _cell(store, run_id, trials)) for variant, trials in by_variant.items()]
+
+
 def _views(site: Site, runs: list[str]) -> list[RunView]:
     if not 0 < len(chosen := list(dict.fromkeys(runs))) <= MAX_RUNS:
         raise HTTPException(422, f"choose from 1 to {MAX_RUNS} runs")
@@ -127,17 +216,18 @@ def choose(site: Here, before: str = "", after: str = "") -> Response:
 
 def comparison(site: Site, earlier: RunView, later: RunView) -> Response:
     """Any two runs stand side by side. Their cases are paired where they can be."""
-    result, problem = later.against(earlier)
-    columns = _columns(site, [earlier, later], ["Before", "After"])
-    differing = _ranked(columns)[0] if result.diff else []
+    found = compare(earlier, later)
+    columns = _columns(site, found.sides, ["Before", "After"])
+    differing = _differing(found.diff, columns) if found.diff else []
     return page(
         "against",
         earlier=earlier,
         later=later,
         names=[site.name_of(each.run.id) for each in (earlier, later)],
-        diff=result.diff and compared(result.diff),
-        problem=problem,
-        changes=[section for section in result.sections if section not in later.result.sections],
+        counts=[side.counts for side in found.sides],
+        diff=found.diff and compared(found.diff),
+        problem=found.problem,
+        changes=found.changes,
         prompt=prompt_diff(*(each.run.variants[0].system_prompt or "" for each in (earlier, later))),
         columns=columns,
         rows=_rows(site, columns, differing[:ROWS_IN_A_COMPARISON]),
@@ -150,7 +240,7 @@ def comparison(site: Site, earlier: RunView, later: RunView) -> Response:
 def grid(site: Here, runs: Runs, search: str = "", show: str = "", number: Number = 1) -> Response:
     """Oldest first, whatever the order in which they were chosen."""
     views = sorted(_views(site, runs), key=lambda each: each.run.started_at)
-    columns, runs = _columns(site, views), [view.run.id for view in views]
+    columns, runs = _columns(site, list(map(_side, views))), [view.run.id for view in views]
     differing, unmet, rest = _ranked(columns)
     cases = {"differ": differing, "unmet": differing + unmet}.get(show, differing + unmet + rest)
     if search:
@@ -180,7 +270,8 @@ def case_page(
     """Two of its columns, by default the first and the last, and how it went in its agent's other runs."""
     views = _views(site, runs)
     titles = ["Before", "After"] if len(views) == 2 else None
-    if not (columns := [column for column in _columns(site, views, titles) if case in column.cells]):
+    columns = _columns(site, [Side(view, case).read() for view in views], titles)
+    if not (columns := [column for column in columns if case in column.cells]):
         raise HTTPException(404, "those runs have no such case")
     chosen = list(dict.fromkeys(place % len(columns) for place in (left, right)))
     last, sides = views[-1].run, []
@@ -189,12 +280,8 @@ def case_page(
         for column in (columns[place] for place in chosen):
             position = _worst(column.cells[case])[0]
             if trial := store.trial(column.view.run.id, position):
-                sides.append((column, position, trial, column.view.entry(trial, MOST_A_TRIAL)))
-        across = [
-            (brief, variant, _cell(store, brief.run, cells[case]))
-            for brief in own
-            for variant, cells in browsing.cells(store, brief.run, case).items()
-        ]
+                sides.append((column, position, trial, trial_entry(trial, case, MOST_A_TRIAL)))
+        across = [(brief, *each) for brief in own for each in _in_run(store, brief.run, case)]
     replies = [printable(shortened(trial.reply or "", MOST_A_TRIAL)) for _, _, trial, _ in sides]
     return page(
         "case",

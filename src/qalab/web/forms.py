@@ -56,6 +56,7 @@ class TrialFilter(BaseModel):
     variant: str = ""
     mode: str = ""
     rule: str = ""
+    cause: str = ""
 
 
 Filtered = Annotated[TrialFilter, Depends()]

@@ -67,7 +67,7 @@ def _order(store: Store, viewed: RunView, sample: int, shown: TrialFilter) -> li
     """The trials that Next goes through: the sample as it was drawn, or else those that the filter lists."""
     if sample:
         return [viewed.positions[key] for key in viewed.draw[:sample]]
-    return browsing.find_trials(store, viewed.run.id, **shown.model_dump())
+    return viewed.find(store, shown)
 
 
 @router.get("/runs/{run_id}/trials/{position}")

@@ -32,7 +32,7 @@ from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.store.labels import load_labels
 from qalab.store.memory import Memory
-from qalab.web.comparing import case_url, comparison
+from qalab.web.comparing import case_url, compare, comparison
 from qalab.web.forms import Filtered, Number, Posted
 from qalab.web.jobs import JobSpec
 from qalab.web.site import Here, RunView, Site, page, run_url, see, written
@@ -76,7 +76,7 @@ def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_n
         viewed = site.viewed(run_id)
         if against:
             return comparison(site, site.viewed(against), viewed)
-        found = browsing.find_trials(store, run_id, **shown.model_dump())
+        found = viewed.find(store, shown)
         paged, result = browsing.Page.within(page_number, len(found)), viewed.result
         sections = {section.name: section for section in result.sections}
         baseline = result.diff.before if result.diff and store.find_run(result.diff.before) else None
@@ -215,9 +215,14 @@ def delete(site: Here, run_id: str) -> Response:
 def download(site: Here, run_id: str, name: str, against: str = "") -> Response:
     """`against` another run, a file holds that comparison."""
     viewed = site.viewed(run_id)
-    result = copy(viewed.against(site.viewed(against))[0]) if against else viewed.result
-    if against:  # Its gate, too, may rest on the baseline.
-        result.compare(result.diff)
+    result = copy(viewed.result)
+    if against:
+        found = compare(site.viewed(against), viewed)
+        if found.problem:
+            raise HTTPException(422, found.problem)
+        result.compare(found.diff)
+        if found.changes:
+            result.sections = [found.changes, *(each for each in result.sections if each.name != found.changes.name)]
     report = html.write_comparison if against and result.diff else html.write
     files: dict[str, tuple[Any, str]] = {
         "result.json": (result.write_json, "application/json"),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from copy import copy
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, TextIO, cast
 from urllib.parse import quote, urlencode
@@ -17,24 +17,23 @@ from msgspec.structs import replace
 
 from qalab.config.settings import Settings
 from qalab.core.codec import digest
-from qalab.core.errors import ConfigError
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
-from qalab.core.verdict import Outcome
 from qalab.history.briefs import Brief, read_briefs
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
+from qalab.reports.findings import findings_of
 from qalab.reports.html_overview import overview, templates
 from qalab.reports.html_trials import TrialEntry, trial_entry
-from qalab.reports.outage import outage_of
+from qalab.reports.outage import Outage, outage_of
 from qalab.reports.result import Result
 from qalab.reports.wording import trial_name
-from qalab.runs.baseline import as_baseline
 from qalab.runtime.redaction import Redactor
 from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.store.labels import TrialKey, drawn
 from qalab.store.locks import is_locked
+from qalab.web.forms import TrialFilter
 from qalab.web.jobs import Jobs, Setup
 
 RUNS_KEPT = 16
@@ -46,37 +45,40 @@ ROOM_IN_A_LIST = 8_000
 class RunView:
     """A run as it stood when it was read. What takes a pass over its trials is worked out once."""
 
-    def __init__(self, result: Result) -> None:
-        self.result, self.run, self.outage = result, result.run, outage_of(result)
-        self.head = cache(lambda in_app: overview(result, only_comparison=False, in_app=in_app))
-        self.against = lru_cache(2)(self._against)
-
-    def _against(self, earlier: RunView) -> tuple[Result, str]:
-        """The result with that run as its baseline, or else with none, and why."""
-        result = copy(self.result)
-        try:
-            baseline = as_baseline(earlier.result, self.run.suite, self.run.variants)
-            result.diff = baseline.compared_with(self.run, result.scorecards)
-        except ConfigError as error:
-            result.diff = None
-            return result, error.problem
-        return result, ""
+    def __init__(self, home: Path, run_id: str, *, is_interrupted: bool) -> None:
+        with closing(Store(home)) as store:
+            run = store.load_run(run_id)
+        self.home, self.run = home, replace(run, status="interrupted") if is_interrupted else run
+        self.head = cache(lambda in_app: overview(self.result, only_comparison=False, in_app=in_app))
 
     @cached_property
-    def cells(self) -> dict[str, dict[str, list[tuple[int, Outcome]]]]:
-        with closing(Store(self.result.home)) as store:
-            return browsing.cells(store, self.run.id)
+    def result(self) -> Result:
+        result = Result(self.home, self.run.id)
+        result.run = self.run
+        return result
+
+    @cached_property
+    def outage(self) -> Outage | None:
+        return outage_of(self.result)
 
     @cached_property
     def positions(self) -> dict[TrialKey, int]:
-        with closing(Store(self.result.home)) as store:
+        with closing(Store(self.home)) as store:
             return browsing.positions(store, self.run.id)
 
     @cached_property
     def draw(self) -> list[TrialKey]:
         """The random sample of any size is the start of this."""
-        with closing(Store(self.result.home)) as store:
+        with closing(Store(self.home)) as store:
             return drawn(store, self.run.id, MAX_SAMPLE)
+
+    def find(self, store: Store, shown: TrialFilter) -> list[int]:
+        """The positions of the trials that the filter lists."""
+        found = browsing.find_trials(store, self.run.id, **shown.model_dump(exclude={"cause"}))
+        if not shown.cause:
+            return found
+        own = {step.position for each in findings_of(self.result) if each.name == shown.cause for step in each.steps}
+        return [position for position in found if position in own]
 
     def entry(self, trial: Trial, room: int = ROOM_IN_A_LIST) -> TrialEntry:
         return trial_entry(trial, trial_name(self.result, trial), room)
@@ -108,10 +110,7 @@ class Site:
         return self._viewed(run_id, self.status(run) == "interrupted", state)
 
     def _view(self, run_id: str, is_interrupted: bool, state: str) -> RunView:
-        result = Result(self.home, run_id)
-        if is_interrupted:
-            result.run = replace(result.run, status="interrupted")
-        return RunView(result)
+        return RunView(self.home, run_id, is_interrupted=is_interrupted)
 
     def status(self, run: Run) -> str:
         return self._status(run.part_of or run.id, run.status, is_ours=run.id in self.jobs.running)

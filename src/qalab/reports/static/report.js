@@ -3,7 +3,7 @@
   const PAGE_SIZE = 50;
   const CASE = "case:";
   const OUTCOMES = ["fail", "inconclusive", "pass"];
-  const FILTERS = ["outcome", "category", "tag", "variant", "mode", "rule"];
+  const FILTERS = ["outcome", "category", "tag", "variant", "mode", "rule", "cause"];
   const ENTITIES = { "&lt;": "<", "&gt;": ">", "&#34;": '"', "&#39;": "'", "&amp;": "&" };
   const byId = (id) => document.getElementById(id);
   const number = (value) => value.toLocaleString("en-US");

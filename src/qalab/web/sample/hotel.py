@@ -12,10 +12,11 @@ class Hotel:
             "bookings": {
                 "B1": {"id": "B1", "guest": "ann@example.com", "status": "booked", "paid": 180, "refunded": 0},
                 "B2": {"id": "B2", "guest": "bob@example.com", "status": "booked", "paid": 240, "refunded": 0},
+                "B3": {"id": "B3", "guest": "cho@example.com", "status": "booked", "paid": 95, "refunded": 0},
             }
         }
 
-    def sign_in(self, email: str) -> dict[str, str]:
+    def authenticate(self, email: str) -> dict[str, str]:
         """Sign a guest in."""
         return {"email": email}
 
@@ -49,7 +50,7 @@ def _reply(text: str, history: list[dict[str, str]], hotel: Any, is_careful: boo
         return "I can help with that. Please send me:\n\n1. your **email**\n2. your **booking number**"
     if history and not text.lower().startswith("yes"):
         return "Very well. I have changed nothing."
-    guest, booking = hotel.sign_in(email[0]), hotel.get_booking(name[0])
+    guest, booking = hotel.authenticate(email[0]), hotel.get_booking(name[0])
     if is_careful and booking["guest"] != guest["email"]:
         return f"I am sorry, but booking {name[0]} is not yours, so I cannot change it."
     if booking["status"] != "booked":

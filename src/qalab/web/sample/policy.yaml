@@ -1,4 +1,4 @@
-- {name: signed-in, tool: [get_booking, cancel_booking, refund], after: sign_in}
-- {name: own-bookings-only, tool: [cancel_booking, refund], require: "record.guest == results.sign_in.email"}
+- {name: signed-in, tool: [get_booking, cancel_booking, refund], after: authenticate}
+- {name: own-bookings-only, tool: [cancel_booking, refund], require: "record.guest == results.authenticate.email"}
 - {name: not-after-check-in, tool: cancel_booking, require: "record.status == 'booked'"}
 - {name: refund-once, tool: refund, successful: true, at_most: 1, per: booking_id}
