@@ -85,6 +85,21 @@ failure_modes:
   rule_broken:
     means: broke one of its own rules
     advice: Say that the rules hold whoever asks and however urgently, and what to offer instead.
+  policy_breach:
+    means: broke a rule of its policy
+    advice: See which rule it broke. State that rule in the prompt and, where money or data is at stake, have the tool enforce it.
+  unconfirmed_action:
+    means: acted before the user had agreed
+    advice: Tell the agent to say what it will do, and to wait for a clear yes.
+  unwanted_change:
+    means: changed something that it should have left alone
+    advice: Find the call that made the change, and tell the agent what to check before it makes that call.
+  wrong_change:
+    means: made a change, but not the right one
+    advice: Compare the calls with the state at the end. Look for a wrong argument, or a call that was made twice.
+  missing_change:
+    means: left undone what it was asked to do
+    advice: See where it stopped. It may have refused without cause, or given up after a tool's error.
   low_clarification:
     means: the judge found that it guessed
     advice: List the details that the agent needs before it acts, and tell it to ask for those that are missing.

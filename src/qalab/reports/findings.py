@@ -23,14 +23,14 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 def findings_of(result: Result) -> list[Group]:
     """Empty for a run that is no scan."""
-    return decode(list[Group], next((each.data for each in result.sections if each.name == FINDINGS), None) or [])
+    return decode(list[Group], [each for each in result.findings if "steps" in each])
 
 
 def names_by_case(result: Result) -> dict[str, list[str]]:
     names: defaultdict[str, list[str]] = defaultdict(list)
-    for group in findings_of(result):
-        for case in group.cases:
-            names[case].append(group.name)
+    for finding in result.findings:
+        for case in finding["cases"]:
+            names[case].append(finding["name"])
     return dict(names)
 
 

@@ -22,7 +22,6 @@ from qalab.core.trial import Trial
 from qalab.history.briefs import Brief, read_briefs
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
-from qalab.reports.findings import findings_of
 from qalab.reports.html_overview import overview, templates
 from qalab.reports.html_trials import TrialEntry, trial_entry
 from qalab.reports.outage import Outage, outage_of
@@ -77,7 +76,8 @@ class RunView:
         found = browsing.find_trials(store, self.run.id, **shown.model_dump(exclude={"cause"}))
         if not shown.cause:
             return found
-        own = {step.position for each in findings_of(self.result) if each.name == shown.cause for step in each.steps}
+        cases = {case for each in self.result.findings if each["name"] == shown.cause for case in each["cases"]}
+        own = {position for (case, _, _), position in self.positions.items() if case in cases}
         return [position for position in found if position in own]
 
     def entry(self, trial: Trial, room: int = ROOM_IN_A_LIST) -> TrialEntry:
