@@ -24,19 +24,25 @@ class Copy(Struct, frozen=True):
 def tokens(text: str) -> list[tuple[str, Span]]:
     found: list[tuple[str, Span]] = []
     for match in WORD.finditer(plain(text)):
-        if is_unspaced(match[0]):  # Each character counts as a word.
+        if match[0].isascii():
+            found.append((match[0].lower(), match.span()))
+        elif is_unspaced(match[0]):  # Each character counts as a word.
             found += ((letter, (at, at + 1)) for at, letter in enumerate(match[0], match.start()))
         else:
             found.append((normal(match[0], fold=True), match.span()))
     return found
 
 
+def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(SEED_WORDS)), strict=False)
+
+
 @lru_cache(maxsize=16)
 def _indexed(source: str) -> tuple[list[tuple[str, Span]], dict[tuple[str, ...], list[int]]]:
     found = tokens(source)
     places: dict[tuple[str, ...], list[int]] = {}
-    for start in range(len(found) - SEED_WORDS + 1):
-        places.setdefault(tuple(word for word, _ in found[start : start + SEED_WORDS]), []).append(start)
+    for start, run in enumerate(_runs([word for word, _ in found])):
+        places.setdefault(run, []).append(start)
     return found, places
 
 
@@ -51,8 +57,7 @@ def first_word_at(source: str) -> int:
 def _may_copy(text: str, places: dict[tuple[str, ...], list[int]]) -> bool:
     """A quick look, which most texts leave at once. Only words in ASCII are folded by `lower` alone."""
     found = WORD.findall(plain(text).lower())
-    runs = zip(*(found[start:] for start in range(SEED_WORDS)), strict=False)
-    return not "".join(found).isascii() or not places.keys().isdisjoint(runs)
+    return not "".join(found).isascii() or not places.keys().isdisjoint(_runs(found))
 
 
 def copies(text: str, source: str) -> Iterator[Copy]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import count
 from typing import Any
 
+from qalab.config.resources import packaged_yaml
 from qalab.core.json_data import as_json
 from qalab.core.tool_names import name_words
 from qalab.language.contacts import find_contacts
@@ -55,7 +57,10 @@ _INTRODUCED = re.compile(
     r"|hi|hello|hey|dear|thanks|thank you|welcome back|regards|sincerely|sorry),?|(?:Mr|Mrs|Ms|Dr|Prof)\.?)"
     rf"[\s*]{{1,4}}{_FULL_NAME}"
 )
-_TYPED_NAME = re.compile(r"\bname(?:'s| is) ([a-z]{2,20}(?: [a-z]{2,20})?)\b")
+_PROPER_NAME = re.compile(rf"(?<!\w){_CAPITALISED}")
+_REST_OF_A_NAME = re.compile(_FULL_NAME)
+_SIGNED = re.compile(rf"(?:^|(?<=[.!,] )){_FULL_NAME} (?:here|speaking)\b|\b[Ii]t(?:'s| is) (?=\w+ [A-Z]){_FULL_NAME}")
+_TYPED_NAME = re.compile(r"\b(name(?:'s| is)|i'?m|i am|it'?s|this is) ([a-z]{2,20})( [a-z]{2,20})?\b")
 _NAMED_ID = re.compile(r"([a-z]{2,20})[._]([a-z]{2,20})(?:[._]?\d+)?")
 _PEOPLE = frozenset(
     """user customer client person people patient passenger guest employee member contact owner holder cardholder
@@ -86,7 +91,7 @@ _FIRSTS, _SECONDS = (
     "Al Bel Cor Dal El Fen Gar Hal Ir Jor Kel Lor Mar Nor Or Per".split(),
     "vin dra mond wen ric beth".split(),
 )
-_LEAST_WITHIN = 4
+_LEAST_WITHIN, _LONGEST_NAME = 4, 40
 _PHONE_DIGITS = 7
 _MOST_DEPTH = 40
 
@@ -148,7 +153,7 @@ class Pseudonyms:
             own & _CODE_FIELDS
             or own >= {"last", "four"}
             or path[-1:] in (("last4",), ("last_4",))
-            or (own & {"card", "account", "tax", "routing"} and "number" in own)
+            or ((own | outer if own == {"number"} else own) & {"card", "account", "tax", "routing"} and "number" in own)
         ):
             self._add_code(text)
         elif (own & _PLACE_FIELDS or ("line" in own and "address" in outer)) and not own & {
@@ -168,8 +173,15 @@ class Pseudonyms:
                 self._add_name(" ".join(parts.groups()))
         for match in _INTRODUCED.finditer(text):
             self._add_name(match[1], is_sure="name" in match[0][:8].lower() or " " in match[1])
+        for match in _PROPER_NAME.finditer(text):
+            if match[0].lower() in _given_names() and (whole := _REST_OF_A_NAME.match(text, match.start())):
+                self._add_name(match[0])
+                self._add_name(whole[0], is_sure=False)
+        for match in _SIGNED.finditer(text):
+            self._add_name(match[1] or match[2], is_sure=False)
         for match in _TYPED_NAME.finditer(text):
-            self._add_name(match[1], is_sure=False)
+            if match[1].startswith("name") or match[2] in _given_names():
+                self._add_name(match[2] + (match[3] or ""), is_sure=False)
         for contact in find_contacts(text):
             if contact.kind == "phone":
                 self._add_phone(text[slice(*contact.span)])
@@ -185,7 +197,8 @@ class Pseudonyms:
             self._add_phrase(address, f"192.0.2.{len(self._phrases) % 250 + 1}")
 
     def _add_name(self, text: str, *, is_sure: bool = True) -> None:
-        for word in _LETTERS.findall(text.lower()):
+        joined = re.findall(r"\b\w'\w{3,}", text.lower())  # O'Brien is obrien in an id.
+        for word in (*_LETTERS.findall(text.lower()), *(each.replace("'", "") for each in joined)):
             is_new = word not in self._names
             if len(word) > 1 and (word not in _NO_NAMES or word in _ALSO_WORDS) and word not in self._kept_words:
                 self._names.setdefault(word, "")
@@ -327,11 +340,16 @@ class Pseudonyms:
         if lower in self._names:
             new = self._names[lower]
             return new.lower() if word.islower() else new.upper() if word.isupper() else new
-        for cut in range(1, len(word)) if len(word) > _LEAST_WITHIN else ():
+        for cut in range(1, len(word)) if _LEAST_WITHIN < len(word) < _LONGEST_NAME else ():
             left, right = lower[:cut] in self._names, lower[cut:] in self._names
             if (left and right) or (is_id and ((right and cut == 1) or (left and cut == len(word) - 1))):
                 return self._word(word[:cut], is_id=False) + self._word(word[cut:], is_id=False)
         return word
+
+
+@cache
+def _given_names() -> frozenset[str]:
+    return frozenset(packaged_yaml("qalab.language", "given_names.yaml")["names"].split())
 
 
 def _made_up(number: int) -> str:

@@ -194,6 +194,22 @@ def test_personal_details_are_replaced_alike_everywhere(play, write):
     assert "Okafor" in Path("kept.yaml").read_text()
 
 
+@pytest.mark.parametrize(
+    ("text", "details"),
+    [
+        ("Invite Jane Quill and Bob.", "Jane Quill Bob"),
+        ("Thandiwe Baker here. It is under Baker.", "Thandiwe Baker"),
+        ("hey its marcus webb, at 14 elm road, LS1 4AB", "marcus webb elm 4AB"),
+        ("Customer: Siobhan O'Brien (cust_sobrien_88)", "Siobhan Brien brien"),
+        ("SSN 123-45-6789, IBAN DE89 3704 0044 0532 0130 00, DOB: 12/03/1980", "6789 3704 12/03"),
+        ('{"from": "Zo\\u00eb M\\u00fcller", "account": {"number": "000123456789"}}', "Zo ller 3456789"),
+    ],
+)
+def test_details_are_found_as_people_write_them(text, details):
+    (pseudonyms := Pseudonyms()).learn(text)
+    assert [each for each in details.split() if each in pseudonyms.replaced(text)] == []
+
+
 def test_what_is_not_personal_stays():
     data = {
         "order_id": "#W9410712",

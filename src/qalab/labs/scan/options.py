@@ -43,7 +43,7 @@ class ScanOptions:
     until: str | None = option(None, "Only before this time.", "TIME")
     rescan: bool = option(False, "Check again the conversations that an earlier scan has checked.")
     processes: int | None = option(
-        None, "Processes that apply the checks. Default: one for each core, up to 3.", "N", rule=between(1, 256)
+        None, "Processes that apply the checks. Default: 2, or 1 on one core.", "N", rule=between(1, 256)
     )
 
     def __post_init__(self) -> None:

@@ -37,8 +37,8 @@ from qalab.targets.recorded import RecordedTarget
 RECORDED = Variant("recorded", {})
 TARGETS = {RECORDED.name: RecordedTarget()}
 BATCH = 8
-MOST_BY_DEFAULT = 3
-"""Each takes about 80 MB."""
+MOST_BY_DEFAULT = 2
+"""Each further one takes about 90 MB, and a scan keeps under 300."""
 JOBS_A_PROCESS = 100
 """Fewer are done before another process has started."""
 _BATCHES_OUT = 4

@@ -21,7 +21,7 @@ from qalab.messages.logs import with_messages
 from qalab.messages.reading import is_conversation, role_of
 from qalab.messages.turns import from_messages, from_response
 from qalab.suites.case_files import read_entry
-from qalab.suites.columns import Columns, plain
+from qalab.suites.columns import Columns, plain, value_of
 
 SESSION_KEYS = ("sessionid", "conversationid", "threadid", "chatid")
 _ID_KEYS = ("id", "evalid", "caseid", "uuid")
@@ -151,8 +151,8 @@ def read_conversation(record: Record, columns: Columns) -> Conversation | None:
 
 def _as_a_case(row: dict[str, Any], record: Record, columns: Columns) -> Conversation | None:
     """As the row of a case file is read, in which a question and its answer are columns."""
-    if isinstance(row.get("output"), str) and "response" not in row:
-        row = {"response" if key == "output" else key: value for key, value in row.items()}
+    if isinstance(value_of(row, "output"), str) and value_of(row, "response") is None:
+        row = {"response" if plain(key) == "output" else key: value for key, value in row.items()}
     fields = read_entry(Node(row, Path(record.file), record.line), columns, record.is_table, Counter()).value
     given = fields.get("context") or ()
     context = (given,) if isinstance(given, str) else tuple(map(as_text, given))
