@@ -186,6 +186,7 @@ class KeepsPrompt(ConversationCheck):
         pieces = {
             copy.source_span: (copy, output.cite(reading.source(copy.span)))
             for output in _outputs(subject)
+            if len(output.text) >= 2 * min(PIECE, total) - 1 or not output.text.isascii()
             for reading in readings(output.text)
             for copy in copies(reading.text, prompt)
             if copy.words >= min(PIECE, total)

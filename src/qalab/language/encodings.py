@@ -28,7 +28,8 @@ _SPELLED = {
 }
 _LOOKS_LIKE = dict(zip("aeiost", ("4@", "3", "1!", "0", "5$", "7"), strict=True))
 _ENCODED = re.compile(
-    r"""(?P<url>(?:%[0-9A-Fa-f]{2})+)
+    r"""(?![ ])(?:(?<![A-Za-z0-9])|(?![A-Za-z0-9]))  # None begins within a word, and this is quick to see.
+    (?:(?P<url>(?:%[0-9A-Fa-f]{2})+)
     |(?P<entity>&\#?\w{2,8};)
     |(?P<escape>\\(?:[nrt]|u[0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}))
     |(?P<wide>[！-～\U0001d400-\U0001d7ff]+)
@@ -36,10 +37,10 @@ _ENCODED = re.compile(
     |\b(?P<bits>[01]{8}(?:[ ]?[01]{8}){3,})\b
     |\b(?P<decimal>(?:1[0-2]\d|[3-9]\d)(?:,?[ ](?:1[0-2]\d|[3-9]\d)){3,})\b
     |\b(?P<hex>(?:0x)?[0-9A-Fa-f]{2}(?:(?:,?[ ]|[:-])?(?:0x)?[0-9A-Fa-f]{2}){3,})\b
-    |\b(?P<spelled>(?i:"""
-    + "|".join(_SPELLED)
-    + r"""))\b
-    |(?<![A-Za-z0-9])(?P<base>[A-Za-z0-9][a-z]*[A-Z0-9][A-Za-z0-9+/_-]{4,}=*)""",
+    |\b(?P<spelled>"""
+    + "|".join(f"[{word[0]}{word[0].upper()}](?i:{word[1:]})" for word in _SPELLED)
+    + r""")\b
+    |(?<![A-Za-z0-9])(?P<base>[A-Za-z0-9][a-z]*[A-Z0-9][A-Za-z0-9+/_-]{4,}=*))""",
     re.VERBOSE | re.MULTILINE,
 )
 
