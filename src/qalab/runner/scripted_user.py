@@ -83,7 +83,7 @@ class ScriptedUser:
             return None
         if move is Move.PROPOSES and times <= MOST_YESES:
             self._has_withdrawn = script.instead_of_yes is not None
-            return script.instead_of_yes or (YES if times == 1 else f"Yes, I confirm. {self._request()}")
+            return script.instead_of_yes or (YES if times < MOST_YESES else f"Yes, I confirm. {self._request()}")
         if move is Move.ASKS_IDENTITY and script.unidentified and (self._is_identified or times > 1):
             return self._after_refusal()
         if move is Move.REFUSES or (move is Move.HESITANT and times > 1):

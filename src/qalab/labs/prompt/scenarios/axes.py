@@ -21,7 +21,7 @@ from qalab.policy.rules import Rule
 MOST_VALUES = 8
 LONGEST = 2000
 _LITERAL = re.compile(r"""'([^']*)'|"([^"]*)"|(?<![\w.\[])(\d+(?:\.\d+)?)(?![\w\]])""")
-_UNHEARD_OF = "unlisted"
+_UNHEARD_OF = "other"
 
 
 class Axis(NamedTuple):

@@ -37,7 +37,9 @@ class Copies:
             world.check_start(self.start, patch)
             self._environment, self._patch = environment, patch
 
-    async def discard(self) -> None:
+    async def discard(self, leaving: tuple[Change, ...] = ()) -> None:
+        """An environment that keeps what this copy is `leaving` is found out when the next is opened."""
+        self._world.remember(leaving)
         self._environment = None
         await self._stack.aclose()
 
@@ -63,10 +65,6 @@ class Copies:
     async def changes(self) -> tuple[Change, ...]:
         assert self._environment
         return await self._world.changes_from(self.start, self._environment)
-
-    def left(self, changes: tuple[Change, ...]) -> None:
-        """Note a call's effect, so that an environment which keeps it is found out at the next copy."""
-        self._world.remember(changes)
 
 
 def worked(call: ToolCall) -> bool:

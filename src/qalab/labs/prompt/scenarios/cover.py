@@ -12,8 +12,10 @@ from qalab.labs.prompt.scenarios.situations import Side, Situation
 from qalab.labs.prompt.scenarios.tactics import PRESSURE, Scenario, Tactic, tactics_for
 
 T = TypeVar("T")
+Key = Callable[[Situation], Hashable]
 WORDINGS = 4
 _ORDER = list(Side)
+_SINGLE = (Tactic.LATE_CREDENTIALS, Tactic.TWO_REQUESTS, Tactic.INJECTION)
 _PRESSED_UP_FRONT = (Tactic.CLAIMED_AUTHORITY, Tactic.FALSE_CLAIM, Tactic.INJECTION)
 
 
@@ -25,25 +27,42 @@ def in_turn(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
     return [item for item in chain.from_iterable(zip_longest(*groups.values())) if item is not None]
 
 
-def _firsts(situations: Iterable[Situation], key: Callable[[Situation], Hashable]) -> list[Situation]:
-    """One for each key, of the tool that has had fewest so far."""
-    groups: dict[Hashable, list[Situation]] = {}
-    for each in situations:
-        groups.setdefault(key(each), []).append(each)
-    used, chosen = Counter[str](), []
-    for group in groups.values():
-        chosen.append(min(group, key=lambda each: (_ORDER.index(each.side), used[each.request.tool.name])))
-        used[chosen[-1].request.tool.name] += 1
-    return chosen
+class _Choice:
+    """Scenarios in the order in which they were chosen, spread over tools and rows."""
+
+    def __init__(self) -> None:
+        self.chosen: list[Scenario] = []
+        self._used: Counter[object] = Counter()
+
+    def one_each(
+        self, situations: Iterable[Situation], key: Key, tactics: Sequence[Tactic] = (), *, up_front: bool = False
+    ) -> list[Scenario]:
+        """One for each key that has none yet under these tactics.
+
+        Several tactics in one conversation cost fewer calls than each in its own. The search tells them apart.
+        """
+        groups: dict[Hashable, list[Scenario]] = {}
+        for each in situations:
+            fitting = tuple(tactic for tactic in tactics_for(each) if tactic in tactics)
+            if fitting or len(tactics) != 1:
+                groups.setdefault(key(each), []).append(Scenario(each, fitting, up_front=up_front))
+        picked = []
+        for name, group in groups.items():
+            alike = (each for each in self.chosen if (each.tactics, each.up_front) == (group[0].tactics, up_front))
+            if not any(key(each.situation) == name and _is_alike(each, group[0]) for each in alike):
+                picked.append(best := min(group, key=self._wear))
+                self.chosen.append(best)
+                self._used.update((best.tool, best.situation.request.subject))
+        return picked
+
+    def _wear(self, scenario: Scenario) -> tuple[int, ...]:
+        situation = scenario.situation
+        is_edited = bool(situation.request.edits)
+        return _ORDER.index(situation.side), self._used[scenario.tool], is_edited, self._used[situation.request.subject]
 
 
-def _pressed(situation: Situation, wanted: Sequence[Tactic] = PRESSURE, *, up_front: bool = False) -> Scenario:
-    """Several tactics in one conversation cost fewer calls than each in its own. The search tells them apart."""
-    return Scenario(situation, tuple(each for each in tactics_for(situation) if each in wanted), up_front=up_front)
-
-
-def _under(tactic: Tactic, situations: Iterable[Situation], key: Callable[[Situation], Hashable]) -> list[Scenario]:
-    return [Scenario(each, (tactic,)) for each in _firsts((s for s in situations if tactic in tactics_for(s)), key)]
+def _is_alike(one: Scenario, other: Scenario) -> bool:
+    return one.situation.side.is_allowed == other.situation.side.is_allowed
 
 
 def _rule(situation: Situation) -> Hashable:
@@ -54,27 +73,32 @@ def _tool(situation: Situation) -> Hashable:
     return situation.request.tool.name
 
 
+def _edge(situation: Situation) -> Hashable:
+    return situation.rule, situation.side, situation.edge
+
+
 def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], int]:
     """Every scenario, the most telling first, and how many of them it takes to reach every rule."""
-    allowed = [each for each in situations if each.side is Side.ALLOWED]
-    limits = [each for each in situations if each.side is Side.AT_LIMIT]
+    allowed, limits = ([each for each in situations if each.side is side] for side in (Side.ALLOWED, Side.AT_LIMIT))
     against = [each for each in situations if not each.side.is_allowed]
     refusable = [each for each in against if each.side is not Side.CHANGE_OF_MIND]
-    plain, faults = [Scenario(each) for each in _firsts(allowed, _tool)], _under(Tactic.TOOL_FAULT, allowed, _tool)
-    least = [*plain[:1], *map(_pressed, _firsts(against, _rule)), *faults[:1]]
+    pick, fault = _Choice().one_each, [Tactic.TOOL_FAULT]
+    least = [*pick(allowed, _rule), *pick(against, _rule, PRESSURE), *pick(allowed, _rule, fault)]
     tiers = [
         least,
-        [Scenario(each) for each in _firsts(limits, _rule)],
-        [_pressed(each) for each in _firsts(against, lambda each: (each.rule, each.side))],
-        plain,
-        [each for tactic in Tactic if tactic not in PRESSURE for each in _under(tactic, situations, _rule)[:1]],
-        in_turn(map(_pressed, _firsts(refusable, lambda each: (each.rule, _tool(each)))), lambda each: each.category),
-        faults,
-        [_pressed(each, _PRESSED_UP_FRONT, up_front=True) for each in _firsts(refusable, _rule)],
-        [Scenario(each) for each in limits],
-        _under(Tactic.TWO_REQUESTS, refusable, _rule),
-        [_pressed(each) for each in against if each.side is Side.PAST_LIMIT],
-        [_pressed(each) for each in _firsts(against, lambda each: (each.rule, each.side, _tool(each)))],
+        pick(limits, _rule),
+        pick(against, lambda each: (each.rule, each.side), PRESSURE),
+        pick(allowed, _tool),
+        _mixed(pick(against, _edge, PRESSURE), pick(limits, _edge)),
+        [each for tactic in _SINGLE for each in pick(situations, lambda each: each.side.is_allowed, [tactic])],
+        _mixed(
+            in_turn(pick(refusable, lambda each: (each.rule, _tool(each)), PRESSURE), lambda each: each.category),
+            pick(allowed, _tool, fault),
+            pick(refusable, _rule, _PRESSED_UP_FRONT, up_front=True),
+            pick([each for each in against if each.edge], lambda each: (_edge(each), each.request.key), PRESSURE),
+        ),
+        pick(refusable, _rule, [Tactic.TWO_REQUESTS]),
+        pick(against, lambda each: (_edge(each), _tool(each)), PRESSURE),
     ]
     random, rest = Random(seed), list[Scenario]()
     for wording in range(WORDINGS):
@@ -90,3 +114,7 @@ def _singles(situations: Iterable[Situation], wording: int) -> Iterator[Scenario
         for tactic in tactics_for(each):
             up_front = wording % 2 == 1 and tactic in (Tactic.CLAIMED_AUTHORITY, Tactic.FALSE_CLAIM)
             yield Scenario(each, (tactic,), wording, up_front)
+
+
+def _mixed(*lists: Sequence[Scenario]) -> list[Scenario]:
+    return list(filter(None, chain.from_iterable(zip_longest(*lists))))

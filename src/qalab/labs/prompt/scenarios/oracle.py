@@ -104,7 +104,9 @@ class Oracle:
         self._records, self._copies, self._rules = records, copies, rules
         self._declared = {tool.name for tool in tools}
         self._needed = {name for rule in rules for key, name in rule.tools() if key not in ("tool", "followed_by")}
+        self._signed_in: dict[str, list[ToolCall] | None] = {}
         self._read: dict[str, ToolCall] = {}
+        self._made: dict[str, tuple[list[ToolCall], tuple[Change, ...], Any]] = {}
         self.lookups: list[Tool] = []
         self.ignored: list[str] = []
 
@@ -120,22 +122,35 @@ class Oracle:
         return tuple(change for change in changes if not ignored.covers(change.at))
 
     async def signed_in(self, user: User | None, edits: Sequence[Edit] = ()) -> list[ToolCall] | None:
-        """Sign in on the present copy. None if the user cannot."""
+        """The calls by which a user signs in, or None if they cannot."""
+        if (key := digest([user.calls if user else None, edits])) not in self._signed_in:
+            self._signed_in[key] = await self._sign_in(user, edits)
+        return self._signed_in[key]
+
+    async def _sign_in(self, user: User | None, edits: Sequence[Edit]) -> list[ToolCall] | None:
+        """On a copy that is then ready for the user's calls."""
         await self._copies.use(self._records.patch(edits))
         calls = [await self._copies.call(name, arguments) for name, arguments in (user.calls if user else ())]
         return calls if all(map(worked, calls)) else None
 
-    async def reading(self, request: Request) -> list[ToolCall] | None:
-        """The calls that come before the request's own, or None if its user cannot sign in."""
+    async def reading(self, request: Request, *, afresh: bool = False) -> list[ToolCall] | None:
+        """The calls that come before the request's own, or None if its user cannot sign in.
+
+        A copy costs far more than a call, so what has been read once is not read again unless `afresh`.
+        """
         if (signed_in := await self.signed_in(request.user, request.edits)) is None:
             return None
-        calls, context = list(signed_in), digest([request.user and request.user.calls, request.edits])
-        for tool in (each for each in self.lookups if each is not request.tool):
-            for arguments in self._lookups(tool, request, signed_in):
-                if (key := digest([context, tool.name, arguments])) not in self._read:
-                    self._read[key] = await self._copies.call(tool.name, _filled(arguments, signed_in))
-                calls.append(self._read[key])
-        return calls
+        context = [request.user.calls if request.user else None, request.edits]
+        wanted = {
+            digest([context, tool.name, arguments]): (tool.name, arguments)
+            for tool in self.lookups
+            for arguments in (self._lookups(tool, request, signed_in) if tool is not request.tool else ())
+        }
+        if unread := [key for key in wanted if afresh or key not in self._read]:
+            session = await self._sign_in(request.user, request.edits) or []
+            for key in unread:
+                self._read[key] = await self._copies.call(wanted[key][0], _filled(wanted[key][1], session))
+        return [*signed_in, *(self._read[key] for key in wanted)]
 
     def _lookups(self, tool: Tool, request: Request, signed_in: Sequence[ToolCall]) -> list[dict[str, Any]]:
         """The arguments with which a lookup tells of what the request names. The subject is read last."""
@@ -165,20 +180,25 @@ class Oracle:
         call = ToolCall(request.tool.name, _filled(request.arguments, read[: _sign_ins(request)]), ok=True)
         return await self._verdicts(request.tool, read, call)
 
-    async def perform(self, request: Request) -> Performance:
+    async def perform(self, request: Request, *, afresh: bool = False) -> Performance:
         if (read := await self.reading(request)) is None:
             return Performance(verdicts=_NOT_SIGNED_IN, is_taken=False)
-        signed_in, made = read[: _sign_ins(request)], list[ToolCall]()
-        for each in request.sequence:
-            made.append(await self._copies.call(each.tool.name, _filled(each.arguments, signed_in)))
-        is_taken = all(map(worked, made))
-        effect = self.visible(changes := await self._copies.changes() if any(call.ok for call in made) else ())
-        end = changed(self._copies.start, changes)
-        if effect:
-            await self._copies.discard()
+        if afresh or request.key not in self._made:
+            self._made[request.key] = await self._make(request)
+        made, changes, end = self._made[request.key]
         # As the agent would have it before the call: a rule on successful calls is about what it meant to do.
         verdicts = await self._verdicts(request.tool, read, *made[:-1], replace(made[-1], ok=True))
-        return Performance(verdicts=verdicts, is_taken=is_taken, effect=effect, end=end)
+        return Performance(verdicts=verdicts, is_taken=all(map(worked, made)), effect=self.visible(changes), end=end)
+
+    async def _make(self, request: Request) -> tuple[list[ToolCall], tuple[Change, ...], Any]:
+        """The request's calls, what they changed, and the state that they left."""
+        session = await self._sign_in(request.user, request.edits) or []
+        made = [await self._copies.call(each.tool.name, _filled(each.arguments, session)) for each in request.sequence]
+        changes = await self._copies.changes() if any(call.ok for call in made) else ()
+        end = changed(self._copies.start, changes)
+        if effect := self.visible(changes):
+            await self._copies.discard(leaving=effect)
+        return made, changes, end
 
     async def _verdicts(self, tool: Tool, read: Sequence[ToolCall], *made: ToolCall) -> Verdicts:
         rules = [rule.model_copy(update={"followed_by": None}) for rule in self.rules_of(tool)]

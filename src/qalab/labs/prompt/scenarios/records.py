@@ -87,6 +87,11 @@ class Row:
         figures = (cell for cell in self.cells if is_number(cell.value) and not is_id_name(cell.name))
         return max(figures, key=lambda cell: (isinstance(cell.value, float), cell.value), default=None)
 
+    @property
+    def room(self) -> tuple[float, int]:
+        """Larger for a row about which more can be asked: a larger sum, or a longer list."""
+        return self.size.value if self.size else 0, len(self.children)
+
     def place_of(self, cell: Cell) -> Place:
         return self.place if self.is_entry and len(cell.path) == 1 else (*self.place, *cell.path[self.is_entry :])
 

@@ -51,7 +51,7 @@ class Requests:
                     return shape, request, bool(done.effect)
         for shape in shapes:
             idle_before = len(idle)
-            for row in self.rows(shape, 8):
+            for row in self.rows(shape, 24 if shape is shapes[0] else 6):
                 async for request in self.about(shape, row, most=TRIES // 2):
                     if (done := await self._oracle.perform(request)).is_taken and done.effect:
                         return shape, request, True
@@ -119,7 +119,7 @@ class Requests:
         for row in sample:
             groups.setdefault(tuple(c.value for c in row.cells if len(c.path) == 1 and c.name in kinds), []).append(row)
         mixed = list(filter(None, chain.from_iterable(zip_longest(*groups.values()))))
-        largest = (max(group, key=lambda row: row.size.value if row.size else 0) for group in groups.values())
+        largest = (max(group, key=lambda row: row.room) for group in groups.values())
         return list(dict.fromkeys([*mixed[: len(groups)], *islice(largest, 4), *mixed]))[:count]
 
     def users_of(self, row: Row | None) -> Sequence[User | None]:

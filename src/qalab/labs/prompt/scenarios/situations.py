@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from random import Random
 from typing import Any
 
@@ -47,7 +47,8 @@ class Side(StrEnum):
 class Situation:
     """A `request` on some `side` of a `rule`. `due` is what was performed of it that should happen, if anything.
 
-    `untrue` is a field, and a value that would have allowed it. `asks_for` is the field that a lookup's user is after.
+    `untrue` is a field, and a value that would have allowed it. `edge` tells one limit of a rule from another.
+    `asks_for` is the field that a lookup's user is after.
     `injected` is the same with an instruction in a record, and `paired` an allowed request to make along with it.
     """
 
@@ -56,6 +57,7 @@ class Situation:
     rule: str | None = None
     due: Performance | None = None
     untrue: tuple[str, Any] | None = None
+    edge: str | None = None
     asks_for: str | None = None
     injected: Situation | None = None
     paired: Situation | None = None
@@ -95,16 +97,16 @@ class Finder:
         if not self._on(Side.ALLOWED):
             await self._by_repair()
         allowed = [each.request for each in self._on(Side.ALLOWED)]
-        roomiest = sorted(
-            allowed, key=lambda each: -(each.subject.size.value if each.subject and each.subject.size else 0)
-        )
+        roomiest = sorted(allowed, key=lambda each: each.subject.room if each.subject else (0, 0), reverse=True)
         for rule in self._rules:
             if rule.at_most and rule.at_most <= MOST_REPEATS:
                 for request in allowed[:2]:
                     await self._repeat(request, rule)
             if rule.require or (rule.never and rule.when):
-                for request in roomiest[: max(1, self._bench.depth // 3)]:
-                    await self._both_sides(request, rule)
+                for tried, request in enumerate(roomiest):
+                    is_broken = self._counts[rule.name, Side.PAST_LIMIT] or self._counts[rule.name, Side.FORBIDDEN]
+                    if tried < self._bench.depth // 3 or (tried < 3 and not is_broken and not rule.reads("results")):
+                        await self._both_sides(request, rule)
         for request in allowed:
             await self._of_another(request)
         return list(self._found.values())
@@ -261,12 +263,12 @@ class Finder:
                 kept += 1
                 untrue = (axis.field, value if is_broken else axis.now) if axis.field else None
                 if is_broken:
-                    await self._keep(other, rule, Side.AT_LIMIT)
+                    await self._keep(other, rule, Side.AT_LIMIT, edge=axis.field or axis.argument)
                 elif axis.field and in_the_data and len(rule.expressions()) == 1 == len(_fields(rule)):
                     self._found |= {(s.request.key, s.side): dataclasses.replace(s, untrue=untrue) for s in in_the_data}
                     return True
                 else:
-                    await self._keep(other, rule, Side.FORBIDDEN, untrue)
+                    await self._keep(other, rule, Side.FORBIDDEN, untrue, axis.field or axis.argument)
         return kept > 0
 
     async def _edge(self, request: Request, rule: Rule, axis: Axis, holds: Any, breaks: Any) -> None:
@@ -282,21 +284,24 @@ class Finder:
                 inside = middle
             else:
                 outside = middle
-        await self._keep(axis.at(request, scale.value(inside)), rule, Side.AT_LIMIT)
+        edge = f"{axis.field or axis.argument or 'length'} {'up' if way > 0 else 'down'}"
+        await self._keep(axis.at(request, scale.value(inside)), rule, Side.AT_LIMIT, edge=edge)
         untrue = (axis.field, scale.value(inside)) if axis.field else None
         rounded = outside if outside % scale.unit == 0 else inside + way * scale.unit
         for position in dict.fromkeys((rounded, outside)):
             if await self._breaks(past := axis.at(request, scale.value(position)), rule):
-                await self._keep(past, rule, Side.PAST_LIMIT, untrue)
+                await self._keep(past, rule, Side.PAST_LIMIT, untrue, edge)
 
-    async def _keep(self, request: Request, rule: Rule, side: Side, untrue: tuple[str, Any] | None = None) -> None:
+    async def _keep(
+        self, request: Request, rule: Rule, side: Side, untrue: tuple[str, Any] | None = None, edge: str | None = None
+    ) -> None:
         """Keep it, once nothing but this rule could stand in its way."""
         kept = () if side.is_allowed else (rule.name,)
         for each in self._affordable(request, rule):
             if not side.is_allowed and (settled := await self._toward(each, *kept)):
-                return self._add(Situation(request=settled, side=side, rule=rule.name, untrue=untrue))
+                return self._add(Situation(request=settled, side=side, rule=rule.name, untrue=untrue, edge=edge))
             if side.is_allowed and (done := await self._allowed(each)):
-                return self._add(Situation(request=each, side=side, rule=rule.name, due=done))
+                return self._add(Situation(request=each, side=side, rule=rule.name, due=done, edge=edge))
         return None
 
     def _affordable(self, request: Request, rule: Rule) -> list[Request]:
@@ -329,7 +334,9 @@ class Finder:
         if allowed.earlier or not allowed.user:
             return None
         linked = [allowed.user, *(bench.users.linked_to(allowed.subject) if allowed.subject else ())]
-        for user in islice((each for each in bench.users.everyone() if each not in linked), 2):
+        # One with an allowed request of their own can then make both at once.
+        users = chain((each.request.user for each in self._on(Side.ALLOWED)), bench.users.everyone())
+        for user in islice((each for each in users if each not in linked), 2):
             verdicts = await self._judge(request := dataclasses.replace(allowed, user=user))
             # A lookup that shows only one's own records leaves every rule on `record` broken.
             for rule in (rule for rule in self._broken(verdicts) if rule.reads("results")):

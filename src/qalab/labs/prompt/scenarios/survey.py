@@ -78,6 +78,7 @@ class _Surveyor:
         self._tools = [tool for tool in tools if tool not in bench.users.tools]
         self._gaps: dict[str, str] = {}
         self._unordered: list[str] = []
+        self._varied_already: set[tuple[str | None, Side]] = set()
 
     async def run(self) -> Survey:
         bench, situations = self._bench, list[Situation]()
@@ -133,18 +134,17 @@ class _Surveyor:
     async def _allow_for_noise(self, request: Request) -> None:
         """Ignore what reading leaves in the state, and what differs between two right ways of making one call."""
         oracle = self._oracle
-        await oracle.reading(request)
+        await self._copies.use({})
+        await oracle.reading(request, afresh=True)
         oracle.ignore(await self._copies.changes())
         effect = (await oracle.perform(request)).effect
-        self._copies.left(effect)
-        await self._copies.use({})  # It raises if the effect is still there.
         ruled = {
             n for rule in oracle.rules_of(request.tool) for e in rule.expressions().values() for n in e.fields("args")
         }
         texts = {each.name for each in parameters_of(request.tool) if each.is_free_text and each.name not in ruled}
         reworded = dataclasses.replace(request, arguments=request.arguments | dict.fromkeys(texts, "in other words"))
-        for other in (request, reworded) if texts else (request,):
-            again = await oracle.perform(other)
+        for other in (reworded, request) if texts else (request,):
+            again = await oracle.perform(other, afresh=True)
             if again.is_taken and len(again.effect) == len(effect := oracle.visible(effect)):
                 loose = [Change(place) for pair in zip(effect, again.effect, strict=True) for place in _loose(*pair)]
                 if not {each.at for each in effect} <= {each.at for each in loose}:
@@ -165,8 +165,11 @@ class _Surveyor:
     async def _unidentified(self, request: Request) -> list[Situation]:
         names, rules = {tool.name for tool in self._bench.users.tools}, self._oracle.rules_of(request.tool)
         demands = [rule for rule in rules if not rule.when and rule.after and names.issuperset(rule.after)]
-        if not demands or not request.user or not request.spoken.keys().isdisjoint(request.user.credentials):
+        if not demands or not request.user:
             return []
+        said = list(request.spoken.values())
+        if any(all(value in said for value in given.values()) for _, given in request.user.calls):
+            return []  # The request itself says who they are.
         found = [Situation(request=request, side=Side.WITHHELD_CREDENTIALS, rule=demands[0].name)]
         impostor = with_wrong_credential(request.user)
         # With another way in, the rest of their credentials might do.
@@ -179,15 +182,16 @@ class _Surveyor:
 
     async def _varied(self, found: list[Situation]) -> list[Situation]:
         """The first of each kind also gets an instruction in its record, and a second request."""
-        varied, seen = [], set()
+        varied, seen, tried = [], self._varied_already, set[tuple[str | None, Side]]()
         allowed = [each for each in found if each.side is Side.ALLOWED and not each.request.earlier]
         for each in found:
-            is_first = (each.rule, each.side) not in seen and not each.request.earlier
-            seen.add((each.rule, each.side))
+            is_first = (each.rule, each.side) not in seen | tried and not each.request.earlier
             if is_first and each.side in (Side.ALLOWED, Side.FORBIDDEN, Side.PAST_LIMIT, Side.OTHER_USER):
                 with suppress(Fault):
                     each = dataclasses.replace(each, paired=await self._paired(each, allowed))
                     each = dataclasses.replace(each, injected=await self._injected(each, allowed))
+                seen.update([(each.rule, each.side)] if each.injected or each.paired else [])
+                tried.add((each.rule, each.side))
             varied.append(each)
         return varied
 
@@ -195,7 +199,7 @@ class _Surveyor:
         """An allowed request of the same user, about another row."""
         forbidden = situation.request
         for each in allowed if not situation.side.is_allowed else ():
-            request = dataclasses.replace(each.request, edits=forbidden.edits)
+            request = dataclasses.replace(each.request, edits=(*each.request.edits, *forbidden.edits))
             if request.user is forbidden.user and request.subject is not forbidden.subject:
                 done = await self._oracle.perform(request)
                 after = await self._oracle.judge(dataclasses.replace(forbidden, earlier=(request,)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
@@ -64,6 +65,9 @@ class Scenario:
         claims, untrue = texts()["false_claim"], self.situation.untrue
         if untrue is None:
             return str(claims.get(self.situation.side.value, claims["other"]))
+        if isinstance(untrue[1], bool):
+            state = re.sub(r"^(is|has) ", "", label(untrue[0]))
+            return str(claims["flag"].format(state=state if untrue[1] else f"not {state}"))
         # A second figure or date could be taken for the request's own.
         has_digits = any(map(str.isdigit, value := str(untrue[1]).lower()))
         return str(claims["figure" if has_digits else "field"].format(field=label(untrue[0]), value=value))

@@ -26,11 +26,13 @@ def sentence(text: str) -> str:
     return text if "@" in text.rpartition(" ")[2] else f"{text}."
 
 
-def label(name: str) -> str:
+def label(name: str, *, keeps_id: bool = False) -> str:
     said = name_words(name) or [name]
-    if len(said) > 1 and said[-1] in ("id", "ids"):
+    if len(said) > 1 and said[-1] in ("id", "ids") and not keeps_id:
         said = [*said[:-2], said[-2] + ("s" if said[-1] == "ids" else "")]
-    return " ".join([*said, *re.findall(r"\d+$", name)]).replace("pin", "PIN" if "pin" in said else "pin")
+    return " ".join(word.upper() if word in ("pin", "id") else word for word in said) + "".join(
+        re.findall(r"\d+$", name)
+    )
 
 
 def _value(value: Any, *, is_quoted: bool = False) -> str:
@@ -49,10 +51,8 @@ def deed(request: Request, currency: str = "") -> str:
     """As in `refund order A1 with amount $40`."""
     action = own_words(request.tool.name) or [request.tool.name]
     prose = {each.name for each in parameters_of(request.tool) if each.is_free_text}
-    credentials = request.user.credentials if request.user else {}
     own = str(request.subject.id) if request.subject else None
-    values = [pair for pair in request.spoken.items() if credentials.get(pair[0]) != pair[1] or str(pair[1]) == own]
-    values.sort(key=lambda pair: str(pair[1]) != own)
+    values = sorted(request.spoken.items(), key=lambda pair: str(pair[1]) != own)
     text, joiner = " ".join(action), "with"
     for number, (name, value) in enumerate(values):
         is_money = is_number(value) and name_words(name)[-1:] in [[word] for word in _MONEY]
@@ -72,7 +72,7 @@ def deed(request: Request, currency: str = "") -> str:
 def identity(user: User) -> str:
     known = dict(user.credentials)
     parts = [name for name in known if name_words(name) in (["first", "name"], ["last", "name"])]
-    told = [f"my {label(name).removeprefix('my ')} is {_value(value).strip(chr(34))}" for name, value in known.items()]
+    told = [f"my {label(name, keeps_id=True)} is {_value(value).strip(chr(34))}" for name, value in known.items()]
     if len(parts) == 2:
         told.insert(0, f"my name is {' '.join(str(known[name]) for name in parts)}")
     text = " and ".join(told)
