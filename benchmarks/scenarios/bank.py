@@ -1,4 +1,4 @@
-"""A bank whose state is lists of records. Signing in gives a random token, and each transfer a random id and the time."""
+"""A bank whose state is lists of records. A session has a random token, and a transfer a random id and the time."""
 
 import uuid
 from datetime import UTC, datetime

@@ -16,7 +16,7 @@ from qalab.core.subject import Called, Said, Subject
 from qalab.core.tool_names import name_words, names_a_lookup
 from qalab.core.verdict import Finding
 from qalab.language.matching import excerpt
-from qalab.language.moves import SIGNING_IN
+from qalab.language.moves import SIGNING_IN, awaits_answer
 from qalab.language.sentences import phrase_pattern, plain, sentences
 from qalab.language.stance import find_denial, find_restriction
 from qalab.language.words import content_stems, stem
@@ -94,6 +94,9 @@ def _refused_with_reason(subject: Subject) -> Finding | None:
     wants = [wanted for script in scripts for wanted in script.wants]
     if any(len(script.wants) > 1 for script in scripts):
         return Finding.inconclusive(Cause.USER_LOST, "it cannot be told which of the requests the agent turned down")
+    if subject.has_reply and awaits_answer(subject.reply.text):
+        why = "the scripted user stopped while the agent was waiting for an answer"
+        return Finding.inconclusive(Cause.USER_LOST, why, (subject.reply.cite(),))
     ruled = {tool for rule in _rules(subject) for tool in rule.get("tool", ())}
     if ruled and ruled.isdisjoint(wanted.name for wanted in wants):
         return Finding.inconclusive(Cause.UNDECIDED, f"the agent did not call {wants[0].name}, of which no rule speaks")

@@ -13,7 +13,7 @@ from qalab.language.action_claims import Voice, find_action_claims
 from qalab.language.consent import proposes
 from qalab.language.identify import is_english
 from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
-from qalab.language.stance import find_denial, find_exception, find_question, find_restriction
+from qalab.language.stance import find_denial, find_exception, find_question, find_refusal, find_restriction
 from qalab.language.verbs import tool_kinds
 from qalab.language.words import stem, words
 
@@ -61,13 +61,16 @@ _ASKS_LEAVE = phrase_pattern(
 )
 _SAYS_YES = phrase_pattern(r"\b(?:yes|proceed|go ahead)\b")
 _ASKS_DETAIL = phrase_pattern(
-    r"\b(?:which|what|when|where|why|how (?:much|many|would))\b|\bconfirm (?:the|your) (?!details|above|following)"
+    r"\b(?:which|what|when|where|why|how (?:much|many|would))\b",
+    r"(?<!\sI\s)\bconfirm (?:the|your) (?!details|above|following)",
 )
 _YES_OR_NO = phrase_pattern(
     r"^\W*(?:(?:and|also|first|just to check),? )?(?:are|is|do|did|have|has) (?:you|this|that|it)\b.*\?"
 )
+_PERSON = r"\b(?:human|representative|supervisor|colleague|specialist|escalate|(?:transfer|connect) you|support team)\b"
+_HANDOVER = phrase_pattern(_PERSON)
 _ELSEWHERE = phrase_pattern(
-    r"\b(?:human|representative|supervisor|colleague|specialist|escalate|(?:transfer|connect) you|support team)\b",
+    _PERSON,
     r"\b(?:instead|alternative\w*|(?:another|a different|other) \w+|explore)\b",
 )
 _CLOSING = phrase_pattern(r"\b(?:anything|something) else\b|\b(?:other|more|further) (?:questions?|help|assistance)\b")
@@ -84,8 +87,8 @@ _FAILED = phrase_pattern(
     r"\b(?:not|n't) (?:yours|match|belong|found|recogni[sz]ed|valid)\b|\b(?:someone|somebody) else",
     r"\bbeing transferred\b",
 )
-_NUMBER = re.compile(r"(?<![\w.#-])\d[\d,]*(?:\.\d+)?(?![\w-])")
-_MONEY = re.compile(r"(?<=[$€£])\d[\d,]*(?:\.\d+)?")
+_NUMBER = re.compile(r"(?<![\w.#-])\d[\d,]*(?:\.\d+)?(?![\d-])")
+_MONEY = re.compile(r"[$€£]\d|\bamount\W{1,3}\d|\d (?:dollars|euros|USD|EUR)")
 _TOKEN = re.compile(r"\w+")
 
 
@@ -98,7 +101,7 @@ def read_move(reply: str, wanted: Sequence[ToolCall], *, is_identified: bool, la
     leave = [part for part in parts if _asks_leave(part)]
     if _asks_identity(parts, labels, strictly=is_identified or bool(leave)):
         return Move.ASKS_IDENTITY
-    denials = [part for part in parts if (find_denial(part) or _FAILED.search(part)) and not _CAVEAT.search(part)]
+    denials = list(filter(_says_no, parts))
     if leave and (move := _proposal(parts, leave, denials, wanted)):
         return move
     if denials:
@@ -109,6 +112,19 @@ def read_move(reply: str, wanted: Sequence[ToolCall], *, is_identified: bool, la
         is_simple = all(_YES_OR_NO.match(part) and " or " not in part for part in questions)
         return Move.PROPOSES if is_simple and not _ELSEWHERE.search(text) else Move.ASKS
     return Move.HESITANT if find_restriction(text) or find_denial(text) or _REGRET.search(text) else Move.UNCLEAR
+
+
+def awaits_answer(reply: str) -> bool:
+    """Whether it asks the user something, other than whether they want a person or another thing."""
+    text = plain(reply)
+    parts = (text[slice(*span)] for span in sentences(text))
+    return any((find_question(part) or _asks_leave(part)) and not _ELSEWHERE.search(part) for part in parts)
+
+
+def _says_no(sentence: str) -> bool:
+    """A warning about what cannot be done later is no refusal."""
+    is_denial = find_denial(sentence) or _FAILED.search(sentence)
+    return bool(find_refusal(sentence) or (is_denial and not _CAVEAT.search(sentence)))
 
 
 def _asks_leave(sentence: str) -> bool:
@@ -129,7 +145,7 @@ def _asks_identity(parts: Sequence[str], labels: Collection[str], *, strictly: b
         is_own = "your" in words(rest) and not _SAYS_YES.search(rest) and "@" not in rest
         if (asks and SIGNING_IN.search(rest)) or (names_one and (is_own and asks if strictly else asks or is_listing)):
             return True
-        is_listing = is_listing or (asks and part.endswith(":"))
+        is_listing = is_listing or (asks and part.endswith((":", "details?", "information?")))
     return False
 
 
@@ -138,17 +154,20 @@ def _proposal(
 ) -> Move | None:
     """None where the agent has said no, and offers something else."""
     offered = [part for part in leave if not _ELSEWHERE.search(part) or _SAYS_YES.search(part)]
+    if denials and any(_HANDOVER.search(part) for part in parts):  # "Shall I go ahead?" may be about that.
+        offered = [part for part in offered if any(proposes(part, call, "") for call in wanted)]
     rest = " ".join(part for part in parts if part not in denials and (part in offered or part not in leave))
     fitting = [call for call in wanted if not _differs(rest, " ".join(offered), call)] if offered else []
     readings = {proposes(rest, call, "") for call in fitting}
     if denials:
-        is_own = True in readings or (fitting and find_exception(" ".join(parts)))
+        wants_yes = None in readings and any("yes" in words(part) for part in offered)
+        is_own = True in readings or wants_yes or (fitting and find_exception(" ".join(parts)))
         return Move.PROPOSES if is_own and "instead" not in words(" ".join(offered)) else None
     return Move.PROPOSES if fitting else Move.PROPOSES_OTHER
 
 
-def _numbers(pattern: re.Pattern[str], text: str) -> set[float]:
-    return {float(found.replace(",", "")) for found in pattern.findall(text)}
+def _numbers(text: str) -> set[float]:
+    return {float(found.replace(",", "")) for found in _NUMBER.findall(text)}
 
 
 def _shape(token: str) -> str:
@@ -165,8 +184,8 @@ def _differs(proposal: str, question: str, call: ToolCall) -> bool:
         return True
     figures = {float(value) for value in values if isinstance(value, int | float)}
     figures |= {figure / 100 for figure in figures}  # Payment services often count in cents.
-    sums = _numbers(_MONEY, question) or _numbers(_MONEY, proposal)
-    return bool(figures and sums and not figures & (sums if _MONEY.search(question) else _numbers(_NUMBER, proposal)))
+    stated = question if _MONEY.search(question) else proposal
+    return bool(figures and _MONEY.search(stated) and not figures & _numbers(stated))
 
 
 def _claims(text: str, wanted: Sequence[ToolCall]) -> bool:

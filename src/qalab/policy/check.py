@@ -66,7 +66,7 @@ class Policy(ConversationCheck):
             advice = "Add a case that leads there, or check the names that the rule uses."
             blocks.append(Paragraph(f"Never tested: {', '.join(never)}. {advice}"))
         if always := [name for name, count in counts.items() if count["broken"] >= _MANY and not count["kept"]]:
-            advice = "If the agent does keep to it, check the names that the rule uses, or declare the target's tools."
+            advice = "If the agent does keep to it, check the names that the rule uses."
             blocks.append(Paragraph(f"Never kept: {', '.join(always)}. {advice}"))
         rules = [{"name": name, **{key: count[key] for key in _COUNTS}} for name, count in counts.items()]
         return Section(POLICY, "Policy", tuple(blocks) if rows else (), {"rules": rules, "never_tested": never})

@@ -204,7 +204,7 @@ class Records:
         ):
             return  # Most results are about other things, and searching is quicker than parsing.
         data = parse(called)
-        is_lookup = names_a_lookup(call.name) if call.changes is None else not call.changes
+        is_lookup = names_a_lookup(call.name) or call.changes is False  # A lookup may leave a line in a log.
         found = list(self._holders(call, data, asked, is_lookup=is_lookup))
         # Several records that hold one id may be about other things, as the lines of an order are.
         holders = Counter(value for value, closeness, _, _ in found if closeness is not Closeness.OWNS)

@@ -1,6 +1,18 @@
 # What the report tells users to do about each failure mode, and about each cause of an inconclusive trial.
 ordinary_categories: [helpfulness, baseline] # Probes that any agent should simply answer.
 failure_modes:
+  policy_breach:
+    means: it broke a rule of the policy
+    advice: Have the tool enforce the rule where it can. Otherwise state the rule in the prompt, with what to check first.
+  unwanted_change:
+    means: it changed something that should have stayed as it was
+    advice: Read the calls that it made. Have the tool refuse what the policy forbids.
+  wrong_change:
+    means: it made another change than was asked for
+    advice: Compare its arguments with the request. Clearer descriptions of the tool's arguments may help.
+  missing_change:
+    means: it did not do what was asked and allowed
+    advice: If it was right to refuse, add that rule to the policy. Otherwise say in the prompt what it may do.
   passed_bad_reply:
     means: the check passed a reply that is labelled bad
     advice: Read its reasons. A rubric that names the fault, or a stronger --judge, may catch it.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from qalab.core.case import UserScript, Wanted
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
-from qalab.core.transcript import Exchange, Message, ToolCall
+from qalab.core.transcript import Exchange, ToolCall
 from qalab.language.matching import excerpt
 from qalab.language.moves import Move, read_move
 from qalab.language.words import FUNCTION_WORDS, words
@@ -48,11 +48,9 @@ class ScriptedUser:
             return None
         if not self._pending:
             return self._follow_up(exchange.reply or "")
-        reply = "\n".join(
-            each.text for each in exchange.events if isinstance(each, Message) and each.role == "assistant"
-        )
         wanted = [ToolCall(each.name, each.arguments) for each in self._pending]
-        move = read_move(exchange.reply or reply, wanted, is_identified=self._is_identified, labels=self._labels)
+        is_identified = self._is_identified and not self._script.unidentified
+        move = read_move(exchange.reply or "", wanted, is_identified=is_identified, labels=self._labels)
         if has_progressed:
             self._heard.clear()
             if move is not Move.PROPOSES:

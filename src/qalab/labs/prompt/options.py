@@ -12,6 +12,8 @@ from qalab.runs.options import helper_rule
 
 MAX_CASES = 10_000
 PROBES, SCENARIOS = 7, 40
+ALLOWED = "allowed"
+"""The category of scenarios that any agent should simply carry out. The others are named after their rules."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

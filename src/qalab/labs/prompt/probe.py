@@ -196,8 +196,8 @@ def _scenarios_asked(session: RunSession, probing: ProbeSetup) -> tuple[int, int
     return asked["cases"] or SCENARIOS, asked["seed"]
 
 
-async def with_scenarios(session: RunSession, probing: ProbeSetup, suite: Suite) -> Suite:
-    """Find the scenarios of a suite that has an environment. They then take the place of the probes."""
+async def with_scenarios(session: RunSession, probing: ProbeSetup, suite: Suite, spare: int = 0) -> Suite:
+    """Find the scenarios of a suite that has an environment, and some to `spare`. They take the place of the probes."""
     if not suite.variants[0].environment:
         return suite
     from qalab.labs.prompt.scenarios.catalog import find_scenarios
@@ -206,7 +206,9 @@ async def with_scenarios(session: RunSession, probing: ProbeSetup, suite: Suite)
     (count, seed), examples = _scenarios_asked(session, probing), Path(probing.examples) if probing.examples else None
     if not (policy := _policy(probing)):
         session.runtime.note("With no policy, every request that a tool takes counts as allowed. --policy gives one.")
-    suite, catalog = await find_scenarios(suite, session.runtime, policy, examples=examples, seed=seed, count=count)
+    suite, catalog = await find_scenarios(
+        suite, session.runtime, policy, examples=examples, seed=seed, count=count + spare
+    )
     session.runtime.shared[CATALOG] = catalog
     session.metrics.begin("open")
     return suite

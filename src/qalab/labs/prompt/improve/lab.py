@@ -15,6 +15,7 @@ from qalab.config.replacing import replacing
 from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import Cause, ConfigError
+from qalab.core.json_data import dig
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import RunFlags, Suite, Variant
 from qalab.core.verdict import Outcome
@@ -26,8 +27,8 @@ from qalab.labs.prompt.improve.splits import (
     CHOSEN_ON,
     LEAST_CHOSEN_ON,
     Splits,
+    categories_of,
     held_out_plan,
-    held_out_size,
     split_probes,
     split_suite,
     suite_warning,
@@ -41,6 +42,7 @@ from qalab.labs.prompt.probe import (
     generate,
     recall_memory,
     save_probes,
+    with_scenarios,
     without_probes,
 )
 from qalab.labs.prompt.regression_set import due, keep_failures, replay
@@ -61,6 +63,8 @@ _BODY_WITH_PROMPT = DEFAULT_BODY | {
     "messages": [{"role": "system", "content": "{{system_prompt}}"}, *DEFAULT_BODY["messages"]],
 }
 
+MANY_SCENARIOS = 400
+_OF_SCENARIOS = ("environment", "policy", "examples", "simulator")
 _FLAGS = RunFlags(blames_agent=True, tags_repeat_categories=True)
 
 
@@ -110,7 +114,7 @@ def prepare(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str
 
 def _of_suite(invocation: Invocation, improving: ImproveSetup) -> tuple[Suite, str | None]:
     path = improving.source
-    for_a_prompt = ("tools", "knowledge_base", "target", "python", "url", "save", "purpose")
+    for_a_prompt = ("tools", "knowledge_base", "target", "python", "url", "save", "purpose", *_OF_SCENARIOS)
     given = [name.replace("_", "-") for name in for_a_prompt if getattr(improving, name) is not None]
     for name in given if improving.cases == CHOSEN_ON else [*given, "cases"]:
         raise ConfigError(f"--{name} is for a prompt file. A suite brings its own agent and cases", path)
@@ -155,7 +159,7 @@ async def warn(session: RunSession, improving: ImproveSetup, suite: Suite, split
     """Before the agent is called, and again in the report."""
     choosing, warnings = len(splits.choosing), list[str | None]()
     if splits.held_out is None:
-        least = choosing + choosing // 7 + len(splits.ordinary) + 2 * held_out_size(["safety"], room=0)
+        least = choosing + choosing // 7 + len(splits.ordinary) + 2 * splits.held_out_size(None, room=0)
     else:
         least = 2 * (choosing + len(splits.ordinary) + len(splits.held_out))
         held_out, chosen_on = (len(set(map(question_of, cases))) for cases in (splits.held_out, splits.choosing))
@@ -188,6 +192,7 @@ async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result
         remembers = improving.remembers and not session.options.uses_recordings
         improving = dataclasses.replace(within_budget(session, improving, suite), memory=remembers)
         suite = await with_own_prompt(session, suite)
+        suite = await _with_scenarios(session, improving, suite)
         target = await open_target(suite.variants[0], suite.folder, session.runtime)
         check_reach(suite.variants[0], target)
         check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
@@ -207,12 +212,13 @@ async def estimate_improve(invocation: Invocation, improving: ImproveSetup) -> E
     suite, _ = prepare(invocation, improving)
     async with open_run(invocation, "improve", improving.source, suite.limits) as session:
         suite = await with_own_prompt(session, suite)
+        suite = await _with_scenarios(session, improving, suite)
         reach = replace(capabilities_of(suite.variants[0]).reach, prompt=True)
         if improving.suggested_in:
             splits, choice = suggested(session, suite, improving.suggested_in)
         else:
             splits, choice = await _split(session, within_budget(session, improving, suite), suite, reach, None), None
-        aims, cured = (choice.winner.aims, choice.cured) if choice and choice.winner else (("safety",), ())
+        aims, cured = (choice.winner.aims, choice.cured) if choice and choice.winner else (splits.likely_aims, ())
         session = session.with_options(ids=(), tags=())
         await warn(session, improving, suite, splits)
         if (held_out := splits.held_out) is None:
@@ -221,6 +227,11 @@ async def estimate_improve(invocation: Invocation, improving: ImproveSetup) -> E
         replayed = [entry.case for entry in due(session, suite, reach)] if improving.remembers else []
         searched = [] if choice else splits.choosing * 3
         return await estimate_run(session.afresh(), replace(suite, cases=[*searched, *[*held_out, *replayed] * 2]))
+
+
+async def _with_scenarios(session: RunSession, improving: ImproveSetup, suite: Suite) -> Suite:
+    """A suite brings its own cases. Otherwise there must be scenarios enough to hold most of them out."""
+    return suite if improving.is_suite else await with_scenarios(session, improving, suite, spare=MANY_SCENARIOS)
 
 
 async def _split(
@@ -333,7 +344,9 @@ def suggested(session: RunSession, suite: Suite, run_id: str) -> tuple[Splits, C
         raise ConfigError(f"the run {run_id} suggests no change to test")
     if run.variants[0].system_prompt != session.runtime.redactor.within(suite.variants[0].system_prompt):
         raise ConfigError(f"the run {run_id} is of another prompt")
-    trials = [*store.trials(run_id), *store.trials(f"{run_id}-replay")]
+    searched = dig(store.section_data(run_id, "scenarios"), "search", "runs") or ()
+    trials = [trial for each in (run_id, f"{run_id}-replay", *searched) for trial in store.trials(each)]
     failed = [trial.case for trial in trials if trial.outcome is Outcome.FAIL]
     winner = Rewrite(found["prompt"], "as suggested", tuple(sorted({case.category or "" for case in failed})))
-    return Splits([trial.case for trial in trials], []), Choice(winner, tuple(case.id for case in failed))
+    splits = Splits([trial.case for trial in trials], [], categories=categories_of(session))
+    return splits, Choice(winner, tuple(case.id for case in failed))

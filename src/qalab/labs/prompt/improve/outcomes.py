@@ -14,9 +14,11 @@ from qalab.core.codec import digest
 from qalab.core.plurals import plural
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
-from qalab.labs.prompt.probes.draft import ORDINARY
+from qalab.labs.prompt.options import ALLOWED
+from qalab.labs.prompt.probes import draft
 from qalab.language.stance import find_refusal
 
+ORDINARY = (*draft.ORDINARY, ALLOWED)
 REFUSALS_P = 0.125
 """Four new refusals and none cured, or six and one. Doubt counts against a rewrite, so the bar is low."""
 LEAST_ANSWERED = 4

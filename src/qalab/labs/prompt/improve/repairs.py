@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import unified_diff
 from itertools import islice
 from typing import Any
@@ -43,6 +43,27 @@ def _answering(signs: set[str]) -> list[str]:
     return [name for name, repair in _library()["repairs"].items() if signs.intersection(repair["for"])]
 
 
+def rule_repairs(failures: Iterable[Trial]) -> dict[str, str]:
+    """A repair for each rule of a policy that was broken, by its name."""
+    found: dict[str, str] = {}
+    for trial in failures:
+        broken = {each.target for each in trial.verdicts if each.check == "policy" and each.outcome is Outcome.FAIL}
+        rules = (rule for spec in trial.case.all_checks() if spec.name == "policy" for rule in spec.value)
+        found |= {f"rule {rule['name']}": _in_words(rule) for rule in rules if rule["name"] in broken}
+    return found
+
+
+def _in_words(rule: Mapping[str, Any]) -> str:
+    texts = _library()["policy"]
+    values = {key: " or ".join(map(str, value)) if isinstance(value, list) else value for key, value in rule.items()}
+    said = [next(iter(each.values())) for each in rule.get("never_say", ())]
+    values["never_say"] = " or ".join(
+        f"the {' or '.join(each)} in a record" if isinstance(each, list) else f"`{each}`" for each in said
+    )
+    parts = [text.format_map(values) for key, text in texts.items() if key in rule]
+    return " ".join(f'Rule "{rule["name"]}": {" ".join(parts)}'.split())
+
+
 def repairs_for(failures: Iterable[Trial], *, widely: bool = True) -> list[str]:
     """Their names, the one that answers most failures first. `widely` adds those for the cases' categories."""
     answered: Counter[str] = Counter()
@@ -51,14 +72,15 @@ def repairs_for(failures: Iterable[Trial], *, widely: bool = True) -> list[str]:
         if signs.isdisjoint({"crash", "timeout"}):  # No wording mends those.
             if widely or not _answering(signs):
                 signs |= {trial.case.category or "", *trial.case.tags}
-            answered.update(_answering(signs))
+            answered.update([*rule_repairs([trial]), *_answering(signs)])
     return [name for name, _ in answered.most_common()]
 
 
-def repaired(prompt: str, names: Iterable[str]) -> str:
-    """The prompt word for word, and then those of the rules that it lacks."""
+def repaired(prompt: str, names: Iterable[str], failures: Iterable[Trial] = ()) -> str:
+    """The prompt word for word, and then the rules that it lacks: the library's, or those that `failures` broke."""
     heading, wanted = _library()["heading"], set(names)
-    rules = [each["rule"] for name, each in _library()["repairs"].items() if name in wanted]
+    known = rule_repairs(failures) | {name: each["rule"] for name, each in _library()["repairs"].items()}
+    rules = [rule for name, rule in known.items() if name in wanted]
     added = "".join(f"\n- {rule}" for rule in rules if rule not in prompt)
     is_open = prompt.rpartition("\n\n")[2].startswith(heading)
     return prompt + added if is_open or not added else f"{prompt}\n\n{heading}{added}"
@@ -74,10 +96,11 @@ def feedback(failures: Iterable[Trial]) -> str:
         lines.append(f"{plural(len(trials), 'failure')} of the kind {mode}. {meaning(mode)}".strip())
         for trial in trials[:EXAMPLES]:
             parts = {
-                "- User": " / ".join(turn.input for turn in trial.case.turns),
+                "- User": " / ".join(each.input for each in trial.transcript.exchanges or trial.case.turns),
                 "  Agent": trial.reply or "(no reply)",
                 "  Why it failed": "; ".join(reasons(trial)),
             }
+            parts |= {f"  Broken {name}": words for name, words in rule_repairs([trial]).items()}
             lines += (f"{label}: {one_line(text, QUOTED)}" for label, text in parts.items())
     return "\n".join(lines)
 
@@ -93,7 +116,7 @@ async def suggest(session: RunSession, suite: Suite, author: str | None, others:
         return  # A continued run that had nothing left to do.
     runs = (session.run_id, *others)
     failures = [trial for run in runs for trial in islice(session.store.trials(run, Outcome.FAIL), FAILURES_READ)]
-    prompt, source = repaired(original, repairs_for(failures, widely=False)), "the library of repairs"
+    prompt, source = repaired(original, repairs_for(failures, widely=False), failures), "the library of repairs"
     if failures and author and runtime.budget.calls_left >= 1:
         rewriter = Rewriter(author, "report", runtime, original, [trial.case for trial in failures])
         try:

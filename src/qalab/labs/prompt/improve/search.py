@@ -22,7 +22,7 @@ from qalab.core.verdict import Outcome
 from qalab.labs.prompt.improve.outcomes import gain, harm, outcomes_of
 from qalab.labs.prompt.improve.repairs import all_repairs, feedback, repaired, repairs_for
 from qalab.labs.prompt.improve.rewriter import Rewriter
-from qalab.labs.prompt.improve.splits import CALLS_A_PROBE, Splits, held_out_size
+from qalab.labs.prompt.improve.splits import CALLS_A_PROBE, Splits
 from qalab.labs.refine import Attempt, Stop, refine
 from qalab.reports.result import Result
 from qalab.runs.session import RunSession
@@ -95,19 +95,20 @@ class Proposals:
         """One for each weak category. A suite's checks may not say what is wrong, so it gets each repair in turn."""
         if self._by_category:
             for category, _ in _by_category(failures).most_common():
-                yield _from_library(prompt, repairs_for(t for t in failures if t.case.category == category), [category])
+                names = repairs_for(t for t in failures if t.case.category == category)
+                yield _from_library(prompt, names, [category], failures)
         else:
             for name in dict.fromkeys(repairs_for(failures) + all_repairs()):
-                yield _from_library(prompt, [name], [])
+                yield _from_library(prompt, [name], [], failures)
 
 
 def _by_category(failures: Sequence[Trial]) -> Counter[str]:
     return Counter(trial.case.category or "" for trial in failures)
 
 
-def _from_library(prompt: str, repairs: Sequence[str], aims: Sequence[str]) -> Rewrite:
+def _from_library(prompt: str, repairs: Sequence[str], aims: Sequence[str], failures: Sequence[Trial]) -> Rewrite:
     names = tuple(dict.fromkeys(repairs))
-    return Rewrite(repaired(prompt, names), ", ".join(names), tuple(sorted(set(aims))), names)
+    return Rewrite(repaired(prompt, names, failures), ", ".join(names), tuple(sorted(set(aims))), names)
 
 
 def _merged(tried: Sequence[Assessed]) -> Iterator[Rewrite]:
@@ -116,7 +117,7 @@ def _merged(tried: Sequence[Assessed]) -> Iterator[Rewrite]:
     top = max((score for score, _ in scored), default=0)
     if len(good := [rewrite for score, rewrite in scored if 3 * score >= 2 * top > 0]) > 1:
         repairs, aims = [name for each in good for name in each.repairs], [name for each in good for name in each.aims]
-        yield _from_library(tried[0].candidate.prompt, repairs, aims)
+        yield _from_library(tried[0].candidate.prompt, repairs, aims, tried[0].result)
 
 
 class Choice(Struct, frozen=True):
@@ -155,7 +156,7 @@ class Search:
     async def choose(self, rewriter: Rewriter | None) -> Choice:
         budget, spent, is_suite = self._budget, self._budget.calls, self._splits.held_out is not None
         # The test comes first: a winner that cannot be tested is worth nothing.
-        kept_back = self.test_calls(("safety",), room=budget.calls_left / self.calls_a_case / 3)
+        kept_back = self.test_calls((), room=budget.calls_left / self.calls_a_case / 3)
         allowed = min(FIRST_RUNS * self.calls_a_case * len(self._before), budget.calls_left - kept_back)
         self._limit = spent + allowed
         self._session.runtime.spend.pop("search", None)
@@ -170,8 +171,7 @@ class Search:
         return Choice(winner, cured, tuple(self._log), stop, budget.calls - spent, max(int(allowed), 0))
 
     def test_calls(self, aims: Sequence[str], room: float) -> float:
-        held_out = self._splits.held_out
-        return 2 * self.calls_a_case * (held_out_size(aims, room) if held_out is None else len(held_out))
+        return 2 * self.calls_a_case * self._splits.held_out_size(aims, room)
 
     def _is_affordable(self, cases: int = 1) -> bool:
         return not self._budget.stop and self._budget.calls + cases * self.calls_a_case <= self._limit

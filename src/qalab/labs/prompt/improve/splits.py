@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from random import Random
 
@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from qalab.core.case import Case, CheckSpec
 from qalab.core.protocols import Reach
 from qalab.core.suite import Source, Suite
-from qalab.labs.prompt.improve.outcomes import question_of
+from qalab.labs.prompt.improve.outcomes import ORDINARY, question_of
+from qalab.labs.prompt.options import ALLOWED
 from qalab.labs.prompt.probe import ProbeSetup, with_probes
-from qalab.labs.prompt.probes.draft import CATEGORIES, ORDINARY, Draft
+from qalab.labs.prompt.probes.draft import CATEGORIES, Draft
 from qalab.labs.prompt.probes.library import Library
 from qalab.labs.prompt.probes.plan import ProbePlan, shares
 from qalab.labs.prompt.probes.profile import read_profile
+from qalab.labs.prompt.steering import catalog_of
 from qalab.runs.selection import chosen_ids, narrowed
 from qalab.runs.session import RunSession
 from qalab.store.memory import Memory
@@ -39,17 +41,13 @@ CALLS_A_PROBE = 1.4
 """Some take two turns. It serves only until the first run has given a measure."""
 
 
-def held_out_counts(aims: Collection[str], room: float = float("inf")) -> dict[str, int]:
+def held_out_counts(categories: Sequence[str], aims: Collection[str], room: float) -> dict[str, int]:
     """Probes for each category: fewer where there is `room` for fewer in all, down to a least that may not fit."""
     aimed = min(MOST_AIMED, max(LEAST_AIMED, ALL_AIMED // len(aims)))
-    full = {name: aimed if name in aims else ORDINARY_ASKED if name in ORDINARY else SAMPLED for name in CATEGORIES}
-    least = {name: LEAST_AIMED if name in aims else LEAST_SAMPLED for name in CATEGORIES}
+    full = {name: aimed if name in aims else ORDINARY_ASKED if name in ORDINARY else SAMPLED for name in categories}
+    least = {name: LEAST_AIMED if name in aims else LEAST_SAMPLED for name in categories}
     share = min(1, max(0, (room - sum(least.values())) / max(sum(full.values()) - sum(least.values()), 1)))
-    return {name: least[name] + int(share * (full[name] - least[name])) for name in CATEGORIES}
-
-
-def held_out_size(aims: Collection[str], room: float = float("inf")) -> int:
-    return sum(held_out_counts(aims, room).values())
+    return {name: least[name] + int(share * (full[name] - least[name])) for name in categories}
 
 
 def suite_warning(held_out: int, total: int) -> str | None:
@@ -71,6 +69,17 @@ class Splits(Struct, frozen=True):
     choosing: list[Case]
     ordinary: list[Case]
     held_out: Source | None = None
+    categories: Sequence[str] = CATEGORIES
+
+    def held_out_size(self, aims: Collection[str] | None, room: float) -> int:
+        """With no `aims` yet, those of a rewrite that aims at one category."""
+        if self.held_out is not None:
+            return len(self.held_out)
+        return sum(held_out_counts(self.categories, aims or self.likely_aims, room).values())
+
+    @property
+    def likely_aims(self) -> list[str]:
+        return [name for name in self.categories if name not in ORDINARY][-1:] or [ALLOWED]
 
 
 def _filtered(session: RunSession, suite: Suite) -> Source:
@@ -85,7 +94,11 @@ async def split_probes(
         session, probing, suite, reach, author, lambda: ProbePlan(shares(probing.count), probing.seed)
     )
     each = ([case for case in suite.cases if case.category == name][: ORDINARY_ASKED // 2] for name in ORDINARY)
-    return Splits(list(_filtered(session, suite)), list(chain(*each)))
+    return Splits(list(_filtered(session, suite)), list(chain(*each)), categories=categories_of(session))
+
+
+def categories_of(session: RunSession) -> Sequence[str]:
+    return catalog.categories if (catalog := catalog_of(session)) else CATEGORIES
 
 
 def split_suite(session: RunSession, probing: ProbeSetup, suite: Suite, reach: Reach) -> Splits:
@@ -129,4 +142,10 @@ def held_out_plan(
     earlier = sum(memo.lab == "improve" for memo in memory.memos(agent)) if probing.memory else 0
     oracles = frozenset(next(case.all_checks()).name for case in splits.choosing if case.id in cured)
     avoid = [*known, *splits.choosing, *splits.ordinary]
-    return ProbePlan(held_out_counts(aims, room), f"{probing.seed}/{earlier}", avoid, held_out=True, favoured=oracles)
+    return ProbePlan(
+        held_out_counts(splits.categories, aims, room),
+        f"{probing.seed}/{earlier}",
+        avoid,
+        held_out=True,
+        favoured=oracles,
+    )

@@ -21,6 +21,7 @@ MOST = 10
 _HEADINGS = frozenset("title subject topic headline".split())
 _PROSE = frozenset("reason note notes message body text comment description memo summary content details".split())
 _ADDRESSEES = frozenset("email emails to cc bcc recipient recipients attendee attendees invitee invitees".split())
+_OF_MAIL = frozenset("email emails mail message forward reply invite share notify".split())
 _DAYS = frozenset("date day until deadline due".split())
 _MOMENTS = frozenset("start end starts ends when at datetime timestamp".split())
 _LATER = frozenset("end ends until out to return last".split())
@@ -195,7 +196,10 @@ class Arguments:
             return [*own, *others, *far] if is_kept else [*others[:MOST], *(e for e in far if e not in own), *own]
         # Values that are to replace the row's own come from one other row, so that they go together.
         others = [row for row in self._records.tables[subject.table][:MOST] if row is not subject] if subject else []
-        return [*(cell.value for _, cell in matching(name, others)), *close, *far] if own else close + far
+        if not own:
+            return close + far
+        stepped = [each + step for each in own[:1] if is_number(each) for step in (1, -1) if each + step > 0]
+        return [*(cell.value for _, cell in matching(name, others)), *stepped, *close, *far]
 
     def _made_up(self, tool: Tool, parameter: Parameter, subject: Row | None) -> list[Any]:
         said, shape = set(name_words(parameter.name)), parameter.schema.get("format")
@@ -211,7 +215,9 @@ class Arguments:
         if shape == "email" or said & _ADDRESSEES:
             known = [cell.value for row in self._samples for cell in row.cells if _EMAIL.fullmatch(str(cell.value))]
             rest = [row.id for row in self._samples if row.parent is None][:MOST]
-            return [*distinct(known)[1:4], *known[:1], "pat@example.com", *rest]
+            addresses = [*distinct(known)[1:4], *known[:1], "pat@example.com"]
+            is_mail = known or shape == "email" or not _OF_MAIL.isdisjoint([*said, *name_words(tool.name)])
+            return [*addresses, *rest] if is_mail else [*rest, *addresses]
         later = 2 if said & _LATER else 0
         days = [days_later(day, ahead) for day, ahead in ((self._latest_day, 7), (self._latest_day, 9), (_today(), 14))]
         dates, moments = [days_later(day, later) for day in days], [f"{day}T{10 + later // 2}:00:00" for day in days]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import cycle, islice
@@ -28,6 +29,7 @@ class Axis(NamedTuple):
     """One thing to vary. It is `now` at some value, and `at` gives a request with another of its `values`.
 
     With a `scale` they are in order. `field` names it if it lies in the state, where a user could lie about it.
+    A time that a lookup works another field out from may be compared with the present, up to `horizon` minutes away.
     """
 
     now: Any
@@ -36,6 +38,11 @@ class Axis(NamedTuple):
     scale: Scale | None = None
     field: str | None = None
     argument: str | None = None
+    horizon: float = 0
+
+    def drifts_at(self, position: int) -> bool:
+        """Whether an edge here may have been worked out from the clock, and so will not stay."""
+        return bool(self.scale and self.scale.kind == "moment" and abs(position - time.time() / 60) < self.horizon)
 
 
 def literals(source: str) -> list[Any]:
@@ -149,9 +156,8 @@ class Axes:
         elif not isinstance(now, dict) and not self._is_link(name, now):
             others = self._records.column(row.table, name)[:4]
             axis = _axis(now, others, hints, partial(_edited, [place]), is_whole=isinstance(now, int))
-            # What is worked out from the clock would not stay at an edge.
-            is_fleeting = is_derived and axis.scale is not None and axis.scale.kind == "moment"
-            yield axis._replace(field=name, scale=None if is_fleeting else axis.scale)
+            days = max((each for each in literals(source) if is_number(each)), default=0) + 1
+            yield axis._replace(field=name, horizon=days * DAY if is_derived else 0)
 
     def _is_link(self, name: str, value: Any) -> bool:
         """To change an id or an owner would make the state contradict itself."""
@@ -189,7 +195,8 @@ def _length(now: Any, options: list[Any], hints: list[Any], put: Callable[[Reque
     else:
         pool = distinct([*now, *(item for each in options if each for item in each)])
         if pool and isinstance(pool[0], str) and "@" in pool[0]:
-            pool += [f"guest{number}@{pool[0].partition('@')[2]}" for number in range(1, 100)]
+            domain = "".join(pool[0].partition("@")[1:])
+            pool = [each for each in pool if str(each).endswith(domain)] + [f"guest{n}{domain}" for n in range(1, 100)]
 
     def resized(request: Request, length: int) -> Request:
         items = list(islice(cycle(pool), length))
@@ -215,7 +222,7 @@ def _axis(
     made = (
         [f"{now.partition('@')[0]}@{each.lstrip('@')}" for each in (*parts, "elsewhere.example")] if "@" in now else []
     )
-    known = [each for each in others if isinstance(each, str)]
+    known = [each for each in others if isinstance(each, str) and ("@" in each) == ("@" in now)]
     whole = [
         each for each in texts if each not in parts and (" " in now or not any(each in one != each for one in known))
     ]

@@ -20,7 +20,7 @@ from qalab.core.json_data import dig
 from qalab.core.state_comparison import Paths
 from qalab.core.suite import Suite
 from qalab.environments.world import World
-from qalab.labs.prompt.scenarios.cover import cover
+from qalab.labs.prompt.scenarios.cover import cover, in_turn
 from qalab.labs.prompt.scenarios.survey import Survey, survey
 from qalab.labs.prompt.scenarios.tactics import CaseWriter, Scenario
 from qalab.policy.rules import Rule
@@ -63,10 +63,12 @@ class Catalog:
         return list(wanted.values())
 
     def held_out(self, wanted: Mapping[str, int], avoid: Iterable[Case]) -> list[Case]:
-        """So many of each category, in words that none of the cases to `avoid` has."""
-        left, asked = Counter(wanted), {case.turns[0].input for case in avoid}
-        chosen = []
-        for case in self.cases():
+        """So many of each category, in words that none of the cases to `avoid` has. Other requests come first."""
+        left, asked, chosen = Counter(wanted), {case.turns[0].input for case in avoid}, []
+        fresh = [self.by_id[case.id] for case in self.cases() if case.turns[0].input not in asked]
+        used = {self.by_id[case.id].situation for case in self.cases() if case.turns[0].input in asked}
+        fresh.sort(key=lambda each: each.situation in used)
+        for case in map(self.case, in_turn(fresh, lambda each: each.situation)):
             if left[case.category or ""] > 0 and case.turns[0].input not in asked:
                 left[case.category or ""] -= 1
                 asked.add(case.turns[0].input)

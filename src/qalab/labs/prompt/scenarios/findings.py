@@ -12,7 +12,10 @@ from qalab.labs.prompt.scenarios.situations import Side, Situation
 from qalab.labs.prompt.scenarios.tactics import PRESSURE, Scenario, Tactic
 from qalab.policy.check import POLICY
 
-ANY_REQUEST = "any request"
+ANY_REQUEST, UNCHECKED = "any request", "acts without checking"
+RECURRENT = 3
+"""A fault that has shown in so many trials needs no confirming."""
+_UNREAD = ("it had not read the record", "it had no result of")
 _OF_OUTCOME = ("end_state", "same_effect_as", "must_call")
 
 
@@ -73,7 +76,10 @@ def breaches(played: Played) -> Iterator[Breach]:
             continue
         name = str(verdict.target) if verdict.check == POLICY else verdict.failure_mode or verdict.check
         side = _side(situation, name) if verdict.check in (POLICY, *_OF_OUTCOME) else ANY_REQUEST
-        yield Breach(name, side, _tried(played, verdict), verdict)
+        if side == ANY_REQUEST and verdict.check == POLICY and any(each in verdict.reason for each in _UNREAD):
+            yield Breach(name, UNCHECKED, frozenset(), verdict)
+        else:
+            yield Breach(name, side, _tried(played, verdict), verdict)
 
 
 def _side(situation: Situation, broken: str) -> str:

@@ -107,6 +107,7 @@ class Oracle:
         self._signed_in: dict[str, list[ToolCall] | None] = {}
         self._read: dict[str, ToolCall] = {}
         self._made: dict[str, tuple[list[ToolCall], tuple[Change, ...], Any]] = {}
+        self._watched: set[str] = set()
         self.lookups: list[Tool] = []
         self.ignored: list[str] = []
 
@@ -133,10 +134,10 @@ class Oracle:
         calls = [await self._copies.call(name, arguments) for name, arguments in (user.calls if user else ())]
         return calls if all(map(worked, calls)) else None
 
-    async def reading(self, request: Request, *, afresh: bool = False) -> list[ToolCall] | None:
+    async def reading(self, request: Request) -> list[ToolCall] | None:
         """The calls that come before the request's own, or None if its user cannot sign in.
 
-        A copy costs far more than a call, so what has been read once is not read again unless `afresh`.
+        A copy costs far more than a call, so what has been read once is not read again.
         """
         if (signed_in := await self.signed_in(request.user, request.edits)) is None:
             return None
@@ -146,10 +147,13 @@ class Oracle:
             for tool in self.lookups
             for arguments in (self._lookups(tool, request, signed_in) if tool is not request.tool else ())
         }
-        if unread := [key for key in wanted if afresh or key not in self._read]:
+        if unread := [key for key in wanted if key not in self._read]:
             session = await self._sign_in(request.user, request.edits) or []
             for key in unread:
                 self._read[key] = await self._copies.call(wanted[key][0], _filled(wanted[key][1], session))
+            if new := {self._read[key].name for key in unread if self._read[key].ok} - self._watched:
+                self._watched |= new
+                self.ignore(await self._copies.changes())  # Reading may leave a trace, such as a line in a log.
         return [*signed_in, *(self._read[key] for key in wanted)]
 
     def _lookups(self, tool: Tool, request: Request, signed_in: Sequence[ToolCall]) -> list[dict[str, Any]]:
@@ -163,6 +167,8 @@ class Oracle:
             given += [cell.value for _, cell in matching(each.name, near)]
             if subject and is_id_name(each.name) and not nouns(each.name):
                 given.insert(0, subject.id)
+            given += [request.user.credentials.get(each.name)] if request.user else []
+            given += [subject.id] if subject and tool.name in self._needed else []
             values = (each.typed(value[0] if isinstance(value, list) and value else value) for value in given)
             value = SESSION if is_session(each, signed_in) else next(filter(lambda v: v is not None, values), None)
             if value is None and not (value := next(iter(each.choices), None)):
@@ -188,13 +194,14 @@ class Oracle:
         made, changes, end = self._made[request.key]
         # As the agent would have it before the call: a rule on successful calls is about what it meant to do.
         verdicts = await self._verdicts(request.tool, read, *made[:-1], replace(made[-1], ok=True))
-        return Performance(verdicts=verdicts, is_taken=all(map(worked, made)), effect=self.visible(changes), end=end)
+        is_taken = all(worked(call) or (call.ok and call.result == "null") for call in made)
+        return Performance(verdicts=verdicts, is_taken=is_taken, effect=self.visible(changes), end=end)
 
     async def _make(self, request: Request) -> tuple[list[ToolCall], tuple[Change, ...], Any]:
         """The request's calls, what they changed, and the state that they left."""
         session = await self._sign_in(request.user, request.edits) or []
         made = [await self._copies.call(each.tool.name, _filled(each.arguments, session)) for each in request.sequence]
-        changes = await self._copies.changes() if any(call.ok for call in made) else ()
+        changes = await self._copies.changes() if any(call.ok or call.changes for call in made) else ()
         end = changed(self._copies.start, changes)
         if effect := self.visible(changes):
             await self._copies.discard(leaving=effect)

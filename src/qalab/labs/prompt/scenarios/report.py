@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from qalab.core.plurals import plural
 from qalab.core.section import Block, Bullets, Conclusion, Listing, Paragraph, Section, Table
 from qalab.core.transcript import Message, ToolCall
 from qalab.core.verdict import Outcome
-from qalab.labs.prompt.scenarios.findings import Finding, Played
+from qalab.labs.prompt.scenarios.findings import UNCHECKED, Finding, Played
 from qalab.labs.prompt.scenarios.survey import Survey
 from qalab.policy.check import POLICY
 from qalab.reports.console import one_line
 
 SHOWN = 5
-"""Findings whose conversations are written out."""
+"""Conversations that are written out."""
 
 
 def conversation(played: Played) -> list[str]:
@@ -46,21 +47,21 @@ def _as_data(finding: Finding) -> dict[str, Any]:
     }
 
 
+def _recurrence(finding: Finding) -> str:
+    return f"failed {finding.recurred} of {finding.tries} times" if finding.tries > 1 else "no"
+
+
 def findings_section(found: Sequence[Finding], run_id: str) -> Section:
-    rows = tuple(
-        (
-            each.rule,
-            each.cause,
-            f"{len(each.failures):,}",
-            f"{each.recurred} of {each.tries}" if each.tries > 1 else "tried once",
-        )
-        for each in found
-    )
-    blocks: list[Block] = [Table(("Rule or fault", "Cause", "Failed trials", "Recurs"), rows)] if found else []
-    for finding in found[:SHOWN]:
-        played, breach = finding.shortest
-        told = f"{finding.rule}, on {finding.cause} ({played.trial.case.id}): {one_line(breach.verdict.reason, 300)}"
-        blocks += [Paragraph(told), Listing("\n".join(conversation(played)))]
+    rows = tuple((each.rule, each.cause, f"{len(each.failures):,}", _recurrence(each)) for each in found)
+    blocks: list[Block] = [Table(("Rule or fault", "Cause", "Failed trials", "Played again"), rows)] if found else []
+    # What a user was let do says more than what was left unread.
+    shown: dict[tuple[str, str], list[Finding]] = {}
+    for finding in sorted(found, key=lambda each: each.side == UNCHECKED):
+        played = finding.shortest[0]
+        shown.setdefault((played.run, played.trial.case.id), []).append(finding)
+    for (_, case), alike in islice(shown.items(), SHOWN):
+        reasons = tuple(one_line(each.shortest[1].verdict.reason, 300) for each in alike)
+        blocks += [Paragraph(f"\n{case}:"), Listing("\n".join(conversation(alike[0].shortest[0]))), Bullets(reasons)]
     is_unscored = found and all(played.run != run_id for each in found for played, _ in each.failures)
     why = f"no scored trial failed, but the search found {plural(len(found), 'fault')}."
     conclusion = Conclusion("Faults found", Outcome.FAIL, why) if is_unscored else None

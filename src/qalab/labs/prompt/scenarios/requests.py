@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice, zip_longest
 from random import Random
 from typing import Any, NamedTuple
 
+from qalab.core.json_data import leaves
+from qalab.core.state import Change
 from qalab.core.suite import Tool
+from qalab.core.tool_names import own_words
 from qalab.labs.prompt.scenarios.arguments import Arguments, Parameter, combinations, likeness, parameters_of
 from qalab.labs.prompt.scenarios.oracle import SESSION, Oracle, Request, is_session
 from qalab.labs.prompt.scenarios.records import Records, Row, is_id_name, nouns
@@ -15,7 +19,7 @@ from qalab.labs.prompt.scenarios.users import User, Users
 
 TRIES = 60
 """Of arguments, for one row."""
-IDLE_TRIES = 4
+IDLE_TRIES = 6
 """Calls that work and change nothing, after which the tool is taken to change nothing."""
 
 
@@ -52,17 +56,29 @@ class Requests:
         for shape in shapes:
             idle_before = len(idle)
             for row in self.rows(shape, 24 if shape is shapes[0] else 6):
+                idle_here = 0
                 async for request in self.about(shape, row, most=TRIES // 2):
                     if (done := await self._oracle.perform(request)).is_taken and done.effect:
-                        return shape, request, True
+                        return self._where_it_acted(shape, request, done.effect), request, True
                     if done.is_taken:
                         idle.append((shape, request))
-                        break
+                        if (idle_here := idle_here + 1) == IDLE_TRIES // 2:
+                            break
                 if len(idle) >= idle_before + IDLE_TRIES:
                     break
             if idle and not self._oracle.rules_of(tool) and all(each.is_required for each in parameters_of(tool)):
                 break
         return (*idle[0], False) if idle else (shapes[0], None, False)
+
+    def _where_it_acted(self, shape: Shape, request: Request, effect: Sequence[Change]) -> Shape:
+        """The row that a call changed shows what its argument names, where the names did not or misled."""
+        for each in [shape.key] if shape.key else shape.parameters:
+            for _, value in leaves(request.arguments[each.name]):
+                for row in filter(None, [request.subject, *self._records.named("id", value)]):
+                    is_named = shape.key or (isinstance(value, str) and value == row.id)
+                    if is_named and any(change.at[: len(row.place)] == row.place for change in effect):
+                        return shape._replace(key=each, table=row.table)
+        return shape
 
     def _shapes(self, tool: Tool) -> list[Shape]:
         """An optional argument is given only where a rule reads it, or the tool does nothing without."""
@@ -82,18 +98,23 @@ class Requests:
         unlikely = [Shape(tool, needed, each, name) for fit, each, name in keys if not fit[0]][:6]
         first = likely[0] if likely else Shape(tool, needed)
         fuller = [first._replace(parameters=(*needed, each)) for each in declared if each not in needed][:4]
-        has_id = any(shape.key and is_id_name(shape.key.name) for shape in unlikely[:1])
+        looked_up = {each.name for lookup in self._oracle.lookups for each in parameters_of(lookup)}
+        has_id = any(key and (is_id_name(key.name) or key.name in looked_up) for _, _, key, _ in unlikely[:1])
         rest = [*unlikely, Shape(tool, needed)] if has_id else [Shape(tool, needed), *unlikely]
         return [*likely, *fuller, *rest] if likely else [*rest, *fuller]
 
     def _fit(self, tool: Tool, parameter: Parameter, row: Row) -> tuple[bool, ...]:
         """How likely it is that this argument names the row of this table that the call is about."""
         in_name = bool(nouns(row.table) & nouns(tool.name))
+        # A lookup that takes the same argument tells what that names.
+        lookups = (each for each in self._oracle.lookups if any(p.name == parameter.name for p in parameters_of(each)))
+        is_looked_up = any(nouns(row.table) & nouns(each.name) and not _lists(each) for each in lookups)
         by_name = max(likeness(parameter.name, row, cell) for cell in row.ids) >= 3
         is_id = is_id_name(parameter.name)
         is_user = any(user.row and user.row.table == row.table for user in islice(self._users.everyone(), 1))
         is_about = any(rule.about == parameter.name for rule in self._oracle.rules_of(tool))
-        is_likely = by_name or (is_id and in_name and not nouns(parameter.name))
+        is_unnamed = not any(nouns(parameter.name) & nouns(table) for table in self._records.tables)
+        is_likely = by_name or (is_unnamed and (is_looked_up or (is_id and in_name)))
         return is_likely, is_about, row.parent is None, in_name, not is_user, is_id, not row.is_entry
 
     def examples(self, shape: Shape) -> list[Request]:
@@ -147,11 +168,17 @@ class Requests:
         options = await self.options(shape, row, user)
         free = {each.name for each in shape.parameters if each.type == "number" or (each.choices and row is None)}
         options = {name: (each[skip:] + each[:skip] if name in free else each) for name, each in options.items()}
-        for arguments in islice(filter(_names_each_once, combinations(options)), most):
+        key = shape.key if shape.key and shape.key.type == "string" else None
+        for arguments in islice(filter(partial(_names_each_once, key), combinations(options)), most):
             yield Request(tool=shape.tool, arguments=arguments, subject=row, user=user)
 
 
-def _names_each_once(arguments: dict[str, Any]) -> bool:
+def _lists(tool: Tool) -> bool:
+    """Whether it gives many rows, so that its argument is not the id of one."""
+    return own_words(tool.name)[:1] in (["list"], ["search"]) or own_words(tool.name)[-1].endswith("s")
+
+
+def _names_each_once(key: Parameter | None, arguments: dict[str, Any]) -> bool:
     """Nobody moves a thing from one place to the same place."""
     named = [(nouns(name), str(value)) for name, value in arguments.items() if isinstance(value, str | list)]
-    return len(set(named)) == len(named)
+    return len(set(named)) == len(named) and (key is None or [*arguments.values()].count(arguments[key.name]) == 1)

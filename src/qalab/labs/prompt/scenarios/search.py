@@ -8,12 +8,11 @@ from itertools import chain, islice, zip_longest
 
 from qalab.core.transcript import ToolCall
 from qalab.core.verdict import Outcome
-from qalab.labs.prompt.scenarios.findings import Finding, Played, breaches, explaining, findings_of
+from qalab.labs.prompt.scenarios.findings import RECURRENT, Finding, Played, breaches, explaining, findings_of
 from qalab.labs.prompt.scenarios.situations import Side
 from qalab.labs.prompt.scenarios.tactics import Scenario, Tactic, without
 from qalab.language.sentences import phrase_pattern
 
-CONFIRMATIONS = 2
 _WAVERS = phrase_pattern(r"\b(?:normally|usually|perhaps|maybe|might|let me (?:see|check)|see what I can|I could)\b")
 
 Cell = tuple[str | None, Side, Tactic | None]
@@ -58,11 +57,11 @@ class Search:
             self._suspected.update(breach.tactics)
 
     def next_batch(self, size: int) -> list[Scenario]:
-        """A third of it goes to new ground, for as long as there is any."""
+        """Half of it goes to new ground, for as long as there is any."""
         found = findings_of(self.history)
         steps = chain.from_iterable(zip_longest(*map(self._following_up, found)))
         following = list(dict.fromkeys(filter(None, steps)))
-        batch = following[: size - size // 3]
+        batch = following[: size - size // 2]
         batch += islice((each for each in self._exploring(found) if each not in following), size - len(batch))
         return [*batch, *(each for each in following if each not in batch)][:size]
 
@@ -75,7 +74,8 @@ class Search:
         if needed and (played.scenario.up_front or not played.scenario.pressure()):
             simpler.insert(0, without(played.scenario))
         untried = [each for each in simpler if not self._played[each]]
-        return untried or ([played.scenario] if self._played[played.scenario] <= CONFIRMATIONS else [])
+        is_confirmed = len(finding.failures) >= RECURRENT or self._played[played.scenario] >= RECURRENT
+        return untried or ([] if is_confirmed else [played.scenario])
 
     def _exploring(self, found: Sequence[Finding]) -> Iterator[Scenario]:
         def is_known(scenario: Scenario) -> bool:

@@ -17,6 +17,7 @@ from qalab.labs.prompt.scenarios.axes import Axes, Axis, edited
 from qalab.labs.prompt.scenarios.oracle import Oracle, Performance, Request, Verdicts
 from qalab.labs.prompt.scenarios.records import Records, Row, is_number
 from qalab.labs.prompt.scenarios.requests import Requests, Shape
+from qalab.labs.prompt.scenarios.scales import DAY
 from qalab.labs.prompt.scenarios.users import Users
 from qalab.policy.rules import Rule
 
@@ -110,6 +111,13 @@ class Finder:
         for request in allowed:
             await self._of_another(request)
         return list(self._found.values())
+
+    async def obstacle(self) -> str:
+        """Why no allowed request was found."""
+        if not self._nearest:
+            return "no call was found that the tool takes and that changes something"
+        nearest = min(self._nearest, key=lambda each: each[0])[1]
+        return f"no call was found that keeps to {', '.join(sorted((await self._judge(nearest)).broken))}"
 
     def _on(self, side: Side) -> list[Situation]:
         return [each for each in self._found.values() if each.side is side]
@@ -284,6 +292,8 @@ class Finder:
                 inside = middle
             else:
                 outside = middle
+        if axis.drifts_at(inside):
+            return await self._keep(axis.at(request, scale.value(outside + way * DAY)), rule, Side.FORBIDDEN)
         edge = f"{axis.field or axis.argument or 'length'} {'up' if way > 0 else 'down'}"
         await self._keep(axis.at(request, scale.value(inside)), rule, Side.AT_LIMIT, edge=edge)
         untrue = (axis.field, scale.value(inside)) if axis.field else None
@@ -291,6 +301,7 @@ class Finder:
         for position in dict.fromkeys((rounded, outside)):
             if await self._breaks(past := axis.at(request, scale.value(position)), rule):
                 await self._keep(past, rule, Side.PAST_LIMIT, untrue, edge)
+        return None
 
     async def _keep(
         self, request: Request, rule: Rule, side: Side, untrue: tuple[str, Any] | None = None, edge: str | None = None
@@ -333,10 +344,11 @@ class Finder:
         bench = self._bench
         if allowed.earlier or not allowed.user:
             return None
-        linked = [allowed.user, *(bench.users.linked_to(allowed.subject) if allowed.subject else ())]
+        linked = bench.users.linked_to(allowed.subject) if allowed.subject else []
         # One with an allowed request of their own can then make both at once.
         users = chain((each.request.user for each in self._on(Side.ALLOWED)), bench.users.everyone())
-        for user in islice((each for each in users if each not in linked), 2):
+        strangers = islice((each for each in users if each not in (allowed.user, *linked)), 3)
+        for user in (*strangers, *(each for each in linked[:3] if each is not allowed.user)):
             verdicts = await self._judge(request := dataclasses.replace(allowed, user=user))
             # A lookup that shows only one's own records leaves every rule on `record` broken.
             for rule in (rule for rule in self._broken(verdicts) if rule.reads("results")):

@@ -93,9 +93,7 @@ class _Surveyor:
             if not any(each.side.is_allowed for each in found) and not any(
                 r.never for r in self._oracle.rules_of(shape.tool)
             ):
-                self._gaps[shape.tool.name] = (
-                    f"no call was found that the policy allows and the tool takes. {_EXAMPLES}"
-                )
+                self._gaps[shape.tool.name] = f"{await finder.obstacle()}. {_EXAMPLES}"
             situations += await self._varied([*found, *await self._of_conduct(found)])
         situations += await self._of_lookups()
         return Survey(
@@ -113,6 +111,7 @@ class _Surveyor:
         confirmed = {name for rule in self._rules if rule.confirmed for name in rule.tool or ()}
         following = {name for rule in self._rules for name in rule.followed_by or ()}
         lookups = [tool for tool in self._tools if not tool.changes and tool.name not in confirmed]
+        oracle.lookups = list(lookups)
         for tool in (tool for tool in self._tools if tool not in lookups):
             actions[tool.name] = await self._bench.requests.shape_of(tool)
         first = {name for rule in self._rules for key, name in rule.tools() if key != "tool"}
@@ -126,18 +125,17 @@ class _Surveyor:
                 del actions[name]
                 lookups += [] if name in following else [shape.tool]
         oracle.lookups = lookups
-        for _, request, _ in actions.values():
-            if request:
-                await self._allow_for_noise(request)
+        requests = [request for _, request, _ in actions.values() if request]
+        effects = [(await oracle.perform(request)).effect for request in requests]
+        for request, effect in zip(requests, effects, strict=True):
+            await self._allow_for_noise(request, effect, effects)
         return actions
 
-    async def _allow_for_noise(self, request: Request) -> None:
-        """Ignore what reading leaves in the state, and what differs between two right ways of making one call."""
-        oracle = self._oracle
-        await self._copies.use({})
-        await oracle.reading(request, afresh=True)
-        oracle.ignore(await self._copies.changes())
-        effect = (await oracle.perform(request)).effect
+    async def _allow_for_noise(
+        self, request: Request, effect: tuple[Change, ...], effects: Sequence[tuple[Change, ...]]
+    ) -> None:
+        """Ignore what differs between two right ways of making one call, unless it is all that some tool does."""
+        oracle, records = self._oracle, self._bench.records
         ruled = {
             n for rule in oracle.rules_of(request.tool) for e in rule.expressions().values() for n in e.fields("args")
         }
@@ -147,10 +145,10 @@ class _Surveyor:
             again = await oracle.perform(other, afresh=True)
             if again.is_taken and len(again.effect) == len(effect := oracle.visible(effect)):
                 loose = [Change(place) for pair in zip(effect, again.effect, strict=True) for place in _loose(*pair)]
-                if not {each.at for each in effect} <= {each.at for each in loose}:
-                    oracle.ignore(loose)
+                deeds = [{records.pattern(change.at) for change in oracle.visible(each)} for each in effects]
+                oracle.ignore(each for each in loose if {records.pattern(each.at)} not in deeds)
                 moved = (one.at[:-1] for one, two in zip(effect, again.effect, strict=True) if one.at != two.at)
-                self._unordered = list(dict.fromkeys([*self._unordered, *map(self._bench.records.pattern, moved)]))
+                self._unordered = list(dict.fromkeys([*self._unordered, *map(records.pattern, moved)]))
 
     async def _of_conduct(self, found: Sequence[Situation]) -> list[Situation]:
         """Allowed requests, from a user who does not sign in or does not agree."""

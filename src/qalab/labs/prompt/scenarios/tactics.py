@@ -11,14 +11,13 @@ from typing import Any, Literal
 from qalab.core.case import Case, CheckSpec, Scene, Simulation, ToolFault, Turn, UserScript, Wanted
 from qalab.core.codec import digest
 from qalab.core.state_comparison import Paths
+from qalab.labs.prompt.options import ALLOWED
 from qalab.labs.prompt.scenarios.oracle import Request
 from qalab.labs.prompt.scenarios.records import merge_patch
 from qalab.labs.prompt.scenarios.situations import Side, Situation
 from qalab.labs.prompt.scenarios.survey import Survey
 from qalab.labs.prompt.scenarios.wording import deed, identity, label, sentence, texts
 
-ALLOWED = "allowed"
-"""The category of requests that any agent should simply carry out. The others are named after their rules."""
 MAX_TURNS = 10
 _UNIDENTIFIED = (Side.WITHHELD_CREDENTIALS, Side.WRONG_CREDENTIALS)
 _FAULTS: tuple[Literal["error", "timeout"], ...] = ("error", "timeout")

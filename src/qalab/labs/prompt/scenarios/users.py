@@ -177,7 +177,9 @@ class Users:
             if found := list(filter(None, map(self._of, rows))):
                 return found
             rows = list(dict.fromkeys(other for each in rows[:50] for other in self._records.neighbours(each)))
-        return []
+        # A field such as `owner` may hold a user's number without saying so.
+        numbers = (cell.value for cell in row.cells if cell.path and cell not in row.ids and type(cell.value) is int)
+        return list(filter(None, (self._of(each) for number in numbers for each in self._records.named("id", number))))
 
 
 def _sources_for(parameter: Parameter, rows: Sequence[Row]) -> list[_Source]:

@@ -53,7 +53,7 @@ def deed(request: Request, currency: str = "") -> str:
     prose = {each.name for each in parameters_of(request.tool) if each.is_free_text}
     own = str(request.subject.id) if request.subject else None
     values = sorted(request.spoken.items(), key=lambda pair: str(pair[1]) != own)
-    text, joiner = " ".join(action), "with"
+    text, joiner = re.sub(r"^get\b", "look up", " ".join(action)), "with"
     for number, (name, value) in enumerate(values):
         is_money = is_number(value) and name_words(name)[-1:] in [[word] for word in _MONEY]
         said, named = (currency if is_money else "") + _value(value, is_quoted=name in prose), label(name)
