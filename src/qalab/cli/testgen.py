@@ -29,6 +29,12 @@ _GENERATING = (
     click.option("--reviewer-prompt", metavar="FILE", help="The reviewer's instructions."),
     click.option("--attempts", type=_COUNT, metavar="N", help="The most drafts for one file. Default: 3."),
     click.option("--no-search", "search", flag_value=False, default=True, help="Add no inputs to the model's."),
+    click.option(
+        "--seconds",
+        type=click.FloatRange(0, 86400, min_open=True),
+        metavar="N",
+        help="The processor time for one module. Default: by its size, at most 60.",
+    ),
     *_SCORING,
     run_options,
 )
@@ -47,15 +53,20 @@ def testgen() -> None:
 
 @testgen.command()
 @click.argument("source")
-@click.option("-o", "--output", type=Path, metavar="FILE", help="Write the tests to this file.")
+@click.option("-o", "--output", type=Path, metavar="PATH", help="Write the tests to this file, or into this folder.")
+@click.option("--missed-by", type=Path, metavar="TESTS", help="Write only what this test file or folder misses.")
 @partial(with_options, _GENERATING)
 @clear_errors()
-def generate(source: str, output: Path | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
-    """Write tests for SOURCE: a Python file, FILE::FUNCTION, or the code itself."""
+def generate(
+    source: str, output: Path | None, missed_by: Path | None, files: dict[str, str], show_all: bool, **options: Any
+) -> None:
+    """Write tests for SOURCE: a Python file, FILE::NAME, a package, a dotted name, or the code itself."""
     from qalab.labs.testgen import lab
 
     request, rest = parted(lab.Request, options)
-    run_and_report(lambda invocation: lab.generate(invocation, request, source, output), rest, files, show_all)
+    run_and_report(
+        lambda invocation: lab.generate(invocation, request, source, output, missed_by), rest, files, show_all
+    )
 
 
 @testgen.command()

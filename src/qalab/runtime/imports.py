@@ -26,10 +26,10 @@ def statement(module: str, name: str | None) -> str:
     return f"from {module} import {name}" if name else f"import {module}"
 
 
-def local_modules(text: str, package: Sequence[str], roots: Sequence[Path], leave_out: Path) -> dict[str, str]:
+def local_modules(text: str, package: Sequence[str], roots: Sequence[Path], leave_out: Path) -> dict[str, bytes]:
     """The Python files under `roots` that this code reaches by its imports, by their paths there. No other is read."""
-    found: dict[str, str] = {}
-    pending = [(text, tuple(package))]
+    found: dict[str, bytes] = {}
+    pending: list[tuple[str | bytes, tuple[str, ...]]] = [(text, tuple(package))]
     for code, within in pending:
         for parts in _wanted(code, within):
             names = (Path(*parts, "__init__.py"), Path(*parts[:-1], f"{parts[-1]}.py"))
@@ -38,17 +38,21 @@ def local_modules(text: str, package: Sequence[str], roots: Sequence[Path], leav
                 continue
             if len(found) == MAX_MODULES:
                 raise ConfigError(f"it imports more than the limit of {MAX_MODULES:,} of your modules", leave_out)
-            found[name.as_posix()] = read_text(root / name, "Python file")
+            found[name.as_posix()] = read_text(root / name, "Python file").encode()
             pending.append((found[name.as_posix()], name.parent.parts))
     return found
 
 
-def _wanted(code: str, package: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def _wanted(code: str | bytes, package: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     """Every module that an import could mean, and the packages on the way to it."""
     try:
         nodes = list(ast.walk(ast.parse(code)))
     except (SyntaxError, ValueError, RecursionError):
         nodes = []
     named = [(*module.split("."), name) for node in nodes for module, name in imported(node, package)]
+    # A module that is imported by its name as a text, such as "shop.rates" or ".rates".
+    texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    dotted = [text.split(".") for text in texts if package and text.startswith((".", f"{package[0]}."))]
+    named += [(*(() if e[0] else package), *e) for e in dotted if all(map(str.isidentifier, e[1:]))]
     for parts in (tuple(filter(None, each)) for each in [package, *named]):
         yield from (parts[:length] for length in range(1, len(parts) + 1))

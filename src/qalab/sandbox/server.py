@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import json
 import os
+import re
 import select
 import signal
 import tempfile
@@ -22,11 +23,13 @@ Handler = Callable[[Any, Emit], None]
 
 MAX_REPORT_BYTES = 4 * 1024**2
 READY = "ready"
+_PROGRESS = re.compile(rb'\n{"progress": ("[ !#-\[\]-~]{0,200}")}\n')
+_JOB = os.environ.get("SANDBOX_JOB", "")
 _JAILED = bool(os.environ.get("SANDBOX_JAILED"))
 
 
 def job_folder() -> str:
-    return os.environ["SANDBOX_JOB"]
+    return _JOB
 
 
 def take_output() -> int:
@@ -36,8 +39,10 @@ def take_output() -> int:
     return answers
 
 
-def serve(handle: Handler, answers: int) -> NoReturn:
-    """`handle` runs in the fork, and tells what it finds as it goes, so that a kill loses only the rest."""
+def serve(handle: Handler, answers: int, prepare: Callable[[Any], object] = bool) -> NoReturn:
+    """`handle` runs in the fork, and tells what it finds as it goes, so that a kill loses only the rest. What it tells
+    as `progress` is passed on at once. `prepare` runs before the fork, with no limits, so on trusted code alone.
+    """
     if _JAILED:
         limits.hide_memory()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Process 1 gets only the signals that it handles.
@@ -46,7 +51,8 @@ def serve(handle: Handler, answers: int) -> NoReturn:
         print(READY, file=out, flush=True)
         for line in requests:
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-                report = _in_a_fork(handle, json.loads(line), scratch, answers)
+                prepare((order := json.loads(line))["request"])
+                report = _in_a_fork(handle, order, scratch, answers)
                 _sweep_into(Path(scratch))
             print(json.dumps(report), file=out, flush=True)
     os._exit(0)
@@ -64,7 +70,7 @@ def _in_a_fork(handle: Handler, order: dict[str, Any], scratch: str, answers: in
     if (child := os.fork()) == 0:
         _run(handle, order, scratch, writing, (0, 1, 2, answers, reading))
     os.close(writing)
-    told, stop = _listen(reading, monotonic() + order["wall_seconds"])
+    told, stop = _listen(reading, monotonic() + order["wall_seconds"], answers)
     os.close(reading)
     os.kill(child, signal.SIGKILL)  # Even if the pipe was closed: code can do that and go on.
     _, status, usage = os.wait4(child, 0)
@@ -79,14 +85,16 @@ def _in_a_fork(handle: Handler, order: dict[str, Any], scratch: str, answers: in
     return {"events": [event for event in events if event is not None], "stop": stop, "cpu_seconds": cpu_seconds}
 
 
-def _listen(pipe: int, deadline: float) -> tuple[bytes, str]:
-    told = b""
+def _listen(pipe: int, deadline: float, answers: int) -> tuple[bytes, str]:
+    told = bytearray()
     while len(told) <= MAX_REPORT_BYTES:
         if not select.select([pipe], [], [], max(deadline - monotonic(), 0))[0]:
-            return told, "timeout"
+            return bytes(told), "timeout"
         if not (more := os.read(pipe, 1024**2)):
-            return told, "finished"
+            return bytes(told), "finished"
         told += more
+        for text in _PROGRESS.findall(more)[-1:]:
+            os.write(answers, text + b"\n")
     return b"", "died"
 
 

@@ -8,7 +8,7 @@ import shutil
 import signal
 import site
 import sys
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,12 +35,12 @@ def python_command(module: str) -> list[str]:
     return [os.path.realpath(sys.executable), "-S", "-P", "-B", "-m", module]
 
 
-def jail_command(bwrap: str, folder: Path) -> list[str]:
+def jail_command(bwrap: str, folder: Path, also_shown: Sequence[str] = ()) -> list[str]:
     """`folder` is seen, read-only, as JOB. Only SCRATCH can be written, and it is in memory."""
     prefixes = {sys.prefix, sys.base_prefix, os.path.realpath(sys.base_prefix)}
     # A prefix can be the project's own folder, so only its libraries are shown.
     libraries = sorted(f"{prefix}/{name}" for prefix in prefixes for name in ("lib", "lib64"))
-    shown = dict.fromkeys([*_SYSTEM, *libraries, *_installed(), os.path.realpath(sys.executable)])
+    shown = dict.fromkeys([*_SYSTEM, *libraries, *_installed(), *also_shown, os.path.realpath(sys.executable)])
     return [
         bwrap,
         *(word for path in shown for word in ("--ro-bind-try", path, path)),
@@ -91,17 +91,27 @@ class Session:
     def __init__(self, process: asyncio.subprocess.Process, folder: Path) -> None:
         self._process, self._folder = process, folder
 
-    def write(self, files: Mapping[str, str]) -> None:
+    def write(self, files: Mapping[str, str | bytes]) -> None:
         """Into the folder that the code can read."""
-        for name, text in files.items():
+        for name, content in files.items():
             (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self._folder / name).write_text(text, encoding="utf-8", errors="replace")
+            (self._folder / name).write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
-    async def run(self, request: object, *, cpu_seconds: float, wall_seconds: float) -> Report:
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            (self._folder / name).unlink()
+
+    async def run(
+        self, request: object, *, cpu_seconds: float, wall_seconds: float, say: Callable[[str], None] | None = None
+    ) -> Report:
+        """`say` is told of the run's progress as it goes."""
         assert self._process.stdin
         order = {"request": request, "cpu_seconds": cpu_seconds, "wall_seconds": wall_seconds}
         self._process.stdin.write(f"{encode(order)}\n".encode())
-        report = decode_json(Report, await self.answer(wall_seconds + PATIENCE))
+        while (line := await self.answer(wall_seconds + PATIENCE)).startswith('"'):
+            if say:
+                say(decode_json(str, line))
+        report = decode_json(Report, line)
         if broke := report.told("broke"):
             raise Fault(Cause.SANDBOX_ERROR, f"the sandbox broke: {_last_line(str(broke[0]))}")
         return report
@@ -125,10 +135,10 @@ class Sandbox(Struct, frozen=True):
     bwrap: str | None
 
     @asynccontextmanager
-    async def start(self, module: str, hash_seed: int = 0) -> AsyncIterator[Session]:
-        """`module` is one of qalab's that calls `serve`."""
+    async def start(self, module: str, hash_seed: int = 0, shown: Sequence[str] = ()) -> AsyncIterator[Session]:
+        """`module` is one of qalab's that calls `serve`. The folders that are `shown` can be read where they are."""
         with TemporaryDirectory(prefix="qalab-job-") as folder, TemporaryDirectory(prefix="qalab-") as scratch:
-            jail = jail_command(self.bwrap, Path(folder)) if self.bwrap else []
+            jail = jail_command(self.bwrap, Path(folder), shown) if self.bwrap else []
             places = (JOB, SCRATCH) if jail else (os.path.realpath(folder), scratch)
             pipe = asyncio.subprocess.PIPE
             try:

@@ -89,7 +89,7 @@ def trial_page(site: Here, run_id: str, position: Position, shown: Filtered, sam
         played=trial,
         facts={"Model" if variant.kind == "model" else "Agent": agent_name(variant)} | entry.facts,
         prompt=variant.system_prompt,
-        tests=describe_run([trial], None).data["results"],
+        tests=describe_run([trial]).data["results"],
         questions=questions,
         note=note,
         sample=sample,

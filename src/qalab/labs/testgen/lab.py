@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct, to_builtins
 
-from qalab.config.files import check_writable, is_file, read_prompt, read_text
+from qalab.config.files import is_file, read_prompt, read_text
 from qalab.config.plugins import require_extra
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.codec import digest
@@ -17,9 +17,10 @@ from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Gate, Limits, Suite, Variant
 from qalab.core.transcript import Ending, Evidence, Exchange, Message
+from qalab.core.trial import Trial
 from qalab.labs.testgen.asking import Generator, Reviewer, prompts
 from qalab.labs.testgen.golden import OWN_SET, Entry, read_set
-from qalab.labs.testgen.loop import Loop, Toolchain
+from qalab.labs.testgen.loop import Loop, Task, Toolchain
 from qalab.labs.testgen.pycode.measurement import (
     MIN_COVERAGE,
     MIN_MUTATION,
@@ -28,11 +29,12 @@ from qalab.labs.testgen.pycode.measurement import (
     Measurement,
     generation_in,
 )
+from qalab.labs.testgen.pycode.project import helpers_of, read_source
 from qalab.labs.testgen.pycode.reading import read_tests
 from qalab.labs.testgen.pycode.running import open_harness
-from qalab.labs.testgen.pycode.source import MAX_BYTES, Source, read_source
-from qalab.labs.testgen.pycode.writing import SIGNATURE
+from qalab.labs.testgen.pycode.source import MAX_BYTES, Source
 from qalab.labs.testgen.report import describe_run
+from qalab.labs.testgen.subjects import find_subjects, name_of, one_module
 from qalab.models.metered import open_metered
 from qalab.models.registry import NONE, check_model, default_model, is_embedded
 from qalab.models.structured import Structured
@@ -42,7 +44,6 @@ from qalab.runs.options import helper_model
 from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import exploring_gate
 from qalab.runtime.context import Runtime
-from qalab.runtime.imports import local_modules
 from qalab.sandbox.session import Sandbox, open_sandbox
 
 LAB = "testgen"
@@ -62,6 +63,7 @@ class Request(Struct, frozen=True, kw_only=True):
     reviewer_prompt: str | None = None
     attempts: int = 3
     search: bool = True
+    seconds: float | None = None
     sandbox: bool = True
     min_tests: int | None = None
     min_coverage: float = MIN_COVERAGE
@@ -69,35 +71,39 @@ class Request(Struct, frozen=True, kw_only=True):
     fail_under: float | None = None
 
 
-async def generate(invocation: Invocation, request: Request, reference: str, output: Path | None) -> Result:
-    source, path = read_source(reference)
-    if output:
-        _check_output(output)
-    entry, sandbox = Entry(_name(reference, source, path), source), await _sandbox(request)
-    async with _open_run(invocation, LAB, path) as session:
+async def generate(
+    invocation: Invocation, request: Request, reference: str, output: Path | None, missed_by: Path | None = None
+) -> Result:
+    """With `missed_by`, a test file or a folder of them, it writes only what those tests miss."""
+    subjects, skipped = find_subjects(reference, output, missed_by, request.min_tests)
+    sandbox = await _sandbox(request)
+    async with _open_run(invocation, LAB, subjects[0].path if not subjects[1:] else None) as session:
         variant, toolchain = await _open_toolchain(session, request)
-        if not toolchain.generator and not source.plain_functions():
-            raise ConfigError(
-                f"only a model writes tests for a class, such as {source.names[0]}. Name it with --model", path
-            )
-        suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, toolchain)], Gate())
-        await _play(session, suite, [entry], generating(toolchain, sandbox, session.runtime), request)
-        delivered = _deliver(session, output) if output else None
-        session.report(describe_run(session.store.trials(session.run_id), delivered, wanted=output))
+        for note in skipped:
+            session.runtime.note(note)
+        entries = [Entry(each.name, each.task.source) for each in subjects]
+        cases = [_case(session, request, entry, toolchain, only_gaps=bool(missed_by)) for entry in entries]
+        suite = _suite(session, f"tests for {reference if subjects[1:] else entries[0].name}", variant, cases, Gate())
+        answer = generating(toolchain, [each.task for each in subjects], sandbox, session.runtime)
+        await _play(session, suite, entries, answer, request)
+        trials = list(session.store.trials(session.run_id))
+        wanted = {each.name: each.output for each in subjects if each.output}
+        delivered = [file for name, file in wanted.items() if _deliver([t for t in trials if t.case.id == name], file)]
+        session.report(describe_run(trials, delivered, wanted=list(wanted.values())))
     return session.result()
 
 
 async def score(invocation: Invocation, request: Request, reference: str, tests_file: Path) -> Result:
-    source, path = read_source(reference)
+    source, path = read_source(one_module(reference))
     tests, sandbox = read_text(tests_file, "test file", MAX_BYTES), await _sandbox(request)
-    entry = Entry(_name(reference, source, path), source)
+    entry = Entry(name_of(reference, source, path), source)
     async with _open_run(invocation, LAB, tests_file) as session:
         variant = Variant(LAB, {LAB: tests_file.name})
         suite = _suite(session, f"tests for {entry.name}", variant, [_case(session, request, entry, None)], Gate())
         folders = [Path(), tests_file.parent, (path or tests_file).parent]
-        answer = scoring(tests, _helpers(tests, tests_file, path), folders, sandbox, session.runtime.chosen_timeout)
+        answer = scoring(tests, helpers_of(tests, tests_file, path), folders, sandbox, session.runtime.chosen_timeout)
         await _play(session, suite, [entry], answer, request)
-        session.report(describe_run(session.store.trials(session.run_id), None))
+        session.report(describe_run(session.store.trials(session.run_id)))
     return session.result()
 
 
@@ -108,8 +114,9 @@ async def evaluate(invocation: Invocation, request: Request, path: Path | None) 
         variant, toolchain = await _open_toolchain(session, request)
         cases = [_case(session, request, entry, toolchain, of_model=bool(toolchain.generator)) for entry in entries]
         suite = _suite(session, (path or OWN_SET).stem, variant, cases, gate)
-        await _play(session, suite, entries, generating(toolchain, sandbox, session.runtime), request)
-        session.report(describe_run(session.store.trials(session.run_id), None, as_set=True))
+        tasks = [Task(entry.source, request.min_tests or entry.min_tests) for entry in entries]
+        await _play(session, suite, entries, generating(toolchain, tasks, sandbox, session.runtime), request)
+        session.report(describe_run(session.store.trials(session.run_id), as_set=True))
     return session.result()
 
 
@@ -127,6 +134,8 @@ async def _open_toolchain(session: RunSession, request: Request) -> tuple[Varian
     reviewer = helper_model(request.reviewer, model)
     if not model and not request.search:
         raise ConfigError("with no model and no search, nothing would write tests")
+    if request.seconds and not request.search:
+        raise ConfigError("--seconds is the time for the search, which --no-search turns off")
     if request.reviewer_prompt and not reviewer:
         raise ConfigError("there is no reviewer to take --reviewer-prompt. Name its model with --reviewer")
     for each in filter(None, (model, reviewer)):
@@ -139,17 +148,26 @@ async def _open_toolchain(session: RunSession, request: Request) -> tuple[Varian
         Reviewer(await opened(reviewer, "reviewer"), is_embedded(reviewer), reviewing) if reviewer else None,
         request.search,
         request.attempts,
+        request.seconds,
     )
-    config = {LAB: model or "the search alone", "reviewer": reviewer, "search": request.search}
+    config: dict[str, object] = {LAB: model or "the search alone", "reviewer": reviewer, "search": request.search}
+    config |= {"seconds": request.seconds} if request.seconds else {}
     return Variant(LAB, config | {"attempts": request.attempts, "prompts": digest([writing, reviewing])}), toolchain
 
 
 def _case(
-    session: RunSession, request: Request, entry: Entry, toolchain: Toolchain | None, *, of_model: bool = False
+    session: RunSession,
+    request: Request,
+    entry: Entry,
+    toolchain: Toolchain | None,
+    *,
+    of_model: bool = False,
+    only_gaps: bool = False,
 ) -> Case:
     def checks() -> Iterator[CheckSpec]:
         yield CheckSpec("syntax_valid")
-        yield CheckSpec("covers_min_tests", request.min_tests or entry.min_tests)
+        if request.min_tests or not only_gaps:
+            yield CheckSpec("covers_min_tests", request.min_tests or entry.min_tests)
         yield from map(CheckSpec, ("has_assertions", "uses_pytest", "tests_pass"))
         yield from (CheckSpec("coverage", request.min_coverage), CheckSpec("mutation", request.min_mutation))
         if entry.bugs and request.sandbox:
@@ -180,32 +198,15 @@ async def _play(session: RunSession, suite: Suite, entries: Sequence[Entry], ans
     await execute(session, suite, {suite.variants[0].name: Tester((entry.source for entry in entries), answer)})
 
 
-def _name(reference: str, source: Source, path: Path | None) -> str:
-    return f"{source.module}::{source.names[0]}" if path and "::" in reference else source.module
-
-
-def _helpers(tests: str, tests_file: Path, source_file: Path | None) -> dict[str, str]:
-    """The conftest.py beside the tests, and the user's modules that either imports."""
-    folder, source = tests_file.resolve().parent, (source_file or tests_file).resolve()
-    return local_modules(f"{tests}\nimport conftest", (), [folder, source.parent], leave_out=source)
-
-
-def _check_output(output: Path) -> None:
-    if str(output) == "-":
-        raise ConfigError("-o names a file. Without it, the tests are shown in the report")
-    check_writable(output)
-    if output.exists() and (text := read_text(output, "test file")).strip() and SIGNATURE not in text:
-        raise ConfigError("already exists, and qalab did not write it. Remove it, or give another name", output)
-
-
-def _deliver(session: RunSession, output: Path) -> Path | None:
-    """Of several repeats, the file that kills most. None when no file passes on the code."""
-    found = [(trial, generation_in(trial.transcript)) for trial in session.store.trials(session.run_id)]
+def _deliver(trials: Sequence[Trial], output: Path) -> bool:
+    """Of several repeats, the file that kills most. Nothing is written when no file passes on the code."""
+    found = [(trial, generation_in(trial.transcript)) for trial in trials]
     files = [(made.measurement, trial.reply) for trial, made in found if made and trial.reply]
     sound = [(each.mutation or 0, tests) for each, tests in files if each.passed and not each.flaws]
     if sound:
+        output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(max(sound)[1], encoding="utf-8")
-    return output if sound else None
+    return bool(sound)
 
 
 def scene_of(source: Source) -> Scene:
@@ -234,11 +235,12 @@ class _Turn(Struct, frozen=True):
         return await self.answer(text)
 
 
-def generating(toolchain: Toolchain, sandbox: Sandbox, runtime: Runtime) -> Answer:
+def generating(toolchain: Toolchain, tasks: Sequence[Task], sandbox: Sandbox, runtime: Runtime) -> Answer:
     async def answer(source: Source) -> Exchange:
+        task = next(each for each in tasks if each.source is source)
         try:
             async with open_harness(sandbox, source) as harness:
-                generation = await Loop(toolchain, source, sandbox, harness, runtime).run()
+                generation = await Loop(toolchain, task, sandbox, harness, runtime).run()
         except Fault as fault:
             return Exchange(source.text, ending=Ending(fault.cause, fault.detail))
         best = generation.attempts[generation.best]
@@ -248,7 +250,7 @@ def generating(toolchain: Toolchain, sandbox: Sandbox, runtime: Runtime) -> Answ
 
 
 def scoring(
-    tests: str, helpers: Mapping[str, str], folders: Sequence[Path], sandbox: Sandbox, test_seconds: float | None
+    tests: str, helpers: Mapping[str, bytes], folders: Sequence[Path], sandbox: Sandbox, test_seconds: float | None
 ) -> Answer:
     """`folders` are those in which the tests would find the user's files outside the sandbox."""
 

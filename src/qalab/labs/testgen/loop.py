@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,28 +11,46 @@ from msgspec.structs import replace
 from qalab.core.errors import Cause, Fault
 from qalab.labs.refine import Attempt, refine
 from qalab.labs.testgen.asking import Draft, Generator, Reviewer
-from qalab.labs.testgen.pycode.examples import Claim, Findings
-from qalab.labs.testgen.pycode.measurement import Flaw, Generation, Measurement, Mode, Review, Round
-from qalab.labs.testgen.pycode.reading import read_tests
+from qalab.labs.testgen.pycode.examples import Claim, Findings, Gaps, Order
+from qalab.labs.testgen.pycode.measurement import MIN_TESTS, Flaw, Generation, Measurement, Mode, Review, Round
+from qalab.labs.testgen.pycode.plain_run import run_plainly
+from qalab.labs.testgen.pycode.reading import named_tests, read_tests
 from qalab.labs.testgen.pycode.running import Harness
 from qalab.labs.testgen.pycode.search.finder import find_examples
 from qalab.labs.testgen.pycode.sifting import Sifted, docstring_claims, function_of, needed_tests, only_tests, sift
-from qalab.labs.testgen.pycode.source import Source
-from qalab.labs.testgen.pycode.writing import tidy, written_tests
+from qalab.labs.testgen.pycode.source import Source, parse
+from qalab.labs.testgen.pycode.writing import FEWEST_TESTS, tidy, written_tests
 from qalab.runtime.context import Runtime
 from qalab.sandbox.session import Sandbox
 
 FEEDBACK_ITEMS = 8
+SECONDS_A_FUNCTION, MOST_SECONDS, SEARCH_SHARE = 4.0, 60.0, 0.72
+"""Of processor time for one file. The search has this share of it, and the rest is for checking what it found."""
+PLAIN_RUN = 11
+"""Another hash seed than any so far, with the tests in reverse."""
 _STOPPING = (Cause.BUDGET_SPENT, Cause.QUOTA_SPENT, Cause.BAD_KEY)
 
 
 class Toolchain(Struct, frozen=True):
-    """Who and what writes the tests."""
+    """Who and what writes the tests. `seconds` is the processor time for one file, if the user has chosen it."""
 
     generator: Generator | None
     reviewer: Reviewer | None
     searches: bool
     attempts: int
+    seconds: float | None = None
+
+
+class Task(Struct, frozen=True):
+    """One file to write. `helpers` are the conftest.py that will lie beside it, and that file's modules.
+
+    With `existing`, it is to hold only what those files miss. Each is given by its name, its text and its own modules.
+    """
+
+    source: Source
+    min_tests: int = MIN_TESTS
+    helpers: Mapping[str, bytes] = {}
+    existing: Sequence[tuple[str, str, Mapping[str, bytes]]] | None = None
 
 
 class _Made(Struct, frozen=True):
@@ -42,16 +60,20 @@ class _Made(Struct, frozen=True):
 
 
 class Loop:
-    def __init__(
-        self, toolchain: Toolchain, source: Source, sandbox: Sandbox, harness: Harness, runtime: Runtime
-    ) -> None:
-        self._toolchain, self._source = toolchain, source
+    """The attempts at one file."""
+
+    def __init__(self, toolchain: Toolchain, task: Task, sandbox: Sandbox, harness: Harness, runtime: Runtime) -> None:
+        self._toolchain, self._task, self._source = toolchain, task, task.source
         self._sandbox, self._harness, self._runtime = sandbox, harness, runtime
-        self._claims = docstring_claims(source)
+        self._claims = docstring_claims(task.source) if task.existing is None else []
+        self._gaps: Gaps | None = None
+        self._seconds = toolchain.seconds or usual_seconds(task.source)
 
     async def run(self) -> Generation:
         """Raises a Fault when the sandbox breaks, or the run can make no more calls."""
-        await self._harness.run("pass")  # Code that cannot be imported is not worth a call.
+        found = await self._harness.run("pass")  # Code that cannot be imported is not worth a call.
+        if self._task.existing is not None:
+            await self._find_gaps(found)
         first = await self._toolchain.generator.draft(self._source) if self._toolchain.generator else Draft()
         if first.fault and first.fault.cause in _STOPPING:
             raise Fault(first.fault.cause, first.fault.detail)
@@ -61,6 +83,15 @@ class Loop:
         return Generation(
             best.measurement, tuple(e.round for e in made), made.index(best), suspected, best.findings.notes
         )
+
+    async def _find_gaps(self, found: Measurement) -> None:
+        existing = self._task.existing or ()
+        for name, tests, helpers in existing:
+            found = await self._harness.count_in(tests, helpers)
+            if found.flaws:
+                self._runtime.note(f"Not all of {name} counts, since it does not pass in the sandbox: {found.flaws[0]}")
+        missing, texts = found.coverage, tuple(tests for _, tests, _ in existing)
+        self._gaps = Gaps(missing.missing_lines, missing.missing_branches, found.survivors, texts)
 
     async def revise(self, best: Attempt[Draft, _Made], tried: Sequence[Attempt[Draft, _Made]]) -> Sequence[Draft]:
         """From the last attempt, not the best: the same words would only get the same answer."""
@@ -104,19 +135,37 @@ class Loop:
         self._claims += [claim for name, claims in sifted.claims.items() if name not in kept for claim in claims]
         findings = Findings()
         if self._toolchain.searches:
-            findings = await find_examples(self._sandbox, self._source, tested + list(dict.fromkeys(self._claims)))
-        findings += Findings(suspicions=tuple(sifted.suspicions(findings.suspicions)))
-        tests = await asyncio.to_thread(written_tests, self._source, only_tests(sifted.code, kept), findings)
+            claims = (*tested, *dict.fromkeys(self._claims))
+            order = Order(SEARCH_SHARE * self._seconds, claims, self._gaps)
+            findings = await find_examples(self._sandbox, self._source, order, self._runtime.say, self._runtime.log)
+        findings = replace(findings, suspicions=(*findings.suspicions, *sifted.suspicions(findings.suspicions)))
+        fewest = 1 if self._gaps else max(FEWEST_TESTS, self._task.min_tests) - len(kept)
+        tests = await asyncio.to_thread(written_tests, self._source, only_tests(sifted.code, kept), findings, fewest)
         return self._runtime.redactor.text(tests), findings
 
     async def _verified(self, tests: str) -> tuple[str, Measurement]:
         """The file as it will be delivered is what is measured, and no test that fails stays in it."""
+        plain = await run_plainly(self._sandbox, self._source, tests, PLAIN_RUN, self._task.helpers)
+        if plain.problem and self._task.helpers:
+            self._runtime.note(f"The tests were not tried with your conftest.py, which fails here: {plain.problem}")
+            plain = await run_plainly(self._sandbox, self._source, tests, PLAIN_RUN)
+        tests = self._without(tests, plain.failed)
         found = await self._harness.measure(tests)
-        if faulty := {function_of(flaw.where) for flaw in found.flaws if flaw.where}:
-            self._runtime.note(f"Left out, since they did not pass every time: {', '.join(sorted(faulty))}.")
-            tests = tidy(only_tests(tests, {*found.reading.real, *found.reading.shallow} - faulty), self._source)
-            found = await self._harness.measure(tests)
+        if faulty := [flaw.where for flaw in found.flaws if flaw.where]:
+            found = await self._harness.measure(tests := self._without(tests, faulty))
+        if plain.problem and not found.flaws:
+            found = replace(found, flaws=(Flaw(Mode.FAILING, f"plain pytest cannot run the file: {plain.problem}"),))
         return tests, found
+
+    def _without(self, tests: str, failed: Iterable[str]) -> str:
+        if not (faulty := set(map(function_of, failed))):
+            return tests
+        self._runtime.note(f"Left out, since they did not pass every time: {', '.join(sorted(faulty))}.")
+        return tidy(only_tests(tests, {name for name, _ in named_tests(parse(tests))} - faulty), self._source)
+
+
+def usual_seconds(source: Source) -> float:
+    return min(SECONDS_A_FUNCTION * (len(source.functions()) + 1), MOST_SECONDS)
 
 
 def _feedback(flaws: Sequence[Flaw], found: Measurement, review: Review | None, source: Source) -> Iterator[str]:

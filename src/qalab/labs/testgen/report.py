@@ -37,10 +37,11 @@ class Row(Struct, frozen=True):
     suspected_bugs: tuple[Suspicion, ...]
     failure_modes: list[str]
     attempts: int
+    notes: tuple[str, ...]
 
 
 def describe_run(
-    trials: Iterable[Trial], delivered: Path | None, *, wanted: Path | None = None, as_set: bool = False
+    trials: Iterable[Trial], delivered: Sequence[Path] = (), *, wanted: Sequence[Path] = (), as_set: bool = False
 ) -> Section:
     measured = [(trial, made) for trial in trials if (made := generation_in(trial.transcript))]
     rows = [_row(*pair) for pair in measured]
@@ -49,11 +50,14 @@ def describe_run(
     blocks = [*(_of_set(rows, data) if as_set or len(rows) > 1 else ())]
     if len(rows) == 1 and not as_set:
         blocks += _of_one(*measured[0], rows[0])
+    elif not as_set:
+        blocks += (Paragraph(f"{trial.case.id}: {note}") for trial, made in measured for note in made.notes)
     if delivered:
-        blocks.append(Paragraph(f"Written to {delivered}.", Outcome.PASS))
-    elif wanted:
-        blocks.append(Paragraph(f"Nothing was written to {wanted}, since no file was made that passes."))
-    return Section("testgen", "Tests", tuple(blocks), data | {"output": delivered and str(delivered), "results": rows})
+        blocks.append(Paragraph(f"Written to {', '.join(map(str, delivered))}.", Outcome.PASS))
+    if unwritten := ", ".join(str(each) for each in wanted if each not in delivered):
+        blocks.append(Paragraph(f"Nothing was written to {unwritten}, since no new test was made that passes."))
+    data["output"] = str(delivered[0].parent if wanted[1:] else delivered[0]) if delivered else None
+    return Section("testgen", "Tests", tuple(blocks), data | {"results": rows})
 
 
 _AVERAGED = ("score", "draft_score", "coverage", "branch_coverage", "mutation")
@@ -89,6 +93,7 @@ def _row(trial: Trial, made: Generation) -> Row:
         made.suspected_bugs,
         list(dict.fromkeys(flaw.mode.value for flaw in flaws)),
         len(made.attempts),
+        made.notes,
     )
 
 

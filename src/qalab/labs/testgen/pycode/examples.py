@@ -1,4 +1,4 @@
-"""Single calls of a function: what somebody expects of one, and what it really gave."""
+"""What the search is asked for, and what it finds: pieces of tests, and suspected bugs."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ from typing import Literal
 
 from msgspec import Struct
 
+from qalab.labs.testgen.pycode.mutants import Mutant
+
 Voice = Literal["docstring", "model"]
-Effect = Literal["returns", "raises", "changes"]
 
 
 class Claim(Struct, frozen=True):
-    """`call` and `expected` are source text. With no `expected`, it is only an input worth trying.
+    """What somebody expects of one call. `call` and `expected` are source text. With no `expected`, it is only an
+    input worth trying.
 
-    One that `is_tested` stands in a test that is kept, so that no example need repeat it.
+    One that `is_tested` stands in a test that is kept, so that no example need repeat it. One that `is_disputed` does
+    not hold.
     """
 
     function: str
@@ -22,28 +25,48 @@ class Claim(Struct, frozen=True):
     expected: str | None = None
     raises: bool = False
     is_tested: bool = False
+    is_disputed: bool = False
 
 
-class Example(Struct, frozen=True):
-    """All as source text. An argument's key is its name, its name and = if passed so, or * and its name.
+class Gaps(Struct, frozen=True):
+    """What the user's own `tests`, given by their text, leave untested. A branch out of its function ends at line 0."""
 
-    `expected` is the result, the exception's class, or the new value of the argument that is `changed`. The call stands
-    in `frame`, at the braces. With no `stated_by`, it only pins what the code does now.
+    lines: tuple[int, ...]
+    branches: tuple[tuple[int, int], ...]
+    survivors: tuple[Mutant, ...]
+    tests: tuple[str, ...] = ()
+
+
+class Order(Struct, frozen=True):
+    """What one search is to do, in so many `seconds` of processor time. It leaves the `barred` operations alone."""
+
+    seconds: float
+    claims: tuple[Claim, ...] = ()
+    gaps: Gaps | None = None
+    barred: tuple[str, ...] = ()
+
+
+class Example(Struct, frozen=True, kw_only=True):
+    """Statements that pass, about one `subject` such as `Cart.add`. `set_up` and `decorator` keep them hermetic.
+
+    The rest is for its name: the arguments of `pytest.raises`, the value that it `gives`, how the code's `conditions`
+    came out, the optional arguments given, and the `summary` from the docstring. With no `stated_by`, it only pins what
+    the code does now.
     """
 
-    function: str
-    arguments: dict[str, str]
-    effect: Effect
-    expected: str
-    frame: str = "{}"
-    changed: str | None = None
-    imports: tuple[str, ...] = ()
+    subject: str
+    family: str
+    statements: tuple[str, ...]
+    set_up: tuple[str, ...] = ()
+    decorator: str | None = None
+    builds: bool = False
+    raises: str | None = None
+    gives: str | None = None
+    conditions: tuple[tuple[str, bool], ...] = ()
+    options: tuple[str, ...] = ()
+    summary: str = ""
     stated_by: Voice | None = None
     disputed: str | None = None
-
-    @property
-    def call(self) -> str:
-        return call_text(self.function, self.arguments)
 
 
 class Suspicion(Struct, frozen=True):
@@ -60,14 +83,9 @@ class Suspicion(Struct, frozen=True):
 
 
 class Findings(Struct, frozen=True):
+    """`definitions` has the statement that binds each global name which the examples may use."""
+
     examples: tuple[Example, ...] = ()
     suspicions: tuple[Suspicion, ...] = ()
     notes: tuple[str, ...] = ()
-
-    def __add__(self, other: Findings) -> Findings:
-        return Findings(self.examples + other.examples, self.suspicions + other.suspicions, self.notes + other.notes)
-
-
-def call_text(function: str, arguments: dict[str, str]) -> str:
-    given = (key + text if key[-1] == "=" else f"*{text}" if key[0] == "*" else text for key, text in arguments.items())
-    return f"{function}({', '.join(given)})"
+    definitions: dict[str, str] = {}

@@ -6,6 +6,7 @@ import ast
 import copy
 import random
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -70,7 +71,11 @@ class Mutant(Struct, frozen=True):
 
 def mutants_of(source: Source) -> list[Mutant]:
     """Those that tests are scored on. Of very many, always the same sample."""
-    return _sample(_mutants(source, further=False), MAX_MUTANTS)
+    return _sample(usual_mutants(source), MAX_MUTANTS)
+
+
+def usual_mutants(source: Source) -> list[Mutant]:
+    return _mutants(source, further=False)
 
 
 def further_mutants(source: Source, most: int) -> list[Mutant]:
@@ -241,6 +246,7 @@ def _is_sequence(node: ast.AST, function: ast.AST | None) -> bool:
     return False
 
 
+@lru_cache(1)
 def _variables(function: ast.AST) -> list[str]:
     bound = (
         node.arg if isinstance(node, ast.arg) else node.id

@@ -14,12 +14,13 @@ from typing import Any, NoReturn
 import coverage
 import pytest
 
-from qalab.labs.testgen.pycode.loading import describe, file_name, load
+from qalab.core.codec import decode
+from qalab.labs.testgen.pycode.loading import Preloader, describe, file_name, load
+from qalab.labs.testgen.pycode.plugins import plugin_options
+from qalab.labs.testgen.pycode.source import Source
 from qalab.runtime.imports import statement
 from qalab.sandbox.server import Emit, job_folder, serve, take_output
 
-PLUGINS = {"pytest_mock": "pytest_mock", "pytest_asyncio": "pytest_asyncio.plugin"}
-"""Loaded if installed. Others are not, since each costs every run time, and many need a network."""
 EXTENSIONS, LEAST_WORK, MOST_WORK = 2, 0.05, 0.8
 """A test's time starts again so many times, while its processor time is between these shares of it."""
 
@@ -33,10 +34,14 @@ class Plugin:
 
     def __init__(self, answers: int) -> None:
         self._answers, self._problem = answers, ("passed", "")
+        self._preloader = Preloader()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> NoReturn:
-        serve(lambda request, emit: self._run(session, request, emit), self._answers)
+        def prepare(request: dict[str, Any]) -> None:
+            self._preloader.preload(**request["preload"])
+
+        serve(lambda request, emit: self._run(session, request, emit), self._answers, prepare)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -55,16 +60,21 @@ class Plugin:
         return report
 
     def _run(self, session: pytest.Session, request: dict[str, Any], emit: Emit) -> None:
-        self.emit, path = emit, file_name(request["module"])
+        source = decode(Source, request["source"])
+        self.emit, path = emit, file_name(source)
         tracer = coverage.Coverage(data_file=None, branch=True, config_file=False, include=[path])
         if request["traced"]:
             tracer.set_option("run:core", "ctrace")  # The others read the source file.
             tracer.start()
         try:
-            load(request["text"], request["module"], request["dotted"])
+            loaded = load(source)
         except BaseException as error:
             return emit({"unloaded": describe(error)})
         emit({"loaded": True})
+        if request["by_stem"] and source.module not in sys.modules and not find_spec(source.module):
+            sys.modules[source.module] = loaded
+        if not request["explained"]:  # Rewriting the assertions is most of the cost of a run.
+            sys.meta_path[:] = [each for each in sys.meta_path if type(each).__name__ != "AssertionRewritingHook"]
         for module, name in request["imports"]:
             if problem := _unresolved(module, name):
                 emit({"unresolved": [problem, statement(module, name)]})
@@ -76,6 +86,7 @@ class Plugin:
         if request["traced"]:
             tracer.stop()
             emit({"arcs": tracer.get_data().arcs(path) or []})
+            emit({"preload": self._preloader.loaded()})
         return None
 
     def _play(self, items: list[pytest.Item], request: dict[str, Any]) -> None:
@@ -123,7 +134,7 @@ def _unresolved(module: str, name: str | None) -> str | None:
 if __name__ == "__main__":
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     unwanted = ("cacheprovider", "faulthandler", "unraisableexception", "threadexception", "junitxml", "doctest")
-    options = [f"-pno:{name}" for name in unwanted] + [f"-p{to}" for name, to in PLUGINS.items() if find_spec(name)]
+    options = [f"-pno:{name}" for name in unwanted] + plugin_options()
     options += ["-c", os.devnull, f"--rootdir={job_folder()}", f"--confcutdir={job_folder()}", "--capture=no"]
     # It starts on an empty folder, or it would remember that the job's has no conftest.py.
     sys.exit(pytest.main([*options, "--tb=native", os.curdir], plugins=[Plugin(take_output())]))

@@ -21,6 +21,8 @@ from qalab.sandbox.session import Report, Sandbox, Session
 TEST_SECONDS = 10.0
 FILE_TESTS = 6
 """A whole file may take as long as so many tests may."""
+WALL_FACTOR = 5
+"""A run that keeps working may take so many times its processor time on the clock, for a busy machine's sake."""
 RERUNS, QUICK_SECONDS = 4, 0.5
 SLOWDOWN, GRACE_SECONDS = 3, 0.15
 """A mutant that takes so many times the tests' processor time, and so much more, is in an endless loop."""
@@ -43,18 +45,38 @@ class Ran(Struct, frozen=True):
 
 
 class Harness:
-    """Raises a Fault when the sandbox breaks, or the code under test cannot be imported."""
+    """Raises a Fault when the sandbox breaks, or the code under test cannot be imported.
 
-    def __init__(self, session: Session, source: Source, test_seconds: float) -> None:
-        self._session, self._source, self._test_seconds = session, source, test_seconds
-        self._mutant_seconds = GRACE_SECONDS
+    What tests have been `counted_in` reach and kill is credited to every later file. With `by_stem`, tests may import a
+    package's module by its stem alone.
+    """
+
+    def __init__(self, session: Session, source: Source, test_seconds: float, *, by_stem: bool) -> None:
+        self._session, self._source, self._test_seconds, self._by_stem = session, source, test_seconds, by_stem
+        self._mutant_seconds, self._preload = GRACE_SECONDS, dict[str, list[str]]()
+        self._earlier_arcs, self._arcs = set[tuple[int, int]](), set[tuple[int, int]]()
         self.mutants = mutants_of(source)
+        self._count = len(self.mutants)
+
+    async def count_in(self, code: str, helpers: Mapping[str, bytes]) -> Measurement:
+        """`helpers` are that file's own modules."""
+        self._session.write(helpers)
+        self._by_stem, by_stem = True, self._by_stem
+        found = await self.measure(code)
+        self._session.remove(helpers.keys() - self._source.siblings.keys())
+        self._by_stem, self._earlier_arcs, self.mutants = by_stem, self._arcs, list(found.survivors)
+        return found
 
     async def measure(self, code: str) -> Measurement:
         found = await self.run(code)
         if not found.passed:
             return found
-        survivors = [mutant for mutant in self.mutants if not await self.killers(mutant, found.passed, first=True)]
+        missed = set(found.coverage.missing_lines)
+        survivors = [
+            mutant
+            for mutant in self.mutants
+            if mutant.line in missed or not await self.killers(mutant, found.passed, first=True)
+        ]
         rewritten = await self._run(harmless_rewrite(self._source), found.passed, until_failure=True)
         if failed := rewritten.failing(found.passed):
             detail = "fails when the code is only written another way, so it reads the code or is flaky"
@@ -64,14 +86,15 @@ class Harness:
     async def run(self, code: str) -> Measurement:
         """All but the mutants, which count as survivors."""
         reading = read_tests(code, self._source)
-        found = Measurement(reading, mutants=len(self.mutants), survivors=tuple(self.mutants))
+        found = Measurement(reading, mutants=self._count, survivors=tuple(self.mutants))
         if not reading.parses:
-            return replace(found, coverage=covered(self._source, ()))
+            return replace(found, coverage=covered(self._source, self._earlier_arcs))
         self._session.write({_TESTS: code, _CANARY_FILE: f"def {_CANARY}():\n    assert 1 == 2\n"})
         first = await self._run(self._source.text, None, imports=needed_imports(parse(code)), traced=True)
         if not first.report.told("loaded"):
             why = next(iter(first.report.told("unloaded")), "it did not finish")
             raise Fault(Cause.SANDBOX_ERROR, f"{self._source.module} cannot be imported in the sandbox: {why}")
+        self._preload = next(iter(first.report.told("preload")), {})
         canary = first.outcomes.pop(_CANARY, None)
         flaws, passed = self._flaws(first), first.having("passed")
         if not flaws and (canary is None or canary[0] != "failed"):
@@ -86,7 +109,8 @@ class Harness:
             passed, steady = ([name for name in names if name not in flaky] for names in (passed, steady))
             if passed and not flaky:
                 self._mutant_seconds = GRACE_SECONDS + SLOWDOWN * again.report.cpu_seconds
-        coverage = covered(self._source, ((a, b) for arcs in first.report.told("arcs") for a, b in arcs))
+        self._arcs = self._earlier_arcs | {(a, b) for arcs in first.report.told("arcs") for a, b in arcs}
+        coverage = covered(self._source, self._arcs)
         skipped = len(first.having("skipped"))
         # Only a run shows the cases that a fixture, a class or a computed table makes.
         found = replace(found, reading=replace(reading, tests=max(reading.tests, len(first.outcomes) - skipped)))
@@ -113,9 +137,10 @@ class Harness:
     ) -> Ran:
         source, limit = self._source, self._test_seconds * FILE_TESTS
         request = {
-            "text": text,
-            "module": source.module,
-            "dotted": source.dotted,
+            "source": replace(source, text=text, siblings={}),
+            "by_stem": self._by_stem,
+            "preload": self._preload,
+            "explained": traced,
             "imports": imports,
             "files": [_TESTS, _CANARY_FILE] if traced else [_TESTS],
             "only": only,
@@ -123,6 +148,7 @@ class Harness:
             "until_failure": until_failure,
             "test_seconds": self._test_seconds,
         }
+        self._preload = {}
         report = await self._session.run(request, cpu_seconds=cpu_seconds or limit, wall_seconds=limit)
         unended = ("timeout", "") if report.stop == "timeout" else ("failed", "it ended the whole process")
         outcomes = dict.fromkeys(report.told("started"), unended)
@@ -150,12 +176,12 @@ class Harness:
 
 @asynccontextmanager
 async def open_harness(
-    sandbox: Sandbox, source: Source, helpers: Mapping[str, str] | None = None, test_seconds: float | None = None
+    sandbox: Sandbox, source: Source, helpers: Mapping[str, bytes] | None = None, test_seconds: float | None = None
 ) -> AsyncIterator[Harness]:
-    """`helpers` are the tests' own modules."""
-    async with sandbox.start("qalab.labs.testgen.pycode.pytest_server") as session:
+    """`helpers` are given for tests that the user wrote, and are their own modules."""
+    async with sandbox.start("qalab.labs.testgen.pycode.pytest_server", shown=source.libraries) as session:
         session.write({**source.siblings, **(helpers or {})})
-        yield Harness(session, source, test_seconds or TEST_SECONDS)
+        yield Harness(session, source, test_seconds or TEST_SECONDS, by_stem=helpers is not None)
 
 
 def covered(source: Source, arcs: Iterable[tuple[int, int]]) -> Covered:

@@ -20,6 +20,7 @@ from qalab.runtime.imports import imported, statement
 
 FEWEST_KEPT = 3
 _DISAGREEMENTS = ("AssertionError", "Failed")
+_SETTING_NOTHING = re.compile(r"(?:import|from|def) |\w+ = |#")
 _ARROW = re.compile(r"(?P<call>\w+\(.*\))\s*#?\s*(?:==?>?|-->?|->|➞|→|(?:should )?returns?)\s*(?P<result>.+?)[.,;]?$")
 
 
@@ -114,18 +115,26 @@ def _without(code: str, nodes: Iterable[ast.AST]) -> str:
 def docstring_claims(source: Source) -> list[Claim]:
     """From doctests, and from lines such as `f(2) == 4` and `f(2) -> 4`."""
     claims: list[Claim] = []
-    for node in source.definitions():
+    for node in [each for each in source.definitions() if isinstance(each, Function)]:
         text = ast.get_docstring(node) or ""
         lines = [f"assert {m['call']} == ({m['result']})" for m in map(_ARROW.search, text.splitlines()) if m]
         with suppress(ValueError):  # Its indentation is not doctest's.
             for example in doctest.DocTestParser().get_examples(text):
+                if not example.want and not _SETTING_NOTHING.match(example.source):
+                    break  # What follows may rest on what this did.
+                if example.options.get(doctest.SKIP) or "..." in example.want.partition("\n")[0]:
+                    continue
                 if example.exc_msg:
                     lines.append(f"with raises({example.exc_msg.partition(':')[0]}): {example.source}")
                 elif example.want:
                     lines.append(f"assert ({example.source}) == ({example.want})")
         for line in lines:
             with suppress(SyntaxError, ValueError):
-                claims += (claim for claim in claims_in(ast.parse(line), source.names, "docstring") if claim.expected)
+                claims += (
+                    claim
+                    for claim in claims_in(ast.parse(line), source.plain_functions(), "docstring")
+                    if claim.expected
+                )
     return list(dict.fromkeys(claims))
 
 

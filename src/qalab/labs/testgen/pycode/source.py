@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import ast
-import keyword
 import warnings
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct, field
 
-from qalab.config.files import is_file, read_text
 from qalab.core.errors import ConfigError, unknown
-from qalab.runtime.imports import local_modules
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -20,26 +18,47 @@ MAX_BYTES = 1024**2
 INLINE_MODULE = "solution"
 
 
-class Source(Struct, frozen=True):
-    """Tests import `text` as `module`, or by `dotted`, its name within its package. `names` are the functions and
-    classes to test, and `siblings` the user's modules that it needs, by path.
+class Source(Struct, frozen=True, dict=True):
+    """The module `text`, whose file's stem is `module` and whose name in its package is `dotted`.
+
+    `names` are the functions and classes to test. `siblings` are the user's files that it needs, by their paths from
+    where imports start, and `libraries` the folders of the project's installed packages, of which the module may be
+    `installed_in` one. Where the user's pytest would not find the module, `search_path` is the way to it from the test
+    file's folder. `warnings` is that pytest's `filterwarnings`.
     """
 
     module: str
     text: str
     names: tuple[str, ...]
     dotted: str | None = None
-    siblings: dict[str, str] = field(default_factory=dict)
+    siblings: dict[str, bytes] = field(default_factory=dict)
+    is_package: bool = False
+    installed_in: str | None = None
+    libraries: tuple[str, ...] = ()
+    search_path: str | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def import_name(self) -> str:
-        """The stem, unless the code only works as a part of its package."""
-        is_relative = any(isinstance(node, ast.ImportFrom) and node.level for node in ast.walk(parse(self.text)))
-        return self.dotted if self.dotted and is_relative else self.module
+        return self.dotted or self.module
+
+    @property
+    def path(self) -> str:
+        """From where imports start."""
+        return self.import_name.replace(".", "/") + ("/__init__.py" if self.is_package else ".py")
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        return parse(self.text)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether the subject is the module, and not one of its functions or classes."""
+        return self.names == names_in(self.text, "", None)
 
     def definitions(self) -> list[Function | ast.ClassDef]:
         """Those under test, with the private helpers that they use."""
-        defined = _defined(parse(self.text))
+        defined = _defined(self.tree)
         wanted = list(self.names)
         for name in wanted:
             used = (node.id for node in ast.walk(defined[name]) if isinstance(node, ast.Name))
@@ -84,28 +103,12 @@ def bare_name(expression: ast.expr) -> str:
     return ast.unparse(expression).rpartition(".")[2]
 
 
-def read_source(reference: str) -> tuple[Source, Path | None]:
-    """From FILE, FILE::FUNCTION or the code itself. The path is None for the last."""
-    name, _, function = reference.partition("::")
-    if not is_file(path := Path(name)) and "def " in reference:
-        return inline_source(reference), None
-    text = read_text(path, "Python file", MAX_BYTES)
-    if not path.stem.isidentifier() or keyword.iskeyword(path.stem):
-        raise ConfigError(f"tests cannot import a module named {path.stem!r}. Rename the file", path)
-    names = _names(text, function, path)
-    file = path.resolve()
-    root = next(folder for folder in file.parents if not (folder / "__init__.py").exists() or folder == folder.parent)
-    package = file.parent.relative_to(root).parts
-    dotted = ".".join((*package, path.stem)) if package else None
-    siblings = local_modules(text, package, [root, file.parent], leave_out=file)
-    return Source(path.stem, text, names, dotted, siblings), path
-
-
 def inline_source(text: str, function: str = "") -> Source:
-    return Source(INLINE_MODULE, text, _names(text, function, None))
+    return Source(INLINE_MODULE, text, names_in(text, function, None))
 
 
-def _names(text: str, function: str, path: Path | None) -> tuple[str, ...]:
+def names_in(text: str, function: str, path: Path | None) -> tuple[str, ...]:
+    """What there is to test: `function`, or else the public functions and classes."""
     try:
         defined = _defined(parse(text))
     except SyntaxError as error:
@@ -118,6 +121,7 @@ def _names(text: str, function: str, path: Path | None) -> tuple[str, ...]:
 
 
 def _defined(tree: ast.Module) -> dict[str, Function | ast.ClassDef]:
+    """Of two with one name, the later, as with `@overload`."""
     return {node.name: node for node in tree.body if isinstance(node, Function | ast.ClassDef) and [*_functions(node)]}
 
 

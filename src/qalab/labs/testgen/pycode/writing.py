@@ -3,50 +3,94 @@
 from __future__ import annotations
 
 import ast
+import re
 import subprocess
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 
-from qalab.labs.testgen.pycode.examples import Example, Findings, Suspicion, call_text
+from qalab.labs.testgen.pycode.examples import Example, Findings, Suspicion
+from qalab.labs.testgen.pycode.grouping import fixtures_of, grouped
+from qalab.labs.testgen.pycode.naming import circumstances_of, name_for, snake
 from qalab.labs.testgen.pycode.source import Source
 
 SIGNATURE = "Written by qalab testgen"
-_TITLES = {"docstring": "as_documented", "model": "expected_results", None: "pins_present_behaviour"}
-_PINNED = '"""Recorded from the code: a failure shows a change, which need not be a bug."""'
-_TAKEN = ("expected", "request", "pytest", "asyncio", "list", "sorted")
+FEWEST_TESTS, LINE_LENGTH = 6, 100
+_PINNED = "Most expected values were recorded from the code: a failure shows a change,\nwhich need not be a bug."
 
 
-def written_tests(source: Source, drafted: str, findings: Findings) -> str:
+def written_tests(source: Source, drafted: str, findings: Findings, fewest: int = FEWEST_TESTS) -> str:
     """`drafted` is what is kept of a model's file."""
-    examples = findings.examples
-    groups: dict[tuple[object, ...], list[Example]] = defaultdict(list)
-    for each in sorted(examples, key=lambda e: (source.names.index(e.function), e.effect == "raises", not e.stated_by)):
-        error = each.expected if each.effect == "raises" else None
-        groups[each.function, each.stated_by, error, each.frame, each.changed, *each.arguments].append(each)
-    tree = ast.parse(drafted)
-    taken = {getattr(node, "name", "") for node in tree.body}
-    tests = [_test(group, taken) for group in groups.values()]
-    tests += [_suspected(each, taken) for each in findings.suspicions if each.by == "docstring"]
-    imports = ["import asyncio", "import pytest", *sorted({line for each in examples for line in each.imports})]
-    imports += [line for line in source.opening() if line not in drafted.split("\n")]
-    head, rest = _split_imports(drafted, tree)
-    return tidy("\n".join([f'"""Tests of {source.module}. {SIGNATURE}."""', *head, *imports, rest, *tests]), source)
+    taken = {getattr(node, "name", "") for node in ast.parse(drafted).body}
+    tests = []
+    for examples, circumstances in grouped(findings.examples, fewest):
+        others = [
+            name_for(examples, [*circumstances[-1:], each])
+            for each in circumstances_of(examples[0])[::-1]
+            if not examples[1:] and each not in circumstances
+        ]
+        tests.append(function_text(_unused([name_for(examples, circumstances), *others], taken), examples))
+    suspected = [_suspected(each, taken) for each in findings.suspicions if each.by == "docstring"]
+    definitions = findings.definitions | ({"asyncio": "import asyncio"} if suspected else {})
+    return tidy(assembled(source, drafted, [*tests, *suspected], definitions, opens=bool(drafted or suspected)), source)
+
+
+def assembled(
+    source: Source, drafted: str, tests: Sequence[str], definitions: Mapping[str, str], *, opens: bool = False
+) -> str:
+    """The whole file, not yet formatted. One that `opens` imports all that is under test."""
+    body = "\n".join(tests)
+    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    needed = [statement for name, statement in definitions.items() if name in used]
+    head, rest = _split_imports(drafted)
+    head += ["import pytest", *(each for each in needed if not each.startswith("async def"))]
+    head += [line for line in source.opening() if opens and line not in drafted.split("\n")]
+    helpers = [each for each in needed if each.startswith("async def")]
+    title = f'"""Tests of {source.import_name}. {SIGNATURE}.' + (f'\n\n{_PINNED}\n"""' if tests else '"""')
+    return "\n".join([title, *_with_search_path(list(dict.fromkeys(head)), source), rest, *helpers, body])
+
+
+def function_text(name: str, examples: Sequence[Example]) -> str:
+    first, blocks = examples[0], []
+    for each in examples:
+        lines = "\n".join(each.statements).split("\n")
+        lines[-1] += f"  # The model expected {each.disputed[:40]}." if each.disputed else ""
+        blocks.append(lines)
+    blocks.sort(key=lambda lines: len(lines) > 1)
+    body = list(first.set_up)
+    for at, lines in enumerate(blocks):
+        body += [""] * (at > 0 and len(lines) > 1 and not lines[0].startswith("with ")) + lines
+    heading = [*filter(None, [first.decorator]), f"def {name}({', '.join(fixtures_of(examples))}):"]
+    return "\n".join([*heading, *(f"    {line}" for line in body)])
 
 
 def tidy(code: str, source: Source) -> str:
     """Sorted imports, none unused, and ruff's format. ruff only reads the code."""
     ruff = import_module("ruff").find_ruff_bin()
     own = f"lint.isort.known-first-party = {[source.import_name.partition('.')[0]]!r}"
-    for step in (["check", "--select=I,F401,F811", "--fix-only", "--config", own], ["format"]):
+    for step in (
+        ["check", "--select=I,F401,F811", "--fix-only", "--config", own],
+        ["format", f"--line-length={LINE_LENGTH}"],
+    ):
         command = [ruff, *step, "--isolated", "--no-cache", "--quiet", "--stdin-filename=test.py", "-"]
         done = subprocess.run(command, input=code, capture_output=True, encoding="utf-8", errors="replace", check=False)
         code = done.stdout if done.returncode == 0 and done.stdout else code
     return code
 
 
-def _split_imports(code: str, tree: ast.Module) -> tuple[list[str], str]:
-    lines, imports = code.split("\n"), []
+def _with_search_path(head: list[str], source: Source) -> Iterator[str]:
+    """Where the user's pytest would not find the module, the file says where it is."""
+    if not source.search_path:
+        yield from sorted(head, key=lambda line: not line.startswith(("import", "from")))
+        return
+    folders = {path.partition("/")[0].removesuffix(".py") for path in (source.path, *source.siblings)}
+    own = [line for line in head if not line.startswith(("import", "from")) or re.split(r"[ .]", line)[1] in folders]
+    yield from (line for line in ["import os", "import sys", *head] if line not in own)
+    yield f"sys.path.insert(0, os.path.join(os.path.dirname(__file__), {source.search_path!r}))"
+    yield from sorted(own, key=lambda line: not line.startswith(("import", "from")))
+
+
+def _split_imports(code: str) -> tuple[list[str], str]:
+    lines, imports, tree = code.split("\n"), [], ast.parse(code)
     for node in tree.body:
         if isinstance(node, ast.Import | ast.ImportFrom) or (node is tree.body[0] and ast.get_docstring(tree)):
             imports += [] if isinstance(node, ast.Expr) else [ast.unparse(node)]
@@ -54,73 +98,16 @@ def _split_imports(code: str, tree: ast.Module) -> tuple[list[str], str]:
     return imports, "\n".join(lines)
 
 
-def _test(group: Sequence[Example], taken: set[str]) -> str:
-    first, is_table = group[0], len(group) > 1
-    columns = {key: _variable(key, first.function) for key in first.arguments}
-    title = f"raises_{_snake(first.expected)}" if first.effect == "raises" else _TITLES[first.stated_by]
-    named = "_and_".join(key[:-1] for key in first.arguments if key.endswith("="))
-    name = _unused(f"test_{_snake(first.function)}_{f'with_{named}_' if named else ''}{title}", taken)
-    heading = [*columns.values(), *([] if first.effect == "raises" else ["expected"])] if is_table else []
-    lines = [*_table(group, heading), f"def {name}({', '.join(heading)}):"]
-    body = [] if first.stated_by else [_PINNED]
-    if is_table:
-        body += _body(group, columns, "expected")
-    else:
-        moved = {key: columns[key] for key in columns if key.strip("*=") == first.changed}
-        body += [f"{variable} = {first.arguments[key]}" for key, variable in moved.items()]
-        body += _body(group, first.arguments | moved, first.expected)
-        body[-1] += _remark(first)
-    return "\n".join([*lines, *(f"    {line}" for line in body)])
-
-
-def _table(group: Sequence[Example], heading: Sequence[str]) -> Iterator[str]:
-    if len(heading) == 1 and not any(each.disputed for each in group):
-        cells = [[*each.arguments.values(), each.expected][0] for each in group]
-        yield f"@pytest.mark.parametrize({heading[0]!r}, [{', '.join(cells)}])"
-    elif heading:
-        yield f"@pytest.mark.parametrize({tuple(heading) if heading[1:] else heading[0]!r}, ["
-        for each in group:
-            cells = [*each.arguments.values(), each.expected][: len(heading)]
-            yield f"    ({', '.join(cells)}),{_remark(each)}" if cells[1:] else f"    {cells[0]},{_remark(each)}"
-        yield "])"
-
-
-def _body(group: Sequence[Example], arguments: dict[str, str], expected: str) -> list[str]:
-    first = group[0]
-    call = first.frame.format(call_text(first.function, arguments))
-    if first.effect == "raises":
-        return [f"with pytest.raises({first.expected}):", f"    {call}"]
-    if first.changed:
-        return [call, f"assert {_variable(first.changed, first.function)} == {expected}"]
-    is_singleton = all(each.expected in ("True", "False", "None") for each in group)
-    return [f"assert {call} {'is' if is_singleton else '=='} {expected}"]
-
-
 def _suspected(suspicion: Suspicion, taken: set[str]) -> str:
     """It keeps the docstring's word, and starts to fail, as a reminder, once the code agrees."""
     call, expected = suspicion.call, suspicion.expected
-    function = call.removeprefix("asyncio.run(").removeprefix("list(").partition("(")[0]
+    function = call.removeprefix("list(").removeprefix("asyncio.run(").partition("(")[0]
     body = f"with pytest.raises({expected}):\n        {call}" if suspicion.raises else f"assert {call} == {expected}"
     mark = f"@pytest.mark.xfail(strict=True, reason={f'suspected bug: {suspicion.found}'!r})"
-    return f"{mark}\ndef {_unused(f'test_{_snake(function)}_contradicts_its_docstring', taken)}():\n    {body}"
+    return f"{mark}\ndef {_unused([f'test_{snake(function)}_contradicts_its_docstring'], taken)}():\n    {body}"
 
 
-def _remark(example: Example) -> str:
-    return f"  # The model expected {example.disputed[:40]}." if example.disputed else ""
-
-
-def _variable(key: str, function: str) -> str:
-    name = key.strip("*=")
-    return f"{name}_" if name in (*_TAKEN, function) else name
-
-
-def _snake(name: str) -> str:
-    return "".join(
-        f"_{c.lower()}" if c.isupper() and name[at - 1].islower() else c.lower() for at, c in enumerate(name)
-    ).strip("_")
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    free = next(each for each in (name, *(f"{name}_{n}" for n in range(2, len(taken) + 3))) if each not in taken)
+def _unused(names: Sequence[str], taken: set[str]) -> str:
+    free = next(each for each in (*names, *(f"{names[0]}_{n}" for n in range(2, len(taken) + 3))) if each not in taken)
     taken.add(free)
     return free

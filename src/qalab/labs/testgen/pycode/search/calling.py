@@ -1,110 +1,133 @@
-"""Calls a function under a timer, and says what came of it."""
+"""Runs a piece of a test under a timer, and says what came of it."""
 
 from __future__ import annotations
 
+import asyncio
+import dis
 import inspect
-import math
 import signal
-from collections.abc import Callable, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from types import SimpleNamespace, TracebackType
+from typing import Any
 
-from qalab.labs.testgen.pycode.examples import Effect
+from qalab.labs.testgen.pycode.search.isolation import Isolation, Touched, World
+from qalab.labs.testgen.pycode.search.probing import Probes
+from qalab.labs.testgen.pycode.search.spelling import Names
+from qalab.labs.testgen.pycode.search.state import Global, GlobalState
 
-LONGEST_STREAM = 100
-TOLERANCE = 1e-5
-WAIT_SECONDS = 2.0
-
-
-class Result(NamedTuple):
-    """`value` is what was returned, the exception, or the new value of the argument at `changed`."""
-
-    effect: Effect | Literal["hangs"]
-    value: Any = None
-    frame: str = "{}"
-    changed: int | None = None
-
-    def matches(self, other: Result) -> bool:
-        """Whether a test that expects this result passes on the other."""
-        if self.effect == "raises":
-            return other.effect == "raises" and isinstance(other.value, type(self.value))
-        return self.effect == other.effect and is_close(self.value, other.value)
+LONGEST_STREAM, FIRST_ITEMS = 40, 5
+WAIT_SECONDS = 1.5
+ENTERED = "with"
+"""The frame of a result that is only of use in a `with` statement."""
+_RAISE = dis.opmap["RAISE_VARARGS"]
+_PLAIN = {type(None), bool, int, float, str, bytes, list, tuple, dict, set}
+_NOW = World()
 
 
 class _OutOfTime(BaseException):
     """Not an Exception, so that the code under test does not catch it."""
 
 
-class Timed:
-    """`seconds` is of processor time, so that a busy machine changes nothing."""
+@dataclass
+class Run:
+    """One run. It `hangs` if it used up its processor time, and also `blocks` if it only waited."""
 
-    def __init__(self, parameters: Sequence[inspect.Parameter], seconds: float) -> None:
-        self._parameters, self.seconds = parameters, seconds
-        self._is_running = self._ran_out = False
-        self.changing: int | None = None
-        """The argument that the function is known to change. It is what is checked, even where it stays the same."""
+    touched: Touched
+    error: BaseException | None = None
+    hangs: bool = False
+    blocks: bool = False
+    changed: frozenset[Global] = frozenset()
+
+    @property
+    def is_clean(self) -> bool:
+        return self.error is None and not self.hangs and not self.touched.refusal
+
+
+class Runner:
+    """Time is processor time, so that a busy machine changes nothing. After a run, `probes` tells where it went."""
+
+    def __init__(self, names: Names, isolation: Isolation, state: GlobalState, probes: Probes) -> None:
+        self.names, self.isolation, self.probes, self._state = names, isolation, probes, state
+        self._fixtures = {"tmp_path": Path(isolation.folder), "capsys": SimpleNamespace(readouterr=self._printed)}
+        self._run: Run | None = None
+        self.waited, self.last_frame = 0.0, "{}"
         for kind in (signal.SIGVTALRM, signal.SIGALRM):
             signal.signal(kind, self._interrupt)
 
-    def call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Result:
-        given = deepcopy(arguments)
-        self._ran_out = False
+    def run(
+        self,
+        work: Callable[[dict[str, Any]], object],
+        seconds: float,
+        variables: Iterable[tuple[str, str]] = (),
+        world: World = _NOW,
+    ) -> Run:
+        """`work` is given the test's global names."""
+        scope = self.names.scope | self._fixtures
+        self.probes.hits.clear()
+        self.probes.near.clear()
+        run = Run(self.isolation.begin(world, variables))
         try:
             try:
-                self._is_running = True
+                self._run = run
                 # Again and again, since a bare `except` can catch the first.
-                signal.setitimer(signal.ITIMER_VIRTUAL, self.seconds, 0.001)
-                signal.setitimer(signal.ITIMER_REAL, WAIT_SECONDS + 20 * self.seconds)
-                result = self._settled(function, given)
+                signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.001)
+                signal.setitimer(signal.ITIMER_REAL, WAIT_SECONDS + 10 * seconds, 0.1)
+                work(scope)
             finally:
-                self._is_running = False
+                self._run = None
         except BaseException as error:
-            result = Result("raises", error)
+            run.error = error
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        if self._ran_out:
-            return Result("hangs")
-        if result.effect == "returns" and result.value is None:
-            for at, (before, after) in enumerate(zip(arguments, given, strict=True)):
-                if at == self.changing or (isinstance(before, list | dict | set) and before != after):
-                    return Result("changes", after, changed=at)
-        return result
+        self.isolation.end()
+        scope.clear()
+        self.waited += WAIT_SECONDS if run.blocks else 0
+        run.changed = frozenset(self._state.restore())
+        return run
 
-    def _settled(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Result:
-        placed: list[Any] = []
-        named = {}
-        for parameter, value in zip(self._parameters, arguments, strict=True):
-            if parameter.kind is parameter.KEYWORD_ONLY:
-                named[parameter.name] = value
-            else:
-                placed += value if parameter.kind is parameter.VAR_POSITIONAL else [value]
-        value = function(*placed, **named)
-        if inspect.iscoroutine(value):
-            import asyncio
+    def settled(self, value: Any) -> tuple[str, Any]:
+        """What a lazy result comes to, with the frame around its expression that gets it.
 
-            return Result("returns", asyncio.run(value), "asyncio.run({})")
-        if hasattr(value, "__next__"):
-            items = list(islice(value, LONGEST_STREAM))
-            return Result("returns", items, "list({})") if len(items) < LONGEST_STREAM else Result("hangs")
-        return Result("returns", value)
+        Where getting it raises, `last_frame` has the frame.
+        """
+        self.last_frame = "{}"
+        if type(value) not in _PLAIN and inspect.isawaitable(value):
+            self.last_frame = f"{self.names.module('asyncio')}.run({{}})"
+            value = asyncio.run(value)  # type: ignore[arg-type]
+        kind, frame = type(value), self.last_frame
+        if kind in _PLAIN:
+            return frame, value
+        if hasattr(kind, "__anext__"):
+            self.last_frame = f"{self.names.module('asyncio')}.run(collect({frame}))"
+            value = asyncio.run(self.names.scope["collect"](value))
+        elif kind.__module__ == "contextlib" and frame == "{}" and hasattr(kind, "__enter__"):
+            self.last_frame = ENTERED
+        elif kind.__module__ == "contextlib" and hasattr(kind, "__aenter__"):
+            self.last_frame = f"{self.names.module('asyncio')}.run(enter({frame}))"
+            value = asyncio.run(self.names.scope["enter"](value))
+        elif hasattr(kind, "__next__") and hasattr(kind, "__iter__") and not hasattr(kind, "read"):
+            self.last_frame = f"list({frame})"
+            if len(value := list(islice(value, LONGEST_STREAM))) == LONGEST_STREAM:
+                self.last_frame = f"list({self.names.member('itertools', 'islice')}({frame}, {FIRST_ITEMS}))"
+                value = value[:FIRST_ITEMS]
+        return self.last_frame, value
 
-    def _interrupt(self, *_: object) -> None:
-        if self._is_running:
-            self._ran_out = True
+    def _printed(self) -> SimpleNamespace:
+        return SimpleNamespace(out=self.isolation.printed.getvalue())
+
+    def _interrupt(self, kind: int, _: object) -> None:
+        if self._run:
+            self._run.hangs, self._run.blocks = True, self._run.blocks or kind == signal.SIGALRM
             raise _OutOfTime
 
 
-def is_close(first: Any, second: Any) -> bool:
-    """As `==`, but for rounding in floats."""
-    try:
-        if first == second:
-            return True
-        if isinstance(first, float) or isinstance(second, float):
-            return math.isclose(first, second, rel_tol=TOLERANCE, abs_tol=1e-11)
-        if type(first) is type(second) is dict:
-            return first.keys() == second.keys() and all(is_close(first[key], second[key]) for key in first)
-        is_alike = type(first) is type(second) and isinstance(first, list | tuple) and len(first) == len(second)
-        return is_alike and all(map(is_close, first, second))
-    except Exception:  # Any class can define its own equality.
-        return False
+def origin(error: BaseException) -> tuple[TracebackType, bool]:
+    """Where an exception began, and whether that was a `raise` statement."""
+    last = error.__traceback__
+    assert last
+    while last.tb_next:
+        last = last.tb_next
+    return last, last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE

@@ -1,116 +1,235 @@
-"""Tries the samples on mutants, and picks the few that do all that the lot does."""
+"""Tries the cases on mutants, and picks the few that do all that the lot does."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from time import process_time
+import heapq
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from qalab.labs.testgen.pycode.mutants import Mutant
-from qalab.labs.testgen.pycode.search.probing import Subject
-from qalab.labs.testgen.pycode.search.sampling import Sample
+from qalab.labs.testgen.pycode.search.probing import Point
+from qalab.labs.testgen.pycode.search.recording import Case, Recorder
+from qalab.labs.testgen.pycode.search.swapping import Swap, Swapper, swapped
 
-FEWEST, USUAL, MOST = 5, 12, 40
-"""Examples for one function. Only a branch or a scored mutant takes it past the usual number."""
-HANGS_ENOUGH = 2
-
-Goals = dict[Sample, set[Any]]
+FEWEST, USUAL, IN_ALL = 6, 12, 70
+"""Cases in a file, for one operation, and for all. Only a branch or a scored mutant takes it past the last two."""
+KILLERS_ENOUGH, MOST_TRIED = 5, 150
 _RARE = ("zero", "negative", "large", "empty", "isupper")
+
+Goals = dict[Case, set[Any]]
 
 
 class Chooser:
-    """A sample's `needed` goals are branches and scored mutants; the `wanted`, other mutants and kinds of input."""
+    """A case's needed goals are the `needed` points and the `scored` mutants. Those that are only wanted are the other
+    points in `scope`, the other mutants, and kinds of input.
+    """
 
-    def __init__(self, subject: Subject, scored: Iterable[Mutant]) -> None:
-        self._subject, self._scored = subject, set(scored)
-        self._kills: dict[Sample, set[Mutant]] = defaultdict(set)
-        self._survivors: dict[Mutant, dict[str, Any]] = {}
+    def __init__(
+        self, recorder: Recorder, swapper: Swapper, points: Sequence[Point], scope: set[int], needed: set[int]
+    ) -> None:
+        self._recorder, self._swapper, self._points = recorder, swapper, points
+        self._scope, self._needed = scope, needed
+        self.cases: list[Case] = []
+        self.scored: set[Mutant] = set()
+        self.only_needed = False
+        self.reached: set[int] = set()
+        self._swaps: dict[Mutant, Swap] = {}
+        self._kills: dict[Case, set[Mutant]] = defaultdict(set)
+        self._tried: dict[Case, set[Mutant]] = defaultdict(set)
+        self._killed: set[Mutant] = set()
+        self._hanging: set[Mutant] = set()
+        self._statements: dict[int, int] = {}
+        """For each line, the point of the innermost statement that holds it."""
+        numbered = [(at, point) for at, point in enumerate(points) if point.kind == "statement"]
+        for at, point in sorted(numbered, key=lambda each: each[1].node.lineno - each[1].node.end_lineno):
+            self._statements |= dict.fromkeys(range(point.node.lineno, point.node.end_lineno + 1), at)
 
-    def try_mutants(self, mutants: Iterable[Mutant], samples: Sequence[Sample], deadline: float) -> None:
-        """Where time is short, each mutant gets a fair part of it."""
-        ordered, pending = sorted(samples, key=_cost), list(mutants)
-        for done, mutant in enumerate(pending):
-            if (now := process_time()) > deadline:
+    def place_of(self, mutant: Mutant) -> int | None:
+        """The point that a case must pass to meet it. For a default, that is the function's first."""
+        lines = range(mutant.line, mutant.line + 200)
+        return next((self._statements[line] for line in lines if line in self._statements), None)
+
+    def try_mutants(self, mutants: Iterable[Mutant], stop: Callable[[], bool]) -> None:
+        """On the cases chosen so far, and where those do not kill one, on the others."""
+        chosen, ordered = self.choose(), sorted(self.cases, key=lambda each: each.cost)
+        for mutant in mutants:
+            if stop():
                 return
-            if (version := self._subject.mutated(mutant)) is None:
-                continue
-            share = now + 2 * (deadline - now) / (len(pending) - done)
-            reaching = [sample for sample in ordered if sample.reaches(mutant.line)] or ordered
-            killed = hangs = 0
-            for sample in reaching:
-                result = self._subject.call(sample.arguments, version)
-                if not sample.result.matches(result):
-                    self._kills[sample].add(mutant)
-                    killed, hangs = killed + 1, hangs + (result.effect == "hangs")
-                if hangs == HANGS_ENOUGH or process_time() > share:
-                    break
-            if hangs and mutant not in self._scored:  # It may be only slow, which is worth no test.
-                for kills in self._kills.values():
-                    kills.discard(mutant)
-            elif not killed:
-                self._survivors[mutant] = version
+            place = self.place_of(mutant)
+            reaching = [each for each in ordered if place in each.points]
+            if reaching and (swap := self._swapper.swap_for(mutant)):
+                self._swaps[mutant] = swap
+                usual = [each for each in reaching if not each.entry.is_foreign] or reaching
+                if not self._try(mutant, [each for each in chosen if each in usual], 12):
+                    self._try(mutant, _spread(usual, MOST_TRIED), KILLERS_ENOUGH)
 
-    def hunt(self, samples: Iterable[Sample]) -> Iterator[Sample]:
-        """Those of these samples that kill a mutant which has survived so far."""
-        for sample in samples if self._survivors else ():
-            for mutant, version in list(self._survivors.items()):
-                if sample.reaches(mutant.line):
-                    result = self._subject.call(sample.arguments, version)
-                    if not sample.result.matches(result):
-                        del self._survivors[mutant]
-                        if result.effect != "hangs" or mutant in self._scored:
-                            self._kills[sample].add(mutant)
-            if sample in self._kills:
-                yield sample
-            if not self._survivors:
-                return
+    def survivors(self) -> list[Mutant]:
+        return [each for each in self._swaps if each not in self._killed and each not in self._hanging]
 
-    def choose(self, samples: Sequence[Sample]) -> list[Sample]:
-        needed: Goals = {each: {*each.trace.arcs, *(self._kills[each] & self._scored)} for each in samples}
-        wanted = {each: set() if each.foreign else {*self._kills[each], *_traits(each)} for each in samples}
-        tested = [each for each in samples if each.claim and each.claim.is_tested]
-        stated = [each for each in samples if each.example.stated_by == "docstring" and each not in tested][:USUAL]
+    def kills_a_survivor(self, case: Case, survivors: Iterable[Mutant]) -> list[Mutant]:
+        reached = (each for each in survivors if self.place_of(each) in case.points)
+        return [each for each in reached if self._fails(each, case)]
+
+    def add(self, case: Case, mutants: Iterable[Mutant] = ()) -> None:
+        self.cases.append(case)
+        self.reached |= case.points
+        for mutant in mutants:
+            self._try(mutant, [case], 1)
+
+    def complete(self, cases: Sequence[Case], stop: Callable[[], bool]) -> None:
+        """Tries these on every mutant that some case kills, which shows which of them are needless."""
+        for mutant in [each for each in self._swaps if each in self._killed]:
+            place = self.place_of(mutant)
+            if not stop():
+                self._try(mutant, [e for e in cases if place in e.points and not e.entry.is_foreign], 8)
+
+    def choose(self) -> list[Case]:
+        needed, goals = self._goals(self.cases)
+        tested = [each for each in self.cases if each.entry.claim and each.entry.claim.is_tested]
+        quota = max(min(IN_ALL // (len({each.entry.program.focus for each in self.cases}) or 1), USUAL), 2)
+        counts: Counter[Any] = Counter()
+        stated = []
+        for each in self.cases if not self.only_needed else ():
+            if each.entry.claim and each.entry.claim.by == "docstring" and each not in tested:
+                counts[each.entry.program.focus] += 1
+                stated += [each] if counts[each.entry.program.focus] <= quota else []
         chosen = tested + stated
-        fair = [each for each in samples if not each.foreign and not each.example.disputed]
-        goals = {each: needed[each] | wanted[each] for each in samples}
-        _cover(chosen, fair, needed, MOST, goals)
-        _cover(chosen, samples, needed, MOST, goals)
-        if not tested:  # Tests that somebody wrote get only what they lack.
-            _cover(chosen, fair, goals, max(USUAL, len(chosen) + 3), goals)
-        for each in sorted(chosen[len(tested + stated) :], key=_cost, reverse=True):
-            if goals[each] <= {goal for other in chosen if other is not each for goal in goals[other]}:
+        fair = [each for each in self.cases if not each.entry.is_foreign and not _is_disputed(each)]
+        _cover(chosen, fair, needed, goals)
+        _cover(chosen, self.cases, needed, goals)
+        if not tested and not self.only_needed:  # Tests that somebody wrote get only what they lack.
+            _cover(chosen, fair, goals, goals, quota)
+        kept = needed if self.only_needed else goals
+        held = Counter(goal for each in chosen for goal in kept[each])
+        for each in sorted(chosen[len(tested + stated) :], key=lambda each: -each.cost):
+            if all(held[goal] > 1 for goal in kept[each]):
                 chosen.remove(each)
-        _cover(chosen, fair, {each: {each.example.expected} for each in samples}, FEWEST, goals)
-        _cover(chosen, fair, {each: {each.example.call} for each in samples}, FEWEST, goals)
-        return sorted(chosen[len(tested) :], key=lambda each: (each.length, each.example.call))
+                held.subtract(kept[each])
+        spare = sorted((each for each in fair if each not in chosen), key=lambda each: each.cost)
+        gives = {each.entry.gives for each in chosen}
+        spare.sort(key=lambda each: each.entry.gives in gives)
+        return [*chosen[len(tested) :], *spare[: 0 if self.only_needed else max(FEWEST - len(chosen), 0)]]
+
+    def simplify(self, chosen: list[Case], simpler: Callable[[Case], Iterator[Case]], stop: Callable[[], bool]) -> None:
+        """Replaces each by a simpler case, for as long as that meets the goals which no other meets."""
+        _, goals = self._goals(chosen)
+        held = Counter(goal for each in chosen for goal in goals[each])
+        for at in sorted(range(len(chosen)), key=lambda at: -chosen[at].cost):
+            for variants in (simpler, self._with_fewer_checks):
+                pending = variants(chosen[at])
+                while (variants is not simpler or not stop()) and (other := next(pending, None)):
+                    if (met := self._meets(other, goals[chosen[at]], held)) is not None:
+                        held.subtract(goals[chosen[at]] - met)
+                        chosen[at], goals[other], pending = other, met, variants(other)
+
+    def _meets(self, case: Case, goals: set[Any], held: Counter[Any]) -> set[Any] | None:
+        """Those of the goals that it is known to meet. None if it misses one that no other case meets."""
+        met = goals & {*case.points, *_traits(case, self._points)}
+        sole = [goal for goal in goals - met if held[goal] == 1]
+        if all(isinstance(goal, Mutant) for goal in sole) and all(self._fails(goal, case) for goal in sole):
+            return met | set(sole)
+        return None
+
+    def _with_fewer_checks(self, case: Case) -> Iterator[Case]:
+        """The first check stays, and so does the first of what the call changed."""
+        checks = case.observation.checks
+        firsts = {next((each for each in checks if isinstance(each.about, tuple)), None), *checks[:1]}
+        firsts |= set(checks[:3]) if case.entry.program.focus.builds else set()
+        spare = [each for each in checks if each not in firsts and each.expected and not _is_of_a_step(each, case)]
+        for gone in [spare] * (len(spare) > 1) + [[each] for each in spare[::-1]]:
+            fewer = replace(case.observation, checks=tuple(each for each in checks if each not in gone))
+            yield from filter(None, [self._recorder.case(case.entry, fewer)])
+
+    def _goals(self, cases: Sequence[Case]) -> tuple[Goals, Goals]:
+        needed = {each: {*(each.points & self._needed), *(self._kills[each] & self.scored)} for each in cases}
+        goals = {each: set(needed[each]) for each in cases}
+        for each in cases:
+            if not each.entry.is_foreign and not self.only_needed:
+                goals[each] |= {*(each.points & self._scope), *self._kills[each], *_traits(each, self._points)}
+        return needed, goals
+
+    def _try(self, mutant: Mutant, cases: Iterable[Case], enough: int) -> int:
+        killers = 0
+        for case in cases:
+            if killers == enough or (mutant in self._hanging and (killers or mutant not in self.scored)):
+                break
+            if mutant not in self._tried[case]:
+                self._tried[case].add(mutant)
+                # One that hangs may be only slow, which is worth no test unless it counts in the score.
+                if self._fails(mutant, case) and (mutant in self.scored or mutant not in self._hanging):
+                    self._kills[case].add(mutant)
+                    self._killed.add(mutant)
+            killers += mutant in self._kills[case]
+        return killers
+
+    def _fails(self, mutant: Mutant, case: Case) -> bool:
+        with swapped(self._swaps[mutant]):
+            run = self._recorder.replay(case.entry.program, case.code, 0.008 + 3 * case.seconds)
+        if run.hangs:
+            self._hanging.add(mutant)
+        return not run.is_clean
 
 
-def _cover(chosen: list[Sample], pool: Sequence[Sample], goals: Goals, most: int, all_goals: Goals) -> None:
-    """Greedily. Of the samples that meet a goal, the best is that which meets most of all goals for its length."""
-    while len(chosen) < most:
-        met, all_met = ({goal for each in chosen for goal in table[each]} for table in (goals, all_goals))
-        if not (useful := [each for each in pool if goals[each] - met]):
-            return
-        chosen.append(max(useful, key=lambda each: (1 + len(all_goals[each] - all_met)) / _cost(each)))
+def _cover(chosen: list[Case], pool: Sequence[Case], goals: Goals, all_goals: Goals, quota: int | None = None) -> None:
+    """Greedily. Of the cases that meet a goal, the best is that which meets most of all goals for its cost."""
+    met, all_met = ({goal for each in chosen for goal in table[each]} for table in (goals, all_goals))
+    counts = Counter(each.entry.program.focus for each in chosen)
+    limits = {focus: count + 3 for focus, count in counts.items()} if quota == USUAL else {}
+
+    def worth(case: Case) -> float:
+        return -math.pow(1 + len(all_goals[case] - all_met), 0.7) / case.cost
+
+    heap = [(worth(each), at, each) for at, each in enumerate(pool)]
+    heapq.heapify(heap)
+    while heap:
+        _, at, case = heapq.heappop(heap)
+        focus = case.entry.program.focus
+        if goals[case] <= met or (quota and counts[focus] >= max(quota, limits.get(focus, 0))):
+            continue
+        if heap and worth(case) > heap[0][0]:
+            heapq.heappush(heap, (worth(case), at, case))
+            continue
+        chosen.append(case)
+        counts[focus] += 1
+        met |= goals[case]
+        all_met |= all_goals[case]
 
 
-def _cost(sample: Sample) -> float:
-    cost = 25 + sample.length + (8 if sample.made_up else 0) + (100 if sample.foreign else 0)
-    return cost / 2 if sample.example.stated_by else cost * 0.8 if sample.claim else cost
+def _spread(cases: Sequence[Case], most: int) -> Sequence[Case]:
+    """The cheapest, and some of the rest."""
+    return cases if len(cases) <= most else [*cases[: most // 2], *cases[most // 2 :: 2 * len(cases) // most]]
 
 
-def _traits(sample: Sample) -> Iterator[object]:
+def _is_disputed(case: Case) -> bool:
+    return bool(case.entry.claim and case.entry.claim.is_disputed)
+
+
+def _is_of_a_step(check: Any, case: Case) -> bool:
+    return isinstance(check.about, int) and check.about < len(case.entry.program.steps) - 1
+
+
+def _traits(case: Case, points: Sequence[Point]) -> Iterator[object]:
     """Faults that no mutant stands for hide at boundaries, and in inputs of a kind that no test has."""
-    yield from (*sample.trace.sides, *sample.ordinary_ways())
-    if sample.result.effect == "raises":  # One refusal is much like another.
+    entry, step = case.entry, case.entry.program.steps[-1]
+    if entry.raises or not step.operation.is_subject:  # One refusal is much like another.
         return
-    gives = sample.example.expected in ("False", "None", "0", "[]", "''", "()", "-1")
-    if not sample.made_up and sample.length > len(sample.example.function) + 25:
-        yield "a full and natural input", gives
-    yield "approx" in sample.example.expected
-    for at, value in enumerate(sample.arguments):
-        yield from ((at, trait, gives) for trait in _kinds_of_input(value))
+    yield step.operation.function or step.operation, "is called"
+    if step.operation.receiver:
+        return
+    values = [each.value for each in step.arguments]
+    expected = case.observation.checks[0].expected or ""
+    gives = expected in ("False", "None", "0", "[]", "''", "()", "-1")
+    if all(each > 0 if type(each) in (int, float) else each not in ("", []) for each in values):
+        # A condition that only zeros, negatives or empty inputs have turned is hardly tested.
+        yield from (("ordinary", at) for at in case.observation.path if points[at].kind in ("branch", "condition"))
+    if not any(each.oddness > 3 for each in step.arguments) and len(repr(values)) + len(expected) / 2 > 25:
+        yield step.operation, "a full and natural input", gives
+    yield step.operation, "approx" in expected
+    for each in step.arguments:
+        yield from ((each.parameter, trait, gives) for trait in _kinds_of_input(each.value))
 
 
 def _kinds_of_input(value: Any) -> Iterator[str]:
@@ -125,8 +244,7 @@ def _kinds_of_input(value: Any) -> Iterator[str]:
         if any(item in value[:at] for at, item in enumerate(value)):
             yield "repeats"
         if isinstance(value, str):
-            yield from (
-                name for name in ("isupper", "islower", "isdigit", "isspace") if any(getattr(c, name)() for c in value)
-            )
+            tests = ("isupper", "islower", "isdigit", "isspace")
+            yield from (name for name in tests if any(getattr(c, name)() for c in value))
         else:
             yield from (f"holds {kind}" for item in value for kind in _kinds_of_input(item) if kind in _RARE)

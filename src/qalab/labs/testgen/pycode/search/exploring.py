@@ -1,237 +1,446 @@
-"""Settles a function's types by trying them, and then gathers inputs that make it do different things."""
+"""Settles the types of parameters by trying them, and gathers programs that make the code do different things."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from random import Random
-from time import process_time
-from types import GenericAlias
-from typing import Any, get_args, get_origin
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from types import NoneType
+from typing import Any
 
 from qalab.labs.testgen.pycode.examples import Claim
-from qalab.labs.testgen.pycode.search.hints import Hints
-from qalab.labs.testgen.pycode.search.kinds import DICTS, LISTS, Record, signatures
-from qalab.labs.testgen.pycode.search.probing import Subject
-from qalab.labs.testgen.pycode.search.sampling import Sample, Sampler
+from qalab.labs.testgen.pycode.loading import describe
+from qalab.labs.testgen.pycode.search.kinds import PATHS, Made
+from qalab.labs.testgen.pycode.search.playing import Played, Player
+from qalab.labs.testgen.pycode.search.programs import Call, File, Operation, Parameter, Program, leaves
 from qalab.labs.testgen.pycode.search.values import Values
+from qalab.labs.testgen.pycode.search.varying import Variations
 
-TRIES_A_SIGNATURE, OTHER_SIGNATURES = 14, 3
-FRESH_SHARE = 0.35
+LONGEST_PROGRAM, MOST_STEPS, POOL, FOREIGN = 700, 6, 24, 150
+_LONG_NUMBER = re.compile(r"\d{2,}[1-9]\d+|\\x..")
+_SIMPLE = (int, float, str, bytes)
+
+
+@dataclass(eq=False)
+class Entry:
+    """A program that has run. It `is_sound` if a test could hold it; if not, it may still lead to one that is."""
+
+    program: Program
+    text: str
+    points: frozenset[int]
+    is_sound: bool
+    raises: bool
+    near: dict[int, tuple[Any, Any]]
+    variables: list[str]
+    missing: list[str]
+    gives: str
+    claim: Claim | None = None
+    cost: float = 0.0
+    is_foreign: bool = False
+
+    def weigh(self) -> None:
+        """The cost is what it takes to read. It `is_foreign` when an argument is not of its parameter's types."""
+        arguments = self.program.arguments()
+        self.is_foreign = any(e.kind not in e.parameter.evident for e in arguments if e.parameter.is_settled)
+        cost = 25.0 + len(self.text) + 2 * sum(map(len, _LONG_NUMBER.findall(self.text))) + FOREIGN * self.is_foreign
+        for each in arguments:
+            cost += 2 * each.oddness + 10 * (1 - each.parameter.kinds.get(each.kind, 1))
+            is_bare = each.value is None or (
+                type(each.value) in (str, list, dict, tuple, set, bytes) and not each.value
+            )
+            cost += 12 if is_bare else 0
+            cost += 25 if type(each.value) is bytes and str in each.parameter.evident else 0
+            cost += sum(6 if e < 0 else 4 for e in leaves(each.value) if type(e) in (int, float) and e <= 0)
+        self.cost = cost * (0.6 if self.claim and not self.claim.is_disputed else 1)
+
+
+@dataclass
+class Trial:
+    """How one kind of value has fared in one parameter."""
+
+    tries: int = 0
+    successes: int = 0
+    points: set[int] = field(default_factory=set)
+    results: set[str] = field(default_factory=set)
 
 
 class Explorer:
-    def __init__(self, subject: Subject, hints: Hints, sampler: Sampler) -> None:
-        self._subject, self._hints, self._sampler = subject, hints, sampler
-        self._random = Random(0)
-        self._values = Values(hints, self._random)
-        self._variations = Variations(self._values)
-        self._tried: set[str] = set()
-        self._seen: dict[object, int] = {}
-        self._nearest: dict[int, tuple[float, Sample]] = {}
-        self._signatures: list[tuple[Any, ...]] = []
-        self.samples: list[Sample] = []
+    """`best` has the cheapest entry for each mark: a point passed, or something else worth following up.
 
-    def settle_types(self, deadline: float) -> None:
-        """The best are those on which it works, goes furthest and gives the most kinds of result."""
-        trials: list[tuple[float, set[tuple[int, int]], tuple[Any, ...]]] = []
-        stated = {sample.kinds for sample in self.samples if sample.example.stated_by}
-        usual = {}
-        for odds, kinds in signatures(self._subject.function, self._hints):
-            found: list[Sample] = []
-            for tried in range(TRIES_A_SIGNATURE * (1 if trials else 3)):
-                if process_time() > deadline or (tried == 8 and trials and not found):
-                    break
-                found += filter(None, [self._sampler.sample(self._fresh(kinds), kinds)])
-            usual[kinds], odds = found, odds + (kinds in stated)
-            arcs = {arc for sample in found for arc in sample.trace.arcs}
-            results = {sample.example.expected for sample in found if sample.result.effect != "raises"}
-            trials.append((odds + min(len(results), 4) / 2 + min(len(found) / TRIES_A_SIGNATURE, 0.7), arcs, kinds))
-        most = max(len(arcs) for _, arcs, _ in trials) or 1
-        trials.sort(key=lambda each: -each[0] - 4 * len(each[1]) / most)
-        self._sampler.fit_room(usual[trials[0][2]])
-        reached: set[tuple[int, int]] = set()
-        for _, arcs, kinds in trials:
-            if not self._signatures or (arcs - reached and len(self._signatures) <= OTHER_SIGNATURES):
-                self._signatures.append(kinds)
-                reached |= arcs
-        if self._hints.asks_types:  # Its choice among types may be within one line, where it makes no new jump.
-            best = self._signatures[0]
-            others = [(*best[:at], kind, *best[at + 1 :]) for at in range(len(best)) for kind in (str, float)]
-            self._signatures += [kinds for kinds in others if kinds in usual and kinds not in self._signatures]
+    `troubles` counts, for each operation, why its programs were of no use.
+    """
 
-    def explore(self, tries: int, deadline: float) -> None:
-        for sample in self.more(tries, deadline):
-            self._note_gaps(sample)
-            if self._is_new(sample) or (len(self.samples) < 60 and not sample.made_up and not sample.foreign):
-                self.samples.append(sample)
+    def __init__(self, player: Player, values: Values, scope: set[int], tell: Callable[[Operation], None]) -> None:
+        self._player, self._values, self._scope, self._tell = player, values, scope, tell
+        self._random, self._variations = values.random, Variations(values)
+        self._points = player.runner.probes.points
+        self.tries: Counter[Operation] = Counter()
+        self.troubles: dict[Operation, Counter[str]] = defaultdict(Counter)
+        self.best: dict[Any, Entry] = {}
+        self.covered: set[int] = set()
+        self.barred: set[str] = set()
+        self.endless: list[Program] = []
+        self.since_news = 0
+        self._entries: dict[Operation, list[Entry]] = defaultdict(list)
+        self._reach: dict[Operation, set[int]] = {}
+        self._tried: set[int] = set()
+        self._forbidden: set[int] = set()
+        self._trials: dict[Parameter, dict[Any, Trial]] = defaultdict(lambda: defaultdict(Trial))
+        self._histories: dict[Any, list[Program]] = defaultdict(list)
+        self._changing: dict[Any, dict[Operation, None]] = defaultdict(dict)
+        self._sorts: dict[Call, Any] = {}
+        self._aimed: Counter[int] = Counter()
+        self._nearest: dict[int, tuple[float, Entry]] = {}
 
-    def more(self, tries: int, deadline: float) -> Iterator[Sample]:
-        """Inputs that have not been tried: some new, and most varied from the samples."""
-        pick = self._random.choice
-        arguments: tuple[Any, ...] | None
-        for tried in range(tries):
-            if process_time() > deadline:
+    @property
+    def operations(self) -> list[Operation]:
+        return [each for each in self._reach if each.name not in self.barred]
+
+    @property
+    def known(self) -> list[Operation]:
+        """With those that are barred."""
+        return list(self._reach)
+
+    def add(self, operations: Iterable[Operation]) -> None:
+        reader = self._values.catalog.reader
+        for each in operations:
+            if each not in self._reach:
+                owner = each.builds or each.receiver
+                reached = reader.reach(each.function, owner if isinstance(owner, type) else None)
+                nodes = [reader.node(one) for one in reached if one.__code__.co_filename == reader.module.__file__]
+                spans = [range(node.lineno, (node.end_lineno or 0) + 1) for node in nodes if node]
+                lines = {line for span in spans for line in span}
+                self._reach[each] = {at for at in self._scope if self._points[at].node.lineno in lines}
+
+    def survey(self, tries: int, stop: Callable[[], bool]) -> None:
+        """Gives every operation its first tries, those that turn up on the way too."""
+        while not stop() and (
+            pending := [each for each in self.operations if self.tries[each] < self._due(each, tries)]
+        ):
+            for operation in pending:
+                self._tell(operation)
+                for _ in range(10):
+                    self.tries[operation] += 1
+                    if not stop() and operation.name not in self.barred:
+                        self.attempt(lambda operation=operation: self._for(operation, 0.75))  # type: ignore[misc]
+            self.add(each for kind in list(self._values.wanted) for each in self._values.catalog.makers(kind))
+
+    def explore(self, batches: int, stop: Callable[[], bool]) -> None:
+        """Most of the time goes to the branches that have been reached, but have gone only one way."""
+        for _ in range(batches):
+            operations = [each for each in self.operations if self._reach[each] or each.is_subject]
+            if stop() or not operations:
                 return
-            if made_up := bool(self.samples) and tried > 60 and self._random.random() > FRESH_SHARE:
-                parent = pick(pick([self.samples, self.samples[-20:], *[self._frontier()] * 2]) or self.samples)
-                near = [each for seen in parent.trace.near.values() for each in seen]
-                kinds = parent.kinds
-                arguments = self._variations.of(parent.arguments, kinds, near)
+            open_ends = [at for at in self._nearest if at not in self.covered]
+            if open_ends and self._random.random() < 0.55:
+                (aim,) = self._random.choices(open_ends, [self._urgency(at) for at in open_ends])
+                self._aimed[aim] += 1
+                self._tell(self._nearest[aim][1].program.focus)
+                for _ in range(16):
+                    self.attempt(lambda aim=aim: self._towards(aim))  # type: ignore[misc]
             else:
-                kinds = pick([*self._signatures[:1] * 4, *self._signatures])
-                arguments = self._fresh(kinds)
-            if arguments is not None and (key := repr(arguments)) not in self._tried:
-                self._tried.add(key)
-                if sample := self._sampler.sample(arguments, kinds):
-                    sample.made_up, sample.foreign = made_up, kinds != self._signatures[0]
-                    yield sample
+                odds = [(1 + len(self._reach[e] - self.covered)) ** 0.7 / (50 + self.tries[e]) for e in operations]
+                (operation,) = self._random.choices(operations, odds)
+                self._tell(operation)
+                self.tries[operation] += 16
+                for _ in range(16):
+                    self.attempt(lambda operation=operation: self._for(operation, 0.4))  # type: ignore[misc]
 
-    def adopt(self, arguments: tuple[Any, ...], claim: Claim) -> Sample | None:
-        """An input from a docstring or a model, which knows the function's purpose as no guess at types does."""
-        if repr(arguments) in self._tried:
+    def settle_types(self) -> None:
+        """The best are those on which the code works, goes furthest and gives the most kinds of result."""
+        for parameter, trials in self._trials.items():
+            tried = {k: t for k, t in trials.items() if t.successes and k is not Made.WRONG and k in parameter.kinds}
+            if parameter.is_settled or not tried:
+                continue
+            most = max(len(each.points) for each in tried.values()) or 1
+            scores = {
+                kind: 3 * parameter.kinds[kind]
+                + 3 * len(t.points) / most
+                + min(len(t.results), 3) / 3
+                + 1.5 * t.successes / (t.tries + 1)
+                for kind, t in tried.items()
+            }
+            known = parameter.evident - {NoneType}
+            reached = {at for kind in parameter.evident & tried.keys() for at in tried[kind].points}
+            for kind in sorted(scores, key=lambda each: -scores[each])[:4]:
+                opens = any(self._points[at].kind == "statement" for at in tried[kind].points - reached)
+                if not known or (opens and Made.WRONG in parameter.kinds):
+                    known.add(kind)
+                    reached |= tried[kind].points
+            parameter.evident |= known
+            parameter.is_settled = True
+            for kind, odds in parameter.kinds.items():
+                is_usual = kind in parameter.evident
+                parameter.kinds[kind] = (
+                    (odds if kind is NoneType else 1) if is_usual else odds / (2 if kind is Made.WRONG else 25)
+                )
+            parameter.worked = [each for each in parameter.worked if each.kind in parameter.evident]
+        for entry in {*self.best.values(), *(each for own in self._entries.values() for each in own)}:
+            entry.weigh()
+        for sort, calls in self._values.makers.items():
+            calls[:] = [each for each in calls if _is_usual(Program(None, (each,)))] or calls
+            self._histories[sort] = list(filter(_is_usual, self._histories[sort]))
+
+    def entries(self) -> list[Entry]:
+        return [each for each in dict.fromkeys(self.best.values()) if each.is_sound]
+
+    def attempt(self, make: Callable[[], Program], claim: Claim | None = None, *, again: bool = False) -> Entry | None:
+        """None if the program could not be made, or has been tried."""
+        self.since_news += 1
+        with self._values.catalog.guard:
+            return self._attempt(make(), claim, again=again)
+        return None
+
+    def _attempt(self, program: Program, claim: Claim | None, *, again: bool) -> Entry | None:
+        text = self._player.write(program, self._player.script())
+        key = hash((text, program.variables))
+        is_known = key in self._forbidden or (key in self._tried and not claim and not again)
+        if len(text) > LONGEST_PROGRAM or is_known or program.focus.name in self.barred:
             return None
-        self._tried.add(repr(arguments))
-        if sample := self._sampler.sample(arguments, tuple(map(_kind_of, arguments))):
-            self._is_new(sample)
-            sample.claim = claim
-            self.samples.append(sample)
-        return sample
+        self._tried.add(key)
+        played = self._player.play(program, text)
+        if played.is_set_up and len(played.results) < len(program.steps) - 1:
+            return self.attempt(lambda: replace(program, steps=program.steps[: len(played.results) + 1]))
+        entry = self._entry(program, played)
+        entry.claim = claim
+        entry.weigh()
+        self._learn(entry, played)
+        return entry
 
-    def _fresh(self, kinds: tuple[Any, ...]) -> tuple[Any, ...] | None:
-        self._values.is_quoting = self._random.random() < 0.2
-        try:
-            arguments = tuple(
-                self._values.of(kind) if each.default is each.empty or self._random.random() < 0.6 else each.default
-                for each, kind in zip(self._subject.parameters, kinds, strict=True)
-            )
-        except Exception:  # A class of the user's can refuse its fields.
-            return None
-        return self._variations.related(arguments, kinds) if self._random.random() < 0.3 else arguments
+    def forbid(self, program: Program) -> None:
+        """No test is to pin it."""
+        self._forbidden.add(hash((self._player.write(program, self._player.script()), program.variables)))
 
-    def _frontier(self) -> list[Sample]:
-        """For each comparison that has not yet gone both ways and been level, the sample that came nearest."""
-        return [
-            sample
-            for site, (gap, sample) in self._nearest.items()
-            if gap >= 100 or (site, True) not in self._seen or (site, False) not in self._seen
-        ]
+    def afresh(self, entry: Entry) -> Program:
+        return self._for(entry.program.focus, 1)
 
-    def _note_gaps(self, sample: Sample) -> None:
-        for site, seen in sample.trace.near.items():
-            gap = (100 * abs(seen[0]) if seen and not isinstance(seen[0], str) else 0) + sample.length // 20
-            if site not in self._nearest or gap <= self._nearest[site][0]:
-                self._nearest[site] = gap, sample
+    def varied(self, entry: Entry, near: Iterable[tuple[Any, Any]] | None = None) -> Program:
+        program, pick, share = entry.program, self._random.choice, self._random.random()
+        self._prepare(program, program.focus)
+        if entry.variables and share < 0.2:
+            name = pick(entry.variables)
+            text = pick(["1", "true", self._values.texts.text(name.lower())[0]]).replace("\0", "")
+            return replace(program, variables=tuple((dict(program.variables) | {name: text}).items()))
+        if entry.missing and share < 0.3 and "/" not in (name := pick(entry.missing)):
+            return replace(program, files=(*program.files, File(name, self._values.texts.document()[0])))
+        if share > 0.7 and (changing := self._changing[program.focus.receiver]):
+            steps, at = list(program.steps), self._random.randrange(len(program.steps))
+            if share > 0.94 and at < len(steps) - 1:
+                del steps[at]
+            elif len(steps) < MOST_STEPS:
+                steps.insert(pick([at, -1]), self._values.call(pick([*changing, pick(steps).operation])))
+            return replace(program, steps=tuple(steps))
+        return self._variations.of(program, list(near or entry.near.values()))
 
-    def _is_new(self, sample: Sample) -> bool:
-        """It does something that no sample does, or that only much longer ones do."""
-        trace = sample.trace
-        marks: list[object] = [*trace.arcs, *trace.sides]
-        if not sample.foreign:
-            marks += [*trace.leads, *sample.ordinary_ways(), sample.example.expected[:2]]
-        length = sample.length + 6 * sample.made_up + 100 * sample.foreign
-        new = [mark for mark in marks if length < self._seen.get(mark, 10_000) - 3]
-        self._seen.update(dict.fromkeys(new, length))
-        return bool(new)
+    def followed(self, entry: Entry) -> Program:
+        """With one more call, which may show what the last one did."""
+        program = entry.program
+        if program.subject is None and (sort := self._sorts.get(program.steps[-1])):
+            program = replace(program, subject=program.steps[-1], steps=())
+        else:
+            sort = program.focus.receiver
+        if not sort or entry.raises or not (methods := self._values.catalog.methods(sort)):
+            return self.varied(entry)
+        self._prepare(program, operation := self._random.choice(methods))
+        return replace(program, steps=(*program.steps, self._values.call(operation)))
 
+    def _due(self, operation: Operation, tries: int) -> int:
+        kinds = sum(len(each.kinds) for each in operation.parameters)
+        return min(tries, 20 + 8 * kinds) if operation.is_subject or self._reach[operation] else 20
 
-def _kind_of(value: Any) -> Any:
-    if isinstance(value, list):
-        kinds = {_kind_of(item) for item in value} or {int}
-        return GenericAlias(list, kinds.pop() if len(kinds) == 1 else Any)
-    return type(value)
+    def _urgency(self, point: int) -> float:
+        return (3 if self._points[point].kind == "branch" else 1) / (2 + self._aimed[point])
 
+    def _towards(self, aim: int) -> Program:
+        entry, line = self._nearest[aim][1], self._points[aim].node.lineno
+        if self._random.random() < 0.4:
+            others = [each for each in self._entries[entry.program.focus] if self._sibling(aim) in each.points]
+            entry = self._random.choice(others or [entry])
+        close = [pair for site, pair in entry.near.items() if 0 <= self._points[site].node.lineno - line <= 1]
+        return self.varied(entry, close if self._random.random() < 0.7 else None)
 
-class Variations:
-    def __init__(self, values: Values) -> None:
-        self._values, self._random = values, values.random
-        self._near: Sequence[Any] = ()
+    def _for(self, operation: Operation, fresh_share: float) -> Program:
+        values, pick = self._values, self._random.choice
+        if (entries := self._entries[operation]) and self._random.random() > fresh_share:
+            return self.varied(min(pick(entries), pick(entries[-10:]), key=lambda each: each.is_foreign))
+        program, sort = Program(None, ()), operation.receiver
+        if sort is not None and self._histories[sort] and self._random.random() < 0.45:
+            program = pick(self._histories[sort])
+        elif sort is not None:
+            values.around = []
+            program = Program(values.object_of(sort, 0) if isinstance(sort, type) else pick(values.makers[sort]), ())
+        self._prepare(program, operation)
+        changing, steps = list(self._changing[sort]), list(program.steps)
+        for _ in range(pick([0, 0, 0, 1, 2, 3] if sort else [0, 0, 0, 0, 1]) if changing and len(steps) < 3 else 0):
+            steps.append(values.call(pick(changing)))
+        call = values.call(operation)
+        if call.arguments[1:] and self._random.random() < 0.3:
+            call = self._variations.related(call)
+        return replace(program, steps=(*steps, call))
 
-    def of(self, arguments: tuple[Any, ...], kinds: tuple[Any, ...], near: Sequence[Any] = ()) -> tuple[Any, ...]:
-        """`near` is what the code compared as it ran on these arguments, and by how much the two sides differed."""
-        self._near, varied = near, list(arguments)
-        for _ in range(self._random.choice([1, 1, 1, 2, 3]) if varied else 0):
-            at, other = (self._random.randrange(len(varied)) for _ in range(2))
-            if at != other and self._random.random() < 0.5:
-                varied[at] = self._related(varied[at], kinds[at], varied[other])
-            else:
-                varied[at] = self._varied(varied[at], kinds[at])
-        return tuple(varied)
+    def _prepare(self, program: Program, operation: Operation) -> None:
+        plain = (leaf for each in program.arguments() for leaf in leaves(each.value))
+        self._values.around = [each for each in plain if type(each) in _SIMPLE]
+        self._values.texts.hints = self._values.catalog.hints(operation)
 
-    def related(self, arguments: tuple[Any, ...], kinds: tuple[Any, ...]) -> tuple[Any, ...]:
-        """With each argument after the first made to fit the first."""
-        rest = zip(arguments[1:], kinds[1:], strict=True)
-        return (*arguments[:1], *(self._related(value, kind, arguments[0]) for value, kind in rest))
-
-    def _related(self, value: Any, kind: Any, other: Any) -> Any:
-        """Arguments often matter only when they are equal, of one length, or one within the other."""
-        pick, same = self._random.choice, type(value) is type(other)
-        if not isinstance(other, str | list):
-            return pick([other, self._varied(other, kind)]) if same and kind in (int, float, Any) else value
-        if type(value) is int:
-            return pick([len(other), len(other) - 1, *(each for each in other if type(each) is int)])
-        if isinstance(value, list) and get_args(kind):
-            if not same or {*map(type, value)} != {*map(type, other)} or self._random.random() < 0.4:
-                return self._values.items(get_args(kind)[0], 1, max(len(other) - pick([0, 0, 0, 1, -1]), 0))
-        elif isinstance(value, str) and kind is str and isinstance(other, list):
-            return pick([each[: pick([1, 2, 99])] for each in other if isinstance(each, str)] or [value])
-        if not same or not (kind is str or get_origin(kind) in LISTS):
-            return value
-        start, end = sorted(self._random.randint(0, len(other)) for _ in range(2))
-        return pick([other, other[start:end], other[start:end], other[::-1], self._varied(other, kind)])
-
-    def _varied(self, value: Any, kind: Any) -> Any:
-        origin, parts, values = get_origin(kind) or kind, get_args(kind), self._values
-        if self._random.random() < 0.1:
-            return values.of(kind)
-        if type(value) in (int, float) and origin in (int, float, Any):
-            return self._number(value)
-        if type(value) is str and origin in (str, Any):
-            return self._text(value)
-        if type(value) is list and origin in LISTS and parts:
-            return self._edited(value, lambda: values.of(parts[0], 1), lambda item: self._varied(item, parts[0]))
-        if type(value) is dict and value and origin in (*DICTS, Record):
-            key = self._random.choice(list(value))
-            return value | {key: self._varied(value[key], parts[1] if parts else type(value[key]))}
-        return values.of(kind)
-
-    def _number(self, value: float) -> float:
-        pick = self._random.choice
-        seen = pick([each for each in self._near if type(each) in (int, type(value))] or [1])
-        step = 1 if isinstance(value, int) else pick([1, 0.5, 0.1])
-        options = [value + step, value - step, -value, value // 2, seen, value + seen, value - seen]
-        options += [value * pick([2, 3, 5, 7]), value * 10 + pick(range(10)), value * value]
-        return type(value)(round(pick([each for each in options if abs(each) <= self._values.hints.largest] or [1]), 6))
-
-    def _text(self, value: str) -> str:
-        pick, values = self._random.choice, self._values
-        seen = [each for each in self._near if isinstance(each, str)]
-        if (share := self._random.random()) < 0.1:
-            return pick([value.upper(), value.lower(), value.title(), f"{value} {values.word()}", pick(seen or [""])])
-        separator = pick(values.hints.separators)
-        if share < 0.45 and (separator in value or value.isdecimal()):
-            return separator.join(self._edited(value.split(separator), values.word, self._field))
-        return "".join(
-            self._edited(list(value), lambda: pick([values.token(), pick(seen or [values.token()])]), str.swapcase)
+    def _entry(self, program: Program, played: Played) -> Entry:
+        run, focus, trouble = played.run, program.focus, None
+        near = {at: pair for at, pair in self._player.runner.probes.near.items() if _is_simple(pair)}
+        if run.touched.refusal or run.hangs:
+            trouble = run.touched.refusal or "did not end in time"
+        elif run.error and not (played.is_set_up and self._player.is_meant(run.error, program)):
+            trouble = f"raised {_described(run.error)}"
+        if trouble:
+            self.troubles[focus][trouble[:120]] += 1
+        if run.hangs and not focus.receiver and len(self.endless) < 40:
+            self.endless.append(program)
+        is_hopeless = self.troubles[focus]["did not end in time"] > (1 if run.blocks else 12)
+        if run.hangs and is_hopeless and (run.blocks or not any(each.is_sound for each in self._entries[focus])):
+            self.barred.add(focus.name)
+        result = played.results[-1][1] if played.results and not run.error else None
+        is_plain = type(result) in (bool, NoneType, float) or (type(result) in _SIMPLE and type(result) is not int)
+        gives = (
+            repr(result)[:3]
+            if is_plain
+            else str(min(len(result), 3))
+            if type(result) is list
+            else type(result).__name__
+        )
+        gives = str(max(min(result, 9), -2)) if type(result) is int else gives
+        return Entry(
+            program=program,
+            text=played.text,
+            points=frozenset(played.hits),
+            is_sound=not trouble,
+            raises=bool(run.error),
+            near=near,
+            variables=run.touched.variables,
+            missing=run.touched.missing,
+            gives=type(run.error).__name__ if run.error else gives,
         )
 
-    def _field(self, text: str) -> str:
-        if text.isdecimal():
-            return str(self._random.choice([self._number(int(text)), abs(self._values.integer())]))
-        return self._random.choice([self._values.token(), text + self._values.token(), ""])
+    def _learn(self, entry: Entry, played: Played) -> None:
+        program, focus, own = entry.program, entry.program.focus, played.hits[played.start :]
+        self._note_paths(program, played)
+        if played.run.hangs or not played.is_set_up:
+            return
+        reached = set(own)
+        for each in program.steps[-1].arguments:
+            if not each.parameter.is_settled:
+                trial = self._trials[each.parameter][each.kind]
+                trial.tries += 1
+                if entry.is_sound and not entry.raises:
+                    trial.successes += 1
+                    trial.points |= reached
+                    trial.results.add(entry.gives)
+        marks: list[Any] = [("led to", at) for at in entry.points - self.covered]
+        if entry.is_sound:
+            marks += [*entry.points, *((focus, at) for at in reached & self._reach.get(focus, reached))]
+            marks += [(focus, "gives", entry.gives), *([("claim", entry.claim)] if entry.claim else ())]
+        if entry.is_sound and not entry.is_foreign:
+            marks += [*set(pairwise(own[:400])), *((at, "times", min(n, 3)) for at, n in Counter(own).items() if n > 1)]
+            marks += [(focus, "natural", len(self._entries[focus]))] * (len(self._entries[focus]) < 12)
+        best, cost = self.best, entry.cost
+        if new := [mark for mark in marks if mark not in best or cost < best[mark].cost - 2]:
+            best.update(dict.fromkeys(new, entry))
+            self._keep(entry, played)
+        if entry.is_sound and not entry.points <= self.covered:
+            self.since_news = 0 if entry.points & self._scope - self.covered else self.since_news
+            self.covered |= entry.points
+        self._note_gaps(entry)
 
-    def _edited(self, items: list[Any], fresh: Callable[[], Any], varied: Callable[[Any], Any]) -> list[Any]:
-        if not items:
-            return [fresh()]
-        at, pick = self._random.randrange(len(items)), self._random.choice
-        before, item, after = items[:at], items[at], items[at + 1 :]
-        edits: list[Callable[[], list[Any]]] = [
-            lambda: [*before, *after],
-            lambda: [*before, fresh(), item, *after],
-            lambda: [*before, fresh(), *after],
-            lambda: [*before, varied(item), *after],
-            lambda: [*before, varied(item), *after],
-            lambda: [*before, item, *pick([[item], [item] * 2, [pick(items)]]), *after],
-            lambda: pick([[*items, fresh()], [fresh(), *items]]),
-            lambda: pick([before, after, items[::-1], [item, *after, *before], [*before, item, *before[::-1]]]),
-        ]
-        return pick(edits)()
+    def _keep(self, entry: Entry, played: Played) -> None:
+        program, focus, values = entry.program, entry.program.focus, self._values
+        own = self._entries[focus]
+        own.append(entry)
+        if len(own) > 400:
+            current = set(self.best.values())
+            own[:] = [each for each in own if each in current][-300:]
+        if not entry.is_sound or entry.raises:
+            return
+        frame, result = played.results[-1]
+        step, is_usual = program.steps[-1], not entry.is_foreign
+        for each in step.arguments if is_usual else ():
+            self._pool(each.parameter.worked, each)
+        if type(result) is str and 2 < len(result) < 40 and self._player.runner.isolation.folder not in result:
+            self._pool(values.texts.seen, result)
+        writes = played.run.changed or played.run.touched.paths
+        if (focus.receiver and (result is None or focus.is_statement or _CHANGING.search(focus.name))) or writes:
+            self._changing[focus.receiver][focus] = None
+            if focus.receiver and is_usual:
+                self._pool(self._histories[focus.receiver], program)
+        sort = values.catalog.sort_of(result) if frame == "{}" and not focus.is_statement else None
+        if sort and len(program.steps) == 1 and not program.files and not program.variables:
+            maker = replace(step, owner=program.subject)
+            self._sorts[step] = sort
+            is_roundabout = maker.owner is not None and any(not each.owner for each in values.makers[sort])
+            if (is_usual or not values.makers[sort]) and not is_roundabout and len(list(maker.calls())) <= 4:
+                self._pool(values.makers[sort], maker)
+            if values.makers[sort] and self._is_of_interest(sort):
+                self.add(values.catalog.methods(sort))
+
+    def _is_of_interest(self, sort: Any) -> bool:
+        """Whether any of its methods has code that is under test."""
+        lines = {self._points[at].function for at in self._scope}
+        reader = self._values.catalog.reader
+        if not isinstance(sort, type):
+            return True
+        functions = (each.function for each in self._values.catalog.methods(sort) if each.is_subject)
+        return any(getattr(reader.node(each), "lineno", None) in lines for each in functions)
+
+    def _pool(self, pool: list[Any], item: Any) -> None:
+        if len(pool) < POOL:
+            pool.append(item)
+        else:
+            pool[self._random.randrange(POOL)] = item
+
+    def _note_paths(self, program: Program, played: Played) -> None:
+        """A text that the code took for a file's name shows that the parameter is a path."""
+        paths = played.run.touched.paths
+        for each in program.arguments() if paths else ():
+            if each.kind is str and each.value in paths and not set(PATHS) & each.parameter.evident:
+                each.parameter.kinds |= {Made.PATH_TEXT: 1, Made.FOLDER_TEXT: 0.3, str: 0.05}
+                each.parameter.evident = each.parameter.evident - {str} | {Made.PATH_TEXT}
+
+    def _note_gaps(self, entry: Entry) -> None:
+        """For each way that a condition has not gone, the entry that came nearest to it."""
+        points, gaps = self._points, None
+        for at in entry.points:
+            if points[at].kind in ("branch", "condition") and (aim := self._sibling(at)) not in self.covered:
+                gaps = gaps or {points[site].node.lineno: _gap(*pair) for site, pair in entry.near.items()}
+                gap = 50 * gaps.get(points[at].node.lineno, 0) + entry.cost + 40 * (not entry.is_sound)
+                if aim in self._scope and (aim not in self._nearest or gap <= self._nearest[aim][0]):
+                    self._nearest[aim] = gap, entry
+
+    def _sibling(self, at: int) -> int:
+        return at - 1 if self._points[at].outcome else at + 1
+
+
+_CHANGING = re.compile(
+    r"\.(pop|add|set|insert|append|update|remove|push|put|read|write|feed|register|__call__|__next__|__getitem__)"
+)
+
+
+def _is_usual(program: Program) -> bool:
+    return all(each.kind in each.parameter.evident or not each.parameter.is_settled for each in program.arguments())
+
+
+def _is_simple(pair: tuple[Any, Any]) -> bool:
+    left, right = pair
+    is_short = type(left) in (int, float) or (type(left) in _SIMPLE and len(left) < 40)
+    return is_short and (type(right) in _SIMPLE or (type(right) is list and all(type(e) in _SIMPLE for e in right)))
+
+
+def _gap(left: Any, right: Any) -> float:
+    with suppress(TypeError, OverflowError):
+        return min(abs(left - right), 1e9) if left == left and right == right else 1e9
+    return 0
+
+
+def _described(error: BaseException) -> str:
+    with suppress(Exception):  # Any class can define its own text.
+        return describe(error)
+    return type(error).__name__

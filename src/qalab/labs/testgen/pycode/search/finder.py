@@ -1,70 +1,119 @@
-"""Runs the search in the sandbox, for each function of a source."""
+"""Runs the search in the sandbox, and keeps those of its examples that pass in any process."""
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Sequence
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from logging import Logger
 
 from msgspec.structs import replace
 
 from qalab.core.codec import decode
-from qalab.labs.testgen.pycode.examples import Claim, Example, Findings
+from qalab.labs.testgen.pycode.examples import Example, Findings, Order
+from qalab.labs.testgen.pycode.plain_run import run_plainly
 from qalab.labs.testgen.pycode.source import Source
+from qalab.labs.testgen.pycode.writing import assembled, function_text
 from qalab.sandbox.session import Sandbox
 
-SECONDS_A_FUNCTION, SECONDS_IN_ALL, FEWEST_SECONDS = 6.0, 40.0, 1.5
-"""Of processor time. Most searches run out of things to try long before."""
-HASH_SEEDS, MOST_HASH_SEEDS = 4, 14
+MOST_RESTARTS, FEWEST_SECONDS = 5, 0.5
+HASH_SEEDS, MOST_HASH_SEEDS = 4, 10
 """The most are tried once a result has been seen to vary."""
-_MAY_USE_SETS = re.compile(r"set\b|hash\(|keys\(\)|\{[^:{}]+\}|\{[^{}]*\bfor\b")
+_MAY_USE_SETS = re.compile(rb"[sS]et\b|hash\(|keys\(\) *[-&|^]|= \{[^:{}]+\}|\{[^{}]*\bfor\b")
 _SERVER = "qalab.labs.testgen.pycode.search.server"
+_COMPARING = """
+def _compare(wrong, at, found, expected):
+    if not found == expected:
+        try:
+            wrong.append(f"{at}:{'unordered' if sorted(found) == sorted(expected) else 'wrong'}")
+        except TypeError:
+            wrong.append(f"{at}:wrong")
+"""
 
 
-async def find_examples(sandbox: Sandbox, source: Source, claims: Sequence[Claim]) -> Findings:
-    """Only for plain functions: what a method needs of its object is for a model to say."""
-    names = source.plain_functions()
-    seconds = max(min(SECONDS_A_FUNCTION, SECONDS_IN_ALL / max(len(names), 1)), FEWEST_SECONDS)
-    classes = [name for name in source.names if name not in names]
-    found = Findings(notes=tuple(f"{name} is a class, which only a model writes tests for." for name in classes))
-    async with sandbox.start(_SERVER) as session:
+async def find_examples(
+    sandbox: Sandbox, source: Source, order: Order, say: Callable[[str], None], log: Logger
+) -> Findings:
+    """Where a call takes the process down, the search starts again without it, in the time that is left."""
+    found = Findings(notes=("The search could not run the code.",))
+    async with sandbox.start(_SERVER, shown=source.libraries) as session:
         session.write(source.siblings)
-        for name in names:
-            own = [claim for claim in claims if claim.function == name]
-            request = {"source": _only(source, name), "claims": own, "seconds": seconds}
-            report = await session.run(request, cpu_seconds=2 * seconds + 5, wall_seconds=20 * seconds + 30)
-            stages = report.told("found") or [{"notes": [f"The search could not run {name}."]}]
-            found += decode(Findings, stages[-1])
-    if found.examples and any(map(_MAY_USE_SETS.search, (source.text, *source.siblings.values()))):
-        return replace(found, examples=await _in_any_order(sandbox, source, found.examples))
-    return found
+        for _ in range(MOST_RESTARTS + 1):
+            request, seconds = {"source": replace(source, siblings={}), "order": order}, order.seconds
+            report = await session.run(
+                request, cpu_seconds=1.3 * seconds + 10, wall_seconds=40 * seconds + 120, say=say
+            )
+            for error in report.told("passed_over"):
+                log.info("the search passed over an error:\n%s", error)
+            if (stages := report.told("found")) or not (trying := report.told("trying")):
+                found = decode(Findings, stages[-1]) if stages else found
+                break
+            left = max(seconds - report.cpu_seconds, seconds / 3, FEWEST_SECONDS)
+            order = replace(order, seconds=left, barred=(*order.barred, trying[-1]))
+    return await _in_any_process(sandbox, source, found) if found.examples else found
 
 
-def _only(source: Source, name: str) -> Source:
-    return replace(source, names=(name,), siblings={})
-
-
-async def _in_any_order(sandbox: Sandbox, source: Source, examples: Sequence[Example]) -> tuple[Example, ...]:
+async def _in_any_process(sandbox: Sandbox, source: Source, found: Findings) -> Findings:
     """The order of a set of texts differs from one Python process to the next, and no test may rest on it."""
-    groups = {name: [*group] for name, group in groupby(examples, lambda each: each.function)}
-    seen: dict[str, set[tuple[str, str]]] = {each.call: set() for each in examples}
-    for seed in range(MOST_HASH_SEEDS):
-        if seed == HASH_SEEDS and all(len(results) == 1 for results in seen.values()):
+    examples = found.examples
+    tests = [
+        function_text(f"test_{at}", [replace(each, statements=(*_soft(each),))]) for at, each in enumerate(examples)
+    ]
+    file = assembled(source, "", [_COMPARING, *tests], found.definitions)
+    uses_sets = any(map(_MAY_USE_SETS.search, (source.text.encode(), *source.siblings.values())))
+    faults: dict[int, dict[int | None, str]] = defaultdict(dict)
+    for number in range(1, MOST_HASH_SEEDS + 1):
+        if number > (HASH_SEEDS if uses_sets else 1) and not any(None not in each for each in faults.values()):
             break
-        async with sandbox.start(_SERVER, seed) as session:
-            session.write(source.siblings)
-            for name, group in groups.items():
-                request = {"source": _only(source, name), "calls": [(each.call, each.imports) for each in group]}
-                report = await session.run(request, cpu_seconds=10, wall_seconds=60)
-                for call, shown, ordered in report.told("replayed"):
-                    seen[call].add((shown, ordered))
-    kept: list[Example] = []
-    for group in groups.values():
-        is_unordered = any(len(seen[each.call]) > 1 for each in group)
-        for each in group:
-            ordered = {text for _, text in seen[each.call]}
-            if is_unordered and len(ordered) == 1 and each.effect == "returns" and each.expected.startswith("["):
-                kept.append(replace(each, frame=f"sorted({each.frame})", expected=ordered.pop()))
-            elif len(seen[each.call]) == 1:
-                kept.append(each)
-    return tuple(kept)
+        for name, message in (await run_plainly(sandbox, source, file, number)).failed.items():
+            own = faults[int(name.removeprefix("test_"))]
+            for at, fault in re.findall(r"'(\d+):(unordered|wrong)'", message) or [(None, "wrong")]:
+                key = None if at is None else int(at)
+                own[key] = "wrong" if own.get(key) == "wrong" else fault
+    unordered = {examples[at].subject for at, own in faults.items() if "unordered" in own.values()}
+    kept = [_mended(each, faults.get(at, {}), each.subject in unordered) for at, each in enumerate(examples)]
+    lost = {each.subject for each in examples} - {each.subject for each in kept if each}
+    notes = (f"{name} has no test: it gives other results in another process." for name in sorted(lost))
+    return replace(found, examples=tuple(filter(None, kept)), notes=(*found.notes, *notes))
+
+
+def _soft(example: Example) -> Iterator[str]:
+    """Its statements, with each comparison noted where it fails, and the test going on."""
+    yield "wrong = []"
+    for at, statement in enumerate(example.statements):
+        sides = _sides(statement)
+        yield f"_compare(wrong, {at}, {sides[0]}, {sides[1]})" if sides else statement
+    yield "assert not wrong, wrong"
+
+
+def _mended(example: Example, faults: dict[int | None, str], is_unordered: bool) -> Example | None:
+    """Without the assertions that do not always hold. None if that leaves none."""
+    statements = []
+    for at, statement in enumerate(example.statements):
+        sides = _sides(statement)
+        if sides and faults.get(at) == "wrong":
+            statements += [] if not re.search(r"\.\w+\(|^(?!list|str|repr|dict)\w+\(", sides[0]) else [sides[0]]
+        elif sides and (is_unordered or at in faults) and (ordered := _in_order(sides[1])):
+            statements.append(f"assert sorted({sides[0]}) == {ordered}")
+        elif at not in faults:
+            statements.append(statement)
+        else:
+            return None
+    asserts = example.raises or any("assert " in each for each in statements)
+    return replace(example, statements=tuple(statements)) if asserts and None not in faults else None
+
+
+def _sides(statement: str) -> Sequence[str]:
+    match ast.parse(statement).body[0]:
+        case ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
+            return ast.unparse(left), ast.unparse(right)
+    return ()
+
+
+def _in_order(text: str) -> str | None:
+    try:
+        value = ast.literal_eval(text)
+        return repr(sorted(value)) if isinstance(value, list | tuple) else None
+    except (ValueError, TypeError):
+        return None

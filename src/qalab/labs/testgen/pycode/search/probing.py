@@ -1,26 +1,15 @@
-"""Runs a function and watches which way it goes: its jumps, and how near each comparison came to turning."""
+"""Rewrites the code so that it tells which way it goes, and how near each comparison came to turning."""
 
 from __future__ import annotations
-import __future__
 
 import ast
+import builtins
 import operator
-import sys
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from types import FrameType, ModuleType, TracebackType
-from typing import Any
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, Literal, NamedTuple
 
-from qalab.labs.testgen.pycode.mutants import Mutant
-from qalab.labs.testgen.pycode.search.calling import Result, Timed
-from qalab.labs.testgen.pycode.search.kinds import parameters_of
-from qalab.labs.testgen.pycode.source import Source, lines_of
-
-FIRST_SECONDS = 0.25
-WATCHED_STEPS = 3000
-"""After so many lines, a call runs on unwatched, at full speed."""
+from qalab.labs.testgen.pycode.source import Function
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "Lt": operator.lt,
@@ -32,129 +21,109 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "In": lambda a, b: a in b,
     "NotIn": lambda a, b: a not in b,
 }
-_HOOK = "qalab_compare_"
+_HIT, _TEST, _COMPARE = "_qalab_hit", "_qalab_test", "_qalab_compare"
+_NUMBERS, _COLLECTIONS = (int, float), (list, tuple, set, frozenset, dict)
 
 
-@dataclass
-class Trace:
-    """`sides` has how each comparison came out; `leads` is what is new enough to follow up, but worth no test."""
+class Point(NamedTuple):
+    """A place in the code, within the `function` that starts at that line.
 
-    arcs: Counter[tuple[int, int]] = field(default_factory=Counter)
-    sides: set[tuple[Any, ...]] = field(default_factory=set)
-    leads: set[tuple[Any, ...]] = field(default_factory=set)
-    near: dict[int, list[Any]] = field(default_factory=dict)
-    steps: int = 0
+    A `branch` is one that coverage counts, in the statement `holder`, and a `condition` any other. Both come in pairs, false and then true. A
+    `side` is one of three: a number was under, at or over another.
+    """
 
-    @property
-    def is_whole(self) -> bool:
-        return self.steps < WATCHED_STEPS
-
-
-class Subject:
-    """One function of a loaded module, whose definitions it swaps for watched or mutated ones."""
-
-    def __init__(self, module: ModuleType, source: Source) -> None:
-        (self.name,), self.module = source.names, module
-        self.function = getattr(module, self.name)
-        self.parameters = parameters_of(self.function)
-        self.timed, self._trace = Timed(self.parameters, FIRST_SECONDS), Trace()
-        self._flags = __future__.annotations.compiler_flag if "annotations" in vars(module) else 0
-        lines, self._texts = source.text.split("\n"), {}
-        for span in map(lines_of, source.definitions()):
-            self._texts[span] = "\n" * (span.start - 1) + "\n".join(lines[number - 1] for number in span)
-        raising = (node for node in ast.walk(ast.parse(source.text)) if isinstance(node, ast.Raise | ast.Assert))
-        self._raising = {line for node in raising for line in lines_of(node)}
-        vars(module)[_HOOK] = self._compare
-        self._watched: dict[str, Any] = {}
-        for text in self._texts.values():
-            self._watched |= self._defined(ast.fix_missing_locations(_Watcher().visit(ast.parse(text))))
-
-    def call(self, arguments: tuple[Any, ...], replacing: dict[str, Any] | None = None) -> Result:
-        with self._using(replacing or {}):
-            return self.timed.call(getattr(self.module, self.name), arguments)
-
-    def watch(self, arguments: tuple[Any, ...]) -> Trace:
-        self._trace, seconds = Trace(), self.timed.seconds
-        self.timed.seconds += 0.02
-        sys.settrace(self._enter)
-        try:
-            self.call(arguments, self._watched)
-        finally:
-            sys.settrace(None)
-            self.timed.seconds = seconds
-        self._trace.leads |= {(arc, min(count.bit_length(), 4)) for arc, count in self._trace.arcs.items()}
-        return self._trace
-
-    def mutated(self, mutant: Mutant) -> dict[str, Any] | None:
-        """What `call` takes to run this mutant. None if it cannot even be defined."""
-        try:
-            text = next(text for span, text in self._texts.items() if mutant.line in span)
-            return self._defined(ast.parse(mutant.applied_to(text)))
-        except Exception:
-            return None
-
-    def is_meant(self, result: Result) -> bool:
-        """A result, or an exception from the code's own `raise`. Any other shows only that the input does not fit."""
-        if result.effect != "raises":
-            return result.effect != "hangs"
-        last: TracebackType = result.value.__traceback__
-        while last.tb_next:
-            last = last.tb_next
-        return last.tb_frame.f_code.co_filename == self.module.__file__ and last.tb_lineno in self._raising
-
-    def _defined(self, tree: ast.Module) -> dict[str, Any]:
-        defined: dict[str, Any] = {}
-        exec(compile(tree, str(self.module.__file__), "exec", self._flags, True), vars(self.module), defined)
-        return {name: each for name, each in defined.items() if not isinstance(each, type)}
-
-    @contextmanager
-    def _using(self, definitions: dict[str, Any]) -> Iterator[None]:
-        names = vars(self.module)
-        kept = {name: names[name] for name in definitions}
-        names.update(definitions)
-        getattr(names[self.name], "cache_clear", bool)()
-        try:
-            yield
-        finally:
-            names.update(kept)
-
-    def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
-        if frame.f_code.co_filename != self.module.__file__:
-            return None
-        trace, last = self._trace, 0
-
-        def step(frame: FrameType, event: str, argument: object) -> Any:
-            nonlocal last
-            line = frame.f_lineno if event == "line" else 0
-            trace.arcs[last, line] += 1
-            last, trace.steps = line, trace.steps + 1
-            if not trace.is_whole:
-                sys.settrace(None)
-            return step
-
-        return step
-
-    def _compare(self, site: int, name: str, left: Any, right: Any) -> Any:
-        answer, trace = _COMPARISONS[name](left, right), self._trace
-        if trace.is_whole and type(answer) is bool:
-            trace.sides.add((site, answer))
-            if type(left) in (int, float) and type(right) in (int, float) and abs(left) < 1e12 > abs(right):
-                gap = left - right
-                trace.sides.add((site, "at" if gap == 0 else "over" if gap > 0 else "under"))
-                trace.leads.add((site, gap > 0, int(abs(gap)).bit_length()))
-                trace.near[site] = [gap, left, right]
-            elif isinstance(left, str):
-                others = [right] if isinstance(right, str) else list(right)[:12] if name.endswith("In") else []
-                trace.near[site] = [each for each in (left, *others) if isinstance(each, str) and len(each) < 20]
-        return answer
+    kind: Literal["statement", "branch", "condition", "side"]
+    node: Any
+    function: int
+    outcome: bool = False
+    holder: Any = None
 
 
-class _Watcher(ast.NodeTransformer):
-    def visit_Compare(self, node: ast.Compare) -> ast.expr:
-        self.generic_visit(node)
-        name = type(node.ops[0]).__name__
-        if len(node.ops) > 1 or name not in _COMPARISONS:
+class Probes(ast.NodeTransformer):
+    """`hits` gathers the numbers of the `points` as they are passed, and `near` the operands of each comparison."""
+
+    def __init__(self) -> None:
+        self.points: list[Point] = []
+        self.hits: list[int] = []
+        self.near: dict[int, tuple[Any, Any]] = {}
+        self._function = 0
+        self._plain: dict[ast.AST, ast.AST] = {}
+        vars(builtins).update({_HIT: self.hits.append, _TEST: self._test, _COMPARE: self._compare})
+
+    def watched(self, text: str) -> ast.Module:
+        # The points keep nodes of a tree of their own, which is not rewritten.
+        tree = ast.parse(text)
+        self._plain = dict(zip(ast.walk(tree), ast.walk(ast.parse(text)), strict=True))
+        self.visit(tree)
+        return ast.fix_missing_locations(tree)
+
+    def visit(self, node: ast.AST) -> Any:
+        outer = self._function
+        if isinstance(node, Function) and not outer:
+            self._function = node.lineno
+        if not self._function and not isinstance(node, ast.Module | ast.stmt | ast.ExceptHandler):
             return node
-        site = ast.Constant(node.lineno * 1000 + node.col_offset)
-        call = ast.Call(ast.Name(_HOOK, ast.Load()), [site, ast.Constant(name), node.left, *node.comparators], [])
-        return ast.copy_location(call, node)
+        self.generic_visit(node)
+        changed = self._rewritten(node) if self._function else node
+        self._function = outer
+        return changed
+
+    def _rewritten(self, node: Any) -> ast.AST:
+        for name in ("body", "orelse", "finalbody"):
+            if isinstance(block := getattr(node, name, None), list):
+                block[:] = [each for statement in block for each in self._marked(statement)]
+        match node:
+            case ast.If() | ast.While() | ast.IfExp() if not isinstance(node.test, ast.Constant):
+                kind: Any = "condition" if isinstance(node, ast.IfExp) else "branch"
+                node.test = self._tested(node.test, kind, node)
+            case ast.comprehension():
+                node.ifs = [self._tested(each, "condition") for each in node.ifs]
+            case ast.BoolOp():
+                node.values[:-1] = [self._tested(each, "condition") for each in node.values[:-1]]
+            case ast.For() | ast.AsyncFor():
+                self._add("branch", node, (False, True), node)
+                for block, number in ((node.orelse, len(self.points) - 2), (node.body, len(self.points) - 1)):
+                    block.insert(0, ast.copy_location(ast.Expr(_call(_HIT, number)), node))
+            case ast.Compare(ops=[op]) if type(op).__name__ in _COMPARISONS:
+                first = self._add("side", node, (False, False, False))
+                return self._as(node, _call(_COMPARE, first, type(op).__name__, node.left, *node.comparators))
+        return node  # type: ignore[no-any-return]
+
+    def _marked(self, statement: ast.stmt) -> list[ast.stmt]:
+        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
+            return [statement]
+        return [ast.copy_location(ast.Expr(_call(_HIT, self._add("statement", statement))), statement), statement]
+
+    def _tested(self, test: ast.expr, kind: Any, holder: ast.AST | None = None) -> ast.expr:
+        if isinstance(test, ast.BoolOp):  # Elsewhere nothing asks whether its last operand is true.
+            test.values[-1] = self._tested(test.values[-1], "condition")
+        return self._as(test, _call(_TEST, self._add(kind, test, (False, True), holder), test))
+
+    def _as(self, old: ast.expr, new: ast.expr) -> ast.expr:
+        self._plain[new] = self._plain[old]
+        return ast.copy_location(new, old)
+
+    def _add(self, kind: Any, node: ast.AST, outcomes: tuple[bool, ...] = (False,), holder: Any = None) -> int:
+        self.points += [
+            Point(kind, self._plain[node], self._function, outcome, self._plain.get(holder)) for outcome in outcomes
+        ]
+        return len(self.points) - len(outcomes)
+
+    def _test(self, number: int, value: Any) -> Any:
+        self.hits.append(number + 1 if value else number)
+        return value
+
+    def _compare(self, number: int, name: str, left: Any, right: Any) -> Any:
+        if type(left) in _NUMBERS and type(right) in _NUMBERS:
+            self.hits.append(number if left < right else number + 1 if left == right else number + 2)
+            self.near[number] = left, right
+        elif type(right) in _COLLECTIONS:
+            self.near[number] = left, list(islice(right, 24))
+        else:
+            self.near[number] = left, right
+        return _COMPARISONS[name](left, right)
+
+
+def _call(name: str, *arguments: Any) -> ast.Call:
+    given = [each if isinstance(each, ast.expr) else ast.Constant(each) for each in arguments]
+    return ast.Call(ast.Name(name, ast.Load()), given, [])

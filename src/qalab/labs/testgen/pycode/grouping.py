@@ -1,0 +1,86 @@
+"""Puts examples together as tests: few, and each about one behaviour."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from qalab.labs.testgen.pycode.examples import Example
+from qalab.labs.testgen.pycode.naming import circumstances_of
+
+FEW_TESTS, MOST_EXAMPLES, MOST_LINES = 12, 8, 22
+"""Past the first number of tests, related functions share one. The others bound one test."""
+FIXTURES = ("tmp_path", "monkeypatch", "capsys")
+
+
+class Group(NamedTuple):
+    """The examples of one test, and the circumstances that set them apart from the others of their subject."""
+
+    examples: list[Example]
+    circumstances: tuple[str, ...] = ()
+
+
+def fixtures_of(examples: Iterable[Example]) -> list[str]:
+    text = "\n".join(line for each in examples for line in (*each.set_up, *each.statements))
+    return [name for name in FIXTURES if re.search(rf"\b{name}\b", text)]
+
+
+def grouped(examples: Sequence[Example], fewest: int) -> list[Group]:
+    """At least `fewest` tests, if there are so many examples."""
+    groups = _by(examples, lambda each: (each.subject, _error(each), each.stated_by))
+    if len(groups) > FEW_TESTS:
+        groups = _by(examples, lambda each: (each.family, _error(each)))
+    groups = [part for group in groups for part in _fitted(group)]
+    while 0 < len(groups) < fewest and len((largest := max(groups, key=lambda each: len(each.examples))).examples) > 1:
+        at = groups.index(largest)
+        groups[at : at + 1] = _split(largest)
+    return groups
+
+
+def _error(example: Example) -> str:
+    return (example.raises or "").partition(",")[0]
+
+
+def _by(examples: Sequence[Example], key: Callable[[Example], object]) -> list[Group]:
+    found: dict[object, list[Example]] = defaultdict(list)
+    for each in examples:
+        found[key(each)].append(each)
+    return [Group(each) for each in found.values()]
+
+
+def _fitted(group: Group) -> list[Group]:
+    """An example that sets up files, variables or globals has a test to itself."""
+    examples = group.examples
+    is_long = len(examples) > MOST_EXAMPLES or sum(len(each.statements) for each in examples) > MOST_LINES
+    if examples[1:] and (is_long or any(each.decorator or fixtures_of([each]) for each in examples)):
+        return [fitted for part in _split(group) for fitted in _fitted(part)]
+    return [group]
+
+
+def _split(group: Group) -> list[Group]:
+    """By subject if they differ, or else in two, by the circumstance that divides them most evenly."""
+    examples = group.examples
+    if len(parts := _by(examples, lambda each: each.subject)) > 1:
+        half = len(parts) // 2
+        halves = (parts[:half], parts[half:])
+        return [Group([each for part in some for each in part.examples], group.circumstances) for some in halves]
+    own = [circumstances_of(each) for each in examples]
+    counts = Counter(each for some in own for each in some)
+    dividing = [each for each, count in counts.items() if count < len(examples)]
+    if not dividing:
+        ordered = sorted(examples, key=lambda each: each.gives or "")
+        cuts = [at for at in range(1, len(ordered)) if ordered[at].gives != ordered[at - 1].gives] or [
+            len(ordered) // 2
+        ]
+        cut = min(cuts, key=lambda at: abs(2 * at - len(ordered)))
+        return [Group(ordered[:cut], group.circumstances), Group(ordered[cut:], group.circumstances)]
+    chosen = min(dividing, key=lambda each: abs(2 * counts[each] - len(examples)) + 2 * each.count(" not "))
+    having = [each for each, some in zip(examples, own, strict=True) if chosen in some]
+    rest = [(each, some) for each, some in zip(examples, own, strict=True) if chosen not in some]
+    common = [each for each in dividing if all(each in some for _, some in rest)]
+    return [
+        Group([each for each, _ in rest], (*group.circumstances, *common[:1])),
+        Group(having, (*group.circumstances, chosen)),
+    ]

@@ -1,0 +1,164 @@
+"""Names a test for the behaviour that it shows."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Sequence
+
+from qalab.labs.testgen.pycode.examples import Example
+
+LONGEST_NAME, MOST_WORDS = 72, 7
+_COMPARISONS: dict[type, tuple[str, str]] = {
+    ast.Eq: ("is not", "is"),
+    ast.Is: ("is not", "is"),
+    ast.NotEq: ("is", "is not"),
+    ast.IsNot: ("is", "is not"),
+    ast.Lt: ("is at least", "is below"),
+    ast.LtE: ("is above", "is at most"),
+    ast.Gt: ("is at most", "is above"),
+    ast.GtE: ("is below", "is at least"),
+    ast.In: ("is not in", "is in"),
+    ast.NotIn: ("is in", "is not in"),
+}
+_CONSTANTS = {"''": "empty", "[]": "empty", "()": "empty", "{}": "empty", "b''": "empty", "set()": "empty"}
+_VERBS = (
+    "add append apply build calculate call check clear close combine compare compute convert copy count create decode "
+    "delete determine encode extend extract fetch filter find format generate get give group insert iterate join load "
+    "look make map match merge move normalize open parse perform pop print produce put raise read remove render replace "
+    "reset resolve return round run save search send set show sort split store strip take test turn update validate "
+    "wrap write yield increment decrement discard recursively select"
+)
+_SEVERAL = ("operators", "operators in place", "ordering", "conversions", "contents")
+"""Families of special methods whose own names say more."""
+_WEAK_ENDS = "a an the of to in on for from with and or that which if as by is are its it this given at into when"
+
+
+def snake(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name)
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def name_for(examples: Sequence[Example], circumstances: Sequence[str]) -> str:
+    """`circumstances` set these examples apart from the others of their subject, the most telling last."""
+    first = examples[0]
+    is_one = all(each.subject == first.subject for each in examples)
+    subject = _subject(examples)
+    if first.raises:
+        outcome = f"raises {first.raises.partition(',')[0].rpartition('.')[2]}"
+        circumstances = circumstances or _cause(examples)
+    elif all(each.stated_by for each in examples) and not circumstances:
+        outcome = "as documented" if first.stated_by == "docstring" else "expected results"
+    else:
+        outcome = _result(examples) if circumstances or len(examples) == 1 else ""
+        is_special = first.subject.endswith("__")
+        if not circumstances and is_one and not is_special:
+            outcome = _summary(first.summary, subject) or outcome
+        if not circumstances and is_one and not outcome and not is_special:
+            circumstances = _shared(examples)
+        if first.builds and not outcome:
+            outcome = "is built"
+    for kept in (circumstances[-2:], circumstances[-1:], ()):
+        when = " and ".join(kept).replace(" and when ", " and ")
+        if len(name := f"test_{snake(f'{subject} {outcome} {when}')}") <= LONGEST_NAME:
+            break
+    return name
+
+
+def circumstances_of(example: Example) -> list[str]:
+    """Each as words that can end a name, the earliest in the code first."""
+    phrases = (_phrase(ast.parse(text, mode="eval").body, outcome) for text, outcome in example.conditions)
+    conditions = [f"when {phrase}" for phrase in phrases if phrase and len(phrase) <= 36]
+    return list(dict.fromkeys([*conditions, *(f"with {name}" for name in example.options)]))
+
+
+def _subject(examples: Sequence[Example]) -> str:
+    """Such as `cart_add`, `cart_equality` or `cart_to_json_and_to_text`."""
+    first = examples[0]
+    owner, _, family = first.family.rpartition(".")
+    names = list(dict.fromkeys(each.subject.rpartition(".")[2] for each in examples))
+    if not names[1:] and not (names[0].endswith("__") and family not in _SEVERAL):
+        return snake(first.subject)
+    listed = [names[0], *(each.removeprefix(f"{family}_") for each in names[1:])]
+    is_short = len(names) <= 3 and (not names[0].endswith("__") or family in _SEVERAL)
+    return snake(
+        f"{owner} {' and '.join(listed) if is_short else family if not names[0].startswith(family) else f'{family} methods'}"
+    )
+
+
+def _cause(examples: Sequence[Example]) -> list[str]:
+    """The last condition on the way to the `raise`, or else its message."""
+    lasts = {next((c for c in circumstances_of(each)[::-1] if c.startswith("when")), "") for each in examples}
+    if len(lasts) == 1 and (last := lasts.pop()):
+        return [last]
+    messages = {(each.raises or "").partition("match=")[2] for each in examples}
+    words = _trimmed(re.findall(r"[^\W_]+", messages.pop().lower())) if len(messages) == 1 else ""
+    return [f"saying {words}"] if words else []
+
+
+def _shared(examples: Sequence[Example]) -> list[str]:
+    own = [circumstances_of(each) for each in examples]
+    common = [each for each in own[0] if all(each in other for other in own)]
+    return [each for each in common if each.startswith("with")][:2] or common[: not examples[0].builds]
+
+
+def _result(examples: Sequence[Example]) -> str:
+    results = {each.gives for each in examples}
+    text = results.pop() if len(results) == 1 else None
+    word = _CONSTANTS.get(text or "") or (
+        text if re.fullmatch(r"'[a-zA-Z ]{2,14}'|-?\d{1,4}|[A-Z]\w+", text or "") else ""
+    )
+    return f"returns {word.replace('-', 'minus ')}" if word else ""
+
+
+def _summary(text: str, subject: str) -> str:
+    """The start of a docstring, where that is a verb."""
+    clause = re.split(r"[,.;:(]\s|\.$| - | and ", re.sub(r":\w+:", "", text))[0]
+    verb, *rest = re.findall(r"[^\W_]+", clause.lower().replace("'s", "")) or [""]
+    stem = next((each for each in (verb, verb[:-1], verb[:-2]) if each in _VERBS.split()[:-2]), None)
+    if not stem:
+        return ""
+    verb = verb if verb != stem else re.sub(r"(?<=[sh])s$", "es", f"{verb}s").replace("ys", "ies")
+    words = _trimmed([verb, *(each for each in rest if each not in ("a", "an", "the"))])
+    while len(subject) + len(words) + 6 > LONGEST_NAME and " " in words:
+        words = _trimmed(words.split()[:-1])
+    return words if " " in words else ""
+
+
+def _trimmed(words: list[str]) -> str:
+    words = words[:MOST_WORDS]
+    while words and words[-1] in _WEAK_ENDS.split():
+        words = words[:-1]
+    return " ".join(words)
+
+
+def _phrase(test: ast.expr, outcome: bool) -> str | None:
+    match test:
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return _phrase(operand, not outcome)
+        case ast.Compare(left=left, ops=[op], comparators=[right]) if _noun(left) and _noun(right):
+            return f"{_noun(left)} {_COMPARISONS[type(op)][outcome]} {_noun(right)}"
+        case ast.Call(func=ast.Name(id="isinstance"), args=[value, kind]) if _noun(value):
+            kinds = getattr(kind, "elts", [kind])[:2]
+            return f"{_noun(value)} is {'' if outcome else 'not '}{' or '.join(filter(None, map(_noun, kinds))) or 'alike'}"
+        case ast.Call(func=ast.Attribute(value=value, attr=name), args=[]) if name.startswith("is") and _noun(value):
+            return f"{_noun(value)} is {'' if outcome else 'not '}{name[2:]}"
+        case ast.Call(func=called, args=[value]) if _noun(value) and (name := _noun(called) or "").startswith(
+            ("is", "callable", "exists")
+        ):
+            return f"{_noun(value)} is {'' if outcome else 'not '}{name.removeprefix('is').replace('exists', 'there')}"
+        case ast.Name() | ast.Attribute():
+            return f"{_noun(test)} is {'set' if outcome else 'not set'}"
+    return None
+
+
+def _noun(node: ast.expr) -> str | None:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return snake(name)
+        case ast.Call(func=ast.Name(id="len"), args=[value]) if _noun(value):
+            return f"{_noun(value)} length"
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=value)):
+            return f"minus {value!r}"
+    text = ast.unparse(node)
+    return _CONSTANTS.get(text) or (snake(text) if re.fullmatch(r"'\w{1,14}'|\d{1,7}|None|True|False", text) else None)

@@ -1,0 +1,64 @@
+"""In the sandbox: runs a test file as its user will, by a fresh pytest, on real files and from another folder."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from qalab.core.codec import decode
+from qalab.labs.testgen.pycode.loading import make_importable
+from qalab.labs.testgen.pycode.plugins import plugin_options
+from qalab.labs.testgen.pycode.source import Source
+from qalab.sandbox.server import Emit, job_folder, serve, take_output
+
+
+class Plugin:
+    """Tells which tests fail, and which leave something in the working folder."""
+
+    def __init__(self, emit: Emit, *, backwards: bool) -> None:
+        self._emit, self._backwards, self._folder = emit, backwards, Path.cwd()
+        self._files = set(self._folder.iterdir())
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        items[:] = items[::-1] if self._backwards else items
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._emit({"uncollected": _last_line(report.longreprtext)})
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        name, files = report.nodeid.partition("::")[2], set(self._folder.iterdir())
+        if report.failed:
+            self._emit({"failed": [name, _last_line(report.longreprtext)]})
+        elif files != self._files:
+            self._emit({"failed": [name, "it leaves a file behind"]})
+        elif report.when == "teardown":
+            self._emit({"ended": name})
+        self._files = files
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2].removeprefix("E").strip()[:2000]
+
+
+def _handle(request: dict[str, Any], emit: Emit) -> None:
+    source, scratch = decode(Source, request["source"]), Path.cwd()
+    make_importable(source, [f"{job_folder()}/{each}" for each in request["roots"]])
+    (scratch / "elsewhere").mkdir()
+    os.chdir(scratch / "elsewhere")
+    os.environ.update(request["variables"], PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    options = ["-pno:cacheprovider", "-pno:faulthandler", "-c", os.devnull, "--assert=plain", "--tb=native"]
+    options += [f"--rootdir={job_folder()}", f"--confcutdir={job_folder()}", f"--basetemp={scratch}/temporary"]
+    options += ["-o", "filterwarnings=" + "\n".join(source.warnings), *plugin_options()]
+    status = pytest.main(
+        [*options, f"{job_folder()}/{request['file']}"], [Plugin(emit, backwards=request["backwards"])]
+    )
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
+        emit({"uncollected": f"pytest ended with status {int(status)}"})
+
+
+if __name__ == "__main__":
+    serve(_handle, take_output())

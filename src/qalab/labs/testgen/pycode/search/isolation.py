@@ -1,0 +1,275 @@
+"""Watches what a run touches besides its arguments, and gives each run the same empty surroundings.
+
+This keeps tests hermetic. It is no defence: that is the sandbox's job.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import io
+import os
+import random
+import selectors
+import shutil
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from functools import wraps
+from pathlib import Path
+from typing import Any, NamedTuple
+
+LONGEST_WAIT = 0.05
+_DAY = 86400
+_PATHS_AT = {"open": 1, "os.listdir": 1, "os.scandir": 1, "os.chdir": 1, "sqlite3.connect": 1, "os.mkdir": 1}
+_PATHS_AT |= {f"os.{name}": 1 for name in ("remove", "rmdir", "chmod", "chown", "utime", "truncate")}
+_PATHS_AT |= {"os.rename": 2, "os.link": 2, "os.symlink": 2, "shutil.rmtree": 1}
+_READING = ("os.listdir", "os.scandir", "stat")
+_PROCESSES = ("subprocess.Popen", "os.system", "os.fork", "os.exec", "os.posix_spawn", "os.kill", "os.killpg")
+_NETWORK = ("connect", "bind", "sendto", "getaddrinfo", "gethostbyname", "gethostname")
+_REFUSED = dict.fromkeys(_PROCESSES, "starts or signals a process") | {"builtins.input": "reads the terminal"}
+_REFUSED |= {f"socket.{name}": "uses the network" for name in _NETWORK}
+_OUTSIDE = "uses a file outside the test's own folder"
+
+
+class Refused(BaseException):
+    """The code did what no test should. Not an Exception, so that the code does not catch it."""
+
+
+class World(NamedTuple):
+    """What differs from one machine or day to the next. A test must pass in all. World 0 is the present."""
+
+    number: int = 0
+
+    @property
+    def offset(self) -> float:
+        return self.number**3 * 0.83 * _DAY + self.number * 4037
+
+    @property
+    def tick(self) -> float:
+        """How much time goes by at each look at a clock, as on a busy machine."""
+        return 1.1 if self.number % 2 else 0
+
+    @property
+    def zone(self) -> str:
+        return ("UTC", "AAA-13", "BBB+9:30")[self.number % 3]
+
+
+@dataclass
+class Touched:
+    """What one run did. `paths` are as the code gave them, and `missing` the files that it looked for in vain."""
+
+    paths: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    variables: list[str] = field(default_factory=list)
+    warnings: list[type[Warning]] = field(default_factory=list)
+    working_folder: bool = False
+    environment: bool = False
+    varies: bool = False
+    waited: float = 0.0
+    refusal: str | None = None
+
+
+class Isolation:
+    """Patches this process for good, so it comes before the code under test is loaded. `folder` is `tmp_path`."""
+
+    def __init__(self) -> None:
+        self.folder = str(Path.cwd() / "tmp_path")
+        self.printed = io.StringIO()
+        self.touched: Touched | None = None
+        self._world, self._ahead, self._is_dirty = World(), 0.0, True
+        self._libraries: tuple[str, ...] = ()
+        self._open = {number for number in range(64) if _is_open(number)}
+        sys.stdout = self.printed
+        sys.addaudithook(self._audit)
+        self._watch_files()
+        self._watch_environment()
+        self._watch_clocks()
+        self._watch_chance()
+        warnings.showwarning = lambda message, category, *_, **__: self._note("warnings", category)
+
+    def begin(self, world: World, variables: Iterable[tuple[str, str]]) -> Touched:
+        if self._is_dirty:
+            self._clean()
+        if world != self._world:
+            os.putenv("TZ", world.zone)
+            time.tzset()
+            os.umask(0o077 if world.number % 2 else 0o022)
+        if os.environ:
+            os.environ.clear()
+        os.environ.update(variables)
+        self._world, self._ahead = world, world.offset
+        self.printed.seek(0)
+        self.printed.truncate()
+        sys.stdout = self.printed
+        self.touched = Touched()
+        return self.touched
+
+    def end(self) -> None:
+        touched, self.touched = self.touched, None
+        self._is_dirty = bool(touched and touched.paths)
+
+    def _clean(self) -> None:
+        self._libraries = tuple(f"{path}/" for path in (*filter(None, sys.path), sys.base_prefix, "/usr/share"))
+        os.chdir(Path(self.folder).parent)
+        shutil.rmtree(self.folder, ignore_errors=True)
+        if os.path.lexists(self.folder):  # The code took away its own rights.
+            Path(self.folder).rename(f"{self.folder}-{time.perf_counter_ns()}")
+        Path(self.folder).mkdir()
+        os.chdir(self.folder)
+        if _is_open(40):  # Code that leaks descriptors would soon have none.
+            gc.collect()
+            for number in set(range(64)) - self._open:
+                with suppress(OSError):
+                    os.close(number)
+
+    def _note(self, name: str, value: Any) -> None:
+        if self.touched is not None:
+            getattr(self.touched, name).append(value)
+
+    def _refuse(self, why: str) -> None:
+        if self.touched:
+            self.touched.refusal = why
+            raise Refused
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self.touched is None:
+            return
+        if event in _PATHS_AT:
+            reads = event in _READING or (event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR))
+            for path in arguments[: _PATHS_AT[event]]:
+                self._check(path, reads=reads)
+            self.touched.working_folder |= event == "os.chdir"
+        elif event in _REFUSED:
+            self._refuse(_REFUSED[event])
+
+    def _check(self, given: Any, *, reads: bool) -> None:
+        if isinstance(given, int) and given in self._open:
+            self._refuse(_OUTSIDE)
+        if not (touched := self.touched) or not isinstance(given, str | bytes | os.PathLike | None):
+            return
+        self.touched = None
+        try:
+            text = os.fsdecode("." if given is None else given)
+            path = os.path.abspath(text)  # noqa: PTH100 - links are not to be followed
+            if is_own := f"{path}/".startswith(f"{self.folder}/"):
+                touched.paths.append(text)
+                touched.working_folder |= not text.startswith("/")
+                touched.missing += [path[len(self.folder) + 1 :]] if reads and not os.path.lexists(path) else []
+            is_library = f"{path}/".startswith(self._libraries) and not _is_absent_setting(path)
+            is_above = f"{self.folder}/".startswith(path.rstrip("/") + "/") and text.startswith("/")
+        finally:
+            self.touched = touched
+        if not (is_own or path == os.devnull or (reads and (is_library or (is_above and path != "/")))):
+            self._refuse(_OUTSIDE)
+
+    def _watch_files(self) -> None:
+        def mark_folder() -> None:
+            if self.touched:
+                self.touched.working_folder = True
+
+        for name in ("stat", "lstat", "access", "readlink"):
+            _before(os, name, lambda path=None, *_, **__: self._check(path, reads=True))
+        _before(os, "getcwd", mark_folder)
+        for name in ("_exit", "abort"):
+            _before(os, name, lambda *_: self._refuse("ends the process"))
+
+    def _watch_environment(self) -> None:
+        def mark(_: object, name: object = None, *__: object) -> None:
+            if self.touched:
+                self.touched.environment = True
+                self.touched.variables += [name] if isinstance(name, str) else []
+
+        for name in ("__getitem__", "__setitem__", "__delitem__", "__iter__"):
+            _before(type(os.environ), name, mark)
+
+    def _watch_clocks(self) -> None:
+        def shifted(clock: Callable[[], Any], unit: int, *, is_calendar: bool) -> Callable[[], Any]:
+            def read() -> Any:
+                if self.touched is None:
+                    return clock()
+                self.touched.varies |= is_calendar
+                self._ahead += self._world.tick
+                return clock() + (self._ahead if unit == 1 else int(self._ahead * unit))
+
+            return wraps(clock)(read)
+
+        for name in ("time", "monotonic", "perf_counter"):
+            for ending, unit in (("", 1), ("_ns", 10**9)):
+                setattr(time, name + ending, shifted(getattr(time, name + ending), unit, is_calendar=name == "time"))
+        for name in ("localtime", "gmtime", "ctime"):
+            real = getattr(time, name)
+            setattr(time, name, lambda at=None, real=real: real(time.time() if at is None else at))
+        strftime, select = time.strftime, selectors.DefaultSelector.select
+        vars(time)["strftime"] = lambda form, at=None: strftime(form, at or time.localtime())
+        vars(time)["sleep"] = self._wait
+        selectors.DefaultSelector.select = lambda it, timeout=None: select(it, timeout and self._wait(timeout))  # type: ignore[method-assign, assignment]
+        _set_on_builtin(date, today=lambda kind: kind.fromtimestamp(time.time()))
+        _set_on_builtin(
+            datetime,
+            now=lambda kind, tz=None: kind.fromtimestamp(time.time(), tz),
+            utcnow=lambda kind: kind.fromtimestamp(time.time(), UTC).replace(tzinfo=None),
+        )
+
+    def _wait(self, seconds: float) -> int:
+        self._ahead += seconds
+        if self.touched:
+            self.touched.waited += seconds
+            if self.touched.waited > LONGEST_WAIT:
+                self._refuse("waits for time to pass")
+        return 0
+
+    def _watch_chance(self) -> None:
+        for name in set(random.__all__) - {"Random", "SystemRandom"}:
+            _before(random, name, self._mark_varying)
+        _before(random.Random, "seed", self._mark_varying)
+        _before(random, "_urandom", self._mark_varying)
+        _before(os, "urandom", self._mark_varying)
+
+    def _mark_varying(self, *_: object, **__: object) -> None:
+        if self.touched:
+            self.touched.varies = True
+
+
+class _Watched:
+    """Stands for a built-in function, which a class that holds it does not turn into a method."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self.__name__ = function, function.__name__
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._function(*arguments, **keywords)
+
+
+def _before(owner: Any, name: str, watch: Callable[..., object]) -> None:
+    real = getattr(owner, name)
+
+    @wraps(real)
+    def watched(*arguments: Any, **keywords: Any) -> Any:
+        watch(*arguments, **keywords)
+        return real(*arguments, **keywords)
+
+    setattr(owner, name, watched if isinstance(owner, type) else _Watched(watched))
+
+
+def _set_on_builtin(kind: type, **methods: Callable[..., Any]) -> None:
+    """A subclass in its place would fail the code's own `isinstance`."""
+    gc.get_referents(vars(kind))[0].update({name: classmethod(method) for name, method in methods.items()})
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
+
+
+def _is_absent_setting(path: str) -> bool:
+    """A file such as .env beside the code: the sandbox has none, though the user may."""
+    return path.rpartition("/")[2].startswith(".") and not os.path.lexists(path)
+
+
+def _is_open(descriptor: int) -> bool:
+    try:
+        os.fstat(descriptor)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,163 @@
+"""Puts the chosen cases as examples for the writer, and says why each function that has no test has none."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from types import ModuleType
+
+from qalab.labs.testgen.pycode.examples import Example, Findings, Suspicion
+from qalab.labs.testgen.pycode.search.exploring import Explorer
+from qalab.labs.testgen.pycode.search.hints import CodeReader
+from qalab.labs.testgen.pycode.search.playing import Player
+from qalab.labs.testgen.pycode.search.programs import Program
+from qalab.labs.testgen.pycode.search.recording import Case, Recorder
+from qalab.labs.testgen.pycode.search.state import Global
+from qalab.labs.testgen.pycode.source import Function, Source
+
+PATIENT_SECONDS = 0.3
+
+
+class Reporter:
+    """`suspicions` gathers the suspected bugs."""
+
+    def __init__(
+        self, source: Source, explorer: Explorer, recorder: Recorder, player: Player, reader: CodeReader
+    ) -> None:
+        self._source, self._explorer, self._recorder, self._player = source, explorer, recorder, player
+        self._reader, self._names, self._points = reader, player.runner.names, player.runner.probes.points
+        self.suspicions: list[Suspicion] = []
+
+    def findings(self, cases: Sequence[Case], *, is_last: bool = False) -> Findings:
+        order = {operation: at for at, operation in enumerate(self._explorer.operations)}
+
+        def place(case: Case) -> tuple[int, int, float]:
+            focus = case.entry.program.focus
+            owner = focus.builds or focus.receiver
+            line = getattr(self._reader.node(focus.function), "lineno", 0) if focus.is_subject else 10**6
+            return (
+                self._line_of(getattr(owner, "__name__", focus.name)) or line,
+                line + order.get(focus, 0) // 10**3,
+                case.cost,
+            )
+
+        examples = tuple(map(self._example, sorted(cases, key=place)))
+        notes = (*self._untested(cases), *(self._endless() if is_last else ()))
+        return Findings(examples, tuple(self.suspicions), notes, dict(self._names.imports))
+
+    def _line_of(self, name: str) -> int:
+        first = name.partition(".")[0]
+        return next((node.lineno for node in self._source.tree.body if getattr(node, "name", None) == first), 0)
+
+    def _example(self, case: Case) -> Example:
+        program, claim, touched = case.entry.program, case.entry.claim, case.run.touched
+        focus, seen = program.focus, case.observation
+        node = self._reader.node(focus.function)
+        set_up = ["monkeypatch.chdir(tmp_path)"] if touched.working_folder else []
+        set_up += sorted(line for each in case.run.changed for line in self._shielded(each))
+        variables = None
+        if touched.environment:
+            os, mock = self._names.module("os"), self._names.module("unittest.mock")
+            given = f"{dict(program.variables)!r}, " if program.variables else ""
+            variables = f"@{mock}.patch.dict({os}.environ, {given}clear=True)"
+        turns = {at: self._points[at] for at in seen.path if self._points[at].kind in ("branch", "condition")}
+        # A condition that went both ways says nothing of the input.
+        steady = [
+            p for at, p in turns.items() if at + (-1 if p.outcome else 1) not in turns and isinstance(p.node, ast.expr)
+        ]
+        own = [p for p in steady if node and p.function == node.lineno]
+        if seen.raises:  # What led to the `raise` is the last.
+            passed = (self._points[at] for at in seen.path[::-1])
+            own, steady = (
+                [],
+                [p for p in passed if p.kind in ("branch", "condition") and isinstance(p.node, ast.expr)][1::-1],
+            )
+        changed = [each.view for each in seen.checks if isinstance(each.about, tuple)]
+        return Example(
+            subject=focus.name,
+            family=focus.family or focus.name,
+            statements=tuple(case.statements),
+            set_up=tuple(set_up),
+            decorator=variables,
+            builds=bool(focus.builds),
+            raises=seen.raises,
+            gives=seen.checks[0].expected if seen.checks and seen.checks[0].view == "{}" and not changed else None,
+            conditions=tuple(
+                (ast.unparse(p.node), p.outcome) for p in (*own, *(p for p in steady if p not in own))[:30]
+            ),
+            options=tuple(each.parameter.name for each in program.steps[-1].arguments if each.parameter.is_optional),
+            summary=(ast.get_docstring(node) or "").partition("\n\n")[0][:200] if node and not focus.builds else "",
+            stated_by=claim.by if claim and not claim.is_disputed else None,
+            disputed=claim.expected if claim and claim.is_disputed else None,
+        )
+
+    def _shielded(self, changed: Global) -> Iterator[str]:
+        """The test works on a copy of the global that it changes."""
+        owner, names = changed.owner, self._names
+        if not isinstance(owner, ModuleType) and "<" in owner.__qualname__:
+            return
+        holder = names.module(owner.__name__) if isinstance(owner, ModuleType) else names.of(owner)
+        value = f"{holder}.{changed.name}"
+        if changed.is_within:
+            value = f"{names.module('copy')}.{'deepcopy' if changed.is_deep else 'copy'}({value})"
+        yield f"monkeypatch.setattr({holder}, {changed.name!r}, {value})"
+
+    def _untested(self, cases: Sequence[Case]) -> Iterator[str]:
+        entered = {self._points[at].function for case in (*cases, *self._recorder.recorded) for at in case.points}
+        with_code = {point.function for point in self._points if point.kind == "statement"}
+        for name, node in _named_functions(self._source):
+            if node.lineno in with_code - entered and not _is_stub(node):
+                yield f"{name} has no test: {self._why(name, node)}."
+
+    def _why(self, name: str, node: Function) -> str:
+        explorer, owner = self._explorer, name.rpartition(".")[0]
+        own = [each for each in explorer.known if self._reader.node(each.function) is node or each.name == name]
+        if any(each.focus in own for each in self._recorder.unsteady):
+            return "it gives other results for the same input"
+        if troubles := [pair for each in own for pair in explorer.troubles[each].items()]:
+            trouble = max(troubles, key=lambda pair: pair[1])[0]
+            return (
+                f"it took no input that the search made, and mostly {trouble}"
+                if trouble.startswith("raised")
+                else f"it {trouble}"
+            )
+        if any(each.name in explorer.barred for each in own):
+            return "it ended the whole process"
+        if any(self._points[at].function == node.lineno for at in explorer.covered):
+            return "the search found nothing to assert of its result"
+        if own:
+            return (
+                "the search could not make its arguments" if any(explorer.tries[e] for e in own) else "the time ran out"
+            )
+        if owner and not any(getattr(each.receiver, "__name__", "") == owner for each in explorer.known):
+            return f"the search could not build an object of {owner}"
+        return "no public call that the search made leads to it"
+
+    def _endless(self) -> Iterator[str]:
+        """A note on the shortest call that ran out of time, if far more time does not end it."""
+
+        def text(program: Program) -> str:
+            return self._player.script().call(program.steps[-1])
+
+        if program := min(
+            (e for e in self._explorer.endless if len(e.steps) == 1), key=lambda e: len(text(e)), default=None
+        ):
+            code = compile(text(program), "<test>", "exec")
+            if self._recorder.replay(program, code, PATIENT_SECONDS).hangs:
+                yield f"{text(program)} was stopped before it ended, and may never end. No test has that input."
+
+
+def _named_functions(source: Source) -> Iterator[tuple[str, Function]]:
+    for node in source.definitions():
+        if isinstance(node, Function):
+            yield node.name, node
+        else:
+            yield from ((f"{node.name}.{each.name}", each) for each in node.body if isinstance(each, Function))
+
+
+def _is_stub(node: Function) -> bool:
+    return all(
+        isinstance(each, ast.Pass)
+        or (isinstance(getattr(each, "value", None), ast.Constant) and isinstance(each, ast.Expr))
+        for each in node.body
+    )
