@@ -49,9 +49,12 @@ class Order(Struct, frozen=True):
 class Example(Struct, frozen=True, kw_only=True):
     """Statements that pass, about one `subject` such as `Cart.add`. `set_up` and `decorator` keep them hermetic.
 
-    The rest is for its name: the arguments of `pytest.raises`, the value that it `gives`, how the code's `conditions`
-    came out, the optional arguments given, and the `summary` from the docstring. With no `stated_by`, it only pins what
-    the code does now.
+    `files` are the names that they use in `tmp_path`. The last statement `is_harmless` if it leaves its object as it
+    was. With no `stated_by`, it only pins what the code does now.
+
+    The rest is for its name: whether it `builds` an object, the arguments of `pytest.raises`, the value that it `gives`,
+    how its own and deeper `conditions` came out, its `setting` in words, the optional arguments given, and the `summary`
+    from the docstring.
     """
 
     subject: str
@@ -63,6 +66,10 @@ class Example(Struct, frozen=True, kw_only=True):
     raises: str | None = None
     gives: str | None = None
     conditions: tuple[tuple[str, bool], ...] = ()
+    deeper_conditions: tuple[tuple[str, bool], ...] = ()
+    files: tuple[str, ...] = ()
+    is_harmless: bool = False
+    setting: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     summary: str = ""
     stated_by: Voice | None = None

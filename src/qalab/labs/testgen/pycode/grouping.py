@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from qalab.labs.testgen.pycode.examples import Example
-from qalab.labs.testgen.pycode.naming import circumstances_of
+from qalab.labs.testgen.pycode.naming import TOPICS, circumstances_of
 
-FEW_TESTS, MOST_EXAMPLES, MOST_LINES = 12, 8, 22
+FEW_TESTS, MOST_EXAMPLES, MOST_LINES = 12, 10, 24
 """Past the first number of tests, related functions share one. The others bound one test."""
 FIXTURES = ("tmp_path", "monkeypatch", "capsys")
 
@@ -30,13 +30,29 @@ def fixtures_of(examples: Iterable[Example]) -> list[str]:
 def grouped(examples: Sequence[Example], fewest: int) -> list[Group]:
     """At least `fewest` tests, if there are so many examples."""
     groups = _by(examples, lambda each: (each.subject, _error(each), each.stated_by))
-    if len(groups) > FEW_TESTS:
-        groups = _by(examples, lambda each: (each.family, _error(each)))
+    shared = Counter(map(_refusal, {(each.subject, each.raises): each for each in examples}.values()))
+
+    def together(topic: Callable[[Example], object]) -> list[Group]:
+        return _by(examples, lambda e: _refusal(e) if e.raises and shared[_refusal(e)] > 1 else (topic(e), _error(e)))
+
+    groups = together(lambda each: each.family) if len(groups) > FEW_TESTS else groups
+    groups = together(_topic) if len(groups) > 2 * FEW_TESTS else groups
     groups = [part for group in groups for part in _fitted(group)]
     while 0 < len(groups) < fewest and len((largest := max(groups, key=lambda each: len(each.examples))).examples) > 1:
         at = groups.index(largest)
         groups[at : at + 1] = _split(largest)
     return groups
+
+
+def _topic(example: Example) -> tuple[str, str]:
+    owner, _, family = example.family.rpartition(".")
+    return owner, TOPICS.get(family, family)
+
+
+def _refusal(example: Example) -> tuple[str, str | None]:
+    """Methods of a class that refuse in the same words do so for the same reason."""
+    owner = example.subject.rpartition(".")[0]
+    return owner if owner and "match=" in (example.raises or "") else example.subject, example.raises
 
 
 def _error(example: Example) -> str:
@@ -51,12 +67,22 @@ def _by(examples: Sequence[Example], key: Callable[[Example], object]) -> list[G
 
 
 def _fitted(group: Group) -> list[Group]:
-    """An example that sets up files, variables or globals has a test to itself."""
     examples = group.examples
-    is_long = len(examples) > MOST_EXAMPLES or sum(len(each.statements) for each in examples) > MOST_LINES
-    if examples[1:] and (is_long or any(each.decorator or fixtures_of([each]) for each in examples)):
+    is_long = len(examples) > MOST_EXAMPLES or len({line for each in examples for line in each.statements}) > MOST_LINES
+    if examples[1:] and (is_long or not _can_share(examples)):
         return [fitted for part in _split(group) for fitted in _fitted(part)]
     return [group]
+
+
+def _can_share(examples: Sequence[Example]) -> bool:
+    """Not if one could find what another left: in a file, a variable, a global or the output."""
+    files = [name for each in examples for name in each.files]
+    is_apart = len(files) == len({*files}) and "capsys" not in fixtures_of(examples)
+    changes_variables = any(".environ[" in line for each in examples for line in each.statements)
+    set_up = {line for each in examples for line in each.set_up if "'tempdir'" not in line}
+    decorators = {each.decorator for each in examples} - {None}
+    is_one_environment = not decorators or (not changes_variables and all(", {" not in str(e) for e in decorators))
+    return is_apart and is_one_environment and not set_up
 
 
 def _split(group: Group) -> list[Group]:
@@ -66,9 +92,11 @@ def _split(group: Group) -> list[Group]:
         half = len(parts) // 2
         halves = (parts[:half], parts[half:])
         return [Group([each for part in some for each in part.examples], group.circumstances) for some in halves]
-    own = [circumstances_of(each) for each in examples]
-    counts = Counter(each for some in own for each in some)
-    dividing = [each for each, count in counts.items() if count < len(examples)]
+    for deeply in (False, True):
+        own = [circumstances_of(each, deeply=deeply) for each in examples]
+        counts = Counter(each for some in own for each in some)
+        if dividing := [each for each, count in counts.items() if count < len(examples)]:
+            break
     if not dividing:
         ordered = sorted(examples, key=lambda each: each.gives or "")
         cuts = [at for at in range(1, len(ordered)) if ordered[at].gives != ordered[at - 1].gives] or [

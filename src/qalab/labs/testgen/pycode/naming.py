@@ -22,16 +22,21 @@ _COMPARISONS: dict[type, tuple[str, str]] = {
     ast.NotIn: ("is in", "is not in"),
 }
 _CONSTANTS = {"''": "empty", "[]": "empty", "()": "empty", "{}": "empty", "b''": "empty", "set()": "empty"}
-_VERBS = (
-    "add append apply build calculate call check clear close combine compare compute convert copy count create decode "
-    "delete determine encode extend extract fetch filter find format generate get give group insert iterate join load "
-    "look make map match merge move normalize open parse perform pop print produce put raise read remove render replace "
-    "reset resolve return round run save search send set show sort split store strip take test turn update validate "
-    "wrap write yield increment decrement discard recursively select"
-)
-_SEVERAL = ("operators", "operators in place", "ordering", "conversions", "contents")
-"""Families of special methods whose own names say more."""
-_WEAK_ENDS = "a an the of to in on for from with and or that which if as by is are its it this given at into when"
+_VERBS = """
+    add append apply build calculate call check clear close combine compare compute concatenate convert copy count
+    create decode decrement delete determine discard drop encode escape evaluate extend extract fetch filter find format
+    generate get give group increment insert iterate join load look make map match merge move multiply normalize open
+    parse partition perform pick pop print produce put raise read remove render replace reset resolve retrieve return
+    round run save search select send set show sort split store strip take test turn update validate wrap write yield
+"""
+TOPICS = dict.fromkeys(("conversions", "contents", "properties"), "reports its state")
+"""Families that share a test where there are many."""
+TOPICS |= dict.fromkeys(("indexing", "item assignment", "item deletion"), "item access")
+TOPICS |= dict.fromkeys(("equality", "ordering"), "comparisons")
+_WEAK_ENDS = """
+    a an the of to in on for from with and or that which if as by is are its it this given at into when based using
+    where whose not so
+"""
 
 
 def snake(name: str) -> str:
@@ -46,7 +51,7 @@ def name_for(examples: Sequence[Example], circumstances: Sequence[str]) -> str:
     subject = _subject(examples)
     if first.raises:
         outcome = f"raises {first.raises.partition(',')[0].rpartition('.')[2]}"
-        circumstances = circumstances or _cause(examples)
+        circumstances = _cause(examples) or circumstances
     elif all(each.stated_by for each in examples) and not circumstances:
         outcome = "as documented" if first.stated_by == "docstring" else "expected results"
     else:
@@ -59,31 +64,38 @@ def name_for(examples: Sequence[Example], circumstances: Sequence[str]) -> str:
         if first.builds and not outcome:
             outcome = "is built"
     for kept in (circumstances[-2:], circumstances[-1:], ()):
-        when = " and ".join(kept).replace(" and when ", " and ")
+        when = (
+            " and ".join(kept)
+            .replace(" and when ", " and ")
+            .replace(" and with ", " with ")
+            .replace(" and after ", " after ")
+        )
         if len(name := f"test_{snake(f'{subject} {outcome} {when}')}") <= LONGEST_NAME:
             break
     return name
 
 
-def circumstances_of(example: Example) -> list[str]:
+def circumstances_of(example: Example, *, deeply: bool = False) -> list[str]:
     """Each as words that can end a name, the earliest in the code first."""
-    phrases = (_phrase(ast.parse(text, mode="eval").body, outcome) for text, outcome in example.conditions)
+    turns = example.deeper_conditions if deeply else example.conditions
+    phrases = (_phrase(ast.parse(text, mode="eval").body, outcome) for text, outcome in turns)
     conditions = [f"when {phrase}" for phrase in phrases if phrase and len(phrase) <= 36]
-    return list(dict.fromkeys([*conditions, *(f"with {name}" for name in example.options)]))
+    return list(dict.fromkeys([*conditions, *example.setting, *(f"with {name}" for name in example.options)]))
 
 
 def _subject(examples: Sequence[Example]) -> str:
     """Such as `cart_add`, `cart_equality` or `cart_to_json_and_to_text`."""
     first = examples[0]
     owner, _, family = first.family.rpartition(".")
+    if any(each.family != first.family for each in examples):
+        kinds = {TOPICS.get(each.family.rpartition(".")[2]) for each in examples}
+        return snake(f"{owner} {kinds.pop() or '' if len(kinds) == 1 else ''}")
     names = list(dict.fromkeys(each.subject.rpartition(".")[2] for each in examples))
     if not names[1:] and not (names[0].endswith("__") and family not in _SEVERAL):
         return snake(first.subject)
-    listed = [names[0], *(each.removeprefix(f"{family}_") for each in names[1:])]
-    is_short = len(names) <= 3 and (not names[0].endswith("__") or family in _SEVERAL)
-    return snake(
-        f"{owner} {' and '.join(listed) if is_short else family if not names[0].startswith(family) else f'{family} methods'}"
-    )
+    if len(names) <= 3 and (not names[0].endswith("__") or family in _SEVERAL):
+        return snake(f"{owner} {' and '.join([names[0], *(each.removeprefix(f'{family}_') for each in names[1:])])}")
+    return snake(f"{owner} {family} methods" if names[0].startswith(family) else f"{owner} {family}")
 
 
 def _cause(examples: Sequence[Example]) -> list[str]:
@@ -99,7 +111,7 @@ def _cause(examples: Sequence[Example]) -> list[str]:
 def _shared(examples: Sequence[Example]) -> list[str]:
     own = [circumstances_of(each) for each in examples]
     common = [each for each in own[0] if all(each in other for other in own)]
-    return [each for each in common if each.startswith("with")][:2] or common[: not examples[0].builds]
+    return [each for each in common if each.startswith(("with", "after"))][:2] or common[: not examples[0].builds]
 
 
 def _result(examples: Sequence[Example]) -> str:
@@ -115,14 +127,17 @@ def _summary(text: str, subject: str) -> str:
     """The start of a docstring, where that is a verb."""
     clause = re.split(r"[,.;:(]\s|\.$| - | and ", re.sub(r":\w+:", "", text))[0]
     verb, *rest = re.findall(r"[^\W_]+", clause.lower().replace("'s", "")) or [""]
-    stem = next((each for each in (verb, verb[:-1], verb[:-2]) if each in _VERBS.split()[:-2]), None)
+    stem = next((each for each in (verb, verb[:-1], verb[:-2]) if each in _VERBS.split()), None)
+    if verb in ("the", "a", "an") and rest:
+        verb = stem = "return"
     if not stem:
         return ""
     verb = verb if verb != stem else re.sub(r"(?<=[sh])s$", "es", f"{verb}s").replace("ys", "ies")
-    words = _trimmed([verb, *(each for each in rest if each not in ("a", "an", "the"))])
-    while len(subject) + len(words) + 6 > LONGEST_NAME and " " in words:
-        words = _trimmed(words.split()[:-1])
-    return words if " " in words else ""
+    words = [verb, *(each for each in rest if each not in ("a", "an", "the", "those"))]
+    # Where it is too long, it is cut before a preposition.
+    ends = [len(words), *(at for at in range(len(words) - 1, 1, -1) if words[at] in _WEAK_ENDS.split())]
+    fitting = (_trimmed(words[:end]) for end in ends if end <= MOST_WORDS)
+    return next((each for each in fitting if " " in each and len(subject) + len(each) + 6 <= LONGEST_NAME), "")
 
 
 def _trimmed(words: list[str]) -> str:
@@ -139,14 +154,16 @@ def _phrase(test: ast.expr, outcome: bool) -> str | None:
         case ast.Compare(left=left, ops=[op], comparators=[right]) if _noun(left) and _noun(right):
             return f"{_noun(left)} {_COMPARISONS[type(op)][outcome]} {_noun(right)}"
         case ast.Call(func=ast.Name(id="isinstance"), args=[value, kind]) if _noun(value):
-            kinds = getattr(kind, "elts", [kind])[:2]
-            return f"{_noun(value)} is {'' if outcome else 'not '}{' or '.join(filter(None, map(_noun, kinds))) or 'alike'}"
+            kinds = " or ".join(filter(None, map(_noun, getattr(kind, "elts", [kind])[:2]))) or "alike"
+            return f"{_noun(value)} is {'' if outcome else 'not '}{kinds}"
         case ast.Call(func=ast.Attribute(value=value, attr=name), args=[]) if name.startswith("is") and _noun(value):
             return f"{_noun(value)} is {'' if outcome else 'not '}{name[2:]}"
         case ast.Call(func=called, args=[value]) if _noun(value) and (name := _noun(called) or "").startswith(
             ("is", "callable", "exists")
         ):
             return f"{_noun(value)} is {'' if outcome else 'not '}{name.removeprefix('is').replace('exists', 'there')}"
+        case ast.Name(id="self"):
+            return "not empty" if outcome else "empty"
         case ast.Name() | ast.Attribute():
             return f"{_noun(test)} is {'set' if outcome else 'not set'}"
     return None

@@ -154,7 +154,8 @@ def claims_of_test(test: Function, names: Collection[str]) -> list[Claim]:
 def claims_in(tree: ast.AST, names: Collection[str], by: Voice) -> Iterator[Claim]:
     expected = {call: rest for node in ast.walk(tree) for call, *rest in _expectations(node)}
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and (name := bare_name(node.func)) in names:
+        is_named = isinstance(node, ast.Call) and all(map(str.isidentifier, ast.unparse(node.func).split(".")))
+        if isinstance(node, ast.Call) and is_named and (name := bare_name(node.func)) in names:
             claim = Claim(name, ast.unparse(ast.Call(ast.Name(name), node.args, node.keywords)), by)
             value, raises = expected.get(node, (None, False))
             yield replace(claim, expected=ast.unparse(value), raises=raises) if isinstance(value, ast.AST) else claim

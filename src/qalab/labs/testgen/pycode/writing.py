@@ -50,17 +50,21 @@ def assembled(
 
 
 def function_text(name: str, examples: Sequence[Example]) -> str:
-    first, blocks = examples[0], []
-    for each in examples:
-        lines = "\n".join(each.statements).split("\n")
-        lines[-1] += f"  # The model expected {each.disputed[:40]}." if each.disputed else ""
-        blocks.append(lines)
-    blocks.sort(key=lambda lines: len(lines) > 1)
-    body = list(first.set_up)
-    for at, lines in enumerate(blocks):
-        body += [""] * (at > 0 and len(lines) > 1 and not lines[0].startswith("with ")) + lines
-    heading = [*filter(None, [first.decorator]), f"def {name}({', '.join(fixtures_of(examples))}):"]
-    return "\n".join([*heading, *(f"    {line}" for line in body)])
+    """Examples that begin alike share that beginning, for as long as nothing has changed it."""
+    body = list(dict.fromkeys(line for each in examples for line in each.set_up))
+    beginnings = list(
+        dict.fromkeys(each.statements[:-1] for each in sorted(examples, key=lambda e: len(e.statements) > 1))
+    )
+    ready: tuple[str, ...] = ()
+    for at, each in enumerate(sorted(examples, key=lambda e: (beginnings.index(e.statements[:-1]), not e.is_harmless))):
+        *beginning, last = each.statements
+        if beginning and tuple(beginning) != ready:
+            body += [""] * (at > 0) + beginning
+        body.append(last + (f"  # The model expected {each.disputed[:40]}." if each.disputed else ""))
+        ready = tuple(beginning) if each.is_harmless else ()
+    decorators = dict.fromkeys(filter(None, (each.decorator for each in examples)))
+    lines = [f"    {line}" for line in "\n".join(body).split("\n")]
+    return "\n".join([*decorators, f"def {name}({', '.join(fixtures_of(examples))}):", *lines])
 
 
 def tidy(code: str, source: Source) -> str:

@@ -11,12 +11,13 @@ from typing import Any
 
 from qalab.labs.testgen.pycode.mutants import Mutant
 from qalab.labs.testgen.pycode.search.probing import Point
+from qalab.labs.testgen.pycode.search.reading_cost import is_ordinary
 from qalab.labs.testgen.pycode.search.recording import Case, Recorder
 from qalab.labs.testgen.pycode.search.swapping import Swap, Swapper, swapped
 
 FEWEST, USUAL, IN_ALL = 6, 12, 70
 """Cases in a file, for one operation, and for all. Only a branch or a scored mutant takes it past the last two."""
-KILLERS_ENOUGH, MOST_TRIED = 5, 150
+KILLERS_ENOUGH, MOST_TRIED, FEW_SUBJECTS = 5, 150, 4
 _RARE = ("zero", "negative", "large", "empty", "isupper")
 
 Goals = dict[Case, set[Any]]
@@ -35,6 +36,7 @@ class Chooser:
         self.cases: list[Case] = []
         self.scored: set[Mutant] = set()
         self.only_needed = False
+        self._subjects: set[Any] = set()
         self.reached: set[int] = set()
         self._swaps: dict[Mutant, Swap] = {}
         self._kills: dict[Case, set[Mutant]] = defaultdict(set)
@@ -63,7 +65,7 @@ class Chooser:
             if reaching and (swap := self._swapper.swap_for(mutant)):
                 self._swaps[mutant] = swap
                 usual = [each for each in reaching if not each.entry.is_foreign] or reaching
-                if not self._try(mutant, [each for each in chosen if each in usual], 12):
+                if not self._try(mutant, [each for each in chosen if each in usual and not each.entry.is_odd], 12):
                     self._try(mutant, _spread(usual, MOST_TRIED), KILLERS_ENOUGH)
 
     def survivors(self) -> list[Mutant]:
@@ -76,6 +78,7 @@ class Chooser:
     def add(self, case: Case, mutants: Iterable[Mutant] = ()) -> None:
         self.cases.append(case)
         self.reached |= case.points
+        self._subjects.add(case.entry.program.focus.function)
         for mutant in mutants:
             self._try(mutant, [case], 1)
 
@@ -89,7 +92,7 @@ class Chooser:
     def choose(self) -> list[Case]:
         needed, goals = self._goals(self.cases)
         tested = [each for each in self.cases if each.entry.claim and each.entry.claim.is_tested]
-        quota = max(min(IN_ALL // (len({each.entry.program.focus for each in self.cases}) or 1), USUAL), 2)
+        quota = self._quota
         counts: Counter[Any] = Counter()
         stated = []
         for each in self.cases if not self.only_needed else ():
@@ -98,17 +101,22 @@ class Chooser:
                 stated += [each] if counts[each.entry.program.focus] <= quota else []
         chosen = tested + stated
         fair = [each for each in self.cases if not each.entry.is_foreign and not _is_disputed(each)]
+        # What a call that returns can show is not left to one that fails further on.
+        _cover(chosen, [each for each in fair if not each.entry.raises and not each.entry.is_odd], needed, goals)
+        _cover(chosen, [each for each in fair if not each.entry.is_odd], needed, goals)
         _cover(chosen, fair, needed, goals)
         _cover(chosen, self.cases, needed, goals)
         if not tested and not self.only_needed:  # Tests that somebody wrote get only what they lack.
             _cover(chosen, fair, goals, goals, quota)
         kept = needed if self.only_needed else goals
         held = Counter(goal for each in chosen for goal in kept[each])
-        for each in sorted(chosen[len(tested + stated) :], key=lambda each: -each.cost):
+        for each in sorted(chosen[len(tested + stated) :], key=lambda each: (not each.entry.raises, -each.cost)):
             if all(held[goal] > 1 for goal in kept[each]):
                 chosen.remove(each)
                 held.subtract(kept[each])
-        spare = sorted((each for each in fair if each not in chosen), key=lambda each: each.cost)
+        spare = sorted(
+            (each for each in fair if each not in chosen and not each.entry.is_odd), key=lambda each: each.cost
+        )
         gives = {each.entry.gives for each in chosen}
         spare.sort(key=lambda each: each.entry.gives in gives)
         return [*chosen[len(tested) :], *spare[: 0 if self.only_needed else max(FEWEST - len(chosen), 0)]]
@@ -127,7 +135,7 @@ class Chooser:
 
     def _meets(self, case: Case, goals: set[Any], held: Counter[Any]) -> set[Any] | None:
         """Those of the goals that it is known to meet. None if it misses one that no other case meets."""
-        met = goals & {*case.points, *_traits(case, self._points)}
+        met = goals & {*case.points, *self._traits(case)}
         sole = [goal for goal in goals - met if held[goal] == 1]
         if all(isinstance(goal, Mutant) for goal in sole) and all(self._fails(goal, case) for goal in sole):
             return met | set(sole)
@@ -147,9 +155,28 @@ class Chooser:
         needed = {each: {*(each.points & self._needed), *(self._kills[each] & self.scored)} for each in cases}
         goals = {each: set(needed[each]) for each in cases}
         for each in cases:
-            if not each.entry.is_foreign and not self.only_needed:
-                goals[each] |= {*(each.points & self._scope), *self._kills[each], *_traits(each, self._points)}
+            if not each.entry.is_odd and not self.only_needed:
+                goals[each] |= {*(each.points & self._scope), *self._kills[each], *self._traits(each)}
         return needed, goals
+
+    @property
+    def _quota(self) -> int:
+        return max(min(IN_ALL // (len(self._subjects) or 1), USUAL), 2)
+
+    def _traits(self, case: Case) -> Iterator[object]:
+        """Every function is shown at its ordinary work. Where there are few, they get more kinds of input."""
+        focus = case.entry.program.focus
+        if case.entry.raises or not focus.is_subject or focus.is_private:
+            return
+        if is_ordinary(case.entry.program) and not case.gives_nothing and not focus.builds:
+            yield focus.function or focus, "does its ordinary work"
+        is_plain = len(case.statements) <= 3 and not case.run.changed and "capsys" not in case.statements[-1]
+        if (
+            len(self._subjects) <= FEW_SUBJECTS
+            and is_plain
+            and not (focus.receiver or focus.builds or case.run.touched.paths)
+        ):
+            yield from _kinds_of_case(case, self._points)
 
     def _try(self, mutant: Mutant, cases: Iterable[Case], enough: int) -> int:
         killers = 0
@@ -211,14 +238,9 @@ def _is_of_a_step(check: Any, case: Case) -> bool:
     return isinstance(check.about, int) and check.about < len(case.entry.program.steps) - 1
 
 
-def _traits(case: Case, points: Sequence[Point]) -> Iterator[object]:
+def _kinds_of_case(case: Case, points: Sequence[Point]) -> Iterator[object]:
     """Faults that no mutant stands for hide at boundaries, and in inputs of a kind that no test has."""
-    entry, step = case.entry, case.entry.program.steps[-1]
-    if entry.raises or not step.operation.is_subject:  # One refusal is much like another.
-        return
-    yield step.operation.function or step.operation, "is called"
-    if step.operation.receiver:
-        return
+    step = case.entry.program.steps[-1]
     values = [each.value for each in step.arguments]
     expected = case.observation.checks[0].expected or ""
     gives = expected in ("False", "None", "0", "[]", "''", "()", "-1")
@@ -228,7 +250,7 @@ def _traits(case: Case, points: Sequence[Point]) -> Iterator[object]:
     if not any(each.oddness > 3 for each in step.arguments) and len(repr(values)) + len(expected) / 2 > 25:
         yield step.operation, "a full and natural input", gives
     yield step.operation, "approx" in expected
-    for each in step.arguments:
+    for each in step.arguments if not any(e.parameter.is_optional and e.oddness > 3 for e in step.arguments) else ():
         yield from ((each.parameter, trait, gives) for trait in _kinds_of_input(each.value))
 
 

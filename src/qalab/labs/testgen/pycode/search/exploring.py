@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -15,18 +14,22 @@ from qalab.labs.testgen.pycode.examples import Claim
 from qalab.labs.testgen.pycode.loading import describe
 from qalab.labs.testgen.pycode.search.kinds import PATHS, Made
 from qalab.labs.testgen.pycode.search.playing import Played, Player
-from qalab.labs.testgen.pycode.search.programs import Call, File, Operation, Parameter, Program, leaves
+from qalab.labs.testgen.pycode.search.programs import Argument, Call, Code, File, Operation, Parameter, Program
+from qalab.labs.testgen.pycode.search.reading_cost import ReadingCost, is_foreign, is_ordinary
 from qalab.labs.testgen.pycode.search.values import Values
 from qalab.labs.testgen.pycode.search.varying import Variations
 
-LONGEST_PROGRAM, MOST_STEPS, POOL, FOREIGN = 700, 6, 24, 150
-_LONG_NUMBER = re.compile(r"\d{2,}[1-9]\d+|\\x..")
+LONGEST_PROGRAM, MOST_STEPS, POOL, PURITY_TRIES = 700, 6, 24, 25
+_COMPARING = ("equality", "ordering")
 _SIMPLE = (int, float, str, bytes)
 
 
 @dataclass(eq=False)
 class Entry:
-    """A program that has run. It `is_sound` if a test could hold it; if not, it may still lead to one that is."""
+    """A program that has run. It `is_sound` if a test could hold it; if not, it may still lead to one that is.
+
+    It `is_foreign` when an argument is not of its parameter's types, and `is_written` when a person wrote it.
+    """
 
     program: Program
     text: str
@@ -40,21 +43,15 @@ class Entry:
     claim: Claim | None = None
     cost: float = 0.0
     is_foreign: bool = False
+    is_odd: bool = False
+    is_written: bool = False
 
-    def weigh(self) -> None:
-        """The cost is what it takes to read. It `is_foreign` when an argument is not of its parameter's types."""
-        arguments = self.program.arguments()
-        self.is_foreign = any(e.kind not in e.parameter.evident for e in arguments if e.parameter.is_settled)
-        cost = 25.0 + len(self.text) + 2 * sum(map(len, _LONG_NUMBER.findall(self.text))) + FOREIGN * self.is_foreign
-        for each in arguments:
-            cost += 2 * each.oddness + 10 * (1 - each.parameter.kinds.get(each.kind, 1))
-            is_bare = each.value is None or (
-                type(each.value) in (str, list, dict, tuple, set, bytes) and not each.value
-            )
-            cost += 12 if is_bare else 0
-            cost += 25 if type(each.value) is bytes and str in each.parameter.evident else 0
-            cost += sum(6 if e < 0 else 4 for e in leaves(each.value) if type(e) in (int, float) and e <= 0)
-        self.cost = cost * (0.6 if self.claim and not self.claim.is_disputed else 1)
+    def weigh(self, costs: ReadingCost) -> None:
+        self.is_foreign = is_foreign(self.program)
+        is_stated = self.is_written or (self.claim and not self.claim.is_disputed)
+        self.cost, self.is_odd = costs.of(self.program, self.text)
+        if is_stated:
+            self.cost, self.is_odd = self.cost / 2, self.is_foreign
 
 
 @dataclass
@@ -84,6 +81,10 @@ class Explorer:
         self.barred: set[str] = set()
         self.endless: list[Program] = []
         self.since_news = 0
+        self.costs = ReadingCost(values.catalog.reader.text)
+        self.written: set[Program] = set()
+        self._looked_at: Counter[Operation] = Counter()
+        self._globals: dict[Operation, set[str]] = defaultdict(set)
         self._entries: dict[Operation, list[Entry]] = defaultdict(list)
         self._reach: dict[Operation, set[int]] = {}
         self._tried: set[int] = set()
@@ -179,10 +180,10 @@ class Explorer:
                 )
             parameter.worked = [each for each in parameter.worked if each.kind in parameter.evident]
         for entry in {*self.best.values(), *(each for own in self._entries.values() for each in own)}:
-            entry.weigh()
+            entry.weigh(self.costs)
         for sort, calls in self._values.makers.items():
-            calls[:] = [each for each in calls if _is_usual(Program(None, (each,)))] or calls
-            self._histories[sort] = list(filter(_is_usual, self._histories[sort]))
+            calls[:] = [each for each in calls if not is_foreign(Program(None, (each,)))] or calls
+            self._histories[sort] = [each for each in self._histories[sort] if not is_foreign(each)]
 
     def entries(self) -> list[Entry]:
         return [each for each in dict.fromkeys(self.best.values()) if each.is_sound]
@@ -205,10 +206,13 @@ class Explorer:
         if played.is_set_up and len(played.results) < len(program.steps) - 1:
             return self.attempt(lambda: replace(program, steps=program.steps[: len(played.results) + 1]))
         entry = self._entry(program, played)
-        entry.claim = claim
-        entry.weigh()
+        entry.claim, entry.is_written = claim, program in self.written
+        entry.weigh(self.costs)
         self._learn(entry, played)
         return entry
+
+    def changes(self, operation: Operation) -> bool:
+        return operation in self._changing[operation.receiver]
 
     def forbid(self, program: Program) -> None:
         """No test is to pin it."""
@@ -226,12 +230,12 @@ class Explorer:
             return replace(program, variables=tuple((dict(program.variables) | {name: text}).items()))
         if entry.missing and share < 0.3 and "/" not in (name := pick(entry.missing)):
             return replace(program, files=(*program.files, File(name, self._values.texts.document()[0])))
-        if share > 0.7 and (changing := self._changing[program.focus.receiver]):
+        if share > 0.7 and (changing := self._preparing(program.focus)):
             steps, at = list(program.steps), self._random.randrange(len(program.steps))
             if share > 0.94 and at < len(steps) - 1:
                 del steps[at]
             elif len(steps) < MOST_STEPS:
-                steps.insert(pick([at, -1]), self._values.call(pick([*changing, pick(steps).operation])))
+                steps.insert(pick([at, -1]), self._values.call(pick(changing)))
             return replace(program, steps=tuple(steps))
         return self._variations.of(program, list(near or entry.near.values()))
 
@@ -241,7 +245,7 @@ class Explorer:
         if program.subject is None and (sort := self._sorts.get(program.steps[-1])):
             program = replace(program, subject=program.steps[-1], steps=())
         else:
-            sort = program.focus.receiver
+            sort = program.focus.receiver if self.changes(program.focus) else None
         if not sort or entry.raises or not (methods := self._values.catalog.methods(sort)):
             return self.varied(entry)
         self._prepare(program, operation := self._random.choice(methods))
@@ -271,19 +275,25 @@ class Explorer:
             program = pick(self._histories[sort])
         elif sort is not None:
             values.around = []
-            program = Program(values.object_of(sort, 0) if isinstance(sort, type) else pick(values.makers[sort]), ())
+            program = Program(
+                values.object_of(sort, 0, exactly=True) if isinstance(sort, type) else pick(values.makers[sort]), ()
+            )
         self._prepare(program, operation)
-        changing, steps = list(self._changing[sort]), list(program.steps)
+        changing, steps = self._preparing(operation), list(program.steps)
         for _ in range(pick([0, 0, 0, 1, 2, 3] if sort else [0, 0, 0, 0, 1]) if changing and len(steps) < 3 else 0):
             steps.append(values.call(pick(changing)))
         call = values.call(operation)
+        is_twin = operation.name.endswith("__hash__") or (operation.family.endswith(_COMPARING) and pick([0, 0, 1]))
+        if is_twin and sort in operation.parameters[0].kinds:
+            call = Call(operation, (Argument(operation.parameters[0], sort, program.subject),))
         if call.arguments[1:] and self._random.random() < 0.3:
             call = self._variations.related(call)
         return replace(program, steps=(*steps, call))
 
     def _prepare(self, program: Program, operation: Operation) -> None:
-        plain = (leaf for each in program.arguments() for leaf in leaves(each.value))
-        self._values.around = [each for each in plain if type(each) in _SIMPLE]
+        self._values.around = []
+        for each in program.arguments():
+            self._values.remember(each.parameter.name, each.value)
         self._values.texts.hints = self._values.catalog.hints(operation)
 
     def _entry(self, program: Program, played: Played) -> Entry:
@@ -328,6 +338,9 @@ class Explorer:
         if played.run.hangs or not played.is_set_up:
             return
         reached = set(own)
+        for each in program.arguments():
+            if isinstance(each.value, Code):
+                each.parameter.outcomes[each.value, entry.is_sound] += 1
         for each in program.steps[-1].arguments:
             if not each.parameter.is_settled:
                 trial = self._trials[each.parameter][each.kind]
@@ -339,6 +352,8 @@ class Explorer:
         marks: list[Any] = [("led to", at) for at in entry.points - self.covered]
         if entry.is_sound:
             marks += [*entry.points, *((focus, at) for at in reached & self._reach.get(focus, reached))]
+            marks += [] if entry.raises else [("returning", at) for at in entry.points]
+            marks += [(focus, "ordinary", entry.gives)] * is_ordinary(program) + [("written", entry)] * entry.is_written
             marks += [(focus, "gives", entry.gives), *([("claim", entry.claim)] if entry.claim else ())]
         if entry.is_sound and not entry.is_foreign:
             marks += [*set(pairwise(own[:400])), *((at, "times", min(n, 3)) for at, n in Counter(own).items() if n > 1)]
@@ -367,8 +382,7 @@ class Explorer:
             self._pool(each.parameter.worked, each)
         if type(result) is str and 2 < len(result) < 40 and self._player.runner.isolation.folder not in result:
             self._pool(values.texts.seen, result)
-        writes = played.run.changed or played.run.touched.paths
-        if (focus.receiver and (result is None or focus.is_statement or _CHANGING.search(focus.name))) or writes:
+        if self._changes_state(entry, played):
             self._changing[focus.receiver][focus] = None
             if focus.receiver and is_usual:
                 self._pool(self._histories[focus.receiver], program)
@@ -381,6 +395,28 @@ class Explorer:
                 self._pool(values.makers[sort], maker)
             if values.makers[sort] and self._is_of_interest(sort):
                 self.add(values.catalog.methods(sort))
+
+    def _changes_state(self, entry: Entry, played: Played) -> bool:
+        """Whether its last call changes its object, a file or a global, and so can prepare for another call."""
+        program, focus = entry.program, entry.program.focus
+        if not program.steps[1:]:
+            self._globals[focus] |= {each.name for each in played.run.changed}
+        if self.changes(focus) or (not program.steps[1:] and (played.run.changed or played.run.touched.writes)):
+            return True
+        self._looked_at[focus] += 1
+        return bool(focus.receiver) and self._looked_at[focus] <= PURITY_TRIES and self._player.changes_subject(program)
+
+    def _preparing(self, operation: Operation) -> list[Operation]:
+        """What may come before it. Before a function, only what changes something that it reads."""
+        changing = list(self._changing[operation.receiver])
+        if operation.receiver or not changing:
+            return changing
+        names = {
+            name
+            for each in self._values.catalog.reader.reach(operation.function, None)
+            for name in each.__code__.co_names
+        }
+        return [each for each in changing if self._globals[each] & names]
 
     def _is_of_interest(self, sort: Any) -> bool:
         """Whether any of its methods has code that is under test."""
@@ -417,15 +453,6 @@ class Explorer:
 
     def _sibling(self, at: int) -> int:
         return at - 1 if self._points[at].outcome else at + 1
-
-
-_CHANGING = re.compile(
-    r"\.(pop|add|set|insert|append|update|remove|push|put|read|write|feed|register|__call__|__next__|__getitem__)"
-)
-
-
-def _is_usual(program: Program) -> bool:
-    return all(each.kind in each.parameter.evident or not each.parameter.is_settled for each in program.arguments())
 
 
 def _is_simple(pair: tuple[Any, Any]) -> bool:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -25,6 +26,12 @@ _MATCHING = {"compile", "match", "search", "fullmatch", "findall", "finditer", "
 
 def vocabulary() -> Any:
     return packaged_yaml(__package__, "words.yaml")
+
+
+@lru_cache(1024)
+def usual_range(name: str) -> tuple[int, int] | None:
+    last = set(words_of(name)[-1:])
+    return next((tuple(own) for names, own in vocabulary()["ranges"].items() if last & {*names.split()}), None)
 
 
 def words_of(name: str) -> list[str]:
@@ -74,7 +81,8 @@ class CodeReader:
     """Reads the loaded package: the syntax tree of each function, and what its names stand for."""
 
     def __init__(self, module: ModuleType, source: Source) -> None:
-        self.module = module
+        self.module, self.text = module, source.text
+        self._reached: dict[tuple[Any, Any], list[FunctionType]] = {}
         self._trees = {str(module.__file__): source.tree}
         self._nodes: dict[str, dict[int, Function]] = {}
         self._hints: dict[tuple[Any, ...], Hints] = {}
@@ -131,13 +139,15 @@ class CodeReader:
 
     def reach(self, function: Any, owner: type | None) -> list[FunctionType]:
         """The function and those that it may call, the nearest first."""
+        if (function, owner) in self._reached:
+            return self._reached[function, owner]
         found = [each for each in [plain_function(function)] if self.node(each)]
         for caller in found:
             called = map(plain_function, self._names_in(caller, owner))
             found += [each for each in dict.fromkeys(called) if each not in found and self.node(each)]
             if len(found) >= MOST_REACHED:
                 break
-        return found[:MOST_REACHED]
+        return self._reached.setdefault((function, owner), found[:MOST_REACHED])
 
     def hints(self, function: Any, owner: type | None) -> Hints:
         if (function, owner) not in self._hints:

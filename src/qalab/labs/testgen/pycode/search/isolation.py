@@ -13,6 +13,7 @@ import random
 import selectors
 import shutil
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable
@@ -67,7 +68,9 @@ class Touched:
     missing: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
     warnings: list[type[Warning]] = field(default_factory=list)
+    writes: bool = False
     working_folder: bool = False
+    temporary_folder: bool = False
     environment: bool = False
     varies: bool = False
     waited: float = 0.0
@@ -158,6 +161,7 @@ class Isolation:
             path = os.path.abspath(text)  # noqa: PTH100 - links are not to be followed
             if is_own := f"{path}/".startswith(f"{self.folder}/"):
                 touched.paths.append(text)
+                touched.writes |= not reads
                 touched.working_folder |= not text.startswith("/")
                 touched.missing += [path[len(self.folder) + 1 :]] if reads and not os.path.lexists(path) else []
             is_library = f"{path}/".startswith(self._libraries) and not _is_absent_setting(path)
@@ -175,12 +179,14 @@ class Isolation:
         for name in ("stat", "lstat", "access", "readlink"):
             _before(os, name, lambda path=None, *_, **__: self._check(path, reads=True))
         _before(os, "getcwd", mark_folder)
+        tempfile.tempdir = self.folder
+        _before(tempfile, "_gettempdir", lambda: self.touched and setattr(self.touched, "temporary_folder", True))
         for name in ("_exit", "abort"):
             _before(os, name, lambda *_: self._refuse("ends the process"))
 
     def _watch_environment(self) -> None:
         def mark(_: object, name: object = None, *__: object) -> None:
-            if self.touched:
+            if self.touched and not str(name).startswith("PYTHON"):  # Python's own, such as asyncio's for debugging.
                 self.touched.environment = True
                 self.touched.variables += [name] if isinstance(name, str) else []
 

@@ -27,14 +27,15 @@ from qalab.labs.testgen.pycode.search.usage import Usage, UsageReader
 class Made(Enum):
     """Kinds of value that no class stands for. WRONG is of a type that the code should refuse."""
 
-    PATH_TEXT, FOLDER, FOLDER_TEXT, TEXT_STREAM, BYTE_STREAM, NUMERAL, CLOCK, PREDICATE, WRONG = range(9)
+    PATH_TEXT, FOLDER, FOLDER_TEXT, TEXT_STREAM, BYTE_STREAM, NUMERAL, CLOCK, PREDICATE, LOCK, WRONG = range(10)
 
 
 @dataclass(frozen=True)
 class Callback:
-    """A function of so many arguments, or of any number if that is negative."""
+    """A function of so many arguments, or of any number if that is negative, and the kind of its result."""
 
     arity: int
+    result: Any = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ _NAMED: dict[str, Any] = {
     kind.__name__ if type(kind) is type else str(kind): kind for kind in (*_USUAL, *_DATES, bytes)
 }
 _NAMED |= {"path": Made.PATH_TEXT, "folder": Made.FOLDER_TEXT, "stream": Made.TEXT_STREAM, "clock": Made.CLOCK}
-_NAMED |= {"function": Callback(1), "predicate": Made.PREDICATE, "list[list[str]]": list[list[str]]}
+_NAMED |= {"lock": Made.LOCK, "function": Callback(1), "predicate": Made.PREDICATE, "list[list[str]]": list[list[str]]}
 _DOCUMENTED = {"string": str, "integer": int, "boolean": bool, "number": float, "callable": Callback(1)}
 _DOCUMENTED |= {"list": list, "iterable": list, "sequence": list, "dict": dict, "tuple": tuple, "set": set}
 _BY_SIGN: dict[str, dict[Any, float]] = {
@@ -69,6 +70,7 @@ _BY_SIGN: dict[str, dict[Any, float]] = {
     "converted": {int: 0.6, float: 0.7, Made.NUMERAL: 0.7},
     "key": {str: 0.5, int: 0.5},
     "mapping": {dict: 1},
+    "entered": {Made.LOCK: 2},
     "iterated": {list: 1.3, str: 0.5},
     "sized": {list: 1, str: 0.8},
     "sequence": {list: 1.2, str: 0.9},
@@ -123,7 +125,8 @@ class KindReader:
             and not isinstance(default, type)
             and not declared
         ):
-            tested += [kind for kind in guessed if isinstance(kind, Callback) or kind is Made.CLOCK][:1]
+            callables = [kind for kind in guessed if isinstance(kind, Callback) or kind is Made.CLOCK]
+            tested += sorted(callables, key=lambda each: -guessed[each])[:1] or [Callback(-1)]
         if peer and owner and not declared:
             tested.append(owner)
         odds: dict[Any, float] = {}
@@ -168,7 +171,11 @@ class KindReader:
             return [kind]
         if origin is abc.Callable:
             arity = len(parts[0]) if parts and isinstance(parts[0], list) else -1
-            return [Made.PREDICATE if arity == 1 and parts[1] is bool else Callback(arity)]
+            return [
+                Made.PREDICATE
+                if arity == 1 and parts[1] is bool
+                else Callback(arity, _either(self.members(parts[1], scope)) if parts else None)
+            ]
         if kind is None:
             return [NoneType]
         if not isinstance(origin, type) or origin in (Any, object, inspect.Parameter.empty):
@@ -221,10 +228,12 @@ class KindReader:
             is_folder = usage.signs["folder"] or suggested_by(name) is Made.FOLDER_TEXT
             pair = (Path, Made.FOLDER) if kind is Path else (Made.PATH_TEXT, Made.FOLDER_TEXT)
             return dict(zip(pair[:: -1 if is_folder else 1], (1, 0.3), strict=True))
+        if kind is str and suggested_by(name) in PATHS:
+            return {str: 1, suggested_by(name): 0.3}
         if kind is Made.FOLDER:
             return {kind: 0.3}
         if isinstance(kind, Callback) and (kind.arity < 0 or not usage.arities or kind.arity not in usage.arities):
-            return {Callback(usage.arities[0]) if usage.arities else kind: 1}
+            return {Callback(usage.arities[0], kind.result) if usage.arities else kind: 1}
         is_open = not parts or (parts[-1] is Any and origin is not tuple)
         family: Any = list if origin in (*LISTS, *SETS, tuple, abc.Iterator) else dict if origin in DICTS else None
         if not is_open or not family:
@@ -247,7 +256,11 @@ class KindReader:
         signs[str] += 2 * bool(usage.shapes)
         signs[bool] += 1.2 * (set(+usage.signs) == {"tested"} and not usage.attributes and not usage.arities)
         if usage.arities:
-            signs[Made.PREDICATE if usage.signs["predicate"] and 1 in usage.arities else Callback(usage.arities[0])] = 3
+            results = self._guessed("", usage.result, owner, depth + 1) if usage.result and depth < 2 else {None: 0}
+            result = max(results, key=lambda each: results[each])
+            is_special = results[result] > 1.5 and result not in (int, str, float, bool)
+            callback = Callback(usage.arities[0], result if is_special else None)
+            signs[Made.PREDICATE if usage.signs["predicate"] and 1 in usage.arities else callback] = 3
         if usage.keys:
             signs[Record(tuple((key, suggested_by(key) or Any) for key in dict.fromkeys(usage.keys)))] += 3
         for kind, share in self._having(usage.attributes, name, owner).items():

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from qalab.labs.testgen.pycode.search.hints import CodeReader
-from qalab.labs.testgen.pycode.search.spelling import LONGEST_COLLECTION, Speller, Unspellable
+from qalab.labs.testgen.pycode.search.spelling import LONGEST_COLLECTION, Speller
 
 LONGEST_EXPECTED, MOST_FIELDS = 260, 10
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}|\b\d{13,}\b")
@@ -71,7 +71,7 @@ class Observer:
         return [view for name in names for view in self._plain(f"{module}.environ[{name!r}]", os.environ[name])]
 
     def _plain(self, view: str, value: Any) -> list[View]:
-        with suppress(Unspellable, RecursionError, ValueError):
+        with suppress(Exception):  # Such as Unspellable.
             text = self._speller.expected(value)
             if len(text) <= LONGEST_EXPECTED and not _ADDRESS.search(text):
                 return [(f"bool({view})" if text in ("True", "False") and type(value) is not bool else view, text)]
@@ -108,7 +108,7 @@ class Observer:
                 is_set = isinstance(value, abc.Set) and not isinstance(value, abc.Sequence)
                 kind: Any = dict if isinstance(value, abc.Mapping) else set if is_set else list
                 for view, text in self.views(dict(value) if kind is dict else kind(items), depth)[:2]:
-                    yield view.format(f"{kind.__name__}({{}})"), text
+                    yield view.format("{}" if view.endswith(" in {}]") else f"{kind.__name__}({{}})"), text
 
     def _texts(self, value: Any) -> Iterator[View]:
         kind: Any = type(value)

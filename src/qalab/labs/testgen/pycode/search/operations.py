@@ -1,8 +1,9 @@
-"""Lists what a test can do with a module: call its functions, build its classes, and use the objects that come of it."""
+"""Lists what a test can do with a module: call its functions, build its classes, and use their objects."""
 
 from __future__ import annotations
 
 import inspect
+import sys
 from collections import abc
 from collections.abc import Iterator
 from enum import Enum
@@ -12,7 +13,7 @@ from typing import Any
 
 from qalab.labs.testgen.pycode.search.guard import Guard
 from qalab.labs.testgen.pycode.search.hints import CodeReader, Hints, plain_function, words_of
-from qalab.labs.testgen.pycode.search.kinds import KindReader, Record
+from qalab.labs.testgen.pycode.search.kinds import Callback, KindReader, Record
 from qalab.labs.testgen.pycode.search.programs import Operation, Parameter
 from qalab.labs.testgen.pycode.search.spelling import Names
 
@@ -97,6 +98,14 @@ class Catalog:
             self._operations[kind] = Operation("SimpleNamespace", template, parameters, is_subject=False)
         return self._operations[kind]  # type: ignore[no-any-return]
 
+    def callback(self, kind: Callback) -> Operation:
+        """A function that gives the same result whatever it is asked."""
+        if kind not in self._operations:
+            result = Parameter("result", kinds={kind.result: 1}, evident={kind.result})
+            template = f"lambda{' *_' if kind.arity else ''}: {{0}}"
+            self._operations[kind] = Operation("lambda", template, [result], is_subject=False)
+        return self._operations[kind]  # type: ignore[no-any-return]
+
     def wrapper(self, name: str) -> Operation:
         """A function of the test file's that takes a list."""
         if name not in self._operations:
@@ -107,10 +116,8 @@ class Catalog:
     def sort_of(self, value: Any) -> Any:
         """None for an object with no code of the package's to call. Else `methods` now knows its sort."""
         if type(value) is FunctionType:
-            if (
-                value.__code__.co_filename != self.reader.module.__file__
-                or "<locals>" not in value.__code__.co_qualname
-            ):
+            home = sys.modules.get(value.__globals__.get("__name__", ""))
+            if not self.reader.is_own(home) or "<locals>" not in value.__code__.co_qualname:
                 return None
             if value.__code__ not in self._methods:
                 self._methods[value.__code__] = [*self._of_closure(value)]
@@ -136,7 +143,8 @@ class Catalog:
                 kind.__name__, f"{text}({{arguments}})", parameters, function, builds=kind, is_subject=is_here
             )
         for name, member in self._members(kind):
-            if isinstance(member, classmethod | staticmethod) and not name.startswith("_"):
+            is_own = isinstance(member, classmethod) or (isinstance(member, staticmethod) and name in vars(kind))
+            if is_own and not name.startswith("_"):
                 function = plain_function(member)
                 parameters = self._parameters(getattr(kind, name), kind, skip=0, function=function)
                 template, is_here = f"{text}.{name}({{arguments}})", self._is_here(function)
@@ -146,7 +154,7 @@ class Catalog:
         """Those of the package, and the mixins of `collections.abc`, which lead to them."""
         seen = set()
         for base in kind.__mro__:
-            for name, member in vars(base).items():
+            for name, member in list(vars(base).items()):
                 if name not in seen and (self.reader.is_own(base) or base.__module__ == "collections.abc"):
                     yield name, member
                 seen.add(name)

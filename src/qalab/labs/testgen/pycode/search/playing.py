@@ -14,6 +14,7 @@ from qalab.labs.testgen.pycode.search.hints import CodeReader
 from qalab.labs.testgen.pycode.search.isolation import World
 from qalab.labs.testgen.pycode.search.programs import Call, Operation, Program, leaves
 from qalab.labs.testgen.pycode.search.spelling import Place, Script
+from qalab.labs.testgen.pycode.search.state import state_of
 
 FIRST_SECONDS, USUAL_SECONDS = 0.25, 0.02
 _ACCIDENTS = (TypeError, AttributeError, NameError, AssertionError, RecursionError, MemoryError, PermissionError)
@@ -91,6 +92,14 @@ class Player:
         if played.run.is_clean:
             self._quick.add(program.focus)
         return played
+
+    def changes_subject(self, program: Program) -> bool:
+        """Whether the last step changes the object that it is on."""
+        script, states = self.script(), []
+        text = self.write(program, script)
+        for lines in (text, "\n".join(script.lines[:-1])):
+            self.play(program, lines, finish=lambda scope: states.append(state_of(scope[script.variables[-1, ""]])))
+        return len(states) == 2 and states[0] != states[1]
 
     def seconds(self, program: Program) -> float:
         return USUAL_SECONDS if program.focus in self._quick else FIRST_SECONDS

@@ -28,8 +28,8 @@ _NUMBERS, _COLLECTIONS = (int, float), (list, tuple, set, frozenset, dict)
 class Point(NamedTuple):
     """A place in the code, within the `function` that starts at that line.
 
-    A `branch` is one that coverage counts, in the statement `holder`, and a `condition` any other. Both come in pairs, false and then true. A
-    `side` is one of three: a number was under, at or over another.
+    A `branch` is one that coverage counts, in the statement `holder`, and a `condition` any other. Both come in pairs,
+    false and then true. A `side` is one of three: a number was under, at or over another.
     """
 
     kind: Literal["statement", "branch", "condition", "side"]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import inspect
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 
@@ -12,8 +14,9 @@ from typing import Any, NamedTuple
 class Parameter:
     """A parameter, with what is known of its values.
 
-    `kinds` has each type's odds, and `evident` those that the code or its documents name. `examples` are values from the
-    same places, and `worked` values that led somewhere.
+    `kinds` has each type's odds, and `evident` those that the code or its documents name, or that running has settled.
+    `examples` are values from the same places, and `worked` values that led somewhere. `outcomes` counts how often each
+    function that was passed did and did not work.
     """
 
     name: str
@@ -25,6 +28,7 @@ class Parameter:
     examples: list[Any] = field(default_factory=list)
     worked: list[Argument] = field(default_factory=list)
     is_settled: bool = False
+    outcomes: Counter[tuple[Code, bool]] = field(default_factory=Counter)
 
     @property
     def is_starred(self) -> bool:
@@ -52,6 +56,13 @@ class Operation:
     family: str = ""
     is_statement: bool = False
     is_subject: bool = True
+
+    @cached_property
+    def is_private(self) -> bool:
+        return any(
+            part.startswith("_") and not part.endswith("__")
+            for part in (*self.name.split("."), *self.template.split("."))
+        )
 
 
 class Argument(NamedTuple):

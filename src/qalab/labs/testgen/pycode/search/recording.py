@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from time import process_time
 from types import CodeType
 from typing import Any, NamedTuple
@@ -27,7 +29,9 @@ FEW_WORLDS, MANY_WORLDS = 3, 20
 LONGEST_INLINE = 70
 SURROUNDINGS: Place = (-2, "")
 _SUBJECT: Place = (-1, "")
-_WORDS = re.compile(r"[A-Za-z][\w ,'-]{5,}\w")
+_NOTHING = ("None", "0", "[]", "''", "()", "{}", "set()", "-1")
+_QUOTED = re.compile(r"(?<=tmp_path / )'[^']*'")
+_WORDS = re.compile(r"[A-Za-z][\w ,'/-]{5,}\w")
 
 
 class Check(NamedTuple):
@@ -64,11 +68,15 @@ class Case:
     points: frozenset[int]
     seconds: float
 
-    @property
+    @cached_property
     def cost(self) -> float:
         told = [len(each.expected or "") for each in self.observation.checks if isinstance(each.about, int)]
         is_mute = not self.observation.raises and all(each.expected == "None" for each in self.observation.checks)
-        return self.entry.cost + min(told, default=0) / 2 + (25 if is_mute else 0)
+        return self.entry.cost + min(told, default=0) / 4 + (25 if is_mute else 12 if self.gives_nothing else 0)
+
+    @property
+    def gives_nothing(self) -> bool:
+        return any(each.expected in _NOTHING for each in self.observation.checks[:1])
 
 
 class Recorder:
@@ -97,6 +105,14 @@ class Recorder:
             self.recorded += [case] if case and thoroughly else []
             return case
         return None
+
+    def record_like(self, entry: Entry, model: Case) -> Case | None:
+        """With the assertions that `model` kept, for a program that differs from its only in the names of files."""
+        if not (case := self.record(entry)) or not model.points <= case.points:
+            return None
+        kept = {(each.about, _QUOTED.sub("", each.view)) for each in model.observation.checks}
+        checks = tuple(each for each in case.observation.checks if (each.about, _QUOTED.sub("", each.view)) in kept)
+        return self.case(entry, replace(case.observation, checks=checks)) if len(checks) >= len(kept) else None
 
     def case(self, entry: Entry, observation: Observation) -> Case | None:
         """None unless the very text passes."""
@@ -136,6 +152,8 @@ class Recorder:
             for at, (_, views) in enumerate(played.results)
         ]
         checks = [] if raises else results.pop()
+        if checks[1:] and program.focus.builds and str(checks[0].expected).startswith(program.focus.name):
+            del checks[0]  # It would only repeat the call.
         if not raises and played.results[-1][1] == [("{}", "None")] and self._gives_values(program.focus):
             checks = [Check(last, "{}", "None")]
         if not raises and any(state.values()):
@@ -163,7 +181,7 @@ class Recorder:
         touched, hits = isolation.touched, self._player.runner.probes.hits
         assert touched
         around = list(self._observer.files(isolation.folder).values()) if touched.paths else []
-        around += self._observer.variables() if touched.environment else []
+        around += self._observer.variables() if touched.environment or os.environ else []
         if printed := isolation.printed.getvalue():
             around += [
                 (view.format("capsys.readouterr().out"), text) for view, text in self._observer.views(printed)[:1]
@@ -234,7 +252,7 @@ class Recorder:
             if at == last and seen.raises:
                 lines = [_within(f"pytest.raises({seen.raises})", lines)]
             if at == last and seen.warns:
-                lines = [_within(f"pytest.warns({seen.warns})", lines)]
+                lines = [_within(f"pytest.warns({seen.warns})", lines[:1]), *lines[1:]]
             script.lines += lines
         for about, view, expected in seen.checks:
             if isinstance(about, tuple):
@@ -258,6 +276,8 @@ def _step_lines(step: Call, text: str, frame: str, checks: list[Check], subject:
     text = frame.format(text[5:-1] if frame == "list({})" and step.operation.name.endswith(".__iter__") else text)
     bare = operand(step, text) if frame == "{}" else text
     if len(checks) == 1 and checks[0].view == "{}" and bare != text and checks[0].expected in ("True", "False"):
+        if checks[0].expected == "False" and step.operation.name.endswith("__contains__") and text.count(" in ") == 1:
+            return [f"assert {text.replace(' in ', ' not in ')}"]
         return [f"assert {text}" if checks[0].expected == "True" else f"assert not {bare}"]
     if len(checks) == 1:
         is_arithmetic = checks[0].view == "{}" and step.operation.family.endswith("operators")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 
@@ -54,6 +55,8 @@ class Reporter:
         focus, seen = program.focus, case.observation
         node = self._reader.node(focus.function)
         set_up = ["monkeypatch.chdir(tmp_path)"] if touched.working_folder else []
+        if touched.temporary_folder:
+            set_up.append(f"monkeypatch.setattr({self._names.module('tempfile')}, 'tempdir', str(tmp_path))")
         set_up += sorted(line for each in case.run.changed for line in self._shielded(each))
         variables = None
         if touched.environment:
@@ -66,12 +69,12 @@ class Reporter:
             p for at, p in turns.items() if at + (-1 if p.outcome else 1) not in turns and isinstance(p.node, ast.expr)
         ]
         own = [p for p in steady if node and p.function == node.lineno]
-        if seen.raises:  # What led to the `raise` is the last.
-            passed = (self._points[at] for at in seen.path[::-1])
-            own, steady = (
-                [],
-                [p for p in passed if p.kind in ("branch", "condition") and isinstance(p.node, ast.expr)][1::-1],
-            )
+        deeper = [p for p in steady if p not in own][:20]
+        if seen.raises:  # The last condition led to the `raise`, if that is the function's own.
+            last = [p for at in seen.path if (p := self._points[at]).kind != "side"][-6:]
+            own = [p for p in last if p.kind != "statement" and isinstance(p.node, ast.expr)][-2:]
+            own = own if node and last and all(p.function == node.lineno for p in (*own, last[-1])) else []
+        names = re.findall(r"tmp_path / '([^']*)'", "\n".join(case.statements)) if touched.paths else []
         changed = [each.view for each in seen.checks if isinstance(each.about, tuple)]
         return Example(
             subject=focus.name,
@@ -82,9 +85,13 @@ class Reporter:
             builds=bool(focus.builds),
             raises=seen.raises,
             gives=seen.checks[0].expected if seen.checks and seen.checks[0].view == "{}" and not changed else None,
-            conditions=tuple(
-                (ast.unparse(p.node), p.outcome) for p in (*own, *(p for p in steady if p not in own))[:30]
+            conditions=tuple((ast.unparse(each.node), each.outcome) for each in own if _is_telling(each.node, node)),
+            deeper_conditions=tuple(
+                (ast.unparse(each.node), each.outcome) for each in deeper if _is_telling(each.node, None)
             ),
+            files=tuple(sorted({name.partition("/")[0] for name in names})),
+            is_harmless=bool(seen.raises) or not self._explorer.changes(focus),
+            setting=tuple(_setting(program)),
             options=tuple(each.parameter.name for each in program.steps[-1].arguments if each.parameter.is_optional),
             summary=(ast.get_docstring(node) or "").partition("\n\n")[0][:200] if node and not focus.builds else "",
             stated_by=claim.by if claim and not claim.is_disputed else None,
@@ -153,6 +160,24 @@ def _named_functions(source: Source) -> Iterator[tuple[str, Function]]:
             yield node.name, node
         else:
             yield from ((f"{node.name}.{each.name}", each) for each in node.body if isinstance(each, Function))
+
+
+def _setting(program: Program) -> Iterator[str]:
+    for step in program.steps[-2:-1]:
+        name = step.operation.name.rpartition(".")[2]
+        yield f"after {step.operation.family.rpartition('.')[2] if name.endswith('__') else name}"
+    yield from (f"with {name} set" for name, _ in program.variables)
+    yield from (f"with {each.name} present" for each in program.files)
+
+
+def _is_telling(condition: ast.expr, function: Function | None) -> bool:
+    """A local variable of a letter or two means nothing outside its function."""
+    parameters = {each.arg for each in ast.walk(function.args) if isinstance(each, ast.arg)} if function else set()
+    return all(
+        len(each.id) > 2 or each.id in parameters
+        for each in ast.walk(condition)
+        if isinstance(each, ast.Name) and each.id != "os"
+    )
 
 
 def _is_stub(node: Function) -> bool:

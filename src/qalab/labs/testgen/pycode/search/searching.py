@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from random import Random
@@ -33,6 +34,7 @@ from qalab.labs.testgen.pycode.search.spelling import Names
 from qalab.labs.testgen.pycode.search.state import GlobalState
 from qalab.labs.testgen.pycode.search.swapping import Swapper
 from qalab.labs.testgen.pycode.search.values import Values
+from qalab.labs.testgen.pycode.search.varying import with_other_files
 from qalab.labs.testgen.pycode.source import Function, Source
 from qalab.sandbox.server import Emit
 
@@ -97,7 +99,7 @@ class Search:
         yield self._reporter.findings(chosen)
         with self._guard:
             chooser.simplify(chosen, self._simpler, self._past(1))
-        yield self._reporter.findings(chosen, is_last=True)
+        yield self._reporter.findings([*self._with_own_files(chosen)], is_last=True)
 
     def _past(self, share: float) -> Callable[[], bool]:
         seconds = self._order.seconds * share
@@ -108,7 +110,7 @@ class Search:
 
     def _tell(self, operation: Operation) -> None:
         self._emit({"trying": operation.name})
-        if monotonic() - self._began > self._told + 5:
+        if monotonic() - self._began > self._told + 8 and self._spent() > 3:
             self._told = monotonic() - self._began
             share = len(self._needed & self._explorer.covered) / (len(self._needed) or 1)
             spent = f"{min(self._spent(), self._order.seconds):.0f} of at most {self._order.seconds:.0f} s"
@@ -165,6 +167,7 @@ class Search:
         for claim in self._order.claims:
             self._emit({"trying": claim.function})
             self._reporter.suspicions += filter(None, [weigh_claim(claim, seeds, explorer, self._player, self._module)])
+        explorer.written |= set(programs) if not self._order.gaps else set()
         for program in programs:
             if not self._past(0.1)():
                 self._tell(program.focus)
@@ -228,10 +231,23 @@ class Search:
                     break
 
     def _simpler(self, case: Case) -> Iterator[Case]:
-        for program in simpler_programs(case.entry.program) if not case.entry.claim else ():
+        is_stated = case.entry.claim or case.entry.is_written
+        for program in simpler_programs(case.entry.program, self._explorer.costs) if not is_stated else ():
             entry = self._explorer.attempt(lambda program=program: program, again=True)  # type: ignore[misc]
             if entry and entry.is_sound and entry.raises == case.entry.raises and entry.cost < case.entry.cost:
                 yield from filter(None, [self._recorder.record(entry)])
+
+    def _with_own_files(self, cases: Sequence[Case]) -> Iterator[Case]:
+        """Cases of one operation get files of different names, so that they can share a test."""
+        counts: Counter[Operation] = Counter()
+        for case in cases:
+            program, renamed = case.entry.program, None
+            if case.run.touched.paths and (number := counts[program.focus]):
+                other = with_other_files(program, number)
+                entry = self._explorer.attempt(lambda other=other: other, again=True)  # type: ignore[misc]
+                renamed = entry and entry.is_sound and self._recorder.record_like(entry, case)
+            counts[program.focus] += bool(case.run.touched.paths)
+            yield renamed or case
 
     def _shuffled(self, mutants: Sequence[Mutant]) -> list[Mutant]:
         """So that, where time runs out, no part of the file has had all of it."""

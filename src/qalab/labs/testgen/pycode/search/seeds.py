@@ -146,7 +146,8 @@ class SeedReader:
         for each in ast.walk(node):
             if not isinstance(each, ast.Name) or each.id in own:
                 continue
-            if each.id in self._variables or (each.id not in self._globals and not hasattr(builtins, each.id)):
+            is_known = each.id in self._globals or hasattr(builtins, each.id)
+            if each.id in self._variables or each.id.startswith("__") or not is_known:
                 raise Unspellable
             if isinstance(value := self._globals.get(each.id), ModuleType):
                 each.id = names.module(value.__name__)

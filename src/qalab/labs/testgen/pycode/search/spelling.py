@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import dataclasses
 import inspect
 import keyword
 import math
@@ -62,6 +63,8 @@ class Names:
         exec("\n".join(_HELPERS.values()), self.scope)
 
     def module(self, name: str) -> str:
+        if name == "datetime":  # Its class of the same name is wanted more often.
+            return self._bound("dt", import_module(name), "import datetime", "datetime")
         package, _, stem = name.rpartition(".")
         return self._bound(stem, import_module(name), f"from {package} import {stem}" if package else f"import {stem}")
 
@@ -79,6 +82,7 @@ class Names:
         top = getattr(sys.modules.get(home), first, None)
         if "<" in path or top is None or (not rest and top is not value):
             raise Unspellable
+        home = home[1:] if home in ("_operator", "_io", "_decimal") else home
         parts = home.split(".")
         homes = [home] if home == self._module.__name__ else [".".join(parts[: n + 1]) for n in range(len(parts))]
         found = next(each for each in homes if vars(sys.modules.get(each, sys)).get(first) is top or each == home)
@@ -87,13 +91,13 @@ class Names:
     def is_taken(self, name: str) -> bool:
         return name in self.scope or name in _RESERVED or keyword.iskeyword(name) or name in vars(self._module)
 
-    def _bound(self, name: str, value: Any, statement: str) -> str:
+    def _bound(self, name: str, value: Any, statement: str, imported: str = "") -> str:
         alias = name
         while self.scope.get(alias, value) is not value or (alias != "pytest" and alias in _RESERVED):
             alias = f"{alias}_" if alias != name or not isinstance(value, ModuleType) else f"{name}_module"
         if alias not in self.scope:
             self.scope[alias] = value
-            self.imports[alias] = statement if alias == name else f"{statement} as {alias}"
+            self.imports[alias] = statement if alias == (imported or name) else f"{statement} as {alias}"
         return alias
 
 
@@ -141,6 +145,10 @@ class Speller:
             return re.sub(r"datetime\.(\w+)", lambda found: self.names.member("datetime", found[1]), repr(value))
         if kind in (Decimal, Fraction, UUID, range, slice, complex):
             return self.names.of(kind) + (f"('{value}')" if kind is complex else repr(value)[len(kind.__name__) :])
+        if dataclasses.is_dataclass(value) and not isinstance(value, type) and dataclasses.replace(value) == value:
+            fields = [(each, getattr(value, each.name)) for each in dataclasses.fields(value) if each.init]
+            given = (f"{each.name}={self.text(part)}" for each, part in fields if part is not each.default)
+            return f"{self.names.of(kind)}({', '.join(given)})"
         if isinstance(value, type) or inspect.isfunction(value) or inspect.isbuiltin(value):
             return self.names.of(value)
         raise Unspellable
@@ -255,5 +263,5 @@ class Script(Speller):
 def operand(value: Any, text: str) -> str:
     """In brackets, where an operator or a dot beside it could bind more tightly."""
     if isinstance(value, Call):
-        return text if re.fullmatch(r"[\w.{}]+(\(.*\)|\[.*\])?", value.operation.template) else f"({text})"
+        return text if re.fullmatch(r"[\w{](?:\S|(?<=,) )*", value.operation.template) else f"({text})"
     return f"({text})" if isinstance(value, File) or text.startswith(("-", "lambda")) else text

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections import deque
+import gc
+import io
+import math
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
-from types import FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 LARGEST, DEEPEST = 200, 3
 
 
 class Global(NamedTuple):
-    """An attribute of a module or a class. The change `is_within` its value, or else replaced that. It `is_deep` when it
-    lies within one of the value's parts.
+    """An attribute of a module or a class. The change `is_within` its value, or else replaced that. It `is_deep` when
+    it lies within one of the value's parts.
     """
 
     owner: Any
@@ -82,6 +85,26 @@ class GlobalState:
         elif type(value).__module__.partition(".")[0] == _package(place.owner):
             with suppress(TypeError):
                 self._follow(vars(value), place, depth)
+
+
+def state_of(value: Any, depth: int = 6) -> Any:
+    """All that an object holds, private or not, in a form that can be compared with another run's."""
+    if value is None or type(value) in (bool, int, str, bytes):
+        return value
+    if type(value) is float:
+        return round(value) if abs(value) > 1000 and math.isfinite(value) else repr(value)  # A clock's reading varies.
+    if not depth or isinstance(value, type | ModuleType | MethodType | BuiltinFunctionType):
+        return None
+    if isinstance(value, io.StringIO | io.BytesIO):
+        return value.closed or (value.tell(), value.getvalue())
+    if isinstance(value, FunctionType):
+        parts = [part for cell in value.__closure__ or () for part in gc.get_referents(cell)]
+    elif isinstance(value, dict):
+        parts = [*dict.keys(value), *dict.values(value), *(value if isinstance(value, OrderedDict) else ())]
+    else:
+        parts = [] if hasattr(value, "__dict__") and not isinstance(value, list | set) else gc.get_referents(value)
+    own = [] if isinstance(value, FunctionType) else list(getattr(value, "__dict__", {}).values())
+    return [state_of(part, depth - 1) for part in [*parts, *own][:30]]
 
 
 def _package(owner: Any) -> str:

@@ -6,6 +6,7 @@ import re
 import string
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from importlib import import_module
 from random import Random
 from typing import Any
@@ -18,6 +19,7 @@ _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w", "NOT_DIGIT": r"\D"
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)
 
 
+@lru_cache(1024)
 def texts_named(name: str) -> list[str]:
     """Those that go with the last word of a parameter's name."""
     last = words_of(name)[-1:]

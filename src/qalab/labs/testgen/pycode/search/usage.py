@@ -47,7 +47,8 @@ class DateFormat(NamedTuple):
 @dataclass
 class Usage:
     """`signs` counts the ways in which it is used. `classes` are those that it is tested for, `constants` what it is
-    compared with, and `arities` how many arguments it is called with. `item` is the usage of what it holds.
+    compared with, and `arities` how many arguments it is called with. `item` is the usage of what it holds, and
+    `result` of what it returns.
     """
 
     signs: Counter[str] = field(default_factory=Counter)
@@ -59,6 +60,7 @@ class Usage:
     shapes: list[Any] = field(default_factory=list)
     passed_as: list[tuple[FunctionType, str]] = field(default_factory=list)
     item: Usage | None = None
+    result: Usage | None = None
 
     def of_items(self) -> Usage:
         self.item = self.item or Usage()
@@ -107,6 +109,8 @@ class UsageReader:
                 self._attribute(parent, name, usage, scope)
             case ast.Call(func=called, args=arguments) if called is node:
                 usage.arities.append(-1 if any(isinstance(each, ast.Starred) for each in arguments) else len(arguments))
+                usage.result = usage.result or Usage()
+                self._use(parent, usage.result, scope)
                 usage.signs["predicate"] += isinstance(scope.parents[parent], ast.If | ast.UnaryOp | ast.comprehension)
             case ast.Call(args=arguments):
                 self._passed(parent, arguments.index(node), usage, scope)  # type: ignore[arg-type]
@@ -120,6 +124,8 @@ class UsageReader:
                 self._indexed(parent, index, usage, scope)
             case ast.Subscript():
                 usage.signs["key"] += 1
+            case ast.withitem():
+                usage.signs["entered"] += 1
             case ast.Slice():
                 usage.signs["integer"] += 1
             case ast.Starred() | ast.YieldFrom():

@@ -14,22 +14,16 @@ from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 from uuid import UUID
 
-from qalab.labs.testgen.pycode.search.hints import Hints, vocabulary, words_of
+from qalab.labs.testgen.pycode.search.hints import Hints, usual_range, vocabulary, words_of
 from qalab.labs.testgen.pycode.search.kinds import DICTS, LISTS, PATHS, SETS, Callback, Either, Made, Record
 from qalab.labs.testgen.pycode.search.operations import Catalog
-from qalab.labs.testgen.pycode.search.programs import Argument, Call, Code, File, Operation, Parameter, Stream
+from qalab.labs.testgen.pycode.search.programs import Argument, Call, Code, File, Operation, Parameter, Stream, leaves
 from qalab.labs.testgen.pycode.search.spelling import Unspellable
 from qalab.labs.testgen.pycode.search.texts import Texts, texts_named
 
 DEEPEST = 4
 _LENGTHS = (0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7)
-_NAMED_NUMBERS = {
-    "year": [2024, 1999],
-    "month": [1, 2, 12],
-    "day": [1, 15, 28],
-    "port": [8080, 80],
-    "mode": [0o644, 0o755],
-}
+_CHOICES = ("encoding", "errors", "sep", "separator", "delimiter", "mode")
 _SPANS = [("seconds", 1), ("minutes", 1), ("hours", 1), ("days", 1), ("days", 30), ("days", 365), ("milliseconds", 1)]
 
 
@@ -43,7 +37,7 @@ class Values:
         self.makers: dict[Any, list[Call]] = defaultdict(list)
         self.wanted: dict[type, None] = {}
         """The package's classes that arguments have called for."""
-        self.around: list[Any] = []
+        self.around: list[tuple[str, Any]] = []
         self.oddness = 0.0
 
     @property
@@ -59,7 +53,8 @@ class Values:
             for each in operation.parameters:
                 is_first = each is operation.parameters[0] and self.random.random() < 0.5
                 if not each.is_optional or self.random.random() < share or is_first:
-                    arguments.append(self.argument(each, depth))
+                    argument = self.argument(each, depth)
+                    arguments += [] if is_default(argument) else [argument]
         finally:
             self.texts.hints = outer
         return Call(operation, tuple(arguments))
@@ -70,23 +65,32 @@ class Values:
             return pick(parameter.worked)
         kind = self.random.choices(list(parameter.kinds), list(parameter.kinds.values()))[0]
         outer, self.oddness = self.oddness, 0
-        known = [each for each in self.around if type(each) is kind] if share < 0.5 else []
+        known = (
+            [e for name, e in self.around if type(e) is kind and _is_akin(name, parameter.name)] if share < 0.55 else []
+        )
         if parameter.is_starred:
             value = [self.of(kind, depth + 1, parameter.name) for _ in range(pick([1, 1, 2, 2, 3]))]
         elif parameter.examples and share > 0.7:
             kind = kind if type(value := pick(parameter.examples)) is (get_origin(kind) or kind) else kind_of(value)
-        elif known and not texts_named(parameter.name)[3:]:
+        elif known:
             value = pick(known)
         else:
             value = self.of(kind, depth, parameter.name, parameter.shapes)
             self.oddness += 8 * (kind is str and bool(parameter.examples) and value not in parameter.examples)
-        self.around += [value] if isinstance(value, int | str) else []
+        self.remember(parameter.name, value)
         oddness, self.oddness = self.oddness, outer
         return Argument(parameter, kind, value, oddness)
 
+    def remember(self, name: str, value: Any) -> None:
+        for leaf in leaves(value):
+            if type(leaf) in (int, float, str):
+                self.around.append((name if leaf is value else "", leaf))
+            elif isinstance(leaf, File | Stream) and isinstance(leaf.content, str):
+                self.around += [("", word) for word in re.findall(r"\w+", leaf.content)[:6]]
+
     def of(self, kind: Any, depth: int = 0, name: str = "", shapes: abc.Sequence[Any] = ()) -> Any:
         pick, origin, parts = self.random.choice, get_origin(kind) or kind, get_args(kind)
-        if depth > DEEPEST + 2:
+        if depth > DEEPEST + 2 or kind is Code:
             raise Unspellable
         if isinstance(kind, Either) or kind is Any:
             return self.of(pick(getattr(kind, "kinds", (int, int, str))), depth, name)
@@ -116,12 +120,12 @@ class Values:
             return self._made(kind, name)
         return self._instance(origin, parts, depth, name)
 
-    def object_of(self, kind: type, depth: int) -> Call:
+    def object_of(self, kind: type, depth: int, *, exactly: bool = False) -> Call:
         """Of one of the package's classes, or of a subclass."""
         pick = self.random.choice
         classes = self.catalog.kinds.subclasses(kind) or [kind]
         self.wanted |= dict.fromkeys(classes[:6])
-        chosen = kind if kind in classes and self.random.random() < 0.7 else pick(classes)
+        chosen = kind if kind in classes and (exactly or self.random.random() < 0.7) else pick(classes)
         known = self.makers[chosen] or [each for sort in classes for each in self.makers[sort]]
         if known and (depth > 1 or self.random.random() < 0.75):
             return pick(known)
@@ -153,6 +157,10 @@ class Values:
             return Code(pick(["lambda: 100", f"{self.catalog.names.member('itertools', 'count')}().__next__"]))
         if kind is Made.WRONG:
             return pick(["text", "text", 42, None, 1.5, [1, 2], Code("object()")])
+        if kind is Made.LOCK:
+            return Code(f"{self.catalog.names.module('threading')}.RLock()")
+        if isinstance(kind, Callback) and kind.result and self.random.random() < 0.7:
+            return self.call(self.catalog.callback(kind), DEEPEST - 1)
         functions = vocabulary()["functions"]
         return Code(
             pick(vocabulary()["predicates"] if kind is Made.PREDICATE else functions.get(kind.arity, functions[-1]))
@@ -190,12 +198,12 @@ class Values:
             return self.object_of(kind, depth)
         if issubclass(kind, BaseException):
             return Code(f"{names.of(ValueError if kind in (Exception, BaseException) else kind)}('it went wrong')")
-        day = timedelta(days=pick([0, 1, 5, 6, 30, 59, 60, 365, 366, self.random.randrange(800)]))
+        day = timedelta(days=pick([0, 1, 5, 6, 30, 59, 60, 365, 366, self.random.randrange(700)]))
         makers: dict[type, abc.Callable[[], Any]] = {
             NoneType: lambda: None,
             bool: lambda: pick([True, False]),
             int: lambda: self.integer(name),
-            float: self.fraction,
+            float: lambda: pick([0.1, 0.25, 0.5, 0.9, 1.0]) if usual_range(name) == (0, 1) else self.fraction(),
             complex: lambda: complex(pick([1, 2]), pick([1, -3])),
             bytearray: lambda: Code(f"bytearray({self.texts.word().encode()!r})"),
             slice: lambda: slice(pick([None, 0, 1]), pick([None, 2, -1])),
@@ -222,8 +230,8 @@ class Values:
 
     def integer(self, name: str = "") -> int:
         between, share = self.random.randint, self.random.random()
-        if name in _NAMED_NUMBERS and share < 0.7:
-            return self.random.choice(_NAMED_NUMBERS[name])
+        if (usual := usual_range(name)) and self.random.random() < 0.7:
+            return between(usual[0], self.random.choice([min(usual[0] + 4, usual[1]), usual[1]]))
         if share < 0.25 and self.hints.numbers:
             return int(self.random.choice(self.hints.numbers)) + self.random.choice([-1, 0, 0, 1])
         ranges = [(0, 3), (1, 9), (1, 30), (-12, -1), (10, 150), (100, 2000)]
@@ -275,6 +283,20 @@ def kind_of(value: Any) -> Any:
     if isinstance(value, Call):
         return value.operation.builds or Code
     return type(value)
+
+
+def is_default(argument: Argument) -> bool:
+    """Whether it could as well be left out, which only an argument that is passed by name can."""
+    parameter, value = argument.parameter, argument.value
+    is_plain = type(value) is type(parameter.default) and type(value) in (bool, int, float, str, NoneType)
+    return is_plain and value == parameter.default and parameter.passing is not parameter.passing.POSITIONAL_ONLY
+
+
+def _is_akin(name: str, other: str) -> bool:
+    """Whether a value of one parameter could suit the other. With no name, it comes from within a collection."""
+    return name == other or not any(
+        texts_named(each)[3:] or usual_range(each) or each in _CHOICES for each in (name, other)
+    )
 
 
 def _is_key(value: Any) -> bool:

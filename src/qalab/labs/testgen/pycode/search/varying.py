@@ -8,10 +8,11 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any, get_args, get_origin
 
+from qalab.labs.testgen.pycode.search.hints import vocabulary
 from qalab.labs.testgen.pycode.search.kinds import Made, Record
 from qalab.labs.testgen.pycode.search.programs import Argument, Call, File, Program, Stream, leaves
 from qalab.labs.testgen.pycode.search.texts import edited
-from qalab.labs.testgen.pycode.search.values import Values, kind_of
+from qalab.labs.testgen.pycode.search.values import Values, is_default, kind_of
 
 MOST_ODDNESS = 30
 _ODDNESS = {str: 5.0, bytes: 5.0, File: 4.0, Stream: 4.0}
@@ -71,7 +72,9 @@ class Variations:
             )
         elif share < 0.92 or not parameter.is_optional:
             given[parameter] = self._argument(argument)
-        return replace(call, arguments=tuple(given[each] for each in parameters if each in given))
+        return replace(
+            call, arguments=tuple(given[each] for each in parameters if each in given and not is_default(given[each]))
+        )
 
     def _argument(self, argument: Argument) -> Argument:
         kind = list[argument.kind] if argument.parameter.is_starred else argument.kind  # type: ignore[name-defined]
@@ -138,7 +141,8 @@ class Variations:
             case timedelta():
                 return pick([-value, value * 2, value + values.span(), value - values.span(), values.span()])
             case date():
-                return value + pick([1, -1]) * timedelta(days=pick([1, 1, 7, 30, 365]))
+                # Never towards a day that may yet be today.
+                return value + pick([1 if value.year < 2025 else -1, -1]) * timedelta(days=pick([1, 1, 7, 30, 365]))
             case Call():
                 return self._call(value)
             case Stream(content) | File(content=str(content)):
@@ -172,6 +176,18 @@ class Variations:
         return type(value)(round(pick([each for each in options if abs(each) <= self._values.hints.largest] or [1]), 6))
 
 
+def with_other_files(program: Program, number: int) -> Program:
+    """The same program, with each file's name changed in a way of this number's own."""
+    stems = vocabulary()["files"]
+
+    def renamed(file: File) -> File:
+        stem, dot, ending = file.name.partition(".")
+        stem = stems[number] if stem == stems[0] and number < len(stems) else f"{stem}{number + 1}"
+        return replace(file, name=stem + dot + ending)
+
+    return _mapped(program, lambda each: each, renamed)
+
+
 def _is(value: Any, other: Any) -> bool:
     return type(value) is type(other) and bool(value == other)
 
@@ -184,13 +200,15 @@ def _substituted(text: Any, old: Any, new: Any, pick: Callable[[Any], Any]) -> A
     return text[:at] + new + text[at + pick([len(old), len(old), 0]) :]
 
 
-def _mapped(program: Program, change: Callable[[Any], Any]) -> Program:
-    """With `change` applied to each plain value in it."""
+def _mapped(program: Program, change: Callable[[Any], Any], rename: Callable[[File], File] | None = None) -> Program:
+    """With `change` applied to each plain value in it, or `rename` to each file."""
 
     def within(value: Any) -> Any:
         if isinstance(value, Call):
             arguments = (argument(each, within(each.value)) for each in value.arguments)
             return Call(value.operation, tuple(arguments), within(value.owner) if value.owner else None)
+        if isinstance(value, File) and rename:
+            return rename(value)
         if isinstance(value, Stream | File):
             return replace(value, content=within(value.content)) if value.content else value
         if type(value) is dict:

@@ -5,11 +5,12 @@ names:
     month day age depth total amount qty quantity low high lo hi target shift offset seconds minutes hours cents level
     maxsize capacity pos position port days weeks months years milliseconds microseconds digits precision indent ttl
     timeout retries attempts major minor patch maxlen max min id priority column lineno times value default
-  float: price rate ratio weight temperature celsius fahrenheit radius threshold percent factor score discount quality
+  float: price rate ratio weight temperature celsius fahrenheit radius threshold percent factor score discount quality prob
   str: >-
     s t text txt string str word sentence name line message msg url email prefix suffix pattern key title
     char ch letter sep separator code phrase expression brackets password label substring kind status encoding
     header host version format fmt mode unit tag token src source content delimiter description user username
+    owner author reason comment subject body method namespace alias slug topic role color symbol
     language locale scheme uri query field category currency
   bool: flag strict reverse enabled verbose force overwrite override recursive debug quiet inclusive
   list[int]: l lst arr array nums numbers values items xs list seq sequence data elements scores integers ints iterable it
@@ -22,6 +23,7 @@ names:
   folder: directory dir folder dirname root dirpath
   stream: stream fp fd fileobj fh out output
   clock: timer clock
+  lock: lock mutex
   function: func function fn f callback factory transform
   predicate: predicate pred condition cond
   datetime: dt when now moment timestamp
@@ -41,7 +43,7 @@ texts:
   mode: [r, w, a, rb, wb]
   name label title tag field category: [alpha, beta, report]
   key keys: [a, b, c]
-  user username author: [ann, bob]
+  user username author owner: [ann, bob]
   email: [ann@example.com, bob@example.org]
   url uri link: ["https://example.com/a?b=1", "http://example.org:8080/docs/#top", /docs/index.html]
   host hostname domain: [example.com, localhost, "example.org:8080"]
@@ -108,8 +110,22 @@ documents:
 # Functions to pass, by how many arguments they take.
 functions:
   0: [list, "lambda: 42"]
-  1: [str, len, abs, str.upper, "lambda x: x * 2", "lambda x: x % 2", "lambda x: -x", "lambda x: x", "lambda x: x[0]"]
+  1: [str, len, abs, str.upper, "lambda x: x * 2", "lambda x: x % 2", "lambda x: x", "lambda x: x[0]"]
   2: [max, "lambda a, b: a + b", "lambda a, b: a * b", "lambda a, b: a == b"]
   3: ["lambda a, b, c: c + 2", "lambda a, b, c: (a, b, c)"]
   -1: ["lambda *args, **kwargs: 42", "lambda *args, **kwargs: args", "lambda x: x * 2", max]
 predicates: ["lambda x: x % 2 == 0", "lambda x: x > 2", bool, str.isupper]
+
+# The usual values of a number of such a name.
+ranges:
+  year: [1900, 2100]
+  month: [1, 12]
+  day: [1, 28]
+  hour: [0, 23]
+  minute second: [0, 59]
+  port: [1, 9000]
+  prob probability quality ratio discount alpha: [0, 1]
+  size maxsize capacity count length width height limit ttl timeout qty quantity age retries attempts: [1, 100]
+
+# Names for the files of one test.
+files: [notes, report, letter, draft, summary, journal, memo, diary]

@@ -1,0 +1,77 @@
+"""What a program costs its reader. The search prefers the cheapest of those that do the same."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from qalab.labs.testgen.pycode.search.hints import usual_range, vocabulary
+from qalab.labs.testgen.pycode.search.programs import Argument, Code, File, Program, Stream, leaves
+from qalab.labs.testgen.pycode.search.texts import texts_named
+
+FOREIGN, ODD = 200, 48
+"""The cost of an argument that is not of its parameter's types, and the least of one that is odd."""
+_LONG_NUMBER = re.compile(r"\d{2,}[1-9]\d+|\\x..")
+_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}")
+
+
+class ReadingCost:
+    """`text` is the code under test, whose words are known ones."""
+
+    def __init__(self, text: str) -> None:
+        self._known = {word.lower() for word in _WORD.findall(f"{text} {vocabulary()}".replace("\\n", " "))}
+
+    def of(self, program: Program, text: str) -> tuple[float, bool]:
+        """With whether it has an argument so odd that only a branch or a scored mutant can excuse it."""
+        cost = 40 + 0.6 * len(text) + 2 * sum(map(len, _LONG_NUMBER.findall(text))) + 15 * (len(program.steps) - 1)
+        calls = [call for top in (program.subject, *program.steps) if top for call in top.calls()]
+        cost += 8 * len(calls) + 80 * any(each.operation.is_private for each in calls)
+        cost += 20 * (not program.focus.is_subject) + FOREIGN * is_foreign(program)
+        if program.subject and not program.subject.arguments and not program.steps[1:]:
+            cost += 12 * bool(program.subject.operation.parameters)
+        owner, function = program.focus.receiver, program.focus.function
+        cost += 15 * (isinstance(owner, type) and not getattr(function, "__qualname__", "").startswith(owner.__name__))
+        own = list(map(self._of_argument, program.arguments()))
+        return cost + sum(own), max(own, default=0) >= ODD or is_foreign(program)
+
+    def unknown_words(self, text: str) -> list[str]:
+        return [word for word in _WORD.findall(text) if word.lower() not in self._known]
+
+    def _of_argument(self, argument: Argument) -> float:
+        parameter, value = argument.parameter, argument.value
+        cost = 1.5 * argument.oddness + 10 * (1 - parameter.kinds.get(argument.kind, 1))
+        cost += 14 * sum(1 for _ in _bare_parts(value)) + 5 * (type(value) in (list, set) and len(value) == 1)
+        if isinstance(value, Code):
+            failed, worked = (parameter.outcomes[value, outcome] for outcome in (False, True))
+            cost += 60 * failed / (failed + worked + 1)
+        if type(value) is bytes and str in parameter.evident:
+            cost += 25
+        if type(value) in (int, float) and (usual := usual_range(parameter.name)):
+            cost += 0 if usual[0] <= value <= usual[1] else 20 if value >= 0 else 50
+        is_a_choice = type(parameter.default) is str or texts_named(parameter.name)
+        if type(value) is str and is_a_choice and value not in (*texts_named(parameter.name), *parameter.examples):
+            cost += 10
+        for leaf in leaves(value):
+            text = leaf.content if isinstance(leaf, File | Stream) else leaf
+            if type(text) in (str, bytes):
+                cost += 15 * len(self.unknown_words(text if type(text) is str else text.decode("latin-1")))
+        return cost + 12 * any(type(leaf) in (int, float) and leaf < 0 for leaf in leaves(value))
+
+
+def is_foreign(program: Program) -> bool:
+    return any(each.kind not in each.parameter.evident for each in program.arguments() if each.parameter.is_settled)
+
+
+def is_ordinary(program: Program) -> bool:
+    """Whether it has no empty, zero or negative value."""
+    values = [each.value for each in program.arguments()]
+    is_negative = any(type(each) in (int, float) and each < 0 for each in leaves(values))
+    return not is_negative and not any(True for value in values for _ in _bare_parts(value))
+
+
+def _bare_parts(value: Any) -> Iterator[Any]:
+    if value is None or (type(value) in (int, float, str, bytes, list, tuple, dict, set) and not value):
+        yield value
+    elif type(value) in (list, tuple):
+        yield from (part for item in value if type(item) is not int for part in _bare_parts(item))
