@@ -67,7 +67,13 @@ if __name__ == "__main__":
     for module in modules:
         found.append(pair := [figures(work, tool, module) for tool in ("qalab", "pynguin")])
         kills, counts = [f"{e['killed']} of {e['mutants']}" for e in pair], [str(each["tests"]) for each in pair]
-        row(f"`{module}`", [f"{e['coverage']:.0%}" for e in pair], kills, counts, ["yes" if e["clean"] else "no" for e in pair])
+        row(
+            f"`{module}`",
+            [f"{e['coverage']:.0%}" for e in pair],
+            kills,
+            counts,
+            ["yes" if e["clean"] else "no" for e in pair],
+        )
     tools = list(zip(*found, strict=True))
     totals = ([str(sum(each[key] for each in own)) for own in tools] for key in ("killed", "tests", "clean"))
     row("Mean, or sum", [f"{fmean(each['coverage'] for each in own):.1%}" for own in tools], *totals)

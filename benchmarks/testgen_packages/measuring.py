@@ -54,7 +54,9 @@ def print_mutants(module, file, count):
     from pynguin.assertion.mutation_analysis import mutators, operators, transformer
 
     tree, loaded = transformer.ParentNodeTransformer.create_ast(Path(file).read_text()), importlib.import_module(module)
-    mutator = mutators.FirstOrderMutator([*operators.standard_operators, *operators.experimental_operators], maximum_mutants=3 * count)
+    mutator = mutators.FirstOrderMutator(
+        [*operators.standard_operators, *operators.experimental_operators], maximum_mutants=3 * count
+    )
     texts = sorted({ast.unparse(mutant) for _, mutant in mutator.mutate(tree, loaded)})
     random.Random(0).shuffle(texts)
     print(json.dumps(texts))
@@ -95,7 +97,9 @@ def killed(module, file, tests, passing, count):
 def measure(module, file, original, count):
     tests = Path(mkdtemp(), "test_it.py")
     tests.write_bytes(Path(original).read_bytes())
-    first, left = plain_run(tests, 0, "-m", "coverage", "run", "--branch", "--data-file=/tmp/coverage", f"--include={file}")
+    first, left = plain_run(
+        tests, 0, "-m", "coverage", "run", "--branch", "--data-file=/tmp/coverage", f"--include={file}"
+    )
     second, left_later = plain_run(tests, 1)
     passing = [name for name, passed in first.items() if passed and second.get(name)]
     share, missing = covered(file)

@@ -1,12 +1,14 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import qalab
+from qalab.labs.testgen import loop
 from qalab.labs.testgen.golden import OWN_SET, read_set
 from qalab.labs.testgen.pycode import running
-from qalab.labs.testgen.pycode.search import finder
 from tests.support.chat_server import Raw, completion
 from tests.support.embedded import tiny_model
 from tests.support.judges import competent
@@ -23,8 +25,7 @@ CHECKS = ["syntax_valid", "covers_min_tests", "has_assertions", "uses_pytest", "
 def _quick(write, monkeypatch):
     needs_sandbox()
     write("solution.py", FEE)
-    monkeypatch.setattr(finder, "SECONDS_A_FUNCTION", 0.3)
-    monkeypatch.setattr(finder, "FEWEST_SECONDS", 0.3)
+    monkeypatch.setattr(loop, "MOST_SECONDS", 0.6)
     monkeypatch.setattr(running, "RERUNS", 1)
 
 
@@ -109,7 +110,9 @@ def test_with_no_sandbox_the_report_says_so(testgen, write, monkeypatch):
         (["generate", "def f(:"], "not valid Python"),
         (["generate", "solution.py", "-o", "solution.py"], "qalab did not write it"),
         (["generate", "solution.py", "--model", "none", "--no-search"], "nothing would write tests"),
-        (["generate", "class A:\n    def f(self): return 1", "--model", "none"], "only a model writes tests"),
+        (["generate", ".", "-o", "test_it.py"], "-o names their folder"),
+        (["generate", "solution.py", "--missed-by", "missing.py"], "no such test file"),
+        (["generate", "solution.py", "--model", "local", "--no-search", "--seconds", "5"], "--no-search turns off"),
         (["generate", "solution.py", "--model", "nonsense"], "unknown provider"),
         (["score", "solution.py", "missing.py"], "no such test file"),
         (["list", "set.yaml"], "set.yaml:4: a bug's `old` must occur exactly once"),
@@ -125,6 +128,30 @@ def test_the_search_alone_writes_a_file_that_passes(testgen):
     status, document = testgen("generate", FEE, "-o", "out/test_it.py", "--model", "none")
     assert (status, document["testgen"]["average_mutation"]) == (0, 1)
     assert Path("out/test_it.py").read_text() == document["trials"][0]["reply"]
+
+
+def test_a_package_gets_a_file_for_each_module_that_plain_pytest_can_run(testgen, write):
+    write("setup.py", "")
+    write("src/shop/__init__.py", "")
+    write("src/shop/fees.py", FEE)
+    write("src/shop/time.py", "from shop.fees import fee\ndef late_fee(days: int):\n    return fee(1) * days\n")
+    write("src/shop/broken.py", "def f(:")
+    status, document = testgen("generate", "src/shop", "--model", "none", "-o", "tests")
+    assert (status, sorted(each.name for each in Path("tests").iterdir())) == (0, ["test_fees.py", "test_time.py"])
+    assert "broken.py:1: the code is not valid Python" in document["run"]["notes"][0]
+    assert "from shop.fees import fee" in Path("tests/test_fees.py").read_text()
+    command, alone = [sys.executable, "-m", "pytest", Path("tests").resolve()], {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert subprocess.run(command, cwd=write("elsewhere/file", "").parent, env=alone, check=False).returncode == 0
+
+
+def test_only_what_the_existing_tests_miss_is_written(testgen, write):
+    write("tests/test_fee.py", GOOD.partition("def test_nothing")[0])
+    status, document = testgen("generate", "solution.py", "--model", "none", "--missed-by", "tests", "-o", "tests")
+    added = Path("tests/test_solution_gaps.py").read_text()
+    assert (status, document["testgen"]["average_coverage"], document["testgen"]["average_mutation"]) == (0, 1, 1)
+    assert (added.count("def test_"), "fee(0)" in added) == (1, True)
+    status, _ = testgen("generate", "solution.py", "--model", "none", "--missed-by", "tests", "-o", "test_more.py")
+    assert (status, Path("test_more.py").exists()) == (0, False)
 
 
 def test_an_embedded_model_is_asked_for_assertions_and_its_wrong_ones_do_no_harm(testgen, tiny_model):
@@ -223,7 +250,7 @@ def test_a_file_that_falls_short_for_want_of_the_generator_is_inconclusive(testg
 
 def test_a_function_with_the_name_of_a_test_is_not_taken_for_one(testgen):
     status, document = testgen("generate", FEE.replace("fee", "test_fee"), "--model", "none")
-    assert (status, "test_fee.__test__ = False" in document["trials"][0]["reply"]) == (0, True)
+    assert (status, "solution.test_fee(" in document["trials"][0]["reply"]) == (0, True)
 
 
 def test_an_input_on_which_the_code_never_ends_is_told(testgen):

@@ -108,6 +108,8 @@ class TestsPass(_OfTests):
         cheats = [flaw for flaw in found.reading.flaws if flaw.mode in (Mode.REDEFINES, Mode.READS_SOURCE)]
         if flaws := [*cheats, *found.flaws]:
             return _failed(flaws)
+        if generation.only_gaps and not found.reading.tests:
+            return Finding(Outcome.PASS, "no test was found to add")
         skipped = f", and {found.skipped} skipped or expected to fail" if found.skipped else ""
         return Finding(Outcome.of(bool(found.passed)), f"{len(found.passed) or 'no test'} passed{skipped}")
 

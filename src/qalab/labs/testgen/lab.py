@@ -168,7 +168,7 @@ def _case(
         yield CheckSpec("syntax_valid")
         if request.min_tests or not only_gaps:
             yield CheckSpec("covers_min_tests", request.min_tests or entry.min_tests)
-        yield from map(CheckSpec, ("has_assertions", "uses_pytest", "tests_pass"))
+        yield from map(CheckSpec, ("tests_pass",) if only_gaps else ("has_assertions", "uses_pytest", "tests_pass"))
         yield from (CheckSpec("coverage", request.min_coverage), CheckSpec("mutation", request.min_mutation))
         if entry.bugs and request.sandbox:
             yield CheckSpec("catches_bugs", list(entry.bugs))

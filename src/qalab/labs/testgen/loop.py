@@ -81,7 +81,12 @@ class Loop:
         made, best = [attempt.result for attempt in refined.attempts], refined.best.result
         suspected = tuple(dict.fromkeys(each for one in made for each in one.findings.suspicions))
         return Generation(
-            best.measurement, tuple(e.round for e in made), made.index(best), suspected, best.findings.notes
+            measurement=best.measurement,
+            attempts=tuple(each.round for each in made),
+            best=made.index(best),
+            suspected_bugs=suspected,
+            notes=best.findings.notes,
+            only_gaps=self._gaps is not None,
         )
 
     async def _find_gaps(self, found: Measurement) -> None:

@@ -1,9 +1,13 @@
 import asyncio
+import logging
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from qalab.labs.testgen.pycode.examples import Order
 from qalab.labs.testgen.pycode.search import finder
 from qalab.labs.testgen.pycode.sifting import docstring_claims
 from qalab.labs.testgen.pycode.source import inline_source
@@ -13,19 +17,35 @@ from tests.support.sandboxed import measured, needs_sandbox
 
 
 @pytest.fixture
-def search(monkeypatch):
+def search(caplog):
     needs_sandbox()
-    monkeypatch.setattr(finder, "FEWEST_SECONDS", 0.6)
 
-    async def find(source):
-        return await finder.find_examples(await open_sandbox(), source, docstring_claims(source))
+    async def find(source, seconds):
+        order = Order(seconds, tuple(docstring_claims(source)))
+        return await finder.find_examples(await open_sandbox(), source, order, print, logging.getLogger("search"))
 
-    def search(code, seconds=0.6):
-        monkeypatch.setattr(finder, "SECONDS_A_FUNCTION", seconds)
-        findings = asyncio.run(find(source := inline_source(code)))
+    def search(code, seconds=1):
+        with caplog.at_level(logging.INFO, "search"):
+            findings = asyncio.run(find(source := inline_source(code), seconds))
+        assert not caplog.messages
         return findings, written_tests(source, "", findings)
 
     return search
+
+
+@pytest.fixture
+def passes(write):
+    """Whether the tests pass outside the sandbox, among files and variables that would mislead them."""
+
+    def passes(code, tests):
+        write("code/solution.py", code)
+        file = write("code/test_it.py", tests).resolve()
+        folder = write("elsewhere/shop.json", '{"debug": 7}').parent
+        variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "99", "SHOP_DEBUG": "1"}
+        done = subprocess.run([sys.executable, "-m", "pytest", "-q", file], cwd=folder, env=variables, check=False)
+        return done.returncode == 0 and [each.name for each in Path(folder).iterdir()] == ["shop.json"]
+
+    return passes
 
 
 def test_it_finds_types_and_narrow_branches_with_no_annotations(search):
@@ -35,17 +55,17 @@ def rate(code, amounts):
         return max(amounts)
     return -1 if sum(amounts) == 417 else 0
 """
-    findings, tests = search(code, seconds=6)
+    findings, tests = search(code, seconds=4)
     (found,) = measured(tests, code=code, mutate=True)
     assert (found.all_flaws, found.coverage.share) == ((), 1)
     assert found.mutation > 0.9
     assert len(findings.examples) <= 15
-    assert "def test_rate_pins_present_behaviour(code, amounts, expected):" in tests
+    assert re.search(r"def test_rate_\w*when_amounts_length_is_", tests)
 
 
-def test_every_kind_of_function_gets_tests_that_pass_outside_the_sandbox(search, write):
+def test_every_kind_of_function_gets_tests_that_pass_outside_the_sandbox(search, passes):
     code = """\
-import dataclasses, datetime, enum
+import dataclasses, datetime, enum, re
 
 class Size(enum.Enum):
     S = 1
@@ -55,6 +75,9 @@ class Size(enum.Enum):
 class Box:
     size: Size
     packed: datetime.date
+
+class Kilos(float):
+    pass
 
 def repack(box: Box, *, days: int = 1) -> Box:
     return Box(Size.L, box.packed + datetime.timedelta(days))
@@ -70,41 +93,155 @@ def tidy(items: list[int]):
 
 def letters(text: str):
     return list(set(text))
+
+def weigh(x: float):
+    return Kilos(x * 2)
+
+def share(text):
+    top, bottom = text.split("/")
+    return int(top) / int(bottom)
+
+def per_minute(spec):
+    found = re.fullmatch(r"(\\d+) per (second|minute)", spec)
+    return int(found[1]) * (60 if found[2] == "second" else 1)
+"""
+    _, tests = search(code, seconds=2)
+    for form in (
+        r"repack\(Box\(Size\.",
+        r"asyncio\.run\(third\(",
+        r"pytest\.approx\(",
+        r"list\(evens\(",
+        r"assert items ==",
+        r"sorted\(letters\(",
+        r"assert weigh\(.*\) == ",
+        r'share\("\d+/\d+"\)',
+        r'per_minute\("\d+ per second"\)',
+    ):
+        assert re.search(form, tests), form
+    assert passes(code, tests)
+
+
+def test_a_class_is_tested_by_sequences_of_calls_with_objects_of_its_package(search):
+    code = """\
+from dataclasses import dataclass
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    cents: int
+
+class Cart:
+    def __init__(self):
+        self._items, self.is_paid = [], False
+
+    def add(self, item):
+        'Put an item in the cart.'
+        if self.is_paid:
+            raise RuntimeError("the cart has been paid")
+        self._items.append(item.cents)
+
+    @property
+    def total(self):
+        return sum(self._items)
+
+    def __len__(self):
+        return len(self._items)
+
+    def __lt__(self, other):
+        if not isinstance(other, Cart):
+            return NotImplemented
+        return self.total < other.total
+
+    async def pay(self):
+        if not self._items:
+            raise ValueError("nothing to pay for")
+        self.is_paid = True
+"""
+    _, tests = search(code, seconds=2)
+    (found,) = measured(tests, code=code)
+    assert (found.all_flaws, found.coverage.share) == ((), 1)
+    assert found.reading.tests <= 12
+    for part in ("def test_cart_add_puts_item_in_cart(", "cart.add(Item(", 'match="the cart has been paid"'):
+        assert part in tests
+    assert "AttributeError" not in tests
+
+
+def test_files_variables_and_globals_are_each_tests_own(search, passes):
+    code = """\
+import json, os, pathlib, tempfile
+
+_NAMES = {}
+
+def settings():
+    found = {"debug": os.environ.get("SHOP_DEBUG") == "1"}
+    if pathlib.Path("shop.json").exists():
+        found.update(json.loads(pathlib.Path("shop.json").read_text()))
+    return found
+
+def save(text: str, name):
+    with tempfile.NamedTemporaryFile("w", delete=False) as file:
+        file.write(text)
+    os.replace(file.name, name)
+
+def log(text: str):
+    with open("shop.log", "a") as file:
+        file.write(text)
+
+def register(name: str):
+    if name in _NAMES:
+        raise KeyError(name)
+    _NAMES[name] = len(_NAMES)
+    return _NAMES[name]
+"""
+    findings, tests = search(code, seconds=2)
+    assert {each.subject for each in findings.examples} == {"settings", "save", "log", "register"}
+    for part in ('(tmp_path / "shop.json").write_text(', '(tmp_path / "shop.log").read_text()', "raises(KeyError)"):
+        assert part in tests
+    assert passes(code, tests)
+
+
+def test_what_cannot_be_tested_is_told_and_sinks_nothing_else(search):
+    code = """\
+import ctypes, datetime, random, subprocess, time
+
+def crash(n: int):
+    ctypes.string_at(0)
+
+def toss():
+    return random.random() < 0.5
+
+def is_weekend():
+    return datetime.date.today().weekday() >= 5
+
+def nap():
+    time.sleep(5)
+
+def shell():
+    return subprocess.call(["true"])
+
+def host():
+    return open("/etc/hostname").read()
+
+def head(xs):
+    return xs[0]
 """
     findings, tests = search(code)
-    assert {each.function for each in findings.examples} == {"repack", "third", "evens", "tidy", "letters"}
-    for form in (
-        "Box(size=Size.",
-        "asyncio.run(third(",
-        "pytest.approx(",
-        "list(evens(*",
-        "assert items ==",
-        "sorted(letters(",
-    ):
-        assert form in tests
-    write("solution.py", code)
-    write("test_it.py", tests)
-    alone = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "99"}
-    assert subprocess.run([sys.executable, "-m", "pytest", "-q"], env=alone, check=False).returncode == 0
-
-
-def test_chance_and_accidents_are_not_pinned(search):
-    findings, tests = search(
-        "import random\ndef roll(n):\n    return random.random() * n\ndef head(xs):\n    return xs[0]\n"
-    )
-    assert findings.notes == ("roll gives other results for the same input, so nothing of it is pinned.",)
+    assert dict(note.rstrip(".").split(" has no test: ") for note in findings.notes) == {
+        "crash": "it ended the whole process",
+        "toss": "it gives other results for the same input",
+        "is_weekend": "it gives other results for the same input",
+        "nap": "it waits for time to pass",
+        "shell": "it starts or signals a process",
+        "host": "it uses a file outside the test's own folder",
+    }
     assert "head(" in tests
     assert "IndexError" not in tests
 
 
 def test_a_docstring_that_the_code_contradicts_keeps_its_word(search):
-    findings, tests = search(
-        'def double(n):\n    """\n    >>> double(2)\n    4\n    >>> double(3)\n    6\n    """\n    return n + 2\n'
-    )
+    examples = ">>> double(2)\n    4\n    >>> double(3)\n    6\n    >>> ''.double(1)\n    9"
+    findings, tests = search(f'def double(n):\n    """\n    {examples}\n    """\n    return n + 2\n')
     assert list(map(str, findings.suspicions)) == ["double(3): the docstring expects 6, but it gives 5"]
-    assert (
-        'reason="suspected bug: it gives 5")\ndef test_double_contradicts_its_docstring():\n    assert double(3) == 6'
-        in tests
-    )
+    assert 'it gives 5")\ndef test_double_contradicts_its_docstring():\n    assert double(3) == 6' in tests
     assert "def test_double_as_documented():\n    assert double(2) == 4" in tests
-    assert "(3, 5)" not in tests
+    assert "double(3) == 5" not in tests

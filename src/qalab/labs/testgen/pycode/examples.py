@@ -52,9 +52,9 @@ class Example(Struct, frozen=True, kw_only=True):
     `files` are the names that they use in `tmp_path`. The last statement `is_harmless` if it leaves its object as it
     was. With no `stated_by`, it only pins what the code does now.
 
-    The rest is for its name: whether it `builds` an object, the arguments of `pytest.raises`, the value that it `gives`,
-    how its own and deeper `conditions` came out, its `setting` in words, the optional arguments given, and the `summary`
-    from the docstring.
+    The rest is for its name: whether it `builds` an object, the arguments of `pytest.raises`, the value that it
+    `gives`, how its own and deeper `conditions` came out, its `setting` in words, the optional arguments given, and
+    the `summary` from the docstring.
     """
 
     subject: str

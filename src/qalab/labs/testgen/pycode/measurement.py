@@ -140,13 +140,17 @@ class Round(Struct, frozen=True):
 
 
 class Generation(Struct, frozen=True):
-    """`measurement` is of the file that the trial replied with: that of the attempt at `best`, if it was generated."""
+    """`measurement` is of the file that the trial replied with: that of the attempt at `best`, if it was generated.
+
+    With `only_gaps`, the file adds to tests that there are, and its coverage and mutants count those in.
+    """
 
     measurement: Measurement
     attempts: tuple[Round, ...] = ()
     best: int = 0
     suspected_bugs: tuple[Suspicion, ...] = ()
     notes: tuple[str, ...] = ()
+    only_gaps: bool = False
 
     @property
     def outage(self) -> tuple[Cause, str] | None:

@@ -33,6 +33,8 @@ TOPICS = dict.fromkeys(("conversions", "contents", "properties"), "reports its s
 """Families that share a test where there are many."""
 TOPICS |= dict.fromkeys(("indexing", "item assignment", "item deletion"), "item access")
 TOPICS |= dict.fromkeys(("equality", "ordering"), "comparisons")
+_SEVERAL = ("operators", "operators in place", "ordering", "conversions", "contents")
+"""Families of special methods whose own names say more."""
 _WEAK_ENDS = """
     a an the of to in on for from with and or that which if as by is are its it this given at into when based using
     where whose not so

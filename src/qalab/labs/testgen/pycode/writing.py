@@ -39,12 +39,12 @@ def assembled(
 ) -> str:
     """The whole file, not yet formatted. One that `opens` imports all that is under test."""
     body = "\n".join(tests)
-    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
-    needed = [statement for name, statement in definitions.items() if name in used]
+    used = _names_in(body)
+    helpers = [each for name, each in definitions.items() if name in used and not _is_import(each)]
+    used |= _names_in("\n".join(helpers))
     head, rest = _split_imports(drafted)
-    head += ["import pytest", *(each for each in needed if not each.startswith("async def"))]
+    head += ["import pytest", *(each for name, each in definitions.items() if name in used and _is_import(each))]
     head += [line for line in source.opening() if opens and line not in drafted.split("\n")]
-    helpers = [each for each in needed if each.startswith("async def")]
     title = f'"""Tests of {source.import_name}. {SIGNATURE}.' + (f'\n\n{_PINNED}\n"""' if tests else '"""')
     return "\n".join([title, *_with_search_path(list(dict.fromkeys(head)), source), rest, *helpers, body])
 
@@ -84,13 +84,21 @@ def tidy(code: str, source: Source) -> str:
 def _with_search_path(head: list[str], source: Source) -> Iterator[str]:
     """Where the user's pytest would not find the module, the file says where it is."""
     if not source.search_path:
-        yield from sorted(head, key=lambda line: not line.startswith(("import", "from")))
+        yield from sorted(head, key=lambda line: not _is_import(line))
         return
     folders = {path.partition("/")[0].removesuffix(".py") for path in (source.path, *source.siblings)}
-    own = [line for line in head if not line.startswith(("import", "from")) or re.split(r"[ .]", line)[1] in folders]
+    own = [line for line in head if not _is_import(line) or re.split(r"[ .]", line)[1] in folders]
     yield from (line for line in ["import os", "import sys", *head] if line not in own)
     yield f"sys.path.insert(0, os.path.join(os.path.dirname(__file__), {source.search_path!r}))"
-    yield from sorted(own, key=lambda line: not line.startswith(("import", "from")))
+    yield from sorted(own, key=lambda line: not _is_import(line))
+
+
+def _is_import(statement: str) -> bool:
+    return statement.startswith(("import ", "from "))
+
+
+def _names_in(code: str) -> set[str]:
+    return {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
 
 
 def _split_imports(code: str) -> tuple[list[str], str]:

@@ -250,6 +250,8 @@ def _kinds_of_case(case: Case, points: Sequence[Point]) -> Iterator[object]:
     if not any(each.oddness > 3 for each in step.arguments) and len(repr(values)) + len(expected) / 2 > 25:
         yield step.operation, "a full and natural input", gives
     yield step.operation, "approx" in expected
+    if len({*map(repr, values)}) == len(values) > 1:
+        yield step.operation, "arguments that differ", gives
     for each in step.arguments if not any(e.parameter.is_optional and e.oddness > 3 for e in step.arguments) else ():
         yield from ((each.parameter, trait, gives) for trait in _kinds_of_input(each.value))
 

@@ -353,7 +353,9 @@ class Explorer:
         if entry.is_sound:
             marks += [*entry.points, *((focus, at) for at in reached & self._reach.get(focus, reached))]
             marks += [] if entry.raises else [("returning", at) for at in entry.points]
-            marks += [(focus, "ordinary", entry.gives)] * is_ordinary(program) + [("written", entry)] * entry.is_written
+            is_varied = len({repr(each.value) for each in program.steps[-1].arguments}) > 1
+            marks += [(focus, "ordinary", entry.gives, is_varied)] * is_ordinary(program)
+            marks += [("written", entry)] * entry.is_written
             marks += [(focus, "gives", entry.gives), *([("claim", entry.claim)] if entry.claim else ())]
         if entry.is_sound and not entry.is_foreign:
             marks += [*set(pairwise(own[:400])), *((at, "times", min(n, 3)) for at, n in Counter(own).items() if n > 1)]

@@ -27,7 +27,7 @@ from qalab.labs.testgen.pycode.search.usage import Usage, UsageReader
 class Made(Enum):
     """Kinds of value that no class stands for. WRONG is of a type that the code should refuse."""
 
-    PATH_TEXT, FOLDER, FOLDER_TEXT, TEXT_STREAM, BYTE_STREAM, NUMERAL, CLOCK, PREDICATE, LOCK, WRONG = range(10)
+    PATH_TEXT, FOLDER, FOLDER_TEXT, TEXT_STREAM, BYTE_STREAM, NUMERAL, CLOCK, PREDICATE, LOCK, MOCK, WRONG = range(11)
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ _NAMED |= {"path": Made.PATH_TEXT, "folder": Made.FOLDER_TEXT, "stream": Made.TE
 _NAMED |= {"lock": Made.LOCK, "function": Callback(1), "predicate": Made.PREDICATE, "list[list[str]]": list[list[str]]}
 _DOCUMENTED = {"string": str, "integer": int, "boolean": bool, "number": float, "callable": Callback(1)}
 _DOCUMENTED |= {"list": list, "iterable": list, "sequence": list, "dict": dict, "tuple": tuple, "set": set}
+_PLAIN_MODULES = ("builtins", "datetime", "decimal", "fractions", "pathlib", "uuid", "re", "collections.abc")
 _BY_SIGN: dict[str, dict[Any, float]] = {
     "text": {str: 1.5},
     "bytes": {bytes: 3},
@@ -137,6 +138,8 @@ class KindReader:
         if not set(declared) - {NoneType} and (usage.signs["checked"] or not set(odds) - {NoneType}):
             best = max(guessed.values())
             odds = {kind: (share / best) ** 2 * (0.7 if tested else 1) for kind, share in guessed.items()} | odds
+        if declared and not any(map(self._can_be_made, declared)):
+            odds |= dict.fromkeys([k for k in guessed if isinstance(k, Record)][:1] or [Made.MOCK], 0.5)
         if usage.signs["none"] and default is not None and not declared:
             odds[NoneType] = 0.15
             parameter.evident.add(NoneType)
@@ -190,6 +193,12 @@ class KindReader:
         kinds_within = [part if part is ... else _either(self.members(part, scope)) for part in parts]
         return [GenericAlias(origin, tuple(each or Any for each in kinds_within)) if any(kinds_within) else origin]
 
+    def _can_be_made(self, kind: Any) -> bool:
+        """Surely, that is. A class of another package may be, and is tried as well."""
+        if not isinstance(kind, type) or kind.__module__ in _PLAIN_MODULES:
+            return kind is not NoneType
+        return issubclass(kind, Enum) or bool(self._reader.is_own(kind) and self.subclasses(kind))
+
     def _declared(self, annotation: Any, function: Any, owner: type | None) -> list[Any]:
         names = getattr(function, "__globals__", vars(self._reader.module))
         if id(names) not in self._scopes:
@@ -211,6 +220,9 @@ class KindReader:
         known = _NAMED | _DOCUMENTED | {each.__name__: each for each in self._classes}
         words = re.findall(r"\w+", re.sub(r"\[.*\]| of .*|default.*", "", said))
         return list(dict.fromkeys(known[word] for word in words if word in known))
+
+    def adopt(self, kind: type) -> None:
+        self._classes.append(kind)
 
     def subclasses(self, kind: type) -> list[type]:
         """Those of the package that could be passed as one."""

@@ -122,6 +122,8 @@ class Search:
                 if not self._is_subject(name, value, private=private):
                     continue
                 if isinstance(value, type):
+                    if inspect.isabstract(value) and not self._catalog.kinds.subclasses(value):
+                        self._catalog.kinds.adopt(self._catalog.names.concrete(value))
                     subclasses = self._catalog.kinds.subclasses(value) if inspect.isabstract(value) else []
                     yield from (each for kind in (value, *subclasses[:3]) for each in self._catalog.makers(kind))
                 else:

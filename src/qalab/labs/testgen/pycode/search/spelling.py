@@ -44,6 +44,9 @@ _HELPERS = {
     "enter": "async def enter(manager):\n    async with manager as entered:\n        return entered",
     "yielding": "async def yielding(items):\n    for item in items:\n        yield item",
 }
+_PLAIN_RESULTS = {"int": "2", "float": "1.5", "str": "'text'", "bytes": "b'text'", "bool": "True", "dict": "{'a': 1}"}
+_PLAIN_RESULTS |= dict.fromkeys(("list", "sequence", "iterable"), "[1, 2]") | {"iterator": "iter([1, 2])"}
+_SPECIAL_RESULTS = {"__len__": "int", "__iter__": "iterator"}
 
 Place = tuple[int, str]
 """An argument, by its step and its name. The subject is step -1."""
@@ -77,6 +80,8 @@ class Names:
         """A class or a function, from the module under test if that defines it, or else its shortest public home."""
         home, path = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "<")
         first, dot, rest = path.partition(".")
+        if self.scope.get(first) is value:
+            return first
         if home == "builtins" and getattr(builtins, first, None) is value:
             return first
         top = getattr(sys.modules.get(home), first, None)
@@ -87,6 +92,23 @@ class Names:
         homes = [home] if home == self._module.__name__ else [".".join(parts[: n + 1]) for n in range(len(parts))]
         found = next(each for each in homes if vars(sys.modules.get(each, sys)).get(first) is top or each == home)
         return self.member(found, first) + dot + rest
+
+    def concrete(self, kind: type) -> type:
+        """A subclass of an abstract class, defined in the test file, whose missing methods give a plain value."""
+        name, lines = f"Concrete{kind.__name__.strip('_')}", []
+        for missing in sorted(vars(kind)["__abstractmethods__"]):
+            member = inspect.getattr_static(kind, missing)
+            function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+            returns = function.__annotations__.get("return", _SPECIAL_RESULTS.get(missing))
+            result = _PLAIN_RESULTS.get(re.split(r"\W", getattr(returns, "__name__", str(returns)))[0].lower(), "None")
+            lines += [f"@{type(member).__name__}"] if type(member) in (property, classmethod, staticmethod) else []
+            parameters = "self" if isinstance(member, property) else "*args, **kwargs"
+            prefix = "async " if inspect.iscoroutinefunction(function) else ""
+            lines += [f"{prefix}def {missing}({parameters}):", f"    return {result}"]
+        self.imports[name] = "\n    ".join([f"class {name}({self.of(kind)}):", *lines])
+        exec(self.imports[name], self.scope)
+        self.scope[name].__module__ = kind.__module__
+        return self.scope[name]  # type: ignore[no-any-return]
 
     def is_taken(self, name: str) -> bool:
         return name in self.scope or name in _RESERVED or keyword.iskeyword(name) or name in vars(self._module)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import abc, defaultdict
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -157,6 +158,8 @@ class Values:
             return Code(pick(["lambda: 100", f"{self.catalog.names.member('itertools', 'count')}().__next__"]))
         if kind is Made.WRONG:
             return pick(["text", "text", 42, None, 1.5, [1, 2], Code("object()")])
+        if kind is Made.MOCK:
+            return Code(f"{self.catalog.names.module('unittest.mock')}.MagicMock()")
         if kind is Made.LOCK:
             return Code(f"{self.catalog.names.module('threading')}.RLock()")
         if isinstance(kind, Callback) and kind.result and self.random.random() < 0.7:
@@ -215,6 +218,7 @@ class Values:
             time: lambda: time(pick([0, 9, 23]), pick([0, 30])),
             timedelta: self.span,
             tzinfo: lambda: UTC,
+            os.stat_result: lambda: Code("tmp_path.stat()"),
             UUID: lambda: UUID("12345678-1234-5678-1234-567812345678"),
             re.Pattern: lambda: Code(f"{names.module('re')}.compile({pick(texts_named('regex')[1:3])!r})"),
         }

@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import pytest
+
+from qalab.labs.testgen.pycode.project import find_files, read_source
+
+CODE = "def fee(n):\n    return n\n"
+
+
+@pytest.fixture(autouse=True)
+def _project(write, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    write("setup.py", "")
+    write("src/shop/__init__.py", CODE)
+    write("src/shop/fees.py", CODE)
+
+
+def imported(file="src/shop/fees.py", tests="tests/test_it.py"):
+    source, _ = read_source(file, Path(tests))
+    return source.import_name, source.search_path
+
+
+def test_a_module_has_its_real_name_and_a_way_to_it_where_pytest_has_none(write):
+    write("src/plain/rates.py", CODE)
+    assert imported() == ("shop.fees", "../src")
+    assert imported("src/shop/__init__.py") == ("shop", "../src")
+    assert imported("src/plain/rates.py") == ("plain.rates", "../src")
+    assert imported(tests="src/test_it.py") == ("shop.fees", None)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", '[tool.pytest.ini_options]\npythonpath = ["src"]'),
+        ("pyproject.toml", '\ufeff[tool.pytest]\r\npythonpath = ["src"]\r\n'),
+        ("pytest.ini", "[pytest]\npythonpath = . src"),
+        ("setup.cfg", "[tool:pytest]\npythonpath =\n    src"),
+        (".venv/lib/python3.11/site-packages/shop.pth", "HERE/src"),
+        (".venv/lib/python3.11/site-packages/__editable___shop_finder.py", "MAPPING = {'shop': 'HERE/src/shop'}"),
+    ],
+)
+def test_what_pytest_finds_needs_no_way_to_it(write, name, text):
+    write(name, text.replace("HERE", str(Path.cwd())))
+    assert imported() == ("shop.fees", None)
+
+
+def test_the_code_gets_what_it_imports_or_names_and_nothing_else(write, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "lib")
+    for name in ("lib/rates.py", "lib/unused.py", "src/shop/late.py", "src/shop/rates.json", "src/shop/keys.json"):
+        write(name, "")
+    write("src/shop/.env", "")
+    write(".venv/lib/python3.11/site-packages/kit-1.dist-info/RECORD", "")
+    write("src/shop/fees.py", f"import rates\nNAMES = 'rates.json', '.env', 'shop.late'\n{CODE}")
+    source, _ = read_source("src/shop/fees.py")
+    assert sorted(source.siblings) == ["rates.py", "shop/__init__.py", "shop/late.py", "shop/rates.json"]
+    assert str(Path(".venv/lib/python3.11/site-packages").resolve()) in source.libraries
+
+
+def test_a_package_or_a_module_can_be_named_as_it_is_imported(write):
+    write("src/shop/tests/test_fees.py", CODE)
+    assert [each.name for each in find_files("shop")] == ["__init__.py", "fees.py"]
+    assert [each.name for each in find_files("shop.fees::fee")] == ["fees.py"]
+    assert find_files("shop.nothing") is find_files(CODE) is None
