@@ -1,4 +1,4 @@
-"""In the sandbox: Pynguin, with its search's clock changed to processor time, so that a busy machine costs it nothing."""
+"""In the sandbox: Pynguin, with its search's clock on processor time, so that a busy machine costs it nothing."""
 
 import os
 import sys

@@ -83,7 +83,7 @@ def repack(box: Box, *, days: int = 1) -> Box:
     return Box(Size.L, box.packed + datetime.timedelta(days))
 
 async def third(expected: float):
-    return expected / 3
+    return expected / 3 + 1 / 7
 
 def evens(*numbers: int):
     yield from (n for n in numbers if n % 2 == 0)
@@ -168,7 +168,7 @@ class Cart:
 
 def test_files_variables_and_globals_are_each_tests_own(search, passes):
     code = """\
-import json, os, pathlib, tempfile
+import json, os, pathlib, random, tempfile, time
 
 _NAMES = {}
 
@@ -187,6 +187,12 @@ def log(text: str):
     with open("shop.log", "a") as file:
         file.write(text)
 
+def names(folder):
+    return os.listdir(folder)
+
+def ticket():
+    return f"{int(time.time())}-{random.randrange(10**6)}"
+
 def register(name: str):
     if name in _NAMES:
         raise KeyError(name)
@@ -194,9 +200,10 @@ def register(name: str):
     return _NAMES[name]
 """
     findings, tests = search(code, seconds=2)
-    assert {each.subject for each in findings.examples} == {"settings", "save", "log", "register"}
+    assert {each.subject for each in findings.examples} == {"settings", "save", "log", "names", "ticket", "register"}
     for part in ('(tmp_path / "shop.json").write_text(', '(tmp_path / "shop.log").read_text()', "raises(KeyError)"):
         assert part in tests
+    assert ("sorted(names(" in tests, "assert names(" in tests) == (True, False)
     assert passes(code, tests)
 
 
@@ -208,7 +215,7 @@ def crash(n: int):
     ctypes.string_at(0)
 
 def toss():
-    return random.random() < 0.5
+    return random.SystemRandom().random() < 0.5
 
 def is_weekend():
     return datetime.date.today().weekday() >= 5

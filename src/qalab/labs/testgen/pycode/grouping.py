@@ -79,7 +79,7 @@ def _can_share(examples: Sequence[Example]) -> bool:
     files = [name for each in examples for name in each.files]
     is_apart = len(files) == len({*files}) and "capsys" not in fixtures_of(examples)
     changes_variables = any(".environ[" in line for each in examples for line in each.statements)
-    set_up = {line for each in examples for line in each.set_up if "'tempdir'" not in line}
+    set_up = {line for each in examples for line in each.set_up if "'tempdir'" not in line and "'time'" not in line}
     decorators = {each.decorator for each in examples} - {None}
     is_one_environment = not decorators or (not changes_variables and all(", {" not in str(e) for e in decorators))
     return is_apart and is_one_environment and not set_up

@@ -130,7 +130,7 @@ def _summary(text: str, subject: str) -> str:
     clause = re.split(r"[,.;:(]\s|\.$| - | and ", re.sub(r":\w+:", "", text))[0]
     verb, *rest = re.findall(r"[^\W_]+", clause.lower().replace("'s", "")) or [""]
     stem = next((each for each in (verb, verb[:-1], verb[:-2]) if each in _VERBS.split()), None)
-    if verb in ("the", "a", "an") and rest:
+    if verb == "the" and rest:
         verb = stem = "return"
     if not stem:
         return ""

@@ -106,8 +106,8 @@ class Chooser:
         _cover(chosen, [each for each in fair if not each.entry.is_odd], needed, goals)
         _cover(chosen, fair, needed, goals)
         _cover(chosen, self.cases, needed, goals)
-        if not tested and not self.only_needed:  # Tests that somebody wrote get only what they lack.
-            _cover(chosen, fair, goals, goals, quota)
+        if not self.only_needed:  # Tests that somebody wrote get little more than what they lack.
+            _cover(chosen, fair, goals, goals, min(quota, FEWEST) if tested else quota)
         kept = needed if self.only_needed else goals
         held = Counter(goal for each in chosen for goal in kept[each])
         for each in sorted(chosen[len(tested + stated) :], key=lambda each: (not each.entry.raises, -each.cost)):
@@ -129,7 +129,8 @@ class Chooser:
             for variants in (simpler, self._with_fewer_checks):
                 pending = variants(chosen[at])
                 while (variants is not simpler or not stop()) and (other := next(pending, None)):
-                    if (met := self._meets(other, goals[chosen[at]], held)) is not None:
+                    met = self._meets(other, goals[chosen[at]], held)
+                    if met is not None and (variants is not simpler or self._recorder.is_steady(other)):
                         held.subtract(goals[chosen[at]] - met)
                         chosen[at], goals[other], pending = other, met, variants(other)
 
@@ -145,7 +146,7 @@ class Chooser:
         """The first check stays, and so does the first of what the call changed."""
         checks = case.observation.checks
         firsts = {next((each for each in checks if isinstance(each.about, tuple)), None), *checks[:1]}
-        firsts |= set(checks[:3]) if case.entry.program.focus.builds else set()
+        firsts |= set(checks[:2]) if case.entry.program.focus.builds else set()
         spare = [each for each in checks if each not in firsts and each.expected and not _is_of_a_step(each, case)]
         for gone in [spare] * (len(spare) > 1) + [[each] for each in spare[::-1]]:
             fewer = replace(case.observation, checks=tuple(each for each in checks if each not in gone))
@@ -155,7 +156,7 @@ class Chooser:
         needed = {each: {*(each.points & self._needed), *(self._kills[each] & self.scored)} for each in cases}
         goals = {each: set(needed[each]) for each in cases}
         for each in cases:
-            if not each.entry.is_odd and not self.only_needed:
+            if not each.entry.is_odd and not each.is_vague and not self.only_needed:
                 goals[each] |= {*(each.points & self._scope), *self._kills[each], *self._traits(each)}
         return needed, goals
 
@@ -207,7 +208,7 @@ def _cover(chosen: list[Case], pool: Sequence[Case], goals: Goals, all_goals: Go
     limits = {focus: count + 3 for focus, count in counts.items()} if quota == USUAL else {}
 
     def worth(case: Case) -> float:
-        return -math.pow(1 + len(all_goals[case] - all_met), 0.7) / case.cost
+        return -math.pow(1 + len(all_goals[case] - all_met), 0.55) / case.cost
 
     heap = [(worth(each), at, each) for at, each in enumerate(pool)]
     heapq.heapify(heap)

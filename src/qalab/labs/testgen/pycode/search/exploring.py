@@ -12,7 +12,7 @@ from typing import Any
 
 from qalab.labs.testgen.pycode.examples import Claim
 from qalab.labs.testgen.pycode.loading import describe
-from qalab.labs.testgen.pycode.search.kinds import PATHS, Made
+from qalab.labs.testgen.pycode.search.kinds import Made
 from qalab.labs.testgen.pycode.search.playing import Played, Player
 from qalab.labs.testgen.pycode.search.programs import Argument, Call, Code, File, Operation, Parameter, Program
 from qalab.labs.testgen.pycode.search.reading_cost import ReadingCost, is_foreign, is_ordinary
@@ -67,7 +67,7 @@ class Trial:
 class Explorer:
     """`best` has the cheapest entry for each mark: a point passed, or something else worth following up.
 
-    `troubles` counts, for each operation, why its programs were of no use.
+    `troubles` counts, for each operation, why its programs were of no use. Once it `is_stuck`, it also sets attributes.
     """
 
     def __init__(self, player: Player, values: Values, scope: set[int], tell: Callable[[Operation], None]) -> None:
@@ -80,7 +80,7 @@ class Explorer:
         self.covered: set[int] = set()
         self.barred: set[str] = set()
         self.endless: list[Program] = []
-        self.since_news = 0
+        self.since_news, self.is_stuck = 0, False
         self.costs = ReadingCost(values.catalog.reader.text)
         self.written: set[Program] = set()
         self._looked_at: Counter[Operation] = Counter()
@@ -92,6 +92,8 @@ class Explorer:
         self._trials: dict[Parameter, dict[Any, Trial]] = defaultdict(lambda: defaultdict(Trial))
         self._histories: dict[Any, list[Program]] = defaultdict(list)
         self._changing: dict[Any, dict[Operation, None]] = defaultdict(dict)
+        self._known_sorts: set[Any] = set()
+        self._assignments: dict[Any, list[Operation]] = {}
         self._sorts: dict[Call, Any] = {}
         self._aimed: Counter[int] = Counter()
         self._nearest: dict[int, tuple[float, Entry]] = {}
@@ -395,8 +397,10 @@ class Explorer:
             is_roundabout = maker.owner is not None and any(not each.owner for each in values.makers[sort])
             if (is_usual or not values.makers[sort]) and not is_roundabout and len(list(maker.calls())) <= 4:
                 self._pool(values.makers[sort], maker)
-            if values.makers[sort] and self._is_of_interest(sort):
-                self.add(values.catalog.methods(sort))
+            if values.makers[sort] and sort not in self._known_sorts:
+                self._known_sorts.add(sort)
+                self.add(values.catalog.methods(sort) if self._is_of_interest(sort) else ())
+                self._assignments[sort] = [*values.catalog.assignments(result)] if isinstance(sort, type) else []
 
     def _changes_state(self, entry: Entry, played: Played) -> bool:
         """Whether its last call changes its object, a file or a global, and so can prepare for another call."""
@@ -412,7 +416,7 @@ class Explorer:
         """What may come before it. Before a function, only what changes something that it reads."""
         changing = list(self._changing[operation.receiver])
         if operation.receiver or not changing:
-            return changing
+            return changing + (self._assignments.get(operation.receiver, []) if self.is_stuck else [])
         names = {
             name
             for each in self._values.catalog.reader.reach(operation.function, None)
@@ -439,9 +443,12 @@ class Explorer:
         """A text that the code took for a file's name shows that the parameter is a path."""
         paths = played.run.touched.paths
         for each in program.arguments() if paths else ():
-            if each.kind is str and each.value in paths and not set(PATHS) & each.parameter.evident:
-                each.parameter.kinds |= {Made.PATH_TEXT: 1, Made.FOLDER_TEXT: 0.3, str: 0.05}
-                each.parameter.evident = each.parameter.evident - {str} | {Made.PATH_TEXT}
+            parameter = each.parameter
+            if each.kind is str and each.value in paths and parameter.kinds.get(str, 0) > 0.05:
+                odds = {kind: max(parameter.kinds.get(kind, 0), 0.6) for kind in (Made.PATH_TEXT, Made.FOLDER_TEXT)}
+                parameter.kinds |= odds | {str: 0.05}
+                parameter.evident.discard(str)
+                parameter.is_settled = False
 
     def _note_gaps(self, entry: Entry) -> None:
         """For each way that a condition has not gone, the entry that came nearest to it."""

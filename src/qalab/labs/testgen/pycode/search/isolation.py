@@ -17,14 +17,14 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any, NamedTuple
 
-LONGEST_WAIT = 0.05
+LONGEST_WAIT, SEED, FIXED_TIME = 0.05, 1, 1_700_000_000.0
 _DAY = 86400
 _PATHS_AT = {"open": 1, "os.listdir": 1, "os.scandir": 1, "os.chdir": 1, "sqlite3.connect": 1, "os.mkdir": 1}
 _PATHS_AT |= {f"os.{name}": 1 for name in ("remove", "rmdir", "chmod", "chown", "utime", "truncate")}
@@ -62,7 +62,11 @@ class World(NamedTuple):
 
 @dataclass
 class Touched:
-    """What one run did. `paths` are as the code gave them, and `missing` the files that it looked for in vain."""
+    """What one run did. `paths` are as the code gave them, and `missing` the files that it looked for in vain.
+
+    It `varies` if it read the date or drew lots that no test can fix. It `draws` from the `random` module, which a test
+    can seed, and the modules among `clock_readers` call `time.time`, which a test can replace.
+    """
 
     paths: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
@@ -73,6 +77,9 @@ class Touched:
     temporary_folder: bool = False
     environment: bool = False
     varies: bool = False
+    lists: bool = False
+    draws: bool = False
+    clock_readers: set[str] = field(default_factory=set)
     waited: float = 0.0
     refusal: str | None = None
 
@@ -80,7 +87,8 @@ class Touched:
 class Isolation:
     """Patches this process for good, so it comes before the code under test is loaded. `folder` is `tmp_path`."""
 
-    def __init__(self) -> None:
+    def __init__(self, package: str) -> None:
+        self._package = package
         self.folder = str(Path.cwd() / "tmp_path")
         self.printed = io.StringIO()
         self.touched: Touched | None = None
@@ -176,13 +184,26 @@ class Isolation:
             if self.touched:
                 self.touched.working_folder = True
 
+        def mark_temporary() -> None:
+            if self.touched:
+                self.touched.temporary_folder = True
+
         for name in ("stat", "lstat", "access", "readlink"):
             _before(os, name, lambda path=None, *_, **__: self._check(path, reads=True))
         _before(os, "getcwd", mark_folder)
+        listdir, scandir = os.listdir, os.scandir
+        vars(os)["listdir"] = _Watched(wraps(listdir)(lambda path=".": self._in_order(listdir(path), str)))
+        vars(os)["scandir"] = _Watched(wraps(scandir)(lambda path=".": _Entries(self._in_order(scandir(path), repr))))
         tempfile.tempdir = self.folder
-        _before(tempfile, "_gettempdir", lambda: self.touched and setattr(self.touched, "temporary_folder", True))
+        _before(tempfile, "_gettempdir", mark_temporary)
         for name in ("_exit", "abort"):
             _before(os, name, lambda *_: self._refuse("ends the process"))
+
+    def _in_order(self, listing: Iterable[Any], key: Callable[[Any], str]) -> list[Any]:
+        """Each file system lists a folder in an order of its own."""
+        if self.touched:
+            self.touched.lists = True
+        return sorted(listing, key=key, reverse=self._world.number % 2 == 1)
 
     def _watch_environment(self) -> None:
         def mark(_: object, name: object = None, *__: object) -> None:
@@ -198,6 +219,15 @@ class Isolation:
             def read() -> Any:
                 if self.touched is None:
                     return clock()
+                caller = sys._getframe(1)
+                home = caller.f_globals.get("__name__", "")
+                if (
+                    clock.__name__ == "time"
+                    and home.partition(".")[0] == self._package
+                    and "time" in caller.f_code.co_names
+                ):
+                    self.touched.clock_readers.add(home)
+                    return FIXED_TIME
                 self.touched.varies |= is_calendar
                 self._ahead += self._world.tick
                 return clock() + (self._ahead if unit == 1 else int(self._ahead * unit))
@@ -230,8 +260,14 @@ class Isolation:
         return 0
 
     def _watch_chance(self) -> None:
+        def seed_once(*_: object, **__: object) -> None:
+            if self.touched and not self.touched.draws:
+                self.touched.draws = True
+                seed(SEED)
+
+        seed = random.seed
         for name in set(random.__all__) - {"Random", "SystemRandom"}:
-            _before(random, name, self._mark_varying)
+            _before(random, name, seed_once)
         _before(random.Random, "seed", self._mark_varying)
         _before(random, "_urandom", self._mark_varying)
         _before(os, "urandom", self._mark_varying)
@@ -249,6 +285,25 @@ class _Watched:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._function(*arguments, **keywords)
+
+
+class _Entries(AbstractContextManager["_Entries"]):
+    """What `os.scandir` gives."""
+
+    def __init__(self, entries: list[Any]) -> None:
+        self._entries = iter(entries)
+
+    def __iter__(self) -> _Entries:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._entries)
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._entries = iter(())
 
 
 def _before(owner: Any, name: str, watch: Callable[..., object]) -> None:

@@ -139,7 +139,7 @@ class KindReader:
             best = max(guessed.values())
             odds = {kind: (share / best) ** 2 * (0.7 if tested else 1) for kind, share in guessed.items()} | odds
         if declared and not any(map(self._can_be_made, declared)):
-            odds |= dict.fromkeys([k for k in guessed if isinstance(k, Record)][:1] or [Made.MOCK], 0.5)
+            odds[next((kind for kind in guessed if isinstance(kind, Record)), Made.MOCK)] = 0.5
         if usage.signs["none"] and default is not None and not declared:
             odds[NoneType] = 0.15
             parameter.evident.add(NoneType)

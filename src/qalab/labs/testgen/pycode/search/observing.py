@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -43,12 +42,15 @@ class Observer:
             return [] if value.closed else self._plain("{}.getvalue()", value.getvalue())
         if type(value).__name__ == "ndarray":
             return self._plain("{}.tolist()", value.tolist())
+        if inspect.isfunction(value):  # What a decorator has marked it with.
+            marks = [name for name in vars(value) if not name.startswith("_") and not callable(vars(value)[name])]
+            return [view for name in marks for view in self._plain(f"{{}}.{name}", vars(value)[name])]
         if inspect.isroutine(value) or isinstance(value, type | io.IOBase) or not depth:
             return []
         if type(value) in (list, tuple, dict, set, frozenset, str, bytes):
             return [*self._parts(value, depth)]
         found = found or [*self._contents(value, depth)]
-        is_described = isinstance(value, abc.Collection) or type(value).__str__ is object.__str__
+        is_described = isinstance(value, abc.Collection) or not _defines(value, "__str__")
         texts = [] if found and is_described and depth == 2 else [*self._texts(value)]
         return [*(found + texts if is_described else texts + found), *self._attributes(value, depth - 1)]
 
@@ -79,7 +81,7 @@ class Observer:
 
     def _parts(self, value: Any, depth: int) -> Iterator[View]:
         """Of a built-in collection that holds objects, or is too long."""
-        items = list(islice(value, LONGEST_COLLECTION))
+        items, holder = list(islice(value, LONGEST_COLLECTION)), value
         if isinstance(value, list | tuple) and len({*map(type, items)}) == 1:
             views = [dict(self.views(each, depth - 1)) for each in items[:12]]
             for view in (
@@ -91,7 +93,7 @@ class Observer:
             for key in items[:4] if isinstance(value, dict) else range(min(len(items), 4)):
                 if type(key) is int or (type(key) is str and key.isidentifier()):
                     yield from (
-                        (v.format(f"{{}}[{key!r}]"), text) for v, text in self.views(getitem(value, key), depth - 1)[:2]
+                        (v.format(f"{{}}[{key!r}]"), text) for v, text in self.views(holder[key], depth - 1)[:2]
                     )
         if isinstance(value, str | bytes):
             yield from self._plain("{}[:60]", value[:60])
@@ -111,12 +113,9 @@ class Observer:
                     yield view.format("{}" if view.endswith(" in {}]") else f"{kind.__name__}({{}})"), text
 
     def _texts(self, value: Any) -> Iterator[View]:
-        kind: Any = type(value)
         for show, name in ((str, "__str__"), (repr, "__repr__")):
             with suppress(Exception):
-                if getattr(kind, name) is not getattr(object, name) and self._speller.folder not in (
-                    text := show(value)
-                ):
+                if _defines(value, name) and self._speller.folder not in (text := show(value)):
                     yield from self._plain(f"{show.__name__}({{}})", text)
                     return
 
@@ -144,3 +143,7 @@ class Observer:
                 if not callable(part := getattr(value, name)):
                     views = self.views(part, depth) if depth else self._plain("{}", part)
                     yield from ((view.format(f"{{}}.{name}"), text) for view, text in views[:1])
+
+
+def _defines(value: Any, method: str) -> bool:
+    return getattr(type(value), method) is not getattr(object, method)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import sys
 from collections import abc
@@ -129,6 +130,23 @@ class Catalog:
             self._methods[sort] = list({each.template: each for each in self._of_class(sort)}.values())
         return self._methods[sort]
 
+    def private_methods(self, kind: type) -> Iterator[Operation]:
+        for name, member in list(vars(kind).items()):
+            if name.startswith("_") and "__" not in name and type(member) is FunctionType:
+                yield self._operation(kind, name, self._parameters(member, kind, skip=1), member)
+
+    def assignments(self, value: Any) -> Iterator[Operation]:
+        """Of the object's public attributes that its constructor does not take, and on which its code decides."""
+        kind, taken = type(value), {each.name for maker in self.makers(type(value)) for each in maker.parameters}
+        nodes = [self.reader.node(each.function) for each in self.methods(kind)]
+        tests = [each.test for node in filter(None, nodes) for each in ast.walk(node) if isinstance(each, ast.If)]
+        deciding = {each.attr for test in tests for each in ast.walk(test) if isinstance(each, ast.Attribute)}
+        for name, held in getattr(value, "__dict__", {}).items():
+            if name in deciding - taken and name[0] != "_" and type(held) in (bool, int, float, str):
+                parameter = Parameter(name, kinds={type(held): 1}, evident={type(held)})
+                template, label = f"{{self}}.{name} = {{0}}", f"{kind.__name__}.{name}"
+                yield Operation(label, template, [parameter], receiver=kind, is_statement=True, is_subject=False)
+
     def _makers(self, kind: type, text: str) -> Iterator[Operation]:
         if issubclass(kind, Enum):
             for name in filter(str.isidentifier, list(kind.__members__)[:20]):
@@ -195,7 +213,7 @@ class Catalog:
 
     def _operation(self, kind: type, name: str, parameters: list[Parameter], function: Any) -> Operation:
         words = words_of(name)
-        family, template = (words[0] if words[1:] else name), f"{{self}}.{name}({{arguments}})"
+        family, template = (words[0] if words[1:] and name[0] != "_" else name), f"{{self}}.{name}({{arguments}})"
         if name.startswith("__"):
             family, template = OPERATORS[name.strip("_")]
             if (module := template.partition(".")[0]) in ("copy", "os", "asyncio"):

@@ -13,6 +13,7 @@ from qalab.labs.testgen.pycode.search.texts import texts_named
 FOREIGN, ODD = 200, 48
 """The cost of an argument that is not of its parameter's types, and the least of one that is odd."""
 _LONG_NUMBER = re.compile(r"\d{2,}[1-9]\d+|\\x..")
+_SYMBOLS = re.compile(r"[^\w\s](?=[^\w\s])")
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}")
 
 
@@ -27,6 +28,10 @@ class ReadingCost:
         cost = 40 + 0.6 * len(text) + 2 * sum(map(len, _LONG_NUMBER.findall(text))) + 15 * (len(program.steps) - 1)
         calls = [call for top in (program.subject, *program.steps) if top for call in top.calls()]
         cost += 8 * len(calls) + 80 * any(each.operation.is_private for each in calls)
+        cost += 12 * sum(
+            e.parameter.is_optional for each in calls if not each.operation.is_subject for e in each.arguments
+        )
+        cost += 60 * sum(each.operation.is_statement and not each.operation.family for each in calls)
         cost += 20 * (not program.focus.is_subject) + FOREIGN * is_foreign(program)
         if program.subject and not program.subject.arguments and not program.steps[1:]:
             cost += 12 * bool(program.subject.operation.parameters)
@@ -55,7 +60,8 @@ class ReadingCost:
         for leaf in leaves(value):
             text = leaf.content if isinstance(leaf, File | Stream) else leaf
             if type(text) in (str, bytes):
-                cost += 15 * len(self.unknown_words(text if type(text) is str else text.decode("latin-1")))
+                text = text.decode("latin-1") if isinstance(text, bytes) else str(text)
+                cost += 15 * len(self.unknown_words(text)) + 3 * len(_SYMBOLS.findall(text))
         return cost + 12 * any(type(leaf) in (int, float) and leaf < 0 for leaf in leaves(value))
 
 

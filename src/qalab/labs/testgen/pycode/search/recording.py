@@ -72,7 +72,17 @@ class Case:
     def cost(self) -> float:
         told = [len(each.expected or "") for each in self.observation.checks if isinstance(each.about, int)]
         is_mute = not self.observation.raises and all(each.expected == "None" for each in self.observation.checks)
-        return self.entry.cost + min(told, default=0) / 4 + (25 if is_mute else 12 if self.gives_nothing else 0)
+        return (
+            80 * self.is_vague
+            + self.entry.cost
+            + min(told, default=0) / 4
+            + (25 if is_mute else 12 if self.gives_nothing else 0)
+        )
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether its result was too long or too strange to state."""
+        return any(each.view.startswith(("len(", "{}[:", "isinstance(")) for each in self.observation.checks[:1])
 
     @property
     def gives_nothing(self) -> bool:
@@ -106,6 +116,11 @@ class Recorder:
             return case
         return None
 
+    def is_steady(self, case: Case) -> bool:
+        """For one that was not recorded thoroughly."""
+        other = self.record(case.entry)
+        return other is not None and other.observation == case.observation
+
     def record_like(self, entry: Entry, model: Case) -> Case | None:
         """With the assertions that `model` kept, for a program that differs from its only in the names of files."""
         if not (case := self.record(entry)) or not model.points <= case.points:
@@ -137,7 +152,10 @@ class Recorder:
                 return [(value.statement, None)]
             if value is not None and value is scope.get(script.variables.get(_SUBJECT, "")):
                 return [("{}", None)]
-            return [*self._observer.views(value)] or [*self._of_its_class(value)]
+            is_listing = getattr(player.runner.isolation.touched, "lists", False)
+            return [_in_order(each) if is_listing else each for each in self._observer.views(value)] or [
+                *self._of_its_class(value)
+            ]
 
         played = player.play(program, text, look, lambda scope: self._state(script, scope, state), world)
         run, raises = played.run, None
@@ -152,6 +170,7 @@ class Recorder:
             for at, (_, views) in enumerate(played.results)
         ]
         checks = [] if raises else results.pop()
+        checks[1:] = sorted(checks[1:], key=lambda each: each.expected in (*_NOTHING, "False"))
         if checks[1:] and program.focus.builds and str(checks[0].expected).startswith(program.focus.name):
             del checks[0]  # It would only repeat the call.
         if not raises and played.results[-1][1] == [("{}", "None")] and self._gives_values(program.focus):
@@ -163,6 +182,8 @@ class Recorder:
             if played.results[-1][1] != [("{}", "None")] or program.focus.is_statement:
                 return None
             checks = [Check(last, "{}", "None")]
+        if program.focus.name.endswith("__hash__") and checks[:1] == [Check(last, "{}", "False")]:
+            return None  # Nothing promises that unequal objects have other hashes.
         frames = tuple(frame for frame, _ in played.results)
         if raises:  # A generator raises only when it is used.
             frames += (self._lazy_frame(program),)
@@ -297,6 +318,16 @@ def _assertion(value: str, expected: str) -> str:
 
 def _within(manager: str, lines: list[str]) -> str:
     return "\n    ".join([f"with {manager}:", *"\n".join(lines).split("\n")])
+
+
+def _in_order(view: View) -> View:
+    """For what comes from the listing of a folder."""
+    try:
+        items = ast.parse(view[1], mode="eval").body
+        texts = [ast.unparse(each) for each in items.elts] if isinstance(items, ast.List) else []
+    except SyntaxError:
+        return view
+    return (f"sorted({view[0]})", f"[{', '.join(sorted(texts))}]") if texts else view
 
 
 def _can_change(argument: Any) -> bool:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
+import time
 from collections.abc import Iterator, Sequence
 from types import ModuleType
 
 from qalab.labs.testgen.pycode.examples import Example, Findings, Suspicion
 from qalab.labs.testgen.pycode.search.exploring import Explorer
 from qalab.labs.testgen.pycode.search.hints import CodeReader
+from qalab.labs.testgen.pycode.search.isolation import FIXED_TIME, SEED
 from qalab.labs.testgen.pycode.search.playing import Player
 from qalab.labs.testgen.pycode.search.programs import Program
 from qalab.labs.testgen.pycode.search.recording import Case, Recorder
@@ -57,6 +60,8 @@ class Reporter:
         set_up = ["monkeypatch.chdir(tmp_path)"] if touched.working_folder else []
         if touched.temporary_folder:
             set_up.append(f"monkeypatch.setattr({self._names.module('tempfile')}, 'tempdir', str(tmp_path))")
+        set_up += [f"{self._names.module('random')}.seed({SEED})"] if touched.draws else []
+        set_up += sorted({line for each in touched.clock_readers for line in self._fixed_clock(each)})
         set_up += sorted(line for each in case.run.changed for line in self._shielded(each))
         variables = None
         if touched.environment:
@@ -98,6 +103,11 @@ class Reporter:
             disputed=claim.expected if claim and claim.is_disputed else None,
         )
 
+    def _fixed_clock(self, reader: str) -> Iterator[str]:
+        """A module that has imported the function itself is not reached by a change to `time`."""
+        holder = reader if vars(sys.modules[reader]).get("time") is time.time else "time"
+        yield f"monkeypatch.setattr({self._names.module(holder)}, 'time', lambda: {FIXED_TIME:_})"
+
     def _shielded(self, changed: Global) -> Iterator[str]:
         """The test works on a copy of the global that it changes."""
         owner, names = changed.owner, self._names
@@ -121,6 +131,8 @@ class Reporter:
         own = [each for each in explorer.known if self._reader.node(each.function) is node or each.name == name]
         if any(each.focus in own for each in self._recorder.unsteady):
             return "it gives other results for the same input"
+        if any(self._points[at].function == node.lineno for at in explorer.covered):
+            return "the search found nothing to assert of its result"
         if troubles := [pair for each in own for pair in explorer.troubles[each].items()]:
             trouble = max(troubles, key=lambda pair: pair[1])[0]
             return (
@@ -130,8 +142,6 @@ class Reporter:
             )
         if any(each.name in explorer.barred for each in own):
             return "it ended the whole process"
-        if any(self._points[at].function == node.lineno for at in explorer.covered):
-            return "the search found nothing to assert of its result"
         if own:
             return (
                 "the search could not make its arguments" if any(explorer.tries[e] for e in own) else "the time ran out"

@@ -51,7 +51,7 @@ class Search:
     def __init__(self, source: Source, order: Order, emit: Emit) -> None:
         self._source, self._order, self._emit = source, order, emit
         self._began, self._told = monotonic(), 0.0
-        isolation, self._probes = Isolation(), Probes()
+        isolation, self._probes = Isolation(source.import_name.partition(".")[0]), Probes()
         self._module = module = load(source, self._probes.watched(source.text))
         self._reader = reader = CodeReader(module, source)
         self._guard = Guard(emit)
@@ -79,22 +79,27 @@ class Search:
         explorer.survey(FIRST_TRIES, self._past(0.2))
         explorer.settle_types()
         self._explore(0.35)
+        explorer.is_stuck = True
         if self._source.is_whole:
-            explorer.add(each for each in self._operations(private=True) if not self._is_entered(each))
+            private = [*self._operations(private=True)]
+            sorts = dict.fromkeys(each.receiver for each in explorer.operations if isinstance(each.receiver, type))
+            with self._guard:
+                private += [each for sort in sorts for each in self._catalog.private_methods(sort)]
+            explorer.add(each for each in private if not self._is_entered(each))
         explorer.survey(FIRST_TRIES, self._past(0.42))
         explorer.settle_types()
-        self._explore(0.55)
+        self._explore(0.54)
         explorer.settle_types()
-        self._record(self._past(0.68))
+        self._record(self._past(0.63))
         yield self._reporter.findings(chooser.choose())
         scored = list(gaps.survivors) if gaps else self._shuffled(usual_mutants(self._source))
         chooser.scored = set(scored)
-        chooser.try_mutants(scored, self._past(0.76))
-        if not gaps and not self._past(0.78)():
-            chooser.try_mutants(self._shuffled(further_mutants(self._source, FURTHER_MUTANTS)), self._past(0.82))
+        chooser.try_mutants(scored, self._past(0.72))
+        if not gaps and not self._past(0.75)():
+            chooser.try_mutants(self._shuffled(further_mutants(self._source, FURTHER_MUTANTS)), self._past(0.78))
         with self._guard:
-            self._hunt(self._past(0.91))
-        chooser.complete(chooser.choose(), self._past(0.95))
+            self._hunt(self._past(0.86))
+        chooser.complete(chooser.choose(), self._past(0.9))
         chosen = chooser.choose()
         yield self._reporter.findings(chosen)
         with self._guard:
@@ -237,7 +242,7 @@ class Search:
         for program in simpler_programs(case.entry.program, self._explorer.costs) if not is_stated else ():
             entry = self._explorer.attempt(lambda program=program: program, again=True)  # type: ignore[misc]
             if entry and entry.is_sound and entry.raises == case.entry.raises and entry.cost < case.entry.cost:
-                yield from filter(None, [self._recorder.record(entry)])
+                yield from filter(None, [self._recorder.record(entry, thoroughly=False)])
 
     def _with_own_files(self, cases: Sequence[Case]) -> Iterator[Case]:
         """Cases of one operation get files of different names, so that they can share a test."""

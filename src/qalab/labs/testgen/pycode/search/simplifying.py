@@ -29,6 +29,8 @@ def _calls(call: Call, costs: ReadingCost) -> Iterator[Call]:
     arguments = call.arguments
     if call.owner:
         yield from (replace(call, owner=each) for each in _calls(call.owner, costs))
+    if len(required := tuple(each for each in arguments if not each.parameter.is_optional)) < len(arguments) - 1:
+        yield replace(call, arguments=required)
     for at, argument in enumerate(arguments):
         if argument.parameter.is_optional:
             yield replace(call, arguments=(*arguments[:at], *arguments[at + 1 :]))
@@ -57,7 +59,10 @@ def _values(value: Any, costs: ReadingCost, *, is_odd: bool) -> Iterator[Any]:
         for word in costs.unknown_words(value):
             yield from (value.replace(word, each) for each in ("cat", "CAT" if word.isupper() else "a"))
         for pieces in (value.splitlines(keepends=True), re.findall(r"\w+|\s+|.", value)):
-            yield from ("".join(fewer) for fewer in _less_one(tuple(pieces)) if fewer)
+            halves = [pieces[: len(pieces) // 2], pieces[len(pieces) // 2 :]]
+            yield from (
+                "".join(fewer) for fewer in (*halves, *_less_one(tuple(pieces))) if 0 < len(fewer) < len(pieces)
+            )
     elif type(value) in (int, float) and not 0 < value < 10:
         yield from (type(value)(each) for each in (2, 1, abs(value), round(value, -1), round(value)) if each != value)
     elif isinstance(value, File | Stream) and value.content:
