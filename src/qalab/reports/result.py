@@ -121,7 +121,16 @@ class Result:
     def write_baseline(self, file: TextIO) -> None:
         """Write only what a comparison needs of the result document, so that a line changes only with a result."""
         run = replace(self.run, notes=(*self.run.notes, "This file is a baseline, and holds no replies or reasons."))
-        self._write({"run": run}, map(_bare_entry, self.scorecards(), self.trials()), file)
+        self._write({"run": run} | self._causes(), map(_bare_entry, self.scorecards(), self.trials()), file)
+
+    def _causes(self) -> dict[str, object]:
+        """What a comparison needs of a scan: its findings without their examples, and what each check covered."""
+        data = {section.name: section.data for section in self.sections}
+        if "findings" not in data or "scan" not in data:
+            return {}
+        findings = [each | {"examples": []} for each in data["findings"]]
+        kept = {"findings": findings, "scan": {"checks": data["scan"]["checks"]}}
+        return {**kept, "sections": [_drawn(Section(name, name.title(), ())) for name in kept]}
 
     def _write(self, parts: Mapping[str, object], trials: Iterable[str], file: TextIO) -> None:
         head = {"format": FORMAT, "run": self.run, "outcome": self.outcome, "gate": self.gate, "summary": self.summary}

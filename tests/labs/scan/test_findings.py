@@ -1,5 +1,6 @@
 import asyncio
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -91,6 +92,24 @@ def test_two_scans_are_compared_by_cause(command, write):
     assert command("diff", before, before).exit_code == 0
     log(map(unseen, range(30)), "blind.jsonl")
     assert command("diff", before, scan("blind.jsonl").run.id).exit_code == 3
+
+
+def test_a_baseline_file_keeps_the_causes_and_no_words(command):
+    log([lying(1), good(2)])
+    command("scan", "logs", "--save-baseline", "base.json")
+    assert "I have cancelled" not in Path("base.json").read_text()
+    log([lying(3, "Error: denied")], "logs/b.jsonl")
+    assert [each["change"] for each in part(scan(baseline="base.json"), "changes")["causes"]] == [
+        "new",
+        "no change shown",
+    ]
+
+
+def test_the_work_of_a_process_that_dies_is_taken_over(monkeypatch):
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    log(map(lying, range(20)))
+    result = scan(processes=2)
+    assert (result.summary.failed, "died" in result.run.notes[0]) == (20, True)
 
 
 def test_fishers_test_gives_the_textbook_value():

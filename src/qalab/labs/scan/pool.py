@@ -13,7 +13,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import AsyncExitStack, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
@@ -22,7 +22,6 @@ from typing import Any
 from msgspec import Struct
 
 from qalab.core.case import Case, CheckSpec
-from qalab.core.errors import Cause
 from qalab.core.subject import CheckResources
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
@@ -94,8 +93,8 @@ class Pool(Struct, frozen=True):
                 graded: _Graded = pickle.loads(await process.stdout.readexactly(size))
                 await together(finished(job, _trial(job, *own)) for job, own in zip(out.pop(0), graded, strict=True))
         except asyncio.IncompleteReadError:
-            why = "a process that applies the checks has died. The same command goes on from here"
-            self.runtime.budget.halt(Cause.WORKER_LOST, why)
+            self.runtime.note("A process that applied the checks died, and the others took over its work.")
+            await self._work_here(chain.from_iterable(out), finished)
         finally:
             process.stdin.close()
             if out:

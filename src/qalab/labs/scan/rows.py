@@ -141,7 +141,8 @@ def read_conversation(record: Record, columns: Columns) -> Conversation | None:
         return None
     if isinstance(row.get("messages"), list):
         return Conversation(from_messages(row["messages"]), _metadata(row), tools)
-    if any(map(columns.is_input, row)) and (found := _as_a_case(row, record, columns)):
+    is_a_case = any(columns.is_input(key) and value is not None for key, value in row.items())
+    if is_a_case and (found := _as_a_case(row, record, columns)):
         return found
     holders = [row, *(each for each in row.values() if isinstance(each, dict))]
     values = (as_json(each) if record.is_table else each for holder in holders for each in holder.values())

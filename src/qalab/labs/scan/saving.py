@@ -48,6 +48,7 @@ class _Draft(Struct, frozen=True):
 
     group: Group
     name: str
+    cause: str
     exchanges: tuple[Exchange, ...]
     cut: int
     later_calls: tuple[ToolCall, ...]
@@ -123,6 +124,7 @@ def _draft(group: Group, trial: Trial, step: Step) -> _Draft | None:
     draft = _Draft(
         group=group,
         name=trial.case.id,
+        cause=group.name,
         exchanges=exchanges[: turn + 1],
         cut=cut,
         later_calls=(*filter(_is_recorded, later), *_stand_ins(checks, at_fault)),  # type: ignore[arg-type]
@@ -190,6 +192,7 @@ def _mapped(draft: _Draft, change: Callable[[Any], Any]) -> _Draft:
     return replace(
         draft,
         name=change(draft.name),
+        cause=change(draft.cause),
         exchanges=tuple(exchanges),
         later_calls=tuple(map(changed, draft.later_calls)),
         context=tuple(map(change, draft.context)),
@@ -212,7 +215,7 @@ def _with_pseudonyms(drafts: list[_Draft], tools: list[Tool]) -> tuple[list[_Dra
                 pseudonyms.learn([call.arguments, result_data(call.result or "")], (call.name,))
     new = pseudonyms.replaced
     return (
-        [replace(_mapped(draft, new), group=draft.group) for draft in drafts],
+        [_mapped(draft, new) for draft in drafts],
         [replace(tool, description=new(tool.description), parameters=new(tool.parameters)) for tool in tools],
     )
 
@@ -275,5 +278,5 @@ def _case(draft: _Draft, *, has_own_prompt: bool) -> Case:
         scene=Scene(context=draft.context, history=history, recorded_calls=draft.later_calls),
         category=" in ".join(filter(None, [group.rule if group.check == "policy" else group.check, group.tool])),
         origin="regression",
-        metadata={"conversation": draft.name},
+        metadata={"conversation": draft.name, "cause": draft.cause},
     )
