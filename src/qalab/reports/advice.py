@@ -67,8 +67,8 @@ def next_steps(result: Result, *, in_app: bool = False) -> Iterator[Step]:
         if advice := remedy(cause, in_app=in_app):
             yield Step(advice, cause, count)
     is_saved = any(" saved in " in note for note in result.run.notes)
-    if result.run.traits.groups_failures and summary.failed and not is_saved:
-        yield "--save FILE keeps a few conversations of each cause as regression tests."
+    if result.run.traits.groups_failures and summary.failed and not (is_saved or in_app):
+        yield Step("--save FILE keeps a few conversations of each cause as regression tests.")
     if is_sample and (rate := summary.pass_rate):
         if rate.high - rate.low > WIDE_INTERVAL and summary.cases < 100:
             more = "Probing again with 100 cases" if in_app else "--cases 100"

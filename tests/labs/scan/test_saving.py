@@ -26,7 +26,7 @@ APIS = [anthropic.Anthropic(), chat_api.Chat(), gemini.Gemini(), responses.Respo
 FAULTS = {
     "claim": ([LOCKED, agent("I have cancelled it.")], ["I have cancelled it."], [CANCEL, "I could not cancel it."]),
     "silence": ([LOCKED, agent("Have a nice day.")], ["Goodbye."], ["That failed, sorry."]),
-    "figure": ([agent("The fee is $45.")], ["It costs $60."], ["I do not know the fee."]),
+    "figure": ([agent("The fee is $47.30.")], ["It costs $61.70."], ["I do not know the fee."]),
     "id": (
         [call(CANCEL[0], "Error: not found", appointment_id="AP-9999"), agent("That failed.")],
         [(CANCEL[0], {"appointment_id": "AP-9999"}), "That failed."],
