@@ -94,6 +94,7 @@ def test_a_report_holds_its_screenshots_its_documents_ids_and_no_path_of_the_mac
         "artifacts/a.png": b"picture"
     }
     assert all(
-        words in page_data(page, "trial")[0][1] for words in ("doc-7", "tiny · 1.5 s · 15 (10 in, 5 out) · $0.0020")
+        words in page_data(page, "trial")[0][1]
+        for words in ("doc-7", "tiny · 1.5 s · tokens: 15 (10 in, 5 out) · $0.0020")
     )
     assert not any(words in page for words in (".qalab", "${DIRECTORY_URL}"))

@@ -42,7 +42,9 @@ class Outage(Struct, frozen=True):
 
 def outage_of(result: Result) -> Outage | None:
     run, summary = result.run, result.summary
-    if not (causes := {cause: count for cause, count in summary.causes.items() if cause in _WHAT_HAPPENED}):
+    # A fault that a recording holds is over, and no retry can mend it.
+    known = {Cause.JUDGE_UNAVAILABLE} if run.variants[0].kind == "recorded" else _WHAT_HAPPENED
+    if not (causes := {cause: count for cause, count in summary.causes.items() if cause in known}):
         return None
     # The calls that a stopped run never sent were lost to the same fault.
     unsent = summary.causes.get(Cause.NOT_RUN, 0) if run.stop else 0

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from qalab.analysis.summary import summarise
 from qalab.commands.calibrate.sheet import write_sheet
+from qalab.config.capabilities import capabilities_of
 from qalab.config.settings import Settings
 from qalab.core.errors import Cause, Fault
 from qalab.core.section import Conclusion
@@ -108,14 +109,23 @@ def _halt(site: Site, run_id: str, order: JobSpec | None, runs: list[Run]) -> Ha
     """`runs` are its parts, and then itself."""
     outage = next((found for run in reversed(runs) if (found := site.viewed(run.id).outage)), None)
     can_go_on, is_ours = order is not None and run_id not in site.jobs.refused, order is not None
+    was_played = not any(run.replies_of or capabilities_of(run.variants[0]).is_recorded for run in runs)
     if order and order.state != "done":
         advice = remedy(order.cause, in_app=True) if order.cause else ""
         return Halt(title=_ENDINGS[order.state], problem=order.problem, advice=advice, can_go_on=can_go_on)
     if outage:
-        title = "The judge failed" if outage.cause == Cause.JUDGE_UNAVAILABLE else "An outage cut into this run"
+        title = (
+            "The judge failed"
+            if outage.cause == Cause.JUDGE_UNAVAILABLE
+            else f"The {'model' if is_ours else 'agent'} could not answer"
+        )
         advice = remedy(outage.cause, in_app=is_ours)
         return Halt(
-            title=title, problem=outage.example, advice=advice, can_go_on=can_go_on, flag="--retry-inconclusive"
+            title=title,
+            problem=outage.example,
+            advice=advice,
+            can_go_on=can_go_on,
+            flag="--retry-inconclusive" if was_played else "",
         )
     if runs and (run := site.viewed(runs[-1].id).run).status not in ("finished", "decided"):
         return Halt(title="This run stopped early", problem=run.stop.detail if run.stop else "", can_go_on=can_go_on)
