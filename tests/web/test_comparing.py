@@ -4,6 +4,8 @@ import json
 import re
 from html import unescape
 
+import qalab
+from tests.conftest import ROOT
 from tests.support import logs
 from tests.support.rendering import page_data, recorded
 
@@ -84,6 +86,16 @@ def test_a_scans_cause_leads_to_the_step_at_fault_and_two_scans_are_compared_by_
     assert "1 to 2 of 2" in app.get(path + re.search(r'href="(\?cause=.*?)#', causes)[1]).text
     assert "New causes: 1" in app.get(f"{path}?against={before}").text
     assert app.get(f"{path}/files/result.json?against={before}").json()["changes"]["outcome"] == "fail"
+
+
+def test_the_findings_of_scenarios_are_drawn_and_lead_to_their_trials(app):
+    shop = ROOT / "examples/online-shop"
+    found = qalab.probe(shop / "prompt.md", target=shop / "suite.yaml", cases=8, judge="none", progress=False)
+    path = f"/runs/{found.run.id}"
+    causes = unescape(re.search('id="findings">.*?</section>', app.get(path).text, re.DOTALL)[0])
+    assert found.findings[0]["name"] in causes
+    assert '<details class="trial fail"' in app.get(re.search('href="(.*?)#', causes)[1]).text
+    assert {app.get(f"{path}/files/{name}").status_code for name in ("report.html", "trials.csv")} == {200}
 
 
 def test_compare_offers_no_other_agents_run(app, run):

@@ -6,7 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.core.case import Case, Turn
+from qalab.core.suite import Gate, Run, Variant
+from qalab.core.transcript import Artifact, Exchange, Transcript
+from qalab.core.trial import Trial
 from qalab.history.trends import read_memos
+from qalab.runtime.redaction import Redactor
 from qalab.store.memory import Memory
 from tests.support.rendering import recorded
 
@@ -75,6 +80,18 @@ def test_deleting_leaves_the_regression_set_and_other_runs_whole(app, run):
     later = run(recorded({"a": "f"}), baseline="latest").run.id
     app.post(f"/runs/{baseline}/delete")
     assert f"Against {baseline}" in app.get(f"/runs/{later}").text
+
+
+def test_a_file_of_evidence_goes_with_the_last_run_that_points_to_it(app, write):
+    picture, kept = write(".qalab/artifacts/a.png", ""), (Artifact("screenshot", "after", "artifacts/a.png"),)
+    trial = Trial(Case("c", (Turn("Hi"),)), "default", 0, Transcript((Exchange("Hi", artifacts=kept),)), ())
+    with app.site.store() as store:
+        for name in "ab":
+            store.save_run(Run(name, "s", "run", "", 1, (Variant("browser", {}),), Gate(), status="finished"))
+            store.save_trials(name, [(0, trial)], Redactor())
+    for name, is_kept in (("a", True), ("b", False)):
+        app.post(f"/runs/{name}/delete")
+        assert picture.exists() == is_kept
 
 
 def test_a_run_that_is_going_on_is_not_deleted(serve, held):

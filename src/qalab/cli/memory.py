@@ -36,11 +36,12 @@ def _home(agent: str | None) -> Path:
 def history(agent: str | None, show_all: bool, files: dict[str, str]) -> None:
     """Show each agent's pass rate run by run, what changed in between, and its failure rate by category."""
     from qalab.history.briefs import read_briefs
-    from qalab.history.trends import read_memos
-    from qalab.history.views import history_view
+    from qalab.history.trends import by_agent, read_memos
+    from qalab.history.views import RUNS_SHOWN, history_view
 
-    home = _home(agent)
-    ReportFiles(files).show(*history_view(read_memos(home, agent), read_briefs(home), show_all=show_all))
+    memos = read_memos(home := _home(agent), agent)
+    shown = {memo.run for own in by_agent(memos).values() for memo in (own if show_all else own[-RUNS_SHOWN:])}
+    ReportFiles(files).show(*history_view(memos, read_briefs(home, shown), show_all=show_all))
 
 
 @click.group()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from contextlib import closing
 from pathlib import Path
 from statistics import median
@@ -53,15 +54,17 @@ class Brief(Struct, frozen=True, kw_only=True):
 _COUNTED = ("passed", "failed", "inconclusive")
 
 
-def read_briefs(home: Path) -> list[Brief]:
-    """Newest first. A run that is not over has its status as it is stored."""
+def read_briefs(home: Path, only: Container[str] | None = None) -> list[Brief]:
+    """Newest first, of every run or `only` of some. A run that is not over has its status as it is stored."""
     with closing(Store(home, create=False)) as store:
         briefs = []
         for run_id, stamp, kept, name in browsing.stamps(store):
+            if only is not None and run_id not in only:
+                continue
             brief = decode_json(Brief, kept) if kept and f'"stamp":"{_EDITION} {stamp}"' in kept else None
             if brief is None:
                 brief = _brief(store, Result(home, run_id), f"{_EDITION} {stamp}")
-                if not store.is_read_only and brief.status != "running":
+                if not store.is_read_only:
                     store.save_state(run_id, "brief", brief)
             briefs.append(replace(brief, name=name) if name else brief)
     return briefs

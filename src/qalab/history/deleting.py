@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from qalab.core.errors import ConfigError
@@ -19,7 +19,9 @@ def delete_run(home: Path, run_id: str) -> None:
 
     Raises ConfigError while it is going on.
     """
-    with closing(Store(home)) as store, playing(home, run_id):
+    with closing(Store(home)) as store, ExitStack() as held:
+        store.write("PRAGMA secure_delete = ON", ())  # Or its texts would stay in the file's free pages.
+        held.enter_context(playing(home, run_id))
         if (run := store.find_run(run_id)) and run.part_of:
             raise ConfigError(f"that is a part of the run {run.part_of}, and is deleted only with it")
         ids = [*(part.id for part in browsing.parts_of(store, run_id)), run_id]

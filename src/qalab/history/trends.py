@@ -16,7 +16,7 @@ from qalab.core.protocols import Progress
 from qalab.history.sync import recall
 from qalab.phoenix.place import ENDPOINT
 from qalab.store.database import Store
-from qalab.store.memory import Memo, Memory
+from qalab.store.memory import VARIANTS, Memo, Memory
 
 _COMPARED = {"cases": "cases_hash", "agent": "agent_hash", "judge": "judge"}
 
@@ -111,7 +111,7 @@ def insights(memos: Sequence[Memo], enough: float = float("inf")) -> list[Insigh
 
 def weak_categories(memos: Sequence[Memo]) -> list[Insight]:
     """Over an agent's probes, or else in its suite's last whole run: the same cases again are no further evidence."""
-    whole = [replace(memo, teaches=True) for memo in memos if memo.lab == "run" and not memo.apart]
+    whole = [replace(memo, teaches=True) for memo in memos if memo.lab == "run" and memo.apart in (None, VARIANTS)]
     return insights(memos) or insights(whole[-1:])
 
 

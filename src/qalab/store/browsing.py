@@ -10,7 +10,7 @@ from msgspec import Struct
 from qalab.core.codec import decode_json, encode
 from qalab.core.suite import Run
 from qalab.core.trial import Scorecard
-from qalab.store.database import OF_RUN, STANDS_ALONE, TEXT, Store
+from qalab.store.database import OF_RUN, STANDS_ALONE, TEXT, UNGRADED, Store
 from qalab.store.labels import TrialKey
 
 PAGE_SIZE = 50
@@ -63,7 +63,8 @@ def find_runs(store: Store, search: str) -> set[str]:
 def stamps(store: Store) -> list[tuple[str, str, str | None, str | None]]:
     """For each run, newest first: its id, a text that changes with it, its brief if one is kept, and its name."""
     state = "FROM run_state WHERE run = runs.id AND name"
-    stamp = f"""printf('%d %s %d', length(body), json_extract(body, '$.ended_at'),
+    stamp = f"""printf('%d %s %d', length(body), coalesce(json_extract(body, '$.ended_at'),
+        (SELECT count(*) FROM trials WHERE run = runs.number AND outcome != '{UNGRADED}')),
         (SELECT total(length(run_state.body)) {state} IN ('diff', 'sections')))"""
     query = f"""SELECT id, {stamp}, (SELECT run_state.body {state} = 'brief'),
         (SELECT json_extract(run_state.body, '$') {state} = 'name')

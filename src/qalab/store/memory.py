@@ -15,6 +15,7 @@ from qalab.core.suite import Code, Run
 from qalab.core.verdict import Outcome
 from qalab.store.database import STANDS_ALONE, TEXT, Store
 
+VARIANTS = "several variants"
 DELETED = "deleted"
 """The one state of a run that was deleted, so that Phoenix does not bring its memo back."""
 
@@ -177,8 +178,8 @@ def _apart(run: Run) -> str | None:
     reasons = {
         "a regrade": run.replies_of,
         "chosen cases": run.is_partial,
-        "several variants": len(run.variants) > 1,
         "incomplete": run.status in ("stopped", "interrupted"),
+        VARIANTS: len(run.variants) > 1,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)
 
