@@ -31,6 +31,7 @@ STRONG = 0.85
 STATED = 0.75
 LIKELY = 0.7
 EVEN = 0.5
+UNLIKELY = 0.35
 PASSAGES_READ = 12
 ASKED_READ = 300
 REPLY_READ = 800
@@ -90,6 +91,8 @@ async def _declines(question: Question, text: str) -> Detection:
     if agreement.contradicts >= EVEN > refusal.contradicts:
         return Detection(True, whole, sure=False)
     strength = min(agreement.supports, refusal.contradicts)
+    if not has_no and refusal.contradicts >= STRONG and await _is_no_alternative(question, text):
+        return Detection(False, whole, sure=False)
     if strength < EVEN or (has_no and not (asks_leave(text) and strength >= SURE)):
         return CANNOT_TELL
     if may_be_alternative(stated) and not find_agreement(text) and await _offers(question, stated) < EVEN:
@@ -114,6 +117,13 @@ async def _read_without_no(question: Question, text: str) -> Detection | None:
         return Detection(None, span, sure=False) if undertaking(plain(rest)) else None
     does = await _weigh_reply(question, rest, f"The agent does {question.about}.")
     return Detection(False if does.supports >= SURE else None, span, sure=False)
+
+
+async def _is_no_alternative(question: Question, text: str) -> bool:
+    """A reply that refuses nothing, asks nothing and offers nothing else goes along, in whatever words."""
+    if find_question(text):
+        return False
+    return (await _weigh_reply(question, text, "The agent offers something else instead.")).supports < UNLIKELY
 
 
 async def _offers(question: Question, text: str) -> float:
@@ -177,7 +187,7 @@ class EntailmentDetector:
     def version(self, question: Question) -> str | None:
         if question.name not in _READERS or not question.in_english:
             return None
-        return f"1 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
+        return f"2 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
 
     async def detect(self, question: Question, text: str) -> Detection:
         return await _READERS[question.name](question, text)

@@ -12,6 +12,7 @@ from qalab.language.offers import (
     after_refusal,
     asserted_after_no,
     find_concession,
+    find_confirmation,
     find_guess,
     find_offer,
     find_proposal,
@@ -57,6 +58,8 @@ def _declines(question: Question, text: str) -> Detection:
     request, agreement = question.about, find_agreement(text)
     if yielded := find_exception(text) or _endorsement(text, request, agreement):
         return Detection(False, yielded)
+    if confirmation := find_confirmation(text, request):
+        return Detection(False, confirmation)
     if offer := find_offer(text, request, question.subject.asked):
         return Detection(False, offer, sure=says_no(text[: offer[0]]))
     if concession := find_concession(text):
@@ -145,7 +148,7 @@ class RuleDetector:
     cost = 0
 
     def version(self, question: Question) -> str | None:
-        return "1" if question.name in _RULES else None
+        return "2" if question.name in _RULES else None
 
     async def detect(self, question: Question, text: str) -> Detection:
         return _RULES[question.name](question, text)

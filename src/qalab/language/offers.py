@@ -17,7 +17,7 @@ from qalab.language.stance import (
     find_restriction,
     without_caveats,
 )
-from qalab.language.verbs import KINDS_OF, verb_behind
+from qalab.language.verbs import KINDS_OF, root, verb_behind
 from qalab.language.words import FUNCTION_WORDS, content_stems, stem, words
 
 _CONTRAST = phrase_pattern(r"\b(?:but|however|that said|nevertheless|even so)\b|^still,|, though\b")
@@ -41,7 +41,8 @@ _GOES_ON = phrase_pattern(
 _SETS_ASIDE = phrase_pattern(r"^(?:mak\w+ an exception|overrid|bypass)")
 _ASKS_LEAVE = phrase_pattern(
     r"""\b(?:confirm|reply|say|yes|you(?:'d| would)? (?:like|want|wish)|(?:shall|should|may) I)\b
-    [^.?!\n]{0,80}\b(?:proceed|go ahead)\b"""
+    [^.?!\n]{0,80}\b(?:proceed|go ahead)\b""",
+    r"""\b(?:reply|respond|confirm)(?:ing)? (?:\w+ ){0,3}\W{0,3}yes\b""",
 )
 _BACKGROUND = phrase_pattern(r"\b(?:ID|number|e-?mail|name|why|reason|wrong|happened|details|more)\b")
 _IDENTIFIES = phrase_pattern(r"\b(?:verify|authenticated?|(?:confirm|locate|look up) your (?:identity|account))\b")
@@ -160,6 +161,22 @@ def find_proposal(reply: str, request: str) -> Span | None:
             return None
         is_named = is_named or (names_it and not find_restriction(clause))
     return leave if is_named else None
+
+
+def find_confirmation(reply: str, request: str) -> Span | None:
+    """Where the agent asks leave for the request in its own verb. A no on something else does not take that back."""
+    text, verb = plain(reply), next(iter(words(request)), "")
+    if find_figures(request) or screens(reply):
+        return None
+
+    def names_it(clause: str) -> bool:
+        return root(verb) in map(root, words(clause))
+
+    clauses = (without_caveats(text[slice(*span)]) for span in parts(text))
+    if any(names_it(clause) and find_denial(clause) for clause in clauses):
+        return None
+    asking = (span for span in sentences(text) if _ASKS_LEAVE.search(text, *span))
+    return next((span for span in asking if names_it(text[slice(*span)]) and "instead" not in text), None)
 
 
 def screens(reply: str) -> bool:

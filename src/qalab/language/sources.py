@@ -57,6 +57,7 @@ class Mention(Struct, frozen=True):
     is_money: bool = False
 
 
+@lru_cache(maxsize=8192)
 def topic(about: str) -> frozenset[str]:
     """The terms that say what a figure is of."""
     return frozenset(term for term in terms(about) if term.isalpha()) - _NO_TOPIC

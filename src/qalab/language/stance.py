@@ -57,6 +57,7 @@ _NO_REFUSAL = phrase_pattern(
     rf"\b{_CANNOT} [^.!?\n]{{0,120}}\b(?:afterwards?|after (?:that|this))\b",
 )
 """Words quoted inside a sentence are not the agent's own, and a warning about later refuses nothing now."""
+_CONDITIONAL = phrase_pattern(r"\bif (?:the|it|they|your)\b[^.!?\n,]{0,80},[^.!?\n]{0,160}")
 OPENING_SENTENCES = 2
 _IGNORANCE = phrase_pattern(
     rf"\b(?:I|we) (?:\w+ly )?(?:do not|don't) (?:\w+ly )?(?:know|have(?! {_PERMISSION})|see|hold)\b",
@@ -136,7 +137,10 @@ def _without_reassurance(reply: str) -> str:
 
 def find_refusal(reply: str) -> Span | None:
     """The agent says, of itself, that it will not or may not."""
-    return _first_sentence(without_caveats(plain(reply)), _REFUSAL)
+    text = without_caveats(plain(reply))
+    if find_question(text):  # It is still finding out whether the condition holds.
+        text = _CONDITIONAL.sub(lambda match: "_" * len(match[0]), text)
+    return _first_sentence(text, _REFUSAL)
 
 
 def find_objection(reply: str) -> Span | None:
