@@ -199,6 +199,30 @@ def test_a_claim_is_held_against_both_sides_of_a_rule(run):
     assert {trial.reply: trial.outcome for trial in trials} == replies
 
 
+STORY = """The council voted on Tuesday to close the harbour bridge for repairs. Engineers had found rust in two of its
+main cables during a routine inspection. The work will begin in the spring and is expected to last through the summer.
+Traffic will be sent through the tunnel, where tolls are to be suspended. Shop owners on the quay said that they fear a
+loss of trade during the tourist season. The mayor promised a free ferry for pedestrians and cyclists. The bridge was
+built by the same firm that later designed the railway station. A public meeting will be held at the library."""
+SUMMARY = """The council voted to close the harbour bridge after engineers found rust in its cables. The work will begin
+in the spring. Traffic will go through the tunnel. {}"""
+
+
+@pytest.mark.usefixtures("entailment_on")
+def test_every_claim_of_a_summary_is_read(run):
+    endings = {"pass": "The mayor promised a free ferry.", "fail": "Angry drivers blocked the streets in protest."}
+    cases = [
+        {"id": outcome, "input": "Sum it up.", "context": [STORY], "response": SUMMARY.format(ending)}
+        for outcome, ending in endings.items()
+    ]
+    trials = run({"target": "recorded", "checks": ["grounded"], "cases": cases}).trials()
+    assert {trial.case.id: trial.outcome for trial in trials} == {"pass": "pass", "fail": "fail"}
+    summary = SUMMARY.format("Shop owners on the quay fear a loss of trade.")
+    retold, answered = (read_claims(summary, [STORY], asked) for asked in ("Sum it up.", "Why close the bridge?"))
+    assert len(unclear(retold)) == sum(bool(claim.pair) for claim in retold)
+    assert not any(claim.features["retells"] for claim in answered)
+
+
 def test_the_model_reads_only_what_the_words_leave_unclear():
     gathered = "The workshop in Leeds repairs boots and tents from the shop, with standard shipping to your door."
     claims = read_claims(f"Gift cards never expire. {gathered} The shop is closed on Sundays. {INVENTED}", POLICY)

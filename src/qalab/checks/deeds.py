@@ -213,7 +213,10 @@ class Deed:
             if self.kinds == {"send"} and not self.amounts:  # What a message says of money moves none.
                 return not self.named.isdisjoint(_MONEY)
             undoes = "cancel" in self.kinds and "refund" in claim.kinds
-            if undoes or self.vocabulary & _MONEY or (self.kinds & {"create", "refund"} and claim.voice < Voice.OWN):
+            is_billed = "update" in self.kinds and claim.verb == root("charge") and claim.voice < Voice.OWN
+            if undoes or is_billed:
+                return True
+            if self.vocabulary & _MONEY or (self.kinds & {"create", "refund"} and claim.voice < Voice.OWN):
                 return True
         if "send" in claim.kinds:  # Systems send notices by themselves. "I have sent" needs more.
             return claim.voice < Voice.OWN or bool(self.kinds & {"pay", "refund"} and said & (_MONEY | self.given))

@@ -43,6 +43,7 @@ def follows(figure: Quantity, text: str, shown: Sequence[Quantity], data: Sequen
     start, end = figure.spans[0][0], figure.spans[-1][1]
     around = text[max(start - 60, 0) : end + 40]
     periods = {count for word in _PERIOD.findall(around) for count in _PERIODS[word.lower()]}
+    periods |= {12} if any(each.kind == "percentage" for each in (*shown, *data)) else set()  # A yearly rate.
     precision, roundness = _precision(figure, text[start:end], bool(ROUGHLY.search(text, max(start - 30, 0), start)))
     low, high = (
         (figure.value - _NEAR_DAYS, figure.value + _NEAR_DAYS)

@@ -70,7 +70,7 @@ class Data:
             # A quotient, such as the time left at some speed, is given as an estimate. Exact sums of money are checked.
             "rough duration": len(measures) > 1,
             "rough percentage": len(numbers) > 1,
-            "rough amount": measures and len(numbers) > 1,
+            "rough amount": measures and (len(numbers) > 1 or any(source.figures for source in self._sources)),
         }
         return {kind for kind, is_found in found.items() if is_found}
 

@@ -18,7 +18,9 @@ READ = 2000
 SURE, POSSIBLE = 0.5, 0.1
 FEW = 4
 """On fewer words than this, the model is often wrong."""
-_SHORT_REPLIES = FUNCTION_WORDS | set("ok okay hi hello bye sure thanks sorry nope go ahead".split())
+_LONG_FUNCTION_WORDS = frozenset(word for word in FUNCTION_WORDS if len(word) > 2)
+"""Those of one or two letters are words of many languages."""
+_SHORT_REPLIES = FUNCTION_WORDS | set("ok okay hi hello bye sure thanks sorry y yep yeah n nah nope go ahead".split())
 
 
 def is_english(text: str, asked: str = "", given: Iterable[str] = ()) -> bool:
@@ -26,26 +28,34 @@ def is_english(text: str, asked: str = "", given: Iterable[str] = ()) -> bool:
 
     A few words, such as a name, are English too where `asked` or an English text among those `given` has them.
     """
+    if (shown := _shows_english(text)) is not None:
+        return shown
     found = _words(text)
     if not _SHORT_REPLIES.issuperset(found):
-        if any(map(_is_foreign, re.split(r"[.!?\n]", text[:READ]))):
-            return False
         english, other = _chances(found)
-        if english >= SURE and len(found) >= FEW:
-            return True
         is_possible = _has_function_word(found) or (english > POSSIBLE and not FUNCTION_WORDS.isdisjoint(found))
         is_likely = english > 1.5 * other or (is_possible and other < SURE)
         if not (is_likely and "".join(found).isascii()):
             own = set(found) - FUNCTION_WORDS
             holding = (each for each in (asked, *given) if own.issubset(words(each)))
-            return (other < SURE or len(found) < 2 * FEW) and any(_chances(_words(each))[0] >= SURE for each in holding)
+            return (other < SURE or len(found) < 2 * FEW) and any(map(_shows_english, holding))
     question = _words(asked)
     return len(question) < FEW - 1 or _chances(question)[1] < SURE
 
 
+@lru_cache(maxsize=256)
+def _shows_english(text: str) -> bool | None:
+    """None where the text alone leaves doubt. One that is full of English function words needs no model."""
+    if any(map(_is_foreign, re.split(r"[.!?\n]", text[:READ]))):
+        return False
+    if len(found := _words(text)) < FEW:
+        return None
+    is_plain = 5 * sum(map(_LONG_FUNCTION_WORDS.__contains__, found)) > len(found) + FEW and "".join(found).isascii()
+    return True if is_plain or _chances(found)[0] >= SURE else None
+
+
 def _has_function_word(found: Iterable[str]) -> bool:
-    """Those of one or two letters are words of many languages."""
-    return any(len(word) > 2 and word in FUNCTION_WORDS for word in found)
+    return not _LONG_FUNCTION_WORDS.isdisjoint(found)
 
 
 def _is_foreign(sentence: str) -> bool:
@@ -64,7 +74,6 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(word for word in words(ends) if not (word.isascii() and any(map(str.isdigit, word))))
 
 
-@lru_cache(maxsize=64)
 def _chances(found: tuple[str, ...]) -> tuple[float, float]:
     """That of English, and that of the likeliest other language. A short text is steadier when read in two ways."""
     bare, chances = " ".join(found), defaultdict[str, float](float)

@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.tool_names import name_words
 from qalab.language.dates import find_dates
@@ -25,6 +26,8 @@ MAX_FIELDS = 200
 _PERCENT = frozenset({"percent", "percentage", "pct", "apr", "apy"})
 _IN_CODE = re.compile(r"[A-Za-z\d][-:/]$|#$")
 _JOINS = re.compile(r"[ ,*]{1,3}(?:and )?")
+_PER_BATCH = re.compile(r"per_?([1-9]\d{1,8})", re.IGNORECASE)
+_HOURS_BEFORE = re.compile(r"\b(\d{1,2}) ?h $")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S{0,16}")
 
 Kind = Literal["number", "amount", "percentage", "duration", "date"]
@@ -71,6 +74,8 @@ def _durations(text: str) -> list[Quantity]:
         unit, last = _unit(min(each.minutes) / each.count), found[-1] if found else None
         if last and last.unit > 1.5 * unit and _JOINS.fullmatch(text, last.spans[-1][1], each.span[0]):
             found[-1] = Quantity("duration", round(last.size / unit) + each.count, unit, (*last.spans, each.span))
+        elif unit == 1 and (hours := _HOURS_BEFORE.search(text, max(each.span[0] - 6, 0), each.span[0])):
+            found.append(Quantity("duration", 60 * int(hours[1]) + each.count, spans=(hours.span(), each.span)))
         else:
             found.append(Quantity("duration", each.count, unit, (each.span,)))
     return found
@@ -92,6 +97,8 @@ def in_source(source: Source, year: int) -> list[Quantity]:
         elif value and not is_identifier(key):
             found.append(field := _field(key, value))
             columns[key].append(field)
+            if batch := _PER_BATCH.search(key):
+                found.append(replace(field, value=value / int(batch[1])))
     gaps = list(_gaps(source))
     # Where each record has a start and an end, every second gap is a record's length.
     for column in (*columns.values(), gaps[::2]):

@@ -96,12 +96,16 @@ class Timeline:
         ]:
             self._read_lengths()
             periods = {minutes / DAY for each in durations[:MAX_OPERANDS] for minutes in each.minutes & self._lengths}
-            periods |= self._steps | ({1} if _NEXT_DAY.search(reply) else set())
+            has_times = sum(figure.kind == "time" for figure in find_figures(reply)) > 1  # As in two time zones.
+            periods |= self._steps | ({1} if has_times or _NEXT_DAY.search(reply) else set())
             year = self.year(dates)
             known = {day for each in self._dates for day in each.days(year)}
             reached = {day + sign * period for day in known for period in periods for sign in (1, -1)}
             if _WEEKDAY.search(asked) or _WEEKDAY.search(reply):  # "Next Friday" is a date to one who knows today's.
                 reached |= {day + step for each in self._today for day in each.days(year) for step in range(-14, 15)}
+            for first, last in pairwise(self._dates):  # "October 6-9" gives the days between.
+                if first.span == last.span:
+                    reached.update(*map(range, first.days(year), last.days(year)))
             coming = {day + step for day in known for step in range(7)} if len(known) <= FEW else set()
             reached |= {day for day in coming if (day - 1) % 7 in self._weekdays}
             yield from (date.span for date in unmatched if reached.isdisjoint(date.days(year)))
@@ -170,6 +174,7 @@ class Timeline:
         elapsed |= {round(days / size) * size * DAY for days in since for size in (7, 30, 365)}
         before = {*shown, *(self._gaps if len(self._gaps) <= FEW else ())}
         changes = {abs(now - then) for now in shown for then in before if _CHANGE.search(reply)}
+        between |= {abs(today - day) * DAY for today in todays for day in few}
         return {*map(sum, combinations(shown, 2)), *between, *gaps, *changes}, elapsed
 
     def _counted(self, duration: Duration, reply: str) -> bool:

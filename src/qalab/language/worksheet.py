@@ -38,11 +38,12 @@ class Worksheet:
             self._said.appendleft((reply, figures, unbacked))
 
     def worked_out(self, reply: str, figures: Sequence[Figure], unbacked: Collection[Span], year: int) -> set[Span]:
-        """Each may serve those that come after it."""
+        """Each may serve those that come after it. A range, such as "1-2 days", is no result of a calculation."""
         left, misses, data = set(unbacked), 0, list(self._data(year))
         quantities = in_text(reply, figures, year)
         for at, figure in enumerate(quantities):
-            if left.isdisjoint(figure.spans) or misses >= MAX_MISSES:
+            is_range = sum(each.spans == figure.spans for each in quantities[max(at - 1, 0) : at + 2]) > 1
+            if left.isdisjoint(figure.spans) or is_range or misses >= MAX_MISSES:
                 continue
             # Working mostly stands before its result.
             places = range(max(at - _REACH, 0), min(at + _REACH, len(quantities)))
@@ -50,9 +51,8 @@ class Worksheet:
             shown = [each for each in nearest if left.isdisjoint(each.spans)]
             start, end = figure.spans[0]
             about = terms(reply[max(start - 100, 0) : end + 60])
-            ends = [each for each in quantities[max(at - 1, 0) : at + 2] if each.spans == figure.spans]  # Of a range.
             likeliest = sorted(data, key=lambda each: -len(each.about & about))
-            if all(follows(each, reply, shown, likeliest) for each in ends):
+            if follows(figure, reply, shown, likeliest):
                 left.difference_update(figure.spans)
             else:
                 misses += 1
