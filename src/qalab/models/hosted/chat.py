@@ -1,4 +1,8 @@
-"""Makes a model of pydantic-ai's into one of ours."""
+"""Makes a model of pydantic-ai's into one of ours.
+
+The SDKs' own retries and time-outs are off, since `runtime/calls.py` keeps both. One call may still send several:
+Google's SDK continues a long reply, and pydantic-ai resends once to Anthropic if a thinking block is stale.
+"""
 
 from __future__ import annotations
 
