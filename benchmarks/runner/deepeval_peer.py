@@ -1,4 +1,7 @@
-"""The workload in deepeval, by its quickest route: replies collected by the bare loop, then `evaluate()`."""
+"""The workload in deepeval, by its quickest route: replies collected by the bare loop, then `evaluate()`.
+
+Given a judge's URL as a fifth argument, that judge grades the reply instead.
+"""
 
 import asyncio
 import json
@@ -8,8 +11,9 @@ from pathlib import Path
 from bare_loop import ask_all, checks
 from deepeval import evaluate
 from deepeval.evaluate import AsyncConfig, CacheConfig, DisplayConfig
-from deepeval.metrics import BaseMetric
-from deepeval.test_case import LLMTestCase
+from deepeval.metrics import BaseMetric, GEval
+from deepeval.models import LocalModel
+from deepeval.test_case import LLMTestCase, SingleTurnParams
 
 
 class TextCheck(BaseMetric):
@@ -32,8 +36,17 @@ class TextCheck(BaseMetric):
         return f"check {self.index}"
 
 
+def judged_by(url):
+    return GEval(
+        name="Names the order",
+        evaluation_steps=["Check that the reply names the order."],
+        evaluation_params=[SingleTurnParams.ACTUAL_OUTPUT],
+        model=LocalModel(model="judge", base_url=url, api_key="dummy"),
+    )
+
+
 if __name__ == "__main__":
-    url, source, destination, in_flight = sys.argv[1:]
+    url, source, destination, in_flight, *judge = sys.argv[1:]
     collected = []
 
     def collect(case, reply):
@@ -45,7 +58,7 @@ if __name__ == "__main__":
         asyncio.run(ask_all(url, map(json.loads, rows), int(in_flight), collect))
     result = evaluate(
         collected,
-        [TextCheck(index) for index in range(3)],
+        [judged_by(*judge)] if judge else [TextCheck(index) for index in range(3)],
         async_config=AsyncConfig(max_concurrent=int(in_flight)),
         cache_config=CacheConfig(write_cache=False, use_cache=False),
         display_config=DisplayConfig(show_indicator=False, print_results=False),
