@@ -100,7 +100,7 @@ class _Stream:
             if event.data == "[DONE]":
                 self.is_done = True
             elif isinstance(data := as_json(event.data), dict):
-                kind = as_text(data.get("type") or event.name)
+                kind = str(data.get("type") or event.name)
                 if kind in ("error", "response.failed") or data.get("error"):
                     self._error = data.get("response") or data
                 self.rebuilder.take(kind, data)

@@ -54,13 +54,16 @@ class EventParser:
     def feed(self, chunk: bytes) -> list[SentEvent]:
         if not (text := self._decoder.decode(chunk)):
             return []
-        *ended, rest = _LINE_END.split(text.removeprefix("\n") if self._after_return else text)
+        lines = text.removeprefix("\n") if self._after_return else text
+        *ended, rest = _LINE_END.split(lines) if "\r" in lines else lines.split("\n")  # Several times quicker.
         self._after_return = text.endswith("\r")
         events = []
         for piece in ended:
-            line, self._line = "".join([*self._line, piece]), []
-            events += self._read(line)
-        self._line.append(rest)
+            if self._line:
+                piece, self._line = "".join([*self._line, piece]), []
+            events += self._read(piece)
+        if rest:
+            self._line.append(rest)
         return events
 
     def unfinished(self) -> list[SentEvent]:
