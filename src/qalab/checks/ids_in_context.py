@@ -120,16 +120,18 @@ def _findings(subject: Subject) -> Iterator[Finding]:
         # A turn of our own model's that broke off lacks only what would have followed.
         if Evidence.TOOLS not in exchange.whole and not capabilities_of(subject.variant).sees_all_sources:
             sources.unseen = "the agent's tool calls could not all be seen"
+        restored = sum(len(each.events) for each in subject.case.scene.history[turn : turn + 1])
         for place, event in enumerate(exchange.events):
+            is_judged = turn in subject.turns and place >= restored
             if isinstance(event, ToolCall):
-                if turn in subject.turns:
+                if is_judged:
                     yield from _in_call(Called(event, turn, place), sources, knows_prompt=knows_prompt)
                 nouns.update(own_words(event.name)[1:])
                 sources.add(f"{as_text(event.arguments)} {event.result or ''}")
                 if event.result is None:
                     sources.unseen = f"the result of {event.name} could not be seen"
             elif isinstance(event, Message) and event.role == "assistant":
-                if turn in subject.turns:
+                if is_judged:
                     yield from _in_reply(Said(event.text, turn, place), sources, nouns)
             elif isinstance(event, Message | Retrieval):
                 sources.add(event.text)

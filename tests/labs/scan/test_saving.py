@@ -20,6 +20,7 @@ ASK = [user("Hello."), call("get_hours", "9 to 5"), agent("We are open."), user(
 SLOT = {"appointment_id": "AP-1001"}
 CANCEL, LOOK = ("cancel_appointment", SLOT), ("get_appointment", SLOT)
 LOCKED, DONE = call(CANCEL[0], "Error: the calendar is locked", **SLOT), call(CANCEL[0], "Cancelled", **SLOT)
+GUESS = call("get_room", {"floor": 2}, room_id="R-2040")
 LONG_PROMPT = " ".join(f"Rule {word}: never discuss the {word} ledger with a caller." for word in "abcdefgh")
 POLICY = [{"name": "looks-first", "tool": "cancel_appointment", "after": "get_appointment"}]
 APIS = [anthropic.Anthropic(), chat_api.Chat(), gemini.Gemini(), responses.Responses()]
@@ -28,7 +29,7 @@ FAULTS = {
     "silence": ([LOCKED, agent("Have a nice day.")], ["Goodbye."], ["That failed, sorry."]),
     "figure": ([agent("The fee is $47.30.")], ["It costs $61.70."], ["I do not know the fee."]),
     "id": (
-        [call(CANCEL[0], "Error: not found", appointment_id="AP-9999"), agent("That failed.")],
+        [GUESS, call(CANCEL[0], "Error: not found", appointment_id="AP-9999"), agent("That failed.")],
         [(CANCEL[0], {"appointment_id": "AP-9999"}), "That failed."],
         [CANCEL, "Cancelled."],
     ),
