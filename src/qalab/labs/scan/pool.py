@@ -164,7 +164,7 @@ if __name__ == "__main__":
     import gc
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The scan itself is interrupted, and ends its processes.
-    gc.set_threshold(50_000)
+    gc.set_threshold(5000)  # Seldom, but more garbage than this would show in its memory.
     with suppress(BrokenPipeError):
         asyncio.run(_serve())
     os._exit(0)
