@@ -29,10 +29,11 @@ def by_pynguin(work, module, folder):
         run_jailed(work, folder, "peer.py", "--no-rich", "-v", *arguments, stdout=log, stderr=log)
 
 
-def by_qalab(work, module, folder, seconds=SECONDS):
+def by_qalab(work, module, folder):
     command = [sys.executable, "-m", "qalab", "testgen", "generate", file_of(work, module), "--model", "none"]
-    command += ["--seconds", str(seconds), "-o", "test_it.py"]
-    variables, before = os.environ | {"PYTHONPATH": str(packages(work))}, sum(os.times()[2:4])
+    command += ["--seconds", str(SECONDS), "-o", "test_it.py"]
+    paths = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), str(packages(work)))))
+    variables, before = os.environ | {"PYTHONPATH": paths}, sum(os.times()[2:4])
     with (folder / "log.txt").open("w") as log:
         subprocess.run(command, cwd=folder, env=variables, stdout=log, stderr=log, check=False)
     (folder / "seconds.txt").write_text(f"{sum(os.times()[2:4]) - before:.0f}")

@@ -166,6 +166,40 @@ class Cart:
     assert "AttributeError" not in tests
 
 
+def test_abstract_classes_descriptors_and_decorators_are_reached(search):
+    code = """\
+import abc, functools
+
+class Positive:
+    def __get__(self, owner, kind):
+        return owner._value
+
+    def __set__(self, owner, value: int):
+        if value < 0:
+            raise ValueError("must not be negative")
+        owner._value = value
+
+class Shape(abc.ABC):
+    scale, _value = Positive(), 1
+
+    @abc.abstractmethod
+    def area(self) -> float: ...
+
+    def scaled(self):
+        return self.area() * self.scale
+
+def doubled(function):
+    @functools.wraps(function)
+    def wrapper(*args):
+        return 2 * function(*args)
+    return wrapper
+"""
+    _, tests = search(code, seconds=1.5)
+    (found,) = measured(tests, code=code)
+    assert (found.all_flaws, found.coverage.share) == ((), 1)
+    assert "class ConcreteShape(Shape):" in tests
+
+
 def test_files_variables_and_globals_are_each_tests_own(search, passes):
     code = """\
 import json, os, pathlib, random, tempfile, time
@@ -184,7 +218,7 @@ def save(text: str, name):
     os.replace(file.name, name)
 
 def log(text: str):
-    with open("shop.log", "a") as file:
+    with open(os.path.expanduser("~/shop.log"), "a") as file:
         file.write(text)
 
 def names(folder):

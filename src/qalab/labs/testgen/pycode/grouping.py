@@ -86,9 +86,10 @@ def _can_share(examples: Sequence[Example]) -> bool:
 
 
 def _split(group: Group) -> list[Group]:
-    """By subject if they differ, or else in two, by the circumstance that divides them most evenly."""
+    """By family or subject if they differ, or else in two, by the circumstance that divides them most evenly."""
     examples = group.examples
-    if len(parts := _by(examples, lambda each: each.subject)) > 1:
+    families = _by(examples, lambda each: each.family)
+    if len(parts := families if families[1:] else _by(examples, lambda each: each.subject)) > 1:
         half = len(parts) // 2
         halves = (parts[:half], parts[half:])
         return [Group([each for part in some for each in part.examples], group.circumstances) for some in halves]

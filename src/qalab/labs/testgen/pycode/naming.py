@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from qalab.labs.testgen.pycode.examples import Example
 
-LONGEST_NAME, MOST_WORDS = 72, 7
+LONGEST_NAME, MOST_WORDS = 80, 7
 _COMPARISONS: dict[type, tuple[str, str]] = {
     ast.Eq: ("is not", "is"),
     ast.Is: ("is not", "is"),
@@ -101,13 +101,13 @@ def _subject(examples: Sequence[Example]) -> str:
 
 
 def _cause(examples: Sequence[Example]) -> list[str]:
-    """The last condition on the way to the `raise`, or else its message."""
-    lasts = {next((c for c in circumstances_of(each)[::-1] if c.startswith("when")), "") for each in examples}
-    if len(lasts) == 1 and (last := lasts.pop()):
-        return [last]
+    """The message if it is short, or else the last condition on the way to the `raise`."""
     messages = {(each.raises or "").partition("match=")[2] for each in examples}
     words = _trimmed(re.findall(r"[^\W_]+", messages.pop().lower())) if len(messages) == 1 else ""
-    return [f"saying {words}"] if words else []
+    lasts = {next((c for c in circumstances_of(each)[::-1] if c.startswith("when")), "") for each in examples}
+    last = lasts.pop() if len(lasts) == 1 else ""
+    is_telling = words.count(" ") >= 2 and len(words) <= 24
+    return [f"saying {words}"] if words and (is_telling or not last) else [*filter(None, [last])]
 
 
 def _shared(examples: Sequence[Example]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,7 @@ def _handle(request: dict[str, Any], emit: Emit) -> None:
     options = ["-pno:cacheprovider", "-pno:faulthandler", "-c", os.devnull, "--assert=plain", "--tb=native"]
     options += [f"--rootdir={job_folder()}", f"--confcutdir={job_folder()}", f"--basetemp={scratch}/temporary"]
     options += ["-o", "filterwarnings=" + "\n".join(source.warnings), *plugin_options()]
+    sys.argv = ["pytest", "-q", "tests"]
     status = pytest.main(
         [*options, f"{job_folder()}/{request['file']}"], [Plugin(emit, backwards=request["backwards"])]
     )

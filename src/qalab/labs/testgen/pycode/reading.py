@@ -121,12 +121,15 @@ class Assertions:
         self._reaching = {*source.names, source.module}
         """The names through which a test can reach the code."""
         self._borrowed: set[str] = set()
+        own = {source.module, source.import_name.partition(".")[0]}
         for node in ast.walk(tree):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for alias in node.names:
                     self._borrowed.add(alias.asname or alias.name)
-                    if source.module in f"{getattr(node, 'module', '')}.{alias.name}".split("."):
+                    if not own.isdisjoint(f"{getattr(node, 'module', '')}.{alias.name}".split(".")):
                         self._reaching.add(alias.asname or alias.name.partition(".")[0])
+        for kind in (node for node in tree.body if isinstance(node, ast.ClassDef)):
+            self._reaching |= {kind.name} if self._reaching & set(map(_last_name, kind.bases)) else set()
         self._borrowed -= self._reaching
         """Imported from elsewhere, so that what they assert is not seen."""
         self._constants, self._imported = _constants(tree.body), set(self._reaching)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from time import process_time
 from types import SimpleNamespace, TracebackType
 from typing import Any
 
@@ -19,7 +20,8 @@ from qalab.labs.testgen.pycode.search.spelling import Names
 from qalab.labs.testgen.pycode.search.state import Global, GlobalState
 
 LONGEST_STREAM, FIRST_ITEMS = 40, 5
-WAIT_SECONDS = 1.5
+WAIT_SECONDS, IDLE_SECONDS = 0.8, 0.001
+"""A run blocks when, in the first of these on the clock, it uses less than the second of the processor."""
 ENTERED = "with"
 """The frame of a result that is only of use in a `with` statement."""
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -53,6 +55,7 @@ class Runner:
         self.names, self.isolation, self.probes, self._state = names, isolation, probes, state
         self._fixtures = {"tmp_path": Path(isolation.folder), "capsys": SimpleNamespace(readouterr=self._printed)}
         self._run: Run | None = None
+        self._last_look = 0.0
         self.waited, self.last_frame = 0.0, "{}"
         for kind in (signal.SIGVTALRM, signal.SIGALRM):
             signal.signal(kind, self._interrupt)
@@ -68,13 +71,13 @@ class Runner:
         scope = self.names.scope | self._fixtures
         self.probes.hits.clear()
         self.probes.near.clear()
-        run = Run(self.isolation.begin(world, variables))
+        run, self._last_look = Run(self.isolation.begin(world, variables)), -1.0
         try:
             try:
                 self._run = run
                 # Again and again, since a bare `except` can catch the first.
                 signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.001)
-                signal.setitimer(signal.ITIMER_REAL, WAIT_SECONDS + 10 * seconds, 0.1)
+                signal.setitimer(signal.ITIMER_REAL, WAIT_SECONDS, WAIT_SECONDS)
                 work(scope)
             finally:
                 self._run = None
@@ -84,7 +87,7 @@ class Runner:
         signal.setitimer(signal.ITIMER_REAL, 0)
         self.isolation.end()
         scope.clear()
-        self.waited += WAIT_SECONDS if run.blocks else 0
+        self.waited += 2 * WAIT_SECONDS if run.blocks else 0
         run.changed = frozenset(self._state.restore())
         return run
 
@@ -119,6 +122,9 @@ class Runner:
         return SimpleNamespace(out=self.isolation.printed.getvalue())
 
     def _interrupt(self, kind: int, _: object) -> None:
+        last, self._last_look = self._last_look, process_time()
+        if kind == signal.SIGALRM and self._last_look - last > IDLE_SECONDS:
+            return  # It works, but gets little of a busy machine.
         if self._run:
             self._run.hangs, self._run.blocks = True, self._run.blocks or kind == signal.SIGALRM
             raise _OutOfTime

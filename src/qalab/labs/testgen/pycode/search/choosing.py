@@ -169,7 +169,9 @@ class Chooser:
         focus = case.entry.program.focus
         if case.entry.raises or not focus.is_subject or focus.is_private:
             return
-        if is_ordinary(case.entry.program) and not case.gives_nothing and not focus.builds:
+        if case.entry.is_written and not focus.builds and not case.gives_nothing:
+            yield focus.function or focus, "is used as its docstring shows"
+        if (case.entry.is_written or is_ordinary(case.entry.program)) and not case.gives_nothing and not focus.builds:
             yield focus.function or focus, "does its ordinary work"
         is_plain = len(case.statements) <= 3 and not case.run.changed and "capsys" not in case.statements[-1]
         if (

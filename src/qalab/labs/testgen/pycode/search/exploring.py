@@ -294,7 +294,7 @@ class Explorer:
 
     def _prepare(self, program: Program, operation: Operation) -> None:
         self._values.around = []
-        for each in program.arguments():
+        for each in program.arguments:
             self._values.remember(each.parameter.name, each.value)
         self._values.texts.hints = self._values.catalog.hints(operation)
 
@@ -340,7 +340,7 @@ class Explorer:
         if played.run.hangs or not played.is_set_up:
             return
         reached = set(own)
-        for each in program.arguments():
+        for each in program.arguments:
             if isinstance(each.value, Code):
                 each.parameter.outcomes[each.value, entry.is_sound] += 1
         for each in program.steps[-1].arguments:
@@ -395,7 +395,7 @@ class Explorer:
             maker = replace(step, owner=program.subject)
             self._sorts[step] = sort
             is_roundabout = maker.owner is not None and any(not each.owner for each in values.makers[sort])
-            if (is_usual or not values.makers[sort]) and not is_roundabout and len(list(maker.calls())) <= 4:
+            if (is_usual or not values.makers[sort]) and not is_roundabout and len(maker.calls) <= 4:
                 self._pool(values.makers[sort], maker)
             if values.makers[sort] and sort not in self._known_sorts:
                 self._known_sorts.add(sort)
@@ -442,7 +442,7 @@ class Explorer:
     def _note_paths(self, program: Program, played: Played) -> None:
         """A text that the code took for a file's name shows that the parameter is a path."""
         paths = played.run.touched.paths
-        for each in program.arguments() if paths else ():
+        for each in program.arguments if paths else ():
             parameter = each.parameter
             if each.kind is str and each.value in paths and parameter.kinds.get(str, 0) > 0.05:
                 odds = {kind: max(parameter.kinds.get(kind, 0), 0.6) for kind in (Made.PATH_TEXT, Made.FOLDER_TEXT)}

@@ -9,6 +9,8 @@ import ctypes
 import gc
 import io
 import os
+import platform
+import pwd
 import random
 import selectors
 import shutil
@@ -16,8 +18,8 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import wraps
@@ -75,6 +77,7 @@ class Touched:
     writes: bool = False
     working_folder: bool = False
     temporary_folder: bool = False
+    home: bool = False
     environment: bool = False
     varies: bool = False
     lists: bool = False
@@ -101,6 +104,7 @@ class Isolation:
         self._watch_environment()
         self._watch_clocks()
         self._watch_chance()
+        self._watch_machine()
         warnings.showwarning = lambda message, category, *_, **__: self._note("warnings", category)
 
     def begin(self, world: World, variables: Iterable[tuple[str, str]]) -> Touched:
@@ -123,6 +127,15 @@ class Isolation:
     def end(self) -> None:
         touched, self.touched = self.touched, None
         self._is_dirty = bool(touched and touched.paths)
+
+    @contextmanager
+    def glancing(self) -> Iterator[None]:
+        """For a look at an object that the test can do without: whatever goes wrong in it, the run goes on."""
+        refusal = self.touched and self.touched.refusal
+        with suppress(Exception, Refused):
+            yield
+        if self.touched:
+            self.touched.refusal = refusal
 
     def _clean(self) -> None:
         self._libraries = tuple(f"{path}/" for path in (*filter(None, sys.path), sys.base_prefix, "/usr/share"))
@@ -208,8 +221,11 @@ class Isolation:
     def _watch_environment(self) -> None:
         def mark(_: object, name: object = None, *__: object) -> None:
             if self.touched and not str(name).startswith("PYTHON"):  # Python's own, such as asyncio's for debugging.
+                if name == "HOME" and not self.touched.home:
+                    self.touched.home = True
+                    os.environ["HOME"] = self.folder
                 self.touched.environment = True
-                self.touched.variables += [name] if isinstance(name, str) else []
+                self.touched.variables += [name] if isinstance(name, str) and name != "HOME" else []
 
         for name in ("__getitem__", "__setitem__", "__delitem__", "__iter__"):
             _before(type(os.environ), name, mark)
@@ -271,6 +287,15 @@ class Isolation:
         _before(random.Random, "seed", self._mark_varying)
         _before(random, "_urandom", self._mark_varying)
         _before(os, "urandom", self._mark_varying)
+
+    def _watch_machine(self) -> None:
+        def by_world(real: Callable[[], int | None]) -> _Watched:
+            return _Watched(wraps(real)(lambda: (real() or 0) + (1000 * self._world.number if self.touched else 0)))
+
+        for name in ("getpid", "getuid", "geteuid", "getgid", "cpu_count"):
+            setattr(os, name, by_world(getattr(os, name)))
+        for owner, name in ((pwd, "getpwuid"), (pwd, "getpwnam"), (os, "getlogin"), (platform, "node")):
+            _before(owner, name, lambda *_: self._refuse("depends on the user or the machine"))
 
     def _mark_varying(self, *_: object, **__: object) -> None:
         if self.touched:

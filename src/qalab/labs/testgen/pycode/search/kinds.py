@@ -93,7 +93,6 @@ _STANDING_FOR: dict[Any, list[Any]] = {
     **{kind: [float, int] for kind in (typing.SupportsFloat, numbers.Number, numbers.Real)},
     abc.Hashable: [str, int],
     abc.Sized: [list],
-    abc.ByteString if hasattr(abc, "ByteString") else bytes: [bytes],
 }
 
 

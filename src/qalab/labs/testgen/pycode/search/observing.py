@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from qalab.labs.testgen.pycode.search.hints import CodeReader
+from qalab.labs.testgen.pycode.search.isolation import Isolation
 from qalab.labs.testgen.pycode.search.spelling import LONGEST_COLLECTION, Speller
 
 LONGEST_EXPECTED, MOST_FIELDS = 260, 10
@@ -27,8 +28,8 @@ View = tuple[str, str]
 class Observer:
     """It runs the code's own properties and special methods, so it is only used within a timed run."""
 
-    def __init__(self, speller: Speller, reader: CodeReader) -> None:
-        self._speller, self._reader = speller, reader
+    def __init__(self, speller: Speller, reader: CodeReader, isolation: Isolation) -> None:
+        self._speller, self._reader, self._isolation = speller, reader, isolation
         self._fields: dict[type, list[str]] = {}
 
     def views(self, value: Any, depth: int = 2) -> list[View]:
@@ -68,7 +69,7 @@ class Observer:
         return found
 
     def variables(self) -> list[View]:
-        names = [name for name in os.environ if name.isidentifier()]
+        names = [name for name in os.environ if name.isidentifier() and name != "HOME"]
         module = self._speller.names.module("os")
         return [view for name in names for view in self._plain(f"{module}.environ[{name!r}]", os.environ[name])]
 
@@ -105,7 +106,7 @@ class Observer:
             return
         if not isinstance(value, abc.Sized) and depth < 2:
             return
-        with suppress(Exception):
+        with self._isolation.glancing():
             if len(items := list(islice(value, LONGEST_COLLECTION))) < LONGEST_COLLECTION:
                 is_set = isinstance(value, abc.Set) and not isinstance(value, abc.Sequence)
                 kind: Any = dict if isinstance(value, abc.Mapping) else set if is_set else list
@@ -114,7 +115,7 @@ class Observer:
 
     def _texts(self, value: Any) -> Iterator[View]:
         for show, name in ((str, "__str__"), (repr, "__repr__")):
-            with suppress(Exception):
+            with self._isolation.glancing():
                 if _defines(value, name) and self._speller.folder not in (text := show(value)):
                     yield from self._plain(f"{show.__name__}({{}})", text)
                     return
@@ -139,7 +140,7 @@ class Observer:
             if str(name).isidentifier() and name[0] != "_"
         ]
         for name in names[:MOST_FIELDS]:
-            with suppress(Exception):
+            with self._isolation.glancing():
                 if not callable(part := getattr(value, name)):
                     views = self.views(part, depth) if depth else self._plain("{}", part)
                     yield from ((view.format(f"{{}}.{name}"), text) for view, text in views[:1])

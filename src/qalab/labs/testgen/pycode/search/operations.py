@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import re
 import sys
 from collections import abc
 from collections.abc import Iterator
@@ -14,12 +15,14 @@ from typing import Any
 
 from qalab.labs.testgen.pycode.search.guard import Guard
 from qalab.labs.testgen.pycode.search.hints import CodeReader, Hints, plain_function, words_of
-from qalab.labs.testgen.pycode.search.kinds import Callback, KindReader, Record
+from qalab.labs.testgen.pycode.search.kinds import Callback, KindReader, Made, Record
 from qalab.labs.testgen.pycode.search.programs import Operation, Parameter
 from qalab.labs.testgen.pycode.search.spelling import Names
 
 _ARITHMETIC = "add:+ sub:- mul:* truediv:/ floordiv:// mod:% pow:** matmul:@ and:& or:| xor:^ lshift:<< rshift:>>"
 _ORDER = "eq:== ne:!= lt:< le:<= gt:> ge:>="
+_PICKLING = ("reduce", "reduce_ex", "getstate", "setstate", "getnewargs")
+_CALLED_DIRECTLY = re.compile(r"_(?!.*__).*|__(?:unicode|html|json|replace|nonzero|r?div|cmp|sizeof|index|trunc)__")
 _PAIRS = [pair.split(":") for pair in _ARITHMETIC.split()]
 OPERATORS: dict[str, tuple[str, str]] = {
     **{
@@ -42,6 +45,9 @@ OPERATORS: dict[str, tuple[str, str]] = {
     "setitem": ("item assignment", "{self}[{0}] = {1}"),
     "delitem": ("item deletion", "del {self}[{0}]"),
     "getattr": ("attributes", "getattr({self}, {0})"),
+    "setattr": ("attribute assignment", "setattr({self}, {0}, {1})"),
+    "delattr": ("attribute deletion", "delattr({self}, {0})"),
+    "dir": ("attributes", "{0} in dir({self})"),
     "call": ("call", "{self}({arguments})"),
     "enter": ("as context manager", "{self}"),
     "aenter": ("as context manager", "asyncio.run(enter({self}))"),
@@ -49,10 +55,10 @@ OPERATORS: dict[str, tuple[str, str]] = {
     "fspath": ("conversions", "os.fspath({self})"),
     "copy": ("copies", "copy.copy({self})"),
     "deepcopy": ("copies", "copy.deepcopy({self})"),
-    **dict.fromkeys(("reduce", "reduce_ex", "getstate", "setstate", "getnewargs"), ("copies", "copy.deepcopy({self})")),
+    **dict.fromkeys(_PICKLING, ("copies", "pickle.loads(pickle.dumps({self}))")),
 }
 """For each special method, its family and the text that leads to it."""
-_STATEMENTS = ("operators in place", "item assignment", "item deletion")
+_STATEMENTS = ("operators in place", "item assignment", "item deletion", "attribute assignment", "attribute deletion")
 _INHERITED: list[tuple[type, str, list[str]]] = [
     (abc.MutableMapping, "__setitem__", ["key", "value"]),
     (abc.Mapping, "__getitem__", ["key"]),
@@ -80,6 +86,10 @@ class Catalog:
         if (function, name) not in self._operations:
             template = f"{self.names.member(self.reader.module.__name__, name)}({{arguments}})"
             parameters = self._parameters(function, None, skip=0)
+            for registered in getattr(function, "registry", ()) if hasattr(function, "dispatch") else ():
+                kinds = self.kinds.members(registered, {}) or [Made.WRONG]
+                parameters[0].kinds |= dict.fromkeys(kinds, 1)
+                parameters[0].evident |= set(kinds) - {Made.WRONG}
             self._operations[function, name] = Operation(name, template, parameters, plain_function(function))
         return self._operations[function, name]  # type: ignore[no-any-return]
 
@@ -132,7 +142,7 @@ class Catalog:
 
     def private_methods(self, kind: type) -> Iterator[Operation]:
         for name, member in list(vars(kind).items()):
-            if name.startswith("_") and "__" not in name and type(member) is FunctionType:
+            if _CALLED_DIRECTLY.fullmatch(name) and type(member) is FunctionType:
                 yield self._operation(kind, name, self._parameters(member, kind, skip=1), member)
 
     def assignments(self, value: Any) -> Iterator[Operation]:
@@ -188,7 +198,9 @@ class Catalog:
                 member, classmethod | staticmethod | type
             ):
                 continue
-            if isinstance(member, property | cached_property) or (function and not callable(member)):
+            if self.reader.is_own(type(member)) and hasattr(type(member), "__get__") and not callable(member):
+                yield from self._of_descriptor(kind, name, member)
+            elif isinstance(member, property | cached_property) or (function and not callable(member)):
                 yield from self._of_property(kind, name, member)
             elif function and special:
                 yield self._operation(kind, name, self._operands(kind, special, member), function)
@@ -208,16 +220,22 @@ class Catalog:
         found = self._parameters(member, kind, skip=1, peer=is_peer)[:count]
         for each in found:
             each.default, each.passing = inspect.Parameter.empty, inspect.Parameter.POSITIONAL_ONLY
+        for each in found[:1] if special.endswith("attr") else ():
+            own = [
+                *(name for name in dir(kind) if name[0] != "_"),
+                *(p.name for m in self.makers(kind) for p in m.parameters),
+            ]
+            each.kinds, each.evident, each.examples = {str: 1}, {str}, [*each.examples, *own[-8:]]
         spare = [self._parameter(name, Any, None, kind, peer=is_peer) for name in ("key", "value")[len(found) : count]]
         return found + spare
 
     def _operation(self, kind: type, name: str, parameters: list[Parameter], function: Any) -> Operation:
         words = words_of(name)
         family, template = (words[0] if words[1:] and name[0] != "_" else name), f"{{self}}.{name}({{arguments}})"
-        if name.startswith("__"):
+        if name.startswith("__") and name.strip("_") in OPERATORS:
             family, template = OPERATORS[name.strip("_")]
-            if (module := template.partition(".")[0]) in ("copy", "os", "asyncio"):
-                template = self.names.module(module) + template.removeprefix(module)
+            if (module := template.partition(".")[0]) in ("copy", "os", "asyncio", "pickle"):
+                template = template.replace(f"{module}.", f"{self.names.module(module)}.")
         is_statement = family in _STATEMENTS or name == "__exit__"
         return Operation(
             name=f"{kind.__name__}.{name}",
@@ -236,7 +254,7 @@ class Catalog:
         ways += [(getattr(member, "fdel", None), f"del {{self}}.{name}", "deleters")]
         for function, template, family in ways:
             if function is not None:
-                parameters = self._parameters(function, kind, skip=1)[:1] if "{0}" in template else []
+                parameters = self._parameters(function, kind, skip=1)[-1:] if "{0}" in template else []
                 for each in parameters if not any(each.evident for each in parameters) else ():
                     each.kinds |= self._parameter(name, Any, None, kind).kinds
                 yield Operation(
@@ -249,6 +267,11 @@ class Catalog:
                     is_statement=family != "properties",
                     is_subject=self._is_here(plain_function(function)),
                 )
+
+    def _of_descriptor(self, kind: type, name: str, member: Any) -> Iterator[Operation]:
+        """One of the package's own, which may wrap a method as a property does."""
+        getter, setter, deleter = (getattr(type(member), f"__{each}__", None) for each in ("get", "set", "delete"))
+        yield from self._of_property(kind, name, property(plain_function(member) or getter, setter, deleter))
 
     def _of_closure(self, value: FunctionType) -> Iterator[Operation]:
         code = value.__code__

@@ -122,7 +122,7 @@ class Player:
             return False
         last, is_raised = origin(error)
         file, home = last.tb_frame.f_code.co_filename, last.tb_frame.f_globals.get("__name__")
-        if is_raised and file == self._reader.module.__file__:
+        if (is_raised or isinstance(error, SystemExit)) and file == self._reader.module.__file__:
             # A bare `assert` states what the code takes for granted, and is no part of its behaviour.
             return not (isinstance(error, AssertionError) and not error.args)
         if file == "<test>" and isinstance(error, TypeError):

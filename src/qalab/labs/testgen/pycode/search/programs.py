@@ -82,11 +82,11 @@ class Call:
     arguments: tuple[Argument, ...] = ()
     owner: Call | None = None
 
-    def calls(self) -> Iterator[Call]:
+    @cached_property
+    def calls(self) -> list[Call]:
         """Itself, and those within it."""
-        yield self
-        for value in leaves([self.owner, *(each.value for each in self.arguments)]):
-            yield from value.calls() if isinstance(value, Call) else ()
+        values = leaves([self.owner, *(each.value for each in self.arguments)])
+        return [self, *(call for value in values if isinstance(value, Call) for call in value.calls)]
 
 
 @dataclass(frozen=True)
@@ -125,9 +125,10 @@ class Program:
     def focus(self) -> Operation:
         return self.steps[-1].operation
 
+    @cached_property
     def arguments(self) -> list[Argument]:
         tops = filter(None, (self.subject, *self.steps))
-        return [argument for top in tops for call in top.calls() for argument in call.arguments]
+        return [argument for top in tops for call in top.calls for argument in call.arguments]
 
 
 def leaves(value: Any) -> Iterator[Any]:

@@ -26,18 +26,19 @@ class ReadingCost:
     def of(self, program: Program, text: str) -> tuple[float, bool]:
         """With whether it has an argument so odd that only a branch or a scored mutant can excuse it."""
         cost = 40 + 0.6 * len(text) + 2 * sum(map(len, _LONG_NUMBER.findall(text))) + 15 * (len(program.steps) - 1)
-        calls = [call for top in (program.subject, *program.steps) if top for call in top.calls()]
+        calls = [call for top in (program.subject, *program.steps) if top for call in top.calls]
         cost += 8 * len(calls) + 80 * any(each.operation.is_private for each in calls)
         cost += 12 * sum(
             e.parameter.is_optional for each in calls if not each.operation.is_subject for e in each.arguments
         )
         cost += 60 * sum(each.operation.is_statement and not each.operation.family for each in calls)
+        cost += 15 * bool(program.focus.parameters and not program.steps[-1].arguments)
         cost += 20 * (not program.focus.is_subject) + FOREIGN * is_foreign(program)
         if program.subject and not program.subject.arguments and not program.steps[1:]:
             cost += 12 * bool(program.subject.operation.parameters)
         owner, function = program.focus.receiver, program.focus.function
         cost += 15 * (isinstance(owner, type) and not getattr(function, "__qualname__", "").startswith(owner.__name__))
-        own = list(map(self._of_argument, program.arguments()))
+        own = list(map(self._of_argument, program.arguments))
         return cost + sum(own), max(own, default=0) >= ODD or is_foreign(program)
 
     def unknown_words(self, text: str) -> list[str]:
@@ -47,11 +48,13 @@ class ReadingCost:
         parameter, value = argument.parameter, argument.value
         cost = 1.5 * argument.oddness + 10 * (1 - parameter.kinds.get(argument.kind, 1))
         cost += 14 * sum(1 for _ in _bare_parts(value)) + 5 * (type(value) in (list, set) and len(value) == 1)
+        if type(value) is list and all(type(each) is int for each in value) and value != sorted(value):
+            cost += 2
         if isinstance(value, Code):
             failed, worked = (parameter.outcomes[value, outcome] for outcome in (False, True))
             cost += 60 * failed / (failed + worked + 1)
         if type(value) is bytes and str in parameter.evident:
-            cost += 25
+            cost += ODD
         if type(value) in (int, float) and (usual := usual_range(parameter.name)):
             cost += 0 if usual[0] <= value <= usual[1] else 20 if value >= 0 else 50
         is_a_choice = type(parameter.default) is str or texts_named(parameter.name)
@@ -66,14 +69,15 @@ class ReadingCost:
 
 
 def is_foreign(program: Program) -> bool:
-    return any(each.kind not in each.parameter.evident for each in program.arguments() if each.parameter.is_settled)
+    return any(each.kind not in each.parameter.evident for each in program.arguments if each.parameter.is_settled)
 
 
 def is_ordinary(program: Program) -> bool:
-    """Whether it has no empty, zero or negative value."""
-    values = [each.value for each in program.arguments()]
+    """Whether it has no empty, zero or negative value, and its lists have items that differ."""
+    values = [each.value for each in program.arguments]
     is_negative = any(type(each) in (int, float) and each < 0 for each in leaves(values))
-    return not is_negative and not any(True for value in values for _ in _bare_parts(value))
+    is_dull = any(type(each) is list and len({*map(repr, leaves(each))}) < 2 for each in values)
+    return not is_negative and not is_dull and not any(True for value in values for _ in _bare_parts(value))
 
 
 def _bare_parts(value: Any) -> Iterator[Any]:

@@ -94,7 +94,7 @@ class Recorder:
 
     def __init__(self, player: Player, reader: CodeReader, guard: Guard) -> None:
         self._player, self._reader, self._guard = player, reader, guard
-        self._observer = Observer(player.script(), reader)
+        self._observer = Observer(player.script(), reader, player.runner.isolation)
         self.unsteady: list[Program] = []
         self.recorded: list[Case] = []
 

@@ -58,6 +58,7 @@ class Reporter:
         focus, seen = program.focus, case.observation
         node = self._reader.node(focus.function)
         set_up = ["monkeypatch.chdir(tmp_path)"] if touched.working_folder else []
+        set_up += ["monkeypatch.setenv('HOME', str(tmp_path))"] if touched.home else []
         if touched.temporary_folder:
             set_up.append(f"monkeypatch.setattr({self._names.module('tempfile')}, 'tempdir', str(tmp_path))")
         set_up += [f"{self._names.module('random')}.seed({SEED})"] if touched.draws else []
@@ -146,7 +147,8 @@ class Reporter:
             return (
                 "the search could not make its arguments" if any(explorer.tries[e] for e in own) else "the time ran out"
             )
-        if owner and not any(getattr(each.receiver, "__name__", "") == owner for each in explorer.known):
+        built = {kind.__name__ for each in explorer.known for kind in getattr(each.receiver, "__mro__", ())}
+        if owner and owner not in built:
             return f"the search could not build an object of {owner}"
         return "no public call that the search made leads to it"
 

@@ -201,7 +201,7 @@ class Search:
         entries = sorted(self._explorer.entries(), key=lambda each: each.cost)
         for is_first_pass in (True, False):
             for entry in entries:
-                is_new = entry.claim or not entry.points & self._scope <= reached
+                is_new = entry.claim or entry.is_written or not entry.points & self._scope <= reached
                 if entry not in self._recorded and (is_new if is_first_pass else not stop() and not entry.is_foreign):
                     self._recorded.add(entry)
                     if case := self._recorder.record(entry):

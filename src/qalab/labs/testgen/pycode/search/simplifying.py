@@ -68,6 +68,8 @@ def _values(value: Any, costs: ReadingCost, *, is_odd: bool) -> Iterator[Any]:
     elif isinstance(value, File | Stream) and value.content:
         yield from (replace(value, content=each) for each in _values(value.content, costs, is_odd=is_odd))
     elif type(value) in (list, tuple):
+        if type(value) is list and all(type(each) is int for each in value) and value != sorted(map(abs, value)):
+            yield sorted(map(abs, value))
         is_long = len(value) > 3 or (len(value) > 2 and type(value[0]) not in (int, float, str))
         yield from (type(value)(fewer) for fewer in _less_one(tuple(value)) if is_long and type(value) is list)
         for at, item in enumerate(value):

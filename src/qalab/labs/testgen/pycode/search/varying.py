@@ -61,7 +61,7 @@ class Variations:
         given = {each.parameter: each for each in call.arguments}
         parameter = random.choice(list(given) if given and random.random() < 0.6 else parameters)
         argument, share = given.pop(parameter, None), random.random()
-        others = [each.value for each in (program.arguments() if program else call.arguments) if each is not argument]
+        others = [each.value for each in (program.arguments if program else call.arguments) if each is not argument]
         if program and program.subject and argument and argument.kind is program.steps[0].operation.receiver:
             others.append(program.subject)
         if not argument or share < 0.2:
@@ -90,7 +90,7 @@ class Variations:
             old, new = left, pick(right or [left])
         else:
             old, new = pick([(left, right), (left, right), (right, left)])
-        plain = [leaf for each in program.arguments() for leaf in leaves(each.value)]
+        plain = [leaf for each in program.arguments for leaf in leaves(each.value)]
         if type(old) in (int, float) and type(new) in (int, float):
             numbers = [each for each in plain if type(each) in (int, float)]
             chosen, shift = old if old in numbers else pick(numbers or [0]), new - old + pick([0, 0, 1, -1])
@@ -206,7 +206,8 @@ def _mapped(program: Program, change: Callable[[Any], Any], rename: Callable[[Fi
     def within(value: Any) -> Any:
         if isinstance(value, Call):
             arguments = (argument(each, within(each.value)) for each in value.arguments)
-            return Call(value.operation, tuple(arguments), within(value.owner) if value.owner else None)
+            given = tuple(each for each in arguments if rename or not is_default(each))
+            return Call(value.operation, given, within(value.owner) if value.owner else None)
         if isinstance(value, File) and rename:
             return rename(value)
         if isinstance(value, Stream | File):
