@@ -265,6 +265,11 @@ def host():
 
 def head(xs):
     return xs[0]
+
+def _unconfigured(*_):
+    raise RuntimeError
+
+settings = type("Lazy", (), {"__class__": property(_unconfigured)})()
 """
     findings, tests = search(code)
     assert dict(note.rstrip(".").split(" has no test: ") for note in findings.notes) == {

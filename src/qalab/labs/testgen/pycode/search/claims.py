@@ -44,15 +44,15 @@ def weigh_claim(
         or depends
         or _only_changes(value, run.error, expected)
     ):
-        explorer.attempt(lambda: program, claim if claim.is_tested else None)
+        explorer.attempt(program, claim if claim.is_tested else None)
         return None
     if _agrees(run.error, value, expected, raises=claim.raises):
-        explorer.attempt(lambda: program, claim)
+        explorer.attempt(program, claim)
         return None
     if claim.by == "docstring":
         explorer.forbid(program)
     else:
-        explorer.attempt(lambda: program, replace(claim, is_disputed=True))
+        explorer.attempt(program, replace(claim, is_disputed=True))
     found = f"it raises {describe(run.error)}" if run.error else f"it gives {value!r:.200}"
     return Suspicion(claim.by, frame.format(claim.call), str(claim.expected), found, claim.raises)
 

@@ -61,7 +61,8 @@ async def _in_any_process(sandbox: Sandbox, source: Source, found: Findings) -> 
         function_text(f"test_{at}", [replace(each, statements=(*_soft(each),))]) for at, each in enumerate(examples)
     ]
     file = assembled(source, "", [_COMPARING, *tests], found.definitions)
-    uses_sets = any(map(_MAY_USE_SETS.search, (source.text.encode(), *source.siblings.values())))
+    codes = (source.text.encode(), *source.siblings.values())
+    uses_sets = bool(source.installed_in) or any(map(_MAY_USE_SETS.search, codes))
     faults: dict[int, dict[int | None, str]] = defaultdict(dict)
     for number in range(1, MOST_HASH_SEEDS + 1):
         if number > (HASH_SEEDS if uses_sets else 1) and not any(None not in each for each in faults.values()):

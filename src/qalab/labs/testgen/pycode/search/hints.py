@@ -34,6 +34,11 @@ def usual_range(name: str) -> tuple[int, int] | None:
     return next((tuple(own) for names, own in vocabulary()["ranges"].items() if last & {*names.split()}), None)
 
 
+def is_a(value: Any, kinds: Any) -> bool:
+    """Unlike `isinstance`, it asks nothing of the value, which may be a lazy proxy that would raise."""
+    return issubclass(type(value), kinds)
+
+
 def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
@@ -91,14 +96,14 @@ class CodeReader:
 
     def is_own(self, value: Any) -> bool:
         """Whether a module, a class or a function is of the user's code."""
-        name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+        name = vars(value).get("__name__") if is_a(value, ModuleType) else getattr(value, "__module__", None)
         if not isinstance(name, str):
             return False
-        file = getattr(sys.modules.get(name), "__file__", None) or ""
+        file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__") or ""
         return name.partition(".")[0] == self.module.__name__.partition(".")[0] or file.startswith(f"{job_folder()}/")
 
     def own_modules(self) -> list[ModuleType]:
-        others = (each for each in list(sys.modules.values()) if isinstance(each, ModuleType) and self.is_own(each))
+        others = (each for each in list(sys.modules.values()) if is_a(each, ModuleType) and self.is_own(each))
         return list(dict.fromkeys([self.module, *others]))
 
     def tree(self, file: str) -> ast.Module:
@@ -167,7 +172,7 @@ class CodeReader:
         owner = owner if owner and home in owner.__mro__ else home
         if (function, owner) not in self._named:
             values = self._named[function, owner] = []
-            classes = [each for each in function.__globals__.values() if isinstance(each, type) and self.is_own(each)]
+            classes = [each for each in function.__globals__.values() if is_a(each, type) and self.is_own(each)]
             for node in _inputs_meet(self.node(function) or ast.Pass()):
                 if (value := self.resolve(node, function, owner)) is not None and value is not owner:
                     values.append(value)

@@ -131,7 +131,7 @@ class Isolation:
     @contextmanager
     def glancing(self) -> Iterator[None]:
         """For a look at an object that the test can do without: whatever goes wrong in it, the run goes on."""
-        refusal = self.touched and self.touched.refusal
+        refusal = self.touched.refusal if self.touched else None
         with suppress(Exception, Refused):
             yield
         if self.touched:

@@ -19,7 +19,7 @@ from pathlib import Path, PurePath
 from types import GenericAlias, NoneType, UnionType
 from typing import Any, get_args, get_origin
 
-from qalab.labs.testgen.pycode.search.hints import CodeReader, vocabulary, words_of
+from qalab.labs.testgen.pycode.search.hints import CodeReader, is_a, vocabulary, words_of
 from qalab.labs.testgen.pycode.search.programs import Parameter
 from qalab.labs.testgen.pycode.search.usage import Usage, UsageReader
 
@@ -103,7 +103,7 @@ class KindReader:
         self._reader, self.usages = reader, UsageReader(reader)
         self._scopes: dict[int, dict[str, Any]] = {}
         members = (each for module in reader.own_modules() for each in vars(module).values())
-        self._classes = list(dict.fromkeys(each for each in members if isinstance(each, type) and reader.is_own(each)))
+        self._classes = list(dict.fromkeys(each for each in members if is_a(each, type) and reader.is_own(each)))
 
     def read(self, parameter: Parameter, annotation: Any, function: Any, owner: type | None, *, peer: bool) -> None:
         """A `peer` is the other operand of an operator, which is most often of the same class."""

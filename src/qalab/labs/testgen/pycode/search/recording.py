@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from qalab.labs.testgen.pycode.naming import snake
 from qalab.labs.testgen.pycode.search.calling import ENTERED, Run, origin
-from qalab.labs.testgen.pycode.search.exploring import Entry
+from qalab.labs.testgen.pycode.search.entries import Entry
 from qalab.labs.testgen.pycode.search.guard import Guard
 from qalab.labs.testgen.pycode.search.hints import CodeReader
 from qalab.labs.testgen.pycode.search.isolation import World

@@ -96,7 +96,7 @@ class Reporter:
                 (ast.unparse(each.node), each.outcome) for each in deeper if _is_telling(each.node, None)
             ),
             files=tuple(sorted({name.partition("/")[0] for name in names})),
-            is_harmless=bool(seen.raises) or not self._explorer.changes(focus),
+            is_harmless=bool(seen.raises) or not self._explorer.composer.changes(focus),
             setting=tuple(_setting(program)),
             options=tuple(each.parameter.name for each in program.steps[-1].arguments if each.parameter.is_optional),
             summary=(ast.get_docstring(node) or "").partition("\n\n")[0][:200] if node and not focus.builds else "",

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from functools import partial
 from random import Random
 from time import monotonic, process_time
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from qalab.labs.testgen.pycode.examples import Findings, Order
@@ -18,9 +17,10 @@ from qalab.labs.testgen.pycode.mutants import Mutant, further_mutants, usual_mut
 from qalab.labs.testgen.pycode.search.calling import Runner
 from qalab.labs.testgen.pycode.search.choosing import Chooser
 from qalab.labs.testgen.pycode.search.claims import weigh_claim
-from qalab.labs.testgen.pycode.search.exploring import Entry, Explorer
+from qalab.labs.testgen.pycode.search.entries import Entry
+from qalab.labs.testgen.pycode.search.exploring import Explorer
 from qalab.labs.testgen.pycode.search.guard import Guard
-from qalab.labs.testgen.pycode.search.hints import CodeReader, plain_function
+from qalab.labs.testgen.pycode.search.hints import CodeReader, is_a, plain_function
 from qalab.labs.testgen.pycode.search.isolation import Isolation
 from qalab.labs.testgen.pycode.search.operations import Catalog
 from qalab.labs.testgen.pycode.search.playing import Player
@@ -35,11 +35,11 @@ from qalab.labs.testgen.pycode.search.state import GlobalState
 from qalab.labs.testgen.pycode.search.swapping import Swapper
 from qalab.labs.testgen.pycode.search.values import Values
 from qalab.labs.testgen.pycode.search.varying import with_other_files
-from qalab.labs.testgen.pycode.source import Function, Source
+from qalab.labs.testgen.pycode.source import Source
 from qalab.sandbox.server import Emit
 
-FIRST_TRIES, FURTHER_MUTANTS, MOST_MODULES = 200, 400, 30
-PATIENCE, PATIENCE_WITH_GAPS, HUNTING_TRIES = 1500, 300, 1200
+FURTHER_MUTANTS, MOST_MODULES = 400, 30
+PATIENCE, PATIENCE_A_GAP, HUNTING_TRIES = 1500, 300, 1200
 """Tries with nothing new after which a stage ends: at least, more for each open goal, and in the hunt."""
 SLOWEST_MACHINE = 20
 """The search also ends after so many times its seconds on the clock."""
@@ -54,8 +54,8 @@ class Search:
         isolation, self._probes = Isolation(source.import_name.partition(".")[0]), Probes()
         self._module = module = load(source, self._probes.watched(source.text))
         self._reader = reader = CodeReader(module, source)
-        self._guard = Guard(emit)
-        self._swapper, self._catalog = Swapper(module, source), Catalog(reader, names := Names(module), self._guard)
+        self.guard = Guard(emit)
+        self._swapper, self._catalog = Swapper(module, source), Catalog(reader, names := Names(module), self.guard)
         self._runner = Runner(names, isolation, GlobalState(self._near_modules()), self._probes)
         self._player, self._random = Player(self._runner, reader), Random(0)
         lines = {node.lineno for node in source.functions()}
@@ -64,47 +64,66 @@ class Search:
         self._needed = {at for at in self._scope if _is_needed(points, at, order)}
         self._explorer = Explorer(self._player, Values(self._catalog, self._random), self._scope, self._tell)
         self._explorer.barred |= set(order.barred)
-        self._recorder = Recorder(self._player, reader, self._guard)
+        self._recorder = Recorder(self._player, reader, self.guard)
         self._chooser = Chooser(self._recorder, self._swapper, points, self._scope, self._needed)
         self._chooser.only_needed = order.gaps is not None
         self._reporter = Reporter(source, self._explorer, self._recorder, self._player, reader)
         self._recorded: set[Entry] = set()
 
     def stages(self) -> Iterator[Findings]:
-        """Better findings after each stage, so that code which takes the process down loses only the later ones."""
-        explorer, chooser, gaps = self._explorer, self._chooser, self._order.gaps
-        explorer.add(self._operations(private=False))
-        with self._guard:
-            self._plant_seeds()
-        explorer.survey(FIRST_TRIES, self._past(0.2))
-        explorer.settle_types()
-        self._explore(0.35)
-        explorer.is_stuck = True
-        if self._source.is_whole:
-            private = [*self._operations(private=True)]
-            sorts = dict.fromkeys(each.receiver for each in explorer.operations if isinstance(each.receiver, type))
-            with self._guard:
-                private += [each for sort in sorts for each in self._catalog.private_methods(sort)]
-            explorer.add(each for each in private if not self._is_entered(each))
-        explorer.survey(FIRST_TRIES, self._past(0.42))
-        explorer.settle_types()
-        self._explore(0.54)
-        explorer.settle_types()
+        """Better findings after each stage, so that code which takes the process down loses only the later ones.
+
+        Each number is the share of the time by which a step must end.
+        """
+        chooser = self._chooser
+        with self.guard:
+            self._explore()
         self._record(self._past(0.63))
         yield self._reporter.findings(chooser.choose())
+        with self.guard:
+            self._try_mutants()
+            self._hunt(self._past(0.86))
+            chooser.complete(chooser.choose(), self._past(0.9))
+        chosen = chooser.choose()
+        yield self._reporter.findings(chosen)
+        with self.guard:
+            chooser.simplify(chosen, self._simpler, self._past(1))
+        yield self._reporter.findings([*self._with_own_files(chosen)], is_last=True)
+
+    def _explore(self) -> None:
+        """Through what is public, and then through what that has not led to."""
+        explorer = self._explorer
+        explorer.add(self._operations(private=False))
+        with self.guard:
+            self._plant_seeds()
+        self._explore_round(surveyed=0.2, explored=0.35)
+        explorer.composer.sets_attributes = True
+        if self._source.is_whole:
+            sorts = dict.fromkeys(each.receiver for each in explorer.operations if isinstance(each.receiver, type))
+            methods = (each for sort in sorts for each in self._catalog.private_methods(sort))
+            explorer.add([each for each in (*self._operations(private=True), *methods) if not self._is_entered(each)])
+        self._explore_round(surveyed=0.42, explored=0.54)
+        explorer.settle_types()
+
+    def _explore_round(self, *, surveyed: float, explored: float) -> None:
+        explorer, is_late = self._explorer, self._past(explored)
+        explorer.survey(self._past(surveyed))
+        explorer.settle_types()
+        explorer.since_news = 0
+        while not is_late() and explorer.operations:
+            gaps = 10 * len(self._needed - explorer.covered) + len(self._scope - explorer.covered)
+            if explorer.since_news > PATIENCE + 15 * len(explorer.operations) + PATIENCE_A_GAP * gaps:
+                return
+            explorer.explore(10, is_late)
+            explorer.survey(is_late)
+
+    def _try_mutants(self) -> None:
+        gaps, chooser = self._order.gaps, self._chooser
         scored = list(gaps.survivors) if gaps else self._shuffled(usual_mutants(self._source))
         chooser.scored = set(scored)
         chooser.try_mutants(scored, self._past(0.72))
         if not gaps and not self._past(0.75)():
             chooser.try_mutants(self._shuffled(further_mutants(self._source, FURTHER_MUTANTS)), self._past(0.78))
-        with self._guard:
-            self._hunt(self._past(0.86))
-        chooser.complete(chooser.choose(), self._past(0.9))
-        chosen = chooser.choose()
-        yield self._reporter.findings(chosen)
-        with self._guard:
-            chooser.simplify(chosen, self._simpler, self._past(1))
-        yield self._reporter.findings([*self._with_own_files(chosen)], is_last=True)
 
     def _past(self, share: float) -> Callable[[], bool]:
         seconds = self._order.seconds * share
@@ -115,6 +134,9 @@ class Search:
 
     def _tell(self, operation: Operation) -> None:
         self._emit({"trying": operation.name})
+        self._tell_progress()
+
+    def _tell_progress(self) -> None:
         if monotonic() - self._began > self._told + 8 and self._spent() > 3:
             self._told = monotonic() - self._began
             share = len(self._needed & self._explorer.covered) / (len(self._needed) or 1)
@@ -123,7 +145,7 @@ class Search:
 
     def _operations(self, *, private: bool) -> Iterator[Operation]:
         for name, value in list(vars(self._module).items()):
-            with self._guard:
+            with self.guard:
                 if not self._is_subject(name, value, private=private):
                     continue
                 if isinstance(value, type):
@@ -149,51 +171,27 @@ class Search:
 
     def _near_modules(self) -> list[ModuleType]:
         """The module, and those of the package that it takes names from."""
-        homes = {
-            getattr(each, "__module__", None) or getattr(each, "__name__", None)
-            for each in vars(self._module).values()
-            if isinstance(each, type | ModuleType) or inspect.isfunction(each)
-        }
-        return [e for e in self._reader.own_modules() if e is self._module or e.__name__ in homes][:MOST_MODULES]
+        homes = {self._module.__name__, *map(_home, vars(self._module).values())}
+        return [each for each in self._reader.own_modules() if each.__name__ in homes][:MOST_MODULES]
 
     def _plant_seeds(self) -> None:
-        explorer, seeds = self._explorer, SeedReader(self._catalog, self._explorer.operations)
+        explorer, seeds, gaps = self._explorer, SeedReader(self._catalog, self._explorer.operations), self._order.gaps
         for module in self._reader.own_modules()[:MOST_MODULES]:
-            held = vars(module).values()
-            if not self._past(0.04)() and any(
-                e is self._module or plain_home(e) == self._module.__name__ for e in held
-            ):
-                seeds.take_examples(self._reader.tree(str(getattr(module, "__file__", ""))))
+            if not self._past(0.04)() and self._module.__name__ in map(_home, vars(module).values()):
+                seeds.take_examples(self._reader.tree(str(vars(module).get("__file__"))))
         programs = list(seeds.in_docstrings(self._source.tree))
-        for text in self._order.gaps.tests if self._order.gaps else ():
-            with suppress(SyntaxError):
-                seeds.take_examples(tree := ast.parse(text))
-                imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
-                tests = [node for node in ast.walk(tree) if isinstance(node, Function)]
-                programs += [each for test in tests[:200] for each in seeds.in_statements([*imports, *test.body])]
+        explorer.written |= set() if gaps else set(programs)
+        programs += [each for text in (gaps.tests if gaps else ()) for each in seeds.in_tests(text)]
         for claim in self._order.claims:
             self._emit({"trying": claim.function})
-            self._reporter.suspicions += filter(None, [weigh_claim(claim, seeds, explorer, self._player, self._module)])
-        explorer.written |= set(programs) if not self._order.gaps else set()
+            if claim.function not in explorer.barred:
+                self._reporter.suspicions += filter(
+                    None, [weigh_claim(claim, seeds, explorer, self._player, self._module)]
+                )
         for program in programs:
             if not self._past(0.1)():
                 self._tell(program.focus)
-                explorer.attempt(lambda program=program: program)  # type: ignore[misc]
-
-    def _explore(self, share: float) -> None:
-        explorer, is_late = self._explorer, self._past(share)
-        explorer.since_news = 0
-
-        def stop() -> bool:
-            gaps = len(self._needed - explorer.covered) + len(self._scope - explorer.covered) / 10
-            return (
-                is_late()
-                or explorer.since_news > PATIENCE + 15 * len(explorer.operations) + PATIENCE_WITH_GAPS * 10 * gaps
-            )
-
-        while not stop() and explorer.operations:
-            explorer.explore(50, stop)
-            explorer.survey(FIRST_TRIES, is_late)
+                explorer.attempt(program)
 
     def _record(self, stop: Callable[[], bool]) -> None:
         """First those that reach what no recorded case does, for which there is always time."""
@@ -210,37 +208,39 @@ class Search:
 
     def _hunt(self, stop: Callable[[], bool]) -> None:
         """Varies the cases that reach a surviving mutant, until one kills it."""
-        chooser, explorer, pick = self._chooser, self._explorer, self._random.choice
+        chooser, pick = self._chooser, self._random.choice
         fruitless, reaching = 0, dict[Any, list[Case]]()
         while (survivors := chooser.survivors()) and not stop() and fruitless < HUNTING_TRIES + 40 * len(survivors):
             aim = pick([pick(survivors), pick([each for each in survivors if each in chooser.scored] or survivors)])
             if (place := chooser.place_of(aim)) not in reaching:
-                reaching[place] = [each for each in chooser.cases if place in each.points]
-                reaching[place] = [each for each in reaching[place] if not each.entry.is_foreign] or reaching[place]
-            self._tell(reaching[place][0].entry.program.focus)
+                cases = [each for each in chooser.cases if place in each.points]
+                reaching[place] = [each for each in cases if not each.entry.is_foreign] or cases
             for _ in range(8):
                 fruitless += 1
-                parent = pick(reaching[place]).entry
-                vary = pick([explorer.varied, explorer.varied, explorer.followed, explorer.afresh])
-                entry = explorer.attempt(lambda vary=vary, parent=parent: vary(parent))  # type: ignore[misc]
-                if not entry or not entry.is_sound or entry.is_foreign > parent.is_foreign:
-                    continue
-                is_further = not entry.points & self._needed <= chooser.reached
-                if (place not in entry.points and not is_further) or not (
-                    draft := self._recorder.record(entry, thoroughly=False)
-                ):
-                    continue
-                close = [aim, *self._random.sample(survivors, min(len(survivors), 12))]
-                if (is_further or chooser.kills_a_survivor(draft, close)) and (case := self._recorder.record(entry)):
+                if case := self._killer(pick(reaching[place]).entry, aim, survivors):
                     chooser.add(case, [each for each in survivors if chooser.place_of(each) in case.points])
-                    reaching[place].append(case)
+                    reaching[place] += [case] if place in case.points else []
                     fruitless = 0
                     break
+
+    def _killer(self, parent: Entry, aim: Mutant, survivors: list[Mutant]) -> Case | None:
+        """A variation that kills a survivor, or that happens to reach further."""
+        chooser, composer = self._chooser, self._explorer.composer
+        ways = [partial(each, parent) for each in (composer.varied, composer.varied, composer.followed)]
+        self._tell_progress()
+        entry = self._explorer.attempt(self._random.choice([*ways, partial(composer.afresh, parent.program.focus)]))
+        if not entry or not entry.is_sound or entry.is_foreign > parent.is_foreign:
+            return None
+        if not entry.points & self._needed <= chooser.reached:
+            return self._recorder.record(entry)
+        draft = self._recorder.record(entry, thoroughly=False) if chooser.place_of(aim) in entry.points else None
+        close = [aim, *self._random.sample(survivors, min(len(survivors), 12))]
+        return self._recorder.record(entry) if draft and chooser.kills_a_survivor(draft, close) else None
 
     def _simpler(self, case: Case) -> Iterator[Case]:
         is_stated = case.entry.claim or case.entry.is_written
         for program in simpler_programs(case.entry.program, self._explorer.costs) if not is_stated else ():
-            entry = self._explorer.attempt(lambda program=program: program, again=True)  # type: ignore[misc]
+            entry = self._explorer.attempt(program, again=True)
             if entry and entry.is_sound and entry.raises == case.entry.raises and entry.cost < case.entry.cost:
                 yield from filter(None, [self._recorder.record(entry, thoroughly=False)])
 
@@ -251,7 +251,7 @@ class Search:
             program, renamed = case.entry.program, None
             if case.run.touched.paths and (number := counts[program.focus]):
                 other = with_other_files(program, number)
-                entry = self._explorer.attempt(lambda other=other: other, again=True)  # type: ignore[misc]
+                entry = self._explorer.attempt(other, again=True)
                 renamed = entry and entry.is_sound and self._recorder.record_like(entry, case)
             counts[program.focus] += bool(case.run.touched.paths)
             yield renamed or case
@@ -261,8 +261,11 @@ class Search:
         return self._random.sample(mutants, len(mutants))
 
 
-def plain_home(value: Any) -> str | None:
-    return value.__module__ if isinstance(value, type) or inspect.isfunction(value) else None
+def _home(value: Any) -> str | None:
+    """The name of the module that a class or a function comes from, or a module's own."""
+    if is_a(value, ModuleType):
+        return str(vars(value).get("__name__"))
+    return str(value.__module__) if is_a(value, type | FunctionType) else None
 
 
 def _is_needed(points: Sequence[Point], at: int, order: Order) -> bool:

@@ -17,7 +17,7 @@ from qalab.labs.testgen.pycode.search.spelling import Unspellable
 from qalab.labs.testgen.pycode.search.values import kind_of
 from qalab.labs.testgen.pycode.source import Function, bare_name
 
-MOST_EXAMPLES, LONGEST_EXAMPLE = 30, 120
+MOST_EXAMPLES, LONGEST_EXAMPLE, MOST_TESTS = 30, 120, 200
 
 
 class SeedReader:
@@ -54,6 +54,13 @@ class SeedReader:
                         with suppress(SyntaxError):
                             statements += ast.parse(example.source).body
                 yield from self.in_statements(statements)
+
+    def in_tests(self, text: str) -> Iterator[Program]:
+        with suppress(SyntaxError):
+            self.take_examples(tree := ast.parse(text))
+            imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+            for test in [node for node in ast.walk(tree) if isinstance(node, Function)][:MOST_TESTS]:
+                yield from self.in_statements([*imports, *test.body])
 
     def in_statements(self, statements: Iterable[ast.stmt]) -> Iterator[Program]:
         self._reset()

@@ -19,8 +19,9 @@ from qalab.sandbox.server import Emit, serve, take_output
 def _handle(request: dict[str, Any], emit: Emit) -> None:
     search = Search(decode(Source, request["source"]), decode(Order, request["order"]), emit)
     warnings.simplefilter("always")
-    for findings in search.stages():
-        emit({"found": to_builtins(findings)})
+    with search.guard:
+        for findings in search.stages():
+            emit({"found": to_builtins(findings)})
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from copy import copy
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
+from qalab.labs.testgen.pycode.search.hints import is_a
+
 LARGEST, DEEPEST = 200, 3
 
 
@@ -36,7 +38,7 @@ class GlobalState:
         self._caches: list[Any] = []
         self._seen: set[int] = set()
         for module in modules:
-            classes = (v for v in vars(module).values() if isinstance(v, type) and v.__module__ == module.__name__)
+            classes = (v for v in vars(module).values() if is_a(v, type) and v.__module__ == module.__name__)
             for owner in (module, *classes):
                 self._owners.append(owner)
                 for name, value in vars(owner).items():
@@ -72,19 +74,19 @@ class GlobalState:
                     yield Global(owner, name)
 
     def _follow(self, value: Any, place: Global, depth: int) -> None:
-        if not depth or id(value) in self._seen or isinstance(value, type | ModuleType | FunctionType):
+        if not depth or id(value) in self._seen or is_a(value, type | ModuleType | FunctionType):
             return
         self._seen.add(id(value))
         deeper = place._replace(is_deep=True)
-        if type(value).__module__ in ("builtins", "collections") and isinstance(value, dict | list | set | deque):
+        if type(value).__module__ in ("builtins", "collections") and is_a(value, dict | list | set | deque):
             if len(value) <= LARGEST:
                 self._places.append(place)
                 self._live.append(value)
                 for item in value.values() if isinstance(value, dict) else value:
                     self._follow(item, deeper, depth - 1)
         elif type(value).__module__.partition(".")[0] == _package(place.owner):
-            with suppress(TypeError):
-                self._follow(vars(value), place, depth)
+            with suppress(AttributeError):
+                self._follow(object.__getattribute__(value, "__dict__"), place, depth)
 
 
 def state_of(value: Any, depth: int = 6) -> Any:
