@@ -12,7 +12,7 @@ from qalab.labs.testgen.pycode.naming import TOPICS, circumstances_of
 
 FEW_TESTS, MOST_EXAMPLES, MOST_LINES = 12, 10, 24
 """Past the first number of tests, related functions share one. The others bound one test."""
-FIXTURES = ("tmp_path", "monkeypatch", "capsys")
+FIXTURES = ("tmp_path", "monkeypatch", "capsys", "caplog")
 
 
 class Group(NamedTuple):
@@ -77,7 +77,7 @@ def _fitted(group: Group) -> list[Group]:
 def _can_share(examples: Sequence[Example]) -> bool:
     """Not if one could find what another left: in a file, a variable, a global or the output."""
     files = [name for each in examples for name in each.files]
-    is_apart = len(files) == len({*files}) and "capsys" not in fixtures_of(examples)
+    is_apart = len(files) == len({*files}) and {"capsys", "caplog"}.isdisjoint(fixtures_of(examples))
     changes_variables = any(".environ[" in line for each in examples for line in each.statements)
     set_up = {line for each in examples for line in each.set_up if "'tempdir'" not in line and "'time'" not in line}
     decorators = {each.decorator for each in examples} - {None}

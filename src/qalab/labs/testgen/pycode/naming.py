@@ -57,8 +57,8 @@ def name_for(examples: Sequence[Example], circumstances: Sequence[str]) -> str:
     elif all(each.stated_by for each in examples) and not circumstances:
         outcome = "as documented" if first.stated_by == "docstring" else "expected results"
     else:
-        outcome = _result(examples) if circumstances or len(examples) == 1 else ""
         is_special = first.subject.endswith("__")
+        outcome = _result(examples) if circumstances or (len(examples) == 1 and not is_special) else ""
         if not circumstances and is_one and not is_special:
             outcome = _summary(first.summary, subject) or outcome
         if not circumstances and is_one and not outcome and not is_special:
@@ -93,7 +93,7 @@ def _subject(examples: Sequence[Example]) -> str:
         kinds = {TOPICS.get(each.family.rpartition(".")[2]) for each in examples}
         return snake(f"{owner} {kinds.pop() or '' if len(kinds) == 1 else ''}")
     names = list(dict.fromkeys(each.subject.rpartition(".")[2] for each in examples))
-    if not names[1:] and not (names[0].endswith("__") and family not in _SEVERAL):
+    if not names[1:] and not (names[0].endswith("__") and family not in _SEVERAL and names[0] != "__hash__"):
         return snake(first.subject)
     if len(names) <= 3 and (not names[0].endswith("__") or family in _SEVERAL):
         return snake(f"{owner} {' and '.join([names[0], *(each.removeprefix(f'{family}_') for each in names[1:])])}")

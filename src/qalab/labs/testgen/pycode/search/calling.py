@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import dis
 import inspect
+import io
 import signal
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from time import process_time
 from types import SimpleNamespace, TracebackType
-from typing import Any
+from typing import Any, NamedTuple
 
 from qalab.labs.testgen.pycode.search.isolation import Isolation, Touched, World
 from qalab.labs.testgen.pycode.search.probing import Probes
@@ -48,12 +49,23 @@ class Run:
         return self.error is None and not self.hangs and not self.touched.refusal
 
 
+class _Log(NamedTuple):
+    """Stands for `caplog`."""
+
+    stream: io.StringIO
+
+    @property
+    def text(self) -> str:
+        return self.stream.getvalue()
+
+
 class Runner:
     """Time is processor time, so that a busy machine changes nothing. After a run, `probes` tells where it went."""
 
     def __init__(self, names: Names, isolation: Isolation, state: GlobalState, probes: Probes) -> None:
         self.names, self.isolation, self.probes, self._state = names, isolation, probes, state
         self._fixtures = {"tmp_path": Path(isolation.folder), "capsys": SimpleNamespace(readouterr=self._printed)}
+        self._fixtures["caplog"] = _Log(isolation.logged)
         self._run: Run | None = None
         self._last_look = 0.0
         self.waited, self.last_frame = 0.0, "{}"

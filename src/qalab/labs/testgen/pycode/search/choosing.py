@@ -68,6 +68,10 @@ class Chooser:
                 if not self._try(mutant, [each for each in chosen if each in usual and not each.entry.is_odd], 12):
                     self._try(mutant, _spread(usual, MOST_TRIED), KILLERS_ENOUGH)
 
+    def untried(self) -> list[Mutant]:
+        """The scored ones that no case had reached."""
+        return sorted(self.scored - self._swaps.keys(), key=str)
+
     def survivors(self) -> list[Mutant]:
         return [each for each in self._swaps if each not in self._killed and each not in self._hanging]
 

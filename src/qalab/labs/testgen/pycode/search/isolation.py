@@ -8,6 +8,7 @@ from __future__ import annotations
 import ctypes
 import gc
 import io
+import logging
 import os
 import platform
 import pwd
@@ -88,12 +89,18 @@ class Touched:
 
 
 class Isolation:
-    """Patches this process for good, so it comes before the code under test is loaded. `folder` is `tmp_path`."""
+    """Patches this process for good, so it comes before the code under test is loaded. `folder` is `tmp_path`.
+
+    `printed` has a run's output, and `logged` the level of each entry that it logged.
+    """
 
     def __init__(self, package: str) -> None:
         self._package = package
         self.folder = str(Path.cwd() / "tmp_path")
-        self.printed = io.StringIO()
+        self.printed, self.logged = io.StringIO(), io.StringIO()
+        handler = logging.StreamHandler(self.logged)
+        handler.setFormatter(logging.Formatter("%(levelname)s"))
+        logging.getLogger().addHandler(handler)
         self.touched: Touched | None = None
         self._world, self._ahead, self._is_dirty = World(), 0.0, True
         self._libraries: tuple[str, ...] = ()
@@ -118,8 +125,9 @@ class Isolation:
             os.environ.clear()
         os.environ.update(variables)
         self._world, self._ahead = world, world.offset
-        self.printed.seek(0)
-        self.printed.truncate()
+        for stream in (self.printed, self.logged):
+            stream.seek(0)
+            stream.truncate()
         sys.stdout = self.printed
         self.touched = Touched()
         return self.touched

@@ -207,6 +207,8 @@ class Recorder:
             around += [
                 (view.format("capsys.readouterr().out"), text) for view, text in self._observer.views(printed)[:1]
             ]
+        levels = [each for each in ("WARNING", "ERROR") if each in isolation.logged.getvalue()]
+        around += [(f"{each!r} in caplog.text", "True") for each in levels]
         passed = len(hits)
         state |= {place: self._observer.views(scope[name]) for place, name in script.variables.items() if name in scope}
         state[SURROUNDINGS] = around
@@ -311,7 +313,7 @@ def _step_lines(step: Call, text: str, frame: str, checks: list[Check], subject:
 
 
 def _assertion(value: str, expected: str) -> str:
-    if value.startswith(("isinstance(", "(tmp_path")) and expected in ("True", "False"):
+    if value.startswith(("isinstance(", "(tmp_path", "'")) and expected in ("True", "False"):
         return f"assert {value}" if expected == "True" else f"assert not {value}"
     return f"assert {value} {'is' if expected in ('True', 'False', 'None') else '=='} {expected}"
 

@@ -82,6 +82,11 @@ class Search:
         yield self._reporter.findings(chooser.choose())
         with self.guard:
             self._try_mutants()
+            if self._needed - chooser.reached:
+                self._hunt(self._past(0.7))
+                self._explore_round(surveyed=0.79, explored=0.79)
+                self._record(self._past(0.81))
+                chooser.try_mutants(chooser.untried(), self._past(0.83))
             self._hunt(self._past(0.86))
             chooser.complete(chooser.choose(), self._past(0.9))
         chosen = chooser.choose()

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
 from types import NoneType
 from typing import Any
 
 from qalab.labs.testgen.pycode.search.entries import Entry
-from qalab.labs.testgen.pycode.search.kinds import Made
+from qalab.labs.testgen.pycode.search.kinds import Callback, Made
 from qalab.labs.testgen.pycode.search.probing import Point
 from qalab.labs.testgen.pycode.search.programs import Code, Parameter, Program
 
-UNLIKELY = 0.05
+UNLIKELY, PATIENCE = 0.05, 30
+_RARER = (datetime, date, timedelta, bytes, set[int], Callback(1), Made.TEXT_STREAM)
 
 
 @dataclass
@@ -46,6 +48,14 @@ class TypeTrials:
                     trial.successes += 1
                     trial.points |= reached
                     trial.results.add(entry.gives)
+                self._widen(each.parameter)
+
+    def _widen(self, parameter: Parameter) -> None:
+        """Where none of the likely types has worked, every type gets its turn."""
+        trials = self._trials[parameter].values()
+        if sum(each.tries for each in trials) == PATIENCE and not any(each.successes for each in trials):
+            unknown = () if parameter.evident - {NoneType} else (*parameter.kinds, *_RARER)
+            parameter.kinds |= {kind: max(parameter.kinds.get(kind, 0), 0.4) for kind in unknown}
 
     def settle(self) -> None:
         for parameter, trials in self._trials.items():
@@ -69,6 +79,8 @@ class TypeTrials:
 
         known = parameter.evident - {NoneType}
         reached = {at for kind in parameter.evident & trials.keys() for at in trials[kind].points}
+        if parameter.passing is parameter.passing.POSITIONAL_ONLY:  # An operand of any other type is simply wrong.
+            reached |= self._trials[parameter][Made.WRONG].points
         for kind in sorted(trials, key=score, reverse=True)[:4]:
             opens = any(self._points[at].kind == "statement" for at in trials[kind].points - reached)
             if not known or (opens and Made.WRONG in parameter.kinds):

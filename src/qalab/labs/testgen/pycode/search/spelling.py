@@ -30,6 +30,7 @@ _RESERVED = {
     "tmp_path",
     "monkeypatch",
     "capsys",
+    "caplog",
     "request",
     "result",
     "collect",
