@@ -64,7 +64,10 @@ class Runner:
 
     def __init__(self, names: Names, isolation: Isolation, state: GlobalState, probes: Probes) -> None:
         self.names, self.isolation, self.probes, self._state = names, isolation, probes, state
-        self._fixtures = {"tmp_path": Path(isolation.folder), "capsys": SimpleNamespace(readouterr=self._printed)}
+        self._fixtures: dict[str, Any] = {
+            "tmp_path": Path(isolation.folder),
+            "capsys": SimpleNamespace(readouterr=self._printed),
+        }
         self._fixtures["caplog"] = _Log(isolation.logged)
         self._run: Run | None = None
         self._last_look = 0.0
