@@ -27,6 +27,7 @@ def test_a_full_server_refuses_and_a_cancelled_job_goes_on_where_it_was(serve, h
     assert "This run" not in app.until(path, "1 to 14 of 14")
     assert agent.asked.count(agent.asked[0]) == 1
     assert len(app.get("/api/history").json()["runs"]) == 1
+    assert 'value="14"' in app.get(f"/?like={path.rpartition('/')[2]}").text
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
