@@ -21,7 +21,7 @@ from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.models.metered import open_metered
-from qalab.models.registry import default_model
+from qalab.models.registry import default_model, is_embedded
 from qalab.reports.console import duration
 from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner
@@ -318,7 +318,7 @@ async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]
             elif grader:
                 await plan.runner(targets, grader, runtime, recorder.on_exchange, recorder.finished, plan.user).run(
                     _naming_each_case(jobs) if session.json_log else jobs,
-                    min(session.limits.concurrency or DEFAULT_CONCURRENCY, plan.count),
+                    min(session.limits.concurrency or _default_concurrency(session, plan), plan.count),
                 )
         run = replace(run, status="stopped" if runtime.budget.stop else "decided" if early_stop.decided else "finished")
         if plan.sample:
@@ -369,6 +369,13 @@ async def _announce(session: RunSession, plan: RunPlan, targets: Mapping[str, Ta
             seconds += await target.estimate_seconds(variant.system_prompt or "", calls) or 0
     estimate = f", which should take about {duration(seconds)}" if seconds else ""
     session.runtime.say(f"Running {plural(plan.count, 'trial')} of {suite.name}{estimate}.")
+
+
+def _default_concurrency(session: RunSession, plan: RunPlan) -> int:
+    """An embedded model answers one request at a time, and must read again a conversation that it left."""
+    agents = [variant.config.get("model") for variant in plan.suite.variants]
+    models = [*agents, *filter(None, _models_beside_agent(session, plan))]
+    return 1 if all(isinstance(model, str) and is_embedded(model) for model in models) else DEFAULT_CONCURRENCY
 
 
 def _naming_each_case(jobs: Iterable[Job]) -> Iterator[Job]:

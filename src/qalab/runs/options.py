@@ -146,7 +146,9 @@ class Options:
         GRADING,
         WEB,
     )
-    concurrency: int | None = option(None, "Trials at once. Default: 16.", "N", RUNNING, WEB, rule=_concurrency_rule)
+    concurrency: int | None = option(
+        None, "Trials at once. Default: 16, or 1 on an embedded model.", "N", RUNNING, WEB, rule=_concurrency_rule
+    )
     max_per_host: int | Mapping[str, int] = option(
         dict[str, int](), "Calls at once to one host.", "[HOST=]N", RUNNING, parse=_parse_caps, rule=_caps_rule
     )
