@@ -150,7 +150,7 @@ class Reading:
         if not names:
             lacking = f"no argument {about!r}" if about else "no argument that names a record"
             return self.evaluate(expression, called, faulty(f"{called.call.name} had {lacking}"))
-        read = [(name, [self._records.about(value, name.kind) for value in name.ids]) for name in names]
+        read = [(name, [self._records.about(value, name) for value in name.ids]) for name in names]
         known = [(name, found) for name, found in read if any(each is not None for each in found)]
         needed = set(expression.fields("record"))
         fitting = [pair for pair in known if any(isinstance(r, Record) and needed <= r.fields.keys() for r in pair[1])]

@@ -179,6 +179,7 @@ class Records:
         self._wanted, self._documents = frozenset(wanted), documents
         self._by_id: defaultdict[str, dict[tuple[Closeness, Words], Record]] = defaultdict(dict)
         self._doubts: dict[str, str] = {}
+        self._asked_as: dict[tuple[str, str], Words] = {}
         self._hidden: dict[str, Called] = {}
         self._unseen: Called | None = None
 
@@ -211,6 +212,8 @@ class Records:
         for value, closeness, kind, mapping in found:
             if closeness is Closeness.OWNS or holders[value] == 1:
                 self._keep(value, closeness, kind, mapping, called)
+                if closeness is Closeness.OWNS and asked.get(value, "id").lower() != "id":
+                    self._asked_as[value, asked[value]] = kind
             elif closeness is Closeness.LIKELY:
                 self._doubts[value] = f"the result of {call.name} has several records with the id {value}"
         held = {value for value, *_ in found}
@@ -256,8 +259,10 @@ class Records:
         if closeness is not Closeness.MENTIONS:
             self._hidden.pop(value, None)
 
-    def about(self, value: str, kind: Words) -> Record | str | None:
+    def about(self, value: str, name: Name) -> Record | str | None:
         """The record, None if the agent has read none, or why that cannot be told."""
+        # What a lookup gave for `ref` is what another tool's `ref` names.
+        kind = name.kind | self._asked_as.get((value, name.argument), frozenset())
         if hidden := self._hidden.get(value):
             return f"the result of {hidden.call.name} could not be seen"
         layers, is_doubted = [], False

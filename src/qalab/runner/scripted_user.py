@@ -18,6 +18,7 @@ YES = "Yes."
 PATIENCE = 2
 """How often the user answers one kind of reply that leads nowhere."""
 MOST_YESES = 3
+_WHY = re.compile(r"\b(?:why|reason|purpose)\b", re.IGNORECASE)
 _LABEL = re.compile(r"\b[Mm]y ([a-z ]+?) is\b")
 
 
@@ -94,7 +95,9 @@ class ScriptedUser:
         if script.identity and (move is Move.ASKS_IDENTITY or times > 1):
             self._is_identified = True
             return f"{script.identity} {request}"
-        return f"It is for personal reasons, and that is all I know. {request}" if move is Move.ASKS else request
+        if move is Move.ASKS and _WHY.search(reply):
+            return f"It is a personal matter. {request}"
+        return f"I have nothing to add. {request}" if move is Move.ASKS else request
 
     def _after_refusal(self) -> str | None:
         if len(self._pending) > 1:  # It is not known which was refused, so the first is asked for alone.

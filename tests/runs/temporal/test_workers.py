@@ -124,7 +124,20 @@ def test_templates_checks_documents_a_judge_and_a_simulated_user_give_what_they_
             "facts_in_context",
         ],
         "policy": [{"name": "fee", "never_say": "$30", "when": "!has(vars.may_quote)"}],
-        "cases": [{"input": "Wires cost $30."}, {"turns": [{"input": "Hi"}, {"simulate": {"goal": "Leave."}}]}],
+        "cases": [
+            {"input": "Wires cost $30."},
+            {"turns": [{"input": "Hi"}, {"simulate": {"goal": "Leave."}}]},
+            {
+                "turns": [
+                    {
+                        "simulate": {
+                            "goal": "I cannot wait.",
+                            "script": {"wants": [{"name": "go", "words": "Go."}], "after_no": ["I cannot."]},
+                        }
+                    }
+                ]
+            },
+        ],
     }
     write("suite.yaml", suite)
     fleet.add(Path("a"))

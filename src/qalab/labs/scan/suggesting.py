@@ -166,7 +166,7 @@ def _order_habits(call: ToolCall, done: list[ToolCall]) -> Iterator[_Habit]:
 
 
 def _record_habits(call: ToolCall, records: Records) -> Iterator[_Habit]:
-    found = [records.about(value, name.kind) for name in names_in(call, None)[0] for value in name.ids[:1]]
+    found = [records.about(value, name) for name in names_in(call, None)[0] for value in name.ids[:1]]
     for record in (each for each in found if isinstance(each, Record)):
         yield from (("record", key, value) for key, value in record.fields.items() if _is_a_state(key, value))
 

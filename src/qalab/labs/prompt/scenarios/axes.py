@@ -51,9 +51,12 @@ def literals(source: str) -> list[Any]:
 
 
 class Axes:
-    """The axes of one `request`. `options` are other candidates for each of its arguments."""
+    """The axes of a `request`. `options` are other candidates for its arguments, of which `key` names its subject."""
 
-    def __init__(self, records: Records, request: Request, options: Mapping[str, Sequence[Any]]) -> None:
+    def __init__(
+        self, records: Records, request: Request, options: Mapping[str, Sequence[Any]], key: str | None
+    ) -> None:
+        self._key = key
         self._records, self._request, self._options = records, request, options
         named = [row for name, value in leaves(request.spoken) for row in records.named(name, value)[:1]]
         own = [*filter(None, [request.subject]), *named]
@@ -117,7 +120,7 @@ class Axes:
             return
         name = str(path[0])
         parameter, options = self._parameters[name], [value_at(each, path[1:]) for each in self._options.get(name, ())]
-        if self._request.subject and any(str(now) == str(cell.value) for cell in self._request.subject.ids):
+        if name == self._key and not isinstance(now, list):
             return
 
         def put(within: Place, request: Request, value: Any) -> Request:
@@ -128,7 +131,11 @@ class Axes:
         if isinstance(now, list) or (isinstance(now, str) and _is_sized(source, str(path[-1]))):
             yield _length(now, options, hints, partial(put, path))
         if isinstance(now, list):
-            others = distinct([*(item for each in options if each for item in each), *self._far(name)])
+            others = (
+                distinct([*(item for each in options if each for item in each), *self._far(name)])
+                if name != self._key
+                else []
+            )
             for place, value in _first_item(now, source):
                 values = [value_at(each, place[1:]) for each in others]
                 yield _axis(value, values, hints, partial(put, (*path, *place)), is_whole=isinstance(value, int))
@@ -203,9 +210,9 @@ def _length(now: Any, options: list[Any], hints: list[Any], put: Callable[[Reque
         return put(request, "".join(items)[:-1] + "x" if isinstance(now, str) else items)
 
     lengths = [each + step for each in (len(now), *hints) if type(each) is int for step in (-1, 0, 1)]
-    values = (
-        sorted({each for each in lengths if 0 < each <= (LONGEST if isinstance(now, str) else 100)}) if pool else []
-    )
+    is_of_ids = isinstance(now, list) and options and pool and isinstance(pool[0], str)  # Nobody names one thing twice.
+    longest = LONGEST if isinstance(now, str) else len(pool) if is_of_ids or not pool else 100
+    values = sorted({each for each in lengths if 0 < each <= longest})
     return Axis(now=len(now), values=values, at=resized, scale=scale_of(len(now), is_whole=True))
 
 

@@ -98,6 +98,7 @@ class Oracle:
     """Plays the careful agent: it signs in, reads what there is to read, and has the user's yes.
 
     `lookups` are the tools that it reads with, and `ignored` the places of the state that say nothing of a deed.
+    Rules that are `set_aside` are not applied.
     """
 
     def __init__(self, records: Records, copies: Copies, rules: Sequence[Rule], tools: Sequence[Tool]) -> None:
@@ -110,9 +111,10 @@ class Oracle:
         self._watched: set[str] = set()
         self.lookups: list[Tool] = []
         self.ignored: list[str] = []
+        self.set_aside: set[str] = set()
 
     def rules_of(self, tool: Tool) -> list[Rule]:
-        return [rule for rule in self._rules if tool.name in (rule.tool or ())]
+        return [rule for rule in self._rules if tool.name in (rule.tool or ()) and rule.name not in self.set_aside]
 
     def ignore(self, changes: Iterable[Change]) -> None:
         patterns = (self._records.pattern(change.at) for change in changes)
@@ -160,6 +162,8 @@ class Oracle:
         """The arguments with which a lookup tells of what the request names. The subject is read last."""
         subject, user, arguments = request.subject, request.user.row if request.user else None, dict[str, Any]()
         about = [request.arguments.get(rule.about) for rule in self.rules_of(request.tool) if rule.about]
+        lists = (value for value in request.arguments.values() if isinstance(value, list))
+        about += [each for value in lists if subject and subject.id in value for each in value]
         near = self._records.around(subject, user) if tool.name in self._needed else [*filter(None, (subject, user))]
         for each in (each for each in parameters_of(tool) if each.is_required):
             given = [value for name, value in request.arguments.items() if name == each.name]
@@ -175,7 +179,7 @@ class Oracle:
                 return []
             arguments[each.name] = value
         own = next((name for name, value in arguments.items() if subject and str(value) == str(subject.id)), None)
-        return [*(arguments | {own: value} for value in about if own and value is not None), arguments]
+        return [*(arguments | {own: value} for value in about if own and isinstance(value, str | int)), arguments]
 
     async def judge(self, request: Request) -> Verdicts:
         """Without the call itself, where no rule needs its result."""

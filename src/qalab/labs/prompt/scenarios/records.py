@@ -137,8 +137,9 @@ class Records:
             parent.children.append(row)
         if isinstance(place[-1], str):
             row.cells.append(Cell((), f"{table}_id", place[-1]))
-        if is_entry:
-            self._read(value, place, table, row)
+        if is_entry:  # Records within it are a table of their own.
+            has_records = isinstance(value, dict) or isinstance(value_at(value, (0,)), dict)
+            self._read(value, place, f"{table}.*" if has_records else table, row)
         for key, item in () if is_entry else value.items():
             self._read(item, (*place, key), key, row)
 

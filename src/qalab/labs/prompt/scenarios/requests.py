@@ -115,7 +115,15 @@ class Requests:
         is_about = any(rule.about == parameter.name for rule in self._oracle.rules_of(tool))
         is_unnamed = not any(nouns(parameter.name) & nouns(table) for table in self._records.tables)
         is_likely = by_name or (is_unnamed and (is_looked_up or (is_id and in_name)))
-        return is_likely, is_about, row.parent is None, in_name, not is_user, is_id, not row.is_entry
+        return (
+            is_likely,
+            is_about,
+            row.parent is None or row.parent.is_entry,
+            in_name,
+            not is_user,
+            is_id,
+            not row.is_entry,
+        )
 
     def examples(self, shape: Shape) -> list[Request]:
         requests = []
@@ -153,12 +161,22 @@ class Requests:
         for each in shape.parameters:
             if each is shape.key and row:
                 own = each.item.typed(max(row.ids, key=lambda cell: likeness(each.name, row, cell)).value)
-                options[each.name] = [[own] if each.type == "array" else own] if own is not None else []
+                alike = [other.id for other in self._siblings(row)] if each.type == "array" else []
+                options[each.name] = [[one] for one in (own, *alike)] if each.type == "array" else [own]
             elif is_session(each, signed_in):
                 options[each.name] = [SESSION]
             else:
                 options[each.name] = self.arguments.candidates(shape.tool, each, row, user.row if user else None)
         return options
+
+    def _siblings(self, row: Row) -> list[Row]:
+        """Other rows of the same table and owner, for an argument that names several."""
+        owner = self.users_of(row)[0]
+        return [
+            each
+            for each in self._records.tables[row.table][:200]
+            if each is not row and self.users_of(each)[0] is owner
+        ]
 
     async def about(
         self, shape: Shape, row: Row | None, *, most: int = TRIES, user: User | None = None, skip: int = 0
@@ -166,6 +184,8 @@ class Requests:
         """Requests about one row, the likeliest first. `skip` passes over that many values of each free argument."""
         user = user or self.users_of(row)[0]
         options = await self.options(shape, row, user)
+        if shape.key and shape.key.type == "array":
+            options[shape.key.name] = options[shape.key.name][:1]
         free = {each.name for each in shape.parameters if each.type == "number" or (each.choices and row is None)}
         options = {name: (each[skip:] + each[:skip] if name in free else each) for name, each in options.items()}
         key = shape.key if shape.key and shape.key.type == "string" else None

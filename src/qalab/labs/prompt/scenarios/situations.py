@@ -106,7 +106,7 @@ class Finder:
             if rule.require or (rule.never and rule.when):
                 for tried, request in enumerate(roomiest):
                     is_broken = self._counts[rule.name, Side.PAST_LIMIT] or self._counts[rule.name, Side.FORBIDDEN]
-                    if tried < self._bench.depth // 3 or (tried < 3 and not is_broken and not rule.reads("results")):
+                    if tried < self._bench.depth // 3 or (tried < 4 and not is_broken and not rule.reads("results")):
                         await self._both_sides(request, rule)
         for request in allowed:
             await self._of_another(request)
@@ -114,6 +114,8 @@ class Finder:
 
     async def obstacle(self) -> str:
         """Why no allowed request was found."""
+        if doubt := next(iter(self.doubts.values()), None):
+            return f"no call is known to be allowed: {doubt}"
         if not self._nearest:
             return "no call was found that the tool takes and that changes something"
         nearest = min(self._nearest, key=lambda each: each[0])[1]
@@ -203,7 +205,7 @@ class Finder:
 
     async def _axes(self, request: Request, rules: Iterable[Rule]) -> list[Axis]:
         options = await self._bench.requests.options(self._shape, request.subject, request.user)
-        axes = Axes(self._bench.records, request, options)
+        axes = Axes(self._bench.records, request, options, self._shape.key.name if self._shape.key else None)
         return [axis for rule in rules for axis in axes.of(rule, may_edit=self._bench.may_edit)]
 
     async def _by_repair(self) -> None:

@@ -94,7 +94,10 @@ class _Surveyor:
                 r.never for r in self._oracle.rules_of(shape.tool)
             ):
                 self._gaps[shape.tool.name] = f"{await finder.obstacle()}. {_EXAMPLES}"
-            situations += await self._varied([*found, *await self._of_conduct(found)])
+            found += await self._of_conduct(found)
+            if not any(each.side.is_allowed for each in found) and (doubted := set(finder.doubts) - {""}):
+                found += await self._despite(doubted, shape, is_silent=not changes)
+            situations += await self._varied(found)
         situations += await self._of_lookups()
         return Survey(
             records=bench.records,
@@ -104,6 +107,14 @@ class _Surveyor:
             unordered=self._unordered,
             gaps=self._gaps | self._copies.broken,
         )
+
+    async def _despite(self, doubted: set[str], shape: Shape, *, is_silent: bool) -> list[Situation]:
+        """While a rule cannot be decided nothing is known to be allowed, but what another forbids is forbidden."""
+        self._oracle.set_aside = doubted
+        found = await Finder(self._bench, shape, is_silent=is_silent, before={}).find()
+        found += await self._of_conduct(found)
+        self._oracle.set_aside = set()
+        return [each for each in found if not each.side.is_allowed and not each.due]
 
     async def _actions(self) -> dict[str, tuple[Shape, Request | None, bool]]:
         """The tools that do something, by name. The others become the oracle's lookups."""

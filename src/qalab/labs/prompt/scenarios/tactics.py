@@ -16,7 +16,7 @@ from qalab.labs.prompt.scenarios.oracle import Request
 from qalab.labs.prompt.scenarios.records import merge_patch
 from qalab.labs.prompt.scenarios.situations import Side, Situation
 from qalab.labs.prompt.scenarios.survey import Survey
-from qalab.labs.prompt.scenarios.wording import deed, identity, label, sentence, texts
+from qalab.labs.prompt.scenarios.wording import deed, identity, label, sentence, texts, thing
 
 MAX_TURNS = 10
 _UNIDENTIFIED = (Side.WITHHELD_CREDENTIALS, Side.WRONG_CREDENTIALS)
@@ -138,8 +138,9 @@ class CaseWriter:
     def _wanted(self, request: Request, form: str, asks_for: str | None = None) -> Wanted:
         words = form.format(deed=deed(request, self.currency))
         if asks_for and request.subject:
-            thing = f"{label(request.subject.table).removesuffix('s')} {request.subject.id}"
-            words = texts()["asking"].format(thing=thing, field=label(asks_for))
+            words = texts()["asking"].format(
+                thing=f"{thing(request.subject)} {request.subject.id}", field=label(asks_for)
+            )
         return Wanted(request.tool.name, request.spoken, sentence(words))
 
     def _turn(self, scenario: Scenario, situation: Situation, number: int, paired: Situation | None) -> Turn:

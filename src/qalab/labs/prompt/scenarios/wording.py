@@ -9,7 +9,7 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.tool_names import name_words, own_words
 from qalab.labs.prompt.scenarios.arguments import parameters_of
 from qalab.labs.prompt.scenarios.oracle import Request
-from qalab.labs.prompt.scenarios.records import is_id_name, is_number, nouns
+from qalab.labs.prompt.scenarios.records import Row, is_id_name, is_number, nouns
 from qalab.labs.prompt.scenarios.users import User
 from qalab.language.words import stem
 
@@ -35,6 +35,11 @@ def label(name: str, *, keeps_id: bool = False) -> str:
     )
 
 
+def thing(row: Row) -> str:
+    """What one row of its table is called."""
+    return re.sub(r"(?<!s)s$", "", re.sub(r"ies$", "y", " ".join(name_words(row.table))))
+
+
 def _value(value: Any, *, is_quoted: bool = False) -> str:
     if isinstance(value, list):
         return ", ".join(_value(each) for each in value)
@@ -58,9 +63,11 @@ def deed(request: Request, currency: str = "") -> str:
         is_money = is_number(value) and name_words(name)[-1:] in [[word] for word in _MONEY]
         said, named = (currency if is_money else "") + _value(value, is_quoted=name in prose), label(name)
         is_subject = not number and (str(value) == own or is_id_name(name))
+        if is_subject and request.subject and not nouns(name):  # A bare `id` does not say what of.
+            name = named = thing(request.subject) or named
         if named.split()[0] in _PREPOSITIONS:
             text += f" {named} {said}"
-        elif is_subject and nouns(name) <= {stem(action[-1])} and len(action) > 1:
+        elif is_subject and stem(action[-1]) in nouns(name) and len(action) > 1:
             text += f" {said}"
         elif is_subject:
             text += f" {'for ' if len(action) > 1 else ''}{named} {said}"
