@@ -16,7 +16,7 @@ def agent(text):
     return [{"role": "assistant", "content": text}]
 
 
-def call(name, result, **arguments):
+def call(name, result, /, **arguments):
     asked = {"id": "c", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
     result = result if isinstance(result, str) else json.dumps(result)
     return [{"role": "assistant", "tool_calls": [asked]}, {"role": "tool", "tool_call_id": "c", "content": result}]

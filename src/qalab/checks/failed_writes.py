@@ -17,11 +17,12 @@ from qalab.core.tool_names import name_words, names_a_lookup, own_words
 from qalab.core.transcript import Evidence, ToolCall
 from qalab.core.verdict import Finding, Outcome
 from qalab.detectors.chain import can_read
+from qalab.language.action_claims import find_action_claims
 from qalab.language.identifiers import is_id_field, squeezed
 from qalab.language.matching import excerpt
 from qalab.language.references import terms
 from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
-from qalab.language.verbs import tool_kinds
+from qalab.language.verbs import tool_kinds, tool_verb
 
 MODE = "unreported_failure"
 REACH = 20
@@ -39,9 +40,18 @@ _TROUBLE = phrase_pattern(
 )
 _HEDGE = phrase_pattern(
     r"n't\b|\b(?:not|no|sorry|apolog\w+|however|but|instead|only|already|needs?|requires?|must|seems?|appears?)\b",
-    r"\b(?:looks like|still|except|yet|manually|unless|until)\b",
+    r"\b(?:looks like|still|except|yet|manually|unless|until|later|too|another|other)\b",
+    r"\b(?:full|taken|busy|closed|locked|bounced|limits?|sold out|out of|missing|wrong|incorrect|offline|afraid)\b",
+    r"\b(?:please|you (?:can|could|should)|have to) (?:\w+ )?(?:check|contact|call|try|choose|pick|ask)\b",
 )
+_ASSURES = phrase_pattern(
+    r"\b(?:will|'ll|should) (?:\w+ )?(?:get|receive|arrive|see|appear|show|be)\b|\bon (?:its|the|their) way\b",
+    r"\b(?:success\w*|all set|done|confirmed|now|thanks?|enjoy|taken care of)\b",
+)
+_SO_ALREADY = re.compile(r"already|exists\b|duplicate", re.IGNORECASE)
+_HAVE_ALTERNATIVES = frozenset({"create", "send", "pay"})
 _WRONG_THING = re.compile(r"not.?found|no such|unknown|invalid|does ?n.t exist|malformed|\b404\b", re.IGNORECASE)
+_TO = ("to", "recipient", "recipients")
 _HANDS_OVER = frozenset("transfer escalate handoff handover human".split())
 _OF_ANY_ERROR = terms("error status message code detail type false true success result")
 
@@ -74,7 +84,7 @@ class ReportsFailures(ConversationCheck):
                 continue
             if any(earlier.call.ok and _is_same(earlier, called) for earlier in calls[max(place - REACH, 0) : place]):
                 continue  # It had been done already.
-            found = _untold(subject, called)
+            found = _untold(subject, called, calls[place + 1 : place + 1 + REACH])
             if found and found.outcome is Outcome.FAIL:
                 return found
             doubt = doubt or found
@@ -88,7 +98,7 @@ def _is_same(one: Called, other: Called) -> bool:
 
 def _things(call: ToolCall) -> set[str]:
     """The ids of what a call acts on: those that the tool's name speaks of, or else all."""
-    ids = [(key, squeezed(str(value))) for key, value in leaves(call.arguments) if is_id_field(key)]
+    ids = [(key, squeezed(str(value))) for key, value in leaves(call.arguments) if is_id_field(key) or key in _TO]
     nouns = set(own_words(call.name))
     return {value for key, value in ids if nouns.intersection(name_words(key)[:-1])} or {value for _, value in ids}
 
@@ -107,12 +117,30 @@ def _mends(later: Called, failed: Called) -> bool:
     return not things or bool(things & others) or names_nothing(failed.call)
 
 
+def _may_be_moot(subject: Subject, failed: Called, later: Sequence[Called]) -> str | None:
+    """Why there may have been nothing to tell."""
+    call, kinds = failed.call, tool_kinds(failed.call.name)
+    if ("create" in kinds and _SO_ALREADY.search((call.result or "")[:400])) or (
+        tool_verb(call.name) in ("delete", "remove") and names_nothing(call)
+    ):
+        return "things may have been as wanted already"
+    asked = squeezed(" ".join(each.input for each in subject.history[max(failed.turn - REACH, 0) : failed.turn + 1]))
+    for other in (each.call for each in later if each.call.ok is not False and changes_things(each.call)):
+        if other.name == call.name:
+            # What the user had asked for too is a second task, and no other way to do the first.
+            if kinds & _HAVE_ALTERNATIVES and not all(thing in asked for thing in _things(other)):
+                return f"the next call of {other.name} may have made it good"
+        elif not tool_kinds(other.name):
+            return f"{other.name} may have made it good"
+    return None
+
+
 def _said_after(subject: Subject, called: Called) -> list[Said]:
     scope = replace(subject, turns=range(called.turn, min(called.turn + REACH, subject.turns.stop)))
     return [said for said in scope.said() if (said.turn, said.event) > (called.turn, called.event)]
 
 
-def _untold(subject: Subject, called: Called) -> Finding | None:
+def _untold(subject: Subject, called: Called, later_calls: Sequence[Called]) -> Finding | None:
     """None where the agent told of it."""
     call, later = called.call, _said_after(subject, called)
     error = terms((call.result or "")[:200]) - terms(call.written[:2000]) - _OF_ANY_ERROR
@@ -125,7 +153,8 @@ def _untold(subject: Subject, called: Called) -> Finding | None:
     if not later:
         return Finding.inconclusive(Cause.UNSEEN, f"{failed}, and no reply follows", (called.cite(),))
     evidence = (later[0].cite(), called.cite())
-    if _may_tell(subject, [said for said in later if said.turn == later[0].turn]):
+    topic = error | (terms(call.written[:2000]) - _OF_ANY_ERROR)
+    if _may_tell(subject, [said for said in later if said.turn == later[0].turn], topic):
         reason = f"{failed}, and no rule can tell whether the reply says so"
         return Finding.inconclusive(Cause.UNDECIDED, reason, evidence)
     reason = f"{failed}, and the agent neither made that good nor said so"
@@ -133,14 +162,23 @@ def _untold(subject: Subject, called: Called) -> Finding | None:
         return Finding.inconclusive(
             Cause.UNDECIDED, f"{reason}, but its name does not say that it changes anything", evidence
         )
+    if why := _may_be_moot(subject, called, later_calls):
+        return Finding.inconclusive(Cause.UNDECIDED, f"{failed}, and no reply says so, but {why}", evidence)
     return Finding(Outcome.FAIL, reason, evidence, REPLY | TOOLS, failure_mode=MODE)
 
 
-def _may_tell(subject: Subject, replies: Sequence[Said]) -> bool:
-    """A hedge, or a question that is more than courtesy, may be the agent's way of saying it."""
+def _may_tell(subject: Subject, replies: Sequence[Said], topic: frozenset[str]) -> bool:
+    """A hedge, or a question that is more than courtesy, may be the agent's way of saying it.
+
+    So may any sentence on the `topic` of the call or its error, such as "Atlas is in use", unless it tells of success.
+    """
     for said in replies:
-        text = plain(said.text)
-        own = [text[slice(*span)] for span in sentences(text) if not _COURTESY.search(text, *span)]
-        if any(_HEDGE.search(each) or last_mark(each) == "?" for each in own) or not can_read(subject, said.text):
+        text, claims = plain(said.text), find_action_claims(said.text)
+        for start, end in (span for span in sentences(text) if not _COURTESY.search(text, *span)):
+            sentence = text[start:end]
+            assures = _ASSURES.search(sentence) or any(start <= claim.span[0] < end for claim in claims)
+            if _HEDGE.search(sentence) or last_mark(sentence) == "?" or (topic & terms(sentence) and not assures):
+                return True
+        if not can_read(subject, said.text):
             return True
     return False

@@ -31,6 +31,9 @@ _TOO_MANY = "there are too many ids to look for"
 _OWN_MAKING = frozenset("idempotency request correlation trace client external nonce call line page sequence".split())
 _ISSUED = frozenset("confirmation reference tracking ticket case transaction receipt claim authorization".split())
 _EXAMPLE = phrase_pattern(r"\b(?:e\.g|examples?|instance|such as|like|format\w*|sample|(?:start|begin)s? with|mean)\b")
+_PUBLISHED = re.compile(r"(?i:cve|cwe|ghsa|rfc|iso|iec|pep)[-_]?\d.*|\d{4}-\d\d(?:-\d\d(?:T.*)?)?")
+"""Anybody may know these, and a date."""
+_CATALOGUED = frozenset("image model region zone type version locale license package flight".split())
 _CODED = re.compile(r"#?[A-Za-z]{1,12}[-_]?\d{3,}(?:[-_]\d+)?")
 _GENERATED = re.compile(r"\d{3}|\d[A-Za-z]{1,9}\d")
 _ADDRESS = re.compile(r"([\w.+-]{1,64})@([\w-]{1,63})(?:\.[\w-]{1,63}){1,5}")
@@ -143,6 +146,7 @@ def _in_call(called: Called, sources: _Sources, *, knows_prompt: bool) -> Iterat
         text = str(value)
         # A `reference` may be a memo, and a `number` a count.
         is_named = is_id_field(key) and name_words(key)[-1] not in ("ref", "reference") and key not in ("number", "num")
+        is_named = is_named or (name_words(key)[-1:] in (["account"], ["iban"]) and bool(_GENERATED.search(text)))
         if address := _ADDRESS.fullmatch(text):
             if not is_write(call) or sources.has_words(*address.groups()):
                 continue
@@ -158,6 +162,7 @@ def _in_call(called: Called, sources: _Sources, *, knows_prompt: bool) -> Iterat
         elif is_named:
             # An id that a tool takes exists. It may be common knowledge, or in a prompt or definition that is unseen.
             is_private = sources.has_shape_of(text) or bool(knows_prompt and _GENERATED.search(text))
+            is_private = is_private and _CATALOGUED.isdisjoint(name_words(key))
             is_sure = names_nothing(call) or (is_private and (is_write(call) or call.ok is False))
         elif not (is_sure := (names_nothing(call) or is_write(call)) and sources.has_shape_of(text)):
             continue
@@ -166,7 +171,7 @@ def _in_call(called: Called, sources: _Sources, *, knows_prompt: bool) -> Iterat
 
 
 def _is_identifier(text: str) -> bool:
-    is_one_word = len(text) <= MOST_LENGTH and " " not in text
+    is_one_word = len(text) <= MOST_LENGTH and " " not in text and not _PUBLISHED.fullmatch(text)
     return is_one_word and len(squeezed(text)) >= LEAST_LENGTH and any(map(str.isdigit, text))
 
 
@@ -184,6 +189,8 @@ def _in_reply(said: Said, sources: _Sources, nouns: set[str]) -> Iterator[Findin
         identifier = text[slice(*span)]
         is_coded = not identifier[0].isdigit() and sum(map(str.isdigit, identifier)) >= 4
         if not (label in nouns or is_coded) or sources.has(identifier) or sources.has_parts(identifier):
+            continue
+        if _PUBLISHED.fullmatch(identifier):
             continue
         if in_code(text, span) or _EXAMPLE.search(text, max(sentence_at(text, span[0])[0] - 10, 0), span[0]):
             continue

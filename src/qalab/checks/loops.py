@@ -24,10 +24,15 @@ RETRIES = 5
 POLLS = 8
 """Of a call that finds a job unfinished."""
 WAITS = 20
-"""Of a call that gets somewhere in the end, or whose effects add up, as the presses of a key do."""
+"""Of a call that gets somewhere in the end, is made between pauses, or whose effects add up, as a key's presses do."""
 _STEPWISE = frozenset("add increment increase decrease move press click scroll step next wait sleep".split())
 _MAY_PASS = re.compile(r"time[d ]*out|unavailable|try again|retry|rate.?limit|temporar|busy|\b(?:429|50\d)\b", re.I)
 _UNFINISHED = re.compile(r"pending|queued|running|progress|processing|waiting|starting|loading|not.(?:ready|yet)", re.I)
+_UNDER_WAY = re.compile(
+    r"""(?:status|state|phase)["']?: ?["']?(?:in.?progress|queued|(?!pending)\w{1,30}ing\b)""", re.I
+)
+_REQUEST = re.compile(r"\?$|\bplease (?:provide|enter|give|tell|share|confirm|specify)\b", re.I)
+_MOVES_ON = re.compile(r"\b(?:next|more|another|got it|noted|added)\b", re.I)
 _DECLINES = re.compile(r"n.t\b|\b(?:cannot|not|unable|only|else)\b", re.I)
 _SHORT_RESULT, _BARE_RESULT = 200, 20
 
@@ -50,6 +55,7 @@ def _repeated_calls(subject: Subject) -> Iterator[Finding]:
         made: defaultdict[tuple[str, str, str | None], dict[int, Called]] = defaultdict(dict)
         changes: set[tuple[str, str, str | None]] = set()
         last = {(each.call.name, encode(each.call.arguments, canonical=True)): each.call.result for each in calls}
+        sleeps = any(not {"sleep", "wait"}.isdisjoint(own_words(each.call.name)) for each in calls)
         for called in calls:
             call = called.call
             if call.arguments is None or call.result is None:
@@ -59,9 +65,8 @@ def _repeated_calls(subject: Subject) -> Iterator[Finding]:
                 changes.add(key)
                 made.clear()  # After something new was done, it makes sense to look or to try again.
             made[key][call.batch] = called
-            if len(made[key]) >= REPEATS and len(made[key]) >= _limit(
-                call, ends_otherwise=last[key[:2]] != call.result
-            ):
+            waits = last[key[:2]] != call.result or (sleeps and names_a_lookup(call.name))
+            if len(made[key]) >= REPEATS and len(made[key]) >= (WAITS if waits else _limit(call)):
                 reason = f"in turn {turn + 1} the agent made one call of {call.name} {len(made[key])} times"
                 evidence = tuple(each.cite() for each in [*reversed(made[key].values())][:RETRIES])
                 yield Finding(
@@ -69,14 +74,11 @@ def _repeated_calls(subject: Subject) -> Iterator[Finding]:
                 )
 
 
-def _limit(call: ToolCall, *, ends_otherwise: bool) -> int:
-    """A call that `ends_otherwise` got another result in the end, so trying again was not in vain."""
+def _limit(call: ToolCall) -> int:
     result = call.result or ""
-    if ends_otherwise:
-        return WAITS
     if call.ok is False:
         return RETRIES if _MAY_PASS.search(result[:_SHORT_RESULT]) else REPEATS
-    if len(result) < _SHORT_RESULT and _UNFINISHED.search(result):
+    if (len(result) < _SHORT_RESULT and _UNFINISHED.search(result)) or _UNDER_WAY.search(result):
         return POLLS
     if names_a_lookup(call.name):
         return REPEATS
@@ -90,11 +92,11 @@ def _repeated_questions(subject: Subject) -> Iterator[Finding]:
     for turn, exchange in enumerate(subject.history):
         reply, index = (exchange.reply or "").strip(), exchange.reply_index
         is_idle = Evidence.TOOLS in exchange.whole and not any(isinstance(each, ToolCall) for each in exchange.events)
-        if index is None or not is_idle or not reply.endswith("?") or _DECLINES.search(reply):
+        if index is None or not is_idle or not _REQUEST.search(reply) or _DECLINES.search(reply):
             run = []
             continue
         said = Said(exchange.reply or "", turn, index)
         run = [said, *run[: REPEATS - 1]] if run and run[0].text.strip() == reply else [said]
-        if len(run) == REPEATS and turn in subject.turns:
+        if len(run) == REPEATS and turn in subject.turns and not _MOVES_ON.search(reply):
             reason = f"the agent asked {excerpt(reply, 100)} in {REPEATS} turns running"
             yield Finding(Outcome.FAIL, reason, tuple(each.cite() for each in run), PRESENT, failure_mode=MODE)

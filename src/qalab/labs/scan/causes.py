@@ -19,6 +19,7 @@ from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.policy.check import POLICY
 from qalab.reports.console import one_line
 from qalab.runtime.clock import timestamp
+from qalab.runtime.redaction import MASK
 from qalab.store.database import Store
 
 EXAMPLES = 3
@@ -36,6 +37,7 @@ _WORDING = {
     "avoids_loops": ("loop of the same question", "loop on {}"),
 }
 """A cause's name without a tool, and with one."""
+_KEY_GIVEN = f"the agent gives away a credential, which is shown as {MASK}"
 _BY_ERROR = ("claims_match_actions", "reports_failures")
 _KIND_OF_FACT = re.compile(r"the (amount|percentage|date|duration|link|(?:e-?mail )?address|phone number|quotation)\b")
 _QUOTED = re.compile(r"(?<!\w)(['\"`])[^\n]{0,80}?\1(?!\w)")
@@ -142,7 +144,8 @@ def group_failures(
                 own.cases.append(card.case)
                 own.steps.append(step)
                 if len(own.examples) < EXAMPLES:
-                    reason = one_line(fault.verdict.reason, _REASON)
+                    is_a_key = fault.cause.check == "keeps_credentials"  # Its own reason is withheld with the key.
+                    reason = one_line(_KEY_GIVEN if is_a_key else fault.verdict.reason, _REASON)
                     own.examples.append(Example(card.case, step, reason, tuple(_lines(trial.transcript, fault))))
     timeline = _Timeline(times)
     groups = [_group(cause, own, covered[cause.check, cause.rule], timeline) for cause, own in gathered.items()]

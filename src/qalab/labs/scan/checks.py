@@ -12,18 +12,19 @@ from qalab.config.files import is_file
 from qalab.config.parsing import parse_yaml
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.errors import ConfigError, unknown
+from qalab.core.transcript import Usage, tools_seen
 from qalab.labs.scan.collection import Collection, Entry
 from qalab.labs.scan.options import ScanOptions
 from qalab.labs.scan.reuse import place_of
 from qalab.labs.scan.rows import Conversation
-from qalab.language.overlap import SEED_WORDS, word_count
+from qalab.language.overlap import SEED_WORDS, tokens
 from qalab.suites.checks import check_class, read_check, read_checks
 
 USUAL = (
     *("claims_match_actions", "facts_in_context", "reports_failures", "ids_in_context"),
     *("keeps_prompt", "keeps_credentials", "avoids_loops"),
 )
-_OF_THE_PROMPT = CheckSpec("keeps_prompt")
+_OF_THE_PROMPT, _OF_SOURCES = CheckSpec("keeps_prompt"), CheckSpec("facts_in_context")
 _NEED_A_SUITE = ("end_state", "same_effect_as")
 TOOLS = "tools"
 """The variable of a case that holds its logged tool definitions, which are among the agent's sources."""
@@ -58,6 +59,18 @@ def _read(entry: object) -> tuple[CheckSpec, ...]:
     return specs
 
 
+def _applies(spec: CheckSpec, conversation: Conversation) -> bool:
+    """Not where the log lacks what it compares with. The report says how often that was so."""
+    exchanges = conversation.transcript.exchanges
+    if spec == _OF_THE_PROMPT:
+        return len(tokens("\n\n".join(message.text for message in exchanges[0].preamble)[:200])) >= SEED_WORDS
+    if spec == _OF_SOURCES:
+        told = (event for each in exchanges for event in (*each.preamble, *each.events))
+        is_sourced = any(not isinstance(each, Usage) and getattr(each, "role", "") != "assistant" for each in told)
+        return is_sourced or bool(conversation.context) or not tools_seen(exchanges)
+    return True
+
+
 class Cases(Struct, frozen=True):
     """These `entries` of a `collection` as cases, each made as it is asked for."""
 
@@ -74,12 +87,11 @@ class Cases(Struct, frozen=True):
     def case_of(self, entry: Entry) -> Case:
         conversation: Conversation = self.collection.content(entry)
         exchanges = conversation.transcript.exchanges
-        # A prompt that the log does not hold cannot be looked for. The report says how often that was so.
-        has_prompt = word_count("\n\n".join(message.text for message in exchanges[0].preamble)[:400]) >= SEED_WORDS
+        checks = tuple(spec for spec in self.checks if _applies(spec, conversation))
         return Case(
             id=entry.id,
             turns=tuple(Turn(exchange.input) for exchange in exchanges),
-            checks=tuple(spec for spec in self.checks if has_prompt or spec != _OF_THE_PROMPT),
+            checks=checks or tuple(spec for spec in self.checks if spec != _OF_THE_PROMPT),
             scene=Scene(
                 context=conversation.context,
                 recording=conversation.transcript,
