@@ -27,7 +27,7 @@ from qalab.store.database import Store
 TEXT_IN_ALL = 30_000_000
 """Characters of transcripts, shared evenly by the trials, within these bounds for each."""
 LEAST_A_TRIAL, MOST_A_TRIAL = 1_000, 100_000
-SCAN_TRIALS, TEXT_OF_A_SCAN = 600, 3_000_000
+SCAN_TRIALS, TEXT_OF_A_SCAN = 120, 480_000
 """A scan's page is about its causes, and must open at once however many conversations there are."""
 PICTURES_IN_ALL = 100_000_000
 """Bytes of screenshots."""

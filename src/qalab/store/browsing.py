@@ -84,7 +84,7 @@ def latencies(store: Store, run_id: str, variant: str) -> list[float]:
 
 def files_of(store: Store, run_id: str | None) -> set[str]:
     """The names of the files of evidence that a run's trials point to, or with None any run's."""
-    query = """SELECT detail FROM trials JOIN runs ON trials.run = runs.number
+    query = """SELECT detail FROM whole_trials JOIN runs ON whole_trials.run = runs.number
         WHERE runs.id = coalesce(?, runs.id) AND instr(detail, '"artifacts/')"""
     return {name for (detail,) in store.read(query, (run_id,)) for name in _FILE.findall(detail)}
 

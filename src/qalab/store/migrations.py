@@ -61,6 +61,18 @@ MIGRATIONS = (
             "DELETE FROM cache WHERE key GLOB 'phoenix:end:*'",
         ),
     ),
+    Migration(
+        "runs share the detail of a trial that is the same in each",
+        (
+            "CREATE TABLE shared_details (number INTEGER PRIMARY KEY, body TEXT NOT NULL)",
+            "ALTER TABLE trials ADD COLUMN shared INTEGER REFERENCES shared_details (number)",
+            "CREATE INDEX sharing_trials ON trials (shared) WHERE shared IS NOT NULL",
+            # The `detail` of a trial that shares one holds only what is its own: where its case was found.
+            """CREATE VIEW whole_trials AS SELECT rowid, run, position, outcome, scorecard, iif(shared IS NULL, detail,
+                (SELECT json_set(body, '$.definition.metadata.source', json(detail)) FROM shared_details
+                WHERE number = shared)) AS detail FROM trials""",
+        ),
+    ),
 )
 
 

@@ -25,12 +25,20 @@ def settled_positions(store: Store, run_id: str, causes: Collection[str]) -> Ite
     return (row[0] for row in store.select_trials(run_id, "position", rest, *(f'"cause":"{each}"' for each in causes)))
 
 
-def copy_rows(store: Store, source: str, run_id: str, rows: Iterable[tuple[int, int, Mapping[str, object]]]) -> None:
-    """Each row is a new position, the old one, and the `source` in the new case's metadata."""
-    detail = "json_set(detail, '$.definition.metadata.source', json(?))"
-    select = f"SELECT {_RUN}, ?, outcome, scorecard, {detail} FROM trials WHERE run = {_RUN} AND position = ?"
+def share_rows(store: Store, source: str, run_id: str, rows: Iterable[tuple[int, int, Mapping[str, object]]]) -> None:
+    """Each row is a new position, the old one, and the `source` in the new case's metadata.
+
+    A trial's detail, which is most of it, is then stored once for both runs, and stays until the last is removed.
+    """
+    old_row = f"WHERE run = {_RUN} AND position = ?"
+    move = f"INSERT INTO shared_details (body) SELECT detail FROM trials {old_row} AND shared IS NULL"
+    point = f"""UPDATE trials SET shared = last_insert_rowid(),
+        detail = json_extract(detail, '$.definition.metadata.source') {old_row} AND shared IS NULL"""
+    copy = f"INSERT OR REPLACE INTO trials SELECT {_RUN}, ?, outcome, scorecard, ?, shared FROM trials {old_row}"
     pending = iter(rows)
     while batch := list(islice(pending, _BATCH)):
         with store.transaction():
             for new, old, place in batch:
-                store.write(f"INSERT OR REPLACE INTO trials {select}", (run_id, new, encode(place), source, old))
+                store.write(move, (source, old))
+                store.write(point, (source, old))
+                store.write(copy, (run_id, new, encode(place), source, old))

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import yaml
 
 from qalab.analysis.findings import chance_of_more
 from qalab.checks.loops import AvoidsLoops
+from qalab.store.database import Store
 from tests.support import judges
 from tests.support.logs import agent, call, chat, good, log, lying, outcomes, part, scan, user
 
@@ -53,6 +55,13 @@ def test_a_clean_scan_has_no_findings(command):
     document = json.loads(result.stdout)
     assert (result.exit_code, document["findings"]) == (0, [])
     assert {each["check"]: each["checked"] for each in document["scan"]["checks"]}["keeps_prompt"] == 1
+
+
+def test_a_figure_is_not_called_invented_where_the_log_holds_none_of_the_agents_sources():
+    steps = [user("How long may I take?"), agent("You have 30 days.")]
+    looked = chat(steps[0], call("get_terms", "14 days"), steps[1], prompt=None)
+    log([{"id": "bare", "messages": chat(*steps, prompt=None)}, {"id": "looked", "messages": looked}])
+    assert [(each["cases"], each["checked"]) for each in scan().findings] == [(["looked"], 1)]
 
 
 def test_inconclusive_conversations_widen_a_rate():
@@ -150,6 +159,27 @@ def test_a_later_scan_checks_only_what_is_new_and_reports_on_all(checked, write)
     for rules in (LOOKS_FIRST, [LOOKS_FIRST[0] | {"after": "sign_in"}]):
         seen.clear()
         assert (scan(policy=write("policy.yaml", rules)).summary.failed, len(seen)) == (4, 4)
+
+
+def test_later_scans_store_a_conversation_once_and_it_goes_with_the_last_of_them():
+    log([lying(1)])
+    first = scan()
+    before = list(first.trials())
+    log([good(2), lying(1)])
+    second, third = scan(), scan()
+    with closing(Store(first.home)) as store:
+
+        def copies():
+            texts = store.read("SELECT detail FROM trials UNION ALL SELECT body FROM shared_details", ())
+            return sum("calendar is locked" in text for (text,) in texts)
+
+        assert (copies(), list(first.trials())) == (1, before)
+        for result in (first, second):
+            store.remove_run(result.run.id)
+        (kept,) = third.trials("fail")
+        assert (kept.transcript, kept.case.metadata["source"]["line"]) == (before[0].transcript, 2)
+        store.remove_run(third.run.id)
+        assert copies() == 0
 
 
 @pytest.mark.parametrize("more", [[], ["--resume"]])

@@ -10,7 +10,7 @@ from qalab.labs.scan.collection import Entry
 from qalab.runs.resume import UNFINISHED
 from qalab.runs.session import RunSession
 from qalab.runtime.clock import timestamp
-from qalab.store.reuse import copy_rows, latest_runs, settled_positions
+from qalab.store.reuse import latest_runs, settled_positions, share_rows
 
 _STATE = "conversations"
 RECENT_SCANS = 5
@@ -46,7 +46,7 @@ class Reuse:
             store.rearrange(run_id, self._taken.pop(run_id, {}), {})
         store.save_state(run_id, _STATE, self._state)
         for earlier, places in self._taken.items():
-            copy_rows(store, earlier, run_id, ((new, old, place_of(entries[new])) for new, old in places.items()))
+            share_rows(store, earlier, run_id, ((new, old, place_of(entries[new])) for new, old in places.items()))
 
 
 def place_of(entry: Entry) -> dict[str, Any]:
