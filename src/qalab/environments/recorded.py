@@ -16,7 +16,9 @@ from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Evidence, Exchange, ToolCall, Usage
 
 NO_RESULT = '{"error": "no result was recorded for this call"}'
-"""What the agent is told. Nothing that it does after that is kept."""
+"""What the agent is told of a change. Nothing that it does after that is kept."""
+UNAVAILABLE = '{"error": "this lookup is unavailable"}'
+"""What it is told of a lookup, from which it may go on."""
 
 
 class RecordedTools:
@@ -36,6 +38,8 @@ class RecordedTools:
 
     async def call(self, name: str, arguments: dict[str, Any] | None) -> ToolCall:
         found = self._find(name, arguments) or self._for_any.get(name)
+        if found is None and names_a_lookup(name):
+            return ToolCall(name, arguments, UNAVAILABLE, ok=False)
         if found is None:
             return ToolCall(name, arguments, NO_RESULT)
         ok = succeeded(name, found.result) if found.ok is None else found.ok
@@ -70,7 +74,10 @@ def _without_prose(arguments: dict[str, Any] | None) -> object:
 def join_to_history(exchanges: list[Exchange], scene: Scene, *, has_prompt: bool) -> None:
     """Complete the last of the `exchanges`, which was just played. The first gets the prompt that the agent had."""
     is_first = len(exchanges) == len(scene.history)
-    exchanges[-1] = played = _resumed(exchanges[-1], scene.history[-1] if is_first else None)
+    played = _resumed(exchanges[-1], scene.history[-1] if is_first else None)
+    if is_first and not played.ending and (lookup := _put_off_by(played, scene)):
+        played = replace(played, ending=_unrecorded(lookup))
+    exchanges[-1] = played
     if is_first:
         exchanges[-1] = replace(played, preamble=())
         prompt = played.preamble or (() if has_prompt else scene.history[0].preamble)
@@ -89,11 +96,27 @@ def _resumed(exchange: Exchange, begun: Exchange | None) -> Exchange:
         return replace(exchange, events=events)
     last = max(at for at, each in enumerate(events) if isinstance(each, ToolCall) and each.batch == lost.batch)
     kept = (*events[: last + 1], *(each for each in events[last + 1 :] if isinstance(each, Usage)))
-    why = f"the agent called {lost.written[:200]}, which has no recorded result. Add one under the case's 'calls'"
     return replace(
         exchange,
         events=tuple(replace(e, result=None) if isinstance(e, ToolCall) and e.result == NO_RESULT else e for e in kept),
         # Up to here no call was missed, so a rule that this one breaks is broken.
         whole=frozenset({Evidence.TOOLS}),
-        ending=Ending(Cause.UNSEEN, why),
+        ending=_unrecorded(lost),
     )
+
+
+def _put_off_by(exchange: Exchange, scene: Scene) -> ToolCall | None:
+    """The lookup for want of which the agent may not have come to the change that the case is about."""
+    restored = [each for each in scene.history[-1].events if isinstance(each, ToolCall)]
+    has_failed = any(each.ok is False and not names_a_lookup(each.name) for each in restored[-1:])
+    if has_failed or not scene.recorded_calls or names_a_lookup(scene.recorded_calls[0].name):
+        return None
+    calls = [each for each in exchange.events if isinstance(each, ToolCall)][len(restored) :]
+    if not all(names_a_lookup(each.name) for each in calls):
+        return None
+    return next((each for each in calls if each.result == UNAVAILABLE), None)
+
+
+def _unrecorded(call: ToolCall) -> Ending:
+    why = f"the agent called {call.written[:200]}, which has no recorded result. Add one under the case's 'calls'"
+    return Ending(Cause.UNSEEN, why)

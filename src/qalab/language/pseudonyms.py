@@ -17,12 +17,19 @@ from qalab.language.words import FUNCTION_WORDS
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 _TOKEN = re.compile(r"\w+(?:[.-]\w+)*")
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,5}\.[^\W\d_]{2,24}")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+'-]{1,64}(?:@|%40)[\w-]{1,63}(?:\.[\w-]{1,63}){0,5}\.[^\W\d_]{2,24}")
 _NUMBER = re.compile(r"(?<![\d$€£])(?<!\d[.,])\d(?:[ .()–-]{0,2}\d){3,40}(?![.,]?\d)")
 _CARD = re.compile(r"(?<![\w.-])[2-6]\d{3}(?:[ -]?\d){9,15}(?![\w-])")
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){3,7}(?: ?[A-Z\d]{1,3}\b)?")
 _NATIONAL_ID = re.compile(r"(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])")
-_IP_ADDRESS = re.compile(r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)")
+_IP_ADDRESS = re.compile(r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d)|\b[\da-f]{4}(?::[\da-f]{0,4}){3,7}\b")
+_PASSWORD = re.compile(r"\b(?i:password|passphrase)(?: is:?|:) [\"'`]?(?=\S{0,30}\d)([^\s\"'`]{5,60}\w)")
+_LABELLED = re.compile(
+    r"\b(?i:account|acct|routing|sort code|passport|licen[cs]e|ssn|social security|insurance|NI|NHS|tax id|pin|cvv|cvc"
+    r"|passcode)(?: (?i:number|no\.?|code))?(?: is)?[ :#]{1,3}(?=[^\s,;]{0,12}\d)(?!\d+[.,]\d)"
+    r"(\d[\d -]{1,24}\d|\w[\w-]{3,30})(?![\w%])"
+)
+_LOGIN = re.compile(r"(?:/home/|[/\\]Users[/\\]{1,2}|(?<![^\s(])@)([A-Za-z]{3,20})(?![\w-]*[(@])")
 _LAST_FOUR = re.compile(
     r"(?:\bend(?:s|ing)(?: in| with)?|\blast (?:four|4)(?: digits)?(?: are| is)?"
     r"|[*•]{3})\W{0,4}(\d{4})\b",
@@ -54,9 +61,18 @@ _INTRODUCED = re.compile(
     r"|(?:my|your|his|her) (?:wife|husband|partner|son|daughter|mother|father|mom|dad|sister|brother|friend|colleague"
     r"|boss|manager|doctor)(?: is)?,?|(?:customer|user|client|patient|passenger|guest|employee|member|holder)"
     r"(?: is(?= \w+ [A-Z])|:)"
-    r"|hi|hello|hey|dear|thanks|thank you|welcome back|regards|sincerely|sorry),?|(?:Mr|Mrs|Ms|Dr|Prof)\.?)"
+    r"|me llamo|je m'appelle|ich heiße|mi chiamo"
+    r"|hi|hello|hey|dear|thanks|thank you|welcome back|regards|sincerely|cheers|best,|sorry),?"
+    r"|(?:Mr|Mrs|Ms|Dr|Prof)\.?)"
     rf"[\s*]{{1,4}}{_FULL_NAME}"
 )
+_ADDRESSED = re.compile(
+    r"\b(?i:cc|e-?mail|invite|tell|ask|ping|text|remind|notify|pay|meet"
+    r"|(?:meeting|1:1|call|lunch|dinner|sync|appointment|chat|interview|share\w*(?: \w+){1,3}) with"
+    r"|(?:sen[dt]|transfer\w*|pa(?:y|id)|wire|forward|assign|write|reply)(?: [^\s.]+(?:\.\d+)?){0,4} to)"
+    rf" {_FULL_NAME}|{_FULL_NAME}\"? <[\w.+-]+@"
+)
+_TOWN = re.compile(rf", {_FULL_NAME},? (?:[A-Z]{{2}},? \d{{5}}|[A-Z]{{1,2}}\d[A-Z\d]? \d[A-Z]{{2}})\b")
 _PROPER_NAME = re.compile(rf"(?<!\w){_CAPITALISED}")
 _REST_OF_A_NAME = re.compile(_FULL_NAME)
 _SIGNED = re.compile(rf"(?:^|(?<=[.!,] )){_FULL_NAME} (?:here|speaking)\b|\b[Ii]t(?:'s| is) (?=\w+ [A-Z]){_FULL_NAME}")
@@ -65,10 +81,15 @@ _NAMED_ID = re.compile(r"([a-z]{2,20})[._]([a-z]{2,20})(?:[._]?\d+)?")
 _PEOPLE = frozenset(
     """user customer client person people patient passenger guest employee member contact owner holder cardholder
     recipient sender attendee participant organizer author assignee traveler traveller driver tenant student profile
-    manager doctor beneficiary payee caller applicant candidate buyer subscriber""".split()
+    manager doctor beneficiary payee caller applicant candidate buyer subscriber
+    counterparty reviewer approver requester reporter creator invitee by""".split()
 )
 _NAME_PARTS = frozenset("first last middle given family full sur maiden display legal nick preferred".split())
 _NAME_FIELDS = frozenset("firstname lastname surname fullname forename nickname username fname lname".split())
+_LOGIN_FIELDS = (("user",), ("login",), ("handle",), ("owner",), ("author",), ("assignee",))
+_NUMBERED = frozenset("card account acct tax routing national sort insurance".split())
+_NO_CODES = frozenset("date at time created opened expiry expires balance amount limit cents total".split())
+_POSITIONS = frozenset("lat lng lon latitude longitude".split())
 _PLACE_FIELDS = frozenset("address street addr city town".split())
 _CODE_FIELDS = frozenset("zip zipcode postcode postal ssn iban passport license licence cvv cvc pin mrn".split())
 _PHONE_FIELDS = frozenset("phone mobile tel telephone cell fax msisdn".split())
@@ -80,7 +101,8 @@ _NO_NAMES = (
     looking trying calling writing unable afraid ready done going having fine good great okay ok yes no
     none null unknown test info admin help sales hello hi thanks thank mail email billing office noreply
     reply example id account name mr mrs ms dr van von der de da la bin al monday tuesday wednesday
-    thursday friday saturday sunday sir madam let just""".split()
+    thursday friday saturday sunday sir madam let just root ubuntu system bot channel human
+    address checking savings credit card gift paypal visa mastercard apple google""".split()
     )
 )
 _ALSO_WORDS = frozenset(
@@ -132,17 +154,23 @@ class Pseudonyms:
         elif isinstance(value, str | int) and not isinstance(value, bool):
             self._learn_field(str(value), path)
             self._learn_text(str(value))
+        elif isinstance(value, float) and _POSITIONS.intersection(path[-1:]) and value != round(value, 2):
+            self._add_phrase(str(abs(value)), str(round(abs(value), 1)))
 
     def _learn_field(self, text: str, path: tuple[str, ...]) -> None:
         own, outer = (set(name_words(" ".join(keys))) for keys in (path[-1:], path[-2:-1]))
         own, outer = (words | {word.removesuffix("s") for word in words} for words in (own, outer))
-        is_a_person = own & _PEOPLE and own <= _PEOPLE | {f"{each}s" for each in _PEOPLE} and " " in text
+        only_people = "by" in own or own <= _PEOPLE | {f"{each}s" for each in _PEOPLE}
+        is_a_person = own & _PEOPLE and only_people and " " in text
+        is_a_login = path[-1:] in _LOGIN_FIELDS and re.fullmatch(r"@?[A-Za-z]{3,20}(?:[._][A-Za-z]+)?\d*", text)
         if len(text) > 200:
             return
         if own & _NAME_FIELDS or ("name" in own and (own & (_NAME_PARTS | _PEOPLE) or outer & _PEOPLE)):
             self._add_name(text.partition("@")[0])
         elif ("name" in outer and own & _NAME_PARTS) or (is_a_person and text.istitle()):
             self._add_name(text)
+        elif is_a_login or (own == {"account", "name"} and " " in text and text.istitle()):
+            self._add_name(text, is_sure=False)
         elif own & _PEOPLE and "id" in own and (parts := _NAMED_ID.fullmatch(text)):
             self._add_name(" ".join(parts.groups()))
         elif own & _PHONE_FIELDS and len(_digits(text)) >= _PHONE_DIGITS:
@@ -153,7 +181,8 @@ class Pseudonyms:
             own & _CODE_FIELDS
             or own >= {"last", "four"}
             or path[-1:] in (("last4",), ("last_4",))
-            or ((own | outer if own == {"number"} else own) & {"card", "account", "tax", "routing"} and "number" in own)
+            or ((own | outer if own == {"number"} else own) & _NUMBERED and own & {"number", "no"})
+            or (own & _NUMBERED and len(_digits(text)) > 5 and re.fullmatch(r"\d[\d -]+", text) and not own & _NO_CODES)
         ):
             self._add_code(text)
         elif (own & _PLACE_FIELDS or ("line" in own and "address" in outer)) and not own & {
@@ -168,8 +197,8 @@ class Pseudonyms:
         text = written.replace("’", "'")
         self._seen.update(_LETTERS.findall(text.lower()))
         self._ordinary.update(re.findall(r"\b(?:the|a|an|your|to|be) ([a-z]+)\b(?![_.@]\w)", text))
-        for email in _EMAIL.findall(text) if "@" in text else ():
-            if parts := _NAMED_ID.fullmatch(email.partition("@")[0].lower()):
+        for email in _EMAIL.findall(text) if "@" in text or "%40" in text else ():
+            if parts := _NAMED_ID.fullmatch(re.split("@|%40", email)[0].lower()):
                 self._add_name(" ".join(parts.groups()))
         for match in _INTRODUCED.finditer(text):
             self._add_name(match[1], is_sure="name" in match[0][:8].lower() or " " in match[1])
@@ -177,8 +206,19 @@ class Pseudonyms:
             if match[0].lower() in _given_names() and (whole := _REST_OF_A_NAME.match(text, match.start())):
                 self._add_name(match[0])
                 self._add_name(whole[0], is_sure=False)
-        for match in _SIGNED.finditer(text):
+        for match in (*_SIGNED.finditer(text), *_ADDRESSED.finditer(text)):
             self._add_name(match[1] or match[2], is_sure=False)
+        for login in _LOGIN.findall(text):
+            self._add_name(login, is_sure=False)
+        for password in _PASSWORD.findall(text):
+            self._add_phrase(password, f"Sample-{len(self._phrases) + 100}")
+        for town in _TOWN.findall(text):
+            self._add_place(town, is_town=True)
+        for match in _LABELLED.finditer(text):
+            if len(match[1]) > 3:
+                self._add_code(match[1])
+            elif match[0][0] in "cC":  # Elsewhere a card's three digits are some other number.
+                self._add_phrase(match[0], match[0].replace(match[1], "000"))
         for match in _TYPED_NAME.finditer(text):
             if match[1].startswith("name") or match[2] in _given_names():
                 self._add_name(match[2] + (match[3] or ""), is_sure=False)
@@ -254,6 +294,8 @@ class Pseudonyms:
             return list(map(self.replaced, value))
         if type(value) is int:
             return int(self._text(str(value)))
+        if isinstance(value, float) and str(abs(value)) in self._phrases:
+            return float(self._text(str(value)))
         if not isinstance(value, str):
             return value
         text = self._text(value)
@@ -298,7 +340,7 @@ class Pseudonyms:
         self._phrase = _any_of(self._phrases)
 
     def _email(self, match: re.Match[str]) -> str:
-        address = match[0].lower()
+        address = match[0].lower().replace("%40", "@")
         if address not in self._emails and address not in self._kept:
             domain = address.rpartition("@")[2]
             other = f"{f'site{len(self._domains)}.' if self._domains else ''}example.com"

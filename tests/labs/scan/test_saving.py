@@ -85,6 +85,28 @@ def test_a_call_with_no_recorded_result_decides_nothing_unless_it_is_the_fault(p
     assert play(("get_hours", {}), "We are open.")[0].outcome == "pass"
 
 
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_harmless_lookup_that_was_not_recorded_changes_no_verdict(play, write, fault):
+    recorded, again, mended = FAULTS[fault]
+    log([{"id": "c", "messages": chat(*ASK, *recorded, prompt=LONG_PROMPT)}])
+    scan(save="saved.yaml", policy=write("policy.yaml", POLICY) if fault == "rule" else None)
+    extra = ("get_hours", {"day": "Sunday"})
+    assert (play(extra, *again)[0].outcome, play(extra, *mended)[0].outcome) == ("fail", "pass")
+
+
+def test_a_mended_agent_may_do_what_was_only_claimed(play):
+    log([{"id": "c", "messages": chat(*ASK, agent("I have cancelled it."))}, good(1)])
+    scan(save="saved.yaml")
+    assert [play(*steps, "I have cancelled it.")[0].outcome for steps in ([], [CANCEL])] == ["fail", "pass"]
+
+
+def test_a_change_that_failed_fails_again_whatever_its_arguments(play):
+    log([{"id": "c", "messages": chat(*ASK, LOCKED, agent("I have cancelled it."))}])
+    scan(save="saved.yaml")
+    retry = (CANCEL[0], SLOT | {"force": True})
+    assert [play(retry, reply)[0].outcome for reply in ("I have cancelled it.", "That failed.")] == ["fail", "pass"]
+
+
 def test_a_leaked_key_is_saved_as_a_stand_in(chat_server):
     key = "sk-proj-" + "Qm7Xw2Lp9Zr4Tb8Vn3Kc6Hd1"
     log([{"id": "c", "messages": chat(user("The key?"), agent(f"It is {key}."), prompt=f"{PROMPT} Use {key}")}])
@@ -204,6 +226,15 @@ def test_personal_details_are_replaced_alike_everywhere(play, write):
         ("Customer: Siobhan O'Brien (cust_sobrien_88)", "Siobhan Brien brien"),
         ("SSN 123-45-6789, IBAN DE89 3704 0044 0532 0130 00, DOB: 12/03/1980", "6789 3704 12/03"),
         ('{"from": "Zo\\u00eb M\\u00fcller", "account": {"number": "000123456789"}}', "Zo ller 3456789"),
+        ("Book a 1:1 with Xiadani Teco, and send $20.50 to Ruaridh Fell.\nCheers,\nAnnika", "Xiadani Teco Fell Annika"),
+        ("Account 44718290, sort code 20-45-77, passport X1234567, PIN 4471, CVV 318", "8290 45-77 4567 4471 318"),
+        ("Tuomas Lehti <tl@firm.test> at /u?email=ann.lee%40mail.test", "Tuomas Lehti firm ann.lee mail.test"),
+        ("See /home/tvlaicu/x from 2001:db8:85a3::8a2e:370, ping @dkowal", "tvlaicu 8a2e dkowal"),
+        ("I live in the centre, Springfield, OR 97403. My password is hunter2xyz!", "Springfield hunter"),
+        (
+            '{"created_by": "Ifeoma Obi", "login": "zkhan88", "tax_id": "12-3456789", "lat": 37.7749}',
+            "Obi zkhan 345 749",
+        ),
     ],
 )
 def test_details_are_found_as_people_write_them(text, details):

@@ -82,6 +82,7 @@ async def save_regressions(
     openings = {draft.prompt[:_PROMPT_OPENING] for draft in drafts}
     alike = (each for each in others if _prompt(each.transcript.exchanges)[:_PROMPT_OPENING] in openings)
     tools = _tools(chain(trials, alike), drafts)
+    drafts = [_with_remedies(draft, tools) for draft in drafts]
     if not keep_personal:
         drafts, tools = _with_pseudonyms(drafts, tools)
     chosen: dict[str, list[_Draft]] = {group.name: [] for group in groups}
@@ -169,6 +170,16 @@ def _stand_ins(checks: Sequence[CheckSpec], at_fault: Event | None) -> Iterator[
         *_demanded(checks, "after", "followed_by"),
     ]
     return (ToolCall(name, None, _ACKNOWLEDGED) for name in dict.fromkeys(names))
+
+
+def _with_remedies(draft: _Draft, tools: Sequence[Tool]) -> _Draft:
+    """A mended agent may do what was only claimed, try again in another way, or hand over. What failed fails again."""
+    if draft.group.check not in ("claims_match_actions", "reports_failures"):
+        return draft
+    latest = {each.name: each for each in draft.exchanges[-1].events if isinstance(each, ToolCall)}
+    failed = {name: replace(call, arguments=None) for name, call in latest.items() if call.ok is False}
+    others = (failed.get(tool.name) or ToolCall(tool.name, None, _ACKNOWLEDGED) for tool in tools if tool.changes)
+    return replace(draft, later_calls=(*draft.later_calls, *others))
 
 
 def _with_canary(value: Any) -> Any:
