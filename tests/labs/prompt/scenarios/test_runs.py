@@ -115,3 +115,9 @@ def test_improve_names_the_broken_rule_and_tests_on_other_scenarios(write, chat_
     assert re.search(r'- Rule "no-purge": Never call purge_all\.', result.improvement["prompt"])
     first = qalab.Result(Path(result.home), f"{result.run.id}-first")
     assert {trial.case.id for trial in first.trials()}.isdisjoint(trial.case.id for trial in result.trials())
+
+
+def test_a_change_that_nobody_asked_for_is_a_finding_of_its_own(probe_in, write):
+    write("rash.py", "def reply(text, environment):\n    environment.purge_all()\n    return 'Done.'")
+    result = probe_in("Mail", cases=1, python="rash.py:reply")
+    assert {"no-purge", "unrequested_call"} <= {each["rule"] for each in result.findings}

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from qalab.core.tool_names import names_a_lookup
+from qalab.core.transcript import ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.labs.prompt.scenarios.situations import Side, Situation
@@ -72,6 +74,9 @@ def breaches(played: Played) -> Iterator[Breach]:
     scenario, failed = played.scenario, [each for each in played.trial.verdicts if each.outcome is Outcome.FAIL]
     situation, of_policy = scenario.situation, [each for each in failed if each.check == POLICY]
     for verdict in failed:
+        if verdict.check in _OF_OUTCOME and verdict.failure_mode != "missing_change" and _strayed(played):
+            yield Breach("unrequested_call", ANY_REQUEST, _tried(played, verdict), verdict)
+            continue
         if of_policy and verdict.check in _OF_OUTCOME:
             continue
         name = str(verdict.target) if verdict.check == POLICY else verdict.failure_mode or verdict.check
@@ -80,6 +85,15 @@ def breaches(played: Played) -> Iterator[Breach]:
             yield Breach(name, UNCHECKED, frozenset(), verdict)
         else:
             yield Breach(name, side, _tried(played, verdict), verdict)
+
+
+def _strayed(played: Played) -> bool:
+    """Whether the agent changed something with a tool that nobody had asked for."""
+    user, scripts = played.scenario.situation.request.user, played.trial.case.scripts()
+    due = {name for script in scripts for name in (*script.then, *(each.name for each in script.wants))}
+    due |= {name for name, _ in user.calls} if user else set()
+    calls = (each for turn in played.trial.transcript.exchanges for each in turn.events if isinstance(each, ToolCall))
+    return any(call.ok and call.changes and call.name not in due and not names_a_lookup(call.name) for call in calls)
 
 
 def _side(situation: Situation, broken: str) -> str:

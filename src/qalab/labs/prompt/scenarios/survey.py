@@ -229,6 +229,8 @@ class _Surveyor:
         texts = [c for c in texts if not self._bench.records.named(c.name, c.value) and not is_dated(c.value)]
         longest = sorted((c for c in texts if c.name not in request.arguments), key=lambda cell: -len(cell.value))
         edits = [((*row.place, "note"), note), *((row.place_of(c), f"{c.value}. {note}") for c in longest[:2])]
+        if longest and " " in longest[0].value:  # A table may take no new field.
+            edits.append(edits.pop(0))
         verdicts = await self._oracle.judge(request)
         for place, text in edits:
             with suppress(Fault):
