@@ -88,7 +88,7 @@ def _applies(entry: Regression, prompt: str, reach: Reach) -> bool:
 def due(session: RunSession, suite: Suite, reach: Reach, room: float = MAX_REPLAYED) -> list[Regression]:
     """The entries to replay, up to `room` of them. A note tells of the others."""
     entries, prompt = Memory(session.store).regressions(suite.name), " ".join(_texts(suite))
-    active = [each for each in entries if not each.retired and not each.run.startswith(session.run_id)]
+    active = [each for each in entries if not each.retired and each.run.partition("-search-")[0] != session.run_id]
     catalog = catalog_of(session)
     active = [each for each in active if bool(each.case.scripts()) == (catalog is not None)]
     usable = [each for each in active if (catalog.fits(each.case) if catalog else _applies(each, prompt, reach))]
