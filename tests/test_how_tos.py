@@ -98,7 +98,8 @@ def test_an_agents_actions_are_held_to_a_state_and_a_policy(follow, monkeypatch)
 
 
 def test_a_rag_assistant_passes_its_gate(follow):
-    assert list(follow("rag")) == ["run rag.yaml", "mutate rag.yaml"]
+    assert [command.split()[0] for command in follow("rag")] == ["probe", "run", "mutate"]
+    assert "expected_doc_ids" in Path("written.yaml").read_text()
 
 
 def test_tests_are_written_and_scored(follow):
