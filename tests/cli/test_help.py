@@ -20,7 +20,7 @@ def commands(group=main, path=()):
 def test_every_command_stands_under_one_job():
     shown = help_of()
     assert re.findall(r"^(\S.*):$", shown, re.MULTILINE) == [*JOBS, "Options"]
-    assert sorted(re.findall(r"^  ([a-z-]+)  ", shown, re.MULTILINE)) == sorted(main.commands)
+    assert sorted(re.findall(r"^  ([a-z][a-z-]*)  ", shown, re.MULTILINE)) == sorted(main.commands)
 
 
 def test_the_usual_options_come_first():
