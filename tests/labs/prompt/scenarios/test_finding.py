@@ -122,4 +122,4 @@ def test_behind_mcp(write):
 @pytest.mark.parametrize("option", [{"examples": "calls.yaml"}, {"simulator": "local:small"}])
 def test_options_of_scenarios_need_an_environment(write, option):
     with pytest.raises(ConfigError, match="need an --environment"):
-        qalab.probe(write("prompt.md", "Help."), python="json:dumps", **option)
+        qalab.probe(write("prompt.md", "Help."), python=f"{worlds.__file__}:refuse", **option)
