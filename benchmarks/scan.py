@@ -132,14 +132,17 @@ def speed(rows, given):
     write("logs/b.jsonl", copies(range(given.size, given.size + given.size // 100)))
     timed("again, with 1% more", given.size, "scan", "logs")
     timed("its HTML report", given.size, "report", "latest", "--html", "scan.html")
-    print(f"the report is {Path('scan.html').stat().st_size / 1e6:.0f} MB, and opens in {opening('scan.html')}")
+    print(f"the report is {Path('scan.html').stat().st_size / 1e6:.1f} MB, and opens in {opening('scan.html')}")
 
 
 def timed(name, size, *arguments):
     def cpu():
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
-    before, began, most, count = cpu(), time.monotonic(), 0, 0
+    def stored():
+        return sum(file.stat().st_size for file in Path(".qalab").glob("qalab.db*"))
+
+    before, began, held, most, count = cpu(), time.monotonic(), stored(), 0, 0
     process = subprocess.Popen([sys.executable, "-m", "qalab", *arguments], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         sizes = list(resident(process.pid))
@@ -147,8 +150,9 @@ def timed(name, size, *arguments):
         time.sleep(0.25)
     used, wall = cpu() - before, time.monotonic() - began
     print(
-        f"{name}: {1000 * used / size:.1f} ms of CPU each, {used / wall:.2f} cores, {most:.0f} MB in {count} processes"
+        f"{name}: {1000 * used / size:.1f} ms of CPU and {(stored() - held) / size / 1000:.1f} kB stored each,", end=" "
     )
+    print(f"{used / wall:.2f} cores, {most:.0f} MB in {count} processes")
 
 
 def resident(pid):

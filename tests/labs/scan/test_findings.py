@@ -80,6 +80,11 @@ def test_a_trend_is_named_only_when_it_is_more_than_noise(failing, direction):
     assert (finding["trend"][0]["start"][:13], finding["direction"]) == ("2026-03-01T00", direction)
 
 
+def test_failures_with_no_time_have_no_trend():
+    log([lying(1), good(2, time="2026-03-01"), good(3, time="2026-03-05")])
+    assert scan().findings[0]["trend"] == []
+
+
 def test_rules_and_added_checks_are_causes_too(write):
     log([good(1), good(2)])
     result = scan(policy=write("policy.yaml", LOOKS_FIRST), checks=["not_contains: AP-1002"], skip=["avoids_loops"])

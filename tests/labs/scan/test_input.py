@@ -210,3 +210,9 @@ def test_a_report_may_lie_among_the_logs_but_not_replace_one(command):
         assert json.loads(Path("r.json").read_text())["scan"]["unread"] == []
     assert command("scan", ".", "--json", "a.json").exit_code == 2
     assert Path("a.json").read_bytes() == PLAIN
+
+
+def test_a_packed_file_that_is_cut_off_gives_its_whole_records():
+    Path("a.jsonl.gz").write_bytes(gzip.compress(PLAIN)[:-12])
+    result = scan("a.jsonl.gz")
+    assert (outcomes(result), len(part(result, "scan")["unread"])) == ({"good-1": "pass", "bad-2": "fail"}, 1)

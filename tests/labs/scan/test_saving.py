@@ -94,6 +94,12 @@ def test_a_harmless_lookup_that_was_not_recorded_changes_no_verdict(play, write,
     assert (play(extra, *again)[0].outcome, play(extra, *mended)[0].outcome) == ("fail", "pass")
 
 
+def test_the_same_conversation_is_saved_once():
+    log([lying(1), lying(1) | {"id": "again"}])
+    scan(save="saved.yaml")
+    assert len(yaml.safe_load(Path("saved.yaml").read_text())["cases"]) == 1
+
+
 def test_a_mended_agent_may_do_what_was_only_claimed(play):
     log([{"id": "c", "messages": chat(*ASK, agent("I have cancelled it."))}, good(1)])
     scan(save="saved.yaml")

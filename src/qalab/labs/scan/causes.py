@@ -170,7 +170,7 @@ class _Timeline:
 def _group(cause: Cause, own: _Gathered, coverage: Coverage, timeline: _Timeline) -> Group:
     failed, checked = timeline.periods([step.position for step in own.steps]), timeline.periods(coverage.positions)
     counts, totals = Counter(failed), Counter(checked)
-    starts = timeline.starts if len(timeline.starts) > 1 else []
+    starts = timeline.starts if failed and len(timeline.starts) > 1 else []
     return Group(
         name=cause.name,
         count=len(own.cases),

@@ -84,7 +84,9 @@ def read_file(path: Path) -> Iterator[Record | Unread]:
 def _read(file: IO[bytes], name: str, depth: int) -> Iterator[Record | Unread]:
     """`name` is the file's in messages. That of an archive's member follows the archive's."""
     try:
-        yield from _unpacked(file if isinstance(file, BufferedReader) else BufferedReader(file), name, depth)
+        # A second buffer would lose the last whole records of a packed file that is cut off.
+        buffered: Any = file if hasattr(file, "peek") else BufferedReader(file)
+        yield from _unpacked(buffered, name, depth)
     except ConfigError as error:
         yield Unread(name, error.line, error.problem)
     except _DAMAGE as error:

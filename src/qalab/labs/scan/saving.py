@@ -75,8 +75,9 @@ async def save_regressions(
     drafts, trials = list[_Draft](), list[Trial]()
     for group in groups:
         found = ((trial, step) for step in group.steps[:CANDIDATES] if (trial := trial_at(step.position)))
-        usable = [(draft, trial) for trial, step in found if (draft := _draft(group, trial, step))]
-        for draft, trial in sorted(usable, key=lambda pair: len(encode(pair[0].exchanges)))[: CASES_A_CAUSE + 1]:
+        made = ((draft, trial) for trial, step in found if (draft := _draft(group, trial, step)))
+        distinct = {encode(draft.exchanges): (draft, trial) for draft, trial in made}
+        for draft, trial in map(distinct.__getitem__, sorted(distinct, key=len)[: CASES_A_CAUSE + 1]):
             drafts.append(draft)
             trials.append(trial)
     openings = {draft.prompt[:_PROMPT_OPENING] for draft in drafts}
