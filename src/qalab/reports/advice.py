@@ -64,7 +64,8 @@ def next_steps(result: Result, *, in_app: bool = False) -> Iterator[Step]:
         if known := _advice()["failure_modes"].get(mode):
             yield Step((in_app and _advice()["in_app"].get(f"mode {mode}")) or known["advice"], mode, count)
     for cause, count in islice(summary.causes.items(), 3):
-        if advice := remedy(cause, in_app=in_app):
+        of_logs = result.run.traits.groups_failures and _advice()["in_logs"].get(cause)
+        if advice := of_logs or remedy(cause, in_app=in_app):
             yield Step(advice, cause, count)
     is_saved = any(" saved in " in note for note in result.run.notes)
     if result.run.traits.groups_failures and summary.failed and not (is_saved or in_app):

@@ -209,6 +209,9 @@ causes:
   sandbox_error: The code could not run in the sandbox, which has no network, environment variables or data files.
   check_error: A check broke. The run's log has its traceback.
   internal_error: This is a fault in qalab. The run's log has the traceback.
+in_logs: # In place of advice about a target, for a scan.
+  evidence_unseen: Log whole conversations, with each reply and each tool's call and result.
+  trace_incomplete: Scan all the files, or a window that is wide enough, so that each session is whole.
 in_app: # In place of advice that names a command's options, for a run that the web app started.
   mode timeout: Find why the model is slow, or start qalab serve with a higher --timeout.
   unreachable: Check that the model's server is running, at the address that qalab serve was given.

@@ -86,7 +86,7 @@ class Store:
         with self.transaction():
             self.write(f"DELETE FROM trials WHERE run = {_RUN}", (run_id,))
             in_use = "SELECT shared FROM trials WHERE shared IS NOT NULL"
-            self.write(f"DELETE FROM shared_details WHERE number NOT IN ({in_use})", ())
+            self.write(f"DELETE FROM shared_trials WHERE number NOT IN ({in_use})", ())
             for table in ("run_state", "memos", "labels"):
                 self.write(f"DELETE FROM {table} WHERE run = ?", (run_id,))
             self.write("DELETE FROM runs WHERE id = ?", (run_id,))

@@ -113,7 +113,7 @@ class Memory:
         self._store.write("INSERT OR REPLACE INTO memos VALUES (?, ?, ?)", (run.id, run.ended_at, encode(memo)))
 
     def _memo_of(self, run: Run, trials_of: str, teaches: bool) -> Memo:
-        query = """SELECT scorecard FROM trials JOIN runs ON trials.run = runs.number
+        query = """SELECT scorecard FROM whole_trials AS trials JOIN runs ON trials.run = runs.number
             WHERE runs.id = ? AND position >= 0 AND outcome IN ('pass', 'fail', 'inconclusive')"""
         cases: dict[str, Counter[Outcome]] = {}
         categories: dict[str | None, Counter[Outcome]] = {}

@@ -62,15 +62,18 @@ MIGRATIONS = (
         ),
     ),
     Migration(
-        "runs share the detail of a trial that is the same in each",
+        "runs share a trial that is the same in each",
         (
-            "CREATE TABLE shared_details (number INTEGER PRIMARY KEY, body TEXT NOT NULL)",
-            "ALTER TABLE trials ADD COLUMN shared INTEGER REFERENCES shared_details (number)",
+            "CREATE TABLE shared_trials (number INTEGER PRIMARY KEY, scorecard TEXT NOT NULL, detail TEXT NOT NULL)",
+            "ALTER TABLE trials ADD COLUMN shared INTEGER REFERENCES shared_trials (number)",
             "CREATE INDEX sharing_trials ON trials (shared) WHERE shared IS NOT NULL",
-            # The `detail` of a trial that shares one holds only what is its own: where its case was found.
-            """CREATE VIEW whole_trials AS SELECT rowid, run, position, outcome, scorecard, iif(shared IS NULL, detail,
-                (SELECT json_set(body, '$.definition.metadata.source', json(detail)) FROM shared_details
-                WHERE number = shared)) AS detail FROM trials""",
+            # The row of a shared trial has no scorecard, and as its detail only where its case was found.
+            """CREATE VIEW whole_trials AS SELECT rowid, run, position, outcome,
+                coalesce(nullif(scorecard, ''), (SELECT scorecard FROM shared_trials WHERE number = shared))
+                    AS scorecard,
+                iif(scorecard != '', detail, (SELECT json_set(kept.detail, '$.definition.metadata.source',
+                    json(trials.detail)) FROM shared_trials AS kept WHERE number = shared)) AS detail
+                FROM trials""",
         ),
     ),
 )

@@ -28,11 +28,11 @@ def settled_positions(store: Store, run_id: str, causes: Collection[str]) -> Ite
 def share_rows(store: Store, source: str, run_id: str, rows: Iterable[tuple[int, int, Mapping[str, object]]]) -> None:
     """Each row is a new position, the old one, and the `source` in the new case's metadata.
 
-    A trial's detail, which is most of it, is then stored once for both runs, and stays until the last is removed.
+    The trial is then stored once for both runs, and stays until the last is removed.
     """
     old_row = f"WHERE run = {_RUN} AND position = ?"
-    move = f"INSERT INTO shared_details (body) SELECT detail FROM trials {old_row} AND shared IS NULL"
-    point = f"""UPDATE trials SET shared = last_insert_rowid(),
+    move = f"INSERT INTO shared_trials SELECT NULL, scorecard, detail FROM trials {old_row} AND shared IS NULL"
+    point = f"""UPDATE trials SET shared = last_insert_rowid(), scorecard = '',
         detail = json_extract(detail, '$.definition.metadata.source') {old_row} AND shared IS NULL"""
     copy = f"INSERT OR REPLACE INTO trials SELECT {_RUN}, ?, outcome, scorecard, ?, shared FROM trials {old_row}"
     pending = iter(rows)

@@ -64,6 +64,12 @@ def test_a_figure_is_not_called_invented_where_the_log_holds_none_of_the_agents_
     assert [(each["cases"], each["checked"]) for each in scan().findings] == [(["looked"], 1)]
 
 
+def test_the_advice_on_missing_evidence_is_about_the_log(command):
+    log([unseen(1)])
+    result = command("scan", "logs")
+    assert (result.exit_code, "Log whole conversations" in result.stdout) == (3, True)
+
+
 def test_inconclusive_conversations_widen_a_rate():
     log([lying(1), *map(good, range(9)), *map(unseen, range(30))])
     (finding,) = part(scan(), "findings")
@@ -175,7 +181,7 @@ def test_later_scans_store_a_conversation_once_and_it_goes_with_the_last_of_them
     with closing(Store(first.home)) as store:
 
         def copies():
-            texts = store.read("SELECT detail FROM trials UNION ALL SELECT body FROM shared_details", ())
+            texts = store.read("SELECT detail FROM trials UNION ALL SELECT detail FROM shared_trials", ())
             return sum("calendar is locked" in text for (text,) in texts)
 
         assert (copies(), list(first.trials())) == (1, before)
