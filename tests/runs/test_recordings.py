@@ -278,6 +278,17 @@ def test_a_live_agent_with_no_gateway_is_not_taken_for_replayed(run, chat_server
     assert any("has no gateway" in note for note in run(suite, **BOTH).run.notes)
 
 
+def test_a_suite_that_calls_no_model_runs_beside_those_that_are_replayed(chat_server, write, command):
+    server = chat_server(echo)
+    write("suites/agent.py", "def reply(text): return 'Hello.'")
+    case = {"input": "Hi", "checks": [{"contains": "Hello"}]}
+    write("suites/plain.yaml", {"target": {"python": "agent.py:reply"}, "cases": [case]})
+    write("suites/model.yaml", suite_on(server, "Hi"))
+    for option in ("--record", "--replay"):
+        done = command("run", "suites", option, "kept")
+        assert (done.exit_code, "has no gateway" in done.output, len(server.requests)) == (0, True, 1)
+
+
 def test_one_model_on_two_servers_keeps_each_ones_answers(run, chat_server):
     one, other = chat_server(lambda request: "One said"), chat_server(lambda request: "Other said")
     suite = suite_on(one, "Hi", variants={"models": [one.model, other.model]})

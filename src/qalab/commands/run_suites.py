@@ -46,6 +46,7 @@ def for_suite(name: str, suite: str) -> str:
 
 def plan_suites(invocation: Invocation, paths: Sequence[Path]) -> list[Planned]:
     """Load them all, so that a fault in the last is found before the first is paid for."""
+    invocation = dataclasses.replace(invocation, is_of_several=True)
     options, files = invocation.options, {os.path.realpath(file): file for file in _files(paths)}
     planned = [Planned(file, prepare_suite(file, options, invocation.settings), invocation) for file in files.values()]
     if options.uses_recordings:

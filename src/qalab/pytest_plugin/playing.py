@@ -71,7 +71,7 @@ def play(path: Path, options: Options, shared_as: str | None) -> Played:
 
     def run() -> Result:
         with prints_made_safe():
-            return wait_for(run_suite(Invocation(options, LiveProgress(sys.stderr)), path))
+            return wait_for(run_suite(Invocation(options, LiveProgress(sys.stderr), is_of_several=True), path))
 
     if shared_as is None:
         return Played(run())

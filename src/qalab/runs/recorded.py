@@ -5,21 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qalab.config.capabilities import capabilities_of, has_gateway
 from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
 from qalab.core.suite import RunFlags, Suite
-from qalab.runs.options import Options
 from qalab.runtime.context import Runtime
 from qalab.runtime.recordings.folder import Recordings
 
+if TYPE_CHECKING:
+    from qalab.runs.session import Invocation
+
 
 @contextmanager
-def open_recordings(options: Options, name: str, runtime: Runtime) -> Iterator[None]:
+def open_recordings(invocation: Invocation, name: str, runtime: Runtime) -> Iterator[None]:
+    options = invocation.options
     record, replay = (None if folder is None else Path(folder) for folder in (options.record, options.replay))
     runtime.recordings = recordings = Recordings(record, replay, name, options.replay_ignore, runtime.redactor)
-    is_whole = False
+    recordings.may_stay_unused, is_whole = invocation.is_of_several, False
     try:
         yield
         is_whole = not (runtime.budget.stop or options.continues)
@@ -33,7 +37,7 @@ def check_reach(suite: Suite, runtime: Runtime) -> None:
     if (variant := next(unseen, None)) is None:
         return
     problem = f"the agent {variant.label} has no gateway, so its own model calls are neither recorded nor replayed"
-    if not runtime.models:
+    if not runtime.models and not (runtime.recordings and runtime.recordings.may_stay_unused):
         raise ConfigError(f"{problem}. Give its target 'gateway: true'")
     runtime.say(told := f"T{problem[1:]}.")
     runtime.note(told)

@@ -58,7 +58,7 @@ class Invocation:
     """What a command, a function of the API or a web job brings to a run, before that is opened.
 
     `run_id` is the id that a new run gets. Each run is added to `begun` as its trials start, so that whoever catches
-    an interruption can report it.
+    an interruption can report it. One that `is_of_several` has its options in common with other suites.
     """
 
     options: Options
@@ -70,6 +70,7 @@ class Invocation:
     run_id: str = field(default_factory=new_run_id)
     begun: list[Run] = field(default_factory=list)
     other_home: Path | None = None
+    is_of_several: bool = False
 
     @property
     def home(self) -> Path:
@@ -277,7 +278,7 @@ async def open_run(
         if options.uses_recordings:
             from qalab.runs.recorded import open_recordings
 
-            exit_stack.enter_context(open_recordings(options, source.stem if source else lab, runtime))
+            exit_stack.enter_context(open_recordings(invocation, source.stem if source else lab, runtime))
         tracer = None
         # An assertion's store is a scratch one, and a worker's trials are another machine's run.
         if settings.get(ENDPOINT) and not options.dry_run and lab not in ("assertion", "worker"):

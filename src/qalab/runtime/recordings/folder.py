@@ -36,7 +36,8 @@ def without_address(model: str) -> str:
 class Recordings:
     """The folders to `record` to and to `replay` from. `name` is the run's, for calls that belong to no trial.
 
-    `ignored` is what is set aside in matching, besides what a suite names.
+    `ignored` is what is set aside in matching, besides what a suite names. They `may_stay_unused` where the options
+    are for other suites too.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class Recordings:
                 self.record = replay
         if replay and self.record != replay and not replay.is_dir():
             raise ConfigError(f"no such folder of recordings. Make them with --record {replay}", replay)
+        self.may_stay_unused = False
         self.tally: Counter[str] = Counter()
         self._name, self._outside_trials = name, dict[str, Recording]()
 
