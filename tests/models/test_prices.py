@@ -56,7 +56,7 @@ def test_our_arithmetic_agrees_with_the_tables_own_for_cached_and_long_prompts(s
         ("local:small", Price(0, 0)),
         ("ollama:qwen3:8b", Price(0, 0)),
         ("openai:no-such-model", None),
-        ("openai:text-embedding-3-small", None),
+        ("openai:text-embedding-3-small", Price(0.02, 0)),
         ("groq:gpt-6-luna", None),
         ("openai-compatible:mine@https://gateway.example/v1", None),
     ],

@@ -35,6 +35,8 @@ VENDOR_IDS = {
     "bedrock": "aws",
 }
 """Our providers, as genai-prices names them."""
+_OPENAIS_EMBEDDINGS = ("text-embedding-3-", "text-embedding-ada-")
+"""The table has their prices, but does not tell their maker by the name."""
 _SELLER = re.compile(r"^(?:.*/)?(?:[a-z]+\.){0,2}")
 """What gateways put before a model's name, as in bedrock/us.anthropic.claude-haiku-4-5."""
 
@@ -75,6 +77,10 @@ class Meter:
         read += TOKENS_A_MESSAGE * len(request.messages)
         if request.tools or request.schema:
             read += len(encode([request.tools, request.schema]).encode()) + TOKENS_FOR_TOOLS
+        return self.ceiling_of(read)
+
+    def ceiling_of(self, read: int) -> tuple[float, float] | None:
+        """The same for a request of at most so many tokens."""
         if (rates := next((rates for rates in self.tariff if read > rates.above), None)) is None:
             return None
         return read * max(rates.input, rates.cache_write) / MILLION + rates.call, rates.output / MILLION
@@ -134,17 +140,18 @@ def _listed(model: str, vendor_id: str | None, address: str | None) -> _Tariff:
         try:
             seller = table.find_provider(model.lower(), vendor_id, address)
         except LookupError:
-            seller = table.find_provider(model.lower(), None, None)
+            maker = "openai" if model.startswith(_OPENAIS_EMBEDDINGS) else None
+            seller = table.find_provider(model.lower(), maker, None)
         _, listing = table.find_provider_model(model, seller, None, None)
     except LookupError:
         return ()
-    return _tariff(listing.get_prices(datetime.now(UTC)))
+    return _tariff(listing.get_prices(datetime.now(UTC)), writes="embed" not in listing.id)
 
 
-def _tariff(prices: ModelPrice) -> _Tariff:
+def _tariff(prices: ModelPrice, *, writes: bool) -> _Tariff:
     from genai_prices.types import TieredPrices
 
-    if prices.input_mtok is None or prices.output_mtok is None:
+    if prices.input_mtok is None or (writes and prices.output_mtok is None):
         return ()
 
     def rate(key: str, above: int, default: float = 0) -> float:
