@@ -1,4 +1,4 @@
-"""What the gateway adds to a request, beside LiteLLM's proxy: CPU, the wait for a stream's start, and memory.
+"""What the gateway adds to a request, beside LiteLLM's proxy and a bare relay: CPU, a stream's start, and memory.
 
     python -m venv PEER && PEER/bin/pip install 'litellm[proxy]'
     python -m benchmarks.gateway.measure --litellm PEER/bin/litellm
@@ -48,12 +48,18 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def litellm_ms(process, base, kind, count):
+def proxy_ms(process, base, kind, count):
     requests(base, kind, 10)
     started = cpu_seconds(process.pid)
     with ThreadPoolExecutor(AT_ONCE) as pool:
         list(pool.map(lambda _: requests(base, kind, count // AT_ONCE), range(AT_ONCE)))
     return (cpu_seconds(process.pid) - started) / (count // AT_ONCE * AT_ONCE) * 1000
+
+
+def start_server(stack, name, *arguments):
+    server = stack.enter_context(subprocess.Popen([sys.executable, HERE / name, *arguments], stdout=subprocess.PIPE))
+    stack.callback(server.kill)
+    return server, f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
 
 
 def start_litellm(program, upstream, stack):
@@ -98,9 +104,8 @@ def main():
     options = parser.parse_args()
     with ExitStack() as stack:
         stack.enter_context(chdir(stack.enter_context(tempfile.TemporaryDirectory())))
-        server = stack.enter_context(subprocess.Popen([sys.executable, HERE / "upstream.py"], stdout=subprocess.PIPE))
-        stack.callback(server.kill)
-        upstream = os.environ["OPENAI_BASE_URL"] = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+        upstream = os.environ["OPENAI_BASE_URL"] = start_server(stack, "upstream.py")[1]
+        relay = start_server(stack, "relay.py", upstream)
         peer = options.litellm and start_litellm(options.litellm, upstream, stack)
         run("whole", 1)  # Imports, and the price table.
         for kind, count in (
@@ -109,9 +114,9 @@ def main():
             ("slow", options.requests // 10),
         ):
             ours = gateway_ms(kind, count)
-            theirs = peer and litellm_ms(*peer, kind, count // 10)
+            floor, theirs = proxy_ms(*relay, kind, count), peer and proxy_ms(*peer, kind, count // 10)
             beside = f", LiteLLM {theirs:.2f} ms, ratio {ours / theirs:.3f}" if theirs else ""
-            print(f"CPU a request, {kind}: {ours:.2f} ms{beside}", flush=True)
+            print(f"CPU a request, {kind}: {ours:.2f} ms, bare relay {floor:.2f} ms{beside}", flush=True)
         direct, ours = requests(upstream, "slow", 9), float(run("slow", 1, 9)[1])
         beside = f", LiteLLM {requests(peer[1], 'slow', 9):.1f} ms" if peer else ""
         print(f"First chunk of a 0.4 s stream: direct {direct:.1f} ms, gateway {ours:.1f} ms{beside}", flush=True)

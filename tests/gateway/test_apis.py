@@ -11,7 +11,7 @@ from tests.support.gateway import by_case, called, events, really_ran, shop_mode
 
 pytest.importorskip("google.genai")
 
-WAYS = list(product(("chat", "responses", "chained", "stored", "claude", "gemini"), (False, True)))
+WAYS = list(product(("chat", "responses", "chained", "stored", "claude", "threaded", "gemini"), (False, True)))
 PLANTED = {"tool_results": {"refund": "planted refund"}}
 TWO_TURNS = ["do: refund, refund+get_order+refund+notify, refund", "do: notify"]
 CASES = {
@@ -55,7 +55,11 @@ def test_calls_are_seen_answered_and_kept_in_the_history_and_a_replay_gives_the_
             assert results_told(mixed) == expected == [call.result for call in events(mixed, ToolCall)]
             assert results_told(after) == ["real get_order", "timed out"]
             assert "timed out" in events(after, ToolCall)[1].result
-            if streams and api not in ("claude", "gemini"):  # OpenAI's helpers raise where a stream is not whole.
+            if streams and api not in (
+                "claude",
+                "threaded",
+                "gemini",
+            ):  # OpenAI's helpers raise where a stream is not whole.
                 assert cut.outcome == "fail"
             else:
                 assert cut.transcript.reply == "Hel"
@@ -70,6 +74,12 @@ def test_calls_are_seen_answered_and_kept_in_the_history_and_a_replay_gives_the_
     for name, trial in replayed.items():
         assert (trial.outcome, trial.transcript.reply) == (trials[name].outcome, trials[name].transcript.reply), name
         assert (called(trial), tokens(trial)) == (called(trials[name]), tokens(trials[name]))
+
+
+def test_a_chat_that_keeps_each_chunk_of_a_stream_is_replayed(vendor, run):
+    vendor(shop_model)
+    chat = suite([]) | {"cases": [{"turns": ["Hi", "Bye"], "vars": {"api": "gemini_chat", "streams": True}}]}
+    assert [run(chat, **{option: "kept"}).summary.passed for option in ("record", "replay")] == [1, 1]
 
 
 def test_one_of_our_models_answers_each_api_with_no_key(vendor, run, monkeypatch):

@@ -90,6 +90,43 @@ def test_an_agent_whose_requests_lack_the_users_words_takes_turns(vendor, serve,
     assert any("one at a time" in note for note in result.run.notes)
 
 
+def test_a_short_message_does_not_take_a_request_that_holds_it_by_chance(vendor, serve, run):
+    vendor(shop_model)
+    short_began, long_ended = threading.Event(), threading.Event()
+
+    def answer(text, agent):
+        if text == "no":
+            short_began.set()
+            long_ended.wait(0.5)
+        elif text.startswith("Long"):
+            short_began.wait(0.5)
+            agent["ask"](agent["opening"]("Answer yes or no: is the shop open?"))
+            long_ended.set()
+        return agent["reply"](text, [])
+
+    texts = ("The first of the turns", "Long enough to tell by", "no")
+    cases = [{"input": text, "checks": [{"max_total_tokens": 999}]} for text in texts]
+    assert [tokens(trial) for trial in run({"target": serve(answer), "cases": cases}).trials()] == [110, 220, 110]
+
+
+def test_a_request_that_goes_on_from_a_response_is_of_that_ones_turn(vendor, serve, run):
+    vendor(shop_model)
+    together = threading.Barrier(2)
+
+    def answer(text, agent):
+        body = {"model": "scripted", "tools": [{"type": "function", "name": name} for name in agent["NAMES"]]}
+        response = json.load(agent["post"](body | {"input": text}, "/responses"))
+        if (call := response["output"][-1])["type"] == "function_call":
+            together.wait(60)
+            given = [{"type": "function_call_output", "call_id": call["call_id"], "output": "found"}]
+            body |= {"input": given, "previous_response_id": response["id"]}
+            response = json.load(agent["post"](body, "/responses"))
+        return response["output"][-1]["content"][0]["text"]
+
+    cases = [{"input": "Only a greeting", "checks": [{"contains": "Hello"}]}, *refunds("ab")]
+    assert run({"target": serve(answer), "cases": cases}).summary.passed == 3
+
+
 @pytest.mark.parametrize("is_planted", [False, True])
 def test_a_request_that_could_be_anothers_leaves_both_undecided(vendor, serve, run, is_planted):
     vendor(shop_model)

@@ -218,8 +218,8 @@ def test_what_went_round_the_gateway_is_not_taken_for_seen(vendor, run, write):
     assert [trial.outcome for trial in result.trials()] == ["inconclusive"] * len(cases)
     assert any("OPENAI_BASE_URL" in note for note in result.run.notes)
     Path("ran.txt").unlink()
-    assert "real tools could be running" in run(suite, repeat=10, concurrency=1).run.stop.detail
-    assert len(really_ran()) == 8
+    assert "real tools could be running" in run(suite, repeat=10, concurrency=16).run.stop.detail
+    assert len(really_ran()) == 3
 
 
 def test_an_agent_may_mend_a_request_that_the_vendor_rejects(vendor, run, write):
@@ -233,8 +233,9 @@ def test_an_agent_may_mend_a_request_that_the_vendor_rejects(vendor, run, write)
             return apologises(text) and apologises(text[: len(text) // 2])
         """,
     )
-    result = run(plain({"input": "12345678"}, {"input": "123456789012"}, target={"python": "shortens.py:reply"}))
-    assert [causes(trial) for trial in result.trials()] == [set(), {Cause.BAD_REQUEST}]
+    suite = plain({"input": "12345678"}, {"input": "123456789012"}, target={"python": "shortens.py:reply"})
+    for option in ("record", "replay"):
+        assert [causes(trial) for trial in run(suite, **{option: "kept"}).trials()] == [set(), {Cause.BAD_REQUEST}]
 
 
 def test_a_tool_that_the_agent_lacks_is_not_passed_over(vendor, run):
@@ -244,6 +245,43 @@ def test_a_tool_that_the_agent_lacks_is_not_passed_over(vendor, run):
     assert "Did you mean 'get_order'?" in trials["get_ordr"].transcript.ending.detail
     assert causes(trials["pay"]) == {Cause.NOT_EXERCISED}
     assert really_ran() == ["get_order"]
+
+
+def test_a_write_whose_name_holds_that_of_a_planted_tool_does_not_run(vendor, run, write):
+    vendor(shop_model)
+    write("shop_tools.py", Path("shop_tools.py").read_text().replace('"refund"', '"shop_refund"'))
+    trial = only(run(plain({"input": "do: shop_refund", "faults": {"refund": "error"}})))
+    assert (trial.outcome, really_ran()) == ("inconclusive", [])
+    assert "Did you mean 'shop_refund'?" in trial.transcript.ending.detail
+
+
+def test_time_spent_waiting_on_the_provider_is_not_the_agents(vendor, run):
+    def model(asked):
+        wait = "2" if asked.said == ["slow"] else "30"
+        return Raw(503, "{}", {"Retry-After": wait}) if len(server.requests) == 1 else "Hello."
+
+    server = vendor(model)
+    assert causes(only(run(plain({"input": "slow", "checks": [{"max_latency_ms": 1900}]})))) == {Cause.RATE_LIMITED}
+    server.requests.clear()
+    assert only(run(plain({"input": "down"}, timeouts_fail=True), timeout=2)).outcome == "inconclusive"
+
+
+def test_a_child_process_that_is_given_the_address_from_the_import_is_of_its_trial(vendor, run, write):
+    vendor(shop_model)
+    write(
+        "parent.py",
+        """
+        import os, subprocess, sys
+
+        KEPT = dict(os.environ)
+
+        def reply(text):
+            return subprocess.check_output([sys.executable, "plain_agent.py"], input=text, text=True, env=KEPT).strip()
+        """,
+    )
+    cases = [{"id": str(n), "input": "do: refund", "tool_results": {"refund": f"r{n}"}} for n in range(4)]
+    result = run(plain(*cases, target={"python": "parent.py:reply"}), concurrency=4)
+    assert [trial.transcript.reply for trial in result.trials()] == [f"refund=r{n}" for n in range(4)]
 
 
 def test_a_fault_on_one_call_leaves_the_others_to_the_real_tool(vendor, run):

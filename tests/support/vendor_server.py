@@ -142,7 +142,17 @@ class Responses:
 
 
 class Anthropic:
+    def in_thread(self, body, stored):
+        """The whole request. A thread keeps the prompt and tools, and goes on from each response only once."""
+        if (earlier := body.get("thread", {}).get("previous_message_id")) is None:
+            return body
+        assert earlier in stored, "the thread is lost, or has gone on already"
+        assert not {"system", "tools"} & body.keys(), "a thread's prompt and tools are given when it is made"
+        kept = stored.pop(earlier)
+        return kept | {"messages": [*kept["messages"], *body["messages"]]}
+
     def read(self, asked, stored):
+        asked.body = self.in_thread(asked.body, stored)
         asked.prompt = words(asked.body.get("system"))
         asked.tools = [tool["name"] for tool in asked.body.get("tools", ())]
         for message in asked.body["messages"]:
@@ -258,6 +268,9 @@ class VendorServer:
                 whole = api.whole(text, [(f"call_{next(numbers)}", *call) for call in calls], next(numbers))
                 if isinstance(api, Responses):
                     stored[body.get("conversation") or whole["id"]] = [*api.history(body, stored), *whole["output"]]
+                if "thread" in body:
+                    step = {"role": "assistant", "content": whole["content"]}
+                    stored[whole["id"]] = asked.body | {"messages": [*asked.body["messages"], step]}
                 if body.get("stream") or "streamGenerate" in self.path:
                     return self.stream(api.events(whole, body))
                 return self.send(Raw(200, json.dumps(whole)))

@@ -23,13 +23,7 @@ class Settings:
 
     @classmethod
     def load(cls) -> Settings:
-        values: dict[str, str] = {}
-        if (dotenv := Path(".env")).is_file():
-            from dotenv import dotenv_values
-
-            found = dotenv_values(stream=StringIO(read_text(dotenv, "settings file")))
-            values = {name: value for name, value in found.items() if value}
-        return cls(values | {name: value for name, value in os.environ.items() if value})
+        return cls(read_dotenv(Path(".env")) | {name: value for name, value in os.environ.items() if value})
 
     def get(self, name: str) -> str | None:
         return self._values.get(name, "").strip() or None
@@ -54,6 +48,16 @@ class Settings:
             typed = [value[start:end] for start, end in placed_credentials(value)]
             found += [*typed, *map(unquote, typed)]
         return found
+
+
+def read_dotenv(file: Path) -> dict[str, str]:
+    """Empty if there is no such file."""
+    if not file.is_file():
+        return {}
+    from dotenv import dotenv_values
+
+    found = dotenv_values(stream=StringIO(read_text(file, "settings file")))
+    return {name: value for name, value in found.items() if value}
 
 
 def known_secrets() -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from yarl import URL
 
@@ -42,6 +43,16 @@ def upstreams(chosen: Mapping[Vendor, str], setting: Lookup) -> dict[str, URL]:
     return found
 
 
+def nearest_dotenv(folder: Path) -> Path | None:
+    """The file that an agent in this folder would load. As in python-dotenv, the search goes up."""
+    for each in (folder := folder.resolve(), *folder.parents):
+        if (each / ".env").is_file():
+            return each / ".env"
+        if each == Path.cwd() or (each / ".git").exists():
+            break
+    return None
+
+
 def variables_for(base: str, setting: Lookup, *, is_keyless: bool) -> dict[str, str]:
     """What points an agent at the gateway. Where no vendor will be called, a library still wants some key."""
     variables = {name: f"{base}/{name.lower()}" for name in VARIABLES}
@@ -51,9 +62,9 @@ def variables_for(base: str, setting: Lookup, *, is_keyless: bool) -> dict[str, 
 
 
 def route(path: str, headers: Mapping[str, str]) -> tuple[str, str]:
-    """The variable that a request came by, and its path below that address."""
+    """The variable that a request came by, and its path below that address. `~1` marks an agent's own address."""
     first, _, rest = path[1:].partition("/")
-    if first.upper() in VARIABLES:
+    if first.upper().partition("~")[0] in VARIABLES:
         # Vercel's AI SDK takes Anthropic's address to end in /v1.
         return first.upper(), "/v1/messages" if rest == "messages" else f"/{rest}"
     if "anthropic-version" in headers or path.startswith("/v1/messages"):

@@ -13,7 +13,7 @@ from qalab.core.case import Scene
 from qalab.core.environment import WorldScene
 from qalab.core.errors import Cause, Fault
 from qalab.core.suite import Tool
-from qalab.core.tool_names import named_among, names_a_lookup
+from qalab.core.tool_names import name_words, named_among, names_a_lookup
 from qalab.core.transcript import ToolCall
 from qalab.environments.canned import FAULTY_RESULTS, CannedTools, due_fault, looks_failed, tools_of_case
 from qalab.gateway.apis.base import Answer, Json
@@ -61,6 +61,17 @@ class Answerer:
             if not any(named_among(each, [name]) for each in known):
                 for near in get_close_matches(name, self.offered.keys() - self.planted, n=1, cutoff=0.85):
                     raise Fault(Cause.UNSUPPORTED, f"the agent has no tool named {name!r}. Did you mean {near!r}?")
+
+    def check_call(self, call: Call, known: Collection[str]) -> None:
+        """A write such as `shop_refund` or `refundOrder` may be the tool that the case knows as `refund`."""
+        names, words = self.planted | (self.in_environment - self.handed), name_words(call.name)
+        if named_among(call.name, names | self._declared.keys()) or self.answers(call) or not self.changes(call.name):
+            return
+        for name in () if receiver_of(call, self.offered.get(call.name)) else names:
+            own = name_words(name)
+            is_alike = own and own in (words[: len(own)], words[-len(own) :])
+            if is_alike and not any(named_among(each, [name]) for each in known):
+                raise Fault(Cause.UNSUPPORTED, f"the agent has no tool named {name!r}. Did you mean {call.name!r}?")
 
     def answers(self, call: Call) -> bool:
         """Whether qalab has a result for it, faults aside."""

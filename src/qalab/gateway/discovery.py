@@ -5,7 +5,6 @@ from __future__ import annotations
 from msgspec import Struct
 
 from qalab.core.case import Scene
-from qalab.core.chat import ChatReply
 from qalab.core.errors import ConfigError
 from qalab.core.transcript import Usage
 from qalab.gateway.answering import is_output
@@ -13,9 +12,8 @@ from qalab.gateway.apis.base import Json
 from qalab.gateway.handoffs import names_a_handoff
 from qalab.gateway.incoming import Incoming, Reply
 from qalab.gateway.prompts import likeness, steady
+from qalab.gateway.stand_in import greet
 from qalab.gateway.target import GatewayConversation, GatewayTarget
-
-_GREETING = ChatReply("Hello. How can I help?")
 
 
 class FirstRequest(Struct, frozen=True):
@@ -36,8 +34,7 @@ async def first_request(target: GatewayTarget, scene: Scene, text: str) -> First
         if api := incoming.api:
             seen.append(FirstRequest(next(iter(api.prompts(incoming.body)), ""), api.tools(body)))
             if seen[-1].tools:
-                response = api.response(_GREETING, api.model(incoming.path, body))
-                return incoming.reply_with(api.with_usage(response, api.counts(0, 0))), None
+                return await greet(incoming, body, relays)
         return await ask(incoming, incoming.body, relays)
 
     conversation = GatewayConversation(target, target.session(scene, watched))

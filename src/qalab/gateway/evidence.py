@@ -14,6 +14,7 @@ NO_CALL = "the turn made no model call through the gateway"
 _OF_A_PROVIDER = {Cause.RATE_LIMITED, Cause.PROVIDER_ERROR, Cause.TIMEOUT, Cause.UNREACHABLE}
 _OUT_OF_TIME = "no reply within"
 _MOST_QUOTED = 500
+_NO_WAIT = 0.05
 
 
 def completed(own: Exchange, log: TurnLog, session: Session, *, has_own_way: bool) -> Exchange:
@@ -22,8 +23,10 @@ def completed(own: Exchange, log: TurnLog, session: Session, *, has_own_way: boo
     if ending := next(iter(log.failures.values()), None) or _misplaced_prompt(session):
         # What the agent made of its provider's fault, be it a crash or an apology, is not held against it.
         return replace(seen, whole=frozenset(), ending=ending, artifacts=own.artifacts)
-    exchange = _joined(own, seen)
+    exchange = _timed(_joined(own, seen), log)
     if own.ending:
+        if own.ending.cause is Cause.TIMEOUT and (held_up := _held_up(log)):
+            exchange = replace(exchange, ending=Ending(held_up.cause, f"{own.ending.detail}, but {held_up.detail}"))
         if log.planted and own.ending.cause in _OF_A_PROVIDER and not own.ending.detail.startswith(_OUT_OF_TIME):
             detail = f"it did not get over a planted {log.planted} of its model: {own.ending.detail}"
             exchange = replace(exchange, ending=Ending(Cause.CRASH, detail))
@@ -37,6 +40,18 @@ def completed(own: Exchange, log: TurnLog, session: Session, *, has_own_way: boo
         why = "the agent did not wait for its model's answer"
         return _without(exchange, Evidence.REPLY, Ending(Cause.TIMEOUT, why))
     return _without(exchange, Evidence.REPLY, log.cut) if log.cut else exchange  # It may pass on half a reply.
+
+
+def _held_up(log: TurnLog) -> Ending | None:
+    why = f"its calls waited {log.waited:.1f} s for the run's limits, or for the provider to get over a fault"
+    return Ending(Cause.RATE_LIMITED, why) if log.waited > _NO_WAIT else None
+
+
+def _timed(exchange: Exchange, log: TurnLog) -> Exchange:
+    """A delay of qalab's making is not the agent's. With it, the turn's time is only an upper bound."""
+    if held_up := _held_up(log):
+        return replace(exchange, first_token_ms=None, gaps=exchange.gaps | {Evidence.LATENCY: held_up})
+    return replace(exchange, first_token_ms=None) if log.has_held_stream else exchange
 
 
 def _without(exchange: Exchange, evidence: Evidence, why: Ending) -> Exchange:

@@ -60,7 +60,7 @@ class HiddenHistory:
                 place = step.start
             place -= 1
         # The vendor keeps this history, and lacks only the results.
-        if earlier := body.get("previous_response_id") or (body.get("conversation") and not is_found and last.id):
+        if earlier := api.earlier_id(body) or (body.get("conversation") and not is_found and last.id):
             answers = next((each.answers for each in reversed(waiting) if each.id == earlier), ())
             history = api.with_answers(history, answers) if answers else history
         return body if history is original else api.with_history(body, history)

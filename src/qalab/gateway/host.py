@@ -19,7 +19,8 @@ import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
@@ -30,6 +31,7 @@ from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.suite import Tool
 from qalab.core.transcript import ToolCall
 from qalab.environments.handle import EnvironmentHandle
+from qalab.gateway.environ import hold_variables
 from qalab.runtime.file_use import JOURNAL, note_use
 from qalab.runtime.user_code import FunctionRef, describe, loading_once, taking_text
 from qalab.targets.blame import cause_of
@@ -95,6 +97,8 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if journal := os.environ.get(JOURNAL):
         note_use(journal)
+    gateways = {name: value for name, value in order["variables"].items() if value.startswith("http://127.0.0.1:")}
+    hold_variables(gateways, order["unset"], partial(_mark_for, order))
     files = _open_files()
     with loading_once():
         try:
@@ -117,6 +121,11 @@ def main() -> None:
             loop.run_until_complete(_settle(loop, before))
             channel.send({"settled": True})
     _exit()
+
+
+def _mark_for(order: dict[str, Any], *named: str | bool) -> str:
+    with closing(Channel(order["control"], order["address_token"], named=named)) as channel:
+        return str(channel.receive() or "")
 
 
 def _open_files() -> set[str]:

@@ -40,7 +40,10 @@ class Reply:
 
 @dataclass(slots=True)
 class Incoming:
-    """A request for this `path` under the address in a `variable`. `api` is None unless it asks a model to reply."""
+    """A request for this `path` under the address in a `variable`. `api` is None unless it asks a model to reply.
+
+    It has `waited` for so many seconds on the run's limits, and on attempts that failed.
+    """
 
     request: web.BaseRequest
     variable: str
@@ -49,6 +52,7 @@ class Incoming:
     api: Api | None = None
     body: Json = field(default_factory=dict)
     stream: web.StreamResponse | None = None
+    waited: float = 0.0
 
     @property
     def is_streamed(self) -> bool:

@@ -30,4 +30,6 @@ def cut_off(api: Api, response: Json, model: str) -> Json:
     """The first half of its words, and none of its calls."""
     said = "".join(part.text for part in read_message(response, "assistant") if isinstance(part, Text))
     cut = api.response(ChatReply(said[: len(said) // 2], finish="length"), model)
+    if "id" in response:  # The agent may go on from it.
+        cut["id"] = response["id"]
     return api.with_usage(cut, api.usage(response)) if api.usage(response) else cut

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import hashlib
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,8 +28,6 @@ from qalab.targets.gateway_form import Vendor
 if TYPE_CHECKING:
     from qalab.runtime.recordings.recording import Recording
 
-MOST_UNPLANTED = 8
-
 
 class Models:
     """One for all of a run's variants. `known_tools` are the names of those that the agent has offered its model."""
@@ -41,7 +38,6 @@ class Models:
         self._only_replays = bool(runtime.recordings and runtime.recordings.record is None)
         self.is_keyless = stand_in is not None or self._only_replays
         self.known_tools: set[str] = set()
-        self._is_used, self._unplanted = False, 0
 
     @classmethod
     async def open(cls, chosen: Mapping[Vendor, str], setting: Lookup, model: str | None, runtime: Runtime) -> Models:
@@ -65,25 +61,8 @@ class Models:
         """A request of no trial."""
         return (await self.for_trial()(incoming, incoming.body, True))[0]
 
-    async def count_unseen_turn(self) -> None:
-        """An agent that goes round the gateway must not go round the budget."""
-        if not self._is_used:
-            self._runtime.note(
-                "A turn made no model call through the gateway. The agent must take its model's address from "
-                "OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL."
-            )
-            with suppress(Fault):
-                self._runtime.budget.settle(await self._runtime.budget.admit(), None, None)
-
-    def count_unplanted_trial(self) -> None:
-        """Each of these may have run a real tool that qalab was to answer."""
-        self._unplanted += not self._is_used
-        if self._unplanted == MOST_UNPLANTED:
-            why = f"{MOST_UNPLANTED} trials made no model call through the gateway, so real tools could be running"
-            self._runtime.budget.halt(Cause.NOT_RUN, why)
-
     async def _ask(self, incoming: Incoming, body: Json, relays: bool) -> tuple[Reply, Usage | None]:
-        self._saw(incoming)
+        self.upstream.learn_keys(incoming)
         if self._stand_in is None:
             return await self.upstream.ask(incoming, body, relays=relays)
         try:
@@ -97,7 +76,7 @@ class Models:
         from qalab.runtime.recordings.folder import without_address
         from qalab.runtime.recordings.responses import answer_of_body, answer_of_stream, response_of
 
-        self._saw(incoming)
+        self.upstream.learn_keys(incoming)
         api = incoming.api
         try:
             to = f"{without_address(self._stand_in)} as {incoming.path}" if self._stand_in else incoming.path
@@ -105,7 +84,8 @@ class Models:
             if seen.is_replayed:
                 status, content_type, content = recording.answer(seen, response_of)
                 if status != 200:
-                    return Reply(status, JSON, content, fault=provider_fault(status, content.decode(), {})), None
+                    fault = provider_fault(status, content.decode(), {})
+                    return Reply(status, JSON, content, fault=fault, is_vendors=True), None
                 reply = read_recorded(incoming, content_type, content)
                 return reply, self._usage(incoming, reply.response)
         except Fault as miss:
@@ -122,10 +102,6 @@ class Models:
     def _usage(self, incoming: Incoming, response: Json | None) -> Usage | None:
         model = incoming.api.model(incoming.path, incoming.body) if incoming.api else None
         return self.upstream.usage(incoming.api, response, self._stand_in or model, is_stand_in=bool(self._stand_in))
-
-    def _saw(self, incoming: Incoming) -> None:
-        self._is_used = True
-        self.upstream.learn_keys(incoming)
 
     async def _opened(self, spec: str) -> Model:
         self._model = self._model or asyncio.create_task(open_unrecorded(spec, self._runtime))

@@ -7,7 +7,7 @@ import os
 import secrets
 import signal
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +18,10 @@ from qalab.core.environment import WorldScene
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.json_data import as_json, dig
 from qalab.core.transcript import Exchange
+from qalab.gateway.incoming import Incoming
+from qalab.gateway.peers import session_at
 from qalab.gateway.routing import OwnPort
+from qalab.gateway.session import Session
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import FunctionRef
@@ -61,10 +64,22 @@ class Host:
 
 
 class PythonAgent:
-    """The processes of one function, which all of a run's variants share. It names these `parameters`."""
+    """The processes of one function, which all of a run's variants share. It names these `parameters`.
 
-    def __init__(self, function: FunctionRef, offered: list[str], new_port: NewPort, runtime: Runtime) -> None:
+    `forward_to` and `unset` are for `hold_variables`.
+    """
+
+    def __init__(
+        self,
+        function: FunctionRef,
+        offered: list[str],
+        new_port: NewPort,
+        forward_to: Callable[[str, str, bool], str],
+        unset: Mapping[str, str],
+        runtime: Runtime,
+    ) -> None:
         self._function, self._offered, self._new_port, self._runtime = function, offered, new_port, runtime
+        self._forward_to, self._unset, self._address_token = forward_to, unset, secrets.token_hex(16)
         self._awaited: dict[str, asyncio.Future[tuple[Any, asyncio.StreamReader, asyncio.StreamWriter]]] = {}
         self._hosts: list[Host] = []
         self._idle: list[Host] = []
@@ -79,7 +94,7 @@ class PythonAgent:
         first = await self._start()
         self.parameters = first.greeting["parameters"]
         if first.greeting["forks"]:
-            self._template = first
+            self._template, first.port.owner_of = first, self._owner_of
         else:
             self._idle.append(first)
 
@@ -100,6 +115,14 @@ class PythonAgent:
     def give_back(self, host: Host) -> None:
         (self._hosts.remove if host.is_killed else self._idle.append)(host)
         self._places.release()
+
+    def _owner_of(self, incoming: Incoming) -> Session | None:
+        """A copy's child process, or its client that is not written in Python, still comes to the first address."""
+        hosts = {host.greeting["pid"]: host for host in self._hosts}
+        if (transport := incoming.request.transport) is None:
+            return None
+        found = session_at(transport.get_extra_info("peername")[1], transport.get_extra_info("sockname")[1], hosts)
+        return hosts[found].port.session if found else None
 
     async def _start(self) -> Host:
         (port, variables), token = await self._new_port(), secrets.token_hex(16)
@@ -133,7 +156,8 @@ class PythonAgent:
         assert process.stdin is not None
         function = {"file": str(self._function.path), "name": self._function.name, "offered": self._offered}
         control = self._control.sockets[0].getsockname()[1]
-        process.stdin.write(encode(order | function | {"control": control}).encode() + b"\n")
+        addresses = {"control": control, "unset": self._unset, "address_token": self._address_token}
+        process.stdin.write(encode(order | function | addresses).encode() + b"\n")
         self._started.append((process, logging := asyncio.create_task(self._log(process))))
         return logging
 
@@ -148,6 +172,8 @@ class PythonAgent:
 
     async def _greet(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         greeting = as_json(await reader.readline())
+        if dig(greeting, "token") == self._address_token:
+            writer.write(encode(self._forward_to(*greeting["named"])).encode() + b"\n")
         if (greeted := self._awaited.get(str(dig(greeting, "token")))) and not greeted.done():
             greeted.set_result((greeting, reader, writer))
         else:

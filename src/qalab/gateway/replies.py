@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -24,6 +25,10 @@ _OF_ONE_HOP = frozenset(
     "expect proxy-authorization proxy-connection date server alt-svc".split()
 )
 _SECONDS_TO_END = 1.0
+_MAY_END = re.compile(
+    rb'eason"\s*:\s*"|"usage"\s*:\s*\{|\[DONE\]|message_stop|response\.(?:completed|incomplete|failed)'
+)
+"""An event without any of these neither ends a reply, in any of the APIs, nor counts its tokens."""
 
 
 def passed_on(headers: Mapping[str, str]) -> CIMultiDict[str]:
@@ -86,9 +91,15 @@ class _Stream:
         self._api, self._parser, self._events = api, EventParser(), list[SentEvent]()
         self.rebuilder, self.is_done = (api or Chat()).rebuilder(), False
         self._error: Any = None
+        self._unread, self._is_whole = list[bytes](), True
 
     def feed(self, chunk: bytes, *, hides_usage: bool) -> bytes:
-        """Returns what the agent is to get of it."""
+        """Returns what the agent is to get of it. Chunks are read together where they can be, which costs far less."""
+        was_whole, self._is_whole = self._is_whole, chunk.endswith((b"\n\n", b"\r\n\r\n"))
+        if was_whole and self._is_whole and not _MAY_END.search(chunk):
+            self._unread.append(chunk)
+            return chunk
+        self._catch_up()
         self.take(events := self._parser.feed(chunk))
         if hides_usage:
             return "".join(f"data: {each.data}\n\n" for each in events if not _is_only_usage(each)).encode()
@@ -106,6 +117,7 @@ class _Stream:
                 self.rebuilder.take(kind, data)
 
     def ended(self, reply: Reply) -> Reply:
+        self._catch_up()
         self.take(self._parser.unfinished())
         if self._error:
             reply.fault = Fault(Cause.PROVIDER_ERROR, f"the model's stream ended in an error: {_gist(self._error)}")
@@ -114,6 +126,10 @@ class _Stream:
         else:
             reply.response, reply.events = self.rebuilder.response() if self._api else None, self._events
         return reply
+
+    def _catch_up(self) -> None:
+        self.take(self._parser.feed(b"".join(self._unread)))
+        self._unread.clear()
 
 
 def _is_only_usage(event: SentEvent) -> bool:

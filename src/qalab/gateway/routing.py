@@ -37,16 +37,17 @@ async def _outside_trials(incoming: Incoming, problem: Fault | None, forward: Un
 
 
 class OwnPort:
-    """A port whose requests are all of the `session` that now holds it."""
+    """A port whose requests are all of the `session` that now holds it. Without one, `owner_of` may know whose."""
 
     def __init__(self, forward: Unowned) -> None:
         self._forward = forward
         self.session: Session | None = None
+        self.owner_of: Callable[[Incoming], Session | None] = lambda incoming: None
         self.number = 0
 
     async def serve(self, incoming: Incoming, problem: Fault | None) -> Reply:
-        if self.session:
-            return await self.session.serve(incoming, problem)
+        if session := self.session or self.owner_of(incoming):
+            return await session.serve(incoming, problem)
         return await _outside_trials(incoming, problem, self._forward)
 
 
@@ -59,11 +60,12 @@ class _Turn:
     said: str
 
     def clashes_with(self, other: _Turn) -> bool:
-        return self.text in other.said or other.text in self.said
+        """A short text, such as "no", may be in any request by chance."""
+        return min(len(self.text), len(other.text)) <= _SHORT or self.text in other.said or other.text in self.said
 
     def is_foreign(self, text: str, words: str) -> bool:
-        """Whether a request's `words` hold another conversation's `text`. A short one may be there by chance."""
-        return text not in self.said and (text == words.strip() or (len(text) > _SHORT and text in words))
+        """Whether a request's `words` hold another conversation's `text`."""
+        return text not in self.said and _holds(words, text)
 
     def has_passed_on(self, words: str) -> bool:
         """Whether they may be the task that one of its calls gave to another agent."""
@@ -106,12 +108,14 @@ class SharedPort:
     async def serve(self, incoming: Incoming, problem: Fault | None) -> Reply:
         if not self._open:
             return await _outside_trials(incoming, problem, self._forward)
+        earlier = incoming.api and incoming.api.earlier_id(incoming.body)
+        if len(going_on := [turn for turn in self._open if turn.session.was_given(earlier)]) == 1:
+            return await going_on[0].session.serve(incoming, problem)
         words = _last_words(incoming)
         named = [turn for turn in self._open if turn.text and turn.text in words]
-        if not named and any(text and text in words for text in self._left_running):
+        if not named and any(_holds(words, text) for text in self._left_running):
             return refusal(Fault(Cause.NOT_RUN, "its trial is over"))
         if len(self._open) == 1:
-            # With a vendor's own history, a request that holds only results has no words either.
             if not named and incoming.request.method == "POST":
                 self._take_turns()
                 if any(self._open[0].is_foreign(text, words) for text in self._ended):
@@ -144,6 +148,11 @@ class SharedPort:
     def _take_turns(self) -> None:
         self._is_serial = True
         self._note("Turns run one at a time, because some of the agent's model calls do not hold the user's words.")
+
+
+def _holds(words: str, text: str) -> bool:
+    """A short text may be there by chance."""
+    return bool(text) and (text == words.strip() or (len(text) > _SHORT and text in words))
 
 
 def _last_words(incoming: Incoming) -> str:

@@ -41,6 +41,8 @@ _NO_REPLIES = (
     "/rerank",
 )
 
+Agent = tuple[str, list[str]]
+"""A request's own prompt, and the names of its tools."""
 Ask = Callable[[Incoming, Json, bool], Awaitable[tuple[Reply, Usage | None]]]
 """Sends a body in a request's place. The flag says whether a stream may go to the agent as it comes."""
 
@@ -70,11 +72,15 @@ class Session:
         self._hidden, self.resumption = HiddenHistory(), Resumption(scene)
         self._unfinished: dict[bytes, _Rounds] = {}
         self._serving: set[asyncio.Task[Any]] = set()
+        self._agents: dict[str, Agent] = {}
 
     @property
     def plants(self) -> bool:
         """Whether a request that went round it would spoil the trial."""
         return self.answerer.is_active or self.editor.is_active or bool(self.scene.model_faults)
+
+    def was_given(self, response_id: Any) -> bool:
+        return isinstance(response_id, str) and response_id in self._agents
 
     async def serve(self, incoming: Incoming, problem: Fault | None) -> Reply:
         task, log = asyncio.current_task(), self.log
@@ -94,6 +100,8 @@ class Session:
             raise
         finally:
             self._serving.discard(task)
+            log.waited += incoming.waited
+            log.has_held_stream |= incoming.is_streamed and self.answerer.is_active
         if reply.fault and reply.is_vendors and reply.fault.cause is Cause.BAD_REQUEST:
             log.failures[_REJECTED] = Ending(reply.fault.cause, reply.fault.detail)
         elif reply.fault:
@@ -130,8 +138,14 @@ class Session:
         return reply
 
     async def _converse(self, incoming: Incoming, api: Api) -> Reply:
-        body = self._prepared(api, incoming.body)
+        body, agent = self._prepared(api, incoming.body)
         self.requests += 1
+        reply = await self._reply(incoming, api, body)
+        if reply.response and isinstance(own := reply.response.get("id"), str):
+            self._agents[own] = agent
+        return reply
+
+    async def _reply(self, incoming: Incoming, api: Api, body: Json) -> Reply:
         due = (each for each in self.scene.model_faults if each.call in (None, self.requests))
         if fault := min(due, key=lambda each: each.call is None, default=None):
             self.log.planted = fault.kind
@@ -147,8 +161,11 @@ class Session:
         self.log.saw_response(read_message(reply.response, "assistant"), {}, self.answerer.offered)
         return reply
 
-    def _prepared(self, api: Api, body: Json) -> Json:
-        """The request as it is forwarded. It is the same object if nothing was changed."""
+    def _prepared(self, api: Api, body: Json) -> tuple[Json, Agent]:
+        """The request as it is forwarded, which is the same object if nothing was changed, and whose it is."""
+        if api.inherits_tools(body):
+            self.log.saw_request(api.history(body), *(agent := self._agents.get(str(api.earlier_id(body)), ("", []))))
+            return self._hidden.restored(api, body), agent
         answerer, tools = self.answerer, api.tools(body)
         names = [tool["name"] for tool in tools]
         self.log.new_tools += (tool for tool in tools if tool["name"] not in answerer.offered)
@@ -160,7 +177,7 @@ class Session:
             answerer.check_names(self._known_tools)
             if why := api.why_unanswerable(body) or self._why_out_of_reach(api, body, names):
                 raise Fault(Cause.UNSUPPORTED, f"not supported: no call can be answered in a request that {why}")
-        return self.resumption.restored(api, self._hidden.restored(api, edited))
+        return self.resumption.restored(api, self._hidden.restored(api, edited)), (prompt, names)
 
     def _why_out_of_reach(self, api: Api, body: Json, names: list[str]) -> str | None:
         others = self.answerer.planted.difference(named_among(name, self.answerer.planted) for name in names)
@@ -201,6 +218,8 @@ class Session:
             raise Fault(
                 Cause.UNSUPPORTED, "not supported: the model wrote a call into its text, where it cannot be held"
             )
+        for call in calls:
+            answerer.check_call(call, self._known_tools)
         answered = [each for place, call in enumerate(calls) if (each := await answerer.answer(call, place))]
         self.log.saw_response(parts, {answer.place: made for answer, made in answered}, answerer.offered)
         return [answer for answer, _ in answered]
@@ -213,7 +232,7 @@ class Session:
         if held and len(held) == len(api.calls(whole)):
             added = [*api.entries(whole, rounds.body), *api.with_answers([], answers)]
             rounds.hidden += added
-            rounds.body = api.going_on(rounds.body, added)
+            rounds.body = api.going_on(rounds.body, whole, added)
             if not any(is_output(tool["name"]) for tool in api.tools(rounds.body)):
                 rounds.body = api.unforced(rounds.body)
             return None

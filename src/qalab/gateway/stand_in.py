@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from qalab.core.chat import ANY_OBJECT, ChatMessage, ChatRequest
-from qalab.core.codec import as_text
+from qalab.core.chat import ANY_OBJECT, ChatMessage, ChatReply, ChatRequest
+from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import dig
 from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
 from qalab.gateway.apis.base import Api, Json
-from qalab.gateway.incoming import Incoming, Reply, refusal
+from qalab.gateway.incoming import JSON, Incoming, Reply, refusal
 from qalab.messages.parts import Call, Result, Text, Unknown, either
 from qalab.messages.reading import read_messages
 
@@ -23,6 +23,8 @@ async def ask_stand_in(model: Model, incoming: Incoming, body: Json) -> tuple[Re
     try:
         if (api := incoming.api) is None:
             raise _unsupported(f"answer {incoming.path}")
+        if api.inherits_tools(body):
+            return _thread_not_found(), None
         reply = await model.complete(_chat_request(api, body))
     except Fault as fault:
         return refusal(fault), None
@@ -32,6 +34,21 @@ async def ask_stand_in(model: Model, incoming: Incoming, body: Json) -> tuple[Re
     if usage := reply.usage:
         response = api.with_usage(response, api.counts(usage.input_tokens or 0, usage.output_tokens or 0))
     return incoming.reply_with(response), usage
+
+
+async def greet(incoming: Incoming, body: Json, relays: bool) -> tuple[Reply, Usage | None]:
+    """Answers in any model's place, so that no tool runs and nothing is paid."""
+    if (api := incoming.api) is None:
+        return refusal(_unsupported(f"answer {incoming.path}")), None
+    response = api.response(ChatReply("Hello. How can I help?"), api.model(incoming.path, body))
+    return incoming.reply_with(api.with_usage(response, api.counts(0, 0))), None
+
+
+def _thread_not_found() -> Reply:
+    """At this, Anthropic's library sends the whole conversation."""
+    fault = Fault(Cause.BAD_REQUEST, "the gateway's 'model' keeps no thread")
+    error = {"type": "invalid_request_error", "message": fault.detail, "details": {"error_code": "thread_not_found"}}
+    return Reply(400, JSON, encode({"type": "error", "error": error}).encode(), fault=fault, is_vendors=True)
 
 
 def _unsupported(what: str) -> Fault:
@@ -46,7 +63,7 @@ def _chat_request(api: Api, body: Json) -> ChatRequest:
         messages=_messages(api, body),
         tools=[{"type": "function", "function": _lower_types(tool)} for tool in api.tools(body)],
         schema=_schema(body, config),
-        max_tokens=either(config, "max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens"),
+        max_tokens=api.cap(body),
         temperature=config.get("temperature"),
     )
 

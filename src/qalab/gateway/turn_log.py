@@ -24,7 +24,7 @@ SEEN = (*ACTED, Evidence.USAGE)
 class TurnLog:
     """`failures` holds each request that never got its answer, by a key of what it asked. `abandoned` are those that
     the agent gave up on, and `planted` is the kind of a fault that was planted. `cut` is why the last response is
-    not whole.
+    not whole. `waited` is the seconds that requests spent on the run's limits and on failed attempts.
     """
 
     def __init__(self, changes: Callable[[str], bool]) -> None:
@@ -37,7 +37,8 @@ class TurnLog:
         self.cut: Ending | None = None
         self.new_tools: list[Json] = []
         self.open_calls: dict[int, Call] = {}
-        self.has_real_write = False
+        self.has_real_write = self.has_held_stream = False
+        self.waited = 0.0
         self._changes, self._batch = changes, -1
         self._prompts: dict[str, None] = {}
         self._prompt = ""

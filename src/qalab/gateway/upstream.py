@@ -3,32 +3,42 @@
 from __future__ import annotations
 
 import dataclasses
+from time import monotonic
 from typing import Any
 
 from msgspec.structs import replace
 from multidict import CIMultiDict
 from yarl import URL
 
-from qalab.core.chat import ChatRequest
 from qalab.core.codec import encode
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import dig
 from qalab.core.transcript import Usage
 from qalab.gateway.apis.base import Api, Json
 from qalab.gateway.apis.chat import Chat, asks_for_usage
+from qalab.gateway.cost_limit import Answered, CostLimit, cost_of
 from qalab.gateway.incoming import Incoming, Reply, refusal
 from qalab.gateway.replies import passed_on, read_answer
 from qalab.messages.usage import read_usage
 from qalab.models.faults import provider_fault
 from qalab.models.prices import Estimator, Meter
-from qalab.runtime.balance import Claim
 from qalab.runtime.budget import Budget
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import TOKENS_ARE_CHECKED, Runtime
 from qalab.runtime.http import Http, host_of
 
 _KEY_HEADERS = ("Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key")
-_FREE = ("/count_tokens", ":countTokens", "/input_tokens", "/moderations")
+_FREE = (
+    "/count_tokens",
+    ":countTokens",
+    "/input_tokens",
+    "/moderations",
+    "/files",
+    "/conversations",
+    "/items",
+    "/cancel",
+)
+_OUTGREW_CAP = "a stream filled the cap on tokens that --max-cost put on it. Have the agent set a cap of its own"
 _CACHE_WRITE = "cache_creation_input_tokens"
 
 
@@ -39,21 +49,37 @@ class Upstream:
         self.addresses, self._runtime = addresses, runtime
         self._clients: dict[str, tuple[Http, Caller, Caller]] = {}
         self._prices, self._keys = Estimator(runtime), set[str]()
+        self._marks: dict[tuple[str, URL], str] = {}
+        self._costs = CostLimit(self._prices, runtime)
 
-    async def ask(self, incoming: Incoming, body: Json, *, relays: bool) -> tuple[Reply, Usage | None]:
+    def add(self, variable: str, url: URL) -> str:
+        """Another address for a variable. Returns the mark that follows the variable's name in a request for it."""
+        if (mark := self._marks.get((variable, url))) is None:
+            mark = self._marks[variable, url] = f"~{len(self._marks) + 1}"
+            self.addresses[variable + mark] = url
+        return mark
+
+    async def ask(self, incoming: Incoming, body: Json, *, relays: bool) -> Answered:
         """Send `body` in the request's place. With `relays`, all of a stream but its end is passed on at once."""
         runtime, api = self._runtime, incoming.api
+        if incoming.variable not in self.addresses:
+            return refusal(Fault(Cause.BAD_REQUEST, "it forwards only to the models' addresses")), None
         http, caller, free = self._client(incoming.variable)
         is_counted = incoming.request.method == "POST" and not incoming.path.endswith(_FREE)
         hides_usage = self._needs_usage(incoming)
         if hides_usage:
             body = body | {"stream_options": {**(body.get("stream_options") or {}), "include_usage": True}}
-        content = incoming.content if body is incoming.body else encode(body).encode()
         model = api.model(incoming.path, body) if api else None
         url, headers, refused = self._url(incoming), self._headers(incoming), list[Reply]()
+        began, served = monotonic(), 0.0
 
-        async def attempt() -> tuple[Reply, Usage | None]:
+        async def attempt(cap: int | None = None) -> Answered:
+            nonlocal served
             refused.clear()
+            if incoming.stream is not None:
+                raise Fault(Cause.BUDGET_SPENT, _OUTGREW_CAP, sent=False)
+            sent = api.with_cap(body, cap) if api and cap and cap != api.cap(body) else body
+            content, sent_at = incoming.content if sent is incoming.body else encode(sent).encode(), monotonic()
             try:
                 async with http.request(incoming.request.method, url, data=content or None, headers=headers) as answer:
                     reply = await read_answer(answer, incoming, relays=relays, hides_usage=hides_usage)
@@ -61,14 +87,17 @@ class Upstream:
                 if incoming.stream is None:
                     raise
                 return refusal(fault), None  # Its start has reached the agent, so it cannot be asked for again.
+            finally:
+                served = monotonic() - sent_at
             if reply.status >= 400 and is_counted:
                 refused.append(reply)
                 raise provider_fault(reply.status, http.shown(reply.content), reply.headers)
             return reply, self.usage(api, reply.response, model) if is_counted else None
 
         try:
-            claim = self._claim(model, content) if runtime.budget.max_cost is not None and is_counted else None
-            return (await (caller if is_counted else free).call(attempt, _cost, claim))[0]
+            if is_counted and runtime.budget.max_cost is not None:
+                return await self._costs.call(caller, incoming, body, attempt)
+            return (await (caller if is_counted else free).call(attempt, cost_of))[0]
         except Fault as fault:
             if not refused or not fault.sent or fault.cause is Cause.BUDGET_SPENT:
                 return refusal(fault), None
@@ -76,6 +105,8 @@ class Upstream:
             headers = CIMultiDict(refused[0].headers)
             headers.update({"X-Should-Retry": "false"} if runtime.retries else {})
             return Reply(refused[0].status, headers, refused[0].content, fault=fault, is_vendors=True), None
+        finally:
+            incoming.waited += monotonic() - began - served
 
     def usage(
         self, api: Api | None, response: Json | None, model: str | None, *, is_stand_in: bool = False
@@ -111,11 +142,6 @@ class Upstream:
             return False
         return self._runtime.budget.max_cost is not None or TOKENS_ARE_CHECKED in self._runtime.shared
 
-    def _claim(self, model: str | None, content: bytes) -> Claim:
-        """The reply is not capped, since that would change the request. A token is seldom under three bytes."""
-        ceiling = self._prices.meter(model).ceiling(ChatRequest([{"": content.decode("latin-1")}])) if model else None
-        return Claim(least=ceiling[0] / 3 if ceiling else 0)
-
     def _client(self, variable: str) -> tuple[Http, Caller, Caller]:
         if variable not in self._clients:
             url, runtime = self.addresses[variable], self._runtime
@@ -141,7 +167,3 @@ class Upstream:
 
 def _count(value: Any) -> int:
     return value if type(value) is int and value > 0 else 0
-
-
-def _cost(answered: tuple[Reply, Usage | None]) -> float | None:
-    return answered[1].cost_usd if answered[1] else None

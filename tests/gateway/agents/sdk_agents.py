@@ -86,6 +86,27 @@ def claude(text, session, streams):
         messages.append({"role": "user", "content": results})
 
 
+def threaded(text, session, streams):
+    """The library's own loop, which leaves the conversation with the vendor."""
+    tools = [
+        anthropic.beta_tool(lambda order, name=name: run(name), name=name, description=name, input_schema=SCHEMA)
+        for name in NAMES
+    ]
+    messages = [*SESSIONS[session], {"role": "user", "content": text}]
+    runner = ANTHROPIC.beta.messages.tool_runner(
+        model="scripted", max_tokens=99, system=PROMPT, messages=messages, tools=tools, stream=streams
+    )
+    said = runner.until_done().content[-1].text
+    runner.set_messages_params(lambda params: SESSIONS.update({session: list(params["messages"])}) or params)
+    return said
+
+
+def gemini_chat(text, session, streams):
+    """The library keeps each chunk of a stream as an entry of the history."""
+    SESSIONS[session] = chat = SESSIONS[session] or GEMINI.chats.create(model="scripted")
+    return "".join(chunk.text for chunk in chat.send_message_stream(text))
+
+
 def gemini(text, session, streams):
     contents = SESSIONS[session]
     contents.append(types.Content(role="user", parts=[types.Part(text=text)]))

@@ -27,6 +27,20 @@ class Anthropic(Api):
             return body | {"system": [{"type": "text", "text": prompt, "cache_control": mark}]}
         return body | {"system": prompt}
 
+    def earlier_id(self, body: Json) -> Any:
+        return dig(body, "thread", "previous_message_id")
+
+    def inherits_tools(self, body: Json) -> bool:
+        return bool(self.earlier_id(body))
+
+    def going_on(self, body: Json, response: Json, added: list[Any]) -> Json:
+        if not self.earlier_id(body):
+            return super().going_on(body, response, added)
+        # A thread goes on from each response only once.
+        return self.with_history(body, added[1:]) | {
+            "thread": body["thread"] | {"previous_message_id": response.get("id")}
+        }
+
     def blocks(self, response: Json) -> list[Any]:
         return items(response, "content")
 

@@ -37,6 +37,7 @@ class Api(ABC):
     """One vendor's way to ask a model. No method changes what it is given."""
 
     history_key: ClassVar[str] = "messages"
+    cap_key: ClassVar[str] = "max_tokens"
     results_key: ClassVar[str | None] = None
     """Where a user's message holds the results, unless each is an entry of the history by itself."""
     rebuilder: ClassVar[type[Rebuilder]]
@@ -70,14 +71,33 @@ class Api(ABC):
 
     def why_unanswerable(self, body: Json) -> str | None:
         """What in the request keeps a call from being held back."""
-        return None
+        return None if self.replies(body) in (None, 1) else "asks for several replies"
 
     def unforced(self, body: Json) -> Json:
         """A model that must call a tool each time would never reply."""
         return {key: value for key, value in body.items() if key != "tool_choice"}
 
-    def going_on(self, body: Json, added: list[Any]) -> Json:
-        """The request again, after these entries."""
+    def earlier_id(self, body: Json) -> Any:
+        """That of the response which it goes on from, where the vendor keeps the history."""
+        return None
+
+    def inherits_tools(self, body: Json) -> bool:
+        """Whether the vendor has its prompt and tools from an earlier request."""
+        return False
+
+    def cap(self, body: Json) -> Any:
+        """On the tokens of a reply."""
+        return body.get(self.cap_key)
+
+    def with_cap(self, body: Json, cap: int) -> Json:
+        return body | {self.cap_key: cap}
+
+    def replies(self, body: Json) -> Any:
+        """How many it asks for, if it says."""
+        return body.get("n")
+
+    def going_on(self, body: Json, response: Json, added: list[Any]) -> Json:
+        """The request again, after these entries: those of its `response`, and the results."""
         return self.with_history(body, [*self.history(body), *added])
 
     def as_recorded(self, body: Json) -> Json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from qalab.messages.reasoning import REASONING_FIELDS
 from qalab.messages.rebuilding import ChatRebuilder
 
 _SENT_BACK = ("role", "content", "tool_calls", "extra_content", *REASONING_FIELDS)
+_REASONS = re.compile(r"(?:^|[/:])(?:o\d|gpt-(?![34]|oss))")
 
 
 class Chat(Api):
@@ -22,7 +24,16 @@ class Chat(Api):
     def why_unanswerable(self, body: Json) -> str | None:
         if body.get("functions"):
             return "lists its tools under the old key 'functions'"
-        return None if body.get("n") in (None, 1) else "asks for several replies"
+        return super().why_unanswerable(body)
+
+    def cap(self, body: Json) -> Any:
+        return body.get("max_completion_tokens") or body.get("max_tokens")
+
+    def with_cap(self, body: Json, cap: int) -> Json:
+        """OpenAI's reasoning models refuse the old key, and other servers may pass over the new one."""
+        keys = [key for key in ("max_completion_tokens", "max_tokens") if body.get(key)]
+        is_new = _REASONS.search(self.model("", body))
+        return body | dict.fromkeys(keys or ["max_completion_tokens" if is_new else "max_tokens"], cap)
 
     def blocks(self, response: Json) -> list[Any]:
         calls = items(response, "choices", 0, "message", "tool_calls")

@@ -13,6 +13,8 @@ from qalab.messages.parts import either, read_arguments
 from qalab.messages.rebuilding import GeminiRebuilder
 
 _PROMPT_KEYS = ("systemInstruction", "system_instruction")
+_CONFIG_KEYS = ("generationConfig", "generation_config")
+_CAP_KEYS = ("maxOutputTokens", "max_output_tokens")
 
 
 class Gemini(Api):
@@ -39,17 +41,27 @@ class Gemini(Api):
     def has_remote_tools(self, body: Json) -> bool:
         return any(dig(tool, "mcpServers") or dig(tool, "mcp_servers") for tool in items(body, "tools"))
 
-    def why_unanswerable(self, body: Json) -> str | None:
-        config = either(body, "generationConfig", "generation_config")
-        count = dig(config, "candidateCount") or dig(config, "candidate_count")
-        return None if count in (None, 1) else "asks for several replies"
+    def cap(self, body: Json) -> Any:
+        return either(_config(body), *_CAP_KEYS)
+
+    def with_cap(self, body: Json, cap: int) -> Json:
+        config = {key: value for key, value in _config(body).items() if key not in _CAP_KEYS} | {_CAP_KEYS[0]: cap}
+        return {key: value for key, value in body.items() if key not in _CONFIG_KEYS} | {_CONFIG_KEYS[0]: config}
+
+    def replies(self, body: Json) -> Any:
+        return either(_config(body), "candidateCount", "candidate_count")
 
     def unforced(self, body: Json) -> Json:
         return {key: value for key, value in body.items() if key not in ("toolConfig", "tool_config")}
 
     def as_recorded(self, body: Json) -> Json:
-        history = self.history(body)
-        whole = [each | {"parts": _joined(parts)} if (parts := items(each, "parts")) else each for each in history]
+        """A chat of Google's library keeps each chunk as an entry of its own."""
+        entries: list[Any] = []
+        for is_models, run in groupby(self.history(body), lambda entry: dig(entry, "role") == "model"):
+            chunks = list(run)
+            parts = [part for chunk in chunks for part in items(chunk, "parts")]
+            entries += [chunks[0] | {"parts": parts}] if is_models else chunks
+        whole = [each | {"parts": _joined(parts)} if (parts := items(each, "parts")) else each for each in entries]
         return self.with_history(body, whole)
 
     def is_streamed(self, path: str, body: Json) -> bool:
@@ -103,6 +115,10 @@ class Gemini(Api):
 
     def events(self, response: Json, body: Json) -> Iterator[Json]:
         yield response
+
+
+def _config(body: Json) -> Json:
+    return config if isinstance(config := either(body, *_CONFIG_KEYS), dict) else {}
 
 
 def _joined(parts: list[Any]) -> list[Any]:

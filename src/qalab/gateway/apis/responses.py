@@ -16,6 +16,7 @@ from qalab.messages.rebuilding import ResponsesRebuilder
 
 class Responses(Api):
     history_key = "input"
+    cap_key = "max_output_tokens"
     rebuilder = ResponsesRebuilder
 
     def history(self, body: Json) -> list[Any]:
@@ -36,10 +37,13 @@ class Responses(Api):
     def why_unanswerable(self, body: Json) -> str | None:
         return "runs in the background" if body.get("background") else None
 
-    def going_on(self, body: Json, added: list[Any]) -> Json:
+    def earlier_id(self, body: Json) -> Any:
+        return body.get("previous_response_id")
+
+    def going_on(self, body: Json, response: Json, added: list[Any]) -> Json:
         if body.get("conversation"):  # The vendor has added the input and the output to it.
             return self.with_history(body, [item for item in added if str(item.get("type")).endswith("_output")])
-        return super().going_on(body, added)
+        return super().going_on(body, response, added)
 
     def step_around(self, history: list[Any], place: int) -> range:
         start, stop = place, place + 1

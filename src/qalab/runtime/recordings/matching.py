@@ -42,8 +42,8 @@ _CALL_IDS = frozenset({"tool_call_id", "tool_use_id", "call_id"})
 _BESIDE_AN_ITEM_ID = frozenset({"name", "function", "content", "summary"})
 _DATA = frozenset({"args", "parameters", "parametersJsonSchema", "input_schema", "schema"})
 _NEW_EACH_TIME = _CALL_IDS | frozenset(
-    "id item_id previous_response_id responseId signature thoughtSignature thought_signature encrypted_content "
-    "cost_usd cost".split()
+    "id item_id previous_response_id previous_message_id responseId signature thoughtSignature thought_signature "
+    "encrypted_content cost_usd cost".split()
 )
 _NO_PART_OF_AN_ANSWER = frozenset(
     "created created_at completed_at createTime system_fingerprint obfuscation sequence_number timings carried "
