@@ -22,7 +22,7 @@ class Entry:
 
     `near` is what the code compared, `variables` and `missing` the variables and files that it looked for, and `gives`
     a rough class of its result. It `is_foreign` when an argument is not of its parameter's types, and `is_written` when
-    a person wrote it.
+    a person wrote it. It `may_vary` if it read a clock or drew lots.
     """
 
     program: Program
@@ -34,6 +34,7 @@ class Entry:
     variables: list[str]
     missing: list[str]
     gives: str
+    may_vary: bool
     claim: Claim | None = None
     cost: float = 0.0
     is_foreign: bool = False
@@ -51,6 +52,7 @@ class Entry:
     def weigh(self, costs: ReadingCost) -> None:
         self.is_foreign = is_foreign(self.program)
         self.cost, self.is_odd = costs.of(self.program, self.text)
+        self.cost += 40 * self.may_vary
         if self.is_written or (self.claim and not self.claim.is_disputed):
             self.cost, self.is_odd = self.cost / 2, self.is_foreign
 
@@ -72,6 +74,7 @@ def entry_of(program: Program, played: Played, player: Player) -> Entry:
         near=near,
         variables=run.touched.variables,
         missing=run.touched.missing,
+        may_vary=run.touched.varies or run.touched.times,
         gives=_class_of(run.error or (played.results[-1][1] if played.results else None)),
     )
 

@@ -195,6 +195,7 @@ class Explorer:
         yield from entry.points
         yield from ((focus, at) for at in self._reach.get(focus, set(path)).intersection(path))
         yield from (("returning", at) for at in entry.points if not entry.raises)
+        yield from (("steady", at) for at in entry.points if not entry.may_vary)
         yield focus, "gives", entry.gives
         if entry.claim or entry.is_written:
             yield entry

@@ -28,6 +28,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 LONGEST_WAIT, SEED, FIXED_TIME = 0.05, 1, 1_700_000_000.0
+STALL = 20
+"""How many ticks go by at each look at a timer, so that no test rests on being run quickly."""
 _DAY = 86400
 _PATHS_AT = {"open": 1, "os.listdir": 1, "os.scandir": 1, "os.chdir": 1, "sqlite3.connect": 1, "os.mkdir": 1}
 _PATHS_AT |= {f"os.{name}": 1 for name in ("remove", "rmdir", "chmod", "chown", "utime", "truncate")}
@@ -67,8 +69,9 @@ class World(NamedTuple):
 class Touched:
     """What one run did. `paths` are as the code gave them, and `missing` the files that it looked for in vain.
 
-    It `varies` if it read the date or drew lots that no test can fix. It `draws` from the `random` module, which a test
-    can seed, and the modules among `clock_readers` call `time.time`, which a test can replace.
+    It `varies` if it read the date or drew lots that no test can fix, and `times` if it read a timer. It `draws` from
+    the `random` module, which a test can seed, and the modules among `clock_readers` call `time.time`, which a test
+    can replace.
     """
 
     paths: list[str] = field(default_factory=list)
@@ -81,6 +84,7 @@ class Touched:
     home: bool = False
     environment: bool = False
     varies: bool = False
+    times: bool = False
     lists: bool = False
     draws: bool = False
     clock_readers: set[str] = field(default_factory=set)
@@ -253,7 +257,9 @@ class Isolation:
                     self.touched.clock_readers.add(home)
                     return FIXED_TIME
                 self.touched.varies |= is_calendar
-                self._ahead += self._world.tick
+                is_timer = not is_calendar and not home.startswith(("asyncio", "threading", "concurrent", "queue"))
+                self.touched.times |= is_timer
+                self._ahead += self._world.tick * (STALL if is_timer else 1)
                 return clock() + (self._ahead if unit == 1 else int(self._ahead * unit))
 
             return wraps(clock)(read)

@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from qalab.labs.testgen.pycode.examples import Example, Findings, Suspicion
 from qalab.labs.testgen.pycode.search.exploring import Explorer
@@ -81,10 +81,14 @@ class Reporter:
             own = [p for p in last if p.kind != "statement" and isinstance(p.node, ast.expr)][-2:]
             own = own if node and last and all(p.function == node.lineno for p in (*own, last[-1])) else []
         names = re.findall(r"tmp_path / '([^']*)'", "\n".join(case.statements)) if touched.paths else []
+        maker = program.subject if isinstance(focus.receiver, CodeType) else None
+        while maker and maker.owner and isinstance(maker.operation.receiver, CodeType):
+            maker = maker.owner
+        subject = maker.operation.name if maker else focus.name  # A function that was made goes by its maker's name.
         changed = [each.view for each in seen.checks if isinstance(each.about, tuple)]
         return Example(
-            subject=focus.name,
-            family=focus.family or focus.name,
+            subject=subject,
+            family=focus.family or subject,
             statements=tuple(case.statements),
             set_up=tuple(set_up),
             decorator=variables,

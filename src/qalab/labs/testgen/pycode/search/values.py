@@ -16,7 +16,17 @@ from typing import Any, Literal, get_args, get_origin
 from uuid import UUID
 
 from qalab.labs.testgen.pycode.search.hints import Hints, usual_range, vocabulary, words_of
-from qalab.labs.testgen.pycode.search.kinds import DICTS, LISTS, PATHS, SETS, Callback, Either, Made, Record
+from qalab.labs.testgen.pycode.search.kinds import (
+    DICTS,
+    LISTS,
+    PATHS,
+    SETS,
+    Callback,
+    Either,
+    Made,
+    Record,
+    suggested_by,
+)
 from qalab.labs.testgen.pycode.search.operations import Catalog
 from qalab.labs.testgen.pycode.search.programs import Argument, Call, Code, File, Operation, Parameter, Stream, leaves
 from qalab.labs.testgen.pycode.search.spelling import Unspellable
@@ -154,7 +164,7 @@ class Values:
             return Stream(text if kind is Made.TEXT_STREAM else text.encode())
         if kind is Made.NUMERAL:
             return str(pick([self.integer(), self.fraction()]))
-        if kind is Made.CLOCK:
+        if kind is Made.CLOCK or (isinstance(kind, Callback) and suggested_by(name) is Made.CLOCK):
             return Code(pick(["lambda: 100", f"{self.catalog.names.member('itertools', 'count')}().__next__"]))
         if kind is Made.WRONG:
             return pick(["text", "text", 42, None, 1.5, [1, 2], Code("object()")])
