@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from qalab.config.files import read_text
@@ -43,7 +44,8 @@ def local_modules(text: str, package: Sequence[str], roots: Sequence[Path], leav
     return found
 
 
-def _wanted(code: str | bytes, package: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+@lru_cache(MAX_MODULES)  # The modules of one package mostly reach the same files.
+def _wanted(code: str | bytes, package: tuple[str, ...]) -> list[tuple[str, ...]]:
     """Every module that an import could mean, and the packages on the way to it."""
     try:
         nodes = list(ast.walk(ast.parse(code)))
@@ -54,5 +56,5 @@ def _wanted(code: str | bytes, package: tuple[str, ...]) -> Iterator[tuple[str, 
     texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
     dotted = [text.split(".") for text in texts if package and text.startswith((".", f"{package[0]}."))]
     named += [(*(() if e[0] else package), *e) for e in dotted if all(map(str.isidentifier, e[1:]))]
-    for parts in (tuple(filter(None, each)) for each in [package, *named]):
-        yield from (parts[:length] for length in range(1, len(parts) + 1))
+    paths = [tuple(filter(None, each)) for each in [package, *named]]
+    return [parts[:length] for parts in paths for length in range(1, len(parts) + 1)]

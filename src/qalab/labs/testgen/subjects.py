@@ -37,7 +37,7 @@ def find_subjects(
         raise ConfigError("a package gets a test file for each of its modules, so -o names their folder", output)
     if str(output) == "-":
         raise ConfigError("-o names a file. Without it, the tests are shown in the report")
-    in_folder = bool(output and (is_many or output.is_dir()))
+    in_folder = bool(output and (is_many or output.is_dir() or not (output.suffix or output.exists())))
     place = output / "test_it.py" if output and in_folder else output
     read, notes = [], []
     for each in map(str, files or ()) if is_many else [one_module(reference)]:
@@ -49,9 +49,11 @@ def find_subjects(
             notes += [] if "defines no function" in error.problem else [f"Left out: {error}"]
     if not read:
         raise ConfigError(notes[0] if notes else "there is no function to test in it", Path(reference))
-    stems, subjects = Counter(source.module for source, _ in read), []
+    stems, subjects = Counter(source.module.strip("_") for source, _ in read), []
     for source, path in read:
-        stem = source.module.strip("_") if stems[source.module] == 1 else source.import_name.replace(".", "_")
+        stem = (
+            source.module.strip("_") if stems[source.module.strip("_")] == 1 else source.import_name.replace(".", "_")
+        )
         file = output / f"test_{stem}{'_gaps' if missed_by else ''}.py" if output and in_folder else output
         existing = list(_existing(missed_by, source, path, file)) if missed_by else None
         helpers = helpers_of("", file, path) if file and (file.parent / "conftest.py").exists() else {}

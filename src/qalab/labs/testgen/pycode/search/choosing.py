@@ -134,7 +134,10 @@ class Chooser:
                 pending = variants(chosen[at])
                 while (variants is not simpler or not stop()) and (other := next(pending, None)):
                     met = self._meets(other, goals[chosen[at]], held)
-                    if met is not None and (variants is not simpler or self._recorder.is_steady(other)):
+                    if met is not None and variants is simpler:  # It was recorded in one world only.
+                        other = self._recorder.record(other.entry)
+                        met = self._meets(other, goals[chosen[at]], held) if other else None
+                    if other and met is not None:
                         held.subtract(goals[chosen[at]] - met)
                         chosen[at], goals[other], pending = other, met, variants(other)
 

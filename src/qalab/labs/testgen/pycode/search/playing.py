@@ -68,8 +68,8 @@ class Player:
 
         def begin() -> None:
             played.is_set_up, runner.last_frame = True, "{}"
-            if len(played.results) < len(program.steps):
-                played.start, played.warned = len(hits), len(getattr(runner.isolation.touched, "warnings", ()))
+            if len(played.results) < len(program.steps) and (touched := runner.isolation.touched):
+                played.start, played.warned, touched.writes = len(hits), len(touched.warnings), False
 
         def work(scope: dict[str, Any]) -> None:
             def step(value: Any) -> None:

@@ -116,11 +116,6 @@ class Recorder:
             return case
         return None
 
-    def is_steady(self, case: Case) -> bool:
-        """For one that was not recorded thoroughly."""
-        other = self.record(case.entry)
-        return other is not None and other.observation == case.observation
-
     def record_like(self, entry: Entry, model: Case) -> Case | None:
         """With the assertions that `model` kept, for a program that differs from its only in the names of files."""
         if not (case := self.record(entry)) or not model.points <= case.points:

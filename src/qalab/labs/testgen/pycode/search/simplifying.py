@@ -52,6 +52,7 @@ def _others(argument: Argument, costs: ReadingCost) -> Iterator[Argument]:
 
 def _values(value: Any, costs: ReadingCost, *, is_odd: bool) -> Iterator[Any]:
     if isinstance(value, Call):
+        yield from (each for each in value.calls[1:2] if each.operation is value.operation)
         yield from _calls(value, costs)
     elif type(value) is bytes:
         yield from (each.encode("latin-1") for each in _values(value.decode("latin-1"), costs, is_odd=is_odd))
