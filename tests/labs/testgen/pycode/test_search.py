@@ -260,6 +260,9 @@ def nap():
 def shell():
     return subprocess.call(["true"])
 
+def label():
+    return repr(object())
+
 def host():
     return open("/etc/hostname").read()
 
@@ -278,6 +281,7 @@ settings = type("Lazy", (), {"__class__": property(_unconfigured)})()
         "is_weekend": "it gives other results for the same input",
         "nap": "it waits for time to pass",
         "shell": "it starts or signals a process",
+        "label": "the search found nothing to assert of its result",
         "host": "it uses a file outside the test's own folder",
     }
     assert "head(" in tests

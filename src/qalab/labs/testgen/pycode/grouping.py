@@ -77,7 +77,7 @@ def _fitted(group: Group) -> list[Group]:
 def _can_share(examples: Sequence[Example]) -> bool:
     """Not if one could find what another left: in a file, a variable, a global or the output."""
     files = [name for each in examples for name in each.files]
-    is_apart = len(files) == len({*files}) and {"capsys", "caplog"}.isdisjoint(fixtures_of(examples))
+    is_apart = len(files) == len({*files}) and len({"capsys" in fixtures_of([each]) for each in examples}) == 1
     changes_variables = any(".environ[" in line for each in examples for line in each.statements)
     set_up = {line for each in examples for line in each.set_up if "'tempdir'" not in line and "'time'" not in line}
     decorators = {each.decorator for each in examples} - {None}

@@ -181,6 +181,7 @@ def further_changes(node: ast.stmt | ast.expr, parent: ast.AST, function: ast.AS
             yield from (_with(node, values=rest) for rest in _less_one(values))
         case ast.Constant(value=int(value) | float(value)):
             yield repr(value - 1)
+            yield from [repr(value // 2)] if value >= 4 else []
         case ast.Constant(value=str(value)) if 1 < len(value) <= 12:
             yield from (repr("".join(rest)) for rest in _less_one(list(value)))
         case ast.List(elts=items, ctx=ast.Load()) | ast.Tuple(elts=items, ctx=ast.Load()) | ast.Set(elts=items):

@@ -57,7 +57,7 @@ def function_text(name: str, examples: Sequence[Example]) -> str:
     )
     ready: tuple[str, ...] = ()
     for at, each in enumerate(sorted(examples, key=lambda e: (beginnings.index(e.statements[:-1]), not e.is_harmless))):
-        *beginning, last = each.statements
+        *beginning, last = (*["caplog.clear()"] * (at > 0 and "caplog" in fixtures_of([each])), *each.statements)
         if beginning and tuple(beginning) != ready:
             body += [""] * (at > 0) + beginning
         body.append(last + (f"  # The model expected {each.disputed[:40]}." if each.disputed else ""))

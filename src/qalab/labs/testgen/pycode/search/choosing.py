@@ -14,11 +14,11 @@ from qalab.labs.testgen.pycode.search.probing import Point
 from qalab.labs.testgen.pycode.search.reading_cost import is_ordinary
 from qalab.labs.testgen.pycode.search.recording import Case, Recorder
 from qalab.labs.testgen.pycode.search.swapping import Swap, Swapper, swapped
+from qalab.labs.testgen.pycode.search.traits import traits_of
 
 FEWEST, USUAL, IN_ALL = 6, 12, 70
 """Cases in a file, for one operation, and for all. Only a branch or a scored mutant takes it past the last two."""
 KILLERS_ENOUGH, MOST_TRIED, FEW_SUBJECTS = 5, 150, 4
-_RARE = ("zero", "negative", "large", "empty", "isupper")
 
 Goals = dict[Case, set[Any]]
 
@@ -263,22 +263,4 @@ def _kinds_of_case(case: Case, points: Sequence[Point]) -> Iterator[object]:
     if len({*map(repr, values)}) == len(values) > 1:
         yield step.operation, "arguments that differ", gives
     for each in step.arguments if not any(e.parameter.is_optional and e.oddness > 3 for e in step.arguments) else ():
-        yield from ((each.parameter, trait, gives) for trait in _kinds_of_input(each.value))
-
-
-def _kinds_of_input(value: Any) -> Iterator[str]:
-    if type(value) in (int, float):
-        yield "zero" if value == 0 else "negative" if value < 0 else "small" if value < 10 else "large"
-    elif isinstance(value, bool | None):
-        yield repr(value)
-    elif isinstance(value, dict):
-        yield from _kinds_of_input(list(value.values()))
-    elif isinstance(value, str | list | tuple):
-        yield "empty" if not value else "single" if len(value) == 1 else "short" if len(value) < 5 else "long"
-        if any(item in value[:at] for at, item in enumerate(value)):
-            yield "repeats"
-        if isinstance(value, str):
-            tests = ("isupper", "islower", "isdigit", "isspace")
-            yield from (name for name in tests if any(getattr(c, name)() for c in value))
-        else:
-            yield from (f"holds {kind}" for item in value for kind in _kinds_of_input(item) if kind in _RARE)
+        yield from ((each.parameter, trait, gives) for trait in traits_of(each.value))

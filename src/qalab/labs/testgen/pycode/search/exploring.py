@@ -17,6 +17,7 @@ from qalab.labs.testgen.pycode.search.playing import Played, Player
 from qalab.labs.testgen.pycode.search.programs import Operation, Program
 from qalab.labs.testgen.pycode.search.reading_cost import ReadingCost, is_ordinary
 from qalab.labs.testgen.pycode.search.settling import TypeTrials, note_paths
+from qalab.labs.testgen.pycode.search.traits import traits_of
 from qalab.labs.testgen.pycode.search.values import Values
 
 LONGEST_PROGRAM, FIRST_TRIES, BATCH = 700, 200, 16
@@ -114,6 +115,10 @@ class Explorer:
             return self._attempt(program if isinstance(program, Program) else program(), claim, again=again)
         return None
 
+    def forget_tries(self) -> None:
+        """A program that reached nothing new may still kill a mutant."""
+        self._tried.clear()
+
     def forbid(self, program: Program) -> None:
         """No test is to pin it."""
         self._forbidden.add(hash((self._player.write(program, self._player.script()), program.variables)))
@@ -204,6 +209,8 @@ class Explorer:
         if not entry.is_foreign:
             yield from set(pairwise(path[:400]))
             yield from ((at, "times", min(count, 3)) for at, count in Counter(path).items() if count > 1)
+            for each in program.steps[-1].arguments if not focus.receiver and not entry.raises else ():
+                yield from ((each.parameter, trait) for trait in traits_of(each.value))
             yield focus, "natural", min(len(self._entries[focus]), FIRST_KEPT)
 
     def _keep(self, entry: Entry, played: Played) -> None:

@@ -82,6 +82,8 @@ class Observer:
 
     def _parts(self, value: Any, depth: int) -> Iterator[View]:
         """Of a built-in collection that holds objects, or is too long."""
+        if isinstance(value, str | bytes) and (_ADDRESS.search(str(value)) or self._speller.folder in str(value)):
+            return  # Even its length would differ on another machine.
         items, holder = list(islice(value, LONGEST_COLLECTION)), value
         if isinstance(value, list | tuple) and len({*map(type, items)}) == 1:
             views = [dict(self.views(each, depth - 1)) for each in items[:12]]
@@ -98,8 +100,7 @@ class Observer:
                     )
         if isinstance(value, str | bytes):
             yield from self._plain("{}[:60]", value[:60])
-        if not isinstance(value, str) or self._speller.folder not in value:
-            yield "len({})", str(len(value))
+        yield "len({})", str(len(value))
 
     def _contents(self, value: Any, depth: int) -> Iterator[View]:
         if hasattr(type(value), "__next__") or not isinstance(value, abc.Iterable):

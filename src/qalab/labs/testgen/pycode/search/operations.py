@@ -329,4 +329,6 @@ class Catalog:
         return parameter
 
     def _is_here(self, value: Any) -> bool:
-        return getattr(value, "__module__", None) == self.reader.module.__name__
+        """Not for a method that a decorator such as `dataclass` has made."""
+        is_written = not isinstance(value, FunctionType) or value.__code__.co_filename == self.reader.module.__file__
+        return is_written and getattr(value, "__module__", None) == self.reader.module.__name__

@@ -214,6 +214,7 @@ class Search:
     def _hunt(self, stop: Callable[[], bool]) -> None:
         """Varies the cases that reach a surviving mutant, until one kills it."""
         chooser, pick = self._chooser, self._random.choice
+        self._explorer.forget_tries()
         fruitless, reaching = 0, dict[Any, list[Case]]()
         while (survivors := chooser.survivors()) and not stop() and fruitless < HUNTING_TRIES + 40 * len(survivors):
             aim = pick([pick(survivors), pick([each for each in survivors if each in chooser.scored] or survivors)])
