@@ -34,7 +34,7 @@ def test_a_module_has_its_real_name_and_a_way_to_it_where_pytest_has_none(write)
     [
         ("pyproject.toml", '[tool.pytest.ini_options]\npythonpath = ["src"]'),
         ("pyproject.toml", '\ufeff[tool.pytest]\r\npythonpath = ["src"]\r\n'),
-        ("pytest.ini", "[pytest]\npythonpath = . src"),
+        ("pytest.ini", "[pytest]\npythonpath = . 'src'"),
         ("setup.cfg", "[tool:pytest]\npythonpath =\n    src"),
         (".venv/lib/python3.11/site-packages/shop.pth", "HERE/src"),
         (".venv/lib/python3.11/site-packages/__editable___shop_finder.py", "MAPPING = {'shop': 'HERE/src/shop'}"),

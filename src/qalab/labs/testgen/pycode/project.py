@@ -7,6 +7,7 @@ import configparser
 import keyword
 import os
 import re
+import shlex
 import site
 import tomllib
 from collections.abc import Iterator
@@ -187,4 +188,7 @@ def _pytest_settings(folder: Path) -> dict[str, Any]:
 
 
 def _words(value: Any) -> list[str]:
-    return value.split() if isinstance(value, str) else list(map(str, value))
+    try:
+        return shlex.split(value) if isinstance(value, str) else list(map(str, value))
+    except (ValueError, TypeError):  # pytest will say what is wrong with it.
+        return []
