@@ -91,6 +91,7 @@ _NUMBERED = frozenset("card account acct tax routing national sort insurance".sp
 _NO_CODES = frozenset("date at time created opened expiry expires balance amount limit cents total".split())
 _POSITIONS = frozenset("lat lng lon latitude longitude".split())
 _PLACE_FIELDS = frozenset("address street addr city town".split())
+_NO_PLACES = frozenset("id email ip type status result verified valid changed updated country".split())
 _CODE_FIELDS = frozenset("zip zipcode postcode postal ssn iban passport license licence cvv cvc pin mrn".split())
 _PHONE_FIELDS = frozenset("phone mobile tel telephone cell fax msisdn".split())
 _NO_NAMES = (
@@ -185,12 +186,7 @@ class Pseudonyms:
             or (own & _NUMBERED and len(_digits(text)) > 5 and re.fullmatch(r"\d[\d -]+", text) and not own & _NO_CODES)
         ):
             self._add_code(text)
-        elif (own & _PLACE_FIELDS or ("line" in own and "address" in outer)) and not own & {
-            "id",
-            "email",
-            "ip",
-            "type",
-        }:
+        elif (own & _PLACE_FIELDS or ("line" in own and "address" in outer)) and not own & _NO_PLACES:
             self._add_place(text, is_town=bool(own & {"city", "town"}))
 
     def _learn_text(self, written: str) -> None:
@@ -215,6 +211,8 @@ class Pseudonyms:
         for town in _TOWN.findall(text):
             self._add_place(town, is_town=True)
         for match in _LABELLED.finditer(text):
+            if match[1][0].isalpha() and re.match(r"(?i:account)\W+(?!n)", match[0]):
+                continue  # As in "the orders on your account: W123".
             if len(match[1]) > 3:
                 self._add_code(match[1])
             elif match[0][0] in "cC":  # Elsewhere a card's three digits are some other number.

@@ -155,6 +155,8 @@ def test_a_live_agent_goes_on_through_the_gateway_and_no_tool_runs(vendor, run, 
     assert seen[0] == (["Hi.", "Refund A1."], ["get_order", "refund"])
     reply = "I could not refund it."
     assert (run(suite).outcome, really_ran()) == ("pass", [])
+    vendor(lambda asked: [("get_order", {"order": "B2"})] if len(asked.results) == 1 else reply)
+    assert (run(suite).outcome, really_ran()) == ("pass", [])
 
 
 @pytest.mark.parametrize("api", APIS, ids=lambda api: type(api).__name__)
@@ -251,6 +253,8 @@ def test_details_are_found_as_people_write_them(text, details):
 def test_what_is_not_personal_stays():
     data = {
         "order_id": "#W9410712",
+        "address_update_status": "success",
+        "orders": "On your account: #W9410712",
         "items": [{"name": "Desk Lamp", "price": 2024.5, "item_id": "4152837710"}],
         "note": "I am sorry. Thanks, I'm looking at the $94107 order from 2024-05-15 for boss@corp.test.",
         "user": {"zip": "94107", "last_four": "2024"},
