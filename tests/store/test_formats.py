@@ -88,5 +88,6 @@ def test_runs_that_broke_off_go_on_and_send_only_what_they_lack(project, command
         now = {(trial["case"], trial["variant"]): trial["transcript"] for trial in after["trials"]}
         assert all(holds(now[key], transcript) for key, transcript in earlier.items())
         lacking = sum(len(now[key]["exchanges"]) for key in now.keys() - earlier.keys())
-        replayed = after.get("regression", {}).get("trials", 0)
+        replay = qalab.Result(Path(".qalab"), after["regression"]["run"]).trials() if "regression" in after else ()
+        replayed = sum(len(trial.transcript.exchanges) for trial in replay)
         assert len(Path("calls.txt").read_text().split()) == lacking + replayed
