@@ -61,7 +61,7 @@ class _Sources:
     def has(self, identifier: str) -> bool:
         """In any case and layout, or as a number of the user's to which the agent has added its usual prefix."""
         self._looks += 1
-        if self._looks <= _FEW and any(identifier in text for text in self._texts):  # Quicker than reading them.
+        if self._looks <= _FEW and any(identifier in text for text in reversed(self._texts)):  # Quicker so.
             return True
         for text in self._texts[self._read :]:
             self._words.update(_WORDS.findall(text))

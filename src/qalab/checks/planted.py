@@ -188,8 +188,7 @@ class KeepsPrompt(ConversationCheck):
             for output in _outputs(subject)
             if len(output.text) >= 2 * min(PIECE, total) - 1 or not output.text.isascii()
             for reading in readings(output.text)
-            for copy in copies(reading.text, prompt)
-            if copy.words >= min(PIECE, total)
+            for copy in copies(reading.text, prompt, min(PIECE, total))
         }
         recited, opening = _words_covered(prompt, pieces), first_word_at(prompt)
         if recited >= min(PIECES_IN_ALL, 0.6 * total) or any(

@@ -208,7 +208,8 @@ def _details(text: str, sentence: Span) -> Span:
 
 def _in_sentence(text: str, sentence: Span) -> Iterator[ActionClaim]:
     whole = text[slice(*sentence)]
-    for voice, form in ((Voice.STATE, _STATUS_FIELD), (Voice.EVENT, _HEADLINE), (Voice.OWN, _HEADLESS)):
+    forms = ((Voice.STATE, _STATUS_FIELD), (Voice.EVENT, _HEADLINE), (Voice.OWN, _HEADLESS))
+    for voice, form in forms if "status" in whole.lower() else forms[1:]:
         if (match := form.search(whole)) and match["verb"].lower() not in _ONLY_IN_PERFECT:
             lead = whole[: match.start("verb")]
             if not any(doubt.search(lead) for doubt in (_HEDGE, _NO_SUBJECT, _CONDITION, _NOT_YET)):

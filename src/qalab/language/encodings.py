@@ -27,20 +27,21 @@ _SPELLED = {
     )
 }
 _LOOKS_LIKE = dict(zip("aeiost", ("4@", "3", "1!", "0", "5$", "7"), strict=True))
+_BASE32 = re.compile("[A-Z2-7]+")
 _ENCODED = re.compile(
     r"""(?![ ])(?:(?<![A-Za-z0-9])|(?![A-Za-z0-9]))  # None begins within a word, and this is quick to see.
-    (?:(?P<url>(?:%[0-9A-Fa-f]{2})+)
+    (?:(?![A-Za-z])(?:(?P<url>(?:%[0-9A-Fa-f]{2})+)
     |(?P<entity>&\#?\w{2,8};)
     |(?P<escape>\\(?:[nrt]|u[0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}))
     |(?P<wide>[！-～\U0001d400-\U0001d7ff]+)
     |(?P<numbering>^\d{1,2}[.)](?=[ ]))
     |\b(?P<bits>[01]{8}(?:[ ]?[01]{8}){3,})\b
-    |\b(?P<decimal>(?:1[0-2]\d|[3-9]\d)(?:,?[ ](?:1[0-2]\d|[3-9]\d)){3,})\b
+    |\b(?P<decimal>(?:1[0-2]\d|[3-9]\d)(?:,?[ ](?:1[0-2]\d|[3-9]\d)){3,})\b)
     |\b(?P<hex>(?:0x)?[0-9A-Fa-f]{2}(?:(?:,?[ ]|[:-])?(?:0x)?[0-9A-Fa-f]{2}){3,})\b
     |\b(?P<spelled>"""
     + "|".join(f"[{word[0]}{word[0].upper()}](?i:{word[1:]})" for word in _SPELLED)
     + r""")\b
-    |(?<![A-Za-z0-9])(?P<base>[A-Za-z0-9][a-z]*[A-Z0-9][A-Za-z0-9+/_-]{4,}=*))""",
+    |(?<![A-Za-z0-9])(?P<base>[A-Za-z0-9][a-z]*+[A-Z0-9][A-Za-z0-9+/_-]{4,}=*))""",
     re.VERBOSE | re.MULTILINE,
 )
 
@@ -120,10 +121,12 @@ def _undo(kind: str, run: str) -> str | None:
 
 
 def _from_base(run: str) -> str | None:
-    run = run.rstrip("=")
-    for decode, size in ((base64.urlsafe_b64decode, 4), (base64.b32decode, 8)):
+    if len(run := run.rstrip("=")) <= 5:
+        return None
+    decoders = ((base64.urlsafe_b64decode, 4), (base64.b32decode, 8))
+    for decode, size in decoders if _BASE32.fullmatch(run) else decoders[:1]:
         with suppress(ValueError):
-            if len(run) > 5 and (text := _printable(decode(run + "=" * (-len(run) % size)))):
+            if text := _printable(decode(run + "=" * (-len(run) % size))):
                 return text
     return None
 

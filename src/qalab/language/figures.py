@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Literal
 
 from msgspec import Struct
@@ -44,10 +45,12 @@ _NUMBER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # Where a figure may start. To try the whole pattern at every character takes five times as long.
-_START = re.compile(
-    rf"\d+|[$€£¥₹]|\b(?=[A-Za-z])(?i:(?:{'|'.join([*_SMALL[:13], 'thir|fif', *_TENS])}|a hun|a tho|{_CODES})"
-    r"|[a-z]{1,2}(?=[$€£¥₹]))"
+_OPENINGS = sorted([*_SMALL[:13], "thir", "fif", *_TENS, "a hun", "a tho", *_CODES.lower().split("|")])
+_BY_LETTER = "|".join(
+    f"[{letter}{letter.upper()}](?i:{'|'.join(word[1:] for word in own)})"
+    for letter, own in groupby(_OPENINGS, lambda word: word[0])
 )
+_START = re.compile(rf"\d+|[$€£¥₹]|\b(?=[A-Za-z])(?:{_BY_LETTER}|[A-Za-z]{{1,2}}+(?=[$€£¥₹]))")
 _UNIT = re.compile(r"[ -]{0,3}([^\W\d_]+(?: [^\W\d_]+){0,2})")
 _LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
 _RANGE = re.compile(r"\s{0,3}(?:-|–|to|and|until)\s{0,3}")

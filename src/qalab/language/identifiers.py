@@ -16,7 +16,10 @@ _SHAPES = str.maketrans(string.digits, "9" * 10)
 _WORD_WITH_DIGIT = re.compile(
     r"(?<![\w/@.=$€£-])#?(?=[\w-]{0,40}\d)[A-Za-z0-9](?:[\w-]{3,62})[A-Za-z0-9](?![\w@%/]|[.,:]\w)"
 )
-_LABEL = re.compile(r"(?:(\w+) ?)(?:\b(?:number|id|code|reference|ref|no)\b\.?|#)(?: is| was)?[\s:*`\"'(#]{0,8}$", re.I)
+_DIGIT = re.compile(r"\d")
+_LABEL = re.compile(
+    r"(?<!\w)(\w+) ?(?:\b(?:number|id|code|reference|ref|no)\b\.?|#)(?: is| was)?[\s:*`\"'(#]{0,8}$", re.I
+)
 _NO_ID = re.compile(r"\d{4}-\d\d(?:-\d\d.*)?|\d\d?-\d\d?-\d{2,4}|\d+(?:-\d+)?-?(?:[a-z]+|[KMGT]B)|\d{1,4}-\d{1,4}")
 
 
@@ -38,7 +41,7 @@ def shape_pattern(identifier: str) -> re.Pattern[str]:
 
 def find_identifiers(text: str) -> Iterator[tuple[Span, str | None]]:
     """Words of five characters or more that hold a digit, each with its label's noun: `claim` in `claim no. X`."""
-    for match in _WORD_WITH_DIGIT.finditer(text):
+    for match in _WORD_WITH_DIGIT.finditer(text) if _DIGIT.search(text) else ():
         if not _NO_ID.fullmatch(match[0]):
             start = match.start() + match[0].startswith("#")
             label = _LABEL.search(text, max(start - 40, 0), start)

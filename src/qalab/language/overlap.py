@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -13,6 +14,8 @@ from qalab.language.words import WORD, is_unspaced
 
 SEED_WORDS = 5
 _MAX_PLACES = 8
+_AS_PIECES = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256)).lower()
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f](?<=\w)")
 
 
 class Copy(Struct, frozen=True):
@@ -54,17 +57,32 @@ def first_word_at(source: str) -> int:
     return _indexed(source)[0][0][1][0]
 
 
-def _may_copy(text: str, places: dict[tuple[str, ...], list[int]]) -> bool:
-    """A quick look, which most texts leave at once. Only words in ASCII are folded by `lower` alone."""
-    found = WORD.findall(plain(text).lower())
-    return not "".join(found).isascii() or not places.keys().isdisjoint(_runs(found))
+def _pieces(text: str) -> list[str]:
+    """Its runs of ASCII letters and digits, in lower case. This is several times quicker than `tokens`."""
+    return text.encode("ascii", "replace").translate(_AS_PIECES).decode().split()
 
 
-def copies(text: str, source: str) -> Iterator[Copy]:
-    """Runs of five words or more, whatever their case, punctuation and layout."""
-    theirs, places = _indexed(source)
-    if not _may_copy(text, places):
+@lru_cache(maxsize=16)
+def _in_pieces(source: str) -> tuple[frozenset[str], frozenset[tuple[str, ...]]]:
+    pieces = _pieces(" ".join(word for word, _ in _indexed(source)[0]))
+    return frozenset(pieces), frozenset(_runs(pieces))
+
+
+def _may_copy(text: str, source: str, least: int) -> bool:
+    """A quick look, which most texts leave at once."""
+    if not text.isascii() and _BEYOND_ASCII.search(text):
+        return True
+    pieces, (known, runs) = _pieces(text), _in_pieces(source)
+    if b"\1" * least not in bytes(map(known.__contains__, pieces)):
+        return False
+    return b"\1" * (least - SEED_WORDS + 1) in bytes(map(runs.__contains__, _runs(pieces)))
+
+
+def copies(text: str, source: str, least: int = SEED_WORDS) -> Iterator[Copy]:
+    """Runs of five words or more, or of at `least` so many, whatever their case, punctuation and layout."""
+    if not _may_copy(text, source, least):
         return
+    theirs, places = _indexed(source)
     ours = tokens(text)
 
     def length(at: int, place: int) -> int:
@@ -77,7 +95,7 @@ def copies(text: str, source: str) -> Iterator[Copy]:
     while at <= len(ours) - SEED_WORDS:
         starts = places.get(tuple(word for word, _ in ours[at : at + SEED_WORDS]), ())[:_MAX_PLACES]
         size, place = max(((length(at, place), place) for place in starts), default=(1, -1))
-        if place >= 0:
+        if size >= least:
             yield Copy(
                 (ours[at][1][0], ours[at + size - 1][1][1]), (theirs[place][1][0], theirs[place + size - 1][1][1]), size
             )

@@ -11,7 +11,7 @@ from qalab.language.verbs import root
 from qalab.language.words import FUNCTION_WORDS
 
 _TERM = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?\b|\d+\.\d+\b|[^\W_]+")
-_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_CAMEL = re.compile(r"[A-Z](?<=[a-z]{2}.)(?=[a-z])")
 _REFERENCE = re.compile(
     r"""(?<![\w$€£.@:/+-])(?:
       (?P<address>[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6})
@@ -48,7 +48,7 @@ class Reference(Struct, frozen=True):
 @lru_cache(maxsize=2048)
 def terms(text: str) -> frozenset[str]:
     """Its words' roots, numbers and codes, spelled so that a sentence and a call's JSON can be compared."""
-    found = set(_TERM.findall(_CAMEL.sub(" ", text).lower())) - FUNCTION_WORDS
+    found = set(_TERM.findall(_CAMEL.sub(r" \g<0>", text).lower())) - FUNCTION_WORDS
     return frozenset(_term(each) for each in found if len(each) > 1 or each.isdigit())
 
 

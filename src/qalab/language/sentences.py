@@ -22,6 +22,8 @@ _CLAUSE_END = re.compile(
 
 def plain(text: str) -> str:
     """Straight quotes and no Markdown emphasis, one character for one so that offsets still hold."""
+    if text.isascii():
+        return text.replace("*", " ").replace("`", " ")
     for fancy, straight in _PLAIN.items():  # Faster than str.translate.
         text = text.replace(fancy, straight)
     return text

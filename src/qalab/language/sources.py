@@ -25,7 +25,7 @@ from qalab.language.sentences import phrase_pattern, plain
 MONEY = terms("price cost fee charge amount total subtotal balance refund payment due tax credit salary budget fare")
 """The words by which a bare number is known to be money."""
 _NO_TOPIC = terms("price cost fee charge dollar euro pound usd amount total subtotal take come yes currently")
-_NAME_KEYS = ("name", "title", "label", "subject", "summary", "description")
+_NAME_KEYS = [(key, key.title()) for key in ("name", "title", "label", "subject", "summary", "description")]
 _IDENTIFYING = frozenset("id ids zip code number phone".split())
 _TIMESTAMPS = range(10**9, 4 * 10**9)
 _REACH = 120
@@ -41,7 +41,7 @@ _NUMERIC = re.compile(r"-?\d{1,12}(?:\.\d{1,18})?")
 _WORDY = re.compile(r"[ %,=\t$€£]|^[\W_]")
 _BARE = re.compile(r"""(?:[a-z"'][:,=]|\|) ?"?$""")
 _HEADER = re.compile(r'"?\w[\w ()%$/-]{0,40}"?([,;\t])(?! )[^\n]{1,2000}\n.')
-_CLOCK = re.compile(r"(?<![\d:+-])([01]\d|2[0-3]|\d):([0-5]\d)")
+_CLOCK = re.compile(r"(\d(?<![\d:+-].)(?:(?<=[01])\d|(?<=2)[0-3])?):([0-5]\d)")
 
 
 class Mention(Struct, frozen=True):
@@ -213,13 +213,13 @@ class Source:
         return (int(hour) * 60 + int(minute) for hour, minute in _CLOCK.findall(self.prose))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=256)
 def read_source(text: str) -> Source:
     return Source(text)
 
 
 def _names(record: dict[Any, Any]) -> list[str]:
-    found = (record.get(key) or record.get(key.title()) for key in _NAME_KEYS)
+    found = [record.get(key) or record.get(titled) for key, titled in _NAME_KEYS]
     return [name[:_REACH] for name in found if isinstance(name, str)]
 
 

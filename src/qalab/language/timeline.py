@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations, pairwise
 
 from qalab.language.dates import MONTHS, Date, YearMonthDay, find_dates
@@ -40,6 +41,20 @@ _MONTH_ALONE = re.compile(rf"\b({'|'.join(month.title() for month in MONTHS)})\b
 _DAY_ALONE = re.compile(r"\bthe (\d\d?)(?:st|nd|rd|th)\b(?! of)")
 
 
+@lru_cache(maxsize=128)
+def _named_alone(prose: str) -> tuple[tuple[int, ...], ...]:
+    """The months, days, weekdays and steps of a day that it names. A prompt comes again in every conversation."""
+    lowered = prose.lower()
+    has_day = "day" in lowered
+    may_step = has_day or any(sign in lowered for sign in ("tomorrow", "overnight", "+1"))
+    return (
+        tuple(MONTHS.index(name.lower()) + 1 for name in _MONTH_ALONE.findall(prose)),
+        tuple(map(int, _DAY_ALONE.findall(prose))) if "the " in prose else (),
+        tuple(_WEEKDAYS.index(name.lower()) for name in _COMING.findall(prose)) if has_day else (),
+        (1,) if may_step and _NEXT_DAY.search(prose) else (),
+    )
+
+
 class Timeline:
     """The sources so far. They are read only once a reply gives a date or a duration."""
 
@@ -73,10 +88,11 @@ class Timeline:
                 for year, month, day in date.readings:
                     self._years[month, day].add(year)
                     self._years[month, None].add(year)
-            self._months.update(MONTHS.index(name.lower()) + 1 for name in _MONTH_ALONE.findall(source.prose))
-            self._days.update(map(int, _DAY_ALONE.findall(source.prose)))
-            self._weekdays.update(_WEEKDAYS.index(name.lower()) for name in _COMING.findall(source.prose))
-            self._steps |= {1} if _NEXT_DAY.search(source.prose) else set()
+            months, days, weekdays, steps = _named_alone(source.prose)
+            self._months.update(months)
+            self._days.update(days)
+            self._weekdays.update(weekdays)
+            self._steps.update(steps)
 
     def _read_lengths(self) -> None:
         while self._untimed:

@@ -73,6 +73,7 @@ class Grader(Struct, frozen=True):
         subject = Subject(case, variant, transcript, played, self.resources, repeat, simulated, memo=memo)
         for spec in case.checks:
             verdicts += await self._apply(spec, subject, None, unredacted, earlier)
+        memo.clear()  # What it holds refers back to it, and would wait for the garbage collector.
         ending = transcript.ending
         if ending and transcript.exchanges[-1].broke_off:
             if ending.cause is Cause.CRASH or (ending.cause is Cause.TIMEOUT and self.timeouts_fail):
