@@ -46,14 +46,33 @@ def snake(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def name_for(examples: Sequence[Example], circumstances: Sequence[str]) -> str:
+def names_for(examples: Sequence[Example], circumstances: Sequence[str]) -> list[str]:
+    """The best first, and then those for when it is taken."""
+    own = [circumstances_of(each) for each in examples]
+    further = [each for each in own[0][::-1] if each not in circumstances and all(each in other for other in own)]
+    further += _input(examples[0])
+    others = (_name(examples, [*circumstances[-1:], each], is_fallback=True) for each in further)
+    return [_name(examples, circumstances), *others]
+
+
+def _input(example: Example) -> list[str]:
+    """The first argument of its last call, in words."""
+    name = example.subject.rpartition(".")[2]
+    nodes = ast.walk(ast.parse("\n".join(example.statements)))
+    calls = [each for each in nodes if isinstance(each, ast.Call) and ast.unparse(each.func).endswith(name)]
+    text = ast.unparse(calls[-1].args[0]) if calls and calls[-1].args else ""
+    words = _CONSTANTS.get(text) or snake(re.sub(r"^-", "minus ", text))
+    return [f"for {words}"] if 0 < len(words) <= 24 else []
+
+
+def _name(examples: Sequence[Example], circumstances: Sequence[str], *, is_fallback: bool = False) -> str:
     """`circumstances` set these examples apart from the others of their subject, the most telling last."""
     first = examples[0]
     is_one = all(each.subject == first.subject for each in examples)
     subject = _subject(examples)
     if first.raises:
         outcome = f"raises {first.raises.partition(',')[0].rpartition('.')[2]}"
-        circumstances = _cause(examples) or circumstances
+        circumstances = circumstances if is_fallback else _cause(examples) or circumstances
     elif all(each.stated_by for each in examples) and not circumstances:
         outcome = "as documented" if first.stated_by == "docstring" else "expected results"
     else:
@@ -66,12 +85,7 @@ def name_for(examples: Sequence[Example], circumstances: Sequence[str]) -> str:
         if first.builds and not outcome:
             outcome = "is built"
     for kept in (circumstances[-2:], circumstances[-1:], ()):
-        when = (
-            " and ".join(kept)
-            .replace(" and when ", " and ")
-            .replace(" and with ", " with ")
-            .replace(" and after ", " after ")
-        )
+        when = re.sub(r" and (with|after|for) ", r" \1 ", " and ".join(kept).replace(" and when ", " and "))
         if len(name := f"test_{snake(f'{subject} {outcome} {when}')}") <= LONGEST_NAME:
             break
     return name

@@ -10,7 +10,7 @@ from importlib import import_module
 
 from qalab.labs.testgen.pycode.examples import Example, Findings, Suspicion
 from qalab.labs.testgen.pycode.grouping import fixtures_of, grouped
-from qalab.labs.testgen.pycode.naming import circumstances_of, name_for, snake
+from qalab.labs.testgen.pycode.naming import names_for, snake
 from qalab.labs.testgen.pycode.source import Source
 
 SIGNATURE = "Written by qalab testgen"
@@ -23,12 +23,7 @@ def written_tests(source: Source, drafted: str, findings: Findings, fewest: int 
     taken = {getattr(node, "name", "") for node in ast.parse(drafted).body}
     tests = []
     for examples, circumstances in grouped(findings.examples, fewest):
-        others = [
-            name_for(examples, [*circumstances[-1:], each])
-            for each in circumstances_of(examples[0])[::-1]
-            if not examples[1:] and each not in circumstances
-        ]
-        tests.append(function_text(_unused([name_for(examples, circumstances), *others], taken), examples))
+        tests.append(function_text(_unused(names_for(examples, circumstances), taken), examples))
     suspected = [_suspected(each, taken) for each in findings.suspicions if each.by == "docstring"]
     definitions = findings.definitions | ({"asyncio": "import asyncio"} if suspected else {})
     return tidy(assembled(source, drafted, [*tests, *suspected], definitions, opens=bool(drafted or suspected)), source)
