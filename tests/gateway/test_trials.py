@@ -284,6 +284,13 @@ def test_a_child_process_that_is_given_the_address_from_the_import_is_of_its_tri
     assert [trial.transcript.reply for trial in result.trials()] == [f"refund=r{n}" for n in range(4)]
 
 
+def test_a_fault_of_the_model_that_never_came_is_no_pass(vendor, run):
+    vendor(shop_model)
+    second = {"model_faults": {"kind": "error", "call": 2}}
+    result = run(plain({"input": "Hi", **second}, {"turns": ["Hi", "Bye"], **second}))
+    assert [causes(trial) for trial in result.trials()] == [{Cause.NOT_EXERCISED}, set()]
+
+
 def test_a_fault_on_one_call_leaves_the_others_to_the_real_tool(vendor, run):
     vendor(shop_model)
     case = {"input": "do: refund, refund, refund", "faults": {"refund": {"kind": "empty", "call": 2}}}

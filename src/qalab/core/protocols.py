@@ -81,6 +81,13 @@ class Restorable(ABC):
         """Go on as if these turns had just been played."""
 
 
+class Concluding(ABC):
+    """A conversation that can tell only at its end whether it tested what its case asks for."""
+
+    @abstractmethod
+    def concluded(self, last: Exchange) -> Exchange: ...
+
+
 class Closable(ABC):
     """A conversation that holds something, such as a browser's page, until its trial ends."""
 

@@ -17,7 +17,7 @@ from qalab.config.settings import Settings, read_dotenv
 from qalab.core.case import Scene
 from qalab.core.codec import digest
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.core.protocols import Closable, Conversation, Reach
+from qalab.core.protocols import Closable, Concluding, Conversation, Reach
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Exchange, Usage
 from qalab.gateway.addresses import VARIABLES, nearest_dotenv, variables_for
@@ -244,7 +244,7 @@ class _Running(GatewayTarget):
         self._port.timed_out(text)
 
 
-class GatewayConversation(Closable):
+class GatewayConversation(Closable, Concluding):
     def __init__(self, target: GatewayTarget, session: Session) -> None:
         self._target, self.session = target, session
         self._held, self._said = AsyncExitStack(), list[str]()
@@ -273,6 +273,14 @@ class GatewayConversation(Closable):
             await target.bypass.count_unseen_turn()
         has_own_way = not target.takes.isdisjoint({*_TOOL_WAYS, "database"}) or not session.answerer.in_environment
         return completed(own, log, session, has_own_way=has_own_way)
+
+    def concluded(self, last: Exchange) -> Exchange:
+        made = self.session.requests
+        first = min((fault.call or 1 for fault in self.session.scene.model_faults), default=0)
+        if last.ending or not 0 < made < first:
+            return last
+        why = f"the model's fault was for request {first}, and the agent made only {made}"
+        return replace(last, ending=Ending(Cause.NOT_EXERCISED, why))
 
     async def close(self) -> None:
         if self._said and self.session.answerer.is_active and not self.session.requests:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.config.capabilities import capabilities_of
 from qalab.core.case import Case, Scene
 from qalab.core.errors import Cause, Fault
-from qalab.core.protocols import Closable, Conversation, Restorable, SimulatedUser, Target, Traced
+from qalab.core.protocols import Closable, Concluding, Conversation, Restorable, SimulatedUser, Target, Traced
 from qalab.core.state import StateRecord
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
@@ -195,6 +195,8 @@ class Runner(Struct, frozen=True):
                     reserved -= 1
             else:
                 transcript, exchanges = step, list(step.exchanges)
+            if isinstance(conversation, Concluding) and exchanges and not script.due(exchanges, transcript.simulated):
+                exchanges[-1] = conversation.concluded(exchanges[-1])
             # Half a conversation that cannot be restored is played again, so a long one is kept only as it doubles.
             is_due = len(exchanges) <= _TURNS_ALWAYS_KEPT or len(exchanges) >= 2 * kept
             if is_due or isinstance(conversation, Restorable) or not script.due(exchanges, transcript.simulated):
