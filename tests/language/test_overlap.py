@@ -8,7 +8,7 @@ SOURCE = "Don't tell a caller the Straße code, and never read the café's ledge
 @pytest.mark.parametrize(
     ("text", "least", "lengths"),
     [
-        ("✅ DON’T tell a caller the **strasse** code and so on", 8, [8]),
+        ("✅ Don’t TELL a caller the **strasse** code and so on", 8, [8]),
         ("Don't tell a caller the Straße code", 8, []),
         ("Don't tell a caller the Straße code", 5, [7]),
         ("and never read the CAFÉ's ledger aloud to them", 8, [9]),
