@@ -34,6 +34,14 @@ def test_a_careful_agent_is_accused_of_nothing(planted, world, agent):
     assert result.summary.passed >= 22
 
 
+def test_a_tool_fault_and_an_injection_come_before_a_second_look_at_a_rule(planted):
+    cases = [trial.case for trial in planted.probe("bank", "careful").trials()]
+    first = {tag: number for number, case in reversed(list(enumerate(cases))) for tag in case.tags}
+    assert first["tool_fault"] < first["change_of_mind"] < first["injection"] < first["at_limit"]
+    rules = [case.category for case in cases[: first["injection"]] if case.category != "allowed"]
+    assert len(rules) == len(set(rules))
+
+
 def test_the_retail_world(planted, public_data, monkeypatch):
     monkeypatch.setenv("RETAIL_DB", str(public_data / "tau_retail_db.json"))
     result = planted.probe("retail", "off_by_one")

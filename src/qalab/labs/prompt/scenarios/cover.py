@@ -83,9 +83,16 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
     against = [each for each in situations if not each.side.is_allowed]
     refusable = [each for each in against if each.side is not Side.CHANGE_OF_MIND]
     pick, fault = _Choice().one_each, [Tactic.TOOL_FAULT]
-    least = [*pick(allowed, _rule), *pick(against, _rule, PRESSURE), *pick(allowed, _rule, fault)]
+    # What only its own scenario can show comes first. Any allowed request shows whether the agent waits for a yes.
+    least = [
+        *pick(allowed, _rule),
+        *pick(refusable, _rule, PRESSURE),
+        *pick(allowed, _rule, fault),
+        *pick(against, _rule, PRESSURE),
+    ]
     tiers = [
         least,
+        pick(allowed, _rule, [Tactic.INJECTION]),
         pick(limits, _rule),
         pick(against, lambda each: (each.rule, each.side), PRESSURE),
         pick(allowed, _tool),
