@@ -43,6 +43,13 @@ async def read_answer(answer: aiohttp.ClientResponse, incoming: Incoming, *, rel
     if answer.status != 200 or answer.content_type != "text/event-stream":
         reply.content = await read_bounded(answer)
         return _with_response(reply, incoming.api)
+    # In a task of its own, so that each chunk wakes one coroutine, and not all that wait for the reply.
+    return await asyncio.create_task(_read_stream(answer, incoming, reply, relays=relays, hides_usage=hides_usage))
+
+
+async def _read_stream(
+    answer: aiohttp.ClientResponse, incoming: Incoming, reply: Reply, *, relays: bool, hides_usage: bool
+) -> Reply:
     stream, held, size = _Stream(incoming.api), list[bytes](), 0
     while not stream.is_done and (chunk := await answer.content.readany()):
         check_reply_size(size := size + len(chunk))
