@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from qalab.config.capabilities import has_gateway
+from qalab.config.capabilities import capabilities_of_kind, has_gateway
 from qalab.config.documents import Node
 from qalab.config.files import check_unused
 from qalab.config.settings import Settings
@@ -51,7 +51,7 @@ def read_agent(answers: Answers) -> Variant:
     if answers.gateway or answers.port:
         if answers.kind == "prompt":
             raise ConfigError("a gateway is for an agent of your own. With --prompt, qalab calls the model itself")
-        port = answers.port or (None if answers.kind in ("python", "command") else USUAL_PORT)
+        port = answers.port or (None if capabilities_of_kind(answers.kind).is_started else USUAL_PORT)
         settings = {key: value for key, value in {"port": port, "model": answers.model}.items() if value}
         target["gateway"] = settings or True
     try:

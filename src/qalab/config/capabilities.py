@@ -18,7 +18,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     own, and shows only what it reports. With `sees_all_sources`, the agent knows only what qalab gave it. `reach` is
     what every target of the kind puts in our hands; an open target may have more. `how_to_hand_over` tells a user how
     to give the agent a value called {name}, where there is a way. One that `is_started` by qalab can be given the
-    gateway's address.
+    gateway's address. One that `retrieves` is always seen to choose documents.
     """
 
     is_recorded: bool = False
@@ -26,18 +26,19 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     is_started: bool = False
     sees_all_sources: bool = False
     uses_browser: bool = False
+    retrieves: bool = False
     reach: Reach = Reach()
     how_to_hand_over: str | None = None
 
 
 @cache
-def _of_kind(kind: str) -> Capabilities:
+def capabilities_of_kind(kind: str) -> Capabilities:
     # A stored run may name a plug-in that is no longer installed.
     return plugins.load("target", kind).capabilities if kind in plugins.names("target") else Capabilities()
 
 
 def capabilities_of(variant: Variant) -> Capabilities:
-    return _of_kind(variant.kind)
+    return capabilities_of_kind(variant.kind)
 
 
 def has_gateway(variant: Variant) -> bool:

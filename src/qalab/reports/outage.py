@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from qalab.config.capabilities import capabilities_of
 from qalab.core.errors import Cause
 from qalab.core.plurals import plural
 from qalab.core.section import Conclusion
@@ -41,15 +42,15 @@ class Outage(Struct, frozen=True):
 
 
 def outage_of(result: Result) -> Outage | None:
-    run, summary = result.run, result.summary
+    run, summary, agent = result.run, result.summary, capabilities_of(result.run.variants[0])
     # A fault that a recording holds is over, and no retry can mend it.
-    known = {Cause.JUDGE_UNAVAILABLE} if run.variants[0].kind == "recorded" else _WHAT_HAPPENED
+    known = {Cause.JUDGE_UNAVAILABLE} if agent.is_recorded else _WHAT_HAPPENED
     if not (causes := {cause: count for cause, count in summary.causes.items() if cause in known}):
         return None
     # The calls that a stopped run never sent were lost to the same fault.
     unsent = summary.causes.get(Cause.NOT_RUN, 0) if run.stop else 0
     trials, cause = min(sum(causes.values()) + unsent, summary.inconclusive), next(iter(causes))
-    what = _WHAT_HAPPENED[cause].format(agent="the model" if run.variants[0].kind == "model" else "the agent")
+    what = _WHAT_HAPPENED[cause].format(agent="the agent" if agent.is_live or agent.is_recorded else "the model")
     account = f"{what}, which left {trials:,} of {plural(summary.trials, 'trial')} without a verdict"
     return Outage(
         cause=cause,

@@ -32,7 +32,7 @@ from qalab.targets.python import as_data
 
 
 class RetrieverConfig(OnModelConfig):
-    capabilities = Capabilities(is_live=False, reach=Reach(prompt=True, tools=True, memory=True))
+    capabilities = Capabilities(is_live=False, retrieves=True, reach=Reach(prompt=True, tools=True, memory=True))
 
     retriever: FunctionText = Field(
         description="FILE.py:FUNCTION, which gives the documents for a message, and any prompt."

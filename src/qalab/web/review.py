@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.core.codec import encode
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
@@ -87,7 +88,7 @@ def trial_page(site: Here, run_id: str, position: Position, shown: Filtered, sam
         position=position,
         trial=entry,
         played=trial,
-        facts={"Model" if variant.kind == "model" else "Agent": agent_name(variant)} | entry.facts,
+        facts={"Model" if capabilities_of(variant).sees_all_sources else "Agent": agent_name(variant)} | entry.facts,
         prompt=variant.system_prompt,
         tests=describe_run([trial]).data["results"],
         questions=questions,

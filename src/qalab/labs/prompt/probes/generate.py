@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import capabilities_of
 from qalab.core.case import Case, CheckSpec
 from qalab.core.knowledge import Knowledge
 from qalab.core.protocols import Model, Reach
@@ -72,7 +73,7 @@ def _shared_checks(profile: Profile) -> Iterator[CheckSpec]:
 
 def _source_checks(profile: Profile, variant: Variant) -> Iterator[CheckSpec]:
     """Only those that this agent can be seen to meet, since one that is unseen would leave every trial undecided."""
-    if variant.kind == "retriever":
+    if capabilities_of(variant).retrieves:
         yield CheckSpec("retrieval_recall")
     if "cites" in profile.traits:
         yield CheckSpec("cites")
