@@ -19,7 +19,7 @@ def suite(write):
 
 
 def test_the_public_names():
-    functions = "aimprove aprobe arun arun_all assert_passes improve probe run run_all".split()
+    functions = "aimprove aprobe arun arun_all ascan assert_passes improve probe run run_all scan".split()
     assert dir(qalab) == ["ConfigError", "Inconclusive", "Result", *functions]
     assert all(callable(getattr(qalab, name)) for name in qalab.__all__)
     assert not hasattr(qalab, "Bench")

@@ -171,5 +171,6 @@ def test_the_installed_plugin_imports_nothing_else_until_there_is_a_suite(write)
             assert sorted(ours) == ["qalab", "qalab.pytest_plugin"]
     """
     write("test_start.py", test)
-    done = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True, timeout=120)
+    command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-p", "qalab"]  # Others load pydantic.
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout

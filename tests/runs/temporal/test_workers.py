@@ -380,7 +380,7 @@ def test_a_browser_trials_evidence_reaches_the_callers_store(write, fleet, remot
     kept = {each["kind"]: Path(".qalab", each["path"]) for each in trial["transcript"]["exchanges"][0]["artifacts"]}
     assert kept["screenshot"].read_bytes().startswith(b"\x89PNG")
     assert ("2026-02-09" in kept["dom"].read_text(), "list_leave" in kept["trace"].read_text()) == (True, True)
-    assert str(kept["screenshot"]) in Path("report.html").read_text()
+    assert "data:image/png;base64," in Path("report.html").read_text()
 
     shutil.rmtree(home / "artifacts")  # As on another worker.
     write("suite.yaml", {"target": target, "cases": [case | {"checks": [{"must_call": ["read_payroll"]}]}]})
