@@ -259,7 +259,7 @@ def scoring(
             async with open_harness(sandbox, source, helpers, test_seconds) as harness:
                 found = await harness.measure(tests)
             if file := withheld_file(found.flaws, folders):
-                raise Fault(Cause.SANDBOX_ERROR, f"the tests need {file}, and the sandbox holds no data files")
+                raise Fault(Cause.SANDBOX_ERROR, f"the tests need {file}, which the sandbox does not have")
             return _exchange(source, [tests], Generation(found))
         except Fault as fault:  # What the syntax tree shows still stands.
             unrun = Generation(Measurement(read_tests(tests, source)))

@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -62,3 +63,27 @@ def test_a_package_or_a_module_can_be_named_as_it_is_imported(write):
     assert [each.name for each in find_files("shop")] == ["__init__.py", "fees.py"]
     assert [each.name for each in find_files("shop.fees::fee")] == ["fees.py"]
     assert find_files("shop.nothing") is find_files(CODE) is None
+
+
+def test_private_files_are_withheld_even_where_the_code_names_them(write):
+    subprocess.run(["git", "init", "-q"], check=True)
+    write(".gitignore", "local.toml\n")
+    private = dict.fromkeys(
+        ("prod.env", "signing.pem", "id_rsa", "secrets/db.json", "api_token.txt", "local.toml"), "x"
+    )
+    private |= {"db.yaml": "user: ann\r\npassword: hunter2\r\n", "db.json": '{"url": "postgres://ann:hunter2@db/shop"}'}
+    private |= {"signer.txt": "-----BEGIN PRIVATE KEY-----\nMIIEvQ\n-----END PRIVATE KEY-----\n"}
+    for name, text in (private | {"rates.json": '{"usd": 2}', "keywords.txt": "if"}).items():
+        write(f"src/shop/data/{name}", text)
+    write("src/shop/fees.py", f"FOLDER = 'data'\n{CODE}")
+    source, _ = read_source("src/shop/fees.py")
+    assert sorted(source.siblings) == ["shop/__init__.py", "shop/data/keywords.txt", "shop/data/rates.json"]
+    assert sorted(source.withheld) == sorted(f"shop/data/{name}" for name in private)
+
+
+def test_a_folder_with_installs_beside_a_secret_is_not_shown_whole(write):
+    write("lambda/kit-1.dist-info/RECORD", "")
+    write("lambda/.env", "")
+    write("lambda/handler.py", CODE)
+    source, _ = read_source("lambda/handler.py")
+    assert str(Path("lambda").resolve()) not in source.libraries

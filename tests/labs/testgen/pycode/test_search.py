@@ -7,13 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from qalab.labs.testgen.pycode.examples import Order
+from qalab.labs.testgen.pycode.examples import Example, Findings, Order
+from qalab.labs.testgen.pycode.project import read_source
 from qalab.labs.testgen.pycode.search import finder
 from qalab.labs.testgen.pycode.sifting import docstring_claims
 from qalab.labs.testgen.pycode.source import inline_source
 from qalab.labs.testgen.pycode.writing import written_tests
 from qalab.sandbox.session import open_sandbox
 from tests.support.sandboxed import measured, needs_sandbox
+
+VARIES = "its result changes with the date, the time zone, the machine or by chance"
 
 
 @pytest.fixture
@@ -26,7 +29,7 @@ def search(caplog):
 
     def search(code, seconds=1):
         with caplog.at_level(logging.INFO, "search"):
-            findings = asyncio.run(find(source := inline_source(code), seconds))
+            findings = asyncio.run(find(source := inline_source(code) if isinstance(code, str) else code, seconds))
         assert not caplog.messages
         return findings, written_tests(source, "", findings)
 
@@ -114,7 +117,7 @@ def per_minute(spec):
         r"assert items ==",
         r"sorted\(letters\(",
         r"assert weigh\(.*\) == ",
-        r'share\("\d+/\d+"\)',
+        r'share\("[1-9]\d*/[1-9]\d*"\)',
         r'per_minute\("\d+ per second"\)',
     ):
         assert re.search(form, tests), form
@@ -254,6 +257,9 @@ def toss():
 def is_weekend():
     return datetime.date.today().weekday() >= 5
 
+def is_night():
+    return datetime.datetime.now().time() < datetime.time(0, 1)
+
 def nap():
     time.sleep(5)
 
@@ -277,8 +283,9 @@ settings = type("Lazy", (), {"__class__": property(_unconfigured)})()
     findings, tests = search(code)
     assert dict(note.rstrip(".").split(" has no test: ") for note in findings.notes) == {
         "crash": "it ended the whole process",
-        "toss": "it gives other results for the same input",
-        "is_weekend": "it gives other results for the same input",
+        "toss": VARIES,
+        "is_weekend": VARIES,
+        "is_night": VARIES,
         "nap": "it waits for time to pass",
         "shell": "it starts or signals a process",
         "label": "the search found nothing to assert of its result",
@@ -295,3 +302,56 @@ def test_a_docstring_that_the_code_contradicts_keeps_its_word(search):
     assert 'it gives 5")\ndef test_double_contradicts_its_docstring():\n    assert double(3) == 6' in tests
     assert "def test_double_as_documented():\n    assert double(2) == 4" in tests
     assert "double(3) == 5" not in tests
+
+
+def test_no_secret_is_quoted_and_no_test_rests_on_a_file_or_variable_that_the_sandbox_lacks(search, write):
+    code = """\
+import os, pathlib
+from shop import settings
+from shop.settings import CURRENCY
+
+DATA = pathlib.Path(__file__).parent / "data"
+
+def price(cents: int):
+    return f"{cents} {CURRENCY}{settings.Flags.debug}"
+
+def header():
+    return f"Key {settings.API_KEY}"
+
+def key():
+    return (DATA / "signing.pem").read_text()
+
+def files():
+    return sorted(each.name for each in DATA.iterdir())
+
+def rates():
+    return (DATA / "rates.txt").read_text()
+"""
+    settings = """\
+import os
+API_KEY, RAW = "", os.getenv("SHOP_CURRENCY", "eur")
+API_KEY = "swordfish-4711"
+CURRENCY = RAW.upper()
+class Flags:
+    debug = "SHOP_DEBUG" in os.environ
+"""
+    files = {"__init__.py": "", "settings.py": settings, "data/signing.pem": "swordfish", "data/rates.txt": "usd 2"}
+    for name, text in files.items():
+        write(f"shop/{name}", text)
+    findings, tests = search(read_source(str(write("shop/fees.py", code)))[0])
+    assert "swordfish" not in f"{findings}{tests}"
+    assert {each.subject for each in findings.examples} == {"price", "rates"}
+    assert {each.partition(" ")[0] for each in findings.notes} == {"header", "key", "files"}
+    variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "SHOP_CURRENCY": "usd", "SHOP_DEBUG": "1"}
+    command = [sys.executable, "-m", "pytest", "-q", write("test_it.py", tests)]
+    assert subprocess.run(command, env=variables, check=False).returncode == 0
+
+
+def test_tests_of_like_methods_have_names_of_their_own_and_no_character_that_cannot_be_seen():
+    statements = [(f"Job.day{n}", (f"assert Job({n}).day{n} == '\ufe0f'",)) for n in range(24)]
+    examples = tuple(Example(subject=name, family="Job.properties", statements=own) for name, own in statements)
+    tests = written_tests(inline_source("def f(): pass"), "", Findings(examples))
+    names = re.findall(r"def (test_\w+)", tests)
+    assert len(names) > 1
+    assert not [name for name in names if re.search(r"_\d+$", name)]
+    assert tests.isascii()

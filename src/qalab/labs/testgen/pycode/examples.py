@@ -90,9 +90,12 @@ class Suspicion(Struct, frozen=True):
 
 
 class Findings(Struct, frozen=True):
-    """`definitions` has the statement that binds each global name which the examples may use."""
+    """`definitions` has the statement that binds each global name which the examples may use. They all rest on
+    the `fixture`, which pytest applies by itself.
+    """
 
     examples: tuple[Example, ...] = ()
     suspicions: tuple[Suspicion, ...] = ()
     notes: tuple[str, ...] = ()
     definitions: dict[str, str] = {}
+    fixture: str | None = None

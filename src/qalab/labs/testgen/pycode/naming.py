@@ -50,9 +50,16 @@ def names_for(examples: Sequence[Example], circumstances: Sequence[str]) -> list
     """The best first, and then those for when it is taken."""
     own = [circumstances_of(each) for each in examples]
     further = [each for each in own[0][::-1] if each not in circumstances and all(each in other for other in own)]
+    further += [f"saying {words}" for words in [_message(examples)] if words]
     further += _input(examples[0])
     others = (_name(examples, [*circumstances[-1:], each], is_fallback=True) for each in further)
-    return [_name(examples, circumstances), *others]
+    names = [_name(examples, circumstances), *others]
+    if len({each.subject for each in examples}) > 1:
+        first, last = (snake(each.subject.rpartition(".")[2]) for each in (examples[0], examples[-1]))
+        span = f"{snake(examples[0].subject.rpartition('.')[0])}_{first}_to_{last}".lstrip("_")
+        names.insert(1, names[0].replace(_subject(examples), span, 1))
+    inputs = (words for each in examples[1:] for words in _input(each))
+    return [*names, *(_name(examples, [each], is_fallback=True) for each in (*inputs, *own[-1][::-1]))]
 
 
 def _input(example: Example) -> list[str]:
@@ -116,12 +123,16 @@ def _subject(examples: Sequence[Example]) -> str:
 
 def _cause(examples: Sequence[Example]) -> list[str]:
     """The message if it is short, or else the last condition on the way to the `raise`."""
-    messages = {(each.raises or "").partition("match=")[2] for each in examples}
-    words = _trimmed(re.findall(r"[^\W_]+", messages.pop().lower())) if len(messages) == 1 else ""
+    words = _message(examples)
     lasts = {next((c for c in circumstances_of(each)[::-1] if c.startswith("when")), "") for each in examples}
     last = lasts.pop() if len(lasts) == 1 else ""
     is_telling = words.count(" ") >= 2 and len(words) <= 24
     return [f"saying {words}"] if words and (is_telling or not last) else [*filter(None, [last])]
+
+
+def _message(examples: Sequence[Example]) -> str:
+    messages = {(each.raises or "").partition("match=")[2] for each in examples}
+    return _trimmed(re.findall(r"[^\W_]+", messages.pop().lower())) if len(messages) == 1 else ""
 
 
 def _shared(examples: Sequence[Example]) -> list[str]:
@@ -180,6 +191,8 @@ def _phrase(test: ast.expr, outcome: bool) -> str | None:
             return f"{_noun(value)} is {'' if outcome else 'not '}{name.removeprefix('is').replace('exists', 'there')}"
         case ast.Name(id="self"):
             return "not empty" if outcome else "empty"
+        case ast.Name(id=name) | ast.Attribute(attr=name) if name.startswith("is_"):
+            return f"it is {'' if outcome else 'not '}{name[3:]}"
         case ast.Name() | ast.Attribute():
             return f"{_noun(test)} is {'set' if outcome else 'not set'}"
     return None

@@ -19,6 +19,7 @@ from msgspec import Struct
 
 from qalab.config.files import is_file, read_text
 from qalab.core.errors import ConfigError
+from qalab.labs.testgen.pycode.private import has_private_name, holds_secret, ignored_by_git, secrets_in
 from qalab.labs.testgen.pycode.source import MAX_BYTES, Source, inline_source, names_in
 from qalab.runtime.imports import local_modules
 
@@ -107,8 +108,12 @@ def read_source(reference: str, tests_file: Path | None = None) -> tuple[Source,
     names, is_installed = names_in(text, function, path), _holds_installs(root)
     roots = [] if is_installed else list(dict.fromkeys([root, file.parent, *project.roots]))
     siblings = local_modules(text, package, roots, leave_out=file)
-    if package and not is_installed:
-        siblings |= _data_files(root, package[0], [text.encode(), *siblings.values()])
+    named = _named_files(root, package[0], [text.encode(), *siblings.values()]) if package and roots else []
+    ignored = (
+        ignored_by_git(root, [*siblings, *named], file.relative_to(root).as_posix()) if siblings or named else set()
+    )
+    secrets = [each for name, code in siblings.items() for each in secrets_in(code, is_ignored=name in ignored)]
+    siblings |= _data_files(root, named, ignored)
     is_found = not tests_file or project.finds(root, tests_file.resolve())
     source = Source(
         module=parts[-1],
@@ -121,6 +126,8 @@ def read_source(reference: str, tests_file: Path | None = None) -> tuple[Source,
         libraries=tuple(map(str, dict.fromkeys([*([root] if is_installed else []), *project.libraries]))),
         search_path=os.path.relpath(root, tests_file.resolve().parent) if tests_file and not is_found else None,
         warnings=project.warnings,
+        withheld=tuple(name for name in named if name not in siblings),
+        secrets=tuple(dict.fromkeys([*secrets_in(text), *secrets])),
     )
     return source, path
 
@@ -140,22 +147,42 @@ def _modules_in(folder: Path) -> Iterator[Path]:
             yield from _modules_in(path) if path.is_dir() and not path.is_symlink() else [path] * (path.suffix == ".py")
 
 
-def _data_files(root: Path, package: str, codes: list[bytes]) -> dict[str, bytes]:
+def _named_files(root: Path, package: str, codes: list[bytes]) -> list[str]:
     """The package's compiled modules, and those of its files that its code names, or whose folder it names."""
     words = {word for code in codes for word in re.findall(rb"""(?<=["'/])[\w.-]+(?=["'/])""", code)}
-    found, room = {}, MOST_DATA_BYTES
+    found = []
     for path in [*sorted((root / package).rglob("*")), *root.glob("*.egg-info/PKG-INFO")]:
         parts = path.relative_to(root).parts
-        is_named = path.suffix == ".so" or path.name == "PKG-INFO" or not words.isdisjoint(map(os.fsencode, parts[1:]))
-        is_data = path.suffix not in (".py", ".pyc") and not any(part.startswith(".") for part in parts)
-        if is_named and is_data and is_file(path) and not path.is_symlink() and path.stat().st_size <= room:
-            found["/".join(parts)] = path.read_bytes()
-            room -= path.stat().st_size
+        is_named = _is_built(path) or not words.isdisjoint(map(os.fsencode, parts[1:]))
+        found += ["/".join(parts)] if is_named and path.suffix not in (".py", ".pyc") and is_file(path) else []
     return found
 
 
+def _data_files(root: Path, names: list[str], ignored: set[str]) -> dict[str, bytes]:
+    """Less the private ones, since a test would quote what they hold."""
+    found, room = {}, MOST_DATA_BYTES
+    for name in names:
+        path = root / name
+        is_private = name in ignored or any(map(has_private_name, name.split("/")[1:]))
+        if (_is_built(path) or not is_private) and not path.is_symlink() and path.stat().st_size <= room:
+            with suppress(OSError):
+                content = path.read_bytes()
+                if _is_built(path) or not holds_secret(content):
+                    found[name], room = content, room - len(content)
+    return found
+
+
+def _is_built(path: Path) -> bool:
+    return path.suffix == ".so" or path.name == "PKG-INFO"
+
+
 def _holds_installs(folder: Path) -> bool:
-    return any(folder.glob("*.dist-info/RECORD")) and not any((folder / mark).exists() for mark in _MARKS)
+    """And nothing else, for all of it is shown. `pip install --target` can put them beside a project's own files."""
+    if not any(folder.glob("*.dist-info/RECORD")) or any((folder / mark).exists() for mark in _MARKS):
+        return False
+    loose = (each.name for each in folder.iterdir() if is_file(each) and each.suffix not in (".py", ".so"))
+    is_mixed = any(has_private_name(name) for name in loose if name != ".lock")
+    return folder.name in ("site-packages", "dist-packages") or not is_mixed
 
 
 def _editable(library: Path) -> Iterator[Path]:

@@ -24,7 +24,8 @@ class Source(Struct, frozen=True, dict=True):
     `names` are the functions and classes to test. `siblings` are the user's files that it needs, by their paths from
     where imports start, and `libraries` the folders of the project's installed packages, of which the module may be
     `installed_in` one. Where the user's pytest would not find the module, `search_path` is the way to it from the test
-    file's folder. `warnings` is that pytest's `filterwarnings`.
+    file's folder. `warnings` is that pytest's `filterwarnings`. The files that are `withheld` are named by the code
+    but not among the siblings, and `secrets` are texts of the code that no test or note may quote.
     """
 
     module: str
@@ -37,6 +38,8 @@ class Source(Struct, frozen=True, dict=True):
     libraries: tuple[str, ...] = ()
     search_path: str | None = None
     warnings: tuple[str, ...] = ()
+    withheld: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
 
     @property
     def import_name(self) -> str:

@@ -15,13 +15,15 @@ from qalab.labs.testgen.pycode.source import Source
 
 SIGNATURE = "Written by qalab testgen"
 FEWEST_TESTS, LINE_LENGTH = 6, 100
+_INVISIBLE = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+"""Characters that `repr` leaves as they are, though no reader could see them."""
 _PINNED = "Most expected values were recorded from the code: a failure shows a change,\nwhich need not be a bug."
 
 
 def written_tests(source: Source, drafted: str, findings: Findings, fewest: int = FEWEST_TESTS) -> str:
     """`drafted` is what is kept of a model's file."""
     taken = {getattr(node, "name", "") for node in ast.parse(drafted).body}
-    tests = []
+    tests = [findings.fixture] if findings.fixture and findings.examples else []
     for examples, circumstances in grouped(findings.examples, fewest):
         tests.append(function_text(_unused(names_for(examples, circumstances), taken), examples))
     suspected = [_suspected(each, taken) for each in findings.suspicions if each.by == "docstring"]
@@ -59,7 +61,8 @@ def function_text(name: str, examples: Sequence[Example]) -> str:
         ready = tuple(beginning) if each.is_harmless else ()
     decorators = dict.fromkeys(filter(None, (each.decorator for each in examples)))
     lines = [f"    {line}" for line in "\n".join(body).split("\n")]
-    return "\n".join([*decorators, f"def {name}({', '.join(fixtures_of(examples))}):", *lines])
+    text = "\n".join([*decorators, f"def {name}({', '.join(fixtures_of(examples))}):", *lines])
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def tidy(code: str, source: Source) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 from qalab.labs.testgen.pycode.mutants import Mutant
 from qalab.labs.testgen.pycode.search.probing import Point
-from qalab.labs.testgen.pycode.search.reading_cost import is_ordinary
+from qalab.labs.testgen.pycode.search.reading_cost import has_plausible_texts, is_ordinary
 from qalab.labs.testgen.pycode.search.recording import Case, Recorder
 from qalab.labs.testgen.pycode.search.swapping import Swap, Swapper, swapped
 from qalab.labs.testgen.pycode.search.traits import traits_of
@@ -161,6 +161,8 @@ class Chooser:
 
     def _goals(self, cases: Sequence[Case]) -> tuple[Goals, Goals]:
         needed = {each: {*(each.points & self._needed), *(self._kills[each] & self.scored)} for each in cases}
+        for each in cases if not self.only_needed else ():
+            needed[each].update(_plain_use(each))
         goals = {each: set(needed[each]) for each in cases}
         for each in cases:
             if not each.entry.is_odd and not each.is_vague and not self.only_needed:
@@ -176,6 +178,7 @@ class Chooser:
         focus = case.entry.program.focus
         if case.entry.raises or not focus.is_subject or focus.is_private:
             return
+        yield from _plain_use(case)
         if case.entry.is_written and not focus.builds and not case.gives_nothing:
             yield focus.function or focus, "is used as its docstring shows"
         if (case.entry.is_written or is_ordinary(case.entry.program)) and not case.gives_nothing and not focus.builds:
@@ -233,6 +236,18 @@ def _cover(chosen: list[Case], pool: Sequence[Case], goals: Goals, all_goals: Go
         counts[focus] += 1
         met |= goals[case]
         all_met |= all_goals[case]
+
+
+def _plain_use(case: Case) -> Iterator[object]:
+    """Branches and mutants are often met best by strange texts, so a function of texts also gets a plausible one."""
+    entry, focus = case.entry, case.entry.program.focus
+    if entry.raises or entry.is_foreign or not focus.is_subject or focus.is_private or focus.builds or focus.receiver:
+        return
+    given = {repr(each.value) for each in entry.program.arguments}
+    is_dull = case.gives_nothing or case.is_vague or any(e.expected in given for e in case.observation.checks[:1])
+    is_plausible = entry.claim or entry.is_written or (not is_dull and has_plausible_texts(entry.program))
+    if is_plausible and not _is_disputed(case):
+        yield focus, "is used plainly"
 
 
 def _spread(cases: Sequence[Case], most: int) -> Sequence[Case]:

@@ -15,7 +15,7 @@ from qalab.labs.testgen.pycode.search.composing import Composer
 from qalab.labs.testgen.pycode.search.entries import UNENDED, Entry, entry_of
 from qalab.labs.testgen.pycode.search.playing import Played, Player
 from qalab.labs.testgen.pycode.search.programs import Operation, Program
-from qalab.labs.testgen.pycode.search.reading_cost import ReadingCost, is_ordinary
+from qalab.labs.testgen.pycode.search.reading_cost import ReadingCost, has_plausible_texts, is_ordinary
 from qalab.labs.testgen.pycode.search.settling import TypeTrials, note_paths
 from qalab.labs.testgen.pycode.search.traits import traits_of
 from qalab.labs.testgen.pycode.search.values import Values
@@ -206,6 +206,8 @@ class Explorer:
             yield entry
         if is_ordinary(program):
             yield focus, "ordinary", entry.gives, len({repr(each.value) for each in program.steps[-1].arguments}) > 1
+        if not entry.is_foreign and not entry.raises and has_plausible_texts(program):
+            yield focus, "plausible", entry.gives
         if not entry.is_foreign:
             yield from set(pairwise(path[:400]))
             yield from ((at, "times", min(count, 3)) for at, count in Counter(path).items() if count > 1)

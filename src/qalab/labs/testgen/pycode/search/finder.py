@@ -20,6 +20,8 @@ from qalab.sandbox.session import Sandbox
 MOST_RESTARTS, FEWEST_SECONDS = 5, 0.5
 HASH_SEEDS, MOST_HASH_SEEDS = 4, 10
 """The most are tried once a result has been seen to vary."""
+SECRET_START = 12
+_QUOTES = "it would quote a secret."
 _MAY_USE_SETS = re.compile(rb"[sS]et\b|hash\(|keys\(\) *[-&|^]|= \{[^:{}]+\}|\{[^{}]*\bfor\b")
 _SERVER = "qalab.labs.testgen.pycode.search.server"
 _COMPARING = """
@@ -51,7 +53,30 @@ async def find_examples(
                 break
             left = max(seconds - report.cpu_seconds, seconds / 3, FEWEST_SECONDS)
             order = replace(order, seconds=left, barred=(*order.barred, trying[-1]))
+    found = _without_secrets(found, source.secrets)
     return await _in_any_process(sandbox, source, found) if found.examples else found
+
+
+def _without_secrets(found: Findings, secrets: Sequence[str]) -> Findings:
+    """A long result is asserted by its start, so the start of a secret is looked for too."""
+    marks = {repr(each[:SECRET_START])[1:-1] for each in secrets}
+
+    def is_safe(*texts: object) -> bool:
+        return not any(mark in str(text) for text in texts for mark in marks)
+
+    kept = tuple(each for each in found.examples if is_safe(*each.statements, each.decorator))
+    lost = sorted({each.subject for each in found.examples} - {each.subject for each in kept})
+    notes = [
+        each if is_safe(each) else f"{each.partition(':')[0].partition('(')[0]}: {_QUOTES}" for each in found.notes
+    ]
+    lines = list(filter(is_safe, (found.fixture or "").split("\n")))
+    return replace(
+        found,
+        examples=kept,
+        suspicions=tuple(filter(is_safe, found.suspicions)),
+        notes=(*notes, *(f"{name} has no test: {_QUOTES}" for name in lost)),
+        fixture="\n".join(lines) if "setattr" in "".join(lines) else None,
+    )
 
 
 async def _in_any_process(sandbox: Sandbox, source: Source, found: Findings) -> Findings:
@@ -60,7 +85,7 @@ async def _in_any_process(sandbox: Sandbox, source: Source, found: Findings) -> 
     tests = [
         function_text(f"test_{at}", [replace(each, statements=(*_soft(each),))]) for at, each in enumerate(examples)
     ]
-    file = assembled(source, "", [_COMPARING, *tests], found.definitions)
+    file = assembled(source, "", [_COMPARING, found.fixture or "", *tests], found.definitions)
     codes = (source.text.encode(), *source.siblings.values())
     uses_sets = bool(source.installed_in) or any(map(_MAY_USE_SETS.search, codes))
     faults: dict[int, dict[int | None, str]] = defaultdict(dict)

@@ -27,10 +27,16 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from qalab.labs.testgen.pycode.source import Source
+from qalab.sandbox.server import job_folder
+
 LONGEST_WAIT, SEED, FIXED_TIME = 0.05, 1, 1_700_000_000.0
 STALL = 20
 """How many ticks go by at each look at a timer, so that no test rests on being run quickly."""
 _DAY = 86400
+_NOW, _NEXT_YEAR = time.time, time.gmtime().tm_year + 2
+_EDGES = {6: 1, 12: -5}
+"""Worlds in the first and the last seconds of a day, a month and a year, on which chance would never land."""
 _PATHS_AT = {"open": 1, "os.listdir": 1, "os.scandir": 1, "os.chdir": 1, "sqlite3.connect": 1, "os.mkdir": 1}
 _PATHS_AT |= {f"os.{name}": 1 for name in ("remove", "rmdir", "chmod", "chown", "utime", "truncate")}
 _PATHS_AT |= {"os.rename": 2, "os.link": 2, "os.symlink": 2, "shutil.rmtree": 1}
@@ -40,6 +46,7 @@ _NETWORK = ("connect", "bind", "sendto", "getaddrinfo", "gethostbyname", "gethos
 _REFUSED = dict.fromkeys(_PROCESSES, "starts or signals a process") | {"builtins.input": "reads the terminal"}
 _REFUSED |= {f"socket.{name}": "uses the network" for name in _NETWORK}
 _OUTSIDE = "uses a file outside the test's own folder"
+_UNSHOWN = "looks for a file of the project that is private, or that the sandbox does not have"
 
 
 class Refused(BaseException):
@@ -53,6 +60,8 @@ class World(NamedTuple):
 
     @property
     def offset(self) -> float:
+        if self.number in _EDGES:
+            return datetime(_NEXT_YEAR, 1, 1, tzinfo=UTC).timestamp() + _EDGES[self.number] - _NOW()
         return self.number**3 * 0.83 * _DAY + self.number * 4037
 
     @property
@@ -98,8 +107,10 @@ class Isolation:
     `printed` has a run's output, and `logged` the level of each entry that it logged.
     """
 
-    def __init__(self, package: str) -> None:
-        self._package = package
+    def __init__(self, source: Source) -> None:
+        self._package = source.import_name.partition(".")[0]
+        self._incomplete = {str(folder) for name in source.withheld for folder in Path(job_folder(), name).parents[:-1]}
+        self._incomplete.discard(job_folder())
         self.folder = str(Path.cwd() / "tmp_path")
         self.printed, self.logged = io.StringIO(), io.StringIO()
         handler = logging.StreamHandler(self.logged)
@@ -197,10 +208,13 @@ class Isolation:
                 touched.writes |= not reads
                 touched.working_folder |= not text.startswith("/")
                 touched.missing += [path[len(self.folder) + 1 :]] if reads and not os.path.lexists(path) else []
-            is_library = f"{path}/".startswith(self._libraries) and not _is_absent_setting(path)
+            is_library = f"{path}/".startswith(self._libraries)
+            is_unshown = reads and is_library and not is_own and _may_be_unshown(path)
             is_above = f"{self.folder}/".startswith(path.rstrip("/") + "/") and text.startswith("/")
         finally:
             self.touched = touched
+        if is_unshown:
+            self._refuse(_UNSHOWN)
         if not (is_own or path == os.devnull or (reads and (is_library or (is_above and path != "/")))):
             self._refuse(_OUTSIDE)
 
@@ -216,6 +230,8 @@ class Isolation:
         for name in ("stat", "lstat", "access", "readlink"):
             _before(os, name, lambda path=None, *_, **__: self._check(path, reads=True))
         _before(os, "getcwd", mark_folder)
+        for name in ("listdir", "scandir"):
+            _before(os, name, lambda path=".": self._refuse(_UNSHOWN) if str(path) in self._incomplete else None)
         listdir, scandir = os.listdir, os.scandir
         vars(os)["listdir"] = _Watched(wraps(listdir)(lambda path=".": self._in_order(listdir(path), str)))
         vars(os)["scandir"] = _Watched(wraps(scandir)(lambda path=".": _Entries(self._in_order(scandir(path), repr))))
@@ -362,9 +378,12 @@ def _set_on_builtin(kind: type, **methods: Callable[..., Any]) -> None:
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
 
 
-def _is_absent_setting(path: str) -> bool:
-    """A file such as .env beside the code: the sandbox has none, though the user may."""
-    return path.rpartition("/")[2].startswith(".") and not os.path.lexists(path)
+def _may_be_unshown(path: str) -> bool:
+    """Whether the sandbox lacks it though the user may have it: a .env beside a library, or any file of the project."""
+    is_projects = (
+        path.startswith(f"{job_folder()}/") and not path.endswith((".py", ".pyc")) and ".egg-info/" not in path
+    )
+    return (is_projects or path.rpartition("/")[2].startswith(".")) and not os.path.lexists(path)
 
 
 def _is_open(descriptor: int) -> bool:

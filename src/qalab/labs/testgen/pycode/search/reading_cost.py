@@ -14,6 +14,9 @@ FOREIGN, ODD = 200, 48
 """The cost of an argument that is not of its parameter's types, and the least of one that is odd."""
 _LONG_NUMBER = re.compile(r"\d{2,}[1-9]\d+|\\x..")
 _SYMBOLS = re.compile(r"[^\w\s](?=[^\w\s])")
+_BARE_FIELD = re.compile(r"[=/:;@]+\Z|[=:;@]\w")
+"""At a text's start: separators with nothing between them, or a value with no name."""
+_PLAUSIBLE = re.compile(r"[A-Za-z]+( [A-Za-z]+)+[.!?]?|(?!(\d+)\W\2\Z)[1-9]\d?([/:.,-][1-9]\d?)+")
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}")
 
 
@@ -65,6 +68,7 @@ class ReadingCost:
             if type(text) in (str, bytes):
                 text = text.decode("latin-1") if isinstance(text, bytes) else str(text)
                 cost += 15 * len(self.unknown_words(text)) + 3 * len(_SYMBOLS.findall(text))
+                cost += 20 * (bool(_BARE_FIELD.match(text)) and text not in parameter.examples)
         return cost + 12 * any(type(leaf) in (int, float) and leaf < 0 for leaf in leaves(value))
 
 
@@ -78,6 +82,18 @@ def is_ordinary(program: Program) -> bool:
     is_negative = any(type(each) in (int, float) and each < 0 for each in leaves(values))
     is_dull = any(type(each) is list and len({*map(repr, leaves(each))}) < 2 for each in values)
     return not is_negative and not is_dull and not any(True for value in values for _ in _bare_parts(value))
+
+
+def has_plausible_texts(program: Program) -> bool:
+    """Whether it is one call of a function with its defaults, on texts such as a person would show it with."""
+    arguments = program.steps[-1].arguments
+    texts = [each for each in arguments if type(each.value) is str]
+    if not texts or program.subject or program.steps[1:] or any(each.parameter.is_optional for each in arguments):
+        return False
+    return is_ordinary(program) and all(
+        _PLAUSIBLE.fullmatch(each.value) or each.value in (texts_named(each.parameter.name) or vocabulary()["samples"])
+        for each in texts
+    )
 
 
 def _bare_parts(value: Any) -> Iterator[Any]:

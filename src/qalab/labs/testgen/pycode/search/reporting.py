@@ -23,7 +23,7 @@ PATIENT_SECONDS = 0.3
 
 
 class Reporter:
-    """`suspicions` gathers the suspected bugs."""
+    """`suspicions` gathers the suspected bugs, and `fixture` is the text of one that every test needs."""
 
     def __init__(
         self, source: Source, explorer: Explorer, recorder: Recorder, player: Player, reader: CodeReader
@@ -31,6 +31,7 @@ class Reporter:
         self._source, self._explorer, self._recorder, self._player = source, explorer, recorder, player
         self._reader, self._names, self._points = reader, player.runner.names, player.runner.probes.points
         self.suspicions: list[Suspicion] = []
+        self.fixture: str | None = None
 
     def findings(self, cases: Sequence[Case], *, is_last: bool = False) -> Findings:
         order = {operation: at for at, operation in enumerate(self._explorer.operations)}
@@ -47,7 +48,7 @@ class Reporter:
 
         examples = tuple(map(self._example, sorted(cases, key=place)))
         notes = (*self._untested(cases), *(self._endless() if is_last else ()))
-        return Findings(examples, tuple(self.suspicions), notes, dict(self._names.imports))
+        return Findings(examples, tuple(self.suspicions), notes, dict(self._names.imports), self.fixture)
 
     def _line_of(self, name: str) -> int:
         first = name.partition(".")[0]
@@ -135,7 +136,7 @@ class Reporter:
         explorer, owner = self._explorer, name.rpartition(".")[0]
         own = [each for each in explorer.known if self._reader.node(each.function) is node or each.name == name]
         if any(each.focus in own for each in self._recorder.unsteady):
-            return "it gives other results for the same input"
+            return "its result changes with the date, the time zone, the machine or by chance"
         if any(self._points[at].function == node.lineno for at in explorer.covered):
             return "the search found nothing to assert of its result"
         if troubles := [pair for each in own for pair in explorer.troubles[each].items()]:

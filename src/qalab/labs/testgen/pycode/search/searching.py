@@ -6,6 +6,7 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from random import Random
 from time import monotonic, process_time
 from types import FunctionType, ModuleType
@@ -21,6 +22,7 @@ from qalab.labs.testgen.pycode.search.entries import Entry
 from qalab.labs.testgen.pycode.search.exploring import Explorer
 from qalab.labs.testgen.pycode.search.guard import Guard
 from qalab.labs.testgen.pycode.search.hints import CodeReader, is_a, plain_function
+from qalab.labs.testgen.pycode.search.import_settings import settings_fixture
 from qalab.labs.testgen.pycode.search.isolation import Isolation
 from qalab.labs.testgen.pycode.search.operations import Catalog
 from qalab.labs.testgen.pycode.search.playing import Player
@@ -51,7 +53,8 @@ class Search:
     def __init__(self, source: Source, order: Order, emit: Emit) -> None:
         self._source, self._order, self._emit = source, order, emit
         self._began, self._told = monotonic(), 0.0
-        isolation, self._probes = Isolation(source.import_name.partition(".")[0]), Probes()
+        home = str(Path.home())
+        isolation, self._probes = Isolation(source), Probes()
         self._module = module = load(source, self._probes.watched(source.text))
         self._reader = reader = CodeReader(module, source)
         self.guard = Guard(emit)
@@ -68,6 +71,8 @@ class Search:
         self._chooser = Chooser(self._recorder, self._swapper, points, self._scope, self._needed)
         self._chooser.only_needed = order.gaps is not None
         self._reporter = Reporter(source, self._explorer, self._recorder, self._player, reader)
+        with self.guard:
+            self._reporter.fixture = settings_fixture(reader, self._near_modules(), self._player.script(), home)
         self._recorded: set[Entry] = set()
 
     def stages(self) -> Iterator[Findings]:
