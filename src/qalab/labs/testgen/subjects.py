@@ -9,13 +9,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from qalab.config.files import check_writable, read_text
+from qalab.config.files import check_writable, is_file, read_text
 from qalab.core.errors import ConfigError
 from qalab.labs.testgen.loop import Task
 from qalab.labs.testgen.pycode.measurement import MIN_TESTS
 from qalab.labs.testgen.pycode.project import find_files, helpers_of, read_source
 from qalab.labs.testgen.pycode.source import MAX_BYTES, Source
-from qalab.labs.testgen.pycode.writing import SIGNATURE
+from qalab.labs.testgen.pycode.writing import SIGNATURE, title_of
 
 
 class Subject(Struct, frozen=True):
@@ -51,10 +51,12 @@ def find_subjects(
         raise ConfigError(notes[0] if notes else "there is no function to test in it", Path(reference))
     stems, subjects = Counter(source.module.strip("_") for source, _ in read), []
     for source, path in read:
-        stem = (
-            source.module.strip("_") if stems[source.module.strip("_")] == 1 else source.import_name.replace(".", "_")
+        is_alone = stems[source.module.strip("_")] == 1
+        file = (
+            _file_in(output, source, "_gaps" if missed_by else "", is_alone=is_alone)
+            if output and in_folder
+            else output
         )
-        file = output / f"test_{stem}{'_gaps' if missed_by else ''}.py" if output and in_folder else output
         existing = list(_existing(missed_by, source, path, file)) if missed_by else None
         helpers = helpers_of("", file, path) if file and (file.parent / "conftest.py").exists() else {}
         name = source.import_name if is_many else name_of(reference, source, path)
@@ -76,6 +78,17 @@ def one_module(reference: str) -> str:
 
 def name_of(reference: str, source: Source, path: Path | None) -> str:
     return f"{source.module}::{source.names[0]}" if path and "::" in reference else source.module
+
+
+def _file_in(folder: Path, source: Source, ending: str, *, is_alone: bool) -> Path:
+    """By the module's stem, unless another module has that name too, in this run or an earlier one."""
+    stems = (source.module.strip("_"), source.import_name.replace(".", "_"))
+    short, full = (folder / f"test_{stem}{ending}.py" for stem in stems)
+    text = read_text(short, "test file") if is_file(short) else ""
+    is_anothers = SIGNATURE in text and title_of(source) not in text
+    if is_anothers and short == full:
+        raise ConfigError("holds the tests of another module. Give these a file of their own with -o", short)
+    return short if is_alone and not is_anothers else full
 
 
 def _existing(

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from qalab.labs.testgen.pycode.project import find_files, read_source
+from qalab.labs.testgen.subjects import find_subjects
 
 CODE = "def fee(n):\n    return n\n"
 
@@ -87,3 +88,10 @@ def test_a_folder_with_installs_beside_a_secret_is_not_shown_whole(write):
     write("lambda/handler.py", CODE)
     source, _ = read_source("lambda/handler.py")
     assert str(Path("lambda").resolve()) not in source.libraries
+
+
+@pytest.mark.parametrize(("earlier", "file"), [("shop.fees", "test_fees.py"), ("bank.fees", "test_shop_fees.py")])
+def test_the_tests_of_another_module_of_the_same_stem_are_not_written_over(write, earlier, file):
+    write("tests/test_fees.py", f'"""Tests of {earlier}. Written by qalab testgen."""\n')
+    (subject,), _ = find_subjects("shop.fees", Path("tests"), None, None)
+    assert subject.output == Path("tests", file)

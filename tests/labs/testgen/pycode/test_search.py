@@ -240,6 +240,7 @@ def register(name: str):
     assert {each.subject for each in findings.examples} == {"settings", "save", "log", "names", "ticket", "register"}
     for part in ('(tmp_path / "shop.json").write_text(', '(tmp_path / "shop.log").read_text()', "raises(KeyError)"):
         assert part in tests
+    assert len({(each.statements, each.decorator) for each in findings.examples}) == len(findings.examples)
     assert ("sorted(names(" in tests, "assert names(" in tests) == (True, False)
     assert passes(code, tests)
 

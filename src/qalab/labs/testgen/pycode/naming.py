@@ -68,7 +68,7 @@ def _input(example: Example) -> list[str]:
     nodes = ast.walk(ast.parse("\n".join(example.statements)))
     calls = [each for each in nodes if isinstance(each, ast.Call) and ast.unparse(each.func).endswith(name)]
     text = ast.unparse(calls[-1].args[0]) if calls and calls[-1].args else ""
-    words = _CONSTANTS.get(text) or snake(re.sub(r"^-", "minus ", text))
+    words = _CONSTANTS.get(text) or snake(re.sub(r"^-", "minus ", text.rpartition("tmp_path")[2]))
     return [f"for {words}"] if 0 < len(words) <= 24 else []
 
 

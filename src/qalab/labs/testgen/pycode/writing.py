@@ -42,8 +42,12 @@ def assembled(
     head, rest = _split_imports(drafted)
     head += ["import pytest", *(each for name, each in definitions.items() if name in used and _is_import(each))]
     head += [line for line in source.opening() if opens and line not in drafted.split("\n")]
-    title = f'"""Tests of {source.import_name}. {SIGNATURE}.' + (f'\n\n{_PINNED}\n"""' if tests else '"""')
+    title = f'"""{title_of(source)}' + (f'\n\n{_PINNED}\n"""' if tests else '"""')
     return "\n".join([title, *_with_search_path(list(dict.fromkeys(head)), source), rest, *helpers, body])
+
+
+def title_of(source: Source) -> str:
+    return f"Tests of {source.import_name}. {SIGNATURE}."
 
 
 def function_text(name: str, examples: Sequence[Example]) -> str:

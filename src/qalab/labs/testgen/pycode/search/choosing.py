@@ -133,6 +133,8 @@ class Chooser:
             for variants in (simpler, self._with_fewer_checks):
                 pending = variants(chosen[at])
                 while (variants is not simpler or not stop()) and (other := next(pending, None)):
+                    if any(each.statements == other.statements for each in chosen if each is not chosen[at]):
+                        continue
                     met = self._meets(other, goals[chosen[at]], held)
                     if met is not None and variants is simpler:  # It was recorded in one world only.
                         other = self._recorder.record(other.entry)

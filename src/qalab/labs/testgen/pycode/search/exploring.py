@@ -207,7 +207,7 @@ class Explorer:
         if is_ordinary(program):
             yield focus, "ordinary", entry.gives, len({repr(each.value) for each in program.steps[-1].arguments}) > 1
         if not entry.is_foreign and not entry.raises and has_plausible_texts(program):
-            yield focus, "plausible", entry.gives
+            yield focus, "plausible", entry.gives, len(entry.points)
         if not entry.is_foreign:
             yield from set(pairwise(path[:400]))
             yield from ((at, "times", min(count, 3)) for at, count in Counter(path).items() if count > 1)

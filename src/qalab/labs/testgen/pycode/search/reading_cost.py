@@ -85,10 +85,14 @@ def is_ordinary(program: Program) -> bool:
 
 
 def has_plausible_texts(program: Program) -> bool:
-    """Whether it is one call of a function with its defaults, on texts such as a person would show it with."""
+    """Whether it is one call of a function with its defaults, on texts or files such as a person would show it with."""
     arguments = program.steps[-1].arguments
     texts = [each for each in arguments if type(each.value) is str]
-    if not texts or program.subject or program.steps[1:] or any(each.parameter.is_optional for each in arguments):
+    files = [each for each in (*program.files, *(e.value for e in arguments)) if isinstance(each, File | Stream)]
+    has_options = any(each.parameter.is_optional and each.value not in files for each in arguments)
+    if not (texts or files) or program.subject or program.steps[1:] or has_options:
+        return False
+    if any(each.content not in vocabulary()["documents"] for each in files):
         return False
     return is_ordinary(program) and all(
         _PLAUSIBLE.fullmatch(each.value) or each.value in (texts_named(each.parameter.name) or vocabulary()["samples"])
