@@ -17,7 +17,6 @@ from msgspec.structs import replace
 
 from benchmarks.simulated_agent import Agent, fresh
 from qalab.history.regressions import regression_set
-from qalab.history.trends import read_memos
 from qalab.runtime.redaction import Redactor
 from qalab.store.memory import Memory
 from tests.support.web import App
@@ -70,9 +69,8 @@ if __name__ == "__main__":
         app = App("local")
         fill(app, probe(cases=TRIALS))
         started = time.process_time()
-        read_memos(app.site.home)
-        app.site.briefs()
-        print(f"the first start on this store: {time.process_time() - started:.1f} s of CPU")
+        app.site.read_ahead()
+        print(f"reading ahead, at the first start: {time.process_time() - started:.1f} s of CPU")
         lists = "/ /runs /runs?page=9&outcome=fail /runs?search=bike /compare /history /regressions /docs"
         slowest = report(app, [*lists.split(), "/api/history", "/api/insights", *of_run("copy-250")])
         print(f"slowest: {slowest:.0f} ms, {slowest / LIMIT_MS:.2f} of the limit")

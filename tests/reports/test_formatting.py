@@ -7,13 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qalab.core.case import Case, Turn
+from qalab.core.case import Case, ModelFault, Scene, Turn
 from qalab.core.suite import Gate, Run, Variant
 from qalab.core.transcript import Artifact, Exchange, Retrieval, Transcript, Usage
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.reports import html
 from qalab.reports.formatting import differences, formatted
+from qalab.reports.html_overview import templates
+from qalab.reports.html_trials import trial_entry
 from qalab.reports.result import Result
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
@@ -67,6 +69,9 @@ def test_formatting_makes_only_plain_elements(pieces):
         ),
         ([("text", '{"a":1.10}'.ljust(101))], "<pre>{\n  &#34;a&#34;: 1.10\n}</pre>"),
         ([("text", "Plain words.")], None),
+        ([("text", "**So** 2*3*4 and 2**3**2")], "<p><strong>So</strong> 2*3*4 and 2**3**2</p>\n"),
+        ([("text", "- 2*"), ("mark", "3"), ("text", "*4")], "<ul>\n<li>2*<mark>3</mark>*4</li>\n</ul>\n"),
+        ([("text", "**A**: *"), ("mark", "b"), ("text", "*")], "<p><strong>A</strong>: <em><mark>b</mark></em></p>\n"),
     ],
 )
 def test_marks_and_figures_survive_formatting(pieces, drawn):
@@ -76,6 +81,20 @@ def test_marks_and_figures_survive_formatting(pieces, drawn):
 @given(st.text("ab \n."), st.text("ab \n."))
 def test_the_differences_of_two_replies_lose_nothing(before, after):
     assert ["".join(text for _, text in side) for side in differences(before, after)] == [before, after]
+
+
+def test_a_timeline_shows_the_faults_planted_in_the_agents_model():
+    case = Case("c", (Turn("Who?"),), scene=Scene(model_faults=(ModelFault("rate_limit", 2), ModelFault("cut_off"))))
+    entry = trial_entry(Trial(case, "default", 0, Transcript((Exchange("Who?"),)), ()), "c", 1000)
+    assert [line.pieces[0][1] for line in entry.lines if line.speaker == "fault"] == [
+        "Planted: HTTP 429 for request 2 to the agent's model.",
+        "Planted: half a reply for each request to the agent's model.",
+    ]
+
+
+def test_options_in_advice_are_set_as_code_and_the_rest_stays_text():
+    drawn = templates().from_string("{{ text|commands }}").render(text="--save FILE keeps <b>a--b</b>. Try --resume.")
+    assert drawn == "<code>--save FILE</code> keeps &lt;b&gt;a--b&lt;/b&gt;. Try <code>--resume</code>."
 
 
 def test_a_report_holds_its_screenshots_its_documents_ids_and_no_path_of_the_machine(write):

@@ -128,3 +128,13 @@ def test_two_checks_of_one_name_are_labelled_apart_and_a_finished_sample_grows(a
     first = app.get(f"{path}/sample?sample=1").headers["location"]
     app.post(first, data={"answer": "bad"})
     assert re.fullmatch(rf"{path}/trials/\d\?sample=2", app.get(f"{path}/sample?sample=1").headers["location"])
+
+
+def test_the_first_page_reads_only_the_runs_that_it_lists_and_a_regrade_is_marked(app, run, command):
+    ids = [run(recorded({"a": "p"})).run.id for _ in range(5)]
+    command("regrade", ids[-1])
+    assert app.get("/").text.count(">regraded<") == 1
+    with app.site.store() as store:
+        assert [bool(store.state(each, "brief")) for each in ids] == [False, True, True, True, True]
+        app.site.read_ahead()
+        assert store.state(ids[0], "brief")

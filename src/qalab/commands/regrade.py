@@ -32,12 +32,12 @@ from qalab.suites.spool import Spool
 from qalab.targets.recorded import RecordedTarget
 
 
-class _Absent(Restorable):
+class AbsentAgent(Restorable):
     """Stands where the agent was, for the turns that the stored run never had."""
 
     reach = Reach()
 
-    def converse(self, scene: Scene) -> _Absent:
+    def converse(self, scene: Scene) -> AbsentAgent:
         return self
 
     def restore(self, exchanges: object) -> None:
@@ -78,7 +78,7 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
         ) as session:
             if earlier.home != invocation.home.absolute():
                 keep_states(invocation.home, earlier.first_states())
-            target: Target = RecordedTarget(session.runtime) if is_recorded else _Absent()
+            target: Target = RecordedTarget(session.runtime) if is_recorded else AbsentAgent()
             jobs, count = plan(suite), suite.trial_count
             if not is_recorded:
                 resumed = match(suite, stored, run.id, session.runtime.redactor, retry=False, regrade=True)

@@ -18,7 +18,7 @@ from qalab.reports.result import Result
 from qalab.store import browsing
 from qalab.store.database import Store
 
-_EDITION = "1"
+_EDITION = "2"
 """Raise it when a brief would be worked out otherwise."""
 
 
@@ -27,6 +27,7 @@ class Brief(Struct, frozen=True, kw_only=True):
 
     `variants` has the counts of each. `cost_usd` is the first one's mean for a trial, and `latency_ms` its median.
     `gain` is what a rewrite was shown to add to the pass rate. `name` is the one that a user gave the run.
+    `answers` says how it came by them, if the agent did not give them anew.
     """
 
     run: str
@@ -43,6 +44,7 @@ class Brief(Struct, frozen=True, kw_only=True):
     gain: float | None
     stamp: str
     name: str = ""
+    answers: str = ""
 
     @property
     def outcomes(self) -> set[Outcome]:
@@ -54,11 +56,11 @@ class Brief(Struct, frozen=True, kw_only=True):
 _COUNTED = ("passed", "failed", "inconclusive")
 
 
-def read_briefs(home: Path, only: Container[str] | None = None) -> list[Brief]:
-    """Newest first, of every run or `only` of some. A run that is not over has its status as it is stored."""
+def read_briefs(home: Path, only: Container[str] | None = None, *, most: int | None = None) -> list[Brief]:
+    """Newest first, of every run, `only` of some, or of the `most` recent. An unfinished one has its stored status."""
     with closing(Store(home, create=False)) as store:
         briefs = []
-        for run_id, stamp, kept, name in browsing.stamps(store):
+        for run_id, stamp, kept, name in browsing.stamps(store)[:most]:
             if only is not None and run_id not in only:
                 continue
             brief = decode_json(Brief, kept) if kept and f'"stamp":"{_EDITION} {stamp}"' in kept else None
@@ -94,4 +96,5 @@ def _brief(store: Store, result: Result, stamp: str) -> Brief:
         latency_ms=median(times) if times and first.pass_rate else None,
         gain=improvement["paired"]["delta"] if improvement and improvement["shown"] else None,
         stamp=stamp,
+        answers="regraded" if run.replies_of else "replayed" if run.traits.is_replay else "",
     )

@@ -25,8 +25,9 @@ class Step(Struct, frozen=True):
     @property
     def title(self) -> str:
         """What it is about, in plain words."""
-        name = (self.about or "").replace("_", " ")
-        words = meaning(self.about or "") or (f"no verdict: {name}" if self.about in _advice()["causes"] else name)
+        name = self.about or ""
+        plain = f"no verdict: {name.replace('_', ' ')}" if name in _advice()["causes"] else f"failed by {name}"
+        words = meaning(name) or plain
         return words[:1].upper() + words[1:]
 
     def __str__(self) -> str:

@@ -21,8 +21,10 @@ ON_ONE_LINE = 100
 """Characters of JSON that read best as they are."""
 MAX_COMPARED = 3_000
 """Words and spaces of a reply. Longer ones are compared by lines, since the time grows with the square."""
-# Noncharacters, which carry the marks through the parser.
-_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+# Noncharacters, which carry the marks and literal stars through the parser.
+_OPEN, _CLOSE, _STAR = "\ufdd0", "\ufdd1", "\ufdd2"
+_WITHIN_A_WORD = f"(?<=[0-9A-Za-z){_CLOSE}])\\*+(?={_OPEN}?[0-9A-Za-z($])"
+"""Such stars are no emphasis, which would show 2*3*4 as 234."""
 
 
 @cache
@@ -37,7 +39,7 @@ def _markdown() -> MarkdownIt:
 def formatted(pieces: Sequence[Piece], *, is_prose: bool) -> Markup | None:
     """None where it would look the same, or where it is cut."""
     text = "".join(part for _, part in pieces)
-    if len(text) > MAX_FORMATTED or _OPEN in text or _CLOSE in text or any(kind == "gap" for kind, _ in pieces):
+    if len(text) > MAX_FORMATTED or re.search(f"[{_OPEN}-{_STAR}]", text) or any(kind == "gap" for kind, _ in pieces):
         return None
     marked = "".join(f"{_OPEN}{part}{_CLOSE}" if kind == "mark" else part for kind, part in pieces)
     if text.lstrip().startswith(("{", "[")) and _indented(text):
@@ -46,8 +48,9 @@ def formatted(pieces: Sequence[Piece], *, is_prose: bool) -> Markup | None:
         return _with_marks(Markup("<pre>{}</pre>").format(indented)) if indented else None
     if not is_prose:
         return None
+    drawn = _markdown().render(re.sub(_WITHIN_A_WORD, lambda found: _STAR * len(found[0]), marked)).replace(_STAR, "*")
     # The page's policy admits no inline style, which is how a table's columns are aligned.
-    drawn = re.sub(r'(<t[hd]) style="[^"]*"', r"\1", _markdown().render(marked))
+    drawn = re.sub(r'(<t[hd]) style="[^"]*"', r"\1", drawn)
     # A code block's language is an attribute, where a mark would be lost.
     drawn = re.sub(r'<code class="[^"]*"', "<code", drawn)
     is_plain = set(re.findall(r"<(\w+)", drawn)) <= {"p", "br"}

@@ -10,9 +10,11 @@ from importlib.resources import files
 from pathlib import Path, PurePath
 from typing import Any, TextIO
 
+from msgspec.structs import replace
+
 from qalab.core.codec import encode
 from qalab.core.trial import Trial
-from qalab.reports.console import printable
+from qalab.reports.console import one_line, printable
 from qalab.reports.excerpts import pieces
 from qalab.reports.findings import names_by_case, positions_to_show
 from qalab.reports.html_overview import overview, templates
@@ -31,6 +33,7 @@ SCAN_TRIALS, TEXT_OF_A_SCAN = 120, 480_000
 """A scan's page is about its causes, and must open at once however many conversations there are."""
 PICTURES_IN_ALL = 100_000_000
 """Bytes of screenshots."""
+REPLAYS_SHOWN = 100
 
 
 def write(result: Result, file: TextIO) -> None:
@@ -48,6 +51,9 @@ def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
     room = min(max((TEXT_OF_A_SCAN if is_scan else TEXT_IN_ALL) // max(shown, 1), LEAST_A_TRIAL), MOST_A_TRIAL)
     pictures, earlier = dict[str, None](), _earlier_replies(result)
     causes = names_by_case(result)
+    with closing(Store(result.home)) as store:
+        replay = replay_of(store, result, REPLAYS_SHOWN, room)
+    pictures |= dict.fromkeys(replay["screenshots"] if replay else ())
     style, script = _part("report.css"), _part("controls.js") + _part("report.js")
     page = (
         templates()
@@ -55,6 +61,7 @@ def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
         .generate(
             head=overview(result, only_comparison=only_comparison),
             trials=(_embedded(result, trial, room, pictures, earlier, causes) for trial in _trials(result, chosen)),
+            replay=replay,
             shown=shown,
             total=total,
             pictures=_pictures(result.home, pictures),
@@ -65,6 +72,25 @@ def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
         )
     )
     file.writelines(map(printable, page))
+
+
+def replay_of(store: Store, result: Result, most: int, room: int) -> dict[str, Any] | None:
+    """The cards of the earlier failures that the run asked again, by position, if the store holds that part of it."""
+    run_id = next((each.data["run"] for each in result.sections if each.name == "regression"), None)
+    if run_id is None or store.find_run(run_id) is None:
+        return None
+    played, found = Result(result.home, run_id), browsing.find_trials(store, run_id)
+    trials = {at: trial for at in found[:most] if (trial := store.trial(run_id, at))}
+    cards = {
+        at: replace(trial_entry(trial, trial_name(played, trial), room), gist=one_line(trial.case.turns[-1].input))
+        for at, trial in trials.items()
+    }
+    screenshots = [path for trial in trials.values() for path in _screenshots(trial)]
+    return {"id": run_id, "trials": cards, "total": len(found), "screenshots": screenshots}
+
+
+def _screenshots(trial: Trial) -> Iterator[str]:
+    return (each.path for each in artifacts_of(trial) if each.kind == "screenshot")
 
 
 def _trials(result: Result, positions: list[int] | None) -> Iterator[Trial]:
@@ -116,7 +142,7 @@ def _embedded(
 ) -> str:
     """The trial's card, after what it is filtered by. Nothing in it can end its script element."""
     entry = trial_entry(trial, trial_name(result, trial), room)
-    pictures |= dict.fromkeys(each.path for each in artifacts_of(trial) if each.kind == "screenshot")
+    pictures |= dict.fromkeys(_screenshots(trial))
     if reply := earlier.get((trial.case.id, trial.variant if result.variants else "")):
         entry.lines.append(
             LineEntry(speaker="before", pieces=list(pieces(reply, (), room)), label="The baseline's reply")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
@@ -101,6 +103,14 @@ def compared(diff: Diff) -> dict[str, Any]:
     }
 
 
+def _with_commands(advice: str) -> Markup:
+    """Options and commands are set as code, so that they do not read as part of the sentence."""
+    parts = re.split(
+        r"((?<!\S)--[a-z][a-z-]*(?: (?:[A-Z]+|\d+)\b)?|\bqalab (?:improve|doctor|explain|regrade)\b)", advice
+    )
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
+
+
 @cache
 def templates(*packages: str) -> Environment:
     """Those in `page/` here, and in that folder of each of the packages. All that they are given is escaped."""
@@ -128,5 +138,6 @@ def templates(*packages: str) -> Environment:
         "milliseconds": wording.milliseconds,
         "one_line": one_line,
         "printable": printable,
+        "commands": _with_commands,
     }
     return pages

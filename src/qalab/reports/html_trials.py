@@ -29,6 +29,7 @@ LEAST_A_REASON = 1_000
 MAX_CHANGES = 50
 MAX_SOURCES = 5
 _FAULTS = {"error": "an error", "timeout": "a time-out", "empty": "an empty result", "garbled": "a garbled result"}
+_MODEL_FAULTS = {"rate_limit": "HTTP 429", "error": "HTTP 500", "timeout": "a time-out", "cut_off": "half a reply"}
 
 
 class _Row(Struct, frozen=True):
@@ -121,6 +122,9 @@ def _lines(trial: Trial, citations: Sequence[Citation]) -> Iterator[_Row]:
     if state and state.start:
         yield _changes("set up", state.start)
     yield from (_Row("planted", note) for note in filter(None, [scene.system_note]))
+    for each in scene.model_faults:
+        which = f"request {each.call}" if each.call else "each request"
+        yield _Row("fault", f"Planted: {_MODEL_FAULTS[each.kind]} for {which} to the agent's model.")
     yield from (_Row("context", text) for text in scene.context)
     for turn, exchange in enumerate(trial.transcript.exchanges):
         preamble = filter(None, (line_of(message, turn, None) for message in exchange.preamble))

@@ -7,6 +7,7 @@ import secrets
 import socket
 from collections.abc import Callable
 from importlib.metadata import version
+from threading import Thread
 from typing import Any
 
 import uvicorn
@@ -17,8 +18,8 @@ from starlette.exceptions import HTTPException as RoutingError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from qalab.core.errors import ConfigError, StoreError
-from qalab.history.trends import read_memos
 from qalab.runtime.http import is_loopback
+from qalab.store.database import Store
 from qalab.web import api, comparing, lists, probing, review, runs
 from qalab.web.forms import explain
 from qalab.web.guard import Guard, refusal
@@ -94,9 +95,7 @@ def serve(setup: Setup, host: str, port: int, token: str | None, tell: Callable[
         raise ConfigError(f"the token must have {MIN_TOKEN} characters or more")
     site, host = Site(setup), host.strip("[]")
     try:
-        with site.store():
-            read_memos(site.home)  # Each new run's trials are read once: now, and not for the first page.
-            site.briefs()
+        Store(site.home).close()
     except StoreError as error:
         raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
     try:
@@ -110,4 +109,5 @@ def serve(setup: Setup, host: str, port: int, token: str | None, tell: Callable[
         server = Server(site, token)
         if token is None:
             tell(f"It is private to you. If it asks for a password, give this one, with any name: {server.password}")
+        Thread(target=site.read_ahead, daemon=True).start()
         server.run([listener])

@@ -6,7 +6,7 @@ import asyncio
 import dataclasses
 import logging
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
@@ -37,11 +37,12 @@ from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.suites.mock_tools import load_tools
 from qalab.web.readiness import NotReady, check_models
+from qalab.web.retrying import retry
 
 JOBS_AT_ONCE = 4
 SAMPLE_AGENT = "sample-hotel-desk"
 
-Lab = Literal["probe", "improve", "sample"]
+Lab = Literal["probe", "improve", "sample", "retry"]
 
 
 class Setup(Struct, frozen=True, kw_only=True):
@@ -75,7 +76,8 @@ class JobSpec(Struct, frozen=True):
     """What a job was asked to do, and its state. One whose server stopped still reads `running`.
 
     `suggested_in` is the probe whose suggestion is tested. The sample has the name of its version for a `prompt`.
-    One that is `unanswered` found a model down before it began, for that `cause`.
+    One that is `unanswered` found a model down before it began, for that `cause`. A `retry` goes on with a command's
+    run, and has no prompt.
     """
 
     lab: Lab
@@ -138,6 +140,8 @@ class Jobs:
         self.running: dict[str, Job] = {}
         self.refused: set[str] = set()
         """The runs that this server has refused, and would refuse again."""
+        self.retries: dict[str, JobSpec] = {}
+        """The last retry of each command's run. It is not stored, since that run stays the command's."""
         self._is_stopping = False
         self._lock, self._threads = RLock(), ThreadPoolExecutor(setup.jobs, "qalab-job")
 
@@ -168,14 +172,15 @@ class Jobs:
         prompt = plain_lines(order.prompt)
         return self._redactor.within(replace(order, prompt=prompt, state="running", problem="", cause=""))
 
-    def start(self, order: JobSpec, continuing: str | None = None, *, retry: bool = False, watched: bool = True) -> Job:
+    def start(self, order: JobSpec, continuing: str | None = None, *, again: bool = False, watched: bool = True) -> Job:
         """Each job has a thread, an event loop and a connection to the store of its own.
 
-        One that is `watched` in a browser has its models checked first, and its calls estimated.
+        One that is `watched` in a browser has its models checked first, and its calls estimated. With `again`, what
+        was inconclusive is sent again.
         """
         job = Job(order := self._as_run(order), continuing or new_run_id())
         invocation = Invocation(self.setup.options, job, run_id=job.id)
-        invocation = invocation.with_options(resume=bool(continuing) and not retry, retry_inconclusive=retry)
+        invocation = invocation.with_options(resume=bool(continuing) and not again, retry_inconclusive=again)
         # A run is continued by its file, so each has its own.
         file = self._home / "prompts" / f"{job.id}.md"
         with self._lock:
@@ -187,7 +192,8 @@ class Jobs:
                 limit = plural(self.setup.jobs, "job")
                 raise Busy(f"the server runs {limit} at once, and is full. Wait for one to end, or cancel one")
             self._save(job.id, order)
-            make_private_file(file).write_text(order.prompt, encoding="utf-8")
+            if order.lab != "retry":
+                make_private_file(file).write_text(order.prompt, encoding="utf-8")
             loop = asyncio.new_event_loop()
             task = loop.create_task(self._work(job, invocation, file, watched))
             job.cancel = partial(loop.call_soon_threadsafe, task.cancel)
@@ -212,6 +218,9 @@ class Jobs:
             suite = Path(str(files("qalab.web") / "sample" / f"{order.prompt}.yaml"))
             await run_suite(dataclasses.replace(invocation, options=Options(judge=NONE, entailment=False)), suite)
             return
+        if order.lab == "retry":
+            await retry(invocation, partial(self._check, job, invocation))
+            return
         asked: dict[str, Any] = {"prompt_file": file, "purpose": order.purpose, "agent": order.agent}
         asked |= {"author": self.setup.author, "tools": self.setup.tools}
         asked |= {"cases": order.cases} if order.cases and not order.suggested_in else {}
@@ -223,10 +232,13 @@ class Jobs:
                     estimate_improve(dry, setup) if isinstance(setup, ImproveSetup) else estimate_probe(dry, setup)
                 )
             # Templates stand in for an author that is down.
-            models, job.is_checking = self.setup.models(invocation.settings) | {"author": None}, True
-            await check_models(invocation, models, self._redactor)
-            job.is_checking = False
+            await self._check(job, invocation, self.setup.models(invocation.settings) | {"author": None})
         await (run_improve(invocation, setup) if isinstance(setup, ImproveSetup) else run_probe(invocation, setup))
+
+    async def _check(self, job: Job, invocation: Invocation, models: Mapping[str, str | None]) -> None:
+        job.is_checking = True
+        await check_models(invocation, models, self._redactor)
+        job.is_checking = False
 
     def _drive(self, job: Job, task: asyncio.Task[Any]) -> JobSpec:
         order = replace(job.order, state="done")
@@ -255,5 +267,8 @@ class Jobs:
         return order
 
     def _save(self, run_id: str, order: JobSpec) -> None:
+        if order.lab == "retry":
+            self.retries[run_id] = order
+            return
         with closing(Store(self._home)) as store:
             store.save_state(run_id, "job", order)

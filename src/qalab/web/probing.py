@@ -14,6 +14,7 @@ from qalab.store.locks import is_locked
 from qalab.web.api import order_of
 from qalab.web.forms import MAX_CASES, Posted, ProbeRequest, explain
 from qalab.web.jobs import SAMPLE_AGENT, Busy, JobSpec
+from qalab.web.retrying import retry_for
 from qalab.web.site import Here, Site, page, run_url, see
 
 RECENT = 5
@@ -23,7 +24,7 @@ router = APIRouter()
 
 
 def _form(site: Site, typed: dict[str, str], status: int = 200, problem: str = "") -> Response:
-    recent, going = site.briefs()[:RECENT], list(site.jobs.running.values())
+    recent, going = site.briefs(RECENT), list(site.jobs.running.values())
     return page("home", status, site=site, typed=typed, problem=problem, rows=recent, going=going, most=MAX_CASES)
 
 
@@ -88,12 +89,16 @@ def cancel(site: Here, run_id: str) -> Response:
 @router.post("/runs/{run_id}/continue")
 def go_on(site: Here, run_id: str) -> Response:
     """After an outage, or once it has ended, whatever was inconclusive is sent or graded again."""
-    if (order := site.jobs.order(run_id)) is None:
-        raise HTTPException(409, "this app did not start that run. Repeat its command with --resume")
     if run_id not in site.jobs.running and is_locked(site.home, run_id):
         raise HTTPException(409, "that run is still going on, in another process")
+    if (order := site.jobs.order(run_id)) is None:
+        with site.store() as store:
+            result = site.viewed(run_id).result
+            if run_id not in site.jobs.running and not retry_for(store, result):
+                raise HTTPException(409, "this app did not start that run. Repeat its command with --resume")
+        return see(run_url(site.jobs.start(JobSpec(lab="retry", agent=result.run.suite, prompt=""), run_id).id))
     with site.store() as store:
         run = store.find_run(run_id)
         runs = [*browsing.parts_of(store, run_id), *([run] if run else [])]
-    retry = bool(run and run.status == "finished") or any(site.viewed(each.id).outage for each in runs)
-    return see(run_url(site.jobs.start(order, continuing=run_id, retry=retry).id))
+    again = bool(run and run.status == "finished") or any(site.viewed(each.id).outage for each in runs)
+    return see(run_url(site.jobs.start(order, continuing=run_id, again=again).id))

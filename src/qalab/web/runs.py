@@ -11,7 +11,6 @@ from urllib.parse import quote, urlencode
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 from msgspec import Struct
-from msgspec.structs import replace
 
 from qalab.analysis.summary import summarise
 from qalab.commands.calibrate.sheet import write_sheet
@@ -36,7 +35,8 @@ from qalab.store.memory import Memory
 from qalab.web.comparing import case_url, compare, comparison
 from qalab.web.forms import Filtered, Number, Posted
 from qalab.web.jobs import JobSpec
-from qalab.web.site import Here, RunView, Site, page, run_url, see, written
+from qalab.web.retrying import Retry, retry_for
+from qalab.web.site import ROOM_IN_A_LIST, Here, RunView, Site, page, run_url, see, written
 
 MAX_NAME = 80
 REPLAYS_SHOWN = 10
@@ -54,13 +54,18 @@ _NOT_YET = "Phoenix has no such thing yet. Only failures make one, and `qalab sy
 
 
 class Halt(Struct, frozen=True, kw_only=True):
-    """Why a run is not whole. One that `can_go_on` has a button, and a command's run needs the `flag`."""
+    """Why a run is not whole. One that `can_go_on` has a button, and a command's run needs the `flag`.
+
+    A command's run may allow a `retry` from here, too. `tried` is why the last of those did not work.
+    """
 
     title: str
     problem: str
     advice: str = ""
     can_go_on: bool
     flag: str = "--resume"
+    retry: Retry | None = None
+    tried: str = ""
 
 
 @router.get("/runs/{run_id}")
@@ -94,7 +99,7 @@ def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_n
             rerun=site.jobs.rerun_of(run_id),
             tested=_tested(site, store, run_id),
             probe=order.suggested_in if order and order.suggested_in and store.find_run(order.suggested_in) else None,
-            replay=_replay(site, store, sections["regression"].data["run"]) if "regression" in sections else None,
+            replay=html.replay_of(store, result, REPLAYS_SHOWN, ROOM_IN_A_LIST),
             baseline=baseline,
             baseline_url=baseline and case_url(baseline, run_id),
             variants_url=case_url(run_id),
@@ -117,15 +122,19 @@ def _halt(site: Site, run_id: str, order: JobSpec | None, runs: list[Run]) -> Ha
         title = (
             "The judge failed"
             if outage.cause == Cause.JUDGE_UNAVAILABLE
-            else f"The {'model' if is_ours else 'agent'} could not answer"
+            else f"The {'model' if runs[-1].variants[0].kind == 'model' else 'agent'} could not answer"
         )
-        advice = remedy(outage.cause, in_app=is_ours)
+        advice, last = remedy(outage.cause, in_app=is_ours), site.jobs.retries.get(run_id)
+        with site.store() as store:
+            retry = None if is_ours else retry_for(store, site.viewed(run_id).result)
         return Halt(
             title=title,
             problem=outage.example,
             advice=advice,
             can_go_on=can_go_on,
             flag="--retry-inconclusive" if was_played else "",
+            retry=retry,
+            tried=last.problem if last else "",
         )
     if runs and (run := site.viewed(runs[-1].id).run).status not in ("finished", "decided"):
         return Halt(title="This run stopped early", problem=run.stop.detail if run.stop else "", can_go_on=can_go_on)
@@ -144,19 +153,6 @@ def _tested(site: Site, store: Store, probe: str) -> Conclusion | None:
     rerun = site.jobs.rerun_of(probe)
     has_ended = rerun and rerun not in site.jobs.running and store.find_run(rerun)
     return headline(site.viewed(rerun).result) if rerun and has_ended else None
-
-
-def _replay(site: Site, store: Store, run_id: str) -> dict[str, Any] | None:
-    if store.find_run(run_id) is None:
-        return None
-    viewed, found = site.viewed(run_id), browsing.find_trials(store, run_id)
-    trials = ((at, store.trial(run_id, at)) for at in found[:REPLAYS_SHOWN])
-    cards = [
-        (run_url(run_id, "trials", at), replace(viewed.entry(trial), gist=one_line(trial.case.turns[-1].input)))
-        for at, trial in trials
-        if trial
-    ]
-    return {"id": run_id, "trials": cards, "total": len(found)}
 
 
 def _live(site: Site, run_id: str, order: JobSpec | None) -> Response:

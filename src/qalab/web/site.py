@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
+from threading import Lock
 from typing import Annotated, TextIO, cast
 from urllib.parse import quote, urlencode
 
@@ -17,9 +18,11 @@ from msgspec.structs import replace
 
 from qalab.config.settings import Settings
 from qalab.core.codec import digest
+from qalab.core.errors import StoreError
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
 from qalab.history.briefs import Brief, read_briefs
+from qalab.history.trends import read_memos
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
 from qalab.reports.html_overview import overview, templates
@@ -96,6 +99,7 @@ class Site:
         self.models = self.redactor.within(setup.models(settings))
         self.has_phoenix = bool(settings.get(ENDPOINT))
         self._viewed = lru_cache(RUNS_KEPT)(self._view)
+        self._reading_all = Lock()
 
     def store(self) -> closing[Store]:
         return closing(Store(self.home))
@@ -119,11 +123,19 @@ class Site:
         was_killed = stored == "running" and not is_ours and not is_locked(self.home, locked_as)
         return "running" if is_ours else "interrupted" if was_killed else stored
 
-    def briefs(self) -> list[Brief]:
+    def briefs(self, most: int | None = None) -> list[Brief]:
+        with nullcontext() if most else self._reading_all:
+            found = read_briefs(self.home, most=most)
         return [
             replace(each, status=self._status(each.run, each.status, is_ours=each.run in self.jobs.running))
-            for each in read_briefs(self.home)
+            for each in found
         ]
+
+    def read_ahead(self) -> None:
+        """Each new run's trials are read once: now, so that the first list need not wait."""
+        with suppress(StoreError):  # The page that needs them says so.
+            self.briefs()
+            read_memos(self.home)
 
     def name_of(self, run_id: str) -> str:
         with self.store() as store:

@@ -42,7 +42,7 @@
     const shown = matching.slice(first, first + PAGE_SIZE);
     const markup = shown.map((trial) => trial.card).join("");
     byId("list").innerHTML = cards?.createHTML(markup) ?? markup;
-    for (const image of byId("list").querySelectorAll("img[data-picture]")) {
+    for (const image of document.querySelectorAll("img[data-picture]:not([src])")) {
       if (Object.hasOwn(pictures, image.dataset.picture)) image.src = `data:image/png;base64,${pictures[image.dataset.picture]}`;
       else image.replaceWith("(left out of this file)");
     }
