@@ -28,7 +28,7 @@ def test_empty_and_missing_pages_say_so(app):
     for path in ("/absent", "/runs/absent", "/runs/absent/trials/0", "/runs/latest/review", "/history?agent=x"):
         assert (app.get(path).status_code, "Nothing is here" in app.get(path).text) == (404, True)
     assert {app.get(path).status_code for path in ("/runs?page=x", f"/runs/x/trials/{2**70}")} == {422}
-    assert {app.post(f"/runs/absent/{verb}").status_code for verb in ("rerun", "continue")} == {404, 409}
+    assert {app.post(f"/runs/absent/{verb}").status_code for verb in ("rerun", "continue")} == {404}
 
 
 def test_head_answers_as_get_does_without_the_body(app, run):
