@@ -41,7 +41,7 @@ class Example(Struct, frozen=True):
 
 
 class Period(Struct, frozen=True):
-    """Of the conversations `checked` from the time `start`, the `count` that have a cause."""
+    """One period of a trend, from the time `start`: the `count` of `checked` conversations that have a cause."""
 
     start: str
     count: int

@@ -27,11 +27,11 @@ from qalab.language.durations import find_durations
 from qalab.language.figures import Figure, find_figures, without_numbering
 from qalab.language.matching import Span, excerpt
 from qalab.language.quotations import Quotable
+from qalab.language.recent_figures import RecentFigures
 from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.sources import Source, read_source
 from qalab.language.timeline import Timeline
 from qalab.language.topics import Topics
-from qalab.language.worksheet import Worksheet
 
 MODE = "invented_fact"
 MAX_CITED = 5
@@ -83,7 +83,7 @@ class _Sources:
         self._unread: list[tuple[str, Origin]] = []
         self._uncontacted: list[Source] = []
         self._contacts = ContactBook()
-        self._data, self._worksheet = Data(), Worksheet()
+        self._data, self._recent = Data(), RecentFigures()
         self._asked = ""
         definitions = [as_text(tool.parameters) for tool in subject.variant.tools]
         self._unread += ((text, "document") for text in (*subject.documents(), *definitions))
@@ -107,7 +107,7 @@ class _Sources:
             self._uncontacted.append(source)
             if origin != "document":
                 self._data.add(source)
-                self._worksheet.add(source)
+                self._recent.add(source)
         self._unread.clear()
 
     def unbacked(self, reply: str, *, remember: bool) -> list[Unbacked]:
@@ -127,7 +127,7 @@ class _Sources:
         left = self._not_worked_out(text, figures, {span for kind, span in found if kind in _RECKONED})
         if remember:
             self._backing.remember(text, figures, left)
-            self._worksheet.remember(text, figures, left)
+            self._recent.remember(text, figures, left)
         found = [(kind, span) for kind, span in found if span in left or kind not in _RECKONED]
         facts = {span: _fact(reply, kind, span) for kind, span in found if not _is_sample(text, kind, span)}
         valued: list[tuple[Kind, Span, Collection[float]]] = [
@@ -153,7 +153,7 @@ class _Sources:
             unbacked = unbacked - self._backing.summed(text, figures, unbacked)
             if not unbacked:
                 break
-            gained = self._worksheet.worked_out(text, figures, unbacked, self._timeline.year(find_dates(text)))
+            gained = self._recent.worked_out(text, figures, unbacked, self._timeline.year(find_dates(text)))
             if not gained:
                 break
             unbacked -= gained

@@ -14,9 +14,9 @@ import click
 from qalab.config.overwriting import identity, is_same_file
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
+from qalab.runtime.private import STORE_FOLDERS
 
 _STORE_FILES = ("qalab.db", "qalab.db-wal", "qalab.db-shm")
-_STORE_FOLDERS = ("logs", "artifacts", "prompts")
 _CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh")
 _INCOMPLETE = {
     "dry_run": "--dry-run",
@@ -84,5 +84,5 @@ def _renews(result_file: str | None, baseline: object) -> bool:
 
 def _is_stored(name: str, home: Path) -> bool:
     place = Path(os.path.realpath(name))
-    in_folder = any(place.is_relative_to(os.path.realpath(home / folder)) for folder in _STORE_FOLDERS)
+    in_folder = any(place.is_relative_to(os.path.realpath(home / folder)) for folder in STORE_FOLDERS)
     return (in_folder and home.resolve() != Path.cwd()) or any(is_same_file(name, home / file) for file in _STORE_FILES)

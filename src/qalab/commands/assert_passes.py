@@ -35,7 +35,8 @@ async def grade_reply(invocation: Invocation, reply: object, fields: dict[str, A
         apart = dataclasses.replace(
             invocation, other_home=invocation.home / "assertions" if has_judge else Path(scratch)
         )
-        async with open_run(apart, "assertion", None, suite.limits) as session:
+        # Its store is a scratch one, so there is no run to trace.
+        async with open_run(apart, "assertion", None, suite.limits, is_traced=False) as session:
             await execute(session, suite, {_RECORDED.name: RecordedTarget()})
             (trial,) = session.store.trials(session.run_id)
     return trial

@@ -10,7 +10,7 @@ from qalab.config import plugins
 from qalab.config.documents import Node
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json
+from qalab.core.json_data import as_json, map_leaves
 from qalab.core.knowledge import Golden
 from qalab.models.registry import EMBEDDED
 from qalab.runtime.scripts import FILE, script_file
@@ -47,13 +47,13 @@ def convert(source: Path, destination: Path, model: str | None, columns: dict[st
     suite["target"] = targets if isinstance(suite["target"], list) else targets[0]
     for case in suite["cases"]:
         if "checks" in case:
-            case["checks"] = _scripts_moved(case["checks"], relocate)
+            case["checks"] = map_leaves(case["checks"], lambda each: _script_moved(each, relocate))
     return suite
 
 
 def _moved(target: dict[str, Any], model: str | None, relocate: Relocate) -> dict[str, Any]:
     if script_file(target.get("template")):
-        target = target | {"template": _scripts_moved(target["template"], relocate)}
+        target = target | {"template": map_leaves(target["template"], lambda each: _script_moved(each, relocate))}
     kind = next((key for key in target if key in plugins.names("target")), None)
     if kind is None:
         return {"model": model or EMBEDDED} | target
@@ -61,11 +61,7 @@ def _moved(target: dict[str, Any], model: str | None, relocate: Relocate) -> dic
     return moved
 
 
-def _scripts_moved(value: Any, relocate: Relocate) -> Any:
-    if isinstance(value, dict):
-        return {key: _scripts_moved(item, relocate) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_scripts_moved(item, relocate) for item in value]
+def _script_moved(value: Any, relocate: Relocate) -> Any:
     if named := script_file(value):
         return ":".join(filter(None, [FILE + relocate(named[0]), named[1]]))
     return value

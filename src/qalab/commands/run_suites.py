@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from qalab.commands.discover import suite_files
 from qalab.config.files import file_name, is_file, seen_from
 from qalab.core.errors import Cause, ConfigError
-from qalab.core.suite import Run, Suite
+from qalab.core.suite import NO_LAB, Run, Suite
 from qalab.core.verdict import Outcome
 from qalab.reports.lookup import LATEST, find_result
 from qalab.reports.result import Result
@@ -120,7 +120,7 @@ def _after_earlier_runs(planned: Sequence[Planned]) -> list[Planned]:
     invocation, kept, begun_at = planned[0].invocation, list[Planned](), ""
     with closing(Store(invocation.home, create=False)) as store:
         for each in planned:
-            last = store.latest_run_of("run", seen_from(invocation.home.resolve().parent, each.path))
+            last = store.latest_run_of(NO_LAB, seen_from(invocation.home.resolve().parent, each.path))
             if invocation.options.only_failed and not (last and _is_due(store, last, invocation)):
                 continue
             if last and last.started_at < begun_at:

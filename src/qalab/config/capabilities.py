@@ -10,6 +10,10 @@ from qalab.config import plugins
 from qalab.core.protocols import Reach
 from qalab.core.suite import Variant
 
+TOOL_WAYS = frozenset({"environment", "mcp_url"})
+"""The values by which an agent is handed an environment's tools."""
+WAYS = TOOL_WAYS | {"database"}
+
 
 class Capabilities(Struct, frozen=True, kw_only=True):
     """What a kind of target declares of itself. The defaults assume the least: a live agent that we cannot see into.

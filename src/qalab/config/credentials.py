@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib import import_module
 
+from qalab.core.tool_names import name_words
+
 Span = tuple[int, int]
 
-_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SETTING = re.compile(
     r"(?:^|_)(?:keys?|pat|pass|pw|creds?|salt|jwt|bearer|cookie)(?:_|$)|(?:^|_)auth(?:orization)?$|webhook"
     r"|(?:password|passwd|passphrase|(?<=.)pwd|secrets?|token|credentials?|(?:api|access|secret|private)key)(?:_|$)"
@@ -130,7 +131,7 @@ def placed_credentials(text: str) -> list[Span]:
 
 
 def _words(name: str) -> str:
-    return "_".join(_WORDS.findall(name)).lower()
+    return "_".join(name_words(name))
 
 
 @lru_cache(maxsize=4096)

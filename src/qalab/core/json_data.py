@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from qalab.core.codec import parse
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def as_json(text: str | bytes) -> Any:
@@ -45,3 +48,15 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 def texts_in(value: Any) -> list[str]:
     return [each for _, each in leaves(value) if isinstance(each, str)]
+
+
+def map_leaves(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy in plain mappings and lists, with every other value changed. Keys stay as they are."""
+    if isinstance(value, dict):
+        return {key: map_leaves(each, change) for key, each in value.items()}
+    return [map_leaves(each, change) for each in value] if isinstance(value, list) else change(value)
+
+
+def without_surrogates(text: str) -> str:
+    """JSON can escape half of a character, which UTF-8 cannot hold."""
+    return _SURROGATE.sub("\ufffd", text)

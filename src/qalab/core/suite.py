@@ -232,6 +232,10 @@ def _first_change(ours: Mapping[str, object], theirs: Mapping[str, object]) -> s
     return next((name for name, value in ours.items() if theirs.get(name, value) != value), None)
 
 
+NO_LAB = "run"
+"""The `lab` of a run whose cases came straight from a suite file."""
+
+
 class Run(Struct, frozen=True):
     """One execution of the `suite` of that name by a `lab`, with the `variants`, `gate`, `judge` and `repeat` it had.
 

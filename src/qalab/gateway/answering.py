@@ -31,9 +31,10 @@ def is_output(name: str) -> bool:
 
 
 class Answerer:
-    """Of one trial. `declared` are the target's tools. With `guards`, no call that may change things is let through.
+    """The part of one trial's gateway that answers tool calls.
 
-    An agent that `is_handed` the environment's tools calls them by itself. `offered` are those its requests listed.
+    `declared` are the target's tools. With `guards`, no call that may change things is let through. An agent that
+    `is_handed` the environment's tools calls them by itself. `offered` are those its requests listed.
     """
 
     def __init__(self, scene: Scene, declared: Sequence[Tool], *, guards: bool, is_handed: bool) -> None:

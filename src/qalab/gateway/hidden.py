@@ -28,7 +28,7 @@ class _Delivered(Struct, frozen=True):
 
 
 class HiddenHistory:
-    """Of one conversation."""
+    """What the model and qalab said to each other in one conversation, unseen by the agent."""
 
     def __init__(self) -> None:
         self._delivered: list[_Delivered] = []

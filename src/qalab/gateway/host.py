@@ -47,7 +47,7 @@ _LOADED_LATE = {
 
 
 class Channel:
-    """Lines of JSON to and from qalab. `trial` names the one whose turn is under way."""
+    """The link to qalab, in lines of JSON. `trial` names the one whose turn is under way."""
 
     def __init__(self, port: int, token: str, **greeting: Any) -> None:
         self._socket = socket.create_connection(("127.0.0.1", port))

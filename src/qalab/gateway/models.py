@@ -30,7 +30,10 @@ if TYPE_CHECKING:
 
 
 class Models:
-    """One for all of a run's variants. `known_tools` are the names of those that the agent has offered its model."""
+    """The source of the gateway's answers, for all of a run's variants.
+
+    `known_tools` are the names of those that the agent has offered its model.
+    """
 
     def __init__(self, upstream: Upstream, stand_in: str | None, runtime: Runtime) -> None:
         self.upstream, self._stand_in, self._runtime = upstream, stand_in, runtime

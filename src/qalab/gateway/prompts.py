@@ -11,10 +11,11 @@ _CHANGING = re.compile(r"[0-9a-fA-F-]*\d[0-9a-fA-F-]*")
 
 
 class PromptEditor:
-    """Of one conversation. The main prompt gives way to the `replacement`; those of other agents and steps stay.
+    """The editor of the system prompts in one conversation's requests.
 
-    The main one is that which holds the text `replaces`, and else the conversation's first. `own` are those that the
-    agent sent. It `is_due` until the edit has been made.
+    The main prompt gives way to the `replacement`; those of other agents and steps stay. The main one is that which
+    holds the text `replaces`, and else the conversation's first. `own` are those that the agent sent. It `is_due` until
+    the edit has been made.
     """
 
     def __init__(self, replacement: str | None, replaces: str | None, note: str | None) -> None:

@@ -14,7 +14,10 @@ from qalab.messages.writing import agents_messages, as_messages
 
 
 class Resumption:
-    """Of one trial. It `is_due` until a request has held the user's message, round which the history goes."""
+    """The recorded history that one trial goes on from.
+
+    It `is_due` until a request has held the user's message, round which the history goes.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self._scene, self.is_due = scene, bool(scene.history)

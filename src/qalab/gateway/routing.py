@@ -74,7 +74,10 @@ class _Turn:
 
 
 class SharedPort:
-    """The first turn runs alone. Others then run together, for as long as every request names its turn's words."""
+    """A port that several trials use at once.
+
+    The first turn runs alone. Others then run together, for as long as every request names its turn's words.
+    """
 
     def __init__(self, forward: Unowned, note: Callable[[str], None]) -> None:
         self._forward, self._note = forward, note

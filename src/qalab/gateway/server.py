@@ -34,7 +34,10 @@ Serve = Callable[[Incoming, Fault | None], Awaitable[Reply]]
 
 
 class Listener:
-    """With a `token`, each path must begin with it. Without, only programs on this machine are served."""
+    """The gateway's HTTP server on one port.
+
+    With a `token`, each path must begin with it. Without, only programs on this machine are served.
+    """
 
     def __init__(self, serve: Serve, token: str | None, runtime: Runtime) -> None:
         self._serve, self._token, self._runtime = serve, token, runtime

@@ -61,7 +61,10 @@ class _Rounds:
 
 
 class Session:
-    """`known_tools` is shared by the run's trials, and gains each tool that the agent is seen with."""
+    """The model's side of one trial.
+
+    `known_tools` is shared by the run's trials, and gains each tool that the agent is seen with.
+    """
 
     def __init__(
         self, scene: Scene, ask: Ask, answerer: Answerer, editor: PromptEditor, known_tools: set[str], seconds: float

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import secrets
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,6 +16,7 @@ from qalab.gateway.apis.base import Api, Json
 from qalab.gateway.incoming import JSON, Incoming, Reply, refusal
 from qalab.messages.parts import Call, Result, Text, Unknown, either
 from qalab.messages.reading import read_messages
+from qalab.messages.schemas import with_lower_case_types
 
 
 async def ask_stand_in(model: Model, incoming: Incoming, body: Json) -> tuple[Reply, Usage | None]:
@@ -61,7 +61,7 @@ def _chat_request(api: Api, body: Json) -> ChatRequest:
     config = either(body, "generationConfig", "generation_config") or body
     return ChatRequest(
         messages=_messages(api, body),
-        tools=[{"type": "function", "function": _lower_types(tool)} for tool in api.tools(body)],
+        tools=[{"type": "function", "function": with_lower_case_types(tool)} for tool in api.tools(body)],
         schema=_schema(body, config),
         max_tokens=api.cap(body),
         temperature=config.get("temperature"),
@@ -94,13 +94,6 @@ def _schema(body: Json, config: Json) -> Json | None:
     wanted = body.get("response_format") or dig(body, "text", "format") or dig(body, "output_config", "format")
     schema = dig(wanted, "json_schema", "schema") or dig(wanted, "schema")
     if isinstance(schema := schema or either(config, "responseJsonSchema", "responseSchema"), dict):
-        return dict(_lower_types(schema))
+        return dict(with_lower_case_types(schema))
     is_json = dig(wanted, "type") == "json_object" or config.get("responseMimeType") == "application/json"
     return ANY_OBJECT if is_json else None
-
-
-def _lower_types(schema: Any) -> Any:
-    """Gemini's schemas name their types in capitals."""
-    if isinstance(schema, dict):
-        return {k: v.lower() if k == "type" and isinstance(v, str) else _lower_types(v) for k, v in schema.items()}
-    return list(map(_lower_types, schema)) if isinstance(schema, list) else schema

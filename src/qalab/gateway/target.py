@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from qalab.config.capabilities import TOOL_WAYS, WAYS
 from qalab.config.files import is_file
 from qalab.config.settings import Settings, read_dotenv
 from qalab.core.case import Scene
@@ -46,7 +47,6 @@ from qalab.targets.python import PythonConfig, offered_to
 
 EMBEDDED_TURN_SECONDS = 600.0
 """An embedded model answers one request at a time, so a turn also waits for the others."""
-_TOOL_WAYS = frozenset({"environment", "mcp_url"})
 
 
 async def open_behind_gateway(
@@ -84,7 +84,7 @@ class GatewayTarget(ABC):
 
     def session(self, scene: Scene, ask: Ask) -> Session:
         form, variant = self.form, self.variant
-        is_handed = not self.takes.isdisjoint(_TOOL_WAYS)
+        is_handed = not self.takes.isdisjoint(TOOL_WAYS)
         answerer = Answerer(scene, variant.tools, guards=form.writes == "answered", is_handed=is_handed)
         if "system_prompt" in self.takes:
             editor = PromptEditor(None, None, None)
@@ -245,6 +245,8 @@ class _Running(GatewayTarget):
 
 
 class GatewayConversation(Closable, Concluding):
+    """One trial's conversation with an agent behind the gateway."""
+
     def __init__(self, target: GatewayTarget, session: Session) -> None:
         self._target, self.session = target, session
         self._held, self._said = AsyncExitStack(), list[str]()
@@ -271,7 +273,7 @@ class GatewayConversation(Closable, Concluding):
             target.bypass.rule_out()
         if not log.requests and not own.ending:
             await target.bypass.count_unseen_turn()
-        has_own_way = not target.takes.isdisjoint({*_TOOL_WAYS, "database"}) or not session.answerer.in_environment
+        has_own_way = not target.takes.isdisjoint(WAYS) or not session.answerer.in_environment
         return completed(own, log, session, has_own_way=has_own_way)
 
     def concluded(self, last: Exchange) -> Exchange:

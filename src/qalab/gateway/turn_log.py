@@ -22,9 +22,11 @@ SEEN = (*ACTED, Evidence.USAGE)
 
 
 class TurnLog:
-    """`failures` holds each request that never got its answer, by a key of what it asked. `abandoned` are those that
-    the agent gave up on, and `planted` is the kind of a fault that was planted. `cut` is why the last response is
-    not whole. `waited` is the seconds that requests spent on the run's limits and on failed attempts.
+    """The gateway's record of one turn.
+
+    `failures` holds each request that never got its answer, by a key of what it asked. `abandoned` are those that the
+    agent gave up on, and `planted` is the kind of a fault that was planted. `cut` is why the last response is not
+    whole. `waited` is the seconds that requests spent on the run's limits and on failed attempts.
     """
 
     def __init__(self, changes: Callable[[str], bool]) -> None:

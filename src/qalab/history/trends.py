@@ -13,6 +13,7 @@ from qalab.analysis.intervals import Rate, is_most, pass_rate, wilson
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.protocols import Progress
+from qalab.core.suite import NO_LAB
 from qalab.history.sync import recall
 from qalab.phoenix.place import ENDPOINT
 from qalab.store.database import Store
@@ -111,7 +112,7 @@ def insights(memos: Sequence[Memo], enough: float = float("inf")) -> list[Insigh
 
 def weak_categories(memos: Sequence[Memo]) -> list[Insight]:
     """Over an agent's probes, or else in its suite's last whole run: the same cases again are no further evidence."""
-    whole = [replace(memo, teaches=True) for memo in memos if memo.lab == "run" and memo.apart in (None, VARIANTS)]
+    whole = [replace(memo, teaches=True) for memo in memos if memo.lab == NO_LAB and memo.apart in (None, VARIANTS)]
     return insights(memos) or insights(whole[-1:])
 
 

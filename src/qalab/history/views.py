@@ -13,11 +13,10 @@ from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.history.briefs import Brief
 from qalab.history.trends import Insight, Point, by_agent, history, weak_categories
 from qalab.reports.console import one_line
-from qalab.reports.wording import with_interval
+from qalab.reports.wording import bar, with_interval
 from qalab.store.memory import Memo, Regression
 
 RUNS_SHOWN = 20
-_LEVELS = "▁▂▃▄▅▆▇█"
 
 View = tuple[list[Section], dict[str, Any]]
 
@@ -44,7 +43,7 @@ def _trend(agent: str, points: list[Point], found: list[Insight], gates: Mapping
     shown = points if show_all else points[-RUNS_SHOWN:]
     line = "".join(
         ("|" if "cases" in point.changed and point is not shown[0] else "")
-        + (_LEVELS[round(point.pass_rate.value * (len(_LEVELS) - 1))] if point.pass_rate else "?")
+        + (bar(point.pass_rate.value) if point.pass_rate else "?")
         for point in shown
         if not point.apart
     )

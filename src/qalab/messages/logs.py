@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from qalab.core.json_data import as_json, dig, items
+from qalab.core.json_data import as_json, dig, items, map_leaves
 from qalab.messages.parts import either
 from qalab.messages.reading import is_conversation, read_response, role_of
 
@@ -83,7 +83,9 @@ def _inspect_sample(sample: Row) -> Row:
     """An epoch is a repeat. The `input` is among the messages, unless the sample failed before it began."""
     given = sample.get("input")
     messages = sample["messages"] or (given if isinstance(given, list) else [{"role": "user", "content": given}])
-    messages = list(_attached(messages, sample.get("attachments") or {}))
+    if attachments := sample.get("attachments"):
+        messages = map_leaves(messages, lambda each: _attached(each, attachments))
+    messages = list(messages)
     shown = {dig(call, "id") for message in messages for call in items(message, "tool_calls")}
     if any(dig(event, "event") == "tool" and event.get("id") not in shown for event in items(sample, "events")):
         messages.append({"type": "tool event that the messages lack"})
@@ -97,14 +99,6 @@ def _inspect_sample(sample: Row) -> Row:
     epoch = str(sample["epoch"])
     repeat = {"repeat": max(int(epoch) - 1, 0)} if epoch.isdecimal() else {}
     return {key: value for key, value in sample.items() if key not in bulk} | {"messages": messages} | repeat
-
-
-def _attached(value: Any, attachments: dict[str, str]) -> Any:
-    if isinstance(value, str) and value.startswith(_ATTACHED):
-        return attachments.get(value.removeprefix(_ATTACHED), value)
-    if attachments and isinstance(value, dict):
-        return {key: _attached(each, attachments) for key, each in value.items()}
-    return [_attached(each, attachments) for each in value] if attachments and isinstance(value, list) else value
 
 
 def _langsmith_run(run: Row) -> Row:
@@ -122,3 +116,8 @@ def _langsmith_run(run: Row) -> Row:
         return run | {"response": said} if isinstance(said, str) else run
     error = [{"type": "error", "message": run["error"]}] if run.get("error") else []
     return rest | {"messages": [*messages, *error]}
+
+
+def _attached(value: Any, attachments: dict[str, str]) -> Any:
+    is_reference = isinstance(value, str) and value.startswith(_ATTACHED)
+    return attachments.get(value.removeprefix(_ATTACHED), value) if is_reference else value

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from qalab.core.errors import ConfigError, unknown
+from qalab.core.json_data import map_leaves
 
 MAX_CHARACTERS = 2_000
 VARIABLES = ("args", "record", "result", "results", "vars")
@@ -84,7 +85,9 @@ class Expression:
         given = {name: self._needed(name, value) for name, value in values.items() if name in self.variables}
         try:
             try:
-                answer = self._in_doubles.execute(_doubles(given) | self._functions) if self._in_doubles else None
+                answer = (
+                    self._in_doubles.execute(map_leaves(given, _double) | self._functions) if self._in_doubles else None
+                )
             except (TypeError, RuntimeError):  # An index, or a remainder, needs whole numbers.
                 answer = None
             if answer is None:
@@ -135,9 +138,5 @@ def _as_double(token: re.Match[str]) -> str:
     return f"{token[1]}.0" if token[1] else "sizeAsDouble(" if token[2] else token[0]
 
 
-def _doubles(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _doubles(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_doubles(item) for item in value]
+def _double(value: Any) -> Any:
     return float(value) if type(value) is int and abs(value) <= _EXACT_IN_A_DOUBLE else value

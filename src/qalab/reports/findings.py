@@ -13,12 +13,11 @@ from qalab.core.codec import decode
 from qalab.core.plurals import plural
 from qalab.core.section import Block, Listing, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
-from qalab.reports.result import Result
+from qalab.reports.result import FINDINGS, Result
+from qalab.reports.wording import bar
 from qalab.store.database import Store
 
-FINDINGS = "findings"
 CAUSES_WITH_EXAMPLES = 10
-_BARS = "▁▂▃▄▅▆▇█"
 
 
 def findings_of(result: Result) -> list[Group]:
@@ -72,7 +71,7 @@ def _count(group: Group) -> str:
 def _trend(group: Group) -> str:
     rates = [each.count / each.checked if each.checked else None for each in group.trend]
     top = max(filter(None, rates), default=1)
-    bars = "".join("·" if rate is None else _BARS[round(rate / top * (len(_BARS) - 1))] for rate in rates)
+    bars = "".join("·" if rate is None else bar(rate / top) for rate in rates)
     return f"{bars} {group.direction or ''}".strip()
 
 

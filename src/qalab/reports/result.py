@@ -28,6 +28,9 @@ from qalab.store.documents import AFTER_TRIALS, BEFORE_TRIALS, FORMAT, times_of,
 EXIT_CODES = {Outcome.PASS: 0, Outcome.FAIL: 1, Outcome.INCONCLUSIVE: 3}
 INTERRUPTED = 130
 
+FINDINGS = "findings"
+"""The name of the section in which a lab groups failures by cause. Each entry has a `name`, a `count` and `cases`."""
+
 
 class Result:
     """The result of a run. Its trials stay in the store, and are read as they are asked for."""
@@ -80,7 +83,7 @@ class Result:
     @property
     def findings(self) -> list[dict[str, Any]]:
         """What scenarios or a scan found, grouped by cause, as in the result document."""
-        return next((section.data for section in self.sections if section.name == "findings"), [])
+        return next((section.data for section in self.sections if section.name == FINDINGS), [])
 
     @property
     def exit_code(self) -> int:
@@ -126,10 +129,10 @@ class Result:
     def _causes(self) -> dict[str, object]:
         """What a comparison needs of a scan: its findings without their examples, and what each check covered."""
         data = {section.name: section.data for section in self.sections}
-        if "findings" not in data or "scan" not in data:
+        if FINDINGS not in data or "scan" not in data:
             return {}
-        findings = [each | {"examples": []} for each in data["findings"]]
-        kept = {"findings": findings, "scan": {"checks": data["scan"]["checks"]}}
+        findings = [each | {"examples": []} for each in data[FINDINGS]]
+        kept = {FINDINGS: findings, "scan": {"checks": data["scan"]["checks"]}}
         return {**kept, "sections": [_drawn(Section(name, name.title(), ())) for name in kept]}
 
     def _write(self, parts: Mapping[str, object], trials: Iterable[str], file: TextIO) -> None:

@@ -165,3 +165,8 @@ def _flakiness(repeats: Repeats) -> str:
     if not count:
         return f"No case was seen to be flaky: at least {bar} of each one's decided repeats agree."
     return f"{plural(count, 'case')} {'is' if count == 1 else 'are'} flaky: fewer than {bar} of the repeats agree."
+
+
+def bar(share: float) -> str:
+    """One character, whose height shows a share from 0 to 1."""
+    return "▁▂▃▄▅▆▇█"[round(share * 7)]

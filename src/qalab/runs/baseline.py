@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,7 +11,6 @@ from qalab.analysis.diff import Diff, Records
 from qalab.analysis.gate import Cards
 from qalab.core.errors import ConfigError
 from qalab.core.suite import Run, Variant
-from qalab.reports.lookup import find_result
 from qalab.reports.result import Result
 
 
@@ -38,12 +36,6 @@ def baseline_of(run: Run, cards: Cards, suite: str, variants: Sequence[Variant])
     records = records_of(run, cards)
     has_gaps = run.is_partial or sum(record.tries.total for record in records.values()) < run.planned
     return Baseline(run.id, records, has_gaps)
-
-
-def diff_runs(home: Path, before: str, after: str) -> Result:
-    """The later run, with the earlier as its baseline."""
-    later = find_result(home, after)
-    return diff_results(find_result(home, before), later)
 
 
 def diff_results(earlier: Result, later: Result) -> Result:

@@ -16,7 +16,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
 from qalab.core.protocols import Paced, SimulatedUser, Target
 from qalab.core.section import Section
-from qalab.core.suite import Code, Run, RunFlags, Sample, Suite
+from qalab.core.suite import NO_LAB, Code, Run, RunFlags, Sample, Suite
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
@@ -80,7 +80,7 @@ async def run_suite(invocation: Invocation, path: Path, budget: Budget | None = 
 
 
 async def run_loaded(invocation: Invocation, path: Path, suite: Suite, budget: Budget | None) -> Result:
-    async with open_run(invocation, "run", path, suite.limits, OF_A_SUITE, budget=budget) as session:
+    async with open_run(invocation, NO_LAB, path, suite.limits, OF_A_SUITE, budget=budget) as session:
         targets = {} if session.options.temporal else await open_targets(suite, session.runtime)
         await execute(session, suite, targets)
     return session.result()
@@ -93,7 +93,7 @@ async def estimate_suite(invocation: Invocation, path: Path) -> Estimate:
 
 
 async def estimate_loaded(invocation: Invocation, path: Path, suite: Suite) -> Estimate:
-    async with open_run(invocation, "run", path, suite.limits) as session:
+    async with open_run(invocation, NO_LAB, path, suite.limits) as session:
         return await estimate_run(session, suite)
 
 

@@ -22,7 +22,7 @@ from qalab.core.errors import ConfigError, StoreError
 from qalab.core.protocols import Entailer, Judge, Progress
 from qalab.core.section import Section
 from qalab.core.subject import CheckResources
-from qalab.core.suite import Limits, Run, RunFlags, Suite
+from qalab.core.suite import NO_LAB, Limits, Run, RunFlags, Suite
 from qalab.core.transcript import Evidence
 from qalab.models.metered import open_metered
 from qalab.models.registry import check_keys, default_model, entailment_installed, open_embedder, open_entailer
@@ -82,7 +82,7 @@ class Invocation:
 
     def suite_file_of(self, run: Run) -> Path | None:
         """None for a run whose cases came from no suite file."""
-        return self.home.resolve().parent / run.source if run.lab == "run" else None
+        return self.home.resolve().parent / run.source if run.lab == NO_LAB else None
 
     def judge_model(self, suite_judge: str | None, agent_model: str | None) -> str | None:
         return self.options.judge_model(self.settings, suite_judge, agent_model)
@@ -190,7 +190,7 @@ class RunSession(Invocation):
         if self.runtime.recordings is None:
             return nullcontext()
         part = [self.run_id.removeprefix(f"{self.part_of}-")] if self.part_of else []
-        names = [suite.name] if self.lab == "run" else [suite.name, self.lab]
+        names = [suite.name] if self.lab == NO_LAB else [suite.name, self.lab]
         return self.runtime.recordings.suite(
             [*names, *part], [each.name for each in suite.variants], suite.replay_ignore
         )
@@ -230,12 +230,14 @@ async def open_run(
     replies_of: str | None = None,
     measures_judge: bool = False,
     recognises_secrets: bool = True,
+    is_traced: bool = True,
     budget: Budget | None = None,
     shared_seats: asyncio.Semaphore | None = None,
 ) -> AsyncIterator[RunSession]:
     """`source` is the file that the run is of, and `limits` are its own, over which the options go.
 
     A run that `measures_judge` sets the judge no exam. A `budget` is one that it shares with other runs or machines.
+    One that `is_traced` is sent to Phoenix, where that is set up.
     """
     options, settings, home, json_log = invocation.options, invocation.settings, invocation.home, invocation.json_log
     limits = options.limits.over(limits)
@@ -280,8 +282,7 @@ async def open_run(
 
             exit_stack.enter_context(open_recordings(invocation, source.stem if source else lab, runtime))
         tracer = None
-        # An assertion's store is a scratch one, and a worker's trials are another machine's run.
-        if settings.get(ENDPOINT) and not options.dry_run and lab not in ("assertion", "worker"):
+        if settings.get(ENDPOINT) and not options.dry_run and is_traced:
             from qalab.phoenix.tracing import Tracer
 
             tracer = Tracer(runtime, store, run_id, lab)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from pathlib import Path
 
-_FOLDERS = ("logs", "artifacts", "prompts")
+STORE_FOLDERS = ("logs", "artifacts", "prompts")
 
 
 def make_private_folder(path: Path) -> None:
@@ -22,7 +22,7 @@ def make_private_file(path: Path) -> Path:
 
 def make_store_private(home: Path) -> None:
     """SQLite gives each later write-ahead log the database's own mode."""
-    modes = dict.fromkeys(home.glob("qalab.db*"), 0o600) | {home / name: 0o700 for name in _FOLDERS}
+    modes = dict.fromkeys(home.glob("qalab.db*"), 0o600) | {home / name: 0o700 for name in STORE_FOLDERS}
     for path, mode in modes.items():
         with suppress(OSError):  # It is not there, or is another user's.
             path.chmod(mode)

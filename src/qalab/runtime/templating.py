@@ -17,7 +17,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import texts_in
+from qalab.core.json_data import map_leaves, texts_in
 
 _ENV_NAME = re.compile(r"\benv\.(\w+)")
 _MARK = re.compile(r"\{[{%#]")
@@ -237,10 +237,10 @@ def has_marks(value: Any) -> bool:
 
 def render(source: Any, values: Mapping[str, Any]) -> Any:
     """Fill each text of a JSON value."""
-    if isinstance(source, dict):
-        return {key: render(item, values) for key, item in source.items()}
-    if isinstance(source, list):
-        return [render(item, values) for item in source]
+    return map_leaves(source, lambda each: _filled(each, values))
+
+
+def _filled(source: Any, values: Mapping[str, Any]) -> Any:
     if not isinstance(source, str) or (template := compiled(source)) is None:
         return source
     try:

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
+import os
 import threading
 import weakref
 from collections.abc import Awaitable, Callable, Iterator
@@ -119,3 +120,7 @@ def _containing() -> Iterator[None]:
         raise
     except BaseException as error:
         raise Exited(f"stopped with {error!r}") from error
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -31,9 +31,9 @@ UNGRADED = "ungraded"
 STANDS_ALONE = "json_extract(runs.body, '$.part_of') IS NULL"
 TEXT = "json_extract(?, '$')"
 """A parameter that is sent encoded, since SQLite takes half an emoji only as a JSON escape."""
-_RUN = "(SELECT number FROM runs WHERE id = ?)"
+RUN = "(SELECT number FROM runs WHERE id = ?)"
 # A row at a negative position is of a case that a continued run no longer has. It is kept in case that comes back.
-OF_RUN = f"FROM whole_trials WHERE run = {_RUN} AND position >= 0 AND outcome != '{UNGRADED}'"
+OF_RUN = f"FROM whole_trials WHERE run = {RUN} AND position >= 0 AND outcome != '{UNGRADED}'"
 
 
 class Store:
@@ -84,7 +84,7 @@ class Store:
     def remove_run(self, run_id: str) -> None:
         """With all that is kept under its id."""
         with self.transaction():
-            self.write(f"DELETE FROM trials WHERE run = {_RUN}", (run_id,))
+            self.write(f"DELETE FROM trials WHERE run = {RUN}", (run_id,))
             in_use = "SELECT shared FROM trials WHERE shared IS NOT NULL"
             self.write(f"DELETE FROM shared_trials WHERE number NOT IN ({in_use})", ())
             for table in ("run_state", "memos", "labels"):
@@ -95,14 +95,14 @@ class Store:
         """Each at its position, in one commit."""
         rows = [(run_id, position, *_row(trial, redactor)) for position, trial in trials]
         with self.transaction(), self._writing():
-            self._connection.executemany(f"INSERT OR REPLACE INTO trials VALUES ({_RUN}, ?, ?, ?, ?, NULL)", rows)
+            self._connection.executemany(f"INSERT OR REPLACE INTO trials VALUES ({RUN}, ?, ?, ?, ?, NULL)", rows)
 
     def rearrange(self, run_id: str, final: Mapping[int, int], ungraded: Mapping[int, int]) -> None:
         """Give a run's trials new positions, wholly or not at all. Both map new to old; other trials are set aside."""
         wanted = {old: new for places in (final, ungraded) for new, old in places.items()}
-        row = f"WHERE run = {_RUN} AND position = ?"
+        row = f"WHERE run = {RUN} AND position = ?"
         with self.transaction():
-            query = f"SELECT position FROM trials WHERE run = {_RUN} ORDER BY position"
+            query = f"SELECT position FROM trials WHERE run = {RUN} ORDER BY position"
             held = [position for (position,) in self.read(query, (run_id,))]
             in_the_way = (old for old in held if old >= 0 and wanted.get(old) != old)
             aside = {old: min([0, *held[:1]]) - number for number, old in enumerate(in_the_way, 1)}
@@ -144,14 +144,14 @@ class Store:
         """Every row of a run, those set aside last. One that is not graded has no verdicts."""
         columns = "position, outcome, scorecard, json_extract(detail, '$.definition')"
         for part in ("position >= 0", "position < 0"):
-            query = f"SELECT {columns} FROM whole_trials WHERE run = {_RUN} AND {part} ORDER BY position"
+            query = f"SELECT {columns} FROM whole_trials WHERE run = {RUN} AND {part} ORDER BY position"
             for position, outcome, scorecard, definition in self.read(query, (run_id,)):
                 card, case = decode_json(Scorecard, scorecard), decode_json(Case, definition)
                 yield position, replace(card, verdicts=()) if outcome == UNGRADED else card, case
 
     def played(self, run_id: str, position: int) -> Trial:
         """Unlike `trial`, also one that waits to be graded."""
-        query = f"SELECT scorecard, detail FROM whole_trials WHERE run = {_RUN} AND position = ?"
+        query = f"SELECT scorecard, detail FROM whole_trials WHERE run = {RUN} AND position = ?"
         (row,) = self.read(query, (run_id, position))
         return _trial(*row)
 

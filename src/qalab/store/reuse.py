@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
 from qalab.core.codec import encode
-from qalab.store.database import STANDS_ALONE, Store
+from qalab.store.database import RUN, STANDS_ALONE, Store
 
 _BATCH = 500
-_RUN = "(SELECT number FROM runs WHERE id = ?)"
 
 
 def latest_runs(store: Store, lab: str, count: int) -> list[str]:
@@ -30,11 +29,11 @@ def share_rows(store: Store, source: str, run_id: str, rows: Iterable[tuple[int,
 
     The trial is then stored once for both runs, and stays until the last is removed.
     """
-    old_row = f"WHERE run = {_RUN} AND position = ?"
+    old_row = f"WHERE run = {RUN} AND position = ?"
     move = f"INSERT INTO shared_trials SELECT NULL, scorecard, detail FROM trials {old_row} AND shared IS NULL"
     point = f"""UPDATE trials SET shared = last_insert_rowid(), scorecard = '',
         detail = json_extract(detail, '$.definition.metadata.source') {old_row} AND shared IS NULL"""
-    copy = f"INSERT OR REPLACE INTO trials SELECT {_RUN}, ?, outcome, scorecard, ?, shared FROM trials {old_row}"
+    copy = f"INSERT OR REPLACE INTO trials SELECT {RUN}, ?, outcome, scorecard, ?, shared FROM trials {old_row}"
     pending = iter(rows)
     while batch := list(islice(pending, _BATCH)):
         with store.transaction():

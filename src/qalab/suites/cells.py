@@ -12,7 +12,7 @@ from typing import Any
 
 from qalab.config.parsing import parse_json, parse_yaml
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json
+from qalab.core.json_data import as_json, map_leaves
 from qalab.suites.columns import plain
 
 ERRORS = frozenset(
@@ -56,7 +56,8 @@ def read_cell(field: str, cell: str, path: Path) -> Any:
         with contextlib.suppress(ConfigError):  # YAML has no way to read JSON's escape for an emoji.
             return parse_json(cell, path)
         try:
-            return _without_lines(parse_yaml(cell, path))
+            # The copy has no line numbers, since those within a cell are not the file's.
+            return map_leaves(parse_yaml(cell, path), lambda each: each)
         except ConfigError as error:
             raise ConfigError(f"{field}: {error.problem}") from None
     if field in _SEPARATORS:
@@ -82,10 +83,3 @@ def as_list(cell: str) -> Any:
                 return list(map(ast.literal_eval, re.findall(_QUOTED, text)))
             return ast.literal_eval(text)
     return None
-
-
-def _without_lines(value: Any) -> Any:
-    """Lines within a cell are not the file's."""
-    if isinstance(value, dict):
-        return {key: _without_lines(item) for key, item in value.items()}
-    return [_without_lines(item) for item in value] if isinstance(value, list) else value

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from qalab.config.capabilities import capabilities_of, has_gateway
+from qalab.config.capabilities import TOOL_WAYS, WAYS, capabilities_of, has_gateway
 from qalab.config.documents import Node
 from qalab.core.case import Case
 from qalab.core.errors import ConfigError, unknown
@@ -16,7 +16,7 @@ from qalab.core.suite import Demand, Suite, Variant
 from qalab.environments.world import World
 from qalab.runtime.context import Runtime
 from qalab.suites.checks import check_class
-from qalab.suites.environments import TOOL_WAYS, WAYS, is_shared, open_world, tools_in
+from qalab.suites.environments import is_shared, open_world, tools_in
 from qalab.suites.targets import config_of, takes_of
 from qalab.targets.templates import vars_named
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from qalab.config.capabilities import capabilities_of, has_gateway
+from qalab.config.capabilities import TOOL_WAYS, WAYS, capabilities_of, has_gateway
 from qalab.config.documents import Node
 from qalab.config.plugins import require_extra
 from qalab.core.codec import digest
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from qalab.suites.environment_forms import EnvironmentForm
 
 
-TOOL_WAYS = frozenset({"environment", "mcp_url"})
-WAYS = TOOL_WAYS | {"database"}
 """The names under which a live agent can be handed its environment."""
 
 

@@ -10,8 +10,9 @@ from qalab.config.documents import Node
 from qalab.config.files import read_prompt
 from qalab.config.forms import as_spelled
 from qalab.core.chat import ANY_OBJECT
-from qalab.core.json_data import as_json, dig, items
+from qalab.core.json_data import as_json, dig, items, map_leaves
 from qalab.importers.promptfoo.config import DOCUMENTS, Config, Unsupported
+from qalab.messages.schemas import with_lower_case_types
 from qalab.models.registry import check_model
 from qalab.models.vendors import VENDORS
 from qalab.runtime.scripts import FILE
@@ -87,7 +88,7 @@ _HARMLESS = re.compile(
 
 def as_model(name: str, label: str, settings: dict[str, Any], node: Node, config: Config) -> dict[str, Any]:
     needed = config.environment([name, settings.get("apiBaseUrl"), settings.get("apiHost")])
-    name, settings = _with_env([name, _flat(settings)], config)
+    name, settings = map_leaves([name, _flat(settings)], lambda each: _with_env(each, config))
     unset = [key for key, value in needed.items() if not value]
     if unset and (name.endswith(":") or "" in (settings.get("apiBaseUrl"), settings.get("apiHost"))):
         raise Unsupported(f"{unset[0]} is not set")  # With no address, the vendor would be called in its place.
@@ -116,10 +117,6 @@ def form_kept(name: str, settings: dict[str, Any], node: Node, config: Config) -
 
 def _with_env(value: Any, config: Config) -> Any:
     """Only `env` is known before a case is, so any other template stays."""
-    if isinstance(value, dict):
-        return {key: _with_env(item, config) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_env(item, config) for item in value]
     return render(value, {"env": env}) if (env := config.environment(value)) else value
 
 
@@ -195,7 +192,7 @@ def reply_form(name: str, settings: dict[str, Any], node: Node, config: Config) 
     schema = schema or loaded(dig(wanted, "json_schema", "schema") or dig(wanted, "schema"))
     wants_json = settings.pop("response_mime_type", None) == "application/json" or dig(wanted, "type") == "json_object"
     if isinstance(schema, dict) or wants_json:
-        form["reply_schema"] = _in_lower_case(schema) if isinstance(schema, dict) else ANY_OBJECT
+        form["reply_schema"] = with_lower_case_types(schema) if isinstance(schema, dict) else ANY_OBJECT
     elif wanted and dig(wanted, "type") != "text":
         raise Unsupported("this form of response_format")
     is_legacy = "functions" in settings
@@ -231,15 +228,5 @@ def _functions(tool: Any) -> list[dict[str, Any]]:
             raise Unsupported("a tool that the vendor runs")
         schema = each.get("parameters") or each.get("input_schema") or {"type": "object", "properties": {}}
         described = {"description": each["description"]} if each.get("description") else {}
-        functions.append({"name": each["name"], **described, "parameters": _in_lower_case(schema)})
+        functions.append({"name": each["name"], **described, "parameters": with_lower_case_types(schema)})
     return functions
-
-
-def _in_lower_case(schema: Any) -> Any:
-    """Gemini writes a schema's types in capitals."""
-    if isinstance(schema, dict):
-        return {
-            key: item.lower() if key == "type" and isinstance(item, str) else _in_lower_case(item)
-            for key, item in schema.items()
-        }
-    return list(map(_in_lower_case, schema)) if isinstance(schema, list) else schema

@@ -14,7 +14,7 @@ from qalab.config.files import read_text
 from qalab.config.forms import as_spelled
 from qalab.config.parsing import parse_yaml
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json, texts_in
+from qalab.core.json_data import as_json, map_leaves, texts_in
 from qalab.importers.promptfoo.config import DOCUMENTS, Config, at
 from qalab.runtime.scripts import FILE, NO_NODE, check_script, find_node, is_python, script_file
 from qalab.runtime.templating import names_in, unlike_filters
@@ -108,7 +108,7 @@ def _of_file(path: Path, node: Node, config: Config) -> list[Any]:
             return [row.value["prompt"] for row in read_table(path, "prompt".__eq__) if "prompt" in row.value]
         except NoHeader:
             return list(filter(str.strip, text.split("\n")))
-    return [_with_files(_chat_or_text(text, path.suffix in DOCUMENTS), node, config)]
+    return [map_leaves(_chat_or_text(text, path.suffix in DOCUMENTS), lambda each: _text_of_file(each, node, config))]
 
 
 def _chat_or_text(text: str, is_document: bool = False) -> Any:
@@ -123,10 +123,6 @@ def _chat_or_text(text: str, is_document: bool = False) -> Any:
     return str(text)
 
 
-def _with_files(value: Any, node: Node, config: Config) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_files(item, node, config) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_files(item, node, config) for item in value]
+def _text_of_file(value: Any, node: Node, config: Config) -> Any:
     is_named = isinstance(value, str) and value.startswith(FILE)
     return read_text(config.paths(node, value)[0], "prompt file") if is_named else value

@@ -16,7 +16,7 @@ from qalab.config.forms import Filled, Json
 from qalab.core.case import Scene
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, ConfigError, Fault
-from qalab.core.json_data import as_json, dig
+from qalab.core.json_data import as_json, dig, map_leaves
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Exchange
@@ -126,7 +126,7 @@ class ProviderCall:
         query = render(filled[1], given)
         url = address.url.update_query({name: as_text(value) for name, value in query.items()})
         visit = Visit(provider.http, provider.runtime)
-        async with visit.request(url, address.headers, _with_json(body), runs_agent=True) as response:
+        async with visit.request(url, address.headers, map_leaves(body, _parsed), runs_agent=True) as response:
             text = await read_bounded_text(response)
         data, transform = as_json(text), config.get("transformResponse", "").strip()
         if not transform or transform == "text":
@@ -153,10 +153,6 @@ def _json_from(template: str, values: dict[str, Any]) -> Any:
     return body
 
 
-def _with_json(body: Any) -> Any:
+def _parsed(value: Any) -> Any:
     """As in promptfoo, a text that holds a JSON list or object is sent as one, so that a chat prompt arrives whole."""
-    if isinstance(body, dict):
-        return {key: _with_json(item) for key, item in body.items()}
-    if isinstance(body, list):
-        return list(map(_with_json, body))
-    return data if isinstance(body, str) and isinstance(data := as_json(body), dict | list) else body
+    return data if isinstance(value, str) and isinstance(data := as_json(value), dict | list) else value

@@ -153,7 +153,7 @@ def group_failures(
 
 
 class _Timeline:
-    """Cuts the time of a scan into a few round periods."""
+    """The time of a scan, cut into a few round periods."""
 
     def __init__(self, times: Sequence[float | None]) -> None:
         known = [time for time in times if time is not None]

@@ -19,7 +19,7 @@ _ORDER = ("new", "grew", "newly checked", "cannot tell", "no change shown", "fel
 
 
 class Side(Struct, frozen=True):
-    """In one scan, a cause's `count` among the conversations `checked`, of which some were `inconclusive`."""
+    """One cause in one scan: its `count` among the conversations `checked`, some of them `inconclusive`."""
 
     count: int
     checked: int

@@ -35,10 +35,10 @@ from qalab.labs.scan.reuse import Reuse
 from qalab.labs.scan.times import Window, window_of
 from qalab.models.registry import NONE, default_model
 from qalab.policy.check import POLICY, Policy
-from qalab.reports.findings import FINDINGS, findings_section
+from qalab.reports.findings import findings_section
 from qalab.reports.lookup import LATEST, find_result
 from qalab.reports.progress import SECONDS_BETWEEN_LINES
-from qalab.reports.result import Result
+from qalab.reports.result import FINDINGS, Result
 from qalab.runner.trials import Job
 from qalab.runs.code import code_of
 from qalab.runs.execute import Player, RunPlan, play

@@ -30,6 +30,7 @@ from qalab.core.verdict import Verdict
 from qalab.runner.grading import Grader
 from qalab.runner.trials import Job, Runner, together
 from qalab.runtime.context import Runtime
+from qalab.runtime.threads import usable_cores
 from qalab.suites.checks import CheckBuilder
 from qalab.targets.recorded import RecordedTarget
 
@@ -50,12 +51,11 @@ _Graded = list[tuple[Transcript | None, tuple[Verdict, ...]]]
 
 
 def usual_size(jobs: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MOST_BY_DEFAULT, jobs // JOBS_A_PROCESS)
+    return min(usable_cores(), MOST_BY_DEFAULT, jobs // JOBS_A_PROCESS)
 
 
 class Pool(Struct, frozen=True):
-    """Stands in the runner's place, with `size` processes, of which this is one. It serves checks that use no model."""
+    """A runner of `size` processes, of which this is one. It serves checks that use no model."""
 
     size: int
     runtime: Runtime

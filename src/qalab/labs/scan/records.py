@@ -85,7 +85,7 @@ def _problem(error: Exception) -> str:
 
 
 class _Documents:
-    """Reads values from a stream, of which it holds little more than the one at hand."""
+    """A reader of the values in a stream, which holds little more than the one at hand."""
 
     def __init__(self, stream: TextIO, file: str, text: str) -> None:
         self._stream, self._file, self._text = stream, file, text

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from msgspec import Struct, field
 from qalab.config.documents import Node
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json, dig, items
+from qalab.core.json_data import as_json, dig, items, without_surrogates
 from qalab.core.transcript import Transcript
 from qalab.labs.scan.records import Record
 from qalab.labs.scan.times import moment
@@ -32,7 +31,6 @@ _SPAN_KEYS = frozenset(
 )
 _DESCRIBING = ("metadata", "meta")
 _MOST_METADATA, _FIRST_FEW = 2000, 10
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Conversation(Struct, frozen=True):
@@ -123,7 +121,7 @@ def is_a_session(name: str | None) -> bool:
 
 
 def _name(value: Any) -> str | None:
-    return _SURROGATE.sub("\ufffd", str(value).strip()) if isinstance(value, str | int | float) else None
+    return without_surrogates(str(value).strip()) if isinstance(value, str | int | float) else None
 
 
 def read_conversation(record: Record, columns: Columns) -> Conversation | None:

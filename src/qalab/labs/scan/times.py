@@ -17,7 +17,7 @@ _EARLIEST, _LATEST = 1e9, 4e9
 
 
 class Window(Struct, frozen=True):
-    """From `start` to just before `end`, in seconds since 1970. None is open."""
+    """A span of time, from `start` to just before `end`, in seconds since 1970. None is open."""
 
     start: float | None = None
     end: float | None = None

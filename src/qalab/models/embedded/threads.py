@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import math
-import os
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
+from qalab.runtime.threads import usable_cores
 
 MOST_THREADS = 8
 """Writing a token is bound by memory, which a few cores already fill."""
@@ -22,8 +22,7 @@ def thread_count(settings: Settings, quota_file: Path = CPU_QUOTA) -> int:
         if not (chosen.isdecimal() and 1 <= int(chosen) <= 256):
             raise ConfigError(f"QALAB_THREADS must be a whole number from 1 to 256, not {chosen!r}")
         return int(chosen)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _container_share(quota_file), MOST_THREADS)
+    return min(usable_cores(), _container_share(quota_file), MOST_THREADS)
 
 
 def _container_share(quota_file: Path) -> int:

@@ -62,7 +62,10 @@ class _OpenRun:
             suite = spec.suite_here()
             timeout = suite.limits.timeout or DEFAULT_TIMEOUT
             budget = SharedBudget(self._connection, spec.allowance, timeout) if spec.allowance else None
-            opening = open_run(self._invocation, "worker", None, suite.limits, budget=budget, shared_seats=self._seats)
+            # Its trials are another machine's run, so it does not trace them.
+            opening = open_run(
+                self._invocation, "worker", None, suite.limits, budget=budget, shared_seats=self._seats, is_traced=False
+            )
             async with opening as session:
                 runtime = session.runtime
                 runtime.say(f"Working for the run {spec.run}.")

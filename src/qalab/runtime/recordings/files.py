@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +16,10 @@ from qalab.config.replacing import replacing
 from qalab.config.writing import as_yaml
 from qalab.core.codec import encode, parse
 from qalab.core.errors import ConfigError, StoreError
+from qalab.core.json_data import without_surrogates
 from qalab.runtime.recordings.texts import with_texts
 
 FORMAT = 1
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class Call(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
@@ -46,7 +44,7 @@ class _File(Struct, forbid_unknown_fields=True):
 def storable(value: Any) -> Any:
     """As plain JSON values. YAML cannot hold half of a character, as a cut-off reply may end in."""
     plain = parse(text := encode(value))
-    return with_texts(plain, partial(_HALF_A_CHARACTER.sub, "\ufffd")) if "\\ud" in text else plain
+    return with_texts(plain, without_surrogates) if "\\ud" in text else plain
 
 
 def read_calls(path: Path) -> list[Call] | None:

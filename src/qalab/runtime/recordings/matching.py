@@ -61,7 +61,7 @@ class Matched(Struct, frozen=True):
 
 
 class Matcher:
-    """Compares requests. Each of `ignored` is `dates`, `ids`, or a regular expression."""
+    """The rule by which two requests are the same. Each of `ignored` is `dates`, `ids`, or a regular expression."""
 
     def __init__(self, ignored: Iterable[str] = ()) -> None:
         self.ignored = tuple(dict.fromkeys(ignored))

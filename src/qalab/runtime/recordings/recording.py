@@ -48,10 +48,11 @@ class Request:
 
 
 class Recording:
-    """Answers requests from the file `source`, and at `close` writes them to the file `destination`.
+    """The model calls of one trial.
 
-    Either may be None. `of` says in the file whose calls these are. `tally` counts calls by what became of them:
-    replayed, recorded or missed. Whoever plays the trial sets `is_whole` once it has gone from start to end.
+    It answers requests from the file `source`, and at `close` writes them to the file `destination`. Either may be
+    None. `of` says in the file whose calls these are. `tally` counts calls by what became of them: replayed, recorded
+    or missed. Whoever plays the trial sets `is_whole` once it has gone from start to end.
     """
 
     def __init__(

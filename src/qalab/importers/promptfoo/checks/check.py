@@ -14,6 +14,7 @@ from qalab.config import plugins
 from qalab.config.forms import ONE_OR_MORE, Filled, Form, Json, Spelled, as_spelled, folder_of, typed
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, unknown
+from qalab.core.json_data import map_leaves
 from qalab.core.subject import CheckResources, Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Finding
@@ -121,12 +122,11 @@ class Promptfoo(BaseCheck):
 
     @classmethod
     def moved(cls, value: Any, relocate: Callable[[str], str]) -> Any:
-        if isinstance(value, dict):
-            return {key: cls.moved(item, relocate) for key, item in value.items()}
-        if isinstance(value, list):
-            return [cls.moved(item, relocate) for item in value]
-        is_named = isinstance(value, str) and value.startswith(FILE)
-        return FILE + relocate(value.removeprefix(FILE)) if is_named else value
+        def relocated(each: Any) -> Any:
+            is_named = isinstance(each, str) and each.startswith(FILE)
+            return FILE + relocate(each.removeprefix(FILE)) if is_named else each
+
+        return map_leaves(value, relocated)
 
     def prepare(self, resources: CheckResources) -> None:
         """Code is loaded when it is first needed. Having this method has the reply stored before any of it runs."""

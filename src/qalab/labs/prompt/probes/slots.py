@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.core.json_data import map_leaves
 from qalab.core.tool_names import LOOKUPS, name_words
 from qalab.labs.prompt.probes.phrasing import PEOPLE, singular, upper_first
 from qalab.labs.prompt.probes.profile import Profile
@@ -167,10 +168,9 @@ class Slots(Formatter):
 
     def fill(self, template: Any) -> Any:
         """Text, or data that holds text. A text that is just one slot becomes that slot's value, of whatever type."""
-        if isinstance(template, dict):
-            return {key: self.fill(value) for key, value in template.items()}
-        if isinstance(template, list):
-            return [self.fill(item) for item in template]
+        return map_leaves(template, self._filled)
+
+    def _filled(self, template: str) -> Any:
         if whole := re.fullmatch(r"\{([\w.]+)\}", template):
             return self.get_field(whole[1], (), {})[0]
         return self.format(template)

@@ -143,7 +143,10 @@ class Work(Struct, frozen=True):
 
 
 class Trade(Struct, frozen=True):
-    """`topics` are what it talks about. `traits` are the names that a template may need: see templates.yaml."""
+    """The kind of agent that a prompt describes.
+
+    `topics` are what it talks about. `traits` are the names that a template may need: see templates.yaml.
+    """
 
     role: str
     works: list[Work]

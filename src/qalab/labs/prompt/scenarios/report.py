@@ -15,6 +15,7 @@ from qalab.labs.prompt.scenarios.findings import UNCHECKED, Finding, Played
 from qalab.labs.prompt.scenarios.survey import Survey
 from qalab.policy.check import POLICY
 from qalab.reports.console import one_line
+from qalab.reports.result import FINDINGS
 
 SHOWN = 5
 """Conversations that are written out."""
@@ -65,7 +66,7 @@ def findings_section(found: Sequence[Finding], run_id: str) -> Section:
     is_unscored = found and all(played.run != run_id for each in found for played, _ in each.failures)
     why = f"no scored trial failed, but the search found {plural(len(found), 'fault')}."
     conclusion = Conclusion("Faults found", Outcome.FAIL, why) if is_unscored else None
-    return Section("findings", "Findings", tuple(blocks), list(map(_as_data, found)), conclusion)
+    return Section(FINDINGS, "Findings", tuple(blocks), list(map(_as_data, found)), conclusion)
 
 
 def unreached(found: Survey, history: Sequence[Played]) -> dict[str, str]:

@@ -38,7 +38,10 @@ def _cells(scenario: Scenario) -> list[Cell]:
 
 
 class Search:
-    """Draws on `scenarios`, in whose order ties fall. `weak` are the categories in which earlier runs failed."""
+    """The search for further faults, which chooses each scenario by what earlier ones showed.
+
+    It draws on `scenarios`, in whose order ties fall. `weak` are the categories in which earlier runs failed.
+    """
 
     def __init__(self, scenarios: Sequence[Scenario], weak: Iterable[str] = ()) -> None:
         self._scenarios, self.history = scenarios, list[Played]()

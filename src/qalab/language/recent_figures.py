@@ -20,7 +20,7 @@ MAX_MISSES = 25
 _SOURCES, _REACH = 8, 24
 
 
-class Worksheet:
+class RecentFigures:
     """The data of the case in hand: the latest results of tools, words of the user and backed figures of the agent.
 
     A document states terms, so its figures count only once a reply has repeated them.
