@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from qalab.config import plugins
-from qalab.config.capabilities import capabilities_of
+from qalab.config.capabilities import WAYS, capabilities_of
 from qalab.config.documents import Node
 from qalab.config.files import is_file, read_prompt
 from qalab.config.overwriting import check_unread
@@ -17,7 +17,7 @@ from qalab.core.suite import Suite, Tool, Variant
 from qalab.models.registry import check_model
 from qalab.runtime.context import Runtime
 from qalab.runtime.redaction import Redactor
-from qalab.suites.environments import WAYS, place_in_world
+from qalab.suites.environments import place_in_world
 from qalab.suites.forms import AgentForm, ToolForm, VariantsForm
 from qalab.suites.mock_tools import load_tools, read_tools
 from qalab.targets.base import TargetConfig
