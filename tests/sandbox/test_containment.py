@@ -4,8 +4,11 @@ import asyncio
 import socket
 
 import pytest
+from msgspec.structs import replace
 
 from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.labs.testgen.pycode.running import open_harness
+from qalab.labs.testgen.pycode.source import inline_source
 from qalab.sandbox.session import Sandbox, open_sandbox
 from tests.support.sandboxed import FEE, GOOD, measured, needs_sandbox
 
@@ -67,6 +70,19 @@ def test_the_code_under_test_is_sandboxed_too(tmp_path):
         measured(GOOD, code=f"open({str(tmp_path / 'written.txt')!r}, 'w')\n{FEE}")
     assert caught.value.cause is Cause.SANDBOX_ERROR
     assert not (tmp_path / "written.txt").exists()
+
+
+def test_the_projects_environment_can_be_read_but_not_written(write):
+    needs_sandbox()
+    library = write("library/kit.py", "").parent.resolve()
+    source = replace(inline_source(f"import kit\nopen(kit.__file__, 'w')\n{FEE}"), libraries=(str(library),))
+
+    async def run():
+        async with open_harness(await open_sandbox(), source) as harness:
+            await harness.run(GOOD)
+
+    with pytest.raises(Fault, match="Read-only file system"):
+        asyncio.run(run())
 
 
 def test_without_bubblewrap_it_refuses_unless_told(monkeypatch):

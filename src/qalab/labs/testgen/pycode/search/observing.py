@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import io
+import keyword
 import os
 import re
 from collections import abc
@@ -138,7 +139,7 @@ class Observer:
         names = [
             name
             for name in dict.fromkeys([*stored, *self._fields[kind]])
-            if str(name).isidentifier() and name[0] != "_"
+            if str(name).isidentifier() and name[0] != "_" and not keyword.iskeyword(name)
         ]
         for name in names[:MOST_FIELDS]:
             with self._isolation.glancing():
