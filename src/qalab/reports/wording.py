@@ -77,8 +77,9 @@ def agent_name(variant: Variant) -> str:
 def subject(result: Result) -> str:
     run = result.run
     agents = ", ".join(dict.fromkeys(agent_name(variant) for variant in run.variants))
+    on = "" if agents == "recorded" else f" on {agents}"
     replayed = ", replayed" if run.traits.is_replay else ""
-    return f"{run.suite} on {agents}" + (f", judged by {run.judge}" if run.judge else "") + replayed
+    return run.suite + on + (f", judged by {run.judge}" if run.judge else "") + replayed
 
 
 def run_name(result: Result) -> str:

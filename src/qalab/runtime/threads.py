@@ -6,16 +6,20 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
+import math
 import os
 import threading
 import weakref
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from qalab.runtime.exits import exit_raises
 
 T = TypeVar("T")
+
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 STUCK_AFTER = 1.0
 
@@ -122,5 +126,11 @@ def _containing() -> Iterator[None]:
         raise Exited(f"stopped with {error!r}") from error
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def usable_cores(quota_file: Path = CPU_QUOTA) -> int:
+    """A container sees all of its host's cores, however few it may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        allowed, period = map(int, quota_file.read_text().split())
+    except (OSError, ValueError):
+        return cores
+    return min(cores, math.ceil(allowed / period))

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import math
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
-from qalab.runtime.threads import usable_cores
+from qalab.runtime.threads import CPU_QUOTA, usable_cores
 
 MOST_THREADS = 8
 """Writing a token is bound by memory, which a few cores already fill."""
-CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def thread_count(settings: Settings, quota_file: Path = CPU_QUOTA) -> int:
@@ -22,16 +20,7 @@ def thread_count(settings: Settings, quota_file: Path = CPU_QUOTA) -> int:
         if not (chosen.isdecimal() and 1 <= int(chosen) <= 256):
             raise ConfigError(f"QALAB_THREADS must be a whole number from 1 to 256, not {chosen!r}")
         return int(chosen)
-    return min(usable_cores(), _container_share(quota_file), MOST_THREADS)
-
-
-def _container_share(quota_file: Path) -> int:
-    """A container sees all of its host's cores, however few it may use."""
-    try:
-        allowed, period = map(int, quota_file.read_text().split())
-    except (OSError, ValueError):
-        return MOST_THREADS
-    return math.ceil(allowed / period)
+    return min(usable_cores(quota_file), MOST_THREADS)
 
 
 async def run_steps(steps: Generator[None, None, None]) -> None:

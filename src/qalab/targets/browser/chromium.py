@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import shutil
 from contextlib import suppress
 from importlib.resources import files
@@ -13,6 +12,7 @@ from playwright.async_api import Browser, BrowserType, Error, Page, async_playwr
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 from qalab.runtime.context import Runtime
+from qalab.runtime.threads import usable_cores
 
 SETTING = "QALAB_CHROMIUM"
 _PROGRAMS = (
@@ -70,7 +70,7 @@ class Chromium:
         self._script = files(__package__).joinpath("page.js").read_text(encoding="utf-8")
         self._launching = asyncio.Lock()
         # Opening is all CPU. Done by more trials than there are cores, it slows the turns that are being timed.
-        self._opening = asyncio.Semaphore(os.cpu_count() or 1)
+        self._opening = asyncio.Semaphore(usable_cores())
 
     async def start(self) -> None:
         self._kind = (await self._runtime.resources.enter_async_context(async_playwright())).chromium
