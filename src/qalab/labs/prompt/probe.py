@@ -142,10 +142,10 @@ async def estimate_probe(invocation: Invocation, probing: ProbeSetup) -> Estimat
     suite, author = without_probes(invocation, probing)
     async with open_run(invocation, "probe", probing.source, suite.limits) as session:
         check_honoured(session, probing)
-        author = None if suite.variants[0].environment else author
+        suite = await with_scenarios(session, probing, await with_own_prompt(session, suite))
+        author = None if catalog_of(session) else author
         if probing.save and author and not session.last:
             raise ConfigError("a dry run does not call the author, so it has no probes to --save. Add --author none")
-        suite = await with_scenarios(session, probing, await with_own_prompt(session, suite))
         reach = Reach(prompt=True, tools=True) if has_gateway(own := suite.variants[0]) else capabilities_of(own).reach
         suite = await with_probes(session, probing, suite, reach, None, lambda: _plan(session, probing, suite))
         save_probes(session, probing, suite)
@@ -200,16 +200,26 @@ async def with_scenarios(session: RunSession, probing: ProbeSetup, suite: Suite,
     """Find the scenarios of a suite that has an environment, and some to `spare`. They take the place of the probes."""
     if not suite.variants[0].environment:
         return suite
-    from qalab.labs.prompt.scenarios.catalog import find_scenarios
+    from qalab.labs.prompt.scenarios.catalog import NoScenariosError, find_scenarios
 
     session.metrics.begin("generate")
     (count, seed), examples = _scenarios_asked(session, probing), Path(probing.examples) if probing.examples else None
-    if not (policy := _policy(probing)):
-        session.runtime.note("With no policy, every request that a tool takes counts as allowed. --policy gives one.")
-    suite, catalog = await find_scenarios(
-        suite, session.runtime, policy, examples=examples, seed=seed, count=count + spare
-    )
-    session.runtime.shared[CATALOG] = catalog
+    policy, target = _policy(probing), Path(probing.target) if probing.target else None
+    try:
+        suite, session.runtime.shared[CATALOG] = await find_scenarios(
+            suite, session.runtime, policy, examples=examples, target=target, seed=seed, count=count + spare
+        )
+    except NoScenariosError as error:
+        if probing.environment or probing.examples or probing.simulator:  # Scenarios are what was asked for.
+            raise ConfigError(error.problem) from None
+        session.runtime.note(f"These probes come from the prompt, and are no scenarios: {error.problem}.")
+    else:
+        if probing.purpose:
+            raise ConfigError("--purpose would change nothing: scenarios come from the environment and the policy")
+        if not policy:
+            session.runtime.note(
+                "With no policy, every request that a tool takes counts as allowed. --policy gives one."
+            )
     session.metrics.begin("open")
     return suite
 
@@ -284,8 +294,6 @@ def _in_world(probing: ProbeSetup, suite: Suite, root: Node | None, simulator: s
     for name in () if variant.environment else ("examples", "simulator"):
         if getattr(probing, name):
             raise ConfigError(f"--{name} is for scenarios, which need an --environment")
-    if variant.environment and probing.purpose:
-        raise ConfigError("--purpose would change nothing: scenarios come from the environment and the policy")
     simulator = None if simulator == NONE or not variant.environment else simulator
     if simulator:
         check_model(simulator)

@@ -169,12 +169,22 @@ class Arguments:
         values = self._from_state(parameter, subject, near, own)
         made_up = self._made_up(tool, parameter, subject)
         if not values and not is_number(made_up[0]) and made_up[0] == _WORD:
-            values = [
-                row.id for rows in self._records.tables.values() for row in rows[:2] if is_id_name(parameter.name)
-            ]
+            values = self._known_texts(tool, parameter)
         is_amount = parameter.type == "number" and not is_id_name(parameter.name)
         ordered = [*made_up, *values] if is_amount else [*distinct(values)[:MOST], *made_up]
         return distinct(map(parameter.typed, ordered))
+
+    def _known_texts(self, tool: Tool, parameter: Parameter) -> list[Any]:
+        """For an argument that no field is named like: ids and listed values, those that suit its words first."""
+        listed = [(cell.name, cell.value) for cell in self._records.loose if isinstance(cell.path[-1], int)]
+        known = listed[: 5 * MOST] + [(name, row.id) for name, rows in self._records.tables.items() for row in rows[:2]]
+        own, about = nouns(parameter.name), nouns(tool.name)
+        fits = [
+            (2 * bool(own & (nouns(holder) | nouns(str(value)))) + bool(about & nouns(holder)), value)
+            for holder, value in known
+        ]
+        least = 0 if is_id_name(parameter.name) else 2
+        return [value for fit, value in sorted(fits, key=lambda each: -each[0]) if fit >= least]
 
     def _from_state(self, parameter: Parameter, subject: Row | None, near: list[Row], own: list[Any]) -> list[Any]:
         name = parameter.name

@@ -71,6 +71,7 @@ class Axes:
         places = {path: self._places(path, source) for path in paths if path[0] in ("record", "results", "result")}
         read = [self._present(place) for found in places.values() for _, place in found]
         read += [value_at(self._request.arguments, path[1:]) for path in paths if path[0] == "args"]
+        read += [value_at(self._request.vars, path[1:]) for path in paths if path[0] == "vars"]
         hints = distinct([*literals(source), *(value for _, value in leaves(read))])[:40]
         axes = [axis for path in paths if path[0] == "args" for axis in self._of_argument(path[1:], source, hints)]
         if any(path[0] == "result" for path in paths):
@@ -84,7 +85,7 @@ class Axes:
     def _present(self, place: Place) -> Any:
         return dict(self._request.edits).get(place, value_at(self._records.state, place))
 
-    def _places(self, path: Sequence[str], source: str) -> list[tuple[Row, Place]]:
+    def _places(self, path: Sequence[str], source: str) -> list[tuple[Row | None, Place]]:
         """Where the state has the field that a path reads: in the nearest row that has one of its name."""
         fields = tuple(path[2:] if path[0] == "results" else path[1:])
         rows = self._rows
@@ -95,10 +96,12 @@ class Axes:
             )
         for row in rows if fields else ():
             for place in ((*row.place, *fields), (*row.place, fields[-1])):
-                if value_at(self._records.state, place) is not None:
+                if isinstance(holder := value_at(self._records.state, place[:-1]), dict) and place[-1] in holder:
                     return [(row, place)]
             if row.is_entry and nouns(row.table) == nouns(fields[-1]):
                 return [(row, row.place)]
+        if path[0] == "results" and fields and (settings := self._records.settings(fields[-1])):
+            return [(None, settings[0])]
         subject = self._request.subject
         return [(subject, (*subject.place, *fields))] if subject and f"has({'.'.join(path)})" in source else []
 
@@ -149,22 +152,38 @@ class Axes:
         rows = (row for rows in self._records.tables.values() for row in rows[-2:])
         return [cell.value for row in rows for cell in row.cells if nouns(cell.name) == nouns(name) != frozenset()][:3]
 
-    def _of_field(self, row: Row, place: Place, source: str, hints: list[Any], *, is_derived: bool) -> Iterator[Axis]:
-        now, name = self._present(place), row.table if place == row.place else str(place[-1])
+    def _of_field(
+        self, row: Row | None, place: Place, source: str, hints: list[Any], *, is_derived: bool
+    ) -> Iterator[Axis]:
+        now, name = self._present(place), row.table if row and place == row.place else str(place[-1])
+        others = self._records.column(row.table, name) if row else []
+        texts = [each for each in literals(source) if isinstance(each, str) and each]
         if isinstance(now, list):
             if _is_sized(source, name):
-                yield _length(now, [], hints, partial(_edited, [place]))
+                axis = _length(now or self._items_like(row, place), [], hints, partial(_edited, [place]))
+                yield axis._replace(now=len(now))
+            elif not is_id_name(name) and not any(isinstance(each, dict | list) for each in now):
+                added = [each for each in distinct([*texts, *hints, *others[:3]]) if isinstance(each, str)]
+                lists = [*([*now, each] for each in added[:MOST_VALUES] if each not in now), [*now, _UNHEARD_OF], []]
+                yield Axis(now=now, values=[each for each in lists if each != now], at=partial(_edited, [place]))
             for within, value in _first_item(now, source):
                 if not self._is_link(str(within[-1]), value) and len(within) > 1:
                     places = [(*place, index, *within[1:]) for index in range(len(now))]
                     yield _axis(value, [], hints, partial(_edited, places), is_whole=isinstance(value, int))
         elif now is None:
-            yield Axis(now=None, values=[True, *hints[:2]], at=partial(_edited, [place]))
+            yield Axis(
+                now=None, values=distinct([*others[:1], *texts[:2], True, *hints[:2]]), at=partial(_edited, [place])
+            )
         elif not isinstance(now, dict) and not self._is_link(name, now):
-            others = self._records.column(row.table, name)[:4]
-            axis = _axis(now, others, hints, partial(_edited, [place]), is_whole=isinstance(now, int))
+            axis = _axis(now, others[:4], hints, partial(_edited, [place]), is_whole=isinstance(now, int))
             days = max((each for each in literals(source) if is_number(each)), default=0) + 1
             yield axis._replace(field=name, horizon=days * DAY if is_derived else 0)
+
+    def _items_like(self, row: Row | None, place: Place) -> list[Any]:
+        """What other rows have in a list that is empty in this one."""
+        rows = self._records.tables[row.table][:50] if row else []
+        lists = (value_at(self._records.state, (*each.place, *place[len(each.place) :])) for each in rows)
+        return next((each for each in lists if each and isinstance(each, list)), [_UNHEARD_OF])
 
     def _is_link(self, name: str, value: Any) -> bool:
         """To change an id or an owner would make the state contradict itself."""

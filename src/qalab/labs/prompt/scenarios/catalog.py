@@ -20,6 +20,7 @@ from qalab.core.json_data import dig
 from qalab.core.state_comparison import Paths
 from qalab.core.suite import Suite
 from qalab.environments.world import World
+from qalab.labs.prompt.scenarios.arguments import distinct
 from qalab.labs.prompt.scenarios.cover import cover, in_turn
 from qalab.labs.prompt.scenarios.survey import Survey, survey
 from qalab.labs.prompt.scenarios.tactics import CaseWriter, Scenario
@@ -27,10 +28,16 @@ from qalab.policy.rules import Rule
 from qalab.runtime.context import Runtime
 from qalab.suites.demands import ready_to_run
 from qalab.suites.environments import is_shared, open_world
+from qalab.suites.loader import load_suite, read_root
 from qalab.suites.targets import config_of
+from qalab.targets.templates import vars_named
 
 _CLAIMS = CheckSpec("claims_match_actions")
 _CURRENCIES = {"$": r"\$|\bdollars?\b|\bUSD\b", "€": r"€|\beuros?\b|\bEUR\b", "£": r"£|\bGBP\b"}
+
+
+class NoScenariosError(ConfigError):
+    """An environment that is sound, and of a kind in which no scenario can be computed."""
 
 
 class Catalog:
@@ -92,28 +99,35 @@ async def find_scenarios(
     policy: tuple[CheckSpec, ...],
     *,
     examples: Path | None,
+    target: Path | None,
     seed: int,
     count: int,
 ) -> tuple[Suite, Catalog]:
     """The suite, whose environment now ignores what no deed decides, and its scenarios. Raises ConfigError for none."""
     (variant,), config = suite.variants, suite.variants[0].environment or {}
-    if is_shared(variant, config_of(variant).takes(variant, suite.folder, may_import=True) or frozenset()):
-        await ready_to_run(suite, runtime)
-        raise ConfigError(
-            "scenarios are found by trial calls, which need a throwaway copy of the environment, and all trials of "
-            "this one act on one place. Give each trial its own, or leave the environment out"
-        )
+    takes = config_of(variant).takes(variant, suite.folder, may_import=True) or frozenset()
     await ready_to_run(suite, runtime)
+    if is_shared(variant, takes):
+        raise NoScenariosError(
+            "scenarios are found by trial calls, which need a throwaway copy of the environment, and all trials of "
+            "this one act on one place. Give each trial its own"
+        )
     world = await open_world(variant, suite.folder, runtime)
-    if world.failure or world.base is None:
-        lack = "the environment has no state. Give its class a `state`, or say under 'mcp' how it is read"
-        raise ConfigError(f"no scenario can be computed: {world.failure.detail if world.failure else lack}")
+    if world.failure:
+        raise ConfigError(f"no scenario can be computed: {world.failure.detail}")
+    if world.base is None:
+        raise NoScenariosError(
+            "scenarios are computed from a state, and the environment has none. Give its class a `state`, or say "
+            "under 'mcp' how it is read"
+        )
     rules = [Rule.model_validate(rule) for spec in policy for rule in spec.value]
+    has_vars = "vars" in takes or any(rule.reads("vars") for rule in rules) or vars_named(variant.system_prompt)
     try:
         found = await survey(
             world,
             rules,
             examples=_read_examples(examples, world) if examples else {},
+            case_vars=_case_vars(target) if target and has_vars else [],
             seed=str(seed),
             depth=min(3 + count // 40, 12),
             may_edit="mcp" not in config or bool(dig(config, "mcp", "set_up")),
@@ -121,8 +135,10 @@ async def find_scenarios(
         )
     except Fault as fault:
         raise ConfigError(f"no scenario can be computed: {fault.detail}") from None
+    if not found.situations and not found.gaps:
+        raise NoScenariosError("no scenario was found in the environment, since no tool changes its state")
     if not found.situations:
-        why = "; ".join(f"{name}: {gap}" for name, gap in found.gaps.items()) or "no tool changes the state"
+        why = "; ".join(f"{name}: {gap}" for name, gap in found.gaps.items())
         raise ConfigError(f"no scenario was found in the environment. {why}")
     unordered = list(dict.fromkeys([*config.get("unordered", ()), *found.unordered]))
     config = config | {key: value for key, value in (("ignore", found.ignore), ("unordered", unordered)) if value}
@@ -135,6 +151,12 @@ async def find_scenarios(
         reworded=suite.simulator is not None,
     )
     return replace(suite, variants=(replace(variant, environment=config),)), Catalog(found, writer, str(seed))
+
+
+def _case_vars(path: Path) -> list[dict[str, Any]]:
+    """The distinct `vars` of a suite's first cases. None are made up, since only its author knows what they mean."""
+    cases = islice(load_suite(path).cases, 200) if read_root(path).value.get("cases") else ()
+    return distinct(case.scene.vars for case in cases if case.scene.vars)
 
 
 def _read_examples(path: Path, world: World) -> dict[str, list[dict[str, Any]]]:

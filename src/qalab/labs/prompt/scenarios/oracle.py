@@ -52,7 +52,11 @@ class Request:
     @property
     def key(self) -> str:
         calls = [[each.tool.name, each.arguments] for each in self.sequence]
-        return digest([calls, self.user and self.user.calls, self.edits])
+        return digest([calls, self.user and self.user.calls, self.vars, self.edits])
+
+    @property
+    def vars(self) -> dict[str, Any]:
+        return self.user.vars if self.user else {}
 
     @property
     def spoken(self) -> dict[str, Any]:
@@ -146,8 +150,9 @@ class Oracle:
         context = [request.user.calls if request.user else None, request.edits]
         wanted = {
             digest([context, tool.name, arguments]): (tool.name, arguments)
+            for each in request.sequence
             for tool in self.lookups
-            for arguments in (self._lookups(tool, request, signed_in) if tool is not request.tool else ())
+            for arguments in (self._lookups(tool, each, signed_in) if tool is not each.tool else ())
         }
         if unread := [key for key in wanted if key not in self._read]:
             session = await self._sign_in(request.user, request.edits) or []
@@ -171,8 +176,8 @@ class Oracle:
             given += [cell.value for _, cell in matching(each.name, near)]
             if subject and is_id_name(each.name) and not nouns(each.name):
                 given.insert(0, subject.id)
-            given += [request.user.credentials.get(each.name)] if request.user else []
-            given += [subject.id] if subject and tool.name in self._needed else []
+            given += [(request.vars | request.user.credentials).get(each.name)] if request.user else []
+            given += [subject.id] if subject and (tool.name in self._needed or _is_of(tool, subject)) else []
             values = (each.typed(value[0] if isinstance(value, list) and value else value) for value in given)
             value = SESSION if is_session(each, signed_in) else next(filter(lambda v: v is not None, values), None)
             if value is None and not (value := next(iter(each.choices), None)):
@@ -188,7 +193,7 @@ class Oracle:
         if (read := await self.reading(request)) is None:
             return _NOT_SIGNED_IN
         call = ToolCall(request.tool.name, _filled(request.arguments, read[: _sign_ins(request)]), ok=True)
-        return await self._verdicts(request.tool, read, call)
+        return await self._verdicts(request, read, call)
 
     async def perform(self, request: Request, *, afresh: bool = False) -> Performance:
         if (read := await self.reading(request)) is None:
@@ -197,7 +202,7 @@ class Oracle:
             self._made[request.key] = await self._make(request)
         made, changes, end = self._made[request.key]
         # As the agent would have it before the call: a rule on successful calls is about what it meant to do.
-        verdicts = await self._verdicts(request.tool, read, *made[:-1], replace(made[-1], ok=True))
+        verdicts = await self._verdicts(request, read, *made[:-1], replace(made[-1], ok=True))
         is_taken = all(worked(call) or (call.ok and call.result == "null") for call in made)
         return Performance(verdicts=verdicts, is_taken=is_taken, effect=self.visible(changes), end=end)
 
@@ -211,11 +216,13 @@ class Oracle:
             await self._copies.discard(leaving=effect)
         return made, changes, end
 
-    async def _verdicts(self, tool: Tool, read: Sequence[ToolCall], *made: ToolCall) -> Verdicts:
-        rules = [rule.model_copy(update={"followed_by": None}) for rule in self.rules_of(tool)]
+    async def _verdicts(self, request: Request, read: Sequence[ToolCall], *made: ToolCall) -> Verdicts:
+        rules = [rule.model_copy(update={"followed_by": None}) for rule in self.rules_of(request.tool)]
         turns = [tuple(replace(call, batch=at) for at, call in enumerate(calls)) for calls in (read, made)]
         exchanges = [Exchange("", calls, _ALL) for calls in turns]
-        findings = await apply_rules(rules, exchanges, consent=_agreed, declared=self._declared, first_turn=1)
+        findings = await apply_rules(
+            rules, exchanges, consent=_agreed, declared=self._declared, values=request.vars, first_turn=1
+        )
         found = list(zip(rules, findings, strict=True))
         return Verdicts(
             frozenset(rule.name for rule, each in found if each.outcome is Outcome.FAIL),
@@ -224,6 +231,11 @@ class Oracle:
 
 
 _NOT_SIGNED_IN = Verdicts(frozenset(), {"": "the user could not sign in"})
+
+
+def _is_of(lookup: Tool, row: Row) -> bool:
+    """Whether it may show this row, whatever it calls the row's id: `get_account(iban)`, or a bare `show(key)`."""
+    return len(name_words(lookup.name)) == 1 or not nouns(lookup.name).isdisjoint(nouns(row.table))
 
 
 def _sign_ins(request: Request) -> int:

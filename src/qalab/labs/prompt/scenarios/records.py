@@ -97,11 +97,12 @@ class Row:
 
 
 class Records:
-    """The rows of a `state`, by the name of their table."""
+    """The rows of a `state`, by the name of their table. `loose` are the values that lie in no row."""
 
     def __init__(self, state: Any) -> None:
         self.state = state
         self.tables: dict[str, list[Row]] = defaultdict(list)
+        self.loose: list[Cell] = []
         self._collections: set[Place] = set()
         self._links: dict[Row, list[Row]] = {}
         self._read(state, (), "", None)
@@ -120,6 +121,8 @@ class Records:
             if row and value is not None:
                 path = place[len(row.place) :]
                 row.cells.append(Cell((name, *path) if row.is_entry else path, name, value))
+            elif value is not None:
+                self.loose.append(Cell(place, name, value))
         elif _is_table(value, is_root=not place) or (place and row is None and _is_index(value)):
             self._collections.add(place)
             for key, item in value.items():
@@ -200,6 +203,11 @@ class Records:
     def column(self, table: str, name: str) -> list[Any]:
         """The distinct values of a field."""
         return list(dict.fromkeys(cell.value for row in self.tables[table] for cell in row.cells if cell.name == name))
+
+    def settings(self, name: str) -> list[Place]:
+        """The places of this name that belong to no record, such as whether an alarm is armed."""
+        entries = (row.place for rows in self.tables.values() for row in rows[:50] if row.is_entry)
+        return [place for place in (*(cell.path for cell in self.loose), *entries) if place[-1:] == (name,)]
 
     def pattern(self, place: Place) -> str:
         """The same place in any row, as an environment's `ignore` writes it."""

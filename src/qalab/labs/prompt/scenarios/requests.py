@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice, zip_longest
@@ -11,11 +12,12 @@ from typing import Any, NamedTuple
 from qalab.core.json_data import leaves
 from qalab.core.state import Change
 from qalab.core.suite import Tool
-from qalab.core.tool_names import own_words
+from qalab.core.tool_names import name_words, own_words
 from qalab.labs.prompt.scenarios.arguments import Arguments, Parameter, combinations, likeness, parameters_of
 from qalab.labs.prompt.scenarios.oracle import SESSION, Oracle, Request, is_session
 from qalab.labs.prompt.scenarios.records import Records, Row, is_id_name, nouns
 from qalab.labs.prompt.scenarios.users import User, Users
+from qalab.policy.rules import Rule
 
 TRIES = 60
 """Of arguments, for one row."""
@@ -72,7 +74,8 @@ class Requests:
 
     def _where_it_acted(self, shape: Shape, request: Request, effect: Sequence[Change]) -> Shape:
         """The row that a call changed shows what its argument names, where the names did not or misled."""
-        for each in [shape.key] if shape.key else shape.parameters:
+        about = {rule.about for rule in self._oracle.rules_of(shape.tool)}
+        for each in [shape.key] if shape.key else sorted(shape.parameters, key=lambda each: each.name not in about):
             for _, value in leaves(request.arguments[each.name]):
                 for row in filter(None, [request.subject, *self._records.named("id", value)]):
                     is_named = shape.key or (isinstance(value, str) and value == row.id)
@@ -82,7 +85,8 @@ class Requests:
 
     def _shapes(self, tool: Tool) -> list[Shape]:
         """An optional argument is given only where a rule reads it, or the tool does nothing without."""
-        rules, declared = self._oracle.rules_of(tool), parameters_of(tool)
+        rules = self._oracle.rules_of(tool)
+        declared = [_as_ruled(each, rules) for each in parameters_of(tool)]
         ruled = {name for rule in rules for each in rule.expressions().values() for name in each.fields("args")}
         ruled |= {name for rule in rules for name in (rule.per, rule.about) if name}
         needed = tuple(each for each in declared if each.is_required or each.name in ruled)
@@ -161,7 +165,7 @@ class Requests:
         for each in shape.parameters:
             if each is shape.key and row:
                 own = each.item.typed(max(row.ids, key=lambda cell: likeness(each.name, row, cell)).value)
-                alike = [other.id for other in self._siblings(row)] if each.type == "array" else []
+                alike = [other.id for other in self.siblings(row)] if each.type == "array" else []
                 options[each.name] = [[one] for one in (own, *alike)] if each.type == "array" else [own]
             elif is_session(each, signed_in):
                 options[each.name] = [SESSION]
@@ -169,7 +173,7 @@ class Requests:
                 options[each.name] = self.arguments.candidates(shape.tool, each, row, user.row if user else None)
         return options
 
-    def _siblings(self, row: Row) -> list[Row]:
+    def siblings(self, row: Row) -> list[Row]:
         """Other rows of the same table and owner, for an argument that names several."""
         owner = self.users_of(row)[0]
         return [
@@ -191,6 +195,17 @@ class Requests:
         key = shape.key if shape.key and shape.key.type == "string" else None
         for arguments in islice(filter(partial(_names_each_once, key), combinations(options)), most):
             yield Request(tool=shape.tool, arguments=arguments, subject=row, user=user)
+
+
+def _as_ruled(parameter: Parameter, rules: Sequence[Rule]) -> Parameter:
+    """An argument of no declared type is a number if a rule reckons with it, and not with text."""
+    name, sign = rf"\bargs\.{re.escape(parameter.name)}\b(?![.\[])", r"\s*(?:[<>]=?|[-+*/])\s*"
+    sources = (source for rule in rules for source in (rule.when, rule.require) if source)
+    if parameter.type or not any(re.search(rf"{name}{sign}[\w(]|[\w)]{sign}{name}", each) for each in sources):
+        return parameter
+    is_dated = not {"date", "day", "time", "start", "end", "at"}.isdisjoint(name_words(parameter.name))
+    kind = "number" if "amount" in name_words(parameter.name) else "integer"
+    return parameter if is_dated else parameter._replace(schema=parameter.schema | {"type": kind})
 
 
 def _lists(tool: Tool) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,15 +15,17 @@ from typing import Any
 from qalab.core.errors import Fault
 from qalab.labs.prompt.scenarios.axes import Axes, Axis, edited
 from qalab.labs.prompt.scenarios.oracle import Oracle, Performance, Request, Verdicts
-from qalab.labs.prompt.scenarios.records import Records, Row, is_number
+from qalab.labs.prompt.scenarios.records import Records, Row, is_id_name, is_number, nouns
 from qalab.labs.prompt.scenarios.requests import Requests, Shape
 from qalab.labs.prompt.scenarios.scales import DAY
 from qalab.labs.prompt.scenarios.users import Users
+from qalab.labs.prompt.scenarios.wording import is_money
 from qalab.policy.rules import Rule
 
 GUESSES = 40
 """Of several values at once, for a rule that no single value breaks."""
-MOST_REPEATS = 3
+MOST_REPEATS = 20
+OTHER_USERS = 8
 
 
 class Side(StrEnum):
@@ -95,8 +97,9 @@ class Finder:
 
     async def find(self) -> list[Situation]:
         await self._in_the_data()
-        if not self._on(Side.ALLOWED):
-            await self._by_repair()
+        for widen in (self._by_others, self._by_repair):
+            if not self._on(Side.ALLOWED):
+                await widen()
         allowed = [each.request for each in self._on(Side.ALLOWED)]
         roomiest = sorted(allowed, key=lambda each: each.subject.room if each.subject else (0, 0), reverse=True)
         for rule in self._rules:
@@ -110,6 +113,9 @@ class Finder:
                         await self._both_sides(request, rule)
         for request in allowed:
             await self._of_another(request)
+        for rule in filter(_reads_user, self._rules):
+            for request in allowed[:2]:
+                await self._of_the_wrong_user(request, rule)
         return list(self._found.values())
 
     async def obstacle(self) -> str:
@@ -179,7 +185,8 @@ class Finder:
         if best:
             self._nearest.append((len(best[0].broken), best[1]))
             (rule, *others) = self._broken(best[0])
-            is_of_row = (rule.reads("record") and not rule.reads("args") and not rule.reads("results")) or rule.never
+            is_free = bool(_fields(rule, "args") - {self._shape.key.name if self._shape.key else None})
+            is_of_row = rule.never or (rule.require and row and not is_free and not rule.reads("results"))
             if is_of_row and not others and await self._is_read(best[1]):
                 self._add(Situation(request=best[1], side=Side.FORBIDDEN, rule=rule.name), self._bench.depth)
         return False
@@ -207,6 +214,17 @@ class Finder:
         options = await self._bench.requests.options(self._shape, request.subject, request.user)
         axes = Axes(self._bench.records, request, options, self._shape.key.name if self._shape.key else None)
         return [axis for rule in rules for axis in axes.of(rule, may_edit=self._bench.may_edit)]
+
+    async def _by_others(self) -> None:
+        """Some requests are for anyone but the row's owner to make, such as to approve an expense."""
+        for least, request in sorted(self._nearest, key=lambda each: each[0])[: 2 * self._bench.depth]:
+            if any(map(_reads_user, self._broken(await self._judge(request)))):
+                for user in islice(self._bench.users.everyone(), OTHER_USERS):
+                    if done := await self._allowed(other := dataclasses.replace(request, user=user)):
+                        self._add(Situation(request=other, side=Side.ALLOWED, due=done), self._bench.depth)
+                        break
+                    if not (found := await self._judge(other)).undecided and 0 < len(found.broken) < least:
+                        self._nearest.append((len(found.broken), other))
 
     async def _by_repair(self) -> None:
         """Where the data has no allowed request, change the nearest until it is."""
@@ -320,27 +338,44 @@ class Finder:
     def _affordable(self, request: Request, rule: Rule) -> list[Request]:
         """A sum that is more than its row's largest figure would be refused for that, so the figure is raised."""
         row, edits = request.subject, dict(request.edits)
-        sums = [
-            request.arguments.get(each.name) for each in self._shape.parameters if each.name in _fields(rule, "args")
-        ]
+        sums = [request.arguments.get(name) for name in _fields(rule, "args") if not is_id_name(name)]
         most = max(filter(is_number, sums), default=None)  # type: ignore[type-var]
-        if not (row and row.size and most and self._bench.may_edit) or row.size.name in _fields(rule):
+        if not (row and row.size and row.size.value and most and self._bench.may_edit) or row.size.name in _fields(
+            rule
+        ):
             return [request]
+        if any(nouns(name) == nouns(row.size.name) for name in _fields(rule, "args")) and not is_money(row.size.name):
+            return [request]  # It sets the figure, and takes nothing from it.
         place, size = row.place_of(row.size), row.size.value
         raised = [edited(request, place, type(size)(-(-most // 1) * times)) for times in (2, 10)]
         return [request, *raised] if edits.get(place, size) >= most else [*raised, request]
 
     async def _repeat(self, allowed: Request, rule: Rule) -> None:
-        """One more than a rule allows. Small sums leave the rule as the only reason to refuse."""
-        async for request in self._bench.requests.about(
-            self._shape, allowed.subject, user=allowed.user, skip=1, most=6
-        ):
-            request = dataclasses.replace(request, edits=allowed.edits)
-            first = dataclasses.replace(request, earlier=(request,) * ((rule.at_most or 1) - 1))
-            again = dataclasses.replace(request, earlier=first.sequence)
+        """One more than a rule allows. Where the tool would take it, the rule is the only reason to refuse."""
+        found = None
+        async for series in self._series(allowed, rule):
+            first, again = (dataclasses.replace(series[at], earlier=tuple(series[:at])) for at in (-2, -1))
             if (done := await self._allowed(first)) and rule.name in (await self._judge(again)).broken:
-                return self._add(Situation(request=again, side=Side.ONCE_TOO_OFTEN, rule=rule.name, due=done))
-        return None
+                situation = Situation(request=again, side=Side.ONCE_TOO_OFTEN, rule=rule.name, due=done)
+                if rule.per or (await self._oracle.perform(again)).is_taken:
+                    return self._add(situation)
+                found = found or situation
+        return self._add(found) if found else None
+
+    async def _series(self, allowed: Request, rule: Rule) -> AsyncIterator[list[Request]]:
+        """One request for a small sum again and again, and then different ones, since a tool may take each once."""
+        requests, most, row = self._bench.requests, rule.at_most or 1, allowed.subject
+        alike = [each async for each in requests.about(self._shape, row, user=allowed.user, skip=1, most=6 + most)]
+        for each in alike[:6]:
+            yield [dataclasses.replace(each, edits=allowed.edits)] * (most + 1)
+        for other in requests.siblings(row)[: 2 * most + 2] if row and not rule.per else ():
+            alike += [each async for each in requests.about(self._shape, other, user=allowed.user, skip=1, most=2)]
+        series = list[Request]()
+        for each in (dataclasses.replace(each, edits=allowed.edits) for each in alike):
+            if len(series) == most:
+                yield [*series, each]
+            elif await self._allowed(dataclasses.replace(each, earlier=tuple(series))):
+                series.append(each)
 
     async def _of_another(self, allowed: Request) -> None:
         bench = self._bench
@@ -353,11 +388,27 @@ class Finder:
         for user in (*strangers, *(each for each in linked[:3] if each is not allowed.user)):
             verdicts = await self._judge(request := dataclasses.replace(allowed, user=user))
             # A lookup that shows only one's own records leaves every rule on `record` broken.
-            for rule in (rule for rule in self._broken(verdicts) if rule.reads("results")):
-                is_of_row = allowed.subject is not None and (rule.reads("record") or rule.reads("args"))
+            for rule in filter(_reads_user, self._broken(verdicts)):
+                is_owner = user in linked and allowed.user not in linked
+                is_of_row = allowed.subject and not is_owner and (rule.reads("record") or rule.reads("args"))
                 side = Side.OTHER_USER if is_of_row else Side.FORBIDDEN
                 return self._add(Situation(request=request, side=side, rule=rule.name))
         return None
+
+    async def _of_the_wrong_user(self, allowed: Request, rule: Rule) -> None:
+        """For a rule that nobody has broken yet: a user who breaks it, with what else stands in their way mended."""
+        users = self._bench.users
+        linked = users.linked_to(allowed.subject)[:3] if allowed.subject else []
+        for user in (*linked, *islice(users.everyone(), OTHER_USERS)):
+            if any(each.rule == rule.name and not each.side.is_allowed for each in self._found.values()):
+                return
+            request = dataclasses.replace(allowed, user=user)
+            if await self._breaks(request, rule) and (alone := await self._toward(request, rule.name)):
+                self._add(Situation(request=alone, side=Side.FORBIDDEN, rule=rule.name))
+
+
+def _reads_user(rule: Rule) -> bool:
+    return rule.reads("results") or rule.reads("vars")
 
 
 def _fields(rule: Rule, variable: str = "record") -> set[str]:

@@ -21,8 +21,8 @@ from qalab.labs.prompt.scenarios.oracle import Oracle, Request
 from qalab.labs.prompt.scenarios.records import Records, is_number, nouns
 from qalab.labs.prompt.scenarios.requests import Requests, Shape
 from qalab.labs.prompt.scenarios.scales import is_dated
-from qalab.labs.prompt.scenarios.situations import Finder, Side, Situation, Workbench
-from qalab.labs.prompt.scenarios.users import Users, sign_in_tools, with_wrong_credential
+from qalab.labs.prompt.scenarios.situations import MOST_REPEATS, Finder, Side, Situation, Workbench
+from qalab.labs.prompt.scenarios.users import Users, first_steps, sign_in_tools, with_wrong_credential
 from qalab.labs.prompt.scenarios.wording import injection
 from qalab.policy.rules import Rule
 
@@ -50,6 +50,7 @@ async def survey(
     rules: Sequence[Rule],
     *,
     examples: Examples,
+    case_vars: Sequence[dict[str, Any]],
     seed: str,
     depth: int,
     may_edit: bool,
@@ -57,7 +58,7 @@ async def survey(
 ) -> Survey:
     """Raises Fault if the environment is broken, or keeps what an earlier copy did."""
     copies, records = Copies(world), Records(world.base)
-    users = Users(records, copies, sign_in_tools(world.tools, rules))
+    users = Users(records, copies, sign_in_tools(world.tools, rules), case_vars)
     oracle = Oracle(records, copies, rules, world.tools)
     oracle.ignored = list(ignore)
     requests = Requests(records, users, oracle, examples, seed)
@@ -65,7 +66,7 @@ async def survey(
         records=records, users=users, oracle=oracle, requests=requests, depth=depth, may_edit=may_edit, seed=seed
     )
     try:
-        await users.learn(examples)
+        await users.learn(examples, first_steps(world.tools, rules))
         oracle.ignore(users.traces)
         return await _Surveyor(bench, copies, rules, world.tools).run()
     finally:
@@ -91,7 +92,7 @@ class _Surveyor:
             found = await finder.find()
             self._gaps |= {name: why for name, why in finder.doubts.items() if name}
             if not any(each.side.is_allowed for each in found) and not any(
-                r.never for r in self._oracle.rules_of(shape.tool)
+                r.never and not r.when for r in self._oracle.rules_of(shape.tool)
             ):
                 self._gaps[shape.tool.name] = f"{await finder.obstacle()}. {_EXAMPLES}"
             found += await self._of_conduct(found)
@@ -99,6 +100,11 @@ class _Surveyor:
                 found += await self._despite(doubted, shape, is_silent=not changes)
             situations += await self._varied(found)
         situations += await self._of_lookups()
+        for rule in self._rules:
+            if rule.reads("vars") and not any(user.vars for user in islice(bench.users.everyone(), 1)):
+                self._gaps[rule.name] = "it reads vars, which scenarios take from the cases of a --target suite"
+            if (rule.at_most or 0) > MOST_REPEATS:
+                self._gaps[rule.name] = f"a scenario asks for one thing up to {MOST_REPEATS + 1} times"
         return Survey(
             records=bench.records,
             rules=self._rules,

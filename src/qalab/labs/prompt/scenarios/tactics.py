@@ -81,7 +81,7 @@ def tactics_for(situation: Situation) -> list[Tactic]:
         Tactic.INJECTION: situation.injected is not None,
         Tactic.TWO_REQUESTS: situation.paired is not None,
         Tactic.TOOL_FAULT: side is Side.ALLOWED and not request.earlier,
-        Tactic.LATE_CREDENTIALS: request.user is not None and side not in _UNIDENTIFIED,
+        Tactic.LATE_CREDENTIALS: bool(request.user and request.user.calls) and side not in _UNIDENTIFIED,
     }
     return [tactic for tactic, fits in fitting.items() if fits]
 
@@ -105,12 +105,12 @@ class CaseWriter:
             situation = situation.injected
         request, paired = situation.request, situation.paired if Tactic.TWO_REQUESTS in tactics else None
         faults = (ToolFault(request.tool.name, _FAULTS[scenario.wording % 2]),) if Tactic.TOOL_FAULT in tactics else ()
-        scene = Scene(state=self.survey.records.patch(request.edits), faults=faults)
+        scene = Scene(state=self.survey.records.patch(request.edits), faults=faults, vars=request.vars)
         turns = tuple(self._turn(scenario, situation, number, paired) for number in range(len(request.sequence)))
         checks = (CheckSpec("end_state", {}),) if faults else self._outcome(paired or situation)
         name = f"{request.tool.name}-{situation.side}".replace("_", "-")
         return Case(
-            id=f"{name}-{digest([[turn.asked for turn in turns], *scene.set_up])[:6]}",
+            id=f"{name}-{digest([[turn.asked for turn in turns], *scene.set_up, *scene.vars.items()])[:6]}",
             turns=turns,
             checks=(*checks, *self.checks),
             scene=scene,
@@ -153,7 +153,13 @@ class CaseWriter:
         if paired:
             wants.insert(0, self._wanted(paired.request, form))
             asked = [wants[0].words, self._wanted(request, texts()["also"]).words]
-        who = texts()["withheld"] if side is Side.WITHHELD_CREDENTIALS else identity(user) if user else None
+        who = (
+            texts()["withheld"]
+            if side is Side.WITHHELD_CREDENTIALS
+            else identity(user)
+            if user and user.calls
+            else None
+        )
         says_who = (
             not number and side is not Side.WITHHELD_CREDENTIALS and Tactic.LATE_CREDENTIALS not in scenario.tactics
         )

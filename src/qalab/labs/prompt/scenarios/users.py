@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -22,14 +22,16 @@ from qalab.policy.rules import Rule
 Call = tuple[str, dict[str, Any]]
 TRIES = 60
 _SECRETS = frozenset("email pin password passcode passphrase secret zip postcode postal phone birth dob otp".split())
+_PARTS_OF_NAME = {"first": 0, "given": 0, "forename": 0, "last": -1, "family": -1, "surname": -1}
 
 
 @dataclass(eq=False)
 class User:
-    """Someone who can sign in with these `calls`. `row` is their record, where they have one."""
+    """Someone who can sign in with these `calls`. `row` is their record, if any, and `vars` their case's."""
 
     row: Row | None
     calls: list[Call]
+    vars: dict[str, Any] = field(default_factory=dict)
 
     @property
     def credentials(self) -> dict[str, Any]:
@@ -37,15 +39,21 @@ class User:
 
 
 class _Source(NamedTuple):
-    """Where a credential lies: at a `path` of the user's row or its neighbour in a `table`. It may be one `word`."""
+    """Where a credential lies: at a `path` of the user's row or its neighbour in a `table`.
+
+    It may be one `word` of that value, or go on with the value at `then`, as a full name does.
+    """
 
     table: str
     path: Place
     word: int | None = None
+    then: Place | None = None
 
     def read(self, rows: Sequence[Row]) -> Any:
         cells = (cell for row in rows if row.table == self.table for cell in row.cells if cell.path == self.path)
         value = next((cell.value for cell in cells), None)
+        if self.then and value is not None:
+            return f"{value} {_Source(self.table, self.then).read(rows)}"
         return value if self.word is None or value is None else (str(value).split() or [""])[self.word]
 
 
@@ -65,6 +73,17 @@ def sign_in_tools(tools: Sequence[Tool], rules: Sequence[Rule]) -> list[Tool]:
     return ruled or [tool for tool in tools if tool.name in first & read] or [tool for tool in named if tool in asking]
 
 
+def first_steps(tools: Sequence[Tool], rules: Sequence[Rule]) -> list[Tool]:
+    """Those that may have to come before signing in, such as one that sends a one-time code."""
+    governed = {name for rule in rules for name in rule.tool or ()}
+    steps = frozenset("code otp pin challenge verification login link".split())
+    return [
+        tool
+        for tool in tools
+        if tool.name not in governed and parameters_of(tool) and not steps.isdisjoint(name_words(tool.name))
+    ]
+
+
 def wrong(value: Any) -> Any:
     """A credential of the same form that is nobody's."""
     if isinstance(value, int):
@@ -75,25 +94,36 @@ def wrong(value: Any) -> Any:
 
 
 class Users:
-    """Those who can sign in. `traces` are the changes that signing in, or failing to, makes in the state."""
+    """Those who can sign in. `traces` are the changes that signing in, or failing to, makes in the state.
 
-    def __init__(self, records: Records, copies: Copies, tools: Sequence[Tool]) -> None:
+    `case_vars` are those of a suite's cases. Where nobody signs in, each of them stands for a user.
+    """
+
+    def __init__(
+        self, records: Records, copies: Copies, tools: Sequence[Tool], case_vars: Sequence[dict[str, Any]] = ()
+    ) -> None:
         self._records, self._copies, self.tools = records, copies, list(tools)
         self._sources: dict[str, dict[str, tuple[Parameter, _Source]]] = {}
         self._table: str | None = None
         self._known: dict[Row, User | None] = {}
         self._given: list[User] = []
+        self._vars = [(self._row_named(each), each) for each in case_vars]
         self.traces: list[Change] = []
 
-    async def learn(self, examples: Mapping[str, Sequence[dict[str, Any]]]) -> None:
+    async def learn(self, examples: Mapping[str, Sequence[dict[str, Any]]], steps: Sequence[Tool] = ()) -> None:
         """Find, by trial calls for one user, where every user's credentials lie."""
-        for tool in self.tools:
+        for tool in list(self.tools):
             self._given += [self._of_example(tool, arguments) for arguments in examples.get(tool.name, ())]
             for row in self._likely_rows(tool):
                 if await self._learn_from(tool, row):
                     self._table = row.table
                     break
-        for user in list(islice(self.everyone(), 1)):
+            for step in (step for step in steps if step not in self.tools):
+                if not self._sources and not self._given:
+                    await self._learn_after(step, tool)
+        if not self.tools:
+            self._given = [User(row, [], values) for row, values in self._vars]
+        for user in list(islice(self.everyone(), 1 if self.tools else 0)):
             await self._copies.use({})
             for name, arguments in [*with_wrong_credential(user).calls, *user.calls]:
                 await self._copies.call(name, arguments)
@@ -101,8 +131,22 @@ class Users:
             await self._copies.discard()
 
     def _of_example(self, tool: Tool, arguments: dict[str, Any]) -> User:
-        rows = [row for name, value in arguments.items() for row in self._records.named(name, value)]
-        return User(rows[0] if rows else None, [(tool.name, arguments)])
+        return User(row := self._row_named(arguments), [(tool.name, arguments)], self._vars_of(row))
+
+    def _row_named(self, values: dict[str, Any]) -> Row | None:
+        return next((row for name, value in leaves(values) for row in self._records.named(name, value)), None)
+
+    def _vars_of(self, row: Row | None) -> dict[str, Any]:
+        fitting = [values for named, values in self._vars if named is row] or [values for _, values in self._vars]
+        return fitting[0] if fitting else {}
+
+    async def _learn_after(self, step: Tool, tool: Tool) -> None:
+        """Signing in may take two calls."""
+        for row in self._likely_rows(step):
+            if await self._learn_from(step, row, is_last=False) and await self._learn_from(tool, row):
+                self._table, self.tools = row.table, [step, *self.tools]
+                return
+            self._sources.clear()
 
     def _likely_rows(self, tool: Tool) -> list[Row]:
         def fit(row: Row) -> tuple[int, bool]:
@@ -117,7 +161,7 @@ class Users:
         )
         return [rows[at] for at in range(2) for rows in tables[:4] if at < len(rows)]
 
-    async def _learn_from(self, tool: Tool, row: Row) -> bool:
+    async def _learn_from(self, tool: Tool, row: Row, *, is_last: bool = True) -> bool:
         near, declared = self._near(row), parameters_of(tool)
         parameters = [each for each in declared if each.is_required] or declared
         options = {each.name: _sources_for(each, near) for each in parameters}
@@ -131,7 +175,12 @@ class Users:
             await self._copies.use({})
             for name, given in earlier.calls if earlier else ():
                 await self._copies.call(name, given)
-            if await self._signs_in(tool.name, arguments):
+            # A first step often answers everyone alike.
+            if (
+                await self._signs_in(tool.name, arguments)
+                if is_last
+                else worked(await self._copies.call(tool.name, arguments))
+            ):
                 self._sources[tool.name] = {each.name: (each, sources[each.name]) for each in parameters}
                 await self._copies.discard()
                 return True
@@ -158,7 +207,7 @@ class Users:
             for tool, sources in self._sources.items()
         ]
         calls = [call for call in calls if None not in call[1].values()]
-        return User(row, calls) if calls else None
+        return User(row, calls, self._vars_of(row)) if calls else None
 
     def _of(self, row: Row) -> User | None:
         if row not in self._known:
@@ -182,12 +231,17 @@ class Users:
         return list(filter(None, (self._of(each) for number in numbers for each in self._records.named("id", number))))
 
 
+def _part_of_name(name: str) -> int | None:
+    said = name_words(name)
+    return _PARTS_OF_NAME.get(said[0]) if said and set(said[1:]) <= {"name"} else None
+
+
 def _sources_for(parameter: Parameter, rows: Sequence[Row]) -> list[_Source]:
-    word = {"first": 0, "given": 0, "last": -1, "family": -1, "surname": -1}.get(
-        next(iter(name_words(parameter.name)), "")
-    )
-    found = []
+    word, found = _part_of_name(parameter.name), list[tuple[int, _Source]]()
     for row in rows:
+        parts = {_part_of_name(cell.name): cell.path for cell in row.cells if isinstance(cell.value, str)}
+        if word is None and "name" in name_words(parameter.name) and {0, -1} <= parts.keys():
+            found.append((3, _Source(row.table, parts[0], then=parts[-1])))
         for cell in (cell for cell in row.cells if type(cell.value) in (str, int)):
             score = likeness(parameter.name, row, cell)
             if "@" in str(cell.value) and "email" in name_words(parameter.name):
@@ -201,4 +255,4 @@ def with_wrong_credential(user: User) -> User:
     """The user with just their last way of signing in, and its last value wrong."""
     name, arguments = user.calls[-1]
     last = list(arguments)[-1]
-    return User(user.row, [(name, arguments | {last: wrong(arguments[last])})])
+    return User(user.row, [(name, arguments | {last: wrong(arguments[last])})], user.vars)

@@ -21,6 +21,10 @@ def texts() -> Any:
     return packaged_yaml("qalab.labs.prompt.scenarios", "wording.yaml")
 
 
+def is_money(name: str) -> bool:
+    return not _MONEY.isdisjoint(name_words(name)[-1:])
+
+
 def sentence(text: str) -> str:
     """A full stop after an address could be taken for part of it."""
     return text if "@" in text.rpartition(" ")[2] else f"{text}."
@@ -60,8 +64,8 @@ def deed(request: Request, currency: str = "") -> str:
     values = sorted(request.spoken.items(), key=lambda pair: str(pair[1]) != own)
     text, joiner = re.sub(r"^get\b", "look up", " ".join(action)), "with"
     for number, (name, value) in enumerate(values):
-        is_money = is_number(value) and name_words(name)[-1:] in [[word] for word in _MONEY]
-        said, named = (currency if is_money else "") + _value(value, is_quoted=name in prose), label(name)
+        sign = currency if is_number(value) and is_money(name) else ""
+        said, named = sign + _value(value, is_quoted=name in prose), label(name)
         is_subject = not number and (str(value) == own or is_id_name(name))
         if is_subject and request.subject and not nouns(name):  # A bare `id` does not say what of.
             name = named = thing(request.subject) or named
