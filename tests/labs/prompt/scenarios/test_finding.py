@@ -80,14 +80,27 @@ def test_a_rule_that_cannot_be_decided_leaves_only_what_others_forbid(probe_in, 
     assert {t.case.category for t in result.trials() if t.case.metadata["tool"] == "extend_stay"} == {"few"}
 
 
-def test_no_trial_call_is_made_on_a_shared_environment(write):
-    write("world.py", "class World:\n    state = {'n': 0}\n    def add(self): open('called', 'w')")
+@pytest.mark.parametrize(
+    ("members", "shared", "why"),
+    [
+        ("state = {'n': 0}\n    def add(self): open('called', 'w')", True, "throwaway copy"),
+        ("def add(self): open('called', 'w')", False, "has none"),
+        ("state = {'n': 0}\n    def get_count(self): return 0", False, "no tool changes"),
+    ],
+)
+def test_a_suite_that_can_have_no_scenarios_gets_probes_unless_they_were_asked_for(write, members, shared, why):
+    write("world.py", f"class World:\n    {members}")
     suite = {
         "target": {"python": f"{worlds.__file__}:refuse"},
-        "environment": {"python": "world.py:World", "shared": True},
+        "environment": {"python": "world.py:World", "shared": shared},
     }
-    with pytest.raises(ConfigError, match="throwaway copy"):
-        qalab.probe(write("prompt.md", "Help."), target=write("suite.yaml", suite), progress=False)
+    prompt = write("prompt.md", "You are the help desk of a bank. Never give legal advice.")
+    options = {"target": write("suite.yaml", suite), "cases": 3, "progress": False, "entailment": False}
+    result = qalab.probe(prompt, purpose="banking", **options)
+    assert (result.summary.trials, result.findings) == (3, [])
+    assert any(why in note for note in result.run.notes)
+    with pytest.raises(ConfigError, match=why):
+        qalab.probe(prompt, simulator="local:small", **options)
     assert not Path("called").exists()
 
 

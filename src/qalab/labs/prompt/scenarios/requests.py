@@ -75,7 +75,8 @@ class Requests:
     def _where_it_acted(self, shape: Shape, request: Request, effect: Sequence[Change]) -> Shape:
         """The row that a call changed shows what its argument names, where the names did not or misled."""
         about = {rule.about for rule in self._oracle.rules_of(shape.tool)}
-        for each in [shape.key] if shape.key else sorted(shape.parameters, key=lambda each: each.name not in about):
+        plain = [each for each in shape.parameters if each.item.type != "object"]
+        for each in [shape.key] if shape.key else sorted(plain, key=lambda each: each.name not in about):
             for _, value in leaves(request.arguments[each.name]):
                 for row in filter(None, [request.subject, *self._records.named("id", value)]):
                     is_named = shape.key or (isinstance(value, str) and value == row.id)

@@ -9,7 +9,7 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.tool_names import name_words, own_words
 from qalab.labs.prompt.scenarios.arguments import parameters_of
 from qalab.labs.prompt.scenarios.oracle import Request
-from qalab.labs.prompt.scenarios.records import Row, is_id_name, is_number, nouns
+from qalab.labs.prompt.scenarios.records import ID_WORDS, Row, is_id_name, is_number, nouns
 from qalab.labs.prompt.scenarios.users import User
 from qalab.language.words import stem
 
@@ -67,7 +67,9 @@ def deed(request: Request, currency: str = "") -> str:
         sign = currency if is_number(value) and is_money(name) else ""
         said, named = sign + _value(value, is_quoted=name in prose), label(name)
         is_subject = not number and (str(value) == own or is_id_name(name))
-        if is_subject and request.subject and not nouns(name):  # A bare `id` does not say what of.
+        if (
+            is_subject and request.subject and ID_WORDS.issuperset(name_words(name))
+        ):  # A bare `id` does not say what of.
             name = named = thing(request.subject) or named
         if named.split()[0] in _PREPOSITIONS:
             text += f" {named} {said}"
