@@ -187,7 +187,7 @@ class Finder:
             (rule, *others) = self._broken(best[0])
             is_free = bool(_fields(rule, "args") - {self._shape.key.name if self._shape.key else None})
             is_of_row = rule.never or (rule.require and row and not is_free and not rule.reads("results"))
-            if is_of_row and not others and await self._is_read(best[1]):
+            if is_of_row and not others and (not rule.reads("record") or await self._is_read(best[1])):
                 self._add(Situation(request=best[1], side=Side.FORBIDDEN, rule=rule.name), self._bench.depth)
         return False
 
