@@ -66,7 +66,10 @@ async def with_own_prompt(session: RunSession, suite: Suite) -> Suite:
     ]
     variant = replace(variant, system_prompt=prompt, tools=(*variant.tools, *found))
     if config.gateway.writes == "answered":
-        runtime.note("Calls that may change things were answered by qalab, and did not run. --real-writes runs them.")
+        calls = "Calls outside the environment" if variant.environment else "Calls"
+        runtime.note(
+            f"{calls} that may change things were answered by qalab, and did not run. --real-writes runs them."
+        )
     return replace(suite, variants=(_with_gateway(variant, replaces=fixed) if fixed else variant,))
 
 
