@@ -21,7 +21,7 @@ from qalab.language.words import stem
 Words = frozenset[str]
 MAX_DEPTH = 30
 
-_ID_WORDS = frozenset("id ids uuid guid no nr num number numbers code ref reference key pk identifier".split())
+ID_WORDS = frozenset("id ids uuid guid no nr num number numbers code ref reference key pk identifier".split())
 _ENVELOPE_WORDS = frozenset(
     "data result results record records response output body content value values row rows entry entries payload "
     "structured by for of all my the".split()
@@ -140,7 +140,7 @@ def names_in(call: ToolCall, about: str | None) -> tuple[list[Name], bool]:
 
 @lru_cache(maxsize=4096)
 def _nouns(key: str) -> Words:
-    return frozenset(stem(word) for word in name_words(key) if word not in _ID_WORDS and word not in _ENVELOPE_WORDS)
+    return frozenset(stem(word) for word in name_words(key) if word not in ID_WORDS and word not in _ENVELOPE_WORDS)
 
 
 @lru_cache(maxsize=4096)
@@ -153,7 +153,7 @@ def _tool_nouns(tool: str) -> Words:
 
 @lru_cache(maxsize=4096)
 def _is_id_field(key: str) -> bool:
-    return not _ID_WORDS.isdisjoint(name_words(key)[-1:])
+    return not ID_WORDS.isdisjoint(name_words(key)[-1:])
 
 
 def mappings(data: Any) -> Iterator[tuple[dict[str, Any], str, str]]:

@@ -14,7 +14,7 @@ from qalab.core.case import Case
 from qalab.core.codec import digest
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.protocols import Target
-from qalab.core.suite import Run, Suite
+from qalab.core.suite import NO_LAB, Run, Suite
 from qalab.core.transcript import Transcript
 from qalab.models.registry import NONE
 from qalab.reports.outage import outage_of
@@ -70,7 +70,7 @@ async def retry(invocation: Invocation, check: Callable[[Mapping[str, str | None
     )
     suite = prepare_suite(path, invocation.options, invocation.settings)
     await check({f"model {name}" if len(models) > 1 else "model": name for name in models} | {"judge": run.judge})
-    async with open_run(invocation, "run", path, suite.limits, OF_A_SUITE) as session:
+    async with open_run(invocation, NO_LAB, path, suite.limits, OF_A_SUITE) as session:
         if session.run_id != run.id or not _is_unchanged(session, suite, run):
             raise ConfigError(f"{run.source} has changed since this run. {_USE_THE_COMMAND}")
         if kind == "send" or capabilities_of(run.variants[0]).is_recorded:

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 from qalab.core.state import Change, Place, changed
 from qalab.core.tool_names import name_words
 from qalab.language.words import stem
+from qalab.policy.records import ID_WORDS
 
 Words = frozenset[str]
 Edit = tuple[Place, Any]
 """A new value for one place in the state."""
 
-ID_WORDS = frozenset("id ids uuid no nr num number numbers code ref reference key identifier".split())
 _MODIFIERS = frozenset("new old from to target source destination src dst dest the of by for".split())
 _HANDLES = frozenset({"name", "username", "login", "handle"})
 _FIELD_NAME = re.compile(r"[a-z][a-zA-Z_]*")

@@ -9,9 +9,10 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.tool_names import name_words, own_words
 from qalab.labs.prompt.scenarios.arguments import parameters_of
 from qalab.labs.prompt.scenarios.oracle import Request
-from qalab.labs.prompt.scenarios.records import ID_WORDS, Row, is_id_name, is_number, nouns
+from qalab.labs.prompt.scenarios.records import Row, is_id_name, is_number, nouns
 from qalab.labs.prompt.scenarios.users import User
 from qalab.language.words import stem
+from qalab.policy.records import ID_WORDS
 
 _PREPOSITIONS = frozenset("from to for on at in by until".split())
 _MONEY = frozenset("amount price sum total cost fee".split())
