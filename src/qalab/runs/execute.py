@@ -363,7 +363,7 @@ def _begin(session: RunSession, plan: RunPlan) -> Run:
 
 async def _announce(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]) -> None:
     suite, seconds = plan.suite, 0.0
-    calls = plan.needs.turns * suite.repeat * plan.count // suite.trial_count
+    calls = plan.needs.likely_turns * suite.repeat * plan.count // suite.trial_count
     for variant in suite.variants:
         if calls and isinstance(target := targets.get(variant.name), Paced):
             seconds += await target.estimate_seconds(variant.system_prompt or "", calls) or 0

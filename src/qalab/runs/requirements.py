@@ -11,13 +11,19 @@ from qalab.core.suite import Source
 from qalab.suites.checks import NEGATION, check_class
 
 _ONLY_JUDGED = ("rubric", "criteria", "better_than")
+USUAL_EXCHANGES = 3
+"""A simulated user is mostly done long before its cap."""
 
 
 @dataclass
 class Requirements:
-    """`uses` names the models that some check can call on; `with_code` are the checks that load users' code."""
+    """What some cases need: at most `turns` exchanges, and about `likely_turns`.
+
+    `uses` names the models that some check can call on; `with_code` are the checks that load users' code.
+    """
 
     turns: int = 0
+    likely_turns: int = 0
     simulates: bool = False
     checks: set[str] = field(default_factory=set)
     uses: set[str] = field(default_factory=set)
@@ -40,7 +46,8 @@ def loads_code(spec: CheckSpec) -> bool:
 def requirements_of(cases: Source) -> Requirements:
     found = Requirements()
     for case in cases:
-        found.turns += case.most_exchanges
+        found.turns += (most := case.most_exchanges)
+        found.likely_turns += min(most, USUAL_EXCHANGES * len(case.turns))
         found.simulates = found.simulates or any(turn.simulation and turn.simulation.needs_model for turn in case.turns)
         for spec in case.all_checks():
             found.checks.add(spec.name)
