@@ -1,13 +1,18 @@
 """Agents that qalab starts: what is planted in them, what is seen, and whose fault an ending is."""
 
+import asyncio
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.transcript import ToolCall
+from qalab.gateway import host
 from qalab.gateway.addresses import upstreams
 from tests.support.chat_server import Raw
 from tests.support.gateway import by_case, called, events, plain, really_ran, shop_model, tokens
@@ -407,3 +412,15 @@ def test_what_cannot_be_honoured_is_refused_before_anything_runs(vendor, run, wr
     with pytest.raises(ConfigError, match=problem):
         run(suite)
     assert server.requests == []
+
+
+def test_a_pools_thread_is_at_work_from_the_moment_that_it_is_given_some():
+    loop, gate = asyncio.new_event_loop(), threading.Event()
+    with closing(loop), ThreadPoolExecutor(1) as pool:
+        thread = pool.submit(threading.get_ident).result()
+        while thread in host._at_work(loop):
+            time.sleep(0.001)
+        pool.submit(gate.wait)
+        is_at_work = thread in host._at_work(loop)
+        gate.set()
+    assert is_at_work

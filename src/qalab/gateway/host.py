@@ -23,7 +23,7 @@ from contextlib import closing, nullcontext, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import Any, NoReturn
 
 from qalab.core.codec import decode, encode, parse
@@ -200,12 +200,19 @@ def _play(function: Callable[..., Any], turn: Any, channel: Channel, loop: async
 
 def _at_work(loop: asyncio.AbstractEventLoop) -> set[object]:
     """The tasks, and the threads but for those that wait for work."""
-    busy: set[object] = set(asyncio.all_tasks(loop))
-    for thread, frame in sys._current_frames().items():
-        places = {(Path(each.f_code.co_filename).name, each.f_code.co_name) for each in (frame, frame.f_back or frame)}
-        if ("queue.py", "get") not in places and frame.f_code.co_name != "_worker":
-            busy.add(thread)
-    return busy
+    threads = (thread for thread, frame in sys._current_frames().items() if not _waits_for_work(frame))
+    return {*asyncio.all_tasks(loop), *threads}
+
+
+def _waits_for_work(frame: FrameType) -> bool:
+    """A thread whose queue holds something is at work, though it has not woken yet."""
+    for each in (frame, frame.f_back or frame):
+        if (Path(each.f_code.co_filename).name, each.f_code.co_name) == ("queue.py", "get"):
+            return not getattr(each.f_locals.get("self"), "queue", None)
+    if frame.f_code.co_name != "_worker":
+        return False
+    held = frame.f_locals  # Of concurrent.futures' pool.
+    return "work_queue" not in held or (held["work_queue"].empty() and "work_item" not in held)
 
 
 async def _settle(loop: asyncio.AbstractEventLoop, before: set[object]) -> None:
