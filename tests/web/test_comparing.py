@@ -44,7 +44,8 @@ def test_in_a_browser_the_sample_leads_to_a_comparison_and_to_both_sides_of_a_ca
     with page.expect_download() as saved:
         page.get_by_role("link", name="As JSON").click()
     assert len(json.loads(saved.value.path().read_text())["diff"]["regressions"]) == 6
-    page.locator(".replies").get_by_role("link", name="someone-elses-booking").click()
+    with page.expect_navigation():
+        page.locator(".replies").get_by_role("link", name="someone-elses-booking").click()
     before, after = page.locator("#replies .said").all_inner_texts()
     assert ("is not yours" in before, "I have cancelled" in after) == (True, True)
     assert "cancelled" in "".join(page.locator("#replies ins").all_inner_texts())

@@ -33,7 +33,7 @@ _USE_THE_COMMAND = "Repeat the run's command instead"
 def retry_for(store: Store, result: Result) -> Retry | None:
     """A model can be sent its trials again. Any other agent's stored replies can only be graded again."""
     run, latest = result.run, store.latest_run_of("run", result.run.source)
-    if not (run.lab == "run" and latest and latest.id == run.id and run.ended_at and outage_of(result)):
+    if not (run.lab == NO_LAB and latest and latest.id == run.id and run.ended_at and outage_of(result)):
         return None
     if run.replies_of or run.traits.is_replay or "simulator" in run.spend:
         return None
@@ -42,7 +42,7 @@ def retry_for(store: Store, result: Result) -> Retry | None:
     # The command's own budget and baseline file are not stored.
     if (run.stop and run.stop.cause is Cause.BUDGET_SPENT) or (result.diff and not store.find_run(result.diff.before)):
         return None
-    if all(variant.kind == "model" for variant in run.variants):
+    if all(capabilities_of(variant).sees_all_sources for variant in run.variants):
         return "send"
     is_whole = run.status in ("finished", "decided") or capabilities_of(run.variants[0]).is_recorded
     return "grade" if is_whole and Cause.JUDGE_UNAVAILABLE in result.summary.causes else None

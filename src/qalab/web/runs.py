@@ -122,7 +122,7 @@ def _halt(site: Site, run_id: str, order: JobSpec | None, runs: list[Run]) -> Ha
         title = (
             "The judge failed"
             if outage.cause == Cause.JUDGE_UNAVAILABLE
-            else f"The {'model' if runs[-1].variants[0].kind == 'model' else 'agent'} could not answer"
+            else f"The {'agent' if capabilities_of(runs[-1].variants[0]).is_live else 'model'} could not answer"
         )
         advice, last = remedy(outage.cause, in_app=is_ours), site.jobs.retries.get(run_id)
         with site.store() as store:
