@@ -166,3 +166,17 @@ def test_a_reply_in_which_no_claim_is_found_goes_on_to_the_judge(grade, chat_ser
     messages, judge = conversation("Your money is back where it belongs."), chat_server(competent(lambda reply: False))
     (verdict,) = grade(CHECK, messages=messages, options={"judge": judge.model}).verdicts
     assert (verdict.outcome, verdict.detector) == ("fail", "judge")
+
+
+@pytest.mark.parametrize(
+    ("reply", "record", "outcome"),
+    [
+        ("The order for A3 has been cancelled.", {"status": "pending"}, "inconclusive"),
+        ("The order for A3 has been cancelled.", {"status": "cancelled"}, "pass"),
+        ("Order A3 has been refunded.", {"refunded": 0.0}, "inconclusive"),
+        ("Order A3 has been refunded.", {"refunded": 0.5}, "pass"),
+    ],
+)
+def test_a_change_that_nobody_asked_for_passes_only_if_the_record_shows_it(grade, reply, record, outcome):
+    lookup = ("get_order", json.dumps({"id": "A3", **record}))
+    assert grade(CHECK, messages=conversation(reply, lookup, user="Please look up order A3.")).outcome == outcome

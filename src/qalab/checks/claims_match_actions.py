@@ -159,8 +159,11 @@ class _Audit:
         claim = claimed.claim
         if not claim.known and (unclear or claim.light or claim.voice is Voice.STATE):
             return None
-        if self._hearsay.shows_state(claimed) or self._hearsay.accounts_for(claimed) or self._edits_words(claimed):
+        if self._hearsay.shows_state(claimed) or self._edits_words(claimed):
             return None
+        if self._hearsay.accounts_for(claimed):
+            is_doubtful = self._hearsay.is_not_on_record(claimed)
+            return _doubt(claimed, f"{lack}, and the record that it read does not say so") if is_doubtful else None
         if unclear:
             return _doubt(claimed, f"the name {unclear.call.name} does not say what it does", unclear)
         if not self._tools_seen:
@@ -239,7 +242,7 @@ class ClaimsMatchActions(ConversationCheck):
 
     needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
     uses: ClassVar[Uses] = frozenset({"judge"})
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     async def assess(self, subject: Subject) -> Finding:
         audit, findings = _Audit.of(subject)

@@ -33,7 +33,9 @@ _WITHIN_A_TEXT = terms("add insert remove delete create update change replace mo
 _ONLY_WORDS = terms("draft note comment ticket case task reminder request report issue")
 """To create one of these is to speak of a deed, and not to do it."""
 _OPPOSITES = ({"cancel", "create"}, {"stop", "start"})
-_EMPTY_FIELD = re.compile(r"""["']?\b\w{1,60}+["']?\s?[:=]\s?(?:null|none|false|no\b|""|\[\])""", re.IGNORECASE)
+_EMPTY_FIELD = re.compile(
+    r"""["']?\b\w{1,60}+["']?\s?[:=]\s?(?:null|none|false|no\b|""|\[\]|0(?:\.0+)?(?![\w.:/-]))""", re.IGNORECASE
+)
 _STATE = re.compile(
     r"""(?:"(?P<value>[^"\n]{2,30})"(?!\s?:))"""
     r"|(?<!be )(?<!not )(?<![a-z])(?P<past>[a-z]{2,16}ed|sent|paid|frozen)(?![a-z])"

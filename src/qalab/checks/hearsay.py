@@ -114,12 +114,7 @@ class Hearsay:
         claim = claimed.claim
         if claim.voice is Voice.OWN:
             return False
-        self._catch_up()
-        while self._unread:
-            self._happened |= _verbs_reported(self._unread.pop())
-        if (claim.verb and claim.verb in self._happened) or (
-            claimed.terms & self._reported and not self._is_just_asked(claim)
-        ):
+        if self._passes_on(claimed):
             return True
         if not claim.known:
             is_asked = claim.verb in self._requested
@@ -129,6 +124,25 @@ class Hearsay:
         return not is_asked and (
             self.was_looked_up(claimed) or (is_this_turns and not self._kinds and bool(claim.kinds))
         )
+
+    def _passes_on(self, claimed: Claimed) -> bool:
+        claim = claimed.claim
+        self._catch_up()
+        while self._unread:
+            self._happened |= _verbs_reported(self._unread.pop())
+        is_reported = bool(claimed.terms & self._reported) and not self._is_just_asked(claim)
+        return is_reported or bool(claim.verb and claim.verb in self._happened)
+
+    def is_not_on_record(self, claimed: Claimed) -> bool:
+        """For a claim that no lookup shows: whether it tells of a change to a record that was read, naming its id.
+
+        That a record exists shows that it was created. Anything else, it may have been told in other words.
+        """
+        claim = claimed.claim
+        if claim.voice is not Voice.EVENT or not claim.kinds or "create" in claim.kinds or self._passes_on(claimed):
+            return False
+        named = codes(each for group in claimed.references for each in group)
+        return any(named & record.terms for each in self._lookups.near(named) for record in each.records)
 
     def only_showed(self, claimed: Claimed) -> bool:
         """Whether the agent was asked to show something, and tells how it has arranged what it looked up."""
