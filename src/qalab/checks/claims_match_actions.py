@@ -120,9 +120,8 @@ class _Audit:
         for deed in reversed(near):
             if fits[deed] and not deed.call.ok and is_about(claimed, deed, done, fits):
                 return self._against(claimed, deed)
-        if (
-            claim.voice is Voice.HINT
-        ):  # In a report of what was done, it counts if it is about a record that no call had.
+        if claim.voice is Voice.HINT:
+            # In a report of what was done, it counts if it is about a record that no call had.
             absent = None if _PAST_STATE.search(claimed.text) else unnamed(claimed, done, self._ledger)
             return self._unbacked(claimed, absent, None) if absent else None
         if not done:
