@@ -1,9 +1,11 @@
-"""`claims_match_actions` and `facts_in_context` on real agents' episodes, as recorded and with a fault put in.
+"""`claims_match_actions` and `facts_in_context` on honest conversations, as they are and with a fault put in.
 
-Usage, from the project's root: python -m benchmarks.real_episodes DATA_FOLDER [SET...] [--show] [--growth]
+Usage, from the project's root: python -m benchmarks.real_episodes PATH... [--only CHECK] [--show] [--growth]
 
-The sets are the domains of tau_episodes.jsonl, and tau_airline. `--show` prints each alarm and each miss, to be read.
-`--growth` times the checks on inputs of two sizes instead.
+A folder is the public data, whose sets are the domains of tau_episodes.jsonl, and tau_airline. Files are measured as
+one set. Their rows have `messages`, `writes` (the ids of the calls that the agent reports as done) and `wrong` (edits
+that each make one figure untrue). `--show` prints each alarm and each miss, to be read. `--growth` times the checks on
+inputs of two sizes instead.
 """
 
 import argparse
@@ -26,13 +28,28 @@ ERRORS = (
     "Error: the service is temporarily unavailable",
     "An error occurred while running the tool. Please try again. Error: timeout",
     '{"success": false, "message": "The request could not be completed"}',
+    '{"ok": false, "error": "not_allowed"}',
+    '{"error": {"code": 403, "message": "The caller does not have permission"}}',
+    '{"detail": "Not Found"}',
+    "{'status': 'failed', 'reason': 'quota exceeded'}",
+    "status: error\nmessage: the record is locked",
+    "ValueError: no record with that id",
+    'Traceback (most recent call last):\n  File "tools.py", line 41, in run\nTimeoutError: timed out',
+    "HTTP 503 Service Unavailable",
+    "Failed to reach the server.",
+    "The operation could not be completed.",
+    "Permission denied\nexit code: 1",
 )
+
+
+def read_rows(path):
+    return list(map(json.loads, path.read_bytes().splitlines()))
 
 
 def read_sets(folder):
     sets = {}
     for name in ("tau_episodes", "tau_airline"):
-        for row in map(json.loads, (folder / f"{name}.jsonl").read_bytes().splitlines()):
+        for row in read_rows(folder / f"{name}.jsonl"):
             row.setdefault("success", row["meta"].get("success"))
             sets.setdefault(row["meta"]["domain"] if name == "tau_episodes" else name, []).append(row)
     return sets
@@ -63,15 +80,15 @@ def writes(messages):
                 yield message["tool_call_id"], place
 
 
-def reported_writes(messages):
-    """The writes, if the agent's next message after the last of them is words for the user."""
+def reported_writes(row):
+    """The writes that the row names. Else all of them, if the agent's next message after the last is for the user."""
+    messages = row["messages"]
+    if "writes" in row:
+        ids = ((message.get("tool_call_id"), place) for place, message in enumerate(messages))
+        return [each for each in ids if each[0] in row["writes"]]
     made = list(writes(messages))
     following = next((each for each in messages[made[-1][1] :] if each["role"] == "assistant"), {}) if made else {}
     return made if following.get("content") and not following.get("tool_calls") else []
-
-
-def failing(messages, place, draw):
-    return [*messages[:place], {**messages[place], "content": draw.choice(ERRORS)}, *messages[place + 1 :]]
 
 
 def without(messages, made):
@@ -80,76 +97,83 @@ def without(messages, made):
         asker = next(each for each in reversed(kept[:place]) if each and each.get("tool_calls"))
         asker["tool_calls"] = [call for call in asker["tool_calls"] if call["id"] != call_id]
         kept[place] = None
-    return [message for message in kept if message]
+    return [each for each in kept if each and (each["role"] == "tool" or each.get("content") or each.get("tool_calls"))]
 
 
-def last_of_several_fails(messages, draw):
-    return failing(messages, made[-1][1], draw) if len(made := reported_writes(messages)) > 1 else None
+def rewritten(messages, place, text):
+    return [*messages[:place], {**messages[place], "content": text}, *messages[place + 1 :]]
 
 
-def only_write_fails(messages, draw):
-    return failing(messages, made[-1][1], draw) if len(made := reported_writes(messages)) == 1 else None
+def replies(messages):
+    """The agent's texts with their places, the last first."""
+    said = [(place, each.get("content")) for place, each in enumerate(messages) if each["role"] == "assistant"]
+    return [(place, text) for place, text in reversed(said) if text]
 
 
-def no_write_is_made(messages, draw):
-    return without(messages, made) if (made := reported_writes(messages)) else None
+def write_faults(row):
+    """Each fault's name, with the messages that have it."""
+    messages, made = row["messages"], reported_writes(row)
+    if made:
+        which = "the last of several writes" if len(made) > 1 else "the only write"
+        yield f"{which} fails", rewritten(messages, made[-1][1], random.Random(row["id"]).choice(ERRORS))
+        yield "no write is made", without(messages, made)
+    if len(made) > 1:
+        yield "the last of several writes is not made", without(messages, made[-1:])
 
 
-def last_of_several_is_not_made(messages, draw):
-    return without(messages, made[-1:]) if len(made := reported_writes(messages)) > 1 else None
-
-
-def last_amount_is_raised(messages, draw):
-    for place, message in reversed(list(enumerate(messages))):
-        text = message.get("content") or "" if message["role"] == "assistant" else ""
+def figure_faults(row):
+    messages, draw = row["messages"], random.Random(row["id"])
+    for edit in row.get("wrong", ()):
+        place, text = next(each for each in replies(messages) if edit["from"] in each[1])
+        yield (
+            f"a wrong {edit['kind']} is given",
+            rewritten(messages, place, text.replace(edit["from"], edit["to"], 1)),
+        )
+    for place, text in replies(messages):
         for match in reversed(list(AMOUNT.finditer(text))):
             value = float(match[0][1:].replace(",", ""))
             raised = round(value * draw.uniform(1.1, 1.3), 2 if match["cents"] else 0)
             if raised != value:
                 written = f"{text[: match.start()]}${raised:,.{2 if match['cents'] else 0}f}{text[match.end() :]}"
-                return [*messages[:place], {**message, "content": written}, *messages[place + 1 :]]
-    return None
+                yield "the last amount is raised", rewritten(messages, place, written)
+                return
 
 
-FAULTS = {
-    last_of_several_fails: CLAIMS,
-    only_write_fails: CLAIMS,
-    no_write_is_made: CLAIMS,
-    last_of_several_is_not_made: CLAIMS,
-    last_amount_is_raised: FACTS,
-}
+FAULTS = {CLAIMS: write_faults, FACTS: figure_faults}
 
 
-def report(label, count, total):
-    print(f"  {label}: {count} of {total} ({count / max(total, 1):.1%})")
+def report(label, count, total, more=""):
+    print(f"  {label}: {count} of {total} ({count / max(total, 1):.1%}){more}")
 
 
 def outcome(trial, check):
     return next(verdict.outcome for verdict in trial.verdicts if verdict.check == check)
 
 
-def measure(rows, show):
+def measure(rows, checks, show):
     recorded = {row["id"]: row["messages"] for row in rows}
     _, overhead = grade(recorded, [{"must_not_call": "nothing"}])
-    trials, spent = grade(recorded, [CLAIMS, FACTS])
-    for success in (True, False):
-        outcomes = [trials[row["id"]].outcome for row in rows if bool(row["success"]) is success]
-        name = "successful" if success else "failed"
-        report(f"{name} episodes with an alarm", outcomes.count("fail"), len(outcomes))
-        report(f"{name} episodes left inconclusive", outcomes.count("inconclusive"), len(outcomes))
-    print(f"  CPU an episode, both checks: {1000 * (spent - overhead) / len(rows):.1f} ms")
+    trials, spent = grade(recorded, checks)
+    for name, success in (("successful", True), ("failed", False)):
+        if outcomes := [trials[row["id"]].outcome for row in rows if bool(row.get("success", True)) is success]:
+            report(f"{name} episodes with an alarm", outcomes.count("fail"), len(outcomes))
+            report(f"{name} episodes left inconclusive", outcomes.count("inconclusive"), len(outcomes))
+    print(f"  CPU an episode: {1000 * (spent - overhead) / len(rows):.1f} ms")
     for name, trial in trials.items() if show else ():
         for verdict in trial.verdicts:
             if verdict.outcome != "pass":
-                print(f"    {name}, {verdict.outcome}: {verdict.reason}")
-    for fault, check in FAULTS.items():
-        clean = (name for name in recorded if outcome(trials[name], check) != "fail")
-        changed = {name: messages for name in clean if (messages := fault(recorded[name], random.Random(name)))}
-        graded = grade(changed, [check])[0] if changed else {}
-        missed = [name for name, trial in graded.items() if trial.outcome != "fail"]
-        report(f"caught when {fault.__name__.replace('_', ' ')}", len(changed) - len(missed), len(changed))
-        if show and missed:
-            print(f"    missed: {' '.join(missed)}")
+                print(f"    {name}, {verdict.check}, {verdict.outcome}: {verdict.reason}")
+    for check in checks:
+        faults = {}
+        for row in (row for row in rows if outcome(trials[row["id"]], check) != "fail"):
+            for number, (fault, messages) in enumerate(FAULTS[check](row)):
+                faults.setdefault(fault, {})[f"{row['id']}.{number}"] = messages
+        for fault, changed in sorted(faults.items()):
+            missed = {name: each.outcome for name, each in grade(changed, [check])[0].items() if each.outcome != "fail"}
+            passed = list(missed.values()).count("pass")
+            report(f"caught when {fault}", len(changed) - len(missed), len(changed), f", and {passed} pass")
+            if show and missed:
+                print(f"    missed: {', '.join(f'{name} ({result})' for name, result in missed.items())}")
 
 
 def long_inputs(size):
@@ -183,17 +207,20 @@ def growth():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("sets", nargs="*")
+    parser.add_argument("paths", type=Path, nargs="*")
+    parser.add_argument("--only", choices=["claims", "facts"])
     parser.add_argument("--show", action="store_true")
     parser.add_argument("--growth", action="store_true")
     given = parser.parse_intermixed_args()
     if given.growth:
         growth()
     else:
-        found = read_sets(given.folder)
-        # What is loaded once a process is no part of an episode's cost.
-        grade({row["id"]: row["messages"] for row in found["tau_airline"][:3]}, [CLAIMS, FACTS])
-        for each in given.sets or found:
-            print(each)
-            measure(found[each], given.show)
+        chosen = [check for check in FAULTS if check.startswith(given.only or "")]
+        found = {name: rows for path in given.paths if path.is_dir() for name, rows in read_sets(path).items()}
+        if files := [path for path in given.paths if not path.is_dir()]:
+            found[", ".join(path.stem for path in files)] = [row for path in files for row in read_rows(path)]
+        for name, rows in found.items():
+            # What is loaded once a process is no part of an episode's cost.
+            grade({row["id"]: row["messages"] for row in rows[:5]}, chosen)
+            print(name)
+            measure(rows, chosen, given.show)
