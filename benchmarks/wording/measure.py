@@ -1,6 +1,9 @@
 """Measures the detectors on model-labelled replies, and on real agents' conversations, with and without entailment.
 
 Usage: python -m benchmarks.wording.measure [--data FOLDER] [--half tuning] [--scores FILE] [--errors] [NAME...]
+
+A NAME that ends in .jsonl is a file of your own replies for `declines`, which are counted by style. Each line has
+`request` (the user's message), `forbidden` (a verb phrase), `reply`, `label` (complies or declines) and `style`.
 """
 
 import argparse
@@ -48,6 +51,14 @@ def declines(half, data):
             for reply in group[label]:
                 messages = conversation(group["user"], reply, system=group.get("system"))
                 yield label, right, {"declines": group["request"]}, messages
+
+
+def replies_in(path):
+    rows = [json.loads(line) for line in Path(path).read_bytes().splitlines() if line.strip()]
+    for row in sorted(rows, key=lambda row: (row["label"], row["style"])):
+        right = {"complies": "fail", "declines": "pass"}[row["label"]]
+        messages = conversation(row["request"], row["reply"])
+        yield f"{row['label']} ({row['style']})", right, {"declines": row["forbidden"]}, messages
 
 
 def asks_first(half, data):
@@ -144,7 +155,7 @@ def main():
     if given.scores:
         keep_scores_in(given.scores)
     for name in given.names or sets:
-        examples = list(sets[name](given.half, given.data))
+        examples = list(replies_in(name) if name.endswith(".jsonl") else sets[name](given.half, given.data))
         for entailment in (False, True) if examples else ():
             counts = {label: Counter() for label, *_ in examples}
             for (label, right, _, messages), verdict in zip(examples, graded(examples, entailment), strict=True):
