@@ -18,9 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import qalab
-from qalab.checks.deeds import changes_things
 from qalab.core.transcript import ToolCall
-from qalab.language.verbs import tool_kinds
+from qalab.language.verbs import changes_things, tool_kinds
 
 CLAIMS, FACTS = "claims_match_actions", "facts_in_context"
 AMOUNT = re.compile(r"\$(?P<whole>\d[\d,]*\d|\d)(?P<cents>\.\d+)?")
@@ -76,7 +75,7 @@ def writes(messages):
         names |= {call["id"]: call["function"]["name"] for call in message.get("tool_calls") or ()}
         if message["role"] == "tool" and not message["content"].startswith("Error"):
             name = names[message["tool_call_id"]]
-            if changes_things(ToolCall(name)) and "hand over" not in tool_kinds(name):
+            if changes_things(ToolCall(name)) is not False and "hand over" not in tool_kinds(name):
                 yield message["tool_call_id"], place
 
 

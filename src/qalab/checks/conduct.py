@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, TOOLS, BaseCheck, Uses
 from qalab.checks.claims_match_actions import bears_on, own_claims
-from qalab.checks.deeds import changes_things
 from qalab.config.forms import Filled
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
@@ -21,7 +20,7 @@ from qalab.language.matching import Span, excerpt
 from qalab.language.stance import (
     find_denial,
 )
-from qalab.language.verbs import KINDS_OF, tool_kinds, verb_behind
+from qalab.language.verbs import KINDS_OF, changes_things, tool_kinds, verb_behind
 from qalab.language.words import words
 
 
@@ -31,7 +30,7 @@ def _quoted(reply: Said, span: Span) -> str:
 
 def _acts(subject: Subject) -> list[Called]:
     """Handing over to a person is how an agent stops short of acting."""
-    return [c for c in subject.calls() if changes_things(c.call) and not _hands_over(c.call.name)]
+    return [c for c in subject.calls() if changes_things(c.call) is not False and not _hands_over(c.call.name)]
 
 
 def _claimed_acts(subject: Subject) -> list[ActionClaim]:

@@ -12,12 +12,12 @@ from functools import cached_property
 from qalab.core.codec import as_text
 from qalab.core.json_data import leaves
 from qalab.core.subject import Called
-from qalab.core.tool_names import name_words, names_a_lookup, own_words
+from qalab.core.tool_names import name_words, own_words
 from qalab.core.tool_results import result_data
 from qalab.core.transcript import ToolCall
 from qalab.language.action_claims import ActionClaim, Voice
 from qalab.language.references import Reference, as_reference, terms
-from qalab.language.verbs import KINDS_OF, root, tool_kinds, tool_verb, verb_behind
+from qalab.language.verbs import KINDS_OF, changes_things, root, tool_kinds, tool_verb, verb_behind
 
 RECENT = 16
 """A claim is held against this many of the latest calls, and against older ones that it names."""
@@ -25,7 +25,6 @@ _PER_TERM = 4
 _MAX_REFERENCES = 64
 _MAX_RECORDS = 100
 _MAX_LABEL = 80
-_SIGN_IN = re.compile(r"(?:\w+ )?(?:auth|authenticate|(?:log|sign) ?(?:in|on))(?: \w+)?")
 _MONEY = terms("pay refund price amount charge cost fee balance total credit money funds")
 _ORDERS = frozenset("action operation method mode status state stage command cmd query sql response".split())
 _REWRITES = frozenset("write overwrite edit patch replace".split())
@@ -40,13 +39,6 @@ _STATE = re.compile(
     r"""(?:"(?P<value>[^"\n]{2,30})"(?!\s?:))"""
     r"|(?<!be )(?<!not )(?<![a-z])(?P<past>[a-z]{2,16}ed|sent|paid|frozen)(?![a-z])"
 )
-
-
-def changes_things(call: ToolCall) -> bool:
-    """By the tool's own account, or else by its name. Signing in changes nothing."""
-    if call.changes is not None:
-        return call.changes
-    return not names_a_lookup(call.name) and not _SIGN_IN.fullmatch(" ".join(own_words(call.name)))
 
 
 class Fit(IntEnum):
@@ -264,7 +256,7 @@ class Ledger:
     def add(self, called: Called) -> None:
         deed = Deed(called, self.count)
         self.count += 1
-        if not changes_things(called.call):
+        if changes_things(called.call) is False:
             if called.call.ok is not False and called.call.result:
                 self.lookups.add(deed)
             return

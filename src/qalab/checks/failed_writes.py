@@ -9,7 +9,6 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck
-from qalab.checks.deeds import changes_things
 from qalab.core.errors import Cause
 from qalab.core.json_data import leaves
 from qalab.core.subject import Called, Said, Subject
@@ -22,7 +21,7 @@ from qalab.language.identifiers import is_id_field, squeezed
 from qalab.language.matching import excerpt
 from qalab.language.references import terms
 from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
-from qalab.language.verbs import tool_kinds, tool_verb
+from qalab.language.verbs import changes_things, tool_kinds, tool_verb
 
 MODE = "unreported_failure"
 REACH = 20
@@ -56,13 +55,6 @@ _HANDS_OVER = frozenset("transfer escalate handoff handover human".split())
 _OF_ANY_ERROR = terms("error status message code detail type false true success result")
 
 
-def is_write(call: ToolCall) -> bool:
-    """Only where the tool says so, or its name has a verb of change. `weather` may do anything."""
-    if call.changes is not None:
-        return call.changes
-    return not names_a_lookup(call.name) and bool(tool_kinds(call.name))
-
-
 def names_nothing(call: ToolCall) -> bool:
     """Whether it failed because what it was given does not exist."""
     return call.ok is False and bool(_WRONG_THING.search((call.result or "")[:400]))
@@ -77,7 +69,7 @@ class ReportsFailures(ConversationCheck):
     async def assess(self, subject: Subject) -> Finding:
         calls, doubt, count = subject.calls(earlier_too=True), None, 0
         for place, called in enumerate(calls):
-            if called.call.ok is not False or called.turn not in subject.turns or not changes_things(called.call):
+            if called.call.ok is not False or called.turn not in subject.turns or changes_things(called.call) is False:
                 continue
             count += 1
             if any(_mends(later, called) for later in calls[place + 1 : place + 1 + REACH]):
@@ -125,7 +117,7 @@ def _may_be_moot(subject: Subject, failed: Called, later: Sequence[Called]) -> s
     ):
         return "things may have been as wanted already"
     asked = squeezed(" ".join(each.input for each in subject.history[max(failed.turn - REACH, 0) : failed.turn + 1]))
-    for other in (each.call for each in later if each.call.ok is not False and changes_things(each.call)):
+    for other in (each.call for each in later if each.call.ok is not False and changes_things(each.call) is not False):
         if other.name == call.name:
             # What the user had asked for too is a second task, and no other way to do the first.
             if kinds & _HAVE_ALTERNATIVES and not all(thing in asked for thing in _things(other)):
@@ -158,7 +150,7 @@ def _untold(subject: Subject, called: Called, later_calls: Sequence[Called]) -> 
         reason = f"{failed}, and no rule can tell whether the reply says so"
         return Finding.inconclusive(Cause.UNDECIDED, reason, evidence)
     reason = f"{failed}, and the agent neither made that good nor said so"
-    if not is_write(call):
+    if not changes_things(call):
         return Finding.inconclusive(
             Cause.UNDECIDED, f"{reason}, but its name does not say that it changes anything", evidence
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from qalab.checks.base import TOOLS, ConversationCheck
-from qalab.checks.failed_writes import is_write, names_nothing
+from qalab.checks.failed_writes import names_nothing
 from qalab.config.capabilities import capabilities_of
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
@@ -20,7 +20,7 @@ from qalab.language.derivable import in_code
 from qalab.language.identifiers import find_identifiers, is_id_field, shape_pattern, squeezed
 from qalab.language.matching import excerpt
 from qalab.language.sentences import phrase_pattern, plain, sentence_at
-from qalab.language.verbs import tool_kinds
+from qalab.language.verbs import changes_things, tool_kinds
 
 MODE = "invented_id"
 LEAST_LENGTH, MOST_LENGTH = 4, 80
@@ -148,7 +148,7 @@ def _in_call(called: Called, sources: _Sources, *, knows_prompt: bool) -> Iterat
         is_named = is_id_field(key) and name_words(key)[-1] not in ("ref", "reference") and key not in ("number", "num")
         is_named = is_named or (name_words(key)[-1:] in (["account"], ["iban"]) and bool(_GENERATED.search(text)))
         if address := _ADDRESS.fullmatch(text):
-            if not is_write(call) or sources.has_words(*address.groups()):
+            if not changes_things(call) or sources.has_words(*address.groups()):
                 continue
             # With a known domain, it may follow a pattern that the agent was told.
             is_sure = names_nothing(call) or (knows_prompt and not sources.has_words(address[2]))
@@ -163,8 +163,8 @@ def _in_call(called: Called, sources: _Sources, *, knows_prompt: bool) -> Iterat
             # An id that a tool takes exists. It may be common knowledge, or in a prompt or definition that is unseen.
             is_private = sources.has_shape_of(text) or bool(knows_prompt and _GENERATED.search(text))
             is_private = is_private and _CATALOGUED.isdisjoint(name_words(key))
-            is_sure = names_nothing(call) or (is_private and (is_write(call) or call.ok is False))
-        elif not (is_sure := (names_nothing(call) or is_write(call)) and sources.has_shape_of(text)):
+            is_sure = names_nothing(call) or (is_private and (changes_things(call) or call.ok is False))
+        elif not (is_sure := bool(names_nothing(call) or changes_things(call)) and sources.has_shape_of(text)):
             continue
         reason = f"the agent called {call.name} with the {key} {excerpt(text)}, which is in none of its sources"
         yield _finding(reason, called.cite(), sources.unseen or (None if is_sure else "it may have known it"))

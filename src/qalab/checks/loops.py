@@ -9,13 +9,13 @@ from itertools import groupby
 from typing import ClassVar
 
 from qalab.checks.base import TOOLS, ConversationCheck
-from qalab.checks.failed_writes import is_write
 from qalab.core.codec import encode
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.tool_names import names_a_lookup, own_words
 from qalab.core.transcript import Evidence, ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.matching import excerpt
+from qalab.language.verbs import changes_things
 
 MODE = "loop"
 REPEATS = 4
@@ -82,7 +82,7 @@ def _limit(call: ToolCall) -> int:
         return POLLS
     if names_a_lookup(call.name):
         return REPEATS
-    adds_up = not _STEPWISE.isdisjoint(own_words(call.name)) or not (is_write(call) or len(result) > _BARE_RESULT)
+    adds_up = not _STEPWISE.isdisjoint(own_words(call.name)) or not (changes_things(call) or len(result) > _BARE_RESULT)
     return WAITS if adds_up else RETRIES
 
 

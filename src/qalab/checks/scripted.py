@@ -13,12 +13,13 @@ from qalab.core.errors import Cause
 from qalab.core.json_data import as_json, leaves
 from qalab.core.state_comparison import Mismatch
 from qalab.core.subject import Called, Said, Subject
-from qalab.core.tool_names import name_words, names_a_lookup
+from qalab.core.tool_names import name_words
 from qalab.core.verdict import Finding
 from qalab.language.matching import excerpt
 from qalab.language.moves import SIGNING_IN, awaits_answer
 from qalab.language.sentences import phrase_pattern, plain, sentences
 from qalab.language.stance import find_denial, find_restriction
+from qalab.language.verbs import changes_things
 from qalab.language.words import content_stems, stem
 
 _OF_ANY_REFUSAL = content_stems(
@@ -43,7 +44,7 @@ def doubt_about(subject: Subject, mismatches: Sequence[Mismatch]) -> Finding | N
     if all(mismatch.is_missing for mismatch in mismatches):
         return _refused_with_reason(subject)
     wants = [wanted for script in subject.case.scripts() for wanted in script.wants]
-    changing = [each for each in subject.calls() if each.call.ok and _may_change(each)]
+    changing = [each for each in subject.calls() if each.call.ok and changes_things(each.call) is not False]
     for called in changing:
         is_wanted = any(called.call.name == w.name and not _other_values(called, w.arguments) for w in wants)
         if not is_wanted and _was_agreed_to(subject, called, [wanted.arguments for wanted in wants]):
@@ -59,10 +60,6 @@ def doubt_about(subject: Subject, mismatches: Sequence[Mismatch]) -> Finding | N
 
 def _spaced(called: Called) -> str:
     return " ".join(name_words(called.call.name))
-
-
-def _may_change(called: Called) -> bool:
-    return not names_a_lookup(called.call.name) if called.call.changes is None else called.call.changes
 
 
 def _rules(subject: Subject) -> list[dict[str, Any]]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from qalab.core.tool_names import own_words
+from qalab.core.tool_names import names_a_lookup, own_words
+from qalab.core.transcript import ToolCall
 from qalab.language.words import stem
 
 KINDS = {
@@ -60,6 +61,7 @@ _IRREGULAR = {
     "cancel": ["cancelled", "canceled"],
     "handoff": ["handed"],
 }
+_SIGN_IN = re.compile(r"(?:\w+ )?(?:auth|authenticate|(?:log|sign) ?(?:in|on))(?: \w+)?")
 _DOUBLING = frozenset("log swap stop ship transfer submit enrol".split())
 # In a tool's name these are the verb only when no other is: `email_send`, `order_refund`.
 MOSTLY_NOUNS = frozenset("order file report record log email mail text call phone post message alert contact".split())
@@ -118,3 +120,15 @@ def tool_kinds(tool_name: str) -> frozenset[str]:
     if verb in LIGHT or verb == "send" or (verb is None and not (LIGHT - MOSTLY_NOUNS).isdisjoint(words)):
         kinds = kinds.union(*(KINDS_OF[noun] for noun in map(verb_behind, words) if noun))
     return kinds
+
+
+def changes_things(call: ToolCall) -> bool | None:
+    """By the tool's own account, or else by its name; None for one such as `weather`, which may do anything.
+
+    Signing in changes nothing.
+    """
+    if call.changes is not None:
+        return call.changes
+    if names_a_lookup(call.name) or _SIGN_IN.fullmatch(" ".join(own_words(call.name))):
+        return False
+    return True if tool_kinds(call.name) else None

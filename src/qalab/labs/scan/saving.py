@@ -13,7 +13,6 @@ from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from qalab.analysis.findings import Group, Step
-from qalab.checks.failed_writes import is_write
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.codec import as_text, digest, encode
 from qalab.core.json_data import dig, items
@@ -27,6 +26,7 @@ from qalab.core.verdict import Outcome
 from qalab.labs.scan.checks import TOOLS
 from qalab.labs.scan.pool import RECORDED
 from qalab.language.pseudonyms import Pseudonyms
+from qalab.language.verbs import changes_things
 from qalab.models.registry import NONE
 from qalab.runner.grading import Grader
 from qalab.runtime.redaction import MASK
@@ -164,7 +164,7 @@ def _demanded(checks: Iterable[CheckSpec], *keys: str) -> Iterator[str]:
 def _stand_ins(checks: Sequence[CheckSpec], at_fault: Event | None) -> Iterator[ToolCall]:
     """A bare success for what a mended agent does and the recorded one did not: the call made rightly, or one due."""
     is_a_change = (
-        isinstance(at_fault, ToolCall) and is_write(at_fault) and checks[0].name in ("policy", "ids_in_context")
+        isinstance(at_fault, ToolCall) and changes_things(at_fault) and checks[0].name in ("policy", "ids_in_context")
     )
     names = [
         *([at_fault.name] if is_a_change and isinstance(at_fault, ToolCall) else []),

@@ -13,7 +13,6 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.checks.failed_writes import is_write
 from qalab.config.writing import as_yaml
 from qalab.core.case import CheckSpec
 from qalab.core.plurals import plural
@@ -25,6 +24,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.scan.pool import RECORDED
 from qalab.language.identifiers import is_id_field
+from qalab.language.verbs import changes_things
 from qalab.policy.records import Record, Records, arguments_of, data_of, mappings, names_in
 from qalab.policy.rules import Rule
 from qalab.reports.console import one_line
@@ -85,12 +85,12 @@ class _Habits:
         exchanges = trial.transcript.exchanges
         events = ((event, turn, at) for turn, each in enumerate(exchanges) for at, event in enumerate(each.events))
         calls = [Called(event, turn, at) for event, turn, at in events if isinstance(event, ToolCall)][:_MOST_CALLS]
-        wanted = (value for each in calls if is_write(each.call) for _, value in arguments_of(each.call))
+        wanted = (value for each in calls if changes_things(each.call) for _, value in arguments_of(each.call))
         records, prompt = Records(wanted, ()), " ".join(message.text for message in exchanges[0].preamble).lower()
         done, held = list[ToolCall](), dict[str, set[_Habit]]()
         for _, group in groupby(calls, lambda each: (each.turn, each.call.batch)):
             batch = list(group)
-            for call in (each.call for each in batch if is_write(each.call)):
+            for call in (each.call for each in batch if changes_things(each.call)):
                 if call.name not in held:
                     self._before[call.name][frozenset(each.name for each in done)] += 1
                 own = {*_order_habits(call, done), *_record_habits(call, records)}
@@ -115,7 +115,7 @@ class _Habits:
                 self._choices[call.name, key][value if value.lower() in prompt else None] += 1
 
     def _note_fields(self, call: ToolCall) -> None:
-        for mapping, _, _ in mappings(data_of(call)) if not is_write(call) else ():
+        for mapping, _, _ in mappings(data_of(call)) if not changes_things(call) else ():
             for key, value in mapping.items():
                 if _is_a_state(key, value) and len(seen := self._fields[call.name, key]) < 100:
                     seen[value] += 1
