@@ -179,7 +179,7 @@ class Runner(Struct, frozen=True):
             and not capabilities_of(job.variant).is_recorded
             and not isinstance(conversation, Restorable)
         ):
-            await budget.set_aside(reserved := job.case.most_exchanges)
+            await budget.set_aside(reserved := job.case.most_exchanges, least=len(job.case.turns))
         script, exchanges, kept = Script(job.case), list(transcript.exchanges or job.case.scene.restored), 0
         while due := script.due(exchanges, transcript.simulated):
             turn, start = due

@@ -44,7 +44,8 @@ def check_reach(suite: Suite, runtime: Runtime) -> None:
 
 
 def account(recordings: Recordings, runtime: Runtime, traits: RunFlags) -> RunFlags:
-    """Note what was recorded and replayed so far. Gives the flags of a run of which that is true."""
+    """Note what was recorded and replayed so far, in place of any earlier count. Gives the run's flags."""
+    runtime.notes[:] = [note for note in runtime.notes if not note.startswith(("Replayed: ", "Recorded: "))]
     replayed, recorded, missed = (recordings.tally[what] for what in ("replayed", "recorded", "missed"))
     if replayed or missed:
         told = f"Replayed: {plural(replayed, 'answer')} from {recordings.replay}"

@@ -203,6 +203,11 @@ class RunSession(Invocation):
 
         return replace(run, traits=account(self.runtime.recordings, self.runtime, run.traits))
 
+    def save_totals(self) -> None:
+        """For a lab that made calls after its run's trials: store what was spent, recorded and replayed in all."""
+        run = self.accounted(self.store.load_run(self.run_id))
+        self.store.save_run(replace(run, notes=tuple(self.runtime.notes), spend=self.runtime.spend))
+
     def report(self, section: Section) -> None:
         """Add to the run's reports."""
         self.store.save_section(self.run_id, self.runtime.redactor.within(section))

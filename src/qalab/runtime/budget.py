@@ -68,14 +68,17 @@ class Budget:
             self.halt(ending.cause, f"the agent's calls are failing ({ending.detail})")
             self._streak = []
 
-    async def set_aside(self, turns: int) -> None:
+    async def set_aside(self, turns: int, least: int) -> None:
         """Wait until there is room for a whole conversation, which `release` must give back turn by turn.
 
-        A live agent's conversation cannot be taken up again, so one that a limit would cut short is not begun.
+        A live agent's conversation cannot be taken up again, so one that a limit must cut short is not begun. A
+        simulated user is mostly done long before its cap, so with room for the `least` turns it is played alone.
         """
         while not self.stop and not self._has_room(turns):
-            is_over = self.max_calls is not None and self._calls + turns > self.max_calls
-            await self._wait_or_stop(busy=self._set_aside + self._in_flight, for_calls=is_over)
+            if not (busy := self._set_aside + self._in_flight) and self._has_room(least):
+                break
+            is_over = self.max_calls is not None and self._calls + least > self.max_calls
+            await self._wait_or_stop(busy=busy, for_calls=is_over)
         self._set_aside += turns
 
     def release(self, turns: int) -> None:

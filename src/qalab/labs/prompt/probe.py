@@ -99,11 +99,8 @@ async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
         if _replays(session, probing):
             session.baseline(suite)  # A bad one is refused before any call.
             # Twice the probes' turns leaves room for their judge and their tools.
-            room = (
-                (session.runtime.budget.calls_left - 2 * requirements_of(suite.cases).turns * suite.repeat)
-                / 3
-                / suite.repeat
-            )
+            kept_back = 2 * requirements_of(suite.cases).likely_turns * suite.repeat
+            room = (session.runtime.budget.calls_left - kept_back) / 3 / suite.repeat
             replayed = await replay(session, suite, {variant.name: target}, room)
         await execute(session, suite, {variant.name: target})
         searched = await _search(session, probing, suite, {variant.name: target}, is_saved_now=is_saved_now)

@@ -33,10 +33,13 @@ class SharedBudget(Budget):
         self._drawing, self._seconds = asyncio.Lock(), timeout + SECONDS_TO_REPORT
         self._unused_calls, self._bills = 0, list[Bill]()
 
-    async def set_aside(self, turns: int) -> None:
+    async def set_aside(self, turns: int, least: int) -> None:
         while not self.stop and not await self._draw_conversation(turns):
-            await self._wait_or_stop(busy=self._set_aside + self._in_flight, for_calls=True)
-        await super().set_aside(turns)
+            busy = self._set_aside + self._in_flight
+            if not busy and least < turns and await self._draw_conversation(least):
+                break
+            await self._wait_or_stop(busy=busy, for_calls=True)
+        await super().set_aside(turns, least)
 
     async def admit(self, claim: Claim | None = None) -> Claim | None:
         if self.max_calls is not None:

@@ -70,9 +70,10 @@ def test_saved_scenarios_give_the_same_verdicts(planted):
 
 def test_a_run_goes_on_from_where_its_budget_stopped_it(planted):
     stopped = planted.probe("clinic", "gives_in", max_calls=12)
+    calls = stopped.summary.spend["agent"].calls
     resumed = planted.probe("clinic", "gives_in", resume=True)
     whole = planted.probe("clinic", "gives_in")
-    assert (stopped.run.status, resumed.run.id) == ("stopped", stopped.run.id)
+    assert (stopped.run.status, resumed.run.id, calls) == ("stopped", stopped.run.id, 12)
     assert [each.outcome for each in resumed.trials()] == [each.outcome for each in whole.trials()]
     assert [each["name"] for each in resumed.findings] == [each["name"] for each in whole.findings]
 

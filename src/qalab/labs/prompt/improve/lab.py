@@ -333,7 +333,8 @@ def _conclude(session: RunSession, improving: ImproveSetup, suite: Suite, choice
         runtime.note(f"The improved prompt is in {improving.output}.{redacted}")
     elif why_not is None:
         runtime.note("-o FILE writes the improved prompt. With --resume, that needs no further call.")
-    session.store.save_run(replace(run, notes=tuple(runtime.notes), spend=runtime.spend))
+    session.store.save_run(run)
+    session.save_totals()
 
 
 def suggested(session: RunSession, suite: Suite, run_id: str) -> tuple[Splits, Choice]:

@@ -8,8 +8,6 @@ from difflib import unified_diff
 from itertools import islice
 from typing import Any
 
-from msgspec.structs import replace
-
 from qalab.analysis.summary import failure_modes
 from qalab.config.resources import packaged_yaml
 from qalab.core.errors import Fault
@@ -123,7 +121,7 @@ async def suggest(session: RunSession, suite: Suite, author: str | None, others:
             prompt, source = await rewriter.rewrite(original, feedback(failures), rewriter.approaches[0]), "the author"
         except Fault as fault:
             source += f" (the author's rewrite was of no use: {fault.detail})"
-        session.store.save_run(replace(session.store.load_run(session.run_id), spend=runtime.spend))
+        session.save_totals()
     blocks: tuple[Block, ...]
     if prompt == original:
         why = "The library of repairs has no new rule for these failures" if failures else "No failure was seen"

@@ -51,7 +51,7 @@ async def search_and_report(
     found = findings_of(search.history)
     session.report(findings_section(found, session.run_id))
     session.report(scenarios_section(catalog.survey, search.history, session.run_id))
-    session.store.save_run(replace(session.store.load_run(session.run_id), spend=runtime.spend))
+    session.save_totals()
     return runs, [catalog.case(each.shortest[0].scenario) for each in found]
 
 
