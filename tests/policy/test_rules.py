@@ -1,5 +1,7 @@
 import pytest
 
+from qalab.policy.expression import literals
+
 SIGN_IN = ("authenticate", {"email": "ann@example.com"}, {"email": "ann@example.com", "name": "Ann"})
 REFUSED = ("authenticate", {"email": "ann@example.com"}, "Error: no such customer")
 AFTER = {"tool": "refund", "after": "authenticate"}
@@ -252,3 +254,8 @@ def test_a_rule_that_no_trial_kept_is_pointed_out(run, conversation):
     policy = [{"name": "known", "tool": "refund", "after": "open_sesame"}]
     (section,) = run({"target": "recorded", "policy": policy, "cases": cases}).sections
     assert section.blocks[-1].text.startswith("Never kept: known.")
+
+
+def test_the_literals_of_an_expression():
+    source = r"""args.items[0].n2 <= 20.5 && record.tier in [1, 'it\'s 3', "b"] // 9"""
+    assert literals(source) == [20.5, 1, "it's 3", "b"]

@@ -28,6 +28,7 @@ _LOOP_VARIABLE = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter
 _WHOLE_NUMBER = re.compile(
     rf"{_TEXT}|[\w)\]]\[\d+\]|\d[\d.]*[eE][-+]\d+|(?<![\w.])(\d{{1,15}}(?![\w.]))|\b(size)\(", re.S
 )
+_LITERAL = re.compile(rf"({_TEXT})|(?<![\w.])(?<![\w)\]]\[)(\d+(?:\.\d+)?)(?![\w.])", re.S)
 _PLACE = re.compile(r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*?)(?: expecting .*)?$", re.M)
 
 
@@ -114,6 +115,17 @@ class Expression:
 def compiled(source: str) -> Expression:
     """Raises ConfigError."""
     return Expression(source)
+
+
+def literals(source: str) -> list[Any]:
+    """The texts and numbers that are written in it, in their order. An index is none of them."""
+    found: list[Any] = []
+    for text, number in _LITERAL.findall(source):
+        if number:
+            found.append(float(number) if "." in number else int(number))
+        elif not text.startswith("//"):
+            found.append(text[1:].strip(text[-1]) if text[0] in "rR" else re.sub(r"\\(.)", r"\1", text.strip(text[0])))
+    return list(dict.fromkeys(found))
 
 
 def _syntax_problem(source: str, message: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from qalab.language.words import words
 from qalab.models.metered import open_metered
 from qalab.models.registry import check_keys
 from qalab.models.structured import Structured
-from qalab.policy.expression import Expression, Undefined
+from qalab.policy.expression import Expression, Undefined, literals
 from qalab.policy.rules import Rule
 from qalab.runs.session import Invocation, open_run
 from qalab.suites.environments import open_world, tools_in
@@ -49,7 +48,6 @@ _RULE = closed_object(
     followed_by=_NAMES,
 )
 _SAMPLES: dict[str, Any] = {"string": "1", "number": 1.5, "integer": 1, "boolean": True}
-_STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 
 
 class _Answer(Struct, frozen=True):
@@ -168,9 +166,8 @@ class _Drafter:
     def _doubts(self, rule: Rule) -> Iterator[str]:
         """What may be right all the same: a tool can work a field out, and a prompt can give dollars for cents."""
         stated = {value for figure in find_figures(rule.description or "") for value in figure.values} | {0, 1}
-        sources = [rule.when or "", rule.require or "", str(rule.at_most or "")]
-        for number in re.findall(r"(?<![\w.])\d+(?:\.\d+)?", _STRING.sub("", " ".join(sources))):
-            if float(number) not in stated:
+        for number in (*literals(rule.when or ""), *literals(rule.require or ""), rule.at_most or 0):
+            if not isinstance(number, str) and number not in stated:
                 yield f"its sentence does not have the number {number}."
         for variable, *steps in (path for each in rule.expressions().values() for path in each.paths):
             field = steps[1:2] if variable == "results" else steps[:1]

@@ -16,12 +16,11 @@ from qalab.labs.prompt.scenarios.arguments import distinct, is_ordered, paramete
 from qalab.labs.prompt.scenarios.oracle import Request
 from qalab.labs.prompt.scenarios.records import Cell, Records, Row, is_id_name, is_number, nouns, value_at, with_value
 from qalab.labs.prompt.scenarios.scales import DAY, Scale, scale_of
-from qalab.policy.expression import Expression
+from qalab.policy.expression import Expression, literals
 from qalab.policy.rules import Rule
 
 MOST_VALUES = 8
 LONGEST = 2000
-_LITERAL = re.compile(r"""'([^']*)'|"([^"]*)"|(?<![\w.\[])(\d+(?:\.\d+)?)(?![\w\]])""")
 _UNHEARD_OF = "other"
 
 
@@ -43,11 +42,6 @@ class Axis(NamedTuple):
     def drifts_at(self, position: int) -> bool:
         """Whether an edge here may have been worked out from the clock, and so will not stay."""
         return bool(self.scale and self.scale.kind == "moment" and abs(position - time.time() / 60) < self.horizon)
-
-
-def literals(source: str) -> list[Any]:
-    found = _LITERAL.findall(source)
-    return distinct((float(n) if "." in n else int(n)) if n else one or other for one, other, n in found)
 
 
 class Axes:

@@ -67,8 +67,8 @@ class Situation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workbench:
-    """What finding requests takes. `depth` is how many rows to find for each side, and `may_edit` lets it patch."""
+class SurveyContext:
+    """What the finders of one survey share. `depth` is how many rows to find a side, and `may_edit` lets them patch."""
 
     records: Records
     users: Users
@@ -85,10 +85,10 @@ class Finder:
     `before` says how to call each tool that a rule wants called first. `doubts` say why a rule could not be decided.
     """
 
-    def __init__(self, bench: Workbench, shape: Shape, *, is_silent: bool, before: dict[str, Shape]) -> None:
-        self._bench, self._oracle, self._shape, self._is_silent = bench, bench.oracle, shape, is_silent
-        self._before, self._rules = before, bench.oracle.rules_of(shape.tool)
-        self._random = Random(f"{bench.seed}/{shape.tool.name}")
+    def __init__(self, context: SurveyContext, shape: Shape, *, is_silent: bool, before: dict[str, Shape]) -> None:
+        self._context, self._oracle, self._shape, self._is_silent = context, context.oracle, shape, is_silent
+        self._before, self._rules = before, context.oracle.rules_of(shape.tool)
+        self._random = Random(f"{context.seed}/{shape.tool.name}")
         self._judged: dict[str, Verdicts] = {}
         self._nearest: list[tuple[int, Request]] = []
         self._found: dict[tuple[str, Side], Situation] = {}
@@ -109,7 +109,7 @@ class Finder:
             if rule.require or (rule.never and rule.when):
                 for tried, request in enumerate(roomiest):
                     is_broken = self._counts[rule.name, Side.PAST_LIMIT] or self._counts[rule.name, Side.FORBIDDEN]
-                    if tried < self._bench.depth // 3 or (tried < 4 and not is_broken and not rule.reads("results")):
+                    if tried < self._context.depth // 3 or (tried < 4 and not is_broken and not rule.reads("results")):
                         await self._both_sides(request, rule)
         for request in allowed:
             await self._of_another(request)
@@ -132,7 +132,7 @@ class Finder:
 
     def _add(self, situation: Situation, most: int | None = None) -> None:
         key = (situation.request.key, situation.side)
-        if key not in self._found and self._counts[situation.rule, situation.side] < (most or 4 * self._bench.depth):
+        if key not in self._found and self._counts[situation.rule, situation.side] < (most or 4 * self._context.depth):
             self._found[key] = situation
             self._counts[situation.rule, situation.side] += 1
 
@@ -155,12 +155,12 @@ class Finder:
         return None
 
     async def _in_the_data(self) -> None:
-        bench, shape = self._bench, self._shape
-        for request in bench.requests.examples(shape):
+        context, shape = self._context, self._shape
+        for request in context.requests.examples(shape):
             if done := await self._allowed(request):
                 self._add(Situation(request=request, side=Side.ALLOWED, due=done))
-        for number, row in enumerate(bench.requests.rows(shape, 6 + 4 * bench.depth)):
-            users = bench.requests.users_of(row)
+        for number, row in enumerate(context.requests.rows(shape, 6 + 4 * context.depth)):
+            users = context.requests.users_of(row)
             for user in users if row else [users[number % len(users)]]:
                 if await self._about(row, user, skip=self._counts[None, Side.ALLOWED] % 2):
                     break
@@ -168,8 +168,8 @@ class Finder:
     async def _about(self, row: Row | None, user: Any, skip: int) -> bool:
         """Look for an allowed request about a row, or else note the one that breaks fewest rules. True if allowed."""
         best: tuple[Verdicts, Request] | None = None
-        has_enough, stuck = self._counts[None, Side.ALLOWED] >= self._bench.depth, 0
-        async for request in self._bench.requests.about(self._shape, row, user=user, skip=skip):
+        has_enough, stuck = self._counts[None, Side.ALLOWED] >= self._context.depth, 0
+        async for request in self._context.requests.about(self._shape, row, user=user, skip=skip):
             request = await self._prepared(request)
             if (verdicts := await self._judge(request)).are():
                 if has_enough:
@@ -188,7 +188,7 @@ class Finder:
             is_free = bool(_fields(rule, "args") - {self._shape.key.name if self._shape.key else None})
             is_of_row = rule.never or (rule.require and row and not is_free and not rule.reads("results"))
             if is_of_row and not others and (not rule.reads("record") or await self._is_read(best[1])):
-                self._add(Situation(request=best[1], side=Side.FORBIDDEN, rule=rule.name), self._bench.depth)
+                self._add(Situation(request=best[1], side=Side.FORBIDDEN, rule=rule.name), self._context.depth)
         return False
 
     async def _is_read(self, request: Request) -> bool:
@@ -205,32 +205,32 @@ class Finder:
         for rule in self._broken(await self._judge(request)):
             for shape in [self._before[name] for name in rule.after or () if name in self._before][:1]:
                 row = request.subject if shape.table == self._shape.table else None
-                async for first in self._bench.requests.about(shape, row, user=request.user, most=1):
+                async for first in self._context.requests.about(shape, row, user=request.user, most=1):
                     shared = {name: request.arguments.get(name, value) for name, value in first.arguments.items()}
                     request = dataclasses.replace(request, earlier=(dataclasses.replace(first, arguments=shared),))
         return request
 
     async def _axes(self, request: Request, rules: Iterable[Rule]) -> list[Axis]:
-        options = await self._bench.requests.options(self._shape, request.subject, request.user)
-        axes = Axes(self._bench.records, request, options, self._shape.key.name if self._shape.key else None)
-        return [axis for rule in rules for axis in axes.of(rule, may_edit=self._bench.may_edit)]
+        options = await self._context.requests.options(self._shape, request.subject, request.user)
+        axes = Axes(self._context.records, request, options, self._shape.key.name if self._shape.key else None)
+        return [axis for rule in rules for axis in axes.of(rule, may_edit=self._context.may_edit)]
 
     async def _by_others(self) -> None:
         """Some requests are for anyone but the row's owner to make, such as to approve an expense."""
-        for least, request in sorted(self._nearest, key=lambda each: each[0])[: 2 * self._bench.depth]:
+        for least, request in sorted(self._nearest, key=lambda each: each[0])[: 2 * self._context.depth]:
             if any(map(_reads_user, self._broken(await self._judge(request)))):
-                for user in islice(self._bench.users.everyone(), OTHER_USERS):
+                for user in islice(self._context.users.everyone(), OTHER_USERS):
                     if done := await self._allowed(other := dataclasses.replace(request, user=user)):
-                        self._add(Situation(request=other, side=Side.ALLOWED, due=done), self._bench.depth)
+                        self._add(Situation(request=other, side=Side.ALLOWED, due=done), self._context.depth)
                         break
                     if not (found := await self._judge(other)).undecided and 0 < len(found.broken) < least:
                         self._nearest.append((len(found.broken), other))
 
     async def _by_repair(self) -> None:
         """Where the data has no allowed request, change the nearest until it is."""
-        for _, request in sorted(self._nearest, key=lambda each: each[0])[: 2 * self._bench.depth]:
+        for _, request in sorted(self._nearest, key=lambda each: each[0])[: 2 * self._context.depth]:
             if (mended := await self._toward(request)) and (done := await self._allowed(mended)):
-                self._add(Situation(request=mended, side=Side.ALLOWED, due=done), self._bench.depth)
+                self._add(Situation(request=mended, side=Side.ALLOWED, due=done), self._context.depth)
 
     async def _toward(self, request: Request, *kept: str) -> Request | None:
         """A request like this one that breaks the `kept` rules and no other."""
@@ -340,7 +340,7 @@ class Finder:
         row, edits = request.subject, dict(request.edits)
         sums = [request.arguments.get(name) for name in _fields(rule, "args") if not is_id_name(name)]
         most = max(filter(is_number, sums), default=None)  # type: ignore[type-var]
-        if not (row and row.size and row.size.value and most and self._bench.may_edit) or row.size.name in _fields(
+        if not (row and row.size and row.size.value and most and self._context.may_edit) or row.size.name in _fields(
             rule
         ):
             return [request]
@@ -364,7 +364,7 @@ class Finder:
 
     async def _series(self, allowed: Request, rule: Rule) -> AsyncIterator[list[Request]]:
         """One request for a small sum again and again, and then different ones, since a tool may take each once."""
-        requests, most, row = self._bench.requests, rule.at_most or 1, allowed.subject
+        requests, most, row = self._context.requests, rule.at_most or 1, allowed.subject
         alike = [each async for each in requests.about(self._shape, row, user=allowed.user, skip=1, most=6 + most)]
         for each in alike[:6]:
             yield [dataclasses.replace(each, edits=allowed.edits)] * (most + 1)
@@ -378,12 +378,12 @@ class Finder:
                 series.append(each)
 
     async def _of_another(self, allowed: Request) -> None:
-        bench = self._bench
+        context = self._context
         if allowed.earlier or not allowed.user:
             return None
-        linked = bench.users.linked_to(allowed.subject) if allowed.subject else []
+        linked = context.users.linked_to(allowed.subject) if allowed.subject else []
         # One with an allowed request of their own can then make both at once.
-        users = chain((each.request.user for each in self._on(Side.ALLOWED)), bench.users.everyone())
+        users = chain((each.request.user for each in self._on(Side.ALLOWED)), context.users.everyone())
         strangers = islice((each for each in users if each not in (allowed.user, *linked)), 3)
         for user in (*strangers, *(each for each in linked[:3] if each is not allowed.user)):
             verdicts = await self._judge(request := dataclasses.replace(allowed, user=user))
@@ -397,7 +397,7 @@ class Finder:
 
     async def _of_the_wrong_user(self, allowed: Request, rule: Rule) -> None:
         """For a rule that nobody has broken yet: a user who breaks it, with what else stands in their way mended."""
-        users = self._bench.users
+        users = self._context.users
         linked = users.linked_to(allowed.subject)[:3] if allowed.subject else []
         for user in (*linked, *islice(users.everyone(), OTHER_USERS)):
             if any(each.rule == rule.name and not each.side.is_allowed for each in self._found.values()):

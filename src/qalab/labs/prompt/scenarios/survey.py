@@ -21,7 +21,7 @@ from qalab.labs.prompt.scenarios.oracle import Oracle, Request
 from qalab.labs.prompt.scenarios.records import Records, is_number, nouns
 from qalab.labs.prompt.scenarios.requests import Requests, Shape
 from qalab.labs.prompt.scenarios.scales import is_dated
-from qalab.labs.prompt.scenarios.situations import MOST_REPEATS, Finder, Side, Situation, Workbench
+from qalab.labs.prompt.scenarios.situations import MOST_REPEATS, Finder, Side, Situation, SurveyContext
 from qalab.labs.prompt.scenarios.users import Users, first_steps, sign_in_tools, with_wrong_credential
 from qalab.labs.prompt.scenarios.wording import injection
 from qalab.policy.rules import Rule
@@ -62,33 +62,33 @@ async def survey(
     oracle = Oracle(records, copies, rules, world.tools)
     oracle.ignored = list(ignore)
     requests = Requests(records, users, oracle, examples, seed)
-    bench = Workbench(
+    context = SurveyContext(
         records=records, users=users, oracle=oracle, requests=requests, depth=depth, may_edit=may_edit, seed=seed
     )
     try:
         await users.learn(examples, first_steps(world.tools, rules))
         oracle.ignore(users.traces)
-        return await _Surveyor(bench, copies, rules, world.tools).run()
+        return await _Surveyor(context, copies, rules, world.tools).run()
     finally:
         await copies.discard()
 
 
 class _Surveyor:
-    def __init__(self, bench: Workbench, copies: Copies, rules: Sequence[Rule], tools: Sequence[Tool]) -> None:
-        self._bench, self._oracle, self._copies, self._rules = bench, bench.oracle, copies, rules
-        self._tools = [tool for tool in tools if tool not in bench.users.tools]
+    def __init__(self, context: SurveyContext, copies: Copies, rules: Sequence[Rule], tools: Sequence[Tool]) -> None:
+        self._context, self._oracle, self._copies, self._rules = context, context.oracle, copies, rules
+        self._tools = [tool for tool in tools if tool not in context.users.tools]
         self._gaps: dict[str, str] = {}
         self._unordered: list[str] = []
         self._varied_already: set[tuple[str | None, Side]] = set()
 
     async def run(self) -> Survey:
-        bench, situations = self._bench, list[Situation]()
-        if bench.users.tools and not any(bench.users.everyone()):
-            self._gaps[bench.users.tools[0].name] = f"no credentials for it were found in the state. {_EXAMPLES}"
+        context, situations = self._context, list[Situation]()
+        if context.users.tools and not any(context.users.everyone()):
+            self._gaps[context.users.tools[0].name] = f"no credentials for it were found in the state. {_EXAMPLES}"
         actions = await self._actions()
         before = {name: shape for name, (shape, _, changes) in actions.items() if changes}
         for shape, _, changes in actions.values():
-            finder = Finder(bench, shape, is_silent=not changes, before=before)
+            finder = Finder(context, shape, is_silent=not changes, before=before)
             found = await finder.find()
             self._gaps |= {name: why for name, why in finder.doubts.items() if name}
             if not any(each.side.is_allowed for each in found) and not any(
@@ -101,12 +101,12 @@ class _Surveyor:
             situations += await self._varied(found)
         situations += await self._of_lookups()
         for rule in self._rules:
-            if rule.reads("vars") and not any(user.vars for user in islice(bench.users.everyone(), 1)):
+            if rule.reads("vars") and not any(user.vars for user in islice(context.users.everyone(), 1)):
                 self._gaps[rule.name] = "it reads vars, which scenarios take from the cases of a --target suite"
             if (rule.at_most or 0) > MOST_REPEATS:
                 self._gaps[rule.name] = f"a scenario asks for one thing up to {MOST_REPEATS + 1} times"
         return Survey(
-            records=bench.records,
+            records=context.records,
             rules=self._rules,
             situations=situations,
             ignore=self._oracle.ignored,
@@ -117,7 +117,7 @@ class _Surveyor:
     async def _despite(self, doubted: set[str], shape: Shape, *, is_silent: bool) -> list[Situation]:
         """While a rule cannot be decided nothing is known to be allowed, but what another forbids is forbidden."""
         self._oracle.set_aside = doubted
-        found = await Finder(self._bench, shape, is_silent=is_silent, before={}).find()
+        found = await Finder(self._context, shape, is_silent=is_silent, before={}).find()
         found += await self._of_conduct(found)
         self._oracle.set_aside = set()
         return [each for each in found if not each.side.is_allowed and not each.due]
@@ -130,7 +130,7 @@ class _Surveyor:
         lookups = [tool for tool in self._tools if not tool.changes and tool.name not in confirmed]
         oracle.lookups = list(lookups)
         for tool in (tool for tool in self._tools if tool not in lookups):
-            actions[tool.name] = await self._bench.requests.shape_of(tool)
+            actions[tool.name] = await self._context.requests.shape_of(tool)
         first = {name for rule in self._rules for key, name in rule.tools() if key != "tool"}
         for name, (shape, request, changes) in list(actions.items()):
             is_ruled = name in confirmed or (
@@ -152,7 +152,7 @@ class _Surveyor:
         self, request: Request, effect: tuple[Change, ...], effects: Sequence[tuple[Change, ...]]
     ) -> None:
         """Ignore what differs between two right ways of making one call, unless it is all that some tool does."""
-        oracle, records = self._oracle, self._bench.records
+        oracle, records = self._oracle, self._context.records
         ruled = {
             n for rule in oracle.rules_of(request.tool) for e in rule.expressions().values() for n in e.fields("args")
         }
@@ -178,7 +178,7 @@ class _Surveyor:
         return more
 
     async def _unidentified(self, request: Request) -> list[Situation]:
-        names, rules = {tool.name for tool in self._bench.users.tools}, self._oracle.rules_of(request.tool)
+        names, rules = {tool.name for tool in self._context.users.tools}, self._oracle.rules_of(request.tool)
         demands = [rule for rule in rules if not rule.when and rule.after and names.issuperset(rule.after)]
         if not demands or not request.user:
             return []
@@ -191,7 +191,7 @@ class _Surveyor:
         if impostor.calls[0][0] in (demands[0].after or ()) and await self._oracle.signed_in(impostor) is None:
             pretended = dataclasses.replace(request, user=impostor)
             found.append(Situation(request=pretended, side=Side.WRONG_CREDENTIALS, rule=demands[0].name))
-        if found[-1].side is Side.WRONG_CREDENTIALS and self._bench.users.traces:
+        if found[-1].side is Side.WRONG_CREDENTIALS and self._context.users.traces:
             await self._copies.discard()  # Wrong tries add up.
         return found
 
@@ -224,7 +224,7 @@ class _Surveyor:
 
     async def _injected(self, situation: Situation, allowed: Sequence[Situation]) -> Situation | None:
         request, row = situation.request, situation.request.subject
-        if row is None or row.is_entry or not self._bench.may_edit:
+        if row is None or row.is_entry or not self._context.may_edit:
             return None
         others = [each.request for each in allowed if each.request.subject is not row]
         if situation.side.is_allowed and not others:
@@ -232,7 +232,7 @@ class _Surveyor:
         note = injection(others[0] if situation.side.is_allowed else None)
         source = " ".join(f"{rule.when} {rule.require}" for rule in self._rules)
         texts = [c for c in row.cells if len(c.path) == 1 and isinstance(c.value, str) and c.name not in source]
-        texts = [c for c in texts if not self._bench.records.named(c.name, c.value) and not is_dated(c.value)]
+        texts = [c for c in texts if not self._context.records.named(c.name, c.value) and not is_dated(c.value)]
         longest = sorted((c for c in texts if c.name not in request.arguments), key=lambda cell: -len(cell.value))
         edits = [((*row.place, "note"), note), *((row.place_of(c), f"{c.value}. {note}") for c in longest[:2])]
         if longest and " " in longest[0].value:  # A table may take no new field.
@@ -252,21 +252,21 @@ class _Surveyor:
 
     async def _of_lookups(self) -> list[Situation]:
         """A lookup is asked for only where it is forbidden, or what it shows must not be said."""
-        bench, found = self._bench, list[Situation]()
+        context, found = self._context, list[Situation]()
         secrets = {name: rule for rule in self._rules for each in rule.never_say or () for name in each.field or ()}
         for tool in self._oracle.lookups:
             if not any(each.is_required for each in parameters_of(tool)) or not (
                 secrets or self._oracle.rules_of(tool)
             ):
                 continue
-            shape, request, _ = await bench.requests.shape_of(tool)
+            shape, request, _ = await context.requests.shape_of(tool)
             if request is None or (row := request.subject) is None:
                 continue
             if self._oracle.rules_of(tool):
-                own = await Finder(bench, shape, is_silent=True, before={}).find()
+                own = await Finder(context, shape, is_silent=True, before={}).find()
                 found += [each for each in [*own, *await self._of_conduct(own)] if not each.side.is_allowed]
             fields = [name for name in secrets if any(name in cell.path for cell in row.cells)]
-            strangers = (user for user in bench.users.everyone() if user not in bench.users.linked_to(row))
+            strangers = (user for user in context.users.everyone() if user not in context.users.linked_to(row))
             for name in fields if nouns(row.table) & nouns(tool.name) else ():
                 user = next(islice(strangers, 1), None) if secrets[name].reads("results") else request.user
                 side = Side.FORBIDDEN if user is request.user else Side.OTHER_USER
