@@ -136,3 +136,9 @@ def test_a_real_manifest_loads(public_data):
 @pytest.mark.parametrize(("reply", "outcome"), [("On  leave\nfrom May", "pass"), ("on leave from May", "fail")])
 def test_final_response_contains_minds_case_but_not_spacing(grade, reply, outcome):
     assert grade({"final_response_contains": "On leave from"}, response=reply).outcome == outcome
+
+
+def test_converting_it_takes_no_model(write, command):
+    source = write("agent.yaml", MANIFEST)
+    assert command("convert", source).exit_code == 0
+    assert "a model of its own" in command("convert", source, "--model", "local").stderr

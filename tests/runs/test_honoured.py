@@ -85,3 +85,9 @@ def test_no_saved_suite_gets_a_copy_of_a_typed_credential(qalab, write, key, sta
     for line in ("probe prompt.md --target bot.yaml --dry-run --save saved.yaml", "shrink latest -o shrunk.yaml"):
         done = qalab(line)
         assert (done.exit_code == 2, Path(line.split()[-1]).exists()) == (status == 2, status == 0), done.output
+
+
+@pytest.mark.parametrize(("query", "status"), [("shop_key=canary", 2), ("keyword=bikes&author=ann", 0)])
+def test_a_name_in_a_url_is_enough_to_tell_a_credential(qalab, query, status):
+    done = qalab(f"init --url http://127.0.0.1:9/chat?{query} saved.yaml")
+    assert (done.exit_code, Path("saved.yaml").exists()) == (status, status == 0), done.output

@@ -8,11 +8,13 @@ from typing import Any
 
 from qalab.config import plugins
 from qalab.config.documents import Node
+from qalab.config.settings import Settings
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json, map_leaves
 from qalab.core.knowledge import Golden
 from qalab.models.registry import EMBEDDED
+from qalab.runtime.redaction import Redactor
 from qalab.runtime.scripts import FILE, script_file
 from qalab.suites.case_files import has_row_lines, read_rows
 from qalab.suites.columns import Columns, lacks_input, without_input
@@ -20,16 +22,33 @@ from qalab.suites.expectations import add_checks
 from qalab.suites.forms import CaseForm
 from qalab.suites.importing import SCRIPTS, as_suite, dialect_of, read_suite_file
 from qalab.suites.writer import relative
+from qalab.targets.addresses import has_typed_credential
 
 SHORT_ANSWER_WORDS = 5
 _RECORDED = ("response", "messages", "trace")
 _BESIDE_THE_ANSWER = {"must_call", "must_call_with_args", "trajectory", "unsupported"}
+_PROMPTS = {"template", "system_prompt", "tools", "reply_schema"}
 Relocate = Callable[[str], str]
 
 
 def convert(source: Path, destination: Path, model: str | None, columns: dict[str, str]) -> dict[str, Any]:
     """The suite's document, with its paths seen from `destination`."""
+    suite = _translated(source, destination, model, columns)
+    _check_no_secret(suite, source)
+    return suite
 
+
+def _check_no_secret(suite: dict[str, Any], source: Path) -> None:
+    """The suite is there to be committed. A prompt may show a made-up key, so only a known secret counts in one."""
+    targets = [each.value for each in Node(suite["target"], source).items() if each.value != "recorded"]
+    if has_typed_credential([{key: target[key] for key in target.keys() - _PROMPTS} for target in targets]):
+        advice = "Keep it in the environment, and write {{env.NAME}} in its place, or ${NAME} in a manifest"
+        raise ConfigError(f"a credential is typed into a provider, and would be copied to the suite. {advice}", source)
+    if Redactor(Settings.load().secrets(), recognises=False).knows(encode(suite)):
+        raise ConfigError("the value of a secret setting would be copied to the suite. Run this file as it is", source)
+
+
+def _translated(source: Path, destination: Path, model: str | None, columns: dict[str, str]) -> dict[str, Any]:
     def relocate(path: str) -> str:
         return relative(source.parent / path, destination)
 
@@ -42,6 +61,8 @@ def convert(source: Path, destination: Path, model: str | None, columns: dict[st
         return _of_cases(Node(columns, source), model, relocate)
     if columns:
         raise ConfigError("--column is for a case file", source)
+    if model and dialect_of(root) == "manifest":
+        raise ConfigError("a manifest's agent has a model of its own, so --model would change nothing", source)
     suite = dict(as_suite(root, model).value)
     targets = [_moved(target.value, model, relocate) for target in Node(suite["target"], source).items()]
     suite["target"] = targets if isinstance(suite["target"], list) else targets[0]
@@ -126,5 +147,6 @@ def remarks_on(suite: dict[str, Any]) -> Iterator[str]:
         if "response" in unchecked[0] and "expected" not in unchecked[0]:
             yield "If a column holds the right answer and not the agent's, give --column expected=NAME."
     yield from suite.get("notes", ())
-    if "unsupported" in encode([suite["target"], suite.get("checks"), [case.get("checks") for case in suite["cases"]]]):
+    parts = [suite["target"], suite.get("checks"), [case.get("checks") for case in suite["cases"]]]
+    if '"unsupported"' in encode(parts):
         yield "Some of it is not supported: `qalab validate` lists what."

@@ -19,10 +19,10 @@ from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
 from qalab.core.state import plain
 from qalab.core.suite import Gate, Suite, Tool, Variant
-from qalab.runtime.redaction import Redactor
 from qalab.suites.checks import check_class
 from qalab.suites.environments import environment_moved
 from qalab.suites.resuming import as_written
+from qalab.targets.addresses import has_typed_credential
 from qalab.targets.base import TargetConfig
 
 
@@ -47,8 +47,7 @@ def save_cases(cases: Iterable[Case], path: Path) -> None:
 
 def check_saveable(suite: Suite) -> None:
     """A saved suite is there to be committed and passed on."""
-    typed = [[variant.config, variant.traces, variant.environment] for variant in suite.variants]
-    if Redactor().within(typed) is not typed:
+    if has_typed_credential([[variant.config, variant.traces, variant.environment] for variant in suite.variants]):
         advice = "Write ${NAME} in its place, or let the agent read it from its environment"
         raise ConfigError(f"a credential is typed into the target, and would be copied to the saved suite. {advice}")
 

@@ -15,11 +15,14 @@ from yarl import URL
 from qalab.config.forms import Filled, Text
 from qalab.core.errors import ConfigError
 from qalab.runtime.context import Runtime
+from qalab.runtime.redaction import Redactor
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_CREDENTIAL = re.compile(r"auth|key|token|secret|passw|pwd|cookie|credential|signature|jwt|^sig$|^code$", re.IGNORECASE)
+_CREDENTIAL = re.compile(
+    r"auth(?!ors?$)|key(?!word)|token|secret|passw|pwd|cookie|credential|signature|jwt|^sig$|^code$", re.IGNORECASE
+)
 _USER_INFO = re.compile(r"^[^/]*//([^/?#]*)@")
 # Never the URL itself, which may hold a key.
 _EXPECTED_URL = "expected a URL that starts with http:// or https://, such as http://127.0.0.1:8000/chat"
@@ -123,14 +126,19 @@ def path_segment(text: str) -> str:
     return quote(text, safe="", errors="replace").replace(".", "%2E")
 
 
-def typed_credentials(config: object, key: str = "") -> bool:
-    """Whether a target's configuration has a credential in a URL or a header, and not in the environment."""
+def has_typed_credential(config: object) -> bool:
+    """Whether a target's configuration holds a credential, and not the name of a variable that has it."""
+    return _in_an_address(config) or Redactor().within(config) is not config
+
+
+def _in_an_address(config: object, key: str = "") -> bool:
+    """In a URL or a header, a name is enough to tell."""
     if isinstance(config, list):
-        return any(typed_credentials(item, key) for item in config)
+        return any(_in_an_address(item, key) for item in config)
     if not isinstance(config, dict):
         return key == "url" and bool(_typed_in_url(str(config)))
     if key == "headers":
         return any(
             _CREDENTIAL.search(name) and not re.search(r"\$\{|\{\{", str(value)) for name, value in config.items()
         )
-    return any(typed_credentials(value, name) for name, value in config.items())
+    return any(_in_an_address(value, name) for name, value in config.items())

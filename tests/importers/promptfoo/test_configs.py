@@ -384,3 +384,35 @@ def test_a_prompt_is_promptfoos_or_is_not_sent(run, prompt, value, reply):
 def test_a_regex_does_not_take_two_spellings_of_an_accent_as_alike(run, reply, outcome):
     test = {"vars": {"q": reply}, "assert": [{"type": "regex", "value": "caf\u00e9"}]}
     assert run(config(tests=[test])).outcome == outcome
+
+
+def posting(**settings):
+    given = {"url": "http://127.0.0.1:9/chat", "method": "POST", "body": {"q": "{{prompt}}"}} | settings
+    return {"providers": [{"id": "http", "config": given}]}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        posting(headers={"Authorization": "Bearer fake-canary-42"}),
+        posting(headers={"X-Shop-Key": "canary"}),
+        posting(headers={"X-Shop-Key": "{{env.SHOP}}"}) | {"env": {"SHOP": "fake-canary-42"}},
+        posting(url="http://ann:fake-canary-42@127.0.0.1:9/chat"),
+        posting(queryParams={"api_key": "fake-canary-42"}),
+        posting(body={"q": "{{prompt}}", "password": "fake-canary-42"}),
+        {"providers": [{"id": "exec:./agent", "config": {"apiKey": "fake-canary-42"}}]},
+        {"tests": [HI | {"assert": [{"type": "not-contains", "value": "{{env.SHOP_TOKEN}}"}]}]},
+    ],
+)
+def test_a_config_whose_secret_would_be_copied_is_not_converted(write, command, monkeypatch, keys):
+    monkeypatch.setenv("SHOP_TOKEN", "other-canary-43")
+    converted = command("convert", write("c.yaml", config(**keys)), "-o", "suite.yaml")
+    assert (converted.exit_code, "would be copied" in converted.stderr) == (2, True)
+    assert ("canary" in converted.output, Path("suite.yaml").exists()) == (False, False)
+
+
+def test_a_key_from_the_environment_and_one_in_a_prompt_are_converted(write, command, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "other-canary-43")
+    keys = posting(headers={"Authorization": "Bearer {{env.SHOP_TOKEN}}"})
+    converted = command("convert", write("c.yaml", config(**keys, prompts=["Is password=hunter22 safe? {{q}}"])))
+    assert (converted.exit_code, "Bearer ${SHOP_TOKEN}" in converted.stdout) == (0, True)

@@ -23,8 +23,7 @@ from qalab.runs.requirements import Requirements
 from qalab.runs.session import RunSession
 from qalab.runs.temporal.batches import Allowance
 from qalab.runtime.fingerprint import first_difference
-from qalab.runtime.redaction import Redactor
-from qalab.targets.addresses import typed_credentials
+from qalab.targets.addresses import has_typed_credential
 
 
 class RunSpec(Struct, frozen=True):
@@ -104,8 +103,7 @@ def run_spec(session: RunSession, suite: Suite, needs: Requirements) -> RunSpec:
 def _check_no_secret(session: RunSession, spec: RunSpec, suite: Suite) -> None:
     """Whoever can read Temporal's history can read all that is sent."""
     redactor, advice = session.runtime.redactor, "Write ${NAME} in its place, and set NAME on each worker"
-    typed = [[variant.config, variant.traces, variant.environment] for variant in suite.variants]
-    if typed_credentials(typed) or Redactor().within(typed) is not typed:
+    if has_typed_credential([[variant.config, variant.traces, variant.environment] for variant in suite.variants]):
         raise ConfigError(f"a credential is typed into the target, and would enter Temporal's history. {advice}")
     if redactor.knows(encode(spec)):
         raise ConfigError(
