@@ -297,3 +297,11 @@ def test_tests_that_lack_only_a_file_of_the_users_are_inconclusive(testgen, writ
     write("solution.py", "from pathlib import Path\n" + FEE.replace("return 2", f"return int({reads})"))
     _, document = testgen("score", "solution.py", write("test_it.py", GOOD + more))
     assert (outcomes(document)["tests_pass"], document["outcome"]) == (outcome, outcome)
+
+
+def test_a_drafted_test_that_rests_on_a_secret_is_not_delivered(testgen, writer, write):
+    write("solution.py", f'{FEE}\nAPI_KEY = "swordfish-4711"\ndef backwards():\n    return API_KEY[::-1]\n')
+    draft = f'{GOOD}\ndef test_key():\n    assert backwards() == "1174-hsifdrows"\n'
+    options = ("--model", writer(draft).model, "--reviewer", "none", "--no-search", "--attempts", "1")
+    testgen("generate", "solution.py", *options, "-o", "test_it.py")
+    assert ("def test_" in (tests := Path("test_it.py").read_text()), "hsifdrows" in tests) == (True, False)

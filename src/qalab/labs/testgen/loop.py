@@ -14,6 +14,7 @@ from qalab.labs.testgen.asking import Draft, Generator, Reviewer
 from qalab.labs.testgen.pycode.examples import Claim, Findings, Gaps, Order
 from qalab.labs.testgen.pycode.measurement import MIN_TESTS, Flaw, Generation, Measurement, Mode, Review, Round
 from qalab.labs.testgen.pycode.plain_run import run_plainly
+from qalab.labs.testgen.pycode.private import with_other_secrets
 from qalab.labs.testgen.pycode.reading import named_tests, read_tests
 from qalab.labs.testgen.pycode.running import Harness
 from qalab.labs.testgen.pycode.search.finder import find_examples
@@ -136,6 +137,8 @@ class Loop:
 
     async def _compose(self, sifted: Sifted, *, keep: bool) -> tuple[str, Findings]:
         kept = await needed_tests(sifted, self._harness) if keep else []
+        if kept and self._source.secrets:
+            kept = await self._for_any_secret(only_tests(sifted.code, kept), kept)
         tested: list[Claim] = [replace(claim, is_tested=True) for name in kept for claim in sifted.claims.get(name, ())]
         self._claims += [claim for name, claims in sifted.claims.items() if name not in kept for claim in claims]
         findings = Findings()
@@ -147,6 +150,12 @@ class Loop:
         fewest = 1 if self._gaps else max(FEWEST_TESTS, self._task.min_tests) - len(kept)
         tests = await asyncio.to_thread(written_tests, self._source, only_tests(sifted.code, kept), findings, fewest)
         return self._runtime.redactor.text(tests), findings
+
+    async def _for_any_secret(self, tests: str, names: list[str]) -> list[str]:
+        """Those that still pass when the code's secrets are replaced. The others would give one away."""
+        run = await run_plainly(self._sandbox, with_other_secrets(self._source), tests, PLAIN_RUN)
+        passed = set(map(function_of, run.ended)) - set(map(function_of, run.failed))
+        return [name for name in names if name in passed]
 
     async def _verified(self, tests: str) -> tuple[str, Measurement]:
         """The file as it will be delivered is what is measured, and no test that fails stays in it."""

@@ -356,3 +356,26 @@ def test_tests_of_like_methods_have_names_of_their_own_and_no_character_that_can
     assert len(names) > 1
     assert not [name for name in names if re.search(r"_\d+$", name)]
     assert tests.isascii()
+
+
+def test_no_value_that_is_computed_from_a_secret_is_pinned(search, write):
+    code = """\
+import base64, hashlib
+from keys import SIGNING_KEY
+
+def sign(count: int):
+    return hashlib.md5(SIGNING_KEY + str(count).encode()).hexdigest()[:8]
+
+def basic():
+    password = "swordfish-4711"
+    return base64.b64encode(password.encode())
+
+def double(count: int):
+    return 2 * count
+"""
+    write("keys.py", 'SIGNING_KEY = b"f3a9-tuna-77c1"')
+    findings, _ = search(read_source(str(write("signing.py", code)))[0], seconds=0.6)
+    assert {each.subject for each in findings.examples} == {"double"}
+    assert findings.notes == tuple(
+        f"{n} has no test: its result may be computed from a secret." for n in ("basic", "sign")
+    )

@@ -5,10 +5,13 @@ from __future__ import annotations
 import ast
 import os
 import re
+import string
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from qalab.config.credentials import (
     credentials_in,
@@ -17,13 +20,15 @@ from qalab.config.credentials import (
     is_secret_setting,
     may_hold_credential,
 )
-from qalab.labs.testgen.pycode.source import Function, parse
+from qalab.labs.testgen.pycode.source import Function, Source, bare_name, parse
 
 _PRIVATE_NAME = re.compile(
     r"\..*|id_(rsa|dsa|ecdsa|ed25519).*|env|.*\.(env|pem|key|der|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|gpg|asc)(\..*)?",
     re.IGNORECASE,
 )
 _SETTING = re.compile(r"^[ \t]*([\w.-]{2,80})[ \t]*[:=][ \t]*(\S+)[ \t\r]*$", re.MULTILINE)
+_RUNS = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase[6:], string.ascii_uppercase[6:])
+_SHIFTED = str.maketrans("".join(_RUNS), "".join(run[1:] + run[0] for run in _RUNS))
 
 
 def has_private_name(name: str) -> bool:
@@ -50,26 +55,55 @@ def ignored_by_git(root: Path, names: Iterable[str], source: str) -> set[str]:
 
 
 def secrets_in(code: str | bytes, *, is_ignored: bool = False) -> Iterator[str]:
-    """The credentials among a module's settings. Of one that git `is_ignored`, any text could be one."""
+    """The credentials that a module assigns. Of one that git `is_ignored`, any text among its settings could be one."""
     with suppress(SyntaxError):
-        for statement in settings_of(parse(code if isinstance(code, str) else code.decode(errors="replace"))):
+        tree = parse(code if isinstance(code, str) else code.decode(errors="replace"))
+        unshared = set(_settings_of(tree) if is_ignored else ())
+        for statement in (each for each in ast.walk(tree) if isinstance(each, ast.Assign | ast.AnnAssign)):
             line = ast.unparse(statement)
             placed = [line[start:end] for start, end in credentials_in(line)] if may_hold_credential(line) else []
-            names = [ast.unparse(each).rpartition(".")[2] for each in targets_of(statement)]
-            texts = (each.value for each in ast.walk(statement) if isinstance(each, ast.Constant))
-            given = (each for each in texts if isinstance(each, str) and not re.fullmatch("[A-Z_]+", each))
-            named = [text for text in given if is_ignored or any(is_credential(name, text) for name in names)]
-            yield from filter(is_distinctive, (*placed, *named))
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            given = [text for _, text in _texts(statement) if not re.fullmatch("[A-Z_]+", text)]
+            if statement not in unshared:
+                given = [text for text in given if any(is_credential(bare_name(each), text) for each in targets)]
+            yield from filter(is_distinctive, (*placed, *given))
 
 
-def settings_of(node: ast.AST) -> Iterator[ast.Assign | ast.AnnAssign]:
+def with_other_secrets(source: Source) -> Source:
+    """The code with each secret replaced by another of the same shape. A test that fails on it rests on a secret."""
+
+    def changed(code: str | bytes) -> str:
+        tree = parse(code if isinstance(code, str) else code.decode(errors="replace"))
+        for node, text in _texts(tree):
+            for secret in source.secrets:
+                text = text.replace(secret, _another(secret))
+            node.value = text if isinstance(node.value, str) else text.encode("latin-1")
+        return ast.unparse(tree)
+
+    siblings = dict(source.siblings)
+    for name in (name for name in siblings if name.endswith(".py")):
+        with suppress(SyntaxError):
+            siblings[name] = changed(siblings[name]).encode()
+    return replace(source, text=changed(source.text), siblings=siblings)
+
+
+def _another(secret: str) -> str:
+    """A prefix such as `sk-` or `https://` stays, since code may ask for it, and what was hexadecimal still is."""
+    prefix, rest = re.split(r"\A([a-z]{2,5}[-_:]|)", secret)[1:]
+    return prefix + rest.translate(_SHIFTED)
+
+
+def _texts(holder: ast.AST) -> Iterator[tuple[ast.Constant, str]]:
+    """Its literals of text and of bytes."""
+    for node in ast.walk(holder):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
+            yield node, node.value if isinstance(node.value, str) else node.value.decode("latin-1")
+
+
+def _settings_of(node: ast.AST) -> Iterator[ast.Assign | ast.AnnAssign]:
     """The assignments that an import runs."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.Assign | ast.AnnAssign):
             yield child
         elif not isinstance(child, Function | ast.expr):
-            yield from settings_of(child)
-
-
-def targets_of(statement: ast.Assign | ast.AnnAssign) -> list[ast.expr]:
-    return statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            yield from _settings_of(child)

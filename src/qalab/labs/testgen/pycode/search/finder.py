@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from logging import Logger
 
 from msgspec.structs import replace
 
+from qalab.config.credentials import is_distinctive
 from qalab.core.codec import decode
 from qalab.labs.testgen.pycode.examples import Example, Findings, Order
-from qalab.labs.testgen.pycode.plain_run import run_plainly
+from qalab.labs.testgen.pycode.plain_run import PlainRun, run_plainly
+from qalab.labs.testgen.pycode.private import with_other_secrets
 from qalab.labs.testgen.pycode.source import Source
 from qalab.labs.testgen.pycode.writing import assembled, function_text
 from qalab.sandbox.session import Sandbox
@@ -32,6 +33,9 @@ def _compare(wrong, at, found, expected):
         except TypeError:
             wrong.append(f"{at}:wrong")
 """
+
+_Faults = dict[int, dict[int | None, str]]
+"""By example and statement: "unordered" or "wrong". The statement is None where the whole example failed."""
 
 
 async def find_examples(
@@ -54,54 +58,79 @@ async def find_examples(
             left = max(seconds - report.cpu_seconds, seconds / 3, FEWEST_SECONDS)
             order = replace(order, seconds=left, barred=(*order.barred, trying[-1]))
     found = _without_secrets(found, source.secrets)
+    if found.examples and source.secrets:
+        found = await _for_any_secret(sandbox, source, found)
     return await _in_any_process(sandbox, source, found) if found.examples else found
 
 
 def _without_secrets(found: Findings, secrets: Sequence[str]) -> Findings:
-    """A long result is asserted by its start, so the start of a secret is looked for too."""
-    marks = {repr(each[:SECRET_START])[1:-1] for each in secrets}
+    """A long result is asserted by its start, and inputs are made of the code's words, so those count too."""
+    parts = (part for each in secrets for part in (each, *filter(is_distinctive, re.findall(r"[^\W_]+", each))))
+    marks = {repr(each[:SECRET_START])[1:-1] for each in parts}
 
     def is_safe(*texts: object) -> bool:
         return not any(mark in str(text) for text in texts for mark in marks)
 
     kept = tuple(each for each in found.examples if is_safe(*each.statements, each.decorator))
-    lost = sorted({each.subject for each in found.examples} - {each.subject for each in kept})
     notes = [
         each if is_safe(each) else f"{each.partition(':')[0].partition('(')[0]}: {_QUOTES}" for each in found.notes
     ]
     lines = list(filter(is_safe, (found.fixture or "").split("\n")))
-    return replace(
-        found,
-        examples=kept,
-        suspicions=tuple(filter(is_safe, found.suspicions)),
-        notes=(*notes, *(f"{name} has no test: {_QUOTES}" for name in lost)),
-        fixture="\n".join(lines) if "setattr" in "".join(lines) else None,
-    )
+    fixture = "\n".join(lines) if "setattr" in "".join(lines) else None
+    found = replace(found, suspicions=tuple(filter(is_safe, found.suspicions)), notes=tuple(notes), fixture=fixture)
+    return _keeping(found, kept, _QUOTES)
+
+
+async def _for_any_secret(sandbox: Sandbox, source: Source, found: Findings) -> Findings:
+    """No test may pin a value that is computed from a secret, such as a signature."""
+    run = await run_plainly(sandbox, with_other_secrets(source), _checking_file(source, found), 1)
+    faults: _Faults = {
+        at: {None: "wrong"} for at in range(len(found.examples)) if f"test_{at}" not in run.ended | run.failed.keys()
+    }
+    _note_faults(run, faults)
+    return _without_faults(found, faults, "its result may be computed from a secret.")
 
 
 async def _in_any_process(sandbox: Sandbox, source: Source, found: Findings) -> Findings:
     """The order of a set of texts differs from one Python process to the next, and no test may rest on it."""
-    examples = found.examples
-    tests = [
-        function_text(f"test_{at}", [replace(each, statements=(*_soft(each),))]) for at, each in enumerate(examples)
-    ]
-    file = assembled(source, "", [_COMPARING, found.fixture or "", *tests], found.definitions)
-    codes = (source.text.encode(), *source.siblings.values())
+    file, codes = _checking_file(source, found), (source.text.encode(), *source.siblings.values())
     uses_sets = bool(source.installed_in) or any(map(_MAY_USE_SETS.search, codes))
-    faults: dict[int, dict[int | None, str]] = defaultdict(dict)
+    faults: _Faults = {}
     for number in range(1, MOST_HASH_SEEDS + 1):
         if number > (HASH_SEEDS if uses_sets else 1) and not any(None not in each for each in faults.values()):
             break
-        for name, message in (await run_plainly(sandbox, source, file, number)).failed.items():
-            own = faults[int(name.removeprefix("test_"))]
-            for at, fault in re.findall(r"'(\d+):(unordered|wrong)'", message) or [(None, "wrong")]:
-                key = None if at is None else int(at)
-                own[key] = "wrong" if own.get(key) == "wrong" else fault
+        _note_faults(await run_plainly(sandbox, source, file, number), faults)
+    return _without_faults(found, faults, "it gives other results in another process.")
+
+
+def _checking_file(source: Source, found: Findings) -> str:
+    """A test for each example, whose message lists every comparison of it that fails."""
+    tests = [
+        function_text(f"test_{at}", [replace(each, statements=(*_soft(each),))])
+        for at, each in enumerate(found.examples)
+    ]
+    return assembled(source, "", [_COMPARING, found.fixture or "", *tests], found.definitions)
+
+
+def _note_faults(run: PlainRun, faults: _Faults) -> None:
+    for name, message in run.failed.items():
+        own = faults.setdefault(int(name.removeprefix("test_")), {})
+        for at, fault in re.findall(r"'(\d+):(unordered|wrong)'", message) or [(None, "wrong")]:
+            key = None if at is None else int(at)
+            own[key] = "wrong" if own.get(key) == "wrong" else fault
+
+
+def _without_faults(found: Findings, faults: _Faults, why: str) -> Findings:
+    examples = found.examples
     unordered = {examples[at].subject for at, own in faults.items() if "unordered" in own.values()}
-    kept = [_mended(each, faults.get(at, {}), each.subject in unordered) for at, each in enumerate(examples)]
-    lost = {each.subject for each in examples} - {each.subject for each in kept if each}
-    notes = (f"{name} has no test: it gives other results in another process." for name in sorted(lost))
-    return replace(found, examples=tuple(filter(None, kept)), notes=(*found.notes, *notes))
+    kept = (_mended(each, faults.get(at, {}), each.subject in unordered) for at, each in enumerate(examples))
+    return _keeping(found, tuple(filter(None, kept)), why)
+
+
+def _keeping(found: Findings, examples: tuple[Example, ...], why: str) -> Findings:
+    """With a note for each subject that is left with no example."""
+    lost = sorted({each.subject for each in found.examples} - {each.subject for each in examples})
+    return replace(found, examples=examples, notes=(*found.notes, *(f"{name} has no test: {why}" for name in lost)))
 
 
 def _soft(example: Example) -> Iterator[str]:
