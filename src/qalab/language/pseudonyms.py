@@ -13,6 +13,7 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.json_data import as_json
 from qalab.core.tool_names import name_words
 from qalab.language.contacts import find_contacts
+from qalab.language.identify import is_english
 from qalab.language.words import FUNCTION_WORDS
 
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -76,6 +77,15 @@ _TOWN = re.compile(rf", {_FULL_NAME},? (?:[A-Z]{{2}},? \d{{5}}|[A-Z]{{1,2}}\d[A-
 _PROPER_NAME = re.compile(rf"(?<!\w){_CAPITALISED}")
 _REST_OF_A_NAME = re.compile(_FULL_NAME)
 _SIGNED = re.compile(rf"(?:^|(?<=[.!,] )){_FULL_NAME} (?:here|speaking)\b|\b[Ii]t(?:'s| is) (?=\w+ [A-Z]){_FULL_NAME}")
+_MENTIONED = re.compile(rf"(?<![\w#@/.-]){_FULL_NAME}(?![\w-])")
+_SENTENCE_START = re.compile(r"(?:\A|[.!?:\n\"“(*•–—-])\W*\Z")
+_AFTER_A_NAME = re.compile(
+    r"['’]s |,? (?:and I|from|will|who|has|had|was|said|told|sent|wants|needs|says|ask(?:s|ed))\b"
+)
+_TRAVELLING = r"(?:fl(?:y|ying|ights?)|trips?|travel\w*|ship\w*|deliver\w*|mov\w+|go(?:ing)?|ticket)"
+_BEFORE_A_THING = re.compile(
+    rf"\b(?:the|an?|in|at|near|via|into|out of|through|{_TRAVELLING}\b[^.!?]* (?:to|from|and|or)) \Z", re.IGNORECASE
+)
 _TYPED_NAME = re.compile(r"\b(name(?:'s| is)|i'?m|i am|it'?s|this is) ([a-z]{2,20})( [a-z]{2,20})?\b")
 _NAMED_ID = re.compile(r"([a-z]{2,20})[._]([a-z]{2,20})(?:[._]?\d+)?")
 _PEOPLE = frozenset(
@@ -110,6 +120,12 @@ _ALSO_WORDS = frozenset(
     """will may mark bill grant rose brown white green black gray grey young long king hill wood park lane price rich
     pat sue art chase page hall day best hope love miles page west north case cash bell cook reed ray""".split()
 )
+_CAPITALISED_WORDS = frozenset(
+    """january february march april june july august september october november december christmas easter english
+    spanish french german chinese european american amazon microsoft windows android excel slack zoom
+    everything something nothing anything everybody somebody nobody someone""".split()
+)
+_WORDS_OF_A_TERM = 4
 _FIRSTS, _SECONDS = (
     "Al Bel Cor Dal El Fen Gar Hal Ir Jor Kel Lor Mar Nor Or Per".split(),
     "vin dra mond wen ric beth".split(),
@@ -137,7 +153,21 @@ class Pseudonyms:
         self._seen: set[str] = set()
         self._ordinary = set(_ALSO_WORDS)
         self._doubtful: set[str] = set()
+        self._mentioned: dict[str, None] = {}
+        self._terms: set[str] = set()
         self._phrase: re.Pattern[str] | None = None
+
+    def learn_terms(self, text: str) -> None:
+        """The agent's own vocabulary, such as its prompt. A capitalised word of it is not for that reason a name."""
+        self._terms.update(_LETTERS.findall(text.lower()))
+
+    def learn_mentions(self, text: str) -> None:
+        """Of what a person wrote. A capitalised word is a name, unless something shows it to be another word."""
+        for match in _MENTIONED.finditer(text) if is_english(text) else ():
+            before = text[max(match.start() - 60, 0) : match.start()]
+            is_first = _SENTENCE_START.search(before) and " " not in match[0]
+            if not _BEFORE_A_THING.search(before) and (not is_first or _AFTER_A_NAME.match(text, match.end())):
+                self._mentioned |= dict.fromkeys(_LETTERS.findall(match[0].lower()))
 
     def learn(self, value: Any, path: tuple[str, ...] = ()) -> None:
         """Of a text, or of data under a `path` of keys, the first of which may be a tool's name."""
@@ -155,6 +185,8 @@ class Pseudonyms:
         elif isinstance(value, str | int) and not isinstance(value, bool):
             self._learn_field(str(value), path)
             self._learn_text(str(value))
+            if path:  # A short value names a thing, such as a product. A longer one is somebody's note.
+                (self.learn_terms if str(value).count(" ") < _WORDS_OF_A_TERM else self.learn_mentions)(str(value))
         elif isinstance(value, float) and _POSITIONS.intersection(path[-1:]) and value != round(value, 2):
             self._add_phrase(str(abs(value)), str(round(abs(value), 1)))
 
@@ -192,6 +224,7 @@ class Pseudonyms:
     def _learn_text(self, written: str) -> None:
         text = written.replace("’", "'")
         self._seen.update(_LETTERS.findall(text.lower()))
+        self._terms.update(word for word in _LETTERS.findall(text) if word.islower())
         self._ordinary.update(re.findall(r"\b(?:the|a|an|your|to|be) ([a-z]+)\b(?![_.@]\w)", text))
         for email in _EMAIL.findall(text) if "@" in text or "%40" in text else ():
             if parts := _NAMED_ID.fullmatch(re.split("@|%40", email)[0].lower()):
@@ -332,6 +365,8 @@ class Pseudonyms:
         yield from self._in_turn(text[done:], steps[1:])
 
     def _settle(self) -> None:
+        others = self._terms | self._ordinary | _CAPITALISED_WORDS
+        self._add_name(" ".join(word for word in self._mentioned if word not in others), is_sure=False)
         fresh = (name for name in map(_made_up, count()) if name.lower() not in self._seen)
         is_a_word = self._doubtful & (self._ordinary - _ALSO_WORDS)
         self._names = {name: next(fresh) for name in self._names if name not in is_a_word}

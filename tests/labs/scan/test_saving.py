@@ -263,3 +263,20 @@ def test_what_is_not_personal_stays():
     new = pseudonyms.replaced(data)
     assert new | {"user": data["user"]} == data
     assert new["user"]["zip"] != "94107"
+
+
+@pytest.mark.parametrize(
+    ("said", "gone", "kept"),
+    [
+        ("The slot was for Oluwaseun, but she is ill on Friday.", "Oluwaseun", "Friday"),
+        ("Bronisław asked me to give it to Xolani Dlamini in March.", "Bronis Xolani Dlamini", "March"),
+        ("Ngozi's visit is moved. Actually she flies back from a trip to Lagos.", "Ngozi", "Actually Lagos"),
+        ("We both have Wellcare Plus, and so does Eilidh.", "Eilidh", "Wellcare Plus"),
+    ],
+)
+def test_an_uncommon_name_that_is_only_mentioned_is_replaced(said, gone, kept):
+    prompt = f"{PROMPT} Members of Wellcare Plus pay nothing."
+    log([{"messages": chat(user(said), agent("Noted."), ASK[-1], *FAULTS["claim"][0], prompt=prompt)}])
+    scan(save="suite.yaml")
+    saved = Path("suite.yaml").read_text(encoding="utf-8")
+    assert [word for word in (*gone.split(), *kept.split()) if word in saved] == kept.split()

@@ -27,10 +27,12 @@ from qalab.labs.scan.checks import TOOLS
 from qalab.labs.scan.pool import RECORDED
 from qalab.language.pseudonyms import Pseudonyms
 from qalab.language.verbs import changes_things
+from qalab.messages.schemas import with_lower_case_types
 from qalab.models.registry import NONE
 from qalab.runner.grading import Grader
 from qalab.runtime.redaction import MASK
 from qalab.suites.checks import CheckBuilder, check_class
+from qalab.suites.columns import value_of
 from qalab.suites.writer import save_suite
 
 CASES_A_CAUSE = 3
@@ -220,8 +222,12 @@ def _with_pseudonyms(drafts: list[_Draft], tools: list[Tool]) -> tuple[list[_Dra
         pseudonyms.learn(value)
         return value
 
+    pseudonyms.learn_terms(encode([tool.definition for tool in tools]))
     for draft in drafts:
         _mapped(draft, learnt)
+        pseudonyms.learn_terms(draft.prompt)
+        for exchange in draft.exchanges:
+            pseudonyms.learn_mentions(exchange.input)
         for call in (*(event for each in draft.exchanges for event in each.events), *draft.later_calls):
             if isinstance(call, ToolCall):
                 pseudonyms.learn([call.arguments, result_data(call.result or "")], (call.name,))
@@ -238,10 +244,10 @@ def _tools(trials: Iterable[Trial], drafts: Sequence[_Draft]) -> list[Tool]:
     seen: dict[str, dict[str, Any]] = {}
     for trial in trials:
         for entry in items(trial.case.scene.vars, TOOLS):
-            for own in items(entry, "functionDeclarations") or [dig(entry, "function") or entry]:
+            for own in items(value_of(entry, "function_declarations")) or [dig(entry, "function") or entry]:
                 schema = dig(own, "parameters") or dig(own, "input_schema") or {"type": "object"}
                 if isinstance(name := dig(own, "name"), str) and isinstance(schema, dict):
-                    defined.setdefault(name, (as_text(own.get("description") or ""), schema))
+                    defined.setdefault(name, (as_text(own.get("description") or ""), with_lower_case_types(schema)))
         for call in (event for each in trial.transcript.exchanges for event in each.events):
             if isinstance(call, ToolCall):
                 seen[call.name] = _schema(call.arguments or {})["properties"] | seen.get(call.name, {})
