@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
 from qalab.checks.base import BaseCheck
 from qalab.config import plugins
 from qalab.config.documents import Node
+from qalab.config.forms import Bare
+from qalab.config.parsing import parse_yaml
 from qalab.core.case import CheckSpec
 from qalab.core.errors import ConfigError, unknown
 
@@ -79,3 +83,23 @@ def read_check(name: str, node: Node) -> CheckSpec:
         return CheckSpec(str(name))
     check = node.fill(kind, {"value": node.value}, name)
     return CheckSpec(str(name), check.model_dump(exclude_defaults=True).get("value"))
+
+
+def read_check_options(options: Iterable[object]) -> tuple[CheckSpec, ...]:
+    """Of `--check`: each is `name` or `name: value`, or an entry as a suite has it."""
+    place = Path("--check")
+    try:
+        entries = [_option(each, place) if isinstance(each, str) else each for each in options]
+        return tuple(spec for entry in entries for spec in read_checks(Node(entry, place)))
+    except ConfigError as error:
+        raise (ConfigError(f"--check: {error.problem}") if error.file == place else error) from None
+
+
+def _option(text: str, place: Path) -> object:
+    """A plain value runs to the end, so a rubric may hold a colon or a #."""
+    if text.lstrip().startswith(("[", "{")):
+        return parse_yaml(text, place)
+    name, _, value = map(str.strip, text.partition(":"))
+    return {
+        name: parse_yaml(value, place) if value.startswith(("[", "{", '"', "'")) else Bare(value) if value else None
+    }

@@ -4,22 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from qalab.config.documents import Node
-from qalab.config.forms import Bare
-from qalab.config.parsing import parse_yaml
 from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import as_text
-from qalab.core.errors import ConfigError
 from qalab.core.suite import Variant
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.runner.trials import Job, Runner
 from qalab.suites.cases import read_cases
-from qalab.suites.checks import read_checks
 from qalab.suites.columns import plain
 from qalab.suites.labels import UNSURE, cell, word, yes_or_no
 
@@ -55,19 +50,6 @@ class AgreementRunner(Runner, frozen=True):
     async def trial(self, job: Job) -> Trial:
         trial = await super().trial(job)
         return replace(trial, verdicts=(against_label(str(job.case.category), trial.verdicts),))
-
-
-def read_check_options(texts: Sequence[str]) -> tuple[CheckSpec, ...]:
-    """Each is `name` or `name: value`. A plain value runs to the end, so a rubric may hold a colon or a #."""
-    entries: list[object] = []
-    try:
-        for name, _, rest in (text.partition(":") for text in texts):
-            value = rest.strip()
-            parsed = parse_yaml(value, Path()) if value.startswith(("[", "{", '"', "'")) else Bare(value)
-            entries.append({name.strip(): parsed if value else None})
-        return read_checks(Node(entries, Path()))
-    except ConfigError as error:
-        raise ConfigError(f"--check: {error.problem}") from None
 
 
 class Examples:

@@ -20,7 +20,6 @@ from qalab.commands.calibrate.examples import (
     AgreementRunner,
     Examples,
     against_label,
-    read_check_options,
 )
 from qalab.commands.calibrate.findings import Corrected, calibration
 from qalab.commands.calibrate.sheet import read_sheet
@@ -42,6 +41,7 @@ from qalab.runs.subrun import EXPLORING
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.store.labels import Label, TrialKey, key_of, load_labels, save_labels
+from qalab.suites.checks import read_check_options
 from qalab.suites.labels import labelled_rows, word
 from qalab.suites.spool import Spool
 from qalab.targets.recorded import RecordedTarget

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from qalab.config.documents import Node
 from qalab.config.files import is_file
-from qalab.config.parsing import parse_yaml
 from qalab.core.case import Case, CheckSpec, Scene, Turn
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.transcript import Usage, tools_seen
@@ -18,7 +17,7 @@ from qalab.labs.scan.options import ScanOptions
 from qalab.labs.scan.reuse import place_of
 from qalab.labs.scan.rows import Conversation
 from qalab.language.overlap import SEED_WORDS, tokens
-from qalab.suites.checks import check_class, read_check, read_checks
+from qalab.suites.checks import check_class, read_check, read_check_options
 
 USUAL = (
     *("claims_match_actions", "facts_in_context", "reports_failures", "ids_in_context"),
@@ -34,7 +33,10 @@ def checks_of(options: ScanOptions) -> tuple[CheckSpec, ...]:
     for name in options.skip:
         if name not in USUAL:
             raise ConfigError(f"--skip: {unknown('check', name, USUAL)}")
-    added = [spec for entry in options.checks for spec in _read(entry)]
+    added = list(read_check_options(options.checks))
+    for spec in added:
+        if check_class(spec.name)[0].needs_expected(spec.value) or spec.name.removeprefix("not_") in _NEED_A_SUITE:
+            raise ConfigError(f"--check: {spec.name} needs an expected answer or state, which a log does not have")
     if options.policy is not None:
         if not is_file(path := Path(options.policy)):
             raise ConfigError("no such policy file", path)
@@ -45,18 +47,6 @@ def checks_of(options: ScanOptions) -> tuple[CheckSpec, ...]:
     if all(spec == _OF_THE_PROMPT for spec in (*usual, *added)):
         raise ConfigError("--skip leaves no check that applies to every conversation")
     return (*usual, *added)
-
-
-def _read(entry: object) -> tuple[CheckSpec, ...]:
-    place = Path("--check")
-    try:
-        specs = read_checks(Node(parse_yaml(entry, place) if isinstance(entry, str) else entry, place))
-    except ConfigError as error:
-        raise (ConfigError(f"--check: {error.problem}") if error.file == place else error) from None
-    for spec in specs:
-        if check_class(spec.name)[0].needs_expected(spec.value) or spec.name.removeprefix("not_") in _NEED_A_SUITE:
-            raise ConfigError(f"--check: {spec.name} needs an expected answer or state, which a log does not have")
-    return specs
 
 
 def _applies(spec: CheckSpec, conversation: Conversation) -> bool:
