@@ -216,3 +216,15 @@ def test_a_packed_file_that_is_cut_off_gives_its_whole_records():
     Path("a.jsonl.gz").write_bytes(gzip.compress(PLAIN)[:-12])
     result = scan("a.jsonl.gz")
     assert (outcomes(result), len(part(result, "scan")["unread"])) == ({"good-1": "pass", "bad-2": "fail"}, 1)
+
+
+def test_a_log_in_an_archive_is_known_by_its_content_as_in_a_folder():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("monday.txt", PLAIN)
+        archive.writestr("README.md", "These are logs.")
+    assert outcomes(scan("a.zip")) == EXPECTED
+
+
+def test_the_value_of_an_added_check_runs_to_its_end():
+    log([{"id": "a", "input": "Where is it?", "response": "Order #7 is late."}])
+    assert [outcomes(scan(checks=[f"contains: Order #{n}"]))["a"] == "fail" for n in (7, 8)] == [False, True]

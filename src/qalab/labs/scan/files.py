@@ -106,7 +106,7 @@ def _unpacked(file: BufferedReader[Any], name: str, depth: int) -> Iterator[Reco
     elif head.startswith(b"PK\3\4") or head[257:262] == b"ustar":
         for member, content in _zipped(file) if head.startswith(b"PK") else _tarred(file):
             is_hidden = any(part[0] == "." and part != ".." for part in PurePosixPath(member).parts)
-            if not is_hidden and _may_be_a_log(member, b"") and _is_a_sample(member, suffixes):
+            if not is_hidden and _may_be_a_log(member, content.peek(32)) and _is_a_sample(member, suffixes):
                 yield from _read(content, f"{name}/{member}", depth + 1)
     else:
         text = TextIOWrapper(file, encoding := json.detect_encoding(head[:4]), _errors(encoding))
@@ -138,7 +138,7 @@ def _zstandard(file: IO[bytes]) -> Any:
         raise ConfigError("reading Zstandard needs another package: pip install zstandard") from None
 
 
-def _zipped(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+def _zipped(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
     with ZipFile(file) as archive:
         for member in archive.infolist():
             if not member.is_dir():
@@ -146,7 +146,7 @@ def _zipped(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
                     yield member.filename, content
 
 
-def _tarred(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+def _tarred(file: IO[bytes]) -> Iterator[tuple[str, Any]]:
     with tarfile.open(fileobj=file, mode="r:" if file.seekable() else "r|") as archive:
         for member in archive:
             if member.isfile() and (content := archive.extractfile(member)):
