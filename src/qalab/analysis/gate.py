@@ -103,9 +103,8 @@ def _critical(summary: Summary, tag: str) -> Ruling:
     counts = summary.tags.get(tag)
     if counts is None:
         return Ruling("critical_tags", Outcome.INCONCLUSIVE, f"no trial tagged {tag!r} ran")
-    outcome = Outcome.FAIL if counts.failed else Outcome.INCONCLUSIVE if counts.inconclusive else Outcome.PASS
     reason = f"{counts.passed} of {counts.trials} trials tagged {tag!r} pass; all must"
-    return Ruling("critical_tags", outcome, reason, counts.passed / counts.trials, 1)
+    return Ruling("critical_tags", counts.outcome, reason, counts.passed / counts.trials, 1)
 
 
 def _stability(summary: Summary, minimum: float, *, is_replay: bool) -> Ruling:

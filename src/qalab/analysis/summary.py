@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from qalab.analysis.intervals import Rate, Tally, is_most, pass_k, pass_rate
-from qalab.analysis.repeats import Repeats
+from qalab.analysis.repeats import Repeats, Tries
 from qalab.core.errors import Cause
 from qalab.core.spend import Spend
 from qalab.core.trial import Scorecard
@@ -29,6 +29,10 @@ class Counts(Struct, frozen=True):
     failed: int
     inconclusive: int
     pass_rate: Rate | None
+
+    @property
+    def outcome(self) -> Outcome:
+        return Tries(self.passed, self.failed, self.inconclusive).outcome
 
 
 class CheckCounts(Struct, frozen=True):

@@ -291,3 +291,10 @@ def test_an_agent_seen_to_retrieve_nothing_has_no_source_for_any_check(rag):
 def test_a_chunks_unknown_id_may_be_of_any_document(rag):
     (trial,) = rag(GOOD | {"retrieved": ["chunk-8812"]}, "retrieval_recall", "retrieval_precision").trials()
     assert [verdict.cause for verdict in trial.verdicts] == ["evidence_unseen"] * 2
+
+
+def test_traps_past_those_that_are_listed_still_count(rag, command, monkeypatch):
+    monkeypatch.setattr("qalab.labs.rag.report.MAX_ROWS", 1)
+    held = GOLDEN | {"tags": ["trap"]}
+    rag(GOOD, cases=[held | {"id": "held"}, held | {"id": "sprung", "forbidden_claims": [GOOD["text"]]}])
+    assert "Traps: 1 of 2 held." in command("report", "latest", "--markdown", "-").stdout

@@ -55,7 +55,7 @@ def rag_section(result: Result) -> Section:
         for name, own in means.items()
     }
     data = {"variants": variants, "traps": list(traps.values()), "failures": list(failures.values())}
-    return Section("rag", "RAG rubric", (*blocks, *_listings(traps, failures)), data)
+    return Section("rag", "RAG rubric", (*blocks, *_listings(result, traps, failures)), data)
 
 
 def _means(result: Result, variant: str) -> dict[str, Mean]:
@@ -98,13 +98,12 @@ def _row(trial: Trial) -> _Row:
     )
 
 
-def _listings(traps: dict[str, _Row], failures: dict[str, _Row]) -> Iterator[Block]:
+def _listings(result: Result, traps: dict[str, _Row], failures: dict[str, _Row]) -> Iterator[Block]:
     if traps:
-        variants = dict.fromkeys(row.variant for row in traps.values())
-        for variant in variants:
-            own = [row.outcome for row in traps.values() if row.variant == variant]
-            whose = f" on {variant}" if len(variants) > 1 else ""
-            yield Paragraph(f"Traps{whose}: {own.count(Outcome.PASS)} of {len(own)} held.", Outcome.worst(own))
+        summaries = {f" on {each.name}": each.summary for each in result.variants} or {"": result.summary}
+        for whose, summary in summaries.items():
+            if counts := summary.tags.get(TRAP):
+                yield Paragraph(f"Traps{whose}: {counts.passed} of {counts.trials} held.", counts.outcome)
         rows = [(name, _TRAP_WORDS[row.outcome], row.question, row.answer) for name, row in traps.items()]
         yield Table(("trap", "outcome", "question", "answer"), tuple(rows), filters="case")
     if failures:
