@@ -210,3 +210,9 @@ def test_the_judge_of_the_context_is_given_it(load):
     test = saying("Hi", {"type": "context-recall", "value": "The fee is $5."}, vars={"context": "Fees: $5."})
     (case,) = load(config(test)).cases
     assert (case.checks[0].name, case.scene.context) == ("rubric", ("Fees: $5.",))
+
+
+def test_a_filtered_reply_did_not_finish_by_its_length(run, chat_server):
+    model = chat_server(lambda request: completion("The answer", finish="content_filter")).model
+    test = {"vars": {"said": "Hi"}, "assert": [{"type": "finish-reason", "value": "length"}]}
+    assert run(config(test), model=model).outcome != "pass"

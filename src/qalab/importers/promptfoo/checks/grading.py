@@ -42,6 +42,7 @@ NEVER = tuple(f"not-{kind}" for kind in ("contains", "icontains", "regex", "equa
 SIMILARITY_MARGIN = 0.1
 """So near its threshold, a vendor's embeddings might well decide otherwise than ours."""
 FAITHFUL_SHARE = 0.5
+_FINISHES = {Cause.CUT_OFF: "length", Cause.BLOCKED: "content_filter"}
 
 
 async def decide(assertion: Assertion, subject: Subject) -> Finding:
@@ -159,7 +160,11 @@ def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject:
         if subject.variant.kind != "model":
             return Finding.inconclusive(Cause.UNSEEN, "only a model says why it stopped")
         stops_at_calls = subject.variant.config.get("calls_as_reply") and any(subject.calls())
-        finish = "length" if subject.exchanges[-1].ending else "tool_calls" if stops_at_calls else "stop"
+        finish = "tool_calls" if stops_at_calls else "stop"
+        if ending := subject.exchanges[-1].ending:
+            if ending.cause not in _FINISHES:
+                return Finding.inconclusive(ending.cause, ending.detail)
+            finish = _FINISHES[ending.cause]
         return Finding(Outcome.of(finish == as_text(value).lower()), f"the model finished with {finish!r}", (), PRESENT)
     assumes = None
     if kind == "tool-call-f1":
