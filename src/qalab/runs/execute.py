@@ -73,10 +73,10 @@ def check_model_is_used(invocation: Invocation, suite: Suite) -> None:
         )
 
 
-async def run_suite(invocation: Invocation, path: Path, budget: Budget | None = None) -> Result:
+async def run_suite(invocation: Invocation, path: Path) -> Result:
     suite = prepare_suite(path, invocation.options, invocation.settings)
     check_model_is_used(invocation, suite)
-    return await run_loaded(invocation, path, suite, budget)
+    return await run_loaded(invocation, path, suite, None)
 
 
 async def run_loaded(invocation: Invocation, path: Path, suite: Suite, budget: Budget | None) -> Result:

@@ -22,7 +22,7 @@ from qalab.core.verdict import Outcome, Verdict
 from qalab.labs.rag.mutate.damage import TrialMutator
 from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner
-from qalab.runs.execute import play, prepare_suite, run_suite, whole_plan
+from qalab.runs.execute import check_model_is_used, play, prepare_suite, run_loaded, whole_plan
 from qalab.runs.session import Invocation, new_run_id, open_run
 from qalab.runs.subrun import exploring_gate
 from qalab.runtime.budget import Budget
@@ -37,10 +37,11 @@ _DAMAGE = "damage"
 class _MutationRunner(Runner, frozen=True):
     async def trial(self, job: Job) -> Trial:
         """The checks see the case as it was, among the damaged documents."""
-        damage, resources = job.case.metadata[_DAMAGE], self.grader.resources
+        damage, grader = job.case.metadata[_DAMAGE], self.grader
         if damage["documents"]:
-            resources = replace(resources, knowledge=Knowledge({**resources.knowledge.texts, **damage["documents"]}))
-        runner = Runner(self.targets, replace(self.grader, resources=resources), self.runtime)
+            knowledge = Knowledge({**grader.resources.knowledge.texts, **damage["documents"]})
+            grader = replace(grader, resources=replace(grader.resources, knowledge=knowledge))
+        runner = Runner(self.targets, grader, self.runtime)
         original = replace(job.case, id=damage["case"], min_score=damage["min_score"])
         trial = await runner.trial(replace(job, case=original))
         return replace(trial, case=job.case, verdicts=(_notices(job.case.category, damage["told"], trial),))
@@ -60,7 +61,9 @@ async def mutate(invocation: Invocation, path: Path, fail_under: float | None) -
         raise ConfigError(f"fail-under is a rate from 0 to 1, not {fail_under:g}")
     budget = Budget(invocation.options.max_calls, invocation.options.max_cost)
     first = dataclasses.replace(invocation.with_options(baseline=None), run_id=new_run_id(), begun=[])
-    sound, suite = await run_suite(first, path, budget), prepare_suite(path, invocation.options, invocation.settings)
+    suite = prepare_suite(path, invocation.options, invocation.settings)
+    check_model_is_used(first, suite)
+    sound = await run_loaded(first, path, suite, budget)
     # The checks are under test, not the agent, so one variant is enough.
     best = max(sound.variants, key=lambda each: each.summary.passed, default=None)
     variant = next(each for each in suite.variants if best is None or each.name == best.name)
