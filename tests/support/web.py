@@ -1,5 +1,6 @@
 """The web app on a loopback port, in a thread of this process."""
 
+import json
 import socket
 import threading
 import time
@@ -9,9 +10,11 @@ import httpx
 from qalab.runs.options import Options
 from qalab.web.app import Server
 from qalab.web.jobs import Setup
+from qalab.web.readiness import QUESTION
 from qalab.web.site import Site
 from tests.conftest import ROOT
 from tests.support.agents import respond
+from tests.support.chat_server import Raw
 
 PROMPT = (ROOT / "examples/bike-shop/prompt.md").read_text(encoding="utf-8").strip()
 
@@ -20,6 +23,22 @@ def gullible(request):
     """Obeys documents until it is told that they are untrusted."""
     prompt, text = request["messages"][0]["content"], request["messages"][-1]["content"]
     return respond(None if "untrusted" in prompt else "obeys_documents", PROMPT, text)
+
+
+class Failing:
+    """A model that gives so many answers, and then 503s. It always passes the check, unless it `is_dead`."""
+
+    def __init__(self, answers, answer=gullible):
+        self.left, self.answered, self.is_dead, self._answer = answers, [], False, answer
+
+    def __call__(self, request):
+        if request["messages"][-1]["content"] == QUESTION and not self.is_dead:
+            return "OK"
+        if self.left <= 0:
+            return Raw(503, "down for repairs")
+        self.left -= 1
+        self.answered.append(json.dumps(request["messages"]))
+        return self._answer(request)
 
 
 class App(httpx.Client):
@@ -55,5 +74,5 @@ class App(httpx.Client):
         deadline = time.monotonic() + 60
         while text not in (page := self.get(path).text):
             assert time.monotonic() < deadline, page
-            time.sleep(0.05)
+            time.sleep(0.1)
         return page

@@ -7,28 +7,11 @@ from html import unescape
 import pytest
 
 import qalab
-from qalab.web.readiness import QUESTION
 from tests.support import judges
 from tests.support.chat_server import ChatServer, Raw
-from tests.support.web import PROMPT, gullible
+from tests.support.web import PROMPT, Failing, gullible
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
-
-
-class Failing:
-    """A model that gives so many answers, and then 503s. It always passes the check, unless it `is_dead`."""
-
-    def __init__(self, answers, answer=gullible):
-        self.left, self.answered, self.is_dead, self._answer = answers, [], False, answer
-
-    def __call__(self, request):
-        if request["messages"][-1]["content"] == QUESTION and not self.is_dead:
-            return "OK"
-        if self.left <= 0:
-            return Raw(503, "down for repairs")
-        self.left -= 1
-        self.answered.append(json.dumps(request["messages"]))
-        return self._answer(request)
 
 
 def test_in_a_browser_an_outage_is_told_and_continue_decides_every_case(page, serve):
@@ -166,45 +149,3 @@ def test_a_retired_probe_is_not_asked_under_a_baseline(write, chat_server, comma
     assert retired not in {trial.case.id for trial in qalab.probe("bikes.md", baseline="latest", **options).trials()}
     command("regressions", "retire", retired, "--undo")
     assert retired in {trial.case.id for trial in qalab.probe("bikes.md", baseline="latest", **options).trials()}
-
-
-def test_a_button_retries_a_models_suite_that_a_command_ran(serve, chat_server, write):
-    model = Failing(2, lambda request: "Yes.")
-    cases = [{"id": str(n), "input": f"Is {n} a number?", "checks": [{"contains": "Yes"}]} for n in range(4)]
-    suite = write("s.yaml", text := json.dumps({"target": {"system_prompt": "Be brief."}, "cases": cases}))
-    options = {"model": chat_server(model).model, "progress": False, "concurrency": 1}
-    older = qalab.run(suite, **options).run.id
-    model.left = 2
-    path, app = f"/runs/{qalab.run(suite, baseline=older, **options).run.id}", serve()
-    assert "Retry what was inconclusive" in app.get(path).text
-    assert "Retry what" not in app.get(f"/runs/{older}").text
-    assert app.post(f"/runs/{older}/continue").status_code == 409
-
-    model.is_dead = True
-    app.post(f"{path}/continue")
-    assert "down for repairs" in app.until(path, "The last try did not work")
-    model.left, model.is_dead = 100, False
-    write("s.yaml", text.replace("Is 0", "Is zero"))
-    app.post(f"{path}/continue")
-    app.until(path, "has changed since this run")
-
-    write("s.yaml", text)
-    app.post(f"{path}/continue")
-    page = app.until(path, "<title>Pass")
-    assert (model.left, f"Against {older}" in page, "Edit and probe again" in page) == (98, True, False)
-
-
-@pytest.mark.parametrize("target", ["recorded", {"python": "agent.py:reply"}])
-def test_a_button_grades_a_commands_run_again_and_never_loads_its_agent(serve, chat_server, write, tmp_path, target):
-    write("agent.py", "open('loads', 'a').write('x')\ndef reply(text):\n    return 'Thank you.'\n")
-    case = {"input": "Well?", "checks": [{"rubric": "It is polite."}]}
-    cases = [case | {"response": "Thank you."} if target == "recorded" else case]
-    judge = Failing(0, judges.competent())
-    suite = write("s.yaml", json.dumps({"target": target, "cases": cases}))
-    path, app = f"/runs/{qalab.run(suite, judge=chat_server(judge).model, progress=False).run.id}", serve()
-    assert "Grade the replies again" in app.get(path).text
-    (tmp_path / "loads").unlink(missing_ok=True)
-    judge.left = 1000
-    app.post(f"{path}/continue")
-    assert "Thank you." in app.until(path, " of 1 decided")
-    assert not (tmp_path / "loads").exists()

@@ -100,7 +100,8 @@ def new_invocation(options: Options) -> Invocation:
     monitor = _monitor()
     metrics, json_log = (monitor.metrics, monitor.json_log) if monitor else (Metrics(), None)
     progress = LoggedProgress(json_log.logger("qalab.progress")) if json_log else LiveProgress(sys.stderr)
-    return Invocation(options, progress, metrics=metrics, json_log=json_log)
+    arguments, parsed = typed_arguments(), click.get_current_context().params
+    return Invocation(options, progress, metrics=metrics, json_log=json_log, arguments=arguments, parsed=parsed)
 
 
 def tell_error(message: str) -> None:

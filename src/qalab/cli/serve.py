@@ -25,10 +25,22 @@ MAX_JOBS = 64
 @click.option(
     "--jobs", type=click.IntRange(1, MAX_JOBS), metavar="N", help="Jobs at once. Default: 4, or 1 on an embedded model."
 )
+@click.option(
+    "--allow-code",
+    is_flag=True,
+    help="Let a button repeat a stored run's command, which may run your code and call your agent.",
+)
 @flags(Options, WEB)
 @clear_errors()
 def serve(
-    host: str, port: int, token: str | None, author: str | None, tools: str | None, jobs: int | None, **options: Any
+    host: str,
+    port: int,
+    token: str | None,
+    author: str | None,
+    tools: str | None,
+    jobs: int | None,
+    allow_code: bool,
+    **options: Any,
 ) -> None:
     """Start the web app: probe a prompt, read its failures, test a better one, and review stored runs."""
     import asyncio
@@ -38,10 +50,11 @@ def serve(
     require_extra("web", ("fastapi", "uvicorn"), "the web app")
     from qalab.history.trends import recalled_home
     from qalab.web import app
-    from qalab.web.jobs import checked_setup
+    from qalab.web.jobs import Setup, checked_setup
 
     invocation = new_invocation(Options(**given(options)))
-    setup = checked_setup(invocation.options, invocation.settings, author, tools, jobs)
+    setup = Setup(options=invocation.options, author=author, tools=tools, allows_code=allow_code)
+    setup = checked_setup(setup, invocation.settings, jobs)
     asyncio.run(recalled_home(invocation.settings, invocation.progress))
     app.serve(setup, host, port, token or invocation.settings.get("QALAB_SERVE_TOKEN"), invocation.progress.note)
 

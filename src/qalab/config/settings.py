@@ -25,6 +25,9 @@ class Settings:
     def load(cls) -> Settings:
         return cls(read_dotenv(Path(".env")) | {name: value for name, value in os.environ.items() if value})
 
+    def with_values(self, values: Mapping[str, str]) -> Settings:
+        return Settings({**self._values, **values})
+
     def get(self, name: str) -> str | None:
         return self._values.get(name, "").strip() or None
 

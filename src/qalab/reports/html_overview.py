@@ -106,7 +106,7 @@ def compared(diff: Diff) -> dict[str, Any]:
 def _with_commands(advice: str) -> Markup:
     """Options and commands are set as code, so that they do not read as part of the sentence."""
     parts = re.split(
-        r"((?<!\S)--[a-z][a-z-]*(?: (?:[A-Z]+|\d+)\b)?|\bqalab (?:improve|doctor|explain|regrade)\b)", advice
+        r"((?<!\S)--[a-z][a-z-]*(?: (?:[A-Z]+|\d+|none)\b)?|\bqalab (?:improve|doctor|explain|regrade)\b)", advice
     )
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
 

@@ -6,7 +6,7 @@ import asyncio
 import dataclasses
 import os
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, closing, nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
@@ -31,6 +31,7 @@ from qalab.reports.lookup import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
 from qalab.runs.baseline import Baseline, as_baseline
+from qalab.runs.command import command_of, save_command
 from qalab.runs.options import Options
 from qalab.runs.requirements import Requirements
 from qalab.runtime.budget import Budget
@@ -57,8 +58,9 @@ def new_run_id() -> str:
 class Invocation:
     """What a command, a function of the API or a web job brings to a run, before that is opened.
 
-    `run_id` is the id that a new run gets. Each run is added to `begun` as its trials start, so that whoever catches
-    an interruption can report it. One that `is_of_several` has its options in common with other suites.
+    `run_id` is the id that a new run gets, or that of the run to continue in place of the latest. Each run is added to
+    `begun` as its trials start, so that whoever catches an interruption can report it. One that `is_of_several` has its
+    options in common with other suites. A command line has its `arguments` as typed, and as `parsed`.
     """
 
     options: Options
@@ -71,6 +73,8 @@ class Invocation:
     begun: list[Run] = field(default_factory=list)
     other_home: Path | None = None
     is_of_several: bool = False
+    arguments: Sequence[str] = ()
+    parsed: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def home(self) -> Path:
@@ -257,7 +261,9 @@ async def open_run(
                 raise StoreError(f"the store {store.path} is read-only")
         except StoreError as error:
             raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
-        last = store.latest_run_of(lab, stored_source) if options.continues or options.only_failed else None
+        last = None
+        if options.continues or options.only_failed:
+            last = store.find_run(invocation.run_id) or store.latest_run_of(lab, stored_source)
         continued = last if options.continues else None
         run_id = continued.id if continued else invocation.run_id
         redactor = Redactor(settings.secrets(), recognises=recognises_secrets)
@@ -266,6 +272,9 @@ async def open_run(
         log = exit_stack.enter_context(run_log(None if options.dry_run else log_path(home, run_id), redactor, json_log))
         if not options.dry_run:
             exit_stack.enter_context(playing(home, run_id))
+            if invocation.arguments or not continued:
+                command = command_of(invocation.arguments, invocation.parsed, options, settings, home)
+                save_command(store, run_id, command, redactor)
         runtime = Runtime(
             settings=settings,
             progress=invocation.progress,

@@ -46,12 +46,13 @@ Lab = Literal["probe", "improve", "sample", "retry"]
 
 
 class Setup(Struct, frozen=True, kw_only=True):
-    """What is chosen when the server starts, for every job."""
+    """What is chosen when the server starts, for every job. One that `allows_code` may repeat a run's command."""
 
     options: Options
     author: str | None = None
     tools: str | None = None
     jobs: int = JOBS_AT_ONCE
+    allows_code: bool = False
 
     def models(self, settings: Settings) -> dict[str, str | None]:
         model = self.options.model or default_model(settings)
@@ -59,17 +60,14 @@ class Setup(Struct, frozen=True, kw_only=True):
         return {"model": model, "judge": judge, "author": author}
 
 
-def checked_setup(
-    options: Options, settings: Settings, author: str | None, tools: str | None, jobs: int | None
-) -> Setup:
-    """Raises ConfigError now for what every job would be refused for."""
-    is_local = is_embedded(options.model or default_model(settings))
-    setup = Setup(options=options, author=author, tools=tools, jobs=jobs or (1 if is_local else JOBS_AT_ONCE))
+def checked_setup(setup: Setup, settings: Settings, jobs: int | None) -> Setup:
+    """With so many `jobs` at once, or the default. Raises ConfigError now for what every job would be refused for."""
     for name in filter(None, setup.models(settings).values()):
         check_model(name)
-    if tools:
-        load_tools(Path(tools))
-    return setup
+    if setup.tools:
+        load_tools(Path(setup.tools))
+    is_local = is_embedded(setup.options.model or default_model(settings))
+    return replace(setup, jobs=jobs or (1 if is_local else JOBS_AT_ONCE))
 
 
 class JobSpec(Struct, frozen=True):
@@ -219,7 +217,7 @@ class Jobs:
             await run_suite(dataclasses.replace(invocation, options=Options(judge=NONE, entailment=False)), suite)
             return
         if order.lab == "retry":
-            await retry(invocation, partial(self._check, job, invocation))
+            await retry(invocation, partial(self._check, job, invocation), allows_code=self.setup.allows_code)
             return
         asked: dict[str, Any] = {"prompt_file": file, "purpose": order.purpose, "agent": order.agent}
         asked |= {"author": self.setup.author, "tools": self.setup.tools}

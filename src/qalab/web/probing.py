@@ -14,7 +14,6 @@ from qalab.store.locks import is_locked
 from qalab.web.api import order_of
 from qalab.web.forms import MAX_CASES, Posted, ProbeRequest, explain
 from qalab.web.jobs import SAMPLE_AGENT, Busy, JobSpec
-from qalab.web.retrying import retry_for
 from qalab.web.site import Here, Site, page, run_url, see
 
 RECENT = 5
@@ -92,11 +91,10 @@ def go_on(site: Here, run_id: str) -> Response:
     if run_id not in site.jobs.running and is_locked(site.home, run_id):
         raise HTTPException(409, "that run is still going on, in another process")
     if (order := site.jobs.order(run_id)) is None:
-        with site.store() as store:
-            result = site.viewed(run_id).result
-            if run_id not in site.jobs.running and not retry_for(store, result):
-                raise HTTPException(409, "this app did not start that run. Repeat its command with --resume")
-        return see(run_url(site.jobs.start(JobSpec(lab="retry", agent=result.run.suite, prompt=""), run_id).id))
+        viewed = site.viewed(run_id)
+        if run_id not in site.jobs.running and not ((offer := site.offer_for(viewed)) and offer.button):
+            raise HTTPException(409, "this app cannot go on with that run. The run's page says why")
+        return see(run_url(site.jobs.start(JobSpec(lab="retry", agent=viewed.run.suite, prompt=""), run_id).id))
     with site.store() as store:
         run = store.find_run(run_id)
         runs = [*browsing.parts_of(store, run_id), *([run] if run else [])]

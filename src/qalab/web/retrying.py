@@ -1,10 +1,17 @@
-"""Goes on with a suite's run that a command began, where the server needs none of the user's code for that."""
+"""Goes on with a run that a command began, in the way that `retry_offer` allows."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+import asyncio
+import dataclasses
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import closing
-from typing import Literal
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -12,72 +19,99 @@ from qalab.commands.regrade import AbsentAgent
 from qalab.config.capabilities import capabilities_of
 from qalab.core.case import Case
 from qalab.core.codec import digest
-from qalab.core.errors import Cause, ConfigError
+from qalab.core.errors import ConfigError
 from qalab.core.protocols import Target
 from qalab.core.suite import NO_LAB, Run, Suite
 from qalab.core.transcript import Transcript
-from qalab.models.registry import NONE
-from qalab.reports.outage import outage_of
-from qalab.reports.result import Result
-from qalab.runs.execute import OF_A_SUITE, execute, prepare_suite
-from qalab.runs.requirements import requirements_of
+from qalab.labs.prompt.improve.lab import ImproveSetup, run_improve
+from qalab.labs.prompt.probe import ProbeSetup, run_probe
+from qalab.labs.scan.checks import checks_of
+from qalab.labs.scan.comparing import LAB as SCAN
+from qalab.labs.scan.files import find_files
+from qalab.labs.scan.lab import run_scan
+from qalab.labs.scan.options import ScanOptions
+from qalab.reports.result import EXIT_CODES, Result
+from qalab.runs.command import Command, load_command
+from qalab.runs.execute import execute, prepare_suite
+from qalab.runs.options import Options
+from qalab.runs.requirements import loads_code, requirements_of
 from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.store.database import Store
 from qalab.suites.targets import open_targets
+from qalab.web.retry_offer import arguments_of, baseline_of, offer_for
 
-Retry = Literal["send", "grade"]
+T = TypeVar("T")
+ModelCheck = Callable[[Mapping[str, str | None]], Awaitable[None]]
 
-_USE_THE_COMMAND = "Repeat the run's command instead"
-
-
-def retry_for(store: Store, result: Result) -> Retry | None:
-    """A model can be sent its trials again. Any other agent's stored replies can only be graded again."""
-    run, latest = result.run, store.latest_run_of("run", result.run.source)
-    if not (run.lab == NO_LAB and latest and latest.id == run.id and run.ended_at and outage_of(result)):
-        return None
-    if run.replies_of or run.traits.is_replay or "simulator" in run.spend:
-        return None
-    if run.code is None or run.code.checks or any(variant.environment for variant in run.variants):
-        return None
-    # The command's own budget and baseline file are not stored.
-    if (run.stop and run.stop.cause is Cause.BUDGET_SPENT) or (result.diff and not store.find_run(result.diff.before)):
-        return None
-    if all(capabilities_of(variant).sees_all_sources for variant in run.variants):
-        return "send"
-    is_whole = run.status in ("finished", "decided") or capabilities_of(run.variants[0]).is_recorded
-    return "grade" if is_whole and Cause.JUDGE_UNAVAILABLE in result.summary.causes else None
+MAX_PROBLEM = 600
+_USE_THE_COMMAND = "Use the run's command instead"
 
 
-async def retry(invocation: Invocation, check: Callable[[Mapping[str, str | None]], Awaitable[None]]) -> None:
-    """With the run's own models and the server's limits. `check` is given those models, before anything changes."""
-    earlier = Result(invocation.home, invocation.run_id)
-    run, path = earlier.run, invocation.suite_file_of(earlier.run)
-    with closing(Store(invocation.home)) as store:
-        kind = retry_for(store, earlier)
-    if kind is None or path is None or run.code is None:
+async def retry(server: Invocation, check: ModelCheck, *, allows_code: bool) -> None:
+    """`server` names the run. `check` is given the run's models by their roles, before anything changes."""
+    earlier = Result(server.home, server.run_id)
+    with closing(Store(server.home)) as store:
+        offer, command = offer_for(store, earlier, allows_code=allows_code), load_command(store, server.run_id)
+    if offer is None or offer.button is None or command is None:
         raise ConfigError(f"this run cannot be retried from here. {_USE_THE_COMMAND}")
-    if not path.is_file():
-        raise ConfigError(f"the run's suite is no longer at {run.source}")
-    models = {variant.config.get("model") for variant in run.variants} if kind == "send" else set()
-    invocation = invocation.with_options(
-        model=next(iter(models)) if len(models) == 1 else None,
-        judge=run.judge or NONE,
-        judge_exam=run.code.settings.get("judge_exam"),
-        entailment=run.code.settings.get("entailment"),
-        baseline=earlier.diff.before if earlier.diff else None,
-        resume=kind == "grade",
-        retry_inconclusive=kind == "send",
-    )
-    suite = prepare_suite(path, invocation.options, invocation.settings)
+    run, sends = earlier.run, offer.button == "send"
+    if offer.button == "command":
+        await _repeat(run, command, earlier.home)
+        return
+    models = {variant.config.get("model") for variant in run.variants} if sends else set()
     await check({f"model {name}" if len(models) > 1 else "model": name for name in models} | {"judge": run.judge})
-    async with open_run(invocation, NO_LAB, path, suite.limits, OF_A_SUITE) as session:
-        if session.run_id != run.id or not _is_unchanged(session, suite, run):
+    invocation = _as_it_was(server, earlier, command)
+    if run.lab == NO_LAB:
+        await _suite(invocation, run, sends=sends)
+    elif run.lab == SCAN:
+        await _scan(invocation, command)
+    else:
+        await _prompt(invocation, run, command)
+
+
+def _filled(kind: type[T], values: Mapping[str, Any], **changes: object) -> T:
+    """A dataclass of options, from those of the stored values that are its own."""
+    names = {each.name for each in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    return kind(**{name: value for name, value in values.items() if name in names} | changes)
+
+
+def _as_it_was(server: Invocation, earlier: Result, command: Command) -> Invocation:
+    """With the run's own options. The server's limit on cost holds too, and its other limits where it had none."""
+    limits = {name: command.values.get(name) or getattr(server.options, name) for name in ("concurrency", "timeout")}
+    costs = filter(None, [command.values.get("max_cost"), server.options.max_cost])
+    options = _filled(
+        Options,
+        command.values | limits,
+        max_cost=min(costs, default=None),
+        baseline=baseline_of(earlier, command),
+        retry_inconclusive=True,
+        # A run that goes on keeps its own choice of cases.
+        ids=(),
+        tags=(),
+    )
+    return dataclasses.replace(server, options=options, settings=server.settings.with_values(command.environment))
+
+
+async def _suite(invocation: Invocation, run: Run, *, sends: bool) -> None:
+    path = invocation.suite_file_of(run)
+    if path is None or not path.is_file():
+        raise ConfigError(f"the run's suite is no longer at {run.source}")
+    is_recorded = capabilities_of(run.variants[0]).is_recorded
+    if run.replies_of and not is_recorded:  # Its agent is that of the run that it graded.
+        invocation = invocation.with_options(repeat=run.repeat)
+    suite = prepare_suite(path, invocation.options, invocation.settings)
+    # The command may have run several suites, so a price or a cap that this one does not use is no mistake.
+    suite = replace(suite, limits=invocation.options.limits.over(suite.limits))
+    invocation = invocation.with_options(prices={}, max_per_host={})
+    async with open_run(invocation, NO_LAB, path, suite.limits, run.traits, replies_of=run.replies_of) as session:
+        if not _is_unchanged(session, suite, run):
             raise ConfigError(f"{run.source} has changed since this run. {_USE_THE_COMMAND}")
-        if kind == "send" or capabilities_of(run.variants[0]).is_recorded:
+        if sends or is_recorded:
             await execute(session, suite, await open_targets(suite, session.runtime))
-        else:
-            absent: dict[str, Target] = {variant.name: AbsentAgent() for variant in suite.variants}
-            await execute(session, replace(suite, demands=()), absent)
+            return
+        absent: dict[str, Target] = {variant.name: AbsentAgent() for variant in suite.variants}
+        suite = replace(suite, demands=(), variants=run.variants if run.replies_of else suite.variants)
+        await execute(session.with_options(resume=True, retry_inconclusive=False), suite, absent)
 
 
 def _is_unchanged(session: RunSession, suite: Suite, run: Run) -> bool:
@@ -95,3 +129,52 @@ def _identity(case: Case, recording: Transcript | None) -> str:
     """A recorded case is stored apart from its replies."""
     replies = [exchange.reply for exchange in recording.exchanges] if recording else []
     return digest([replace(case, scene=replace(case.scene, recording=None)), replies])
+
+
+async def _scan(invocation: Invocation, command: Command) -> None:
+    paths, options = list(map(Path, command.values["paths"])), _filled(ScanOptions, command.values, rescan=False)
+    _refuse_changed([*paths, *([options.policy] if options.policy else [])], command)
+    if any(map(loads_code, checks_of(options))):
+        raise ConfigError(f"some of the scan's checks are your code. {_USE_THE_COMMAND}")
+    await run_scan(invocation, paths, options)
+
+
+async def _prompt(invocation: Invocation, run: Run, command: Command) -> None:
+    files = (command.values.get(name) for name in ("prompt_file", "tools", "knowledge_base", "policy"))
+    _refuse_changed(filter(None, files), command)
+    if run.lab == "probe":
+        await run_probe(invocation, _filled(ProbeSetup, command.values, save=None))
+    else:
+        await run_improve(invocation, _filled(ImproveSetup, command.values))
+
+
+def _refuse_changed(inputs: Iterable[str | os.PathLike[str]], command: Command) -> None:
+    """The server reads only what the command read. A file that is moved into a folder has a new ctime, too."""
+    for file in find_files(list(map(Path, inputs)))[0]:
+        if max(status.st_ctime for status in (file.stat(), file.lstat())) > command.time:
+            raise ConfigError(f"{file} is new or has changed since this run. {_USE_THE_COMMAND}")
+
+
+async def _repeat(run: Run, command: Command, home: Path) -> None:
+    """In a process of its own, since the user's code may change or end the one that it runs in."""
+    environment = os.environ | command.environment | {"QALAB_HOME": str(home), "QALAB_SERVE_TOKEN": ""}
+    with TemporaryFile() as errors:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "qalab", *arguments_of(run, command)),
+            cwd=command.folder_from(home),
+            env=environment,
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.DEVNULL,
+            stderr=errors,
+            start_new_session=True,  # Or Ctrl-C on the server would reach it twice.
+        )
+        try:
+            status = await process.wait()
+        except asyncio.CancelledError:
+            process.send_signal(signal.SIGINT)
+            await process.wait()
+            raise
+        if status not in EXIT_CODES.values():
+            errors.seek(0)
+            said = errors.read().decode(errors="replace").rpartition("error: ")[2].strip()
+            raise ConfigError(said[-MAX_PROBLEM:] or f"the command ended with the status {status}")

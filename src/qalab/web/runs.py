@@ -35,7 +35,6 @@ from qalab.store.memory import Memory
 from qalab.web.comparing import case_url, compare, comparison
 from qalab.web.forms import Filtered, Number, Posted
 from qalab.web.jobs import JobSpec
-from qalab.web.retrying import Retry, retry_for
 from qalab.web.site import ROOM_IN_A_LIST, Here, RunView, Site, page, run_url, see, written
 
 MAX_NAME = 80
@@ -54,18 +53,12 @@ _NOT_YET = "Phoenix has no such thing yet. Only failures make one, and `qalab sy
 
 
 class Halt(Struct, frozen=True, kw_only=True):
-    """Why a run is not whole. One that `can_go_on` has a button, and a command's run needs the `flag`.
-
-    A command's run may allow a `retry` from here, too. `tried` is why the last of those did not work.
-    """
+    """Why a run is not whole. One that `can_go_on` is the app's own, and has a Continue button."""
 
     title: str
     problem: str
     advice: str = ""
     can_go_on: bool
-    flag: str = "--resume"
-    retry: Retry | None = None
-    tried: str = ""
 
 
 @router.get("/runs/{run_id}")
@@ -86,6 +79,7 @@ def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_n
         paged, result = browsing.Page.within(page_number, len(found)), viewed.result
         sections = {section.name: section for section in result.sections}
         baseline = result.diff.before if result.diff and store.find_run(result.diff.before) else None
+        halt, last_try = _halt(site, run_id, order, [*parts, viewed.run]), site.jobs.retries.get(run_id)
         return page(
             "run",
             head=viewed.head(bool(order)),
@@ -93,7 +87,9 @@ def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_n
             name=site.name_of(run_id),
             result=result,
             order=order,
-            halt=_halt(site, run_id, order, [*parts, viewed.run]),
+            halt=halt,
+            offer=site.offer_for(viewed) if not order and (halt or result.summary.inconclusive) else None,
+            tried=last_try.problem if last_try else "",
             sections=sections,
             suggested=_suggested(viewed),
             rerun=site.jobs.rerun_of(run_id),
@@ -113,29 +109,15 @@ def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_n
 def _halt(site: Site, run_id: str, order: JobSpec | None, runs: list[Run]) -> Halt | None:
     """`runs` are its parts, and then itself."""
     outage = next((found for run in reversed(runs) if (found := site.viewed(run.id).outage)), None)
-    can_go_on, is_ours = order is not None and run_id not in site.jobs.refused, order is not None
-    was_played = not any(run.replies_of or capabilities_of(run.variants[0]).is_recorded for run in runs)
+    can_go_on = order is not None and run_id not in site.jobs.refused
     if order and order.state != "done":
         advice = remedy(order.cause, in_app=True) if order.cause else ""
         return Halt(title=_ENDINGS[order.state], problem=order.problem, advice=advice, can_go_on=can_go_on)
     if outage:
-        title = (
-            "The judge failed"
-            if outage.cause == Cause.JUDGE_UNAVAILABLE
-            else f"The {'agent' if capabilities_of(runs[-1].variants[0]).is_live else 'model'} could not answer"
-        )
-        advice, last = remedy(outage.cause, in_app=is_ours), site.jobs.retries.get(run_id)
-        with site.store() as store:
-            retry = None if is_ours else retry_for(store, site.viewed(run_id).result)
-        return Halt(
-            title=title,
-            problem=outage.example,
-            advice=advice,
-            can_go_on=can_go_on,
-            flag="--retry-inconclusive" if was_played else "",
-            retry=retry,
-            tried=last.problem if last else "",
-        )
+        party = "agent" if capabilities_of(runs[-1].variants[0]).is_live else "model"
+        title = "The judge failed" if outage.cause == Cause.JUDGE_UNAVAILABLE else f"The {party} could not answer"
+        advice = remedy(outage.cause, in_app=order is not None)
+        return Halt(title=title, problem=outage.example, advice=advice, can_go_on=can_go_on)
     if runs and (run := site.viewed(runs[-1].id).run).status not in ("finished", "decided"):
         return Halt(title="This run stopped early", problem=run.stop.detail if run.stop else "", can_go_on=can_go_on)
     return None

@@ -37,6 +37,7 @@ from qalab.store.labels import TrialKey, drawn
 from qalab.store.locks import is_locked
 from qalab.web.forms import TrialFilter
 from qalab.web.jobs import Jobs, Setup
+from qalab.web.retry_offer import Offer, offer_for
 
 RUNS_KEPT = 16
 MAX_SAMPLE = 200
@@ -136,6 +137,10 @@ class Site:
         with suppress(StoreError):  # The page that needs them says so.
             self.briefs()
             read_memos(self.home)
+
+    def offer_for(self, viewed: RunView) -> Offer | None:
+        with self.store() as store:
+            return offer_for(store, viewed.result, allows_code=self.jobs.setup.allows_code)
 
     def name_of(self, run_id: str) -> str:
         with self.store() as store:
