@@ -69,7 +69,7 @@ def test_a_server_that_is_silent_or_gone(grade):
 
 
 def test_an_endless_reply_is_not_read_whole(grade, chat_server, monkeypatch):
-    monkeypatch.setattr("qalab.runtime.http.MAX_REPLY_BYTES", 1000)
+    monkeypatch.setattr("qalab.runtime.curl.MAX_REPLY_BYTES", 1000)
     (verdict,) = grade(CHECK, target={"model": chat_server(lambda request: "x" * 1000).model}).verdicts
     assert "larger than the limit" in verdict.reason
 

@@ -118,7 +118,7 @@ def test_what_a_broken_off_reply_holds_decides_and_what_it_lacks_does_not(agent,
 
 @pytest.mark.parametrize("answer", ["x" * 2000, stream({"delta": "x" * 2000})])
 def test_a_reply_is_bounded(agent, monkeypatch, answer):
-    monkeypatch.setattr("qalab.runtime.http.MAX_REPLY_BYTES", 1000)
+    monkeypatch.setattr("qalab.runtime.curl.MAX_REPLY_BYTES", 1000)
     assert "larger than the limit" in agent(answer).verdicts[0].reason
 
 

@@ -81,7 +81,7 @@ class Upstream:
             sent = api.with_cap(body, cap) if api and cap and cap != api.cap(body) else body
             content, sent_at = incoming.content if sent is incoming.body else encode(sent).encode(), monotonic()
             try:
-                async with http.request(incoming.request.method, url, data=content or None, headers=headers) as answer:
+                async with http.stream(incoming.request.method, url, headers, content or None) as answer:
                     reply = await read_answer(answer, incoming, relays=relays, hides_usage=hides_usage)
             except Fault as fault:
                 if incoming.stream is None:

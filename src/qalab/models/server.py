@@ -17,7 +17,7 @@ from qalab.models.managed import Managed
 from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.runtime.http import Http, host_of
 
 T = TypeVar("T")
 
@@ -37,16 +37,16 @@ class Server:
 
     async def get(self, url: URL) -> Any:
         """None where there is no such route, or no JSON."""
-        async with self._http.request("GET", url) as response:
-            body = await read_bounded(response)
+        response = await self._http.fetch("GET", url)
+        body = response.body
         if response.status == 429 or response.status in range(502, 505):
             raise provider_fault(response.status, self._http.shown(body), response.headers)
         return as_json(body) if response.status == 200 else None
 
     async def post(self, url: URL, request: Any, read: Callable[[Any], T]) -> T:
         """One attempt, with no deadline. `read` is given the reply's JSON, unless that reports an error."""
-        async with self._http.request("POST", url, data=encode(request).encode()) as response:
-            body = await read_bounded(response)
+        response = await self._http.fetch("POST", url, body=encode(request).encode())
+        body = response.body
         if response.status != 200:
             raise provider_fault(response.status, self._http.shown(body), response.headers)
         try:

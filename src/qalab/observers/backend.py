@@ -17,7 +17,7 @@ from qalab.observers.base import ObserverConfig
 from qalab.runtime.budget import Budget
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, is_loopback, listed_headers, read_bounded
+from qalab.runtime.http import Http, host_of, is_loopback, listed_headers
 from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import Headers, Url, open_address, parse_url
 from qalab.traces.formats import read_spans
@@ -95,8 +95,8 @@ class Backend:
             raise Fault(fault.cause, f"{self._name}: {fault.detail}") from None
 
     async def _once(self, url: URL) -> dict[str, Any] | None:
-        async with self._http.request("GET", url) as response:
-            body = await read_bounded(response)
+        response = await self._http.fetch("GET", url)
+        body = response.body
         self._refused_for = self.seconds_refused()
         self._refused_since = monotonic() if response.status == 429 else None
         if response.status == 404:

@@ -8,7 +8,7 @@ from typing import Any
 import grpc
 
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import MAX_REPLY_BYTES
+from qalab.runtime.curl import MAX_REPLY_BYTES
 
 _SERVICES = "opentelemetry.proto.collector"
 

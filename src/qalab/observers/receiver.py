@@ -15,7 +15,8 @@ from qalab.core.codec import parse
 from qalab.core.errors import ConfigError
 from qalab.observers.base import LONGEST_WAIT, Observer, ObserverConfig
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import MAX_REPLY_BYTES, is_loopback
+from qalab.runtime.curl import MAX_REPLY_BYTES
+from qalab.runtime.http import is_loopback
 from qalab.traces.conventions import facts
 from qalab.traces.formats import read_spans
 from qalab.traces.span import Span, with_some_left_out

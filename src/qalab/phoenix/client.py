@@ -16,7 +16,7 @@ from qalab.core.protocols import Progress
 from qalab.phoenix.place import Place, place_of
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, read_bounded
+from qalab.runtime.http import Http, host_of
 from qalab.runtime.http_faults import status_fault
 from qalab.runtime.redaction import Redactor
 
@@ -55,8 +55,9 @@ class Client:
 
     async def _call(self, method: str, path: str, query: Query | None, body: str | None, unless: int | None) -> Any:
         async def attempt() -> Any:
-            async with self._http.request(method, self._url / "v1" / path, params=query, data=body) as response:
-                text = await read_bounded(response)
+            url = (self._url / "v1" / path).with_query(query)
+            response = await self._http.fetch(method, url, body=body.encode() if body else None)
+            text = response.body
             if response.status == unless:
                 return None
             if response.status >= 300:

@@ -8,9 +8,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mappin
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from time import monotonic
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import aiohttp
 from yarl import URL
 
 from qalab.core.codec import encode
@@ -18,9 +17,13 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json
 from qalab.runtime.calls import PASSING
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, read_bounded
+from qalab.runtime.curl import Arriving, Response
+from qalab.runtime.http import Http
 from qalab.runtime.http_faults import status_fault
 from qalab.targets.blame import failure
+
+if TYPE_CHECKING:
+    from aiohttp import CookieJar
 
 T = TypeVar("T")
 
@@ -32,12 +35,12 @@ class Visit:
 
     def __init__(self, http: Http, runtime: Runtime, tracing: Mapping[str, str] | None = None) -> None:
         self._http, self._runtime, self._tracing = http, runtime, tracing
-        self._cookies: aiohttp.CookieJar | None = None
+        self._cookies: CookieJar | None = None
 
     @asynccontextmanager
     async def request(
         self, url: URL, headers: Mapping[str, str], body: Any = None, *, runs_agent: bool = False
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
+    ) -> AsyncIterator[Arriving]:
         """POST a JSON body, or GET without one. Only a request that `runs_agent` can show the agent's own crash."""
         sent = {name.title(): value for name, value in headers.items()}
         if runs_agent and self._tracing:
@@ -50,23 +53,26 @@ class Visit:
         method, data = ("GET", None) if body is None else ("POST", encode(body).encode())
         if data:
             sent.setdefault("Content-Type", "application/json")
-        async with self._http.request(method, url, headers=sent, data=data) as response:
-            if "Set-Cookie" in response.headers:
-                self._cookies = self._cookies or aiohttp.CookieJar(unsafe=True, quote_cookie=False)  # Hosts may be IPs.
-                self._cookies.update_cookies(response.cookies, url)
-            if not 200 <= response.status < 300:
-                raise self._fault(response, await read_bounded(response), runs_agent)
-            yield response
+        async with self._http.stream(method, url, sent, data) as arriving:
+            if cookies := arriving.response.headers.getall("Set-Cookie", ()):
+                from aiohttp import CookieJar
+
+                self._cookies = self._cookies or CookieJar(unsafe=True, quote_cookie=False)  # Hosts may be IPs.
+                self._cookies.update_cookies_from_headers(cookies, url)
+            if not 200 <= arriving.response.status < 300:
+                raise self._fault(await arriving.whole(), runs_agent)
+            yield arriving
 
     async def json(self, url: URL, headers: Mapping[str, str], body: Any = None, *, runs_agent: bool = False) -> Any:
-        async with self.request(url, headers, body, runs_agent=runs_agent) as response:
-            content = await read_bounded(response)
+        async with self.request(url, headers, body, runs_agent=runs_agent) as arriving:
+            content = (await arriving.whole()).body
         if (value := as_json(content)) is None:
             raise Fault(Cause.MALFORMED_REPLY, f"expected JSON; got {self._http.shown(content)[:80]!r}")
         return value
 
-    def _fault(self, response: aiohttp.ClientResponse, body: bytes, runs_agent: bool) -> Fault:
-        status, shown = response.status, self._http.shown(body)
+    def _fault(self, response: Response, runs_agent: bool) -> Fault:
+        status, body = response.status, response.body
+        shown = self._http.shown(body)
         if status == 500 and runs_agent:
             self._runtime.log.info("the agent answered HTTP 500: %s", shown[-65_536:])
             return failure("the agent answered HTTP 500", as_json(body) or shown, self._runtime.redactor)

@@ -20,7 +20,7 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, read_bounded_text
+from qalab.runtime.http import Http, host_of
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.endpoint import Visit
 from qalab.targets.http_replies import Paths, document_of, exchange_of
@@ -144,14 +144,14 @@ class HttpConversation:
         values = self._memory.offered(text, with_history=target.sends_history)
         url, headers, body = target.url(values), target.headers(values), fill(target.body, values)
         sent_at = monotonic()
-        async with self._visit.request(url, headers, body, runs_agent=True) as response:
-            if parser := parser_for(response):
+        async with self._visit.request(url, headers, body, runs_agent=True) as arriving:
+            if parser := parser_for(response := arriving.response):
                 self._stream = Stream(parser, paths, target.runtime.redactor, sent_at)
-                await self._stream.read(response)
+                await self._stream.read(arriving)
                 return self._streamed(text, self._stream)
             if response.status == HTTPStatus.ACCEPTED and not paths.reply:
                 raise Fault(Cause.MALFORMED_REPLY, "the agent took the message (HTTP 202), but has not replied")
-            answer = await read_bounded_text(response)
+            answer = (await arriving.whole()).text
         if holds_events(answer):
             self._stream = Stream(EventParser(), paths, target.runtime.redactor, sent_at)
             self._stream.read_whole(answer, response)

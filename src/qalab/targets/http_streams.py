@@ -8,7 +8,6 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-import aiohttp
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -18,7 +17,7 @@ from qalab.core.json_data import as_json, dig
 from qalab.core.transcript import Ending, Event, Exchange
 from qalab.messages.streams import STOPPING_EVENTS, Protocol, from_data_stream, protocol_of, stated_ending
 from qalab.messages.turns import Turn
-from qalab.runtime.http import check_reply_size
+from qalab.runtime.curl import Arriving, Response
 from qalab.runtime.redaction import Redactor
 from qalab.targets.blame import failure
 from qalab.targets.http_replies import REPLY_KEYS, Paths, assemble, obvious_text, unreadable
@@ -105,7 +104,7 @@ def holds_events(body: str) -> bool:
     return body.startswith(("data:", "event:")) and bool(_EVENT_END.search(body))
 
 
-def parser_for(response: aiohttp.ClientResponse) -> EventParser | None:
+def parser_for(response: Response) -> EventParser | None:
     """None for a reply that comes in one piece."""
     if response.content_type == "text/event-stream":
         return EventParser()
@@ -124,22 +123,20 @@ class Stream:
         self._ending: Ending | None = None
         self._first_token_ms: float | None = None
 
-    async def read(self, response: aiohttp.ClientResponse) -> None:
+    async def read(self, arriving: Arriving) -> None:
         """Raises Fault unless the stream is seen to its end."""
-        size = 0
-        while chunk := await response.content.readany():
-            check_reply_size(size := size + len(chunk))
+        while chunk := await arriving.chunk():
             if any(map(self._take, self._parser.feed(chunk))):
                 return
-        self._finish(response)
+        self._finish(arriving.response)
 
-    def read_whole(self, body: str, response: aiohttp.ClientResponse) -> None:
+    def read_whole(self, body: str, response: Response) -> None:
         """The same for one that has all arrived, so that its first token cannot be timed."""
         if not any(map(self._take, self._parser.feed(body.encode(errors="replace")))):
             self._finish(response)
         self._first_token_ms = None
 
-    def _finish(self, response: aiohttp.ClientResponse) -> None:
+    def _finish(self, response: Response) -> None:
         for event in self._parser.unfinished():
             if event.data != "[DONE]" and not isinstance(as_json(event.data), dict):
                 raise Fault(Cause.UNREACHABLE, _NO_END)

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
+from urllib.parse import urlencode
 
 from msgspec.structs import replace
 from pydantic import Field, model_validator
@@ -16,7 +17,7 @@ from yarl import URL
 from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Filled, Form
 from qalab.core.case import Scene
-from qalab.core.codec import as_text
+from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.json_data import as_json, dig, items
 from qalab.core.protocols import Reach, Target
@@ -26,7 +27,7 @@ from qalab.core.transcript import Event, Evidence, Exchange, Message, ToolCall
 from qalab.messages.parts import read_arguments
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, is_loopback, read_bounded
+from qalab.runtime.http import Http, host_of, is_loopback
 from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import Url, expand, open_address, path_segment
 from qalab.targets.blame import failure
@@ -269,16 +270,17 @@ class TradedTokens:
                 await self._trade()
             return self._token
 
-    def _request(self) -> dict[str, Any]:
+    def _request(self) -> tuple[dict[str, str], bytes]:
         if not self._url.path.endswith("/apikeys/token"):
-            return {"data": {"grant_type": _GRANT, "apikey": self._api_key}}
+            form = urlencode({"grant_type": _GRANT, "apikey": self._api_key})
+            return {"Content-Type": "application/x-www-form-urlencoded"}, form.encode()
         headers = {"X-API-Key": self._api_key} if "/api/2.0/" in self._url.path else {}
-        return {"json": {"apikey": self._api_key}, "headers": headers}
+        return {"Content-Type": "application/json", **headers}, encode({"apikey": self._api_key}).encode()
 
     async def _trade(self) -> None:
         asked_at = monotonic()
-        async with self._http.request("POST", self._url, **self._request()) as response:
-            body = await read_bounded(response)
+        response = await self._http.fetch("POST", self._url, *self._request())
+        body = response.body
         if response.status != 200:
             fault = status_fault(response.status, self._http.shown(body), response.headers)
             # IAM answers 400 to a key that it does not know.

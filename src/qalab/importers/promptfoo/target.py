@@ -22,7 +22,7 @@ from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Exchange
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
-from qalab.runtime.http import Http, host_of, read_bounded_text
+from qalab.runtime.http import Http, host_of
 from qalab.runtime.scripts import Raised, Scripts, is_python, script_file
 from qalab.runtime.templating import render
 from qalab.targets.addresses import open_address
@@ -126,8 +126,9 @@ class ProviderCall:
         query = render(filled[1], given)
         url = address.url.update_query({name: as_text(value) for name, value in query.items()})
         visit = Visit(provider.http, provider.runtime)
-        async with visit.request(url, address.headers, map_leaves(body, _parsed), runs_agent=True) as response:
-            text = await read_bounded_text(response)
+        async with visit.request(url, address.headers, map_leaves(body, _parsed), runs_agent=True) as arriving:
+            response = await arriving.whole()
+        text = response.text
         data, transform = as_json(text), config.get("transformResponse", "").strip()
         if not transform or transform == "text":
             return {"output": text if transform or data is None else data}

@@ -19,9 +19,10 @@ from asyncio.subprocess import PIPE, Process
 from pathlib import Path
 from typing import Any
 
-import aiohttp
+from yarl import URL
 
 from qalab.core.errors import Cause, Fault
+from qalab.runtime.curl import Client
 
 CONTEXT_TOKENS = 8192
 SECONDS_TO_STOP = 60
@@ -135,14 +136,10 @@ class Llama:
                 break
         else:
             raise Fault(Cause.PROVIDER_ERROR, await complaints or f"it ended with status {await process.wait()}")
-        self._session = await self._running.enter_async_context(
-            aiohttp.ClientSession(
-                line.decode().strip(),
-                connector=aiohttp.TCPConnector(force_close=True),  # It drops idle connections without a word.
-                headers={"Authorization": f"Bearer {key}"},
-                timeout=aiohttp.ClientTimeout(),
-            )
-        )
+        self._url = URL(line.decode().strip())
+        # It drops idle connections without a word, so none is kept.
+        self._client = Client(self._url, {"Authorization": f"Bearer {key}", "Connection": "close"})
+        self._running.push_async_callback(self._client.close)
         self.context_tokens = (await self._call("/props"))["default_generation_settings"]["n_ctx"]
 
     async def _log_errors(self, stream: asyncio.StreamReader) -> str:
@@ -161,15 +158,14 @@ class Llama:
     async def _call(self, route: str, body: dict[str, Any] | None = None) -> Any:
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode(errors="replace")
         try:
-            async with self._session.request("GET" if body is None else "POST", route, data=data) as response:
-                text = await response.text(errors="replace")
-        except (aiohttp.ClientError, OSError):
+            response = await self._client.fetch("POST" if data else "GET", self._url.with_path(route), body=data)
+        except Fault:
             await self._stop()
             raise Fault(Cause.PROVIDER_ERROR, "llama.cpp stopped without an answer; memory may have run out") from None
         if response.status != 200:
             cause = Cause.BAD_REQUEST if response.status < 500 else Cause.PROVIDER_ERROR
-            raise Fault(cause, f"llama.cpp: {_error_message(text)}")
-        return json.loads(text)
+            raise Fault(cause, f"llama.cpp: {_error_message(response.text)}")
+        return json.loads(response.text)
 
 
 async def _end(process: Process, complaints: asyncio.Task[str]) -> None:

@@ -1,0 +1,258 @@
+"""The HTTP client: libcurl, with no cookies, no redirects, no resending, bounded replies, and faults with a cause.
+
+It takes under half of aiohttp's CPU for a call, and a tenth of its time to import.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+import os
+import re
+import ssl
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from functools import cached_property, partial
+from typing import Any
+
+import pycurl
+from multidict import CIMultiDict
+from yarl import URL
+
+from qalab.core.errors import Cause, Fault
+from qalab.core.suite import MAX_CONCURRENCY
+
+MAX_REPLY_BYTES = 32 * 1024**2
+_IDLE_SECONDS = 15
+# An empty value takes away a header that libcurl would add.
+_DEFAULT_HEADERS = {"user-agent": b"User-Agent: qalab", "content-type": b"Content-Type:", "expect": b"Expect:"}
+_LINE_BREAK = re.compile(r"[\r\n\0]")
+_CHARSET = re.compile(r'charset="?([\w.:-]+)', re.IGNORECASE)
+
+
+class Response:
+    """A server's answer, which may still be arriving."""
+
+    def __init__(self, method: str, url: URL) -> None:
+        self.method, self.url = method, url
+        self.was_sent = False
+        self.size = 0
+        self.head: list[bytes] = []
+        self.chunks: list[bytes] = []
+        self.on_chunk: Callable[[], object] | None = None
+
+    def may_send(self, *addresses: object) -> int:
+        """libcurl sends a request again if a kept connection dies unanswered, but an agent may have acted on it."""
+        is_repeat, self.was_sent = self.was_sent, True
+        return pycurl.PREREQFUNC_ABORT if is_repeat and self.method != "GET" else pycurl.PREREQFUNC_OK
+
+    def take(self, chunk: bytes) -> int | None:
+        self.size += len(chunk)
+        if self.size > MAX_REPLY_BYTES:
+            return 0  # To take less than was given ends the transfer.
+        self.chunks.append(chunk)
+        if self.on_chunk:
+            self.on_chunk()
+        return None
+
+    def _last_head(self) -> list[bytes]:
+        """A proxy's answer and interim ones, such as 103, come before it."""
+        start = len(self.head) - 1
+        while not self.head[start].startswith(b"HTTP/"):
+            start -= 1
+        return self.head[start:]
+
+    @cached_property
+    def status(self) -> int:
+        return int(self._last_head()[0].split()[1])
+
+    @cached_property
+    def headers(self) -> CIMultiDict[str]:
+        fields = (line.decode(errors="replace").partition(":") for line in self._last_head()[1:])
+        return CIMultiDict([(name, value.strip()) for name, colon, value in fields if colon])
+
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+
+    @property
+    def body(self) -> bytes:
+        """What has arrived, and was not taken as a chunk."""
+        return b"".join(self.chunks)
+
+    @property
+    def text(self) -> str:
+        charset, body = _CHARSET.search(self.headers.get("Content-Type", "")), self.body
+        with suppress(LookupError):
+            return body.decode(charset[1] if charset else "utf-8", errors="replace").removeprefix("\ufeff")
+        return body.decode("utf-8-sig", errors="replace")
+
+
+class Arriving:
+    """The body of a `response` whose head has come. Reading it raises Fault if it breaks off."""
+
+    def __init__(self, response: Response, transfer: asyncio.Task[None], stirred: asyncio.Event) -> None:
+        self.response, self._transfer, self._stirred = response, transfer, stirred
+
+    async def wait(self) -> None:
+        """Until there is more of it, or it has ended."""
+        while not self.response.chunks:
+            if self._transfer.done():
+                self._transfer.result()
+                return
+            self._stirred.clear()
+            await self._stirred.wait()
+
+    async def chunk(self) -> bytes:
+        """Empty at its end."""
+        await self.wait()
+        chunks = self.response.chunks
+        taken = chunks[:]
+        del chunks[: len(taken)]
+        return b"".join(taken)
+
+    async def whole(self) -> Response:
+        await self._transfer
+        return self.response
+
+
+class Client:
+    """A client for the origin of `url`. Limits and deadlines are the caller's."""
+
+    def __init__(
+        self, url: URL, headers: Mapping[str, str], proxy: str | None = None, redact: Callable[[str], str] = str
+    ) -> None:
+        self._redact, self._own_headers = redact, headers
+        self._idle: list[pycurl.Curl] = []
+        self._multi = pycurl.AsyncCurlMulti()
+        self._multi.setopt(pycurl.M_MAXCONNECTS, MAX_CONCURRENCY)
+        self._loop = asyncio.get_running_loop()
+        self._side = None if _watches_sockets(self._loop) else _SideLoop()
+        self._options = {
+            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+            pycurl.PATH_AS_IS: True,
+            pycurl.ACCEPT_ENCODING: "gzip, deflate",
+            pycurl.NOSIGNAL: True,
+            pycurl.MAXAGE_CONN: _IDLE_SECONDS,
+            # Empty texts keep libcurl from reading the environment by rules of its own.
+            pycurl.PROXY: proxy or "",
+            pycurl.NOPROXY: "",
+            **(_trusted_certificates() if url.scheme == "https" or proxy else {}),
+        }
+
+    async def close(self) -> None:
+        if self._side:
+            await self._side.close_after(self._multi.aclose())
+        else:
+            await self._multi.aclose()
+
+    async def fetch(
+        self, method: str, url: URL, headers: Mapping[str, str] | None = None, body: bytes | None = None
+    ) -> Response:
+        """The whole answer, or a Fault."""
+        await self._transfer(response := Response(method, url), headers, body)
+        return response
+
+    @asynccontextmanager
+    async def stream(
+        self, method: str, url: URL, headers: Mapping[str, str] | None = None, body: bytes | None = None
+    ) -> AsyncIterator[Arriving]:
+        """The answer, once its body has begun. Leaving the block before its end hangs up."""
+        response, stirred = Response(method, url), asyncio.Event()
+        response.on_chunk = partial(self._loop.call_soon_threadsafe, stirred.set) if self._side else stirred.set
+        transfer = asyncio.create_task(self._transfer(response, headers, body))
+        transfer.add_done_callback(lambda _: stirred.set())
+        try:
+            await (arriving := Arriving(response, transfer, stirred)).wait()
+            yield arriving
+        finally:
+            if not transfer.cancel() and not transfer.cancelled():
+                transfer.exception()  # A fault after the part that was wanted is none.
+
+    async def _transfer(self, response: Response, headers: Mapping[str, str] | None, body: bytes | None) -> None:
+        curl, method = self._idle.pop() if self._idle else self._new_handle(), response.method
+        curl.setopt(pycurl.URL, str(response.url))
+        if body is None and method not in ("POST", "PUT", "PATCH"):
+            curl.setopt(pycurl.NOBODY if method == "HEAD" else pycurl.HTTPGET, True)
+        else:
+            curl.setopt(pycurl.POSTFIELDS, body or b"")
+        curl.setopt(pycurl.CUSTOMREQUEST, method)
+        curl.setopt(pycurl.HTTPHEADER, self._header_lines(headers) if headers else self._own_lines)
+        curl.setopt(pycurl.PREREQFUNCTION, response.may_send)
+        curl.setopt(pycurl.HEADERFUNCTION, response.head.append)
+        curl.setopt(pycurl.WRITEFUNCTION, response.take)
+        try:
+            await (self._side.run(self._multi.perform(curl)) if self._side else self._multi.add_handle(curl))
+        except pycurl.error as error:
+            raise self._fault(response, curl, *error.args) from None
+        if method != "HEAD":  # That leaves the handle set to read no body.
+            self._idle.append(curl)
+
+    def _new_handle(self) -> pycurl.Curl:
+        curl = pycurl.Curl()
+        for option, value in self._options.items():
+            curl.setopt(option, value)
+        return curl
+
+    @cached_property
+    def _own_lines(self) -> list[bytes]:
+        return self._header_lines({})
+
+    def _header_lines(self, headers: Mapping[str, str]) -> list[bytes]:
+        fields = CIMultiDict(self._own_headers)
+        fields.update(headers)
+        lines = [line for name, line in _DEFAULT_HEADERS.items() if name not in fields]
+        for name, value in fields.items():
+            if _LINE_BREAK.search(name + value):
+                raise Fault(Cause.BAD_REQUEST, f"the header {name!r} has a line break in it", sent=False)
+            lines.append((f"{name}: {value}" if value.strip() else f"{name};").encode(errors="surrogateescape"))
+        return lines
+
+    def _fault(self, response: Response, curl: pycurl.Curl, code: int, message: str) -> Fault:
+        if response.size > MAX_REPLY_BYTES:
+            return Fault(Cause.BAD_REQUEST, f"the reply is larger than the limit of {MAX_REPLY_BYTES // 1024**2} MB")
+        if code == pycurl.E_COULDNT_RESOLVE_HOST:
+            message = "no host of that name was found"
+        elif code in (pycurl.E_GOT_NOTHING, pycurl.E_ABORTED_BY_CALLBACK):
+            message = "the server hung up"
+        elif code == pycurl.E_COULDNT_CONNECT and curl.getinfo(pycurl.OS_ERRNO) == errno.ECONNREFUSED:
+            message = "nothing is listening there, so the connection was refused"
+        detail = f"no answer from {response.url.origin()}: {self._redact(message)}"
+        return Fault(Cause.UNREACHABLE, detail, sent=response.was_sent)
+
+
+def _trusted_certificates() -> dict[int, str | None]:
+    """Those that Python trusts, with SSL_CERT_FILE and SSL_CERT_DIR. Where it names none, libcurl asks the system."""
+    paths = ssl.get_default_verify_paths()
+    is_chosen = paths.openssl_cafile_env in os.environ or paths.openssl_capath_env in os.environ
+    # The system's file and folder hold the same. Given only a file, libcurl reads it once, and not for each connection.
+    folder = paths.capath if is_chosen or not paths.cafile else None
+    options = {pycurl.CAINFO: paths.cafile, pycurl.CAPATH: folder}
+    options |= {pycurl.PROXY_CAINFO: paths.cafile, pycurl.PROXY_CAPATH: folder}
+    return options if paths.cafile or folder else {}
+
+
+def _watches_sockets(loop: asyncio.AbstractEventLoop) -> bool:
+    """Windows' usual loop does not, and it is the only one there that can run programs."""
+    return not isinstance(loop, getattr(asyncio, "ProactorEventLoop", ()))
+
+
+class _SideLoop:
+    """An event loop in a thread of its own, on which libcurl's sockets can be watched."""
+
+    def __init__(self) -> None:
+        self._loop, self._thread = asyncio.SelectorEventLoop(), ThreadPoolExecutor(1)
+        self._thread.submit(self._loop.run_forever)
+
+    def run(self, work: Coroutine[Any, Any, object]) -> asyncio.Future[object]:
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
+
+    async def close_after(self, work: Coroutine[Any, Any, None]) -> None:
+        try:
+            await self.run(work)
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.shutdown()
+            self._loop.close()
