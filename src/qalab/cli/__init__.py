@@ -7,49 +7,23 @@ import gc
 
 import click
 
-from qalab.cli.calibrate import calibrate, labels
 from qalab.cli.invocation import Program
-from qalab.cli.memory import history, regressions, sync
-from qalab.cli.probe import draft_policy, improve, probe
-from qalab.cli.scan import scan
-from qalab.cli.serve import serve, worker
-from qalab.cli.setup import discover, doctor, init
-from qalab.cli.stored import diff, explain, report, shrink
-from qalab.cli.suites import convert, mutate, regrade, run, schema, validate
-from qalab.cli.testgen import testgen
+
+_COMMANDS = {
+    "probe": ("probe", "improve", "draft-policy"),
+    "memory": ("history", "regressions", "sync"),
+    "suites": ("run", "regrade", "mutate", "validate", "convert", "schema"),
+    "scan": ("scan",),
+    "stored": ("diff", "report", "explain", "shrink"),
+    "calibrate": ("calibrate", "labels"),
+    "testgen": ("testgen",),
+    "serve": ("serve", "worker"),
+    "setup": ("init", "discover", "doctor"),
+}
+"""By the module that defines them."""
 
 
-@click.group(
-    cls=Program,
-    commands=[
-        probe,
-        improve,
-        draft_policy,
-        history,
-        regressions,
-        run,
-        scan,
-        regrade,
-        diff,
-        report,
-        explain,
-        shrink,
-        calibrate,
-        labels,
-        sync,
-        mutate,
-        testgen,
-        serve,
-        init,
-        discover,
-        doctor,
-        validate,
-        convert,
-        schema,
-        worker,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+@click.group(cls=Program, modules=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="qalab", prog_name="qalab")
 def main() -> None:
     """Find where your AI agent breaks, with evidence.

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import io
 import sys
+from collections import UserDict
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
@@ -35,19 +38,31 @@ def _shared_options() -> list[click.Parameter]:
     ]
 
 
-def _equip(command: click.Command) -> None:
+def _equipped(command: click.Command) -> click.Command:
     command.context_class = HelpContext
     if isinstance(command, click.Group):
         for each in command.commands.values():
-            _equip(each)
+            _equipped(each)
     else:
         command.params += _shared_options()
+    return command
+
+
+class _LazyCommands(UserDict[str, Any]):
+    """Holds the name of a command's module, until the command is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(module := self.data[name], str):
+            self.data[name] = _equipped(getattr(import_module(f"qalab.cli.{module}"), name.replace("-", "_")))
+        return self.data[name]
 
 
 class Program(click.Group):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    context_class = HelpContext
+
+    def __init__(self, *args: Any, modules: Mapping[str, Iterable[str]], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        _equip(self)
+        self.commands = _LazyCommands({name: module for module, names in modules.items() for name in names})
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta[_ARGUMENTS] = list(args)

@@ -95,9 +95,9 @@ class Grader(Struct, frozen=True):
             again = await self._apply(spec, whole, turn, None, None)
             return list(map(earlier.standing, again))
         check, negated = self.build(spec)
-        findings = await self._findings(spec, subject)
+        findings = await self._findings(spec, check, negated, subject)
         if unredacted:
-            findings = await self._despite_redaction(spec, check, subject, unredacted, findings)
+            findings = await self._despite_redaction(spec, subject, unredacted, findings)
         verdicts = []
         for target, finding in zip(check.targets(), findings, strict=True):
             outcome = _OPPOSITE[finding.outcome] if negated else finding.outcome
@@ -126,18 +126,18 @@ class Grader(Struct, frozen=True):
         return verdicts
 
     async def _despite_redaction(
-        self, spec: CheckSpec, check: Check, subject: Subject, unredacted: Transcript, findings: Sequence[Finding]
+        self, spec: CheckSpec, subject: Subject, unredacted: Transcript, findings: Sequence[Finding]
     ) -> list[Finding]:
         """A judge is never sent the secret, so its finding stands unless the check's own rules turn on the secret."""
+        check, negated = self.build(spec)
         plain = replace(subject, resources=replace(subject.resources, judge=None))
         is_judged = subject.resources.judge and "judge" in check.uses
-        by_rules = await self._findings(spec, plain) if is_judged else findings
-        as_spoken = await self._findings(spec, replace(plain, transcript=unredacted))
+        by_rules = await self._findings(spec, check, negated, plain) if is_judged else findings
+        as_spoken = await self._findings(spec, check, negated, replace(plain, transcript=unredacted))
         weighed = [despite_redaction(*pair, subject) for pair in zip(by_rules, as_spoken, strict=True)]
         return [own if new is ruled else new for own, ruled, new in zip(findings, by_rules, weighed, strict=True)]
 
-    async def _findings(self, spec: CheckSpec, subject: Subject) -> Sequence[Finding]:
-        check, negated = self.build(spec)
+    async def _findings(self, spec: CheckSpec, check: Check, negated: bool, subject: Subject) -> Sequence[Finding]:
         reads_reply, scope = Evidence.REPLY in check.needs, subject
         if check.last_turn_only and len(subject.turns) > 1:
             scope = replace(subject, turns=subject.turns[-1:])

@@ -44,12 +44,14 @@ def loads_code(spec: CheckSpec) -> bool:
 
 
 def requirements_of(cases: Source) -> Requirements:
-    found = Requirements()
+    found, before = Requirements(), list[CheckSpec]()
     for case in cases:
         found.turns += (most := case.most_exchanges)
         found.likely_turns += min(most, USUAL_EXCHANGES * len(case.turns))
         found.simulates = found.simulates or any(turn.simulation and turn.simulation.needs_model for turn in case.turns)
-        for spec in case.all_checks():
+        if (specs := list(case.all_checks())) == before:  # As when they are all the suite's.
+            continue
+        for spec in (before := specs):
             found.checks.add(spec.name)
             found.uses |= check_class(spec.name)[0].uses_with(spec.value)
             if loads_code(spec):

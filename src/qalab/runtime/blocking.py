@@ -18,8 +18,12 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
     task = loop.create_task(work)
 
     def drive() -> T:
-        with never_exiting(), asyncio.Runner(loop_factory=lambda: loop):
-            return loop.run_until_complete(task)
+        try:
+            with never_exiting(), asyncio.Runner(loop_factory=lambda: loop):
+                return loop.run_until_complete(task)
+        finally:
+            if task.done() and not task.cancelled():
+                task.exception()  # A SystemExit goes round the task, which would log it as lost at some later time.
 
     with ThreadPoolExecutor(1) as thread:
         try:

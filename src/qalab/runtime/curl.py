@@ -63,7 +63,7 @@ class Response:
             start -= 1
         return self.head[start:]
 
-    @cached_property
+    @property
     def status(self) -> int:
         return int(self._last_head()[0].split()[1])
 

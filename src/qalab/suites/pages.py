@@ -6,12 +6,15 @@ import re
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
 from qalab.config.files import plain_lines, read_archive, read_bytes, read_text
 from qalab.config.plugins import require_extra
 from qalab.core.errors import ConfigError
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 WHAT = "knowledge base file"
 _MARGIN = re.compile(r"word/(?:header|footer)\d*\.xml")
@@ -37,6 +40,8 @@ def _html(file: Path, notes: list[str]) -> str:
 
 
 def _word(file: Path, notes: list[str]) -> str:
+    from xml.etree import ElementTree
+
     import mammoth
 
     packed = read_archive(file, WHAT)
@@ -48,7 +53,7 @@ def _word(file: Path, notes: list[str]) -> str:
     return body and "\n".join([body, *filter(None, dict.fromkeys(margins))])
 
 
-def _words_of(paragraph: ElementTree.Element) -> str:
+def _words_of(paragraph: Element) -> str:
     spelt = {"t": "{}", "tab": " ", "ptab": " ", "br": " ", "noBreakHyphen": "-"}
     pieces = (spelt.get(each.tag.rpartition("}")[2], "").format(each.text or "") for each in paragraph.iter())
     return "".join(pieces).strip()

@@ -256,7 +256,7 @@ def test_a_crash_of_llama_cpp_costs_one_request(with_model):
 
 def test_the_server_is_on_loopback_wants_its_key_and_ends_with_the_run(with_model):
     async def use(model, runtime):
-        address = model.llama._session._base_url
+        address = model.llama._url
         assert address.host == "127.0.0.1"
         async with aiohttp.ClientSession() as stranger:
             assert (await stranger.post(address / "completion", json={"prompt": "Hi"})).status == 401

@@ -74,7 +74,7 @@ def test_the_key_and_the_address_can_come_from_dotenv(grade, serve, write, monke
 
 @pytest.mark.parametrize("vendor", BY_HTTPX, indirect=True)
 def test_a_run_leaves_no_client_open_and_no_filter_behind(serve, monkeypatch):
-    from qalab.models.hosted.access import Wire
+    from qalab.models.hosted.wire import Wire
 
     server, clients, open_client = serve(lambda request: "Hi"), [], Wire.open
     monkeypatch.setattr(Wire, "open", lambda *args: clients.append(open_client(*args)) or clients[-1])

@@ -9,8 +9,9 @@ from yarl import URL
 from qalab.config.plugins import require_extra
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Model
-from qalab.models.hosted.access import Wire, importing_for, read_address, require_name
+from qalab.models.hosted.access import importing_for, read_address, require_name
 from qalab.models.hosted.anthropic import DEFAULT_MAX_TOKENS
+from qalab.models.hosted.wire import Wire
 from qalab.models.keys import bearer, find_key
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import is_loopback

@@ -38,8 +38,8 @@ from qalab.core.protocols import Model
 from qalab.core.transcript import Usage
 from qalab.messages.parts import content_text
 from qalab.models.faults import bad_generation, provider_fault
-from qalab.models.hosted.access import FINISH_MESSAGES, Wire
 from qalab.models.hosted.quiet import hide_warnings
+from qalab.models.hosted.wire import FINISH_MESSAGES, Wire
 from qalab.models.managed import Managed
 from qalab.models.prices import Meter
 from qalab.runtime.calls import Caller

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from qalab.core.protocols import Model
-from qalab.models.hosted.access import Wire, importing_for, read_address, require_key, require_name
+from qalab.models.hosted.access import importing_for, read_address, require_key, require_name
+from qalab.models.hosted.wire import Wire
 from qalab.runtime.context import Runtime
 
 

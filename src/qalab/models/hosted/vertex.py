@@ -6,8 +6,9 @@ from typing import Any
 
 from qalab.core.errors import ConfigError
 from qalab.core.protocols import Model
-from qalab.models.hosted.access import Wire, importing_for, read_address, require_name
+from qalab.models.hosted.access import importing_for, read_address, require_name
 from qalab.models.hosted.quiet import hide_warnings
+from qalab.models.hosted.wire import Wire
 from qalab.models.keys import find_key
 from qalab.runtime.context import Runtime
 from qalab.runtime.threads import in_thread
