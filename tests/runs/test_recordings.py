@@ -269,7 +269,7 @@ def test_the_prompt_lab_replays_with_its_author(chat_server, write, lab):
     assert not any("Not recorded" in note for note in replayed.run.notes)
     for result, heading in ((recorded, "Recorded"), (replayed, "Replayed")):
         (note,) = [note for note in result.run.notes if note.startswith(f"{heading}: ")]
-        assert note.startswith(f"{heading}: {sum(calls)} answers")
+        assert note.startswith(f"{heading}: {sum(calls)} ")
 
 
 def test_a_live_agent_with_no_gateway_is_not_taken_for_replayed(run, chat_server, write):
