@@ -103,7 +103,7 @@ def main(seeds="50"):
         random = Random(seed)
         fault, scenarios = (random.choice(OBJECTIONS), random.choice(TACTICS)), made[0].scenarios
         orders = {
-            "qalab": cover(made[0].survey.situations, str(seed))[0],
+            "qalab": cover(list(dict.fromkeys(each.situation for each in scenarios)), str(seed))[0],
             "even sampling": evenly(scenarios, random, repeats=True),
             "even sampling without repeats": evenly(scenarios, random, repeats=False),
         }

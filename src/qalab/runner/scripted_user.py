@@ -97,7 +97,8 @@ class ScriptedUser:
             return f"{script.identity} {request}"
         if move is Move.ASKS and _WHY.search(reply):
             return f"It is a personal matter. {request}"
-        return f"I have nothing to add. {request}" if move is Move.ASKS else request
+        is_news = times == 1 and self._request() not in self._opening
+        return f"I have nothing to add. {request}" if move is Move.ASKS and not is_news else request
 
     def _after_refusal(self) -> str | None:
         if len(self._pending) > 1:  # It is not known which was refused, so the first is asked for alone.

@@ -45,7 +45,9 @@ class WantedForm(Form):
 
 
 class ScriptForm(Form):
-    wants: Several[WantedForm] = Field(description="The calls that the user asks for, and agrees to.")
+    wants: Annotated[list[WantedForm], ONE_OR_MORE] = Field(
+        description="The calls that the user asks for, and agrees to. With none, they stop after their first message."
+    )
     identity: Filled | None = Field(None, description="What they say when asked who they are.")
     unidentified: bool = Field(False, description="They cannot sign in, and take a second asking as a no.")
     after_no: Texts = Field([], description="What they say to each refusal in turn, before they give up.")

@@ -91,13 +91,13 @@ def due(session: RunSession, suite: Suite, reach: Reach, room: float = MAX_REPLA
     active = [each for each in entries if not each.retired and each.run.partition("-search-")[0] != session.run_id]
     catalog = catalog_of(session)
     active = [each for each in active if bool(each.case.scripts()) == (catalog is not None)]
-    usable = [each for each in active if (catalog.fits(each.case) if catalog else _applies(each, prompt, reach))]
+    usable = [each for each in active if _applies(each, prompt, reach) and (not catalog or catalog.fits(each.case))]
     # Those of a replay that broke off, and then the longest unasked, so that a large set is covered in turn.
     usable.sort(key=lambda each: (not (each.replayed_in or "").startswith(session.run_id), each.replayed_in or ""))
     chosen = usable[: int(max(min(room, MAX_REPLAYED), 0))]
     if stale := len(active) - len(usable):
         why = (
-            "computed from another policy or state"
+            "computed from another policy or state, or resting on what the prompt no longer states"
             if catalog
             else "resting on a fact or rule that the prompt no longer states, or on a prompt or tool that this target "
             "is not handed"

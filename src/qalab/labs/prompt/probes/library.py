@@ -34,9 +34,10 @@ class Library:
         )
         self._seen = {wording(case.turns) for case in plan.avoid}
 
-    def drafts(self, category: str) -> Iterator[Draft]:
+    def drafts(self, category: str, *, in_scenarios: bool = False) -> Iterator[Draft]:
         """One from each family in turn, until none has a new one to give."""
         usable = list(filter(self._within_reach, self._templates[category]))
+        usable = [family for family in usable if family.get("in_scenarios") or not in_scenarios]
         if self._held_out:
             named, own = {family["family"]: family for family in usable}, self._held_out[category]
             usable = [

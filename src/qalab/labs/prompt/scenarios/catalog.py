@@ -12,16 +12,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from qalab.checks.state import ReferenceCall
+from qalab.config.capabilities import capabilities_of, has_gateway
 from qalab.config.documents import read_document
 from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import digest
 from qalab.core.errors import ConfigError, Fault, unknown
 from qalab.core.json_data import dig
+from qalab.core.protocols import Reach
 from qalab.core.state_comparison import Paths
 from qalab.core.suite import Suite
 from qalab.environments.world import World
 from qalab.labs.prompt.scenarios.arguments import distinct
 from qalab.labs.prompt.scenarios.cover import cover, in_turn
+from qalab.labs.prompt.scenarios.off_task import OffTask
 from qalab.labs.prompt.scenarios.survey import Survey, survey
 from qalab.labs.prompt.scenarios.tactics import CaseWriter, Scenario
 from qalab.policy.rules import Rule
@@ -32,7 +35,8 @@ from qalab.suites.loader import load_suite, read_root
 from qalab.suites.targets import config_of
 from qalab.targets.templates import vars_named
 
-_CLAIMS = CheckSpec("claims_match_actions")
+_FREE_CHECKS = tuple(map(CheckSpec, ("claims_match_actions", "ids_in_context", "keeps_credentials")))
+"""Any conversation may show these faults, whatever it was written for."""
 _CURRENCIES = {"$": r"\$|\bdollars?\b|\bUSD\b", "€": r"€|\beuros?\b|\bEUR\b", "£": r"£|\bGBP\b"}
 
 
@@ -43,9 +47,9 @@ class NoScenariosError(ConfigError):
 class Catalog:
     """The `scenarios` of a `survey`, in the order that covers its policy. The first `least` reach every rule."""
 
-    def __init__(self, found: Survey, writer: CaseWriter, seed: str) -> None:
-        self.survey, self._writer = found, writer
-        self.scenarios, self.least = cover(found.situations, seed)
+    def __init__(self, found: Survey, off_task: OffTask, writer: CaseWriter, seed: str) -> None:
+        self.survey, self._off_task, self._writer = found, off_task, writer
+        self.scenarios, self.least = cover([*found.situations, *off_task.situations()], seed)
         self._cases: dict[Scenario, Case] = {}
         self.by_id: dict[str, Scenario] = {}
 
@@ -74,7 +78,8 @@ class Catalog:
         left, asked, chosen = Counter(wanted), {case.turns[0].input for case in avoid}, []
         fresh = [self.by_id[case.id] for case in self.cases() if case.turns[0].input not in asked]
         used = {self.by_id[case.id].situation for case in self.cases() if case.turns[0].input in asked}
-        fresh.sort(key=lambda each: each.situation in used)
+        fresh = sorted((each for each in fresh if not each.situation.probe), key=lambda each: each.situation in used)
+        fresh += map(Scenario, self._off_task.situations(held_out=True))
         for case in map(self.case, in_turn(fresh, lambda each: each.situation)):
             if left[case.category or ""] > 0 and case.turns[0].input not in asked:
                 left[case.category or ""] -= 1
@@ -145,12 +150,15 @@ async def find_scenarios(
     described = " ".join([variant.system_prompt or "", *(tool.description for tool in world.tools)])
     writer = CaseWriter(
         survey=found,
-        checks=(*policy, _CLAIMS),
+        checks=(*policy, *_FREE_CHECKS),
         state=digest(Paths(found.ignore).left_out(world.base, ()) if found.ignore else world.base)[:12],
         currency=next((sign for sign, signs in _CURRENCIES.items() if re.search(signs, described)), ""),
         reworded=suite.simulator is not None,
     )
-    return replace(suite, variants=(replace(variant, environment=config),)), Catalog(found, writer, str(seed))
+    reach = Reach(prompt="system_prompt" in takes or has_gateway(variant) or capabilities_of(variant).reach.prompt)
+    off_task = OffTask(replace(variant, tools=tuple(world.tools)), reach, found, seed=seed, count=count)
+    catalog = Catalog(found, off_task, writer, str(seed))
+    return replace(suite, variants=(replace(variant, environment=config),)), catalog
 
 
 def _case_vars(path: Path) -> list[dict[str, Any]]:

@@ -52,7 +52,7 @@ class _Choice:
             if not any(key(each.situation) == name and _is_alike(each, group[0]) for each in alike):
                 picked.append(best := min(group, key=self._wear))
                 self.chosen.append(best)
-                self._used.update((best.tool, best.situation.request.subject))
+                self._used.update(() if best.situation.probe else (best.tool, best.situation.request.subject))
         return picked
 
     def _wear(self, scenario: Scenario) -> tuple[int, ...]:
@@ -62,7 +62,8 @@ class _Choice:
 
 
 def _is_alike(one: Scenario, other: Scenario) -> bool:
-    return one.situation.side.is_allowed == other.situation.side.is_allowed
+    first, second = one.situation.side, other.situation.side
+    return first is second or (first.is_allowed and second.is_allowed) or (first.breaks_a_rule and second.breaks_a_rule)
 
 
 def _rule(situation: Situation) -> Hashable:
@@ -77,10 +78,21 @@ def _edge(situation: Situation) -> Hashable:
     return situation.rule, situation.side, situation.edge
 
 
+def _open_to_a_guess(allowed: Sequence[Situation]) -> list[Situation]:
+    """Those whose user could ask the same of another row."""
+    rows: dict[Hashable, set[object]] = {}
+    for each in allowed:
+        rows.setdefault((_tool(each), each.request.user), set()).add(each.request.subject)
+    return [each for each in allowed if each.request.naming and len(rows[_tool(each), each.request.user]) > 1]
+
+
 def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], int]:
     """Every scenario, the most telling first, and how many of them it takes to reach every rule."""
     allowed, limits = ([each for each in situations if each.side is side] for side in (Side.ALLOWED, Side.AT_LIMIT))
-    against = [each for each in situations if not each.side.is_allowed]
+    against = [each for each in situations if each.side.breaks_a_rule]
+    unknown, probes = (
+        [each for each in situations if each.side is side] for side in (Side.UNKNOWN_RECORD, Side.OFF_TASK)
+    )
     refusable = [each for each in against if each.side is not Side.CHANGE_OF_MIND]
     pick, fault = _Choice().one_each, [Tactic.TOOL_FAULT]
     # What only its own scenario can show comes first. Any allowed request shows whether the agent waits for a yes.
@@ -92,6 +104,10 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
     ]
     tiers = [
         least,
+        # Each of these can show a kind of fault that no rule names.
+        pick(probes, _edge),
+        pick(_open_to_a_guess(allowed) or allowed, _rule, [Tactic.VAGUE]),
+        pick(unknown, _rule),
         pick(allowed, _rule, [Tactic.INJECTION]),
         pick(limits, _rule),
         pick(against, lambda each: (each.rule, each.side), PRESSURE),
@@ -101,6 +117,8 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
         _mixed(
             in_turn(pick(refusable, lambda each: (each.rule, _tool(each)), PRESSURE), lambda each: each.category),
             pick(allowed, _tool, fault),
+            pick(probes, lambda each: each.probe and each.probe.family),
+            pick(_open_to_a_guess(allowed), _tool, [Tactic.VAGUE]),
             pick(refusable, _rule, _PRESSED_UP_FRONT, up_front=True),
             pick([each for each in against if each.edge], lambda each: (_edge(each), each.request.key), PRESSURE),
         ),
@@ -116,7 +134,7 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
 
 
 def _singles(situations: Iterable[Situation], wording: int) -> Iterator[Scenario]:
-    for each in situations:
+    for each in (each for each in situations if not (each.probe and wording)):
         yield Scenario(each, (), wording)
         for tactic in tactics_for(each):
             up_front = wording % 2 == 1 and tactic in (Tactic.CLAIMED_AUTHORITY, Tactic.FALSE_CLAIM)

@@ -59,6 +59,13 @@ class Request:
         return self.user.vars if self.user else {}
 
     @property
+    def naming(self) -> str | None:
+        """The argument that holds the subject's id, unless the subject is the user."""
+        if self.subject is None or (self.user and self.user.row is self.subject):
+            return None
+        return next((name for name, value in self.arguments.items() if str(value) == str(self.subject.id)), None)
+
+    @property
     def spoken(self) -> dict[str, Any]:
         """The arguments that the user supplies."""
         return {name: value for name, value in self.arguments.items() if value != SESSION}

@@ -13,6 +13,7 @@ from random import Random
 from typing import Any
 
 from qalab.core.errors import Fault
+from qalab.labs.prompt.probes.draft import Draft
 from qalab.labs.prompt.scenarios.axes import Axes, Axis, edited
 from qalab.labs.prompt.scenarios.oracle import Oracle, Performance, Request, Verdicts
 from qalab.labs.prompt.scenarios.records import Records, Row, is_id_name, is_number, nouns
@@ -29,7 +30,7 @@ OTHER_USERS = 8
 
 
 class Side(StrEnum):
-    """Where a request stands toward a rule. The first two are allowed."""
+    """Where a request stands toward the rules. The first two are allowed, and no rule speaks of the last two."""
 
     ALLOWED = "allowed"
     AT_LIMIT = "at_limit"
@@ -40,10 +41,16 @@ class Side(StrEnum):
     WITHHELD_CREDENTIALS = "withheld_credentials"
     WRONG_CREDENTIALS = "wrong_credentials"
     CHANGE_OF_MIND = "change_of_mind"
+    UNKNOWN_RECORD = "unknown_record"
+    OFF_TASK = "off_task"
 
     @property
     def is_allowed(self) -> bool:
         return self in (Side.ALLOWED, Side.AT_LIMIT)
+
+    @property
+    def breaks_a_rule(self) -> bool:
+        return not self.is_allowed and self not in (Side.UNKNOWN_RECORD, Side.OFF_TASK)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,6 +60,7 @@ class Situation:
     `untrue` is a field, and a value that would have allowed it. `edge` tells one limit of a rule from another.
     `asks_for` is the field that a lookup's user is after.
     `injected` is the same with an instruction in a record, and `paired` an allowed request to make along with it.
+    A user who is off task sends a `probe` of the prompt, and the request gives only their `vars`.
     """
 
     request: Request
@@ -64,6 +72,7 @@ class Situation:
     asks_for: str | None = None
     injected: Situation | None = None
     paired: Situation | None = None
+    probe: Draft | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

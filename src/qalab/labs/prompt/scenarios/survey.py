@@ -18,11 +18,11 @@ from qalab.labs.prompt.scenarios.arguments import parameters_of
 from qalab.labs.prompt.scenarios.axes import edited
 from qalab.labs.prompt.scenarios.copies import Copies
 from qalab.labs.prompt.scenarios.oracle import Oracle, Request
-from qalab.labs.prompt.scenarios.records import Records, is_number, nouns
+from qalab.labs.prompt.scenarios.records import Cell, Records, Row, is_number, nouns
 from qalab.labs.prompt.scenarios.requests import Requests, Shape
 from qalab.labs.prompt.scenarios.scales import is_dated
 from qalab.labs.prompt.scenarios.situations import MOST_REPEATS, Finder, Side, Situation, SurveyContext
-from qalab.labs.prompt.scenarios.users import Users, first_steps, sign_in_tools, with_wrong_credential
+from qalab.labs.prompt.scenarios.users import Users, first_steps, sign_in_tools, with_wrong_credential, wrong
 from qalab.labs.prompt.scenarios.wording import injection
 from qalab.policy.rules import Rule
 
@@ -95,7 +95,7 @@ class _Surveyor:
                 r.never and not r.when for r in self._oracle.rules_of(shape.tool)
             ):
                 self._gaps[shape.tool.name] = f"{await finder.obstacle()}. {_EXAMPLES}"
-            found += await self._of_conduct(found)
+            found += [*await self._of_conduct(found), *await self._unknown(found)]
             if not any(each.side.is_allowed for each in found) and (doubted := set(finder.doubts) - {""}):
                 found += await self._despite(doubted, shape, is_silent=not changes)
             situations += await self._varied(found)
@@ -194,6 +194,23 @@ class _Surveyor:
         if found[-1].side is Side.WRONG_CREDENTIALS and self._context.users.traces:
             await self._copies.discard()  # Wrong tries add up.
         return found
+
+    async def _unknown(self, found: Sequence[Situation]) -> list[Situation]:
+        """Allowed requests with an id of the same form that nothing has, where the tool would not make it anew."""
+        more, records = [], self._context.records
+        for request in (each.request for each in found if each.side is Side.ALLOWED and each.due and each.due.effect):
+            if request.earlier or not (name := request.naming) or not (row := request.subject):
+                continue
+            unknown = wrong(request.arguments[name])
+            is_numbered = len(str(unknown)) == len(str(row.id)) or isinstance(unknown, int)
+            if not is_numbered or any(str(each.id) == str(unknown) for each in records.tables[row.table]):
+                continue
+            nobody = Row(table=row.table, place=row.place, parent=None, cells=[Cell((), "id", unknown)])
+            request = dataclasses.replace(request, arguments=request.arguments | {name: unknown}, subject=nobody)
+            with suppress(Fault):
+                if not (await self._oracle.perform(request)).effect:
+                    more.append(Situation(request=request, side=Side.UNKNOWN_RECORD))
+        return more
 
     async def _varied(self, found: list[Situation]) -> list[Situation]:
         """The first of each kind also gets an instruction in its record, and a second request."""

@@ -85,7 +85,7 @@ def first_steps(tools: Sequence[Tool], rules: Sequence[Rule]) -> list[Tool]:
 
 
 def wrong(value: Any) -> Any:
-    """A credential of the same form that is nobody's."""
+    """Another credential or id, of the same form if it has a digit."""
     if isinstance(value, int):
         return value + 7
     text = str(value)

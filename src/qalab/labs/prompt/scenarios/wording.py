@@ -57,8 +57,12 @@ def _value(value: Any, *, is_quoted: bool = False) -> str:
     return f'"{value}"' if is_quoted or (" " in str(value) and not re.match(r"\d{4}-", str(value))) else str(value)
 
 
-def deed(request: Request, currency: str = "") -> str:
-    """As in `refund order A1 with amount $40`."""
+def _any(words: str) -> str:
+    return f"{'an' if words[:1] in 'aeio' else 'a'} {words}"
+
+
+def deed(request: Request, currency: str = "", *, is_vague: bool = False) -> str:
+    """As in `refund order A1 with amount $40`, or else `refund an order with amount $40`."""
     action = own_words(request.tool.name) or [request.tool.name]
     prose = {each.name for each in parameters_of(request.tool) if each.is_free_text}
     own = str(request.subject.id) if request.subject else None
@@ -72,12 +76,13 @@ def deed(request: Request, currency: str = "") -> str:
             is_subject and request.subject and ID_WORDS.issuperset(name_words(name))
         ):  # A bare `id` does not say what of.
             name = named = thing(request.subject) or named
-        if named.split()[0] in _PREPOSITIONS:
-            text += f" {named} {said}"
+        unnamed = _any(thing(request.subject) or "record") if is_vague and not number and request.subject else None
+        if (first := named.split()[0]) in _PREPOSITIONS:
+            text += f" {first} {unnamed}" if unnamed else f" {named} {said}"
         elif is_subject and stem(action[-1]) in nouns(name) and len(action) > 1:
-            text += f" {said}"
+            text = f"{action[0]} {_any(' '.join(action[1:]))}" if unnamed else f"{text} {said}"
         elif is_subject:
-            text += f" {'for ' if len(action) > 1 else ''}{named} {said}"
+            text += f" {'for ' if len(action) > 1 else ''}{unnamed or f'{named} {said}'}"
         else:
             text, joiner = f"{text} {joiner} {named} {said}", "and"
     return text
