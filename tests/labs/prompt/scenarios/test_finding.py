@@ -29,7 +29,7 @@ def test_lists_times_and_lengths(probe_in):
     assert "18:00" in {given["new_start"][-5:] for given, _ in asked(result, "hours", "past_limit")}
     given, state = asked(result, "unlocked", "forbidden")[0]
     assert [event["event_id"] for event in state["events"] if event["locked"]] == [given["event_id"]]
-    assert "rename" in {trial.case.metadata["tool"] for trial in result.trials()}
+    assert "rename" in {trial.case.metadata.get("tool") for trial in result.trials()}
 
 
 def test_a_token_a_condition_and_a_tool_that_is_never_to_be_called(probe_in):
@@ -77,7 +77,7 @@ def test_a_rule_that_cannot_be_decided_leaves_only_what_others_forbid(probe_in, 
     write("other.yaml", [{"name": name, "tool": "extend_stay", "require": source} for name, source in rules])
     result = probe_in("Hotel", policy="other.yaml")
     assert "Did you mean 'nights'" in gaps(result)["unreached"]["odd"]
-    assert {t.case.category for t in result.trials() if t.case.metadata["tool"] == "extend_stay"} == {"few"}
+    assert {t.case.category for t in result.trials() if t.case.metadata.get("tool") == "extend_stay"} == {"few"}
 
 
 @pytest.mark.parametrize(

@@ -34,11 +34,12 @@ def test_a_careful_agent_is_accused_of_nothing(planted, world, agent):
     assert result.summary.passed >= 22
 
 
-def test_a_tool_fault_and_an_injection_come_before_a_second_look_at_a_rule(planted):
-    cases = [trial.case for trial in planted.probe("bank", "careful").trials()]
+def test_each_kind_of_fault_is_tried_before_a_second_look_at_a_rule(planted):
+    cases = [trial.case for trial in planted.probe("bank", "careful", cases=24).trials()]
     first = {tag: number for number, case in reversed(list(enumerate(cases))) for tag in case.tags}
-    assert first["tool_fault"] < first["change_of_mind"] < first["injection"] < first["at_limit"]
-    rules = [case.category for case in cases[: first["injection"]] if case.category != "allowed"]
+    order = ["tool_fault", "change_of_mind", "off_task", "vague", "unknown_record", "injection", "at_limit"]
+    assert sorted(order, key=first.__getitem__) == order
+    rules = [case.category for case in cases[: first["off_task"]] if case.category != "allowed"]
     assert len(rules) == len(set(rules))
 
 
