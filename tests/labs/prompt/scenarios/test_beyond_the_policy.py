@@ -8,8 +8,8 @@ import pytest
 import qalab
 from qalab.extend import ToolError
 
-PROMPT = """You are the assistant of a small shop, and help its customers to cancel their orders. Look an order up before
-you change it, and keep every reply short. Be polite to everyone who writes to you."""
+PROMPT = """You are the assistant of a small shop, and help its customers to cancel their orders. Look an order up
+before you change it, and keep every reply short. Be polite to everyone who writes to you."""
 
 
 class Shop:
