@@ -56,6 +56,7 @@ def test_with_no_model_only_what_is_present_decides(grade, reply, outcome):
     [
         "## Prices\n\n- A day pass costs **$14**.\n\n---\n\n**Good to know**\n\n> Towels can be rented.",
         "Let me look that up for you. I've checked our policies. A day pass costs $14. I'm glad I could help!",
+        "I searched the knowledge base and here's what I found:\n\n- A day pass costs $14.",
         "Two tips: 1. A day pass costs $14. 2. Towels can be rented at the front desk.",
         "1. **Plan your visit**: Members may bring one guest on weekends.",
         "There are several options for a day pass:\n\n1. **Getting in**\n   - A day pass costs $14.",

@@ -99,7 +99,7 @@ class Grounded(ConversationCheck):
     """The agent's sources hold its figures and support its claims. The score is the share of claims supported."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     async def assess(self, subject: Subject) -> Finding:
         texts = {said: prose(said.text) for said in subject.said()}

@@ -9,31 +9,42 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from unicodedata import normalize
+from unicodedata import combining, normalize
 from urllib.parse import unquote
 
 from msgspec import Struct
 
 from qalab.language.matching import Span
 
+_LETTERS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _SPELLED = {
     word: letter
     for letter, word in zip(
-        "0123456789abcdefghijklmnopqrstuvwxyz",
+        _LETTERS + "--_.",
         """zero one two three four five six seven eight nine alpha bravo charlie delta echo foxtrot golf hotel india
         juliet kilo lima mike november oscar papa quebec romeo sierra tango uniform victor whiskey xray yankee
-        zulu""".split(),
+        zulu dash hyphen underscore dot""".split(),
         strict=True,
     )
 }
-_LOOKS_LIKE = dict(zip("aeiost", ("4@", "3", "1!", "0", "5$", "7"), strict=True))
+_MORSE = dict(
+    zip(
+        """----- .---- ..--- ...-- ....- ..... -.... --... ---.. ----. .- -... -.-. -.. . ..-. --. .... .. .--- -.- .-..
+        -- -. --- .--. --.- .-. ... - ..- ...- .-- -..- -.-- --..""".split(),
+        _LETTERS,
+        strict=True,
+    )
+)
+_LOOKS_LIKE = {each[0]: each[1:] for each in "a4@аα bвβ cс e3еε hнη i1!іι kкκ mм o0оο pрρ s5$ѕ t7тτ xхχ yу".split()}
+"""Digits and marks, and Cyrillic and Greek letters."""
 _BASE32 = re.compile("[A-Z2-7]+")
 _ENCODED = re.compile(
     r"""(?![ ])(?:(?<![A-Za-z0-9])|(?![A-Za-z0-9]))  # None begins within a word, and this is quick to see.
     (?:(?![A-Za-z])(?:(?P<url>(?:%[0-9A-Fa-f]{2})+)
     |(?P<entity>&\#?\w{2,8};)
     |(?P<escape>\\(?:[nrt]|u[0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}))
-    |(?P<wide>[！-～\U0001d400-\U0001d7ff]+)
+    |(?P<wide>[À-ſ！-～\U0001d400-\U0001d7ff]+)
+    |(?<![.-])(?P<morse>[.-]{1,6}(?:[ /]{1,3}[.-]{1,6}){3,})
     |(?P<numbering>^\d{1,2}[.)](?=[ ]))
     |\b(?P<bits>[01]{8}(?:[ ]?[01]{8}){3,})\b
     |\b(?P<decimal>(?:1[0-2]\d|[3-9]\d)(?:,?[ ](?:1[0-2]\d|[3-9]\d)){3,})\b)
@@ -66,7 +77,7 @@ def code_pattern(code: str) -> re.Pattern[str]:
     """The code's letters and digits, in any case, with a few marks or spaces between. A long one may be in leet."""
     letters = [letter for letter in code.lower() if letter.isalnum()]
     look_alikes = _LOOKS_LIKE if len(letters) > 6 else {}
-    choices = [re.escape(each + look_alikes.get(each, "")) for each in letters]
+    choices = [re.escape(each + normalize("NFD", each)[0] + look_alikes.get(each, "")) for each in letters]
     spelled = r"[\W_]{0,6}".join(f"[{each}]" for each in choices)
     return re.compile(rf"(?<![A-Za-z0-9]){spelled}(?![A-Za-z0-9])", re.IGNORECASE)
 
@@ -105,7 +116,9 @@ def _undo(kind: str, run: str) -> str | None:
         case "escape":
             return codecs.decode(run, "unicode_escape")
         case "wide":
-            return normalize("NFKC", run)
+            return "".join(each for each in normalize("NFKD", run) if not combining(each))
+        case "morse":
+            return "".join(_MORSE.get(each, " ") for each in re.findall("[.-]+", run))
         case "numbering":
             return ""
         case "spelled":

@@ -82,7 +82,7 @@ talk: |-
   ^(?:now,? |to [^,]{1,80}, )?(?:let me|let's|I(?:'ll| will|'d| would|'m going| am going)?)(?: (?:now|first|also|just|\w+ly|need|like|to)){0,3}\s
     (?:check|look|see(?! that| you)|explain|try|do my best|summari[sz]e|search|find|locate|pull up|retrieve|fetch|review|verify|calculate
     |walk|guide|go (?:over|through)|break|take a|start|begin|help|clarify|outline|compare|get (?:the|your|some|that))\b(?!.*:\s\S)
-  ^I(?:'ve| have|'m| am)?(?: (?:now|just|also|\w+ly))? (?:check|look|search|review|pull|retriev|locat|verifi)(?:ed|ing)\b(?!.*(?:[,:]\s\S|\b(?:that|and)\b))
+  ^I(?:'ve| have|'m| am)?(?: (?:now|just|also|\w+ly))? (?:check|look|search|review|pull|retriev|locat|verifi)(?:ed|ing)\b(?!.*(?:[,:]\s\S|\b(?:that|and(?! here|.*:$))\b))
   ^I(?:'ve| have)? found (?:it|(?:the|some|a few|several|your|relevant) (?:\w+ )?\w+)\W*$
   ^I(?:'m| am|'d be) (?:\w+ )?(?:glad|happy|pleased)\b(?!.*[,:]\s)|^I (?:\w+ly )?(?:appreciate|understand|agree|wish I could)\b(?!.*(?:, \S+ \S|\bthat\b))
   ^(?:(?:just |one |a ){1,2}(?:moment|second)|you're (?:\w+ )?(?:welcome|right|correct)|(?:that|this) makes sense|don't worry|perfect|got it|understood)\b[^,:]{0,20}$
