@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from qalab.pytest_plugin.playing import play
+from qalab.pytest_plugin.playing import Collected
 from qalab.runs.options import Options
 
 AGENT = """
@@ -143,11 +143,56 @@ def test_which_files_are_suites(suite, write, pytest_says):
 
 def test_workers_of_one_test_run_share_one_run_of_the_suite(suite):
     path = suite(GOOD, BAD)
+    play = Collected(path).play
     with ThreadPoolExecutor(3) as workers:
         seen = list(workers.map(lambda _: play(path, Options(ids=["good", "bad"]), "run-1").case("bad")[0], range(3)))
     assert (seen, calls()) == (["fail"] * 3, ["no way", "yes"])
     play(path, Options(ids=["good"]), "run-2")
     assert calls() == ["yes"]
+
+
+MARKING = """
+import pytest
+def pytest_collection_modifyitems(items):
+    items[1].add_marker(pytest.mark.skip)
+    items[2].add_marker(pytest.mark.xfail(strict=True))
+"""
+SKIPPING = """
+import pytest
+def pytest_runtest_setup(item):
+    if item.name == "b":
+        pytest.skip()
+"""
+
+
+@pytest.mark.parametrize(
+    ("conftest", "unpassed"), [("", {}), (MARKING, {"b": "skipped", "c": "failure"}), (SKIPPING, {"b": "skipped"})]
+)
+def test_marks_and_hooks_apply_to_cases_that_pass(suite, write, pytest_says, conftest, unpassed):
+    suite(*(GOOD | {"id": name} for name in "abcd"), BAD, GOOD)
+    write("conftest.py", conftest)
+    outcomes = pytest_says("--import-mode=importlib")[1]
+    assert outcomes == dict.fromkeys([*"abcd", "good"], "passed") | {"bad": "failure"} | unpassed
+
+
+def test_setup_only_passes_no_case(suite, pytest_says):
+    suite(*(GOOD | {"id": name} for name in "abc"))
+    assert "passed" not in pytest_says("--setup-only")[2]
+
+
+def test_the_default_model_is_that_of_the_time_of_the_run(write, chat_server, monkeypatch):
+    path = write("s.yaml", {"target": {"system_prompt": "Be brief."}, "cases": [GOOD]})
+    monkeypatch.setenv("QALAB_MODEL", chat_server(lambda request: "no").model)
+    collected = Collected(path)
+    monkeypatch.setenv("QALAB_MODEL", chat_server(lambda request: "yes").model)
+    assert collected.play(path, Options(), None).case("good")[0] == "pass"
+
+
+def test_pytest_does_not_compile_qalab_again(suite, write):
+    suite(GOOD)
+    report = "import sys\ndef pytest_unconfigure(): print(type(sys.modules['qalab.runs.execute'].__loader__))"
+    write("conftest.py", f"import pytest\npytest.register_assert_rewrite('qalab.runs')\n{report}")
+    assert "SourceFileLoader" in subprocess.check_output([sys.executable, "-m", "pytest"], text=True)
 
 
 def test_an_inconclusive_assertion_is_shown_as_an_error(write, pytest_says):

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import re
+import sys
+from collections.abc import Sequence
 from fnmatch import fnmatch
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -23,6 +28,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "qalab: a case of a qalab suite")
+    sys.meta_path.insert(0, finder := _Unrewritten())
+    config.add_cleanup(lambda: sys.meta_path.remove(finder))
+
+
+class _Unrewritten(MetaPathFinder):
+    """pytest compiles a plug-in's whole package anew for its asserts, which takes longer than a small suite's run."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path, target) if name.startswith("qalab.") else None
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -44,6 +58,14 @@ def _reads_like_a_suite(path: Path) -> bool:
     start = r"[{,]\s*" if text.lstrip().startswith("{") else "^"
     keys = set(re.findall(rf"""{start}["']?({_SUITE_KEYS})["']?\s*:""", text, re.MULTILINE))
     return len(keys) > 1 and not keys.isdisjoint({"target", "cases"})
+
+
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    """Setting up, capturing and tearing down cost pytest as much as a case costs to play, and a pass needs none."""
+    # The last of a file's tests takes the usual way, since it tears the file down.
+    if nextitem and nextitem.parent is item.parent and (report := getattr(item, "report_qalab_pass", None)):
+        return report() or None
+    return None
 
 
 @pytest.hookimpl(tryfirst=True)

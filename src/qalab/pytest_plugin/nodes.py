@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import pytest
 
 from qalab.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:
+    import pluggy
+
     from qalab.pytest_plugin.playing import Played
     from qalab.runs.options import Options
 
@@ -22,13 +25,15 @@ _PLAYED: pytest.StashKey[dict[Path, Played | str]] = pytest.StashKey()
 
 class SuiteFile(pytest.File):
     def collect(self) -> Iterator[CaseTest]:
-        from qalab.pytest_plugin.playing import name_and_tags
+        from qalab.pytest_plugin.playing import Collected
         from qalab.reports.console import safe_to_show
 
         try:
-            self.suite_name, cases = name_and_tags(self._path_as_typed())
+            self._collected = Collected(self._path_as_typed())
         except ConfigError as error:
             raise self.CollectError(safe_to_show(str(error))) from None
+        self.suite_name = self._collected.suite.name
+        cases = {case.id: case.tags for case in self._collected.suite.cases}
         self._case_count = len(cases)
         # The prefix keeps a tag such as `skip` or `timeout` from acting as the marker of that name.
         markers = {tag: "tag_" + re.sub(r"\W", "_", tag) for tags in cases.values() for tag in tags}
@@ -44,7 +49,6 @@ class SuiteFile(pytest.File):
 
     def played(self) -> Played:
         """The first test to ask runs all the selected cases of the file at once."""
-        from qalab.pytest_plugin.playing import play
         from qalab.reports.console import safe_to_show
 
         runs = self.session.stash.setdefault(_PLAYED, {})
@@ -53,7 +57,7 @@ class SuiteFile(pytest.File):
             shared_as = getattr(self.config, "workerinput", {}).get("testrunuid")
             try:
                 ids = () if len(chosen) == self._case_count else sorted(chosen)
-                runs[self.path] = play(self._path_as_typed(), self._options(ids), shared_as)
+                runs[self.path] = self._collected.play(self._path_as_typed(), self._options(ids), shared_as)
             except (ConfigError, StoreError, OSError) as error:
                 runs[self.path] = safe_to_show(str(error))
             except Exception as error:  # Or the next test would call the agent for every case again.
@@ -62,6 +66,15 @@ class SuiteFile(pytest.File):
         if isinstance(played := runs[self.path], str):
             pytest.fail(played, pytrace=False)
         return played
+
+    @cached_property
+    def plain_hooks(self) -> pluggy.HookRelay | None:
+        """None where another plug-in, a conftest or an option takes part in running a test."""
+        hooks = self.ihook
+        phases = (getattr(hooks, f"pytest_runtest_{name}") for name in ("setup", "call", "teardown", "makereport"))
+        modules = (each.function.__module__ for phase in phases for each in phase.get_hookimpls())
+        is_pytests_own = all(name.startswith("_pytest.") for name in modules)
+        return hooks if is_pytests_own and not self.config.getoption("setupshow", False) else None
 
     def teardown(self) -> None:
         """A gate can be missed with every case passing, as by a low score."""
@@ -107,6 +120,24 @@ class CaseTest(pytest.Item):
         if not played.unmet_gate:
             pytest.xfail(f"the gate allows it: {explanation.splitlines()[0]}")
         pytest.fail(f"{explanation}\n\n{played.unmet_gate}", pytrace=False)
+
+    def report_qalab_pass(self) -> bool:
+        """Report that the case has passed, if it has and nothing could make pytest say otherwise."""
+        played, hook = self.session.stash.get(_PLAYED, {}).get(self.path), self.suite.plain_hooks
+        if hook is None or played is None or isinstance(played, str) or played.case(self.name)[0] != "pass":
+            return False
+        keywords: dict[str, Literal[1]] = dict.fromkeys(self.keywords, 1)
+        node, place = self.nodeid, self.location
+        if not keywords.keys().isdisjoint(("skip", "skipif", "xfail")):
+            return False
+        hook.pytest_runtest_logstart(nodeid=node, location=place)
+        for phase in ("setup", "call", "teardown"):
+            report = pytest.TestReport(
+                node, place, keywords, "passed", None, phase, user_properties=self.user_properties
+            )
+            hook.pytest_runtest_logreport(report=report)
+        hook.pytest_runtest_logfinish(nodeid=node, location=place)
+        return True
 
     def reportinfo(self) -> tuple[os.PathLike[str], int, str]:
         return self.path, 0, f"{self.path.name}: {self.name}"

@@ -11,12 +11,13 @@ from pathlib import Path
 from qalab.config.settings import Settings
 from qalab.core.codec import digest
 from qalab.core.verdict import Outcome
+from qalab.models.registry import default_model
 from qalab.reports.console import safe_to_show
 from qalab.reports.progress import LiveProgress
 from qalab.reports.result import Result
 from qalab.reports.stray_output import prints_made_safe
 from qalab.reports.trial_text import explain_trial
-from qalab.runs.execute import prepare_suite, run_suite
+from qalab.runs.execute import prepare_suite, run_loaded
 from qalab.runs.options import Options
 from qalab.runs.session import Invocation
 from qalab.runtime.blocking import wait_for
@@ -60,22 +61,27 @@ class Played:
         return Outcome.INCONCLUSIVE, safe_to_show(f"inconclusive: the case did not run{why}")
 
 
-def name_and_tags(path: Path) -> tuple[str, dict[str, tuple[str, ...]]]:
-    """The suite's name, and the tags of each case."""
-    suite = prepare_suite(path, Options(), Settings.load())
-    return suite.name, {case.id: case.tags for case in suite.cases}
+class Collected:
+    """A `suite` as it was read when pytest collected it."""
 
+    def __init__(self, path: Path) -> None:
+        settings = Settings.load()
+        self.suite, self._read_with = prepare_suite(path, Options(), settings), (path, default_model(settings))
 
-def play(path: Path, options: Options, shared_as: str | None) -> Played:
-    """Processes that give the same `shared_as` share one run: no case is called twice, and the gate sees all."""
+    def play(self, path: Path, options: Options, shared_as: str | None) -> Played:
+        """Processes that give the same `shared_as` share one run: no case is called twice, and the gate sees all."""
 
-    def run() -> Result:
-        with prints_made_safe():
-            return wait_for(run_suite(Invocation(options, LiveProgress(sys.stderr), is_of_several=True), path))
+        def run() -> Result:
+            invocation = Invocation(options, LiveProgress(sys.stderr), is_of_several=True)
+            # An earlier test may have changed the folder or the default model.
+            is_current = self._read_with == (path, default_model(invocation.settings))
+            suite = self.suite if is_current else prepare_suite(path, options, invocation.settings)
+            with prints_made_safe():
+                return wait_for(run_loaded(invocation, path, suite, None))
 
-    if shared_as is None:
-        return Played(run())
-    return Played(_once(f"pytest-{digest([shared_as, str(path.resolve())])}", Settings.load().home, run))
+        if shared_as is None:
+            return Played(run())
+        return Played(_once(f"pytest-{digest([shared_as, str(path.resolve())])}", Settings.load().home, run))
 
 
 def _once(key: str, home: Path, run: Callable[[], Result]) -> Result:
