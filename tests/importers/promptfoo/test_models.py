@@ -112,3 +112,9 @@ def test_another_model_keeps_the_response_format(run, chat_server, wanted, code)
     suite = config({"id": "openai:gpt-4.1", "config": {"response_format": wanted}}, {"type": "python", "value": code})
     assert run(suite, model=server.model).outcome == "pass"
     assert server.requests[0]["response_format"]["type"] == wanted["type"]
+
+
+def test_a_gemini_tool_keeps_a_schema_that_is_given_as_json_schema(load):
+    tool = {"functionDeclarations": [{"name": "weather", "parametersJsonSchema": FUNCTION["parameters"]}]}
+    (variant,) = load(config({"id": "google:g", "config": {"tools": [tool]}})).variants
+    assert variant.tools[0].parameters == FUNCTION["parameters"]

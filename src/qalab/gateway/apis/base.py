@@ -15,6 +15,7 @@ from qalab.messages.blocks import read_block
 from qalab.messages.parts import Call, Result, Text
 from qalab.messages.reading import read_message, role_of
 from qalab.messages.rebuilding import Rebuilder
+from qalab.messages.schemas import functions_in, parameters_of
 
 Json = dict[str, Any]
 
@@ -62,8 +63,16 @@ class Api(ABC):
 
     def tools(self, body: Json) -> list[Json]:
         """Those that the agent runs, each with a `name`, a `description` and `parameters`."""
-        listed = (dig(tool, "function") or dig(tool, "custom") or tool for tool in items(body, "tools"))
-        return definitions([*listed, *items(body, "functions")])
+        functions = (each for key in ("tools", "functions") for tool in items(body, key) for each in functions_in(tool))
+        return [
+            {
+                "name": each["name"],
+                "description": as_text(each.get("description") or ""),
+                "parameters": parameters_of(each) or {},
+            }
+            for each in functions
+            if isinstance(dig(each, "name"), str)
+        ]
 
     def has_remote_tools(self, body: Json) -> bool:
         """Whether the vendor itself is to call an MCP server."""
@@ -197,19 +206,6 @@ class Api(ABC):
 
     @abstractmethod
     def events(self, response: Json, body: Json) -> Iterator[Json]: ...
-
-
-def definitions(tools: list[Any]) -> list[Json]:
-    keys = ("parameters", "input_schema", "parametersJsonSchema", "parameters_json_schema")
-    return [
-        {
-            "name": tool["name"],
-            "description": as_text(tool.get("description") or ""),
-            "parameters": next((tool[key] for key in keys if isinstance(tool.get(key), dict)), {}),
-        }
-        for tool in tools
-        if isinstance(dig(tool, "name"), str)
-    ]
 
 
 def text_of(entry: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from qalab.core.chat import ChatReply
 from qalab.core.json_data import as_json, dig, items
-from qalab.gateway.apis.base import Answer, Api, Json, definitions, text_of
+from qalab.gateway.apis.base import Answer, Api, Json, text_of
 from qalab.messages.parts import either, read_arguments
 from qalab.messages.rebuilding import GeminiRebuilder
 
@@ -33,10 +33,6 @@ class Gemini(Api):
     def with_prompt(self, body: Json, prompt: str) -> Json:
         rest = {key: value for key, value in body.items() if key not in _PROMPT_KEYS}
         return rest | {"systemInstruction": {"parts": [{"text": prompt}]}}
-
-    def tools(self, body: Json) -> list[Json]:
-        keys = ("functionDeclarations", "function_declarations")
-        return definitions([each for tool in items(body, "tools") for key in keys for each in items(tool, key)])
 
     def has_remote_tools(self, body: Json) -> bool:
         return any(dig(tool, "mcpServers") or dig(tool, "mcp_servers") for tool in items(body, "tools"))

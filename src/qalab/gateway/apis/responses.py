@@ -10,7 +10,7 @@ from typing import Any
 from qalab.core.chat import ChatReply
 from qalab.core.codec import as_text
 from qalab.core.json_data import dig, items
-from qalab.gateway.apis.base import Answer, Api, Json, definitions
+from qalab.gateway.apis.base import Answer, Api, Json
 from qalab.messages.rebuilding import ResponsesRebuilder
 
 
@@ -30,9 +30,6 @@ class Responses(Api):
         if body.get("instructions") or not super().prompts(body):
             return body | {"instructions": prompt}
         return super().with_prompt(body, prompt)
-
-    def tools(self, body: Json) -> list[Json]:
-        return definitions([each for tool in items(body, "tools") for each in items(tool, "tools") or [tool]])
 
     def why_unanswerable(self, body: Json) -> str | None:
         return "runs in the background" if body.get("background") else None

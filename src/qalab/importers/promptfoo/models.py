@@ -12,7 +12,7 @@ from qalab.config.forms import as_spelled
 from qalab.core.chat import ANY_OBJECT
 from qalab.core.json_data import as_json, dig, items, map_leaves
 from qalab.importers.promptfoo.config import DOCUMENTS, Config, Unsupported
-from qalab.messages.schemas import with_lower_case_types
+from qalab.messages.schemas import functions_in, parameters_of, with_lower_case_types
 from qalab.models.registry import check_model
 from qalab.models.vendors import VENDORS
 from qalab.runtime.scripts import FILE
@@ -49,6 +49,7 @@ _GATEWAYS = {
 """Those that speak chat completions, and have no name here."""
 _OWN_API = ("anthropic", "gemini", "vertex", "bedrock", "cohere")
 _REASONS = re.compile(r"(?:^|/)(?:ft:)?(?:o[134]|gpt-[5-9]|gpt-daybreak|gpt-rosalind)")
+_ONLY_IN_CHAT = {"stop", "presence_penalty", "frequency_penalty"}
 _DEFAULT_CAP = 1024
 _SYNONYMS = {
     "maxoutputtokens": "max_tokens",
@@ -144,11 +145,7 @@ def _spec(name: str, label: str, settings: dict[str, Any], config: Config) -> st
     address, host = settings.pop("apiBaseUrl", None), settings.pop("apiHost", None)
     address = address or (host and f"https://{host.removeprefix('https://').rstrip('/')}/v1")
     address = address or config.env.get(f"{vendor.upper()}_BASE_URL") or _GATEWAYS.get(vendor)
-    needs_chat = config.setting("OPENAI_BASE_URL") or settings.keys() & {
-        "stop",
-        "presence_penalty",
-        "frequency_penalty",
-    }
+    needs_chat = config.setting("OPENAI_BASE_URL") or settings.keys() & _ONLY_IN_CHAT
     if address and vendor in _OWN_API:
         raise Unsupported(f"an address of its own. Set {vendor.upper()}_BASE_URL in the environment instead")
     if address:
@@ -221,12 +218,11 @@ def _calls_format(name: str) -> str:
 
 def _functions(tool: Any) -> list[dict[str, Any]]:
     """One entry of `tools`, in OpenAI's, Anthropic's or Gemini's form."""
-    declared = value_of(tool, "function_declarations")
     functions = []
-    for each in declared or [dig(tool, "function") or tool]:
+    for each in functions_in(tool):
         if not dig(each, "name") or each.get("type") not in (None, "function", "custom"):
             raise Unsupported("a tool that the vendor runs")
-        schema = each.get("parameters") or each.get("input_schema") or {"type": "object", "properties": {}}
+        schema = parameters_of(each) or {"type": "object", "properties": {}}
         described = {"description": each["description"]} if each.get("description") else {}
         functions.append({"name": each["name"], **described, "parameters": with_lower_case_types(schema)})
     return functions
