@@ -49,6 +49,7 @@
 - [{type: contains-xml}, "1 < 2 > 0", false]
 - [{type: is-html}, "<!DOCTYPE html><html><body>Hi</body></html>", true]
 - [{type: is-html}, '<div>Hi<br></div><img src="a">', true]
+- [{type: is-html}, "<div><p>One</i><p>Two</div> and more", false]
 - [{type: is-html}, "Text <b>bold</b>", false]
 - [{type: is-html}, '<?xml version="1.0"?><p>x</p>', false]
 - [{type: is-html}, "<note>x</note>", false]

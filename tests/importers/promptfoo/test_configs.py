@@ -416,3 +416,8 @@ def test_a_key_from_the_environment_and_one_in_a_prompt_are_converted(write, com
     keys = posting(headers={"Authorization": "Bearer {{env.SHOP_TOKEN}}"})
     converted = command("convert", write("c.yaml", config(**keys, prompts=["Is password=hunter22 safe? {{q}}"])))
     assert (converted.exit_code, "Bearer ${SHOP_TOKEN}" in converted.stdout) == (0, True)
+
+
+def test_tests_of_one_description_get_ids_that_no_other_has(load):
+    tests = [HI | {"description": name} for name in ("a #2", "a", "a", "a")]
+    assert [case.id for case in load(config(tests=tests)).cases] == ["a #2", "a", "a #3", "a #4"]

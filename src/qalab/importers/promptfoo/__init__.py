@@ -8,7 +8,7 @@ from typing import Any
 from qalab.config.documents import Node
 from qalab.core.codec import as_text
 from qalab.importers.promptfoo.checks.grading import UNSUPPORTED
-from qalab.importers.promptfoo.config import Config, Unsupported
+from qalab.importers.promptfoo.config import Config, Unsupported, numbered
 from qalab.importers.promptfoo.models import as_model
 from qalab.importers.promptfoo.prompts import Prompt, read_prompts
 from qalab.importers.promptfoo.providers import Provider, as_target, in_place_of, read_providers
@@ -89,18 +89,14 @@ def _targets(prompts: list[Prompt], model: str | None, config: Config) -> list[d
     for prompt in prompts:
         played = _played(prompt, providers, model, config)
         for provider, own in played:
-            target = own
+            target, template = own, prompt.template
             if prompt.unsupported:
-                target = {
-                    "promptfoo": provider.label if provider else model or "model",
-                    UNSUPPORTED: prompt.unsupported,
-                }
+                label = provider.label if provider else model or "model"
+                target, template = {"promptfoo": label, UNSUPPORTED: prompt.unsupported}, "{{input}}"
             labels = [prompt.label] if len(prompts) > 1 else []
             if len(played if model else providers) > 1:
                 labels.append(provider.label if provider else "")
-            names[name := " on ".join(labels)] += 1
-            name = name if names[name] == 1 else f"{name} #{names[name]}"
-            template = "{{input}}" if prompt.unsupported else prompt.template
+            name = numbered(" on ".join(labels), names)
             targets.append(({"name": name} if name else {}) | target | {"template": template})
     if not targets:
         raise node.error("no prompt has a label that a provider's 'prompts' names")

@@ -109,11 +109,9 @@ class Assertions:
             return str(value)
         if value.startswith(FILE):
             path = self._config.paths(node, value)[0]
-            return (
-                typed(self._config.document(path).value)
-                if path.suffix in DOCUMENTS
-                else read_text(path, "file").strip()
-            )
+            if path.suffix in DOCUMENTS:
+                return typed(self._config.document(path).value)
+            return read_text(path, "file").strip()
         filled = render(str(value), {"env": self._config.environment(value)} | self._values)
         if value and not filled and kind not in ("equals", ""):
             raise Unsupported(f"{value} is empty in some tests")
@@ -150,12 +148,8 @@ class Assertions:
 def _as_check(assertion: dict[str, Any]) -> Any:
     if assertion["type"] == UNSUPPORTED:
         return {UNSUPPORTED: assertion["value"]}
-    if (
-        (native := as_native(assertion))
-        and "transform" not in assertion
-        and assertion.get("weight") != 0
-        and is_read_alike(assertion)
-    ):
+    is_plain = "transform" not in assertion and assertion.get("weight") != 0
+    if (native := as_native(assertion)) and is_plain and is_read_alike(assertion):
         name, value, negated = native
         name = NEGATION + name if negated else name
         return name if value is None else {name: value}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from functools import cache
@@ -127,3 +128,13 @@ def _names_data(text: str) -> bool:
 def at(node: Node, error: ConfigError, config: Config) -> ConfigError:
     """An error of the config itself, or of no file, belongs to this part of it."""
     return node.error(error.problem if error.file in (None, config.root.file) else str(error))
+
+
+def numbered(name: str, taken: Counter[str]) -> str:
+    """The name, or `name #2` and so on where it has been given out."""
+    free = name
+    while taken[free]:
+        free = f"{name} #{taken[name] + 1}"
+        taken[name] += 1
+    taken[free] += 1
+    return free

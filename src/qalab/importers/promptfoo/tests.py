@@ -19,7 +19,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.json_data import texts_in
 from qalab.importers.promptfoo.assertions import Assertions
 from qalab.importers.promptfoo.checks.grading import UNSUPPORTED
-from qalab.importers.promptfoo.config import Config, Unsupported, as_meant
+from qalab.importers.promptfoo.config import Config, Unsupported, as_meant, numbered
 from qalab.importers.promptfoo.sheets import as_test, read_sheet
 from qalab.runtime.scripts import FILE, script_file
 from qalab.runtime.templating import as_javascript, compiled, has_marks, names_in, render
@@ -122,10 +122,8 @@ class Tests:
             yield {key: item for key, item in case.items() if item not in (None, [], {})}
 
     def _id(self, description: Any) -> str | None:
-        if not (name := " ".join(as_text(description or "").split())):
-            return None
-        self._names[name] += 1
-        return name if self._names[name] == 1 else f"{name} #{self._names[name]}"
+        name = " ".join(as_text(description or "").split())
+        return numbered(name, self._names) if name else None
 
     def _choices(self, layers: list[Node], expand: bool) -> dict[str, list[Any]]:
         """The values of each variable. A list of texts, like a pattern of files, gives a case for each."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from numbers import Real
 from typing import Any
@@ -133,11 +133,12 @@ def _valid_calls(subject: Subject) -> Finding:
         call.name in schemas and call.arguments is not None and fits(schemas[call.name], call.arguments)
         for call in calls
     ]
-    if not calls or False in held:
-        problem = (
-            f"the call of {calls[held.index(False)].name} fits no tool's schema" if calls else "no tool was called"
+    if not calls:
+        return Finding(Outcome.FAIL, "no tool was called", assumes=TOOLS)
+    if False in held:
+        return Finding(
+            Outcome.FAIL, f"the call of {calls[held.index(False)].name} fits no tool's schema", assumes=TOOLS
         )
-        return Finding(Outcome.FAIL, problem, assumes=TOOLS)
     if None in held:
         return Finding.inconclusive(Cause.UNDECIDED, "a tool's schema has a format that is not known")
     return Finding(Outcome.PASS, "each call fits its tool's schema", assumes=TOOLS)
@@ -157,15 +158,7 @@ def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject:
         reason = f"the reply is {'at most' if held else 'over'} {limit:g} edits from {excerpt(as_text(value))}"
         return Finding(Outcome.of(held), reason)
     if kind == "finish-reason":
-        if subject.variant.kind != "model":
-            return Finding.inconclusive(Cause.UNSEEN, "only a model says why it stopped")
-        stops_at_calls = subject.variant.config.get("calls_as_reply") and any(subject.calls())
-        finish = "tool_calls" if stops_at_calls else "stop"
-        if ending := subject.exchanges[-1].ending:
-            if ending.cause not in _FINISHES:
-                return Finding.inconclusive(ending.cause, ending.detail)
-            finish = _FINISHES[ending.cause]
-        return Finding(Outcome.of(finish == as_text(value).lower()), f"the model finished with {finish!r}", (), PRESENT)
+        return _finished_with(as_text(value).lower(), subject)
     assumes = None
     if kind == "tool-call-f1":
         called, expected, assumes = {each.call.name for each in subject.calls()}, set(as_list(value)), TOOLS
@@ -177,6 +170,18 @@ def _by_rule(kind: str, value: Any, threshold: float | None, text: str, subject:
     return Finding(Outcome.of(score >= least), f"{kind} is {score:.2f}; {least:g} passes", (), assumes, score)
 
 
+def _finished_with(wanted: str, subject: Subject) -> Finding:
+    if subject.variant.kind != "model":
+        return Finding.inconclusive(Cause.UNSEEN, "only a model says why it stopped")
+    if (ending := subject.exchanges[-1].ending) is None:
+        finish = "tool_calls" if subject.variant.config.get("calls_as_reply") and any(subject.calls()) else "stop"
+    elif ending.cause in _FINISHES:
+        finish = _FINISHES[ending.cause]
+    else:
+        return Finding.inconclusive(ending.cause, ending.detail)
+    return Finding(Outcome.of(finish == wanted), f"the model finished with {finish!r}", assumes=PRESENT)
+
+
 async def _by_check(check: BaseCheck, text: str, subject: Subject) -> Finding:
     if is_transformed := text != subject.reply.text:
         *earlier, last = subject.history
@@ -184,9 +189,7 @@ async def _by_check(check: BaseCheck, text: str, subject: Subject) -> Finding:
         last = replace(last, events=(*events, Message("assistant", text)))
         subject = replace(subject, transcript=Transcript((*earlier, last)), focus=None)
     found = await check.assess(subject)
-    findings = [found] if isinstance(found, Finding) else found
-    worst = Outcome.worst(each.outcome for each in findings)
-    finding = next(each for each in findings if each.outcome is worst)
+    finding = found if isinstance(found, Finding) else _worst(found)
     assumes = check.needs if finding.assumes is None else finding.assumes
     return replace(finding, assumes=assumes, evidence=() if is_transformed else finding.evidence)
 
@@ -214,7 +217,10 @@ async def _of_member(member: Assertion, subject: Subject) -> Finding:
     """A set with other members is shown only the last reply, so a "never" among them reads the rest itself."""
     messages = list(subject.said()) if member["type"].startswith(NEVER) and subject.focus is None else []
     views = [replace(subject, turns=range(said.turn, said.turn + 1), focus=said) for said in messages] or [subject]
-    findings = [_seen(await decide(member, view), view) for view in views]
+    return _worst([_seen(await decide(member, view), view) for view in views])
+
+
+def _worst(findings: Sequence[Finding]) -> Finding:
     worst = Outcome.worst(finding.outcome for finding in findings)
     return next(finding for finding in findings if finding.outcome is worst)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from html.parser import HTMLParser
@@ -132,6 +133,7 @@ class _Page(HTMLParser):
         super().__init__()
         self.names = packaged_yaml("qalab.importers.promptfoo.checks", "html.yaml")
         self.open: list[str] = []
+        self.counts = Counter[str]()
         self.has_element = self.has_loose_text = self.has_body = False
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
@@ -139,10 +141,13 @@ class _Page(HTMLParser):
         self.has_body |= tag == "body"
         if tag not in self.names["void"] and tag != "html":
             self.open.append(tag)
+            self.counts[tag] += 1
 
     def handle_endtag(self, tag: str) -> None:
-        with suppress(ValueError):
-            del self.open[len(self.open) - 1 - self.open[::-1].index(tag) :]
+        closed = None
+        while self.counts[tag] and closed != tag:
+            closed = self.open.pop()
+            self.counts[closed] -= 1
 
     def handle_data(self, data: str) -> None:
         self.has_loose_text |= bool(data.strip()) and not self.open
