@@ -12,9 +12,9 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
-from qalab.analysis.diff import compare, shuffle_test
+from qalab.analysis.diff import compare
 from qalab.analysis.intervals import pass_rate
-from qalab.analysis.paired import paired_test, sign_flip
+from qalab.analysis.paired import paired_test, shuffle_test, sign_flip
 from qalab.analysis.repeats import CaseRecord, Tries
 
 

@@ -212,3 +212,11 @@ def test_a_pairs_better_reply_by_letter_or_column(calibrate, write, chat_server,
     file = write("l.csv", f"instruction,output_1,output_2,better\nHi,one,two,{better}\n")
     judge = chat_server(lambda _: choice(1))
     assert calibrate(file, "--judge", judge.model)["trials"][0]["reply"] == reply
+
+
+def test_an_id_that_a_spreadsheet_took_for_a_number_is_found_unless_two_fit(run, command, write):
+    cases = [{"id": name, "input": name, "response": "{}", "checks": ["is_json"]} for name in ("07", "007", "008")]
+    run_id = run({"target": "recorded", "cases": cases}).run.id
+    assert command("calibrate", write("one.csv", "case,label\n8,pass\n"), "--run", run_id).exit_code == 0
+    done = command("calibrate", write("two.csv", "case,label\n7,pass\n"), "--run", run_id)
+    assert (done.exit_code, "007 or 07" in done.stderr) == (2, True)

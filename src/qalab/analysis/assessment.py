@@ -80,13 +80,12 @@ def _compare(run: Run, names: tuple[str, str], before: Records, after: Records, 
         # Critical cases jump the queue, so each counts only once the draw has reached the place that it would have had.
         drawn = cases if run.sample.critical == run.sample.cases else cases[run.sample.critical :]
         reached = max(map(draw_order, drawn), default="")
-    sequential = run.sample is not None
     diff = compare(
         names,
         before,
         after,
         stability=stability_of(run),
-        sequential=sequential,
+        sequential=run.sample is not None,
         alpha=alpha,
         drawn_up_to=reached,
         is_filtered=run.is_partial,
@@ -142,6 +141,8 @@ def _variants(run: Run, cards: Cards) -> Iterator[VariantResult]:
     for index, variant in enumerate(run.variants):
         own = partial(_of_variant, cards, variant.name)
         records = by_case(own(), is_lone=True)
-        first, names = first if index else records, (run.variants[0].name, variant.name)
-        diff = _compare(run, names, first, records, alpha) if index else None
+        if index == 0:
+            first, diff = records, None
+        else:
+            diff = _compare(run, (run.variants[0].name, variant.name), first, records, alpha)
         yield VariantResult(variant.name, _summary(run, own, whole=False), diff)

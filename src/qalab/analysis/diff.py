@@ -6,13 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain, islice
-from math import comb, erfc, lcm, sqrt
 from typing import Literal, get_args
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from qalab.analysis.paired import ALPHA, Paired, paired_test
+from qalab.analysis.paired import ALPHA, Paired, chance_of_more, paired_test, shuffle_test
 from qalab.analysis.repeats import CaseRecord, CheckKey, Tries
 from qalab.analysis.rulings import ROUNDING
 from qalab.analysis.sequential import draw_order, sequential_test
@@ -30,7 +29,6 @@ _BECOMING: dict[Outcome, Transition] = {
     Outcome.INCONCLUSIVE: "newly_inconclusive",
 }
 _ORDER = {transition: place for place, transition in enumerate(get_args(Transition))}
-MAX_EXACT_STEPS = 300_000
 _ENOUGH_FOR_ANY_TEST = 200
 
 
@@ -241,21 +239,23 @@ def _our_changes(old: CaseRecord, new: CaseRecord) -> Iterator[tuple[CheckKey, C
         before = old.checks.get(check)
         has_moved = before and (before.outcome, before.share) != (after.outcome, after.share)
         if before and has_moved and _detectors_differ(old.versions.get(check), new.versions.get(check)):
-            change = Change(
-                case="",
-                check=check[0],
-                target=check[1],
-                turn=check[2],
-                variant="",
-                transition="newly_inconclusive",
-                before=before.outcome,
-                after=after.outcome,
-                before_tries=before,
-                after_tries=after,
-                reason=None,
-                detector_changed=True,
-            )
-            yield check, change
+            yield check, replace(_change(check, "newly_inconclusive", before, after), detector_changed=True)
+
+
+def _change(check: CheckKey, transition: Transition, before: Tries | None, after: Tries | None) -> Change:
+    return Change(
+        case="",
+        check=check[0],
+        target=check[1],
+        turn=check[2],
+        variant="",
+        transition=transition,
+        before=before.outcome if before else None,
+        after=after.outcome if after else None,
+        before_tries=before,
+        after_tries=after,
+        reason=None,
+    )
 
 
 def _detectors_differ(before: set[str] | None, after: set[str] | None) -> bool:
@@ -342,12 +342,8 @@ def _case_changes(
 ) -> list[tuple[CheckKey, Change]]:
     """A case whose repeats fail by different checks has regressed, though each of those checks is only flaky."""
     changes = list(_changes(old, new, stability, edited))
-    if (
-        old
-        and new
-        and not any(c.regression for _, c in changes)
-        and _regressed(old.tries, new.tries.at_best, stability)
-    ):
+    is_named = any(change.regression for _, change in changes)
+    if old and new and not is_named and _regressed(old.tries, new.tries.at_best, stability):
         return [(check, replace(change, regression=change.after is Outcome.FAIL)) for check, change in changes]
     return changes
 
@@ -364,9 +360,8 @@ def _changes(
             transition = "introduced" if before is None else "removed"
         else:
             transition = "unchanged" if before.outcome is after.outcome else _BECOMING[after.outcome]
-        outcomes = (before.outcome if before else None, after.outcome if after else None)
         regression = before is not None and after is not None and _regressed(before, after.at_best, stability)
-        yield check, Change("", *check[:3], "", transition, *outcomes, before, after, None, regression, edited)
+        yield check, replace(_change(check, transition, before, after), regression=regression, edited=edited)
 
 
 def _responded(tries: Tries | None, record: CaseRecord) -> Tries:
@@ -380,40 +375,4 @@ def _regressed(before: Tries, after: Tries, stability: float) -> bool:
         return False
     if before.passed / before.decided >= stability and after.failed / after.decided >= stability:
         return True
-    passes, tries = before.passed + after.passed, before.decided + after.decided
-    as_few = sum(comb(passes, k) * comb(tries - passes, after.decided - k) for k in range(after.passed + 1))
-    return as_few / comb(tries, after.decided) < ALPHA / 2
-
-
-def shuffle_test(pairs: Sequence[tuple[Tries, Tries]]) -> float:
-    """The two-sided chance of such a difference, were each case's tries dealt to the two sides at random.
-
-    It is for sides with unequal numbers of tries, whose differences are skewed even when nothing has changed.
-    Exact, or by the normal curve where there are many.
-    """
-    unit = lcm(*{side.decided for pair in pairs for side in pair})
-    seen = sum(new.passed * unit // new.decided - old.passed * unit // old.decided for old, new in pairs)
-    deals = [deal for old, new in pairs if len(deal := _deals(old, new, unit)) > 1]
-    sums, steps = {0: 1.0}, 0
-    for deal in deals:
-        if (steps := steps + len(sums) * len(deal)) > MAX_EXACT_STEPS:
-            variance = sum(chance * gap**2 for each in deals for gap, chance in each.items())
-            return erfc(abs(seen) / sqrt(2 * variance))
-        grown: defaultdict[int, float] = defaultdict(float)
-        for gap, chance in deal.items():
-            for total, so_far in sums.items():
-                grown[total + gap] += chance * so_far
-        sums = grown
-    return min(1.0, 2 * sum(chance for total, chance in sums.items() if (total >= seen if seen > 0 else total <= seen)))
-
-
-def _deals(old: Tries, new: Tries, unit: int) -> dict[int, float]:
-    """The chance of each difference, in `unit`ths, that one case's passes and fails could have given."""
-    passes, fails = old.passed + new.passed, old.failed + new.failed
-    ways = comb(passes + fails, new.decided)
-    return {
-        k * unit // new.decided - (passes - k) * unit // old.decided: comb(passes, k)
-        * comb(fails, new.decided - k)
-        / ways
-        for k in range(max(0, new.decided - fails), min(passes, new.decided) + 1)
-    }
+    return chance_of_more((before.failed, before.decided), (after.failed, after.decided)) < ALPHA / 2 - ROUNDING

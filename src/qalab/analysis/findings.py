@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import exp, lgamma, sqrt
+from math import sqrt
 from statistics import NormalDist, fmean, pvariance
 from typing import Literal
 
@@ -86,14 +86,3 @@ def direction(failed: Sequence[int], checked: Sequence[int]) -> Literal["rising"
         return None
     z = (fmean(failed) - fmean(checked)) / sqrt(spread / count * (total - count) / (total - 1))
     return None if abs(z) < NormalDist().inv_cdf(1 - ALPHA / 2) else "rising" if z > 0 else "falling"
-
-
-def chance_of_more(before: tuple[int, int], after: tuple[int, int]) -> float:
-    """Fisher's exact test, one-sided: that by luck `after` has this count or more. Each is a count and its total."""
-
-    def log_ways(total: int, chosen: int) -> float:
-        return lgamma(total + 1) - lgamma(chosen + 1) - lgamma(total - chosen + 1)
-
-    both, whole = before[0] + after[0], log_ways(before[1] + after[1], before[0] + after[0])
-    counts = range(after[0], min(both, after[1]) + 1)
-    return min(sum(exp(log_ways(after[1], n) + log_ways(before[1], both - n) - whole) for n in counts), 1.0)

@@ -113,10 +113,9 @@ def _stability(summary: Summary, minimum: float, *, is_replay: bool) -> Ruling:
     certain = [each for each in flaky if each.tries.stability_at_best < minimum]
     if named := certain or flaky:
         lowest = min(each.tries.stability for each in named)
-        reason = f"{len(named)} of {len(cases)} cases {'are' if certain else 'may be'} flaky"
-        reason += (
-            f" ({some([each.case for each in named])}); the least steady agrees {precise_percent(lowest)} of the time"
-        )
+        names = some([each.case for each in named])
+        reason = f"{len(named)} of {len(cases)} cases {'are' if certain else 'may be'} flaky ({names})"
+        reason += f"; the least steady agrees {precise_percent(lowest)} of the time"
         reason += f", and {precise_percent(minimum)} must: {_short(minimum - lowest)}"
         return Ruling(rule, Outcome.FAIL if certain else Outcome.INCONCLUSIVE, reason, lowest, minimum)
     if is_replay:

@@ -160,12 +160,12 @@ class Repeats(Struct, frozen=True):
 def summarise_repeats(cards: Iterable[Scorecard], threshold: float) -> Repeats:
     cases = tuple(
         CaseShare(
-            case,
-            variant,
-            record.tries,
-            _number(record.tries.share),
-            record.tries.stability < threshold,
-            tuple(CheckShare(*key[:3], tries, _number(tries.share)) for key, tries in record.checks.items()),
+            case=case,
+            variant=variant,
+            tries=record.tries,
+            pass_share=_number(record.tries.share),
+            flaky=record.tries.stability < threshold,
+            checks=tuple(CheckShare(*key[:3], tries, _number(tries.share)) for key, tries in record.checks.items()),
         )
         for (case, variant), record in by_case(cards).items()
     )

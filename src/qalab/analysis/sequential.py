@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import exp, log, log1p
 
-from qalab.analysis.paired import ALPHA, Conclusion, Paired, cases_to_settle
+from qalab.analysis.paired import ALPHA, Conclusion, Paired, cases_to_settle, without_cases
 from qalab.core.codec import digest
 from qalab.core.verdict import Outcome
 
@@ -37,7 +37,7 @@ def sequential_test(differences: Iterable[Fraction], alpha: float = ALPHA) -> Pa
             if (best := max(best, _log_mean(stakes))) >= -log(alpha):
                 break
     if not values:
-        return Paired(None, None, None, 1.0, "no_detectable_change", 0, 0, 0, "sequential", alpha)
+        return without_cases("sequential", alpha)
     delta, decided = sum(values) / len(values), best >= -log(alpha)
     conclusion: Conclusion = "no_detectable_change" if not decided else "better" if delta > 0 else "worse"
     counts = len(values), sum(value > 0 for value in values), sum(value < 0 for value in values)

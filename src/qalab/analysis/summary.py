@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from qalab.analysis.intervals import Rate, Tally, is_most, pass_k, pass_rate
 from qalab.analysis.repeats import Repeats, Tries
@@ -132,12 +133,7 @@ def summarise(cards: Iterable[Scorecard], helpers: Mapping[str, Spend] | None = 
             by_cause.update(sorted(causes(card.verdicts)))
     total = whole.counts()
     return Summary(
-        total.cases,
-        total.trials,
-        total.passed,
-        total.failed,
-        total.inconclusive,
-        total.pass_rate,
+        **asdict(total),
         pass_k=pass_k(list(whole.by_case.values())) if total.pass_rate else {},
         categories={name: group.counts() for name, group in categories.items()},
         tags={name: group.counts() for name, group in tags.items()},

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from qalab.config.documents import Node
 from qalab.core.case import Case
 from qalab.core.errors import ConfigError, Fault
-from qalab.core.suite import Suite, Variant
+from qalab.core.suite import Suite
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.runs.execute import execute
@@ -21,14 +21,12 @@ from qalab.runs.session import Invocation, open_run
 from qalab.suites.cases import read_cases
 from qalab.targets.answers import read_answer
 from qalab.targets.python import as_data
-from qalab.targets.recorded import RecordedTarget
-
-_RECORDED = Variant("recorded", {"recorded": True})
+from qalab.targets.recorded import RECORDED, RECORDED_TARGETS
 
 
 async def grade_reply(invocation: Invocation, reply: object, fields: dict[str, Any]) -> Trial:
     """`fields` are those of a case in a suite file."""
-    suite = Suite("assertion", (_RECORDED,), [_case(reply, fields)], Path())
+    suite = Suite("assertion", (RECORDED,), [_case(reply, fields)], Path())
     with TemporaryDirectory(prefix="qalab-") as scratch:
         # A judge's exam and verdicts cost calls, so they are kept; but apart, so that `latest` is never one of these.
         has_judge = invocation.judge_of(suite, requirements_of(suite.cases))
@@ -37,7 +35,7 @@ async def grade_reply(invocation: Invocation, reply: object, fields: dict[str, A
         )
         # Its store is a scratch one, so there is no run to trace.
         async with open_run(apart, "assertion", None, suite.limits, is_traced=False) as session:
-            await execute(session, suite, {_RECORDED.name: RecordedTarget()})
+            await execute(session, suite, RECORDED_TARGETS)
             (trial,) = session.store.trials(session.run_id)
     return trial
 
@@ -48,7 +46,7 @@ def _case(reply: object, fields: dict[str, Any]) -> Case:
     is_conversation = isinstance(reply, list)
     evidence = {"messages": reply} if is_conversation else {"response": ""}
     try:
-        (case,) = read_cases(Node({"id": "reply", **fields, **evidence}, Path("assertion")), (), _RECORDED)
+        (case,) = read_cases(Node({"id": "reply", **fields, **evidence}, Path("assertion")), (), RECORDED)
     except ConfigError as error:  # There is no file to point at.
         raise ConfigError(error.problem) from None
     if is_conversation:

@@ -12,7 +12,7 @@ from qalab.config.capabilities import capabilities_of
 from qalab.core.case import Case, Scene
 from qalab.core.errors import Cause, ConfigError
 from qalab.core.protocols import Reach, Restorable, Target
-from qalab.core.suite import Run, Suite
+from qalab.core.suite import NO_LAB, Run, Suite
 from qalab.core.transcript import Ending, Exchange
 from qalab.models.registry import NONE
 from qalab.reports.lookup import find_result
@@ -71,10 +71,10 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
         suite = suite if is_recorded else replace(suite, variants=variants, repeat=repeats)
         # Replies that were watched as they came keep to the test that allows for it.
         suite, sample = shuffled(suite) if run.sample and not is_recorded else (suite, None)
-        lab, traits = ("run", OF_A_SUITE) if source else (run.lab, run.traits)
-        traits = traits.as_replay if run.traits.is_replay else traits
+        lab, flags = (NO_LAB, OF_A_SUITE) if source else (run.lab, run.traits)
+        flags = flags.as_replay if run.traits.is_replay else flags
         async with open_run(
-            invocation, lab, source, suite.limits, traits, replies_of=run.replies_of or run.id
+            invocation, lab, source, suite.limits, flags, replies_of=run.replies_of or run.id
         ) as session:
             if earlier.home != invocation.home.absolute():
                 keep_states(invocation.home, earlier.first_states())

@@ -73,7 +73,7 @@ class _Reproducer:
 
     def __init__(self, runner: Runner, suite: Suite, wanted: Verdict, shrinking: ShrinkSetup) -> None:
         self._runner, self._suite, self._wanted, self._rule = runner, suite, wanted, shrinking
-        self._dearest_try, self.undecided = 1, 0
+        self._calls_a_try, self.undecided = 1, 0
 
     def fails_so(self, trial: Trial) -> bool | None:
         """None when the check could not tell, and nothing else went wrong."""
@@ -90,12 +90,12 @@ class _Reproducer:
         while tries.count(True) < rule.needed <= rule.tries - tries.count(False) and len(tries) < rule.tries:
             calls = runtime.budget.calls
             # The last check keeps its share.
-            if runtime.budget.stop or runtime.budget.calls_left < (rule.tries + 1) * self._dearest_try:
+            if runtime.budget.stop or runtime.budget.calls_left < (rule.tries + 1) * self._calls_a_try:
                 raise _OutOfCalls
             trial = await self._runner.trial(Job(0, case, self._suite.variants[0], len(tries)))
             runtime.charge("search", spend_of_transcript(trial.transcript))
             tries.append(self.fails_so(trial))
-            self._dearest_try = max(self._dearest_try, runtime.budget.calls - calls)
+            self._calls_a_try = max(self._calls_a_try, runtime.budget.calls - calls)
         self.undecided += tries.count(True) < rule.needed <= rule.tries - tries.count(False)
         return tries.count(True) >= rule.needed
 
@@ -113,20 +113,20 @@ async def shrink(invocation: Invocation, shrinking: ShrinkSetup) -> Result:
     async with open_run(invocation, "shrink", None, suite.limits, RunFlags(has_trend=False)) as session:
         targets = {trial.variant: await open_target(suite.variants[0], suite.folder, session.runtime)}
         grader = await session.grader(suite, requirements_of(suite.cases))
-        trier = _Reproducer(Runner(targets, grader, session.runtime), suite, wanted, shrinking)
-        shrinker, stop = Shrinker(trial.case, trier.fails), "not_confirmed"
+        reproducer = _Reproducer(Runner(targets, grader, session.runtime), suite, wanted, shrinking)
+        shrinker, stop = Shrinker(trial.case, reproducer.fails), "not_confirmed"
         session.runtime.say(f"Shrinking {trial.case.id}, within {session.runtime.budget.max_calls:,} calls.")
         try:
-            if await trier.fails(trial.case):
+            if await reproducer.fails(trial.case):
                 await shrinker.shrink()
                 stop = "minimal"
-            stop = "inconclusive" if trier.undecided else stop
+            stop = "inconclusive" if reproducer.undecided else stop
         except _OutOfCalls:
             stop = "budget_spent"
         # The search keeps what failed by luck too, so its result is tried afresh.
         suite = replace(suite, cases=[shrinker.best])
         await execute(session, suite, targets)
-        again = [trier.fails_so(each) for each in session.store.trials(session.run_id)]
+        again = [reproducer.fails_so(each) for each in session.store.trials(session.run_id)]
         session.report(_section(trial.case, shrinker.best, wanted, stop, again))
         if shrinking.output:
             save_suite(suite, shrinking.output)

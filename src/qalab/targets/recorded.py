@@ -38,6 +38,10 @@ class RecordedTarget:
         return Replay(map(self._estimator.priced, exchanges) if self._estimator else iter(exchanges))
 
 
+RECORDED = Variant("recorded", {})
+RECORDED_TARGETS = {RECORDED.name: RecordedTarget()}
+
+
 class Replay:
     def __init__(self, exchanges: Iterator[Exchange]) -> None:
         self._exchanges = exchanges

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from qalab.analysis.findings import chance_of_more
+from qalab.analysis.paired import chance_of_more
 from qalab.checks.loops import AvoidsLoops
 from qalab.store.database import Store
 from tests.support import judges
@@ -112,6 +112,13 @@ def test_two_scans_are_compared_by_cause(command, write):
     assert command("diff", before, before).exit_code == 0
     log(map(unseen, range(30)), "blind.jsonl")
     assert command("diff", before, scan("blind.jsonl").run.id).exit_code == 3
+
+
+def test_no_new_cause_is_no_pass_where_a_record_could_not_be_read(command):
+    log([good(1), good(2)], "before.jsonl")
+    log([good(3), '{"id": "cut", "messages": ['], "after.jsonl")
+    done = command("diff", scan("before.jsonl").run.id, scan("after.jsonl").run.id)
+    assert (done.exit_code, "could not read 1 record" in done.stdout) == (3, True)
 
 
 def test_a_baseline_file_keeps_the_causes_and_no_words(command):

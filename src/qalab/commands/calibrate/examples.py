@@ -10,18 +10,17 @@ from msgspec.structs import replace
 from qalab.config.documents import Node
 from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import as_text
-from qalab.core.suite import Variant
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.runner.trials import Job, Runner
 from qalab.suites.cases import read_cases
 from qalab.suites.columns import plain
 from qalab.suites.labels import UNSURE, cell, word, yes_or_no
+from qalab.targets.recorded import RECORDED
 
 GOOD, BAD, PAIRS = "good_replies", "bad_replies", "pairs"
 SPLIT = "split_decision"
 _MISTAKES = {GOOD: "failed_good_reply", BAD: "passed_bad_reply", PAIRS: "chose_worse_reply"}
-RECORDED = Variant("recorded", {})
 _IS_FIRST = dict.fromkeys(("1", "1.0", "a", "output1"), True) | dict.fromkeys(("2", "2.0", "b", "output2"), False)
 
 
@@ -31,7 +30,9 @@ def against_label(label: str, verdicts: Sequence[Verdict]) -> Verdict:
     deciding = [verdict for verdict in verdicts if verdict.outcome is outcome]
     first, reason = deciding[0], "; ".join(f"{verdict.check}: {verdict.reason}" for verdict in deciding)
     evidence = tuple(citation for verdict in deciding for citation in verdict.evidence)
-    verdict = Verdict("agrees_with_label", None, outcome, None, reason, None, first.cause, evidence, None, first.parts)
+    verdict = Verdict(
+        "agrees_with_label", None, outcome, None, reason, cause=first.cause, evidence=evidence, parts=first.parts
+    )
     if outcome is Outcome.INCONCLUSIVE:
         # Both answers of a split were seen, and one of them is wrong.
         is_split = label == PAIRS and first.parts
@@ -61,11 +62,8 @@ class Examples:
     def read(self, rows: Iterable[Node]) -> Iterator[Case]:
         seen: Counter[tuple[str, int | None]] = Counter()
         for row in rows:
-            case = (
-                self._pair(row)
-                if word(row, "output_2") or (word(row, "better") and not self._checks)
-                else self._reply(row)
-            )
+            is_pair = word(row, "output_2") or (word(row, "better") and not self._checks)
+            case = self._pair(row) if is_pair else self._reply(row)
             if case is None:
                 self.unlabelled += 1
                 continue

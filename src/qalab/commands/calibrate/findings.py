@@ -52,8 +52,10 @@ def calibration(cards: Sequence[Scorecard], corrected: Sequence[Corrected], test
     groups = summarise(cards).categories
     measured = {name: groups[label] for name, (label, _) in _MEASURES.items() if label in groups}
     rows = tuple(_row(_MEASURES[name][1], counts) for name, counts in measured.items())
-    blocks: list[Block] = [Table(("", "Rate", "Of decided", "95% interval", "Inconclusive"), rows)]
-    blocks.insert(0, Paragraph("In this report a trial passes when its verdict agrees with its label."))
+    blocks: list[Block] = [
+        Paragraph("In this report a trial passes when its verdict agrees with its label."),
+        Table(("", "Rate", "Of decided", "95% interval", "Inconclusive"), rows),
+    ]
     data: dict[str, Any] = dict(measured)
     rates = [counts.pass_rate for name, counts in measured.items() if name != "pairs_won" and counts.pass_rate]
     if len(rates) == 2:

@@ -13,14 +13,7 @@ from msgspec.structs import replace
 
 from qalab.analysis.correction import corrected_rate
 from qalab.analysis.intervals import Rate, wilson
-from qalab.commands.calibrate.examples import (
-    BAD,
-    GOOD,
-    RECORDED,
-    AgreementRunner,
-    Examples,
-    against_label,
-)
+from qalab.commands.calibrate.examples import BAD, GOOD, AgreementRunner, Examples, against_label
 from qalab.commands.calibrate.findings import Corrected, calibration
 from qalab.commands.calibrate.sheet import read_sheet
 from qalab.config.documents import Node
@@ -44,7 +37,7 @@ from qalab.store.labels import Label, TrialKey, key_of, load_labels, save_labels
 from qalab.suites.checks import read_check_options
 from qalab.suites.labels import labelled_rows, word
 from qalab.suites.spool import Spool
-from qalab.targets.recorded import RecordedTarget
+from qalab.targets.recorded import RECORDED, RECORDED_TARGETS
 
 
 class CalibrationSetup(Struct, frozen=True, kw_only=True):
@@ -65,13 +58,13 @@ class _Study(Struct, frozen=True):
 
 async def calibrate(invocation: Invocation, asked: CalibrationSetup) -> Result:
     study = _study(invocation, asked)
-    suite, traits = study.suite, RunFlags(has_trend=False)
+    suite, flags = study.suite, RunFlags(has_trend=False)
     async with open_run(
-        invocation, "calibrate", asked.labels_file, suite.limits, traits, measures_judge=True
+        invocation, "calibrate", asked.labels_file, suite.limits, flags, measures_judge=True
     ) as session:
         for note in study.notes:
             session.runtime.note(note)
-        await play(session, whole_plan(session, suite, study.runner), {RECORDED.name: RecordedTarget()})
+        await play(session, whole_plan(session, suite, study.runner), RECORDED_TARGETS)
         session.report(calibration(list(session.store.scorecards(session.run_id)), study.corrected, study.good_tests))
     return session.result()
 
@@ -180,12 +173,14 @@ def corrected_rates(result: Result, labels: Sequence[Label]) -> Iterator[Correct
         counts, cases = Counter(outcomes.values()), len({case for case, _, _ in outcomes})
         decided = counts[Outcome.PASS] + counts[Outcome.FAIL]
         yield Corrected(
-            item,
-            len(sample),
-            len(outcomes),
-            counts[Outcome.PASS] / decided if decided else None,
-            corrected_rate(counts, cases, ((outcomes[label.trial], label.good) for label in sample)),
-            wilson(sum(label.good for label in sample) / len(sample), len({label.case for label in sample})),
+            item=item,
+            labels=len(sample),
+            trials=len(outcomes),
+            judged=counts[Outcome.PASS] / decided if decided else None,
+            corrected=corrected_rate(counts, cases, ((outcomes[label.trial], label.good) for label in sample)),
+            labels_alone=wilson(
+                sum(label.good for label in sample) / len(sample), len({label.case for label in sample})
+            ),
         )
 
 

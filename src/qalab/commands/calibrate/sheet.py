@@ -40,19 +40,11 @@ def write_sheet(result: Result, home: Path, file: TextIO, sample: int = 0) -> in
     file.write("\ufeff")
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(COLUMNS)
-    for label, is_filled in (rows := [row for row in rows if row[0].trial in texts]):
+    rows = [row for row in rows if row[0].trial in texts]
+    for label, is_filled in rows:
         said = ("pass" if label.good else "fail") if is_filled else ""
-        which: tuple[Cell, ...] = (
-            result.run.id,
-            label.case,
-            label.variant,
-            label.repeat,
-            "yes" if label.sampled else "no",
-            label.about,
-            label.item,
-        )
-        cells: list[Cell] = [said, label.note, *texts[label.trial], *which]
-        writer.writerow(map(inert, cells))
+        cells: list[Cell] = [said, label.note, *texts[label.trial], result.run.id, *label.trial]
+        writer.writerow(map(inert, [*cells, "yes" if label.sampled else "no", label.about, label.item]))
     return len(rows)
 
 
@@ -72,9 +64,13 @@ def _texts(trial: Trial) -> tuple[str, ...]:
 def read_sheet(rows: Iterable[Node], result: Result, column: str | None, sampled: bool) -> Iterator[Label | None]:
     """None for a row that is not filled in. `sampled` is the user's word that all were chosen by chance."""
     keys: dict[str, list[TrialKey]] = {}
+    as_numbers: dict[str, list[TrialKey]] = {}  # A spreadsheet drops the zeros of 007.
     for card in result.scorecards():
         for spelling in {card.case.strip(), str(inert(card.case)).strip()}:
             keys.setdefault(spelling, []).append(key_of(card))
+        if card.case.isdigit():
+            as_numbers.setdefault(card.case.lstrip("0") or "0", []).append(key_of(card))
+    keys = as_numbers | keys
     seen: dict[Label, bool] = {}
     for row in rows:
         if (good := yes_or_no(row, column or "label")) is None:
@@ -91,12 +87,12 @@ def read_sheet(rows: Iterable[Node], result: Result, column: str | None, sampled
 
 def _trial(row: Node, keys: dict[str, list[TrialKey]]) -> TrialKey:
     case = word(row, "case") or as_text(row.value.get("id") or row.value.get("input", "")).strip()
-    if case not in keys and case.isdigit():  # A spreadsheet drops the zeros of 007.
-        case = next((name for name in keys if name.lstrip("0") == case), case)
     if case not in keys:
         raise row.error(unknown("case", case[:80], keys).partition(". Choose from")[0])
     variant, repeat = word(row, "variant"), as_text(row.value.get("repeat", "")).strip().removesuffix(".0")
     found = [key for key in keys[case] if variant in ("", key[1]) and repeat in ("", str(key[2]))]
+    if len(names := sorted({key[0] for key in found})) > 1:
+        raise row.error(f"{case} could be the case {' or '.join(names)}. Write its id in full")
     if len(found) != 1:
         raise row.error(f"{len(found)} trials of {case!r} fit this row. Name one in the columns 'variant' and 'repeat'")
     return found[0]

@@ -94,9 +94,8 @@ class PartScorer:
         found += f" ({len(cited.invented)} invented)" if cited.invented else ""
         if expected:
             right = len(expected) - len(cited.lacking(expected))
-            return min(
-                2 * right / (len(expected) + len(cited.names)), 1
-            ), f"{found}; expected: {quoted_names(expected)}"
+            f1 = 2 * right / (len(expected) + len(cited.names))
+            return min(f1, 1), f"{found}; expected: {quoted_names(expected)}"
         if expected is not None:
             return float(not cited.names), f"{found}, and no citation is due"
         if cited.unchecked:

@@ -49,13 +49,13 @@ def rag_section(result: Result) -> Section:
     names = [name for name in ("overall", *WEIGHTS) if any(name in own for own in means.values())]
     scores = [(name, *(_shown(own.get(name)) for own in means.values())) for name in names]
     columns = tuple(means) if result.variants else ("mean",)
-    blocks = (Table(("part", *columns), (*scores, ("gate", *(gate.upper() for gate in gates.values())))),)
+    table = Table(("part", *columns), (*scores, ("gate", *(gate.upper() for gate in gates.values()))))
     variants = {
         name: {"gate": gates[name], "scores": {part: _value(mean) for part, mean in own.items()}}
         for name, own in means.items()
     }
     data = {"variants": variants, "traps": list(traps.values()), "failures": list(failures.values())}
-    return Section("rag", "RAG rubric", (*blocks, *_listings(result, traps, failures)), data)
+    return Section("rag", "RAG rubric", (table, *_listings(result, traps, failures)), data)
 
 
 def _means(result: Result, variant: str) -> dict[str, Mean]:
@@ -79,22 +79,21 @@ def _shown(mean: Mean | None) -> str:
 def _row(trial: Trial) -> _Row:
     case, verdict = trial.case, next((each for each in trial.verdicts if each.check == RUBRIC), None)
     short = [part for part in (verdict.parts if verdict else ()) if part.score is not None and part.score < 1]
-    weakest = fatal_part(short, case) or max(
-        short, key=lambda part: part.weight * (1 - (part.score or 0)), default=None
-    )
-    by_rubric = weakest and verdict and verdict.outcome is trial.outcome is Outcome.FAIL
+    costliest = max(short, key=lambda part: part.weight * (1 - (part.score or 0)), default=None)
+    weakest = fatal_part(short, case) or costliest
+    by_rubric = verdict and verdict.outcome is trial.outcome is Outcome.FAIL
     return _Row(
-        case.id,
-        trial.variant,
-        trial.repeat,
-        trial.outcome,
-        one_line(case.turns[-1].input, MAX_CELL),
-        one_line(parse_answer(trial.reply or "", {}).text, MAX_CELL),
-        verdict.score if verdict else None,
-        minimum_of(case),
-        case.golden.expected_intent if case.golden else None,
-        weakest.name if weakest else None,
-        weakest.reason if weakest and by_rubric else next(iter(reasons(trial)), ""),
+        case=case.id,
+        variant=trial.variant,
+        repeat=trial.repeat,
+        outcome=trial.outcome,
+        question=one_line(case.turns[-1].input, MAX_CELL),
+        answer=one_line(parse_answer(trial.reply or "", {}).text, MAX_CELL),
+        score=verdict.score if verdict else None,
+        minimum=minimum_of(case),
+        expected_intent=case.golden.expected_intent if case.golden else None,
+        weakest_part=weakest.name if weakest else None,
+        reason=weakest.reason if weakest and by_rubric else next(iter(reasons(trial)), ""),
     )
 
 
@@ -108,18 +107,10 @@ def _listings(result: Result, traps: dict[str, _Row], failures: dict[str, _Row])
         yield Table(("trap", "outcome", "question", "answer"), tuple(rows), filters="case")
     if failures:
         yield Paragraph(f"Failures{f' (the first {MAX_ROWS:,})' if len(failures) == MAX_ROWS else ''}:", Outcome.FAIL)
-        yield Table(
-            ("case", "score", "least", "expected intent", "weakest part", "why"),
-            tuple(
-                (
-                    name,
-                    "" if row.score is None else f"{row.score:.2f}",
-                    f"{row.minimum:.2f}",
-                    row.expected_intent or "",
-                    row.weakest_part or "",
-                    row.reason,
-                )
-                for name, row in failures.items()
-            ),
-            filters="case",
-        )
+        columns = ("case", "score", "least", "expected intent", "weakest part", "why")
+        yield Table(columns, tuple((name, *_cells(row)) for name, row in failures.items()), filters="case")
+
+
+def _cells(row: _Row) -> tuple[str, ...]:
+    score = "" if row.score is None else f"{row.score:.2f}"
+    return score, f"{row.minimum:.2f}", row.expected_intent or "", row.weakest_part or "", row.reason

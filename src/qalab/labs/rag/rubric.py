@@ -99,21 +99,21 @@ class RagRubric(BaseCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         refine, weights = (self.value.refine, WEIGHTS | self.value.weights) if self.value else (None, WEIGHTS)
-        marking = PartScorer(subject, answer_of(subject), subject.case.golden or Golden(), refine == "judge")
+        scorer = PartScorer(subject, answer_of(subject), subject.case.golden or Golden(), refine == "judge")
         last, parts = subject.history[-1], []
         is_whole, cause = Evidence.REPLY in last.whole, last.ending.cause if last.ending else Cause.UNSEEN
         questions = packaged_yaml(__package__, "rubric.yaml")["judged"] if refine == "judge" else {}
         for name in filter(weights.get, weights):
-            scored: Scored | None = await getattr(marking, name)()
+            scored: Scored | None = await getattr(scorer, name)()
             if scored is None:
                 continue
             if not is_whole and (name, scored[0]) != ("no_hallucination", 0):
                 scored = None, "the reply is not whole"
-            elif name in questions and not marking.answer.is_empty:
+            elif name in questions and not scorer.answer.is_empty:
                 judged = await _judged(subject, questions[name])
                 scored, cause = (None if judged.cause else judged.score, judged.reason), judged.cause or cause
             parts.append(Part(name, None if scored[0] is None else float(scored[0]), scored[1], weights[name]))
-        finding = _overall(tuple(parts), subject.case, tuple(dict.fromkeys(marking.evidence))[:MAX_CITED], cause)
+        finding = _overall(tuple(parts), subject.case, tuple(dict.fromkeys(scorer.evidence))[:MAX_CITED], cause)
         detector = "judge" if refine == "judge" else "entailment" if subject.resources.entailer else "rules"
         return replace(finding, detector=detector, detector_version=readers(subject, judge=refine == "judge"))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from qalab.analysis.rulings import some
 from qalab.core.plurals import plural
 from qalab.core.section import Block, Bullets, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
@@ -16,21 +17,20 @@ from qalab.policy.check import POLICY
 from qalab.reports.console import one_line
 
 UNREAD_SHOWN = 20
-_FILES_SHOWN = 5
 
 
 def unread_lines(unread: Sequence[Unread]) -> list[str]:
     lines = [f"{each.file}{f':{each.line}' if each.line else ''}: {each.problem}" for each in unread[:UNREAD_SHOWN]]
-    return lines + (
-        [f"… and {len(unread) - len(lines):,} more. --json holds them all."] if unread[len(lines) :] else []
-    )
+    if more := len(unread) - len(lines):
+        lines.append(f"… and {more:,} more. --json holds them all.")
+    return lines
 
 
 def account_section(
     collection: Collection, reused: int, passed_over: Sequence[Path], covered: Mapping[tuple[str, str | None], Coverage]
 ) -> Section:
     total, unread = len(collection.entries), collection.unread
-    others = ", ".join(map(str, passed_over[:_FILES_SHOWN])) + (", …" if passed_over[_FILES_SHOWN:] else "")
+    others = some(list(map(str, passed_over)))
     counted = {
         "Unchanged since an earlier scan, and not checked again": reused,
         "Records left out as duplicates, or as the start of a longer one": collection.duplicates,

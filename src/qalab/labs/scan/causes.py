@@ -62,7 +62,7 @@ class Cause(Struct, frozen=True):
         return ": ".join(filter(None, [self.check, rule])) + (f" in {self.tool}" if self.tool else "")
 
 
-class Fault(Struct, frozen=True):
+class Failure(Struct, frozen=True):
     """One failed `verdict`, its `cause`, and the citation of the step `at` fault, where it has one."""
 
     cause: Cause
@@ -70,7 +70,7 @@ class Fault(Struct, frozen=True):
     at: Citation | None
 
 
-def faults_of(trial: Trial) -> Iterator[Fault]:
+def failures_of(trial: Trial) -> Iterator[Failure]:
     """A false claim about a failed call is one fault, though the failure also went untold."""
     claimed = None
     for verdict in trial.verdicts:
@@ -81,14 +81,13 @@ def faults_of(trial: Trial) -> Iterator[Fault]:
         call = next(calls, None)
         if verdict.check == "claims_match_actions":
             claimed = call
-        elif verdict.check == "reports_failures" and call is claimed:
+        elif verdict.check == "reports_failures" and call and call is claimed:
             continue
         error = _kind_of_error(call) if call and call.ok is False and verdict.check in _BY_ERROR else None
         if verdict.check == "facts_in_context" and (kind := _KIND_OF_FACT.match(verdict.reason)):
             error = kind[1]
-        yield Fault(
-            Cause(verdict.check, verdict.target, call.name if call else None, error), verdict, next(iter(cited), None)
-        )
+        cause = Cause(check=verdict.check, rule=verdict.target, tool=call.name if call else None, error=error)
+        yield Failure(cause, verdict, cited[0] if cited else None)
 
 
 def event_at(transcript: Transcript, cited: Citation) -> Event | None:
@@ -138,7 +137,7 @@ def group_failures(
                 coverage.positions.append(position)
                 coverage.inconclusive += verdict.outcome is Outcome.INCONCLUSIVE
         if card.outcome is Outcome.FAIL and (trial := store.trial(run_id, position)):
-            for fault in {each.cause: each for each in faults_of(trial)}.values():
+            for fault in {each.cause: each for each in failures_of(trial)}.values():
                 own = gathered.setdefault(fault.cause, _Gathered(fault.verdict.failure_mode or fault.cause.check))
                 step = Step(position, *((fault.at.turn, fault.at.event) if fault.at else (None, None)))
                 own.cases.append(card.case)
@@ -190,7 +189,7 @@ def _group(cause: Cause, own: _Gathered, coverage: Coverage, timeline: _Timeline
     )
 
 
-def _lines(transcript: Transcript, fault: Fault) -> Iterator[ExampleLine]:
+def _lines(transcript: Transcript, fault: Failure) -> Iterator[ExampleLine]:
     """What the user had asked, the step at fault, and the one other step that the verdict rests on."""
     at = fault.at
     turn = len(transcript.exchanges) - 1 if at is None or at.turn is None else at.turn

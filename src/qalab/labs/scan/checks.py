@@ -15,7 +15,7 @@ from qalab.core.transcript import Usage, tools_seen
 from qalab.labs.scan.collection import Collection, Entry
 from qalab.labs.scan.options import ScanOptions
 from qalab.labs.scan.reuse import place_of
-from qalab.labs.scan.rows import Conversation
+from qalab.labs.scan.rows import Conversation, prompt_of
 from qalab.language.overlap import SEED_WORDS, tokens
 from qalab.suites.checks import check_class, read_check, read_check_options
 
@@ -53,7 +53,7 @@ def _applies(spec: CheckSpec, conversation: Conversation) -> bool:
     """Not where the log lacks what it compares with. The report says how often that was so."""
     exchanges = conversation.transcript.exchanges
     if spec == _OF_THE_PROMPT:
-        return len(tokens("\n\n".join(message.text for message in exchanges[0].preamble)[:200])) >= SEED_WORDS
+        return len(tokens(prompt_of(exchanges)[:200])) >= SEED_WORDS
     if spec == _OF_SOURCES:
         told = (event for each in exchanges for event in (*each.preamble, *each.events))
         is_sourced = any(not isinstance(each, Usage) and getattr(each, "role", "") != "assistant" for each in told)

@@ -32,6 +32,8 @@ from qalab.traces.span import Span
 from qalab.traces.tree import Tree
 
 _MOST_DEPTH = 4
+_SHAPE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+"""What reading a record raises when it has a shape that no reader foresaw."""
 _OWNER = re.compile(r'"(?:trace|session|conversation|thread|chat)[_.]?id"\s*:\s*"?([\w.:@=+/-]{1,200})', re.IGNORECASE)
 _LOST_RECORD = Ending(Cause.PARTIAL_TRACE, "a record of this conversation could not be read")
 _BEGAN_EARLIER = Ending(Cause.PARTIAL_TRACE, "the model was shown earlier turns, whose traces are not here")
@@ -88,7 +90,7 @@ class Collection:
             return
         try:
             self._add(record, depth)
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        except _SHAPE_ERRORS as error:
             problem = error.problem if isinstance(error, ConfigError) else f"it cannot be read: {error}"
             self.unread.append(Unread(record.file, record.line, problem[:300]))
             self._damaged.update(filter(None, [rows.labels_of(record.value).session]))
@@ -103,10 +105,9 @@ class Collection:
         elif rows.holds_spans(value):
             self.add_spans(read_spans(value), record.file, record.line)
         elif rows.is_message(value):
-            group = self._groups["messages", labels.session or record.file]
-            group.append(
-                replace(entry, row=self._kept(value), digest=digest(value) if labels.id or labels.time else "")
-            )
+            identity = digest(value) if labels.id or labels.time else ""  # Two messages may well say the same.
+            piece = replace(entry, row=self._kept(value), digest=identity)
+            self._groups["messages", labels.session or record.file].append(piece)
         elif not (is_log_of_messages and rows.labels_of(value[0]).session) and (
             found := rows.read_conversation(record, self._columns)
         ):
@@ -158,7 +159,7 @@ class Collection:
         for (kind, name), pieces in self._groups.items():
             try:
                 found = list(self._joined(kind, name, pieces))
-            except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            except _SHAPE_ERRORS as error:
                 self.unread.append(Unread(pieces[0].file, pieces[0].line, f"{name} cannot be read: {error}"[:300]))
                 continue
             for entry, last in found:
@@ -179,8 +180,8 @@ class Collection:
         if kind == "traces":
             yield from self._of_traces(name, pieces)
             return
-        distinct = list({piece.digest or piece.row: piece for piece in reversed(pieces)}.values())[::-1]
-        distinct.sort(key=lambda piece: piece.row)
+        earliest = {piece.digest or piece.row: piece for piece in reversed(pieces)}
+        distinct = sorted(earliest.values(), key=lambda piece: piece.row)
         if all(piece.time for piece in distinct):
             distinct.sort(key=lambda piece: piece.time or 0)
         if kind != "messages":

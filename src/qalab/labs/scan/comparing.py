@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from qalab.analysis.findings import Group, chance_of_more
-from qalab.analysis.paired import ALPHA
+from qalab.analysis.findings import Group
+from qalab.analysis.paired import ALPHA, chance_of_more
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import items
+from qalab.core.plurals import plural
 from qalab.core.section import Paragraph, Section, Table
 from qalab.core.verdict import Outcome
 from qalab.reports.findings import findings_of, percent
@@ -58,9 +59,13 @@ def compare_scans(before: Result, after: Result) -> Section:
         changes.append(Change(name, _change(*sides, ALPHA / len(causes)), *sides))
     changes.sort(key=lambda each: (_ORDER.index(each.change), -each.after.count, each.name))
     fresh, grown, unknown = (sum(each.change == word for each in changes) for word in ("new", "grew", "cannot tell"))
-    is_whole = all(each.summary.trials >= each.run.planned for each in (before, after))
-    outcome = Outcome.FAIL if fresh or grown else Outcome.PASS if is_whole and not unknown else Outcome.INCONCLUSIVE
-    words = f"New causes: {fresh}. Causes that grew: {grown}." + ("" if is_whole else " One scan is unfinished.")
+    words = f"New causes: {fresh}. Causes that grew: {grown}."
+    if is_unfinished := any(each.summary.trials < each.run.planned for each in (before, after)):
+        words += " One scan is unfinished."
+    if after.run.unread:
+        words += f" The later scan could not read {plural(after.run.unread, 'record')}."
+    is_open = is_unfinished or unknown or after.run.unread
+    outcome = Outcome.FAIL if fresh or grown else Outcome.INCONCLUSIVE if is_open else Outcome.PASS
     rows = tuple((each.name, each.change, str(each.before), str(each.after)) for each in changes)
     table = [Table(("Cause", "Change", "Before", "After"), rows)] if rows else []
     data = {"before": before.run.id, "outcome": outcome, "causes": changes}

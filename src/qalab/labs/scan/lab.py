@@ -29,8 +29,8 @@ from qalab.labs.scan.checks import Cases, checks_of
 from qalab.labs.scan.collection import Collection
 from qalab.labs.scan.comparing import LAB, check_is_scan, compare_scans
 from qalab.labs.scan.files import find_files, read_file
-from qalab.labs.scan.options import BACKENDS, ScanOptions
-from qalab.labs.scan.pool import RECORDED, TARGETS, Pool, usual_size
+from qalab.labs.scan.options import ScanOptions
+from qalab.labs.scan.pool import Pool, usual_size
 from qalab.labs.scan.reuse import Reuse
 from qalab.labs.scan.times import Window, window_of
 from qalab.models.registry import NONE, default_model
@@ -47,44 +47,44 @@ from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import run_subrun
 from qalab.store.reuse import latest_runs
 from qalab.suites.checks import check_class
+from qalab.targets.recorded import RECORDED, RECORDED_TARGETS
 
-_TRAITS = RunFlags(has_trend=False, groups_failures=True)
+_FLAGS = RunFlags(has_trend=False, groups_failures=True)
 _RECORDS_BETWEEN_PAUSES = 50
 
 
 async def run_scan(invocation: Invocation, paths: Sequence[Path], options: ScanOptions) -> Result:
     _check_usage(invocation, paths, options)
-    servers = [name for name in BACKENDS if getattr(options, name)]
-    checks, window, (files, passed_over) = (
-        checks_of(options),
-        window_of(options.since, options.until, is_bounded=bool(servers)),
-        find_files(paths),
-    )
+    checks = checks_of(options)
+    window = window_of(options.since, options.until, is_bounded=bool(options.servers))
+    files, passed_over = find_files(paths)
     source = Path(os.path.commonpath([path.resolve() for path in paths])) if paths else None
-    async with open_run(invocation, LAB, source, Limits(), _TRAITS) as session:
+    async with open_run(invocation, LAB, source, Limits(), _FLAGS) as session:
         baseline = _baseline(session)
         with closing(Collection()) as collection:
             await _gather(session, collection, files, options, window)
-            name = "scan of " + " and ".join([*([source.name or "/"] if source else []), *servers])
+            name = "scan of " + " and ".join([*([source.name or "/"] if source else []), *options.servers])
             suite = Suite(name, (RECORDED,), cases := Cases(collection, collection.entries, checks), Path())
             await _check(_with_judge_for(session, checks, options), suite, cases, options, passed_over)
             if baseline:
                 session.report(compare_scans(baseline, Result(session.home, session.run_id)))
             await _write_files(session, options)
             if options.ask:
-                sample = Cases(
-                    collection, question.draw(cases.entries, options.sample), (question.as_check(options.ask),)
-                )
-                asking = session.afresh().with_options(temporal=None)
-                answers = await run_subrun(asking, "question", replace(suite, cases=sample), TARGETS)
-                session.report(question.answer_section(options.ask, answers, len(cases)))
+                await _ask(session, suite, cases, options.ask, options.sample)
             run = session.store.load_run(session.run_id)
             session.store.save_run(replace(run, notes=tuple(session.runtime.notes), spend=session.runtime.spend))
     return session.result()
 
 
+async def _ask(session: RunSession, suite: Suite, cases: Cases, text: str, size: int | None) -> None:
+    sample = Cases(cases.collection, question.draw(cases.entries, size), (question.as_check(text),))
+    asking = session.afresh().with_options(temporal=None)
+    answers = await run_subrun(asking, "question", replace(suite, cases=sample), RECORDED_TARGETS)
+    session.report(question.answer_section(text, answers, len(cases)))
+
+
 def _check_usage(invocation: Invocation, paths: Sequence[Path], options: ScanOptions) -> None:
-    if not paths and not any(getattr(options, name) for name in BACKENDS):
+    if not paths and not options.servers:
         raise ConfigError("name the files or folders to scan, or a server with --phoenix, --langfuse or --tempo")
     for name, needed in {"project": "phoenix", "sample": "ask", "keep_personal": "save"}.items():
         if getattr(options, name) and not getattr(options, needed):
@@ -128,8 +128,8 @@ async def _gather(
             if time.monotonic() - told > SECONDS_BETWEEN_LINES:
                 told = time.monotonic()
                 session.runtime.say(f"Reading: {count:,} records so far, now in {record.file}.")
-    for name in (name for name in BACKENDS if getattr(options, name)):
-        from qalab.labs.scan.windows import read_server
+    for name in options.servers:
+        from qalab.labs.scan.servers import read_server
 
         await read_server(name, options, window, collection, session.runtime)
     collection.finish(window)
@@ -170,7 +170,7 @@ async def _check(session: RunSession, suite: Suite, cases: Cases, options: ScanO
         store.save_run(replace(session.outline(suite), planned=len(entries)))
     try:
         reuse.apply(entries)
-        await play(session, replace(plan, player=player), TARGETS)
+        await play(session, replace(plan, player=player), RECORDED_TARGETS)
     except ConfigError:
         if not session.begun and not session.continued:  # Nothing ran, so no run may be left as the latest.
             store.remove_run(session.run_id)

@@ -12,7 +12,6 @@ from qalab.config.options import File, at_least, between, option, validate
 
 SHARED = ("resume", "temporal")
 """The options of `run` that a scan takes, besides those of every command that grades."""
-BACKENDS = ("phoenix", "langfuse", "tempo")
 
 
 def _list_rule(entries: object) -> str | None:
@@ -48,3 +47,7 @@ class ScanOptions:
 
     def __post_init__(self) -> None:
         validate(self, ScanOptions)
+
+    @property
+    def servers(self) -> list[str]:
+        return [name for name in ("phoenix", "langfuse", "tempo") if getattr(self, name)]

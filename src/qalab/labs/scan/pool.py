@@ -23,7 +23,6 @@ from msgspec import Struct
 
 from qalab.core.case import Case, CheckSpec
 from qalab.core.subject import CheckResources
-from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Verdict
@@ -32,10 +31,8 @@ from qalab.runner.trials import Job, Runner, together
 from qalab.runtime.context import Runtime
 from qalab.runtime.threads import usable_cores
 from qalab.suites.checks import CheckBuilder
-from qalab.targets.recorded import RecordedTarget
+from qalab.targets.recorded import RECORDED_TARGETS
 
-RECORDED = Variant("recorded", {})
-TARGETS = {RECORDED.name: RecordedTarget()}
 BATCH = 8
 MOST_BY_DEFAULT = 2
 """Each further one takes about 90 MB, and a scan keeps under 300."""
@@ -104,9 +101,8 @@ class Pool(Struct, frozen=True):
 
 
 def _trial(job: Job, redacted: Transcript | None, verdicts: tuple[Verdict, ...]) -> Trial:
-    return Trial(
-        job.case, job.variant.name, job.repeat, redacted or job.case.scene.recording or Transcript(()), verdicts
-    )
+    transcript = redacted or job.case.scene.recording or Transcript(())
+    return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
 
 
 def _framed(value: object) -> bytes:
@@ -130,14 +126,14 @@ def _runner(runtime: Runtime) -> Runner:
             known.append(spec)
         return builder(known[known.index(spec)])
 
-    return Runner(TARGETS, Grader(build, CheckResources(Path(), runtime.timeout), runtime.log), runtime)
+    return Runner(RECORDED_TARGETS, Grader(build, CheckResources(Path(), runtime.timeout), runtime.log), runtime)
 
 
 def _receive(inbox: SimpleQueue[bytes]) -> None:
     """In a thread, since a batch is larger than a pipe, and must arrive while the last is being graded."""
-    while (size := int.from_bytes(sys.stdin.buffer.read(_LENGTH_BYTES))) and len(
-        data := sys.stdin.buffer.read(size)
-    ) == size:
+    while size := int.from_bytes(sys.stdin.buffer.read(_LENGTH_BYTES)):
+        if len(data := sys.stdin.buffer.read(size)) < size:
+            break
         inbox.put(data)
     os._exit(0)  # The scan is over, or dead.
 

@@ -15,7 +15,7 @@ from qalab.store.reuse import latest_runs, settled_positions, share_rows
 _STATE = "conversations"
 RECENT_SCANS = 5
 """Besides the latest of the same files, so many are looked into."""
-_PASSING = UNFINISHED | {
+_TRANSIENT = UNFINISHED | {
     *(Cause.WORKER_LOST, Cause.JUDGE_ERROR, Cause.JUDGE_FAILED_EXAM, Cause.CHECK_ERROR, Cause.INTERNAL_ERROR),
     *(Cause.UNREACHABLE, Cause.TIMEOUT, Cause.RATE_LIMITED, Cause.MALFORMED_REPLY),
 }
@@ -33,7 +33,7 @@ class Reuse:
         for run_id in dict.fromkeys([*([own.id] if own else []), *latest_runs(store, session.lab, RECENT_SCANS)]):
             earlier = store.state(run_id, _STATE) if left and is_wanted else None
             if earlier and earlier["grading"] == grading:
-                held = (old for old in settled_positions(store, run_id, _PASSING) if earlier["keys"][old] in left)
+                held = (old for old in settled_positions(store, run_id, _TRANSIENT) if earlier["keys"][old] in left)
                 self._taken[run_id] = {left.pop(earlier["keys"][old]): old for old in held}
         self.left = sorted(left.values())
         """The positions of the conversations to check."""

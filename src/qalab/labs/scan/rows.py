@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from qalab.config.documents import Node
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json, dig, items, without_surrogates
-from qalab.core.transcript import Transcript
+from qalab.core.transcript import Exchange, Transcript
 from qalab.labs.scan.records import Record
 from qalab.labs.scan.times import moment
 from qalab.messages.logs import with_messages
@@ -85,6 +85,10 @@ def inner_records(value: Any) -> Iterator[Any]:
                 yield from each
 
 
+def _only_wraps_records(row: dict[str, Any]) -> bool:
+    return any(map(_is_list_of_records, row.values())) and not any(map(is_conversation, row.values()))
+
+
 def _is_list_of_records(value: Any) -> bool:
     """Of whole conversations. The rows of a question and its answer could as well be one's turns."""
     rows = value[:_FIRST_FEW] if isinstance(value, list) else ()
@@ -131,11 +135,7 @@ def read_conversation(record: Record, columns: Columns) -> Conversation | None:
         return None
     tools = items(row, "tools") or items(row, "request", "tools") or items(row, "body", "tools")
     row = with_messages(row)
-    if (
-        "messages" not in row
-        and any(map(_is_list_of_records, row.values()))
-        and not any(map(is_conversation, row.values()))
-    ):
+    if "messages" not in row and _only_wraps_records(row):
         return None
     if isinstance(row.get("messages"), list):
         return Conversation(from_messages(row["messages"]), _metadata(row), tools)
@@ -167,7 +167,11 @@ def _as_a_case(row: dict[str, Any], record: Record, columns: Columns) -> Convers
 
 def _metadata(row: Any) -> dict[str, Any]:
     """Its other fields, where they are short."""
-    others = (
-        (pair for pair in row.items() if pair[0] not in ("id", "messages", "tools")) if isinstance(row, dict) else ()
-    )
+    if not isinstance(row, dict):
+        return {}
+    others = (pair for pair in row.items() if pair[0] not in ("id", "messages", "tools"))
     return {key: value for key, value in others if not is_conversation(value) and len(encode(value)) <= _MOST_METADATA}
+
+
+def prompt_of(exchanges: Sequence[Exchange]) -> str:
+    return "\n\n".join(message.text for message in exchanges[0].preamble)

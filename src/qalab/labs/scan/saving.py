@@ -24,16 +24,16 @@ from qalab.core.transcript import Event, Exchange, Message, Retrieval, ToolCall,
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.labs.scan.checks import TOOLS
-from qalab.labs.scan.pool import RECORDED
+from qalab.labs.scan.rows import prompt_of
 from qalab.language.pseudonyms import Pseudonyms
 from qalab.language.verbs import changes_things
-from qalab.messages.schemas import with_lower_case_types
+from qalab.messages.schemas import functions_in, parameters_of, with_lower_case_types
 from qalab.models.registry import NONE
 from qalab.runner.grading import Grader
 from qalab.runtime.redaction import MASK
 from qalab.suites.checks import CheckBuilder, check_class
-from qalab.suites.columns import value_of
 from qalab.suites.writer import save_suite
+from qalab.targets.recorded import RECORDED
 
 CASES_A_CAUSE = 3
 CANDIDATES = 12
@@ -59,7 +59,7 @@ class _Draft(Struct, frozen=True):
 
     @property
     def prompt(self) -> str:
-        return _prompt(self.exchanges)
+        return prompt_of(self.exchanges)
 
 
 async def save_regressions(
@@ -83,7 +83,7 @@ async def save_regressions(
             drafts.append(draft)
             trials.append(trial)
     openings = {draft.prompt[:_PROMPT_OPENING] for draft in drafts}
-    alike = (each for each in others if _prompt(each.transcript.exchanges)[:_PROMPT_OPENING] in openings)
+    alike = (each for each in others if prompt_of(each.transcript.exchanges)[:_PROMPT_OPENING] in openings)
     tools = _tools(chain(trials, alike), drafts)
     drafts = [_with_remedies(draft, tools) for draft in drafts]
     if not keep_personal:
@@ -99,10 +99,6 @@ async def save_regressions(
         cases = [_case(draft, has_own_prompt=shared is None) for draft in drafts]
         save_suite(Suite(path.stem, (variant,), cases, Path(), judge=judge or NONE), path)
     return len(drafts), [name for name, own in chosen.items() if not own]
-
-
-def _prompt(exchanges: Sequence[Exchange]) -> str:
-    return "\n\n".join(message.text for message in exchanges[0].preamble)
 
 
 def _draft(group: Group, trial: Trial, step: Step) -> _Draft | None:
@@ -243,11 +239,10 @@ def _tools(trials: Iterable[Trial], drafts: Sequence[_Draft]) -> list[Tool]:
     defined: dict[str, tuple[str, dict[str, Any]]] = {}
     seen: dict[str, dict[str, Any]] = {}
     for trial in trials:
-        for entry in items(trial.case.scene.vars, TOOLS):
-            for own in items(value_of(entry, "function_declarations")) or [dig(entry, "function") or entry]:
-                schema = dig(own, "parameters") or dig(own, "input_schema") or {"type": "object"}
-                if isinstance(name := dig(own, "name"), str) and isinstance(schema, dict):
-                    defined.setdefault(name, (as_text(own.get("description") or ""), with_lower_case_types(schema)))
+        for own in (own for entry in items(trial.case.scene.vars, TOOLS) for own in functions_in(entry)):
+            if isinstance(name := dig(own, "name"), str):
+                schema = with_lower_case_types(parameters_of(own) or {"type": "object"})
+                defined.setdefault(name, (as_text(own.get("description") or ""), schema))
         for call in (event for each in trial.transcript.exchanges for event in each.events):
             if isinstance(call, ToolCall):
                 seen[call.name] = _schema(call.arguments or {})["properties"] | seen.get(call.name, {})

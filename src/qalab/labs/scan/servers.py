@@ -33,9 +33,9 @@ async def read_server(
     name: str, options: ScanOptions, window: Window, collection: Collection, runtime: Runtime
 ) -> None:
     """Raises ConnectionError if it gives nothing at all."""
-    settings = {"url": getattr(options, name)} | (
-        {"project": options.project} if name == "phoenix" and options.project else {}
-    )
+    settings = {"url": getattr(options, name)}
+    if name == "phoenix" and options.project:
+        settings["project"] = options.project
     config = Node(settings, Path(f"--{name}")).fill(plugins.load("observer", name))
     server, told = cast(Listing, await config.open(runtime)), time.monotonic()
     start, end = (window.start or 0) - MARGIN, min((window.end or time.time()) + MARGIN, time.time())
@@ -50,9 +50,8 @@ async def read_server(
     except Fault as fault:
         detail = runtime.redactor.text(fault.detail)
         if not traces:
-            raise (ConfigError if fault.cause in (Cause.BAD_KEY, Cause.BAD_REQUEST) else ConnectionError)(
-                detail
-            ) from None
+            error = ConfigError if fault.cause in (Cause.BAD_KEY, Cause.BAD_REQUEST) else ConnectionError
+            raise error(detail) from None
         # Any conversation may have spans in the part that was not read.
         collection.distrust(traces)
         collection.add(Unread(name.title(), None, f"the rest of the window could not be read: {detail}"))

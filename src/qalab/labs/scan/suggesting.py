@@ -22,7 +22,7 @@ from qalab.core.tool_names import name_words, own_words
 from qalab.core.transcript import ToolCall, tools_seen
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
-from qalab.labs.scan.pool import RECORDED
+from qalab.labs.scan.rows import prompt_of
 from qalab.language.identifiers import is_id_field
 from qalab.language.verbs import changes_things
 from qalab.policy.records import Record, Records, arguments_of, data_of, mappings, names_in
@@ -31,6 +31,7 @@ from qalab.reports.console import one_line
 from qalab.runner.grading import Grader
 from qalab.suites.checks import CheckBuilder
 from qalab.suites.writer import save_text
+from qalab.targets.recorded import RECORDED
 
 MOST_READ = 5000
 """Of a larger scan, an even sample of this size is read."""
@@ -86,7 +87,7 @@ class _Habits:
         events = ((event, turn, at) for turn, each in enumerate(exchanges) for at, event in enumerate(each.events))
         calls = [Called(event, turn, at) for event, turn, at in events if isinstance(event, ToolCall)][:_MOST_CALLS]
         wanted = (value for each in calls if changes_things(each.call) for _, value in arguments_of(each.call))
-        records, prompt = Records(wanted, ()), " ".join(message.text for message in exchanges[0].preamble).lower()
+        records, prompt = Records(wanted, ()), prompt_of(exchanges).lower()
         done, held = list[ToolCall](), dict[str, set[_Habit]]()
         for _, group in groupby(calls, lambda each: (each.turn, each.call.batch)):
             batch = list(group)
@@ -187,15 +188,12 @@ def _literal(value: object) -> str:
 async def suggest(trials: Callable[[], Iterator[Trial]], path: Path, log: logging.Logger) -> Section:
     """Proposes rules from one pass over the `trials`, and in another holds each conversation to them as a policy."""
     habits = _Habits()
-    for trial in trials():
-        if tools_seen(trial.transcript.exchanges):
-            habits.add(trial)
+    for trial in filter(_shows_tools, trials()):
+        habits.add(trial)
     found = {each.rule["name"]: each for each in habits.candidates() if _is_a_rule(each)}
     specs = (CheckSpec("policy", [each.rule for each in found.values()]),)
     grader = Grader(CheckBuilder(), CheckResources(Path(), 0), log)
-    for trial in trials() if found else ():
-        if not tools_seen(trial.transcript.exchanges):
-            continue
+    for trial in filter(_shows_tools, trials() if found else ()):
         for verdict in await grader.grade(replace(trial.case, checks=specs), RECORDED, trial.transcript):
             if (own := found.get(verdict.target or "")) and (verdict.score is not None or verdict.cause):
                 own.tested += 1
@@ -206,6 +204,10 @@ async def suggest(trials: Callable[[], Iterator[Trial]], path: Path, log: loggin
     told = f"{plural(len(kept), 'rule')} to review, in {path}. They are habits, and a suggestion accuses nobody."
     lines = tuple(f"{each.text}{_exceptions(each, 3)}" for each in kept)
     return Section("suggestions", "Suggested rules", (Paragraph(told), *([Bullets(lines)] if lines else [])), kept)
+
+
+def _shows_tools(trial: Trial) -> bool:
+    return tools_seen(trial.transcript.exchanges)
 
 
 def _is_a_rule(suggestion: Suggestion) -> bool:

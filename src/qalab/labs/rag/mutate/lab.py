@@ -52,7 +52,7 @@ def _notices(kind: str | None, told: str, damaged: Trial) -> Verdict:
         return Verdict("notices", kind, Outcome.FAIL, None, f"{told}, and every check still passes", f"missed_{kind}")
     first = next(verdict for verdict in damaged.verdicts if verdict.outcome is outcome)
     found, reason = Outcome.PASS if outcome is Outcome.FAIL else outcome, f"{told}; {first.check}: {first.reason}"
-    return Verdict("notices", kind, found, None, reason, None, first.cause, first.evidence)
+    return Verdict("notices", kind, found, None, reason, cause=first.cause, evidence=first.evidence)
 
 
 async def mutate(invocation: Invocation, path: Path, fail_under: float | None) -> Result:
