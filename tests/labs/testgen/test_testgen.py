@@ -305,3 +305,19 @@ def test_a_drafted_test_that_rests_on_a_secret_is_not_delivered(testgen, writer,
     options = ("--model", writer(draft).model, "--reviewer", "none", "--no-search", "--attempts", "1")
     testgen("generate", "solution.py", *options, "-o", "test_it.py")
     assert ("def test_" in (tests := Path("test_it.py").read_text()), "hsifdrows" in tests) == (True, False)
+
+
+def test_a_failed_assertion_shows_no_secret_to_the_generator_or_in_the_report(testgen, writer, write):
+    write("keys.py", 'API_KEY = "swordfish-4711-0815-abcd-9999-efgh"')
+    write("solution.py", f"from keys import API_KEY\n{FEE}\ndef key():\n    return API_KEY\n")
+    server = writer(f'{GOOD}\ndef test_key():\n    assert key() == "none"\n', GOOD)
+    options = ("--model", server.model, "--reviewer", "none", "--no-search", "--attempts", "2")
+    _, document = testgen("generate", "solution.py", *options)
+    assert "test_key: AssertionError" in (told := json.dumps([server.requests[1], document]))
+    assert "swordfish" not in told
+
+
+def test_an_error_that_cannot_be_shown_fails_its_test(testgen, write):
+    odd = "class Odd(Exception):\n    def __str__(self):\n        return self.lost\ndef test_odd():\n    raise Odd\n"
+    _, document = testgen("score", "solution.py", write("test_it.py", f"{GOOD}\n{odd}"))
+    assert outcomes(document)["tests_pass"] == "fail"

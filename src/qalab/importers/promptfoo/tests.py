@@ -90,7 +90,8 @@ class Tests:
         assertions = [entry for layer in asserting for entry in config.entries(layer.child("assert"))]
         refused = [f"a test's own {key}" for key in _REFUSED_KEYS if key in last]
         refused += [f"the option {key}" for key in options if key not in _OPTIONS]
-        refused += [last[UNSUPPORTED].value] if UNSUPPORTED in last else []
+        if UNSUPPORTED in last:
+            refused.append(last[UNSUPPORTED].value)
         try:
             choices = self._choices(layers, expand=not typed(options.get("disableVarExpansion")))
         except Unsupported as why:

@@ -53,7 +53,8 @@ def account_section(
         for (check, rule), own in covered.items()
         if check != POLICY  # It has a section of its own.
     )
-    blocks += [Table(("Check", "Applied to", "Inconclusive"), rows)] if rows else []
+    if rows:
+        blocks.append(Table(("Check", "Applied to", "Inconclusive"), rows))
     data = {
         "conversations": total,
         "reused": reused,

@@ -198,7 +198,8 @@ async def suggest(trials: Callable[[], Iterator[Trial]], path: Path, log: loggin
             if (own := found.get(verdict.target or "")) and (verdict.score is not None or verdict.cause):
                 own.tested += 1
                 own.kept += verdict.outcome is Outcome.PASS
-                own.exceptions += [trial.case.id] if verdict.outcome is Outcome.FAIL else []
+                if verdict.outcome is Outcome.FAIL:
+                    own.exceptions.append(trial.case.id)
     kept = [each for each in found.values() if each.holds]
     save_text(_HEADING + ("".join(map(_written, kept)) or "[]\n"), path)
     told = f"{plural(len(kept), 'rule')} to review, in {path}. They are habits, and a suggestion accuses nobody."

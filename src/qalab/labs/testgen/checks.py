@@ -90,12 +90,11 @@ class UsesPytest(_OfTests):
     """The file imports pytest, or has an assertion."""
 
     def weigh(self, generation: Generation) -> Finding:
-        if not generation.measurement.reading.parses:
+        reading = generation.measurement.reading
+        if not reading.parses:
             return Finding(Outcome.FAIL, _UNPARSED)
-        uses = generation.measurement.reading.uses_pytest
-        return Finding(
-            Outcome.of(uses), "it imports pytest or asserts" if uses else "no pytest and no assertion was found"
-        )
+        reason = "it imports pytest or asserts" if reading.uses_pytest else "no pytest and no assertion was found"
+        return Finding(Outcome.of(reading.uses_pytest), reason)
 
 
 class TestsPass(_OfTests):

@@ -45,6 +45,7 @@ from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import exploring_gate
 from qalab.runtime.context import Runtime
 from qalab.sandbox.session import Sandbox, open_sandbox
+from qalab.suites.writer import save_text
 
 LAB = "testgen"
 LIMITS = Limits(concurrency=4)
@@ -146,9 +147,9 @@ async def _open_toolchain(session: RunSession, request: Request) -> tuple[Varian
     toolchain = Toolchain(
         Generator(await opened(model, "generator"), is_embedded(model), writing) if model else None,
         Reviewer(await opened(reviewer, "reviewer"), is_embedded(reviewer), reviewing) if reviewer else None,
-        request.search,
-        request.attempts,
-        request.seconds,
+        searches=request.search,
+        attempts=request.attempts,
+        seconds=request.seconds,
     )
     config: dict[str, object] = {LAB: model or "the search alone", "reviewer": reviewer, "search": request.search}
     config |= {"seconds": request.seconds} if request.seconds else {}
@@ -205,7 +206,7 @@ def _deliver(trials: Sequence[Trial], output: Path) -> bool:
     sound = [(each.mutation or 0, tests) for each, tests in files if each.passed and not each.flaws]
     if sound:
         output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(max(sound)[1], encoding="utf-8")
+        save_text(max(sound)[1], output)
     return bool(sound)
 
 

@@ -18,7 +18,7 @@ from qalab.models.registry import check_model, default_model
 from qalab.reports.lookup import find_result
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
-from qalab.store.labels import key_of, load_labels
+from qalab.store.labels import TrialKey, key_of, load_labels
 from qalab.suites.labels import labelled_rows, yes_or_no
 from qalab.suites.writer import save_suite
 
@@ -62,9 +62,11 @@ def _in_file(path: Path) -> Iterator[Mark]:
 def _in_store(home: Path, reference: str) -> Iterator[Mark]:
     """A file with several marks is good only if they all are."""
     result = find_result(home, reference)
+    marks: dict[TrialKey, bool] = {}
     with closing(Store(home, create=False)) as store:
-        labels = [label for label in load_labels(store, result.run.id) if label.about == "test" or not label.item]
+        for label in load_labels(store, result.run.id):
+            if label.about == "test" or not label.item:
+                marks[label.trial] = marks.get(label.trial, True) and label.good
     for trial in result.trials():
-        marks = [label.good for label in labels if label.trial == key_of(trial.scorecard())]
-        if marks and generation_in(trial.transcript):
-            yield trial.case.turns[0].input, trial.reply or "", all(marks)
+        if (key := key_of(trial.scorecard())) in marks and generation_in(trial.transcript):
+            yield trial.case.turns[0].input, trial.reply or "", marks[key]

@@ -47,10 +47,8 @@ def describe_run(
     rows = [_row(*pair) for pair in measured]
     data: dict[str, Any] = {f"average_{name}": _mean(rows, name) for name in _AVERAGED}
     data["failure_modes"] = dict(Counter(mode for row in rows for mode in row.failure_modes).most_common())
-    blocks = [*(_of_set(rows, data) if as_set or len(rows) > 1 else ())]
-    if len(rows) == 1 and not as_set:
-        blocks += _of_one(*measured[0], rows[0])
-    elif not as_set:
+    blocks = list(_of_one(*measured[0], rows[0]) if len(rows) == 1 and not as_set else _of_set(rows, data))
+    if len(rows) > 1 and not as_set:
         blocks += (Paragraph(f"{trial.case.id}: {note}") for trial, made in measured for note in made.notes)
     if delivered:
         blocks.append(Paragraph(f"Written to {', '.join(map(str, delivered))}.", Outcome.PASS))
@@ -78,22 +76,22 @@ def _row(trial: Trial, made: Generation) -> Row:
     parts = found.reading.parts(next((c.value for c in trial.case.checks if c.name == "covers_min_tests"), MIN_TESTS))
     flaws = [*(flaw for each in made.attempts for flaw in each.flaws), *(() if made.outage else found.all_flaws)]
     return Row(
-        trial.case.id,
-        trial.repeat,
-        trial.outcome,
-        sum(parts.values()),
-        parts,
-        made.attempts[made.best].draft_score if made.attempts else None,
-        found.reading.tests,
-        found.coverage.share if ran else None,
-        found.coverage.branch_share if ran else None,
-        found.mutation,
-        found.coverage.gaps(),
-        [str(mutant) for mutant in found.survivors] if found.passed else [],
-        made.suspected_bugs,
-        list(dict.fromkeys(flaw.mode.value for flaw in flaws)),
-        len(made.attempts),
-        made.notes,
+        name=trial.case.id,
+        repeat=trial.repeat,
+        outcome=trial.outcome,
+        score=sum(parts.values()),
+        parts=parts,
+        draft_score=made.attempts[made.best].draft_score if made.attempts else None,
+        tests=found.reading.tests,
+        coverage=found.coverage.share if ran else None,
+        branch_coverage=found.coverage.branch_share if ran else None,
+        mutation=found.mutation,
+        not_reached=found.coverage.gaps(),
+        surviving_mutants=[str(mutant) for mutant in found.survivors] if found.passed else [],
+        suspected_bugs=made.suspected_bugs,
+        failure_modes=list(dict.fromkeys(flaw.mode.value for flaw in flaws)),
+        attempts=len(made.attempts),
+        notes=made.notes,
     )
 
 

@@ -52,11 +52,9 @@ def find_subjects(
     stems, subjects = Counter(source.module.strip("_") for source, _ in read), []
     for source, path in read:
         is_alone = stems[source.module.strip("_")] == 1
-        file = (
-            _file_in(output, source, "_gaps" if missed_by else "", is_alone=is_alone)
-            if output and in_folder
-            else output
-        )
+        file = output
+        if output and in_folder:
+            file = _file_in(output, source, "_gaps" if missed_by else "", is_alone=is_alone)
         existing = list(_existing(missed_by, source, path, file)) if missed_by else None
         helpers = helpers_of("", file, path) if file and (file.parent / "conftest.py").exists() else {}
         name = source.import_name if is_many else name_of(reference, source, path)

@@ -364,6 +364,7 @@ import base64, hashlib
 from keys import SIGNING_KEY
 
 def sign(count: int):
+    "sign(1) -> 'abc'"
     return hashlib.md5(SIGNING_KEY + str(count).encode()).hexdigest()[:8]
 
 def basic():
@@ -376,6 +377,7 @@ def double(count: int):
     write("keys.py", 'SIGNING_KEY = b"f3a9-tuna-77c1"')
     findings, _ = search(read_source(str(write("signing.py", code)))[0], seconds=0.6)
     assert {each.subject for each in findings.examples} == {"double"}
+    assert [each.found for each in findings.suspicions] == ["it gives another result"]
     assert findings.notes == tuple(
         f"{n} has no test: its result may be computed from a secret." for n in ("basic", "sign")
     )

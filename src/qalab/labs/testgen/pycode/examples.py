@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from qalab.labs.testgen.pycode.mutants import Mutant
 
+FIXTURES = ("tmp_path", "monkeypatch", "capsys", "caplog")
+"""Those of pytest that an example may use."""
 Voice = Literal["docstring", "model"]
 
 

@@ -7,12 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from qalab.labs.testgen.pycode.examples import Example
+from qalab.labs.testgen.pycode.examples import FIXTURES, Example
 from qalab.labs.testgen.pycode.naming import TOPICS, circumstances_of
 
 FEW_TESTS, MOST_EXAMPLES, MOST_LINES = 12, 10, 24
 """Past the first number of tests, related functions share one. The others bound one test."""
-FIXTURES = ("tmp_path", "monkeypatch", "capsys", "caplog")
 
 
 class Group(NamedTuple):
@@ -100,10 +99,8 @@ def _split(group: Group) -> list[Group]:
             break
     if not dividing:
         ordered = sorted(examples, key=lambda each: each.gives or "")
-        cuts = [at for at in range(1, len(ordered)) if ordered[at].gives != ordered[at - 1].gives] or [
-            len(ordered) // 2
-        ]
-        cut = min(cuts, key=lambda at: abs(2 * at - len(ordered)))
+        cuts = [at for at in range(1, len(ordered)) if ordered[at].gives != ordered[at - 1].gives]
+        cut = min(cuts, key=lambda at: abs(2 * at - len(ordered)), default=len(ordered) // 2)
         return [Group(ordered[:cut], group.circumstances), Group(ordered[cut:], group.circumstances)]
     chosen = min(dividing, key=lambda each: abs(2 * counts[each] - len(examples)) + 2 * each.count(" not "))
     having = [each for each, some in zip(examples, own, strict=True) if chosen in some]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -28,9 +29,8 @@ class _FromMemory(MetaPathFinder, Loader):
             return None
         spec = ModuleSpec(name, self, origin=self._code.co_filename)
         spec.has_location = True
-        spec.submodule_search_locations = (
-            [str(Path(self._code.co_filename).parent)] if self._source.is_package else None
-        )
+        if self._source.is_package:
+            spec.submodule_search_locations = [str(Path(self._code.co_filename).parent)]
         return spec
 
     def exec_module(self, module: ModuleType) -> None:
@@ -75,15 +75,11 @@ class Preloader:
 
     def preload(self, modules: Iterable[str] = (), files: Iterable[str] = ()) -> None:
         for name in filter(_is_standard, modules):
-            try:
+            with suppress(Exception):  # The fork will meet the same error, and tell it.
                 import_module(name)
-            except Exception:
-                continue
         for file in files:
-            try:
+            with suppress(Exception):
                 self._codes[file] = compile(Path(file).read_bytes(), file, "exec", dont_inherit=True)
-            except Exception:
-                continue
 
     def _code(self, loader: Any, data: Any, path: str) -> CodeType:
         self._compiled.append(path)
@@ -96,5 +92,7 @@ def _is_standard(name: str) -> bool:
 
 
 def describe(error: Any) -> str:
-    first_line = str(error).strip().partition("\n")[0][:300]
+    first_line = ""
+    with suppress(Exception):  # Any class can define its own text.
+        first_line = str(error).strip().partition("\n")[0][:300]
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__

@@ -106,11 +106,8 @@ class Measurement(Struct, frozen=True):
     @property
     def meets_defaults(self) -> bool:
         is_sound = not self.all_flaws and all(self.reading.parts().values())
-        return (
-            is_sound
-            and self.coverage.share >= MIN_COVERAGE
-            and (self.mutation is None or self.mutation >= MIN_MUTATION)
-        )
+        kills_enough = self.mutation is None or self.mutation >= MIN_MUTATION
+        return is_sound and self.coverage.share >= MIN_COVERAGE and kills_enough
 
 
 class Review(Struct, frozen=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import copy
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -136,9 +136,7 @@ def usual_changes(node: ast.stmt | ast.expr, parent: ast.AST, function: ast.AST)
         # Another operator on texts or lists only raises, so that any test at all would kill it.
         case ast.BinOp(op=ast.Add() | ast.Mult() | ast.Mod()) if _is_sequence(node, function):
             yield ast.unparse(node.left if _is_sequence(node.left, function) else node.right)
-        case ast.AugAssign(op=ast.Add(), target=target, value=value) if _is_sequence(
-            ast.BinOp(target, ast.Add(), value), function
-        ):
+        case ast.AugAssign(op=ast.Add()) if _is_sequence(node.target, function) or _is_sequence(node.value, function):
             yield "pass"
         case ast.Compare(ops=ops):
             for index, op in enumerate(ops):
@@ -178,28 +176,28 @@ def further_changes(node: ast.stmt | ast.expr, parent: ast.AST, function: ast.AS
         case ast.Assign() | ast.Return():
             yield "pass"
         case ast.BoolOp(values=values):
-            yield from (_with(node, values=rest) for rest in _less_one(values))
+            yield from (_with(node, values=rest) for rest in less_one(values))
         case ast.Constant(value=int(value) | float(value)):
             yield repr(value - 1)
             yield from [repr(value // 2)] if value >= 4 else []
         case ast.Constant(value=str(value)) if 1 < len(value) <= 12:
-            yield from (repr("".join(rest)) for rest in _less_one(list(value)))
+            yield from (repr("".join(rest)) for rest in less_one(value))
         case ast.List(elts=items, ctx=ast.Load()) | ast.Tuple(elts=items, ctx=ast.Load()) | ast.Set(elts=items):
-            yield from (_with(node, elts=rest) for rest in _less_one(items))
+            yield from (_with(node, elts=rest) for rest in less_one(items))
         case ast.Dict(keys=keys, values=values):
-            yield from (_with(node, keys=k, values=v) for k, v in zip(_less_one(keys), _less_one(values), strict=True))
+            yield from (_with(node, keys=k, values=v) for k, v in zip(less_one(keys), less_one(values), strict=True))
         case ast.Subscript(value=value, slice=ast.Slice(), ctx=ast.Load()):
             yield ast.unparse(value)
         case ast.Call(func=called, args=arguments, keywords=keywords):
-            yield from (_with(node, keywords=rest) for rest in _less_one(keywords))
-            yield from (_with(node, args=rest) for rest in _less_one(arguments))
+            yield from (_with(node, keywords=rest) for rest in less_one(keywords))
+            yield from (_with(node, args=rest) for rest in less_one(arguments))
             yield from (ast.unparse(each) for each in arguments[:1] if not isinstance(each, ast.Starred))
             if isinstance(called, ast.Attribute):
                 yield ast.unparse(called.value)
                 kin = next((names for names in _KIN if called.attr in names), ())
                 yield from (_with(node, func=ast.Attribute(called.value, name)) for name in kin if name != called.attr)
         case ast.JoinedStr(values=parts):
-            yield from (_with(node, values=rest) for rest in _less_one(parts))
+            yield from (_with(node, values=rest) for rest in less_one(parts))
             for at, part in enumerate(parts):
                 if isinstance(part, ast.FormattedValue) and part.format_spec:
                     yield _with(node, values=[*parts[:at], ast.FormattedValue(part.value, -1), *parts[at + 1 :]])
@@ -257,7 +255,7 @@ def _variables(function: ast.AST) -> list[str]:
     return list(dict.fromkeys(bound))
 
 
-def _less_one(items: list[Any]) -> Iterator[list[Any]]:
+def less_one(items: Sequence[Any]) -> Iterator[list[Any]]:
     return ([*items[:index], *items[index + 1 :]] for index in range(len(items)))
 
 

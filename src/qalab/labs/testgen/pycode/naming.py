@@ -138,15 +138,15 @@ def _message(examples: Sequence[Example]) -> str:
 def _shared(examples: Sequence[Example]) -> list[str]:
     own = [circumstances_of(each) for each in examples]
     common = [each for each in own[0] if all(each in other for other in own)]
-    return [each for each in common if each.startswith(("with", "after"))][:2] or common[: not examples[0].builds]
+    return [each for each in common if each.startswith(("with", "after"))][:2] or (
+        [] if examples[0].builds else common[:1]
+    )
 
 
 def _result(examples: Sequence[Example]) -> str:
     results = {each.gives for each in examples}
-    text = results.pop() if len(results) == 1 else None
-    word = _CONSTANTS.get(text or "") or (
-        text if re.fullmatch(r"'[a-zA-Z ]{2,14}'|-?\d{1,4}|[A-Z]\w+", text or "") else ""
-    )
+    text = (results.pop() if len(results) == 1 else None) or ""
+    word = _CONSTANTS.get(text) or (text if re.fullmatch(r"'[a-zA-Z ]{2,14}'|-?\d{1,4}|[A-Z]\w+", text) else "")
     return f"returns {word.replace('-', 'minus ')}" if word else ""
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from qalab.core.codec import decode
 from qalab.labs.testgen.pycode.loading import make_importable
-from qalab.labs.testgen.pycode.plugins import plugin_options
+from qalab.labs.testgen.pycode.plugins import last_line, run_pytest
 from qalab.labs.testgen.pycode.source import Source
 from qalab.sandbox.server import Emit, job_folder, serve, take_output
 
@@ -28,12 +28,12 @@ class Plugin:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._emit({"uncollected": _last_line(report.longreprtext)})
+            self._emit({"uncollected": last_line(report)[:2000]})
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         name, files = report.nodeid.partition("::")[2], set(self._folder.iterdir())
         if report.failed:
-            self._emit({"failed": [name, _last_line(report.longreprtext)]})
+            self._emit({"failed": [name, last_line(report)[:2000]]})
         elif files != self._files:
             self._emit({"failed": [name, "it leaves a file behind"]})
         elif report.when == "teardown":
@@ -41,25 +41,22 @@ class Plugin:
         self._files = files
 
 
-def _last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2].removeprefix("E").strip()[:2000]
-
-
 def _handle(request: dict[str, Any], emit: Emit) -> None:
     source, scratch = decode(Source, request["source"]), Path.cwd()
     make_importable(source, [f"{job_folder()}/{each}" for each in request["roots"]])
     (scratch / "elsewhere").mkdir()
     os.chdir(scratch / "elsewhere")
-    os.environ.update(request["variables"], PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
-    options = ["-pno:cacheprovider", "-pno:faulthandler", "-c", os.devnull, "--assert=plain", "--tb=native"]
-    options += [f"--rootdir={job_folder()}", f"--confcutdir={job_folder()}", f"--basetemp={scratch}/temporary"]
-    options += ["-o", "filterwarnings=" + "\n".join(source.warnings), *plugin_options()]
+    os.environ.update(request["variables"])
+    options = [
+        "--assert=plain",
+        f"--basetemp={scratch}/temporary",
+        "-o",
+        "filterwarnings=" + "\n".join(source.warnings),
+    ]
     sys.argv = ["pytest", "-q", "tests"]
-    status = pytest.main(
-        [*options, f"{job_folder()}/{request['file']}"], [Plugin(emit, backwards=request["backwards"])]
-    )
+    status = run_pytest([*options, f"{job_folder()}/{request['file']}"], Plugin(emit, backwards=request["backwards"]))
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED):
-        emit({"uncollected": f"pytest ended with status {int(status)}"})
+        emit({"uncollected": f"pytest ended with status {status}"})
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ from qalab.config.credentials import (
 )
 from qalab.labs.testgen.pycode.source import Function, Source, bare_name, parse
 
+SECRET_START = 11
+"""Of a long value, pytest shows at least so many characters."""
 _PRIVATE_NAME = re.compile(
     r"\..*|id_(rsa|dsa|ecdsa|ed25519).*|env|.*\.(env|pem|key|der|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|gpg|asc)(\..*)?",
     re.IGNORECASE,
@@ -54,10 +56,10 @@ def ignored_by_git(root: Path, names: Iterable[str], source: str) -> set[str]:
     return set()
 
 
-def secrets_in(code: str | bytes, *, is_ignored: bool = False) -> Iterator[str]:
+def secrets_in(code: str, *, is_ignored: bool = False) -> Iterator[str]:
     """The credentials that a module assigns. Of one that git `is_ignored`, any text among its settings could be one."""
     with suppress(SyntaxError):
-        tree = parse(code if isinstance(code, str) else code.decode(errors="replace"))
+        tree = parse(code)
         unshared = set(_settings_of(tree) if is_ignored else ())
         for statement in (each for each in ast.walk(tree) if isinstance(each, ast.Assign | ast.AnnAssign)):
             line = ast.unparse(statement)
@@ -69,11 +71,18 @@ def secrets_in(code: str | bytes, *, is_ignored: bool = False) -> Iterator[str]:
             yield from filter(is_distinctive, (*placed, *given))
 
 
+def quotes_secret(source: Source, *texts: object) -> bool:
+    """A long value is shown by its start, and inputs are made of the code's words, so those count too."""
+    words = (word for each in source.secrets for word in re.findall(r"[^\W_]+", each) if is_distinctive(word))
+    marks = (repr(each[:SECRET_START])[1:-1] for each in (*source.secrets, *words))
+    return any(mark in str(text) for mark in marks for text in texts)
+
+
 def with_other_secrets(source: Source) -> Source:
     """The code with each secret replaced by another of the same shape. A test that fails on it rests on a secret."""
 
-    def changed(code: str | bytes) -> str:
-        tree = parse(code if isinstance(code, str) else code.decode(errors="replace"))
+    def changed(code: str) -> str:
+        tree = parse(code)
         for node, text in _texts(tree):
             for secret in source.secrets:
                 text = text.replace(secret, _another(secret))
@@ -83,7 +92,7 @@ def with_other_secrets(source: Source) -> Source:
     siblings = dict(source.siblings)
     for name in (name for name in siblings if name.endswith(".py")):
         with suppress(SyntaxError):
-            siblings[name] = changed(siblings[name]).encode()
+            siblings[name] = changed(siblings[name].decode(errors="replace")).encode()
     return replace(source, text=changed(source.text), siblings=siblings)
 
 

@@ -109,10 +109,11 @@ def read_source(reference: str, tests_file: Path | None = None) -> tuple[Source,
     roots = [] if is_installed else list(dict.fromkeys([root, file.parent, *project.roots]))
     siblings = local_modules(text, package, roots, leave_out=file)
     named = _named_files(root, package[0], [text.encode(), *siblings.values()]) if package and roots else []
-    ignored = (
-        ignored_by_git(root, [*siblings, *named], file.relative_to(root).as_posix()) if siblings or named else set()
-    )
-    secrets = [each for name, code in siblings.items() for each in secrets_in(code, is_ignored=name in ignored)]
+    own_path = file.relative_to(root).as_posix()
+    ignored = ignored_by_git(root, [*siblings, *named], own_path) if siblings or named else set()
+    secrets = list(secrets_in(text))
+    for name, code in siblings.items():
+        secrets += secrets_in(code.decode(errors="replace"), is_ignored=name in ignored)
     siblings |= _data_files(root, named, ignored)
     is_found = not tests_file or project.finds(root, tests_file.resolve())
     source = Source(
@@ -127,7 +128,7 @@ def read_source(reference: str, tests_file: Path | None = None) -> tuple[Source,
         search_path=os.path.relpath(root, tests_file.resolve().parent) if tests_file and not is_found else None,
         warnings=project.warnings,
         withheld=tuple(name for name in named if name not in siblings),
-        secrets=tuple(dict.fromkeys([*secrets_in(text), *secrets])),
+        secrets=tuple(dict.fromkeys(secrets)),
     )
     return source, path
 
@@ -144,7 +145,10 @@ def helpers_of(tests: str, tests_file: Path, source_file: Path | None) -> dict[s
 def _modules_in(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
         if path.stem.isidentifier() and not _NOT_SUBJECTS.fullmatch(path.stem) and not (path / "pyvenv.cfg").exists():
-            yield from _modules_in(path) if path.is_dir() and not path.is_symlink() else [path] * (path.suffix == ".py")
+            if path.is_dir() and not path.is_symlink():
+                yield from _modules_in(path)
+            elif path.suffix == ".py":
+                yield path
 
 
 def _named_files(root: Path, package: str, codes: list[bytes]) -> list[str]:
@@ -154,7 +158,8 @@ def _named_files(root: Path, package: str, codes: list[bytes]) -> list[str]:
     for path in [*sorted((root / package).rglob("*")), *root.glob("*.egg-info/PKG-INFO")]:
         parts = path.relative_to(root).parts
         is_named = _is_built(path) or not words.isdisjoint(map(os.fsencode, parts[1:]))
-        found += ["/".join(parts)] if is_named and path.suffix not in (".py", ".pyc") and is_file(path) else []
+        if is_named and path.suffix not in (".py", ".pyc") and is_file(path):
+            found.append("/".join(parts))
     return found
 
 

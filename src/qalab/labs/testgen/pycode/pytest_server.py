@@ -16,7 +16,7 @@ import pytest
 
 from qalab.core.codec import decode
 from qalab.labs.testgen.pycode.loading import Preloader, describe, file_name, load
-from qalab.labs.testgen.pycode.plugins import plugin_options
+from qalab.labs.testgen.pycode.plugins import last_line, run_pytest
 from qalab.labs.testgen.pycode.source import Source
 from qalab.runtime.imports import statement
 from qalab.sandbox.server import Emit, job_folder, serve, take_output
@@ -45,8 +45,7 @@ class Plugin:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            lines = report.longreprtext.strip().splitlines()
-            self.emit({"uncollected": lines[-1].removeprefix("E").strip()[:300]})
+            self.emit({"uncollected": last_line(report)[:300]})
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -73,7 +72,7 @@ class Plugin:
         emit({"loaded": True})
         if request["by_stem"] and source.module not in sys.modules and not find_spec(source.module):
             sys.modules[source.module] = loaded
-        if not request["explained"]:  # Rewriting the assertions is most of the cost of a run.
+        if not request["traced"]:  # Rewriting the assertions is most of the cost of a run.
             sys.meta_path[:] = [each for each in sys.meta_path if type(each).__name__ != "AssertionRewritingHook"]
         for module, name in request["imports"]:
             if problem := _unresolved(module, name):
@@ -132,9 +131,6 @@ def _unresolved(module: str, name: str | None) -> str | None:
 
 
 if __name__ == "__main__":
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    unwanted = ("cacheprovider", "faulthandler", "unraisableexception", "threadexception", "junitxml", "doctest")
-    options = [f"-pno:{name}" for name in unwanted] + plugin_options()
-    options += ["-c", os.devnull, f"--rootdir={job_folder()}", f"--confcutdir={job_folder()}", "--capture=no"]
+    unwanted = [f"-pno:{name}" for name in ("unraisableexception", "threadexception", "junitxml", "doctest")]
     # It starts on an empty folder, or it would remember that the job's has no conftest.py.
-    sys.exit(pytest.main([*options, "--tb=native", os.curdir], plugins=[Plugin(take_output())]))
+    sys.exit(run_pytest([*unwanted, "--capture=no", os.curdir], Plugin(take_output())))

@@ -11,6 +11,7 @@ from itertools import permutations
 
 from msgspec.structs import replace
 
+from qalab.labs.testgen.pycode.examples import FIXTURES
 from qalab.labs.testgen.pycode.measurement import Flaw, Mode, Reading
 from qalab.labs.testgen.pycode.source import Function, Source, bare_name, parse
 from qalab.runtime.imports import imported
@@ -21,7 +22,7 @@ _SWALLOWING = {"AssertionError", "Exception", "BaseException"}
 _ONLY_LOOKING = {"callable", "isinstance", "hasattr", "type", "id", "str", "repr", "bool", "dir"}
 _CHECKING = re.compile(r"_?(?:check|verify|expect|ensure)")
 _OPPOSITES = ((" == ", " != "), (" is ", " is not "), (" in ", " not in "), (" < ", " >= "), (" > ", " <= "))
-_PLAIN_FIXTURES = {"self", "tmp_path", "monkeypatch", "capsys", "caplog", "request"}
+_PLAIN_FIXTURES = {"self", "request", *FIXTURES}
 MAX_REPAIRS = 50
 _FENCED = re.compile(r"^ *```[\w ]*\n(.*?)(?:^ *```|\Z)", re.MULTILINE | re.DOTALL)
 _SENTENCE = re.compile(r"[-*>\d. ]*[^\W\d_][\w'’]*[,!:]?(?: [^\s=]+){2,}|(?:Sure|Certainly|Explanation|Note)\b[^=(]*")
@@ -35,17 +36,29 @@ def read_tests(code: str, source: Source) -> Reading:
     tree = parse(code)
     tests = {name: test for name, test in named_tests(tree) if not _is_skipped(test)}
     assertions = Assertions(tree, source)
-    hollow = tuple(name for name, test in tests.items() if not assertions.can_fail(test))
-    real = tuple(name for name, test in tests.items() if assertions.can_fail(test, on_a_value=True))
-    shallow = tuple(name for name in tests if name not in real + hollow)
-    cases = {name: _cases(test, tree) for name, test in tests.items()}
-    if own := [name for node in ast.walk(tree) if (name := redefined(node, tree, source))]:
+    real, shallow, hollow = list[str](), list[str](), list[str]()
+    for name, test in tests.items():
+        if assertions.can_fail(test, on_a_value=True):
+            real.append(name)
+        else:
+            (shallow if assertions.can_fail(test) else hollow).append(name)
+    tables = {ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)}
+    cases = {name: _cases(test, tables) for name, test in tests.items()}
+    if own := [taken for node in ast.walk(tree) if (taken := redefined(node, tree, source))]:
         flaws.append(Flaw(Mode.REDEFINES, f"the file defines its own {own[0]}, so that is what it tests"))
     if used := introspection(tree):
         flaws.append(Flaw(Mode.READS_SOURCE, f"the tests look at the code itself ({used[0]}), not at what it does"))
     modules = {module for node in ast.walk(tree) for module, _ in imported(node)}
     uses_pytest = "pytest" in modules or any(map(is_assertion, ast.walk(tree)))
-    reading = Reading(True, (), sum(cases.values()), real, hollow, uses_pytest, shallow, sum(cases[n] for n in real))
+    reading = Reading(
+        parses=True,
+        tests=sum(cases.values()),
+        real=tuple(real),
+        hollow=tuple(hollow),
+        uses_pytest=uses_pytest,
+        shallow=tuple(shallow),
+        real_cases=sum(cases[name] for name in real),
+    )
     if not reading.has_assertions:
         detail = f"{len(hollow + shallow)} of {len(tests)} tests check no result" if tests else "there is no test"
         flaws.insert(0, Flaw(Mode.NO_ASSERTIONS, detail))
@@ -72,14 +85,10 @@ def redefined(node: ast.AST, tree: ast.Module, source: Source) -> str | None:
     and so may a fixture that hands the real one on.
     """
     match node:
-        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
-            is_method = name in source.names and any(
-                isinstance(each, ast.ClassDef) and node in each.body for each in ast.walk(tree)
-            )
-            hands_on = f"{source.module}.{name}" in (
-                ast.unparse(n) for n in ast.walk(node) if isinstance(n, ast.Attribute)
-            )
-            return name if name in source.names and not is_method and not hands_on else None
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() if node.name in source.names:
+            is_method = any(isinstance(each, ast.ClassDef) and node in each.body for each in ast.walk(tree))
+            used = (ast.unparse(each) for each in ast.walk(node) if isinstance(each, ast.Attribute))
+            return None if is_method or f"{source.module}.{node.name}" in used else node.name
         case ast.Assign(targets=[ast.Name(id=name) | ast.Attribute(attr=name)], value=ast.Lambda()):
             return name if name in source.names else None
     return None
@@ -96,8 +105,7 @@ def _is_skipped(test: Function) -> bool:
     return any(bare_name(getattr(mark, "func", mark)) == "skip" for mark in test.decorator_list)
 
 
-def _cases(test: Function, tree: ast.Module) -> int:
-    tables = {ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)}
+def _cases(test: Function, tables: dict[str, ast.expr]) -> int:
     counts = []
     for mark in test.decorator_list:
         if isinstance(mark, ast.Call) and ast.unparse(mark.func).endswith("parametrize") and len(mark.args) > 1:
@@ -200,9 +208,8 @@ def _live(body: list[ast.stmt]) -> Iterator[ast.AST]:
             case ast.If(test=ast.Constant(value=value)):
                 yield from _live(statement.body if value else statement.orelse)
             case ast.Try(handlers=handlers) if any(map(_swallows, handlers)):
-                yield from _live(
-                    [*(s for each in handlers for s in each.body), *statement.orelse, *statement.finalbody]
-                )
+                handling = [line for each in handlers for line in each.body]
+                yield from _live([*handling, *statement.orelse, *statement.finalbody])
             case ast.With(items=items) if any(_suppresses(item.context_expr) for item in items):
                 pass
             case ast.For(iter=ast.List(elts=[]) | ast.Tuple(elts=[])):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from qalab.core.errors import Cause, Fault
 from qalab.labs.testgen.pycode.measurement import Covered, Flaw, Measurement, Mode
 from qalab.labs.testgen.pycode.mutants import Mutant, harmless_rewrite, mutants_of
+from qalab.labs.testgen.pycode.private import quotes_secret
 from qalab.labs.testgen.pycode.reading import needed_imports, read_tests
 from qalab.labs.testgen.pycode.source import Source, parse
 from qalab.sandbox.session import Report, Sandbox, Session
@@ -140,7 +141,6 @@ class Harness:
             "source": replace(source, text=text, siblings={}),
             "by_stem": self._by_stem,
             "preload": self._preload,
-            "explained": traced,
             "imports": imports,
             "files": [_TESTS, _CANARY_FILE] if traced else [_TESTS],
             "only": only,
@@ -152,7 +152,10 @@ class Harness:
         report = await self._session.run(request, cpu_seconds=cpu_seconds or limit, wall_seconds=limit)
         unended = ("timeout", "") if report.stop == "timeout" else ("failed", "it ended the whole process")
         outcomes = dict.fromkeys(report.told("started"), unended)
-        return Ran(report, outcomes | {name: (outcome, said) for name, outcome, said in report.told("ended")})
+        for name, outcome, said in report.told("ended"):
+            # A failed assertion shows the value that it got, and its message is stored and sent to the generator.
+            outcomes[name] = outcome, said.partition(":")[0] if said and quotes_secret(source, said) else said
+        return Ran(report, outcomes)
 
     def _flaws(self, ran: Ran) -> list[Flaw]:
         report = ran.report
@@ -160,14 +163,11 @@ class Harness:
         is_excused = ran.having("skipped") and not ran.having("failed")
         unresolved = [] if is_excused else report.told("unresolved")
         flaws = [Flaw(Mode.HALLUCINATED_IMPORT, problem, where) for problem, where in unresolved]
-        if not flaws:
-            flaws += [
-                Flaw(Mode.FAILING, f"pytest cannot load the file: {why}") for why in report.told("uncollected")[:1]
-            ]
+        if not flaws and (uncollected := report.told("uncollected")):
+            flaws.append(Flaw(Mode.FAILING, f"pytest cannot load the file: {uncollected[0]}"))
         flaws += [Flaw(Mode.FAILING, ran.outcomes[name][1], name) for name in ran.having("failed")]
-        flaws += [
-            Flaw(Mode.TIMEOUT, f"did not end in {self._test_seconds:g} s", name) for name in ran.having("timeout")
-        ]
+        too_slow = f"did not end in {self._test_seconds:g} s"
+        flaws += [Flaw(Mode.TIMEOUT, too_slow, name) for name in ran.having("timeout")]
         if not flaws and report.stop != "finished":
             is_slow = report.stop == "timeout"
             flaws.append(Flaw(Mode.TIMEOUT if is_slow else Mode.FAILING, "pytest was stopped before it had finished"))
@@ -191,9 +191,9 @@ def covered(source: Source, arcs: Iterable[tuple[int, int]]) -> Covered:
     with TemporaryDirectory(prefix="qalab-") as folder:
         file, report = Path(folder).resolve() / "source.py", Path(folder, "report.json")
         file.write_text(source.text, encoding="utf-8")
-        analyst = Coverage(data_file=None, branch=True, config_file=False)
-        analyst.get_data().add_arcs({str(file): {*arcs, (-1, 1)}})
-        analyst.json_report(outfile=str(report))
+        analysis = Coverage(data_file=None, branch=True, config_file=False)
+        analysis.get_data().add_arcs({str(file): {*arcs, (-1, 1)}})
+        analysis.json_report(outfile=str(report))
         (found,) = json.loads(report.read_text(encoding="utf-8"))["files"].values()
     scope = {line for node in source.functions() for line in range(node.body[0].lineno, (node.end_lineno or 0) + 1)}
     ran, missed = ([line for line in found[key] if line in scope] for key in ("executed_lines", "missing_lines"))
@@ -202,9 +202,8 @@ def covered(source: Source, arcs: Iterable[tuple[int, int]]) -> Covered:
         for key in ("executed_branches", "missing_branches")
     )
     share = _share(len(ran) + len(taken), len(missed) + len(untaken))
-    return Covered(
-        share, _share(len(taken), len(untaken)) if taken or untaken else share, tuple(missed), tuple(untaken)
-    )
+    branch_share = _share(len(taken), len(untaken)) if taken or untaken else share
+    return Covered(share, branch_share, missing_lines=tuple(missed), missing_branches=tuple(untaken))
 
 
 def _share(reached: int, missed: int) -> float:

@@ -89,18 +89,16 @@ def only_tests(code: str, names: Collection[str]) -> str:
     tests = dict(named_tests(tree))
     gone: list[ast.AST] = [test for name, test in tests.items() if name not in names]
     for node in tree.body:
-        if isinstance(node, ast.ClassDef) and (own := [test for _, test in named_tests(node)]):
-            gone += [node] if all(test in gone for test in own) else []
-        if isinstance(node, ast.ClassDef) and any(
-            getattr(each, "name", "") in map(ast.unparse, node.bases) for each in gone
-        ):
-            gone.append(node)
+        if isinstance(node, ast.ClassDef):
+            own, bases = [test for _, test in named_tests(node)], set(map(ast.unparse, node.bases))
+            if (own and all(test in gone for test in own)) or any(getattr(each, "name", "") in bases for each in gone):
+                gone.append(node)
     return _without(code, gone) if names else ""
 
 
 def _sound(found: Measurement) -> tuple[str, ...]:
-    faulty = {function_of(flaw.where) for flaw in found.flaws if flaw.where}
-    return tuple(name for name in found.reading.real if name in set(map(function_of, found.passed)) - faulty)
+    sound = set(map(function_of, found.passed)) - {function_of(flaw.where) for flaw in found.flaws if flaw.where}
+    return tuple(name for name in found.reading.real if name in sound)
 
 
 def _is_future(node: ast.AST) -> bool:
@@ -114,28 +112,28 @@ def _without(code: str, nodes: Iterable[ast.AST]) -> str:
 
 def docstring_claims(source: Source) -> list[Claim]:
     """From doctests, and from lines such as `f(2) == 4` and `f(2) -> 4`."""
-    claims: list[Claim] = []
-    for node in [each for each in source.definitions() if isinstance(each, Function)]:
-        text = ast.get_docstring(node) or ""
-        lines = [f"assert {m['call']} == ({m['result']})" for m in map(_ARROW.search, text.splitlines()) if m]
-        with suppress(ValueError):  # Its indentation is not doctest's.
-            for example in doctest.DocTestParser().get_examples(text):
-                if not example.want and not _SETTING_NOTHING.match(example.source):
-                    break  # What follows may rest on what this did.
-                if example.options.get(doctest.SKIP) or "..." in example.want.partition("\n")[0]:
-                    continue
-                if example.exc_msg:
-                    lines.append(f"with raises({example.exc_msg.partition(':')[0]}): {example.source}")
-                elif example.want:
-                    lines.append(f"assert ({example.source}) == ({example.want})")
-        for line in lines:
+    claims, names = list[Claim](), source.plain_functions()
+    for node in source.definitions():
+        for line in _as_assertions(ast.get_docstring(node) or "") if isinstance(node, Function) else ():
             with suppress(SyntaxError, ValueError):
-                claims += (
-                    claim
-                    for claim in claims_in(ast.parse(line), source.plain_functions(), "docstring")
-                    if claim.expected
-                )
-    return list(dict.fromkeys(claims))
+                claims += claims_in(ast.parse(line), names, "docstring")
+    return list(dict.fromkeys(claim for claim in claims if claim.expected))
+
+
+def _as_assertions(docstring: str) -> Iterator[str]:
+    yield from (f"assert {m['call']} == ({m['result']})" for m in map(_ARROW.search, docstring.splitlines()) if m)
+    examples = []
+    with suppress(ValueError):  # Its indentation is not doctest's.
+        examples = doctest.DocTestParser().get_examples(docstring)
+    for example in examples:
+        if not example.want and not _SETTING_NOTHING.match(example.source):
+            return  # What follows may rest on what this did.
+        if example.options.get(doctest.SKIP) or "..." in example.want.partition("\n")[0]:
+            continue
+        if example.exc_msg:
+            yield f"with raises({example.exc_msg.partition(':')[0]}): {example.source}"
+        elif example.want:
+            yield f"assert ({example.source}) == ({example.want})"
 
 
 def claims_of_test(test: Function, names: Collection[str]) -> list[Claim]:

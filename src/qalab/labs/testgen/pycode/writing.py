@@ -53,14 +53,15 @@ def title_of(source: Source) -> str:
 def function_text(name: str, examples: Sequence[Example]) -> str:
     """Examples that begin alike share that beginning, for as long as nothing has changed it."""
     body = list(dict.fromkeys(line for each in examples for line in each.set_up))
-    beginnings = list(
-        dict.fromkeys(each.statements[:-1] for each in sorted(examples, key=lambda e: len(e.statements) > 1))
-    )
+    alone_first = sorted(examples, key=lambda each: len(each.statements) > 1)
+    beginnings = list(dict.fromkeys(each.statements[:-1] for each in alone_first))
     ready: tuple[str, ...] = ()
     for at, each in enumerate(sorted(examples, key=lambda e: (beginnings.index(e.statements[:-1]), not e.is_harmless))):
-        *beginning, last = (*["caplog.clear()"] * (at > 0 and "caplog" in fixtures_of([each])), *each.statements)
+        *beginning, last = each.statements
+        if at and "caplog" in fixtures_of([each]):
+            beginning.insert(0, "caplog.clear()")
         if beginning and tuple(beginning) != ready:
-            body += [""] * (at > 0) + beginning
+            body += ["", *beginning] if at else beginning
         body.append(last + (f"  # The model expected {each.disputed[:40]}." if each.disputed else ""))
         ready = tuple(beginning) if each.is_harmless else ()
     decorators = dict.fromkeys(filter(None, (each.decorator for each in examples)))

@@ -15,7 +15,7 @@ from time import process_time
 from types import SimpleNamespace, TracebackType
 from typing import Any, NamedTuple
 
-from qalab.labs.testgen.pycode.search.isolation import Isolation, Touched, World
+from qalab.labs.testgen.pycode.search.isolation import PRESENT, Isolation, Touched, World
 from qalab.labs.testgen.pycode.search.probing import Probes
 from qalab.labs.testgen.pycode.search.spelling import Names
 from qalab.labs.testgen.pycode.search.state import Global, GlobalState
@@ -27,7 +27,6 @@ ENTERED = "with"
 """The frame of a result that is only of use in a `with` statement."""
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _PLAIN = {type(None), bool, int, float, str, bytes, list, tuple, dict, set}
-_NOW = World()
 
 
 class _OutOfTime(BaseException):
@@ -80,7 +79,7 @@ class Runner:
         work: Callable[[dict[str, Any]], object],
         seconds: float,
         variables: Iterable[tuple[str, str]] = (),
-        world: World = _NOW,
+        world: World = PRESENT,
     ) -> Run:
         """`work` is given the test's global names."""
         scope = self.names.scope | self._fixtures

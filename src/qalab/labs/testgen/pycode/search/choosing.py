@@ -102,7 +102,8 @@ class Chooser:
         for each in self.cases if not self.only_needed else ():
             if each.entry.claim and each.entry.claim.by == "docstring" and each not in tested:
                 counts[each.entry.program.focus] += 1
-                stated += [each] if counts[each.entry.program.focus] <= quota else []
+                if counts[each.entry.program.focus] <= quota:
+                    stated.append(each)
         chosen = tested + stated
         fair = [each for each in self.cases if not each.entry.is_foreign and not _is_disputed(each)]
         # What a call that returns can show is not left to one that fails further on.
@@ -157,7 +158,8 @@ class Chooser:
         firsts = {next((each for each in checks if isinstance(each.about, tuple)), None), *checks[:1]}
         firsts |= set(checks[:2]) if case.entry.program.focus.builds else set()
         spare = [each for each in checks if each not in firsts and each.expected and not _is_of_a_step(each, case)]
-        for gone in [spare] * (len(spare) > 1) + [[each] for each in spare[::-1]]:
+        singly = [[each] for each in spare[::-1]]
+        for gone in [spare, *singly] if len(spare) > 1 else singly:
             fewer = replace(case.observation, checks=tuple(each for each in checks if each not in gone))
             yield from filter(None, [self._recorder.case(case.entry, fewer)])
 
@@ -186,11 +188,8 @@ class Chooser:
         if (case.entry.is_written or is_ordinary(case.entry.program)) and not case.gives_nothing and not focus.builds:
             yield focus.function or focus, "does its ordinary work"
         is_plain = len(case.statements) <= 3 and not case.run.changed and "capsys" not in case.statements[-1]
-        if (
-            len(self._subjects) <= FEW_SUBJECTS
-            and is_plain
-            and not (focus.receiver or focus.builds or case.run.touched.paths)
-        ):
+        needs_nothing = not (focus.receiver or focus.builds or case.run.touched.paths)
+        if len(self._subjects) <= FEW_SUBJECTS and is_plain and needs_nothing:
             yield from _kinds_of_case(case, self._points)
 
     def _try(self, mutant: Mutant, cases: Iterable[Case], enough: int) -> int:

@@ -35,15 +35,8 @@ def weigh_claim(
     is_prose = isinstance(expected, type) and not claim.raises  # As in "f() -> int".
     touched = run.touched
     depends = touched.refusal or touched.varies or touched.paths or touched.environment
-    if (
-        expected is claim
-        or claim.is_tested
-        or run.hangs
-        or is_unfit
-        or is_prose
-        or depends
-        or _only_changes(value, run.error, expected)
-    ):
+    is_undecidable = expected is claim or run.hangs or is_unfit or is_prose or depends
+    if claim.is_tested or is_undecidable or _only_changes(value, run.error, expected):
         explorer.attempt(program, claim if claim.is_tested else None)
         return None
     if _agrees(run.error, value, expected, raises=claim.raises):

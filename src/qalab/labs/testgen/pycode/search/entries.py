@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +51,7 @@ class Entry:
     def weigh(self, costs: ReadingCost) -> None:
         self.is_foreign = is_foreign(self.program)
         self.cost, self.is_odd = costs.of(self.program, self.text)
-        self.cost += 40 * self.may_vary
+        self.cost += 40 if self.may_vary else 0
         if self.is_written or (self.claim and not self.claim.is_disputed):
             self.cost, self.is_odd = self.cost / 2, self.is_foreign
 
@@ -64,7 +63,7 @@ def entry_of(program: Program, played: Played, player: Player) -> Entry:
     if run.touched.refusal or run.hangs:
         trouble = run.touched.refusal or UNENDED
     elif run.error and not (played.is_set_up and player.is_meant(run.error, program)):
-        trouble = f"raised {_described(run.error)}"[:120].rstrip(".")
+        trouble = f"raised {describe(run.error)}"[:120].rstrip(".")
     return Entry(
         program=program,
         text=played.text,
@@ -90,9 +89,3 @@ def _class_of(result: Any) -> str:
 def _is_simple(left: Any, right: Any) -> bool:
     is_short = type(left) in (int, float) or (type(left) in _SIMPLE and len(left) < 40)
     return is_short and (type(right) in _SIMPLE or (type(right) is list and all(type(e) in _SIMPLE for e in right)))
-
-
-def _described(error: BaseException) -> str:
-    with suppress(Exception):  # Any class can define its own text.
-        return describe(error)
-    return type(error).__name__

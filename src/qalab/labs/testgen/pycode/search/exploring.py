@@ -175,7 +175,8 @@ class Explorer:
         focus, troubles = entry.program.focus, self.troubles[entry.program.focus]
         troubles.update(filter(None, [entry.trouble]))
         if played.run.hangs:
-            self.endless += [entry.program] if not focus.receiver and len(self.endless) < 40 else []
+            if not focus.receiver and len(self.endless) < 40:
+                self.endless.append(entry.program)
             has_worked = any(each.is_sound for each in self._entries[focus])
             if troubles[UNENDED] > (1 if played.run.blocks else MOST_HANGS) and (played.run.blocks or not has_worked):
                 self.barred.add(focus.name)
@@ -236,7 +237,7 @@ class Explorer:
         for at in entry.points:
             if points[at].kind in ("branch", "condition") and (aim := self._sibling(at)) not in self.covered:
                 gaps = gaps or {points[site].node.lineno: _gap(*pair) for site, pair in entry.near.items()}
-                gap = 50 * gaps.get(points[at].node.lineno, 0) + entry.cost + 40 * (not entry.is_sound)
+                gap = 50 * gaps.get(points[at].node.lineno, 0) + entry.cost + (0 if entry.is_sound else 40)
                 if aim in self._scope and (aim not in self._nearest or gap <= self._nearest[aim][0]):
                     self._nearest[aim] = gap, entry
 

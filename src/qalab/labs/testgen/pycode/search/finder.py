@@ -9,11 +9,10 @@ from logging import Logger
 
 from msgspec.structs import replace
 
-from qalab.config.credentials import is_distinctive
 from qalab.core.codec import decode
 from qalab.labs.testgen.pycode.examples import Example, Findings, Order
 from qalab.labs.testgen.pycode.plain_run import PlainRun, run_plainly
-from qalab.labs.testgen.pycode.private import with_other_secrets
+from qalab.labs.testgen.pycode.private import quotes_secret, with_other_secrets
 from qalab.labs.testgen.pycode.source import Source
 from qalab.labs.testgen.pycode.writing import assembled, function_text
 from qalab.sandbox.session import Sandbox
@@ -21,9 +20,9 @@ from qalab.sandbox.session import Sandbox
 MOST_RESTARTS, FEWEST_SECONDS = 5, 0.5
 HASH_SEEDS, MOST_HASH_SEEDS = 4, 10
 """The most are tried once a result has been seen to vary."""
-SECRET_START = 12
 _QUOTES = "it would quote a secret."
 _MAY_USE_SETS = re.compile(rb"[sS]et\b|hash\(|keys\(\) *[-&|^]|= \{[^:{}]+\}|\{[^{}]*\bfor\b")
+_MAY_HAVE_EFFECT = re.compile(r"\.\w+\(|^(?!list|str|repr|dict)\w+\(")
 _SERVER = "qalab.labs.testgen.pycode.search.server"
 _COMPARING = """
 def _compare(wrong, at, found, expected):
@@ -57,19 +56,15 @@ async def find_examples(
                 break
             left = max(seconds - report.cpu_seconds, seconds / 3, FEWEST_SECONDS)
             order = replace(order, seconds=left, barred=(*order.barred, trying[-1]))
-    found = _without_secrets(found, source.secrets)
+    found = _without_secrets(found, source)
     if found.examples and source.secrets:
         found = await _for_any_secret(sandbox, source, found)
     return await _in_any_process(sandbox, source, found) if found.examples else found
 
 
-def _without_secrets(found: Findings, secrets: Sequence[str]) -> Findings:
-    """A long result is asserted by its start, and inputs are made of the code's words, so those count too."""
-    parts = (part for each in secrets for part in (each, *filter(is_distinctive, re.findall(r"[^\W_]+", each))))
-    marks = {repr(each[:SECRET_START])[1:-1] for each in parts}
-
+def _without_secrets(found: Findings, source: Source) -> Findings:
     def is_safe(*texts: object) -> bool:
-        return not any(mark in str(text) for text in texts for mark in marks)
+        return not quotes_secret(source, *texts)
 
     kept = tuple(each for each in found.examples if is_safe(*each.statements, each.decorator))
     notes = [
@@ -88,6 +83,12 @@ async def _for_any_secret(sandbox: Sandbox, source: Source, found: Findings) -> 
         at: {None: "wrong"} for at in range(len(found.examples)) if f"test_{at}" not in run.ended | run.failed.keys()
     }
     _note_faults(run, faults)
+    names = {found.examples[at].subject for at in faults}
+    suspicions = (
+        replace(each, found="it gives another result") if names.intersection(re.findall(r"\w+", each.call)) else each
+        for each in found.suspicions
+    )
+    found = replace(found, suspicions=tuple(suspicions))
     return _without_faults(found, faults, "its result may be computed from a secret.")
 
 
@@ -148,7 +149,8 @@ def _mended(example: Example, faults: dict[int | None, str], is_unordered: bool)
     for at, statement in enumerate(example.statements):
         sides = _sides(statement)
         if sides and faults.get(at) == "wrong":
-            statements += [] if not re.search(r"\.\w+\(|^(?!list|str|repr|dict)\w+\(", sides[0]) else [sides[0]]
+            if _MAY_HAVE_EFFECT.search(sides[0]):  # Later statements may rest on it.
+                statements.append(sides[0])
         elif sides and (is_unordered or at in faults) and (ordered := _in_order(sides[1])):
             statements.append(f"assert sorted({sides[0]}) == {ordered}")
         elif at not in faults:

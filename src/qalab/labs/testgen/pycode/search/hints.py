@@ -16,12 +16,13 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from qalab.config.resources import packaged_yaml
+from qalab.core.tool_names import name_words
 from qalab.labs.testgen.pycode.source import Function, Source, bare_name, lines_of
 from qalab.sandbox.server import job_folder
 
 LONGEST_TEXT, MOST_REACHED = 30, 40
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]{1,60})"|'([^'\n]{1,60})'|``([^`'"\n]{1,60})``)(?!\w)""")
-_MATCHING = {"compile", "match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
+MATCHING = {"compile", "match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
 
 
 def vocabulary() -> Any:
@@ -30,17 +31,13 @@ def vocabulary() -> Any:
 
 @lru_cache(1024)
 def usual_range(name: str) -> tuple[int, int] | None:
-    last = set(words_of(name)[-1:])
+    last = set(name_words(name)[-1:])
     return next((tuple(own) for names, own in vocabulary()["ranges"].items() if last & {*names.split()}), None)
 
 
 def is_a(value: Any, kinds: Any) -> bool:
     """Unlike `isinstance`, it asks nothing of the value, which may be a lazy proxy that would raise."""
     return issubclass(type(value), kinds)
-
-
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 @dataclass
@@ -69,9 +66,11 @@ class Hints:
         if type(value) is bytes:
             value = value.decode("latin-1")
         if type(value) in (int, float):
-            self.numbers += [value] if abs(value) < 1e12 else []
+            if abs(value) < 1e12:
+                self.numbers.append(value)
         elif isinstance(value, str):
-            self.texts += [str(value)] if 0 < len(value) <= LONGEST_TEXT else []
+            if 0 < len(value) <= LONGEST_TEXT:
+                self.texts.append(str(value))
         elif isinstance(value, re.Pattern):
             text = value.pattern if isinstance(value.pattern, str) else value.pattern.decode("latin-1")
             self.patterns.append(re.compile(text, value.flags & ~re.LOCALE))
@@ -192,8 +191,9 @@ class CodeReader:
                 case ast.Call(func=called, args=arguments):
                     hints.called.add(name := bare_name(called))
                     first = getattr(arguments[0], "value", None) if arguments else None
-                    hints.keys += [first] if name == "get" and isinstance(first, str) else []
-                    if name in _MATCHING and ast.unparse(called).startswith("re.") and isinstance(first, str):
+                    if name == "get" and isinstance(first, str):
+                        hints.keys.append(first)
+                    if name in MATCHING and ast.unparse(called).startswith("re.") and isinstance(first, str):
                         with suppress(re.error):
                             hints.take(re.compile(first))
 

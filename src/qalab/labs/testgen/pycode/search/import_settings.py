@@ -32,9 +32,8 @@ def settings_fixture(reader: CodeReader, near: Sequence[ModuleType], speller: Sp
         own = [each for each in vars(module).values() if is_a(each, type) and reader.is_own(each)]
         for owner in (module, *own):
             for name in sorted(varying & used & vars(owner).keys()):
-                if type(value := vars(owner)[name]) in _PLAIN and not any(
-                    e in repr(value) for e in (home, job_folder())
-                ):
+                value = vars(owner)[name]
+                if type(value) in _PLAIN and home not in repr(value) and job_folder() not in repr(value):
                     with suppress(Unspellable):
                         text, names = speller.text(value), speller.names
                         holder = names.module(module.__name__) if owner is module else names.of(owner)

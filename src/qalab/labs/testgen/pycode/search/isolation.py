@@ -74,6 +74,9 @@ class World(NamedTuple):
         return ("UTC", "AAA-13", "BBB+9:30")[self.number % 3]
 
 
+PRESENT = World()
+
+
 @dataclass
 class Touched:
     """What one run did. `paths` are as the code gave them, and `missing` the files that it looked for in vain.
@@ -207,7 +210,8 @@ class Isolation:
                 touched.paths.append(text)
                 touched.writes |= not reads
                 touched.working_folder |= not text.startswith("/")
-                touched.missing += [path[len(self.folder) + 1 :]] if reads and not os.path.lexists(path) else []
+                if reads and not os.path.lexists(path):
+                    touched.missing.append(path[len(self.folder) + 1 :])
             is_library = f"{path}/".startswith(self._libraries)
             is_unshown = reads and is_library and not is_own and _may_be_unshown(path)
             is_above = f"{self.folder}/".startswith(path.rstrip("/") + "/") and text.startswith("/")
@@ -219,24 +223,16 @@ class Isolation:
             self._refuse(_OUTSIDE)
 
     def _watch_files(self) -> None:
-        def mark_folder() -> None:
-            if self.touched:
-                self.touched.working_folder = True
-
-        def mark_temporary() -> None:
-            if self.touched:
-                self.touched.temporary_folder = True
-
         for name in ("stat", "lstat", "access", "readlink"):
             _before(os, name, lambda path=None, *_, **__: self._check(path, reads=True))
-        _before(os, "getcwd", mark_folder)
+        _before(os, "getcwd", self._marking("working_folder"))
         for name in ("listdir", "scandir"):
             _before(os, name, lambda path=".": self._refuse(_UNSHOWN) if str(path) in self._incomplete else None)
         listdir, scandir = os.listdir, os.scandir
         vars(os)["listdir"] = _Watched(wraps(listdir)(lambda path=".": self._in_order(listdir(path), str)))
         vars(os)["scandir"] = _Watched(wraps(scandir)(lambda path=".": _Entries(self._in_order(scandir(path), repr))))
         tempfile.tempdir = self.folder
-        _before(tempfile, "_gettempdir", mark_temporary)
+        _before(tempfile, "_gettempdir", self._marking("temporary_folder"))
         for name in ("_exit", "abort"):
             _before(os, name, lambda *_: self._refuse("ends the process"))
 
@@ -253,7 +249,8 @@ class Isolation:
                     self.touched.home = True
                     os.environ["HOME"] = self.folder
                 self.touched.environment = True
-                self.touched.variables += [name] if isinstance(name, str) and name != "HOME" else []
+                if isinstance(name, str) and name != "HOME":
+                    self.touched.variables.append(name)
 
         for name in ("__getitem__", "__setitem__", "__delitem__", "__iter__"):
             _before(type(os.environ), name, mark)
@@ -265,11 +262,8 @@ class Isolation:
                     return clock()
                 caller = sys._getframe(1)
                 home = caller.f_globals.get("__name__", "")
-                if (
-                    clock.__name__ == "time"
-                    and home.partition(".")[0] == self._package
-                    and "time" in caller.f_code.co_names
-                ):
+                is_own = home.partition(".")[0] == self._package
+                if clock.__name__ == "time" and is_own and "time" in caller.f_code.co_names:
                     self.touched.clock_readers.add(home)
                     return FIXED_TIME
                 self.touched.varies |= is_calendar
@@ -314,9 +308,8 @@ class Isolation:
         seed = random.seed
         for name in set(random.__all__) - {"Random", "SystemRandom"}:
             _before(random, name, seed_once)
-        _before(random.Random, "seed", self._mark_varying)
-        _before(random, "_urandom", self._mark_varying)
-        _before(os, "urandom", self._mark_varying)
+        for owner, name in ((random.Random, "seed"), (random, "_urandom"), (os, "urandom")):
+            _before(owner, name, self._marking("varies"))
 
     def _watch_machine(self) -> None:
         def by_world(real: Callable[[], int | None]) -> _Watched:
@@ -327,9 +320,14 @@ class Isolation:
         for owner, name in ((pwd, "getpwuid"), (pwd, "getpwnam"), (os, "getlogin"), (platform, "node")):
             _before(owner, name, lambda *_: self._refuse("depends on the user or the machine"))
 
-    def _mark_varying(self, *_: object, **__: object) -> None:
-        if self.touched:
-            self.touched.varies = True
+    def _marking(self, flag: str) -> Callable[..., None]:
+        """A watcher that sets this field of `touched`."""
+
+        def mark(*_: object, **__: object) -> None:
+            if self.touched:
+                setattr(self.touched, flag, True)
+
+        return mark
 
 
 class _Watched:

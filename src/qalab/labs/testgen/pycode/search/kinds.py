@@ -19,7 +19,8 @@ from pathlib import Path, PurePath
 from types import GenericAlias, NoneType, UnionType
 from typing import Any, get_args, get_origin
 
-from qalab.labs.testgen.pycode.search.hints import CodeReader, is_a, vocabulary, words_of
+from qalab.core.tool_names import name_words
+from qalab.labs.testgen.pycode.search.hints import CodeReader, is_a, vocabulary
 from qalab.labs.testgen.pycode.search.programs import Parameter
 from qalab.labs.testgen.pycode.search.usage import Usage, UsageReader
 
@@ -118,13 +119,9 @@ class KindReader:
         default = parameter.default
         guessed = self._guessed(parameter.name, usage, owner)
         if type(default) in (bool, int, float, str, bytes, list, tuple, dict) or isinstance(default, Enum):
-            tested += [type(default)] if not declared and not _is_sentinel(default) else []
-        elif (
-            callable(default)
-            and default is not inspect.Parameter.empty
-            and not isinstance(default, type)
-            and not declared
-        ):
+            if not declared and not _is_sentinel(default):
+                tested.append(type(default))
+        elif callable(default) and not isinstance(default, type) and not declared:  # No default is a class too.
             callables = [kind for kind in guessed if isinstance(kind, Callback) or kind is Made.CLOCK]
             tested += sorted(callables, key=lambda each: -guessed[each])[:1] or [Callback(-1)]
         if peer and owner and not declared:
@@ -173,11 +170,9 @@ class KindReader:
             return [kind]
         if origin is abc.Callable:
             arity = len(parts[0]) if parts and isinstance(parts[0], list) else -1
-            return [
-                Made.PREDICATE
-                if arity == 1 and parts[1] is bool
-                else Callback(arity, _either(self.members(parts[1], scope)) if parts else None)
-            ]
+            if arity == 1 and parts[1] is bool:
+                return [Made.PREDICATE]
+            return [Callback(arity, _either(self.members(parts[1], scope)) if parts else None)]
         if kind is None:
             return [NoneType]
         if not isinstance(origin, type) or origin in (Any, object, inspect.Parameter.empty):
@@ -264,8 +259,8 @@ class KindReader:
                 signs[kind] += share
         for kind in {type(each) for each in usage.constants if each is not None}:
             signs[kind] += 1.5
-        signs[str] += 2 * bool(usage.shapes)
-        signs[bool] += 1.2 * (set(+usage.signs) == {"tested"} and not usage.attributes and not usage.arities)
+        signs[str] += 2 if usage.shapes else 0
+        signs[bool] += 1.2 if set(+usage.signs) == {"tested"} and not usage.attributes and not usage.arities else 0
         if usage.arities:
             results = self._guessed("", usage.result, owner, depth + 1) if usage.result and depth < 2 else {None: 0}
             result = max(results, key=lambda each: results[each])
@@ -277,10 +272,10 @@ class KindReader:
         for kind, share in self._having(usage.attributes, name, owner).items():
             signs[kind] += share
         if suggested := suggested_by(name):
-            signs[suggested] += 1 if suggested is not Made.CLOCK or usage.arities == [0] or not usage.arities else 0
-            signs[suggested] += 3 * (suggested is Made.CLOCK and bool(usage.arities))
+            is_called_clock = suggested is Made.CLOCK and usage.arities
+            signs[suggested] += 1 if not is_called_clock else 4 if usage.arities == [0] else 3
         for each in self._classes:
-            signs[each] += 1.5 * (words_of(each.__name__)[-1:] == words_of(name)[-1:] and not usage.arities)
+            signs[each] += 1.5 if name_words(each.__name__)[-1:] == name_words(name)[-1:] and not usage.arities else 0
         for kind, share in signs.items():
             for each in {list: _LISTS, dict: _DICTS, set: [set[int], set[str]]}.get(kind, [kind]) if share else ():
                 odds[each] += share
@@ -317,7 +312,7 @@ class KindReader:
 
 def suggested_by(name: str) -> Any:
     """The last word that says anything decides, as in `word_count`, but for a first such as `is`."""
-    words = words_of(name)
+    words = name_words(name)
     if len(words) > 1 and words[0] in vocabulary()["flags"].split():
         return bool
     for word in reversed(words):

@@ -36,9 +36,8 @@ class Observer:
     def views(self, value: Any, depth: int = 2) -> list[View]:
         """The most telling first."""
         found = self._plain("{}", value)
-        if found and not (
-            self._reader.is_own(type(value)) and isinstance(value, abc.Collection) and not isinstance(value, str)
-        ):
+        is_collection = isinstance(value, abc.Collection) and not isinstance(value, str)
+        if found and not (is_collection and self._reader.is_own(type(value))):
             return found if depth < 2 or type(value).__module__ == "builtins" else [*found, *self._attributes(value, 0)]
         if isinstance(value, io.StringIO | io.BytesIO):
             return [] if value.closed else self._plain("{}.getvalue()", value.getvalue())
@@ -88,17 +87,15 @@ class Observer:
         items, holder = list(islice(value, LONGEST_COLLECTION)), value
         if isinstance(value, list | tuple) and len({*map(type, items)}) == 1:
             views = [dict(self.views(each, depth - 1)) for each in items[:12]]
-            for view in (
-                [each for each in views[0] if all(each in other for other in views)][:3] if not items[12:] else ()
-            ):
+            shared = [each for each in views[0] if all(each in other for other in views)]
+            for view in shared[:3] if len(items) <= 12 else ():
                 if len(text := f"[{', '.join(each[view] for each in views)}]") <= LONGEST_EXPECTED and view != "{}":
                     yield f"[{view.format('each')} for each in {{}}]", text
         if isinstance(value, list | tuple | dict) and (isinstance(value, dict) or len({*map(type, items)}) > 1):
             for key in items[:4] if isinstance(value, dict) else range(min(len(items), 4)):
                 if type(key) is int or (type(key) is str and key.isidentifier()):
-                    yield from (
-                        (v.format(f"{{}}[{key!r}]"), text) for v, text in self.views(holder[key], depth - 1)[:2]
-                    )
+                    for view, text in self.views(holder[key], depth - 1)[:2]:
+                        yield view.format(f"{{}}[{key!r}]"), text
         if isinstance(value, str | bytes):
             yield from self._plain("{}[:60]", value[:60])
         yield "len({})", str(len(value))

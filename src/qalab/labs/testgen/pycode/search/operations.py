@@ -13,8 +13,9 @@ from functools import cached_property
 from types import FunctionType, NoneType
 from typing import Any
 
+from qalab.core.tool_names import name_words
 from qalab.labs.testgen.pycode.search.guard import Guard
-from qalab.labs.testgen.pycode.search.hints import CodeReader, Hints, plain_function, words_of
+from qalab.labs.testgen.pycode.search.hints import CodeReader, Hints, plain_function
 from qalab.labs.testgen.pycode.search.kinds import Callback, KindReader, Made, Record
 from qalab.labs.testgen.pycode.search.programs import Operation, Parameter
 from qalab.labs.testgen.pycode.search.spelling import Names
@@ -194,9 +195,8 @@ class Catalog:
                 yield self._operation(kind, name, parameters, None)
         for name, member in self._members(kind):
             function, special = plain_function(member), name.strip("_") if name.startswith("__") else None
-            if (special not in OPERATORS and name.startswith("_")) or isinstance(
-                member, classmethod | staticmethod | type
-            ):
+            is_hidden = name.startswith("_") and special not in OPERATORS
+            if is_hidden or isinstance(member, classmethod | staticmethod | type):
                 continue
             if self.reader.is_own(type(member)) and hasattr(type(member), "__get__") and not callable(member):
                 yield from self._of_descriptor(kind, name, member)
@@ -213,10 +213,8 @@ class Catalog:
             return [Parameter("other", kinds={kind: 1}, evident={kind})]
         if special == "call":
             return self._parameters(member, kind, skip=1)
-        count, is_peer = (
-            ("{0}" in template) + ("{1}" in template),
-            family.startswith(("equality", "ordering", "operators")),
-        )
+        count = sum(field in template for field in ("{0}", "{1}"))
+        is_peer = family.startswith(("equality", "ordering", "operators"))
         found = self._parameters(member, kind, skip=1, peer=is_peer)[:count]
         for each in found:
             each.default, each.passing = inspect.Parameter.empty, inspect.Parameter.POSITIONAL_ONLY
@@ -230,7 +228,7 @@ class Catalog:
         return found + spare
 
     def _operation(self, kind: type, name: str, parameters: list[Parameter], function: Any) -> Operation:
-        words = words_of(name)
+        words = name_words(name)
         family, template = (words[0] if words[1:] and name[0] != "_" else name), f"{{self}}.{name}({{arguments}})"
         if name.startswith("__") and name.strip("_") in OPERATORS:
             family, template = OPERATORS[name.strip("_")]
@@ -291,11 +289,15 @@ class Catalog:
         try:
             declared = list(inspect.signature(called).parameters.values())
         except (ValueError, TypeError):  # A built-in's, such as that of a subclass of dict.
-            name = "items" if isinstance(called, type) and issubclass(called, abc.Collection) else "value"
-            is_error = isinstance(called, type) and issubclass(called, BaseException)
-            declared = [
-                inspect.Parameter("message" if is_error else name, inspect.Parameter.POSITIONAL_ONLY, default=None)
-            ]
+            kind = called if isinstance(called, type) else object
+            name = (
+                "message"
+                if issubclass(kind, BaseException)
+                else "items"
+                if issubclass(kind, abc.Collection)
+                else "value"
+            )
+            declared = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY, default=None)]
         declared = declared[skip:] if declared and declared[0].kind is not declared[0].VAR_POSITIONAL else declared
         found: list[Parameter] = []
         for each in declared:

@@ -11,7 +11,7 @@ from typing import Any
 
 from qalab.labs.testgen.pycode.search.calling import ENTERED, Run, Runner, origin
 from qalab.labs.testgen.pycode.search.hints import CodeReader
-from qalab.labs.testgen.pycode.search.isolation import World
+from qalab.labs.testgen.pycode.search.isolation import PRESENT, World
 from qalab.labs.testgen.pycode.search.programs import Call, Operation, Program, leaves
 from qalab.labs.testgen.pycode.search.spelling import Place, Script
 from qalab.labs.testgen.pycode.search.state import state_of
@@ -20,7 +20,6 @@ FIRST_SECONDS, USUAL_SECONDS = 0.25, 0.02
 _ACCIDENTS = (TypeError, AttributeError, NameError, AssertionError, RecursionError, MemoryError, PermissionError)
 _UNSUPPORTED = re.compile(r"unsupported operand|not supported between")
 _LOOKING_UP = re.compile(r".*\.(__getitem__|__delitem__|__next__|pop\w*|remove|index|peek\w*)")
-_NOW = World()
 
 
 @dataclass
@@ -60,7 +59,7 @@ class Player:
         text: str,
         look: Callable[[Any, dict[str, Any]], Any] = lambda value, _: value,
         finish: Callable[[dict[str, Any]], object] = bool,
-        world: World = _NOW,
+        world: World = PRESENT,
     ) -> Played:
         """`look` is shown each result while it is still fresh, and what it returns is kept in its place."""
         played, runner = Played(text), self.runner

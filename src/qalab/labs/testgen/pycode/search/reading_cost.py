@@ -28,19 +28,21 @@ class ReadingCost:
 
     def of(self, program: Program, text: str) -> tuple[float, bool]:
         """With whether it has an argument so odd that only a branch or a scored mutant can excuse it."""
+        focus, subject = program.focus, program.subject
+        calls = [call for top in (subject, *program.steps) if top for call in top.calls]
+        helpers = [each for each in calls if not each.operation.is_subject]
         cost = 40 + 0.6 * len(text) + 2 * sum(map(len, _LONG_NUMBER.findall(text))) + 15 * (len(program.steps) - 1)
-        calls = [call for top in (program.subject, *program.steps) if top for call in top.calls]
-        cost += 8 * len(calls) + 80 * any(each.operation.is_private for each in calls)
-        cost += 12 * sum(
-            e.parameter.is_optional for each in calls if not each.operation.is_subject for e in each.arguments
-        )
+        cost += 8 * len(calls) + 12 * sum(e.parameter.is_optional for each in helpers for e in each.arguments)
         cost += 60 * sum(each.operation.is_statement and not each.operation.family for each in calls)
-        cost += 15 * bool(program.focus.parameters and not program.steps[-1].arguments)
-        cost += 20 * (not program.focus.is_subject) + FOREIGN * is_foreign(program)
-        if program.subject and not program.subject.arguments and not program.steps[1:]:
-            cost += 12 * bool(program.subject.operation.parameters)
-        owner, function = program.focus.receiver, program.focus.function
-        cost += 15 * (isinstance(owner, type) and not getattr(function, "__qualname__", "").startswith(owner.__name__))
+        owner, defined_as = focus.receiver, getattr(focus.function, "__qualname__", "")
+        cost += _sum_where(
+            (80, any(each.operation.is_private for each in calls)),
+            (15, focus.parameters and not program.steps[-1].arguments),
+            (20, not focus.is_subject),
+            (FOREIGN, is_foreign(program)),
+            (12, subject and subject.operation.parameters and not subject.arguments and not program.steps[1:]),
+            (15, isinstance(owner, type) and not defined_as.startswith(owner.__name__)),
+        )
         own = list(map(self._of_argument, program.arguments))
         return cost + sum(own), max(own, default=0) >= ODD or is_foreign(program)
 
@@ -50,26 +52,32 @@ class ReadingCost:
     def _of_argument(self, argument: Argument) -> float:
         parameter, value = argument.parameter, argument.value
         cost = 1.5 * argument.oddness + 10 * (1 - parameter.kinds.get(argument.kind, 1))
-        cost += 14 * sum(1 for _ in _bare_parts(value)) + 5 * (type(value) in (list, set) and len(value) == 1)
-        if type(value) is list and all(type(each) is int for each in value) and value != sorted(value):
-            cost += 2
+        cost += 14 * sum(1 for _ in _bare_parts(value))
+        choices = texts_named(parameter.name)
+        is_a_choice = type(value) is str and (type(parameter.default) is str or choices)
+        cost += _sum_where(
+            (5, type(value) in (list, set) and len(value) == 1),
+            (2, type(value) is list and all(type(each) is int for each in value) and value != sorted(value)),
+            (ODD, type(value) is bytes and str in parameter.evident),
+            (10, is_a_choice and value not in (*choices, *parameter.examples)),
+            (12, any(type(leaf) in (int, float) and leaf < 0 for leaf in leaves(value))),
+        )
         if isinstance(value, Code):
             failed, worked = (parameter.outcomes[value, outcome] for outcome in (False, True))
             cost += 60 * failed / (failed + worked + 1)
-        if type(value) is bytes and str in parameter.evident:
-            cost += ODD
         if type(value) in (int, float) and (usual := usual_range(parameter.name)):
             cost += 0 if usual[0] <= value <= usual[1] else 20 if value >= 0 else 50
-        is_a_choice = type(parameter.default) is str or texts_named(parameter.name)
-        if type(value) is str and is_a_choice and value not in (*texts_named(parameter.name), *parameter.examples):
-            cost += 10
         for leaf in leaves(value):
             text = leaf.content if isinstance(leaf, File | Stream) else leaf
             if type(text) in (str, bytes):
                 text = text.decode("latin-1") if isinstance(text, bytes) else str(text)
                 cost += 15 * len(self.unknown_words(text)) + 3 * len(_SYMBOLS.findall(text))
-                cost += 20 * (bool(_BARE_FIELD.match(text)) and text not in parameter.examples)
-        return cost + 12 * any(type(leaf) in (int, float) and leaf < 0 for leaf in leaves(value))
+                cost += 20 if _BARE_FIELD.match(text) and text not in parameter.examples else 0
+        return cost
+
+
+def _sum_where(*costs: tuple[int, object]) -> int:
+    return sum(cost for cost, applies in costs if applies)
 
 
 def is_foreign(program: Program) -> bool:

@@ -72,12 +72,8 @@ class Case:
     def cost(self) -> float:
         told = [len(each.expected or "") for each in self.observation.checks if isinstance(each.about, int)]
         is_mute = not self.observation.raises and all(each.expected == "None" for each in self.observation.checks)
-        return (
-            80 * self.is_vague
-            + self.entry.cost
-            + min(told, default=0) / 4
-            + (25 if is_mute else 12 if self.gives_nothing else 0)
-        )
+        dullness = 25 if is_mute else 12 if self.gives_nothing else 0
+        return self.entry.cost + min(told, default=0) / 4 + dullness + (80 if self.is_vague else 0)
 
     @property
     def is_vague(self) -> bool:
@@ -112,7 +108,8 @@ class Recorder:
                     return None
                 seen = replace(seen, checks=steady)
             case = self.case(entry, seen)
-            self.recorded += [case] if case and thoroughly else []
+            if case and thoroughly:
+                self.recorded.append(case)
             return case
         return None
 
@@ -148,9 +145,8 @@ class Recorder:
             if value is not None and value is scope.get(script.variables.get(_SUBJECT, "")):
                 return [("{}", None)]
             is_listing = getattr(player.runner.isolation.touched, "lists", False)
-            return [_in_order(each) if is_listing else each for each in self._observer.views(value)] or [
-                *self._of_its_class(value)
-            ]
+            views = [_in_order(each) if is_listing else each for each in self._observer.views(value)]
+            return [*(views or self._of_its_class(value))]
 
         played = player.play(program, text, look, lambda scope: self._state(script, scope, state), world)
         run, raises = played.run, None
@@ -171,8 +167,8 @@ class Recorder:
         if not raises and played.results[-1][1] == [("{}", "None")] and self._gives_values(program.focus):
             checks = [Check(last, "{}", "None")]
         if not raises and any(state.values()):
-            changes = [*self._changes(program, script, state, world)]
-            checks += changes or ([Check(_SUBJECT, *each) for each in state.get(_SUBJECT, ())][:2] * (not checks))
+            checks += self._changes(program, script, state, world)
+            checks = checks or [Check(_SUBJECT, *each) for each in state.get(_SUBJECT, ())][:2]
         if not raises and not any(each.expected or each.view == "{}" for each in checks):
             if played.results[-1][1] != [("{}", "None")] or program.focus.is_statement:
                 return None
@@ -279,15 +275,13 @@ class Recorder:
 
 
 def _step_lines(step: Call, text: str, frame: str, checks: list[Check], subject: str, script: Script) -> list[str]:
+    def line(value: str, view: str, expected: str | None) -> str:
+        if expected:
+            return _assertion(view.format(value), expected)
+        return f"assert {value} is {subject}" if view == "{}" else view.format(value)
+
     def lines(value: str) -> list[str]:
-        return [
-            _assertion(view.format(value), expected)
-            if expected
-            else f"assert {value} is {subject}"
-            if view == "{}"
-            else view.format(value)
-            for _, view, expected in checks
-        ]
+        return [line(value, each.view, each.expected) for each in checks]
 
     if frame == ENTERED:
         return [_within(f"{text} as result" if checks else text, lines("result") or ["pass"])]

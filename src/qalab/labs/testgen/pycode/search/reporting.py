@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from types import CodeType, ModuleType
 
 from qalab.labs.testgen.pycode.examples import Example, Findings, Suspicion
+from qalab.labs.testgen.pycode.search.calling import Run
 from qalab.labs.testgen.pycode.search.exploring import Explorer
 from qalab.labs.testgen.pycode.search.hints import CodeReader
 from qalab.labs.testgen.pycode.search.isolation import FIXED_TIME, SEED
@@ -34,17 +35,11 @@ class Reporter:
         self.fixture: str | None = None
 
     def findings(self, cases: Sequence[Case], *, is_last: bool = False) -> Findings:
-        order = {operation: at for at, operation in enumerate(self._explorer.operations)}
-
         def place(case: Case) -> tuple[int, int, float]:
             focus = case.entry.program.focus
             owner = focus.builds or focus.receiver
             line = getattr(self._reader.node(focus.function), "lineno", 0) if focus.is_subject else 10**6
-            return (
-                self._line_of(getattr(owner, "__name__", focus.name)) or line,
-                line + order.get(focus, 0) // 10**3,
-                case.cost,
-            )
+            return self._line_of(getattr(owner, "__name__", focus.name)) or line, line, case.cost
 
         examples = tuple(map(self._example, sorted(cases, key=place)))
         notes = (*self._untested(cases), *(self._endless() if is_last else ()))
@@ -58,18 +53,6 @@ class Reporter:
         program, claim, touched = case.entry.program, case.entry.claim, case.run.touched
         focus, seen = program.focus, case.observation
         node = self._reader.node(focus.function)
-        set_up = ["monkeypatch.chdir(tmp_path)"] if touched.working_folder else []
-        set_up += ["monkeypatch.setenv('HOME', str(tmp_path))"] if touched.home else []
-        if touched.temporary_folder:
-            set_up.append(f"monkeypatch.setattr({self._names.module('tempfile')}, 'tempdir', str(tmp_path))")
-        set_up += [f"{self._names.module('random')}.seed({SEED})"] if touched.draws else []
-        set_up += sorted({line for each in touched.clock_readers for line in self._fixed_clock(each)})
-        set_up += sorted(line for each in case.run.changed for line in self._shielded(each))
-        variables = None
-        if touched.environment:
-            os, mock = self._names.module("os"), self._names.module("unittest.mock")
-            given = f"{dict(program.variables)!r}, " if program.variables else ""
-            variables = f"@{mock}.patch.dict({os}.environ, {given}clear=True)"
         turns = {at: self._points[at] for at in seen.path if self._points[at].kind in ("branch", "condition")}
         # A condition that went both ways says nothing of the input.
         steady = [
@@ -91,8 +74,8 @@ class Reporter:
             subject=subject,
             family=focus.family or subject,
             statements=tuple(case.statements),
-            set_up=tuple(set_up),
-            decorator=variables,
+            set_up=tuple(self._set_up(case.run)),
+            decorator=self._environment(program) if touched.environment else None,
             builds=bool(focus.builds),
             raises=seen.raises,
             gives=seen.checks[0].expected if seen.checks and seen.checks[0].view == "{}" and not changed else None,
@@ -109,10 +92,29 @@ class Reporter:
             disputed=claim.expected if claim and claim.is_disputed else None,
         )
 
-    def _fixed_clock(self, reader: str) -> Iterator[str]:
+    def _set_up(self, run: Run) -> Iterator[str]:
+        """The statements that give a test the surroundings in which its case ran."""
+        touched = run.touched
+        if touched.working_folder:
+            yield "monkeypatch.chdir(tmp_path)"
+        if touched.home:
+            yield "monkeypatch.setenv('HOME', str(tmp_path))"
+        if touched.temporary_folder:
+            yield f"monkeypatch.setattr({self._names.module('tempfile')}, 'tempdir', str(tmp_path))"
+        if touched.draws:
+            yield f"{self._names.module('random')}.seed({SEED})"
+        yield from sorted(set(map(self._fixed_clock, touched.clock_readers)))
+        yield from sorted(line for each in run.changed for line in self._shielded(each))
+
+    def _environment(self, program: Program) -> str:
+        os, mock = self._names.module("os"), self._names.module("unittest.mock")
+        given = f"{dict(program.variables)!r}, " if program.variables else ""
+        return f"@{mock}.patch.dict({os}.environ, {given}clear=True)"
+
+    def _fixed_clock(self, reader: str) -> str:
         """A module that has imported the function itself is not reached by a change to `time`."""
         holder = reader if vars(sys.modules[reader]).get("time") is time.time else "time"
-        yield f"monkeypatch.setattr({self._names.module(holder)}, 'time', lambda: {FIXED_TIME:_})"
+        return f"monkeypatch.setattr({self._names.module(holder)}, 'time', lambda: {FIXED_TIME:_})"
 
     def _shielded(self, changed: Global) -> Iterator[str]:
         """The test works on a copy of the global that it changes."""
@@ -141,17 +143,14 @@ class Reporter:
             return "the search found nothing to assert of its result"
         if troubles := [pair for each in own for pair in explorer.troubles[each].items()]:
             trouble = max(troubles, key=lambda pair: pair[1])[0]
-            return (
-                f"it took no input that the search made, and mostly {trouble}"
-                if trouble.startswith("raised")
-                else f"it {trouble}"
-            )
+            took_none = "took no input that the search made, and mostly " if trouble.startswith("raised") else ""
+            return f"it {took_none}{trouble}"
         if any(each.name in explorer.barred for each in own):
             return "it ended the whole process"
+        if any(explorer.tries[each] for each in own):
+            return "the search could not make its arguments"
         if own:
-            return (
-                "the search could not make its arguments" if any(explorer.tries[e] for e in own) else "the time ran out"
-            )
+            return "the time ran out"
         built = {kind.__name__ for each in explorer.known for kind in getattr(each.receiver, "__mro__", ())}
         if owner and owner not in built:
             return f"the search could not build an object of {owner}"
@@ -163,9 +162,8 @@ class Reporter:
         def text(program: Program) -> str:
             return self._player.script().call(program.steps[-1])
 
-        if program := min(
-            (e for e in self._explorer.endless if len(e.steps) == 1), key=lambda e: len(text(e)), default=None
-        ):
+        single = (each for each in self._explorer.endless if len(each.steps) == 1)
+        if program := min(single, key=lambda each: len(text(each)), default=None):
             code = compile(text(program), "<test>", "exec")
             if self._recorder.replay(program, code, PATIENT_SECONDS).hangs:
                 yield f"{text(program)} was stopped before it ended, and may never end. No test has that input."
@@ -198,8 +196,5 @@ def _is_telling(condition: ast.expr, function: Function | None) -> bool:
 
 
 def _is_stub(node: Function) -> bool:
-    return all(
-        isinstance(each, ast.Pass)
-        or (isinstance(getattr(each, "value", None), ast.Constant) and isinstance(each, ast.Expr))
-        for each in node.body
-    )
+    values = (each.value if isinstance(each, ast.Expr) else each for each in node.body)
+    return all(isinstance(each, ast.Pass | ast.Constant) for each in values)

@@ -194,10 +194,10 @@ class Search:
         programs += [each for text in (gaps.tests if gaps else ()) for each in seeds.in_tests(text)]
         for claim in self._order.claims:
             self._emit({"trying": claim.function})
-            if claim.function not in explorer.barred:
-                self._reporter.suspicions += filter(
-                    None, [weigh_claim(claim, seeds, explorer, self._player, self._module)]
-                )
+            if claim.function in explorer.barred:
+                continue
+            if suspicion := weigh_claim(claim, seeds, explorer, self._player, self._module):
+                self._reporter.suspicions.append(suspicion)
         for program in programs:
             if not self._past(0.1)():
                 self._tell(program.focus)
@@ -230,7 +230,8 @@ class Search:
                 fruitless += 1
                 if case := self._killer(pick(reaching[place]).entry, aim, survivors):
                     chooser.add(case, [each for each in survivors if chooser.place_of(each) in case.points])
-                    reaching[place] += [case] if place in case.points else []
+                    if place in case.points:
+                        reaching[place].append(case)
                     fruitless = 0
                     break
 

@@ -45,9 +45,8 @@ class SeedReader:
 
     def in_docstrings(self, tree: ast.Module) -> Iterator[Program]:
         for node in ast.walk(tree):
-            if isinstance(node, Function | ast.ClassDef | ast.Module) and ">>>" in (
-                text := ast.get_docstring(node) or ""
-            ):
+            text = ast.get_docstring(node) if isinstance(node, Function | ast.ClassDef | ast.Module) else None
+            if text and ">>>" in text:
                 statements: list[ast.stmt] = []
                 with suppress(ValueError):  # Its indentation is not doctest's.
                     for example in doctest.DocTestParser().get_examples(text):

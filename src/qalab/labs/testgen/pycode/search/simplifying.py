@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from qalab.labs.testgen.pycode.mutants import less_one
 from qalab.labs.testgen.pycode.search.programs import Argument, Call, File, Program, Stream
 from qalab.labs.testgen.pycode.search.reading_cost import ReadingCost
 
@@ -16,9 +17,9 @@ EDITED = 5
 
 def simpler_programs(program: Program, costs: ReadingCost) -> Iterator[Program]:
     steps = program.steps
-    yield from (replace(program, steps=fewer) for fewer in _less_one(steps) if fewer[-1:] == steps[-1:])
-    yield from (replace(program, files=fewer) for fewer in _less_one(program.files))
-    yield from (replace(program, variables=fewer) for fewer in _less_one(program.variables))
+    yield from (replace(program, steps=(*fewer, steps[-1])) for fewer in less_one(steps[:-1]))
+    yield from (replace(program, files=tuple(fewer)) for fewer in less_one(program.files))
+    yield from (replace(program, variables=tuple(fewer)) for fewer in less_one(program.variables))
     if program.subject:
         yield from (replace(program, subject=each) for each in _calls(program.subject, costs))
     for at, step in enumerate(steps):
@@ -41,10 +42,8 @@ def _calls(call: Call, costs: ReadingCost) -> Iterator[Call]:
 
 
 def _others(argument: Argument, costs: ReadingCost) -> Iterator[Argument]:
-    parameter, is_odd = (
-        argument.parameter,
-        argument.oddness >= EDITED or argument.kind not in argument.parameter.evident,
-    )
+    parameter = argument.parameter
+    is_odd = argument.oddness >= EDITED or argument.kind not in parameter.evident
     if is_odd:
         yield from sorted((e for e in parameter.worked if e.oddness < EDITED), key=lambda each: each.oddness)[:4]
     yield from (argument._replace(value=each) for each in _values(argument.value, costs, is_odd=is_odd))
@@ -61,9 +60,7 @@ def _values(value: Any, costs: ReadingCost, *, is_odd: bool) -> Iterator[Any]:
             yield from (value.replace(word, each) for each in ("cat", "CAT" if word.isupper() else "a"))
         for pieces in (value.splitlines(keepends=True), re.findall(r"\w+|\s+|.", value)):
             halves = [pieces[: len(pieces) // 2], pieces[len(pieces) // 2 :]]
-            yield from (
-                "".join(fewer) for fewer in (*halves, *_less_one(tuple(pieces))) if 0 < len(fewer) < len(pieces)
-            )
+            yield from ("".join(fewer) for fewer in (*halves, *less_one(pieces)) if 0 < len(fewer) < len(pieces))
     elif type(value) in (int, float) and not 0 < value < 10:
         yield from (type(value)(each) for each in (2, 1, abs(value), round(value, -1), round(value)) if each != value)
     elif isinstance(value, File | Stream) and value.content:
@@ -72,10 +69,7 @@ def _values(value: Any, costs: ReadingCost, *, is_odd: bool) -> Iterator[Any]:
         if type(value) is list and all(type(each) is int for each in value) and value != sorted(map(abs, value)):
             yield sorted(map(abs, value))
         is_long = len(value) > 3 or (len(value) > 2 and type(value[0]) not in (int, float, str))
-        yield from (type(value)(fewer) for fewer in _less_one(tuple(value)) if is_long and type(value) is list)
+        if is_long and type(value) is list:
+            yield from less_one(value)
         for at, item in enumerate(value):
             yield from (type(value)([*value[:at], e, *value[at + 1 :]]) for e in _values(item, costs, is_odd=is_odd))
-
-
-def _less_one(items: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
-    return ((*items[:at], *items[at + 1 :]) for at in range(len(items)))

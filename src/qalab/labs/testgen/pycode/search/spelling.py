@@ -21,23 +21,12 @@ from types import ModuleType
 from typing import Any
 from uuid import UUID
 
+from qalab.labs.testgen.pycode.examples import FIXTURES
 from qalab.labs.testgen.pycode.naming import snake
 from qalab.labs.testgen.pycode.search.programs import Call, Code, File, Program, Stream
 
 LONGEST_EXACT_FLOAT, LONGEST_COLLECTION, MOST_BY_POSITION = 8, 60, 3
-_RESERVED = {
-    "pytest",
-    "tmp_path",
-    "monkeypatch",
-    "capsys",
-    "caplog",
-    "request",
-    "result",
-    "collect",
-    "enter",
-    "yielding",
-    *dir(builtins),
-}
+_RESERVED = {"pytest", *FIXTURES, "request", "result", "collect", "enter", "yielding", *dir(builtins)}
 _SPECIAL_TO_PYTEST = re.compile(r"[Tt]est|setup|teardown|setUp|tearDown|pytest")
 _HELPERS = {
     "pytest": "import pytest",
@@ -102,7 +91,8 @@ class Names:
             function = getattr(member, "fget", None) or getattr(member, "__func__", member)
             returns = function.__annotations__.get("return", _SPECIAL_RESULTS.get(missing))
             result = _PLAIN_RESULTS.get(re.split(r"\W", getattr(returns, "__name__", str(returns)))[0].lower(), "None")
-            lines += [f"@{type(member).__name__}"] if type(member) in (property, classmethod, staticmethod) else []
+            if type(member) in (property, classmethod, staticmethod):
+                lines.append(f"@{type(member).__name__}")
             parameters = "self" if isinstance(member, property) else "*args, **kwargs"
             prefix = "async " if inspect.iscoroutinefunction(function) else ""
             lines += [f"{prefix}def {missing}({parameters}):", f"    return {result}"]
@@ -261,9 +251,8 @@ class Script(Speller):
             case Call():
                 return self.call(value)
             case Stream(content):
-                return f"{self.names.module('io')}.{'StringIO' if isinstance(content, str) else 'BytesIO'}" + (
-                    f"({content!r})" if content else "()"
-                )
+                kind = "StringIO" if isinstance(content, str) else "BytesIO"
+                return f"{self.names.module('io')}.{kind}({repr(content) if content else ''})"
             case File(as_text=as_text):
                 return f"str({self._make(value)})" if as_text else self._make(value)
         return super().text(value, digits)
@@ -277,7 +266,8 @@ class Script(Speller):
                 encoding = "" if file.content.isascii() else ", encoding='utf-8'"
                 self.lines.append(f"({path}).write_text({file.content!r}{encoding})")
             elif file.content is not None:
-                self.lines += [f"({path}).mkdir()"] if name else []
+                if name:
+                    self.lines.append(f"({path}).mkdir()")
                 for each in file.content:
                     self._make(each, f"{name}/" if name else "")
         return path

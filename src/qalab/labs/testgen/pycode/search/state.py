@@ -42,7 +42,8 @@ class GlobalState:
             for owner in (module, *classes):
                 self._owners.append(owner)
                 for name, value in vars(owner).items():
-                    self._caches += [value] if hasattr(type(value), "cache_clear") else []
+                    if hasattr(type(value), "cache_clear"):
+                        self._caches.append(value)
                     self._follow(
                         value, Global(owner, name, is_within=True), DEEPEST if not name.startswith("__") else 0
                     )

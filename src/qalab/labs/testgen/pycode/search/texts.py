@@ -11,7 +11,8 @@ from importlib import import_module
 from random import Random
 from typing import Any
 
-from qalab.labs.testgen.pycode.search.hints import Hints, vocabulary, words_of
+from qalab.core.tool_names import name_words
+from qalab.labs.testgen.pycode.search.hints import Hints, vocabulary
 from qalab.labs.testgen.pycode.search.usage import DateFormat, Fields
 
 _BRACKETS = ("()", "[]", "{}", "<>")
@@ -22,7 +23,7 @@ _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)
 @lru_cache(1024)
 def texts_named(name: str) -> list[str]:
     """Those that go with the last word of a parameter's name."""
-    last = words_of(name)[-1:]
+    last = name_words(name)[-1:]
     return [text for names, own in vocabulary()["texts"].items() if {*last} & {*names.split()} for text in own]
 
 
@@ -158,10 +159,8 @@ class Texts:
 
     def _numeral(self) -> str:
         small = [self._random.randint(0, 9), self._random.randint(1, 9), self._random.randint(1, 60)]
-        near = [
-            abs(int(each)) + self._random.randint(0, 1) for each in self._random.sample(self.hints.numbers or [10], 1)
-        ]
-        return str(self._random.choice(small + near))
+        near = abs(int(self._random.choice(self.hints.numbers or [10]))) + self._random.randint(0, 1)
+        return str(self._random.choice([*small, near]))
 
     def _field(self, text: str) -> str:
         if text.isdecimal() and len(text) < 20 and self._random.random() < 0.7:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from qalab.labs.testgen.pycode.search.hints import CodeReader, home_of, plain_function
+from qalab.labs.testgen.pycode.search.hints import MATCHING, CodeReader, home_of, plain_function
 from qalab.labs.testgen.pycode.source import Function, bare_name
 
 DEEPEST = 4
@@ -27,7 +27,6 @@ _TAKING = {
     "converted": "int float Decimal",
     "mapping": "dict update",
 }
-_MATCHING = {"match", "search", "fullmatch", "findall", "finditer", "sub", "subn", "split"}
 _KEEPING = {"strip", "lstrip", "rstrip", "lower", "upper", "casefold", "decode", "copy"}
 
 
@@ -115,8 +114,12 @@ class UsageReader:
             case ast.Call(args=arguments):
                 self._passed(parent, arguments.index(node), usage, scope)  # type: ignore[arg-type]
             case ast.keyword(arg=name) if isinstance(call := scope.parents[parent], ast.Call):
-                usage.arities += [1] if name == "key" and bare_name(call.func) in ("sorted", "min", "max") else []
-                self._passed(call, name, usage, scope) if name else usage.signs.update(["mapping"])
+                if name == "key" and bare_name(call.func) in ("sorted", "min", "max"):
+                    usage.arities.append(1)
+                if name:
+                    self._passed(call, name, usage, scope)
+                else:
+                    usage.signs["mapping"] += 1
             case ast.For(iter=source, target=target) | ast.comprehension(iter=source, target=target) if source is node:
                 usage.signs["iterated"] += 1
                 self._assigned(target, usage.of_items(), scope)
@@ -134,7 +137,8 @@ class UsageReader:
                 self._assigned(target, usage, scope)
             case ast.Tuple(elts=values) if isinstance(whole := scope.parents[parent], ast.Assign):
                 for value, target in zip(values, getattr(whole.targets[0], "elts", ()), strict=False):
-                    self._assigned(target, usage, scope) if value is node else None
+                    if value is node:
+                        self._assigned(target, usage, scope)
             case ast.BoolOp() | ast.IfExp() if node is not getattr(parent, "test", None):
                 self._use(parent, usage, scope)
                 usage.signs["tested"] += isinstance(parent, ast.BoolOp)
@@ -203,7 +207,8 @@ class UsageReader:
             usage.signs["checked"] += 1
         elif name in ("type", "callable", "hasattr"):
             usage.signs["checked"] += 1
-            usage.arities += [1] if name == "callable" else []
+            if name == "callable":
+                usage.arities.append(1)
             tested = getattr(scope.parents[call], "comparators", ()) if name == "type" else ()
             usage.classes += [kind for each in tested for kind in self._classes(each, scope)]
         elif name in ("map", "filter", "filterfalse", "takewhile", "dropwhile", "reduce") and at == 0:
@@ -213,7 +218,7 @@ class UsageReader:
             usage.shapes.append(DateFormat(form))
         elif name == "fromisoformat":
             usage.shapes += [DateFormat("%Y-%m-%d"), DateFormat("%Y-%m-%dT%H:%M:%S")]
-        elif name in _MATCHING and (pattern := self._pattern(call, scope)) and at == len(call.args) - 1:
+        elif name in MATCHING - {"compile"} and (pattern := self._pattern(call, scope)) and at == len(call.args) - 1:
             usage.shapes.append(pattern)
         elif at == 0 or (name in ("zip", "map", "filter", "range", "chain", "rename") and isinstance(at, int)):
             is_path_joined = name == "join" and "path" in ast.unparse(call.func)

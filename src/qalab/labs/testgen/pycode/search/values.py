@@ -15,7 +15,8 @@ from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 from uuid import UUID
 
-from qalab.labs.testgen.pycode.search.hints import Hints, usual_range, vocabulary, words_of
+from qalab.core.tool_names import name_words
+from qalab.labs.testgen.pycode.search.hints import Hints, usual_range, vocabulary
 from qalab.labs.testgen.pycode.search.kinds import (
     DICTS,
     LISTS,
@@ -87,7 +88,7 @@ class Values:
             value = pick(known)
         else:
             value = self.of(kind, depth, parameter.name, parameter.shapes)
-            self.oddness += 8 * (kind is str and bool(parameter.examples) and value not in parameter.examples)
+            self.oddness += 8 if kind is str and parameter.examples and value not in parameter.examples else 0
         self.remember(parameter.name, value)
         oddness, self.oddness = self.oddness, outer
         return Argument(parameter, kind, value, oddness)
@@ -181,7 +182,7 @@ class Values:
 
     def _file(self, kind: Any, name: str) -> File:
         pick, as_text = self.random.choice, kind in (Made.PATH_TEXT, Made.FOLDER_TEXT)
-        is_target = not {"dest", "dst", "target", "out", "output", "new", "to"}.isdisjoint(words_of(name))
+        is_target = not {"dest", "dst", "target", "out", "output", "new", "to"}.isdisjoint(name_words(name))
         endings = [each for each in self.hints.texts if re.fullmatch(r"\.[a-z]{2,5}", each)]
         ending = pick([".txt", *endings])
 

@@ -44,12 +44,7 @@ class Variations:
     def related(self, call: Call) -> Call:
         """With each argument after the first made to fit the first."""
         first, *rest = call.arguments
-        fitted = (
-            each
-            if each.parameter.is_starred
-            else each._replace(value=self._related(each.value, each.kind, first.value))
-            for each in rest
-        )
+        fitted = (each if each.parameter.is_starred else self._fitted(each, first.value) for each in rest)
         return replace(call, arguments=(first, *fitted))
 
     def _call(self, call: Call, program: Program | None = None) -> Call:
@@ -67,14 +62,15 @@ class Variations:
         if not argument or share < 0.2:
             given[parameter] = values.argument(parameter)
         elif share < 0.4 and others and not parameter.is_starred:
-            given[parameter] = argument._replace(
-                value=self._related(argument.value, argument.kind, random.choice(others))
-            )
+            given[parameter] = self._fitted(argument, random.choice(others))
         elif share < 0.92 or not parameter.is_optional:
             given[parameter] = self._argument(argument)
         return replace(
             call, arguments=tuple(given[each] for each in parameters if each in given and not is_default(given[each]))
         )
+
+    def _fitted(self, argument: Argument, other: Any) -> Argument:
+        return argument._replace(value=self._related(argument.value, argument.kind, other))
 
     def _argument(self, argument: Argument) -> Argument:
         kind = list[argument.kind] if argument.parameter.is_starred else argument.kind  # type: ignore[name-defined]
@@ -218,7 +214,7 @@ def _mapped(program: Program, change: Callable[[Any], Any], rename: Callable[[Fi
 
     def argument(old: Argument, value: Any) -> Argument:
         is_edited = type(value) is str and value != old.value and value not in old.parameter.examples
-        return old._replace(value=value, oddness=min(old.oddness + 3 * is_edited, MOST_ODDNESS))
+        return old._replace(value=value, oddness=min(old.oddness + (3 if is_edited else 0), MOST_ODDNESS))
 
     subject = within(program.subject) if program.subject else None
     return replace(program, subject=subject, steps=within(program.steps))
