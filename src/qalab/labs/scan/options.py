@@ -12,6 +12,7 @@ from qalab.config.options import File, at_least, between, option, validate
 
 SHARED = ("resume", "temporal")
 """The options of `run` that a scan takes, besides those of every command that grades."""
+BACKENDS = ("phoenix", "langfuse", "tempo")
 
 
 def _list_rule(entries: object) -> str | None:
@@ -50,4 +51,4 @@ class ScanOptions:
 
     @property
     def servers(self) -> list[str]:
-        return [name for name in ("phoenix", "langfuse", "tempo") if getattr(self, name)]
+        return [name for name in BACKENDS if getattr(self, name)]
