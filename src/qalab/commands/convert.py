@@ -11,7 +11,7 @@ from qalab.config.documents import Node
 from qalab.config.settings import Settings
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
-from qalab.core.json_data import as_json, map_leaves
+from qalab.core.json_data import as_json, leaves, map_leaves
 from qalab.core.knowledge import Golden
 from qalab.models.registry import EMBEDDED
 from qalab.runtime.redaction import Redactor
@@ -33,22 +33,7 @@ Relocate = Callable[[str], str]
 
 def convert(source: Path, destination: Path, model: str | None, columns: dict[str, str]) -> dict[str, Any]:
     """The suite's document, with its paths seen from `destination`."""
-    suite = _translated(source, destination, model, columns)
-    _check_no_secret(suite, source)
-    return suite
 
-
-def _check_no_secret(suite: dict[str, Any], source: Path) -> None:
-    """The suite is there to be committed. A prompt may show a made-up key, so only a known secret counts in one."""
-    targets = [each.value for each in Node(suite["target"], source).items() if each.value != "recorded"]
-    if has_typed_credential([{key: target[key] for key in target.keys() - _PROMPTS} for target in targets]):
-        advice = "Keep it in the environment, and write {{env.NAME}} in its place, or ${NAME} in a manifest"
-        raise ConfigError(f"a credential is typed into a provider, and would be copied to the suite. {advice}", source)
-    if Redactor(Settings.load().secrets(), recognises=False).knows(encode(suite)):
-        raise ConfigError("the value of a secret setting would be copied to the suite. Run this file as it is", source)
-
-
-def _translated(source: Path, destination: Path, model: str | None, columns: dict[str, str]) -> dict[str, Any]:
     def relocate(path: str) -> str:
         return relative(source.parent / path, destination)
 
@@ -58,13 +43,36 @@ def _translated(source: Path, destination: Path, model: str | None, columns: dic
         raise ConfigError("this is a qalab suite already", source)
     # A case file may keep its rows under `tests` too.
     if not is_document or dialect_of(root) is None or list(root.value or ()) == ["tests"]:
-        return _of_cases(Node(columns, source), model, relocate)
-    if columns:
+        suite = _of_cases(Node(columns, source), model, relocate)
+    elif columns:
         raise ConfigError("--column is for a case file", source)
+    else:
+        suite = _of_config(root, model, relocate)
+    _check_no_secret(suite, root)
+    return suite
+
+
+def _check_no_secret(suite: dict[str, Any], root: Node) -> None:
+    """The suite is there to be committed. A prompt may show a made-up key, so only a known secret counts in one."""
+    targets = [each.value for each in Node(suite["target"], root.file).items() if each.value != "recorded"]
+    providers = [{key: target[key] for key in target.keys() - _PROMPTS} for target in targets]
+    if has_typed_credential([*providers, suite.get("judge")]):
+        advice = "Keep it in the environment, and write {{env.NAME}} in its place, or ${NAME} in a manifest"
+        raise ConfigError(
+            f"a credential is typed into a provider, and would be copied to the suite. {advice}", root.file
+        )
+    own = Settings({name: str(value) for name, value in leaves(root.child("env").value)})
+    if Redactor([*Settings.load().secrets(), *own.secrets()]).knows(encode(suite)):
+        raise ConfigError(
+            "the value of a secret setting would be copied to the suite. Run this file as it is", root.file
+        )
+
+
+def _of_config(root: Node, model: str | None, relocate: Relocate) -> dict[str, Any]:
     if model and dialect_of(root) == "manifest":
-        raise ConfigError("a manifest's agent has a model of its own, so --model would change nothing", source)
+        raise ConfigError("a manifest's agent has a model of its own, so --model would change nothing", root.file)
     suite = dict(as_suite(root, model).value)
-    targets = [_moved(target.value, model, relocate) for target in Node(suite["target"], source).items()]
+    targets = [_moved(target.value, model, relocate) for target in Node(suite["target"], root.file).items()]
     suite["target"] = targets if isinstance(suite["target"], list) else targets[0]
     for case in suite["cases"]:
         if "checks" in case:

@@ -386,6 +386,9 @@ def test_a_regex_does_not_take_two_spellings_of_an_accent_as_alike(run, reply, o
     assert run(config(tests=[test])).outcome == outcome
 
 
+SIGNED_IN = "http://127.0.0.1:9/v1?api_key=fake-canary-42"
+
+
 def posting(**settings):
     given = {"url": "http://127.0.0.1:9/chat", "method": "POST", "body": {"q": "{{prompt}}"}} | settings
     return {"providers": [{"id": "http", "config": given}]}
@@ -402,6 +405,8 @@ def posting(**settings):
         posting(body={"q": "{{prompt}}", "password": "fake-canary-42"}),
         {"providers": [{"id": "exec:./agent", "config": {"apiKey": "fake-canary-42"}}]},
         {"tests": [HI | {"assert": [{"type": "not-contains", "value": "{{env.SHOP_TOKEN}}"}]}]},
+        {"prompts": ["{{q}} {{env.BANK_TOKEN}}"], "env": {"BANK_TOKEN": "fake-canary-42"}},
+        {"defaultTest": {"options": {"provider": {"id": "openai:m", "config": {"apiBaseUrl": SIGNED_IN}}}}},
     ],
 )
 def test_a_config_whose_secret_would_be_copied_is_not_converted(write, command, monkeypatch, keys):
