@@ -216,3 +216,11 @@ def test_a_filtered_reply_did_not_finish_by_its_length(run, chat_server):
     model = chat_server(lambda request: completion("The answer", finish="content_filter")).model
     test = {"vars": {"said": "Hi"}, "assert": [{"type": "finish-reason", "value": "length"}]}
     assert run(config(test), model=model).outcome != "pass"
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply"),
+    [("is-xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'), ("contains-xml", "<br>" * 200 + "<a>1</a>")],
+)
+def test_xml_that_is_not_read_is_neither_there_nor_absent(run, kind, reply):
+    assert run(config(saying(reply, {"type": f"not-{kind}"}))).outcome == "inconclusive"

@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from html.parser import HTMLParser
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -73,16 +72,17 @@ def _contains_json(output: str, schema: Any) -> bool | None:
     held = [not schema or fits(schema, found) for found in objects]
     if True in held:
         return True
-    return None if None in held or _has_loose_object(output) else False
+    return None if None in held or _may_have_loose_object(output) else False
 
 
-def _has_loose_object(output: str) -> bool:
+def _may_have_loose_object(output: str) -> bool:
     """promptfoo also takes YAML, such as `{name}`, and closes an object that was left open."""
-    if output.count("{") > output.count("}"):
+    loose = [inner for inner in re.findall(r"\{[^{}]*\}", output) if as_json(inner) is None]
+    if output.count("{") > output.count("}") or len(loose) > _MAX_LOOSE_OBJECTS:
         return True
-    for inner in islice(re.finditer(r"\{[^{}]*\}", output), _MAX_LOOSE_OBJECTS):
+    for inner in loose:
         with suppress(ConfigError):
-            if as_json(inner[0]) is None and parse_yaml(inner[0], Path()):
+            if parse_yaml(inner, Path()):
                 return True
     return False
 
@@ -102,9 +102,9 @@ def _word_count(output: str, value: Any) -> bool:
     return float(least) <= len(output.split()) <= float(most)
 
 
-def _is_xml(output: str, value: Any) -> bool:
-    if re.search(r"<!DOCTYPE[^>]*\[", output):  # Its entities could expand without end.
-        return False
+def _is_xml(output: str, value: Any) -> bool | None:
+    if re.search(r"<!DOCTYPE[^>]*\[", output):  # Its entities could expand without end, so it is not parsed.
+        return None
     try:
         root = ElementTree.fromstring(output.strip())
     except (ElementTree.ParseError, ValueError):
@@ -118,14 +118,16 @@ def _has_path(elements: list[ElementTree.Element], path: list[str]) -> bool:
     return any(len(path) == 1 or _has_path(list(element), path[1:]) for element in named)
 
 
-def _xml_parts(output: str) -> Iterator[str]:
-    for start in islice(_XML_START.finditer(output), MAX_XML_STARTS):
+def _contains_xml(output: str, value: Any) -> bool | None:
+    for number, start in enumerate(_XML_START.finditer(output)):
+        if number == MAX_XML_STARTS:
+            return None
         rest, closing = output[start.start() :], f"</{start[1]}>"
-        if start[2]:
-            yield start[0]
-        elif closing in rest:
-            yield rest.partition(closing)[0] + closing
-            yield rest.rpartition(closing)[0] + closing
+        ends = {rest.find(closing), rest.rfind(closing)} - {-1}
+        parts = [start[0]] if start[2] else [rest[:end] + closing for end in ends]
+        if any(_is_xml(part, value) for part in parts):
+            return True
+    return False
 
 
 class _Page(HTMLParser):
@@ -177,7 +179,7 @@ TESTS: dict[str, Callable[[str, Any], bool | None]] = {
     "contains-json": _contains_json,
     "word-count": _word_count,
     "is-xml": _is_xml,
-    "contains-xml": lambda output, value: any(_is_xml(part, value) for part in _xml_parts(output)),
+    "contains-xml": _contains_xml,
     "is-html": _is_html,
     "is-refusal": _is_refusal,
     "contains-html": _contains_html,
