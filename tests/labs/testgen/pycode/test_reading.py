@@ -2,7 +2,8 @@ import textwrap
 
 import pytest
 
-from qalab.labs.testgen.pycode.mutants import further_mutants, mutants_of
+from qalab.labs.testgen.pycode.measurement import Measurement, Reading
+from qalab.labs.testgen.pycode.mutants import Mutant, further_mutants, mutants_of
 from qalab.labs.testgen.pycode.reading import read_tests, salvaged
 from qalab.labs.testgen.pycode.sifting import docstring_claims, only_tests
 from qalab.labs.testgen.pycode.source import inline_source, parse
@@ -144,3 +145,8 @@ def test_a_docstrings_examples_are_read_in_their_usual_forms():
     source = inline_source('def f(n):\n    """\n' + textwrap.indent("\n".join(lines), "    ") + '\n    """\n')
     found = {(claim.call, claim.expected, claim.raises) for claim in docstring_claims(source)}
     assert found == {("f(1)", "2", False), ("f(0)", "KeyError", True), ("f(3)", "[4]", False), ("f(5)", "'a'", False)}
+
+
+def test_a_mutation_score_that_just_meets_its_minimum_is_not_rounded_under_it():
+    survivors = (Mutant(1, 0, "1", "2"),) * 8
+    assert Measurement(Reading(parses=True), mutants=10, survivors=survivors).mutation == 0.2

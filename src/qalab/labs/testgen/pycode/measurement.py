@@ -101,7 +101,7 @@ class Measurement(Struct, frozen=True):
     @property
     def mutation(self) -> float | None:
         """None when the code has nothing to mutate."""
-        return 1 - len(self.survivors) / self.mutants if self.mutants else None
+        return (self.mutants - len(self.survivors)) / self.mutants if self.mutants else None
 
     @property
     def meets_defaults(self) -> bool:
