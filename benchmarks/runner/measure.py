@@ -49,13 +49,13 @@ class Cost:
         return f"{self.cpu / other.cpu:.2f} x the CPU and {self.wall / other.wall:.2f} x the wall time"
 
 
-def run(command, folder, **environment):
+def run(command, folder, statuses=(0,), **environment):
     started = time.perf_counter()
     with (folder / "output.txt").open("w") as output:
         process = subprocess.Popen(command, cwd=folder, env=os.environ | environment, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
-    if status:
+    if os.waitstatus_to_exitcode(status) not in statuses:
         sys.exit(f"{command} failed:\n{(folder / 'output.txt').read_text()[-2000:]}")
     return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
 

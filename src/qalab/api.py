@@ -9,12 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from qalab.commands.assert_passes import grade_reply
 from qalab.config.options import File, declarations
 from qalab.core.errors import ConfigError as ConfigError
 from qalab.core.verdict import Outcome
 from qalab.labs.prompt.options import ProbeOptions
-from qalab.labs.prompt.probe import ProbeSetup, run_probe
 from qalab.labs.scan.options import SHARED, ScanOptions
 from qalab.reports.progress import LiveProgress
 from qalab.reports.result import Result as Result
@@ -97,6 +95,8 @@ async def arun_all(*suites: File, progress: bool = True, **options: Any) -> list
 @_like(_ProbeKeywords)
 async def aprobe(prompt_file: File | None = None, *, progress: bool = True, **options: Any) -> Result:
     """Probe the agent of a system prompt. The options are those of `qalab probe`."""
+    from qalab.labs.prompt.probe import ProbeSetup, run_probe
+
     common, own = _parted(options)
     return await run_probe(_invocation(common, progress), ProbeSetup(prompt_file=prompt_file, **own))
 
@@ -164,6 +164,8 @@ def assert_passes(
 
     Raises AssertionError on a fail, and Inconclusive when evidence is missing.
     """
+    from qalab.commands.assert_passes import grade_reply
+
     __tracebackhide__ = True
     fields = {"checks": list(checks), "input": input, "context": context, "expected": expected}
     trial = wait_for(grade_reply(_invocation({"judge": judge}, progress=False), reply, fields))

@@ -74,7 +74,7 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
         lab, flags = (NO_LAB, OF_A_SUITE) if source else (run.lab, run.traits)
         flags = flags.as_replay if run.traits.is_replay else flags
         async with open_run(
-            invocation, lab, source, suite.limits, flags, replies_of=run.replies_of or run.id
+            invocation, lab, source, suite.limits, flags, replies_of=run.replies_of or run.id, opens_models_first=True
         ) as session:
             if earlier.home != invocation.home.absolute():
                 keep_states(invocation.home, earlier.first_states())

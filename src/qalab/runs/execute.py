@@ -80,7 +80,9 @@ async def run_suite(invocation: Invocation, path: Path) -> Result:
 
 
 async def run_loaded(invocation: Invocation, path: Path, suite: Suite, budget: Budget | None) -> Result:
-    async with open_run(invocation, NO_LAB, path, suite.limits, OF_A_SUITE, budget=budget) as session:
+    async with open_run(
+        invocation, NO_LAB, path, suite.limits, OF_A_SUITE, opens_models_first=True, budget=budget
+    ) as session:
         targets = {} if session.options.temporal else await open_targets(suite, session.runtime)
         await execute(session, suite, targets)
     return session.result()
@@ -93,7 +95,7 @@ async def estimate_suite(invocation: Invocation, path: Path) -> Estimate:
 
 
 async def estimate_loaded(invocation: Invocation, path: Path, suite: Suite) -> Estimate:
-    async with open_run(invocation, NO_LAB, path, suite.limits) as session:
+    async with open_run(invocation, NO_LAB, path, suite.limits, opens_models_first=True) as session:
         return await estimate_run(session, suite)
 
 

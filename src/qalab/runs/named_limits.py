@@ -11,9 +11,6 @@ from qalab.core.suite import Suite
 from qalab.runs.session import RunSession
 from qalab.runtime.context import ANY_HOST
 
-_LABS = ("run", "probe")
-"""These have opened all that they call by the time that their trials start."""
-
 
 def check_prices(session: RunSession, suite: Suite, others: Iterable[str | None]) -> None:
     """`others` are the models beside the agent's. A live or recorded agent names its own only as it answers."""
@@ -38,7 +35,7 @@ def _check(
     session: RunSession, option: str, what: str, unmatched: set[str], given: Collection[str], used: Collection[str]
 ) -> None:
     """A suite's own names may be for a model that an option has replaced, and a run after another may need fewer."""
-    if session.lab not in _LABS or session.last or not unmatched:
+    if not session.opens_models_first or session.last or not unmatched:
         return
     known = f"It calls {', '.join(sorted(used)) or 'none'}"
     if refused := sorted(unmatched.intersection(given)):

@@ -86,7 +86,7 @@ async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
         probing = dataclasses.replace(probing, memory=False)
     suite, author = without_probes(invocation, probing)
     flags = replace(_FLAGS, tags_repeat_categories=not suite.variants[0].environment)
-    async with open_run(invocation, "probe", probing.source, suite.limits, flags) as session:
+    async with open_run(invocation, "probe", probing.source, suite.limits, flags, opens_models_first=True) as session:
         check_honoured(session, probing)
         suite = await with_scenarios(session, probing, await with_own_prompt(session, suite))
         (variant,) = suite.variants
@@ -137,7 +137,7 @@ def _room_to_search(session: RunSession, probing: ProbeSetup, suite: Suite) -> i
 async def estimate_probe(invocation: Invocation, probing: ProbeSetup) -> Estimate:
     """Templates stand in for the author's probes, and the agent is not even loaded."""
     suite, author = without_probes(invocation, probing)
-    async with open_run(invocation, "probe", probing.source, suite.limits) as session:
+    async with open_run(invocation, "probe", probing.source, suite.limits, opens_models_first=True) as session:
         check_honoured(session, probing)
         suite = await with_scenarios(session, probing, await with_own_prompt(session, suite))
         author = None if catalog_of(session) else author
