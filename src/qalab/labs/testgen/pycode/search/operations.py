@@ -9,7 +9,7 @@ import sys
 from collections import abc
 from collections.abc import Iterator
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 from types import FunctionType, NoneType
 from typing import Any
 
@@ -75,55 +75,39 @@ class Catalog:
     def __init__(self, reader: CodeReader, names: Names, guard: Guard) -> None:
         self.guard = guard
         self.reader, self.names, self.kinds = reader, names, KindReader(reader)
-        self._operations: dict[Any, Any] = {}
+        self._makers_of: dict[type, list[Operation]] = {}
+        # What is learnt of a parameter is kept in its operation, so each is made once.
+        self.of_function, self.record = cache(self._of_function), cache(self._record)
+        self.callback, self.wrapper = cache(_callback), cache(_wrapper)
         self._methods: dict[Any, list[Operation]] = {}
 
     def hints(self, operation: Operation) -> Hints:
         owner = operation.builds or operation.receiver
         return self.reader.hints(operation.function, owner if isinstance(owner, type) else None)
 
-    def of_function(self, name: str) -> Operation:
+    def _of_function(self, name: str) -> Operation:
         function = vars(self.reader.module)[name]
-        if (function, name) not in self._operations:
-            template = f"{self.names.member(self.reader.module.__name__, name)}({{arguments}})"
-            parameters = self._parameters(function, None, skip=0)
-            for registered in getattr(function, "registry", ()) if hasattr(function, "dispatch") else ():
-                kinds = self.kinds.members(registered, {}) or [Made.WRONG]
-                parameters[0].kinds |= dict.fromkeys(kinds, 1)
-                parameters[0].evident |= set(kinds) - {Made.WRONG}
-            self._operations[function, name] = Operation(name, template, parameters, plain_function(function))
-        return self._operations[function, name]  # type: ignore[no-any-return]
+        template = f"{self.names.member(self.reader.module.__name__, name)}({{arguments}})"
+        parameters = self._parameters(function, None, skip=0)
+        for registered in getattr(function, "registry", ()) if hasattr(function, "dispatch") else ():
+            kinds = self.kinds.members(registered, {}) or [Made.WRONG]
+            parameters[0].kinds |= dict.fromkeys(kinds, 1)
+            parameters[0].evident |= set(kinds) - {Made.WRONG}
+        return Operation(name, template, parameters, plain_function(function))
 
     def makers(self, kind: type) -> list[Operation]:
         """Its constructor, and the methods that need no object."""
-        if kind not in self._operations:
-            self._operations[kind] = []
+        if kind not in self._makers_of:
+            self._makers_of[kind] = []
             with self.guard:
-                self._operations[kind] = [*self._makers(kind, self.names.of(kind))]
-        return self._operations[kind]  # type: ignore[no-any-return]
+                self._makers_of[kind] = [*self._makers(kind, self.names.of(kind))]
+        return self._makers_of[kind]
 
-    def record(self, kind: Record) -> Operation:
-        if kind not in self._operations:
-            keyword = inspect.Parameter.KEYWORD_ONLY
-            parameters = [Parameter(name, keyword, kinds={own: 1}, evident={own}) for name, own in kind.fields]
-            template = f"{self.names.member('types', 'SimpleNamespace')}({{arguments}})"
-            self._operations[kind] = Operation("SimpleNamespace", template, parameters, is_subject=False)
-        return self._operations[kind]  # type: ignore[no-any-return]
-
-    def callback(self, kind: Callback) -> Operation:
-        """A function that gives the same result whatever it is asked."""
-        if kind not in self._operations:
-            result = Parameter("result", kinds={kind.result: 1}, evident={kind.result})
-            template = f"lambda{' *_' if kind.arity else ''}: {{0}}"
-            self._operations[kind] = Operation("lambda", template, [result], is_subject=False)
-        return self._operations[kind]  # type: ignore[no-any-return]
-
-    def wrapper(self, name: str) -> Operation:
-        """A function of the test file's that takes a list."""
-        if name not in self._operations:
-            items = Parameter("items", kinds={list[int]: 1}, evident={list[int], list[str]})
-            self._operations[name] = Operation(name, f"{name}({{arguments}})", [items], is_subject=False)
-        return self._operations[name]  # type: ignore[no-any-return]
+    def _record(self, kind: Record) -> Operation:
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        parameters = [Parameter(name, keyword, kinds={own: 1}, evident={own}) for name, own in kind.fields]
+        template = f"{self.names.member('types', 'SimpleNamespace')}({{arguments}})"
+        return Operation("SimpleNamespace", template, parameters, is_subject=False)
 
     def sort_of(self, value: Any) -> Any:
         """None for an object with no code of the package's to call. Else `methods` now knows its sort."""
@@ -334,3 +318,15 @@ class Catalog:
         """Not for a method that a decorator such as `dataclass` has made."""
         is_written = not isinstance(value, FunctionType) or value.__code__.co_filename == self.reader.module.__file__
         return is_written and getattr(value, "__module__", None) == self.reader.module.__name__
+
+
+def _callback(kind: Callback) -> Operation:
+    """A function that gives the same result whatever it is asked."""
+    result = Parameter("result", kinds={kind.result: 1}, evident={kind.result})
+    return Operation("lambda", f"lambda{' *_' if kind.arity else ''}: {{0}}", [result], is_subject=False)
+
+
+def _wrapper(name: str) -> Operation:
+    """A function of the test file's that takes a list."""
+    items = Parameter("items", kinds={list[int]: 1}, evident={list[int], list[str]})
+    return Operation(name, f"{name}({{arguments}})", [items], is_subject=False)
