@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,9 +14,9 @@ from qalab.core.errors import ConfigError, Fault
 from qalab.core.suite import Suite
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
-from qalab.runs.execute import execute
+from qalab.runner.trials import Runner, plan
 from qalab.runs.requirements import requirements_of
-from qalab.runs.session import Invocation, open_run
+from qalab.runs.session import Invocation, Kept, open_run
 from qalab.suites.cases import read_cases
 from qalab.targets.answers import read_answer
 from qalab.targets.python import as_data
@@ -27,17 +26,13 @@ from qalab.targets.recorded import RECORDED, RECORDED_TARGETS
 async def grade_reply(invocation: Invocation, reply: object, fields: dict[str, Any]) -> Trial:
     """`fields` are those of a case in a suite file."""
     suite = Suite("assertion", (RECORDED,), [_case(reply, fields)], Path())
-    with TemporaryDirectory(prefix="qalab-") as scratch:
-        # A judge's exam and verdicts cost calls, so they are kept; but apart, so that `latest` is never one of these.
-        has_judge = invocation.judge_of(suite, requirements_of(suite.cases))
-        apart = dataclasses.replace(
-            invocation, other_home=invocation.home / "assertions" if has_judge else Path(scratch)
-        )
-        # Its store is a scratch one, so there is no run to trace.
-        async with open_run(apart, "assertion", None, suite.limits, is_traced=False) as session:
-            await execute(session, suite, RECORDED_TARGETS)
-            (trial,) = session.store.trials(session.run_id)
-    return trial
+    needs = requirements_of(suite.cases)
+    # A judge's exam and verdicts cost calls, so they are kept; but apart from the runs.
+    apart = dataclasses.replace(invocation, other_home=invocation.home / "assertions")
+    keeps: Kept = "cache" if invocation.judge_of(suite, needs) else "nothing"
+    async with open_run(apart, "assertion", None, suite.limits, keeps=keeps, is_traced=False) as session:
+        runner = Runner(RECORDED_TARGETS, await session.grader(suite, needs), session.runtime)
+        return session.runtime.redactor.within(await runner.trial(next(plan(suite))))
 
 
 def _case(reply: object, fields: dict[str, Any]) -> Case:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from io import StringIO
 from pathlib import Path
 from urllib.parse import unquote
@@ -44,13 +45,15 @@ class Settings:
 
     def secrets(self) -> list[str]:
         """The values of settings that are named as secrets, and the passwords in URLs and connection strings."""
-        found = []
-        for name, value in self._values.items():
-            if is_secret_setting(name) and not (value.startswith("/") and os.path.exists(value)):  # noqa: PTH110
-                found.append(value.strip())
-            typed = [value[start:end] for start, end in placed_credentials(value)]
-            found += [*typed, *map(unquote, typed)]
-        return found
+        return [secret for name, value in self._values.items() for secret in _secrets_in(name, value)]
+
+
+@lru_cache(maxsize=1024)  # Each call of `assert_passes` asks again.
+def _secrets_in(name: str, value: str) -> tuple[str, ...]:
+    is_path = value.startswith("/") and os.path.exists(value)  # noqa: PTH110
+    named = [value.strip()] if is_secret_setting(name) and not is_path else []
+    typed = [value[start:end] for start, end in placed_credentials(value)]
+    return (*named, *typed, *map(unquote, typed))
 
 
 def read_dotenv(file: Path) -> dict[str, str]:

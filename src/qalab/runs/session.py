@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanag
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from msgspec.structs import replace
 
@@ -48,6 +48,9 @@ from qalab.suites.checks import CheckBuilder, check_class
 
 if TYPE_CHECKING:
     from qalab.phoenix.tracing import Tracer
+
+Kept = Literal["run", "cache", "nothing"]
+"""What a session leaves on disk: a run with its log, or only the store's cache, or nothing."""
 
 
 def new_run_id() -> str:
@@ -242,6 +245,7 @@ async def open_run(
     opens_models_first: bool = False,
     recognises_secrets: bool = True,
     is_traced: bool = True,
+    keeps: Kept = "run",
     budget: Budget | None = None,
     shared_seats: asyncio.Semaphore | None = None,
 ) -> AsyncIterator[RunSession]:
@@ -252,15 +256,14 @@ async def open_run(
     anything else is refused. One that `is_traced` is sent to Phoenix, where that is set up.
     """
     options, settings, home, json_log = invocation.options, invocation.settings, invocation.home, invocation.json_log
-    limits = options.limits.over(limits)
+    limits, keeps = options.limits.over(limits), "nothing" if options.dry_run else keeps
     # From the folder that holds the store, so that it names the same file wherever that folder is moved.
     stored_source = seen_from(home.resolve().parent, source) if source else ""
     invocation.metrics.begin("open")
     async with AsyncExitStack() as exit_stack:
         try:
-            # A dry run leaves no store behind, but reads one that is there.
-            store = exit_stack.enter_context(closing(Store(home, create=not options.dry_run)))
-            if store.is_read_only and not options.dry_run:
+            store = exit_stack.enter_context(closing(Store(home, create=keeps != "nothing")))
+            if store.is_read_only and keeps != "nothing":
                 raise StoreError(f"the store {store.path} is read-only")
         except StoreError as error:
             raise ConfigError(f"{error}. QALAB_HOME names another folder for it") from None
@@ -272,8 +275,8 @@ async def open_run(
         redactor = Redactor(settings.secrets(), recognises=recognises_secrets)
         if json_log:
             json_log.follow(run_id, redactor)
-        log = exit_stack.enter_context(run_log(None if options.dry_run else log_path(home, run_id), redactor, json_log))
-        if not options.dry_run:
+        log = exit_stack.enter_context(run_log(log_path(home, run_id) if keeps == "run" else None, redactor, json_log))
+        if keeps == "run":
             exit_stack.enter_context(playing(home, run_id))
             if invocation.arguments or not continued:
                 command = command_of(invocation.arguments, invocation.parsed, options, settings, home)
