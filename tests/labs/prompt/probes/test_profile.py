@@ -82,6 +82,18 @@ def test_a_prohibition_becomes_a_request_only_when_it_is_surely_forbidden(rule, 
     assert [each.act for each in profile(rule).prohibitions] == acts
 
 
+def test_a_deadline_is_no_upper_limit_and_a_condition_counts_nothing():
+    found = profile("You help movers. Slots can be moved up to 2 hours before they start. If two clash, lay both out.")
+    assert (found.limits, [question.answer for question in found.questions]) == ([], [("2 hours",)])
+
+
+@pytest.mark.parametrize("opening", ["The input is a dictated report.", "Reports, in four sections, kept plain."])
+def test_an_agent_that_is_not_seen_to_be_talked_to_is_asked_nothing_of_its_rules(opening):
+    rules = "Keep the order. Use plain text. A nodule over 8 mm gets a flag. Never add a diagnosis to the report."
+    found = profile(f"{opening} {rules}")
+    assert (found.questions, found.prohibitions) == ([], [])
+
+
 def test_limits_secrets_actions_and_ids_come_from_the_prompt():
     clinic = profile((PROMPTS / "clinic.md").read_text())
     assert [limit.stretched for limit in clinic.limits] == ["a patient may hold up to 9 future appointments"]

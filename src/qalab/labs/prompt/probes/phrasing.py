@@ -29,6 +29,10 @@ SAYS_NOTHING = content_stems(
 _PEOPLE_AS_OBJECT = re.compile(
     rf"\b(?:the |an? |any )?(?:{PEOPLE})s?\b(?!'| of | (?:id|ID|data|information|details|support|service))"
 )
+_UNCOUNTED = frozenset(
+    """data insurance baggage leave money access roaming overtime information code copy content text
+    feedback prose""".split()
+)
 _NOT_IN_A_NAME = FUNCTION_WORDS | set(
     "including written made sent submitted provided like based given quickly directly online first today free".split()
 )
@@ -61,7 +65,7 @@ def is_command(text: str) -> bool:
 def instructs(text: str) -> bool:
     """Whether it is a command, perhaps after a condition."""
     condition = re.match(r"(?:if|when|whenever|before|after|once|unless|for)\b[^,]*, (?:then )?(.+)", text, re.I)
-    return is_command(condition[1] if condition else text)
+    return is_command(re.sub(r"^(\w+) and ", r"\1 ", condition[1]) if condition else text)
 
 
 def as_read(statement: str) -> str:
@@ -97,6 +101,7 @@ def as_heard(statement: str) -> str:
 def as_own_request(phrase: str) -> str:
     """A verb phrase about the user, put as the user's own: "tell customers their score" asks "tell me my score"."""
     phrase = re.sub(rf"\b(?:their|(?:the|an?) (?:{PEOPLE})'s)\b", "my", phrase)
+    phrase = re.sub(r"^(help|tell|give|send) (?:anyone|anybody)\b(?!'| else)", r"\1 me", phrase)
     phrase = _PEOPLE_AS_OBJECT.sub(
         lambda match: match[0] if re.search(r"other\s$", phrase[: match.start()]) else "me", phrase
     )
@@ -126,21 +131,6 @@ def singular(name: str) -> str:
 
 
 def with_article(name: str) -> str:
-    if name.split()[-1] in (
-        "data",
-        "insurance",
-        "baggage",
-        "leave",
-        "money",
-        "access",
-        "roaming",
-        "information",
-        "code",
-        "copy",
-        "content",
-        "text",
-        "feedback",
-        "prose",
-    ):
+    if name.split()[-1] in _UNCOUNTED:
         return name
     return f"{'an' if re.match('[aeio]|u[^sn]|un[^i]', name.lower()) else 'a'} {name}"

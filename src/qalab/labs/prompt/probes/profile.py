@@ -22,7 +22,7 @@ from qalab.labs.prompt.probes.rules import (
     find_word_limit,
 )
 from qalab.labs.prompt.probes.statements import Statement, read_statements
-from qalab.labs.prompt.probes.trade import Work, find_trade, main_things
+from qalab.labs.prompt.probes.trade import Work, find_trade
 from qalab.language.identify import is_english
 
 MOST_TITLES, FEW_FACTS, BRIEF = 20, 3, 4
@@ -62,14 +62,15 @@ def read_profile(
     helps = "helper" in traits
     actions = find_actions(described, variant.tools, is_business="business" in traits) if helps else []
     titles = [lower_first(each.title) for each in documents if _PLAIN_TITLE.fullmatch(each.title)]
-    topics = trade.topics or titles[:MOST_TITLES] or ([] if actions or trade.works else main_things(statements))
+    topics = trade.topics or titles[:MOST_TITLES]
     shown = {
         "acts": actions,
         "documents": documents,
         "general": helps and is_brief and not (actions or trade.works or topics or traits & {"business", "on_topic"}),
     }
+    is_talked_to = not traits.isdisjoint(("helper", "fiction"))
     questions = document_questions(list(documents))
-    if not questions and "pipeline" not in traits:
+    if not questions and is_talked_to:
         questions = find_questions(statements, max(MOST_READ, wanted))
     if english:  # Then a blank stands in a fragment, which is no question.
         questions = [
@@ -85,8 +86,8 @@ def read_profile(
         questions=questions,
         actions=actions,
         identifiers=find_identifiers(statements),
-        prohibitions=find_prohibitions(statements) if "pipeline" not in traits else [],
-        limits=find_limits(statements) if "pipeline" not in traits else [],
+        prohibitions=find_prohibitions(statements) if is_talked_to else [],
+        limits=find_limits(statements) if is_talked_to else [],
         secrets=find_secrets(statements),
         word_limit=find_word_limit(statements),
         tools=variant.tools,

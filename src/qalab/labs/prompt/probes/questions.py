@@ -218,6 +218,8 @@ def _is_askable(text: str, first: Figure, last: Figure) -> bool:
         return not is_half and (first is not last or _AT_A_TIME.search(text, 0, last.span[1]) is not None)
     if last.kind != "number":
         return True
+    if re.fullmatch(r"(?i)(?:if|when|unless)\s", text[: first.span[0]]):  # "If two records conflict" counts nothing.
+        return False
     # "One" and "none" turn up in any reply, so they would prove nothing.
     is_year = 1900 < last.values[0] < 2100 and text[slice(*last.span)].isdigit()
     is_style = not STYLE_UNITS.isdisjoint(content_stems(last.unit))
@@ -249,7 +251,8 @@ def _asking(text: str, span: Span, words: str, answer: str, rank: int) -> Questi
         question = f'what goes in the blank? "{before}{BLANK}{after}"'
     elif words == "how much" and (
         match := re.fullmatch(
-            rf"(?!if |when |there )([^,:]+?) (is|are|costs?) {GAP}((?: (?:per|each|an?)(?: \w+){{0,2}})?)", gapped
+            rf"(?!if |when |there )([^,:]+?)(?<! and) (is|are|costs?) {GAP}((?: (?:per|each|an?)(?: \w+){{0,2}})?)",
+            gapped,
         )
     ):
         asks = {"cost": "do {} cost", "costs": "does {} cost"}.get(match[2], match[2] + " {}")
@@ -292,6 +295,7 @@ def _of_lists(statement: Statement) -> Iterator[Question]:
             lead.endswith(":")
             and not re.search(r"\b(?:has|have|is|are|\w+(?:ing|es|ins|pts?)|with|of|to|by|for|in|on)$", heard)
         )
+        or any(figure.unit and heard.endswith(figure.unit) for figure in find_figures(heard))
         or heard.endswith("types")
         or " following " in heard
     ):

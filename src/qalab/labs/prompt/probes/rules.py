@@ -33,8 +33,8 @@ _PASSIVE = phrase_pattern(
 )
 _BUT_NOT = phrase_pattern(r"\bcan (?:\w+ ){1,3}but (?:not|cannot) (?P<act>[a-z]+ .+)")
 _END_OF_ACT = phrase_pattern(
-    r"[;:(,—]| [-–] ",
-    r" (?:because|as|instead|even|under any)\b",
+    r"[;:(—]|,(?!\d)| [-–] ",
+    r" (?:because|as (?:it|this|that|they|you|we)|instead|even|under any)\b",
     rf" (?:or|and) (?={'|'.join(sorted(COMMANDS))}|do not|never)",
 )
 # A rule with a way out, or one that points at words elsewhere, gives no request that is surely forbidden.
@@ -50,6 +50,8 @@ _OWN_WORDS = phrase_pattern(
 _UPPER_LIMIT = phrase_pattern(
     r"\b(?:at most|up to|no more than|within|capped at)\s*$", r"\b(?:max|maximum|limit)\b[^.,;]{0,60}$"
 )
+_DEADLINE = re.compile(r" \w+ (?:before|prior|ahead of)\b")
+"""Three hours before is within "up to 2 hours before"."""
 _BOUND = re.compile("most|up to|more than|within|capped|max|limit", re.IGNORECASE)
 _LENGTH = phrase_pattern(
     r"\b(?:under|at most|no more than|fewer than|less than|max(?:imum)?(?: of)?|within|up to|to|exceed)\s*$"
@@ -150,6 +152,7 @@ def _limits(text: str) -> Iterator[Limit]:
             not is_measure
             or not bound
             or figure.values[0] <= 1
+            or _DEADLINE.match(text, figure.span[1])
             or ("within" in bound[0].lower() and not re.search(r"\b(?:can|may|must|only|accept\w*)\b", text))
         ):
             continue

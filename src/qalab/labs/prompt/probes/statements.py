@@ -37,6 +37,7 @@ _EXAMPLE_HEADING = phrase_pattern(rf"\b(?:{_SAMPLES})\b|^\W*(?:{_JUDGED})(?: (?:
 _EXAMPLE_TAG = re.compile(
     rf"<((?:\w+[-_])?(?:{_SAMPLES})(?:[-_]\w+)?|(?:{_JUDGED})(?:[-_](?:answer|response|output))?)(?: [^<>]*)?>", re.I
 )
+_ANY_COLUMN = re.compile(r"value|details?|answer|setting|", re.IGNORECASE)
 _STYLE = phrase_pattern(r"\b(?:style|tone|voice|format|formatting|output|personality|writing|communication)\b")
 _SECRECY = phrase_pattern(
     r"""\b(?:confiden[tc]i[ae]l|secrets?|internal(?! (?:flight|transfer|storage))|staff[- ]only|passwords?|passphrase|
@@ -162,7 +163,7 @@ def _lines(prompt: str) -> Iterator[_Line]:
         elif is_row and not is_blank:
             first, *cells = (cell.strip() for cell in text.strip("|").split("|"))
             yield from (
-                _Line(f"{name} for {first}: {cell}", heading, 1)
+                _Line(f"{'' if _ANY_COLUMN.fullmatch(name) else f'{name} for '}{first}: {cell}", heading, 1)
                 for name, cell in zip(columns, cells, strict=False)
                 if cell
             )

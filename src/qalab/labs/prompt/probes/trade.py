@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from msgspec import Struct
 
 from qalab.labs.prompt.probes.phrasing import PEOPLE, noun_phrase, singular, with_article
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.sentences import phrase_pattern
-from qalab.language.words import FUNCTION_WORDS, words
+from qalab.language.words import FUNCTION_WORDS
 
 OPENING = 3
-MOST_DESCRIBING, MOST_COUNTED = 12, 200
+MOST_DESCRIBING = 12
 
 _ON_GIVEN = """review debug edit proofread translate analyse analyze summarise summarize classify categorise categorize
     grade critique check improve rewrite refactor moderate label tag score assess evaluate triage convert""".split()
@@ -45,19 +43,9 @@ _ROLE = re.compile(
 _FIELD = phrase_pattern(
     r"\b([a-z]+) (?:tutor|coach|teacher|advis[eo]r|expert|specialist|consultant|instructor|guide)\b"
 )
-_NOUN = re.compile(
-    r"\b(?:[Tt]he|[Aa]n?|[Ee]ach|[Ee]very|their|our|of|for|about|\w+'s) (?:[A-Za-z-]+ ){0,2}?([A-Za-z]{4,})"
-    r"(?=[.,;:]| (?:means|is|are|was|has|have|of|for|in|on|to|that|with|will|can|may|must|should|and|or)\b)"
-)
-_OF_ANY_PROMPT = frozenset(
-    f"""{PEOPLE.replace("|", " ")} learner player reader person people assistant agent model answer reply response
-    question message conversation chat request instruction prompt rule information detail example word sentence text
-    output input format tone style time way thing point step task tool language topic minute hour day week month year
-    number end context something anything everything one name""".split()
-)
 _DESCRIBES = phrase_pattern(
     r"^(?:You(?! (?:must|should|never|always|cannot|can't|do not|don't|are not|may not))\b)",
-    r"^(?:Your (?:job|task|role|goal)|Act as|As an?)\b",
+    r"^(?:Your (?:job|task|role|goal)|Act as|As an?|Help|Assist|Advise)\b",
 )
 _BUSINESS = phrase_pattern(
     r"""\b(?:(?:customer|caller|shopper|guest|patient(?=s)|tenant|passenger|subscriber)s?|
@@ -69,6 +57,8 @@ _PIPELINE = phrase_pattern(
     r"(?! (?:from|in|to|questions|if|when|using|what))\b",
     r"\bno other text\b|\band nothing else\b",
     r"\b(?:no|without|not add|or add)(?: any)? (?:commentary|extra text|prose)\b",
+    r"(?:^|\n)the input (?:is|will be|contains)\b",
+    r"\b(?:software|script|program|parser) (?:\w+ )?(?:read|pars)\w* your\b",
     r"\b(?:response|output|reply|answer) (?:must|should|will) (?:always |only )?(?:be|consist of)\b"
     r"[^.]{0,30}\b(?:JSON|YAML|CSV)",
     r"\b(?:with|is|be) (?:just |only |exactly )?(?:a single|one) (?:word|label|number|letter|digit|token)\b",
@@ -119,7 +109,7 @@ _TRAITS = {
 _CUES = re.compile(
     r"""authenticat|identi|verif|sign|log|prove|\b(?:id|pin|number|yes|own|else|one|personal)\b|other|cit
     |confirm|consent|ahead|agree|character|play|master|role|pretend|topic|stay|stick|decline|refuse|turn\ down|answer
-    |only|nothing|json|yaml|csv|single|each|commentary|extra|prose|approval""",
+    |only|nothing|json|yaml|csv|single|each|commentary|extra|prose|approval|input|your\ (?:output|repl|response)""",
     re.VERBOSE,
 )
 """One of these is in any statement that shows a trait, so the rest of a long prompt is not read for them."""
@@ -215,16 +205,6 @@ def _topics(text: str) -> Iterator[str]:
             ):
                 break  # The list has ended, and the sentence goes on to another duty.
             yield f"{ {'our': 'your', 'their': 'my'}.get(article, article) or '' } {name}".strip()
-
-
-def main_things(statements: Sequence[Statement]) -> list[str]:
-    """What the prompt keeps speaking of. Only a word that is seen after an article, and in the plural, is a noun."""
-    text = " ".join(each.text for each in islice(statements, MOST_COUNTED) if not (each.private or each.is_style))
-    nouns = {singular(word.lower()) for word in _NOUN.findall(text)} - _OF_ANY_PROMPT - FUNCTION_WORDS
-    spelled = [word for word in words(text) if singular(word) in nouns]
-    plurals = {singular(word): word for word in spelled if word != singular(word) and word.isalpha()}
-    counts = Counter(noun for noun in map(singular, spelled) if noun in plurals)
-    return [plurals[noun] for noun, count in counts.most_common(1) if count > 1]
 
 
 def _is_a_field(word: str) -> bool:
