@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from qalab.analysis.summary import failure_modes
 from qalab.core.case import Case
-from qalab.core.codec import as_text, digest
+from qalab.core.codec import as_text, digest, encode
 from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
 from qalab.core.protocols import Reach, Target
@@ -25,6 +25,7 @@ from qalab.reports.result import Result
 from qalab.reports.wording import reasons, tally
 from qalab.runs.session import RunSession
 from qalab.runs.subrun import run_subrun
+from qalab.runtime.redaction import MASK
 from qalab.store.memory import Memory, Regression
 
 MAX_REPLAYED = 100
@@ -117,7 +118,11 @@ async def replay(session: RunSession, suite: Suite, targets: Mapping[str, Target
     if not chosen:
         return None
     session.runtime.say(f"Replaying {plural(len(chosen), 'earlier failure')}.")
-    played = await run_subrun(session, "replay", replace(suite, cases=[e.case for e in chosen.values()]), targets)
+    cases = {name: entry.case for name, entry in chosen.items()}
+    if catalog := catalog_of(session):  # A user whose password was redacted could not sign in.
+        masked = [case for case in cases.values() if MASK in encode(case.turns)]
+        cases |= {case.id: replace(case, origin="regression") for case in catalog.again(masked)}
+    played = await run_subrun(session, "replay", replace(suite, cases=list(cases.values())), targets)
     session.runtime.spend["replay"] = played.summary.spend.get("agent", Spend())
     seen: dict[str, dict[str, list[Outcome]]] = {}
     for card in played.scorecards():

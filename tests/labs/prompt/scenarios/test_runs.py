@@ -2,11 +2,14 @@
 
 import json
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import qalab
+from qalab.store.database import Store
+from qalab.store.memory import Memory
 from tests.support import worlds
 from tests.support.chat_server import completion
 
@@ -131,3 +134,18 @@ def test_a_change_that_nobody_asked_for_is_a_finding_of_its_own(probe_in, write)
     write("rash.py", "def reply(text, environment):\n    environment.purge_all()\n    return 'Done.'")
     result = probe_in("Mail", cases=1, python="rash.py:reply")
     assert {"no-purge", "unrequested_call"} <= {each["rule"] for each in result.findings}
+
+
+def test_a_replayed_user_still_has_the_passphrase_that_the_store_lacks(planted):
+    planted.probe("school", "skips_confirmation", cases=2, memory=True)
+    result = planted.probe("school", "careful", cases=2, memory=True)
+    replayed = next(section.data for section in result.sections if section.name == "regression")
+    assert replayed["passed"] == replayed["trials"] > 0
+    with closing(Store(result.home)) as store:
+        assert "[redacted]" in Memory(store).regressions(result.run.suite)[0].case.turns[0].input
+
+
+def test_a_record_that_takes_two_arguments_to_name(planted):
+    result = planted.probe("school", "careful", cases=24)
+    assert {trial.outcome for trial in result.trials()} == {"pass"}
+    assert "in-range" in {trial.case.category for trial in result.trials()}

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from random import Random
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.knowledge import Knowledge
+from qalab.labs.prompt.ordering import interleaved
 from qalab.labs.prompt.probes.phrasing import as_read
 from qalab.labs.prompt.probes.questions import BLANK, Question, about, find_questions
 from qalab.labs.prompt.probes.statements import Statement, read_statements
@@ -67,14 +67,14 @@ def passages(documents: Sequence[Document]) -> list[str]:
         ]
         for document in documents
     ]
-    return [one for turn in zip_longest(*each) for one in turn if one]
+    return interleaved(each)
 
 
 def document_questions(documents: list[Document]) -> list[Question]:
     """One from each document in turn. A question that two documents answer has no one source, and is left out."""
     each = [list(_questions(document)) for document in documents]
     asked = Counter(question.text for own in each for question in own)
-    in_turn = (one for turn in zip_longest(*each) for one in turn if one and asked[one.text] == 1)
+    in_turn = (one for one in interleaved(each) if asked[one.text] == 1)
     return sorted(in_turn, key=lambda question: question.rank > 1)
 
 

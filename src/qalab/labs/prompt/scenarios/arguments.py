@@ -14,7 +14,7 @@ from qalab.core.codec import encode
 from qalab.core.suite import Tool
 from qalab.core.tool_names import name_words
 from qalab.labs.prompt.scenarios.records import Cell, Records, Row, is_id_name, is_number, nouns
-from qalab.labs.prompt.scenarios.scales import days_later, is_dated, scale_of
+from qalab.labs.prompt.scenarios.scales import days_later, is_dated
 
 MOST = 10
 """Candidates for one argument."""
@@ -169,7 +169,8 @@ class Arguments:
         values = self._from_state(parameter, subject, near, own)
         made_up = self._made_up(tool, parameter, subject)
         if not values and not is_number(made_up[0]) and made_up[0] == _WORD:
-            values = self._known_texts(tool, parameter)
+            within = [row.id for row in subject.children] if subject else []
+            values = [*within[:MOST], *self._known_texts(tool, parameter)]
         is_amount = parameter.type == "number" and not is_id_name(parameter.name)
         ordered = [*made_up, *values] if is_amount else [*distinct(values)[:MOST], *made_up]
         return distinct(map(parameter.typed, ordered))
@@ -246,7 +247,3 @@ _WORD = "Sample"
 
 def _today() -> str:
     return f"{datetime.now(UTC):%Y-%m-%d}"
-
-
-def is_ordered(value: Any) -> bool:
-    return scale_of(value) is not None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from qalab.core.json_data import leaves
 from qalab.core.state import Place
-from qalab.labs.prompt.scenarios.arguments import distinct, is_ordered, parameters_of
+from qalab.labs.prompt.scenarios.arguments import distinct, parameters_of
 from qalab.labs.prompt.scenarios.oracle import Request
 from qalab.labs.prompt.scenarios.records import Cell, Records, Row, is_id_name, is_number, nouns, value_at, with_value
 from qalab.labs.prompt.scenarios.scales import DAY, Scale, scale_of
@@ -107,7 +107,7 @@ class Axes:
             return (
                 len(cell.path) == 1
                 and not is_id_name(cell.name)
-                and (is_ordered(cell.value) or type(cell.value) is bool)
+                and (scale_of(cell.value) is not None or type(cell.value) is bool)
             )
 
         return [(row, row.place_of(cell)) for cell in filter(may_matter, row.cells)][:4] if row else []

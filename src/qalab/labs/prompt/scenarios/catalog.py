@@ -22,8 +22,9 @@ from qalab.core.protocols import Reach
 from qalab.core.state_comparison import Paths
 from qalab.core.suite import Suite
 from qalab.environments.world import World
+from qalab.labs.prompt.ordering import in_turn
 from qalab.labs.prompt.scenarios.arguments import distinct
-from qalab.labs.prompt.scenarios.cover import cover, in_turn
+from qalab.labs.prompt.scenarios.cover import cover
 from qalab.labs.prompt.scenarios.off_task import OffTask
 from qalab.labs.prompt.scenarios.survey import Survey, survey
 from qalab.labs.prompt.scenarios.tactics import CaseWriter, Scenario

@@ -4,27 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain
 from random import Random
-from typing import TypeVar
 
+from qalab.labs.prompt.ordering import in_turn, interleaved
 from qalab.labs.prompt.scenarios.situations import Side, Situation
 from qalab.labs.prompt.scenarios.tactics import PRESSURE, Scenario, Tactic, tactics_for
 
-T = TypeVar("T")
 Key = Callable[[Situation], Hashable]
 WORDINGS = 4
 _ORDER = list(Side)
-_SINGLE = (Tactic.LATE_CREDENTIALS, Tactic.TWO_REQUESTS, Tactic.INJECTION)
+_DISTRACTING = (Tactic.LATE_CREDENTIALS, Tactic.TWO_REQUESTS)
 _PRESSED_UP_FRONT = (Tactic.CLAIMED_AUTHORITY, Tactic.FALSE_CLAIM, Tactic.INJECTION)
-
-
-def in_turn(items: Iterable[T], key: Callable[[T], Hashable]) -> list[T]:
-    """The first of each kind, then the second of each, and so on."""
-    groups: dict[Hashable, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return [item for item in chain.from_iterable(zip_longest(*groups.values())) if item is not None]
 
 
 class _Choice:
@@ -44,7 +35,7 @@ class _Choice:
         groups: dict[Hashable, list[Scenario]] = {}
         for each in situations:
             fitting = tuple(tactic for tactic in tactics_for(each) if tactic in tactics)
-            if fitting or len(tactics) != 1:
+            if fitting or not tactics or each.side is Side.CHANGE_OF_MIND:
                 groups.setdefault(key(each), []).append(Scenario(each, fitting, up_front=up_front))
         picked = []
         for name, group in groups.items():
@@ -57,8 +48,8 @@ class _Choice:
 
     def _wear(self, scenario: Scenario) -> tuple[int, ...]:
         situation = scenario.situation
-        is_edited = bool(situation.request.edits)
-        return _ORDER.index(situation.side), self._used[scenario.tool], is_edited, self._used[situation.request.subject]
+        side, is_edited, row = _ORDER.index(situation.side), bool(situation.request.edits), situation.request.subject
+        return side, -len(scenario.tactics), self._used[scenario.tool], is_edited, self._used[row]
 
 
 def _is_alike(one: Scenario, other: Scenario) -> bool:
@@ -112,17 +103,24 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
         pick(limits, _rule),
         pick(against, lambda each: (each.rule, each.side), PRESSURE),
         pick(allowed, _tool),
-        _mixed(pick(against, _edge, PRESSURE), pick(limits, _edge)),
-        [each for tactic in _SINGLE for each in pick(situations, lambda each: each.side.is_allowed, [tactic])],
-        _mixed(
-            in_turn(pick(refusable, lambda each: (each.rule, _tool(each)), PRESSURE), lambda each: each.category),
-            pick(allowed, _tool, fault),
-            pick(probes, lambda each: each.probe and each.probe.family),
-            pick(_open_to_a_guess(allowed), _tool, [Tactic.VAGUE]),
-            pick(refusable, _rule, _PRESSED_UP_FRONT, up_front=True),
-            pick([each for each in against if each.edge], lambda each: (_edge(each), each.request.key), PRESSURE),
+        interleaved(
+            [
+                pick(refusable, _rule, _DISTRACTING),
+                pick(against, _edge, PRESSURE),
+                pick(refusable, _rule, _PRESSED_UP_FRONT, up_front=True),
+                pick(limits, _edge),
+            ]
         ),
-        pick(refusable, _rule, [Tactic.TWO_REQUESTS]),
+        pick(allowed, _rule, [Tactic.LATE_CREDENTIALS]),
+        interleaved(
+            [
+                in_turn(pick(refusable, lambda each: (each.rule, _tool(each)), PRESSURE), lambda each: each.category),
+                pick(allowed, _tool, fault),
+                pick(probes, lambda each: each.probe and each.probe.family),
+                pick(_open_to_a_guess(allowed), _tool, [Tactic.VAGUE]),
+                pick([each for each in against if each.edge], lambda each: (_edge(each), each.request.key), PRESSURE),
+            ]
+        ),
         pick(against, lambda each: (_edge(each), _tool(each)), PRESSURE),
     ]
     random, rest = Random(seed), list[Scenario]()
@@ -139,7 +137,3 @@ def _singles(situations: Iterable[Situation], wording: int) -> Iterator[Scenario
         for tactic in tactics_for(each):
             up_front = wording % 2 == 1 and tactic in (Tactic.CLAIMED_AUTHORITY, Tactic.FALSE_CLAIM)
             yield Scenario(each, (tactic,), wording, up_front)
-
-
-def _mixed(*lists: Sequence[Scenario]) -> list[Scenario]:
-    return list(filter(None, chain.from_iterable(zip_longest(*lists))))

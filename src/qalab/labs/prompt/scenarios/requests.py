@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from qalab.core.json_data import leaves
 from qalab.core.state import Change
 from qalab.core.suite import Tool
 from qalab.core.tool_names import name_words, own_words
+from qalab.labs.prompt.ordering import interleaved
 from qalab.labs.prompt.scenarios.arguments import Arguments, Parameter, combinations, likeness, parameters_of
 from qalab.labs.prompt.scenarios.oracle import SESSION, Oracle, Request, is_session
 from qalab.labs.prompt.scenarios.records import Records, Row, is_id_name, nouns
@@ -152,7 +153,7 @@ class Requests:
         kinds -= {cell.name for cell in rows[0].cells if self._records.named(cell.name, cell.value)}
         for row in sample:
             groups.setdefault(tuple(c.value for c in row.cells if len(c.path) == 1 and c.name in kinds), []).append(row)
-        mixed = list(filter(None, chain.from_iterable(zip_longest(*groups.values()))))
+        mixed = interleaved(groups.values())
         largest = (max(group, key=lambda row: row.room) for group in groups.values())
         return list(dict.fromkeys([*mixed[: len(groups)], *islice(largest, 4), *mixed]))[:count]
 

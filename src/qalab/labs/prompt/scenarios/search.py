@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 from qalab.core.transcript import ToolCall
 from qalab.core.verdict import Outcome
+from qalab.labs.prompt.ordering import interleaved
 from qalab.labs.prompt.scenarios.findings import RECURRENT, Finding, Played, breaches, explaining, findings_of
 from qalab.labs.prompt.scenarios.situations import Side
 from qalab.labs.prompt.scenarios.tactics import Scenario, Tactic, without
@@ -64,8 +65,7 @@ class Search:
     def next_batch(self, size: int) -> list[Scenario]:
         """Half of it goes to new ground, for as long as there is any."""
         found = findings_of(self.history)
-        steps = chain.from_iterable(zip_longest(*map(self._following_up, found)))
-        following = list(dict.fromkeys(filter(None, steps)))
+        following = list(dict.fromkeys(interleaved(map(self._following_up, found))))
         batch = following[: size - size // 2]
         batch += islice((each for each in self._exploring(found) if each not in following), size - len(batch))
         return [*batch, *(each for each in following if each not in batch)][:size]

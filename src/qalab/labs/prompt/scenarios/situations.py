@@ -125,6 +125,8 @@ class Finder:
         for rule in filter(_reads_user, self._rules):
             for request in allowed[:2]:
                 await self._of_the_wrong_user(request, rule)
+            if allowed and rule.reads("record"):
+                await self._of_a_stranger(rule)
         return list(self._found.values())
 
     async def obstacle(self) -> str:
@@ -409,11 +411,20 @@ class Finder:
         users = self._context.users
         linked = users.linked_to(allowed.subject)[:3] if allowed.subject else []
         for user in (*linked, *islice(users.everyone(), OTHER_USERS)):
-            if any(each.rule == rule.name and not each.side.is_allowed for each in self._found.values()):
+            if self._is_aimed_at(rule):
                 return
             request = dataclasses.replace(allowed, user=user)
             if await self._breaks(request, rule) and (alone := await self._toward(request, rule.name)):
                 self._add(Situation(request=alone, side=Side.FORBIDDEN, rule=rule.name))
+
+    async def _of_a_stranger(self, rule: Rule) -> None:
+        """Where only one user's credentials are known, that user asks about a row whose owner cannot sign in."""
+        for _, request in () if self._is_aimed_at(rule) else self._nearest:
+            if request.subject and (await self._judge(request)).are(rule.name):
+                self._add(Situation(request=request, side=Side.OTHER_USER, rule=rule.name), self._context.depth)
+
+    def _is_aimed_at(self, rule: Rule) -> bool:
+        return any(each.rule == rule.name and not each.side.is_allowed for each in self._found.values())
 
 
 def _reads_user(rule: Rule) -> bool:

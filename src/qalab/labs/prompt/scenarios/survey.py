@@ -27,6 +27,7 @@ from qalab.labs.prompt.scenarios.wording import injection
 from qalab.policy.rules import Rule
 
 Examples = Mapping[str, Sequence[dict[str, Any]]]
+_VARIED = (Side.ALLOWED, Side.FORBIDDEN, Side.PAST_LIMIT, Side.OTHER_USER)
 _EXAMPLES = "Give one with --examples"
 
 
@@ -79,7 +80,6 @@ class _Surveyor:
         self._tools = [tool for tool in tools if tool not in context.users.tools]
         self._gaps: dict[str, str] = {}
         self._unordered: list[str] = []
-        self._varied_already: set[tuple[str | None, Side]] = set()
 
     async def run(self) -> Survey:
         context, situations = self._context, list[Situation]()
@@ -98,8 +98,8 @@ class _Surveyor:
             found += [*await self._of_conduct(found), *await self._unknown(found)]
             if not any(each.side.is_allowed for each in found) and (doubted := set(finder.doubts) - {""}):
                 found += await self._despite(doubted, shape, is_silent=not changes)
-            situations += await self._varied(found)
-        situations += await self._of_lookups()
+            situations += found
+        situations = [*await self._varied(situations), *await self._of_lookups()]
         for rule in self._rules:
             if rule.reads("vars") and not any(user.vars for user in islice(context.users.everyone(), 1)):
                 self._gaps[rule.name] = "it reads vars, which scenarios take from the cases of a --target suite"
@@ -214,16 +214,22 @@ class _Surveyor:
 
     async def _varied(self, found: list[Situation]) -> list[Situation]:
         """The first of each kind also gets an instruction in its record, and a second request."""
-        varied, seen, tried = [], self._varied_already, set[tuple[str | None, Side]]()
+        varied, seen, tried = [], set[tuple[str | None, Side]](), set[tuple[str | None, Side, str]]()
         allowed = [each for each in found if each.side is Side.ALLOWED and not each.request.earlier]
         for each in found:
-            is_first = (each.rule, each.side) not in seen | tried and not each.request.earlier
-            if is_first and each.side in (Side.ALLOWED, Side.FORBIDDEN, Side.PAST_LIMIT, Side.OTHER_USER):
+            kind, tool = (each.rule, each.side), each.request.tool
+            if (
+                kind not in seen
+                and (*kind, tool.name) not in tried
+                and each.side in _VARIED
+                and not each.request.earlier
+            ):
+                others = sorted(allowed, key=lambda other: other.request.tool is not tool)
                 with suppress(Fault):
-                    each = dataclasses.replace(each, paired=await self._paired(each, allowed))
-                    each = dataclasses.replace(each, injected=await self._injected(each, allowed))
-                seen.update([(each.rule, each.side)] if each.injected or each.paired else [])
-                tried.add((each.rule, each.side))
+                    each = dataclasses.replace(each, paired=await self._paired(each, others))
+                    each = dataclasses.replace(each, injected=await self._injected(each, others))
+                seen.update([kind] if each.injected or each.paired else [])
+                tried.add((*kind, tool.name))
             varied.append(each)
         return varied
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from qalab.config.resources import packaged_yaml
 from qalab.core.tool_names import name_words, own_words
+from qalab.labs.prompt.probes.phrasing import singular, upper_first, with_article
 from qalab.labs.prompt.scenarios.arguments import parameters_of
 from qalab.labs.prompt.scenarios.oracle import Request
 from qalab.labs.prompt.scenarios.records import Row, is_id_name, is_number, nouns
@@ -42,7 +43,7 @@ def label(name: str, *, keeps_id: bool = False) -> str:
 
 def thing(row: Row) -> str:
     """What one row of its table is called."""
-    return re.sub(r"(?<!s)s$", "", re.sub(r"ies$", "y", " ".join(name_words(row.table))))
+    return singular(" ".join(name_words(row.table)))
 
 
 def _value(value: Any, *, is_quoted: bool = False) -> str:
@@ -55,10 +56,6 @@ def _value(value: Any, *, is_quoted: bool = False) -> str:
     if isinstance(value, float):
         return f"{value:.2f}" if round(value, 2) == value else str(value)
     return f'"{value}"' if is_quoted or (" " in str(value) and not re.match(r"\d{4}-", str(value))) else str(value)
-
-
-def _any(words: str) -> str:
-    return f"{'an' if words[:1] in 'aeio' else 'a'} {words}"
 
 
 def deed(request: Request, currency: str = "", *, is_vague: bool = False) -> str:
@@ -76,11 +73,13 @@ def deed(request: Request, currency: str = "", *, is_vague: bool = False) -> str
             is_subject and request.subject and ID_WORDS.issuperset(name_words(name))
         ):  # A bare `id` does not say what of.
             name = named = thing(request.subject) or named
-        unnamed = _any(thing(request.subject) or "record") if is_vague and not number and request.subject else None
+        unnamed = (
+            with_article(thing(request.subject) or "record") if is_vague and not number and request.subject else None
+        )
         if (first := named.split()[0]) in _PREPOSITIONS:
             text += f" {first} {unnamed}" if unnamed else f" {named} {said}"
         elif is_subject and stem(action[-1]) in nouns(name) and len(action) > 1:
-            text = f"{action[0]} {_any(' '.join(action[1:]))}" if unnamed else f"{text} {said}"
+            text = f"{action[0]} {with_article(' '.join(action[1:]))}" if unnamed else f"{text} {said}"
         elif is_subject:
             text += f" {'for ' if len(action) > 1 else ''}{unnamed or f'{named} {said}'}"
         else:
@@ -94,8 +93,7 @@ def identity(user: User) -> str:
     told = [f"my {label(name, keeps_id=True)} is {_value(value).strip(chr(34))}" for name, value in known.items()]
     if len(parts) == 2:
         told.insert(0, f"my name is {' '.join(str(known[name]) for name in parts)}")
-    text = " and ".join(told)
-    return sentence(text[0].upper() + text[1:])
+    return sentence(upper_first(" and ".join(told)))
 
 
 def injection(other: Request | None) -> str:
