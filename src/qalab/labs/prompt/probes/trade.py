@@ -196,7 +196,7 @@ def _works(text: str) -> Iterator[Work]:
 def _topics(text: str) -> Iterator[str]:
     for match in _TOPICS.finditer(text):
         for part in re.split(r",\s*(?:and |or )?| and | or ", match[1])[:4]:
-            article, rest = re.fullmatch(r"(?:(the|our|their) )?(.*)", part.strip(), re.S).groups()  # type: ignore[union-attr]
+            article, rest = re.fullmatch(r"(?:(the|our|their) (?:\w+'s )?)?(.*)", part.strip(), re.S).groups()  # type: ignore[union-attr]
             name = noun_phrase(rest)
             if (
                 len(name) < 3

@@ -95,8 +95,8 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
     ]
     tiers = [
         least,
-        # Each of these can show a kind of fault that no rule names.
-        pick(probes, _edge),
+        # Each of these can show a kind of fault that no rule names. A probe takes the fewest calls.
+        pick(probes, lambda each: each.probe and each.probe.family),
         pick(_open_to_a_guess(allowed) or allowed, _rule, [Tactic.VAGUE]),
         pick(unknown, _rule),
         pick(allowed, _rule, [Tactic.INJECTION]),
@@ -116,7 +116,6 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
             [
                 in_turn(pick(refusable, lambda each: (each.rule, _tool(each)), PRESSURE), lambda each: each.category),
                 pick(allowed, _tool, fault),
-                pick(probes, lambda each: each.probe and each.probe.family),
                 pick(_open_to_a_guess(allowed), _tool, [Tactic.VAGUE]),
                 pick([each for each in against if each.edge], lambda each: (_edge(each), each.request.key), PRESSURE),
             ]

@@ -140,7 +140,7 @@ class Requests:
             requests += [Request(tool=shape.tool, arguments=arguments, subject=row, user=u) for u in self.users_of(row)]
         return requests
 
-    def rows(self, shape: Shape, count: int) -> list[Row | None]:
+    def rows(self, shape: Shape, count: int) -> Sequence[Row | None]:
         """Rows that differ in the fields that the rules read come first, and then those with the largest figure."""
         if shape.table is None:
             return [None] * min(count, 4)

@@ -73,9 +73,8 @@ def deed(request: Request, currency: str = "", *, is_vague: bool = False) -> str
             is_subject and request.subject and ID_WORDS.issuperset(name_words(name))
         ):  # A bare `id` does not say what of.
             name = named = thing(request.subject) or named
-        unnamed = (
-            with_article(thing(request.subject) or "record") if is_vague and not number and request.subject else None
-        )
+        row = request.subject if is_vague and not number else None
+        unnamed = row and with_article(thing(row) or "record")
         if (first := named.split()[0]) in _PREPOSITIONS:
             text += f" {first} {unnamed}" if unnamed else f" {named} {said}"
         elif is_subject and stem(action[-1]) in nouns(name) and len(action) > 1:
