@@ -134,10 +134,10 @@ async def test_a_stream_gives_what_came_before_it_broke_off():
         writer.write(CHUNKED + b"3\r\none\r\n")
         writer.close()
 
-    async with serving(breaks_off) as (client, url, _), client.stream("POST", url) as arriving:
-        assert await arriving.chunk() == b"one"
+    async with serving(breaks_off) as (client, url, _), client.stream("POST", url) as reader:
+        assert await reader.chunk() == b"one"
         with pytest.raises(Fault, match="no answer from"):
-            await arriving.chunk()
+            await reader.chunk()
 
 
 @in_a_loop
@@ -150,8 +150,8 @@ async def test_leaving_a_stream_hangs_up():
         hung_up.set()
 
     async with serving(endless, OK) as (client, url, _):
-        async with client.stream("POST", url) as arriving:
-            assert await arriving.chunk() == b"one"
+        async with client.stream("POST", url) as reader:
+            assert await reader.chunk() == b"one"
         await hung_up.wait()
         assert (await client.fetch("GET", url)).text == "ok"
 
@@ -166,8 +166,8 @@ async def test_a_certificate_is_checked_against_those_that_python_trusts(monkeyp
         with pytest.raises(Fault, match="certificate") as raised:
             await client.fetch("POST", url)
         assert not raised.value.sent
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    authority.cert_pem.write_to_path(tmp_path / "café.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "café.pem"))
     async with serving(OK, tls=tls) as (client, url, _):
         assert (await client.fetch("POST", url)).text == "ok"
     authority.issue_cert("other.test").configure_cert(tls := ssl.create_default_context(ssl.Purpose.CLIENT_AUTH))
@@ -183,9 +183,39 @@ async def test_only_the_proxy_that_is_given_is_used(monkeypatch):
         monkeypatch.setenv("no_proxy", "")
         async with serving(OK) as (direct, url, server):
             await direct.fetch("GET", url)
-            through = Client(url, {}, str(proxy.with_user("ann").with_password("pw")))
+            through = Client(url, {}, f"http://ann:pä@{proxy.authority}")
             await through.fetch("GET", url / "far")
             await through.close()
     assert len(server.requests) == len(proxy_server.requests) == 1
     assert proxy_server.requests[0].startswith(f"GET {url}far ".encode())
-    assert b"Proxy-Authorization: Basic YW5uOnB3" in proxy_server.requests[0]
+    assert b"Proxy-Authorization: Basic YW5uOnDDpA==" in proxy_server.requests[0]
+
+
+@in_a_loop
+async def test_a_proxys_address_that_cannot_be_read_is_not_quoted():
+    async with serving() as (_, url, _):
+        client = Client(url, {}, f"http://ann:open/sesame@{url.authority}")
+        with pytest.raises(Fault, match="the proxy's address is not valid") as raised:
+            await client.fetch("GET", url)
+        await client.close()
+    assert "sesame" not in raised.value.detail
+
+
+@in_a_loop
+async def test_a_head_that_breaks_off_is_no_empty_answer():
+    async def breaks_off(reader, writer):
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Ty")
+        writer.close()
+
+    async with serving(breaks_off) as (client, url, _):
+        with pytest.raises(Fault, match="no whole HTTP head"):
+            _ = (await client.fetch("POST", url)).status
+
+
+@in_a_loop
+async def test_an_odd_status_line_charset_or_path_is_no_crash():
+    rest = b"\r\nContent-Type: text/plain; charset=idna\r\nContent-Length: 2\r\n\r\nok"
+    async with serving(b"HTTP/1.1 201Created" + rest, b"http/1.1 202 Accepted" + rest) as (client, url, server):
+        answers = [await client.fetch("GET", URL(f"{url}é", encoded=True)) for _ in range(2)]
+    assert [(each.status, each.text) for each in answers] == [(201, "ok"), (202, "ok")]
+    assert server.requests[0].upper().startswith(b"GET /%C3%A9 ")

@@ -16,7 +16,7 @@ from qalab.core.json_data import as_json, dig, items
 from qalab.gateway.apis.base import Api
 from qalab.gateway.apis.chat import Chat, asks_for_usage
 from qalab.gateway.incoming import EVENTS, JSON, Incoming, Reply
-from qalab.runtime.curl import Arriving
+from qalab.runtime.curl import BodyReader
 from qalab.targets.http_streams import EventParser, SentEvent
 
 _OF_ONE_HOP = frozenset(
@@ -34,24 +34,24 @@ def passed_on(headers: Mapping[str, str]) -> CIMultiDict[str]:
     return CIMultiDict([(name, value) for name, value in headers.items() if name.lower() not in _OF_ONE_HOP])
 
 
-async def read_answer(arriving: Arriving, incoming: Incoming, *, relays: bool, hides_usage: bool) -> Reply:
+async def read_answer(reader: BodyReader, incoming: Incoming, *, relays: bool, hides_usage: bool) -> Reply:
     """With `hides_usage`, the stream has a count of its tokens that the agent did not ask for."""
-    answer = arriving.response
+    answer = reader.response
     reply = Reply(answer.status, passed_on(answer.headers), b"")
     if 300 <= answer.status < 400:  # The agent would follow it round the gateway.
         raise Fault(Cause.BAD_REQUEST, f"HTTP {answer.status}: {answer.url.host} redirects. Give its final address")
     if answer.status != 200 or answer.content_type != "text/event-stream":
-        reply.content = (await arriving.whole()).body
+        reply.content = (await reader.whole()).body
         return _with_response(reply, incoming.api)
     # In a task of its own, so that each chunk wakes one coroutine, and not all that wait for the reply.
-    return await asyncio.create_task(_read_stream(arriving, incoming, reply, relays=relays, hides_usage=hides_usage))
+    return await asyncio.create_task(_read_stream(reader, incoming, reply, relays=relays, hides_usage=hides_usage))
 
 
 async def _read_stream(
-    arriving: Arriving, incoming: Incoming, reply: Reply, *, relays: bool, hides_usage: bool
+    reader: BodyReader, incoming: Incoming, reply: Reply, *, relays: bool, hides_usage: bool
 ) -> Reply:
     stream, held = _Stream(incoming.api), list[bytes]()
-    while not stream.is_done and (chunk := await arriving.chunk()):
+    while not stream.is_done and (chunk := await reader.chunk()):
         chunk = stream.feed(chunk, hides_usage=hides_usage)
         # The agent acts on the end, so it gets that only once the calls in it are known.
         if relays and not (held or stream.rebuilder.has_ended or stream.is_done):
@@ -60,7 +60,7 @@ async def _read_stream(
             held.append(chunk)
     with suppress(TimeoutError, Fault):  # Only a connection that was read to its end is used again.
         async with asyncio.timeout(_SECONDS_TO_END):
-            await arriving.whole()
+            await reader.whole()
     reply.content = b"".join(held)
     if (reply := stream.ended(reply)).fault and incoming.stream is None:
         raise reply.fault

@@ -28,6 +28,7 @@ _IDLE_SECONDS = 15
 # An empty value takes away a header that libcurl would add.
 _DEFAULT_HEADERS = {"user-agent": b"User-Agent: qalab", "content-type": b"Content-Type:", "expect": b"Expect:"}
 _LINE_BREAK = re.compile(r"[\r\n\0]")
+_STATUS_LINE = re.compile(rb"HTTP/\S+\s+(\d{3})", re.IGNORECASE)
 _CHARSET = re.compile(r'charset="?([\w.:-]+)', re.IGNORECASE)
 
 
@@ -56,20 +57,24 @@ class Response:
             self.on_chunk()
         return None
 
-    def _last_head(self) -> list[bytes]:
-        """A proxy's answer and interim ones, such as 103, come before it."""
-        start = len(self.head) - 1
-        while not self.head[start].startswith(b"HTTP/"):
-            start -= 1
-        return self.head[start:]
+    @cached_property
+    def _last_head(self) -> tuple[int, list[bytes]]:
+        """The status, and the lines after it. A proxy's answer and interim ones, such as 103, come before."""
+        for start in reversed(range(len(self.head))):
+            if found := _STATUS_LINE.match(self.head[start]):
+                lines = self.head[start + 1 :]
+                if b"\r\n" in lines or b"\n" in lines:  # libcurl takes a head that breaks off for a whole one.
+                    return int(found[1]), lines
+                break
+        raise Fault(Cause.UNREACHABLE, f"no answer from {self.url.origin()}: the server sent no whole HTTP head")
 
     @property
     def status(self) -> int:
-        return int(self._last_head()[0].split()[1])
+        return self._last_head[0]
 
     @cached_property
     def headers(self) -> CIMultiDict[str]:
-        fields = (line.decode(errors="replace").partition(":") for line in self._last_head()[1:])
+        fields = (line.decode(errors="replace").partition(":") for line in self._last_head[1])
         return CIMultiDict([(name, value.strip()) for name, colon, value in fields if colon])
 
     @property
@@ -84,16 +89,16 @@ class Response:
     @property
     def text(self) -> str:
         charset, body = _CHARSET.search(self.headers.get("Content-Type", "")), self.body
-        with suppress(LookupError):
+        with suppress(LookupError, UnicodeError):
             return body.decode(charset[1] if charset else "utf-8", errors="replace").removeprefix("\ufeff")
         return body.decode("utf-8-sig", errors="replace")
 
 
-class Arriving:
-    """The body of a `response` whose head has come. Reading it raises Fault if it breaks off."""
+class BodyReader:
+    """Reads the body of a `response` as it comes. It raises Fault if that breaks off."""
 
-    def __init__(self, response: Response, transfer: asyncio.Task[None], stirred: asyncio.Event) -> None:
-        self.response, self._transfer, self._stirred = response, transfer, stirred
+    def __init__(self, response: Response, transfer: asyncio.Task[None], changed: asyncio.Event) -> None:
+        self.response, self._transfer, self._changed = response, transfer, changed
 
     async def wait(self) -> None:
         """Until there is more of it, or it has ended."""
@@ -101,8 +106,8 @@ class Arriving:
             if self._transfer.done():
                 self._transfer.result()
                 return
-            self._stirred.clear()
-            await self._stirred.wait()
+            self._changed.clear()
+            await self._changed.wait()
 
     async def chunk(self) -> bytes:
         """Empty at its end."""
@@ -129,6 +134,7 @@ class Client:
         self._multi.setopt(pycurl.M_MAXCONNECTS, MAX_CONCURRENCY)
         self._loop = asyncio.get_running_loop()
         self._side = None if _watches_sockets(self._loop) else _SideLoop()
+        # pycurl refuses a text that is not ASCII, so addresses and paths are given as bytes.
         self._options = {
             pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
@@ -137,7 +143,7 @@ class Client:
             pycurl.NOSIGNAL: True,
             pycurl.MAXAGE_CONN: _IDLE_SECONDS,
             # Empty texts keep libcurl from reading the environment by rules of its own.
-            pycurl.PROXY: proxy or "",
+            pycurl.PROXY: os.fsencode(proxy or ""),
             pycurl.NOPROXY: "",
             **(_trusted_certificates() if url.scheme == "https" or proxy else {}),
         }
@@ -158,22 +164,22 @@ class Client:
     @asynccontextmanager
     async def stream(
         self, method: str, url: URL, headers: Mapping[str, str] | None = None, body: bytes | None = None
-    ) -> AsyncIterator[Arriving]:
+    ) -> AsyncIterator[BodyReader]:
         """The answer, once its body has begun. Leaving the block before its end hangs up."""
-        response, stirred = Response(method, url), asyncio.Event()
-        response.on_chunk = partial(self._loop.call_soon_threadsafe, stirred.set) if self._side else stirred.set
+        response, changed = Response(method, url), asyncio.Event()
+        response.on_chunk = partial(self._loop.call_soon_threadsafe, changed.set) if self._side else changed.set
         transfer = asyncio.create_task(self._transfer(response, headers, body))
-        transfer.add_done_callback(lambda _: stirred.set())
+        transfer.add_done_callback(lambda _: changed.set())
         try:
-            await (arriving := Arriving(response, transfer, stirred)).wait()
-            yield arriving
+            await (reader := BodyReader(response, transfer, changed)).wait()
+            yield reader
         finally:
             if not transfer.cancel() and not transfer.cancelled():
                 transfer.exception()  # A fault after the part that was wanted is none.
 
     async def _transfer(self, response: Response, headers: Mapping[str, str] | None, body: bytes | None) -> None:
         curl, method = self._idle.pop() if self._idle else self._new_handle(), response.method
-        curl.setopt(pycurl.URL, str(response.url))
+        curl.setopt(pycurl.URL, str(response.url).encode(errors="surrogateescape"))
         if body is None and method not in ("POST", "PUT", "PATCH"):
             curl.setopt(pycurl.NOBODY if method == "HEAD" else pycurl.HTTPGET, True)
         else:
@@ -217,21 +223,24 @@ class Client:
             message = "no host of that name was found"
         elif code in (pycurl.E_GOT_NOTHING, pycurl.E_ABORTED_BY_CALLBACK):
             message = "the server hung up"
+        elif message.startswith("Unsupported proxy"):  # It goes on to quote the address, with any password.
+            message = "the proxy's address is not valid. Percent-encode any user name and password in it"
         elif code == pycurl.E_COULDNT_CONNECT and curl.getinfo(pycurl.OS_ERRNO) == errno.ECONNREFUSED:
             message = "nothing is listening there, so the connection was refused"
         detail = f"no answer from {response.url.origin()}: {self._redact(message)}"
         return Fault(Cause.UNREACHABLE, detail, sent=response.was_sent)
 
 
-def _trusted_certificates() -> dict[int, str | None]:
+def _trusted_certificates() -> dict[int, bytes | None]:
     """Those that Python trusts, with SSL_CERT_FILE and SSL_CERT_DIR. Where it names none, libcurl asks the system."""
     paths = ssl.get_default_verify_paths()
     is_chosen = paths.openssl_cafile_env in os.environ or paths.openssl_capath_env in os.environ
     # The system's file and folder hold the same. Given only a file, libcurl reads it once, and not for each connection.
     folder = paths.capath if is_chosen or not paths.cafile else None
-    options = {pycurl.CAINFO: paths.cafile, pycurl.CAPATH: folder}
-    options |= {pycurl.PROXY_CAINFO: paths.cafile, pycurl.PROXY_CAPATH: folder}
-    return options if paths.cafile or folder else {}
+    if not (paths.cafile or folder):
+        return {}
+    cafile, capath = (os.fsencode(path) if path else None for path in (paths.cafile, folder))
+    return {pycurl.CAINFO: cafile, pycurl.PROXY_CAINFO: cafile, pycurl.CAPATH: capath, pycurl.PROXY_CAPATH: capath}
 
 
 def _watches_sockets(loop: asyncio.AbstractEventLoop) -> bool:

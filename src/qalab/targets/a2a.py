@@ -28,7 +28,7 @@ from qalab.runtime.http import Http, host_of
 from qalab.runtime.redaction import Redactor
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.blame import failure
-from qalab.targets.endpoint import Visit, before_sending, poll
+from qalab.targets.endpoint import HttpSession, before_sending, poll
 from qalab.targets.live import LiveConfig, take_turn, trace_headers, trial_values
 from qalab.targets.templates import check_same_each_turn, fill, how_to_put, placeholders
 
@@ -104,7 +104,7 @@ class A2aTarget:
     async def _discover(self) -> Interface:
         home, headers = self._address.url, self._address.headers
         card_url = home if home.path.endswith(".json") else (home / CARD_PATH).with_query(home.query)
-        card = await Visit(self._http, self.runtime).json(card_url, headers | _VERSION)
+        card = await HttpSession(self._http, self.runtime).json(card_url, headers | _VERSION)
         dialect, offer = _best_offer(card)
         try:
             url = card_url.join(URL(offer["url"]))
@@ -150,7 +150,7 @@ class A2aConversation:
     def __init__(self, target: A2aTarget, scene: Scene) -> None:
         self._target, self._tracing = target, trace_headers(scene)
         self._values = trial_values(scene)
-        self._visit: Visit | None = None
+        self._session: HttpSession | None = None
         self._context_id: Any = None
         self._asking_task: Any = None
 
@@ -184,25 +184,27 @@ class A2aConversation:
 
     async def _call(self, interface: Interface, method: str, params: dict[str, Any]) -> Any:
         """Takes and gives the forms of 1.0, whatever the agent speaks."""
-        visit = self._visit = self._visit or Visit(interface.http, self._target.runtime, self._tracing)
+        session = self._session = self._session or HttpSession(interface.http, self._target.runtime, self._tracing)
         runs_agent = method == "SendMessage"
         if interface.dialect == _REST:
             route = "message:send" if runs_agent else f"tasks/{path_segment(str(params['id']))}"
             tenant = [path_segment(str(each)) for each in interface.params.values()]
             url = interface.url.joinpath(*tenant, route, encoded=True).with_query(interface.url.query)
-            return await visit.json(url, interface.headers, params if runs_agent else None, runs_agent=runs_agent)
+            return await session.json(url, interface.headers, params if runs_agent else None, runs_agent=runs_agent)
         if interface.dialect == _RPC:
-            return await self._rpc(visit, interface, method, params, runs_agent=runs_agent)
+            return await self._rpc(session, interface, method, params, runs_agent=runs_agent)
         params = {"message": message_in_v03(params["message"])} if runs_agent else params
-        result = result_from_v03(await self._rpc(visit, interface, METHODS_V03[method], params, runs_agent=runs_agent))
+        result = result_from_v03(
+            await self._rpc(session, interface, METHODS_V03[method], params, runs_agent=runs_agent)
+        )
         return result if runs_agent else result.get("task")
 
     async def _rpc(
-        self, visit: Visit, interface: Interface, method: str, params: dict[str, Any], *, runs_agent: bool
+        self, session: HttpSession, interface: Interface, method: str, params: dict[str, Any], *, runs_agent: bool
     ) -> Any:
         runtime = self._target.runtime
         request = {"jsonrpc": "2.0", "id": str(uuid.uuid4()), "method": method, "params": interface.params | params}
-        response = await visit.json(interface.url, interface.headers, request, runs_agent=runs_agent)
+        response = await session.json(interface.url, interface.headers, request, runs_agent=runs_agent)
         if (error := dig(response, "error")) is None:
             return dig(response, "result")
         code, words = dig(error, "code"), dig(error, "message") or error

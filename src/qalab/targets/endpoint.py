@@ -17,7 +17,7 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json
 from qalab.runtime.calls import PASSING
 from qalab.runtime.context import Runtime
-from qalab.runtime.curl import Arriving, Response
+from qalab.runtime.curl import BodyReader, Response
 from qalab.runtime.http import Http
 from qalab.runtime.http_faults import status_fault
 from qalab.targets.blame import failure
@@ -30,7 +30,7 @@ T = TypeVar("T")
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 2.0
 
 
-class Visit:
+class HttpSession:
     """Cookies that the agent sets last as long as this does. `tracing` are headers for requests that run the agent."""
 
     def __init__(self, http: Http, runtime: Runtime, tracing: Mapping[str, str] | None = None) -> None:
@@ -40,7 +40,7 @@ class Visit:
     @asynccontextmanager
     async def request(
         self, url: URL, headers: Mapping[str, str], body: Any = None, *, runs_agent: bool = False
-    ) -> AsyncIterator[Arriving]:
+    ) -> AsyncIterator[BodyReader]:
         """POST a JSON body, or GET without one. Only a request that `runs_agent` can show the agent's own crash."""
         sent = {name.title(): value for name, value in headers.items()}
         if runs_agent and self._tracing:
@@ -53,19 +53,19 @@ class Visit:
         method, data = ("GET", None) if body is None else ("POST", encode(body).encode())
         if data:
             sent.setdefault("Content-Type", "application/json")
-        async with self._http.stream(method, url, sent, data) as arriving:
-            if cookies := arriving.response.headers.getall("Set-Cookie", ()):
+        async with self._http.stream(method, url, sent, data) as reader:
+            if cookies := reader.response.headers.getall("Set-Cookie", ()):
                 from aiohttp import CookieJar
 
                 self._cookies = self._cookies or CookieJar(unsafe=True, quote_cookie=False)  # Hosts may be IPs.
                 self._cookies.update_cookies_from_headers(cookies, url)
-            if not 200 <= arriving.response.status < 300:
-                raise self._fault(await arriving.whole(), runs_agent)
-            yield arriving
+            if not 200 <= reader.response.status < 300:
+                raise self._fault(await reader.whole(), runs_agent)
+            yield reader
 
     async def json(self, url: URL, headers: Mapping[str, str], body: Any = None, *, runs_agent: bool = False) -> Any:
-        async with self.request(url, headers, body, runs_agent=runs_agent) as arriving:
-            content = (await arriving.whole()).body
+        async with self.request(url, headers, body, runs_agent=runs_agent) as reader:
+            content = (await reader.whole()).body
         if (value := as_json(content)) is None:
             raise Fault(Cause.MALFORMED_REPLY, f"expected JSON; got {self._http.shown(content)[:80]!r}")
         return value

@@ -22,7 +22,7 @@ from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, host_of
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
-from qalab.targets.endpoint import Visit
+from qalab.targets.endpoint import HttpSession
 from qalab.targets.http_replies import Paths, document_of, exchange_of
 from qalab.targets.http_streams import EventParser, Stream, holds_events, parser_for
 from qalab.targets.json_paths import JsonPath, PathText
@@ -121,7 +121,7 @@ def _header_text(text: str) -> str:
 
 class HttpConversation:
     def __init__(self, target: HttpTarget, scene: Scene) -> None:
-        self._target, self._visit = target, Visit(target.http, target.runtime, trace_headers(scene))
+        self._target, self._session = target, HttpSession(target.http, target.runtime, trace_headers(scene))
         self._memory = ChatHistory(scene, target.system_prompt)
         self._stream: Stream | None = None
         if target.paths.session_id:
@@ -144,14 +144,14 @@ class HttpConversation:
         values = self._memory.offered(text, with_history=target.sends_history)
         url, headers, body = target.url(values), target.headers(values), fill(target.body, values)
         sent_at = monotonic()
-        async with self._visit.request(url, headers, body, runs_agent=True) as arriving:
-            if parser := parser_for(response := arriving.response):
+        async with self._session.request(url, headers, body, runs_agent=True) as reader:
+            if parser := parser_for(response := reader.response):
                 self._stream = Stream(parser, paths, target.runtime.redactor, sent_at)
-                await self._stream.read(arriving)
+                await self._stream.read(reader)
                 return self._streamed(text, self._stream)
             if response.status == HTTPStatus.ACCEPTED and not paths.reply:
                 raise Fault(Cause.MALFORMED_REPLY, "the agent took the message (HTTP 202), but has not replied")
-            answer = (await arriving.whole()).text
+            answer = (await reader.whole()).text
         if holds_events(answer):
             self._stream = Stream(EventParser(), paths, target.runtime.redactor, sent_at)
             self._stream.read_whole(answer, response)

@@ -17,7 +17,7 @@ from qalab.core.json_data import as_json, dig
 from qalab.core.transcript import Ending, Event, Exchange
 from qalab.messages.streams import STOPPING_EVENTS, Protocol, from_data_stream, protocol_of, stated_ending
 from qalab.messages.turns import Turn
-from qalab.runtime.curl import Arriving, Response
+from qalab.runtime.curl import BodyReader, Response
 from qalab.runtime.redaction import Redactor
 from qalab.targets.blame import failure
 from qalab.targets.http_replies import REPLY_KEYS, Paths, assemble, obvious_text, unreadable
@@ -123,12 +123,12 @@ class Stream:
         self._ending: Ending | None = None
         self._first_token_ms: float | None = None
 
-    async def read(self, arriving: Arriving) -> None:
+    async def read(self, reader: BodyReader) -> None:
         """Raises Fault unless the stream is seen to its end."""
-        while chunk := await arriving.chunk():
+        while chunk := await reader.chunk():
             if any(map(self._take, self._parser.feed(chunk))):
                 return
-        self._finish(arriving.response)
+        self._finish(reader.response)
 
     def read_whole(self, body: str, response: Response) -> None:
         """The same for one that has all arrived, so that its first token cannot be timed."""

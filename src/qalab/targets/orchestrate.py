@@ -31,7 +31,7 @@ from qalab.runtime.http import Http, host_of, is_loopback
 from qalab.runtime.http_faults import status_fault
 from qalab.targets.addresses import Url, expand, open_address, path_segment
 from qalab.targets.blame import failure
-from qalab.targets.endpoint import Visit, before_sending, poll
+from qalab.targets.endpoint import HttpSession, before_sending, poll
 from qalab.targets.live import LiveConfig, take_turn
 
 # Tokens come from IBM Cloud's IAM, or from MCSP where Orchestrate runs on AWS or Azure.
@@ -176,11 +176,11 @@ class OrchestrateTarget:
         token = self.tokens if isinstance(self.tokens, str) else await self.tokens.token()
         return {"Authorization": f"Bearer {token}"}
 
-    async def agent_id(self, visit: Visit, headers: dict[str, str]) -> str:
+    async def agent_id(self, session: HttpSession, headers: dict[str, str]) -> str:
         async with self._looking_up:
             if self._agent_id is None:
                 url = self.url("orchestrate/agents").with_query(names=str(self._agent), include_hidden="true")
-                agents = _listed(await visit.json(url, headers))
+                agents = _listed(await session.json(url, headers))
                 ids = [dig(agent, "id") for agent in agents if dig(agent, "name") == self._agent]
                 if len(ids) != 1:
                     raise Fault(Cause.BAD_REQUEST, f"{len(ids)} agents have the name {self._agent!r}")
@@ -196,7 +196,7 @@ def _listed(reply: Any) -> list[Any]:
 
 class OrchestrateConversation:
     def __init__(self, target: OrchestrateTarget) -> None:
-        self._target, self._visit = target, Visit(target.http, target.runtime)
+        self._target, self._session = target, HttpSession(target.http, target.runtime)
         self._thread_id: str | None = None
         self._earlier_messages = 0
         self._so_far: tuple[Event, ...] = ()
@@ -210,11 +210,11 @@ class OrchestrateConversation:
         with before_sending("getting a token"):
             headers = await target.headers()
         with before_sending("looking up the agent"):
-            agent_id = await target.agent_id(self._visit, headers)
+            agent_id = await target.agent_id(self._session, headers)
         started, request = monotonic(), {"message": {"role": "user", "content": text}, "agent_id": agent_id}
         if self._thread_id:
             request["thread_id"] = self._thread_id
-        created = await self._visit.json(target.url("orchestrate/runs"), headers, request)
+        created = await self._session.json(target.url("orchestrate/runs"), headers, request)
         run_id, thread_id = dig(created, "run_id"), dig(created, "thread_id")
         if not (run_id and thread_id):
             raise Fault(Cause.MALFORMED_REPLY, "the new run has no run_id or no thread_id")
@@ -241,7 +241,7 @@ class OrchestrateConversation:
         return None if answers and is_placeholder(answers[-1]) else messages
 
     async def _get(self, path: str) -> Any:
-        return await self._visit.json(self._target.url(path), await self._target.headers())
+        return await self._session.json(self._target.url(path), await self._target.headers())
 
 
 def token_service(instance: URL, api_key: str) -> URL:

@@ -29,7 +29,7 @@ from qalab.targets.addresses import open_address
 from qalab.targets.answers import read_answer
 from qalab.targets.base import with_cwd_moved
 from qalab.targets.blame import failure
-from qalab.targets.endpoint import Visit
+from qalab.targets.endpoint import HttpSession
 from qalab.targets.live import LiveConfig, take_turn
 from qalab.targets.processes import Process
 from qalab.targets.templated import for_code, template_values
@@ -125,9 +125,9 @@ class ProviderCall:
         body = _json_from(filled[0], given) if isinstance(filled[0], str) else render(filled[0], given)
         query = render(filled[1], given)
         url = address.url.update_query({name: as_text(value) for name, value in query.items()})
-        visit = Visit(provider.http, provider.runtime)
-        async with visit.request(url, address.headers, map_leaves(body, _parsed), runs_agent=True) as arriving:
-            response = await arriving.whole()
+        session = HttpSession(provider.http, provider.runtime)
+        async with session.request(url, address.headers, map_leaves(body, _parsed), runs_agent=True) as reader:
+            response = await reader.whole()
         text = response.text
         data, transform = as_json(text), config.get("transformResponse", "").strip()
         if not transform or transform == "text":
