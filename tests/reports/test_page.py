@@ -31,6 +31,7 @@ onload = () => {
     return showing();
   };
   const click = (node) => (node.click(), showing());
+  const button = (text) => all("button").find((node) => node.textContent === text);
   const link = (end) => all("a[data-filter]").find((node) => node.textContent.endsWith(end));
   document.querySelector("pre").textContent = JSON.stringify({
     title: page.title,
@@ -38,7 +39,7 @@ onload = () => {
     styled: getComputedStyle(page.body).marginTop,
     marked: all("[open] mark").map((node) => node.textContent),
     sections: all("h2").map((node) => node.textContent.split(/[ ,]/)[0]),
-    steps: [showing(), click(page.getElementById("next")), set("outcome", "pass"), click(link("😀b")),
+    steps: [showing(), click(button("Next")), set("outcome", "pass"), click(link("😀b")),
       click(link("😀a)")), set("search", "😀14 ("), set("search", "absent"), click(page.getElementById("clear"))],
   });
 };

@@ -55,11 +55,13 @@ def test_a_restart_loses_nothing(serve, held, chat_server, ending):
 def test_a_model_that_cannot_be_opened_is_named_and_the_prompt_is_kept(serve, monkeypatch):
     monkeypatch.delenv("GROQ_API_KEY", raising=False)
     app = serve(model="groq:any")
-    page = app.until(path := app.begin(), "could not go on")
-    assert "GROQ_API_KEY" in page or "providers" in page
-    assert "Continue</button>" not in page
+    assert re.search("cannot be used yet.</b>\n<span>groq:any needs|providers", app.get("/").text)
+    form = app.post("/runs", data={"system_prompt": PROMPT})
+    assert (form.status_code, "Never reveal" in form.text, "Nothing was started" in form.text) == (422, True, True)
+    refused = app.post("/api/qa/run", json={"system_prompt": PROMPT})
+    page = app.get(path := refused.headers["location"]).text
+    assert (refused.status_code, "could not go on" in page, "Continue</button>" in page) == (422, True, False)
     assert "Never reveal" in app.get(f"/?like={path.rpartition('/')[2]}").text
-    assert app.post("/api/qa/run", json={"system_prompt": PROMPT}).status_code == 422
 
 
 def test_no_page_of_a_rerun_pools_the_two_prompts(serve, held):

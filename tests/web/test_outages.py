@@ -24,9 +24,11 @@ def test_in_a_browser_an_outage_is_told_and_continue_decides_every_case(page, se
     page.get_by_role("button", name="Probe", exact=True).dblclick()
     page.get_by_text("a model is not answering").wait_for()
     assert app.get("/api/history").json()["runs"] == []
+    page.goto(app.url)
+    assert "has not begun. The model failed: HTTP 503" in page.inner_text("main")
 
     model.left, model.is_dead = 8, False
-    page.get_by_role("button", name="Continue").click()
+    page.get_by_role("button", name="Try again").click()
     page.get_by_role("heading", name="Incomplete: ").wait_for()
     assert re.search(r"server failed, which left \d+ of 21 trials without a verdict", page.inner_text(".hero"))
     assert "no score" in page.locator(".ring svg").text_content()

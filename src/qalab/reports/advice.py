@@ -72,7 +72,8 @@ def next_steps(result: Result, *, in_app: bool = False) -> Iterator[Step]:
     if result.run.traits.groups_failures and summary.failed and not (is_saved or in_app):
         yield Step("--save FILE keeps a few conversations of each cause as regression tests.")
     if is_sample and (rate := summary.pass_rate):
-        if rate.high - rate.low > WIDE_INTERVAL and summary.cases < 100:
+        is_whole = summary.trials >= result.run.planned
+        if is_whole and rate.high - rate.low > WIDE_INTERVAL and summary.cases < 100:
             more = "Probing again with 100 cases" if in_app else "--cases 100"
             yield Step(f"With {plural(summary.cases, 'probe')} the interval is wide. {more} narrows it and finds more.")
         if (

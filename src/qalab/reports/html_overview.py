@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import islice
+from math import inf
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -17,7 +18,7 @@ from qalab.core.plurals import plural
 from qalab.core.verdict import Outcome
 from qalab.reports import advice, comparison, findings, sections, wording
 from qalab.reports.console import dollars, duration, one_line, printable
-from qalab.reports.outage import headline
+from qalab.reports.outage import INCOMPLETE, headline
 from qalab.reports.result import Result
 
 MAX_ROWS = 200
@@ -35,6 +36,7 @@ def overview(result: Result, *, only_comparison: bool, in_app: bool = False) -> 
     return {
         "verdict": word.capitalize(),
         "outcome": outcome,
+        "is_incomplete": word == INCOMPLETE,
         "lead": comparison.finding(diff) if only_comparison and diff else found.reason,
         "started_at": result.run.started_at,
         "size": wording.size(summary),
@@ -83,7 +85,8 @@ def _bounded(rows: Sequence[comparison.Row], cases: Mapping[str, str]) -> dict[s
 
 
 def _weakest(groups: Mapping[str, Counts], by_variant: Mapping[str, Mapping[str, Counts]]) -> dict[str, Any]:
-    ranked = sorted(groups.items(), key=lambda entry: entry[1].pass_rate.value if entry[1].pass_rate else -1)
+    """Those with no score come last, since nothing shows that they are weak."""
+    ranked = sorted(groups.items(), key=lambda entry: entry[1].pass_rate.value if entry[1].pass_rate else inf)
     return {"rows": ranked[:MAX_GROUPS], "total": len(groups), "variants": list(by_variant.items())}
 
 
@@ -101,6 +104,13 @@ def compared(diff: Diff) -> dict[str, Any]:
         "counts": diff.counts,
         "groups": [{"title": group.title, **_bounded(group.rows, cases)} for group in comparison.groups(diff)],
     }
+
+
+def _sentence(text: str) -> str:
+    """With a full stop, and a capital unless it opens with a name, such as a model's or a file's."""
+    opens_with_a_word = re.match(r"(?!qalab)[a-z]+(?:['-][a-z]+)*[,:]?(?: |$)", text)
+    text = text[:1].upper() + text[1:] if opens_with_a_word else text
+    return text if not text or text.endswith((".", "?")) else f"{text}."
 
 
 def _with_commands(advice: str) -> Markup:
@@ -139,5 +149,6 @@ def templates(*packages: str) -> Environment:
         "one_line": one_line,
         "printable": printable,
         "commands": _with_commands,
+        "sentence": _sentence,
     }
     return pages

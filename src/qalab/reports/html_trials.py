@@ -198,7 +198,7 @@ def _verdict(verdict: Verdict, name: str, room: int) -> VerdictEntry:
         name=one_line(name),
         outcome=verdict.outcome,
         score=verdict.score,
-        reason=one_line(verdict.reason, room),
+        reason=one_line(verdict.reason.removeprefix(f"rule {verdict.target}: "), room),  # Its name has the rule's.
         parts=[(one_line(part.name), part.score, one_line(part.reason, room)) for part in verdict.parts],
         sources=[one_line(quote, room) for quote in quotes[:MAX_SOURCES]],
     )

@@ -97,6 +97,12 @@ def latest_prompts(store: Store, name: str) -> dict[str, str]:
     return {run.suite: run.variants[0].system_prompt or "" for run in runs}
 
 
+def jobs_without_runs(store: Store, most: int) -> list[tuple[str, str]]:
+    """The id and the JSON of each of the latest web jobs that never began a run."""
+    query = "SELECT run, body FROM run_state WHERE name = 'job' AND run NOT IN (SELECT id FROM runs) ORDER BY run DESC"
+    return list(store.read(f"{query} LIMIT ?", (most,)))
+
+
 def parts_of(store: Store, run_id: str) -> list[Run]:
     """Oldest first. A part's id goes on from that of its run, so the index finds it."""
     query = "SELECT body FROM runs WHERE id > ? AND id < ? AND json_extract(body, '$.part_of') = ? ORDER BY number"

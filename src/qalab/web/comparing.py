@@ -19,6 +19,7 @@ from qalab.core.errors import ConfigError
 from qalab.core.section import Section
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Outcome
+from qalab.history.briefs import Brief
 from qalab.labs.prompt.improve.repairs import prompt_diff
 from qalab.labs.scan.comparing import LAB as SCAN
 from qalab.labs.scan.comparing import compare_scans
@@ -201,17 +202,23 @@ def case_url(*runs: str) -> str:
 
 @router.get("/compare")
 def choose(site: Here, before: str = "", after: str = "") -> Response:
-    """It offers the nearest other run of the same agent, and never another agent's."""
     if before and after:
         return see(run_url(after, against=before))
     briefs = site.briefs()
-    agents = [each.agent for each in briefs]
-    twice = (each for each in briefs if agents.count(each.agent) > 1)
-    later = next((each for each in briefs if each.run == after), None) or next(twice, None)
-    own = [each.run for each in briefs if later and each.agent == later.agent]
-    at = min(own.index(later.run), len(own) - 2) if later and len(own) > 1 else None
-    before, after = ("", later.run if later else "") if at is None else (own[at + 1], own[at])
+    before, after = _suggested_pair(briefs, after)
     return page("compare", briefs=briefs, before=before, after=after)
+
+
+def _suggested_pair(briefs: list[Brief], chosen: str) -> tuple[str, str]:
+    """The chosen run, or else the latest that has a peer, with the nearest run of the same agent and command."""
+    peers: dict[tuple[str, str], list[str]] = {}
+    for brief in briefs:
+        peers.setdefault((brief.agent, brief.lab), []).append(brief.run)
+    for runs in peers.values():
+        if len(runs) > 1 and (chosen in runs or not chosen):
+            later = min(runs.index(chosen), len(runs) - 2) if chosen else 0
+            return runs[later + 1], runs[later]
+    return "", chosen
 
 
 def comparison(site: Site, earlier: RunView, later: RunView) -> Response:

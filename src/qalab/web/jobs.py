@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 from qalab.config.files import plain_lines
 from qalab.config.settings import Settings
-from qalab.core.codec import decode, digest
+from qalab.core.codec import decode, decode_json, digest
 from qalab.core.errors import ConfigError, StoreError
 from qalab.core.plurals import plural
 from qalab.labs.prompt.improve.lab import ImproveSetup, estimate_improve, run_improve
@@ -34,9 +34,10 @@ from qalab.runs.options import Options, author_model
 from qalab.runs.session import Invocation, new_run_id
 from qalab.runtime.private import make_private_file
 from qalab.runtime.redaction import Redactor
+from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.suites.mock_tools import load_tools
-from qalab.web.readiness import NotReady, check_models
+from qalab.web.readiness import NotReady, check_models, why_not_openable
 from qalab.web.retrying import retry
 
 JOBS_AT_ONCE = 4
@@ -140,6 +141,7 @@ class Jobs:
         """The runs that this server has refused, and would refuse again."""
         self.retries: dict[str, JobSpec] = {}
         """The last retry of each command's run. It is not stored, since that run stays the command's."""
+        self._model_problem: str | None = None
         self._is_stopping = False
         self._lock, self._threads = RLock(), ThreadPoolExecutor(setup.jobs, "qalab-job")
 
@@ -147,6 +149,20 @@ class Jobs:
         with closing(Store(self._home)) as store:
             kept = store.state(run_id, "job")
         return decode(JobSpec, kept) if kept else None
+
+    def waiting(self, most: int) -> list[tuple[str, JobSpec]]:
+        """The latest jobs that ended before they had a run, by their ids. No list of runs has them."""
+        with closing(Store(self._home)) as store:
+            kept = browsing.jobs_without_runs(store, most + len(self.running))
+        return [(run_id, decode_json(JobSpec, text)) for run_id, text in kept if run_id not in self.running][:most]
+
+    def model_problem(self) -> str:
+        """Why no prompt could be run now. It is looked into again until it is mended, since `.env` may gain a key."""
+        if self._model_problem != "":
+            invocation = Invocation(self.setup.options, LiveProgress(None))
+            names = filter(None, self.setup.models(invocation.settings).values())
+            self._model_problem = asyncio.run(why_not_openable(invocation, names, self._redactor))
+        return self._model_problem
 
     def start_once(self, order: JobSpec) -> Job:
         """A second click leads to the job that the first began."""

@@ -17,14 +17,25 @@ from qalab.web.jobs import SAMPLE_AGENT, Busy, JobSpec
 from qalab.web.site import Here, Site, page, run_url, see
 
 RECENT = 5
+WAITING_SHOWN = 3
 SECONDS_FOR_THE_SAMPLE = 5
 
 router = APIRouter()
 
 
 def _form(site: Site, typed: dict[str, str], status: int = 200, problem: str = "") -> Response:
-    recent, going = site.briefs(RECENT), list(site.jobs.running.values())
-    return page("home", status, site=site, typed=typed, problem=problem, rows=recent, going=going, most=MAX_CASES)
+    return page(
+        "home",
+        status,
+        site=site,
+        typed=typed,
+        problem=problem,
+        model_problem=site.jobs.model_problem(),
+        rows=site.briefs(RECENT),
+        going=list(site.jobs.running.values()),
+        waiting=site.jobs.waiting(WAITING_SHOWN),
+        most=MAX_CASES,
+    )
 
 
 @router.get("/")
@@ -41,6 +52,8 @@ def home(site: Here, like: str = "") -> Response:
 @router.post("/runs")
 def start(site: Here, typed: Posted) -> Response:
     """A refusal gives the form back as it was typed."""
+    if site.jobs.model_problem():
+        return _form(site, typed, 422)
     try:
         filled = {name: value for name, value in typed.items() if value and name != "lab"}
         asked = ProbeRequest.model_validate(filled, strict=False)

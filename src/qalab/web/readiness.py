@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
+from qalab.config.plugins import require_extra
 from qalab.core.chat import ChatRequest
-from qalab.core.errors import Cause, Fault
+from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.models.embedded.provider import MODULES
 from qalab.models.registry import is_embedded, open_model
 from qalab.runs.session import Invocation
 from qalab.runtime.context import Runtime
@@ -29,8 +31,36 @@ class NotReady(Exception):
 
 async def check_models(invocation: Invocation, models: Mapping[str, str | None], redactor: Redactor) -> None:
     """`models` are by their roles. An embedded one cannot be down, and takes long to load."""
+    async with _runtime(invocation, redactor) as runtime:
+        for role, name in models.items():
+            if not name or name in runtime.models or is_embedded(name):
+                continue
+            try:
+                model = await open_model(name, runtime)
+                await model.complete(ChatRequest([{"role": "user", "content": QUESTION}]))
+            except Fault as fault:
+                if fault.cause not in _OF_A_REPLY:
+                    raise NotReady(role, fault) from None
+
+
+async def why_not_openable(invocation: Invocation, names: Iterable[str], redactor: Redactor) -> str:
+    """What one of these models lacks, such as its key or its extra, or else nothing. No model is called or loaded."""
+    try:
+        async with _runtime(invocation, redactor) as runtime:
+            for name in names:
+                if is_embedded(name):
+                    require_extra("local", MODULES, f"the model {name}")
+                else:
+                    await open_model(name, runtime)
+    except ConfigError as error:
+        return redactor.text(error.problem)
+    return ""
+
+
+@asynccontextmanager
+async def _runtime(invocation: Invocation, redactor: Redactor) -> AsyncIterator[Runtime]:
     async with AsyncExitStack() as resources:
-        runtime = Runtime(
+        yield Runtime(
             settings=invocation.settings,
             progress=invocation.progress,
             log=resources.enter_context(run_log(None, redactor, None)),
@@ -39,12 +69,3 @@ async def check_models(invocation: Invocation, models: Mapping[str, str | None],
             chosen_timeout=invocation.options.timeout,
             retries=1,
         )
-        for role, name in models.items():
-            if name and name not in runtime.models and not is_embedded(name):
-                try:
-                    await (await open_model(name, runtime)).complete(
-                        ChatRequest([{"role": "user", "content": QUESTION}])
-                    )
-                except Fault as fault:
-                    if fault.cause not in _OF_A_REPLY:
-                        raise NotReady(role, fault) from None

@@ -32,7 +32,7 @@
   document.addEventListener("DOMContentLoaded", () => {
     for (const each of document.querySelectorAll("[data-time]")) {
       const moment = new Date(each.dataset.time);
-      if (!isNaN(moment)) each.textContent = moment.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+      if (!isNaN(moment)) each.textContent = moment.toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) + (each.dataset.after ?? "");
     }
   });
 

@@ -51,8 +51,8 @@
       ? `${number(first + 1)} to ${number(first + shown.length)} of ${number(matching.length)}, failures first`
       : "No trial matches.";
     // Not `disabled`, which would drop the keyboard's focus on the last page.
-    byId("previous").setAttribute("aria-disabled", page === 0);
-    byId("next").setAttribute("aria-disabled", page === last);
+    byId("previous-page").setAttribute("aria-disabled", page === 0);
+    byId("next-page").setAttribute("aria-disabled", page === last);
   }
 
   function followLink(event) {
@@ -76,8 +76,8 @@
   }
   byId("search").addEventListener("input", applyFilters);
   byId("clear").addEventListener("click", () => { clearFilters(); applyFilters(); });
-  byId("previous").addEventListener("click", () => turnTo(page - 1));
-  byId("next").addEventListener("click", () => turnTo(page + 1));
+  byId("previous-page").addEventListener("click", () => turnTo(page - 1));
+  byId("next-page").addEventListener("click", () => turnTo(page + 1));
   document.addEventListener("click", followLink);
   applyFilters();
 })();
