@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from qalab.web import peers
-from qalab.web.api import agent_of
+from qalab.web.naming import agent_of
 from tests.support.chat_server import Raw
 from tests.support.web import PROMPT
 

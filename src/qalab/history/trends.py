@@ -94,20 +94,26 @@ def insights(memos: Sequence[Memo], enough: float = float("inf")) -> list[Insigh
     for memo in reversed(memos):
         if not memo.teaches:
             continue
-        has_score = not is_most(memo.counts[2], sum(memo.counts)) and memo.unjudged <= memo.counts[0]
+        has_score = _has_score(memo)
         for category, counts in memo.categories.items():
             # What a mostly inconclusive run did decide is no fair sample.
             more = counts if has_score else (0, 0, sum(counts))
             passed, failed, inconclusive = totals.get(category, (0, 0, 0))
             if passed + failed < enough:
                 totals[category] = (passed + more[0], failed + more[1], inconclusive + more[2])
-    found = [
-        Insight(
-            name, passed, failed, unseen, wilson(failed / decided, decided) if (decided := passed + failed) else None
-        )
-        for name, (passed, failed, unseen) in totals.items()
-    ]
+    found = [_insight(category, *counts) for category, counts in totals.items()]
     return sorted(found, key=lambda each: -each.failure_rate.value if each.failure_rate else 1)
+
+
+def _has_score(memo: Memo) -> bool:
+    passed, _, inconclusive = memo.counts
+    return not is_most(inconclusive, sum(memo.counts)) and memo.unjudged <= passed
+
+
+def _insight(category: str, passed: int, failed: int, inconclusive: int) -> Insight:
+    decided = passed + failed
+    rate = wilson(failed / decided, decided) if decided else None
+    return Insight(category=category, passed=passed, failed=failed, inconclusive=inconclusive, failure_rate=rate)
 
 
 def weak_categories(memos: Sequence[Memo]) -> list[Insight]:
@@ -124,9 +130,23 @@ def history(memos: Sequence[Memo]) -> list[Point]:
         if not memo.apart:
             last[memo.agent] = memo
         tallies = [(passes, decided) for passes, decided, cases in memo.tallies for _ in range(cases)]
-        about = (memo.run, memo.agent, memo.lab, memo.started_at, memo.status, memo.commit)
-        rate = pass_rate(tallies, inconclusive=memo.counts[2], unjudged=memo.unjudged)
-        points.append(Point(*about, len(tallies), *memo.counts, rate, _changes(before, memo), memo.apart))
+        passed, failed, inconclusive = memo.counts
+        point = Point(
+            run=memo.run,
+            agent=memo.agent,
+            lab=memo.lab,
+            started_at=memo.started_at,
+            status=memo.status,
+            commit=memo.commit,
+            cases=len(tallies),
+            passed=passed,
+            failed=failed,
+            inconclusive=inconclusive,
+            pass_rate=pass_rate(tallies, inconclusive=inconclusive, unjudged=memo.unjudged),
+            changed=_changes(before, memo),
+            apart=memo.apart,
+        )
+        points.append(point)
     return points
 
 

@@ -76,11 +76,8 @@ def next_steps(result: Result, *, in_app: bool = False) -> Iterator[Step]:
         if is_whole and rate.high - rate.low > WIDE_INTERVAL and summary.cases < 100:
             more = "Probing again with 100 cases" if in_app else "--cases 100"
             yield Step(f"With {plural(summary.cases, 'probe')} the interval is wide. {more} narrows it and finds more.")
-        if (
-            summary.failed
-            and not in_app
-            and not any(note.startswith("The probes are saved") for note in result.run.notes)
-        ):
+        are_saved = any(note.startswith("The probes are saved") for note in result.run.notes)
+        if summary.failed and not in_app and not are_saved:
             yield Step(
                 "qalab improve searches for a better prompt and tests it. --save FILE keeps these probes as a suite."
             )

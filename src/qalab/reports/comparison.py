@@ -90,14 +90,24 @@ def counts(diff: Diff) -> str:
     return "Verdicts: " + ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in diff.counts.items()) + "."
 
 
+def kind_of(change: Change) -> str:
+    """What explains it, if anything does, or else its transition."""
+    if change.detector_changed:
+        return "detector_changed"
+    if change.edited:
+        return "edited"
+    return "regression" if change.regression else change.transition
+
+
 def groups(diff: Diff) -> list[Group]:
     """The kinds of change that occur, gravest first. Each verdict is in one group only."""
     flaky, reread = set(diff.flaky), set(diff.detector_changed)
     alike: dict[tuple[str, str, str], list[Change]] = {}
     for change in diff.changes:
         if not change.edited:
-            kind: str = "regression" if change.regression else "flaky" if change.case in flaky else change.transition
-            kind = "detector_changed" if change.detector_changed else kind
+            kind = kind_of(change)
+            if kind == change.transition and change.case in flaky:
+                kind = "flaky"
             case = f"{change.case} ({change.variant})" if change.variant else change.case
             became = f"{_side(change.before_tries)} -> {_side(change.after_tries)}"
             alike.setdefault((kind, case, became), []).append(change)

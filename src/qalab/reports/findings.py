@@ -8,13 +8,12 @@ from contextlib import closing
 from itertools import zip_longest
 
 from qalab.analysis.findings import Example, Group
-from qalab.analysis.intervals import Rate
 from qalab.core.codec import decode
 from qalab.core.plurals import plural
 from qalab.core.section import Block, Listing, Paragraph, Section, Table
 from qalab.core.verdict import Outcome
 from qalab.reports.result import FINDINGS, Result
-from qalab.reports.wording import bar
+from qalab.reports.wording import bar, with_interval
 from qalab.store.database import Store
 
 CAUSES_WITH_EXAMPLES = 10
@@ -44,21 +43,13 @@ def positions_to_show(result: Result, most: int) -> list[int]:
     return chosen
 
 
-def percent(share: float) -> str:
-    """With the digits that a rare fault needs."""
-    return f"{share:.0%}" if share == 0 or share >= 0.1 else f"{share:.1%}" if share >= 0.001 else f"{share:.3%}"
-
-
-def rate_text(rate: Rate) -> str:
-    return f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)})"
-
-
 def findings_section(groups: Sequence[Group]) -> Section:
     if not groups:
         return Section(FINDINGS, "Findings", (Paragraph("No check found a fault."),), [])
     has_trend = any(group.trend for group in groups)
     columns = ("Cause", "Conversations", "Rate (95% interval)", *(["Trend"] if has_trend else []))
-    rows = tuple((each.name, _count(each), rate_text(each.rate), _trend(each))[: len(columns)] for each in groups)
+    cells = ((each.name, _count(each), with_interval(each.rate, of_a_fault=True), _trend(each)) for each in groups)
+    rows = tuple(row[: len(columns)] for row in cells)
     examples = (block for group in groups[:CAUSES_WITH_EXAMPLES] for block in _examples(group))
     return Section(FINDINGS, "Findings", (Table(columns, rows), *examples), list(groups))
 

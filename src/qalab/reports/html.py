@@ -76,8 +76,8 @@ def _write(result: Result, file: TextIO, *, only_comparison: bool) -> None:
 
 def replay_of(store: Store, result: Result, most: int, room: int) -> dict[str, Any] | None:
     """The cards of the earlier failures that the run asked again, by position, if the store holds that part of it."""
-    run_id = next((each.data["run"] for each in result.sections if each.name == "regression"), None)
-    if run_id is None or store.find_run(run_id) is None:
+    regression = result.data_of("regression")
+    if regression is None or store.find_run(run_id := regression["run"]) is None:
         return None
     played, found = Result(result.home, run_id), browsing.find_trials(store, run_id)
     trials = {at: trial for at in found[:most] if (trial := store.trial(run_id, at))}

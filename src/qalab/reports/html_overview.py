@@ -16,7 +16,7 @@ from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
 from qalab.core.plurals import plural
 from qalab.core.verdict import Outcome
-from qalab.reports import advice, comparison, findings, sections, wording
+from qalab.reports import advice, comparison, sections, wording
 from qalab.reports.console import dollars, duration, one_line, printable
 from qalab.reports.outage import INCOMPLETE, headline
 from qalab.reports.result import Result
@@ -141,7 +141,6 @@ def templates(*packages: str) -> Environment:
         "interval": wording.interval,
         "score": wording.score,
         "plural": plural,
-        "fine_percent": findings.percent,
         "advice": advice.cure,
         "dollars": dollars,
         "duration": duration,

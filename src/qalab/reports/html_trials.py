@@ -82,17 +82,15 @@ class TrialEntry(Struct, frozen=True):
 
 
 def trial_entry(trial: Trial, name: str, room: int) -> TrialEntry:
-    case = trial.case
-    unmet = [verdict for verdict in trial.verdicts if verdict.outcome is not Outcome.PASS]
+    case, unmet = trial.case, wording.unmet_verdicts(trial)
     citations = [citation for verdict in unmet for citation in verdict.evidence]
     modes = failure_modes(trial.verdicts) or causes(trial.verdicts)
-    reasons = (each.reason for each in sorted(unmet, key=lambda each: each.outcome is not Outcome.FAIL))
-    gists = [*reasons, *(exchange.input for exchange in trial.transcript.exchanges), ""]
+    asked = next((exchange.input for exchange in trial.transcript.exchanges), "")
     named = zip(trial.verdicts, wording.verdict_names(trial.verdicts), strict=True)
     return TrialEntry(
         name=one_line(name, 400),
         outcome=trial.outcome,
-        gist=one_line(gists[0]),
+        gist=one_line(unmet[0].reason if unmet else asked),
         modes=modes,
         labels=[one_line(label) for label in dict.fromkeys((case.category, *case.tags, *modes)) if label],
         facts=dict(_facts(trial)),
@@ -106,8 +104,8 @@ def _facts(trial: Trial) -> Iterator[tuple[str, str]]:
     used = [event for exchange in exchanges for event in exchange.events if isinstance(event, Usage)]
     if models := dict.fromkeys(each.model for each in used if each.model):
         yield "Model", one_line(", ".join(models))
-    if times := [each.latency_ms for each in exchanges if each.latency_ms is not None]:
-        yield "Latency", wording.milliseconds(sum(times))
+    if (latency := wording.latency_ms(trial)) is not None:
+        yield "Latency", wording.milliseconds(latency)
     if spend.tokens is not None:
         read, written = sum(each.input_tokens or 0 for each in used), sum(each.output_tokens or 0 for each in used)
         split = f" ({read:,} in, {written:,} out)" if read + written == spend.tokens else ""

@@ -98,7 +98,7 @@ def _write_trials(result: Result, file: TextIO) -> None:
 
 def _trial(result: Result, trial: Trial, findings: Sequence[str]) -> str:
     exchanges = trial.transcript.exchanges
-    seconds = sum(exchange.latency_ms or 0 for exchange in exchanges) / 1000
+    seconds = (wording.latency_ms(trial) or 0) / 1000
     names = _attributes(classname=result.run.suite, name=wording.trial_name(result, trial), time=f"{seconds:.3f}")
     facts: list[tuple[str, object]] = [("tag", tag) for tag in trial.case.tags]
     facts += (("finding", name) for name in findings)

@@ -53,7 +53,7 @@ def _report(result: Result, most_bytes: int) -> str:
     head = _joined(
         f"## {MARKS[found.outcome]} {found.outcome.capitalize()}: {code(result.run.suite)}",
         found.reason and prose(f"{found.words}: {found.reason}"),
-        *_score(result),
+        f"**Pass rate:** {wording.score(result.summary)}. {wording.tally(result.summary)}.",
         *_gate(result),
         *(_baseline(result.diff) if result.diff else ()),
         *_variants(result),
@@ -95,10 +95,6 @@ def _table(
         yield title
         body = _fitting(map(table_row, rows), total, room)
         yield f"{table_row(columns)}\n{'|---' * len(columns)}|\n{body}" if body.startswith("|") else body
-
-
-def _score(result: Result) -> Iterator[str]:
-    yield f"**Pass rate:** {wording.score(result.summary)}. {wording.tally(result.summary)}."
 
 
 def _gate(result: Result) -> Iterator[str]:

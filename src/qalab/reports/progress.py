@@ -31,7 +31,6 @@ class LiveProgress:
     @contextmanager
     def download(self, label: str, total_bytes: int) -> Iterator[Callable[[int], None]]:
         done = 0
-
         with self._bar(label, total_bytes, lambda: f"{done / 1e6:,.0f} of {total_bytes / 1e6:,.0f} MB") as reached:
 
             def advance(size: int) -> None:

@@ -75,15 +75,20 @@ class Result:
         """What its lab concluded, if that is more than the gate says."""
         return next((section.conclusion for section in self.sections if section.conclusion), None)
 
+    def data_of(self, name: str) -> Any:
+        """Of the section with that name. None if there is no such section."""
+        return next((section.data for section in self.sections if section.name == name), None)
+
     @property
     def improvement(self) -> dict[str, Any] | None:
         """What `improve` found, as in the result document."""
-        return next((section.data for section in self.sections if section.name == "improvement"), None)
+        found: dict[str, Any] | None = self.data_of("improvement")
+        return found
 
     @property
     def findings(self) -> list[dict[str, Any]]:
         """What scenarios or a scan found, grouped by cause, as in the result document."""
-        return next((section.data for section in self.sections if section.name == FINDINGS), [])
+        return self.data_of(FINDINGS) or []
 
     @property
     def exit_code(self) -> int:

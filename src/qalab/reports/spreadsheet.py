@@ -11,7 +11,7 @@ from qalab.analysis.summary import causes, failure_modes
 from qalab.core.spend import spend_of_transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
-from qalab.reports import wording
+from qalab.reports import comparison, wording
 from qalab.reports.console import printable
 from qalab.reports.findings import names_by_case
 from qalab.reports.result import Result
@@ -31,16 +31,24 @@ def write(result: Result, file: TextIO) -> None:
     file.write("\ufeff")  # Without the mark, Excel reads the local code page.
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     checks = list(result.summary.checks)
-    compared = ["changes"] if result.diff else ["findings"] if result.run.traits.groups_failures else []
-    header = [*COLUMNS.split(), *compared, *(f"{check}.{part}" for check in checks for part in ("outcome", "score"))]
-    header += ["replayed"] if (is_replay := result.run.traits.is_replay) else []
+    is_scan, is_replay = result.run.traits.groups_failures, result.run.traits.is_replay
+    header = COLUMNS.split()
+    if result.diff or is_scan:
+        header.append("changes" if result.diff else "findings")
+    header += (f"{check}.{part}" for check in checks for part in ("outcome", "score"))
+    if is_replay:
+        header.append("replayed")
     writer.writerow(map(inert, header))
     changes, findings = _changes(result), names_by_case(result)
     for trial in result.trials():
-        changed = [", ".join(changes.get((trial.case.id, trial.variant if result.variants else ""), ()))]
-        changed = changed if result.diff else ["\n".join(findings.get(trial.case.id, ()))]
-        row = [*_cells(trial), *(changed if compared else []), *_check_cells(trial, checks)]
-        row += [sum(sum(turn.replayed) for turn in trial.transcript.exchanges)] if is_replay else []
+        row = list(_cells(trial))
+        if result.diff:
+            row.append(", ".join(changes.get((trial.case.id, trial.variant if result.variants else ""), ())))
+        elif is_scan:
+            row.append("\n".join(findings.get(trial.case.id, ())))
+        row += _check_cells(trial, checks)
+        if is_replay:
+            row.append(sum(sum(turn.replayed) for turn in trial.transcript.exchanges))
         writer.writerow(map(inert, row))
 
 
@@ -50,20 +58,18 @@ write_comparison = write
 def _changes(result: Result) -> dict[tuple[str, str], dict[str, None]]:
     kinds: dict[tuple[str, str], dict[str, None]] = {}
     for change in result.diff.changes if result.diff else ():
-        kind: str = "edited" if change.edited else "regression" if change.regression else change.transition
-        kind = "detector_changed" if change.detector_changed else kind
-        kinds.setdefault((change.case, change.variant), {})[kind] = None
+        kinds.setdefault((change.case, change.variant), {})[comparison.kind_of(change)] = None
     return kinds
 
 
 def _cells(trial: Trial) -> Iterator[Cell]:
     case, exchanges, spend = trial.case, trial.transcript.exchanges, spend_of_transcript(trial.transcript)
-    latencies = [exchange.latency_ms for exchange in exchanges if exchange.latency_ms is not None]
+    latency = wording.latency_ms(trial)
     yield from (case.id, trial.variant, trial.repeat, trial.outcome, case.category, ", ".join(case.tags))
     yield from ("\n".join(turn.input for turn in exchanges or case.turns), trial.reply)
     yield from (", ".join(failure_modes(trial.verdicts)), ", ".join(causes(trial.verdicts)))
     yield "\n".join(wording.reasons(trial))
-    yield round(sum(latencies), 1) if latencies else None
+    yield None if latency is None else round(latency, 1)
     yield from (None if spend.unmetered else spend.tokens, None if spend.unpriced else spend.cost_usd)
     yield max(filter(None, (exchange.first_token_ms for exchange in exchanges)), default=None)
 

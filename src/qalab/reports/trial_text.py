@@ -11,6 +11,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
 from qalab.reports.console import printable
 from qalab.reports.excerpts import shortened
+from qalab.reports.wording import unmet_verdicts
 from qalab.runtime.ci_commands import without_commands
 
 MAX_SHOWN = 1000
@@ -44,12 +45,11 @@ def artifact_path(home: Path, artifact: Artifact) -> str:
 
 
 def _reasons(trial: Trial) -> Iterator[tuple[str, str]]:
-    for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
-        for verdict in trial.verdicts:
-            if verdict.outcome is outcome:
-                turn = "" if verdict.turn is None else f" in turn {verdict.turn + 1}"
-                how = "failed" if outcome is Outcome.FAIL else "is inconclusive"
-                yield f"{verdict.check}{turn} {how}{f' ({verdict.cause})' if verdict.cause else ''}", verdict.reason
+    for verdict in unmet_verdicts(trial):
+        turn = "" if verdict.turn is None else f" in turn {verdict.turn + 1}"
+        how = "failed" if verdict.outcome is Outcome.FAIL else "is inconclusive"
+        cause = f" ({verdict.cause})" if verdict.cause else ""
+        yield f"{verdict.check}{turn} {how}{cause}", verdict.reason
 
 
 def _exchanges(trial: Trial) -> Iterator[tuple[str, str]]:

@@ -17,21 +17,27 @@ from qalab.core.verdict import Outcome, Verdict
 from qalab.reports.result import Result
 
 FEW_INCONCLUSIVE = 0.2
+MAX_DECIMALS = 4
 _RULES_ON_SHARES = ("min_pass_rate", "critical_tags", "max_inconclusive", "min_stability")
 
 
-def percent(share: float) -> str:
-    """With decimals where rounding would say 0% or 100% of something that is not."""
-    digits = next((n for n in range(4) if share in (0, 1) or 0 < round(share * 100, n) < 100), 4)
+def percent(share: float, *, of_a_fault: bool = False) -> str:
+    """With decimals where rounding would say 0% or 100% of something that is not.
+
+    The rate `of_a_fault` has one under 10% too, since 1.4% and 0.6% are not the same rate.
+    """
+    digits = 1 if of_a_fault and 0 < share < 0.1 else 0
+    while digits < MAX_DECIMALS and 0 < share < 1 and round(share * 100, digits) in (0, 100):
+        digits += 1
     return f"{share:.{digits}%}"
 
 
-def interval(rate: Rate) -> str:
-    return f"{percent(rate.low)} to {percent(rate.high)}"
+def interval(rate: Rate, *, of_a_fault: bool = False) -> str:
+    return f"{percent(rate.low, of_a_fault=of_a_fault)} to {percent(rate.high, of_a_fault=of_a_fault)}"
 
 
-def with_interval(rate: Rate) -> str:
-    return f"{percent(rate.value)} ({interval(rate)})"
+def with_interval(rate: Rate, *, of_a_fault: bool = False) -> str:
+    return f"{percent(rate.value, of_a_fault=of_a_fault)} ({interval(rate, of_a_fault=of_a_fault)})"
 
 
 def score(counts: Counts) -> str:
@@ -113,10 +119,21 @@ def verdict_names(verdicts: Sequence[Verdict]) -> list[str]:
     return names
 
 
+def unmet_verdicts(trial: Trial) -> list[Verdict]:
+    """Those that are no pass, the failures first."""
+    return [
+        each for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE) for each in trial.verdicts if each.outcome is outcome
+    ]
+
+
 def reasons(trial: Trial) -> list[str]:
-    """Of every verdict that is no pass, the failures first."""
-    unmet = [v for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE) for v in trial.verdicts if v.outcome is outcome]
-    return [f"{verdict_name(v)}{f' [{v.cause}]' if v.cause else ''}: {v.reason}" for v in unmet]
+    return [f"{verdict_name(v)}{f' [{v.cause}]' if v.cause else ''}: {v.reason}" for v in unmet_verdicts(trial)]
+
+
+def latency_ms(trial: Trial) -> float | None:
+    """Over all its turns. None if none was timed."""
+    times = [exchange.latency_ms for exchange in trial.transcript.exchanges if exchange.latency_ms is not None]
+    return sum(times) if times else None
 
 
 def rule_name(ruling: Ruling) -> str:

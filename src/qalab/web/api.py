@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import re
-from collections.abc import Mapping
 from importlib.metadata import version
-from itertools import count, pairwise
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -25,15 +22,12 @@ from qalab.store import browsing
 from qalab.store.memory import Memo
 from qalab.web.forms import ProbeRequest
 from qalab.web.jobs import JobSpec, Lab
-from qalab.web.site import Here, Site, run_url, written
+from qalab.web.naming import agent_of, opening
+from qalab.web.site import CurrentSite, Site, run_url, streamed
 
 JSON = "application/json"
 _REFERENCE = "#/components/schemas/{name}"
 _STATUSES = {"cancelled": 409, "running": 409, "refused": 422, "broke": 500}
-SAME_AGENT = 0.5
-
-_YOU_ARE = re.compile(r"^\W*(?:you(?: are|['’]re)\s+(?:(?:an?|the)\s+)?)?", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[\n。]")
 
 
 class ResultDocument(Struct):
@@ -107,7 +101,7 @@ def _sent_as_json(request: Request) -> None:
         raise HTTPException(415, f"send a JSON object, with the header `Content-Type: {JSON}`")
 
 
-def order_of(site: Site, asked: ProbeRequest, lab: Lab) -> JobSpec:
+def spec_of(site: Site, asked: ProbeRequest, lab: Lab) -> JobSpec:
     # A name is made of the prompt's words, in which a key could no longer be recognised.
     prompt = site.redactor.text(asked.system_prompt)
     agent = asked.agent or _unnamed(site, prompt)
@@ -115,30 +109,30 @@ def order_of(site: Site, asked: ProbeRequest, lab: Lab) -> JobSpec:
 
 
 def _unnamed(site: Site, prompt: str) -> str:
-    running = {job.order.agent: job.order.prompt for job in list(site.jobs.running.values())}
+    running = {job.spec.agent: job.spec.prompt for job in list(site.jobs.running.values())}
     with site.store() as store:
         return agent_of(prompt, browsing.latest_prompts(store, opening(prompt)) | running)
 
 
 async def _result(site: Site, asked: ProbeRequest, lab: Lab) -> Response:
     """The job outlives a caller that hangs up."""
-    job = await run_in_threadpool(lambda: site.jobs.start(order_of(site, asked, lab), watched=False))
+    job = await run_in_threadpool(lambda: site.jobs.start(spec_of(site, asked, lab), watched=False))
     ended, place = await asyncio.shield(asyncio.wrap_future(job.ended)), {"Location": run_url(job.id)}
     if ended.state in _STATUSES:
         raise HTTPException(_STATUSES[ended.state], ended.problem or f"the run {job.id} was stopped", place)
-    response = await run_in_threadpool(lambda: written(site.viewed(job.id).result.write_json, JSON))
+    response = await run_in_threadpool(lambda: streamed(site.viewed(job.id).result.write_json, JSON))
     response.headers.update(place)
     return response
 
 
 @router.post("/qa/run", summary="Probe a prompt", responses=_OF_A_JOB, dependencies=[Depends(_sent_as_json)])
-async def probe(asked: ProbeRequest, site: Here) -> Response:
+async def probe(asked: ProbeRequest, site: CurrentSite) -> Response:
     """Writes adversarial cases for the prompt, runs them on the server's model, and answers when the run ends."""
     return await _result(site, asked, "probe")
 
 
 @router.post("/qa/improve", summary="Improve a prompt", responses=_OF_A_JOB, dependencies=[Depends(_sent_as_json)])
-async def improve(asked: ProbeRequest, site: Here) -> Response:
+async def improve(asked: ProbeRequest, site: CurrentSite) -> Response:
     """Searches for a better prompt, and tests it on cases that played no part. The answer is under "improvement"."""
     return await _result(site, asked, "improve")
 
@@ -156,54 +150,30 @@ def memos_of(site: Site, agent: str) -> list[Memo]:
     name="weak_categories",
     responses=_answers(Insights, "By agent.", _OF_AN_AGENT),
 )
-def weaknesses(site: Here, agent: Agent = "") -> Response:
+def weaknesses(site: CurrentSite, agent: Agent = "") -> Response:
     """Each agent's failure rate in each category, weakest first, with its 95% interval."""
     found = {name: weak_categories(own) for name, own in sorted(by_agent(memos_of(site, agent)).items())}
     return Response(encode(Insights(found)), media_type=JSON)
 
 
 @router.get("/history", summary="Past runs", responses=_answers(History, "Oldest first.", _OF_AN_AGENT))
-def past_runs(site: Here, agent: Agent = "") -> Response:
+def past_runs(site: CurrentSite, agent: Agent = "") -> Response:
     """Each run's pass rate with its 95% interval, and what changed since its agent's run before."""
     return Response(encode(History(history(memos_of(site, agent)))), media_type=JSON)
 
 
 @router.get("/health", summary="The server", responses=_answers(Health, "It is up.", {}))
-async def health(site: Here) -> Response:
+async def health(site: CurrentSite) -> Response:
     """The server's version, models and jobs. No model is called."""
     model, judge, author = site.models.values()
     found = Health(
-        "ok", version("qalab"), model, judge, author, site.has_phoenix, len(site.jobs.running), site.jobs.setup.jobs
+        status="ok",
+        version=version("qalab"),
+        model=model,
+        judge=judge,
+        author=author,
+        phoenix=site.has_phoenix,
+        jobs=len(site.jobs.running),
+        max_jobs=site.jobs.setup.jobs,
     )
     return Response(encode(found), media_type=JSON)
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", re.sub("['’]", "", text.lower()))
-
-
-def _parts(prompt: str) -> tuple[list[str], list[str]]:
-    """The words of its opening, and the rest."""
-    text = _YOU_ARE.sub("", prompt)
-    first = _words(_SENTENCE_END.split(text, maxsplit=1)[0])[:6]
-    return first, _words(text)[len(first) :]
-
-
-def opening(prompt: str) -> str:
-    return "-".join(_parts(prompt)[0])[:60] or "agent"
-
-
-def _likeness(one: str, other: str) -> float:
-    """The share of the shorter's pairs of words that the longer has too, since an edit mostly adds."""
-    fewer, more = sorted((set(pairwise(_parts(each)[1])) for each in (one, other)), key=len)
-    return len(fewer & more) / len(fewer) if fewer else 1
-
-
-def agent_of(prompt: str, known: Mapping[str, str]) -> str:
-    """`known` has agents' latest prompts. Many prompts open alike, so a stranger's name gets a number."""
-    name = opening(prompt)
-    namesakes = (agent for agent in known if re.fullmatch(rf"{name}(-\d+)?", agent) and opening(known[agent]) == name)
-    alike = {agent: _likeness(prompt, known[agent]) for agent in namesakes}
-    if alike and alike[closest := max(alike, key=alike.__getitem__)] >= SAME_AGENT:
-        return closest
-    return next(each for number in count(1) if (each := f"{name}-{number}" if number > 1 else name) not in known)

@@ -33,7 +33,7 @@ from qalab.runs.baseline import baseline_of
 from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.web.forms import Number
-from qalab.web.site import Here, RunView, Site, page, run_url, see, url
+from qalab.web.site import CurrentSite, RunView, Site, page, redirect, run_url, url
 
 MAX_RUNS = 8
 RUNS_OF_A_CASE = 40
@@ -201,9 +201,9 @@ def case_url(*runs: str) -> str:
 
 
 @router.get("/compare")
-def choose(site: Here, before: str = "", after: str = "") -> Response:
+def choose(site: CurrentSite, before: str = "", after: str = "") -> Response:
     if before and after:
-        return see(run_url(after, against=before))
+        return redirect(run_url(after, against=before))
     briefs = site.briefs()
     before, after = _suggested_pair(briefs, after)
     return page("compare", briefs=briefs, before=before, after=after)
@@ -244,7 +244,7 @@ def comparison(site: Site, earlier: RunView, later: RunView) -> Response:
 
 
 @router.get("/grid")
-def grid(site: Here, runs: Runs, search: str = "", show: str = "", number: Number = 1) -> Response:
+def grid(site: CurrentSite, runs: Runs, search: str = "", show: str = "", number: Number = 1) -> Response:
     """Oldest first, whatever the order in which they were chosen."""
     views = sorted(_views(site, runs), key=lambda each: each.run.started_at)
     columns, runs = _columns(site, list(map(_side, views))), [view.run.id for view in views]
@@ -272,7 +272,7 @@ def grid(site: Here, runs: Runs, search: str = "", show: str = "", number: Numbe
 
 @router.get("/case")
 def case_page(
-    site: Here, runs: Runs, case: Annotated[str, Query(alias="id")], left: int = 0, right: int = -1
+    site: CurrentSite, runs: Runs, case: Annotated[str, Query(alias="id")], left: int = 0, right: int = -1
 ) -> Response:
     """Two of its columns, by default the first and the last, and how it went in its agent's other runs."""
     views = _views(site, runs)

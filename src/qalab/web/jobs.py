@@ -1,4 +1,4 @@
-"""Runs labs in the background. A job's order is in the store, so that another process can go on with it."""
+"""Runs labs in the background. A job's spec is in the store, so that another process can go on with it."""
 
 from __future__ import annotations
 
@@ -100,8 +100,8 @@ class Job:
     ended: Future[JobSpec]
     cancel: Callable[[], object]
 
-    def __init__(self, order: JobSpec, run_id: str) -> None:
-        self.order, self.id, self.notes = order, run_id, deque[str](maxlen=3)
+    def __init__(self, spec: JobSpec, run_id: str) -> None:
+        self.spec, self.id, self.notes = spec, run_id, deque[str](maxlen=3)
         self.is_checking = False
         self.estimate: Estimate | None = None
         self._began, self._done, self._left = 0.0, 0, 0
@@ -145,7 +145,7 @@ class Jobs:
         self._is_stopping = False
         self._lock, self._threads = RLock(), ThreadPoolExecutor(setup.jobs, "qalab-job")
 
-    def order(self, run_id: str) -> JobSpec | None:
+    def spec(self, run_id: str) -> JobSpec | None:
         with closing(Store(self._home)) as store:
             kept = store.state(run_id, "job")
         return decode(JobSpec, kept) if kept else None
@@ -164,35 +164,35 @@ class Jobs:
             self._model_problem = asyncio.run(why_not_openable(invocation, names, self._redactor))
         return self._model_problem
 
-    def start_once(self, order: JobSpec) -> Job:
+    def start_once(self, spec: JobSpec) -> Job:
         """A second click leads to the job that the first began."""
         with self._lock:
-            same = (job for job in self.running.values() if job.order == self._as_run(order))
-            return next(same, None) or self.start(order)
+            same = (job for job in self.running.values() if job.spec == self._as_run(spec))
+            return next(same, None) or self.start(spec)
 
-    def start_rerun(self, order: JobSpec, probe: str) -> str:
+    def start_rerun(self, spec: JobSpec, probe: str) -> str:
         with self._lock, closing(Store(self._home)) as store:
             if not (run_id := self.rerun_of(probe)):
-                store.save_state(probe, _rerun_key(store, probe), run_id := self.start(order).id)
+                store.save_state(probe, _rerun_key(store, probe), run_id := self.start(spec).id)
         return run_id
 
     def rerun_of(self, probe: str) -> str | None:
         """The job that tests what the probe now suggests, unless it is deleted or was refused."""
         with closing(Store(self._home)) as store:
             run_id: str | None = store.state(probe, _rerun_key(store, probe))
-        return run_id if run_id and (order := self.order(run_id)) and order.state != "refused" else None
+        return run_id if run_id and (spec := self.spec(run_id)) and spec.state != "refused" else None
 
-    def _as_run(self, order: JobSpec) -> JobSpec:
-        prompt = plain_lines(order.prompt)
-        return self._redactor.within(replace(order, prompt=prompt, state="running", problem="", cause=""))
+    def _as_run(self, spec: JobSpec) -> JobSpec:
+        prompt = plain_lines(spec.prompt)
+        return self._redactor.within(replace(spec, prompt=prompt, state="running", problem="", cause=""))
 
-    def start(self, order: JobSpec, continuing: str | None = None, *, again: bool = False, watched: bool = True) -> Job:
+    def start(self, spec: JobSpec, continuing: str | None = None, *, again: bool = False, watched: bool = True) -> Job:
         """Each job has a thread, an event loop and a connection to the store of its own.
 
         One that is `watched` in a browser has its models checked first, and its calls estimated. With `again`, what
         was inconclusive is sent again.
         """
-        job = Job(order := self._as_run(order), continuing or new_run_id())
+        job = Job(spec := self._as_run(spec), continuing or new_run_id())
         invocation = Invocation(self.setup.options, job, run_id=job.id)
         invocation = invocation.with_options(resume=bool(continuing) and not again, retry_inconclusive=again)
         # A run is continued by its file, so each has its own.
@@ -205,9 +205,9 @@ class Jobs:
             if len(self.running) >= self.setup.jobs:
                 limit = plural(self.setup.jobs, "job")
                 raise Busy(f"the server runs {limit} at once, and is full. Wait for one to end, or cancel one")
-            self._save(job.id, order)
-            if order.lab != "retry":
-                make_private_file(file).write_text(order.prompt, encoding="utf-8")
+            self._save(job.id, spec)
+            if spec.lab != "retry":
+                make_private_file(file).write_text(spec.prompt, encoding="utf-8")
             loop = asyncio.new_event_loop()
             task = loop.create_task(self._work(job, invocation, file, watched))
             job.cancel = partial(loop.call_soon_threadsafe, task.cancel)
@@ -228,17 +228,17 @@ class Jobs:
         self._threads.shutdown()
 
     async def _work(self, job: Job, invocation: Invocation, file: Path, watched: bool) -> None:
-        if (order := job.order).lab == "sample":
-            suite = Path(str(files("qalab.web") / "sample" / f"{order.prompt}.yaml"))
+        if (spec := job.spec).lab == "sample":
+            suite = Path(str(files("qalab.web") / "sample" / f"{spec.prompt}.yaml"))
             await run_suite(dataclasses.replace(invocation, options=Options(judge=NONE, entailment=False)), suite)
             return
-        if order.lab == "retry":
+        if spec.lab == "retry":
             await retry(invocation, partial(self._check, job, invocation), allows_code=self.setup.allows_code)
             return
-        asked: dict[str, Any] = {"prompt_file": file, "purpose": order.purpose, "agent": order.agent}
+        asked: dict[str, Any] = {"prompt_file": file, "purpose": spec.purpose, "agent": spec.agent}
         asked |= {"author": self.setup.author, "tools": self.setup.tools}
-        asked |= {"cases": order.cases} if order.cases and not order.suggested_in else {}
-        setup = ProbeSetup(**asked) if order.lab == "probe" else ImproveSetup(**asked, suggested_in=order.suggested_in)
+        asked |= {"cases": spec.cases} if spec.cases and not spec.suggested_in else {}
+        setup = ProbeSetup(**asked) if spec.lab == "probe" else ImproveSetup(**asked, suggested_in=spec.suggested_in)
         if watched:
             dry = dataclasses.replace(invocation.with_options(dry_run=True), progress=LiveProgress(None), begun=[])
             with suppress(ConfigError):  # The run itself says what is wrong.
@@ -255,34 +255,34 @@ class Jobs:
         job.is_checking = False
 
     def _drive(self, job: Job, task: asyncio.Task[Any]) -> JobSpec:
-        order = replace(job.order, state="done")
+        spec = replace(job.spec, state="done")
         try:
             with asyncio.Runner(loop_factory=task.get_loop):
                 task.get_loop().run_until_complete(task)
         except asyncio.CancelledError:
-            order = replace(order, state="running" if self._is_stopping else "cancelled")
+            spec = replace(spec, state="running" if self._is_stopping else "cancelled")
         except ConfigError as error:
-            order = replace(order, state="refused", problem=error.problem)
+            spec = replace(spec, state="refused", problem=error.problem)
             self.refused.add(job.id)
         except NotReady as error:
             cause = error.fault.cause
-            order = replace(order, state="unanswered", problem=f"the {error.role} failed: {error.fault}", cause=cause)
+            spec = replace(spec, state="unanswered", problem=f"the {error.role} failed: {error.fault}", cause=cause)
         except (StoreError, OSError) as error:
-            order = replace(order, state="broke", problem=str(error))
+            spec = replace(spec, state="broke", problem=str(error))
         except Exception as error:
-            order = replace(order, state="broke", problem=f"qalab itself broke: {type(error).__name__}: {error}")
-        if (order := self._redactor.within(order)).problem:
-            logging.getLogger("uvicorn.error").error("run %s: %s", job.id, order.problem)
+            spec = replace(spec, state="broke", problem=f"qalab itself broke: {type(error).__name__}: {error}")
+        if (spec := self._redactor.within(spec)).problem:
+            logging.getLogger("uvicorn.error").error("run %s: %s", job.id, spec.problem)
         with self._lock:
             try:
-                self._save(job.id, order)
+                self._save(job.id, spec)
             finally:
                 del self.running[job.id]
-        return order
+        return spec
 
-    def _save(self, run_id: str, order: JobSpec) -> None:
-        if order.lab == "retry":
-            self.retries[run_id] = order
+    def _save(self, run_id: str, spec: JobSpec) -> None:
+        if spec.lab == "retry":
+            self.retries[run_id] = spec
             return
         with closing(Store(self._home)) as store:
-            store.save_state(run_id, "job", order)
+            store.save_state(run_id, "job", spec)

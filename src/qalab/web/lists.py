@@ -18,7 +18,7 @@ from qalab.history.views import since
 from qalab.store import browsing
 from qalab.web.api import memos_of
 from qalab.web.forms import Number, Posted
-from qalab.web.site import Here, page, see
+from qalab.web.site import CurrentSite, page, redirect
 
 TREND_RUNS = 40
 PASS_LINE = 0.7
@@ -69,7 +69,7 @@ def _zone(name: str) -> tzinfo | None:
 
 
 @router.get("/runs")
-def runs(site: Here, shown: Annotated[RunFilter, Query()]) -> Response:
+def runs(site: CurrentSite, shown: Annotated[RunFilter, Query()]) -> Response:
     briefs = site.briefs()
     rows = list(filter(shown.admits, briefs))
     if sought := shown.search.strip():
@@ -83,7 +83,7 @@ def runs(site: Here, shown: Annotated[RunFilter, Query()]) -> Response:
 
 
 @router.get("/history")
-def trend(site: Here, agent: str = "") -> Response:
+def trend(site: CurrentSite, agent: str = "") -> Response:
     """Of the agent that ran last, unless another is named."""
     everything = read_memos(site.home)
     if not (agent := agent or next((memo.agent for memo in reversed(everything)), "")):
@@ -109,7 +109,7 @@ def trend(site: Here, agent: str = "") -> Response:
 
 
 @router.get("/regressions")
-def regressions(site: Here, agent: str = "", retired: bool = False, number: Number = 1) -> Response:
+def regressions(site: CurrentSite, agent: str = "", retired: bool = False, number: Number = 1) -> Response:
     everything = regression_set(site.home, retired=True)[::-1]
     entries = [each for each in everything if agent in ("", each.agent) and each.retired == retired]
     paged, agents = browsing.Page.within(number, len(entries)), sorted({each.agent for each in everything})
@@ -120,9 +120,9 @@ def regressions(site: Here, agent: str = "", retired: bool = False, number: Numb
 
 
 @router.post("/regressions")
-def retire_entry(site: Here, request: Request, posted: Posted) -> Response:
+def retire_entry(site: CurrentSite, request: Request, posted: Posted) -> Response:
     retire(site.home, [posted.get("case", "")], posted.get("agent"), undo="undo" in posted)
-    return see(f"/regressions?{request.query_params}")
+    return redirect(f"/regressions?{request.query_params}")
 
 
 @router.get("/docs")

@@ -20,7 +20,7 @@ from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.store.labels import Label, key_of, load_labels, remove_label, save_labels
 from qalab.web.forms import Filtered, Number, Posted, TrialFilter
-from qalab.web.site import MAX_SAMPLE, Here, RunView, page, run_url, see
+from qalab.web.site import MAX_SAMPLE, CurrentSite, RunView, page, redirect, run_url
 
 SAMPLE = 20
 MAX_NOTE = 2_000
@@ -72,12 +72,12 @@ def _order(store: Store, viewed: RunView, sample: int, shown: TrialFilter) -> li
 
 
 @router.get("/runs/{run_id}/trials/{position}")
-def trial_page(site: Here, run_id: str, position: Position, shown: Filtered, sample: Sample = 0) -> Response:
+def trial_page(site: CurrentSite, run_id: str, position: Position, shown: Filtered, sample: Sample = 0) -> Response:
     viewed = site.viewed(run_id)
     with site.store() as store:
         trial, order = _trial(store, run_id, position), _order(store, viewed, sample, shown)
         if position not in order:
-            return see(run_url(run_id, "trials", position))
+            return redirect(run_url(run_id, "trials", position))
         questions = _questions(store, run_id, trial)
         note = _note(store, run_id, questions[0])
     variant = next((each for each in viewed.run.variants if each.name == trial.variant), viewed.run.variants[0])
@@ -101,7 +101,13 @@ def trial_page(site: Here, run_id: str, position: Position, shown: Filtered, sam
 
 @router.post("/runs/{run_id}/trials/{position}")
 def label(
-    site: Here, request: Request, run_id: str, position: Position, posted: Posted, shown: Filtered, sample: Sample = 0
+    site: CurrentSite,
+    request: Request,
+    run_id: str,
+    position: Position,
+    posted: Posted,
+    shown: Filtered,
+    sample: Sample = 0,
 ) -> Response:
     """The note is kept with any answer, or with none. In a sample, an answer on the whole trial leads to the next."""
     viewed, answer = site.viewed(run_id), posted.get("answer")
@@ -123,9 +129,9 @@ def label(
         elif answer:
             save_labels(store, run_id, [replace(about, good=answer == "good", sampled=is_drawn, note=note)])
     if not is_drawn or answer in ("none", None):
-        return see(run_url(run_id, "trials", position, sample=sample, **query) + f"#question-{number}")
+        return redirect(run_url(run_id, "trials", position, sample=sample, **query) + f"#question-{number}")
     rest = order[order.index(position) + 1 :]
-    return see(run_url(run_id, *(("trials", rest[0]) if rest else ("review",)), sample=sample))
+    return redirect(run_url(run_id, *(("trials", rest[0]) if rest else ("review",)), sample=sample))
 
 
 def _unlabelled(store: Store, viewed: RunView) -> list[int]:
@@ -135,18 +141,18 @@ def _unlabelled(store: Store, viewed: RunView) -> list[int]:
 
 
 @router.get("/runs/{run_id}/sample")
-def begin_sample(site: Here, run_id: str, sample: Sample = SAMPLE) -> Response:
+def begin_sample(site: CurrentSite, run_id: str, sample: Sample = SAMPLE) -> Response:
     """At its first trial that has no label yet. A sample that is all labelled grows."""
     viewed = site.viewed(run_id)
     with site.store() as store:
         if not (left := _unlabelled(store, viewed)):
-            return see(run_url(run_id, "review"))
+            return redirect(run_url(run_id, "review"))
     size = sample if left[0] < sample else min(left[0] + SAMPLE, len(viewed.draw))
-    return see(run_url(run_id, "trials", viewed.positions[viewed.draw[left[0]]], sample=size))
+    return redirect(run_url(run_id, "trials", viewed.positions[viewed.draw[left[0]]], sample=size))
 
 
 @router.get("/runs/{run_id}/review")
-def review(site: Here, run_id: str, sample: Sample = SAMPLE, number: Number = 1) -> Response:
+def review(site: CurrentSite, run_id: str, sample: Sample = SAMPLE, number: Number = 1) -> Response:
     viewed = site.viewed(run_id)
     with site.store() as store:
         labels = [each for each in load_labels(store, run_id) if each.trial in viewed.positions]

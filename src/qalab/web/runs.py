@@ -35,7 +35,7 @@ from qalab.store.memory import Memory
 from qalab.web.comparing import case_url, compare, comparison
 from qalab.web.forms import Filtered, Number, Posted
 from qalab.web.jobs import JobSpec
-from qalab.web.site import ROOM_IN_A_LIST, Here, RunView, Site, page, run_url, see, written
+from qalab.web.site import ROOM_IN_A_LIST, CurrentSite, RunView, Site, page, redirect, run_url, streamed
 
 MAX_NAME = 80
 REPLAYS_SHOWN = 10
@@ -62,16 +62,16 @@ class Halt(Struct, frozen=True, kw_only=True):
 
 
 @router.get("/runs/{run_id}")
-def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_number: Number = 1) -> Response:
+def run_page(site: CurrentSite, run_id: str, shown: Filtered, against: str = "", page_number: Number = 1) -> Response:
     # In this order, a job that ends meanwhile is not taken for one that broke off.
-    is_ours, order = run_id in site.jobs.running, site.jobs.order(run_id)
+    is_ours, spec = run_id in site.jobs.running, site.jobs.spec(run_id)
     with site.store() as store:
         run = store.find_run(run_id)
         if is_ours or (run and site.status(run) == "running"):
-            return _live(site, run_id, order)
+            return _live(site, run_id, spec)
         parts = browsing.parts_of(store, run_id)
-        if order and (run is None or (order.state != "done" and not browsing.count_trials(store, run_id))):
-            return page("unstarted", run_id=run_id, order=order, parts=parts, halt=_halt(site, run_id, order, parts))
+        if spec and (run is None or (spec.state != "done" and not browsing.count_trials(store, run_id))):
+            return page("unstarted", run_id=run_id, spec=spec, parts=parts, halt=_halt(site, run_id, spec, parts))
         viewed = site.viewed(run_id)
         if against:
             return comparison(site, site.viewed(against), viewed)
@@ -79,22 +79,22 @@ def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_n
         paged, result = browsing.Page.within(page_number, len(found)), viewed.result
         sections = {section.name: section for section in result.sections}
         baseline = result.diff.before if result.diff and store.find_run(result.diff.before) else None
-        halt, last_try = _halt(site, run_id, order, [*parts, viewed.run]), site.jobs.retries.get(run_id)
+        halt, last_try = _halt(site, run_id, spec, [*parts, viewed.run]), site.jobs.retries.get(run_id)
         return page(
             "run",
-            head=viewed.head(bool(order)),
+            head=viewed.head(bool(spec)),
             run=viewed.run,
             name=site.name_of(run_id),
             result=result,
-            order=order,
+            spec=spec,
             halt=halt,
-            offer=site.offer_for(viewed) if not order and (halt or result.summary.inconclusive) else None,
+            offer=site.offer_for(viewed) if not spec and (halt or result.summary.inconclusive) else None,
             tried=last_try.problem if last_try else "",
             sections=sections,
             suggested=_suggested(viewed),
             rerun=site.jobs.rerun_of(run_id),
             tested=_tested(site, store, run_id),
-            probe=order.suggested_in if order and order.suggested_in and store.find_run(order.suggested_in) else None,
+            probe=spec.suggested_in if spec and spec.suggested_in and store.find_run(spec.suggested_in) else None,
             replay=html.replay_of(store, result, REPLAYS_SHOWN, ROOM_IN_A_LIST),
             baseline=baseline,
             baseline_url=baseline and case_url(baseline, run_id),
@@ -106,17 +106,17 @@ def run_page(site: Here, run_id: str, shown: Filtered, against: str = "", page_n
         )
 
 
-def _halt(site: Site, run_id: str, order: JobSpec | None, runs: list[Run]) -> Halt | None:
+def _halt(site: Site, run_id: str, spec: JobSpec | None, runs: list[Run]) -> Halt | None:
     """`runs` are its parts, and then itself."""
     outage = next((found for run in reversed(runs) if (found := site.viewed(run.id).outage)), None)
-    can_go_on = order is not None and run_id not in site.jobs.refused
-    if order and order.state != "done":
-        advice = remedy(order.cause, in_app=True) if order.cause else ""
-        return Halt(title=_ENDINGS[order.state], problem=order.problem, advice=advice, can_go_on=can_go_on)
+    can_go_on = spec is not None and run_id not in site.jobs.refused
+    if spec and spec.state != "done":
+        advice = remedy(spec.cause, in_app=True) if spec.cause else ""
+        return Halt(title=_ENDINGS[spec.state], problem=spec.problem, advice=advice, can_go_on=can_go_on)
     if outage:
         party = "agent" if capabilities_of(runs[-1].variants[0]).is_live else "model"
         title = "The judge failed" if outage.cause == Cause.JUDGE_UNAVAILABLE else f"The {party} could not answer"
-        advice = remedy(outage.cause, in_app=order is not None)
+        advice = remedy(outage.cause, in_app=spec is not None)
         return Halt(title=title, problem=outage.example, advice=advice, can_go_on=can_go_on)
     if runs and (run := site.viewed(runs[-1].id).run).status not in ("finished", "decided"):
         return Halt(title="This run stopped early", problem=run.stop.detail if run.stop else "", can_go_on=can_go_on)
@@ -125,9 +125,8 @@ def _halt(site: Site, run_id: str, order: JobSpec | None, runs: list[Run]) -> Ha
 
 def _suggested(viewed: RunView) -> str:
     """How the prompt that it suggests differs from its own."""
-    before = viewed.run.variants[0].system_prompt or ""
-    found = next((each.data["prompt"] for each in viewed.result.sections if each.name == "suggestion"), before)
-    return prompt_diff(before, found)
+    suggestion = viewed.result.data_of("suggestion")
+    return prompt_diff(viewed.run.variants[0].system_prompt or "", suggestion["prompt"]) if suggestion else ""
 
 
 def _tested(site: Site, store: Store, probe: str) -> Conclusion | None:
@@ -137,7 +136,7 @@ def _tested(site: Site, store: Store, probe: str) -> Conclusion | None:
     return headline(site.viewed(rerun).result) if rerun and has_ended else None
 
 
-def _live(site: Site, run_id: str, order: JobSpec | None) -> Response:
+def _live(site: Site, run_id: str, spec: JobSpec | None) -> Response:
     """A run may have parts, such as a replay, that go before its own trials."""
     job = site.jobs.running.get(run_id)
     with site.store() as store:
@@ -147,7 +146,7 @@ def _live(site: Site, run_id: str, order: JobSpec | None) -> Response:
         return page(
             "live",
             run_id=run_id,
-            name=order.agent if order else store.load_run(run_id).suite,
+            name=spec.agent if spec else store.load_run(run_id).suite,
             job=job,
             notes=site.redactor.within(list(job.notes)) if job else [],
             # A run with no code is only the outline of one, whose cases are still being written.
@@ -161,46 +160,46 @@ def _live(site: Site, run_id: str, order: JobSpec | None) -> Response:
 
 
 @router.post("/runs/{run_id}/name")
-def rename(site: Here, run_id: str, posted: Posted) -> Response:
+def rename(site: CurrentSite, run_id: str, posted: Posted) -> Response:
     """With no name, it goes by its agent's again."""
     run = site.viewed(run_id).run
     with site.store() as store:
         store.save_state(run.id, "name", one_line(site.redactor.text(posted.get("name", "")), MAX_NAME))
-    return see(run_url(run_id))
+    return redirect(run_url(run_id))
 
 
 @router.get("/runs/{run_id}/delete")
-def before_deleting(site: Here, run_id: str) -> Response:
+def before_deleting(site: CurrentSite, run_id: str) -> Response:
     """Says what would go, and what would stay."""
     with site.store() as store:
-        run, order = store.find_run(run_id), site.jobs.order(run_id)
-        if run is None and order is None:
+        run, spec = store.find_run(run_id), site.jobs.spec(run_id)
+        if run is None and spec is None:
             raise HTTPException(404, "there is no such run")
         latest = run and store.latest_run_of(run.lab, run.source)
         return page(
             "delete",
             run_id=run_id,
-            name=site.name_of(run_id) or (run.suite if run else order and order.agent),
+            name=site.name_of(run_id) or (run.suite if run else spec and spec.agent),
             trials=browsing.count_trials(store, run_id),
             labels=len(load_labels(store, run_id)),
             entries=sum(each.run.startswith(run_id) for each in Memory(store).regressions()),
-            is_baseline=bool(latest and latest.id == run_id and not order),
+            is_baseline=bool(latest and latest.id == run_id and not spec),
         )
 
 
 @router.post("/runs/{run_id}/delete")
-def delete(site: Here, run_id: str) -> Response:
+def delete(site: CurrentSite, run_id: str) -> Response:
     with site.store() as store:
-        is_known = store.find_run(run_id) or site.jobs.order(run_id)
-    if run_id in site.jobs.running or run_id in (job.order.suggested_in for job in list(site.jobs.running.values())):
+        is_known = store.find_run(run_id) or site.jobs.spec(run_id)
+    if run_id in site.jobs.running or run_id in (job.spec.suggested_in for job in list(site.jobs.running.values())):
         raise HTTPException(409, "that run, or the test of its suggestion, is going on. Cancel it first")
     if is_known:
         delete_run(site.home, run_id)
-    return see("/runs")
+    return redirect("/runs")
 
 
 @router.get("/runs/{run_id}/files/{name}")
-def download(site: Here, run_id: str, name: str, against: str = "") -> Response:
+def download(site: CurrentSite, run_id: str, name: str, against: str = "") -> Response:
     """`against` another run, a file holds that comparison."""
     viewed = site.viewed(run_id)
     result = copy(viewed.result)
@@ -220,11 +219,11 @@ def download(site: Here, run_id: str, name: str, against: str = "") -> Response:
     }
     if name not in files:
         raise HTTPException(404, f"a run's files are {', '.join(files)}")
-    return written(*files[name], name="-".join(filter(None, [run_id, against and f"against-{against}", name])))
+    return streamed(*files[name], name="-".join(filter(None, [run_id, against and f"against-{against}", name])))
 
 
 @router.get(f"/{FOLDER}/{{name}}")
-def artifact(site: Here, name: str) -> Response:
+def artifact(site: CurrentSite, name: str) -> Response:
     """All but a screenshot is plain text, so that a captured page never runs."""
     if not re.fullmatch(r"\w[\w.]{0,99}", name, re.ASCII) or not (path := site.home / FOLDER / name).is_file():
         raise HTTPException(404, "this store holds no such file")
@@ -241,7 +240,7 @@ async def in_phoenix(run_id: str, what: Literal["dataset", "experiments"]) -> Re
             dataset = f"datasets/{named[0]['id']}"
             url = f"{client.place.url}/{quote(dataset)}"
             if what == "dataset":
-                return see(f"{url}/examples")
+                return redirect(f"{url}/examples")
             experiments = await client.get(f"{dataset}/experiments") or []
     except Fault as fault:
         raise HTTPException(424, f"Phoenix did not answer: {fault.detail}") from None
@@ -249,4 +248,4 @@ async def in_phoenix(run_id: str, what: Literal["dataset", "experiments"]) -> Re
     own = sorted((each["name"], each["id"]) for each in experiments if each["metadata"].get("run") == run_id)
     if not own:
         raise HTTPException(404, _NOT_YET)
-    return see(f"{url}/compare?{urlencode([('experimentId', found) for _, found in own])}")
+    return redirect(f"{url}/compare?{urlencode([('experimentId', found) for _, found in own])}")

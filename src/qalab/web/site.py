@@ -152,7 +152,7 @@ def _site(request: Request) -> Site:
     return site
 
 
-Here = Annotated[Site, Depends(_site)]
+CurrentSite = Annotated[Site, Depends(_site)]
 
 
 def url(path: str, **query: object) -> str:
@@ -175,11 +175,11 @@ def page(name: str, status_code: int = 200, /, **values: object) -> HTMLResponse
     return HTMLResponse(printable(_templates().get_template(f"{name}.html").render(values)), status_code)
 
 
-def see(place: str) -> RedirectResponse:
+def redirect(place: str) -> RedirectResponse:
     return RedirectResponse(place, 303)
 
 
-def written(write: Callable[[TextIO], object], media_type: str, name: str | None = None) -> StreamingResponse:
+def streamed(write: Callable[[TextIO], object], media_type: str, name: str | None = None) -> StreamingResponse:
     """A document of any size, by way of the disk once it is large. With a `name`, a browser saves it."""
     file = SpooledTemporaryFile(2**22, "w+", encoding="utf-8", errors="replace", newline="")  # noqa: SIM115
     write(cast("TextIO", file))

@@ -11,8 +11,9 @@ from qalab.core.json_data import items
 from qalab.core.plurals import plural
 from qalab.core.section import Paragraph, Section, Table
 from qalab.core.verdict import Outcome
-from qalab.reports.findings import findings_of, percent
+from qalab.reports.findings import findings_of
 from qalab.reports.result import Result
+from qalab.reports.wording import percent
 
 LAB = "scan"
 CHANGES = "changes"
@@ -30,7 +31,7 @@ class Side(Struct, frozen=True):
         if not self.checked:
             return "not checked"
         undecided = f", {self.inconclusive:,} inconclusive" if self.inconclusive else ""
-        return f"{self.count:,} of {self.checked:,} ({percent(self.count / self.checked)}){undecided}"
+        return f"{self.count:,} of {self.checked:,} ({percent(self.count / self.checked, of_a_fault=True)}){undecided}"
 
 
 class Change(Struct, frozen=True):

@@ -12,8 +12,8 @@ from qalab.core.errors import Cause
 from qalab.core.section import Paragraph, Section
 from qalab.core.verdict import Outcome
 from qalab.labs.scan.collection import Entry
-from qalab.reports.findings import rate_text
 from qalab.reports.result import Result
+from qalab.reports.wording import with_interval
 
 USUAL_SAMPLE = 100
 _NOT_ASKED = (Cause.BUDGET_SPENT, Cause.NOT_RUN)
@@ -35,7 +35,8 @@ def answer_section(question: str, answers: Result, total: int) -> Section:
     unknown = [card.verdicts[0].reason for card in asked if card.outcome is Outcome.INCONCLUSIVE]
     rate = share(len(yes), len(unknown), len(asked)) if asked and not is_most(len(unknown), len(asked)) else None
     drawn = f"{len(asked):,} conversations drawn at random from {total:,}"
-    lines = [f"Yes in {len(yes):,} of {drawn}: {rate_text(rate)}." if rate else f"There is no rate, from {drawn}."]
+    told = rate and with_interval(rate, of_a_fault=True)
+    lines = [f"Yes in {len(yes):,} of {drawn}: {told}." if told else f"There is no rate, from {drawn}."]
     if unknown:
         lines.append(f"The judge left {len(unknown):,} inconclusive, as here: {unknown[0]}")
     if len(asked) < answers.run.planned:
