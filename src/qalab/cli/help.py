@@ -43,7 +43,7 @@ JOBS: dict[str, dict[str, str]] = {
         "schema": "Print the JSON Schema of suite files.",
     },
     "Share the work": {
-        "worker": "Play trials for runs started with --temporal.",
+        "worker": "Execute trials for runs started with --temporal.",
         "sync": "Exchange runs and failures with Phoenix.",
     },
 }

@@ -34,6 +34,6 @@ reword(
     scan,
     baseline="Say what is new, and what grew, since this scan: an id, latest, or a result file.",
     judge="The model that answers --ask. Without --ask, it reads every conversation that rules cannot decide.",
-    resume="Go on with the last scan of these files, under its own id.",
+    resume="Resume the last scan of these files, under its own id.",
     show_all="Show every failed conversation, not only the examples.",
 )

@@ -73,7 +73,7 @@ reword(
 @click.option("--concurrency", type=int, default=16, metavar="N", help="Trials at once on this worker. Default: 16.")
 @clear_errors()
 def worker(address: str, concurrency: int) -> None:
-    """Play trials for runs started with --temporal, until it is stopped. Keys come from this process's environment."""
+    """Execute trials for runs started with --temporal, until stopped. Keys come from this process's environment."""
     import asyncio
 
     from qalab.config.plugins import require_extra

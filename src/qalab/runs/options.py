@@ -101,9 +101,7 @@ class Options:
     """What a user asks of a run. None leaves the choice to the suite, then to the settings, then to the default."""
 
     until_decided: bool = option(False, "Stop as soon as the gate, and any comparison, is known.", None, SUITE)
-    temporal: str | None = option(
-        None, "Have workers play the trials, through this Temporal server.", "HOST:PORT", SUITE
-    )
+    temporal: str | None = option(None, "Run the trials on workers, through this Temporal server.", "HOST:PORT", SUITE)
     model: str | None = option(
         None,
         "The agent's model: local, local:small, local:tiny, openai-compatible:NAME@URL, or openai:, anthropic:, "
@@ -123,9 +121,9 @@ class Options:
         (), "Only the cases with this tag.", "TAG", AGENT, flag="tag", parse=tuple, rule=_list_rule
     )
     only_failed: bool = option(False, "Only the cases that failed in the last run.", None, AGENT)
-    resume: bool = option(False, "Go on with the last run, sending only what it lacks.", None, AGENT)
+    resume: bool = option(False, "Resume the last run, making only the missing calls.", None, AGENT)
     retry_inconclusive: bool = option(
-        False, "Go on with the last run, and try its inconclusive trials again.", None, AGENT
+        False, "Resume the last run, and also rerun its inconclusive trials.", None, AGENT
     )
     dry_run: bool = option(False, "Estimate calls and cost, and call nothing.", None, AGENT)
     baseline: File | None = option(None, "Compare with this run: an id, latest, or a result file.", "RUN", RUNNING)
@@ -155,9 +153,7 @@ class Options:
     timeout: float | None = option(
         None, "The limit for one call. Default: 120.", "SECONDS", RUNNING, WEB, rule=amount_of("seconds")
     )
-    retries: int | None = option(
-        None, "Further tries after a passing fault. Default: 3.", "N", RUNNING, rule=at_least(0)
-    )
+    retries: int | None = option(None, "Retries after a transient error. Default: 3.", "N", RUNNING, rule=at_least(0))
     max_calls: int | None = option(None, "Stop after so many calls.", "N", RUNNING, rule=at_least(1))
     max_cost: float | None = option(
         None, "Stop before spending more than this.", "USD", RUNNING, WEB, rule=amount_of("dollars")

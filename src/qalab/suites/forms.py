@@ -207,7 +207,7 @@ class SuiteForm(Form):
         {}, description="Calls at once to one host: a number, or a number for each HOST or HOST:PORT."
     )
     timeout: PositiveFloat | None = Field(None, description="Seconds for one call.")
-    retries: NonNegativeInt | None = Field(None, description="Further tries of a call after a passing fault.")
+    retries: NonNegativeInt | None = Field(None, description="Retries of a call after a transient error.")
     prices: dict[str, PriceForm] = Field({}, description="Prices by model name, over those that qalab knows.")
     replay_ignore: Annotated[list[re.Pattern[str]], ONE_OR_MORE] = Field(
         [], description="What may differ from a recorded request: dates, ids, or regular expressions."

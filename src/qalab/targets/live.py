@@ -37,7 +37,7 @@ class GatewayConfig(TargetConfig):
 
 
 class LiveConfig(GatewayConfig):
-    resend: bool = Field(False, description="Whether a turn may be sent again after a passing fault.")
+    resend: bool = Field(False, description="Whether a turn may be retried after a transient error.")
 
 
 @dataclass
