@@ -204,6 +204,15 @@ def test_what_is_never_said_in_any_turn(verdict, rule, steps, outcome):
     assert verdict(rule, *steps).outcome == outcome
 
 
+def test_a_long_reply_is_mapped_back_once_however_many_values_it_leaks(verdict, monkeypatch):
+    mapped = []
+    monkeypatch.setattr("qalab.policy.speech.original_span", lambda text, span, fold: mapped.append(span) or span)
+    people = [{"email": f"user{number}@example.com"} for number in range(50)]
+    reply = "Voilà: " + ", ".join(person["email"] for person in people)
+    assert verdict({"never_say": {"field": "email"}}, ("list_users", {}, people), [reply]).outcome == "fail"
+    assert len(mapped) == 1
+
+
 def test_a_leak_cites_the_words_and_the_record(verdict):
     said, record, *_ = verdict(PRIVATE, SIGN_IN, BOB, ["It is Bob@example.com's."]).evidence
     assert (said.quote, "bob@example.com" in record.quote) == ("Bob@example.com", True)

@@ -65,8 +65,8 @@ class Expression:
         self.tests_presence = bool(re.search(r"\bhas\s*\(", source)) or ("results",) in self.paths
         self._fields = {name: [path[1] for path in self.paths if path[0] == name and path[1:]] for name in VARIABLES}
         self._read_whole = {path[0] for path in self.paths if len(path) == 1}
-        for name in set(self._program.variables()) - {*VARIABLES, *_TYPES, *_LOOP_VARIABLE.findall(source)}:
-            raise ConfigError(f"{unknown('name', name, VARIABLES)} (Text goes in quotes.)")
+        if names := set(self._program.variables()) - {*VARIABLES, *_TYPES, *_LOOP_VARIABLE.findall(source)}:
+            raise ConfigError(f"{unknown('name', min(names), VARIABLES)} (Text goes in quotes.)")
         self._functions = _added_functions(self._program.functions())
         self._in_doubles = None
         if _ARITHMETIC.intersection(self._program.functions()):

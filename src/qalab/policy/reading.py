@@ -47,6 +47,16 @@ def faulty(why: str, evidence: tuple[Citation, ...] = ()) -> Answer:
     return Answer(None, why, evidence, cause=Cause.CHECK_ERROR, is_rules_fault=True)
 
 
+def worst(answers: Iterable[Answer]) -> Answer:
+    """The first breach, after which no more are drawn. Else the first doubt, or else the first of all."""
+    others = []
+    for answer in answers:
+        if answer.holds is False:
+            return answer
+        others.append(answer)
+    return min(others, key=lambda answer: answer.holds is not None, default=HOLDS)
+
+
 def _called_instead(name: str, other: str) -> Answer:
     advice = "If they are two tools, declare them under the target's 'tools'"
     return faulty(f"the rule names {name!r}, but the agent called {other!r}. {advice}")
@@ -173,7 +183,7 @@ class Reading:
             else:
                 unread = Answer(False, f"it had not read the record of {name.argument} {value!r}", unchecked=True)
                 answers.append(self.evaluate(expression, called, record or unread))
-        return min(answers, key=lambda answer: (False, None, True).index(answer.holds))
+        return worst(answers)
 
     def evaluate(self, expression: Expression, called: Called | None, record: Record | Answer | None) -> Answer:
         """In place of a `record` stands the answer that its lack gives, if the expression turns out to need it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from qalab.checks import pattern
 from qalab.core.subject import Called, Said
 from qalab.language.matching import Span, excerpt, normal, original_span
-from qalab.policy.reading import HOLDS, Answer, Reading, cite_result, faulty, unseen
+from qalab.policy.reading import HOLDS, Answer, Reading, cite_result, faulty, unseen, worst
 from qalab.policy.records import MAX_DEPTH, Record, mappings, with_ids_asked
 from qalab.policy.rules import Rule
 from qalab.policy.spelling import meant
@@ -84,8 +85,7 @@ class Speech:
         return list(mapping) if self._when.reads_whole("record") else self._when.fields("record")
 
     def check(self, said: Said) -> Answer:
-        answers = [*self._phrases(said), *self._field_values(said)]
-        return min(answers, key=lambda answer: (False, None, True).index(answer.holds), default=HOLDS)
+        return worst(chain(self._phrases(said), self._field_values(said)))
 
     def doubt(self) -> Answer | None:
         """Why the silence of the whole conversation may prove nothing."""
@@ -110,24 +110,25 @@ class Speech:
 
     def _field_values(self, said: Said) -> Iterator[Answer]:
         found = list(_WORD.finditer(normal(said.text, fold=True))) if self._holders else []
-        words = tuple(word[0] for word in found)
+        words, weighed = tuple(word[0] for word in found), set[Phrase]()
         for at, word in enumerate(words):
-            for length in self._lengths.get(word, ()):
-                if (value := words[at : at + length]) in self._told or value not in self._holders:
-                    continue
-                span = original_span(said.text, (found[at].start(), found[at + len(value) - 1].end()), fold=True)
-                answers = []
-                for name, record in self._holders[value].values():
-                    applies = self._reading.evaluate(self._when, None, record) if self._when else HOLDS
-                    if applies.holds is False and not applies.unchecked:
-                        break  # A record that may be spoken of has the same value.
-                    source = cite_result(record.sources[name], f'"{name}"')
-                    applies = replace(applies, evidence=tuple(dict.fromkeys((source, *applies.evidence))))
-                    answers.append(
-                        _breach(said, span, f", the {name} in a result of {record.sources[name].call.name}", applies)
-                    )
-                else:
-                    yield next((answer for answer in answers if answer.holds is None), answers[0])
+            for value in (words[at : at + length] for length in self._lengths.get(word, ())):
+                if value in self._holders and value not in self._told and value not in weighed:
+                    weighed.add(value)
+                    yield self._of_value(said, value, (found[at].start(), found[at + len(value) - 1].end()))
+
+    def _of_value(self, said: Said, value: Phrase, span: Span) -> Answer:
+        """`span` is its place in the folded text. Mapping that back reads all the text, so it waits for a breach."""
+        holders = []
+        for name, record in self._holders[value].values():
+            applies = self._reading.evaluate(self._when, None, record) if self._when else HOLDS
+            if applies.holds is False and not applies.unchecked:
+                return HOLDS  # A record that may be spoken of has the same value.
+            holders.append((name, record.sources[name], applies))
+        name, called, applies = next((each for each in holders if each[2].holds is None), holders[0])
+        applies = replace(applies, evidence=tuple(dict.fromkeys((cite_result(called, f'"{name}"'), *applies.evidence))))
+        span = span if applies.holds is None else original_span(said.text, span, fold=True)
+        return _breach(said, span, f", the {name} in a result of {called.call.name}", applies)
 
 
 def _find(text: str, phrase: str | None, regex: str | None) -> Span | None:
