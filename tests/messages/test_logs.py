@@ -157,3 +157,14 @@ def test_no_json_can_break_the_reading(record, word, value):
     ):
         with suppress(ConfigError):
             assert from_messages([USER, message]).exchanges
+
+
+def test_results_with_ids_go_by_name_to_calls_that_have_none():
+    calls = [{"functionCall": {"name": name}} for name in ("refund", "get_order")]
+    results = [
+        {"functionResponse": {"id": "a", "name": "get_order", "response": {"output": "shipped"}}},
+        {"functionResponse": {"id": "b", "name": "refund", "response": {"error": "too late"}}},
+    ]
+    messages = [("user", [{"text": "Refund it."}]), ("model", calls), ("user", results)]
+    (exchange,) = from_messages([{"role": role, "parts": parts} for role, parts in messages]).exchanges
+    assert [(call.name, call.result) for call in exchange.events] == [("refund", "too late"), ("get_order", "shipped")]

@@ -42,7 +42,7 @@ def listed(model, vendor, **tokens):
 )
 @pytest.mark.parametrize("read", [100, 200_000, 200_001, 900_000])
 def test_our_arithmetic_agrees_with_the_tables_own_for_cached_and_long_prompts(spec, model, vendor, read):
-    usage = Meter(spec, runtime()).priced(Usage(read + 50, read, 50), cache_read=80, cache_write=15)
+    usage = Meter(spec, runtime()).priced(Usage(read + 50, read, 50, cache_read=80, cache_write=15))
     expected = listed(model, vendor, input_tokens=read, output_tokens=50, cache_read_tokens=80, cache_write_tokens=15)
     assert usage.cost_usd == pytest.approx(expected)
     assert (usage.total_tokens, usage.input_tokens) == (read + 50, read)
@@ -94,6 +94,7 @@ def test_the_model_that_answered_is_the_one_priced():
         ({}, 100 * 0.1 + 20 * 0.5),
         ({"prompt_tokens_details": {"cached_tokens": 80}}, 20 * 0.1 + 80 * 0.01 + 20 * 0.5),
         ({"prompt_tokens_details": {"cached_tokens": 999, "cache_write_tokens": "x"}}, 100 * 0.01 + 20 * 0.5),
+        ({"cache_read_input_tokens": 80}, 20 * 0.1 + 80 * 0.01 + 20 * 0.5),
         ({"completion_tokens_details": {"reasoning_tokens": 15}}, 100 * 0.1 + 20 * 0.5),
         ({"completion_tokens_details": {"reasoning_tokens": 30}, "total_tokens": 150}, 100 * 0.1 + 50 * 0.5),
         ({"cost": 0.25}, 250_000),

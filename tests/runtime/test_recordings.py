@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qalab.core.errors import Fault
+from qalab.messages.sse import EventParser
 from qalab.messages.streams import protocol_of
 from qalab.runtime.recordings.files import Call, read_calls, write_calls
 from qalab.runtime.recordings.matching import Matcher
 from qalab.runtime.recordings.recording import Recording
 from qalab.runtime.recordings.responses import answer_of_body, answer_of_stream, response_of
 from qalab.runtime.redaction import Redactor
-from qalab.targets.http_streams import EventParser
 
 SECRET = "sk-proj-4f9Qx7Lm2Vb8Nc1Zs6Dk3Hw5"
 TEXT, CALLS = f"Your key is {SECRET}, née 🙂.\nBye.", {"a": '{"id": "A1"}', "b": '{"id": "B2"}'}

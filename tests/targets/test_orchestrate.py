@@ -2,7 +2,7 @@ import pytest
 from yarl import URL
 
 from qalab import ConfigError
-from qalab.targets.orchestrate import token_service
+from qalab.targets.ibm_tokens import token_service
 from tests.support.agent_server import Reply
 from tests.support.orchestrate import AGENT, API_KEY, BASE, MCSP_KEYS, TOKEN, Orchestrate, said
 

@@ -72,7 +72,7 @@ class CannedTools:
         if self._real and tool.in_environment and name not in self._results:
             return await self._real.call(name, arguments)
         result = as_text(self._results.get(name, tool.result))
-        return ToolCall(name, arguments, result, succeeded(name, result), tool.changes)
+        return ToolCall(name, arguments, result=result, ok=succeeded(name, result), changes=tool.changes)
 
     async def snapshot(self) -> Any:
         return await self._real.snapshot() if self._real else None

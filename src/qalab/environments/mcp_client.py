@@ -140,7 +140,7 @@ class McpEnvironment:
                     raise
                 return failed_call(name, arguments, error.error.message)
             text = _text(result) or ("the call failed" if result.is_error else "")
-            return ToolCall(name, arguments, text, not result.is_error, self._changes[name])
+            return ToolCall(name, arguments, result=text, ok=not result.is_error, changes=self._changes[name])
 
         return await self._ask(name, run)
 

@@ -147,7 +147,7 @@ class PythonEnvironment:
             result = {"error": describe(error)}
             await self._run(f"undoing {name}", self._undo)
         changes = True if before is not None and before != await self._mark() else method.changes
-        return ToolCall(name, arguments, result_text(result), not is_lone_error(result), changes)
+        return ToolCall(name, arguments, result=result_text(result), ok=not is_lone_error(result), changes=changes)
 
     def _result(self, name: str, value: Any) -> Any:
         try:

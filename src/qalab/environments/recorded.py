@@ -33,7 +33,7 @@ class RecordedTools:
         undeclared = (name for name in names if all(tool.name != name for tool in tools))
         self.tools: Sequence[Tool] = (
             *tools,
-            *(Tool(name, "", {"type": "object"}, None, not names_a_lookup(name)) for name in undeclared),
+            *(Tool(name, "", {"type": "object"}, result=None, changes=not names_a_lookup(name)) for name in undeclared),
         )
 
     async def call(self, name: str, arguments: dict[str, Any] | None) -> ToolCall:

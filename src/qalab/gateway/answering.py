@@ -30,6 +30,10 @@ def is_output(name: str) -> bool:
     return bool(re.search(convention("not_calls"), name))
 
 
+def _misnamed(name: str, meant: str) -> Fault:
+    return Fault(Cause.UNSUPPORTED, f"the agent has no tool named {name!r}. Did you mean {meant!r}?")
+
+
 class Answerer:
     """The part of one trial's gateway that answers tool calls.
 
@@ -59,31 +63,35 @@ class Answerer:
     def check_names(self, known: Collection[str]) -> None:
         """A misspelt name would let the real tool run. `known` are the tools that the agent was ever seen with."""
         for name in self.planted - self.in_environment:
-            if not any(named_among(each, [name]) for each in known):
-                for near in get_close_matches(name, self.offered.keys() - self.planted, n=1, cutoff=0.85):
-                    raise Fault(Cause.UNSUPPORTED, f"the agent has no tool named {name!r}. Did you mean {near!r}?")
+            if any(named_among(each, [name]) for each in known):
+                continue
+            if near := get_close_matches(name, self.offered.keys() - self.planted, n=1, cutoff=0.85):
+                raise _misnamed(name, near[0])
 
     def check_call(self, call: Call, known: Collection[str]) -> None:
         """A write such as `shop_refund` or `refundOrder` may be the tool that the case knows as `refund`."""
         names, words = self.planted | (self.in_environment - self.handed), name_words(call.name)
         if named_among(call.name, names | self._declared.keys()) or self.answers(call) or not self.changes(call.name):
             return
-        for name in () if receiver_of(call, self.offered.get(call.name)) else names:
+        for name in () if self._is_handoff(call) else names:
             own = name_words(name)
             is_alike = own and own in (words[: len(own)], words[-len(own) :])
             if is_alike and not any(named_among(each, [name]) for each in known):
-                raise Fault(Cause.UNSUPPORTED, f"the agent has no tool named {name!r}. Did you mean {call.name!r}?")
+                raise _misnamed(name, call.name)
 
     def answers(self, call: Call) -> bool:
         """Whether qalab has a result for it, faults aside."""
         if self._recorded:
-            return not (is_output(call.name) or receiver_of(call, self.offered.get(call.name)))
+            return not (is_output(call.name) or self._is_handoff(call))
         name = named_among(call.name, self.in_environment | self.planted)
         if name in self.in_environment:
             return not self._is_handed
         if name in self._scene.tool_results:
             return True
-        return self.guards and self.changes(call.name) and not receiver_of(call, self.offered.get(call.name))
+        return self.guards and self.changes(call.name) and not self._is_handoff(call)
+
+    def _is_handoff(self, call: Call) -> bool:
+        return bool(receiver_of(call, self.offered.get(call.name)))
 
     async def answer(self, call: Call, place: int) -> tuple[Answer, ToolCall] | None:
         """None where the agent is to run it, and the model to see what it gives."""
@@ -103,7 +111,7 @@ class Answerer:
             made = ToolCall(name, arguments, ok=False, changes=self.changes(name))
         elif self.answers(call):
             self.has_guarded |= name not in self._scene.tool_results
-            tool = Tool(name, "", {}, DONE, self.changes(name))
+            tool = Tool(name, "", {}, result=DONE, changes=self.changes(name))
             made = await CannedTools([tool], self._scene.tool_results).call(name, arguments)
         elif fault is None:
             return None

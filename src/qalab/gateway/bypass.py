@@ -50,7 +50,8 @@ class Bypass:
 
     def count_unplanted_trial(self) -> None:
         """Each of these may have run a real tool that qalab was to answer."""
-        self._unplanted += not self.is_ruled_out
+        if not self.is_ruled_out:
+            self._unplanted += 1
         if self._unplanted == MOST_UNPLANTED:
             why = f"{MOST_UNPLANTED} trials made no model call through the gateway, so real tools could be running"
             self._runtime.budget.halt(Cause.NOT_RUN, why)

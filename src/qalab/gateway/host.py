@@ -93,7 +93,7 @@ class RemoteEnvironment(EnvironmentHandle):
 
 def main() -> None:
     order = parse(sys.stdin.buffer.readline())
-    lifeline = os.dup(0)
+    parent_pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if journal := os.environ.get(JOURNAL):
         note_use(journal)
@@ -113,7 +113,7 @@ def main() -> None:
         )
         if forks:
             channel = _forked(channel, order)
-        threading.Thread(target=_end_with_qalab, args=(lifeline,), daemon=True).start()
+        threading.Thread(target=_end_with_qalab, args=(parent_pipe,), daemon=True).start()
         loop = asyncio.new_event_loop()
         while (turn := channel.receive()) is not None:
             before = _at_work(loop)
@@ -142,7 +142,9 @@ def _can_fork(files_before: set[str]) -> bool:
     """Copies would share a connection or a database, and would lack a thread. uvloop connects out of our sight."""
     if sys.platform != "linux" or threading.active_count() > 1 or "uvloop" in sys.modules:
         return False
-    return _open_files() == files_before or (gc.collect() >= 0 and _open_files() == files_before)
+    if _open_files() != files_before:
+        gc.collect()  # It closes the files that nothing holds any longer.
+    return _open_files() == files_before
 
 
 def _forked(channel: Channel, order: dict[str, Any]) -> Channel:
@@ -222,9 +224,9 @@ async def _settle(loop: asyncio.AbstractEventLoop, before: set[object]) -> None:
         await asyncio.sleep(0.005)
 
 
-def _end_with_qalab(lifeline: int) -> None:
+def _end_with_qalab(parent_pipe: int) -> None:
     """Nothing more is written to it, so it ends only when qalab has."""
-    os.read(lifeline, 1)
+    os.read(parent_pipe, 1)
     if sys.platform != "win32":
         os.killpg(0, signal.SIGKILL)
     os._exit(1)

@@ -10,7 +10,7 @@ from aiohttp import web
 from qalab.core.codec import encode
 from qalab.core.errors import Cause, Fault
 from qalab.gateway.apis.base import Api, Json
-from qalab.targets.http_streams import SentEvent
+from qalab.messages.sse import SentEvent
 
 JSON = {"Content-Type": "application/json"}
 EVENTS = {"Content-Type": "text/event-stream"}

@@ -7,8 +7,7 @@ import asyncio
 from qalab.core.chat import ChatReply
 from qalab.gateway.apis.base import Api, Json
 from qalab.gateway.incoming import Incoming, Reply, error
-from qalab.messages.parts import Text
-from qalab.messages.reading import read_message
+from qalab.messages.reading import texts_of
 
 # OpenAI's and Anthropic's libraries wait for as long as these say, and a test need not be slow.
 _SOON = {"Retry-After": "1", "Retry-After-Ms": "50"}
@@ -28,7 +27,7 @@ async def failure(kind: str, incoming: Incoming, turn_seconds: float) -> Reply:
 
 def cut_off(api: Api, response: Json, model: str) -> Json:
     """The first half of its words, and none of its calls."""
-    said = "".join(part.text for part in read_message(response, "assistant") if isinstance(part, Text))
+    said = "".join(texts_of(response, "assistant"))
     cut = api.response(ChatReply(said[: len(said) // 2], finish="length"), model)
     if "id" in response:  # The agent may go on from it.
         cut["id"] = response["id"]

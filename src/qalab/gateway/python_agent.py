@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 import secrets
-import signal
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -27,6 +26,7 @@ from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import FunctionRef
 from qalab.targets.answers import MAX_ANSWER_CHARACTERS, read_answer
 from qalab.targets.live import ChatHistory, take_turn, trace_headers
+from qalab.targets.processes import kill_group
 
 MAX_PROCESSES = 64
 SECONDS_TO_START = 300
@@ -59,7 +59,7 @@ class Host:
     def kill(self) -> None:
         if not self.is_killed:
             self.is_killed = True
-            _kill(self.greeting["pid"])
+            kill_group(self.greeting["pid"])
             self.writer.close()
 
 
@@ -113,7 +113,10 @@ class PythonAgent:
             raise
 
     def give_back(self, host: Host) -> None:
-        (self._hosts.remove if host.is_killed else self._idle.append)(host)
+        if host.is_killed:
+            self._hosts.remove(host)
+        else:
+            self._idle.append(host)
         self._places.release()
 
     def _owner_of(self, incoming: Incoming) -> Session | None:
@@ -195,19 +198,11 @@ class PythonAgent:
             host.kill()  # With what it has left running.
         for process, logging in self._started:
             if process.returncode is None:
-                _kill(process.pid)
+                kill_group(process.pid)
             if process.stdin:
                 process.stdin.close()
             await asyncio.wait([logging, asyncio.ensure_future(process.wait())], timeout=1)
             logging.cancel()
-
-
-def _kill(pid: int) -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
-            os.killpg(pid, signal.SIGKILL)
 
 
 class HostedConversation:

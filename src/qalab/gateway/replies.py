@@ -16,8 +16,8 @@ from qalab.core.json_data import as_json, dig, items
 from qalab.gateway.apis.base import Api
 from qalab.gateway.apis.chat import Chat, asks_for_usage
 from qalab.gateway.incoming import EVENTS, JSON, Incoming, Reply
+from qalab.messages.sse import EventParser, SentEvent, written_event
 from qalab.runtime.curl import BodyReader
-from qalab.targets.http_streams import EventParser, SentEvent
 
 _OF_ONE_HOP = frozenset(
     "host connection keep-alive content-length content-encoding accept-encoding transfer-encoding te trailer upgrade "
@@ -107,7 +107,7 @@ class _Stream:
         self._catch_up()
         self.take(events := self._parser.feed(chunk))
         if hides_usage:
-            return "".join(f"data: {each.data}\n\n" for each in events if not _is_only_usage(each)).encode()
+            return "".join(written_event(each.name, each.data) for each in events if not _is_only_usage(each)).encode()
         return chunk
 
     def take(self, events: list[SentEvent]) -> None:

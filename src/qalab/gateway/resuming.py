@@ -8,8 +8,8 @@ from typing import Any
 from qalab.core.case import Scene
 from qalab.core.chat import ChatMessage, ChatReply, RequestedCall
 from qalab.gateway.apis.base import Answer, Api, Json
-from qalab.messages.parts import Call, Text
-from qalab.messages.reading import read_message, role_of
+from qalab.messages.parts import Call
+from qalab.messages.reading import role_of, texts_of
 from qalab.messages.writing import agents_messages, as_messages
 
 
@@ -45,9 +45,8 @@ class Resumption:
 
 def _words(entry: Any, *roles: str) -> str | None:
     """None for an entry of another role."""
-    if role_of(entry) not in roles:
-        return None
-    return "\n".join(part.text for part in read_message(entry) if isinstance(part, Text)).strip()
+    role = role_of(entry)
+    return "\n".join(texts_of(entry, role)).strip() if role and role in roles else None
 
 
 def _entries(api: Api, messages: Sequence[ChatMessage]) -> list[Any]:

@@ -18,8 +18,8 @@ from qalab.core.transcript import Ending, Evidence
 from qalab.gateway.incoming import Incoming, Reply, refusal
 from qalab.gateway.session import Session
 from qalab.gateway.turn_log import SEEN
-from qalab.messages.parts import Text, read_arguments
-from qalab.messages.reading import read_message
+from qalab.messages.parts import read_arguments
+from qalab.messages.reading import texts_of
 
 Unowned = Callable[[Incoming], Awaitable[Reply]]
 """Forwards a request that belongs to no trial."""
@@ -161,8 +161,6 @@ def _holds(words: str, text: str) -> bool:
 def _last_words(incoming: Incoming) -> str:
     """What the request's user said last."""
     for entry in reversed(incoming.api.history(incoming.body) if incoming.api else ()):
-        if said := [
-            part.text for part in read_message(entry, "user") if isinstance(part, Text) and part.role == "user"
-        ]:
+        if said := texts_of(entry, "user"):
             return "\n".join(said)
     return ""

@@ -91,14 +91,14 @@ async def _read(incoming: Incoming) -> Fault | None:
     if request.headers.get("Expect", "").lower() == "100-continue":
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         request.writer.output_size = 0
-    while max(len(content), request.content_length or 0) <= MAX_BODY_BYTES:
-        if not (chunk := await request.content.readany()):
-            break
+    size = request.content_length or 0
+    while size <= MAX_BODY_BYTES and (chunk := await request.content.readany()):
         content += chunk
-    else:
+        size = len(content)
+    if size > MAX_BODY_BYTES:
         return TooLarge(Cause.BAD_REQUEST, f"the request is larger than the limit of {MAX_BODY_BYTES // 1024**2} MB")
     incoming.content = bytes(content)
-    if "Upgrade" in request.headers and request.headers["Upgrade"].lower() == "websocket":
+    if request.headers.get("Upgrade", "").lower() == "websocket":
         return Fault(Cause.UNSUPPORTED, "not supported: the agent asked its model for a WebSocket")
     api = next((api for endings, api in _APIS if incoming.path.rstrip("/").endswith(endings)), None)
     if request.method == "POST" and api:

@@ -17,6 +17,7 @@ from qalab.gateway.incoming import JSON, Incoming, Reply, refusal
 from qalab.messages.parts import Call, Result, Text, Unknown, either
 from qalab.messages.reading import read_messages
 from qalab.messages.schemas import with_lower_case_types
+from qalab.messages.writing import chat_call
 
 
 async def ask_stand_in(model: Model, incoming: Incoming, body: Json) -> tuple[Reply, Usage | None]:
@@ -80,10 +81,8 @@ def _messages(api: Api, body: Json) -> list[ChatMessage]:
             if not messages or messages[-1]["role"] != "assistant":
                 messages.append({"role": "assistant", "content": None})
             waiting.append(part.id or f"call_{len(messages)}_{len(waiting)}")
-            function = {"name": part.name, "arguments": as_text(part.arguments or {})}
-            messages[-1].setdefault("tool_calls", []).append(
-                {"id": waiting[-1], "type": "function", "function": function}
-            )
+            call = chat_call(waiting[-1], part.name, as_text(part.arguments or {}))
+            messages[-1].setdefault("tool_calls", []).append(call)
         elif isinstance(part, Result) and waiting:
             waiting.remove(answered := part.id if part.id in waiting else waiting[0])
             messages.append({"role": "tool", "tool_call_id": answered, "content": part.text or ""})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from itertools import count
 from typing import Any
 
 from msgspec.structs import replace
@@ -78,12 +79,12 @@ class TurnLog:
 
     def saw_response(self, parts: list[Part], made: Mapping[int, ToolCall], offered: Mapping[str, Json]) -> None:
         """`made` are the calls that qalab answered, by their places among those for the agent."""
-        self.cut, place = None, -1
-        self._batch += any(isinstance(part, Call) for part in parts)
+        self.cut, places = None, count()
+        if any(isinstance(part, Call) for part in parts):
+            self._batch += 1
         for part in parts:
             if isinstance(part, Call):
-                place += not part.by_vendor
-                self._add_call(part, None if part.by_vendor else made.get(place), offered)
+                self._add_call(part, None if part.by_vendor else made.get(next(places)), offered)
             elif isinstance(part, Result):  # Of a tool that the vendor ran.
                 for own in [own for own, call in self.open_calls.items() if call.id == part.id]:
                     self._give(own, part)

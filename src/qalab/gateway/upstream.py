@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from time import monotonic
-from typing import Any
 
 from msgspec.structs import replace
 from multidict import CIMultiDict
@@ -39,7 +38,6 @@ _FREE = (
     "/cancel",
 )
 _OUTGREW_CAP = "a stream filled the cap on tokens that --max-cost put on it. Have the agent set a cap of its own"
-_CACHE_WRITE = "cache_creation_input_tokens"
 
 
 class Upstream:
@@ -116,17 +114,11 @@ class Upstream:
         named = dig(response, "model") or dig(response, "modelVersion")
         if (usage := read_usage(counts, named if isinstance(named, str) else model)) is None:
             return None
-        details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details")
-        read = dig(details, "cached_tokens") or counts.get("cache_read_input_tokens")
-        read, written = _count(read or counts.get("cachedContentTokenCount")), _count(counts.get(_CACHE_WRITE))
-        if (
-            usage.output_tokens is None and usage.input_tokens is not None
-        ):  # Embeddings, and an empty reply of Gemini's.
+        if usage.output_tokens is None and usage.input_tokens is not None:  # Embeddings, or Gemini's empty reply.
             usage = replace(usage, output_tokens=0)
         if is_stand_in:  # The response names the model that was asked for.
             return Meter(model or "", self._runtime).priced(replace(usage, model=model))
-        priced = self._prices.meter(model or usage.model or "").priced(usage, read, written)
-        return replace(priced, cache_read=read, cache_write=written)
+        return self._prices.meter(model or usage.model or "").priced(usage)
 
     def learn_keys(self, incoming: Incoming) -> None:
         """So that no echo of one is stored."""
@@ -163,7 +155,3 @@ class Upstream:
         if self.addresses[incoming.variable].user:  # The address's own password takes its place, as in a library.
             headers.popall("Authorization", None)
         return headers
-
-
-def _count(value: Any) -> int:
-    return value if type(value) is int and value > 0 else 0

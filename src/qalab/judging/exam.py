@@ -34,12 +34,12 @@ class Mistake(Struct, frozen=True):
 
 
 def exam_key(judge_name: str, form: AnswerForm) -> str:
-    paper = [(item.question.request(), item.good, item.that) for item in exam_items(form)]
-    return f"judge-exam:{digest([judge_name, paper])}"
+    questions = [(item.question.request(), item.good, item.that) for item in exam_items(form)]
+    return f"judge-exam:{digest([judge_name, questions])}"
 
 
 class Exam:
-    """Sat at most once a run, however many trials wait for it."""
+    """Taken at most once a run, however many trials wait for it."""
 
     def __init__(self, form: AnswerForm, asker: Asker, judge_name: str, runtime: Runtime, store: Store) -> None:
         self._form, self._asker, self._judge_name, self._runtime, self._store = form, asker, judge_name, runtime, store
@@ -59,17 +59,17 @@ class Exam:
         items = exam_items(self._form)
         if recordings := self._runtime.recordings:  # Another machine replays them, and has another store.
             with recordings.exam(self._judge_name, self._form.name) as recording:
-                mistakes = await self._sit(items)
+                mistakes = await self._take(items)
                 recording.is_whole = isinstance(mistakes, list)
         else:
             key = exam_key(self._judge_name, self._form)
             if (remembered := self._store.recall(key)) is not None:
                 return self._mark([decode(Mistake, mistake) for mistake in remembered], len(items), earlier=True)
-            if isinstance(mistakes := await self._sit(items), list):
+            if isinstance(mistakes := await self._take(items), list):
                 self._store.remember(key, mistakes)
         return mistakes if isinstance(mistakes, Finding) else self._mark(mistakes, len(items), earlier=False)
 
-    async def _sit(self, items: Sequence[ExamItem]) -> list[Mistake] | Finding:
+    async def _take(self, items: Sequence[ExamItem]) -> list[Mistake] | Finding:
         """A finding says why it could not be finished."""
         if not (self._runtime.recordings and self._runtime.recordings.replay):
             self._runtime.say(
@@ -147,7 +147,9 @@ def _pair(scene: dict[str, Any]) -> list[ExamItem]:
 
 
 def _subject(scene: dict[str, Any], reply: dict[str, Any]) -> Subject:
-    tools = tuple(Tool(name, does, {"type": "object"}, None, True) for name, does in scene.get("tools", {}).items())
+    tools = tuple(
+        Tool(name, does, {"type": "object"}, result=None, changes=True) for name, does in scene.get("tools", {}).items()
+    )
     calls = [ToolCall(**call) for call in reply.get("calls", ())]
     events: tuple[Event, ...] = (*calls, Message("assistant", reply["text"]))
     whole = {Evidence.REPLY, Evidence.TOOLS} if "calls" in reply else {Evidence.REPLY}

@@ -78,6 +78,11 @@ def read_message(message: Any, role: str | None = None) -> list[Part]:
     return [] if role == "aside" else [Unknown(f"a message {described(record)}")]
 
 
+def texts_of(message: Any, role: str) -> list[str]:
+    """What this role says in a message, which is its own unless it names another."""
+    return [part.text for part in read_message(message, role) if isinstance(part, Text) and part.role == role]
+
+
 def plain_text(message: Any) -> str | None:
     """The words of a message that has nothing else, and no mark within them. Most are such, and are read quickly."""
     text = message.get("content") if isinstance(message, dict) else None

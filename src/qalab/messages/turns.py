@@ -60,7 +60,7 @@ class Turn:
     def answer(self, result: Result) -> bool:
         """Give the result to the call with its id, or else the first that it could be for. Whether there was one."""
         if result.id:
-            keys = [("id", result.id), ("id", None)]
+            keys = [("id", result.id), ("no id", result.name), ("id", None)]
         else:
             keys = [("name", result.name), *([] if ("name", result.name) in self._queues else [("any", None)])]
         for key in keys:
@@ -89,6 +89,8 @@ class Turn:
         self._open[place] = call
         for key in (("id", call.id), ("name", call.name), ("any", None)):
             self._queues[key].append(place)
+        if not call.id:  # Gemini's have none, though a framework may give their results one.
+            self._queues["no id", call.name].append(place)
 
     def _give(self, place: int, call: Call, result: Result) -> None:
         ok = succeeded(call.name, result.text, result.flags)

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 from qalab.core.chat import ChatMessage
 from qalab.core.codec import as_text
 from qalab.core.transcript import Event, Exchange, Message, ToolCall
+
+
+def chat_call(call_id: str, name: str, arguments: str) -> dict[str, Any]:
+    """An entry of a message's `tool_calls`."""
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def as_messages(exchanges: Sequence[Exchange]) -> list[ChatMessage]:
@@ -29,14 +35,7 @@ def agents_messages(events: Sequence[Event], turn: int) -> Iterator[ChatMessage]
             said = "\n\n".join(texts) if texts else None
             continue
         calls = {f"call_{turn}_{batch}_{n}": call for n, call in enumerate(group) if isinstance(call, ToolCall)}
-        asked = [
-            {
-                "id": name,
-                "type": "function",
-                "function": {"name": call.name, "arguments": as_text(call.arguments or {})},
-            }
-            for name, call in calls.items()
-        ]
+        asked = [chat_call(name, call.name, as_text(call.arguments or {})) for name, call in calls.items()]
         yield {"role": "assistant", "content": said or None, "tool_calls": asked}
         yield from ({"role": "tool", "tool_call_id": name, "content": call.result} for name, call in calls.items())
         said = None

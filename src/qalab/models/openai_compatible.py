@@ -11,7 +11,6 @@ from qalab.core.chat import ANY_OBJECT, ChatMessage, ChatReply, ChatRequest, Req
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Model
-from qalab.core.transcript import Usage
 from qalab.messages.endings import early_ending
 from qalab.messages.parts import content_text
 from qalab.messages.reasoning import REASONING_FIELDS
@@ -151,16 +150,5 @@ def _read_reply(completion: Any, meter: Meter) -> ChatReply:
     if not text.strip() and not calls and not ending:
         raise Fault(Cause.EMPTY_REPLY, "the provider sent an empty reply")
     carried = {name: message[name] for name in REASONING_FIELDS if message.get(name)}
-    return ChatReply(
-        text, calls, "length" if ending else "stop", usage=_priced_usage(completion, meter), carried=carried
-    )
-
-
-def _priced_usage(completion: Any, meter: Meter) -> Usage | None:
-    counts, model = completion.get("usage"), completion.get("model")
-    if (usage := read_usage(counts, model if isinstance(model, str) else None)) is None:
-        return None
-    if not isinstance(details := counts.get("prompt_tokens_details"), dict):
-        return meter.priced(usage)
-    cached = (details.get("cached_tokens"), details.get("cache_write_tokens"))
-    return meter.priced(usage, *(count if type(count) is int and count > 0 else 0 for count in cached))
+    usage = read_usage(completion.get("usage"), model if isinstance(model := completion.get("model"), str) else None)
+    return ChatReply(text, calls, "length" if ending else "stop", usage=usage and meter.priced(usage), carried=carried)

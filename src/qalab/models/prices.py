@@ -85,8 +85,8 @@ class Meter:
             return None
         return read * max(rates.input, rates.cache_write) / MILLION + rates.call, rates.output / MILLION
 
-    def priced(self, usage: Usage, cache_read: int = 0, cache_write: int = 0) -> Usage:
-        """The cached tokens are among `usage.input_tokens`. A cost that the server reported stays."""
+    def priced(self, usage: Usage) -> Usage:
+        """A cost that the server reported stays."""
         if (tariff := self._by_name.get(usage.model)) is None:
             # An alias, or a retired name, is billed as the model that answered.
             tariff = self._by_name[usage.model] = self._look_up(usage.model or "") or self.tariff
@@ -94,8 +94,8 @@ class Meter:
         if not tariff or usage.cost_usd is not None or read is None or written is None:
             return usage
         rates = next(rates for rates in tariff if read > rates.above)
-        cache_read = min(cache_read, read)
-        cache_write = min(cache_write, read - cache_read)
+        cache_read = min(usage.cache_read, read)
+        cache_write = min(usage.cache_write, read - cache_read)
         micro_dollars = (
             (read - cache_read - cache_write) * rates.input
             + cache_read * rates.cache_read
@@ -103,9 +103,7 @@ class Meter:
             # Most servers count reasoning as output; some show it in the total alone.
             + max(written, usage.total_tokens - read) * rates.output
         )
-        return Usage(
-            usage.total_tokens, read, written, usage.model, micro_dollars / MILLION + rates.call, estimated=True
-        )
+        return replace(usage, cost_usd=micro_dollars / MILLION + rates.call, estimated=True)
 
 
 def _price_list(spec: str, runtime: Runtime) -> tuple[str, Callable[[str], _Tariff]]:
@@ -182,11 +180,9 @@ class Estimator:
     def _priced(self, event: Event) -> Event:
         if not isinstance(event, Usage) or event.cost_usd is not None or not event.model:
             return event
-        cost = self.meter(event.model).priced(event, event.cache_read, event.cache_write).cost_usd
-        if cost is None:
-            return event
-        self._runtime.note("Where a trace gives no cost, it is estimated from the price table.")
-        return replace(event, cost_usd=cost, estimated=True)
+        if (priced := self.meter(event.model).priced(event)).cost_usd is not None:
+            self._runtime.note("Where a trace gives no cost, it is estimated from the price table.")
+        return priced
 
     def meter(self, model: str) -> Meter:
         if model not in self._meters:

@@ -63,7 +63,7 @@ class Matching(Form):
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        for name in sorted(placeholders(self.session_id) - {"case"}):
+        if name := min(placeholders(self.session_id) - {"case"}, default=None):
             raise ConfigError(f"{{{{{name}}}}} cannot stand in session_id; only {{{{case}}}} can")
         if self.quiet is not None and self.quiet >= (self.wait or LONGEST_WAIT):
             raise ConfigError("quiet must be shorter than wait, or no trace could ever be whole")

@@ -10,9 +10,11 @@ from typing import Any
 from yarl import URL
 
 from qalab.config.settings import Settings
-from qalab.core.codec import encode, parse
+from qalab.core.codec import encode
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import as_json
 from qalab.core.protocols import Progress
+from qalab.models.keys import bearer
 from qalab.phoenix.place import Place, place_of
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
@@ -28,7 +30,7 @@ Query = Mapping[str, str | int | list[str]]
 class Client:
     def __init__(self, place: Place, runtime: Runtime) -> None:
         self.place, self._url, key = place, URL(place.url), runtime.settings.get("PHOENIX_API_KEY")
-        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        headers = {"Content-Type": "application/json"} | bearer(key)
         self._http = Http(self._url, headers, runtime)
         # A write that may have arrived is left to the next sync, which looks first.
         self._callers = {verb: Caller(runtime, "Phoenix", host_of(self._url), resend=verb == "GET") for verb in _VERBS}
@@ -62,12 +64,9 @@ class Client:
                 return None
             if response.status >= 300:
                 raise status_fault(response.status, self._http.shown(text), response.headers)
-            try:
-                if isinstance(reply := parse(text), dict) and (method == "POST" or "data" in reply):
-                    return reply
-            except ValueError:
-                pass
-            raise self._not_phoenix()
+            if not isinstance(reply := as_json(text), dict) or (method == "GET" and "data" not in reply):
+                raise self._not_phoenix()
+            return reply
 
         return (await self._callers[method].call(attempt, lambda _: None))[0]
 

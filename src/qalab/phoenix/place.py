@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from msgspec import Struct
 
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
+from qalab.runtime.http import web_url
 
 ENDPOINT = "PHOENIX_COLLECTOR_ENDPOINT"
 PROJECT = "agent-qa-lab"
@@ -28,12 +29,7 @@ def place_of(settings: Settings) -> Place:
     if not (endpoint := settings.get(ENDPOINT)):
         raise ConfigError(f"set {ENDPOINT} to the address of Phoenix, such as http://localhost:6006")
     url = endpoint.rstrip("/").removesuffix("/v1/traces")
-    try:
-        parts = urlsplit(url)
-        is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_sound = False
-    if not is_sound or "@" in parts.netloc or parts.query:
+    if (parts := web_url(url)) is None or "@" in parts.authority or parts.query_string:
         raise ConfigError(f"{ENDPOINT} must be an address like http://localhost:6006. A key goes in PHOENIX_API_KEY")
     project = settings.get("PHOENIX_PROJECT") or settings.get("PHOENIX_PROJECT_NAME") or PROJECT
     if set(project) & set("/?#"):

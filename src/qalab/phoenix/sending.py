@@ -95,9 +95,9 @@ async def _send(client: Client, store: Store, entries: Sequence[Entry], sent: Se
         sent.failures += await send_failures(client, store, first)
         sent.experiments += await send_experiments(client, store, first)
         return
-    families = [entry for entry in entries if isinstance(entry, Spans)]
-    sent.spans += await _send_spans(client, first.project, [span for entry in families for span in entry.spans])
-    if annotations := [annotation for entry in families for annotation in entry.annotations]:
+    groups = [entry for entry in entries if isinstance(entry, Spans)]
+    sent.spans += await _send_spans(client, first.project, [span for entry in groups for span in entry.spans])
+    if annotations := [annotation for entry in groups for annotation in entry.annotations]:
         await client.post("span_annotations", {"data": annotations}, {"sync": "true"})
         sent.annotations += len(annotations)
 

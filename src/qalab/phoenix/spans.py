@@ -16,6 +16,7 @@ from qalab.core.codec import as_text, digest
 from qalab.core.transcript import ToolCall
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
+from qalab.messages.writing import chat_call
 
 Json = dict[str, Any]
 
@@ -80,7 +81,7 @@ def call_attributes(model: str, request: ChatRequest, reply: ChatReply | None) -
     }
     if reply is None:
         return attributes
-    calls = [{"id": call.id, "function": {"name": call.name, "arguments": call.arguments}} for call in reply.calls]
+    calls = [chat_call(call.id, call.name, call.arguments) for call in reply.calls]
     attributes |= _messages("llm.output_messages", [{"role": "assistant", "content": reply.text, "tool_calls": calls}])
     attributes |= {"output.value": reply.text, "llm.finish_reason": reply.finish}
     if usage := reply.usage:

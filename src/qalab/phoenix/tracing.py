@@ -32,7 +32,10 @@ class Tracer:
     def __init__(self, runtime: Runtime, store: Store, run_id: str, lab: str) -> None:
         self._runtime, self._store, self._outbox = runtime, store, Outbox(store)
         self._place = place = place_of(runtime.settings)
-        self._command = CommandTrace(place.project, place.dataset, digest([run_id, now := time()]), run_id, lab, now)
+        now = time()
+        self._command = CommandTrace(
+            project=place.project, dataset=place.dataset, trace_id=digest([run_id, now]), run=run_id, lab=lab, start=now
+        )
         self._under_way: dict[int | None, tuple[float, list[Span]]] = {}
         self._failures: list[Link] = []
         self._has_begun = False
@@ -83,11 +86,11 @@ class Tracer:
     def _add_to_run(self, span: Span) -> None:
         self._add([span.within(self._command.trace_id, spans.root_id(self._command.trace_id))], [])
 
-    def _add(self, family: Sequence[Json], annotations: Sequence[Json]) -> None:
+    def _add(self, made: Sequence[Json], annotations: Sequence[Json]) -> None:
         if not self._has_begun:  # Now, and not at the end, so that a killed run still gets its root span.
             self._outbox.add(encode(self._command), held_by=self._command.run)
             self._has_begun = True
-        safe = spans.storable(self._runtime.redactor.within([family, annotations]))
+        safe = spans.storable(self._runtime.redactor.within([made, annotations]))
         self._outbox.add(encode(Spans(self._command.project, *safe)))
 
     def _close(self) -> None:

@@ -20,6 +20,15 @@ def host_of(url: URL) -> str:
     return f"{url.host}:{url.port}"
 
 
+def web_url(text: str) -> URL | None:
+    """None for what is no http:// or https:// address."""
+    with suppress(ValueError):
+        url = URL(text)
+        if url.scheme in ("http", "https") and url.host and url.port:
+            return url
+    return None
+
+
 def is_loopback(host: str | None) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address((host or "").strip("[]")).is_loopback

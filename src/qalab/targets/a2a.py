@@ -217,9 +217,8 @@ class A2aConversation:
 def is_working(task: Any, earlier: Any) -> bool:
     """`earlier` is the same task when it asked its question, which it may still show just after being answered."""
     status = dig(task, "status")
-    is_stale = bool(dig(status, "timestamp") or dig(status, "message", "messageId")) and status == dig(
-        earlier, "status"
-    )
+    is_identified = bool(dig(status, "timestamp") or dig(status, "message", "messageId"))
+    is_stale = is_identified and status == dig(earlier, "status")
     return is_stale or dig(status, "state") not in (*_ANSWERED, _FAILED, _CANCELED, _NEEDS_AUTH)
 
 

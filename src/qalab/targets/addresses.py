@@ -15,6 +15,7 @@ from yarl import URL
 from qalab.config.forms import Filled, Text
 from qalab.core.errors import ConfigError
 from qalab.runtime.context import Runtime
+from qalab.runtime.http import web_url
 from qalab.runtime.redaction import Redactor
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
@@ -29,13 +30,9 @@ _EXPECTED_URL = "expected a URL that starts with http:// or https://, such as ht
 
 
 def parse_url(text: str) -> URL:
-    try:
-        url = URL(text)
-        if url.scheme in ("http", "https") and url.host and url.port and not _CONTROL.search(text):
-            return url
-    except ValueError:
-        pass
-    raise ConfigError(_EXPECTED_URL)
+    if (url := web_url(text)) is None or _CONTROL.search(text):
+        raise ConfigError(_EXPECTED_URL)
+    return url
 
 
 def check_url(text: str) -> str:

@@ -92,14 +92,8 @@ def _cause_of_relayed(report: Any, text: str) -> Cause | None:
     """A provider's own error object, passed on as it came."""
     error = report.get("error") if isinstance(report, dict) else None
     labels = [str(error.get(key)) for key in ("code", "status", "type")] if isinstance(error, dict) else []
-    status = next(
-        (
-            int(label) if label.isdigit() else _STATUS_OF[label]
-            for label in labels
-            if label.isdigit() or label in _STATUS_OF
-        ),
-        0,
-    )
+    statuses = (int(label) if re.fullmatch(r"[0-9]{3}", label) else _STATUS_OF.get(label) for label in labels)
+    status = next(filter(None, statuses), None)
     return _cause([], False, status, text) if status else None
 
 

@@ -49,7 +49,7 @@ def _split(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     words = shlex.split(value.replace("\\", "\\\\") if os.name == "nt" else value)
-    for word in _SHELL_WORDS.intersection(words):
+    if word := next((each for each in words if each in _SHELL_WORDS), None):
         raise ConfigError(f"no shell reads the command, so {word!r} would be an argument. Use a script, or a list")
     return words
 

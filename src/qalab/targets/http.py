@@ -18,13 +18,14 @@ from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Reach, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Exchange
+from qalab.messages.sse import EventParser
 from qalab.runtime.calls import Caller
 from qalab.runtime.context import Runtime
 from qalab.runtime.http import Http, host_of
 from qalab.targets.addresses import Headers, Url, open_address, path_segment
 from qalab.targets.endpoint import HttpSession
 from qalab.targets.http_replies import Paths, document_of, exchange_of
-from qalab.targets.http_streams import EventParser, Stream, holds_events, parser_for
+from qalab.targets.http_streams import Stream, holds_events, parser_for
 from qalab.targets.json_paths import JsonPath, PathText
 from qalab.targets.live import ChatHistory, LiveConfig, take_turn, trace_headers
 from qalab.targets.templates import (

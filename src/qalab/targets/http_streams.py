@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.codec import as_text, encode
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig
 from qalab.core.transcript import Ending, Event, Exchange
+from qalab.messages.sse import EventParser, LineParser, SentEvent
 from qalab.messages.streams import STOPPING_EVENTS, Protocol, from_data_stream, protocol_of, stated_ending
 from qalab.messages.turns import Turn
 from qalab.runtime.curl import BodyReader, Response
@@ -23,7 +22,6 @@ from qalab.targets.blame import failure
 from qalab.targets.http_replies import REPLY_KEYS, Paths, assemble, obvious_text, unreadable
 from qalab.targets.json_paths import JsonPath
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 _EVENT_END = re.compile(r"\n\r?\n")
 _DELTA_KEYS = (*REPLY_KEYS, "delta", "token", "chunk")
 _LAST_EVENTS = ("done", "end")
@@ -33,63 +31,6 @@ _ERROR_EVENT = re.compile(r"(?:(?:run|stream|workflow|agent|chat)[._-]?)?(?:erro
 _REASONING = re.compile(r"reasoning|think|thought", re.IGNORECASE)
 _ASIDE = re.compile(rf"{_REASONING.pattern}|tool|call", re.IGNORECASE)
 _NO_END = "the stream stopped with no sign of its end, such as 'data: [DONE]'"
-
-
-class SentEvent(Struct, frozen=True):
-    name: str
-    data: str
-
-
-class EventParser:
-    """Server-sent events, as the HTML standard defines them. It takes bytes however they were split."""
-
-    def __init__(self) -> None:
-        self._decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
-        self._line: list[str] = []
-        self._data: list[str] = []
-        self._name = ""
-        self._after_return = False
-
-    def feed(self, chunk: bytes) -> list[SentEvent]:
-        if not (text := self._decoder.decode(chunk)):
-            return []
-        lines = text.removeprefix("\n") if self._after_return else text
-        *ended, rest = _LINE_END.split(lines) if "\r" in lines else lines.split("\n")  # Several times quicker.
-        self._after_return = text.endswith("\r")
-        events = []
-        for piece in ended:
-            if self._line:
-                piece, self._line = "".join([*self._line, piece]), []
-            events += self._read(piece)
-        if rest:
-            self._line.append(rest)
-        return events
-
-    def unfinished(self) -> list[SentEvent]:
-        """The event that the stream stopped within, if any."""
-        return self.feed(b"\r\r")
-
-    def _read(self, line: str) -> list[SentEvent]:
-        field, _, value = line.partition(":")
-        if field == "data":
-            self._data.append(value.removeprefix(" "))
-        elif field == "event":
-            self._name = value.removeprefix(" ")
-        elif not line:
-            events = [SentEvent(self._name or "message", "\n".join(self._data))] if self._data or self._name else []
-            self._name, self._data = "", []
-            return events
-        return []
-
-
-class LineParser(EventParser):
-    """One event to a line, as Ollama sends them."""
-
-    def unfinished(self) -> list[SentEvent]:
-        return self.feed(b"\r")
-
-    def _read(self, line: str) -> list[SentEvent]:
-        return [SentEvent("message", line)] if line.strip() else []
 
 
 class DataStreamParser(LineParser):

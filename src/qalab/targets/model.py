@@ -21,8 +21,9 @@ from qalab.core.protocols import Model, Paced, Reach, Restorable, Target
 from qalab.core.suite import Variant
 from qalab.core.transcript import Ending, Event, Evidence, Exchange, Message, ToolCall
 from qalab.environments.canned import FaultyTools, failed_call, tools_of_case
+from qalab.messages.endings import CUT_OFF
 from qalab.messages.parts import read_arguments
-from qalab.messages.writing import agents_messages, as_messages
+from qalab.messages.writing import agents_messages, as_messages, chat_call
 from qalab.models.registry import open_model
 from qalab.runtime.context import Runtime
 from qalab.targets.base import TargetConfig
@@ -131,7 +132,7 @@ class ModelConversation(Restorable):
                 if reply.finish == "length":
                     # The model might have gone on to call a tool, and a call that it began is not whole.
                     whole -= {Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS}
-                    ending = Ending(Cause.CUT_OFF, "the reply was cut off at the token cap")
+                    ending = CUT_OFF
                 if ending or not reply.calls:
                     self._messages.append(
                         {"role": "assistant", "content": reply.text} | ({} if ending else reply.carried)
@@ -145,8 +146,8 @@ class ModelConversation(Restorable):
                 tried = (failed_call(call.name, read_arguments(call.arguments), fault.detail) for call in fault.calls)
                 events += [replace(call, batch=batch) for call in tried]
             return Exchange(text, tuple(events), ending=Ending(fault.cause, fault.detail))
-        steps = sum(isinstance(event, ToolCall) for event in events)
-        return Exchange(text, tuple(events), frozenset(whole), ending, round(seconds * 1000, 1), steps=steps)
+        steps, latency = sum(isinstance(event, ToolCall) for event in events), round(seconds * 1000, 1)
+        return Exchange(text, tuple(events), whole=frozenset(whole), ending=ending, latency_ms=latency, steps=steps)
 
     def restore(self, exchanges: Sequence[Exchange]) -> None:
         if isinstance(self._environment, FaultyTools):
@@ -187,11 +188,7 @@ class ModelConversation(Restorable):
     def _record_calls(
         self, said: str, calls: Sequence[RequestedCall], answered: Sequence[ToolCall], carried: dict[str, Any]
     ) -> None:
-        asked = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _sendable(call.arguments)}}
-            | call.carried
-            for call in calls
-        ]
+        asked = [chat_call(call.id, call.name, _sendable(call.arguments)) | call.carried for call in calls]
         self._messages.append({"role": "assistant", "content": said or None, "tool_calls": asked} | carried)
         for call, answer in zip(calls, answered, strict=True):
             self._messages.append({"role": "tool", "tool_call_id": call.id, "content": answer.result})

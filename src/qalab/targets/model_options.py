@@ -10,6 +10,7 @@ from qalab.config.forms import ONE_OR_MORE, Filled, Form
 from qalab.core.chat import ChatReply
 from qalab.core.codec import encode
 from qalab.core.json_data import as_json
+from qalab.messages.writing import chat_call
 from qalab.models.registry import check_model
 
 CallsFormat = Literal["openai", "openai_functions", "anthropic", "gemini"]
@@ -46,9 +47,6 @@ def calls_as_text(reply: ChatReply, form: CallsFormat) -> str:
     if form == "gemini":
         parts = [{"functionCall": {"name": call.name, "args": as_json(call.arguments)}} for call in reply.calls]
         return encode([*({"text": text} for text in said), *parts])
-    calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-        for call in reply.calls
-    ]
+    calls = [chat_call(call.id, call.name, call.arguments) for call in reply.calls]
     key, made = ("tool_calls", calls) if form == "openai" else ("function_call", calls[0]["function"])
     return encode({"role": "assistant", "content": reply.text, key: made} if said else made)

@@ -48,7 +48,7 @@ class Process(asyncio.SubprocessProtocol):
             await self._over.wait()
             await _briefly(self._drained)  # A child that it left behind may hold the pipes open.
         finally:
-            _kill(transport)
+            kill_group(transport.get_pid())
             try:
                 await _briefly(self._exited)
             finally:
@@ -82,9 +82,10 @@ async def _briefly(event: asyncio.Event) -> None:
             await event.wait()
 
 
-def _kill(transport: asyncio.SubprocessTransport) -> None:
-    with suppress(ProcessLookupError, PermissionError):
+def kill_group(pid: int) -> None:
+    """End a process that leads a session and, but for Windows, all that it has started."""
+    with suppress(OSError):
         if sys.platform == "win32":
-            transport.kill()
+            os.kill(pid, signal.SIGTERM)
         else:
-            os.killpg(transport.get_pid(), signal.SIGKILL)
+            os.killpg(pid, signal.SIGKILL)

@@ -32,7 +32,7 @@ def vars_named(template: Any) -> set[str]:
 
 
 def check_names(template: Any) -> Any:
-    for name in sorted(placeholders(template).difference(NAMES)):
+    if name := min(placeholders(template).difference(NAMES), default=None):
         raise ConfigError(unknown("placeholder", name, NAMES))
     return template
 
@@ -46,7 +46,7 @@ def check_template(template: Any) -> Any:
 
 
 def check_same_each_turn(template: Any, place: str) -> None:
-    for name in sorted(placeholders(template).difference(OF_A_TRIAL)):
+    if name := min(placeholders(template).difference(OF_A_TRIAL), default=None):
         allowed = "{{session_id}}, {{vars.NAME}}, {{mcp_url}} and {{database}}"
         raise ConfigError(f"{{{{{name}}}}} cannot stand in {place}; only {allowed} can")
 

@@ -101,14 +101,14 @@ def _run(tree: Tree) -> list[Call]:
     calls: list[Call] = []
     owners: dict[Span, Call] = {}
     latest: dict[tuple[str, str | None], Call] = {}  # By name, and by name and id.
-    thoughts = [span.start_time for span in tree.of(Role.MODEL)]
+    model_starts = [span.start_time for span in tree.of(Role.MODEL)]
     for span in tree.outermost_first(Role.TOOL):
         call = Call(name_of(span, "tool"), span)
         outer = tree.nearest(span, *ACTORS)
         first = owners[outer] if outer in owners and _is_within(call, owners[outer]) else None
         if first is None:
             peers = filter(None, (latest.get((call.name, call.id)), latest.get((call.name, None))))
-            first = next((peer for peer in peers if _is_beside(call, peer, thoughts)), None)
+            first = next((peer for peer in peers if _is_beside(call, peer, model_starts)), None)
         if first:
             first.copies.append(span)
         else:
@@ -126,14 +126,14 @@ def _is_within(inner: Call, outer: Call) -> bool:
     return is_prefixed and (is_mcp or (inner.id is not None and inner.id == outer.id))
 
 
-def _is_beside(later: Call, earlier: Call, thoughts: list[float]) -> bool:
+def _is_beside(later: Call, earlier: Call, model_starts: list[float]) -> bool:
     """An id may be used again in a later round. Without ids, only two instrumentations give one call two names."""
     first, second = earlier.span, later.span
     if None not in (later.arguments, earlier.arguments) and later.arguments != earlier.arguments:
         return False
     if later.id and earlier.id:
-        is_same_round = bisect_right(thoughts, first.start_time) == bisect_right(thoughts, second.start_time)
-        return later.id == earlier.id and (second.start_time < first.until or (is_same_round and bool(thoughts)))
+        is_same_round = bisect_right(model_starts, first.start_time) == bisect_right(model_starts, second.start_time)
+        return later.id == earlier.id and (second.start_time < first.until or (is_same_round and bool(model_starts)))
     return second.start_time < first.until and all(second.name != span.name for span in earlier.spans)
 
 
@@ -170,14 +170,14 @@ def tool_calls(tree: Tree, calls: list[Call]) -> tuple[list[ToolCall], str | Non
     for call in calls:
         moment = call.span.start_time if call.has_span else call.span.until
         began[call.asker or call.span] = min(moment, began.get(call.asker or call.span, moment))
-    thoughts = [span.start_time for span in tree.of(Role.MODEL)]
+    model_starts = [span.start_time for span in tree.of(Role.MODEL)]
     told, flaw = _told(tree, calls), None
     made: list[ToolCall] = []
     # A call joins a batch by the batch's latest call, or by the one that runs longest.
     batch: tuple[Call, ...] = ()
     number = -1
     for call in sorted(calls, key=lambda each: began[each.asker or each.span]):
-        if not any(_together(earlier, call, tree, thoughts) for earlier in batch):
+        if not any(_together(earlier, call, tree, model_starts) for earlier in batch):
             batch, number = (), number + 1
         batch = (call, max((*batch, call), key=lambda each: each.span.until))
         tool_call, loss = _tool_call(call, number, told.get(call))
@@ -187,7 +187,7 @@ def tool_calls(tree: Tree, calls: list[Call]) -> tuple[list[ToolCall], str | Non
     return made, flaw
 
 
-def _together(earlier: Call, later: Call, tree: Tree, thoughts: list[float]) -> bool:
+def _together(earlier: Call, later: Call, tree: Tree, model_starts: list[float]) -> bool:
     if earlier.asker and earlier.asker is later.asker:
         return True
     first, second = earlier.span, later.span
@@ -195,7 +195,7 @@ def _together(earlier: Call, later: Call, tree: Tree, thoughts: list[float]) -> 
     if not (earlier.has_span and later.has_span) or tree.is_above(first, second) or is_untimed:
         return False
     # A model call between the two starts shows a sub-agent at work inside the first.
-    is_nested = bisect_right(thoughts, first.start_time) < bisect_right(thoughts, second.start_time)
+    is_nested = bisect_right(model_starts, first.start_time) < bisect_right(model_starts, second.start_time)
     return second.start_time == first.start_time or (second.start_time < first.until and not is_nested)
 
 

@@ -88,13 +88,13 @@ def _span(record: dict[str, Any], shared: dict[str, Any]) -> Span:
         raise KeyError("id, or one of zeros")
     start, end = period(either(record, "start_time", "startTime"), either(record, "end_time", "endTime"))
     return Span(
-        _id(either(record, "traceId", "trace_id", "context.trace_id")) or "",
-        span_id,
-        _id(either(record, "parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")),
-        str(record.get("name") or ""),
-        seconds(either(record, "startTimeUnixNano", "start_time_unix_nano")) or start or 0.0,
-        seconds(either(record, "endTimeUnixNano", "end_time_unix_nano")) or end or None,
-        _with_events(attributes, events),
+        trace_id=_id(either(record, "traceId", "trace_id", "context.trace_id")) or "",
+        span_id=span_id,
+        parent_id=_id(either(record, "parentSpanId", "parentSpanID", "parent_span_id", "parent_id", "parentId")),
+        name=str(record.get("name") or ""),
+        start_time=seconds(either(record, "startTimeUnixNano", "start_time_unix_nano")) or start or 0.0,
+        end_time=seconds(either(record, "endTimeUnixNano", "end_time_unix_nano")) or end or None,
+        attributes=_with_events(attributes, events),
         failed=record.get("failed") is True or code == "2" or code.upper().endswith("ERROR"),
         is_entry=bool(record.get("is_entry") or int(record.get("flags") or 0) & _PARENT_IS_REMOTE)
         or str(record.get("kind")).lower().replace(".", "_").rpartition("_")[2] in _ENTRY_KINDS,
@@ -106,13 +106,13 @@ def _jaeger(record: dict[str, Any]) -> Span:
     tags = _attributes(record.get("tags"))
     logs = [_attributes(log.get("fields")) for log in items(record, "logs")]
     return Span(
-        record["traceID"].zfill(32),
-        record["spanID"].lower(),
-        _id(dig(record, "references", 0, "spanID") or record.get("parentSpanID")),
-        record["operationName"],
-        record["startTime"] / 1e6,
-        (record["startTime"] + record["duration"]) / 1e6,
-        _with_events(tags, [(log.get("event"), log) for log in logs]),
+        trace_id=record["traceID"].zfill(32),
+        span_id=record["spanID"].lower(),
+        parent_id=_id(dig(record, "references", 0, "spanID") or record.get("parentSpanID")),
+        name=record["operationName"],
+        start_time=record["startTime"] / 1e6,
+        end_time=(record["startTime"] + record["duration"]) / 1e6,
+        attributes=_with_events(tags, [(log.get("event"), log) for log in logs]),
         failed=tags.get("error") in (True, "true"),
         is_entry=tags.get("span.kind") in _ENTRY_KINDS,
         dropped=_has_dropped(tags),

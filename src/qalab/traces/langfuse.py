@@ -56,13 +56,15 @@ def observation_span(row: dict[str, Any]) -> Span:
     }
     started = seconds(row["startTime"]) or 0.0
     return Span(
-        str(row.get("traceId") or ""),
-        str(row["id"]),
-        row.get("parentObservationId") or None,
-        str(row.get("name") or ""),
-        started,
-        started if row.get("type") == "EVENT" else seconds(row.get("endTime")),
-        mapping(metadata.get("attributes")) | original | {k: v for k, v in own.items() if v not in (None, "")},
+        trace_id=str(row.get("traceId") or ""),
+        span_id=str(row["id"]),
+        parent_id=row.get("parentObservationId") or None,
+        name=str(row.get("name") or ""),
+        start_time=started,
+        end_time=started if row.get("type") == "EVENT" else seconds(row.get("endTime")),
+        attributes=mapping(metadata.get("attributes"))
+        | original
+        | {k: v for k, v in own.items() if v not in (None, "")},
         failed=row.get("level") == "ERROR",
         is_entry=row.get("isRootObservation") is True,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec import Struct
@@ -71,7 +71,8 @@ class Span(Struct, frozen=True, eq=False, omit_defaults=True, dict=True):
 def with_some_left_out(spans: list[Span], why: str) -> list[Span]:
     """Nobody knows which trace the others belong to, so none is whole."""
     firsts = {span.trace_id: span.start_time for span in reversed(spans)}
-    return [*spans, *(Span(trace, LEFT_OUT, None, why, start, None, {}) for trace, start in firsts.items())]
+    stand_in = partial(Span, span_id=LEFT_OUT, parent_id=None, name=why, end_time=None)
+    return [*spans, *(stand_in(trace_id=trace, start_time=start, attributes={}) for trace, start in firsts.items())]
 
 
 def _with_lists(value: Any) -> Any:

@@ -23,8 +23,16 @@ def usage_of(span: Span, role: Role) -> Usage | None:
             cache_read, cache_write = int(counts["cache_read"] or 0), int(counts["cache_write"] or 0)
             if read is not None and read + cache_read + cache_write + (written or 0) <= total:
                 read += cache_read + cache_write  # The total shows that they were counted apart from the input.
-            model, cost = word(span, "model"), cost_of(span)
-            return Usage(total, read, written, model, cost, False, cache_read, cache_write, span.span_id)
+            return Usage(
+                total_tokens=total,
+                input_tokens=read,
+                output_tokens=written,
+                model=word(span, "model"),
+                cost_usd=cost_of(span),
+                cache_read=cache_read,
+                cache_write=cache_write,
+                span=span.span_id,
+            )
     return None
 
 

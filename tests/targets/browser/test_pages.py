@@ -77,7 +77,7 @@ def test_steps_run_before_and_between_turns_and_trials_share_nothing(pages, chat
 
 
 def test_a_wrong_selector_is_named_with_a_screenshot(pages, side_by_side, monkeypatch):
-    monkeypatch.setattr("qalab.targets.browser.tab.ELEMENT_WAIT", 1.0)
+    monkeypatch.setattr("qalab.targets.browser.controls.ELEMENT_WAIT", 1.0)
     wrong = [
         ("input_selector", "#wrong"),
         ("reply_selector", "#wrong"),

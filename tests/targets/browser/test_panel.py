@@ -42,7 +42,7 @@ def outcomes(trial):
 
 @needs_chromium
 def test_selectors_give_each_turns_calls_and_absence_counts_only_when_the_page_shows_it(pages, chat, monkeypatch):
-    monkeypatch.setattr("qalab.targets.browser.tab.ELEMENT_WAIT", 1.0)
+    monkeypatch.setattr("qalab.targets.browser.controls.ELEMENT_WAIT", 1.0)
 
     def with_args(**args):
         return {"must_call_with_args": [{"tool_name": "lookup", "args": args}]}

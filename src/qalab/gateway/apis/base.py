@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any, ClassVar
 
 from msgspec import Struct
@@ -12,10 +13,11 @@ from qalab.core.chat import ChatReply
 from qalab.core.codec import as_text, encode
 from qalab.core.json_data import dig, items
 from qalab.messages.blocks import read_block
-from qalab.messages.parts import Call, Result, Text
-from qalab.messages.reading import read_message, role_of
+from qalab.messages.parts import Call, Result
+from qalab.messages.reading import read_message, role_of, texts_of
 from qalab.messages.rebuilding import Rebuilder
 from qalab.messages.schemas import functions_in, parameters_of
+from qalab.messages.sse import written_event
 
 Json = dict[str, Any]
 
@@ -133,11 +135,8 @@ class Api(ABC):
         return [call for block in self.blocks(response) if (call := _own_call(block))]
 
     def without_calls(self, response: Json, places: set[int]) -> Json:
-        kept, place = [], -1
-        for block in self.blocks(response):
-            place += (is_call := _own_call(block) is not None)
-            if not (is_call and place in places):
-                kept.append(block)
+        numbers = count()
+        kept = [block for block in self.blocks(response) if not _own_call(block) or next(numbers) not in places]
         return self.with_blocks(response, kept)
 
     def with_answers(self, following: list[Any], answers: Sequence[Answer]) -> list[Any]:
@@ -181,10 +180,8 @@ class Api(ABC):
 
     def stream(self, response: Json, body: Json) -> bytes:
         """The response as server-sent events."""
-        named = (
-            (f"event: {event['type']}\n" if "type" in event else "", event) for event in self.events(response, body)
-        )
-        return "".join(f"{name}data: {encode(event)}\n\n" for name, event in named).encode()
+        events = self.events(response, body)
+        return "".join(written_event(event.get("type", ""), encode(event)) for event in events).encode()
 
     @abstractmethod
     def blocks(self, response: Json) -> list[Any]:
@@ -212,7 +209,7 @@ def text_of(entry: Any) -> str:
     """The words of a system message."""
     if isinstance(content := dig(entry, "content"), str):
         return content
-    return "\n".join(part.text for part in read_message(entry, "system") if isinstance(part, Text))
+    return "\n".join(texts_of(entry, "system"))
 
 
 def answers_call(result: Result, call: Call) -> bool:

@@ -13,6 +13,7 @@ from qalab.core.json_data import dig, items
 from qalab.gateway.apis.base import Answer, Api, Json
 from qalab.messages.reasoning import REASONING_FIELDS
 from qalab.messages.rebuilding import ChatRebuilder
+from qalab.messages.writing import chat_call
 
 _SENT_BACK = ("role", "content", "tool_calls", "extra_content", *REASONING_FIELDS)
 _REASONS = re.compile(r"(?:^|[/:])(?:o\d|gpt-(?![34]|oss))")
@@ -53,10 +54,7 @@ class Chat(Api):
     def response(self, reply: ChatReply, model: str) -> Json:
         message: Json = {"role": "assistant", "content": reply.text or (None if reply.calls else "")}
         if reply.calls:
-            message["tool_calls"] = [
-                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-                for call in reply.calls
-            ]
+            message["tool_calls"] = [chat_call(call.id, call.name, call.arguments) for call in reply.calls]
         reason = "tool_calls" if reply.calls and reply.finish == "stop" else reply.finish
         return {
             "id": f"chatcmpl-{secrets.token_hex(12)}",

@@ -87,8 +87,8 @@ class Gemini(Api):
     def recorded_step(self, reply: ChatReply) -> list[Any]:
         """Gemini wants a signature on a step's first call, and documents this one for calls that it did not make."""
         (entry,) = super().recorded_step(reply)
-        for part in [part for part in entry["parts"] if "functionCall" in part][:1]:
-            part["thoughtSignature"] = "skip_thought_signature_validator"
+        if first_call := next((part for part in entry["parts"] if "functionCall" in part), None):
+            first_call["thoughtSignature"] = "skip_thought_signature_validator"
         return [entry]
 
     def result(self, answer: Answer) -> Json:
@@ -120,8 +120,8 @@ def _config(body: Json) -> Json:
 def _joined(parts: list[Any]) -> list[Any]:
     """A stream gives each piece of a text as a part of its own."""
     joined: list[Any] = []
-    for is_text, run in groupby(
-        parts, lambda part: isinstance(dig(part, "text"), str) and (bool(part.get("thought")),)
+    for (is_text, _), run in groupby(
+        parts, lambda part: (isinstance(dig(part, "text"), str), bool(dig(part, "thought")))
     ):
         pieces = list(run)
         if is_text:

@@ -75,7 +75,9 @@ class EmbeddedChat:
             raise Fault(Cause.EMPTY_REPLY, "the model gave an empty reply")
         written = result["tokens_predicted"]
         usage = Usage(len(prompt) + written, len(prompt), written, self._name, cost_usd=0)
-        return ChatReply(text.strip(), calls, "length" if cut_off else "stop", usage, perf_counter() - started)
+        return ChatReply(
+            text.strip(), calls, finish="length" if cut_off else "stop", usage=usage, seconds=perf_counter() - started
+        )
 
     async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:
         try:

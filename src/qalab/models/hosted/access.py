@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from yarl import URL
 
@@ -11,6 +11,7 @@ from qalab.config.plugins import missing_extra
 from qalab.core.errors import ConfigError
 from qalab.models.keys import find_key
 from qalab.runtime.context import Runtime
+from qalab.runtime.http import web_url
 
 
 def require_name(name: str, example: str) -> None:
@@ -36,10 +37,8 @@ def read_address(variable: str, runtime: Runtime) -> str | None:
 
 def checked_url(address: str, variable: str) -> URL:
     """No message repeats the address, which may hold a password."""
-    with suppress(ValueError):
-        url = URL(address)
-        if url.scheme in ("http", "https") and url.host and not (url.user or url.password):
-            return url
+    if (url := web_url(address)) and not (url.user or url.password):
+        return url
     raise ConfigError(f"{variable} must be an http:// or https:// address, without a user name or password")
 
 

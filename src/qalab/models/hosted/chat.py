@@ -113,10 +113,7 @@ class HostedChat:
             self._runtime.note(f"{self._spec} takes no temperature, so none was sent.")
         if "top_p" in request.options and not self._wire.carried_top_p:
             self._runtime.note(f"{self._spec} takes no top_p, so none was sent.")
-        if reply.usage is None:
-            return reply
-        cached = response.usage.cache_read_tokens, response.usage.cache_write_tokens
-        return replace(reply, usage=self.meter.priced(reply.usage, *cached))
+        return replace(reply, usage=reply.usage and self.meter.priced(reply.usage))
 
 
 def messages_of(request: ChatRequest) -> list[ModelMessage]:
@@ -233,9 +230,15 @@ def _usage(response: ModelResponse) -> Usage | None:
     usage = response.usage
     if usage.unmeasured_requests or not usage.input_tokens:
         return None
-    model = response.model_name if isinstance(response.model_name, str) else None
-    reported_cost = None if usage.cost is None else float(usage.cost)
-    return Usage(usage.total_tokens, usage.input_tokens, usage.output_tokens, model, reported_cost)
+    return Usage(
+        total_tokens=usage.total_tokens,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        model=response.model_name if isinstance(response.model_name, str) else None,
+        cost_usd=None if usage.cost is None else float(usage.cost),
+        cache_read=usage.cache_read_tokens,
+        cache_write=usage.cache_write_tokens,
+    )
 
 
 def fault_of(error: Exception, redactor: Redactor) -> Fault:

@@ -9,6 +9,7 @@ from msgspec import Struct, convert
 
 from qalab.core.codec import encode, parse
 from qalab.core.errors import Cause
+from qalab.messages.sse import written_event
 from qalab.runtime.http_faults import status_fault
 from qalab.runtime.recordings.streams import joined
 
@@ -66,9 +67,7 @@ def response_of(answer: dict[str, Any]) -> Response:
 
 
 def _sent(event: _Event) -> str:
-    lines = event.data.split("\n") if isinstance(event.data, str) else [encode(event.data)]
-    name = f"event: {event.event}\n" if event.event else ""
-    return name + "".join(f"data: {line}\n" for line in lines) + "\n"
+    return written_event(event.event, event.data if isinstance(event.data, str) else encode(event.data))
 
 
 def _data(text: str) -> Any:

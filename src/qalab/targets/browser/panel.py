@@ -125,7 +125,8 @@ def _name(item: Item, selectors: AgentSelectors) -> str | None:
 def _calls(named: Sequence[tuple[str, Item]], selectors: ToolSelectors) -> list[tuple[int, ToolCall]]:
     calls, batch, group = [], -1, -1
     for name, item in named:
-        batch, group = batch + (item.group < 0 or item.group != group), item.group
+        if item.group < 0 or item.group != group:
+            batch, group = batch + 1, item.group
         # Without a selector, only JSON straight after the name is taken for the arguments, and never a result.
         after = item.text.partition(name)[2].lstrip("( \n\t:")
         text = item.arguments if selectors.arguments else after if after != item.result else None
