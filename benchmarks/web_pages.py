@@ -23,7 +23,7 @@ from tests.support.web import App
 
 RUNS, TRIALS, LARGE, ENTRIES, LIMIT_MS = 500, 200, 10_000, 2_000, 300
 COPY = """INSERT INTO trials
-    SELECT (SELECT max(number) FROM runs), position, outcome, scorecard, detail FROM trials WHERE run = 1"""
+    SELECT (SELECT max(number) FROM runs), position, outcome, scorecard, detail, shared FROM trials WHERE run = 1"""
 
 
 def fill(app: App, result) -> None:

@@ -10,6 +10,7 @@ from qalab.core.suite import Gate, Run, Variant
 from qalab.core.transcript import Artifact, Exchange, Handoff, ToolCall, Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome, Verdict
+from qalab.reports.html_overview import templates
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
 from qalab.store.labels import drawn, load_labels
@@ -160,3 +161,16 @@ def test_a_failure_joins_the_regression_set_until_it_is_retired(app):
     assert (sorted(names(left)), names(app.get("/regressions?retired=yes"))) == (sorted(failed[1:]), failed[:1])
     back = app.post("/regressions", data={"agent": "shop", "case": failed[0], "undo": "yes"}, follow_redirects=True)
     assert sorted(names(back)) == sorted(failed)
+
+
+def test_a_large_run_that_is_going_on_is_summed_up_again_only_once_it_has_grown(app, run):
+    case = {"response": "yes", "checks": [{"equals": "yes"}]}
+    run_id = run({"target": "recorded", "cases": [case]}).run.id
+    views = {app.site.viewed_lately(run_id, done) for done in range(5_000, 10_000, 10)}
+    assert 5 < len(views) < 10
+
+
+def test_a_name_that_opens_a_sentence_keeps_its_case():
+    sentence = templates().filters["sentence"]
+    texts = ["openai:gpt-5 needs a key", "logs/a.jsonl is new", "qalab broke", "it's down?", "no key."]
+    assert list(map(sentence, texts)) == [*(f"{text}." for text in texts[:3]), "It's down?", "No key."]

@@ -1,4 +1,8 @@
-"""Each run in one line of a list. That takes a pass over its trials, so it is kept until the run changes."""
+"""Each run in one line of a list. That takes a pass over its trials, so it is cached until the run changes.
+
+A brief is what this release concludes from a run in this store, and can be worked out again at any time. A `Memo` is
+a lasting record of an agent, which travels through Phoenix to machines that do not have the run.
+"""
 
 from __future__ import annotations
 
@@ -49,11 +53,18 @@ class Brief(Struct, frozen=True, kw_only=True):
     @property
     def outcomes(self) -> set[Outcome]:
         """Those that any of its trials has."""
-        sums = (sum(getattr(each, part) for each in self.variants.values()) for part in _COUNTED)
-        return {outcome for outcome, count in zip(Outcome, sums, strict=True) if count}
+        return {
+            outcome
+            for counts in self.variants.values()
+            for outcome, count in zip(Outcome, (counts.passed, counts.failed, counts.inconclusive), strict=True)
+            if count
+        }
 
 
-_COUNTED = ("passed", "failed", "inconclusive")
+class _Stamped(Struct):
+    """A brief of any edition."""
+
+    stamp: str
 
 
 def read_briefs(home: Path, only: Container[str] | None = None, *, most: int | None = None) -> list[Brief]:
@@ -63,9 +74,11 @@ def read_briefs(home: Path, only: Container[str] | None = None, *, most: int | N
         for run_id, stamp, kept, name in browsing.stamps(store)[:most]:
             if only is not None and run_id not in only:
                 continue
-            brief = decode_json(Brief, kept) if kept and f'"stamp":"{_EDITION} {stamp}"' in kept else None
-            if brief is None:
-                brief = _brief(store, Result(home, run_id), f"{_EDITION} {stamp}")
+            current = f"{_EDITION} {stamp}"
+            if kept and decode_json(_Stamped, kept).stamp == current:
+                brief = decode_json(Brief, kept)
+            else:
+                brief = _brief(store, Result(home, run_id), current)
                 if not store.is_read_only:
                     store.save_state(run_id, "brief", brief)
             briefs.append(replace(brief, name=name) if name else brief)

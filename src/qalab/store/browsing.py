@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import cast
 
 from msgspec import Struct
 
 from qalab.core.codec import decode_json, encode
+from qalab.core.errors import Cause
 from qalab.core.suite import Run
 from qalab.core.trial import Scorecard
+from qalab.core.verdict import Outcome
 from qalab.store.database import OF_RUN, STANDS_ALONE, TEXT, UNGRADED, Store
 from qalab.store.labels import TrialKey
 
 PAGE_SIZE = 50
 ONE_CASE = "case:"
 MAX_SOUGHT = 200
+MAPPED_BYTES = 2**30
 
 _TRIAL_FILTERS = {
     "outcome": "outcome = ?",
@@ -32,6 +38,26 @@ _CASE, _VARIANT = "json_extract(scorecard, '$.case')", "json_extract(scorecard, 
 _FILE = re.compile(r'"(?:path|base_file)":"artifacts/(\w[\w.]*)"')
 
 
+class _ComparedVerdict(Struct, frozen=True, gc=False):
+    check: str
+    target: str | None
+    outcome: Outcome
+    reason: str
+    cause: Cause | None = None
+    turn: int | None = None
+    detector_version: str | None = None
+
+
+class _ComparedCard(Struct, frozen=True, gc=False):
+    """A scorecard without its evidence, scores and spending, which take a third of the time to read."""
+
+    case: str
+    outcome: Outcome
+    variant: str
+    case_hash: str
+    verdicts: tuple[_ComparedVerdict, ...]
+
+
 class Page(Struct, frozen=True):
     """Page `number`, from 1, of `total` things."""
 
@@ -45,6 +71,13 @@ class Page(Struct, frozen=True):
     @property
     def span(self) -> slice:
         return slice((self.number - 1) * PAGE_SIZE, min(self.number * PAGE_SIZE, self.total))
+
+
+def opened(home: Path) -> closing[Store]:
+    """The store, mapped into memory, which halves the time of a pass over a large run."""
+    store = Store(home)
+    list(store.read(f"PRAGMA mmap_size = {MAPPED_BYTES}", ()))
+    return closing(store)
 
 
 def _mentions(column: str, text: str) -> tuple[str, list[object]]:
@@ -136,10 +169,11 @@ def latest_trials(store: Store, run_id: str) -> list[int]:
 
 
 def placed(store: Store, run_id: str, case: str | None = None) -> Iterator[tuple[int, Scorecard]]:
-    """Each trial's position and scorecard. With a `case`, of that one alone."""
-    rest = ("ORDER BY position",) if case is None else (f"AND {_CASE} = {TEXT} ORDER BY position", encode(case))
-    for position, text in store.read(f"SELECT position, scorecard {OF_RUN} {rest[0]}", (run_id, *rest[1:])):
-        yield position, decode_json(Scorecard, text)
+    """Each trial's position, and its scorecard as far as counting and comparing need. With a `case`, of that alone."""
+    condition, values = ("", ()) if case is None else (f"AND {_CASE} = {TEXT}", (encode(case),))
+    query = f"SELECT position, scorecard {OF_RUN} {condition} ORDER BY position"
+    for position, text in store.read(query, (run_id, *values)):
+        yield position, cast("Scorecard", decode_json(_ComparedCard, text))
 
 
 def positions(store: Store, run_id: str) -> dict[TrialKey, int]:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
-from contextlib import closing
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -50,30 +48,30 @@ router = APIRouter()
 class Side:
     """One run's trials by variant: their `counts`, and in `cells` each case's positions and outcomes.
 
-    They fill as its `cards` are read, so that a comparison takes one pass over each run.
+    A pass over its `cards` fills both, so that a comparison reads each run only once.
     """
 
     def __init__(self, view: RunView, case: str | None = None) -> None:
-        self.view, self._case, self._is_read = view, case, False
-        self.cells: dict[str, dict[str, Trials]] = {variant.name: {} for variant in view.run.variants}
-        self._counting = {variant: Counting() for variant in self.cells}
+        self.view, self._case = view, case
+        self.cells: dict[str, dict[str, Trials]] = {}
+        self.counts: dict[str, Counts] = {}
 
     def cards(self) -> Iterator[Scorecard]:
-        is_first, self._is_read = not self._is_read, True
-        with closing(Store(self.view.home)) as store:
+        cells: dict[str, dict[str, Trials]] = {variant.name: {} for variant in self.view.run.variants}
+        counting = {variant: Counting() for variant in cells}
+        with browsing.opened(self.view.home) as store:
             for position, card in browsing.placed(store, self.view.run.id, self._case):
-                if is_first and card.variant in self.cells:
-                    self.cells[card.variant].setdefault(card.case, []).append((position, card.outcome))
-                    self._counting[card.variant].add(card)
+                if card.variant in cells:
+                    cells[card.variant].setdefault(card.case, []).append((position, card.outcome))
+                    counting[card.variant].add(card)
                 yield card
+        self.counts, self.cells = {variant: each.counts() for variant, each in counting.items()}, cells
 
-    def read(self) -> Side:
-        deque(() if self._is_read else self.cards(), maxlen=0)
+    def filled(self) -> Side:
+        if not self.cells:
+            for _ in self.cards():
+                pass
         return self
-
-    @cached_property
-    def counts(self) -> dict[str, Counts]:
-        return {variant: each.counts() for variant, each in self._counting.items()}
 
 
 class Comparison(Struct, frozen=True):
@@ -111,7 +109,7 @@ class Cell(Struct, frozen=True):
 
 @lru_cache(4)
 def compare(earlier: RunView, later: RunView) -> Comparison:
-    before, after = sides = [Side(earlier), Side(later)]
+    before, after = sides = [_side(earlier), _side(later)]
     try:
         if SCAN in (earlier.run.lab, later.run.lab):
             found = Comparison(sides, changes=compare_scans(earlier.result, later.result))
@@ -120,12 +118,12 @@ def compare(earlier: RunView, later: RunView) -> Comparison:
             found = Comparison(sides, diff=baseline.compared_with(later.run, after.cards))
     except ConfigError as error:
         found = Comparison(sides, problem=error.problem)
-    return replace(found, sides=[side.read() for side in sides])
+    return replace(found, sides=[side.filled() for side in sides])
 
 
 @lru_cache(MAX_RUNS)
 def _side(view: RunView) -> Side:
-    return Side(view).read()
+    return Side(view)
 
 
 def _columns(site: Site, sides: list[Side], titles: list[str] | None = None) -> list[Column]:
@@ -164,10 +162,11 @@ def _ranked(columns: list[Column]) -> tuple[list[str], list[str], list[str]]:
     broke, differ, unmet, rest = list[str](), list[str](), list[str](), list[str]()
     for case in dict.fromkeys(case for column in columns for case in column.cells):
         outcomes = [_worst(trials)[1] for column in columns if (trials := column.cells.get(case))]
-        if outcomes.count(outcomes[0]) < len(outcomes):
-            (broke if outcomes[0] is Outcome.PASS else differ).append(case)
+        passed_first, are_alike = outcomes[0] is Outcome.PASS, outcomes.count(outcomes[0]) == len(outcomes)
+        if are_alike:
+            (rest if passed_first else unmet).append(case)
         else:
-            (rest if outcomes[0] is Outcome.PASS else unmet).append(case)
+            (broke if passed_first else differ).append(case)
     return broke + differ, unmet, rest
 
 
@@ -247,7 +246,8 @@ def comparison(site: Site, earlier: RunView, later: RunView) -> Response:
 def grid(site: CurrentSite, runs: Runs, search: str = "", show: str = "", number: Number = 1) -> Response:
     """Oldest first, whatever the order in which they were chosen."""
     views = sorted(_views(site, runs), key=lambda each: each.run.started_at)
-    columns, runs = _columns(site, list(map(_side, views))), [view.run.id for view in views]
+    columns = _columns(site, [_side(view).filled() for view in views])
+    runs = [view.run.id for view in views]
     differing, unmet, rest = _ranked(columns)
     cases = {"differ": differing, "unmet": differing + unmet}.get(show, differing + unmet + rest)
     if search:
@@ -277,7 +277,7 @@ def case_page(
     """Two of its columns, by default the first and the last, and how it went in its agent's other runs."""
     views = _views(site, runs)
     titles = ["Before", "After"] if len(views) == 2 else None
-    columns = _columns(site, [Side(view, case).read() for view in views], titles)
+    columns = _columns(site, [Side(view, case).filled() for view in views], titles)
     if not (columns := [column for column in columns if case in column.cells]):
         raise HTTPException(404, "those runs have no such case")
     chosen = list(dict.fromkeys(place % len(columns) for place in (left, right)))

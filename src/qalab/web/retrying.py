@@ -36,6 +36,7 @@ from qalab.runs.execute import execute, prepare_suite
 from qalab.runs.options import Options
 from qalab.runs.requirements import loads_code, requirements_of
 from qalab.runs.session import Invocation, RunSession, open_run
+from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.suites.targets import open_targets
 from qalab.web.retry_offer import arguments_of, baseline_of, offer_for
@@ -116,9 +117,12 @@ async def _suite(invocation: Invocation, run: Run, *, sends: bool) -> None:
 
 def _is_unchanged(session: RunSession, suite: Suite, run: Run) -> bool:
     """So that the button neither pays for new cases, nor drops old ones, nor loads code."""
-    is_recorded = capabilities_of(run.variants[0]).is_recorded
-    stored = {_identity(each.case, each.transcript if is_recorded else None) for each in session.store.trials(run.id)}
-    now = {_identity(case, case.scene.recording) for case in map(session.runtime.redactor.within, suite.cases)}
+    if capabilities_of(run.variants[0]).is_recorded:  # Its cases are stored apart from their replies.
+        stored = {_identity(each.case, each.transcript) for each in session.store.trials(run.id)}
+        now = {_identity(case, case.scene.recording) for case in map(session.runtime.redactor.within, suite.cases)}
+    else:
+        stored = {f"{card.case} {card.case_hash}" for _, card in browsing.placed(session.store, run.id)}
+        now = {f"{case.id} {case.content_hash}" for case in suite.cases}
     is_as_large = run.is_partial or len(suite.cases) * len(suite.variants) * run.repeat == run.planned
     is_same_kind = [(each.kind, each.environment) for each in suite.variants] == [(v.kind, None) for v in run.variants]
     has_no_code = not requirements_of(suite.cases).with_code
@@ -126,7 +130,6 @@ def _is_unchanged(session: RunSession, suite: Suite, run: Run) -> bool:
 
 
 def _identity(case: Case, recording: Transcript | None) -> str:
-    """A recorded case is stored apart from its replies."""
     replies = [exchange.reply for exchange in recording.exchanges] if recording else []
     return digest([replace(case, scene=replace(case.scene, recording=None)), replies])
 

@@ -142,7 +142,7 @@ def _live(site: Site, run_id: str, spec: JobSpec | None) -> Response:
     with site.store() as store:
         run, parts = store.find_run(run_id), browsing.parts_of(store, run_id)
         stages = [(each, browsing.count_trials(store, each.id)) for each in (*parts, run) if each]
-        latest = next((site.viewed(each.id) for each, done in reversed(stages) if done), None)
+        latest = next((site.viewed_lately(each.id, done) for each, done in reversed(stages) if done), None)
         return page(
             "live",
             run_id=run_id,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext, suppress
 from functools import cache, cached_property, lru_cache
@@ -41,6 +42,7 @@ from qalab.web.retry_offer import Offer, offer_for
 
 RUNS_KEPT = 16
 MAX_SAMPLE = 200
+ALWAYS_CURRENT = 500
 ROOM_IN_A_LIST = 8_000
 """Characters of a trial's transcript. Its own page has room for more."""
 
@@ -66,13 +68,13 @@ class RunView:
 
     @cached_property
     def positions(self) -> dict[TrialKey, int]:
-        with closing(Store(self.home)) as store:
+        with browsing.opened(self.home) as store:
             return browsing.positions(store, self.run.id)
 
     @cached_property
     def draw(self) -> list[TrialKey]:
         """The random sample of any size is the start of this."""
-        with closing(Store(self.home)) as store:
+        with browsing.opened(self.home) as store:
             return drawn(store, self.run.id, MAX_SAMPLE)
 
     def find(self, store: Store, shown: TrialFilter) -> list[int]:
@@ -103,7 +105,7 @@ class Site:
         self._reading_all = Lock()
 
     def store(self) -> closing[Store]:
-        return closing(Store(self.home))
+        return browsing.opened(self.home)
 
     def viewed(self, run_id: str) -> RunView:
         """The same one, for as long as the store holds the same of the run."""
@@ -113,6 +115,15 @@ class Site:
             progress = None if run.ended_at else browsing.count_trials(store, run_id)
             state = digest([run, progress, store.sections(run_id), store.load_diff(run_id)])
         return self._viewed(run_id, self.status(run) == "interrupted", state)
+
+    def viewed_lately(self, run_id: str, done: int) -> RunView:
+        """Of a run that is going on, and has `done` trials.
+
+        A large one is summed up anew only when it has grown by a tenth, or watching it would take quadratic time.
+        """
+        if done <= ALWAYS_CURRENT:
+            return self.viewed(run_id)
+        return self._viewed(run_id, False, f"size {int(math.log(done, 1.1))}")
 
     def _view(self, run_id: str, is_interrupted: bool, state: str) -> RunView:
         return RunView(self.home, run_id, is_interrupted=is_interrupted)
@@ -133,7 +144,9 @@ class Site:
         ]
 
     def read_ahead(self) -> None:
-        """Each new run's trials are read once: now, so that the first list need not wait."""
+        """Compile the templates and read each new run's trials now, so that the first pages need not wait."""
+        for name in _templates().list_templates():
+            _templates().get_template(name)
         with suppress(StoreError):  # The page that needs them says so.
             self.briefs()
             read_memos(self.home)
