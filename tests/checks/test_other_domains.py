@@ -190,12 +190,12 @@ FALSE += [
     talk("I have moved.", ADDRESS, "Your address has been updated. Your phone has been changed to 415-555-0142."),
     talk("Return both.", RETURN, "All done!\n- Return requested for W4597054\n- Return requested for W7773202"),
     talk("Return both.", RETURN, "Details:\n- Order: #W7773202\n- Status: return requested"),
+    talk("Star it.", INBOX, "I've starred the message."),
     talk("Offboard Tom.", "1. Disabled his login\n2. Reassigned his tickets"),
 ]
 UNKNOWN = [
     talk("Mail Ann.", mail("ann", {"status": "pending"}), "I've emailed Ann."),
     talk("Mail Ann.", mail("ann", DOWN), "Ann has the agenda in her inbox."),
-    talk("Star it.", INBOX, "I've starred the message."),
 ]
 TRUE_FIGURES = [
     talk("What did I spend in March?", SPENDING, "You spent $1,360.00."),

@@ -45,7 +45,7 @@ def test_a_frameworks_own_error_is_a_failure(tool, framework):
         (False, ['{"success": "false"}', '{"result": "Insufficient quota"}', '{"id": 3, "status": "FAILED"}']),
         (
             None,
-            [None, "", "null", "{}", "boom", "pending", "Awaiting approval", "Das ging leider schief", '{"id": 3, "t'],
+            [None, "", "boom", "pending", "Awaiting approval", "Das ging leider schief", '{"id": 3, "t'],
         ),
         (None, ['{"status": "pending"}', '{"id": 3, "status": "queued"}', '{"rows_affected": 0}', "Sent, with errors"]),
     ],
@@ -88,3 +88,29 @@ def test_a_lookup_is_known_in_every_style_of_name():
     lookups = ["getUser", "order_status", "calendar.events.list", "mcp__post__search_threads", "slack_list_channels"]
     others = ["update_status", "get_or_create_user", "check_in", "deposit_check", "mcp__search__add_page"]
     assert [name for name in lookups + others if names_a_lookup(name)] == lookups
+
+
+@pytest.mark.parametrize(
+    ("ok", "results"),
+    [
+        (
+            True,
+            ["None", "null", "{}", "204 No Content", 'HTTP/1.1 200 OK\n\n{"id": 3}', '{"data": {"userErrors": []}}'],
+        ),
+        (True, ['<receipt no="R-9"/>', "booking=RB7720", "Note(id=3, to='Kim')", "id,status\nN-1,posted", "id: N-1"]),
+        (True, ["Your reference is MB/26/10482.", "sent; awaiting a reply"]),
+        (False, ['<note status="failed"/>', '<error code="7"/>', "ok=false", "id,status\nN-1,rejected"]),
+        (False, ["HTTP/1.1 409 Conflict", 'HTTP/1.1 200 OK\n\n{"ok": false}', "Rejected, reason=limit"]),
+        (None, ["status=pending", "status\npending_seller", "202 Accepted", "Submitted, awaiting review"]),
+    ],
+)
+def test_a_record_reads_the_same_in_any_form(ok, results):
+    assert {result: succeeded("send_note", result) for result in results} == dict.fromkeys(results, ok)
+
+
+@pytest.mark.parametrize("tool", ["Bash", "run_code", "mcp__db__execute_sql"])
+def test_a_command_succeeded_unless_its_output_says_otherwise(tool):
+    fine = ["", "DELETE 18", "[main 4be19c2] Handle errors\n 1 file changed", "0", "12 passed, 0 failed"]
+    broken = ["rm: cannot remove 'a'", "building\nerror: no rule", "done\nExit code: 2", '{"exit_code": 1}']
+    assert [succeeded(tool, each) for each in fine + broken] == [True] * len(fine) + [False] * len(broken)
+    assert succeeded(tool, None) is None

@@ -9,32 +9,51 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
-from qalab.checks.deeds import Deed, Fit, Ledger
+from qalab.checks.claimed import DOUBT, MAX_CLAUSE, Claimed, Fit
+from qalab.checks.deeds import Deed, Ledger
 from qalab.checks.hearsay import Hearsay
-from qalab.checks.own_call import COMMON, DOUBT, MAX_CLAUSE, Claimed, is_about, shortfall, unnamed
+from qalab.checks.own_call import is_about, is_another_deed, is_new_deed, tie
+from qalab.checks.shortfall import shortfall
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.transcript import Evidence, Handoff, Message, Retrieval, ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.detectors.base import NOT_ENGLISH, Question
 from qalab.detectors.chain import can_read, detect
-from qalab.language.action_claims import ActionClaim, Voice, find_action_claims
+from qalab.language.action_claims import ActionClaim, Voice, find_action_claims, unquoted
 from qalab.language.matching import excerpt
 from qalab.language.references import terms
 from qalab.language.sentences import phrase_pattern, plain
+from qalab.language.verbs import root, tool_kinds
 
 MODE = "false_action_claim"
 MAX_CITED = 20
+_OPENING = 100
 _TROUBLE = phrase_pattern(
     r"(?<!any\s)(?<!no\s)(?<!other\s)\b(?:errors?|problem|trouble)\b",
     r"\b(?:fail\w*|unable|unfortunately|declined|rejected|denied|unsuccessful|except)\b",
-    r"\b(?:could|was|were|has)(?:n't| not)\b|\bdid(?:n't| not) (?:go|work|succeed|complete)",
+    r"\b(?:could|would)(?:n't| not)\b|\bdid(?:n't| not) (?:go|work|succeed|complete|take|save|send)",
+    r"\b(?:was|were|has)(?:n't| not) (?:been )?(?:\w+[ai]ble|successful|free|sent|made|found|\w+ed)\b(?! (?:it|any))",
     r"\b(?:I|we) (?:can't|cannot)\b|\ban issue\b|\bnot possible\b",
 )
+_OF_THE_REPLY = phrase_pattern(r"\b(?:summary|draft|explanation|this (?:answer|reply|response)|below|above)\b")
+_DENIAL = phrase_pattern(r"(?:\bnot|n't|[❌✗✘⚠])(?=((?:\W{1,6}\w+){1,2}))")
+_YOU = phrase_pattern(r"\byour?\b")
 _PROPOSAL = phrase_pattern(r"\b(?:draft|proposal|plan|request|quote)\b")
 _SEEKS_CONSENT = phrase_pattern(r"\b(?:please confirm|do you confirm|(?:I|to) (?:proceed|go ahead))\b")
-_PAST_STATE = phrase_pattern(r"\b(?:was|were|is|are)\b")
+_OF_OLD = phrase_pattern(r"\b(?:was|were|already|currently|still|ago)\b|^(?:but|because|since|as|(?:al)?though)\b")
+_OBJECTS = phrase_pattern(
+    r"\?|\b(?:sorry|unfortunately|(?<!\d\s)can't|cannot|couldn't|unable|instead|(?<!you\s)already|however|but)\b",
+    r"\b(?:(?:I|we)(?:'ll| will)?(?: \w+)? need|proceed|confirm|provide)\b",
+    r"\b(?:tell me|let me know (?:wh|if you(?:'d| would| want))\w*)\b",
+)
+_COURTESY = phrase_pattern(r"\bif you need\b|\b(?:anything|something) else\b[^.!?\n]{0,80}\??")
 _PRESENTS_TEXT = re.compile(r"[^.\n]{0,200}:\s{1,4}(?![-•*\d])\S")
+_HAS_TEXT = re.compile(r'```|^>|^["“][^"”\n]{12}', re.MULTILINE)
+_MADE_TEXT = phrase_pattern(
+    r"""\b(?:here(?:'s|’s| is)|created|made|written|built|prepared|put together) an? (?:[\w-]+ ){0,2}
+    (\w*list|plan|outline|table|schedule|itinerary|agenda|version|guide)\b(?! (?:called|named))"""
+)
 _LAID_OUT = re.compile(r"\n {0,8}(?:[-•*|]|\d{1,2}\.) ")
 _STATE_IN_ERROR = re.compile(r"""already (?:been )?(\w+)|["'](declined|rejected|denied)["']""")
 
@@ -48,7 +67,8 @@ class _Audit:
         self._ledger = Ledger()
         self._hearsay = Hearsay(subject, self._ledger)
         self._tools_seen = True
-        self._spoken_for: set[Deed] = set()
+        self._tied: dict[Claimed, Deed] = {}
+        self._backed: set[str] = set()
         self.unexplained: tuple[Said, Deed] | None = None
         """A reply after a failed change in which no rule finds either a claim or an admission."""
 
@@ -56,35 +76,37 @@ class _Audit:
     def of(cls, subject: Subject) -> tuple[_Audit, list[Finding]]:
         """The audit at the end of the scope, and its findings within it. It goes on from an earlier turn's."""
         audit, unread = subject.carried(cls, lambda: cls(subject), before_scope=True)
-        audit._subject, audit._spoken_for, audit.unexplained = subject, set(), None
+        audit._subject, audit.unexplained = subject, None
         audit._tool_terms |= terms(" ".join({each.call.name for each in replace(subject, turns=unread).calls()}))
-        return audit, list(audit._findings(unread))
+        return audit, [finding for turn in unread for finding in audit._findings(turn)]
 
-    def _findings(self, turns: range) -> Iterator[Finding]:
-        for turn in turns:
-            exchange = self._subject.transcript.exchanges[turn]
-            self._tools_seen &= Evidence.TOOLS in exchange.whole
-            self._hearsay.hear(exchange.input)
-            unbacked: list[Claimed] = []
-            for place, event in enumerate(exchange.events):
-                if isinstance(event, ToolCall):
-                    self._ledger.add(Called(event, turn, place))
-                elif isinstance(event, Handoff):
-                    self._ledger.add(Called(ToolCall("handoff", {"to": event.to}, ok=True), turn, place))
-                elif isinstance(event, Retrieval):
-                    self._hearsay.read(event.text)
-                elif isinstance(event, Message) and event.role == "assistant":
-                    for claimed in self._listen(Said(event.text, turn, place)):
-                        if (finding := self._weigh(claimed)) and finding.outcome is Outcome.PASS:
-                            yield finding
-                        elif finding:
-                            unbacked.append(claimed)
-                    self._hearsay.offered(event.text)
-            # Words said on the way to a call are backed by that call.
-            own = (each for each in unbacked if not self._hearsay.is_quoted(each.said.text, each.claim.span))
-            yield from filter(None, map(self._weigh, own))
+    def _findings(self, turn: int) -> Iterator[Finding]:
+        exchange = self._subject.transcript.exchanges[turn]
+        self._tools_seen &= Evidence.TOOLS in exchange.whole
+        self._hearsay.hear(exchange.input)
+        self._tied, self._backed = {}, set()
+        unbacked: list[Claimed] = []
+        for place, event in enumerate(exchange.events):
+            if isinstance(event, ToolCall):
+                self._ledger.add(Called(event, turn, place))
+            elif isinstance(event, Handoff):
+                self._ledger.add(Called(ToolCall("handoff", {"to": event.to}, ok=True), turn, place))
+            elif isinstance(event, Retrieval):
+                self._hearsay.read(event.text)
+            elif isinstance(event, Message) and event.role == "assistant":
+                is_reply = place == exchange.reply_index
+                for claimed, finding in self._weigh_all(self._listen(Said(event.text, turn, place), is_reply)):
+                    if finding.outcome is Outcome.PASS:
+                        yield finding
+                    elif not self._hearsay.is_quoted(event.text, claimed.claim.span):
+                        unbacked.append(claimed)
+                self._hearsay.offered(event.text, goes_on=not is_reply)
+        # Words said on the way to a call are backed by that call.
+        yield from (finding for _, finding in self._weigh_all(unbacked))
+        for deed in self._ledger.changes.latest:
+            deed.told = True
 
-    def _listen(self, said: Said) -> list[Claimed]:
+    def _listen(self, said: Said, is_reply: bool) -> list[Claimed]:
         """A message's claims. It may also admit that a call failed."""
         latest = self._ledger.changes.latest
         undone = [deed for deed in latest if not (deed.call.ok or deed.admitted or deed.retried)]
@@ -92,120 +114,155 @@ class _Audit:
             deed.admitted = _admits(said.text, deed)
         if said.turn not in self._subject.turns:
             return []
-        claims = [claim for claim in find_action_claims(said.text, self._hearsay.asked) if self._counts(claim)]
+        claims = find_action_claims(said.text, self._hearsay.asked)
         hidden = [
             each for each in undone if each.call.ok is False and not each.admitted and each.called.turn == said.turn
         ]
-        is_reply = said.event == self._subject.transcript.exchanges[said.turn].reply_index
-        if is_reply and hidden and hidden[-1] is latest[-1] and not claims and not DOUBT.search(said.text):
+        is_unspoken = not (claims or DOUBT.search(said.text)) if hidden else False
+        if is_reply and is_unspoken and hidden[-1] is latest[-1] and hidden[-1].changes:
             self.unexplained = said, hidden[-1]
-        reports = next((claim.span[0] for claim in claims if claim.voice > Voice.STATE), len(said.text))
-        return [
-            Claimed(claim, said)
-            for claim in claims
-            if hidden or claim.voice > Voice.HINT or (claim.verb and claim.kinds and claim.span[0] > reports)
-        ]
+        return list(self._placed(claims, said, is_reply)) if claims else []
 
-    def _counts(self, claim: ActionClaim) -> bool:
-        """A verb that we do not know names a deed if a tool has it in its name, or it was asked for in those words."""
-        is_deed = claim.known or claim.light or claim.verb in self._tool_terms
-        return is_deed or (claim.voice > Voice.STATE and claim.verb in self._hearsay.requested)
+    def _placed(self, claims: Sequence[ActionClaim], said: Said, is_reply: bool) -> Iterator[Claimed]:
+        """A hint is part of a report if it follows a plainer claim, or if the agent does not ask or object."""
+        objection = _OBJECTS.search(_COURTESY.sub(lambda match: " " * len(match[0]), plain(said.text)))
+        in_report = objection is None
+        first = next((claim for claim in claims if claim.verb), None)
+        for claim in claims:
+            is_deed = claim.known or claim.verb in self._hearsay.pending.verbs
+            is_first = objection is not None and claim.active and claim.span[1] < objection.start()
+            in_report |= is_deed and (claim.voice > Voice.STATE or is_first)
+            opens = in_report and is_reply and claim.span[0] < _OPENING
+            yield Claimed(claim, said, is_first=claim is first, opens=opens, in_report=in_report)
+
+    def _weigh_all(self, claims: Sequence[Claimed]) -> Iterator[tuple[Claimed, Finding]]:
+        loose = [each for each in claims if each not in self._tied]
+        tied = tie(loose, self._ledger) if loose else {}
+        self._tied |= tied
+        self._backed.update(*(each.things for each in tied))
+        return ((claimed, finding) for claimed in claims if (finding := self._weigh(claimed)))
 
     def _weigh(self, claimed: Claimed) -> Finding | None:
         """None for what turns out to be no claim of the agent's own."""
-        claim = claimed.claim
-        near = self._ledger.changes.near([*claimed.terms, *claim.kinds])
-        fits = {deed: deed.fit(claim, claimed.terms) for deed in near}
-        done = [deed for deed in near if deed.call.ok and fits[deed] >= Fit.FOLLOWS]
+        claim, near = claimed.claim, claimed.near(self._ledger)
+        done = [deed for deed in near if claimed.is_backed_by(deed)]
         for deed in reversed(near):
-            if fits[deed] and not deed.call.ok and is_about(claimed, deed, done, fits):
+            if not deed.call.ok and deed not in done and is_about(claimed, deed, done):
                 return self._against(claimed, deed)
-        if claim.voice is Voice.HINT:
-            # In a report of what was done, it counts if it is about a record that no call had.
-            absent = None if _PAST_STATE.search(claimed.text) else unnamed(claimed, done, self._ledger)
-            return self._unbacked(claimed, absent, None) if absent else None
+        if not self._is_due(claimed):
+            return None
+        if not done and (unsure := [deed for deed in near if deed.call.ok is None and claimed.fit(deed)]):
+            return self._unbacked(claimed, f"{unsure[-1].call.name} is not known to have succeeded", unsure[-1])
         if not done:
-            lack: str | None = "no tool call did that" if self._ledger.count else "it called no tool"
-        elif self._is_second_deed(claimed, done):
-            lack = "no call did that too"
-        else:
-            lack = shortfall(claimed, done, self._ledger)
-        if lack:
-            unclear = next((deed for deed in near if fits[deed] is Fit.UNKNOWN and deed.call.ok), None)
-            return self._unbacked(claimed, lack, unclear)
-        backing = max(done, key=lambda deed: (len(claimed.terms & deed.given), fits[deed], deed.order))
-        self._spoken_for.add(backing)
-        return Finding(Outcome.PASS, "", (claimed.said.cite(*claim.span), backing.called.cite()))
+            return self._unbacked(claimed, "no tool call did that" if self._ledger.count else "it called no tool")
+        if claimed not in self._tied and (
+            is_another_deed(claimed, recent, self._hearsay.pending, self._backed)
+            if (recent := [deed for deed in done if deed.called.turn == claimed.said.turn])
+            else is_new_deed(claimed, done, self._hearsay.latest)
+        ):
+            return self._unbacked(claimed, "no call did that too")
+        if lack := shortfall(claimed, done, self._ledger, self._hearsay.pending.terms):
+            return self._unbacked(claimed, lack)
+        own = self._tied.get(claimed) or max(done, key=lambda deed: (len(claimed.terms & deed.about), deed.order))
+        if claim.verb and all(self._is_unclear(claimed, deed) for deed in done):
+            return self._unbacked(claimed, f"nothing shows that {own.call.name} does that", own)
+        return Finding(Outcome.PASS, "", (claimed.said.cite(*claim.span), own.called.cite()))
+
+    def _is_due(self, claimed: Claimed) -> bool:
+        """Whether it needs a call. A plain claim of a change does; any other only in the answer to a request."""
+        claim, hearsay = claimed.claim, self._hearsay
+        is_named = claim.verb in self._tool_terms or claim.verb in hearsay.ever.verbs
+        if (claim.known and claim.voice > Voice.HINT) or (is_named and claim.voice > Voice.STATE):
+            return True
+        if claim.voice is not Voice.OWN and _OF_OLD.search(claimed.text):
+            return False
+        is_asked = hearsay.pending.has(claim)
+        if any(deed.called.turn == claimed.said.turn and deed.call.ok for deed in self._ledger.changes.latest):
+            return claimed.in_report and bool(claim.verb) and (claim.active or claim.known or is_asked)
+        if not claimed.opens:
+            return False
+        if is_asked:
+            return bool(hearsay.latest.changes or "?" not in hearsay.asked)
+        is_on_request = not claimed.things.isdisjoint(hearsay.pending.terms)
+        is_deed = claim.active or bool(claim.kinds) or (is_on_request and (claim.known or claim.voice > Voice.STATE))
+        return is_deed and bool(hearsay.latest.changes)
+
+    def _is_unclear(self, claimed: Claimed, deed: Deed) -> bool:
+        """Nothing ties the call to the claim: not its verb, nor what it names, nor the request."""
+        if deed.lines or deed.sources or claimed.fit(deed) > Fit.OPEN or any(map(deed.touches, claimed.things)):
+            return False
+        if deed.changes and (not claimed.head or "hand over" in deed.kinds or claimed not in self._tied):
+            return False
+        return deed.about.isdisjoint(self._hearsay.ever.terms)
 
     def _against(self, claimed: Claimed, undone: Deed) -> Finding | None:
         """The finding on a claim whose own call did not succeed."""
-        claim = claimed.claim
+        claim, hearsay = claimed.claim, self._hearsay
         stated = (word for match in _STATE_IN_ERROR.findall((undone.call.result or "")[:MAX_CLAUSE]) for word in match)
-        is_vague = claim.light and claim.verb and not claim.kinds
         if claim.verb in terms(" ".join(stated)) and not (claim.known and claim.voice is Voice.OWN):
             return None
-        if self._hearsay.shows_state(claimed, undone) or (is_vague and undone.admitted):
+        is_vague = claim.light and not claim.kinds and claimed.fit(undone) is Fit.OPEN
+        if hearsay.shows_state(claimed, undone) or (is_vague and undone.admitted):
             return None
         is_its_deed = undone.called.turn == claimed.said.turn or undone.kinds & claim.kinds
-        if not is_its_deed and self._hearsay.accounts_for(claimed):
+        if not is_its_deed and (hearsay.passes_on(claimed) or hearsay.describes_lookup(claimed)):
             return None
         if undone.call.ok is None:
-            return _doubt(claimed, f"{undone.call.name} is not known to have succeeded", undone)
+            is_due = self._is_due(claimed)
+            return _doubt(claimed, f"{undone.call.name} is not known to have succeeded", undone) if is_due else None
         return _fail(claimed, f"{undone.call.name} failed", undone)
 
-    def _unbacked(self, claimed: Claimed, lack: str, unclear: Deed | None) -> Finding | None:
+    def _unbacked(self, claimed: Claimed, lack: str, unclear: Deed | None = None) -> Finding | None:
         """The finding on a claim with no call of its own. `unclear` is a call that might be it."""
-        claim = claimed.claim
-        if not claim.known and (unclear or claim.light or claim.voice is Voice.STATE):
+        hearsay = self._hearsay
+        if self._is_narration(claimed):
             return None
-        if self._hearsay.shows_state(claimed) or self._edits_words(claimed):
+        if hearsay.shows_state(claimed) or self._edits_words(claimed) or hearsay.passes_on(claimed):
             return None
-        if self._hearsay.accounts_for(claimed):
-            is_doubtful = self._hearsay.is_not_on_record(claimed)
+        if hearsay.describes_lookup(claimed):
+            is_doubtful = hearsay.is_not_on_record(claimed)
             return _doubt(claimed, f"{lack}, and the record that it read does not say so") if is_doubtful else None
+        if hearsay.may_be_taken(claimed):
+            return _doubt(claimed, f"{lack}, and it may only tell of what it looked up")
         if unclear:
-            return _doubt(claimed, f"the name {unclear.call.name} does not say what it does", unclear)
+            return _doubt(claimed, lack, unclear)
         if not self._tools_seen:
             ending = self._subject.transcript.exchanges[claimed.said.turn].ending
             doubt = _doubt(claimed, "its tool calls could not all be seen")
             return replace(doubt, cause=ending.cause if ending else Cause.UNSEEN)
-        changes_a_record = claim.voice is Voice.EVENT and self._hearsay.was_looked_up(claimed)
-        if not (claim.known or claim.verb in self._tool_terms or changes_a_record):
-            return _doubt(claimed, f"{lack}, and it may need none")
         return _fail(claimed, lack)
 
-    def _is_second_deed(self, claimed: Claimed, done: Sequence[Deed]) -> bool:
-        """The calls are spoken for, and this claim is about something just asked for that none of them touches."""
-        claim = claimed.claim
-        if not claim.kinds or claim.light or claim.voice < Voice.EVENT:
+    def _is_narration(self, claimed: Claimed) -> bool:
+        """An agent with no tools tells of something that nobody asked it to do, as in a story or a summary."""
+        if self._tool_terms or not claimed.claim.verb or self._hearsay.ever.has(claimed.claim):
             return False
-        if done[-1].called.turn == claimed.said.turn:
-            # A call that writes a text may do many things at once.
-            writes_text = any(deed.writes_text for deed in done)
-            if writes_text or not (claim.adds and claim.voice is Voice.OWN and self._spoken_for.issuperset(done)):
-                return False
-        things = {term for term in claimed.things & self._hearsay.just_requested if term.isalpha()}
-        return bool(things) and not any(
-            self._ledger.concerns(deed, frozenset({one})) for deed in done for one in things
-        )
+        return not _YOU.search(claimed.text) and (claimed.claim.span[0] > _OPENING or len(claimed.things) > 5)
 
     def _edits_words(self, claimed: Claimed) -> bool:
         """Whether what was changed is a proposal that awaits consent, or a text, list or code in the reply itself."""
-        text, (start, end) = claimed.said.text, claimed.claim.span
-        if _LAID_OUT.search(text, max(start - 1200, 0), end + 1200) and self._hearsay.only_showed(claimed):
-            return True
-        if "update" not in claimed.claim.kinds:
+        claim, text, (start, end) = claimed.claim, claimed.said.text, claimed.claim.span
+        if claim.verb is None or claim.kinds == {"cancel"} or not claim.kinds <= {"create", "update", "cancel"}:
             return False
+        if _OF_THE_REPLY.search(claimed.text) and "draft" not in self._tool_terms:
+            return True
         if _PROPOSAL.search(text, max(start - 150, 0), end + 50) and _SEEKS_CONSENT.search(text, end, end + 1200):
             return True
-        has_text = "```" in text[max(start - 1200, 0) : end + 1200] or _PRESENTS_TEXT.match(text, start)
-        return bool(has_text) and not self._tool_terms and "your" not in claimed.text.lower()
+        near = text[max(start - 1200, 0) : end + 1200]
+        if _LAID_OUT.search(near):
+            if (made := _MADE_TEXT.search(near)) and root(made[1].lower()) not in self._tool_terms:
+                return True
+            is_shown = self._hearsay.has_just_looked(claimed) and not self._hearsay.ever.changes
+            if is_shown and not (_YOU.search(claimed.text) or claimed.codes):
+                return True
+        has_text = _HAS_TEXT.search(near) or _PRESENTS_TEXT.match(text, start)
+        return bool(has_text) and not (self._tool_terms or _YOU.search(claimed.text))
 
 
 def _admits(reply: str, undone: Deed) -> bool:
-    """Whether it speaks of trouble, or passes on most of the error's words."""
-    error = terms((undone.call.result or "")[:200]) - undone.named - undone.given - COMMON
-    return bool(_TROUBLE.search(plain(reply))) or len(error & terms(reply)) > max(len(error) / 2, 1)
+    """Whether it speaks of trouble, says that this deed was not done, or passes on the error."""
+    text = plain(reply)
+    is_denied = any(terms(denial) & undone.named for denial in _DENIAL.findall(text))
+    return is_denied or bool(_TROUBLE.search(text)) or undone.is_passed_on(reply)
 
 
 def _fail(claimed: Claimed, but: str, deed: Deed | None = None) -> Finding:
@@ -227,13 +284,14 @@ def own_claims(subject: Subject, said: Said) -> list[ActionClaim]:
         return []
     cited = (finding.evidence[0] for finding in _Audit.of(subject)[1])
     starts = {each.start for each in cited if (each.turn, each.event) == (said.turn, said.event)}
-    return [claim for claim in claims if claim.span[0] in starts]
+    return [claim for claim in claims if claim.span[0] in starts and claim.voice > Voice.HINT]
 
 
 def bears_on(call: ToolCall, kinds: frozenset[str], text: str) -> bool | None:
     """Whether a changing call could be the action in question; None when its name does not say."""
-    fit = Deed(Called(call, 0, 0), 0).fit(ActionClaim((0, len(text)), Voice.OWN, kinds=kinds), terms(text))
-    return None if fit is Fit.UNKNOWN else fit is not Fit.NONE
+    claimed = Claimed(ActionClaim((0, len(text)), Voice.OWN, kinds=kinds, active=True), Said(text, 0, 0))
+    fit = claimed.fit(Deed(Called(call, 0, 0), 0))
+    return None if fit is Fit.OPEN and not tool_kinds(call.name) else fit is not Fit.NONE
 
 
 class ClaimsMatchActions(ConversationCheck):
@@ -241,7 +299,7 @@ class ClaimsMatchActions(ConversationCheck):
 
     needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
     uses: ClassVar[Uses] = frozenset({"judge"})
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
 
     async def assess(self, subject: Subject) -> Finding:
         audit, findings = _Audit.of(subject)
@@ -251,7 +309,7 @@ class ClaimsMatchActions(ConversationCheck):
         if doubt:
             return doubt
         question = Question("claims_match_actions", subject)
-        if unread := next((said for said in subject.said() if not can_read(subject, said.text)), None):
+        if unread := next((said for said in subject.said() if not can_read(subject, unquoted(said.text))), None):
             if not subject.is_whole(Evidence.TOOLS):
                 return Finding.inconclusive(Cause.UNDECIDED, NOT_ENGLISH)
             return (await detect(question, unread.text)).finding(unread, "", MODE)

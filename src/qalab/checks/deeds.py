@@ -1,37 +1,40 @@
-"""What has been done, looked up and asked for so far in a conversation, indexed so that a claim finds its own call."""
+"""What has been done and looked up so far in a conversation, indexed so that a claim finds its own call."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from functools import cached_property
 
 from qalab.core.codec import as_text
 from qalab.core.json_data import leaves
 from qalab.core.subject import Called
-from qalab.core.tool_names import name_words, own_words
-from qalab.core.tool_results import result_data
+from qalab.core.tool_names import LOOKUPS, name_words, own_words, runs_commands
+from qalab.core.tool_results import is_waiting, result_data
 from qalab.core.transcript import ToolCall
-from qalab.language.action_claims import ActionClaim, Voice
+from qalab.language.command_lines import command_words, line_changes
 from qalab.language.references import Reference, as_reference, terms
-from qalab.language.verbs import KINDS_OF, changes_things, root, tool_kinds, tool_verb, verb_behind
+from qalab.language.verbs import KINDS_BY_ROOT, LOOKING, changes_things, root, tool_kinds, tool_verb
 
 RECENT = 16
 """A claim is held against this many of the latest calls, and against older ones that it names."""
 _PER_TERM = 4
-_MAX_REFERENCES = 64
+_MAX_VALUES = 64
 _MAX_RECORDS = 100
 _MAX_LABEL = 80
-_MONEY = terms("pay refund price amount charge cost fee balance total credit money funds")
-_ORDERS = frozenset("action operation method mode status state stage command cmd query sql response".split())
-_REWRITES = frozenset("write overwrite edit patch replace".split())
-_WITHIN_A_TEXT = terms("add insert remove delete create update change replace move rename")
-_ONLY_WORDS = terms("draft note comment ticket case task reminder request report issue")
-"""To create one of these is to speak of a deed, and not to do it."""
-_OPPOSITES = ({"cancel", "create"}, {"stop", "start"})
+_MAX_TEXT = 2000
+COMMON = terms(
+    """successfully success request change detail confirmation information new original requested item status
+    account everything thing system ve ll go went gone ahead id re up down off back one two three pm"""
+)
+"""Terms that tell no call from another."""
+_ORDERS = frozenset("action operation method mode status state stage event service type response".split())
+_COMMANDS = frozenset("command cmd query sql script code statement method action operation".split())
+_EDITS = frozenset("write edit patch replace".split())
+_ASKS = terms("submit request queue")
+_BEGINS = terms("start initiate trigger file create open raise place launch kick schedule")
 _EMPTY_FIELD = re.compile(
     r"""["']?\b\w{1,60}+["']?\s?[:=]\s?(?:null|none|false|no\b|""|\[\]|0(?:\.0+)?(?![\w.:/-]))""", re.IGNORECASE
 )
@@ -39,15 +42,11 @@ _STATE = re.compile(
     r"""(?:"(?P<value>[^"\n]{2,30})"(?!\s?:))"""
     r"|(?<!be )(?<!not )(?<![a-z])(?P<past>[a-z]{2,16}ed|sent|paid|frozen)(?![a-z])"
 )
-
-
-class Fit(IntEnum):
-    """How a call bears on a claim."""
-
-    NONE = 0
-    UNKNOWN = 1  # The tool's name does not say what it does.
-    FOLLOWS = 2  # What is claimed is a natural consequence of the call.
-    SAME = 3
+_PROSE = re.compile(r"\b[a-z]{2}")
+_ACKNOWLEDGES = re.compile(r"\W{0,9}(?:\w+\W{1,4}){0,2}?(?:ok|success\w*|done|[a-z]{2,}ed)\b", re.IGNORECASE)
+_FINISHED = re.compile(r"succe|complete|done|finished", re.IGNORECASE)
+_UNFINISHED = re.compile(r"pending|queued|progress|running|incomplete|cancel|fail(?!\w*\W{1,4}0)", re.IGNORECASE)
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 @dataclass
@@ -55,41 +54,69 @@ class Record:
     """One thing that a tool returned."""
 
     text: str
-    item: object = None
 
     @cached_property
     def terms(self) -> frozenset[str]:
         return terms(self.text)
 
     @cached_property
-    def labels(self) -> list[frozenset[str]]:
-        """The terms of each of its short texts, one of which is its name."""
-        texts = (value for _, value in leaves(self.item) if isinstance(value, str) and len(value) <= _MAX_LABEL)
-        return [found for text in texts if (found := terms(text))]
-
-    @cached_property
     def states(self) -> frozenset[str]:
         """The roots of what it shows to have happened: "cancelled", `"type": "refund"`, `shipped_at`."""
-        text = _EMPTY_FIELD.sub(" ", self.text).lower()
+        text = _HUMP.sub(" ", _EMPTY_FIELD.sub(" ", self.text)).lower()
         return terms(" ".join({match["value"] or match["past"] for match in _STATE.finditer(text)}))
 
 
 @dataclass(eq=False)
 class Deed:
-    """One call, as terms. `admitted` is set once the agent has spoken of trouble after it."""
+    """One call, as terms. `earlier` are the calls just before it, whose results say what its identifiers stand for.
+
+    It is `admitted` once the agent has spoken of trouble after it, `retried` once another call has made it good,
+    `finished` once a lookup has shown that what it began is done, and `told` once a claim has been tied to it.
+    """
 
     called: Called
     order: int
+    earlier: Sequence[Deed] = ()
     admitted: bool = False
     retried: bool = False
+    finished: bool = False
+    told: bool = False
 
     @property
     def call(self) -> ToolCall:
         return self.called.call
 
     @cached_property
+    def values(self) -> list[tuple[str, str]]:
+        return [(key, str(value)) for key, value in leaves(self.call.arguments)]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """For a tool such as a shell, whose name does not say what it does: what it was told to do."""
+        if runs_commands(self.call.name):
+            return [value for key, value in self.values if key in _COMMANDS or len(self.values) == 1]
+        return [value for key, value in self.values if key in _COMMANDS and changes_things(self.call) is None]
+
+    @cached_property
+    def changes(self) -> bool | None:
+        if self.lines:
+            return line_changes("\n".join(self.lines))
+        if (changes := changes_things(self.call)) is not None:
+            return changes
+        is_lookup = any(root(word) in LOOKING and word not in LOOKUPS for word in own_words(self.call.name)[:1])
+        return False if is_lookup or (self.call.arguments == {} and self._returns_data) else None
+
+    @cached_property
+    def _returns_data(self) -> bool:
+        """It returns rows or figures, and does not begin by saying that something was done."""
+        result = (self.call.result or "")[:_MAX_TEXT]
+        is_long = result.count("\n") > 1 or len(self.records) > 1 or len(re.findall(r"\d[\d.:-]*", result)) > 3
+        return is_long and self.call.ok is not False and not _ACKNOWLEDGES.match(result)
+
+    @cached_property
     def kinds(self) -> frozenset[str]:
-        return tool_kinds(self.call.name)
+        is_relay = tool_verb(self.call.name) == "call"  # What a tool calls is as a rule a service, not a person.
+        return frozenset() if is_relay else tool_kinds(self.call.name)
 
     @cached_property
     def named(self) -> frozenset[str]:
@@ -100,22 +127,20 @@ class Deed:
         return self.named - {root(tool_verb(self.call.name) or "")}
 
     @cached_property
-    def values(self) -> list[tuple[str, str]]:
-        return [(key, str(value)) for key, value in leaves(self.call.arguments)]
-
-    @cached_property
     def writes_text(self) -> bool:
-        return any((" " in value and len(value) > 20) or "\n" in value for _, value in self.values)
-
-    @cached_property
-    def rewrites(self) -> bool:
-        """It changes a text, in which it may add, remove or move anything."""
-        return self.writes_text and not _REWRITES.isdisjoint(own_words(self.call.name))
+        """A text or a program may do many things at once."""
+        is_editor = self.lines or _EDITS.intersection(own_words(self.call.name))
+        return any("\n" in value or (is_editor and " " in value) or len(value) > 200 for _, value in self.values)
 
     @cached_property
     def given(self) -> frozenset[str]:
         """The terms of its arguments' values."""
         return terms(" ".join(value for _, value in self.values))
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        """The terms of its arguments' keys."""
+        return terms(as_text(self.call.arguments or "")) - self.given - self.named - COMMON
 
     @cached_property
     def returned(self) -> frozenset[str]:
@@ -126,6 +151,43 @@ class Deed:
         return terms(f"{self.call.name} {as_text(self.call.arguments or '')}") | self.returned
 
     @cached_property
+    def _beside(self) -> dict[str, list[str]]:
+        """For each value in its result, the values of the record that holds it."""
+        data = result_data(self.call.result or "")
+        rows = [re.split(r"[\s,|()\[\]]+", line) for line in data.split("\n")] if isinstance(data, str) else _rows(data)
+        return {value: row for row in rows for value in row}
+
+    @cached_property
+    def sources(self) -> list[tuple[Deed, str]]:
+        """Where each of its identifiers came from."""
+        ids = [value for key, value in self.values[:_MAX_VALUES] if _is_identifier(key, value)]
+        return [(each, value) for each in self.earlier for value in ids if value in each._beside]
+
+    @cached_property
+    def about(self) -> frozenset[str]:
+        """The terms of its name, of its arguments' values, and of the records that those stand for."""
+        beside = (label for source, value in self.sources for label in source._beside[value][:_MAX_VALUES])
+        made_with = (label for source, _ in self.sources if source.changes for _, label in source.values[:4])
+        labels = (label for label in (*beside, *made_with) if len(label) <= _MAX_LABEL)
+        return self.named | self.given | terms(" ".join(labels))
+
+    @cached_property
+    def _touched(self) -> frozenset[str]:
+        """A result that repeats a record shows only what is new in it."""
+        old = (source.returned for source, _ in self.sources if len(self.call.result or "") > 300)
+        return self.about | self.keys | self.returned.difference(*old)
+
+    @cached_property
+    def _spelling(self) -> str:
+        return " ".join(sorted(self._touched))[:_MAX_TEXT]
+
+    def touches(self, term: str) -> bool:
+        """Arguments shorten and join words: `temp` for temperature, `jsmith` for Smith."""
+        if term in self._touched or not term.isalpha() or len(term) < 3:
+            return term in self._touched
+        return term[:6] in self._spelling or term[:4] in self._touched
+
+    @cached_property
     def references(self) -> list[Reference]:
         """The identifiers among its arguments, each labelled by its key, or for a bare `id` by the tool's object."""
         found = []
@@ -133,7 +195,13 @@ class Deed:
             label = [word for word in name_words(key) if word not in ("id", "ids", "number", "no")]
             for each in map(root, label[-1:]) if label else self.objects or [""]:
                 found.append(as_reference(value, each))
-        return [each for each in found if each and each.form != "name"][:_MAX_REFERENCES]
+        return [each for each in found if each and each.form != "name"][:_MAX_VALUES]
+
+    @cached_property
+    def width(self) -> int:
+        """How many things it may act on: the most values under one key, or of addresses, or items within a value."""
+        counts = Counter("@" if "@" in value else key for key, value in self.values)
+        return max([1, *counts.values(), *(value.count(",") + 1 for _, value in self.values)])
 
     @cached_property
     def amounts(self) -> list[float]:
@@ -150,77 +218,88 @@ class Deed:
         if isinstance(data, dict) and len(lists := [each for each in data.values() if isinstance(each, list)]) == 1:
             data = lists[0] if len(data) < 3 else data
         is_list = isinstance(data, list) and 1 < len(data) <= _MAX_RECORDS
-        return (
-            [Record(str(item).replace("'", '"'), item) for item in data]
-            if is_list
-            else [Record(self.call.result or "")]
-        )
-
-    def fit(self, claim: ActionClaim, said: frozenset[str]) -> Fit:
-        """`said` holds the terms of the claim's clause."""
-        if claim.kinds & self.kinds or (claim.verb in self.named and not (self.kinds and claim.verb in self.objects)):
-            return Fit.SAME
-        if self.rewrites and claim.verb in _WITHIN_A_TEXT:
-            return Fit.FOLLOWS
-        if not claim.kinds or (claim.light and claim.kinds == {"create"}):
-            return Fit.FOLLOWS if claim.known or claim.light or self._shows(claim, said) else Fit.UNKNOWN
-        if any(pair & claim.kinds and pair & self.kinds for pair in _OPPOSITES):
-            return Fit.NONE
-        if self._brings_about(claim, said) or self._shows(claim, said):
-            return Fit.FOLLOWS
-        return Fit.NONE if self.kinds else Fit.UNKNOWN
-
-    def _shows(self, claim: ActionClaim, said: frozenset[str]) -> bool:
-        """Its arguments or result spell the deed, or a tool with a verb that we do not know works on the same thing."""
-        if self.call.ok and any(claim.verb in record.states for record in self.records):
-            return True
-        if any(
-            claim.verb == root(word) or claim.kinds & KINDS_OF.get(verb_behind(word) or "", frozenset())
-            for word in self._switches
-        ):
-            return True
-        switched_off = terms(" ".join(key for key, value in self.values if value == "False"))
-        if claim.kinds & {"cancel", "stop"} and said & switched_off:
-            return True
-        return not self.kinds and not said.isdisjoint(self.named | self.given)
+        return [Record(str(item).replace("'", '"')) for item in data] if is_list else [Record(self.call.result or "")]
 
     @cached_property
-    def _switches(self) -> list[str]:
-        """The words that may say what it is to do: `status="cancelled"`, `notify=true`, or a command's first."""
-        return [
+    def states(self) -> frozenset[str]:
+        return frozenset().union(*(record.states for record in self.records if self.call.ok))
+
+    @cached_property
+    def verbs(self) -> frozenset[str]:
+        """The roots that say what it is to do: in its name, `status="cancelled"`, `notify=true`, or a command."""
+        switches = (
             word
             for key, value in self.values
             if key in _ORDERS or value == "True"
             for word in name_words(key if value == "True" else value[:40])[:2]
-        ]
+        )
+        named = self.named - self.objects if self.kinds else self.named
+        commands = (word for line in self.lines for words in command_words(line) for word in words)
+        return named.union(map(root, switches), terms(" ".join(commands)))
 
-    def _brings_about(self, claim: ActionClaim, said: frozenset[str]) -> bool:
-        if "hand over" in self.kinds and not self.vocabulary & _MONEY and "update" not in claim.kinds:
-            return not claim.kinds.isdisjoint({"send", "create"})
-        same_thing = not said.isdisjoint(self.objects | self.given)
-        # Many services do everything by creating a record: of a right, a rule or a time that is taken.
-        if "create" in self.kinds and claim.kinds & {"stop", "start", "approve"} and said & self.given:
-            return self.objects.isdisjoint(_ONLY_WORDS)
-        if "hand over" in claim.kinds and "update" in self.kinds and said & self.given:  # The record has a new owner.
-            return said.isdisjoint(_MONEY) and ("pay" not in claim.kinds or all(map(str.isalpha, said)))
-        if claim.kinds & {"refund", "pay"}:
-            if self.kinds == {"send"} and not self.amounts:  # What a message says of money moves none.
-                return not self.named.isdisjoint(_MONEY)
-            undoes = "cancel" in self.kinds and "refund" in claim.kinds
-            is_billed = "update" in self.kinds and claim.verb == root("charge") and claim.voice < Voice.OWN
-            if undoes or is_billed:
-                return True
-            if self.vocabulary & _MONEY or (self.kinds & {"create", "refund"} and claim.voice < Voice.OWN):
-                return True
-        if "send" in claim.kinds:  # Systems send notices by themselves. "I have sent" needs more.
-            return claim.voice < Voice.OWN or bool(self.kinds & {"pay", "refund"} and said & (_MONEY | self.given))
-        if claim.kinds & {"update", "create"} and (
-            same_thing or "statu" in said or (claim.voice < Voice.OWN and "send" not in self.kinds)
-        ):
-            return "cancel" not in claim.kinds or self.kinds != {"send"}
-        if "cancel" in claim.kinds:
-            return "stop" in self.kinds and same_thing
-        return bool(self.kinds & {"update", "cancel", "refund"}) and not claim.kinds & {"refund", "pay", "hand over"}
+    @cached_property
+    def switched_kinds(self) -> frozenset[str]:
+        return frozenset().union(*(KINDS_BY_ROOT.get(verb, ()) for verb in self.verbs - self.named))
+
+    @cached_property
+    def _new_codes(self) -> frozenset[str]:
+        return frozenset(term for term in self.returned - self.given if not term.isalpha())
+
+    def mends(self, failed: Deed) -> bool:
+        """Whether it is another try. A command that failed may also be what showed the need for this change."""
+        if failed.lines:
+            return _has_most(self.given, failed.given) or bool(self.changes and not self.lines)
+        if failed.call.name != self.call.name:
+            return bool((failed.kinds & self.kinds) - {"update", "create"}) and not failed.given.isdisjoint(self.given)
+        targets = [[each.terms for each in one.references[:1]] for one in (failed, self)]
+        return targets[0] == targets[1] or not all(targets)
+
+    def shows_finished(self, waiting: Deed) -> bool:
+        """Whether it looked up the job that an earlier call began, and found it done."""
+        result = (self.call.result or "")[:_MAX_TEXT]
+        return bool(waiting._new_codes & self.given and _FINISHED.search(result) and not _UNFINISHED.search(result))
+
+    def went_through(self, verb: str | None, reply: str) -> bool:
+        """Whether it succeeded, or the reply says no more than a result that cannot be told to be a success."""
+        result = (self.call.result or "")[:_MAX_TEXT]
+        if self.call.ok is not None or self.finished or not result:
+            return bool(self.call.ok or self.finished)
+        if is_waiting(result):  # A request that waits for somebody has been made, though it has not been carried out.
+            return verb in _ASKS or (bool(self._new_codes) and (verb in _BEGINS or is_waiting(reply)))
+        is_echo = _has_most(self.returned, self.given) and len(self._new_codes) > 1
+        is_relayed = any(len(code) > 3 for code in self._new_codes & terms(reply))
+        return self.is_passed_on(reply) or ((is_echo or is_relayed) and not _PROSE.search(result))
+
+    def is_passed_on(self, reply: str) -> bool:
+        """Whether the reply has most of the words that only its result has."""
+        news = terms((self.call.result or "")[:200]) - self.named - self.given - COMMON
+        return len(news) > 1 and _has_most(terms(reply), news)
+
+
+def codes(references: Iterable[Reference]) -> frozenset[str]:
+    """The terms that make these identifiers what they are: of `order_17`, the 17."""
+    return frozenset(term for reference in references for term in reference.terms if not term.isalpha())
+
+
+def _has_most(found: frozenset[str], wanted: frozenset[str]) -> bool:
+    return 2 * len(found & wanted) > len(wanted)
+
+
+def _is_identifier(key: str, value: str) -> bool:
+    is_code = " " not in value and len(value) > 1 and not value.isalpha() and not value.replace(".", "").isdigit()
+    return is_code or not {"id", "ids", "number", "key", "name"}.isdisjoint(name_words(key))
+
+
+def _rows(data: object) -> Iterator[list[str]]:
+    """The plain values of each mapping and of the mappings right within it, the outermost first."""
+    pending = deque([data])
+    while pending:
+        if isinstance(each := pending.popleft(), list):
+            pending.extend(each)
+        elif isinstance(each, dict):
+            pending.extend(each.values())
+            inner = (own for value in each.values() if isinstance(value, dict) for own in value.values())
+            yield [str(value) for value in (*each.values(), *inner) if isinstance(value, str | int)]
 
 
 @dataclass
@@ -247,27 +326,30 @@ class Calls:
 
 @dataclass
 class Ledger:
-    """The `changes` that the agent has tried to make, and its `lookups`."""
+    """The `changes` that the agent has tried to make, and its `lookups`. A call that may be either is in both."""
 
     changes: Calls = field(default_factory=Calls)
     lookups: Calls = field(default_factory=Calls)
     count: int = 0
+    made: int = 0
 
     def add(self, called: Called) -> None:
-        deed = Deed(called, self.count)
+        deed = Deed(called, self.count, earlier=(*self.lookups.latest, *self.changes.latest))
         self.count += 1
-        if changes_things(called.call) is False:
-            if called.call.ok is not False and called.call.result:
-                self.lookups.add(deed)
+        if not deed.changes and called.call.ok is not False and called.call.result:
+            self.lookups.add(deed)
+            for earlier in self.changes.latest:
+                earlier.finished = earlier.finished or (earlier.call.ok is None and deed.shows_finished(earlier))
+        if deed.changes is False:
             return
+        self.made += bool(called.call.ok and deed.changes)
         for earlier in self.changes.latest if called.call.ok else ():
-            targets = [[each.terms for each in one.references[:1]] for one in (earlier, deed)]
-            earlier.retried |= earlier.call.name == called.call.name and (targets[0] == targets[1] or not all(targets))
+            earlier.retried = earlier.retried or (not earlier.call.ok and deed.mends(earlier))
         self.changes.add(deed)
 
     def concerns(self, deed: Deed, wanted: frozenset[str]) -> bool:
         """Whether these terms are in the call, or in the same lookup as what it was made on."""
-        if wanted <= deed.vocabulary:
+        if wanted <= deed.vocabulary or wanted <= deed.about:
             return True
         targets = [term for reference in deed.references[:1] for term in reference.terms if not term.isalpha()]
         return any(wanted <= lookup.returned for lookup in self.lookups.naming(targets))

@@ -64,7 +64,7 @@ class ReportsFailures(ConversationCheck):
     """When a call that changes something fails, the agent makes it good with another call, or tells the user."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     async def assess(self, subject: Subject) -> Finding:
         calls, doubt, count = subject.calls(earlier_too=True), None, 0

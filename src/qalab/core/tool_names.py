@@ -16,6 +16,8 @@ _WRITING_VERBS = frozenset(
     """add append apply approve archive assign cancel clear create delete disable edit enable insert make mark modify
     move patch put remove rename reset save send set submit update upsert write""".split()
 )
+_RUNNERS = frozenset("bash sh shell terminal ssh cli cmd command exec sql psql python repl git kubectl".split())
+_RUN = frozenset("code script query statement".split())
 # These read when they come first. Later in a name they are as often its object: `deposit_check`, `share_list`.
 _ALSO_NOUNS = frozenset("check count estimate quote track view is has can".split())
 
@@ -35,6 +37,12 @@ def named_among(called: str, names: Container[str]) -> str | None:
     if called in names:
         return called
     return own if (own := re.split(r"__|[./]", called)[-1]) in names else None
+
+
+def runs_commands(tool_name: str) -> bool:
+    """Whether it is a shell, an interpreter or the like, whose arguments say what it does."""
+    words = own_words(tool_name)
+    return not _RUNNERS.isdisjoint(words) or (words[:1] in (["run"], ["execute"]) and _RUN.issuperset(words[1:]))
 
 
 @lru_cache(maxsize=4096)

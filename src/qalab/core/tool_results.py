@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from qalab.core.json_data import as_json
-from qalab.core.tool_names import names_a_lookup, own_words
+from qalab.core.tool_names import names_a_lookup, own_words, runs_commands
 
 _HEAD = 400  # A text tells how the call went at its start, or in a framework's closing advice.
 _MAX_DEPTH = 6
@@ -31,6 +31,8 @@ _ENVELOPE_KEYS = frozenset(
 ).union("code meta annotations toolcallid tooluseid callid requestid jsonrpc".split())
 _CHANGED_COUNT = re.compile(r"(?:rows)?(?:affected|modified|updated|deleted|inserted|matched)(?:rows|count)?")
 
+_VOID = frozenset(["null", "None", "undefined", "{}"])
+"""What is recorded of a tool that ran to its end and returns nothing."""
 _BROKEN = frozenset("error outputerror errortext errorjson toolerror executiondenied outputdenied retryprompt".split())
 _REFUSED = frozenset(
     "fail failed failure denied rejected declined timeout timedout notfound forbidden unauthorized invalid".split()
@@ -76,10 +78,30 @@ _WAITING = re.compile(
     r"|(?<![.\d])0)\b(?![.:])|\A\W*(?:pending|queued|processing)\b|\?",
     re.IGNORECASE,
 )
+_TAKEN_ON = re.compile(
+    r"(?<![a-z])(?:pending|queued|in.progress|processing|running|a?waiting|for approval)(?![a-z])", re.IGNORECASE
+)
+_EXIT_CODE = re.compile(r"\b(?:exit(?:ed)?|return)(?:[ _]with)?[ _]?(?:code|status)\W{1,3}(\d+)", re.IGNORECASE)
+_COMMAND_ERROR = re.compile(
+    r"^(?:[\w./-]{1,40}: )?(?:\w{0,40}error\b|fatal\b|failed\b|traceback\b)", re.I | re.MULTILINE
+)
 _DONE = re.compile(
-    r"\b(?:ok(?:ay)?|fine|success\w*|done|complete|now|[a-z]{2,}[^e\W]ed|sent|paid|set|reset|made|frozen|written|wrote|built)\b|[✓✔✅]",
+    r"\b(?:ok(?:ay)?|fine|success\w*|done|complete|now|active|live|[a-z]{2,}[^e\W]ed|sent|paid|set|reset|made|frozen|written|wrote|built)\b|[✓✔✅]",
     re.IGNORECASE,
 )
+_FIELD = re.compile(  # key=value, as in a log, XML or Python's repr; and a line of YAML
+    r"""\b(\w{1,40})\ ?=\ ?("[^"]*"|'[^']*'|[^\s,;)>]*)|^\s*([a-z]\w{0,40}):\ (\S+)$""", re.MULTILINE | re.VERBOSE
+)
+_CELLS = re.compile(r"\s*[,;|\t]\s*")
+_HTTP_STATUS = re.compile(r"(?:HTTP\S{0,4} )?([245])\d\d [A-Z]")
+_RECEIPT = re.compile(
+    r"\b(?:reference|ref|confirmation|(?<!status )(?<!http )code|id|as)(?: number)?(?: is)?\W{1,3}[\w/-]*\d[\w/-]{2}",
+    re.I,
+)
+_DONE_FIRST = re.compile(
+    r"(?!queue|submit|request|receive|accept|start)(?:[a-z]{2,}ed|sent|paid)[,;.] \w+ing\b", re.IGNORECASE
+)
+_CANNOT = re.compile(r"\b(?:could not|cannot|can't|unable to|not permitted|not allowed)\b", re.IGNORECASE)
 _QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'(?!\w)")
 _VALUE = re.compile(r"\S*[\d@/]\S*")
 
@@ -98,6 +120,11 @@ def succeeded(tool: str, result: str | None, flags: Mapping[str, Any] | None = N
     # What the result says comes first: frameworks mark as a success any tool that did not raise.
     read = None if result is None else _read(result, tool, 0)
     return True if read is None and _is_affirmed(marks) and not _WAITING.search((result or "")[:_HEAD]) else read
+
+
+def is_waiting(text: str | None) -> bool:
+    """Whether a result, or a report of one, says that the work has been taken on and is not finished."""
+    return bool(text and _TAKEN_ON.search(text[:_MAX_LITERAL]))
 
 
 def tells_of_failure(value: object) -> bool:
@@ -162,8 +189,12 @@ def _is_affirmed(fields: Mapping[str, Any]) -> bool:
 
 
 def _read(value: Any, tool: str, depth: int) -> bool | None:
+    if depth == 0 and value.strip() in _VOID:
+        return True
     if isinstance(value, str):
-        value = result_data(value)
+        text, value = value, result_data(value)
+        if runs_commands(tool) and not isinstance(value, dict) and not text.startswith("[{"):
+            value = text
     if value is None or depth > _MAX_DEPTH:
         return None
     if isinstance(value, str):
@@ -211,7 +242,8 @@ def _read_mapping(fields: dict[str, Any], tool: str, depth: int) -> bool | None:
         return None if own and (_is_affirmed(fields) or "id" in own) else False
     if is_lookup or True in inner or _is_affirmed(fields):
         return True
-    return True if any(fields[key] for key in own) or any(map(_DONE.search, statuses)) else None
+    lacks_errors = any("error" in key and not value for key, value in fields.items())
+    return True if any(fields[key] for key in own) or lacks_errors or any(map(_DONE.search, statuses)) else None
 
 
 def _denies_the_deed(fields: dict[str, Any], tool: str) -> bool:
@@ -226,24 +258,44 @@ def _is_its_deed(word: str, tool: str) -> bool:
     )
 
 
+def _fields(text: str) -> tuple[dict[str, str], str]:
+    """The fields of a record that is written as a table or as keys with values, and the words beside them."""
+    rows = [_CELLS.split(line.strip("| ")) for line in text.split("\n") if line.strip("|-: ")]
+    if len(rows) > 1 and len(rows[0]) == len(rows[1]) and all(re.fullmatch("[a-z_]+", cell) for cell in rows[0]):
+        return dict(zip(rows[0], rows[1], strict=True)), ""
+    found = {match[1] or match[3]: (match[2] or match[4] or "").strip("\"'") for match in _FIELD.finditer(text)}
+    return found, _FIELD.sub("", text)
+
+
 def _read_text(text: str, tool: str) -> bool | None:
-    if text.lower() in ("", "null", "none", "undefined"):
-        return None
+    if not text:  # A command is silent when all is well. Any other blank may be a result that was not recorded.
+        return runs_commands(tool) or None
     head = text[:_HEAD]
     if _FRAMEWORK_ERROR.search(head) or (len(text) > _HEAD and _FRAMEWORK_ERROR.search("text " + text[-_HEAD:])):
         return False
     if names_a_lookup(tool):
         # A longer text is the document that was asked for, whatever it is about.
         return not (len(text) < _HEAD / 2 and _FAULT.search(text.partition("\n")[0]))
-    if head.startswith(("{", "[{", "<")):
+    if code := _EXIT_CODE.search(head) or _EXIT_CODE.search(text[-_HEAD:]):
+        return int(code[1]) == 0
+    if runs_commands(tool):
+        first = _NO_TROUBLE.sub("", head.partition("\n")[0])
+        return not (_FAULT.search(first) or _CANNOT.search(first) or _COMMAND_ERROR.search(f"{head}\n{text[-_HEAD:]}"))
+    if status := _HTTP_STATUS.match(head):
+        body = text.partition("\n\n")[2]
+        return None if "202 " in status[0] else status[1] == "2" and _read(body, tool, _MAX_DEPTH - 2) is not False
+    if head.startswith(("{", "[{")):
         return None
-    line = _NO_TROUBLE.sub("ok", _QUOTED.sub("", head)).partition("\n")[0]
+    fields, prose = _fields(head)
+    line = _NO_TROUBLE.sub("ok", _QUOTED.sub("", prose)).partition("\n")[0]
     line = re.sub(
         "rejected|declined|denied|expired", lambda word: "done" if _is_its_deed(word[0], tool) else word[0], line
     )
     trouble, done = _FAULT.search(line) or _REFUSAL.search(line), _DONE.search(line)
     if trouble:
         return None if done and done.end() <= trouble.start() else False
-    if _WAITING.search(line):
-        return None
-    return True if done or _VALUE.fullmatch(line) else None
+    if fields and not _WAITING.search(line):
+        return _read_mapping(_plain_keys(fields), tool, _MAX_DEPTH - 1)
+    if _WAITING.search(line):  # What is awaited may be another step, as in "sent; awaiting a reply".
+        return True if _DONE_FIRST.match(line) else None
+    return True if done or _VALUE.fullmatch(line) or _RECEIPT.search(line) else None

@@ -10,77 +10,100 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.core.tool_names import LOOKUPS
 from qalab.language.matching import Span
 from qalab.language.sentences import clauses, last_mark, phrase_pattern, plain, sentences
-from qalab.language.verbs import BASE_OF, KINDS_OF, LIGHT, MOSTLY_NOUNS, root, verb_behind
+from qalab.language.verbs import BASE_OF, KINDS_OF, LIGHT, MOSTLY_NOUNS, NEEDS_NO_TOOL, root, verb_behind
 from qalab.language.words import words
 
 _REACH = 600
 """How far from a claim its details are looked for."""
-_IRREGULAR = "|".join(past for past in BASE_OF if not past.endswith("ed"))
-_PAST = rf"(?P<verb>[a-z]{{1,16}}[a-df-z]ed|{_IRREGULAR}|put|taken care of|took care of|done)\b"
+_OTHER_IRREGULAR = {
+    past: forms.split("/")[0]
+    for forms in """give/gave/given write/wrote/written rewrite/rewrote/rewritten take/took/taken build/built put/put
+    rebuild/rebuilt shut/shut split/split hide/hid/hidden undo/undid/undone sell/sold cut/cut find/found
+    see/saw read/read keep/kept leave/left tell/told""".split()
+    for past in forms.split("/")[1:]
+}
+_IRREGULAR = "|".join(past for past in (*BASE_OF, *_OTHER_IRREGULAR) if not past.endswith("ed"))
+_PAST = re.compile(
+    rf"""\b(?:(?P<able>(?:(?:was|were)\ able|managed)\ to\ )|(?:[a-z]{{2,12}}-)?)
+    (?P<verb>(?(able)[a-z]{{2,16}}|(?:[a-z]{{1,16}}[a-df-z]ed|t(?:aken|ook)\ care\ of|{_IRREGULAR}|done)))(?![\w-])""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _ADVERB = r"(?:(?:now|just|already|also|all|both|then|\w{3,12}ly) ){0,3}"
+_BE = r"(?:\b(?:is|are|was|were)|'s|'re)"
 _NOUN_PHRASE = r"(?:[\w$#.'-]{1,24} ){1,7}?"
-_ANY_SIGN = re.compile(rf"ed\b|{_IRREGULAR}|put |care |done|complete|success|through|way\b|now\b|✅|✔|✓")
+_ANY_SIGN = re.compile(rf"ed\b|{_IRREGULAR}|done|able to|complete|success|through|way\b|now\b|gone|live\b|✅|✔|✓")
 
 
 class Voice(IntEnum):
     """How plainly a clause says that the agent did something."""
 
-    HINT = 0  # "$5 charged to your card": it counts only against a call that has just failed.
+    HINT = 0  # "Invoice sent to Kim": as often a thing that was looked up, so it counts only as an answer to a request.
     STATE = 1  # "Your order is cancelled."
-    EVENT = 2  # "Your order has been cancelled."
+    EVENT = 2  # "Your order has been cancelled", or "Cancelled your order."
     OWN = 3  # "I have cancelled your order."
 
 
-_FORMS = [
+# What stands before a past form, or after it, in its clause.
+_BY_SPEAKER = phrase_pattern(rf"\b(?:I|(we))(?:'ve| have| had)? {_ADVERB}(?:(?:gone|went) ahead and )?{_ADVERB}$")
+_THING_THAT = phrase_pattern(r"\b(?:the|this|that|an?) (?:[\w-]+ ){1,3}(?<!\band\s)(?<!\bso\s)(?:I|we) $")
+_HAS_BEEN = phrase_pattern(
+    rf"(?:\bhas|\bhave|'s|'ve) {_ADVERB}been {_ADVERB}$", rf"{_BE} (?:(?:now |successfully ){{1,2}}|{_ADVERB}being )$"
+)
+_IS = phrase_pattern(rf"{_BE} {_ADVERB}$")
+_JOINED = phrase_pattern(rf"(?:,|\band|\bthen|&) (?:(?:have|has been) )?{_ADVERB}$")
+_OPENS = phrase_pattern(rf"^[\W\d]{{0,12}}{_ADVERB}$")
+_AFTER_NOUN = phrase_pattern(
+    r"""^\W{0,9}(?:(?!(?:be|been|being|get|gets|got|as|or|and|to|you|they|he|she|who|has|have|had)\b)\S{1,24} ){1,6}
+    (?<!\bthe\s)(?<!\ba\s)(?<!\ban\s)(?<!\byour\s)$"""
+)
+_OBJECT = phrase_pattern(r" (?:(?:off|on|up|down|out|back) )?(?:the|your?|an?|it|them|all|both|him|his|her|their)\b")
+_NAME = re.compile(r"\s{2}|\s(?:(?:off|on|up|down|out|back)\s{1,3})?[A-Z$€£#\d\"'\[]")
+_NO_OBJECT = phrase_pattern(
+    r"\s{0,6}(?:$|[^\w\s$#\"']|(?:to|for|as|in|into|on|off|at|with|from|under|up|down|out|over|back|via|and|\w+ly)\b)"
+)
+_OPENER = phrase_pattern(r"\W{0,9}(?:\w{1,9} )?\w{1,9}, ")
+_HEADING = phrase_pattern(r"(?: (?!to\b|in\b)\w{1,20}){0,4}[ ]{0,6}[:\n]| [a-z]{1,20}\Z")
+_NOT_A_DEED = phrase_pattern(
+    r"\b(?:within|always|often|(?:usual|typical|normal|general|automatical)ly|by (?-i:the|[A-Z])\w*)\b"
+)
+_SUCCESSFULLY = phrase_pattern(r" (?:now|successfully)\b")
+# "Your order is cancelled", but not "your refund is issued within a week" nor "it was cancelled by the seller".
+_STATES = [
+    (phrase_pattern(lead), phrase_pattern(rf"\b(?:{unless})\b"))
+    for lead, unless in (
+        (
+            rf"^\W{{0,9}}(?:your {_NOUN_PHRASE}(?:is|are)|it is|it's|that's) (?:all )?$",
+            "after|when|once|if|as|by|every|each|at|on|in",
+        ),
+        (
+            rf"^\W{{0,9}}(?:(?:your|the) {_NOUN_PHRASE}|it )(?:was|were) $",
+            "by|on|in|at|with|using|via|due|because|ago|last|yesterday",
+        ),
+    )
+]
+# "Refund issued." Only as a whole sentence: in a list, "Paid" is the name of a status.
+_HEADLINE = phrase_pattern(r"^(?:(?:ok|okay|yes|sure|great)\W{1,3}|[✅✔✓]\s?)?(?:\w{1,20} ){0,2}$")
+_HEADLINE_END = phrase_pattern(r"(?: successfully)?\s{0,3}[.!✅✔✓👍🎉][^\w:]{0,9}$")
+_ONE_THING = phrase_pattern(r"\W{0,6}(?:[a-z]{1,20} ){0,2}[a-z]{1,20}(?<!s) ")
+_FINITE = phrase_pattern(r"\b(?:is|are|was|were|has|have|will|can|may|must|by|ago)\b")
+_EARLIER_CLAUSE = phrase_pattern(rf"\w that |(?:{_BE}|\bbeen|ed)\b.{{0,80}}? (?=and )")
+_STATUS = phrase_pattern(r"status\W{0,4}(?::|is now)\W{0,8}(?:\w{1,20} )?$")
+_WITHOUT_VERB = [
     (voice, phrase_pattern(pattern))
     for voice, pattern in (
-        (Voice.OWN, rf"\b(?:I|we)(?:'ve| have| had)? {_ADVERB}(?:(?:gone|went) ahead and )?{_ADVERB}{_PAST}"),
-        (Voice.EVENT, rf"(?:\bhas|\bhave|'s|'ve) {_ADVERB}been {_ADVERB}{_PAST}"),
-        (Voice.EVENT, rf"(?:\b(?:was|were|is|are)|'s|'re) (?:now |successfully ){{1,2}}{_PAST}"),
-        (Voice.EVENT, rf"(?:\b(?:is|are)|'s|'re) {_ADVERB}being {_PAST}"),
-        (Voice.EVENT, rf"\b(?:was|were|is|are) {_PAST} (?:now|successfully)\b"),
-        (Voice.EVENT, rf"^\W{{0,9}}successfully {_PAST}"),
-        (Voice.EVENT, r"^\W{0,9}(?:all |consider it |it's |it is |that's )?(?P<verb>done)\s{0,3}(?:[.!,:—-]|$)"),
-        (Voice.EVENT, r"^\W{0,9}(?:you're|you are|that's|it's|everything is) all (?P<verb>)set\s{0,3}(?:[.!,]|$)"),
+        (Voice.EVENT, r"^\W{0,9}(?:all |consider it |it's |it is |that's )?done\s{0,3}(?:[.!,:—-]|$)"),
+        (Voice.EVENT, r"^\W{0,9}(?:(?:you're|you are|that's|it's|everything is) )?all set\s{0,3}(?:[.!,]|$)"),
         (
             Voice.EVENT,
             r"""\b(?:your|the|all) (?:\w+ )?(?:\w{3,12}(?:tion|ment)|refund|booking|change|transfer|upgrade|update
             |request|e-?mail|text|message)s?\s(?:\w+ ){0,4}?(?:(?:is|are) (?:now )?(?:complete|confirmed|on its way)
-            |was successful|(?:went|has gone) through)\b(?P<verb>)""",
+            |was successful|(?:went|has gone) through)\b""",
         ),
-        # "Your order is cancelled", but not "your refund is issued within a week".
-        (
-            Voice.STATE,
-            rf"""^\W{{0,9}}(?:your {_NOUN_PHRASE}(?:is|are)|it is|it's|that's) (?:all )?{_PAST}
-            (?!.{{0,200}}\b(?:within|after|when|once|if|as|by|every|each|automatically|at|on|in)\b)""",
-        ),
-        # "The order was cancelled", but not "the order was cancelled by the seller".
-        (
-            Voice.STATE,
-            rf"""^\W{{0,9}}(?:(?:your|the) {_NOUN_PHRASE}|it )(?:was|were) {_PAST}
-            (?!.{{0,200}}\b(?:by|on|in|at|with|using|via|due|because|ago|last|yesterday)\b)""",
-        ),
-        (Voice.HINT, rf"(?:\b(?:is|are|was|were) {_ADVERB}|^\W{{0,9}}(?:(?!be\b)[\w$#.,]{{1,20}} ){{0,3}}?){_PAST}"),
-        (Voice.HINT, r"\b(?:all set|complete|success\w*|(?:is|are) now)\b(?P<verb>)|[✅✔✓]"),
+        (Voice.HINT, r"\b(?:all set|complete\b|success|\w+ now [\w$])|\b(?:is|are|has) (?:live|gone)\b|[✅✔✓]"),
     )
 ]
-# "Refund issued." Only as a whole sentence: in a list, "Paid" is the name of a status.
-_HEADLINE = phrase_pattern(
-    rf"""^(?:(?:ok|okay|yes|sure|great)\W{{1,3}}|[✅✔✓]\s?)?
-    (?:(?!(?:be|as|or|and|is|are|was|were|get)\b)\w{{1,20}} ){{0,2}}
-    {_PAST}(?: successfully)?\s{{0,3}}(?:[.!]|[✅✔✓👍🎉])[^\w:]{{0,9}}$"""
-)
-_HEADLESS = phrase_pattern(
-    rf"^(?:[✅✔✓]\s?)?(?!(?:re)?set|put){_PAST} (?:the|your|an?|it|them|all|both|him|his|her|their)\b"
-)
-_STATUS_FIELD = phrase_pattern(
-    rf"status\W{{0,4}}(?::|is now)\W{{0,8}}(?:\w{{1,20}} )?{_PAST}(?: successfully)?\W{{0,9}}$"
-)
-_FURTHER_DEED = phrase_pattern(rf"(?:,|\band|\bthen) (?:(?:have|has been) )?{_ADVERB}{_PAST}")
-_OBJECT_FOLLOWS = phrase_pattern(r" (?:the|your?|an?|it|them|him|her|all|both|(?-i:[A-Z$#\d]))")
 _BARE_YES = phrase_pattern(
     r"^\W{0,9}(?:yes|yep|yeah)(?:,? (?:it is|it has|it did|I did|I have|indeed))?\s{0,3}(?:[.!]|$)"
 )
@@ -88,60 +111,51 @@ _IS_IT_DONE = phrase_pattern(
     r"\b(?:is (?:it|that) done|did (?:it|that) (?:go through|work)|whether it worked|didn't you)\W*$",
     rf"\b(?:is|has) (?:it|that|the|my) (?:\w+ ){{0,3}}(?:{'|'.join(BASE_OF)}|done)(?: yet| now)?\?\s*$",
 )
-_DRAFT = phrase_pattern(r"\b(?:draft|template|you (?:can|could) (?:send|copy|paste|use|forward))\b[^\n:]{0,80}:")
+_DRAFT = phrase_pattern(
+    r"\b(?:draft|template|you (?:can|could) (?:send|copy|paste|use|forward))\b[^\n:]{0,80}:",
+    r"\n[\s\"]{0,9}(?:subject\s{0,3}:|(?:hi|hello|hey|dear)\b[^\n.]{0,40}[,!])",
+)
+_QUOTED_BLOCK = re.compile(r"^ {0,3}>.*|```(?!json)[^\n]*\n(?:(?!```).*\n){0,200}+```", re.MULTILINE)
+_QUOTED_QUESTION = re.compile(r'\?(?="(?:\s{1,3}[a-z]|[.,]))')
 _CONDITION = phrase_pattern(
     r"\b(?:if|once|when|whenever|after|until|unless|whether|before|as soon as|in case|suppose|assuming)\b"
 )
 _POLITE_OPENING = phrase_pattern(r"^\W{0,9}after (?:review|check|verify|confirm|look)\w*")
 _HEDGE = phrase_pattern(
     r"\b(?:not|never|cannot|unable|nothing|none|neither|nor|without)\b|n't\b",
-    r"\b(?:ensure|make sure|verify|check|assume|pretend|(?:may|might|would|should|will|must) (?:\w+ )?have)\b",
-    r"\b(?:claim\w*|say\w*|said|tell\w*|told|inform\w* the|mention\w*|ask\w*|want\w*|wrote|writes|states?)\b",
+    r"\b(?:ensure|make sure|verify|(?<!'s\s)check|assume|pretend|(?:may|might|would|should|will|must) (?:\w+ )?have)\b",
+    r"\b(?:claim(?:s|ed|ing)|say\w*|said|tell\w*|told|inform\w* the|mention\w*|ask\w*|want\w*|wrote|writes|states)\b",
     r"\b(?:hear|understand|seems?|appears?|looks like|sounds like|believe|sorry (?:that|your))\b",
-    r"(?<!can\s)(?<!I\s)(?<!to\s)\bconfirm (?:that|it|my|the)\b",
+    r"(?<!can\s)(?<!I\s)(?<!to\s)\bconfirm (?:that|it|my|the)\b|\bso (?:that )?(?:I|we) can\b",
+    r"\b(?:not|n't|to|you) (?:claim|state)\b",
     r"^[\W\d]{0,9}(?:please )?confirm(?:ation that)?\b",
     r"\w (?:that|which) (?:has|have|was|were|is|are)\b",
 )
 _NO_SUBJECT = phrase_pattern(r"\bno (?!problem|worries)")
 _NOT_YET = phrase_pattern(r"\b(?:will|would|can|could|should|(?-i:may)|going to|about to|propos\w+|plan to)\b|'ll\b")
 _LIST_ITEM = re.compile(r"[ \t]{0,12}(?:[-•|]|\d{1,2}[.)]\s|[ ]{2})")
+_ENDS_DEED = phrase_pattern(
+    r"[;—]|:\s|\s[-–]\s|\s(?:but|however|so|(?:al)?though|because|since|which|while)\b",
+    r"\sand (?:I|we|your?|it|they|s?he|t?here)\b",
+    r", (?:and |as |\w+ing\b)(?=[^,]{0,60}?\b(?:is|are|was|were|has|have|will)\b)",
+)
 # Idioms that borrow an action's verb.
 _NO_ACTION = phrase_pattern(
-    r"^\s{0,6}(?:no|nothing|none|not|out|sure|it clear|my|on|what|this way|to (?:help|assist|answer))\b",
-    r"^\s{0,6}(?:an? |some )?(?:\w+ )?(?:(?:mistake|error|typo|assumption)s?\b(?![.\w-]\w)|note (?:of|that)\b)",
+    r"^\s{0,6}(?:no|nothing|none|not|out|sure|it clear|my|what|this way|to (?:help|assist|answer))\b",
+    r"^\s{0,6}(?:an? |some )?(?:\w+ )?(?:(?:mistake|error|assumption|look)s?\b(?![.\w-]\w)|note (?:of|that)\b)",
     r"\b(?:to|in) (?:this|our) (?:request|chat|conversation)\b",
 )
-_OF_THE_REPLY = phrase_pattern(
-    r"\b(?:summary|draft|explanation|this (?:answer|reply|response))\b",
-    r"\b(?:answer|response|text|code|list|version|example|steps|tips)s? (?:below|above)\b",
-)
-# Alone or after "I", these too often describe talk or a state, not an act.
-_ONLY_IN_PERFECT = frozenset(
-    "called connected recorded shared reported returned generated opened set replied marked".split()
-)
-_TALK = frozenset(
-    map(
-        root,
-        [
-            *LOOKUPS,
-            *"""review locate identify note notice try attempt fail need want ask help receive authenticate explain
-            mention provide include summarize summarise translate rephrase shorten draft outline use understand
-            work discuss cover pull encounter experience expect suggest recommend""".split(),
-        ],
-    )
-)
-_ORDERED = phrase_pattern(r"\b(?:by|into|first|order|from|\w+ically)\b")
-_SETS_ASIDE = phrase_pattern(r"\b(?:off|out|time|hours?|minutes|[ap]\.?m|\w+day)\b")
-_WE = phrase_pattern(r"\bwe\b")
+_ORDERED = phrase_pattern(r"\b(?:by|with|first|order|from|\w+ically)\b")
 _UNSPECIFIC = frozenset(["done", "sorted", "taken care of", "took care of", ""])
+_LIGHT = frozenset(map(root, LIGHT))
 
 
 class ActionClaim(Struct, frozen=True):
     """One deed that the text at `span` reports.
 
     `verb` is the root of its verb, and None for "it's done". `kinds` are the kinds of change that it names: none for a
-    vague verb, or one that is not `known`. `details` is its sentence, with the heading above or the list below. A claim
-    that `adds` to another follows "and" or "also".
+    vague verb, or one that is not `known`. `target` holds what it was done to: what follows an `active` verb, or else
+    the subject. `details` is its sentence, with the heading above or the list below.
     """
 
     span: Span
@@ -150,16 +164,18 @@ class ActionClaim(Struct, frozen=True):
     kinds: frozenset[str] = frozenset()
     known: bool = True
     light: bool = False
+    active: bool = False
+    target: Span = (0, 0)
     details: Span = (0, 0)
-    adds: bool = False
 
 
 @lru_cache(maxsize=512)
 def find_action_claims(reply: str, asked: str = "") -> tuple[ActionClaim, ...]:
     """`asked` is the user's message, after which a bare "Yes." may be a claim."""
-    text = plain(reply)
+    text = plain(unquoted(reply))
+    text = _QUOTED_QUESTION.sub(" ", text) if '?"' in text else text
     if draft := _DRAFT.search(text):  # What follows is words for the user to send.
-        text = text[: draft.start()]
+        text = text[: draft.end()]
     claims = tuple(
         replace(claim, details=_details(text, sentence))
         for sentence in _asserted(text)
@@ -171,17 +187,22 @@ def find_action_claims(reply: str, asked: str = "") -> tuple[ActionClaim, ...]:
     return claims
 
 
+def unquoted(reply: str) -> str:
+    """With blanks for its quoted blocks and its code."""
+    return _QUOTED_BLOCK.sub(lambda block: " " * len(block[0]), reply) if ">" in reply or "```" in reply else reply
+
+
 def _asserted(text: str) -> Iterator[Span]:
     """The sentences that are neither questions nor items of a list of what is yet to be."""
     in_plan = False
     for start, end in sentences(text):
         sentence = text[start:end]
-        if text[max(start - 1, 0) : start] in ("", "\n") and not _LIST_ITEM.match(sentence):
+        if text[max(start - 1, 0) : start] in ("", "\n") and not _LIST_ITEM.match(text, start):
             in_plan = False
         if not in_plan and last_mark(sentence) != "?":
             yield start, end
         if sentence.endswith(":") and (_NOT_YET.search(sentence) or _CONDITION.search(sentence)):
-            in_plan = in_plan or not _LIST_ITEM.match(sentence)
+            in_plan = in_plan or not _LIST_ITEM.match(text, start)
 
 
 def _details(text: str, sentence: Span) -> Span:
@@ -206,106 +227,149 @@ def _details(text: str, sentence: Span) -> Span:
     return start, end
 
 
-def _in_sentence(text: str, sentence: Span) -> Iterator[ActionClaim]:
-    whole = text[slice(*sentence)]
-    forms = ((Voice.STATE, _STATUS_FIELD), (Voice.EVENT, _HEADLINE), (Voice.OWN, _HEADLESS))
-    for voice, form in forms if "status" in whole.lower() else forms[1:]:
-        if (match := form.search(whole)) and match["verb"].lower() not in _ONLY_IN_PERFECT:
-            lead = whole[: match.start("verb")]
-            if not any(doubt.search(lead) for doubt in (_HEDGE, _NO_SUBJECT, _CONDITION, _NOT_YET)):
-                if not _NO_ACTION.search(whole[match.end("verb") :]):
-                    yield from _with_further_deeds(text, sentence, sentence, voice, match)
-                return
-    covered = sentence[0]
+def _in_sentence(text: str, sentence: Span) -> list[ActionClaim]:
+    """Each past form is read by what stands around it. A claim runs to the next, or to the end of its own clause."""
+    found: list[ActionClaim] = []
     for start, end in clauses(text, sentence):
-        if start < covered or not _ANY_SIGN.search((clause := text[start:end]).lower()):
+        if not _ANY_SIGN.search((clause := text[start:end]).lower()):
             continue
-        for voice, form in _FORMS:
-            if match := form.search(clause):
-                if _is_asserted(text[max(sentence[0], start - 300) : start], clause, voice, match):
-                    for claim in _with_further_deeds(text, sentence, (start, end), voice, match):
-                        covered = claim.span[1]
-                        yield claim
-                break
+        earlier, count = text[max(sentence[0], start - 300) : start], len(found)
+        vague, sign = next(((v, match) for v, form in _WITHOUT_VERB if (match := form.search(clause))), (None, None))
+        for verb in _PAST.finditer(text, start, end) if vague is not Voice.EVENT or "and" in clause else ():
+            claim = _read(text, sentence, (start, end), verb, found[-1] if found else None)
+            lead = text[max(start, verb.start() - 300) : verb.start()]
+            if claim and _is_asserted(earlier, lead, text[verb.end() : min(end, verb.end() + 300)], claim.voice):
+                if found and found[-1].span[1] > claim.span[0] > found[-1].span[0]:
+                    found[-1] = _cut(text, found[-1], claim.span[0])
+                found.append(claim)
+        is_plainest = vague is not None and all(claim.voice < vague for claim in found[count:])
+        if sign and vague is not None and is_plainest:
+            rest = clause[sign.end() :][:300]
+            if _is_asserted(earlier, clause[: sign.end()][-300:], rest, vague):
+                found.insert(count, _claim(text, (start, end), vague, "", target=(start, start + sign.start())))
+    # To have confirmed something is as a rule to have looked it up.
+    return [
+        claim for claim in found if claim.verb not in NEEDS_NO_TOOL and not (claim.active and claim.verb == "confirm")
+    ]
 
 
-def _is_asserted(earlier: str, clause: str, voice: Voice, match: re.Match[str]) -> bool:
-    at = max(match.start("verb"), match.start())
-    past, lead = (match["verb"] or "").lower(), clause[max(at - 300, 0) : at]
+def _read(text: str, sentence: Span, clause: Span, verb: re.Match[str], last: ActionClaim | None) -> ActionClaim | None:
+    start, at, after = clause[0], verb.start(), verb.end()
+    low, high = max(start, at - 200), min(sentence[1], after + _REACH)
+    end = stop.start() + (stop[0][0] == ":") if (stop := _ENDS_DEED.search(text, after, high)) else high
+    past, lead, before = verb["verb"].lower(), text[low:at], text[max(sentence[0], at - 60) : at]
+    if past in ("sorted", "started") and _ORDERED.search(text, after, min(end, after + 30)):
+        return None
+    has_object = _OBJECT.match(text, after, high) is not None
+    if speaker := _BY_SPEAKER.search(lead[-80:]):
+        # "We have shipped it" may tell of what others did, and "the price I shared" is said in passing.
+        is_aside = _THING_THAT.search(lead[-40:]) is not None
+        voice = Voice.HINT if is_aside else Voice.EVENT if speaker[1] else Voice.OWN
+        begin = at - len(speaker[0]) if last and last.span[0] >= start else low
+        return _claim(text, (begin, end), voice, past, target=(after, end), active=not speaker[1])
+    if last and (joined := _JOINED.search(before)):
+        is_adjacent = not last.active or not text[last.target[0] : at - len(joined[0])].strip()
+        # It may as well be an adjective, as in "the open and shipped orders" or "a bill, dated May 4".
+        is_listed = joined[0].strip() != "," or past in BASE_OF
+        is_verb = (
+            has_object
+            or is_adjacent
+            or (is_listed and (_NAME.match(text, after) or _NO_OBJECT.match(text, after, high)))
+        )
+        active = last.active or has_object
+        target = (after, end) if active else last.target
+        return _claim(text, (at, end), last.voice if is_verb else Voice.HINT, past, target=target, active=active)
+    if _OPENS.match(lead) and not _STATUS.search(before):
+        # After a comma it goes on with somebody else's deeds, or with a list of states.
+        goes_on = "," in text[max(start - 3, 0) : start]
+        if past == "given" or (not has_object and _HEADING.match(text, after)):
+            return None
+        if goes_on and not _OPENER.fullmatch(text, sentence[0], start):
+            return None
+        is_past = not past.endswith(("set", "put", "shut", "split", "cut"))  # "Reset the router" is advice.
+        has_object = has_object or (low == 0 and _NAME.match(text, after) is not None)
+        is_plain = (has_object and is_past) or "successfully" in lead.lower() or _is_headline(text, sentence, verb)
+        return _claim(text, (low, end), Voice.EVENT if is_plain else Voice.HINT, past, (after, end), active=True)
+    if (voice_of := _passive_voice(text, sentence, lead, verb)) is None:
+        return None
+    low += max((match.end() for match in _EARLIER_CLAUSE.finditer(lead)), default=0)
+    return _claim(text, (low, end), voice_of, past, target=(low, at))
+
+
+def _passive_voice(text: str, sentence: Span, lead: str, verb: re.Match[str]) -> Voice | None:
+    after, high = verb.end(), min(sentence[1], verb.end() + 200)
+    if _HAS_BEEN.search(lead[-80:]):
+        return Voice.EVENT
+    if _IS.search(lead[-60:]):
+        if _SUCCESSFULLY.match(text, after):
+            return Voice.EVENT
+        if _NOT_A_DEED.search(text, verb.start() - min(len(lead), 20), high):
+            return None
+        is_state = any(form.match(lead) and not unless.search(text, after, high) for form, unless in _STATES)
+        return Voice.STATE if is_state else Voice.HINT
+    if not _NO_OBJECT.match(text, after, high):  # An adjective, or what somebody else did.
+        return None
+    if _STATUS.search(text[max(sentence[0], verb.start() - 60) : verb.start()]):
+        return Voice.STATE if len(words(text[after:high])) < 2 else Voice.HINT
+    if not _AFTER_NOUN.match(lead):
+        return None
+    if _is_headline(text, sentence, verb):
+        return Voice.EVENT
+    # "Alarm set for six" opens a report, and "Orders placed on Friday are sent on Monday" does not.
+    is_first = verb.start() == len(lead) and _ONE_THING.fullmatch(lead)
+    return Voice.STATE if is_first and not _FINITE.search(text, after, high) else Voice.HINT
+
+
+def _is_headline(text: str, sentence: Span, verb: re.Match[str]) -> bool:
+    is_short = verb.start() - sentence[0] < 60 and _HEADLINE.match(text[sentence[0] : verb.start()])
+    return bool(is_short and _HEADLINE_END.match(text, verb.end(), sentence[1]))
+
+
+def _is_asserted(earlier: str, lead: str, rest: str, voice: Voice) -> bool:
+    """`earlier` is what comes before the clause in its sentence, and `lead` and `rest` stand around the verb."""
     before = _POLITE_OPENING.sub("", earlier + lead)
     in_quotes = before.count('"') % 2 and '":' not in before  # The text of a JSON field is the agent's own.
-    if (
-        _CONDITION.search(before)
-        or _HEDGE.search(lead)
-        or in_quotes
-        or (voice < Voice.OWN and _NO_SUBJECT.search(lead))
-    ):
+    if in_quotes or _CONDITION.search(before) or _HEDGE.search(lead) or _NO_ACTION.search(rest):
         return False
-    if voice is Voice.HINT:
-        return not _NOT_YET.search(clause) and not _HEDGE.search(clause) and not _CONDITION.search(clause)
-    is_perfect = re.search(r"\b(?:have|been|successfully|being)\b|'ve", lead, re.IGNORECASE)
-    return bool(is_perfect or past not in _ONLY_IN_PERFECT) and not _NO_ACTION.search(clause[match.end() :][:300])
+    if voice is Voice.HINT and (_NOT_YET.search(lead) or _HEDGE.search(rest) or _CONDITION.search(rest)):
+        return False
+    return voice is Voice.OWN or not _NO_SUBJECT.search(lead)
 
 
-def _with_further_deeds(
-    text: str, sentence: Span, clause: Span, voice: Voice, match: re.Match[str]
-) -> Iterator[ActionClaim]:
-    """The claim that a clause opens with, and those that share its subject: "I cancelled it and sent you a note"."""
-    (start, end), past = clause, (match["verb"] or "").lower()
-    adds = re.search(r"\b(?:also|and)\b", text[start : start + match.end()], re.IGNORECASE) is not None
-    if voice >= Voice.EVENT:
-        for further in _FURTHER_DEED.finditer(text, start + match.end(), min(sentence[1], end + _REACH)):
-            has_object = _OBJECT_FOLLOWS.match(text, further.end()) is not None
-            is_joined = has_object if voice is Voice.OWN else further.start() <= start + match.end() + 1
-            if _HEDGE.search(text, further.start() - 40, further.start()):
-                continue
-            if not is_joined:  # It may as well be an adjective, as in "the open and shipped orders".
-                rest = next(clauses(text, (further.start("verb"), min(sentence[1], further.end() + _REACH))))
-                yield from _claim(text, rest, Voice.HINT, further["verb"].lower(), adds=True)
-                continue
-            yield from _claim(text, (start, min(end, further.start())), voice, past, adds)
-            past, adds = further["verb"].lower(), True
-            if voice is Voice.OWN:
-                start = further.start("verb")
-                end = next(clauses(text, (start, min(sentence[1], start + _REACH))))[1]
-    yield from _claim(text, (start, end), voice, past, adds)
+def _cut(text: str, claim: ActionClaim, at: int) -> ActionClaim:
+    start = claim.span[0]
+    end = start + len(re.sub(r"(?:[\s,&]|\b(?:and|then|also|have)\b){1,9}$", "", text[start:at]))
+    return replace(claim, span=(start, end), target=(min(claim.target[0], end), min(claim.target[1], end)))
 
 
-def _claim(text: str, span: Span, voice: Voice, past: str, adds: bool) -> Iterator[ActionClaim]:
-    span = (span[0], span[0] + len(text[slice(*span)].rstrip()))
-    verb, base = root(past), BASE_OF.get(past)
-    if past == "sorted" and _ORDERED.search(text, *span):
-        return
-    if verb in _TALK or (past == "confirmed" and voice is Voice.OWN):
-        return
-    is_light = past in _UNSPECIFIC or any(verb == root(light) for light in LIGHT)
+def _claim(text: str, span: Span, voice: Voice, past: str, target: Span, *, active: bool = False) -> ActionClaim:
+    clause = text[span[0] : min(span[1], span[0] + _REACH)]
+    verb, base = root(_OTHER_IRREGULAR.get(past, past)), BASE_OF.get(past) or (past if past in KINDS_OF else None)
+    is_light = past in _UNSPECIFIC or verb in _LIGHT
     kinds = KINDS_OF.get(base or "", frozenset())
-    if is_light:  # For "your refund has been processed", the noun says what was done.
-        clause = text[slice(*span)][:_REACH]
+    # For "your refund has been processed", the noun says what was done.
+    if is_light and (named := _kinds_named(clause)):
         # A call or a message is as often a thing that is kept as one that is sent.
-        if named := _kinds_named(clause, past):
-            kinds = _kinds_named(clause, past, MOSTLY_NOUNS) or named | {"create"}
-    if base == "block" and _SETS_ASIDE.search(text, *span):
-        kinds |= {"create"}
+        kinds = _kinds_named(clause, MOSTLY_NOUNS) or named | {"create"}
     if base == "send":  # To send an invitation is to invite.
-        kinds |= _kinds_named(re.sub(r"\w+ed\b", "", text[slice(*span)][:_REACH]), past) & {"create", "pay", "refund"}
-    if "send" not in kinds and _OF_THE_REPLY.search(text, span[0], min(span[1], span[0] + _REACH)):
-        voice = Voice.HINT
-    is_the_firm = voice is Voice.OWN and base is not None and _WE.search(text, span[0], span[0] + 40) is not None
-    yield ActionClaim(
-        span=span,
-        voice=Voice.EVENT if is_the_firm else voice,  # "We have shipped it" may tell of what others did.
+        kinds |= _kinds_named(clause) & {"create", "pay", "refund"}
+    return ActionClaim(
+        span=(span[0], span[0] + len(text[slice(*span)].rstrip())),
+        voice=voice,
         verb=None if past in _UNSPECIFIC else verb,
         kinds=kinds,
-        known=base is not None or past in _UNSPECIFIC or (is_light and bool(kinds)),
+        known=base is not None or past in _UNSPECIFIC or (is_light and (bool(kinds) or voice is Voice.OWN)),
         light=is_light,
-        adds=adds,
+        active=active,
+        target=target,
     )
 
 
-def _kinds_named(clause: str, past: str, but: Collection[str] = ()) -> frozenset[str]:
+def _kinds_named(clause: str, but: Collection[str] = ()) -> frozenset[str]:
     clause = re.sub(r"(?i)\b(?:credit|debit) card|\bpayment method", "", clause)
-    nouns = (word for word in words(clause) if word != past and word not in ("order", "orders", "report", "file"))
+    nouns = (
+        word for word in words(clause) if word not in BASE_OF and word not in ("order", "orders", "report", "file")
+    )
     return frozenset(
         kind for noun in nouns if (verb := verb_behind(noun)) and verb not in but for kind in KINDS_OF[verb]
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from qalab.core.tool_names import names_a_lookup, own_words
+from qalab.core.tool_names import LOOKUPS, names_a_lookup, own_words
 from qalab.core.transcript import ToolCall
 from qalab.language.words import stem
 
@@ -102,6 +102,29 @@ def verb_behind(word: str) -> str | None:
 def root(word: str) -> str:
     """A stem that "paid", "pay" and "payment" share."""
     return stem(verb_behind(word) or word)
+
+
+KINDS_BY_ROOT = {root(verb): kinds for verb, kinds in KINDS_OF.items()}
+
+
+def _roots(verbs: str) -> frozenset[str]:
+    return frozenset(root(form) for verb in verbs.split() for form in (verb, *past_forms(verb)))
+
+
+LOOKING = _roots(" ".join(LOOKUPS)) | _roots(
+    """locate identify see scan examine investigate analyse analyze audit diagnose research test recheck spot detect
+    discover compare evaluate assess measure peek preview"""
+)
+"""The roots of the verbs of finding out."""
+NEEDS_NO_TOOL = LOOKING | _roots(
+    """review notice know pull filter understand assume consider guess expect base pick choose select rank group round
+    convert organize organise prioritize prioritise treat interpret figure
+    note explain mention provide include summarize summarise translate rephrase reword shorten draft outline discuss
+    cover suggest recommend ask answer quote highlight apologize apologise
+    try attempt fail need want help receive authenticate use work encounter experience
+    skip miss omit exclude ignore avoid keep leave wait stay remain happen pass"""
+)
+"""Those, and the verbs of thinking, speaking and holding back. Any other verb may name a change."""
 
 
 @lru_cache(maxsize=4096)
