@@ -2,7 +2,7 @@ import pytest
 
 from qalab.core.errors import Cause
 from qalab.core.transcript import Ending, Evidence, Exchange, Handoff, Message, ToolCall, Usage
-from qalab.observers.observed import merged
+from qalab.observers.merging import merged
 from qalab.traces.reading import TRACED, read_exchange
 from qalab.traces.span import Span
 from qalab.traces.tree import Tree

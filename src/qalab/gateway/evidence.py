@@ -115,7 +115,7 @@ def _joined(own: Exchange, seen: Exchange) -> Exchange:
         gaps = {kind: gap for kind, gap in (own.gaps | seen.gaps).items() if kind not in seen.whole}
         both = replace(own, events=seen.events + own.events, whole=own.whole | seen.whole, steps=seen.steps, gaps=gaps)
     else:
-        from qalab.observers.observed import merged
+        from qalab.observers.merging import merged
 
         unseen = Ending(Cause.UNSEEN, "the agent did not report it")
         both = merged(
