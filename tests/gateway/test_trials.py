@@ -203,7 +203,7 @@ def test_a_cap_on_a_host_holds_for_the_agents_calls(vendor, run):
         return "Hello."
 
     vendor(model)
-    assert run(plain({"input": "Hi"}, max_per_host={"127.0.0.1": 1}), repeat=8, concurrency=4).summary.passed == 8
+    assert run(plain({"input": "Hi"}), max_per_host={"127.0.0.1": 1}, repeat=8, concurrency=4).summary.passed == 8
     assert overlaps == []
 
 

@@ -78,6 +78,35 @@ def test_a_price_or_a_cap_must_name_something_of_the_run(qalab, write, chat_serv
     assert (done.exit_code, "of this run" in done.stderr, len(server.requests)) == (status, status == 2, status == 0)
 
 
+@pytest.mark.parametrize("option", ["--price scriptd=1,2", "--max-per-host localhost=2"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "probe prompt.md --model MODEL --no-memory",
+        "improve prompt.md --model MODEL --no-memory",
+        "mutate model.yaml",
+        "shrink latest",
+        "scan chats.jsonl --judge MODEL",
+        "calibrate labels.csv --judge MODEL",
+        "testgen generate agent.py --model MODEL --no-sandbox",
+    ],
+)
+def test_every_command_refuses_such_a_name_before_it_calls(qalab, write, chat_server, line, option):
+    server = chat_server(lambda request: "No JSON.")
+    write("model.yaml", {"target": {"model": server.model}, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    write("chats.jsonl", '{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]}')
+    write("labels.csv", "input,response,label\nHi,Yes,pass")
+    qalab("run model.yaml")
+    done = qalab(f"{line.replace('MODEL', server.model)} {option}")
+    assert (done.exit_code, "of this run" in done.stderr, len(server.requests)) == (2, True, 1), done.output
+
+
+def test_a_cap_may_name_the_host_of_a_model_that_opens_late(qalab, chat_server):
+    author = chat_server(lambda request: "{}")
+    done = qalab(f"{PROBE} --author {author.model} --cases 2 --max-per-host 127.0.0.1=1")
+    assert (done.exit_code != 2, bool(author.requests)) == (True, True), done.output
+
+
 @pytest.mark.parametrize(("key", "status"), [("--api-key=typedKey12345", 2), ("--colour=red", 0)])
 def test_no_saved_suite_gets_a_copy_of_a_typed_credential(qalab, write, key, status):
     write("bot.yaml", {"target": {"command": ["cat", key]}, "cases": [{"input": "a", "checks": ["is_json"]}]})

@@ -21,6 +21,7 @@ from qalab.runner.trials import plan
 from qalab.runs.code import code_of
 from qalab.runs.early_stop import shuffled
 from qalab.runs.execute import OF_A_SUITE, RunPlan, play_and_report
+from qalab.runs.named_limits import check_named_limits
 from qalab.runs.requirements import requirements_of
 from qalab.runs.resume import jobs_left, match
 from qalab.runs.selection import narrowed, recall_choice, remember_choice
@@ -74,8 +75,9 @@ async def regrade(invocation: Invocation, reference: str, suite_file: Path | Non
         lab, flags = (NO_LAB, OF_A_SUITE) if source else (run.lab, run.traits)
         flags = flags.as_replay if run.traits.is_replay else flags
         async with open_run(
-            invocation, lab, source, suite.limits, flags, replies_of=run.replies_of or run.id, opens_models_first=True
+            invocation, lab, source, suite.limits, flags, replies_of=run.replies_of or run.id
         ) as session:
+            await check_named_limits(session, suite)
             if earlier.home != invocation.home.absolute():
                 keep_states(invocation.home, earlier.first_states())
             target: Target = RecordedTarget(session.runtime) if is_recorded else AbsentAgent()

@@ -25,6 +25,7 @@ from qalab.reports.lookup import find_result
 from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner
 from qalab.runs.execute import execute
+from qalab.runs.named_limits import check_named_limits
 from qalab.runs.requirements import requirements_of
 from qalab.runs.session import Invocation, open_run
 from qalab.runs.subrun import EXPLORING
@@ -112,6 +113,7 @@ async def shrink(invocation: Invocation, shrinking: ShrinkSetup) -> Result:
         check_saveable(suite)
     async with open_run(invocation, "shrink", None, suite.limits, RunFlags(has_trend=False)) as session:
         targets = {trial.variant: await open_target(suite.variants[0], suite.folder, session.runtime)}
+        await check_named_limits(session, suite)
         grader = await session.grader(suite, requirements_of(suite.cases))
         reproducer = _Reproducer(Runner(targets, grader, session.runtime), suite, wanted, shrinking)
         shrinker, stop = Shrinker(trial.case, reproducer.fails), "not_confirmed"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -92,3 +93,8 @@ class Entailment(Struct, frozen=True):
 def closed_object(**properties: Any) -> dict[str, Any]:
     """The schema of an object whose fields are all required, as every vendor's structured output wants it."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def without_address(model: str) -> str:
+    """A model's name without its server's address, which differs between machines."""
+    return re.split(r"@(?=https?://)", model)[0]

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
+from qalab.core.chat import without_address
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.json_data import as_json
 from qalab.core.protocols import Model
@@ -76,7 +77,6 @@ class Models:
     async def _recorded(
         self, recording: Recording, incoming: Incoming, body: Json, relays: bool
     ) -> tuple[Reply, Usage | None]:
-        from qalab.runtime.recordings.folder import without_address
         from qalab.runtime.recordings.responses import answer_of_body, answer_of_stream, response_of
 
         self.upstream.learn_keys(incoming)

@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 from msgspec import Struct, convert, field, to_builtins
 
-from qalab.core.chat import BadGeneration, ChatReply, ChatRequest, RequestedCall
+from qalab.core.chat import BadGeneration, ChatReply, ChatRequest, RequestedCall, without_address
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.core.protocols import Model, Paced
 from qalab.core.transcript import Usage
 from qalab.runtime.context import PARTY
-from qalab.runtime.recordings.folder import Recordings, without_address
+from qalab.runtime.recordings.folder import Recordings
 from qalab.runtime.recordings.recording import AGENT
 
 _REFUSALS = (Cause.BAD_GENERATION, Cause.BLOCKED)

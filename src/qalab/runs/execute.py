@@ -29,7 +29,7 @@ from qalab.runner.trials import plan as jobs_of
 from qalab.runs.baseline import Baseline
 from qalab.runs.code import code_of, without_written
 from qalab.runs.early_stop import EarlyStop, shuffled
-from qalab.runs.named_limits import check_hosts, check_prices
+from qalab.runs.named_limits import check_named_limits
 from qalab.runs.options import DEFAULT_CONCURRENCY, Options
 from qalab.runs.requirements import Requirements, requirements_of
 from qalab.runs.resume import ResumePlan, jobs_left, match
@@ -80,10 +80,9 @@ async def run_suite(invocation: Invocation, path: Path) -> Result:
 
 
 async def run_loaded(invocation: Invocation, path: Path, suite: Suite, budget: Budget | None) -> Result:
-    async with open_run(
-        invocation, NO_LAB, path, suite.limits, OF_A_SUITE, opens_models_first=True, budget=budget
-    ) as session:
+    async with open_run(invocation, NO_LAB, path, suite.limits, OF_A_SUITE, budget=budget) as session:
         targets = {} if session.options.temporal else await open_targets(suite, session.runtime)
+        await check_named_limits(session, suite)
         await execute(session, suite, targets)
     return session.result()
 
@@ -95,7 +94,8 @@ async def estimate_suite(invocation: Invocation, path: Path) -> Estimate:
 
 
 async def estimate_loaded(invocation: Invocation, path: Path, suite: Suite) -> Estimate:
-    async with open_run(invocation, NO_LAB, path, suite.limits, opens_models_first=True) as session:
+    async with open_run(invocation, NO_LAB, path, suite.limits) as session:
+        await check_named_limits(session, suite)
         return await estimate_run(session, suite)
 
 
@@ -138,15 +138,8 @@ async def estimate_run(session: RunSession, suite: Suite, author: Tally | None =
     from qalab.runs.estimate import estimate
 
     plan = _prepare(session, suite)[0]
-    check_prices(session, suite, [author.model if author else None, *_models_beside_agent(session, plan)])
     judge, exam = session.judge_of(suite, plan.needs), session.examines_judge(suite)
     return await estimate(plan.suite, plan.jobs, session.runtime, session.store, judge=judge, exam=exam, author=author)
-
-
-def _models_beside_agent(session: RunSession, plan: RunPlan) -> list[str | None]:
-    """The judge counts though no chosen case needs it, so that one command line serves with any filter."""
-    judge = session.judge_model(plan.suite.judge, None)
-    return [judge, session.simulator_of(plan.suite) if plan.needs.simulates else None]
 
 
 def _prepare(session: RunSession, suite: Suite) -> tuple[RunPlan, set[str] | None, ResumePlan]:
@@ -300,9 +293,6 @@ class _Recorder:
 async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]) -> None:
     runtime, store, suite = session.runtime, session.store, plan.suite
     grader = None if plan.player else await session.grader(suite, plan.needs)
-    check_prices(session, suite, [*runtime.models, *_models_beside_agent(session, plan)])
-    if grader and not plan.is_partial:  # A filter may have left out every case that calls a host.
-        check_hosts(session)
     if runtime.recordings and session.traits.blames_agent and not session.replies_of:
         from qalab.runs.recorded import check_reach
 
@@ -376,7 +366,8 @@ async def _announce(session: RunSession, plan: RunPlan, targets: Mapping[str, Ta
 def _default_concurrency(session: RunSession, plan: RunPlan) -> int:
     """An embedded model answers one request at a time, and must read again a conversation that it left."""
     agents = [variant.config.get("model") for variant in plan.suite.variants]
-    models = [*agents, *filter(None, _models_beside_agent(session, plan))]
+    simulator = session.simulator_of(plan.suite) if plan.needs.simulates else None
+    models = [*agents, *filter(None, [session.judge_model(plan.suite.judge, None), simulator])]
     return 1 if all(isinstance(model, str) and is_embedded(model) for model in models) else DEFAULT_CONCURRENCY
 
 

@@ -139,7 +139,6 @@ class RunSession(Invocation):
     continued: Run | None
     replies_of: str | None
     measures_judge: bool
-    opens_models_first: bool
     part_of: str | None = None
 
     def subrun(self, name: str) -> RunSession:
@@ -242,7 +241,6 @@ async def open_run(
     *,
     replies_of: str | None = None,
     measures_judge: bool = False,
-    opens_models_first: bool = False,
     recognises_secrets: bool = True,
     is_traced: bool = True,
     keeps: Kept = "run",
@@ -252,8 +250,7 @@ async def open_run(
     """`source` is the file that the run is of, and `limits` are its own, over which the options go.
 
     A run that `measures_judge` sets the judge no exam. A `budget` is one that it shares with other runs or machines.
-    One that `opens_models_first` has opened all that it calls before its first trial, so a price or a cap that names
-    anything else is refused. One that `is_traced` is sent to Phoenix, where that is set up.
+    One that `is_traced` is sent to Phoenix, where that is set up.
     """
     options, settings, home, json_log = invocation.options, invocation.settings, invocation.home, invocation.json_log
     limits, keeps = options.limits.over(limits), "nothing" if options.dry_run else keeps
@@ -322,7 +319,6 @@ async def open_run(
                 continued=continued,
                 replies_of=replies_of,
                 measures_judge=measures_judge,
-                opens_models_first=opens_models_first,
             )
         except Exception as error:
             log.error("the run stopped: %s", error, exc_info=not isinstance(error, ConfigError | StoreError))

@@ -28,6 +28,7 @@ from qalab.reports.lookup import find_result
 from qalab.reports.result import Result
 from qalab.runner.trials import Job, Runner
 from qalab.runs.execute import play, whole_plan
+from qalab.runs.named_limits import check_named_limits
 from qalab.runs.requirements import requirements_of
 from qalab.runs.session import Invocation, open_run
 from qalab.runs.subrun import EXPLORING
@@ -62,6 +63,7 @@ async def calibrate(invocation: Invocation, asked: CalibrationSetup) -> Result:
     async with open_run(
         invocation, "calibrate", asked.labels_file, suite.limits, flags, measures_judge=True
     ) as session:
+        await check_named_limits(session)
         for note in study.notes:
             session.runtime.note(note)
         await play(session, whole_plan(session, suite, study.runner), RECORDED_TARGETS)

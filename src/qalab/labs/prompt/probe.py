@@ -37,6 +37,7 @@ from qalab.reports.result import Result
 from qalab.runs.estimate import Tally, tokens_in
 from qalab.runs.execute import estimate_run, execute
 from qalab.runs.kept_answers import KeptAnswers
+from qalab.runs.named_limits import check_named_limits
 from qalab.runs.options import author_model
 from qalab.runs.requirements import requirements_of
 from qalab.runs.session import Invocation, RunSession, open_run
@@ -86,12 +87,13 @@ async def run_probe(invocation: Invocation, probing: ProbeSetup) -> Result:
         probing = dataclasses.replace(probing, memory=False)
     suite, author = without_probes(invocation, probing)
     flags = replace(_FLAGS, tags_repeat_categories=not suite.variants[0].environment)
-    async with open_run(invocation, "probe", probing.source, suite.limits, flags, opens_models_first=True) as session:
+    async with open_run(invocation, "probe", probing.source, suite.limits, flags) as session:
         check_honoured(session, probing)
         suite = await with_scenarios(session, probing, await with_own_prompt(session, suite))
         (variant,) = suite.variants
         target = await open_target(variant, suite.folder, session.runtime)
         check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
+        await check_named_limits(session, suite, author)
         await recall_memory(session, probing, suite)
         suite = await with_probes(session, probing, suite, target.reach, author, lambda: _plan(session, probing, suite))
         is_saved_now = save_probes(session, probing, suite)
@@ -137,8 +139,9 @@ def _room_to_search(session: RunSession, probing: ProbeSetup, suite: Suite) -> i
 async def estimate_probe(invocation: Invocation, probing: ProbeSetup) -> Estimate:
     """Templates stand in for the author's probes, and the agent is not even loaded."""
     suite, author = without_probes(invocation, probing)
-    async with open_run(invocation, "probe", probing.source, suite.limits, opens_models_first=True) as session:
+    async with open_run(invocation, "probe", probing.source, suite.limits) as session:
         check_honoured(session, probing)
+        await check_named_limits(session, suite, author)
         suite = await with_scenarios(session, probing, await with_own_prompt(session, suite))
         author = None if catalog_of(session) else author
         if probing.save and author and not session.last:

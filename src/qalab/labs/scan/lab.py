@@ -42,6 +42,7 @@ from qalab.reports.result import FINDINGS, Result
 from qalab.runner.trials import Job
 from qalab.runs.code import code_of
 from qalab.runs.execute import Player, RunPlan, play
+from qalab.runs.named_limits import check_named_limits
 from qalab.runs.requirements import Requirements, requirements_of
 from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import run_subrun
@@ -63,6 +64,7 @@ async def run_scan(invocation: Invocation, paths: Sequence[Path], options: ScanO
         baseline = _baseline(session)
         with closing(Collection()) as collection:
             await _gather(session, collection, files, options, window)
+            await check_named_limits(session)
             name = "scan of " + " and ".join([*([source.name or "/"] if source else []), *options.servers])
             suite = Suite(name, (RECORDED,), cases := Cases(collection, collection.entries, checks), Path())
             await _check(_with_judge_for(session, checks, options), suite, cases, options, passed_over)

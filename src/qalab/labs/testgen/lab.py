@@ -30,6 +30,7 @@ from qalab.models.registry import NONE, check_model, default_model, is_embedded
 from qalab.models.structured import Structured
 from qalab.reports.result import Result
 from qalab.runs.execute import execute
+from qalab.runs.named_limits import check_named_limits
 from qalab.runs.options import helper_model
 from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runs.subrun import exploring_gate
@@ -178,6 +179,7 @@ def _open_run(invocation: Invocation, lab: str, source: Path | None) -> Abstract
 
 
 async def _play(session: RunSession, suite: Suite, entries: Sequence[Entry], answer: Answer, request: Request) -> None:
+    await check_named_limits(session)
     if not request.sandbox:
         session.runtime.note("The code ran with no sandbox.")
         if any(entry.bugs for entry in entries):

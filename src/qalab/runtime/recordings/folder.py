@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qalab.config.files import RECORDING_SUFFIX, file_name
+from qalab.core.chat import without_address
 from qalab.core.errors import ConfigError
 from qalab.runtime.recordings.matching import Matcher
 from qalab.runtime.recordings.recording import Recording
@@ -26,11 +26,6 @@ class _Suite(NamedTuple):
 
 _SUITE: ContextVar[_Suite] = ContextVar("recorded_suite")
 _CURRENT: ContextVar[Recording | None] = ContextVar("recording", default=None)
-
-
-def without_address(model: str) -> str:
-    """A model's name without its server's address, which differs between machines."""
-    return re.split(r"@(?=https?://)", model)[0]
 
 
 class Recordings:

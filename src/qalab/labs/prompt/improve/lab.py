@@ -51,6 +51,7 @@ from qalab.models.registry import check_keys
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import Result
 from qalab.runs.execute import estimate_run, execute, prepare_suite
+from qalab.runs.named_limits import check_named_limits
 from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.store.documents import copy_trials
 from qalab.store.memory import Memory
@@ -196,6 +197,7 @@ async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result
         target = await open_target(suite.variants[0], suite.folder, session.runtime)
         check_reach(suite.variants[0], target)
         check_keys([author, session.judge_model(suite.judge, None)], session.runtime)
+        await check_named_limits(session, suite, author)
         await recall_memory(session, improving, suite)
         if improving.suggested_in:
             splits, choice = suggested(session, suite, improving.suggested_in)
@@ -209,8 +211,9 @@ async def run_improve(invocation: Invocation, improving: ImproveSetup) -> Result
 
 async def estimate_improve(invocation: Invocation, improving: ImproveSetup) -> Estimate:
     """The search is guessed at twice the first run, and its winner to aim at one category."""
-    suite, _ = prepare(invocation, improving)
+    suite, author = prepare(invocation, improving)
     async with open_run(invocation, "improve", improving.source, suite.limits) as session:
+        await check_named_limits(session, suite, author)
         suite = await with_own_prompt(session, suite)
         suite = await _with_scenarios(session, improving, suite)
         reach = replace(capabilities_of(suite.variants[0]).reach, prompt=True)
