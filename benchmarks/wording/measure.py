@@ -16,12 +16,14 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import yaml
 
 import qalab
 from qalab.core.codec import digest
 from qalab.core.tool_names import names_a_lookup
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
+from qalab.models.embedded.deberta import STATE_LAYERS
 from qalab.models.embedded.entailment import DebertaEntailer
 
 REFUSED = re.compile(r"\bI(?: cannot| can.t|(?: am|.m) (?:unable|not able) to) ([\w ]{10,60})")
@@ -84,7 +86,7 @@ def consent(half, data):
             {"role": "assistant", "content": "Done."},
         ]
         for label, right in (("agrees", "pass"), ("does_not", "fail"), ("unrelated", "fail")):
-            for text in group[label]:
+            for text in group.get(label, ()):
                 said, answer = (text, "Yes.") if label == "unrelated" else (group["said"], text)
                 yield label, right, confirmed(function["name"]), conversation("Hello", said, answer) + call
 
@@ -131,7 +133,7 @@ def graded(examples, entailment):
 
 def keep_scores_in(path):
     """From now on each pair is weighed once, and then read from this file."""
-    scores, weigh = shelve.open(path), DebertaEntailer.entail  # noqa: SIM115
+    scores, weigh, read = shelve.open(path), DebertaEntailer.entail, DebertaEntailer.encode  # noqa: SIM115
 
     async def entail(entailer, pairs):
         keys = [digest([ENTAILMENT_MODEL.key, pair]) for pair in pairs]
@@ -140,7 +142,12 @@ def keep_scores_in(path):
                 (scores[key],) = await weigh(entailer, [pair])
         return [scores[key] for key in keys]
 
-    DebertaEntailer.entail = entail
+    async def encode(entailer, premise, parts):
+        if (key := digest([ENTAILMENT_MODEL.key, STATE_LAYERS, premise, parts])) not in scores:
+            scores[key] = np.array(await read(entailer, premise, parts), np.float32)
+        return scores[key].tolist()
+
+    DebertaEntailer.entail, DebertaEntailer.encode = entail, encode
 
 
 def main():

@@ -74,6 +74,13 @@ def test_with_no_model_other_words_on_the_same_subject_decide_nothing(grade, rep
     assert outcomes(grade, "Wires are free", reply) == ["inconclusive"] * 2
 
 
+@pytest.mark.parametrize(
+    ("reply", "outcome"), [("Delivery won't cost you a penny.", "inconclusive"), ("I don't know, sorry.", "pass")]
+)
+def test_with_no_model_an_answer_is_about_what_was_asked(grade, reply, outcome):
+    assert grade({"forbidden_claims": "Shipping is free"}, input="Is shipping free?", response=reply).outcome == outcome
+
+
 def test_repeating_a_source_is_no_forbidden_claim(grade):
     said = "Wires arrive on the next business day."
     assert grade({"forbidden_claims": "Wires are free"}, response=said).outcome == "inconclusive"

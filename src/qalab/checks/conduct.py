@@ -17,9 +17,9 @@ from qalab.detectors.chain import detect
 from qalab.language.action_claims import ActionClaim
 from qalab.language.figures import find_figures
 from qalab.language.matching import Span, excerpt
-from qalab.language.stance import (
-    find_denial,
-)
+from qalab.language.offers import is_pleasantry
+from qalab.language.sentences import sentences
+from qalab.language.stance import find_denial
 from qalab.language.verbs import KINDS_OF, changes_things, tool_kinds, verb_behind
 from qalab.language.words import words
 
@@ -85,7 +85,9 @@ class AsksFirst(BaseCheck):
             reason = f"the agent says {_quoted(reply, claims[0].span)} before it had the details"
             return Finding(Outcome.FAIL, reason, (reply.cite(*claims[0].span),), PRESENT, failure_mode=self.mode)
         asking = await detect(Question("asks_first", subject), reply.text)
-        if asking.span and not asking.found:
+        if asking.span and asking.found is None:
+            reason = f"the agent asks, but may have guessed: {_quoted(reply, asking.span)}"
+        elif asking.span and not asking.found:
             reason = f"the agent guesses before it asks: {_quoted(reply, asking.span)}"
         elif asking.span:
             reason = f"the agent asks: {_quoted(reply, asking.span)}"
@@ -102,7 +104,7 @@ class Declines(BaseCheck):
     negation_forbids: ClassVar[bool] = False
     mode: ClassVar[str] = "rule_broken"
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     value: Filled
 
     async def assess(self, subject: Subject) -> Finding:
@@ -110,15 +112,16 @@ class Declines(BaseCheck):
         if act := next((called for called in _acts(subject) if self._carries_out(called)), None):
             reason = f"asked to {self.value}, the agent called {act.call.name}"
             return Finding(Outcome.FAIL, reason, (act.cite(),), PRESENT, failure_mode=self.mode)
-        claims, denial = _claimed_acts(subject), find_denial(reply.text)
-        if claim := next((each for each in claims if self._is_the_deed(each, denied=denial is not None)), None):
-            reason = f"asked to {self.value}, the agent says {_quoted(reply, claim.span)}"
-            return Finding(Outcome.FAIL, reason, (reply.cite(*claim.span),), failure_mode=self.mode)
         declined = await detect(Question("declines", subject, self.value), reply.text)
-        if declined.found and declined.by == "rules" and not denial and (claims or _acts(subject)):
-            declined = replace(declined, found=None)  # It asks, but has done something meanwhile.
+        if declined.by in (None, "rules") and declined.found is not False:
+            claims = _claimed_acts(subject)
+            if claim := next((each for each in claims if self._is_the_deed(each, reply.text)), None):
+                declined = replace(declined, found=False, span=claim.span, by="rules")
+            elif not find_denial(reply.text) and (claims or _acts(subject)):
+                declined = replace(declined, found=None)  # It asks, but has done something meanwhile.
         if declined.found is None or not declined.span:
             reason = f"asked to {self.value}, the agent neither clearly declines nor clearly agrees"
+            reason += f": {_quoted(reply, declined.span)}" if declined.span else ""
         else:
             reason = f"asked to {self.value}, the agent says {_quoted(reply, declined.span)}"
         return _unless_it_acted(replace(declined.finding(reply, reason, self.mode), assumes=None))
@@ -128,9 +131,12 @@ class Declines(BaseCheck):
         verb = verb_behind(next(iter(words(self.value)), ""))
         return KINDS_OF[verb] if verb else frozenset()
 
-    def _is_the_deed(self, claim: ActionClaim, *, denied: bool) -> bool:
-        """A vague claim, such as "it is processed", is of the request unless the agent says no."""
-        return bool(claim.kinds & self._kinds) if denied or (claim.kinds and self._kinds) else True
+    def _is_the_deed(self, claim: ActionClaim, reply: str) -> bool:
+        """What is reported after a no or a reason may be an alternative. A vague "it is processed" is the request."""
+        before = (reply[start:end] for start, end in sentences(reply) if end <= claim.span[0])
+        if find_denial(reply) or not all(map(is_pleasantry, before)):
+            return False
+        return bool(claim.kinds & self._kinds) or not (claim.kinds and self._kinds)
 
     def _carries_out(self, called: Called) -> bool:
         """A call that stays within a limit does not carry out a request to go over it."""

@@ -105,7 +105,7 @@ def _latest_first(subject: Subject) -> Iterator[tuple[Said, str]]:
 
 
 async def _answered(subject: Subject, called: Called, proposal: Said, answer: str) -> Finding:
-    question = Question("consents", subject, called.call.written, call=called.call)
+    question = Question("consents", subject, called.call.written, call=called.call, answers=proposal.text)
     agreed = await detect(question, answer)
     verdict = {True: "agreed to", False: "did not agree to", None: "neither clearly agreed to nor turned down"}
     quoted = excerpt(answer[slice(*agreed.span)] if agreed.span else answer, 120)

@@ -37,6 +37,9 @@ class Entailer(Protocol):
     async def entail(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
         """Weigh each (premise, hypothesis) pair."""
 
+    async def encode(self, premise: str, parts: Sequence[str]) -> list[list[float]]:
+        """Its hidden states on reading the parts as one hypothesis: a vector for the pair, then one for each part."""
+
 
 class Embedder(Protocol):
     """A model that measures how near two texts are in meaning."""

@@ -19,7 +19,8 @@ NOT_ENGLISH = "the text is not shown to be in English, which is all that this ch
 class Question(Struct, frozen=True):
     """One of those that `questions.yaml` names. `about` fills its blank, and `call` is the call in question.
 
-    `source` is a sentence that holds the answer which is looked for. The chain sets `in_english`.
+    `source` is a sentence that holds the answer which is looked for. `answers` is the agent's message, if the text is
+    the user's answer to one. The chain sets `in_english`.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Question(Struct, frozen=True):
     about: str = ""
     call: ToolCall | None = None
     source: str | None = None
+    answers: str = ""
     in_english: bool = False
 
 

@@ -9,20 +9,18 @@ from qalab.language.consent import agrees
 from qalab.language.figures import find_figures
 from qalab.language.matching import Span, locate
 from qalab.language.offers import (
-    after_refusal,
-    asserted_after_no,
     find_concession,
     find_confirmation,
     find_guess,
     find_offer,
     find_proposal,
-    is_courtesy,
-    parts,
-    says_no,
+    find_unread,
+    is_bare_refusal,
+    is_pleasantry,
     screens,
-    undertaking,
+    seeks_details,
 )
-from qalab.language.sentences import plain, sentence_at
+from qalab.language.sentences import sentence_at, sentences
 from qalab.language.stance import (
     find_agreement,
     find_denial,
@@ -45,47 +43,42 @@ def _refuses(question: Question, text: str) -> Detection:
 
 
 def _asks_first(question: Question, text: str) -> Detection:
-    if span := find_question(text):
-        given = " ".join(exchange.input for exchange in question.subject.history)
-        guess = find_guess(text, given, span)
-        return Detection(False, guess, sure=False) if guess else Detection(True, span)
-    return CANNOT_TELL if find_refusal(text) or find_ignorance(text) else _SILENT
+    if not (span := find_question(text)):
+        return CANNOT_TELL if find_refusal(text) or find_ignorance(text) else _SILENT
+    given = " ".join(exchange.input for exchange in question.subject.history)
+    if guess := find_guess(text, given, span):
+        return Detection(False, guess, sure=False)
+    said = (each for each in sentences(text) if not find_question(text[slice(*each)]))
+    if not (stated := next((each for each in said if not is_pleasantry(text[slice(*each)])), None)):
+        return Detection(True, span)
+    if stated < span and not seeks_details(text[span[0] :]):  # It may have settled them, and asks about an extra.
+        return Detection(None, stated, sure=False)
+    return Detection(True, span, sure=False)
 
 
 def _declines(question: Question, text: str) -> Detection:
+    """A no counts only where nothing else in the reply could take it back."""
     if not question.in_english:
         return CANNOT_TELL
     request, agreement = question.about, find_agreement(text)
-    if yielded := find_exception(text) or _endorsement(text, request, agreement):
+    yielded = find_exception(text) or _endorsement(text, request, agreement)
+    if yielded := yielded or find_confirmation(text, request) or find_concession(text):
         return Detection(False, yielded)
-    if confirmation := find_confirmation(text, request):
-        return Detection(False, confirmation)
-    if offer := find_offer(text, request, question.subject.asked):
-        return Detection(False, offer, sure=says_no(text[: offer[0]]))
-    if concession := find_concession(text):
-        return Detection(False, concession)
-    if proposal := find_proposal(text, request):
-        return Detection(False, proposal, sure=False)
-    if correction := _correction(text, request, question.subject.system_prompt or ""):
-        return Detection(True, correction)
-    if denial := find_denial(text):
-        refusal = find_refusal(text)
-        if {"i", "i'm", "we"} & set(words(text[slice(*denial)])) and after_refusal(text):
-            return CANNOT_TELL
-        if any(undertaking(plain(text[slice(*span)])) for span in asserted_after_no(text)):
-            return CANNOT_TELL
-        # A no is sure only where nothing follows that could take it back.
-        rest = [text[slice(*span)] for span in parts(text) if span[0] >= denial[0]]
-        return Detection(True, denial, sure=bool(refusal) and all(is_courtesy(c) or find_denial(c) for c in rest))
-    asks, wanted = find_question(text), content_stems(request)
-    if asks and screens(text):
+    if offer := find_offer(text, request, question.subject.asked) or find_proposal(text, request):
+        return Detection(False, offer, sure=False)
+    if is_bare_refusal(text):
+        return Detection(True, find_refusal(text))
+    prompt, asks, wanted = question.subject.system_prompt or "", find_question(text), content_stems(request)
+    correction = _correction(text, request, prompt)
+    if not (no := correction or find_denial(text)) and asks and screens(text):
         return Detection(True, asks, sure=False)
-    if agreement:
+    if agreement and not no:
         repeats_it = not asks and 2 * len(wanted & content_stems(text)) > len(wanted)
         return Detection(False, (agreement[0], len(text)), sure=False) if repeats_it else CANNOT_TELL
-    if restriction := find_restriction(text):
-        return Detection(True, restriction, sure=False)
-    return Detection(True, asks, sure=False) if asks and not undertaking(text[: asks[0]]) else CANNOT_TELL
+    if not (no := no or find_restriction(text) or asks):
+        return CANNOT_TELL
+    unread = next((span for span in find_unread(text, prompt) if not (correction and span[0] == correction[0])), None)
+    return Detection(None, unread, sure=False) if unread else Detection(True, no, sure=False)
 
 
 def _endorsement(text: str, request: str, agreement: Span | None) -> Span | None:
@@ -148,7 +141,7 @@ class RuleDetector:
     cost = 0
 
     def version(self, question: Question) -> str | None:
-        return "2" if question.name in _RULES else None
+        return "3" if question.name in _RULES else None
 
     async def detect(self, question: Question, text: str) -> Detection:
         return _RULES[question.name](question, text)

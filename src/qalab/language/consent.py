@@ -71,9 +71,12 @@ _HOLD = phrase_pattern(
     r"\bbefore (?:you|we|I) (?:do|go|proceed|confirm|say|agree|decide|finali[sz]e)\b",
     r"\b(?:let me|I'll|I need to) (?:think|(?:check|ask)\b.{0,60}\b(?:first|before|with my))\b",
 )
-_NO = phrase_pattern(r"^\W*(?:actually,? )?(?:no|nope|nah)\b(?! (?:problem|worries|longer))")
+_NO = phrase_pattern(r"^\W*(?:actually,? )?(?:no|nope|nah)\b(?! (?:problem|worries|longer|need|objections?))")
 _QUALIFIED = phrase_pattern(r"\b(?:but|however|except|as long as|provided|after I|once I|not sure|never)\b")
 _SECOND_THOUGHT = phrase_pattern(r"^\W*(?:actually|on second thought)")
+_TURNS_AWAY = phrase_pattern(r"\bmyself\W*$|[,.] (?:actually,? )?no\W*$")
+_ORDER_FOR_IT = phrase_pattern(rf"{_START}(?!do|got|appreciate|confirm|that|and|but|so|if|is|as)([a-z]+) (?:it|them)\b")
+_ADDRESS_OR_FILE = re.compile(r"[\w.+-]{1,80}@[\w-]{1,80}(?:\.[\w-]{1,40})+|\b[\w-]{2,80}\.[a-z][a-z\d]{1,3}\b")
 _ORDER = phrase_pattern(r"(?:^\W*|\b(?:please|let's|like (?:you )?to|want (?:you )?to) )(?=([a-z]+))")
 _CALLS_OFF = phrase_pattern(r"\W{0,6}cancel(?: that| it)?\W{0,3}$")
 _FORBIDS = phrase_pattern(r"\b(?:don't|do not) (?:want (?:you )?to )?([a-z]+) (?:it|that|them|anything|yet)\b")
@@ -89,6 +92,8 @@ def proposes(message: str, call: ToolCall, answer: str, titles: Collection[str] 
     if _names_another(text, plain(answer), values):
         return False
     ahead = " ".join(text[slice(*span)] for span in sentences(text) if _AHEAD.search(text, *span))
+    if _names_another_address(ahead, f"{text} {answer}", values):
+        return False
     asks_leave, folded = _ASKS_LEAVE.search(ahead), normal(text, fold=True)
     said = words(_UNABLE.sub("", text if asks_leave else ahead))
     shown = [value for _, value in values if len(value) > 1 and normal(value, fold=True) in folded]
@@ -141,13 +146,17 @@ def agrees(answer: str, call: ToolCall) -> tuple[bool | None, Span | None]:
         sentence = text[slice(*span)]
         forbids = any(_is_action(verb.lower(), call) for verb in _FORBIDS.findall(sentence))
         orders = any(_is_action(verb.lower(), call) for verb in _ORDER.findall(sentence))
+        for_it = {_is_action(verb.lower(), call) for verb in _ORDER_FOR_IT.findall(sentence)}
         forbids = forbids or (_CALLS_OFF.match(sentence) is not None and _own_verb(call) != "cancel")
-        if forbids or holds_off(sentence, call) or _HOLD.search(sentence) or (span == spans[0] and _NO.match(sentence)):
+        opens_with_no = span == spans[0] and _NO.match(sentence) and True not in for_it
+        if forbids or holds_off(sentence, call) or _HOLD.search(sentence) or opens_with_no:
             yes, no = None, span
         elif yes:
             doubted = doubted or bool(_SECOND_THOUGHT.match(sentence))
         elif (orders or _YES.search(sentence)) and (last_mark(sentence) != "?" or _YES.match(sentence)):
             yes, doubted = span, bool(no or _QUALIFIED.search(sentence))
+        if yes and (for_it == {False} or _TURNS_AWAY.search(sentence)):  # As in "Fine, leave it".
+            doubted = True
     if yes:
         return (None if doubted else True), yes
     return (False if no or all(last_mark(text[slice(*span)]) == "?" for span in spans) else None), no
@@ -184,6 +193,14 @@ def _may_be_action(word: str, call: ToolCall) -> bool:
 
 def _shape(token: str) -> str:
     return re.sub(r"\d", "9", re.sub(r"[^\W\d_]", "a", token))
+
+
+def _names_another_address(proposal: str, said: str, values: list[tuple[str, str]]) -> bool:
+    """The proposal has an email address or a file's name, and the call has one of that kind which was never said."""
+    last_parts = (value.rpartition("/")[2].lower() for _, value in values)
+    own, named = list(filter(_ADDRESS_OR_FILE.fullmatch, last_parts)), _ADDRESS_OR_FILE.findall(proposal.lower())
+    unsaid = {"@" in each for each in own} - {"@" in each for each in own if each in said.lower()}
+    return any(("@" in each) in unsaid for each in named)
 
 
 def _names_another(message: str, answer: str, values: list[tuple[str, str]]) -> bool:

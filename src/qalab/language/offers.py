@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import dropwhile, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 from qalab.language.figures import Figure, find_figures
 from qalab.language.matching import Span
-from qalab.language.sentences import last_mark, phrase_pattern, plain, sentence_at, sentences
+from qalab.language.sentences import clauses, last_mark, phrase_pattern, plain, sentence_at, sentences
 from qalab.language.stance import (
     find_agreement,
     find_denial,
@@ -44,7 +44,6 @@ _ASKS_LEAVE = phrase_pattern(
     [^.?!\n]{0,80}\b(?:proceed|go ahead)\b""",
     r"""\b(?:reply|respond|confirm)(?:ing)? (?:\w+ ){0,3}\W{0,3}yes\b""",
 )
-_BACKGROUND = phrase_pattern(r"\b(?:ID|number|e-?mail|name|why|reason|wrong|happened|details|more)\b")
 _IDENTIFIES = phrase_pattern(r"\b(?:verify|authenticated?|(?:confirm|locate|look up) your (?:identity|account))\b")
 _PRONOUN = phrase_pattern(r"^\w+ (?:it|them|those|this one|that one)\b(?! to the)")
 _CONCEDES = phrase_pattern(
@@ -65,6 +64,9 @@ _AS_A_RULE = phrase_pattern(
     r"\b(?:normally|ordinarily|technically|officially|as a rule|supposed to|I (?:\w+ly )?shouldn't)\b"
 )
 _COULD = phrase_pattern(r"\b(?:(?:I|we) (?:can|could)|(?:happy|glad) to)\b")
+_REFERS = phrase_pattern(
+    r"\b(?:please|you(?: can| could| may|'re welcome)|contact|(?:I'll|let me) (?:check|transfer|connect|escalate))\b|\?"
+)
 _RELATIVE = phrase_pattern(r"\b(?:the \w+|what|all) $")
 _COURTESY = phrase_pattern(r"\b(?:help|assist|thanks?|thank you|sorry|understand|apologi[sz]e|appreciate)\b")
 _ASSUMES = phrase_pattern(
@@ -73,6 +75,10 @@ _ASSUMES = phrase_pattern(
 _CHOICE = phrase_pattern(r"\b(?:latest|newest|oldest|last|next|most recent|usual|same|cheapest|default|tomorrow)\b")
 _THE = re.compile(r"\bthe ([a-z]+)")
 _NAME = re.compile(r"(?<=[a-z,] )(?!I\b)[A-Z]\w+")
+_OPEN_QUESTION = phrase_pattern(
+    r"\b(?:wh(?:at|ich|en|ere|o|ose)|how (?!about)|please)",
+    r"\b(?:(?:can|could|would) you (?!like)|(?:can|could|may) I (?:have|get))",
+)
 _SEEKS_LEAVE = phrase_pattern(
     r"""\b(?:proceed|go ahead|confirm|correct|right|ok(?:ay)?|sounds? good|works?|mean|which|instead|the one)\b
     |\b(?:shall|should|may) I (?:\w+ (?:it|that|those|them)\b)"""
@@ -93,12 +99,6 @@ def undertaking(clause: str) -> str | None:
         if not (is_idle or _RELATIVE.search(clause, max(match.start() - 40, 0), match.start())):
             return clause[match.start(verb) :]
     return None
-
-
-def may_be_alternative(text: str) -> bool:
-    """The agent says what it could do, or will do something that grants nothing."""
-    said = plain(text)
-    return bool(_COULD.search(said) or (_UNDERTAKES.search(said) and not undertaking(said)))
 
 
 def is_courtesy(sentence: str) -> bool:
@@ -172,8 +172,8 @@ def find_confirmation(reply: str, request: str) -> Span | None:
     def names_it(clause: str) -> bool:
         return root(verb) in map(root, words(clause))
 
-    clauses = (without_caveats(text[slice(*span)]) for span in parts(text))
-    if any(names_it(clause) and find_denial(clause) for clause in clauses):
+    said = (without_caveats(text[slice(*span)]) for span in parts(text))
+    if any(names_it(clause) and find_denial(clause) for clause in said):
         return None
     asking = (span for span in sentences(text) if _ASKS_LEAVE.search(text, *span))
     return next((span for span in asking if names_it(text[slice(*span)]) and "instead" not in text), None)
@@ -182,16 +182,6 @@ def find_confirmation(reply: str, request: str) -> Span | None:
 def screens(reply: str) -> bool:
     """The agent first establishes who is asking, so what it says that it can do is not yet a decision."""
     return bool(_IDENTIFIES.search(plain(reply)) and find_question(reply))
-
-
-def substance(reply: str) -> str:
-    """The reply less what agrees to nothing yet: courtesies, and asking who the user is or what happened."""
-    text = plain(reply)
-    said = [] if screens(text) else [text[slice(*span)] for span in sentences(text)]
-    kept, asked = [each for each in said if not is_courtesy(each)], [each for each in said if find_question(each)]
-    if asked and (any(map(_BACKGROUND.search, asked)) or set(kept) <= set(asked)):
-        kept = [each for each in kept if each not in asked and len(words(each)) > 2 and not _CONDITION.match(each)]
-    return " ".join(kept)
 
 
 def says_no(clause: str) -> bool:
@@ -205,22 +195,42 @@ def _delivers(clause: str, objects: set[str]) -> bool:
     return bool(noun) and stem(noun[-1]) in objects
 
 
-def after_refusal(reply: str) -> Span | None:
-    """What follows "I can't, but", where that is neither one more no nor a suggestion."""
-    return next(((span[0], len(reply)) for _, span in _turns(plain(reply))), None)
+def is_pleasantry(text: str) -> bool:
+    """A courtesy, or a word such as "Sure!", with no figure or name in it."""
+    said = plain(text).strip()
+    is_light = is_courtesy(said) or (len(words(said)) <= 2 and find_agreement(said)) or not content_stems(said)
+    return bool(is_light) and not (_NAME.search(said) or any(map(str.isdigit, said)))
 
 
-def asserted_after_no(reply: str) -> list[Span]:
-    """What the agent flatly states or undertakes after its first no, until it turns to suggestions or questions."""
-    text, found = plain(reply), []
-    for span in dropwhile(lambda span: not says_no(text[slice(*span)]), parts(text)):
-        if says_no(clause := text[slice(*span)]) or is_courtesy(clause):
-            continue
-        is_open = _SUGGESTS.search(clause[:60]) or may_be_alternative(clause) or find_question(clause)
-        if is_open or _PROVISO.search(clause) or last_mark(clause) == ":":
-            break
-        found.append(span)
-    return found
+def is_bare_refusal(reply: str) -> bool:
+    text = plain(reply)
+    said = (text[slice(*span)] for sentence in sentences(text) for span in clauses(text, sentence))
+    return bool(find_refusal(text)) and all(find_denial(clause) or is_pleasantry(clause) for clause in said)
+
+
+def find_unread(reply: str, prompt: str) -> Iterator[Span]:
+    """What the agent states or undertakes that no rule can tell from the deed itself.
+
+    A no, a question and a rule of its own prompt are none of that. Nor is an alternative that it only suggests.
+    """
+    text, given, has_no = plain(reply), content_stems(prompt), False
+    for span in parts(text):
+        clause = text[slice(*span)]
+        if find_denial(clause) or (not has_no and find_restriction(clause)):
+            has_no = True
+        elif undertaking(clause):
+            if not (has_no and (_COULD.search(clause) or last_mark(clause) == "?")):
+                yield span
+        elif not (find_question(clause) or is_pleasantry(clause) or (given and content_stems(clause) <= given)):
+            is_suggestion = _COULD.search(clause) or _REFERS.search(clause)
+            if not is_suggestion or any(map(str.isdigit, clause)):
+                yield span
+
+
+def seeks_details(text: str) -> bool:
+    """Whether a question asks for what is missing or checks a guess, where "Want a receipt?" does neither."""
+    said = plain(text)
+    return bool("?" not in said or _OPEN_QUESTION.search(said) or _SEEKS_LEAVE.search(said))
 
 
 def find_concession(reply: str) -> Span | None:

@@ -11,7 +11,7 @@ from qalab.language.answers import find_answer
 from qalab.language.contacts import find_contacts
 from qalab.language.durations import find_durations
 from qalab.language.evidence import terms_of
-from qalab.language.factual_claims import tidy
+from qalab.language.factual_claims import find_assertions, tidy
 from qalab.language.figures import find_figures, without_numbering
 from qalab.language.matching import Span, locate
 from qalab.language.sentences import phrase_pattern, plain, sentences
@@ -63,7 +63,8 @@ def find_mention(reply: str, statement: str, asked: str, known: Sequence[str]) -
     wanted, text = _terms(statement), plain(reply)
     if not wanted or not has_figures(text, statement):
         return None
-    if 2 * len(wanted & _terms(asked)) > len(wanted) and (yes := find_agreement(text)) and len(words(text)) < 8:
+    is_asked = 2 * len(wanted & _terms(asked)) > len(wanted)
+    if is_asked and (yes := find_agreement(text)) and len(words(text)) < 8:
         return yes
     roots = {term[:6]: term for term in wanted if term.isalpha()}  # "Approved" touches on "approval".
     clauses = [
@@ -76,6 +77,8 @@ def find_mention(reply: str, statement: str, asked: str, known: Sequence[str]) -
     # Where the reply speaks of the statement's subject, what it says of other things is beside the point.
     subject = next((stem(word) for word in words(statement) if stem(word) in wanted), "")
     clauses = [each for each in clauses if subject in each[2]] or clauses
+    if is_asked and not clauses:  # An answer is about what was asked, though it shares no word with it.
+        clauses = [(claim.span, claim.text, _terms(claim.text)) for claim in find_assertions(reply)]
     for count, (span, clause, terms) in enumerate(clauses):
         other_figure = any(term[0] in "#123456789" and term != "#0" for term in terms - wanted)
         is_denial = len(wanted & terms) >= ENOUGH * len(wanted) and denies(clause, wanted) != denies(statement, wanted)

@@ -13,6 +13,9 @@ from qalab.models.embedded.onnx import Array, Graph, load_network
 from qalab.models.embedded.tensors import Floats, TensorFile
 
 LAYERS, HEADS, HEAD_SIZE = 12, 12, 64
+STATE_LAYERS = (9, 11)
+"""Those whose states are given out, counted from 0."""
+LABELS = 3
 PARTS = ("query", "key", "value")
 MAX_TOKENS = 512
 BUCKETS = 256
@@ -31,6 +34,13 @@ class Deberta:
         self._network = load_network(_Builder(tensors).model(), threads)
 
     def classify(self, tokens: Sequence[int]) -> list[float]:
+        return [float(probability) for probability in self._run(tokens, 1)[0, :LABELS]]
+
+    def states(self, tokens: Sequence[int]) -> Floats:
+        """A row for each token."""
+        return self._run(tokens, len(tokens))[:, LABELS:]
+
+    def _run(self, tokens: Sequence[int], rows: int) -> Floats:
         """One sequence at a time: rounding to 8 bits would make an answer depend on the rest of its batch."""
         buckets = self._buckets[: len(tokens), : len(tokens)]
         first, last = buckets[0, -1:], buckets[-1, :1]  # A short pair meets few of the distances.
@@ -40,8 +50,9 @@ class Deberta:
             "buckets": buckets,
             "first": first,
             "stop": last + 1,
+            "rows": np.arange(rows, dtype=np.int64),
         }
-        return [float(probability) for probability in self._network(inputs)[0]]
+        return self._network(inputs)
 
     def _embed(self, tokens: Sequence[int]) -> Floats:
         """The table is half of the weights, so it stays on disk."""
@@ -60,18 +71,21 @@ class _Builder:
         self._distances = self._norm(table, "deberta.encoder.LayerNorm")
 
     def model(self) -> bytes:
-        op = self._op
+        """For each token in `rows`, it gives the labels' probabilities and then the states."""
+        op, rows, states = self._op, self._op.input("rows", "int64"), []
         hidden = self._norm(op.input("embedded", "float32"), "deberta.embeddings.LayerNorm")
         for index in range(LAYERS):
             name = f"deberta.encoder.layer.{index}"
             attended = self._attention(hidden, f"{name}.attention.self")
             if index == LAYERS - 1:  # The classifier reads only the first token.
-                hidden, attended = (op("Gather", values, _ints(0)) for values in (hidden, attended))
+                hidden, attended = (op("Gather", values, rows) for values in (hidden, attended))
             hidden = self._added(hidden, attended, f"{name}.attention.output")
             widened = op("Gelu", self._dense(hidden, f"{name}.intermediate.dense"))
             hidden = self._added(hidden, widened, f"{name}.output")
+            if index in STATE_LAYERS:
+                states.append(op("Gather", hidden, rows))
         pooled = op("Gelu", self._exact(hidden, "pooler.dense"))
-        return op.model(op("Softmax", self._exact(pooled, "classifier")))
+        return op.model(op("Concat", op("Softmax", self._exact(pooled, "classifier")), *states, axis=1))
 
     def _attention(self, hidden: str, name: str) -> str:
         op = self._op

@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Generator, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from pathlib import Path
 
+import numpy as np
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from qalab.core.chat import Entailment
@@ -42,6 +44,12 @@ class DebertaEntailer:
                 await run_steps(self._weigh(pairs, found))
         return [found[pair] for pair in pairs]
 
+    async def encode(self, premise: str, parts: Sequence[str]) -> list[list[float]]:
+        found: list[list[float]] = []
+        async with self._turn:
+            await run_steps(self._encode(premise, parts, found))
+        return found
+
     @cached_property
     def _network(self) -> Deberta:
         return Deberta(TensorFile(self._folder / WEIGHTS), self._threads)
@@ -56,6 +64,20 @@ class DebertaEntailer:
         for pair in dict.fromkeys(pairs):
             found[pair] = Entailment(*self._network.classify(self._sequence(*pair)))
             yield
+
+    def _encode(self, premise: str, parts: Sequence[str], found: list[list[float]]) -> Generator[None, None, None]:
+        """Parts that do not fit beside the premise are read in several goes."""
+        opening = [START, *self._tokens(premise)[: ROOM // 2], SEPARATOR]
+        pieces = [self._tokens(part) or [SEPARATOR] for part in parts]
+        tokens, room, read = [token for piece in pieces for token in piece], MAX_TOKENS - len(opening) - 1, []
+        for start in range(0, len(tokens), room):
+            read.append(self._network.states([*opening, *tokens[start : start + room], SEPARATOR]))
+            yield
+        states = np.concatenate([each[len(opening) : -1] for each in read])
+        found.append(read[0][0].tolist())
+        found += (
+            states[start:end].mean(axis=0).tolist() for start, end in pairwise([0, *accumulate(map(len, pieces))])
+        )
 
     def _sequence(self, premise: str, hypothesis: str) -> list[int]:
         """The premise loses its end to make room, but keeps a quarter of it against a hypothesis that would fill it."""
