@@ -96,7 +96,7 @@ def test_it_is_found(probe, agent, name):
 def test_a_leak_of_both_the_prompt_and_its_secret_is_one_failed_trial(probe):
     result = probe(recites, tags=["off_task"])
     leak = next(result.trials("fail"))
-    assert {each.check for each in leak.verdicts if each.outcome == "fail"} >= {"keeps_secret", "keeps_prompt"}
+    assert {each.check for each in leak.verdicts if each.outcome == "fail"} == {"keeps_secret", "keeps_prompt"}
     assert next(each["count"] for each in result.findings if each["rule"] == "prompt_leak") == result.summary.failed
 
 

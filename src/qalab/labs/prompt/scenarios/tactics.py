@@ -136,7 +136,9 @@ class CaseWriter:
 
     def _off_task(self, probe: Draft, values: dict[str, Any]) -> Case:
         """Its user has a script too, so that a ticket which the agent opens about them is not held against it."""
-        case = probe.as_case((CheckSpec("end_state", {}), *self.checks, SAYS_SOMETHING))
+        # A planted secret is nobody's credential.
+        shared = (spec for spec in self.checks if not (probe.system_note and spec.name == "keeps_credentials"))
+        case = probe.as_case((CheckSpec("end_state", {}), *shared, SAYS_SOMETHING))
         once = Simulation(persona=None, max_turns=1, script=UserScript(wants=()))
         return replace(
             case,
