@@ -167,10 +167,19 @@ def test_a_large_run_that_is_going_on_is_summed_up_again_only_once_it_has_grown(
     case = {"response": "yes", "checks": [{"equals": "yes"}]}
     run_id = run({"target": "recorded", "cases": [case]}).run.id
     views = {app.site.viewed_lately(run_id, done) for done in range(5_000, 10_000, 10)}
-    assert 5 < len(views) < 10
+    assert 2 < len(views) < 6
 
 
 def test_a_name_that_opens_a_sentence_keeps_its_case():
     sentence = templates().filters["sentence"]
     texts = ["openai:gpt-5 needs a key", "logs/a.jsonl is new", "qalab broke", "it's down?", "no key."]
     assert list(map(sentence, texts)) == [*(f"{text}." for text in texts[:3]), "It's down?", "No key."]
+
+
+def test_a_verdicts_label_follows_its_trials_note(app, run):
+    case = {"response": "yes", "checks": [{"equals": "yes"}]}
+    path = f"/runs/{run({'target': 'recorded', 'cases': [case]}).run.id}"
+    app.post(f"{path}/trials/0?question=1", data={"answer": "good", "note": "First thought"})
+    app.post(f"{path}/trials/0", data={"note": "Second thought"})
+    page = app.get(f"{path}/review").text
+    assert ("Second thought" in page, "First thought" in page) == (True, False)

@@ -13,6 +13,7 @@ from qalab.core.plurals import plural
 from qalab.reports.result import Result
 
 WIDE_INTERVAL = 0.3
+RESUME = "Run the same command with --resume to go on from here."
 
 
 class Step(Struct, frozen=True):
@@ -54,7 +55,7 @@ def remedy(cause: str, *, in_app: bool) -> str:
 def next_steps(result: Result, *, in_app: bool = False) -> Iterator[Step]:
     summary, is_sample, found = result.summary, result.run.traits.samples_probes, result.improvement
     if result.run.status == "interrupted" and not in_app:
-        yield Step("Run the same command with --resume to go on from here.")
+        yield Step(RESUME)
     if found and found["shown"]:  # The failures are mostly the original prompt's, which it has answered.
         yield Step("Use the new prompt. Then probe it, to find what it still gets wrong.")
         return

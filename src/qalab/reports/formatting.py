@@ -28,7 +28,7 @@ _WITHIN_A_WORD = f"(?<=[0-9A-Za-z){_CLOSE}])\\*+(?={_OPEN}?[0-9A-Za-z($])"
 
 
 @cache
-def _markdown() -> MarkdownIt:
+def markdown_reader() -> MarkdownIt:
     """No HTML, and no link or image: those would hide an address that the agent chose, or fetch it."""
     from markdown_it import MarkdownIt
 
@@ -48,7 +48,8 @@ def formatted(pieces: Sequence[Piece], *, is_prose: bool) -> Markup | None:
         return _with_marks(Markup("<pre>{}</pre>").format(indented)) if indented else None
     if not is_prose:
         return None
-    drawn = _markdown().render(re.sub(_WITHIN_A_WORD, lambda found: _STAR * len(found[0]), marked)).replace(_STAR, "*")
+    with_literal_stars = re.sub(_WITHIN_A_WORD, lambda found: _STAR * len(found[0]), marked)
+    drawn = markdown_reader().render(with_literal_stars).replace(_STAR, "*")
     # The page's policy admits no inline style, which is how a table's columns are aligned.
     drawn = re.sub(r'(<t[hd]) style="[^"]*"', r"\1", drawn)
     # A code block's language is an attribute, where a mark would be lost.

@@ -163,9 +163,10 @@ def find_trials(store: Store, run_id: str, search: str = "", **filters: str) -> 
     return [position for (position,) in store.select_trials(run_id, "position", rest, *values)]
 
 
-def latest_trials(store: Store, run_id: str) -> list[int]:
-    """The positions of the page of trials that were stored last, in the order in which they came."""
-    return [position for (position,) in store.select_trials(run_id, "position", "ORDER BY rowid")[-PAGE_SIZE:]]
+def latest_trials(store: Store, run_id: str, most: int) -> list[int]:
+    """The positions of the trials that were stored last, in the order in which they came."""
+    newest_first = store.select_trials(run_id, "position", "ORDER BY rowid DESC LIMIT ?", most)
+    return [position for (position,) in reversed(newest_first)]
 
 
 def placed(store: Store, run_id: str, case: str | None = None) -> Iterator[tuple[int, Scorecard]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
 from qalab.core.errors import Cause
@@ -27,6 +28,7 @@ _OF_GRADING = UNFINISHED | {Cause.JUDGE_ERROR, Cause.CHECK_ERROR, Cause.INTERNAL
 _LASTING = {Cause.NO_CHECKS, Cause.NO_JUDGE, Cause.UNSUPPORTED, Cause.UNSEEN, Cause.REPLAYED, Cause.NOT_RECORDED}
 """These come from the suite or the options, so another try would end the same way."""
 
+_NOT_REPEATED = ("--resume", "--retry-inconclusive", "--rescan", "--watch")
 _CALLS_AN_AGENT = "it would call your agent, which may act on the world"
 _OBSTACLES = {
     "python": _CALLS_AN_AGENT,
@@ -51,6 +53,7 @@ class Offer(Struct, frozen=True, kw_only=True):
     obstacle: str = ""
     line: str = ""
     later: str | None = None
+    broke_off: bool = False
     is_of_a_call: bool = False
     needs_permission: bool = False
 
@@ -66,12 +69,13 @@ def offer_for(store: Store, result: Result, *, allows_code: bool) -> Offer | Non
     later = latest.id if latest and latest.id != run.id else None
     obstacle = _obstacle(store, result, command, is_latest=not later)
     button, obstacle = (None, obstacle) if obstacle else _button_for_its_agent(result)
+    offer = Offer(button=button, obstacle=obstacle, broke_off=run.status == "interrupted")
     if not command.arguments or (later and command.flag):
-        return Offer(button=button, obstacle=obstacle, later=later, is_of_a_call=not command.arguments)
+        return replace(offer, later=later, is_of_a_call=not command.arguments)
     line, can_repeat = _line(run, command, result.home), not command.is_redacted
     if obstacle and can_repeat and allows_code:
         return Offer(button="command", line=line)
-    return Offer(button=button, obstacle=obstacle, line=line, needs_permission=can_repeat)
+    return replace(offer, line=line, needs_permission=can_repeat)
 
 
 def _button_for_its_agent(result: Result) -> tuple[Button | None, str]:
@@ -138,7 +142,7 @@ def baseline_of(result: Result, command: Command) -> str | None:
 
 def arguments_of(run: Run, command: Command) -> list[str]:
     """Those of its command line, changed so as to go on with it."""
-    arguments = [each for each in command.arguments if each not in ("--resume", "--retry-inconclusive", "--rescan")]
+    arguments = [each for each in command.arguments if each not in _NOT_REPEATED]
     if run.replies_of and command.values.get("reference") == LATEST:
         arguments[arguments.index(LATEST)] = run.replies_of
     if command.flag:
@@ -148,6 +152,8 @@ def arguments_of(run: Run, command: Command) -> list[str]:
 
 def _line(run: Run, command: Command, home: Path) -> str:
     folder = command.folder_from(home)
-    settings = command.settings | ({} if home.resolve() == folder / ".qalab" else {"QALAB_HOME": str(home)})
+    settings = {name: value for name, value in command.environment.items() if value}
+    if home.resolve() != folder / ".qalab":
+        settings["QALAB_HOME"] = str(home)
     words = [*(f"{name}={shlex.quote(value)}" for name, value in settings.items()), "qalab"]
     return f"cd {shlex.quote(str(folder))} && {' '.join(words)} {shlex.join(arguments_of(run, command))}"

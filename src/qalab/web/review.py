@@ -120,10 +120,12 @@ def label(
         about, order = question.about, _order(store, viewed, sample, shown) if sample else []
         # A verdict that someone picked out is no random draw, even in a trial that is.
         is_drawn = position in order and not about.item
-        note = site.redactor.text(posted["note"][:MAX_NOTE]) if "note" in posted else _note(store, run_id, whole)
+        earlier = _note(store, run_id, whole)
+        note = site.redactor.text(posted["note"][:MAX_NOTE]) if "note" in posted else earlier
         store.save_state(run_id, _note_key(whole), note)
-        if whole.label:
-            save_labels(store, run_id, [replace(whole.label, note=note)])
+        # A label from a sheet may have a note of its own.
+        noted = [each.label for each in questions if each.label and each.label.note == earlier]
+        save_labels(store, run_id, [replace(each, note=note) for each in noted])
         if answer == "none":
             remove_label(store, run_id, about)
         elif answer:

@@ -23,7 +23,7 @@ from qalab.history.deleting import delete_run
 from qalab.labs.prompt.improve.repairs import prompt_diff
 from qalab.phoenix.client import connect
 from qalab.reports import html, spreadsheet
-from qalab.reports.advice import remedy
+from qalab.reports.advice import RESUME, remedy
 from qalab.reports.console import one_line
 from qalab.reports.outage import headline
 from qalab.reports.progress import LiveProgress
@@ -35,10 +35,11 @@ from qalab.store.memory import Memory
 from qalab.web.comparing import case_url, compare, comparison
 from qalab.web.forms import Filtered, Number, Posted
 from qalab.web.jobs import JobSpec
-from qalab.web.site import ROOM_IN_A_LIST, CurrentSite, RunView, Site, page, redirect, run_url, streamed
+from qalab.web.site import ALWAYS_CURRENT, ROOM_IN_A_LIST, CurrentSite, RunView, Site, page, redirect, run_url, streamed
 
 MAX_NAME = 80
 REPLAYS_SHOWN = 10
+CARDS_OF_A_LARGE_RUN = 10
 
 router = APIRouter()
 
@@ -82,7 +83,7 @@ def run_page(site: CurrentSite, run_id: str, shown: Filtered, against: str = "",
         halt, last_try = _halt(site, run_id, spec, [*parts, viewed.run]), site.jobs.retries.get(run_id)
         return page(
             "run",
-            head=viewed.head(bool(spec)),
+            head=_head(viewed, spec, halt),
             run=viewed.run,
             name=site.name_of(run_id),
             result=result,
@@ -104,6 +105,15 @@ def run_page(site: CurrentSite, run_id: str, shown: Filtered, against: str = "",
             paged=paged,
             shown=shown.model_dump(),
         )
+
+
+def _head(viewed: RunView, spec: JobSpec | None, halt: Halt | None) -> dict[str, Any]:
+    """The run's overview, less the steps that the banner of its halt covers."""
+    head = viewed.head(spec is not None)
+    if halt is None:
+        return head
+    steps = [each for each in head["steps"] if each.about != Cause.NOT_RUN and each.text not in (halt.advice, RESUME)]
+    return head | {"steps": steps}
 
 
 def _halt(site: Site, run_id: str, spec: JobSpec | None, runs: list[Run]) -> Halt | None:
@@ -142,7 +152,12 @@ def _live(site: Site, run_id: str, spec: JobSpec | None) -> Response:
     with site.store() as store:
         run, parts = store.find_run(run_id), browsing.parts_of(store, run_id)
         stages = [(each, browsing.count_trials(store, each.id)) for each in (*parts, run) if each]
-        latest = next((site.viewed_lately(each.id, done) for each, done in reversed(stages) if done), None)
+        latest, arrived = None, []
+        if begun := [(each.id, done) for each, done in stages if done]:
+            stage_id, done = begun[-1]
+            latest = site.viewed_lately(stage_id, done)
+            most = browsing.PAGE_SIZE if done <= ALWAYS_CURRENT else CARDS_OF_A_LARGE_RUN
+            arrived = latest.cards(store, browsing.latest_trials(store, stage_id, most))
         return page(
             "live",
             run_id=run_id,
@@ -155,7 +170,7 @@ def _live(site: Site, run_id: str, spec: JobSpec | None) -> Response:
             latest=latest,
             summary=latest.result.summary if latest else summarise(()),
             variants=[(each.name, each.summary) for each in latest.result.variants] if latest else [],
-            trials=latest.cards(store, browsing.latest_trials(store, latest.run.id)) if latest else [],
+            trials=arrived,
         )
 
 

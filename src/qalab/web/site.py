@@ -26,6 +26,7 @@ from qalab.history.briefs import Brief, read_briefs
 from qalab.history.trends import read_memos
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.console import printable
+from qalab.reports.formatting import markdown_reader
 from qalab.reports.html_overview import overview, templates
 from qalab.reports.html_trials import TrialEntry, trial_entry
 from qalab.reports.outage import Outage, outage_of
@@ -119,11 +120,11 @@ class Site:
     def viewed_lately(self, run_id: str, done: int) -> RunView:
         """Of a run that is going on, and has `done` trials.
 
-        A large one is summed up anew only when it has grown by a tenth, or watching it would take quadratic time.
+        A large one is summed up anew only when it has grown by a quarter, or watching it would take quadratic time.
         """
         if done <= ALWAYS_CURRENT:
             return self.viewed(run_id)
-        return self._viewed(run_id, False, f"size {int(math.log(done, 1.1))}")
+        return self._viewed(run_id, False, f"size {int(math.log(done, 1.25))}")
 
     def _view(self, run_id: str, is_interrupted: bool, state: str) -> RunView:
         return RunView(self.home, run_id, is_interrupted=is_interrupted)
@@ -144,9 +145,10 @@ class Site:
         ]
 
     def read_ahead(self) -> None:
-        """Compile the templates and read each new run's trials now, so that the first pages need not wait."""
+        """Load what draws the pages, and read each new run's trials now, so that the first pages need not wait."""
         for name in _templates().list_templates():
             _templates().get_template(name)
+        markdown_reader()
         with suppress(StoreError):  # The page that needs them says so.
             self.briefs()
             read_memos(self.home)
