@@ -219,3 +219,19 @@ def test_the_installed_plugin_imports_nothing_else_until_there_is_a_suite(write)
     command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-p", "qalab"]  # Others load pydantic.
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("option", ["--setup-plan", "--setup-only"])
+def test_showing_the_set_up_calls_no_agent(suite, pytest_says, option):
+    suite(GOOD, BAD)
+    assert (pytest_says(option)[0], calls()) == (0, [])
+
+
+@pytest.mark.parametrize("mark", ["skip", "skipif(True, reason='Slow.')"])
+def test_a_skipped_case_is_not_run(suite, pytest_says, write, mark):
+    suite(GOOD, BAD)
+    write(
+        "conftest.py",
+        f"import pytest\ndef pytest_collection_modifyitems(items): items[1].add_marker(pytest.mark.{mark})",
+    )
+    assert (pytest_says()[:2], calls()) == ((0, {"good": "passed", "bad": "skipped"}), ["yes"])

@@ -53,7 +53,8 @@ class SuiteFile(pytest.File):
 
         runs = self.session.stash.setdefault(_PLAYED, {})
         if self.path not in runs:
-            chosen = {test.name for test in self.session.items if isinstance(test, CaseTest) and test.path == self.path}
+            own = (test for test in self.session.items if isinstance(test, CaseTest) and test.path == self.path)
+            chosen = {test.name for test in own if not test.is_skipped}
             shared_as = getattr(self.config, "workerinput", {}).get("testrunuid")
             try:
                 ids = () if len(chosen) == self._case_count else sorted(chosen)
@@ -106,8 +107,16 @@ class CaseTest(pytest.Item):
         super().__init__(**kwargs)
         self.suite = suite
 
+    @property
+    def is_skipped(self) -> bool:
+        """By a mark that a conftest added. Only pytest can evaluate a condition that is written as text."""
+        marks = self.own_markers
+        return any(mark.name == "skip" or (mark.name == "skipif" and True in mark.args) for mark in marks)
+
     def setup(self) -> None:
         """pytest calls what goes wrong here an error, which keeps inconclusive apart from a fail."""
+        if self.config.getoption("setuponly", False):
+            return
         outcome, explanation = self.suite.played().case(self.name)
         if outcome == "inconclusive":
             pytest.fail(explanation, pytrace=False)
