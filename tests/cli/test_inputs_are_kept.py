@@ -100,3 +100,12 @@ def test_only_a_complete_run_renews_its_baseline(command, options, status):
     done = command("run", "suite.yaml", "--baseline", "main.json", "--json", "main.json", *options)
     assert (Path("main.json").read_bytes() != before) == (status == 0)
     assert status == 0 or (done.exit_code, "baseline" in done.stderr) == (status, True)
+
+
+def test_two_dashes_before_the_command_hide_no_output(command):
+    assert is_refused(command, "suite.yaml", "--", "run", "suite.yaml", "--json", "suite.yaml")
+
+
+def test_a_suites_own_report_is_refused_as_any_other_is(command, write):
+    write("util.yaml", SUITE)
+    assert is_refused(command, "util.py", "run", "util.yaml", "--json", "{suite}.py")

@@ -90,14 +90,15 @@ class Program(click.Group):
 
     def _read_leniently(self, ctx: click.Context) -> tuple[str, dict[str, Any]]:
         """The command's name and options, as far as they can be read from a line that may be wrong."""
-        arguments: list[str] = ctx.meta[_ARGUMENTS]
+        rest: list[str] = list(ctx.meta[_ARGUMENTS])
         command: click.Command = self
         names: list[str] = []
-        while isinstance(command, click.Group) and len(names) < len(arguments):
-            names.append(arguments[len(names)])
-            command = command.commands.get(names[-1]) or click.Command(None, params=_shared_options())
+        while isinstance(command, click.Group) and rest:
+            if (name := rest.pop(0)) != "--":
+                names.append(name)
+                command = command.commands.get(name) or click.Command(None, params=_shared_options())
         context = click.Context(command, ctx, resilient_parsing=True, ignore_unknown_options=True)
-        return " ".join(names), command.make_parser(context).parse_args(arguments[len(names) :])[0]
+        return " ".join(names), command.make_parser(context).parse_args(rest)[0]
 
 
 def _monitor() -> Monitor | None:

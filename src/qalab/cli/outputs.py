@@ -11,6 +11,8 @@ from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO, TypeVar
 
+import click
+
 from qalab.cli.invocation import logs_as_json, new_invocation, tell_error
 from qalab.cli.report_files import ReportFiles
 from qalab.core.errors import ConfigError, StoreError
@@ -34,7 +36,7 @@ def clear_errors() -> Iterator[None]:
         sys.stdout.reconfigure(errors="replace")
     try:
         yield
-    except ConfigError as error:
+    except (ConfigError, click.UsageError) as error:
         _leave(f"error: {error}", 2)
     except KeyboardInterrupt:
         _leave("interrupted", 130)
