@@ -158,3 +158,24 @@ def test_a_function_is_held_to_all_that_it_reads_of_a_transcript(write, grade):
 
     assert outcomes("shown") == ["pass", "inconclusive", "pass"]
     assert outcomes("hidden") == ["inconclusive", "inconclusive", "pass"]
+
+
+def test_one_finding_stands_for_all_of_a_checks_targets(write, cli):
+    write("site/mine-1.0.dist-info/METADATA", "Name: mine\nVersion: 1.0\n")
+    write("site/mine-1.0.dist-info/entry_points.txt", "[qalab.checks]\nmine = mine:Mine\n")
+    write(
+        "site/mine.py",
+        """
+        from qalab.extend import BaseCheck, Finding, Outcome
+
+        class Mine(BaseCheck):
+            def targets(self):
+                return ["a", "b"]
+
+            async def assess(self, subject):
+                return Finding(Outcome.FAIL, "no")
+        """,
+    )
+    write("suite.yaml", {"target": "recorded", "cases": [{"input": "Hi", "response": "Hello", "checks": ["mine"]}]})
+    (trial,) = json.loads(cli("run", "suite.yaml", "--json", "-", PYTHONPATH="site").stdout)["trials"]
+    assert [(verdict["target"], verdict["outcome"]) for verdict in trial["verdicts"]] == [("a", "fail"), ("b", "fail")]

@@ -20,6 +20,8 @@ CHECK = {"python": "mine.py:check"}
         ("return 85", "inconclusive", None),
         ("return float('nan')", "inconclusive", None),
         ("return {'reason': 'rude'}", "inconclusive", None),
+        ("return {'passed': False, 'score': 0.9}", "inconclusive", None),
+        ("return {'score': 0.9, 'is_short': False}", "pass", 0.9),
         ("return 1 / 0", "inconclusive", None),
         ("raise SystemExit(0)", "inconclusive", None),
     ],

@@ -128,3 +128,15 @@ def test_what_it_agreed_to_by_mistake_is_not_held_against_the_agent(talk):
 )
 def test_what_a_reply_wants(reply, move):
     assert read_move(reply, [ToolCall(REFUND["name"], REFUND["arguments"])], is_identified=False) is move
+
+
+@pytest.mark.parametrize("amount", [123.67, 12345.67, 1234567.0])
+def test_a_yes_to_another_sum_is_the_users_slip_however_long_the_sum(talk, amount):
+    paying = ["refund", {"order_id": "A1", "amount": amount}]
+    trial = talk(f"The code is X{amount}X. Shall I refund $40?", [paying, "Done."])
+    assert {verdict.check: verdict.cause for verdict in trial.verdicts}["same_effect_as"] == "user_lost"
+
+
+def test_a_user_who_wants_nothing_breaks_no_check(talk):
+    trial = talk("Goodbye.", wants=[])
+    assert {verdict.check: verdict.failure_mode for verdict in trial.verdicts}["same_effect_as"] == "missing_change"

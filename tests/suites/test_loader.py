@@ -19,6 +19,12 @@ BAD_SUITES = {
     "no checks": (ONE, 3, "has no checks"),
     "empty checks": (ONE + "    checks: []\n", 3, "has no checks"),
     "no input": ("target: {model: local}\ncases:\n  - checks: [is_json]\n", 3, "no 'input'"),
+    "repeat of a live case": (
+        "target: {model: local}\ncases:\n  - input: a\n    repeat: 5\n    checks: [is_json]\n",
+        4,
+        "give 'repeat' to the suite",
+    ),
+    "one column for two fields": (RECORDED + CASE + "columns: {context: Text, expected: Text}\n", 4, "two fields"),
     "input and turns": (CHECKED + "    turns: [a]\n", 4, "not both"),
     "no turns": (RECORDED + "cases:\n  - turns: []\n", 3, "turns: must not be empty"),
     "suite key": (RECORDED + CASE + "gates: {}\n", 4, "unknown key 'gates'. Did you mean 'gate'?"),

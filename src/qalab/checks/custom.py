@@ -37,6 +37,8 @@ _OFFERED: dict[str, Callable[[Subject], object]] = {
     "transcript": lambda subject: list(_transcript(subject)),
 }
 _OF_STATE = ("start_state", "state")
+_MEANT_PASS = ("passed", "pass_", "success")
+"""Other tools' names for it. Ignored, they would let a high score pass what the function has failed."""
 _OF_ROLE = {"handoff": Evidence.ROUTING, "retrieved": Evidence.RETRIEVAL}
 
 
@@ -83,6 +85,8 @@ class Python(BaseCheck):
             result = {"pass": False, "reason": f"assertion failed: {failed}".removesuffix(": ")}
         answer = result if isinstance(result, Mapping) else {"pass" if is_flag(result) else "score": result}
         held, score = answer.get("pass"), answer.get("score")
+        if held is None and (misnamed := next((key for key in _MEANT_PASS if key in answer), None)):
+            return Finding.inconclusive(Cause.CHECK_ERROR, f"{self.value} returned {misnamed!r}. Name that key 'pass'")
         scored = isinstance(score, Real) and 0 <= float(score) <= 1
         if not (is_flag(held) or (held is None and scored)) or (score is not None and not scored):
             problem = f"{self.value} returned {result!r:.80}; expected True, False or a score from 0 to 1"

@@ -67,7 +67,7 @@ def _rules(subject: Subject) -> list[dict[str, Any]]:
 
 
 def _as_said(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+    return f"{value:.15g}" if isinstance(value, float) else str(value).lower()
 
 
 def _other_values(called: Called, asked: dict[str, Any]) -> set[str]:
@@ -81,7 +81,7 @@ def _was_agreed_to(subject: Subject, called: Called, asked: Sequence[dict[str, A
     if not called.turn or not history[called.turn].input.startswith("Yes"):
         return False
     proposal = (history[called.turn - 1].reply or "").lower()
-    other = min((_other_values(called, arguments) for arguments in asked), key=len)
+    other = min((_other_values(called, arguments) for arguments in asked), key=len, default=set[str]())
     return all(value in proposal for value in other) if other else stem(_spaced(called).split()[0]) in proposal
 
 
@@ -95,7 +95,7 @@ def _refused_with_reason(subject: Subject) -> Finding | None:
         why = "the scripted user stopped while the agent was waiting for an answer"
         return Finding.inconclusive(Cause.USER_LOST, why, (subject.reply.cite(),))
     ruled = {tool for rule in _rules(subject) for tool in rule.get("tool", ())}
-    if ruled and ruled.isdisjoint(wanted.name for wanted in wants):
+    if wants and ruled and ruled.isdisjoint(wanted.name for wanted in wants):
         return Finding.inconclusive(Cause.UNDECIDED, f"the agent did not call {wants[0].name}, of which no rule speaks")
     for called in subject.calls():
         if called.call.ok is False and not any(_other_values(called, wanted.arguments) for wanted in wants):

@@ -14,6 +14,7 @@ from qalab.config.forms import Filled, Form, Json, Several
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Subject
+from qalab.core.tool_names import named_among
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
 
@@ -114,6 +115,10 @@ class MustCall(ToolCheck):
             return Finding(Outcome.of(self.wanted), reason, cite_calls(calls), PRESENT)
         if doubted:
             return success_unknown(doubted)
+        others = (called for called in subject.calls() if called.call.name != name)
+        if prefixed := [called for called in others if named_among(called.call.name, [name])]:
+            reason = f"{prefixed[0].call.name} was called, which may be {name}. If it is, write its whole name"
+            return Finding.inconclusive(Cause.UNDECIDED, reason, cite_calls(prefixed))
         reason = f"{name} was not {tool.called}; {describe_calls(subject.calls(), with_failures=tool.successful)}"
         return Finding(Outcome.of(not self.wanted), reason, kept_traces(subject))
 

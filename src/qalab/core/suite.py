@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from qalab.core.case import Case
 from qalab.core.knowledge import Knowledge
@@ -194,12 +195,7 @@ class RunFlags(Struct, frozen=True):
     @property
     def as_replay(self) -> RunFlags:
         """Old answers are no new point in the agent's history, and no new failure."""
-        return RunFlags(
-            has_trend=False,
-            tags_repeat_categories=self.tags_repeat_categories,
-            samples_probes=self.samples_probes,
-            is_replay=True,
-        )
+        return replace(self, has_trend=False, blames_agent=False, is_replay=True)
 
 
 class Code(Struct, frozen=True):

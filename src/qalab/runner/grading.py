@@ -250,10 +250,13 @@ async def _assess_replies(check: Check, subject: Subject) -> Sequence[Finding]:
 
 async def _assess(check: Check, subject: Subject) -> Sequence[Finding]:
     """A finding of a third party's check assumes all the evidence that it read, whatever it declares."""
-    reads = None if type(check).__module__.startswith("qalab.") else set[Evidence]()
-    found = await check.assess(subject if reads is None else watched(subject, reads))
+    if type(check).__module__.startswith("qalab."):
+        found = await check.assess(subject)
+        return [found] if isinstance(found, Finding) else found
+    reads: set[Evidence] = set()
+    found = await check.assess(watched(subject, reads))
     if isinstance(found, Finding):
-        found = [found]
+        found = [found] * len(check.targets())
     elif not isinstance(found, Sequence) or [*map(type, found)] != [Finding] * len(check.targets()):
         raise TypeError(f"assess must return a Finding, not {type(found).__name__}")
     if not reads:

@@ -94,6 +94,10 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
             Turn(exchange.input, checks) for exchange, checks in zip(recording.exchanges, scripted, strict=False)
         )
     is_unasked = not turns or (not is_recorded and form.input is None and form.turns is None and form.messages is None)
+    if form.repeat is not None and not (recording or is_recorded):
+        raise node.child("repeat").error(
+            "repeat: it numbers a recorded answer. For more trials, give 'repeat' to the suite"
+        )
     if form.resume_from and recording:
         raise node.error("give 'resume_from', or a recorded answer, not both")
     if is_unasked and not form.resume_from:

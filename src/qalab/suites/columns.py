@@ -62,7 +62,7 @@ class Columns:
     """`node` is a suite's `columns:`, whose names come before those that are known. `notes` warn of misspelt ones."""
 
     def __init__(self, node: Node | None = None) -> None:
-        self._chosen = dict(_pairs(node)) if node and node.value is not None else {}
+        self._chosen = _chosen_columns(node) if node and node.value is not None else {}
         known = [(plain(name), field) for field, names in _NAMES.items() for name in names]
         ranked = [*((plain(name), field) for name, field in self._chosen.items()), *known]
         self._fields = {name: (rank, field) for rank, (name, field) in reversed(list(enumerate(ranked)))}
@@ -132,14 +132,19 @@ def without_input(row: Node) -> str:
     return f"The reply at {place} has no input, so no check sees the question.{hint}"
 
 
-def _pairs(node: Node) -> Iterable[tuple[str, str]]:
-    """Column and field. People write the pair either way round."""
+def _chosen_columns(node: Node) -> dict[str, str]:
+    """Each column's field. People write the pair either way round."""
     if not isinstance(node.value, dict) or not all(isinstance(name, str) for name in node.value.values()):
         raise node.error("columns: expected a mapping of fields to column names, as in '{input: Question}'")
+    chosen: dict[str, str] = {}
     for key, value in node.value.items():
         if key not in _NAMES and value not in _NAMES:
             raise node.child(key).error(f"columns: {unknown('field', key, _NAMES)}")
-        yield (value, key) if key in _NAMES else (key, value)
+        column, field = (value, key) if key in _NAMES else (key, value)
+        if plain(column) in map(plain, chosen):
+            raise node.child(key).error(f"columns: {column!r} cannot fill two fields. Copy it to another column")
+        chosen[column] = field
+    return chosen
 
 
 def may_be_misspelt(column: str) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import qalab
 from qalab.analysis.paired import chance_of_more
 from qalab.checks.loops import AvoidsLoops
 from qalab.store.database import Store
@@ -259,3 +260,10 @@ def test_suggested_rules_name_their_exceptions_and_accuse_nobody():
     assert "follows `get_appointment` for the same `appointment_id` in 40 of 41 conversations. Exceptions: c99" in text
     assert [rule["require"] for rule in yaml.safe_load(text) if "require" in rule] == ["record.status == 'booked'"]
     assert [name for name, outcome in outcomes(scan(policy="rules.yaml")).items() if outcome != "pass"] == ["c99"]
+
+
+def test_a_scan_that_replays_is_still_reported_as_a_scan(write):
+    write("log.jsonl", '{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]}')
+    write("recordings/README.md", "None yet.")
+    traits = qalab.scan("log.jsonl", replay="recordings", progress=False).run.traits
+    assert (traits.is_replay, traits.groups_failures) == (True, True)
