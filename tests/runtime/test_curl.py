@@ -119,6 +119,21 @@ async def test_the_last_head_counts_and_the_body_is_unpacked_and_decoded():
     assert "Link" not in response.headers
 
 
+def encoded_as(encoding, body):
+    return b"HTTP/1.1 200 OK\r\nContent-Encoding: %s\r\nContent-Length: %d\r\n\r\n%s" % (encoding, len(body), body)
+
+
+@in_a_loop
+async def test_a_charset_given_as_an_encoding_is_ignored_and_damage_is_not():
+    packed = gzip.compress(b"All is well.")
+    damaged = [encoded_as(b"gzip", body) for body in (packed[:-9], b"plain", packed + packed)]
+    async with serving(encoded_as(b"UTF-8", b"ok"), *damaged) as (client, url, _):
+        assert (await client.fetch("POST", url)).text == "ok"
+        for _ in damaged:
+            with pytest.raises(Fault, match="the compressed reply is damaged"):
+                await client.fetch("POST", url)
+
+
 @in_a_loop
 async def test_a_small_body_that_unpacks_past_the_limit_is_refused():
     packed = gzip.compress(bytes(33 * 1024**2), 1)

@@ -10,6 +10,7 @@ import errno
 import os
 import re
 import ssl
+import zlib
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -26,7 +27,15 @@ from qalab.core.suite import MAX_CONCURRENCY
 MAX_REPLY_BYTES = 32 * 1024**2
 _IDLE_SECONDS = 15
 # An empty value takes away a header that libcurl would add.
-_DEFAULT_HEADERS = {"user-agent": b"User-Agent: qalab", "content-type": b"Content-Type:", "expect": b"Expect:"}
+_DEFAULT_HEADERS = {
+    "user-agent": b"User-Agent: qalab",
+    "accept-encoding": b"Accept-Encoding: gzip",
+    "content-type": b"Content-Type:",
+    "expect": b"Expect:",
+}
+# libcurl could unpack a body too, but it refuses one from a server that wrongly names a charset in this header.
+_COMPRESSED = re.compile(rb"\ncontent-encoding:\s*(?:gzip|deflate)\s", re.IGNORECASE)
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _LINE_BREAK = re.compile(r"[\r\n\0]")
 _STATUS_LINE = re.compile(rb"HTTP/\S+\s+(\d{3})", re.IGNORECASE)
 _CHARSET = re.compile(r'charset="?([\w.:-]+)', re.IGNORECASE)
@@ -42,6 +51,7 @@ class Response:
         self.head: list[bytes] = []
         self.chunks: list[bytes] = []
         self.on_chunk: Callable[[], object] | None = None
+        self.unpacker: zlib._Decompress | None = None
 
     def may_send(self, *addresses: object) -> int:
         """libcurl sends a request again if a kept connection dies unanswered, but an agent may have acted on it."""
@@ -49,12 +59,20 @@ class Response:
         return pycurl.PREREQFUNC_ABORT if is_repeat and self.method != "GET" else pycurl.PREREQFUNC_OK
 
     def take(self, chunk: bytes) -> int | None:
+        """Returns 0 to end the transfer."""
+        if not self.size and not self.unpacker and _COMPRESSED.search(b"".join(self.head)):
+            self.unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+        try:
+            chunk = self.unpacker.decompress(chunk, MAX_REPLY_BYTES + 1) if self.unpacker else chunk
+        except zlib.error:
+            return 0
         self.size += len(chunk)
-        if self.size > MAX_REPLY_BYTES:
-            return 0  # To take less than was given ends the transfer.
-        self.chunks.append(chunk)
-        if self.on_chunk:
-            self.on_chunk()
+        if self.size > MAX_REPLY_BYTES or (self.unpacker and self.unpacker.unused_data):
+            return 0
+        if chunk:
+            self.chunks.append(chunk)
+            if self.on_chunk:
+                self.on_chunk()
         return None
 
     @cached_property
@@ -139,7 +157,6 @@ class Client:
             pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
             pycurl.PATH_AS_IS: True,
-            pycurl.ACCEPT_ENCODING: "gzip, deflate",
             pycurl.NOSIGNAL: True,
             pycurl.MAXAGE_CONN: _IDLE_SECONDS,
             # Empty texts keep libcurl from reading the environment by rules of its own.
@@ -193,6 +210,8 @@ class Client:
             await (self._side.run(self._multi.perform(curl)) if self._side else self._multi.add_handle(curl))
         except pycurl.error as error:
             raise self._fault(response, curl, *error.args) from None
+        if response.unpacker and not response.unpacker.eof:
+            raise self._fault(response, curl, pycurl.E_WRITE_ERROR, "")
         if method != "HEAD":  # That leaves the handle set to read no body.
             self._idle.append(curl)
 
@@ -223,6 +242,8 @@ class Client:
             message = "no host of that name was found"
         elif code in (pycurl.E_GOT_NOTHING, pycurl.E_ABORTED_BY_CALLBACK):
             message = "the server hung up"
+        elif code == pycurl.E_WRITE_ERROR:
+            message = "the compressed reply is damaged"
         elif message.startswith("Unsupported proxy"):  # It goes on to quote the address, with any password.
             message = "the proxy's address is not valid. Percent-encode any user name and password in it"
         elif code == pycurl.E_COULDNT_CONNECT and curl.getinfo(pycurl.OS_ERRNO) == errno.ECONNREFUSED:
