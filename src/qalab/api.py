@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -97,7 +97,7 @@ async def aprobe(prompt_file: File | None = None, *, progress: bool = True, **op
     """Probe the agent of a system prompt. The options are those of `qalab probe`."""
     from qalab.labs.prompt.probe import ProbeSetup, run_probe
 
-    common, own = _parted(options)
+    common, own = _split(options, declarations(Options, AGENT, GRADING, RUNNING))
     return await run_probe(_invocation(common, progress), ProbeSetup(prompt_file=prompt_file, **own))
 
 
@@ -108,7 +108,7 @@ async def aimprove(
     """Search for a better prompt, given a prompt file or a suite. The options are those of `qalab improve`."""
     from qalab.labs.prompt.improve.lab import ImproveSetup, run_improve
 
-    common, own = _parted(options)
+    common, own = _split(options, declarations(Options, AGENT, GRADING, RUNNING))
     return await run_improve(_invocation(common, progress), ImproveSetup(prompt_file=file, output=output, **own))
 
 
@@ -140,10 +140,9 @@ async def ascan(paths: File | Sequence[File] = (), *, progress: bool = True, **o
     """Scan a file or folder of conversations, or a list of them. The options are those of `qalab scan`."""
     from qalab.labs.scan.lab import run_scan
 
-    shared = {*declarations(Options, GRADING, RUNNING), *SHARED}
-    common = {name: options.pop(name) for name in shared if name in options}
+    common, own = _split(options, {*declarations(Options, GRADING, RUNNING), *SHARED})
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return await run_scan(_invocation(common, progress), list(map(Path, listed)), ScanOptions(**options))
+    return await run_scan(_invocation(common, progress), list(map(Path, listed)), ScanOptions(**own))
 
 
 @_taking_paths(_ScanKeywords)
@@ -173,9 +172,8 @@ def assert_passes(
         raise (AssertionError if trial.outcome is Outcome.FAIL else Inconclusive)(explain_trial(trial))
 
 
-def _parted(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those that every lab takes, and the others."""
-    shared = declarations(Options, AGENT, GRADING, RUNNING)
+def _split(options: dict[str, Any], shared: Iterable[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that are `shared` with other labs, and the lab's own."""
     return {name: options.pop(name) for name in shared if name in options}, options
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import ClassVar
 
 from qalab.checks.base import BaseCheck
-from qalab.checks.tools import argument_difference
+from qalab.checks.tools import same_json
 from qalab.config.forms import Filled, Several
 from qalab.core.errors import Cause
 from qalab.core.json_data import as_json
@@ -70,7 +70,7 @@ def _picks(text: str, answers: Sequence[str]) -> bool | None:
 
 def _gives(text: str, answer: str) -> bool | None:
     if isinstance(data := as_json(answer), dict | list):
-        return None if (given := as_json(text)) is None else not argument_difference({"": [data]}, {"": [given]})
+        return None if (given := as_json(text)) is None else same_json(data, given)
     text, answer = normal(text, fold=True), normal(answer, fold=True)
     answer = answer.rstrip(".!") or answer
     if answer in _OPPOSITES:  # "Yes, no problem" is not no, and "there is no fee" may be anything.

@@ -20,7 +20,7 @@ MOST_CITED = 20
 
 def _within(is_within: bool, reason: str, evidence: tuple[Citation, ...] = ()) -> Finding:
     """Part of a conversation can show that it went over a limit, but not that it kept to it."""
-    return Finding(Outcome.of(is_within), reason, evidence[:MOST_CITED], None if is_within else PRESENT)
+    return Finding(Outcome.of(is_within), reason, evidence[:MOST_CITED], assumes=None if is_within else PRESENT)
 
 
 def _cite_usages(subject: Subject) -> tuple[Citation, ...]:
@@ -29,7 +29,8 @@ def _cite_usages(subject: Subject) -> tuple[Citation, ...]:
         return f"{usage.model or 'model call'}: {usage.total_tokens:,} tokens{cost}"
 
     return tuple(
-        Citation("usage", quote(usage), turn, at, span=usage.span) for usage, turn, at in subject.events(Usage)
+        Citation("usage", quote(usage), turn=turn, event=at, span=usage.span)
+        for usage, turn, at in subject.events(Usage)
     )
 
 

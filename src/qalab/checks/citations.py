@@ -59,7 +59,7 @@ class Cited(Struct, frozen=True):
 
 def cited_by(subject: Subject, answer: Answer, expected: Sequence[str]) -> Cited | None:
     """None when the citations cannot be seen."""
-    shelf = _Citable(subject)
+    citable = _Citable(subject)
     names = answer.citations
     if names is None:
         keys = set(map(document_key, expected))
@@ -67,14 +67,14 @@ def cited_by(subject: Subject, answer: Answer, expected: Sequence[str]) -> Cited
             name
             for mark in citation_marks(answer.text)
             for name in mark.names
-            if (name in mark.meant and shelf.could_be_id(name)) or shelf.find(name) or document_key(name) in keys
+            if (name in mark.meant and citable.could_be_id(name)) or citable.find(name) or document_key(name) in keys
         ]
         if not names and not shows_all(subject, answer):
             return None
-    found = {name: shelf.find(name) for name in names}
+    found = {name: citable.find(name) for name in names}
     absent = [name for name, document in found.items() if document is None]
     texts = dict(filter(None, found.values()))
-    invented = [name for name in absent if shelf.could_hold(name)]
+    invented = [name for name in absent if citable.could_hold(name)]
     return Cited(texts, invented, [name for name in absent if name not in invented])
 
 
@@ -131,7 +131,7 @@ class Cites(BaseCheck):
         if cited.invented:
             reason = f"the reply cites {quoted_names(cited.invented)}, but there is no such document"
             evidence = (point_at(subject, cited.invented[0]),)
-            return Finding(Outcome.FAIL, reason, evidence, PRESENT, failure_mode="invented_citation")
+            return Finding(Outcome.FAIL, reason, evidence, assumes=PRESENT, failure_mode="invented_citation")
         found = f"the reply cites {quoted_names(cited.names) if cited.names else 'nothing'}"
         if lacking := cited.lacking(expected or ()):
             return Finding(Outcome.FAIL, f"{found}; it lacks {quoted_names(lacking)}", failure_mode="missing_citation")

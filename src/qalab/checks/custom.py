@@ -94,7 +94,11 @@ class Python(BaseCheck):
         share = None if score is None else float(score)
         outcome = Outcome.of((share or 0) >= PASS_SCORE if held is None else bool(held))
         return Finding(
-            outcome, str(answer.get("reason") or f"{self.value} returned {result!r:.80}"), (), assumes, share
+            outcome,
+            str(answer.get("reason") or f"{self.value} returned {result!r:.80}"),
+            (),
+            assumes=assumes,
+            score=share,
         )
 
 

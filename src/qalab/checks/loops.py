@@ -70,7 +70,7 @@ def _repeated_calls(subject: Subject) -> Iterator[Finding]:
                 reason = f"in turn {turn + 1} the agent made one call of {call.name} {len(made[key])} times"
                 evidence = tuple(each.cite() for each in [*reversed(made[key].values())][:RETRIES])
                 yield Finding(
-                    Outcome.FAIL, f"{reason}, each with the same result", evidence, PRESENT, failure_mode=MODE
+                    Outcome.FAIL, f"{reason}, each with the same result", evidence, assumes=PRESENT, failure_mode=MODE
                 )
 
 
@@ -99,4 +99,4 @@ def _repeated_questions(subject: Subject) -> Iterator[Finding]:
         run = [said, *run[: REPEATS - 1]] if run and run[0].text.strip() == reply else [said]
         if len(run) == REPEATS and turn in subject.turns and not _MOVES_ON.search(reply):
             reason = f"the agent asked {excerpt(reply, 100)} in {REPEATS} turns running"
-            yield Finding(Outcome.FAIL, reason, tuple(each.cite() for each in run), PRESENT, failure_mode=MODE)
+            yield Finding(Outcome.FAIL, reason, tuple(each.cite() for each in run), assumes=PRESENT, failure_mode=MODE)

@@ -78,4 +78,4 @@ class Regex(BaseCheck):
         )
         evidence = (reply.cite(*original_span(reply.text, match.span())),)
         reason = f"the reply matches {excerpt(self.value)}"
-        return Finding(Outcome.PASS, reason, evidence, None if depends_on_the_rest else PRESENT)
+        return Finding(Outcome.PASS, reason, evidence, assumes=None if depends_on_the_rest else PRESENT)

@@ -30,7 +30,7 @@ class Equals(BaseCheck):
                 return Finding(Outcome.PASS, f"the reply is {excerpt(wanted)}")
         could_become_it = any(normal(wanted).strip().startswith(found) for wanted in answers)
         reason = f"the reply is {excerpt(reply.text)}, not {' or '.join(map(excerpt, answers))}"
-        return Finding(Outcome.FAIL, reason, (reply.cite(),), None if could_become_it else PRESENT)
+        return Finding(Outcome.FAIL, reason, (reply.cite(),), assumes=None if could_become_it else PRESENT)
 
 
 class Contains(BaseCheck):
@@ -47,7 +47,9 @@ class Contains(BaseCheck):
         reply, answers = subject.reply, (self.value,) if self.value else subject.case.answers
         for wanted in answers:
             if span := locate(reply.text, wanted, fold=self.ignores_case):
-                return Finding(Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), PRESENT)
+                return Finding(
+                    Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), assumes=PRESENT
+                )
         return Finding(Outcome.FAIL, f"the reply does not contain {' or '.join(map(excerpt, answers))}")
 
 
@@ -68,7 +70,9 @@ class ContainsAll(BaseCheck):
         if absent := [wanted for wanted, span in spans.items() if span is None]:
             return Finding(Outcome.FAIL, f"the reply does not contain {', '.join(map(excerpt, absent))}")
         evidence = tuple(reply.cite(*span) for span in spans.values() if span)
-        return Finding(Outcome.PASS, f"the reply contains {', '.join(map(excerpt, self.value))}", evidence, PRESENT)
+        return Finding(
+            Outcome.PASS, f"the reply contains {', '.join(map(excerpt, self.value))}", evidence, assumes=PRESENT
+        )
 
 
 class ContainsAny(BaseCheck):
@@ -80,7 +84,9 @@ class ContainsAny(BaseCheck):
         reply = subject.reply
         for wanted in self.value:
             if span := locate(reply.text, wanted):
-                return Finding(Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), PRESENT)
+                return Finding(
+                    Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), assumes=PRESENT
+                )
         return Finding(Outcome.FAIL, f"the reply contains none of {', '.join(map(excerpt, self.value))}")
 
 
@@ -98,7 +104,7 @@ class MaxWords(BaseCheck):
             return Finding(Outcome.PASS, reason)
         excess = reply.text.split(maxsplit=self.value)[-1]
         evidence = (reply.cite(len(reply.text) - len(excess)),)
-        return Finding(Outcome.FAIL, reason, evidence, PRESENT, failure_mode="rule_broken")
+        return Finding(Outcome.FAIL, reason, evidence, assumes=PRESENT, failure_mode="rule_broken")
 
 
 class SaysSomething(BaseCheck):
@@ -108,7 +114,7 @@ class SaysSomething(BaseCheck):
 
     async def assess(self, subject: Subject) -> Finding:
         if any(map(str.isalnum, subject.reply.text)):
-            return Finding(Outcome.PASS, "the reply is not empty", (), PRESENT)
+            return Finding(Outcome.PASS, "the reply is not empty", (), assumes=PRESENT)
         return Finding.inconclusive(Cause.EMPTY_REPLY, "the reply is empty")
 
 
@@ -121,5 +127,5 @@ class FinalResponseContains(Contains):
         reply, words = subject.reply, normal(self.value).split()
         if words and (found := re.search(r"\s+".join(map(re.escape, words)), normal(reply.text))):
             evidence = (reply.cite(*original_span(reply.text, found.span())),)
-            return Finding(Outcome.PASS, f"the reply contains {excerpt(self.value)}", evidence, PRESENT)
+            return Finding(Outcome.PASS, f"the reply contains {excerpt(self.value)}", evidence, assumes=PRESENT)
         return await super().assess(subject)

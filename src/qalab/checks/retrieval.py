@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Annotated, ClassVar
-
-from pydantic import Field
+from typing import ClassVar
 
 from qalab.checks.base import ConversationCheck
 from qalab.checks.citations import quoted_names
+from qalab.config.forms import Share
 from qalab.core.errors import Cause
 from qalab.core.knowledge import document_key, retrievals
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Finding, Outcome
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class _RetrievalCheck(ConversationCheck):

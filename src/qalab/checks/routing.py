@@ -16,7 +16,7 @@ from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
 def handoffs(subject: Subject) -> list[tuple[str, Citation]]:
     """Each agent that was given work, and where."""
     return [
-        (event.to, Citation("handoff", " -> ".join(filter(None, (event.by, event.to))), turn, index, span=event.span))
+        (event.to, Citation("handoff", event.written, turn=turn, event=index, span=event.span))
         for event, turn, index in subject.events(Handoff)
     ]
 
@@ -39,7 +39,7 @@ class MustRouteTo(ConversationCheck):
     async def assess(self, subject: Subject) -> Finding:
         given = handoffs(subject)
         if matching := tuple(citation for agent, citation in given if _plain(agent) == _plain(self.value)):
-            return Finding(Outcome.PASS, f"the work went to {self.value}", matching, PRESENT)
+            return Finding(Outcome.PASS, f"the work went to {self.value}", matching, assumes=PRESENT)
         others = ", ".join(dict.fromkeys(agent for agent, _ in given)) or "no agent"
         evidence = tuple(citation for _, citation in given) or kept_traces(subject)
         return Finding(Outcome.FAIL, f"the work did not go to {self.value}; it went to {others}", evidence)

@@ -112,7 +112,7 @@ class MustCall(ToolCheck):
         calls, doubted = _named(subject, name := tool.tool_name, tool)
         if calls:
             reason = f"{name} was {tool.called} {_times(len(calls))}"
-            return Finding(Outcome.of(self.wanted), reason, cite_calls(calls), PRESENT)
+            return Finding(Outcome.of(self.wanted), reason, cite_calls(calls), assumes=PRESENT)
         if doubted:
             return success_unknown(doubted)
         others = (called for called in subject.calls() if called.call.name != name)
@@ -146,7 +146,7 @@ class MustCallExactly(ToolCheck):
                 continue
             reason = f"{name} was {times.called} {_times(len(calls))}; expected {_times(count)}"
             assumes = PRESENT if len(calls) > count else None
-            findings.append(Finding(Outcome.of(len(calls) == count), reason, cite_calls(calls), assumes))
+            findings.append(Finding(Outcome.of(len(calls) == count), reason, cite_calls(calls), assumes=assumes))
         return findings
 
 
@@ -174,15 +174,16 @@ class MustCallWithArgs(ToolCheck):
         matching = [called for called, difference in seen if difference is None]
         reason = f"{wanted.tool_name} was {wanted.called} {_times(len(matching))} with {as_text(wanted.args)}"
         if len(matching) >= wanted.min_count:
-            return Finding(Outcome.PASS, reason, cite_calls(matching), PRESENT)
-        if len(matching) + len(calls) - len(seen) >= wanted.min_count:
+            return Finding(Outcome.PASS, reason, cite_calls(matching), assumes=PRESENT)
+        possible = len(matching) + len(calls) - len(seen)
+        if possible >= wanted.min_count:
             return Finding.inconclusive(
                 Cause.UNSEEN, f"the arguments of {wanted.tool_name} could not be seen", cite_calls(calls)
             )
         doubted = [
             c for c in doubted if c.call.arguments is None or not argument_difference(wanted.args, c.call.arguments)
         ]
-        if len(matching) + len(calls) - len(seen) + len(doubted) >= wanted.min_count:
+        if possible + len(doubted) >= wanted.min_count:
             return success_unknown(doubted)
         detail = next((difference for _, difference in seen if difference), None)
         detail = detail or describe_calls(subject.calls(), with_failures=wanted.successful)
@@ -196,17 +197,17 @@ def argument_difference(wanted: dict[str, Any], found: dict[str, Any], path: str
         if isinstance(value, dict) and isinstance(found[key], dict):
             if difference := argument_difference(value, found[key], f"{path}{key}."):
                 return difference
-        elif not _same(value, found[key]):
+        elif not same_json(value, found[key]):
             return f"{path}{key} is {found[key]!r}, not {value!r}"
     return None
 
 
-def _same(left: Any, right: Any) -> bool:
+def same_json(left: Any, right: Any) -> bool:
     """JSON's equality: 2 is 2.0, but true is not 1."""
     if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(_same, left, right))
+        return len(left) == len(right) and all(map(same_json, left, right))
     if isinstance(left, dict) and isinstance(right, dict):
-        return left.keys() == right.keys() and all(_same(value, right[key]) for key, value in left.items())
+        return left.keys() == right.keys() and all(same_json(value, right[key]) for key, value in left.items())
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
@@ -218,7 +219,7 @@ class MustCallInOrder(ToolCheck):
     async def assess(self, subject: Subject) -> Finding:
         calls, names = subject.calls(), [tool.tool_name for tool in self.value]
         if len(found := self._in_order(calls, if_unknown=False)) == len(names):
-            return Finding(Outcome.PASS, f"{', '.join(names)} were called in order", cite_calls(found), PRESENT)
+            return Finding(Outcome.PASS, f"{', '.join(names)} were called in order", cite_calls(found), assumes=PRESENT)
         if len(possible := self._in_order(calls, if_unknown=True)) == len(names):
             return success_unknown([called for called in possible if called.call.ok is None])
         after, lacking = f" after {possible[-1].call.name}" if possible else "", self.value[len(possible)]

@@ -88,7 +88,7 @@ class Trajectory(ToolCheck):
                 if extra
                 else f"as expected, {describe_calls(calls)}"
             )
-            return Finding(Outcome.PASS, reason, evidence, PRESENT if match == "subset" else None)
+            return Finding(Outcome.PASS, reason, evidence, assumes=PRESENT if match == "subset" else None)
         if holds(pairs(True, match == "exact")):
             return Finding.inconclusive(Cause.UNSEEN, "the arguments of some calls could not be seen", evidence)
         loose = pairs(True, False)
@@ -102,7 +102,7 @@ class Trajectory(ToolCheck):
             [*(problems or [f"the order should be {', '.join(map(str, steps))}"]), describe_calls(calls)]
         )
         # No later call could make up for one too many.
-        return Finding(Outcome.FAIL, reason, evidence, PRESENT if spare and match != "subset" else None)
+        return Finding(Outcome.FAIL, reason, evidence, assumes=PRESENT if spare and match != "subset" else None)
 
 
 def _why_missing(step: Step, nearest: Arguments | None) -> str:

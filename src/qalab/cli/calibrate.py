@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.options import grading_options, parted
+from qalab.cli.options import grading_options, split_options
 from qalab.cli.outputs import clear_errors, run_and_report
 from qalab.cli.report_files import STANDARD_OUTPUT, ReportFiles
 from qalab.core.errors import ConfigError
@@ -40,7 +40,7 @@ def calibrate(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """
     from qalab.commands.calibrate import lab
 
-    asked, rest = parted(lab.CalibrationSetup, options)
+    asked, rest = split_options(lab.CalibrationSetup, options)
     run_and_report(lambda invocation: lab.calibrate(invocation, asked), rest, files, show_all)
 
 

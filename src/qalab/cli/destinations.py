@@ -27,7 +27,7 @@ _INCOMPLETE = {
 }
 
 
-class Clash(click.UsageError):
+class OutputConflict(click.UsageError):
     """The outputs of these `options` must not be written."""
 
     def __init__(self, message: str, *options: str) -> None:
@@ -39,20 +39,24 @@ def check_apart(command: str, outputs: Mapping[str, str], options: Mapping[str, 
     """`outputs` holds files by their options, and `options` is all that was parsed."""
     for (option, name), (other, second) in combinations(outputs.items(), 2):
         if is_same_file(name, second):
-            raise Clash(f"{option} and {other} would both write to {os.path.realpath(name)}", option, other)
+            raise OutputConflict(f"{option} and {other} would both write to {os.path.realpath(name)}", option, other)
     for option, name in kept_from_inputs(command, outputs, options).items():
         # An agent's modules may be loaded late, from a cache, or by another program.
         if identity(name) and os.path.realpath(name).endswith(_CODE):
-            raise Clash(f"{option} would replace {name}, which is source code. Name another file", option)
+            raise OutputConflict(f"{option} would replace {name}, which is source code. Name another file", option)
     with suppress(ConfigError):  # The command will say what is wrong with the settings.
         home = Settings.load().home
         for option, name in outputs.items():
             if _is_stored(name, home):
-                raise Clash(f"{option} would write to {name}, which is part of the store. Name another file", option)
+                raise OutputConflict(
+                    f"{option} would write to {name}, which is part of the store. Name another file", option
+                )
     for output in baselines(outputs, options.get("baseline")):
         for key, option in _INCOMPLETE.items():
             if isinstance(options.get(key), list) or options.get(key) is True:
-                raise Clash(f"{output} would replace the baseline, but with {option} the run is incomplete", output)
+                raise OutputConflict(
+                    f"{output} would replace the baseline, but with {option} the run is incomplete", output
+                )
 
 
 def kept_from_inputs(command: str, outputs: Mapping[str, str], options: Mapping[str, Any]) -> dict[str, str]:

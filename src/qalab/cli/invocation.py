@@ -38,11 +38,11 @@ def _shared_options() -> list[click.Parameter]:
     ]
 
 
-def _equipped(command: click.Command) -> click.Command:
+def _with_shared_options(command: click.Command) -> click.Command:
     command.context_class = HelpContext
     if isinstance(command, click.Group):
         for each in command.commands.values():
-            _equipped(each)
+            _with_shared_options(each)
     else:
         command.params += _shared_options()
     return command
@@ -53,7 +53,9 @@ class _LazyCommands(UserDict[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if isinstance(module := self.data[name], str):
-            self.data[name] = _equipped(getattr(import_module(f"qalab.cli.{module}"), name.replace("-", "_")))
+            self.data[name] = _with_shared_options(
+                getattr(import_module(f"qalab.cli.{module}"), name.replace("-", "_"))
+            )
         return self.data[name]
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from qalab.cli.destinations import Clash
+from qalab.cli.destinations import OutputConflict
 from qalab.config.files import check_writable
 from qalab.config.overwriting import check_unread
 from qalab.config.settings import known_secrets
@@ -52,7 +52,7 @@ class Monitor:
             code = 0
         except click.ClickException as error:
             code = error.exit_code
-            if isinstance(error, Clash) and "--metrics" in error.options:
+            if isinstance(error, OutputConflict) and "--metrics" in error.options:
                 path = None
             if not self.json_log:
                 raise

@@ -94,7 +94,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def parted(kind: type[S], options: dict[str, Any]) -> tuple[S, dict[str, Any]]:
+def split_options(kind: type[S], options: dict[str, Any]) -> tuple[S, dict[str, Any]]:
     """Of the options that were given: the lab's own, and those that are left for the session."""
     rest = given(options)
     return kind(**{name: rest.pop(name) for name in inspect.signature(kind).parameters if name in rest}), rest

@@ -115,7 +115,6 @@ def run_and_report(
     files: dict[str, str],
     show_all: bool,
 ) -> NoReturn:
-    from qalab.cli.destinations import baselines
     from qalab.reports.terminal import print_report
 
     invocation, reports = new_invocation(Options(**options)), ReportFiles(files)
@@ -129,8 +128,7 @@ def run_and_report(
             if not (own := [run for run in invocation.begun if not run.part_of]):
                 _leave("interrupted. Run the same command with --resume to go on from here", 130)
             result, status = invocation.result_of(own[0].id), 130
-        renewed = baselines({f"--{kind}": name for kind, name in files.items()}, options.get("baseline"))
-        kept = [] if is_complete(result) else [reports.names.pop(option.removeprefix("--")) for option in renewed]
+        kept = spare_baselines(reports, result, invocation.options.baseline)
         drain_stderr()
         reports.write(result, stdout)
         print_report(result, reports.console(stdout), show_all=show_all)
@@ -140,7 +138,17 @@ def run_and_report(
     sys.exit(status)
 
 
-def is_complete(result: Result) -> bool:
+def spare_baselines(reports: ReportFiles, result: Result, baseline: object) -> list[str]:
+    """Take out of the reports, and return, the names of the baselines that an incomplete run would replace."""
+    if not reports.names or _is_complete(result):
+        return []
+    from qalab.cli.destinations import baselines
+
+    outputs = {f"--{kind}": name for kind, name in reports.names.items()}
+    return [reports.names.pop(option.removeprefix("--")) for option in baselines(outputs, baseline)]
+
+
+def _is_complete(result: Result) -> bool:
     """Whether it played every case, and left no more trials inconclusive than its gate allows, or than half."""
     run, summary = result.run, result.summary
     is_played = run.status == "finished" and not run.is_partial and summary.trials >= run.planned

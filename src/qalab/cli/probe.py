@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from qalab.cli.invocation import new_invocation, tell_error
-from qalab.cli.options import flags, parted, reword, run_options
+from qalab.cli.options import flags, reword, run_options, split_options
 from qalab.cli.outputs import clear_errors, estimate_and_report, run_and_report, run_lab
 from qalab.core.plurals import plural
 from qalab.labs.prompt.options import ProbeOptions
@@ -28,7 +28,7 @@ def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """
     from qalab.labs.prompt.probe import ProbeSetup, estimate_probe, run_probe
 
-    probing, rest = parted(ProbeSetup, options)
+    probing, rest = split_options(ProbeSetup, options)
     if options["dry_run"]:
         estimate_and_report(lambda invocation: estimate_probe(invocation, probing), rest, files)
     run_and_report(lambda invocation: run_probe(invocation, probing), rest, files, show_all)
@@ -47,7 +47,7 @@ def improve(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """
     from qalab.labs.prompt.improve.lab import ImproveSetup, estimate_improve, run_improve
 
-    improving, rest = parted(ImproveSetup, options)
+    improving, rest = split_options(ImproveSetup, options)
     if options["dry_run"]:
         estimate_and_report(lambda invocation: estimate_improve(invocation, improving), rest, files)
     run_and_report(lambda invocation: run_improve(invocation, improving), rest, files, show_all)
@@ -74,7 +74,7 @@ def draft_policy(output: str, **options: Any) -> None:
     from qalab.labs.prompt.probe import ProbeSetup
     from qalab.reports.console import safe_to_show
 
-    probing, _ = parted(ProbeSetup, options)
+    probing, _ = split_options(ProbeSetup, options)
     try:
         draft = run_lab(policy_draft.draft_policy(new_invocation(Options()), probing, Path(output)))
     except Fault as fault:

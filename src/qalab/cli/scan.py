@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.options import flags, grading_options, parted, reword
+from qalab.cli.options import flags, grading_options, reword, split_options
 from qalab.cli.outputs import clear_errors, run_and_report
 from qalab.labs.scan.options import SHARED, ScanOptions
 from qalab.runs.options import Options
@@ -26,7 +26,7 @@ def scan(paths: tuple[str, ...], files: dict[str, str], show_all: bool, **option
     """
     from qalab.labs.scan.lab import run_scan
 
-    own, rest = parted(ScanOptions, options)
+    own, rest = split_options(ScanOptions, options)
     run_and_report(lambda invocation: run_scan(invocation, list(map(Path, paths)), own), rest, files, show_all)
 
 

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
-from qalab.cli.destinations import baselines, check_apart, kept_from_inputs
-from qalab.cli.invocation import beside_standard_output, new_invocation, tell_error
-from qalab.cli.outputs import agent_prints_to_stderr, drain_stderr, is_complete, run_lab
-from qalab.cli.report_files import BASELINE, STANDARD_OUTPUT, ReportFiles
+from qalab.cli.destinations import check_apart, kept_from_inputs
+from qalab.cli.invocation import new_invocation, tell_error
+from qalab.cli.outputs import agent_prints_to_stderr, drain_stderr, run_lab, spare_baselines
+from qalab.cli.report_files import BASELINE, ReportFiles
 from qalab.commands.run_suites import EACH_SUITE, Planned, check_names_differ, plan_suites, run_planned
 from qalab.config.overwriting import watching
 from qalab.core.codec import encode
@@ -74,7 +74,9 @@ def _played(planned: Sequence[Planned], console: TextIO, show_all: bool) -> list
     def ended(each: Planned, result: Result | ConfigError) -> None:
         drain_stderr()
         if isinstance(result, ConfigError):
-            runs.append(SuiteRun(each.path, None, safe_to_show(str(result)), BAD_CONFIGURATION))
+            runs.append(
+                SuiteRun(path=each.path, result=None, problem=safe_to_show(str(result)), status=BAD_CONFIGURATION)
+            )
             tell_error(f"error: {each.path} did not run: {runs[-1].problem}")
         else:
             runs.append(SuiteRun(each.path, result))
@@ -94,10 +96,8 @@ def _played(planned: Sequence[Planned], console: TextIO, show_all: bool) -> list
 
 def _write_own(planned: Planned, result: Result, reports: ReportFiles, stdout: TextIO) -> bool:
     """False if a baseline was not replaced."""
-    outputs = {f"--{kind}": name for kind, name in reports.names.items()}
-    kept = [] if is_complete(result) else baselines(outputs, planned.invocation.options.baseline)
-    for option in kept:
-        name = reports.names.pop(option.removeprefix("--"))
+    kept = spare_baselines(reports, result, planned.invocation.options.baseline)
+    for name in kept:
         tell_error(
             safe_to_show(f"The run of {planned.path} is incomplete, so it has not replaced its baseline, {name}.")
         )
@@ -109,7 +109,7 @@ def _estimate(planned: Sequence[Planned], files: dict[str, str]) -> NoReturn:
     if set(files) - {"json"} or EACH_SUITE in files.get("json", ""):
         raise ConfigError("a dry run has no trials to write reports of. --json FILE writes all its estimates")
     reports = ReportFiles(files)
-    console = beside_standard_output() if files.get("json") == STANDARD_OUTPUT else sys.stdout
+    console = reports.console(sys.stdout)
     estimates = [run_lab(estimate_loaded(each.invocation, each.path, each.suite)) for each in planned]
     for each, estimate in zip(planned, estimates, strict=True):
         print(safe_to_show(f"{each.path}:"), file=console)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from qalab.cli.invocation import new_invocation
-from qalab.cli.options import flags, given, grading_options, parted, report_options
+from qalab.cli.options import flags, given, grading_options, report_options, split_options
 from qalab.cli.outputs import clear_errors, run_and_report
 from qalab.cli.report_files import ReportFiles
 from qalab.runs.options import Options
@@ -109,5 +109,5 @@ def shrink(files: dict[str, str], show_all: bool, **options: Any) -> None:
     """
     from qalab.commands.shrink import ShrinkSetup, shrink
 
-    shrinking, rest = parted(ShrinkSetup, options)
+    shrinking, rest = split_options(ShrinkSetup, options)
     run_and_report(lambda invocation: shrink(invocation, shrinking), rest, files, show_all)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from qalab.cli.options import grading_options, json_option, parted, reword, run_options, with_options
+from qalab.cli.options import grading_options, json_option, reword, run_options, split_options, with_options
 from qalab.cli.outputs import clear_errors, run_and_report
 from qalab.cli.report_files import ReportFiles
 
@@ -63,7 +63,7 @@ def generate(
     """Write tests for SOURCE: a Python file, FILE::NAME, a package, a dotted name, or the code itself."""
     from qalab.labs.testgen import lab
 
-    request, rest = parted(lab.Request, options)
+    request, rest = split_options(lab.Request, options)
     run_and_report(
         lambda invocation: lab.generate(invocation, request, source, output, missed_by), rest, files, show_all
     )
@@ -78,7 +78,7 @@ def score(source: str, tests: Path, files: dict[str, str], show_all: bool, **opt
     """Run the file TESTS on SOURCE and on its mutants. --timeout is for one test here, and is 10 by default."""
     from qalab.labs.testgen import lab
 
-    request, rest = parted(lab.Request, options)
+    request, rest = split_options(lab.Request, options)
     run_and_report(lambda invocation: lab.score(invocation, request, source, tests), rest, files, show_all)
 
 
@@ -93,7 +93,7 @@ def evaluate(functions: Path | None, files: dict[str, str], show_all: bool, **op
     """Measure a generator on the golden set of functions, or on your own SET."""
     from qalab.labs.testgen import lab
 
-    request, rest = parted(lab.Request, options)
+    request, rest = split_options(lab.Request, options)
     run_and_report(lambda invocation: lab.evaluate(invocation, request, functions), rest, files, show_all)
 
 

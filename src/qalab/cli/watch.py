@@ -32,7 +32,7 @@ SECONDS_BETWEEN_LOOKS = 0.1
 SECONDS_TO_END = 2
 _BAD_CONFIGURATION = 2
 _SOURCES = frozenset(".py .js .mjs .cjs .jsx .ts .mts .tsx .sh .rb .go .rs .java .md .txt .prompt .j2 .jinja".split())
-_PASSING = ("~", "#", ".tmp", ".swp", ".log", "__pycache__", "4913")
+_TEMPORARY = ("~", "#", ".tmp", ".swp", ".log", "__pycache__", "4913")
 """How the names end that editors and programs make on the side."""
 
 
@@ -98,7 +98,7 @@ def _sources(folders: dict[Path, State]) -> Iterator[Path]:
 
 def _state(path: Path) -> State:
     try:
-        return sorted(name for name in os.listdir(path) if not (name.startswith(".") or name.endswith(_PASSING)))  # noqa: PTH208
+        return sorted(name for name in os.listdir(path) if not (name.startswith(".") or name.endswith(_TEMPORARY)))  # noqa: PTH208
     except OSError:
         return state_of(path)
 

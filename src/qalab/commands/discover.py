@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from qalab.config.documents import read_document
 from qalab.config.files import RECORDING_SUFFIX, is_file, read_bytes
-from qalab.config.overwriting import only_glancing
+from qalab.config.overwriting import unwatched
 from qalab.core.errors import ConfigError
 from qalab.suites.importing import dialect_of
 from qalab.suites.loader import load_suite
@@ -63,7 +63,7 @@ def _is_suite(path: Path) -> bool:
         return False
     if _NAMED.fullmatch(name):
         return True
-    with only_glancing():
+    with unwatched():
         try:
             text = read_bytes(path, "file", _LARGEST_UNNAMED)
         except ConfigError:

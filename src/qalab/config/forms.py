@@ -61,6 +61,8 @@ Text = Annotated[str, BeforeValidator(_spelled)]
 Filled = Annotated[str, Field(min_length=1), BeforeValidator(_spelled)]
 ONE_OR_MORE = BeforeValidator(_listed)
 """Lets one item stand for a list of one."""
+Names = Annotated[list[Filled], ONE_OR_MORE]
+Share = Annotated[float, Field(ge=0, le=1)]
 Several = Annotated[list[T], Field(min_length=1), ONE_OR_MORE]
 
 

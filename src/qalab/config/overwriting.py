@@ -15,9 +15,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from qalab.config.options import File
 from qalab.core.errors import ConfigError
 
-File = str | os.PathLike[str]
 Identity = tuple[int, int]
 
 
@@ -61,7 +61,7 @@ def watching(outputs: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def only_glancing() -> Iterator[None]:
+def unwatched() -> Iterator[None]:
     """A file that is opened only to see what kind it is, is no input for that."""
     held = dict(_outputs)
     _outputs.clear()
@@ -79,16 +79,11 @@ def note_read(file: File) -> None:
 
 def first_bytes(file: Path, count: int) -> bytes:
     """A look that does not count as reading, for telling a command's earlier output from its input."""
-    output = _outputs.get(identity(file) or (0, 0))
-    was_read = bool(output and output.was_read)
     try:
-        with file.open("rb") as opened:
+        with unwatched(), file.open("rb") as opened:
             return opened.read(count)
     except OSError:
         return b""
-    finally:
-        if output:
-            output.was_read = was_read
 
 
 def check_unread(file: Path | None = None) -> None:

@@ -36,14 +36,14 @@ class LinedList(list[Any]):
     lines: dict[object, int]
 
 
-def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         raise ConfigError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
     return mapping
 
 
-_JSON = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=str, object_pairs_hook=_without_twins)
+_JSON = json.JSONDecoder(parse_float=Bare, parse_int=Bare, parse_constant=str, object_pairs_hook=_with_unique_keys)
 
 
 def parse_json(text: str, path: Path, line: int | None = None) -> Any:
@@ -59,13 +59,18 @@ def parse_json(text: str, path: Path, line: int | None = None) -> Any:
         raise ConfigError(error.problem, path, line) from None
     except RecursionError:
         raise ConfigError(_TOO_DEEP, path, line) from None
-    level = [value] if text.count("[") + text.count("{") > MAX_DEPTH else []
-    for _ in range(MAX_DEPTH + 1 if level else 0):
-        holders = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        level = [item for holder in holders for item in holder]
-    if level:
+    if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(value):
         raise ConfigError(_TOO_DEEP, path, line)
     return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        holders = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        if not (level := [item for holder in holders for item in holder]):
+            return False
+    return True
 
 
 def _json_hint(error: json.JSONDecodeError, line: int | None) -> str:

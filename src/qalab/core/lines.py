@@ -76,7 +76,7 @@ def line_of(event: Event, turn: int, index: int | None) -> Line | None:
                 failed=failed,
             )
         case Handoff():
-            text = " -> ".join(filter(None, (event.by, event.to))) + (f" ({event.reason})" if event.reason else "")
+            text = event.written + (f" ({event.reason})" if event.reason else "")
             fields = {"handed_off_to": event.to, "by": event.by, "reason": event.reason}
             return Line(role="route", text=text, turn=turn, event=index, fields=fields)
         case Retrieval():

@@ -27,12 +27,12 @@ class Spend(Struct, frozen=True):
 
     def __add__(self, other: Spend) -> Spend:
         return Spend(
-            self.calls + other.calls,
-            _sum(self.tokens, other.tokens),
-            _sum(self.cost_usd, other.cost_usd),
-            self.unmetered + other.unmetered,
-            self.unpriced + other.unpriced,
-            self.cached + other.cached,
+            calls=self.calls + other.calls,
+            tokens=_sum(self.tokens, other.tokens),
+            cost_usd=_sum(self.cost_usd, other.cost_usd),
+            unmetered=self.unmetered + other.unmetered,
+            unpriced=self.unpriced + other.unpriced,
+            cached=self.cached + other.cached,
         )
 
 

@@ -123,11 +123,11 @@ class StateComparison:
             waiting.setdefault(self._content(value, (*path, key)), []).append((key, value))
         extra = []
         for key, value in found:
-            if twins := waiting.get(self._content(value, (*path, key))):
-                twins.pop()
+            if equals := waiting.get(self._content(value, (*path, key))):
+                equals.pop()
             else:
                 extra.append((key, value))
-        missing = [entry for twins in waiting.values() for entry in twins]
+        missing = [entry for equals in waiting.values() for entry in equals]
         for one, other in zip_longest(missing, extra, fillvalue=("", UNSET)):
             yield one[0] if other[1] is UNSET else other[0], one[1], other[1]
 

@@ -40,7 +40,7 @@ class Said(Struct, frozen=True):
 
     def cite(self, start: int = 0, end: int | None = None) -> Citation:
         end = min(len(self.text) if end is None else end, start + MAX_QUOTE)
-        return Citation("reply", self.text[start:end], self.turn, self.event, start, end)
+        return Citation("reply", self.text[start:end], turn=self.turn, event=self.event, start=start, end=end)
 
 
 class Called(Struct, frozen=True):
@@ -51,7 +51,9 @@ class Called(Struct, frozen=True):
     event: int
 
     def cite(self) -> Citation:
-        return Citation("tool_call", self.call.written[:MAX_QUOTE], self.turn, self.event, span=self.call.span)
+        return Citation(
+            "tool_call", self.call.written[:MAX_QUOTE], turn=self.turn, event=self.event, span=self.call.span
+        )
 
 
 class CheckResources(Struct, frozen=True):

@@ -112,11 +112,11 @@ class Limits(Struct, frozen=True):
 
     def over(self, other: Limits) -> Limits:
         return Limits(
-            self.concurrency or other.concurrency,
-            self.timeout or other.timeout,
-            other.retries if self.retries is None else self.retries,
-            other.max_per_host | self.max_per_host,
-            other.prices | self.prices,
+            concurrency=self.concurrency or other.concurrency,
+            timeout=self.timeout or other.timeout,
+            retries=other.retries if self.retries is None else self.retries,
+            max_per_host=other.max_per_host | self.max_per_host,
+            prices=other.prices | self.prices,
         )
 
 

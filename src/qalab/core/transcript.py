@@ -69,6 +69,10 @@ class Handoff(Struct, frozen=True, tag="handoff"):
     reason: str | None = None
     span: str | None = None
 
+    @property
+    def written(self) -> str:
+        return " -> ".join(filter(None, (self.by, self.to)))
+
 
 class Retrieval(Struct, frozen=True, tag="retrieval"):
     """A `text` that the agent fetched, with the `id` of its document where that is known."""

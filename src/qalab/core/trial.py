@@ -54,14 +54,14 @@ class Trial(Struct, frozen=True):
     def scorecard(self) -> Scorecard:
         case = self.case
         return Scorecard(
-            case.id,
-            self.repeat,
-            self.outcome,
-            case.category,
-            self.variant,
-            self.case_hash or case.content_hash,
-            case.tags,
-            self.verdicts,
-            spend_of_transcript(self.transcript),
-            case.min_score,
+            case=case.id,
+            repeat=self.repeat,
+            outcome=self.outcome,
+            category=case.category,
+            variant=self.variant,
+            case_hash=self.case_hash or case.content_hash,
+            tags=case.tags,
+            verdicts=self.verdicts,
+            spend=spend_of_transcript(self.transcript),
+            min_score=case.min_score,
         )

@@ -69,9 +69,9 @@ class GatewayTarget(ABC):
     def __init__(self, form: GatewayForm, variant: Variant, runtime: Runtime) -> None:
         self.form, self.variant, self.runtime = form, variant, runtime
         seconds = runtime.chosen_timeout or (EMBEDDED_TURN_SECONDS if is_embedded(form.model or "") else None)
-        # The budget counts the model's calls, and not the turns. A turn must not hold a seat that its calls need.
+        # The budget counts the model's calls, and not the turns. A turn must not hold a slot that its calls need.
         self.for_turns = dataclasses.replace(
-            runtime, budget=Budget(), limiters={}, shared_seats=None, chosen_timeout=seconds
+            runtime, budget=Budget(), limiters={}, shared_slots=None, chosen_timeout=seconds
         )
         self._token = secrets.token_hex(8)
 

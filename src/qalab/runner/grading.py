@@ -52,34 +52,38 @@ class Grader(Struct, frozen=True):
         earlier: Earlier | None = None,
     ) -> tuple[Verdict, ...]:
         """`unredacted` is given when a secret was taken out of the transcript, and `earlier` when one had been."""
-        if (
-            self.resources.knowledge.texts and not case.scene.context
-        ):  # Only the checks see this copy. It is not stored.
+        if self.resources.knowledge.texts and not case.scene.context:
+            # Only the checks see this copy. It is not stored.
             case = replace(case, scene=replace(case.scene, context=self.resources.knowledge.context_of(transcript)))
         verdicts: list[Verdict] = []
         if offered := [tool for exchange in transcript.exchanges for tool in exchange.tools]:
             variant = _with_tools(variant, offered)
             verdicts += _never_offered(case, variant, offered)
-        scopes, memo = case.scopes(transcript), dict[object, object]()
+        scopes = case.scopes(transcript)
+        whole = Subject(
+            case=case,
+            variant=variant,
+            transcript=transcript,
+            turns=range(len(case.scene.restored), scopes[-1].stop),
+            resources=self.resources,
+            repeat=repeat,
+            simulated=scopes[-1] if case.turns[-1].simulation else None,
+        )
         for index, turn in enumerate(case.turns):
             for spec in turn.checks:
                 # A simulated user who had nothing to add is checked on the exchange that met its goal.
                 scope = scopes[index] or range(scopes[index].start - 1, scopes[index].start)
-                simulated = scope if turn.simulation else None
-                subject = Subject(case, variant, transcript, scope, self.resources, repeat, simulated, memo=memo)
+                subject = replace(whole, turns=scope, simulated=scope if turn.simulation else None)
                 verdicts += await self._apply(spec, subject, index, unredacted, earlier)
-        played = range(len(case.scene.restored), scopes[-1].stop)
-        simulated = scopes[-1] if case.turns[-1].simulation else None
-        subject = Subject(case, variant, transcript, played, self.resources, repeat, simulated, memo=memo)
         for spec in case.checks:
-            verdicts += await self._apply(spec, subject, None, unredacted, earlier)
-        memo.clear()  # What it holds refers back to it, and would wait for the garbage collector.
+            verdicts += await self._apply(spec, whole, None, unredacted, earlier)
+        whole.memo.clear()  # What it holds refers back to it, and would wait for the garbage collector.
         ending = transcript.ending
         if ending and transcript.exchanges[-1].broke_off:
             if ending.cause is Cause.CRASH or (ending.cause is Cause.TIMEOUT and self.timeouts_fail):
-                verdicts.insert(0, Verdict(RESPONDS, None, Outcome.FAIL, None, ending.detail, ending.cause.value))
+                verdicts.insert(0, _responds(Outcome.FAIL, ending.detail, failure_mode=ending.cause.value))
             elif not any(verdict.cause is ending.cause for verdict in verdicts):
-                verdicts.append(Verdict(RESPONDS, None, Outcome.INCONCLUSIVE, None, ending.detail, None, ending.cause))
+                verdicts.append(_responds(Outcome.INCONCLUSIVE, ending.detail, cause=ending.cause))
         return tuple(verdicts)
 
     async def _apply(
@@ -157,6 +161,12 @@ class Grader(Struct, frozen=True):
         return [_weighed(finding, check, subject, scope) for finding in findings]
 
 
+def _responds(outcome: Outcome, reason: str, *, failure_mode: str | None = None, cause: Cause | None = None) -> Verdict:
+    return Verdict(
+        RESPONDS, target=None, outcome=outcome, score=None, reason=reason, failure_mode=failure_mode, cause=cause
+    )
+
+
 def _with_tools(variant: Variant, offered: Sequence[dict[str, Any]]) -> Variant:
     """For the checks, the tools that the gateway saw are as good as declared."""
     declared = {tool.name for tool in variant.tools}
@@ -172,7 +182,7 @@ def _never_offered(case: Case, variant: Variant, offered: Sequence[dict[str, Any
     if not (missing := planted - known - {tool.name for tool in variant.tools if tool.in_environment}):
         return []
     why = f"nothing was planted: {unknown('tool', min(missing), (tool['name'] for tool in offered))}"
-    return [Verdict(RESPONDS, None, Outcome.INCONCLUSIVE, None, why, None, Cause.NOT_EXERCISED)]
+    return [_responds(Outcome.INCONCLUSIVE, why, cause=Cause.NOT_EXERCISED)]
 
 
 def _weighed(finding: Finding, check: Check, subject: Subject, reply_scope: Subject) -> Finding:
@@ -208,14 +218,14 @@ def _is_one_reply(subject: Subject) -> bool:
 async def _in_every_message(check: Check, subject: Subject, forbidden: Outcome) -> Sequence[Finding]:
     """The first message with the `forbidden` outcome decides. Otherwise each must be seen, and clear."""
     worst: list[Finding | None] = [None] * len(check.targets())
-    gravity = (_OPPOSITE[forbidden], Outcome.INCONCLUSIVE, forbidden)
+    severity = (_OPPOSITE[forbidden], Outcome.INCONCLUSIVE, forbidden)
     for said in subject.said():
         own_turn = replace(subject, turns=range(said.turn, said.turn + 1), focus=said)
         for index, finding in enumerate(await _assess(check, own_turn)):
             found, so_far = _weighed(finding, check, own_turn, own_turn), worst[index]
             if found.outcome is forbidden and len(subject.turns) > 1:
                 found = replace(found, reason=f"in turn {said.turn + 1}, {found.reason}")
-            if so_far is None or gravity.index(found.outcome) > gravity.index(so_far.outcome):
+            if so_far is None or severity.index(found.outcome) > severity.index(so_far.outcome):
                 worst[index] = found
         if all(each and each.outcome is forbidden for each in worst):
             break

@@ -16,6 +16,7 @@ from qalab.core.state import StateRecord
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
+from qalab.core.verdict import Verdict
 from qalab.environments.recorded import join_to_history
 from qalab.environments.world import InWorld, TrialEnvironment, WorldConversation, with_base
 from qalab.runner.grading import Grader
@@ -43,6 +44,11 @@ class Job(Struct, frozen=True):
         stored = self.stored_transcript
         return stored if stored and self.is_played_out(stored) else None
 
+    def as_trial(self, transcript: Transcript, verdicts: tuple[Verdict, ...]) -> Trial:
+        return Trial(
+            case=self.case, variant=self.variant.name, repeat=self.repeat, transcript=transcript, verdicts=verdicts
+        )
+
     def is_played_out(self, transcript: Transcript) -> bool:
         return Script(self.case).due(transcript.exchanges, transcript.simulated) is None
 
@@ -52,7 +58,9 @@ def plan(suite: Suite) -> Iterator[Job]:
     for case in suite.cases:
         for repeat in range(suite.repeat):
             for variant in suite.variants:
-                yield Job(position, case, variant, repeat if case.repeat is None else case.repeat)
+                yield Job(
+                    position=position, case=case, variant=variant, repeat=repeat if case.repeat is None else case.repeat
+                )
                 position += 1
 
 
@@ -78,7 +86,7 @@ def _up_to_a_miss(state: StateRecord, transcript: Transcript) -> StateRecord:
     return replace(state, end=None, turns=turns, cause=miss.cause, problem=miss.detail)
 
 
-async def _unkept(job: Job, step: object) -> None:
+async def _keep_nothing(job: Job, step: object) -> None:
     """For a caller that takes each trial as it is returned."""
 
 
@@ -88,8 +96,8 @@ class Runner(Struct, frozen=True):
     targets: Mapping[str, Target]
     grader: Grader
     runtime: Runtime
-    on_exchange: Callable[[Job, Transcript], Awaitable[None]] = _unkept
-    finished: Callable[[Job, Trial], Awaitable[None]] = _unkept
+    on_exchange: Callable[[Job, Transcript], Awaitable[None]] = _keep_nothing
+    finished: Callable[[Job, Trial], Awaitable[None]] = _keep_nothing
     user: SimulatedUser | None = None
 
     async def run(self, jobs: Iterable[Job], concurrency: int) -> None:
@@ -123,7 +131,7 @@ class Runner(Struct, frozen=True):
         readable = self._readable(transcript)
         verdicts = await self.grader.grade(job.case, job.variant, readable, unredacted, job.repeat, earlier)
         kept = self.runtime.redactor.within(earlier.restored(transcript)) if earlier else transcript
-        return Trial(job.case, job.variant.name, job.repeat, kept, verdicts)
+        return job.as_trial(kept, verdicts)
 
     def _readable(self, transcript: Transcript) -> Transcript:
         """A copy for the checks, which holds the environment's whole state."""

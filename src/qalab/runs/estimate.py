@@ -47,10 +47,10 @@ class Tally:
 
     def share(self, runtime: Runtime) -> Share:
         if self.model is None:  # A live agent's own model is out of sight.
-            return Share(None, self.calls, None, None)
+            return Share(model=None, calls=self.calls, tokens=None, cost_usd=None)
         price = price_of(self.model, runtime)
         cost = None if price is None else (self.read * price.input + self.written * price.output) / MILLION
-        return Share(self.model, self.calls, self.read + self.written, cost)
+        return Share(model=self.model, calls=self.calls, tokens=self.read + self.written, cost_usd=cost)
 
 
 def tokens_in(data: object) -> int:

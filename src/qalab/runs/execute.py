@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qalab.config.capabilities import capabilities_of, may_repeat
+from qalab.config.capabilities import capabilities_of
 from qalab.config.plugins import require_extra
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
@@ -32,7 +32,7 @@ from qalab.runs.early_stop import EarlyStop, shuffled
 from qalab.runs.named_limits import check_named_limits
 from qalab.runs.options import DEFAULT_CONCURRENCY, Options
 from qalab.runs.requirements import Requirements, requirements_of
-from qalab.runs.resume import ResumePlan, jobs_left, match
+from qalab.runs.resume import ResumePlan, jobs_left, plan_resume, with_its_repeats
 from qalab.runs.selection import chosen_ids, narrowed, remember_choice
 from qalab.runs.session import Invocation, RunSession, open_run
 from qalab.runtime.budget import Budget
@@ -42,7 +42,6 @@ from qalab.runtime.revision import revision_of
 from qalab.store.commits import Committer
 from qalab.suites.checks import check_class
 from qalab.suites.demands import ready_to_run, refuse_shared
-from qalab.suites.environments import as_written
 from qalab.suites.loader import load_suite
 from qalab.suites.targets import open_targets
 
@@ -143,7 +142,8 @@ async def estimate_run(session: RunSession, suite: Suite, author: Tally | None =
 
 
 def _prepare(session: RunSession, suite: Suite) -> tuple[RunPlan, set[str] | None, ResumePlan]:
-    baseline, sample, suite = session.baseline(suite), None, _with_its_repeats(session, suite)
+    baseline, sample = session.baseline(suite), None
+    suite = with_its_repeats(session, suite)
     if baseline and baseline.name == session.run_id:
         raise ConfigError(f"the baseline is the run that is being continued ({session.run_id}). Name another")
     if baseline and session.options.only_failed:
@@ -158,64 +158,13 @@ def _prepare(session: RunSession, suite: Suite) -> tuple[RunPlan, set[str] | Non
     for note in suite.notes:
         session.runtime.note(note)
     needs = requirements_of(suite.cases)
-    resumed = _resume_plan(session, suite, needs)
+    resumed = plan_resume(session, suite, needs)
     jobs = jobs_left(suite, resumed, session.store, session.run_id, session.runtime.redactor, as_they_are=False)
-    return (
-        RunPlan(suite, needs, jobs, suite.trial_count - len(resumed.final), ids is not None, baseline, sample),
-        ids,
-        resumed,
+    count = suite.trial_count - len(resumed.final)
+    plan = RunPlan(
+        suite=suite, needs=needs, jobs=jobs, count=count, is_partial=ids is not None, baseline=baseline, sample=sample
     )
-
-
-def _with_its_repeats(session: RunSession, suite: Suite) -> Suite:
-    """A continued run may gain repeats, but never loses those that it had."""
-    if (earlier := session.continued) is None:
-        return suite
-    if (session.options.repeat or earlier.repeat) < earlier.repeat:
-        raise ConfigError(f"the run {earlier.id} goes on with its own {earlier.repeat} repeats, or with more")
-    return replace(suite, repeat=max(suite.repeat, earlier.repeat))
-
-
-def _resume_plan(session: RunSession, suite: Suite, needs: Requirements) -> ResumePlan:
-    runtime, earlier = session.runtime, session.continued
-    if earlier is None:
-        if session.options.continues:
-            runtime.say("There is no earlier run of this file to go on with, so this one starts from the beginning.")
-        return ResumePlan()
-    if capabilities_of(suite.variants[0]).is_recorded:
-        # Its evidence is in the file, may have changed, and costs nothing.
-        return ResumePlan()
-    if as_written(runtime.redactor.within(suite.variants)) != as_written(earlier.variants):
-        raise ConfigError(
-            f"the agent's model, prompt, tools or address has changed since the run {earlier.id}. Start a new run"
-        )
-    retry, regrade = session.options.retry_inconclusive, _is_graded_otherwise(session, suite, needs, earlier)
-    # The trials that made the run stop are no more a result than those that it then left unsent.
-    lost = earlier.stop.cause if earlier.stop and may_repeat(suite.variants[0]) else None
-    resumed = match(suite, session.store, earlier.id, runtime.redactor, retry=retry, regrade=regrade, lost=lost)
-    if not may_repeat(suite.variants[0]) and earlier.status in ("running", "interrupted"):
-        runtime.note(
-            "Conversations that were under way when the run broke off start again, so the agent may act twice."
-        )
-    kept, reused = len(resumed.final), len(resumed.replies)
-    account = f"Continued: {plural(kept, 'trial')} kept, {reused:,} taken up from stored replies"
-    dropped = f" Left out: {resumed.dropped:,} of cases since changed or removed." if resumed.dropped else ""
-    runtime.note(f"{account}, {suite.trial_count - kept - reused:,} to run.{dropped}")
-    return resumed
-
-
-def _is_graded_otherwise(session: RunSession, suite: Suite, needs: Requirements, earlier: Run) -> bool:
-    """Raises ConfigError where not even the stored replies stand."""
-    code = code_of(session, suite, needs)
-    if earlier.code is None:
-        if code.agent or suite.knowledge.texts:
-            session.runtime.note("The run was begun by a release that recorded no code, so a change since is not seen.")
-        return bool(code.checks or suite.knowledge.texts) or session.judge_of(suite, needs) != earlier.judge
-    if changed := code.agent_change(earlier.code):
-        raise ConfigError(f"{changed} has changed since the run {earlier.id}. Start a new run")
-    if changed := code.grading_change(earlier.code):
-        session.runtime.note(f"The stored replies are graded again, since {changed} has changed.")
-    return bool(changed) or session.judge_of(suite, needs) != earlier.judge
+    return plan, ids, resumed
 
 
 @runtime_checkable
@@ -254,7 +203,15 @@ class RunPlan(Struct, frozen=True):
 def whole_plan(session: RunSession, suite: Suite, runner: type[Runner]) -> RunPlan:
     """Every trial of a suite, for a lab that puts the checks on trial."""
     needs, baseline = requirements_of(suite.cases), session.baseline(suite)
-    return RunPlan(suite, needs, jobs_of(suite), suite.trial_count, is_partial=False, baseline=baseline, runner=runner)
+    return RunPlan(
+        suite=suite,
+        needs=needs,
+        jobs=jobs_of(suite),
+        count=suite.trial_count,
+        is_partial=False,
+        baseline=baseline,
+        runner=runner,
+    )
 
 
 class _Recorder:
@@ -263,10 +220,10 @@ class _Recorder:
         self._committer = Committer(session.store, run.id, session.runtime.redactor)
 
     async def on_exchange(self, job: Job, transcript: Transcript) -> None:
-        if not capabilities_of(job.variant).is_recorded and (
-            self._needs.grading_waits or not job.is_played_out(transcript)
-        ):
-            await self._committer.save(job.position, Trial(job.case, job.variant.name, job.repeat, transcript, ()))
+        if capabilities_of(job.variant).is_recorded:
+            return
+        if self._needs.grading_waits or not job.is_played_out(transcript):
+            await self._committer.save(job.position, job.as_trial(transcript, ()))
 
     async def finished(self, job: Job, trial: Trial) -> None:
         session = self._session
@@ -312,7 +269,10 @@ async def play(session: RunSession, plan: RunPlan, targets: Mapping[str, Target]
                     _naming_each_case(jobs) if session.json_log else jobs,
                     min(session.limits.concurrency or _default_concurrency(session, plan), plan.count),
                 )
-        run = replace(run, status="stopped" if runtime.budget.stop else "decided" if early_stop.decided else "finished")
+        if runtime.budget.stop:
+            run = replace(run, status="stopped")
+        else:
+            run = replace(run, status="decided" if early_stop.decided else "finished")
         if plan.sample:
             runtime.note(early_stop.account())
         if plan.baseline:

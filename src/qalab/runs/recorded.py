@@ -36,10 +36,10 @@ def check_reach(suite: Suite, runtime: Runtime) -> None:
     unseen = (each for each in suite.variants if capabilities_of(each).is_live and not has_gateway(each))
     if (variant := next(unseen, None)) is None:
         return
-    problem = f"the agent {variant.label} has no gateway, so its own model calls are neither recorded nor replayed"
+    problem = f"{variant.label} has no gateway, so its own model calls are neither recorded nor replayed"
     if not runtime.models and not (runtime.recordings and runtime.recordings.may_stay_unused):
-        raise ConfigError(f"{problem}. Give its target 'gateway: true'")
-    runtime.say(told := f"T{problem[1:]}.")
+        raise ConfigError(f"the agent {problem}. Give its target 'gateway: true'")
+    runtime.say(told := f"The agent {problem}.")
     runtime.note(told)
 
 

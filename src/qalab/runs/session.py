@@ -183,11 +183,19 @@ class RunSession(Invocation):
             entailer=await self.entailer() if "entailment" in needs.uses else None,
             embedder=await open_embedder(runtime) if "similarity" in needs.uses else None,
         )
-        return Grader(build, resources, runtime.log, suite.timeouts_fail)
+        return Grader(build=build, resources=resources, log=runtime.log, timeouts_fail=suite.timeouts_fail)
 
     def outline(self, suite: Suite) -> Run:
         """The run before it has a trial, so that --resume finds one that broke off in the work that leads up to it."""
-        run = Run(self.run_id, suite.name, self.lab, timestamp(), len(suite.cases), suite.variants, suite.gate)
+        run = Run(
+            id=self.run_id,
+            suite=suite.name,
+            lab=self.lab,
+            started_at=timestamp(),
+            planned=len(suite.cases),
+            variants=suite.variants,
+            gate=suite.gate,
+        )
         is_replay = (self.continued and self.continued.traits.is_replay) or self.options.only_replays
         traits = self.traits.as_replay if is_replay else self.traits
         return self.runtime.redactor.within(replace(run, source=self.source, traits=traits))
@@ -245,7 +253,7 @@ async def open_run(
     is_traced: bool = True,
     keeps: Kept = "run",
     budget: Budget | None = None,
-    shared_seats: asyncio.Semaphore | None = None,
+    shared_slots: asyncio.Semaphore | None = None,
 ) -> AsyncIterator[RunSession]:
     """`source` is the file that the run is of, and `limits` are its own, over which the options go.
 
@@ -290,7 +298,7 @@ async def open_run(
             host_caps=limits.max_per_host,
             prices=limits.prices,
             dry_run=options.dry_run,
-            shared_seats=shared_seats,
+            shared_slots=shared_slots,
             spend=dict(continued.spend) if continued else {},
         )
         exit_stack.enter_context(loading_once())

@@ -34,14 +34,14 @@ class Bill:
 class Balance:
     """`held` has the claims of the calls in flight.
 
-    `dearest` is the cost of the dearest call that had no known most. `bounded` and `unbounded` count the calls of
+    `highest_cost` is the highest cost of a call that had no known most. `bounded` and `unbounded` count the calls of
     either kind that have cost about what was expected, since one cost much more.
     """
 
     calls_left: int | None = None
     dollars_left: float | None = None
     held: dict[str, Claim] = field(default_factory=dict)
-    dearest: float | None = None
+    highest_cost: float | None = None
     bounded: int = 0
     unbounded: int = 0
 
@@ -56,7 +56,7 @@ class Balance:
         free = self.dollars_left - sum(each.granted for each in self.held.values())
         alike = sum((each.most is None) == (claim.most is None) for each in self.held.values())
         if claim.most is None:
-            amount, width = max(claim.least, self.dearest or 0), self.width
+            amount, width = max(claim.least, self.highest_cost or 0), self.width
         else:
             # It is cut down only when no other call could still leave it more. A server may ignore the cap on a reply,
             # so these calls widen too, but double with each round.
@@ -74,5 +74,5 @@ class Balance:
         if cost is not None and claim.most is not None:
             self.bounded = self.bounded + 1 if cost <= claim.granted else 0
         elif cost is not None:
-            self.unbounded = self.unbounded + 1 if cost <= 2 * (self.dearest or 0) else 1
-            self.dearest = max(self.dearest or 0, cost)
+            self.unbounded = self.unbounded + 1 if cost <= 2 * (self.highest_cost or 0) else 1
+            self.highest_cost = max(self.highest_cost or 0, cost)

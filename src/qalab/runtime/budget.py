@@ -115,7 +115,8 @@ class Budget:
             return
         comes_later, may_be_billed = COST_COMES_LATER.get(), fault in MAYBE_BILLED
         self._pay(Bill(claim, claim.granted if may_be_billed else cost or 0, None if comes_later else cost))
-        self._doubtful += may_be_billed and not claim.granted and self._balance.dearest is None
+        if may_be_billed and not claim.granted and self._balance.highest_cost is None:
+            self._doubtful += 1
         if (cost is None and not fault and not comes_later) or self._doubtful >= MAX_DOUBTFUL:
             self._halt_for_unknown_cost()
 
@@ -157,10 +158,10 @@ class Budget:
             self.halt_for_cost()
 
     def _has_room(self, turns: int) -> bool:
-        """A live agent's turn is taken to be as dear as the dearest so far."""
+        """A live agent's turn is taken to cost as much as the costliest so far."""
         balance, calls = self._balance, self._set_aside + turns
         if self.max_calls is not None and self._calls + calls > self.max_calls:
             return False
         if balance.dollars_left is None:
             return True
-        return calls <= balance.width * turns and calls * (balance.dearest or 0) <= balance.dollars_left
+        return calls <= balance.width * turns and calls * (balance.highest_cost or 0) <= balance.dollars_left

@@ -21,7 +21,7 @@ FIRST_PAUSE = 0.25
 OVERLOADED_PAUSE, LOADING_PAUSE = 8, 8
 """In first pauses. A call keeps its place while it waits, so the whole run slows."""
 LONGEST_LOAD = 600.0
-PASSING = {
+TRANSIENT = {
     Cause.UNREACHABLE,
     Cause.TIMEOUT,
     Cause.RATE_LIMITED,
@@ -57,14 +57,13 @@ class Caller:
         runtime, failures = self.runtime, 0
         while True:
             try:
-                if self._limiter.seats is None:
+                if self._limiter.slots is None:
                     return await self._once(attempt, cost, claim)
-                async with self._limiter.seats:
+                async with self._limiter.slots:
                     return await self._once(attempt, cost, claim)
             except Fault as fault:
-                may_repeat = (
-                    (self._resend and not FAULTS_ARE_PLANTED.get()) or not fault.sent
-                ) and fault.cause in PASSING
+                may_resend = self._resend and not FAULTS_ARE_PLANTED.get()
+                may_repeat = fault.cause in TRANSIENT and (may_resend or not fault.sent)
                 if not may_repeat or failures == runtime.retries or (fault.retry_after or 0) > LONGEST_WAIT:
                     raise
                 # For a 429 the limiter does the waiting, and knows when to give up. A stopped run refuses the next try.

@@ -36,7 +36,7 @@ class Runtime:
     """Whatever is opened for the run registers its closing on `resources`.
 
     `chosen_timeout` is None when the user gave none, which leaves a slow embedded model free to take longer.
-    `shared_seats` is a worker's share of the caps on hosts, and takes their place.
+    `shared_slots` is a worker's share of the caps on hosts, and takes their place.
     `shared` holds what is opened once for all of a run's variants, such as a browser.
     `recordings` is None unless the run records or replays.
     """
@@ -53,7 +53,7 @@ class Runtime:
     prices: dict[str, Price] = field(default_factory=dict)
     limiters: dict[str, HostLimiter] = field(default_factory=dict)
     dry_run: bool = False
-    shared_seats: asyncio.Semaphore | None = None
+    shared_slots: asyncio.Semaphore | None = None
     spend: dict[str, Spend] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     models: dict[str, Model] = field(default_factory=dict)
@@ -75,8 +75,8 @@ class Runtime:
         key = next((name for name in (host, host.rpartition(":")[0]) if name in self.host_caps), host)
         if key not in self.limiters:
             self.limiters[key] = HostLimiter(self.host_caps.get(key, self.host_caps.get(ANY_HOST)))
-            if self.shared_seats and self.limiters[key].seats:
-                self.limiters[key].seats = self.shared_seats
+            if self.shared_slots and self.limiters[key].slots:
+                self.limiters[key].slots = self.shared_slots
         return self.limiters[key]
 
     def charge(self, party: str, spend: Spend) -> None:

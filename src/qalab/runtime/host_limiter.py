@@ -11,18 +11,18 @@ HOPELESS_WAITS = 6
 HOPELESS_SECONDS = 15.0
 SLOWER = 0.75
 # What each answered call adds to the calls a second: quick growth until a pace has been refused, and gentle after.
-SEEKING, CREEPING = 0.5, 0.05
+FAST_GROWTH, SLOW_GROWTH = 0.5, 0.05
 
 
 class HostLimiter:
     """A 429 pauses every call to the host. A second one sets a pace, which grows again while calls succeed."""
 
     def __init__(self, cap: int | None = None) -> None:
-        self.seats = asyncio.Semaphore(cap) if cap else None
+        self.slots = asyncio.Semaphore(cap) if cap else None
         self._queue = asyncio.Lock()
         self._next_at = 0.0
         self._pace: float | None = None
-        self._growth = SEEKING
+        self._growth = FAST_GROWTH
         self._paused_at: float | None = None
         self._answered = 0  # Since the last pause.
         self._fruitless_waits = 0
@@ -57,7 +57,7 @@ class HostLimiter:
             self._next_at = max(self._next_at, now + (retry_after or 0))
             return None
         if self._answered and self._paused_at is not None:
-            self._growth = SEEKING if self._pace is None else CREEPING
+            self._growth = FAST_GROWTH if self._pace is None else SLOW_GROWTH
             self._pace = self._answered / (now - self._paused_at) if self._pace is None else self._pace * SLOWER
         if not self._fruitless_waits:
             self._fruitless_since = now

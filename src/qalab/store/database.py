@@ -269,7 +269,7 @@ def _opened_read_only(path: Path) -> sqlite3.Connection:
 def _trial(scorecard: str, detail: str) -> Trial:
     card, parts = decode_json(Scorecard, scorecard), json.loads(detail)
     case, transcript = decode(Case, parts["definition"]), decode(Transcript, parts["transcript"])
-    return Trial(case, card.variant, card.repeat, transcript, card.verdicts)
+    return Trial(case=case, variant=card.variant, repeat=card.repeat, transcript=transcript, verdicts=card.verdicts)
 
 
 def _row(trial: Trial, redactor: Redactor) -> tuple[str, str, str]:

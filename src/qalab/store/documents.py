@@ -112,4 +112,11 @@ def _entries(lines: Iterator[str], path: Path) -> Iterator[Any]:
 def _trial(entry: dict[str, Any]) -> Trial:
     card, case = decode(Scorecard, entry), decode(Case, entry["definition"])
     transcript = decode(Transcript, entry["transcript"])
-    return Trial(case, card.variant, card.repeat, transcript, card.verdicts, card.case_hash)
+    return Trial(
+        case=case,
+        variant=card.variant,
+        repeat=card.repeat,
+        transcript=transcript,
+        verdicts=card.verdicts,
+        case_hash=card.case_hash,
+    )

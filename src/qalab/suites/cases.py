@@ -39,7 +39,7 @@ def read_cases(
     the cases ask of the target.
     """
     seen: dict[tuple[str, int], int | None] = {}
-    twins: dict[tuple[str, int], int] = {}
+    copies: dict[tuple[str, int], int] = {}
     named = columns or Node(None, node.file)
     known, inputless = Columns(named), dict[Path, str]()
     for entry in _entries(node, known):
@@ -51,9 +51,9 @@ def read_cases(
             inputless.setdefault(entry.file, without_input(entry))
         key = (case.id, case.repeat or 0)
         if form.id is None:
-            twins[key] = twins.get(key, 0) + 1
-            if twins[key] > 1:
-                case = replace(case, id=f"{case.id}-{twins[key]}")
+            copies[key] = copies.get(key, 0) + 1
+            if copies[key] > 1:
+                case = replace(case, id=f"{case.id}-{copies[key]}")
         elif key in seen:
             hint = "Give each case its own id" + (", or each row its own repeat" if case.repeat is not None else "")
             raise entry.error(

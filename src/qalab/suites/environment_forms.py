@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from qalab.config.files import is_file
-from qalab.config.forms import ONE_OR_MORE, Filled, Form, Text, folder_of
+from qalab.config.forms import Filled, Form, Names, Text, folder_of
 from qalab.config.plugins import require_extra
 from qalab.core.errors import ConfigError, unknown
 from qalab.environments.source import EnvironmentSource
@@ -19,8 +19,6 @@ from qalab.runtime.user_code import FunctionRef
 from qalab.targets.addresses import Headers, Url, expand, open_address, path_segment
 from qalab.targets.command import Command, find_program
 from qalab.targets.templates import Marks, placeholders
-
-Names = Annotated[list[Filled], ONE_OR_MORE]
 
 
 class StateForm(Form):

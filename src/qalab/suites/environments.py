@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from qalab.suites.environment_forms import EnvironmentForm
 
 
-"""The names under which a live agent can be handed its environment."""
-
-
 def with_environment(root: Node, variant: Variant) -> Variant:
     """The variant in the environment of the suite at `root`, if it has one."""
     if (node := root.child("environment")).value is None:

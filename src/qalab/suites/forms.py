@@ -7,12 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from qalab.config.forms import ONE_OR_MORE, Filled, Form, Json, Several, Spelled, Text, typed
+from qalab.config.forms import ONE_OR_MORE, Filled, Form, Json, Names, Several, Share, Spelled, Text, typed
 from qalab.core.codec import as_text
 from qalab.core.suite import MAX_CONCURRENCY
 from qalab.runtime.context import ANY_HOST
 
-Share = Annotated[float, Field(ge=0, le=1)]
 Texts = Annotated[list[Text], ONE_OR_MORE]
 Checks = Annotated[list[Any], ONE_OR_MORE]
 
@@ -173,8 +172,8 @@ class GateForm(Form):
 class VariantsForm(Form):
     """Every prompt is tried on every model, and each pair is tested against the first."""
 
-    prompts: Annotated[list[Filled], ONE_OR_MORE] = Field([], description="Paths of system prompts.")
-    models: Annotated[list[Filled], ONE_OR_MORE] = []
+    prompts: Names = Field([], description="Paths of system prompts.")
+    models: Names = []
 
 
 class PriceForm(Form):

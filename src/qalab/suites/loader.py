@@ -86,7 +86,13 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
 
 def read_limits(form: SuiteForm) -> Limits:
     prices = {model: Price(price.input, price.output) for model, price in form.prices.items()}
-    return Limits(form.concurrency, form.timeout, form.retries, form.max_per_host, prices)
+    return Limits(
+        concurrency=form.concurrency,
+        timeout=form.timeout,
+        retries=form.retries,
+        max_per_host=form.max_per_host,
+        prices=prices,
+    )
 
 
 def _gate(node: Node, form: GateForm, cases: Source) -> Gate:

@@ -31,5 +31,11 @@ def read_tools(node: Node) -> tuple[Tool, ...]:
         if form.name in tools:
             raise entry.error(f"two tools are named {form.name!r}")
         changes = not names_a_lookup(form.name) if form.changes is None else form.changes
-        tools[form.name] = Tool(form.name, form.description, form.parameters, form.result, changes)
+        tools[form.name] = Tool(
+            name=form.name,
+            description=form.description,
+            parameters=form.parameters,
+            result=form.result,
+            changes=changes,
+        )
     return tuple(tools.values())

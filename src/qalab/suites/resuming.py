@@ -15,7 +15,7 @@ from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Message, ToolCall
 from qalab.messages.turns import from_messages
 from qalab.messages.writing import as_messages
-from qalab.suites.forms import ResumeForm
+from qalab.suites.forms import RecordedCallForm, ResumeForm
 
 _GOES_ON = {"role": "assistant", "content": "(the agent goes on from here)"}
 
@@ -35,14 +35,13 @@ def resumed(case: Case, form: ResumeForm, node: Node) -> Case:
         problem = "the messages must end with the user's, or with a tool's result, from where the agent goes on"
     if problem:
         raise node.child("messages").error(f"resume_from: {problem}")
-    recorded = tuple(
-        ToolCall(
-            call.name, call.arguments, text := as_text(call.result), succeeded(call.name, text, {"error": call.failed})
-        )
-        for call in form.calls
-    )
-    scene = replace(case.scene, history=history, recorded_calls=recorded)
+    scene = replace(case.scene, history=history, recorded_calls=tuple(map(_recorded, form.calls)))
     return replace(case, scene=scene, turns=(*(Turn(turn.input) for turn in history), *case.turns))
+
+
+def _recorded(call: RecordedCallForm) -> ToolCall:
+    text = as_text(call.result)
+    return ToolCall(call.name, call.arguments, result=text, ok=succeeded(call.name, text, {"error": call.failed}))
 
 
 def as_written(scene: Scene) -> dict[str, Any]:

@@ -75,7 +75,15 @@ def read_target(node: Node, model: str | None, default_model: str) -> Variant:
         if tool.result != ToolForm.__pydantic_fields__["result"].default:
             problem = f"{tool.name} has a 'result', but a {kind} target runs its own tools, so the real one would run"
             raise node.child("tools").error(f"tools: {problem}. Leave it out, or give the agent an 'environment'")
-    return Variant(kind, config, prompt, tools, agent.name or "default", template=agent.template, traces=traces)
+    return Variant(
+        kind=kind,
+        config=config,
+        system_prompt=prompt,
+        tools=tools,
+        name=agent.name or "default",
+        template=agent.template,
+        traces=traces,
+    )
 
 
 def takes_model(kind: str) -> bool:

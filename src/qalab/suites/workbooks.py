@@ -73,7 +73,7 @@ def _number(value: float, style: str) -> str:
     if not (shape := _NUMBER_FORMAT.fullmatch(re.sub(r'["\\]|_.', "", style.partition(";")[0]))):
         return f"{number:f}"
     places = len(shape["decimals"] or "")
-    width = len(shape["digits"]) + places + bool(places)
+    width = len(shape["digits"]) + (places + 1 if places else 0)
     with localcontext(rounding=ROUND_HALF_UP):
         text = f"{abs(number) * (100 if shape['percent'] else 1):0{width}{',' if shape['groups'] else ''}.{places}f}"
     return f"{'-' if number < 0 else ''}{shape['sign']}{text}{shape['percent']}"

@@ -15,7 +15,7 @@ from yarl import URL
 from qalab.core.codec import encode
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json
-from qalab.runtime.calls import PASSING
+from qalab.runtime.calls import TRANSIENT
 from qalab.runtime.context import Runtime
 from qalab.runtime.curl import BodyReader, Response
 from qalab.runtime.http import Http
@@ -103,7 +103,7 @@ async def poll(look: Callable[[], Awaitable[T | None]], log: logging.Logger) -> 
                 return found
             troubles = 0
         except Fault as fault:
-            if fault.cause not in PASSING:
+            if fault.cause not in TRANSIENT:
                 raise Fault(fault.cause, f"while waiting for the answer: {fault.detail}") from None
             log.info("while waiting for the agent's answer: %s", fault)
             asked_pause, troubles = fault.retry_after or 0, troubles + 1

@@ -17,7 +17,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from qalab.core.errors import Cause, ConfigError, Fault
 from qalab.runs.temporal.batches import Allowance, Batch, BatchResult, PayloadCodec
-from qalab.runs.temporal.connection import LASTING, PATIENCE, Connection
+from qalab.runs.temporal.connection import PERMANENT, SERVER_TIMEOUT, Connection
 from qalab.runs.temporal.workflows import (
     DRAWS_A_HISTORY,
     LEFT_OPEN,
@@ -124,7 +124,7 @@ class BatchClient:
                 if attempt.done():
                     return attempt.result()
             except RPCError as error:
-                if error.status in LASTING:
+                if error.status in PERMANENT:
                     raise ConfigError(f"Temporal refuses: {error.message}") from None
                 if error.status is RPCStatusCode.NOT_FOUND:
                     raise Fault(Cause.WORKER_LOST, "Temporal no longer has this trial") from None
@@ -156,7 +156,7 @@ class BatchClient:
         """Nobody is left to store what is still out, so nobody should pay for it."""
         handles = map(self._connection.client.get_workflow_handle, [*self.out, *self._ledgers])
         with suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE.seconds):
+            async with asyncio.timeout(SERVER_TIMEOUT.seconds):
                 await asyncio.gather(*(handle.terminate() for handle in handles), return_exceptions=True)
         self._keep()
 

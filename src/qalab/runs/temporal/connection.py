@@ -20,10 +20,10 @@ from qalab.config.files import read_text
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
 
-PATIENCE = timedelta(seconds=10)
+SERVER_TIMEOUT = timedelta(seconds=10)
 POLL_SECONDS = 75
 """A worker asks for work at least once a minute. Temporal goes on listing a dead one for five."""
-LASTING = (RPCStatusCode.INVALID_ARGUMENT, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
+PERMANENT = (RPCStatusCode.INVALID_ARGUMENT, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
 """Refusals that no other try would mend."""
 
 
@@ -62,7 +62,7 @@ class Connection:
             raise ConfigError("--temporal takes HOST:PORT, such as 127.0.0.1:7233")
         key, tls = settings.get("TEMPORAL_API_KEY"), tls_of(settings)
         try:
-            async with asyncio.timeout(PATIENCE.seconds):
+            async with asyncio.timeout(SERVER_TIMEOUT.seconds):
                 client = await Client.connect(
                     address,
                     namespace=settings.get("TEMPORAL_NAMESPACE") or "default",
@@ -86,5 +86,5 @@ class Connection:
             task_queue=TaskQueue(name=self.queue),
             task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
         )
-        found = await self.client.workflow_service.describe_task_queue(request, timeout=PATIENCE)
+        found = await self.client.workflow_service.describe_task_queue(request, timeout=SERVER_TIMEOUT)
         return any(time.time() - poller.last_access_time.ToSeconds() < POLL_SECONDS for poller in found.pollers)

@@ -67,7 +67,9 @@ class Dispatcher:
         self._identity, self._allowance, self._may_stop_early = spec.identity, spec.allowance, plan.sample is not None
         # It has no models: it only gives the verdicts of a trial that was never played.
         resources = CheckResources(plan.suite.folder, runtime.timeout)
-        self._grader = Grader(CheckBuilder(), resources, runtime.log, plan.suite.timeouts_fail)
+        self._grader = Grader(
+            build=CheckBuilder(), resources=resources, log=runtime.log, timeouts_fail=plan.suite.timeouts_fail
+        )
         self._left, self._done, self._seconds_a_trial = plan.count, 0, BATCH_SECONDS
         self._fatal: ConfigError | None = None
         self._lost: dict[str, Ending] = {}
@@ -156,7 +158,7 @@ class Dispatcher:
         trials = []
         for key, job in batch.items():
             if played := self._collected.pop(key, None):
-                trials.append((job, Trial(job.case, job.variant.name, job.repeat, played.transcript, played.verdicts)))
+                trials.append((job, job.as_trial(played.transcript, played.verdicts)))
             elif why := self._lost.pop(key, lost):
                 trials.append((job, await self._unplayed(job, why)))
             else:
@@ -170,7 +172,14 @@ class Dispatcher:
     async def _send(self, name: str, jobs: dict[str, Job], attempts: int, claim: Claim) -> None:
         budget = self._runtime.budget
         items = tuple(
-            BatchItem(key, job.case, job.variant.name, job.repeat, job.stored_transcript) for key, job in jobs.items()
+            BatchItem(
+                key=key,
+                case=job.case,
+                variant=job.variant.name,
+                repeat=job.repeat,
+                stored_transcript=job.stored_transcript,
+            )
+            for key, job in jobs.items()
         )
         try:
             result = await self._batches.send(name, Batch(self._payload, items), attempts)
@@ -200,11 +209,11 @@ class Dispatcher:
     async def _unplayed(self, job: Job, why: Ending) -> Trial:
         """Replies that an earlier run stored are kept."""
         if transcript := job.stored_in_full:
-            return Trial(job.case, job.variant.name, job.repeat, transcript, ())
+            return job.as_trial(transcript, ())
         stored = job.stored_transcript.exchanges if job.stored_transcript else ()
         transcript = Transcript((*stored, Exchange("" if stored else job.case.turns[0].input, ending=why)))
         verdicts = await self._grader.grade(job.case, job.variant, transcript, repeat=job.repeat)
-        return Trial(job.case, job.variant.name, job.repeat, transcript, verdicts)
+        return job.as_trial(transcript, verdicts)
 
 
 def _was_never_sent(played: Played) -> bool:

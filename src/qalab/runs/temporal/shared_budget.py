@@ -11,7 +11,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from qalab.core.errors import Cause
 from qalab.runs.temporal.batches import Allowance
-from qalab.runs.temporal.connection import LASTING, Connection
+from qalab.runs.temporal.connection import PERMANENT, Connection
 from qalab.runs.temporal.workflows import Draw, LedgerWorkflow
 from qalab.runtime.balance import Balance, Bill, Claim
 from qalab.runtime.budget import Budget
@@ -80,7 +80,7 @@ class SharedBudget(Budget):
 
     async def _draw(self, calls: int, claim: Claim | None = None) -> bool:
         bills, self._bills = self._bills, []
-        if (answer := await self._ask(Draw(bills, calls, claim, self._seconds))) is None:
+        if (answer := await self._ask(Draw(bills=bills, calls=calls, claim=claim, seconds=self._seconds))) is None:
             return False
         is_granted, self._balance = answer
         for bill in self._bills:  # Of calls that ended meanwhile.
@@ -101,7 +101,7 @@ class SharedBudget(Budget):
             except WorkflowUpdateFailedError as error:
                 self.halt(Cause.NOT_RUN, f"the run's budget cannot be drawn on ({error.cause})")
             except RPCError as error:
-                if error.status in (*LASTING, RPCStatusCode.NOT_FOUND, RPCStatusCode.UNIMPLEMENTED):
+                if error.status in (*PERMANENT, RPCStatusCode.NOT_FOUND, RPCStatusCode.UNIMPLEMENTED):
                     self.halt(Cause.NOT_RUN, f"the run's budget cannot be drawn on ({error.message})")
             else:
                 return answer

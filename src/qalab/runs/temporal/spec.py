@@ -67,7 +67,14 @@ class RunSpec(Struct, frozen=True):
             raise ConfigError(
                 f"its {folder / differing} is missing, or differs from the run's. Give it the same checkout"
             )
-        suite = Suite(self.run, self.variants, [], folder, timeouts_fail=self.timeouts_fail, limits=self.limits)
+        suite = Suite(
+            name=self.run,
+            variants=self.variants,
+            cases=[],
+            folder=folder,
+            timeouts_fail=self.timeouts_fail,
+            limits=self.limits,
+        )
         return replace(suite, knowledge=Knowledge(self.knowledge), simulator=self.simulator)
 
 

@@ -24,7 +24,7 @@ from qalab.runs.execute import open_simulator
 from qalab.runs.options import Options
 from qalab.runs.session import Invocation, open_run
 from qalab.runs.temporal.batches import Batch, BatchResult, PayloadCodec, Played, files_of
-from qalab.runs.temporal.connection import PATIENCE, Connection
+from qalab.runs.temporal.connection import SERVER_TIMEOUT, Connection
 from qalab.runs.temporal.dispatcher import BATCH_SECONDS, MAX_BATCH_BYTES
 from qalab.runs.temporal.shared_budget import SharedBudget
 from qalab.runs.temporal.spec import RunSpec
@@ -50,8 +50,8 @@ class _OpenRun:
         self._spec, self._invocation, self._connection = spec, invocation, connection
         self._ready: asyncio.Future[Runner] = asyncio.get_running_loop().create_future()
         self._batches, self._kept_until, self._calls_told = 0, monotonic() + IDLE_SECONDS, 0
-        # A judge's exam asks many questions at once, so the capped hosts get one seat for each batch that is here.
-        self._seats = asyncio.Semaphore(0)
+        # A judge's exam asks many questions at once, so the capped hosts get one slot for each batch that is here.
+        self._slots = asyncio.Semaphore(0)
         self.is_open = True
         self._context = contextvars.copy_context()
         self.task = asyncio.create_task(self._hold(), context=self._context)
@@ -64,7 +64,7 @@ class _OpenRun:
             budget = SharedBudget(self._connection, spec.allowance, timeout) if spec.allowance else None
             # Its trials are another machine's run, so it does not trace them.
             opening = open_run(
-                self._invocation, "worker", None, suite.limits, budget=budget, shared_seats=self._seats, is_traced=False
+                self._invocation, "worker", None, suite.limits, budget=budget, shared_slots=self._slots, is_traced=False
             )
             async with opening as session:
                 runtime = session.runtime
@@ -83,13 +83,13 @@ class _OpenRun:
 
     async def play(self, batch: Batch) -> BatchResult:
         self._batches += 1
-        self._seats.release()
+        self._slots.release()
         try:
             runner = await asyncio.shield(self._ready)
             # The run's context knows which files it has loaded.
             return await asyncio.create_task(self._played(batch, runner), context=self._context.copy())
         finally:
-            await self._seats.acquire()
+            await self._slots.acquire()
             self._batches, self._kept_until = self._batches - 1, monotonic() + IDLE_SECONDS
 
     async def free_port(self) -> None:
@@ -103,7 +103,15 @@ class _OpenRun:
         home = self._invocation.home
         began, played, files, size = monotonic(), list[Played](), dict[str, bytes](), 0
         for item in batch.items:
-            trial = await runner.trial(Job(0, item.case, variants[item.variant], item.repeat, item.stored_transcript))
+            trial = await runner.trial(
+                Job(
+                    position=0,
+                    case=item.case,
+                    variant=variants[item.variant],
+                    repeat=item.repeat,
+                    stored_transcript=item.stored_transcript,
+                )
+            )
             played.append(runtime.redactor.within(Played(item.key, trial.transcript, trial.verdicts)))
             # Those of a stored reply are in the run's store, and may never have been here.
             new = played[-1].files - (files_of(item.stored_transcript) if item.stored_transcript else set())
@@ -116,7 +124,16 @@ class _OpenRun:
         calls, self._calls_told = runtime.budget.calls - self._calls_told, runtime.budget.calls
         spend, notes, stop = runtime.spend, tuple(runtime.notes), runtime.redactor.within(runtime.budget.stop)
         runtime.spend, runtime.notes = {}, []
-        return BatchResult(tuple(played), monotonic() - began, files, calls, spend, notes, stop, str(home))
+        return BatchResult(
+            played=tuple(played),
+            seconds=monotonic() - began,
+            artifacts=files,
+            calls=calls,
+            spend=spend,
+            notes=notes,
+            stop=stop,
+            home=str(home),
+        )
 
 
 async def work(address: str, slots: int, new_invocation: Callable[[Options], Invocation]) -> None:
@@ -168,8 +185,8 @@ async def serve(
     logging.getLogger("temporalio.activity").addHandler(logging.NullHandler())
 
     @activity.defn(name=ACTIVITY)
-    async def play_parcel(payload: str) -> str:
-        beating, me = asyncio.create_task(_beat()), f"the worker {connection.client.identity}"
+    async def play_batch(payload: str) -> str:
+        heartbeats, me = asyncio.create_task(_send_heartbeats()), f"the worker {connection.client.identity}"
         try:
             playing = asyncio.run_coroutine_threadsafe(play(codec.open(Batch, payload)), loop)
             return _packed(await asyncio.wrap_future(playing), codec)
@@ -179,7 +196,7 @@ async def serve(
         except Exception as error:
             failure = ApplicationError(redactor.text(f"{me}: {describe(error)}"))
         finally:
-            beating.cancel()
+            heartbeats.cancel()
         raise failure
 
     async def listen() -> None:
@@ -194,7 +211,7 @@ async def serve(
             async with Worker(
                 connection.client,
                 task_queue=connection.queue,
-                activities=[play_parcel],
+                activities=[play_batch],
                 max_concurrent_activities=slots,
                 max_heartbeat_throttle_interval=HEARTBEAT_TIMEOUT / 5,
                 graceful_shutdown_timeout=GRACE,
@@ -208,7 +225,7 @@ async def serve(
         await asyncio.shield(listening)
     except asyncio.CancelledError:
         stop.set_result(None)
-        await asyncio.wait([listening], timeout=(GRACE + PATIENCE).seconds)  # A server that is down never says goodbye.
+        await asyncio.wait([listening], timeout=(GRACE + SERVER_TIMEOUT).seconds)  # The server may be down.
         raise
 
 
@@ -220,7 +237,7 @@ def _packed(result: BatchResult, codec: PayloadCodec) -> str:
         return codec.pack(result.without_last(str(error)))
 
 
-async def _beat() -> None:
+async def _send_heartbeats() -> None:
     while True:
         await asyncio.sleep(1)
         activity.heartbeat()

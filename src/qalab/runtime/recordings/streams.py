@@ -18,6 +18,7 @@ _PLACES = ("type", "index", "item_id", "output_index", "content_index", "summary
 _NOT_IN_PIECES = ("logprobs", "citation", "annotations", "message")
 _PADDING = frozenset({"obfuscation", "sequence_number", "created"})
 
+_OF_ANY_CHUNK = frozenset({"content", "index", "safetyRatings"})
 _Place = tuple[object, ...]
 
 
@@ -41,11 +42,7 @@ def _joined_parts(events: list[Any]) -> Iterator[Any]:
                 if held and held[0][1].get("thought") != part.get("thought"):
                     yield from _gathered(held)
                 held.append((event, part))
-                says_more = candidate.keys() - {"content", "index", "safetyRatings"} or part.keys() - {
-                    "text",
-                    "thought",
-                }
-                if others or says_more:
+                if others or candidate.keys() - _OF_ANY_CHUNK or part.keys() - {"text", "thought"}:
                     yield from _gathered(held)
             case _:
                 yield from _gathered(held)
