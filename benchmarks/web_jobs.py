@@ -90,6 +90,8 @@ def serving(*options: str) -> Iterator[Browser]:
         try:
             with Browser(re.search(r"http://\S+", server.stderr.readline())[0], server.pid) as browser:
                 browser.get("/").raise_for_status()
+                while browser.cost(lambda: time.sleep(1)) > 0.01:  # At its start it reads each new run, once.
+                    pass
                 yield browser
         finally:
             server.terminate()
@@ -119,7 +121,6 @@ def measure(model: Model, name: str, cases: int, probes: int) -> None:
             line = command(lab, "prompt.md", *models, "--cases", probes, "--agent", f"{lab}-by-command")
             show(lab, browser.job("/runs", system_prompt=PROMPT, cases=probes, agent=lab, lab=lab), line)
     with serving(*models) as browser:
-        browser.get("/runs")  # It waits until the server has read each run, as it does once.
         show("comparing two runs", browser.page(f"/runs/{after}?against={before}"), command("diff", before, after))
         show("a run's page", browser.page(f"/runs/{after}"), command("report", after))
         for kind, file in (("html", "report.html"), ("json", "result.json"), ("csv", "trials.csv")):

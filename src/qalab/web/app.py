@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import secrets
 import socket
 from collections.abc import Callable
@@ -88,6 +89,13 @@ class Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
+def _prepare(site: Site) -> None:
+    site.read_ahead()
+    # What is loaded by now lasts, and the collector would go through all of it during the first large request.
+    gc.collect()
+    gc.freeze()
+
+
 def serve(setup: Setup, host: str, port: int, token: str | None, tell: Callable[[str], None]) -> None:
     if token is None and not is_loopback(host):
         raise ConfigError(f"--host {host} reaches beyond this machine, so it needs --token or QALAB_SERVE_TOKEN")
@@ -109,5 +117,5 @@ def serve(setup: Setup, host: str, port: int, token: str | None, tell: Callable[
         server = Server(site, token)
         if token is None:
             tell(f"It is private to you. If it asks for a password, give this one, with any name: {server.password}")
-        Thread(target=site.read_ahead, daemon=True).start()
+        Thread(target=_prepare, args=(site,), daemon=True).start()
         server.run([listener])

@@ -38,11 +38,19 @@ RUNS_OF_A_CASE = 40
 ROWS_IN_A_COMPARISON = 10
 IN_A_CELL = 600
 
-Trials = list[tuple[int, Outcome]]
-"""The position and the outcome of each repeat of a case."""
 Runs = Annotated[list[str], Query(alias="run", default_factory=list)]
 
 router = APIRouter()
+
+
+class Repeat(Struct, frozen=True, gc=False):
+    """One trial of a case."""
+
+    position: int
+    outcome: Outcome
+
+
+Trials = list[Repeat]
 
 
 class Side:
@@ -62,7 +70,7 @@ class Side:
         with browsing.opened(self.view.home) as store:
             for position, card in browsing.placed(store, self.view.run.id, self._case):
                 if card.variant in cells:
-                    cells[card.variant].setdefault(card.case, []).append((position, card.outcome))
+                    cells[card.variant].setdefault(card.case, []).append(Repeat(position, card.outcome))
                     counting[card.variant].add(card)
                 yield card
         self.counts, self.cells = {variant: each.counts() for variant, each in counting.items()}, cells
@@ -135,21 +143,21 @@ def _columns(site: Site, sides: list[Side], titles: list[str] | None = None) -> 
     return columns
 
 
-def _worst(trials: Trials) -> tuple[int, Outcome]:
+def _worst(trials: Trials) -> Repeat:
     if len(trials) == 1:
         return trials[0]
-    outcome = Outcome.worst(outcome for _, outcome in trials)
-    return next(each for each in trials if each[1] is outcome)
+    outcome = Outcome.worst(each.outcome for each in trials)
+    return next(each for each in trials if each.outcome is outcome)
 
 
 def _cell(store: Store, run_id: str, trials: Trials | None) -> Cell | None:
-    if not trials or (trial := store.trial(run_id, position := _worst(trials)[0])) is None:
+    if not trials or (trial := store.trial(run_id, position := _worst(trials).position)) is None:
         return None
     unmet = (each.reason for each in trial.verdicts if each.outcome is trial.outcome is not Outcome.PASS)
     return Cell(
         url=run_url(run_id, "trials", position),
         outcome=trial.outcome,
-        passed=sum(outcome is Outcome.PASS for _, outcome in trials),
+        passed=sum(each.outcome is Outcome.PASS for each in trials),
         repeats=len(trials),
         asked=next((exchange.input for exchange in trial.transcript.exchanges), ""),
         reply=printable(shortened(trial.reply or "", IN_A_CELL)),
@@ -161,7 +169,7 @@ def _ranked(columns: list[Column]) -> tuple[list[str], list[str], list[str]]:
     """The cases whose outcomes differ, with those that broke first; those that pass nowhere; and the rest."""
     broke, differ, unmet, rest = list[str](), list[str](), list[str](), list[str]()
     for case in dict.fromkeys(case for column in columns for case in column.cells):
-        outcomes = [_worst(trials)[1] for column in columns if (trials := column.cells.get(case))]
+        outcomes = [_worst(trials).outcome for column in columns if (trials := column.cells.get(case))]
         passed_first, are_alike = outcomes[0] is Outcome.PASS, outcomes.count(outcomes[0]) == len(outcomes)
         if are_alike:
             (rest if passed_first else unmet).append(case)
@@ -184,7 +192,7 @@ def _differing(diff: Diff, columns: list[Column]) -> list[str]:
 def _in_run(store: Store, run_id: str, case: str) -> list[tuple[str, Cell | None]]:
     by_variant: dict[str, Trials] = {}
     for position, card in browsing.placed(store, run_id, case):
-        by_variant.setdefault(card.variant, []).append((position, card.outcome))
+        by_variant.setdefault(card.variant, []).append(Repeat(position, card.outcome))
     return [(variant, _cell(store, run_id, trials)) for variant, trials in by_variant.items()]
 
 
@@ -256,7 +264,7 @@ def grid(site: CurrentSite, runs: Runs, search: str = "", show: str = "", number
         cases = [
             case
             for case in cases
-            if any(at in found[each.view.run.id] for each in columns for at, _ in each.cells.get(case, ()))
+            if any(trial.position in found[each.view.run.id] for each in columns for trial in each.cells.get(case, ()))
         ]
     paged = browsing.Page.within(number, len(cases))
     return page(
@@ -285,7 +293,7 @@ def case_page(
     own = [brief for brief in site.briefs() if brief.agent == last.suite][:RUNS_OF_A_CASE]
     with site.store() as store:
         for column in (columns[place] for place in chosen):
-            position = _worst(column.cells[case])[0]
+            position = _worst(column.cells[case]).position
             if trial := store.trial(column.view.run.id, position):
                 sides.append((column, position, trial, trial_entry(trial, case, MOST_A_TRIAL)))
         across = [(brief, *each) for brief in own for each in _in_run(store, brief.run, case)]
