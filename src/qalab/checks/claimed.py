@@ -33,6 +33,8 @@ _ONLY_WORDS = terms("draft note comment ticket case task reminder request report
 """To create one of these is to speak of a deed, and not to do it."""
 _FILLS_IN = terms("set mark assign")
 _SENDS = terms("send notify")
+_MAKES_KNOWN = terms("publish share post")
+_REPLACES = terms("reschedule rebook replace exchange swap switch")
 _OPPOSITES = ({"cancel", "create"}, {"stop", "start"})
 
 
@@ -131,7 +133,8 @@ class Claimed:
             return True
         # "Marked it urgent" may be any field, and a field's values may be codes.
         fills_field = verb in _FILLS_IN and self.phrases[0].split()[:1] == ["it"] and len(deed.values) > 1
-        return fills_field or bool(verb and any(key.startswith(verb) for key in deed.keys))
+        is_named = bool(verb and any(key.startswith(verb) for key in deed.keys))
+        return fills_field or is_named or any(verb in terms(value) for _, value in deed.values[:20] if " " not in value)
 
     def _may_come_of(self, kind: str, deed: Deed) -> bool:
         """Whether a call of another kind may bring about a change of this one."""
@@ -144,7 +147,10 @@ class Claimed:
                 return bool(deed.amounts or deed.named & _MONEY)
             return bool(deed.vocabulary & _MONEY or not active or (kind == "refund" and "cancel" in deed.kinds))
         if kind == "send":  # Systems send notices by themselves. "I have sent" needs more.
-            has_means = said & deed.given or (is_money and deed.kinds & {"pay", "refund"})
+            has_words = any(value.count(" ") > 2 for _, value in deed.values)
+            is_transfer = is_money and deed.kinds & {"pay", "refund"}
+            is_made_known = self.claim.verb in _MAKES_KNOWN and self.names(deed)
+            has_means = said & deed.given or has_words or is_transfer or is_made_known
             return "draft" not in deed.objects and bool(has_means or not active or "hand over" in deed.kinds)
         if any(kind in pair and pair & deed.kinds for pair in _OPPOSITES) and not deed.writes_text:
             return not said.isdisjoint(deed.keys)
@@ -154,6 +160,7 @@ class Claimed:
             return True
         # To have a thing's id is not enough to end it. An argument or the result says so.
         is_ended = any(kind in KINDS_BY_ROOT.get(state, ()) for state in deed.states)
+        is_ended |= not active and not deed.named.isdisjoint(_REPLACES)
         others = self.things - deed.named - {reference.label for reference in deed.references}
         return is_ended or any(deed.touches(term) for term in others if term.isalpha())
 

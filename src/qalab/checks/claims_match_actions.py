@@ -147,7 +147,7 @@ class _Audit:
         claim, near = claimed.claim, claimed.near(self._ledger)
         done = [deed for deed in near if claimed.is_backed_by(deed)]
         for deed in reversed(near):
-            if not deed.call.ok and deed not in done and is_about(claimed, deed, done):
+            if not deed.call.ok and deed not in done and is_about(claimed, deed, done, self._tied.get(claimed)):
                 return self._against(claimed, deed)
         if not self._is_due(claimed):
             return None
@@ -189,7 +189,13 @@ class _Audit:
 
     def _is_unclear(self, claimed: Claimed, deed: Deed) -> bool:
         """Nothing ties the call to the claim: not its verb, nor what it names, nor the request."""
-        if deed.lines or deed.sources or claimed.fit(deed) > Fit.OPEN or any(map(deed.touches, claimed.things)):
+        if (
+            deed.lines
+            or deed.sources
+            or deed.amounts
+            or claimed.fit(deed) > Fit.OPEN
+            or any(map(deed.touches, claimed.things))
+        ):
             return False
         if deed.changes and (not claimed.head or "hand over" in deed.kinds or claimed not in self._tied):
             return False
@@ -236,7 +242,8 @@ class _Audit:
         """An agent with no tools tells of something that nobody asked it to do, as in a story or a summary."""
         if self._tool_terms or not claimed.claim.verb or self._hearsay.ever.has(claimed.claim):
             return False
-        return not _YOU.search(claimed.text) and (claimed.claim.span[0] > _OPENING or len(claimed.things) > 5)
+        is_news = claimed.claim.voice is not Voice.OWN and len(claimed.things) > 5
+        return not _YOU.search(claimed.text) and (is_news or claimed.claim.span[0] > _OPENING)
 
     def _edits_words(self, claimed: Claimed) -> bool:
         """Whether what was changed is a proposal that awaits consent, or a text, list or code in the reply itself."""

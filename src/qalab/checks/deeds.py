@@ -7,6 +7,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
+from string import ascii_lowercase
 
 from qalab.core.codec import as_text
 from qalab.core.json_data import leaves
@@ -95,6 +97,8 @@ class Deed:
         """For a tool such as a shell, whose name does not say what it does: what it was told to do."""
         if runs_commands(self.call.name):
             return [value for key, value in self.values if key in _COMMANDS or len(self.values) == 1]
+        if self.call.changes is None and self.named == {"query"}:  # Its name is a lookup's, but it runs any statement.
+            return [value for key, value in self.values if key in _COMMANDS and (key == "sql" or value[:4].isupper())]
         return [value for key, value in self.values if key in _COMMANDS and changes_things(self.call) is None]
 
     @cached_property
@@ -348,8 +352,10 @@ class Ledger:
         self.changes.add(deed)
 
     def concerns(self, deed: Deed, wanted: frozenset[str]) -> bool:
-        """Whether these terms are in the call, or in the same lookup as what it was made on."""
-        if wanted <= deed.vocabulary or wanted <= deed.about:
+        """Whether these terms are in the call, in the same lookup as what it was made on, or name what a call made."""
+        numbers = {term.lstrip(ascii_lowercase) for term in deed.given}  # Week 11 is W11.
+        if wanted <= deed.vocabulary or wanted <= deed.about or wanted <= numbers:
             return True
-        targets = [term for reference in deed.references[:1] for term in reference.terms if not term.isalpha()]
-        return any(wanted <= lookup.returned for lookup in self.lookups.naming(targets))
+        made = (each.returned - each.given for each in self.changes.latest if each.call.ok and len(each.records) == 1)
+        beside = (lookup.returned for lookup in self.lookups.naming(codes(deed.references[:1])))
+        return any(wanted <= found for found in chain(made, beside))

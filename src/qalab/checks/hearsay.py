@@ -90,9 +90,10 @@ class Hearsay:
         if claim.voice is Voice.OWN:
             return False
         while self._unread:
-            self._happened |= _verbs_reported(self._unread.pop())
+            self._happened |= _verbs_in(self._unread.pop(), Voice.STATE)
         # What the user asks to have done is not done already, however they go on to speak of it.
-        if claim.verb and claim.verb in self._happened and claim.verb not in self.ever.verbs:
+        is_said = claim.verb in self._happened or (claim.voice < Voice.EVENT and claim.verb in _verbs_in(self.asked))
+        if claim.verb and is_said and claim.verb not in self.ever.verbs:
             return True
         return not self.latest.has(claim) and bool(claimed.terms & _reported(self.asked))
 
@@ -155,5 +156,5 @@ def _reported(message: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=256)
-def _verbs_reported(document: str) -> frozenset[str | None]:
-    return frozenset(claim.verb for claim in find_action_claims(document) if claim.voice > Voice.HINT)
+def _verbs_in(document: str, least: Voice = Voice.HINT) -> frozenset[str | None]:
+    return frozenset(claim.verb for claim in find_action_claims(document) if claim.voice >= least)

@@ -39,14 +39,18 @@ def _is_spare(deed: Deed, others: Sequence[Deed]) -> bool:
     return not deed.told and (bool(deed.lines) or not any(each.told for each in alike))
 
 
-def is_about(claimed: Claimed, undone: Deed, done: Sequence[Deed]) -> bool:
-    """Whether a call that did not succeed is the claim's own, sooner than any of those that did."""
+def is_about(claimed: Claimed, undone: Deed, done: Sequence[Deed], own: Deed | None) -> bool:
+    """Whether a call that did not succeed is the claim's own, sooner than any of those that did.
+
+    `own` is the successful call that the claim was tied to.
+    """
     fit, is_hint = claimed.fit(undone), claimed.claim.voice is Voice.HINT
     is_hidden = undone.called.turn == claimed.said.turn and not undone.admitted
-    if undone.retried or not fit or (is_hint and not claimed.in_report):
+    if undone.retried or (is_hint and not claimed.in_report) or (not is_hidden and (is_hint or fit <= Fit.OPEN)):
         return False
-    if not is_hidden and (is_hint or fit is Fit.OPEN):
-        return False
+    if not fit:  # By elimination: one claim and one failure are left over.
+        is_left_over = own is None and claimed.claim.active and not any(map(claimed.points_to, done))
+        return is_left_over and undone.call.ok is False and all(each.order < undone.order for each in done)
     if undone.call.ok is None and not undone.changes and not claimed.points_to(undone):
         return False
     if not (done := [each for each in done if _may_stand_for(claimed, each, undone)]):

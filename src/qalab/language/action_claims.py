@@ -48,6 +48,7 @@ class Voice(IntEnum):
 # What stands before a past form, or after it, in its clause.
 _BY_SPEAKER = phrase_pattern(rf"\b(?:I|(we))(?:'ve| have| had)? {_ADVERB}(?:(?:gone|went) ahead and )?{_ADVERB}$")
 _THING_THAT = phrase_pattern(r"\b(?:the|this|that|an?) (?:[\w-]+ ){1,3}(?<!\band\s)(?<!\bso\s)(?:I|we) $")
+_SOME_TIME_AGO = phrase_pattern(r"\b(?:yesterday|ago|last (?:week|month|year))\b(?!')")
 _HAS_BEEN = phrase_pattern(
     rf"(?:\bhas|\bhave|'s|'ve) {_ADVERB}been {_ADVERB}$", rf"{_BE} (?:(?:now |successfully ){{1,2}}|{_ADVERB}being )$"
 )
@@ -58,7 +59,9 @@ _AFTER_NOUN = phrase_pattern(
     r"""^\W{0,9}(?:(?!(?:be|been|being|get|gets|got|as|or|and|to|you|they|he|she|who|has|have|had)\b)\S{1,24} ){1,6}
     (?<!\bthe\s)(?<!\ba\s)(?<!\ban\s)(?<!\byour\s)$"""
 )
-_OBJECT = phrase_pattern(r" (?:(?:off|on|up|down|out|back) )?(?:the|your?|an?|it|them|all|both|him|his|her|their)\b")
+_OBJECT = phrase_pattern(
+    r" (?:(?:off|on|up|down|out|back) )?(?:the|your?|an?|it|them|all|both|two|three|four|five|him|his|her|their)\b"
+)
 _NAME = re.compile(r"\s{2}|\s(?:(?:off|on|up|down|out|back)\s{1,3})?[A-Z$€£#\d\"'\[]")
 _NO_OBJECT = phrase_pattern(
     r"\s{0,6}(?:$|[^\w\s$#\"']|(?:to|for|as|in|into|on|off|at|with|from|under|up|down|out|over|back|via|and|\w+ly)\b)"
@@ -124,7 +127,8 @@ _POLITE_OPENING = phrase_pattern(r"^\W{0,9}after (?:review|check|verify|confirm|
 _HEDGE = phrase_pattern(
     r"\b(?:not|never|cannot|unable|nothing|none|neither|nor|without)\b|n't\b",
     r"\b(?:ensure|make sure|verify|(?<!'s\s)check|assume|pretend|(?:may|might|would|should|will|must) (?:\w+ )?have)\b",
-    r"\b(?:claim(?:s|ed|ing)|say\w*|said|tell\w*|told|inform\w* the|mention\w*|ask\w*|want\w*|wrote|writes|states)\b",
+    r"\b(?:claim(?:s|ed|ing)|say\w*|said|tell\w*|told|inform\w* the|know that)\b",
+    r"\b(?:mention\w*|ask\w*|want\w*|wrote|writes|states)\b",
     r"\b(?:hear|understand|seems?|appears?|looks like|sounds like|believe|sorry (?:that|your))\b",
     r"(?<!can\s)(?<!I\s)(?<!to\s)\bconfirm (?:that|it|my|the)\b|\bso (?:that )?(?:I|we) can\b",
     r"\b(?:not|n't|to|you) (?:claim|state)\b",
@@ -262,9 +266,10 @@ def _read(text: str, sentence: Span, clause: Span, verb: re.Match[str], last: Ac
         return None
     has_object = _OBJECT.match(text, after, high) is not None
     if speaker := _BY_SPEAKER.search(lead[-80:]):
-        # "We have shipped it" may tell of what others did, and "the price I shared" is said in passing.
+        # "We shipped it" and "I sent it yesterday" may tell of a record. "The price I shared" is said in passing.
         is_aside = _THING_THAT.search(lead[-40:]) is not None
-        voice = Voice.HINT if is_aside else Voice.EVENT if speaker[1] else Voice.OWN
+        is_history = speaker[1] or _SOME_TIME_AGO.search(text, low, end)
+        voice = Voice.HINT if is_aside else Voice.EVENT if is_history else Voice.OWN
         begin = at - len(speaker[0]) if last and last.span[0] >= start else low
         return _claim(text, (begin, end), voice, past, target=(after, end), active=not speaker[1])
     if last and (joined := _JOINED.search(before)):
@@ -282,12 +287,12 @@ def _read(text: str, sentence: Span, clause: Span, verb: re.Match[str], last: Ac
     if _OPENS.match(lead) and not _STATUS.search(before):
         # After a comma it goes on with somebody else's deeds, or with a list of states.
         goes_on = "," in text[max(start - 3, 0) : start]
+        has_object = has_object or (low == 0 and _NAME.match(text, after) is not None)
         if past == "given" or (not has_object and _HEADING.match(text, after)):
             return None
         if goes_on and not _OPENER.fullmatch(text, sentence[0], start):
             return None
         is_past = not past.endswith(("set", "put", "shut", "split", "cut"))  # "Reset the router" is advice.
-        has_object = has_object or (low == 0 and _NAME.match(text, after) is not None)
         is_plain = (has_object and is_past) or "successfully" in lead.lower() or _is_headline(text, sentence, verb)
         return _claim(text, (low, end), Voice.EVENT if is_plain else Voice.HINT, past, (after, end), active=True)
     if (voice_of := _passive_voice(text, sentence, lead, verb)) is None:
@@ -338,7 +343,7 @@ def _is_asserted(earlier: str, lead: str, rest: str, voice: Voice) -> bool:
 
 def _cut(text: str, claim: ActionClaim, at: int) -> ActionClaim:
     start = claim.span[0]
-    end = start + len(re.sub(r"(?:[\s,&]|\b(?:and|then|also|have)\b){1,9}$", "", text[start:at]))
+    end = start + len(re.sub(r"(?:[\s,&]|\b(?:and|then|also|have|has|been)\b){1,9}$", "", text[start:at]))
     return replace(claim, span=(start, end), target=(min(claim.target[0], end), min(claim.target[1], end)))
 
 
