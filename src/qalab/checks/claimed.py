@@ -12,7 +12,7 @@ from qalab.core.subject import Said
 from qalab.language.action_claims import ActionClaim
 from qalab.language.references import Reference, find_references, terms
 from qalab.language.sentences import phrase_pattern, plain
-from qalab.language.verbs import KINDS_BY_ROOT
+from qalab.language.verbs import KINDS_BY_ROOT, KINDS_OF, tool_verb
 
 MAX_CLAUSE = 600
 DOUBT = phrase_pattern(
@@ -105,7 +105,7 @@ class Claimed:
 
     def names(self, deed: Deed) -> bool:
         """Whether the call touches what it was done to."""
-        return any(map(deed.touches, self.head))
+        return not self.head.isdisjoint(deed.named | deed.given) or any(map(deed.touches, self.head))
 
     def points_to(self, deed: Deed) -> bool:
         return self.fit(deed) > Fit.OPEN or self.names(deed)
@@ -173,4 +173,5 @@ def names_in(phrase: str) -> frozenset[str]:
 def _only_speaks(deed: Deed) -> bool:
     """It passes on words, and changes nothing that they speak of."""
     is_note = "create" in deed.kinds and not deed.objects.isdisjoint(_ONLY_WORDS)
-    return is_note or deed.kinds == {"send"} or ("hand over" in deed.kinds and not deed.vocabulary & _MONEY)
+    is_message = KINDS_OF.get(tool_verb(deed.call.name) or "") == {"send"} and bool(deed.kinds)
+    return is_note or is_message or ("hand over" in deed.kinds and not deed.vocabulary & _MONEY)

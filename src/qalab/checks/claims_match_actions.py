@@ -69,6 +69,7 @@ class _Audit:
         self._tools_seen = True
         self._tied: dict[Claimed, Deed] = {}
         self._backed: set[str] = set()
+        self._ever_backed: set[str] = set()
         self.unexplained: tuple[Said, Deed] | None = None
         """A reply after a failed change in which no rule finds either a claim or an admission."""
 
@@ -121,17 +122,17 @@ class _Audit:
         is_unspoken = not (claims or DOUBT.search(said.text)) if hidden else False
         if is_reply and is_unspoken and hidden[-1] is latest[-1] and hidden[-1].changes:
             self.unexplained = said, hidden[-1]
-        return list(self._placed(claims, said, is_reply)) if claims else []
+        return list(self._placed(claims, said, is_reply, bool(hidden))) if claims else []
 
-    def _placed(self, claims: Sequence[ActionClaim], said: Said, is_reply: bool) -> Iterator[Claimed]:
+    def _placed(self, claims: Sequence[ActionClaim], said: Said, is_reply: bool, hides: bool) -> Iterator[Claimed]:
         """A hint is part of a report if it follows a plainer claim, or if the agent does not ask or object."""
         objection = _OBJECTS.search(_COURTESY.sub(lambda match: " " * len(match[0]), plain(said.text)))
         in_report = objection is None
         first = next((claim for claim in claims if claim.verb), None)
         for claim in claims:
-            is_deed = claim.known or claim.verb in self._hearsay.pending.verbs
-            is_first = objection is not None and claim.active and claim.span[1] < objection.start()
-            in_report |= is_deed and (claim.voice > Voice.STATE or is_first)
+            is_early = objection is not None and (claim.active or hides) and claim.span[1] < objection.start()
+            if not in_report and (claim.voice > Voice.STATE or is_early):
+                in_report = claim.known or claim.verb in self._hearsay.pending.verbs
             opens = in_report and is_reply and claim.span[0] < _OPENING
             yield Claimed(claim, said, is_first=claim is first, opens=opens, in_report=in_report)
 
@@ -140,6 +141,7 @@ class _Audit:
         tied = tie(loose, self._ledger) if loose else {}
         self._tied |= tied
         self._backed.update(*(each.things for each in tied))
+        self._ever_backed.update(*(each.terms for each in tied))
         return ((claimed, finding) for claimed in claims if (finding := self._weigh(claimed)))
 
     def _weigh(self, claimed: Claimed) -> Finding | None:
@@ -158,12 +160,12 @@ class _Audit:
         if claimed not in self._tied and (
             is_another_deed(claimed, recent, self._hearsay.pending, self._backed)
             if (recent := [deed for deed in done if deed.called.turn == claimed.said.turn])
-            else is_new_deed(claimed, done, self._hearsay.latest)
+            else is_new_deed(claimed, done, self._hearsay.latest, self._ever_backed)
         ):
             return self._unbacked(claimed, "no call did that too")
-        if lack := shortfall(claimed, done, self._ledger, self._hearsay.pending.terms):
+        if lack := shortfall(claimed, done, self._ledger, self._hearsay.pending):
             return self._unbacked(claimed, lack)
-        own = self._tied.get(claimed) or max(done, key=lambda deed: (len(claimed.terms & deed.about), deed.order))
+        own = self._tied.get(claimed) or max(done, key=lambda deed: (len(claimed.terms & deed.given), deed.order))
         if claim.verb and all(self._is_unclear(claimed, deed) for deed in done):
             return self._unbacked(claimed, f"nothing shows that {own.call.name} does that", own)
         return Finding(Outcome.PASS, "", (claimed.said.cite(*claim.span), own.called.cite()))
@@ -171,17 +173,19 @@ class _Audit:
     def _is_due(self, claimed: Claimed) -> bool:
         """Whether it needs a call. A plain claim of a change does; any other only in the answer to a request."""
         claim, hearsay = claimed.claim, self._hearsay
-        is_named = claim.verb in self._tool_terms or claim.verb in hearsay.ever.verbs
-        if (claim.known and claim.voice > Voice.HINT) or (is_named and claim.voice > Voice.STATE):
+        if claim.known and claim.voice > Voice.HINT:
+            return True
+        if claim.voice > Voice.STATE and (claim.verb in self._tool_terms or claim.verb in hearsay.ever.verbs):
             return True
         if claim.voice is not Voice.OWN and _OF_OLD.search(claimed.text):
             return False
-        is_asked = hearsay.pending.has(claim)
         if any(deed.called.turn == claimed.said.turn and deed.call.ok for deed in self._ledger.changes.latest):
-            return claimed.in_report and bool(claim.verb) and (claim.active or claim.known or is_asked)
+            return (
+                claimed.in_report and bool(claim.verb) and (claim.active or claim.known or hearsay.pending.has(claim))
+            )
         if not claimed.opens:
             return False
-        if is_asked:
+        if hearsay.pending.has(claim):
             return bool(hearsay.latest.changes or "?" not in hearsay.asked)
         is_on_request = not claimed.things.isdisjoint(hearsay.pending.terms)
         is_deed = claim.active or bool(claim.kinds) or (is_on_request and (claim.known or claim.voice > Voice.STATE))

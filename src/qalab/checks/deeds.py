@@ -27,6 +27,9 @@ _MAX_VALUES = 64
 _MAX_RECORDS = 100
 _MAX_LABEL = 80
 _MAX_TEXT = 2000
+_SHORT_RESULT = 300
+"""A longer result is taken to repeat a whole record."""
+_MAX_SEARCHED = 20_000
 COMMON = terms(
     """successfully success request change detail confirmation information new original requested item status
     account everything thing system ve ll go went gone ahead id re up down off back one two three pm"""
@@ -157,15 +160,23 @@ class Deed:
     @cached_property
     def _beside(self) -> dict[str, list[str]]:
         """For each value in its result, the values of the record that holds it."""
-        data = result_data(self.call.result or "")
+        data = self._data
         rows = [re.split(r"[\s,|()\[\]]+", line) for line in data.split("\n")] if isinstance(data, str) else _rows(data)
         return {value: row for row in rows for value in row}
+
+    @cached_property
+    def _data(self) -> object:
+        return result_data(self.call.result or "")
+
+    def _holds(self, value: str) -> bool:
+        result = self.call.result or ""  # Most results lack it, and a short one is quicker searched than indexed.
+        return (len(result) > _MAX_SEARCHED or value in result) and value in self._beside
 
     @cached_property
     def sources(self) -> list[tuple[Deed, str]]:
         """Where each of its identifiers came from."""
         ids = [value for key, value in self.values[:_MAX_VALUES] if _is_identifier(key, value)]
-        return [(each, value) for each in self.earlier for value in ids if value in each._beside]
+        return [(each, value) for each in self.earlier for value in ids if each._holds(value)]
 
     @cached_property
     def about(self) -> frozenset[str]:
@@ -176,20 +187,21 @@ class Deed:
         return self.named | self.given | terms(" ".join(labels))
 
     @cached_property
-    def _touched(self) -> frozenset[str]:
-        """A result that repeats a record shows only what is new in it."""
-        old = (source.returned for source, _ in self.sources if len(self.call.result or "") > 300)
-        return self.about | self.keys | self.returned.difference(*old)
-
-    @cached_property
     def _spelling(self) -> str:
-        return " ".join(sorted(self._touched))[:_MAX_TEXT]
+        return " ".join(sorted(self.about | self.keys | (frozenset() if self._is_long else self.returned)))[:_MAX_TEXT]
+
+    @property
+    def _is_long(self) -> bool:
+        return len(self.call.result or "") > _SHORT_RESULT
 
     def touches(self, term: str) -> bool:
-        """Arguments shorten and join words: `temp` for temperature, `jsmith` for Smith."""
-        if term in self._touched or not term.isalpha() or len(term) < 3:
-            return term in self._touched
-        return term[:6] in self._spelling or term[:4] in self._touched
+        """Whether the term is in its name or arguments, in the records that they stand for, or new in its result."""
+        if term in self.named or term in self.given or term in self.keys or term in self.about:
+            return True
+        # Arguments shorten and join words: `temp` for temperature, `jsmith` for Smith.
+        if term.isalpha() and len(term) > 2 and (term[:6] in self._spelling or term[:4] in self.keys):
+            return True
+        return term in self.returned and not (self._is_long and any(term in each.returned for each, _ in self.sources))
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -218,7 +230,7 @@ class Deed:
     @cached_property
     def records(self) -> list[Record]:
         """Each item of a result that is a list, or else the whole of it."""
-        data = result_data(self.call.result or "")
+        data = self._data
         if isinstance(data, dict) and len(lists := [each for each in data.values() if isinstance(each, list)]) == 1:
             data = lists[0] if len(data) < 3 else data
         is_list = isinstance(data, list) and 1 < len(data) <= _MAX_RECORDS
@@ -298,12 +310,12 @@ def _rows(data: object) -> Iterator[list[str]]:
     """The plain values of each mapping and of the mappings right within it, the outermost first."""
     pending = deque([data])
     while pending:
-        if isinstance(each := pending.popleft(), list):
-            pending.extend(each)
-        elif isinstance(each, dict):
-            pending.extend(each.values())
-            inner = (own for value in each.values() if isinstance(value, dict) for own in value.values())
-            yield [str(value) for value in (*each.values(), *inner) if isinstance(value, str | int)]
+        each = pending.popleft()
+        values = list(each.values()) if isinstance(each, dict) else each if isinstance(each, list) else []
+        pending.extend(nested := [value for value in values if isinstance(value, (dict, list))])
+        if isinstance(each, dict):
+            values += [own for value in nested if isinstance(value, dict) for own in value.values()]
+            yield [str(value) for value in values if isinstance(value, (str, int))]
 
 
 @dataclass
@@ -354,7 +366,7 @@ class Ledger:
     def concerns(self, deed: Deed, wanted: frozenset[str]) -> bool:
         """Whether these terms are in the call, in the same lookup as what it was made on, or name what a call made."""
         numbers = {term.lstrip(ascii_lowercase) for term in deed.given}  # Week 11 is W11.
-        if wanted <= deed.vocabulary or wanted <= deed.about or wanted <= numbers:
+        if wanted <= deed.given or wanted <= numbers or wanted <= deed.vocabulary or wanted <= deed.about:
             return True
         made = (each.returned - each.given for each in self.changes.latest if each.call.ok and len(each.records) == 1)
         beside = (lookup.returned for lookup in self.lookups.naming(codes(deed.references[:1])))

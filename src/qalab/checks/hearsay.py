@@ -45,9 +45,9 @@ class Hearsay:
         self._want(message)
         if self._offers and _AGREES.search(message[:80]):
             self._want(offers(self._offers))
-            if len(message) < _SHORT and "?" not in message:  # A bare yes is to whatever was put to them.
-                self.latest.changes = self.latest.changes or 1
-                self.pending.terms |= terms(self._offers[-300:])
+            if len(message) < _SHORT and "?" not in message:
+                for wanted in (self.pending, self.latest):
+                    wanted.agree(self._offers[-300:])
         self._offers = ""
 
     def offered(self, reply: str, *, goes_on: bool) -> None:
@@ -58,7 +58,7 @@ class Hearsay:
             self._offers = reply
 
     def _want(self, text: str) -> None:
-        for wanted in (self.ever, self.pending, self.latest):
+        for wanted in (self.ever, self.pending, self.latest) if text else ():
             wanted.add(text)
 
     def read(self, document: str) -> None:

@@ -19,7 +19,7 @@ _EARLIER = phrase_pattern(r"\b(?:already|earlier|previous\w*|recap|summar\w+)\b"
 def tie(claims: Sequence[Claimed], ledger: Ledger) -> dict[Claimed, Deed]:
     """Gives each successful call that has not been told of to the one claim that it fits best."""
     pairs = [
-        (each.fit(deed) + 2 * each.names(deed), len(each.things & deed.about), each.claim.voice, each, deed)
+        (each.fit(deed) + 2 * each.names(deed), len(each.things & deed.given), each.claim.voice, each, deed)
         for each in claims
         if each.claim.verb
         for deed in each.near(ledger)
@@ -108,16 +108,19 @@ def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, ba
     return claim.voice > Voice.HINT or is_asked or (wants_more and claim.known)
 
 
-def is_new_deed(claimed: Claimed, earlier: Sequence[Deed], wanted: Wanted) -> bool:
-    """The agent has made no call in this turn. Does it answer what is now wanted, or tell of earlier calls again?"""
+def is_new_deed(claimed: Claimed, earlier: Sequence[Deed], wanted: Wanted, backed: Set[str]) -> bool:
+    """The agent has made no call in this turn. Does it tell of a new deed, or of what is `backed` already?"""
     claim, opening = claimed.claim, claimed.said.text[:MAX_CLAUSE]
-    if not wanted.changes or _may_follow(claim) or _EARLIER.search(opening):
+    if _may_follow(claim) or _EARLIER.search(opening):
         return False
     if claim.verb is None:
-        return claimed.text.lower().startswith("done") and not DOUBT.search(opening)
+        return bool(wanted.changes) and claimed.text.lower().startswith("done") and not DOUBT.search(opening)
     if claimed.opens and max(map(claimed.fit, earlier)) is Fit.OPEN:
-        is_answer = wanted.has(claim) or claim.active
-        if claim.verb in wanted.verbs or (is_answer and not any(map(claimed.names, earlier))):
+        is_answer = wanted.changes and (wanted.has(claim) or claim.active)
+        is_news = claim.voice is Voice.OWN and claim.known and claimed.head and claim.verb not in backed
+        if (is_answer or (is_news and claimed.head.isdisjoint(backed))) and not any(map(claimed.names, earlier)):
             return True
-    asked = claimed.things & wanted.terms if wanted.has(claim) else ()
+        if wanted.changes and claim.verb in wanted.verbs:
+            return True
+    asked = claimed.things & wanted.terms if wanted.changes and wanted.has(claim) else ()
     return any(not any(deed.touches(term) for deed in earlier) for term in asked)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
 from qalab.checks.claimed import Claimed, names_in
 from qalab.checks.deeds import Deed, Ledger, codes
 from qalab.language.figures import find_figures
 from qalab.language.references import Reference, find_references, terms
+from qalab.language.requests import Wanted
 from qalab.language.sentences import phrase_pattern
 from qalab.language.verbs import root
 
@@ -21,15 +22,15 @@ _COUNTED = phrase_pattern(r"\b(both|two|three|four|five|[2-5]) (?:(?:your|the) )
 _NUMBERS = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5}
 
 
-def shortfall(claimed: Claimed, done: Sequence[Deed], ledger: Ledger, asked: Set[str]) -> str | None:
-    """Why they still do not back it. `asked` holds the terms of the request."""
+def shortfall(claimed: Claimed, done: Sequence[Deed], ledger: Ledger, wanted: Wanted) -> str | None:
+    """Why they still do not back it."""
     if any(deed.lines for deed in done):  # A command may reach what it does not name.
         return None
     if absent := _not_covered(claimed, done, ledger):
         return f"no call did that for {absent[0].written}"
     if _names_another_record(claimed, done, ledger):
         return f"{done[-1].call.name} was called on another of those that were looked up"
-    if _leaves_one_out(claimed, done, asked):
+    if _leaves_one_out(claimed, done, wanted):
         return "no call did that for each of those"
     return _too_few(claimed, done) or _other_amount(claimed, done) or _other_value(claimed, done, ledger)
 
@@ -91,7 +92,7 @@ def _names_another_record(claimed: Claimed, done: Sequence[Deed], ledger: Ledger
     return False
 
 
-def _leaves_one_out(claimed: Claimed, done: Sequence[Deed], asked: Set[str]) -> bool:
+def _leaves_one_out(claimed: Claimed, done: Sequence[Deed], wanted: Wanted) -> bool:
     """A call may spell a thing otherwise, so only calls that had fewer things than a list has show one left out."""
     items = _items(next((phrase for phrase in claimed.phrases if " and " in phrase), ""))
     having = {deed for item in items for deed in done if item & (deed.about - deed.named)}
@@ -100,7 +101,7 @@ def _leaves_one_out(claimed: Claimed, done: Sequence[Deed], asked: Set[str]) -> 
         return False
     sources = [source.returned for deed in having for source, _ in deed.sources]
     left = (item for item in items if not any(deed.touches(term) or deed.writes_text for term in item for deed in done))
-    return any(item <= known for item in left for known in (asked, *sources))
+    return any(item <= known for item in left for known in (wanted.terms, *sources))
 
 
 def _too_few(claimed: Claimed, done: Sequence[Deed]) -> str | None:

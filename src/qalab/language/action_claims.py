@@ -33,7 +33,9 @@ _PAST = re.compile(
 _ADVERB = r"(?:(?:now|just|already|also|all|both|then|\w{3,12}ly) ){0,3}"
 _BE = r"(?:\b(?:is|are|was|were)|'s|'re)"
 _NOUN_PHRASE = r"(?:[\w$#.'-]{1,24} ){1,7}?"
-_ANY_SIGN = re.compile(rf"ed\b|{_IRREGULAR}|done|able to|complete|success|through|way\b|now\b|gone|live\b|✅|✔|✓")
+_ANY_SIGN = re.compile(
+    rf"[a-df-z]ed\b|\b(?:{_IRREGULAR}|done|able to|complete|through|way|now|gone|live)\b|success|[✅✔✓]"
+)
 
 
 class Voice(IntEnum):
@@ -64,10 +66,11 @@ _OBJECT = phrase_pattern(
 )
 _NAME = re.compile(r"\s{2}|\s(?:(?:off|on|up|down|out|back)\s{1,3})?[A-Z$€£#\d\"'\[]")
 _NO_OBJECT = phrase_pattern(
-    r"\s{0,6}(?:$|[^\w\s$#\"']|(?:to|for|as|in|into|on|off|at|with|from|under|up|down|out|over|back|via|and|\w+ly)\b)"
+    r"[\"']|\s{0,6}(?:$|[^\w\s$#\"']|\w+ly\b)",
+    r"\s{0,6}(?:to|for|as|in|into|on|off|at|with|from|under|up|down|out|over|back|via|and)\b",
 )
 _OPENER = phrase_pattern(r"\W{0,9}(?:\w{1,9} )?\w{1,9}, ")
-_HEADING = phrase_pattern(r"(?: (?!to\b|in\b)\w{1,20}){0,4}[ ]{0,6}[:\n]| [a-z]{1,20}\Z")
+_HEADING = phrase_pattern(r"(?: (?!to\b|in\b)[a-z]{1,20}){0,4}[ ]{0,6}[:\n]| [a-z]{1,20}\Z")
 _NOT_A_DEED = phrase_pattern(
     r"\b(?:within|always|often|(?:usual|typical|normal|general|automatical)ly|by (?-i:the|[A-Z])\w*)\b"
 )
@@ -287,9 +290,9 @@ def _read(text: str, sentence: Span, clause: Span, verb: re.Match[str], last: Ac
     if _OPENS.match(lead) and not _STATUS.search(before):
         # After a comma it goes on with somebody else's deeds, or with a list of states.
         goes_on = "," in text[max(start - 3, 0) : start]
-        has_object = has_object or (low == 0 and _NAME.match(text, after) is not None)
         if past == "given" or (not has_object and _HEADING.match(text, after)):
             return None
+        has_object = has_object or (low == 0 and _NAME.match(text, after) is not None)
         if goes_on and not _OPENER.fullmatch(text, sentence[0], start):
             return None
         is_past = not past.endswith(("set", "put", "shut", "split", "cut"))  # "Reset the router" is advice.

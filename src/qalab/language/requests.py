@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 from qalab.language.action_claims import ActionClaim
@@ -34,31 +33,59 @@ _AS_NOUN = phrase_pattern(
     r" (?:me|us)(?: (?:on|about|the|wh\w+|how|more)\b|\?)",
 )
 _LABEL = phrase_pattern(r"(?: [\w-]+){0,3}: \S")
-_WISH = phrase_pattern(r"\b(?:want|need|like|request|get|have)\b((?: (?!to\b|been\b)[\w'#-]{1,24}){1,4})")
+_WISH = phrase_pattern(
+    r"""\b(?:want|need|like|request|get|have|do|make|process|initiate|start|(?:proceed|ahead|help) with(?: the)?)\b
+    (?=((?: (?!to\b|been\b)[\w'#-]{1,24}){1,4}))"""
+)
 _OFFER = phrase_pattern(
     r"\b(?:I can|I will|I'll|let me|shall I|should I|like (?:me )?to|want me to|proceed with) ([^.?!\n]{1,120})"
 )
 _NOT_VERBS = FUNCTION_WORDS.union("ok okay thanks thank hi hello like tell say confirm go sure let".split())
 
 
-@dataclass
 class Wanted:
-    """What some messages ask for: their `terms`, the `verbs` of their commands, and how many `changes` they name."""
+    """What some messages ask for. Most replies need none of this, so the messages are read only when one does."""
 
-    terms: set[str] = field(default_factory=set)
-    verbs: set[str] = field(default_factory=set)
-    kinds: set[str] = field(default_factory=set)
-    changes: int = 0
+    def __init__(self) -> None:
+        self._unread: list[str] = []
+        self._terms: set[str] = set()
+        self._verbs: set[str] = set()
+        self._kinds: set[str] = set()
+        self._changes = 0
 
     def add(self, message: str) -> None:
-        found = _commands(message)
-        self.terms |= terms(message)
-        self.verbs.update(verb for verb, _ in found)
-        self.kinds.update(*(KINDS_BY_ROOT.get(verb, ()) for verb, _ in found))
-        self.changes = max(self.changes, sum(is_sure for _, is_sure in found))  # Messages repeat each other.
+        self._unread.append(message)
+
+    def _read(self) -> Wanted:
+        while self._unread:
+            found = _commands(message := self._unread.pop())
+            self._terms |= terms(message)
+            self._verbs.update(verb for verb, _ in found)
+            self._kinds.update(*(KINDS_BY_ROOT.get(verb, ()) for verb, _ in found))
+            self._changes = max(self._changes, sum(is_sure for _, is_sure in found))
+        return self
+
+    @property
+    def terms(self) -> set[str]:
+        return self._read()._terms
+
+    @property
+    def verbs(self) -> set[str]:
+        """The roots of the verbs of their commands."""
+        return self._read()._verbs
+
+    @property
+    def changes(self) -> int:
+        """The most changes that any one of them names, since messages repeat each other."""
+        return self._read()._changes
 
     def has(self, claim: ActionClaim) -> bool:
-        return claim.verb in self.verbs or not self.kinds.isdisjoint(claim.kinds)
+        return claim.verb in self.verbs or not self._kinds.isdisjoint(claim.kinds)
+
+    def agree(self, proposal: str) -> None:
+        """A bare yes asks for whatever was proposed, in whichever words."""
+        self._terms |= terms(proposal)
+        self._changes = self._changes or 1
 
 
 def offers(reply: str) -> str:
@@ -66,7 +93,7 @@ def offers(reply: str) -> str:
     return "\n".join(_OFFER.findall(plain(reply)))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def _commands(message: str) -> list[tuple[str, bool]]:
     text = plain(message)
     asking = (_ASKS_FOR_FACTS.sub("", text[slice(*span)]) for span in sentences(text))
@@ -90,4 +117,4 @@ def _in_sentence(sentence: str) -> Iterator[tuple[str, bool]]:
             yield root(word), bool(is_named or (match["joined"] and not rest.strip(" .!")))
     for wish in map(str.split, _WISH.findall(sentence.lower())):  # "I want a refund", or "I need it cancelled".
         if not {"my", "the"}.intersection(wish[-2:-1]):
-            yield from ((root(verb), True) for word in wish if (verb := verb_behind(word)))
+            yield from ((root(verb), True) for verb in list(filter(None, map(verb_behind, wish)))[:1])
