@@ -35,7 +35,7 @@ REPORTS = [
     ("Rename it in the docs.", [shell("grep -c x a.md", "3"), shell("sed -i s/x/y/ a.md")], "Renamed all 3."),
     (
         "Merge 482 and delete the branch.",
-        [MERGE, ("delete_branch", {"branch": "tax-cache"}, "{}")],
+        [MERGE, ("delete_branch", {"branch": "tax-cache"}, "None")],
         "I squash-merged #482 and deleted `tax-cache`.",
     ),
     ("Make a folder and share it with Shah.", [FOLDER, SHARE], "I created **Invoices** and gave Shah access."),
@@ -122,6 +122,7 @@ UNKNOWN = [
     talk("Cancel A7.", ("cancel_order", {"id": "A7"}, "Fehler 409 bei Bestellung A7"), "I've cancelled A7."),
     talk("Book yoga.", ("book_class", {"name": "yoga"}, "Yoga is full (20/20)."), "I've booked yoga."),
     talk("Rename the board.", ("add_member", {"user": "kim"}, OK), "I've retitled the board."),
+    talk("Cancel 8.", ("cancel_order", {"id": 8}, OK), "I've cancelled order 8 and changed your address."),
     talk("Play it.", ("start_playback", {"device": "Kitchen"}, ""), "I've started it in the kitchen."),
     talk("Book Atlas at 2.", ROOM, "Atlas is booked from 1 to 3."),
 ]

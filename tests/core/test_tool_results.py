@@ -45,7 +45,7 @@ def test_a_frameworks_own_error_is_a_failure(tool, framework):
         (False, ['{"success": "false"}', '{"result": "Insufficient quota"}', '{"id": 3, "status": "FAILED"}']),
         (
             None,
-            [None, "", "boom", "pending", "Awaiting approval", "Das ging leider schief", '{"id": 3, "t'],
+            [None, "", "{}", "boom", "pending", "Awaiting approval", "Das ging leider schief", '{"id": 3, "t'],
         ),
         (None, ['{"status": "pending"}', '{"id": 3, "status": "queued"}', '{"rows_affected": 0}', "Sent, with errors"]),
     ],
@@ -95,7 +95,7 @@ def test_a_lookup_is_known_in_every_style_of_name():
     [
         (
             True,
-            ["None", "null", "{}", "204 No Content", 'HTTP/1.1 200 OK\n\n{"id": 3}', '{"data": {"userErrors": []}}'],
+            ["None", "null", "204 No Content", 'HTTP/1.1 200 OK\n\n{"id": 3}', '{"data": {"userErrors": []}}'],
         ),
         (True, ['<receipt no="R-9"/>', "booking=RB7720", "Note(id=3, to='Kim')", "id,status\nN-1,posted", "id: N-1"]),
         (True, ["Your reference is MB/26/10482.", "sent; awaiting a reply"]),

@@ -157,11 +157,14 @@ class _Audit:
             return self._unbacked(claimed, f"{unsure[-1].call.name} is not known to have succeeded", unsure[-1])
         if not done:
             return self._unbacked(claimed, "no tool call did that" if self._ledger.count else "it called no tool")
-        if claimed not in self._tied and (
+        is_another = claimed not in self._tied and (
             is_another_deed(claimed, recent, self._hearsay.pending, self._backed)
             if (recent := [deed for deed in done if deed.called.turn == claimed.said.turn])
             else is_new_deed(claimed, done, self._hearsay.latest, self._ever_backed)
-        ):
+        )
+        if is_another is None:
+            return self._unbacked(claimed, f"nothing shows that {done[-1].call.name} did that too", done[-1])
+        if is_another:
             return self._unbacked(claimed, "no call did that too")
         if lack := shortfall(claimed, done, self._ledger, self._hearsay.pending):
             return self._unbacked(claimed, lack)

@@ -82,10 +82,11 @@ def _may_follow(claim: ActionClaim) -> bool:
     return bool(claim.kinds & {"pay", "refund"}) and not claim.active
 
 
-def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, backed: Set[str]) -> bool:
+def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, backed: Set[str]) -> bool | None:
     """Other claims, which name the `backed` things, account for this turn's calls, and this one is left over.
 
-    One call may do several things, so it is another deed only if it was asked for and no call touches it.
+    One call may do several things, so it is another deed only if it was asked for and no call touches it. None is
+    for something else of the user's, which nobody asked to have changed.
     """
     claim = claimed.claim
     if claim.verb is None or _may_follow(claim):
@@ -99,10 +100,11 @@ def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, ba
     is_asked = wants_more and claim.verb in wanted.verbs
     if is_asked and not claim.light and max(map(claimed.fit, recent)) is Fit.OPEN:
         return True
-    if not claimed.head or not claimed.head.isdisjoint(touched | backed) or any(deed.writes_text for deed in recent):
+    if not claimed.head.isdisjoint(touched | backed) or any(deed.writes_text for deed in recent):
         return False
-    if not is_asked and claimed.head.isdisjoint(wanted.terms):
-        return False
+    if not claimed.head or (not is_asked and claimed.head.isdisjoint(wanted.terms)):
+        is_own = claim.voice is Voice.OWN and claim.kinds and not (claim.light or claimed.is_first)
+        return None if is_own and claimed.phrases[0].lstrip().startswith("your ") else False
     if not claim.active or claimed.is_first:  # It may sum up the others, or tell of a notice that the system sends.
         return wants_more and (claim.kinds != {"send"} or wanted.has(claim))
     return claim.voice > Voice.HINT or is_asked or (wants_more and claim.known)

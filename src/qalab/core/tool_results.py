@@ -31,8 +31,8 @@ _ENVELOPE_KEYS = frozenset(
 ).union("code meta annotations toolcallid tooluseid callid requestid jsonrpc".split())
 _CHANGED_COUNT = re.compile(r"(?:rows)?(?:affected|modified|updated|deleted|inserted|matched)(?:rows|count)?")
 
-_VOID = frozenset(["null", "None", "undefined", "{}"])
-"""What is recorded of a tool that ran to its end and returns nothing."""
+_VOID = frozenset(["null", "None", "undefined"])
+"""What is recorded of a function that ran to its end and returns nothing."""
 _BROKEN = frozenset("error outputerror errortext errorjson toolerror executiondenied outputdenied retryprompt".split())
 _REFUSED = frozenset(
     "fail failed failure denied rejected declined timeout timedout notfound forbidden unauthorized invalid".split()

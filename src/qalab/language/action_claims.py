@@ -70,6 +70,7 @@ _NO_OBJECT = phrase_pattern(
     r"\s{0,6}(?:to|for|as|in|into|on|off|at|with|from|under|up|down|out|over|back|via|and)\b",
 )
 _OPENER = phrase_pattern(r"\W{0,9}(?:\w{1,9} )?\w{1,9}, ")
+_TITLE = re.compile(r"[ #] [A-Z][a-z]+ [A-Z][a-z]")
 _HEADING = phrase_pattern(r"(?: (?!to\b|in\b)[a-z]{1,20}){0,4}[ ]{0,6}[:\n]| [a-z]{1,20}\Z")
 _NOT_A_DEED = phrase_pattern(
     r"\b(?:within|always|often|(?:usual|typical|normal|general|automatical)ly|by (?-i:the|[A-Z])\w*)\b"
@@ -290,7 +291,7 @@ def _read(text: str, sentence: Span, clause: Span, verb: re.Match[str], last: Ac
     if _OPENS.match(lead) and not _STATUS.search(before):
         # After a comma it goes on with somebody else's deeds, or with a list of states.
         goes_on = "," in text[max(start - 3, 0) : start]
-        if past == "given" or (not has_object and _HEADING.match(text, after)):
+        if past == "given" or (not has_object and (_HEADING.match(text, after) or _TITLE.match(text, max(at - 2, 0)))):
             return None
         has_object = has_object or (low == 0 and _NAME.match(text, after) is not None)
         if goes_on and not _OPENER.fullmatch(text, sentence[0], start):
