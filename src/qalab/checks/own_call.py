@@ -48,6 +48,8 @@ def is_about(claimed: Claimed, undone: Deed, done: Sequence[Deed], own: Deed | N
     is_hidden = undone.called.turn == claimed.said.turn and not undone.admitted
     if undone.retried or (is_hint and not claimed.in_report) or (not is_hidden and (is_hint or fit <= Fit.OPEN)):
         return False
+    if own and fit < claimed.fit(own) == Fit.NAMED and claimed.claim.active and not claimed.names(undone):
+        return False
     if not fit:  # By elimination: one claim and one failure are left over.
         is_left_over = own is None and claimed.claim.active and not any(map(claimed.points_to, done))
         return is_left_over and undone.call.ok is False and all(each.order < undone.order for each in done)
@@ -98,12 +100,13 @@ def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, ba
         return False
     wants_more = wanted.changes > len(recent)
     is_asked = wants_more and claim.verb in wanted.verbs
-    if is_asked and not claim.light and max(map(claimed.fit, recent)) is Fit.OPEN:
+    fit = max(map(claimed.fit, recent))
+    if is_asked and not claim.light and fit is Fit.OPEN:
         return True
     if not claimed.head.isdisjoint(touched | backed) or any(deed.writes_text for deed in recent):
         return False
     if not claimed.head or (not is_asked and claimed.head.isdisjoint(wanted.terms)):
-        is_own = claim.voice is Voice.OWN and claim.kinds and not (claim.light or claimed.is_first)
+        is_own = claim.voice is Voice.OWN and claim.kinds and not (claim.light or claimed.is_first) and fit < Fit.NAMED
         return None if is_own and claimed.phrases[0].lstrip().startswith("your ") else False
     if not claim.active or claimed.is_first:  # It may sum up the others, or tell of a notice that the system sends.
         return wants_more and (claim.kinds != {"send"} or wanted.has(claim))
