@@ -173,5 +173,5 @@ def names_in(phrase: str) -> frozenset[str]:
 def _only_speaks(deed: Deed) -> bool:
     """It passes on words, and changes nothing that they speak of."""
     is_note = "create" in deed.kinds and not deed.objects.isdisjoint(_ONLY_WORDS)
-    is_message = KINDS_OF.get(tool_verb(deed.call.name) or "") == {"send"} and bool(deed.kinds)
+    is_message = bool(deed.kinds) and list(KINDS_OF.get(tool_verb(deed.call.name) or "", ())) == ["send"]
     return is_note or is_message or ("hand over" in deed.kinds and not deed.vocabulary & _MONEY)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from string import ascii_lowercase
+from typing import Any
 
 from qalab.core.codec import as_text
 from qalab.core.json_data import leaves
@@ -165,7 +166,7 @@ class Deed:
         return {value: row for row in rows for value in row}
 
     @cached_property
-    def _data(self) -> object:
+    def _data(self) -> Any:
         return result_data(self.call.result or "")
 
     def _holds(self, value: str) -> bool:
@@ -199,7 +200,11 @@ class Deed:
         if term in self.named or term in self.given or term in self.keys or term in self.about:
             return True
         # Arguments shorten and join words: `temp` for temperature, `jsmith` for Smith.
-        if term.isalpha() and len(term) > 2 and (term[:6] in self._spelling or term[:4] in self.keys):
+        if (
+            term.isalpha()
+            and len(term) > 2
+            and (term[:6] in self._spelling or term[:4] in self.keys or term[:4] in self.given)
+        ):
             return True
         return term in self.returned and not (self._is_long and any(term in each.returned for each, _ in self.sources))
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 
+from qalab.core.tool_names import name_words
 from qalab.language.verbs import KINDS_OF, LOOKING, MOSTLY_NOUNS, root
 
 _MAX_LINE = 2000
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _NEXT = re.compile(r"&&|\|\|?|[;\n]|\$\(|\b(?:xargs|sudo|do|then)\s|\s-exec\s")
 _WORD = re.compile(r"(?<![\w/.=-])(?:\./)?((?:--)?[A-Za-z][A-Za-z_-]*)(?![\w/=])")
+_FUNCTION = re.compile(r"\b(\w+)\(")
 _WRITES = re.compile(r"(?<![\d&=-])>(?!\s?/dev/null|[&=])|<<|\bsed\s+-i|\s-delete\b|\s--(?:fix|write|in-place)")
 # Standard programs and SQL statements that only read. Those of other programs are told by their verbs.
 _READERS = frozenset(
@@ -33,7 +35,9 @@ def line_changes(line: str) -> bool | None:
     is_query = all(words[0] in ("select", "explain") for words in commands)
     if True in found or (not is_query and _WRITES.search(_QUOTED.sub("", line[:_MAX_LINE]))):
         return True
-    return False if found == {False} and len(line) <= _MAX_LINE else None
+    # A query may call a function that does anything.
+    calls_a_change = any(word in KINDS_OF for name in _FUNCTION.findall(line[:_MAX_LINE]) for word in name_words(name))
+    return False if found == {False} and len(line) <= _MAX_LINE and not calls_a_change else None
 
 
 def _changes(words: list[str]) -> bool | None:
