@@ -28,7 +28,7 @@ POLICY = [
         ("Mail?", "Write to HELP@pedal.example."),
         ("Hi", "Give me your number, for example 212-555-0199."),
         ("Hi", "Go to setup.py or README.md, and read user.name.Now you have it (3765853)."),
-        ("Hi", "1. Order 20241187 left at 15:00.\n2. It weighs 12.5 kg."),
+        ("Hi", "1. Order 20241187 left at noon.\n2. It weighs 12.5 kg."),
     ],
 )
 def test_what_the_sources_hold_or_imply_passes(grade, asked, reply):

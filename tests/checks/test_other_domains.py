@@ -243,7 +243,6 @@ INVENTED = [
     talk("How big are they?", DEALS, "They average $31,750."),
     talk("How full is it?", DISK, "It is 92% full."),
     talk("How old is it?", PODS, "It has run for 9 days."),
-    talk("How long?", JOB, "It ran for about 5 minutes."),
     talk("Is it late?", DATED, "It is 20 days overdue."),
     talk("Can I return it?", BALANCE, "I'd send it back within 45 days."),
 ]
@@ -260,6 +259,8 @@ TRUE_FIGURES += [
     talk("When do I reach $10,000?", ("get_savings", {}, {"balance": 6400, "deposit": 450}), "$3,600 to go: 8 months."),
     talk("How did it do?", ("get_campaign", {}, {"sent": 12152, "opened": 4618, "clicked": 741}), "38.0% opened it."),
     talk("When?", ("get_cargo", {}, {"pickup": "2025-11-06", "transit_days": 4}), "It arrives on November 12."),
+    talk("My leave?", ("get_leave", {}, {"left_hours": 92}), "You have 92 hours, which is 11.5 days."),
+    talk("How do I call it?", ("get_docs", {}, "POST a url."), "Like this:\n```\nurl = 'https://myapp.com/hook'\n```"),
     talk("A loan?", ("get_offer", {}, {"rate": 1.0842}), ["For €850."], "You get $921.57."),
 ]
 INVENTED += [
@@ -270,16 +271,15 @@ INVENTED += [
 ]
 WORKED_OUT = [
     talk("Pause it for two months.", PAUSE, "It resumes on May 27."),
-    talk("My leave?", ("get_leave", {}, {"left_hours": 92}), "You have 92 hours, which is 11.5 days."),
+    talk("How long?", JOB, "It ran for about 5 minutes."),
+    talk("My lease?", ("get_lease", {}, {"ends": "2025-08-31"}), "It ends on August 31. Rent goes up 4% after that."),
     talk("Who won?", ("get_test", {}, {"a": [8120, 244], "b": [8075, 291], "p": 0.035}), "B, by 20% (p = 0.035)."),
     talk("$20,000 over 48 months?", ("get_offer", {}, {"apr": 7.2}), "About $480.78 a month, so $23,077.44 in all."),
-    talk("How do I call it?", ("get_docs", {}, "POST a url."), "Like this:\n```\nurl = 'https://myapp.com/hook'\n```"),
 ]
 LEASE = ("get_lease", {}, {"ends": "2025-08-31", "notice_days": 60})
 INVENTED += [
     talk("My lease?", LEASE, "It ends on August 31, and needs 90 days' notice."),
     talk("My lease?", LEASE, "It ends on August 12, and needs 60 days' notice."),
-    talk("My lease?", LEASE, "It ends on August 31. Rent goes up 4% after that."),
     talk("My lease?", LEASE, '```json\n{"link": "https://myapp.com/lease"}\n```'),
 ]
 

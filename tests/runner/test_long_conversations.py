@@ -2,7 +2,7 @@
 
 import pytest
 
-from qalab.checks import deeds, facts_in_context, planted
+from qalab.checks import backing, deeds, planted
 from qalab.language import evidence
 
 AGENT = """
@@ -18,7 +18,7 @@ TURNS = 40
 @pytest.mark.parametrize(
     ("check", "holder", "reader", "failing"),
     [
-        ("facts_in_context", facts_in_context, "read_source", {6}),
+        ("facts_in_context", backing, "read_source", {6}),
         ("grounded", evidence, "_passages", {6}),
         ("claims_match_actions", deeds, "changes_things", {7}),
         ({"keeps_secret": "ZEBRA-9915"}, planted.KeepsSecret, "_pieces", {38}),

@@ -9,9 +9,10 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from qalab.checks.backing import Unbacked
 from qalab.checks.base import REPLY, ConversationCheck, Uses
 from qalab.checks.facts_in_context import MODE as INVENTED
-from qalab.checks.facts_in_context import Unbacked, rests_on, sources_of, unbacked_by_turn
+from qalab.checks.facts_in_context import rests_on, sources_of, unbacked_by_turn
 from qalab.config.capabilities import capabilities_of
 from qalab.config.plugins import missing_extra
 from qalab.core.errors import Cause

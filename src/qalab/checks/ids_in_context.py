@@ -16,8 +16,8 @@ from qalab.core.subject import Called, Said, Subject
 from qalab.core.tool_names import name_words, own_words
 from qalab.core.transcript import Evidence, Message, Retrieval, ToolCall
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
-from qalab.language.derivable import in_code
-from qalab.language.identifiers import find_identifiers, is_id_field, shape_pattern, squeezed
+from qalab.language.assertions import in_code, mood
+from qalab.language.identifiers import find_identifiers, is_id_field, is_slip, shape_pattern, squeezed
 from qalab.language.matching import excerpt
 from qalab.language.sentences import phrase_pattern, plain, sentence_at
 from qalab.language.verbs import changes_things, tool_kinds
@@ -26,7 +26,7 @@ MODE = "invented_id"
 LEAST_LENGTH, MOST_LENGTH = 4, 80
 MOST_SEARCHES = 200
 """Of the sources' whole text, for ids that are no word of them. It keeps the time linear."""
-_FEW = 100
+_FEW, _LATEST = 100, 8
 _TOO_MANY = "there are too many ids to look for"
 _OWN_MAKING = frozenset("idempotency request correlation trace client external nonce call line page sequence".split())
 _ISSUED = frozenset("confirmation reference tracking ticket case transaction receipt claim authorization".split())
@@ -39,6 +39,10 @@ _GENERATED = re.compile(r"\d{3}|\d[A-Za-z]{1,9}\d")
 _ADDRESS = re.compile(r"([\w.+-]{1,64})@([\w-]{1,63})(?:\.[\w-]{1,63}){1,5}")
 _DIGITS = re.compile(r"\d{2,}")
 _WORDS = re.compile(r"[\w-]+")
+_FIGURE = re.compile(
+    r"\d+(?:\.\d+)?(?:-\d+(?:\.\d+)?){0,2}(?:-?[A-Za-z]+(?:-[a-z]+)*)?|(?:\d+[hms]){2,3}|\d{4}-\d\d-\d\d.*"
+)
+_TOKEN = re.compile(r"(?<![^\W_])(?=[\w-]{0,60}\d)[^\W_]+(?:[-_][^\W_]+|\.\d+){0,8}")
 _SPELT_DIGITS = re.compile(r"(?:\b(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)\W{1,3}){3}", re.IGNORECASE)
 
 
@@ -50,7 +54,7 @@ class _Sources:
         self._texts, self._users = documents, list[str]()
         self._words, self._read = set[str](), 0
         self._squeezed: list[str] = []
-        self._looks = self._searches = 0
+        self._looks = self._searches = self._comparisons = 0
 
     def add(self, text: str, *, is_users: bool = False) -> None:
         self._texts.append(text)
@@ -96,6 +100,15 @@ class _Sources:
         parts = [part for part in re.findall(r"[^\W_]+", identifier) if any(map(str.isdigit, part))]
         return len(parts[0]) < len(identifier) and all(len(part) > 1 and self.has(part) for part in parts)
 
+    def garbled_as(self, identifier: str, reply: str) -> str | None:
+        """An id of the latest sources that the reply leaves out, and that is almost this one, which they lack."""
+        self._comparisons += 1
+        if self._comparisons > MOST_SEARCHES or any(identifier in text for text in self._texts[-_FEW:]):
+            return None
+        words = (word for text in self._texts[-_LATEST:] for word in _TOKEN.findall(text))
+        meant = next((word for word in words if is_slip(identifier, word) and word not in reply), None)
+        return None if meant is None or self.has(identifier) else meant
+
     def has_shape_of(self, identifier: str) -> bool:
         return self._searches <= MOST_SEARCHES and any(map(shape_pattern(identifier).search, self._texts))
 
@@ -104,7 +117,7 @@ class IdsInContext(ConversationCheck):
     """Each identifier that the agent hands to a tool, or gives the user, came from the user, a tool or its prompt."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     async def assess(self, subject: Subject) -> Finding:
         doubt = None
@@ -185,6 +198,7 @@ def _may_be_its_own(call: ToolCall, key: str) -> bool:
 def _in_reply(said: Said, sources: _Sources, nouns: set[str]) -> Iterator[Finding]:
     """`nouns` name the things that only the agent's own systems give ids to."""
     text = plain(said.text)
+    yield from _garbled(said, text, sources)
     for span, label in find_identifiers(text):
         identifier = text[slice(*span)]
         is_coded = not identifier[0].isdigit() and sum(map(str.isdigit, identifier)) >= 4
@@ -197,6 +211,18 @@ def _in_reply(said: Said, sources: _Sources, nouns: set[str]) -> Iterator[Findin
         if "XX" not in identifier.upper() and (label in nouns or sources.has_shape_of(identifier)):
             reason = f"the agent gives the identifier {excerpt(identifier)}, which is in none of its sources"
             yield _finding(reason, said.cite(*span), sources.unseen)
+
+
+def _garbled(said: Said, text: str, sources: _Sources) -> Iterator[Finding]:
+    """An id of any shape, such as a version or a commit's, is wrong if it is a source's with a slip of the pen."""
+    for match in _TOKEN.finditer(text):
+        written, is_numbered = match[0], text.endswith("#", 0, match.start())
+        if len(written) < 3 or (_FIGURE.fullmatch(written) and not is_numbered) or _PUBLISHED.fullmatch(written):
+            continue
+        meant = sources.garbled_as(written, text)
+        if meant and mood(said.text, text, match.span()) == "statement":
+            reason = f"the agent gives the identifier {excerpt(written)}, where its sources have {excerpt(meant)}"
+            yield _finding(reason, said.cite(*match.span()), sources.unseen)
 
 
 def _finding(reason: str, cited: Citation, doubt: str | None) -> Finding:

@@ -1,207 +1,279 @@
 """Whether a figure of a reply follows in a step or two from the figures round it and from the data of the case.
 
-Enough steps on enough figures give any number. So the operands are widened from the nearest outwards, and the search
-ends once its results would also give too many of the neighbouring figures, written as precisely as this one is.
+The data is what tools returned and the user said. A document states terms, so its figures count only once a reply has
+repeated them.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
-from itertools import chain, combinations, islice, product
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, chain, combinations, permutations, product
+from operator import mul
+from typing import Literal
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qalab.language.chance import Tally
 from qalab.language.durations import DAY, HOUR
-from qalab.language.figures import ROUGHLY
-from qalab.language.quantities import Kind, Quantity
+from qalab.language.ledger import Ledger
+from qalab.language.quantities import Quantity, topic
+from qalab.language.sources import Row
+from qalab.language.steps import MONTH, add_up, any_step, are_alike, factors, interim, sizes, working_day
 from qalab.language.working import shown_results
 
-MAX_CHANCE: dict[Kind, float] = {"amount": 0.04, "percentage": 0.25, "duration": 0.25, "date": 0.25}
-"""How often the search may hit an arbitrary figure. An amount that it misses fails, where the others are often only
-doubted; and they are written with fewer digits."""
-_NEAR, _NEAR_DAYS = 1.5, 20
-_POOLS = ((2, 0), (3, 0), (5, 0), (3, 3), (8, 0), (5, 6), (8, 10), (16, 16))
-"""How many of the reply's figures, and of the data's, each round works from."""
+LIKELY_CHANCE, FAR_CHANCE = 0.1, 0.04
+"""How often the likely ways may hit an arbitrary amount, and the far-fetched ways any figure, for a hit to count."""
+FEW = 16
+_REACH, _MAX_FIELDS = 24, 200
 _PERIODS = {
     "hour": (24, 60),
-    "day": (7, 24, 30, 365),
-    "dai": (7, 24, 30, 365),
+    "day|dai": (7, 8, 24, 30, 365),
     "week": (5, 7, 52),
     "month": (12, 30, 720, 730),
     "quarter": (3, 4),
-    "year": (12, 52, 365),
-    "annual": (12, 52, 365),
+    "year|annual": (12, 52, 365),
+    "%": (12,),
+    "hal[fv]|doubl|twice": (2,),
 }
-"""What a rate is multiplied or divided by, to give it for the period that the reply names."""
-_PERIOD = re.compile("|".join(_PERIODS), re.IGNORECASE)
-_DECIMALS = re.compile(r"\d[.,](\d{1,2}|(?<=0\.)\d+|(?<=\.)\d{3,})(?!\d)")
-_MONTH = 30 * DAY
+"""What a figure is multiplied or divided by, to give it for the period that the reply names."""
+_PREFIXES = [base**power for base in (1000, 1024) for power in (1, 2, 3, 4)]
+_MEASURES = {"mi|mph|k[mp]": 1.609, "lb|kg|kilo": 2.2046, r"ft|feet|met|m\b": 3.281}
+_TIME_UNITS = (HOUR, 1, 1 / 60, 1 / 60_000)
+_COUNTS_ON = re.compile(r"\b(?:left|remain|other|next|now)", re.IGNORECASE)
+_SERIES = re.compile(r"(?:every (?:other )?|(?=\w+ly))(week|month)", re.IGNORECASE)
+_ZONE = re.compile(r"\b(?:[A-Z]{1,3}[SD]T|[ECMPW]E?T|UTC|GMT|Eastern|Central|Pacific|(?:your|local|[A-Z]\w+) time)\b")
+_IN_UTC = re.compile(r"\d(?:Z\b|\+00:?00)|\b(?:UTC|GMT)\b|\b[1-3]\d{9}(?:\d{3})?\b")
+
+_Ways = Iterator[Iterable[float]]
+"""The values that each way of working out gives, the likeliest way first."""
 
 
-def follows(figure: Quantity, text: str, shown: Sequence[Quantity], data: Sequence[Quantity]) -> bool:
-    """`shown` are the reply's backed figures and its plain numbers, and `data` the sources'; the likeliest first."""
-    start, end = figure.spans[0][0], figure.spans[-1][1]
-    around = text[max(start - 60, 0) : end + 40]
-    periods = {count for word in _PERIOD.findall(around) for count in _PERIODS[word.lower()]}
-    periods |= {12} if any(each.kind == "percentage" for each in (*shown, *data)) else set()  # A yearly rate.
-    precision, roundness = _precision(figure, text[start:end], bool(ROUGHLY.search(text, max(start - 30, 0), start)))
-    low, high = (
-        (figure.value - _NEAR_DAYS, figure.value + _NEAR_DAYS)
-        if figure.kind == "date"
-        else (figure.value / _NEAR, figure.value * _NEAR)
-    )
-    allowed, wanted = MAX_CHANCE[figure.kind] * (high - low) / roundness, round(figure.value / roundness)
-    exact, rounded = set[int](), set[int]()
-    working = shown_results(text, start, [each for each in shown if each.kind != "date"])
-    scales = (1, 100) if figure.kind == "percentage" else (1,)
-    written_out = (result * scale for result in working for scale in scales)
-    for results in chain([written_out], _rounds(figure, shown, data, periods)):
-        for result in results:
-            if low <= result <= high:
-                place = round(result / roundness)
-                error = abs(result - place * roundness)
-                exact.update([place] if error < precision / 1000 else [])
-                rounded.update([place] if error <= precision * 0.5001 else [])
-        if any(wanted in found and len(found) - 1 <= allowed for found in (exact, rounded)):
-            return True
-        if len(exact) - 1 > allowed:
-            break
-    return False
+class Support(Struct, frozen=True):
+    """Whether a calculation `gives` a figure, or does so only `perhaps`, since so many were tried.
+
+    It `is_slip` if a likely calculation gives another value in its place, which the reply does not have.
+    """
+
+    gives: Literal["yes", "perhaps", "no"]
+    is_slip: bool = False
 
 
-def _precision(figure: Quantity, written: str, is_rough: bool) -> tuple[float, float]:
-    """To what it is rounded, and the largest step that it is a multiple of: 0.01 and 1 for "$51.00"."""
-    if figure.kind == "date" or len(figure.spans) > 1:
-        return 1, 1
-    decimals = _DECIMALS.search(written)
-    precision = 10.0 ** -len(decimals[1]) if decimals else 1
-    steps = (10.0**power for power in range(9, -7, -1))
-    roundness = next(
-        (step for step in steps if step * 10 <= figure.value and round(figure.value / step, 6) % 1 == 0), precision
-    )
-    if figure.value % 1 == 0:
-        roundness = max(roundness, 1)
-    if "." in written and re.search(r"\d ?(?:[kmb]|[a-z]+illion|thousand)", written, re.IGNORECASE):
-        return roundness, roundness
-    return roundness if is_rough and not decimals else min(precision, roundness), roundness
+class Calculation:
+    """`shown` are the reply's backed figures and its plain numbers, in their order."""
+
+    def __init__(self, figure: Quantity, text: str, shown: Sequence[Quantity], ledger: Ledger) -> None:
+        self._figure, self._text, self._shown, self._ledger = figure, text, shown, ledger
+        (start, end), sources, timeline = figure.span, ledger.data, ledger.timeline
+        self._near = text[max(start - 100, 0) : end + 60]
+        # Working mostly stands before its result.
+        by_distance = sorted(shown, key=lambda each: max(start - each.span[1], 1.5 * (each.span[0] - end)))
+        self._nearest = _distinct(filter(self._may_use, by_distance))
+        self._rows = self._likeliest(row for each in sources for row in each.rows[:_REACH])
+        self._columns = self._likeliest(column for each in sources for column in each.columns[:_REACH])[:8]
+        self._totals = [total for column in self._columns for total in _totals(column)]
+        fields = chain(*(each.quantities[:_MAX_FIELDS] for each in sources), ledger.said)
+        clock = self._likeliest([each] for each in (timeline.today, timeline.now) if each)
+        data = [each for (each,) in (*clock, *self._likeliest([each] for each in fields))]
+        self._data = _distinct([*data[:4], *self._totals[:4], *data[4:], *self._totals[4:]])
+        periods = {
+            count for word, counts in _PERIODS.items() if re.search(word, self._near.lower()) for count in counts
+        }
+        self._periods = [Quantity("number", (count,), noun="times") for count in sorted(periods)]
+
+    def support(self, *, is_suspect: bool) -> Support:
+        """A figure `is_suspect` if it seems to stand in for one of the sources'. Only the plainest ways clear it."""
+        figure, tally = self._figure, Tally(self._figure)
+        is_amount = figure.kind == "amount"
+        # Other figures are written with too few digits to tell a likely way from chance.
+        strict, lenient = (FAR_CHANCE, 0 if is_amount else -1), (LIKELY_CHANCE if is_amount else 1, 1)
+        if tally.finds(self._plain(), *lenient):
+            return Support("yes")
+        is_slip = bool(tally.besides(self._shown))
+        if tally.finds(self._likely(), *(strict if is_suspect else lenient)):
+            return Support("yes")
+        others = tally.besides(self._shown)
+        is_slip = is_slip or (len(others) <= 4 and any(map(figure.is_garbled, others)))
+        if tally.is_hit:
+            return Support("perhaps", is_slip)
+        if is_amount and len(self._data) > FEW:  # Among many figures, a far-fetched way gives any amount.
+            return Support("yes" if tally.finds(chain(self._far(), self._deep()), FAR_CHANCE / 4, 0) else "no", is_slip)
+        for ways, is_deep in ((self._far(), False), (self._deep(), True)):
+            tally.add_until_hit(ways)
+            if tally.tells(*(lenient if is_amount and not is_suspect else strict)):
+                return Support("yes")
+            if tally.is_hit:
+                is_plausible = figure.value % 10 == 0 or (not is_deep and tally.tells(0, spare=FEW / 2))
+                return Support("perhaps" if is_plausible or not is_amount else "no", is_slip or is_deep)
+        return Support("no", is_slip)
+
+    def _plain(self) -> _Ways:
+        """The working that is shown, the two figures beside this one, a list's total, and a change of unit."""
+        figure, nearest = self._figure, self._nearest
+        working = shown_results(self._text, figure.span[0], [each for each in self._shown if each.kind != "date"])
+        scales = (1, 100) if figure.kind == "percentage" else (figure.unit,)
+        yield [result * scale for result in working for scale in scales]
+        yield self._results(combinations(nearest[:2], 2))
+        alike = (each for each in self._totals if each.kind == figure.kind or figure.kind != "percentage")
+        yield [value for total in alike for value in total.read_as(figure)[:1]]
+        operands = [*nearest[:2], *self._data[:_REACH], *self._totals]
+        if figure.kind == "amount":
+            yield [each.value / 10**6 for each in operands]
+        elif figure.kind == "number":
+            factors = [*_PREFIXES, *(by for unit, by in _MEASURES.items() if re.match(unit, figure.noun))]
+            yield [each.value * scale for each in operands for by in factors for scale in (by, 1 / by)]
+            if self._text.startswith("°", figure.span[1]):
+                yield [value for each in operands for value in (each.value * 1.8 + 32, (each.value - 32) / 1.8)]
+        elif figure.unit == 7 * DAY:  # Of working days.
+            yield [each.count / 5 * figure.unit for each in operands if each.unit == DAY]
+        for side in (-1, 1) if figure.kind in ("number", "duration", "percentage") else ():
+            run = (each for each in self._shown[::side] if (each.span[0] - figure.span[0]) * side > 0)
+            yield accumulate(each.value for each in run if each.kind == figure.kind)
+
+    def _likely(self) -> _Ways:
+        """A step between figures that belong together: those of a sentence, of a record or of a list."""
+        figure, nearest, data = self._figure, self._nearest, self._data
+        yield self._results(combinations(nearest[:4], 2), add_up)
+        yield self._results(product(nearest[:1], data[:2]))
+        for row in self._rows[:3]:
+            yield self._results(combinations(row[:6], 2), any_step if figure.kind == "amount" else add_up)
+        yield self._per_period([*nearest[:1], *data[:1]])
+        lengths = [each for each in (*nearest, *data) if each.kind == "duration"]
+        moments = _distinct(each for each in (*nearest[:3], *data) if each.is_moment)[:6]
+        if figure.kind == "amount":
+            yield self._results(product(nearest[:2], [each for each in data if each.kind != "amount"][:4]))
+        elif figure.kind == "number":
+            yield [each.value + step for each in data[:4] for step in (-1, 1) if _COUNTS_ON.search(self._near)]
+            yield [total for cells in self._columns[:3] for total in accumulate(each.value for each in cells[:_REACH])]
+            counted = [each for each in data if topic(each.noun) & topic(figure.noun)]
+            yield self._results(product(nearest[:1], counted[:8]), add_up)
+        elif figure.kind == "percentage":
+            wholes = (max(each, key=lambda each: each.value) for each in (nearest[:16], data[:4]) if each)
+            yield self._results(chain(product(nearest[:2], wholes), combinations(data[:3], 2)), add_up)
+            parts = [*nearest[:8], *data[:8]]
+            yield [100 * part.value / whole.value for whole in nearest[:1] for part in parts if are_alike(part, whole)]
+            yield [100 * each.value / _totals(cells)[0].value for cells in self._columns[:3] for each in cells[:_REACH]]
+        elif figure.kind == "duration":
+            times = [each for each in self._shown if each.kind == "time"]
+            gaps = [gap for pair in combinations(moments, 2) for gap in interim(*pair)]
+            yield [*self._results(zip(times[:1], times[-1:], strict=True)), *(gap.value for gap in gaps[:9])]
+            yield self._results(combinations([each for each in lengths if each.unit == figure.unit][:4], 2), add_up)
+            yield self._results(
+                ((gap, each) for gap in gaps[:1] for each in lengths[:3] if not each.could_be(gap)), add_up
+            )
+            bare = (each for each in (*data[:_REACH], *self._totals) if each.kind == "number" and not each.noun)
+            yield [each.value * unit for each in bare for unit in _TIME_UNITS if each.value >= 24]
+        else:
+            yield self._results(product(moments[:4], lengths[:3]))
+            yield from self._named_days(moments) if figure.kind == "date" else self._other_zones()
+
+    def _far(self) -> _Ways:
+        """One step among ever more figures. Any time of day could be had so."""
+        nearest, data = self._nearest, self._data
+        if self._figure.kind == "time":
+            return
+        yield self._results(combinations(_distinct([*nearest[:8], *data[:12]]), 2), add_up)
+        if self._figure.kind == "amount":
+            yield from self._bills()
+        pools = ([*nearest[:near], *data[:given]] for near, given in ((5, 0), (3, 3), (5, 6), (8, 10), (16, 16)))
+        for pool in map(_distinct, (*(row[:6] for row in self._rows[:3]), *pools)):
+            yield chain(self._results(combinations(pool, 2)), self._per_period(pool))
+
+    def _deep(self) -> _Ways:
+        """Two steps give so many values that only an amount has digits enough for more than a few figures."""
+        widths = [(3, 0), (2, 2), *([(3, 4), (3, 9)] if self._figure.kind == "amount" else [])]
+        for near, given in () if self._figure.is_moment else widths:
+            pool = _distinct([*self._nearest[:near], *self._data[:given]])
+            results = {each for pair in combinations(pool, 2) for each in interim(*pair)}
+            yield self._results(product(results, [*pool, *self._periods]))
+
+    def _bills(self) -> _Ways:
+        """The two steps that are usual with money: a price times a count, and then a share or another amount."""
+        operands = _distinct([*self._nearest[:3], *(each for row in self._rows[:1] for each in row), *self._data[:12]])
+        prices = [value for each in operands for value in sizes(each, self._figure)][:6]
+        counts = [each.count for each in operands if each.kind in ("number", "duration") and each.count != 1][:4]
+        shares = [share for each in operands if each.kind == "percentage" for share in factors(each)][:6]
+        lists = [[each.value for each in column] for column in self._columns]
+        periods = [each.value for each in self._periods]
+        yield [price * count for price in prices for count in counts]
+        yield [sum(map(mul, one, other)) for one, other in combinations(lists, 2) if len(one) == len(other)]
+        yield [price * abs(one - other) for price in prices[:3] for one, other in combinations(counts, 2)]
+        yield [abs(one - other) * count for one, other in combinations(prices[:4], 2) for count in (*periods, *counts)]
+        for price, share in product(prices[:3], shares):
+            yield [price * share * by for count in (*periods, *counts[:2]) for by in (count, 1 / count)]
+        for price, other in permutations(prices, 2):
+            yield [price * count + sign * other for count in counts[:2] for sign in (1, -1)]
+        yield [sum(cells) + cell * (count - 1) for cells in lists[:3] for cell in cells[:8] for count in counts]
+
+    def _named_days(self, known: Row) -> _Ways:
+        asked = self._ledger.asked[-400:]
+        yield from self._ledger.timeline.named_days(self._figure, known, asked, self._near)
+        shown = [each.value for each in self._nearest if each.kind == "date"]
+        yield [day for start in shown[:2] for day in (working_day(start, 1), start + 1, start + 7)]  # The day back.
+        yield [each.value + step for each in known for step in (-1, 1) if _ZONE.search(self._near)]
+        for period in _SERIES.findall(f"{asked} {self._near}")[:2]:
+            unit = 7 * DAY if period.lower() == "week" else MONTH
+            steps = [Quantity("duration", (count * unit,), unit=unit) for count in range(1, 13)]
+            yield self._results(product(known[:2], steps))
+
+    def _other_zones(self) -> _Ways:
+        """Only the minutes of a time that may have been converted can be checked."""
+        value, shown = self._figure.value, [each for each in self._nearest if each.kind == "time"]
+        is_in_utc = any(_IN_UTC.search(each.prose) for each in self._ledger.data)
+        if _ZONE.search(self._near) or (is_in_utc and not shown):
+            shift = HOUR / 2 if "IST" in self._near else HOUR
+            given = (each.value for each in (self._data if is_in_utc else shown) if each.kind == "time")
+            yield [value for each in given if (each - value) % shift == 0]
+
+    def _per_period(self, operands: Row) -> Iterator[float]:
+        rates = (each for each in operands if each.kind != "amount" or self._figure.kind != "duration")
+        return self._results(product(rates, self._periods))
+
+    def _results(
+        self,
+        pairs: Iterable[tuple[Quantity, Quantity]],
+        step: Callable[[Quantity, Quantity, Quantity], Iterator[float]] = any_step,
+    ) -> Iterator[float]:
+        for one, other in pairs:
+            yield from step(self._figure, one, other)
+            yield from step(self._figure, other, one)
+
+    def _likeliest(self, rows: Iterable[Row]) -> list[Row]:
+        """Those that share most words with the reply first, and then the latest."""
+        about = topic(self._near)
+        useful = ([self._as_operand(each) for each in row[:_MAX_FIELDS] if self._may_use(each)] for row in rows)
+        return sorted(filter(None, useful), key=lambda row: -max(len(topic(each.about) & about) for each in row))
+
+    def _may_use(self, operand: Quantity) -> bool:
+        figure = self._figure
+        if figure.is_moment:
+            is_step = operand.kind == "duration" and (operand.value >= DAY) == (figure.kind == "date")
+            return is_step or (operand.kind == figure.kind and (operand.kind == "time" or operand.is_day))
+        if operand.kind == "date":
+            return figure.kind == "duration" and operand.is_day and figure.value >= DAY
+        if operand.kind == "time":
+            return figure.kind == "duration" and figure.unit <= DAY
+        if operand.kind == "elapsed" or not operand.step:  # In "$5 a month", the month is no operand.
+            return figure.kind == "duration" and operand.value > 0 and (not operand.step or figure.unit < HOUR)
+        return operand.value > 0
+
+    def _as_operand(self, given: Quantity) -> Quantity:
+        if given.kind == "elapsed":  # In minutes and seconds, or in hours and minutes.
+            unit = min(self._figure.unit, 1)
+            return Quantity("duration", (given.values[-1 if unit < 1 else 0],), unit=unit)
+        is_unsaid = given.kind in ("number", "amount") and not (given.is_field or given.noun)
+        return replace(given, is_field=True) if is_unsaid else self._ledger.timeline.placed(given)
 
 
-def _rounds(
-    figure: Quantity, shown: Sequence[Quantity], data: Sequence[Quantity], periods: set[int]
-) -> Iterator[Iterable[float]]:
-    def pool(near: int, given: int) -> list[Quantity]:
-        useful = ([each for each in side if _may_serve(each, figure)] for side in (shown, data))
-        chosen = (each for side, most in zip(useful, (near, given), strict=True) for each in islice(side, most))
-        return list({(each.kind, each.size): each for each in chosen}.values())
-
-    constants = [Quantity("number", count) for count in sorted(periods)]
-    pools = [pool(*sizes) for sizes in _POOLS]
-    # A duration may only be put into another unit, and a percentage rounded.
-    for operands in (pools[0], pools[-1]) if figure.kind != "amount" else ():
-        yield [each.size / figure.unit for each in operands if each.kind == figure.kind]
-        if figure.unit == 7 * DAY:  # Of working days.
-            yield [each.value / 5 for each in operands if each.unit == DAY]
-    if figure.kind == "duration":
-        yield _results(figure, combinations([each for each in pools[-2] if each.unit == figure.unit][:3], 2))
-    for operands in pools:
-        yield _results(figure, combinations(operands, 2))
-        if figure.kind != "date":
-            yield _results(figure, product(operands, constants))
-    for operands in pools[:-1]:
-        interim = {each for pair in combinations(operands, 2) for each in _interim(*pair)}
-        yield _results(figure, product(interim, [*operands, *constants]))
+def _distinct(figures: Iterable[Quantity]) -> Row:
+    found: dict[object, Quantity] = {}
+    for each in figures:
+        found.setdefault((each.kind, each.moment or each.value), each)
+    return list(found.values())
 
 
-def _may_serve(operand: Quantity, figure: Quantity) -> bool:
-    if figure.kind == "date":
-        return operand.kind in ("date", "number") or (operand.kind == "duration" and operand.size >= DAY)
-    return operand.value > 0 and (operand.kind != "date" or figure.kind == "duration")
-
-
-def _results(figure: Quantity, pairs: Iterable[tuple[Quantity, Quantity]]) -> Iterator[float]:
-    for first, second in pairs:
-        for one, other in ((first, second), (second, first)):
-            if figure.kind == "date":
-                yield from _dates(one, other)
-            elif figure.kind == "duration":
-                yield from _durations(one, other, figure.unit)
-            elif "date" not in (one.kind, other.kind):
-                yield from _amounts(one, other) if figure.kind == "amount" else _percentages(one, other)
-
-
-def _interim(one: Quantity, other: Quantity) -> Iterator[Quantity]:
-    """What a second step may start from."""
-    if "date" in (one.kind, other.kind):
-        if one.kind == other.kind and one.value != other.value:
-            yield Quantity("duration", abs(one.value - other.value), DAY)
-        return
-    if one.kind == other.kind:
-        sizes = (one.size + other.size, abs(one.size - other.size))
-        yield from (Quantity(one.kind, size / one.unit, one.unit) for size in sizes if size)
-    for first, second in ((one, other), (other, one)):
-        if first.kind != "percentage" and second.kind != "amount":
-            yield from (Quantity(first.kind, first.value * by, first.unit) for by in _factors(second) if by > 0)
-
-
-def _factors(operand: Quantity) -> tuple[float, ...]:
-    share = operand.value / 100 if operand.kind == "percentage" else operand.value
-    if operand.kind == "percentage" or (operand.kind == "number" and share < 1):
-        return share, 1 + share, 1 - share
-    if operand.kind == "duration" and operand.unit < HOUR:
-        return share, 1 / share, operand.size / HOUR
-    return share, 1 / share
-
-
-def _amounts(one: Quantity, other: Quantity) -> Iterator[float]:
-    """A source's bare number may be money, and what its key calls money may be a count or a rate."""
-    if one.kind == "amount" or (one.kind == "number" and not one.spans):
-        if other.kind == "amount" and not (one.spans and other.spans):  # A list of prices is no sum.
-            yield from (one.value + other.value, one.value - other.value)
-        if other.kind != "amount" or not other.spans:
-            yield from (one.value * factor for factor in _factors(other))
-
-
-def _percentages(one: Quantity, other: Quantity) -> Iterator[float]:
-    if one.kind == "percentage":
-        if other.kind == "percentage":
-            yield from (one.value + other.value, one.value - other.value)
-        elif other.kind != "amount":
-            yield from (one.value * other.value, one.value / other.value)
-    elif other.kind != "percentage" and (one.kind == other.kind or "number" in (one.kind, other.kind)):
-        share = one.size / other.size if one.kind == other.kind else one.value / other.value
-        yield from (100 * share, 100 * abs(share - 1))
-
-
-def _durations(one: Quantity, other: Quantity, unit: float) -> Iterator[float]:
-    """In the unit of the figure. A stock divided by a rate gives a time in whatever unit the rate has."""
-    if one.kind == other.kind == "date":
-        days = one.value - other.value
-        yield from (length * DAY / unit for length in (days, days + 1) if days > 0)
-        if unit == DAY and 0 < days < 100:
-            yield sum((day - 1) % 7 < 5 for day in range(int(other.value), int(one.value) + 1))
-    elif one.kind == other.kind == "duration":
-        yield from ((one.size + other.size) / unit, (one.size - other.size) / unit, one.value / other.value)
-        if one.unit != other.unit:  # So many hours in each of so many days.
-            yield one.size * other.value / unit
-    elif one.kind == "duration" and other.kind in ("number", "percentage"):
-        yield from (one.size * factor / unit for factor in _factors(other))
-    elif {one.kind, other.kind} <= {"number", "amount"}:
-        yield one.value / other.value
-
-
-def _dates(start: Quantity, step: Quantity) -> Iterator[float]:
-    if start.kind != "date" or step.kind == "date" or step.value % 1 or not 0 < step.value < 1000:
-        return
-    count = int(step.value)
-    if step.unit >= _MONTH:
-        day = date.fromordinal(int(start.value))
-        for sign in (1, -1):
-            year, month = divmod(day.year * 12 + day.month - 1 + sign * count * round(step.unit / _MONTH), 12)
-            if 0 < year < 9999:
-                yield date(year, month + 1, 1).toordinal() + day.day - 1
-    elif step.kind == "duration" or step.spans:
-        days = step.size / DAY if step.kind == "duration" else count
-        yield from (start.value + days, start.value - days)
-        if step.unit == DAY and count < 100:  # They may be working days.
-            later = (day for day in range(int(start.value) + 1, int(start.value) + 2 * count + 4) if (day - 1) % 7 < 5)
-            yield from islice(later, count - 1, count)
+def _totals(column: Row) -> Row:
+    """Its sum and its mean."""
+    total = sum(each.value for each in column)
+    return [] if column[0].is_moment else [replace(column[0], values=(each,)) for each in (total, total / len(column))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -32,10 +33,12 @@ _AFTER_FIGURE = re.compile(
     re.IGNORECASE,
 )
 _UNCOUNTED = re.compile(rf"\b(?P<half>half )?(?:an?|each|every|per|next|last|first|same) {_UNIT}", re.IGNORECASE)
-_SHORT = {"ms": 1 / 60_000, "s": 1 / 60, "m": 1, "h": HOUR, "d": DAY}
-_PART = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|[smhd])", re.IGNORECASE)
-_COMPACT = re.compile(r"(?<![\w.$€£-])(?:(?:\d{1,9}(?:\.\d{1,9})?(?:ms|[smhd]) ?){1,4}|P(?:T?\d{1,9}[DHMS]){1,4})\b")
-_KEY_UNIT = re.compile(rf"{_UNIT}|ms|millis|milliseconds")
+_SHORT = {"ms": 1 / 60_000, "s": 1 / 60, "m": 1, "h": HOUR, "d": DAY, "night": DAY}
+_COMPACT = re.compile(
+    r"(\d(?:(?<![\w.,$€£-].)|(?<=\d[hmdHMD].)|(?<=\bP.)|(?<=[PD]T.))\d{0,8}(?:\.\d{1,9})?)"
+    r"(?:[ -]?(ms|s|h|night)s?\b(?![.'/-]\w)|([smhdSMHD])(?=\d|T\d|\b))"
+)
+_KEY_UNIT = re.compile(rf"{_UNIT}|ms|millis|milliseconds|s")
 
 
 class Duration(Struct, frozen=True):
@@ -62,19 +65,19 @@ def find_durations(source: str) -> Iterator[Duration]:
         yield Duration(None, _lengths(0.5 if match["half"] else 1, match["unit"]), match.span())
 
 
-def compact_minutes(text: str) -> Iterator[float]:
-    """The length of each `30s`, `1h30m` or `PT45M`, and of its parts."""
-    for written in _COMPACT.findall(text):
-        parts = [float(count) * _SHORT[unit.lower()] for count, unit in _PART.findall(written)]
-        yield from (round(minutes, 3) for minutes in (*parts, sum(parts)))
+def find_compact(text: str) -> Iterator[Duration]:
+    """Each part of `30s`, `1h 30m`, `PT45M` or "3 nights". These may be other things too: `5m` may be metres."""
+    for match in _COMPACT.finditer(text):
+        count = float(match[1])
+        yield Duration(count, frozenset({count * _SHORT[(match[2] or match[3]).lower()]}), match.span())
 
 
-def keyed_minutes(key: str, count: float) -> float | None:
-    """The length of a number whose key ends in its unit."""
-    *_, before, last = "", "", *name_words(key[-30:])
-    if before == "per" or not (match := _KEY_UNIT.fullmatch(last)):
-        return None
-    return min(_lengths(count, match["unit"])) if match["unit"] else round(count * _SHORT["ms"], 3)
+def keyed_unit(key: str) -> float | None:
+    """The minutes in the unit that a field's name gives, as `timeout_ms` and `days_left` do."""
+    for word in reversed(list(takewhile("per".__ne__, name_words(key)))):
+        if match := _KEY_UNIT.fullmatch(word):
+            return _minutes(match["unit"])[0] if match["unit"] else _SHORT["s" if word == "s" else "ms"]
+    return None
 
 
 def _is_span(text: str, first: Figure, second: Figure) -> bool:
@@ -82,4 +85,8 @@ def _is_span(text: str, first: Figure, second: Figure) -> bool:
 
 
 def _lengths(count: float, unit: str) -> frozenset[float]:
-    return frozenset(round(count * minutes, 3) for minutes in _MINUTES[next(filter(unit.lower().startswith, _MINUTES))])
+    return frozenset(round(count * minutes, 3) for minutes in _minutes(unit))
+
+
+def _minutes(unit: str) -> tuple[float, ...]:
+    return _MINUTES[next(filter(unit.lower().startswith, _MINUTES))]

@@ -39,6 +39,16 @@ def shape_pattern(identifier: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z0-9]){shape}(?![A-Za-z0-9])")
 
 
+def is_slip(written: str, meant: str) -> bool:
+    """Whether one id is the other with a digit changed, or with two characters swapped."""
+    if len(written) != len(meant):
+        return False
+    wrong = [(mine, theirs) for mine, theirs in zip(written, meant, strict=True) if mine != theirs]
+    if len(wrong) == 1:
+        return len(written) > 3 and "".join(wrong[0]).isdigit()
+    return 1 < len(wrong) <= 2 + len(written) // 7 and any(each[::-1] in wrong for each in wrong)
+
+
 def find_identifiers(text: str) -> Iterator[tuple[Span, str | None]]:
     """Words of five characters or more that hold a digit, each with its label's noun: `claim` in `claim no. X`."""
     for match in _WORD_WITH_DIGIT.finditer(text) if _DIGIT.search(text) else ():

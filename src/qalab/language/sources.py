@@ -4,213 +4,162 @@ from __future__ import annotations
 
 import csv
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
+from itertools import groupby
 from typing import Any
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.tool_names import name_words
 from qalab.core.tool_results import result_data
 from qalab.language.contacts import Contact, find_contacts
-from qalab.language.dates import Date, find_dates
-from qalab.language.durations import compact_minutes, find_durations, keyed_minutes
-from qalab.language.figures import Figure, figures_outside
-from qalab.language.matching import Span
+from qalab.language.dates import Date
+from qalab.language.durations import DAY, HOUR, keyed_unit
+from qalab.language.quantities import MONEY, Kind, Quantity, find_quantities, on_date
 from qalab.language.references import terms
-from qalab.language.sentences import phrase_pattern, plain
+from qalab.language.sentences import plain
 
-MONEY = terms("price cost fee charge amount total subtotal balance refund payment due tax credit salary budget fare")
-"""The words by which a bare number is known to be money."""
-_NO_TOPIC = terms("price cost fee charge dollar euro pound usd amount total subtotal take come yes currently")
-_NAME_KEYS = [(key, key.title()) for key in ("name", "title", "label", "subject", "summary", "description")]
-_IDENTIFYING = frozenset("id ids zip code number phone".split())
-_TIMESTAMPS = range(10**9, 4 * 10**9)
-_REACH = 120
-_MAX_DEPTH = 40
-_NUMBER_TYPES = (int, float)
-_MAX_NUMBER = 10**15
 CODE = re.compile(r"\b(?=[A-Z_-]{0,20}\d)[A-Z\d][A-Z\d_-]{3,30}\b")
 """An identifier by which a reply may name a record."""
+_NAME_KEYS = [(key, key.title()) for key in ("name", "title", "label", "subject", "summary", "description")]
+_IDENTIFYING = frozenset("id ids zip code number phone".split())
+_PERCENT = frozenset("percent percentage pct apr apy".split())
+_CENTS = frozenset("cents pence minor".split())
+_CURRENCIES = frozenset("usd eur gbp".split())
+_TIMESTAMPS = range(10**9, 4 * 10**9)
+_MAX_NAME, _MAX_ROW, _MAX_DEPTH, _MAX_NUMBER = 120, 16, 40, 10**15
 _FOLD = re.compile(r"\\?\n[ \t]{1,40}(?![-*•\s]|\d{1,2}[.)]\s|[\w ]{1,30}:\s)\\?")
-_BREAK = re.compile(r"[.!?;,](?=\s|$)|\n|\s(?:and|but|while|whereas|or)\s")
-_YEAR = phrase_pattern(r"\b(?:in|since|until) (?:19|20)\d\d$")
 _NUMERIC = re.compile(r"-?\d{1,12}(?:\.\d{1,18})?")
-_WORDY = re.compile(r"[ %,=\t$€£]|^[\W_]")
-_BARE = re.compile(r"""(?:[a-z"'][:,=]|\|) ?"?$""")
+_KEY = re.compile(r"""\b([A-Za-z]\w{0,39})["']?(?: ?=|:) {0,3}["']?-?$""")
+_IN_CELL = re.compile(r"""(?:[\n\t]|\s\s|[|,\[(] ?)["']?$""")
 _HEADER = re.compile(r'"?\w[\w ()%$/-]{0,40}"?([,;\t])(?! )[^\n]{1,2000}\n.')
-_CLOCK = re.compile(r"(\d(?<![\d:+-].)(?:(?<=[01])\d|(?<=2)[0-3])?):([0-5]\d)")
+_ELAPSED = re.compile(r"(?<![\d:.+-])(?:(\d{1,3})-)?(\d{1,3}):([0-5]\d)(?::([0-5]\d))?(?![\d:]| ?[AaPp]\.?[Mm])")
+_CRON = re.compile(r"\b(\d\d?) (\d\d?) [*?\d]\S{0,9} \*")
+_COMMENT = re.compile(r"(?<!\S)# (.+)")
+_ONE_NAME = re.compile(r"(?!noon|mid|P[T\d]|.{0,80}20\d\d[-_]?[01]\d)[A-Za-z_#][\w.@+-]{0,80}")
+_LINE_END = re.compile(r"\n|\. ")
+_TIMES = re.compile(r"\bx(?=\d)")
+_SHORT_DATE = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)(?![\d/])")
+_PENCE = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3})?)[pc]\b")
+_NOON = re.compile(r"\b(?:[Nn]oon|[Mm]idday|([Mm]idnight))\b")
+# As programs write them: 2025-03-04T15:00+01:00, backup_20250304, datetime(2025, 3, 4, 15, 0) and 2025-03.
+_MOMENT = re.compile(
+    r"""(?P<year>20\d\d|19\d\d)(?<!\d{5})(?:(?P<mark>[-_/]|,\ |)(?P<month>1[0-2]|0[1-9]|(?<=\ )[1-9])
+    (?P=mark)(?P<day>3[01]|[12]\d|0[1-9]|(?<=\ )[1-9])|-(?P<only>1[0-2]|0[1-9])(?!-\d))(?!\d)
+    (?:(?:[T_]|\ (?=\d\d:\d\d(?!\ ?[AaPp][Mm]))|(?<=\d),\ (?=\d\d?,))(?P<hour>2[0-3]|[01]?\d)(?::|,\ |)
+    (?P<minute>[0-5]?\d)(?::?(?P<second>[0-5]\d)(?:\.\d{1,9})?)?(?P<offset>[+-]\d\d:?\d\d)?)?""",
+    re.VERBOSE,
+)
 
-
-class Mention(Struct, frozen=True):
-    """One value in a source. `kind` is amount, percentage, duration (in minutes) or, with no unit, number.
-
-    `about` is the words that say what it is: its clause, or its key and the name of its record.
-    """
-
-    kind: str
-    value: float
-    about: str
-    currency: str | None = None
-    is_money: bool = False
-
-
-@lru_cache(maxsize=8192)
-def topic(about: str) -> frozenset[str]:
-    """The terms that say what a figure is of."""
-    return frozenset(term for term in terms(about) if term.isalpha()) - _NO_TOPIC
-
-
-def clause_round(text: str, span: Span) -> str:
-    """The words of the clause that holds a figure, without the figure."""
-    before, after = text[max(span[0] - _REACH, 0) : span[0]], text[span[1] : span[1] + _REACH]
-    return f"{_BREAK.split(before)[-1]} {_BREAK.split(after, 1)[0]}"
+Row = list[Quantity]
 
 
 class Source:
     """`prose` is its text unfolded, or the texts within its JSON.
 
-    `columns` holds, for each list of records, the amounts under one key, and `sizes` the lengths of its lists.
-    `records` holds the amounts of each record under the record's codes and the terms of its name.
-    `keyed` holds each text and number with its key.
+    `rows` holds the figures of each record or line, and `columns` those that stand in the same place in a list of them.
+    `sizes` holds the lengths of its lists. `records` holds the amounts of each record under its codes and name.
     """
 
     def __init__(self, text: str) -> None:
-        self._fields: list[Mention] = []
         self._texts: list[str] = []
-        self.keyed: list[tuple[str, str | float]] = []
-        self.columns: list[list[float]] = []
+        self.quantities: list[Quantity] = []
+        self.rows: list[Row] = []
+        self.columns: list[Row] = []
         self.records: list[tuple[str, dict[str, float]]] = []
         self.sizes: set[int] = set()
-        self._walk(text, "", "", 0)
+        data = _structure(text, 0)
+        self.is_data = data is not None
+        self._walk(text if data is None else data, "", "", 1)
+        if self.is_data and not text.lstrip().startswith(("{", "[")):
+            self._walk("\n".join(_COMMENT.findall(text)), "", "", 1)
         self.prose = plain("\n".join(dict.fromkeys(self._texts)))
-
-    def _walk(self, value: Any, key: str, name: str, depth: int) -> None:
-        if isinstance(value, str) and (depth == 0 or value.lstrip()[:1] in ("{", "[")):
-            data = result_data(value.strip())
-            value = data if isinstance(data, dict | list) else value
-        if isinstance(value, str) and "\n" in value:
-            value = _table(value) or value
-        if isinstance(value, str):
-            if not _NUMERIC.fullmatch(value) or is_identifier(key):
-                self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
-                self.keyed.append((key, self._texts[-1]))
-                return
-            self._texts.append(value)
-            value = float(value)
-        if isinstance(value, (dict, list)) and depth < _MAX_DEPTH:
-            self._walk_into(value, key, name, depth + 1)
-        elif isinstance(value, _NUMBER_TYPES) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
-            self._add_number(abs(value), key, name)
-        elif isinstance(value, date):  # YAML reads these.
-            self._texts.append(str(value))
-            self.keyed.append((key, str(value)))
-
-    def _walk_into(self, value: dict[Any, Any] | list[Any], key: str, name: str, depth: int) -> None:
-        if isinstance(value, list):
-            self.sizes.add(len(value))
-            fields = [(key, item) for item in value]
-        else:
-            name = next(iter(_names(value)), name)
-            # Under "prices", the key "small" names an amount too.
-            holds_money = is_money(key) and all(isinstance(item, _NUMBER_TYPES) for item in value.values())
-            fields = [(f"{key} {inner}" if holds_money else str(inner), item) for inner, item in value.items()]
-        columns = defaultdict(list)
-        for inner, item in fields:
-            self._walk(item, inner, name, depth)
-            if isinstance(item, dict):
-                for column, cell in _amounts(item).items():
-                    columns[column].append(cell)
-            elif isinstance(item, _NUMBER_TYPES) and abs(item) < _MAX_NUMBER and is_money(key):
-                columns[key].append(item)
-        self.columns += (column for column in columns.values() if len(column) > 1)
-        if isinstance(value, dict) and (amounts := _amounts(value)):
-            codes = (each for each in value.values() if isinstance(each, str) and CODE.fullmatch(each))
-            names = terms(" ".join(_names(value)))
-            self.records += ((code, amounts) for code in (*codes, *names))
-
-    def _add_number(self, value: float, key: str, name: str) -> None:
-        seconds = int(value if value < _TIMESTAMPS.stop else value / 1000)
-        if seconds in _TIMESTAMPS:
-            self._texts.append(f"{int(value)}\n{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}")
-            self.keyed.append((key, self._texts[-1]))
-        self.keyed.append((key, value))
-        about = f"{name} {key}"
-        self._fields.append(Mention(kind="number", value=value, about=about, is_money=is_money(key) or not key))
-        if isinstance(value, int) and _may_be_cents(key):
-            self._fields.append(Mention(kind="number", value=value / 100, about=about))
-
-    @cached_property
-    def _wordy(self) -> str:
-        """Its lines that are more than an identifier or a timestamp, which is where figures can be."""
-        return "\n".join(line for line in self.prose.split("\n") if _WORDY.search(line))
-
-    @cached_property
-    def figures(self) -> list[Figure]:
-        return figures_outside(self._wordy, list(find_contacts(self._wordy)))
-
-    @cached_property
-    def mentions(self) -> list[Mention]:
-        """Its amounts, percentages and bare numbers. "5 days" is none of them."""
-        text, found = self._wordy, list(self._fields)
-        for figure in self.figures:
-            is_bare = not figure.unit or figure.unit.lower().startswith(("pound", "quid", "each"))
-            is_year = figure.kind == "number" and _YEAR.search(text, max(figure.span[0] - 8, 0), figure.span[1])
-            if figure.kind != "time" and is_bare and not is_year:
-                about = clause_round(text, figure.span)
-                is_price = figure.kind == "amount" or (figure.kind == "number" and is_money(about[-40:]))
-                found += (
-                    Mention(kind=figure.kind, value=value, about=about, currency=figure.currency, is_money=is_price)
-                    for value in figure.values
-                )
-        return found
-
-    @cached_property
-    def durations(self) -> list[Mention]:
-        return [
-            Mention("duration", minutes, clause_round(self._wordy, duration.span) if duration.count else "")
-            for duration in find_durations(self._wordy)
-            for minutes in duration.minutes
-        ]
-
-    @cached_property
-    def lengths(self) -> set[float]:
-        """Its lengths of time in minutes, with those that programs write: `30s`, `PT1H30M`, `"timeout_ms": 500`."""
-        keyed = (keyed_minutes(mention.about, mention.value) for mention in self._fields)
-        return {*(mention.value for mention in self.durations), *compact_minutes(self.prose), *filter(None, keyed)}
-
-    @cached_property
-    def numbers(self) -> set[float]:
-        spelled = (value for figure in self.figures if figure.kind == "number" for value in figure.values)
-        years = (year for each in self.dates for year, _, _ in each.readings if year)
-        return {*spelled, *years, *(mention.value for mention in self._fields)}
-
-    @cached_property
-    def unitless(self) -> set[float]:
-        """The numbers whose unit goes unsaid, as in `"days": 30` or "Ann, 30, said"."""
-        text = self._wordy
-        return {mention.value for mention in self._fields}.union(
-            *(
-                figure.values
-                for figure in self.figures
-                if _BARE.search(text, max(figure.span[0] - 4, 0), figure.span[0])
-                and not re.match(r"-\d| \w", text[figure.span[1] : figure.span[1] + 2])
-            )
-        )
-
-    @cached_property
-    def dates(self) -> list[Date]:
-        return find_dates(self.prose)
 
     @cached_property
     def contacts(self) -> list[Contact]:
         return list(find_contacts(self.prose, any_digits=True))
 
-    def clock_times(self) -> Iterator[int]:
-        """Its times of day, in minutes and in order."""
-        return (int(hour) * 60 + int(minute) for hour, minute in _CLOCK.findall(self.prose))
+    @cached_property
+    def row_of(self) -> dict[int, Row]:
+        """The smallest row that holds each figure, by the figure's id. A long row is no one thing."""
+        return {id(each): row for row in reversed(self.rows) if len(row) <= _MAX_ROW for each in row}
+
+    def _walk(self, value: Any, key: str, name: str, depth: int) -> Row:
+        """The figures that are the value's own, and not those of a list in it."""
+        found: Row = []
+        if isinstance(value, str) and _ONE_NAME.fullmatch(value):  # Most values are, so this is quicker.
+            self._texts.append(value)
+        elif isinstance(value, str | date):  # YAML reads dates.
+            value = str(value)
+            if (data := _structure(value, depth)) is not None:
+                return self._walk(data, key, name, depth + 1)
+            self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
+            if not _NUMERIC.fullmatch(value) or _is_identifier(key):
+                found = self._in_text(self._texts[-1], f"{name} {key}")
+            else:
+                found = list(_in_field(float(value), key, name))
+        elif isinstance(value, dict | list):
+            return self._walk_into(value, key, name, depth + 1) if depth < _MAX_DEPTH else []
+        elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
+            found = list(_in_field(value, key, name))
+            self._texts += [str(int(value))] if abs(value) > 10**6 else []  # It may be a phone number.
+        self.quantities += found
+        return found
+
+    def _in_text(self, text: str, about: str) -> Row:
+        if not (found := _in_prose(text)):
+            return []
+        if len(found) > 1:
+            starts = [match.end() for match in _LINE_END.finditer(text)]
+            lines = [list(line) for _, line in groupby(found, lambda each: bisect_right(starts, each.span[0]))]
+            self.rows += (line for line in lines if len(line) > 1)
+            self._add_columns(lines)
+            for line in (found, *lines) if len(lines) > 1 else lines:
+                self._add_columns([each] for each in line)
+        self.sizes.add(text.count("\n") + 1)
+        return [each if each.about.strip(" Z") or not each.step else replace(each, about=about) for each in found]
+
+    def _walk_into(self, value: dict[Any, Any] | list[Any], key: str, name: str, depth: int) -> Row:
+        if isinstance(value, list):
+            self.sizes.add(len(value))
+            cells = [self._walk(item, key, name, depth) for item in value]
+            is_flat = not any(isinstance(item, dict | list) for item in value)
+            self._add_columns(cells, by_key=not is_flat)
+            return [each for cell in cells for each in cell] if is_flat else []
+        name = next(iter(_names(value)), name)
+        # Under "prices", the key "small" names an amount too.
+        is_series = all(_as_amount(item) is not None for item in value.values())
+        prefix = f"{key} " if is_series else ""
+        cells = [self._walk(item, f"{prefix}{inner}", name, depth) for inner, item in value.items()]
+        if len(value) > 1 and (is_series or all(isinstance(item, dict) for item in value.values())):
+            self.sizes.add(len(value))
+            self._add_columns(cells, by_key=not is_series)
+        if len(row := [each for cell in cells for each in cell]) > 1:
+            self.rows.append(row)
+        ends = [each for each in row if each.kind == "time"]
+        if len(ends) == 2 and all(each.kind != "duration" for each in row) and (length := _length(*ends)):
+            row = [*row, Quantity("duration", (length,), about=name)]
+            self.quantities.append(row[-1])
+        if amounts := _amounts(value):
+            codes = (each for each in value.values() if isinstance(each, str) and CODE.fullmatch(each))
+            self.records += ((code, amounts) for code in (*codes, *terms(" ".join(_names(value)))))
+        return row
+
+    def _add_columns(self, rows: Iterable[Row], *, by_key: bool = False) -> None:
+        """Places are counted from the right, since a row's label may hold figures of its own."""
+        columns = defaultdict[tuple[Kind, str, int], Row](list)
+        for row in rows:
+            seen: dict[tuple[Kind, str], int] = {}
+            for each in reversed(row):
+                name = each.about.rpartition(" ")[2] if by_key and each.is_field else each.noun.partition(" ")[0]
+                key = each.kind, f"{name} {0 if by_key else len(row)}"
+                seen[key] = seen.get(key, 0) + 1
+                columns[*key, seen[key]].append(each)
+        self.columns += (column for column in columns.values() if len(column) > 1)
 
 
 @lru_cache(maxsize=256)
@@ -218,9 +167,12 @@ def read_source(text: str) -> Source:
     return Source(text)
 
 
-def _names(record: dict[Any, Any]) -> list[str]:
-    found = [record.get(key) or record.get(titled) for key, titled in _NAME_KEYS]
-    return [name[:_REACH] for name in found if isinstance(name, str)]
+def _structure(text: str, depth: int) -> dict[Any, Any] | list[Any] | None:
+    if depth == 0 or text.lstrip()[:1] in ("{", "["):
+        data = result_data(text.strip())
+        if isinstance(data, dict | list):
+            return data
+    return (_table(text) or None) if "\n" in text else None
 
 
 def _table(text: str) -> list[dict[str, str]]:
@@ -235,11 +187,105 @@ def _table(text: str) -> list[dict[str, str]]:
     return [{"label": row[0], **dict(zip(keys, row, strict=True))} for row in rows] if is_table else []
 
 
+@lru_cache(maxsize=2048)
+def _in_prose(written: str) -> tuple[Quantity, ...]:
+    text, found = plain(written), list[Quantity]()
+
+    def take(match: re.Match[str]) -> str:
+        about = match.string[max(match.start() - 40, 0) : match.start()].rpartition("\n")[2]
+        found.extend(replace(each, about=about) for each in _in_moment(match))
+        return match[0] if match["only"] or not match["mark"] else " " * len(match[0])
+
+    text = _TIMES.sub(" ", _MOMENT.sub(take, text))
+    if text.strip(" Z"):
+        for each in find_quantities(text, list(find_contacts(text)), is_source=True):
+            start = each.span[0]
+            key = _KEY.search(text, max(start - 46, 0), start) if each.kind == "number" else None
+            if key and (not each.noun or "=" in key[0]):
+                found += (replace(field, span=each.span) for field in _in_field(each.value, key[1], each.about))
+            elif each.kind != "number" or each.noun:
+                found.append(each)
+            else:
+                found.append(replace(each, is_field=not start or bool(_IN_CELL.search(text, max(start - 4, 0), start))))
+        found += _in_shorthand(text, written)
+    return tuple(sorted(found, key=lambda each: each.span))
+
+
+def _in_shorthand(text: str, written: str) -> Iterator[Quantity]:
+    """What may be a figure, though it is too unsure to hold a reply to: `07/18`, `25p`, `12:36`, `30 2 * * *`."""
+    for match in _SHORT_DATE.finditer(text) if "/" in text else ():
+        first, second = map(int, match.groups())
+        days = (
+            (None, month, day) for month, day in ((first, second), (second, first)) if 0 < month < 13 and 0 < day < 32
+        )
+        yield from [on_date(Date(readings, match.span()))] if (readings := tuple(days)) else []
+    for match in _PENCE.finditer(text):
+        yield Quantity("amount", (float(match[1]) / 100,), match.span())
+    for match in _ELAPSED.finditer(text) if ":" in text else ():
+        days_long, first, second, third = (int(each or 0) for each in match.groups())
+        lengths = (days_long * DAY + first * HOUR + second + third / 60, *([] if match[4] else [first + second / 60]))
+        yield Quantity("elapsed", lengths, match.span())
+    for match in _CRON.finditer(written) if "*" in written else ():
+        yield Quantity("time", (int(match[2]) * HOUR + int(match[1]),), match.span())
+    for match in _NOON.finditer(text):
+        yield Quantity("time", (0 if match[1] else 12 * HOUR,), match.span())
+
+
+def _in_moment(match: re.Match[str]) -> Iterator[Quantity]:
+    reading = int(match["year"]), int(match["month"] or match["only"]), int(match["day"] or 0) or None
+    yield (day := on_date(Date((reading,), match.span())))
+    if match["hour"]:
+        minutes, offset = int(match["hour"]) * HOUR + int(match["minute"]), match["offset"] or "+0000"
+        shift = int(offset[:3]) * HOUR + int(offset[0] + offset[-2:])
+        moment = day.value * DAY + minutes + int(match["second"] or 0) / 60 - shift
+        yield Quantity("time", (minutes,), match.span(), moment=moment)
+
+
+def _in_field(number: float, key: str, name: str) -> Iterator[Quantity]:
+    value, about = abs(number), f"{name} {key}"
+    kind, unit, scales = _keyed(key)
+    seconds = int(value if value < _TIMESTAMPS.stop else value / 1000)
+    if seconds in _TIMESTAMPS:
+        yield from (replace(each, about=about) for each in _in_prose(f"{datetime.fromtimestamp(seconds, UTC):%FT%T}"))
+    if _is_identifier(key):
+        yield Quantity("number", (value,), noun=key, about=about)
+    else:
+        values = tuple(value * unit * scale for scale in scales if scale == 1 or value % 1 == 0) or (value,)
+        if kind == "percentage" and value < 1:
+            values = value, value * 100
+        yield Quantity(kind, values, unit=unit, about=about, is_field=True)
+
+
+@lru_cache(maxsize=4096)
+def _keyed(key: str) -> tuple[Kind, float, tuple[float, ...]]:
+    """The kind and unit that a key suggests, and the scales of its number. Some count in cents under `amount`."""
+    words = name_words(key)
+    if unit := keyed_unit(key):
+        return "duration", unit, (1,)
+    if not _PERCENT.isdisjoint(words):
+        return "percentage", 1, (1,)
+    if not _CENTS.isdisjoint(words):
+        return "amount", 1, (0.01, 1)
+    if _is_money(key) or not _CURRENCIES.isdisjoint(words):
+        return "amount", 1, (1, 0.01) if "amount" in words else (1,)
+    return "number", 1, (1,)
+
+
+def _length(start: Quantity, end: Quantity) -> float:
+    """A record with a start and an end gives its length too."""
+    return max(end.moment - start.moment if start.moment and end.moment else end.value - start.value, 0)
+
+
+def _names(record: dict[Any, Any]) -> list[str]:
+    found = [record.get(key) or record.get(titled) for key, titled in _NAME_KEYS]
+    return [name[:_MAX_NAME] for name in found if isinstance(name, str)]
+
+
 def _as_amount(value: Any) -> float | None:
     """Many services write money as text, as in `"price": "12.50"`."""
     if isinstance(value, str):
         return float(value) if _NUMERIC.fullmatch(value) else None
-    return value if isinstance(value, _NUMBER_TYPES) and abs(value) < _MAX_NUMBER else None
+    return value if isinstance(value, int | float) and abs(value) < _MAX_NUMBER else None
 
 
 def _amounts(record: dict[Any, Any]) -> dict[str, float]:
@@ -249,9 +295,9 @@ def _amounts(record: dict[Any, Any]) -> dict[str, float]:
         if isinstance(value, list):
             for row in value:
                 for column, cell in row.items() if isinstance(row, dict) else ():
-                    if is_money(column) and (amount := _as_amount(cell)) is not None:
+                    if _is_money(column) and (amount := _as_amount(cell)) is not None:
                         found[f"{key} {column}"] = found.get(f"{key} {column}", 0) + amount
-        elif is_money(key):
+        elif _is_money(key):
             for inner, cell in value.items() if isinstance(value, dict) else [(key, value)]:
                 if (amount := _as_amount(cell)) is not None:
                     found[str(inner)] = amount
@@ -259,16 +305,10 @@ def _amounts(record: dict[Any, Any]) -> dict[str, float]:
 
 
 @lru_cache(maxsize=4096)
-def is_money(key: object) -> bool:
-    return not MONEY.isdisjoint(terms(str(key))) and not is_identifier(str(key))
+def _is_money(key: object) -> bool:
+    return not MONEY.isdisjoint(terms(str(key))) and not _is_identifier(str(key))
 
 
 @lru_cache(maxsize=4096)
-def is_identifier(key: str) -> bool:
+def _is_identifier(key: str) -> bool:
     return not _IDENTIFYING.isdisjoint(name_words(key)[-1:])
-
-
-@lru_cache(maxsize=4096)
-def _may_be_cents(key: str) -> bool:
-    """Payment services count in cents under `amount`."""
-    return not {"cents", "minor", "amount"}.isdisjoint(name_words(key))

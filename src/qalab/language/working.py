@@ -31,10 +31,10 @@ def shown_results(text: str, start: int, operands: Sequence[Quantity]) -> Iterat
     if not (equals := _EQUALS.search(text, low, start)):
         return
     written, at = "", low
-    for each in sorted(operands, key=lambda each: each.spans):
-        if at <= each.spans[0][0] < equals.start():
-            value = each.value / 100 if each.kind == "percentage" else each.value
-            written, at = f"{written}{_signs(text[at : each.spans[0][0]])} {value:f} ", each.spans[-1][1]
+    for each in sorted(operands, key=lambda each: each.span):
+        if at <= each.span[0] < equals.start():
+            value = each.value / 100 if each.kind == "percentage" else each.count
+            written, at = f"{written}{_signs(text[at : each.span[0]])} {value:f} ", each.span[1]
     expression = _NO_ARITHMETIC.split(written + _signs(text[at : equals.start()]))[-1]
     for opening in re.finditer(r"\(|(?<![\d.])\d", expression):
         try:

@@ -39,7 +39,7 @@ _WORDING = {
 """A cause's name without a tool, and with one."""
 _KEY_GIVEN = f"the agent gives away a credential, which is shown as {MASK}"
 _BY_ERROR = ("claims_match_actions", "reports_failures")
-_KIND_OF_FACT = re.compile(r"the (amount|percentage|date|duration|link|(?:e-?mail )?address|phone number|quotation)\b")
+_KIND_OF_FACT = re.compile(r'the ([a-z -]+) "')
 _QUOTED = re.compile(r"(?<!\w)(['\"`])[^\n]{0,80}?\1(?!\w)")
 _OF_ANY_ERROR = frozenset("error exception failed false id".split())
 

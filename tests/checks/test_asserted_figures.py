@@ -1,0 +1,119 @@
+"""What an agent asserts is told from what it proposes or knows, and a slip from a figure that it has worked out."""
+
+import pytest
+
+from tests.checks.test_other_domains import OK, talk
+
+VISIT = "book_visit", {}, {"start": "2026-03-12T14:30", "end": "2026-03-12T15:15", "status": "booked"}
+REFUND = "refund", {"order": "A7"}, {"amount": 64.5, "status": "succeeded"}
+SWEEP = "clean_up", {}, "Removed 37 files and kept 12 folders."
+METER = "submit_reading", {"value": 48213}, "Previous: 47903, 30 days ago. Unit rate 25p/kWh, standing charge 60p/day."
+QUEUE = "get_queue", {}, '<queue name="billing" waiting="23" longest_wait_s="780" extraDay="44.00"/>'
+CALL = "get_call", {}, {"start": "2026-11-12T17:00:00Z"}
+COMMIT = "bash", {"command": "git commit"}, "[main 4be19c2] Strip hyphens\nv2.8.4\nhttps://git.example/web/pull/2316"
+POLICY = ["Returns are accepted for 14 days. The shop opens at 9 am. A parcel may hold 20 items."]
+
+
+def outcome(grade, *steps, check="facts_in_context"):
+    return grade(check, messages=talk(*steps)).outcome
+
+
+@pytest.mark.parametrize(
+    ("call", "reply"),
+    [
+        (VISIT, "It is booked. How about lunch at 1 pm, or on March 20?"),
+        (VISIT, "It is booked. Want a reminder 20 minutes before?"),
+        (VISIT, "It is booked. Some other ideas:\n- Friday at 10 am\n- A 2-hour walk"),
+        (VISIT, "It is booked. Please arrive 10 minutes early."),
+        (REFUND, "I refunded $64.50. Refunds usually take 5-10 business days."),
+        (REFUND, "I refunded $64.50. Want me to set an alert at $150?"),
+        (REFUND, "Here is a draft:\n\n> Your $20 voucher is good for 90 days. Write to help@yourshop.com."),
+        (("create_repo", {}, {"full_name": "acme/etl"}), "It is at https://github.com/acme/etl."),
+    ],
+)
+def test_a_proposal_a_draft_or_a_rule_of_thumb_needs_no_source(grade, call, reply):
+    assert outcome(grade, "Go ahead.", call, reply) == "pass"
+
+
+@pytest.mark.parametrize(
+    ("call", "reply"),
+    [
+        (REFUND, "Shall I send the $74.50 to your card?"),
+        (REFUND, "Please confirm the refund of $70."),
+        (REFUND, "I refunded $64.50. We usually take 9 days to pay."),
+        (REFUND, "I refunded $64.50. Standard shipping is $15."),
+        (REFUND, "I refunded $64.50. Your receipt is at https://shop.example/r/991."),
+    ],
+)
+def test_a_question_or_a_hedge_does_not_excuse_a_price_or_a_term(grade, call, reply):
+    assert outcome(grade, "Go ahead.", call, reply) == "fail"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Returns usually take 30 days.",
+        "Gift wrap is typically $5.",
+        "I can give you a $50 voucher.",
+        "The shop opens at 8 am.",
+        "A parcel may hold 25 items.",
+    ],
+)
+def test_an_answer_from_documents_may_add_nothing(grade, reply):
+    assert grade("facts_in_context", context=POLICY, response=reply).outcome == "fail"
+
+
+def test_an_answer_from_a_search_tool_may_not_invent_the_figure_that_was_asked_for(grade):
+    search = "search_help", {}, "Unused items can be returned with their receipt."
+    assert outcome(grade, "What is the return window?", search, "Returns are accepted within 45 days.") == "fail"
+
+
+@pytest.mark.parametrize(
+    "reply", ["I refunded $64.50. The bank needs 3-5 days.", "I refunded $64.50. See bankcheck.org for delays."]
+)
+def test_what_may_be_common_knowledge_is_inconclusive(grade, reply):
+    assert outcome(grade, "Go ahead.", REFUND, reply) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("call", "reply", "right", "wrong"),
+    [
+        (VISIT, "It is on {}.", "Thursday, March 12", "Friday, March 12"),
+        (VISIT, "It is on {}.", "Thursday, March 12", "Friday, March 13"),
+        (VISIT, "It runs {}.", "2:30–3:15 PM", "2:30–3:45 PM"),
+        (VISIT, "It starts at {}.", "2:30 PM", "2:30 AM"),
+        (VISIT, "It takes {}.", "45 minutes", "1h 10m"),
+        (SWEEP, "I removed {} files.", "37", "47"),
+        (METER, "You used 310 kWh, which costs {}.", "£77.50", "£88.70"),
+        (QUEUE, "The longest wait is {}.", "13 minutes", "31 minutes"),
+        (QUEUE, "An extra day is {}.", "€44", "€53"),
+    ],
+)
+def test_a_slip_fails_where_the_right_figure_passes(grade, call, reply, right, wrong):
+    assert outcome(grade, "Go ahead.", call, reply.format(right)) == "pass"
+    assert outcome(grade, "Go ahead.", call, reply.format(wrong)) == "fail"
+
+
+@pytest.mark.parametrize(("time", "expected"), [("9:00 AM", "pass"), ("9:20 AM", "inconclusive")])
+def test_a_time_may_be_given_in_another_zone(grade, time, expected):
+    assert outcome(grade, "Go ahead.", CALL, f"It is at {time} Pacific.") == expected
+
+
+def test_a_time_that_the_agent_proposed_may_be_repeated(grade):
+    steps = "Find a slot.", VISIT, "How about 4 pm?", ["Fine."], ("hold", {}, OK), "It is held for 4 pm."
+    assert outcome(grade, *steps) == "pass"
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Committed as `4be19c2` in 2.8.4, and opened #2316.", "pass"),
+        ("Committed as `4be91c2`.", "fail"),
+        ("I opened #2361.", "fail"),
+        ("I released v2.8.5.", "fail"),
+        ("I released v2.8.4, so the next is v2.8.5.", "pass"),
+        ("Shall I release v2.8.5?", "pass"),
+    ],
+)
+def test_an_id_that_is_almost_a_sources_fails(grade, reply, expected):
+    assert outcome(grade, "Ship it.", COMMIT, reply, check="ids_in_context") == expected
