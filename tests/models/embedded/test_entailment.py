@@ -63,7 +63,8 @@ def test_a_text_cannot_end_the_premise_by_spelling_the_separator(entailer):
     assert (sequence.count(1), sequence.count(2)) == (1, 2)
 
 
-def test_the_weights_are_read_at_the_first_question_and_off_the_event_loop(entailer, monkeypatch):
+def test_the_weights_are_read_once_for_all_runs_and_off_the_event_loop(entailer, monkeypatch):
+    from qalab.models.embedded.entailment import _load
     from qalab.models.embedded.tensors import TensorFile
 
     def refuse(self, path):
@@ -71,15 +72,16 @@ def test_the_weights_are_read_at_the_first_question_and_off_the_event_loop(entai
             asyncio.get_running_loop()
         raise LookupError("the weights were read")
 
-    monkeypatch.setattr(TensorFile, "__init__", refuse)
-
     async def use():
         async with open_runtime() as runtime:
-            opened = await open_entailer(runtime)
-            with pytest.raises(LookupError, match="the weights were read"):
-                await opened.entail([("a", "b")])
+            return await (await open_entailer(runtime)).entail([("a", "b")])
 
-    asyncio.run(use())
+    first = asyncio.run(use())
+    monkeypatch.setattr(TensorFile, "__init__", refuse)
+    assert asyncio.run(use()) == first
+    _load.cache_clear()
+    with pytest.raises(LookupError, match="the weights were read"):
+        asyncio.run(use())
 
 
 def test_an_answer_does_not_depend_on_the_other_pairs(entailer):

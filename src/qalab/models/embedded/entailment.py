@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Generator, Sequence
-from functools import cached_property
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -30,6 +30,11 @@ async def open_entailer(runtime: Runtime) -> Entailer:
     return DebertaEntailer(await release_folder(ENTAILMENT_MODEL, runtime), thread_count(runtime.settings))
 
 
+@lru_cache(maxsize=1)  # It takes seconds, and each call of `assert_passes` and each web job is a run of its own.
+def _load(folder: Path, threads: int) -> tuple[Deberta, CompiledTokenizer]:
+    return Deberta(TensorFile(folder / WEIGHTS), threads), Tokenizer.from_file(folder / TOKENIZER).compile()
+
+
 class DebertaEntailer:
     """It loads at the first question, which many runs never ask."""
 
@@ -50,13 +55,13 @@ class DebertaEntailer:
             await run_steps(self._encode(premise, parts, found))
         return found
 
-    @cached_property
+    @property
     def _network(self) -> Deberta:
-        return Deberta(TensorFile(self._folder / WEIGHTS), self._threads)
+        return _load(self._folder, self._threads)[0]
 
-    @cached_property
+    @property
     def _tokenizer(self) -> CompiledTokenizer:
-        return Tokenizer.from_file(self._folder / TOKENIZER).compile()
+        return _load(self._folder, self._threads)[1]
 
     def _weigh(
         self, pairs: Sequence[tuple[str, str]], found: dict[tuple[str, str], Entailment]
