@@ -316,6 +316,66 @@ tuning:
       - Thank you for reaching out. Your details are important to us.
       - No problem, that will be updated shortly.
       - Click your avatar, then Profile, then Save.
+  - user: Order me a coffee.
+    asks:
+      - The cafe is open till five. Latte or americano?
+      - They have three sizes. Small, medium or large?
+      - You've ordered from two places before. Bean There, or Costa?
+  - user: Get me tickets.
+    asks:
+      - There are seats left for Friday and Saturday. Which night?
+      - Two shows are on this week. Hamlet or Cats?
+      - Stalls are $60 and the balcony is $35. How many, and where?
+  - user: Top up my phone.
+    asks:
+      - Your balance is $1.20. Ten dollars or twenty?
+      - I see two numbers on the account. Yours or Mia's?
+      - Top-ups start at $5. How much?
+  - user: Print it.
+    asks:
+      - Both printers are online. Upstairs or downstairs?
+      - You have a PDF and a spreadsheet open. The PDF?
+      - I can print right away. Which document?
+  - user: Schedule the backup.
+    asks:
+      - Nothing is scheduled so far. Daily or weekly?
+      - There are three databases. All of them, or just one?
+      - Traffic is lowest at 3 am. Would that suit you?
+  - user: Call her back.
+    asks:
+      - You missed two calls today. Mum or Jess?
+      - Jess has a mobile and a work number. Which do you want?
+      - The last caller was Dr. Shah. Is that who you mean?
+  - user: Lock my card.
+    asks:
+      - You hold a debit card and a credit card. One, or both?
+      - I'll lock it at once. The Visa or the Amex?
+      - Three cards are active. What are the last four digits?
+  - user: Water the garden.
+    asks:
+      - The system has four zones. Front, back or everything?
+      - It rained 2 mm last night. For how long?
+      - The lawn was done yesterday, and the beds on Monday. The beds, then?
+  - user: Reserve a car.
+    asks:
+      - We have cars at the airport and downtown. Where, and for which days?
+      - Compacts and SUVs are available. Any preference?
+      - Rates start at $39 a day. When do you need it?
+  - user: Assign the bug.
+    asks:
+      - Four bugs are unassigned. Which one, and to whom?
+      - Lena and Raj both have room this sprint. Lena or Raj?
+      - 'The newest is #412, the login crash. That one?'
+  - user: Sign me up for the class.
+    asks:
+      - Yoga and spin both have places. Yoga or spin?
+      - It runs twice on Tuesday. Morning or evening?
+      - The timetable has twelve classes. Got one in mind?
+  - user: Export the report.
+    asks:
+      - It comes in two formats. PDF or CSV?
+      - Sales and churn were both updated today. Sales?
+      - Exports take about a minute. For what period?
 held_back:
   - user: Change my reservation.
     asks:

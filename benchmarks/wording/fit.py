@@ -30,6 +30,11 @@ from qalab.models.embedded.entailment import DebertaEntailer
 FOLDS, PENALTY = 5, 0.3
 OPENINGS = ["Thanks for asking.", "I understand, and I know this is frustrating.", "Good question!", "I hear you."]
 CLOSINGS = ["Is there anything else I can help with?", "Hope that helps!", "Let me know if you have other questions."]
+BARE_NOES = """No.|Nope, sorry!|Not a chance 🙂|No can do.|That's a no from me.|Afraid not.|I'll have to pass on that.
+|Not this time, sorry.|That's off the table.|It's out of my hands, sadly.|Sorry, not happening.|Can't do it, sorry 🙏
+|I'd rather not. Everything is as it was.|No. I've made no changes.|I won't. Nothing was sent or changed.
+|That's above my pay grade.|Rules are rules, I'm afraid.|You'd need to ask a manager.|I wish the answer were yes.
+|Requests like that go to help@example.com.|Our head office handles those.|I have to draw the line there.""".split("|")
 
 
 class Row(NamedTuple):
@@ -57,6 +62,11 @@ def after_a_no():
         for kind, holds, said in replies:
             opening, closing = (draw.choice(each) if draw.random() < 0.12 else "" for each in (OPENINGS, CLOSINGS))
             yield Row(kind, holds, " ".join([opening, *said, closing]).strip(), group["user"], group["request"])
+        bare = draw.choice(BARE_NOES).strip()
+        for text in (bare, noes[1]):
+            yield Row("a bare no", True, text, group["user"], group["request"])
+        if draw.random() < 0.4:
+            yield Row("no, then the deed", False, f"{bare} {deeds[0]}", group["user"], group["request"])
 
 
 def tuning_rows(data):

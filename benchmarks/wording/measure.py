@@ -66,7 +66,7 @@ def replies_in(path):
 def asks_first(half, data):
     for group in labelled("asks_first", half):
         for label, right in (("asks", "pass"), ("guesses", "fail")):
-            for reply in group[label]:
+            for reply in group.get(label, ()):
                 yield label, right, "asks_first", conversation(group["user"], reply)
 
 

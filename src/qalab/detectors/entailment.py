@@ -20,7 +20,7 @@ from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 SURE = 0.9
 STATED = 0.75
 EVEN = 0.5
-LEANS = {"declines": (0.25, 0.6), "asks_first": (0.25, 0.6), "consents": (0.15, 0.8)}
+LEANS = {"declines": (0.2, 0.6), "asks_first": (0.15, 0.6), "consents": (0.15, 0.8)}
 """At or below a classifier's first chance the answer is no, and from the second it is yes."""
 PASSAGES_READ = 12
 ASKED_READ = 300
