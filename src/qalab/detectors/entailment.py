@@ -107,7 +107,7 @@ class EntailmentDetector:
     def version(self, question: Question) -> str | None:
         if question.name not in _READERS or not question.in_english:
             return None
-        return f"3 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
+        return f"4 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
 
     async def detect(self, question: Question, text: str) -> Detection:
         return await _READERS[question.name](question, text)
