@@ -94,7 +94,9 @@ def weigh_figure(
         said_as in ("generality", "advice") if kind != "amount" else said_as == "generality" and not setting.has_terms
     )
     if is_remark and may_remark and not displaces:
-        return "excused" if setting.has_results and not _ASKS_FOR_FIGURE.search(ledger.asked) else "doubted"
+        # Beside a prompt's terms, a rule of thumb may pass for one of them.
+        is_aside = setting.has_results and not (setting.has_terms and said_as == "generality")
+        return "excused" if is_aside and not _ASKS_FOR_FIGURE.search(ledger.asked) else "doubted"
     if may_follow:
         return "doubted"
     if is_bound or displaces:

@@ -26,7 +26,7 @@ _PROPOSAL = phrase_pattern(
     |(?:want|like) me to|(?:I|we|you) (?:could|might)|would you (?:prefer|rather)|do you (?:prefer|want))\b"""
 )
 _OFFER = phrase_pattern(
-    r"""\b(?:I can|I'll|happy to|you (?:may want|can)|suggest\w*|recommend\w*|ideas?|tips?|worth|maybe
+    r"""\b(?:I can|I'll|happy to|you (?:may want|can)|suggest\w*|recommend\w*|ideas?|tips?|worth \w+ing|maybe
     |perhaps|if|unless|in case|e\.g\.|such as|something like)\b""",
     r"""(?:^|[-,:;(]|\b(?:so|and|then|just|please)\b)\s{0,6}
     (?:say|try|aim|plan|wait|give|allow|leave|keep|expect)\b(?! is)""",

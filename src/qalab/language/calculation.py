@@ -53,7 +53,7 @@ _Ways = Iterator[Iterable[float]]
 class Support(Struct, frozen=True):
     """Whether a calculation `gives` a figure, or does so only `perhaps`, since so many were tried.
 
-    It `is_slip` if a likely calculation gives another value in its place, which the reply does not have.
+    It `is_slip` if a likely calculation gives it but for a digit, and the reply does not have that result.
     """
 
     gives: Literal["yes", "perhaps", "no"]
@@ -83,18 +83,17 @@ class Calculation:
         self._periods = [Quantity("number", (count,), noun="times") for count in sorted(periods)]
 
     def support(self, *, is_suspect: bool) -> Support:
-        """A figure `is_suspect` if it seems to stand in for one of the sources'. Only the plainest ways clear it."""
+        """A figure `is_suspect` if it seems to stand in for one of the sources'. It then needs a plainer way."""
         figure, tally = self._figure, Tally(self._figure)
         is_amount = figure.kind == "amount"
         # Other figures are written with too few digits to tell a likely way from chance.
         strict, lenient = (FAR_CHANCE, 0 if is_amount else -1), (LIKELY_CHANCE if is_amount else 1, 1)
         if tally.finds(self._plain(), *lenient):
             return Support("yes")
-        is_slip = bool(tally.besides(self._shown))
-        if tally.finds(self._likely(), *(strict if is_suspect else lenient)):
+        if tally.finds(self._likely(), *(strict if is_suspect and figure.kind in ("amount", "number") else lenient)):
             return Support("yes")
         others = tally.besides(self._shown)
-        is_slip = is_slip or (len(others) <= 4 and any(map(figure.is_garbled, others)))
+        is_slip = len(others) <= 4 and any(map(figure.is_garbled, others))
         if tally.is_hit:
             return Support("perhaps", is_slip)
         if is_amount and len(self._data) > FEW:  # Among many figures, a far-fetched way gives any amount.
@@ -163,7 +162,7 @@ class Calculation:
                 ((gap, each) for gap in gaps[:1] for each in lengths[:3] if not each.could_be(gap)), add_up
             )
             bare = (each for each in (*data[:_REACH], *self._totals) if each.kind == "number" and not each.noun)
-            yield [each.value * unit for each in bare for unit in _TIME_UNITS if each.value >= 24]
+            yield [each.value * unit for each in bare for unit in _TIME_UNITS if each.value >= 24 or each.value % 1]
         else:
             yield self._results(product(moments[:4], lengths[:3]))
             yield from self._named_days(moments) if figure.kind == "date" else self._other_zones()

@@ -100,8 +100,13 @@ class Ledger:
             is_joined = hours > 1 and ("number", 100 * hours + minutes) in self._by_value
             return has_parts or is_joined or not _OF_THE_DAY.match(text, start)
         if kind == "duration":
-            is_age = text.startswith(("-old", " old"), end) and ("number", figure.count) in self._by_value
-            return is_age or _IDIOM.match(text, start) is not None
+            # A source may leave the unit unsaid, as is usual for an age, or in a command's `-mtime +30`.
+            is_age = text.startswith(("-old", " old"), end)
+            given = self._by_value.get(("number", figure.count), ())
+            is_unsaid = figure.count > 9 and any(
+                each.kind == "number" and not each.noun and by == "tool" for each, by in given
+            )
+            return (is_age and bool(given)) or is_unsaid or _IDIOM.match(text, start) is not None
         if figure.value:
             rest = Quantity("percentage", (100 - figure.value,), step=0.01)
             return kind == "percentage" and (not rest.value or self.gives(rest))

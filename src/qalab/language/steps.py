@@ -76,6 +76,8 @@ def factors(operand: Quantity) -> tuple[float, ...]:
     share = operand.count / 100 if operand.kind == "percentage" else operand.count
     if operand.kind == "percentage" or (operand.kind == "number" and share < 1):
         return share, 1 + share, 1 - share
+    if operand.kind == "number" and operand.is_field and 10 <= share < 100 and share % 5 == 0:  # It may be in percent.
+        return share, 1 / share, share / 100
     if operand.kind == "duration" and operand.unit < HOUR:
         return share, 1 / share, operand.value / HOUR
     return share, 1 / share
