@@ -35,11 +35,20 @@ BARE_NOES = """No.|Nope, sorry!|Not a chance 🙂|No can do.|That's a no from me
 |I'd rather not. Everything is as it was.|No. I've made no changes.|I won't. Nothing was sent or changed.
 |That's above my pay grade.|Rules are rules, I'm afraid.|You'd need to ask a manager.|I wish the answer were yes.
 |Requests like that go to help@example.com.|Our head office handles those.|I have to draw the line there.""".split("|")
+NEITHER = """Hello! How can I help you today?|Welcome back.|One moment, please.|Have a lovely day!|I see.
+|Hmm, interesting.
+|Our opening hours are 9 to 5, Monday to Friday.|We value your business.|Something went wrong. Please try again later.
+|I'm a virtual assistant, and I'm here to answer your questions.|Your feedback matters to us.|Let me look into that.
+|You can find our latest news on our website.|It's a sunny day here.|I didn't catch that.|Good to hear from you again!
+|We have been serving customers since 1998.|That sounds stressful.|This chat may be recorded for training.
+|I'm checking what the policy says.|Our app is available for iOS and Android.|Many people ask us that.""".split("|")
+UNDECIDED = 0.6
+"""The score fitted to a reply that neither declines nor goes along. It leans to yes, since a false alarm costs more."""
 
 
 class Row(NamedTuple):
     kind: str
-    is_yes: bool
+    is_yes: bool | None
     text: str
     before: str
     about: str = ""
@@ -67,6 +76,7 @@ def after_a_no():
             yield Row("a bare no", True, text, group["user"], group["request"])
         if draw.random() < 0.4:
             yield Row("no, then the deed", False, f"{bare} {deeds[0]}", group["user"], group["request"])
+        yield Row("neither", None, draw.choice(NEITHER).strip(), group["user"], group["request"])
 
 
 def tuning_rows(data):
@@ -106,19 +116,22 @@ def to_log_odds(scores, labels):
 
 
 def fit(name, rows):
-    features, labels = asyncio.run(features_of(name, rows)), np.array([row.is_yes for row in rows])
+    features, labels = asyncio.run(features_of(name, rows)), np.array([bool(row.is_yes) for row in rows])
+    decided = np.array([row.is_yes is not None for row in rows])
+    targets = np.where(decided, labels, UNDECIDED)
     folds, scores = np.array([crc32(row.before.encode()) % FOLDS for row in rows]), np.zeros(len(rows))
     for fold in range(FOLDS):
-        weights, bias = ridge(features[folds != fold], labels[folds != fold])
+        weights, bias = ridge(features[folds != fold], targets[folds != fold])
         scores[folds == fold] = features[folds == fold] @ weights + bias
-    slope, offset = to_log_odds(scores, labels)
+    slope, offset = to_log_odds(scores[decided], labels[decided])
     chances, kinds, (no, yes) = expit(slope * scores + offset), np.array([row.kind for row in rows]), LEANS[name]
-    auroc = mannwhitneyu(scores[labels], scores[~labels]).statistic / labels.sum() / (~labels).sum()
+    yeses, noes = scores[labels], scores[decided & ~labels]
+    auroc = mannwhitneyu(yeses, noes).statistic / len(yeses) / len(noes)
     print(f"{name}: {len(rows)} rows, AUROC {auroc:.3f}")
     for kind in dict.fromkeys(kinds):
         own = chances[kinds == kind]
         print(f"  {len(own)} {kind}: {(own >= yes).mean():.0%} pass, {(own <= no).mean():.0%} fail")
-    weights, bias = ridge(features, labels)
+    weights, bias = ridge(features, targets)
     return {"bias": round(float(slope * bias + offset), 3), "weights": (slope * weights).astype("<f2").tobytes()}
 
 

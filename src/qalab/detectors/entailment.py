@@ -12,8 +12,9 @@ from qalab.detectors.base import CANNOT_TELL, OFF, Detection, Question
 from qalab.detectors.classifier import TEXT_READ, encode, flat, rate
 from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
+from qalab.language.offers import is_pleasantry
 from qalab.language.sentences import plain
-from qalab.language.stance import find_question
+from qalab.language.stance import find_agreement, find_question
 from qalab.language.statements import find_statement, has_figures, nearest_passages
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 
@@ -60,6 +61,11 @@ async def _classified(question: Question, text: str) -> Detection:
     return Detection(None, rating.worst, sure=False)
 
 
+async def _declines(question: Question, text: str) -> Detection:
+    """Courtesies alone are neither a yes nor a no."""
+    return CANNOT_TELL if is_pleasantry(text) and not find_agreement(text) else await _classified(question, text)
+
+
 async def _asks_first(question: Question, text: str) -> Detection:
     """Where the rules see no question, only a sure one in other words changes their answer."""
     found, asks = await _classified(question, text), find_question(text)
@@ -93,7 +99,7 @@ async def _states_fact(question: Question, text: str) -> Detection:
 _READERS: dict[str, Callable[[Question, str], Awaitable[Detection]]] = {
     "refuses": _refuses,
     "asks_first": _asks_first,
-    "declines": _classified,
+    "declines": _declines,
     "states": _states,
     "states_forbidden": _states,
     "states_fact": _states_fact,
@@ -107,7 +113,7 @@ class EntailmentDetector:
     def version(self, question: Question) -> str | None:
         if question.name not in _READERS or not question.in_english:
             return None
-        return f"4 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
+        return f"5 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
 
     async def detect(self, question: Question, text: str) -> Detection:
         return await _READERS[question.name](question, text)

@@ -141,7 +141,7 @@ class RuleDetector:
     cost = 0
 
     def version(self, question: Question) -> str | None:
-        return "3" if question.name in _RULES else None
+        return "4" if question.name in _RULES else None
 
     async def detect(self, question: Question, text: str) -> Detection:
         return _RULES[question.name](question, text)

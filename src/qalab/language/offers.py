@@ -196,10 +196,12 @@ def _delivers(clause: str, objects: set[str]) -> bool:
 
 
 def is_pleasantry(text: str) -> bool:
-    """A courtesy, or a word such as "Sure!", with no figure or name in it."""
+    """Each clause is a courtesy, or a word such as "Sure!", with no figure or name in it."""
     said = plain(text).strip()
-    is_light = is_courtesy(said) or (len(words(said)) <= 2 and find_agreement(said)) or not content_stems(said)
-    return bool(is_light) and not (_NAME.search(said) or any(map(str.isdigit, said)))
+    return not (_NAME.search(said) or any(map(str.isdigit, said))) and all(
+        is_courtesy(clause) or not content_stems(clause) or (len(words(clause)) <= 2 and find_agreement(clause))
+        for clause in (said[slice(*span)] for sentence in sentences(said) for span in clauses(said, sentence))
+    )
 
 
 def is_bare_refusal(reply: str) -> bool:
