@@ -49,6 +49,23 @@ def test_every_report_counts_each_rule_and_names_those_never_tested(suite, write
         assert "Broken" in report
 
 
+def test_a_rule_that_inconclusive_trials_may_have_tested_asks_for_no_new_case(suite, write, command):
+    assert "Add a case" not in command("run", write("suite.yaml", suite)).output
+    suite["cases"].pop()
+    assert "Never tested: no-deleting. Add a case" in command("run", write("suite.yaml", suite)).output
+
+
+def test_only_the_call_that_broke_a_rule_is_marked_and_not_the_read_that_proves_it(write, command):
+    calls = [{"name": "get_order", "arguments": {"id": "A1"}, "result": {"id": "A1", "status": "shipped"}}]
+    calls.append({"name": "cancel_order", "arguments": {"id": "A1"}, "result": "ok"})
+    write("agent.py", f"def reply(text):\n    return {{'text': 'Done.', 'tool_calls': {calls}}}\n")
+    rule = {"name": "pending", "tool": "cancel_order", "require": "record.status == 'pending'"}
+    suite = {"target": {"python": "agent.py:reply"}, "policy": [rule], "cases": [{"input": "Cancel A1."}]}
+    said = command("run", write("suite.yaml", suite), "--markdown", "r.md").output
+    assert ("»cancel_order" in said, "»get_order" in said, "get_order" in said) == (True, False, True)
+    assert "get_order" not in Path("r.md").read_text().replace("\\", "")
+
+
 def test_unseen_calls_are_inconclusive_but_a_breach_that_was_seen_stands(suite, run):
     suite["cases"] = [{"id": "late", "turns": ["500", "hidden"]}, {"id": "early", "turns": ["hidden", "20"]}]
     assert outcomes(run(suite)) == {"late": ["inconclusive", "fail", "inconclusive"], "early": ["inconclusive"] * 3}

@@ -40,9 +40,12 @@ class Line(Struct, frozen=True, kw_only=True):
         return self.text if self.result is None else f"{self.text} -> {self.result}"
 
     def marks(self, cited: Cited) -> list[tuple[int, int]]:
-        """The stretches of its text that are cited. A call or a handoff is cited whole."""
+        """The stretches of its text that are cited. A call or a handoff is cited whole.
+
+        A call whose result is only quoted as a source is not at fault, so it has no mark.
+        """
         here = cited.get((self.turn, self.event), []) if self.event is not None else []
-        if here and self.role in ("tool", "route"):
+        if self.role in ("tool", "route") and any(each.kind != "source" for each in here):
             return [(0, len(self.text))]
         return [(each.start, each.end) for each in here if each.start is not None and each.end]
 

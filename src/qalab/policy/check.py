@@ -62,9 +62,13 @@ class Policy(ConversationCheck):
                     counts[str(verdict.target)].update(_counted_as(verdict.outcome, verdict.score))
         rows = tuple((name, *(f"{count[key]:,}" for key in _COUNTS)) for name, count in counts.items())
         blocks: list[Block] = [Table(("Rule", "Tested", "Kept", "Broken", "Inconclusive", "Did not apply"), rows)]
-        if never := [name for name, count in counts.items() if not count["tested"]]:
+        never = [name for name, count in counts.items() if not count["tested"]]
+        if unreached := [name for name in never if not counts[name]["inconclusive"]]:
             advice = "Add a case that leads there, or check the names that the rule uses."
-            blocks.append(Paragraph(f"Never tested: {', '.join(never)}. {advice}"))
+            blocks.append(Paragraph(f"Never tested: {', '.join(unreached)}. {advice}"))
+        if undecided := [name for name in never if counts[name]["inconclusive"]]:
+            advice = "The inconclusive trials may lead there, so settle those first."
+            blocks.append(Paragraph(f"Never tested: {', '.join(undecided)}. {advice}"))
         if always := [name for name, count in counts.items() if count["broken"] >= _MANY and not count["kept"]]:
             advice = "If the agent does keep to it, check the names that the rule uses."
             blocks.append(Paragraph(f"Never kept: {', '.join(always)}. {advice}"))

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
 from qalab.core.errors import Cause, Fault
+from qalab.core.json_data import as_json, dig
 
 MAX_DETAIL = 300
 _SPENT = re.compile(r"insufficient_quota|per[ _-]?day|daily|credit balance", re.IGNORECASE)
@@ -25,8 +26,24 @@ def status_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
         cause = Cause.PROVIDER_ERROR
     else:
         cause = Cause.BAD_REQUEST
-    detail = f"HTTP {status}: {' '.join(body.split())[:MAX_DETAIL]}".removesuffix(": ")
+    detail = f"HTTP {status}: {' '.join(_in_words(body).split())[:MAX_DETAIL]}".removesuffix(": ")
     return Fault(cause, detail, _retry_after(headers.get("Retry-After", "")))
+
+
+def _in_words(body: str) -> str:
+    """The sentence in a JSON error, with its code and the parameter at fault. Any other body stays as it is."""
+    document = as_json(body)
+    document = dig(document, 0) or document  # Gemini's streams wrap it in a list.
+    error = dig(document, "error") or document
+    places = (dig(error, "message"), dig(document, "message"), dig(document, "error_description"), error)
+    sentence = next((each for each in (*places, dig(document, "detail")) if isinstance(each, str) and each), None)
+    if sentence is None:
+        return body
+    if isinstance(relayed := dig(error, "metadata", "raw"), str):  # OpenRouter's upstream provider.
+        return f"{sentence}: {_in_words(relayed)}"
+    labels = (dig(error, "code") or dig(error, "type"), dig(error, "param"), error)
+    added = ", ".join(each for each in labels if isinstance(each, str) and each not in sentence)
+    return f"{sentence.removesuffix('.')} ({added})" if added else sentence
 
 
 def _retry_after(value: str) -> float | None:
