@@ -74,7 +74,7 @@ async def arun(suite: File, *, progress: bool = True, **options: Any) -> Result:
     """Run a suite file. The options are those of `qalab run`. Raises ConfigError for bad configuration."""
     if Path(suite).is_dir():
         raise ConfigError("this is a folder. `run_all` runs the suites under one", suite)
-    return await run_suite(_invocation(options, progress), Path(suite))
+    return await run_suite(_invocation(options, progress, {"suite": suite}), Path(suite))
 
 
 async def arun_all(*suites: File, progress: bool = True, **options: Any) -> list[Result]:
@@ -88,7 +88,7 @@ async def arun_all(*suites: File, progress: bool = True, **options: Any) -> list
             raise result
         results.append(result)
 
-    await run_planned(plan_suites(_invocation(options, progress), [*map(Path, suites)]), ended)
+    await run_planned(plan_suites(_invocation(options, progress, {"suites": suites}), [*map(Path, suites)]), ended)
     return results
 
 
@@ -98,7 +98,8 @@ async def aprobe(prompt_file: File | None = None, *, progress: bool = True, **op
     from qalab.labs.prompt.probe import ProbeSetup, run_probe
 
     common, own = _split(options, declarations(Options, AGENT, GRADING, RUNNING))
-    return await run_probe(_invocation(common, progress), ProbeSetup(prompt_file=prompt_file, **own))
+    probing = ProbeSetup(prompt_file=prompt_file, **own)
+    return await run_probe(_invocation(common, progress, vars(probing)), probing)
 
 
 @_like(_ImproveKeywords)
@@ -109,7 +110,8 @@ async def aimprove(
     from qalab.labs.prompt.improve.lab import ImproveSetup, run_improve
 
     common, own = _split(options, declarations(Options, AGENT, GRADING, RUNNING))
-    return await run_improve(_invocation(common, progress), ImproveSetup(prompt_file=file, output=output, **own))
+    improving = ImproveSetup(prompt_file=file, output=output, **own)
+    return await run_improve(_invocation(common, progress, vars(improving)), improving)
 
 
 @_taking(_RunKeywords)
@@ -141,8 +143,8 @@ async def ascan(paths: File | Sequence[File] = (), *, progress: bool = True, **o
     from qalab.labs.scan.lab import run_scan
 
     common, own = _split(options, {*declarations(Options, GRADING, RUNNING), *SHARED})
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return await run_scan(_invocation(common, progress), list(map(Path, listed)), ScanOptions(**own))
+    listed = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    return await run_scan(_invocation(common, progress, own | {"paths": listed}), listed, ScanOptions(**own))
 
 
 @_taking_paths(_ScanKeywords)
@@ -177,5 +179,7 @@ def _split(options: dict[str, Any], shared: Iterable[str]) -> tuple[dict[str, An
     return {name: options.pop(name) for name in shared if name in options}, options
 
 
-def _invocation(options: dict[str, Any], progress: bool) -> Invocation:
-    return Invocation(Options(dry_run=False, **options), LiveProgress(sys.stderr if progress else None))
+def _invocation(options: dict[str, Any], progress: bool, own: Mapping[str, object] | None = None) -> Invocation:
+    """The function's `own` arguments are stored with the run, so that the web app can go on with it."""
+    shown = LiveProgress(sys.stderr if progress else None)
+    return Invocation(Options(dry_run=False, **options), shown, parsed=own or {})

@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 from html import unescape
 
 import pytest
@@ -205,3 +207,90 @@ def test_a_command_with_a_secret_is_stored_without_it_and_never_repeated(serve, 
     store = Store(app.site.home)
     assert secret not in json.dumps(store.state(path.rpartition("/")[2], "command"))
     store.close()
+
+
+def model_suite(count, **more):
+    cases = [{"id": str(n), "input": f"Is {n} a number?", "checks": [{"contains": "Yes"}]} for n in range(count)]
+    return json.dumps({"target": {"system_prompt": "Be brief."}, "cases": cases} | more)
+
+
+@pytest.mark.parametrize(("limit", "has_button"), [((), True), (("--max-calls", 3), False)])
+def test_a_suites_run_that_was_stored_with_no_command_keeps_its_button(
+    serve, chat_server, write, ran, tmp_path, limit, has_button
+):
+    model = Failing(2, lambda request: "Yes.")
+    path = ran("run", write("s.yaml", model_suite(4)), "--model", chat_server(model).model, "--retries", 0, *limit)
+    app, model.left = serve(), 100
+    with closing(sqlite3.connect(app.site.home / "qalab.db")) as database, database:
+        database.execute("DELETE FROM run_state WHERE name = 'command'")
+    assert ("Retry what was inconclusive" in app.get(path).text) is has_button
+    assert app.post(f"{path}/continue").status_code == (303 if has_button else 409)
+    app.until(path, "<title>Pass" if has_button else "an earlier release stored it")
+    assert model.left == (98 if has_button else 100)
+
+
+def test_a_probe_and_a_scan_that_python_began_have_buttons(serve, chat_server, write):
+    model, judge = Failing(2), Failing(0, judges.competent())
+    options = {"model": chat_server(model).model, "author": "none", "judge": "none", "progress": False}
+    probe = qalab.probe(write("bikes.md", PROMPT), cases=9, agent="shop", **options)
+    log = json.dumps({"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Thank you."}]})
+    checks = [{"rubric": "It is polite."}]
+    scan = qalab.scan(write("a.jsonl", log), checks=checks, judge=chat_server(judge).model, progress=False)
+    app, model.left, judge.left = serve(), 1000, 1000
+    for result, trials in ((probe, 9), (scan, 1)):
+        assert app.post(f"{(path := f'/runs/{result.run.id}')}/continue").status_code == 303
+        assert 'id="halt"' not in app.until(path, f"1 to {trials} of {trials}")
+
+
+def test_a_command_that_is_refused_leaves_the_run_its_own(serve, chat_server, write, ran, command):
+    model, suite = Failing(1, lambda request: "Yes."), write("s.yaml", model_suite(2))
+    path = ran("run", suite, "--model", chat_server(model).model)
+    assert command("run", suite, "--model", chat_server(model).model, "--resume").exit_code == 2
+    app, model.left = serve(), 100
+    app.post(f"{path}/continue")
+    app.until(path, "<title>Pass")
+
+
+@pytest.mark.parametrize("more", [{}, {"checks": [{"python": "own.py:ok"}]}])
+def test_a_retry_shows_its_calls_and_the_time_left(serve, chat_server, write, ran, held, more):
+    write("own.py", CHECK)
+    agent = held(answer=lambda request: "Yes.")
+    model = Failing(0, agent)
+    path = ran("run", write("s.yaml", model_suite(5, **more)), "--model", chat_server(model).model, "--concurrency", 1)
+    app, model.left = serve(allows_code=True), 100
+    app.post(f"{path}/continue")
+    assert '<b>5</b><span class="muted">calls, estimated' in app.until(path, "calls, estimated")
+    while app.site.jobs.running[path.rpartition("/")[2]].begun == []:
+        app.get(path)
+    agent.release(2)
+    app.until(path, "left, at this pace")
+    agent.release()
+    app.until(path, "<title>Pass")
+
+
+def test_a_command_that_is_run_again_keeps_to_the_servers_limit_on_cost(serve, chat_server, write, ran):
+    write("own.py", CHECK)
+    model = Failing(0, lambda request: "Yes.")
+    suite, name = write("s.yaml", model_suite(5, checks=[{"python": "own.py:ok"}])), chat_server(model).model
+    path = ran("run", suite, "--model", name, "--price", f"{name}=1000000,1000000", "--max-cost", 1_000_000)
+    app, model.left = serve(allows_code=True, options={"max_cost": 0.01}), 100
+    app.post(f"{path}/continue")
+    app.until(path, "budget_spent")
+    assert model.left > 95
+
+
+def test_a_command_that_makes_a_new_run_leads_to_it(serve, chat_server, write, ran):
+    judge, labels = Failing(0, judges.competent()), write("l.csv", "input,response,label\nHi,Thank you.,pass\n")
+    path = ran("calibrate", labels, "--check", "rubric: It is polite.", "--judge", chat_server(judge).model)
+    app, judge.left = serve(allows_code=True), 100
+    assert "which makes a new run" in app.get(path).text
+    app.post(f"{path}/continue")
+    later = re.search(r'href="([^"]+)">See the latest run', app.until(path, "It has been run again since"))[1]
+    assert summary(app, later)["passed"] == 1
+
+
+def test_testgen_keeps_no_key_from_its_models_address(chat_server, write, ran, tmp_path):
+    model = f"{chat_server(Failing(0)).model}?api_key={(key := 'Zq81kkPl0wwX93ab')}"
+    source = write("tax.py", "def vat(net):\n    return net // 5\n")
+    ran("testgen", "generate", source, "--model", model, "--no-search", "--no-sandbox")
+    assert [file for file in tmp_path.rglob("*") if file.is_file() and key.encode() in file.read_bytes()] == []

@@ -52,6 +52,7 @@ async def open_model(spec: str, runtime: Runtime) -> Model:
     """The agent, the judge and the author share one client, and so one rate limit, when they name one model."""
     if spec not in runtime.models:
         check_model(spec)
+        runtime.redactor.learn(spec)  # Its address may hold a key.
         if runtime.recordings:
             from qalab.models.recorded import RecordedModel
 

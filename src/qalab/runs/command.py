@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from qalab.config.files import seen_from
 from qalab.config.settings import Settings
 from qalab.core.codec import decode
+from qalab.core.errors import ConfigError
 from qalab.runs.options import Options
 from qalab.runtime.redaction import Redactor
 from qalab.store.database import Store
@@ -27,7 +29,7 @@ class Command(Struct, frozen=True, kw_only=True):
 
     The folder is seen from the one that holds the store. `arguments` are as typed after `qalab`, and empty for a call.
     `flag` is the option by which that command goes on with its last run, if it has one. `values` has the options by
-    their fields' names; only a command line has its lab's own there too. `settings` chose its models and its grading.
+    their fields' names, with its lab's own. `settings` chose its models and its grading.
     One that `is_redacted` held a secret, so it cannot be repeated as it is stored.
     """
 
@@ -63,9 +65,20 @@ def command_of(
     )
 
 
-def save_command(store: Store, run_id: str, command: Command, redactor: Redactor) -> None:
-    redacted = redactor.within(command)
+@contextmanager
+def saving_command(store: Store, run_id: str, command: Command, settings: Settings) -> Iterator[None]:
+    """A command that is refused leaves the run the one that it had.
+
+    It has a redactor of its own, since that of a run on source code knows only the settings' secrets.
+    """
+    earlier, redacted = load_command(store, run_id), Redactor(settings.secrets()).within(command)
     store.save_state(run_id, _STATE, replace(redacted, is_redacted=redacted is not command))
+    try:
+        yield
+    except ConfigError:
+        if earlier:
+            store.save_state(run_id, _STATE, earlier)
+        raise
 
 
 def load_command(store: Store, run_id: str) -> Command | None:

@@ -31,7 +31,7 @@ from qalab.reports.lookup import LATEST, find_result
 from qalab.reports.result import Result
 from qalab.runner.grading import Grader
 from qalab.runs.baseline import Baseline, as_baseline
-from qalab.runs.command import command_of, save_command
+from qalab.runs.command import command_of, saving_command
 from qalab.runs.options import Options
 from qalab.runs.requirements import Requirements
 from qalab.runtime.budget import Budget
@@ -63,7 +63,8 @@ class Invocation:
 
     `run_id` is the id that a new run gets, or that of the run to continue in place of the latest. Each run is added to
     `begun` as its trials start, so that whoever catches an interruption can report it. One that `is_of_several` has its
-    options in common with other suites. A command line has its `arguments` as typed, and as `parsed`.
+    options in common with other suites. A command line has its `arguments` as typed, and as `parsed`; a call
+    in Python has only the latter.
     """
 
     options: Options
@@ -283,9 +284,9 @@ async def open_run(
         log = exit_stack.enter_context(run_log(log_path(home, run_id) if keeps == "run" else None, redactor, json_log))
         if keeps == "run":
             exit_stack.enter_context(playing(home, run_id))
-            if invocation.arguments or not continued:
+            if invocation.parsed or not continued:
                 command = command_of(invocation.arguments, invocation.parsed, options, settings, home)
-                save_command(store, run_id, command, redactor)
+                exit_stack.enter_context(saving_command(store, run_id, command, settings))
         runtime = Runtime(
             settings=settings,
             progress=invocation.progress,

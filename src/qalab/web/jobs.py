@@ -24,6 +24,7 @@ from qalab.config.settings import Settings
 from qalab.core.codec import decode, decode_json, digest
 from qalab.core.errors import ConfigError, StoreError
 from qalab.core.plurals import plural
+from qalab.core.suite import Run
 from qalab.labs.prompt.improve.lab import ImproveSetup, estimate_improve, run_improve
 from qalab.labs.prompt.probe import ProbeSetup, estimate_probe, run_probe
 from qalab.models.registry import NONE, check_model, default_model, is_embedded
@@ -38,7 +39,7 @@ from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.suites.mock_tools import load_tools
 from qalab.web.readiness import NotReady, check_models, why_not_openable
-from qalab.web.retrying import retry
+from qalab.web.retrying import Estimator, retry
 
 JOBS_AT_ONCE = 4
 SAMPLE_AGENT = "sample-hotel-desk"
@@ -104,13 +105,24 @@ class Job:
         self.spec, self.id, self.notes = spec, run_id, deque[str](maxlen=3)
         self.is_checking = False
         self.estimate: Estimate | None = None
+        self.begun: list[Run] = []
         self._began, self._done, self._left = 0.0, 0, 0
 
     @property
+    def trials_left(self) -> int:
+        """Those of this stage, or those of the estimate if they are more."""
+        return max(self._left, self.estimate.trials - self._done if self.estimate else 0)
+
+    @property
     def seconds_left(self) -> float | None:
-        """At the pace so far, for the trials of this stage, or for those of the estimate if they are more."""
-        left = max(self._left, self.estimate.trials - self._done if self.estimate else 0)
+        """At the pace so far."""
+        left = self.trials_left
         return (monotonic() - self._began) / self._done * left if self._done and left else None
+
+    async def estimate_by(self, invocation: Invocation, estimator: Estimator) -> None:
+        with suppress(ConfigError):  # The run itself says what is wrong.
+            dry = dataclasses.replace(invocation.with_options(dry_run=True), progress=LiveProgress(None), begun=[])
+            self.estimate = await estimator(dry)
 
     def note(self, text: str) -> None:
         self.notes.append(text)
@@ -193,7 +205,7 @@ class Jobs:
         was inconclusive is sent again.
         """
         job = Job(spec := self._as_run(spec), continuing or new_run_id())
-        invocation = Invocation(self.setup.options, job, run_id=job.id)
+        invocation = Invocation(self.setup.options, job, run_id=job.id, begun=job.begun)
         invocation = invocation.with_options(resume=bool(continuing) and not again, retry_inconclusive=again)
         # A run is continued by its file, so each has its own.
         file = self._home / "prompts" / f"{job.id}.md"
@@ -233,18 +245,20 @@ class Jobs:
             await run_suite(dataclasses.replace(invocation, options=Options(judge=NONE, entailment=False)), suite)
             return
         if spec.lab == "retry":
-            await retry(invocation, partial(self._check, job, invocation), allows_code=self.setup.allows_code)
+            check = partial(self._check, job, invocation)
+            await retry(invocation, check, job.estimate_by, allows_code=self.setup.allows_code)
             return
         asked: dict[str, Any] = {"prompt_file": file, "purpose": spec.purpose, "agent": spec.agent}
         asked |= {"author": self.setup.author, "tools": self.setup.tools}
         asked |= {"cases": spec.cases} if spec.cases and not spec.suggested_in else {}
         setup = ProbeSetup(**asked) if spec.lab == "probe" else ImproveSetup(**asked, suggested_in=spec.suggested_in)
         if watched:
-            dry = dataclasses.replace(invocation.with_options(dry_run=True), progress=LiveProgress(None), begun=[])
-            with suppress(ConfigError):  # The run itself says what is wrong.
-                job.estimate = await (
+            await job.estimate_by(
+                invocation,
+                lambda dry: (
                     estimate_improve(dry, setup) if isinstance(setup, ImproveSetup) else estimate_probe(dry, setup)
-                )
+                ),
+            )
             # Templates stand in for an author that is down.
             await self._check(job, invocation, self.setup.models(invocation.settings) | {"author": None})
         await (run_improve(invocation, setup) if isinstance(setup, ImproveSetup) else run_probe(invocation, setup))

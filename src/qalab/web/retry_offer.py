@@ -14,7 +14,9 @@ from qalab.core.errors import Cause
 from qalab.core.suite import NO_LAB, Run
 from qalab.labs.scan.comparing import LAB as SCAN
 from qalab.labs.scan.options import BACKENDS
+from qalab.models.registry import NONE
 from qalab.reports.lookup import LATEST
+from qalab.reports.outage import outage_of
 from qalab.reports.result import Result
 from qalab.runs.command import Command, load_command
 from qalab.runs.resume import UNFINISHED
@@ -46,7 +48,7 @@ class Offer(Struct, frozen=True, kw_only=True):
 
     `obstacle` says why the server does not do all of that by itself. One that `needs_permission` would get a button
     under `--allow-code`. There is no line for a run that `is_of_a_call` in Python, or for one whose command would go
-    on with a `later` run of the same file.
+    on with a `later` run of the same file. A command that `starts_afresh` makes a new run each time.
     """
 
     button: Button | None = None
@@ -56,6 +58,7 @@ class Offer(Struct, frozen=True, kw_only=True):
     broke_off: bool = False
     is_of_a_call: bool = False
     needs_permission: bool = False
+    starts_afresh: bool = False
 
 
 def offer_for(store: Store, result: Result, *, allows_code: bool) -> Offer | None:
@@ -63,7 +66,7 @@ def offer_for(store: Store, result: Result, *, allows_code: bool) -> Offer | Non
     run = result.run
     if run.part_of or not _could_gain(store, result):
         return None
-    if (command := load_command(store, run.id)) is None:
+    if (command := command_for(store, result)) is None:
         return Offer(obstacle="an earlier release stored it, and kept no command")
     latest = store.latest_run_of(run.lab, run.source)
     later = latest.id if latest and latest.id != run.id else None
@@ -71,11 +74,29 @@ def offer_for(store: Store, result: Result, *, allows_code: bool) -> Offer | Non
     button, obstacle = (None, obstacle) if obstacle else _button_for_its_agent(result)
     offer = Offer(button=button, obstacle=obstacle, broke_off=run.status == "interrupted")
     if not command.arguments or (later and command.flag):
-        return replace(offer, later=later, is_of_a_call=not command.arguments)
+        return replace(offer, later=later, is_of_a_call=bool(command.time) and not command.arguments)
     line, can_repeat = _line(run, command, result.home), not command.is_redacted
     if obstacle and can_repeat and allows_code:
-        return Offer(button="command", line=line)
-    return replace(offer, line=line, needs_permission=can_repeat)
+        return Offer(button="command", line=line, later=later, starts_afresh=not command.flag)
+    return replace(offer, line=line, later=later, needs_permission=can_repeat, starts_afresh=not command.flag)
+
+
+def command_for(store: Store, result: Result) -> Command | None:
+    """A suite's run that an earlier release stored has no command, but itself tells all that bears on a verdict.
+
+    It does not tell its budget or its simulated user, so it gets one only after an outage, and with no such user.
+    """
+    run = result.run
+    if stored := load_command(store, run.id):
+        return stored
+    if run.lab != NO_LAB or run.code is None or run.replies_of or run.traits.is_replay or "simulator" in run.spend:
+        return None
+    if not (run.ended_at and outage_of(result)) or (run.stop and run.stop.cause is Cause.BUDGET_SPENT):
+        return None
+    models = {variant.config.get("model") for variant in run.variants}
+    values = {name: run.code.settings.get(name) for name in ("judge_exam", "entailment")}
+    chosen = {"model": models.pop() if len(models) == 1 else None, "judge": run.judge or NONE}
+    return Command(time=0, folder=".", arguments=(), flag=None, values=values | chosen, settings={})
 
 
 def _button_for_its_agent(result: Result) -> tuple[Button | None, str]:
@@ -122,8 +143,8 @@ def _obstacle(store: Store, result: Result, command: Command, *, is_latest: bool
 
 def _obstacle_of_a_lab(run: Run, command: Command, home: Path) -> str:
     values = command.values
-    if not command.arguments:
-        return "a Python call began it, and its options are not stored"
+    if values.keys().isdisjoint(("prompt_file", "paths")):
+        return "its options are not stored"
     if command.folder_from(home) != Path.cwd().resolve():
         return "it was begun in another folder than the server's"
     if any(values.get(name) for name in BACKENDS):
@@ -140,14 +161,13 @@ def baseline_of(result: Result, command: Command) -> str | None:
     return result.diff.before if result.diff else command.values.get("baseline")
 
 
-def arguments_of(run: Run, command: Command) -> list[str]:
-    """Those of its command line, changed so as to go on with it."""
+def arguments_of(run: Run, command: Command, *more: str) -> list[str]:
+    """Those of its command line, changed so as to go on with it, and with `more` options."""
     arguments = [each for each in command.arguments if each not in _NOT_REPEATED]
     if run.replies_of and command.values.get("reference") == LATEST:
         arguments[arguments.index(LATEST)] = run.replies_of
-    if command.flag:
-        arguments.insert(arguments.index("--") if "--" in arguments else len(arguments), command.flag)
-    return arguments
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [*arguments[:end], *filter(None, [command.flag]), *more, *arguments[end:]]
 
 
 def _line(run: Run, command: Command, home: Path) -> str:

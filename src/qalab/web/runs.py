@@ -149,8 +149,9 @@ def _tested(site: Site, store: Store, probe: str) -> Conclusion | None:
 def _live(site: Site, run_id: str, spec: JobSpec | None) -> Response:
     """A run may have parts, such as a replay, that go before its own trials."""
     job = site.jobs.running.get(run_id)
+    shown = job.begun[-1].part_of or job.begun[-1].id if job and job.begun else run_id  # A command may make a new run.
     with site.store() as store:
-        run, parts = store.find_run(run_id), browsing.parts_of(store, run_id)
+        run, parts = store.find_run(shown), browsing.parts_of(store, shown)
         stages = [(each, browsing.count_trials(store, each.id)) for each in (*parts, run) if each]
         latest, arrived = None, []
         if begun := [(each.id, done) for each, done in stages if done]:
