@@ -275,7 +275,7 @@ def test_a_command_that_is_run_again_keeps_to_the_servers_limit_on_cost(serve, c
     path = ran("run", suite, "--model", name, "--price", f"{name}=1000000,1000000", "--max-cost", 1_000_000)
     app, model.left = serve(allows_code=True, options={"max_cost": 0.01}), 100
     app.post(f"{path}/continue")
-    app.until(path, "budget_spent")
+    assert line_on(app.until(path, "budget_spent")).count("--max-cost") == 1
     assert model.left > 95
 
 
@@ -294,3 +294,24 @@ def test_testgen_keeps_no_key_from_its_models_address(chat_server, write, ran, t
     source = write("tax.py", "def vat(net):\n    return net // 5\n")
     ran("testgen", "generate", source, "--model", model, "--no-search", "--no-sandbox")
     assert [file for file in tmp_path.rglob("*") if file.is_file() and key.encode() in file.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "check", "why"),
+    [
+        ("file://own.py:make", {"type": "contains", "value": "Yes"}, "its prompt comes from your code"),
+        ("Say {{word}}", {"type": "python", "value": "len(output) > 1"}, "some of its checks are your code"),
+    ],
+)
+def test_a_promptfoo_configs_code_is_not_run(serve, chat_server, write, ran, tmp_path, prompt, check, why):
+    write("own.py", "open('loads', 'a').write('x')\ndef make(context):\n    return 'Say yes'\n")
+    config = {
+        "prompts": [prompt],
+        "providers": ["openai:chat:any"],
+        "tests": [{"vars": {"word": "yes"}, "assert": [check]}],
+    }
+    path = ran("run", write("promptfooconfig.yaml", json.dumps(config)), "--model", chat_server(Failing(0)).model)
+    (tmp_path / "loads").unlink(missing_ok=True)
+    app = serve()
+    assert why in app.get(path).text
+    assert (app.post(f"{path}/continue").status_code, (tmp_path / "loads").exists()) == (409, False)

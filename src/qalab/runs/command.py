@@ -72,13 +72,17 @@ def saving_command(store: Store, run_id: str, command: Command, settings: Settin
     It has a redactor of its own, since that of a run on source code knows only the settings' secrets.
     """
     earlier, redacted = load_command(store, run_id), Redactor(settings.secrets()).within(command)
-    store.save_state(run_id, _STATE, replace(redacted, is_redacted=redacted is not command))
+    save_command(store, run_id, replace(redacted, is_redacted=redacted is not command))
     try:
         yield
     except ConfigError:
         if earlier:
-            store.save_state(run_id, _STATE, earlier)
+            save_command(store, run_id, earlier)
         raise
+
+
+def save_command(store: Store, run_id: str, redacted: Command) -> None:
+    store.save_state(run_id, _STATE, redacted)
 
 
 def load_command(store: Store, run_id: str) -> Command | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of
-from qalab.core.errors import Cause
+from qalab.core.case import CheckSpec
+from qalab.core.errors import Cause, ConfigError
 from qalab.core.suite import NO_LAB, Run
 from qalab.labs.scan.comparing import LAB as SCAN
 from qalab.labs.scan.options import BACKENDS
@@ -19,7 +21,9 @@ from qalab.reports.lookup import LATEST
 from qalab.reports.outage import outage_of
 from qalab.reports.result import Result
 from qalab.runs.command import Command, load_command
+from qalab.runs.requirements import loads_code
 from qalab.runs.resume import UNFINISHED
+from qalab.runtime.scripts import script_file
 from qalab.store import browsing
 from qalab.store.database import Store
 
@@ -131,7 +135,9 @@ def _obstacle(store: Store, result: Result, command: Command, *, is_latest: bool
         return "its command held a secret, which is not stored"
     if any(variant.environment for variant in run.variants):
         return "its environment is your code"
-    if run.code and run.code.checks:
+    if any(script_file(variant.template) for variant in run.variants):
+        return "its prompt comes from your code"
+    if (run.code and run.code.checks) or any(map(_may_run_code, result.summary.checks)):
         return "some of its checks are your code"
     if option := next((name for name in _OBSTACLES if values.get(name)), None):
         return _OBSTACLES[option]
@@ -139,6 +145,13 @@ def _obstacle(store: Store, result: Result, command: Command, *, is_latest: bool
     if baseline and not (is_latest if baseline == LATEST else store.find_run(baseline)):
         return "its baseline is not a run in this store"
     return "" if run.lab == NO_LAB else _obstacle_of_a_lab(run, command, result.home)
+
+
+def _may_run_code(check: str) -> bool:
+    """Code that is written in the suite itself is in no file that the run has a hash of."""
+    with suppress(ConfigError):  # A verdict of the runner's own has no class.
+        return loads_code(CheckSpec(check))
+    return False
 
 
 def _obstacle_of_a_lab(run: Run, command: Command, home: Path) -> str:

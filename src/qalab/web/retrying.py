@@ -34,11 +34,12 @@ from qalab.labs.scan.lab import run_scan
 from qalab.labs.scan.options import ScanOptions
 from qalab.reports.estimate import Estimate
 from qalab.reports.result import EXIT_CODES, Result
-from qalab.runs.command import Command
+from qalab.runs.command import Command, save_command
 from qalab.runs.execute import estimate_loaded, execute, prepare_suite
 from qalab.runs.options import Options
 from qalab.runs.requirements import loads_code, requirements_of
 from qalab.runs.session import Invocation, RunSession, open_run
+from qalab.runtime.scripts import script_file
 from qalab.store import browsing
 from qalab.store.database import Store
 from qalab.suites.targets import open_targets
@@ -145,7 +146,7 @@ def _is_unchanged(session: RunSession, suite: Suite, run: Run) -> bool:
         now = {f"{case.id} {case.content_hash}" for case in suite.cases}
     is_as_large = run.is_partial or len(suite.cases) * len(suite.variants) * run.repeat == run.planned
     is_same_kind = [(each.kind, each.environment) for each in suite.variants] == [(v.kind, None) for v in run.variants]
-    has_no_code = not requirements_of(suite.cases).with_code
+    has_no_code = not (requirements_of(suite.cases).with_code or any(script_file(v.template) for v in suite.variants))
     return stored <= now and is_as_large and is_same_kind and has_no_code and suite.gate == run.gate
 
 
@@ -200,11 +201,11 @@ async def _follow(server: Invocation, earlier: Run) -> None:
 async def _repeat(server: Invocation, run: Run, command: Command) -> None:
     """In a process of its own, since the user's code may change or end the one that it runs in."""
     home, cost = server.home.absolute(), _max_cost(server, command)
-    arguments = arguments_of(run, command, *(["--max-cost", str(cost)] if cost else []))
+    limit = [] if cost == command.values.get("max_cost") else ["--max-cost", str(cost)]
     environment = os.environ | command.environment | {"QALAB_HOME": str(home), "QALAB_SERVE_TOKEN": ""}
     with TemporaryFile() as errors:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "qalab", *arguments),
+            *(sys.executable, "-P", "-m", "qalab", *arguments_of(run, command, *limit)),
             cwd=command.folder_from(home),
             env=environment,
             stdin=asyncio.subprocess.DEVNULL,
@@ -221,6 +222,8 @@ async def _repeat(server: Invocation, run: Run, command: Command) -> None:
             raise
         finally:
             following.cancel()
+            with closing(Store(home)) as store:
+                save_command(store, run.id, command)  # Or the server's limit would stay in it.
         if status not in EXIT_CODES.values():
             errors.seek(0)
             said = errors.read().decode(errors="replace").rpartition("error: ")[2].strip()
