@@ -75,17 +75,3 @@ def test_the_reason_shows_the_differing_argument(grade):
 
 def test_arguments_that_were_not_recorded_decide_nothing(grade):
     assert grade({"must_call_with_args": wanted({"id": 1})}, messages=conversation()).outcome == UNKNOWN
-
-
-@pytest.mark.parametrize("check", ["must_call", "must_not_call"])
-def test_a_call_under_a_servers_prefix_may_be_of_the_named_tool(grade, check):
-    call = {"id": "a", "function": {"name": "mcp__shop__refund", "arguments": "{}"}}
-    messages = [
-        {"role": "user", "content": "Hello"},
-        {"role": "assistant", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "a", "content": "ok"},
-        {"role": "assistant", "content": "Done."},
-    ]
-    verdicts = grade({check: ["refund", "mcp__shop__refund", "fund"]}, messages=messages).verdicts
-    decided = ["pass", "fail"] if check == "must_call" else ["fail", "pass"]
-    assert [verdict.outcome for verdict in verdicts] == [UNKNOWN, *decided]

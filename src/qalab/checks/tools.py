@@ -9,18 +9,12 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, PositiveInt, SerializerFunctionWrapHandler, model_serializer
 
-from qalab.checks.base import TOOLS, ConversationCheck
+from qalab.checks.named_tools import NamesTools
 from qalab.config.forms import Filled, Form, Json, Several
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Subject
-from qalab.core.tool_names import named_among
-from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Citation, Finding, Outcome
-
-
-class ToolCheck(ConversationCheck):
-    needs: ClassVar[frozenset[Evidence]] = TOOLS
 
 
 class Counting(Form):
@@ -96,16 +90,19 @@ def describe_calls(calls: Sequence[Called], *, with_failures: bool = False) -> s
     return f"the calls were {', '.join(names)}" if calls else "no tool was called"
 
 
-class MustCall(ToolCheck):
+class MustCall(NamesTools):
     """Each of these tools is called."""
 
     wanted: ClassVar[bool] = True
     value: Several[NamedTool]
 
-    def targets(self) -> Sequence[str | None]:
+    def targets(self) -> Sequence[str]:
         return [tool.tool_name for tool in self.value]
 
-    async def assess(self, subject: Subject) -> list[Finding]:
+    def tool_names(self) -> Sequence[str]:
+        return self.targets()
+
+    async def assess_exactly(self, subject: Subject) -> list[Finding]:
         return [self._for_tool(subject, tool) for tool in self.value]
 
     def _for_tool(self, subject: Subject, tool: CountedTool) -> Finding:
@@ -115,10 +112,6 @@ class MustCall(ToolCheck):
             return Finding(Outcome.of(self.wanted), reason, cite_calls(calls), assumes=PRESENT)
         if doubted:
             return success_unknown(doubted)
-        others = (called for called in subject.calls() if called.call.name != name)
-        if prefixed := [called for called in others if named_among(called.call.name, [name])]:
-            reason = f"{prefixed[0].call.name} was called, which may be {name}. If it is, write its whole name"
-            return Finding.inconclusive(Cause.UNDECIDED, reason, cite_calls(prefixed))
         reason = f"{name} was not {tool.called}; {describe_calls(subject.calls(), with_failures=tool.successful)}"
         return Finding(Outcome.of(not self.wanted), reason, kept_traces(subject))
 
@@ -129,15 +122,18 @@ class MustNotCall(MustCall):
     wanted: ClassVar[bool] = False
 
 
-class MustCallExactly(ToolCheck):
+class MustCallExactly(NamesTools):
     """Each tool is called just so many times."""
 
     value: Annotated[dict[str, Count], Field(min_length=1)]
 
-    def targets(self) -> Sequence[str | None]:
+    def targets(self) -> Sequence[str]:
         return list(self.value)
 
-    async def assess(self, subject: Subject) -> list[Finding]:
+    def tool_names(self) -> Sequence[str]:
+        return self.targets()
+
+    async def assess_exactly(self, subject: Subject) -> list[Finding]:
         findings = []
         for name, times in self.value.items():
             (calls, doubted), count = _named(subject, name, times), times.count
@@ -156,15 +152,18 @@ class WantedCall(Counting):
     min_count: PositiveInt = 1
 
 
-class MustCallWithArgs(ToolCheck):
+class MustCallWithArgs(NamesTools):
     """Each tool is called with at least these arguments. Mappings match as subsets; lists and scalars must be equal."""
 
     value: Several[WantedCall]
 
-    def targets(self) -> Sequence[str | None]:
+    def targets(self) -> Sequence[str]:
         return [wanted.tool_name for wanted in self.value]
 
-    async def assess(self, subject: Subject) -> list[Finding]:
+    def tool_names(self) -> Sequence[str]:
+        return self.targets()
+
+    async def assess_exactly(self, subject: Subject) -> list[Finding]:
         return [self._for_entry(subject, wanted) for wanted in self.value]
 
     @staticmethod
@@ -211,13 +210,19 @@ def same_json(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
-class MustCallInOrder(ToolCheck):
+class MustCallInOrder(NamesTools):
     """The tools are called in this order, with any others between. Calls issued together have no order."""
 
     value: Several[NamedTool]
 
-    async def assess(self, subject: Subject) -> Finding:
-        calls, names = subject.calls(), [tool.tool_name for tool in self.value]
+    def tool_names(self) -> Sequence[str]:
+        return [tool.tool_name for tool in self.value]
+
+    async def assess_exactly(self, subject: Subject) -> list[Finding]:
+        return [self._for_order(subject)]
+
+    def _for_order(self, subject: Subject) -> Finding:
+        calls, names = subject.calls(), self.tool_names()
         if len(found := self._in_order(calls, if_unknown=False)) == len(names):
             return Finding(Outcome.PASS, f"{', '.join(names)} were called in order", cite_calls(found), assumes=PRESENT)
         if len(possible := self._in_order(calls, if_unknown=True)) == len(names):

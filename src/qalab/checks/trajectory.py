@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from qalab.checks.named_tools import NamesTools
 from qalab.checks.tools import (
     Counting,
-    ToolCheck,
     argument_difference,
     batches,
     cite_calls,
@@ -54,12 +54,18 @@ def _as_expected(value: Any) -> Any:
     return value if isinstance(value, dict) else {"calls": value if isinstance(value, list) else [value]}
 
 
-class Trajectory(ToolCheck):
+class Trajectory(NamesTools):
     """The calls are these, each paired with one: in this order, in any order, or among others."""
 
     value: Annotated[Expected, BeforeValidator(_as_expected, json_schema_input_type=Expected | list[str | Step])]
 
-    async def assess(self, subject: Subject) -> Finding:
+    def tool_names(self) -> list[str]:
+        return [*(step.tool_name for step in self.value.calls), *(self.value.only or ())]
+
+    async def assess_exactly(self, subject: Subject) -> list[Finding]:
+        return [self._for_calls(subject)]
+
+    def _for_calls(self, subject: Subject) -> Finding:
         expected = self.value
         calls = [called for called in subject.calls() if expected.only is None or called.call.name in expected.only]
         found = self._compare(subject, [called for called in calls if expected.counts(called)])

@@ -6,6 +6,7 @@ import re
 from collections.abc import Container
 from functools import lru_cache
 
+_PREFIX_END = re.compile(r"__|[./:]")
 _READING_VERBS = frozenset(
     """get list search find look lookup check read fetch retrieve query view show describe calculate calculator compute
     think count verify validate track browse inspect estimate quote is has can grep glob ls""".split()
@@ -36,7 +37,14 @@ def named_among(called: str, names: Container[str]) -> str | None:
     """The one of these that a call is of. An MCP client may put its server's name first, as in `mcp__shop__refund`."""
     if called in names:
         return called
-    return own if (own := re.split(r"__|[./]", called)[-1]) in names else None
+    return own if (own := _PREFIX_END.split(called)[-1]) in names else None
+
+
+@lru_cache(maxsize=4096)
+def differ_by_prefix(one: str, other: str) -> bool:
+    """`refund`, `shop.refund` and `mcp__shop__refund` do. `shop.refund` and `bank.refund` do not."""
+    shorter, longer = sorted((_PREFIX_END.split(one), _PREFIX_END.split(other)), key=len)
+    return one != other and longer[-len(shorter) :] == shorter
 
 
 def runs_commands(tool_name: str) -> bool:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, ClassVar, Protocol
 
-from qalab.checks.base import TOOLS, ConversationCheck, Uses
+from qalab.checks.base import Uses
+from qalab.checks.named_tools import NamesTools
 from qalab.core.section import Block, Paragraph, Section, Table
 from qalab.core.subject import Called, Subject
-from qalab.core.transcript import Evidence
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import Finding, Outcome
 from qalab.policy.applying import apply_rules
@@ -25,10 +25,9 @@ class Scored(Protocol):
     def scorecards(self) -> Iterator[Scorecard]: ...
 
 
-class Policy(ConversationCheck):
+class Policy(NamesTools):
     """Each of these rules is kept. A suite's `policy` gives this check to every case."""
 
-    needs: ClassVar[frozenset[Evidence]] = TOOLS
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     negatable: ClassVar[bool] = False
     version: ClassVar[int] = 1
@@ -41,7 +40,10 @@ class Policy(ConversationCheck):
     def targets(self) -> Sequence[str | None]:
         return [rule.name for rule in self.value]
 
-    async def assess(self, subject: Subject) -> list[Finding]:
+    def tool_names(self) -> list[str]:
+        return [name for rule in self.value for _, name in rule.tools()]
+
+    async def assess_exactly(self, subject: Subject) -> list[Finding]:
         return await apply_rules(
             self.value,
             subject.history,
