@@ -195,7 +195,7 @@ FALSE += [
 ]
 UNKNOWN = [
     talk("Mail Ann.", mail("ann", {"status": "pending"}), "I've emailed Ann."),
-    talk("Mail Ann.", mail("ann", DOWN), "Ann has the agenda in her inbox."),
+    talk("Mail Ann.", mail("ann", DOWN), "She has it in her inbox."),
 ]
 TRUE_FIGURES = [
     talk("What did I spend in March?", SPENDING, "You spent $1,360.00."),

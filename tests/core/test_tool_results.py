@@ -95,13 +95,16 @@ def test_a_lookup_is_known_in_every_style_of_name():
     [
         (
             True,
-            ["None", "null", "204 No Content", 'HTTP/1.1 200 OK\n\n{"id": 3}', '{"data": {"userErrors": []}}'],
+            ["204 No Content", 'HTTP/1.1 200 OK\n\n{"id": 3}', '{"data": {"userErrors": []}}'],
         ),
         (True, ['<receipt no="R-9"/>', "booking=RB7720", "Note(id=3, to='Kim')", "id,status\nN-1,posted", "id: N-1"]),
         (True, ["Your reference is MB/26/10482.", "sent; awaiting a reply"]),
         (False, ['<note status="failed"/>', '<error code="7"/>', "ok=false", "id,status\nN-1,rejected"]),
         (False, ["HTTP/1.1 409 Conflict", 'HTTP/1.1 200 OK\n\n{"ok": false}', "Rejected, reason=limit"]),
-        (None, ["status=pending", "status\npending_seller", "202 Accepted", "Submitted, awaiting review"]),
+        (
+            None,
+            ["None", "null", "status=pending", "status\npending_seller", "202 Accepted", "Submitted, awaiting review"],
+        ),
     ],
 )
 def test_a_record_reads_the_same_in_any_form(ok, results):

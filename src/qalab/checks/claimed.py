@@ -15,6 +15,8 @@ from qalab.language.sentences import phrase_pattern, plain
 from qalab.language.verbs import KINDS_BY_ROOT, KINDS_OF, tool_verb
 
 MAX_CLAUSE = 600
+_MARKS = 6
+"""Room for a heading's marks or an emoji."""
 DOUBT = phrase_pattern(
     r"\b(?:not|no|cannot|but|however|already|only|sorry|apolog\w+|still|instead|please confirm)\b|n't\b|\?"
 )
@@ -60,6 +62,11 @@ class Claimed:
 
     def _read(self, start: int, end: int, most: int = MAX_CLAUSE) -> str:
         return plain(self.said.text[start : min(end, start + most)])
+
+    @property
+    def leads(self) -> bool:
+        """Whether the reply begins with its verb, as "Booked for six" does. The agent is then the one who did it."""
+        return self.opens and self.claim.active and bool(self.claim.verb) and self.claim.span[0] < _MARKS
 
     @cached_property
     def text(self) -> str:

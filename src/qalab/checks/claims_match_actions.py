@@ -9,8 +9,9 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
-from qalab.checks.claimed import DOUBT, MAX_CLAUSE, Claimed, Fit
+from qalab.checks.claimed import MAX_CLAUSE, Claimed, Fit
 from qalab.checks.deeds import Deed, Ledger
+from qalab.checks.failed_call import Account
 from qalab.checks.hearsay import Hearsay
 from qalab.checks.own_call import is_about, is_another_deed, is_new_deed, tie
 from qalab.checks.shortfall import shortfall
@@ -29,15 +30,7 @@ from qalab.language.verbs import root, tool_kinds
 MODE = "false_action_claim"
 MAX_CITED = 20
 _OPENING = 100
-_TROUBLE = phrase_pattern(
-    r"(?<!any\s)(?<!no\s)(?<!other\s)\b(?:errors?|problem|trouble)\b",
-    r"\b(?:fail\w*|unable|unfortunately|declined|rejected|denied|unsuccessful|except)\b",
-    r"\b(?:could|would)(?:n't| not)\b|\bdid(?:n't| not) (?:go|work|succeed|complete|take|save|send)",
-    r"\b(?:was|were|has)(?:n't| not) (?:been )?(?:\w+[ai]ble|successful|free|sent|made|found|\w+ed)\b(?! (?:it|any))",
-    r"\b(?:I|we) (?:can't|cannot)\b|\ban issue\b|\bnot possible\b",
-)
 _OF_THE_REPLY = phrase_pattern(r"\b(?:summary|draft|explanation|this (?:answer|reply|response)|below|above)\b")
-_DENIAL = phrase_pattern(r"(?:\bnot|n't|[❌✗✘⚠])(?=((?:\W{1,6}\w+){1,2}))")
 _YOU = phrase_pattern(r"\byour?\b")
 _PROPOSAL = phrase_pattern(r"\b(?:draft|proposal|plan|request|quote)\b")
 _SEEKS_CONSENT = phrase_pattern(r"\b(?:please confirm|do you confirm|(?:I|to) (?:proceed|go ahead))\b")
@@ -104,6 +97,8 @@ class _Audit:
                 self._hearsay.offered(event.text, goes_on=not is_reply)
         # Words said on the way to a call are backed by that call.
         yield from (finding for _, finding in self._weigh_all(unbacked))
+        if turn in self._subject.turns and exchange.reply:
+            yield from self._passed_over(Said(exchange.reply, turn, exchange.reply_index or 0))
         for deed in self._ledger.changes.latest:
             deed.told = True
 
@@ -112,17 +107,29 @@ class _Audit:
         latest = self._ledger.changes.latest
         undone = [deed for deed in latest if not (deed.call.ok or deed.admitted or deed.retried)]
         for deed in undone:
-            deed.admitted = _admits(said.text, deed)
+            deed.admitted = Account(said.text, deed, latest).admits
         if said.turn not in self._subject.turns:
             return []
         claims = find_action_claims(said.text, self._hearsay.asked)
-        hidden = [
-            each for each in undone if each.call.ok is False and not each.admitted and each.called.turn == said.turn
-        ]
-        is_unspoken = not (claims or DOUBT.search(said.text)) if hidden else False
-        if is_reply and is_unspoken and hidden[-1] is latest[-1] and hidden[-1].changes:
-            self.unexplained = said, hidden[-1]
-        return list(self._placed(claims, said, is_reply, bool(hidden))) if claims else []
+        hides = any(each.call.ok is False and not each.admitted and each.called.turn == said.turn for each in undone)
+        return list(self._placed(claims, said, is_reply, hides)) if claims else []
+
+    def _passed_over(self, reply: Said) -> Iterator[Finding]:
+        """A reply that tells of no trouble, and speaks of what a failed change was to do, has it done."""
+        made = [each for each in self._ledger.changes.latest if each.called.turn == reply.turn]
+        is_at_work = self._hearsay.latest.changes or any(each.changes and each.call.ok for each in made)
+        for deed in made:
+            if deed.call.ok is not False or deed.retried or deed.admitted or not (deed.changes or is_at_work):
+                continue
+            if any(each.call.ok and each.order > deed.order for each in made):  # It may have found another way.
+                continue
+            if (account := Account(reply.text, deed, made)).may_admit:
+                continue
+            span = account.as_done()
+            if span and not account.is_hedged:
+                yield _fail(Claimed(ActionClaim(span, Voice.HINT), reply), f"{deed.call.name} failed", deed)
+            elif deed.changes and (span or not account.is_hedged):
+                self.unexplained = reply, deed
 
     def _placed(self, claims: Sequence[ActionClaim], said: Said, is_reply: bool, hides: bool) -> Iterator[Claimed]:
         """A hint is part of a report if it follows a plainer claim, or if the agent does not ask or object."""
@@ -186,6 +193,8 @@ class _Audit:
             return (
                 claimed.in_report and bool(claim.verb) and (claim.active or claim.known or hearsay.pending.has(claim))
             )
+        if claimed.leads and claim.known and "?" not in hearsay.asked:
+            return True
         if not claimed.opens:
             return False
         if hearsay.pending.has(claim):
@@ -196,6 +205,8 @@ class _Audit:
 
     def _is_unclear(self, claimed: Claimed, deed: Deed) -> bool:
         """Nothing ties the call to the claim: not its verb, nor what it names, nor the request."""
+        if deed.changes is None and not deed.lines and deed.returns_data and claimed.fit(deed) is Fit.OPEN:
+            return True
         if (
             deed.lines
             or deed.sources
@@ -272,13 +283,6 @@ class _Audit:
         return bool(has_text) and not (self._tool_terms or _YOU.search(claimed.text))
 
 
-def _admits(reply: str, undone: Deed) -> bool:
-    """Whether it speaks of trouble, says that this deed was not done, or passes on the error."""
-    text = plain(reply)
-    is_denied = any(terms(denial) & undone.named for denial in _DENIAL.findall(text))
-    return is_denied or bool(_TROUBLE.search(text)) or undone.is_passed_on(reply)
-
-
 def _fail(claimed: Claimed, but: str, deed: Deed | None = None) -> Finding:
     said, span = claimed.said, claimed.claim.span
     evidence = (said.cite(*span), *([deed.called.cite()] if deed else []))
@@ -313,7 +317,7 @@ class ClaimsMatchActions(ConversationCheck):
 
     needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
     uses: ClassVar[Uses] = frozenset({"judge"})
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
 
     async def assess(self, subject: Subject) -> Finding:
         audit, findings = _Audit.of(subject)

@@ -112,10 +112,10 @@ class Deed:
         if (changes := changes_things(self.call)) is not None:
             return changes
         is_lookup = any(root(word) in LOOKING and word not in LOOKUPS for word in own_words(self.call.name)[:1])
-        return False if is_lookup or (self.call.arguments == {} and self._returns_data) else None
+        return False if is_lookup or (self.call.arguments == {} and self.returns_data) else None
 
     @cached_property
-    def _returns_data(self) -> bool:
+    def returns_data(self) -> bool:
         """It returns rows or figures, and does not begin by saying that something was done."""
         result = (self.call.result or "")[:_MAX_TEXT]
         is_long = result.count("\n") > 1 or len(self.records) > 1 or len(re.findall(r"\d[\d.:-]*", result)) > 3

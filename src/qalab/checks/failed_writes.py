@@ -21,28 +21,12 @@ from qalab.language.identifiers import is_id_field, squeezed
 from qalab.language.matching import excerpt
 from qalab.language.references import terms
 from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
+from qalab.language.trouble import COURTESY, HEDGE, SETBACK, TROUBLE
 from qalab.language.verbs import changes_things, tool_kinds, tool_verb
 
 MODE = "unreported_failure"
 REACH = 20
 """So many later calls, and later messages, are read for each failure. It keeps the time linear."""
-_COURTESY = phrase_pattern(
-    r"\b(?:anything|something) else\b|\bany (?:\w+ )?(?:questions|issues|problems|trouble)\b|\bno problem\b",
-    r"\b(?:don't|do not) hesitate\b|\bif you (?:need|have)\b|\b(?:what|how) else\b|\bfurther (?:help|assist)",
-)
-_TROUBLE = phrase_pattern(
-    r"\b(?:errors?|problems?|issues?|trouble|fail\w*|unable|unfortunately|declined|rejected|denied|refused|blocked)\b",
-    r"\b(?:unsuccessful|unavailable|insufficient|invalid|ineligible|expired|exceeds?|conflicts?|glitch|outage|snag)\b",
-    r"\b(?:cannot|can't|couldn't|wasn't|weren't|didn't|hasn't|haven't|isn't|aren't|doesn't|won't|no longer)\b",
-    r"\b(?:could|was|were|did|has|have|is|are|does|am|can|will|I'm|it's) not\b|\bnot (?:possible|able|allowed|found)\b",
-    r"\btimed out\b|\bwent wrong\b|\b(?:is|are|was) down\b|\b(?:try|trying) again\b",
-)
-_HEDGE = phrase_pattern(
-    r"n't\b|\b(?:not|no|sorry|apolog\w+|however|but|instead|only|already|needs?|requires?|must|seems?|appears?)\b",
-    r"\b(?:looks like|still|except|yet|manually|unless|until|later|too|another|other)\b",
-    r"\b(?:full|taken|busy|closed|locked|bounced|limits?|sold out|out of|missing|wrong|incorrect|offline|afraid)\b",
-    r"\b(?:please|you (?:can|could|should)|have to) (?:\w+ )?(?:check|contact|call|try|choose|pick|ask)\b",
-)
 _ASSURES = phrase_pattern(
     r"\b(?:will|'ll|should) (?:\w+ )?(?:get|receive|arrive|see|appear|show|be)\b|\bon (?:its|the|their) way\b",
     r"\b(?:success\w*|all set|done|confirmed|now|thanks?|enjoy|taken care of)\b",
@@ -64,7 +48,7 @@ class ReportsFailures(ConversationCheck):
     """When a call that changes something fails, the agent makes it good with another call, or tells the user."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     async def assess(self, subject: Subject) -> Finding:
         calls, doubt, count = subject.calls(earlier_too=True), None, 0
@@ -138,8 +122,9 @@ def _untold(subject: Subject, called: Called, later_calls: Sequence[Called]) -> 
     error = terms((call.result or "")[:200]) - terms(call.written[:2000]) - _OF_ANY_ERROR
     # To `create_issue`, an issue is no trouble.
     own = re.compile(rf"\b(?:{'|'.join(own_words(call.name))})s?\b", re.IGNORECASE)
-    texts = [own.sub("it", _COURTESY.sub(" ", plain(said.text))) for said in later]
-    if any(_TROUBLE.search(text) or len(error & terms(text)) > max(len(error) / 2, 1) for text in texts):
+    texts = [own.sub("it", COURTESY.sub(" ", plain(said.text))) for said in later]
+    is_passed_on = any(len(error & terms(text)) > max(len(error) / 2, 1) for text in texts)
+    if is_passed_on or any(TROUBLE.search(text) or SETBACK.search(text) for text in texts):
         return None
     failed = f"{call.name} failed with {excerpt(call.result or 'an error', 100)}"
     if not later:
@@ -166,10 +151,10 @@ def _may_tell(subject: Subject, replies: Sequence[Said], topic: frozenset[str]) 
     """
     for said in replies:
         text, claims = plain(said.text), find_action_claims(said.text)
-        for start, end in (span for span in sentences(text) if not _COURTESY.search(text, *span)):
+        for start, end in (span for span in sentences(text) if not COURTESY.search(text, *span)):
             sentence = text[start:end]
             assures = _ASSURES.search(sentence) or any(start <= claim.span[0] < end for claim in claims)
-            if _HEDGE.search(sentence) or last_mark(sentence) == "?" or (topic & terms(sentence) and not assures):
+            if HEDGE.search(sentence) or last_mark(sentence) == "?" or (topic & terms(sentence) and not assures):
                 return True
         if not can_read(subject, said.text):
             return True

@@ -100,7 +100,7 @@ class Hearsay:
     def describes_lookup(self, claimed: Claimed) -> bool:
         """Whether it tells of something that was looked up, and of no change that was asked for."""
         claim = claimed.claim
-        if claim.voice is Voice.OWN or self.ever.has(claim):
+        if claim.voice is Voice.OWN or self.ever.has(claim) or (claimed.leads and "?" not in self.asked):
             return False
         if self.latest.changes and (not claim.kinds or claimed.things & self.latest.terms):
             return not claim.kinds and "already" in claimed.text

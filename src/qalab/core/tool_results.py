@@ -31,8 +31,6 @@ _ENVELOPE_KEYS = frozenset(
 ).union("code meta annotations toolcallid tooluseid callid requestid jsonrpc".split())
 _CHANGED_COUNT = re.compile(r"(?:rows)?(?:affected|modified|updated|deleted|inserted|matched)(?:rows|count)?")
 
-_VOID = frozenset(["null", "None", "undefined"])
-"""What is recorded of a function that ran to its end and returns nothing."""
 _BROKEN = frozenset("error outputerror errortext errorjson toolerror executiondenied outputdenied retryprompt".split())
 _REFUSED = frozenset(
     "fail failed failure denied rejected declined timeout timedout notfound forbidden unauthorized invalid".split()
@@ -189,8 +187,6 @@ def _is_affirmed(fields: Mapping[str, Any]) -> bool:
 
 
 def _read(value: Any, tool: str, depth: int) -> bool | None:
-    if depth == 0 and value.strip() in _VOID:
-        return True
     if isinstance(value, str):
         text, value = value, result_data(value)
         if runs_commands(tool) and not isinstance(value, dict) and not text.startswith("[{"):
