@@ -317,6 +317,21 @@ def test_a_failed_assertion_shows_no_secret_to_the_generator_or_in_the_report(te
     assert "swordfish" not in told
 
 
+@pytest.mark.parametrize("holder", ["keys.py", "solution.py"])
+def test_no_model_is_shown_a_secret_or_a_value_computed_from_one(testgen, writer, write, holder):
+    setting = 'API_KEY = "swordfish-4711"'
+    write("keys.py", setting)
+    opening = setting if holder == "solution.py" else "from keys import API_KEY"
+    write("solution.py", f"{opening}\n{FEE}\ndef backwards():\n    return API_KEY[::-1]\ndef ten():\n    return 10\n")
+    wrong = 'def test_key():\n    assert backwards() == "none"\ndef test_ten():\n    assert ten() == 11\n'
+    server = writer(f"{GOOD}\n{wrong}", GOOD)
+    options = ("--model", server.model, "--reviewer", server.model, "--no-search", "--attempts", "2")
+    _, document = testgen("generate", "solution.py", *options)
+    assert [each for each in ("test_key: AssertionError", "10 == 11") if each not in str(server.requests)] == []
+    assert "swordfish" not in str(server.requests)
+    assert "hsifdrows" not in json.dumps([server.requests, document])
+
+
 def test_an_error_that_cannot_be_shown_fails_its_test(testgen, write):
     odd = "class Odd(Exception):\n    def __str__(self):\n        return self.lost\ndef test_odd():\n    raise Odd\n"
     _, document = testgen("score", "solution.py", write("test_it.py", f"{GOOD}\n{odd}"))

@@ -16,6 +16,7 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.protocols import Model
 from qalab.core.transcript import Ending
 from qalab.labs.testgen.pycode.measurement import Review
+from qalab.labs.testgen.pycode.private import masked
 from qalab.labs.testgen.pycode.source import Source
 from qalab.language.model_json import JsonForm, ask_json
 
@@ -66,7 +67,7 @@ class Generator(Struct, frozen=True):
 
     def _whole(self, source: Source) -> tuple[list[ChatMessage], dict[str, Any]]:
         asked = prompts()["draft_request"].format(
-            names=", ".join(source.names), module=source.import_name, code=source.text
+            names=", ".join(source.names), module=source.import_name, code=masked(source, source.text)
         )
         messages = [
             {"role": "system", "content": self.prompt or prompts()["generator"]},
@@ -76,7 +77,8 @@ class Generator(Struct, frozen=True):
 
     def _brief(self, source: Source, names: list[str]) -> tuple[list[ChatMessage], dict[str, Any]]:
         system, *example = prompts()["brief"]
-        code = source.text if len(source.text) <= BRIEF_CHARACTERS else source.excerpt()[:BRIEF_CHARACTERS]
+        code = source.text if len(source.text) <= BRIEF_CHARACTERS else source.excerpt()
+        code = masked(source, code)[:BRIEF_CHARACTERS]
         messages = [system | {"content": self.prompt or system["content"]}, *example]
         line = {"type": "string", "pattern": rf'^assert ({"|".join(names)})\([^"\\\n=]{{0,70}}\) == [^"\\\n]{{1,50}}$'}
         schema = closed_object(asserts={"type": "array", "minItems": 3, "maxItems": 4, "items": line})
@@ -92,7 +94,7 @@ class Reviewer(Struct, frozen=True):
 
     async def review(self, source: Source, tests: str) -> Review:
         """Or a Fault."""
-        prompt, asked = self.prompt or prompts()["reviewer"], review_request(source.text, tests)
+        prompt, asked = self.prompt or prompts()["reviewer"], review_request(masked(source, source.text), tests)
         issue = {"type": "string"} | ({"maxLength": 120} if self.is_embedded else {})
         schema = closed_object(
             issues={"type": "array", "items": issue} | ({"maxItems": 2} if self.is_embedded else {}),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,9 +15,9 @@ from qalab.labs.testgen.asking import Draft, Generator, Reviewer
 from qalab.labs.testgen.pycode.examples import Claim, Findings, Gaps, Order
 from qalab.labs.testgen.pycode.measurement import MIN_TESTS, Flaw, Generation, Measurement, Mode, Review, Round
 from qalab.labs.testgen.pycode.plain_run import run_plainly
-from qalab.labs.testgen.pycode.private import with_other_secrets
+from qalab.labs.testgen.pycode.private import quotes_secret, with_other_secrets
 from qalab.labs.testgen.pycode.reading import named_tests, read_tests
-from qalab.labs.testgen.pycode.running import Harness
+from qalab.labs.testgen.pycode.running import Harness, open_harness
 from qalab.labs.testgen.pycode.search.finder import find_examples
 from qalab.labs.testgen.pycode.sifting import Sifted, docstring_claims, function_of, needed_tests, only_tests, sift
 from qalab.labs.testgen.pycode.source import Source, parse
@@ -109,6 +110,8 @@ class Loop:
     async def _assess(self, draft: Draft) -> Attempt[Draft, _Made]:
         source = self._source
         sifted = Sifted("", (), (), {}) if draft.code is None else await sift(draft.code, source, self._harness)
+        if draft.code and sifted.flaws and source.secrets:
+            sifted = replace(sifted, flaws=await self._safe_to_show(sifted.flaws, draft.code))
         flaws, cause = list(sifted.flaws), None
         if draft.is_cut_off and Mode.TRUNCATED not in [flaw.mode for flaw in flaws]:
             flaws.insert(0, Flaw(Mode.TRUNCATED, "the reply reached its limit of tokens"))
@@ -134,6 +137,14 @@ class Loop:
         worth += (review.quality_score if review else 0) / 1000 + len(sifted.sound) / 1e5
         feedback = "" if is_accepted else "\n".join(_feedback(flaws, found, review, source)) or "- Write more tests."
         return Attempt(draft, _Made(replace(record, review=review, cause=cause), found, findings), worth, feedback)
+
+    async def _safe_to_show(self, flaws: Sequence[Flaw], draft: str) -> tuple[Flaw, ...]:
+        """A message that changes when the secrets are replaced is computed from one. Only its kind is kept."""
+        other, steady = with_other_secrets(self._source), set[Flaw]()
+        with suppress(Fault):  # The code may refuse another key at import.
+            async with open_harness(self._sandbox, other) as harness:
+                steady.update((await sift(draft, other, harness)).flaws)
+        return tuple(dict.fromkeys(flaw if flaw in steady else _without_values(flaw) for flaw in flaws))
 
     async def _compose(self, sifted: Sifted, *, keep: bool) -> tuple[str, Findings]:
         kept = await needed_tests(sifted, self._harness) if keep else []
@@ -178,6 +189,11 @@ class Loop:
         return tidy(only_tests(tests, {name for name, _ in named_tests(parse(tests))} - faulty), self._source)
 
 
+def _without_values(flaw: Flaw) -> Flaw:
+    """The name of a parametrised test holds values too."""
+    return replace(flaw, detail=flaw.detail.partition(":")[0], where=flaw.where and function_of(flaw.where))
+
+
 def usual_seconds(source: Source) -> float:
     return min(SECONDS_A_FUNCTION * (len(source.functions()) + 1), MOST_SECONDS)
 
@@ -191,4 +207,4 @@ def _feedback(flaws: Sequence[Flaw], found: Measurement, review: Review | None, 
         ("Fault", [flaw for flaw in flaws if flaw.mode is not Mode.REVIEWER_FAILED]),
         ("The reviewer says", review.issues or (["rejected"] if rejects else []) if review else ()),
     ):
-        yield from (f"- {label}: {item}" for item in items[:FEEDBACK_ITEMS])
+        yield from (f"- {label}: {item}" for item in items[:FEEDBACK_ITEMS] if not quotes_secret(source, item))

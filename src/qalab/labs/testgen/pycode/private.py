@@ -78,14 +78,19 @@ def quotes_secret(source: Source, *texts: object) -> bool:
     return any(mark in str(text) for mark in marks for text in texts)
 
 
+def masked(source: Source, text: str) -> str:
+    for secret in source.secrets:
+        text = text.replace(secret, _another(secret))
+    return text
+
+
 def with_other_secrets(source: Source) -> Source:
     """The code with each secret replaced by another of the same shape. A test that fails on it rests on a secret."""
 
     def changed(code: str) -> str:
         tree = parse(code)
         for node, text in _texts(tree):
-            for secret in source.secrets:
-                text = text.replace(secret, _another(secret))
+            text = masked(source, text)
             node.value = text if isinstance(node.value, str) else text.encode("latin-1")
         return ast.unparse(tree)
 
