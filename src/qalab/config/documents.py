@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
+import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,6 +28,8 @@ _EXPECTED = {
     "missing": "is required",
 }
 _LOCATED = (LinedDict, LinedList)
+_JSON_TEXT = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_JSON_ITEM = re.compile(rf"(?:{_JSON_TEXT}\s*:\s*)?(?:{_JSON_TEXT}|[\[{{]|[\w.+-]+)")
 
 
 class Node(Struct, frozen=True):
@@ -90,10 +93,7 @@ def read_document(path: Path, what: str) -> Node:
         if path.suffix.lower() == ".json" and text.strip():
             raise
         return Node(parse_yaml(text, path), path, 1)
-    # JSON is nearly all YAML, whose parser knows lines.
-    with contextlib.suppress(ConfigError):
-        return Node(_with_lines(data, parse_yaml(text, path)), path, 1)
-    return Node(data, path)
+    return Node(_with_lines(data, islice(_starts_of_items(text), 1, None)), path, 1)
 
 
 def read_json_lines(path: Path, what: str) -> Iterator[Node]:
@@ -102,13 +102,27 @@ def read_json_lines(path: Path, what: str) -> Iterator[Node]:
             yield Node(parse_json(line, path, number), path, number)
 
 
-def _with_lines(value: Any, located: Any) -> Any:
+def _starts_of_items(text: str) -> Iterator[int]:
+    """The line of each value of valid JSON, or of its key if it has one."""
+    line, read = 1, 0
+    for item in _JSON_ITEM.finditer(text):
+        line += text.count("\n", read, item.start())
+        read = item.start()
+        yield line
+
+
+def _with_lines(value: Any, starts: Iterator[int]) -> Any:
+    """`starts` gives the line of each item inside this value, in the order of the text."""
     lined: LinedDict | LinedList
-    if isinstance(value, dict) and isinstance(located, LinedDict):
-        lined = LinedDict({key: _with_lines(item, located.get(key)) for key, item in value.items()})
-    elif isinstance(value, list) and isinstance(located, LinedList) and len(value) == len(located):
-        lined = LinedList(map(_with_lines, value, located))
+    if isinstance(value, dict):
+        lined = LinedDict(value)
+    elif isinstance(value, list):
+        lined = LinedList(value)
     else:
         return value
-    lined.lines = located.lines
+    lined.lines = {}
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        lined.lines[key] = next(starts)
+        if isinstance(item, dict | list):
+            lined[key] = _with_lines(item, starts)  # type: ignore[index]
     return lined
