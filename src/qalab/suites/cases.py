@@ -22,7 +22,7 @@ from qalab.suites.checks import check_class, read_checks
 from qalab.suites.columns import Columns, lacks_input, without_input
 from qalab.suites.demands import Demands
 from qalab.suites.forms import CaseForm, TurnForm
-from qalab.suites.golden import with_golden
+from qalab.suites.golden import UnreadFields, with_golden
 from qalab.suites.resuming import resumed
 from qalab.suites.unsupported import UNSUPPORTED
 
@@ -41,10 +41,12 @@ def read_cases(
     seen: dict[tuple[str, int], int | None] = {}
     copies: dict[tuple[str, int], int] = {}
     named = columns or Node(None, node.file)
-    known, inputless = Columns(named), dict[Path, str]()
+    known, inputless, unread = Columns(named), dict[Path, str](), UnreadFields()
     for entry in _entries(node, known):
         form = entry.fill(CaseForm)
         case = _read_case(entry, form, shared_checks, variant)
+        if notes is not None:  # A labelled example, which takes no notes, is held to the given checks alone.
+            case = unread.honoured(case, is_in_suite=entry.file == node.file)
         if demands:
             demands.add_case(entry, case)
         if form.input is None and entry.file != node.file and lacks_input(entry.value):
@@ -64,7 +66,7 @@ def read_cases(
         yield case
     known.check_all_seen(named)
     if notes is not None:
-        notes += [*inputless.values(), *known.notes.values()]
+        notes += [*inputless.values(), *known.notes.values(), *unread.notes()]
 
 
 def _entries(node: Node, columns: Columns) -> Iterator[Node]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import decode
 from qalab.core.errors import unknown
 from qalab.core.knowledge import TRAP, Golden, Knowledge
+from qalab.core.plurals import plural
 from qalab.core.suite import Source
 from qalab.suites.checks import NEGATION
 from qalab.suites.forms import CaseForm
@@ -19,6 +21,13 @@ RUBRIC = "rag_rubric"
 _FIELDS = frozenset(Golden.__struct_fields__)
 _TAKE_THEIR_FIELD = ("required_facts", "forbidden_claims")
 _NEED_DOCUMENTS = ("retrieval_precision", "retrieval_recall")
+_READERS = {
+    "required_facts": ("required_facts", RUBRIC),
+    "forbidden_claims": ("forbidden_claims", RUBRIC),
+    "expected_doc_ids": ("cites", *_NEED_DOCUMENTS, RUBRIC),
+    "expected_intent": (RUBRIC,),
+    "should_escalate": (RUBRIC,),
+}
 _FILE_OF_TRAPS = re.compile(r"(?<![a-z])(?:traps?|hallucinations?)(?![a-z])", re.IGNORECASE)
 
 
@@ -61,6 +70,35 @@ def _with_fields(specs: tuple[CheckSpec, ...], case: Case) -> tuple[CheckSpec, .
         elif given := getattr(case.golden, field, None):
             kept.append(CheckSpec(spec.name, list(given)) if field in _TAKE_THEIR_FIELD else spec)
     return tuple(kept)
+
+
+class UnreadFields:
+    """The golden fields that no check of their case reads."""
+
+    def __init__(self) -> None:
+        self._cases: Counter[str] = Counter()
+
+    def honoured(self, case: Case, *, is_in_suite: bool) -> Case:
+        """What the suite itself says of a reply is checked. A case file may serve suites that each read a part of it,
+        and a generated case has its answer in its checks.
+        """
+        if case.golden is None or case.origin != "authored":
+            return case
+        names = {spec.name.removeprefix(NEGATION) for spec in case.all_checks()}
+        for field, readers in _READERS.items():
+            if (given := getattr(case.golden, field)) in (None, ()) or not names.isdisjoint(readers):
+                continue
+            if is_in_suite and field in _TAKE_THEIR_FIELD:
+                case = replace(case, checks=(*case.checks, CheckSpec(field, list(given))))
+            else:
+                self._cases[field] += 1
+        return case
+
+    def notes(self) -> list[str]:
+        return [
+            f"No check reads {field!r} in {plural(count, 'case')}. To test it, add {' or '.join(_READERS[field])}."
+            for field, count in self._cases.items()
+        ]
 
 
 def check_golden(root: Node, shared: tuple[CheckSpec, ...], cases: Source, knowledge: Knowledge) -> None:
