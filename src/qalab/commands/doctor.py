@@ -30,7 +30,7 @@ from qalab.core.subject import CheckResources
 from qalab.core.suite import Suite, Variant
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Outcome
-from qalab.environments.world import InWorld
+from qalab.environments.trial import InWorld
 from qalab.models.registry import NONE, check_model, default_model, is_embedded, open_model
 from qalab.phoenix.place import ENDPOINT
 from qalab.reports.progress import LiveProgress

@@ -18,7 +18,8 @@ from qalab.core.transcript import Ending, Exchange, Transcript
 from qalab.core.trial import Trial
 from qalab.core.verdict import Verdict
 from qalab.environments.recorded import join_to_history
-from qalab.environments.world import InWorld, TrialEnvironment, WorldConversation, with_base
+from qalab.environments.trial import InWorld, TrialEnvironment, WorldConversation
+from qalab.environments.world import with_base
 from qalab.runner.grading import Grader
 from qalab.runner.redacted import Earlier
 from qalab.runner.user import Script, next_step

@@ -14,7 +14,8 @@ from qalab.config.plugins import require_extra
 from qalab.core.codec import digest
 from qalab.core.protocols import Target
 from qalab.core.suite import Tool, Variant
-from qalab.environments.world import InWorld, World
+from qalab.environments.trial import InWorld
+from qalab.environments.world import World
 from qalab.runtime.context import Runtime
 from qalab.runtime.function_field import function_moved
 from qalab.targets.base import with_cwd_moved

@@ -13,7 +13,7 @@ from qalab.core.case import Scene
 from qalab.core.errors import ConfigError, Fault
 from qalab.core.suite import Suite, Tool, Variant
 from qalab.core.tool_names import named_among, names_a_lookup
-from qalab.environments.world import InWorld
+from qalab.environments.trial import InWorld
 from qalab.runs.session import RunSession
 from qalab.suites.targets import config_of, open_target
 from qalab.targets.live import GatewayConfig
