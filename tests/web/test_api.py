@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -101,9 +102,11 @@ def test_bad_requests_are_refused_with_their_cause_and_start_nothing(app):
     assert app.get("/api/health", headers={"Host": "localhost:9", "Origin": "http://localhost:9"}).status_code == 200
 
 
-def test_a_token_guards_every_route(serve):
+def test_a_token_guards_every_route_but_the_files_that_draw_the_sign_in_page(serve):
     app = serve(token=TOKEN)
-    for path in ("/", "/api/health", "/openapi.json", "/static/app.css"):
+    files = re.findall(r'(?:href|src)="(/(?:static|drawing)/[^"]+)"', app.get("/").text)
+    assert {app.get(file).status_code for file in files} == {200}
+    for path in ("/", "/api/health", "/openapi.json", "/static/live.js"):
         assert {app.get(path, **sent).status_code for sent in ({}, {"auth": ("me", "wrong")})} == {401}
         assert app.get(path, auth=("anyone", TOKEN)).status_code == 200
         assert app.get(path, headers={"Authorization": f"Bearer {TOKEN}", "Host": "qa.example"}).status_code == 200

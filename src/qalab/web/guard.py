@@ -29,6 +29,14 @@ HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-cache, private",
 }
+_OF_THE_SIGN_IN_PAGE = {
+    "/static/icon.svg",
+    "/static/app.css",
+    "/static/app.js",
+    "/drawing/report.css",
+    "/drawing/controls.js",
+}
+"""The package's own files, which hold nothing of the user's."""
 _TOO_LARGE = f"the body is larger than the limit of {MAX_BODY // 1024**2} MB"
 
 
@@ -85,7 +93,8 @@ class Guard:
         if is_foreign or is_forged:
             raise HTTPException(403, "requests from another site's pages are refused")
         has_token = secrets.compare_digest(_offered(request), (self._token or self._password).encode())
-        if not has_token and (self._token or not is_owner(request.scope.get("client"), request.scope.get("server"))):
+        is_admitted = has_token or request.scope["path"] in _OF_THE_SIGN_IN_PAGE
+        if not is_admitted and (self._token or not is_owner(request.scope.get("client"), request.scope.get("server"))):
             problem = "this server needs its token: as the password in a browser, or as `Authorization: Bearer TOKEN`"
             raise HTTPException(401, problem, {"WWW-Authenticate": 'Basic realm="qalab", charset="UTF-8"'})
         if int(headers.get("content-length", 0)) > MAX_BODY:
