@@ -79,16 +79,17 @@ class UnreadFields:
         self._cases: Counter[str] = Counter()
 
     def honoured(self, case: Case, *, is_in_suite: bool) -> Case:
-        """What the suite itself says of a reply is checked. A case file may serve suites that each read a part of it,
-        and a generated case has its answer in its checks.
+        """What the suite itself says of a reply is checked, unless its checks choose among the fields. A case file may
+        serve suites that each read a part of it, and a generated case has its answer in its checks.
         """
         if case.golden is None or case.origin != "authored":
             return case
         names = {spec.name.removeprefix(NEGATION) for spec in case.all_checks()}
+        is_added = is_in_suite and all(map(names.isdisjoint, _READERS.values()))
         for field, readers in _READERS.items():
             if (given := getattr(case.golden, field)) in (None, ()) or not names.isdisjoint(readers):
                 continue
-            if is_in_suite and field in _TAKE_THEIR_FIELD:
+            if is_added and field in _TAKE_THEIR_FIELD:
                 case = replace(case, checks=(*case.checks, CheckSpec(field, list(given))))
             else:
                 self._cases[field] += 1
