@@ -13,6 +13,7 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.json_data import as_json
 from qalab.core.tool_names import name_words
 from qalab.language.contacts import find_contacts
+from qalab.language.dates import MONTHS
 from qalab.language.identify import is_english
 from qalab.language.words import FUNCTION_WORDS
 
@@ -82,9 +83,9 @@ _SENTENCE_START = re.compile(r"(?:\A|[.!?:\n\"“(*•–—-])\W*\Z")
 _AFTER_A_NAME = re.compile(
     r"['’]s |,? (?:and I|from|will|who|has|had|was|said|told|sent|wants|needs|says|ask(?:s|ed))\b"
 )
-_TRAVELLING = r"(?:fl(?:y|ying|ights?)|trips?|travel\w*|ship\w*|deliver\w*|mov\w+|go(?:ing)?|ticket)"
+_TRAVELLING = r"(?:fl(?:y|ying|ights?)|trips?|travel\w*)"
 _BEFORE_A_THING = re.compile(
-    rf"\b(?:the|an?|in|at|near|via|into|out of|through|{_TRAVELLING}\b[^.!?]* (?:to|from|and|or)) \Z", re.IGNORECASE
+    rf"\b(?:the|an?|in|at|near|via|into|out of|through|{_TRAVELLING}\b(?: \w+){{0,3}} (?:to|from)) \Z", re.IGNORECASE
 )
 _TYPED_NAME = re.compile(r"\b(name(?:'s| is)|i'?m|i am|it'?s|this is) ([a-z]{2,20})( [a-z]{2,20})?\b")
 _NAMED_ID = re.compile(r"([a-z]{2,20})[._]([a-z]{2,20})(?:[._]?\d+)?")
@@ -120,10 +121,14 @@ _ALSO_WORDS = frozenset(
     """will may mark bill grant rose brown white green black gray grey young long king hill wood park lane price rich
     pat sue art chase page hall day best hope love miles page west north case cash bell cook reed ray""".split()
 )
+_MONTHS = frozenset({*MONTHS, *(month[:3] for month in MONTHS), "sept"})
+_DAY_AFTER = re.compile(r"\.? (?:\d\d?(?:st|nd|rd|th)?|(?:19|20)\d\d)\b")
+_DAY_BEFORE = re.compile(r"\b\d\d?(?:st|nd|rd|th)? \Z")
 _CAPITALISED_WORDS = frozenset(
     """january february march april june july august september october november december christmas easter english
     spanish french german chinese european american amazon microsoft windows android excel slack zoom
-    everything something nothing anything everybody somebody nobody someone""".split()
+    everything something nothing anything everybody somebody nobody someone mon tue tues wed thu thurs fri sat
+    kbps mbps gbps""".split()
 )
 _WORDS_OF_A_TERM = 4
 _FIRSTS, _SECONDS = (
@@ -166,7 +171,8 @@ class Pseudonyms:
         for match in _MENTIONED.finditer(text) if is_english(text) else ():
             before = text[max(match.start() - 60, 0) : match.start()]
             is_first = _SENTENCE_START.search(before) and " " not in match[0]
-            if not _BEFORE_A_THING.search(before) and (not is_first or _AFTER_A_NAME.match(text, match.end())):
+            is_a_thing = match[0] in _places() or _BEFORE_A_THING.search(before)
+            if not is_a_thing and (not is_first or _AFTER_A_NAME.match(text, match.end())):
                 self._mentioned |= dict.fromkeys(_LETTERS.findall(match[0].lower()))
 
     def learn(self, value: Any, path: tuple[str, ...] = ()) -> None:
@@ -399,6 +405,8 @@ class Pseudonyms:
 
     def _token(self, match: re.Match[str]) -> str:
         token = match[0]
+        if _is_in_a_date(match):
+            return token
         words = _LETTERS.findall(token.lower())
         if token.lower() in self._names and token.islower() and token in self._ordinary:
             around = _LETTERS.findall(match.string[max(match.start() - 30, 0) : match.end() + 30])
@@ -425,6 +433,19 @@ class Pseudonyms:
 @cache
 def _given_names() -> frozenset[str]:
     return frozenset(packaged_yaml("qalab.language", "given_names.yaml")["names"].split())
+
+
+@cache
+def _places() -> frozenset[str]:
+    return frozenset(place for kind in packaged_yaml("qalab.language", "places.yaml").values() for place in kind)
+
+
+def _is_in_a_date(word: re.Match[str]) -> bool:
+    """Jan and April are names too, but not in "Jan 5" or "3 April"."""
+    if word[0].lower() not in _MONTHS:
+        return False
+    before = word.string[max(word.start() - 10, 0) : word.start()]
+    return bool(_DAY_AFTER.match(word.string, word.end()) or _DAY_BEFORE.search(before))
 
 
 def _made_up(number: int) -> str:

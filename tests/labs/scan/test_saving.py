@@ -271,6 +271,9 @@ def test_what_is_not_personal_stays():
         ("The slot was for Oluwaseun, but she is ill on Friday.", "Oluwaseun", "Friday"),
         ("Bronisław asked me to give it to Xolani Dlamini in March.", "Bronis Xolani Dlamini", "March"),
         ("Ngozi's visit is moved. Actually she flies back from a trip to Lagos.", "Ngozi", "Actually Lagos"),
+        ("Eilidh has the New York to Chicago seat, booked from Atlanta.", "Eilidh", "York Chicago Atlanta"),
+        ("Move it from Sat to Aug 10 or Jan 5, and give it to Xolani Houston.", "Xolani Houston", "Sat Aug Jan"),
+        ("Cancel the flight for me and Eilidh, and ship the bag to Xolani.", "Eilidh Xolani", "bag"),
         ("We both have Wellcare Plus, and so does Eilidh.", "Eilidh", "Wellcare Plus"),
     ],
 )
