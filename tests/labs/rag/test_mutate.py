@@ -59,7 +59,7 @@ def test_citations_and_the_knowledge_base_are_damaged_and_the_agent_is_called_on
     kinds = ("drop_citation", "change_document", "swap_document")
     strong = outcomes(mutate(["facts_in_context", {"cites": "wires"}], GOLDEN, **suite)[1])
     assert (tmp_path / "calls").read_text() == "\n"
-    weak = outcomes(mutate([{"contains": "wire"}], GOLDEN, **suite)[1])
+    weak = outcomes(mutate([{"contains": "wire"}], {"input": GOLDEN["input"]}, **suite)[1])
     assert [(strong[kind] != "fail", weak[kind]) for kind in kinds] == [(True, "fail")] * 3
 
 
