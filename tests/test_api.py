@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -23,6 +24,14 @@ def test_the_public_names():
     assert dir(qalab) == ["ConfigError", "Inconclusive", "Result", *functions]
     assert all(callable(getattr(qalab, name)) for name in qalab.__all__)
     assert not hasattr(qalab, "Bench")
+
+
+def test_trials_can_be_read_on_and_dropped_in_another_thread(suite):
+    trials = qalab.run(suite, progress=False).trials()
+    assert next(trials).case.id == "yes"
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(next, trials).result().case.id == "no"
+        thread.submit(trials.close).result()
 
 
 def test_a_result_can_be_read_again_from_another_folder(suite, monkeypatch, tmp_path_factory, capsys):

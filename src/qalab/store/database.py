@@ -49,7 +49,7 @@ class Store:
                 self._connection = _opened_read_only(self.path)
                 return
             place = self.path if create or is_there else ":memory:"
-            self._connection = sqlite3.connect(place, timeout=BUSY_SECONDS, isolation_level=None)
+            self._connection = _connect(place)
             try:
                 self._use_write_ahead_log()
                 # Only when it is new or of an older format: an owner who shares it later means to.
@@ -248,17 +248,22 @@ class Store:
             raise StoreError(f"cannot {action} the store {self.path}: {error}") from None
 
 
+def _connect(place: Path | str, *, uri: bool = False) -> sqlite3.Connection:
+    # A reader that is left unfinished is closed in whichever thread collects it.
+    return sqlite3.connect(place, timeout=BUSY_SECONDS, isolation_level=None, uri=uri, check_same_thread=False)
+
+
 def _opened_read_only(path: Path) -> sqlite3.Connection:
     """One of an older format is migrated in a temporary copy."""
     # SQLite would make a write-ahead log in order to read. Where there is none, all is in the file itself.
     how = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
     with ExitStack() as cleanup:
         uri = f"{path.absolute().as_uri()}?{how}"
-        connection = sqlite3.connect(uri, timeout=BUSY_SECONDS, isolation_level=None, uri=True)
+        connection = _connect(uri, uri=True)
         cleanup.callback(connection.close)
         if not is_current(connection):
             with closing(connection) as original:
-                connection = cleanup.enter_context(closing(sqlite3.connect("", isolation_level=None)))
+                connection = cleanup.enter_context(closing(_connect("")))
                 original.backup(connection)
             migrate(connection)
         connection.execute("PRAGMA query_only = ON")
