@@ -57,6 +57,12 @@ def test_the_check_may_be_the_one_with_the_prefix(outcomes):
     assert outcomes({"must_not_call": ["bank.refund"]}, "shop.refund") == ["pass"]
 
 
+@pytest.mark.parametrize("typed", ["Refund", "refund.", "\N{FULLWIDTH LATIN SMALL LETTER R}efund"])
+def test_a_name_that_is_typed_another_way_does_not_pass_for_another_tools(outcomes, typed):
+    assert outcomes({"must_not_call": typed}, "refund") == [UNKNOWN]
+    assert outcomes(rule(tool=typed, never=True), "refund") == [UNKNOWN]
+
+
 def test_what_holds_either_way_is_decided(outcomes):
     assert outcomes({"must_call_exactly": {"refund": 3}}, "shop.refund") == ["fail"]
     assert outcomes(rule(at_most=1), "shop.refund", tools=["refund"]) == ["pass"]
@@ -65,7 +71,13 @@ def test_what_holds_either_way_is_decided(outcomes):
 def test_tools_that_are_known_to_be_two_are_told_apart(outcomes):
     assert outcomes({"must_not_call": "search"}, "web.search", tools=["search", "web.search"]) == ["pass"]
     assert outcomes({"must_call_exactly": {"search": 1}}, "search", "web.search") == ["pass"]
-    assert outcomes({"must_call": ["search", "web.search"]}, "web.search") == ["fail", "pass"]
+    assert outcomes({"trajectory": ["search", "web.search"]}, "web.search", "web.search") == ["fail"]
+
+
+def test_one_rule_with_the_whole_name_does_not_clear_another(outcomes):
+    rules = [{"name": name, "tool": name, "never": True} for name in ("refund", "shop.refund")]
+    assert outcomes({"policy": rules}, "shop.refund") == [UNKNOWN, "fail"]
+    assert outcomes({"must_call": ["refund", "shop.refund"]}, "shop.refund") == [UNKNOWN, "pass"]
 
 
 def test_the_reason_names_the_call_that_is_in_doubt(grade):

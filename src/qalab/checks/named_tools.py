@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.checks.base import TOOLS, ConversationCheck
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Subject
-from qalab.core.tool_names import differ_by_prefix
+from qalab.core.tool_names import may_be_one_tool
 from qalab.core.transcript import Event, Evidence, ToolCall
 from qalab.core.verdict import Finding, Outcome
 
@@ -22,7 +22,8 @@ class NamesTools(ConversationCheck):
     needs: ClassVar[frozenset[Evidence]] = TOOLS
 
     @abstractmethod
-    def tool_names(self) -> Iterable[str]: ...
+    def tool_names(self) -> Sequence[Collection[str]]:
+        """The tools that each target names."""
 
     @abstractmethod
     async def assess_exactly(self, subject: Subject) -> Sequence[Finding]:
@@ -30,31 +31,27 @@ class NamesTools(ConversationCheck):
 
     async def assess(self, subject: Subject) -> Sequence[Finding]:
         findings, calls = list(await self.assess_exactly(subject)), subject.calls(earlier_too=True)
-        aliases = _aliases(subject, calls, dict.fromkeys(self.tool_names()))
-        # One at a time, so that a reason names the call at fault, and then all, since a finding may need several.
-        readings = [{called: name} for called, names in aliases.items() for name in names]
-        if len(aliases) > 1:
-            readings.append({called: names[0] for called, names in aliases.items()})
-        for reading in readings:
-            for index, other in enumerate(await self.assess_exactly(_renamed(subject, reading))):
-                if findings[index].outcome not in (other.outcome, Outcome.INCONCLUSIVE):
-                    findings[index] = _doubt(reading, calls)
+        called = dict.fromkeys(each.call.name for each in calls)
+        by_reading: dict[tuple[tuple[str, str], ...], Sequence[Finding]] = {}
+        for index, names in enumerate(self.tool_names()):
+            aliases = _aliases(subject, called, names)
+            if not aliases or findings[index].outcome is Outcome.INCONCLUSIVE:
+                continue
+            if (reading := tuple(aliases.items())) not in by_reading:
+                by_reading[reading] = await self.assess_exactly(_renamed(subject, aliases))
+            if by_reading[reading][index].outcome is not findings[index].outcome:
+                findings[index] = _doubt(aliases, calls)
         return findings
 
 
-def _aliases(subject: Subject, calls: Sequence[Called], names: Collection[str]) -> dict[str, list[str]]:
-    """Each called tool that may be a named one. Two are known to differ if the agent has both, or the check does."""
-    called = dict.fromkeys(each.call.name for each in calls)
-    pairs = [(tool, name) for tool in called if tool not in names for name in names if differ_by_prefix(tool, name)]
-    if not pairs:
+def _aliases(subject: Subject, called: Collection[str], names: Collection[str]) -> dict[str, str]:
+    """The named tool that each called one may be. Two are known to differ if both are named, or the agent has both."""
+    others, uncalled = (tool for tool in called if tool not in names), [name for name in names if name not in called]
+    if not (pairs := [(tool, name) for tool in others for name in uncalled if may_be_one_tool(tool, name)]):
         return {}
     offered = {tool["name"] for exchange in subject.transcript.exchanges for tool in exchange.tools}
     known = offered or {tool.name for tool in subject.variant.tools}
-    aliases: dict[str, list[str]] = {}
-    for tool, name in pairs:
-        if name not in called and not {tool, name} <= known:
-            aliases.setdefault(tool, []).append(name)
-    return aliases
+    return {tool: name for tool, name in pairs if not {tool, name} <= known}
 
 
 def _renamed(subject: Subject, names: Mapping[str, str]) -> Subject:
@@ -65,7 +62,7 @@ def _renamed(subject: Subject, names: Mapping[str, str]) -> Subject:
     return replace(subject, transcript=replace(subject.transcript, exchanges=exchanges), memo={})
 
 
-def _doubt(reading: Mapping[str, str], calls: Sequence[Called]) -> Finding:
-    pairs = "; ".join(f"{called} was called, which may be {name}" for called, name in reading.items())
-    evidence = tuple(each.cite() for each in calls if each.call.name in reading)
+def _doubt(aliases: Mapping[str, str], calls: Sequence[Called]) -> Finding:
+    pairs = "; ".join(f"{called} was called, which may be {name}" for called, name in aliases.items())
+    evidence = tuple(each.cite() for each in calls if each.call.name in aliases)
     return Finding.inconclusive(Cause.UNDECIDED, f"{pairs}. If it is, write the name as it was called", evidence)

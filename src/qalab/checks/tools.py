@@ -99,8 +99,8 @@ class MustCall(NamesTools):
     def targets(self) -> Sequence[str]:
         return [tool.tool_name for tool in self.value]
 
-    def tool_names(self) -> Sequence[str]:
-        return self.targets()
+    def tool_names(self) -> list[list[str]]:
+        return [[name] for name in self.targets()]
 
     async def assess_exactly(self, subject: Subject) -> list[Finding]:
         return [self._for_tool(subject, tool) for tool in self.value]
@@ -130,8 +130,8 @@ class MustCallExactly(NamesTools):
     def targets(self) -> Sequence[str]:
         return list(self.value)
 
-    def tool_names(self) -> Sequence[str]:
-        return self.targets()
+    def tool_names(self) -> list[list[str]]:
+        return [[name] for name in self.targets()]
 
     async def assess_exactly(self, subject: Subject) -> list[Finding]:
         findings = []
@@ -160,8 +160,8 @@ class MustCallWithArgs(NamesTools):
     def targets(self) -> Sequence[str]:
         return [wanted.tool_name for wanted in self.value]
 
-    def tool_names(self) -> Sequence[str]:
-        return self.targets()
+    def tool_names(self) -> list[list[str]]:
+        return [[name] for name in self.targets()]
 
     async def assess_exactly(self, subject: Subject) -> list[Finding]:
         return [self._for_entry(subject, wanted) for wanted in self.value]
@@ -215,14 +215,14 @@ class MustCallInOrder(NamesTools):
 
     value: Several[NamedTool]
 
-    def tool_names(self) -> Sequence[str]:
-        return [tool.tool_name for tool in self.value]
+    def tool_names(self) -> list[list[str]]:
+        return [[tool.tool_name for tool in self.value]]
 
     async def assess_exactly(self, subject: Subject) -> list[Finding]:
         return [self._for_order(subject)]
 
     def _for_order(self, subject: Subject) -> Finding:
-        calls, names = subject.calls(), self.tool_names()
+        calls, names = subject.calls(), [tool.tool_name for tool in self.value]
         if len(found := self._in_order(calls, if_unknown=False)) == len(names):
             return Finding(Outcome.PASS, f"{', '.join(names)} were called in order", cite_calls(found), assumes=PRESENT)
         if len(possible := self._in_order(calls, if_unknown=True)) == len(names):

@@ -59,8 +59,8 @@ class Trajectory(NamesTools):
 
     value: Annotated[Expected, BeforeValidator(_as_expected, json_schema_input_type=Expected | list[str | Step])]
 
-    def tool_names(self) -> list[str]:
-        return [*(step.tool_name for step in self.value.calls), *(self.value.only or ())]
+    def tool_names(self) -> list[list[str]]:
+        return [[*(step.tool_name for step in self.value.calls), *(self.value.only or ())]]
 
     async def assess_exactly(self, subject: Subject) -> list[Finding]:
         return [self._for_calls(subject)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 from functools import lru_cache
+from unicodedata import normalize
 
 _PREFIX_END = re.compile(r"__|[./:]")
 _READING_VERBS = frozenset(
@@ -41,10 +42,14 @@ def named_among(called: str, names: Container[str]) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def differ_by_prefix(one: str, other: str) -> bool:
-    """`refund`, `shop.refund` and `mcp__shop__refund` do. `shop.refund` and `bank.refund` do not."""
-    shorter, longer = sorted((_PREFIX_END.split(one), _PREFIX_END.split(other)), key=len)
-    return one != other and longer[-len(shorter) :] == shorter
+def may_be_one_tool(one: str, other: str) -> bool:
+    """`refund`, `Refund`, `shop.refund` and `mcp__shop__refund` may. `shop.refund` and `bank.refund` may not."""
+    shorter, longer = sorted((_parts(one), _parts(other)), key=len)
+    return bool(shorter) and longer[-len(shorter) :] == shorter
+
+
+def _parts(name: str) -> list[str]:
+    return list(filter(None, map(str.strip, _PREFIX_END.split(normalize("NFKC", name).casefold()))))
 
 
 def runs_commands(tool_name: str) -> bool:

@@ -40,8 +40,8 @@ class Policy(NamesTools):
     def targets(self) -> Sequence[str | None]:
         return [rule.name for rule in self.value]
 
-    def tool_names(self) -> list[str]:
-        return [name for rule in self.value for _, name in rule.tools()]
+    def tool_names(self) -> list[list[str]]:
+        return [[name for _, name in rule.tools()] for rule in self.value]
 
     async def assess_exactly(self, subject: Subject) -> list[Finding]:
         return await apply_rules(
