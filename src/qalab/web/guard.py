@@ -95,7 +95,7 @@ class Guard:
         has_token = secrets.compare_digest(_offered(request), (self._token or self._password).encode())
         is_admitted = has_token or request.scope["path"] in _OF_THE_SIGN_IN_PAGE
         if not is_admitted and (self._token or not is_owner(request.scope.get("client"), request.scope.get("server"))):
-            problem = "this server needs its token: as the password in a browser, or as `Authorization: Bearer TOKEN`"
+            problem = "this server needs its token: as the password in a browser, or as Authorization: Bearer TOKEN"
             raise HTTPException(401, problem, {"WWW-Authenticate": 'Basic realm="qalab", charset="UTF-8"'})
         if int(headers.get("content-length", 0)) > MAX_BODY:
             raise HTTPException(413, _TOO_LARGE)

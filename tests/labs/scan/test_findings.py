@@ -244,6 +244,7 @@ def test_a_question_goes_to_a_sample_within_a_budget(chat_server):
     assert answer["rate"]["low"] < 0.5 < answer["rate"]["high"]
     result = scan(max_calls=4, judge_cache=False, **options)
     assert (result.exit_code, part(result, "question")["asked"]) == (0, 4)
+    assert "short: the limit of 4 calls" in str(result.sections)
 
 
 def booking(number, status="booked", looks=True):

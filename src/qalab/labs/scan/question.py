@@ -40,7 +40,8 @@ def answer_section(question: str, answers: Result, total: int) -> Section:
     if unknown:
         lines.append(f"The judge left {len(unknown):,} inconclusive, as here: {unknown[0]}")
     if len(asked) < answers.run.planned:
-        lines.append(f"The budget ended the sample {answers.run.planned - len(asked):,} short.")
+        why = f": {answers.run.stop.detail.removesuffix('.')}" if answers.run.stop else ""
+        lines.append(f"The sample ended {answers.run.planned - len(asked):,} short{why}.")
     lines.append(f"qalab report {answers.run.id} shows the judge's reasons.")
     counts = {"asked": len(asked), "yes": len(yes), "inconclusive": len(unknown), "of": total}
     data = {"text": question, **counts, "rate": rate, "cases": yes, "run": answers.run.id}
