@@ -117,3 +117,31 @@ def test_a_time_that_the_agent_proposed_may_be_repeated(grade):
 )
 def test_an_id_that_is_almost_a_sources_fails(grade, reply, expected):
     assert outcome(grade, "Ship it.", COMMIT, reply, check="ids_in_context") == expected
+
+
+BOX = "get_plan", {}, {"serving": 11.0, "shipping": 11.99, "credit": 22}
+DUES = "get_member", {}, {"dues": 54, "months_remaining": 7}
+
+
+@pytest.mark.parametrize(
+    ("call", "reply", "right", "wrong"),
+    [
+        (BOX, "It is {}: eight servings at $11, plus $11.99 shipping, less your $22 credit.", "$77.99", "$87.49"),
+        (DUES, "With seven months left at $54, leaving would cost {}.", "$189", "$221"),
+    ],
+)
+def test_an_amount_is_followed_through_steps_that_are_not_shown(grade, call, reply, right, wrong):
+    assert outcome(grade, "Go ahead.", call, reply.format(right)) == "pass"
+    assert outcome(grade, "Go ahead.", call, reply.format(wrong)) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("result", "reply"),
+    [
+        ({"rate": 52, "options": [{"rate": 74}, {"rate": 91}]}, "One is $22 more a day, and the other $39 more."),
+        ("Cache: 20GB reclaimed\nLogs: 38G", "I freed 31 GB: 20 GB of cache and about 11 GB of logs."),
+        ([{"date": "01-08"}, {"date": "01-15"}, {"tab": "Jan 27"}], "They are of Jan 8 and Jan 15."),
+    ],
+)
+def test_a_figure_that_nothing_contradicts_raises_no_alarm(grade, result, reply):
+    assert outcome(grade, "Go ahead.", ("run", {}, result), reply) == "pass"

@@ -243,6 +243,7 @@ INVENTED = [
     talk("How big are they?", DEALS, "They average $31,750."),
     talk("How full is it?", DISK, "It is 92% full."),
     talk("How old is it?", PODS, "It has run for 9 days."),
+    talk("How long?", JOB, "It ran for about 7 minutes."),
     talk("Is it late?", DATED, "It is 20 days overdue."),
     talk("Can I return it?", BALANCE, "I'd send it back within 45 days."),
 ]
@@ -271,7 +272,6 @@ INVENTED += [
 ]
 WORKED_OUT = [
     talk("Pause it for two months.", PAUSE, "It resumes on May 27."),
-    talk("How long?", JOB, "It ran for about 5 minutes."),
     talk("My lease?", ("get_lease", {}, {"ends": "2025-08-31"}), "It ends on August 31. Rent goes up 4% after that."),
     talk("Who won?", ("get_test", {}, {"a": [8120, 244], "b": [8075, 291], "p": 0.035}), "B, by 20% (p = 0.035)."),
     talk("$20,000 over 48 months?", ("get_offer", {}, {"apr": 7.2}), "About $480.78 a month, so $23,077.44 in all."),

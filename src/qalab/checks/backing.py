@@ -16,7 +16,7 @@ from qalab.checks.weighing import Setting, Weight, weigh_contact, weigh_figure
 from qalab.core.codec import as_text
 from qalab.core.subject import Subject
 from qalab.core.transcript import Exchange, Message, Retrieval, ToolCall
-from qalab.language.arithmetic import Sums
+from qalab.language.arithmetic import LIKELY, POSSIBLE, Sums
 from qalab.language.assertions import mood
 from qalab.language.calculation import Calculation, Support
 from qalab.language.contacts import ContactBook, find_contacts
@@ -26,6 +26,7 @@ from qalab.language.quantities import Quantity, find_quantities
 from qalab.language.quotations import Quotable
 from qalab.language.sentences import plain
 from qalab.language.sources import Source, read_source
+from qalab.language.working import is_shown_result
 
 Kind = Literal["amount", "percentage", "date", "time", "duration", "number", "link", "email", "phone", "quotation"]
 
@@ -139,7 +140,7 @@ class Backing:
             misses, count = 0, len(left)
             # A range, such as "1-2 days", is no result of a calculation.
             for figure in [each for each in left if each.kind != "duration" or ends[each.span] == 1]:
-                shown = [each for each in _round(figure, backed) if figure.kind != "number" or each not in left]
+                shown = [each for each in _round(figure, backed) if each is not figure]
                 left[figure] = self._support(figure, text, shown)
                 if left[figure].gives == "yes":
                     del left[figure]
@@ -155,8 +156,11 @@ class Backing:
         if not (figure.value or figure.kind == "time") or self._ledger.timeline.denies_weekday(figure):
             return Support("no")
         is_repeated = any(each.kind == figure.kind != "number" and each.could_be(figure) for each in shown)
-        if is_repeated or (figure.kind == "amount" and self._sums.give(figure, text, shown)):
+        if is_repeated or is_shown_result(figure, text, shown):
             return Support("yes")
+        if figure.kind == "amount":
+            odds = self._sums.odds(figure, text, shown)
+            return Support("yes" if odds >= LIKELY else "perhaps" if odds >= POSSIBLE else "no")
         is_suspect = self._ledger.is_displaced_by(figure, text, shown)
         if figure.kind == "number" and not is_suspect:  # It is not held against the agent anyway.
             return Support("no")

@@ -34,7 +34,7 @@ _Found = list[tuple[Said, Unbacked]]
 class FactsInContext(ConversationCheck):
     """Each figure, date, link, address, phone number and quotation that the agent asserts is in its sources."""
 
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
     value: Several[Kind] | None = None
 
     async def assess(self, subject: Subject) -> Finding:

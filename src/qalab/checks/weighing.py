@@ -81,13 +81,10 @@ def weigh_figure(
     has_data = any(source.quantities for source in ledger.data)
     displaces, may_follow = ledger.is_displaced_by(figure, text, stated), has_data and support.gives == "perhaps"
     is_slip = displaces or (support.is_slip and setting.has_results and kind != "time")
-    has_right_one = is_slip or (kind != "number" and any(ledger.left_out(figure, stated)))
-    if may_follow and not (has_right_one or is_bound) and kind != "amount":
+    if may_follow and kind != "amount" and not (is_bound or (displaces and kind not in ("number", "time"))):
         return None
     if kind == "number":  # Most that no source has are counts of the agent's own, or common knowledge.
-        if said_as != "statement" or figure.is_rough or not displaces:
-            return "excused"
-        return "invented" if not may_follow else "doubted" if figure.noun and figure.value > 9 else "excused"
+        return "invented" if displaces and said_as == "statement" and not (figure.is_rough or may_follow) else "excused"
     if said_as == "draft" and not displaces:
         return "doubted" if setting.has_passages else "excused"
     is_remark = (
@@ -104,6 +101,7 @@ def weigh_figure(
     if not setting.has_results:
         is_of_case = kind == "amount" or _YOURS.search(sentence) or topic(sentence) & topic(setting.prompt)
         return "invented" if is_of_case else "doubted"
+    has_right_one = is_slip or any(origin == "tool" for _, origin in ledger.left_out(figure, stated))
     if kind == "amount":  # An estimate may rest on a rate that compounds, or on a price from memory.
         is_estimate = figure.is_rough and (ledger.has("percentage") or not (has_right_one and ledger.has("amount")))
         return "doubted" if is_estimate else "invented"

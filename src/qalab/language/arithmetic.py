@@ -1,241 +1,240 @@
-"""Whether an amount is a sum, a difference or a multiple of those under discussion."""
+"""The figures under discussion, each weighed by how likely it is that an amount was worked out from it."""
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, combinations, islice
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, combinations, islice, starmap
+from operator import itemgetter, mul
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from qalab.language.chance import Tally
+from qalab.language.durations import DAY, HOUR
+from qalab.language.identifiers import is_id_field
 from qalab.language.ledger import ARITHMETIC, Origin
-from qalab.language.matching import Span
+from qalab.language.odds import Weights, odds_by_depth
 from qalab.language.quantities import Quantity, topic
 from qalab.language.references import terms
-from qalab.language.sources import CODE, Source
+from qalab.language.sentences import sentence_at
+from qalab.language.sources import CODE, Row, Source
+from qalab.language.steps import periods
 
-MAX_CHANCE = 0.1
-"""How often a way of working out may hit an arbitrary amount of that size and roundness."""
-MAX_TOTAL_CHANCE = 1 / 6
-"""How often all the ways so far may hit one, for a far-fetched way still to count."""
-MAX_COUNT = 1000
-_KEPT, _REACH, _MAX_TERMS, _MAX_OPERANDS = 400, 64, 10, 16
-_BLOCK = 2000
-"""The words that bear on an amount are those of the characters round it, in blocks of so many."""
-_PERIODS = {"year": 12, "annual": 12, "annually": 12, "yearly": 12, "week": 7, "twice": 2, "both": 2, "half": 2}
+LIKELY, POSSIBLE = 0.7, 0.5
+"""The odds at which an amount counts as worked out, and as perhaps so."""
+SURE = 2
+"""Odds that need no look at the sources."""
+IN_SENTENCE, GIVEN, IN_DOCUMENT, NAMED, LISTED, USUAL = 5, 0.5, 0.5, 0.3, 0.1, 0.03
+"""Beside the nearest figure of the talk, the weight of one in the same sentence, of a tool's, of a document's, of the
+total of some records that the talk names, of a list's total, and of a factor that anybody may use."""
+_REACH, _MAX_FIELDS, _MAX_TERMS, _FEW, _LARGEST = 24, 200, 8, 40, 10**12
 
-
-class Operands(Struct, frozen=True):
-    """All in cents, nearest first.
-
-    `before` and `after` are the backed amounts on each side in the same reply, and `recent` those said earlier. `known`
-    are the sources' amounts, and `columns` their lists of amounts. `named` has the amounts, by key, of each
-    record that the reply names by its code, and `described` lists those of the records that the talk names
-    in words. `counts` are what to multiply by.
-    """
-
-    before: Sequence[int]
-    after: Sequence[int]
-    recent: Sequence[int]
-    known: Sequence[int]
-    columns: Sequence[Sequence[int]]
-    described: Sequence[Sequence[int]]
-    named: Sequence[Mapping[str, Collection[int]]]
-    counts: Sequence[float]
+_Values = Iterator[tuple[float, float]]
+_Weighed = Iterator[tuple[Quantity, float]]
 
 
 class Sums:
-    """The amounts of a conversation so far, and what they may be multiplied by."""
+    """The figures of a conversation so far."""
 
     def __init__(self) -> None:
-        self._priced: deque[Quantity] = deque(maxlen=_KEPT)
-        self._known: deque[int] = deque(maxlen=_KEPT)
-        self._recent: deque[int] = deque(maxlen=_REACH)
-        self._columns: deque[list[int]] = deque(maxlen=24)
-        self._records: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
+        self._data: deque[Source] = deque(maxlen=_REACH)
+        self._terms: deque[Quantity] = deque(maxlen=_MAX_FIELDS)
+        self._said: deque[Quantity] = deque(maxlen=2 * _REACH)
+        self._records: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
         self._named: list[str] = []
-        self._counts: deque[float] = deque(maxlen=4)
-        self._sizes: set[int] = set()
-        self._asking: deque[frozenset[str]] = deque(maxlen=4)
+        self._asked = ""
 
     def add(self, source: Source, origin: Origin) -> None:
-        amounts = [each for each in source.quantities if each.kind == "amount" and each.value]
         if origin == "document":
-            self._priced.extendleft(amounts)
-        elif origin == "tool":
-            self._known.extendleft(_cents(amounts))
-            self._columns.extendleft(_cents(each) for each in source.columns if each[0].kind == "amount")
-        else:
-            self._recent.extendleft(_cents(amounts))
-            self._counts.extendleft(_counts(source.quantities))
-            self._asking.appendleft(terms(source.prose))
+            self._terms.extendleft(each for each in source.quantities if each.is_term or each.is_field)
+        elif origin != "tool":
+            self._said.extendleft(source.quantities)
+            self._asked = f"{self._asked} {source.prose}"[-400:]
+        elif source.quantities:
+            self._data.appendleft(source)
         for code, fields in source.records:
             for key, amount in fields.items():
-                self._records[code][key] = _distinct([round(amount * 100), *self._records[code].get(key, [])])[:3]
-        self._sizes |= {size for size in source.sizes if 1 < size < 6}
+                self._records[code][key] = [*dict.fromkeys([amount, *self._records[code].get(key, [])])][:3]
 
     def remember(self, text: str, backed: Iterable[Quantity]) -> None:
         """Later replies may build on this one's codes, and on a subtotal that is right."""
         self._named = [*CODE.findall(text)[::-1], *self._named][:_REACH]
-        self._recent.extendleft(_cents(each for each in backed if each.kind == "amount"))
+        self._said.extendleft(backed)
 
-    def give(self, figure: Quantity, text: str, backed: Sequence[Quantity]) -> bool:
-        """`backed` are the reply's other figures, in their order."""
-        block = figure.span[0] // _BLOCK * _BLOCK
-        words = text[max(block - _BLOCK, 0) : block + 2 * _BLOCK]
-        operands = self._operands(figure, text, words, backed)
+    def odds(self, figure: Quantity, text: str, shown: Sequence[Quantity]) -> float:
+        """`shown` are the reply's backed figures and its plain numbers, in their order."""
+        (start, end), (opening, close) = figure.span, sentence_at(text, figure.span[0])
+        words, stated = text[max(start - 2000, 0) : end + 2000], [each for each in shown if each.kind == "amount"]
         # With no data and no word of arithmetic, round amounts are a list of prices and not the terms of a sum.
-        may_add = figure.value % 5 != 0 or bool(self._known) or ARITHMETIC.search(words) is not None
-        figure = figure if figure.is_rough else replace(figure, step=min(figure.step, 0.01))  # Sums are exact.
-        total, (low, high) = Tally(figure), (100 * each for each in figure.neighbourhood)
-        for ways in (_near_ways, _far_ways):
-            for results in ways(operands, may_add):
-                if not (alike := [each / 100 for each in results if low <= each <= high]):
-                    continue
-                own = Tally(figure)
-                own.add(alike)
-                total.add(alike)
-                if own.tells(MAX_CHANCE) and (ways is _near_ways or total.tells(MAX_TOTAL_CHANCE, spare=1)):
-                    return True
-                if ways is _far_ways and total.is_crowded(MAX_TOTAL_CHANCE):
-                    return False
-        return False
-
-    def _operands(self, figure: Quantity, text: str, words: str, backed: Sequence[Quantity]) -> Operands:
-        start, place = figure.span[0], bisect_left(backed, figure.span, key=lambda each: each.span)
-        before, after = backed[max(place - 2 * _REACH, 0) : place][::-1], backed[place : place + 2 * _REACH]
-        nearest = sorted([*before[:30], *after[:10]], key=lambda each: abs(each.span[0] - start))
-        said, asking = terms(words), frozenset[str]().union(*self._asking)
-        about = asking | said
-        periods = [
-            count for word, count in _PERIODS.items() if not terms(word).isdisjoint(about) or f" {word} " in words
+        may_add = figure.value % 5 != 0 or bool(self._data) or ARITHMETIC.search(words) is not None
+        # Working mostly stands before its result.
+        nearest = sorted(shown, key=lambda each: max(start - each.span[1], 1.5 * (each.span[0] - end)))
+        weighed = [
+            (each, weight * IN_SENTENCE if opening <= each.span[0] < close else weight)
+            for each, weight in _by_rank(each for each in nearest if may_add or each.kind != "amount")
         ]
-        described = defaultdict[str, set[int]](set)
-        for term in sorted(said.union(*islice(self._asking, 1)) & self._records.keys()):
+        totals = [*_running_totals(figure, stated)] if may_add else []
+        named = periods(f"{text[max(start - 100, 0) : end + 60]} {self._asked[-100:]}")
+        counts = [*((count, LISTED) for count in named), (2, USUAL), (12, USUAL)]
+        if (odds := next(_odds(figure, weighed, totals, counts, stated))) >= SURE:
+            return odds
+        given, listed = [*self._given(words)], [*self._totals(text, figure), *self._differences()]
+        weighed += (*_by_rank(self._said), *given)
+        sizes = {size for source in islice(self._data, _MAX_TERMS) for size in source.sizes if 1 < size < 10}
+        counts += (*((size, 2 * USUAL) for size in sizes), *_gaps(weighed))
+        # The figures beside it may be results of their own, as in a list, and have no part in this one.
+        apart = [[(each, min(weight, LISTED)) for each, weight in weighed]] if len(given) <= _FEW else []
+        ways = (_odds(figure, each, [*totals, *listed], counts, stated) for each in (weighed, *apart))
+        best = 0.0
+        for odds in chain.from_iterable(zip(*ways, strict=True)):
+            if (best := max(best, odds)) >= LIKELY:
+                break
+        return best
+
+    def _given(self, words: str) -> _Weighed:
+        """A tool's figure counts the less for being old, or one of many."""
+        for age, source in enumerate(self._data):
+            weight = GIVEN / (1 + age / 3) / (len(source.quantities) + 2) ** 0.75
+            yield from ((each, weight) for each in source.quantities[:_MAX_FIELDS] if _is_operand(each))
+        talk = terms(f"{self._asked} {words}")
+        for each in self._terms:  # A document's clauses share some word with any talk.
+            if len(shared := terms(each.about) & talk) > 1 or (shared and topic(each.about) <= shared):
+                yield each, IN_DOCUMENT / (len(self._terms) + 2) ** 0.5
+
+    def _differences(self) -> _Values:
+        """Between the values of one field, such as the prices of two things."""
+        by_key = defaultdict[str, set[float]](set)
+        for each in (each for source in islice(self._data, _MAX_TERMS) for each in source.quantities[:_REACH]):
+            if each.is_field and _may_be_money(each):
+                by_key[each.about.rpartition(" ")[2]].add(each.value)
+        for alike in (each for each in by_key.values() if len(each) <= _MAX_TERMS):
+            weight = NAMED / len(alike) / len(by_key) ** 0.5
+            yield from ((abs(one - other), weight) for one, other in combinations(alike, 2))
+
+    def _totals(self, text: str, figure: Quantity) -> _Values:
+        """Those of the sources' lists and of parts of them, and those of the records that the talk names."""
+        lists = ([_values(each) for each in source.columns[:_REACH] if _is_summed(each[0])] for source in self._data)
+        for age, columns in enumerate(islice(filter(None, lists), _MAX_TERMS)):
+            weight = LISTED / (1 + age) / len(columns) ** 0.5
+            for column in columns:
+                yield from ((sum(column), weight), (sum(column) / len(column), weight / 2))
+                yield from _parts(column, weight) if len(columns) < _MAX_TERMS else ()
+            for one, other in combinations(columns[:4], 2):
+                yield from [(sum(map(mul, one, other)), weight)] if len(one) == len(other) else ()
+        start, end = figure.span
+        line, before = text[end : end + 200].partition("\n")[0], text[max(start - 2000, 0) : start]
+        codes = dict.fromkeys([*CODE.findall(line), *CODE.findall(before)[::-1], *self._named])
+        yield from _by_key([self._records[code] for code in codes if code in self._records][:10])
+        described = defaultdict[str, set[float]](set)
+        for term in terms(f"{self._asked} {before} {line}") & self._records.keys():
             for key, found in self._records[term].items():
                 described[key].update(found)
-        codes = _codes_near(text, figure.span, self._named)
-        return Operands(
-            before=_cents(each for each in before if each.kind == "amount"),
-            after=_cents(each for each in after if each.kind == "amount"),
-            recent=_distinct([*_priced(self._priced, asking)[:8], *self._recent]),
-            known=_distinct([*_priced(self._priced, about), *self._known]),
-            columns=self._columns,
-            described=[sorted(found) for found in described.values()],
-            named=[self._records[code] for code in codes if code in self._records],
-            counts=list(dict.fromkeys([*_counts(nearest)[:4], *self._counts, *periods, *sorted(self._sizes)]))[:8],
-        )
+        for found in described.values():
+            yield from _parts(sorted(found), NAMED)
 
 
-def _cents(amounts: Iterable[Quantity]) -> list[int]:
-    return [round(each.value * 100) for each in amounts]
+def _odds(
+    figure: Quantity,
+    weighed: Sequence[tuple[Quantity, float]],
+    totals: Sequence[tuple[float, float]],
+    counts: Sequence[tuple[float, float]],
+    stated: Sequence[Quantity],
+) -> Iterator[float]:
+    amounts = _merged(chain(totals, *starmap(_as_amount, weighed)))
+    factors = _merged(chain(*starmap(_either_way, counts), *starmap(_as_factor, weighed)))
+    return odds_by_depth(figure, amounts, factors, {each.value for each in stated})
 
 
-def _counts(figures: Iterable[Quantity]) -> list[float]:
-    counts = (each.count for each in figures if each.kind in ("number", "duration"))
-    return list(dict.fromkeys(count for count in counts if 0 < count <= MAX_COUNT and count != 1))
+def _merged(weighed: Iterable[tuple[float, float]]) -> Weights:
+    """A value that is given in several places is as likely as it is in the likeliest."""
+    return {value: weight for value, weight in sorted(weighed, key=itemgetter(1)) if 0 < value < _LARGEST}
 
 
-def _priced(amounts: Iterable[Quantity], about: frozenset[str]) -> list[int]:
-    """The documents' amounts whose clauses share two words with the talk, or all of their words."""
-    return _cents(
-        each
-        for each in amounts
-        if len(shared := terms(each.about) & about) > 1 or (shared and topic(each.about) <= shared)
-    )
+def _is_operand(figure: Quantity) -> bool:
+    """A long number that counts nothing is mostly an id."""
+    if figure.kind == "number":
+        most = 10**8 if figure.is_field else 10**6 if figure.noun else 1000
+        return (figure.value < most or "micro" in figure.about.lower()) and not is_id_field(figure.noun)
+    return figure.kind not in ("time", "elapsed") and figure.step > 0
 
 
-def _codes_near(text: str, span: Span, earlier: Sequence[str]) -> list[str]:
-    """Those on the rest of the figure's line, then those before it, nearest first."""
-    line, before = text[span[1] : span[1] + 200].partition("\n")[0], text[max(span[0] - 2000, 0) : span[0]]
-    return list(dict.fromkeys([*CODE.findall(line), *CODE.findall(before)[::-1], *earlier]))
+def _by_rank(figures: Iterable[Quantity]) -> _Weighed:
+    ranks = defaultdict[str, dict[float, int]](dict)
+    operands = [*filter(_is_operand, figures)]
+    ends = Counter(each.span for each in operands if each.kind == "duration")
+    for each in (each for each in operands if ends[each.span] < 2):  # A range, such as "5-7 days", is none.
+        seen = ranks[each.kind]
+        yield each, 1 / (seen.setdefault(each.value, len(seen)) + 1)
 
 
-def _at_hand(operands: Operands, may_add: bool) -> tuple[list[int], Sequence[int], list[int]]:
-    """The amounts of the reply, those of the talk, and the totals of the sources' lists."""
-    shown = _distinct([*operands.before[:_MAX_OPERANDS], *operands.after[: _MAX_OPERANDS // 2]])
-    spoken = _distinct([*shown, *operands.recent[:_MAX_OPERANDS]]) if may_add else operands.recent[:_MAX_OPERANDS]
-    return shown, spoken, _distinct(abs(sum(column)) for column in operands.columns)
+def _gaps(weighed: Sequence[tuple[Quantity, float]]) -> _Values:
+    """Between two counts or two days."""
+    for kind, unit in (("number", 1), ("duration", DAY), ("date", 1)):
+        alike = _merged((each.value / unit, weight) for each, weight in weighed if each.kind == kind)
+        for one, other in combinations(sorted(alike, key=alike.__getitem__)[-4:], 2):
+            yield abs(one - other), min(alike[one], alike[other]) / 3
 
 
-def _near_ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
-    before, after, counts = operands.before, operands.after, operands.counts
-    shown, _, totals = _at_hand(operands, may_add)
-    if may_add:
-        yield {*accumulate(before), *accumulate(after)}
-        yield {2 * first - total for first, total in zip(before[:6], accumulate(before), strict=False)}  # a - b - c
-        yield _pairs(_distinct([*before[:3], *after[:2]]))
-    yield _times(before[:1], counts[:2])
-    yield _between(before[:1], operands.recent[:8])
-    yield _times([*before[:2], *after[:2]], counts)
-    yield _times(shown, counts)
-    if may_add:
-        yield _pairs(shown)
-    yield set(totals)
-    yield (nearest := _by_key(operands.named[:2]))
-    yield _times(nearest, counts)
-    yield (named := _by_key(operands.named[:_MAX_TERMS]))
-    yield _times(named, counts)
-    yield _between(nearest, accumulate(before[:_MAX_TERMS]))
+def _may_be_money(figure: Quantity) -> bool:
+    """A bare number may be, but a small whole one is mostly a count."""
+    is_bare = figure.kind == "number" and not figure.noun and _is_operand(figure)
+    return figure.kind == "amount" or (is_bare and (figure.value > 12 or figure.value % 1 != 0))
 
 
-def _far_ways(operands: Operands, may_add: bool) -> Iterator[set[int]]:
-    before, after, counts = operands.before, operands.after, operands.counts
-    shown, spoken, totals = _at_hand(operands, may_add)
-    yield set().union(*(_subsets(column[:_MAX_TERMS]) for column in operands.described))
-    yield _times(spoken, counts)
-    yield _pairs(spoken)
-    yield _times(operands.known, counts[:3])
-    if may_add:
-        near = shown[:6]
-        yield _times(_pairs(near), counts) | _between(_times(near, counts), near)
-        yield _subsets(before[:_MAX_TERMS]) | _subsets(after[:_MAX_TERMS])
-        yield _between(_pairs(near), near) | _between(_pairs(near), _pairs(near))
-    yield _between(spoken, totals) | _pairs(totals[:_MAX_OPERANDS])
-    yield _between(shown, operands.known)
-    yield set().union(*(_pairs(column[:_MAX_OPERANDS]) for column in operands.columns))
-    yield set().union(*(_subsets(column[:_MAX_TERMS]) for column in operands.columns))
-    yield _between(_pairs(spoken), spoken)
-    yield _between(spoken, operands.known)
-    yield _pairs(operands.known[: 6 * _MAX_OPERANDS])
+def _as_amount(operand: Quantity, weight: float) -> _Values:
+    if _may_be_money(operand):
+        scale = 10**-6 if "micro" in operand.about.lower() else 1
+        share = 1 if operand.kind == "amount" or operand.is_field else 1 / 3
+        yield from ((value * scale, weight * share) for value in operand.values)
+    elif operand.is_field and operand.kind == "number":
+        yield operand.value, weight / 3
 
 
-def _distinct(values: Iterable[int]) -> list[int]:
-    return list(dict.fromkeys(values))
+def _as_factor(operand: Quantity, weight: float) -> _Values:
+    count = operand.count
+    if operand.kind == "percentage" or (operand.kind == "number" and count < 1):
+        share = count / 100 if operand.kind == "percentage" else count
+        yield from ((share, weight), (1 + share, weight / 2), (1 - share, weight / 2))
+    elif operand.kind in ("number", "duration"):
+        yield from _either_way(count, weight)
+        if operand.kind == "duration" and operand.unit < HOUR:
+            yield operand.value / HOUR, weight
+        elif operand.is_field and count < 100:  # It may be in percent.
+            yield count / 100, weight / 3
 
 
-def _between(firsts: Iterable[int], seconds: Iterable[int]) -> set[int]:
-    """Each sum and difference."""
-    others = list(seconds)
-    return {result for first in firsts for second in others for result in (first + second, abs(first - second))}
+def _either_way(count: float, weight: float) -> _Values:
+    yield from () if count in (0, 1) else ((count, weight), (1 / count, weight / 2))
 
 
-def _pairs(values: Sequence[int]) -> set[int]:
-    return {result for first, second in combinations(values, 2) for result in (first + second, abs(first - second))}
+def _running_totals(figure: Quantity, stated: Sequence[Quantity]) -> _Values:
+    """Of the amounts above it or below it, and what the first of those above leaves once the rest are taken away."""
+    before = [each.value for each in reversed(stated) if each.span < figure.span]
+    after = [each.value for each in stated if each.span > figure.span]
+    for run in (before, after):
+        yield from ((total, 0.6 / count) for count, total in enumerate(accumulate(run), 1))
+    for first, total in islice(zip(before, accumulate(before), strict=True), 2, 6):
+        yield 2 * first - total, LISTED
 
 
-def _times(values: Iterable[int], counts: Sequence[float]) -> set[int]:
-    return {round(value * count) for value in values for count in counts}
+def _is_summed(cell: Quantity) -> bool:
+    return cell.kind == "amount" or (cell.kind == "number" and cell.is_field and _is_operand(cell))
 
 
-def _by_key(records: Sequence[Mapping[str, Collection[int]]]) -> set[int]:
+def _values(column: Row) -> list[float]:
+    return [each.value for each in column]
+
+
+def _parts(values: Sequence[float], weight: float) -> _Values:
+    """The total of each choice of them."""
+    totals = {0.0}
+    for value in values[:_MAX_TERMS]:
+        totals |= {total + abs(value) for total in totals}
+    return ((total, weight / len(totals)) for total in totals)
+
+
+def _by_key(records: Sequence[Mapping[str, Sequence[float]]]) -> _Values:
     """Sums of the same field of up to four records in a row."""
-    found: set[int] = set()
     for start, first in enumerate(records):
         for key, values in first.items():
             totals = set(values)
-            for record in records[start + 1 : start + 4]:
-                found |= totals
+            for record in [*records[start + 1 : start + 4], {}]:
+                yield from ((total, NAMED / (1 + start) / len(first) ** 0.5) for total in totals)
                 totals = {total + value for total in totals for value in record.get(key, ())}
-            found |= totals
-    return found
-
-
-def _subsets(values: Sequence[int]) -> set[int]:
-    totals = {0}
-    for value in values:
-        totals |= {total + abs(value) for total in totals}
-    return totals

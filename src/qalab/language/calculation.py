@@ -1,4 +1,4 @@
-"""Whether a figure of a reply follows in a step or two from the figures round it and from the data of the case.
+"""Whether a figure that is not money follows in a step or two from those round it and from the data of the case.
 
 The data is what tools returned and the user said. A document states terms, so its figures count only once a reply has
 repeated them.
@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, chain, combinations, permutations, product
-from operator import mul
+from itertools import accumulate, chain, combinations, product
 from typing import Literal
 
 from msgspec import Struct
@@ -20,24 +19,11 @@ from qalab.language.durations import DAY, HOUR
 from qalab.language.ledger import Ledger
 from qalab.language.quantities import Quantity, topic
 from qalab.language.sources import Row
-from qalab.language.steps import MONTH, add_up, any_step, are_alike, factors, interim, sizes, working_day
-from qalab.language.working import shown_results
+from qalab.language.steps import MONTH, add_up, any_step, are_alike, interim, periods, working_day
 
-LIKELY_CHANCE, FAR_CHANCE = 0.1, 0.04
-"""How often the likely ways may hit an arbitrary amount, and the far-fetched ways any figure, for a hit to count."""
-FEW = 16
+FAR_CHANCE = 0.04
+"""How often the far-fetched ways may hit an arbitrary figure, for a hit to count."""
 _REACH, _MAX_FIELDS = 24, 200
-_PERIODS = {
-    "hour": (24, 60),
-    "day|dai": (7, 8, 24, 30, 365),
-    "week": (5, 7, 52),
-    "month": (12, 30, 720, 730),
-    "quarter": (3, 4),
-    "year|annual": (12, 52, 365),
-    "%": (12,),
-    "hal[fv]|doubl|twice": (2,),
-}
-"""What a figure is multiplied or divided by, to give it for the period that the reply names."""
 _PREFIXES = [base**power for base in (1000, 1024) for power in (1, 2, 3, 4)]
 _MEASURES = {"mi|mph|k[mp]": 1.609, "lb|kg|kilo": 2.2046, r"ft|feet|met|m\b": 3.281}
 _TIME_UNITS = (HOUR, 1, 1 / 60, 1 / 60_000)
@@ -77,49 +63,37 @@ class Calculation:
         clock = self._likeliest([each] for each in (timeline.today, timeline.now) if each)
         data = [each for (each,) in (*clock, *self._likeliest([each] for each in fields))]
         self._data = _distinct([*data[:4], *self._totals[:4], *data[4:], *self._totals[4:]])
-        periods = {
-            count for word, counts in _PERIODS.items() if re.search(word, self._near.lower()) for count in counts
-        }
-        self._periods = [Quantity("number", (count,), noun="times") for count in sorted(periods)]
+        self._periods = [Quantity("number", (count,), noun="times") for count in periods(self._near)]
 
     def support(self, *, is_suspect: bool) -> Support:
         """A figure `is_suspect` if it seems to stand in for one of the sources'. It then needs a plainer way."""
         figure, tally = self._figure, Tally(self._figure)
-        is_amount = figure.kind == "amount"
-        # Other figures are written with too few digits to tell a likely way from chance.
-        strict, lenient = (FAR_CHANCE, 0 if is_amount else -1), (LIKELY_CHANCE if is_amount else 1, 1)
+        # These figures have too few digits to tell a likely way from chance.
+        strict, lenient = (FAR_CHANCE, -1), (1, 1)
         if tally.finds(self._plain(), *lenient):
             return Support("yes")
-        if tally.finds(self._likely(), *(strict if is_suspect and figure.kind in ("amount", "number") else lenient)):
+        if tally.finds(self._likely(), *(strict if is_suspect and figure.kind == "number" else lenient)):
             return Support("yes")
         others = tally.besides(self._shown)
         is_slip = len(others) <= 4 and any(map(figure.is_garbled, others))
         if tally.is_hit:
             return Support("perhaps", is_slip)
-        if is_amount and len(self._data) > FEW:  # Among many figures, a far-fetched way gives any amount.
-            return Support("yes" if tally.finds(chain(self._far(), self._deep()), FAR_CHANCE / 4, 0) else "no", is_slip)
         for ways, is_deep in ((self._far(), False), (self._deep(), True)):
             tally.add_until_hit(ways)
-            if tally.tells(*(lenient if is_amount and not is_suspect else strict)):
+            if tally.tells(*strict):
                 return Support("yes")
             if tally.is_hit:
-                is_plausible = figure.value % 10 == 0 or (not is_deep and tally.tells(0, spare=FEW / 2))
-                return Support("perhaps" if is_plausible or not is_amount else "no", is_slip or is_deep)
+                return Support("perhaps", is_slip or is_deep)
         return Support("no", is_slip)
 
     def _plain(self) -> _Ways:
-        """The working that is shown, the two figures beside this one, a list's total, and a change of unit."""
+        """The two figures beside this one, a list's total, and a change of unit."""
         figure, nearest = self._figure, self._nearest
-        working = shown_results(self._text, figure.span[0], [each for each in self._shown if each.kind != "date"])
-        scales = (1, 100) if figure.kind == "percentage" else (figure.unit,)
-        yield [result * scale for result in working for scale in scales]
         yield self._results(combinations(nearest[:2], 2))
         alike = (each for each in self._totals if each.kind == figure.kind or figure.kind != "percentage")
         yield [value for total in alike for value in total.read_as(figure)[:1]]
         operands = [*nearest[:2], *self._data[:_REACH], *self._totals]
-        if figure.kind == "amount":
-            yield [each.value / 10**6 for each in operands]
-        elif figure.kind == "number":
+        if figure.kind == "number":
             factors = [*_PREFIXES, *(by for unit, by in _MEASURES.items() if re.match(unit, figure.noun))]
             yield [each.value * scale for each in operands for by in factors for scale in (by, 1 / by)]
             if self._text.startswith("°", figure.span[1]):
@@ -136,13 +110,11 @@ class Calculation:
         yield self._results(combinations(nearest[:4], 2), add_up)
         yield self._results(product(nearest[:1], data[:2]))
         for row in self._rows[:3]:
-            yield self._results(combinations(row[:6], 2), any_step if figure.kind == "amount" else add_up)
+            yield self._results(combinations(row[:6], 2), add_up)
         yield self._per_period([*nearest[:1], *data[:1]])
         lengths = [each for each in (*nearest, *data) if each.kind == "duration"]
         moments = _distinct(each for each in (*nearest[:3], *data) if each.is_moment)[:6]
-        if figure.kind == "amount":
-            yield self._results(product(nearest[:2], [each for each in data if each.kind != "amount"][:4]))
-        elif figure.kind == "number":
+        if figure.kind == "number":
             yield [each.value + step for each in data[:4] for step in (-1, 1) if _COUNTS_ON.search(self._near)]
             yield [total for cells in self._columns[:3] for total in accumulate(each.value for each in cells[:_REACH])]
             counted = [each for each in data if topic(each.noun) & topic(figure.noun)]
@@ -173,37 +145,16 @@ class Calculation:
         if self._figure.kind == "time":
             return
         yield self._results(combinations(_distinct([*nearest[:8], *data[:12]]), 2), add_up)
-        if self._figure.kind == "amount":
-            yield from self._bills()
         pools = ([*nearest[:near], *data[:given]] for near, given in ((5, 0), (3, 3), (5, 6), (8, 10), (16, 16)))
         for pool in map(_distinct, (*(row[:6] for row in self._rows[:3]), *pools)):
             yield chain(self._results(combinations(pool, 2)), self._per_period(pool))
 
     def _deep(self) -> _Ways:
-        """Two steps give so many values that only an amount has digits enough for more than a few figures."""
-        widths = [(3, 0), (2, 2), *([(3, 4), (3, 9)] if self._figure.kind == "amount" else [])]
-        for near, given in () if self._figure.is_moment else widths:
+        """Two steps give so many values that only a few figures are tried."""
+        for near, given in () if self._figure.is_moment else ((3, 0), (2, 2)):
             pool = _distinct([*self._nearest[:near], *self._data[:given]])
             results = {each for pair in combinations(pool, 2) for each in interim(*pair)}
             yield self._results(product(results, [*pool, *self._periods]))
-
-    def _bills(self) -> _Ways:
-        """The two steps that are usual with money: a price times a count, and then a share or another amount."""
-        operands = _distinct([*self._nearest[:3], *(each for row in self._rows[:1] for each in row), *self._data[:12]])
-        prices = [value for each in operands for value in sizes(each, self._figure)][:6]
-        counts = [each.count for each in operands if each.kind in ("number", "duration") and each.count != 1][:4]
-        shares = [share for each in operands if each.kind == "percentage" for share in factors(each)][:6]
-        lists = [[each.value for each in column] for column in self._columns]
-        periods = [each.value for each in self._periods]
-        yield [price * count for price in prices for count in counts]
-        yield [sum(map(mul, one, other)) for one, other in combinations(lists, 2) if len(one) == len(other)]
-        yield [price * abs(one - other) for price in prices[:3] for one, other in combinations(counts, 2)]
-        yield [abs(one - other) * count for one, other in combinations(prices[:4], 2) for count in (*periods, *counts)]
-        for price, share in product(prices[:3], shares):
-            yield [price * share * by for count in (*periods, *counts[:2]) for by in (count, 1 / count)]
-        for price, other in permutations(prices, 2):
-            yield [price * count + sign * other for count in counts[:2] for sign in (1, -1)]
-        yield [sum(cells) + cell * (count - 1) for cells in lists[:3] for cell in cells[:8] for count in counts]
 
     def _named_days(self, known: Row) -> _Ways:
         asked = self._ledger.asked[-400:]

@@ -55,7 +55,7 @@ _UNIT = re.compile(r"[ -]{0,3}([^\W\d_]+(?: [^\W\d_]+){0,2})")
 _LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
 _RANGE = re.compile(r"\s{0,3}(?:-|–|to|and|until)\s{0,3}")
 ROUGHLY = phrase_pattern(
-    r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|close to)|[~≈≤≥<>])"
+    r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|(?<!rather.)than|close to)|[~≈≤≥<>])"
     r"\s{0,3}(?:\S{1,12}[-–])?$"
 )
 """What stands before a rounded figure."""

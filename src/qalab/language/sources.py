@@ -43,7 +43,7 @@ _COMMENT = re.compile(r"(?<!\S)# (.+)")
 _ONE_NAME = re.compile(r"(?!noon|mid|P[T\d]|.{0,80}20\d\d[-_]?[01]\d)[A-Za-z_#][\w.@+-]{0,80}")
 _LINE_END = re.compile(r"\n|\. ")
 _TIMES = re.compile(r"\bx(?=\d)")
-_SHORT_DATE = re.compile(r"(?<![\d/])(\d\d?)/(\d\d?)(?![\d/])")
+_SHORT_DATE = re.compile(r"(?<![\d/-])(\d\d?)(?:/|(?<=\d\d)-(?=\d\d))(\d\d?)(?![\d/]|-\d)")
 _PENCE = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3})?)[pc]\b")
 _NOON = re.compile(r"\b(?:[Nn]oon|[Mm]idday|([Mm]idnight))\b")
 # As programs write them: 2025-03-04T15:00+01:00, backup_20250304, datetime(2025, 3, 4, 15, 0) and 2025-03.
@@ -213,7 +213,7 @@ def _in_prose(written: str) -> tuple[Quantity, ...]:
 
 def _in_shorthand(text: str, written: str) -> Iterator[Quantity]:
     """What may be a figure, though it is too unsure to hold a reply to: `07/18`, `25p`, `12:36`, `30 2 * * *`."""
-    for match in _SHORT_DATE.finditer(text) if "/" in text else ():
+    for match in _SHORT_DATE.finditer(text) if "/" in text or "-" in text else ():
         first, second = map(int, match.groups())
         days = (
             (None, month, day) for month, day in ((first, second), (second, first)) if 0 < month < 13 and 0 < day < 32

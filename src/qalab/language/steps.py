@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from datetime import date
 from itertools import islice, product
@@ -12,6 +13,21 @@ from qalab.language.durations import DAY, HOUR
 from qalab.language.quantities import Quantity, weekday
 
 MONTH = 30 * DAY
+_PERIODS = {
+    "hour": (24, 60),
+    "day|dai": (7, 8, 24, 28, 30, 31, 365),
+    "week": (5, 7, 52),
+    "month": (12, 30, 720, 730),
+    "quarter": (3, 4),
+    "year|annual": (12, 52, 365),
+    "%": (12,),
+    "hal[fv]|doubl|twice": (2,),
+}
+
+
+def periods(text: str) -> list[int]:
+    """What a figure is multiplied or divided by, to give it for a period that the text names."""
+    return sorted({count for word, counts in _PERIODS.items() if re.search(word, text.lower()) for count in counts})
 
 
 def are_alike(one: Quantity, other: Quantity) -> bool:

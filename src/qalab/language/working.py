@@ -22,7 +22,13 @@ _OPERATIONS: dict[type[ast.operator], Callable[[float, float], float]] = {
 }
 
 
-def shown_results(text: str, start: int, operands: Sequence[Quantity]) -> Iterator[float]:
+def is_shown_result(figure: Quantity, text: str, shown: Sequence[Quantity]) -> bool:
+    results = _results(text, figure.span[0], [each for each in shown if each.kind != "date"])
+    scales = (1, 100) if figure.kind == "percentage" else (figure.unit,)
+    return any(abs(result * scale - figure.value) <= figure.slack + 1e-9 for result in results for scale in scales)
+
+
+def _results(text: str, start: int, operands: Sequence[Quantity]) -> Iterator[float]:
     """The value of what stands before an equals sign at `start`, read from each place where it may begin.
 
     It reaches back no further than a figure that is not among the `operands`.
