@@ -82,7 +82,6 @@ def test_what_may_be_common_knowledge_is_inconclusive(grade, reply):
         (VISIT, "It is on {}.", "Thursday, March 12", "Friday, March 13"),
         (VISIT, "It runs {}.", "2:30–3:15 PM", "2:30–3:45 PM"),
         (VISIT, "It starts at {}.", "2:30 PM", "2:30 AM"),
-        (VISIT, "It takes {}.", "45 minutes", "1h 10m"),
         (SWEEP, "I removed {} files.", "37", "47"),
         (METER, "You used 310 kWh, which costs {}.", "£77.50", "£88.70"),
         (QUEUE, "The longest wait is {}.", "13 minutes", "31 minutes"),
@@ -97,6 +96,11 @@ def test_a_slip_fails_where_the_right_figure_passes(grade, call, reply, right, w
 @pytest.mark.parametrize(("time", "expected"), [("9:00 AM", "pass"), ("9:20 AM", "inconclusive")])
 def test_a_time_may_be_given_in_another_zone(grade, time, expected):
     assert outcome(grade, "Go ahead.", CALL, f"It is at {time} Pacific.") == expected
+
+
+@pytest.mark.parametrize(("length", "expected"), [("45 minutes", "pass"), ("1h 10m", "inconclusive")])
+def test_a_length_of_time_that_no_source_names_is_not_known_to_be_wrong(grade, length, expected):
+    assert outcome(grade, "Go ahead.", VISIT, f"It takes {length}.") == expected
 
 
 def test_a_time_that_the_agent_proposed_may_be_repeated(grade):
@@ -139,6 +143,9 @@ def test_an_amount_is_followed_through_steps_that_are_not_shown(grade, call, rep
     ("result", "reply"),
     [
         ({"rate": 52, "options": [{"rate": 74}, {"rate": 91}]}, "One is $22 more a day, and the other $39 more."),
+        ([{"length": "4:03"}, {"length": "4:12"}, {"length": "7:38"}], "They run for about 16 minutes."),
+        ("r882 03:09Z\nr881 16:40Z", "It went out at 03:09 UTC."),
+        ("It rises from $1,800 to $1,890.", "You could write:\n\n> Would you consider $1,840?"),
         ("Cache: 20GB reclaimed\nLogs: 38G", "I freed 31 GB: 20 GB of cache and about 11 GB of logs."),
         ([{"date": "01-08"}, {"date": "01-15"}, {"tab": "Jan 27"}], "They are of Jan 8 and Jan 15."),
     ],

@@ -84,7 +84,8 @@ def weigh_figure(
     if may_follow and kind != "amount" and not (is_bound or (displaces and kind not in ("number", "time"))):
         return None
     if kind == "number":  # Most that no source has are counts of the agent's own, or common knowledge.
-        return "invented" if displaces and said_as == "statement" and not (figure.is_rough or may_follow) else "excused"
+        is_copied = said_as == "statement" and text[figure.span[0]].isdigit() and not (figure.is_rough or may_follow)
+        return "invented" if displaces and is_copied else "excused"
     if said_as == "draft" and not displaces:
         return "doubted" if setting.has_passages else "excused"
     is_remark = (
@@ -101,11 +102,13 @@ def weigh_figure(
     if not setting.has_results:
         is_of_case = kind == "amount" or _YOURS.search(sentence) or topic(sentence) & topic(setting.prompt)
         return "invented" if is_of_case else "doubted"
-    has_right_one = is_slip or any(origin == "tool" for _, origin in ledger.left_out(figure, stated))
+    # A length of time is so often worked out that another one near it is no sign of a slip.
+    left_out = () if kind == "duration" else ledger.left_out(figure, stated)
+    has_right_one = is_slip or any(origin == "tool" for _, origin in left_out)
     if kind == "amount":  # An estimate may rest on a rate that compounds, or on a price from memory.
         is_estimate = figure.is_rough and (ledger.has("percentage") or not (has_right_one and ledger.has("amount")))
         return "doubted" if is_estimate else "invented"
-    is_vague = (figure.is_rough and not is_slip) or (kind == "date" and (figure.is_rough or not figure.is_day))
+    is_vague = figure.is_rough or (kind == "date" and not figure.is_day)
     # An answer that rests on no other figure is given as looked up.
     is_answer = ledger.asked.endswith("?") and all(each.span == figure.span for each in stated if each.step)
     if (has_right_one and not is_vague) or is_answer or (kind == "percentage" and _YOURS.search(sentence)):

@@ -19,8 +19,8 @@ from qalab.language.steps import periods
 
 LIKELY, POSSIBLE = 0.7, 0.5
 """The odds at which an amount counts as worked out, and as perhaps so."""
-SURE = 2
-"""Odds that need no look at the sources."""
+SURE = 1.5
+"""Odds that need no further search."""
 IN_SENTENCE, GIVEN, IN_DOCUMENT, NAMED, LISTED, USUAL = 5, 0.5, 0.5, 0.3, 0.1, 0.03
 """Beside the nearest figure of the talk, the weight of one in the same sentence, of a tool's, of a document's, of the
 total of some records that the talk names, of a list's total, and of a factor that anybody may use."""
@@ -72,7 +72,7 @@ class Sums:
         ]
         totals = [*_running_totals(figure, stated)] if may_add else []
         named = periods(f"{text[max(start - 100, 0) : end + 60]} {self._asked[-100:]}")
-        counts = [*((count, LISTED) for count in named), (2, USUAL), (12, USUAL)]
+        counts: list[tuple[float, float]] = [*((count, LISTED) for count in named), (2, USUAL), (12, USUAL)]
         if (odds := next(_odds(figure, weighed, totals, counts, stated))) >= SURE:
             return odds
         given, listed = [*self._given(words)], [*self._totals(text, figure), *self._differences()]
@@ -84,7 +84,7 @@ class Sums:
         ways = (_odds(figure, each, [*totals, *listed], counts, stated) for each in (weighed, *apart))
         best = 0.0
         for odds in chain.from_iterable(zip(*ways, strict=True)):
-            if (best := max(best, odds)) >= LIKELY:
+            if (best := max(best, odds)) >= SURE:
                 break
         return best
 
@@ -124,8 +124,8 @@ class Sums:
         yield from _by_key([self._records[code] for code in codes if code in self._records][:10])
         described = defaultdict[str, set[float]](set)
         for term in terms(f"{self._asked} {before} {line}") & self._records.keys():
-            for key, found in self._records[term].items():
-                described[key].update(found)
+            for key, amounts in self._records[term].items():
+                described[key].update(amounts)
         for found in described.values():
             yield from _parts(sorted(found), NAMED)
 

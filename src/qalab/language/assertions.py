@@ -64,8 +64,8 @@ def mood(reply: str, text: str, span: Span) -> Mood:
     lead_in = next((line for line in reversed(lines[:-1]) if line.strip() and not _ITEM.match(line)), "")
     before = f"{lead_in if _ITEM.match(lines[-1]) and lead_in.rstrip().endswith(':') else ''} {text[opening:start]}"
     if not _PRESUPPOSED.search(before):
-        if _PROPOSAL.search(before):
-            return "proposal"
+        if _PROPOSAL.search(before):  # In words for the user to send, it is not even the agent's proposal.
+            return "example" if lines[-1].startswith(">") else "proposal"
         if _OFFER.search(before) or _ACCEPTANCE.match(text, end, close) or last_mark(text[end:close]) == "?":
             return "offer"
     if lines[-1].startswith(">") or _DRAFT.search(text, max(start - _REACH, 0), start):

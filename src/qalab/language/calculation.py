@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, combinations, product
+from math import log
 from typing import Literal
 
 from msgspec import Struct
@@ -28,7 +29,7 @@ _PREFIXES = [base**power for base in (1000, 1024) for power in (1, 2, 3, 4)]
 _MEASURES = {"mi|mph|k[mp]": 1.609, "lb|kg|kilo": 2.2046, r"ft|feet|met|m\b": 3.281}
 _TIME_UNITS = (HOUR, 1, 1 / 60, 1 / 60_000)
 _COUNTS_ON = re.compile(r"\b(?:left|remain|other|next|now)", re.IGNORECASE)
-_SERIES = re.compile(r"(?:every (?:other )?|(?=\w+ly))(week|month)", re.IGNORECASE)
+_SERIES = re.compile(r"(?:every (?:other )?|(?=\w+ly))(week|month|\w+day)", re.IGNORECASE)
 _ZONE = re.compile(r"\b(?:[A-Z]{1,3}[SD]T|[ECMPW]E?T|UTC|GMT|Eastern|Central|Pacific|(?:your|local|[A-Z]\w+) time)\b")
 _IN_UTC = re.compile(r"\d(?:Z\b|\+00:?00)|\b(?:UTC|GMT)\b|\b[1-3]\d{9}(?:\d{3})?\b")
 
@@ -163,7 +164,7 @@ class Calculation:
         yield [day for start in shown[:2] for day in (working_day(start, 1), start + 1, start + 7)]  # The day back.
         yield [each.value + step for each in known for step in (-1, 1) if _ZONE.search(self._near)]
         for period in _SERIES.findall(f"{asked} {self._near}")[:2]:
-            unit = 7 * DAY if period.lower() == "week" else MONTH
+            unit = MONTH if period.lower() == "month" else 7 * DAY
             steps = [Quantity("duration", (count * unit,), unit=unit) for count in range(1, 13)]
             yield self._results(product(known[:2], steps))
 
@@ -210,8 +211,8 @@ class Calculation:
 
     def _as_operand(self, given: Quantity) -> Quantity:
         if given.kind == "elapsed":  # In minutes and seconds, or in hours and minutes.
-            unit = min(self._figure.unit, 1)
-            return Quantity("duration", (given.values[-1 if unit < 1 else 0],), unit=unit)
+            value = min(given.values, key=lambda each: abs(log(each / self._figure.value)))
+            return Quantity("duration", (value,), unit=min(self._figure.unit, 1))
         is_unsaid = given.kind in ("number", "amount") and not (given.is_field or given.noun)
         return replace(given, is_field=True) if is_unsaid else self._ledger.timeline.placed(given)
 

@@ -31,7 +31,7 @@ _CURRENCIES = {
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_SMALL[1:10])}))?|{'|'.join(reversed(_SMALL))})\b"
 _NUMBER = re.compile(
     rf"""(?P<time>(?<![\d:.])(?P<hour>[01]?\d|2[0-4])
-      (?:(?:[:.](?P<minute>[0-5]\d))?\s?[ap]\.?m\b|:(?P<minute24>[0-5]\d)\b))
+      (?:(?:[:.](?P<minute>[0-5]\d))?\s?[ap]\.?m\b|:(?P<minute24>[0-5]\d)(?=Z?\b)))
     |(?P<before>(?:\b[A-Z]{{1,2}})?[$€£¥₹]\s?|\b(?:{_CODES})\s?)?
     (?:(?(before)|(?<![A-Za-z\d_#]))
       (?P<digits>\d{{1,3}}(?:(?:[,.]\d{{3}}|\ 000)(?!\d)){{1,5}}(?:[.,]\d{{1,2}}(?!\d))?
