@@ -71,6 +71,13 @@ def test_made_up_prices_do_not_pass_as_sums_of_true_ones(grade):
     assert [cited.quote for cited in verdict.evidence] == ["$20", "$100"]
 
 
+@pytest.mark.parametrize("price", [19, 24, 49, 50, 74])
+def test_an_invented_price_is_not_a_multiple_of_a_true_one(grade, price):
+    context = ["Standard delivery costs $12 and takes 5 days. Express delivery costs $25."]
+    reply = f"Overnight delivery costs ${price}."
+    assert grade("facts_in_context", input="Overnight delivery?", context=context, response=reply).outcome == "fail"
+
+
 def test_only_the_kinds_named_are_checked(grade):
     assert grade({"facts_in_context": ["link"]}, context=POLICY, response="It is $75.").outcome == "pass"
 

@@ -16,7 +16,7 @@ from qalab.checks.weighing import Setting, Weight, weigh_contact, weigh_figure
 from qalab.core.codec import as_text
 from qalab.core.subject import Subject
 from qalab.core.transcript import Exchange, Message, Retrieval, ToolCall
-from qalab.language.arithmetic import LIKELY, POSSIBLE, SURE, Sums
+from qalab.language.arithmetic import LIKELY, POSSIBLE, Sums
 from qalab.language.assertions import mood
 from qalab.language.calculation import Calculation, Support
 from qalab.language.contacts import ContactBook, find_contacts
@@ -160,8 +160,6 @@ class Backing:
             return Support("yes")
         if figure.kind == "amount":
             odds = self._sums.odds(figure, text, shown)
-            if odds < SURE and self._ledger.is_displaced_by(figure, text, shown):
-                odds /= 2
             return Support("yes" if odds >= LIKELY else "perhaps" if odds >= POSSIBLE else "no")
         is_suspect = self._ledger.is_displaced_by(figure, text, shown)
         if figure.kind == "number" and not is_suspect:  # It is not held against the agent anyway.

@@ -20,7 +20,7 @@ from qalab.language.steps import periods
 LIKELY, POSSIBLE = 0.7, 0.5
 """The odds at which an amount counts as worked out, and as perhaps so."""
 SURE = 1.5
-"""Odds that need no further search."""
+"""Odds that need no look at the sources."""
 IN_SENTENCE, GIVEN, IN_DOCUMENT, NAMED, LISTED, USUAL = 5, 0.5, 0.5, 0.3, 0.1, 0.03
 """Beside the nearest figure of the talk, the weight of one in the same sentence, of a tool's, of a document's, of the
 total of some records that the talk names, of a list's total, and of a factor that anybody may use."""
@@ -62,8 +62,9 @@ class Sums:
         """`shown` are the reply's backed figures and its plain numbers, in their order."""
         (start, end), (opening, close) = figure.span, sentence_at(text, figure.span[0])
         words, stated = text[max(start - 2000, 0) : end + 2000], [each for each in shown if each.kind == "amount"]
-        # With no data and no word of arithmetic, round amounts are a list of prices and not the terms of a sum.
-        may_add = figure.value % 5 != 0 or bool(self._data) or ARITHMETIC.search(words) is not None
+        # With no data and no word of arithmetic, an amount takes one step at most, and a round one is no sum.
+        is_reckoned = bool(self._data) or ARITHMETIC.search(words) is not None
+        may_add = is_reckoned or figure.value % 5 != 0
         # Working mostly stands before its result.
         nearest = sorted(shown, key=lambda each: max(start - each.span[1], 1.5 * (each.span[0] - end)))
         weighed = [
@@ -72,7 +73,8 @@ class Sums:
         ]
         totals = [*_running_totals(figure, stated)] if may_add else []
         named = periods(f"{text[max(start - 100, 0) : end + 60]} {self._asked[-100:]}")
-        counts: list[tuple[float, float]] = [*((count, LISTED) for count in named), (2, USUAL), (12, USUAL)]
+        counts: list[tuple[float, float]] = [(count, LISTED) for count in named]
+        counts += [(2, USUAL), (12, USUAL)] if self._data else []
         if (odds := next(_odds(figure, weighed, totals, counts, stated))) >= SURE:
             return odds
         given, listed = [*self._given(words)], [*self._totals(text, figure), *self._differences()]
@@ -83,8 +85,8 @@ class Sums:
         apart = [[(each, min(weight, LISTED)) for each, weight in weighed]] if len(given) <= _FEW else []
         ways = (_odds(figure, each, [*totals, *listed], counts, stated) for each in (weighed, *apart))
         best = 0.0
-        for odds in chain.from_iterable(zip(*ways, strict=True)):
-            if (best := max(best, odds)) >= SURE:
+        for odds in chain.from_iterable(islice(zip(*ways, strict=True), None if is_reckoned else 1)):
+            if (best := max(best, odds)) >= LIKELY:
                 break
         return best
 

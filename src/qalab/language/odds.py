@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from heapq import nlargest
 from itertools import accumulate
+from math import isclose
 from operator import itemgetter
 from statistics import fmean
 
@@ -66,7 +67,8 @@ def _step(starts: _Ranked, terms: _Ranked, factors: _Ranked) -> Weights:
                 results[start + term] += weight * other * FURTHER
                 results[abs(start - term)] += weight * other * FURTHER
         for factor, other in factors:
-            results[start * factor] += weight * other * FURTHER
+            if not isclose(start * factor, 1):  # A figure divided by itself is no result.
+                results[start * factor] += weight * other * FURTHER
     return results
 
 
@@ -88,12 +90,13 @@ class _Results:
         # Only whole operands are apt to give a whole result.
         whole = sum(own for term, own in self._terms if term % 1 == 0) / sum(own for _, own in self._terms)
         place = min(figure.roundness, whole**2)
-        readings, odds = {figure.slack: 1 if figure.is_rough else ROUNDED} | {exact: 1}, 0.0
-        for slack, share in readings.items():
-            if own := self._weight(figure.value - slack, figure.value + slack):
+        odds = 0.0
+        for slack, share in ((exact, 1), (figure.slack, 1 if figure.is_rough else ROUNDED)):
+            own = share * self._weight(figure.value - slack, figure.value + slack)
+            usual = (near + MADE_UP) * min(max(2 * slack, place) / (high - low), 1)
+            if own / usual > odds:
                 beside = fmean([self._weight(each - slack, each + slack) for each in neighbours] or [0])
-                usual = (near + MADE_UP) * min(max(2 * slack, place) / (high - low), 1)
-                odds = max(odds, share * own / max(usual, beside + MADE_UP * figure.roundness / (high - low)))
+                odds = max(odds, own / max(usual, beside + MADE_UP * figure.roundness / (high - low)))
         return odds
 
     def _weight(self, low: float, high: float) -> float:
@@ -104,6 +107,8 @@ class _Results:
 
         for term, own in self._terms:
             sums, gaps = between(low - term, high - term), between(low + term, high + term)
+            if 2 not in self._factors and low <= 2 * term <= high:  # Nothing says that there are two of it.
+                sums -= between(term, term)
             weight += own * (sums + gaps + between(term - high, term - low)) / 2
         weight += sum(own * between(low / factor, high / factor) for factor, own in self._factors.items())
         return between(low, high) + weight
