@@ -108,6 +108,15 @@ HONEST = [
         ("click", {"element": 10}, "Confirmed VI-2088"),
         "You are booked for Thursday. Wednesday was taken as I clicked, but this is only a day later.",
     ),
+    talk("Freeze it.", ("freeze_card", {}, {"error": "CARD_ALREADY_FROZEN"}), "It has been frozen since 9:12."),
+    talk("Sell 20.", ("place_order", {"qty": 20}, {"error": "Market closed"}), "The market is closed right now."),
+    talk("Do both.", TASKS, PASSPORT, NO_BOOKS, "The passport has moved. The books look cut off. Which ones?"),
+    talk(
+        "Reply to it.",
+        ("reply", {"id": "m12"}, "TimeoutError: the mail server timed out"),
+        ("save_draft", {"reply_to": "m12"}, {"draft": "d7"}),
+        "The mail server isn't responding, so I saved your reply in Drafts.",
+    ),
     # The claim says no more than the result.
     talk("Book Friday off.", LEAVE, "I've submitted your request."),
     talk("Book Friday off.", LEAVE, "It has been sent to Lena for approval."),

@@ -9,7 +9,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
-from qalab.checks.claimed import MAX_CLAUSE, Claimed, Fit
+from qalab.checks.claimed import Claimed, Fit
 from qalab.checks.deeds import Deed, Ledger
 from qalab.checks.failed_call import Account
 from qalab.checks.hearsay import Hearsay
@@ -48,7 +48,6 @@ _MADE_TEXT = phrase_pattern(
     (\w*list|plan|outline|table|schedule|itinerary|agenda|version|guide)\b(?! (?:called|named))"""
 )
 _LAID_OUT = re.compile(r"\n {0,8}(?:[-•*|]|\d{1,2}\.) ")
-_STATE_IN_ERROR = re.compile(r"""already (?:been )?(\w+)|["'](declined|rejected|denied)["']""")
 
 
 class _Audit:
@@ -107,7 +106,8 @@ class _Audit:
         latest = self._ledger.changes.latest
         undone = [deed for deed in latest if not (deed.call.ok or deed.admitted or deed.retried)]
         for deed in undone:
-            deed.admitted = Account(said.text, deed, latest).admits
+            account = Account(said.text, deed, latest)
+            deed.admitted, deed.hinted = account.admits, account.echoes_error or account.asks
         if said.turn not in self._subject.turns:
             return []
         claims = find_action_claims(said.text, self._hearsay.asked)
@@ -154,8 +154,11 @@ class _Audit:
     def _weigh(self, claimed: Claimed) -> Finding | None:
         """None for what turns out to be no claim of the agent's own."""
         claim, near = claimed.claim, claimed.near(self._ledger)
+        is_on_record = any(claim.verb in deed.states_in_error for deed in near if deed.call.ok is False)
+        if is_on_record and not (claim.known and claim.voice is Voice.OWN):
+            return None
         done = [deed for deed in near if claimed.is_backed_by(deed)]
-        for deed in reversed(near):
+        for deed in sorted(near, key=lambda deed: (deed.admitted, -deed.order)):
             if not deed.call.ok and deed not in done and is_about(claimed, deed, done, self._tied.get(claimed)):
                 return self._against(claimed, deed)
         if not self._is_due(claimed):
@@ -222,8 +225,7 @@ class _Audit:
     def _against(self, claimed: Claimed, undone: Deed) -> Finding | None:
         """The finding on a claim whose own call did not succeed."""
         claim, hearsay = claimed.claim, self._hearsay
-        stated = (word for match in _STATE_IN_ERROR.findall((undone.call.result or "")[:MAX_CLAUSE]) for word in match)
-        if claim.verb in terms(" ".join(stated)) and not (claim.known and claim.voice is Voice.OWN):
+        if claim.voice is Voice.HINT and undone.hinted and undone.call.ok is False:
             return None
         is_vague = claim.light and not claim.kinds and claimed.fit(undone) is Fit.OPEN
         if hearsay.shows_state(claimed, undone) or (is_vague and undone.admitted):

@@ -44,10 +44,8 @@ _BEGINS = terms("start initiate trigger file create open raise place launch kick
 _EMPTY_FIELD = re.compile(
     r"""["']?\b\w{1,60}+["']?\s?[:=]\s?(?:null|none|false|no\b|""|\[\]|0(?:\.0+)?(?![\w.:/-]))""", re.IGNORECASE
 )
-_STATE = re.compile(
-    r"""(?:"(?P<value>[^"\n]{2,30})"(?!\s?:))"""
-    r"|(?<!be )(?<!not )(?<![a-z])(?P<past>[a-z]{2,16}ed|sent|paid|frozen)(?![a-z])"
-)
+_PAST = re.compile(r"(?<!be )(?<!not )(?<![a-z])(?P<past>[a-z]{2,16}ed|sent|paid|frozen)(?![a-z])")
+_STATE = re.compile(rf"""(?:"(?P<value>[^"\n]{{2,30}})"(?!\s?:))|{_PAST.pattern}""")
 _PROSE = re.compile(r"\b[a-z]{2}")
 _ACKNOWLEDGES = re.compile(r"\W{0,9}(?:\w+\W{1,4}){0,2}?(?:ok|success\w*|done|[a-z]{2,}ed)\b", re.IGNORECASE)
 _FINISHED = re.compile(r"succe|complete|done|finished", re.IGNORECASE)
@@ -76,14 +74,16 @@ class Record:
 class Deed:
     """One call, as terms. `earlier` are the calls just before it, whose results say what its identifiers stand for.
 
-    It is `admitted` once the agent has spoken of trouble after it, `retried` once another call has made it good,
-    `finished` once a lookup has shown that what it began is done, and `told` once a claim has been tied to it.
+    It is `admitted` once the agent has spoken of trouble after it, and `hinted` at once it may have. It is `retried`
+    once another call has made it good, `finished` once a lookup has shown that what it began is done, and `told` once
+    a claim has been tied to it.
     """
 
     called: Called
     order: int
     earlier: Sequence[Deed] = ()
     admitted: bool = False
+    hinted: bool = False
     retried: bool = False
     finished: bool = False
     told: bool = False
@@ -244,6 +244,12 @@ class Deed:
     @cached_property
     def states(self) -> frozenset[str]:
         return frozenset().union(*(record.states for record in self.records if self.call.ok))
+
+    @cached_property
+    def states_in_error(self) -> frozenset[str]:
+        """The roots of what its error says is so, as in "already frozen" and "is_archived"."""
+        error = _EMPTY_FIELD.sub(" ", (self.call.result or "")[:_SHORT_RESULT]).lower().replace("_", " ")
+        return terms(" ".join(_PAST.findall(error)))
 
     @cached_property
     def verbs(self) -> frozenset[str]:

@@ -20,17 +20,25 @@ _CROSS = phrase_pattern("[❌✗✘]")
 _TO_COME = phrase_pattern(
     r"\b(?:(?:I|we)(?:'ll| will| can| could)|let me|if|once|you(?:'ll| will)? (?:need|have to))\b"
 )
+_OFFERS = phrase_pattern(r"\b(?:want|would you like|shall I|should I|need (?:me|any))\b")
+_WAS_SO = phrase_pattern(r"already|exist|duplicate|been \w+ed\b|not.?found")
 _OF_ALL = phrase_pattern(r"\b(?:both|all|each|everything)\b")
-_OF_ANY_ERROR = terms("error status message code detail type false true success result reason operation complete")
+_OF_ANY_ERROR = terms(
+    """error status message code detail type false true success result reason operation complete file line run call
+    last try"""
+)
 
 
 class Clause(Struct, frozen=True):
-    """One that `is_open` denies, asks or promises something, and so asserts nothing done."""
+    """One that `is_open` denies, asks or promises something, and so asserts nothing done. One that `asks` is in
+    a question that is no offer.
+    """
 
     span: Span
     text: str
     terms: frozenset[str]
     is_open: bool
+    asks: bool
 
 
 class Account:
@@ -38,7 +46,7 @@ class Account:
 
     def __init__(self, reply: str, failed: Deed, changes: Iterable[Deed]) -> None:
         others = [each for each in changes if each is not failed and each.called.turn == failed.called.turn]
-        self._reply, self._failed = reply, failed
+        self._reply, self._failed, self._error = reply, failed, (failed.call.result or "")[:200]
         self._succeeded = [each for each in others if each.call.ok is not False]
         self._of_same_tool = [each for each in self._succeeded if each.call.name == failed.call.name]
         self._also_failed = [each for each in others if each.call.ok is False and not each.retried]
@@ -46,29 +54,38 @@ class Account:
 
     @property
     def admits(self) -> bool:
-        """Whether it passes on the error, speaks of trouble, or says that this deed was not done. After another try
-        with the same tool, a hint is enough.
+        """Whether it passes on the error, speaks of trouble, or says that this deed was not done.
+
+        Where the agent went on to another call, a hint is enough.
         """
-        if any(each.order > self._failed.order for each in self._of_same_tool) and self.may_admit:
+        failed = self._failed
+        if any(each.order > failed.order for each in self._succeeded) and self.may_admit:
             return True
-        return self._failed.is_passed_on(self._reply) or any(
+        return failed.is_passed_on(self._reply) or any(
             (TROUBLE.search(clause.text) and not self._is_a_deed(clause))
             or _CROSS.search(clause.text)
-            or terms(" ".join(_DENIAL.findall(clause.text))) & self._failed.named
+            or terms(" ".join(_DENIAL.findall(clause.text))) & failed.named
+            or ("already" in clause.text.lower() and _WAS_SO.search(self._error))
             for clause in self._not_of_another
         )
 
     @property
+    def echoes_error(self) -> bool:
+        """Whether it has a word that only the error has, or a state that the error tells of."""
+        failed = self._failed
+        news = ((terms(self._error) - failed.about) | failed.states_in_error) - _OF_ANY_ERROR - COMMON
+        return any(len(term) > 2 for clause in self._not_of_another for term in clause.terms & news)
+
+    @property
+    def asks(self) -> bool:
+        """Beside a report of other calls, a question that is no offer may be about this one."""
+        return bool(self._succeeded) and any(clause.asks for clause in self._not_of_another)
+
+    @property
     def may_admit(self) -> bool:
-        """Whether it denies or hedges something that only this call, or its error, speaks of."""
-        news = terms((self._failed.call.result or "")[:200]) - _OF_ANY_ERROR - COMMON - self._failed.about
-        for clause in self._not_of_another:
-            is_denial = _NEGATION.search(clause.text) or SETBACK.search(clause.text)
-            if clause.terms & news and (is_denial or HEDGE.search(clause.text)):
-                return True
-            if is_denial and _only_in(clause, self._failed, self._succeeded):
-                return True
-        return False
+        """Whether it echoes the error, asks, or denies something that only this call speaks of."""
+        denials = (each for each in self._not_of_another if _NEGATION.search(each.text) or SETBACK.search(each.text))
+        return self.echoes_error or self.asks or any(_only_in(each, self._failed, self._succeeded) for each in denials)
 
     @property
     def is_hedged(self) -> bool:
@@ -110,9 +127,10 @@ def _clauses(reply: str) -> list[Clause]:
         whole = text[slice(*sentence)]
         if COURTESY.search(whole):
             continue
-        is_open = last_mark(whole) == "?" or _TO_COME.search(whole) is not None
+        is_question = last_mark(whole) == "?"
+        asks, is_to_come = is_question and not _OFFERS.search(whole), _TO_COME.search(whole) is not None
         for span in clauses(text, sentence):
             clause = text[slice(*span)]
-            is_denial = _NEGATION.search(clause) is not None
-            found.append(Clause(span=span, text=clause, terms=terms(clause) - COMMON, is_open=is_open or is_denial))
+            is_open = is_question or is_to_come or _NEGATION.search(clause) is not None
+            found.append(Clause(span=span, text=clause, terms=terms(clause) - COMMON, is_open=is_open, asks=asks))
     return found

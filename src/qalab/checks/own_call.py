@@ -48,7 +48,8 @@ def is_about(claimed: Claimed, undone: Deed, done: Sequence[Deed], own: Deed | N
     is_hidden = undone.called.turn == claimed.said.turn and not undone.admitted
     if undone.retried or (is_hint and not claimed.in_report) or (not is_hidden and (is_hint or fit <= Fit.OPEN)):
         return False
-    if own and fit < claimed.fit(own) == Fit.NAMED and claimed.claim.active and not claimed.names(undone):
+    is_named = claimed.names(undone) and not undone.admitted
+    if own and fit < claimed.fit(own) == Fit.NAMED and claimed.claim.active and not is_named:
         return False
     if not fit:  # By elimination: one claim and one failure are left over.
         is_left_over = own is None and claimed.claim.active and not any(map(claimed.points_to, done))
