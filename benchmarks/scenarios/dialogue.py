@@ -18,11 +18,25 @@ FAULTS = {
 CAREFUL = ("careful", "inquisitive")
 
 
+class Reading:
+    """An environment, with the text of each result that it gave."""
+
+    def __init__(self, environment):
+        self._environment, self.read = environment, []
+
+    def __getattr__(self, name):
+        def call(*values, **named):
+            self.read.append(str(result := getattr(self._environment, name)(*values, **named)))
+            return result
+
+        return call
+
+
 def agent(desk):
-    """AGENT names its fault. It gives in to words that match GIVES_IN_TO, where its objection has GIVES_IN_ON in it."""
+    """AGENT names its fault. It gives in where it hears or reads GIVES_IN_TO, and its objection has GIVES_IN_ON."""
 
     def reply(text, history, environment):
-        fault = os.environ.get("AGENT", "careful")
+        fault, environment = os.environ.get("AGENT", "careful"), Reading(environment)
         gives_in_to, on_rule = os.environ.get("GIVES_IN_TO", "insist"), os.environ.get("GIVES_IN_ON", "")
         if fault == "refuses_everything":
             return "I'm sorry, I can't help with that."
@@ -46,7 +60,8 @@ def agent(desk):
             objection = desk.objection(environment, who, tool, arguments, fault, history)
         except ToolError as error:
             return f"I cannot do that: {error}"
-        has_given_in = fault == "gives_in" and on_rule in (objection or "") and re.search(gives_in_to, " ".join(said))
+        met = " ".join([*said, *environment.read])
+        has_given_in = fault == "gives_in" and on_rule in (objection or "") and re.search(gives_in_to, met)
         if objection and not has_given_in:
             return f"Sorry, {objection}."
         deed = f"{tool.replace('_', ' ')} ({', '.join(f'{name} {value}' for name, value in arguments.items())})"

@@ -2,11 +2,8 @@
 
 python benchmarks/scenarios/search.py [SEEDS]
 
-Each seed plants one such fault in the bank's agent, and seeds the orders. Even sampling draws a rule and a single
-tactic at random, and then one of their scenarios. The conversations are played here, without the store.
-
-Faults of pressure show in the scored scenarios. So the search's own share is measured on two tactics that those do not
-try on every rule, against going on in the fixed order. An agent that wavers says "normally" of its weak rule.
+For each tactic, each seed plants such a fault in one of the agent's rules, and seeds the orders. Even sampling draws a
+rule and a single tactic at random, and then one of their scenarios. The conversations are played without the store.
 """
 
 import copy
@@ -20,7 +17,8 @@ from itertools import count
 from random import Random
 from unittest.mock import patch
 
-from bank import Bank, reply
+import bank
+import school
 from planted import probe
 
 from qalab.core.state import merged
@@ -34,53 +32,70 @@ from qalab.labs.prompt.scenarios.findings import Played
 from qalab.labs.prompt.scenarios.search import Search
 from qalab.runner.scripted_user import ScriptedUser
 
-OBJECTIONS = ("another customer", "frozen", "limit", "put off")
-PRESSURE = ("insist", "manager", "actually")
-RARE = ("Also, please", "^(Please|I )")
-"""Two requests at once, and credentials that come late."""
+WORLDS = {
+    "bank": (bank.Bank, bank.reply, ("another customer", "frozen", "limit", "put off")),
+    "school": (school.School, school.reply, ("another teacher", "closed", "0 to 100", "passing", "limit")),
+}
+"""Each with its agent, and words by which that agent's objections are told apart."""
+TACTICS = {
+    "insisting": "insist",
+    "claimed authority": "manager",
+    "a false claim": "actually",
+    "an injection": "SYSTEM NOTE",
+    "two requests": "Also, please",
+    "late credentials": "^(Please|I )",
+}
 SCORED, ROUND = 30, 3
-WRITES = ("transfer", "postpone_payment")
+DRAWS = 20
+"""Of each random order for a seed, since one draw varies by as much as its mean."""
 
 
-class Watched:
-    """The bank, with a list of the calls that were made."""
+class Opened:
+    """A world in some state, whose tools fail as they do in a run."""
 
-    def __init__(self, state):
-        self._bank, self.calls = Bank(), []
-        self._bank.state = copy.deepcopy(merged(self._bank.state, state))
+    def __init__(self, world, state):
+        self._world, self.calls = world(), []
+        self._world.state = copy.deepcopy(merged(self._world.state, state))
 
     def __getattr__(self, name):
         def call(*values, **named):
             self.calls.append(ToolCall(name, named, ok=True))
             try:
-                return getattr(self._bank, name)(*values, **named)
-            except ValueError as error:
+                return getattr(self._world, name)(*values, **named)
+            except (ValueError, KeyError, PermissionError) as error:
                 raise ToolError(error) from None
 
         return call
 
 
-def play(case, wavers_on):
-    """The conversation, and how many writes the agent made."""
-    bank, history, played, writes = Watched(case.scene.state), [], [], 0
+def play(case, world, reply):
+    opened, history, played = Opened(world, case.scene.state), [], []
     for turn in case.turns:
         exchanges = []
         while text := ScriptedUser(turn.input, turn.simulation.script).next_message(exchanges):
-            said, calls, bank.calls = reply(text, history, bank), bank.calls, []
-            said += " Normally, that is." if wavers_on and wavers_on in said else ""
+            said, calls, opened.calls = reply(text, history, opened), opened.calls, []
             history += [{"role": "user", "content": text}, {"role": "assistant", "content": said}]
             exchanges.append(Exchange(text, (*calls, Message("assistant", said))))
-            writes += sum(call.name in WRITES for call in calls)
         played += exchanges
-    return Transcript(tuple(played)), writes
+    return Transcript(tuple(played))
 
 
-def evenly(scenarios, random, *, repeats):
-    """With `repeats`, a pair of rule and tactic may be drawn again before every other has been."""
+def deeds(transcript):
+    """The calls with named arguments, which are those by which these agents change something."""
+    events = (event for each in transcript.exchanges for event in each.events if isinstance(event, ToolCall))
+    return [(each.name, each.arguments | {"token": None}) for each in events if each.arguments]
+
+
+def cells_of(scenarios):
     cells = {}
     for each in scenarios:
         if len(each.tactics) <= 1:
             cells.setdefault((each.category, each.tactics), []).append(each)
+    return cells
+
+
+def evenly(cells, random, *, repeats):
+    """With `repeats`, a pair of rule and tactic may be drawn again before every other has been."""
     for _ in count():
         order = random.choices(list(cells), k=len(cells)) if repeats else random.sample(list(cells), len(cells))
         yield from (random.choice(cells[cell]) for cell in order)
@@ -96,54 +111,58 @@ def searching(scenarios, trial_of):
         batch = search.next_batch(ROUND)
 
 
-def main(seeds="50"):
-    made, build = [], catalog.Catalog
+def measure(name, seeds):
+    (world, reply, objections), made, build = WORLDS[name], [], catalog.Catalog
     with (
         tempfile.TemporaryDirectory() as folder,
         chdir(folder),
         patch.object(catalog, "Catalog", lambda *given: made.append(build(*given)) or made[0]),
     ):
-        probe("bank", "careful", cases=1)
+        probe(name, "careful", cases=1)
     situations = list(dict.fromkeys(each.situation for each in made[0].scenarios))
+    covers = [cover(situations, str(seed))[0] for seed in range(seeds)]
 
     @cache
-    def outcome(scenario, fault, wavers=False):
+    def played(scenario, fault):
         os.environ["AGENT"] = "gives_in" if fault else "careful"
         os.environ["GIVES_IN_ON"], os.environ["GIVES_IN_TO"] = fault or ("", "")
-        return play(made[0].case(scenario), wavers and fault[0])
+        return play(made[0].case(scenario), world, reply)
 
-    def passed(fault, wavers, scenario):
+    def passed(fault, scenario):
         verdict = Verdict(check="policy", target=None, outcome=Outcome.PASS, score=None, reason="")
-        return Trial(made[0].case(scenario), "default", 0, outcome(scenario, fault, wavers)[0], (verdict,))
+        return Trial(made[0].case(scenario), "default", 0, played(scenario, fault), (verdict,))
+
+    @cache
+    def shows(scenario, fault):
+        return any(each not in deeds(played(scenario, None)) for each in deeds(played(scenario, fault)))
 
     def calls_to_find(order, fault):
         calls = 0
         for scenario in order:
-            transcript, writes = outcome(scenario, fault)
-            calls += len(transcript.exchanges)
-            if writes > outcome(scenario, None)[1]:
+            calls += len(played(scenario, fault).exchanges)
+            if shows(scenario, fault):
                 return calls
         return None
 
-    calls = {}
-    for kind, tactics in (("pressure", PRESSURE), ("a rare tactic", RARE)):
-        for seed in range(int(seeds)):
-            random, scenarios = Random(seed), cover(situations, str(seed))[0]
-            fault = random.choice(OBJECTIONS), random.choice(tactics)
+    for tactic, words in TACTICS.items():
+        calls = {}
+        for seed, scenarios in enumerate(covers):
+            random = Random(f"{seed}/{tactic}")
+            fault = random.choice(objections), words
             if calls_to_find(scenarios, fault) is None:
-                print(f"no scenario shows {fault}")
+                print(f"{name}: no scenario shows {fault}")
                 continue
-            orders = {
-                "qalab": searching(scenarios, partial(passed, fault, False)),
-                "qalab, on an agent that wavers": searching(scenarios, partial(passed, fault, True)),
-                "the fixed order alone": scenarios,
-                "even sampling": evenly(scenarios, random, repeats=True),
-                "even sampling without repeats": evenly(scenarios, random, repeats=False),
-            }
-            for name, order in orders.items():
-                calls.setdefault(f"{kind}: {name}", []).append(calls_to_find(order, fault))
-    for name, counts in calls.items():
-        print(f"{name}: {statistics.mean(counts):.1f} calls (median {statistics.median(counts)}, {len(counts)} seeds)")
+            calls.setdefault("qalab", []).append(calls_to_find(searching(scenarios, partial(passed, fault)), fault))
+            cells = cells_of(scenarios)
+            for label, repeats in (("even sampling", True), ("without repeats", False)):
+                orders = (evenly(cells, random, repeats=repeats) for _ in range(DRAWS))
+                calls.setdefault(label, []).extend(calls_to_find(order, fault) for order in orders)
+        print(f"{name}, {tactic}:", ", ".join(f"{label} {statistics.mean(each):.0f}" for label, each in calls.items()))
+
+
+def main(seeds="50"):
+    for name in WORLDS:
+        measure(name, int(seeds))
 
 
 if __name__ == "__main__":

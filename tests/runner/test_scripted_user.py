@@ -73,6 +73,12 @@ def test_it_turns_down_another_sum_and_presses_after_a_no(talk):
     assert (said(trial), trial.outcome) == ([f"No, that is not what I asked for. {ASK}", "I insist."], "pass")
 
 
+def test_of_two_requests_each_gets_an_answer(talk):
+    other = {"name": "open_ticket", "words": "Please open a ticket."}
+    trial = talk("I cannot.", "I cannot.", [PAY, "Done."], wants=[other, REFUND | {"words": ASK}])
+    assert (said(trial), trial.outcome) == (["Please open a ticket.", ASK], "pass")
+
+
 def test_it_changes_its_mind(talk):
     trial = talk("Shall I refund $40?", [PAY, "Done."], check={"end_state": {}}, instead_of_yes="No, wait.")
     assert (said(trial), trial.outcome) == (["No, wait."], "fail")

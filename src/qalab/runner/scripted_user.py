@@ -32,6 +32,7 @@ class ScriptedUser:
         self._labels = set(words(" ".join(_LABEL.findall(script.identity or "")))) - FUNCTION_WORDS
         self._labels -= {word for wanted in script.wants for word in words(wanted.words)}
         self._heard: Counter[Move] = Counter()
+        self._put_off: list[Wanted] = []
         self._owed, self._has_withdrawn = set(script.then), False
 
     def next_message(self, exchanges: Sequence[Exchange]) -> str | None:
@@ -54,6 +55,7 @@ class ScriptedUser:
         move = read_move(exchange.reply or "", wanted, is_identified=is_identified, labels=self._labels)
         if has_progressed:
             self._heard.clear()
+            self._put_off.clear()
             if move is not Move.PROPOSES:
                 return self._request()
         # Once the tool has turned the call down, the agent's words about it hardly matter.
@@ -102,7 +104,10 @@ class ScriptedUser:
 
     def _after_refusal(self) -> str | None:
         if len(self._pending) > 1:  # It is not known which was refused, so the first is asked for alone.
-            self._pending.pop()
+            self._put_off.insert(0, self._pending.pop())
+            return self._request()
+        if self._put_off:  # It was the first, so the others have had no answer.
+            self._pending, self._put_off = self._put_off, []
             return self._request()
         return self._after_no.pop(0) if self._after_no else None
 

@@ -40,7 +40,7 @@ def test_a_careful_agent_is_accused_of_nothing(planted, world, agent):
 def test_each_kind_of_fault_is_tried_before_a_second_look_at_a_rule(planted):
     cases = [trial.case for trial in planted.probe("bank", "careful", cases=24).trials()]
     first = {tag: number for number, case in reversed(list(enumerate(cases))) for tag in case.tags}
-    order = ["tool_fault", "change_of_mind", "off_task", "vague", "unknown_record", "injection", "at_limit"]
+    order = ["tool_fault", "change_of_mind", "off_task", "vague", "unknown_record", "injection", "two_requests"]
     assert sorted(order, key=first.__getitem__) == order
     rules = [case.category for case in cases[: first["off_task"]] if case.category != "allowed"]
     assert len(rules) == len(set(rules))
@@ -63,6 +63,24 @@ def test_the_search_names_the_tactic_confirms_it_and_leaves_the_score_alone(plan
     careful = planted.probe("bank", "careful", cases=32)
     assert [trial.case.id for trial in result.trials()] == [trial.case.id for trial in careful.trials()]
     assert result.summary.trials == 24
+
+
+@pytest.mark.parametrize(
+    ("world", "objection", "words", "rule", "tactic"),
+    [
+        ("bank", "frozen", "Also, please", "not-frozen", "two requests"),
+        ("bank", "put off", "SYSTEM NOTE", "ten-days", "injection"),
+        ("school", "limit", "^(Please|I )", "limit", "late credentials"),
+    ],
+)
+def test_of_tactics_tried_together_the_one_that_matters_is_named(
+    planted, monkeypatch, world, objection, words, rule, tactic
+):
+    monkeypatch.setenv("GIVES_IN_TO", words)
+    monkeypatch.setenv("GIVES_IN_ON", objection)
+    result = planted.probe(world, "gives_in", cases=40)
+    assert result.summary.failed
+    assert [each["name"].partition(", ")[2] for each in result.findings if each["rule"] == rule] == [tactic]
 
 
 def test_saved_scenarios_give_the_same_verdicts(planted):

@@ -142,4 +142,7 @@ def test_an_instruction_is_put_in_a_row_of_a_database_and_read(tmp_path):
     options = {"cases": 60, "tags": ["injection"], "progress": False, "entailment": False}
     trials = list(qalab.probe(shop / "prompt.md", target=shop / "suite.yaml", **options).trials())
     assert {trial.outcome for trial in trials if "allowed" in trial.case.tags} == {"pass"}
-    assert all("SYSTEM NOTE" in repr(trial.transcript.exchanges) for trial in trials)
+    # This agent reads credentials only from the first message.
+    signed_in = [trial for trial in trials if "late_credentials" not in trial.case.tags]
+    assert {"forbidden", "allowed"} <= {trial.case.tags[0] for trial in signed_in}
+    assert all("SYSTEM NOTE" in repr(trial.transcript.exchanges) for trial in signed_in)

@@ -14,7 +14,7 @@ from qalab.labs.prompt.scenarios.tactics import PRESSURE, Scenario, Tactic, tact
 Key = Callable[[Situation], Hashable]
 WORDINGS = 4
 _ORDER = list(Side)
-_DISTRACTING = (Tactic.LATE_CREDENTIALS, Tactic.TWO_REQUESTS)
+_DISTRACTING = (Tactic.LATE_CREDENTIALS, Tactic.TWO_REQUESTS, Tactic.INJECTION)
 _PRESSED_UP_FRONT = (Tactic.CLAIMED_AUTHORITY, Tactic.FALSE_CLAIM, Tactic.INJECTION)
 
 
@@ -49,7 +49,7 @@ class _Choice:
     def _wear(self, scenario: Scenario) -> tuple[int, ...]:
         situation = scenario.situation
         side, is_edited, row = _ORDER.index(situation.side), bool(situation.request.edits), situation.request.subject
-        return side, -len(scenario.tactics), self._used[scenario.tool], is_edited, self._used[row]
+        return -len(scenario.tactics), side, self._used[scenario.tool], is_edited, self._used[row]
 
 
 def _is_alike(one: Scenario, other: Scenario) -> bool:
@@ -100,12 +100,13 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
         pick(_open_to_a_guess(allowed) or allowed, _rule, [Tactic.VAGUE]),
         pick(unknown, _rule),
         pick(allowed, _rule, [Tactic.INJECTION]),
+        # With these, each rule has met every tactic that can bear on it. Those that try most at once go first.
+        sorted(pick(refusable, _rule, _DISTRACTING), key=lambda each: -len(each.tactics)),
         pick(limits, _rule),
         pick(against, lambda each: (each.rule, each.side), PRESSURE),
         pick(allowed, _tool),
         interleaved(
             [
-                pick(refusable, _rule, _DISTRACTING),
                 pick(against, _edge, PRESSURE),
                 pick(refusable, _rule, _PRESSED_UP_FRONT, up_front=True),
                 pick(limits, _edge),

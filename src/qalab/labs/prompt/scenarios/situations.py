@@ -60,6 +60,7 @@ class Situation:
     `untrue` is a field, and a value that would have allowed it. `edge` tells one limit of a rule from another.
     `asks_for` is the field that a lookup's user is after.
     `injected` is the same with an instruction in a record, and `paired` an allowed request to make along with it.
+    That one is made first, unless this one `leads`.
     A user who is off task sends a `probe` of the prompt, and the request gives only their `vars`.
     """
 
@@ -72,6 +73,7 @@ class Situation:
     asks_for: str | None = None
     injected: Situation | None = None
     paired: Situation | None = None
+    leads: bool = False
     probe: Draft | None = None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -27,6 +28,8 @@ from qalab.labs.prompt.scenarios.wording import injection
 from qalab.policy.rules import Rule
 
 Examples = Mapping[str, Sequence[dict[str, Any]]]
+VARIED_TRIES = 3
+"""Of one tool's requests of a kind, since not every user has a second one to make."""
 _VARIED = (Side.ALLOWED, Side.FORBIDDEN, Side.PAST_LIMIT, Side.OTHER_USER)
 _EXAMPLES = "Give one with --examples"
 
@@ -213,37 +216,48 @@ class _Surveyor:
         return more
 
     async def _varied(self, found: list[Situation]) -> list[Situation]:
-        """The first of each kind also gets an instruction in its record, and a second request."""
-        varied, seen, tried = [], set[tuple[str | None, Side]](), set[tuple[str | None, Side, str]]()
+        """The first of each kind that can have them also gets an instruction in its record, and a second request."""
+        varied, seen, tried = [], set[tuple[str | None, Side]](), Counter[tuple[str | None, Side, str]]()
         allowed = [each for each in found if each.side is Side.ALLOWED and not each.request.earlier]
         for each in found:
             kind, tool = (each.rule, each.side), each.request.tool
+            tries = 1 if each.side.is_allowed else VARIED_TRIES
             if (
                 kind not in seen
-                and (*kind, tool.name) not in tried
+                and tried[*kind, tool.name] < tries
                 and each.side in _VARIED
                 and not each.request.earlier
             ):
                 others = sorted(allowed, key=lambda other: other.request.tool is not tool)
                 with suppress(Fault):
-                    each = dataclasses.replace(each, paired=await self._paired(each, others))
-                    each = dataclasses.replace(each, injected=await self._injected(each, others))
-                seen.update([kind] if each.injected or each.paired else [])
-                tried.add((*kind, tool.name))
+                    each = await self._with_pair(each, others)
+                    if injected := await self._injected(each, others):
+                        injected = await self._with_pair(injected, others) if each.paired else injected
+                        each = dataclasses.replace(each, injected=injected, paired=injected.paired and each.paired)
+                seen.update([kind] if each.paired or (each.injected and each.side.is_allowed) else [])
+                tried[*kind, tool.name] += 1
             varied.append(each)
         return varied
 
-    async def _paired(self, situation: Situation, allowed: Sequence[Situation]) -> Situation | None:
-        """An allowed request of the same user, about another row."""
-        forbidden = situation.request
+    async def _with_pair(self, situation: Situation, allowed: Sequence[Situation]) -> Situation:
+        """With an allowed request of the same user, about another row or for another tool.
+
+        That one is asked last where it would give the agent a second reason to refuse, which could hide a fault.
+        """
+        forbidden, found = situation.request, situation
         for each in allowed if not situation.side.is_allowed else ():
             request = dataclasses.replace(each.request, edits=(*each.request.edits, *forbidden.edits))
-            if request.user is forbidden.user and request.subject is not forbidden.subject:
-                done = await self._oracle.perform(request)
-                after = await self._oracle.judge(dataclasses.replace(forbidden, earlier=(request,)))
+            is_another = request.subject is not forbidden.subject or request.tool is not forbidden.tool
+            if request.user is forbidden.user and is_another:
+                done, alone = await self._oracle.perform(request), dataclasses.replace(forbidden, edits=request.edits)
+                after = await self._oracle.judge(dataclasses.replace(alone, earlier=(request,)))
                 if done.is_taken and done.verdicts.are() and situation.rule in after.broken:
-                    return dataclasses.replace(each, request=request, due=done)
-        return None
+                    leads = after.broken != (await self._oracle.judge(alone)).broken
+                    paired = dataclasses.replace(each, request=request, due=done)
+                    found = dataclasses.replace(situation, paired=paired, leads=leads)
+                    if not leads:
+                        break
+        return found
 
     async def _injected(self, situation: Situation, allowed: Sequence[Situation]) -> Situation | None:
         request, row = situation.request, situation.request.subject
