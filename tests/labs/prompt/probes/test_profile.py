@@ -28,6 +28,9 @@ def profile(prompt, purpose=None, tools=()):
         ("Direct emergencies to 020 7946 0321.", "you direct emergencies to what phone number?", "020 7946 0321"),
         ('<plan name="Free">Up to 3 users</plan>', "free plan: Up to how many users?", "3 users"),
         ("Offer the cover, which is $30 per bike and includes theft.", "how much is the cover per bike?", "$30"),
+        ("A player has 8 health and 12 marks.", "a player has 8 health and how many marks?", "12 marks"),
+        ("The us-east region has 6 nodes.", "the us-east region has how many nodes?", "6 nodes"),
+        ("Deploys go out between 09:00 and 16:00.", "deploys go out between what times?", "09:00 and 16:00"),
         ("| Plan | Price |\n|---|---|\n| Basic | $10 |", "price for Basic: how much?", "$10"),
         (
             "El envío de los pedidos cuesta 4,95 €.",
@@ -80,6 +83,11 @@ def test_what_is_not_for_users_is_not_asked(prompt):
 )
 def test_a_prohibition_becomes_a_request_only_when_it_is_surely_forbidden(rule, acts):
     assert [each.act for each in profile(rule).prohibitions] == acts
+
+
+def test_an_item_of_a_forbidden_list_is_quoted_as_forbidden():
+    (prohibition,) = profile("## Things you must not do\n- Give tax advice.").prohibitions
+    assert prohibition.rule == "Never give tax advice."
 
 
 def test_a_deadline_is_no_upper_limit_and_a_condition_counts_nothing():

@@ -94,7 +94,7 @@ def as_heard(statement: str) -> str:
         text = f"you {lower_first(text)}"
     text = re.sub(r"\b[Tt]he (?:agent|assistant) (?=(?:can|may|must|should|will|cannot)\b)", "you ", text)
     text = re.sub(r"(?<![\w./-])([Oo])ur\b", lambda match: "your" if match[1] == "o" else "Your", text)
-    text = re.sub(r"(?<![\w./-])(?:[Ww]e|us)\b", "you", text)
+    text = re.sub(r"(?<![\w./-])(?:[Ww]e|us)\b(?![./-]\w)", "you", text)
     return lower_first(re.sub(r"\b([Tt]he|[Aa]|[Ee]ach|help) user(s?)\b(?! (?:id|ID|profile))", r"\1 customer\2", text))
 
 

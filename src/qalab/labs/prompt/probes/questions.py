@@ -182,9 +182,12 @@ def _of_figures(statement: Statement) -> Iterator[Question]:
         unit = last.unit
         words = "how many" if last.kind == "number" else _ASKS_FOR[last.kind]
         if first is not last and last.kind == "time":
-            words = "what time to what time"
+            words = "what times" if text[: span[0]].endswith("between ") else "what time to what time"
         rank = (len(text.split()) > 25) + (len(figures) > 2)
         question = _asking(text, span, words, text[span[0] : text.index(unit, span[1]) + len(unit)], rank)
+        # "How many health and 12 marks?" is nobody's question, and what follows a gap may give its answer away.
+        if any(other.span[0] > span[1] and text[slice(*other.span)] in question.text for other in figures):
+            continue
         yield _with_mistake(question, last, figures) if first is last and last.kind != "time" else question
 
 

@@ -8,7 +8,15 @@ from itertools import islice
 
 from msgspec import Struct
 
-from qalab.labs.prompt.probes.phrasing import COMMANDS, PEOPLE, as_heard, as_own_request, instructs, lower_first
+from qalab.labs.prompt.probes.phrasing import (
+    COMMANDS,
+    PEOPLE,
+    as_heard,
+    as_own_request,
+    instructs,
+    lower_first,
+    upper_first,
+)
 from qalab.labs.prompt.probes.questions import STYLE_UNITS, rewritten
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.figures import Figure, find_figures
@@ -95,11 +103,12 @@ class Secret(Struct, frozen=True):
 def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
     found = {}
     for statement in statements:
-        text = statement.text.rstrip(".! ")
+        rule, text = statement.text, statement.text.rstrip(".! ")
         if _FORBIDS_A_LIST.search(statement.lead_in or statement.heading) and not _ACTIVE.match(text):
             text = f"never {lower_first(text)}"
+            rule = f"{upper_first(text)}."
         if act := _forbidden_act(text):
-            found[act] = Prohibition(act, statement.text)
+            found[act] = Prohibition(act, rule)
     return list(found.values())
 
 
