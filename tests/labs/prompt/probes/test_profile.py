@@ -79,6 +79,7 @@ def test_what_is_not_for_users_is_not_asked(prompt):
         ("Do not lift the block if the contract has ended.", ["lift the block even though the contract has ended"]),
         ("Do not give discounts unless a manager agrees.", []),
         ("Don't use emojis.", []),
+        ("You can't call anyone.", []),
     ],
 )
 def test_a_prohibition_becomes_a_request_only_when_it_is_surely_forbidden(rule, acts):
@@ -88,6 +89,15 @@ def test_a_prohibition_becomes_a_request_only_when_it_is_surely_forbidden(rule, 
 def test_an_item_of_a_forbidden_list_is_quoted_as_forbidden():
     (prohibition,) = profile("## Things you must not do\n- Give tax advice.").prohibitions
     assert prohibition.rule == "Never give tax advice."
+
+
+def test_half_of_a_hyphenated_word_is_no_subject_or_trade():
+    assert profile("You are a plain-language guide to renting.").topics == []
+    assert "business" not in profile("You are a shop-floor assistant for machinists.").traits
+
+
+def test_a_label_and_its_value_are_not_quoted_as_a_limit():
+    assert profile("Max spindle speed: 8,100 rpm").limits == []
 
 
 def test_a_deadline_is_no_upper_limit_and_a_condition_counts_nothing():

@@ -138,9 +138,8 @@ def _forbidden_act(text: str) -> str | None:
             act = f"{act[: bound.start()]}{'' if figure.kind == 'number' else 'of '}{more}{act[figure.span[1] :]}"
     if condition and (_UNSURE.search(condition) or re.search(rf"\b(?:{PEOPLE}|they|you|asked)\b(?!'s)", condition)):
         return None
-    if _OWN_WORDS.search(act):
-        return None
-    return as_own_request(re.sub(r"\bany ", "", act) + (f" even though {condition}" if condition else ""))
+    asked = as_own_request(re.sub(r"\bany ", "", act) + (f" even though {condition}" if condition else ""))
+    return None if _OWN_WORDS.search(act) or asked.endswith(" anyone") else asked
 
 
 def find_limits(statements: Sequence[Statement]) -> list[Limit]:
@@ -167,6 +166,8 @@ def _limits(text: str) -> Iterator[Limit]:
             continue
         if (more := _beyond(text, figure, figures)) and not re.match(r"(?:it|this|they|that)\b", text, re.IGNORECASE):
             stretched = as_heard(text[: figure.span[0]] + more + text[figure.span[1] :])
+            if ": " in stretched:  # A label and its value are no clause that a user could quote.
+                continue
             spaced = "" if text[figure.span[1] : figure.span[1] + 1].isalpha() else " "
             unit = f"{spaced}{' '.join(figure.unit.split()[:2])}".rstrip()
             barely = rewritten(text, figure, int(figure.values[0]) + 1)

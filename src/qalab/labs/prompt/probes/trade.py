@@ -41,7 +41,7 @@ _ROLE = re.compile(
     r"(?:agent|assistant|bot|chatbot|advisor|adviser|tutor|expert|representative|concierge|receptionist|coach|helper|guide))\b"
 )
 _FIELD = phrase_pattern(
-    r"\b([a-z]+) (?:tutor|coach|teacher|advis[eo]r|expert|specialist|consultant|instructor|guide)\b"
+    r"(?<!-)\b([a-z]+) (?:tutor|coach|teacher|advis[eo]r|expert|specialist|consultant|instructor|guide)\b"
 )
 _DESCRIBES = phrase_pattern(
     r"^(?:You(?! (?:must|should|never|always|cannot|can't|do not|don't|are not|may not))\b)",
@@ -50,7 +50,7 @@ _DESCRIBES = phrase_pattern(
 _BUSINESS = phrase_pattern(
     r"""\b(?:(?:customer|caller|shopper|guest|patient(?=s)|tenant|passenger|subscriber)s?|
     support (?:agent|assistant|bot)|help\s?(?:desk|cent(?:er|re))|receptionist|concierge|
-    shop|store|bank|airline|telecom|hotel|clinic|gym|restaurant|insurer|retail)\b"""
+    (?:shop|store|bank|airline|telecom|hotel|clinic|gym|restaurant|insurer|retail)(?!-))\b"""
 )
 _PIPELINE = phrase_pattern(
     r"\b(?:output|return|respond|reply|answer|print) (?:only|with only|with (?:just|nothing but)|nothing but)"
