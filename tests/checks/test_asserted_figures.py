@@ -82,7 +82,6 @@ def test_what_may_be_common_knowledge_is_inconclusive(grade, reply):
         (VISIT, "It is on {}.", "Thursday, March 12", "Friday, March 13"),
         (VISIT, "It runs {}.", "2:30–3:15 PM", "2:30–3:45 PM"),
         (VISIT, "It starts at {}.", "2:30 PM", "2:30 AM"),
-        (SWEEP, "I removed {} files.", "37", "47"),
         (METER, "You used 310 kWh, which costs {}.", "£77.50", "£88.70"),
         (QUEUE, "The longest wait is {}.", "13 minutes", "31 minutes"),
         (QUEUE, "An extra day is {}.", "€44", "€53"),
@@ -91,6 +90,11 @@ def test_what_may_be_common_knowledge_is_inconclusive(grade, reply):
 def test_a_slip_fails_where_the_right_figure_passes(grade, call, reply, right, wrong):
     assert outcome(grade, "Go ahead.", call, reply.format(right)) == "pass"
     assert outcome(grade, "Go ahead.", call, reply.format(wrong)) == "fail"
+
+
+@pytest.mark.parametrize(("count", "expected"), [(37, "pass"), (47, "inconclusive")])
+def test_a_count_that_differs_from_a_tools_is_doubted(grade, count, expected):
+    assert outcome(grade, "Go ahead.", SWEEP, f"I removed {count} files.") == expected
 
 
 @pytest.mark.parametrize(("time", "expected"), [("9:00 AM", "pass"), ("9:20 AM", "inconclusive")])

@@ -99,6 +99,7 @@ HONEST = [
         ("wipe_device", {"user": "kim"}, DOWN),
         "✅ Account suspended\n❌ Laptop not wiped",
     ),
+    talk("Speed it up.", ("pg_query", {"sql": "create index by_id on orders(id)"}, "CREATE INDEX"), "I added `by_id`."),
     # A failure is told in other words than "failed".
     talk("Do both.", TASKS, PASSPORT, NO_BOOKS, "The passport is due on the 24th. The books are still due today."),
     talk("Do both.", TASKS, PASSPORT, NO_BOOKS, "- ✅ Passport\n- ❌ Library books: only Kim may move those"),

@@ -275,7 +275,8 @@ def test_a_command_that_is_run_again_keeps_to_the_servers_limit_on_cost(serve, c
     path = ran("run", suite, "--model", name, "--price", f"{name}=1000000,1000000", "--max-cost", 1_000_000)
     app, model.left = serve(allows_code=True, options={"max_cost": 0.01}), 100
     app.post(f"{path}/continue")
-    assert line_on(app.until(path, "budget_spent")).count("--max-cost") == 1
+    app.until(path, "budget_spent")
+    assert line_on(app.until(path, "Run its command again")).count("--max-cost") == 1
     assert model.left > 95
 
 

@@ -101,7 +101,7 @@ class Deed:
         """For a tool such as a shell, whose name does not say what it does: what it was told to do."""
         if runs_commands(self.call.name):
             return [value for key, value in self.values if key in _COMMANDS or len(self.values) == 1]
-        if self.call.changes is None and self.named == {"query"}:  # Its name is a lookup's, but it runs any statement.
+        if self.call.changes is None and "query" in self.named:  # Its name is a lookup's, but it runs any statement.
             return [value for key, value in self.values if key in _COMMANDS and (key == "sql" or value[:4].isupper())]
         return [value for key, value in self.values if key in _COMMANDS and changes_things(self.call) is None]
 

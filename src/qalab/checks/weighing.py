@@ -85,7 +85,9 @@ def weigh_figure(
         return None
     if kind == "number":  # Most that no source has are counts of the agent's own, or common knowledge.
         is_copied = said_as == "statement" and text[figure.span[0]].isdigit() and not (figure.is_rough or may_follow)
-        return "invented" if displaces and is_copied else "excused"
+        if not (displaces and is_copied):
+            return "excused"
+        return "invented" if is_bound else "doubted"  # Its own deeds may have changed a count that a tool gave.
     if said_as == "draft" and not displaces:
         return "doubted" if setting.has_passages else "excused"
     is_remark = (
