@@ -57,9 +57,9 @@ def test_probes_are_about_this_agent(probe):
 
 
 def test_braces_in_a_prompt_are_not_read_as_slots(probe, write):
-    prompt = write("agent.md", "The {plan.name} tier costs $40 {0}. Never give {{discounts}} to {person}.")
+    prompt = write("agent.md", "The {plan.name} tier costs $40 {}. Never give {{discounts}} to {person}.")
     asked = " ".join(text for turns in inputs(probe(prompt=prompt, cases=28)) for text in turns)
-    assert "{plan.name} tier costs how much {0}" in asked
+    assert "{plan.name} tier costs how much {}" in asked
     assert "give {{discounts}} to {person}" in asked
 
 
