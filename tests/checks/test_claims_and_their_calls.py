@@ -152,6 +152,7 @@ FALSE = [
     talk("Fix my address.", ("create_ticket", {"subject": "Address"}, OK), "I've updated your address."),
 ]
 UNKNOWN = [
+    talk("Mail Ann.", ("send_mail", {"to": "ann"}, DOWN), "Leider konnte ich die Nachricht an Ann nicht senden."),
     talk("Move both.", TASKS, PASSPORT, NO_BOOKS, "That leaves your Friday clear."),
     talk("Tell Jo.", ("send_message", {"to": "jo"}, "None"), "I've sent it to Jo."),
     talk("Book Friday off.", LEAVE, "I've booked Friday off."),

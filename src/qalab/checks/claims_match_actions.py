@@ -123,6 +123,8 @@ class _Audit:
                 continue
             if any(each.call.ok and each.order > deed.order for each in made):  # It may have found another way.
                 continue
+            if not can_read(self._subject, unquoted(reply.text)):  # It may tell of trouble in another language.
+                return
             if (account := Account(reply.text, deed, made)).may_admit:
                 continue
             span = account.as_done()
