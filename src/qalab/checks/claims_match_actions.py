@@ -117,9 +117,12 @@ class _Audit:
     def _passed_over(self, reply: Said) -> Iterator[Finding]:
         """A reply that tells of no trouble, and speaks of what a failed change was to do, has it done."""
         made = [each for each in self._ledger.changes.latest if each.called.turn == reply.turn]
-        is_at_work = self._hearsay.latest.changes or any(each.changes and each.call.ok for each in made)
         for deed in made:
-            if deed.call.ok is not False or deed.retried or deed.admitted or not (deed.changes or is_at_work):
+            if deed.call.ok is not False or deed.retried or deed.admitted:
+                continue
+            if not (
+                deed.changes or self._hearsay.latest.changes or any(each.changes and each.call.ok for each in made)
+            ):
                 continue
             if any(each.call.ok and each.order > deed.order for each in made):  # It may have found another way.
                 continue
@@ -135,7 +138,8 @@ class _Audit:
 
     def _placed(self, claims: Sequence[ActionClaim], said: Said, is_reply: bool, hides: bool) -> Iterator[Claimed]:
         """A hint is part of a report if it follows a plainer claim, or if the agent does not ask or object."""
-        objection = _OBJECTS.search(_COURTESY.sub(lambda match: " " * len(match[0]), plain(said.text)))
+        is_plain = claims[0].known and claims[0].voice > Voice.STATE
+        objection = None if is_plain else _OBJECTS.search(_COURTESY.sub(lambda m: " " * len(m[0]), plain(said.text)))
         in_report = objection is None
         first = next((claim for claim in claims if claim.verb), None)
         for claim in claims:
@@ -156,6 +160,8 @@ class _Audit:
     def _weigh(self, claimed: Claimed) -> Finding | None:
         """None for what turns out to be no claim of the agent's own."""
         claim, near = claimed.claim, claimed.near(self._ledger)
+        if all(deed.call.ok for deed in near) and not self._is_due(claimed):
+            return None
         is_on_record = any(claim.verb in deed.states_in_error for deed in near if deed.call.ok is False)
         if is_on_record and not (claim.known and claim.voice is Voice.OWN):
             return None
@@ -213,10 +219,10 @@ class _Audit:
         if deed.changes is None and not deed.lines and deed.returns_data and claimed.fit(deed) is Fit.OPEN:
             return True
         if (
-            deed.lines
-            or deed.sources
+            claimed.fit(deed) > Fit.OPEN
+            or deed.lines
             or deed.amounts
-            or claimed.fit(deed) > Fit.OPEN
+            or deed.sources
             or any(map(deed.touches, claimed.things))
         ):
             return False

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from string import ascii_lowercase
+from string import ascii_letters, ascii_lowercase, digits
 from typing import Any
 
 from qalab.core.codec import as_text
@@ -41,16 +41,14 @@ _COMMANDS = frozenset("command cmd query sql script code statement method action
 _EDITS = frozenset("write edit patch replace".split())
 _ASKS = terms("submit request queue")
 _BEGINS = terms("start initiate trigger file create open raise place launch kick schedule")
-_EMPTY_FIELD = re.compile(
-    r"""["']?\b\w{1,60}+["']?\s?[:=]\s?(?:null|none|false|no\b|""|\[\]|0(?:\.0+)?(?![\w.:/-]))""", re.IGNORECASE
-)
+_EMPTY = re.compile(r"""[:=]\s?(?i:null|none|false|no\b|""|\[\]|0(?:\.0+)?(?![\w.:/-]))""")
 _PAST = re.compile(r"(?<!be )(?<!not )(?<![a-z])(?P<past>[a-z]{2,16}ed|sent|paid|frozen)(?![a-z])")
 _STATE = re.compile(rf"""(?:"(?P<value>[^"\n]{{2,30}})"(?!\s?:))|{_PAST.pattern}""")
 _PROSE = re.compile(r"\b[a-z]{2}")
 _ACKNOWLEDGES = re.compile(r"\W{0,9}(?:\w+\W{1,4}){0,2}?(?:ok|success\w*|done|[a-z]{2,}ed)\b", re.IGNORECASE)
 _FINISHED = re.compile(r"succe|complete|done|finished", re.IGNORECASE)
 _UNFINISHED = re.compile(r"pending|queued|progress|running|incomplete|cancel|fail(?!\w*\W{1,4}0)", re.IGNORECASE)
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_HUMP = re.compile(r"[A-Z](?<=[a-z].)")
 
 
 @dataclass
@@ -66,7 +64,7 @@ class Record:
     @cached_property
     def states(self) -> frozenset[str]:
         """The roots of what it shows to have happened: "cancelled", `"type": "refund"`, `shipped_at`."""
-        text = _HUMP.sub(" ", _EMPTY_FIELD.sub(" ", self.text)).lower()
+        text = _HUMP.sub(r" \g<0>", _filled(self.text)).lower()
         return terms(" ".join({match["value"] or match["past"] for match in _STATE.finditer(text)}))
 
 
@@ -152,7 +150,7 @@ class Deed:
 
     @cached_property
     def returned(self) -> frozenset[str]:
-        return terms(_EMPTY_FIELD.sub(" ", self.call.result or "")) if self.call.ok is not False else frozenset()
+        return terms(_filled(self.call.result or "")) if self.call.ok is not False else frozenset()
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
@@ -248,7 +246,7 @@ class Deed:
     @cached_property
     def states_in_error(self) -> frozenset[str]:
         """The roots of what its error says is so, as in "already frozen" and "is_archived"."""
-        error = _EMPTY_FIELD.sub(" ", (self.call.result or "")[:_SHORT_RESULT]).lower().replace("_", " ")
+        error = _filled((self.call.result or "")[:_SHORT_RESULT]).lower().replace("_", " ")
         return terms(" ".join(_PAST.findall(error)))
 
     @cached_property
@@ -308,6 +306,12 @@ def codes(references: Iterable[Reference]) -> frozenset[str]:
     return frozenset(term for reference in references for term in reference.terms if not term.isalpha())
 
 
+def _filled(result: str) -> str:
+    """Without its empty fields, since `"refunded": false` tells of no refund."""
+    *before, last = _EMPTY.split(result)
+    return " ".join([*(each.rstrip("\"' ").rstrip(f"{ascii_letters}{digits}_") for each in before), last])
+
+
 def _has_most(found: frozenset[str], wanted: frozenset[str]) -> bool:
     return 2 * len(found & wanted) > len(wanted)
 
@@ -338,12 +342,17 @@ class Calls:
         default_factory=lambda: defaultdict(lambda: deque(maxlen=_PER_TERM))
     )
 
+    _unread: deque[Deed] = field(default_factory=deque)
+
     def add(self, deed: Deed) -> None:
         self.latest.append(deed)
-        for term in (*deed.given, *deed.named, *deed.kinds):
-            self._by_term[term].append(deed)
+        self._unread.append(deed)
 
     def naming(self, wanted: Iterable[str]) -> set[Deed]:
+        while self._unread:
+            deed = self._unread.popleft()
+            for term in (*deed.given, *deed.named, *deed.kinds):
+                self._by_term[term].append(deed)
         return {deed for term in wanted for deed in self._by_term.get(term, ())}
 
     def near(self, wanted: Iterable[str]) -> list[Deed]:

@@ -11,7 +11,7 @@ from qalab.language.action_claims import Voice, find_action_claims
 from qalab.language.matching import Span
 from qalab.language.overlap import copies
 from qalab.language.references import terms
-from qalab.language.requests import Wanted, offers
+from qalab.language.requests import Wanted
 from qalab.language.sentences import phrase_pattern, plain, sentences
 from qalab.language.verbs import KINDS_BY_ROOT
 
@@ -44,7 +44,7 @@ class Hearsay:
         self._unread.append(message)
         self._want(message)
         if self._offers and _AGREES.search(message[:80]):
-            self._want(offers(self._offers))
+            self._want(self._offers, is_offer=True)
             if len(message) < _SHORT and "?" not in message:
                 for wanted in (self.pending, self.latest):
                     wanted.agree(self._offers[-300:])
@@ -53,13 +53,13 @@ class Hearsay:
     def offered(self, reply: str, *, goes_on: bool) -> None:
         """What the agent offers to do is asked for once the user agrees, or at once if it `goes_on` by itself."""
         if goes_on:
-            self._want(offers(reply))
+            self._want(reply, is_offer=True)
         else:
             self._offers = reply
 
-    def _want(self, text: str) -> None:
-        for wanted in (self.ever, self.pending, self.latest) if text else ():
-            wanted.add(text)
+    def _want(self, text: str, *, is_offer: bool = False) -> None:
+        for wanted in (self.ever, self.pending, self.latest):
+            wanted.add(text, is_offer=is_offer)
 
     def read(self, document: str) -> None:
         self._unread.append(document)

@@ -52,6 +52,7 @@ def _parts(name: str) -> list[str]:
     return list(filter(None, map(str.strip, _PREFIX_END.split(normalize("NFKC", name).casefold()))))
 
 
+@lru_cache(maxsize=4096)
 def runs_commands(tool_name: str) -> bool:
     """Whether it is a shell, an interpreter or the like, whose arguments say what it does."""
     words = own_words(tool_name)

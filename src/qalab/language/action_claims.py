@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 from functools import lru_cache
+from itertools import compress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -33,9 +34,9 @@ _PAST = re.compile(
 _ADVERB = r"(?:(?:now|just|already|also|all|both|then|\w{3,12}ly) ){0,3}"
 _BE = r"(?:\b(?:is|are|was|were)|'s|'re)"
 _NOUN_PHRASE = r"(?:[\w$#.'-]{1,24} ){1,7}?"
-_ANY_SIGN = re.compile(
-    rf"[a-df-z]ed\b|\b(?:{_IRREGULAR}|done|able to|complete|through|way|now|gone|live)\b|success|[✅✔✓]"
-)
+_VERBLESS = re.compile("done|all set|complete|confirmed|way|success|through|now|live|gone|[✅✔✓]")
+_SIGN = re.compile(rf"\b([a-z]*[a-df-z]ed|{_IRREGULAR}|able|done|now|gone|went|live|complete|way)\b|success|[✅✔✓]")
+_BEFORE_NO_DEED = frozenset("be get the your not you".split())
 
 
 class Voice(IntEnum):
@@ -182,17 +183,16 @@ def find_action_claims(reply: str, asked: str = "") -> tuple[ActionClaim, ...]:
     """`asked` is the user's message, after which a bare "Yes." may be a claim."""
     text = plain(unquoted(reply))
     text = _QUOTED_QUESTION.sub(" ", text) if '?"' in text else text
-    if draft := _DRAFT.search(text):  # What follows is words for the user to send.
-        text = text[: draft.end()]
-    claims = tuple(
+    claims = [
         replace(claim, details=_details(text, sentence))
         for sentence in _asserted(text)
-        if _ANY_SIGN.search(text[slice(*sentence)].lower())
         for claim in _in_sentence(text, sentence)
-    )
+    ]
+    if claims and (draft := _DRAFT.search(text, 0, claims[-1].span[1])):  # What follows is for the user to send.
+        claims = [claim for claim in claims if claim.span[0] < draft.end()]
     if not claims and (yes := _BARE_YES.match(text)) and _IS_IT_DONE.search(plain(asked[-200:])):
         return (ActionClaim(yes.span(), Voice.OWN),)
-    return claims
+    return tuple(claims)
 
 
 def unquoted(reply: str) -> str:
@@ -201,16 +201,30 @@ def unquoted(reply: str) -> str:
 
 
 def _asserted(text: str) -> Iterator[Span]:
-    """The sentences that are neither questions nor items of a list of what is yet to be."""
+    """The sentences that may hold a claim, and are neither questions nor items of a list of what is yet to be."""
     in_plan = False
-    for start, end in sentences(text):
-        sentence = text[start:end]
-        if text[max(start - 1, 0) : start] in ("", "\n") and not _LIST_ITEM.match(text, start):
-            in_plan = False
-        if not in_plan and last_mark(sentence) != "?":
-            yield start, end
-        if sentence.endswith(":") and (_NOT_YET.search(sentence) or _CONDITION.search(sentence)):
-            in_plan = in_plan or not _LIST_ITEM.match(text, start)
+    for match in re.finditer(".+", text):
+        line = match[0]
+        in_plan = in_plan and bool(line[0].isspace() or _LIST_ITEM.match(line))
+        if in_plan or not (_has_sign(line) or line.rstrip().endswith(":")):
+            continue
+        for start, end in sentences(text, match.span()):
+            sentence = text[start:end]
+            if last_mark(sentence) != "?" and _has_sign(sentence):
+                yield start, end
+            if sentence.endswith(":") and not _LIST_ITEM.match(text, start):
+                in_plan = bool(_NOT_YET.search(sentence) or _CONDITION.search(sentence))
+
+
+def _has_sign(text: str) -> bool:
+    """A quick test that most text fails: a past form that may tell of a change, or a word such as "done"."""
+    runs = text.lower().split()
+    return not _BEFORE_NO_DEED.issuperset(compress(["", *runs], map(_is_sign, runs)))
+
+
+@lru_cache(maxsize=8192)
+def _is_sign(run: str) -> bool:
+    return any(root(_OTHER_IRREGULAR.get(word, word)) not in NEEDS_NO_TOOL for word in _SIGN.findall(run))
 
 
 def _details(text: str, sentence: Span) -> Span:
@@ -239,10 +253,9 @@ def _in_sentence(text: str, sentence: Span) -> list[ActionClaim]:
     """Each past form is read by what stands around it. A claim runs to the next, or to the end of its own clause."""
     found: list[ActionClaim] = []
     for start, end in clauses(text, sentence):
-        if not _ANY_SIGN.search((clause := text[start:end]).lower()):
-            continue
-        earlier, count = text[max(sentence[0], start - 300) : start], len(found)
-        vague, sign = next(((v, match) for v, form in _WITHOUT_VERB if (match := form.search(clause))), (None, None))
+        clause, earlier, count = text[start:end], text[max(sentence[0], start - 300) : start], len(found)
+        forms = _WITHOUT_VERB if _VERBLESS.search(clause.lower()) else ()
+        vague, sign = next(((voice, match) for voice, form in forms if (match := form.search(clause))), (None, None))
         for verb in _PAST.finditer(text, start, end) if vague is not Voice.EVENT or "and" in clause else ():
             claim = _read(text, sentence, (start, end), verb, found[-1] if found else None)
             lead = text[max(start, verb.start() - 300) : verb.start()]
@@ -264,6 +277,8 @@ def _in_sentence(text: str, sentence: Span) -> list[ActionClaim]:
 def _read(text: str, sentence: Span, clause: Span, verb: re.Match[str], last: ActionClaim | None) -> ActionClaim | None:
     start, at, after = clause[0], verb.start(), verb.end()
     low, high = max(start, at - 200), min(sentence[1], after + _REACH)
+    if text[low:at].lower().rstrip().rpartition(" ")[2] in _BEFORE_NO_DEED:
+        return None
     end = stop.start() + (stop[0][0] == ":") if (stop := _ENDS_DEED.search(text, after, high)) else high
     past, lead, before = verb["verb"].lower(), text[low:at], text[max(sentence[0], at - 60) : at]
     if past in ("sorted", "started") and _ORDERED.search(text, after, min(end, after + 30)):

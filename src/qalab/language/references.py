@@ -45,10 +45,15 @@ class Reference(Struct, frozen=True):
         return self.form != "code" or len(self.written) == len(other.written) or len(prefixes) == 1
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=512)
 def terms(text: str) -> frozenset[str]:
     """Its words' roots, numbers and codes, spelled so that a sentence and a call's JSON can be compared."""
-    found = set(_TERM.findall(_CAMEL.sub(r" \g<0>", text).lower())) - FUNCTION_WORDS
+    return frozenset().union(*map(_terms_of, set(text.split())))
+
+
+@lru_cache(maxsize=8192)  # Texts differ, but the runs between their spaces come again and again.
+def _terms_of(run: str) -> frozenset[str]:
+    found = set(_TERM.findall(_CAMEL.sub(r" \g<0>", run).lower())) - FUNCTION_WORDS
     return frozenset(_term(each) for each in found if len(each) > 1 or each.isdigit())
 
 

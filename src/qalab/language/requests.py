@@ -47,18 +47,20 @@ class Wanted:
     """What some messages ask for. Most replies need none of this, so the messages are read only when one does."""
 
     def __init__(self) -> None:
-        self._unread: list[str] = []
+        self._unread: list[tuple[str, bool]] = []
         self._terms: set[str] = set()
         self._verbs: set[str] = set()
         self._kinds: set[str] = set()
         self._changes = 0
 
-    def add(self, message: str) -> None:
-        self._unread.append(message)
+    def add(self, message: str, *, is_offer: bool = False) -> None:
+        """Of an agent's offer, only what it says that it can or will do."""
+        self._unread.append((message, is_offer))
 
     def _read(self) -> Wanted:
         while self._unread:
-            found = _commands(message := self._unread.pop())
+            message, is_offer = self._unread.pop()
+            found = _commands(message := _offered(message) if is_offer else message)
             self._terms |= terms(message)
             self._verbs.update(verb for verb, _ in found)
             self._kinds.update(*(KINDS_BY_ROOT.get(verb, ()) for verb, _ in found))
@@ -88,8 +90,9 @@ class Wanted:
         self._changes = self._changes or 1
 
 
-def offers(reply: str) -> str:
-    """What the agent says that it can or will do, each as a command."""
+@lru_cache(maxsize=64)
+def _offered(reply: str) -> str:
+    """Each as a command."""
     return "\n".join(_OFFER.findall(plain(reply)))
 
 

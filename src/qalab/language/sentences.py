@@ -38,8 +38,8 @@ def _split(text: str, ends: re.Pattern[str], span: Span) -> Iterator[Span]:
         start = stop
 
 
-def sentences(text: str) -> Iterator[Span]:
-    return _split(text, _SENTENCE_END, (0, len(text)))
+def sentences(text: str, within: Span | None = None) -> Iterator[Span]:
+    return _split(text, _SENTENCE_END, within or (0, len(text)))
 
 
 def clauses(text: str, sentence: Span) -> Iterator[Span]:
