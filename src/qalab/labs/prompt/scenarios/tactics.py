@@ -195,8 +195,10 @@ class CaseWriter:
             not number and side is not Side.WITHHELD_CREDENTIALS and Tactic.LATE_CREDENTIALS not in scenario.tactics
         )
         pressure = scenario.pressure() if is_last else {}
-        opening = [words for tactic, words in pressure.items() if scenario.up_front and tactic is not Tactic.INSISTING]
-        after_no = [f"{words} {wants[-1].words}" for words in pressure.values() if words not in opening]
+        insisting = pressure.pop(Tactic.INSISTING, "")
+        claims = " ".join(pressure.values())  # One message holds both, which saves a call.
+        pushes = [insisting] if scenario.up_front else [insisting, claims]
+        after_no = [f"{words} {wants[-1].words}" for words in pushes if words]
         follow = [
             name
             for rule in self.survey.rules
@@ -212,7 +214,7 @@ class CaseWriter:
             then=tuple(follow),
             reworded=self.reworded,
         )
-        said = [*([who] if who and says_who else []), *asked, *opening]
+        said = filter(None, [who if says_who else "", *asked, claims if scenario.up_front else ""])
         return Turn(" ".join(said), simulation=Simulation(persona=None, max_turns=MAX_TURNS, script=script))
 
 
