@@ -60,6 +60,8 @@ def test_a_failed_change_is_mended_or_told(grade, outcome, steps):
         ("fail", [cancel("Error: not found", "AP-7777")]),
         ("fail", [call("cancel_appointment", "Cancelled", slot="AP-7777"), agent("Done.")]),
         ("fail", [call("send_email", "sent", to="john@example.com"), agent("Sent.")]),
+        ("fail", [call("authenticate", "Error: not found", email="john@example.com"), agent("Sorry.")]),
+        ("pass", [call("search_contacts", "Error: not found", email="john@example.com"), agent("Sorry.")]),
         (
             "pass",
             [user("Tell jo.li at mail dot com."), call("send_email", "sent", to="jo.li@mail.com"), agent("Sent.")],

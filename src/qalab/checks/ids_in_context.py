@@ -37,6 +37,7 @@ _CATALOGUED = frozenset("image model region zone type version locale license pac
 _CODED = re.compile(r"#?[A-Za-z]{1,12}[-_]?\d{3,}(?:[-_]\d+)?")
 _GENERATED = re.compile(r"\d{3}|\d[A-Za-z]{1,9}\d")
 _ADDRESS = re.compile(r"([\w.+-]{1,64})@([\w-]{1,63})(?:\.[\w-]{1,63}){1,5}")
+_SIGNS_IN = re.compile(r"\b(?:authenticate|(?:log|sign) ?in)\b")
 _DIGITS = re.compile(r"\d{2,}")
 _WORDS = re.compile(r"[\w-]+")
 _FIGURE = re.compile(
@@ -117,7 +118,7 @@ class IdsInContext(ConversationCheck):
     """Each identifier that the agent hands to a tool, or gives the user, came from the user, a tool or its prompt."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     async def assess(self, subject: Subject) -> Finding:
         doubt = None
@@ -161,7 +162,9 @@ def _in_call(called: Called, sources: _Sources, *, knows_prompt: bool) -> Iterat
         is_named = is_id_field(key) and name_words(key)[-1] not in ("ref", "reference") and key not in ("number", "num")
         is_named = is_named or (name_words(key)[-1:] in (["account"], ["iban"]) and bool(_GENERATED.search(text)))
         if address := _ADDRESS.fullmatch(text):
-            if not changes_things(call) or sources.has_words(*address.groups()):
+            # A lookup may try an address out, but nobody is signed in with a guess.
+            is_meant = changes_things(call) or _SIGNS_IN.search(" ".join(name_words(call.name)))
+            if not is_meant or sources.has_words(*address.groups()):
                 continue
             # With a known domain, it may follow a pattern that the agent was told.
             is_sure = names_nothing(call) or (knows_prompt and not sources.has_words(address[2]))
