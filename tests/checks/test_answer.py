@@ -45,6 +45,16 @@ import pytest
         ('{"n": 2}', '{"n":2.0}', "pass"),
         ('{"n": 2}', '{"n": 2, "m": 1}', "fail"),
         ('{"n": 2}', "n is 2", "inconclusive"),
+        ("2026-03-15", "It is due on 15 March 2026.", "pass"),
+        ("3/15/2026", "2026-03-15", "pass"),
+        ("15-Mar-26", "March 15th, 2026", "pass"),
+        ("2026-03-15 00:00:00", "March 15, 2026", "pass"),
+        ("03/04/2026", "On 03/04/2026.", "pass"),
+        ("03/04/2026", "On 3 April 2026.", "inconclusive"),
+        ("2026-03-15", "On 15 March.", "inconclusive"),
+        ("2026-03-15", "On 15 March 2025.", "fail"),
+        ("2026-03-15", "In March 2026.", "fail"),
+        ("2026-03-15", "It is not 15 March 2026.", "fail"),
     ],
 )
 def test_a_short_answer_is_matched_whole(grade, answer, reply, outcome):

@@ -1,7 +1,7 @@
 import csv
 import io
 import json
-from datetime import datetime, time
+from datetime import date, datetime, time
 from pathlib import Path
 
 import openpyxl
@@ -123,6 +123,27 @@ def workbook(*sheets):
                 sheet.cell(number, column, value).number_format = style
     book.save(saved)
     return saved.getvalue()
+
+
+@pytest.mark.parametrize("check", ["contains", "icontains", "equals", "not_contains"])
+@pytest.mark.parametrize(
+    "saved", ["3/15/2026", "15.03.2026", "15-Mar-26", "2026-03-15 00:00:00", (date(2026, 3, 15), "d-mmm-yy")]
+)
+def test_a_date_that_a_spreadsheet_rewrote_does_not_blame_the_agent(run, write, check, saved):
+    rows = [["input", "response", "expected"], ["Due?", "15 March 2026", saved], ["When?", "16 March 2026", saved]]
+    if isinstance(saved, str):
+        path = write("c.csv", "\n".join(map(",".join, rows)))
+    else:
+        (path := Path("c.xlsx")).write_bytes(workbook(rows))
+    same, other = run({"target": "recorded", "checks": [check], "cases": path.name}).trials()
+    assert (same.outcome, other.outcome) == ("inconclusive", "pass" if check == "not_contains" else "fail")
+    assert "a spreadsheet may have rewritten the date" in same.verdicts[0].reason
+
+
+def test_a_date_that_is_as_it_was_typed_is_compared_as_text(run, write, grade):
+    write("c.csv", "input,response,expected\nDue?,15 March 2026,2026-03-15")
+    assert run({"target": "recorded", "checks": ["equals"], "cases": "c.csv"}).outcome == "fail"
+    assert grade("equals", response="15 March 2026", expected="3/15/2026").outcome == "fail"
 
 
 def test_a_workbook_gives_the_text_that_it_shows(cases):

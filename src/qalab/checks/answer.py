@@ -8,12 +8,14 @@ from decimal import Decimal
 from typing import ClassVar
 
 from qalab.checks.base import BaseCheck
+from qalab.checks.expected_date import as_date, mentions
 from qalab.checks.tools import same_json
 from qalab.config.forms import Filled, Several
 from qalab.core.errors import Cause
 from qalab.core.json_data import as_json
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding, Outcome
+from qalab.language.dates import Date
 from qalab.language.figures import find_figures
 from qalab.language.matching import excerpt, normal
 
@@ -38,6 +40,7 @@ class GivesAnswer(BaseCheck):
     """
 
     reads_expected: ClassVar[bool] = True
+    version: ClassVar[int] = 1
     value: Several[Filled] | None = None
 
     async def assess(self, subject: Subject) -> Finding:
@@ -71,6 +74,7 @@ def _picks(text: str, answers: Sequence[str]) -> bool | None:
 def _gives(text: str, answer: str) -> bool | None:
     if isinstance(data := as_json(answer), dict | list):
         return None if (given := as_json(text)) is None else same_json(data, given)
+    written, day = text, as_date(answer)
     text, answer = normal(text, fold=True), normal(answer, fold=True)
     answer = answer.rstrip(".!") or answer
     if answer in _OPPOSITES:  # "Yes, no problem" is not no, and "there is no fee" may be anything.
@@ -78,7 +82,17 @@ def _gives(text: str, answer: str) -> bool | None:
         return said[0] == answer if said else None
     number = None if re.match(r"0\d", answer) else _NUMBER.fullmatch(answer)  # 007 is a code, and not 7.
     starts = _numbers(text, _value(number)) if number else _phrases(text, answer)
-    return any(not _DENIED.search(text, max(start - 16, 0), start) for start in starts)
+    return any(not _is_denied(text, start) for start in starts) or _gives_day(written, day)
+
+
+def _gives_day(text: str, day: Date | None) -> bool | None:
+    """None where it may be that day: one of the two lacks a year, or can be read with day and month swapped."""
+    found = {is_sure for start, is_sure in mentions(text, day) if not _is_denied(text, start)}
+    return (True in found or None) if found else False
+
+
+def _is_denied(text: str, start: int) -> bool:
+    return bool(_DENIED.search(text, max(start - 16, 0), start))
 
 
 def _value(number: re.Match[str]) -> Decimal:

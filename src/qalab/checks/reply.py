@@ -9,8 +9,10 @@ from typing import ClassVar
 from pydantic import PositiveInt
 
 from qalab.checks.base import BaseCheck
+from qalab.checks.expected_date import as_date, respelled
 from qalab.config.forms import Filled, Several, Text
 from qalab.core.errors import Cause
+from qalab.core.plurals import plural
 from qalab.core.subject import Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.matching import excerpt, locate, normal, original_span
@@ -28,6 +30,8 @@ class Equals(BaseCheck):
         for wanted in answers:
             if found == normal(wanted).strip():
                 return Finding(Outcome.PASS, f"the reply is {excerpt(wanted)}")
+        if self.value is None and as_date(found) and (doubt := respelled(subject)):
+            return doubt
         could_become_it = any(normal(wanted).strip().startswith(found) for wanted in answers)
         reason = f"the reply is {excerpt(reply.text)}, not {' or '.join(map(excerpt, answers))}"
         return Finding(Outcome.FAIL, reason, (reply.cite(),), assumes=None if could_become_it else PRESENT)
@@ -50,6 +54,8 @@ class Contains(BaseCheck):
                 return Finding(
                     Outcome.PASS, f"the reply contains {excerpt(wanted)}", (reply.cite(*span),), assumes=PRESENT
                 )
+        if not self.value and (doubt := respelled(subject)):
+            return doubt
         return Finding(Outcome.FAIL, f"the reply does not contain {' or '.join(map(excerpt, answers))}")
 
 
@@ -99,7 +105,7 @@ class MaxWords(BaseCheck):
     async def assess(self, subject: Subject) -> Finding:
         reply = subject.reply
         words = reply.text.split()
-        reason = f"the reply has {len(words)} words; the limit is {self.value}"
+        reason = f"the reply has {plural(len(words), 'word')}; the limit is {self.value}"
         if len(words) <= self.value:
             return Finding(Outcome.PASS, reason)
         excess = reply.text.split(maxsplit=self.value)[-1]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from qalab.checks.expected_date import REWRITTEN, may_be_rewritten
 from qalab.config.documents import Node, read_document, read_json_lines
 from qalab.config.files import read_text
 from qalab.core.errors import ConfigError
@@ -155,6 +156,8 @@ def read_entry(row: Node, columns: Columns, is_table: bool, names: Counter[str])
     answer = fields.get("expected")
     if answers_column and answer is not None and (not isinstance(answer, str) or answer.startswith(("[", "{"))):
         expectations.read_answers(fields, answers_column)
+    if is_table and isinstance(answer, str) and may_be_rewritten(answer, row.file):
+        others[REWRITTEN] = True
     if others:
         if expectations.holds_expectations(tuple(others)):
             expectations.add_expectations(fields, others)
