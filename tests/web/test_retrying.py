@@ -290,6 +290,30 @@ def test_a_command_that_makes_a_new_run_leads_to_it(serve, chat_server, write, r
     assert summary(app, later)["passed"] == 1
 
 
+def test_a_retry_of_mutate_after_an_outage_in_its_suite_goes_on_to_mutate(serve, chat_server, write, ran):
+    model = Failing(0, lambda request: "A wire costs $15.")
+    suite = {
+        "target": {"model": chat_server(model).model},
+        "cases": [{"input": "Fee?", "checks": [{"contains": "$15"}]}],
+    }
+    path = ran("mutate", write("suite.yaml", suite), "--judge", "none")
+    page = serve().get(path).text
+    assert " qalab mutate " in line_on(page)
+    assert f"{path}/continue" not in page
+    app, model.left = serve(allows_code=True), 100
+    app.post(f"{path}/continue")
+    later = re.search(r'href="([^"]+)">See the latest run', app.until(path, "It has been run again since"))[1]
+    assert app.get(f"{later}/files/result.json").json()["run"]["suite"] == "damage to suite"
+
+
+def test_testgen_blames_an_outage_on_its_model(serve, chat_server, write, ran):
+    source = write("tax.py", "def vat(net):\n    return net // 5\n")
+    path = ran("testgen", "generate", source, "--model", chat_server(Failing(0)).model, "--no-search", "--no-sandbox")
+    page = unescape(serve().get(path).text)
+    assert "The model could not answer" in page
+    assert "the agent's server" not in page.lower()
+
+
 def test_testgen_keeps_no_key_from_its_models_address(chat_server, write, ran, tmp_path):
     model = f"{chat_server(Failing(0)).model}?api_key={(key := 'Zq81kkPl0wwX93ab')}"
     source = write("tax.py", "def vat(net):\n    return net // 5\n")

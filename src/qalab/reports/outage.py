@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from qalab.config import plugins
 from qalab.config.capabilities import capabilities_of
 from qalab.core.errors import Cause
 from qalab.core.plurals import plural
@@ -19,7 +20,7 @@ _WHAT_HAPPENED: dict[str, str] = {
     Cause.EMPTY_REPLY: "{agent} sent empty replies",
     Cause.MALFORMED_REPLY: "{agent}'s replies could not be read",
     Cause.BAD_REQUEST: "{agent}'s server rejected the requests",
-    Cause.RATE_LIMITED: "{agent}'s server refused so many calls",
+    Cause.RATE_LIMITED: "{agent}'s server refused further calls",
     Cause.QUOTA_SPENT: "the provider's quota ran out",
     Cause.BAD_KEY: "the provider refused the key",
     Cause.WORKER_LOST: "a worker was lost",
@@ -31,10 +32,12 @@ INCOMPLETE = "Incomplete"
 class Outage(Struct, frozen=True):
     """A fault of a provider, which left so many `trials` without a verdict. `account` says so in a sentence.
 
-    One that `is_grave` left so many that the run does not speak for the agent. `example` is one fault's own words.
+    One that `is_grave` left so many that the run does not speak for the agent. `party` is who was
+    called, "agent" or "model". `example` is one fault's own words.
     """
 
     cause: str
+    party: str
     trials: int
     account: str
     is_grave: bool
@@ -50,10 +53,14 @@ def outage_of(result: Result) -> Outage | None:
     # The calls that a stopped run never sent were lost to the same fault.
     unsent = summary.causes.get(Cause.NOT_RUN, 0) if run.stop else 0
     trials, cause = min(sum(causes.values()) + unsent, summary.inconclusive), next(iter(causes))
-    what = _WHAT_HAPPENED[cause].format(agent="the agent" if agent.is_live or agent.is_recorded else "the model")
+    # A lab's own stand-in for a target, such as the test generator, is no agent: all that it calls is a model.
+    has_agent = run.traits.blames_agent or run.variants[0].kind in plugins.names("target")
+    party = "agent" if has_agent and (agent.is_live or agent.is_recorded) else "model"
+    what = _WHAT_HAPPENED[cause].format(agent=f"the {party}")
     account = f"{what}, which left {trials:,} of {plural(summary.trials, 'trial')} without a verdict"
     return Outage(
         cause=cause,
+        party=party,
         trials=trials,
         account=account,
         is_grave=trials > FEW_INCONCLUSIVE * summary.trials or not summary.pass_rate,

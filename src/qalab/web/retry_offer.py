@@ -72,8 +72,9 @@ def offer_for(store: Store, result: Result, *, allows_code: bool) -> Offer | Non
         return None
     if (command := command_for(store, result)) is None:
         return Offer(obstacle="an earlier release stored it, and kept no command")
-    latest = store.latest_run_of(run.lab, run.source)
-    later = latest.id if latest and latest.id != run.id else None
+    runs = filter(None, (store.latest_run_of(lab, run.source) for lab in {run.lab, _lab_of(run, command)}))
+    latest = max(runs, key=lambda each: each.started_at, default=run)
+    later = latest.id if latest.id != run.id else None
     obstacle = _obstacle(store, result, command, is_latest=not later)
     button, obstacle = (None, obstacle) if obstacle else _button_for_its_agent(result)
     offer = Offer(button=button, obstacle=obstacle, broke_off=run.status == "interrupted")
@@ -103,6 +104,11 @@ def command_for(store: Store, result: Result) -> Command | None:
     return Command(time=0, folder=".", arguments=(), flag=None, values=values | chosen, settings={})
 
 
+def _lab_of(run: Run, command: Command) -> str:
+    """`mutate` first runs the suite, and stores that as any suite's run. To finish only that would mutate nothing."""
+    return "mutate" if command.arguments[:1] == ("mutate",) else run.lab
+
+
 def _button_for_its_agent(result: Result) -> tuple[Button | None, str]:
     """With the obstacle to what that leaves undone. The server calls models, and no other kind of agent."""
     run, causes = result.run, set(result.summary.causes)
@@ -128,9 +134,9 @@ def _could_gain(store: Store, result: Result) -> bool:
 
 def _obstacle(store: Store, result: Result, command: Command, *, is_latest: bool) -> str:
     """Why the server cannot go on with the run by itself, whatever its agent. Empty if it can."""
-    run, values = result.run, command.values
-    if run.lab not in (NO_LAB, "probe", "improve", SCAN) or (run.replies_of and run.lab != NO_LAB):
-        return f"only the command line can repeat a run of {'regrade' if run.replies_of else run.lab}"
+    run, values, lab = result.run, command.values, _lab_of(result.run, command)
+    if lab not in (NO_LAB, "probe", "improve", SCAN) or (run.replies_of and lab != NO_LAB):
+        return f"only the command line can repeat a run of {'regrade' if run.replies_of else lab}"
     if command.is_redacted:
         return "its command held a secret, which is not stored"
     if any(variant.environment for variant in run.variants):

@@ -14,7 +14,6 @@ from msgspec import Struct
 
 from qalab.analysis.summary import summarise
 from qalab.commands.calibrate.sheet import write_sheet
-from qalab.config.capabilities import capabilities_of
 from qalab.config.settings import Settings
 from qalab.core.errors import Cause, Fault
 from qalab.core.section import Conclusion
@@ -124,8 +123,8 @@ def _halt(site: Site, run_id: str, spec: JobSpec | None, runs: list[Run]) -> Hal
         advice = remedy(spec.cause, in_app=True) if spec.cause else ""
         return Halt(title=_ENDINGS[spec.state], problem=spec.problem, advice=advice, can_go_on=can_go_on)
     if outage:
-        party = "agent" if capabilities_of(runs[-1].variants[0]).is_live else "model"
-        title = "The judge failed" if outage.cause == Cause.JUDGE_UNAVAILABLE else f"The {party} could not answer"
+        is_judge = outage.cause == Cause.JUDGE_UNAVAILABLE
+        title = "The judge failed" if is_judge else f"The {outage.party} could not answer"
         advice = remedy(outage.cause, in_app=spec is not None)
         return Halt(title=title, problem=outage.example, advice=advice, can_go_on=can_go_on)
     if runs and (run := site.viewed(runs[-1].id).run).status not in ("finished", "decided"):
