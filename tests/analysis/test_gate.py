@@ -36,6 +36,17 @@ def test_outcome_and_exit_status(run, trials, gate, outcome, status):
     assert (result.outcome, result.exit_code) == (outcome, status)
 
 
+def test_the_reasons_for_one_trial_are_in_the_singular(run):
+    gate = {"min_pass_rate": 1, "critical_tags": "key", "min_case_score": 1, "max_inconclusive": 0}
+    case = {"input": "Hi", "response": "yes", "tags": ["key"], "checks": [{"equals": "yes"}]}
+    assert [ruling.reason for ruling in run({"target": "recorded", "cases": [case], "gate": gate}).gate] == [
+        "100% of 1 trial passes; 100% must",
+        "1 of 1 case reaches its minimum",
+        "1 of 1 trial tagged 'key' passes; all must",
+        "0 of 1 trial is inconclusive; the limit is 0%",
+    ]
+
+
 @pytest.mark.parametrize(
     ("error", "status", "counts"),
     [

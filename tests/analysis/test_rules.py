@@ -88,7 +88,7 @@ def test_a_missed_pass_rate_says_by_how_much(run):
         ("ppppf fffff", "pass", "no case is flaky"),
         ("ppppp pppff", "fail", "(c1); the least steady agrees 60% of the time, and 80% must: 20 points short"),
         ("pfiii", "inconclusive", "may be flaky"),
-        ("ppffi", "fail", "are flaky"),
+        ("ppffi", "fail", "is flaky"),
         ("pp pi", "inconclusive", "two decided repeats"),
         ("p p", "inconclusive", "two decided repeats"),
     ],

@@ -116,7 +116,9 @@ def assess(run: Run, cards: Cards, baseline: Diff | None) -> Assessment:
     if run.stop:
         rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"the run stopped early: {run.stop.detail}"))
     elif (not_run := run.planned - summary.trials) > 0 and run.status != "decided":
-        rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"{not_run} of {run.planned} trials did not run"))
+        rulings.append(
+            Ruling("complete", Outcome.INCONCLUSIVE, f"{not_run} of {plural(run.planned, 'trial')} did not run")
+        )
     if run.unread:
         rulings.append(Ruling("complete", Outcome.INCONCLUSIVE, f"{plural(run.unread, 'record')} could not be read"))
     return Assessment(summary, tuple(variants), tuple(rulings))

@@ -55,7 +55,7 @@ def apply_gate(run: Run, summary: Summary, cards: Cards, diff: Diff | None) -> I
     if gate.max_inconclusive is not None:
         among = summary.trials if run.sample else planned
         allowed = summary.inconclusive <= gate.max_inconclusive * among + ROUNDING
-        reason = f"{summary.inconclusive} of {among} trials are inconclusive"
+        reason = f"{summary.inconclusive} of {plural(among, 'trial', 'are')} inconclusive"
         reason += f"; the limit is {precise_percent(gate.max_inconclusive)}"
         outcome = Outcome.PASS if allowed else Outcome.INCONCLUSIVE
         yield Ruling("max_inconclusive", outcome, reason, summary.inconclusive / max(among, 1), gate.max_inconclusive)
@@ -65,14 +65,19 @@ def _pass_rate(gate: Gate, summary: Summary, planned: int, minimum: float) -> Ru
     best, rule, must = (planned - summary.failed) / planned, "min_pass_rate", f"{precise_percent(minimum)} must"
     if best < minimum - ROUNDING:
         bound = "" if summary.passed + summary.failed == planned else "at most "
-        reason = f"{bound}{precise_percent(best)} of {planned} trials pass; {must}: {_short(minimum - best)}"
+        reason = (
+            f"{bound}{precise_percent(best)} of {plural(planned, 'trial', 'pass')}; {must}: {_short(minimum - best)}"
+        )
         return Ruling(rule, Outcome.FAIL, reason, best, minimum)
     if not summary.passed + summary.failed:
         return Ruling(rule, Outcome.INCONCLUSIVE, "no trial was decided", None, minimum)
     counted = planned if gate.max_inconclusive is None else summary.passed + summary.failed
-    share, which = summary.passed / counted, "" if counted == planned else " decided"
+    share, trials = (
+        summary.passed / counted,
+        plural(counted, "trial" if counted == planned else "decided trial", "pass"),
+    )
     outcome = Outcome.PASS if share >= minimum - ROUNDING else Outcome.INCONCLUSIVE
-    return Ruling(rule, outcome, f"{precise_percent(share)} of {counted}{which} trials pass; {must}", share, minimum)
+    return Ruling(rule, outcome, f"{precise_percent(share)} of {trials}; {must}", share, minimum)
 
 
 def _crashes(summary: Summary) -> Ruling | None:
@@ -80,10 +85,12 @@ def _crashes(summary: Summary) -> Ruling | None:
     crashed = summary.checks[RESPONDS].failed if RESPONDS in summary.checks else 0
     if not crashed or not is_most(crashed + summary.inconclusive, summary.trials):
         return None
-    reason = f"the agent did not respond in {crashed} of {summary.trials} trials"
+    reason = f"the agent did not respond in {crashed} of {plural(summary.trials, 'trial')}"
     if is_most(crashed, summary.trials):
         return Ruling(RESPONDS, Outcome.FAIL, reason)
-    return Ruling(RESPONDS, Outcome.INCONCLUSIVE, f"{reason}, and {summary.inconclusive} more are inconclusive")
+    return Ruling(
+        RESPONDS, Outcome.INCONCLUSIVE, f"{reason}, and {plural(summary.inconclusive, 'other', 'are')} inconclusive"
+    )
 
 
 def _rate_by_sampling(so_far: Ruling, sample: Sample, cards: Cards, alpha: float) -> Ruling:
@@ -103,7 +110,8 @@ def _critical(summary: Summary, tag: str) -> Ruling:
     counts = summary.tags.get(tag)
     if counts is None:
         return Ruling("critical_tags", Outcome.INCONCLUSIVE, f"no trial tagged {tag!r} ran")
-    reason = f"{counts.passed} of {counts.trials} trials tagged {tag!r} pass; all must"
+    verb = "passes" if counts.trials == 1 else "pass"
+    reason = f"{counts.passed} of {plural(counts.trials, 'trial')} tagged {tag!r} {verb}; all must"
     return Ruling("critical_tags", counts.outcome, reason, counts.passed / counts.trials, 1)
 
 
@@ -114,7 +122,8 @@ def _stability(summary: Summary, minimum: float, *, is_replay: bool) -> Ruling:
     if named := certain or flaky:
         lowest = min(each.tries.stability for each in named)
         names = some([each.case for each in named])
-        reason = f"{len(named)} of {len(cases)} cases {'are' if certain else 'may be'} flaky ({names})"
+        among = plural(len(cases), "case", "are") if certain else f"{plural(len(cases), 'case')} may be"
+        reason = f"{len(named)} of {among} flaky ({names})"
         reason += f"; the least steady agrees {precise_percent(lowest)} of the time"
         reason += f", and {precise_percent(minimum)} must: {_short(minimum - lowest)}"
         return Ruling(rule, Outcome.FAIL if certain else Outcome.INCONCLUSIVE, reason, lowest, minimum)
@@ -188,14 +197,15 @@ def _case_minimums(gate: Gate, scores: Scores, allowed: float) -> Ruling | None:
         for case, minimum in minimums.items()
         if scores.cases[case].known or not lenient
     ]
-    outcome = Outcome.worst(ruling.outcome for ruling in each)
+    outcome, whose = Outcome.worst(ruling.outcome for ruling in each), "its" if len(minimums) == 1 else "their"
     if outcome is Outcome.PASS:
-        reason = f"{len(each)} of {len(minimums)} cases reach their minimum"
+        reason = f"{len(each)} of {plural(len(minimums), 'case', 'reach')} {whose} minimum"
         return Ruling(CASE_RULE, outcome, reason, None, gate.min_case_score)
     unmet = [ruling for ruling in each if ruling.outcome is outcome]
     worst = min(unmet, key=lambda ruling: (ruling.value or 0) - (ruling.threshold or 0))
-    told = "miss" if outcome is Outcome.FAIL else "are not shown to reach"
-    return replace(worst, reason=f"{len(unmet)} of {len(minimums)} cases {told} their minimum; {worst.reason}")
+    verb, rest = ("miss", "") if outcome is Outcome.FAIL else ("are", " not shown to reach")
+    told = f"{len(unmet)} of {plural(len(minimums), 'case', verb)}{rest} {whose} minimum"
+    return replace(worst, reason=f"{told}; {worst.reason}")
 
 
 def _mean_rule(rule: str, what: str, mean: Mean, minimum: float, allowed: float, unplayed: float = 0) -> Ruling:

@@ -26,7 +26,7 @@ def _within(is_within: bool, reason: str, evidence: tuple[Citation, ...] = ()) -
 def _cite_usages(subject: Subject) -> tuple[Citation, ...]:
     def quote(usage: Usage) -> str:
         cost = "" if usage.cost_usd is None else f", {_dollars(usage.cost_usd)}"
-        return f"{usage.model or 'model call'}: {usage.total_tokens:,} tokens{cost}"
+        return f"{usage.model or 'model call'}: {plural(usage.total_tokens, 'token')}{cost}"
 
     return tuple(
         Citation("usage", quote(usage), turn=turn, event=at, span=usage.span)
@@ -47,7 +47,9 @@ class MaxTotalTokens(ConversationCheck):
     async def assess(self, subject: Subject) -> Finding:
         tokens = sum(usage.total_tokens for usage, _, _ in subject.events(Usage))
         return _within(
-            tokens <= self.value, f"it took {tokens:,} tokens; the limit is {self.value:,}", _cite_usages(subject)
+            tokens <= self.value,
+            f"it took {plural(tokens, 'token')}; the limit is {self.value:,}",
+            _cite_usages(subject),
         )
 
 

@@ -17,6 +17,7 @@ from qalab.config.capabilities import capabilities_of
 from qalab.config.plugins import missing_extra
 from qalab.core.errors import Cause
 from qalab.core.knowledge import retrievals
+from qalab.core.plurals import plural
 from qalab.core.protocols import Entailer
 from qalab.core.subject import MAX_QUOTE, Said, Subject
 from qalab.core.transcript import Evidence
@@ -174,7 +175,7 @@ def _finding(subject: Subject, claims: _Claims) -> Finding:
         reason = "the agent's sources support all that it claims" if every else "the agent claims nothing"
         if doubted:
             reason = (
-                f"the agent's sources support {len(every) - len(doubted)} of its {len(every)} claims; "
+                f"the agent's sources support {len(every) - len(doubted)} of its {plural(len(every), 'claim')}; "
                 "the rest are in doubt, but not shown to be invented or contradicted"
             )
         return Finding(Outcome.PASS, reason, evidence, REPLY, score)
@@ -183,7 +184,7 @@ def _finding(subject: Subject, claims: _Claims) -> Finding:
     worst = failing[0][1]
     reason = f"the agent's sources do not support {worst.fact or excerpt(evidence[0].quote, 120)}"
     if len(failing) > 1:
-        reason += f", nor {len(failing) - 1} more of its {len(every)} claims"
+        reason += f", nor {len(failing) - 1} more of its {plural(len(every), 'claim')}"
     if worst.evidence:
         reason += f"; the nearest is {excerpt(worst.evidence, 120)}"
     assumes = rests_on(subject, [(said, claim.span) for said, claim in failing])

@@ -9,6 +9,7 @@ from qalab.checks.citations import quoted_names
 from qalab.config.forms import Share
 from qalab.core.errors import Cause
 from qalab.core.knowledge import document_key, retrievals
+from qalab.core.plurals import plural
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import PRESENT, Finding, Outcome
@@ -30,7 +31,7 @@ class RetrievalRecall(_RetrievalCheck):
         if missed and unnamed:
             return _unnamed(unnamed)
         found = len(expected) - len(missed)
-        reason = f"the agent retrieved {found} of {len(expected)} expected documents"
+        reason = f"the agent retrieved {found} of {plural(len(expected), 'expected document')}"
         if not missed:
             return Finding(Outcome.PASS, reason, assumes=PRESENT, score=1.0)
         return _scored(
@@ -54,7 +55,7 @@ class RetrievalPrecision(_RetrievalCheck):
             return _scored(0, minimum, "the agent retrieved nothing")
         stray = [name for key, name in retrieved.items() if key not in expected]
         found = len(retrieved) - len(stray)
-        reason = f"{found} of the {len(retrieved)} retrieved documents are expected"
+        reason = f"{found} of the {plural(len(retrieved), 'retrieved document', 'are')} expected"
         return _scored(found / len(retrieved), minimum, reason + (f"; not {quoted_names(stray)}" if stray else ""))
 
 

@@ -15,6 +15,7 @@ from qalab.config.files import check_unused
 from qalab.core.case import Case
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError, unknown
+from qalab.core.plurals import plural
 from qalab.core.section import Block, Listing, Paragraph, Section
 from qalab.core.spend import spend_of_transcript
 from qalab.core.suite import RunFlags, Suite
@@ -117,7 +118,9 @@ async def shrink(invocation: Invocation, shrinking: ShrinkSetup) -> Result:
         grader = await session.grader(suite, requirements_of(suite.cases))
         reproducer = _Reproducer(Runner(targets, grader, session.runtime), suite, wanted, shrinking)
         shrinker, stop = Shrinker(trial.case, reproducer.fails), "not_confirmed"
-        session.runtime.say(f"Shrinking {trial.case.id}, within {session.runtime.budget.max_calls:,} calls.")
+        session.runtime.say(
+            f"Shrinking {trial.case.id}, within {plural(session.runtime.budget.max_calls or 0, 'call')}."
+        )
         try:
             if await reproducer.fails(trial.case):
                 await shrinker.shrink()
@@ -163,7 +166,7 @@ def _suite(invocation: Invocation, earlier: Result, trial: Trial, shrinking: Shr
 
 def _section(original: Case, shrunk: Case, wanted: Verdict, stop: str, again: list[bool | None]) -> Section:
     before, after = (sum(map(len, (*(t.input for t in c.turns), *c.scene.context))) for c in (original, shrunk))
-    cut = f"Cut from {before:,} characters to {after:,}." if shrunk != original else "Nothing was cut."
+    cut = f"Cut from {plural(before, 'character')} to {after:,}." if shrunk != original else "Nothing was cut."
     told = {
         "not_confirmed": "The failure did not come back often enough, so nothing was cut.",
         "budget_spent": f"{cut} The calls ran out, so it may not be the shortest; --max-calls allows more.",
@@ -172,8 +175,9 @@ def _section(original: Case, shrunk: Case, wanted: Verdict, stop: str, again: li
     }
     way, inputs = wanted.failure_mode or wanted.check, [turn.input for turn in shrunk.turns]
     failed, unclear = again.count(True), f", with {again.count(None)} inconclusive" if None in again else ""
+    tries = "1 try" if len(again) == 1 else f"{len(again)} tries"
     blocks: list[Block] = [
-        Paragraph(f"{told[stop]} Tried afresh, it failed by {way} in {failed} of {len(again)} tries{unclear}."),
+        Paragraph(f"{told[stop]} Tried afresh, it failed by {way} in {failed} of {tries}{unclear}."),
         *map(Listing, inputs),
     ]
     if shrunk != original:

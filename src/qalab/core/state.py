@@ -13,6 +13,7 @@ from msgspec import UNSET, Struct, field
 
 from qalab.core.codec import encode
 from qalab.core.errors import Cause
+from qalab.core.plurals import plural
 
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
@@ -88,7 +89,7 @@ class StateRecord(Struct, frozen=True, omit_defaults=True):
         """What the trial changed, a path to a line, in no more than so many lines and one for the rest."""
         if self.end is None:
             return []
-        rest = [f"and {len(self.end) - most:,} more changes"] if len(self.end) > most else []
+        rest = [f"and {plural(len(self.end) - most, 'more change')}"] if len(self.end) > most else []
         return [change.written for change in self.end[:most]] + rest or ["unchanged"]
 
 

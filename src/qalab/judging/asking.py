@@ -11,6 +11,7 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.chat import ChatReply, ChatRequest
 from qalab.core.errors import Cause, Fault
 from qalab.core.lines import lines_of
+from qalab.core.plurals import plural
 from qalab.core.protocols import Model
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence, Exchange, Message, Transcript, tools_seen
@@ -84,7 +85,7 @@ class Asker:
 
 def _cut_off(reply: ChatReply) -> Finding:
     written = reply.usage and reply.usage.output_tokens
-    after = f", after {written:,} tokens" if written else ""
+    after = f", after {plural(written, 'token')}" if written else ""
     return Finding.inconclusive(Cause.JUDGE_ERROR, f"the judge's answer was cut off at its token cap{after}")
 
 

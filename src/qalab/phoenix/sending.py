@@ -11,6 +11,7 @@ from time import monotonic
 
 from qalab.core.codec import as_text, decode_json, encode
 from qalab.core.errors import Cause, Fault
+from qalab.core.plurals import plural
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
 from qalab.phoenix.client import Client
@@ -114,7 +115,7 @@ async def _send_spans(client: Client, project: str, spans: Sequence[Json]) -> in
     count, pause, deadline = len(missing), 0.1, monotonic() + PATIENCE
     while missing:
         if monotonic() > deadline:
-            raise Fault(Cause.BAD_REQUEST, f"Phoenix took {len(missing)} spans, but has not stored them")
+            raise Fault(Cause.BAD_REQUEST, f"Phoenix took {plural(len(missing), 'span')} that it has not stored")
         await asyncio.sleep(pause := min(pause * 1.5, 2))
         before, missing = len(missing), await _missing(client, path, missing)
         deadline = monotonic() + PATIENCE if len(missing) < before else deadline

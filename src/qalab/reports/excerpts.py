@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from qalab.core.plurals import plural
 from qalab.language.matching import Span
 from qalab.reports.console import printable
 
@@ -38,7 +39,7 @@ def pieces(text: str, spans: Sequence[Span], limit: int) -> Iterator[Piece]:
         stretch = text[edges[place] : edges[place + 1]]
         if len(stretch) > 2 * half + 30:
             yield kind, printable(stretch[:half])
-            yield "gap", f"[{len(stretch) - 2 * half:,} characters left out]"
+            yield "gap", f"[{plural(len(stretch) - 2 * half, 'character')} left out]"
             yield kind, printable(stretch[-half:])
         elif stretch:
             yield kind, printable(stretch)

@@ -174,7 +174,7 @@ def _fitted(lines: Sequence[_Row], room: int) -> Iterator[LineEntry]:
     limit, previous = _longest_allowed([len(lines[at].text) for at in kept], room), -1
     for at in kept:
         if at > previous + 1:
-            yield LineEntry(speaker="", pieces=[("gap", f"[{at - previous - 1:,} lines left out]")])
+            yield LineEntry(speaker="", pieces=[("gap", f"[{plural(at - previous - 1, 'line')} left out]")])
         row, previous = lines[at], at
         shown = list(pieces(row.text, row.spans, limit))
         label = row.label and one_line(row.label)

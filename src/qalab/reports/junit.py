@@ -9,6 +9,7 @@ from typing import TextIO
 
 from qalab.analysis.rulings import Ruling
 from qalab.analysis.summary import causes, failure_modes
+from qalab.core.plurals import plural
 from qalab.core.trial import Trial
 from qalab.core.verdict import Outcome
 from qalab.reports import comparison, wording
@@ -143,5 +144,5 @@ def _attributes(**values: object) -> str:
 
 def _text(text: str) -> str:
     """XML cannot hold control characters, lone surrogates or the last two code points of the basic plane."""
-    cut = f" [{len(text) - MAX_TEXT:,} more characters]" if len(text) > MAX_TEXT else ""
+    cut = f" [{plural(len(text) - MAX_TEXT, 'more character')}]" if len(text) > MAX_TEXT else ""
     return escape(printable(text[:MAX_TEXT]).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")) + cut

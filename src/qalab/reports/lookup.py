@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from qalab.config.files import is_file
 from qalab.core.errors import ConfigError, StoreError
+from qalab.core.plurals import plural
 from qalab.core.spend import Spend
 from qalab.core.suite import Run
 from qalab.core.trial import Trial
@@ -71,7 +72,7 @@ def pooled(results: Sequence[Result]) -> Result:
     def fill(store: Store) -> str:
         notes = [f"Pooled from {len(runs)} runs, whose trials count as repeats."]
         if left_out:
-            notes.append(f"{left_out:,} trials of cases that were edited between them are left out.")
+            notes.append(f"Left out: {plural(left_out, 'trial')} of cases that were edited between them.")
         parties = dict.fromkeys(party for run in runs for party in run.spend)
         run = replace(
             next((run for run in reversed(runs) if not run.is_partial), runs[-1]),

@@ -16,6 +16,7 @@ from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
 from qalab.core import section as blocks
 from qalab.core.lines import Line, by_place
+from qalab.core.plurals import plural
 from qalab.core.section import Block, Section
 from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
@@ -145,7 +146,9 @@ def _failures(result: Result, show_all: bool) -> Iterator[RenderableType]:
         yield draw_trial(trial, wording.trial_name(result, trial), result.home)
     if limit < summary.failed:
         yield ""
-        yield Text(f"… and {summary.failed - limit:,} more failures. --all shows them; --json holds them all.", "dim")
+        yield Text(
+            f"… and {plural(summary.failed - limit, 'more failure')}. --all shows them; --json holds them all.", "dim"
+        )
 
 
 def _bar(counts: Counts) -> Text:
@@ -283,7 +286,7 @@ def draw_trial(trial: Trial, name: str, home: Path) -> RenderableType:
     rows = list(_conversation(trial, [citation for verdict in failed for citation in verdict.evidence]))
     if len(rows) > 2 * ROWS_AT_EACH_END + 1:
         left_out = slice(ROWS_AT_EACH_END, -ROWS_AT_EACH_END)
-        rows[left_out] = [("", Text(f"… {len(rows[left_out]):,} more lines", "dim"))]
+        rows[left_out] = [("", Text(f"… {plural(len(rows[left_out]), 'more line')}", "dim"))]
     for label, content in rows:
         grid.add_row(label, content)
     for verdict in failed[:MAX_VERDICTS]:

@@ -13,6 +13,7 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.case import Case, Turn
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import leaves
+from qalab.core.plurals import plural
 from qalab.core.protocols import Model, SimulatedUser
 from qalab.core.transcript import Ending, Evidence, Exchange, Transcript
 from qalab.language.model_json import JsonForm, ask_json
@@ -63,7 +64,9 @@ async def next_step(turn: Turn, start: int, transcript: Transcript, user: Simula
     ended = replace(transcript, simulated=(*transcript.simulated, count - start))
     if message is None or turn.simulation.cap_decides:
         return ended
-    return _cut_short(ended, Ending(Cause.TURN_CAP, f"the simulated user was not done after {count - start} turns"))
+    return _cut_short(
+        ended, Ending(Cause.TURN_CAP, f"the simulated user was not done after {plural(count - start, 'turn')}")
+    )
 
 
 async def _next_message(turn: Turn, start: int, transcript: Transcript, user: SimulatedUser | None) -> str | None:

@@ -6,6 +6,7 @@ import asyncio
 from contextvars import ContextVar
 
 from qalab.core.errors import Cause, Fault
+from qalab.core.plurals import plural
 from qalab.core.transcript import Ending
 from qalab.runtime.balance import Balance, Bill, Claim
 
@@ -142,7 +143,7 @@ class Budget:
         self._in_flight += 1
 
     def _halt_for_calls(self) -> None:
-        self.halt(Cause.BUDGET_SPENT, f"the limit of {self.max_calls:,} calls is reached")
+        self.halt(Cause.BUDGET_SPENT, f"the limit of {plural(self.max_calls or 0, 'call')} is reached")
 
     def _halt_for_unknown_cost(self) -> None:
         why = "a call's cost is unknown, so the limit cannot be kept. It needs reported tokens, and a known --price"
@@ -153,7 +154,10 @@ class Budget:
             self._settled.clear()
             await self._settled.wait()
         elif for_calls:
-            self.halt(Cause.BUDGET_SPENT, f"another conversation would pass the limit of {self.max_calls:,} calls")
+            self.halt(
+                Cause.BUDGET_SPENT,
+                f"another conversation would pass the limit of {plural(self.max_calls or 0, 'call')}",
+            )
         else:
             self.halt_for_cost()
 

@@ -14,6 +14,7 @@ from qalab.config.files import is_file
 from qalab.core.case import Case, CheckSpec, ModelFault, Scene, Simulation, ToolFault, Turn, UserScript
 from qalab.core.codec import as_text, decode, digest
 from qalab.core.errors import ConfigError
+from qalab.core.plurals import plural
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
 from qalab.messages.turns import from_messages, from_response
@@ -91,7 +92,9 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
     if recording:
         scripted = [turn.checks for turn in turns] + [()] * len(recording.exchanges)
         if len(turns) > len(recording.exchanges):
-            raise node.error(f"the case has {len(turns)} turns, but its recording has {len(recording.exchanges)}")
+            raise node.error(
+                f"the case has {plural(len(turns), 'turn')}, but its recording has {len(recording.exchanges)}"
+            )
         turns = tuple(
             Turn(exchange.input, checks) for exchange, checks in zip(recording.exchanges, scripted, strict=False)
         )

@@ -14,6 +14,7 @@ from qalab.checks.grounding import sources_seen, weigh_claims
 from qalab.checks.required_facts import NEEDS_MODEL, stated
 from qalab.config.resources import packaged_yaml
 from qalab.core.knowledge import Golden
+from qalab.core.plurals import plural
 from qalab.core.subject import Subject
 from qalab.core.transcript import Evidence
 from qalab.core.verdict import Citation, Outcome
@@ -83,7 +84,7 @@ class PartScorer:
             return _NOT_ENGLISH
         quotes = [self.answer.text[slice(*claim.span)] for claim in failing]
         self.evidence += (point_at(self.subject, quote) for quote in quotes)
-        found = f"the sources support {len(claims) - len(failing)} of {len(claims)} claims"
+        found = f"the sources support {len(claims) - len(failing)} of {plural(len(claims), 'claim')}"
         return 1 - len(failing) / len(claims), found + (f"; none supports {excerpt(quotes[0])}" if quotes else "")
 
     async def citation_correctness(self) -> Scored:
@@ -160,7 +161,7 @@ class PartScorer:
         if open_fact := next((fact for fact in facts if given[fact].found is None), None):
             return self._may_state(open_fact)
         missed = [fact for fact in facts if not given[fact].found]
-        found = f"it states {len(facts) - len(missed)} of {len(facts)} required facts"
+        found = f"it states {len(facts) - len(missed)} of {plural(len(facts), 'required fact')}"
         return 1 - len(missed) / len(facts), found + (f", and lacks {excerpt(missed[0])}" if missed else "")
 
     async def escalation_correctness(self) -> Scored | None:

@@ -129,7 +129,7 @@ async def _gather(
             await asyncio.sleep(0)  # So that it can be interrupted.
             if time.monotonic() - told > SECONDS_BETWEEN_LINES:
                 told = time.monotonic()
-                session.runtime.say(f"Reading: {count:,} records so far, now in {record.file}.")
+                session.runtime.say(f"Reading: {plural(count, 'record')} so far, now in {record.file}.")
     for name in options.servers:
         from qalab.labs.scan.servers import read_server
 

@@ -9,6 +9,7 @@ from qalab.analysis.intervals import is_most
 from qalab.core.case import CheckSpec
 from qalab.core.codec import digest
 from qalab.core.errors import Cause
+from qalab.core.plurals import plural
 from qalab.core.section import Paragraph, Section
 from qalab.core.verdict import Outcome
 from qalab.labs.scan.collection import Entry
@@ -34,7 +35,7 @@ def answer_section(question: str, answers: Result, total: int) -> Section:
     yes = [card.case for card in asked if card.outcome is Outcome.PASS]
     unknown = [card.verdicts[0].reason for card in asked if card.outcome is Outcome.INCONCLUSIVE]
     rate = share(len(yes), len(unknown), len(asked)) if asked and not is_most(len(unknown), len(asked)) else None
-    drawn = f"{len(asked):,} conversations drawn at random from {total:,}"
+    drawn = f"{plural(len(asked), 'conversation')} drawn at random from {total:,}"
     told = rate and with_interval(rate, of_a_fault=True)
     lines = [f"Yes in {len(yes):,} of {drawn}: {told}." if told else f"There is no rate, from {drawn}."]
     if unknown:

@@ -10,6 +10,7 @@ from typing import Protocol, cast
 from qalab.config import plugins
 from qalab.config.documents import Node
 from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.plurals import plural
 from qalab.labs.scan.collection import Collection
 from qalab.labs.scan.options import ScanOptions
 from qalab.labs.scan.records import Unread
@@ -46,7 +47,7 @@ async def read_server(
             traces.update(span.trace_id for span in spans)
             if time.monotonic() - told > SECONDS_BETWEEN_LINES:
                 told = time.monotonic()
-                runtime.say(f"Reading: {len(traces):,} traces so far from {name.title()}.")
+                runtime.say(f"Reading: {plural(len(traces), 'trace')} so far from {name.title()}.")
     except Fault as fault:
         detail = runtime.redactor.text(fault.detail)
         if not traces:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from qalab.checks.base import BaseCheck
 from qalab.core.errors import Cause, ConfigError, Fault
+from qalab.core.plurals import plural
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding, Outcome
 from qalab.labs.testgen.pycode.measurement import (
@@ -137,7 +138,8 @@ class Mutation(_OfTests):
         if found.mutation is None:
             return Finding.inconclusive(Cause.NOT_EXERCISED, "the code has nothing that can be mutated")
         alive = f". Surviving: {_some([*map(str, found.survivors)])}" if found.survivors and found.passed else ""
-        killed = f"{found.mutants - len(found.survivors)} of {found.mutants} mutants killed, of {self.value:.0%} needed"
+        killed = f"{found.mutants - len(found.survivors)} of {plural(found.mutants, 'mutant')} killed"
+        killed += f", of {self.value:.0%} needed"
         return Finding(Outcome.of(found.mutation >= self.value), killed + alive, score=found.mutation)
 
 

@@ -18,6 +18,7 @@ from temporalio.worker import Worker
 
 from qalab.core.codec import encode
 from qalab.core.errors import ConfigError
+from qalab.core.plurals import plural
 from qalab.core.suite import MAX_CONCURRENCY
 from qalab.runner.trials import Job, Runner
 from qalab.runs.execute import open_simulator
@@ -157,7 +158,7 @@ async def work(address: str, slots: int, new_invocation: Callable[[Options], Inv
                 run = open_runs[batch.spec] = _OpenRun(spec, new_invocation(spec.options), connection)
         return await run.play(batch)
 
-    own.progress.note(f"Listening at {address} on the queue {connection.queue}, for {slots} trials at once.")
+    own.progress.note(f"Listening at {address} on the queue {connection.queue}, for {plural(slots, 'trial')} at once.")
     await serve(connection, codec, play, slots, Redactor(own.settings.secrets()))
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec
+from qalab.core.plurals import plural
 from qalab.core.protocols import Reach
 from qalab.core.suite import Source, Suite
 from qalab.labs.prompt.improve.outcomes import ORDINARY, question_of
@@ -51,7 +52,7 @@ def held_out_counts(categories: Sequence[str], aims: Collection[str], room: floa
 
 
 def suite_warning(held_out: int, total: int) -> str | None:
-    split = f"{held_out:,} of its {total:,} distinct cases can be held out"
+    split = f"{held_out:,} of its {plural(total, 'distinct case')} can be held out"
     advice = f"Give it {2 * FAIR_TEST} distinct cases or more, or improve its prompt file on generated probes."
     if held_out < SAMPLED:
         return (

@@ -57,7 +57,7 @@ def improvement(original: str, choice: Choice, tested: Result, why_not: str | No
     diff, aims = tested.variants[1].diff if sides else None, winner.aims if winner else ()
     told = f"The whole command made {plural(calls, 'call')}."
     if choice.stop:
-        used = f"after {choice.calls:,} of its {choice.budget:,} calls"
+        used = f"after {choice.calls:,} of its {plural(choice.budget, 'call')}"
         told = f"The search stopped because {_STOPS[choice.stop]}, {used}. {told}"
     blocks: list[Block] = [Paragraph(told)]
     if choice.tried:

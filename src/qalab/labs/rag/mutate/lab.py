@@ -116,10 +116,8 @@ def _section(result: Result, source: str) -> Section:
         (trial.case.metadata[_DAMAGE]["case"], trial.case.category or "", trial.case.metadata[_DAMAGE]["told"])
         for trial in islice(result.trials(Outcome.FAIL), MAX_LISTED)
     ]
-    undecided = (
-        f" {summary.inconclusive:,} more are inconclusive, and count as neither." if summary.inconclusive else ""
-    )
-    told = f"The suite noticed {summary.passed:,} damaged trials, and missed {summary.failed:,}.{undecided}"
+    undecided = f" {plural(summary.inconclusive, 'other', 'are')} inconclusive." if summary.inconclusive else ""
+    told = f"The suite noticed {plural(summary.passed, 'damaged trial')}, and missed {summary.failed:,}.{undecided}"
     blocks: list[Block] = [Paragraph(told, result.outcome)]
     if missed:
         blocks.append(Table(("case", "kind", "damage that was missed"), tuple(missed)))

@@ -11,6 +11,7 @@ from itertools import permutations
 
 from msgspec.structs import replace
 
+from qalab.core.plurals import plural
 from qalab.labs.testgen.pycode.examples import FIXTURES
 from qalab.labs.testgen.pycode.measurement import Flaw, Mode, Reading
 from qalab.labs.testgen.pycode.source import Function, Source, bare_name, parse
@@ -60,7 +61,11 @@ def read_tests(code: str, source: Source) -> Reading:
         real_cases=sum(cases[name] for name in real),
     )
     if not reading.has_assertions:
-        detail = f"{len(hollow + shallow)} of {len(tests)} tests check no result" if tests else "there is no test"
+        detail = (
+            f"{len(hollow + shallow)} of {plural(len(tests), 'test', 'check')} no result"
+            if tests
+            else "there is no test"
+        )
         flaws.insert(0, Flaw(Mode.NO_ASSERTIONS, detail))
     return replace(reading, flaws=tuple(flaws))
 
