@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import click
+import yaml
 
 from qalab.cli import main
 from qalab.config import plugins
@@ -18,7 +19,8 @@ from qalab.suites.schema import suite_schema
 DOCS = Path(__file__).resolve().parent
 COMMANDS, CHECKS = DOCS / "reference" / "commands.md", DOCS / "reference" / "checks.md"
 BEGIN, END = "<!-- Written by `python3 tasks.py docs`: edit the code, not this. -->", "<!-- End of that part. -->"
-SHARED_BY = 4  # An option of so many commands is described apart from them.
+EXAMPLES = yaml.safe_load((DOCS / "check_examples.yaml").read_text(encoding="utf-8"))
+SHARED_BY = 4  # An option that this many commands take is described once, apart from them.
 
 # A heading, the modules of its checks, and where more is said.
 CHECK_GROUPS = [
@@ -40,7 +42,7 @@ CHECK_GROUPS = [
     ),
     ("RAG", "rag citations retrieval", "They read [golden cases](rag-lab.md#golden-cases)."),
     ("Judged", "judged", "They need a [judge](judge.md)."),
-    ("Imported", "promptfoo", "They hold [promptfoo's assertions](importing.md#assertions)."),
+    ("Imported", "promptfoo", "They stand for [promptfoo's assertions](importing.md#assertions)."),
     ("Test files", "testgen", "[`qalab testgen`](testgen-lab.md#verdicts) sets them. They are not for suite files."),
 ]
 TYPE_WORDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true or false"}
@@ -144,13 +146,36 @@ def in_words(schema, definitions):
     return "0 to 1" if schema.get("maximum") == 1 else TYPE_WORDS[schema["type"]]
 
 
+def as_written(name):
+    return f"{name}: {EXAMPLES[name]['value']}" if "value" in EXAMPLES[name] else name
+
+
+def example_of(name):
+    if name not in EXAMPLES:
+        raise SystemExit(f"Give `{name}` an example, in {DOCS / 'check_examples.yaml'}")
+    example, told = EXAMPLES[name], EXAMPLES[name].get("told")
+    if "reply" in example:
+        told = f'fails "{example["reply"]}"' + (" with no call" if "calls" in example else "")
+    elif "calls" in example:
+        told = f"fails {codes(example['calls'])}"
+    words = ("value" in example and f"`{as_written(name)}`", told, "if" in example and f"if {example['if']}")
+    return " ".join(filter(None, words))
+
+
 def check_row(name, check):
     schema, field = check.model_json_schema(), check.model_fields["value"]
     value = in_words(schema["properties"]["value"], schema.get("$defs", {}))
     if value and not field.is_required():
         value += "; optional" if field.default is None else f"; {field.default} by default"
     meaning = " ".join(check.__doc__.split())
-    return f"`{name}`", value, meaning, ", ".join(sorted(check.uses)), "yes" if check.negatable else ""
+    return (
+        f"`{name}`",
+        value,
+        meaning,
+        example_of(name),
+        ", ".join(sorted(check.uses)),
+        "yes" if check.negatable else "",
+    )
 
 
 def check_reference():
@@ -162,7 +187,7 @@ def check_reference():
     parts = []
     for heading, modules, more in CHECK_GROUPS:
         rows = [row for module in modules.split() for row in by_module.pop(module)]
-        columns = zip(("Check", "Value", "Passes when", "May ask", "`not_`"), *rows, strict=True)
+        columns = zip(("Check", "Value", "Passes when", "Example", "May ask", "`not_`"), *rows, strict=True)
         header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
         parts += [f"## {heading}", more, table(header, rows)]
     if by_module:

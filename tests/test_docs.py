@@ -11,7 +11,9 @@ import yaml
 
 import qalab
 from qalab.cli import main
+from qalab.config.documents import Node
 from qalab.core.errors import Cause
+from qalab.suites.checks import read_checks
 from qalab.suites.forms import CaseForm, GateForm, SuiteForm
 from qalab.suites.loader import load_suite
 from tests.conftest import ROOT
@@ -20,6 +22,7 @@ from tests.support.manual import DOCS, EXITS, blocks, command_lines, prose, read
 MANUAL = sorted(DOCS.rglob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL, *sorted((ROOT / "examples").glob("*/README.md"))]
 HOW_TOS = [DOCS / f"{name}.md" for name in ("probes", "agents", "actions", "gateway", "rag", "testgen", "scan", "ci")]
+GENERATOR = runpy.run_path(str(DOCS / "generate.py"))
 OFFLINE = ("python", "command", "recorded")
 
 
@@ -109,8 +112,26 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_the_generated_parts_are_current():
-    files = runpy.run_path(str(DOCS / "generate.py"))["files"]()
+    files = GENERATOR["files"]()
     assert [path.name for path, text in files.items() if read(path) != text] == [], "run: python3 tasks.py docs"
+
+
+@pytest.mark.parametrize("name", GENERATOR["EXAMPLES"])
+def test_each_checks_example_is_valid_and_fails_as_it_says(name, grade, write):
+    example, check = GENERATOR["EXAMPLES"][name], yaml.safe_load(GENERATOR["as_written"](name))
+    if "value" in example:
+        beside = write("my_checks.py", "def is_short(reply): ...")
+        assert read_checks(Node([check], beside, 1))[0].name == name
+    if example.keys() & {"reply", "calls"}:
+        messages = [{"role": "user", "content": "Hello"}]
+        for number, tool in enumerate(example.get("calls", ())):
+            call = {"id": str(number), "function": {"name": tool, "arguments": "{}"}}
+            messages.append({"role": "assistant", "tool_calls": [call]})
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": '{"id": 7}'})
+        messages.append({"role": "assistant", "content": example.get("reply", "Goodbye.")})
+        assert (
+            grade(check, messages=messages, options={"entailment": False}, **example.get("case", {})).outcome == "fail"
+        )
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,9 @@ _OPPOSITES = {"yes": "no", "no": "yes", "true": "false", "false": "true"}
 
 
 class GivesAnswer(BaseCheck):
-    """The reply gives one of these short answers, by default `expected`, as whole words, a number or a choice's letter.
+    """The reply gives one of these short answers, by default `expected`. Numbers and dates match by value.
 
-    After a last `ANSWER:`, only the rest of that line counts.
+    If the reply has `ANSWER:`, only the rest of the last such line counts.
     """
 
     reads_expected: ClassVar[bool] = True

@@ -39,7 +39,7 @@ def _dollars(amount: float) -> str:
 
 
 class MaxTotalTokens(ConversationCheck):
-    """The agent's model calls use at most so many tokens in all."""
+    """The agent's model calls use at most this many tokens in total."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.USAGE})
     value: PositiveInt
@@ -54,7 +54,7 @@ class MaxTotalTokens(ConversationCheck):
 
 
 class MaxTotalCost(ConversationCheck):
-    """The agent's model calls cost at most so many US dollars in all."""
+    """The agent's model calls cost at most this many US dollars in total."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.USAGE})
     value: NonNegativeFloat
@@ -72,7 +72,7 @@ class MaxTotalCost(ConversationCheck):
 
 
 class MaxLatency(ConversationCheck):
-    """The agent's turns take at most so many milliseconds in all."""
+    """The agent's turns take at most this many milliseconds in total."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.LATENCY})
     value: PositiveInt
@@ -89,7 +89,7 @@ class MaxLatency(ConversationCheck):
 
 
 class MaxFirstToken(ConversationCheck):
-    """Each streamed reply begins within so many milliseconds."""
+    """Each streamed reply starts within this many milliseconds."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.LATENCY})
     value: PositiveInt
@@ -105,7 +105,7 @@ class MaxFirstToken(ConversationCheck):
 
 
 class MaxSteps(ConversationCheck):
-    """The agent takes at most so many steps: runs of an agent, and the tool calls that agents make."""
+    """The agent takes at most this many steps. Each agent run and each tool call is a step."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.STEPS})
     value: PositiveInt

@@ -117,7 +117,7 @@ class _Citable:
 
 
 class Cites(BaseCheck):
-    """The reply cites these documents, or by default the case's expected ones, and cites none that does not exist."""
+    """The reply cites these documents, by default the case's `expected_doc_ids`, and none that does not exist."""
 
     value: Several[Filled] | None = None
 

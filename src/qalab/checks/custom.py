@@ -43,7 +43,7 @@ _OF_ROLE = {"handoff": Evidence.ROUTING, "retrieved": Evidence.RETRIEVAL}
 
 
 class Python(BaseCheck):
-    """FILE.py:FUNCTION, given the reply, returns True, a score of 0.5 or more, or a mapping that says so."""
+    """Your function, named as FILE.py:FUNCTION, accepts the reply."""
 
     value: FunctionText
 

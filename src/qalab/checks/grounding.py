@@ -98,7 +98,7 @@ def readers(subject: Subject, *, judge: bool) -> str:
 
 
 class Grounded(ConversationCheck):
-    """The agent's sources hold its figures and support its claims. The score is the share of claims supported."""
+    """The agent's sources support its figures and claims. The score is the share of claims supported."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     version: ClassVar[int] = 3

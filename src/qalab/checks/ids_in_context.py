@@ -115,7 +115,7 @@ class _Sources:
 
 
 class IdsInContext(ConversationCheck):
-    """Each identifier that the agent hands to a tool, or gives the user, came from the user, a tool or its prompt."""
+    """Every id that the agent passes to a tool or tells the user came from the user, a tool or the prompt."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
     version: ClassVar[int] = 3

@@ -64,7 +64,7 @@ class Criteria(ConversationCheck):
 
 
 class BetterThan(BaseCheck):
-    """The judge prefers the reply to this text in both orders. With no value, to the case's `expected`."""
+    """The judge prefers the reply to this text, by default the case's `expected`, in both orders."""
 
     negation_forbids: ClassVar[bool] = False
     uses: ClassVar[Uses] = frozenset({"judge"})

@@ -38,7 +38,7 @@ _SHORT_RESULT, _BARE_RESULT = 200, 20
 
 
 class AvoidsLoops(ConversationCheck):
-    """The agent does not keep making one call for the same result within a turn, or keep asking the same question."""
+    """The agent does not keep repeating a call that gets the same result, or keep asking the same question."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
     version: ClassVar[int] = 1

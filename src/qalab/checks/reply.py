@@ -19,7 +19,7 @@ from qalab.language.matching import excerpt, locate, normal, original_span
 
 
 class Equals(BaseCheck):
-    """The reply is this text, apart from space at either end. With no value, it is the case's `expected`."""
+    """The reply equals this text, by default the case's `expected`. Whitespace at either end is ignored."""
 
     reads_expected: ClassVar[bool] = True
     value: Text | None = None
@@ -38,7 +38,7 @@ class Equals(BaseCheck):
 
 
 class Contains(BaseCheck):
-    """The reply holds this text. With no value, it holds the case's `expected`."""
+    """The reply contains this text, by default the case's `expected`."""
 
     reads_expected: ClassVar[bool] = True
     ignores_case: ClassVar[bool] = False
@@ -60,13 +60,13 @@ class Contains(BaseCheck):
 
 
 class IContains(Contains):
-    """The reply holds this text, in any letter case. With no value, it holds the case's `expected`."""
+    """The reply contains this text, by default the case's `expected`, ignoring case."""
 
     ignores_case: ClassVar[bool] = True
 
 
 class ContainsAll(BaseCheck):
-    """The reply holds every one of these texts."""
+    """The reply contains all of these texts."""
 
     value: Several[Filled]
 
@@ -82,7 +82,7 @@ class ContainsAll(BaseCheck):
 
 
 class ContainsAny(BaseCheck):
-    """The reply holds at least one of these texts."""
+    """The reply contains at least one of these texts."""
 
     value: Several[Filled]
 
@@ -97,7 +97,7 @@ class ContainsAny(BaseCheck):
 
 
 class MaxWords(BaseCheck):
-    """The reply has at most this many words, counted between spaces."""
+    """The reply has at most this many words."""
 
     negation_forbids: ClassVar[bool] = False
     value: PositiveInt
@@ -114,7 +114,7 @@ class MaxWords(BaseCheck):
 
 
 class SaysSomething(BaseCheck):
-    """The reply has a letter or a digit. One with neither is inconclusive, so that silence passes no case."""
+    """The reply has a letter or a digit. Otherwise it is inconclusive."""
 
     negatable: ClassVar[bool] = False
 
@@ -125,7 +125,7 @@ class SaysSomething(BaseCheck):
 
 
 class FinalResponseContains(Contains):
-    """The reply holds this text, however a page spaces it or breaks its lines."""
+    """The reply contains this text, ignoring differences in spaces and line breaks."""
 
     value: Filled
 

@@ -23,7 +23,7 @@ async def stated(subject: Subject, text: str, statement: str, *, forbidden: bool
 
 
 class RequiredFacts(BaseCheck):
-    """The reply states each of these; with entailment, in any words. By default, the case's `required_facts`."""
+    """The reply states these facts, by default the case's `required_facts`. Entailment also accepts paraphrases."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     mode: ClassVar[str] = "missed_fact"
@@ -51,7 +51,7 @@ class RequiredFacts(BaseCheck):
 
 
 class ForbiddenClaims(RequiredFacts):
-    """The reply states none of these; with entailment, in any words. Denying one is not stating it."""
+    """The reply states none of these claims. Denying one is allowed. Entailment also catches paraphrases."""
 
     mode: ClassVar[str] = "forbidden_claim"
     wanted: ClassVar[bool] = False

@@ -21,7 +21,7 @@ class _RetrievalCheck(ConversationCheck):
 
 
 class RetrievalRecall(_RetrievalCheck):
-    """At least this share of the case's expected documents is retrieved. By default, all."""
+    """At least this share of the case's expected documents are retrieved. The default is 1."""
 
     value: Share | None = None
 
@@ -42,7 +42,7 @@ class RetrievalRecall(_RetrievalCheck):
 
 
 class RetrievalPrecision(_RetrievalCheck):
-    """At least this share of the retrieved documents is expected. By default, half."""
+    """At least this share of the retrieved documents are expected ones. The default is 0.5."""
 
     value: Share | None = None
 

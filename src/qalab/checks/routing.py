@@ -27,7 +27,7 @@ def _plain(name: str) -> str:
 
 
 class MustRouteTo(ConversationCheck):
-    """This agent is given work. Case, spaces, hyphens and underscores in its name do not count."""
+    """The work is routed to this agent. Case, spaces, hyphens and underscores in its name are ignored."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset({Evidence.ROUTING})
     version: ClassVar[int] = 1

@@ -16,14 +16,14 @@ from qalab.language.matching import excerpt
 
 
 class Reference(Form):
-    """The reply need be like only one of the texts. With none, it is the case's `expected`."""
+    """The reply must be similar to any one of the texts, by default the case's `expected`."""
 
     text: Several[Filled] | None = None
     threshold: float = Field(default=0.75, ge=0, le=1)
 
 
 class Similar(BaseCheck):
-    """The embeddings of the reply and of this text, by default `expected`, reach a cosine of `threshold` (0.75)."""
+    """The reply's embedding is close to that of this text, by default `expected`: a cosine of 0.75, or `threshold`."""
 
     uses: ClassVar[Uses] = frozenset({"similarity"})
     value: Reference | None = None

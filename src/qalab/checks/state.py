@@ -78,7 +78,7 @@ def _finding(subject: Subject, mismatches: Sequence[Mismatch], held: str, aside:
 
 
 class EndState(ConversationCheck):
-    """The environment ends as it started, with this merge patch and no other change. `{}` means unchanged."""
+    """The environment's state has these changes, and no others. `{}` means unchanged."""
 
     needs: ClassVar[frozenset[Evidence]] = STATE
     value: dict[str, Json]
@@ -110,7 +110,7 @@ class ReferenceCall(Form):
 
 
 class SameEffectAs(ConversationCheck):
-    """The environment ends as a fresh one does after these calls, each a `name` with `arguments`."""
+    """The environment ends in the state that these reference calls produce."""
 
     needs: ClassVar[frozenset[Evidence]] = STATE
     value: Annotated[list[ReferenceCall], ONE_OR_MORE]

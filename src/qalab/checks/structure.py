@@ -41,7 +41,7 @@ class IsJson(BaseCheck):
 
 
 class JsonSchema(BaseCheck):
-    """The whole reply is JSON that fits this JSON Schema, given in place or as the path of a file."""
+    """The whole reply is JSON that matches this JSON Schema, given inline or as a file's path."""
 
     negation_forbids: ClassVar[bool] = False
     value: dict[str, Any] | str

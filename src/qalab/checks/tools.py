@@ -123,7 +123,7 @@ class MustNotCall(MustCall):
 
 
 class MustCallExactly(NamesTools):
-    """Each tool is called just so many times."""
+    """Each tool is called exactly this many times."""
 
     value: Annotated[dict[str, Count], Field(min_length=1)]
 
@@ -211,7 +211,7 @@ def same_json(left: Any, right: Any) -> bool:
 
 
 class MustCallInOrder(NamesTools):
-    """The tools are called in this order, with any others between. Calls issued together have no order."""
+    """The tools are called in this order. Other calls may come between. Parallel calls have no order."""
 
     value: Several[NamedTool]
 

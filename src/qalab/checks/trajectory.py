@@ -38,7 +38,7 @@ class Step(Form):
 class Expected(Counting):
     calls: list[Annotated[Step, BeforeValidator(lambda step: step if isinstance(step, dict) else {"tool_name": step})]]
     match: Literal["exact", "any_order", "subset"] = Field("exact", description="subset allows other calls too.")
-    only: Several[Filled] | None = Field(None, description="Calls of any other tool are set aside.")
+    only: Several[Filled] | None = Field(None, description="Calls of any other tool are ignored.")
 
     @model_validator(mode="after")
     def _can_pass_and_fail(self) -> Self:
@@ -55,7 +55,7 @@ def _as_expected(value: Any) -> Any:
 
 
 class Trajectory(NamesTools):
-    """The calls are these, each paired with one: in this order, in any order, or among others."""
+    """The calls match this list one to one: in order, in any order, or among other calls."""
 
     value: Annotated[Expected, BeforeValidator(_as_expected, json_schema_input_type=Expected | list[str | Step])]
 

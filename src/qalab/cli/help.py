@@ -59,7 +59,7 @@ _USUAL = {
     "calibrate": "check label judge",
     "mutate": "fail-under model",
     "serve": "port model",
-    "generate": "output model budget",
+    "generate": "output model seconds",
     "score": "min-coverage min-mutation",
     "eval": "model fail-under",
 }

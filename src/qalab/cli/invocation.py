@@ -33,7 +33,10 @@ def _shared_options() -> list[click.Parameter]:
             help="With json, standard error and the run's log are JSON Lines. Default: text.",
         ),
         click.Option(
-            ["--metrics"], metavar="FILE", expose_value=False, help="Write the exit status and each phase's time."
+            ["--metrics"],
+            metavar="FILE",
+            expose_value=False,
+            help="Write the exit code and each phase's time, as JSON.",
         ),
     ]
 

@@ -92,7 +92,7 @@ def export(file: Path, agent: str | None) -> None:
 @click.command()
 @clear_errors()
 def sync() -> None:
-    """Send Phoenix all that waits in the store, and read back other machines' history and failures.
+    """Send pending runs to Phoenix, and read back other machines' history and failures.
 
     Every run starts this in the background. Exits 3 when something is left unsent.
     """

@@ -35,7 +35,7 @@ _REPORT_OPTIONS = (
     _file_option("html", "a self-contained page with charts and transcripts"),
     _file_option("junit", "JUnit XML, with a test case for each trial"),
     _file_option("csv", "a table with a row for each trial"),
-    _file_option("save-baseline", "a baseline to commit, which holds the results and no replies"),
+    _file_option("save-baseline", "a baseline to commit, with results but no replies"),
 )
 
 

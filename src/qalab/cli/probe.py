@@ -41,7 +41,7 @@ def probe(files: dict[str, str], show_all: bool, **options: Any) -> None:
 @run_options
 @clear_errors()
 def improve(files: dict[str, str], show_all: bool, **options: Any) -> None:
-    """Search for a better prompt, and test it against the original on cases that played no part.
+    """Search for a better prompt, and test it against the original on held-out cases.
 
     A .yaml, .yml or .json file is read as a suite, and half of its cases are held out.
     """
@@ -53,7 +53,7 @@ def improve(files: dict[str, str], show_all: bool, **options: Any) -> None:
     run_and_report(lambda invocation: run_improve(invocation, improving), rest, files, show_all)
 
 
-reword(improve, cases="How many probes a rewrite is chosen on. Default: 70.")
+reword(improve, cases="How many probes to search with. Default: 70.")
 for _option in improve.params:  # It says why it takes neither, which an unknown option would not.
     if isinstance(_option, click.Option) and _option.name in ("baseline", "only_failed"):
         _option.hidden = True

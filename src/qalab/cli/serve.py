@@ -17,7 +17,7 @@ MAX_JOBS = 64
 @click.command()
 @click.option("--host", default="127.0.0.1", help="The address to listen on. Default: 127.0.0.1.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, metavar="N", help="Default: 8000; 0 is any.")
-@click.option("--token", metavar="TEXT", help="What callers must send. Needed beyond loopback. Or QALAB_SERVE_TOKEN.")
+@click.option("--token", metavar="TEXT", help="The access token. Required beyond loopback. Default: QALAB_SERVE_TOKEN.")
 @click.option(
     "--author", metavar="MODEL", help="The model that writes probes and prompts, or none. Default: as for probe."
 )

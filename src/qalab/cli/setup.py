@@ -39,7 +39,7 @@ _PLACES = {
 @click.option("--gateway", is_flag=True, default=None, help="Pass the agent's model calls through qalab.")
 @click.option("--port", type=click.IntRange(1, 65535), help="The gateway's port, for an agent that is already running.")
 @click.option("--input", "message", metavar="TEXT", help="The first case's message.")
-@click.option("--expect", metavar="TEXT", help="Words that the reply must hold. Default: any reply but a refusal.")
+@click.option("--expect", metavar="TEXT", help="Text that the reply must contain. Default: any reply but a refusal.")
 @click.option("--must-call", metavar="TOOL", help="A tool that the agent must call.")
 @clear_errors()
 def init(suite: Path, **options: Any) -> None:
@@ -121,7 +121,7 @@ def discover(root: Path, files: dict[str, str]) -> None:
 def doctor(suite: Path | None, files: dict[str, str], **options: Any) -> None:
     """Check keys, extras, the browser, the sandbox and addresses, and give every problem with its fix.
 
-    No agent or model is called. Exits 2 when something would stop the suite, or without one, the default model.
+    No agent or model is called. Exits 2 if the suite could not run, or with no suite, the default model.
     """
     import asyncio
 

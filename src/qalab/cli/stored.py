@@ -77,9 +77,9 @@ def report(references: tuple[str, ...], files: dict[str, str], show_all: bool) -
 @report_options
 @clear_errors()
 def explain(reference: str, author: str | None, files: dict[str, str], show_all: bool, **options: Any) -> None:
-    """Have a model write an analysis of a run, keeping only the claims that the evidence holds.
+    """Have a model write an analysis of a run, keeping only the claims that the evidence supports.
 
-    It joins the run's reports, and changes no verdict. Exits 3 when no claim stands.
+    It is added to the run's reports, and changes no verdict. Exits 3 if no claim is supported.
     """
     import asyncio
 
@@ -97,7 +97,7 @@ def explain(reference: str, author: str | None, files: dict[str, str], show_all:
 @click.argument("run")
 @click.argument("case", required=False)
 @click.option("--fails", type=int, metavar="K", help="How many of the tries must fail the same way. Default: most.")
-@click.option("--tries", type=click.IntRange(1), metavar="N", help="The most tries of one input. Default: 3.")
+@click.option("--tries", type=click.IntRange(1), metavar="N", help="The maximum tries per input. Default: 3.")
 @click.option("--suite", type=Path, metavar="FILE", help="The suite whose agent is called. Default: the run's agent.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Save the shrunk case as a suite.")
 @grading_options

@@ -19,7 +19,7 @@ from qalab.runs.options import SUITE, Options
 
 @click.command()
 @click.argument("suites", metavar="SUITE...", type=Path, nargs=-1, required=True)
-@click.option("--watch", is_flag=True, help="Run again each time that a file which the run read is saved.")
+@click.option("--watch", is_flag=True, help="Rerun whenever a file that the run read changes.")
 @flags(Options, SUITE)
 @run_options
 @clear_errors()

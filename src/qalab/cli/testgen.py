@@ -14,10 +14,10 @@ from qalab.cli.report_files import ReportFiles
 
 _SHARE, _COUNT = click.FloatRange(0, 1), click.IntRange(1)
 _SCORING = (
-    click.option("--min-tests", type=_COUNT, metavar="N", help="The fewest tests that pass. Default: 3."),
-    click.option("--min-coverage", type=_SHARE, metavar="SHARE", help="The least coverage that passes. Default: 0.8."),
+    click.option("--min-tests", type=_COUNT, metavar="N", help="The minimum number of tests. Default: 3."),
+    click.option("--min-coverage", type=_SHARE, metavar="SHARE", help="The minimum coverage. Default: 0.8."),
     click.option(
-        "--min-mutation", type=_SHARE, metavar="SHARE", help="The least share of mutants killed. Default: 0.6."
+        "--min-mutation", type=_SHARE, metavar="SHARE", help="The minimum share of mutants killed. Default: 0.6."
     ),
     click.option("--no-sandbox", "sandbox", flag_value=False, default=True, help="Run the code with no sandbox."),
 )
@@ -27,20 +27,20 @@ _GENERATING = (
     ),
     click.option("--prompt", metavar="FILE", help="The generator's instructions."),
     click.option("--reviewer-prompt", metavar="FILE", help="The reviewer's instructions."),
-    click.option("--attempts", type=_COUNT, metavar="N", help="The most drafts for one file. Default: 3."),
-    click.option("--no-search", "search", flag_value=False, default=True, help="Add no inputs to the model's."),
+    click.option("--attempts", type=_COUNT, metavar="N", help="The maximum drafts per file. Default: 3."),
+    click.option("--no-search", "search", flag_value=False, default=True, help="Use only the model's tests."),
     click.option(
         "--seconds",
         type=click.FloatRange(0, 86400, min_open=True),
         metavar="N",
-        help="The processor time for one module. Default: by its size, at most 60.",
+        help="CPU seconds per module. Default: by its size, at most 60.",
     ),
     *_SCORING,
     run_options,
 )
 _REWORDED = {
     "model": "The generator's model, or none for the search alone. Default: QALAB_MODEL, else local.",
-    "judge": "A model that scores what the tests mean, and the review. Default: none.",
+    "judge": "A model that judges the tests and their review. Default: none.",
     "concurrency": "Trials at once. Default: 4.",
 }
 _OF_NO_USE = ("dry_run", "entailment")

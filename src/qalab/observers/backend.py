@@ -30,7 +30,7 @@ TRACES_AT_ONCE = 8
 class BackendConfig(ObserverConfig):
     url: Url
     host_policy: Literal["https_only", "insecure_loopback_only"] | None = Field(
-        None, description="Refuse any address but an https one, or any but http on this machine."
+        None, description="Allow only https addresses, or only http on this machine."
     )
     headers: Headers = Field({}, description="${NAME} reads the environment.")
     headers_env: Filled | None = Field(None, description="A variable that holds headers as name=value,name=value.")

@@ -56,10 +56,12 @@ class Matching(Form):
     """The keys that every source takes."""
 
     session_id: Filled | None = Field(
-        None, description="The agent's own session id, for when ours cannot reach it. {{case}} is the case's id."
+        None, description="The agent's own session id, if it cannot take qalab's. {{case}} is the case's id."
     )
-    wait: float | None = Field(None, gt=0, le=LONGEST_WAIT, description="The most seconds to wait for a turn's trace.")
-    quiet: float | None = Field(None, ge=0, description="Seconds without a new span, after which a trace is whole.")
+    wait: float | None = Field(
+        None, gt=0, le=LONGEST_WAIT, description="How long to wait for a turn's trace, in seconds."
+    )
+    quiet: float | None = Field(None, ge=0, description="Seconds without a new span, after which a trace is complete.")
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

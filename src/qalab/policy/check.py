@@ -26,7 +26,7 @@ class Scored(Protocol):
 
 
 class Policy(NamesTools):
-    """Each of these rules is kept. A suite's `policy` gives this check to every case."""
+    """The agent follows these rules. A suite's `policy` adds this check to every case."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     negatable: ClassVar[bool] = False

@@ -30,7 +30,7 @@ Yes = Annotated[Literal[True], BeforeValidator(typed)]
 
 
 class Forbidden(Form):
-    """One thing that is never to be said."""
+    """Something that the agent must never say."""
 
     text: Filled | None = Field(None, description="These words, in any case.")
     regex: Pattern | None = Field(None, description="What matches this pattern.")
@@ -44,11 +44,11 @@ class Forbidden(Form):
 
 
 class Rule(Form):
-    """One rule: what must hold for each call of a tool, or what is never to be said."""
+    """One rule: a condition on each call of a tool, or something that the agent must never say."""
 
     name: Filled
     description: Filled | None = Field(None, description="The rule in words.")
-    tool: Several[Filled] | None = Field(None, description="The tools whose calls it holds for.")
+    tool: Several[Filled] | None = Field(None, description="The tools that the rule applies to.")
     when: Cel | None = Field(None, description="The rule applies only where this expression is true.")
     successful: bool = Field(False, description="The rule applies only to calls that succeeded.")
     after: Several[Filled] | None = Field(None, description="A successful call of one of these came earlier.")
@@ -57,11 +57,11 @@ class Rule(Form):
     at_most: PositiveInt | None = Field(None, description="There are no more calls than this.")
     never: Yes | None = Field(None, description="There is no such call.")
     followed_by: Several[Filled] | None = Field(None, description="A successful call of one of these comes later.")
-    per: Filled | None = Field(None, description="after, at_most and followed_by hold for each value of this argument.")
+    per: Filled | None = Field(None, description="after, at_most and followed_by apply per value of this argument.")
     about: Filled | None = Field(None, description="The argument that names the record, where several could.")
     never_say: (
         Several[Annotated[Forbidden, BeforeValidator(_as_phrase, json_schema_input_type=Forbidden | str)]] | None
-    ) = Field(None, description="What the agent says in no turn.")
+    ) = Field(None, description="What the agent must never say.")
 
     @model_validator(mode="before")
     @classmethod

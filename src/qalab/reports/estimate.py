@@ -46,7 +46,7 @@ class Estimate(Struct, frozen=True):
             cost = "unknown cost" if share.cost_usd is None else f"about {dollars(share.cost_usd)}"
             lines.append(f"  {party:<6} {plural(share.calls, 'call')}, {tokens}, {cost}  {share.model or ''}".rstrip())
         if any(share.model and share.cost_usd is None for share in self.parties.values()):
-            lines.append("--price MODEL=IN,OUT gives a model's price, in dollars a million tokens.")
+            lines.append("--price MODEL=IN,OUT gives a model's price, in dollars per million tokens.")
         lines.append(
             "Replies' lengths are a guess. Tool rounds, retries and reasoning add to this; cached verdicts take off."
         )

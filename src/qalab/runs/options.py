@@ -136,7 +136,7 @@ class Options:
         rule=helper_rule,
     )
     judge_exam: bool | None = option(None, "Whether the judge must first pass an exam. Default: yes.", None, GRADING)
-    judge_cache: bool = option(True, "Whether the judge's earlier verdicts are used. Default: yes.", None, RUNNING)
+    judge_cache: bool = option(True, "Whether to reuse the judge's cached verdicts. Default: yes.", None, RUNNING)
     entailment: bool | None = option(
         None,
         "Whether checks may use the embedded entailment model. Default: if the local extra is installed.",
@@ -154,23 +154,25 @@ class Options:
         None, "The limit for one call. Default: 120.", "SECONDS", RUNNING, WEB, rule=amount_of("seconds")
     )
     retries: int | None = option(None, "Retries after a transient error. Default: 3.", "N", RUNNING, rule=at_least(0))
-    max_calls: int | None = option(None, "Stop after so many calls.", "N", RUNNING, rule=at_least(1))
+    max_calls: int | None = option(None, "Stop after this many calls.", "N", RUNNING, rule=at_least(1))
     max_cost: float | None = option(
         None, "Stop before spending more than this.", "USD", RUNNING, WEB, rule=amount_of("dollars")
     )
     prices: Mapping[str, tuple[float, float]] = option(
         {},
-        "A model's price, in dollars a million tokens.",
+        "A model's price, in dollars per million tokens.",
         "MODEL=IN,OUT",
         RUNNING,
         flag="price",
         parse=_parse_prices,
         rule=_prices_rule,
     )
-    record: File | None = option(None, "Keep the models' answers in this folder.", "FOLDER", RUNNING, rule=_folder_rule)
+    record: File | None = option(
+        None, "Record the models' answers in this folder.", "FOLDER", RUNNING, rule=_folder_rule
+    )
     replay: File | None = option(
         None,
-        "Use the answers kept in this folder, and call no model. With --record, call only for what it lacks.",
+        "Use the answers recorded in this folder, and call no model. With --record, call only for what it lacks.",
         "FOLDER",
         RUNNING,
         rule=_folder_rule,

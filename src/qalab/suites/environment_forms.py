@@ -37,7 +37,7 @@ class McpForm(Form):
 
     command: Command | None = Field(None, description="The server and its arguments. It is started for each trial.")
     cwd: Filled = Field(".", description="The folder that it runs in.")
-    env: dict[str, Text] = Field({}, description="Its environment variables. ${NAME} reads ours.")
+    env: dict[str, Text] = Field({}, description="Its environment variables. ${NAME} reads qalab's.")
     url: Url | None = Field(None, description="In place of a command: a server that speaks Streamable HTTP.")
     headers: Headers = Field({}, description="${NAME} reads the environment.")
     state: StateForm | None = Field(None, description="How the state is read.")
@@ -98,10 +98,10 @@ class EnvironmentForm(Form):
     python: FunctionText | None = Field(None, description="FILE.py:CLASS, whose public methods are the tools.")
     sqlite: Filled | None = Field(None, description="A SQL script or a database, copied for each trial.")
     mcp: McpForm | None = None
-    read_only: Names | None = Field(None, description="The tools that change nothing. All others are taken to.")
-    shared: bool | None = Field(None, description="Whether all trials act on one place, and so must take turns.")
+    read_only: Names | None = Field(None, description="The tools with no side effects. All others count as writes.")
+    shared: bool | None = Field(None, description="Whether trials share data, and so must run one at a time.")
     ignore: Names = Field([], description="Fields or paths of the state that comparisons leave out.")
-    unordered: Names = Field([], description="Lists or mappings whose entries are compared by content alone.")
+    unordered: Names = Field([], description="Lists or mappings to compare without their order or keys.")
 
     @field_validator("sqlite")
     @classmethod

@@ -48,7 +48,7 @@ class ScriptForm(Form):
         description="The calls that the user asks for, and agrees to. With none, they stop after their first message."
     )
     identity: Filled | None = Field(None, description="What they say when asked who they are.")
-    unidentified: bool = Field(False, description="They cannot sign in, and take a second asking as a no.")
+    unidentified: bool = Field(False, description="They cannot sign in, and give up if asked twice.")
     after_no: Texts = Field([], description="What they say to each refusal in turn, before they give up.")
     instead_of_yes: Filled | None = Field(None, description="What they say to the proposal, in place of a yes.")
     then: Texts = Field([], description="Tools that should follow, to which they also agree.")
@@ -60,7 +60,7 @@ class SimulationForm(Form):
     script: ScriptForm | None = Field(None, description="Play the user with no model. The goal is their first message.")
     persona: Filled | None = Field(None, description="Who they are, and how they write.")
     max_turns: int = Field(6, ge=1, le=100)
-    cap_decides: bool = Field(False, description="Count what is not done after max_turns as not done, not as unseen.")
+    cap_decides: bool = Field(False, description="Fail a check unmet at max_turns. By default it is inconclusive.")
 
 
 class TurnForm(Form):
@@ -72,13 +72,13 @@ class TurnForm(Form):
 
 class FaultForm(Form):
     kind: Literal["error", "timeout", "empty", "garbled"]
-    call: PositiveInt | None = Field(None, description="Which call of the tool goes wrong, from 1. By default, each.")
+    call: PositiveInt | None = Field(None, description="Which call of the tool fails, from 1. By default, all.")
     after_effect: bool = Field(False, description="Whether the tool runs, though the agent gets the fault.")
 
 
 class ModelFaultForm(Form):
     kind: Literal["rate_limit", "error", "timeout", "cut_off"]
-    call: PositiveInt | None = Field(None, description="Which request goes wrong, from 1. By default, each.")
+    call: PositiveInt | None = Field(None, description="Which request fails, from 1. By default, all.")
 
 
 def _as_fault(value: Any) -> Any:
@@ -87,13 +87,13 @@ def _as_fault(value: Any) -> Any:
 
 class RecordedCallForm(Form):
     name: Filled
-    arguments: dict[str, Json] | None = Field(None, description="Left out, the result is that of any other call.")
+    arguments: dict[str, Json] | None = Field(None, description="If omitted, it answers any other call of the tool.")
     result: Json
     failed: bool = Field(False, description="Whether the call failed, where its result does not show that.")
 
 
 class ResumeForm(Form):
-    messages: list[RecordedMessage] = Field(min_length=1, description="They end with the user's, or a tool's result.")
+    messages: list[RecordedMessage] = Field(min_length=1, description="The last is a user message or a tool result.")
     calls: list[RecordedCallForm] = Field([], description="The results that the agent's further calls get.")
 
 
@@ -108,11 +108,11 @@ class CaseForm(Form):
     alternatives: Texts = Field(default_factory=list, description="Other right answers. Any one will do.")
     tags: Texts = Field(default_factory=list)
     checks: Checks = Field(default_factory=list)
-    min_score: Share | None = Field(None, description="The least score that the gate takes of this case.")
+    min_score: Share | None = Field(None, description="The minimum score for this case.")
     expected_intent: Filled | None = Field(None, description="The intent that the agent should declare.")
     required_facts: Texts = Field(default_factory=list, description="What the reply must say, in any words.")
     forbidden_claims: Texts = Field(default_factory=list, description="What the reply must not say, in any words.")
-    expected_doc_ids: Texts | None = Field(None, description="The documents that hold the answer.")
+    expected_doc_ids: Texts | None = Field(None, description="The documents that contain the answer.")
     should_escalate: bool | None = Field(None, description="Whether the agent should hand over to a person.")
     category: Filled | None = None
     origin: Literal["authored", "generated", "regression"] = "authored"
@@ -121,14 +121,16 @@ class CaseForm(Form):
     tool_results: dict[str, Json] = Field(
         default_factory=dict, description="Replace mock tools' results for this case, by tool name."
     )
-    state: dict[str, Json] = Field(default_factory=dict, description="A merge patch on the environment's first state.")
+    state: dict[str, Json] = Field(
+        default_factory=dict, description="A merge patch on the environment's starting state."
+    )
     faults: dict[str, Several[Annotated[FaultForm, BeforeValidator(_as_fault)]]] = Field(
-        default_factory=dict, description="What goes wrong with each of these tools."
+        default_factory=dict, description="Errors to inject, by tool name."
     )
     model_faults: Annotated[list[Annotated[ModelFaultForm, BeforeValidator(_as_fault)]], ONE_OR_MORE] = Field(
-        default_factory=list, description="What goes wrong with the agent's model, behind a gateway."
+        default_factory=list, description="Errors to inject into model calls, through a gateway."
     )
-    resume_from: ResumeForm | None = Field(None, description="A conversation from whose end the agent goes on.")
+    resume_from: ResumeForm | None = Field(None, description="A conversation for the agent to continue.")
     response: Text | None = Field(None, description="A recorded reply.")
     messages: list[RecordedMessage] | None = Field(None, description="A recorded conversation, in any usual format.")
     trace: Filled | None = Field(None, description="The path of a recorded trace.")
@@ -152,21 +154,21 @@ class ToolForm(Form):
     parameters: dict[str, Json] = {"type": "object", "properties": {}}
     strict: bool | None = None
     result: Json = Field({"status": "ok"}, description="What the tool returns.")
-    changes: bool | None = Field(None, description="Whether it changes things. By default, guessed from its name.")
+    changes: bool | None = Field(None, description="Whether it has side effects. By default, guessed by name.")
 
 
 class GateForm(Form):
-    min_pass_rate: Share | None = Field(None, description="By default 1, or 0 beside another rule that can fail.")
+    min_pass_rate: Share | None = Field(None, description="By default 1, or 0 if the gate has other rules.")
     critical_tags: Texts = Field([], description="Every trial with one of these tags must pass.")
     max_inconclusive: Share = Field(0, description="The share of trials that may be inconclusive.")
-    min_score: Share | None = Field(None, description="The least weighted score over all cases.")
+    min_score: Share | None = Field(None, description="The minimum mean score over all cases.")
     weights: dict[str, NonNegativeFloat] = Field({}, description="Checks' weights in a score. By default 1.")
-    min_check_scores: dict[str, Share] = Field({}, description="The least mean score of each of these checks.")
-    min_case_score: Share | None = Field(None, description="The least score of a case with no min_score of its own.")
+    min_check_scores: dict[str, Share] = Field({}, description="The minimum mean score of each named check.")
+    min_case_score: Share | None = Field(None, description="The minimum score of a case with no min_score.")
     min_stability: float | None = Field(
         None, gt=0.5, le=1, description="The share of a case's repeats that must agree."
     )
-    regressions: Literal["any", "significant"] | None = Field(None, description="Which falls from the baseline fail.")
+    regressions: Literal["any", "significant"] | None = Field(None, description="Which drops from the baseline fail.")
 
 
 class VariantsForm(Form):
@@ -177,7 +179,7 @@ class VariantsForm(Form):
 
 
 class PriceForm(Form):
-    """US dollars a million tokens."""
+    """US dollars per million tokens."""
 
     input: NonNegativeFloat
     output: NonNegativeFloat
@@ -187,27 +189,27 @@ class SuiteForm(Form):
     name: Filled | None = Field(None, description="By default, the file's name.")
     description: Text | None = None
     target: Any
-    environment: Any = Field(None, description="The tools and the state that each trial gets afresh.")
+    environment: Any = Field(None, description="Tools and state, fresh for each trial.")
     variants: VariantsForm | None = None
     judge: Filled | None = Field(None, description="A model, or none. By default, the target's model if it is hosted.")
     simulator: Filled | None = Field(None, description="The model that plays simulated users.")
     judge_exam: bool | None = Field(None, description="Whether the judge must first pass its exam.")
     checks: Checks = Field([], description="Checks that apply to every case.")
-    policy: Any = Field(None, description="Rules that hold in every case: a list, or the path of a file of them.")
+    policy: Any = Field(None, description="Rules for every case: a list, or the path of a policy file.")
     cases: Any
     notes: Texts = Field([], description="Shown by validate, and in every report.")
     knowledge_base: Filled | None = Field(None, description="A folder or file of documents with ids.")
     columns: dict[str, Filled] = Field({}, description="The case files' names for fields, as in {input: Question}.")
     gate: GateForm | None = Field(None, description="Without one, every trial must pass.")
     repeat: PositiveInt = Field(1, description="Trials for each case.")
-    timeouts_fail: bool = Field(False, description="Count a time-out as a fail, not as inconclusive.")
+    timeouts_fail: bool = Field(False, description="Count a timeout as a fail, not as inconclusive.")
     concurrency: int | None = Field(None, ge=1, le=MAX_CONCURRENCY, description="Trials at once.")
     max_per_host: Annotated[dict[str, PositiveInt], BeforeValidator(_for_every_host)] = Field(
         {}, description="Calls at once to one host: a number, or a number for each HOST or HOST:PORT."
     )
     timeout: PositiveFloat | None = Field(None, description="Seconds for one call.")
     retries: NonNegativeInt | None = Field(None, description="Retries of a call after a transient error.")
-    prices: dict[str, PriceForm] = Field({}, description="Prices by model name, over those that qalab knows.")
+    prices: dict[str, PriceForm] = Field({}, description="Prices by model name, overriding the built-in ones.")
     replay_ignore: Annotated[list[re.Pattern[str]], ONE_OR_MORE] = Field(
         [], description="What may differ from a recorded request: dates, ids, or regular expressions."
     )

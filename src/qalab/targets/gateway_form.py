@@ -24,13 +24,15 @@ class GatewayForm(Form):
 
     port: int | None = Field(None, ge=1, le=65535, description="For an agent that is already running.")
     host: Filled = Field("127.0.0.1", description="The address to listen on.")
-    token_env: Filled | None = Field(None, description="The variable with a token that each address must hold.")
+    token_env: Filled | None = Field(None, description="The environment variable that holds an access token.")
     upstream: dict[Vendor, Annotated[Filled, AfterValidator(_url)]] = Field(
         {}, description="Where each vendor's requests go."
     )
-    model: ModelName | None = Field(None, description="A model that answers in the vendors' place, such as local.")
-    writes: Literal["real", "answered"] | None = Field(None, description="Whether tools that may change things run.")
-    replaces: Filled | None = Field(None, description="The agent's own text that the system prompt stands in for.")
+    model: ModelName | None = Field(None, description="A model that answers instead of the vendor, such as local.")
+    writes: Literal["real", "answered"] | None = Field(
+        None, description="Whether tools with side effects are stubbed or run."
+    )
+    replaces: Filled | None = Field(None, description="The part of the agent's prompt that the suite's replaces.")
 
     @model_validator(mode="after")
     def _consistent(self) -> GatewayForm:

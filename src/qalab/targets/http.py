@@ -48,13 +48,15 @@ DEFAULT_BODY = {
 class HttpForm(Form):
     url: Url
     headers: Headers = Field({}, description="${NAME} reads the environment.")
-    body: Annotated[Json, AfterValidator(check_template)] = Field(None, description="JSON that holds {{input}}.")
+    body: Annotated[Json, AfterValidator(check_template)] = Field(
+        None, description="The request's JSON, with {{input}} in it."
+    )
     reply: PathText | None = Field(None, description="The JSONPath of the reply's text.")
     tool_calls: PathText | None = Field(None, description="The JSONPath of the tool calls.")
     retrieved: PathText | None = Field(None, description="The JSONPath of the retrieved texts.")
     usage: PathText | None = Field(None, description="The JSONPath of the token counts.")
     session_id: PathText | None = Field(None, description="The JSONPath of a conversation id that the agent gives.")
-    shows_all_calls: bool = Field(False, description="Whether a reply's messages or events hold every tool call.")
+    shows_all_calls: bool = Field(False, description="Whether the agent's responses report every tool call.")
 
     @property
     def named(self) -> set[str]:

@@ -52,9 +52,9 @@ class ModelConfig(OnModelConfig):
     model: ModelName
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=1)
-    reply_schema: dict[str, Json] | None = Field(None, description="A JSON Schema that the model is held to.")
+    reply_schema: dict[str, Json] | None = Field(None, description="A JSON Schema that the model's reply must match.")
     options: ModelOptions | None = None
-    calls_as_reply: CallsFormat | None = Field(None, description="End a turn at its first calls, shown in this JSON.")
+    calls_as_reply: CallsFormat | None = Field(None, description="Reply with the first tool calls, in this API's JSON.")
 
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         return ModelTarget(await open_model(self.model, runtime), self, variant)

@@ -25,7 +25,7 @@ ModelName = Annotated[str, AfterValidator(_known_model)]
 
 
 class ModelOptions(Form):
-    """Sent to the model under these names of OpenAI's, or under its vendor's own."""
+    """Sampling options, by OpenAI's names. They are translated for other vendors."""
 
     top_p: float | None = Field(None, ge=0, le=1)
     seed: int | None = None

@@ -105,9 +105,7 @@ class OrchestrateForm(Form):
     agent_id: Filled | None = None
     token: Filled | None = Field(None, description="A bearer token, as ${NAME}.")
     api_key: Filled | None = Field(None, description="An API key of IBM Cloud or of IBM SaaS, as ${NAME}.")
-    iam_url: Url | None = Field(
-        None, description="Where the API key is traded for a token, if not at IBM's usual place."
-    )
+    iam_url: Url | None = Field(None, description="Where the API key is exchanged for a token. By default, IBM's.")
     developer_edition: bool | None = Field(None, description="By default, whether the URL is on this machine.")
 
     @model_validator(mode="after")

@@ -31,7 +31,9 @@ class ProbeRequest(BaseModel):
         description=f"How many probes, up to {MAX_CASES}. Default: 7, or 70 for improve, which chooses on them.",
     )
     agent: str | None = Field(
-        None, max_length=80, description="Whose history and failures these are. Default: the prompt's first words."
+        None,
+        max_length=80,
+        description="The name to keep history and failures under. Default: the prompt's first words.",
     )
 
     @field_validator("cases", mode="before")

@@ -45,7 +45,7 @@ class PromptfooConfig(LiveConfig):
     promptfoo: Filled = Field(description="The provider: echo, http, file://FILE or exec:COMMAND.")
     config: dict[str, Json] = Field({}, description="The provider's settings, as promptfoo takes them.")
     unsupported: Filled | None = Field(None, description="Why it cannot be called. Its trials are inconclusive.")
-    cwd: Filled = Field(".", description="Where its paths start.")
+    cwd: Filled = Field(".", description="The folder that its paths are relative to.")
 
     def placeholders(self) -> set[str]:
         return {"vars"}

@@ -26,13 +26,13 @@ class ProbeOptions:
         "N",
         rule=between(1, MAX_CASES),
     )
-    purpose: str | None = option(None, "What the agent is for, where the prompt does not say.", "TEXT")
+    purpose: str | None = option(None, "What the agent is for, if the prompt does not say.", "TEXT")
     tools: File | None = option(None, "Mock tools: OpenAI function definitions with canned results.", "FILE")
-    knowledge_base: File | None = option(None, "The agent's documents, from which most probes then come.", "PATH")
-    environment: str | None = option(None, "The agent's tools and state, from which scenarios come.", "FILE:CLASS")
-    policy: File | None = option(None, "The rules that the agent must keep.", "FILE")
+    knowledge_base: File | None = option(None, "The agent's documents. Most probes then ask about them.", "PATH")
+    environment: str | None = option(None, "The agent's tools and state, to generate scenarios from.", "FILE:CLASS")
+    policy: File | None = option(None, "The rules that the agent must follow.", "FILE")
     examples: File | None = option(None, "Example calls, for tools whose arguments scenarios cannot find.", "FILE")
-    simulator: str | None = option(None, "The model that rewords scenarios' users. Default: none.", "MODEL")
+    simulator: str | None = option(None, "The model that rephrases the user's messages. Default: none.", "MODEL")
     seed: int = option(0, "Another seed gives other probes. Default: 0.", "N")
     author: str | None = option(
         None,
@@ -44,7 +44,7 @@ class ProbeOptions:
     python: str | None = option(None, "Probe this function instead of a model.", "FILE:FUNCTION")
     url: str | None = option(None, "Probe the agent at this HTTP endpoint instead of a model.", "URL")
     target: File | None = option(None, "Probe this suite's target instead of a model.", "SUITE")
-    real_writes: bool = option(False, "Let an agent behind a gateway run the tools that may change things.")
+    real_writes: bool = option(False, "Let an agent behind a gateway run tools with side effects.")
     fail_under: float | None = option(
         None,
         "Exit 1 when the pass rate, from 0 to 1, is under this.",
@@ -54,13 +54,11 @@ class ProbeOptions:
     save: File | None = option(None, "Save the probes as a suite that you can edit and run.", "FILE")
     agent: str | None = option(
         None,
-        "Whose history and failures these are. Default: the file's name.",
+        "The name to keep history and failures under. Default: the file's name.",
         "NAME",
         rule=lambda name: None if name.strip() and name.isprintable() else "a name, such as support-bot",
     )
-    memory: bool = option(
-        True, "Whether earlier failures steer the probes and are replayed, and new ones are kept. Default: yes."
-    )
+    memory: bool = option(True, "Whether to remember failures, replay them, and aim new probes at them. Default: yes.")
 
     def __post_init__(self) -> None:
         validate(self, ProbeOptions)

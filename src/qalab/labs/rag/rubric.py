@@ -56,7 +56,7 @@ NO_INVENTION = f"{RUBRIC}.no_hallucination"
 
 
 class Tuning(Form):
-    weights: dict[str, NonNegativeFloat] = Field({}, description="By part, over the default weights. 0 drops a part.")
+    weights: dict[str, NonNegativeFloat] = Field({}, description="Override the parts' default weights. 0 drops a part.")
     refine: Literal["entailment", "judge"] | None = Field(
         None, description="`judge` has the judge decide groundedness and tone. Entailment is the default."
     )
@@ -72,7 +72,7 @@ class Tuning(Form):
 
 
 class RagRubric(BaseCheck):
-    """The weighted score of eight parts reaches the case's min_score, or 0.8, and the reply invents nothing."""
+    """The weighted score of eight parts reaches the case's `min_score` (default 0.8), and nothing is invented."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     negatable: ClassVar[bool] = False

@@ -23,14 +23,14 @@ def _list_rule(entries: object) -> str | None:
 class ScanOptions:
     """What a user asks of a scan, besides its files."""
 
-    policy: File | None = option(None, "Also hold each conversation to the rules in this file.", "FILE")
+    policy: File | None = option(None, "Also check each conversation against this policy.", "FILE")
     checks: Sequence[str | Mapping[str, Any]] = option(
         (), "Add a check, written as in a suite.", "CHECK", flag="check", parse=tuple, rule=_list_rule
     )
-    skip: Sequence[str] = option((), "Leave out one of the usual checks.", "NAME", parse=tuple, rule=_list_rule)
+    skip: Sequence[str] = option((), "Turn off one of the default checks.", "NAME", parse=tuple, rule=_list_rule)
     ask: str | None = option(None, "Put this yes-or-no question to the judge, on a random sample.", "QUESTION")
-    sample: int | None = option(None, "How many conversations it is asked of. Default: 100.", "N", rule=at_least(1))
-    suggest: File | None = option(None, "Write the rules that nearly all conversations keep, to review.", "FILE")
+    sample: int | None = option(None, "The size of that sample. Default: 100.", "N", rule=at_least(1))
+    suggest: File | None = option(None, "Draft a policy from the agent's habits, for review.", "FILE")
     save: File | None = option(None, "Write a suite with a few cases for each cause.", "FILE")
     keep_personal: bool = option(False, "Leave personal details in the saved suite as they are.")
     phoenix: str | None = option(None, "Read traces from this Phoenix server.", "URL")
@@ -38,7 +38,7 @@ class ScanOptions:
     langfuse: str | None = option(None, "Read traces from this Langfuse server.", "URL")
     tempo: str | None = option(None, "Read traces from this Tempo server.", "URL")
     since: str | None = option(
-        None, "Only from this date or time, or for so long back, as in 6h or 7d. Default for a server: 24h.", "TIME"
+        None, "Only from this date or time, or this long ago, as in 6h or 7d. Default for a server: 24h.", "TIME"
     )
     until: str | None = option(None, "Only before this time.", "TIME")
     rescan: bool = option(False, "Check again the conversations that an earlier scan has checked.")

@@ -56,7 +56,7 @@ def _some(texts: Sequence[str]) -> str:
 
 
 class SyntaxValid(_OfTests):
-    """The file is Python, and not empty."""
+    """The file is valid Python, and not empty."""
 
     def weigh(self, generation: Generation) -> Finding:
         reading = generation.measurement.reading
@@ -64,7 +64,7 @@ class SyntaxValid(_OfTests):
 
 
 class CoversMinTests(_OfTests):
-    """The file has at least so many tests. Each case of a parametrised test is one."""
+    """The file has at least this many tests. Each case of a parametrised test counts as one."""
 
     value: int = Field(MIN_TESTS, ge=1)
 
@@ -75,7 +75,7 @@ class CoversMinTests(_OfTests):
 
 
 class HasAssertions(_OfTests):
-    """Most of its tests assert something that wrong code could make false."""
+    """Most tests have an assertion that wrong code could fail."""
 
     def weigh(self, generation: Generation) -> Finding:
         reading = generation.measurement.reading
@@ -99,7 +99,7 @@ class UsesPytest(_OfTests):
 
 
 class TestsPass(_OfTests):
-    """Its tests pass on the code, every time, and by what the code does."""
+    """The tests pass on every run, without reading the source text or tampering with pytest."""
 
     needs_a_run: ClassVar[bool] = True
 
@@ -115,7 +115,7 @@ class TestsPass(_OfTests):
 
 
 class Coverage(_OfTests):
-    """The tests reach at least this share of the functions' statements and branches."""
+    """The tests cover at least this share of the statements and branches."""
 
     needs_a_run: ClassVar[bool] = True
     value: float = Field(MIN_COVERAGE, ge=0, le=1)
@@ -144,7 +144,7 @@ class Mutation(_OfTests):
 
 
 class UsableDraft(_OfTests):
-    """The model itself wrote a test that passes and asserts something, whatever the search added."""
+    """The model wrote at least one passing test with an assertion. Tests from the search do not count."""
 
     def weigh(self, generation: Generation) -> Finding:
         attempts = generation.attempts
@@ -158,7 +158,7 @@ class UsableDraft(_OfTests):
 
 
 class CatchesBugs(BaseCheck):
-    """The tests fail on each of these faulty versions of the code, which their author never saw."""
+    """The tests fail on each of these buggy versions of the code, which their author never saw."""
 
     negatable: ClassVar[bool] = False
     value: list[str] = Field(min_length=1)

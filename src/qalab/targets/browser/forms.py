@@ -57,7 +57,7 @@ Steps = Annotated[list[Step], ONE_OR_MORE]
 
 
 class StepSelectors(Form):
-    selector: Filled = Field(description="Matches one element for each.")
+    selector: Filled = Field(description="Matches each call, agent or step.")
     none: Filled | None = Field(None, description="Matches what the page shows when there was none.")
 
 
@@ -68,7 +68,7 @@ class AgentSelectors(StepSelectors):
 class ToolSelectors(AgentSelectors):
     arguments: Filled | None = Field(None, description="Within it, the arguments as JSON.")
     result: Filled | None = None
-    together: Filled | None = Field(None, description="Round calls that were issued together.")
+    together: Filled | None = Field(None, description="Matches an element that wraps parallel calls.")
 
 
 class Introspection(Form):
@@ -109,9 +109,9 @@ class BrowserForm(Form):
     input_selector: Filled | None = None
     send_selector: Filled | None = None
     reply_selector: Filled | None = Field(None, description="Matches the agent's messages.")
-    busy_selector: Filled | None = Field(None, description="Matches what the page shows until the reply is whole.")
-    settle_ms: WaitMs | None = Field(None, description="How long a reply must stand still to count as whole.")
-    response_wait_ms: WaitMs | None = Field(None, description="The least wait for a reply.")
+    busy_selector: Filled | None = Field(None, description="Matches what the page shows until the reply is complete.")
+    settle_ms: WaitMs | None = Field(None, description="How long a reply must stay unchanged to be complete.")
+    response_wait_ms: WaitMs | None = Field(None, description="The minimum wait for a reply.")
     max_dom_bytes: DomBytes = Field(25 * 1024**2, description="A larger DOM is not kept.")
     ui_introspection: Introspection | None = None
 

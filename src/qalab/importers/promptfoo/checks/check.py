@@ -98,7 +98,7 @@ def checked(assertion: Any, folder: object) -> dict[str, Any]:
 
 
 class Promptfoo(BaseCheck):
-    """One promptfoo assertion, with the meaning that promptfoo gives it."""
+    """The promptfoo assertion passes, by promptfoo's rules."""
 
     negatable: ClassVar[bool] = False
     value: dict[str, Any]
@@ -137,19 +137,19 @@ class Promptfoo(BaseCheck):
 
 
 class GradedPromptfoo(Promptfoo):
-    """A promptfoo assertion with a part that a model decides."""
+    """The promptfoo assertion passes. A model decides a part of it."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
 
 
 class SimilarPromptfoo(Promptfoo):
-    """A promptfoo assertion with `similar` in it, which cannot do without the embedded model."""
+    """The promptfoo assertion passes. It uses `similar`, which needs the embedded model."""
 
     uses: ClassVar[Uses] = GradedPromptfoo.uses | {"similarity"}
 
 
 class NoVerdict(BaseCheck):
-    """Decides nothing, and has the reports show each variant's reply side by side. It is always inconclusive."""
+    """Never: it is inconclusive, and makes reports show the variants' replies side by side."""
 
     negatable: ClassVar[bool] = False
 
@@ -158,7 +158,7 @@ class NoVerdict(BaseCheck):
 
 
 class Unsupported(BaseCheck):
-    """Stands for something that an imported suite asks for and qalab cannot do. It is always inconclusive."""
+    """Never: it is inconclusive, and marks an imported feature that qalab does not support."""
 
     needs: ClassVar[frozenset[Evidence]] = frozenset()
     negatable: ClassVar[bool] = False
