@@ -1,5 +1,6 @@
 import asyncio
 import gzip
+import selectors
 import ssl
 from contextlib import asynccontextmanager, suppress
 from functools import wraps
@@ -18,7 +19,7 @@ CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 @pytest.fixture(autouse=True, params=["in the loop", "as on Windows"])
 def _either_way(request, monkeypatch):
     if request.param == "as on Windows":
-        monkeypatch.setattr("qalab.runtime.curl._watches_sockets", lambda loop: False)
+        monkeypatch.setattr("selectors.DefaultSelector", selectors.SelectSelector)
 
 
 class Server:

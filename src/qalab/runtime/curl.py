@@ -11,18 +11,16 @@ import os
 import re
 import ssl
 import zlib
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
 
 import pycurl
 from multidict import CIMultiDict
 from yarl import URL
 
 from qalab.core.errors import Cause, Fault
-from qalab.core.suite import MAX_CONCURRENCY
+from qalab.runtime.transfers import Transfers
 
 MAX_REPLY_BYTES = 32 * 1024**2
 _IDLE_SECONDS = 15
@@ -75,24 +73,22 @@ class Response:
                 self.on_chunk()
         return None
 
-    @cached_property
-    def _last_head(self) -> tuple[int, list[bytes]]:
-        """The status, and the lines after it. A proxy's answer and interim ones, such as 103, come before."""
-        for start in reversed(range(len(self.head))):
-            if found := _STATUS_LINE.match(self.head[start]):
-                lines = self.head[start + 1 :]
-                if b"\r\n" in lines or b"\n" in lines:  # libcurl takes a head that breaks off for a whole one.
-                    return int(found[1]), lines
-                break
+    def _last_head(self) -> tuple[int, bytes]:
+        """The status, and the head that it starts. A proxy's answer and interim ones, such as 103, come before."""
+        heads = b"".join(self.head)
+        head = heads[heads.upper().rfind(b"\nHTTP/") + 1 :]
+        # libcurl takes a head that breaks off for a whole one.
+        if (found := _STATUS_LINE.match(head)) and (b"\n\r\n" in head or b"\n\n" in head):
+            return int(found[1]), head
         raise Fault(Cause.UNREACHABLE, f"no answer from {self.url.origin()}: the server sent no whole HTTP head")
 
     @property
     def status(self) -> int:
-        return self._last_head[0]
+        return self._last_head()[0]
 
     @cached_property
     def headers(self) -> CIMultiDict[str]:
-        fields = (line.decode(errors="replace").partition(":") for line in self._last_head[1])
+        fields = (line.partition(":") for line in self._last_head()[1].decode(errors="replace").split("\n")[1:])
         return CIMultiDict([(name, value.strip()) for name, colon, value in fields if colon])
 
     @property
@@ -147,11 +143,9 @@ class Client:
         self, url: URL, headers: Mapping[str, str], proxy: str | None = None, redact: Callable[[str], str] = str
     ) -> None:
         self._redact, self._own_headers = redact, headers
-        self._idle: list[pycurl.Curl] = []
-        self._multi = pycurl.AsyncCurlMulti()
-        self._multi.setopt(pycurl.M_MAXCONNECTS, MAX_CONCURRENCY)
-        self._loop = asyncio.get_running_loop()
-        self._side = None if _watches_sockets(self._loop) else _SideLoop()
+        self._idle: list[tuple[pycurl.Curl, object]] = []
+        """Each handle with the method, address and headers that it is set to."""
+        self._transfers = Transfers()
         # pycurl refuses a text that is not ASCII, so addresses and paths are given as bytes.
         self._options = {
             pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
@@ -166,10 +160,7 @@ class Client:
         }
 
     async def close(self) -> None:
-        if self._side:
-            await self._side.close_after(self._multi.aclose())
-        else:
-            await self._multi.aclose()
+        self._transfers.close()
 
     async def fetch(
         self, method: str, url: URL, headers: Mapping[str, str] | None = None, body: bytes | None = None
@@ -184,7 +175,7 @@ class Client:
     ) -> AsyncIterator[BodyReader]:
         """The answer, once its body has begun. Leaving the block before its end hangs up."""
         response, changed = Response(method, url), asyncio.Event()
-        response.on_chunk = partial(self._loop.call_soon_threadsafe, changed.set) if self._side else changed.set
+        response.on_chunk = changed.set
         transfer = asyncio.create_task(self._transfer(response, headers, body))
         transfer.add_done_callback(lambda _: changed.set())
         try:
@@ -195,25 +186,27 @@ class Client:
                 transfer.exception()  # A fault after the part that was wanted is none.
 
     async def _transfer(self, response: Response, headers: Mapping[str, str] | None, body: bytes | None) -> None:
-        curl, method = self._idle.pop() if self._idle else self._new_handle(), response.method
-        curl.setopt(pycurl.URL, str(response.url).encode(errors="surrogateescape"))
+        curl, set_to = self._idle.pop() if self._idle else (self._new_handle(), None)
+        method, lines = response.method, self._header_lines(headers) if headers else self._own_lines
+        if (request := (method, response.url, lines)) != set_to:
+            curl.setopt(pycurl.CUSTOMREQUEST, method)
+            curl.setopt(pycurl.URL, str(response.url).encode(errors="surrogateescape"))
+            curl.setopt(pycurl.HTTPHEADER, lines)
         if body is None and method not in ("POST", "PUT", "PATCH"):
             curl.setopt(pycurl.NOBODY if method == "HEAD" else pycurl.HTTPGET, True)
         else:
             curl.setopt(pycurl.POSTFIELDS, body or b"")
-        curl.setopt(pycurl.CUSTOMREQUEST, method)
-        curl.setopt(pycurl.HTTPHEADER, self._header_lines(headers) if headers else self._own_lines)
         curl.setopt(pycurl.PREREQFUNCTION, response.may_send)
         curl.setopt(pycurl.HEADERFUNCTION, response.head.append)
         curl.setopt(pycurl.WRITEFUNCTION, response.take)
         try:
-            await (self._side.run(self._multi.perform(curl)) if self._side else self._multi.add_handle(curl))
+            await self._transfers.perform(curl)
         except pycurl.error as error:
             raise self._fault(response, curl, *error.args) from None
         if response.unpacker and not response.unpacker.eof:
             raise self._fault(response, curl, pycurl.E_WRITE_ERROR, "")
         if method != "HEAD":  # That leaves the handle set to read no body.
-            self._idle.append(curl)
+            self._idle.append((curl, request))
 
     def _new_handle(self) -> pycurl.Curl:
         curl = pycurl.Curl()
@@ -262,27 +255,3 @@ def _trusted_certificates() -> dict[int, bytes | None]:
         return {}
     cafile, capath = (os.fsencode(path) if path else None for path in (paths.cafile, folder))
     return {pycurl.CAINFO: cafile, pycurl.PROXY_CAINFO: cafile, pycurl.CAPATH: capath, pycurl.PROXY_CAPATH: capath}
-
-
-def _watches_sockets(loop: asyncio.AbstractEventLoop) -> bool:
-    """Windows' usual loop does not, and it is the only one there that can run programs."""
-    return not isinstance(loop, getattr(asyncio, "ProactorEventLoop", ()))
-
-
-class _SideLoop:
-    """An event loop in a thread of its own, on which libcurl's sockets can be watched."""
-
-    def __init__(self) -> None:
-        self._loop, self._thread = asyncio.SelectorEventLoop(), ThreadPoolExecutor(1)
-        self._thread.submit(self._loop.run_forever)
-
-    def run(self, work: Coroutine[Any, Any, object]) -> asyncio.Future[object]:
-        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
-
-    async def close_after(self, work: Coroutine[Any, Any, None]) -> None:
-        try:
-            await self.run(work)
-        finally:
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.shutdown()
-            self._loop.close()
