@@ -155,7 +155,7 @@ async def examine_suite(suite: Suite, options: Options, runtime: Runtime, notes:
         notes.problem("checks", str(missing_extra("local", "a check of meaning")), needed="similarity" in needs.uses)
     for spec in needs.with_code.values():
         with notes.trying(f"check {spec.name}", "loads"):
-            CheckBuilder()(spec)[0].prepare(CheckResources(suite.folder, runtime.timeout))
+            CheckBuilder()(spec).check.prepare(CheckResources(suite.folder, runtime.timeout))
     for variant in suite.variants:
         if capabilities_of(variant).uses_browser and not variant.traces and not has_gateway(variant):
             reader = options.judge_model(runtime.settings, suite.judge, None)

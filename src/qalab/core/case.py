@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType, field
@@ -188,12 +187,14 @@ class Case(Struct, frozen=True):
     @property
     def answers(self) -> tuple[str, ...]:
         """Each right answer, without the space round it."""
-        return tuple(answer.strip() or answer for answer in (self.expected, *self.alternatives) if answer)
+        return tuple([answer.strip() or answer for answer in (self.expected, *self.alternatives) if answer])
 
-    def all_checks(self) -> Iterator[CheckSpec]:
+    def all_checks(self) -> list[CheckSpec]:
+        found: list[CheckSpec] = []
         for turn in self.turns:
-            yield from turn.checks
-        yield from self.checks
+            found += turn.checks
+        found += self.checks
+        return found
 
     def scripts(self) -> list[UserScript]:
         return [turn.simulation.script for turn in self.turns if turn.simulation and turn.simulation.script]

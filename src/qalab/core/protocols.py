@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar, Literal, Protocol, runtime_checkable
@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from qalab.core.case import Case, Scene, Turn
 from qalab.core.chat import ChatReply, ChatRequest, Entailment
-from qalab.core.subject import Subject
+from qalab.core.subject import CheckResources, Subject
 from qalab.core.transcript import Evidence, Exchange, Transcript
 from qalab.core.verdict import Finding, Outcome
 
@@ -76,7 +76,8 @@ class Conversation(Protocol):
         """Play one turn. What goes wrong is the exchange's ending, not an exception."""
 
 
-class Restorable(ABC):
+# The runner asks after these for each trial, which takes several times as long with an ABC or a protocol.
+class Restorable:
     """A conversation whose whole state is its transcript."""
 
     @abstractmethod
@@ -84,14 +85,14 @@ class Restorable(ABC):
         """Go on as if these turns had just been played."""
 
 
-class Concluding(ABC):
+class Concluding:
     """A conversation that can tell only at its end whether it tested what its case asks for."""
 
     @abstractmethod
     def concluded(self, last: Exchange) -> Exchange: ...
 
 
-class Closable(ABC):
+class Closable:
     """A conversation that holds something, such as a browser's page, until its trial ends."""
 
     @abstractmethod
@@ -118,7 +119,7 @@ class Target(Protocol):
         """Start a conversation that shares nothing with any other."""
 
 
-class Traced(ABC):
+class Traced:
     """A target whose turns are completed from their traces, which may be filed under the case's id."""
 
     @abstractmethod
@@ -138,6 +139,8 @@ class Check(Protocol):
     version: ClassVar[int]
 
     async def assess(self, subject: Subject) -> Finding | Sequence[Finding]: ...
+
+    def prepare(self, resources: CheckResources) -> None: ...
 
     def forbids(self, negated: bool) -> bool: ...
 

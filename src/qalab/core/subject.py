@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -72,7 +73,7 @@ class CheckResources(Struct, frozen=True):
     knowledge: Knowledge = field(default_factory=Knowledge)
 
 
-class Subject(Struct, frozen=True):
+class Subject(Struct, frozen=True, dict=True):
     """The part of a trial that one check looks at.
 
     `transcript` is all that happened in repeat number `repeat` of `case` on `variant`. `turns` is the scope: one turn
@@ -116,7 +117,7 @@ class Subject(Struct, frozen=True):
         """The scope and all that came before it."""
         return self.transcript.exchanges[: self.turns.stop]
 
-    @property
+    @cached_property
     def has_reply(self) -> bool:
         """Words said on the way to a tool call are not the reply of a turn that then ended early."""
         last = self.transcript.exchanges[self.turns.stop - 1 : self.turns.stop]
@@ -124,7 +125,7 @@ class Subject(Struct, frozen=True):
             return False
         return not (last[0].ending and any(isinstance(event, ToolCall) for event in last[0].events[index:]))
 
-    @property
+    @cached_property
     def reply(self) -> Said:
         """The last thing the agent said in the scope's last turn. Only for checks that need the reply."""
         self._note(Message)

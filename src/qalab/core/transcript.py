@@ -151,9 +151,9 @@ class Exchange(Struct, frozen=True):
     @property
     def reply_index(self) -> int | None:
         """Where in `events` the last thing the agent said stands."""
-        for index in range(len(self.events) - 1, -1, -1):
-            event = self.events[index]
-            if isinstance(event, Message) and event.role == "assistant":
+        index = len(self.events)
+        while (index := index - 1) >= 0:
+            if isinstance(event := self.events[index], Message) and event.role == "assistant":
                 return index
         return None
 

@@ -45,7 +45,7 @@ class Trial(Struct, frozen=True):
 
     @property
     def outcome(self) -> Outcome:
-        return Outcome.worst(verdict.outcome for verdict in self.verdicts)
+        return Outcome.worst([verdict.outcome for verdict in self.verdicts])
 
     @property
     def reply(self) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from qalab.core.case import Case, CheckSpec
 from qalab.core.errors import Cause, StoreError, unknown
-from qalab.core.protocols import Check
 from qalab.core.subject import CheckResources, Subject
 from qalab.core.suite import Tool, Variant
 from qalab.core.tool_names import named_among, names_a_lookup
 from qalab.core.transcript import Evidence, Message, Transcript
 from qalab.core.verdict import PRESENT, RESPONDS, Citation, Finding, Outcome, Verdict
+from qalab.runner.built_check import BuiltCheck
 from qalab.runner.redacted import Earlier, despite_redaction
 from qalab.runner.watched import watched
 from qalab.runtime.user_code import describe
@@ -35,9 +35,9 @@ _UNSEEN = {
 
 
 class Grader(Struct, frozen=True):
-    """`build` gives a spec's check, and whether it is negated."""
+    """`build` gives a spec's check."""
 
-    build: Callable[[CheckSpec], tuple[Check, bool]]
+    build: Callable[[CheckSpec], BuiltCheck]
     resources: CheckResources
     log: logging.Logger
     timeouts_fail: bool = False
@@ -98,18 +98,19 @@ class Grader(Struct, frozen=True):
             whole = replace(subject, transcript=earlier.restored(subject.transcript))
             again = await self._apply(spec, whole, turn, None, None)
             return list(map(earlier.standing, again))
-        check, negated = self.build(spec)
-        findings = await self._findings(spec, check, negated, subject)
+        built = self.build(spec)
+        findings = await self._findings(built, subject)
         if unredacted:
-            findings = await self._despite_redaction(spec, subject, unredacted, findings)
+            findings = await self._despite_redaction(built, subject, unredacted, findings)
         verdicts = []
-        for target, finding in zip(check.targets(), findings, strict=True):
-            outcome = _OPPOSITE[finding.outcome] if negated else finding.outcome
-            score = 1 - finding.score if negated and finding.score is not None else finding.score
+        for target, finding in zip(built.targets, findings, strict=True):
+            outcome, score = finding.outcome, finding.score
+            if built.negated:
+                outcome, score = _OPPOSITE[outcome], None if score is None else 1 - score
             mode = finding.failure_mode if outcome is Outcome.FAIL else None
             detector, version = finding.detector, finding.detector_version
-            if check.version:
-                detector, version = detector or "rules", ", ".join(filter(None, (f"check {check.version}", version)))
+            if built.version:
+                detector, version = detector or "rules", ", ".join(filter(None, (f"check {built.version}", version)))
             verdicts.append(
                 Verdict(
                     check=spec.name,
@@ -130,35 +131,34 @@ class Grader(Struct, frozen=True):
         return verdicts
 
     async def _despite_redaction(
-        self, spec: CheckSpec, subject: Subject, unredacted: Transcript, findings: Sequence[Finding]
+        self, built: BuiltCheck, subject: Subject, unredacted: Transcript, findings: Sequence[Finding]
     ) -> list[Finding]:
         """A judge is never sent the secret, so its finding stands unless the check's own rules turn on the secret."""
-        check, negated = self.build(spec)
         plain = replace(subject, resources=replace(subject.resources, judge=None))
-        is_judged = subject.resources.judge and "judge" in check.uses
-        by_rules = await self._findings(spec, check, negated, plain) if is_judged else findings
-        as_spoken = await self._findings(spec, check, negated, replace(plain, transcript=unredacted))
+        is_judged = subject.resources.judge and "judge" in built.check.uses
+        by_rules = await self._findings(built, plain) if is_judged else findings
+        as_spoken = await self._findings(built, replace(plain, transcript=unredacted))
         weighed = [despite_redaction(*pair, subject) for pair in zip(by_rules, as_spoken, strict=True)]
         return [own if new is ruled else new for own, ruled, new in zip(findings, by_rules, weighed, strict=True)]
 
-    async def _findings(self, spec: CheckSpec, check: Check, negated: bool, subject: Subject) -> Sequence[Finding]:
-        reads_reply, scope = Evidence.REPLY in check.needs, subject
-        if check.last_turn_only and len(subject.turns) > 1:
+    async def _findings(self, built: BuiltCheck, subject: Subject) -> Sequence[Finding]:
+        scope = subject
+        if built.last_turn_only and len(subject.turns) > 1:
             scope = replace(subject, turns=subject.turns[-1:])
         try:
-            if reads_reply and check.last_turn_only and check.forbids(negated) and not _is_one_reply(subject):
-                return await _in_every_message(check, subject, Outcome.PASS if negated else Outcome.FAIL)
-            if reads_reply and not (scope.has_reply if check.last_turn_only else any(scope.said())):
-                return [_missing(Evidence.REPLY, scope)] * len(check.targets())
-            findings = await (_assess_replies if subject.simulated else _assess)(check, subject)
+            if built.reads_every_message and not _is_one_reply(subject):
+                return await _in_every_message(built, subject)
+            if built.reads_reply and not (scope.has_reply if built.last_turn_only else any(scope.said())):
+                return [_missing(Evidence.REPLY, scope)] * len(built.targets)
+            found = await (_assess_replies if subject.simulated else _assess)(built, subject)
         except StoreError:  # A full disk is no fault of this one check.
             raise
         except Exception as error:
-            self.log.exception("check %s broke on case %s", spec.name, subject.case.id)
+            self.log.exception("check %s broke on case %s", built.name, subject.case.id)
             subject.memo.clear()  # It may have been left half read.
             broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {describe(error)}")
-            return [broke] * len(check.targets())
-        return [_weighed(finding, check, subject, scope) for finding in findings]
+            return [broke] * len(built.targets)
+        return [_weighed(finding, built, subject, scope) for finding in _each(found)]
 
 
 def _responds(outcome: Outcome, reason: str, *, failure_mode: str | None = None, cause: Cause | None = None) -> Verdict:
@@ -185,11 +185,11 @@ def _never_offered(case: Case, variant: Variant, offered: Sequence[dict[str, Any
     return [_responds(Outcome.INCONCLUSIVE, why, cause=Cause.NOT_EXERCISED)]
 
 
-def _weighed(finding: Finding, check: Check, subject: Subject, reply_scope: Subject) -> Finding:
+def _weighed(finding: Finding, built: BuiltCheck, subject: Subject, reply_scope: Subject) -> Finding:
     """What is present decides; what is absent decides only when the evidence is whole."""
-    if finding.outcome is Outcome.INCONCLUSIVE and finding.cause is not Cause.UNDECIDED:
+    if finding.assumes == PRESENT or (finding.outcome is Outcome.INCONCLUSIVE and finding.cause is not Cause.UNDECIDED):
         return finding
-    for evidence in sorted(check.needs if finding.assumes is None else finding.assumes):
+    for evidence in built.needs if finding.assumes is None else sorted(finding.assumes):
         scope = reply_scope if evidence is Evidence.REPLY else subject
         if not scope.is_whole(evidence):
             return _missing(evidence, scope)
@@ -215,14 +215,15 @@ def _is_one_reply(subject: Subject) -> bool:
     return len([event for event in subject.exchanges[0].events if isinstance(event, Message)]) == 1
 
 
-async def _in_every_message(check: Check, subject: Subject, forbidden: Outcome) -> Sequence[Finding]:
-    """The first message with the `forbidden` outcome decides. Otherwise each must be seen, and clear."""
-    worst: list[Finding | None] = [None] * len(check.targets())
+async def _in_every_message(built: BuiltCheck, subject: Subject) -> Sequence[Finding]:
+    """The first message with the forbidden outcome decides. Otherwise each must be seen, and clear."""
+    forbidden = Outcome.PASS if built.negated else Outcome.FAIL
+    worst: list[Finding | None] = [None] * len(built.targets)
     severity = (_OPPOSITE[forbidden], Outcome.INCONCLUSIVE, forbidden)
     for said in subject.said():
         own_turn = replace(subject, turns=range(said.turn, said.turn + 1), focus=said)
-        for index, finding in enumerate(await _assess(check, own_turn)):
-            found, so_far = _weighed(finding, check, own_turn, own_turn), worst[index]
+        for index, finding in enumerate(_each(await _assess(built, own_turn))):
+            found, so_far = _weighed(finding, built, own_turn, own_turn), worst[index]
             if found.outcome is forbidden and len(subject.turns) > 1:
                 found = replace(found, reason=f"in turn {said.turn + 1}, {found.reason}")
             if so_far is None or severity.index(found.outcome) > severity.index(so_far.outcome):
@@ -236,43 +237,48 @@ async def _in_every_message(check: Check, subject: Subject, forbidden: Outcome) 
     ]
 
 
-async def _assess_replies(check: Check, subject: Subject) -> Sequence[Finding]:
+async def _assess_replies(built: BuiltCheck, subject: Subject) -> Sequence[Finding]:
     """A model chooses where a simulated turn ends, so what any reply of that turn holds decides.
 
     A leak stays one, and so does "cancelled" before a goodbye.
     """
-    findings = await _assess(check, subject)
-    if not check.last_turn_only or Evidence.REPLY not in check.needs or not (turn := subject.simulated):
+    findings = _each(await _assess(built, subject))
+    if not built.last_turn_only or not built.reads_reply or not (turn := subject.simulated):
         return findings
     if (gap := subject.exchanges[-1].gaps.get(Evidence.REPLY)) and gap.cause is Cause.TURN_CAP:
         # Another reply might have followed, so not being the wanted one decides nothing.
         findings = [each if _shows_something(each) else replace(each, assumes=None) for each in findings]
-    if check.uses:  # A model reads a stance, which the last reply may have changed.
+    if built.check.uses:  # A model reads a stance, which the last reply may have changed.
         return findings
     for stop in reversed(turn[1:]):
         if (then := replace(subject, turns=range(subject.turns.start, stop))).has_reply:
             findings = [
                 earlier if _shows_something(earlier) and not _shows_something(later) else later
-                for earlier, later in zip(await _assess(check, then), findings, strict=True)
+                for earlier, later in zip(_each(await _assess(built, then)), findings, strict=True)
             ]
     return findings
 
 
-async def _assess(check: Check, subject: Subject) -> Sequence[Finding]:
+def _assess(built: BuiltCheck, subject: Subject) -> Awaitable[Finding | Sequence[Finding]]:
+    return built.check.assess(subject) if built.is_built_in else _assess_watched(built, subject)
+
+
+def _each(found: Finding | Sequence[Finding]) -> Sequence[Finding]:
+    return [found] if isinstance(found, Finding) else found
+
+
+async def _assess_watched(built: BuiltCheck, subject: Subject) -> Sequence[Finding]:
     """A finding of a third party's check assumes all the evidence that it read, whatever it declares."""
-    if type(check).__module__.startswith("qalab."):
-        found = await check.assess(subject)
-        return [found] if isinstance(found, Finding) else found
     reads: set[Evidence] = set()
-    found = await check.assess(watched(subject, reads))
+    found = await built.check.assess(watched(subject, reads))
     if isinstance(found, Finding):
-        found = [found] * len(check.targets())
-    elif not isinstance(found, Sequence) or [*map(type, found)] != [Finding] * len(check.targets()):
+        found = [found] * len(built.targets)
+    elif not isinstance(found, Sequence) or [*map(type, found)] != [Finding] * len(built.targets):
         raise TypeError(f"assess must return a Finding, not {type(found).__name__}")
     if not reads:
         return found
     return [
-        each if each.assumes == PRESENT else replace(each, assumes=(each.assumes or check.needs) | reads)
+        each if each.assumes == PRESENT else replace(each, assumes=(each.assumes or built.check.needs) | reads)
         for each in found
     ]
 

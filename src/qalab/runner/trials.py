@@ -43,15 +43,12 @@ class Job(Struct, frozen=True):
     def stored_in_full(self) -> Transcript | None:
         """The stored transcript, if it leaves nothing to ask the agent."""
         stored = self.stored_transcript
-        return stored if stored and self.is_played_out(stored) else None
+        return stored if stored and not Script(self.case).due(stored.exchanges, stored.simulated) else None
 
     def as_trial(self, transcript: Transcript, verdicts: tuple[Verdict, ...]) -> Trial:
         return Trial(
             case=self.case, variant=self.variant.name, repeat=self.repeat, transcript=transcript, verdicts=verdicts
         )
-
-    def is_played_out(self, transcript: Transcript) -> bool:
-        return Script(self.case).due(transcript.exchanges, transcript.simulated) is None
 
 
 def plan(suite: Suite) -> Iterator[Job]:
@@ -87,48 +84,50 @@ def _up_to_a_miss(state: StateRecord, transcript: Transcript) -> StateRecord:
     return replace(state, end=None, turns=turns, cause=miss.cause, problem=miss.detail)
 
 
-async def _keep_nothing(job: Job, step: object) -> None:
+async def _keep_nothing(job: Job, *step: object) -> None:
     """For a caller that takes each trial as it is returned."""
 
 
 class Runner(Struct, frozen=True):
-    """`targets` holds each variant's, by name. `on_exchange` keeps the replies so far, and `finished` each trial."""
+    """`targets` holds each variant's, by name.
+
+    `on_exchange` keeps the replies so far, and is told whether they are all. `finished` keeps each trial.
+    """
 
     targets: Mapping[str, Target]
     grader: Grader
     runtime: Runtime
-    on_exchange: Callable[[Job, Transcript], Awaitable[None]] = _keep_nothing
+    on_exchange: Callable[[Job, Transcript, bool], Awaitable[None]] = _keep_nothing
     finished: Callable[[Job, Trial], Awaitable[None]] = _keep_nothing
     user: SimulatedUser | None = None
 
     async def run(self, jobs: Iterable[Job], concurrency: int) -> None:
         """Workers draw from one iterator, so memory does not grow with the number of jobs."""
-        pending = iter(jobs)
+        pending, play = iter(jobs), self._recorded_trial if self.runtime.recordings else self.trial
 
         async def work() -> None:
             for job in pending:
-                await self.finished(job, await self._recorded_trial(job))
+                await self.finished(job, await play(job))
 
         await together(work() for _ in range(concurrency))
 
     async def _recorded_trial(self, job: Job) -> Trial:
-        if self.runtime.recordings is None:
-            return await self.trial(job)
+        assert self.runtime.recordings
         with self.runtime.recordings.trial(job.case.id, job.variant.name, job.repeat) as recording:
             trial = await self.trial(job)
             recording.is_whole = not (job.stored_transcript or trial.transcript.ending)
         return trial
 
     async def trial(self, job: Job) -> Trial:
-        target = self.targets.get(job.variant.name)
+        target, stored = self.targets.get(job.variant.name), job.stored_in_full
         if isinstance(target, InWorld):
             spoken = await self._in_world(target, job)
         else:
-            spoken = job.stored_in_full or await self._converse(self.targets[job.variant.name], job, self._scene(job))
+            spoken = stored or await self._converse(self.targets[job.variant.name], job, self._scene(job))
         # Redacted before grading, so that no judge is sent a key and citations fit the stored text.
         transcript = self.runtime.redactor.within(spoken)
         unredacted = None if transcript is spoken else self._readable(spoken)
-        earlier = job.earlier if job.stored_in_full and spoken.exchanges is job.stored_in_full.exchanges else None
+        earlier = job.earlier if stored and spoken.exchanges is stored.exchanges else None
         readable = self._readable(transcript)
         verdicts = await self.grader.grade(job.case, job.variant, readable, unredacted, job.repeat, earlier)
         kept = self.runtime.redactor.within(earlier.restored(transcript)) if earlier else transcript
@@ -155,7 +154,7 @@ class Runner(Struct, frozen=True):
             except Fault as fault:
                 unsent = Exchange(job.case.turns[0].input, ending=Ending(fault.cause, fault.detail))
                 return Transcript((unsent,), state=StateRecord(cause=fault.cause, problem=fault.detail))
-            await self.on_exchange(job, transcript)
+            await self.on_exchange(job, transcript, True)
         return replace(
             transcript, state=transcript.state and await target.world.with_effects(transcript.state, job.case)
         )
@@ -190,7 +189,8 @@ class Runner(Struct, frozen=True):
         ):
             await budget.set_aside(reserved := job.case.most_exchanges, least=len(job.case.turns))
         script, exchanges, kept = Script(job.case), list(transcript.exchanges or job.case.scene.restored), 0
-        while due := script.due(exchanges, transcript.simulated):
+        due = script.due(exchanges, transcript.simulated)
+        while due:
             turn, start = due
             step: str | Transcript = turn.input
             if turn.simulation:
@@ -204,13 +204,14 @@ class Runner(Struct, frozen=True):
                     reserved -= 1
             else:
                 transcript, exchanges = step, list(step.exchanges)
-            if isinstance(conversation, Concluding) and exchanges and not script.due(exchanges, transcript.simulated):
+            due = script.due(exchanges, transcript.simulated)
+            if not due and exchanges and isinstance(conversation, Concluding):
                 exchanges[-1] = conversation.concluded(exchanges[-1])
             # Half a conversation that cannot be restored is played again, so a long one is kept only as it doubles.
-            is_due = len(exchanges) <= _TURNS_ALWAYS_KEPT or len(exchanges) >= 2 * kept
-            if is_due or isinstance(conversation, Restorable) or not script.due(exchanges, transcript.simulated):
+            is_kept = not due or len(exchanges) <= _TURNS_ALWAYS_KEPT or len(exchanges) >= 2 * kept
+            if is_kept or isinstance(conversation, Restorable):
                 transcript, kept = replace(transcript, exchanges=tuple(exchanges)), len(exchanges)
-                await self.on_exchange(job, transcript)
+                await self.on_exchange(job, transcript, not due)
         if reserved:
             budget.release(reserved)
         return transcript

@@ -219,10 +219,8 @@ class _Recorder:
         self._session, self._run, self._needs, self._advance = session, run, needs, advance
         self._committer = Committer(session.store, run.id, session.runtime.redactor)
 
-    async def on_exchange(self, job: Job, transcript: Transcript) -> None:
-        if capabilities_of(job.variant).is_recorded:
-            return
-        if self._needs.grading_waits or not job.is_played_out(transcript):
+    async def on_exchange(self, job: Job, transcript: Transcript, is_whole: bool) -> None:
+        if (not is_whole or self._needs.grading_waits) and not capabilities_of(job.variant).is_recorded:
             await self._committer.save(job.position, job.as_trial(transcript, ()))
 
     async def finished(self, job: Job, trial: Trial) -> None:

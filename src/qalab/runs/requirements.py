@@ -49,7 +49,7 @@ def requirements_of(cases: Source) -> Requirements:
         found.turns += (most := case.most_exchanges)
         found.likely_turns += min(most, USUAL_EXCHANGES * len(case.turns))
         found.simulates = found.simulates or any(turn.simulation and turn.simulation.needs_model for turn in case.turns)
-        if (specs := list(case.all_checks())) == before:  # As when they are all the suite's.
+        if (specs := case.all_checks()) == before:  # As when they are all the suite's.
             continue
         for spec in (before := specs):
             found.checks.add(spec.name)

@@ -177,7 +177,7 @@ class RunSession(Invocation):
         if any(Evidence.USAGE in check_class(name)[0].needs for name in needs.checks):
             runtime.shared[TOKENS_ARE_CHECKED] = True
         for spec in needs.with_code.values():
-            build(spec)[0].prepare(resources)
+            build(spec).check.prepare(resources)
         resources = replace(
             resources,
             judge=await self._judge(judge, suite) if judge else None,

@@ -13,6 +13,7 @@ from qalab.config.forms import Bare
 from qalab.config.parsing import parse_yaml
 from qalab.core.case import CheckSpec
 from qalab.core.errors import ConfigError, unknown
+from qalab.runner.built_check import BuiltCheck
 
 NEGATION = "not_"
 CHECKS_KEPT = 256
@@ -33,19 +34,20 @@ def check_class(name: str) -> tuple[type[BaseCheck], bool]:
 
 
 class CheckBuilder:
-    """Gives a spec's check, and whether it is negated. A suite's own checks are built once, not once a case."""
+    """Gives a spec's check. A suite's own checks are built once, not once a case."""
 
     def __init__(self) -> None:
         # By identity, since a spec's value may be a list. Holding the spec keeps its identity from being reused.
-        self._built: dict[int, tuple[CheckSpec, tuple[BaseCheck, bool]]] = {}
+        self._built: dict[int, tuple[CheckSpec, BuiltCheck]] = {}
 
-    def __call__(self, spec: CheckSpec) -> tuple[BaseCheck, bool]:
-        if (key := id(spec)) not in self._built:
+    def __call__(self, spec: CheckSpec) -> BuiltCheck:
+        if (known := self._built.get(id(spec))) is None:
             if len(self._built) == CHECKS_KEPT:
                 self._built.clear()
             kind, negated = check_class(spec.name)
-            self._built[key] = spec, (kind.model_validate({"value": spec.value}), negated)
-        return self._built[key][1]
+            check = kind.model_validate({"value": spec.value})
+            known = self._built[id(spec)] = spec, BuiltCheck(spec.name, check, negated=negated)
+        return known[1]
 
 
 def read_checks(node: Node) -> tuple[CheckSpec, ...]:

@@ -272,7 +272,7 @@ async def _still_fails(draft: _Draft, tools: Sequence[Tool], log: logging.Logger
     """Whether what the agent did fails the case as it is saved. What only a model can decide is taken on trust."""
     case, grader = _case(draft, has_own_prompt=True), Grader(CheckBuilder(), CheckResources(Path(), 60), log)
     for spec in case.checks:
-        grader.build(spec)[0].prepare(grader.resources)  # type: ignore[attr-defined]
+        grader.build(spec).check.prepare(grader.resources)
     verdicts = await grader.grade(case, replace(RECORDED, tools=tuple(tools)), Transcript(draft.exchanges))
     outcome = Outcome.worst(verdict.outcome for verdict in verdicts)
     needs_model = any(check_class(spec.name)[0].uses_with(spec.value) for spec in case.checks)

@@ -141,7 +141,7 @@ def held_out_plan(
     memory = Memory(session.store)
     known = [entry.case for entry in memory.regressions(agent)] if probing.memory else []
     earlier = sum(memo.lab == "improve" for memo in memory.memos(agent)) if probing.memory else 0
-    oracles = frozenset(next(case.all_checks()).name for case in splits.choosing if case.id in cured)
+    oracles = frozenset(case.all_checks()[0].name for case in splits.choosing if case.id in cured)
     avoid = [*known, *splits.choosing, *splits.ordinary]
     return ProbePlan(
         held_out_counts(splits.categories, aims, room),

@@ -1,0 +1,17 @@
+"""A check that is ready to grade with."""
+
+from __future__ import annotations
+
+from qalab.core.protocols import Check
+from qalab.core.transcript import Evidence
+
+
+class BuiltCheck:
+    """A `check` under the `name` that a file gave it, with what is the same for each trial that it grades."""
+
+    def __init__(self, name: str, check: Check, *, negated: bool) -> None:
+        self.name, self.check, self.negated = name, check, negated
+        self.targets, self.needs, self.version = check.targets(), sorted(check.needs), check.version
+        self.reads_reply, self.last_turn_only = Evidence.REPLY in check.needs, check.last_turn_only
+        self.reads_every_message = self.reads_reply and self.last_turn_only and check.forbids(negated)
+        self.is_built_in = type(check).__module__.startswith("qalab.")
