@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -69,7 +70,7 @@ class Node(Struct, frozen=True):
     def fill(self, form: type[F], data: object = None, name: str | None = None) -> F:
         """Validate this value, or `data` made from it, as a form. `name` is what messages call the form's `value`."""
         try:
-            return form.model_validate(self.value if data is None else data, context=self.file.parent)
+            return form.model_validate(self.value if data is None else data, context=_folder(self.file))
         except ValidationError as invalid:
             # A misspelt key also shows as a missing one, which says less.
             problem = min(invalid.errors(), key=lambda error: error["type"] == "missing")
@@ -83,6 +84,12 @@ class Node(Struct, frozen=True):
             message += ". Put quotes round text that holds ': ' or starts with [ or {"
         field = ".".join(key for key in [name, *path] if isinstance(key, str) and key.isidentifier())
         raise node.error(f"{field}: {message}" if field else message)
+
+
+@lru_cache(maxsize=1)
+def _folder(file: Path) -> Path:
+    """A file's rows ask one after another, and pathlib takes as long to answer as pydantic to validate."""
+    return file.parent
 
 
 def read_document(path: Path, what: str) -> Node:

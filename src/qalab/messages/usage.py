@@ -43,6 +43,6 @@ def read_usage(usage: Any, model: str | None = None) -> Usage | None:
 
 def _count(usage: Mapping[str, Any], keys: tuple[str, ...]) -> int | None:
     for key in keys:
-        if type(value := usage.get(key)) is int and value >= 0:
+        if key in usage and type(value := usage[key]) is int and value >= 0:
             return value
     return None

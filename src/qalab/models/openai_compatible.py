@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import starmap
 from typing import Any
 
 from yarl import URL
@@ -108,16 +109,19 @@ class ChatCompletions:
     def _message(self, message: ChatMessage) -> ChatMessage:
         if self._needs_reasoning and message["role"] == "assistant":
             message = {"reasoning_content": "", **message}  # A turn that was restored, or not thought about, has none.
-        return {name: value for name, value in message.items() if name not in self._refused_fields}
+        if self._refused_fields:
+            message = {name: value for name, value in message.items() if name not in self._refused_fields}
+        return message
 
     def _body(self, request: ChatRequest) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self._server.model, "messages": list(map(self._message, request.messages))}
         if request.tools:
             body["tools"] = request.tools
-        request.refuse_options("thinking_tokens")
-        body |= request.options
-        if body.get("tool_choice", "auto") not in ("auto", "none", "required"):
-            body["tool_choice"] = {"type": "function", "function": {"name": body["tool_choice"]}}
+        if request.options:
+            request.refuse_options("thinking_tokens")
+            body |= request.options
+            if body.get("tool_choice", "auto") not in ("auto", "none", "required"):
+                body["tool_choice"] = {"type": "function", "function": {"name": body["tool_choice"]}}
         if request.schema == ANY_OBJECT:
             body["response_format"] = {"type": "json_object"}
         elif request.schema:
@@ -125,6 +129,15 @@ class ChatCompletions:
             body["response_format"] = {"type": "json_schema", "json_schema": wanted}
         chosen = {self._cap_name: request.max_tokens, "temperature": request.temperature, "seed": request.seed}
         return body | {name: value for name, value in chosen.items() if value is not None}
+
+
+def _read_call(index: int, call: Any) -> RequestedCall:
+    return RequestedCall(
+        id=str(call.get("id") or f"call_{index}"),
+        name=str(call["function"]["name"]),
+        arguments=as_text(call["function"].get("arguments") or "{}"),
+        carried={"extra_content": call["extra_content"]} if "extra_content" in call else {},  # Gemini's signature.
+    )
 
 
 def _read_reply(completion: Any, meter: Meter) -> ChatReply:
@@ -138,15 +151,7 @@ def _read_reply(completion: Any, meter: Meter) -> ChatReply:
     if ending and ending.cause is not Cause.CUT_OFF:
         raise Fault(ending.cause, ending.detail)
     text = content_text(message.get("content") or message.get("refusal"))
-    calls = tuple(
-        RequestedCall(
-            str(call.get("id") or f"call_{index}"),
-            str(call["function"]["name"]),
-            as_text(call["function"].get("arguments") or "{}"),
-            {"extra_content": call["extra_content"]} if "extra_content" in call else {},  # Gemini's thought signature.
-        )
-        for index, call in enumerate(message.get("tool_calls") or ())
-    )
+    calls = tuple(starmap(_read_call, enumerate(message.get("tool_calls") or ())))
     if not text.strip() and not calls and not ending:
         raise Fault(Cause.EMPTY_REPLY, "the provider sent an empty reply")
     carried = {name: message[name] for name in REASONING_FIELDS if message.get(name)}

@@ -60,6 +60,8 @@ class Store:
                 raise
 
     def _use_write_ahead_log(self) -> None:
+        # In a new store only. A trial is a few thousand bytes, so the usual page would hold one and stay half empty.
+        self._connection.execute("PRAGMA page_size = 16384")
         # SQLite does not wait for the lock that this switch takes, so two first runs at once must retry.
         deadline = time.monotonic() + BUSY_SECONDS
         while True:

@@ -119,7 +119,7 @@ def read_entry(row: Node, columns: Columns, is_table: bool, names: Counter[str])
         field = plan.get(name)
         if field == "expected":
             answers_column = name
-        if is_table and field in _TEXTS and not is_dialogue and isinstance(value, str) and value[:1].isalnum():
+        if field in _TEXTS and not is_dialogue and isinstance(value, str) and value[:1].isalnum():
             fields[field] = value  # Most cells, which none of what follows would change.
             continue
         is_foreign = field == "trace" and isinstance(value, dict)  # deepeval's own spans.

@@ -27,6 +27,8 @@ from qalab.suites.golden import UnreadFields, with_golden
 from qalab.suites.resuming import resumed
 from qalab.suites.unsupported import UNSUPPORTED
 
+_OF_THE_SCENE = frozenset(Scene.__struct_fields__)
+
 
 def read_cases(
     node: Node,
@@ -46,7 +48,8 @@ def read_cases(
     for entry in _entries(node, known):
         form = entry.fill(CaseForm)
         case = _read_case(entry, form, shared_checks, variant)
-        if notes is not None:  # A labelled example, which takes no notes, is held to the given checks alone.
+        # A labelled example, which takes no notes, is held to the given checks alone.
+        if case.golden and notes is not None:
             case = unread.honoured(case, is_in_suite=entry.file == node.file)
         if demands:
             demands.add_case(entry, case)
@@ -87,7 +90,7 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
     if form.vars and form.input is None and form.turns is None and (is_recorded or variant.template is not None):
         form = form.model_copy(update={"input": _summary(form.vars)})
     turns = _turns(node, form)
-    given = tuple(turn.input for turn in turns)
+    given = tuple(turn.input for turn in turns) if is_recorded else None
     recording = _recording(node, form, turns)
     if recording:
         scripted = [turn.checks for turn in turns] + [()] * len(recording.exchanges)
@@ -111,17 +114,8 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
     case = Case(
         id=form.id or f"case-{digest([[turn.input for turn in turns], form.context, *resuming])[:10]}",
         turns=turns,
-        checks=shared_checks + _own_checks(node.child("checks"), shared_checks),
-        scene=Scene(
-            context=tuple(form.context),
-            system_note=form.system_note,
-            tool_results=form.tool_results,
-            recording=recording if is_recorded else None,
-            vars=form.vars,
-            state=form.state,
-            faults=tuple(ToolFault(tool, **dict(fault)) for tool, faults in form.faults.items() for fault in faults),
-            model_faults=tuple(ModelFault(**dict(fault)) for fault in form.model_faults),
-        ),
+        checks=shared_checks + _own_checks(node.child("checks"), shared_checks) if form.checks else shared_checks,
+        scene=_scene(form, recording if is_recorded else None),
         expected=form.expected,
         alternatives=tuple(form.alternatives),
         tags=tuple(dict.fromkeys(form.tags)),
@@ -130,7 +124,7 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         metadata=form.metadata,
         repeat=(form.repeat or 0) if is_recorded else None,
         min_score=form.min_score,
-        given=given if is_recorded else None,
+        given=given,
     )
     if form.turns or not form.expected:
         case = _with_answers_placed(node, form, case)
@@ -139,6 +133,21 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         case = resumed(case, form.resume_from, node.child("resume_from"))
     _check_sound(node, case, variant)
     return case
+
+
+def _scene(form: CaseForm, recording: Transcript | None) -> Scene:
+    if recording is None and _OF_THE_SCENE.isdisjoint(form.model_fields_set):
+        return Scene()
+    return Scene(
+        context=tuple(form.context),
+        system_note=form.system_note,
+        tool_results=form.tool_results,
+        recording=recording,
+        vars=form.vars,
+        state=form.state,
+        faults=tuple(ToolFault(tool, **dict(fault)) for tool, faults in form.faults.items() for fault in faults),
+        model_faults=tuple(ModelFault(**dict(fault)) for fault in form.model_faults),
+    )
 
 
 def _reads_expected(spec: CheckSpec) -> bool:
@@ -234,14 +243,17 @@ def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcrip
 def _check_sound(node: Node, case: Case, variant: Variant) -> None:
     if capabilities_of(variant).is_recorded and any(turn.simulation for turn in case.turns):
         raise node.error("a recording cannot answer a simulated user")
-    checks = list(case.all_checks())
-    if not checks:
+    if not (checks := case.all_checks()):
         raise node.error(
             f"the case {case.id!r} has no checks, so nothing could fail. Add 'checks' to it or to the suite"
         )
-    for spec in checks:
-        if not case.expected and _reads_expected(spec):
-            raise node.error(f"{spec.name} has no value, and the case {case.id!r} has no 'expected' to read")
+    for spec in () if case.expected else filter(_reads_expected, checks):
+        raise node.error(f"{spec.name} has no value, and the case {case.id!r} has no 'expected' to read")
+    if "must_not_call" in [spec.name for spec in checks]:
+        _check_can_pass(node, case)
+
+
+def _check_can_pass(node: Node, case: Case) -> None:
     for scope in (case.checks, *(turn.checks for turn in case.turns)):
         forbidden = [tool for spec in scope if spec.name == "must_not_call" for tool in spec.value]
         if both := [tool for spec in scope if spec.name == "must_call" for tool in spec.value if tool in forbidden]:

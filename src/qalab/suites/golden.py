@@ -82,7 +82,7 @@ class UnreadFields:
         """What the suite itself says of a reply is checked, unless its checks choose among the fields. A case file may
         serve suites that each read a part of it, and a generated case has its answer in its checks.
         """
-        if case.golden is None or case.origin != "authored":
+        if case.origin != "authored":
             return case
         names = {spec.name.removeprefix(NEGATION) for spec in case.all_checks()}
         is_added = is_in_suite and all(map(names.isdisjoint, _READERS.values()))

@@ -49,7 +49,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
     shared += read_suite_policy(root)
 
     def noted(case: Case) -> Case:
-        used.update(spec.name for spec in case.all_checks())
+        used.update([spec.name for spec in case.all_checks()])
         return case
 
     variants = (*read_variants(root.child("variants"), form.variants, variant, model), *others)

@@ -33,6 +33,7 @@ from qalab.targets.templates import fill_text, scene_values, vars_named
 MAX_TOOL_ROUNDS = 10
 MAX_ROUNDS_IN_A_WORLD = 30
 """Real tools give a model real records to follow up."""
+_ALL_SEEN = frozenset({Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS, Evidence.USAGE, Evidence.LATENCY})
 _A_VAR = re.compile(r"\{\{\s*(vars\.[\w-]+)\s*\}\}")
 
 
@@ -83,8 +84,9 @@ class ModelConversation(Restorable):
         else:
             self._environment, self._rounds = tools_of_case(target.tools, scene), MAX_TOOL_ROUNDS
         self._definitions = [tool.definition for tool in self._environment.tools]
-        recorded = "\n\n".join(message.text for first in scene.history[:1] for message in first.preamble)
-        self._prompt, self._fault = target.system_prompt or recorded, None
+        self._prompt, self._fault = target.system_prompt, None
+        if scene.history and not self._prompt:
+            self._prompt = "\n\n".join(message.text for message in scene.history[0].preamble)
         if target.has_vars:
             try:
                 self._prompt = fill_text(target.system_prompt or "", scene_values(scene), _A_VAR)
@@ -94,11 +96,11 @@ class ModelConversation(Restorable):
         # What differs between cases comes last, so that a server can reuse the prefix that they share.
         system = "\n\n".join(filter(None, [self._prompt, scene.system_note, *documents]))
         self._messages: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
-        self._messages += as_messages(scene.restored)
+        self._begun: list[ChatMessage] = []
+        if scene.history:
+            self._messages += as_messages(scene.restored)
+            self._begun += agents_messages(scene.history[-1].events, len(scene.restored))
         self._unplayed = len(self._messages)
-        self._begun = [
-            each for turn in scene.history[-1:] for each in agents_messages(turn.events, len(scene.restored))
-        ]
 
     async def send(self, text: str) -> Exchange:
         if self._fault:
@@ -113,15 +115,14 @@ class ModelConversation(Restorable):
         self._messages += [{"role": "user", "content": text}, *self._begun]
         self._begun = []
         events: list[Event] = []
-        whole = {Evidence.REPLY, Evidence.TOOLS, Evidence.STEPS, Evidence.USAGE, Evidence.LATENCY}
-        ending, seconds = None, 0.0
+        whole, ending, seconds = _ALL_SEEN, None, 0.0
         try:
             for batch in range(self._rounds):
                 started = perf_counter()
-                reply = await self._next_reply()
+                reply = await self._target.model.complete(self._request())
                 seconds += perf_counter() - started if reply.seconds is None else reply.seconds
                 if reply.usage is None:
-                    whole.discard(Evidence.USAGE)
+                    whole -= {Evidence.USAGE}
                 else:
                     events.append(reply.usage)
                 if reply.calls and reply.finish == "stop" and (form := self._target.config.calls_as_reply):
@@ -147,7 +148,7 @@ class ModelConversation(Restorable):
                 events += [replace(call, batch=batch) for call in tried]
             return Exchange(text, tuple(events), ending=Ending(fault.cause, fault.detail))
         steps, latency = sum(isinstance(event, ToolCall) for event in events), round(seconds * 1000, 1)
-        return Exchange(text, tuple(events), whole=frozenset(whole), ending=ending, latency_ms=latency, steps=steps)
+        return Exchange(text, tuple(events), whole=whole, ending=ending, latency_ms=latency, steps=steps)
 
     def restore(self, exchanges: Sequence[Exchange]) -> None:
         if isinstance(self._environment, FaultyTools):
@@ -158,12 +159,12 @@ class ModelConversation(Restorable):
             if self._messages[-1]["role"] != "assistant":
                 self._messages.append({"role": "assistant", "content": ""})
 
-    async def _next_reply(self) -> ChatReply:
+    def _request(self) -> ChatRequest:
         target, config = self._target, self._target.config
         options = dict(target.options)
         if self._messages[-1]["role"] == "tool":  # A model that must call a tool each time would never reply.
             options.pop("tool_choice", None)
-        request = ChatRequest(
+        return ChatRequest(
             messages=tuple(self._messages),
             tools=self._definitions,
             schema=self.reply_schema,
@@ -172,7 +173,6 @@ class ModelConversation(Restorable):
             seed=options.pop("seed", None),
             options=options,
         )
-        return await target.model.complete(request)
 
     async def _answer_calls(self, reply: ChatReply, batch: int) -> list[ToolCall]:
         answered = [replace(await self._answer(call), batch=batch) for call in reply.calls]
