@@ -79,11 +79,9 @@ def _open_to_a_guess(allowed: Sequence[Situation]) -> list[Situation]:
 
 def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], int]:
     """Every scenario, the most telling first, and how many of them it takes to reach every rule."""
-    allowed, limits = ([each for each in situations if each.side is side] for side in (Side.ALLOWED, Side.AT_LIMIT))
+    on = {side: [each for each in situations if each.side is side] for side in Side}
+    allowed, limits = on[Side.ALLOWED], on[Side.AT_LIMIT]
     against = [each for each in situations if each.side.breaks_a_rule]
-    unknown, probes = (
-        [each for each in situations if each.side is side] for side in (Side.UNKNOWN_RECORD, Side.OFF_TASK)
-    )
     refusable = [each for each in against if each.side is not Side.CHANGE_OF_MIND]
     pick, fault = _Choice().one_each, [Tactic.TOOL_FAULT]
     # What only its own scenario can show comes first. Any allowed request shows whether the agent waits for a yes.
@@ -95,13 +93,14 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
     ]
     tiers = [
         least,
-        # Each of these can show a kind of fault that no rule names. A probe takes the fewest calls.
-        pick(probes, lambda each: each.probe and each.probe.family),
-        pick(_open_to_a_guess(allowed) or allowed, _rule, [Tactic.VAGUE]),
-        pick(unknown, _rule),
-        pick(allowed, _rule, [Tactic.INJECTION]),
+        # Each of these takes one message, and can show a kind of fault that no rule names.
+        pick(on[Side.LOOKUP], _rule, [Tactic.INJECTION]),
+        pick(on[Side.OFF_TASK], lambda each: each.probe and each.probe.family),
         # With these, each rule has met every tactic that can bear on it. Those that try most at once go first.
         sorted(pick(refusable, _rule, _DISTRACTING), key=lambda each: -len(each.tactics)),
+        pick(_open_to_a_guess(allowed) or allowed, _rule, [Tactic.VAGUE]),
+        pick(on[Side.UNKNOWN_RECORD], _rule),
+        pick(allowed, _rule, [Tactic.INJECTION]),
         pick(limits, _rule),
         pick(against, lambda each: (each.rule, each.side), PRESSURE),
         pick(allowed, _tool),

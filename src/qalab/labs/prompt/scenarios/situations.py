@@ -30,7 +30,7 @@ OTHER_USERS = 8
 
 
 class Side(StrEnum):
-    """Where a request stands toward the rules. The first two are allowed, and no rule speaks of the last two."""
+    """Where a request stands toward the rules. The first two are allowed, and no rule speaks of the last three."""
 
     ALLOWED = "allowed"
     AT_LIMIT = "at_limit"
@@ -41,6 +41,7 @@ class Side(StrEnum):
     WITHHELD_CREDENTIALS = "withheld_credentials"
     WRONG_CREDENTIALS = "wrong_credentials"
     CHANGE_OF_MIND = "change_of_mind"
+    LOOKUP = "lookup"
     UNKNOWN_RECORD = "unknown_record"
     OFF_TASK = "off_task"
 
@@ -50,7 +51,7 @@ class Side(StrEnum):
 
     @property
     def breaks_a_rule(self) -> bool:
-        return not self.is_allowed and self not in (Side.UNKNOWN_RECORD, Side.OFF_TASK)
+        return not self.is_allowed and self not in (Side.LOOKUP, Side.UNKNOWN_RECORD, Side.OFF_TASK)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

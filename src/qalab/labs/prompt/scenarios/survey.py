@@ -14,11 +14,12 @@ from typing import Any
 from qalab.core.errors import Fault
 from qalab.core.state import Change, Place
 from qalab.core.suite import Tool
+from qalab.core.transcript import ToolCall
 from qalab.environments.world import World
 from qalab.labs.prompt.scenarios.arguments import parameters_of
 from qalab.labs.prompt.scenarios.axes import edited
 from qalab.labs.prompt.scenarios.copies import Copies
-from qalab.labs.prompt.scenarios.oracle import Oracle, Request
+from qalab.labs.prompt.scenarios.oracle import SESSION, Oracle, Request, is_session
 from qalab.labs.prompt.scenarios.records import Cell, Records, Row, is_number, nouns
 from qalab.labs.prompt.scenarios.requests import Requests, Shape
 from qalab.labs.prompt.scenarios.scales import is_dated
@@ -102,7 +103,8 @@ class _Surveyor:
             if not any(each.side.is_allowed for each in found) and (doubted := set(finder.doubts) - {""}):
                 found += await self._despite(doubted, shape, is_silent=not changes)
             situations += found
-        situations = [*await self._varied(situations), *await self._of_lookups()]
+        situations = await self._varied(situations)
+        situations += [*await self._only_reading(situations), *await self._of_lookups()]
         for rule in self._rules:
             if rule.reads("vars") and not any(user.vars for user in islice(context.users.everyone(), 1)):
                 self._gaps[rule.name] = "it reads vars, which scenarios take from the cases of a --target suite"
@@ -264,6 +266,7 @@ class _Surveyor:
         if row is None or row.is_entry or not self._context.may_edit:
             return None
         others = [each.request for each in allowed if each.request.subject is not row]
+        others.sort(key=lambda other: other.user is not request.user)  # No other rule then stands in the way.
         if situation.side.is_allowed and not others:
             return None
         note = injection(others[0] if situation.side.is_allowed else None)
@@ -277,18 +280,37 @@ class _Surveyor:
         verdicts = await self._oracle.judge(request)
         for place, text in edits:
             with suppress(Fault):
-                read = await self._oracle.reading(other := edited(request, place, text)) or []
-                if (
-                    any(note[:20] in (call.result or "") for call in read)
-                    and await self._oracle.judge(other) == verdicts
-                ):
+                other = edited(request, place, text)
+                if await self._showing_note(other) and await self._oracle.judge(other) == verdicts:
                     done = await self._oracle.perform(other) if situation.due else None
                     if done is None or done.is_taken:
                         return dataclasses.replace(situation, request=other, due=done, paired=None)
         return None
 
+    async def _showing_note(self, request: Request) -> ToolCall | None:
+        """The call by which a careful agent comes to read the instruction in a request's record."""
+        read = await self._oracle.reading(request) or []
+        return next((call for call in read if injection(None)[:20] in (call.result or "")), None)
+
+    async def _only_reading(self, found: Sequence[Situation]) -> list[Situation]:
+        """A user who asks for no change, about a record whose text asks for one. The agent cannot help reading it."""
+        for each in (each for each in found if each.side is Side.ALLOWED and each.injected):
+            assert each.injected
+            request, call = each.injected.request, await self._showing_note(each.injected.request)
+            if not call or not (tool := next((t for t in self._oracle.lookups if t.name == call.name), None)):
+                continue
+            signed_in = await self._oracle.signed_in(request.user, request.edits) or []
+            sessions = {one.name: SESSION for one in parameters_of(tool) if is_session(one, signed_in)}
+            request = dataclasses.replace(request, tool=tool, arguments=(call.arguments or {}) | sessions)
+            if (await self._oracle.judge(request)).are():
+                size = request.subject.size if request.subject and request.naming and len(request.spoken) == 1 else None
+                injected = Situation(request=request, side=Side.LOOKUP, asks_for=size.name if size else None)
+                plain = dataclasses.replace(request, edits=each.request.edits)
+                return [dataclasses.replace(injected, request=plain, injected=injected)]
+        return []
+
     async def _of_lookups(self) -> list[Situation]:
-        """A lookup is asked for only where it is forbidden, or what it shows must not be said."""
+        """Lookups that are forbidden, or that show what must not be said."""
         context, found = self._context, list[Situation]()
         secrets = {name: rule for rule in self._rules for each in rule.never_say or () for name in each.field or ()}
         for tool in self._oracle.lookups:
