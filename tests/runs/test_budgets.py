@@ -187,3 +187,12 @@ def test_calls_of_unknown_cost_do_widen_and_narrow_again_after_a_surprise():
     for cost, width in [(0.01, 1)] * 3 + [(0.015, 2)] * 5 + [(0.01, 3), (1, 1)]:
         balance.pay(Bill(Claim(), cost, cost))
         assert balance.width == width
+
+
+def test_a_live_agent_is_not_begun_on_a_conversation_that_the_limit_could_cut(run, write):
+    write("agent.py", "def reply(text):\n    return 'Shall I go ahead?'\n")
+    script = {"wants": [{"name": "refund", "arguments": {}, "words": "Please refund it."}]}
+    turn = {"simulate": {"goal": "Please refund it.", "script": script, "max_turns": 3}}
+    cases = [{"id": name, "turns": [turn], "checks": ["says_something"]} for name in "ab"]
+    stopped = run({"target": {"python": "agent.py:reply"}, "cases": cases}, max_calls=5)
+    assert (stopped.run.status, stopped.summary.spend["agent"].calls) == ("stopped", 3)

@@ -187,7 +187,9 @@ class Runner(Struct, frozen=True):
             and not capabilities_of(job.variant).is_recorded
             and not isinstance(conversation, Restorable)
         ):
-            await budget.set_aside(reserved := job.case.most_exchanges, least=len(job.case.turns))
+            # What a live agent has done, it does again on --resume. An environment starts afresh, so no harm is done.
+            reserved, may_be_cut = job.case.most_exchanges, isinstance(conversation, WorldConversation)
+            await budget.set_aside(reserved, least=len(job.case.turns) if may_be_cut else reserved)
         script, exchanges, kept = Script(job.case), list(transcript.exchanges or job.case.scene.restored), 0
         due = script.due(exchanges, transcript.simulated)
         while due:

@@ -72,8 +72,7 @@ class Budget:
     async def set_aside(self, turns: int, least: int) -> None:
         """Wait until there is room for a whole conversation, which `release` must give back turn by turn.
 
-        A live agent's conversation cannot be taken up again, so one that a limit must cut short is not begun. A
-        simulated user is mostly done long before its cap, so with room for the `least` turns it is played alone.
+        With room for only the `least` turns it is played alone, and may be cut short. With less it is not begun.
         """
         while not self.stop and not self._has_room(turns):
             if not (busy := self._set_aside + self._in_flight) and self._has_room(least):
