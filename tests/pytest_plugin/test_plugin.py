@@ -175,6 +175,37 @@ def test_marks_and_hooks_apply_to_cases_that_pass(suite, write, pytest_says, con
     assert outcomes == dict.fromkeys([*"abcd", "good"], "passed") | {"bad": "failure"} | unpassed
 
 
+READING = """
+def pytest_runtest_logreport(report):
+    print(f"[{report.head_line} {report.when} in {report.location[0]}]")
+"""
+WRAPPING = """
+import pytest
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    print(f"[round {item.name}]")
+    return (yield)
+"""
+
+
+def test_other_hooks_see_all_of_a_case_that_passed(suite, write, pytest_says):
+    path = suite(*(GOOD | {"id": name} for name in "abc"))
+    write("conftest.py", READING)
+    output = pytest_says("--import-mode=importlib", "-s")[2]
+    assert all(f"[{path.name}: b {phase} in {path.name}]" in output for phase in ("setup", "call", "teardown"))
+    write("conftest.py", WRAPPING)
+    assert "[round b]" in pytest_says("--import-mode=importlib", "-s")[2]
+
+
+@pytest.mark.parametrize(("options", "said"), [([], "1 failed, 5 passed"), (["-x"], "1 failed, 3 passed")])
+def test_pytest_alone_counts_each_case_and_stops_where_it_is_told(suite, options, said):
+    suite(*(GOOD | {"id": name} for name in "abc"), BAD, *(GOOD | {"id": name} for name in "de"))
+    command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-p", "qalab", "-v", *options]
+    output = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    assert said in output
+    assert "::b PASSED" in output
+
+
 def test_setup_only_passes_no_case(suite, pytest_says):
     suite(*(GOOD | {"id": name} for name in "abc"))
     assert "passed" not in pytest_says("--setup-only")[2]

@@ -60,12 +60,12 @@ def _reads_like_a_suite(path: Path) -> bool:
     return len(keys) > 1 and not keys.isdisjoint({"target", "cases"})
 
 
-def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-    """Setting up, capturing and tearing down cost pytest as much as a case costs to play, and a pass needs none."""
-    # The last of a file's tests takes the usual way, since it tears the file down.
-    if nextitem and nextitem.parent is item.parent and (report := getattr(item, "report_qalab_pass", None)):
-        return report() or None
-    return None
+def pytest_runtestloop(session: pytest.Session) -> bool | None:
+    if "qalab.pytest_plugin.nodes" not in sys.modules:  # No suite was collected.
+        return None
+    from qalab.pytest_plugin.loop import run_tests
+
+    return run_tests(session)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -5,17 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from qalab.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:
-    import pluggy
-
     from qalab.pytest_plugin.playing import Played
     from qalab.runs.options import Options
 
@@ -68,14 +65,10 @@ class SuiteFile(pytest.File):
             pytest.fail(played, pytrace=False)
         return played
 
-    @cached_property
-    def plain_hooks(self) -> pluggy.HookRelay | None:
-        """None where another plug-in, a conftest or an option takes part in running a test."""
-        hooks = self.ihook
-        phases = (getattr(hooks, f"pytest_runtest_{name}") for name in ("setup", "call", "teardown", "makereport"))
-        modules = (each.function.__module__ for phase in phases for each in phase.get_hookimpls())
-        is_pytests_own = all(name.startswith("_pytest.") for name in modules)
-        return hooks if is_pytests_own and not self.config.getoption("setupshow", False) else None
+    def has_passed(self, case_id: str) -> bool:
+        """False before the suite has been played."""
+        played = self.session.stash.get(_PLAYED, {}).get(self.path)
+        return played is not None and not isinstance(played, str) and played.case(case_id)[0] == "pass"
 
     def teardown(self) -> None:
         """A gate can be missed with every case passing, as by a low score."""
@@ -129,24 +122,6 @@ class CaseTest(pytest.Item):
         if not played.unmet_gate:
             pytest.xfail(f"the gate allows it: {explanation.splitlines()[0]}")
         pytest.fail(f"{explanation}\n\n{played.unmet_gate}", pytrace=False)
-
-    def report_qalab_pass(self) -> bool:
-        """Report that the case has passed, if it has and nothing could make pytest say otherwise."""
-        played, hook = self.session.stash.get(_PLAYED, {}).get(self.path), self.suite.plain_hooks
-        if hook is None or played is None or isinstance(played, str) or played.case(self.name)[0] != "pass":
-            return False
-        keywords: dict[str, Literal[1]] = dict.fromkeys(self.keywords, 1)
-        node, place = self.nodeid, self.location
-        if not keywords.keys().isdisjoint(("skip", "skipif", "xfail")):
-            return False
-        hook.pytest_runtest_logstart(nodeid=node, location=place)
-        for phase in ("setup", "call", "teardown"):
-            report = pytest.TestReport(
-                node, place, keywords, "passed", None, phase, user_properties=self.user_properties
-            )
-            hook.pytest_runtest_logreport(report=report)
-        hook.pytest_runtest_logfinish(nodeid=node, location=place)
-        return True
 
     def reportinfo(self) -> tuple[os.PathLike[str], int, str]:
         return self.path, 0, f"{self.path.name}: {self.name}"

@@ -30,10 +30,10 @@ class Played:
 
     def __init__(self, result: Result) -> None:
         self._run = result.run
-        self._trials, counts = Counter[str](), Counter[tuple[str, Outcome]]()
-        for card in result.scorecards():
-            self._trials[card.case] += 1
-            counts[card.case, card.outcome] += 1
+        counts = Counter((card.case, card.outcome) for card in result.scorecards())
+        self._trials: dict[str, int] = {}
+        for (case, _), count in counts.items():
+            self._trials[case] = self._trials.get(case, 0) + count
         self._unpassed: dict[str, tuple[Outcome, str]] = {}
         for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
             for trial in result.trials(outcome):
