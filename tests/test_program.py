@@ -105,3 +105,4 @@ def test_a_plain_run_imports_no_library_that_it_does_not_use(write):
     script = "import qalab, sys; qalab.run('suite.yaml', progress=False); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert loaded & {"aiohttp", "openpyxl", "numpy", "jinja2", "jsonschema", "mcp", "phonenumbers", "httpx"} == set()
+    assert loaded & {"rich", "yaml"} == set()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import signal
 import sys
 import threading
 
-from qalab.cli import main
-
 SECONDS_FOR_THREADS = 2
+OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 
 def program() -> None:
@@ -23,9 +23,14 @@ def program() -> None:
         note_use(journal)
     tell_status = None
     if sys.argv[-1] not in ("-h", "--help", "--version"):  # Those run nobody's code, and should be quick.
-        from qalab.cli.supervisor import supervised
+        from qalab.runtime.supervisor import supervised
 
         tell_status = supervised()
+    # This process is ours, and its many small records hold no cycles: collect seldom, and not at all at its exit.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    from qalab.cli import main  # After the fork, which would have its memory copied.
+
     try:
         main(prog_name="qalab")
     except SystemExit as leaving:

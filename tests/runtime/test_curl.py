@@ -102,6 +102,22 @@ async def test_nothing_passes_from_one_request_to_the_next_but_the_connection():
 
 
 @in_a_loop
+async def test_a_call_that_is_cancelled_or_left_at_closing_holds_up_no_other():
+    async def silent(reader, writer):
+        await reader.read()
+
+    async with serving(silent, silent, OK) as (client, url, server):
+        cancelled, left = (asyncio.create_task(client.fetch("POST", url)) for _ in range(2))
+        while len(server.requests) < 2:
+            await asyncio.sleep(0.01)
+        cancelled.cancel()
+        assert (await client.fetch("POST", url)).text == "ok"
+        assert not left.done()
+    await asyncio.wait([left])
+    assert left.cancelled()
+
+
+@in_a_loop
 async def test_a_header_cannot_add_another():
     async with serving() as (client, url, server):
         with pytest.raises(Fault, match="line break"):

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from qalab.analysis.rulings import ROUNDING
 from qalab.core.trial import Scorecard
 from qalab.core.verdict import RESPONDS, Outcome
 
 
-@dataclass(slots=True)
-class Mean:
+class Mean(Struct):
     """`known` and `unknown` are weights; `total` is the weighted sum of what is known."""
 
     total: float = 0
@@ -36,8 +36,7 @@ class Mean:
             self.unknown += other.unknown / weight
 
 
-@dataclass
-class Scores:
+class Scores(Struct):
     overall: Mean = field(default_factory=Mean)
     checks: defaultdict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))
     cases: defaultdict[str, Mean] = field(default_factory=lambda: defaultdict(Mean))

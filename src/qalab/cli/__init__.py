@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
-
 import click
 
 from qalab.cli.invocation import Program
@@ -32,6 +29,3 @@ def main() -> None:
     Exit status: 0 the gate passed, 1 it failed, 2 bad usage or configuration,
     3 inconclusive, 130 interrupted.
     """
-    # This process is ours, and its many small records hold no cycles: collect seldom, and not at all at its exit.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)

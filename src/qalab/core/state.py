@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from difflib import SequenceMatcher
 from itertools import compress, repeat, zip_longest
 from operator import ne
 from typing import Any
@@ -174,6 +173,8 @@ def aligned(before: list[Any], after: list[Any], key: Callable[[Any], object]) -
         blocks = [(index, index + 1, index, index + 1) for index in unequal]
         blocks.append((common, len(before), common, len(after)))
     else:
+        from difflib import SequenceMatcher
+
         matcher = SequenceMatcher(None, list(map(key, before)), list(map(key, after)))
         blocks = [(i, j, k, m) for tag, i, j, k, m in matcher.get_opcodes() if tag != "equal"]
     for old_start, old_stop, start, stop in blocks:

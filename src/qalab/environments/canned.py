@@ -13,7 +13,6 @@ from qalab.core.codec import as_text, encode
 from qalab.core.environment import Environment
 from qalab.core.json_data import as_json
 from qalab.core.suite import Tool
-from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Exchange, ToolCall
 from qalab.environments.recorded import RecordedTools
 from qalab.environments.source import OwnEnvironment
@@ -64,6 +63,8 @@ class CannedTools:
         self.tools, self._results, self._real = tools, results, real
 
     async def call(self, name: str, arguments: dict[str, Any] | None) -> ToolCall:
+        from qalab.core.tool_results import succeeded  # Its patterns are slow to compile.
+
         tool = next((tool for tool in self.tools if tool.name == name), None)
         if tool is None:
             return failed_call(name, arguments, f"there is no tool named {name}")

@@ -12,7 +12,6 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.suite import Tool
 from qalab.core.tool_names import names_a_lookup
-from qalab.core.tool_results import succeeded
 from qalab.core.transcript import Ending, Evidence, Exchange, ToolCall, Usage
 
 NO_RESULT = '{"error": "no result was recorded for this call"}'
@@ -37,6 +36,8 @@ class RecordedTools:
         )
 
     async def call(self, name: str, arguments: dict[str, Any] | None) -> ToolCall:
+        from qalab.core.tool_results import succeeded  # Its patterns are slow to compile.
+
         found = self._find(name, arguments) or self._for_any.get(name)
         if found is None and names_a_lookup(name):
             return ToolCall(name, arguments, UNAVAILABLE, ok=False)

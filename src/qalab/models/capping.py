@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
+
+from msgspec import Struct
 
 from qalab.core.errors import Cause, Fault
 from qalab.core.transcript import Usage
@@ -30,8 +31,7 @@ class Tokens(NamedTuple):
         return self.is_cut_off and (written is None or written >= 0.9 * cap)
 
 
-@dataclass
-class PricedCall(Generic[T]):
+class PricedCall(Struct, Generic[T], frozen=True):
     """A call that costs at most `reading` dollars, and `a_token` for each token of its reply.
 
     `attempt` makes it with a cap, or with None as it is. `own_cap` is the one that it has already. `discard` is given

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -48,10 +50,10 @@ class Managed:
                 reply, seconds = await self._call(request)
         return replace(reply, seconds=reply.seconds or seconds)
 
-    async def _call(self, request: ChatRequest) -> tuple[ChatReply, float]:
+    def _call(self, request: ChatRequest) -> Awaitable[tuple[ChatReply, float]]:
         if self._caller.runtime.budget.max_cost is None or (ceiling := self._meter.ceiling(request)) is None:
-            return await self._caller.call(lambda: self._attempt(request), _cost)
-        return await self._capper.call(
+            return self._caller.call(partial(self._attempt, request), _cost)
+        return self._capper.call(
             PricedCall(
                 *ceiling,
                 own_cap=request.max_tokens or self._default_cap,

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, TextIO, cast
-
-from rich.console import Console
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from qalab.config.settings import known_secrets
 from qalab.runtime.ci_commands import without_commands, without_commands_in_json
 from qalab.runtime.redaction import Redactor
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -43,6 +44,8 @@ class _Filtered:
 
 
 def open_console(stream: TextIO) -> Console:
+    from rich.console import Console
+
     width = None if stream.isatty() else 110
     return Console(file=commandless(stream), markup=False, highlight=False, emoji=False, width=width)
 

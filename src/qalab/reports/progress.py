@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from qalab.core.verdict import Outcome
-from qalab.reports.console import duration, open_console, printable
+from qalab.reports.console import commandless, duration, open_console, printable
 
 SECONDS_BETWEEN_LINES = 5
 
@@ -19,11 +19,13 @@ class LiveProgress:
     """With no stream it shows nothing."""
 
     def __init__(self, stream: TextIO | None) -> None:
-        self._console = None if stream is None else open_console(stream)
+        self._stream, self._console = stream, open_console(stream) if stream and stream.isatty() else None
 
     def note(self, text: str) -> None:
         if self._console:
             self._console.print(printable(text), style="dim", soft_wrap=True)
+        elif self._stream:
+            print(printable(text), file=commandless(self._stream), flush=True)
 
     def _status_line(self, text: str) -> None:
         self.note(text)

@@ -22,7 +22,7 @@ from qalab.environments.trial import InWorld, TrialEnvironment, WorldConversatio
 from qalab.environments.world import with_base
 from qalab.runner.grading import Grader
 from qalab.runner.redacted import Earlier
-from qalab.runner.user import Script, next_step
+from qalab.runner.script import Script
 from qalab.runtime.context import Runtime
 from qalab.runtime.user_code import describe
 
@@ -196,6 +196,8 @@ class Runner(Struct, frozen=True):
             turn, start = due
             step: str | Transcript = turn.input
             if turn.simulation:
+                from qalab.runner.user import next_step
+
                 step = await next_step(turn, start, replace(transcript, exchanges=tuple(exchanges)), self.user)
             if isinstance(step, str):
                 exchanges.append(await self._send(conversation, job, step))

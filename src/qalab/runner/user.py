@@ -1,16 +1,15 @@
-"""Decides what the user says next: a case's scripted words, or a simulated user's."""
+"""Decides what a simulated user says next."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from qalab.config.resources import packaged_yaml
-from qalab.core.case import Case, Turn
+from qalab.core.case import Turn
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import leaves
 from qalab.core.plurals import plural
@@ -21,30 +20,6 @@ from qalab.language.model_json import JsonForm, ask_json
 MAX_TOKENS = 1000
 _LITERAL = re.compile(r"[\w.+-]*[\d@][\w.@+-]*\w|\d|(?<= is )[A-Z]\w+")
 """An id, a figure, an address or a name."""
-
-
-class Script:
-    """Follows one conversation through its case's turns. It only moves forward, so a long case is read once."""
-
-    def __init__(self, case: Case) -> None:
-        self._turns = iter(case.turns)
-        self._turn = next(self._turns, None)
-        self._start = self._simulated = 0
-
-    def due(self, exchanges: Sequence[Exchange], simulated: Sequence[int]) -> tuple[Turn, int] | None:
-        """The turn to go on with, and the exchange that it starts at. None once the conversation is over."""
-        if exchanges and exchanges[-1].broke_off:
-            return None
-        while self._turn:
-            if self._turn.simulation is None and self._start < len(exchanges):
-                self._start += 1
-            elif self._turn.simulation and self._simulated < len(simulated):
-                self._start += simulated[self._simulated]
-                self._simulated += 1
-            else:
-                return self._turn, self._start
-            self._turn = next(self._turns, None)
-        return None
 
 
 async def next_step(turn: Turn, start: int, transcript: Transcript, user: SimulatedUser | None) -> str | Transcript:

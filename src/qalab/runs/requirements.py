@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from qalab.checks.base import BaseCheck
 from qalab.core.case import CheckSpec
@@ -15,8 +15,7 @@ USUAL_EXCHANGES = 3
 """A simulated user is mostly done long before its cap."""
 
 
-@dataclass
-class Requirements:
+class Requirements(Struct):
     """What some cases need: at most `turns` exchanges, and about `likely_turns`.
 
     `uses` names the models that some check can call on; `with_code` are the checks that load users' code.

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import takewhile
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from qalab.config.capabilities import capabilities_of, may_repeat
@@ -41,8 +40,7 @@ class _Stored(Struct, frozen=True):
     is_final: bool
 
 
-@dataclass
-class ResumePlan:
+class ResumePlan(Struct):
     """Stored positions, by planned position: `final` trials stand as they are, and `replies` are graded again."""
 
     final: dict[int, int] = field(default_factory=dict)

@@ -17,14 +17,12 @@ from qalab.core.errors import ConfigError
 from qalab.core.plurals import plural
 from qalab.core.suite import Variant
 from qalab.core.transcript import Transcript
-from qalab.messages.turns import from_messages, from_response
 from qalab.suites.case_files import read_rows
 from qalab.suites.checks import check_class, read_checks
 from qalab.suites.columns import Columns, lacks_input, without_input
 from qalab.suites.demands import Demands
 from qalab.suites.forms import CaseForm, TurnForm
 from qalab.suites.golden import UnreadFields, with_golden
-from qalab.suites.resuming import resumed
 from qalab.suites.unsupported import UNSUPPORTED
 
 _OF_THE_SCENE = frozenset(Scene.__struct_fields__)
@@ -130,6 +128,8 @@ def _read_case(node: Node, form: CaseForm, shared_checks: tuple[CheckSpec, ...],
         case = _with_answers_placed(node, form, case)
     case = with_golden(node, form, case, len(shared_checks))
     if form.resume_from:
+        from qalab.suites.resuming import resumed
+
         case = resumed(case, form.resume_from, node.child("resume_from"))
     _check_sound(node, case, variant)
     return case
@@ -227,6 +227,10 @@ def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcrip
         if form.messages is not None:
             raise node.error("give 'messages' or 'trace', not both")
         return read_recording(node.child("trace"), [turn.input for turn in turns], form.response)
+    if form.messages is None and form.response is None:
+        return None
+    from qalab.messages.turns import from_messages, from_response
+
     if form.messages is not None:
         try:
             recording = from_messages(form.messages)
@@ -235,9 +239,9 @@ def _recording(node: Node, form: CaseForm, turns: tuple[Turn, ...]) -> Transcrip
         if form.response is not None and from_response("", form.response).reply != recording.reply:
             raise node.error("'response' is not the last reply in 'messages'. Give one of the two")
         return recording
-    if form.response is not None and len(turns) > 1:
+    if len(turns) > 1:
         raise node.error("'response' records one turn. Record several as 'messages'")
-    return None if form.response is None else from_response(turns[0].input if turns else "", form.response)
+    return from_response(turns[0].input if turns else "", form.response or "")
 
 
 def _check_sound(node: Node, case: Case, variant: Variant) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from msgspec.structs import replace
 
@@ -162,6 +161,8 @@ def _lack_of_suite(demand: Demand, variant: Variant, world: World | None) -> str
 
 def _unknown_to_policy(tool: str, variant: Variant, world: World | None) -> str | None:
     """Where no tool is declared, only the calls themselves can show a misspelling."""
+    from difflib import get_close_matches
+
     able, names = capabilities_of(variant), [each.name for each in variant.tools]
     runs_its_own = able.is_live or able.is_recorded
     if tool in names or (variant.environment and world is None) or (runs_its_own and not names):

@@ -1,6 +1,7 @@
-"""The shape of a suite file. Targets and checks are plug-ins, which bring their own."""
+"""The shape of a suite file. Targets and checks are plug-ins, which bring their own.
 
-from __future__ import annotations
+Its annotations are not postponed, since pydantic would compile each one again at every start.
+"""
 
 import re
 from typing import Annotated, Any, Literal

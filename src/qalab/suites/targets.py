@@ -21,7 +21,6 @@ from qalab.suites.environments import place_in_world
 from qalab.suites.forms import AgentForm, ToolForm, VariantsForm
 from qalab.suites.mock_tools import load_tools, read_tools
 from qalab.targets.base import TargetConfig
-from qalab.targets.live import GatewayConfig
 
 
 def read_targets(node: Node, model: str | None, default_model: str) -> tuple[Variant, ...]:
@@ -129,10 +128,10 @@ async def open_target(variant: Variant, folder: Path, runtime: Runtime) -> Targe
     config = config_of(variant)
     if variant.environment is None and (asked := config.placeholders() & WAYS):
         raise ConfigError(f"the target uses {{{{{min(asked)}}}}}, but the suite has no 'environment'")
-    if isinstance(config, GatewayConfig) and config.gateway:
+    if gateway := config.gateway_form():
         from qalab.gateway.target import open_behind_gateway
 
-        target: Target = (behind := await open_behind_gateway(config, config.gateway, variant, folder, runtime))
+        target: Target = (behind := await open_behind_gateway(config, gateway, variant, folder, runtime))
         runtime.shared[_takes_key(variant)] = behind.takes
     else:
         target = await config.open(variant, folder, runtime)

@@ -5,13 +5,16 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from qalab.config.capabilities import Capabilities
 from qalab.config.forms import Form
 from qalab.core.protocols import Target
 from qalab.core.suite import Variant
 from qalab.runtime.context import Runtime
+
+if TYPE_CHECKING:
+    from qalab.targets.gateway_form import GatewayForm
 
 
 class TargetConfig(Form):
@@ -22,6 +25,10 @@ class TargetConfig(Form):
     @abstractmethod
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         """Get ready to converse, or raise ConfigError."""
+
+    def gateway_form(self) -> GatewayForm | None:
+        """How the gateway is to stand before the agent's model, if it is."""
+        return None
 
     def placeholders(self) -> set[str]:
         """Those that its own keys hold."""

@@ -31,6 +31,9 @@ class GatewayConfig(TargetConfig):
             raise ConfigError("qalab does not start this agent, so give a port to point it at, as in {port: 8377}")
         return value
 
+    def gateway_form(self) -> GatewayForm | None:
+        return self.gateway
+
     @property
     def starts_behind_gateway(self) -> bool:
         return self.gateway is not None and self.gateway.port is None
