@@ -7,6 +7,7 @@ import string
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib import import_module
+from itertools import groupby
 
 from qalab.core.tool_names import name_words
 
@@ -35,8 +36,11 @@ _IN_A_QUERY = ("key", "sig", "signature")
 _NAME_ENDINGS = b"""token secret password passwd passphrase pwd pass key authorization auth cookie credential
     credentials jwt sig signature password,value password],value token,value key,value secret,value
     authorization,value""".split()
-_NAME_HINT = re.compile(b":(?:%s)" % b"|".join(ending[::-1] for ending in _NAME_ENDINGS))
-"""Backwards, so that the search goes from colon to colon, which is several times quicker."""
+_BY_LAST_LETTER = groupby(sorted(ending[::-1] for ending in _NAME_ENDINGS), lambda ending: ending[:1])
+_NAME_HINT = re.compile(
+    b":(?:%s)" % b"|".join(b"%s(?:%s)" % (last, b"|".join(each[1:] for each in rest)) for last, rest in _BY_LAST_LETTER)
+)
+"""Backwards and grouped, so that the search goes from colon to colon and tries few names: several times quicker."""
 _OTHER_HINTS = [
     ("=", re.compile(r"=(?<=[A-Z\d]=)")),
     ("-", re.compile(r'--[A-Za-z]|-u(?<=[ "]-u)[ "]')),
@@ -113,7 +117,10 @@ def may_hold_credential(text: str) -> bool:
     squeezed = text.encode("ascii", "replace").translate(_SQUEEZED, b"\"'\\ _-")
     if _NAME_HINT.search(squeezed[::-1]) or b"bearer" in squeezed:
         return True
-    return any(mark in text and hint.search(text) for mark, hint in _OTHER_HINTS) or any(_vendors_tokens(text))
+    for mark, hint in _OTHER_HINTS:
+        if mark in text and hint.search(text):
+            return True
+    return any(_vendors_tokens(text))
 
 
 def credentials_in(text: str) -> list[Span]:

@@ -23,9 +23,7 @@ _MARKS = {
 }
 # These could be elements of a document too, so they count only at the start.
 _LEADING_MARKS = {"<thought>": "</thought>", "<reasoning>": "</reasoning>"}
-_CLOSERS = {
-    opener: re.compile(re.escape(closer), re.IGNORECASE) for opener, closer in (_MARKS | _LEADING_MARKS).items()
-}
+_CLOSERS = _MARKS | _LEADING_MARKS
 _LONE_CLOSERS = [closer for closer in _MARKS.values() if closer != "<|end|>"]
 _MARK = re.compile("|".join(map(re.escape, [*_CLOSERS, *_LONE_CLOSERS])), re.IGNORECASE | re.ASCII)
 _ANSWER_MARK = re.compile(
@@ -58,7 +56,7 @@ def split_reasoning(text: str) -> Split:
         if is_leading or not (fences % 2 or name in _LEADING_MARKS or _is_mentioned(text, mark)):
             if name in _CLOSERS:
                 said.append(text[start : mark.start()])
-                closer = _CLOSERS[name].search(text, position)
+                closer = re.compile(re.escape(_CLOSERS[name]), re.IGNORECASE).search(text, position)
                 thoughts.append(text[position : closer.start() if closer else None])
                 if not closer:
                     return _joined(said, thoughts, is_finished=False)

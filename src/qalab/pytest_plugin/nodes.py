@@ -61,6 +61,7 @@ class SuiteFile(pytest.File):
             except Exception as error:  # Or the next test would call the agent for every case again.
                 runs[self.path] = f"qalab itself broke: {safe_to_show(str(error))}"
                 raise
+            del self._collected  # Or each of pytest's garbage collections would go through all its cases.
         if isinstance(played := runs[self.path], str):
             pytest.fail(played, pytrace=False)
         return played

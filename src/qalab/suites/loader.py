@@ -59,7 +59,7 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
     if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
     check_golden(root, shared, cases, knowledge)
-    gate = _gate(root.child("gate"), form.gate or GateForm.model_validate({}), cases)
+    gate = _gate(root.child("gate"), form.gate or GateForm.model_construct(), cases)
     for name in sorted(used):
         gate = check_class(name)[0].gate(gate, cases, is_default=form.gate is None)
     suite = Suite(
@@ -112,4 +112,4 @@ def _gate(node: Node, form: GateForm, cases: Source) -> Gate:
     rules = (form.min_score, form.min_case_score, form.min_stability, form.regressions)
     has_other_rule = form.critical_tags or form.min_check_scores or any(rule is not None for rule in rules)
     rate = (0.0 if has_other_rule else 1.0) if form.min_pass_rate is None else form.min_pass_rate
-    return decode(Gate, form.model_dump() | {"min_pass_rate": rate})
+    return decode(Gate, dict(form) | {"min_pass_rate": rate})
