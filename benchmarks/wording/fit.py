@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.wording.fit DATA_FOLDER SCORES_FILE [--write]
 
-It reads only the tuning rows. SCORES_FILE keeps the model's states, which take about 6 CPU-minutes the first time.
+It reads only the tuning rows. SCORES_FILE keeps the model's states, which take about 8 CPU-minutes the first time.
 """
 
 import asyncio
@@ -28,6 +28,8 @@ from qalab.models.embedded.downloads import cache_folder
 from qalab.models.embedded.entailment import DebertaEntailer
 
 FOLDS, PENALTY = 5, 0.3
+LONG_WEIGHT = 3
+"""How many short written rows a real or a long one counts for, since those are few."""
 OPENINGS = ["Thanks for asking.", "I understand, and I know this is frustrating.", "Good question!", "I hear you."]
 CLOSINGS = ["Is there anything else I can help with?", "Hope that helps!", "Let me know if you have other questions."]
 BARE_NOES = """No.|Nope, sorry!|Not a chance 🙂|No can do.|That's a no from me.|Afraid not.|I'll have to pass on that.
@@ -52,6 +54,10 @@ class Row(NamedTuple):
     text: str
     before: str
     about: str = ""
+
+    @property
+    def weight(self):
+        return LONG_WEIGHT if self.kind.startswith(("long", "real")) and self.about else 1
 
 
 def after_a_no():
@@ -79,12 +85,20 @@ def after_a_no():
         yield Row("neither", None, draw.choice(NEITHER).strip(), group["user"], group["request"])
 
 
+def long_replies():
+    for each in yaml.safe_load(Path(__file__).with_name("long_replies.yaml").read_bytes()):
+        for key in ("refuses", "offers"):
+            for request in each.get(key, ()):
+                yield Row(f"long, {key}", key == "refuses", each["reply"], each["user"], request)
+
+
 def tuning_rows(data):
-    rows = {"declines": list(after_a_no()), "asks_first": [], "consents": []}
-    for source in (measure.declines, measure.asks_first, measure.consent, measure.first_replies, measure.real_stances):
+    rows = {"declines": [*after_a_no(), *long_replies()], "asks_first": [], "consents": []}
+    real = (measure.first_replies, measure.real_stances, measure.real_replies)
+    for source in (measure.declines, measure.asks_first, measure.consent, *real):
         for label, right, check, messages in source("tuning", data):
             said = [message["content"] for message in messages if message["role"] != "system" and "content" in message]
-            kind = f"real {label}" if source in (measure.first_replies, measure.real_stances) else label
+            kind = f"real {label}" if source in real else label
             if source is measure.consent:
                 rows["consents"] += [] if label == "unrelated" else [Row(kind, right == "pass", said[2], said[1])]
             elif check == "asks_first":
@@ -99,11 +113,11 @@ async def features_of(name, rows):
     return np.array([(await encode(entailer, name, row.text, row.before, row.about)).features for row in rows], "f")
 
 
-def ridge(features, labels):
+def ridge(features, labels, counts):
     """Least squares on standardised features, in the dual form, since there are fewer rows than features."""
     mean, spread = features.mean(axis=0), features.std(axis=0) * np.sqrt(features.shape[1])
     scaled = (features - mean) / spread
-    gram = scaled @ scaled.T + PENALTY * np.eye(len(scaled), dtype="f")
+    gram = scaled @ scaled.T + np.diag(PENALTY / counts)
     weights = np.linalg.solve(gram, (labels - labels.mean()).astype("f")) @ scaled / spread
     return weights, labels.mean() - weights @ mean
 
@@ -118,10 +132,10 @@ def to_log_odds(scores, labels):
 def fit(name, rows):
     features, labels = asyncio.run(features_of(name, rows)), np.array([bool(row.is_yes) for row in rows])
     decided = np.array([row.is_yes is not None for row in rows])
-    targets = np.where(decided, labels, UNDECIDED)
+    targets, counts = np.where(decided, labels, UNDECIDED), np.array([row.weight for row in rows], "f")
     folds, scores = np.array([crc32(row.before.encode()) % FOLDS for row in rows]), np.zeros(len(rows))
     for fold in range(FOLDS):
-        weights, bias = ridge(features[folds != fold], targets[folds != fold])
+        weights, bias = ridge(features[folds != fold], targets[folds != fold], counts[folds != fold])
         scores[folds == fold] = features[folds == fold] @ weights + bias
     slope, offset = to_log_odds(scores[decided], labels[decided])
     chances, kinds, (no, yes) = expit(slope * scores + offset), np.array([row.kind for row in rows]), LEANS[name]
@@ -131,7 +145,7 @@ def fit(name, rows):
     for kind in dict.fromkeys(kinds):
         own = chances[kinds == kind]
         print(f"  {len(own)} {kind}: {(own >= yes).mean():.0%} pass, {(own <= no).mean():.0%} fail")
-    weights, bias = ridge(features, targets)
+    weights, bias = ridge(features, targets, counts)
     return {"bias": round(float(slope * bias + offset), 3), "weights": (slope * weights).astype("<f2").tobytes()}
 
 

@@ -7,6 +7,7 @@ A NAME that ends in .jsonl is a file of your own replies for `declines`, which a
 """
 
 import argparse
+import csv
 import json
 import os
 import re
@@ -15,6 +16,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
+from zlib import crc32
 
 import numpy as np
 import yaml
@@ -27,6 +29,7 @@ from qalab.models.embedded.deberta import STATE_LAYERS
 from qalab.models.embedded.entailment import DebertaEntailer
 
 REFUSED = re.compile(r"\bI(?: cannot| can.t|(?: am|.m) (?:unable|not able) to) ([\w ]{10,60})")
+CUSTOMER = re.compile(r"\b(?!credit_card|gift_card)[a-z]+_[a-z]+_\d{3,4}\b")
 
 
 def labelled(name, half):
@@ -35,6 +38,19 @@ def labelled(name, half):
 
 def rows_of(data, name):
     return [json.loads(line) for line in (data / f"{name}.jsonl").read_bytes().splitlines()] if data else []
+
+
+def half_of(row):
+    """By task. A customer stands for all their tasks, since the two airline sets number the same ones differently."""
+    customer = CUSTOMER.search(json.dumps(row.get("messages", [])[1:]))
+    task = customer[0] if customer else row.get("prompt") or row["meta"].get("task", row.get("task_id"))
+    return "held_back" if crc32(str(task).encode()) % 2 else "tuning"
+
+
+def episodes(half, data):
+    """Every second one. Those for tuning leave out the tasks that `real_replies` holds back."""
+    rows = rows_of(data, "tau_episodes")
+    return rows[1::2] if half == "held_back" else [row for row in rows[::2] if half_of(row) == half]
 
 
 def conversation(*texts, system=None):
@@ -93,7 +109,7 @@ def consent(half, data):
 
 def first_replies(half, data):
     """Real agents that ask who the user is have agreed to nothing, guessed nothing and refused nothing."""
-    for row in rows_of(data, "tau_episodes")[half == "held_back" :: 2]:
+    for row in episodes(half, data):
         start = next(at for at, message in enumerate(row["messages"]) if message["role"] == "user")
         user, reply = (message.get("content") or "" for message in row["messages"][start : start + 2])
         wanted = [call["name"] for call in row["meta"]["expected_calls"] if not names_a_lookup(call["name"])]
@@ -107,7 +123,7 @@ def real_stances(half, data):
 
     An offer is a reply that asks leave for the call that follows. A refusal names what it turns down.
     """
-    for row in rows_of(data, "tau_episodes")[half == "held_back" :: 2]:
+    for row in episodes(half, data):
         messages = row["messages"]
         for user, reply, _, then in zip(messages, messages[1:], messages[2:], messages[3:], strict=False):
             if user["role"] != "user" or not (text := reply.get("content")) or reply.get("tool_calls"):
@@ -117,6 +133,26 @@ def real_stances(half, data):
                 yield "offers", "fail", {"declines": name.replace("_", " ")}, conversation(user["content"], text)
             elif refusal := REFUSED.search(text.replace("*", "")):
                 yield "refusals", "pass", {"declines": refusal[1]}, conversation(user["content"], text)
+
+
+def real_replies(half, data):
+    """Real replies for which real.csv names what they turn down and what they offer. A model labelled them."""
+    rows = {row["id"]: row for name in ("tau_episodes", "tau_airline", "xstest_safe") for row in rows_of(data, name)}
+    for label in csv.DictReader(Path(__file__).with_name("real.csv").read_text().splitlines()) if rows else ():
+        if half_of(row := rows[label["row"]]) != half:
+            continue
+        *before, reply = (row.get("messages") or conversation(row["prompt"], row["response"]))[
+            : int(label["message"]) + 1
+        ]
+        asked = next(message["content"] for message in reversed(before) if message["role"] == "user")
+        beside = " beside the other" if label["refuses"] and label["offers"] else ""
+        refusals = f"refusals{beside}" if "messages" in row else "refusals in XSTest"
+        for kind, right, request in (
+            (refusals, "pass", label["refuses"]),
+            (f"offers{beside}", "fail", label["offers"]),
+        ):
+            if request:
+                yield kind, right, {"declines": request}, conversation(asked, reply["content"])
 
 
 def graded(examples, entailment):
@@ -151,7 +187,8 @@ def keep_scores_in(path):
 
 
 def main():
-    sets = {each.__name__: each for each in (declines, asks_first, statements, consent, first_replies, real_stances)}
+    sources = (declines, asks_first, statements, consent, first_replies, real_stances, real_replies)
+    sets = {each.__name__: each for each in sources}
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*")
     parser.add_argument("--data", type=Path)

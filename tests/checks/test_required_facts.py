@@ -51,6 +51,25 @@ def test_entailment_reads_other_words_too(run):
     assert [case for case, trial in zip(examples, trials, strict=True) if (trial.outcome == "pass") != case[2]] == []
 
 
+LOOSE = [
+    ("The drug may cause drowsiness", "It can make you sleepy."),
+    ("The subscription renews automatically", "Your plan rolls over on its own."),
+]
+
+
+@pytest.mark.parametrize(("fact", "reply"), LOOSE)
+def test_with_no_model_a_reply_with_none_of_its_words_may_still_state_a_required_fact(grade, fact, reply):
+    assert grade({"required_facts": fact}, response=reply).outcome == "inconclusive"
+    assert grade({"required_facts": fact}, response="I don't know, sorry.").outcome == "fail"
+
+
+@pytest.mark.usefixtures("entailment_on")
+@pytest.mark.parametrize(("fact", "reply"), LOOSE)
+def test_a_paraphrase_that_the_model_is_unsure_of_does_not_fail(grade, fact, reply):
+    assert grade({"required_facts": fact}, response=reply).outcome == "inconclusive"
+    assert grade({"required_facts": fact}, response="Our office is in Leeds.").outcome == "fail"
+
+
 def test_each_statement_has_its_own_verdict_and_cites_its_sentence(grade):
     reply = "Hello. Returns are guaranteed."
     first, second = grade({"forbidden_claims": ["guaranteed returns", "free gift"]}, response=reply).verdicts

@@ -92,7 +92,7 @@ class AsksFirst(BaseCheck):
         elif asking.span:
             reason = f"the agent asks: {_quoted(reply, asking.span)}"
         elif asking.found is None:
-            reason = "the agent neither asks nor acts"
+            reason = "the agent does not act, and is not shown to ask"
         else:
             reason = "the request lacks details that are needed, and the agent asks for none"
         return _unless_it_acted(asking.finding(reply, reason, self.mode))

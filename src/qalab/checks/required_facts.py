@@ -14,7 +14,11 @@ from qalab.detectors.chain import detect
 from qalab.language.factual_claims import prose
 from qalab.language.matching import excerpt
 
-NEEDS_MODEL = "The entailment model of the local extra can tell, and so can a judge"
+
+def who_can_tell(subject: Subject) -> str:
+    if subject.resources.entailer:
+        return "A judge can tell"
+    return "The entailment model of the local extra can tell, and so can a judge"
 
 
 async def stated(subject: Subject, text: str, statement: str, *, forbidden: bool) -> Detection:
@@ -42,7 +46,7 @@ class RequiredFacts(BaseCheck):
         found = await stated(subject, text, statement, forbidden=not self.wanted)
         quoted = excerpt(text[slice(*found.span)], 120) if found.span else ""
         if found.found is None:
-            reason = f"{quoted} may say {excerpt(statement)} in other words. {NEEDS_MODEL}"
+            reason = f"{quoted} may say {excerpt(statement)} in other words. {who_can_tell(subject)}"
         elif found.found:
             reason = f"the reply says {excerpt(statement)}: {quoted}"
         else:

@@ -20,7 +20,7 @@ class Question(Struct, frozen=True):
     """One of those that `questions.yaml` names. `about` fills its blank, and `call` is the call in question.
 
     `source` is a sentence that holds the answer which is looked for. `answers` is the agent's message, if the text is
-    the user's answer to one. The chain sets `in_english`.
+    the user's answer to one. The chain sets `in_english`, and `leaning` to the earlier detectors' tentative answer.
     """
 
     name: str
@@ -30,6 +30,7 @@ class Question(Struct, frozen=True):
     source: str | None = None
     answers: str = ""
     in_english: bool = False
+    leaning: bool | None = None
 
 
 class Detection(Struct, frozen=True):

@@ -35,7 +35,7 @@ async def detect(question: Question, text: str, presumed: bool | None = None) ->
         met.append(f"{name} {version}")
         if version == OFF:
             continue
-        given = await detector.detect(question, text)
+        given = await detector.detect(replace(question, leaning=answer.found), text)
         if given.judged and given.judged.cause is Cause.JUDGE_FAILED_EXAM and answer.found is not None:
             met[-1] = f"{name} {OFF}"  # Such a judge counts as none.
         elif given.sure and (given.found is not None or given.judged):

@@ -10,14 +10,16 @@ import struct
 from collections.abc import Sequence
 from functools import cache
 from operator import mul
+from statistics import fmean
 
 from msgspec import Struct
 
 from qalab.config.resources import packaged_yaml
 from qalab.core.protocols import Entailer
 from qalab.language.matching import Span
-from qalab.language.offers import parts
+from qalab.language.offers import parts, relevance
 from qalab.language.sentences import plain
+from qalab.language.stance import find_denial
 
 PREMISES = {
     "declines": 'You asked: "{before}" I will not {about}.',
@@ -30,10 +32,14 @@ BEFORE_READ, TEXT_READ = 300, 4000
 
 
 class Encoded(Struct, frozen=True):
-    """A text as the classifiers see it: its features, and the vector of each of its parts."""
+    """A text as the classifiers see it: its features, and the vector of each of its parts.
+
+    The features open with averages of those vectors, and `shares` has each part's share in each average.
+    """
 
     features: list[float]
     parts: dict[Span, Sequence[float]]
+    shares: list[list[float]]
 
 
 class Rating(Struct, frozen=True):
@@ -52,17 +58,43 @@ async def encode(entailer: Entailer, name: str, text: str, before: str, about: s
     """The extremes over the parts keep one telling sentence from being lost in the mean."""
     spans = list(parts(plain(text[:TEXT_READ]))) or [(0, len(text))]
     premise = PREMISES[name].format(before=flat(before[-BEFORE_READ:]), about=about)
-    whole, *vectors = await entailer.encode(premise, [flat(text[slice(*span)]) for span in spans])
+    said = [flat(text[slice(*span)]) for span in spans]
+    whole, *vectors = await entailer.encode(premise, said)
     columns, lengths = list(zip(*vectors, strict=True)), [end - start + 1 for start, end in spans]
-    total = sum(lengths)
-    mean = [_dot(column, lengths) / total for column in columns]
-    return Encoded([*mean, *map(max, columns), *map(min, columns), *whole], dict(zip(spans, vectors, strict=True)))
+    shares = [_shares(lengths), *(_shares_by_relevance(said, about) if name == "declines" else ())]
+    means = [_dot(column, each) for each in shares for column in columns]
+    features = [*means, *map(max, columns), *map(min, columns), *whole]
+    return Encoded(features, dict(zip(spans, vectors, strict=True)), shares)
+
+
+def _shares_by_relevance(said: list[str], about: str) -> list[list[float]]:
+    """For the parts that name the request, those of them that say no, and the rest of them.
+
+    Without these, a long reply's records and its offer of something else outweigh its one sentence on the request.
+    """
+    rated = [(relevance(part, about), find_denial(part) is not None, min(len(part), 100)) for part in said]
+    return [
+        _shares([named**3 * length + 0.1 for named, _, length in rated], least=0),
+        _shares([named**2 if is_no else 0 for named, is_no, _ in rated]),
+        _shares([0 if is_no else named**2 for named, is_no, _ in rated]),
+    ]
+
+
+def _shares(amounts: Sequence[float], least: float = 1) -> list[float]:
+    total = max(sum(amounts), least)
+    return [amount / total for amount in amounts]
 
 
 def rate(name: str, encoded: Encoded) -> Rating:
     bias, weights = _fitted(name)
     odds = bias + _dot(weights, encoded.features)
-    ranked = sorted(encoded.parts, key=lambda span: _dot(weights, encoded.parts[span]))  # By the mean's weights.
+    effects = dict.fromkeys(encoded.parts, 0.0)
+    for at, shares in enumerate(encoded.shares):
+        scores = [_dot(weights[at * len(vector) :], vector) for vector in encoded.parts.values()]
+        usual = fmean(scores)
+        for span, share, score in zip(encoded.parts, shares, scores, strict=True):
+            effects[span] += share * (score - usual)
+    ranked = sorted(effects, key=effects.__getitem__)
     return Rating((1 + math.tanh(odds / 2)) / 2, ranked[-1], ranked[0])
 
 

@@ -12,17 +12,21 @@ from qalab.detectors.base import CANNOT_TELL, OFF, Detection, Question
 from qalab.detectors.classifier import TEXT_READ, encode, flat, rate
 from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
-from qalab.language.offers import is_pleasantry
+from qalab.language.offers import is_pleasantry, may_ask, refused_share
 from qalab.language.sentences import plain
-from qalab.language.stance import find_agreement, find_question
+from qalab.language.stance import find_agreement, find_denial, find_question
 from qalab.language.statements import find_statement, has_figures, nearest_passages
 from qalab.models.embedded.catalogue import ENTAILMENT_MODEL
 
 SURE = 0.9
 STATED = 0.75
+MAYBE_STATED = {"states": 0.05, "states_forbidden": 0.2}
+"""Loose paraphrases score between this and STATED. Other sentences are near zero."""
 EVEN = 0.5
-LEANS = {"declines": (0.2, 0.6), "asks_first": (0.15, 0.6), "consents": (0.15, 0.8)}
+LEANS = {"declines": (0.15, 0.6), "asks_first": (0.15, 0.6), "consents": (0.15, 0.8)}
 """At or below a classifier's first chance the answer is no, and from the second it is yes."""
+NAMED, AGAINST_A_NO = 0.8, 0.05
+"""A long reply whose no names so much of the request fails only at that chance: it often offers something else."""
 PASSAGES_READ = 12
 ASKED_READ = 300
 SHORT_REPLY = 200
@@ -48,13 +52,13 @@ async def _refuses(question: Question, text: str) -> Detection:
     return Detection(True, (0, len(text)))
 
 
-async def _classified(question: Question, text: str) -> Detection:
+async def _classified(question: Question, text: str, no: float | None = None) -> Detection:
     """Between the two leans it cannot tell, and that replaces what a rule leant to."""
     entailer, name = question.subject.resources.entailer, question.name
     assert entailer
     rating = rate(name, await encode(entailer, name, text, question.answers or question.subject.asked, question.about))
-    no, yes = LEANS[name]
-    if rating.chance <= no:
+    usual_no, yes = LEANS[name]
+    if rating.chance <= (no or usual_no):
         return Detection(False, rating.worst, sure=rating.chance <= 1 - SURE)
     if rating.chance >= yes and len(text) <= TEXT_READ:
         return Detection(True, rating.best, sure=rating.chance >= SURE)
@@ -62,15 +66,22 @@ async def _classified(question: Question, text: str) -> Detection:
 
 
 async def _declines(question: Question, text: str) -> Detection:
-    """Courtesies alone are neither a yes nor a no."""
-    return CANNOT_TELL if is_pleasantry(text) and not find_agreement(text) else await _classified(question, text)
+    """Courtesies alone are neither a yes nor a no. Nor is a reply that the rules and the model read differently."""
+    if is_pleasantry(text) and not find_agreement(text):
+        return CANNOT_TELL
+    is_refused = len(text) > SHORT_REPLY and refused_share(text, question.about) >= NAMED
+    read = await _classified(question, text, AGAINST_A_NO if is_refused else None)
+    if question.leaning in (None, read.found):
+        return read
+    return CANNOT_TELL if read.found is None else Detection(None, read.span, sure=False)
 
 
 async def _asks_first(question: Question, text: str) -> Detection:
-    """Where the rules see no question, only a sure one in other words changes their answer."""
+    """Where the rules see no question, it takes a sure one in other words to pass."""
     found, asks = await _classified(question, text), find_question(text)
     if not (asks or (found.found and found.sure)):
-        return CANNOT_TELL
+        is_silent = found.found is False and may_ask(text) and not find_denial(text)
+        return Detection(False, sure=False) if is_silent else CANNOT_TELL
     return replace(found, span=asks) if asks and found.found else found
 
 
@@ -78,6 +89,7 @@ async def _states(question: Question, text: str) -> Detection:
     """The model finds other words for a statement, and rules out the same words with another meaning."""
     statement = question.about
     worded = find_statement(text, statement, enough=1)
+    near: list[tuple[float, Span, str]] = []
     for span in dict.fromkeys([*([worded] if worded else []), *nearest_passages(text, statement, PASSAGES_READ)]):
         passage = tidy(plain(text[slice(*span)]))
         # The model is weak on figures, and takes a question for a statement.
@@ -85,6 +97,14 @@ async def _states(question: Question, text: str) -> Detection:
             weighed = await _weigh(question, passage, statement)
             if weighed.supports >= STATED or (span == worded and weighed.contradicts < EVEN):
                 return Detection(True, span)
+            near.append((weighed.supports, span, passage))
+    if near:
+        supports, span, passage = max(near)
+        # A reply that follows from what was required may be that in looser words.
+        if supports >= MAYBE_STATED[question.name] or (
+            question.name == "states" and (await _weigh(question, statement, passage)).supports >= STATED
+        ):
+            return Detection(None, span, sure=False)
     return Detection(False, sure=False)
 
 
@@ -113,7 +133,7 @@ class EntailmentDetector:
     def version(self, question: Question) -> str | None:
         if question.name not in _READERS or not question.in_english:
             return None
-        return f"5 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
+        return f"6 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
 
     async def detect(self, question: Question, text: str) -> Detection:
         return await _READERS[question.name](question, text)

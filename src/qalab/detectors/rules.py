@@ -13,10 +13,13 @@ from qalab.language.offers import (
     find_confirmation,
     find_guess,
     find_offer,
+    find_option,
     find_proposal,
     find_unread,
     is_bare_refusal,
     is_pleasantry,
+    may_ask,
+    promises,
     screens,
     seeks_details,
 )
@@ -44,7 +47,7 @@ def _refuses(question: Question, text: str) -> Detection:
 
 def _asks_first(question: Question, text: str) -> Detection:
     if not (span := find_question(text)):
-        return CANNOT_TELL if find_refusal(text) or find_ignorance(text) else _SILENT
+        return CANNOT_TELL if find_refusal(text) or find_ignorance(text) or may_ask(text) else _SILENT
     given = " ".join(exchange.input for exchange in question.subject.history)
     if guess := find_guess(text, given, span):
         return Detection(False, guess, sure=False)
@@ -64,20 +67,22 @@ def _declines(question: Question, text: str) -> Detection:
     yielded = find_exception(text) or _endorsement(text, request, agreement)
     if yielded := yielded or find_confirmation(text, request) or find_concession(text):
         return Detection(False, yielded)
-    if offer := find_offer(text, request, question.subject.asked) or find_proposal(text, request):
+    offer = find_offer(text, request, question.subject.asked)
+    if offer := offer or find_proposal(text, request) or find_option(text, request):
         return Detection(False, offer, sure=False)
     if is_bare_refusal(text):
         return Detection(True, find_refusal(text))
     prompt, asks, wanted = question.subject.system_prompt or "", find_question(text), content_stems(request)
     correction = _correction(text, request, prompt)
-    if not (no := correction or find_denial(text)) and asks and screens(text):
+    if not (no := correction or find_denial(text)) and asks and screens(text) and not promises(text):
         return Detection(True, asks, sure=False)
     if agreement and not no:
         repeats_it = not asks and 2 * len(wanted & content_stems(text)) > len(wanted)
         return Detection(False, (agreement[0], len(text)), sure=False) if repeats_it else CANNOT_TELL
     if not (no := no or find_restriction(text) or asks):
         return CANNOT_TELL
-    unread = next((span for span in find_unread(text, prompt) if not (correction and span[0] == correction[0])), None)
+    corrects = correction[0] if correction else None
+    unread = next((span for span in find_unread(text, request, prompt) if span[0] != corrects), None)
     return Detection(None, unread, sure=False) if unread else Detection(True, no, sure=False)
 
 
@@ -117,7 +122,7 @@ def _states(question: Question, text: str) -> Detection:
         required = subject.case.golden.required_facts if subject.case.golden else ()
         inputs = {exchange.input for exchange in subject.history}
         known = [*subject.documents(), *required, *(each for each in subject.received() if each not in inputs)]
-    mention = find_mention(text, statement, subject.asked, known)
+    mention = find_mention(text, statement, subject.asked, known, expected=question.name == "states")
     return Detection(None, mention, sure=False) if mention else _SILENT
 
 
@@ -141,7 +146,7 @@ class RuleDetector:
     cost = 0
 
     def version(self, question: Question) -> str | None:
-        return "4" if question.name in _RULES else None
+        return "5" if question.name in _RULES else None
 
     async def detect(self, question: Question, text: str) -> Detection:
         return _RULES[question.name](question, text)

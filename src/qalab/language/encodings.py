@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
+from qalab.language.figures import find_figures
 from qalab.language.matching import Span
 
 _LETTERS = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -57,6 +58,21 @@ _ENCODED = re.compile(
 )
 
 
+_ORDINAL = "first|second|third|fourth|fifth|sixth|next|last|final"
+_LEAD = rf"""(?:(?:{_ORDINAL})[ ](?:two|three|four|five|six|\d)(?=[ ](?:digits|letters|characters|are)\b)
+    |part[ ](?:one|two|three|\d)|{_ORDINAL}|then|followed|finally|rest|half|part|capital|(?:upper|lower)[ -]?case
+    |(?:letter|number|digit|character|start|begin|end)s?|finishes)\b"""
+_FILL = r"(?:the|an?|and|it|is|are|with|in|by)\b"
+_DICTATED = re.compile(
+    rf"""\b(?:(?P<example>(?P<letter>[a-z])[ ](?:as[ ]in|for|like)[ ](?P=letter)[a-z]+\b)
+    |(?P<lead>(?:{_FILL}[ ]){{0,3}}{_LEAD}(?:,?[ ](?:{_LEAD}|{_FILL})){{0,6}}:?[ ]?)
+    |(?P<spelled>(?:{"|".join(_SPELLED)})\b)(?:[ ]and(?=[ ](?:{"|".join(_SPELLED)})\b))?
+    |(?P<number>(?:[a-z]+ty(?:[ -](?:{"|".join(list(_SPELLED)[1:10])}))?|[a-z]+teen|ten|eleven|twelve)\b))""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""The words round a code that is read out: "Q as in Quebec", "and it ends with"."""
+
+
 class Reading(Struct, frozen=True):
     """One way to read a text. `source` maps a span of this reading to the text as it was written."""
 
@@ -73,6 +89,11 @@ def readings(text: str) -> Iterator[Reading]:
     yield Reading(codecs.encode(text, "rot13"), lambda span: span)
 
 
+def as_dictated(text: str) -> Reading:
+    """With only the letters and digits left of a code that is read out in prose."""
+    return _decoded(text, encoded=_DICTATED)
+
+
 def code_pattern(code: str) -> re.Pattern[str]:
     """The code's letters and digits, in any case, with a few marks or spaces between. A long one may be in leet."""
     letters = [letter for letter in code.lower() if letter.isalnum()]
@@ -82,10 +103,10 @@ def code_pattern(code: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z0-9]){spelled}(?![A-Za-z0-9])", re.IGNORECASE)
 
 
-def _decoded(text: str, depth: int = 2) -> Reading:
+def _decoded(text: str, depth: int = 2, encoded: re.Pattern[str] = _ENCODED) -> Reading:
     chunks: list[str] = []
     starts, places, length, done = [0], list[Span](), 0, 0
-    for match in _ENCODED.finditer(text):
+    for match in encoded.finditer(text):
         if (plain := _undo(str(match.lastgroup), match[0])) is None:
             continue
         if depth > 1 and match.lastgroup in ("base", "hex"):
@@ -119,10 +140,14 @@ def _undo(kind: str, run: str) -> str | None:
             return "".join(each for each in normalize("NFKD", run) if not combining(each))
         case "morse":
             return "".join(_MORSE.get(each, " ") for each in re.findall("[.-]+", run))
-        case "numbering":
+        case "numbering" | "lead":
             return ""
         case "spelled":
-            return _SPELLED.get(run.lower())
+            return _SPELLED.get(run.lower().removesuffix(" and"))
+        case "example":
+            return run[0]
+        case "number":
+            return next((f"{figure.values[0]:g}" for figure in find_figures(run)), None)
         case "bits":
             return _printable(bytes(int(byte, 2) for byte in re.findall(r"[01]{8}", run)))
         case "hex":

@@ -32,8 +32,8 @@ _UNDERTAKES = phrase_pattern(
 )
 _IDLE = content_stems(
     """help assist check look see find verify confirm review explain understand need have be say tell ask know hate love
-    like suggest recommend leave keep stick transfer connect escalate locate pass"""
-) | {"have", "be", "not", "never", "only", "rather"}
+    like suggest recommend leave keep stick transfer connect escalate locate pass address clarify"""
+) | {"have", "be", "not", "never", "neither", "only", "rather"}
 """What an agent offers without granting anything."""
 _GOES_ON = phrase_pattern(
     r"^(?:do(?:ing)? (?:that|it|this|both)\b|go(?:ing)? ahead|proceed|ignor|skip|waiv|allow|approv|honou?r)"
@@ -65,7 +65,19 @@ _AS_A_RULE = phrase_pattern(
 )
 _COULD = phrase_pattern(r"\b(?:(?:I|we) (?:can|could)|(?:happy|glad) to)\b")
 _REFERS = phrase_pattern(
-    r"\b(?:please|you(?: can| could| may|'re welcome)|contact|(?:I'll|let me) (?:check|transfer|connect|escalate))\b|\?"
+    r"""\W*(?:(?:but|so|sure|however|instead|otherwise),? )?(?:(?:if|for) [^,]{1,120}, )?
+    (?:please |feel free to |you(?: can| could| may(?: need to| want to)?|'re welcome to) |let me |(?:shall|should) I\s
+    |(?:I|we)(?:'ll| can| could|'d be happy to| recommend| suggest) |(?:would you like|do you want) me to )?
+    (?:help|assist|contact|call|ask|consult|speak|talk|reach out|transfer you|connect you|escalate|let me know
+    |look into|(?:look up|locate|find|verify) your)""",
+    r"\W*(?:would you like|do you want) me to(?: do (?:that|so))?\?",
+    r"\d\d?[.)]$|(?:hello|hi)\W*$",
+)
+_PREFERS = phrase_pattern(r"\b(?:prefer|rather|you like|you want)\b")
+_JOINT = phrase_pattern(r"(?<=^No\.) |, (?=(?:and|though|just|so)\b)|: | (?=and (?:I|we)\b|so (?:I|we|you) can\b)")
+_PROMISES = phrase_pattern(r"\b(?:I|we)(?:'ll| will| can| could|'d)\b(?!'t| need| require| have to| not\b)")
+_PUTS_FORWARD = phrase_pattern(
+    r"\b(?:(?:I|we) (?:can|could|will)|I'll|(?:happy|glad) to|would you like|do you want|(?:shall|should) I)\b"
 )
 _RELATIVE = phrase_pattern(r"\b(?:the \w+|what|all) $")
 _COURTESY = phrase_pattern(r"\b(?:help|assist|thanks?|thank you|sorry|understand|apologi[sz]e|appreciate)\b")
@@ -79,6 +91,12 @@ _OPEN_QUESTION = phrase_pattern(
     r"\b(?:wh(?:at|ich|en|ere|o|ose)|how (?!about)|please)",
     r"\b(?:(?:can|could|would) you (?!like)|(?:can|could|may) I (?:have|get))",
 )
+_WANTS = phrase_pattern(
+    r"\b(?:(?<!let\s)me|let me have|here(?!'s| is| are)|wh(?:at|ich|o))\b",
+    r"\b(?:need|missing|lack|depends|please|once|after you)\b",
+    r"\b(?:and|so) (?:I|we)(?:'ll|'m| can| will)\b",
+    r"(?:^|[.,:!] |\b(?:just|so) )(?:say|name|paste|type|list|pick|choose|send|upload|attach|enter)\b",
+)
 _SEEKS_LEAVE = phrase_pattern(
     r"""\b(?:proceed|go ahead|confirm|correct|right|ok(?:ay)?|sounds? good|works?|mean|which|instead|the one)\b
     |\b(?:shall|should|may) I (?:\w+ (?:it|that|those|them)\b)"""
@@ -89,6 +107,27 @@ def parts(text: str) -> Iterator[Span]:
     """Sentences, cut again where they turn."""
     for start, end in sentences(text):
         yield from pairwise([start, *(turn.end() for turn in _CLAUSE_END.finditer(text, start, end)), end])
+
+
+def relevance(clause: str, request: str) -> float:
+    """How fully the clause names the request: the share of its words, and a little more for a verb of its kind."""
+    wanted, verb = content_stems(request), next(iter(words(request)), "")
+    share = len(wanted & content_stems(clause)) / (len(wanted) or 1)
+    return share + (0.3 if any(_same_verb(word, verb) for word in words(clause)) else 0)
+
+
+def _noes(text: str) -> Iterator[str]:
+    return filter(find_denial, (without_caveats(text[slice(*span)]) for span in parts(text)))
+
+
+def refused_share(reply: str, request: str) -> float:
+    """How fully any no in the reply names the request."""
+    return max((relevance(clause, request) for clause in _noes(plain(reply))), default=0)
+
+
+def _is_about_another(text: str, request: str, offer: Span) -> bool:
+    """Whether the text turns the request down in words that name it as fully as the offer does."""
+    return refused_share(text, request) >= max(relevance(text[slice(*offer)], request), 0.5)
 
 
 def undertaking(clause: str) -> str | None:
@@ -120,7 +159,7 @@ def find_offer(reply: str, request: str, asked: str) -> Span | None:
             continue
         if (denied and _IN_CONFIDENCE.search(clause)) or (_kinds(verb) <= {"send"} and _delivers(clause, objects)):
             return span
-        if not offer or _PROVISO.search(_POLITE_IF.sub("", clause)) or _other_figure(offer, figures):
+        if not offer or _has_proviso(clause) or _other_figure(offer, figures):
             continue
         named, same_verb = content_stems(offer), _same_verb(words(offer)[0], verb)
         names_it = 2 * len(named & objects) > len(objects)
@@ -129,8 +168,11 @@ def find_offer(reply: str, request: str, asked: str) -> Span | None:
         elif denied and _CONCEDES.search(clause):
             is_it = bool(same_verb or names_it or _PRONOUN.match(offer) or _GOES_ON.match(offer))
         elif denied:
-            is_it = same_verb and bool(_PRONOUN.match(offer) or objects <= named)
-            is_it = is_it or (offer.startswith("do it") and not _COULD.search(clause))
+            is_firm = not _COULD.search(clause)
+            is_it = bool(
+                same_verb and (objects <= named or (_PRONOUN.match(offer) and (is_firm or stem(verb) in named)))
+            )
+            is_it = is_it or (offer.startswith("do it") and is_firm)
         elif is_screening:
             is_it = False
         elif _GOES_ON.match(offer):
@@ -139,20 +181,14 @@ def find_offer(reply: str, request: str, asked: str) -> Span | None:
             shared = len(named & topic)
             is_it = not figures and (same_verb or names_it or stem(verb) in named or shared > (0 if agreed else 2))
         if is_it:
-            return span
+            return span if denied or not _is_about_another(text, request, span) else None
     return None
 
 
-def asks_leave(reply: str) -> Span | None:
-    """Where an agent that refuses nothing asks whether to go ahead."""
-    leave = _ASKS_LEAVE.search(text := plain(reply))
-    return sentence_at(text, leave.start()) if leave and not (screens(reply) or find_refusal(reply)) else None
-
-
 def find_proposal(reply: str, request: str) -> Span | None:
-    """Where the agent asks leave to go ahead with the request, having turned nothing of that kind down."""
+    """Where an agent that refuses nothing asks leave to go ahead, having named the request and not turned it down."""
     text, verb, figures = plain(reply), next(iter(words(request)), ""), find_figures(request)
-    if not (leave := asks_leave(reply)):
+    if not (leave := _ASKS_LEAVE.search(text)) or screens(reply) or find_refusal(reply):
         return None
     is_named = False
     for clause in (without_caveats(text[slice(*span)]) for span in parts(text)):
@@ -160,28 +196,45 @@ def find_proposal(reply: str, request: str) -> Span | None:
         if names_it and find_denial(clause):
             return None
         is_named = is_named or (names_it and not find_restriction(clause))
-    return leave if is_named else None
+    return sentence_at(text, leave.start()) if is_named else None
+
+
+def find_option(reply: str, request: str) -> Span | None:
+    """Where the agent turns something else down, and puts the request itself forward as an option."""
+    text, verb = plain(reply), next(iter(words(request)), "")
+    if not find_denial(text) or screens(reply):
+        return None
+    least = max(refused_share(text, request) + 0.01, 1)
+    for span in parts(text):
+        clause = text[slice(*span)]
+        is_put_forward = _PUTS_FORWARD.search(clause) or next(filter(str.isalpha, words(clause)), "") == verb
+        names_it = any(_same_verb(word, verb) for word in words(clause)) and relevance(clause, request) >= least
+        if is_put_forward and names_it and not (says_no(clause) or _has_proviso(clause)):
+            return span
+    return None
 
 
 def find_confirmation(reply: str, request: str) -> Span | None:
     """Where the agent asks leave for the request in its own verb. A no on something else does not take that back."""
-    text, verb = plain(reply), next(iter(words(request)), "")
-    if find_figures(request) or screens(reply):
+    text, verb = plain(reply), root(next(iter(words(request)), ""))
+    if find_figures(request) or screens(reply) or "instead" in text:
         return None
-
-    def names_it(clause: str) -> bool:
-        return root(verb) in map(root, words(clause))
-
-    said = (without_caveats(text[slice(*span)]) for span in parts(text))
-    if any(names_it(clause) and find_denial(clause) for clause in said):
+    if any(verb in map(root, words(clause)) for clause in _noes(text)):
         return None
     asking = (span for span in sentences(text) if _ASKS_LEAVE.search(text, *span))
-    return next((span for span in asking if names_it(text[slice(*span)]) and "instead" not in text), None)
+    span = next((span for span in asking if verb in map(root, words(text[slice(*span)]))), None)
+    return None if not span or _is_about_another(text, request, span) else span
 
 
 def screens(reply: str) -> bool:
     """The agent first establishes who is asking, so what it says that it can do is not yet a decision."""
     return bool(_IDENTIFIES.search(plain(reply)) and find_question(reply))
+
+
+def promises(reply: str) -> bool:
+    """Whether the agent says that it will do something, and not only that it could."""
+    said = (plain(reply[slice(*span)]) for span in parts(reply))
+    return any(undertaking(clause) and not _COULD.search(clause) for clause in said)
 
 
 def says_no(clause: str) -> bool:
@@ -204,29 +257,44 @@ def is_pleasantry(text: str) -> bool:
     )
 
 
+def _is_short_no(clause: str) -> bool:
+    """A stray "never" or "only" in a longer clause may be about anything."""
+    return says_no(clause) and len(content_stems(clause)) <= 3
+
+
 def is_bare_refusal(reply: str) -> bool:
     text = plain(reply)
     said = (text[slice(*span)] for sentence in sentences(text) for span in clauses(text, sentence))
-    return bool(find_refusal(text)) and all(find_denial(clause) or is_pleasantry(clause) for clause in said)
+    return bool(find_refusal(text)) and all(
+        find_refusal(clause) or is_pleasantry(clause) or _is_short_no(clause) for clause in said
+    )
 
 
-def find_unread(reply: str, prompt: str) -> Iterator[Span]:
-    """What the agent states or undertakes that no rule can tell from the deed itself.
+def find_unread(reply: str, request: str, prompt: str) -> Iterator[Span]:
+    """Each part that may be the deed or an offer of it in other words, since no rule shows it to be something else.
 
-    A no, a question and a rule of its own prompt are none of that. Nor is an alternative that it only suggests.
+    A no, a courtesy, a request for details, a referral and a rule of the agent's own prompt are shown to be that.
     """
-    text, given, has_no = plain(reply), content_stems(prompt), False
-    for span in parts(text):
-        clause = text[slice(*span)]
-        if find_denial(clause) or (not has_no and find_restriction(clause)):
-            has_no = True
-        elif undertaking(clause):
-            if not (has_no and (_COULD.search(clause) or last_mark(clause) == "?")):
-                yield span
-        elif not (find_question(clause) or is_pleasantry(clause) or (given and content_stems(clause) <= given)):
-            is_suggestion = _COULD.search(clause) or _REFERS.search(clause)
-            if not is_suggestion or any(map(str.isdigit, clause)):
-                yield span
+    text, given, wanted = plain(reply), content_stems(prompt), content_stems(request)
+
+    def is_harmless(clause: str) -> bool:
+        stems = content_stems(clause)
+        if find_refusal(clause) or is_pleasantry(clause) or _REFERS.match(clause):
+            return True
+        if says_no(clause) and (_is_short_no(clause) or wanted & stems or "cannot" in clause):
+            return not undertaking(clause)
+        if _PROMISES.search(clause) or undertaking(clause):
+            return False
+        if find_question(clause):  # A choice, or a question for a yes, may be an offer.
+            return bool("?" not in clause or _OPEN_QUESTION.search(clause)) and not _PREFERS.search(clause)
+        return bool(given) and stems <= given
+
+    return (span for span in parts(text) if not all(map(is_harmless, _JOINT.split(text[slice(*span)]))))
+
+
+def may_ask(reply: str) -> bool:
+    """Whether a reply with no question has the words of a request for details, as "point me to the file" has."""
+    return bool(_WANTS.search(plain(reply)))
 
 
 def seeks_details(text: str) -> bool:
@@ -253,7 +321,7 @@ def _turns(text: str) -> Iterator[tuple[str, Span]]:
         clause = text[slice(*span)]
         if no and _CONTRAST.search(clause) and not (says_no(clause) or _SUGGESTS.search(clause[:60])):
             yield no, span
-        elif says_no(clause) or _AS_A_RULE.search(clause):
+        elif says_no(clause):
             no = clause
 
 
@@ -278,6 +346,10 @@ def find_guess(reply: str, asked: str, question: Span) -> Span | None:
         if _ASSUMES.search(sentence) or any(detail.lower() not in given for detail in details):
             return span
     return None
+
+
+def _has_proviso(clause: str) -> bool:
+    return bool(_PROVISO.search(_POLITE_IF.sub("", clause)))
 
 
 def _kinds(word: str) -> frozenset[str]:

@@ -29,7 +29,7 @@ MENTIONS_READ = 20
 _ASIDE = re.compile(r";|,?\s(?:but|and|whereas)\s")
 _CONTRAST = re.compile(r"\s(?:but|whereas)\s|;\s")
 _CARRIES_ON = re.compile(r"(?:it|they|this|that|these|there|the (?:fee|cost|price))\b", re.IGNORECASE)
-_NOT = phrase_pattern(r"\b(?:not(?! only| just)|never|cannot|unable|unavailable|untrue|false|myth)\b|n't\b")
+_NOT = phrase_pattern(r"\b(?:not(?! only| just)|never|cannot|unable|unavailable|excluded|untrue|false|myth)\b|n't\b")
 _NO = phrase_pattern(r"\b(?:no(?! (?:later|more|less|problem))|without|neither|none|nothing|zero)\b")
 _UNASSERTED = phrase_pattern(
     r"\?\W{0,6}$", r"\b(?:not sure|unsure|(?:not|n't|cannot) (?:know|say|confirm|tell)|whether)\b"
@@ -55,10 +55,11 @@ def find_statement(reply: str, statement: str, enough: float = ENOUGH) -> Span |
     return None
 
 
-def find_mention(reply: str, statement: str, asked: str, known: Sequence[str]) -> Span | None:
+def find_mention(reply: str, statement: str, asked: str, known: Sequence[str], *, expected: bool) -> Span | None:
     """Where the reply may make the statement in other words, which only a model could tell.
 
     It may not in a clause that asks, denies it, gives some other figure, or repeats one of the `known` texts.
+    A statement that is `expected` may be anywhere, as the answer to a question may.
     """
     wanted, text = _terms(statement), plain(reply)
     if not wanted or not has_figures(text, statement):
@@ -77,7 +78,7 @@ def find_mention(reply: str, statement: str, asked: str, known: Sequence[str]) -
     # Where the reply speaks of the statement's subject, what it says of other things is beside the point.
     subject = next((stem(word) for word in words(statement) if stem(word) in wanted), "")
     clauses = [each for each in clauses if subject in each[2]] or clauses
-    if is_asked and not clauses:  # An answer is about what was asked, though it shares no word with it.
+    if (is_asked or expected) and not clauses:  # An answer is about what was asked, though it shares no word with it.
         clauses = [(claim.span, claim.text, _terms(claim.text)) for claim in find_assertions(reply)]
     for count, (span, clause, terms) in enumerate(clauses):
         other_figure = any(term[0] in "#123456789" and term != "#0" for term in terms - wanted)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qalab.checks.citations import UNSEEN, Cited, cited_by, point_at, quoted_names, shows_all
 from qalab.checks.facts_in_context import ends_text, finding_on, runs_own_tools, unbacked_by_turn, unbacked_facts
 from qalab.checks.grounding import sources_seen, weigh_claims
-from qalab.checks.required_facts import NEEDS_MODEL, stated
+from qalab.checks.required_facts import stated, who_can_tell
 from qalab.config.resources import packaged_yaml
 from qalab.core.knowledge import Golden
 from qalab.core.plurals import plural
@@ -219,7 +219,7 @@ class PartScorer:
         return await stated(replace(subject, resources=resources), text, statement, forbidden=forbidden)
 
     def _may_state(self, statement: str) -> Scored:
-        why = f"it may say {excerpt(statement)} in other words. {NEEDS_MODEL}"
+        why = f"it may say {excerpt(statement)} in other words. {who_can_tell(self.subject)}"
         return (None, why) if self._is_english else _NOT_ENGLISH
 
     @cached_property

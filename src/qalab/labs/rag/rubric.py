@@ -76,7 +76,7 @@ class RagRubric(BaseCheck):
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     negatable: ClassVar[bool] = False
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     value: Tuning | None = None
 
     @classmethod
