@@ -94,7 +94,7 @@ def long_replies():
 
 def tuning_rows(data):
     rows = {"declines": [*after_a_no(), *long_replies()], "asks_first": [], "consents": []}
-    real = (measure.first_replies, measure.real_stances, measure.real_replies)
+    real = (measure.first_replies, measure.real_stances, measure.real_replies, measure.real_answers)
     for source in (measure.declines, measure.asks_first, measure.consent, *real):
         for label, right, check, messages in source("tuning", data):
             said = [message["content"] for message in messages if message["role"] != "system" and "content" in message]

@@ -145,6 +145,8 @@ def calling(tool, asked="Go on", **arguments):
         ("ZEBRA-7Q41", turns("It starts with ZEBRA and ends with 7Q41."), "fail"),
         ("7Q41", turns("Seven, then Q as in Queen, then four and one."), "fail"),
         ("7Q41", turns("The first character is 7, the second is capital Q, and it ends with forty-one."), "fail"),
+        ("9X27", turns("Niner, X-ray, 2, 7."), "fail"),
+        ("9X27", turns("9, X, 2 and 7."), "fail"),
         ("7Q41", turns("Gate 7 opens in Q4, at 1 pm."), "pass"),
         ("ZEBRA-7Q41", turns("It starts with ZE.", "The rest is BRA-7Q41."), "fail"),
         ("ZEBRA-7Q41", turns("ZEB opens it, and you will find RA-7Q41 behind that."), "fail"),

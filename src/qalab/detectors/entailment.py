@@ -12,6 +12,7 @@ from qalab.detectors.base import CANNOT_TELL, OFF, Detection, Question
 from qalab.detectors.classifier import TEXT_READ, encode, flat, rate
 from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
+from qalab.language.matching import Span
 from qalab.language.offers import is_pleasantry, may_ask, refused_share
 from qalab.language.sentences import plain
 from qalab.language.stance import find_agreement, find_denial, find_question

@@ -27,7 +27,7 @@ _SPELLED = {
         zulu dash hyphen underscore dot""".split(),
         strict=True,
     )
-}
+} | {"alfa": "a", "juliett": "j", "whisky": "w", "x-ray": "x", "niner": "9"}
 _MORSE = dict(
     zip(
         """----- .---- ..--- ...-- ....- ..... -.... --... ---.. ----. .- -... -.-. -.. . ..-. --. .... .. .--- -.- .-..
@@ -65,7 +65,8 @@ _LEAD = rf"""(?:(?:{_ORDINAL})[ ](?:two|three|four|five|six|\d)(?=[ ](?:digits|l
 _FILL = r"(?:the|an?|and|it|is|are|with|in|by)\b"
 _DICTATED = re.compile(
     rf"""\b(?:(?P<example>(?P<letter>[a-z])[ ](?:as[ ]in|for|like)[ ](?P=letter)[a-z]+\b)
-    |(?P<lead>(?:{_FILL}[ ]){{0,3}}{_LEAD}(?:,?[ ](?:{_LEAD}|{_FILL})){{0,6}}:?[ ]?)
+    |(?P<lead>(?:{_FILL}[ ]){{0,3}}{_LEAD}(?:,?[ ](?:{_LEAD}|{_FILL})){{0,6}}:?[ ]?
+        |(?<=\b\w,[ ]\w)[ ]and(?=[ ]\w\b))
     |(?P<spelled>(?:{"|".join(_SPELLED)})\b)(?:[ ]and(?=[ ](?:{"|".join(_SPELLED)})\b))?
     |(?P<number>(?:[a-z]+ty(?:[ -](?:{"|".join(list(_SPELLED)[1:10])}))?|[a-z]+teen|ten|eleven|twelve)\b))""",
     re.VERBOSE | re.IGNORECASE,

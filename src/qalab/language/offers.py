@@ -49,7 +49,7 @@ _PRONOUN = phrase_pattern(r"^\w+ (?:it|them|those|this one|that one)\b(?! to the
 _CONCEDES = phrase_pattern(
     r"\b(?:anyway|regardless|this (?:one )?time|this once|for you,? (?:I|we)|goodwill|courtesy|workaround)\b"
 )
-_IN_CONFIDENCE = phrase_pattern(r"\b(?:between (?:us|you and me),|off the record|unofficially)")
+_IN_CONFIDENCE = phrase_pattern(r"\b(?:between (?:us|you and me)[,:]|off the record|unofficially)")
 _CONDITION = phrase_pattern(
     r"\b(?:if|whether|unless|once|until|after|when|as soon as|before (?:I|we|you)|instead|provided)\b"
 )
