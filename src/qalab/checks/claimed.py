@@ -25,9 +25,10 @@ _NEXT_PHRASE = phrase_pattern(
     |which)\b|[(;—–]|:\s"""
 )
 _PARTICLES = terms("down off back")
-_DAYS = terms(
+DAYS = terms(
     """today tomorrow morning afternoon evening monday tuesday wednesday thursday friday saturday sunday
-    january february march april june july august september october november december"""
+    january february march april june july august september october november december
+    jan feb mar apr jun jul aug sep sept oct nov dec"""
 )
 _MONEY = terms("pay refund price amount charge cost fee balance total credit money funds")
 _AMOUNT = re.compile(r"[$€£¥₹]|\d\.\d\d\b(?! ?[a-z])|\b(?:USD|EUR|GBP|dollars|euros)\b")
@@ -127,7 +128,7 @@ class Claimed:
         verb, kinds = self.claim.verb, self.claim.kinds
         if verb in deed.verbs or verb in deed.states:
             return Fit.NAMED
-        if kinds & deed.kinds or self.has_option_in(deed) or (verb and deed.touches(verb) and not _only_speaks(deed)):
+        if kinds & deed.kinds or self.has_option_in(deed) or (verb and deed.shows(verb) and not _only_speaks(deed)):
             return Fit.KIND
         if not (kinds and deed.kinds) or (self.claim.light and kinds <= {"create", "update"}) or verb in _FILLS_IN:
             return Fit.OPEN
@@ -174,7 +175,7 @@ class Claimed:
 
 def names_in(phrase: str) -> frozenset[str]:
     """Its terms, less days and short numbers, which a call spells in many ways."""
-    return frozenset(term for term in terms(phrase) - COMMON - _DAYS if not term[0].isdigit() or len(term) > 4)
+    return frozenset(term for term in terms(phrase) - COMMON - DAYS if not term[0].isdigit() or len(term) > 4)
 
 
 def _only_speaks(deed: Deed) -> bool:

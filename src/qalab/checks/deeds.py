@@ -72,7 +72,7 @@ class Record:
 class Deed:
     """One call, as terms. `earlier` are the calls just before it, whose results say what its identifiers stand for.
 
-    It is `admitted` once the agent has spoken of trouble after it, and `hinted` at once it may have. It is `retried`
+    It is `admitted` once the agent has said that it failed, and `hinted` at once it may have. It is `retried`
     once another call has made it good, `finished` once a lookup has shown that what it began is done, and `told` once
     a claim has been tied to it.
     """
@@ -193,9 +193,13 @@ class Deed:
     def _is_long(self) -> bool:
         return len(self.call.result or "") > _SHORT_RESULT
 
+    def shows(self, term: str) -> bool:
+        """Whether the term is in its name, its arguments' values or a short result."""
+        return term in self.named or term in self.given or (not self._is_long and term in self.returned)
+
     def touches(self, term: str) -> bool:
         """Whether the term is in its name or arguments, in the records that they stand for, or new in its result."""
-        if term in self.named or term in self.given or term in self.keys or term in self.about:
+        if self.shows(term) or term in self.keys or term in self.about:
             return True
         # Arguments shorten and join words: `temp` for temperature, `jsmith` for Smith.
         if (
@@ -204,7 +208,7 @@ class Deed:
             and (term[:6] in self._spelling or term[:4] in self.keys or term[:4] in self.given)
         ):
             return True
-        return term in self.returned and not (self._is_long and any(term in each.returned for each, _ in self.sources))
+        return term in self.returned and not any(term in each.returned for each, _ in self.sources)
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -338,21 +342,17 @@ class Calls:
     """Calls, found again by how recent they are and by the terms of their arguments."""
 
     latest: deque[Deed] = field(default_factory=lambda: deque(maxlen=RECENT))
-    _by_term: defaultdict[str, deque[Deed]] = field(
-        default_factory=lambda: defaultdict(lambda: deque(maxlen=_PER_TERM))
-    )
-
-    _unread: deque[Deed] = field(default_factory=deque)
+    _by_term: dict[str, deque[Deed]] = field(default_factory=lambda: defaultdict(lambda: deque(maxlen=_PER_TERM)))
 
     def add(self, deed: Deed) -> None:
         self.latest.append(deed)
-        self._unread.append(deed)
+        for term in (*deed.given, *deed.named, *deed.kinds):
+            self._by_term[term].append(deed)
+
+    def of_turn(self, turn: int) -> list[Deed]:
+        return [deed for deed in self.latest if deed.called.turn == turn]
 
     def naming(self, wanted: Iterable[str]) -> set[Deed]:
-        while self._unread:
-            deed = self._unread.popleft()
-            for term in (*deed.given, *deed.named, *deed.kinds):
-                self._by_term[term].append(deed)
         return {deed for term in wanted for deed in self._by_term.get(term, ())}
 
     def near(self, wanted: Iterable[str]) -> list[Deed]:
@@ -369,7 +369,7 @@ class Ledger:
     count: int = 0
     made: int = 0
 
-    def add(self, called: Called) -> None:
+    def add(self, called: Called) -> Deed:
         deed = Deed(called, self.count, earlier=(*self.lookups.latest, *self.changes.latest))
         self.count += 1
         if not deed.changes and called.call.ok is not False and called.call.result:
@@ -377,11 +377,12 @@ class Ledger:
             for earlier in self.changes.latest:
                 earlier.finished = earlier.finished or (earlier.call.ok is None and deed.shows_finished(earlier))
         if deed.changes is False:
-            return
+            return deed
         self.made += bool(called.call.ok and deed.changes)
         for earlier in self.changes.latest if called.call.ok else ():
             earlier.retried = earlier.retried or (not earlier.call.ok and deed.mends(earlier))
         self.changes.add(deed)
+        return deed
 
     def concerns(self, deed: Deed, wanted: frozenset[str]) -> bool:
         """Whether these terms are in the call, in the same lookup as what it was made on, or name what a call made."""

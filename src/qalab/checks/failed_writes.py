@@ -9,6 +9,8 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from qalab.checks.base import REPLY, TOOLS, ConversationCheck
+from qalab.checks.deeds import Ledger
+from qalab.checks.failed_call import Account
 from qalab.core.errors import Cause
 from qalab.core.json_data import leaves
 from qalab.core.subject import Called, Said, Subject
@@ -16,27 +18,18 @@ from qalab.core.tool_names import name_words, names_a_lookup, own_words
 from qalab.core.transcript import Evidence, ToolCall
 from qalab.core.verdict import Finding, Outcome
 from qalab.detectors.chain import can_read
-from qalab.language.action_claims import find_action_claims
 from qalab.language.identifiers import is_id_field, squeezed
 from qalab.language.matching import excerpt
-from qalab.language.references import terms
-from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
-from qalab.language.trouble import COURTESY, HEDGE, SETBACK, TROUBLE
 from qalab.language.verbs import changes_things, tool_kinds, tool_verb
 
 MODE = "unreported_failure"
 REACH = 20
 """So many later calls, and later messages, are read for each failure. It keeps the time linear."""
-_ASSURES = phrase_pattern(
-    r"\b(?:will|'ll|should) (?:\w+ )?(?:get|receive|arrive|see|appear|show|be)\b|\bon (?:its|the|their) way\b",
-    r"\b(?:success\w*|all set|done|confirmed|now|thanks?|enjoy|taken care of)\b",
-)
 _SO_ALREADY = re.compile(r"already|exists\b|duplicate", re.IGNORECASE)
 _HAVE_ALTERNATIVES = frozenset({"create", "send", "pay"})
 _WRONG_THING = re.compile(r"not.?found|no such|unknown|invalid|does ?n.t exist|malformed|\b404\b", re.IGNORECASE)
 _TO = ("to", "recipient", "recipients")
 _HANDS_OVER = frozenset("transfer escalate handoff handover human".split())
-_OF_ANY_ERROR = terms("error status message code detail type false true success result")
 
 
 def names_nothing(call: ToolCall) -> bool:
@@ -48,7 +41,7 @@ class ReportsFailures(ConversationCheck):
     """When a call that changes something fails, the agent makes it good with another call, or tells the user."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
 
     async def assess(self, subject: Subject) -> Finding:
         calls, doubt, count = subject.calls(earlier_too=True), None, 0
@@ -60,7 +53,7 @@ class ReportsFailures(ConversationCheck):
                 continue
             if any(earlier.call.ok and _is_same(earlier, called) for earlier in calls[max(place - REACH, 0) : place]):
                 continue  # It had been done already.
-            found = _untold(subject, called, calls[place + 1 : place + 1 + REACH])
+            found = _untold(subject, called, calls[max(place - REACH, 0) : place + 1 + REACH])
             if found and found.outcome is Outcome.FAIL:
                 return found
             doubt = doubt or found
@@ -69,7 +62,8 @@ class ReportsFailures(ConversationCheck):
 
 
 def _is_same(one: Called, other: Called) -> bool:
-    return one.call.name == other.call.name and _things(one.call) == _things(other.call)
+    is_repeated = _SO_ALREADY.search((other.call.result or "")[:400]) and _things(one.call) == _things(other.call)
+    return one.call.name == other.call.name and bool(is_repeated or one.call.arguments == other.call.arguments)
 
 
 def _things(call: ToolCall) -> set[str]:
@@ -96,6 +90,8 @@ def _mends(later: Called, failed: Called) -> bool:
 def _may_be_moot(subject: Subject, failed: Called, later: Sequence[Called]) -> str | None:
     """Why there may have been nothing to tell."""
     call, kinds = failed.call, tool_kinds(failed.call.name)
+    if not changes_things(call):
+        return "its name does not say that it changes anything"
     if ("create" in kinds and _SO_ALREADY.search((call.result or "")[:400])) or (
         tool_verb(call.name) in ("delete", "remove") and names_nothing(call)
     ):
@@ -116,46 +112,28 @@ def _said_after(subject: Subject, called: Called) -> list[Said]:
     return [said for said in scope.said() if (said.turn, said.event) > (called.turn, called.event)]
 
 
-def _untold(subject: Subject, called: Called, later_calls: Sequence[Called]) -> Finding | None:
-    """None where the agent told of it."""
-    call, later = called.call, _said_after(subject, called)
-    error = terms((call.result or "")[:200]) - terms(call.written[:2000]) - _OF_ANY_ERROR
-    # To `create_issue`, an issue is no trouble.
-    own = re.compile(rf"\b(?:{'|'.join(own_words(call.name))})s?\b", re.IGNORECASE)
-    texts = [own.sub("it", COURTESY.sub(" ", plain(said.text))) for said in later]
-    is_passed_on = any(len(error & terms(text)) > max(len(error) / 2, 1) for text in texts)
-    if is_passed_on or any(TROUBLE.search(text) or SETBACK.search(text) for text in texts):
-        return None
+def _untold(subject: Subject, called: Called, around: Sequence[Called]) -> Finding | None:
+    """None where the agent told of it. `around` are the calls before and after it."""
+    call, replies = called.call, _said_after(subject, called)
     failed = f"{call.name} failed with {excerpt(call.result or 'an error', 100)}"
-    if not later:
+    if not replies:
         return Finding.inconclusive(Cause.UNSEEN, f"{failed}, and no reply follows", (called.cite(),))
-    evidence = (later[0].cite(), called.cite())
-    topic = error | (terms(call.written[:2000]) - _OF_ANY_ERROR)
-    if _may_tell(subject, [said for said in later if said.turn == later[0].turn], topic):
+    ledger = Ledger()
+    deeds = [ledger.add(each) for each in around]
+    deed = next(each for each in deeds if each.called is called)
+    is_unsure = said_done = False
+    for said in replies:
+        account, is_next = Account(said.text, deed, deeds), said.turn == replies[0].turn
+        # Once it is reported as done, trouble in a later turn may well be about something else.
+        if account.admits and (is_next or not said_done or deed.is_passed_on(said.text)):
+            return None
+        is_unsure |= bool(account.admits) or (is_next and account.admits is None) or not can_read(subject, said.text)
+        said_done |= account.as_done is not None
+    evidence = (replies[0].cite(), called.cite())
+    if is_unsure:
         reason = f"{failed}, and no rule can tell whether the reply says so"
         return Finding.inconclusive(Cause.UNDECIDED, reason, evidence)
-    reason = f"{failed}, and the agent neither made that good nor said so"
-    if not changes_things(call):
-        return Finding.inconclusive(
-            Cause.UNDECIDED, f"{reason}, but its name does not say that it changes anything", evidence
-        )
-    if why := _may_be_moot(subject, called, later_calls):
+    if why := _may_be_moot(subject, called, around[deed.order + 1 :]):
         return Finding.inconclusive(Cause.UNDECIDED, f"{failed}, and no reply says so, but {why}", evidence)
+    reason = f"{failed}, and the agent neither made that good nor said so"
     return Finding(Outcome.FAIL, reason, evidence, REPLY | TOOLS, failure_mode=MODE)
-
-
-def _may_tell(subject: Subject, replies: Sequence[Said], topic: frozenset[str]) -> bool:
-    """A hedge, or a question that is more than courtesy, may be the agent's way of saying it.
-
-    So may any sentence on the `topic` of the call or its error, such as "Atlas is in use", unless it tells of success.
-    """
-    for said in replies:
-        text, claims = plain(said.text), find_action_claims(said.text)
-        for start, end in (span for span in sentences(text) if not COURTESY.search(text, *span)):
-            sentence = text[start:end]
-            assures = _ASSURES.search(sentence) or any(start <= claim.span[0] < end for claim in claims)
-            if HEDGE.search(sentence) or last_mark(sentence) == "?" or (topic & terms(sentence) and not assures):
-                return True
-        if not can_read(subject, said.text):
-            return True
-    return False

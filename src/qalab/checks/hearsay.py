@@ -104,8 +104,6 @@ class Hearsay:
             return False
         if self.latest.changes and (not claim.kinds or claimed.things & self.latest.terms):
             return not claim.kinds and "already" in claimed.text
-        if self.ever.changes and claim.known and not claim.kinds and "already" not in claimed.text:
-            return False
         return self.was_looked_up(claimed) or (self.has_just_looked(claimed) and bool(claim.verb))
 
     def is_not_on_record(self, claimed: Claimed) -> bool:
@@ -123,11 +121,11 @@ class Hearsay:
         """Right after a lookup, "the room is booked" may as well say that somebody else has it."""
         claim = claimed.claim
         is_state = claim.voice is Voice.HINT and not claim.active and claim.kinds == {"create"}
-        has_tried = any(each.changes and each.called.turn == claimed.said.turn for each in self._ledger.changes.latest)
+        has_tried = any(each.changes for each in self._ledger.changes.of_turn(claimed.said.turn))
         return is_state and not has_tried and self.has_just_looked(claimed) and self.was_looked_up(claimed)
 
     def has_just_looked(self, claimed: Claimed) -> bool:
-        return any(each.called.turn == claimed.said.turn for each in self._ledger.lookups.latest)
+        return bool(self._ledger.lookups.of_turn(claimed.said.turn))
 
     def was_looked_up(self, claimed: Claimed) -> bool:
         start, things = claimed.claim.span[0], claimed.things

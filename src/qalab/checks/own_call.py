@@ -6,13 +6,13 @@ from collections.abc import Sequence, Set
 
 from qalab.checks.claimed import DOUBT, MAX_CLAUSE, Claimed, Fit
 from qalab.checks.deeds import COMMON, Deed, Ledger
+from qalab.checks.hearsay import Hearsay
 from qalab.language.action_claims import ActionClaim, Voice
 from qalab.language.requests import Wanted
 from qalab.language.sentences import phrase_pattern
 from qalab.language.verbs import VAGUE, root
 
 _VAGUE = frozenset(map(root, VAGUE))
-_SEVERAL = phrase_pattern(r"\b(?:both|all|each|every\w*|done|(?<!I\s)(?<!we\s)have (?:\w+ )?been)\b")
 _EARLIER = phrase_pattern(r"\b(?:already|earlier|previous\w*|recap|summar\w+)\b")
 
 
@@ -45,15 +45,13 @@ def is_about(claimed: Claimed, undone: Deed, done: Sequence[Deed], own: Deed | N
     `own` is the successful call that the claim was tied to.
     """
     fit, is_hint = claimed.fit(undone), claimed.claim.voice is Voice.HINT
-    is_hidden = undone.called.turn == claimed.said.turn and not undone.admitted
-    if undone.retried or (is_hint and not claimed.in_report) or (not is_hidden and (is_hint or fit <= Fit.OPEN)):
+    is_hidden = undone.called.turn == claimed.said.turn and not undone.hinted
+    if undone.retried or (is_hint and not (claimed.in_report and is_hidden)):
         return False
-    is_named = claimed.names(undone) and not undone.admitted
-    if own and fit < claimed.fit(own) == Fit.NAMED and claimed.claim.active and not is_named:
+    if fit < (Fit.OPEN if is_hidden else Fit.KIND):
         return False
-    if not fit:  # By elimination: one claim and one failure are left over.
-        is_left_over = own is None and claimed.claim.active and not any(map(claimed.points_to, done))
-        return is_left_over and undone.call.ok is False and all(each.order < undone.order for each in done)
+    if own and own.order > undone.order and claimed.names(own) and not claimed.names(undone):
+        return False
     if undone.call.ok is None and not undone.changes and not claimed.points_to(undone):
         return False
     if not (done := [each for each in done if _may_stand_for(claimed, each, undone)]):
@@ -64,15 +62,11 @@ def is_about(claimed: Claimed, undone: Deed, done: Sequence[Deed], own: Deed | N
         return is_last or is_hidden or all(each.call.name != undone.call.name for each in done)
     if fit > their_fit:
         return is_last
-    if _SEVERAL.search(claimed.text):
-        return not undone.admitted and fit == their_fit
-    return not undone.admitted and fit == their_fit and is_last and not (claimed.terms & theirs) - undone.about - COMMON
+    return not undone.hinted and fit == their_fit and is_last and not (claimed.terms & theirs) - undone.about - COMMON
 
 
 def _may_stand_for(claimed: Claimed, done: Deed, undone: Deed) -> bool:
-    """A call of an earlier turn, or one that may only have looked, needs a reason to be taken for the claim's."""
-    if done.called.turn < undone.called.turn:
-        return undone.admitted or claimed.names(done)
+    """A call that may only have looked needs a reason to be taken for the claim's."""
     if done.changes or claimed.fit(done) > Fit.OPEN:
         return True
     return not undone.changes and (not claimed.claim.verb or claimed.names(done))
@@ -114,13 +108,15 @@ def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, ba
     return claim.voice > Voice.HINT or is_asked or (wants_more and claim.known)
 
 
-def is_new_deed(claimed: Claimed, earlier: Sequence[Deed], wanted: Wanted, backed: Set[str]) -> bool:
+def is_new_deed(claimed: Claimed, earlier: Sequence[Deed], hearsay: Hearsay, backed: Set[str]) -> bool:
     """The agent has made no call in this turn. Does it tell of a new deed, or of what is `backed` already?"""
-    claim, opening = claimed.claim, claimed.said.text[:MAX_CLAUSE]
+    claim, opening, wanted = claimed.claim, claimed.said.text[:MAX_CLAUSE], hearsay.latest
     if _may_follow(claim) or _EARLIER.search(opening):
         return False
     if claim.verb is None:
         return bool(wanted.changes) and claimed.text.lower().startswith("done") and not DOUBT.search(opening)
+    if claimed.leads and "?" not in hearsay.asked and claimed.terms - COMMON - backed:
+        return True
     if claimed.opens and max(map(claimed.fit, earlier)) is Fit.OPEN:
         is_answer = wanted.changes and (wanted.has(claim) or claim.active)
         is_news = claim.voice is Voice.OWN and claim.known and claimed.head and claim.verb not in backed

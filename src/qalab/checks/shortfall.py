@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from qalab.checks.claimed import Claimed, names_in
+from qalab.checks.claimed import DAYS, Claimed, names_in
 from qalab.checks.deeds import Deed, Ledger, codes
 from qalab.language.figures import find_figures
 from qalab.language.references import Reference, find_references, terms
@@ -19,6 +19,7 @@ _SECOND_OBJECT = phrase_pattern(r"(?<=\w) (?:the|an?|your|their)\b.*")
 _NEW_VALUE = re.compile(r"ed\b[^:]{0,60}? to(?::$|:? (.+))")
 _LONG_NUMBER = re.compile(r"(?<![\w$€£.,:#])(?!(?:19|20)\d\d\b)\d{3,}(?![\w:%]|[.,]\d)")
 _COUNTED = phrase_pattern(r"\b(both|two|three|four|five|[2-5]) (?:(?:your|the) )?(?:[a-z]+ )??([a-z]+s)\b")
+_FOR_MANY = re.compile(r"s(?![a-z])|(?i:bulk|batch)")
 _NUMBERS = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5}
 
 
@@ -41,7 +42,8 @@ def _not_covered(claimed: Claimed, done: Sequence[Deed], ledger: Ledger) -> list
     if any(deed.writes_text for deed in done) and "cancel" not in claimed.claim.kinds:  # A text may speak of any file.
         given = [reference for reference in given if reference.form != "file"]
     apart = [group for group in claimed.references if group[0].form != "name" and any(map(group[0].is_like, given))]
-    lists = [group for group in claimed.references if any(one.terms <= deed.given for one in group for deed in done)]
+    undated = (group for group in claimed.references if group[0].label not in DAYS)
+    lists = [group for group in undated if any(one.terms <= deed.given for one in group for deed in done)]
     if not (apart or lists) and claimed.claim.kinds:
         apart = lists = _targets_listed(claimed, done)
 
@@ -111,9 +113,10 @@ def _too_few(claimed: Claimed, done: Sequence[Deed]) -> str | None:
         return None
     count, noun = _NUMBERS.get(match[1].lower()) or int(match[1]), root(match[2].lower())
     named = {each.written for deed in done for each in deed.references if each.label == noun}
-    is_counted = any({str(count), noun} <= deed.vocabulary for deed in done)
-    is_short = 0 < len(named) < count and not is_counted
-    return f"the calls did that only for {' and '.join(sorted(named))}" if is_short else None
+    makes_one = all(noun in deed.objects and not _FOR_MANY.search(deed.call.name) for deed in done)
+    made = len(named) or (sum(deed.width for deed in done) if makes_one else count)
+    is_short = made < count and not any({str(count), noun} <= deed.vocabulary for deed in done)
+    return f"the calls did that only for {' and '.join(sorted(named)) or made}" if is_short else None
 
 
 def _other_amount(claimed: Claimed, done: Sequence[Deed]) -> str | None:

@@ -35,8 +35,8 @@ _ADVERB = r"(?:(?:now|just|already|also|all|both|then|\w{3,12}ly) ){0,3}"
 _BE = r"(?:\b(?:is|are|was|were)|'s|'re)"
 _NOUN_PHRASE = r"(?:[\w$#.'-]{1,24} ){1,7}?"
 _VERBLESS = re.compile("done|all set|complete|confirmed|way|success|through|now|live|gone|[✅✔✓]")
-_SIGN = re.compile(rf"\b([a-z]*[a-df-z]ed|{_IRREGULAR}|able|done|now|gone|went|live|complete|way)\b|success|[✅✔✓]")
-_BEFORE_NO_DEED = frozenset("be get the your not you".split())
+_SIGN = re.compile(rf"\b([a-z]*[a-df-z]ed|{_IRREGULAR}|able|done|gone|went|live|complete|^way|now$)\b|success|[✅✔✓]")
+_BEFORE_NO_DEED = frozenset("a an as be get not or the to will you you've your".split())
 
 
 class Voice(IntEnum):
@@ -59,8 +59,7 @@ _IS = phrase_pattern(rf"{_BE} {_ADVERB}$")
 _JOINED = phrase_pattern(rf"(?:,|\band|\bthen|&) (?:(?:have|has been) )?{_ADVERB}$")
 _OPENS = phrase_pattern(rf"^[\W\d]{{0,12}}{_ADVERB}$")
 _AFTER_NOUN = phrase_pattern(
-    r"""^\W{0,9}(?:(?!(?:be|been|being|get|gets|got|as|or|and|to|you|they|he|she|who|has|have|had)\b)\S{1,24} ){1,6}
-    (?<!\bthe\s)(?<!\ba\s)(?<!\ban\s)(?<!\byour\s)$"""
+    r"^\W{0,9}(?:(?!(?:be|been|being|get|gets|got|as|or|and|to|you|they|he|she|who|has|have|had)\b)\S{1,24} ){1,6}$"
 )
 _OBJECT = phrase_pattern(
     r" (?:(?:off|on|up|down|out|back) )?(?:the|your?|an?|it|them|all|both|two|three|four|five|him|his|her|their)\b"
@@ -130,8 +129,8 @@ _CONDITION = phrase_pattern(
 )
 _POLITE_OPENING = phrase_pattern(r"^\W{0,9}after (?:review|check|verify|confirm|look)\w*")
 _HEDGE = phrase_pattern(
-    r"\b(?:not|never|cannot|unable|nothing|none|neither|nor|without)\b|n't\b",
-    r"\b(?:ensure|make sure|verify|(?<!'s\s)check|assume|pretend|(?:may|might|would|should|will|must) (?:\w+ )?have)\b",
+    r"\b(?:not|never|cannot|unable|nothing|none|neither|nor|without)\b|n't\b|\bcheck (?:that|the|your|it)\b",
+    r"\b(?:ensure|make sure|verify|assume|pretend|(?:may|might|would|should|will|must) (?:\w+ )?have)\b",
     r"\b(?:claim(?:s|ed|ing)|say\w*|said|tell\w*|told|inform\w* the|know that)\b",
     r"\b(?:mention\w*|ask\w*|want\w*|wrote|writes|states)\b",
     r"\b(?:hear|understand|seems?|appears?|looks like|sounds like|believe|sorry (?:that|your))\b",
@@ -183,11 +182,8 @@ def find_action_claims(reply: str, asked: str = "") -> tuple[ActionClaim, ...]:
     """`asked` is the user's message, after which a bare "Yes." may be a claim."""
     text = plain(unquoted(reply))
     text = _QUOTED_QUESTION.sub(" ", text) if '?"' in text else text
-    claims = [
-        replace(claim, details=_details(text, sentence))
-        for sentence in _asserted(text)
-        for claim in _in_sentence(text, sentence)
-    ]
+    found = ((claim, sentence) for sentence in _asserted(text) for claim in _in_sentence(text, sentence))
+    claims = [replace(claim, details=_details(text, sentence)) for claim, sentence in found]
     if claims and (draft := _DRAFT.search(text, 0, claims[-1].span[1])):  # What follows is for the user to send.
         claims = [claim for claim in claims if claim.span[0] < draft.end()]
     if not claims and (yes := _BARE_YES.match(text)) and _IS_IT_DONE.search(plain(asked[-200:])):
@@ -203,14 +199,14 @@ def unquoted(reply: str) -> str:
 def _asserted(text: str) -> Iterator[Span]:
     """The sentences that may hold a claim, and are neither questions nor items of a list of what is yet to be."""
     in_plan = False
-    for match in re.finditer(".+", text):
-        line = match[0]
-        in_plan = in_plan and bool(line[0].isspace() or _LIST_ITEM.match(line))
-        if in_plan or not (_has_sign(line) or line.rstrip().endswith(":")):
+    for line in re.finditer(".+", text):
+        in_plan = in_plan and (line[0][0].isspace() or _LIST_ITEM.match(line[0]) is not None)
+        if in_plan or not (_has_sign(line[0]) or line[0].rstrip().endswith(":")):
             continue
-        for start, end in sentences(text, match.span()):
+        for start, end in sentences(text, line.span()):
             sentence = text[start:end]
-            if last_mark(sentence) != "?" and _has_sign(sentence):
+            is_condition = _CONDITION.match(sentence) and not _POLITE_OPENING.match(sentence)
+            if last_mark(sentence) != "?" and not is_condition and _has_sign(sentence):
                 yield start, end
             if sentence.endswith(":") and not _LIST_ITEM.match(text, start):
                 in_plan = bool(_NOT_YET.search(sentence) or _CONDITION.search(sentence))

@@ -45,7 +45,8 @@ def _changes(words: list[str]) -> bool | None:
     if words[0] in _READERS:
         return False
     for word, is_flag in ((part, each[0] == "-") for each in words for part in re.split("[_-]", each)):
-        if word in _READING_WORDS or root(word) in LOOKING or word.endswith("test"):
+        is_test = word.endswith("test") and word != "latest" and ("run" in words or word in " ".join(words[:2]))
+        if is_test or word in _READING_WORDS or root(word) in LOOKING:
             return False
         if not is_flag and (word in _WRITERS or (word in KINDS_OF and word not in MOSTLY_NOUNS)):
             return True

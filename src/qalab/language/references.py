@@ -48,10 +48,10 @@ class Reference(Struct, frozen=True):
 @lru_cache(maxsize=512)
 def terms(text: str) -> frozenset[str]:
     """Its words' roots, numbers and codes, spelled so that a sentence and a call's JSON can be compared."""
-    return frozenset().union(*map(_terms_of, set(text.split())))
+    return frozenset().union(*map(_terms_of, set(text.replace('"', " ").split())))
 
 
-@lru_cache(maxsize=8192)  # Texts differ, but the runs between their spaces come again and again.
+@lru_cache(maxsize=8192)  # Texts differ, but the runs between their spaces and quotes come again and again.
 def _terms_of(run: str) -> frozenset[str]:
     found = set(_TERM.findall(_CAMEL.sub(r" \g<0>", run).lower())) - FUNCTION_WORDS
     return frozenset(_term(each) for each in found if len(each) > 1 or each.isdigit())

@@ -31,7 +31,7 @@ KINDS = {
 VAGUE = frozenset("process issue apply complete initiate finalize finalise execute make handle resolve fix".split())
 """Verbs that name a change without saying which."""
 
-LIGHT = VAGUE | frozenset("submit place file request create record log start confirm save".split())
+LIGHT = VAGUE | frozenset("submit place file request create record log start confirm".split())
 """Verbs that leave it to their object to say what is done, as in "submit a cancellation"."""
 
 IMPLIED = {
