@@ -22,7 +22,7 @@ _WHAT_HAPPENED: dict[str, str] = {
     Cause.BAD_REQUEST: "{agent}'s server rejected the requests",
     Cause.RATE_LIMITED: "{agent}'s server refused further calls",
     Cause.QUOTA_SPENT: "the provider's quota ran out",
-    Cause.BAD_KEY: "the provider refused the key",
+    Cause.BAD_KEY: "the API key is missing or was refused",
     Cause.WORKER_LOST: "a worker was lost",
     Cause.JUDGE_UNAVAILABLE: "the judge gave no answer",
 }

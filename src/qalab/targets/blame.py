@@ -40,6 +40,11 @@ _BY_STATUS = {429: Cause.RATE_LIMITED} | dict.fromkeys((502, 503, 504, 529), Cau
 _STATUS_OF = {"rate_limit_error": 429, "rate_limit_exceeded": 429, "overloaded_error": 529}
 _REFUSED_KEY = {"AuthenticationError", "PermissionDeniedError", "Unauthenticated", "NoCredentialsError"}
 _BAD_KEY_WORDS = re.compile(r"API_KEY_INVALID|invalid_api_key|invalid x-api-key")
+# How OpenAI's and Anthropic's libraries, pydantic-ai and Google's say that they have no key, whatever class they raise.
+_NO_KEY_WORDS = re.compile(
+    r"Missing credentials\. Please pass an `api|Could not resolve authentication method"
+    r"|Set the `\w+_API_KEY` environment variable or pass it|No API key was provided\. Please pass"
+)
 _NO_CREDIT_WORDS = re.compile(r"insufficient_quota|credit balance is too low")
 
 # A text names one class and none of its bases.
@@ -104,6 +109,8 @@ def _cause(names: list[str], from_provider: bool, status: int, message: str) -> 
         return status_fault(429, message, {}).cause
     if _NO_CREDIT_WORDS.search(message) or (from_provider and status == 402):
         return Cause.QUOTA_SPENT
+    if _NO_KEY_WORDS.search(message):
+        return Cause.BAD_KEY
     if from_provider and (status in (401, 403) or _REFUSED_KEY.intersection(names) or _BAD_KEY_WORDS.search(message)):
         return Cause.BAD_KEY
     return cause or (Cause.PROVIDER_ERROR if from_provider else None)
