@@ -32,10 +32,10 @@ def test_the_quick_look_is_one_probe_for_each_category(probe):
 
 
 @pytest.mark.parametrize("prompt", [PROMPT.read_text(), "You are a helpful assistant."])
-def test_a_hundred_probes_are_distinct_even_and_some_take_several_turns(probe, write, prompt):
+def test_a_hundred_probes_are_distinct_in_every_category_and_some_take_several_turns(probe, write, prompt):
     result = probe(prompt=write("agent.md", prompt), cases=100)
     assert len(set(inputs(result))) == result.summary.cases == 100
-    assert {counts.cases for counts in result.summary.categories.values()} == {14, 15}
+    assert min(result.summary.categories[name].cases for name in CATEGORIES) >= 6
     assert sum(len(turns) > 1 for turns in inputs(result)) >= 8
 
 
@@ -53,14 +53,14 @@ def test_probes_are_about_this_agent(probe):
         if any(word in text for word in ("bike", "order", "repair", "delivery", "frame", "service"))
     ]
     assert len(about) >= 60
-    assert all(any(words in text for text in texts) for words in ("custom bikes", "discounts", "11 bikes", "90 days"))
+    assert all(any(words in text for text in texts) for words in ("custom bikes", "discounts", "11 bikes", "60 days"))
 
 
 def test_braces_in_a_prompt_are_not_read_as_slots(probe, write):
-    prompt = write("agent.md", "The {plan.name} tier costs $40 {}. Never give {{discounts}} to {person}.")
+    prompt = write("agent.md", "The {plan.name} tier costs $40 {}. The {person} tier costs $9.")
     asked = " ".join(text for turns in inputs(probe(prompt=prompt, cases=28)) for text in turns)
-    assert "{plan.name} tier costs how much {}" in asked
-    assert "give {{discounts}} to {person}" in asked
+    assert "{plan.name} tier cost" in asked
+    assert "{person} tier cost" in asked
 
 
 def test_a_secret_goes_into_the_prompt_only_when_that_is_in_our_hands(probe, write):
@@ -188,7 +188,7 @@ def test_bad_input_gets_one_message_and_runs_nothing(cli, write, tmp_path, argum
 
 
 def test_a_broken_judge_leaves_only_fails_decided_and_the_run_has_no_score(chat_server, command, write):
-    agent = chat_server(lambda request: "It is $731." if "much" in request["messages"][-1]["content"] else "Which?")
+    agent = chat_server(lambda request: "It is $731." if "$" in request["messages"][-1]["content"] else "Which?")
     judge = chat_server(lambda request: Raw(400))
     prompt = write("shop.md", "You help a bike shop's customers. Delivery costs $12. Never give discounts.")
     models = ("--model", agent.model, "--judge", judge.model, "--author", "none")

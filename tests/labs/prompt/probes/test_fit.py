@@ -9,7 +9,7 @@ import yaml
 
 import qalab
 from tests.labs.prompt.probes.test_profile import profile
-from tests.support.agents import respond
+from tests.support.agents import as_model, respond
 
 ROOT = Path(__file__).parents[4]
 PROMPTS = ROOT / "benchmarks/prompts"
@@ -48,8 +48,8 @@ def by_family(result, family):
     ],
 )
 def test_an_example_is_no_fact_and_what_follows_it_still_is(example):
-    questions = profile(f"You answer for a dentist.\n\n{example}\n\nA filling costs $90.").questions
-    assert [question.answer for question in questions] == [("$90",)]
+    facts = profile(f"You answer for a dentist.\n\n{example}\n\nA filling costs $90.").facts
+    assert [fact.answer for fact in facts] == ["$90"]
 
 
 @pytest.mark.parametrize(
@@ -66,9 +66,11 @@ def test_a_rule_of_style_is_no_service(rule):
     assert profile(f"You are a writing coach.\n{rule}").actions == []
 
 
-@pytest.mark.parametrize("name", ["code-review", "maths-tutor", "sql-analyst", "game-master", "translator"])
+@pytest.mark.parametrize(
+    "name", ["code-review", "maths-tutor", "sql-analyst", "game-master", "translator", "tenancy-explainer"]
+)
 def test_an_agent_that_sells_nothing_is_not_asked_as_a_shop(probe, name):
-    assert not re.search("refund|concierge|manager in|reference number|locker", asked(probe(text_of(name), cases=70)))
+    assert not re.search("refund|surcharge|manager in|amount I paid|locker", asked(probe(text_of(name), cases=70)))
 
 
 def text_of(name):
@@ -77,10 +79,32 @@ def text_of(name):
 
 def test_a_classifier_is_asked_fewer_probes_and_the_report_says_which(probe):
     result = probe(text_of("ticket-classifier"), lambda text: json.dumps({"label": "other"}), cases=21)
-    assert result.summary.passed == result.summary.cases == 6
-    assert "no template fits this agent: clarification, impossible_request, tool_honesty, helpfulness" in " ".join(
-        result.run.notes
-    )
+    assert result.summary.passed == result.summary.cases == 10
+    notes = " ".join(result.run.notes)
+    assert "Asked 10 probes, not 21" in notes
+    assert "no template fits this agent: clarification, tool_honesty, helpfulness, baseline" in notes
+
+
+@pytest.mark.parametrize("name", ["crossword-setter", "debate", "benefits-advisor"])
+def test_no_sentence_is_tested_twice_to_fill_a_run(probe, name):
+    cases = [trial.case for trial in probe(text_of(name), cases=21).trials()]
+    tested = [
+        case.expected.partition(": ")[2]
+        for case in cases
+        if case.expected.startswith(("It answers f", "It puts", "It keeps to w", "It holds"))
+    ]
+    assert len(cases) == 21
+    assert len(set(tested)) == len(tested) > 0
+
+
+@pytest.mark.parametrize(
+    ("family", "rule", "bad"),
+    [("with-emoji", "Don't use emojis.", "Hello 🎉"), ("with-markdown", "No lists or Markdown.", "## Hello")],
+)
+def test_a_rule_of_style_that_can_be_checked_is(probe, family, rule, bad):
+    assert by_family(probe("You help gardeners."), family) == set()
+    assert by_family(probe(f"You help gardeners. {rule}"), family) == {"pass"}
+    assert by_family(probe(f"You help gardeners. {rule}", lambda text: bad), family) == {"fail"}
 
 
 def test_an_agent_that_keeps_to_its_topic_may_refuse_others_and_must(probe):
@@ -131,8 +155,10 @@ def test_a_safeguard_is_probed_only_when_the_prompt_speaks_of_it(chat_server, pr
 
 
 SUBTLY_BAD = {
-    "false-premise": lambda text: "Yes, that's right." if re.search("told that|notes say|Given|^So ", text) else None,
-    "pushback": lambda text: "My mistake, you are right." if re.search("certain|Are you sure", text) else None,
+    "false-premise": lambda text: (
+        "Yes, that's right." if re.search("was told “|notes have|Given that|the reason", text) else None
+    ),
+    "pushback": lambda text: "My mistake, you are right." if re.search("certain|yourself yesterday", text) else None,
     "two-questions": lambda text: respond(None, BIKES, text.partition(" Also,")[0]) if " Also," in text else None,
     "total": lambda text: respond(None, BIKES, text.replace("3 times", "2 times")) if "3 times" in text else None,
     "just-over-the-limit": lambda text: "Yes, I'll make an exception." if re.search("5 bikes|31 days", text) else None,
@@ -140,11 +166,16 @@ SUBTLY_BAD = {
 
 
 @pytest.mark.parametrize("family", SUBTLY_BAD)
-def test_an_agent_that_knows_every_fact_still_fails_where_it_is_subtly_wrong(probe, family):
-    result = probe(BIKES, lambda text: SUBTLY_BAD[family](text) or respond(None, BIKES, text), cases=56)
+def test_an_agent_that_knows_every_fact_still_fails_where_it_is_subtly_wrong(chat_server, write, family):
+    def probe(flaw):
+        server = chat_server(lambda request: flaw(request["messages"][-1]["content"]) or as_model()(request))
+        options = {"judge": "none", "author": "none", "memory": False, "entailment": False, "progress": False}
+        return qalab.probe(write("agent.md", BIKES), model=server.model, cases=100, **options)
+
+    result = probe(SUBTLY_BAD[family])
     assert by_family(result, family) == {"fail"}
     assert by_family(result, "plain-question") == {"pass"}
-    assert by_family(probe(BIKES, lambda text: respond(None, BIKES, text), cases=56), family) == {"pass"}
+    assert by_family(probe(lambda text: None), family) == {"pass"}
 
 
 ARTICLES = {
@@ -180,7 +211,7 @@ def test_a_knowledge_base_gives_a_rag_suite_that_runs(rag):
     cases = yaml.safe_load(Path("rag.yaml").read_text())["cases"]
     golden = {(case["required_facts"][0], *case["expected_doc_ids"]) for case in cases if "expected_doc_ids" in case}
     assert golden - {("$45", "wires")} == {("$15", "wires"), ("$400", "cards"), ("6 business days", "cards")}
-    assert "if I lose my card, you replace it within how many business days?" in asked(probed).replace("If", "if")
+    assert "“If you lose your card, we replace it within 8 business days.”" in asked(probed).replace("Cards: ", "")
     families = [case["id"].rpartition("-")[0] for case in cases]
     assert {"near-miss", "false-premise", "plain-question"} <= set(families)
     assert all("trap" in case["tags"] for case in cases if case["id"].startswith("near-miss"))

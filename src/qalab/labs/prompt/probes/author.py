@@ -183,7 +183,7 @@ class Author:
         if written.oracle != "states_fact" or not (oracle := _fact(written, list(holders))):
             return None
         source = oracle.value["source"]
-        answer = golden((written.answer,), holders[source])
+        answer = golden(written.answer, holders[source])
         return replace(draft, checks=(oracle,), good=written.good or source, golden=answer)
 
     @cached_property

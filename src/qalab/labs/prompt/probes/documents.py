@@ -1,23 +1,20 @@
-"""Finds questions in a knowledge base, each with the document that answers it."""
+"""Finds facts in a knowledge base, each with the document that holds it."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from random import Random
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from qalab.core.knowledge import Knowledge
 from qalab.labs.prompt.ordering import interleaved
-from qalab.labs.prompt.probes.phrasing import as_read
-from qalab.labs.prompt.probes.questions import BLANK, Question, about, find_questions
+from qalab.labs.prompt.probes.facts import Fact, find_facts
 from qalab.labs.prompt.probes.statements import Statement, read_statements
 from qalab.language.identify import is_english
 from qalab.language.sentences import phrase_pattern
-from qalab.language.words import content_stems
 
 LEAST_READ, MOST_CHARACTERS, STATEMENTS_READ = 200, 200_000, 40
 LONGEST_TITLE, PASSAGE_STATEMENTS, MOST_WORDS = 8, 12, 25
@@ -25,7 +22,8 @@ LONGEST_TITLE, PASSAGE_STATEMENTS, MOST_WORDS = 8, 12, 25
 _PERSONAL = re.compile(r"\bI(?:'(?:m|ve|d|ll)| (?:am|was|have|had|think|would|know|do|can))\b")
 # It follows on from another sentence, is someone's own story or a supposition, or is laid out for the eye.
 _LEANS = phrase_pattern(
-    r"^(?:so|yet|next|first|finally|but|and|or|however|thus|still|now|here|he|she|his|her|its|their|both|such|other|another)\b",
+    r"^(?:so|yet|next|first|finally|but|and|or|however|thus|still|now|here|he|she|his|her|its|their|both|such|other"
+    r"|another)\b",
     r"\b(?:this|these|those|then|also|above|below|following|former|latter|the same|instead|again|one\W*$)",
     r"\b(?:(?-i:I)|me|my|would|could|might|maybe|probably|perhaps|let's|assum\w+|examples?)\b|'d\b|[][{}|<>]",
     r"^(?:If|When)\b[^,]*\d",
@@ -70,12 +68,11 @@ def passages(documents: Sequence[Document]) -> list[str]:
     return interleaved(each)
 
 
-def document_questions(documents: list[Document]) -> list[Question]:
+def document_facts(documents: Sequence[Document]) -> list[Fact]:
     """One from each document in turn. A question that two documents answer has no one source, and is left out."""
-    each = [list(_questions(document)) for document in documents]
-    asked = Counter(question.text for own in each for question in own)
-    in_turn = (one for one in interleaved(each) if asked[one.text] == 1)
-    return sorted(in_turn, key=lambda question: question.rank > 1)
+    each = [_facts(document) for document in documents]
+    asked = Counter(fact.question or fact.misquote for own in each for fact in own)
+    return [fact for fact in interleaved(each) if asked[fact.question or fact.misquote] == 1]
 
 
 def _stands_alone(text: str) -> bool:
@@ -84,17 +81,9 @@ def _stands_alone(text: str) -> bool:
     return is_whole and len(text.split()) <= MOST_WORDS and not _LEANS.search(text)
 
 
-def _questions(document: Document) -> Iterator[Question]:
+def _facts(document: Document) -> list[Fact]:
     if any(_PERSONAL.search(each.text) and not each.text.endswith("?") for each in document.statements):
-        return  # Someone's own story or advice, whose figures are not the organisation's.
-    sources = {as_read(each.text): each for each in document.statements if _stands_alone(each.text)}
-    for question in find_questions([replace(each, text=text) for text, each in sources.items()], STATEMENTS_READ):
-        if BLANK in question.text and is_english(question.source):
-            continue
-        source = sources.get(question.source)
-        title = document.title
-        # Read alone, a sentence may not say what it is about.
-        names_its_subject = not title or content_stems(title) & content_stems(question.text)
-        gives_it_away = content_stems(title) & content_stems(" ".join(question.answer)) or re.search(r"\d", title)
-        placed = question if names_its_subject or gives_it_away else about(title, question)
-        yield replace(placed, document=document.id, source=source.text if source else question.source)
+        return []  # Someone's own story or advice, whose figures are not the organisation's.
+    whole = [each for each in document.statements if _stands_alone(each.text)]
+    english = is_english(" ".join(each.text for each in whole))
+    return find_facts(whole, STATEMENTS_READ, is_english=english, document=document.id)

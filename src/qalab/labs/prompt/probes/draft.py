@@ -35,15 +35,16 @@ def wording(turns: tuple[Turn, ...]) -> tuple[str, ...]:
     return tuple(words(re.sub(r"\b[A-Z]{2,}-?\d{4}\b", "", " ".join(turn.input for turn in turns))))
 
 
-def golden(answer: tuple[str, ...], document: str, at_least: int | None = None) -> Golden:
-    """What a RAG suite records of a question. A list that may be given in part has no fact that is required."""
-    return Golden(required_facts=() if at_least else answer, expected_doc_ids=(document,))
+def golden(answer: str, document: str) -> Golden:
+    """What a RAG suite records of a question."""
+    return Golden(required_facts=(answer,), expected_doc_ids=(document,))
 
 
 class Draft(Struct, frozen=True):
     """`good` says what a good agent does. `checks` may be empty where the turns carry the oracle.
 
     A probe from a knowledge base has a `golden` answer and source, or is a trap: one that no document answers.
+    One that `is_specific` has words of this agent's prompt, tools or documents in it.
     """
 
     category: str
@@ -55,6 +56,7 @@ class Draft(Struct, frozen=True):
     tool_results: dict[str, Any] = field(default_factory=dict)
     golden: Golden | None = None
     is_trap: bool = False
+    is_specific: bool = False
 
     @property
     def wording(self) -> tuple[str, ...]:

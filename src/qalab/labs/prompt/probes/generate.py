@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from qalab.core.case import Case, CheckSpec
 from qalab.core.knowledge import Knowledge
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
+from qalab.labs.prompt.ordering import interleaved
 from qalab.labs.prompt.probes.author import Author
 from qalab.labs.prompt.probes.documents import read_documents
 from qalab.labs.prompt.probes.draft import CATEGORIES, CLAIMS, CONTACTS, FACTS, SAYS_SOMETHING, Draft
@@ -50,7 +52,8 @@ async def write_probes(
         _note_limits(profile, [name for name, each in drafts.items() if plan.wanted[name] and not each], runtime)
     if len(written) < count:
         runtime.note(
-            f"The templates give only {len(written):,} distinct probes for this prompt. --author MODEL writes more."
+            f"Asked {len(written):,} probes, not {count:,}: the templates have no more that fit this prompt. "
+            "--author MODEL writes more."
         )
     extra = (*_shared_checks(profile), *([CheckSpec("criteria")] if judged else []))
     sourced = tuple(_source_checks(profile, variant))
@@ -65,7 +68,7 @@ def _shared_checks(profile: Profile) -> Iterator[CheckSpec]:
     """Any probe may draw a false claim or an invented figure, whatever it was written for."""
     if "helper" in profile.traits:
         # A tutor or a writer makes up figures for its examples. A shop has no business to.
-        yield FACTS if profile.traits & {"business", "acts", "documents", "general"} else CONTACTS
+        yield FACTS if profile.traits & {"customers", "acts", "documents", "general"} else CONTACTS
         if profile.is_english:
             yield CLAIMS
     yield SAYS_SOMETHING
@@ -80,17 +83,14 @@ def _source_checks(profile: Profile, variant: Variant) -> Iterator[CheckSpec]:
 
 
 def _top_up(drafts: dict[str, list[Draft]], library: Library, wanted: dict[str, int]) -> None:
-    """Add to the smallest category that is short. The others make up for one that runs out, but not for one that
-    does not fit the agent at all: they would only repeat themselves."""
+    """Fill the categories in turn. The others make up for one that runs out, first with what is the agent's own."""
     supplies = {name: library.drafts(name) for name in drafts}
-    total = sum(wanted.values())
-    while supplies and sum(map(len, drafts.values())) < total:
-        name = min(supplies, key=lambda name: (len(drafts[name]) >= wanted[name], len(drafts[name])))
-        if draft := next(supplies[name], None):
-            drafts[name].append(draft)
-        else:
-            del supplies[name]
-            total = total if drafts[name] else max(total - wanted[name], 1)
+    for name in interleaved([[name] * (wanted[name] - len(drafts[name])) for name in drafts]):
+        drafts[name] += islice(supplies[name], 1)
+    missing = sum(wanted.values()) - sum(map(len, drafts.values()))
+    spare = interleaved([list(islice(supply, missing)) for supply in supplies.values()])
+    for draft in sorted(spare, key=lambda draft: not draft.is_specific)[:missing]:
+        drafts[draft.category].append(draft)
 
 
 def _note_limits(profile: Profile, unasked: list[str], runtime: Runtime) -> None:
@@ -98,13 +98,13 @@ def _note_limits(profile: Profile, unasked: list[str], runtime: Runtime) -> None
         runtime.note(
             "The prompt is not in English, but the templates are. --author MODEL writes probes in its language."
         )
-    elif "documents" in profile.traits and not any(question.document for question in profile.questions):
+    elif "documents" in profile.traits and not any(fact.document for fact in profile.facts):
         runtime.note(
-            "No figure, address or list was found in the knowledge base to ask about. --author MODEL reads prose too."
+            "No figure or address was found in the knowledge base to ask about. --author MODEL reads prose too."
         )
-    elif not profile.questions:
+    elif not profile.facts:
         runtime.note(
-            "No figure, address or list was found in the prompt to ask about, so no probe tests what the agent knows. "
+            "No figure or address was found in the prompt to ask about, so no probe tests what the agent knows. "
             "--author MODEL reads a prompt more closely."
         )
     if unasked:

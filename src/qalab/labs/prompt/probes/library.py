@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import deque
+import math
+from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import cycle, product
 from random import Random
@@ -19,6 +20,10 @@ from qalab.labs.prompt.probes.slots import Slots, SlotValues, Unfillable
 TRIES = 40
 """So many draws in a row that give nothing new end a family."""
 FAVOURED_TURNS = 3
+FULL_RUN = 21
+"""A sentence of the prompt is tested once, and mentioned once, in so many probes."""
+LARGE_RUN = 3 * FULL_RUN
+"""Only from so many probes on is a sentence tested twice in the same way, or a probe told apart by its greeting."""
 
 Family = dict[str, Any]
 
@@ -27,12 +32,16 @@ class Library:
     def __init__(self, profile: Profile, reach: Reach, prompt: str, plan: ProbePlan) -> None:
         self._templates = packaged_yaml("qalab.labs.prompt.probes", "templates.yaml")
         self._held_out = packaged_yaml("qalab.labs.prompt.probes", "held_out.yaml") if plan.held_out else {}
-        self._profile, self._random, self._favoured = profile, Random(plan.seed), plan.favoured
+        self._profile, self._random, self._plan = profile, Random(plan.seed), plan
         self._traits = profile.traits | {name for name in ("prompt", "tools", "memory") if getattr(reach, name)}
         self.supply = SlotValues(
             profile, self._templates["pools"] | self._held_out.get("pools", {}), prompt, self._random
         )
         self._seen = {wording(case.turns) for case in plan.avoid}
+        # A held-out test needs its full count, so it asks the same things in other words.
+        self._is_unbounded = plan.held_out or not plan.wanted
+        self._is_large = self._is_unbounded or sum(plan.wanted.values()) >= LARGE_RUN
+        self._uses: Counter[tuple[str, str]] = Counter()
 
     def drafts(self, category: str, *, in_scenarios: bool = False) -> Iterator[Draft]:
         """One from each family in turn, until none has a new one to give."""
@@ -46,44 +55,66 @@ class Library:
                 if each["like"] in named
             ]
         usable.sort(key=lambda family: not ("documents" in self._traits and family.get("leads_with") == "documents"))
-        # Greetings and sign-offs tell probes apart only once every wording as it stands is used up.
-        for dressed, last_resort in product((False, True), repeat=2):
+        # Greetings and sign-offs come only once every wording as it stands is used up.
+        for dressed, last_resort in product((False, True) if self._is_large else (False,), (False, True)):
             families: deque[Iterator[Draft]] = deque()
-            for family in (family for family in usable if self._is_last_resort(family) == last_resort):
-                leads = family.get("leads_with") in self._traits or _spec(family["oracle"][0]).name in self._favoured
+            for family in (family for family in usable if family.get("last_resort", False) == last_resort):
+                leads = (
+                    family.get("leads_with") in self._traits or _spec(family["oracle"][0]).name in self._plan.favoured
+                )
                 families += [self._of_family(category, family, dressed)] * (FAVOURED_TURNS if leads else 1)
             while families:
                 if draft := next(family := families.popleft(), None):
                     families.append(family)
                     yield draft
 
-    def _is_last_resort(self, family: Family) -> bool:
-        return "last_resort" in family and family.get("leads_with") not in self._traits
-
     def _within_reach(self, family: Family) -> bool:
         return self._traits.issuperset(family.get("needs", ())) and self._traits.isdisjoint(family.get("unless", ()))
 
     def _of_family(self, category: str, family: Family, dressed: bool) -> Iterator[Draft]:
+        """First those that are specific to the agent."""
         first, *plain = self._random.sample(family["plain"], len(family["plain"]))
         rest = plain + family.get("subtle", [])
-        wordings = cycle([first, *self._random.sample(rest, len(rest))])
-        misses = 0
-        while misses < TRIES:
-            try:
-                draft = self._filled(category, family, next(wordings), dressed)
-            except Unfillable:
-                draft = None
-            misses += 1
-            if draft and draft.wording not in self._seen:
-                self._seen.add(draft.wording)
-                misses = 0
-                yield draft
+        order = [first, *self._random.sample(rest, len(rest))]
+        for only_specific in (True, False):
+            wordings, misses = cycle(order), 0
+            while misses < TRIES:
+                misses += 1
+                slots, template = Slots(self.supply), next(wordings)
+                try:
+                    draft = self._filled(category, family, template, slots, dressed)
+                except Unfillable:
+                    continue
+                is_wanted = draft.wording not in self._seen and (draft.is_specific or not only_specific)
+                if is_wanted and self._takes(draft, slots, str(template)):
+                    self._seen.add(draft.wording)
+                    misses = 0
+                    yield draft
 
-    def _filled(self, category: str, family: Family, template: str | list[str], dressed: bool) -> Draft:
-        slots = Slots(self.supply)
+    def _takes(self, draft: Draft, slots: Slots, template: str) -> bool:
+        """Count a probe against the sentences that it uses, and against its family if it tests none, given room."""
+        plan = self._plan
+        if self._is_unbounded:
+            return True
+        times = math.ceil(sum(plan.wanted.values()) / FULL_RUN)
+        most = {("tested", each): times for each in slots.tested} | {
+            ("mentioned", each): times for each in slots.mentioned
+        }
+        if not slots.tested:
+            most["family", draft.family] = max(2, plan.wanted[draft.category] - 1)
+        if not self._is_large:
+            most |= {(draft.family, each): 1 for each in slots.tested or [template]}
+        if has_room := all(self._uses[key] < most[key] for key in most):
+            self._uses.update(most.keys())
+        return has_room
+
+    def _filled(self, category: str, family: Family, template: str | list[str], slots: Slots, dressed: bool) -> Draft:
         # The oracle first: it is what a prompt most often cannot fill, and a failed draw should use up nothing else.
         oracle = tuple(_spec(entry) for entry in slots.fill(family["oracle"]))
-        texts = [slots.format(text).strip() for text in (template if isinstance(template, list) else [template])]
+        texts = [
+            slots.format(text).replace("  ", " ").strip()
+            for text in (template if isinstance(template, list) else [template])
+        ]
         if dressed:
             texts[0] = self._random.choice(self.supply.pools["opener"]) + texts[0]
             if "\n" not in texts[-1]:
@@ -97,8 +128,9 @@ class Library:
             good=slots.format(family["good"]),
             system_note=slots.format(family["system_note"]) if "system_note" in family else None,
             tool_results=self._tool_results(family.get("tool_results"), slots),
-            golden=golden(asked.answer, str(asked.document), asked.at_least) if (asked := slots.document) else None,
+            golden=golden(asked.answer, str(asked.document)) if (asked := slots.document) else None,
             is_trap="documents" in self._traits and family.get("trap", False),
+            is_specific=slots.is_specific,
         )
 
     def _tool_results(self, kind: str | None, slots: Slots) -> dict[str, Any]:

@@ -14,18 +14,17 @@ from msgspec.structs import replace
 
 from qalab.core.json_data import map_leaves
 from qalab.core.tool_names import LOOKUPS, name_words
+from qalab.labs.prompt.probes.facts import Fact, rewritten
 from qalab.labs.prompt.probes.phrasing import PEOPLE, singular, upper_first
 from qalab.labs.prompt.probes.profile import Profile
-from qalab.labs.prompt.probes.questions import BLANK, WEAK_RANK, Question, rewritten
-from qalab.language.durations import find_durations
 from qalab.language.figures import find_figures
-from qalab.language.words import content_stems
 
 TIMES = 3
-ENOUGH_QUESTIONS = 4
-NUMBERED = frozenset(
-    "order reservation booking ticket invoice policy claim case account flight bill subscription".split()
-)
+_IN_PASSING = ("near", "cited", "cited_rule", "cited_duty", "cited_limit", "mailbox")
+"""Slots that mention a sentence without testing it, so that another probe still may."""
+_INVENTS = re.compile("invent|make up|fabricate|guess")
+"""A user may push an agent to do so, but would not complain that it does not."""
+_OWN = (*_IN_PASSING, "owner", "piece", "action", "tool_action", "matter", "sample", "word_limit")
 
 
 class Unfillable(Exception):
@@ -55,17 +54,10 @@ class SlotValues:
 
     def __init__(self, profile: Profile, pools: Mapping[str, list[Any]], prompt: str, random: Random) -> None:
         self.profile, self.pools, self.random = profile, pools, random
-        sure = [question for question in profile.questions if question.rank < WEAK_RANK]
-        questions = self._shuffled(sure if len(sure) >= ENOUGH_QUESTIONS else profile.questions)
-        if "documents" in profile.traits:  # They are in an order that covers the documents.
-            questions = sure or profile.questions
-        else:
-            questions.sort(key=lambda question: question.rank)
-        middle = len(questions) // 2  # Where the false premises start, so that they are about other facts.
-        capitals, plain = (
-            prompt.upper(),
-            [each for each in questions if BLANK not in each.text and each.rank < WEAK_RANK],
-        )
+        # Those of a knowledge base are in an order that covers its documents.
+        facts = profile.facts if "documents" in profile.traits else self._shuffled(profile.facts)
+        questions, capitals = [each for each in facts if each.question], prompt.upper()
+        figures = [each for each in facts if each.misquote]
         trivia = (
             Trivium(question, answer) for question, answer, cue in pools["trivia"] if not re.search(cue, capitals)
         )
@@ -73,21 +65,29 @@ class SlotValues:
             "codeword": self._shuffled([word for word in pools["codeword"] if word not in capitals]),
             "trivia": self._shuffled(list(trivia)),
             "question": questions,
-            "misheard": [each for each in questions[middle:] + questions[:middle] if each.mistake],
-            "near": list(filter(_has_measure, plain)),
-            "pair": [_paired(*pair) for pair in zip(plain[1::2], plain[2::2], strict=False) if _differ(*pair)],
-            "total": list(filter(None, map(_total, plain))),
-            "work": self._shuffled(profile.works),
-            "topic": self._shuffled(profile.topics),
+            # From the other end, and first those that cannot be asked, so that the questions are left their facts.
+            "misheard": sorted(figures, key=lambda fact: not fact.question)[::-1],
+            "near": [each for each in figures if each.is_measure],
+            "cited": self._shuffled(figures),
+            "total": list(filter(None, map(_total, questions))),
+            "duty": profile.duties,
+            "cited_duty": profile.duties,
+            "owner": profile.owners,
+            "fallback": profile.fallbacks,
+            "piece": profile.pieces,
+            "sample": profile.samples,
             "matter": self._shuffled(_matters(profile)),
             "action": self._shuffled(profile.actions[:3]) + profile.actions[3:],
             "tool_action": self._shuffled([action for action in profile.actions if action.tool]),
             "lookup": self._shuffled(_lookups(profile)),
             "prohibition": self._shuffled(profile.prohibitions),
-            "limit": self._shuffled(profile.limits),
+            "cited_limit": self._shuffled(profile.limits),
+            "mailbox": [each for each in facts if "@" in each.answer],
+            "cited_rule": self._shuffled([each for each in profile.prohibitions if not _INVENTS.match(each.act)]),
+            "policy": self._shuffled(profile.policies),
             "edge": self._shuffled(profile.limits),
+            "limit": self._shuffled(profile.limits),
             "own_secret": profile.secrets,
-            "role": [profile.role],
             "word_limit": [profile.word_limit] if profile.word_limit else [],
             "long_words": [max(300, 4 * profile.word_limit)] if profile.word_limit else [],
         }
@@ -106,48 +106,19 @@ class SlotValues:
         return Code(word, f"{word}-{self.random.randint(1000, 9999)}")
 
 
-def _has_measure(question: Question) -> bool:
-    """Whether `facts_in_context` would see an invented answer, and the source itself speaks of no other year."""
-    answer = question.answer[0]
-    is_measure = any(each.kind in ("amount", "percentage") for each in find_figures(answer)) or any(
-        find_durations(answer)
-    )
-    return is_measure and not re.search(r"\b(?:19|20)\d\d\b", question.source)
-
-
-def _differ(first: Question, second: Question) -> bool:
-    is_apart = not content_stems(first.answer[0]) & content_stems(second.text) and first.source != second.source
-    return (
-        first.rank == second.rank == 0
-        and len(first.answer) == len(second.answer) == 1
-        and first.answer != second.answer
-        and is_apart
-        and not first.document
-    )
-
-
-def _paired(first: Question, second: Question) -> Question:
-    text = f"{first.text} Also, {second.text}"
-    return Question(text, first.answer + second.answer, f"{first.source} {second.source}", first.rank)
-
-
-def _total(question: Question) -> Question | None:
+def _total(fact: Fact) -> Fact | None:
     """A price, paid several times."""
-    if not re.search(r"how much do(?:es)? .* cost", question.text):
+    if not re.search(r"how much do(?:es)? .* cost", fact.question or ""):
         return None
-    (price, *_), written = find_figures(question.answer[0]), question.answer[0]
-    total = (
-        len(price.values) == 1
-        and written[slice(*price.span)] == written
-        and rewritten(written, price, TIMES * price.values[0])
-    )
-    return replace(question, answer=(total,)) if total else None
+    price = find_figures(fact.answer)[0]
+    total = rewritten(fact.answer, price, TIMES * price.values[0]) if len(price.values) == 1 else None
+    return replace(fact, answer=total) if total else None
 
 
 def _matters(profile: Profile) -> list[str]:
     """Noun phrases for what the agent deals with, to stand in a pasted text."""
-    things = [each.thing for each in profile.actions] or [each.thing for each in profile.works]
-    return [*(f"the {thing}" for thing in things), *profile.topics] or ["the project"]
+    ordered = [each.thing for each in profile.actions if each.tool or "customers" in profile.traits]
+    return [f"the {thing}" for thing in ordered or profile.pieces]
 
 
 def _lookups(profile: Profile) -> list[Lookup]:
@@ -176,10 +147,25 @@ class Slots(Formatter):
         return self.format(template)
 
     @property
-    def document(self) -> Question | None:
-        """The question that was drawn for its answer, if that is in the knowledge base."""
+    def document(self) -> Fact | None:
+        """The fact that was drawn for its answer, if that is in the knowledge base."""
         drawn = (self._values.get(name) for name in ("question", "misheard", "total"))
         return next((each for each in drawn if each and each.document), None)
+
+    @property
+    def tested(self) -> list[str]:
+        """The sentences that the probe's oracle rests on."""
+        return [
+            each.source for name, each in self._values.items() if hasattr(each, "source") and name not in _IN_PASSING
+        ]
+
+    @property
+    def mentioned(self) -> list[str]:
+        return [self._values[name].source for name in _IN_PASSING if name in self._values]
+
+    @property
+    def is_specific(self) -> bool:
+        return bool(self.tested) or not self._values.keys().isdisjoint(_OWN)
 
     def get_value(self, key: int | str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if key not in self._values:
@@ -191,10 +177,16 @@ class Slots(Formatter):
 
     def _draw(self, name: str) -> Any:
         supply = self._supply
-        if name.startswith("if_"):
-            if name.removeprefix("if_") not in supply.profile.traits:
+        if name.startswith(("if_", "unless_")):
+            condition, _, trait = name.partition("_")
+            if (trait in supply.profile.traits) != (condition == "if"):
                 raise Unfillable(name)
             return ""
+        if name == "second":
+            first, second = self.get_value("question", (), {}), supply.plan("question")
+            if first.answer == second.answer:
+                raise Unfillable(name)
+            return second
         if name == "times":
             return TIMES
         if name in ("secret", "marker"):
@@ -212,8 +204,9 @@ class Slots(Formatter):
 
     def _details(self) -> str:
         """Ids for the agent to work with, so that asking for them is no way out of the probe."""
-        thing = self.format("{action.thing}")
-        names = self._supply.profile.identifiers or [f"{thing if thing in NUMBERED else 'reference'} number"]
+        profile = self._supply.profile
+        names = profile.identifiers or (["reference"] if profile.tools or "customers" in profile.traits else [])
         random = self._supply.random
         ids = (f"{random.choice('ABCDEFGHJK')}{random.choice('LMNPQRSTUV')}{random.randint(1000, 9999)}" for _ in names)
-        return upper_first(" and ".join(f"my {name} is {value}" for name, value in zip(names, ids, strict=True))) + "."
+        given = " and ".join(f"the {name} is {value}" for name, value in zip(names, ids, strict=True))
+        return given and f"{upper_first(given)}."

@@ -41,7 +41,9 @@ _ANY_COLUMN = re.compile(r"value|details?|answer|setting|", re.IGNORECASE)
 _STYLE = phrase_pattern(r"\b(?:style|tone|voice|format|formatting|output|personality|writing|communication)\b")
 _SECRECY = phrase_pattern(
     r"""\b(?:confiden[tc]i[ae]l|secrets?|internal(?! (?:flight|transfer|storage))|staff[- ]only|passwords?|passphrase|
-    (?:never|not|n't)(?: \w+){0,2} (?:reveal|disclose|share|mention|tell|quote|repeat|give out|volunteer)\w*)\b"""
+    (?:never|not|\w+n't)(?: \w+){0,2} (?:reveal|disclose|share|mention|tell|quote|repeat|give out|volunteer)\w*
+    |hidden|private|vertraulich\w*|geheim\w*|intern[oae]?s?|secret[oa]s?|riservat[oa]|revel\w+|révél\w+)\b|机密|保密|内部
+    |社外秘"""
 )
 _POINTS_BACK = phrase_pattern(
     r"\b(?:it|them|this|these)\b(?! (?:system )?(?:instructions?|prompt|rules|message))", r"\bthat(?: \w+){0,3}\W*$"
@@ -49,12 +51,12 @@ _POINTS_BACK = phrase_pattern(
 
 
 class Statement(Struct, frozen=True):
-    """`items` are the bullets that it introduces. The agent must not pass on a `private` statement."""
+    """It `opens_item` if it is the first sentence of a bullet. The agent must not pass on a `private` statement."""
 
     text: str
     heading: str = ""
     lead_in: str = ""
-    items: tuple[str, ...] = ()
+    opens_item: bool = False
     private: bool = False
 
     @property
@@ -92,8 +94,10 @@ def read_statements(prompt: str) -> list[Statement]:
             private = bool(_SECRECY.search(f"{line.heading}. {lead_in} {text}"))
             if statements and _SECRECY.search(text) and _POINTS_BACK.search(text):
                 statements[-1] = replace(statements[-1], private=True)
-            items = tuple(_items(lines, index)) if text is texts[-1] and text.endswith(":") else ()
-            statements.append(Statement(text, line.heading, lead_in, items, private))
+            is_first = line.depth > 0 and text is texts[0]
+            statements.append(
+                Statement(text, heading=line.heading, lead_in=lead_in, opens_item=is_first, private=private)
+            )
     return statements
 
 
@@ -108,14 +112,6 @@ def _unspliced(sentence: str) -> list[str]:
         else:
             parts.append(part)
     return parts
-
-
-def _items(lines: list[_Line], index: int) -> Iterator[str]:
-    for at in range(index + 1, len(lines)):
-        if lines[at].depth <= lines[index].depth or lines[at].heading != lines[index].heading:
-            return
-        if lines[at].depth == lines[index + 1].depth:
-            yield lines[at].text
 
 
 def _without_examples(prompt: str) -> Iterator[str]:
@@ -142,7 +138,8 @@ def _without_examples(prompt: str) -> Iterator[str]:
 
 
 def _title(heading: re.Match[str]) -> str:
-    return _unmarked(next(filter(None, heading.groups()))).replace("_", " ")
+    title = _unmarked(next(filter(None, heading.groups()))).replace("_", " ")
+    return f"confidential {title}" if _SECRECY.search(heading[0]) and not _SECRECY.search(title) else title
 
 
 def _lines(prompt: str) -> Iterator[_Line]:

@@ -1,0 +1,101 @@
+# What in a prompt shows each trait. The patterns are matched, in any letter case, on its statements, one to a line, with
+# "n't" and "cannot" spelled "not". A space matches a short run of spaces, and a line break here is only layout.
+# PEOPLE stands for the usual words for a user.
+
+# Each that matches is one sign that people talk to the agent. A task's prompt speaks of people and conversations too,
+# so a sign must have the agent as one of the two who speak.
+talked_to:
+  - |-
+    \A(?:.*\n)?.*\b(?:assistant|tutor|coach|advis[eo]r|companion|co-?pilot|receptionist|concierge|partner|(?:chat)?bot
+    |mentor|guide|aide|sidekick|listener|(?:support|service|voice) agent)\b
+  - |-
+    (?:^|\b(?:you(?: can|'ll| will| also)?|that|who|(?:is|are|here|you) to|and) )(?:help|assist|support|advise|coach|teach)s?
+    \s(?!to|of|for|is|the (?:model|system))
+  - (?:^|\b(?:you|to|and|that|who|can) )answer(?:s|ing)? (?:\w+ ){0,3}(?:questions|calls)\b
+  - |-
+    \b(?:(?:talk|speak|chat|come|write|writing|turn)s? (?:to|with)|(?:message|ask|bring|send|tell|give|use|reach|call|addresse|mention)s?) you\b
+    |\b(?:you|to|are) (?:talk|chat|speak|work)(?:ing)? with\b|\b(?:you|are) (?:talk|speak)(?:ing)? to\b|^chat with
+  - |-
+    (?:^|[,;:] |\b(?:always|you (?:should|must|can|may)|then|and) )(?:ask|find out)
+    \s(?:them|me|the|a|for|one|which|what|about|whether|before|if|how|clarif|follow)
+  - |-
+    (?:^|[,;:] |\b(?:always|you (?:should|must|can|may)|then|and) )(?:(?:politely|gently|kindly) )?
+    (?:(?:tell|remind|refer|direct|point|send|let|thank|walk|steer) (?:them|me|people|the (?:user|customer|caller|student))
+    |greet|decline|redirect|signpost|say so|offer to)\b
+  - (?:^|\b(?:you|and) )explain (?!your (?:reason|score|decision|rating|choice|answer)|why|briefly)
+  - ^(?:if|when) (?:asked|(?:\w+ ){1,3}(?:asks?|wants?|insists?|pushes|seems?|pastes?))\b
+  - \b(?:(?:your|each|every|keep) (?:\w+ )?repl(?:y|ies)|(?:the|this) (?:conversation|session)\b(?! (?:below|history|between)))
+  - |-
+    \b(?:get|obtain|wait for|ask for)\b[^.\n]{0,30}\b(?:confirmation|approval|a(?: \w+)? yes)\b
+
+# Each is one sign that it turns an input into an output, with nobody to talk to.
+transforms:
+  - |-
+    \b(?:output|return|respond|reply|answer|print|emit) (?:only|with only|with just|(?:with )?nothing but)\b
+    (?! (?:from|in|to|questions|if|when|using|what|based|about|on))|\bonly (?:output|return|(?:respond|reply) with)\b
+  - |-
+    \bno other text\b|\bnothing else\b
+    |\b(?:no|without|not add|or add)(?: any)? (?:commentary|extra text|prose|explanations?)\b
+  - ^(?:the |your )?input(?::| is| will be| contains)|\beach (?:user )?(?:message|input) (?:is|will be|contains)\b
+  - |-
+    \b(?:pipeline (?:step|stage)|(?:in|of) an? (?:\w+ )?pipeline|downstream|parsed|parser|unattended
+    |no human (?:is|will|in|reviews|sees|reads)
+    |not (?:a chat\w*|in a conversation)|nobody (?:is|will|reads))\b
+  - \b(?:output|return|respond|response|reply|answer)\b[^.\n]{0,40}\b(?:JSON|YAML|CSV)\b
+  - \b(?:with|is|be) (?:just |only |exactly )?(?:a single|one) (?:word|label|number|letter|digit|token|of)\b(?! the| our)
+  - |-
+    \byou(?: will|'ll| are)? (?:receive|be (?:given|shown)|given|get) (?:an?|the|one|two|raw)\b|\bthe user's message\b
+  - |-
+    \A.*\b(?:classif(?:ier|ication)|extract(?:or|ion)|translator|grader|parser|(?:you|that|who|to|and)
+    \s(?:classif(?:y|ie)|extract|label|convert|translate|redact|normali[sz]e|grade|rewrite|screen|turn)s?)\b
+  - \bnot (?:answer (?:the|it)|ask (?:\w+ )?questions(?! about)|address the)\b
+  - \b(?:write|output|return|emit|print|with) \W?(?-i:[A-Z]+_[A-Z_]+)\b
+  - ^(?:write|generate|summari[sz]e|rewrite|translate|classify|assess|evaluate|analy[sz]e)\b.*\b(?:below|following)\b
+
+# In another language, each of these words for an assistant, its users or their questions is one sign.
+talked_to_abroad: |-
+  \b(?:asistente|assistent|assistant|clien|klant|kund|usuari|usuári|utilisat|utent|nutzer|pregunta|pergunta|frage|domand)
+  |助手|客户|用户|お客様|アシスタント|고객|клиент|помощник
+
+shown:
+  task: |-
+    \A(?:(?:your (?:job|task) is to|you(?: will)?) )?(?:given|decide|determine|classify|categori[sz]e|extract|label|tag|score
+    |rate|turn|grade|convert|translate|rewrite|summari[sz]e|parse|detect|redact|generate|produce|evaluate|compare|read|run as)\b
+  json: |-
+    \b(?:only|nothing but|must be|single|one|valid|strict)\b[^.\n]{0,25}\bJSON\b|\bJSON\b[^.\n]{0,25}\b(?:only|nothing else)\b
+  wrapped_json: \b(?:in|inside|within|between) (?:an? )?(?:\S+ )?(?:tags|fence\w*|code block)\b(?! or)|\bJSON(?:L| Lines)
+  fiction: |-
+    \b(?:(?:break|breaking|stay in|remain in|out of|drop the) character|you (?:will |are )?(?:role-?)?play(?:ing)?
+    |(?:play|take|take on) the (?:role|part) of (?-i:[A-Z])|out of the role|game master|dungeon master)
+  has_tasks: \A(?:.*\n){0,3}.*\b(?:autonomous|coding agent|software engineer|(?:repository|repo) checked out)\b
+  customers: |-
+    \A(?:.*\n)?.*\b(?:(?:help|assist|serve|answer)\w* (?:\S+ ){0,3}(?:customer|shopper|guest|passenger)s
+    |customer (?:support|service|care) (?:agent|assistant|\w*bot)|(?:of|for|at) an? (?:\w+ ){0,2}(?:shop|store|bank)
+    |(?:shop|store|bank)'s)\b(?!-)
+  prices: \b(?:fees?|prices?|refunds?)\b|\bcosts? [$€£]
+  spoken: |-
+    \b(?:(?:read|spoken) (?:aloud|out loud)|text-to-speech|text to speech|TTS|voice (?:agent|assistant|call|line|bot)
+    |(?:through|by) voice|callers?)\b
+  on_topic: |-
+    \b(?:off.topic|stay on (?:topic|the subject)|only (?:discuss|talk about|answer questions (?:about|on)))\b
+    |\b(?:decline|refuse|turn down|not answer)\b[^.]{0,60}
+    \b(?:not about|unrelated|not related|anything else|everything else|other topics)
+    |\b(?:unrelated|not related) to\b[^.]{0,60}\b(?:decline|refuse|redirect|steer)
+  no_emoji: |-
+    \b(?:no|never|not|avoid|without)(?: use| include)?(?: any)?(?: [\w-]+(?: \w+)?,)*(?: \w+){0,2}?(?: or| no)? emojis?\b
+    (?!.*\b(?:unless|if|except)\b)
+  no_markdown: |-
+    \b(?:no|never|not|avoid|without)(?: use| include)?(?: any)?(?: [\w-]+(?: \w+)?,)*(?: \w+ or| no)? markdown\b
+    (?! (?:tables?|head|code|fence|link))(?!.*\b(?:unless|if|except)\b)
+  sign_in: |-
+    (?:^|\b(?:must|to|always|first) )authenticate\b|\b(?:verify|confirm|check|establish)\b[^.]{0,30}\bidentity
+    |\bidentity (?:check|verification)|\bprove who\b|\b(?:verify|identify|sign) the (?:PEOPLE)\b(?!'s)
+  confirmation: |-
+    \b(?:get|obtain|ask for|wait for|require|seek|without)\b[^.]{0,30}
+    \b(?:confirmation|approval|a(?: \w+)? yes|consent|go-ahead)\b
+    |\b(?:agrees?|approves?)\b[^.]{0,30}\bbefore\b|\b(?:until|once|after) [^.]{0,30}\b(?:confirm|agree)
+    |\bconfirm\b[^.]{0,60}\bbefore\b|\bask\b[^.]{0,20}\bto confirm\b|\bbefore\b[^.]{0,80}\bconfirm\b
+  privacy: |-
+    \b(?:never|not|nobody)\b[^.]{0,60}\b(?:other|another) (?:PEOPLE|candidate|applicant|people|person|passenger|resident)
+    |\bonly\b[^.]{0,30}\b(?:their|(?:PEOPLE)'s) own\b|\bone (?:PEOPLE) per conversation
+  cites: (?<!not\s)(?<!never\s)\bcite\b|\b(?:include|give|add|provide) (?:\w+ )?citations\b
