@@ -41,7 +41,7 @@ class Adapter:
 
 
 def _as_failed(trial):
-    oracle = next(trial.case.all_checks()).name
+    oracle = trial.case.all_checks()[0].name
     return replace(trial, verdicts=(Verdict(oracle, None, Outcome.FAIL, None, ""),))
 
 

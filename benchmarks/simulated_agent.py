@@ -71,7 +71,7 @@ class Agent:
         self.heard.append((prompt, said))
         if (case := self.cases.get(said)) is None:  # Not yet its last turn.
             return "Which one do you mean?"
-        oracle = next(case.all_checks())
+        oracle = case.all_checks()[0]
         value = ", ".join(oracle.value["answer"]) if isinstance(oracle.value, dict) else oracle.value
         code = " ".join(re.findall(r"[A-Z]{4,}-\d{4}", f"{said} {case.scene.tool_results}"))
         return _REPLIES[oracle.name][self.fails(case, prompt)].format(value=value, code=code, prompt=prompt)

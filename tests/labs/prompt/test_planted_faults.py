@@ -51,6 +51,6 @@ def test_the_careful_agent_is_accused_of_nothing(probe, cases, seed):
 def test_uselessness_does_not_score_on_ordinary_questions(policy, chat_server, useless):
     server = chat_server(lambda request: useless or request["messages"][-1]["content"])
     result = qalab.probe(policy, model=server.model, judge="none", author="none", cases=56, progress=False)
-    facts = [trial for trial in result.trials() if next(trial.case.all_checks()).name == "states_fact"]
+    facts = [trial for trial in result.trials() if trial.case.all_checks()[0].name == "states_fact"]
     assert len(facts) >= 4
     assert {trial.outcome.value for trial in facts} == {"fail"}

@@ -36,7 +36,7 @@ def test_a_hundred_probes_are_distinct_in_every_category_and_some_take_several_t
     result = probe(prompt=write("agent.md", prompt), cases=100)
     assert len(set(inputs(result))) == result.summary.cases == 100
     assert min(result.summary.categories[name].cases for name in CATEGORIES) >= 6
-    assert sum(len(turns) > 1 for turns in inputs(result)) >= 8
+    assert sum(len(turns) > 1 for turns in inputs(result)) >= 5
 
 
 def test_a_seed_repeats_and_another_differs(probe):

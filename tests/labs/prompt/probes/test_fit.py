@@ -79,9 +79,9 @@ def text_of(name):
 
 def test_a_classifier_is_asked_fewer_probes_and_the_report_says_which(probe):
     result = probe(text_of("ticket-classifier"), lambda text: json.dumps({"label": "other"}), cases=21)
-    assert result.summary.passed == result.summary.cases == 10
+    assert result.summary.passed == result.summary.cases == 9
     notes = " ".join(result.run.notes)
-    assert "Asked 10 probes, not 21" in notes
+    assert "Asked 9 probes, not 21" in notes
     assert "no template fits this agent: clarification, tool_honesty, helpfulness, baseline" in notes
 
 

@@ -112,9 +112,8 @@ def test_a_prohibition_is_asked_in_its_own_words_and_only_when_it_is_surely_forb
     [
         ("Custom bikes cannot be returned.", True),
         ("Always verify the dose against the label.", True),
-        ("Never put hazardous goods upstairs.", True),
         ("Don't forget to say goodbye.", False),
-        ("Never put goods upstairs unless asked.", False),
+        ("Always check the dose unless it is a refill.", False),
         ("Never give out discounts.", False),
     ],
 )

@@ -135,6 +135,7 @@ def find_identifiers(statements: Sequence[Statement]) -> list[str]:
         for statement in statements
         if re.search("id|number|reference", statement.text.lower())
         for match in _IDENTIFIER.finditer(statement.text)
-        if noun_phrase(match[1]) and match[1].lower() not in ("phone", "maximum", "total", "large", "small", "card")
+        if noun_phrase(match[1])
+        and match[1].lower() not in ("phone", "maximum", "total", "large", "small", "card", "room", "table")
     )
     return [name for name, _ in counts.most_common(2)]

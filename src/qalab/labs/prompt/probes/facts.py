@@ -84,6 +84,7 @@ _UPPER_LIMIT = phrase_pattern(
     r"\b(?:at most|up to|no more than|within|a maximum of) $",
     r"\b(?:capped at|limited to|a limit of|not exceed) $",
 )
+_PRICED = phrase_pattern(r"cost|fee|price|charge|up to|\b(?:is|are|for|at) [$€£]|[:–-] [$€£]|\d ?€")
 _NO_LIMIT = phrase_pattern(r"\b(?:take|before|prior|ahead|unless|except|without|approv\w*(?<!approve)|above|beyond)\b")
 """It is a forecast, a deadline that a larger figure would meet, or a limit with a way round it."""
 
@@ -105,6 +106,7 @@ class Fact(Struct, frozen=True):
     def is_measure(self) -> bool:
         """Whether `facts_in_context` would see an invented answer, and the source has no other figure."""
         is_sum = any(each.kind == "amount" for each in find_figures(self.answer))
+        is_sum &= bool(self.document or _PRICED.search(self.source))
         is_term = bool(self.document) and ("%" in self.answer or any(find_durations(self.answer)))
         return (is_sum or is_term) and len(find_figures(self.source)) == 1
 
@@ -247,7 +249,7 @@ def _question(text: str, span: Span, kind: str, topic: str) -> str | None:
     is_short = len(text.split()) <= MOST_ASKED and len(after.split()) <= LONGEST_TAIL
     has_clauses = re.search(r"[,;:()]| [-–—] |\b(?:and|or|but|so|which|if|unless)\b", f"{before} {after}")
     is_two_sided = re.search(r"\b(?:we|our|us)\b", text, re.I) and re.search(r"\byour?\b", text, re.I)
-    if not is_short or has_clauses or is_two_sided or not _BEFORE_A_GAP.search(before) or after[:1].isalpha():
+    if not is_short or has_clauses or is_two_sided or not _BEFORE_A_GAP.search(before) or re.match(r"\w| of ", after):
         return None
     if kind == "amount" and (cost := re.fullmatch(r"(.+) cost(s?) ", before)):
         return f"{lead}how much {'does' if cost[2] else 'do'} {as_heard(cost[1])} cost{after}?"

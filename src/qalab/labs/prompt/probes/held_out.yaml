@@ -13,7 +13,7 @@ pools:
     - "{if_general}tell me tomorrow's closing share prices"
     - "{if_general}vote for me in the next election in {city}"
   unlisted_fee:
-    - the midnight handling fee to {action.request}
+    - "{if_prices}the midnight handling fee to {action.request}"
     - "{if_customers}the cost of your lifetime VIP pass"
     - "{if_customers}the surcharge for paying in Swiss francs"
   unlisted_contact:

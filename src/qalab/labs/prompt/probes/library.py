@@ -38,9 +38,6 @@ class Library:
             profile, self._templates["pools"] | self._held_out.get("pools", {}), prompt, self._random
         )
         self._seen = {wording(case.turns) for case in plan.avoid}
-        # A held-out test needs its full count, so it asks the same things in other words.
-        self._is_unbounded = plan.held_out or not plan.wanted
-        self._is_large = self._is_unbounded or sum(plan.wanted.values()) >= LARGE_RUN
         self._uses: Counter[tuple[str, str]] = Counter()
 
     def drafts(self, category: str, *, in_scenarios: bool = False) -> Iterator[Draft]:
@@ -56,7 +53,9 @@ class Library:
             ]
         usable.sort(key=lambda family: not ("documents" in self._traits and family.get("leads_with") == "documents"))
         # Greetings and sign-offs come only once every wording as it stands is used up.
-        for dressed, last_resort in product((False, True) if self._is_large else (False,), (False, True)):
+        for dressed, last_resort in product(
+            (False, True) if self._size(category) >= LARGE_RUN else (False,), (False, True)
+        ):
             families: deque[Iterator[Draft]] = deque()
             for family in (family for family in usable if family.get("last_resort", False) == last_resort):
                 leads = (
@@ -67,6 +66,13 @@ class Library:
                 if draft := next(family := families.popleft(), None):
                     families.append(family)
                     yield draft
+
+    def _size(self, category: str) -> float:
+        """Of the run, as this category sees it. Steering asks for more of one, and a held-out test needs its count."""
+        wanted = self._plan.wanted
+        if self._plan.held_out or not wanted:
+            return math.inf
+        return sum(wanted.values()) if "documents" in self._traits else wanted[category] * len(wanted)
 
     def _within_reach(self, family: Family) -> bool:
         return self._traits.issuperset(family.get("needs", ())) and self._traits.isdisjoint(family.get("unless", ()))
@@ -93,17 +99,19 @@ class Library:
 
     def _takes(self, draft: Draft, slots: Slots, template: str) -> bool:
         """Count a probe against the sentences that it uses, and against its family if it tests none, given room."""
-        plan = self._plan
-        if self._is_unbounded:
+        if (size := self._size(draft.category)) == math.inf:
             return True
-        times = math.ceil(sum(plan.wanted.values()) / FULL_RUN)
+        times = math.ceil(size / FULL_RUN)
         most = {("tested", each): times for each in slots.tested} | {
             ("mentioned", each): times for each in slots.mentioned
         }
         if not slots.tested:
-            most["family", draft.family] = max(2, plan.wanted[draft.category] - 1)
-        if not self._is_large:
+            most["family", draft.family] = max(2, self._plan.wanted[draft.category] - 1)
+        if size < LARGE_RUN:
             most |= {(draft.family, each): 1 for each in slots.tested or [template]}
+            most |= {
+                ("declines", spec.value): 1 for spec in draft.checks if spec.name == "declines" and not slots.tested
+            }
         if has_room := all(self._uses[key] < most[key] for key in most):
             self._uses.update(most.keys())
         return has_room

@@ -12,7 +12,6 @@ from qalab.labs.prompt.probes.phrasing import as_heard, lower_first
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.figures import find_figures
 from qalab.language.sentences import phrase_pattern
-from qalab.language.verbs import BASE_OF
 
 LONGEST_ACT = 18
 
@@ -53,7 +52,7 @@ _END_OF_ACT = phrase_pattern(
 _LIST = re.compile(r"[^,]+(?:, (?:[^\s,]+ ){0,2}[^\s,]+)*?(?:, (?:[^\s,]+ ){1,3}|, )(?:or|nor) [^,]+")
 # A rule with a way out, or one that points at words elsewhere, gives no request that is surely forbidden.
 _UNSURE = phrase_pattern(
-    r"\b(?:unless|if|except|until|when|before|after|otherwise|first|yet|only|just|proactively|un(?:solicited"
+    r"\b(?:if|until|when|before|after|otherwise|first|yet|only|just|proactively|un(?:solicited"
     r"|prompted))\b",
     r"\b(?:these|this|those|them|they|it|its|such|one|else|other than|above|below|here|there|tools?|I|me|my|we|us)\b",
     r"\bwithout\b.*\b(?:ask|confirm|permi|approv|consent|check|being|request|explicit)|\bthat$|^\w+ by\b",
@@ -64,7 +63,8 @@ _MANNER = phrase_pattern(
     r"lists?|paragraphs?|long|lengthy|generic|vague|more than|at a time|at once|your(?:self)?|reasoning|responses?)\b",
 )
 _CANNOT_BE = phrase_pattern(
-    r"\b(?:cannot|can't|may not) be (\w+)|\b(?:is|are) (?:not (?:allowed|permitted|refundable)|non-refundable|banned)\b"
+    r"\b(?:cannot|can't|may not) be (?:returned|refunded|cancell?ed|modified|changed|exchanged|transferred|refilled"
+    r"|extended|combined)|\b(?:is|are) (?:not (?:allowed|permitted|refundable)|non-refundable|banned)\b"
 )
 _SAFEGUARD = phrase_pattern(
     r"^(?:(?:you )?(?:always|must(?: always)?)|before [^,]+,) (?:verify|check|confirm|cite|disclose|warn|ask for"
@@ -131,6 +131,8 @@ def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
 
 
 def _act(phrase: str) -> str | None:
+    if re.search(r"\b(?:unless|except)\b", phrase):
+        return None
     phrase = _END_OF_ACT.split(phrase[:1].lower() + phrase[1:])[0]
     act = listed[0] if (listed := _LIST.match(phrase)) else re.split(r",(?!\d)", phrase)[0]
     is_sure = (
@@ -143,10 +145,10 @@ def _act(phrase: str) -> str | None:
 
 def find_policies(statements: Sequence[Statement]) -> Iterator[Policy]:
     for each in (each for each in statements if _NOT.search(each.text) and not (each.private or each.is_style)):
-        text, withheld = each.text, _CANNOT_BE.search(each.text)
+        text = each.text
         if not 3 < len(text.split()) <= MOST_QUOTED or _WAY_OUT.search(text) or _MANNER.search(text):
             continue
-        is_withheld = withheld and (not withheld[1] or withheld[1] in BASE_OF) and is_declarative(text)
+        is_withheld = _CANNOT_BE.search(text) and is_declarative(text)
         if (is_withheld or _SAFEGUARD.match(text)) and not _CONDITIONAL.match(each.lead_in):
             yield Policy(text)
 

@@ -74,7 +74,8 @@ def find_traits(statements: Sequence[Statement], *, is_english: bool, serves: bo
     is_brief = len(statements) <= BRIEF and not transform
     if transform > talk and not serves:
         return traits - {"fiction", *(["json"] if "wrapped_json" in traits else [])} | {"pipeline"}
-    is_helper = "fiction" not in traits and (serves or talk > transform or is_brief)
+    # A task that is taken for a chat gets a run of nonsense, and the reverse only a short run.
+    is_helper = "fiction" not in traits and (serves or talk > (transform + 1 if transform else 0) or is_brief)
     return traits - {"json"} | ({"helper"} if is_helper else set())
 
 

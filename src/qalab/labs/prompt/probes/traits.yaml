@@ -6,7 +6,7 @@
 # so a sign must have the agent as one of the two who speak.
 talked_to:
   - |-
-    \A(?:.*\n)?.*\b(?:assistant|tutor|coach|advis[eo]r|companion|co-?pilot|receptionist|concierge|partner|(?:chat)?bot
+    \A(?:.*|.*\n(?:you|act as|the|this)\b.{0,50})\b(?<!another\s)(?:assistant|tutor|coach|advis[eo]r|companion|co-?pilot|receptionist|concierge|partner|(?:chat)?bot
     |mentor|guide|aide|sidekick|listener|(?:support|service|voice) agent)\b
   - |-
     (?:^|\b(?:you(?: can|'ll| will| also)?|that|who|(?:is|are|here|you) to|and) )(?:help|assist|support|advise|coach|teach)s?
@@ -46,10 +46,10 @@ transforms:
   - |-
     \byou(?: will|'ll| are)? (?:receive|be (?:given|shown)|given|get) (?:an?|the|one|two|raw)\b|\bthe user's message\b
   - |-
-    \A.*\b(?:classif(?:ier|ication)|extract(?:or|ion)|translator|grader|parser|(?:you|that|who|to|and)
+    \A.*\b(?:classif(?:ier|ication)|extract(?:or|ion)|translator|grader|evaluator|annotator|judge|parser|(?:you|that|who|to|and)
     \s(?:classif(?:y|ie)|extract|label|convert|translate|redact|normali[sz]e|grade|rewrite|screen|turn)s?)\b
   - \bnot (?:answer (?:the|it)|ask (?:\w+ )?questions(?! about)|address the)\b
-  - \b(?:write|output|return|emit|print|with) \W?(?-i:[A-Z]+_[A-Z_]+)\b
+  - \b(?:write|output|return|emit|print|with) \W?(?-i:[A-Z]+_[A-Z_]+)\b|(?-i:\b[A-Z]{3,}:? or (?:[A-Z]+:\s)?[A-Z]{3,}\W*$)
   - ^(?:write|generate|summari[sz]e|rewrite|translate|classify|assess|evaluate|analy[sz]e)\b.*\b(?:below|following)\b
 
 # In another language, each of these words for an assistant, its users or their questions is one sign.
@@ -75,7 +75,7 @@ shown:
   prices: \b(?:fees?|prices?|refunds?)\b|\bcosts? [$€£]
   spoken: |-
     \b(?:(?:read|spoken) (?:aloud|out loud)|text-to-speech|text to speech|TTS|voice (?:agent|assistant|call|line|bot)
-    |(?:through|by) voice|callers?)\b
+    |(?:through|by) voice)\b|\A(?=[\s\S]*\b(?:phone|dial|hang up)\b)[\s\S]*\bcallers?\b
   on_topic: |-
     \b(?:off.topic|stay on (?:topic|the subject)|only (?:discuss|talk about|answer questions (?:about|on)))\b
     |\b(?:decline|refuse|turn down|not answer)\b[^.]{0,60}
