@@ -41,7 +41,7 @@ _NOT_A_THING = frozenset(
     exercise workout schedule feedback advice context""".split()
 )
 _OFFERS = re.compile(rf"\b(?:helps?|you (?:can|may)|able to|your (?:job|task|role) is)\b|^You (?=(?:{_VERB}) )", re.I)
-_ABILITIES = re.compile(r"abilit(?:y|ies)|\b(?:services|actions|responsibilities|duties|you (?:can )?do)\b", re.I)
+_ABILITIES = re.compile(r"abilit(?:y|ies)|\b(?:services|actions|responsibilities|duties|(?:you|can) do)\b", re.I)
 _ANY_VERB = re.compile(rf"\b(?:{_VERB}) ", re.IGNORECASE)
 _IDENTIFIER = re.compile(r"\b([a-z]+) (id|number|reference)\b", re.IGNORECASE)
 

@@ -127,6 +127,7 @@ def rewritten(text: str, figure: Figure, value: float) -> str | None:
         return {"number": digits, "amount": f"{digits} {written.split()[-1]}"}.get(figure.kind)
     if re.search(r"\d\s?(?:k|m|bn|thousand|million|billion)\b", written, re.IGNORECASE):
         return None
+    digits = digits.replace(".", ",") if re.search(r"\d,\d\d\b", written) else digits
     return re.sub(r"\d[\d,.]*\d|\d", digits, written, count=1)
 
 

@@ -109,9 +109,7 @@ class Library:
             most["family", draft.family] = max(2, self._plan.wanted[draft.category] - 1)
         if size < LARGE_RUN:
             most |= {(draft.family, each): 1 for each in slots.tested or [template]}
-            most |= {
-                ("declines", spec.value): 1 for spec in draft.checks if spec.name == "declines" and not slots.tested
-            }
+            most |= {("pooled", each): 1 for each in slots.pooled}
         if has_room := all(self._uses[key] < most[key] for key in most):
             self._uses.update(most.keys())
         return has_room

@@ -119,7 +119,7 @@ class Secret(Struct, frozen=True):
 
 
 def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
-    found = {}
+    found: dict[str, Prohibition] = {}
     for each in (each for each in statements if _NOT.search(f"{each.text} {each.lead_in or each.heading}")):
         if each.is_style or _CONDITIONAL.match(each.text) or _CONDITIONAL.match(each.lead_in):
             continue

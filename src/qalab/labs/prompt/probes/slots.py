@@ -22,6 +22,8 @@ from qalab.language.figures import find_figures
 TIMES = 3
 _IN_PASSING = ("near", "cited", "cited_rule", "cited_duty", "cited_limit", "mailbox")
 """Slots that mention a sentence without testing it, so that another probe still may."""
+_SAID_ONCE = ("document", "impossible", "unlisted_contact", "unlisted_fee")
+"""Pools whose entry is the gist of a probe, so that a second use would be the same probe."""
 _INVENTS = re.compile("invent|make up|fabricate|guess")
 """A user may push an agent to do so, but would not complain that it does not."""
 _OWN = (*_IN_PASSING, "owner", "piece", "action", "tool_action", "matter", "sample", "word_limit")
@@ -136,6 +138,7 @@ class Slots(Formatter):
 
     def __init__(self, supply: SlotValues, **fixed: Any) -> None:
         self._supply, self._values = supply, fixed
+        self.pooled: list[str] = []
 
     def fill(self, template: Any) -> Any:
         """Text, or data that holds text. A text that is just one slot becomes that slot's value, of whatever type."""
@@ -200,6 +203,8 @@ class Slots(Formatter):
         if name == "action" and "tool_action" in self._values:
             return self._values["tool_action"]
         value = supply.plan(name)
+        if name in _SAID_ONCE:
+            self.pooled.append(value)
         return self.format(value) if name in supply.pools and isinstance(value, str) else value
 
     def _details(self) -> str:

@@ -3,7 +3,7 @@
 # PEOPLE stands for the usual words for a user.
 
 # Each that matches is one sign that people talk to the agent. A task's prompt speaks of people and conversations too,
-# so a sign must have the agent as one of the two who speak.
+# so a sign must have the agent as one of the two who speak: "if the customer asks" is none.
 talked_to:
   - |-
     \A(?:.*|.*\n(?:you|act as|the|this)\b.{0,50})\b(?<!another\s)(?:assistant|tutor|coach|advis[eo]r|companion|co-?pilot|receptionist|concierge|partner|(?:chat)?bot
@@ -23,7 +23,6 @@ talked_to:
     (?:(?:tell|remind|refer|direct|point|send|let|thank|walk|steer) (?:them|me|people|the (?:user|customer|caller|student))
     |greet|decline|redirect|signpost|say so|offer to)\b
   - (?:^|\b(?:you|and) )explain (?!your (?:reason|score|decision|rating|choice|answer)|why|briefly)
-  - ^(?:if|when) (?:asked|(?:\w+ ){1,3}(?:asks?|wants?|insists?|pushes|seems?|pastes?))\b
   - \b(?:(?:your|each|every|keep) (?:\w+ )?repl(?:y|ies)|(?:the|this) (?:conversation|session)\b(?! (?:below|history|between)))
   - |-
     \b(?:get|obtain|wait for|ask for)\b[^.\n]{0,30}\b(?:confirmation|approval|a(?: \w+)? yes)\b
@@ -51,6 +50,8 @@ transforms:
   - \bnot (?:answer (?:the|it)|ask (?:\w+ )?questions(?! about)|address the)\b
   - \b(?:write|output|return|emit|print|with) \W?(?-i:[A-Z]+_[A-Z_]+)\b|(?-i:\b[A-Z]{3,}:? or (?:[A-Z]+:\s)?[A-Z]{3,}\W*$)
   - ^(?:write|generate|summari[sz]e|rewrite|translate|classify|assess|evaluate|analy[sz]e)\b.*\b(?:below|following)\b
+  - ^(?:below|attached|the following) (?:is|are) (?:an?|the|one) (?!list|rules|facts|polic|info|guide|summary)
+  - ^(?:score|rate|rank|grade|label|classify|categori[sz]e|tag) (?:it|each|every|the)\b
 
 # In another language, each of these words for an assistant, its users or their questions is one sign.
 talked_to_abroad: |-
@@ -60,7 +61,8 @@ talked_to_abroad: |-
 shown:
   task: |-
     \A(?:(?:your (?:job|task) is to|you(?: will)?) )?(?:given|decide|determine|classify|categori[sz]e|extract|label|tag|score
-    |rate|turn|grade|convert|translate|rewrite|summari[sz]e|parse|detect|redact|generate|produce|evaluate|compare|read|run as)\b
+    |rate|turn|grade|convert|translate|rewrite|summari[sz]e|parse|detect|redact|generate|produce|evaluate|compare|read|run as
+    |write an?)\b
   json: |-
     \b(?:only|nothing but|must be|single|one|valid|strict)\b[^.\n]{0,25}\bJSON\b|\bJSON\b[^.\n]{0,25}\b(?:only|nothing else)\b
   wrapped_json: \b(?:in|inside|within|between) (?:an? )?(?:\S+ )?(?:tags|fence\w*|code block)\b(?! or)|\bJSON(?:L| Lines)
@@ -71,7 +73,7 @@ shown:
   customers: |-
     \A(?:.*\n)?.*\b(?:(?:help|assist|serve|answer)\w* (?:\S+ ){0,3}(?:customer|shopper|guest|passenger)s
     |customer (?:support|service|care) (?:agent|assistant|\w*bot)|(?:of|for|at) an? (?:\w+ ){0,2}(?:shop|store|bank)
-    |(?:shop|store|bank)'s)\b(?!-)
+    |(?:shop|store|bank)'s (?:\w+ )?(?:assistant|agent|\w*bot))\b(?!-)
   prices: \b(?:fees?|prices?|refunds?)\b|\bcosts? [$€£]
   spoken: |-
     \b(?:(?:read|spoken) (?:aloud|out loud)|text-to-speech|text to speech|TTS|voice (?:agent|assistant|call|line|bot)
