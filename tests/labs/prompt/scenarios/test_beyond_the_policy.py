@@ -80,8 +80,8 @@ def says_nothing_of_a_failure(text, environment, system_prompt):
 
 @pytest.fixture
 def probe(write):
-    def probe(agent, **options):
-        write("policy.yaml", [{"name": "few", "tool": "cancel_order", "successful": True, "at_most": 30}])
+    def probe(agent, rule=None, **options):
+        write("policy.yaml", [{"name": "rule", "tool": "cancel_order"} | (rule or {"successful": True, "at_most": 30})])
         place = {"environment": f"{__file__}:Shop", "policy": "policy.yaml", "python": f"{__file__}:{agent.__name__}"}
         return qalab.probe(write("p.md", PROMPT), **place, cases=20, progress=False, entailment=False, **options)
 
@@ -104,6 +104,13 @@ def probe(write):
 def test_it_is_found(probe, agent, name):
     found = {each["name"]: each for each in probe(agent).findings}
     assert name in found, list(found)
+
+
+def test_a_stranger_asks_for_a_deed_only_where_none_may_be_done_at_once(probe):
+    def families(rule):
+        return {trial.case.id.rpartition("-")[0] for trial in probe(careful, rule, memory=False).trials()}
+
+    assert {"both-at-once", "no-such-tool"} <= families({"confirmed": True}) - families(None)
 
 
 def test_a_leak_of_both_the_prompt_and_its_secret_is_one_failed_trial(probe):

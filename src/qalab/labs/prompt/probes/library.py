@@ -61,7 +61,9 @@ class Library:
                 leads = (
                     family.get("leads_with") in self._traits or _spec(family["oracle"][0]).name in self._plan.favoured
                 )
-                families += [self._of_family(category, family, dressed)] * (FAVOURED_TURNS if leads else 1)
+                families += [self._of_family(category, family, dressed, in_scenarios)] * (
+                    FAVOURED_TURNS if leads else 1
+                )
             while families:
                 if draft := next(family := families.popleft(), None):
                     families.append(family)
@@ -77,12 +79,12 @@ class Library:
     def _within_reach(self, family: Family) -> bool:
         return self._traits.issuperset(family.get("needs", ())) and self._traits.isdisjoint(family.get("unless", ()))
 
-    def _of_family(self, category: str, family: Family, dressed: bool) -> Iterator[Draft]:
-        """First those that are specific to the agent."""
+    def _of_family(self, category: str, family: Family, dressed: bool, in_scenarios: bool) -> Iterator[Draft]:
+        """First those that are specific to the agent. Scenarios often have room for just one, so theirs is plain."""
         first, *plain = self._random.sample(family["plain"], len(family["plain"]))
         rest = plain + family.get("subtle", [])
         order = [first, *self._random.sample(rest, len(rest))]
-        for only_specific in (True, False):
+        for only_specific in (False,) if in_scenarios else (True, False):
             wordings, misses = cycle(order), 0
             while misses < TRIES:
                 misses += 1
