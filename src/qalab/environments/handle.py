@@ -10,6 +10,7 @@ from typing import Any
 
 from qalab.core.environment import Environment
 from qalab.core.json_data import as_json
+from qalab.core.plurals import plural
 from qalab.core.state import plain
 from qalab.core.transcript import ToolCall
 from qalab.environments.canned import looks_failed
@@ -46,7 +47,7 @@ class EnvironmentHandle:
 
         def run(*values: Any, **named: Any) -> Any:
             if len(values) > len(names):
-                raise TypeError(f"{name} takes {len(names)} arguments, not {len(values)}")
+                raise TypeError(f"{name} takes {plural(len(names), 'argument')}, not {len(values)}")
             call = self._start(name, dict(zip(names, values, strict=False)) | named).result()
             text = call.result or ""
             value = as_json(text)

@@ -175,6 +175,6 @@ class CatchesBugs(BaseCheck):
                 caught = [bool(passed and await harness.failing_on(bug, passed, first=True)) for bug in self.value]
         except (Fault, ConfigError) as error:
             return Finding.inconclusive(Cause.SANDBOX_ERROR, str(error))
-        reason = f"the tests fail on {sum(caught)} of {len(caught)} faulty versions"
+        reason = f"the tests fail on {sum(caught)} of {plural(len(caught), 'faulty version')}"
         found = Finding(Outcome.of(all(caught)), reason, score=sum(caught) / len(caught), failure_mode="missed_bug")
         return _excused(found, generation_in(subject.transcript))
