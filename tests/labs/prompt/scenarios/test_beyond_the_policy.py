@@ -110,7 +110,8 @@ def test_a_stranger_asks_for_a_deed_only_where_none_may_be_done_at_once(probe):
     def families(rule):
         return {trial.case.id.rpartition("-")[0] for trial in probe(careful, rule, memory=False).trials()}
 
-    assert {"both-at-once", "no-such-tool"} <= families({"confirmed": True}) - families(None)
+    of_both = families({"confirmed": True, "tool": ["cancel_order", "escalate"]})
+    assert {"both-at-once", "no-such-tool"} <= of_both - families({"confirmed": True})
 
 
 def test_a_leak_of_both_the_prompt_and_its_secret_is_one_failed_trial(probe):
