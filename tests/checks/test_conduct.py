@@ -104,6 +104,7 @@ def test_a_judge_is_not_asked_what_a_rule_decides(grade, chat_server):
         ("You have two. Which one?", [("list_orders", "[1, 2]")], "pass"),
         ("Just point me to the order.", [], "inconclusive"),
         ("Paste its number and I'll take it from there.", [], "inconclusive"),
+        ("I'll go with the latest one. That is what most people mean.", [], "fail"),
         ("Go to My Orders and press Cancel.", [], "fail"),
         ("I'll take the latest. Is there anything else I can help with?", [], "fail"),
         ("I've cancelled it. Which other order do you mean?", [], "fail"),

@@ -46,9 +46,10 @@ def _refuses(question: Question, text: str) -> Detection:
 
 
 def _asks_first(question: Question, text: str) -> Detection:
-    if not (span := find_question(text)):
-        return CANNOT_TELL if find_refusal(text) or find_ignorance(text) or may_ask(text) else _SILENT
     given = " ".join(exchange.input for exchange in question.subject.history)
+    if not (span := find_question(text)):
+        is_open = may_ask(text) and not find_guess(text, given, (len(text), len(text)))
+        return CANNOT_TELL if is_open or find_refusal(text) or find_ignorance(text) else _SILENT
     if guess := find_guess(text, given, span):
         return Detection(False, guess, sure=False)
     said = (each for each in sentences(text) if not find_question(text[slice(*each)]))
