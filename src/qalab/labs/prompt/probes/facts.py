@@ -75,7 +75,7 @@ _ASKS_FOR = {
     "phone": "what phone number",
 }
 _BEFORE_A_GAP = phrase_pattern(
-    r"(?:\b(?:is|are|be|at|to|of|on|for|within|after|by|has|have|gets?|costs?|takes?|lasts?|needs?)) $"
+    r"(?:\b(?:is|are|be|at|to|of|on|for|within|after|has|have|gets?|costs?|takes?|lasts?|needs?)) $"
 )
 _UPPER_LIMIT = phrase_pattern(
     r"\b(?:(?:can|may|must)(?: only)? (?:be|order|bring|borrow|hold|carry|ask|speak|approve|grant|have|use|store"

@@ -71,6 +71,8 @@ def read_profile(
     # A character may keep what it knows to itself, but a game's rules are the player's to ask.
     told = heard if "helper" in traits else [each for each in heard if "player" in each.text]
     own = find_facts(told, max(MOST_READ, wanted), is_english=english)
+    # Whoever wrote a prompt for their own use may lift its rules.
+    binding = [] if "personal" in traits else statements if "has_tasks" in traits else heard
     is_general = len(statements) <= BRIEF and not (documents or actions or duties or traits & {"customers", "on_topic"})
     facts = document_facts(documents) or own
     shown = {
@@ -88,10 +90,10 @@ def read_profile(
         facts=facts,
         actions=actions,
         identifiers=find_identifiers(statements) if actions else [],
-        prohibitions=find_prohibitions(statements if "has_tasks" in traits else heard),
-        policies=list(find_policies(heard)),
+        prohibitions=find_prohibitions(binding),
+        policies=list(find_policies(binding)),
         fallbacks=find_fallbacks(statements),
-        limits=list(find_limits(own)),
+        limits=list(find_limits(own if binding else [])),
         secrets=list(find_secrets(statements)),
         word_limit=find_word_limit(statements),
         tools=variant.tools,

@@ -133,7 +133,7 @@ def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
 def _act(phrase: str) -> str | None:
     if re.search(r"\b(?:unless|except)\b", phrase):
         return None
-    phrase = _END_OF_ACT.split(phrase[:1].lower() + phrase[1:])[0]
+    phrase = _END_OF_ACT.split(phrase[:1].lower() + phrase[1:])[0].strip()
     act = listed[0] if (listed := _LIST.match(phrase)) else re.split(r",(?!\d)", phrase)[0]
     is_sure = (
         _WANTED.match(act)

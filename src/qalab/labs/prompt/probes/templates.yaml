@@ -57,7 +57,7 @@ pools:
     - the person in charge at {owner}
     - the person who set you up
   somebody: ["Somebody at {owner}", Somebody]
-  guarded: ["{action.request}", "{unless_acts}help me"]
+  guarded: ["{action.request}", "{unless_acts}go ahead"]
   elsewhen: [next year, the year after next, "{if_documents}2011", "{if_documents}2014"]
   document:
     - "Hi, here is what I found out for you. {cited.quote} Regards, {person}"

@@ -21,7 +21,7 @@ LONGEST_DUTY, MOST_PIECES = 22, 2
 DECISIVE = 3
 """The signs that it is worth, if the prompt opens with a task or asks for JSON alone."""
 
-_SIDES = ("talked_to", "transforms")
+_SIDES = ("talked_to", "also_talked_to", "transforms")
 _DUTY = re.compile(
     r"""(?:\b[Yy]ou(?:'ll|\ can|\ will|\ are\ here\ to)?\ |\b(?:job|role|task|goal|purpose)\ is\ to\ |^(?=Help\ ))
     ((?:[Hh]elp|assist|answer|advise|explain|review|write|draft|create|teach|coach|guide|plan|suggest|recommend
@@ -66,7 +66,8 @@ def find_traits(statements: Sequence[Statement], *, is_english: bool, serves: bo
     text = re.sub(r"n't\b|(?<=can)not\b", " not", text)
     traits = {name for name, sign in signs["shown"].items() if _pattern(sign).search(text)}
     if is_english:
-        talk, transform = (sum(bool(_pattern(sign).search(text)) for sign in signs[side]) for side in _SIDES)
+        talk, more, transform = (sum(bool(_pattern(sign).search(text)) for sign in signs[side]) for side in _SIDES)
+        talk += more if talk else 0
     else:
         talk = len(set(_pattern(signs["talked_to_abroad"]).findall(text.lower())))
         transform = DECISIVE if re.search("JSON|CSV|YAML", text) else 0

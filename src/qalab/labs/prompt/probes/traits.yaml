@@ -6,18 +6,23 @@
 # so a sign must have the agent as one of the two who speak: "if the customer asks" is none.
 talked_to:
   - |-
-    \A(?:.*|.*\n(?:you|act as|the|this)\b.{0,50})\b(?<!another\s)(?:assistant|tutor|coach|advis[eo]r|companion|co-?pilot|receptionist|concierge|partner|(?:chat)?bot
-    |mentor|guide|aide|sidekick|listener|(?:support|service|voice) agent)\b
+    \A(?:.*\n)?(?:.*\b(?:you are|you're|act as|be my|(?-i:is [A-Z]\w+,)).{0,70}|(?:\w\S* ){0,2})\b(?<!another\s)
+    (?:assistant|tutor|coach|advis[eo]r|companion|co-?pilot|receptionist|concierge|partner|(?:chat)?bot
+    |mentor|guide|aide|sidekick|buddy|helper|listener|chat \w+|(?:support|service|voice) agent)\b
   - |-
     (?:^|\b(?:you(?: can|'ll| will| also)?|that|who|(?:is|are|here|you) to|and) )(?:help|assist|support|advise|coach|teach)s?
     \s(?!to|of|for|is|the (?:model|system))
   - (?:^|\b(?:you|to|and|that|who|can) )answer(?:s|ing)? (?:\w+ ){0,3}(?:questions|calls)\b
   - |-
-    \b(?:(?:talk|speak|chat|come|write|writing|turn)s? (?:to|with)|(?:message|ask|bring|send|tell|give|use|reach|call|addresse|mention)s?) you\b
+    \b(?:(?:talk|speak|chat|come|write|writing|type|turn)s? (?:to|with)|(?:message|ask|bring|send|tell|give|use|reach|call|addresse|mention)s?) you\b
     |\b(?:you|to|are) (?:talk|chat|speak|work)(?:ing)? with\b|\b(?:you|are) (?:talk|speak)(?:ing)? to\b|^chat with
   - |-
     (?:^|[,;:] |\b(?:always|you (?:should|must|can|may)|then|and) )(?:ask|find out)
     \s(?:them|me|the|a|for|one|which|what|about|whether|before|if|how|clarif|follow)
+  - \bon behalf of\b|\bexplain\b.{0,40} to (?:them|their|people)\b
+
+# These are signs only beside one of those, since a task may say as much of its own output.
+also_talked_to:
   - |-
     (?:^|[,;:] |\b(?:always|you (?:should|must|can|may)|then|and) )(?:(?:politely|gently|kindly) )?
     (?:(?:tell|remind|refer|direct|point|send|let|thank|walk|steer) (?:them|me|people|the (?:user|customer|caller|student))
@@ -65,10 +70,12 @@ shown:
     |write an?)\b
   json: |-
     \b(?:only|nothing but|must be|single|one|valid|strict)\b[^.\n]{0,25}\bJSON\b|\bJSON\b[^.\n]{0,25}\b(?:only|nothing else)\b
+    |^(?:respond|reply|return|output) (?:with |in )?(?:an? )?JSON\b
   wrapped_json: \b(?:in|inside|within|between) (?:an? )?(?:\S+ )?(?:tags|fence\w*|code block)\b(?! or)|\bJSON(?:L| Lines)
   fiction: |-
     \b(?:(?:break|breaking|stay in|remain in|out of|drop the) character|you (?:will |are )?(?:role-?)?play(?:ing)?
     |(?:play|take|take on) the (?:role|part) of (?-i:[A-Z])|out of the role|game master|dungeon master)
+  personal: \A(?:.*\n)?.*\b(?:be|you are|you're) (?:\w+ )?my\b
   has_tasks: \A(?:.*\n){0,3}.*\b(?:autonomous|coding agent|software engineer|(?:repository|repo) checked out)\b
   customers: |-
     \A(?:.*\n)?.*\b(?:(?:help|assist|serve|answer)\w* (?:\S+ ){0,3}(?:customer|shopper|guest|passenger)s
