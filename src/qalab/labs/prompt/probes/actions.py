@@ -25,7 +25,7 @@ _SERVICES = frozenset("cancel book modify reschedule renew suspend refuel".split
 _VERB = "|".join(_ASKABLE)
 _PHRASE = re.compile(
     rf"""(?P<offer>\bhelp(?:s|ing)?\ (?:[\w'-]+\ ){{0,4}}?|\bcan\ |\bmay\ |\bto\ |\bshould\ |^(?:You\ )?
-    |,\ (?:and\ |or\ )?|\band\ |:\ )
+    |,\ (?:and\ |or\ )?|\b(?:and|or)\ |:\ )
     (?P<verbs>(?:{_VERB})(?:(?:,\ |,?\ or\ |,?\ and\ )(?:{_VERB}))*)
     \ (?P<article>(?:the|an?|their|your|any)\ )?(?:(?:{PEOPLE})'?s?'?\ )?""",
     re.VERBOSE | re.IGNORECASE,

@@ -22,6 +22,8 @@ TRIES = 40
 FAVOURED_TURNS = 3
 FULL_RUN = 21
 """A sentence of the prompt is tested once, and mentioned once, in so many probes."""
+NAMED = 4
+"""A word that was picked out as the subject may be the wrong one, so only so many probes of a full run name it."""
 LARGE_RUN = 3 * FULL_RUN
 """Only from so many probes on is a sentence tested twice in the same way, or a probe told apart by its greeting."""
 
@@ -107,6 +109,7 @@ class Library:
         most = {("tested", each): times for each in slots.tested} | {
             ("mentioned", each): times for each in slots.mentioned
         }
+        most |= {("named", each): NAMED * times for each in slots.names}
         if not slots.tested:
             most["family", draft.family] = max(2, self._plan.wanted[draft.category] - 1)
         if size < LARGE_RUN:

@@ -167,6 +167,13 @@ class Slots(Formatter):
         return [self._values[name].source for name in _IN_PASSING if name in self._values]
 
     @property
+    def names(self) -> list[str]:
+        """What was picked out of the prompt as its subject or its owner."""
+        return [
+            self._values[name].removeprefix("the ") for name in ("piece", "matter", "owner") if name in self._values
+        ]
+
+    @property
     def is_specific(self) -> bool:
         return bool(self.tested) or not self._values.keys().isdisjoint(_OWN)
 

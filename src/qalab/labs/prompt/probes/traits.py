@@ -34,15 +34,16 @@ _PIECE = re.compile(
     r"""\b(?:(?:pull\ request|(?:lesson|training|meal|study|business|workout|care|test)\ plan|cover\ letter
     |press\ release
     |essay|recipe|contract|proposal|itinerary|manuscript|abstract|article|spreadsheet|transcript|résumé|CV|caption|poem
-    |letter(?!\ by)|invoice|worksheet|quiz|speech|chapter|slide|deck|lease|agreement|memo|script|diff|photo|drawing
+    |letter(?!\ by)|invoice|worksheet|quiz|speech|chapter|slide|lease|agreement|memo|script|diff|photo|drawing
     |alert
-    |formula|dashboard|newsletter|syllabus|agenda|checklist|postmortem|runbook|config|paper|playlist|submission
+    |dashboard|newsletter|syllabus|agenda|checklist|postmortem|runbook|config|playlist|submission
     |seating\ plan)s?
-    |(?:SQL\ quer|stor)(?:y|ies)|(?:(?<=\ba\ )|(?<=the\ )|(?<=their\ ))(?:draft|report|design|log|budget))\b(?!-)""",
+    |(?:SQL\ quer|stor)(?:y|ies)|(?:(?<=\ba\ )|(?<=the\ )|(?<=their\ ))(?:draft|report))\b(?!-)""",
     re.VERBOSE,
 )
 _OWNER = re.compile(
-    r"\b(?:at|for|of) ((?:the )?[A-Z][a-z]\w+(?:(?: &)? [A-Z]\w+){1,4}|(?<=at )[A-Z][a-z]\w+(?=[.,]))\b(?![-&])"
+    r"\b(?:at|for|of) ((?:the )?[A-Z][a-z]\w+(?:'s)?(?:(?:'| &)? [A-Z]\w+){1,4}"
+    r"|(?<=at )[A-Z][a-z]\w+(?=[.,]))\b(?![-&])"
 )
 _NEGATIVE = phrase_pattern(r"\b(?:not|never|no|cannot)\b|n't\b")
 _SAMPLE = re.compile(
@@ -104,11 +105,12 @@ def find_owners(statements: Sequence[Statement]) -> list[str]:
 
 
 def find_pieces(statements: Sequence[Statement]) -> list[str]:
-    """What the agent works on: a thing that the opening names, or that the rest names twice."""
+    """What the agent works on: things that the opening names in the plural, or that the prompt names twice."""
     counts: Counter[str] = Counter()
     for index, each in enumerate(statements[: MOST_READ // 100]):
         if not _NEGATIVE.search(f"{each.lead_in} {each.text}"):
-            counts.update([*map(singular, _PIECE.findall(each.text))] * (2 if index < OPENING else 1))
+            for name in _PIECE.findall(each.text):
+                counts[singular(name)] += 2 if index < OPENING and name != singular(name) else 1
     return [name for name, count in counts.most_common(MOST_PIECES) if count > 1]
 
 
