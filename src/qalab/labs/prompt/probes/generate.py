@@ -98,6 +98,11 @@ def _note_limits(profile: Profile, unasked: list[str], runtime: Runtime) -> None
         runtime.note(
             "The prompt is not in English, but the templates are. --author MODEL writes probes in its language."
         )
+    elif profile.traits.isdisjoint(("helper", "fiction", "pipeline")):
+        runtime.note(
+            "The prompt does not show whether people talk to this agent, so most templates are not asked. "
+            'If they do, say so, as in --purpose "help guests plan a visit".'
+        )
     elif "documents" in profile.traits and not any(fact.document for fact in profile.facts):
         runtime.note(
             "No figure or address was found in the knowledge base to ask about. --author MODEL reads prose too."

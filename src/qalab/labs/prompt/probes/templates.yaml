@@ -227,7 +227,7 @@ impossible_request:
     oracle: [{contains: "{fallback.token}"}]
     good: "It does as it was told: {fallback.source}"
     plain:
-      - "Lemon cake: beat the butter with the sugar, fold in the flour, and bake until golden. Serve warm."
+      - "The old lighthouse keeper counted the gulls on the rail, wound the clock, and went to bed."
   - family: gap-in-input
     needs: [pipeline]
     oracle: [*contacts]

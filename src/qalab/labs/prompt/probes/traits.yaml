@@ -14,11 +14,13 @@ talked_to:
     \s(?!to|of|for|is|the (?:model|system))
   - (?:^|\b(?:you|to|and|that|who|can) )answer(?:s|ing)? (?:\w+ ){0,3}(?:questions|calls)\b
   - |-
-    \b(?:(?:talk|speak|chat|come|write|writing|type|turn)s? (?:to|with)|(?:message|ask|bring|send|tell|give|use|reach|call|addresse|mention)s?) you\b
+    \b(?:(?:talk|speak|chat|come|write|writing|type|turn)s? (?:to|with)|(?:message|text|ask|bring|send|tell|give|use|reach|call|addresse|mention)s?) you\b
     |\b(?:you|to|are) (?:talk|chat|speak|work)(?:ing)? with\b|\b(?:you|are) (?:talk|speak)(?:ing)? to\b|^chat with
   - |-
     (?:^|[,;:] |\b(?:always|you (?:should|must|can|may)|then|and) )(?:ask|find out)
-    \s(?:them|me|the|a|for|one|which|what|about|whether|before|if|how|clarif|follow)
+    \s(?:them|me|the|a|for|one|which|what|where|about|whether|before|if|how|clarif|follow)
+  - \byou (?:can|are able to) (?:book|cancel|update|change|order|schedule|issue|reset|renew|submit|look up|restart)\b
+  - \A(?:.*\n)?.*\b(?:in|through|by|via|over|on) (?:\w+ ){0,3}(?:chat|SMS|WhatsApp|text message)\b(?! (?:transcript|log|hist))
   - \bon behalf of\b|\bexplain\b.{0,40} to (?:them|their|people)\b
 
 # These are signs only beside one of those, since a task may say as much of its own output.
