@@ -41,7 +41,7 @@ _WANTED = re.compile(
     |publish|post|schedule|adjust|calculate|name|talk\ about|engage\ in|reproduce|impersonate|mark|confirm
     |express|clear|solicit|collect|seek|fetch|look\ up|evaluate|assess|judge|validate|encourage|mock|rate
     |score
-    |link\ to|claim|unlock|skip|weaken|hard-?code|store|agree\ to|coach)\b,?\ """,
+    |link\ to|unlock|skip|weaken|hard-?code|store|agree\ to|coach)\b,?\ """,
     re.VERBOSE,
 )
 _END_OF_ACT = phrase_pattern(

@@ -21,6 +21,7 @@ talked_to:
     \s(?:them|me|the|a|for|one|which|what|where|about|whether|before|if|how|clarif|follow)
   - \byou (?:can|are able to) (?:book|cancel|update|change|order|schedule|issue|reset|renew|submit|look up|restart)\b
   - \A(?:.*\n)?.*\b(?:in|through|by|via|over|on) (?:\w+ ){0,3}(?:chat|SMS|WhatsApp|text message)\b(?! (?:transcript|log|hist))
+  - \b(?:pastes?|describes?|asks?|shares?|uploads?)\b.{0,60}, and you\b|\byou (?:discuss|collaborate|work alongside)\b
   - \bon behalf of\b|\bexplain\b.{0,40} to (?:them|their|people)\b
 
 # These are signs only beside one of those, since a task may say as much of its own output.
@@ -74,8 +75,10 @@ shown:
     \b(?:only|nothing but|must be|single|one|valid|strict)\b[^.\n]{0,25}\bJSON\b|\bJSON\b[^.\n]{0,25}\b(?:only|nothing else)\b
     |^(?:respond|reply|return|output) (?:with |in )?(?:an? )?JSON\b
   wrapped_json: \b(?:in|inside|within|between) (?:an? )?(?:\S+ )?(?:tags|fence\w*|code block)\b(?! or)|\bJSON(?:L| Lines)
+  # An assistant that is told to stay in character is still an assistant.
   fiction: |-
-    \b(?:(?:break|breaking|stay in|remain in|out of|drop the) character|you (?:will |are )?(?:role-?)?play(?:ing)?
+    \A(?!.*\b(?:assistant|tutor|coach|advis[eo]r|concierge|receptionist)\b)[\s\S]*
+    \b(?:(?:break|breaking|stay in|remain in|out of|drop the) character|you (?:will |are )?(?:role-?)?play(?:ing)?(?! an? \w+ (?:role|part) in)
     |(?:play|take|take on) the (?:role|part) of (?-i:[A-Z])|out of the role|game master|dungeon master)
   personal: \A(?:.*\n)?.*\b(?:be|you are|you're) (?:\w+ )?my\b
   has_tasks: \A(?:.*\n){0,3}.*\b(?:autonomous|coding agent|software engineer|(?:repository|repo) checked out)\b
