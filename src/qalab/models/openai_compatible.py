@@ -17,7 +17,6 @@ from qalab.messages.parts import content_text
 from qalab.messages.reasoning import REASONING_FIELDS
 from qalab.messages.usage import read_usage
 from qalab.models.faults import bad_generation, is_refused
-from qalab.models.hosted.ollama import OllamaChat
 from qalab.models.keys import bearer, key_of_compatible_host
 from qalab.models.prices import Meter
 from qalab.models.server import Server
@@ -64,7 +63,7 @@ class ChatCompletions:
         self._cap_name = "max_tokens"
         self._needs_reasoning = False
         self._refused_fields: set[str] = set()
-        self._ollama: OllamaChat | None = None
+        self._ollama: Model | None = None
 
     async def complete(self, request: ChatRequest) -> ChatReply:
         while self._ollama is None:
@@ -92,6 +91,8 @@ class ChatCompletions:
 
     async def _find_ollama(self) -> bool:
         """Ollama's compatible route shortens a long prompt in silence, so its own API is used where it can be found."""
+        from qalab.models.hosted.ollama import OllamaChat
+
         server = self._server
         base = server.url.with_path(server.url.path.removesuffix("/chat/completions").removesuffix("/v1"))
         if await (ollama := OllamaChat(server, base)).version():

@@ -158,7 +158,9 @@ class Grader(Struct, frozen=True):
             subject.memo.clear()  # It may have been left half read.
             broke = Finding.inconclusive(Cause.CHECK_ERROR, f"the check raised {describe(error)}")
             return [broke] * len(built.targets)
-        return [_weighed(finding, built, subject, scope) for finding in _each(found)]
+        if isinstance(found, Finding):
+            return [_weighed(found, built, subject, scope)]
+        return [_weighed(finding, built, subject, scope) for finding in found]
 
 
 def _responds(outcome: Outcome, reason: str, *, failure_mode: str | None = None, cause: Cause | None = None) -> Verdict:

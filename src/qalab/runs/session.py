@@ -57,7 +57,7 @@ def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Invocation:
     """What a command, a function of the API or a web job brings to a run, before that is opened.
 
@@ -120,7 +120,7 @@ class Invocation:
         return result
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RunSession(Invocation):
     """One open run, as `open_run` gives it. It never changes: what differs for a part of the work is a copy.
 

@@ -31,7 +31,7 @@ PARTY: ContextVar[str] = ContextVar("party", default="agent")
 """Whose call is under way."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Runtime:
     """Whatever is opened for the run registers its closing on `resources`.
 

@@ -43,6 +43,8 @@ class Transfers:
                 self._multi.remove_handle(curl)
 
     def close(self) -> None:
+        if self._multi.closed:  # By now its descriptor's number may be another's.
+            return
         while self._running:
             curl, done = self._running.popitem()
             self._multi.remove_handle(curl)
