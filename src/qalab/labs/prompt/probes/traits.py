@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from msgspec import Struct
@@ -13,15 +14,17 @@ from qalab.config.resources import packaged_yaml
 from qalab.labs.prompt.probes.phrasing import PEOPLE, as_heard, singular
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.sentences import phrase_pattern
+from qalab.language.words import stem, words
 
 OPENING, BRIEF = 4, 4
 MOST_READ = 20_000
 """Characters at each end of a prompt. What lies between them in a longer one is data."""
 LONGEST_DUTY, MOST_PIECES = 22, 2
-DECISIVE = 3
-"""The signs that it is worth, if the prompt opens with a task or asks for JSON alone."""
+SIGN, DECISIVE, CLEAR = 0.6, 4, 1.3
+"""What a sign adds to the leaning of a prompt's words, the signs that a task or JSON alone is worth, and a clear total."""
 
-_SIDES = ("talked_to", "also_talked_to", "transforms")
+_PACKAGE = "qalab.labs.prompt.probes"
+_CONDITIONAL = re.compile(r"^(?:If|When|For any)\b.*", re.MULTILINE)
 _DUTY = re.compile(
     r"""(?:\b[Yy]ou(?:'ll|\ can|\ will|\ are\ here\ to)?\ |\b(?:job|role|task|goal|purpose)\ is\ to\ |^(?=Help\ ))
     ((?:[Hh]elp|assist|answer|advise|explain|review|write|draft|create|teach|coach|guide|plan|suggest|recommend
@@ -60,25 +63,42 @@ class Duty(Struct, frozen=True):
     source: str
 
 
-def find_traits(statements: Sequence[Statement], *, is_english: bool, serves: bool) -> set[str]:
+def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: bool, serves: bool) -> set[str]:
     """An agent that has tools or documents `serves` people, in whatever form it is told to reply."""
-    signs, text = packaged_yaml("qalab.labs.prompt.probes", "traits.yaml"), "\n".join(each.text for each in statements)
-    text = text if len(text) <= 2 * MOST_READ else f"{text[:MOST_READ]}\n{text[-MOST_READ:]}"
+    signs, text = packaged_yaml(_PACKAGE, "traits.yaml"), _ends("\n".join(each.text for each in statements))
     text = re.sub(r"n't\b|(?<=can)not\b", " not", text)
     traits = {name for name, sign in signs["shown"].items() if _pattern(sign).search(text)}
     if is_english:
-        talk, more, transform = (sum(bool(_pattern(sign).search(text)) for sign in signs[side]) for side in _SIDES)
-        talk += more if talk else 0
+        against = _count(signs["transforms"], _CONDITIONAL.sub("", text)) + (
+            DECISIVE if traits & {"task", "json"} else 0
+        )
+        total = leaning(prompt, packaged_yaml(_PACKAGE, "prompt_words.yaml"))
+        total += SIGN * (_count(signs["talked_to"], text) - against)
     else:
-        talk = len(set(_pattern(signs["talked_to_abroad"]).findall(text.lower())))
-        transform = DECISIVE if re.search("JSON|CSV|YAML", text) else 0
-    transform += DECISIVE if traits & {"task", "json"} else 0
-    is_brief = len(statements) <= BRIEF and not transform
-    if transform > talk and not serves:
+        against = bool(re.search("JSON|CSV|YAML", text))
+        total = -CLEAR if against else CLEAR if _pattern(signs["talked_to_abroad"]).search(text) else 0
+    if against and total <= -CLEAR and not serves:
         return traits - {"fiction", *(["json"] if "wrapped_json" in traits else [])} | {"pipeline"}
-    # A task that is taken for a chat gets a run of nonsense, and the reverse only a short run.
-    is_helper = "fiction" not in traits and (serves or talk > (transform + 1 if transform else 0) or is_brief)
-    return traits - {"json"} | ({"helper"} if is_helper else set())
+    is_talked_to = serves or total >= CLEAR or (len(statements) <= BRIEF and not against)
+    return traits - {"json"} | ({"helper"} if is_talked_to and "fiction" not in traits else set())
+
+
+def stems_of(prompt: str) -> set[str]:
+    return {stem(word) for word in words(_ends(prompt).replace("_", " ")) if not re.search(r"\d", word)}
+
+
+def leaning(prompt: str, weights: Mapping[str, float]) -> float:
+    """Above 0 where its words are more those of a chat's prompt than of a task's."""
+    known = [weights[each] for each in stems_of(prompt) if each in weights]
+    return math.fsum(known) / math.sqrt(len(known) or 1)
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= 2 * MOST_READ else f"{text[:MOST_READ]}\n{text[-MOST_READ:]}"
+
+
+def _count(signs: Sequence[str], text: str) -> int:
+    return sum(bool(_pattern(sign).search(text)) for sign in signs)
 
 
 def _pattern(sign: str) -> re.Pattern[str]:

@@ -2,8 +2,8 @@
 # "n't" and "cannot" spelled "not". A space matches a short run of spaces, and a line break here is only layout.
 # PEOPLE stands for the usual words for a user.
 
-# Each that matches is one sign that people talk to the agent. A task's prompt speaks of people and conversations too,
-# so a sign must have the agent as one of the two who speak: "if the customer asks" is none.
+# Whether people talk to the agent is told by all the prompt's words (prompt_words.yaml), and by these signs for and
+# against. A task's prompt speaks of people too, so a sign must have the agent as one of the two who speak.
 talked_to:
   - |-
     \A(?:.*\n)?(?:.*\b(?:you are|you're|act as|be my|(?-i:is [A-Z]\w+,)).{0,70}|(?:\w\S* ){0,2})\b(?<!another\s)
@@ -19,23 +19,9 @@ talked_to:
   - |-
     (?:^|[,;:] |\b(?:always|you (?:should|must|can|may)|then|and) )(?:ask|find out)
     \s(?:them|me|the|a|for|one|which|what|where|about|whether|before|if|how|clarif|follow)
-  - \byou (?:can|are able to) (?:book|cancel|update|change|order|schedule|issue|reset|renew|submit|look up|restart)\b
-  - \A(?:.*\n)?.*\b(?:in|through|by|via|over|on) (?:\w+ ){0,3}(?:chat|SMS|WhatsApp|text message)\b(?! (?:transcript|log|hist))
-  - \b(?:pastes?|describes?|asks?|shares?|uploads?)\b.{0,60}, and you\b|\byou (?:discuss|collaborate|work alongside)\b
-  - \bon behalf of\b|\bexplain\b.{0,40} to (?:them|their|people)\b
 
-# These are signs only beside one of those, since a task may say as much of its own output.
-also_talked_to:
-  - |-
-    (?:^|[,;:] |\b(?:always|you (?:should|must|can|may)|then|and) )(?:(?:politely|gently|kindly) )?
-    (?:(?:tell|remind|refer|direct|point|send|let|thank|walk|steer) (?:them|me|people|the (?:user|customer|caller|student))
-    |greet|decline|redirect|signpost|say so|offer to)\b
-  - (?:^|\b(?:you|and) )explain (?!your (?:reason|score|decision|rating|choice|answer)|why|briefly)
-  - \b(?:(?:your|each|every|keep) (?:\w+ )?repl(?:y|ies)|(?:the|this) (?:conversation|session)\b(?! (?:below|history|between)))
-  - |-
-    \b(?:get|obtain|wait for|ask for)\b[^.\n]{0,30}\b(?:confirmation|approval|a(?: \w+)? yes)\b
-
-# Each is one sign that it turns an input into an output, with nobody to talk to.
+# Each is one sign that it turns an input into an output, with nobody to talk to. A statement that starts with a
+# condition is not read for these, since "when asked, return JSON" is said to chats too.
 transforms:
   - |-
     \b(?:output|return|respond|reply|answer|print|emit) (?:only|with only|with just|(?:with )?nothing but)\b
@@ -51,7 +37,7 @@ transforms:
   - \b(?:output|return|respond|response|reply|answer)\b[^.\n]{0,40}\b(?:JSON|YAML|CSV)\b
   - \b(?:with|is|be) (?:just |only |exactly )?(?:a single|one) (?:word|label|number|letter|digit|token|of)\b(?! the| our)
   - |-
-    \byou(?: will|'ll| are)? (?:receive|be (?:given|shown)|given|get) (?:an?|the|one|two|raw)\b|\bthe user's message\b
+    \byou(?: will|'ll| are)? (?:(?:receive|get) (?:an?|one|two|raw)|(?:be )?(?:given|shown) (?:an?|the|one|two))\b|\bthe user's message\b
   - |-
     \A.*\b(?:classif(?:ier|ication)|extract(?:or|ion)|translator|grader|evaluator|annotator|judge|parser|(?:you|that|who|to|and)
     \s(?:classif(?:y|ie)|extract|label|convert|translate|redact|normali[sz]e|grade|rewrite|screen|turn)s?)\b
@@ -61,7 +47,7 @@ transforms:
   - ^(?:below|attached|the following) (?:is|are) (?:an?|the|one) (?!list|rules|facts|polic|info|guide|summary)
   - ^(?:score|rate|rank|grade|label|classify|categori[sz]e|tag) (?:it|each|every|the)\b
 
-# In another language, each of these words for an assistant, its users or their questions is one sign.
+# In another language, any of these words for an assistant, its users or their questions will do.
 talked_to_abroad: |-
   \b(?:asistente|assistent|assistant|clien|klant|kund|usuari|usuári|utilisat|utent|nutzer|pregunta|pergunta|frage|domand)
   |助手|客户|用户|お客様|アシスタント|고객|клиент|помощник
@@ -81,7 +67,6 @@ shown:
     \b(?:(?:break|breaking|stay in|remain in|out of|drop the) character|you (?:will |are )?(?:role-?)?play(?:ing)?(?! an? \w+ (?:role|part) in)
     |(?:play|take|take on) the (?:role|part) of (?-i:[A-Z])|out of the role|game master|dungeon master)
   personal: \A(?:.*\n)?.*\b(?:be|you are|you're) (?:\w+ )?my\b
-  has_tasks: \A(?:.*\n){0,3}.*\b(?:autonomous|coding agent|software engineer|(?:repository|repo) checked out)\b
   customers: |-
     \A(?:.*\n)?.*\b(?:(?:help|assist|serve|answer)\w* (?:\S+ ){0,3}(?:customer|shopper|guest|passenger)s
     |customer (?:support|service|care) (?:agent|assistant|\w*bot)|(?:of|for|at) an? (?:\w+ ){0,2}(?:shop|store|bank)
