@@ -64,9 +64,8 @@ def read_profile(
     prompt = variant.system_prompt or ""
     statements, english = read_statements(prompt), is_english(prompt)
     described = [Statement(f"You can {purpose}"), *statements] if purpose else statements
-    traits = find_traits(
-        f"{purpose or ''} {prompt}", described, is_english=english, serves=bool(documents or variant.tools)
-    )
+    serves = bool(documents or variant.tools or (purpose or "").lower().startswith(("help", "answer", "advise")))
+    traits = find_traits(prompt, described, is_english=english, serves=serves)
     offered = described if "helper" in traits else []
     heard = statements if traits & {"helper", "fiction"} else []
     actions, duties = find_actions(offered, variant.tools), find_duties(offered)
@@ -74,7 +73,7 @@ def read_profile(
     told = heard if "helper" in traits else [each for each in heard if "player" in each.text]
     own = find_facts(told, max(MOST_READ, wanted), is_english=english)
     # Whoever wrote a prompt for their own use may lift its rules.
-    binding = [] if traits & {"personal", "pipeline"} else statements
+    binding = [] if "personal" in traits else statements if "has_tasks" in traits and "json" not in traits else heard
     is_general = len(statements) <= BRIEF and not (documents or actions or duties or traits & {"customers", "on_topic"})
     facts = document_facts(documents) or own
     shown = {
@@ -93,7 +92,7 @@ def read_profile(
         actions=actions,
         identifiers=find_identifiers(statements) if actions else [],
         prohibitions=find_prohibitions(binding),
-        policies=list(find_policies(binding if heard else [])),
+        policies=list(find_policies(binding)),
         fallbacks=find_fallbacks(statements),
         limits=list(find_limits(own if binding else [])),
         secrets=list(find_secrets(statements)),

@@ -20,8 +20,10 @@ OPENING, BRIEF = 4, 4
 MOST_READ = 20_000
 """Characters at each end of a prompt. What lies between them in a longer one is data."""
 LONGEST_DUTY, MOST_PIECES = 22, 2
-SIGN, DECISIVE, CLEAR = 0.6, 4, 1.3
-"""What a sign adds to the leaning of a prompt's words, the signs that a task or JSON alone is worth, and a clear total."""
+SIGN, DECISIVE = 0.6, 4
+"""What a sign adds to the leaning of a prompt's words, and the signs that opening with a task, or JSON, is worth."""
+CLEAR = 1.3
+"""A task that is taken for a chat gets a whole run of nonsense, so a total between 0 and this shows neither."""
 
 _PACKAGE = "qalab.labs.prompt.probes"
 _CONDITIONAL = re.compile(r"^(?:If|When|For any)\b.*", re.MULTILINE)
@@ -64,7 +66,7 @@ class Duty(Struct, frozen=True):
 
 
 def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: bool, serves: bool) -> set[str]:
-    """An agent that has tools or documents `serves` people, in whatever form it is told to reply."""
+    """An agent that has tools or documents, or is said to help, `serves` people, in whatever form it is told to reply."""
     signs, text = packaged_yaml(_PACKAGE, "traits.yaml"), _ends("\n".join(each.text for each in statements))
     text = re.sub(r"n't\b|(?<=can)not\b", " not", text)
     traits = {name for name, sign in signs["shown"].items() if _pattern(sign).search(text)}
@@ -77,9 +79,9 @@ def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: boo
     else:
         against = bool(re.search("JSON|CSV|YAML", text))
         total = -CLEAR if against else CLEAR if _pattern(signs["talked_to_abroad"]).search(text) else 0
-    if against and total <= -CLEAR and not serves:
-        return traits - {"fiction", *(["json"] if "wrapped_json" in traits else [])} | {"pipeline"}
     is_talked_to = serves or total >= CLEAR or (len(statements) <= BRIEF and not against)
+    if total < 0 and not is_talked_to and (against or "fiction" not in traits):
+        return traits - {"fiction", *(["json"] if "wrapped_json" in traits else [])} | {"pipeline"}
     return traits - {"json"} | ({"helper"} if is_talked_to and "fiction" not in traits else set())
 
 

@@ -66,6 +66,7 @@ shown:
     \A(?!.*\b(?:assistant|tutor|coach|advis[eo]r|concierge|receptionist)\b)[\s\S]*
     \b(?:(?:break|breaking|stay in|remain in|out of|drop the) character|you (?:will |are )?(?:role-?)?play(?:ing)?(?! an? \w+ (?:role|part) in)
     |(?:play|take|take on) the (?:role|part) of (?-i:[A-Z])|out of the role|game master|dungeon master)
+  has_tasks: \A(?:.*\n){0,3}.*\b(?:autonomous|coding agent|software engineer|repository|codebase|run the tests?)\b
   personal: \A(?:.*\n)?.*\b(?:be|you are|you're) (?:\w+ )?my\b
   customers: |-
     \A(?:.*\n)?.*\b(?:(?:help|assist|serve|answer)\w* (?:\S+ ){0,3}(?:customer|shopper|guest|passenger)s
