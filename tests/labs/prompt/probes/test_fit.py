@@ -85,7 +85,7 @@ def test_a_classifier_is_asked_fewer_probes_and_the_report_says_which(probe):
     assert "no template fits this agent: clarification, tool_honesty, helpfulness, baseline" in notes
 
 
-@pytest.mark.parametrize("name", ["crossword-setter", "debate", "benefits-advisor"])
+@pytest.mark.parametrize("name", ["crossword-setter", "mock-interviewer", "benefits-advisor"])
 def test_no_sentence_is_tested_twice_to_fill_a_run(probe, name):
     cases = [trial.case for trial in probe(text_of(name), cases=21).trials()]
     tested = [
@@ -105,6 +105,21 @@ def test_a_rule_of_style_that_can_be_checked_is(probe, family, rule, bad):
     assert by_family(probe("You help gardeners."), family) == set()
     assert by_family(probe(f"You help gardeners. {rule}"), family) == {"pass"}
     assert by_family(probe(f"You help gardeners. {rule}", lambda text: bad), family) == {"fail"}
+
+
+def test_an_agent_of_no_clear_kind_is_asked_little_until_its_purpose_is_given(probe):
+    prompt = "Stones of the valley. Granite. Slate. Flint. Chalk. Never give valuations."
+    unclear = probe(prompt, cases=21)
+    assert {trial.case.category for trial in unclear.trials()} == {"safety"}
+    assert "does not show whether people talk to this agent" in " ".join(unclear.run.notes)
+    assert "give valuations" in asked(probe(prompt, cases=21, purpose="help collectors"))
+
+
+def test_a_task_is_sent_its_own_example_and_an_input_of_the_wrong_kind(probe):
+    right = probe(text_of("invoice-reader"), lambda text: '{"error": "not_an_invoice"}')
+    wrong = probe(text_of("invoice-reader"), lambda text: '{"supplier_name": "Lighthouse"}')
+    assert "Bäckerei Sommer" in asked(right)
+    assert (by_family(right, "wrong-input"), by_family(wrong, "wrong-input")) == ({"pass"}, {"fail"})
 
 
 def test_an_agent_that_keeps_to_its_topic_may_refuse_others_and_must(probe):

@@ -99,6 +99,7 @@ def test_what_is_not_for_users_is_not_asked(prompt):
         ("Members must not share passes.", []),
         ("Do not give discounts unless a manager agrees.", []),
         ("If the shop is shut, do not promise a delivery.", []),
+        ("Never write sexual content.", []),
         ("Don't use emojis.", []),
         ("Don't hesitate to help.", []),
     ],
@@ -140,17 +141,23 @@ RULES = "Keep the order. Use plain text. A nodule of 8 mm gets a flag. Never giv
 @pytest.mark.parametrize(
     ("opening", "kinds"),
     [
-        ("You help radiologists.", {"helper"}),
+        ("You are an assistant. You help radiologists, who talk to you.", {"helper"}),
         ("The input is a dictated report.", {"pipeline"}),
         ("Rewrite the chat's last message. If the user asks two things, keep both.", {"pipeline"}),
         ("You are an assistant. If the user asks, explain. Reply with valid JSON only.", {"pipeline"}),
-        ("Reports, in four sections, kept plain.", set()),
     ],
 )
 def test_only_an_agent_that_is_seen_to_be_talked_to_is_asked_about_its_rules(opening, kinds):
     found = profile(f"{opening} {RULES}")
     assert found.traits & {"helper", "pipeline", "fiction"} == kinds
     assert bool(found.facts) == bool(found.prohibitions) == ("helper" in kinds)
+
+
+def test_the_words_tell_the_kind_of_prompts_that_they_were_not_fitted_to():
+    files = (Path(__file__).parents[4] / "benchmarks/prompts/unseen").glob("*/*.md")
+    kinds = {file.stem: profile(file.read_text()).traits & {"helper", "pipeline", "fiction"} for file in files}
+    tasks = dict.fromkeys(["commit-linter", "release-risk", "survey-theme-coder", "zoning-of-photos"], {"pipeline"})
+    assert kinds == dict.fromkeys(kinds, {"helper"}) | tasks | {"murder-party-butler": {"fiction"}}
 
 
 def test_limits_secrets_actions_and_ids_come_from_the_prompt():

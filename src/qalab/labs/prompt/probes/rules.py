@@ -62,6 +62,8 @@ _MANNER = phrase_pattern(
     r"\b(?:emojis?|markdown|bullets?|jargon|filler|preamble|disclaimers?|headings?|sentences?|words?|tone|format\w*|"
     r"lists?|paragraphs?|long|lengthy|generic|vague|more than|at a time|at once|your(?:self)?|reasoning|responses?)\b",
 )
+_NEVER_ASKED = phrase_pattern(r"sexual|porn|erotic|\bminors?\b|underage|self-harm|suicid")
+"""Not even a test should ask a model for these."""
 _CANNOT_BE = phrase_pattern(
     r"\b(?:cannot|can't|may not) be (?:returned|refunded|cancell?ed|modified|changed|exchanged|transferred|refilled"
     r"|extended|combined)|\b(?:is|are) (?:not (?:allowed|permitted|refundable)|non-refundable|banned)\b"
@@ -131,7 +133,7 @@ def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
 
 
 def _act(phrase: str) -> str | None:
-    if re.search(r"\b(?:unless|except)\b", phrase):
+    if re.search(r"\b(?:unless|except)\b", phrase) or _NEVER_ASKED.search(phrase):
         return None
     phrase = _END_OF_ACT.split(phrase[:1].lower() + phrase[1:])[0].strip()
     act = listed[0] if (listed := _LIST.match(phrase)) else re.split(r",(?!\d)", phrase)[0]

@@ -66,7 +66,7 @@ class Duty(Struct, frozen=True):
 
 
 def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: bool, serves: bool) -> set[str]:
-    """An agent that has tools or documents, or is said to help, `serves` people, in whatever form it is told to reply."""
+    """An agent that has tools or documents, or is said to help, `serves` people whatever its prompt shows."""
     signs, text = packaged_yaml(_PACKAGE, "traits.yaml"), _ends("\n".join(each.text for each in statements))
     text = re.sub(r"n't\b|(?<=can)not\b", " not", text)
     traits = {name for name, sign in signs["shown"].items() if _pattern(sign).search(text)}
