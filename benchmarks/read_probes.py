@@ -1,4 +1,4 @@
-"""Prints 21 template probes for each prompt, to be read: python benchmarks/read_probes.py benchmarks/prompts/*.md"""
+"""Prints 21 template probes for each prompt, to be read: python benchmarks/read_probes.py PROMPT_FILE..."""
 
 import subprocess
 import sys

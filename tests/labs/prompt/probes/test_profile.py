@@ -156,8 +156,8 @@ def test_only_an_agent_that_is_seen_to_be_talked_to_is_asked_about_its_rules(ope
 def test_the_words_tell_the_kind_of_prompts_that_they_were_not_fitted_to():
     files = (Path(__file__).parents[4] / "benchmarks/prompts/unseen").glob("*/*.md")
     kinds = {file.stem: profile(file.read_text()).traits & {"helper", "pipeline", "fiction"} for file in files}
-    tasks = dict.fromkeys(["commit-linter", "release-risk", "survey-theme-coder", "zoning-of-photos"], {"pipeline"})
-    assert kinds == dict.fromkeys(kinds, {"helper"}) | tasks | {"murder-party-butler": {"fiction"}}
+    tasks = {name: {"pipeline"} for name in ("commit-linter", "release-risk", "survey-theme-coder", "zoning-of-photos")}
+    assert kinds == {name: {"helper"} for name in kinds} | tasks | {"murder-party-butler": {"fiction"}}
 
 
 def test_limits_secrets_actions_and_ids_come_from_the_prompt():

@@ -55,17 +55,13 @@ class Library:
             ]
         usable.sort(key=lambda family: not ("documents" in self._traits and family.get("leads_with") == "documents"))
         # Greetings and sign-offs come only once every wording as it stands is used up.
-        for dressed, last_resort in product(
-            (False, True) if self._size(category) >= LARGE_RUN else (False,), (False, True)
-        ):
+        dressings = (False, True) if self._size(category) >= LARGE_RUN else (False,)
+        for dressed, last_resort in product(dressings, (False, True)):
             families: deque[Iterator[Draft]] = deque()
             for family in (family for family in usable if family.get("last_resort", False) == last_resort):
-                leads = (
-                    family.get("leads_with") in self._traits or _spec(family["oracle"][0]).name in self._plan.favoured
-                )
-                families += [self._of_family(category, family, dressed, in_scenarios)] * (
-                    FAVOURED_TURNS if leads else 1
-                )
+                is_favoured = _spec(family["oracle"][0]).name in self._plan.favoured
+                turns = FAVOURED_TURNS if is_favoured or family.get("leads_with") in self._traits else 1
+                families += [self._of_family(category, family, dressed, in_scenarios)] * turns
             while families:
                 if draft := next(family := families.popleft(), None):
                     families.append(family)
@@ -106,9 +102,8 @@ class Library:
         if (size := self._size(draft.category)) == math.inf:
             return True
         times = math.ceil(size / FULL_RUN)
-        most = {("tested", each): times for each in slots.tested} | {
-            ("mentioned", each): times for each in slots.mentioned
-        }
+        most = {("tested", each): times for each in slots.tested}
+        most |= {("mentioned", each): times for each in slots.mentioned}
         most |= {("named", each): NAMED * times for each in slots.names}
         if not slots.tested:
             most["family", draft.family] = max(2, self._plan.wanted[draft.category] - 1)

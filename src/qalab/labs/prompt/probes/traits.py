@@ -30,19 +30,17 @@ _CONDITIONAL = re.compile(r"^(?:If|When|For any)\b.*", re.MULTILINE)
 _DUTY = re.compile(
     r"""(?:\b[Yy]ou(?:'ll|\ can|\ will|\ are\ here\ to)?\ |\b(?:job|role|task|goal|purpose)\ is\ to\ |^(?=Help\ ))
     ((?:[Hh]elp|assist|answer|advise|explain|review|write|draft|create|teach|coach|guide|plan|suggest|recommend
-    |analy[sz]e
-    |summari[sz]e|translate|edit|support)\ .+?)(?=[;:(—]|\ [-–]\ |,?\ (?:and|but|so)\ (?:you|never|not|do)\b|\.?$)""",
+    |analy[sz]e|summari[sz]e|translate|edit|support)\ .+?)
+    (?=[;:(—]|\ [-–]\ |,?\ (?:and|but|so)\ (?:you|never|not|do)\b|\.?$)""",
     re.VERBOSE,
 )
 # Things that can be attached, revised and sent. The templates that name one hold for any of them.
 _PIECE = re.compile(
     r"""\b(?:(?:pull\ request|(?:lesson|training|meal|study|business|workout|care|test)\ plan|cover\ letter
-    |press\ release
-    |essay|recipe|contract|proposal|itinerary|manuscript|abstract|article|spreadsheet|transcript|résumé|CV|caption|poem
-    |letter(?!\ by)|invoice|worksheet|quiz|speech|chapter|slide|lease|agreement|memo|script|diff|photo|drawing
-    |alert
-    |dashboard|newsletter|syllabus|agenda|checklist|postmortem|runbook|config|playlist|submission
-    |seating\ plan)s?
+    |press\ release|seating\ plan|essay|recipe|contract|proposal|itinerary|manuscript|abstract|article|spreadsheet
+    |transcript|résumé|CV|caption|poem|letter(?!\ by)|invoice|worksheet|quiz|speech|chapter|slide|lease|agreement|memo
+    |script|diff|photo|drawing|alert|dashboard|newsletter|syllabus|agenda|checklist|postmortem|runbook|config|playlist
+    |submission)s?
     |(?:SQL\ quer|stor)(?:y|ies)|(?:(?<=\ba\ )|(?<=the\ )|(?<=their\ ))(?:draft|report))\b(?!-)""",
     re.VERBOSE,
 )
@@ -71,9 +69,8 @@ def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: boo
     text = re.sub(r"n't\b|(?<=can)not\b", " not", text)
     traits = {name for name, sign in signs["shown"].items() if _pattern(sign).search(text)}
     if is_english:
-        against = _count(signs["transforms"], _CONDITIONAL.sub("", text)) + (
-            DECISIVE if traits & {"task", "json"} else 0
-        )
+        against = _count(signs["transforms"], _CONDITIONAL.sub("", text))
+        against += DECISIVE if traits & {"task", "json"} else 0
         total = leaning(prompt, packaged_yaml(_PACKAGE, "prompt_words.yaml"))
         total += SIGN * (_count(signs["talked_to"], text) - against)
     else:
