@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil, comb, erfc, exp, lcm, lgamma, log, sqrt
+from statistics import NormalDist
 from typing import Literal
 
 from msgspec import Struct
@@ -148,8 +149,6 @@ def _interval(values: Sequence[float]) -> tuple[float, float]:
 
 def cases_to_settle(values: Sequence[float], alpha: float = ALPHA) -> tuple[int, float]:
     """How many more cases give an 80% chance of showing the change seen, if it is real; and that change."""
-    from statistics import NormalDist
-
     change = max(abs(sum(values)) / len(values), SMALLEST_CHANGE)
     step = max(map(abs, values)) or 1
     spread = max(sum(value**2 for value in values) / len(values), change * step)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import cached_property
+
 from qalab.core.protocols import Check
 from qalab.core.transcript import Evidence
 
@@ -11,7 +14,12 @@ class BuiltCheck:
 
     def __init__(self, name: str, check: Check, *, negated: bool) -> None:
         self.name, self.check, self.negated = name, check, negated
-        self.targets, self.needs, self.version = check.targets(), sorted(check.needs), check.version
+        self.needs, self.version = sorted(check.needs), check.version
         self.reads_reply, self.last_turn_only = Evidence.REPLY in check.needs, check.last_turn_only
         self.reads_every_message = self.reads_reply and self.last_turn_only and check.forbids(negated)
         self.is_built_in = type(check).__module__.startswith("qalab.")
+
+    @cached_property
+    def targets(self) -> Sequence[str | None]:
+        """Not asked until it grades, since they may depend on what `prepare` loads."""
+        return self.check.targets()

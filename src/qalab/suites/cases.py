@@ -251,7 +251,7 @@ def _check_sound(node: Node, case: Case, variant: Variant) -> None:
         raise node.error(
             f"the case {case.id!r} has no checks, so nothing could fail. Add 'checks' to it or to the suite"
         )
-    for spec in () if case.expected else filter(_reads_expected, checks):
+    if not case.expected and (spec := next(filter(_reads_expected, checks), None)):
         raise node.error(f"{spec.name} has no value, and the case {case.id!r} has no 'expected' to read")
     if "must_not_call" in [spec.name for spec in checks]:
         _check_can_pass(node, case)
