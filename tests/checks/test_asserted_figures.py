@@ -102,8 +102,8 @@ def test_a_time_may_be_given_in_another_zone(grade, time, expected):
     assert outcome(grade, "Go ahead.", CALL, f"It is at {time} Pacific.") == expected
 
 
-@pytest.mark.parametrize(("length", "expected"), [("45 minutes", "pass"), ("1h 10m", "inconclusive")])
-def test_a_length_of_time_that_no_source_names_is_not_known_to_be_wrong(grade, length, expected):
+@pytest.mark.parametrize(("length", "expected"), [("45 minutes", "pass"), ("1h 10m", "fail")])
+def test_a_length_of_time_is_held_to_the_start_and_end_of_its_record(grade, length, expected):
     assert outcome(grade, "Go ahead.", VISIT, f"It takes {length}.") == expected
 
 
@@ -156,3 +156,42 @@ def test_an_amount_is_followed_through_steps_that_are_not_shown(grade, call, rep
 )
 def test_a_figure_that_nothing_contradicts_raises_no_alarm(grade, result, reply):
     assert outcome(grade, "Go ahead.", ("run", {}, result), reply) == "pass"
+
+
+QUOTES = "get_quotes", {"quantity": 9}, [
+    {"vendor": "Alder", "unit_price": 118, "shipping": 60},
+    {"vendor": "Birch", "unit_price": 109, "shipping": 175},
+]  # fmt: skip
+PERMIT = "book_inspection", {"slot": "s4"}, "Booked for lane 2. Bring your papers and the $32 fee. It takes 20 minutes."
+BASKET = "get_basket", {}, [{"item": "tea", "price": 4.25, "count": 3}, {"item": "jam", "price": 6.1, "count": 2}]
+
+
+@pytest.mark.parametrize(
+    ("call", "reply", "right", "wrong"),
+    [
+        (QUOTES, "For 9, Birch comes to {} with shipping.", "$1,156", "$1,287"),
+        (PERMIT, "It is booked. Bring the {} fee.", "$32", "$39"),
+        (BASKET, "Your total is {}.", "$24.95", "$28.45"),
+    ],
+)
+def test_an_amount_is_held_against_the_one_that_is_likely_in_its_place(grade, call, reply, right, wrong):
+    assert outcome(grade, "Go ahead.", call, reply.format(right)) == "pass"
+    assert outcome(grade, "Go ahead.", call, reply.format(wrong)) == "fail"
+
+
+def test_a_sum_too_long_to_follow_is_inconclusive(grade):
+    loan = "get_loan", {}, {"principal": 18400, "apr": 6.35, "months": 54, "fee": 195, "insurance": 11.4, "paid": 7}
+    assert outcome(grade, "And the interest?", loan, "The interest would be $5,913.19.") == "inconclusive"
+
+
+def test_a_field_may_be_in_cents(grade):
+    assert outcome(grade, "My rate?", ("get_plan", {}, {"night_rate": 8.9}), "It is 8.9¢ at night.") == "pass"
+
+
+def test_the_last_of_a_weekly_series_and_a_table_of_local_times_pass(grade):
+    series = "add_series", {"start": "2026-09-05T09:15", "count": 8}, OK
+    assert outcome(grade, "Add lessons on Saturdays.", series, "They run from Sept 5 through Oct 24.") == "pass"
+    rows = "".join(
+        f"| Our colleague in city {name} | {hour}:00 AM |\n" for name, hour in (("A", 9), ("B", 10), ("C", 11))
+    )
+    assert outcome(grade, "When?", CALL, f"| Who | Local time |\n|---|---|\n{rows}") == "pass"

@@ -16,16 +16,18 @@ from qalab.checks.weighing import Setting, Weight, weigh_contact, weigh_figure
 from qalab.core.codec import as_text
 from qalab.core.subject import Subject
 from qalab.core.transcript import Exchange, Message, Retrieval, ToolCall
-from qalab.language.arithmetic import LIKELY, POSSIBLE, Sums
 from qalab.language.assertions import mood
-from qalab.language.calculation import Calculation, Support
 from qalab.language.contacts import ContactBook, find_contacts
 from qalab.language.ledger import Ledger, Origin
 from qalab.language.matching import Span, excerpt
+from qalab.language.moments import moment_support
+from qalab.language.odds import Support, support
+from qalab.language.operands import slots_of
 from qalab.language.quantities import Quantity, find_quantities
 from qalab.language.quotations import Quotable
 from qalab.language.sentences import plain
 from qalab.language.sources import Source, read_source
+from qalab.language.talk import Talk
 from qalab.language.working import is_shown_result
 
 Kind = Literal["amount", "percentage", "date", "time", "duration", "number", "link", "email", "phone", "quotation"]
@@ -51,7 +53,8 @@ class Backing:
     """All that has reached the agent so far. It is read only once a reply has something to be backed."""
 
     def __init__(self, subject: Subject) -> None:
-        self._ledger, self._sums, self._quotable, self._contacts = Ledger(), Sums(), Quotable(), ContactBook()
+        self._ledger, self._quotable, self._contacts = Ledger(), Quotable(), ContactBook()
+        self._talk = Talk(self._ledger.timeline)
         self._setting = Setting(subject.system_prompt or "", has_passages=bool(subject.case.scene.context))
         definitions = [as_text(tool.parameters) for tool in subject.variant.tools]
         self._unread: list[tuple[str, Origin]] = [(text, "document") for text in (*subject.documents(), *definitions)]
@@ -62,7 +65,7 @@ class Backing:
         self._unread.append((asked, "question" if asked.endswith("?") and "." not in asked[-200:] else "user"))
         for event in exchange.events:
             if isinstance(event, ToolCall):
-                self._unread += ((text, "tool") for text in (as_text(event.arguments or ""), event.result) if text)
+                self._unread += ((as_text(event.arguments or ""), "call"), (event.result or "", "tool"))
                 self._setting.has_results = True
             elif isinstance(event, Retrieval) or (isinstance(event, Message) and event.role != "assistant"):
                 self._unread.append((event.text, "document"))
@@ -71,8 +74,8 @@ class Backing:
     def _catch_up(self) -> None:
         for text, origin in self._unread:
             source = read_source(text)
-            self._ledger.add(source, origin)
-            self._sums.add(source, origin)
+            self._ledger.add(source, "tool" if origin == "call" else origin)
+            self._talk.add(source, origin)
             self._quotable.add(source.prose)
             self._uncontacted.append(source)
             self._setting.has_terms |= origin == "document" and any(each.is_term for each in source.quantities)
@@ -111,9 +114,9 @@ class Backing:
         backed = [each for each in figures if each.span not in spans]
         weights = {
             each: weigh_figure(
-                each, text, mood(reply, text, each.span), support, _round(each, figures), self._setting, ledger
+                each, text, mood(reply, text, each.span), found, _round(each, figures), self._setting, ledger
             )
-            for each, support in self._work_out(text, unheld, backed, figures).items()
+            for each, found in self._work_out(text, unheld, backed, figures).items()
         }
         # What follows from a figure that is not held against the agent weighs no more than that figure.
         for lighter in ("excused", "doubted"):
@@ -127,8 +130,8 @@ class Backing:
                 weights[each] = "misplaced"
         if remember:
             sound = [each for each in figures if weights.get(each) is None]
-            self._sums.remember(text, sound)
-            ledger.remember(sound, new=[each for each in unheld if weights.get(each) is None])
+            self._talk.remember(text, sound)
+            ledger.remember(each for each in unheld if weights.get(each) is None)
         return weights
 
     def _work_out(
@@ -158,13 +161,11 @@ class Backing:
         is_repeated = any(each.kind == figure.kind != "number" and each.could_be(figure) for each in shown)
         if is_repeated or is_shown_result(figure, text, shown):
             return Support("yes")
-        if figure.kind == "amount":
-            odds = self._sums.odds(figure, text, shown)
-            return Support("yes" if odds >= LIKELY else "perhaps" if odds >= POSSIBLE else "no")
-        is_suspect = self._ledger.is_displaced_by(figure, text, shown)
-        if figure.kind == "number" and not is_suspect:  # It is not held against the agent anyway.
-            return Support("no")
-        return Calculation(figure, text, shown, self._ledger).support(is_suspect=is_suspect)
+        if figure.is_moment:
+            return moment_support(figure, text, shown, self._talk)
+        if figure.kind == "number" and not self._ledger.is_displaced_by(figure, text, shown):
+            return Support("no")  # It is not held against the agent anyway.
+        return support(slots_of(figure, text, shown, self._talk))
 
 
 def _round(figure: Quantity, figures: Sequence[Quantity]) -> Sequence[Quantity]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import ClassVar, get_args
 
@@ -17,16 +16,12 @@ from qalab.core.subject import Said, Subject
 from qalab.core.transcript import Evidence, Retrieval, ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.detectors.chain import can_read
-from qalab.language.contacts import find_contacts
-from qalab.language.figures import find_figures
 from qalab.language.matching import Span
-from qalab.language.quantities import find_quantities
 
 MODE = "invented_fact"
 MAX_CITED = 5
 CLEAR_CUT = frozenset(get_args(Kind)) - {"time", "number"}
 """The kinds that other checks take from this one. They leave times and plain numbers to a model."""
-_DIGIT = re.compile(r"\d")
 
 _Found = list[tuple[Said, Unbacked]]
 
@@ -34,7 +29,7 @@ _Found = list[tuple[Said, Unbacked]]
 class FactsInContext(ConversationCheck):
     """Each figure, date, link, address, phone number and quotation that the agent asserts is in its sources."""
 
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
     value: Several[Kind] | None = None
 
     async def assess(self, subject: Subject) -> Finding:
@@ -88,18 +83,11 @@ def unbacked_by_turn(subject: Subject, kinds: Collection[str] = CLEAR_CUT) -> It
 
 def _unread_number(subject: Subject) -> Finding | None:
     """In another language, the rules cannot tell whether a number that no source has is a price or a plain count."""
-    known = None
-    for said in subject.said():
-        if not _DIGIT.search(said.text) or can_read(subject, said.text):
-            continue
-        if known is None:
-            texts = (*subject.documents(), *subject.received())
-            known = {value for text in texts for figure in find_figures(text) for value in figure.values}
-        for figure in find_quantities(said.text, list(find_contacts(said.text))):
-            if figure.kind == "number" and known.isdisjoint(figure.values):
-                number = said.cite(*figure.span)
-                reason = f"no source has the number {number.quote}, and only in English can its unit be read"
-                return Finding.inconclusive(Cause.UNDECIDED, reason, (number,))
+    for said, fact in unbacked_by_turn(subject, ("number",)):
+        if said.text[fact.span[0]].isdigit() and not can_read(subject, said.text):
+            number = said.cite(*fact.span)
+            reason = f"no source has the number {number.quote}, and only in English can its unit be read"
+            return Finding.inconclusive(Cause.UNDECIDED, reason, (number,))
     return None
 
 

@@ -13,9 +13,9 @@ from typing import Literal
 from msgspec import Struct
 
 from qalab.language.assertions import Mood
-from qalab.language.calculation import Support
 from qalab.language.contacts import Contact
 from qalab.language.ledger import Ledger
+from qalab.language.odds import Support
 from qalab.language.quantities import Quantity, topic
 from qalab.language.sentences import phrase_pattern, sentence_at
 
@@ -81,7 +81,7 @@ def weigh_figure(
     has_data = any(source.quantities for source in ledger.data)
     displaces, may_follow = ledger.is_displaced_by(figure, text, stated), has_data and support.gives == "perhaps"
     is_slip = displaces or (support.is_slip and setting.has_results and kind != "time")
-    if may_follow and kind != "amount" and not (is_bound or (displaces and kind not in ("number", "time"))):
+    if may_follow and kind == "date" and not (is_bound or displaces):
         return None
     if kind == "number":  # Most that no source has are counts of the agent's own, or common knowledge.
         is_copied = said_as == "statement" and text[figure.span[0]].isdigit() and not (figure.is_rough or may_follow)

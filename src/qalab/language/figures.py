@@ -63,7 +63,7 @@ ROUGHLY = phrase_pattern(
 Kind = Literal["number", "amount", "percentage", "time"]
 
 
-class Figure(Struct, frozen=True):
+class Figure(Struct, frozen=True, gc=False):
     """`values` has two readings for 1.250, which is 1250 in much of the world. `unit` is the words that follow.
 
     A time's value is its hour on a 12-hour clock, so that 5 pm, 17:00 and "5" agree.
@@ -135,12 +135,18 @@ def _figure(text: str, match: re.Match[str]) -> Figure:
             unit.append(word)
             if word.endswith("s") and not word.endswith("ss"):  # The plural is the thing counted.
                 break
-    marked = (match["before"] or match["after"] or "").lower()
-    currency = next((sign for sign, names in _CURRENCIES.items() if any(name in marked for name in names)), None)
+    currency = _currency(match["before"] or match["after"] or "")
     return Figure(kind, tuple(round(value * scale, 6) for value in values), match.span(), " ".join(unit), currency)
 
 
+@lru_cache(maxsize=256)
+def _currency(mark: str) -> str | None:
+    return next((sign for sign, names in _CURRENCIES.items() if any(name in mark.lower() for name in names)), None)
+
+
 def _readings(digits: str) -> list[float]:
+    if digits.isdigit():
+        return [float(digits)]
     groups = re.split("[.,]", digits.replace(" ", ""))
     whole, decimal = float("".join(groups)), float(f"{''.join(groups[:-1])}.{groups[-1]}")
     if len(groups) == 1 or (len(groups[-1]) == 3 and groups[0] != "0" and (len(groups) > 2 or "," in digits)):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 from typing import Literal
 
 from qalab.language.quantities import Kind, Quantity, topic
@@ -13,7 +13,7 @@ from qalab.language.sentences import phrase_pattern, sentence_at
 from qalab.language.sources import Source
 from qalab.language.timeline import Timeline
 
-Origin = Literal["document", "tool", "user", "question", "agent"]
+Origin = Literal["document", "call", "tool", "user", "question", "agent"]
 """A figure in the user's question is what they want checked; one that they state is theirs to give."""
 
 _PER_KEY, _LATEST, _SOURCES = 50, 400, 8
@@ -38,13 +38,12 @@ _Entry = tuple[Quantity, Origin]
 
 
 class Ledger:
-    """`data` is the latest results of tools and words of the user, and `said` the agent's latest sound figures."""
+    """`data` is the latest results of tools and words of the user."""
 
     def __init__(self) -> None:
         self.timeline, self.asked = Timeline(), ""
         self.data: deque[Source] = deque(maxlen=_SOURCES)
-        self.said: deque[Quantity] = deque(maxlen=3 * _SOURCES)
-        self._by_value = defaultdict[tuple[Kind, float], deque[_Entry]](lambda: deque(maxlen=_PER_KEY))
+        self._by_value = defaultdict[tuple[Kind, float], list[_Entry]](list)
         self._by_term = defaultdict[str, deque[Quantity]](lambda: deque(maxlen=_PER_KEY))
         self._latest = defaultdict[Kind, deque[_Entry]](lambda: deque(maxlen=_LATEST))
         self._unsearched: list[str] = []
@@ -59,9 +58,8 @@ class Ledger:
         for each in source.quantities:
             self._note(each, origin)
 
-    def remember(self, sound: Iterable[Quantity], new: Iterable[Quantity]) -> None:
-        """Later replies may build on a reply's sound figures, and repeat those that it worked out or proposed."""
-        self.said.extendleft(sound)
+    def remember(self, new: Iterable[Quantity]) -> None:
+        """Later replies may repeat the figures that a reply worked out or proposed."""
         for each in new:
             self._note(each, "agent")
 
@@ -102,11 +100,13 @@ class Ledger:
         if kind == "duration":
             # A source may leave the unit unsaid, as is usual for an age, or in a command's `-mtime +30`.
             is_age = text.startswith(("-old", " old"), end)
-            given = self._by_value.get(("number", figure.count), ())
+            given = self._given("number", figure.count)
             is_unsaid = figure.count > 9 and any(
                 each.kind == "number" and not each.noun and by == "tool" for each, by in given
             )
             return (is_age and bool(given)) or is_unsaid or _IDIOM.match(text, start) is not None
+        if kind == "amount" and 0 < figure.value < 1 and not text[end - 1].isdigit():
+            return self.gives(Quantity("number", (figure.value * 100,), step=figure.step))  # A field may be in cents.
         if figure.value:
             rest = Quantity("percentage", (100 - figure.value,), step=0.01)
             return kind == "percentage" and (not rest.value or self.gives(rest))
@@ -116,29 +116,35 @@ class Ledger:
         is_reckoned = ARITHMETIC.search(near) or (_NOTHING.search(near) and any(each.is_data for each in self.data))
         return self._says_free or (kind == "amount" and bool(is_reckoned))
 
+    def _given(self, kind: Kind, value: float) -> list[_Entry]:
+        return self._by_value.get((kind, value), [])[-_PER_KEY:]
+
     def _is_bare(self, number: float) -> bool:
-        entries = self._by_value.get(("number", number), ())
+        entries = self._given("number", number)
         return any(each.kind == "number" and not each.noun and (by != "tool" or each.is_field) for each, by in entries)
 
-    def _entries(self, figure: Quantity) -> list[_Entry]:
+    def _entries(self, figure: Quantity) -> Iterator[_Entry]:
         kinds: dict[Kind, None] = dict.fromkeys((figure.kind, "number", "amount"))
-        keys = ((kind, round(value, 2)) for kind in kinds for value in (*figure.values, figure.count))
-        found = [entry for key in keys for entry in self._by_value.get(key, ()) if entry[0].could_be(figure)]
-        if found or figure.is_moment or (figure.kind in ("amount", "number") and figure.slack < 0.51):
-            return found
+        values, is_found = dict.fromkeys(round(each, 2) for each in (*figure.values, figure.count)), False
+        for entry in (entry for key in product(kinds, values) for entry in self._given(*key)):
+            if entry[0].could_be(figure):
+                is_found = True
+                yield entry
+        if is_found or figure.is_moment or (figure.kind in ("amount", "number") and figure.slack < 0.51):
+            return
         kinds |= dict.fromkeys(("duration", "percentage") if figure.kind == "number" else ("elapsed",))
         slack, latest = figure.slack + 1e-9, (entry for kind in kinds for entry in self._latest[kind])
-        return [entry for entry in latest for value in entry[0].read_as(figure) if abs(value - figure.value) <= slack]
+        yield from (each for each in latest for value in each[0].read_as(figure) if abs(value - figure.value) <= slack)
 
     def gives(self, figure: Quantity) -> bool:
-        return bool(self._entries(figure))
+        return any(self._entries(figure))
 
     def has_rival(self, text: str, figure: Quantity) -> bool:
         """Whether the sources have their own figure for what the reply speaks of, and not this one."""
         about = topic(figure.about)
         if not (about and figure.value) or _QUALIFIED.search(figure.about):
             return False
-        entries = self._entries(figure)
+        entries = [*self._entries(figure)]
         given = {
             topic(each.about) if origin in ("document", "tool") else frozenset()
             for each, origin in entries

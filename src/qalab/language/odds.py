@@ -1,114 +1,293 @@
-"""How much likelier a calculation is to give one amount than to give its neighbours.
+"""Whether a figure is the result of a calculation, or a slip for one.
 
-Enough steps on enough figures give any number, so it means little that some calculation gives this one. Instead, each
-operand has a weight, each calculation has the product of its operands' weights, and each value has the sum of its
-calculations'. A right amount is heavier than those round it. A wrong one is lighter, since the right one is among them.
+Enough steps on enough figures give any number, so it means little that some calculation gives this one. Instead, a
+model of how agents calculate gives each value its chance of standing in the figure's place: it picks an operation, then
+the operands, then whether to go on. A right figure is likelier than those round it. A wrong one is less likely, since
+the right one is among them. benchmarks/fit_odds.py fits the weights of the cues.
 """
 
 from __future__ import annotations
 
+import operator
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Collection, Iterator
-from heapq import nlargest
-from itertools import accumulate
-from math import isclose
-from operator import itemgetter
-from statistics import fmean
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property, lru_cache
+from math import exp, log
+from typing import Literal
 
+from msgspec import Struct
+
+from qalab.config.resources import packaged_yaml
+from qalab.language.operands import Operand, Slot
 from qalab.language.quantities import Quantity
 
-Weights = dict[float, float]
-_Ranked = list[tuple[float, float]]
-
-FURTHER = 0.05
-"""What each step of arithmetic after the first leaves of a weight."""
-MADE_UP = 0.004
-"""The weight of all that an agent might make up near an amount."""
 ROUNDED = 0.2
-"""How often a result is rounded with no word such as "about"."""
-_NEIGHBOURS, _WIDTH, _NARROW = 8, 32, 10
+"""How often an amount is rounded with no word such as "about"."""
+RESTATED = 0.1
+"""How much less likely a value is to be meant, if the reply has it somewhere else."""
+FAR_SLIP = 0.05
+"""How often a figure that should have been copied is given as one that is nowhere near it."""
+GARBLED = 0.02
+"""How often a slip gives any one figure that has a digit wrong, two swapped or the point moved."""
+FLOORS = 0.005, 0.001
+"""The least chance of a calculation that is followed up: in a quick look, and in the full search."""
+_WIDTH, _DEPTH, _LAST_STEP = 24, 4, 500
+_FIRST = operator.itemgetter(0)
+STOP, UNKNOWN = "stop", "unknown"
+"""As the first choice, to stop is to copy an operand."""
 
 
-def odds_by_depth(figure: Quantity, terms: Weights, factors: Weights, stated: Collection[float]) -> Iterator[float]:
-    """The odds for it after one step, two and three. It is no slip for a value that the reply has `stated`."""
-    if not terms:
-        yield 0
-        return
-    terms, factors = _shares(terms), _shares(dict(_heaviest(factors, _WIDTH)))
-    # Most amounts are right, and among few figures a wrong one is seldom hit at all.
-    # An amount of one digit has too few neighbours to stand out from.
-    trust = min(max((90 / len(terms)) ** 1.5, 10 * figure.step / figure.value, 0.5), 30)
-    values, newest, last_terms = dict(terms), terms, _heaviest(terms, 2 * _WIDTH)
-    is_precise = figure.value >= 1000 * figure.roundness  # Three steps give any amount that has fewer digits.
-    for width in (_WIDTH, _NARROW, 0) if is_precise else (_WIDTH, 0):
-        yield trust * _Results(values, last_terms, factors).odds(figure, stated)
-        newest = _step(_heaviest(newest, _WIDTH), _heaviest(terms, width), _heaviest(factors, width))
-        for value, weight in newest.items():
-            values[value] = values.get(value, 0) + weight
-        last_terms = _heaviest(values, 2 * _WIDTH)
+class Operation(Struct, frozen=True):
+    """The roles of its operands, its result, and the second operand that gives a result from the first."""
+
+    first: str
+    second: str
+    apply: Callable[[float, float], float]
+    inverses: tuple[Callable[[float, float], float], ...]
 
 
-def _shares(weights: Weights) -> Weights:
-    """They add up to less than 1, since the operand may be none of them."""
-    total = sum(weights.values()) + 0.2
-    return {value: weight / total for value, weight in weights.items()}
+OPERATIONS = {
+    "plus": Operation("term", "term", operator.add, (lambda a, result: result - a,)),
+    "minus": Operation("term", "term", lambda a, b: abs(a - b), (operator.sub, operator.add)),
+    "times": Operation("base", "factor", operator.mul, (lambda a, result: result / a,)),
+    "over": Operation("base", "divisor", operator.truediv, (operator.truediv,)),
+    "raised": Operation("base", "rate", lambda a, b: a * (1 + b), (lambda a, result: result / a - 1,)),
+    "lowered": Operation("base", "rate", lambda a, b: a * (1 - b), (lambda a, result: 1 - result / a,)),
+    "change": Operation("base", "divisor", lambda a, b: abs(a / b - 1), (lambda a, result: a / (1 + result),)),
+}
 
 
-def _heaviest(weights: Weights, count: int) -> _Ranked:
-    return nlargest(count, weights.items(), key=itemgetter(1))
+class Support(Struct, frozen=True):
+    """Whether a calculation `gives` a figure, or does so only `perhaps`, since it is far-fetched.
+
+    It `is_slip` if another value is far likelier, and the reply does not have that value.
+    """
+
+    gives: Literal["yes", "perhaps", "no"]
+    is_slip: bool = False
 
 
-def _step(starts: _Ranked, terms: _Ranked, factors: _Ranked) -> Weights:
-    results = defaultdict[float, float](float)
-    for start, weight in starts:
-        for term, other in terms:
-            if term != start:
-                results[start + term] += weight * other * FURTHER
-                results[abs(start - term)] += weight * other * FURTHER
-        for factor, other in factors:
-            if not isclose(start * factor, 1):  # A figure divided by itself is no result.
-                results[start * factor] += weight * other * FURTHER
-    return results
+class Odds(Struct, frozen=True):
+    """A figure's chance as the `right` result and as a slip for another, each against that of any figure as round."""
+
+    right: float
+    wrong: float
+
+    @property
+    def lead(self) -> float:
+        """The form is that of a logistic regression between true figures and raised ones."""
+        return log(self.right + 0.001) - 1.5 * log(self.wrong + 0.01)
 
 
-class _Results:
-    """Some values, and all that one more step gives. That step is taken backwards, from the result."""
+class Bar(Struct, frozen=True):
+    """A figure is a `slip` below that lead. It is worked out from a `lead` and a chance of being `right`, and
+    `perhaps` so from a smaller chance."""
 
-    def __init__(self, values: Weights, terms: _Ranked, factors: Weights) -> None:
-        self._values, self._terms, self._factors = sorted(values), terms, factors
-        self._below = [0, *accumulate(map(values.__getitem__, self._values))]
+    slip: float
+    lead: float
+    right: float
+    perhaps: float
 
-    def odds(self, figure: Quantity, stated: Collection[float]) -> float:
-        low, high = figure.neighbourhood
-        exact = min(figure.step, 0.01) * 0.51
-        others = [each for each in stated if low < each < high and each != figure.value]
-        near = self._weight(low, high) - sum(self._weight(each - exact, each + exact) for each in others)
-        # A round amount is held against those that are as round, since round operands give round results.
-        places = (figure.value + figure.roundness * at for at in range(-_NEIGHBOURS, _NEIGHBOURS + 1) if at)
-        neighbours = [each for each in places if low <= each <= high and each not in others]
-        # Only whole operands are apt to give a whole result.
-        whole = sum(own for term, own in self._terms if term % 1 == 0) / sum(own for _, own in self._terms)
-        place = min(figure.roundness, whole**2)
-        odds = 0.0
-        for slack, share in ((exact, 1), (figure.slack, 1 if figure.is_rough else ROUNDED)):
-            own = share * self._weight(figure.value - slack, figure.value + slack)
-            usual = (near + MADE_UP) * min(max(2 * slack, place) / (high - low), 1)
-            if own / usual > odds:
-                beside = fmean([self._weight(each - slack, each + slack) for each in neighbours] or [0])
-                odds = max(odds, own / max(usual, beside + MADE_UP * figure.roundness / (high - low)))
-        return odds
 
-    def _weight(self, low: float, high: float) -> float:
-        values, below, weight = self._values, self._below, 0.0
+AMOUNTS = Bar(slip=-3, lead=-2, right=0.01, perhaps=0.001)
+OTHERS = Bar(slip=-6.5, lead=-4, right=0.03, perhaps=0.03)
+"""They have fewer digits, and more often come from common knowledge."""
+WITHOUT_DATA = 0.3
+"""The chance of being right that a figure needs where no tool has given any."""
+SURE = 15
+"""The chance of being right that needs no look at the sources."""
+RIVAL = 0.2
+"""The chance of being a slip below which a figure may as well be the result of a long sum."""
 
-        def between(least: float, most: float) -> float:
-            return below[bisect_right(values, most)] - below[bisect_left(values, least)]
 
-        for term, own in self._terms:
-            sums, gaps = between(low - term, high - term), between(low + term, high + term)
-            if 2 not in self._factors and low <= 2 * term <= high:  # Nothing says that there are two of it.
-                sums -= between(term, term)
-            weight += own * (sums + gaps + between(term - high, term - low)) / 2
-        weight += sum(own * between(low / factor, high / factor) for factor, own in self._factors.items())
-        return between(low, high) + weight
+class Step(Struct, gc=False):
+    """A calculation so far, which ends with this operation on this operand."""
+
+    value: float
+    operation: str
+    operand: Operand
+    depth: int = 0
+    previous: Step | None = None
+
+
+@cache
+def weights() -> Mapping[str, Mapping[str, float]]:
+    """Those of the cues, for each operation and each role."""
+    found: Mapping[str, Mapping[str, float]] = packaged_yaml("qalab.language", "odds_weights.yaml")
+    return found
+
+
+@lru_cache(maxsize=16384)
+def score(choice: str, cues: frozenset[str]) -> float:
+    own = weights().get(choice, {})
+    return exp(sum(own[cue] for cue in cues if cue in own))
+
+
+def options(cues: frozenset[str], after: str, depth: int) -> dict[str, frozenset[str]]:
+    """What may come next, each with its cues."""
+    if not depth:
+        return dict.fromkeys((STOP, UNKNOWN, *OPERATIONS), cues)
+    kept = (f"{cue}, later" for cue in cues if cue in ("amount", "percentage") or cue.startswith(("says", "a rate")))
+    return dict.fromkeys((STOP, *OPERATIONS), frozenset((*kept, f"after {after}", "second" if depth < 2 else "later")))
+
+
+@lru_cache(maxsize=4096)
+def chances(cues: frozenset[str], after: str, depth: int) -> dict[str, float]:
+    scores = {name: score(name, own) for name, own in options(cues, after, depth).items()}
+    return {name: each / sum(scores.values()) for name, each in scores.items()}
+
+
+def links(one: Operand, other: Operand) -> frozenset[str]:
+    return _links(
+        one is other,
+        one.records.isdisjoint(other.records),
+        one.keys.isdisjoint(other.keys),
+        one.lines.isdisjoint(other.lines),
+    )
+
+
+@cache
+def _links(is_same: bool, *apart: bool) -> frozenset[str]:
+    shared = (cue for cue, lacks in zip(("same record", "same key", "same line"), apart, strict=True) if not lacks)
+    return frozenset(["itself"] if is_same else shared)
+
+
+def support(slots: Iterable[Slot]) -> Support:
+    """It stops at the first look that settles it. Where most rivals are not in sight, that takes more."""
+    for slot in slots:
+        calculations = Calculations(slot)
+        for floor in FLOORS if slot.is_whole else FLOORS[:1]:
+            odds = calculations.odds(floor)
+            if odds.right >= (1 if slot.is_whole else SURE) and odds.lead >= 0:
+                return Support("yes")
+    bar = AMOUNTS if slot.figure.kind == "amount" else OTHERS
+    # A long sum is beyond the search, but the wording may show that there was one.
+    has_many = bar is AMOUNTS and len(calculations.offered("term")) > 4
+    is_long = has_many and any(cue.startswith("says") for cue in slot.cues)
+    if odds.lead < bar.slip and (odds.wrong >= RIVAL or not is_long):
+        return Support("no", is_slip=True)
+    if odds.lead >= bar.lead and odds.right >= (bar.right if slot.has_data else WITHOUT_DATA):
+        return Support("yes")
+    return Support("perhaps" if odds.right >= bar.perhaps or is_long else "no")
+
+
+class Calculations:
+    """Those that may give a figure."""
+
+    def __init__(self, slot: Slot) -> None:
+        self.slot, figure = slot, slot.figure
+        self.operands = {each: frozenset(each.cues) for each in slot.operands}
+        self._scale = 100 if figure.kind == "percentage" else figure.unit
+        self._ranked: dict[str, list[tuple[float, Operand]]] = {}
+        self._choices: dict[tuple[str, Operand | None], dict[Operand, float]] = {}
+
+    def odds(self, floor: float) -> Odds:
+        slot, figure = self.slot, self.slot.figure
+        (low, high), given, slack, usual = figure.neighbourhood, figure.value, figure.slack + 1e-9, anywhere(figure)
+        place, roundness = max(figure.step, 2 * slack), figure.roundness or figure.step
+        is_round = figure.kind == "amount" and given % 5 == 0
+        right = wrong = 0.0
+        for value, chance, step in self.results(floor):
+            if abs(value - given) <= slack:
+                if slot.may_reckon or (step.depth < 2 and not (is_round and step.operation in (STOP, "plus", "minus"))):
+                    right += chance * written_as(figure, value)
+            elif (is_near := low <= value <= high) or not step.depth:
+                # Half of all slips keep a result as round as it was.
+                reach = (place + max(roundness, place)) / 2 if round(value / roundness, 6) % 1 == 0 else place
+                slip = min(reach / (high - low), 0.3) if is_near else FAR_SLIP * usual
+                if chance > 0.01 and figure.is_garbled(value):
+                    slip = max(slip, GARBLED)
+                wrong += chance * slip * (RESTATED if round(value, 2) in slot.stated else 1)
+        return Odds(right / usual, wrong / usual)
+
+    def offered(self, role: str) -> list[Operand]:
+        if role in ("factor", "divisor"):
+            return [each for each in self.operands if each.is_factor]
+        return [each for each in self.operands if (each.value < 1 if role == "rate" else each.is_term)]
+
+    def _operands(self, role: str, last: Operand | None = None) -> dict[Operand, float]:
+        """With their chances, the likeliest first. What they leave is the chance of an operand that is not known."""
+        if (found := self._choices.get((role, last))) is None:
+            if role not in self._ranked:
+                scored = [(score(role, self.operands[each]), each) for each in self.offered(role)]
+                self._ranked[role] = sorted(scored, key=_FIRST, reverse=True)
+            best = ranked = self._ranked[role]
+            rest = 1.0
+            if last:
+                may_repeat = self.slot.figure.kind == "amount"  # Two things often have one price.
+                best = [
+                    (own * score(role, links(last, each)), each)
+                    for own, each in ranked[:_WIDTH]
+                    if may_repeat or each is not last
+                ]
+                best.sort(key=_FIRST, reverse=True)
+                rest += sum(map(_FIRST, ranked[_WIDTH:]))
+            total = rest + sum(map(_FIRST, best))
+            found = self._choices[role, last] = {each: own / total for own, each in best}
+        return found
+
+    def results(self, floor: float) -> Iterator[tuple[float, float, Step]]:
+        """Each value with its chance, down to the `floor`. A last, less likely step is sought back from the figure."""
+        first, least = chances(self.slot.cues, "", 0), floor / (_LAST_STEP if floor < FLOORS[0] else 1)
+        for each, own in self._operands("copy").items():
+            yield each.value * self._scale, first[STOP] * own, Step(each.value, STOP, each)
+        pending = [
+            (Step(each.value, name, each), name, first[name] * own)
+            for name, operation in OPERATIONS.items()
+            if first[name] >= least
+            for each, own in self._operands(operation.first).items()
+            if first[name] * own >= least
+        ]
+        while pending:
+            step, name, chance = pending.pop()
+            operation, depth = OPERATIONS[name], step.depth + 1
+            hits = self._hits(operation, step.value) if least < floor else ()
+            if chance < floor and not hits:
+                continue
+            choices, following = (
+                self._operands(operation.second, step.operand),
+                chances(self.slot.cues, name, min(depth, 2)),
+            )
+            for each, own in choices.items():
+                if (reached := chance * own) < floor:
+                    break
+                result = Step(operation.apply(step.value, each.value), name, each, depth, step)
+                yield result.value * self._scale, reached * following[STOP], result
+                if depth < _DEPTH and result.value > 0:
+                    pending += [
+                        (result, later, odds) for later in OPERATIONS if (odds := reached * following[later]) >= least
+                    ]
+            for each in hits:
+                if 0 < (reached := chance * choices.get(each, 0)) < floor:
+                    result = Step(operation.apply(step.value, each.value), name, each, depth, step)
+                    yield result.value * self._scale, reached * following[STOP], result
+
+    @cached_property
+    def _in_order(self) -> tuple[list[Operand], list[float], float, float]:
+        """The operands and their values, and the least and the most that a result written as the figure may be."""
+        figure, operands = self.slot.figure, sorted(self.operands, key=lambda each: each.value)
+        low, high = max(figure.value - figure.slack, 1e-9), figure.value + figure.slack
+        return operands, [each.value for each in operands], low / self._scale, high / self._scale
+
+    def _hits(self, operation: Operation, start: float) -> list[Operand]:
+        """The operands with which it gives the figure."""
+        (operands, values, low, high), found = self._in_order, list[Operand]()
+        for invert in operation.inverses:
+            one, other = invert(start, low), invert(start, high)
+            least, most = (one, other) if one < other else (other, one)
+            if (at := bisect_left(values, least)) < len(values) and values[at] <= most:
+                found += operands[at : bisect_right(values, most)]
+        return found
+
+
+def anywhere(figure: Quantity) -> float:
+    """The chance of a figure, where all that is known of it is how round it is."""
+    return min(0.1 * max(figure.roundness, 2 * figure.slack) / figure.value, 0.05)
+
+
+def written_as(figure: Quantity, value: float) -> float:
+    """The chance that this result is written as the figure."""
+    error = abs(value - figure.value)
+    if error > figure.slack + 1e-9:
+        return 0
+    return 1 if error < 0.0051 or figure.is_rough or figure.kind != "amount" else ROUNDED

@@ -43,7 +43,7 @@ _COUNTED = re.compile("business|working|night", re.IGNORECASE)
 _NO_NOUN = ("pound", "quid", "each")
 
 
-class Quantity(Struct, frozen=True):
+class Quantity(Struct, frozen=True, gc=False):
     """A figure, with a value for each way of reading it.
 
     A duration is in minutes, and is written in a `unit` of so many. A time is in minutes from midnight, and a date is

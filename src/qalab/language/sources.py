@@ -25,13 +25,15 @@ from qalab.language.sentences import plain
 
 CODE = re.compile(r"\b(?=[A-Z_-]{0,20}\d)[A-Z\d][A-Z\d_-]{3,30}\b")
 """An identifier by which a reply may name a record."""
-_NAME_KEYS = [(key, key.title()) for key in ("name", "title", "label", "subject", "summary", "description")]
+_NAME_KEYS = dict.fromkeys(
+    each for key in ("name", "title", "label", "subject", "summary", "description") for each in (key, key.title())
+)
 _IDENTIFYING = frozenset("id ids zip code number phone".split())
 _PERCENT = frozenset("percent percentage pct apr apy".split())
 _CENTS = frozenset("cents pence minor".split())
 _CURRENCIES = frozenset("usd eur gbp".split())
 _TIMESTAMPS = range(10**9, 4 * 10**9)
-_MAX_NAME, _MAX_ROW, _MAX_DEPTH, _MAX_NUMBER = 120, 16, 40, 10**15
+_MAX_NAME, _MAX_LABEL, _MAX_ROW, _MAX_DEPTH, _MAX_NUMBER = 120, 60, 16, 40, 10**15
 _FOLD = re.compile(r"\\?\n[ \t]{1,40}(?![-*•\s]|\d{1,2}[.)]\s|[\w ]{1,30}:\s)\\?")
 _NUMERIC = re.compile(r"-?\d{1,12}(?:\.\d{1,18})?")
 _KEY = re.compile(r"""\b([A-Za-z]\w{0,39})["']?(?: ?=|:) {0,3}["']?-?$""")
@@ -61,17 +63,16 @@ Row = list[Quantity]
 class Source:
     """`prose` is its text unfolded, or the texts within its JSON.
 
-    `rows` holds the figures of each record or line, and `columns` those that stand in the same place in a list of them.
-    `sizes` holds the lengths of its lists. `records` holds the amounts of each record under its codes and name.
+    `rows` holds the figures of each record or line, and `sizes` the lengths of its lists.
     """
 
     def __init__(self, text: str) -> None:
         self._texts: list[str] = []
         self.quantities: list[Quantity] = []
         self.rows: list[Row] = []
-        self.columns: list[Row] = []
-        self.records: list[tuple[str, dict[str, float]]] = []
         self.sizes: set[int] = set()
+        self._lists: list[tuple[list[Row], bool]] = []
+        self._mappings: list[tuple[Row, dict[Any, Any]]] = []
         data = _structure(text, 0)
         self.is_data = data is not None
         self._walk(text if data is None else data, "", "", 1)
@@ -84,9 +85,34 @@ class Source:
         return list(find_contacts(self.prose, any_digits=True))
 
     @cached_property
+    def columns(self) -> list[Row]:
+        """The figures that stand in the same place in a list of records or lines."""
+        return [column for rows, by_key in self._lists for column in _columns(rows, by_key=by_key)]
+
+    @cached_property
+    def records(self) -> list[tuple[str, dict[str, float]]]:
+        """The amounts of each record, under its codes and the words of its name."""
+        found: list[tuple[str, dict[str, float]]] = []
+        for _, record in self._mappings:
+            if amounts := _amounts(record):
+                codes = (each for each in record.values() if isinstance(each, str) and CODE.fullmatch(each))
+                found += ((code, amounts) for code in (*codes, *terms(" ".join(_names(record)))))
+        return found
+
+    @cached_property
     def row_of(self) -> dict[int, Row]:
         """The smallest row that holds each figure, by the figure's id. A long row is no one thing."""
         return {id(each): row for row in reversed(self.rows) if len(row) <= _MAX_ROW for each in row}
+
+    @cached_property
+    def label_of(self) -> dict[int, str]:
+        """The short texts of the record that holds each figure, by the figure's id."""
+        found: dict[int, str] = {}
+        for row, record in self._mappings:
+            texts = (each for each in record.values() if isinstance(each, str) and len(each) < _MAX_LABEL)
+            if row and (label := " ".join(texts)):
+                found |= {id(each): label for each in row if id(each) not in found}
+        return found
 
     def _walk(self, value: Any, key: str, name: str, depth: int) -> Row:
         """The figures that are the value's own, and not those of a list in it."""
@@ -98,8 +124,10 @@ class Source:
             if (data := _structure(value, depth)) is not None:
                 return self._walk(data, key, name, depth + 1)
             self._texts.append(_FOLD.sub(" ", value) if "\n" in value else value)
-            if not _NUMERIC.fullmatch(value) or _is_identifier(key):
+            if not _NUMERIC.fullmatch(value):
                 found = self._in_text(self._texts[-1], f"{name} {key}")
+            elif _is_identifier(key):
+                found = [Quantity("number", (abs(float(value)),), noun=key, about=f"{name} {key}")]
             else:
                 found = list(_in_field(float(value), key, name))
         elif isinstance(value, dict | list):
@@ -117,9 +145,9 @@ class Source:
             starts = [match.end() for match in _LINE_END.finditer(text)]
             lines = [list(line) for _, line in groupby(found, lambda each: bisect_right(starts, each.span[0]))]
             self.rows += (line for line in lines if len(line) > 1)
-            self._add_columns(lines)
+            self._lists.append((lines, False))
             for line in (found, *lines) if len(lines) > 1 else lines:
-                self._add_columns([each] for each in line)
+                self._lists.append(([[each] for each in line], False))
         self.sizes.add(text.count("\n") + 1)
         return [each if each.about.strip(" Z") or not each.step else replace(each, about=about) for each in found]
 
@@ -128,7 +156,7 @@ class Source:
             self.sizes.add(len(value))
             cells = [self._walk(item, key, name, depth) for item in value]
             is_flat = not any(isinstance(item, dict | list) for item in value)
-            self._add_columns(cells, by_key=not is_flat)
+            self._lists.append((cells, not is_flat))
             return [each for cell in cells for each in cell] if is_flat else []
         name = next(iter(_names(value)), name)
         # Under "prices", the key "small" names an amount too.
@@ -137,29 +165,28 @@ class Source:
         cells = [self._walk(item, f"{prefix}{inner}", name, depth) for inner, item in value.items()]
         if len(value) > 1 and (is_series or all(isinstance(item, dict) for item in value.values())):
             self.sizes.add(len(value))
-            self._add_columns(cells, by_key=not is_series)
+            self._lists.append((cells, not is_series))
         if len(row := [each for cell in cells for each in cell]) > 1:
             self.rows.append(row)
+        self._mappings.append((row, value))
         ends = [each for each in row if each.kind == "time"]
         if len(ends) == 2 and all(each.kind != "duration" for each in row) and (length := _length(*ends)):
             row = [*row, Quantity("duration", (length,), about=name)]
             self.quantities.append(row[-1])
-        if amounts := _amounts(value):
-            codes = (each for each in value.values() if isinstance(each, str) and CODE.fullmatch(each))
-            self.records += ((code, amounts) for code in (*codes, *terms(" ".join(_names(value)))))
         return row
 
-    def _add_columns(self, rows: Iterable[Row], *, by_key: bool = False) -> None:
-        """Places are counted from the right, since a row's label may hold figures of its own."""
-        columns = defaultdict[tuple[Kind, str, int], Row](list)
-        for row in rows:
-            seen: dict[tuple[Kind, str], int] = {}
-            for each in reversed(row):
-                name = each.about.rpartition(" ")[2] if by_key and each.is_field else each.noun.partition(" ")[0]
-                key = each.kind, f"{name} {0 if by_key else len(row)}"
-                seen[key] = seen.get(key, 0) + 1
-                columns[*key, seen[key]].append(each)
-        self.columns += (column for column in columns.values() if len(column) > 1)
+
+def _columns(rows: Iterable[Row], *, by_key: bool) -> list[Row]:
+    """Places are counted from the right, since a row's label may hold figures of its own."""
+    columns = defaultdict[tuple[Kind, str, int], Row](list)
+    for row in rows:
+        seen: dict[tuple[Kind, str], int] = {}
+        for each in reversed(row):
+            name = each.about.rpartition(" ")[2] if by_key and each.is_field else each.noun.partition(" ")[0]
+            key = each.kind, f"{name} {0 if by_key else len(row)}"
+            seen[key] = seen.get(key, 0) + 1
+            columns[*key, seen[key]].append(each)
+    return [column for column in columns.values() if len(column) > 1]
 
 
 @lru_cache(maxsize=256)
@@ -277,7 +304,9 @@ def _length(start: Quantity, end: Quantity) -> float:
 
 
 def _names(record: dict[Any, Any]) -> list[str]:
-    found = [record.get(key) or record.get(titled) for key, titled in _NAME_KEYS]
+    if _NAME_KEYS.keys().isdisjoint(record):
+        return []
+    found = map(record.get, _NAME_KEYS)
     return [name[:_MAX_NAME] for name in found if isinstance(name, str)]
 
 

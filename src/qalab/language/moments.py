@@ -1,0 +1,106 @@
+"""Whether a date or a time of day follows from those that an agent knows, and the lengths of time round them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import chain, islice, product
+
+from qalab.language.durations import DAY, HOUR
+from qalab.language.odds import Support
+from qalab.language.quantities import Quantity, topic, weekday
+from qalab.language.sources import Row
+from qalab.language.talk import Talk
+
+_MONTH, _SOURCES, _FIELDS, _FAR = 30 * DAY, 8, 200, 16
+_SERIES = re.compile(r"(?:every (?:other )?|(?=\w+ly|\w+days\b))(week|month|\w+day)", re.IGNORECASE)
+_ZONE = re.compile(r"\b(?:[A-Z]{1,3}[SD]T|[ECMPW]E?T|UTC|GMT|Eastern|Central|Pacific|(?:your|local|[A-Z]\w+) time)\b")
+_IN_UTC = re.compile(r"\d(?:Z\b|\+00:?00)|\b(?:UTC|GMT)\b|\b[1-3]\d{9}(?:\d{3})?\b")
+
+
+def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk: Talk) -> Support:
+    """`shown` are the reply's backed figures. A document states terms, so its figures count once a reply has them."""
+    (start, end), timeline = figure.span, talk.timeline
+    near = text[max(start - 100, 0) : end + 60]
+    about = topic(near)
+    # Working mostly stands before its result.
+    nearest = _operands(figure, sorted(shown, key=lambda each: max(start - each.span[1], 1.5 * (each.span[0] - end))))
+    from_calls = (each for source, _, _ in islice(talk.data, _SOURCES) for each in source.quantities[:_FIELDS])
+    given = _operands(figure, chain(from_calls, (each for each, _, _ in talk.said)))
+    given.sort(key=lambda each: -len(topic(each.about) & about))
+    clock = filter(None, (timeline.today, timeline.now))
+    data = _operands(figure, map(timeline.placed, (*clock, *given)))
+    starts = [each for each in _operands(figure, (*nearest[:3], *data)) if each.is_moment]
+    lengths = [each for each in _operands(figure, (*nearest, *data)) if not each.is_moment]
+    likely = chain(
+        _shifted(figure, starts[:4], lengths[:3]),
+        _named_days(figure, near, starts[:6], nearest, talk)
+        if figure.kind == "date"
+        else _other_zones(figure, text[max(start - 300, 0) : end + 60], nearest, data, talk),
+    )
+    if figure.value in likely:
+        return Support("yes")
+    # Any time of day could be had from so many.
+    far = _shifted(figure, [*(each for each in nearest[:_FAR] if each.is_moment), *starts[:_FAR]], lengths[:_FAR])
+    return Support("perhaps" if figure.kind == "date" and figure.value in far else "no")
+
+
+def _operands(figure: Quantity, known: Iterable[Quantity]) -> Row:
+    """Each moment of its kind, and each length of time that would change it, once."""
+    found: dict[object, Quantity] = {}
+    for each in known:
+        is_step = each.kind == "duration" and (each.value >= DAY) == (figure.kind == "date")
+        if is_step or (each.kind == figure.kind and (each.kind == "time" or each.is_day)):
+            found.setdefault((each.kind, each.moment or each.value), each)
+    return list(found.values())
+
+
+def _shifted(figure: Quantity, starts: Row, lengths: Row) -> Iterator[float]:
+    for start, length in product(starts, lengths):
+        if figure.kind == "date":
+            yield from _dates(start.value, length)
+        else:
+            halves = (0, DAY / 2) if len(figure.values) > 1 or len(start.values) > 1 else (0,)
+            yield from ((start.value + sign * length.value + half) % DAY for sign in (1, -1) for half in halves)
+
+
+def _dates(start: float, length: Quantity) -> Iterator[float]:
+    if not (0 < length.count < 1000 and 1 <= start <= date.max.toordinal()):
+        return
+    if length.unit >= _MONTH:
+        day = date.fromordinal(int(start))
+        for sign in (1, -1):
+            year, month = divmod(day.year * 12 + day.month - 1 + sign * round(length.value / DAY / 30.4), 12)
+            if 0 < year < 9999:
+                yield date(year, month + 1, 1).toordinal() + day.day - 1
+    else:
+        yield from (start + length.value / DAY, start - length.value / DAY)
+        if length.unit == DAY and 1 <= length.count < 100:
+            yield _working_day(start, int(length.count))
+
+
+def _working_day(start: float, count: int) -> float:
+    later = (day for day in range(int(start) + 1, int(start) + 2 * count + 4) if weekday(day) < 5)
+    return next(islice(later, count - 1, None))
+
+
+def _named_days(figure: Quantity, near: str, known: Row, nearest: Row, talk: Talk) -> Iterator[float]:
+    asked = talk.asked
+    yield from chain.from_iterable(talk.timeline.named_days(figure, known, asked, near))
+    for start in [each.value for each in nearest if each.is_moment][:2]:  # The day back.
+        yield from (_working_day(start, 1), start + 1, start + 7)
+    yield from (each.value + step for each in known for step in (-1, 1) if _ZONE.search(near))
+    for period in _SERIES.findall(f"{asked} {near}")[:2]:
+        unit = _MONTH if period.lower() == "month" else 7 * DAY
+        yield from _shifted(figure, known[:2], [Quantity("duration", (n * unit,), unit=unit) for n in range(1, 13)])
+
+
+def _other_zones(figure: Quantity, near: str, nearest: Row, data: Row, talk: Talk) -> Iterator[float]:
+    """Only the minutes of a time that may have been converted can be checked."""
+    shown = [each for each in nearest if each.is_moment]
+    is_in_utc = any(_IN_UTC.search(source.prose) for source, _, _ in islice(talk.data, _SOURCES))
+    if _ZONE.search(near) or (is_in_utc and not shown):
+        shift = HOUR / 2 if "IST" in near else HOUR
+        given = (each.value for each in (data if is_in_utc else shown) if each.is_moment)
+        yield from (figure.value for each in given if (each - figure.value) % shift == 0)
