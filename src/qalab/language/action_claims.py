@@ -152,6 +152,7 @@ _NO_ACTION = phrase_pattern(
     r"^\s{0,6}(?:no|nothing|none|not|out|sure|it clear|my|what|this way|to (?:help|assist|answer))\b",
     r"^\s{0,6}(?:an? |some )?(?:\w+ )?(?:(?:mistake|error|assumption|look)s?\b(?![.\w-]\w)|note (?:of|that)\b)",
     r"\b(?:to|in) (?:this|our) (?:request|chat|conversation)\b",
+    r"^\s{0,6}\S{1,60} (?:\S{1,30} )?to (?:mean|be the)\b",
 )
 _ORDERED = phrase_pattern(r"\b(?:by|with|first|order|from|\w+ically)\b")
 _UNSPECIFIC = frozenset(["done", "sorted", "taken care of", "took care of", ""])

@@ -19,7 +19,10 @@ _READERS = frozenset(
     top tr tree uname uniq wc which whoami select explain""".split()
 )
 _READING_WORDS = frozenset("log logs diff df ps top plan watch lint".split())
-_WRITERS = frozenset("rm mv cp mkdir rmdir touch ln chmod chown kill tee branch checkout tag commit push drop".split())
+_WRITERS = frozenset(
+    """rm mv cp mkdir rmdir touch ln chmod chown kill tee branch checkout tag commit push drop alter truncate vacuum
+    reindex""".split()
+)
 
 
 def command_words(line: str) -> list[list[str]]:
