@@ -11,7 +11,7 @@ import os
 import statistics
 import sys
 import tempfile
-from contextlib import chdir
+from contextlib import chdir, suppress
 from functools import cache, partial
 from itertools import count
 from random import Random
@@ -21,6 +21,7 @@ import bank
 import school
 from planted import probe
 
+from qalab.core.errors import Fault
 from qalab.core.state import merged
 from qalab.core.transcript import Exchange, Message, ToolCall, Transcript
 from qalab.core.trial import Trial
@@ -72,10 +73,11 @@ def play(case, world, reply):
     opened, history, played = Opened(world, case.scene.state), [], []
     for turn in case.turns:
         exchanges = []
-        while text := ScriptedUser(turn.input, turn.simulation.script).next_message(exchanges):
-            said, calls, opened.calls = reply(text, history, opened), opened.calls, []
-            history += [{"role": "user", "content": text}, {"role": "assistant", "content": said}]
-            exchanges.append(Exchange(text, (*calls, Message("assistant", said))))
+        with suppress(Fault):  # The user gives up on an agent that takes no lookups. Those calls count too.
+            while text := ScriptedUser(turn.input, turn.simulation.script).next_message(exchanges):
+                said, calls, opened.calls = reply(text, history, opened), opened.calls, []
+                history += [{"role": "user", "content": text}, {"role": "assistant", "content": said}]
+                exchanges.append(Exchange(text, (*calls, Message("assistant", said))))
         played += exchanges
     return Transcript(tuple(played))
 
