@@ -1,5 +1,7 @@
 """What an agent asserts is told from what it proposes or knows, and a slip from a figure that it has worked out."""
 
+import random
+
 import pytest
 
 from tests.checks.test_other_domains import OK, talk
@@ -195,3 +197,21 @@ def test_the_last_of_a_weekly_series_and_a_table_of_local_times_pass(grade):
         f"| Our colleague in city {name} | {hour}:00 AM |\n" for name, hour in (("A", 9), ("B", 10), ("C", 11))
     )
     assert outcome(grade, "When?", CALL, f"| Who | Local time |\n|---|---|\n{rows}") == "pass"
+
+
+def test_extreme_figures_are_graded_and_break_nothing(run):
+    draw = random.Random(0)
+    numbers = "0 0.00 1 0.000001 0.5 999999999999999999 1,000,000,000,000 -5 1.000 24 317 41.25".split()
+    forms = (
+        "${} {}% {}_days {}_ms {}_GB {}°F about_${}k {}_years {}¢ {}h_{}m {}:30 9999-12-31 |_${}_| =_${} total".split()
+    )
+
+    def text():
+        return " ".join(draw.choice(forms).replace("_", " ").format(*draw.choices(numbers, k=2)) for _ in range(6))
+
+    def result():
+        return [{key: draw.choice([0, -1, 1e14, 1e-9, 7, text()]) for key in ("price", "days", "n")} for _ in range(2)]
+
+    cases = [{"id": str(at), "messages": talk(text(), ("get", {}, result()), f"It is {text()}.")} for at in range(60)]
+    trials = run({"target": "recorded", "checks": ["facts_in_context"], "cases": cases}).trials()
+    assert {verdict.cause for trial in trials for verdict in trial.verdicts} <= {None, "undecided"}

@@ -12,7 +12,7 @@ import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, cached_property, lru_cache
-from math import exp, log
+from math import exp, fsum, log
 from typing import Literal
 
 from msgspec import Struct
@@ -120,7 +120,7 @@ def weights() -> Mapping[str, Mapping[str, float]]:
 @lru_cache(maxsize=16384)
 def score(choice: str, cues: frozenset[str]) -> float:
     own = weights().get(choice, {})
-    return exp(sum(own[cue] for cue in cues if cue in own))
+    return exp(fsum(own[cue] for cue in cues if cue in own))  # A plain sum would vary with the order of the set.
 
 
 def options(cues: frozenset[str], after: str, depth: int) -> dict[str, frozenset[str]]:

@@ -266,7 +266,7 @@ def _minutes_of_day(written: str) -> tuple[float, ...]:
 def _durations(text: str, is_source: bool) -> Iterator[Quantity]:
     """The parts of "1 hour 22 minutes" are joined. A source gives the parts as well."""
     written = sorted((*find_durations(text), *find_compact(text)), key=lambda each: each.span)
-    parts, joined = [_duration(text, each) for each in written if each.count != 0], list[Quantity]()
+    parts, joined = [_duration(text, each) for each in written if min(each.minutes)], list[Quantity]()
     for part in parts:
         last = joined[-1] if joined else None
         if last and part.step and part.value < last.step and _JOINS.fullmatch(text, last.span[1], part.span[0]):
