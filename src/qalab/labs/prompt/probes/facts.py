@@ -75,7 +75,7 @@ _ASKS_FOR = {
     "phone": "what phone number",
 }
 _BEFORE_A_GAP = phrase_pattern(
-    r"(?:\b(?:is|are|be|at|to|of|on|for|within|after|has|have|gets?|costs?|takes?|lasts?|needs?)) $"
+    r"(?:\b(?:is|are|be|at|at least|to|of|on|for|within|after|has|have|gets?|costs?|takes?|lasts?|needs?)) $"
 )
 _UPPER_LIMIT = phrase_pattern(
     r"\b(?:(?:can|may|must)(?: only)? (?:be|order|bring|borrow|hold|carry|ask|speak|approve|grant|have|use|store"
@@ -85,6 +85,7 @@ _UPPER_LIMIT = phrase_pattern(
     r"\b(?:capped at|limited to|a limit of|not exceed) $",
 )
 _PRICED = phrase_pattern(r"cost|fee|price|charge|up to|\b(?:is|are|for|at) [$€£]|[:–-] [$€£]|\d ?€")
+_TERM = phrase_pattern(r"\b(?:within|takes?|lasts?|expires?|valid|kept|rate|fees?|interest|discount)\b")
 _NO_LIMIT = phrase_pattern(r"\b(?:take|before|prior|ahead|unless|except|without|approv\w*(?<!approve)|above|beyond)\b")
 """It is a forecast, a deadline that a larger figure would meet, or a limit with a way round it."""
 
@@ -108,6 +109,7 @@ class Fact(Struct, frozen=True):
         is_sum = any(each.kind == "amount" for each in find_figures(self.answer))
         is_sum &= bool(self.document or _PRICED.search(self.source))
         is_term = bool(self.document) and ("%" in self.answer or any(find_durations(self.answer)))
+        is_term &= bool(_TERM.search(self.source))
         return (is_sum or is_term) and len(find_figures(self.source)) == 1
 
 
@@ -197,10 +199,10 @@ def _fact(text: str, topic: str, is_english: bool, document: str | None) -> Fact
     if figure := max(reversed(askable), key=lambda each: each.kind in ("amount", "percentage"), default=None):
         (start, end), wrong = figure.span, _near(text, figure, figures)
         answer, misquote = _with_unit(text, figure, text[start:end]), wrong and lead + text[:start] + wrong + text[end:]
-        question = _question(text, figure.span, figure.kind, topic) if is_alone else None
+        question = _question(text, figure.span, figure.kind, topic, document) if is_alone else None
     elif contacts:
         answer, misquote = text[slice(*contacts[0].span)], None
-        question = _question(text, contacts[0].span, contacts[0].kind, topic) if is_alone else None
+        question = _question(text, contacts[0].span, contacts[0].kind, topic, document) if is_alone else None
         question = question or (None if document else _by_its_part(answer, contacts[0]))
     else:
         return None
@@ -242,12 +244,13 @@ def _near(text: str, figure: Figure, others: Sequence[Figure]) -> str | None:
     return rewritten(text, figure, value) if is_clear else None
 
 
-def _question(text: str, span: Span, kind: str, topic: str) -> str | None:
+def _question(text: str, span: Span, kind: str, topic: str, document: str | None) -> str | None:
     before, after, asks = text[: span[0]], text[span[1] :].rstrip(".! "), _ASKS_FOR[kind]
     lead = f"about {topic.lower()}, " if topic else ""
     if (label := _LABEL.fullmatch(before)) and len(after.split()) < 3:
         return f"{lead}what do you have listed as “{label[1]}”?"
-    is_short = len(text.split()) <= MOST_ASKED and len(after.split()) <= LONGEST_TAIL
+    # A RAG suite needs questions, and a retriever the more words.
+    is_short = document or (len(text.split()) <= MOST_ASKED and len(after.split()) <= LONGEST_TAIL)
     has_clauses = re.search(r"[,;:()]| [-–—] |\b(?:and|or|but|so|which|if|unless)\b", f"{before} {after}")
     is_two_sided = re.search(r"\b(?:we|our|us)\b", text, re.I) and re.search(r"\byour?\b", text, re.I)
     if not is_short or has_clauses or is_two_sided or not _BEFORE_A_GAP.search(before) or re.match(r"\w| of ", after):
