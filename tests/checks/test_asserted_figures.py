@@ -203,7 +203,7 @@ def test_extreme_figures_are_graded_and_break_nothing(run):
     draw = random.Random(0)
     numbers = "0 0.00 1 0.000001 0.5 999999999999999999 1,000,000,000,000 -5 1.000 24 317 41.25".split()
     forms = (
-        "${} {}% {}_days {}_ms {}_GB {}°F about_${}k {}_years {}¢ {}h_{}m {}:30 9999-12-31 |_${}_| =_${} total".split()
+        "${} {}% {}_hours {}_ms {}_GB {}°F about_${}k {}_years {}¢ {}h_{}m {}:30 9999-12-31 |_${}_| =_${} total".split()
     )
 
     def text():
