@@ -115,6 +115,8 @@ async def test_a_call_that_is_cancelled_or_left_at_closing_holds_up_no_other():
         assert not left.done()
     await asyncio.wait([left])
     assert left.cancelled()
+    with pytest.raises(Fault, match="closed"):
+        await client.fetch("POST", url)
 
 
 @in_a_loop

@@ -34,6 +34,8 @@ class Transfers:
 
     async def perform(self, curl: pycurl.Curl) -> None:
         """Raises pycurl.error. Cancelling it hangs up."""
+        if self._multi.closed:
+            raise pycurl.error(pycurl.E_FAILED_INIT, "the client has been closed")
         self._multi.add_handle(curl)
         self._running[curl] = done = self._loop.create_future()
         try:
