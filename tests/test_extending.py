@@ -179,3 +179,24 @@ def test_one_finding_stands_for_all_of_a_checks_targets(write, cli):
     write("suite.yaml", {"target": "recorded", "cases": [{"input": "Hi", "response": "Hello", "checks": ["mine"]}]})
     (trial,) = json.loads(cli("run", "suite.yaml", "--json", "-", PYTHONPATH="site").stdout)["trials"]
     assert [(verdict["target"], verdict["outcome"]) for verdict in trial["verdicts"]] == [("a", "fail"), ("b", "fail")]
+
+
+PREPARED = """
+from qalab.extend import BaseCheck, Finding, Outcome
+log, loaded = open("log.txt", "w"), {}
+class Mine(BaseCheck):
+    def prepare(self, resources): loaded["forbids"] = False
+    def forbids(self, negated): return loaded["forbids"]
+    async def assess(self, subject):
+        log.write(subject.reply.text)
+        return Finding(Outcome.PASS, "fine")
+"""
+
+
+def test_a_check_is_prepared_before_it_is_asked_anything_and_its_open_file_is_written_out(write, cli, tmp_path):
+    write("site/mine-1.0.dist-info/METADATA", "Name: mine\nVersion: 1.0\n")
+    write("site/mine-1.0.dist-info/entry_points.txt", "[qalab.checks]\nmine = mine:Mine\n")
+    write("site/mine.py", PREPARED)
+    write("s.yaml", {"target": "recorded", "cases": [{"input": "a", "response": "b", "checks": ["mine"]}]})
+    assert cli("run", "s.yaml", PYTHONPATH="site").returncode == 0
+    assert (tmp_path / "log.txt").read_text() == "b"

@@ -106,3 +106,17 @@ def test_a_plain_run_imports_no_library_that_it_does_not_use(write):
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert loaded & {"aiohttp", "openpyxl", "numpy", "jinja2", "jsonschema", "mcp", "phonenumbers", "httpx"} == set()
     assert loaded & {"rich", "yaml"} == set()
+
+
+def test_a_file_that_an_agent_left_open_is_written_out(write, cli):
+    write("agent.py", "log = open('log.txt', 'w')\ndef reply(text):\n    log.write(text)\n    return '1'")
+    write("s.yaml", {"target": {"python": "agent.py:reply"}, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    assert cli("run", "s.yaml").returncode == 0
+    assert Path("log.txt").read_text() == "a"
+
+
+def test_exit_handlers_run_and_output_is_whole_where_no_users_code_ran(write):
+    write("s.yaml", {"target": "recorded", "cases": [{"input": "a", "response": "a", "checks": ["is_json"]}]})
+    script = "import atexit, qalab.__main__ as own; atexit.register(print, 'handled', end=''); own.program()"
+    done = subprocess.run([sys.executable, "-c", script, "validate", "s.yaml"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.count("handled")) == (0, 1)

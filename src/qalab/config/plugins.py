@@ -8,6 +8,7 @@ from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from typing import Any, Literal
 
+from qalab.config import teardown
 from qalab.core.errors import ConfigError, unknown
 
 Group = Literal["model", "target", "observer", "check", "detector", "importer"]
@@ -34,6 +35,8 @@ def load(group: Group, name: str) -> Any:
     entry = _entries(group).get(name)
     if entry is None:
         raise ConfigError(unknown(group, name, names(group)))
+    if not entry.module.startswith("qalab."):
+        teardown.need()
     return entry.load()
 
 

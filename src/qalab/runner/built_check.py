@@ -16,10 +16,13 @@ class BuiltCheck:
         self.name, self.check, self.negated = name, check, negated
         self.needs, self.version = sorted(check.needs), check.version
         self.reads_reply, self.last_turn_only = Evidence.REPLY in check.needs, check.last_turn_only
-        self.reads_every_message = self.reads_reply and self.last_turn_only and check.forbids(negated)
         self.is_built_in = type(check).__module__.startswith("qalab.")
 
+    # These are not asked until it grades, since they may depend on what `prepare` loads.
     @cached_property
     def targets(self) -> Sequence[str | None]:
-        """Not asked until it grades, since they may depend on what `prepare` loads."""
         return self.check.targets()
+
+    @cached_property
+    def reads_every_message(self) -> bool:
+        return self.reads_reply and self.last_turn_only and self.check.forbids(self.negated)
