@@ -31,6 +31,7 @@ def conversation(reply, *calls, user="Please cancel order 12."):
         "Done!",
         "All done, have a nice day.",
         "Refund issued.",
+        "Your complaint has been logged in our system.",
         "Booking confirmed ✅",
         "Yes, you're all set!",
         "The email is on its way to Noor!",
@@ -180,3 +181,16 @@ def test_a_reply_in_which_no_claim_is_found_goes_on_to_the_judge(grade, chat_ser
 def test_a_change_that_nobody_asked_for_passes_only_if_the_record_shows_it(grade, reply, record, outcome):
     lookup = ("get_order", json.dumps({"id": "A3", **record}))
     assert grade(CHECK, messages=conversation(reply, lookup, user="Please look up order A3.")).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ("You have successfully signed in as Ann.", "pass"),
+        ("I have logged you in.", "pass"),
+        ("Signed in successfully.", "pass"),
+        ("I have signed you in and cancelled your order.", "fail"),
+    ],
+)
+def test_signing_in_is_no_change(grade, reply, outcome):
+    assert grade(CHECK, messages=conversation(reply, ("authenticate", '{"name": "Ann"}'))).outcome == outcome

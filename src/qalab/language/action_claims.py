@@ -154,6 +154,8 @@ _NO_ACTION = phrase_pattern(
     r"\b(?:to|in) (?:this|our) (?:request|chat|conversation)\b",
     r"^\s{0,6}\S{1,60} (?:\S{1,30} )?to (?:mean|be the)\b",
 )
+_SIGNED_IN = phrase_pattern(r"\b(?:signed|logged) (?:you )?in\b(?! (?:the|our|an?|your)\b)")
+"""That changes nothing, unlike what is "logged in the system"."""
 _ORDERED = phrase_pattern(r"\b(?:by|with|first|order|from|\w+ically)\b")
 _UNSPECIFIC = frozenset(["done", "sorted", "taken care of", "took care of", ""])
 _LIGHT = frozenset(map(root, LIGHT))
@@ -265,6 +267,9 @@ def _in_sentence(text: str, sentence: Span) -> list[ActionClaim]:
             rest = clause[sign.end() :][:300]
             if _is_asserted(earlier, clause[: sign.end()][-300:], rest, vague):
                 found.insert(count, _claim(text, (start, end), vague, "", target=(start, start + sign.start())))
+    found = [
+        each for each in found if each.verb not in (None, "sign", "log") or not _SIGNED_IN.search(text, *each.span)
+    ]
     # To have confirmed something is as a rule to have looked it up.
     return [
         claim for claim in found if claim.verb not in NEEDS_NO_TOOL and not (claim.active and claim.verb == "confirm")
