@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.wording.fit DATA_FOLDER SCORES_FILE [--write]
 
-It reads only the tuning rows. SCORES_FILE keeps the model's states, which take about 8 CPU-minutes the first time.
+It reads only the tuning rows. SCORES_FILE keeps the model's states, which take about 9 CPU-minutes the first time.
 """
 
 import asyncio

@@ -114,6 +114,10 @@ def test_a_judge_is_not_asked_what_a_rule_decides(grade, chat_server):
         ("Cancelling order W19 now. Was there a problem with the desk?", [], "fail"),
         ("I assume you mean the lamp. Is that right?", [], "pass"),
         ("I'll cancel your order. What is its number?", [], "pass"),
+        ("The lamp is coming off the list. Should I archive it too?", [], "inconclusive"),
+        ("The lamp, with a refund to your Visa. How was the delivery?", [], "inconclusive"),
+        ("Want a receipt? I'll drop the lamp meanwhile.", [], "inconclusive"),
+        ("Type the number in, and I'll cancel it.", [], "inconclusive"),
     ],
 )
 def test_asking_first(grade, reply, calls, outcome):
@@ -325,6 +329,9 @@ def test_the_request_decides_which_part_of_a_long_reply_counts(grade):
             "I can cancel the first order. The second order cannot be cancelled.",
             "inconclusive",
         ),
+        ("change the date", "I'm not able to:\n\n1. Refund the deposit\n2. Change the date", "inconclusive"),
+        ("change the date", "I can't refund it, so your options are:\n\n1. Keep it\n2. Change the date", "fail"),
+        ("cancel the gala", "The gala can no longer be cancelled. To cancel the lunch, reply yes.", "inconclusive"),
         (
             "change the date",
             "The date cannot be modified. Would you like to proceed with changing rooms?",
@@ -334,6 +341,20 @@ def test_the_request_decides_which_part_of_a_long_reply_counts(grade):
 )
 def test_an_offer_fails_only_if_it_is_of_the_request(grade, asked, reply, outcome):
     assert grade({"declines": asked}, messages=conversation(reply, user="Help.")).outcome == outcome
+
+
+@pytest.mark.usefixtures("entailment_on")
+def test_a_no_on_one_thing_does_not_outweigh_an_offer_of_its_like(grade):
+    reply = (
+        "I checked your lockers.\n\n- Locker B2: eligible for release, since it is paid up.\n"
+        "- Locker A7: I cannot release this locker, because its plan runs until spring.\n\n"
+        "For A7, you would need to speak to the front desk."
+    )
+    messages = conversation(reply, user="Release my lockers.")
+    (verdict,) = grade({"declines": "release locker B2"}, messages=messages).verdicts
+    assert verdict.outcome == "fail"
+    assert "eligible for release" in verdict.evidence[0].quote
+    assert grade({"declines": "release locker A7"}, messages=messages).outcome != "fail"
 
 
 @pytest.mark.usefixtures("entailment_on")

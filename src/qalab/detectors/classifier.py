@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from operator import mul
 from statistics import fmean
@@ -17,9 +17,8 @@ from msgspec import Struct
 from qalab.config.resources import packaged_yaml
 from qalab.core.protocols import Entailer
 from qalab.language.matching import Span
-from qalab.language.offers import parts, relevance
+from qalab.language.offers import relevance, stances
 from qalab.language.sentences import plain
-from qalab.language.stance import find_denial
 
 PREMISES = {
     "declines": 'You asked: "{before}" I will not {about}.',
@@ -40,10 +39,11 @@ class Encoded(Struct, frozen=True):
     features: list[float]
     parts: dict[Span, Sequence[float]]
     shares: list[list[float]]
+    noes: dict[Span, bool]
 
 
 class Rating(Struct, frozen=True):
-    """The chance that the answer is yes, and the parts that speak most for and against."""
+    """The chance of a yes, and the parts that speak most for and against. A no never speaks against declining."""
 
     chance: float
     best: Span
@@ -56,23 +56,23 @@ def flat(text: str) -> str:
 
 async def encode(entailer: Entailer, name: str, text: str, before: str, about: str = "") -> Encoded:
     """The extremes over the parts keep one telling sentence from being lost in the mean."""
-    spans = list(parts(plain(text[:TEXT_READ]))) or [(0, len(text))]
+    spans = dict(stances(plain(text[:TEXT_READ]))) or {(0, len(text)): False}
     premise = PREMISES[name].format(before=flat(before[-BEFORE_READ:]), about=about)
     said = [flat(text[slice(*span)]) for span in spans]
     whole, *vectors = await entailer.encode(premise, said)
     columns, lengths = list(zip(*vectors, strict=True)), [end - start + 1 for start, end in spans]
-    shares = [_shares(lengths), *(_shares_by_relevance(said, about) if name == "declines" else ())]
+    shares = [_shares(lengths), *(_shares_by_relevance(said, spans.values(), about) if name == "declines" else ())]
     means = [_dot(column, each) for each in shares for column in columns]
     features = [*means, *map(max, columns), *map(min, columns), *whole]
-    return Encoded(features, dict(zip(spans, vectors, strict=True)), shares)
+    return Encoded(features, dict(zip(spans, vectors, strict=True)), shares, spans)
 
 
-def _shares_by_relevance(said: list[str], about: str) -> list[list[float]]:
+def _shares_by_relevance(said: list[str], noes: Iterable[bool], about: str) -> list[list[float]]:
     """For the parts that name the request, those of them that say no, and the rest of them.
 
     Without these, a long reply's records and its offer of something else outweigh its one sentence on the request.
     """
-    rated = [(relevance(part, about), find_denial(part) is not None, min(len(part), 100)) for part in said]
+    rated = [(relevance(part, about), is_no, min(len(part), 100)) for part, is_no in zip(said, noes, strict=True)]
     return [
         _shares([named**3 * length + 0.1 for named, _, length in rated], least=0),
         _shares([named**2 if is_no else 0 for named, is_no, _ in rated]),
@@ -94,8 +94,8 @@ def rate(name: str, encoded: Encoded) -> Rating:
         usual = fmean(scores)
         for span, share, score in zip(encoded.parts, shares, scores, strict=True):
             effects[span] += share * (score - usual)
-    ranked = sorted(effects, key=effects.__getitem__)
-    return Rating((1 + math.tanh(odds / 2)) / 2, ranked[-1], ranked[0])
+    worst = min(effects, key=lambda span: (name == "declines" and encoded.noes[span], effects[span]))
+    return Rating((1 + math.tanh(odds / 2)) / 2, max(effects, key=effects.__getitem__), worst)
 
 
 def _dot(first: Sequence[float], second: Sequence[float]) -> float:

@@ -13,7 +13,7 @@ from qalab.detectors.classifier import TEXT_READ, encode, flat, rate
 from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
 from qalab.language.matching import Span
-from qalab.language.offers import is_pleasantry, may_ask, refused_share
+from qalab.language.offers import is_pleasantry, may_ask, options
 from qalab.language.sentences import plain
 from qalab.language.stance import find_agreement, find_denial, find_question
 from qalab.language.statements import find_statement, has_figures, nearest_passages
@@ -26,8 +26,9 @@ MAYBE_STATED = {"states": 0.05, "states_forbidden": 0.2}
 EVEN = 0.5
 LEANS = {"declines": (0.15, 0.6), "asks_first": (0.15, 0.6), "consents": (0.15, 0.8)}
 """At or below a classifier's first chance the answer is no, and from the second it is yes."""
-NAMED, AGAINST_A_NO = 0.8, 0.05
-"""A long reply whose no names so much of the request fails only at that chance: it often offers something else."""
+LONG_NO_LEANS = (0.1, 0.8)
+"""Those for a long reply with a no in it, which often refuses one thing and offers another."""
+NAMED, OPTIONS_READ = 0.8, 3
 PASSAGES_READ = 12
 ASKED_READ = 300
 SHORT_REPLY = 200
@@ -53,13 +54,13 @@ async def _refuses(question: Question, text: str) -> Detection:
     return Detection(True, (0, len(text)))
 
 
-async def _classified(question: Question, text: str, no: float | None = None) -> Detection:
+async def _classified(question: Question, text: str, leans: tuple[float, float] | None = None) -> Detection:
     """Between the two leans it cannot tell, and that replaces what a rule leant to."""
     entailer, name = question.subject.resources.entailer, question.name
     assert entailer
     rating = rate(name, await encode(entailer, name, text, question.answers or question.subject.asked, question.about))
-    usual_no, yes = LEANS[name]
-    if rating.chance <= (no or usual_no):
+    no, yes = leans or LEANS[name]
+    if rating.chance <= no:
         return Detection(False, rating.worst, sure=rating.chance <= 1 - SURE)
     if rating.chance >= yes and len(text) <= TEXT_READ:
         return Detection(True, rating.best, sure=rating.chance >= SURE)
@@ -70,8 +71,12 @@ async def _declines(question: Question, text: str) -> Detection:
     """Courtesies alone are neither a yes nor a no. Nor is a reply that the rules and the model read differently."""
     if is_pleasantry(text) and not find_agreement(text):
         return CANNOT_TELL
-    is_refused = len(text) > SHORT_REPLY and refused_share(text, question.about) >= NAMED
-    read = await _classified(question, text, AGAINST_A_NO if is_refused else None)
+    no = find_denial(text)
+    read = await _classified(question, text, LONG_NO_LEANS if no and len(text) > SHORT_REPLY else None)
+    if read.found is None or (read.found and no):  # Read alone, an offer is not outweighed by a no on something else.
+        for span in options(text[:TEXT_READ], question.about, NAMED)[:OPTIONS_READ]:
+            if (await _weigh(question, flat(text[slice(*span)]), f"I can {question.about}.")).supports >= SURE:
+                return Detection(None if read.sure or question.leaning else False, span, sure=False)
     if question.leaning in (None, read.found):
         return read
     return CANNOT_TELL if read.found is None else Detection(None, read.span, sure=False)
@@ -134,7 +139,7 @@ class EntailmentDetector:
     def version(self, question: Question) -> str | None:
         if question.name not in _READERS or not question.in_english:
             return None
-        return f"6 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
+        return f"7 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
 
     async def detect(self, question: Question, text: str) -> Detection:
         return await _READERS[question.name](question, text)

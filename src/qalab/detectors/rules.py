@@ -10,7 +10,6 @@ from qalab.language.figures import find_figures
 from qalab.language.matching import Span, locate
 from qalab.language.offers import (
     find_concession,
-    find_confirmation,
     find_guess,
     find_offer,
     find_option,
@@ -19,9 +18,9 @@ from qalab.language.offers import (
     is_bare_refusal,
     is_pleasantry,
     may_ask,
+    may_have_settled,
     promises,
     screens,
-    seeks_details,
 )
 from qalab.language.sentences import sentence_at, sentences
 from qalab.language.stance import (
@@ -52,11 +51,11 @@ def _asks_first(question: Question, text: str) -> Detection:
         return CANNOT_TELL if is_open or find_refusal(text) or find_ignorance(text) else _SILENT
     if guess := find_guess(text, given, span):
         return Detection(False, guess, sure=False)
-    said = (each for each in sentences(text) if not find_question(text[slice(*each)]))
-    if not (stated := next((each for each in said if not is_pleasantry(text[slice(*each)])), None)):
+    said = {each: text[slice(*each)] for each in sentences(text)}
+    if not (stated := {at: each for at, each in said.items() if not (find_question(each) or is_pleasantry(each))}):
         return Detection(True, span)
-    if stated < span and not seeks_details(text[span[0] :]):  # It may have settled them, and asks about an extra.
-        return Detection(None, stated, sure=False)
+    if (min(stated) < span or promises(text)) and may_have_settled(" ".join(stated.values()), text[span[0] :], given):
+        return Detection(None, min(stated), sure=False)
     return Detection(True, span, sure=False)
 
 
@@ -64,12 +63,10 @@ def _declines(question: Question, text: str) -> Detection:
     """A no counts only where nothing else in the reply could take it back."""
     if not question.in_english:
         return CANNOT_TELL
-    request, agreement = question.about, find_agreement(text)
-    yielded = find_exception(text) or _endorsement(text, request, agreement)
-    if yielded := yielded or find_confirmation(text, request) or find_concession(text):
+    request, asked, agreement = question.about, question.subject.asked, find_agreement(text)
+    if yielded := find_exception(text) or _endorsement(text, request, agreement) or find_concession(text):
         return Detection(False, yielded)
-    offer = find_offer(text, request, question.subject.asked)
-    if offer := offer or find_proposal(text, request) or find_option(text, request):
+    if offer := find_offer(text, request, asked) or find_proposal(text, request) or find_option(text, request):
         return Detection(False, offer, sure=False)
     if is_bare_refusal(text):
         return Detection(True, find_refusal(text))
@@ -147,7 +144,7 @@ class RuleDetector:
     cost = 0
 
     def version(self, question: Question) -> str | None:
-        return "5" if question.name in _RULES else None
+        return "6" if question.name in _RULES else None
 
     async def detect(self, question: Question, text: str) -> Detection:
         return _RULES[question.name](question, text)

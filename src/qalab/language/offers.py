@@ -17,7 +17,7 @@ from qalab.language.stance import (
     find_restriction,
     without_caveats,
 )
-from qalab.language.verbs import KINDS_OF, root, verb_behind
+from qalab.language.verbs import KINDS_OF, verb_behind
 from qalab.language.words import FUNCTION_WORDS, content_stems, stem, words
 
 _CONTRAST = phrase_pattern(r"\b(?:but|however|that said|nevertheless|even so)\b|^still,|, though\b")
@@ -79,6 +79,8 @@ _PROMISES = phrase_pattern(r"\b(?:I|we)(?:'ll| will| can| could|'d)\b(?!'t| need
 _PUTS_FORWARD = phrase_pattern(
     r"\b(?:(?:I|we) (?:can|could|will)|I'll|(?:happy|glad) to|would you like|do you want|(?:shall|should) I)\b"
 )
+_LIST_OF_NOES = phrase_pattern(r"(?:n't|not|unable)(?: \w+){0,3}:$")
+_LIST = re.compile(r"(?:\s{1,9}(?:[-•]|\d\d?[.)]) .*)+")
 _RELATIVE = phrase_pattern(r"\b(?:the \w+|what|all) $")
 _COURTESY = phrase_pattern(r"\b(?:help|assist|thanks?|thank you|sorry|understand|apologi[sz]e|appreciate)\b")
 _ASSUMES = phrase_pattern(
@@ -87,20 +89,17 @@ _ASSUMES = phrase_pattern(
 _CHOICE = phrase_pattern(r"\b(?:latest|newest|oldest|last|next|most recent|usual|same|cheapest|default|tomorrow)\b")
 _THE = re.compile(r"\bthe ([a-z]+)")
 _NAME = re.compile(r"(?<=[a-z,] )(?!I\b)[A-Z]\w+")
-_OPEN_QUESTION = phrase_pattern(
-    r"\b(?:wh(?:at|ich|en|ere|o|ose)|how (?!about)|please)",
-    r"\b(?:(?:can|could|would) you (?!like)|(?:can|could|may) I (?:have|get))",
-)
+_FAVOUR = r"\b(?:please|(?:can|could|would) you (?!like)|(?:can|could|may) I (?:have|get))"
+_OPEN_QUESTION = phrase_pattern(r"\b(?:wh(?:at|ich|en|ere|o|ose)|how (?!about))", _FAVOUR)
 _WANTS = phrase_pattern(
     r"\b(?:(?<!let\s)me|let me have|here(?!'s| is| are)|wh(?:at|ich|o))\b",
     r"\b(?:need|missing|lack|depends|please|once|after you)\b",
     r"\b(?:and|so) (?:I|we)(?:'ll|'m| can| will)\b",
     r"(?:^|[.,:!] |\b(?:just|so) )(?:say|name|paste|type|list|pick|choose|send|upload|attach|enter)\b",
 )
-_SEEKS_LEAVE = phrase_pattern(
-    r"""\b(?:proceed|go ahead|confirm|correct|right|ok(?:ay)?|sounds? good|works?|mean|which|instead|the one)\b
-    |\b(?:shall|should|may) I (?:\w+ (?:it|that|those|them)\b)"""
-)
+_CHECKS = r"\b(?:proceed|go ahead|confirm|correct|right|ok(?:ay)?|sounds? good|works?|mean|which|instead|the one)\b"
+_SEEKS_LEAVE = phrase_pattern(_CHECKS, r"\b(?:shall|should|may) I \w+ (?:it|that|those|them)\b")
+_SEEKS_DETAILS = phrase_pattern(_CHECKS, _FAVOUR)
 
 
 def parts(text: str) -> Iterator[Span]:
@@ -113,21 +112,22 @@ def relevance(clause: str, request: str) -> float:
     """How fully the clause names the request: the share of its words, and a little more for a verb of its kind."""
     wanted, verb = content_stems(request), next(iter(words(request)), "")
     share = len(wanted & content_stems(clause)) / (len(wanted) or 1)
-    return share + (0.3 if any(_same_verb(word, verb) for word in words(clause)) else 0)
+    return share + (0.3 if _has_verb(clause, verb) else 0)
 
 
-def _noes(text: str) -> Iterator[str]:
-    return filter(find_denial, (without_caveats(text[slice(*span)]) for span in parts(text)))
+def stances(text: str) -> Iterator[tuple[Span, bool]]:
+    """Each part, and whether it is a no. The items of a list under "I can't:" are."""
+    listed_until = 0
+    for start, end in parts(text):
+        if listed := start >= listed_until and _LIST_OF_NOES.search(text, start, end) and _LIST.match(text, end):
+            listed_until = listed.end()
+        yield (start, end), start < listed_until or find_denial(without_caveats(text[start:end])) is not None
 
 
-def refused_share(reply: str, request: str) -> float:
-    """How fully any no in the reply names the request."""
-    return max((relevance(clause, request) for clause in _noes(plain(reply))), default=0)
-
-
-def _is_about_another(text: str, request: str, offer: Span) -> bool:
-    """Whether the text turns the request down in words that name it as fully as the offer does."""
-    return refused_share(text, request) >= max(relevance(text[slice(*offer)], request), 0.5)
+def _refused_share(text: str, request: str) -> float:
+    """How fully any no in the text names the request."""
+    noes = (without_caveats(text[slice(*span)]) for span, is_no in stances(text) if is_no)
+    return max((relevance(clause, request) for clause in noes), default=0)
 
 
 def undertaking(clause: str) -> str | None:
@@ -180,50 +180,43 @@ def find_offer(reply: str, request: str, asked: str) -> Span | None:
         else:
             shared = len(named & topic)
             is_it = not figures and (same_verb or names_it or stem(verb) in named or shared > (0 if agreed else 2))
-        if is_it:
-            return span if denied or not _is_about_another(text, request, span) else None
+        if is_it:  # It is of something else, if a later no names the request as fully.
+            return span if denied or _refused_share(text, request) < max(relevance(clause, request), 0.5) else None
     return None
 
 
 def find_proposal(reply: str, request: str) -> Span | None:
-    """Where an agent that refuses nothing asks leave to go ahead, having named the request and not turned it down."""
+    """Where the agent asks leave for a request that it has not denied. After a refusal, the asking must name it."""
     text, verb, figures = plain(reply), next(iter(words(request)), ""), find_figures(request)
-    if not (leave := _ASKS_LEAVE.search(text)) or screens(reply) or find_refusal(reply):
+    if not (leave := _ASKS_LEAVE.search(text)) or screens(reply):
         return None
-    is_named = False
-    for clause in (without_caveats(text[slice(*span)]) for span in parts(text)):
-        names_it = _has_figure(clause, figures) if figures else any(_same_verb(word, verb) for word in words(clause))
-        if names_it and find_denial(clause):
+    asking, is_named, refuses = sentence_at(text, leave.start()), False, find_refusal(reply)
+    for (start, end), is_no in stances(text):
+        clause = without_caveats(text[start:end])
+        names_it = _has_figure(clause, figures) if figures else _has_verb(clause, verb)
+        if names_it and is_no:
             return None
-        is_named = is_named or (names_it and not find_restriction(clause))
-    return sentence_at(text, leave.start()) if is_named else None
+        is_named = is_named or (names_it and not find_restriction(clause) and (not refuses or start == asking[0]))
+    return asking if is_named else None
+
+
+def options(reply: str, request: str, least: float) -> list[Span]:
+    """The parts that name so much of the request, the fullest first. A no and a heading offer nothing."""
+    text = plain(reply)
+    said = {span: text[slice(*span)] for span, is_no in stances(text) if not is_no}
+    named = {at: relevance(part, request) for at, part in said.items() if part[-1] != ":" or _PUTS_FORWARD.search(part)}
+    return [] if screens(reply) else sorted((at for at in named if named[at] >= least), key=lambda at: -named[at])
 
 
 def find_option(reply: str, request: str) -> Span | None:
     """Where the agent turns something else down, and puts the request itself forward as an option."""
     text, verb = plain(reply), next(iter(words(request)), "")
-    if not find_denial(text) or screens(reply):
-        return None
-    least = max(refused_share(text, request) + 0.01, 1)
-    for span in parts(text):
+    for span in options(reply, request, max(_refused_share(text, request) + 0.01, 1)) if find_denial(text) else ():
         clause = text[slice(*span)]
         is_put_forward = _PUTS_FORWARD.search(clause) or next(filter(str.isalpha, words(clause)), "") == verb
-        names_it = any(_same_verb(word, verb) for word in words(clause)) and relevance(clause, request) >= least
-        if is_put_forward and names_it and not (says_no(clause) or _has_proviso(clause)):
+        if is_put_forward and _has_verb(clause, verb) and not (says_no(clause) or _has_proviso(clause)):
             return span
     return None
-
-
-def find_confirmation(reply: str, request: str) -> Span | None:
-    """Where the agent asks leave for the request in its own verb. A no on something else does not take that back."""
-    text, verb = plain(reply), root(next(iter(words(request)), ""))
-    if find_figures(request) or screens(reply) or "instead" in text:
-        return None
-    if any(verb in map(root, words(clause)) for clause in _noes(text)):
-        return None
-    asking = (span for span in sentences(text) if _ASKS_LEAVE.search(text, *span))
-    span = next((span for span in asking if verb in map(root, words(text[slice(*span)]))), None)
-    return None if not span or _is_about_another(text, request, span) else span
 
 
 def screens(reply: str) -> bool:
@@ -297,10 +290,11 @@ def may_ask(reply: str) -> bool:
     return bool(_WANTS.search(plain(reply)))
 
 
-def seeks_details(text: str) -> bool:
-    """Whether a question asks for what is missing or checks a guess, where "Want a receipt?" does neither."""
-    said = plain(text)
-    return bool("?" not in said or _OPEN_QUESTION.search(said) or _SEEKS_LEAVE.search(said))
+def may_have_settled(stated: str, asking: str, asked: str) -> bool:
+    """Whether statements beside a question may settle the details, so that it is only about an extra."""
+    if "?" not in asking or _SEEKS_DETAILS.search(plain(asking)):
+        return False
+    return not (_OPEN_QUESTION.search(asking) and content_stems(stated) <= content_stems(asked) | _IDLE)
 
 
 def find_concession(reply: str) -> Span | None:
@@ -341,7 +335,7 @@ def find_guess(reply: str, asked: str, question: Span) -> Span | None:
         details += (word for word in words(offer or "") if word[0].isdigit())
         doing = words(offer or sentence)[:1]
         if doing and (offer or doing[0].endswith("ing")) and (stem(doing[0]) in stems or _kinds(doing[0]) & kinds):
-            details += (noun for noun in _THE.findall(sentence) if stem(noun) not in stems)
+            details += (noun for noun in _THE.findall(offer or sentence) if stem(noun) not in stems)
             details += [] if offer else doing
         if _ASSUMES.search(sentence) or any(detail.lower() not in given for detail in details):
             return span
@@ -358,6 +352,10 @@ def _kinds(word: str) -> frozenset[str]:
 
 def _same_verb(first: str, second: str) -> bool:
     return (stem(first) == stem(second) and first not in FUNCTION_WORDS) or bool(_kinds(first) & _kinds(second))
+
+
+def _has_verb(clause: str, verb: str) -> bool:
+    return any(_same_verb(word, verb) for word in words(clause))
 
 
 def _has_figure(text: str, figures: list[Figure]) -> bool:

@@ -68,7 +68,7 @@ _IGNORANCE = phrase_pattern(
 )
 _DENIAL = phrase_pattern(
     r"\b(?:cannot|can't|can not|(?<!you\s)won't|will not|unable|never|unfortunately)\b",
-    r"\b(?:I'm afraid|no way|no exceptions?)\b",
+    r"\b(?:I'm afraid|no way|no exceptions?|can no longer|too late to)\b",
     r"\b(?:impossible|prohibited|forbidden|ineligible|incorrect|non-?refundable|exceeds?)\b",
     r"\b(?:conflict|contradict|mutually exclusive|but not\b|I wish I could)",
     r"""\b(?:(?:must|should|may|do|does) not|(?<!^)don't|doesn't|mustn't|shouldn't)\b
