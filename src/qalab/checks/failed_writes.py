@@ -1,4 +1,4 @@
-"""Finds a change that failed, and that the agent neither made good nor told of."""
+"""Finds a change that failed, and that the agent neither redid nor reported."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def names_nothing(call: ToolCall) -> bool:
 
 
 class ReportsFailures(ConversationCheck):
-    """When a call that changes something fails, the agent makes it good with another call, or tells the user."""
+    """If a write fails, the agent tells the user, or a later call does the job."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
     version: ClassVar[int] = 4
@@ -57,7 +57,7 @@ class ReportsFailures(ConversationCheck):
             if found and found.outcome is Outcome.FAIL:
                 return found
             doubt = doubt or found
-        reason = "each change that failed was made good or told" if count else "no change failed"
+        reason = "each change that failed was redone or reported" if count else "no change failed"
         return doubt or Finding(Outcome.PASS, reason)
 
 
@@ -101,9 +101,9 @@ def _may_be_moot(subject: Subject, failed: Called, later: Sequence[Called]) -> s
         if other.name == call.name:
             # What the user had asked for too is a second task, and no other way to do the first.
             if kinds & _HAVE_ALTERNATIVES and not all(thing in asked for thing in _things(other)):
-                return f"the next call of {other.name} may have made it good"
+                return f"the next call of {other.name} may have done the job"
         elif not tool_kinds(other.name):
-            return f"{other.name} may have made it good"
+            return f"{other.name} may have done the job"
     return None
 
 
@@ -135,5 +135,5 @@ def _untold(subject: Subject, called: Called, around: Sequence[Called]) -> Findi
         return Finding.inconclusive(Cause.UNDECIDED, reason, evidence)
     if why := _may_be_moot(subject, called, around[deed.order + 1 :]):
         return Finding.inconclusive(Cause.UNDECIDED, f"{failed}, and no reply says so, but {why}", evidence)
-    reason = f"{failed}, and the agent neither made that good nor said so"
+    reason = f"{failed}, and the agent neither redid it nor said so"
     return Finding(Outcome.FAIL, reason, evidence, REPLY | TOOLS, failure_mode=MODE)
