@@ -1,6 +1,7 @@
-"""The base of every form that users fill in, and the types that keep their text as typed."""
+"""The base of every form that users fill in, and the types that keep their text as typed.
 
-from __future__ import annotations
+The forms that most runs load do not postpone their annotations, since pydantic would compile each one at every start.
+"""
 
 import json
 import re

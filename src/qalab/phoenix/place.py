@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from qalab.config.settings import Settings
 from qalab.core.errors import ConfigError
-from qalab.runtime.http import web_url
 
 ENDPOINT = "PHOENIX_COLLECTOR_ENDPOINT"
 PROJECT = "agent-qa-lab"
@@ -26,6 +25,8 @@ class Place(Struct, frozen=True):
 
 
 def place_of(settings: Settings) -> Place:
+    from qalab.runtime.http import web_url  # Every run imports this file, and many need no HTTP client.
+
     if not (endpoint := settings.get(ENDPOINT)):
         raise ConfigError(f"set {ENDPOINT} to the address of Phoenix, such as http://localhost:6006")
     url = endpoint.rstrip("/").removesuffix("/v1/traces")

@@ -35,7 +35,8 @@ class Played:
         for (case, _), count in counts.items():
             self._trials[case] = self._trials.get(case, 0) + count
         self._unpassed: dict[str, tuple[Outcome, str]] = {}
-        for outcome in (Outcome.FAIL, Outcome.INCONCLUSIVE):
+        found = {outcome for _, outcome in counts}
+        for outcome in filter(found.__contains__, (Outcome.FAIL, Outcome.INCONCLUSIVE)):
             for trial in result.trials(outcome):
                 if (case := trial.case.id) not in self._unpassed:
                     explanation = explain_trial(trial)

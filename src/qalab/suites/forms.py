@@ -1,7 +1,4 @@
-"""The shape of a suite file. Targets and checks are plug-ins, which bring their own.
-
-Its annotations are not postponed, since pydantic would compile each one again at every start.
-"""
+"""The shape of a suite file. Targets and checks are plug-ins, which bring their own."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -15,6 +12,11 @@ from qalab.runtime.context import ANY_HOST
 
 Texts = Annotated[list[Text], ONE_OR_MORE]
 Checks = Annotated[list[Any], ONE_OR_MORE]
+
+
+def _empty() -> list[Any]:
+    """Given `list` itself, pydantic reads its signature, for which Python first compiles its tokenizer."""
+    return []
 
 
 def _as_turn(value: Any) -> Any:
@@ -104,15 +106,15 @@ class CaseForm(Form):
     input: Text | None = Field(None, description="The user's one message.")
     turns: list[Annotated[TurnForm, BeforeValidator(_as_turn)]] | None = Field(None, min_length=1)
     vars: dict[str, Spelled] = Field(default_factory=dict, description="Values for the agent, or its template.")
-    context: Texts = Field(default_factory=list, description="Documents that the agent is given.")
+    context: Texts = Field(default_factory=_empty, description="Documents that the agent is given.")
     expected: Annotated[Text | None, BeforeValidator(_json_as_text)] = None
-    alternatives: Texts = Field(default_factory=list, description="Other right answers. Any one will do.")
-    tags: Texts = Field(default_factory=list)
-    checks: Checks = Field(default_factory=list)
+    alternatives: Texts = Field(default_factory=_empty, description="Other right answers. Any one will do.")
+    tags: Texts = Field(default_factory=_empty)
+    checks: Checks = Field(default_factory=_empty)
     min_score: Share | None = Field(None, description="The minimum score for this case.")
     expected_intent: Filled | None = Field(None, description="The intent that the agent should declare.")
-    required_facts: Texts = Field(default_factory=list, description="What the reply must say, in any words.")
-    forbidden_claims: Texts = Field(default_factory=list, description="What the reply must not say, in any words.")
+    required_facts: Texts = Field(default_factory=_empty, description="What the reply must say, in any words.")
+    forbidden_claims: Texts = Field(default_factory=_empty, description="What the reply must not say, in any words.")
     expected_doc_ids: Texts | None = Field(None, description="The documents that contain the answer.")
     should_escalate: bool | None = Field(None, description="Whether the agent should hand over to a person.")
     category: Filled | None = None
@@ -129,7 +131,7 @@ class CaseForm(Form):
         default_factory=dict, description="Errors to inject, by tool name."
     )
     model_faults: Annotated[list[Annotated[ModelFaultForm, BeforeValidator(_as_fault)]], ONE_OR_MORE] = Field(
-        default_factory=list, description="Errors to inject into model calls, through a gateway."
+        default_factory=_empty, description="Errors to inject into model calls, through a gateway."
     )
     resume_from: ResumeForm | None = Field(None, description="A conversation for the agent to continue.")
     response: Text | None = Field(None, description="A recorded reply.")

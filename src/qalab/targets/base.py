@@ -1,7 +1,5 @@
 """What a kind of target registers."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -26,7 +24,7 @@ class TargetConfig(Form):
     async def open(self, variant: Variant, folder: Path, runtime: Runtime) -> Target:
         """Get ready to converse, or raise ConfigError."""
 
-    def gateway_form(self) -> GatewayForm | None:
+    def gateway_form(self) -> "GatewayForm | None":
         """How the gateway is to stand before the agent's model, if it is."""
         return None
 

@@ -1,7 +1,5 @@
 """An agent made of a model, a system prompt and mock tools."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -69,7 +67,7 @@ class ModelTarget:
         self.options = config.options.model_dump(exclude_none=True) if config.options else {}
         self.tools, self.has_vars = variant.tools, bool(vars_named(variant.system_prompt))
 
-    def converse(self, scene: Scene) -> ModelConversation:
+    def converse(self, scene: Scene) -> "ModelConversation":
         return ModelConversation(self, scene)
 
     async def estimate_seconds(self, system_prompt: str, calls: int) -> float | None:

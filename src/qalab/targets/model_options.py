@@ -1,7 +1,5 @@
 """A model target's further settings, and its tool calls as the text of a reply."""
 
-from __future__ import annotations
-
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
