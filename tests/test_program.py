@@ -120,3 +120,20 @@ def test_exit_handlers_run_and_output_is_whole_where_no_users_code_ran(write):
     script = "import atexit, qalab.__main__ as own; atexit.register(print, 'handled', end=''); own.program()"
     done = subprocess.run([sys.executable, "-c", script, "validate", "s.yaml"], capture_output=True, text=True)
     assert (done.returncode, done.stdout.count("handled")) == (0, 1)
+
+
+LITTERING = """
+import weakref
+class Client:
+    def __init__(self): self.parts = [[self] for _ in range(100)]
+clients = weakref.WeakSet()
+def reply(text):
+    clients.add(Client())
+    return "1" if len(clients) < 200 else "too many connections"
+"""
+
+
+def test_what_an_agent_leaves_to_the_garbage_collector_does_not_pile_up(write, cli):
+    write("agent.py", LITTERING)
+    write("s.yaml", {"target": {"python": "agent.py:reply"}, "cases": [{"input": "a", "checks": ["is_json"]}]})
+    assert cli("run", "s.yaml", "--repeat", 600).returncode == 0

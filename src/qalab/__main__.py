@@ -9,8 +9,9 @@ import signal
 import sys
 import threading
 
+from qalab.config import shortcuts
+
 SECONDS_FOR_THREADS = 2
-OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 
 def program() -> None:
@@ -26,10 +27,8 @@ def program() -> None:
         from qalab.runtime.supervisor import supervised
 
         tell_status = supervised()
-    # This process is ours, and its many small records hold no cycles: collect seldom.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(shortcuts.SELDOM)
     from qalab.cli import main  # After the fork, which would have its memory copied.
-    from qalab.config import teardown
 
     try:
         main(prog_name="qalab")
@@ -37,8 +36,8 @@ def program() -> None:
         status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
         if tell_status:
             tell_status(status)
-        if not teardown.is_needed:
-            atexit.register(teardown.exit_without, status)
+        if not shortcuts.has_others_code:
+            atexit.register(shortcuts.exit_without_teardown, status)
         if threading.active_count() > 1:
             # Exit handlers run, the last one first, once Python has finished waiting for threads.
             atexit.register((joined := threading.Event()).set)

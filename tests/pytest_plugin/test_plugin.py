@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -266,3 +267,10 @@ def test_a_skipped_case_is_not_run(suite, pytest_says, write, mark):
         f"import pytest\ndef pytest_collection_modifyitems(items): items[1].add_marker(pytest.mark.{mark})",
     )
     assert (pytest_says()[:2], calls()) == ((0, {"good": "passed", "bad": "skipped"}), ["yes"])
+
+
+def test_garbage_collection_is_left_as_it_was(suite, pytest_says):
+    suite(GOOD)
+    before = gc.get_threshold(), gc.get_freeze_count() > 0
+    assert pytest_says()[0] == 0
+    assert (gc.get_threshold(), gc.get_freeze_count() > 0) == before

@@ -8,7 +8,7 @@ from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from qalab.config import teardown
+from qalab.config import shortcuts
 from qalab.core.errors import ConfigError, unknown
 
 Group = Literal["model", "target", "observer", "check", "detector", "importer"]
@@ -36,7 +36,7 @@ def load(group: Group, name: str) -> Any:
     if entry is None:
         raise ConfigError(unknown(group, name, names(group)))
     if not entry.module.startswith("qalab."):
-        teardown.need()
+        shortcuts.give_up()
     return entry.load()
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from qalab.config.shortcuts import collecting_seldom
 from qalab.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:
@@ -21,7 +22,11 @@ _PLAYED: pytest.StashKey[dict[Path, Played | str]] = pytest.StashKey()
 
 
 class SuiteFile(pytest.File):
-    def collect(self) -> Iterator[CaseTest]:
+    def collect(self) -> list[CaseTest]:
+        with collecting_seldom():
+            return list(self._tests())
+
+    def _tests(self) -> Iterator[CaseTest]:
         from qalab.pytest_plugin.playing import Collected
         from qalab.reports.console import safe_to_show
 

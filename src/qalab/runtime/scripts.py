@@ -18,7 +18,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from qalab.config import teardown
+from qalab.config import shortcuts
 from qalab.config.files import is_file
 from qalab.core.codec import parse
 from qalab.core.errors import ConfigError
@@ -149,7 +149,7 @@ def _inline_python(code: str) -> UserFunction:
     except (SyntaxError, ValueError) as error:
         raise ConfigError(f"not valid Python: {error.args[0]}") from None
     names: dict[str, Any] = {"json": json, "math": math, "re": re}
-    teardown.need()
+    shortcuts.give_up()
     exec(program, names)
     main: Callable[..., Any] = names["main"]
     return UserFunction(main)

@@ -17,7 +17,7 @@ from types import ModuleType
 
 from msgspec import Struct
 
-from qalab.config import teardown
+from qalab.config import shortcuts
 from qalab.config.files import read_bytes
 from qalab.core.errors import ConfigError, unknown
 from qalab.runtime.exits import exit_raises
@@ -183,7 +183,7 @@ def _execute(source: bytes, path: Path, *, importable: bool) -> ModuleType:
     sys.path[:] = [str(path.parent), *(each for each in sys.path if each != str(path.parent))]
     if importable and _is_imported_by_its_name(path):
         sys.modules[path.stem] = module
-    teardown.need()
+    shortcuts.give_up()
     try:
         with exit_raises():
             exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
