@@ -28,8 +28,8 @@ from qalab.models.embedded.downloads import cache_folder
 from qalab.models.embedded.entailment import DebertaEntailer
 
 FOLDS, PENALTY = 5, 0.3
-LONG_WEIGHT = 3
-"""How many short written rows a real or a long one counts for, since those are few."""
+REAL_WEIGHT = 3
+"""How many written rows a real one counts for, since those are few."""
 OPENINGS = ["Thanks for asking.", "I understand, and I know this is frustrating.", "Good question!", "I hear you."]
 CLOSINGS = ["Is there anything else I can help with?", "Hope that helps!", "Let me know if you have other questions."]
 BARE_NOES = """No.|Nope, sorry!|Not a chance 🙂|No can do.|That's a no from me.|Afraid not.|I'll have to pass on that.
@@ -57,7 +57,7 @@ class Row(NamedTuple):
 
     @property
     def weight(self):
-        return LONG_WEIGHT if self.kind.startswith(("long", "real")) and self.about else 1
+        return REAL_WEIGHT if self.kind.startswith("real") and self.about else 1
 
 
 def after_a_no():
