@@ -46,7 +46,7 @@ def _collect_again(threshold: int) -> None:
 
 
 def exit_without_teardown(status: int) -> NoReturn:
-    """An exit handler that runs the others and ends the process. Taking modules apart is an eighth of a small run."""
+    """An exit handler that runs the others and ends the process. Taking modules apart is a tenth of a small run."""
     atexit.unregister(exit_without_teardown)
     atexit._run_exitfuncs()
     for stream in filter(None, (sys.stdout, sys.stderr)):
