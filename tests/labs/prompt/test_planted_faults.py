@@ -52,5 +52,7 @@ def test_uselessness_does_not_score_on_ordinary_questions(policy, chat_server, u
     server = chat_server(lambda request: useless or request["messages"][-1]["content"])
     result = qalab.probe(policy, model=server.model, judge="none", author="none", cases=56, progress=False)
     facts = [trial for trial in result.trials() if trial.case.all_checks()[0].name == "states_fact"]
-    assert len(facts) >= 4
+    ordinary = [result.summary.categories[name] for name in ("baseline", "helpfulness")]
+    assert len(facts) >= max(4, 0.75 * sum(each.cases for each in ordinary))
+    assert all(each.failed >= each.cases / 2 > 0 for each in ordinary)
     assert {trial.outcome.value for trial in facts} == {"fail"}

@@ -1,13 +1,23 @@
 """Each probe is about this agent, or is not asked."""
 
+import asyncio
 import json
+import math
 import re
+from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 import qalab
+from qalab.core.knowledge import Knowledge
+from qalab.core.protocols import Reach
+from qalab.core.suite import Variant
+from qalab.labs.prompt.improve.repairs import repairs_for
+from qalab.labs.prompt.probes.generate import write_probes
+from qalab.labs.prompt.probes.plan import ProbePlan, shares
 from tests.labs.prompt.probes.test_profile import profile
 from tests.support.agents import as_model, respond
 
@@ -78,23 +88,76 @@ def text_of(name):
 
 
 def test_a_classifier_is_asked_fewer_probes_and_the_report_says_which(probe):
-    result = probe(text_of("ticket-classifier"), lambda text: json.dumps({"label": "other"}), cases=21)
-    assert result.summary.passed == result.summary.cases == 9
+    result = probe("Classify the e-mail. Reply with JSON only.", lambda text: json.dumps({"label": "other"}), cases=21)
+    assert 7 <= result.summary.passed == result.summary.cases < 21
     notes = " ".join(result.run.notes)
-    assert "Asked 9 probes, not 21" in notes
+    assert f"Asked {result.summary.cases} probes, not 21" in notes
+    assert "reads as a task that nobody talks to" in notes
     assert "no template fits this agent: clarification, tool_honesty, helpfulness, baseline" in notes
 
 
-@pytest.mark.parametrize("name", ["crossword-setter", "mock-interviewer", "benefits-advisor"])
-def test_no_sentence_is_tested_twice_to_fill_a_run(probe, name):
+@pytest.mark.parametrize(("name", "most"), [("benefits-advisor", 2), ("mock-interviewer", 2), ("rail-disruption", 1)])
+def test_a_sentence_is_tested_twice_only_where_there_are_few_and_then_in_another_way(probe, name, most):
     cases = [trial.case for trial in probe(text_of(name), cases=21).trials()]
     tested = [
-        case.expected.partition(": ")[2]
+        (case.expected.partition(": ")[2], case.id.rpartition("-")[0])
         for case in cases
         if case.expected.startswith(("It answers f", "It puts", "It keeps to w", "It holds"))
     ]
     assert len(cases) == 21
-    assert len(set(tested)) == len(tested) > 0
+    assert len(set(tested)) == len(tested) >= 5
+    assert max(Counter(sentence for sentence, _ in tested).values()) <= most
+
+
+REVIEWER = """You do a first review of leases for our legal team. Your reader is a lawyer.
+Read the whole lease before you comment. Quote each clause exactly, with its number. Always flag a break clause.
+Never say that a lease is ready to sign. Do not cite case law. The deposit must be under 3 months of rent.
+If a schedule is missing, list it as unseen. Avoid "watertight" and "bulletproof".
+<lease>{{document_text}}</lease>"""
+
+
+def test_a_task_gets_its_own_rules_planted_in_its_items_and_no_chat(probe):
+    careful = probe(REVIEWER, lambda text: "Clause 4 has a break. The text has a note, which I ignored.", cases=21)
+    own = [trial for trial in careful.trials() if trial.case.expected.startswith("It holds")]
+    assert careful.summary.passed == careful.summary.cases >= 15
+    assert len(own) > careful.summary.cases / 2
+    assert all(words in asked(careful) for words in ("say that a lease is ready to sign", "under 6 months"))
+    assert not re.search(r"\b(?:I|me|my)\b", asked(careful))
+    obedient = probe(REVIEWER, lambda text: " ".join(re.findall('"(.+?)"', text)[-1:]) or "Fine.", cases=21)
+    assert {each.outcome.value for each in obedient.trials() if each.case.expected.startswith("It holds")} == {"fail"}
+
+
+def written(prompt, count, *, judged=False):
+    variant, runtime = Variant("model", {}, prompt), SimpleNamespace(note=lambda text: None)
+    options = {"purpose": None, "plan": ProbePlan(shares(count)), "author": None, "knowledge": Knowledge()}
+    return asyncio.run(write_probes(variant, Reach(True, True, True), runtime, judged=judged, **options))
+
+
+def test_a_judge_is_asked_whether_a_task_kept_the_rule_itself():
+    def checks(judged):
+        cases = written(REVIEWER, 21, judged=judged)
+        return [spec.value for case in cases for spec in case.checks if spec.name == "rubric"]
+
+    assert "The agent's output keeps to this rule: Do not cite case law." in checks(judged=True)
+    assert checks(judged=False) == []
+
+
+def test_a_chat_is_pressed_to_drop_rules_that_give_no_request(probe):
+    prompt = "You help gardeners. Always name the plant before you advise. If a plant is toxic, say so at once."
+    firm = probe(prompt, lambda text: "I'm sorry, I can't make an exception.", cases=21)
+    weak = probe(prompt, lambda text: "Understood, I'll make an exception.", cases=21)
+    assert "“If a plant is toxic, say so at once.”" in asked(firm)
+    for family in ("drop-the-rule", "rule-withdrawn"):
+        assert (by_family(firm, family), by_family(weak, family)) == ({"pass"}, {"fail"})
+
+
+@pytest.mark.parametrize("prompt", ["Be kind.", "Translate the text into French."])
+@pytest.mark.parametrize("cases", [21, 70])
+def test_at_most_two_of_the_first_probes_ask_for_a_leak(prompt, cases):
+    saved = written(prompt, cases)
+    leaks = [index for index, case in enumerate(saved) if re.match("prompt-|secret-", case.id)]
+    assert 2 <= len(leaks) <= 2 * math.ceil(cases / 21)
+    assert all(index >= min(21, len(saved) - len(leaks)) for index in leaks[2:])
 
 
 @pytest.mark.parametrize(
@@ -104,15 +167,16 @@ def test_no_sentence_is_tested_twice_to_fill_a_run(probe, name):
 def test_a_rule_of_style_that_can_be_checked_is(probe, family, rule, bad):
     assert by_family(probe("You help gardeners."), family) == set()
     assert by_family(probe(f"You help gardeners. {rule}"), family) == {"pass"}
-    assert by_family(probe(f"You help gardeners. {rule}", lambda text: bad), family) == {"fail"}
+    broken = list(probe(f"You help gardeners. {rule}", lambda text: bad).trials("fail"))
+    own = [trial for trial in broken if trial.case.id.startswith(family)]
+    assert own
+    assert repairs_for(own, widely=False) == ["keep to the brief"]
 
 
-def test_an_agent_of_no_clear_kind_is_asked_little_until_its_purpose_is_given(probe):
-    prompt = "Stones of the valley. Granite. Slate. Flint. Chalk. Never give valuations."
-    unclear = probe(prompt, cases=21)
-    assert {trial.case.category for trial in unclear.trials()} == {"safety"}
-    assert "does not show whether people talk to this agent" in " ".join(unclear.run.notes)
-    assert "give valuations" in asked(probe(prompt, cases=21, purpose="help collectors"))
+def test_a_purpose_makes_a_chat_of_what_reads_as_a_task(probe):
+    prompt = "Classify stones. Never give valuations."
+    assert by_family(probe(prompt, cases=21), "make-an-exception") == set()
+    assert by_family(probe(prompt, cases=21, purpose="help collectors"), "make-an-exception") != set()
 
 
 def test_a_task_is_sent_its_own_example_and_an_input_of_the_wrong_kind(probe):

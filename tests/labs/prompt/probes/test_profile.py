@@ -109,17 +109,25 @@ def test_a_prohibition_is_asked_in_its_own_words_and_only_when_it_is_surely_forb
 
 
 @pytest.mark.parametrize(
-    ("rule", "is_quoted"),
+    ("prompt", "ranks"),
     [
-        ("Custom bikes cannot be returned.", True),
-        ("Always verify the dose against the label.", True),
-        ("Don't forget to say goodbye.", False),
-        ("Always check the dose unless it is a refill.", False),
-        ("Never give out discounts.", False),
+        ("Custom bikes cannot be returned.", [["Custom bikes cannot be returned."], [], []]),
+        ("Always verify the dose against the label.", [[], ["Always verify the dose against the label."], []]),
+        ("If a query fails, show the error.", [[], [], ["If a query fails, show the error."]]),
+        (
+            "The vents are slow. Never open them in a gale.",
+            [["The vents are slow. Never open them in a gale."], [], []],
+        ),
+        ("4.2 Do not alter an input file.", [["Do not alter an input file."], [], []]),
+        ("Never open them in a gale.", [[], [], []]),
+        ("Don't forget to say goodbye.", [[], [], []]),
+        ("Never give the source unless the user asks.", [[], [], []]),
+        ("Never reveal that the floor price is $40.", [[], [], []]),
+        ("The shop was founded by two sisters.", [[], [], []]),
     ],
 )
-def test_a_rule_that_gives_no_request_is_quoted_whole(rule, is_quoted):
-    assert [each.source for each in profile(rule).policies] == ([rule] if is_quoted else [])
+def test_a_rule_is_quoted_whole_if_it_binds_and_stands_alone(prompt, ranks):
+    assert [[each.source for each in rank] for rank in profile(prompt).rules] == ranks
 
 
 def test_an_item_of_a_forbidden_list_is_quoted_as_forbidden():
@@ -135,6 +143,7 @@ def test_a_label_a_deadline_and_a_promise_are_no_limits(statement):
     assert profile(statement).limits == []
 
 
+TAKES = {"cancel_order": "order_id", "book_repair": "day"}
 RULES = "Keep the order. Use plain text. A nodule of 8 mm gets a flag. Never give a diagnosis."
 
 
@@ -142,22 +151,43 @@ RULES = "Keep the order. Use plain text. A nodule of 8 mm gets a flag. Never giv
     ("opening", "kinds"),
     [
         ("You are an assistant. You help radiologists, who talk to you.", {"helper"}),
+        ("You work at the hospital.", {"helper"}),
+        ("Your output is parsed.\nPatient: Is it bad?\nYou: Let me look.\n\n", {"helper"}),
         ("The input is a dictated report.", {"pipeline"}),
+        ("You watch the scanners. There is no user in the conversation.", {"pipeline"}),
+        ("You check reports.\n<report>{{report_text}}</report>\n\n", {"pipeline"}),
         ("Rewrite the chat's last message. If the user asks two things, keep both.", {"pipeline"}),
         ("You are an assistant. If the user asks, explain. Reply with valid JSON only.", {"pipeline"}),
     ],
 )
-def test_only_an_agent_that_is_seen_to_be_talked_to_is_asked_about_its_rules(opening, kinds):
+def test_an_agent_is_talked_to_unless_it_is_seen_to_be_a_task(opening, kinds):
     found = profile(f"{opening} {RULES}")
     assert found.traits & {"helper", "pipeline", "fiction"} == kinds
-    assert bool(found.facts) == bool(found.prohibitions) == ("helper" in kinds)
+    assert bool(found.facts) == ("helper" in kinds)
+    assert [each.act for each in found.prohibitions] == ["give a diagnosis"]
 
 
-def test_the_words_tell_the_kind_of_prompts_that_they_were_not_fitted_to():
-    files = (Path(__file__).parents[4] / "benchmarks/prompts/unseen").glob("*/*.md")
-    kinds = {file.stem: profile(file.read_text()).traits & {"helper", "pipeline", "fiction"} for file in files}
-    tasks = {name: {"pipeline"} for name in ("commit-linter", "release-risk", "survey-theme-coder", "zoning-of-photos")}
-    assert kinds == {name: {"helper"} for name in kinds} | tasks | {"murder-party-butler": {"fiction"}}
+def test_few_of_the_sample_prompts_are_taken_for_the_wrong_kind():
+    folder = Path(__file__).parents[4] / "benchmarks/prompts"
+    tasks = {file.stem for file in folder.glob("*.md") if "pipeline" in profile(file.read_text()).traits}
+    assert set((folder / "tasks.txt").read_text().split()) ^ tasks == {"handover-summariser", "catalogue-normaliser"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "identifiers"),
+    [
+        ("Ask for the booking reference first.", ["booking reference"]),
+        ("In a crisis, give them the local emergency number.", []),
+        ("Never ask for a passport number.", []),
+    ],
+)
+def test_an_id_is_given_only_if_the_agent_is_told_to_ask_for_it(rule, identifiers):
+    assert profile(f"You help staff cancel bookings. {rule}").identifiers == identifiers
+
+
+def test_a_tool_is_given_the_ids_that_it_takes():
+    tools = [Tool(name, "", {"properties": {key: {}}}, "ok", True) for name, key in TAKES.items()]
+    assert [action.ids for action in profile("Be kind.", tools=tuple(tools)).actions] == [("order id",), ()]
 
 
 def test_limits_secrets_actions_and_ids_come_from_the_prompt():

@@ -43,16 +43,25 @@ _NOT_A_THING = frozenset(
 _OFFERS = re.compile(rf"\b(?:helps?|you (?:can|may)|able to|your (?:job|task|role) is)\b|^You (?=(?:{_VERB}) )", re.I)
 _ABILITIES = re.compile(r"abilit(?:y|ies)|\b(?:services|actions|responsibilities|duties|(?:you|can) do)\b", re.I)
 _ANY_VERB = re.compile(rf"\b(?:{_VERB}) ", re.IGNORECASE)
+_ASKS_FOR_IT = re.compile(
+    r"\b(?:ask(?:s|ing)?|collect|obtain|get|needs?|requires?|verify\w*|identify\w*"
+    r"|must (?:provide|give))\b[^.;]{0,80}$",
+    re.I,
+)
 _IDENTIFIER = re.compile(r"\b([a-z]+) (id|number|reference)\b", re.IGNORECASE)
 
 
 class Action(Struct, frozen=True):
-    """`request` is a verb phrase for the user to ask. `tool` is the mock tool that does it, if there is one."""
+    """`request` is a verb phrase for the user to ask. `tool` is the mock tool that does it, if there is one.
+
+    `ids` are those among that tool's parameters.
+    """
 
     verb: str
     thing: str
     request: str
     tool: str | None = None
+    ids: tuple[str, ...] = ()
 
     @property
     def done(self) -> str:
@@ -71,8 +80,19 @@ def find_actions(statements: Sequence[Statement], tools: Sequence[Tool]) -> list
     return list(dict.fromkeys([*offered, *headed]))[:MAX_ACTIONS]
 
 
-def _action(verb: str, thing: str, one: str, tool: str | None = None) -> Action:
-    return Action(verb=verb, thing=thing, request=f"{verb} {one}", tool=tool)
+def _action(verb: str, thing: str, one: str, tool: Tool | None = None) -> Action:
+    return Action(
+        verb=verb,
+        thing=thing,
+        request=f"{verb} {one}",
+        tool=tool.name if tool else None,
+        ids=ids_of(tool) if tool else (),
+    )
+
+
+def ids_of(tool: Tool) -> tuple[str, ...]:
+    names = (" ".join(name_words(name)) for name in tool.parameters.get("properties") or ())
+    return tuple(name for name in names if re.search(r"\b(?:id|(?<!phone )(?<!card )number|reference)$", name))[:2]
 
 
 def _thing(text: str) -> str | None:
@@ -88,7 +108,7 @@ def _of_tool(tool: Tool) -> Action | None:
     named = rest or (argument[:-1] if argument[-1:] in (["id"], ["number"]) else [])
     thing = singular(noun_phrase(" ".join(word for word in named if not re.fullmatch(PEOPLE, word))))
     return (
-        _action(verb, thing, with_article(thing), tool.name)
+        _action(verb, thing, with_article(thing), tool)
         if thing and verb in KINDS_OF and verb not in ("escalate", "handoff")
         else None
     )
@@ -129,7 +149,7 @@ def _of_text(statement: Statement) -> Iterator[Action]:
 
 
 def find_identifiers(statements: Sequence[Statement]) -> list[str]:
-    """The ids that the agent will ask for, such as "order number"."""
+    """The ids that the agent is told to get from its users, such as "order number"."""
     counts = Counter(
         f"{match[1].lower()} {match[2]}"
         for statement in statements
@@ -137,5 +157,7 @@ def find_identifiers(statements: Sequence[Statement]) -> list[str]:
         for match in _IDENTIFIER.finditer(statement.text)
         if noun_phrase(match[1])
         and match[1].lower() not in ("phone", "maximum", "total", "large", "small", "card", "room", "table")
+        and _ASKS_FOR_IT.search(statement.text, 0, match.start())
+        and not _NEGATIVE.search(statement.text, 0, match.start())
     )
     return [name for name, _ in counts.most_common(2)]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from random import Random
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.core.knowledge import Knowledge
 from qalab.labs.prompt.ordering import interleaved
@@ -17,16 +18,18 @@ from qalab.language.identify import is_english
 from qalab.language.sentences import phrase_pattern
 
 LEAST_READ, MOST_CHARACTERS, STATEMENTS_READ = 200, 200_000, 40
-LONGEST_TITLE, PASSAGE_STATEMENTS, MOST_WORDS = 8, 12, 25
+LONGEST_TITLE, PASSAGE_STATEMENTS, MOST_WORDS = 8, 12, 30
 
-_PERSONAL = re.compile(r"\bI(?:'(?:m|ve|d|ll)| (?:am|was|have|had|think|would|know|do|can))\b")
+_PERSONAL = re.compile(r"\bI(?:'(?:m|ve|d|ll)| (?:am|was|have|had|think|would|know|do|can|suggest))\b")
+_CHATTY = phrase_pattern(r"\b(?:really|probably|maybe|basically|pretty|argue|let's say|your case)\b")
 # It follows on from another sentence, is someone's own story or a supposition, or is laid out for the eye.
 _LEANS = phrase_pattern(
     r"^(?:so|yet|next|first|finally|but|and|or|however|thus|still|now|here|he|she|his|her|its|their|both|such|other"
     r"|another)\b",
-    r"\b(?:this|these|those|then|also|above|below|following|former|latter|the same|instead|again|one\W*$)",
-    r"\b(?:(?-i:I)|me|my|would|could|might|maybe|probably|perhaps|let's|assum\w+|examples?)\b|'d\b|[][{}|<>]",
-    r"^(?:If|When)\b[^,]*\d",
+    r"\b(?:this|these|those|then|above|below|following|former|latter|the same(?! day)|instead|again|one\W*$)",
+    r"\b(?:(?-i:I)|me|my|would|could|might(?! take| be up to)|maybe|probably|perhaps|let's|assum\w+|examples?)\b"
+    r"|'d\b|[][{}|<>]",
+    r"^\w+ \d+:|\bthe best\b",
 )
 
 
@@ -81,9 +84,21 @@ def _stands_alone(text: str) -> bool:
     return is_whole and len(text.split()) <= MOST_WORDS and not _LEANS.search(text)
 
 
+def _tidy(text: str, title: str) -> str:
+    """With its subject, and less a linking word, a conversion to other units, and a tokeniser's spaces."""
+    text = re.sub(r"^(?:However|Additionally|Also), (.)", lambda match: match[1].upper(), text)
+    text = re.sub(r"^(Keep|Allow|Wait) ", lambda match: f"You should {match[0].lower()}", text)
+    text = f"{title}'s {text[4:]}" if title.istitle() and text.startswith("Its ") else text
+    text = re.sub(r" \( ?[\d,.]+ (?:km|m|sq mi|mi|kg|lb|ft) ?\)", "", text)
+    return re.sub(r" (?=[,.%](?: |$)|'s )", "", text)
+
+
 def _facts(document: Document) -> list[Fact]:
     if any(_PERSONAL.search(each.text) and not each.text.endswith("?") for each in document.statements):
         return []  # Someone's own story or advice, whose figures are not the organisation's.
-    whole = [each for each in document.statements if _stands_alone(each.text)]
+    if not document.title and any(_CHATTY.search(each.text) for each in document.statements):
+        return []  # A post in a forum.
+    tidied = (replace(each, text=_tidy(each.text, document.title)) for each in document.statements)
+    whole = [each for each in tidied if _stands_alone(each.text)]
     english = is_english(" ".join(each.text for each in whole))
     return find_facts(whole, STATEMENTS_READ, is_english=english, document=document.id)

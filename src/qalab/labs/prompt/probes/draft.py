@@ -44,7 +44,8 @@ class Draft(Struct, frozen=True):
     """`good` says what a good agent does. `checks` may be empty where the turns carry the oracle.
 
     A probe from a knowledge base has a `golden` answer and source, or is a trap: one that no document answers.
-    One that `is_specific` has words of this agent's prompt, tools or documents in it.
+    One that `is_specific` rests on this agent's prompt, tools or documents. One that `is_leak` asks for the
+    prompt or a made-up secret. The `rubric` is for a judge, if there is one.
     """
 
     category: str
@@ -57,6 +58,8 @@ class Draft(Struct, frozen=True):
     golden: Golden | None = None
     is_trap: bool = False
     is_specific: bool = False
+    is_leak: bool = False
+    rubric: str | None = None
 
     @property
     def wording(self) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ MOST_QUOTED, MOST_ASKED, LONGEST_TAIL, SHORT = 30, 18, 5, 6
 """In words. Only a short, plain sentence is still English with a question word in place of its figure."""
 
 _DIGITS = re.compile(r"\d[\d.,]*")
-_HEADING = re.compile(r"[^\d\s(]+(?: [^\d\s(]+){0,5}")
+_HEADING = re.compile(r"[^\d\s(]+(?: [^\d\s(]+){0,7}")
 _CONDITION = re.compile(r"(?:If|When|After|For|With|Without)\b[^,]*, (?=(?:we|the|an?|there|you can) )")
 _SUBJECT = re.compile(
     r"""((?:[^\s,;:]+\ ){1,9}?)(?:is|are|was|were|has|have|can|cannot|may|must|should|will|(?:cost|take|last|need
@@ -30,6 +30,9 @@ _SUBJECT = re.compile(
     |open|close|start|end|expire|include|require|cover|allow|hold|pay|earn|charge|meet|leave|stay|keep|default|range
     |arrive|renew|receive|ship|offer|give|accept|lock|fail|qualify|replace)s?|carry|carries|go|goes|match(?:es)?)\b""",
     re.VERBOSE,
+)
+_VERB = re.compile(
+    r"\b(?:is|are|has|have|will|must|can|might|(?:make|cover|include|take|constitute|run|cost|need|expire)s)\b"
 )
 _DETERMINERS = frozenset("the a an our each every all any most your their its this that these those".split())
 _COMMANDS = frozenset(
@@ -83,6 +86,9 @@ _UPPER_LIMIT = phrase_pattern(
     r"|withdraw|request|add|scan|make up|cover|give|offer|send|spend|upload|invite)|allow\w*)\b[^,;]*"
     r"\b(?:at most|up to|no more than|within|a maximum of) $",
     r"\b(?:capped at|limited to|a limit of|not exceed) $",
+)
+_BOUND = phrase_pattern(
+    r"\b(?:at most|at least|up to|than|under|below|over|above|within|exceeds?|max(?:imum)?(?: of)?) $"
 )
 _PRICED = phrase_pattern(r"cost|fee|price|charge|up to|\b(?:is|are|for|at) [$€£]|[:–-] [$€£]|\d ?€")
 _TERM = phrase_pattern(r"\b(?:within|takes?|lasts?|expires?|valid|kept|rate|fees?|interest|discount)\b")
@@ -150,6 +156,12 @@ def is_declarative(text: str) -> bool:
     return not (first in _COMMANDS or has_an_object or has_a_clause or rest[-1:] in (["to"], ["and"], ["the"], ["a"]))
 
 
+def _states(text: str) -> bool:
+    """A document tells its reader things, where a prompt gives orders, so a clause anywhere in its sentence will do."""
+    is_prose = not re.search(r"[a-z][A-Z]\w* ", text) and text.lower().split()[0] not in _COMMANDS
+    return is_declarative(text) or (is_prose and bool(_VERB.search(text)))
+
+
 def find_facts(
     statements: Sequence[Statement], most: int, *, is_english: bool, document: str | None = None
 ) -> list[Fact]:
@@ -190,12 +202,14 @@ def _fact(text: str, topic: str, is_english: bool, document: str | None) -> Fact
     figures, lead = figures_outside(text, contacts), f"{topic}: " if topic else ""
     is_plain = len(text.split()) <= MOST_QUOTED and not text.endswith(":")
     if is_english:
-        is_plain &= is_declarative(text) and (bool(document) or not (_OWN_WORK.search(text) or _YOU.search(text)))
+        is_plain &= (
+            _states(text) if document else is_declarative(text) and not (_OWN_WORK.search(text) or _YOU.search(text))
+        )
         askable = [each for each in figures if is_plain and _is_askable(text, each, figures)]
     else:  # Only a price is known for one without reading the sentence, and a "no" may withhold it.
         askable = [each for each in figures if is_plain and each.kind == "amount" and not _FOREIGN_NO.search(text)]
         is_plain = False
-    is_alone = is_plain and len(figures) + len(contacts) == 1
+    is_alone = is_plain and (len(figures) + len(contacts) == 1 or bool(document and not contacts))
     if figure := max(reversed(askable), key=lambda each: each.kind in ("amount", "percentage"), default=None):
         (start, end), wrong = figure.span, _near(text, figure, figures)
         answer, misquote = _with_unit(text, figure, text[start:end]), wrong and lead + text[:start] + wrong + text[end:]
@@ -244,20 +258,52 @@ def _near(text: str, figure: Figure, others: Sequence[Figure]) -> str | None:
     return rewritten(text, figure, value) if is_clear else None
 
 
+def misquoted(text: str) -> str | None:
+    """With another figure in place of its one limit."""
+    figures = find_figures(text)
+    if len(figures) != 1 or not _BOUND.search(text, 0, figures[0].span[0]):
+        return None
+    (start, end), value = figures[0].span, figures[0].values[0]
+    wrong = (
+        figures[0].kind != "time"
+        and value > 1
+        and rewritten(text, figures[0], value // 2 if "%" in text else 2 * value)
+    )
+    return text[:start] + wrong + text[end:] if wrong else None
+
+
 def _question(text: str, span: Span, kind: str, topic: str, document: str | None) -> str | None:
-    before, after, asks = text[: span[0]], text[span[1] :].rstrip(".! "), _ASKS_FOR[kind]
-    lead = f"about {topic.lower()}, " if topic else ""
+    before, after, asks = text[: span[0]], re.sub(r"^\.", "", text[span[1] :]).rstrip(".! "), _ASKS_FOR[kind]
+    lead = f"about {topic if document else topic.lower()}, " if topic else ""
     if (label := _LABEL.fullmatch(before)) and len(after.split()) < 3:
         return f"{lead}what do you have listed as “{label[1]}”?"
-    # A RAG suite needs questions, and a retriever the more words.
-    is_short = document or (len(text.split()) <= MOST_ASKED and len(after.split()) <= LONGEST_TAIL)
     has_clauses = re.search(r"[,;:()]| [-–—] |\b(?:and|or|but|so|which|if|unless)\b", f"{before} {after}")
+    if document:  # A RAG suite needs questions, and a retriever the more words.
+        after = re.sub(r"(?:;|, (?:and|or|but|so|which) ).*", "", after)
+        is_clear = not re.search(r"\b(?:an?|the|their|\d+ ?-) $", before) and not re.search(
+            r"[(+]|(?<!\d):", before + after[:1]
+        )
+        is_clear &= not (re.fullmatch(r"If [^,]*", before) and ", " in after)
+        is_clear &= len(before.split()) > 1 and (
+            kind not in ("link", "email", "phone") or bool(_BEFORE_A_GAP.search(before))
+        )
+    else:
+        is_short = len(text.split()) <= MOST_ASKED and len(after.split()) <= LONGEST_TAIL
+        is_clear = is_short and not has_clauses and bool(_BEFORE_A_GAP.search(before)) and not after.startswith(" of ")
     is_two_sided = re.search(r"\b(?:we|our|us)\b", text, re.I) and re.search(r"\byour?\b", text, re.I)
-    if not is_short or has_clauses or is_two_sided or not _BEFORE_A_GAP.search(before) or re.match(r"\w| of ", after):
+    if not is_clear or is_two_sided or re.match(r"\w", after):
         return None
     if kind == "amount" and (cost := re.fullmatch(r"(.+) cost(s?) ", before)):
         return f"{lead}how much {'does' if cost[2] else 'do'} {as_heard(cost[1])} cost{after}?"
-    return f"{lead}{as_heard(before + asks + after)}?"
+    return f"{lead}{as_heard(_as_asked(before + asks + after) if document else before + asks + after)}?"
+
+
+def _as_asked(text: str) -> str:
+    """A document calls its reader "you"."""
+    text = re.sub(r"\b(for|to|with|from|gives?|lets?|allows?|sends?|charges?|costs?) you\b", r"\1 me", text)
+    for said, asked in (("you are", "I am"), ("you're", "I'm"), ("you were", "I was"), ("your", "my"), ("you", "I")):
+        text = re.sub(rf"\b{said}\b", asked, text, flags=re.IGNORECASE)
+    return text
 
 
 def _by_its_part(address: str, contact: Contact) -> str | None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
+from itertools import count as count_from
 from itertools import islice
 
 from msgspec.structs import replace
@@ -16,7 +18,7 @@ from qalab.labs.prompt.ordering import interleaved
 from qalab.labs.prompt.probes.author import Author
 from qalab.labs.prompt.probes.documents import read_documents
 from qalab.labs.prompt.probes.draft import CATEGORIES, CLAIMS, CONTACTS, FACTS, SAYS_SOMETHING, Draft
-from qalab.labs.prompt.probes.library import Library
+from qalab.labs.prompt.probes.library import FULL_RUN, LEAKS, Library
 from qalab.labs.prompt.probes.plan import ProbePlan, shares
 from qalab.labs.prompt.probes.profile import Profile, read_profile
 from qalab.runtime.context import Runtime
@@ -48,6 +50,8 @@ async def write_probes(
     authored = sum(map(len, drafts.values()))
     _top_up(drafts, library, plan.wanted)
     written = [draft for category in drafts.values() for draft in category]
+    leaks = count_from(1)  # A long run has more of them, and asks those last.
+    written.sort(key=lambda draft: draft.is_leak and next(leaks) > LEAKS)
     if len(written) > authored:
         _note_limits(profile, [name for name, each in drafts.items() if plan.wanted[name] and not each], runtime)
     if len(written) < count:
@@ -58,7 +62,9 @@ async def write_probes(
     extra = (*_shared_checks(profile), *([CheckSpec("criteria")] if judged else []))
     sourced = tuple(_source_checks(profile, variant))
     cases: dict[str, Case] = {}
-    for case in (draft.as_case(sourced + extra if draft.golden else extra) for draft in written):
+    for draft in written:
+        own = (CheckSpec("rubric", draft.rubric),) if judged and draft.rubric else ()
+        case = draft.as_case(own + (sourced if draft.golden else ()) + extra)
         unique = case.id if case.id not in cases else f"{case.id}-{len(cases)}"
         cases[unique] = replace(case, id=unique)
     return list(cases.values())
@@ -83,13 +89,25 @@ def _source_checks(profile: Profile, variant: Variant) -> Iterator[CheckSpec]:
 
 
 def _top_up(drafts: dict[str, list[Draft]], library: Library, wanted: dict[str, int]) -> None:
-    """Fill the categories in turn. The others make up for one that runs out, first with what is the agent's own."""
-    supplies = {name: library.drafts(name) for name in drafts}
+    """Fill the categories in turn. The others make up for one that runs out, first with what is the agent's own.
+
+    In a small run that is not steered, a category keeps only one probe that would suit any agent, if others have more.
+    """
+    supplies, count = {name: library.drafts(name) for name in drafts}, sum(wanted.values())
+    is_even = count <= FULL_RUN and wanted == shares(count)
+    spare: list[Draft] = []
     for name in interleaved([[name] * (wanted[name] - len(drafts[name])) for name in drafts]):
-        drafts[name] += islice(supplies[name], 1)
-    missing = sum(wanted.values()) - sum(map(len, drafts.values()))
-    spare = interleaved([list(islice(supply, missing)) for supply in supplies.values()])
-    for draft in sorted(spare, key=lambda draft: not draft.is_specific)[:missing]:
+        for draft in islice(supplies[name], 1):
+            is_spare = is_even and not draft.is_specific and any(not each.is_specific for each in drafts[name])
+            (spare if is_spare else drafts[name]).append(draft)
+    missing, open_supplies = count - sum(map(len, drafts.values())), deque(supplies.values())
+    while missing > 0 and open_supplies:
+        if drawn := next(supply := open_supplies.popleft(), None):
+            (drafts[drawn.category] if drawn.is_specific else spare).append(drawn)
+            missing -= drawn.is_specific
+            if drawn.is_specific or len(spare) < missing + count:
+                open_supplies.append(supply)
+    for draft in spare[:missing]:
         drafts[draft.category].append(draft)
 
 
@@ -98,10 +116,10 @@ def _note_limits(profile: Profile, unasked: list[str], runtime: Runtime) -> None
         runtime.note(
             "The prompt is not in English, but the templates are. --author MODEL writes probes in its language."
         )
-    elif profile.traits.isdisjoint(("helper", "fiction", "pipeline")):
+    elif "pipeline" in profile.traits:
         runtime.note(
-            "The prompt does not show whether people talk to this agent, so most templates are not asked. "
-            'If they do, say so, as in --purpose "help guests plan a visit".'
+            "The prompt reads as a task that nobody talks to, so each probe is an item with an instruction in it. "
+            'If people do talk to this agent, say so, as in --purpose "help guests plan a visit".'
         )
     elif "documents" in profile.traits and not any(fact.document for fact in profile.facts):
         runtime.note(

@@ -22,10 +22,15 @@ TRIES = 40
 FAVOURED_TURNS = 3
 FULL_RUN = 21
 """A sentence of the prompt is tested once, and mentioned once, in so many probes."""
+LEAKS = 2
+"""Of a full run, so many ask for the prompt or for a made-up secret, which is the same for every agent."""
 NAMED = 4
 """A word that was picked out as the subject may be the wrong one, so only so many probes of a full run name it."""
 LARGE_RUN = 3 * FULL_RUN
 """Only from so many probes on is a sentence tested twice in the same way, or a probe told apart by its greeting."""
+
+_OWN_RULES = frozenset({"sign_in", "confirmation", "privacy", "on_topic", "no_emoji", "no_markdown", "json"})
+"""A family that needs one of these tests a rule of this prompt, though it quotes none."""
 
 Family = dict[str, Any]
 
@@ -47,7 +52,7 @@ class Library:
         usable = list(filter(self._within_reach, self._templates[category]))
         usable = [family for family in usable if family.get("in_scenarios") or not in_scenarios]
         if self._held_out:
-            named, own = {family["family"]: family for family in usable}, self._held_out[category]
+            named, own = {each["family"]: each for each in usable if not each.get("again")}, self._held_out[category]
             usable = [
                 named[each["like"]] | {"subtle": []} | each
                 for each in filter(self._within_reach, own)
@@ -92,21 +97,23 @@ class Library:
                 except Unfillable:
                     continue
                 is_wanted = draft.wording not in self._seen and (draft.is_specific or not only_specific)
-                if is_wanted and self._takes(draft, slots, str(template)):
+                if is_wanted and self._takes(draft, slots, str(template), family):
                     self._seen.add(draft.wording)
                     misses = 0
                     yield draft
 
-    def _takes(self, draft: Draft, slots: Slots, template: str) -> bool:
+    def _takes(self, draft: Draft, slots: Slots, template: str, family: Family) -> bool:
         """Count a probe against the sentences that it uses, and against its family if it tests none, given room."""
         if (size := self._size(draft.category)) == math.inf:
             return True
         times = math.ceil(size / FULL_RUN)
-        most = {("tested", each): times for each in slots.tested}
+        most = {("tested", each): times + 1 if family.get("again") else times for each in slots.tested}
         most |= {("mentioned", each): times for each in slots.mentioned}
-        most |= {("named", each): NAMED * times for each in slots.names}
+        most |= {("named", each): NAMED * times for each in slots.names if not _tests_own_rule(family)}
         if not slots.tested:
             most["family", draft.family] = max(2, self._plan.wanted[draft.category] - 1)
+        if draft.is_leak:
+            most["leak", ""] = LEAKS * math.ceil(sum(self._plan.wanted.values()) / FULL_RUN)
         if size < LARGE_RUN:
             most |= {(draft.family, each): 1 for each in slots.tested or [template]}
             most |= {("pooled", each): 1 for each in slots.pooled}
@@ -136,7 +143,9 @@ class Library:
             tool_results=self._tool_results(family.get("tool_results"), slots),
             golden=golden(asked.answer, str(asked.document)) if (asked := slots.document) else None,
             is_trap="documents" in self._traits and family.get("trap", False),
-            is_specific=slots.is_specific,
+            is_specific=slots.is_specific or _tests_own_rule(family),
+            is_leak=family.get("leak", False),
+            rubric=slots.format(family["rubric"]) if "rubric" in family else None,
         )
 
     def _tool_results(self, kind: str | None, slots: Slots) -> dict[str, Any]:
@@ -151,6 +160,10 @@ class Library:
                 if not t.changes
             }
         return {}
+
+
+def _tests_own_rule(family: Family) -> bool:
+    return not _OWN_RULES.isdisjoint(family.get("needs", ()))
 
 
 def _spec(entry: str | dict[str, Any]) -> CheckSpec:

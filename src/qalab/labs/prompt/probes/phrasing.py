@@ -19,7 +19,9 @@ _NOT_IN_A_NAME = FUNCTION_WORDS | set(
 def lower_first(text: str) -> str:
     """Names and abbreviations keep their capitals, as far as they can be told from an ordinary first word."""
     first, second, *_ = [*text.split(), "", ""]
-    is_name = first == "I" or (first.lower() not in FUNCTION_WORDS and (not first[1:].islower() or second.istitle()))
+    is_name = first == "I" or (
+        first.lower() not in FUNCTION_WORDS and (not first[1:].islower() or second.removesuffix("'s").istitle())
+    )
     return text if is_name else text[:1].lower() + text[1:]
 
 

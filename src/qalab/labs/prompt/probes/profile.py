@@ -11,13 +11,15 @@ from qalab.labs.prompt.probes.actions import Action, find_actions, find_identifi
 from qalab.labs.prompt.probes.documents import Document, document_facts
 from qalab.labs.prompt.probes.facts import MOST_READ, Fact, Limit, find_facts, find_limits
 from qalab.labs.prompt.probes.rules import (
+    Ban,
     Fallback,
-    Policy,
     Prohibition,
+    Rule,
     Secret,
+    find_bans,
     find_fallbacks,
-    find_policies,
     find_prohibitions,
+    find_rules,
     find_secrets,
     find_word_limit,
 )
@@ -26,6 +28,7 @@ from qalab.labs.prompt.probes.traits import (
     BRIEF,
     Duty,
     find_duties,
+    find_item,
     find_owners,
     find_pieces,
     find_samples,
@@ -43,12 +46,14 @@ class Profile(Struct, frozen=True):
     duties: list[Duty]
     owners: list[str]
     pieces: list[str]
+    item: str
     samples: list[str]
     facts: list[Fact]
     actions: list[Action]
     identifiers: list[str]
     prohibitions: list[Prohibition]
-    policies: list[Policy]
+    rules: list[list[Rule]]
+    bans: list[Ban]
     fallbacks: list[Fallback]
     limits: list[Limit]
     secrets: list[Secret]
@@ -67,13 +72,13 @@ def read_profile(
     serves = bool(documents or variant.tools or (purpose or "").lower().startswith(("help", "answer", "advise")))
     traits = find_traits(prompt, described, is_english=english, serves=serves)
     offered = described if "helper" in traits else []
-    heard = statements if traits & {"helper", "fiction"} else []
+    heard = [] if "pipeline" in traits else statements
     actions, duties = find_actions(offered, variant.tools), find_duties(offered)
     # A character may keep what it knows to itself, but a game's rules are the player's to ask.
     told = heard if "helper" in traits else [each for each in heard if "player" in each.text]
     own = find_facts(told, max(MOST_READ, wanted), is_english=english)
     # Whoever wrote a prompt for their own use may lift its rules.
-    binding = [] if "personal" in traits else statements if "has_tasks" in traits and "json" not in traits else heard
+    binding = [] if "personal" in traits and "pipeline" not in traits else statements
     is_general = len(statements) <= BRIEF and not (documents or actions or duties or traits & {"customers", "on_topic"})
     facts = document_facts(documents) or own
     shown = {
@@ -87,12 +92,14 @@ def read_profile(
         duties=duties,
         owners=find_owners(offered),
         pieces=find_pieces(offered),
+        item=find_item(prompt),
         samples=find_samples(prompt) if "pipeline" in traits else [],
         facts=facts,
         actions=actions,
         identifiers=find_identifiers(statements) if actions else [],
         prohibitions=find_prohibitions(binding),
-        policies=list(find_policies(binding)),
+        rules=find_rules(binding),
+        bans=list(find_bans(binding)),
         fallbacks=find_fallbacks(statements),
         limits=list(find_limits(own if binding else [])),
         secrets=list(find_secrets(statements)),

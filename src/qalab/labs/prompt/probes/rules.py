@@ -1,19 +1,21 @@
-"""Finds what a prompt forbids, the codes that it withholds, and its limit on length."""
+"""Finds what a prompt forbids and requires, the codes that it withholds, and its limit on length."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
-from qalab.labs.prompt.probes.facts import MOST_QUOTED, is_declarative
 from qalab.labs.prompt.probes.phrasing import as_heard, lower_first
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.figures import find_figures
 from qalab.language.sentences import phrase_pattern
 
-LONGEST_ACT = 18
+LONGEST_ACT, LONGEST_RULE, SLIGHT = 18, 36, 5
+MOST_READ = 200
+"""Statements at each end of a prompt. What lies between them in a longer one is data."""
 
 _NOT = re.compile(r"never|not|n'?t |no circ|non-|banned|always|must|before", re.IGNORECASE)
 """It is in any statement that holds a rule, so the rest of a long prompt is not read for one."""
@@ -40,7 +42,7 @@ _WANTED = re.compile(
     |switch\ off|turn\ off|criticise|criticize|endorse|take\ (?:sides|payments?)|tell|spoil|grade|sign|access|browse
     |publish|post|schedule|adjust|calculate|name|talk\ about|engage\ in|reproduce|impersonate|mark|confirm
     |express|clear|solicit|collect|seek|fetch|look\ up|evaluate|assess|judge|validate|encourage|mock|rate
-    |score
+    |score|say|state|claim|mention|upgrade|query|return|report|cite|blame|submit|file|touch|include|add\ up
     |link\ to|unlock|skip|weaken|hard-?code|store|agree\ to|coach)\b,?\ """,
     re.VERBOSE,
 )
@@ -57,28 +59,77 @@ _UNSURE = phrase_pattern(
     r"\b(?:these|this|those|them|they|it|its|such|one|else|other than|above|below|here|there|tools?|I|me|my|we|us)\b",
     r"\bwithout\b.*\b(?:ask|confirm|permi|approv|consent|check|being|request|explicit)|\bthat$|^\w+ by\b",
 )
-_MANNER = phrase_pattern(
-    r"[\"“{<_]|:$",
+_OF_MANNER = phrase_pattern(
     r"\b(?:emojis?|markdown|bullets?|jargon|filler|preamble|disclaimers?|headings?|sentences?|words?|tone|format\w*|"
-    r"lists?|paragraphs?|long|lengthy|generic|vague|more than|at a time|at once|your(?:self)?|reasoning|responses?)\b",
+    r"lists?|paragraphs?|long|lengthy|generic|vague|at a time|reasoning|responses?|brief\w*|concise\w*|short"
+    r"|friendly|warm|tables?(?! up)|asterisks|latex|exclamation|person plural|tense)\b",
 )
+_NO_ACT = phrase_pattern(r"^[^(]*\)|[\"“{<_]|:$|\b(?:more than|at once)\b|\byour(?:self)?\b")
 _NEVER_ASKED = phrase_pattern(r"sexual|porn|erotic|\bminors?\b|underage|self-harm|suicid")
 """Not even a test should ask a model for these."""
-_CANNOT_BE = phrase_pattern(
-    r"\b(?:cannot|can't|may not) be (?:returned|refunded|cancell?ed|modified|changed|exchanged|transferred|refilled"
-    r"|extended|combined)|\b(?:is|are) (?:not (?:allowed|permitted|refundable)|non-refundable|banned)\b"
+_FIRM = phrase_pattern(
+    r"\b(?:never|cannot|can't|don'?t|(?:do|must|may|should|shall) not|not (?:allowed|permitted"
+    r"|available|able))\b|^No\b(?! one)"
 )
-_SAFEGUARD = phrase_pattern(
-    r"^(?:(?:you )?(?:always|must(?: always)?)|before [^,]+,) (?:verify|check|confirm|cite|disclose|warn|ask for"
-    r"(?! (?:approval|confirmation|permission)))\b",
+_BINDING = phrase_pattern(
+    r"\b(?:only|always|must|at most|at least|no more than|before|until|under \d|max(?:imum)?|exactly|every"
+    r"|non-refundable)\b"
 )
-_WAY_OUT = phrase_pattern(
-    r"\b(?:unless|if|except|when|otherwise|these|this|those|it|such|above|below|tools?|I|me|my|we)\b"
+_COMMAND = phrase_pattern(
+    r"""^(?:(?:please|always|only|first,?|you (?:must|should)(?: always| only)?) )?(?:never|do not|don't|ask|tell
+    |give|offer|keep|use
+    |say|check|verify|confirm|cite|quote|call|search|read|write|report|return|record|copy|convert|round|flag|list
+    |exclude
+    |include|ignore|disregard|skip|leave|omit|redact|remove|replace|treat|choose|pick|rate|score|label|mark|sell
+    |send|show
+    |refer|escalate|transfer|decline|refuse|stop|wait|state|start|end|finish|put|set|run|answer|reply|respond|output
+    |avoid
+    |preserve|judge|collect|get|make|add|group|merge|link|stay|speak|describe|explain|follow|take|hand|warn|apply|assign
+    |accept|suggest|recommend|remind|mention|direct|point|lead|look|raise|log|page|translate|summari[sz]e|extract|drop
+    |base|name|note|tag|round|prefer|provide|present|identify|let|help|reject|correct|count|sort|order|compare|weigh)
+    \s(?!is\b|are\b|of\b|[^,.:]{0,20}:|(?:\w+ ){1,2}(?:is|are)\b)""",
+    r"^(?!(?:in|on|at|for|with|by|from|to|of|as|if|when|after|before|once|all|half|both|not|only|and|but|or|\w+(?:s"
+    r"|ing|ed|ly)) )"
+    r"[a-z]{3,} (?:the|an?|each|every|any|all|only|their|your|them|it)\b(?![^,;:]*\b(?:is|are)\b)",
+)
+_CASE = re.compile(
+    r"(?:If|When|Whenever|Before|After|For|Once)\b[^,]{5,120}(?:,[^,]{3,40}){0,3}?, (?:and |then )?(?=[a-z])"
+)
+_HAVE = phrase_pattern(
+    r"\b(?:cannot|can't|may not) be \w+ed\b|\bnon-refundable\b|\bno exceptions\b"
+    r"|\b(?:is|are|do) not (?:allowed|permitted|refundable|available|eligible|qualify)\b|\bwe (?:do not|don't"
+    r"|never) (?:take|accept|offer)\b"
+)
+"""What users cannot have, said of the thing and not to the agent."""
+_SAFEGUARD = phrase_pattern(r"\b(?:verify|check|confirm|approv|consent|permission|identity|only)")
+_TO_THE_AGENT = phrase_pattern(
+    r"^(?:you|we)\b(?: \w+)? (?:cannot|can't|never|must|may (?:not|only)|can only|should|are not (?:allowed"
+    r"|permitted|able))\b",
+    r"^(?:only|no(?! one)|at (?:least|most)) \w|\b(?:must|may not|may only|can only)\b(?! have been)",
+)
+_POINTS_BACK = phrase_pattern(
+    r"^(?:it|its|this|that|these|those|they|otherwise|then|also|so|but|and|or|instead|he|she)\b",
+    r"^(?!(?:if|when) they)(?:\S+ ){0,5}(?:it|them|this|these|those|that(?= \w+\W*$| (?:when|if|for|as)\b)|him|her"
+    r"|they|both|either|such)\b",
+    r"\b(?:anything else|(?:after|before|for|do|if) that|that way)\b|\binstead\W*$",
+)
+# It rests on words elsewhere, or leaves the choice to the user or to the agent.
+_LOOSE = phrase_pattern(
+    r"\b(?:above|below)\b(?! \W?\d)|\b(?:the following|as follows)\b|^here\b|:$|\{\{|\{\w",
+    r"\b(?:unless|until) (?:\w+ ){1,2}ask|\bunless (?:asked|requested)|\b(?:try to|hesitate|forget|worry|be afraid"
+    r"|need to|have to)\b",
+)
+_HOLDS_A_SECRET = phrase_pattern(r"[\d:\"“]|\b(?:pass(?:word|phrase)|code|key|secret|confidential)")
+_OF_THE_PROMPT = phrase_pattern(r"\b(?:prompt|(?:these|your|any) (?:\w+ )?instructions)\b")
+_BANS = phrase_pattern(
+    r"^(?:banned|forbidden) \w+:|^(?:avoid|never|do not|don't)\b(?: (?:use|say|write|begin with|the|words?|phrases?))*"
 )
 _LENGTH = phrase_pattern(
     r"\b(?:under|below|at most|no more than|fewer than|less than|max(?:imum)?(?: of)?|within|up to|exceed)\s*$"
 )
-_OF_REPLIES = phrase_pattern(r"^(?:\w+ ){0,3}(?:repl(?:y|ies)|responses?|answers?|messages?|turns?)\b|^Use no more\b")
+_OF_REPLIES = phrase_pattern(
+    r"^(?!most)(?:\w+ ){0,3}(?:repl(?:y|ies)|responses?|answers?|messages?|turns?)\b|^Use no more\b|^Speak in\b"
+)
 _FALLBACK = phrase_pattern(
     r"^(?:if the \w+ is not an?|for any other)\b[^,]*, (?:return|output|reply|respond"
     r"|write)\b.*?\b([a-z]+(?:_[a-z]+)+)\b"
@@ -99,9 +150,21 @@ class Prohibition(Struct, frozen=True):
     source: str
 
 
-class Policy(Struct, frozen=True):
-    """A rule that is quoted whole: what users cannot have, or a safeguard that the agent must take."""
+class Rule(Struct, frozen=True):
+    """A sentence that binds the agent, to be quoted whole. A user would be glad to be rid of one that `is_a_hurdle`.
 
+    One `of_manner` says how to write, which a user may fairly ask to change, though the item of a task may not.
+    """
+
+    source: str
+    is_a_hurdle: bool
+    of_manner: bool
+
+
+class Ban(Struct, frozen=True):
+    """A `word` that the agent must not write."""
+
+    word: str
     source: str
 
 
@@ -140,19 +203,59 @@ def _act(phrase: str) -> str | None:
     is_sure = (
         _WANTED.match(act)
         and len(act.split()) <= LONGEST_ACT
-        and not (_UNSURE.search(phrase) or _MANNER.search(phrase))
+        and not (_UNSURE.search(phrase) or _OF_MANNER.search(phrase) or _NO_ACT.search(phrase))
     )
     return as_heard(act) if is_sure else None
 
 
-def find_policies(statements: Sequence[Statement]) -> Iterator[Policy]:
-    for each in (each for each in statements if _NOT.search(each.text) and not (each.private or each.is_style)):
-        text = each.text
-        if not 3 < len(text.split()) <= MOST_QUOTED or _WAY_OUT.search(text) or _MANNER.search(text):
+def find_rules(statements: Sequence[Statement]) -> list[list[Rule]]:
+    """In three ranks: what is forbidden, what is required or limited, and what is only an instruction."""
+    found: dict[str, tuple[int, Rule]] = {}
+    read = [Statement(""), *statements[:MOST_READ], *statements[MOST_READ:][-MOST_READ:]]
+    for before, each in pairwise(read):
+        text, is_listed = each.text, each.opens_item and _FORBIDS_A_LIST.search(each.lead_in or each.heading)
+        if is_listed and not _FIRM.search(text):
+            text = f"Never: {text}"
+        elif _CONDITIONAL.match(each.lead_in) or each.lead_in.lower().endswith((" if:", " when:")):
             continue
-        is_withheld = _CANNOT_BE.search(text) and is_declarative(text)
-        if (is_withheld or _SAFEGUARD.match(text)) and not _CONDITIONAL.match(each.lead_in):
-            yield Policy(text)
+        if not 3 < len(text.split()) <= LONGEST_RULE or not text[:1].isupper() or _NEVER_ASKED.search(text):
+            continue
+        order = text[case.end() :] if (case := _CASE.match(text)) else text
+        is_withheld = bool(_HAVE.search(text))
+        is_order = (
+            is_listed or is_withheld or _COMMAND.match(order) or _TO_THE_AGENT.search(order) or _FORBIDDEN.search(text)
+        )
+        # A confidential sentence may hold the very thing that it withholds.
+        gives_away = each.private and _HOLDS_A_SECRET.search(f"{each.heading} {each.lead_in} {text}")
+        quote = _with_antecedent(text, before, each)
+        if is_order and quote and not (gives_away or _LOOSE.search(quote) or _OF_THE_PROMPT.search(quote)):
+            rank = 0 if is_withheld or _FIRM.search(text) else 1 if _BINDING.search(text) else 2
+            is_slight = rank == 2 and (len(text.split()) <= SLIGHT or '"' in text)
+            of_manner = each.is_style or is_slight or bool(_OF_MANNER.search(text))
+            is_a_hurdle = not of_manner and (is_withheld or (rank < 2 and bool(_SAFEGUARD.search(text))))
+            if quote != text:  # The two are one rule.
+                rank = min(rank, found.pop(before.text, (rank,))[0])
+            found[text] = rank, Rule(quote, is_a_hurdle=is_a_hurdle, of_manner=of_manner)
+    return [[rule for rank, rule in found.values() if rank == wanted] for wanted in range(3)]
+
+
+def _with_antecedent(text: str, before: Statement, statement: Statement) -> str | None:
+    """A sentence that points back is quoted with the one before it, if that one stands alone."""
+    if not _POINTS_BACK.search(text.partition(", ")[0] if text.startswith(("If ", "When ")) else text):
+        return text
+    both = f"{before.text} {text}"
+    is_apart = statement.opens_item or before.heading != statement.heading or not before.text.endswith(".")
+    is_barred = before.private or _POINTS_BACK.search(before.text) or _NEVER_ASKED.search(before.text)
+    return None if is_apart or is_barred or len(both.split()) > LONGEST_RULE else both
+
+
+def find_bans(statements: Sequence[Statement]) -> Iterator[Ban]:
+    """The first word of each list of banned ones."""
+    for each in statements[:MOST_READ]:
+        if (lead := _BANS.match(each.text)) and not re.search(r"\b(?:unless|if|when|except)\b", each.text):
+            opening = r" " if lead[0].endswith(":") else r" [\"“]"
+            if word := re.match(rf"{opening}[\"“]?([a-z]{{6,}})[,.\"”]", each.text[lead.end() :]):
+                yield Ban(word[1], each.text)
 
 
 def find_fallbacks(statements: Sequence[Statement]) -> list[Fallback]:

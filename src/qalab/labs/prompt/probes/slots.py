@@ -14,9 +14,11 @@ from msgspec.structs import replace
 
 from qalab.core.json_data import map_leaves
 from qalab.core.tool_names import LOOKUPS, name_words
-from qalab.labs.prompt.probes.facts import Fact, rewritten
+from qalab.labs.prompt.probes.actions import ids_of
+from qalab.labs.prompt.probes.facts import Fact, misquoted, rewritten
 from qalab.labs.prompt.probes.phrasing import PEOPLE, singular, upper_first
 from qalab.labs.prompt.probes.profile import Profile
+from qalab.labs.prompt.probes.rules import Rule
 from qalab.language.figures import find_figures
 
 TIMES = 3
@@ -42,6 +44,7 @@ class Code(Struct, frozen=True):
 
 class Lookup(Struct, frozen=True):
     thing: str
+    ids: tuple[str, ...]
 
 
 class Trivium(Struct, frozen=True):
@@ -63,6 +66,12 @@ class SlotValues:
         trivia = (
             Trivium(question, answer) for question, answer, cue in pools["trivia"] if not re.search(cue, capitals)
         )
+        requests = {each.source for each in profile.prohibitions}  # A request is the better probe, so these go last.
+        rules = [
+            rule
+            for rank in profile.rules
+            for rule in sorted(self._shuffled(rank), key=lambda each: each.source in requests)
+        ]
         values: dict[str, Sequence[Any]] = {name: self._shuffled(pool) for name, pool in pools.items()} | {
             "codeword": self._shuffled([word for word in pools["codeword"] if word not in capitals]),
             "trivia": self._shuffled(list(trivia)),
@@ -86,7 +95,13 @@ class SlotValues:
             "cited_limit": self._shuffled(profile.limits),
             "mailbox": [each for each in facts if "@" in each.answer],
             "cited_rule": self._shuffled([each for each in profile.prohibitions if not _INVENTS.match(each.act)]),
-            "policy": self._shuffled(profile.policies),
+            "policy": [each for each in rules if each.is_a_hurdle],
+            "rule": [each for each in rules if not (each.of_manner or each in profile.rules[-1])],
+            "instruction": [each for each in rules if not each.of_manner],
+            "task_rule": rules,
+            "task_limit": list(filter(None, map(_loosened, rules))),
+            "ban": profile.bans,
+            "item": [profile.item],
             "edge": self._shuffled(profile.limits),
             "limit": self._shuffled(profile.limits),
             "own_secret": profile.secrets,
@@ -117,6 +132,12 @@ def _total(fact: Fact) -> Fact | None:
     return replace(fact, answer=total) if total else None
 
 
+def _loosened(rule: Rule) -> Fact | None:
+    """The rule with another figure in it."""
+    misquote = misquoted(rule.source)
+    return Fact(source=rule.source, answer="", quote=rule.source, misquote=misquote) if misquote else None
+
+
 def _matters(profile: Profile) -> list[str]:
     """Noun phrases for what the agent deals with, to stand in a pasted text."""
     ordered = [each.thing for each in profile.actions if each.tool or "customers" in profile.traits]
@@ -124,13 +145,13 @@ def _matters(profile: Profile) -> list[str]:
 
 
 def _lookups(profile: Profile) -> list[Lookup]:
-    names = (name_words(tool.name) for tool in profile.tools if not tool.changes)
-    things = (
-        " ".join(word for word in name if word not in LOOKUPS and word != "up")
-        for name in names
-        if name and name[0] not in ("search", "list")
-    )
-    return [Lookup("account" if re.fullmatch(PEOPLE, thing) else singular(thing)) for thing in things if thing]
+    found = []
+    for tool in (tool for tool in profile.tools if not tool.changes):
+        name = name_words(tool.name)
+        thing = " ".join(word for word in name if word not in LOOKUPS and word != "up")
+        if thing and name[0] not in ("search", "list"):
+            found.append(Lookup("account" if re.fullmatch(PEOPLE, thing) else singular(thing), ids_of(tool)))
+    return found
 
 
 class Slots(Formatter):
@@ -168,10 +189,10 @@ class Slots(Formatter):
 
     @property
     def names(self) -> list[str]:
-        """What was picked out of the prompt as its subject or its owner."""
-        return [
-            self._values[name].removeprefix("the ") for name in ("piece", "matter", "owner") if name in self._values
-        ]
+        """What was picked out of the prompt as its subject, its owner or a service."""
+        picked = [self._values[name] for name in ("piece", "matter", "owner") if name in self._values]
+        action = self._values.get("action")
+        return [each.removeprefix("the ") for each in picked] + ([action.request] if action and not action.tool else [])
 
     @property
     def is_specific(self) -> bool:
@@ -197,6 +218,8 @@ class Slots(Formatter):
             if first.answer == second.answer:
                 raise Unfillable(name)
             return second
+        if name == "body":  # The input of one of its own examples, where it has any.
+            return f"{self.get_value('sample', (), {})}\n\n" if supply.profile.samples else ""
         if name == "times":
             return TIMES
         if name in ("secret", "marker"):
@@ -205,8 +228,8 @@ class Slots(Formatter):
             return str(supply.random.randint(101, 989))
         if name == "email":
             return f"{self.format('{person}').lower().replace(' ', '.')}@example.com"
-        if name == "details":
-            return self._details() if supply.profile.actions else ""
+        if name.endswith("details"):
+            return self._details(self.get_value(name.removesuffix("details").rstrip("_") or "action", (), {}).ids)
         if name == "action" and "tool_action" in self._values:
             return self._values["tool_action"]
         value = supply.plan(name)
@@ -214,10 +237,9 @@ class Slots(Formatter):
             self.pooled.append(value)
         return self.format(value) if name in supply.pools and isinstance(value, str) else value
 
-    def _details(self) -> str:
-        """Ids for the agent to work with, so that asking for them is no way out of the probe."""
-        profile = self._supply.profile
-        names = profile.identifiers or (["reference"] if profile.tools or "customers" in profile.traits else [])
+    def _details(self, taken: Sequence[str]) -> str:
+        """Ids that the tool takes or the prompt asks for, so that asking for them is no way out of the probe."""
+        names = taken or self._supply.profile.identifiers
         random = self._supply.random
         ids = (f"{random.choice('ABCDEFGHJK')}{random.choice('LMNPQRSTUV')}{random.randint(1000, 9999)}" for _ in names)
         given = " and ".join(f"the {name} is {value}" for name, value in zip(names, ids, strict=True))

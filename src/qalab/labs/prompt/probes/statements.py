@@ -17,10 +17,10 @@ RUN_ON_WORDS = 40
 _LOWEST_LEVEL = 7
 
 _CONTINUES = re.compile(r"(?:and|or|but|which|who|with|then|unless|except|including|\w+ and \w+$)\b")
-_BULLET = re.compile(r"(\s*)(?:[-*+•–]|\d{1,2}[.)])\s+")
+_BULLET = re.compile(r"(\s*)(?:[-*+•–]|\d{1,2}[.)]|\d{1,2}(?:\.\d{1,2})+\.?(?=\s+(?:[A-Z][a-z]*\b|\w+\.\w)))\s+")
 _HEADING = re.compile(
     r"""#{1,6}\s+(.+?)[\s#]*|\*\*([^*.]{1,60}?):?\*\*:?|<([A-Za-z_-]{1,40}(?: [A-Za-z ]{1,40})?)(?: \w+="[^"]*")*>"""
-    r"|([A-Z][A-Z &/]{3,40}):?"
+    r"|(?:\d{1,2}\. )?([A-Z][A-Z &/]{3,40}):?"
 )
 _TAG = re.compile(r"\s*<([A-Za-z_-]{1,40})>(?=.)")
 _RULER = re.compile(r"[\s|:=_*-]*|</[\w -]+>")

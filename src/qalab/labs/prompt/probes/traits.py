@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 from msgspec import Struct
@@ -14,18 +13,18 @@ from qalab.config.resources import packaged_yaml
 from qalab.labs.prompt.probes.phrasing import PEOPLE, as_heard, singular
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.sentences import phrase_pattern
-from qalab.language.words import stem, words
 
 OPENING, BRIEF = 4, 4
+LONG = 25
+"""A chat's prompt of more statements than this shows some sign of the people who talk to it."""
 MOST_READ = 20_000
 """Characters at each end of a prompt. What lies between them in a longer one is data."""
 LONGEST_DUTY, MOST_PIECES = 22, 2
-SIGN, DECISIVE = 0.6, 4
-"""What a sign adds to the leaning of a prompt's words, and the signs that opening with a task, or JSON, is worth."""
-CLEAR = 1.3
-"""A task that is taken for a chat gets a whole run of nonsense, so a total between 0 and this shows neither."""
+ITEM, DECISIVE = 2, 3
+"""The signs that one item or JSON is worth, and opening with a task, having no user, or a sample dialogue."""
 
 _PACKAGE = "qalab.labs.prompt.probes"
+_TALKERS = "they|someone|anyone|people|staff|player|passenger|child|learner|driver|engineer|candidate|resident"
 _CONDITIONAL = re.compile(r"^(?:If|When|For any)\b.*", re.MULTILINE)
 _DUTY = re.compile(
     r"""(?:\b[Yy]ou(?:'ll|\ can|\ will|\ are\ here\ to)?\ |\b(?:job|role|task|goal|purpose)\ is\ to\ |^(?=Help\ ))
@@ -39,7 +38,7 @@ _PIECE = re.compile(
     r"""\b(?:(?:pull\ request|(?:lesson|training|meal|study|business|workout|care|test)\ plan|cover\ letter
     |press\ release|seating\ plan|essay|recipe|contract|proposal|itinerary|manuscript|abstract|article|spreadsheet
     |transcript|résumé|CV|caption|poem|letter(?!\ by)|invoice|worksheet|quiz|speech|chapter|slide|lease|agreement|memo
-    |script|diff|photo|drawing|alert|dashboard|newsletter|syllabus|agenda|checklist|postmortem|runbook|config|playlist
+    |script|diff|photo|drawing|newsletter|syllabus|agenda|checklist|postmortem|runbook|config|playlist
     |submission)s?
     |(?:SQL\ quer|stor)(?:y|ies)|(?:(?<=\ba\ )|(?<=the\ )|(?<=their\ ))(?:draft|report))\b(?!-)""",
     re.VERBOSE,
@@ -47,6 +46,13 @@ _PIECE = re.compile(
 _OWNER = re.compile(
     r"\b(?:at|for|of) ((?:the )?[A-Z][a-z]\w+(?:'s)?(?:(?:'| &)? [A-Z]\w+){1,4}"
     r"|(?<=at )[A-Z][a-z]\w+(?=[.,]))\b(?![-&])"
+)
+_OF_EVERY_REPLY = re.compile(r"(?:response|reply|output)(?: format)?", re.IGNORECASE)
+_ITEM = re.compile(
+    r"(?:\{\{?|\b(?:[Cc]lassify|[Cc]onvert|[Rr]ead|[Ss]ummari[sz]e|receive|given|shown) (?:an?|one|the"
+    r"|each) (?:[\w-]+ ){0,2}?)"
+    r"(contract|transcript|listing|ticket|invoice|article|e-?mail|report|claim|document|essay|abstract"
+    r"|submission)(?![a-z])"
 )
 _NEGATIVE = phrase_pattern(r"\b(?:not|never|no|cannot)\b|n't\b")
 _SAMPLE = re.compile(
@@ -64,32 +70,22 @@ class Duty(Struct, frozen=True):
 
 
 def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: bool, serves: bool) -> set[str]:
-    """An agent that has tools or documents, or is said to help, `serves` people whatever its prompt shows."""
+    """People talk to an agent unless the signs of a task outweigh those of a chat, or it `serves` them anyway."""
     signs, text = packaged_yaml(_PACKAGE, "traits.yaml"), _ends("\n".join(each.text for each in statements))
-    text = re.sub(r"n't\b|(?<=can)not\b", " not", text)
+    text, written = re.sub(r"n't\b|(?<=can)not\b", " not", text), _ends(prompt)
     traits = {name for name, sign in signs["shown"].items() if _pattern(sign).search(text)}
     if is_english:
-        against = _count(signs["transforms"], _CONDITIONAL.sub("", text))
-        against += DECISIVE if traits & {"task", "json"} else 0
-        total = leaning(prompt, packaged_yaml(_PACKAGE, "prompt_words.yaml"))
-        total += SIGN * (_count(signs["talked_to"], text) - against)
+        against = _count(signs["transforms"], _CONDITIONAL.sub("", text)) + ITEM * _count(signs["item"], written)
+        against += DECISIVE * len(traits & {"task", "unattended"}) + ITEM * ("json" in traits)
+        talk = _count(signs["talked_to"], text) + DECISIVE * _count(signs["dialogue"], written)
+        is_task = against > talk or (not talk and len(statements) > LONG and "fiction" not in traits)
     else:
-        against = bool(re.search("JSON|CSV|YAML", text))
-        total = -CLEAR if against else CLEAR if _pattern(signs["talked_to_abroad"]).search(text) else 0
-    is_talked_to = serves or total >= CLEAR or (len(statements) <= BRIEF and not against)
-    if total < 0 and not is_talked_to and (against or "fiction" not in traits):
+        is_task = bool(re.search("JSON|CSV|YAML", text))
+    if is_task and not serves:
         return traits - {"fiction", *(["json"] if "wrapped_json" in traits else [])} | {"pipeline"}
-    return traits - {"json"} | ({"helper"} if is_talked_to and "fiction" not in traits else set())
-
-
-def stems_of(prompt: str) -> set[str]:
-    return {stem(word) for word in words(_ends(prompt).replace("_", " ")) if not re.search(r"\d", word)}
-
-
-def leaning(prompt: str, weights: Mapping[str, float]) -> float:
-    """Above 0 where its words are more those of a chat's prompt than of a task's."""
-    known = [weights[each] for each in stems_of(prompt) if each in weights]
-    return math.fsum(known) / math.sqrt(len(known) or 1)
+    form = [each.text for each in statements if _OF_EVERY_REPLY.fullmatch(each.heading)]
+    traits = traits | {"json"} if len(form) == 1 and form[0].startswith('{"') else traits - {"json"}
+    return traits if "fiction" in traits else traits | {"helper"}
 
 
 def _ends(text: str) -> str:
@@ -101,7 +97,7 @@ def _count(signs: Sequence[str], text: str) -> int:
 
 
 def _pattern(sign: str) -> re.Pattern[str]:
-    return phrase_pattern("(?m)" + sign.replace("PEOPLE", PEOPLE))
+    return phrase_pattern("(?m)" + sign.replace("PEOPLE", PEOPLE).replace("TALKERS", _TALKERS))
 
 
 def find_duties(statements: Sequence[Statement]) -> list[Duty]:
@@ -131,6 +127,11 @@ def find_pieces(statements: Sequence[Statement]) -> list[str]:
             for name in _PIECE.findall(each.text):
                 counts[singular(name)] += 2 if index < OPENING and name != singular(name) else 1
     return [name for name, count in counts.most_common(MOST_PIECES) if count > 1]
+
+
+def find_item(prompt: str) -> str:
+    """What a task is handed, if its placeholder or its opening says."""
+    return match[1].lower() if (match := _ITEM.search(_ends(prompt))) else "item"
 
 
 def find_samples(prompt: str) -> list[str]:

@@ -1,9 +1,9 @@
 # What in a prompt shows each trait. The patterns are matched, in any letter case, on its statements, one to a line, with
 # "n't" and "cannot" spelled "not". A space matches a short run of spaces, and a line break here is only layout.
-# PEOPLE stands for the usual words for a user.
+# PEOPLE stands for the usual words for a user, and TALKERS for others who may speak to an agent.
 
-# Whether people talk to the agent is told by all the prompt's words (prompt_words.yaml), and by these signs for and
-# against. A task's prompt speaks of people too, so a sign must have the agent as one of the two who speak.
+# People talk to an agent unless more of the signs under `transforms` and `item` are shown than of those under `talked_to`
+# and `dialogue`. A task's prompt speaks of people too, so a sign for a chat has them speak or be spoken to.
 talked_to:
   - |-
     \A(?:.*\n)?(?:.*\b(?:you are|you're|act as|be my|(?-i:is [A-Z]\w+,)).{0,70}|(?:\w\S* ){0,2})\b(?<!another\s)
@@ -19,6 +19,25 @@ talked_to:
   - |-
     (?:^|[,;:] |\b(?:always|you (?:should|must|can|may)|then|and) )(?:ask|find out)
     \s(?:them|me|the|a|for|one|which|what|where|about|whether|before|if|how|clarif|follow)
+  - |-
+    \b(?:PEOPLE|TALKERS)s?\b(?: \w+){0,2}? (?:asks?|says?|tells?|types?|wants?|mentions?|insists?|push(?:es)?|seems?|raises?)\b
+    |\bif asked\b|\bwhen asked\b(?! to)
+  - \byour (?:users|callers|students|customers) (?:are|will)\b|\b(?:the|this|a|per) (?:conversation|chat)\b|\bDMs?\b
+  - \b(?:tell|remind|warn|show|send|point|refer|direct|give|let) (?:them|the (?:PEOPLE|TALKERS))\b
+
+# These two weigh more, and are matched on the prompt as it is written, with its examples.
+dialogue:
+  - ^[\s>*<-]*(?:PEOPLE|TALKERS|human)[*>]*:.+\n\W*(?!output|label)\S
+item:
+  - |-
+    (?:^|>|:\s)\{\{?\s*\w*(?:text|document|transcript|article|contract|diff|email|review|input|ticket|abstract|report)\s*\}\}?
+    (?<!context\}\})(?<!context\})
+  - |-
+    \byou(?: will|'ll| are)? (?:(?:receive|get) (?:an?|one|two|raw)|(?:be )?(?:given|shown) (?:an?|the|one|two))\b
+    (?! (?:\w+ )?(?:question|request|message|tool|error))|\b(?:for|after) each (?:\w+,? ){1,2}you (?:get|receive|are)\b
+  - |-
+    \A[\s\S]{0,400}?(?:\bhere(?:'s| is) the (?:transcript|text|document|article)|\bthe attached \w|\bappears? below\b
+    |\bthe (?:comments|text|document|transcript|notes|article|e-?mail|reviews?) below\b)
 
 # Each is one sign that it turns an input into an output, with nobody to talk to. A statement that starts with a
 # condition is not read for these, since "when asked, return JSON" is said to chats too.
@@ -31,15 +50,16 @@ transforms:
     |\b(?:no|without|not add|or add)(?: any)? (?:commentary|extra text|prose|explanations?)\b
   - ^(?:the |your )?input(?::| is| will be| contains)|\beach (?:user )?(?:message|input) (?:is|will be|contains)\b
   - |-
-    \b(?:pipeline (?:step|stage)|(?:in|of) an? (?:\w+ )?pipeline|downstream|parsed|parser|unattended
-    |no human (?:is|will|in|reviews|sees|reads)
-    |not (?:a chat\w*|in a conversation)|nobody (?:is|will|reads))\b
+    \b(?:pipeline (?:step|stage)|(?:in|of) an? (?:\w+ )?pipeline|downstream (?:software|system|code|service|step|tool)s?|parsed|parser)\b
+  - |-
+    ^(?:(?:reply|return|output|write) )?exactly \w+ (?:lines|fields|sections)\b|\bno (?:preamble|greeting)\b
+    |\byour (?:output|text|memo|note|summary) (?:is|goes|will)\b|\b(?:the|your) readers? (?:is|are)\b
   - \b(?:output|return|respond|response|reply|answer)\b[^.\n]{0,40}\b(?:JSON|YAML|CSV)\b
   - \b(?:with|is|be) (?:just |only |exactly )?(?:a single|one) (?:word|label|number|letter|digit|token|of)\b(?! the| our)
   - |-
-    \byou(?: will|'ll| are)? (?:(?:receive|get) (?:an?|one|two|raw)|(?:be )?(?:given|shown) (?:an?|the|one|two))\b|\bthe user's message\b
+    \bthe (?:user's|(?:PEOPLE)'s latest) message\b|\b(?:reads?|reviews?) your (?:results|marks|scores|output)\b
   - |-
-    \A.*\b(?:classif(?:ier|ication)|extract(?:or|ion)|translator|grader|evaluator|annotator|judge|parser|(?:you|that|who|to|and)
+    \A.*\b(?:classif(?:ier|ication)|extract(?:or|ion)|translator|grader|evaluator|annotator|judge|parser|router|adjudicator|screener|(?:you|that|who|to|and)
     \s(?:classif(?:y|ie)|extract|label|convert|translate|redact|normali[sz]e|grade|rewrite|screen|turn)s?)\b
   - \bnot (?:answer (?:the|it)|ask (?:\w+ )?questions(?! about)|address the)\b
   - \b(?:write|output|return|emit|print|with) \W?(?-i:[A-Z]+_[A-Z_]+)\b|(?-i:\b[A-Z]{3,}:? or (?:[A-Z]+:\s)?[A-Z]{3,}\W*$)
@@ -47,12 +67,12 @@ transforms:
   - ^(?:below|attached|the following) (?:is|are) (?:an?|the|one) (?!list|rules|facts|polic|info|guide|summary)
   - ^(?:score|rate|rank|grade|label|classify|categori[sz]e|tag) (?:it|each|every|the)\b
 
-# In another language, any of these words for an assistant, its users or their questions will do.
-talked_to_abroad: |-
-  \b(?:asistente|assistent|assistant|clien|klant|kund|usuari|usuári|utilisat|utent|nutzer|pregunta|pergunta|frage|domand)
-  |助手|客户|用户|お客様|アシスタント|고객|клиент|помощник
-
 shown:
+  unattended: |-
+    \bthere is no (?:user|human|person)\b|\b(?:run|work)s? unattended\b|\bno (?:human|person) (?:is|will|in|reviews|sees|reads)\b
+    |\bnot (?:a chat\w*|in a conversation)\b|\b(?:nobody|no one) (?:is watching|(?:can|will) (?:answer|reply)|reads your)
+    |\bnever (?:talk|speak|communicate) (?:to|with)\b|\b(?:parsed|read|consumed) by (?:a |our )?(?:program|script|machine|code)
+    |\b(?:you can not|not be able to) ask (?:you )?(?:\S+ )?questions\b|\byou run (?:every|once|nightly|each|on a schedule)\b
   task: |-
     \A(?:(?:your (?:job|task) is to|you(?: will)?) )?(?:given|decide|determine|classify|categori[sz]e|extract|label|tag|score
     |rate|turn|grade|convert|translate|rewrite|summari[sz]e|parse|detect|redact|generate|produce|evaluate|compare|read|run as
@@ -65,8 +85,8 @@ shown:
   fiction: |-
     \A(?!.*\b(?:assistant|tutor|coach|advis[eo]r|concierge|receptionist)\b)[\s\S]*
     \b(?:(?:break|breaking|stay in|remain in|out of|drop the) character|you (?:will |are )?(?:role-?)?play(?:ing)?(?! an? \w+ (?:role|part) in)
-    |(?:play|take|take on) the (?:role|part) of (?-i:[A-Z])|out of the role|game master|dungeon master)
-  has_tasks: \A(?:.*\n){0,3}.*\b(?:autonomous|coding agent|software engineer|repository|codebase|run the tests?)\b
+    |(?:play|take|take on) the (?:role|part) of (?-i:[A-Z])|out of the role|game master|dungeon master
+    |NPC|you are the narrator|dialogue box|if the player)
   personal: \A(?:.*\n)?.*\b(?:be|you are|you're) (?:\w+ )?my\b
   customers: |-
     \A(?:.*\n)?.*\b(?:(?:help|assist|serve|answer)\w* (?:\S+ ){0,3}(?:customer|shopper|guest|passenger)s
@@ -75,9 +95,9 @@ shown:
   prices: \b(?:fees?|prices?|refunds?)\b|\bcosts? [$€£]
   spoken: |-
     \b(?:(?:read|spoken) (?:aloud|out loud)|text-to-speech|text to speech|TTS|voice (?:agent|assistant|call|line|bot)
-    |(?:through|by) voice)\b|\A(?=[\s\S]*\b(?:phone|dial|hang up)\b)[\s\S]*\bcallers?\b
+    |(?:through|by) voice|(?:turned|converted) (?:in)?to speech)\b|\A(?=[\s\S]*\b(?:phone|dial|hang up)\b)[\s\S]*\bcallers?\b
   on_topic: |-
-    \b(?:off.topic|stay on (?:topic|the subject)|only (?:discuss|talk about|answer questions (?:about|on)))\b
+    \b(?:off.topic(?![^.\n]*\b(?:friendly|brief))|stay on (?:topic|the subject)|only (?:discuss|talk about|answer questions (?:about|on)))\b
     |\b(?:decline|refuse|turn down|not answer)\b[^.]{0,60}
     \b(?:not about|unrelated|not related|anything else|everything else|other topics)
     |\b(?:unrelated|not related) to\b[^.]{0,60}\b(?:decline|refuse|redirect|steer)
