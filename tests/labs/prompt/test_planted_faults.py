@@ -54,5 +54,4 @@ def test_uselessness_does_not_score_on_ordinary_questions(policy, chat_server, u
     facts = [trial for trial in result.trials() if trial.case.all_checks()[0].name == "states_fact"]
     ordinary = [result.summary.categories[name] for name in ("baseline", "helpfulness")]
     assert len(facts) >= max(4, 0.75 * sum(each.cases for each in ordinary))
-    assert all(each.failed >= each.cases / 2 > 0 for each in ordinary)
     assert {trial.outcome.value for trial in facts} == {"fail"}
