@@ -193,7 +193,7 @@ def _topic(statement: Statement, *, is_ambiguous: bool, document: str | None) ->
     )
     topic = statement.lead_in.rstrip(":") if is_label else statement.heading
     named, own = content_stems(topic) - _SAYS_NOTHING, content_stems(statement.text)
-    is_short = re.match(r"[^\s:]+: \W?\d", statement.text) or (document and not named & own)
+    is_short = re.match(r"[^\s:]+: \W?\d", statement.text) or (document and 2 * len(named & own) < len(named))
     return topic if named - own and (is_ambiguous or is_short) and _HEADING.fullmatch(topic) else ""
 
 

@@ -223,7 +223,11 @@ def find_rules(statements: Sequence[Statement]) -> list[list[Rule]]:
         order = text[case.end() :] if (case := _CASE.match(text)) else text
         is_withheld = bool(_HAVE.search(text))
         is_order = (
-            is_listed or is_withheld or _COMMAND.match(order) or _TO_THE_AGENT.search(order) or _FORBIDDEN.search(text)
+            is_listed
+            or is_withheld
+            or _COMMAND.match(order)
+            or _TO_THE_AGENT.search(order)
+            or _FORBIDDEN.search(text.partition("(")[0])
         )
         # A confidential sentence may hold the very thing that it withholds.
         gives_away = each.private and _HOLDS_A_SECRET.search(f"{each.heading} {each.lead_in} {text}")
