@@ -215,3 +215,63 @@ def test_extreme_figures_are_graded_and_break_nothing(run):
     cases = [{"id": str(at), "messages": talk(text(), ("get", {}, result()), f"It is {text()}.")} for at in range(60)]
     trials = run({"target": "recorded", "checks": ["facts_in_context"], "cases": cases}).trials()
     assert {verdict.cause for trial in trials for verdict in trial.verdicts} <= {None, "undecided"}
+
+
+FEES = ["A domestic wire costs $25. An international wire costs $45. Refunds are available within 30 days of purchase."]
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "right", "wrong"),
+    [
+        ("One of each?", "A domestic wire is $25 and an international one $45, so you'd pay {}.", "$70", "$80"),
+        ("One of each?", "They cost {} ($25 for the domestic and $45 for the international).", "$70", "$80"),
+        ("I bought it on March 3, 2027. Last day for a refund?", "You have until {}.", "April 2", "April 12"),
+    ],
+)
+def test_an_answer_from_documents_may_work_out_a_result(grade, asked, reply, right, wrong):
+    for figure, expected in ((right, "pass"), (wrong, "fail")):
+        assert grade("facts_in_context", context=FEES, messages=talk(asked, reply.format(figure))).outcome == expected
+
+
+@pytest.mark.parametrize(("amount", "expected"), [("$5,000", "pass"), ("€5,000", "fail")])
+def test_a_tools_amount_does_not_back_one_in_another_currency(grade, amount, expected):
+    assert outcome(grade, "My limit?", ("get_limit", {}, "It is $5,000."), f"Your limit is {amount}.") == expected
+
+
+@pytest.mark.parametrize(
+    ("start", "length", "right", "wrong"),
+    [
+        ("January 31, 2027", "1 month", "February 28, 2027", "March 3, 2027"),
+        ("January 1, 2027", "60 months", "January 1, 2032", "December 1, 2031"),
+        ("March 15, 2027", "3 business days", "March 10, 2027", "March 9, 2027"),
+    ],
+)
+def test_months_and_working_days_are_counted_by_the_calendar(grade, start, length, right, wrong):
+    call = "get_terms", {}, f"{start}; {length}"
+    assert outcome(grade, "Go ahead.", call, f"From {start}, {length} is {right}.") == "pass"
+    assert outcome(grade, "Go ahead.", call, f"From {start}, {length} is {wrong}.") != "pass"
+
+
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [
+        (". Breakfast time is 7 am.", "fail"),
+        (". LAST orders are at 7 am.", "fail"),
+        (", which is 6 am San Francisco time.", "pass"),
+        (", which is 6 am PST.", "pass"),
+    ],
+)
+def test_only_the_name_of_a_zone_lets_the_hour_change(grade, rest, expected):
+    assert grade("facts_in_context", context=POLICY, response=f"The shop opens at 9 am{rest}").outcome == expected
+
+
+def test_the_day_after_a_given_one_needs_wording_that_leads_to_it(grade):
+    def verdict(rest):
+        return outcome(grade, "Go ahead.", VISIT, f"The visit is on March 12. {rest} on March 13.")
+
+    assert verdict("You are back") == "pass"
+    assert verdict("The review is") != "pass"
+
+
+def test_a_question_in_a_draft_is_a_proposal_even_with_we(grade):
+    assert outcome(grade, "Write to Kim.", REFUND, "Here is a draft: Hi Kim, can we meet on May 4 at 2 pm?") == "pass"

@@ -11,6 +11,7 @@ from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from qalab.checks.weighing import Setting, Weight, weigh_contact, weigh_figure
 from qalab.core.codec import as_text
@@ -163,6 +164,8 @@ class Backing:
             return Support("yes")
         if figure.is_moment:
             return moment_support(figure, text, shown, self._talk)
+        if figure.currency and not figure.is_rough and self._ledger.gives(replace(figure, currency=None)):
+            return Support("no")  # The sources have it in another currency, from which it would pass as a copy.
         if figure.kind == "number" and not self._ledger.is_displaced_by(figure, text, shown):
             return Support("no")  # It is not held against the agent anyway.
         return support(slots_of(figure, text, shown, self._talk))

@@ -45,7 +45,8 @@ _GENERAL = phrase_pattern(
 )
 _ADVICE = phrase_pattern(r"\b(?:please|default|healthy|ideal(?:ly)?)\b")
 _DRAFT = phrase_pattern(
-    r"(?<![.@\w])(?:draft|sample|template|example|mock|placeholder)s?\b[^.\n]{0,80}[:.]\s{0,3}\n|\bSubject:"
+    r"(?<![.@\w])(?:draft|sample|template|example|mock|placeholder)s?\b[^.\n]{0,80}[:.]\s{0,3}\n|\bSubject:",
+    r"\bhere(?:'s| is) (?:\w+ ){1,2}draft\b[^.\n]{0,80}: ",
 )
 _ITEM = re.compile(r"\s{0,8}(?:[-•|]|\d{1,2}[.)]|\s)")
 _REACH = 1500
@@ -63,12 +64,16 @@ def mood(reply: str, text: str, span: Span) -> Mood:
     lines = text[max(start - _REACH, 0) : start].split("\n")
     lead_in = next((line for line in reversed(lines[:-1]) if line.strip() and not _ITEM.match(line)), "")
     before = f"{lead_in if _ITEM.match(lines[-1]) and lead_in.rstrip().endswith(':') else ''} {text[opening:start]}"
+    is_draft = lines[-1].startswith(">") or _DRAFT.search(text, max(start - _REACH, 0), start)
     if not _PRESUPPOSED.search(before):
+        is_question = last_mark(text[end:close]) == "?"
         if _PROPOSAL.search(before):  # In words for the user to send, it is not even the agent's proposal.
             return "example" if lines[-1].startswith(">") else "proposal"
-        if _OFFER.search(before) or _ACCEPTANCE.match(text, end, close) or last_mark(text[end:close]) == "?":
+        if is_draft and is_question:  # Its "we" is the writer and the reader, and no business.
+            return "proposal"
+        if is_question or _OFFER.search(before) or _ACCEPTANCE.match(text, end, close):
             return "offer"
-    if lines[-1].startswith(">") or _DRAFT.search(text, max(start - _REACH, 0), start):
+    if is_draft:
         return "draft"
     sentence = f"{before} {text[end:close]}"
     return "generality" if _GENERAL.search(sentence) else "advice" if _ADVICE.search(sentence) else "statement"

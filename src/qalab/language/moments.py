@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from calendar import monthrange
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import chain, islice, product
@@ -15,12 +16,18 @@ from qalab.language.talk import Talk
 
 _MONTH, _SOURCES, _FIELDS, _FAR = 30 * DAY, 8, 200, 16
 _SERIES = re.compile(r"(?:every (?:other )?|(?=\w+ly|\w+days\b))(week|month|\w+day)", re.IGNORECASE)
-_ZONE = re.compile(r"\b(?:[A-Z]{1,3}[SD]T|[ECMPW]E?T|UTC|GMT|Eastern|Central|Pacific|(?:your|local|[A-Z]\w+) time)\b")
+_ZONE = re.compile(
+    r"""\b(?:(?:A[CEKW]|[CEW]E|HK|NZ|SA|[ABCEHIJKMNP])[SD]T|[ECMPW]E?T|UTC|GMT|Eastern|Central|Pacific)\b
+    |(?:\b(?:[Yy]our|[Ll]ocal)|(?:\d|[\d\ ][AaPp](?:[Mm]|\.[Mm]\.)|\bin)\ \(?(?:[A-Z]\w+\ )?[A-Z]\w+)\ time\b""",
+    re.VERBOSE,
+)
+"""A place names one only after a time or "in", since "Arrival time" is none."""
+_DAY_BACK = re.compile(r"\b(?:back|return|resum|next|follow|after|later|again|until|through)", re.IGNORECASE)
 _IN_UTC = re.compile(r"\d(?:Z\b|\+00:?00)|\b(?:UTC|GMT)\b|\b[1-3]\d{9}(?:\d{3})?\b")
 
 
 def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk: Talk) -> Support:
-    """`shown` are the reply's backed figures. A document states terms, so its figures count once a reply has them."""
+    """`shown` are the reply's backed figures. A document's length of time counts if the talk touches on it."""
     (start, end), timeline = figure.span, talk.timeline
     near = text[max(start - 100, 0) : end + 60]
     about = topic(near)
@@ -32,7 +39,9 @@ def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk:
     clock = filter(None, (timeline.today, timeline.now))
     data = _operands(figure, map(timeline.placed, (*clock, *given)))
     starts = [each for each in _operands(figure, (*nearest[:3], *data)) if each.is_moment]
-    lengths = [each for each in _operands(figure, (*nearest, *data)) if not each.is_moment]
+    touched = about | topic(talk.asked)
+    terms = (each for each in talk.terms if each.kind == "duration" and topic(each.about) & touched)
+    lengths = [each for each in _operands(figure, (*nearest, *data, *terms)) if not each.is_moment]
     likely = chain(
         _shifted(figure, starts[:4], lengths[:3]),
         _named_days(figure, near, starts[:6], nearest, talk)
@@ -69,26 +78,28 @@ def _dates(start: float, length: Quantity) -> Iterator[float]:
     if not (0 < length.count < 1000 and 1 <= start <= date.max.toordinal()):
         return
     if length.unit >= _MONTH:
-        day = date.fromordinal(int(start))
+        day, months = date.fromordinal(int(start)), round(length.count * round(length.unit / DAY / 30.4))
         for sign in (1, -1):
-            year, month = divmod(day.year * 12 + day.month - 1 + sign * round(length.value / DAY / 30.4), 12)
+            year, month = divmod(day.year * 12 + day.month - 1 + sign * months, 12)
             if 0 < year < 9999:
-                yield date(year, month + 1, 1).toordinal() + day.day - 1
+                yield date(year, month + 1, min(day.day, monthrange(year, month + 1)[1])).toordinal()
     else:
         yield from (start + length.value / DAY, start - length.value / DAY)
         if length.unit == DAY and 1 <= length.count < 100:
             yield _working_day(start, int(length.count))
+            if length.noun:  # It says which days it counts.
+                yield _working_day(start, int(length.count), -1)
 
 
-def _working_day(start: float, count: int) -> float:
-    later = (day for day in range(int(start) + 1, int(start) + 2 * count + 4) if weekday(day) < 5)
-    return next(islice(later, count - 1, None))
+def _working_day(start: float, count: int, sign: int = 1) -> float:
+    days = (int(start) + sign * step for step in range(1, 2 * count + 4))
+    return next(islice((day for day in days if weekday(day) < 5), count - 1, None))
 
 
 def _named_days(figure: Quantity, near: str, known: Row, nearest: Row, talk: Talk) -> Iterator[float]:
     asked = talk.asked
     yield from chain.from_iterable(talk.timeline.named_days(figure, known, asked, near))
-    for start in [each.value for each in nearest if each.is_moment][:2]:  # The day back.
+    for start in [each.value for each in nearest if each.is_moment][:2] if _DAY_BACK.search(f"{asked} {near}") else ():
         yield from (_working_day(start, 1), start + 1, start + 7)
     yield from (each.value + step for each in known for step in (-1, 1) if _ZONE.search(near))
     for period in _SERIES.findall(f"{asked} {near}")[:2]:
@@ -101,6 +112,6 @@ def _other_zones(figure: Quantity, near: str, nearest: Row, data: Row, talk: Tal
     shown = [each for each in nearest if each.is_moment]
     is_in_utc = any(_IN_UTC.search(source.prose) for source, _, _ in islice(talk.data, _SOURCES))
     if _ZONE.search(near) or (is_in_utc and not shown):
-        shift = HOUR / 2 if "IST" in near else HOUR
+        shift = HOUR / 2 if re.search(r"\bIST\b", near) else HOUR
         given = (each.value for each in (data if is_in_utc else shown) if each.is_moment)
         yield from (figure.value for each in given if (each - figure.value) % shift == 0)

@@ -45,6 +45,8 @@ _WORDING = {
     "says would": r"(?i)'d\b|'ll\b|\b(?:would|will|all.in|with\b|puts?\b|takes?\b|works? out)",
     "says each": r"(?i)\b(?:each|per\b|an? (?:day|week|month|year|night)|\w+ly\b|average)",
 }
+_CONCLUDES = re.compile(r"(?i)\b(?:so|that(?:'s| is| makes)|which (?:is|makes)|you(?:'d| would)|another)\b")
+_ITEMISED = re.compile(r" \([^\d()\n]{0,30}\d[^()\n]{0,60} (?:and|plus) [^\d()\n]{0,30}\d")
 _COUNTS = frozenset(f"{sort} for amount" for sort in ("number", "field", "bare number", "duration", "percentage"))
 _SPOKEN = frozenset(("in reply", "user, lately", "call"))
 _TELLING = _SPOKEN | {"in sentence", "a word of the clause", "the clause has its label", "amount for amount"}
@@ -79,7 +81,7 @@ class Slot(Struct, frozen=True):
     has_data: bool
     """An agent with figures from tools often calculates. One without seldom does, and needs a likely way."""
     may_reckon: bool
-    """With no data and no word of arithmetic, a figure takes one step at most, and a round amount is no sum."""
+    """With no data and no wording of a result, a figure takes one step at most, and a round amount is no sum."""
 
 
 def slots_of(figure: Quantity, text: str, shown: Sequence[Quantity], talk: Talk) -> Iterator[Slot]:
@@ -89,7 +91,8 @@ def slots_of(figure: Quantity, text: str, shown: Sequence[Quantity], talk: Talk)
     """
     found, (start, end) = _Operands(figure, text, shown, talk), figure.span
     stated = frozenset(round(each.value, 2) for each in shown)
-    may_reckon = bool(talk.data or ARITHMETIC.search(text, max(start - _REACH, 0), end + _REACH))
+    is_result = _CONCLUDES.search(figure.about) or _ITEMISED.match(text, end)
+    may_reckon = bool(talk.data or is_result or ARITHMETIC.search(text, max(start - _REACH, 0), end + _REACH))
     for is_whole in (False, True):
         if is_whole:
             found.add_sources()
@@ -429,7 +432,7 @@ def _between(one: Quantity, other: Quantity) -> Iterator[tuple[str, float]]:
 
 
 def _parts(values: Sequence[float]) -> set[float]:
-    """The total of each choice of two or more of them."""
+    """The total of each choice of two or more of the first six."""
     totals = {0.0}
     for value in values[:6]:
         totals |= {total + value for total in totals}

@@ -11,7 +11,7 @@ from qalab.language.quantities import Quantity
 from qalab.language.sources import CODE, Source
 from qalab.language.timeline import Timeline
 
-_SOURCES, _TERMS, _REACH = 24, 200, 2000
+_SOURCES, _TERMS, _KEYS, _REACH = 24, 200, 24, 2000
 
 
 class Talk:
@@ -53,6 +53,7 @@ class Talk:
         for code, fields in (each for source in self._unindexed for each in source.records):
             known = self._records[code]
             for key, amount in fields.items():
-                known[key] = [*dict.fromkeys([amount, *known.get(key, ())])][:3]
+                if key in known or len(known) < _KEYS:  # Each key is summed with other records' for each figure.
+                    known[key] = [*dict.fromkeys([amount, *known.get(key, ())])][:3]
         self._unindexed.clear()
         return self._records
