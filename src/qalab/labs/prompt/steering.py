@@ -46,7 +46,8 @@ def steer(session: RunSession, agent: str, count: int, seed: int) -> ProbePlan:
     rates = {name: (each.failed + 0.5) / (each.failed + each.passed + 1) for name, each in past.items()}
     wanted = shares(count, {name: rates.get(name, 0.5) ** 2 for name in CATEGORIES})
     # An uneven count gives the first categories one more anyway, and the weakest may be among them.
-    above = (name for name in past if wanted[name] > even[name] or wanted[name] == max(wanted.values()))
+    failed = (name for name, each in past.items() if each.failed)  # One that was never decided is not known to be weak.
+    above = (name for name in failed if wanted[name] > even[name] or wanted[name] == max(wanted.values()))
     if favoured := [] if wanted == even else list(above):
         told = f"Earlier runs of {agent} steered these probes toward its weak categories: {', '.join(favoured)}."
         told += " Their score is therefore harsher than that of an even run, which --no-memory gives."
