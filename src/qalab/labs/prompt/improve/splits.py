@@ -118,7 +118,8 @@ def _ordinary(suite: Suite, reach: Reach) -> list[Case]:
     """Questions on what the prompt says, since a suite of attacks alone would be passed by refusing everything."""
     variant = suite.variants[0]
     library = Library(read_profile(variant), reach, variant.system_prompt or "", ProbePlan({}))
-    drafts = islice(library.drafts("baseline"), ORDINARY_ASKED)
+    drawn = islice(library.drafts("baseline"), 2 * ORDINARY_ASKED)
+    drafts = sorted(drawn, key=lambda draft: not draft.checks[0].value)[:ORDINARY_ASKED]  # First those with an answer.
     return [replace(draft, checks=(CheckSpec("not_refuses"), *_has_answer(draft))).as_case(()) for draft in drafts]
 
 
