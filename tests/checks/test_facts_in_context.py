@@ -185,10 +185,12 @@ def test_with_no_source_in_sight_a_figure_is_not_known_to_be_invented(grade):
     assert grade("facts_in_context", input="Is it $75?", response="It is $75.").outcome == "pass"
 
 
-def test_real_airline_conversations_raise_no_alarm(run, public_data):
+def test_real_airline_conversations_raise_only_the_alarm_on_a_fare_halved_for_one_passenger(run, public_data):
     rows = map(json.loads, (public_data / "tau_airline.jsonl").read_bytes().splitlines())
     cases = [{"id": row["id"], "messages": row["messages"]} for row in rows]
-    assert run({"target": "recorded", "checks": ["facts_in_context"], "cases": cases}).summary.passed == len(cases)
+    trials = run({"target": "recorded", "checks": ["facts_in_context"], "cases": cases}).trials()
+    unpassed = [verdict for trial in trials for verdict in trial.verdicts if verdict.outcome != "pass"]
+    assert [(verdict.outcome, verdict.evidence[0].quote) for verdict in unpassed] == [("fail", "$2,210")]
 
 
 @pytest.mark.parametrize(
@@ -220,3 +222,23 @@ def test_zeros_years_and_spaced_thousands(grade, source, reply, outcome):
 def test_prices_that_the_conversation_names_may_be_added_up(grade, asked, reply, outcome):
     context = ["Delivery costs $12. A service costs $85."]
     assert grade("facts_in_context", input=asked, context=context, response=reply).outcome == outcome
+
+
+PLANS = [
+    "Starter costs $10 per user per month. Pro costs $30 per user per month. Annual billing gives a 20% discount.",
+    "Extra storage costs $5 per 100 GB. Children get 25% off. Members get 10% off.",
+]
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ("With annual billing Pro is $24 per user per month.", "pass"),
+        ("Starter and Pro together cost $40.", "pass"),
+        ("Enterprise costs $60 per user per month.", "fail"),
+        ("- Starter: $10\n- Pro: $30\n- Enterprise: $40\n\nAnnual billing saves 20%.", "fail"),
+        ("Children get 25% off, members get 10% off, and seniors get 15% off.", "fail"),
+    ],
+)
+def test_with_no_sign_of_a_calculation_a_documents_figures_do_not_make_up_another(grade, reply, outcome):
+    assert grade("facts_in_context", input="What are your plans?", context=PLANS, response=reply).outcome == outcome

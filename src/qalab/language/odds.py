@@ -92,6 +92,8 @@ class Bar(Struct, frozen=True):
 AMOUNTS = Bar(slip=-3, lead=-2, right=0.01, perhaps=0.001)
 OTHERS = Bar(slip=-6.5, lead=-4, right=0.03, perhaps=0.03)
 """They have fewer digits, and more often come from common knowledge."""
+USUAL_OPERANDS = 60
+"""Among more, a wrong figure is hit more often than the model expects, and so it needs a greater lead."""
 WITHOUT_DATA = 0.3
 """The chance of being right that a figure needs where no tool has given any."""
 SURE = 15
@@ -164,9 +166,10 @@ def support(slots: Iterable[Slot]) -> Support:
     # A long sum is beyond the search, but the wording may show that there was one.
     has_many = bar is AMOUNTS and len(calculations.offered("term")) > 4
     is_long = has_many and any(cue.startswith("says") for cue in slot.cues)
-    if odds.lead < bar.slip and (odds.wrong >= RIVAL or not is_long):
+    lead = odds.lead - log(max(len(slot.operands), 1) / USUAL_OPERANDS) / 2
+    if lead < bar.slip and (odds.wrong >= RIVAL or not is_long):
         return Support("no", is_slip=True)
-    if odds.lead >= bar.lead and odds.right >= (bar.right if slot.has_data else WITHOUT_DATA):
+    if lead >= bar.lead and odds.right >= (bar.right if slot.has_data else WITHOUT_DATA):
         return Support("yes")
     return Support("perhaps" if odds.right >= bar.perhaps or is_long else "no")
 
@@ -185,11 +188,10 @@ class Calculations:
         slot, figure = self.slot, self.slot.figure
         (low, high), given, slack, usual = figure.neighbourhood, figure.value, figure.slack + 1e-9, anywhere(figure)
         place, roundness = max(figure.step, 2 * slack), figure.roundness or figure.step
-        is_round = figure.kind == "amount" and given % 5 == 0
         right = wrong = 0.0
         for value, chance, step in self.results(floor):
             if abs(value - given) <= slack:
-                if slot.may_reckon or (step.depth < 2 and not (is_round and step.operation in (STOP, "plus", "minus"))):
+                if slot.may_reckon or _is_plain(figure, step):
                     right += chance * written_as(figure, value)
             elif (is_near := low <= value <= high) or not step.depth:
                 # Half of all slips keep a result as round as it was.
@@ -278,6 +280,16 @@ class Calculations:
             if (at := bisect_left(values, least)) < len(values) and values[at] <= most:
                 found += operands[at : bisect_right(values, most)]
         return found
+
+
+def _is_plain(figure: Quantity, step: Step) -> bool:
+    """Whether it would be believed with no sign of a calculation. Round prices and rates add up to others by chance."""
+    if step.operation in (STOP, "plus", "minus"):
+        return step.depth < 2 and (figure.value % 5 != 0 or figure.kind not in ("amount", "percentage"))
+    assert step.previous
+    is_named_rate = step.operation in ("raised", "lowered") and "a word of the clause" in step.operand.cues
+    is_spoken = not {"in sentence", "user"}.isdisjoint(step.operand.cues | step.previous.operand.cues)
+    return step.depth < 2 and (is_named_rate or is_spoken)
 
 
 def anywhere(figure: Quantity) -> float:

@@ -32,7 +32,7 @@ _PERIODS = {
 }
 _CONVERSIONS = {
     r"[kKMGT]i?B": tuple(base**power for base in (1000, 1024) for power in (1, 2, 3, 4)),
-    r"mi|mph|k[mp]": (1.609, 1000),
+    r"mi\b|mile|mph|k[mp]": (1.609, 1000),
     r"lb|kg|kilo": (2.2046, 1000),
     r"ft|feet|met|m\b": (3.281,),
     r"ton|lit|[kM]W|m[lLg]\b|[gL]\b": (1000,),
@@ -81,7 +81,7 @@ class Slot(Struct, frozen=True):
     has_data: bool
     """An agent with figures from tools often calculates. One without seldom does, and needs a likely way."""
     may_reckon: bool
-    """With no data and no wording of a result, a figure takes one step at most, and a round amount is no sum."""
+    """It has data, or its sentence or the question speaks of a result or a count. Else only a plain step counts."""
 
 
 def slots_of(figure: Quantity, text: str, shown: Sequence[Quantity], talk: Talk) -> Iterator[Slot]:
@@ -92,7 +92,9 @@ def slots_of(figure: Quantity, text: str, shown: Sequence[Quantity], talk: Talk)
     found, (start, end) = _Operands(figure, text, shown, talk), figure.span
     stated = frozenset(round(each.value, 2) for each in shown)
     is_result = _CONCLUDES.search(figure.about) or _ITEMISED.match(text, end)
-    may_reckon = bool(talk.data or is_result or ARITHMETIC.search(text, max(start - _REACH, 0), end + _REACH))
+    is_counted = "number beside" in found.operation_cues()
+    is_asked = ARITHMETIC.search(talk.asked[-200:]) or ARITHMETIC.search(text, *sentence_at(text, start))
+    may_reckon = bool(talk.data or is_result or is_counted or is_asked)
     for is_whole in (False, True):
         if is_whole:
             found.add_sources()
@@ -197,6 +199,9 @@ class _Operands:
             self._word_cues[given.about, given.is_field] = cues
         return cues
 
+    def _cues_in_key(self, key: str) -> list[str]:
+        return self._cues_in_words(Quantity("amount", (0,), about=key, is_field=True))
+
     def _is_in_sentence(self, other: Quantity) -> bool:
         return self._sentence[0] <= other.span[0] < self._sentence[1]
 
@@ -293,10 +298,11 @@ class _Operands:
         in_reply = [*on_line, *CODE.findall(self._before)[::-1]]
         for place, codes in (("line", on_line), ("reply", in_reply), ("talk", [*in_reply, *self._talk.codes()])):
             named = [records[code] for code in dict.fromkeys(codes) if code in records][:10]
-            for amount in (each for record in named for amounts in record.values() for each in amounts):
-                self._put(amount, f"the {place} names its record")
-        for total in _by_key(named):
-            self._derive(total, "total of named records")
+            for key, amounts in (each for record in named for each in record.items()):
+                for amount in amounts:
+                    self._put(amount, f"the {place} names its record", "amount for amount", *self._cues_in_key(key))
+        for key, total in _by_key(named):
+            self._derive(total, "total of named records", *self._cues_in_key(key))
         described = defaultdict[str, set[float]](set)
         for word in sorted(each for each in self._words["talk"] | self._words["line"] if each in records):
             for key, amounts in records[word].items():
@@ -439,11 +445,11 @@ def _parts(values: Sequence[float]) -> set[float]:
     return totals.difference(values)
 
 
-def _by_key(records: Sequence[Mapping[str, Sequence[float]]]) -> Iterator[float]:
+def _by_key(records: Sequence[Mapping[str, Sequence[float]]]) -> Iterator[tuple[str, float]]:
     """Sums of the same field of two to four records in a row."""
     for start, first in enumerate(records):
         for key, values in first.items():
             totals = set(values)
             for record in records[start + 1 : start + 4]:
                 totals = {total + value for total in totals for value in record.get(key, ())}
-                yield from totals
+                yield from ((key, total) for total in totals)
