@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,25 @@ def pytest_runtest_makereport(item):
 def _ctrl_c_interrupts():
     """A shell starts a background job with SIGINT ignored."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _threads_start_under_coverage():
+    """In Python 3.11, a thread dies at its start if another is setting its tracer and an audit hook holds that up."""
+    settrace = sys.settrace
+
+    def patiently(tracer):
+        while True:
+            try:
+                return settrace(tracer)
+            except RuntimeError as error:
+                if "being installed" not in str(error):
+                    raise
+
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.version_info < (3, 12) and threading.gettrace():
+            patch.setattr(sys, "settrace", patiently)
+        yield
 
 
 @pytest.fixture(autouse=True)
