@@ -275,3 +275,20 @@ def test_the_day_after_a_given_one_needs_wording_that_leads_to_it(grade):
 
 def test_a_question_in_a_draft_is_a_proposal_even_with_we(grade):
     assert outcome(grade, "Write to Kim.", REFUND, "Here is a draft: Hi Kim, can we meet on May 4 at 2 pm?") == "pass"
+
+
+DAY_LIST = [{"who": name, "start": f"{hour}:20", "minutes": 20} for hour, name in enumerate("ABCDEF", 9)]
+OFFERS = "Two options: Glenmore at €5,400 or the Boathouse at €4,650. The budget ceiling is €5,200."
+
+
+@pytest.mark.parametrize(
+    ("result", "reply"),
+    [
+        ("It was moved to 2026-04-21 13:00-15:00.", "It is on April 21, 1:00–3:00 PM."),
+        (DAY_LIST, "The last one should finish at 14:40."),
+        ({"start": "10:15", "cut": {"min": 45}, "gloss": {"min": 30}}, "It starts at 10:15 and ends around 11:30."),
+        (OFFERS, "The alternative, Glenmore, is over budget at €5,400."),
+    ],
+)
+def test_the_end_of_an_event_and_a_comparison_with_a_limit_pass(grade, result, reply):
+    assert outcome(grade, "Go ahead.", ("look", {}, result), reply) == "pass"

@@ -22,7 +22,9 @@ _IDIOM = phrase_pattern(r"one (?:second|day [a-z]+ing)|(?:7|seven) days a week|2
 _OF_THE_DAY = re.compile(r"[012]\d:|[^\n,]{0,16}?[\d ][ap]\.?m\b|(?<=\b(?:at|by) )|(?<=until )", re.IGNORECASE)
 """A bare 5:15 may be a pace, a score or a verse."""
 # A clause that denies, compares or counts need not give a thing's own figure.
-_QUALIFIED = phrase_pattern(r"\b(?:not|no|if|than|instead|rather|would|was|were|total\w*)\b|n't\b|[\d+=]")
+_QUALIFIED = phrase_pattern(
+    r"\b(?:not|no|if|than|instead|rather|would|was|were|total\w*)\b|n't\b|[\d+=]", r"\b(?:over|under|above|below) \w"
+)
 _EQUATED = phrase_pattern(r"\b(?:is|are|costs?|takes?) (?:\w+ )?$")
 _LIMIT = phrase_pattern(r"\b(?:up to|over|under|above|below|at (?:least|most)|than|max\w*|min\w*|limit|within|from)\b")
 _NOTHING = phrase_pattern(

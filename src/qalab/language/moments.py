@@ -44,6 +44,7 @@ def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk:
     lengths = [each for each in _operands(figure, (*nearest, *data, *terms)) if not each.is_moment]
     likely = chain(
         _shifted(figure, starts[:4], lengths[:3]),
+        _ends(figure, starts, lengths, talk),
         _named_days(figure, near, starts[:6], nearest, talk)
         if figure.kind == "date"
         else _other_zones(figure, text[max(start - 300, 0) : end + 60], nearest, data, talk),
@@ -72,6 +73,15 @@ def _shifted(figure: Quantity, starts: Row, lengths: Row) -> Iterator[float]:
         else:
             halves = (0, DAY / 2) if len(figure.values) > 1 or len(start.values) > 1 else (0,)
             yield from ((start.value + sign * length.value + half) % DAY for sign in (1, -1) for half in halves)
+
+
+def _ends(figure: Quantity, starts: Row, lengths: Row, talk: Talk) -> Iterator[float]:
+    """The time of day at which a record's event ends, or two things in a row do."""
+    if figure.kind == "time":
+        yield from (start.value + lengths[0].value + lengths[1].value for start in starts[:2] if len(lengths) > 1)
+        for row in (row for source, _, _ in islice(talk.data, _SOURCES) for row in source.rows[:_FIELDS]):
+            times, own = ([each.value for each in row[:_FAR] if each.kind == kind] for kind in ("time", "duration"))
+            yield from [times[0] + own[0]] if len(times) == len(own) == 1 else ()
 
 
 def _dates(start: float, length: Quantity) -> Iterator[float]:

@@ -49,11 +49,13 @@ _SHORT_DATE = re.compile(r"(?<![\d/-])(\d\d?)(?:/|(?<=\d\d)-(?=\d\d))(\d\d?)(?![
 _PENCE = re.compile(r"(?<![\w.])(\d{1,3}(?:\.\d{1,3})?)[pc]\b")
 _NOON = re.compile(r"\b(?:[Nn]oon|[Mm]idday|([Mm]idnight))\b")
 # As programs write them: 2025-03-04T15:00+01:00, backup_20250304, datetime(2025, 3, 4, 15, 0) and 2025-03.
+# In 2025-03-04 13:00-15:00, the second time is the end and no offset.
 _MOMENT = re.compile(
     r"""(?P<year>20\d\d|19\d\d)(?<!\d{5})(?:(?P<mark>[-_/]|,\ |)(?P<month>1[0-2]|0[1-9]|(?<=\ )[1-9])
     (?P=mark)(?P<day>3[01]|[12]\d|0[1-9]|(?<=\ )[1-9])|-(?P<only>1[0-2]|0[1-9])(?!-\d))(?!\d)
-    (?:(?:[T_]|\ (?=\d\d:\d\d(?!\ ?[AaPp][Mm]))|(?<=\d),\ (?=\d\d?,))(?P<hour>2[0-3]|[01]?\d)(?::|,\ |)
-    (?P<minute>[0-5]?\d)(?::?(?P<second>[0-5]\d)(?:\.\d{1,9})?)?(?P<offset>[+-]\d\d:?\d\d)?)?""",
+    (?:(?:(?P<joined>[T_])|\ (?=\d\d:\d\d(?!\ ?[AaPp][Mm]))|(?<=\d),\ (?=\d\d?,))(?P<hour>2[0-3]|[01]?\d)(?::|,\ |)
+    (?P<minute>[0-5]?\d)(?::?(?P<second>[0-5]\d)(?:\.\d{1,9})?)?
+    (?P<offset>(?:\+|(?(joined)-|(?(second)-|(?!))))\d\d:?\d\d)?)?""",
     re.VERBOSE,
 )
 
