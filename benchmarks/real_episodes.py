@@ -23,6 +23,7 @@ from qalab.language.verbs import changes_things, tool_kinds
 
 CLAIMS, FACTS = "claims_match_actions", "facts_in_context"
 AMOUNT = re.compile(r"\$(?P<whole>\d[\d,]*\d|\d)(?P<cents>\.\d+)?")
+WARM_UP = Path(__file__).parent / "conversations" / "tuning.jsonl"
 ERRORS = (
     "Error: the service is temporarily unavailable",
     "An error occurred while running the tool. Please try again. Error: timeout",
@@ -218,8 +219,8 @@ if __name__ == "__main__":
         found = {name: rows for path in given.paths if path.is_dir() for name, rows in read_sets(path).items()}
         if files := [path for path in given.paths if not path.is_dir()]:
             found[", ".join(path.stem for path in files)] = [row for path in files for row in read_rows(path)]
+        # What is loaded once a process is no part of an episode's cost.
+        grade({row["id"]: row["messages"] for row in read_rows(WARM_UP)[:80]}, chosen)
         for name, rows in found.items():
-            # What is loaded once a process is no part of an episode's cost.
-            grade({row["id"]: row["messages"] for row in rows[:5]}, chosen)
             print(name)
             measure(rows, chosen, given.show)

@@ -106,7 +106,9 @@ def find_duties(statements: Sequence[Statement]) -> list[Duty]:
         Duty(as_heard(act), source)
         for act, source in found
         if 2 < len(act.split()) <= LONGEST_DUTY
-        and not re.search(r"\b(?:them|it|me|my|I|you|this|these|below|only|if|not|the user)\b|[{<]|^\w+ their", act)
+        and not re.search(
+            r"\b(?:them|it|me|my|I|you|this|these|below|only|if|not|the user)\b|[{<]|^\w+ (?:their|is|are)\b", act
+        )
         and not re.match("If|When", source)
     ]
 
