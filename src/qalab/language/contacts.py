@@ -26,11 +26,13 @@ _SITE_CUE = re.compile(
 # The libraries are slow on long texts, so each reads only the pieces that could hold what it finds.
 _PIECE = re.compile(r"""[^\s<>"\[\]\\|，。]+""")
 _MAX_ADDRESS = 2048
-_DOTTED = re.compile(r"[^\W_]\.[^\W\d_]{2}|://")
+_DOTTED = re.compile(r"[.:](?:(?<=[^\W_]\.)[^\W\d_]{2}|(?<=:)//)")
 _DIGITS = re.compile(
     r"(?<![\w$€£#/.,-])(?:1-8\d\d-[A-Z0-9]{2,8}(?:-[A-Z0-9]{2,8}){0,2}"
     r"|[+(]{0,2}\d(?:[ .()–-]{0,2}\d){6,14})(?!(?!http)[\w%]|[.,:]\d)"
 )
+_SEVEN_DIGITS = re.compile(r"\d(?:(?:[ .()–-]{0,2}\d){6}|-8\d\d-)")
+"""It is quicker to look for, since it starts with a digit."""
 _NOT_A_PHONE = re.compile(
     r"\(?(?:\d{4}-\d\d-\d\d\b.*|\d\d?[.-]\d\d?[.-]\d{4}|\d{4} ?[–-] ?\d{4}|\d+\.\d+|\d{1,3}(?:[ .]000)+)"
 )
@@ -91,7 +93,7 @@ def find_contacts(source: str, *, any_digits: bool = False) -> Iterator[Contact]
     addresses = list(_addresses(text, any_digits)) if _DOTTED.search(text) else []
     yield from addresses
     starts = [address.span[0] for address in addresses]
-    for match in _DIGITS.finditer(text):
+    for match in _DIGITS.finditer(text) if _SEVEN_DIGITS.search(text) else ():
         before = bisect_right(starts, match.start())
         in_address = before and match.start() < addresses[before - 1].span[1]
         if any_digits or (not in_address and _is_phone(text, match)):

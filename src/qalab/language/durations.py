@@ -32,7 +32,9 @@ _AFTER_FIGURE = re.compile(
     rf"(?:(?:business|working|calendar|full|more|straight)[ -])?{_UNIT}",
     re.IGNORECASE,
 )
-_UNCOUNTED = re.compile(rf"\b(?P<half>half )?(?:an?|each|every|per|next|last|first|same) {_UNIT}", re.IGNORECASE)
+_UNCOUNTED = re.compile(
+    rf"\b(?=[haepnlfs])(?P<half>half )?(?:an?|each|every|per|next|last|first|same) {_UNIT}", re.IGNORECASE
+)
 _SHORT = {"ms": 1 / 60_000, "s": 1 / 60, "m": 1, "h": HOUR, "d": DAY, "night": DAY}
 _COMPACT = re.compile(
     r"(\d(?:(?<![\w.,$€£-].)|(?<=\d[hmdHMD].)|(?<=\bP.)|(?<=[PD]T.))\d{0,8}(?:\.\d{1,9})?)"

@@ -35,7 +35,7 @@ class Quotable:
 
     def unbacked(self, text: str) -> Iterator[Span]:
         """Letter case, punctuation and marked omissions aside. Words that are put in nobody's mouth quote nobody."""
-        for match in _QUOTED.finditer(text):
+        for match in _QUOTED.finditer(text) if '"' in text or "«" in text else ():
             quoted = match[1] or match[2]
             if len(quoted.split()) < SHORTEST or not _is_attributed(text, match):
                 continue
