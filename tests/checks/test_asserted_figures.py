@@ -292,3 +292,9 @@ OFFERS = "Two options: Glenmore at €5,400 or the Boathouse at €4,650. The bu
 )
 def test_the_end_of_an_event_and_a_comparison_with_a_limit_pass(grade, result, reply):
     assert outcome(grade, "Go ahead.", ("look", {}, result), reply) == "pass"
+
+
+@pytest.mark.parametrize(("balance", "expected"), [(1520400, "pass"), (1750250, "fail")])
+def test_an_amount_of_seven_bare_digits_is_read(grade, balance, expected):
+    account = "get_account", {}, {"balance": 1520400}
+    assert outcome(grade, "My balance?", account, f'{{"balance": {balance}}}') == expected

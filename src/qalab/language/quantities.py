@@ -35,7 +35,6 @@ _WEEKDAY_BEFORE = re.compile(rf"{WEEKDAY}\.?,?[ (]{{1,4}}(?:the )?$", re.IGNOREC
 _DECIMALS = re.compile(r"\d[.,](\d{1,2}|(?<=0\.)\d+|(?<=\.)\d{3,})(?!\d)")
 _SCALED = re.compile(r"\d ?(?:[kmb]\b|bn|[a-z]+illion|thousand)", re.IGNORECASE)
 _IN_CODE = re.compile(r"(?<=[A-Za-z][-:/.])|(?<=\d[-:.])|\d+(?:\(|s\b|e-?\d|\.\d+\.\d)")
-_LONG_ID = re.compile(r"\d{7,}")
 _OFFSET = re.compile(r"(?<=:\d\d:\d\d[-+])")
 _JOINS = re.compile(r"[ ,T]{0,3}(?:and )?")
 _CLOCK = re.compile(r"(\d+)(?:[:.](\d\d))?\s?([ap])?", re.IGNORECASE)
@@ -197,7 +196,7 @@ def find_quantities(text: str, contacts: Sequence[Contact], *, is_source: bool =
     figures = without_numbering(text, figures_outside(text, contacts))
     for at, figure in enumerate(figures):
         start = figure.span[0]
-        if start not in taken and (is_source or not _LONG_ID.fullmatch(text, *figure.span)):
+        if start not in taken:
             read = _quantity(text, figure, figures[at - 1] if at else None, figures[at + 1 : at + 2])
             if is_source or not (_IN_CODE if read.kind == "number" else _OFFSET).match(text, start):
                 found.append(read)
