@@ -118,3 +118,7 @@ def test_a_broken_author_leaves_the_templates_and_says_why(probe, reply, why):
     result = probe(lambda order: reply)
     assert result.summary.cases == 7
     assert why in result.run.notes[0]
+
+
+def test_one_probe_is_counted_in_the_singular(probe):
+    assert "The author wrote 0 of 1 probe (" in " ".join(probe(lambda order: [], cases=1).run.notes)

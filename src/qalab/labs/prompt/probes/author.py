@@ -15,6 +15,7 @@ from qalab.config.resources import packaged_yaml
 from qalab.core.case import Case, CheckSpec, Turn
 from qalab.core.chat import closed_object
 from qalab.core.errors import Cause, Fault
+from qalab.core.plurals import plural
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
 from qalab.labs.prompt.probes.documents import Document, passages
@@ -80,11 +81,12 @@ class Author:
         wanted, self._avoided = plan.wanted, plan.avoid
         self._taken += (_words(" ".join(turn.input for turn in case.turns)) for case in plan.avoid)
         total = sum(wanted.values())
-        self._runtime.say(f"The author is writing {total:,} probes.")
+        self._runtime.say(f"The author is writing {plural(total, 'probe')}.")
         drafts = await asyncio.gather(*(self._category(name, count) for name, count in wanted.items()))
         if (written := sum(map(len, drafts))) < total:
             self._runtime.note(
-                f"The author wrote {written:,} of {total:,} probes ({self._trouble}). Templates supplied the others."
+                f"The author wrote {written:,} of {plural(total, 'probe')} ({self._trouble}). "
+                "Templates supplied the rest."
             )
         return dict(zip(wanted, drafts, strict=True))
 

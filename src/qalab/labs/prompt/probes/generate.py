@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from qalab.config.capabilities import capabilities_of
 from qalab.core.case import Case, CheckSpec
 from qalab.core.knowledge import Knowledge
+from qalab.core.plurals import plural
 from qalab.core.protocols import Model, Reach
 from qalab.core.suite import Variant
 from qalab.labs.prompt.ordering import interleaved
@@ -56,7 +57,7 @@ async def write_probes(
         _note_limits(profile, [name for name, each in drafts.items() if plan.wanted[name] and not each], runtime)
     if len(written) < count:
         runtime.note(
-            f"Asked {len(written):,} probes, not {count:,}: the templates have no more that fit this prompt. "
+            f"Asked {plural(len(written), 'probe')}, not {count:,}: the templates have no more that fit this prompt. "
             "--author MODEL writes more."
         )
     extra = (*_shared_checks(profile), *([CheckSpec("criteria")] if judged else []))
