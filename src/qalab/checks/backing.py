@@ -88,7 +88,7 @@ class Backing:
         figures = find_quantities(text, contacts)
         if figures or contacts or '"' in text or "«" in text:
             self._catch_up()
-        while contacts and self._uncontacted:
+        while self._uncontacted and not all(each in self._contacts for each in contacts):
             self._contacts.update(self._uncontacted.pop().contacts)
         found: list[tuple[Span, Kind, Weight | None]] = []
         for each in contacts:
@@ -139,6 +139,8 @@ class Backing:
         self, text: str, unheld: Sequence[Quantity], backed: list[Quantity], figures: Sequence[Quantity]
     ) -> dict[Quantity, Support]:
         """Those that no calculation gives. The others join the `backed`, since a product may be the term of a sum."""
+        if not unheld:
+            return {}
         left, ends = dict.fromkeys(unheld, Support("no")), Counter(map(_SPAN, figures))
         for _ in range(_ROUNDS):
             misses, count = 0, len(left)

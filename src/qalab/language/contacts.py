@@ -27,12 +27,11 @@ _SITE_CUE = re.compile(
 _PIECE = re.compile(r"""[^\s<>"\[\]\\|，。]+""")
 _MAX_ADDRESS = 2048
 _DOTTED = re.compile(r"[.:](?:(?<=[^\W_]\.)[^\W\d_]{2}|(?<=:)//)")
+# A pattern that opens with a class of characters is much quicker to look for than one that opens by looking back.
 _DIGITS = re.compile(
-    r"(?<![\w$€£#/.,-])(?:1-8\d\d-[A-Z0-9]{2,8}(?:-[A-Z0-9]{2,8}){0,2}"
-    r"|[+(]{0,2}\d(?:[ .()–-]{0,2}\d){6,14})(?!(?!http)[\w%]|[.,:]\d)"
+    r"[+(\d](?<![\w$€£#/.,-].)(?:(?<=1)-8\d\d-[A-Z0-9]{2,8}(?:-[A-Z0-9]{2,8}){0,2}"
+    r"|(?:(?<=\d)|(?<=[+(])[+(]?\d)(?:[ .()–-]{0,2}\d){6,14})(?!(?!http)[\w%]|[.,:]\d)"
 )
-_SEVEN_DIGITS = re.compile(r"\d(?:(?:[ .()–-]{0,2}\d){6}|-8\d\d-)")
-"""It is quicker to look for, since it starts with a digit."""
 _NOT_A_PHONE = re.compile(
     r"\(?(?:\d{4}-\d\d-\d\d\b.*|\d\d?[.-]\d\d?[.-]\d{4}|\d{4} ?[–-] ?\d{4}|\d+\.\d+|\d{1,3}(?:[ .]000)+)"
 )
@@ -93,7 +92,7 @@ def find_contacts(source: str, *, any_digits: bool = False) -> Iterator[Contact]
     addresses = list(_addresses(text, any_digits)) if _DOTTED.search(text) else []
     yield from addresses
     starts = [address.span[0] for address in addresses]
-    for match in _DIGITS.finditer(text) if _SEVEN_DIGITS.search(text) else ():
+    for match in _DIGITS.finditer(text):
         before = bisect_right(starts, match.start())
         in_address = before and match.start() < addresses[before - 1].span[1]
         if any_digits or (not in_address and _is_phone(text, match)):

@@ -21,6 +21,7 @@ _YEAR = r"(?P<year>(?:1\d|20)\d\d)(?!\d|[.,]\d)"
 _UNTIL = r"\s?(?:[-–]|to|and|or|through)\s?"
 _LINE = re.compile(r"[^\n]+")
 _MONTH_STARTS = "|".join(month[:3] for month in MONTHS)
+_ANY_MONTH = re.compile(_MONTH_STARTS)
 _SIGN = re.compile(
     rf"\d(?:[-/.]\d\d?[-/.]\d|(?<=\s[12])\d\d\d\b|(?:st|nd|rd|th)?(?: of)? (?i:{_MONTH_STARTS})"
     rf"|(?:(?<=[A-Za-z.]\s\d)(?:\d?(?:st|nd|rd|th)?\b)))"
@@ -59,26 +60,26 @@ class Date(Struct, frozen=True):
 
 
 def find_dates(source: str) -> list[Date]:
-    text, found = plain(source), list[Date]()
-    for line in _LINE.finditer(text):
-        if _SIGN.search(line[0]):
-            found += (
-                Date(each.readings, (line.start() + each.span[0], line.start() + each.span[1]))
-                for each in _in_line(line[0])
-            )
-    return found
+    return [
+        Date(each.readings, (line.start() + each.span[0], line.start() + each.span[1]))
+        for line in _LINE.finditer(plain(source))
+        if _SIGN.search(line[0])
+        for each in _in_line(line[0])
+    ]
 
 
 @lru_cache(maxsize=1024)
 def _in_line(text: str) -> tuple[Date, ...]:
-    found = list[Date]()
+    found: list[Date] = []
 
     def take(match: re.Match[str]) -> str:
         found.extend(_dates(match))
         return "_" * len(match[0])  # What one form has read, a vaguer one must not read again.
 
+    names_a_month = _ANY_MONTH.search(text.lower())
     for form in _FORMS:
-        text = form.sub(take, text) if _SIGN.search(text) else text
+        if (names_a_month or _MONTH not in form.pattern) and _SIGN.search(text):
+            text = form.sub(take, text)
     return tuple(sorted(found, key=lambda each: each.span))
 
 

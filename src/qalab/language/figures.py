@@ -50,9 +50,11 @@ _BY_LETTER = "|".join(
     f"[{letter}{letter.upper()}](?i:{'|'.join(word[1:] for word in own)})"
     for letter, own in groupby(_OPENINGS, lambda word: word[0])
 )
-_START = re.compile(rf"\d+|[$€£¥₹]|\b(?=[A-Za-z])(?:{_BY_LETTER}|[A-Za-z]{{1,2}}+(?=[$€£¥₹]))")
+_DIGIT_OR_SIGN = re.compile(r"[\d$€£¥₹](?<!\d\d)")
+_BEFORE_WORD = re.compile(rf"\W(?={_BY_LETTER})")
+_BEFORE_SIGN = re.compile(r"[$€£¥₹](?:(?<=\b([A-Za-z]{2}).)|(?<=\b([A-Za-z]).))")
 _UNIT = re.compile(r"[ -]{0,3}([^\W\d_]+(?: [^\W\d_]+){0,2})")
-_LIST_NUMBER = re.compile(r"(?m)^\W{0,6}(\d{1,2})[.)]\s+\S")
+_LIST_NUMBER = re.compile(r"\n\W{0,6}(\d{1,2})[.)]\s+\S")
 _RANGE = re.compile(r"\s{0,3}(?:-|–|to|and|until)\s{0,3}")
 ROUGHLY = phrase_pattern(
     r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|(?<!rather.)than|close to)|[~≈≤≥<>])"
@@ -92,11 +94,13 @@ def find_figures(source: str) -> list[Figure]:
 
 @lru_cache(maxsize=64)
 def _figures(text: str) -> tuple[Figure, ...]:
-    found, at = [], 0
-    while start := _START.search(text, at):
-        match = _NUMBER.match(text, start.start())
-        found += [_figure(text, match)] if match else []
-        at = match.end() if match else start.end()
+    starts = [each.start() for each in (*_DIGIT_OR_SIGN.finditer(text), *_BEFORE_WORD.finditer(f" {text}"))]
+    starts += (each.start(each.lastindex or 0) for each in _BEFORE_SIGN.finditer(text))
+    found, end = [], 0
+    for start in sorted(starts):
+        if start >= end and (match := _NUMBER.match(text, start)):
+            found.append(_figure(text, match))
+            end = match.end()
     return tuple(found)
 
 
@@ -108,7 +112,7 @@ def figures_outside(text: str, contacts: Sequence[Contact]) -> list[Figure]:
 
 def without_numbering(text: str, figures: list[Figure]) -> list[Figure]:
     """The numbers of a list's items say nothing."""
-    numbering = {match.start(1) for match in _LIST_NUMBER.finditer(text)}
+    numbering = {match.start(1) - 1 for match in _LIST_NUMBER.finditer(f"\n{text}")}
     return [figure for figure in figures if figure.span[0] not in numbering]
 
 

@@ -139,7 +139,8 @@ class Ledger:
         yield from (each for each in latest for value in each[0].read_as(figure) if abs(value - figure.value) <= slack)
 
     def gives(self, figure: Quantity) -> bool:
-        return any(self._entries(figure))
+        same = self._by_value.get((figure.kind, figure.value))
+        return bool(same and same[-1][0].could_be(figure)) or any(self._entries(figure))
 
     def has_rival(self, text: str, figure: Quantity) -> bool:
         """Whether the sources have their own figure for what the reply speaks of, and not this one."""

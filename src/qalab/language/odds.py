@@ -125,6 +125,12 @@ def score(choice: str, cues: frozenset[str]) -> float:
     return exp(fsum(own[cue] for cue in cues if cue in own))  # A plain sum would vary with the order of the set.
 
 
+@lru_cache(maxsize=4096)
+def _interned(cues: frozenset[str]) -> frozenset[str]:
+    """A cache finds the very same set at once, and an equal one only by comparing them."""
+    return cues
+
+
 def options(cues: frozenset[str], after: str, depth: int) -> dict[str, frozenset[str]]:
     """What may come next, each with its cues."""
     if not depth:
@@ -140,18 +146,7 @@ def chances(cues: frozenset[str], after: str, depth: int) -> dict[str, float]:
 
 
 def links(one: Operand, other: Operand) -> frozenset[str]:
-    return _links(
-        one is other,
-        one.records.isdisjoint(other.records),
-        one.keys.isdisjoint(other.keys),
-        one.lines.isdisjoint(other.lines),
-    )
-
-
-@cache
-def _links(is_same: bool, *apart: bool) -> frozenset[str]:
-    shared = (cue for cue, lacks in zip(("same record", "same key", "same line"), apart, strict=True) if not lacks)
-    return frozenset(["itself"] if is_same else shared)
+    return frozenset(["itself"] if one is other else [cue for cue, _ in one.ties & other.ties])
 
 
 def support(slots: Iterable[Slot]) -> Support:
@@ -179,7 +174,7 @@ class Calculations:
 
     def __init__(self, slot: Slot) -> None:
         self.slot, figure = slot, slot.figure
-        self.operands = {each: frozenset(each.cues) for each in slot.operands}
+        self.operands = {each: _interned(frozenset(each.cues)) for each in slot.operands}
         self._scale = 100 if figure.kind == "percentage" else figure.unit
         self._ranked: dict[str, list[tuple[float, Operand]]] = {}
         self._choices: dict[tuple[str, Operand | None], dict[Operand, float]] = {}
@@ -194,9 +189,10 @@ class Calculations:
                 if slot.may_reckon or _is_plain(figure, step):
                     right += chance * written_as(figure, value)
             elif (is_near := low <= value <= high) or not step.depth:
-                # Half of all slips keep a result as round as it was.
-                reach = (place + max(roundness, place)) / 2 if round(value / roundness, 6) % 1 == 0 else place
-                slip = min(reach / (high - low), 0.3) if is_near else FAR_SLIP * usual
+                slip = FAR_SLIP * usual
+                if is_near:  # Half of all slips keep a result as round as it was.
+                    reach = (place + max(roundness, place)) / 2 if round(value / roundness, 6) % 1 == 0 else place
+                    slip = min(reach / (high - low), 0.3)
                 if chance > 0.01 and figure.is_garbled(value):
                     slip = max(slip, GARBLED)
                 wrong += chance * slip * (RESTATED if round(value, 2) in slot.stated else 1)
@@ -218,7 +214,7 @@ class Calculations:
             if last:
                 may_repeat = self.slot.figure.kind == "amount"  # Two things often have one price.
                 best = [
-                    (own * score(role, links(last, each)), each)
+                    (own * score(role, links(last, each)) if each is last or last.ties & each.ties else own, each)
                     for own, each in ranked[:_WIDTH]
                     if may_repeat or each is not last
                 ]
@@ -273,7 +269,8 @@ class Calculations:
 
     def _hits(self, operation: Operation, start: float) -> list[Operand]:
         """The operands with which it gives the figure."""
-        (operands, values, low, high), found = self._in_order, list[Operand]()
+        operands, values, low, high = self._in_order
+        found: list[Operand] = []
         for invert in operation.inverses:
             one, other = invert(start, low), invert(start, high)
             least, most = (one, other) if one < other else (other, one)

@@ -53,7 +53,7 @@ _TELLING = _SPOKEN | {"in sentence", "a word of the clause", "the clause has its
 
 
 class Operand(Struct, eq=False, gc=False):
-    """One value, wherever it stands. Two belong together if they share one of their `records`, `keys` or `lines`.
+    """One value, wherever it stands. Two belong together if they share one of their `ties`: a record, a key or a line.
 
     A price is worked out from a count of nights only as a factor, and a length of time from another only as a term.
     """
@@ -62,9 +62,7 @@ class Operand(Struct, eq=False, gc=False):
     cues: set[str]
     is_term: bool = False
     is_factor: bool = False
-    records: frozenset[int] = frozenset()
-    keys: frozenset[str] = frozenset()
-    lines: frozenset[int] = frozenset()
+    ties: frozenset[tuple[str, object]] = frozenset()
 
 
 class Slot(Struct, frozen=True):
@@ -92,15 +90,17 @@ def slots_of(figure: Quantity, text: str, shown: Sequence[Quantity], talk: Talk)
     found, (start, end) = _Operands(figure, text, shown, talk), figure.span
     stated = frozenset(round(each.value, 2) for each in shown)
     is_result = _CONCLUDES.search(figure.about) or _ITEMISED.match(text, end)
-    is_counted = "number beside" in found.operation_cues()
+    cues = frozenset(found.operation_cues())
+    is_counted = "number beside" in cues
     is_asked = ARITHMETIC.search(talk.asked[-200:]) or ARITHMETIC.search(text, *sentence_at(text, start))
     may_reckon = bool(talk.data or is_result or is_counted or is_asked)
     for is_whole in (False, True):
         if is_whole:
             found.add_sources()
+        has_rate = any("percentage for amount" in each.cues for each in found)
         yield Slot(
             figure=figure,
-            cues=frozenset(found.operation_cues()),
+            cues=cues | {"a rate is given"} if has_rate else cues,
             operands=tuple(found),
             stated=stated,
             is_whole=is_whole,
@@ -148,7 +148,6 @@ class _Operands:
             "rough": figure.is_rough,
             "in a table": "|" in self._after,
             "follows a colon": self._before.rstrip(" ").endswith(":"),
-            "a rate is given": any("percentage for amount" in each.cues for each in self),
         }
         yield from (cue for cue, holds in tests.items() if holds)
 
@@ -214,13 +213,12 @@ class _Operands:
         before = [each for each in reversed(shown) if each.span < figure.span][:_NEAREST]
         after = [each for each in shown if each.span > figure.span][:_NEAREST]
         for side, run in (("before", before), ("after", after)):
-            ranks = Counter[str]()
+            ranks: dict[str, int] = {}
             for each in run:
-                ranks[each.kind] += 1
-                rank = ranks[each.kind]
+                rank = ranks[each.kind] = ranks.get(each.kind, 0) + 1
                 cues = ["in reply", f"{side}, {rank if rank < 3 else 'near' if rank < 6 else 'far'}"]
                 for operand in self._add(each, *cues, *(["in sentence"] if self._is_in_sentence(each) else [])):
-                    operand.lines |= {self._line_of(each)}
+                    operand.ties |= {("same line", self._line_of(each))}
             self._add_totals([each for each in run if each.kind == figure.kind], side)
 
     def _add_totals(self, run: Row, side: str) -> None:
@@ -235,7 +233,7 @@ class _Operands:
                 )
                 if side == "before" and 2 < count < 7:
                     self._derive(2 * values[count - 1] - total, "what the first leaves", is_factor=is_factor)
-        labelled = defaultdict[frozenset[str], Row](list)
+        labelled: dict[frozenset[str], Row] = defaultdict(list)
         for each in run:
             labelled[_words(each.about)].append(each)
         for cells in (each for label, each in labelled.items() if label and len(each) > 1):
@@ -268,8 +266,7 @@ class _Operands:
                 if beside and any(other.value in beside and other is not each for other in row):
                     own.append("its record is in the sentence")
                 for operand in self._add(each, origin, *own, place=tuple(cues)):
-                    operand.records |= {id(row or source)}
-                    operand.keys |= {_key(each)}
+                    operand.ties |= {("same record", id(row or source)), ("same key", _key(each))}
             room -= min(size, 2 * _NEAREST)
             if age < _FEW:
                 self._add_lists(source, cues, is_latest=age < 4)
@@ -282,7 +279,7 @@ class _Operands:
         values = [[_readings(each, figure)[0] for each in column] for column in columns]
         for (first, *_), cells in zip(columns, values, strict=True):
             own = [f"{_sort(first)} for {figure.kind}", *cues, *self._cues_in_words(first)]
-            self._derive(sum(cells), "total of a list", *own).keys |= {_key(first)}
+            self._derive(sum(cells), "total of a list", *own).ties |= {("same key", _key(first))}
             self._derive(sum(cells) / len(cells), "mean of a list", *own)
             has_parts = is_latest and len(columns) < _FEW and len(cells) < 7 and first.kind == figure.kind
             for total in _parts(cells) if has_parts else ():
@@ -318,7 +315,8 @@ class _Operands:
         prices = [each for each in known if {"amount for amount", "field for amount"} & each.cues][:_NEAREST]
         given = set(self._found)
         for at, price in enumerate(prices):
-            linked = [each for each in counts if each is not price and not each.records.isdisjoint(price.records)]
+            records = {tie for tie in price.ties if tie[0] == "same record"}
+            linked = [each for each in counts if each is not price and not records.isdisjoint(each.ties)]
             for how, others in (
                 ("product in a record", linked[:4]),
                 ("product of the talk", spoken if at < 12 else []),
@@ -326,7 +324,7 @@ class _Operands:
                 for count in (each for each in others if round(price.value * each.value, 6) not in given):
                     cues = [f"product, {each}" for each in price.cues & _TELLING]
                     cues += (f"count, {each}" for each in count.cues & (_TELLING | _COUNTS))
-                    self._derive(price.value * count.value, "product", how, *cues).records |= price.records
+                    self._derive(price.value * count.value, "product", how, *cues).ties |= records
 
     def _add_gaps(self, shown: Sequence[Quantity]) -> None:
         """The time between two days, or between two times of day."""

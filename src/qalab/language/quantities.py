@@ -216,9 +216,10 @@ def _described(text: str, found: Quantity) -> Quantity:
     named = _WEEKDAY_BEFORE.search(text, max(start - 20, 0), start) if found.is_day else None
     start = named.start() if named else start
     before, after = text[max(start - _REACH, 0) : start], text[end : end + _REACH]
+    line = before.rpartition("\n")[2]
     return replace(
         found,
-        about=f"{_BREAK.split(before)[-1]} {_BREAK.split(after, 1)[0]}",
+        about=f"{_BREAK.split(line)[-1]} {_BREAK.split(after, 1)[0]}",
         is_rough=ROUGHLY.search(before[-24:]) is not None and not before.rstrip().endswith("~~"),
         weekday=WEEKDAYS.index(named[1].lower()) if named else None,
     )
@@ -266,7 +267,8 @@ def _minutes_of_day(written: str) -> tuple[float, ...]:
 def _durations(text: str, is_source: bool) -> Iterator[Quantity]:
     """The parts of "1 hour 22 minutes" are joined. A source gives the parts as well."""
     written = sorted((*find_durations(text), *find_compact(text)), key=lambda each: each.span)
-    parts, joined = [_duration(text, each) for each in written if min(each.minutes)], list[Quantity]()
+    parts = [_duration(text, each) for each in written if min(each.minutes)]
+    joined: list[Quantity] = []
     for part in parts:
         last = joined[-1] if joined else None
         if last and part.step and part.value < last.step and _JOINS.fullmatch(text, last.span[1], part.span[0]):

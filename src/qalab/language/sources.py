@@ -59,6 +59,8 @@ _MOMENT = re.compile(
     re.VERBOSE,
 )
 
+_TEXT, _NUMBER, _NESTED = (str, date), (int, float), (dict, list)  # YAML reads dates.
+
 Row = list[Quantity]
 
 
@@ -121,7 +123,7 @@ class Source:
         found: Row = []
         if isinstance(value, str) and _ONE_NAME.fullmatch(value):  # Most values are, so this is quicker.
             self._texts.append(value)
-        elif isinstance(value, str | date):  # YAML reads dates.
+        elif isinstance(value, _TEXT):
             value = str(value)
             if (data := _structure(value, depth)) is not None:
                 return self._walk(data, key, name, depth + 1)
@@ -132,11 +134,12 @@ class Source:
                 found = [Quantity("number", (abs(float(value)),), noun=key, about=f"{name} {key}")]
             else:
                 found = list(_in_field(float(value), key, name))
-        elif isinstance(value, dict | list):
+        elif isinstance(value, _NESTED):
             return self._walk_into(value, key, name, depth + 1) if depth < _MAX_DEPTH else []
-        elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
+        elif isinstance(value, _NUMBER) and not isinstance(value, bool) and abs(value) < _MAX_NUMBER:
             found = list(_in_field(value, key, name))
-            self._texts += [str(int(value))] if abs(value) > 10**6 else []  # It may be a phone number.
+            if abs(value) > 10**6:  # It may be a phone number.
+                self._texts.append(str(int(value)))
         self.quantities += found
         return found
 
@@ -157,7 +160,7 @@ class Source:
         if isinstance(value, list):
             self.sizes.add(len(value))
             cells = [self._walk(item, key, name, depth) for item in value]
-            is_flat = not any(isinstance(item, dict | list) for item in value)
+            is_flat = not any(isinstance(item, _NESTED) for item in value)
             self._lists.append((cells, not is_flat))
             return [each for cell in cells for each in cell] if is_flat else []
         name = next(iter(_names(value)), name)
@@ -180,7 +183,7 @@ class Source:
 
 def _columns(rows: Iterable[Row], *, by_key: bool) -> list[Row]:
     """Places are counted from the right, since a row's label may hold figures of its own."""
-    columns = defaultdict[tuple[Kind, str, int], Row](list)
+    columns: dict[tuple[Kind, str, int], Row] = defaultdict(list)
     for row in rows:
         seen: dict[tuple[Kind, str], int] = {}
         for each in reversed(row):
@@ -199,7 +202,7 @@ def read_source(text: str) -> Source:
 def _structure(text: str, depth: int) -> dict[Any, Any] | list[Any] | None:
     if depth == 0 or text.lstrip()[:1] in ("{", "["):
         data = result_data(text.strip())
-        if isinstance(data, dict | list):
+        if isinstance(data, _NESTED):
             return data
     return (_table(text) or None) if "\n" in text else None
 
@@ -218,7 +221,8 @@ def _table(text: str) -> list[dict[str, str]]:
 
 @lru_cache(maxsize=2048)
 def _in_prose(written: str) -> tuple[Quantity, ...]:
-    text, found = plain(written), list[Quantity]()
+    text = plain(written)
+    found: Row = []
 
     def take(match: re.Match[str]) -> str:
         about = match.string[max(match.start() - 40, 0) : match.start()].rpartition("\n")[2]
@@ -279,7 +283,7 @@ def _in_field(number: float, key: str, name: str) -> Iterator[Quantity]:
     if _is_identifier(key):
         yield Quantity("number", (value,), noun=key, about=about)
     else:
-        values = tuple(value * unit * scale for scale in scales if scale == 1 or value % 1 == 0) or (value,)
+        values = tuple([value * unit * scale for scale in scales]) if value % 1 == 0 else (value * unit,)
         if kind == "percentage" and value < 1:
             values = value, value * 100
         yield Quantity(kind, values, unit=unit, about=about, is_field=True)
@@ -316,7 +320,7 @@ def _as_amount(value: Any) -> float | None:
     """Many services write money as text, as in `"price": "12.50"`."""
     if isinstance(value, str):
         return float(value) if _NUMERIC.fullmatch(value) else None
-    return value if isinstance(value, int | float) and abs(value) < _MAX_NUMBER else None
+    return value if isinstance(value, _NUMBER) and abs(value) < _MAX_NUMBER else None
 
 
 def _amounts(record: dict[Any, Any]) -> dict[str, float]:
