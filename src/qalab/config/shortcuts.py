@@ -38,6 +38,20 @@ def collecting_seldom() -> Iterator[None]:
         _collect_again(before)
 
 
+@contextmanager
+def collecting_less() -> Iterator[None]:
+    """Round a run in a process that is not ours. At Python's own pace, collecting is a twentieth of grading."""
+    before = gc.get_threshold()[0]
+    is_raised = 0 < before < OFTEN
+    if is_raised:
+        gc.set_threshold(OFTEN)
+    try:
+        yield
+    finally:
+        if is_raised and gc.get_threshold()[0] == OFTEN:  # Else the user's code has set its own meanwhile.
+            gc.set_threshold(before)
+
+
 def _collect_again(threshold: int) -> None:
     if not gc.get_freeze_count():  # This makes all objects old at once, or each generation would go through them.
         gc.freeze()

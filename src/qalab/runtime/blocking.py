@@ -7,6 +7,7 @@ from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from qalab.config.shortcuts import collecting_less
 from qalab.runtime.exits import never_exiting
 
 T = TypeVar("T")
@@ -25,7 +26,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
             if task.done() and not task.cancelled():
                 task.exception()  # A SystemExit goes round the task, which would log it as lost at some later time.
 
-    with ThreadPoolExecutor(1) as thread:
+    with collecting_less(), ThreadPoolExecutor(1) as thread:
         try:
             return thread.submit(drive).result()
         except KeyboardInterrupt:
