@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qalab.core.errors import Cause
+from qalab.core.patterns import lazy_pattern
 from qalab.core.subject import Subject
 from qalab.core.verdict import Finding
 from qalab.language.matching import excerpt
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 REWRITTEN = "expected_is_spreadsheet_date"
 """In a case's metadata."""
-_MIDNIGHT = re.compile(r"[ T]0?0:00(?::00)?\Z")
-_DASHED = re.compile(r"(\d\d?)-([A-Za-z]{3})(?:-(\d\d)?(\d\d))?")
-_SAVED = re.compile(rf"\d+[/.]\d+[/.]\d+|\d\d?-\d\d?-\d{{4}}|{_DASHED.pattern}|[\d/.-]+{_MIDNIGHT.pattern}")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_MIDNIGHT = lazy_pattern(r"[ T]0?0:00(?::00)?\Z")
+_DASHED = lazy_pattern(r"(\d\d?)-([A-Za-z]{3})(?:-(\d\d)?(\d\d))?")
+_SAVED = lazy_pattern(rf"\d+[/.]\d+[/.]\d+|\d\d?-\d\d?-\d{{4}}|{_DASHED.pattern}|[\d/.-]+{_MIDNIGHT.pattern}")
+_ISO = lazy_pattern(r"\d{4}-\d\d-\d\d")
 _LONGEST = 40
 
 

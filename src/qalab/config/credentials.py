@@ -4,66 +4,57 @@ from __future__ import annotations
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from importlib import import_module
-from itertools import groupby
 
+from qalab.core.patterns import lazy_pattern
 from qalab.core.tool_names import name_words
 
 Span = tuple[int, int]
 
-_SETTING = re.compile(
+_SETTING = lazy_pattern(
     r"(?:^|_)(?:keys?|pat|pass|pw|creds?|salt|jwt|bearer|cookie)(?:_|$)|(?:^|_)auth(?:orization)?$|webhook"
     r"|(?:password|passwd|passphrase|(?<=.)pwd|secrets?|token|credentials?|(?:api|access|secret|private)key)(?:_|$)"
 )
-_ABOUT_A_SECRET = re.compile(
+_ABOUT_A_SECRET = lazy_pattern(
     r"(?<!webhook)_(?:file|path|dir|url|uri|endpoint|host|name|user|username|email|type|mode|model|method|header|prefix"
     r"|env|scopes?|region|version|algorithm|provider|backend|(?<!key_)(?<!secret_)id)$"
     r"|(?:^|_)(?:public|sort|partition|primary|foreign|cache|project|issue|idempotency)_key$|^oldpwd$"
 )
-_SURE_FIELD = re.compile(
+_SURE_FIELD = lazy_pattern(
     r"(?:password|passwd|passphrase|pwd|secret|(?:db|database|smtp|mail)pass"
     r"|(?:api|access|secret|private|auth|account|subscription)key"
     r"|(?:access|refresh|id|auth|api|bearer|session|security|private|bot)token)$"
 )
-_LIKELY_FIELD = re.compile(r"(?:token|authorization|auth|cookie|credentials?|jwt)$")
-_OTHER_FIELD = re.compile(
+_LIKELY_FIELD = lazy_pattern(r"(?:token|authorization|auth|cookie|credentials?|jwt)$")
+_OTHER_FIELD = lazy_pattern(
     r"(?:re)?set_|(?:change|forgot|get|verify|update|check|has|is|create|generate|rotate|revoke|validate)_"
     r"|.*(?:page|next|cursor|continuation|pagination|idempotency|sync|start|stop|end|[be]os|pad)_?token$"
 )
 _IN_A_QUERY = ("key", "sig", "signature")
-_NAME_ENDINGS = b"""token secret password passwd passphrase pwd pass key authorization auth cookie credential
+_NAME_ENDINGS = """token secret password passwd passphrase pwd pass key authorization auth cookie credential
     credentials jwt sig signature password,value password],value token,value key,value secret,value
     authorization,value""".split()
-_BY_LAST_LETTER = groupby(sorted(ending[::-1] for ending in _NAME_ENDINGS), lambda ending: ending[:1])
-_NAME_HINT = re.compile(
-    b":(?:%s)" % b"|".join(b"%s(?:%s)" % (last, b"|".join(each[1:] for each in rest)) for last, rest in _BY_LAST_LETTER)
-)
-"""Backwards and grouped, so that the search goes from colon to colon and tries few names: several times quicker."""
-_OTHER_HINTS = [
-    ("=", re.compile(r"=(?<=[A-Z\d]=)")),
-    ("-", re.compile(r'--[A-Za-z]|-u(?<=[ "]-u)[ "]')),
-    ("@", re.compile(r"://[^\s/]{1,800}@")),
-]
-"""Each with a character that it needs, which is quicker to look for."""
-_SQUEEZED = bytes.maketrans(f"{string.ascii_uppercase}=".encode(), f"{string.ascii_lowercase}:".encode())
+_GAP = r"""["'\\ _-]*"""
+_OTHER_HINTS = (r"[A-Z0-9?]=", r"--[A-Za-z]", r'[ "]-u[ "]', r"://[^\s/]+@")
+"""They are matched against ASCII, in which any other character is a question mark."""
 _TOKEN_BYTES = f"{string.ascii_letters}{string.digits}_-".encode()
 _AS_RUNS = bytes(ord("x" if byte in _TOKEN_BYTES else " ") for byte in range(256))
 _AS_WORDS = bytes(ord("x" if byte in _TOKEN_BYTES + b".:/+=" else " ") for byte in range(256))
 _SHORTEST_TOKEN, _LONGEST_TOKEN = 20, 4096
 
 _SCHEME = r"(?i:(?:bearer|basic|token) )"
-_NAMED = re.compile(r"""(?<![\w.-])([\w.-]{2,80})\\{0,7}["']?( ?[:=](?!=) ?| +)""")
-_QUOTED = re.compile(r"""(\\{0,7}["'])([^\n]{0,4096}?)(?<!\\)\1""")
-_BARE = re.compile(rf"""{_SCHEME}?[^\s"'`\\;<>]{{1,4096}}""")
-_QUERY_VALUE = re.compile(r"""[^\s"'`\\&#<>]{1,4096}""")
-_CODE = re.compile(r"[\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$")
-_STAND_IN = re.compile(r"\$\{|\$[A-Z_]+$|\{\{|^\{\w*\}?$|^<|\[redacted|^[*x.…]+$|^(?i:none|null|true|false|string)$")
-_USER_INFO = re.compile(r"""://(?:[^\s/?#:"'\\]{0,256}:([^\s/?#"'\\]{1,512})|([\w-]{16,512}))@""")
-_BEARER = re.compile(r"\b[Bb]earer ([\w.~+/=-]{15,4096}[\w=])")
-_PRIVATE_KEY = re.compile(r"BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[nr])*+((?:[\w+/=\s]|\\+[nr/])+)")
-_NOT_A_TOKEN = re.compile(r"[\da-f-]+|[a-z\d]{0,15}(?:[_-][a-z\d]{0,15})*|[A-Z]?[a-z]+|[A-Z_]+")
+_NAMED = lazy_pattern(r"""(?<![\w.-])([\w.-]{2,80})\\{0,7}["']?( ?[:=](?!=) ?| +)""")
+_QUOTED = lazy_pattern(r"""(\\{0,7}["'])([^\n]{0,4096}?)(?<!\\)\1""")
+_BARE = lazy_pattern(rf"""{_SCHEME}?[^\s"'`\\;<>]{{1,4096}}""")
+_QUERY_VALUE = lazy_pattern(r"""[^\s"'`\\&#<>]{1,4096}""")
+_CODE = lazy_pattern(r"[\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$")
+_STAND_IN = lazy_pattern(r"\$\{|\$[A-Z_]+$|\{\{|^\{\w*\}?$|^<|\[redacted|^[*x.…]+$|^(?i:none|null|true|false|string)$")
+_USER_INFO = lazy_pattern(r"""://(?:[^\s/?#:"'\\]{0,256}:([^\s/?#"'\\]{1,512})|([\w-]{16,512}))@""")
+_BEARER = lazy_pattern(r"\b[Bb]earer ([\w.~+/=-]{15,4096}[\w=])")
+_PRIVATE_KEY = lazy_pattern(r"BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[nr])*+((?:[\w+/=\s]|\\+[nr/])+)")
+_NOT_A_TOKEN = lazy_pattern(r"[\da-f-]+|[a-z\d]{0,15}(?:[_-][a-z\d]{0,15})*|[A-Z]?[a-z]+|[A-Z_]+")
 _DETECTORS = {
     "aws": "AWSKeyDetector",
     "azure_storage_key": "AzureStorageKeyDetector",
@@ -114,13 +105,17 @@ def follows_flag(flag: str, argument: str) -> bool:
 
 def may_hold_credential(text: str) -> bool:
     """A quick look at a text or at JSON, which nearly every trial leaves at once."""
-    squeezed = text.encode("ascii", "replace").translate(_SQUEEZED, b"\"'\\ _-")
-    if _NAME_HINT.search(squeezed[::-1]) or b"bearer" in squeezed:
-        return True
-    for mark, hint in _OTHER_HINTS:
-        if mark in text and hint.search(text):
-            return True
-    return any(_vendors_tokens(text))
+    return _hints()(text.encode("ascii", "replace")) or any(_vendors_tokens(text))
+
+
+@cache
+def _hints() -> Callable[[bytes], bool]:
+    """Every trial is searched for these. pydantic-core's engine reads each byte once, in half the time of `re`."""
+    from pydantic_core import SchemaValidator, core_schema
+
+    *names, bearer = (_GAP.join(map(re.escape, word)) for word in (*_NAME_ENDINGS, "bearer"))
+    pattern = "|".join([f"(?i-u:(?:{'|'.join(names)}){_GAP}[:=]|{bearer})", *_OTHER_HINTS])
+    return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
 
 
 def credentials_in(text: str) -> list[Span]:

@@ -15,6 +15,7 @@ from zipfile import ZipFile
 from qalab.config.overwriting import check_unread
 from qalab.core.codec import digest
 from qalab.core.errors import ConfigError
+from qalab.core.patterns import lazy_pattern
 
 MAX_PACKING = 200
 MAX_FILE_BYTES = 1024**3
@@ -22,7 +23,7 @@ MAX_STREAMED_LINE = 64 * 1024**2
 """In a file that is too large to be read whole."""
 RECORDING_SUFFIX = ".recording.yaml"
 _LONGEST_NAME = 48
-_RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+_RESERVED = lazy_pattern(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 def read_bytes(path: Path, what: str, max_bytes: int = MAX_FILE_BYTES) -> bytes:

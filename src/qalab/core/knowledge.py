@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qalab.core.patterns import lazy_pattern
 from qalab.core.transcript import Evidence, Exchange, Retrieval, Transcript
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ DOCUMENT_SUFFIXES = (*TEXT_SUFFIXES, ".html", ".htm", ".pdf", ".docx")
 NEAREST = 20
 _SHORTEST_PASSAGE = 20
 _LONGEST_TITLE = 6
-_FILE = re.compile(rf"(?!\w+://)\S{{1,300}}(?:{'|'.join(map(re.escape, DOCUMENT_SUFFIXES))})(?:#.*)?", re.IGNORECASE)
+_FILE = lazy_pattern(rf"(?!\w+://)\S{{1,300}}(?:{'|'.join(map(re.escape, DOCUMENT_SUFFIXES))})(?:#.*)?", re.IGNORECASE)
 
 
 class Golden(Struct, frozen=True):

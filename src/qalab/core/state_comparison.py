@@ -13,9 +13,10 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 from qalab.core.codec import encode
+from qalab.core.patterns import lazy_pattern
 from qalab.core.state import LISTS_ARE_WHOLE, Place, aligned, shown, written_path
 
-_DECIMAL = re.compile(r"-?\d{1,15}\.\d+")
+_DECIMAL = lazy_pattern(r"-?\d{1,15}\.\d+")
 
 
 class Mismatch(Struct, frozen=True):

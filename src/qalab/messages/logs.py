@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from qalab.core.json_data import as_json, dig, items, map_leaves
+from qalab.core.patterns import lazy_pattern
 from qalab.messages.parts import either
 from qalab.messages.reading import is_conversation, read_response, role_of
 
@@ -16,7 +17,7 @@ _SYSTEM_KEYS = ("system", "systemInstruction", "system_instruction")
 _REQUEST_KEYS = ("request", "body", "inputs")
 _RESPONSE_KEYS = ("response", "outputs", "output", "completion")
 _MARKS = frozenset([*_LIST_KEYS, *_REQUEST_KEYS, "output", "response"])
-_QUESTION = re.compile(r"input|question|query|prompt|turns|message", re.IGNORECASE)
+_QUESTION = lazy_pattern(r"input|question|query|prompt|turns|message", re.IGNORECASE)
 _ATTACHED = "attachment://"
 
 

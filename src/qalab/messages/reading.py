@@ -10,6 +10,7 @@ from typing import Any
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause
 from qalab.core.json_data import as_json, dig, items
+from qalab.core.patterns import lazy_pattern
 from qalab.core.transcript import Ending
 from qalab.messages.blocks import described, read_block, read_call, read_result, reader_of
 from qalab.messages.endings import STILL_THINKING, early_ending
@@ -31,7 +32,7 @@ ROLES = {
     for name in names.split()
 }
 _SPEAKERS: dict[str | None, Speaker] = {"system": "system", "user": "user"}
-_LANGCHAIN_TYPE = re.compile(r"(human|ai|system|tool|function)(?:message(?:chunk)?)?", re.IGNORECASE)
+_LANGCHAIN_TYPE = lazy_pattern(r"(human|ai|system|tool|function)(?:message(?:chunk)?)?", re.IGNORECASE)
 _CONTENT_KEYS = ("parts", "content", "value", "text", "message", "refusal")
 _CALL_KEYS = ("tool_calls", "toolCalls", "toolInvocations", "function_call", "functionCall")
 _FINISH_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
@@ -39,10 +40,10 @@ _WRAPPER_KEYS = ("messages", "message", "response", "reply", "output", "result",
 _RESPONSE_KEYS = frozenset(("choices", "candidates", "promptFeedback", "output", "object"))
 _ITEM_KEYS = frozenset(("type", "role", "from", "parts", "content"))
 _KNOWN_KEYS = frozenset([*_CALL_KEYS, "invalid_tool_calls", "tool_call_chunks", "tool_call_id", "tool_choice"])
-_MAY_HOLD_CALLS = re.compile(r"tool|function|calls$|steps$|invocations$|^actions$", re.IGNORECASE)
+_MAY_HOLD_CALLS = lazy_pattern(r"tool|function|calls$|steps$|invocations$|^actions$", re.IGNORECASE)
 # Hermes, Qwen and Glaive write calls and results into the text.
-_CALL_MARK = re.compile(r"^[ \t]*<(?:tool_call|functioncall)>(.*?)(?:</tool_call>|\Z)", re.DOTALL | re.MULTILINE)
-_RESULT_MARK = re.compile(r"</?tool_response>")
+_CALL_MARK = lazy_pattern(r"^[ \t]*<(?:tool_call|functioncall)>(.*?)(?:</tool_call>|\Z)", re.DOTALL | re.MULTILINE)
+_RESULT_MARK = lazy_pattern(r"</?tool_response>")
 
 
 def read_messages(messages: Iterable[Any]) -> list[Part]:

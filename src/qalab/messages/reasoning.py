@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from qalab.core.json_data import as_json
+from qalab.core.patterns import lazy_pattern
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 """Where DeepSeek, vLLM and OpenRouter put it beside the text. Each server gets back those that it sent."""
@@ -25,8 +26,8 @@ _MARKS = {
 _LEADING_MARKS = {"<thought>": "</thought>", "<reasoning>": "</reasoning>"}
 _CLOSERS = _MARKS | _LEADING_MARKS
 _LONE_CLOSERS = [closer for closer in _MARKS.values() if closer != "<|end|>"]
-_MARK = re.compile("|".join(map(re.escape, [*_CLOSERS, *_LONE_CLOSERS])), re.IGNORECASE | re.ASCII)
-_ANSWER_MARK = re.compile(
+_MARK = lazy_pattern("|".join(map(re.escape, [*_CLOSERS, *_LONE_CLOSERS])), re.IGNORECASE | re.ASCII)
+_ANSWER_MARK = lazy_pattern(
     r"(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|<\|(?:return|(?:START|END)_RESPONSE|(?:begin|end)_of_solution)\|>"
 )
 

@@ -9,27 +9,28 @@ from qalab.core.chat import BadGeneration, RequestedCall
 from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig
+from qalab.core.patterns import lazy_pattern
 from qalab.runtime.http_faults import MAX_DETAIL, status_fault
 
-_FILTERED = re.compile(
+_FILTERED = lazy_pattern(
     r'"code": ?"(content_filter|ResponsibleAIPolicyViolation|data_inspection_failed)"'  # Azure and Alibaba.
     r'|"code": ?"(invalid_prompt|bio_policy|cyber_policy)"'  # OpenAI.
     r'|"flagged_input"|requires moderation|"message": ?"Request blocked'  # OpenRouter.
     r"|content_policy_violation|ContentPolicyViolationError"  # OpenRouter and LiteLLM.
 )
 _GROQS_CODES = ("tool_use_failed", "json_validate_failed")
-_UNPARSED_CALL = re.compile(
+_UNPARSED_CALL = lazy_pattern(
     r"error parsing tool call|tool call parsing failed|XML syntax error on line"  # Ollama's parsers.
     r"|Malformed function call"  # Gemini, through a gateway.
     r"|invalid sequence as part of ToolUse"  # Bedrock.
 )
-_CALLED = re.compile(
+_CALLED = lazy_pattern(
     r'(?:<function=|default_api\.|\bcall:|"name": ?"(?=[\w.-]{1,128}",\s{0,20}"(?:arguments|parameters)"))'
     r"([\w.-]{1,128})"
 )
 """A tool's name, as Llama, Gemini and models that write JSON begin a call."""
-_NOT_TAKEN = re.compile(r"unsupported|n[o']t support|only the default|deprecated|extra_forbidden", re.IGNORECASE)
-_RETRY_INFO = re.compile(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
+_NOT_TAKEN = lazy_pattern(r"unsupported|n[o']t support|only the default|deprecated|extra_forbidden", re.IGNORECASE)
+_RETRY_INFO = lazy_pattern(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
 
 
 def provider_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:

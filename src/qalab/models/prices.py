@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from qalab.core.chat import ChatRequest
 from qalab.core.codec import encode
 from qalab.core.json_data import texts_in
+from qalab.core.patterns import lazy_pattern
 from qalab.core.suite import Price
 from qalab.core.transcript import Event, Exchange, Usage
 from qalab.models.vendors import VENDORS
@@ -37,7 +38,7 @@ VENDOR_IDS = {
 """Our providers, as genai-prices names them."""
 _OPENAIS_EMBEDDINGS = ("text-embedding-3-", "text-embedding-ada-")
 """The table has their prices, but does not tell their maker by the name."""
-_SELLER = re.compile(r"^(?:.*/)?(?:[a-z]+\.){0,2}")
+_SELLER = lazy_pattern(r"^(?:.*/)?(?:[a-z]+\.){0,2}")
 """What gateways put before a model's name, as in bedrock/us.anthropic.claude-haiku-4-5."""
 
 

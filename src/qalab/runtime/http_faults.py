@@ -9,9 +9,10 @@ from email.utils import parsedate_to_datetime
 
 from qalab.core.errors import Cause, Fault
 from qalab.core.json_data import as_json, dig
+from qalab.core.patterns import lazy_pattern
 
 MAX_DETAIL = 300
-_SPENT = re.compile(r"insufficient_quota|per[ _-]?day|daily|credit balance", re.IGNORECASE)
+_SPENT = lazy_pattern(r"insufficient_quota|per[ _-]?day|daily|credit balance", re.IGNORECASE)
 
 
 def status_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:

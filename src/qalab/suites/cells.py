@@ -13,6 +13,7 @@ from typing import Any
 from qalab.config.parsing import parse_json, parse_yaml
 from qalab.core.errors import ConfigError
 from qalab.core.json_data import as_json, map_leaves
+from qalab.core.patterns import lazy_pattern
 from qalab.suites.columns import plain
 
 ERRORS = frozenset(
@@ -34,11 +35,11 @@ _SEPARATORS = {
 """Between the items of a list in a cell. A fact may hold a comma."""
 _DEEPEVAL = frozenset({"retrievalcontext", "actualoutput", "expectedoutput", "expectedoutcome"})
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ARRAY = re.compile(rf"\[(?:\s*(?:{_QUOTED}))+\s*\]")
+_ARRAY = lazy_pattern(rf"\[(?:\s*(?:{_QUOTED}))+\s*\]")
 """numpy, and so ragas, writes no commas between texts. Python would join them into one."""
-_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](role|content|type)["']""")
-_TABLE_ROW = re.compile(r"(?m)^ *\|.*\| *$|-{2,}:? *\| *:?-{2,}")
-_DECIMAL_COMMA = re.compile(r"\d*,\d+")
+_CHAT = lazy_pattern(r"""\s*\[\s*\{\s*["'](role|content|type)["']""")
+_TABLE_ROW = lazy_pattern(r"(?m)^ *\|.*\| *$|-{2,}:? *\| *:?-{2,}")
+_DECIMAL_COMMA = lazy_pattern(r"\d*,\d+")
 
 
 def read_context(text: str, may_be_list: bool, columns: Iterable[str]) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 from qalab.config.documents import Node
 from qalab.core.errors import ConfigError, unknown
+from qalab.core.patterns import lazy_pattern
 from qalab.suites.forms import CaseForm
 
 FIELDS = frozenset(CaseForm.__pydantic_fields__)
@@ -42,7 +43,7 @@ _SHORTEST_NAME, _SHORTEST_PHRASE = 4, 10
 _ORDINARY = frozenset(
     {"content", "contents", "contest", "idea", "ideas", "output", "message", "track", "trade", "turn"}
 )
-_ONE_OF_SEVERAL = re.compile(r"(?:\d|[\s_-][^\W_]|[a-z][A-Z])\s*$")
+_ONE_OF_SEVERAL = lazy_pattern(r"(?:\d|[\s_-][^\W_]|[a-z][A-Z])\s*$")
 """As in `context2` or `response_b`."""
 
 

@@ -12,6 +12,7 @@ from qalab.core.case import Case, CheckSpec
 from qalab.core.codec import decode
 from qalab.core.errors import unknown
 from qalab.core.knowledge import TRAP, Golden, Knowledge
+from qalab.core.patterns import lazy_pattern
 from qalab.core.plurals import plural
 from qalab.core.suite import Source
 from qalab.suites.checks import NEGATION
@@ -28,7 +29,7 @@ _READERS = {
     "expected_intent": (RUBRIC,),
     "should_escalate": (RUBRIC,),
 }
-_FILE_OF_TRAPS = re.compile(r"(?<![a-z])(?:traps?|hallucinations?)(?![a-z])", re.IGNORECASE)
+_FILE_OF_TRAPS = lazy_pattern(r"(?<![a-z])(?:traps?|hallucinations?)(?![a-z])", re.IGNORECASE)
 
 
 def with_golden(node: Node, form: CaseForm, case: Case, shared: int) -> Case:

@@ -14,6 +14,7 @@ from qalab.config.parsing import parse_yaml
 from qalab.core.codec import as_text
 from qalab.core.errors import ConfigError
 from qalab.core.knowledge import DOCUMENT_SUFFIXES, TEXT_SUFFIXES, Knowledge
+from qalab.core.patterns import lazy_pattern
 from qalab.core.suite import Variant
 from qalab.suites import pages
 from qalab.suites.tables import SUFFIXES, NoHeader, read_table
@@ -27,7 +28,7 @@ _ASSETS = (
 _ID_KEYS = ("id", "doc_id", "docid", "document_id", "slug")
 _TEXT_KEYS = ("text", "content", "body", "page_content")
 _LIST_KEYS = ("documents", "articles", "docs")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(\w+:.*?\n)---[ \t]*\n", re.DOTALL)
+_FRONT_MATTER = lazy_pattern(r"\s*---[ \t]*\n(\w+:.*?\n)---[ \t]*\n", re.DOTALL)
 
 
 def read_knowledge(node: Node, variant: Variant, notes: list[str]) -> Knowledge:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -12,12 +11,13 @@ from zipfile import ZipFile
 from qalab.config.files import plain_lines, read_archive, read_bytes, read_text
 from qalab.config.plugins import require_extra
 from qalab.core.errors import ConfigError
+from qalab.core.patterns import lazy_pattern
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 WHAT = "knowledge base file"
-_MARGIN = re.compile(r"word/(?:header|footer)\d*\.xml")
+_MARGIN = lazy_pattern(r"word/(?:header|footer)\d*\.xml")
 
 
 def read_page(file: Path, notes: list[str]) -> str:

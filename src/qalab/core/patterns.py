@@ -1,0 +1,20 @@
+"""Regular expressions that are compiled when first used. Most runs use few, and compiling all slowed every start."""
+
+from __future__ import annotations
+
+import re
+from typing import AnyStr, cast
+
+
+class _LazyPattern:
+    def __init__(self, source: str | bytes, flags: int) -> None:
+        self.pattern, self._flags = source, flags
+
+    def __getattr__(self, name: str) -> object:
+        setattr(self, name, found := getattr(re.compile(self.pattern, self._flags), name))
+        return found
+
+
+def lazy_pattern(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """Call its methods. The functions of `re` do not take it."""
+    return cast("re.Pattern[AnyStr]", _LazyPattern(source, flags))
