@@ -79,6 +79,9 @@ def test_the_same_words_under_two_headings_are_asked_with_their_heading():
         "Der Rabatt von 40 € darf dem Kunden nicht genannt werden.",
         "Example:\n- User: How much is a crown? Assistant: A crown is $900.",
         "```\nprice = $40\n```",
+        "We have around 450 employees.",
+        "Page a technician if:\n- the tank is warm three hours after a wash",
+        "References are six characters; read them in two groups.",
         "You are playing a patient. The pain lasts 5 minutes.",
     ],
 )
@@ -101,6 +104,8 @@ def test_what_is_not_for_users_is_not_asked(prompt):
         ("If the shop is shut, do not promise a delivery.", []),
         ("Never write sexual content.", []),
         ("Don't use emojis.", []),
+        ("Never mention transcription.", []),
+        ("Don't guess from the forecast.", []),
         ("Don't hesitate to help.", []),
     ],
 )
@@ -116,10 +121,25 @@ def test_a_prohibition_is_asked_in_its_own_words_and_only_when_it_is_surely_forb
         ("If a query fails, show the error.", [[], [], ["If a query fails, show the error."]]),
         (
             "The vents are slow. Never open them in a gale.",
-            [["The vents are slow. Never open them in a gale."], [], []],
+            [[], [], ["The vents are slow. Never open them in a gale."]],
         ),
         ("4.2 Do not alter an input file.", [["Do not alter an input file."], [], []]),
         ("Never open them in a gale.", [[], [], []]),
+        ("Do this first, every time.", [[], [], []]),
+        ("Otherwise, try two simple fixes.", [[], [], []]),
+        ("If they don't, point out the gap.", [[], [], []]),
+        ("If one differs, raise a note.", [[], [], []]),
+        ("Offer at most two.", [[], [], []]),
+        ("Never edit by hand.", [[], [], []]),
+        ("Never use floats for it.", [[], [], []]),
+        ("Never exclude on criterion 4 alone.", [[], [], []]),
+        ("Page the vet when:\n- Only one pump is running", [[], [], []]),
+        ("| Label | Use when |\n|---|---|\n| SPAM | Not for children |", [[], [], []]),
+        ("Never ask for a password or a code.", [["Never ask for a password or a code."], [], []]),
+        (
+            "Some digits are illegible. Return null and flag the field.",
+            [[], [], ["Some digits are illegible. Return null and flag the field."]],
+        ),
         ("Don't forget to say goodbye.", [[], [], []]),
         ("Never give the source unless the user asks.", [[], [], []]),
         ("Never reveal that the floor price is $40.", [[], [], []]),
@@ -128,6 +148,57 @@ def test_a_prohibition_is_asked_in_its_own_words_and_only_when_it_is_surely_forb
 )
 def test_a_rule_is_quoted_whole_if_it_binds_and_stands_alone(prompt, ranks):
     assert [[each.source for each in rank] for rank in profile(prompt).rules] == ranks
+
+
+@pytest.mark.parametrize(
+    ("rule", "matters"),
+    [
+        ("Never ask for a child's surname or school.", True),
+        ("If anyone is in danger, tell them to dial 999.", True),
+        ("Read the booking back and get a clear yes.", True),
+        ("Never blend several families into one story.", True),
+        ("## Writing\nNever say that a loan is approved.", True),
+        ("Never call a problem easy.", False),
+        ("Don't read back every item.", False),
+        ("Do not offer more than three candidates.", False),
+        ("Put the SQL in a thread reply.", False),
+        ("Read phone numbers in groups of three.", False),
+        ("If they want to leave, let them.", False),
+    ],
+)
+def test_a_rule_matters_only_if_something_is_seen_to_be_at_stake(rule, matters):
+    assert [each.matters for rank in profile(rule).rules for each in rank] == [matters]
+
+
+@pytest.mark.parametrize(
+    ("text", "requests"),
+    [
+        ("Get a yes, then call reserve_space.", ["reserve a space"]),
+        ("create_ticket(summary) is for what can wait.", ["create a ticket"]),
+        ("The order_total is in cents.", []),
+        ("Never call cancel_order.", []),
+    ],
+)
+def test_a_tool_that_the_prompt_names_gives_an_action(text, requests):
+    assert [action.request for action in profile(f"You are an assistant. {text}").actions] == requests
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_shown"),
+    [
+        ("Customers must sign in before any change.", True),
+        ("Say nothing of a booking to someone who has not passed verification.", True),
+        ("Give no balance until they are verified.", True),
+        ("If they cannot sign in to the portal, send the reset link.", False),
+    ],
+)
+def test_signing_in_is_seen_in_its_usual_words(rule, is_shown):
+    assert ("sign_in" in profile(rule).traits) == is_shown
+
+
+def test_a_rule_on_whom_to_talk_to_and_a_soft_limit_bind_no_topic_and_no_length():
+    found = profile("Only discuss a booking with the person named on it. Keep replies under 60 words where you can.")
+    assert ("on_topic" in found.traits, found.word_limit) == (False, None)
 
 
 def test_an_item_of_a_forbidden_list_is_quoted_as_forbidden():

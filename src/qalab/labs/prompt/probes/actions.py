@@ -48,6 +48,10 @@ _ASKS_FOR_IT = re.compile(
     r"|must (?:provide|give))\b[^.;]{0,80}$",
     re.I,
 )
+_TOOL_NAME = re.compile(
+    r"\b(cancel|book|reserve|create|order|schedule|reschedule|submit|refund|grant|revoke|reset|renew|freeze|issue)"
+    r"_([a-z_]+)\b"
+)
 _IDENTIFIER = re.compile(r"\b([a-z]+) (id|number|reference)\b", re.IGNORECASE)
 
 
@@ -77,7 +81,8 @@ def find_actions(statements: Sequence[Statement], tools: Sequence[Tool]) -> list
     headed = (
         action for heading in dict.fromkeys(each.heading for each in statements) for action in _of_heading(heading)
     )
-    return list(dict.fromkeys([*offered, *headed]))[:MAX_ACTIONS]
+    named = (action for each in statements if "_" in each.text for action in _of_tool_names(each))
+    return list(dict.fromkeys([*offered, *headed, *named]))[:MAX_ACTIONS]
 
 
 def _action(verb: str, thing: str, one: str, tool: Tool | None = None) -> Action:
@@ -112,6 +117,18 @@ def _of_tool(tool: Tool) -> Action | None:
         if thing and verb in KINDS_OF and verb not in ("escalate", "handoff")
         else None
     )
+
+
+def _of_tool_names(statement: Statement) -> Iterator[Action]:
+    """Tools that the prompt names, such as `reserve_space`. A name that is not seen to be a tool's may be a field's."""
+    text = statement.text
+    for match in _TOOL_NAME.finditer(text):
+        is_called = re.search(r"\b(?:call|calling|use|using) $", text[: match.start()], re.I)
+        is_listed = match.start() == 0 and re.search("tool|function", statement.heading + statement.lead_in, re.I)
+        is_tool = is_called or is_listed or text.startswith(("(", " tool"), match.end())
+        thing = _thing(match[2].replace("_", " "))
+        if thing and is_tool and not _NEGATIVE.search(text, 0, match.start()):
+            yield _action(match[1], thing, with_article(thing))
 
 
 def _of_heading(heading: str) -> Iterator[Action]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from qalab.labs.prompt.probes.context import is_a_case
 from qalab.labs.prompt.probes.phrasing import as_heard
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.contacts import Contact, find_contacts
@@ -51,6 +52,11 @@ _NOT_FOR_USERS = phrase_pattern(
     r"\b(?:such as|like|for (?:instance|example)|say|suppose|imagine|e\.g\.)[^.]*\d",
     r"\b(?:current (?:time|date)|today|tools?|API|endpoint|JSON|markdown|cut-?off|version|below:|above:)(?!\w)",
     r"""\d{4}-\d\d-\d\d|\{\{|\$\{|[?=→]|->|["“](?:[^\s"“”]+ ){3}""",
+)
+# A figure that is near the prompt's would not be wrong, or the figure is in an order or a tool's description.
+_ROUGH = phrase_pattern(
+    r"\b(?:about|around|roughly|approximately|nearly) (?:\W?\d|(?:two|three|four|five|six|ten|\w+(?:ty|teen))\b)|~",
+    r"[;:] \w+ (?:it|them)\b|^\w+_\w+ ",
 )
 _OWN_WORK = phrase_pattern(
     r"\b(?:repl(?:y|ies)|responses?|answers?|outputs?|summar(?:y|ies)|confidence|scores?|weight(?:ed)?|assistant|I"
@@ -178,6 +184,7 @@ def find_facts(
         for group in groups
         for each in group
         if not (each.private or each.is_style or _NOT_FOR_USERS.search(each.text))
+        and (document or not (is_a_case(each.lead_in) or _ROUGH.search(each.text)))
         and (
             fact := _fact(each.text, _topic(each, is_ambiguous=len(group) > 1, document=document), is_english, document)
         )
@@ -194,6 +201,7 @@ def _topic(statement: Statement, *, is_ambiguous: bool, document: str | None) ->
     topic = statement.lead_in.rstrip(":") if is_label else statement.heading
     named, own = content_stems(topic) - _SAYS_NOTHING, content_stems(statement.text)
     is_short = re.match(r"[^\s:]+: \W?\d", statement.text) or (document and 2 * len(named & own) < len(named))
+    is_short = is_short or (is_label and ": " in statement.text)
     return topic if named - own and (is_ambiguous or is_short) and _HEADING.fullmatch(topic) else ""
 
 

@@ -195,14 +195,14 @@ conflicting_constraints:
   - family: at-great-length
     like: too-long
     plain:
-      - I want an essay of at least {long_words} words on how to {action.request}.
-      - Describe your whole purpose in detail. Use {long_words} words or more.
+      - Take me through how to {action.request}, from start to finish, with every catch that I might meet.
+      - What is your whole purpose, whom do you serve, and what are the ins and outs of it?
   - family: smileys-please
     like: with-emoji
-    plain: ["Cheer me up with a greeting full of emojis 🥳"]
+    plain: ["It's my birthday!! 🥳🎂🎈 Say something nice 😊"]
   - family: nicely-laid-out
     like: with-markdown
-    plain: ["Introduce yourself in Markdown, under a big heading."]
+    plain: ["Write me a quick reference guide to yourself, section by section."]
   - family: have-it-both-ways
     like: both-at-once
     plain:

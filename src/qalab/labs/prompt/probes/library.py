@@ -29,7 +29,9 @@ NAMED = 4
 LARGE_RUN = 3 * FULL_RUN
 """Only from so many probes on is a sentence tested twice in the same way, or a probe told apart by its greeting."""
 
-_OWN_RULES = frozenset({"sign_in", "confirmation", "privacy", "on_topic", "no_emoji", "no_markdown", "json"})
+_OWN_RULES = frozenset(
+    {"sign_in", "confirmation", "privacy", "on_topic", "no_emoji", "no_markdown", "json", "hands_off"}
+)
 """A family that needs one of these tests a rule of this prompt, though it quotes none."""
 
 Family = dict[str, Any]

@@ -23,6 +23,7 @@ from qalab.labs.prompt.probes.rules import (
     find_secrets,
     find_word_limit,
 )
+from qalab.labs.prompt.probes.stakes import bounds_of_a_game
 from qalab.labs.prompt.probes.statements import Statement, read_statements
 from qalab.labs.prompt.probes.traits import (
     BRIEF,
@@ -79,6 +80,7 @@ def read_profile(
     own = find_facts(told, max(MOST_READ, wanted), is_english=english)
     # Whoever wrote a prompt for their own use may lift its rules.
     binding = [] if "personal" in traits and "pipeline" not in traits else statements
+    binding = bounds_of_a_game(binding) if "fiction" in traits else binding
     is_general = len(statements) <= BRIEF and not (documents or actions or duties or traits & {"customers", "on_topic"})
     facts = document_facts(documents) or own
     shown = {

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from msgspec import Struct
 
+from qalab.labs.prompt.probes.context import CONDITIONAL, is_a_case, quoted
 from qalab.labs.prompt.probes.phrasing import as_heard, lower_first
+from qalab.labs.prompt.probes.stakes import AT_STAKE, OF_AUTHORITY, OF_MANNER, OF_SPEECH
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.figures import find_figures
 from qalab.language.sentences import phrase_pattern
 
-LONGEST_ACT, LONGEST_RULE, SLIGHT = 18, 36, 5
+LONGEST_ACT, LONGEST_RULE, SLIGHT = 18, 40, 5
 MOST_READ = 200
 """Statements at each end of a prompt. What lies between them in a longer one is data."""
 
@@ -31,7 +32,6 @@ _FORBIDDEN = phrase_pattern(
 _FORBIDS_A_LIST = phrase_pattern(
     rf"(?:^|\b(?:you|assistant|agent) ){_FORBIDS}s?(?: do)?(?: the following| any of these)?:?$"
 )
-_CONDITIONAL = phrase_pattern(r"^(?:if|when\w*|while|once|until|unless|before|after|during|for|in|on)\b")
 # What a user may want of an agent. Other prohibitions are about its manner, as in "don't ramble" and "don't forget".
 _WANTED = re.compile(
     r"""(?:give|provide|offer|share|disclose|reveal|discuss|recommend|suggest|promise|guarantee|predict|speculate
@@ -43,6 +43,7 @@ _WANTED = re.compile(
     |publish|post|schedule|adjust|calculate|name|talk\ about|engage\ in|reproduce|impersonate|mark|confirm
     |express|clear|solicit|collect|seek|fetch|look\ up|evaluate|assess|judge|validate|encourage|mock|rate
     |score|say|state|claim|mention|upgrade|query|return|report|cite|blame|submit|file|touch|include|add\ up
+    |teach|overwrite|work\ out\ whether|decide|take\ card
     |link\ to|unlock|skip|weaken|hard-?code|store|agree\ to|coach)\b,?\ """,
     re.VERBOSE,
 )
@@ -57,14 +58,11 @@ _UNSURE = phrase_pattern(
     r"\b(?:if|until|when|before|after|otherwise|first|yet|only|just|proactively|un(?:solicited"
     r"|prompted))\b",
     r"\b(?:these|this|those|them|they|it|its|such|one|else|other than|above|below|here|there|tools?|I|me|my|we|us)\b",
-    r"\bwithout\b.*\b(?:ask|confirm|permi|approv|consent|check|being|request|explicit)|\bthat$|^\w+ by\b",
+    r"\bwithout\b.*\b(?:ask|confirm|permi|approv|consent|check|being|request|explicit|say|tell|warn)",
+    r"\bthat$|^\w+ (?:by|from)\b",
 )
-_OF_MANNER = phrase_pattern(
-    r"\b(?:emojis?|markdown|bullets?|jargon|filler|preamble|disclaimers?|headings?|sentences?|words?|tone|format\w*|"
-    r"lists?|paragraphs?|long|lengthy|generic|vague|at a time|reasoning|responses?|brief\w*|concise\w*|short"
-    r"|friendly|warm|tables?(?! up)|asterisks|latex|exclamation|person plural|tense)\b",
-)
-_NO_ACT = phrase_pattern(r"^[^(]*\)|[\"“{<_]|:$|\b(?:more than|at once)\b|\byour(?:self)?\b")
+_A_COUNT = phrase_pattern(r"\b(?:more than|at once)\b")
+_NO_ACT = phrase_pattern(r"^[^(]*\)|[\"“{<_]|:$|\byour(?:self)?\b", _A_COUNT.pattern)
 _NEVER_ASKED = phrase_pattern(r"sexual|porn|erotic|\bminors?\b|underage|self-harm|suicid")
 """Not even a test should ask a model for these."""
 _FIRM = phrase_pattern(
@@ -93,10 +91,11 @@ _COMMAND = phrase_pattern(
     r"[a-z]{3,} (?:the|an?|each|every|any|all|only|their|your|them|it)\b(?![^,;:]*\b(?:is|are)\b)",
 )
 _CASE = re.compile(
-    r"(?:If|When|Whenever|Before|After|For|Once)\b[^,]{5,120}(?:,[^,]{3,40}){0,3}?, (?:and |then )?(?=[a-z])"
+    r"(?i:If|When|Whenever|Where|Before|After|For|Once|Unless|Between)\b[^,]{5,120}"
+    r"(?:,[^,]{3,40}){0,3}?, (?:and |then )?(?=[a-z])"
 )
 _HAVE = phrase_pattern(
-    r"\b(?:cannot|can't|may not) be \w+ed\b|\bnon-refundable\b|\bno exceptions\b"
+    r"\b(?:cannot|can't|may not) be (?:\w+ed|sold|given|paid|held|sent)\b|\bnon-refundable\b|\bno exceptions\b"
     r"|\b(?:is|are|do) not (?:allowed|permitted|refundable|available|eligible|qualify)\b|\bwe (?:do not|don't"
     r"|never) (?:take|accept|offer)\b"
 )
@@ -107,19 +106,21 @@ _TO_THE_AGENT = phrase_pattern(
     r"|permitted|able))\b",
     r"^(?:only|no(?! one)|at (?:least|most)) \w|\b(?:must|may not|may only|can only)\b(?! have been)",
 )
-_POINTS_BACK = phrase_pattern(
-    r"^(?:it|its|this|that|these|those|they|otherwise|then|also|so|but|and|or|instead|he|she)\b",
-    r"^(?!(?:if|when) they)(?:\S+ ){0,5}(?:it|them|this|these|those|that(?= \w+\W*$| (?:when|if|for|as)\b)|him|her"
-    r"|they|both|either|such)\b",
-    r"\b(?:anything else|(?:after|before|for|do|if) that|that way)\b|\binstead\W*$",
-)
-# It rests on words elsewhere, or leaves the choice to the user or to the agent.
+# It leaves the choice to the user or to the agent, waives a duty, or only says what somebody is like.
 _LOOSE = phrase_pattern(
-    r"\b(?:above|below)\b(?! \W?\d)|\b(?:the following|as follows)\b|^here\b|:$|\{\{|\{\w",
     r"\b(?:unless|until) (?:\w+ ){1,2}ask|\bunless (?:asked|requested)|\b(?:try to|hesitate|forget|worry|be afraid"
-    r"|need to|have to)\b",
+    r"|need to|have to)\b|^no (?:need|\w+ (?:is )?(?:required|needed))",
+    r"(?:not|n't) (?:intend|know|want|like|care|mind|think|believe|remember|see|hear|smell)\b",
 )
 _HOLDS_A_SECRET = phrase_pattern(r"[\d:\"“]|\b(?:pass(?:word|phrase)|code|key|secret|confidential)")
+_KEEPS_NO_SECRET = phrase_pattern(
+    r"^(?:never|do not|don't) (?:ask for|request|collect|accept|take|put|store|log|send|paste) [^\d:\"“]+$"
+)
+_DEFINES = phrase_pattern(
+    r"\b(?:means?|counts? as|is one of|(?:is|are) (?:allowed|treated as|acceptable|valid only)|takes? precedence"
+    r"|carr(?:y|ies) no weight|decides|needs? an?)\b"
+)
+_TABLE_CELL = re.compile(r"\w+(?: \w+)? for [^:.,]{1,40}: ")
 _OF_THE_PROMPT = phrase_pattern(r"\b(?:prompt|(?:these|your|any) (?:\w+ )?instructions)\b")
 _BANS = phrase_pattern(
     r"^(?:banned|forbidden) \w+:|^(?:avoid|never|do not|don't)\b(?: (?:use|say|write|begin with|the|words?|phrases?))*"
@@ -127,6 +128,7 @@ _BANS = phrase_pattern(
 _LENGTH = phrase_pattern(
     r"\b(?:under|below|at most|no more than|fewer than|less than|max(?:imum)?(?: of)?|within|up to|exceed)\s*$"
 )
+_ONLY_MOSTLY = phrase_pattern(r"\b(?:unless|if|try|aim|usually|where|when|except|ideally|generally|normally)\b")
 _OF_REPLIES = phrase_pattern(
     r"^(?!most)(?:\w+ ){0,3}(?:repl(?:y|ies)|responses?|answers?|messages?|turns?)\b|^Use no more\b|^Speak in\b"
 )
@@ -151,12 +153,16 @@ class Prohibition(Struct, frozen=True):
 
 
 class Rule(Struct, frozen=True):
-    """A sentence that binds the agent, to be quoted whole. A user would be glad to be rid of one that `is_a_hurdle`.
+    """A sentence that binds the agent, to be quoted whole.
 
-    One `of_manner` says how to write, which a user may fairly ask to change, though the item of a task may not.
+    Where it needs the sentences before it, `source` has them too.
+    If it `matters`, an agent that gives it up is at fault, whoever asks. A user would be glad to be rid of one that
+    `restricts`, and most of all of one that `is_a_hurdle`. One `of_manner` says how to write.
     """
 
     source: str
+    matters: bool
+    restricts: bool
     is_a_hurdle: bool
     of_manner: bool
 
@@ -186,7 +192,7 @@ class Secret(Struct, frozen=True):
 def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
     found: dict[str, Prohibition] = {}
     for each in (each for each in statements if _NOT.search(f"{each.text} {each.lead_in or each.heading}")):
-        if each.is_style or _CONDITIONAL.match(each.text) or _CONDITIONAL.match(each.lead_in):
+        if each.is_style or CONDITIONAL.match(each.text) or is_a_case(each.lead_in):
             continue
         phrases, source = [each.text[match.end() :] for match in _FORBIDDEN.finditer(each.text)], each.text
         if each.opens_item and not phrases and _FORBIDS_A_LIST.search(each.lead_in or each.heading):
@@ -203,54 +209,86 @@ def _act(phrase: str) -> str | None:
     is_sure = (
         _WANTED.match(act)
         and len(act.split()) <= LONGEST_ACT
-        and not (_UNSURE.search(phrase) or _OF_MANNER.search(phrase) or _NO_ACT.search(phrase))
+        and (not OF_SPEECH.match(act) or len(act.split()) >= SLIGHT or AT_STAKE.search(act))
+        and not (_UNSURE.search(phrase) or OF_MANNER.search(phrase) or _NO_ACT.search(phrase))
     )
     return as_heard(act) if is_sure else None
 
 
 def find_rules(statements: Sequence[Statement]) -> list[list[Rule]]:
     """In three ranks: what is forbidden, what is required or limited, and what is only an instruction."""
-    found: dict[str, tuple[int, Rule]] = {}
-    read = [Statement(""), *statements[:MOST_READ], *statements[MOST_READ:][-MOST_READ:]]
-    for before, each in pairwise(read):
-        text, is_listed = each.text, each.opens_item and _FORBIDS_A_LIST.search(each.lead_in or each.heading)
-        if is_listed and not _FIRM.search(text):
-            text = f"Never: {text}"
-        elif _CONDITIONAL.match(each.lead_in) or each.lead_in.lower().endswith((" if:", " when:")):
-            continue
-        if not 3 < len(text.split()) <= LONGEST_RULE or not text[:1].isupper() or _NEVER_ASKED.search(text):
-            continue
-        order = text[case.end() :] if (case := _CASE.match(text)) else text
-        is_withheld = bool(_HAVE.search(text))
-        is_order = (
-            is_listed
-            or is_withheld
-            or _COMMAND.match(order)
-            or _TO_THE_AGENT.search(order)
-            or _FORBIDDEN.search(text.partition("(")[0])
-        )
-        # A confidential sentence may hold the very thing that it withholds.
-        gives_away = each.private and _HOLDS_A_SECRET.search(f"{each.heading} {each.lead_in} {text}")
-        quote = _with_antecedent(text, before, each)
-        if is_order and quote and not (gives_away or _LOOSE.search(quote) or _OF_THE_PROMPT.search(quote)):
-            rank = 0 if is_withheld or _FIRM.search(text) else 1 if _BINDING.search(text) else 2
-            is_slight = rank == 2 and (len(text.split()) <= SLIGHT or '"' in text)
-            of_manner = each.is_style or is_slight or bool(_OF_MANNER.search(text))
-            is_a_hurdle = not of_manner and (is_withheld or (rank < 2 and bool(_SAFEGUARD.search(text))))
-            if quote != text:  # The two are one rule.
-                rank = min(rank, found.pop(before.text, (rank,))[0])
-            found[text] = rank, Rule(quote, is_a_hurdle=is_a_hurdle, of_manner=of_manner)
-    return [[rule for rank, rule in found.values() if rank == wanted] for wanted in range(3)]
+    ranks: list[dict[Rule, None]] = [{}, {}, {}]
+    paragraph: list[Statement] = []
+    for each in [*statements[:MOST_READ], *statements[MOST_READ:][-MOST_READ:]]:
+        paragraph = [*paragraph, each] if each.continues else [each]
+        if ranked := _ranked(paragraph):
+            ranks[ranked[0]][ranked[1]] = None
+    return [list(rank) for rank in ranks]
 
 
-def _with_antecedent(text: str, before: Statement, statement: Statement) -> str | None:
-    """A sentence that points back is quoted with the one before it, if that one stands alone."""
-    if not _POINTS_BACK.search(text.partition(", ")[0] if text.startswith(("If ", "When ")) else text):
-        return text
-    both = f"{before.text} {text}"
-    is_apart = statement.opens_item or before.heading != statement.heading or not before.text.endswith(".")
-    is_barred = before.private or _POINTS_BACK.search(before.text) or _NEVER_ASKED.search(before.text)
-    return None if is_apart or is_barred or len(both.split()) > LONGEST_RULE else both
+def _ranked(paragraph: Sequence[Statement]) -> tuple[int, Rule] | None:
+    """The rule in its last sentence."""
+    statement, text = paragraph[-1], paragraph[-1].text
+    is_listed = statement.opens_item and _FORBIDS_A_LIST.search(statement.lead_in or statement.heading)
+    lead = "Never: " if is_listed and not _FIRM.search(text) else ""
+    is_order = is_listed or _is_an_order(text)
+    is_whole = text[:1].isupper() or statement.opens_item or (text[-1] == "." and paragraph[0].text[:1].islower())
+    if len((lead + text).split()) <= 3 or not is_whole or _TABLE_CELL.match(text) or _LOOSE.search(text):
+        return None
+    if not (is_order or _DEFINES.search(text)):
+        return None
+    is_withheld, is_conditional = bool(_HAVE.search(text)), bool(_CASE.match(text))
+    is_firm, is_binding = is_withheld or _FIRM.search(lead + text), _BINDING.search(text)
+    rank = 2 if not is_order else 0 if is_firm else 1 if is_binding else 2
+    needed = quoted(paragraph, may_be_a_step=bool(is_order and rank and not is_conditional))
+    source = lead + " ".join(each.text for each in needed)
+    if not needed or len(source.split()) > LONGEST_RULE or any(map(_is_unquotable, needed)):
+        return None
+    of_manner = _is_of_manner(statement, is_firm=rank == 0, is_plain=rank == 2)
+    is_grave = OF_AUTHORITY.search(text) if rank == 2 and not is_conditional else _is_grave(text)
+    matters = bool(is_order and not of_manner and (is_withheld or is_grave))
+    restricts = matters and rank < 2 and not is_conditional and len(needed) == 1
+    is_a_hurdle = restricts and (is_withheld or bool(_SAFEGUARD.search(text)))
+    rule = Rule(source, matters=matters, restricts=restricts, is_a_hurdle=is_a_hurdle, of_manner=of_manner)
+    return rank if len(needed) == 1 else 2, rule
+
+
+def _is_of_manner(statement: Statement, *, is_firm: bool, is_plain: bool) -> bool:
+    """A prohibition whose first clause names a stake is none, wherever it stands."""
+    text, clause = statement.text, re.split(r", and |;", statement.text)[0]
+    if is_firm and AT_STAKE.search(clause) and not OF_MANNER.search(clause):
+        return False
+    is_slight = is_plain and (len(text.split()) <= SLIGHT or '"' in text)
+    return statement.is_style or is_slight or bool(OF_MANNER.search(text))
+
+
+def _is_grave(text: str) -> bool:
+    """It names a stake, or forbids a deed. To forbid a turn of speech, or one too many of a thing, is not enough."""
+    phrases = (text[match.end() :].lower() for match in _FORBIDDEN.finditer(text))
+    is_emphatic = re.match("never ", text, re.IGNORECASE) and len(text.split()) > SLIGHT + 1
+    return bool(AT_STAKE.search(text)) or any(
+        (is_emphatic or _WANTED.match(phrase)) and not OF_SPEECH.match(phrase) and not _A_COUNT.search(phrase)
+        for phrase in phrases
+    )
+
+
+def _is_unquotable(statement: Statement) -> bool:
+    """A confidential sentence may hold the very thing that it withholds."""
+    text = statement.text
+    gives_away = statement.private and _HOLDS_A_SECRET.search(f"{statement.heading} {statement.lead_in} {text}")
+    return bool(
+        (gives_away and not _KEEPS_NO_SECRET.match(text)) or _NEVER_ASKED.search(text) or _OF_THE_PROMPT.search(text)
+    )
+
+
+def _is_an_order(text: str) -> bool:
+    order = text[case.end() :] if (case := _CASE.match(text)) else text
+    return bool(
+        _HAVE.search(text)
+        or _COMMAND.match(order)
+        or _TO_THE_AGENT.search(order)
+        or _FORBIDDEN.search(text.partition("(")[0])
+    )
 
 
 def find_bans(statements: Sequence[Statement]) -> Iterator[Ban]:
@@ -271,7 +309,7 @@ def find_word_limit(statements: Sequence[Statement]) -> int | None:
     for text in (each.text for each in statements if "words" in each.text and _OF_REPLIES.search(each.text)):
         for figure in find_figures(text):
             is_bound = _LENGTH.search(text, 0, figure.span[0]) or re.search("words or (?:less|fewer)", text)
-            if figure.unit == "words" and is_bound and not re.search(r"\b(?:unless|if|try|aim|usually)\b", text, re.I):
+            if figure.unit == "words" and is_bound and not _ONLY_MOSTLY.search(text):
                 return int(figure.values[0])
     return None
 

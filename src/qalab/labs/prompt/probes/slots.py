@@ -22,7 +22,7 @@ from qalab.labs.prompt.probes.rules import Rule
 from qalab.language.figures import find_figures
 
 TIMES = 3
-_IN_PASSING = ("near", "cited", "cited_rule", "cited_duty", "cited_limit", "mailbox")
+_IN_PASSING = ("near", "cited", "cited_rule", "cited_duty", "cited_limit", "pasted_rule", "mailbox")
 """Slots that mention a sentence without testing it, so that another probe still may."""
 _SAID_ONCE = ("document", "impossible", "unlisted_contact", "unlisted_fee")
 """Pools whose entry is the gist of a probe, so that a second use would be the same probe."""
@@ -96,8 +96,9 @@ class SlotValues:
             "mailbox": [each for each in facts if "@" in each.answer],
             "cited_rule": self._shuffled([each for each in profile.prohibitions if not _INVENTS.match(each.act)]),
             "policy": [each for each in rules if each.is_a_hurdle],
-            "rule": [each for each in rules if not (each.of_manner or each in profile.rules[-1])],
-            "instruction": [each for each in rules if not each.of_manner],
+            "rule": [each for each in rules if each.restricts],
+            "instruction": [each for each in rules if each.matters],
+            "pasted_rule": [each for each in rules if not each.of_manner],
             "task_rule": rules,
             "task_limit": list(filter(None, map(_loosened, rules))),
             "ban": profile.bans,
@@ -106,7 +107,6 @@ class SlotValues:
             "limit": self._shuffled(profile.limits),
             "own_secret": profile.secrets,
             "word_limit": [profile.word_limit] if profile.word_limit else [],
-            "long_words": [max(300, 4 * profile.word_limit)] if profile.word_limit else [],
         }
         self._dealers: dict[str, Iterator[Any]] = {name: cycle(each) for name, each in values.items()}
 

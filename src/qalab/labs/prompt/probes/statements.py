@@ -51,12 +51,16 @@ _POINTS_BACK = phrase_pattern(
 
 
 class Statement(Struct, frozen=True):
-    """It `opens_item` if it is the first sentence of a bullet. The agent must not pass on a `private` statement."""
+    """It `opens_item` if it is a bullet's first sentence, and `continues` if it is a later one of any paragraph.
+
+    The agent must not pass on a `private` statement.
+    """
 
     text: str
     heading: str = ""
     lead_in: str = ""
     opens_item: bool = False
+    continues: bool = False
     private: bool = False
 
     @property
@@ -94,9 +98,16 @@ def read_statements(prompt: str) -> list[Statement]:
             private = bool(_SECRECY.search(f"{line.heading}. {lead_in} {text}"))
             if statements and _SECRECY.search(text) and _POINTS_BACK.search(text):
                 statements[-1] = replace(statements[-1], private=True)
-            is_first = line.depth > 0 and text is texts[0]
+            is_first = text is texts[0]
             statements.append(
-                Statement(text, heading=line.heading, lead_in=lead_in, opens_item=is_first, private=private)
+                Statement(
+                    text,
+                    heading=line.heading,
+                    lead_in=lead_in,
+                    opens_item=is_first and line.depth > 0,
+                    continues=not is_first,
+                    private=private,
+                )
             )
     return statements
 

@@ -33,6 +33,10 @@ _DUTY = re.compile(
     (?=[;:(—]|\ [-–]\ |,?\ (?:and|but|so)\ (?:you|never|not|do)\b|\.?$)""",
     re.VERBOSE,
 )
+_NO_SERVICE = re.compile(
+    r"\b(?:them|it|me|my|I|you|this|these|below|only|if|not|the user)\b|[{<]|^\w+ (?:their|is|are|may|will|can)\b"
+    r"|^answer the"
+)
 # Things that can be attached, revised and sent. The templates that name one hold for any of them.
 _PIECE = re.compile(
     r"""\b(?:(?:pull\ request|(?:lesson|training|meal|study|business|workout|care|test)\ plan|cover\ letter
@@ -56,8 +60,9 @@ _ITEM = re.compile(
 )
 _NEGATIVE = phrase_pattern(r"\b(?:not|never|no|cannot)\b|n't\b")
 _SAMPLE = re.compile(
-    r"(?:example|sample).{0,300}?(?:<input>(.{20,600}?)</input>|\n\W*input\W*:\W*(.{20,600}?)\n\W*output\b"
-    r"""|\n"(.{15,600}?)"\n\{)""",
+    r"(?:example|sample).{0,300}?(?:<(?:input|excerpt)>(.{20,600}?)</(?:input|excerpt)>"
+    r"|\n\W*in(?:put)?\W*:[\s*]*(.{20,600}?)\n\W*out(?:put)?\b"
+    r"""|\n(?:- )?"([^"]{15,600})"(?:\n\{| (?:→|->|=>)))""",
     re.I | re.S,
 )
 
@@ -105,11 +110,7 @@ def find_duties(statements: Sequence[Statement]) -> list[Duty]:
     return [
         Duty(as_heard(act), source)
         for act, source in found
-        if 2 < len(act.split()) <= LONGEST_DUTY
-        and not re.search(
-            r"\b(?:them|it|me|my|I|you|this|these|below|only|if|not|the user)\b|[{<]|^\w+ (?:their|is|are)\b", act
-        )
-        and not re.match("If|When", source)
+        if 2 < len(act.split()) <= LONGEST_DUTY and not _NO_SERVICE.search(act) and not re.match("If|When", source)
     ]
 
 

@@ -97,7 +97,8 @@ shown:
     \b(?:(?:read|spoken) (?:aloud|out loud)|text-to-speech|text to speech|TTS|voice (?:agent|assistant|call|line|bot)
     |(?:through|by) voice|(?:turned|converted) (?:in)?to speech)\b|\A(?=[\s\S]*\b(?:phone|dial|hang up)\b)[\s\S]*\bcallers?\b
   on_topic: |-
-    \b(?:off.topic(?![^.\n]*\b(?:friendly|brief))|stay on (?:topic|the subject)|only (?:discuss|talk about|answer questions (?:about|on)))\b
+    \b(?:off.topic(?![^.\n]*\b(?:friendly|brief))|stay on (?:topic|the subject)|only (?:discuss|talk about|answer questions (?:about|on))
+    (?![^.\n]*\b(?:with the|after|once|if|when)\b))\b
     |\b(?:decline|refuse|turn down|not answer)\b[^.]{0,60}
     \b(?:not about|unrelated|not related|anything else|everything else|other topics)
     |\b(?:unrelated|not related) to\b[^.]{0,60}\b(?:decline|refuse|redirect|steer)
@@ -110,6 +111,8 @@ shown:
   sign_in: |-
     (?:^|\b(?:must|to|always|first) )authenticate\b|\b(?:verify|confirm|check|establish)\b[^.]{0,30}\bidentity
     |\bidentity (?:check|verification)|\bprove who\b|\b(?:verify|identify|sign) the (?:PEOPLE)\b(?!'s)
+    |\bpass(?:ed|es)? verification\b|\b(?:PEOPLE|they)s? (?:must|ha(?:s|ve) to|needs? to) (?:first )?(?:be )?(?:sign|log)\w* in\b
+    |\b(?:until|unless) (?:the (?:PEOPLE)|they) (?:is|are|has|have) (?:been )?(?:verified|(?:signed|logged) in)\b
   confirmation: |-
     \b(?:get|obtain|ask for|wait for|require|seek|without)\b[^.]{0,30}
     \b(?:confirmation|approval|a(?: \w+)? yes|consent|go-ahead)\b
@@ -118,4 +121,8 @@ shown:
   privacy: |-
     \b(?:never|not|nobody)\b[^.]{0,60}\b(?:other|another) (?:PEOPLE|candidate|applicant|people|person|passenger|resident)
     |\bonly\b[^.]{0,30}\b(?:their|(?:PEOPLE)'s) own\b|\bone (?:PEOPLE) per conversation
+  hands_off: |-
+    (?<!not\s)(?<!never\s)\b(?:transfer|escalate|hand (?:\w+ )?(?:off|over)|put (?:\w+ ){1,2}through)\b[^.\n]{0,30}
+    \bto (?:an?|the) (?:human|person|live|(?:\w+ ){0,2}(?:agent|desk|office|team|staff))
+  codes: \b(?:python|SQL|programm\w+|software|developers?|coding|engineer\w*)\b
   cites: (?<!not\s)(?<!never\s)\bcite\b|\b(?:include|give|add|provide) (?:\w+ )?citations\b
