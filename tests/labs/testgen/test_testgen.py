@@ -150,8 +150,20 @@ def test_only_what_the_existing_tests_miss_is_written(testgen, write):
     added = Path("tests/test_solution_gaps.py").read_text()
     assert (status, document["testgen"]["average_coverage"], document["testgen"]["average_mutation"]) == (0, 1, 1)
     assert (added.count("def test_"), "fee(0)" in added) == (1, True)
+    assert document["testgen"]["average_score"] == 100
     status, _ = testgen("generate", "solution.py", "--model", "none", "--missed-by", "tests", "-o", "test_more.py")
     assert (status, Path("test_more.py").exists()) == (0, False)
+
+
+@pytest.mark.parametrize("source", ["shop/fees.py", "shop"])
+def test_there_is_no_static_score_when_there_is_nothing_to_add(command, write, source):
+    write("shop/__init__.py", "")
+    for name in ("fees", "tolls"):
+        write(f"shop/{name}.py", FEE)
+        write(f"tests/test_{name}.py", GOOD.replace("solution", f"shop.{name}"))
+    done = command("testgen", "generate", source, "--model", "none", "--missed-by", "tests", "--json", "result.json")
+    assert (done.exit_code, "static score" in done.stdout.lower(), "None" in done.stdout) == (0, False, False)
+    assert {row["score"] for row in json.loads(Path("result.json").read_text())["testgen"]["results"]} == {None}
 
 
 def test_an_embedded_model_is_asked_for_assertions_and_its_wrong_ones_do_no_harm(testgen, tiny_model):

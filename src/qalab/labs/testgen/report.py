@@ -20,12 +20,15 @@ from qalab.labs.testgen.pycode.measurement import MIN_TESTS, Generation, generat
 
 
 class Row(Struct, frozen=True):
-    """One trial. `failure_modes` are those of the file and of every draft on the way to it."""
+    """One trial. `failure_modes` are those of the file and of every draft on the way to it.
+
+    There is no `score` where the existing tests left nothing to add.
+    """
 
     name: str
     repeat: int
     outcome: Outcome
-    score: int
+    score: int | None
     parts: dict[str, int]
     draft_score: int | None
     tests: int
@@ -73,14 +76,16 @@ def _share(share: float | None) -> str:
 
 def _row(trial: Trial, made: Generation) -> Row:
     found, ran = made.measurement, trial.transcript.ending is None
-    parts = found.reading.parts(next((c.value for c in trial.case.checks if c.name == "covers_min_tests"), MIN_TESTS))
+    wanted = (check.value for check in trial.case.checks if check.name == "covers_min_tests")
+    parts = found.reading.parts(next(wanted, 1 if made.only_gaps else MIN_TESTS))
+    adds_nothing = made.only_gaps and not found.reading.tests
     flaws = [*(flaw for each in made.attempts for flaw in each.flaws), *(() if made.outage else found.all_flaws)]
     return Row(
         name=trial.case.id,
         repeat=trial.repeat,
         outcome=trial.outcome,
-        score=sum(parts.values()),
-        parts=parts,
+        score=None if adds_nothing else sum(parts.values()),
+        parts={} if adds_nothing else parts,
         draft_score=made.attempts[made.best].draft_score if made.attempts else None,
         tests=found.reading.tests,
         coverage=found.coverage.share if ran else None,
@@ -103,11 +108,11 @@ def _of_set(rows: Sequence[Row], data: dict[str, Any]) -> Iterator[Block]:
         (r.name, r.outcome, r.score, r.tests, _share(r.coverage), _share(r.mutation), r.attempts, len(r.suspected_bugs))
         for r in rows
     )
-    yield Table(columns, tuple(tuple(map(str, row)) for row in cells))
+    yield Table(columns, tuple(tuple("-" if cell is None else str(cell) for cell in row) for row in cells))
     drafts = "" if (score := data["average_draft_score"]) is None else f", and {score:.0f} for the model's drafts alone"
-    yield Paragraph(
-        f"Average static score over {plural(len(rows), 'file')}: {data['average_score']:.0f} of 100{drafts}."
-    )
+    if (average := data["average_score"]) is not None:
+        files = plural(sum(row.score is not None for row in rows), "file")
+        yield Paragraph(f"Average static score over {files}: {average:.0f} of 100{drafts}.")
     if modes := data["failure_modes"]:
         yield Table(("Failure mode, in any attempt", "Files"), tuple((mode, str(n)) for mode, n in modes.items()))
 
@@ -125,7 +130,8 @@ def _of_one(trial: Trial, made: Generation, row: Row) -> Iterator[Block]:
     if row.surviving_mutants:
         yield Table(("Surviving mutants (some may change nothing)",), tuple((each,) for each in row.surviving_mutants))
     yield Table(("Check", "Outcome", "Why"), tuple((v.check, v.outcome.value, v.reason) for v in trial.verdicts))
-    yield Paragraph(f"Static score: {row.score} of 100. It shows the tests' form, not what they catch.")
+    if row.score is not None:
+        yield Paragraph(f"Static score: {row.score} of 100. It shows the tests' form, not what they catch.")
     yield from map(Paragraph, made.notes)
 
 
