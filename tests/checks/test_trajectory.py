@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qalab.checks.tools import argument_difference
-from qalab.checks.trajectory import Step, _pairs
+from qalab.checks.trajectory import ExpectedCall, _pairs
 from qalab.core.errors import ConfigError
 from qalab.core.subject import Called
 from qalab.core.transcript import ToolCall
@@ -103,7 +103,7 @@ def test_the_pairing_is_as_large_as_any(wanted, made, if_unseen):
         return argument_difference(wanted[step], made[call]) is None
 
     best = max(sum(fits(*pair) for pair in enumerate(order)) for order in permutations(range(5)))
-    steps = [Step(tool_name="get", args=args) for args in wanted]
+    steps = [ExpectedCall(tool_name="get", args=args) for args in wanted]
     calls = [Called(ToolCall("get", arguments), 0, 0) for arguments in made]
     paired = _pairs(steps, calls, if_unseen=if_unseen, ordered=False)
     assert len(set(paired.values())) == len(paired) == best
@@ -113,7 +113,7 @@ def test_the_pairing_is_as_large_as_any(wanted, made, if_unseen):
 def test_a_step_gives_up_its_call_along_a_chain():
     """Step n fits calls n and n + 1, and the last step only the first call."""
     size = 2000
-    steps = [Step(tool_name="get", args={f"k{n}": 1}) for n in (*range(size), "first")]
+    steps = [ExpectedCall(tool_name="get", args={f"k{n}": 1}) for n in (*range(size), "first")]
     made = [{"kfirst": 1, "k0": 1}, *({f"k{n}": 1, f"k{n + 1}": 1} for n in range(size))]
     calls = [Called(ToolCall("get", arguments), 0, 0) for arguments in made]
     assert len(_pairs(steps, calls, if_unseen=False, ordered=False)) == size + 1

@@ -28,6 +28,9 @@ GOOD = [
     SUITE | {"target": {"model": "local", "tools": [{"name": "a", "result": [1]}], "temperature": 0}},
     with_checks({"not_contains": "a"}, {"must_call": "a"}, {"is_json": True}, {"json_schema": {"type": "object"}}),
     with_checks({"must_call_with_args": [{"tool_name": "a", "args": {}}]}, {"must_call_exactly": {"a": 2}}),
+    with_checks({"similar": "a"}, {"states_fact": ["a", "b"]}, {"trajectory": {"calls": ["a"], "match": "subset"}}),
+    SUITE | {"target": {"browser": "http://127.0.0.1:8765"}},
+    SUITE | {"target": {"browser": {"url": "http://127.0.0.1:8765", "ui_introspection": {"tool_calls": ".tool"}}}},
 ]
 BAD = [
     {"cases": [CASE]},

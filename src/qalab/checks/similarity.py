@@ -28,7 +28,7 @@ class Similar(BaseCheck):
     uses: ClassVar[Uses] = frozenset({"similarity"})
     value: Reference | None = None
 
-    @field_validator("value", mode="before")
+    @field_validator("value", mode="before", json_schema_input_type=list[str] | Reference | None)
     @classmethod
     def _short_form(cls, value: Any) -> Any:
         return value if value is None or isinstance(value, dict) else {"text": value}

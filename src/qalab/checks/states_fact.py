@@ -38,7 +38,7 @@ class StatesFact(BaseCheck):
     version: ClassVar[int] = 1
     value: Fact
 
-    @field_validator("value", mode="before")
+    @field_validator("value", mode="before", json_schema_input_type=list[str] | Fact)
     @classmethod
     def _short_form(cls, value: Any) -> Any:
         return value if isinstance(value, dict) else {"answer": value}

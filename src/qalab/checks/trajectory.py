@@ -27,7 +27,7 @@ from qalab.core.verdict import PRESENT, Finding, Outcome
 Arguments = dict[str, Any]
 
 
-class Step(Form):
+class ExpectedCall(Form):
     tool_name: Filled
     args: dict[str, Json] = {}
 
@@ -35,8 +35,12 @@ class Step(Form):
         return f"{self.tool_name}({as_text(self.args)})" if self.args else self.tool_name
 
 
+def _as_call(value: Any) -> Any:
+    return value if isinstance(value, dict) else {"tool_name": value}
+
+
 class Expected(Counting):
-    calls: list[Annotated[Step, BeforeValidator(lambda step: step if isinstance(step, dict) else {"tool_name": step})]]
+    calls: list[Annotated[ExpectedCall, BeforeValidator(_as_call, json_schema_input_type=str | ExpectedCall)]]
     match: Literal["exact", "any_order", "subset"] = Field("exact", description="subset allows other calls too.")
     only: Several[Filled] | None = Field(None, description="Calls of any other tool are ignored.")
 
@@ -57,7 +61,9 @@ def _as_expected(value: Any) -> Any:
 class Trajectory(NamesTools):
     """The calls match this list one to one: in order, in any order, or among other calls."""
 
-    value: Annotated[Expected, BeforeValidator(_as_expected, json_schema_input_type=Expected | list[str | Step])]
+    value: Annotated[
+        Expected, BeforeValidator(_as_expected, json_schema_input_type=Expected | list[str | ExpectedCall])
+    ]
 
     def tool_names(self) -> list[list[str]]:
         return [[*(step.tool_name for step in self.value.calls), *(self.value.only or ())]]
@@ -111,12 +117,12 @@ class Trajectory(NamesTools):
         return Finding(Outcome.FAIL, reason, evidence, assumes=PRESENT if spare and match != "subset" else None)
 
 
-def _why_missing(step: Step, nearest: Arguments | None) -> str:
+def _why_missing(step: ExpectedCall, nearest: Arguments | None) -> str:
     difference = None if nearest is None else argument_difference(step.args, nearest)
     return f"{step} is missing" + (f" ({difference})" if difference else "")
 
 
-def _pairs(steps: list[Step], calls: list[Called], *, if_unseen: bool, ordered: bool) -> dict[int, int]:
+def _pairs(steps: list[ExpectedCall], calls: list[Called], *, if_unseen: bool, ordered: bool) -> dict[int, int]:
     """The largest one-to-one pairing, as each call's step. `if_unseen` is whether unseen arguments fit.
 
     When `ordered`, a call may take only the places of its own batch.

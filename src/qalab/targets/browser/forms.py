@@ -24,8 +24,11 @@ DomBytes = Annotated[int, Field(ge=64 * 1024, le=500 * 1024**2)]
 _AUTH_KEYS = {"bearer": ("token_env",), "basic": ("username_env", "password_env")}
 
 
-def _selector_alone(value: Any) -> Any:
-    return {"selector": value} if isinstance(value, str) else value
+def _or_only(key: str, form: Any) -> BeforeValidator:
+    """A text stands for the form with just that key."""
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value, json_schema_input_type=form | str
+    )
 
 
 class Auth(Form):
@@ -73,9 +76,9 @@ class ToolSelectors(AgentSelectors):
 
 class Introspection(Form):
     reveal_actions: Steps = []
-    tool_calls: Annotated[ToolSelectors | None, BeforeValidator(_selector_alone)] = None
-    routing_decisions: Annotated[AgentSelectors | None, BeforeValidator(_selector_alone)] = None
-    step_count: Annotated[StepSelectors | None, BeforeValidator(_selector_alone)] = None
+    tool_calls: Annotated[ToolSelectors | None, _or_only("selector", ToolSelectors | None)] = None
+    routing_decisions: Annotated[AgentSelectors | None, _or_only("selector", AgentSelectors | None)] = None
+    step_count: Annotated[StepSelectors | None, _or_only("selector", StepSelectors | None)] = None
     description: Filled | None = Field(None, description="How the page shows the agent's work, for a model to read.")
     exposes: Several[Exposed] = Field(["tool_calls", "routing_decisions"], description="What the model is to read.")
     names: list[Filled] = Field([], description="Tools and agents that the model must not overlook.")
@@ -127,7 +130,7 @@ class BrowserForm(Form):
 class BrowserConfig(GatewayConfig):
     capabilities = Capabilities(uses_browser=True, reach=Reach(memory=True))
 
-    browser: Annotated[BrowserForm, BeforeValidator(lambda value: {"url": value} if isinstance(value, str) else value)]
+    browser: Annotated[BrowserForm, _or_only("url", BrowserForm)]
 
     def placeholders(self) -> set[str]:
         steps = (*self.browser.preconditions, *self.browser.between_turns)
