@@ -20,6 +20,7 @@ DOCS = Path(__file__).resolve().parent
 COMMANDS, CHECKS = DOCS / "reference" / "commands.md", DOCS / "reference" / "checks.md"
 BEGIN, END = "<!-- Written by `python3 tasks.py docs`: edit the code, not this. -->", "<!-- End of that part. -->"
 EXAMPLES = yaml.safe_load((DOCS / "check_examples.yaml").read_text(encoding="utf-8"))
+RANGE = re.compile(r" \[[\d.<=]*x[\d.<>=]+\]$")  # How click writes a number's bounds.
 SHARED_BY = 4  # An option that this many commands take is described once, apart from them.
 
 # A heading, the modules of its checks, and where more is said.
@@ -57,6 +58,10 @@ def codes(words):
     return ", ".join(f"`{word}`" for word in words)
 
 
+def with_codes(text):
+    return re.sub(r"(?<![\w-])--[a-z-]*[a-z]", r"`\g<0>`", text)
+
+
 def commands(group=main, prefix="qalab"):
     for name, command in group.commands.items():
         if isinstance(command, click.Group):
@@ -73,7 +78,7 @@ def options(command):
         (
             option.opts[-1],
             f"`{record[0]}`",
-            re.sub(r"(?<![\w-])--[a-z-]*[a-z]", r"`\g<0>`", " ".join(record[1].split())),
+            with_codes(RANGE.sub("", " ".join(record[1].split()))),
         )
         for option, record in records
         if isinstance(option, click.Option) and record
@@ -83,7 +88,7 @@ def options(command):
 def paragraphs(command):
     """A paragraph that click does not rewrap becomes a block."""
     parts = inspect.cleandoc(command.help).split("\n\n")
-    return [f"```text{part[1:]}\n```" if part.startswith("\b") else part for part in parts]
+    return [f"```text{part[1:]}\n```" if part.startswith("\b") else with_codes(part) for part in parts]
 
 
 def link(heading, text):
@@ -91,10 +96,11 @@ def link(heading, text):
 
 
 def shared_line(taken, shared):
-    """Names the shared options that a command takes, or those that it lacks if they are fewer."""
-    has, lacks = ([option[0] for option in shared if (option in taken) is wanted] for wanted in (True, False))
-    listed = f"all but {codes(lacks)}" if len(lacks) < len(has) else codes(has)
-    return [f"{link('Shared options', 'Shared options')}: {listed}."] if has else []
+    """Names the shared options that a command takes, unless it takes most of them."""
+    names = [option[0] for option in shared if option in taken]
+    if len(names) > len(shared) / 2:
+        return [f"It takes most of the {link('Shared options', 'shared options')}."]
+    return [f"{link('Shared options', 'Shared options')}: {codes(names)}."] if names else []
 
 
 def command_reference():
@@ -121,7 +127,8 @@ def command_reference():
         parts += [table(("Option", "Does"), own)] if own else []
         parts += [f"{place}: {codes(words)}." for place, words in elsewhere.items()]
         parts += shared_line(options(command), optional)
-    parts += ["## Shared options", f"Every command takes {codes(option[0] for option in universal)}."]
+    everywhere = " and ".join(f"`{option[0]}`" for option in universal)
+    parts += ["## Shared options", f"Every command takes {everywhere}. Its `--help` lists the others that it takes."]
     parts.append(table(("Option", "Does"), [option[1:] for option in shared]))
     return "\n\n".join(parts)
 
@@ -168,26 +175,20 @@ def check_row(name, check):
     if value and not field.is_required():
         value += "; optional" if field.default is None else f"; {field.default} by default"
     meaning = " ".join(check.__doc__.split())
-    return (
-        f"`{name}`",
-        value,
-        meaning,
-        example_of(name),
-        ", ".join(sorted(check.uses)),
-        "yes" if check.negatable else "",
-    )
+    return f"`{name}`", value, meaning, example_of(name), ", ".join(sorted(check.uses))
 
 
 def check_reference():
-    by_module = defaultdict(list)
+    by_module, not_negatable = defaultdict(list), []
     for name in sorted(plugins.names("check")):
         check = plugins.load("check", name)
         if check.__module__.startswith("qalab."):
             by_module[check.__module__.split(".")[2]].append(check_row(name, check))
-    parts = []
+            not_negatable += [] if check.negatable else [name]
+    parts = [f"These have no `not_` form: {codes(not_negatable)}."]
     for heading, modules, more in CHECK_GROUPS:
         rows = [row for module in modules.split() for row in by_module.pop(module)]
-        columns = zip(("Check", "Value", "Passes when", "Example", "May ask", "`not_`"), *rows, strict=True)
+        columns = zip(("Check", "Value", "Passes when", "Example", "May ask"), *rows, strict=True)
         header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
         parts += [f"## {heading}", more, table(header, rows)]
     if by_module:

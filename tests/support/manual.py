@@ -19,6 +19,15 @@ def blocks(text):
     return [(language, title, textwrap.dedent(block)) for language, title, block in BLOCK.findall(text)]
 
 
+def tables(text):
+    """Each table's rows, the header first, as lists of cells."""
+    for table in re.findall(r"(?:^\|.*\n)+", BLOCK.sub("", text), re.MULTILINE):
+        header, _, *rows = table.splitlines()
+        yield [
+            [cell.strip().replace(r"\|", "|") for cell in re.split(r"(?<!\\)\|", row)[1:-1]] for row in (header, *rows)
+        ]
+
+
 def prose(page):
     return BLOCK.sub("", read(page))
 

@@ -37,7 +37,7 @@ _PLACES = {
 @click.option("--page", metavar="URL", help="The agent is this chat page.")
 @click.option("--command", metavar="COMMAND", help="The agent is this program.")
 @click.option("--gateway", is_flag=True, default=None, help="Pass the agent's model calls through qalab.")
-@click.option("--port", type=click.IntRange(1, 65535), help="The gateway's port, for an agent that is already running.")
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="The gateway's port, for a running agent.")
 @click.option("--input", "message", metavar="TEXT", help="The first case's message.")
 @click.option("--expect", metavar="TEXT", help="Text that the reply must contain. Default: any reply but a refusal.")
 @click.option("--must-call", metavar="TOOL", help="A tool that the agent must call.")
