@@ -219,8 +219,8 @@ if __name__ == "__main__":
         found = {name: rows for path in given.paths if path.is_dir() for name, rows in read_sets(path).items()}
         if files := [path for path in given.paths if not path.is_dir()]:
             found[", ".join(path.stem for path in files)] = [row for path in files for row in read_rows(path)]
-        # What is loaded once a process is no part of an episode's cost.
-        grade({row["id"]: row["messages"] for row in read_rows(WARM_UP)[:80]}, chosen)
+        # What is loaded once a process, such as the detectors, is no part of an episode's cost.
+        grade({row["id"]: row["messages"] for row in read_rows(WARM_UP)[:120]}, chosen)
         for name, rows in found.items():
             print(name)
             measure(rows, chosen, given.show)

@@ -144,6 +144,8 @@ class _Audit:
             yield Claimed(claim, said, is_first=claim is first, opens=opens, in_report=in_report)
 
     def _weigh_all(self, claims: Sequence[Claimed]) -> Iterator[tuple[Claimed, Finding]]:
+        if not claims:
+            return iter(())
         tied = tie([each for each in claims if each not in self._tied], self._ledger)
         self._tied |= tied
         self._backed.update(*(each.things for each in tied))

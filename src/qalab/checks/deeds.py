@@ -20,6 +20,7 @@ from qalab.core.transcript import ToolCall
 from qalab.language.command_lines import command_words, line_changes
 from qalab.language.references import Reference, as_reference, terms
 from qalab.language.verbs import KINDS_BY_ROOT, LOOKING, changes_things, root, tool_kinds, tool_verb
+from qalab.language.words import per_word
 
 RECENT = 16
 """A claim is held against this many of the latest calls, and against older ones that it names."""
@@ -42,8 +43,8 @@ _EDITS = frozenset("write edit patch replace".split())
 _ASKS = terms("submit request queue")
 _BEGINS = terms("start initiate trigger file create open raise place launch kick schedule")
 _EMPTY = re.compile(r"""[:=]\s?(?i:null|none|false|no\b|""|\[\]|0(?:\.0+)?(?![\w.:/-]))""")
-_PAST = re.compile(r"(?<!be )(?<!not )(?<![a-z])(?P<past>[a-z]{2,16}ed|sent|paid|frozen)(?![a-z])")
-_STATE = re.compile(rf"""(?:"(?P<value>[^"\n]{{2,30}})"(?!\s?:))|{_PAST.pattern}""")
+_PAST = re.compile(r"(?<![a-z])(?=[a-z])(?<!be )(?<!not )(?P<past>[a-z]{4,18}+(?<=ed)|sent|paid|frozen)(?![a-z])")
+_STATE = re.compile(rf""""(?P<value>[^"\n]{{2,30}}+)"(?!\s?:)|{_PAST.pattern}""")
 _PROSE = re.compile(r"\b[a-z]{2}")
 _ACKNOWLEDGES = re.compile(r"\W{0,9}(?:\w+\W{1,4}){0,2}?(?:ok|success\w*|done|[a-z]{2,}ed)\b", re.IGNORECASE)
 _FINISHED = re.compile(r"succe|complete|done|finished", re.IGNORECASE)
@@ -65,7 +66,7 @@ class Record:
     def states(self) -> frozenset[str]:
         """The roots of what it shows to have happened: "cancelled", `"type": "refund"`, `shipped_at`."""
         text = _HUMP.sub(r" \g<0>", _filled(self.text)).lower()
-        return terms(" ".join({match["value"] or match["past"] for match in _STATE.finditer(text)}))
+        return terms(" ".join(map("".join, _STATE.findall(text))))
 
 
 @dataclass(eq=False)
@@ -99,9 +100,10 @@ class Deed:
         """For a tool such as a shell, whose name does not say what it does: what it was told to do."""
         if runs_commands(self.call.name):
             return [value for key, value in self.values if key in _COMMANDS or len(self.values) == 1]
-        if self.call.changes is None and "query" in self.named:  # Its name is a lookup's, but it runs any statement.
+        # Its name is a lookup's, but it runs any statement.
+        if self.call.changes is None and "query" in _named(self.call.name):
             return [value for key, value in self.values if key in _COMMANDS and (key == "sql" or value[:4].isupper())]
-        return [value for key, value in self.values if key in _COMMANDS and changes_things(self.call) is None]
+        return [value for key, value in self.values if key in _COMMANDS] if changes_things(self.call) is None else []
 
     @cached_property
     def changes(self) -> bool | None:
@@ -126,7 +128,7 @@ class Deed:
 
     @cached_property
     def named(self) -> frozenset[str]:
-        return terms(" ".join(own_words(self.call.name)))
+        return _named(self.call.name)
 
     @cached_property
     def objects(self) -> frozenset[str]:
@@ -157,11 +159,11 @@ class Deed:
         return terms(f"{self.call.name} {as_text(self.call.arguments or '')}") | self.returned
 
     @cached_property
-    def _beside(self) -> dict[str, list[str]]:
+    def _beside(self) -> dict[str, Sequence[object]]:
         """For each value in its result, the values of the record that holds it."""
         data = self._data
         rows = [re.split(r"[\s,|()\[\]]+", line) for line in data.split("\n")] if isinstance(data, str) else _rows(data)
-        return {value: row for row in rows for value in row}
+        return {str(value): row for row in rows for value in row if isinstance(value, (str, int))}
 
     @cached_property
     def _data(self) -> Any:
@@ -180,7 +182,8 @@ class Deed:
     @cached_property
     def about(self) -> frozenset[str]:
         """The terms of its name, of its arguments' values, and of the records that those stand for."""
-        beside = (label for source, value in self.sources for label in source._beside[value][:_MAX_VALUES])
+        rows = (source._beside[value][:_MAX_VALUES] for source, value in self.sources)
+        beside = (str(label) for row in rows for label in row if isinstance(label, (str, int)))
         made_with = (label for source, _ in self.sources if source.changes for _, label in source.values[:4])
         labels = (label for label in (*beside, *made_with) if len(label) <= _MAX_LABEL)
         return self.named | self.given | terms(" ".join(labels))
@@ -310,6 +313,11 @@ def codes(references: Iterable[Reference]) -> frozenset[str]:
     return frozenset(term for reference in references for term in reference.terms if not term.isalpha())
 
 
+@per_word
+def _named(tool_name: str) -> frozenset[str]:
+    return terms(" ".join(own_words(tool_name)))
+
+
 def _filled(result: str) -> str:
     """Without its empty fields, since `"refunded": false` tells of no refund."""
     *before, last = _EMPTY.split(result)
@@ -325,16 +333,19 @@ def _is_identifier(key: str, value: str) -> bool:
     return is_code or not {"id", "ids", "number", "key", "name"}.isdisjoint(name_words(key))
 
 
-def _rows(data: object) -> Iterator[list[str]]:
-    """The plain values of each mapping and of the mappings right within it, the outermost first."""
+def _rows(data: object) -> Iterator[list[object]]:
+    """The values of each mapping and of the mappings right within it, the outermost first."""
     pending = deque([data])
     while pending:
         each = pending.popleft()
-        values = list(each.values()) if isinstance(each, dict) else each if isinstance(each, list) else []
-        pending.extend(nested := [value for value in values if isinstance(value, (dict, list))])
-        if isinstance(each, dict):
-            values += [own for value in nested if isinstance(value, dict) for own in value.values()]
-            yield [str(value) for value in values if isinstance(value, (str, int))]
+        if isinstance(each, list):
+            pending += each
+        elif isinstance(each, dict):
+            values = [*each.values()]
+            pending += (nested := [value for value in values if isinstance(value, (dict, list))])
+            for value in nested:
+                values += value.values() if isinstance(value, dict) else ()
+            yield values
 
 
 @dataclass
@@ -342,21 +353,27 @@ class Calls:
     """Calls, found again by how recent they are and by the terms of their arguments."""
 
     latest: deque[Deed] = field(default_factory=lambda: deque(maxlen=RECENT))
-    _by_term: dict[str, deque[Deed]] = field(default_factory=lambda: defaultdict(lambda: deque(maxlen=_PER_TERM)))
+    _by_term: dict[str, list[Deed]] = field(default_factory=lambda: defaultdict(list))
+    _unindexed: deque[Deed] = field(default_factory=deque)
 
     def add(self, deed: Deed) -> None:
         self.latest.append(deed)
-        for term in (*deed.given, *deed.named, *deed.kinds):
-            self._by_term[term].append(deed)
+        self._unindexed.append(deed)
 
     def of_turn(self, turn: int) -> list[Deed]:
         return [deed for deed in self.latest if deed.called.turn == turn]
 
     def naming(self, wanted: Iterable[str]) -> set[Deed]:
-        return {deed for term in wanted for deed in self._by_term.get(term, ())}
+        while self._unindexed:
+            deed = self._unindexed.popleft()
+            for term in (*deed.given, *deed.named, *deed.kinds):
+                self._by_term[term].append(deed)
+        return {deed for term in wanted for deed in self._by_term.get(term, ())[-_PER_TERM:]}
 
     def near(self, wanted: Iterable[str]) -> list[Deed]:
         """Oldest first."""
+        if len(self.latest) < RECENT:  # None has dropped out yet.
+            return list(self.latest)
         return sorted({*self.latest, *self.naming(wanted)}, key=lambda deed: deed.order)
 
 

@@ -93,13 +93,13 @@ def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, ba
     touched = {term for term in claimed.things if any(deed.touches(term) for deed in recent)}
     if any(not term[0].isdigit() for term in touched - backed):
         return False
-    wants_more = wanted.changes > len(recent)
-    is_asked = wants_more and claim.verb in wanted.verbs
     fit = max(map(claimed.fit, recent))
-    if is_asked and not claim.light and fit is Fit.OPEN:
+    if fit is Fit.OPEN and not claim.light and wanted.changes > len(recent) and claim.verb in wanted.verbs:
         return True
     if not claimed.head.isdisjoint(touched | backed) or any(deed.writes_text for deed in recent):
         return False
+    wants_more = wanted.changes > len(recent)
+    is_asked = wants_more and claim.verb in wanted.verbs
     if not claimed.head or (not is_asked and claimed.head.isdisjoint(wanted.terms)):
         is_own = claim.voice is Voice.OWN and claim.kinds and not (claim.light or claimed.is_first) and fit < Fit.NAMED
         return None if is_own and claimed.phrases[0].lstrip().startswith("your ") else False

@@ -8,6 +8,7 @@ from functools import lru_cache
 from unicodedata import normalize
 
 _PREFIX_END = re.compile(r"__|[./:]")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _READING_VERBS = frozenset(
     """get list search find look lookup check read fetch retrieve query view show describe calculate calculator compute
     think count verify validate track browse inspect estimate quote is has can grep glob ls""".split()
@@ -26,7 +27,7 @@ _ALSO_NOUNS = frozenset("check count estimate quote track view is has can".split
 
 def name_words(name: str) -> list[str]:
     """The words of an identifier such as `getOrder` or `cancel_order`."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    return " ".join(_WORD.findall(name)).lower().split()
 
 
 def own_words(tool_name: str) -> list[str]:

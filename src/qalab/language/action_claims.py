@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from qalab.language.matching import Span
 from qalab.language.sentences import clauses, last_mark, phrase_pattern, plain, sentences
 from qalab.language.verbs import BASE_OF, KINDS_OF, LIGHT, MOSTLY_NOUNS, NEEDS_NO_TOOL, root, verb_behind
-from qalab.language.words import words
+from qalab.language.words import per_word, words
 
 _REACH = 600
 """How far from a claim its details are looked for."""
@@ -27,8 +27,9 @@ _OTHER_IRREGULAR = {
 }
 _IRREGULAR = "|".join(past for past in (*BASE_OF, *_OTHER_IRREGULAR) if not past.endswith("ed"))
 _PAST = re.compile(
-    rf"""\b(?:(?P<able>(?:(?:was|were)\ able|managed)\ to\ )|(?:[a-z]{{2,12}}-)?)
-    (?P<verb>(?(able)[a-z]{{2,16}}|(?:[a-z]{{1,16}}[a-df-z]ed|t(?:aken|ook)\ care\ of|{_IRREGULAR}|done)))(?![\w-])""",
+    rf"""\b(?=[a-z]{{2}})(?:(?P<able>(?:(?:was|were)\ able|managed)\ to\ )|(?:[a-z]{{2,12}}+-)?)
+    (?P<verb>(?(able)[a-z]{{2,16}}|(?:[a-z]{{4,19}}+(?<=[^e]ed)|t(?:aken|ook)\ care\ of|{_IRREGULAR}|done)))
+    (?![\w-])""",
     re.IGNORECASE | re.VERBOSE,
 )
 _ADVERB = r"(?:(?:now|just|already|also|all|both|then|\w{3,12}ly) ){0,3}"
@@ -142,6 +143,7 @@ _HEDGE = phrase_pattern(
 _NO_SUBJECT = phrase_pattern(r"\bno (?!problem|worries)")
 _NOT_YET = phrase_pattern(r"\b(?:will|would|can|could|should|(?-i:may)|going to|about to|propos\w+|plan to)\b|'ll\b")
 _LIST_ITEM = re.compile(r"[ \t]{0,12}(?:[-•|]|\d{1,2}[.)]\s|[ ]{2})")
+_LINE = re.compile(rf"(?=(?P<item>\s|{_LIST_ITEM.pattern})?).+")
 _ENDS_DEED = phrase_pattern(
     r"[;—]|:\s|\s[-–]\s|\s(?:but|however|so|(?:al)?though|because|since|which|while)\b",
     r"\sand (?:I|we|your?|it|they|s?he|t?here)\b",
@@ -201,27 +203,36 @@ def unquoted(reply: str) -> str:
 
 def _asserted(text: str) -> Iterator[Span]:
     """The sentences that may hold a claim, and are neither questions nor items of a list of what is yet to be."""
+    above: list[Span] = []  # The lines that may open the list that a line is in.
     in_plan = False
-    for line in re.finditer(".+", text):
-        in_plan = in_plan and (line[0][0].isspace() or _LIST_ITEM.match(line[0]) is not None)
-        if in_plan or not (_has_sign(line[0]) or line[0].rstrip().endswith(":")):
-            continue
-        for start, end in sentences(text, line.span()):
-            sentence = text[start:end]
-            is_condition = _CONDITION.match(sentence) and not _POLITE_OPENING.match(sentence)
-            if last_mark(sentence) != "?" and not is_condition and _has_sign(sentence):
-                yield start, end
-            if sentence.endswith(":") and not _LIST_ITEM.match(text, start):
-                in_plan = bool(_NOT_YET.search(sentence) or _CONDITION.search(sentence))
+    for line in _LINE.finditer(text):
+        if not line["item"]:
+            above, in_plan = [], False
+        if _has_sign(line[0]):
+            in_plan, above = in_plan or any(_opens_plan(text, each) for each in above), []
+            for start, end in () if in_plan else sentences(text, line.span()):
+                sentence = text[start:end]
+                is_condition = _CONDITION.match(sentence) and not _POLITE_OPENING.match(sentence)
+                if last_mark(sentence) != "?" and not is_condition and (sentence == line[0] or _has_sign(sentence)):
+                    yield start, end
+        if line[0].rstrip().endswith(":"):
+            above.append(line.span())
+
+
+def _opens_plan(text: str, line: Span) -> bool:
+    *_, (start, end) = sentences(text, line)
+    is_to_come = _NOT_YET.search(text, start, end) or _CONDITION.search(text, start, end)
+    return bool(is_to_come) and not _LIST_ITEM.match(text, start)
 
 
 def _has_sign(text: str) -> bool:
     """A quick test that most text fails: a past form that may tell of a change, or a word such as "done"."""
     runs = text.lower().split()
-    return not _BEFORE_NO_DEED.issuperset(compress(["", *runs], map(_is_sign, runs)))
+    signs = [*map(_is_sign, runs)]
+    return True in signs and not _BEFORE_NO_DEED.issuperset(compress(["", *runs], signs))
 
 
-@lru_cache(maxsize=8192)
+@per_word
 def _is_sign(run: str) -> bool:
     return any(root(_OTHER_IRREGULAR.get(word, word)) not in NEEDS_NO_TOOL for word in _SIGN.findall(run))
 
@@ -267,13 +278,14 @@ def _in_sentence(text: str, sentence: Span) -> list[ActionClaim]:
             rest = clause[sign.end() :][:300]
             if _is_asserted(earlier, clause[: sign.end()][-300:], rest, vague):
                 found.insert(count, _claim(text, (start, end), vague, "", target=(start, start + sign.start())))
-    found = [
-        each for each in found if each.verb not in (None, "sign", "log") or not _SIGNED_IN.search(text, *each.span)
-    ]
+    return [claim for claim in found if _needs_a_tool(text, claim)]
+
+
+def _needs_a_tool(text: str, claim: ActionClaim) -> bool:
+    if claim.verb in (None, "sign", "log"):
+        return not _SIGNED_IN.search(text, *claim.span)
     # To have confirmed something is as a rule to have looked it up.
-    return [
-        claim for claim in found if claim.verb not in NEEDS_NO_TOOL and not (claim.active and claim.verb == "confirm")
-    ]
+    return claim.verb not in NEEDS_NO_TOOL and not (claim.active and claim.verb == "confirm")
 
 
 def _read(text: str, sentence: Span, clause: Span, verb: re.Match[str], last: ActionClaim | None) -> ActionClaim | None:

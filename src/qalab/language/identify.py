@@ -49,11 +49,12 @@ def is_english(text: str, asked: str = "", given: Iterable[str] = ()) -> bool:
 @lru_cache(maxsize=256)
 def _shows_english(text: str) -> bool | None:
     """None where the text alone leaves doubt. One that is full of English function words needs no model."""
-    sentences = map(str.split, re.split(r"[.!?\n]+", text[:READ].replace(",", " ")))
-    if any(map(_is_foreign, filter(_LONG_FUNCTION_WORDS.isdisjoint, sentences))):
+    lines = text[:READ].replace(",", " ").replace(".", "\n").replace("!", "\n").replace("?", "\n")
+    if any(map(_is_foreign, filter(_LONG_FUNCTION_WORDS.isdisjoint, map(str.split, lines.split("\n"))))):
         return False
-    runs = text.lower().split()
-    if 5 * len(_LONG_FUNCTION_WORDS.intersection(runs)) > min(len(runs), 20) + FEW and not _OTHER_LETTER.search(text):
+    runs = (lines + text[READ:]).lower().split()
+    is_full = 5 * len(_LONG_FUNCTION_WORDS.intersection(runs)) > min(len(runs), 20) + FEW
+    if is_full and (text.isascii() or not _OTHER_LETTER.search(text)):
         return True
     found = _words(text)
     return True if len(found) >= FEW and _chances(found)[0] >= SURE else None
@@ -61,8 +62,12 @@ def _shows_english(text: str) -> bool | None:
 
 def _is_foreign(sentence: list[str]) -> bool:
     """The model gives a text one language, so a whole sentence in another is looked for apart. Names show none."""
+    if len(sentence) < FEW and all(map(str.isascii, sentence)):
+        return False
     found = [word for word in filter(str.isalpha, sentence) if not word[0].isupper()]
     if len(found) < FEW and len("".join(filterfalse(str.isascii, found))) < 10:
+        return False
+    if _guesses(" ".join(found)).get("en", 0) >= 2 * POSSIBLE:  # No second reading outweighs it.
         return False
     english, other = _chances(tuple(found))
     return english < POSSIBLE and other >= SURE
@@ -74,14 +79,18 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple([each for each in words(ends) if each.isalpha() or not (each.isascii() and _DIGIT.search(each))])
 
 
-@lru_cache(maxsize=1024)
 def _chances(found: tuple[str, ...]) -> tuple[float, float]:
     """That of English, and that of the likeliest other language. A short text is steadier when read in two ways."""
     bare, chances = " ".join(found), defaultdict[str, float](float)
     spellings = [bare, f"{bare.capitalize()}."] if len(found) < 3 * FEW else [bare]
-    for guess in (each for spelling in spellings for each in _detector().detect(spelling, k=3)):
-        chances[guess["lang"]] += guess["score"] / len(spellings)
+    for language, score in (each for spelling in spellings for each in _guesses(spelling).items()):
+        chances[language] += score / len(spellings)
     return chances.pop("en", 0), max(chances.values(), default=0)
+
+
+@lru_cache(maxsize=1024)
+def _guesses(text: str) -> dict[str, float]:
+    return {guess["lang"]: guess["score"] for guess in _detector().detect(text, k=3)}
 
 
 @cache

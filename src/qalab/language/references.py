@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 from msgspec import Struct
 
 from qalab.language.verbs import root
-from qalab.language.words import FUNCTION_WORDS
+from qalab.language.words import FUNCTION_WORDS, per_word
 
 _TERM = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?\b|\d+\.\d+\b|[^\W_]+")
-_CAMEL = re.compile(r"[A-Z](?<=[a-z]{2}.)(?=[a-z])")
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _REFERENCE = re.compile(
     r"""(?<![\w$€£.@:/+-])(?:
       (?P<address>[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6})
@@ -22,7 +23,7 @@ _REFERENCE = re.compile(
     )""",
     re.VERBOSE,
 )
-_LABEL = re.compile(r"([A-Za-z]{2,20})\s{0,3}\(?(?:(?i:id|number|no\.)\s{0,3})?:?\s{0,3}$")
+_LABEL = re.compile(r"([A-Za-z](?<![A-Za-z].)[A-Za-z]{1,19})\s{0,3}\(?(?:(?i:id|number|no\.)\s{0,3})?:?\s{0,3}$")
 _JOINED = re.compile(r"\s{0,3}(?:\([^()]{0,60}\)\s{0,3})?(?:,|,? and|&)\s{1,3}(?:[a-z]{2,20}\s{1,3})?")
 
 
@@ -48,13 +49,13 @@ class Reference(Struct, frozen=True):
 @lru_cache(maxsize=512)
 def terms(text: str) -> frozenset[str]:
     """Its words' roots, numbers and codes, spelled so that a sentence and a call's JSON can be compared."""
-    return frozenset().union(*map(_terms_of, set(text.replace('"', " ").split())))
+    return frozenset(chain.from_iterable(map(_terms_of, text.replace('"', " ").split())))
 
 
-@lru_cache(maxsize=8192)  # Texts differ, but the runs between their spaces and quotes come again and again.
-def _terms_of(run: str) -> frozenset[str]:
-    found = set(_TERM.findall(_CAMEL.sub(r" \g<0>", run).lower())) - FUNCTION_WORDS
-    return frozenset(_term(each) for each in found if len(each) > 1 or each.isdigit())
+@per_word  # Texts differ, but the runs between their spaces and quotes come again and again.
+def _terms_of(run: str) -> tuple[str, ...]:
+    found = _TERM.findall(run if run.islower() else _CAMEL.sub(" ", run).lower())
+    return tuple([_term(each) for each in found if (len(each) > 1 or each.isdigit()) and each not in FUNCTION_WORDS])
 
 
 def _term(written: str) -> str:

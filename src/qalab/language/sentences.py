@@ -16,7 +16,7 @@ _SENTENCE_END = re.compile(
     rf"""|(?:{_NOT_ABBREVIATED}|(?<=[ap]\.m\.)(?=\s[A-Z]))["')\]]{{0,3}}(?=\s|$))"""
 )
 _CLAUSE_END = re.compile(
-    r"[,;:](?=\s)|\s[-–]\s|—|\s(?=(?:but|however|so|although|though|and I|and we|and your|and it)\b)"
+    r"[,;:—\s](?:(?<=\s)(?:[-–]\s|(?=(?:but|however|so|although|though|and (?:I|we|your|it))\b))|(?<=\S)(?=\s)|(?<=—))"
 )
 
 
@@ -31,10 +31,9 @@ def plain(text: str) -> str:
 
 def _split(text: str, ends: re.Pattern[str], span: Span) -> Iterator[Span]:
     start = span[0]
-    for stop in [*(match.end() for match in ends.finditer(text, *span)), span[1]]:
-        piece = text[start:stop]
-        if piece.strip():
-            yield start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())
+    for stop in [*map(re.Match.end, ends.finditer(text, *span)), min(span[1], len(text))]:
+        if piece := text[start:stop].lstrip():
+            yield stop - len(piece), stop - len(piece) + len(piece.rstrip())
         start = stop
 
 

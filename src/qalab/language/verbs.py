@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from qalab.core.tool_names import LOOKUPS, names_a_lookup, own_words
 from qalab.core.transcript import ToolCall
-from qalab.language.words import stem
+from qalab.language.words import per_word, stem
 
 KINDS = {
     "cancel": "cancel void terminate close delete remove unsubscribe revoke erase withdraw purge destroy uninstall",
@@ -93,12 +93,13 @@ _BY_STEM = {stem(verb): verb for verb in KINDS_OF} | {
 }
 
 
+@per_word
 def verb_behind(word: str) -> str | None:
     """The verb that a word such as "cancellation", "refunds" or "paid" comes from."""
     return BASE_OF.get(word) or _BY_STEM.get(stem(word))
 
 
-@lru_cache(maxsize=8192)
+@per_word
 def root(word: str) -> str:
     """A stem that "paid", "pay" and "payment" share."""
     return stem(verb_behind(word) or word)
@@ -150,8 +151,11 @@ def changes_things(call: ToolCall) -> bool | None:
 
     Signing in changes nothing.
     """
-    if call.changes is not None:
-        return call.changes
-    if names_a_lookup(call.name) or _SIGN_IN.fullmatch(" ".join(own_words(call.name))):
+    return _names_a_change(call.name) if call.changes is None else call.changes
+
+
+@lru_cache(maxsize=4096)
+def _names_a_change(tool_name: str) -> bool | None:
+    if names_a_lookup(tool_name) or _SIGN_IN.fullmatch(" ".join(own_words(tool_name))):
         return False
-    return True if tool_kinds(call.name) else None
+    return True if tool_kinds(tool_name) else None

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from typing import TypeVar
 
 from qalab.language.matching import normal
 
+T = TypeVar("T")
+_MOST_REMEMBERED = 16_384
 WORD = re.compile(r"[^\W_]+(?:'[a-z]{1,2}\b)?")
 
 FUNCTION_WORDS = frozenset(
@@ -21,6 +24,21 @@ FUNCTION_WORDS = frozenset(
 )
 
 
+class _Remembered(dict[str, T]):
+    def __init__(self, read: Callable[[str], T]) -> None:
+        self._read = read
+
+    def __missing__(self, word: str) -> T:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        return self.setdefault(word, self._read(word))
+
+
+def per_word(read: Callable[[str], T]) -> Callable[[str], T]:
+    """A cache for what is asked of every word of a text. It keeps no order, so it is quicker than `lru_cache`."""
+    return _Remembered(read).__getitem__
+
+
 def words(text: str) -> list[str]:
     return WORD.findall(normal(text, fold=True).replace("’", "'"))
 
@@ -30,7 +48,7 @@ def is_unspaced(text: str) -> bool:
     return max(text, default="") >= "\u2e80"
 
 
-@lru_cache(maxsize=8192)
+@per_word
 def stem(word: str) -> str:
     """A rough stem, so that cancel, cancelled and cancellation are one."""
     word = word.removesuffix("'s")
