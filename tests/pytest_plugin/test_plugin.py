@@ -269,8 +269,10 @@ def test_a_skipped_case_is_not_run(suite, pytest_says, write, mark):
     assert (pytest_says()[:2], calls()) == ((0, {"good": "passed", "bad": "skipped"}), ["yes"])
 
 
-def test_garbage_collection_is_left_as_it_was(suite, pytest_says):
-    suite(GOOD)
+@pytest.mark.parametrize(("answer", "keys"), [({}, {}), ({"response": "yes"}, {"target": "recorded"})])
+def test_garbage_collection_is_left_as_it_was(suite, pytest_says, monkeypatch, answer, keys):
+    monkeypatch.setattr("qalab.config.shortcuts.has_others_code", False)
+    suite(GOOD | answer, **keys)
     before = gc.get_threshold(), gc.get_freeze_count() > 0
     assert pytest_says()[0] == 0
     assert (gc.get_threshold(), gc.get_freeze_count() > 0) == before

@@ -52,6 +52,18 @@ def collecting_less() -> Iterator[None]:
             gc.set_threshold(before)
 
 
+@contextmanager
+def sparing_what_exists() -> Iterator[None]:
+    """Round the collections by which pytest ends, which look for what tests left open and go through every module."""
+    if is_spared := not has_others_code and not gc.get_freeze_count():
+        gc.freeze()
+    try:
+        yield
+    finally:
+        if is_spared:
+            gc.unfreeze()
+
+
 def _collect_again(threshold: int) -> None:
     if not gc.get_freeze_count():  # This makes all objects old at once, or each generation would go through them.
         gc.freeze()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from fnmatch import fnmatch
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
@@ -16,6 +17,7 @@ import pytest
 _SUITE_NAMES = ["qalab_*.yaml", "qalab_*.yml", "*.qalab.yaml", "*.qalab.yml"]
 _SUITE_KEYS = "target|cases|checks|gate|judge"
 _MOST_READ = 64 * 1024**2
+_TO_THE_END = pytest.StashKey[ExitStack]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -29,7 +31,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "qalab: a case of a qalab suite")
     sys.meta_path.insert(0, finder := _Unrewritten())
-    config.add_cleanup(lambda: sys.meta_path.remove(finder))
+    config.stash[_TO_THE_END] = to_the_end = ExitStack()
+    to_the_end.callback(sys.meta_path.remove, finder)
+    config.add_cleanup(to_the_end.close)  # Those of pytest's own parts are added later, and so run earlier.
 
 
 class _Unrewritten(MetaPathFinder):
@@ -66,6 +70,13 @@ def pytest_runtestloop(session: pytest.Session) -> bool | None:
     from qalab.pytest_plugin.loop import run_tests
 
     return run_tests(session)
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    if (nodes := sys.modules.get("qalab.pytest_plugin.nodes")) and set(map(type, session.items)) == {nodes.CaseTest}:
+        from qalab.config.shortcuts import sparing_what_exists
+
+        session.config.stash[_TO_THE_END].enter_context(sparing_what_exists())
 
 
 @pytest.hookimpl(tryfirst=True)
