@@ -1,3 +1,4 @@
+import asyncio
 import json
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from collections import Counter
 import pytest
 
 import qalab
+from qalab.targets.model import ModelConversation
 from tests.labs.prompt.test_probe import PROMPT
 from tests.support.agents import as_model
 from tests.support.chat_server import Raw, completion
@@ -72,6 +74,22 @@ def test_after_a_kill_each_case_has_one_result_and_only_calls_in_flight_are_repe
     assert [trial.case.turns[0].input for trial in result.trials("pass")] == [case["input"] for case in cases]
     assert (result.summary.trials, result.exit_code) == (120, 0)
     assert Counter(Counter(said(server)).values()) == {1: 104, 2: 16}
+
+
+def test_a_reply_that_came_just_before_an_interruption_is_kept(write, agent, suite, monkeypatch):
+    send = ModelConversation.send
+
+    async def then_cancelled(conversation, text):
+        exchange = await send(conversation, text)
+        asyncio.current_task().cancel()
+        return exchange
+
+    path = write("s.yaml", suite("a"))
+    with monkeypatch.context() as patch:
+        patch.setattr(ModelConversation, "send", then_cancelled)
+        assert qalab.run(path, progress=False).summary.trials == 0
+    assert qalab.run(path, resume=True, progress=False).summary.passed == 1
+    assert said(agent) == ["a"]
 
 
 def test_a_reply_that_was_waiting_for_the_judge_outlives_a_kill(chat_server, write, agent, suite):

@@ -17,6 +17,7 @@ BAD_SUITES = {
     "empty cases": (RECORDED + "cases: []\n", 2, "has no cases"),
     "null cases": (RECORDED + "cases:\n", 2, "has no cases"),
     "no checks": (ONE, 3, "has no checks"),
+    "two faults": (ONE + "  - {input: Bye, repeat: never}\n", 3, "has no checks"),
     "empty checks": (ONE + "    checks: []\n", 3, "has no checks"),
     "no input": ("target: {model: local}\ncases:\n  - checks: [is_json]\n", 3, "no 'input'"),
     "repeat of a live case": (

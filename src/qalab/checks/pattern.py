@@ -1,7 +1,5 @@
 """The regular-expression check."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated

@@ -1,7 +1,5 @@
 """Checks on the words of the reply."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import ClassVar

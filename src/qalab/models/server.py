@@ -52,7 +52,7 @@ class Server:
         try:
             document = parse(body)
             # OpenRouter has sent its status before the model begins, so a later error comes under 200.
-            if error := dig(document, "error") or dig(document, "choices", 0, "error"):
+            if b"error" in body and (error := dig(document, "error") or dig(document, "choices", 0, "error")):
                 code, shown = str(dig(error, "code")), self._http.shown(encode({"error": error}).encode())
                 raise provider_fault(_status_of(code), shown, response.headers)
             return read(document)

@@ -13,6 +13,7 @@ from qalab.core.errors import Cause, Fault
 from qalab.core.plurals import plural
 from qalab.runtime.balance import Claim
 from qalab.runtime.context import Runtime
+from qalab.runtime.deadlines import Deadlines
 from qalab.runtime.host_limiter import LONGEST_WAIT, HostLimiter
 
 T = TypeVar("T")
@@ -44,6 +45,7 @@ class Caller:
         self.runtime, self.name, self._resend = runtime, name, resend
         self._limiter = runtime.limiter(host) if host else HostLimiter()
         self._timeout = runtime.timeout if deadline else None
+        self._deadlines = Deadlines(self._timeout)
         self._loading_since: float | None = None
         self._has_told_of_retries = False
 
@@ -101,8 +103,10 @@ class Caller:
         claim = await budget.admit(claim)
         sent_at, spent = monotonic(), None
         cause: Cause | None = Cause.TIMEOUT  # Or cancelled, which comes to the same.
+        deadline = asyncio.timeout(None)
         try:
-            async with asyncio.timeout(self._timeout) as deadline:
+            async with deadline:
+                self._deadlines.start(deadline)
                 result = await attempt()
             spent, cause = cost(result), None
         except TimeoutError:
@@ -114,6 +118,7 @@ class Caller:
                 self._slow_down(fault, sent_at)
             raise
         finally:
+            self._deadlines.end(deadline)
             budget.settle(claim, spent, cause)
         limiter.answered()
         self._loading_since = None

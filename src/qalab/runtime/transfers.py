@@ -23,6 +23,7 @@ class Transfers:
         self._sockets: set[int] = set()
         self._running: dict[pycurl.Curl, asyncio.Future[None]] = {}
         self._timer: asyncio.TimerHandle | None = None
+        self._is_due = False
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, MAX_CONCURRENCY)
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
@@ -69,15 +70,17 @@ class Transfers:
 
     def _wake_within(self, milliseconds: int) -> None:
         """A timer that is due sooner stays, and sets the next."""
+        if milliseconds < 0 or self._is_due:
+            return
         due = self._loop.time() + milliseconds / 1000
-        if milliseconds < 0 or (self._timer and self._timer.when() <= due):
+        if self._timer and self._timer.when() <= due:
             return
         if self._timer:
             self._timer.cancel()
-        self._timer = self._loop.call_at(due, self._on_timer)
+        self._timer, self._is_due = self._loop.call_at(due, self._on_timer), not milliseconds
 
     def _on_timer(self) -> None:
-        self._timer = None
+        self._timer, self._is_due = None, False
         self._act(pycurl.SOCKET_TIMEOUT, 0)
         self._wake_within(self._multi.timeout())
         self._serve()

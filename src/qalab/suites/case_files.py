@@ -21,6 +21,7 @@ from qalab.suites.dialogues import adopt
 
 SUFFIXES = (*tables.SUFFIXES, ".jsonl", ".ndjson", ".json", ".yaml", ".yml")
 _TEXTS = frozenset({"input", "expected", "response"})
+_DIALOGUES = frozenset({"turns", "messages"})
 _FOREIGN = ("turns", "tools_called", "expected_tools", "reference_tool_calls")
 
 
@@ -111,7 +112,9 @@ def read_entry(row: Node, columns: Columns, is_table: bool, names: Counter[str])
     if "instruction" in cells:
         cells = _from_alpaca(cells, columns)
     plan = columns.plan(tuple(cells))
-    is_dialogue = bool([name for name in plan if plan[name] in ("turns", "messages") and cells[name] not in ([], "[]")])
+    is_dialogue = not _DIALOGUES.isdisjoint(plan.values()) and any(
+        plan[name] in _DIALOGUES and cells[name] not in ([], "[]") for name in plan
+    )
     fields: dict[str, Any] = {}
     others: dict[str, Any] = {}
     answers_column, broken = "", {}

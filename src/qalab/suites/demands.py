@@ -28,10 +28,11 @@ _READ_CONTEXT = frozenset(
 
 
 class Demands:
-    """Where a suite first asks for each thing that not every target can give."""
+    """Where a suite first asks for each thing that not every target can give, and the names of its `checks`."""
 
     def __init__(self, variants: Sequence[Variant]) -> None:
         self.found: dict[tuple[str, str | None], Demand] = {}
+        self.checks: set[str] = set()
         self._vars = vars_named([[variant.config, variant.system_prompt] for variant in variants])
 
     def add_suite(self, root: Node) -> None:
@@ -74,6 +75,7 @@ class Demands:
         if scene.model_faults:
             self.add("model_faults", node.child("model_faults"))
         for spec in case.all_checks():
+            self.checks.add(spec.name)
             if spec.name in _OF_STATE:
                 self.add(spec.name, node)
                 for call in spec.value if isinstance(spec.value, list) else ():

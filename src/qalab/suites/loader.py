@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from qalab.config.documents import Node
-from qalab.core.case import Case
 from qalab.core.codec import decode
 from qalab.core.errors import ConfigError, unknown
 from qalab.core.suite import Gate, Limits, Price, Source, Suite
@@ -44,23 +43,18 @@ def load_suite(path: Path, model: str | None = None, default_model: str = EMBEDD
                 check_model(named)
         except ConfigError as error:
             raise root.child(key).error(f"{key}: {error}") from None
-    notes, used = list(form.notes), set[str]()
+    notes = list(form.notes)
     shared, knowledge = read_checks(root.child("checks")), read_knowledge(root.child("knowledge_base"), variant, notes)
     shared += read_suite_policy(root)
-
-    def noted(case: Case) -> Case:
-        used.update([spec.name for spec in case.all_checks()])
-        return case
-
     variants = (*read_variants(root.child("variants"), form.variants, variant, model), *others)
     demands = Demands(variants)
     demands.add_suite(root)
-    cases = Spool(map(noted, read_cases(root.child("cases"), shared, variant, root.child("columns"), notes, demands)))
+    cases = Spool(read_cases(root.child("cases"), shared, variant, root.child("columns"), notes, demands))
     if not len(cases):
         raise root.child("cases").error("the suite has no cases, so nothing would be checked")
     check_golden(root, shared, cases, knowledge)
     gate = _gate(root.child("gate"), form.gate or GateForm.model_construct(), cases)
-    for name in sorted(used):
+    for name in sorted(demands.checks):
         gate = check_class(name)[0].gate(gate, cases, is_default=form.gate is None)
     suite = Suite(
         name=form.name or path.stem,
