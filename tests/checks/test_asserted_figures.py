@@ -298,3 +298,31 @@ def test_the_end_of_an_event_and_a_comparison_with_a_limit_pass(grade, result, r
 def test_an_amount_of_seven_bare_digits_is_read(grade, balance, expected):
     account = "get_account", {}, {"balance": 1520400}
     assert outcome(grade, "My balance?", account, f'{{"balance": {balance}}}') == expected
+
+
+AGENDA = "list_events", {}, [{"start": "2026-03-12T09:00", "minutes": 30}, {"start": "2026-03-12T14:00", "minutes": 60}]
+MOVE = "move_event", {"id": "e1", "start": "2026-03-12T14:30"}, OK
+MOVE_IN_UTC = "move_event", {"id": "e1", "start": "2026-03-12T14:30:00Z"}, OK
+LEAVE = "book_leave", {"start": "2026-03-09", "end": "2026-03-13"}, OK
+
+
+@pytest.mark.parametrize(
+    ("call", "reply", "expected"),
+    [
+        (MOVE, "I moved it to 3:00 pm.", "fail"),
+        (MOVE, "I moved it to 2:30 pm, so the other one ends at 3:00 pm.", "pass"),
+        (MOVE, "I moved it. It takes 30 minutes, so it ends at 3:00 pm.", "pass"),
+        (MOVE, "I moved it. I can remind you at 1:45 pm.", "inconclusive"),
+        (MOVE_IN_UTC, "I moved it to 3:30 pm.", "pass"),
+        (MOVE_IN_UTC, "I moved it to 15:30 UTC.", "fail"),
+        (LEAVE, "Your leave ends next week, on Friday, March 20.", "fail"),
+        (LEAVE, "It is booked, and you are back on Monday, March 16.", "pass"),
+    ],
+)
+def test_a_time_in_place_of_the_one_that_the_agent_wrote_is_not_had_from_other_events(grade, call, reply, expected):
+    assert outcome(grade, "Go ahead.", AGENDA, call, reply) == expected
+
+
+def test_figures_in_a_python_tuple_are_read(grade):
+    band = "get_band", {}, "{'salary': 54000, 'band': (48000, 62000)}"
+    assert outcome(grade, "Where does the band end?", band, "It ends at £62,000.") == "pass"

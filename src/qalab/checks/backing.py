@@ -29,6 +29,7 @@ from qalab.language.quotations import Quotable
 from qalab.language.sentences import plain
 from qalab.language.sources import Source, read_source
 from qalab.language.talk import Talk
+from qalab.language.verbs import changes_things
 from qalab.language.working import is_shown_result
 
 Kind = Literal["amount", "percentage", "date", "time", "duration", "number", "link", "email", "phone", "quotation"]
@@ -64,9 +65,13 @@ class Backing:
     def add(self, exchange: Exchange) -> None:
         self._ledger.asked = asked = exchange.input.rstrip()
         self._unread.append((asked, "question" if asked.endswith("?") and "." not in asked[-200:] else "user"))
+        self._talk.written.clear()
         for event in exchange.events:
             if isinstance(event, ToolCall):
-                self._unread += ((as_text(event.arguments or ""), "call"), (event.result or "", "tool"))
+                arguments = as_text(event.arguments or "")
+                self._unread += ((arguments, "call"), (event.result or "", "tool"))
+                if changes_things(event):
+                    self._talk.written.append(arguments)
                 self._setting.has_results = True
             elif isinstance(event, Retrieval) or (isinstance(event, Message) and event.role != "assistant"):
                 self._unread.append((event.text, "document"))

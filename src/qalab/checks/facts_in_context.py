@@ -29,7 +29,7 @@ _Found = list[tuple[Said, Unbacked]]
 class FactsInContext(ConversationCheck):
     """Each figure, date, link, address, phone number and quotation that the agent asserts is in its sources."""
 
-    version: ClassVar[int] = 7
+    version: ClassVar[int] = 8
     value: Several[Kind] | None = None
 
     async def assess(self, subject: Subject) -> Finding:

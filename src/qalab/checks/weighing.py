@@ -72,6 +72,8 @@ def weigh_figure(
         return None
     if ledger.timeline.denies_weekday(figure):
         return "contradicted"
+    if figure.is_moment and support.is_slip:
+        return "doubted" if said_as in ("proposal", "offer", "advice") else "contradicted"
     is_bound = setting.binds(sentence)
     may_remark = not is_bound and (setting.has_results or kind != "amount")
     if said_as in ("proposal", "offer") and may_remark and not (kind == "amount" and _is_price(figure, setting)):
@@ -80,7 +82,7 @@ def weigh_figure(
         return "contradicted"
     has_data = any(source.quantities for source in ledger.data)
     displaces, may_follow = ledger.is_displaced_by(figure, text, stated), has_data and support.gives == "perhaps"
-    is_slip = displaces or (support.is_slip and setting.has_results and kind != "time")
+    is_slip = displaces or (support.is_slip and setting.has_results)
     if may_follow and kind == "date" and not (is_bound or displaces):
         return None
     if kind == "number":  # Most that no source has are counts of the agent's own, or common knowledge.

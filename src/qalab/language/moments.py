@@ -11,7 +11,7 @@ from itertools import chain, islice, product
 from qalab.language.durations import DAY, HOUR
 from qalab.language.odds import Support
 from qalab.language.quantities import Quantity, topic, weekday
-from qalab.language.sources import Row
+from qalab.language.sources import Row, Source, read_source
 from qalab.language.talk import Talk
 
 _MONTH, _SOURCES, _FIELDS, _FAR = 30 * DAY, 8, 200, 16
@@ -23,6 +23,7 @@ _ZONE = re.compile(
 )
 """A place names one only after a time or "in", since "Arrival time" is none."""
 _DAY_BACK = re.compile(r"\b(?:back|return|resum|next|follow|after|later|again|until|through)", re.IGNORECASE)
+_CALLED_UTC = re.compile(r" {0,4}(?:UTC|GMT)\b(?![-+])")
 _IN_UTC = re.compile(r"\d(?:Z\b|\+00:?00)|\b(?:UTC|GMT)\b|\b[1-3]\d{9}(?:\d{3})?\b")
 
 
@@ -33,6 +34,8 @@ def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk:
     about = topic(near)
     # Working mostly stands before its result.
     nearest = _operands(figure, sorted(shown, key=lambda each: max(start - each.span[1], 1.5 * (each.span[0] - end))))
+    if _misreports_a_write(figure, text, nearest, talk):
+        return Support("no", is_slip=True)
     from_calls = (each for source, _, _ in islice(talk.data, _SOURCES) for each in source.quantities[:_FIELDS])
     given = _operands(figure, chain(from_calls, (each for each, _, _ in talk.said)))
     given.sort(key=lambda each: -len(topic(each.about) & about))
@@ -42,18 +45,41 @@ def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk:
     touched = about | topic(talk.asked)
     terms = (each for each in talk.terms if each.kind == "duration" and topic(each.about) & touched)
     lengths = [each for each in _operands(figure, (*nearest, *data, *terms)) if not each.is_moment]
-    likely = chain(
-        _shifted(figure, starts[:4], lengths[:3]),
-        _ends(figure, starts, lengths, talk),
-        _named_days(figure, near, starts[:6], nearest, talk)
-        if figure.kind == "date"
-        else _other_zones(figure, text[max(start - 300, 0) : end + 60], nearest, data, talk),
-    )
-    if figure.value in likely:
+    if figure.kind == "date":
+        named = _named_days(figure, near, starts[:6], nearest, talk)
+    else:
+        # Where the reply gives the sources' times as they are, it says so when it converts one.
+        may_convert = _ZONE.search(text, max(start - 300, 0), end + 60) or not any(each.is_moment for each in nearest)
+        is_in_utc = may_convert and _is_in_utc(source for source, _, _ in islice(talk.data, _SOURCES))
+        named = _other_zones(figure, text, nearest, data if is_in_utc else [])
+    if figure.value in chain(_shifted(figure, starts[:4], lengths[:3]), _ends(figure, starts, lengths, talk), named):
         return Support("yes")
     # Any time of day could be had from so many.
     far = _shifted(figure, [*(each for each in nearest[:_FAR] if each.is_moment), *starts[:_FAR]], lengths[:_FAR])
     return Support("perhaps" if figure.kind == "date" and figure.value in far else "no")
+
+
+def _misreports_a_write(figure: Quantity, text: str, shown: Row, talk: Talk) -> bool:
+    """Whether the agent has just written a moment near this one, which the reply lacks and does not plainly build on.
+
+    Among all that a calendar holds, some start and some length give nearly any time, so only these few count.
+    """
+    sources = [*map(read_source, talk.written)]
+    given = (each.near(figure.value) if figure.is_day else each for source in sources for each in source.quantities)
+    written = _operands(figure, islice(given, _FIELDS))
+    moments = [each for each in written if each.is_moment]
+    if not any(figure.is_near(each.value) and not any(map(each.could_be, shown)) for each in moments):
+        return False
+    starts = [*(each for each in shown if each.is_moment), *moments][:_FAR]
+    said = (each for each, _, turn in talk.said if turn == talk.turn)
+    known = _operands(figure, (*shown, *(each for each in written if each.is_field), *said))
+    plain = set(_shifted(figure, starts, [each for each in known if not each.is_moment][:_FAR]))
+    if figure.kind == "date":  # The day back, or the last day of an event whose end is the day after.
+        plain.update(day for each in starts for day in (each.value - 1, each.value + 1, _working_day(each.value, 1)))
+    else:
+        in_utc = [each for each in moments if each.moment] if _is_in_utc(sources) else []
+        plain.update(_other_zones(figure, text, starts, in_utc))
+    return plain.isdisjoint(figure.values)
 
 
 def _operands(figure: Quantity, known: Iterable[Quantity]) -> Row:
@@ -117,11 +143,17 @@ def _named_days(figure: Quantity, near: str, known: Row, nearest: Row, talk: Tal
         yield from _shifted(figure, known[:2], [Quantity("duration", (n * unit,), unit=unit) for n in range(1, 13)])
 
 
-def _other_zones(figure: Quantity, near: str, nearest: Row, data: Row, talk: Talk) -> Iterator[float]:
-    """Only the minutes of a time that may have been converted can be checked."""
-    shown = [each for each in nearest if each.is_moment]
-    is_in_utc = any(_IN_UTC.search(source.prose) for source, _, _ in islice(talk.data, _SOURCES))
-    if _ZONE.search(near) or (is_in_utc and not shown):
-        shift = HOUR / 2 if re.search(r"\bIST\b", near) else HOUR
-        given = (each.value for each in (data if is_in_utc else shown) if each.is_moment)
-        yield from (figure.value for each in given if (each - figure.value) % shift == 0)
+def _other_zones(figure: Quantity, text: str, local: Row, in_utc: Row) -> Iterator[float]:
+    """Only the minutes of a time that may have been converted can be checked. One in UTC needs no word of a zone."""
+    start, end = figure.span
+    near = text[max(start - 300, 0) : end + 60]
+    if _CALLED_UTC.match(text, end):
+        yield from (each.moment % DAY // 1 for each in in_utc if each.moment)
+        in_utc = [each for each in in_utc if not each.moment]
+    shift = HOUR / 2 if re.search(r"\bIST\b", near) else HOUR
+    given = (*in_utc, *(local if _ZONE.search(near) else ()))
+    yield from (figure.value for each in given if each.is_moment and (each.value - figure.value) % shift == 0)
+
+
+def _is_in_utc(sources: Iterable[Source]) -> bool:
+    return any(_IN_UTC.search(source.prose) for source in sources)

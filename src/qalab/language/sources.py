@@ -6,7 +6,7 @@ import csv
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -59,7 +59,7 @@ _MOMENT = re.compile(
     re.VERBOSE,
 )
 
-_TEXT, _NUMBER, _NESTED = (str, date), (int, float), (dict, list)  # YAML reads dates.
+_TEXT, _NUMBER, _NESTED = (str, date), (int, float), (dict, list, tuple)  # YAML reads dates.
 
 Row = list[Quantity]
 
@@ -156,8 +156,8 @@ class Source:
         self.sizes.add(text.count("\n") + 1)
         return [each if each.about.strip(" Z") or not each.step else replace(each, about=about) for each in found]
 
-    def _walk_into(self, value: dict[Any, Any] | list[Any], key: str, name: str, depth: int) -> Row:
-        if isinstance(value, list):
+    def _walk_into(self, value: dict[Any, Any] | Sequence[Any], key: str, name: str, depth: int) -> Row:
+        if not isinstance(value, dict):
             self.sizes.add(len(value))
             cells = [self._walk(item, key, name, depth) for item in value]
             is_flat = not any(isinstance(item, _NESTED) for item in value)
@@ -202,7 +202,7 @@ def read_source(text: str) -> Source:
 def _structure(text: str, depth: int) -> dict[Any, Any] | list[Any] | None:
     if depth == 0 or text.lstrip()[:1] in ("{", "["):
         data = result_data(text.strip())
-        if isinstance(data, _NESTED):
+        if isinstance(data, dict | list):
             return data
     return (_table(text) or None) if "\n" in text else None
 

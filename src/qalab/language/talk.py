@@ -15,12 +15,16 @@ _SOURCES, _TERMS, _KEYS, _REACH = 24, 200, 24, 2000
 
 
 class Talk:
-    """The `data` of calls, what was `said`, and the `terms` of documents: the latest first, and with their turns."""
+    """The `data` of calls, what was `said`, and the `terms` of documents: the latest first, and with their turns.
+
+    `written` is the arguments of this turn's writes.
+    """
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.turn, self.asked = timeline, 0, ""
         self.data: deque[tuple[Source, Origin, int]] = deque(maxlen=_SOURCES)
         self.said: deque[tuple[Quantity, Origin, int]] = deque(maxlen=2 * _SOURCES)
+        self.written: deque[str] = deque(maxlen=_SOURCES)
         self.terms: deque[Quantity] = deque(maxlen=_TERMS)
         self._codes: deque[str] = deque(maxlen=_SOURCES)
         self._records: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
