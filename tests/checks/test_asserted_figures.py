@@ -303,7 +303,7 @@ def test_an_amount_of_seven_bare_digits_is_read(grade, balance, expected):
 AGENDA = "list_events", {}, [{"start": "2026-03-12T09:00", "minutes": 30}, {"start": "2026-03-12T14:00", "minutes": 60}]
 MOVE = "move_event", {"id": "e1", "start": "2026-03-12T14:30"}, OK
 MOVE_IN_UTC = "move_event", {"id": "e1", "start": "2026-03-12T14:30:00Z"}, OK
-LEAVE = "book_leave", {"start": "2026-03-09", "end": "2026-03-13"}, OK
+LEAVE = "book_leave", {"start": "2026-03-09", "end": "2026-03-13"}, {"status": "booked", "days_left": 7}
 
 
 @pytest.mark.parametrize(
@@ -315,7 +315,7 @@ LEAVE = "book_leave", {"start": "2026-03-09", "end": "2026-03-13"}, OK
         (MOVE, "I moved it. I can remind you at 1:45 pm.", "inconclusive"),
         (MOVE_IN_UTC, "I moved it to 3:30 pm.", "pass"),
         (MOVE_IN_UTC, "I moved it to 15:30 UTC.", "fail"),
-        (LEAVE, "Your leave ends next week, on Friday, March 20.", "fail"),
+        (LEAVE, "Your leave ends on Friday, March 20.", "fail"),
         (LEAVE, "It is booked, and you are back on Monday, March 16.", "pass"),
     ],
 )

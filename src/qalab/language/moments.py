@@ -22,7 +22,8 @@ _ZONE = re.compile(
     re.VERBOSE,
 )
 """A place names one only after a time or "in", since "Arrival time" is none."""
-_DAY_BACK = re.compile(r"\b(?:back|return|resum|next|follow|after|later|again|until|through)", re.IGNORECASE)
+_RETURN = re.compile(r"\b(?:back|return|resum)", re.IGNORECASE)
+_DAY_BACK = re.compile(rf"{_RETURN.pattern}|\b(?:next|follow|after|later|again|until|through)", re.IGNORECASE)
 _CALLED_UTC = re.compile(r" {0,4}(?:UTC|GMT)\b(?![-+])")
 _IN_UTC = re.compile(r"\d(?:Z\b|\+00:?00)|\b(?:UTC|GMT)\b|\b[1-3]\d{9}(?:\d{3})?\b")
 
@@ -78,7 +79,7 @@ def _misreports_a_write(figure: Quantity, text: str, shown: Row, talk: Talk) -> 
         plain.update(day for each in starts for day in (each.value - 1, each.value + 1, _working_day(each.value, 1)))
     else:
         in_utc = [each for each in moments if each.moment] if _is_in_utc(sources) else []
-        plain.update(_other_zones(figure, text, starts, in_utc))
+        plain.update(_other_zones(figure, text, [each for each in starts if each not in in_utc], in_utc))
     return plain.isdisjoint(figure.values)
 
 
@@ -137,6 +138,8 @@ def _named_days(figure: Quantity, near: str, known: Row, nearest: Row, talk: Tal
     yield from chain.from_iterable(talk.timeline.named_days(figure, known, asked, near))
     for start in [each.value for each in nearest if each.is_moment][:2] if _DAY_BACK.search(f"{asked} {near}") else ():
         yield from (_working_day(start, 1), start + 1, start + 7)
+    if known and _RETURN.search(near):
+        yield _working_day(max(each.value for each in known), 1)
     yield from (each.value + step for each in known for step in (-1, 1) if _ZONE.search(near))
     for period in _SERIES.findall(f"{asked} {near}")[:2]:
         unit = _MONTH if period.lower() == "month" else 7 * DAY
