@@ -207,6 +207,17 @@ def test_pytest_alone_counts_each_case_and_stops_where_it_is_told(suite, options
     assert "::b PASSED" in output
 
 
+def test_each_file_is_named_before_its_dots(suite):
+    for name in ("qalab_a.yaml", "qalab_b.yaml"):
+        suite(*(GOOD | {"id": case} for case in "abcd"), name=name)
+    command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-p", "qalab"]
+    output = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    assert [line.split()[:2] for line in output.splitlines() if line.startswith("qalab_")] == [
+        ["qalab_a.yaml", "...."],
+        ["qalab_b.yaml", "...."],
+    ]
+
+
 def test_setup_only_passes_no_case(suite, pytest_says):
     suite(*(GOOD | {"id": name} for name in "abc"))
     assert "passed" not in pytest_says("--setup-only")[2]

@@ -13,7 +13,9 @@ import pytest
 from qalab.pytest_plugin.nodes import CaseTest, SuiteFile
 
 _READ_ONLY_CALLS = {f"_pytest.{name}" for name in ("main", "terminal", "logging", "cacheprovider", "stepwise")}
-"""The parts of pytest that do nothing with the report of a set-up or a teardown that passed."""
+"""The parts of pytest that do nothing with the report of a set-up or a teardown that passed. Unless each test has
+a line of its own, they do nothing with its start or its end either.
+"""
 
 
 def run_tests(session: pytest.Session) -> bool | None:
@@ -28,8 +30,8 @@ def run_tests(session: pytest.Session) -> bool | None:
         return None
     for index, item in enumerate(session.items):
         following = session.items[index + 1] if index + 1 < len(session.items) else None
-        # The last of a file's tests takes the usual way, since it tears the file down.
-        is_inner = following is not None and following.parent is item.parent
+        # The first of a file's tests takes the usual way to show the file's name, and the last to tear it down.
+        is_inner = index and following and session.items[index - 1].parent is item.parent is following.parent
         if not (is_inner and isinstance(item, CaseTest) and item.suite in shortcuts and shortcuts[item.suite](item)):
             config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         if session.shouldfail:
@@ -56,8 +58,11 @@ def _is_run_plainly(suite: SuiteFile) -> bool:
 class _Shortcut:
     def __init__(self, suite: SuiteFile, first: CaseTest) -> None:
         self._suite, self._hook, self._file = suite, suite.ihook, first.location[0]
-        readers = _modules(self._hook.pytest_runtest_logreport.get_hookimpls())
+        callers = (getattr(self._hook, f"pytest_runtest_log{name}") for name in ("start", "report", "finish"))
+        readers = _modules(each for caller in callers for each in caller.get_hookimpls())
         is_read_whole = not readers <= _READ_ONLY_CALLS or suite.config.getini("console_output_style") == "times"
+        terminal = suite.config.pluginmanager.get_plugin("terminalreporter")
+        self._is_announced = is_read_whole or bool(terminal and terminal.showlongtestinfo)
         self._phases: tuple[Literal["setup", "call", "teardown"], ...]
         self._phases = ("setup", "call", "teardown") if is_read_whole else ("call",)
 
@@ -67,11 +72,13 @@ class _Shortcut:
         if not self._suite.has_passed(test.name) or not keywords.keys().isdisjoint(("skip", "skipif", "xfail")):
             return False
         node, place = test.nodeid, (self._file, *test.reportinfo()[1:])
-        self._hook.pytest_runtest_logstart(nodeid=node, location=place)
+        if self._is_announced:
+            self._hook.pytest_runtest_logstart(nodeid=node, location=place)
         for phase in self._phases:
             report = pytest.TestReport(
                 node, place, keywords, "passed", None, phase, user_properties=test.user_properties
             )
             self._hook.pytest_runtest_logreport(report=report)
-        self._hook.pytest_runtest_logfinish(nodeid=node, location=place)
+        if self._is_announced:
+            self._hook.pytest_runtest_logfinish(nodeid=node, location=place)
         return True
