@@ -98,8 +98,6 @@ WITHOUT_DATA = 0.3
 """The chance of being right that a figure needs where no tool has given any."""
 SURE = 15
 """The chance of being right that needs no look at the sources."""
-RIVAL = 0.2
-"""The chance of being a slip below which a figure may as well be the result of a long sum."""
 
 
 class Step(Struct, gc=False):
@@ -158,14 +156,14 @@ def support(slots: Iterable[Slot]) -> Support:
             if odds.right >= (1 if slot.is_whole else SURE) and odds.lead >= 0:
                 return Support("yes")
     bar = AMOUNTS if slot.figure.kind == "amount" else OTHERS
-    # A long sum is beyond the search, but the wording may show that there was one.
-    has_many = bar is AMOUNTS and len(calculations.offered("term")) > 4
-    is_long = has_many and any(cue.startswith("says") for cue in slot.cues)
     lead = odds.lead - log(max(len(slot.operands), 1) / USUAL_OPERANDS) / 2
-    if lead < bar.slip and (odds.wrong >= RIVAL or not is_long):
+    if lead < bar.slip:
         return Support("no", is_slip=True)
     if lead >= bar.lead and odds.right >= (bar.right if slot.has_data else WITHOUT_DATA):
         return Support("yes")
+    # A long sum is beyond the search, but the wording may show that there was one.
+    has_many = bar is AMOUNTS and len(calculations.offered("term")) > 4
+    is_long = has_many and any(cue.startswith("says") for cue in slot.cues)
     return Support("perhaps" if odds.right >= bar.perhaps or is_long else "no")
 
 
