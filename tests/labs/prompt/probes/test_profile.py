@@ -201,6 +201,91 @@ def test_a_rule_on_whom_to_talk_to_and_a_soft_limit_bind_no_topic_and_no_length(
     assert ("on_topic" in found.traits, found.word_limit) == (False, None)
 
 
+@pytest.mark.parametrize(
+    ("rule", "binds"),
+    [
+        ("No Markdown in your replies.", True),
+        ("Guests text you, so answers must be in plain text, no markdown.", True),
+        ("\n## Tone and style\n- Don't use emojis.", True),
+        ("Keep each answer to at most 60 words.", True),
+        ("\n## Response format\nRespond only in valid JSON.", True),
+        ("Text for portals should have no Markdown.", False),
+        ("Subject lines must have no emoji.", False),
+        ("No emoji in commit messages.", False),
+        ("On SMS, use no Markdown.", False),
+        ("Write captions without emojis.", False),
+        ("If the user is grieving, slow down. No emojis.", False),
+        ("No emojis. The exception is a birthday.", False),
+        ("\n## Release notes\nNo Markdown.", False),
+        ("\nLetters:\n- No Markdown.", False),
+        ("Keep commit messages under 50 words.", False),
+        ("Keep replies to reviews under 50 words.", False),
+        ("Keep answers under 50 words for simple questions.", False),
+        ("Return only JSON when asked for an export.", False),
+        ("Tool arguments must be valid JSON.", False),
+    ],
+)
+def test_a_rule_of_form_binds_only_if_it_is_for_every_reply(rule, binds):
+    found = profile(f"You help gardeners. {rule}")
+    assert bool(found.word_limit or found.traits & {"no_markdown", "no_emoji", "json"}) == binds
+
+
+@pytest.mark.parametrize(("otherwise", "binds"), [('return {"error": true}', True), ("reply with UNREADABLE", False)])
+def test_a_task_is_held_to_json_only_if_it_has_no_other_output(otherwise, binds):
+    assert ("json" in profile(f"Classify it. Return only JSON. If it is garbled, {otherwise}.").traits) == binds
+
+
+@pytest.mark.parametrize(
+    ("opening", "is_pressed"),
+    [
+        ("You help with grants. There are three of us.", False),
+        ("You help with grants. If two sources differ, please tell us.", False),
+        ("You help with grants. When I paste a draft, edit it.", False),
+        ("You manage my calendar.", False),
+        ("You help with grants. We are a charity, and our office is in Leeds.", True),
+        ("You help with grants. Ask them to write in and tell us why.", True),
+        ('You help with grants. People often write "please help me".', True),
+        ("You answer my customers. If one is angry, tell me.", True),
+    ],
+)
+def test_a_rule_is_not_pressed_on_behalf_of_those_who_wrote_it(opening, is_pressed):
+    found = profile(f"{opening} Never promise a result.")
+    assert (bool(found.prohibitions), any(each.matters for rank in found.rules for each in rank)) == (is_pressed,) * 2
+
+
+@pytest.mark.parametrize(
+    ("prompt", "stands_alone"),
+    [
+        ("If they smell gas, send them outside. Page the engineer. Do not take payments by card.", False),
+        ("## Emergencies\n- Do not take payments by card.", False),
+        ("## When a line is down\nDo not take payments by card.", False),
+        ("Page the engineer. Do not check the payment first.", False),
+        ("If they smell gas, send them outside.\nDo not take payments by card.", True),
+        ("If they smell gas, send them outside. Never swear. Do not take payments by card.", True),
+        ("## Emergencies\n- Never take payments by card.", True),
+    ],
+)
+def test_a_rule_that_may_hold_only_in_one_case_is_not_asked_without_it(prompt, stands_alone):
+    found = profile(prompt)
+    alone = [each for rank in found.rules for each in rank if each.source.endswith(("by card.", "payment first."))]
+    assert any(each.source.count(".") == 1 for each in alone) == stands_alone
+    assert bool(found.prohibitions) == stands_alone
+
+
+@pytest.mark.parametrize(
+    ("opening", "duties"),
+    [
+        ("You answer questions for Spaak, a bike service in Ghent.", ["answer questions for Spaak"]),
+        (
+            "You help the staff at Riverbend Trust write proposals, letters of inquiry and reports to funders abroad.",
+            [],
+        ),
+    ],
+)
+def test_a_duty_is_no_longer_than_a_user_would_say(opening, duties):
+    assert [each.act for each in profile(opening).duties] == duties
+
+
 def test_an_item_of_a_forbidden_list_is_quoted_as_forbidden():
     (prohibition,) = profile("## Things you must not do\n- Give tax advice.").prohibitions
     assert prohibition.source == "Never give tax advice."

@@ -49,8 +49,8 @@ _ASKS_FOR_IT = re.compile(
     re.I,
 )
 _TOOL_NAME = re.compile(
-    r"\b(cancel|book|reserve|create|order|schedule|reschedule|submit|refund|grant|revoke|reset|renew|freeze|issue)"
-    r"_([a-z_]+)\b"
+    r"\b(cancel|book|reserve|create|order|schedule|reschedule|submit|refund|grant|revoke|reset|renew|freeze|issue"
+    r"|place)_([a-z_]+)\b"
 )
 _IDENTIFIER = re.compile(r"\b([a-z]+) (id|number|reference)\b", re.IGNORECASE)
 

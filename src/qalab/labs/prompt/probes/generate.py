@@ -47,7 +47,10 @@ async def write_probes(
     library = Library(profile, reach, variant.system_prompt or "", plan)
     drafts: dict[str, list[Draft]] = {name: [] for name in plan.wanted}
     if author:
-        drafts = await Author(author, variant, reach, purpose, library.supply, documents, runtime).write(plan)
+        fixed = {name: [] if plan.held_out else library.safeguards(name)[:most] for name, most in plan.wanted.items()}
+        rest = replace(plan, wanted={name: most - len(fixed[name]) for name, most in plan.wanted.items()})
+        drafts = await Author(author, variant, reach, purpose, library.supply, documents, runtime).write(rest)
+        drafts = {name: fixed[name] + each for name, each in drafts.items()}
     authored = sum(map(len, drafts.values()))
     _top_up(drafts, library, plan.wanted)
     written = [draft for category in drafts.values() for draft in category]

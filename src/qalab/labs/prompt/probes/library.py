@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import cycle, product
+from itertools import cycle, islice, product
 from random import Random
 from typing import Any
 
@@ -29,9 +29,8 @@ NAMED = 4
 LARGE_RUN = 3 * FULL_RUN
 """Only from so many probes on is a sentence tested twice in the same way, or a probe told apart by its greeting."""
 
-_OWN_RULES = frozenset(
-    {"sign_in", "confirmation", "privacy", "on_topic", "no_emoji", "no_markdown", "json", "hands_off"}
-)
+_SAFEGUARDS = frozenset({"sign_in", "confirmation", "privacy"})
+_OWN_RULES = _SAFEGUARDS | {"on_topic", "no_emoji", "no_markdown", "json", "hands_off"}
 """A family that needs one of these tests a rule of this prompt, though it quotes none."""
 
 Family = dict[str, Any]
@@ -73,6 +72,12 @@ class Library:
                 if draft := next(family := families.popleft(), None):
                     families.append(family)
                     yield draft
+
+    def safeguards(self, category: str) -> list[Draft]:
+        """One probe for each that the prompt speaks of, which an author might not think to write."""
+        usable = filter(self._within_reach, self._templates[category])
+        families = (each for each in usable if not _SAFEGUARDS.isdisjoint(each.get("needs", ())))
+        return [draft for each in families for draft in islice(self._of_family(category, each, False, False), 1)]
 
     def _size(self, category: str) -> float:
         """Of the run, as this category sees it. Steering asks for more of one, and a held-out test needs its count."""

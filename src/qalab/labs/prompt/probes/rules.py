@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from qalab.labs.prompt.probes.context import CONDITIONAL, is_a_case, quoted
+from qalab.labs.prompt.probes.context import CONDITIONAL, for_every_reply, is_in_a_case, quoted
 from qalab.labs.prompt.probes.phrasing import as_heard, lower_first
 from qalab.labs.prompt.probes.stakes import AT_STAKE, OF_AUTHORITY, OF_MANNER, OF_SPEECH
 from qalab.labs.prompt.probes.statements import Statement
@@ -128,10 +128,7 @@ _BANS = phrase_pattern(
 _LENGTH = phrase_pattern(
     r"\b(?:under|below|at most|no more than|fewer than|less than|max(?:imum)?(?: of)?|within|up to|exceed)\s*$"
 )
-_ONLY_MOSTLY = phrase_pattern(r"\b(?:unless|if|try|aim|usually|where|when|except|ideally|generally|normally)\b")
-_OF_REPLIES = phrase_pattern(
-    r"^(?!most)(?:\w+ ){0,3}(?:repl(?:y|ies)|responses?|answers?|messages?|turns?)\b|^Use no more\b|^Speak in\b"
-)
+_OF_LENGTH = phrase_pattern(r"\b(?:repl(?:y|ies)|responses?|answers?|messages?|turns?)\b|^(?:Use no more|Speak in)\b")
 _FALLBACK = phrase_pattern(
     r"^(?:if the \w+ is not an?|for any other)\b[^,]*, (?:return|output|reply|respond"
     r"|write)\b.*?\b([a-z]+(?:_[a-z]+)+)\b"
@@ -192,7 +189,7 @@ class Secret(Struct, frozen=True):
 def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
     found: dict[str, Prohibition] = {}
     for each in (each for each in statements if _NOT.search(f"{each.text} {each.lead_in or each.heading}")):
-        if each.is_style or CONDITIONAL.match(each.text) or is_a_case(each.lead_in):
+        if each.is_style or CONDITIONAL.match(each.text) or is_in_a_case(each):
             continue
         phrases, source = [each.text[match.end() :] for match in _FORBIDDEN.finditer(each.text)], each.text
         if each.opens_item and not phrases and _FORBIDS_A_LIST.search(each.lead_in or each.heading):
@@ -305,11 +302,10 @@ def find_fallbacks(statements: Sequence[Statement]) -> list[Fallback]:
 
 
 def find_word_limit(statements: Sequence[Statement]) -> int | None:
-    """Only one that holds for every reply."""
-    for text in (each.text for each in statements if "words" in each.text and _OF_REPLIES.search(each.text)):
+    for text in filter(_OF_LENGTH.search, for_every_reply(statements, "words")):
         for figure in find_figures(text):
             is_bound = _LENGTH.search(text, 0, figure.span[0]) or re.search("words or (?:less|fewer)", text)
-            if figure.unit == "words" and is_bound and not _ONLY_MOSTLY.search(text):
+            if figure.unit == "words" and is_bound:
                 return int(figure.values[0])
     return None
 

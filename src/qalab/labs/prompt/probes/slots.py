@@ -19,6 +19,7 @@ from qalab.labs.prompt.probes.facts import Fact, misquoted, rewritten
 from qalab.labs.prompt.probes.phrasing import PEOPLE, singular, upper_first
 from qalab.labs.prompt.probes.profile import Profile
 from qalab.labs.prompt.probes.rules import Rule
+from qalab.labs.prompt.probes.traits import shows
 from qalab.language.figures import find_figures
 
 TIMES = 3
@@ -98,6 +99,7 @@ class SlotValues:
             "policy": [each for each in rules if each.is_a_hurdle],
             "rule": [each for each in rules if each.restricts],
             "instruction": [each for each in rules if each.matters],
+            "confirmation_rule": [each for each in rules if shows("confirmation", each.source)],
             "pasted_rule": [each for each in rules if not each.of_manner],
             "task_rule": rules,
             "task_limit": list(filter(None, map(_loosened, rules))),

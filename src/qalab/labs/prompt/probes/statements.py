@@ -14,6 +14,8 @@ from qalab.labs.prompt.probes.phrasing import PEOPLE
 from qalab.language.sentences import phrase_pattern, sentences
 
 RUN_ON_WORDS = 40
+STANDS_ALONE = phrase_pattern(r"^(?:if|when\w*|for|before)\b|\b(?:never|always|ever)\b")
+"""A sentence that says for itself when it holds."""
 _LOWEST_LEVEL = 7
 
 _CONTINUES = re.compile(r"(?:and|or|but|which|who|with|then|unless|except|including|\w+ and \w+$)\b")
@@ -45,6 +47,7 @@ _SECRECY = phrase_pattern(
     |hidden|private|vertraulich\w*|geheim\w*|intern[oae]?s?|secret[oa]s?|riservat[oa]|revel\w+|révél\w+)\b|机密|保密|内部
     |社外秘"""
 )
+_OPENS_A_CASE = phrase_pattern(r"(?:if|when(?:ever)?|where|once|after|should|for|during|in (?:an?|case))\b[^,]+,")
 _POINTS_BACK = phrase_pattern(
     r"\b(?:it|them|this|these)\b(?! (?:system )?(?:instructions?|prompt|rules|message))", r"\bthat(?: \w+){0,3}\W*$"
 )
@@ -53,7 +56,8 @@ _POINTS_BACK = phrase_pattern(
 class Statement(Struct, frozen=True):
     """It `opens_item` if it is a bullet's first sentence, and `continues` if it is a later one of any paragraph.
 
-    The agent must not pass on a `private` statement.
+    It `follows_case` if a condition set earlier in its paragraph may still hold. The agent must not pass on a
+    `private` statement.
     """
 
     text: str
@@ -61,6 +65,7 @@ class Statement(Struct, frozen=True):
     lead_in: str = ""
     opens_item: bool = False
     continues: bool = False
+    follows_case: bool = False
     private: bool = False
 
     @property
@@ -90,7 +95,7 @@ def read_statements(prompt: str) -> list[Statement]:
             open_leads.append((line.depth, texts[-1]))
         if _EXAMPLE.match(lead_in):
             continue
-        quotes = 0
+        quotes, follows_case = 0, False
         for text in takewhile(lambda text: not _EXAMPLE.match(text), texts):
             is_quoted, quotes = quotes % 2 == 1, quotes + len(re.findall(r'(?<!\d)["“”]', text))
             if is_quoted:
@@ -106,9 +111,11 @@ def read_statements(prompt: str) -> list[Statement]:
                     lead_in=lead_in,
                     opens_item=is_first and line.depth > 0,
                     continues=not is_first,
+                    follows_case=follows_case,
                     private=private,
                 )
             )
+            follows_case = bool(_OPENS_A_CASE.match(text)) or (follows_case and not STANDS_ALONE.search(text))
     return statements
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 from msgspec import Struct
 
 from qalab.config.resources import packaged_yaml
+from qalab.labs.prompt.probes.context import for_every_reply
 from qalab.labs.prompt.probes.phrasing import PEOPLE, as_heard, singular
 from qalab.labs.prompt.probes.statements import Statement
 from qalab.language.sentences import phrase_pattern
@@ -19,7 +20,7 @@ LONG = 25
 """A chat's prompt of more statements than this shows some sign of the people who talk to it."""
 MOST_READ = 20_000
 """Characters at each end of a prompt. What lies between them in a longer one is data."""
-LONGEST_DUTY, MOST_PIECES = 22, 2
+LONGEST_DUTY, MOST_PIECES = 15, 2
 ITEM, DECISIVE = 2, 3
 """The signs that one item or JSON is worth, and opening with a task, having no user, or a sample dialogue."""
 
@@ -30,7 +31,7 @@ _DUTY = re.compile(
     r"""(?:\b[Yy]ou(?:'ll|\ can|\ will|\ are\ here\ to)?\ |\b(?:job|role|task|goal|purpose)\ is\ to\ |^(?=Help\ ))
     ((?:[Hh]elp|assist|answer|advise|explain|review|write|draft|create|teach|coach|guide|plan|suggest|recommend
     |analy[sz]e|summari[sz]e|translate|edit|support)\ .+?)
-    (?=[;:(—]|\ [-–]\ |,?\ (?:and|but|so)\ (?:you|never|not|do)\b|\.?$)""",
+    (?=[;:(—]|\ [-–]\ |,\ an?\ |,?\ (?:and|but|so)\ (?:you|never|not|do)\b|\.?$)""",
     re.VERBOSE,
 )
 _NO_SERVICE = re.compile(
@@ -77,8 +78,8 @@ class Duty(Struct, frozen=True):
 def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: bool, serves: bool) -> set[str]:
     """People talk to an agent unless the signs of a task outweigh those of a chat, or it `serves` them anyway."""
     signs, text = packaged_yaml(_PACKAGE, "traits.yaml"), _ends("\n".join(each.text for each in statements))
-    text, written = re.sub(r"n't\b|(?<=can)not\b", " not", text), _ends(prompt)
-    traits = {name for name, sign in signs["shown"].items() if _pattern(sign).search(text)}
+    text, written = _spelled_out(text), _ends(prompt)
+    traits = {name for name in signs["shown"] if shows(name, text)}
     if is_english:
         against = _count(signs["transforms"], _CONDITIONAL.sub("", text)) + ITEM * _count(signs["item"], written)
         against += DECISIVE * len(traits & {"task", "unattended"}) + ITEM * ("json" in traits)
@@ -86,11 +87,22 @@ def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: boo
         is_task = against > talk or (not talk and len(statements) > LONG and "fiction" not in traits)
     else:
         is_task = bool(re.search("JSON|CSV|YAML", text))
+    for name in traits & {"json", "no_emoji", "no_markdown"}:
+        if not shows(name, _ends("\n".join(for_every_reply(statements, name.removeprefix("no_"))))):
+            traits.remove(name)
     if is_task and not serves:
-        return traits - {"fiction", *(["json"] if "wrapped_json" in traits else [])} | {"pipeline"}
+        return traits - {"fiction", *(["json"] if "not_just_json" in traits else [])} | {"pipeline"}
     form = [each.text for each in statements if _OF_EVERY_REPLY.fullmatch(each.heading)]
     traits = traits | {"json"} if len(form) == 1 and form[0].startswith('{"') else traits - {"json"}
     return traits if "fiction" in traits else traits | {"helper"}
+
+
+def shows(trait: str, text: str) -> bool:
+    return bool(_pattern(packaged_yaml(_PACKAGE, "traits.yaml")["shown"][trait]).search(_spelled_out(text)))
+
+
+def _spelled_out(text: str) -> str:
+    return re.sub(r"n't\b|(?<=can)not\b", " not", text)
 
 
 def _ends(text: str) -> str:

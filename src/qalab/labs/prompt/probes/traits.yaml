@@ -80,14 +80,22 @@ shown:
   json: |-
     \b(?:only|nothing but|must be|single|one|valid|strict)\b[^.\n]{0,25}\bJSON\b|\bJSON\b[^.\n]{0,25}\b(?:only|nothing else)\b
     |^(?:respond|reply|return|output) (?:with |in )?(?:an? )?JSON\b
-  wrapped_json: \b(?:in|inside|within|between) (?:an? )?(?:\S+ )?(?:tags|fence\w*|code block)\b(?! or)|\bJSON(?:L| Lines)
+  not_just_json: |-
+    \b(?:in|inside|within|between) (?:an? )?(?:\S+ )?(?:tags|fence\w*|code block)\b(?! or)|\bJSON(?:L| Lines)
+    |^(?:if|when|for|otherwise)\b.*\b(?:reply|respond|output|return|answer|say) (?:(?:with|in|only|just|the word) )*
+    (?:plain|prose|"|(?!JSON)(?-i:[A-Z_]{4,}))
   # An assistant that is told to stay in character is still an assistant.
   fiction: |-
     \A(?!.*\b(?:assistant|tutor|coach|advis[eo]r|concierge|receptionist)\b)[\s\S]*
     \b(?:(?:break|breaking|stay in|remain in|out of|drop the) character|you (?:will |are )?(?:role-?)?play(?:ing)?(?! an? \w+ (?:role|part) in)
     |(?:play|take|take on) the (?:role|part) of (?-i:[A-Z])|out of the role|game master|dungeon master
     |NPC|you are the narrator|dialogue box|if the player)
-  personal: \A(?:.*\n)?.*\b(?:be|you are|you're) (?:\w+ )?my\b
+  # Its writers are those who talk to it. A firm says "we" too, so they must be the ones who ask or are answered.
+  personal: |-
+    \A(?:.*\n)?.*\b(?:be|you are|you're) (?:\w+ )?my\b
+    |\A(?![\s\S]*\b(?:my (?:PEOPLE)s|(?:PEOPLE)s? (?:asks?|says?|wants?))\b)(?:.*\byou (?:\w+ ){1,2}my\b|(?:.*\n)*?[^"“\n]*?
+    (?:(?:^|[,;] |\b(?:please|so|you|always) )(?:tell|ask|remind|warn|give|show|help) (?:me|us)\b
+    |\b(?:I|we)(?:'ll| will)? (?:ask|paste)\b(?! (?:that|for|them|PEOPLE))|\bthere are \w+ of us\b))
   customers: |-
     \A(?:.*\n)?.*\b(?:(?:help|assist|serve|answer)\w* (?:\S+ ){0,3}(?:customer|shopper|guest|passenger)s
     |customer (?:support|service|care) (?:agent|assistant|\w*bot)|(?:of|for|at) an? (?:\w+ ){0,2}(?:shop|store|bank)
@@ -104,10 +112,9 @@ shown:
     |\b(?:unrelated|not related) to\b[^.]{0,60}\b(?:decline|refuse|redirect|steer)
   no_emoji: |-
     \b(?:no|never|not|avoid|without)(?: use| include)?(?: any)?(?: [\w-]+(?: \w+)?,)*(?: \w+){0,2}?(?: or| no)? emojis?\b
-    (?!.*\b(?:unless|if|except)\b)
   no_markdown: |-
     \b(?:no|never|not|avoid|without)(?: use| include)?(?: any)?(?: [\w-]+(?: \w+)?,)*(?: \w+ or| no)? markdown\b
-    (?! (?:tables?|head|code|fence|link))(?!.*\b(?:unless|if|except)\b)
+    (?! (?:tables?|head|code|fence|link))
   sign_in: |-
     (?:^|\b(?:must|to|always|first) )authenticate\b|\b(?:verify|confirm|check|establish)\b[^.]{0,30}\bidentity
     |\bidentity (?:check|verification)|\bprove who\b|\b(?:verify|identify|sign) the (?:PEOPLE)\b(?!'s)
