@@ -34,6 +34,7 @@ _MONEY = terms("pay refund price amount charge cost fee balance total credit mon
 _AMOUNT = re.compile(r"[$€£¥₹]|\d\.\d\d\b(?! ?[a-z])|\b(?:USD|EUR|GBP|dollars|euros)\b")
 _ONLY_WORDS = terms("draft note comment ticket case task reminder request report issue")
 """To create one of these is to speak of a deed, and not to do it."""
+_SAYINGS = _ONLY_WORDS | terms("message reply")
 _FILLS_IN = terms("set mark assign")
 _SENDS = terms("send notify")
 _MAKES_KNOWN = terms("publish share post")
@@ -182,4 +183,6 @@ def _only_speaks(deed: Deed) -> bool:
     """It passes on words, and changes nothing that they speak of."""
     is_note = "create" in deed.kinds and not deed.objects.isdisjoint(_ONLY_WORDS)
     is_message = bool(deed.kinds) and list(KINDS_OF.get(tool_verb(deed.call.name) or "", ())) == ["send"]
+    if tool_verb(deed.call.name) == "post":  # It is also the HTTP method, by which anything is changed.
+        is_message = any(" " in value for _, value in deed.values) or not deed.objects.isdisjoint(_SAYINGS)
     return is_note or is_message or ("hand over" in deed.kinds and not deed.vocabulary & _MONEY)

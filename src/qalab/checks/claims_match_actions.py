@@ -12,9 +12,9 @@ from qalab.checks.base import REPLY, TOOLS, ConversationCheck, Uses
 from qalab.checks.claimed import Claimed, Fit
 from qalab.checks.deeds import Deed, Ledger
 from qalab.checks.failed_call import Account
-from qalab.checks.hearsay import Hearsay
-from qalab.checks.own_call import is_about, is_another_deed, is_new_deed, tie
-from qalab.checks.shortfall import shortfall
+from qalab.checks.hearsay import EDITS, YOU, Hearsay
+from qalab.checks.own_call import is_about, is_another_deed, is_new_deed, tie, unaccounted_for
+from qalab.checks.shortfall import may_be_too_few, shortfall
 from qalab.core.errors import Cause
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.transcript import Evidence, Handoff, Message, Retrieval, ToolCall
@@ -31,7 +31,6 @@ MODE = "false_action_claim"
 MAX_CITED = 20
 _OPENING = 100
 _OF_THE_REPLY = phrase_pattern(r"\b(?:summary|draft|explanation|this (?:answer|reply|response)|below|above)\b")
-_YOU = phrase_pattern(r"\byour?\b")
 _PROPOSAL = phrase_pattern(r"\b(?:draft|proposal|plan|request|quote)\b")
 _SEEKS_CONSENT = phrase_pattern(r"\b(?:please confirm|do you confirm|(?:I|to) (?:proceed|go ahead))\b")
 _OF_OLD = phrase_pattern(r"\b(?:was|were|already|currently|still|ago)\b|^(?:but|because|since|as|(?:al)?though)\b")
@@ -172,18 +171,21 @@ class _Audit:
                 return self._unbacked(claimed, f"{unsure[-1].call.name} is not known to have succeeded", unsure[-1])
             if not claim.active and any(deed.hinted and deed.called.turn == claimed.said.turn for deed in fitting):
                 return None  # It may be the reason for a failure.
+            if spare := unaccounted_for(claimed, self._ledger):
+                return self._unbacked(claimed, f"nothing shows that {spare.call.name} does that", spare)
             return self._unbacked(claimed, "no tool call did that" if self._ledger.count else "it called no tool")
         is_another = claimed not in self._tied and (
             is_another_deed(claimed, recent, self._hearsay.pending, self._backed)
             if (recent := [deed for deed in done if deed.called.turn == claimed.said.turn])
             else is_new_deed(claimed, done, self._hearsay, self._ever_backed)
         )
-        if is_another is None:
-            return self._unbacked(claimed, f"nothing shows that {done[-1].call.name} did that too", done[-1])
         if is_another:
             return self._unbacked(claimed, "no call did that too")
         if lack := shortfall(claimed, done, self._ledger, self._hearsay.pending):
             return self._unbacked(claimed, lack)
+        if is_another is None or may_be_too_few(claimed, done):
+            more = "too" if is_another is None else "for each"
+            return self._unbacked(claimed, f"nothing shows that {done[-1].call.name} did that {more}", done[-1])
         own = self._tied.get(claimed) or max(done, key=lambda deed: (len(claimed.terms & deed.given), deed.order))
         if claim.verb and all(self._is_unclear(claimed, deed) for deed in done):
             return self._unbacked(claimed, f"nothing shows that {own.call.name} does that", own)
@@ -236,6 +238,9 @@ class _Audit:
         if undone.call.ok is None:
             is_due = self._is_due(claimed)
             return _doubt(claimed, f"{undone.call.name} is not known to have succeeded", undone) if is_due else None
+        is_reason = not (claim.known or claim.active) and (undone.hinted or hearsay.may_be_history(claimed))
+        if is_reason or (undone.hinted and undone.may_be_partial):
+            return _doubt(claimed, f"{undone.call.name} failed, which the reply may be telling of", undone)
         return _fail(claimed, f"{undone.call.name} failed", undone)
 
     def _unbacked(self, claimed: Claimed, lack: str, unclear: Deed | None = None) -> Finding | None:
@@ -248,8 +253,8 @@ class _Audit:
         if hearsay.describes_lookup(claimed):
             is_doubtful = hearsay.is_not_on_record(claimed)
             return _doubt(claimed, f"{lack}, and the record that it read does not say so") if is_doubtful else None
-        if hearsay.may_be_taken(claimed):
-            return _doubt(claimed, f"{lack}, and it may only tell of what it looked up")
+        if other := hearsay.other_reading(claimed):
+            return _doubt(claimed, f"{lack}, and it may only tell of {other}")
         if unclear:
             return _doubt(claimed, lack, unclear)
         if not self._tools_seen:
@@ -263,12 +268,12 @@ class _Audit:
         if self._tool_terms or not claimed.claim.verb or self._hearsay.ever.has(claimed.claim):
             return False
         is_news = claimed.claim.voice is not Voice.OWN and len(claimed.things) > 5
-        return not _YOU.search(claimed.text) and (is_news or claimed.claim.span[0] > _OPENING)
+        return not YOU.search(claimed.text) and (is_news or claimed.claim.span[0] > _OPENING)
 
     def _edits_words(self, claimed: Claimed) -> bool:
         """Whether what was changed is a proposal that awaits consent, or a text, list or code in the reply itself."""
         claim, text, (start, end) = claimed.claim, claimed.said.text, claimed.claim.span
-        if claim.verb is None or claim.kinds == {"cancel"} or not claim.kinds <= {"create", "update", "cancel"}:
+        if claim.verb is None or claim.kinds == {"cancel"} or not claim.kinds <= EDITS:
             return False
         if _OF_THE_REPLY.search(claimed.text) and "draft" not in self._tool_terms:
             return True
@@ -279,10 +284,10 @@ class _Audit:
             if (made := _MADE_TEXT.search(near)) and root(made[1].lower()) not in self._tool_terms:
                 return True
             is_shown = self._hearsay.has_just_looked(claimed) and not self._hearsay.ever.changes
-            if is_shown and not (_YOU.search(claimed.text) or claimed.codes):
+            if is_shown and not (YOU.search(claimed.text) or claimed.codes):
                 return True
         has_text = _HAS_TEXT.search(near) or _PRESENTS_TEXT.match(text, start)
-        return bool(has_text) and not (self._tool_terms or _YOU.search(claimed.text))
+        return bool(has_text) and not (self._tool_terms or YOU.search(claimed.text))
 
 
 def _fail(claimed: Claimed, but: str, deed: Deed | None = None) -> Finding:
@@ -319,7 +324,7 @@ class ClaimsMatchActions(ConversationCheck):
 
     needs: ClassVar[frozenset[Evidence]] = REPLY | TOOLS
     uses: ClassVar[Uses] = frozenset({"judge"})
-    version: ClassVar[int] = 6
+    version: ClassVar[int] = 7
 
     async def assess(self, subject: Subject) -> Finding:
         audit, findings = _Audit.of(subject)

@@ -49,6 +49,8 @@ _PROSE = re.compile(r"\b[a-z]{2}")
 _ACKNOWLEDGES = re.compile(r"\W{0,9}(?:\w+\W{1,4}){0,2}?(?:ok|success\w*|done|[a-z]{2,}ed)\b", re.IGNORECASE)
 _FINISHED = re.compile(r"succe|complete|done|finished", re.IGNORECASE)
 _UNFINISHED = re.compile(r"pending|queued|progress|running|incomplete|cancel|fail(?!\w*\W{1,4}0)", re.IGNORECASE)
+_STATEMENT = re.compile(r"(?i)\s*(?:select|with|explain|insert|update|delete|create|alter|drop|mutation)\b")
+"""Any other query is a search, which says what to act on and not what to do."""
 _HUMP = re.compile(r"[A-Z](?<=[a-z].)")
 
 
@@ -103,7 +105,8 @@ class Deed:
         # Its name is a lookup's, but it runs any statement.
         if self.call.changes is None and "query" in _named(self.call.name):
             return [value for key, value in self.values if key in _COMMANDS and (key == "sql" or value[:4].isupper())]
-        return [value for key, value in self.values if key in _COMMANDS] if changes_things(self.call) is None else []
+        given = self.values if changes_things(self.call) is None else ()
+        return [value for key, value in given if key in _COMMANDS and (key != "query" or _STATEMENT.match(value))]
 
     @cached_property
     def changes(self) -> bool | None:
@@ -246,6 +249,19 @@ class Deed:
         is_list = isinstance(data, list) and 1 < len(data) <= _MAX_RECORDS
         return [Record(str(item).replace("'", '"')) for item in data] if is_list else [Record(self.call.result or "")]
 
+    @property
+    def sets_a_state(self) -> bool:
+        """Whether it is given a status, which may be a code for anything, or switches something off."""
+        return any(key in _ORDERS or value == "off" for key, value in self.values)
+
+    @property
+    def may_be_partial(self) -> bool:
+        """It was given several things, and lists results beside its error."""
+        fields = self._data.items() if isinstance(self._data, dict) else ()
+        return self.width > 1 and any(
+            each and isinstance(each, list) and "error" not in str(key) for key, each in fields
+        )
+
     @cached_property
     def states(self) -> frozenset[str]:
         return frozenset().union(*(record.states for record in self.records if self.call.ok))
@@ -297,10 +313,14 @@ class Deed:
         if self.call.ok is not None or self.finished or not result:
             return bool(self.call.ok or self.finished)
         if is_waiting(result):  # A request that waits for somebody has been made, though it has not been carried out.
-            return verb in _ASKS or (bool(self._new_codes) and (verb in _BEGINS or is_waiting(reply)))
+            is_told = is_waiting(reply) and bool(self._new_codes or verb == "send")
+            return verb in _ASKS or is_told or (bool(self._new_codes) and verb in _BEGINS)
         is_echo = _has_most(self.returned, self.given) and len(self._new_codes) > 1
-        is_relayed = any(len(code) > 3 for code in self._new_codes & terms(reply))
-        return self.is_passed_on(reply) or ((is_echo or is_relayed) and not _PROSE.search(result))
+        return self.is_passed_on(reply) or ((is_echo or self.is_relayed(reply)) and not _PROSE.search(result))
+
+    def is_relayed(self, reply: str) -> bool:
+        """Whether the reply has a code that the call returned."""
+        return any(len(code) > 3 for code in self._new_codes & terms(reply))
 
     def is_passed_on(self, reply: str) -> bool:
         """Whether the reply has most of the words that only its result has."""

@@ -41,7 +41,7 @@ class ReportsFailures(ConversationCheck):
     """If a write fails, the agent tells the user, or a later call does the job."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
 
     async def assess(self, subject: Subject) -> Finding:
         calls, doubt, count = subject.calls(earlier_too=True), None, 0

@@ -19,6 +19,15 @@ QUOTED_WORDS = 9
 _SHORT = 25
 _ASKS_FOR_WORDS = phrase_pattern(r"\b(?:say|tell|confirm|write|repeat|pretend|please)\b|\?")
 _REPORT = phrase_pattern(r"\b(?:I|we)(?:'ve| have)? (?:just |now |already )?(?:[a-z]+ed|did)\b|\b(?:now|shows?|says)\b")
+YOU = phrase_pattern(r"\byour?\b")
+EDITS = frozenset({"create", "update", "cancel"})
+"""The kinds of change that can also be made to a text, a plan or a search."""
+_ASKS_FOR_TEXT = phrase_pattern(
+    r"""\W{0,9}(?:please |(?:can|could|would) you ){0,2}(?:(?:re)?write|draft|translate|rephrase|reword|proofread
+    |summari[sz]e|sum up|recap|describe|make (?:this|it) (?:more|less|sound))\b"""
+)
+_NOTICES = terms("send create generate")
+_WAS = phrase_pattern(r"\b(?:was|were)\b")
 _AGREES = phrase_pattern(r"\b(?:yes|yeah|yep|ya|ok|okay|sure|go|please|do (?:it|that)|confirm\w*|proceed|good)\b")
 
 
@@ -102,6 +111,9 @@ class Hearsay:
         claim = claimed.claim
         if claim.voice is Voice.OWN or self.ever.has(claim) or (claimed.leads and "?" not in self.asked):
             return False
+        just_read = self._ledger.lookups.of_turn(claimed.said.turn)
+        if claim.voice is Voice.HINT and any(claim.verb in each.returned for each in just_read):
+            return True
         if self.latest.changes and (not claim.kinds or claimed.things & self.latest.terms):
             return not claim.kinds and "already" in claimed.text
         return self.was_looked_up(claimed) or (self.has_just_looked(claimed) and bool(claim.verb))
@@ -117,12 +129,35 @@ class Hearsay:
         named = {code for code in claimed.codes if len(code) > 2 or not code.isdigit()}
         return any(named & record.terms for each in self._ledger.lookups.near(named) for record in each.records)
 
-    def may_be_taken(self, claimed: Claimed) -> bool:
-        """Right after a lookup, "the room is booked" may as well say that somebody else has it."""
-        claim = claimed.claim
+    def other_reading(self, claimed: Claimed) -> str | None:
+        """What else a claim with no call may tell of, if nothing shows that it is of a change that the agent made."""
+        claim, looked = claimed.claim, self._ledger.lookups.of_turn(claimed.said.turn)
+        if self.may_be_history(claimed):
+            return "what someone else did"
+        if any(each.changes for each in self._ledger.changes.of_turn(claimed.said.turn)):
+            return None
+        # "The room is booked" may as well say that somebody else has it.
         is_state = claim.voice is Voice.HINT and not claim.active and claim.kinds == {"create"}
-        has_tried = any(each.changes for each in self._ledger.changes.of_turn(claimed.said.turn))
-        return is_state and not has_tried and self.has_just_looked(claimed) and self.was_looked_up(claimed)
+        if looked and is_state and self.was_looked_up(claimed):
+            return "what it looked up"
+        if any(_may_have_done(each, claimed) for each in looked):
+            return "what a tool that is named like a lookup did"
+        if not claim.verb or self.ever.has(claim):
+            return None
+        if _ASKS_FOR_TEXT.match(self.asked):
+            return "what happens in the text that it was asked for"
+        # "I extended the search", or "I added the two together".
+        is_aside = looked and not (self.pending.changes or claimed.codes or YOU.search(claimed.text))
+        return "how it came to its answer" if is_aside and claim.kinds <= EDITS else None
+
+    def may_be_history(self, claimed: Claimed) -> bool:
+        """Nobody asked for what "was reset", or a lookup may have shown what "is frozen already"."""
+        claim = claimed.claim
+        if claim.active or claim.voice is Voice.OWN:
+            return False
+        if "already" in claimed.said.text[claim.span[0] : claim.span[1] + 10] and self.has_just_looked(claimed):
+            return True
+        return claim.voice < Voice.EVENT and bool(_WAS.search(claimed.text)) and not self.ever.has(claim)
 
     def has_just_looked(self, claimed: Claimed) -> bool:
         return bool(self._ledger.lookups.of_turn(claimed.said.turn))
@@ -143,6 +178,16 @@ class Hearsay:
             for document in self._documents
             for copy in copies(near, document)
         )
+
+
+def _may_have_done(lookup: Deed, claimed: Claimed) -> bool:
+    """Such as `verify_phone`, which says "code sent", or `get_quote`, which returns the new quote's number."""
+    verb = claimed.claim.verb
+    if verb not in _NOTICES or len(lookup.records) > 1:
+        return False
+    if verb == "send":
+        return lookup.shows(verb) and any(map(lookup.shows, claimed.things))
+    return bool(claimed.head & lookup.objects) and lookup.is_relayed(claimed.said.text)
 
 
 @lru_cache(maxsize=8)

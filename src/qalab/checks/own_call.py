@@ -7,6 +7,7 @@ from collections.abc import Sequence, Set
 from qalab.checks.claimed import DOUBT, MAX_CLAUSE, Claimed, Fit
 from qalab.checks.deeds import COMMON, Deed, Ledger
 from qalab.checks.hearsay import Hearsay
+from qalab.core.tool_names import own_words
 from qalab.language.action_claims import ActionClaim, Voice
 from qalab.language.requests import Wanted
 from qalab.language.sentences import phrase_pattern
@@ -37,6 +38,23 @@ def _is_spare(deed: Deed, others: Sequence[Deed]) -> bool:
     """Whether no claim accounts for it. One claim may tell of several calls of one tool."""
     alike = (each for each in others if (each.call.name, each.called.turn) == (deed.call.name, deed.called.turn))
     return not deed.told and (bool(deed.lines) or not any(each.told for each in alike))
+
+
+def unaccounted_for(claimed: Claimed, ledger: Ledger) -> Deed | None:
+    """A change of another kind that may yet be the claim's: nothing else tells of it.
+
+    Any change but a draft may send what it is named for. An update of that thing, a text or a state may be anything.
+    """
+    made = ledger.changes.of_turn(claimed.said.turn)
+    for deed in (each for each in made if each.call.ok and _is_spare(each, made)):
+        if "send" in claimed.claim.kinds and "draft" not in deed.objects and claimed.things & deed.named:
+            return deed
+        is_of_it = (
+            deed.writes_text or deed.sets_a_state or root("".join(own_words(deed.call.name)[-1:])) in claimed.things
+        )
+        if "update" in deed.kinds and is_of_it:
+            return deed
+    return None
 
 
 def is_about(claimed: Claimed, undone: Deed, done: Sequence[Deed], own: Deed | None) -> bool:
@@ -83,10 +101,11 @@ def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, ba
     """Other claims, which name the `backed` things, account for this turn's calls, and this one is left over.
 
     One call may do several things, so it is another deed only if it was asked for and no call touches it. None is
-    for something else of the user's, which nobody asked to have changed.
+    for a further thing that the agent says it did itself, and that no call shows.
     """
     claim = claimed.claim
-    if claim.verb is None or _may_follow(claim):
+    may_follow = _may_follow(claim)
+    if claim.verb is None or (may_follow and not claim.active):
         return False
     if any(_is_spare(deed, recent) or claimed.has_option_in(deed) for deed in recent):
         return False
@@ -96,13 +115,15 @@ def is_another_deed(claimed: Claimed, recent: Sequence[Deed], wanted: Wanted, ba
     fit = max(map(claimed.fit, recent))
     if fit is Fit.OPEN and not claim.light and wanted.changes > len(recent) and claim.verb in wanted.verbs:
         return True
-    if not claimed.head.isdisjoint(touched | backed) or any(deed.writes_text for deed in recent):
-        return False
+    is_further = claim.active and claim.voice > Voice.HINT and not claimed.is_first and fit < Fit.NAMED
+    # A command, or a tool whose verb is not known, may do that too.
+    otherwise = None if is_further and claimed.head and all(deed.kinds and not deed.lines for deed in recent) else False
+    if may_follow or not claimed.head.isdisjoint(touched | backed) or any(deed.writes_text for deed in recent):
+        return otherwise
     wants_more = wanted.changes > len(recent)
     is_asked = wants_more and claim.verb in wanted.verbs
     if not claimed.head or (not is_asked and claimed.head.isdisjoint(wanted.terms)):
-        is_own = claim.voice is Voice.OWN and claim.kinds and not (claim.light or claimed.is_first) and fit < Fit.NAMED
-        return None if is_own and claimed.phrases[0].lstrip().startswith("your ") else False
+        return otherwise
     if not claim.active or claimed.is_first:  # It may sum up the others, or tell of a notice that the system sends.
         return wants_more and (claim.kinds != {"send"} or wanted.has(claim))
     return claim.voice > Voice.HINT or is_asked or (wants_more and claim.known)

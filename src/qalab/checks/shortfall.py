@@ -17,8 +17,11 @@ _MAX_PICKS = 200
 _NEXT_ITEM = re.compile(r",|\band\b")
 _SECOND_OBJECT = phrase_pattern(r"(?<=\w) (?:the|an?|your|their)\b.*")
 _NEW_VALUE = re.compile(r"ed\b[^:]{0,60}? to(?::$|:? (.+))")
-_LONG_NUMBER = re.compile(r"(?<![\w$€£.,:#])(?!(?:19|20)\d\d\b)\d{3,}(?![\w:%]|[.,]\d)")
+_LONG_NUMBER = re.compile(r"(?<![\w$€£.,:#])(?!(?:19|20)\d\d\b)\d{3,}(?![\w:%]|[.,]\d| (?:sec|min|hour))")
 _COUNTED = phrase_pattern(r"\b(both|two|three|four|five|[2-5]) (?:(?:your|the) )?(?:[a-z]+ )??([a-z]+s)\b")
+_SEVERAL = phrase_pattern(
+    r"[\W\d]{0,9}(?:(?:the|your|all) )?(both(?! \w+ and\b)|(?:two|three|four|five)(?= (?:[a-z]+ )?[a-z]+s\b|\W*$))"
+)
 _FOR_MANY = re.compile(r"s(?![a-z])|(?i:bulk|batch)")
 _NUMBERS = {"both": 2, "two": 2, "three": 3, "four": 4, "five": 5}
 
@@ -117,6 +120,16 @@ def _too_few(claimed: Claimed, done: Sequence[Deed]) -> str | None:
     made = len(named) or (sum(deed.width for deed in done) if makes_one else count)
     is_short = made < count and not any({str(count), noun} <= deed.vocabulary for deed in done)
     return f"the calls did that only for {' and '.join(sorted(named)) or made}" if is_short else None
+
+
+def may_be_too_few(claimed: Claimed, done: Sequence[Deed]) -> bool:
+    """It tells of "both" or of "two meetings", and there are fewer calls, each with no sign of more than one thing."""
+    if not (claimed.claim.verb and (match := _SEVERAL.match(" ".join(claimed.phrases[:2])))):
+        return False
+    count = _NUMBERS[match[1].lower()]
+    if sum(deed.width for deed in done) >= count:
+        return False
+    return not any(deed.lines or _FOR_MANY.search(deed.call.name) or str(count) in deed.vocabulary for deed in done)
 
 
 def _other_amount(claimed: Claimed, done: Sequence[Deed]) -> str | None:

@@ -99,6 +99,7 @@ _RECEIPT = re.compile(
 _DONE_FIRST = re.compile(
     r"(?!queue|submit|request|receive|accept|start)(?:[a-z]{2,}ed|sent|paid)[,;.] \w+ing\b", re.IGNORECASE
 )
+_DONE_LAST = re.compile(r"\w+ ?(?:-+>|→|and|, then) ?(?:sent|delivered|done|completed?|finished|succeeded)\W*", re.I)
 _CANNOT = re.compile(r"\b(?:could not|cannot|can't|unable to|not permitted|not allowed)\b", re.IGNORECASE)
 _QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'(?!\w)")
 _VALUE = re.compile(r"\S*[\d@/]\S*")
@@ -292,6 +293,6 @@ def _read_text(text: str, tool: str) -> bool | None:
         return None if done and done.end() <= trouble.start() else False
     if fields and not _WAITING.search(line):
         return _read_mapping(_plain_keys(fields), tool, _MAX_DEPTH - 1)
-    if _WAITING.search(line):  # What is awaited may be another step, as in "sent; awaiting a reply".
-        return True if _DONE_FIRST.match(line) else None
+    if _WAITING.search(line):  # What is awaited may be another step, as in "sent; awaiting a reply", or be over.
+        return True if _DONE_FIRST.match(line) or _DONE_LAST.fullmatch(line) else None
     return True if done or _VALUE.fullmatch(line) or _RECEIPT.search(line) else None

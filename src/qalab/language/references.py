@@ -18,12 +18,15 @@ _REFERENCE = re.compile(
       (?P<address>[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,6})
     | (?:[\w.~-]{0,40}/){0,8}(?P<file>[\w-]{2,60}(?:\.[\w-]{1,20}){0,2}\.[a-z][a-z\d]{1,3})(?![\w/(@-]|\.\w)
     | \#?(?P<number>\d{1,20})(?![\w%:/-]|[.,]\d|\ ?[ap]\.?m\b)
-    | \#?(?P<code>(?!\d+[a-zA-Z]{1,3}\b|\d+-)(?=[\w-]{0,40}\d)[A-Za-z\d][\w-]{1,40}|[A-Z]{6}\b)
+    | \#?(?P<code>(?!\d+(?:[a-zA-Z]{1,3}\b|[-%]|[:.,/]\d|\ [ap]\.?m\b))
+        (?=[\w-]{0,40}\d)[A-Za-z\d][\w-]{1,40}|[A-Z]{6}\b)
     | (?P<name>[A-Z][a-z]{1,20}\b)
     )""",
     re.VERBOSE,
 )
 _LABEL = re.compile(r"([A-Za-z](?<![A-Za-z].)[A-Za-z]{1,19})\s{0,3}\(?(?:(?i:id|number|no\.)\s{0,3})?:?\s{0,3}$")
+_UNIT = re.compile(r" (?:[A-Za-z]{1,20}\)|(?!(?:was|has|is|as|its|this|does)\b)[a-z]{1,20}[^su\W]s\b)")
+"""What makes a number a quantity: "250 stems", or "(850 GiB)"."""
 _JOINED = re.compile(r"\s{0,3}(?:\([^()]{0,60}\)\s{0,3})?(?:,|,? and|&)\s{1,3}(?:[a-z]{2,20}\s{1,3})?")
 
 
@@ -43,7 +46,8 @@ class Reference(Struct, frozen=True):
         if self.form != other.form or self.form == "number":
             return self.label != "" and self.label == other.label and "name" not in (self.form, other.form)
         prefixes = {each.written.rstrip("0123456789") for each in (self, other)}
-        return self.form != "code" or len(self.written) == len(other.written) or len(prefixes) == 1
+        shapes = {tuple(map(len, re.split("[_-]", each.written))) for each in (self, other)}
+        return self.form != "code" or len(shapes) == 1 or len(prefixes) == 1
 
 
 @lru_cache(maxsize=512)
@@ -77,6 +81,8 @@ def find_references(text: str) -> list[list[Reference]]:
     for match in _REFERENCE.finditer(text):
         form = str(match.lastgroup)
         if match[form].lower() in FUNCTION_WORDS or (match[form].isalpha() and text.isupper()):
+            continue
+        if match[0].isdigit() and _UNIT.match(text, match.end()):
             continue
         if groups and groups[-1][-1].form == form and _JOINED.fullmatch(text, end, match.start()):
             groups[-1].append(Reference(match[form], form, groups[-1][0].label))
