@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
-from qalab.checks.deeds import COMMON, Deed, Ledger, codes
+from qalab.checks.deeds import COMMON, RECENT, Deed, Ledger, codes
 from qalab.core.subject import Said
 from qalab.language.action_claims import ActionClaim
 from qalab.language.references import Reference, find_references, terms
@@ -107,7 +107,8 @@ class Claimed:
         return [line for line in self._read(*self.claim.details, 3 * MAX_CLAUSE).split("\n") if not DOUBT.search(line)]
 
     def near(self, ledger: Ledger) -> list[Deed]:
-        return ledger.changes.near([*self.terms, *self.claim.kinds])
+        has_older = len(ledger.changes.latest) == RECENT
+        return ledger.changes.near([*self.terms, *self.claim.kinds] if has_older else ())
 
     def is_backed_by(self, deed: Deed) -> bool:
         return bool(self.fit(deed)) and deed.went_through(self.claim.verb, self.said.text)
@@ -127,7 +128,7 @@ class Claimed:
 
     def _fit(self, deed: Deed) -> Fit:
         verb, kinds = self.claim.verb, self.claim.kinds
-        if verb in deed.verbs or verb in deed.states:
+        if verb in deed.verbs or (verb in deed.returned and verb in deed.states):
             return Fit.NAMED
         if kinds & deed.kinds or self.has_option_in(deed) or (verb and deed.shows(verb) and not _only_speaks(deed)):
             return Fit.KIND

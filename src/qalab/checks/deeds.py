@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -390,9 +390,9 @@ class Calls:
                 self._by_term[term].append(deed)
         return {deed for term in wanted for deed in self._by_term.get(term, ())[-_PER_TERM:]}
 
-    def near(self, wanted: Iterable[str]) -> list[Deed]:
+    def near(self, wanted: Collection[str]) -> list[Deed]:
         """Oldest first."""
-        if len(self.latest) < RECENT:  # None has dropped out yet.
+        if not wanted:
             return list(self.latest)
         return sorted({*self.latest, *self.naming(wanted)}, key=lambda deed: deed.order)
 

@@ -227,14 +227,14 @@ def _opens_plan(text: str, line: Span) -> bool:
 
 def _has_sign(text: str) -> bool:
     """A quick test that most text fails: a past form that may tell of a change, or a word such as "done"."""
-    runs = text.lower().split()
+    runs = text.split()
     signs = [*map(_is_sign, runs)]
-    return True in signs and not _BEFORE_NO_DEED.issuperset(compress(["", *runs], signs))
+    return True in signs and not _BEFORE_NO_DEED.issuperset(map(str.lower, compress(["", *runs], signs)))
 
 
 @per_word
 def _is_sign(run: str) -> bool:
-    return any(root(_OTHER_IRREGULAR.get(word, word)) not in NEEDS_NO_TOOL for word in _SIGN.findall(run))
+    return any(root(_OTHER_IRREGULAR.get(word, word)) not in NEEDS_NO_TOOL for word in _SIGN.findall(run.lower()))
 
 
 def _details(text: str, sentence: Span) -> Span:

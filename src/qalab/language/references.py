@@ -87,7 +87,7 @@ def find_references(text: str) -> list[list[Reference]]:
         if groups and groups[-1][-1].form == form and _JOINED.fullmatch(text, end, match.start()):
             groups[-1].append(Reference(match[form], form, groups[-1][0].label))
         else:
-            label = _LABEL.search(text, max(match.start() - 36, 0), match.start())
+            label = None if form == "name" else _LABEL.search(text, max(match.start() - 36, 0), match.start())
             groups.append([Reference(match[form], form, root(label[1].lower()) if label else "")])
         end = match.end()
     return groups

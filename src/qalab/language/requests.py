@@ -48,6 +48,7 @@ class Wanted:
 
     def __init__(self) -> None:
         self._unread: list[tuple[str, bool]] = []
+        self._texts: list[str] = []
         self._terms: set[str] = set()
         self._verbs: set[str] = set()
         self._kinds: set[str] = set()
@@ -61,7 +62,7 @@ class Wanted:
         while self._unread:
             message, is_offer = self._unread.pop()
             found = _commands(message := _offered(message) if is_offer else message)
-            self._terms |= terms(message)
+            self._texts.append(message)
             self._verbs.update(verb for verb, _ in found)
             self._kinds.update(*(KINDS_BY_ROOT.get(verb, ()) for verb, _ in found))
             self._changes = max(self._changes, sum(is_sure for _, is_sure in found))
@@ -69,7 +70,9 @@ class Wanted:
 
     @property
     def terms(self) -> set[str]:
-        return self._read()._terms
+        while self._read()._texts:
+            self._terms |= terms(self._texts.pop())
+        return self._terms
 
     @property
     def verbs(self) -> set[str]:
@@ -86,7 +89,7 @@ class Wanted:
 
     def agree(self, proposal: str) -> None:
         """A bare yes asks for whatever was proposed, in whichever words."""
-        self._terms |= terms(proposal)
+        self._texts.append(proposal)
         self._changes = self._changes or 1
 
 
