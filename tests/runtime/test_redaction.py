@@ -128,6 +128,30 @@ def test_ordinary_text_ids_and_numbers_survive(value):
     assert Redactor(["password", "postgres", "12345678"]).within(value) is value
 
 
+NAMES = """password pass_word passwd pwd passphrase dbpass secret apiKey X-Api-Key token2 auth authorization Cookie jwt
+    credentials sig X-Amz-Signature SECRET_KEY_BASE OPENAI_API_KEY_2 GITHUB_PAT DB_PW DB_PASS_OLD DB_CREDS HASH_SALT
+    JWT_A BEARER_A COOKIE_A A_AUTH SLACK_WEBHOOK APP_SECRETS TOKEN_PROD user[password] password* u user""".split()
+PLACES = {
+    "field": lambda name, value: {name: value},
+    "pair": lambda name, value: {"value": value, "name": name, "type": "text"},
+    "step": lambda name, value: {"selector": f'a, [id="{name}"]', "action": "fill", "value": value},
+    "arguments": lambda name, value: ["agent", f"-{name}", value],
+    "command": lambda name, value: f"agent \\\n-{name} {value}",
+    "header": lambda name, value: f"{name}: {value}",
+    "assignment": lambda name, value: f'{name} = "{value}"',
+    "query": lambda name, value: f"/v1?{name}={value}",
+    "JSON in a text": lambda name, value: json.dumps({name: value}),
+}
+
+
+@pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
+def test_the_quick_look_hides_nothing_that_the_full_search_finds(place, monkeypatch):
+    records = [place(name, "ann:sword-fish-2001") for name in NAMES]
+    redacted = list(map(Redactor().within, records))
+    monkeypatch.setattr("qalab.runtime.redaction.may_hold_credential", lambda text: True)
+    assert redacted == list(map(Redactor().within, records)) != records
+
+
 def test_a_password_that_a_step_fills_in_is_masked():
     step = {"action": "fill", "selector": "input[type=password]", "value": "swordfish"}
     assert Redactor().within(step) == step | {"value": "[redacted]"}

@@ -33,12 +33,21 @@ _OTHER_FIELD = lazy_pattern(
     r"|.*(?:page|next|cursor|continuation|pagination|idempotency|sync|start|stop|end|[be]os|pad)_?token$"
 )
 _IN_A_QUERY = ("key", "sig", "signature")
-_NAME_ENDINGS = """token secret password passwd passphrase pwd pass key authorization auth cookie credential
-    credentials jwt sig signature password,value password],value token,value key,value secret,value
-    authorization,value""".split()
-_GAP = r"""["'\\ _-]*"""
-_OTHER_HINTS = (r"[A-Z0-9?]=", r"--[A-Za-z]", r'[ "]-u[ "]', r"://[^\s/]+@")
-"""They are matched against ASCII, in which any other character is a question mark."""
+_GAP = r"[[:ascii:]--[:alpha:]]*"
+_NAME_HINT = (
+    rf"(?:(?i-u:token|secret|pass(?:{_GAP}(?:word|wd|phrase))?|pwd|key|auth(?:orization)?|cookie|credentials?|jwt"
+    rf"|sig(?:nature)?){_GAP}|(?:KEY|PAT|PASS|PW|CRED|SALT|JWT|COOKIE|AUTH|WEBHOOK|SECRET|TOKEN)[[:ascii:]--[:lower:]]*)"
+)
+_FLAG_START = r"(?:^|[[:ascii:]--[:alnum:]]|\\[a-z])-"
+_HINTS = (
+    rf"{_NAME_HINT}[:=]",
+    rf"""(?:{_FLAG_START}[!-~]*|"(?:name|selector)": ?"(?:[^"\\]|\\.)*){_NAME_HINT}[ "]""",
+    rf'{_FLAG_START}u[ "]|--[A-Za-z]|://[^ /]+@|(?i-u:bearer)|PRIVATE KEY',
+)
+"""Wherever a credential can be recognised by its place, one of these matches: in a text, and in its JSON.
+
+They are in the syntax of Rust's regex, and are matched against ASCII.
+"""
 _TOKEN_BYTES = f"{string.ascii_letters}{string.digits}_-".encode()
 _AS_RUNS = bytes(ord("x" if byte in _TOKEN_BYTES else " ") for byte in range(256))
 _AS_WORDS = bytes(ord("x" if byte in _TOKEN_BYTES + b".:/+=" else " ") for byte in range(256))
@@ -113,9 +122,7 @@ def _hints() -> Callable[[bytes], bool]:
     """Every trial is searched for these. pydantic-core's engine reads each byte once, in half the time of `re`."""
     from pydantic_core import SchemaValidator, core_schema
 
-    *names, bearer = (_GAP.join(map(re.escape, word)) for word in (*_NAME_ENDINGS, "bearer"))
-    pattern = "|".join([f"(?i-u:(?:{'|'.join(names)}){_GAP}[:=]|{bearer})", *_OTHER_HINTS])
-    return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+    return SchemaValidator(core_schema.str_schema(pattern="|".join(_HINTS))).isinstance_python
 
 
 def credentials_in(text: str) -> list[Span]:
