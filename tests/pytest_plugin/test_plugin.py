@@ -218,6 +218,15 @@ def test_each_file_is_named_before_its_dots(suite):
     ]
 
 
+def test_a_terminal_that_counts_the_ends_of_tests_is_told_of_each(suite):
+    suite(*(GOOD | {"id": case} for case in "abcd"))
+    as_pytest_7 = """import pytest, _pytest.terminal as terminal
+exec("TerminalReporter.pytest_runtest_logfinish = lambda self: self.write('<end>')", vars(terminal))
+pytest.main(["--disable-plugin-autoload", "-p", "qalab"])"""
+    output = subprocess.run([sys.executable, "-c", as_pytest_7], capture_output=True, text=True, timeout=120).stdout
+    assert output.count("<end>") == 4
+
+
 def test_setup_only_passes_no_case(suite, pytest_says):
     suite(*(GOOD | {"id": name} for name in "abc"))
     assert "passed" not in pytest_says("--setup-only")[2]

@@ -62,7 +62,8 @@ class _Shortcut:
         readers = _modules(each for caller in callers for each in caller.get_hookimpls())
         is_read_whole = not readers <= _READ_ONLY_CALLS or suite.config.getini("console_output_style") == "times"
         terminal = suite.config.pluginmanager.get_plugin("terminalreporter")
-        self._is_announced = is_read_whole or bool(terminal and terminal.showlongtestinfo)
+        counts_ends = hasattr(terminal, "pytest_runtest_logfinish")  # As pytest 7's does, for its progress.
+        self._is_announced = is_read_whole or counts_ends or bool(terminal and terminal.showlongtestinfo)
         self._phases: tuple[Literal["setup", "call", "teardown"], ...]
         self._phases = ("setup", "call", "teardown") if is_read_whole else ("call",)
 
