@@ -9,6 +9,8 @@ from collections import Counter
 import pytest
 
 import qalab
+from qalab.core.errors import Cause
+from qalab.core.transcript import Ending, Exchange
 from qalab.targets.model import ModelConversation
 from tests.labs.prompt.test_probe import PROMPT
 from tests.support.agents import as_model
@@ -90,6 +92,19 @@ def test_a_reply_that_came_just_before_an_interruption_is_kept(write, agent, sui
         assert qalab.run(path, progress=False).summary.trials == 0
     assert qalab.run(path, resume=True, progress=False).summary.passed == 1
     assert said(agent) == ["a"]
+
+
+@pytest.mark.parametrize("cause", [Cause.NOT_RUN, Cause.UNREACHABLE])
+def test_a_call_that_was_not_sent_just_before_an_interruption_is_retried(write, suite, monkeypatch, cause):
+    async def unsent_then_cancelled(conversation, text):
+        asyncio.current_task().cancel()
+        return Exchange(text, ending=Ending(cause, "not sent"))
+
+    path = write("s.yaml", suite("a"))
+    with monkeypatch.context() as patch:
+        patch.setattr(ModelConversation, "send", unsent_then_cancelled)
+        qalab.run(path, progress=False)
+    assert qalab.run(path, retry_inconclusive=True, progress=False).summary.passed == 1
 
 
 def test_a_reply_that_was_waiting_for_the_judge_outlives_a_kill(chat_server, write, agent, suite):

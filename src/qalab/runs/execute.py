@@ -226,6 +226,8 @@ class _Recorder:
         if not is_whole or self._needs.grading_waits:
             await self._committer.save(job.position, job.as_trial(transcript, ()))
             return
+        if transcript.ending:  # Its verdicts tell a resumed run whether to ask again, so they do not wait.
+            return
         # Replies that came together are all read before any is graded. The processor then repeats a shorter stretch
         # of code, which saves a tenth of a quick run's CPU.
         try:
