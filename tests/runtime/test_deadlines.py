@@ -1,6 +1,8 @@
 import asyncio
 from time import monotonic
 
+import pytest
+
 from qalab.runtime.deadlines import Deadlines
 
 
@@ -25,3 +27,19 @@ def test_each_call_has_its_own_time_whenever_it_began():
         return await asyncio.gather(call(0, 0), call(0.02, 5), call(0.04, 5), call(0.3, 5))
 
     assert asyncio.run(calls()) == ["answered", "late", "late", "late"]
+
+
+def test_a_call_is_late_on_a_second_event_loop_too():
+    deadlines = Deadlines(0.05)
+
+    async def call(takes):
+        try:
+            async with asyncio.timeout(None) as timeout:
+                deadlines.start(timeout)
+                await asyncio.sleep(takes)
+        finally:
+            deadlines.end(timeout)
+
+    asyncio.run(call(0))
+    with pytest.raises(TimeoutError):
+        asyncio.run(call(5))

@@ -7,6 +7,8 @@ from typing import AnyStr, cast
 
 
 class _LazyPattern:
+    __class__ = re.Pattern  # type: ignore[assignment]  # So the functions of `re` take it, and call its methods.
+
     def __init__(self, source: str | bytes, flags: int) -> None:
         self.pattern, self._flags = source, flags
 
@@ -14,7 +16,9 @@ class _LazyPattern:
         setattr(self, name, found := getattr(re.compile(self.pattern, self._flags), name))
         return found
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return re.compile, (self.pattern, self._flags)
+
 
 def lazy_pattern(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """Call its methods. The functions of `re` do not take it."""
     return cast("re.Pattern[AnyStr]", _LazyPattern(source, flags))

@@ -11,13 +11,14 @@ class Deadlines:
     def __init__(self, seconds: float | None) -> None:
         self._seconds = seconds
         self._due: dict[asyncio.Timeout, float] = {}
-        self._is_watching = False
+        self._watching_loop: asyncio.AbstractEventLoop | None = None
 
     def start(self, timeout: asyncio.Timeout) -> None:
         """`timeout` has been entered with no delay of its own. `end` must follow as its block ends."""
         if self._seconds is not None:
-            self._due[timeout] = asyncio.get_running_loop().time() + self._seconds
-            if not self._is_watching:
+            loop = asyncio.get_running_loop()
+            self._due[timeout] = loop.time() + self._seconds
+            if self._watching_loop is not loop:  # A loop that has closed took its timer with it.
                 self._watch()
 
     def end(self, timeout: asyncio.Timeout) -> None:
@@ -30,4 +31,4 @@ class Deadlines:
                 loop.call_at(due, self._watch)
                 break
             timeout.reschedule(self._due.pop(timeout))
-        self._is_watching = bool(self._due)
+        self._watching_loop = loop if self._due else None
