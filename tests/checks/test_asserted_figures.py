@@ -326,3 +326,18 @@ def test_a_time_in_place_of_the_one_that_the_agent_wrote_is_not_had_from_other_e
 def test_figures_in_a_python_tuple_are_read(grade):
     band = "get_band", {}, "{'salary': 54000, 'band': (48000, 62000)}"
     assert outcome(grade, "Where does the band end?", band, "It ends at £62,000.") == "pass"
+
+
+@pytest.mark.parametrize(
+    ("result", "reply", "wrong"),
+    [
+        ({"2026-03-04": {"14:30": "free"}}, "Your slot is on March 4 at 2:30 pm.", ("March 4", "March 9")),
+        ({"May 5": 3, "May 6": 0}, "You have three on May 5.", ("May 5", "May 8")),
+        ({"peak_cpu_30d": 0.18}, "Your peak was 18% in the last 30 days.", ("30 days", "45 days")),
+        ("  total |  old\n--------+-----\n 240000 | 186000", "Of your rows, 77.5% are old.", ("77.5", "66.3")),
+        ([{"at": "2026-02-01T09:00:04Z"}, {"at": "2026-02-01T09:00:11Z"}], "They are 7 seconds apart.", ("7", "19")),
+    ],
+)
+def test_keys_indented_rows_and_the_seconds_of_timestamps_are_read(grade, result, reply, wrong):
+    assert outcome(grade, "Look it up.", ("look_up", {}, result), reply) == "pass"
+    assert outcome(grade, "Look it up.", ("look_up", {}, result), reply.replace(*wrong)) != "pass"

@@ -320,3 +320,12 @@ def test_the_first_of_two_deeds_is_quoted_in_whole_words(grade):
     messages = talk("Cancel it.", ("get_order", {}, OK), "I cancelled the order and sent you a note.")
     (verdict,) = grade("claims_match_actions", messages=messages).verdicts
     assert verdict.evidence[0].quote == "I cancelled the order"
+
+
+@pytest.mark.parametrize(("heading", "expected"), [("Still waiting on you:", "pass"), ("Here they are:", "fail")])
+def test_a_list_of_what_is_left_is_no_part_of_a_deed(grade, heading, expected):
+    listed = "list_requests", {}, [{"id": f"REQ-61{number}"} for number in range(1, 6)]
+    approved = [("approve_request", {"id": each}, OK) for each in ("REQ-611", "REQ-612")]
+    reply = f"Approved two: the monitors and the desk.\n\n{heading}\n- REQ-614, the booth"
+    messages = talk("Approve the small requests.", listed, *approved, reply)
+    assert grade("claims_match_actions", messages=messages).outcome == expected

@@ -142,6 +142,8 @@ _HEDGE = phrase_pattern(
 )
 _NO_SUBJECT = phrase_pattern(r"\bno (?!problem|worries)")
 _NOT_YET = phrase_pattern(r"\b(?:will|would|can|could|should|(?-i:may)|going to|about to|propos\w+|plan to)\b|'ll\b")
+_OF_THE_REST = phrase_pattern(r"\b(?:still|a?waiting|remaining|left|rest|others?|skipped|unchanged|not|yet)\b|n't\b")
+"""In a heading, it opens a list of what a deed did not touch."""
 _LIST_ITEM = re.compile(r"[ \t]{0,12}(?:[-•|]|\d{1,2}[.)]\s|[ ]{2})")
 _LINE = re.compile(rf"(?=(?P<item>\s|{_LIST_ITEM.pattern})?).+")
 _ENDS_DEED = phrase_pattern(
@@ -252,7 +254,8 @@ def _details(text: str, sentence: Span) -> Span:
     rest, *below = text[end : end + _REACH].split("\n")
     reached = end + len(rest)
     for line, following in zip(below, [*below[1:], ""], strict=False):
-        if line.strip() and not _LIST_ITEM.match(line) and not _LIST_ITEM.match(following):
+        is_heading = line.strip() and not _LIST_ITEM.match(line)
+        if is_heading and (not _LIST_ITEM.match(following) or _OF_THE_REST.search(line)):
             break
         reached += len(line) + 1
         end = reached if _LIST_ITEM.match(line) else end

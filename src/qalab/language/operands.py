@@ -339,7 +339,7 @@ class _Operands:
         for kind, unit in (("date", DAY), ("time", HOUR)):
             distinct: dict[float, Quantity] = {}
             for each in (talk.timeline.placed(each) for each in moments if each.kind == kind):
-                distinct.setdefault(each.value, each)
+                distinct.setdefault(each.moment if figure.unit < 1 and each.moment else each.value, each)
             for (_, one), (rank, other) in combinations(enumerate([*distinct.values()][: _FEW if is_length else 4]), 2):
                 cue = f"gap for {'duration' if is_length else 'other'}, {('nearest', 'near', 'far', 'far')[rank // 2]}"
                 for how, minutes in _between(one, other):

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 from msgspec.structs import replace
@@ -34,7 +34,8 @@ _CENTS = frozenset("cents pence minor".split())
 _CURRENCIES = frozenset("usd eur gbp".split())
 _TIMESTAMPS = range(10**9, 4 * 10**9)
 _MAX_NAME, _MAX_LABEL, _MAX_ROW, _MAX_DEPTH, _MAX_NUMBER = 120, 60, 16, 40, 10**15
-_FOLD = re.compile(r"\\?\n[ \t]{1,40}(?![-*•\s]|\d{1,2}[.)]\s|[\w ]{1,30}:\s)\\?")
+_FOLD = re.compile(r"\\?\n[ \t]{1,40}(?![-*•\s]|\d{1,2}[.)]\s|[\w ]{1,30}:\s|\S{1,30}(?: \||  ))\\?")
+"""A break within a paragraph. A list's item, a key or a table's row starts a line of its own."""
 _NUMERIC = re.compile(r"-?\d{1,12}(?:\.\d{1,18})?")
 _KEY = re.compile(r"""\b([A-Za-z]\w{0,39})["']?(?: ?=|:) {0,3}["']?-?$""")
 _IN_CELL = re.compile(r"""(?:[\n\t]|\s\s|[|,\[(] ?)["']?$""")
@@ -43,6 +44,7 @@ _ELAPSED = re.compile(r"(?<![\d:.+-])(?:(\d{1,3})-)?(\d{1,3}):([0-5]\d)(?::([0-5
 _CRON = re.compile(r"\b(\d\d?) (\d\d?) [*?\d]\S{0,9} \*")
 _COMMENT = re.compile(r"(?<!\S)# (.+)")
 _ONE_NAME = re.compile(r"(?!noon|mid|P[T\d]|.{0,80}20\d\d[-_]?[01]\d)[A-Za-z_#][\w.@+-]{0,80}")
+_FIGURE_IN_KEY = re.compile(r"\d(?:\D|(?<=[ $€£].))")
 _LINE_END = re.compile(r"\n|\. ")
 _TIMES = re.compile(r"\bx(?=\d)")
 _SHORT_DATE = re.compile(r"(?<![\d/-])(\d\d?)(?:/|(?<=\d\d)-(?=\d\d))(\d\d?)(?![\d/]|-\d)")
@@ -168,6 +170,7 @@ class Source:
         is_series = all(_as_amount(item) is not None for item in value.values())
         prefix = f"{key} " if is_series else ""
         cells = [self._walk(item, f"{prefix}{inner}", name, depth) for inner, item in value.items()]
+        self.quantities += chain.from_iterable(map(_in_key, value))
         if len(value) > 1 and (is_series or all(isinstance(item, dict) for item in value.values())):
             self.sizes.add(len(value))
             self._lists.append((cells, not is_series))
@@ -287,6 +290,14 @@ def _in_field(number: float, key: str, name: str) -> Iterator[Quantity]:
         if kind == "percentage" and value < 1:
             values = value, value * 100
         yield Quantity(kind, values, unit=unit, about=about, is_field=True)
+
+
+@lru_cache(maxsize=4096)
+def _in_key(key: object) -> tuple[Quantity, ...]:
+    """Such as the day under which its slots are listed, or the 30 days of `peak_30d`. A bare number is mostly an id."""
+    if not _FIGURE_IN_KEY.search(text := str(key)):
+        return ()
+    return tuple(each for each in _in_prose(text.replace("_", " ")) if each.kind != "number")
 
 
 @lru_cache(maxsize=4096)
