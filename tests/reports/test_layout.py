@@ -32,13 +32,21 @@ def test_the_last_column_wraps_and_the_kept_ones_stay_whole():
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.text("ab 退\n\t\u0301", max_size=120), st.integers(20, 60))
+@given(st.lists(st.sampled_from([*"ab 退\n\t\u0301\u3000", "❤️", "🇩🇪"]), max_size=120).map("".join), st.integers(8, 60))
 def test_wrapping_keeps_every_character_within_the_width(text, width):
     grid = Grid([Column(is_kept=True), Column()])
     grid.add_row("-" * 30, text)
     lines = drawn(grid, width)
     assert max(map(cell_len, lines)) <= width
     assert "".join("".join(lines).replace("-", "").split()) == "".join(text.split())
+
+
+def test_a_wide_space_fills_two_cells():
+    assert drawn("退款\u3000退款", 9) == ["退款", "退款"]
+
+
+def test_control_characters_reach_no_terminal():
+    assert drawn(Text("a\x1b[2J\rb").append("\x07\u202e"), 20) == ["a\ufffd[2J b\ufffd\ufffd"]
 
 
 @pytest.mark.parametrize(

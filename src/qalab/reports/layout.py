@@ -1,6 +1,6 @@
 """Lays out a terminal report's texts and columns.
 
-rich's own layout takes a tenth of a small run to import, and several times as long as this to draw a report.
+rich's own layout takes a fifteenth of a small run to import, and several times as long as this to draw a report.
 """
 
 from __future__ import annotations
@@ -13,6 +13,8 @@ from typing import Self
 from msgspec import Struct
 from rich.cells import cell_len, chop_cells
 
+from qalab.reports.console import printable
+
 Paint = Callable[[str, str], str]
 """Gives a text a style, such as `bold red`."""
 
@@ -20,11 +22,11 @@ _NARROWEST_WRAPPED = 8
 
 
 class Text:
-    """A `plain` text, with the style of each character in `styles`."""
+    """A `plain` text with no control characters, and the style of each character in `styles`."""
 
     def __init__(self, plain: str = "", style: str = "") -> None:
-        self.plain = plain.expandtabs()
-        self.styles = [style] * len(self.plain)
+        self.plain, self.styles = "", list[str]()
+        self.append(plain, style)
 
     @classmethod
     def assemble(cls, *pieces: str | tuple[str, str]) -> Self:
@@ -34,7 +36,7 @@ class Text:
         return text
 
     def append(self, plain: str, style: str = "") -> Self:
-        self.plain += (plain := plain.expandtabs())
+        self.plain += (plain := printable(plain).expandtabs())
         self.styles += [style] * len(plain)
         return self
 
@@ -65,7 +67,7 @@ def _breaks(paragraph: str, width: int) -> Iterator[int]:
     filled = 0
     for found in re.finditer(r"\s*\S+\s*", paragraph.rstrip()):
         start, word = found.start(), found[0].rstrip()
-        spaces = found.end() - start - len(word)
+        spaces = cell_len(found[0][len(word) :])
         if filled + cell_len(word) > width:
             for piece in filter(None, chop_cells(word, width)) if cell_len(word) > width else [word]:
                 if start:

@@ -101,7 +101,7 @@ def _headed(title: str, table: Grid) -> list[Part | str]:
 def _bullets(lines: Iterable[str]) -> Grid:
     table = Grid([_KEPT, Column()], gap=1)
     for line in lines:
-        table.add_row("-", printable(line))
+        table.add_row("-", line)
     return table
 
 
@@ -229,11 +229,11 @@ def _sections(shown: Iterable[Section], show_all: bool) -> Iterator[Part | str]:
 def _block(block: Block, show_all: bool) -> Iterator[Part]:
     match block:
         case blocks.Paragraph():
-            yield Text(printable(block.text), f"bold {STYLES[block.outcome]}" if block.outcome else "")
+            yield Text(block.text, f"bold {STYLES[block.outcome]}" if block.outcome else "")
         case blocks.Bullets():
             yield _bullets(block.lines)
         case blocks.Link():
-            yield Text(printable(f"{block.label}: {block.url}"))
+            yield Text(f"{block.label}: {block.url}")
         case blocks.Listing():
             styles = _DIFF_STYLES if block.language == "diff" else {}
             yield from (Text(line, styles.get(line[:1], "")) for line in printable(block.text).splitlines())
