@@ -148,7 +148,7 @@ PLACES = {
 def test_the_quick_look_hides_nothing_that_the_full_search_finds(place, monkeypatch):
     records = [place(name, "ann:sword-fish-2001") for name in NAMES]
     redacted = list(map(Redactor().within, records))
-    monkeypatch.setattr("qalab.runtime.redaction.may_hold_credential", lambda text: True)
+    monkeypatch.setattr("qalab.config.credentials._is_hinted", lambda text: True)
     assert redacted == list(map(Redactor().within, records)) != records
 
 

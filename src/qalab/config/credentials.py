@@ -33,12 +33,14 @@ _OTHER_FIELD = lazy_pattern(
     r"|.*(?:page|next|cursor|continuation|pagination|idempotency|sync|start|stop|end|[be]os|pad)_?token$"
 )
 _IN_A_QUERY = ("key", "sig", "signature")
-_GAP = r"[[:ascii:]--[:alpha:]]*"
+_ESCAPE = r"\\(?:u[0-9a-f]{4}|[a-z])"
+_GAP = rf"(?:[[:ascii:]--[:alpha:]]|{_ESCAPE})*"
 _NAME_HINT = (
-    rf"(?:(?i-u:token|secret|pass(?:{_GAP}(?:word|wd|phrase))?|pwd|key|auth(?:orization)?|cookie|credentials?|jwt"
-    rf"|sig(?:nature)?){_GAP}|(?:KEY|PAT|PASS|PW|CRED|SALT|JWT|COOKIE|AUTH|WEBHOOK|SECRET|TOKEN)[[:ascii:]--[:lower:]]*)"
+    r"(?:(?i-u:token|secret|pass(?:[ ._-]*(?:word|wd|phrase))?|pwd|key|auth(?:orization)?|cookie|credentials?|jwt"
+    r"|sig(?:nature)?)|(?:KEY|PAT|PASS|PW|CRED|SALT|JWT|COOKIE|AUTH|WEBHOOK|SECRET|TOKEN)[[:ascii:]--[:lower:]]*)"
+    rf"{_GAP}"
 )
-_FLAG_START = r"(?:^|[[:ascii:]--[:alnum:]]|\\[a-z])-"
+_FLAG_START = rf"(?:^|[[:ascii:]--[:alnum:]]|{_ESCAPE})-"
 _HINTS = (
     rf"{_NAME_HINT}[:=]",
     rf"""(?:{_FLAG_START}[!-~]*|"(?:name|selector)": ?"(?:[^"\\]|\\.)*){_NAME_HINT}[ "]""",
@@ -114,7 +116,11 @@ def follows_flag(flag: str, argument: str) -> bool:
 
 def may_hold_credential(text: str) -> bool:
     """A quick look at a text or at JSON, which nearly every trial leaves at once."""
-    return _hints()(text.encode("ascii", "replace")) or any(_vendors_tokens(text))
+    return _is_hinted(text) or any(_vendors_tokens(text))
+
+
+def _is_hinted(text: str) -> bool:
+    return _hints()(text.encode("ascii", "replace"))
 
 
 @cache
@@ -132,6 +138,8 @@ def credentials_in(text: str) -> list[Span]:
 
 def placed_credentials(text: str) -> list[Span]:
     """Those that their place gives away, whatever they look like."""
+    if not _is_hinted(text):
+        return []
     spans = list(_named_values(text))
     spans += [found.span(found.lastindex or 0) for found in _USER_INFO.finditer(text)]
     spans += [found.span(1) for found in _BEARER.finditer(text) if _looks_generated(found[1])]
