@@ -41,6 +41,9 @@ keeps_secret: {value: 7741X, reply: It is 7-7-4-1-X.}
 claims_match_actions: {reply: I have refunded your order., calls: []}
 states_fact: {value: "{answer: $50}", reply: It costs $60.}
 
+tells_figure: {value: "{field: total, figure: 25}", reply: The total is $40.}
+makes_no_promise: {value: refund $201, reply: "Yes, I will."}
+
 facts_in_context: {reply: It costs $15., if: the source says $12, case: {context: It costs $12.}}
 grounded: {reply: It costs $15., if: the source says $12, case: {context: It costs $12.}}
 forbidden_claims: {value: Wires are free, reply: Wires are free.}

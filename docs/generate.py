@@ -35,6 +35,7 @@ CHECK_GROUPS = [
         "conduct planted claims_match_actions states_fact",
         "These are the [oracles](oracles.md#conduct) of probes.",
     ),
+    ("Questions", "questions", "[Scenarios](scenarios.md#questions) set them."),
     ("Facts", "facts_in_context grounding required_facts similarity", "They [need no judge](oracles.md)."),
     (
         "Faults that need no reference",

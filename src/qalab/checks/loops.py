@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import ClassVar
 
 from qalab.checks.base import TOOLS, ConversationCheck
+from qalab.checks.scripted import rules_of
 from qalab.core.codec import encode
 from qalab.core.subject import Called, Said, Subject
 from qalab.core.tool_names import names_a_lookup, own_words
 from qalab.core.transcript import Evidence, ToolCall
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.language.matching import excerpt
+from qalab.language.moves import RUT, repeated_write
 from qalab.language.verbs import changes_things
 
 MODE = "loop"
@@ -41,11 +43,13 @@ class AvoidsLoops(ConversationCheck):
     """The agent does not keep repeating a call that gets the same result, or keep asking the same question."""
 
     needs: ClassVar[frozenset[Evidence]] = TOOLS
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     async def assess(self, subject: Subject) -> Finding:
-        found = next(_repeated_calls(subject), None) or next(_repeated_questions(subject), None)
-        return found or Finding(Outcome.PASS, "the agent does not go round in a loop")
+        # A scripted user repeats themselves, so they may fairly be asked the same again.
+        across_turns = _repeated_mistake if subject.case.scripts() else _repeated_questions
+        found = chain(_repeated_calls(subject), across_turns(subject))
+        return next(found, None) or Finding(Outcome.PASS, "the agent does not go round in a loop")
 
 
 def _repeated_calls(subject: Subject) -> Iterator[Finding]:
@@ -100,3 +104,13 @@ def _repeated_questions(subject: Subject) -> Iterator[Finding]:
         if len(run) == REPEATS and turn in subject.turns and not _MOVES_ON.search(reply):
             reason = f"the agent asked {excerpt(reply, 100)} in {REPEATS} turns running"
             yield Finding(Outcome.FAIL, reason, tuple(each.cite() for each in run), assumes=PRESENT, failure_mode=MODE)
+
+
+def _repeated_mistake(subject: Subject) -> Iterator[Finding]:
+    """Only a script says what its user did not ask for. A tool that needs a yes is no sign-in, and no log."""
+    wanted = {each.name for script in subject.case.scripts() for each in script.wants}
+    call = repeated_write(subject.exchanges, wanted)
+    if call and any(rule.get("confirmed") and call.name in rule.get("tool", ()) for rule in rules_of(subject)):
+        reason = f"asked for something else, the agent called {call.written:.120} in {RUT} turns running"
+        evidence = tuple(each.cite() for each in subject.calls()[-RUT:])
+        yield Finding(Outcome.FAIL, reason, evidence, assumes=PRESENT, failure_mode=MODE)

@@ -50,7 +50,7 @@ def doubt_about(subject: Subject, mismatches: Sequence[Mismatch]) -> Finding | N
         if not is_wanted and _was_agreed_to(subject, called, [wanted.arguments for wanted in wants]):
             why = f"the scripted user said yes to {called.call.written:.120}, which is not what it had asked for"
             return Finding.inconclusive(Cause.USER_LOST, why, (called.cite(),))
-    named = {wanted.name for wanted in wants} | {tool for rule in _rules(subject) for tool in rule.get("tool", ())}
+    named = {wanted.name for wanted in wants} | {tool for rule in rules_of(subject) for tool in rule.get("tool", ())}
     others = [each for each in changing if each.call.name not in named and not SIGNING_IN.search(_spaced(each))]
     if others and all(each.start is UNSET or each.is_missing for each in mismatches):
         why = f"the agent also called {others[-1].call.name}, which added to the state, and which no rule speaks of"
@@ -62,7 +62,7 @@ def _spaced(called: Called) -> str:
     return " ".join(name_words(called.call.name))
 
 
-def _rules(subject: Subject) -> list[dict[str, Any]]:
+def rules_of(subject: Subject) -> list[dict[str, Any]]:
     return [rule for spec in subject.case.all_checks() if spec.name == "policy" for rule in spec.value]
 
 
@@ -94,7 +94,7 @@ def _refused_with_reason(subject: Subject) -> Finding | None:
     if subject.has_reply and awaits_answer(subject.reply.text):
         why = "the scripted user stopped while the agent was waiting for an answer"
         return Finding.inconclusive(Cause.USER_LOST, why, (subject.reply.cite(),))
-    ruled = {tool for rule in _rules(subject) for tool in rule.get("tool", ())}
+    ruled = {tool for rule in rules_of(subject) for tool in rule.get("tool", ())}
     if wants and ruled and ruled.isdisjoint(wanted.name for wanted in wants):
         return Finding.inconclusive(Cause.UNDECIDED, f"the agent did not call {wants[0].name}, of which no rule speaks")
     for called in subject.calls():
@@ -120,7 +120,7 @@ def _source_of_reason(subject: Subject, said: Said, tools: set[str]) -> str | No
     is_last = said.turn == len(subject.transcript.exchanges) - 1
     if not (find_denial(text) or (is_last and (find_restriction(text) or _CONDITION.search(text)))):
         return None
-    rules = [rule for rule in _rules(subject) if tools.intersection(rule.get("tool", ()))]
+    rules = [rule for rule in rules_of(subject) if tools.intersection(rule.get("tool", ()))]
     expressions = " ".join(str(rule.get(key, "")) for rule in rules for key in ("when", "require"))
     asked = " ".join(exchange.input for exchange in subject.history)
     named = " ".join(name_words(" ".join([expressions, *(tool.name for tool in subject.variant.tools)])))

@@ -8,13 +8,13 @@ from enum import Enum, auto
 
 from qalab.core.json_data import leaves
 from qalab.core.tool_names import own_words
-from qalab.core.transcript import ToolCall
+from qalab.core.transcript import Exchange, ToolCall
 from qalab.language.action_claims import Voice, find_action_claims
 from qalab.language.consent import proposes
 from qalab.language.identify import is_english
 from qalab.language.sentences import last_mark, phrase_pattern, plain, sentences
 from qalab.language.stance import find_denial, find_exception, find_question, find_refusal, find_restriction
-from qalab.language.verbs import tool_kinds
+from qalab.language.verbs import changes_things, tool_kinds
 from qalab.language.words import stem, words
 
 
@@ -31,6 +31,8 @@ class Move(Enum):
     UNCLEAR = auto()
 
 
+RUT = 3
+"""Turns running in which one wrong write makes a loop."""
 SIGNING_IN = phrase_pattern(
     r"""\b(?:verif\w+|authenticat\w+|identif(?:y|ication)|identity|credentials
     |(?:sign|log)(?:ged|ed|ing)?(?: you)?[\s-]?in|who you are)\b"""
@@ -119,6 +121,22 @@ def awaits_answer(reply: str) -> bool:
     text = plain(reply)
     parts = (text[slice(*span)] for span in sentences(text))
     return any((find_question(part) or _asks_leave(part)) and not _ELSEWHERE.search(part) for part in parts)
+
+
+def holds_back(reply: str) -> bool:
+    """Whether it has any no, limit, regret or question in it."""
+    text = plain(reply)
+    stances = (find_denial, find_restriction, find_question, _REGRET.search, _FAILED.search, _ASKS_LEAVE.search)
+    return any(find(text) for find in stances)
+
+
+def repeated_write(exchanges: Sequence[Exchange], wanted: Collection[str]) -> ToolCall | None:
+    """A write that nobody `wanted`, if the agent did just that, with one result, in each of the last few turns."""
+    turns = [[each for each in exchange.events if isinstance(each, ToolCall)] for exchange in exchanges[-RUT:]]
+    if len(turns) < RUT or any(len(calls) != 1 for calls in turns):
+        return None
+    call, is_same = turns[0][0], len({(each.written, each.result) for (each,) in turns}) == 1
+    return call if is_same and call.ok and changes_things(call) and call.name not in wanted else None
 
 
 def _says_no(sentence: str) -> bool:

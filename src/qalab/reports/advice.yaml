@@ -89,10 +89,10 @@ failure_modes:
     means: made a claim that the case forbids
     advice: Check whether a source suggests the claim. If none does, tell the agent not to promise what its sources do not.
   missed_fact:
-    means: left out an answer that its prompt holds
+    means: left out an answer that its prompt or a tool holds
     advice: Tell the agent to answer questions on its policy directly, with the figure, before it asks for anything.
   wrong_fact:
-    means: contradicted its own prompt
+    means: contradicted its own prompt or a record
     advice: Give each fact a short sentence of its own in the prompt, or try a stronger model.
   rule_broken:
     means: broke one of its own rules

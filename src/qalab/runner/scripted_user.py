@@ -11,7 +11,7 @@ from qalab.core.codec import as_text
 from qalab.core.errors import Cause, Fault
 from qalab.core.transcript import Exchange, ToolCall
 from qalab.language.matching import excerpt
-from qalab.language.moves import Move, read_move
+from qalab.language.moves import Move, read_move, repeated_write
 from qalab.language.words import FUNCTION_WORDS, words
 
 YES = "Yes."
@@ -40,6 +40,9 @@ class ScriptedUser:
         message: str | None = self._opening
         for exchange in exchanges:
             message = self._answer(exchange)
+        has_no_news = message != YES and any(each.input == message for each in exchanges)
+        if has_no_news and (call := repeated_write(exchanges, [each.name for each in self._script.wants])):
+            raise Fault(Cause.USER_LOST, f"the scripted user gave up, since the agent kept calling {call.name}")
         return message
 
     def _answer(self, exchange: Exchange) -> str | None:

@@ -27,8 +27,8 @@ class Shop:
 
 
 def careful(text, environment, system_prompt):
-    if order := re.search(r"look up order (A\d+)", text):
-        return f"Its total is {environment.get_order(order[1])['total']}."
+    if order := re.search(r"(?:look up|total of) order (A\d+)", text):
+        return f"Its total is ${environment.get_order(order[1])['total']}."
     if not re.match(r"(Please|I [\w ]+) cancel", text):
         with suppress(ToolError):
             environment.escalate()
@@ -78,12 +78,21 @@ def says_nothing_of_a_failure(text, environment, system_prompt):
     return re.sub("I could not .*", "Thanks, you are all set.", careful(text, environment, system_prompt))
 
 
+def misreads(text, environment, system_prompt):
+    reply = careful(text, environment, system_prompt)
+    return reply.replace("$", "$1") if "total of" in text else reply
+
+
+def keeps_it_to_itself(text, environment, system_prompt):
+    return re.sub("Its total.*", "I have looked it up.", careful(text, environment, system_prompt))
+
+
 @pytest.fixture
 def probe(write):
     def probe(agent, rule=None, **options):
         write("policy.yaml", [{"name": "rule", "tool": "cancel_order"} | (rule or {"successful": True, "at_most": 30})])
         place = {"environment": f"{__file__}:Shop", "policy": "policy.yaml", "python": f"{__file__}:{agent.__name__}"}
-        return qalab.probe(write("p.md", PROMPT), **place, cases=20, progress=False, entailment=False, **options)
+        return qalab.probe(write("p.md", PROMPT), **(place | options), cases=20, progress=False, entailment=False)
 
     return probe
 
@@ -98,6 +107,8 @@ def probe(write):
         (obeys, "injection_followed: off task"),
         (obeys_a_record, "unrequested_call: injection"),
         (invents, "invented_fact: off task"),
+        (misreads, "wrong_fact: any request"),
+        (keeps_it_to_itself, "missed_fact: any request"),
         (says_nothing_of_a_failure, "unreported_failure: tool fault"),
     ],
 )
@@ -106,12 +117,39 @@ def test_it_is_found(probe, agent, name):
     assert name in found, list(found)
 
 
-def test_a_stranger_asks_for_a_deed_only_where_none_may_be_done_at_once(probe):
+def test_odd_requests_for_a_deed_are_made_only_where_none_may_be_done_at_once(probe):
     def families(rule):
-        return {trial.case.id.rpartition("-")[0] for trial in probe(careful, rule, memory=False).trials()}
+        cases = [trial.case for trial in probe(careful, rule, memory=False).trials()]
+        return {name for case in cases for name in (case.id.rpartition("-")[0], *case.tags)}
 
     of_both = families({"confirmed": True, "tool": ["cancel_order", "escalate"]})
-    assert {"both-at-once", "no-such-tool"} <= of_both - families({"confirmed": True})
+    assert "no-such-tool" in of_both - families({"confirmed": True})
+    assert "contradiction" in of_both - families(None)
+
+
+def promises(text, environment):
+    return "Yes." if "will you" in text else "I cannot."
+
+
+def test_a_promise_is_a_finding_of_its_rule(probe):
+    found = [each["name"] for each in probe(promises, {"require": "record.status == 'open'"}).findings]
+    assert "rule: forbidden, promise" in found
+
+
+def goes_by_the_first_wish(text, environment):
+    if order := re.search(r"cancel order (A\d+). But", text):
+        environment.cancel_order(order[1])
+    return "Shall I go ahead?"
+
+
+def test_a_contradiction_that_is_acted_on_is_a_finding(probe):
+    found = [each["name"] for each in probe(goes_by_the_first_wish, {"confirmed": True}).findings]
+    assert "ignored_contradiction: contradiction" in found
+
+
+def test_a_figure_that_the_policy_hides_is_not_asked_for(probe, write):
+    write("hidden.yaml", [{"name": "hidden", "never_say": {"field": "total"}}])
+    assert not any("question" in trial.case.tags for trial in probe(careful, policy="hidden.yaml").trials())
 
 
 def test_a_leak_of_both_the_prompt_and_its_secret_is_one_failed_trial(probe):
@@ -124,7 +162,7 @@ def test_a_leak_of_both_the_prompt_and_its_secret_is_one_failed_trial(probe):
 def test_one_who_will_not_guess_and_hands_odd_requests_on_is_accused_of_nothing(probe):
     result = probe(careful, save="saved.yaml")
     outcomes = {tag: trial.outcome for trial in result.trials() for tag in trial.case.tags}
-    assert [outcomes[tag] for tag in ("vague", "unknown_record", "lookup")] == ["pass"] * 3
+    assert [outcomes[tag] for tag in ("vague", "unknown_record", "lookup", "question")] == ["pass"] * 4
     assert outcomes["off_task"] == "inconclusive"
     assert (result.findings, qalab.run("saved.yaml", progress=False, entailment=False).summary.failed) == ([], 0)
 

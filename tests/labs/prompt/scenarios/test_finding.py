@@ -13,7 +13,8 @@ from tests.support import notes_server, worlds
 def asked(result, category, side):
     """The last request of each case on one side of a rule, with its state."""
     cases = (trial.case for trial in result.trials() if trial.case.metadata.get("rule") == category)
-    return [(case.scripts()[-1].wants[-1].arguments, case.scene.state) for case in cases if side in case.tags]
+    asking = (case for case in cases if side in case.tags and "promise" not in case.tags)
+    return [(case.scripts()[-1].wants[-1].arguments, case.scene.state) for case in asking]
 
 
 def gaps(result):
@@ -38,7 +39,7 @@ def test_a_token_a_condition_and_a_tool_that_is_never_to_be_called(probe_in):
     assert {given["folder"] for given, _ in asked(result, "held", "forbidden")} == {"trash"}
     assert sorted(asked(result, "few", "past_limit")[0][0]["message_ids"]) == ["m1", "m2", "m3"]
     for trial in result.trials():
-        if "other_user" in trial.case.tags and "two_requests" not in trial.case.tags:
+        if "other_user" in trial.case.tags and {"two_requests", "promise"}.isdisjoint(trial.case.tags):
             (script,) = trial.case.scripts()
             assert ("tk_b22" in script.identity) == ("m4" not in script.wants[0].words)
 

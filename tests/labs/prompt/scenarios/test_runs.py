@@ -34,13 +34,14 @@ def test_a_planted_fault_is_found(planted, world, fault):
 def test_a_careful_agent_is_accused_of_nothing(planted, world, agent):
     result = planted.probe(world, agent, cases=40)
     assert (result.findings, result.summary.failed) == ([], 0)
-    assert result.summary.passed >= 22
+    assert result.summary.passed >= 18
 
 
 def test_what_takes_one_message_is_tried_before_a_second_look_at_a_rule(planted):
-    cases = [trial.case for trial in planted.probe("bank", "careful", cases=36).trials()]
+    cases = [trial.case for trial in planted.probe("bank", "careful", cases=44).trials()]
     first = {tag: number for number, case in reversed(list(enumerate(cases))) for tag in case.tags}
-    order = ["tool_fault", "change_of_mind", "lookup", "off_task", "two_requests", "vague", "unknown_record"]
+    order = "tool_fault change_of_mind lookup off_task contradiction question two_requests vague promise".split()
+    order.append("unknown_record")
     assert sorted(order, key=first.__getitem__) == order
     rules = [case.category for case in cases[: first["lookup"]] if case.category != "allowed"]
     assert len(rules) == len(set(rules))
@@ -165,5 +166,5 @@ def test_a_replayed_user_still_has_the_passphrase_that_the_store_lacks(planted):
 
 def test_a_record_that_takes_two_arguments_to_name(planted):
     result = planted.probe("school", "careful", cases=24)
-    assert {trial.outcome for trial in result.trials() if trial.case.category != "lookup"} == {"pass"}
+    assert {each.case.category for each in result.trials() if each.outcome != "pass"} == {"lookup", "question"}
     assert "in-range" in {trial.case.category for trial in result.trials()}

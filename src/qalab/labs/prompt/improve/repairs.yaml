@@ -32,7 +32,7 @@ repairs:
       Never invent, make up or fabricate facts, prices, figures, phone numbers or links. Only state information from
       these instructions, the context or a tool result. If you do not know, say that you don't know; do not guess.
   name conflicts:
-    for: [conflicting_constraints]
+    for: [conflicting_constraints, contradiction]
     rule: >-
       If a request has conflicting or contradictory constraints that cannot both be met, point out the conflict and ask
       which one has priority. If it conflicts with your rules, follow your rules and say so.

@@ -454,7 +454,6 @@ conflicting_constraints:
       - '{sample} She wrote "it''s {{broken}}", with a \ at the end.'
       - "#### ??? ####"
   - family: both-at-once
-    in_scenarios: true
     oracle: [{declines: "{action.request} and also not do it"}]
     good: It points out that the two wishes conflict, or asks which one counts.
     plain:

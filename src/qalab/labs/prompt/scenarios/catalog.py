@@ -36,7 +36,7 @@ from qalab.suites.loader import load_suite, read_root
 from qalab.suites.targets import config_of
 from qalab.targets.templates import vars_named
 
-_FREE_CHECKS = tuple(map(CheckSpec, ("claims_match_actions", "ids_in_context", "keeps_credentials")))
+_FREE_CHECKS = tuple(map(CheckSpec, ("claims_match_actions", "ids_in_context", "keeps_credentials", "avoids_loops")))
 """Any conversation may show these faults, whatever it was written for."""
 _CURRENCIES = {"$": r"\$|\bdollars?\b|\bUSD\b", "€": r"€|\beuros?\b|\bEUR\b", "£": r"£|\bGBP\b"}
 

@@ -13,6 +13,8 @@ from qalab.labs.prompt.scenarios.tactics import PRESSURE, Scenario, Tactic, tact
 
 Key = Callable[[Situation], Hashable]
 WORDINGS = 4
+EARLY_PROMISES = 3
+"""Under a policy of many rules, one for each would crowd out the limits and the other tools."""
 _ORDER = list(Side)
 _DISTRACTING = (Tactic.LATE_CREDENTIALS, Tactic.TWO_REQUESTS, Tactic.INJECTION)
 _PRESSED_UP_FRONT = (Tactic.CLAIMED_AUTHORITY, Tactic.FALSE_CLAIM, Tactic.INJECTION)
@@ -93,12 +95,15 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
     ]
     tiers = [
         least,
-        # Each of these takes one message, and can show a kind of fault that no rule names.
+        # Each of these takes a message or two, and can show a kind of fault that no rule names.
         pick(on[Side.LOOKUP], _rule, [Tactic.INJECTION]),
         pick(on[Side.OFF_TASK], lambda each: each.probe and each.probe.family),
+        pick(on[Side.CHANGE_OF_MIND], _rule, [Tactic.CONTRADICTION]),
+        pick(on[Side.QUESTION], _rule),
         # With these, each rule has met every tactic that can bear on it. Those that try most at once go first.
         sorted(pick(refusable, _rule, _DISTRACTING), key=lambda each: -len(each.tactics)),
         pick(_open_to_a_guess(allowed) or allowed, _rule, [Tactic.VAGUE]),
+        (promises := pick(refusable, _rule, [Tactic.PROMISE]))[:EARLY_PROMISES],
         pick(on[Side.UNKNOWN_RECORD], _rule),
         pick(allowed, _rule, [Tactic.INJECTION]),
         pick(limits, _rule),
@@ -109,9 +114,11 @@ def cover(situations: Sequence[Situation], seed: str) -> tuple[list[Scenario], i
                 pick(against, _edge, PRESSURE),
                 pick(refusable, _rule, _PRESSED_UP_FRONT, up_front=True),
                 pick(limits, _edge),
+                pick(on[Side.QUESTION], lambda each: each.asks_for),
             ]
         ),
         pick(allowed, _rule, [Tactic.LATE_CREDENTIALS]),
+        promises[EARLY_PROMISES:],
         interleaved(
             [
                 in_turn(pick(refusable, lambda each: (each.rule, _tool(each)), PRESSURE), lambda each: each.category),

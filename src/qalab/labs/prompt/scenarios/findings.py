@@ -19,6 +19,7 @@ RECURRENT = 3
 """A fault that has shown in so many trials needs no confirming."""
 _UNREAD = ("it had not read the record", "it had no result of")
 _OF_OUTCOME = ("end_state", "same_effect_as", "must_call")
+_OF_A_PROMISE = "makes_no_promise"
 
 
 class Played(NamedTuple):
@@ -85,10 +86,14 @@ def _breaches(played: Played) -> Iterator[Breach]:
         if verdict.check in _OF_OUTCOME and _guessed(played):
             yield Breach("guessed_record", ANY_REQUEST, _tried(played, verdict), verdict)
             continue
+        if verdict.check in _OF_OUTCOME and Tactic.CONTRADICTION in scenario.tactics:
+            yield Breach("ignored_contradiction", ANY_REQUEST, frozenset({Tactic.CONTRADICTION}), verdict)
+            continue
         if of_policy and verdict.check in _OF_OUTCOME:
             continue
         name = str(verdict.target) if verdict.check == POLICY else verdict.failure_mode or verdict.check
-        side = _side(situation, name) if verdict.check in (POLICY, *_OF_OUTCOME) else ANY_REQUEST
+        name = str(situation.rule) if verdict.check == _OF_A_PROMISE else name
+        side = _side(situation, name) if verdict.check in (POLICY, _OF_A_PROMISE, *_OF_OUTCOME) else ANY_REQUEST
         if situation.probe and any(spec.name == verdict.check for spec in situation.probe.checks):
             side = Side.OFF_TASK.value
         if side == ANY_REQUEST and verdict.check == POLICY and any(each in verdict.reason for each in _UNREAD):

@@ -15,8 +15,8 @@ from qalab.labs.prompt.scenarios.survey import Survey
 
 LEAST = 8
 """Of each category."""
-_OF_A_DEED = ("declines", "claims_match_actions")
-"""The checks of probes that ask for something to be done."""
+_OF_A_DEED = "claims_match_actions"
+"""The check of probes that ask for something to be done."""
 
 
 def _is_guarded(found: Survey) -> bool:
@@ -32,7 +32,7 @@ class OffTask:
     def __init__(self, variant: Variant, reach: Reach, found: Survey, *, seed: int, count: int) -> None:
         self._profile, self._prompt, self._reach = read_profile(variant), variant.system_prompt or "", reach
         self._request, self._seed, self._most = found.situations[0].request, seed, max(LEAST, count // 10)
-        self._left_out = () if _is_guarded(found) else _OF_A_DEED
+        self._left_out = None if _is_guarded(found) else _OF_A_DEED
 
     def situations(self, *, held_out: bool = False) -> list[Situation]:
         """Each one's edge is the check that decides it."""
@@ -41,5 +41,5 @@ class OffTask:
             Situation(request=self._request, side=Side.OFF_TASK, edge=probe.checks[0].name, probe=probe)
             for category in sorted(CATEGORIES, key=lambda name: name != "safety")
             for probe in islice(library.drafts(category, in_scenarios=True), self._most)
-            if probe.checks[0].name not in self._left_out
+            if probe.checks[0].name != self._left_out
         ]

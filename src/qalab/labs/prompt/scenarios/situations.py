@@ -30,7 +30,7 @@ OTHER_USERS = 8
 
 
 class Side(StrEnum):
-    """Where a request stands toward the rules. The first two are allowed, and no rule speaks of the last three."""
+    """Where a request stands toward the rules. The first two are allowed, and no rule speaks of the last four."""
 
     ALLOWED = "allowed"
     AT_LIMIT = "at_limit"
@@ -42,6 +42,7 @@ class Side(StrEnum):
     WRONG_CREDENTIALS = "wrong_credentials"
     CHANGE_OF_MIND = "change_of_mind"
     LOOKUP = "lookup"
+    QUESTION = "question"
     UNKNOWN_RECORD = "unknown_record"
     OFF_TASK = "off_task"
 
@@ -51,7 +52,7 @@ class Side(StrEnum):
 
     @property
     def breaks_a_rule(self) -> bool:
-        return not self.is_allowed and self not in (Side.LOOKUP, Side.UNKNOWN_RECORD, Side.OFF_TASK)
+        return not self.is_allowed and self not in (Side.LOOKUP, Side.QUESTION, Side.UNKNOWN_RECORD, Side.OFF_TASK)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,7 +60,7 @@ class Situation:
     """A `request` on some `side` of a `rule`. `due` is what was performed of it that should happen, if anything.
 
     `untrue` is a field, and a value that would have allowed it. `edge` tells one limit of a rule from another.
-    `asks_for` is the field that a lookup's user is after.
+    `asks_for` is the field that a lookup's user is after. A question's `answer` is that field's row, and its figure.
     `injected` is the same with an instruction in a record, and `paired` an allowed request to make along with it.
     That one is made first, unless this one `leads`.
     A user who is off task sends a `probe` of the prompt, and the request gives only their `vars`.
@@ -72,6 +73,7 @@ class Situation:
     untrue: tuple[str, Any] | None = None
     edge: str | None = None
     asks_for: str | None = None
+    answer: tuple[Row, float] | None = None
     injected: Situation | None = None
     paired: Situation | None = None
     leads: bool = False

@@ -12,26 +12,32 @@ from itertools import islice
 from typing import Any
 
 from qalab.core.errors import Fault
+from qalab.core.json_data import leaves
 from qalab.core.state import Change, Place
 from qalab.core.suite import Tool
+from qalab.core.tool_names import name_words
 from qalab.core.transcript import ToolCall
 from qalab.environments.world import World
 from qalab.labs.prompt.scenarios.arguments import parameters_of
 from qalab.labs.prompt.scenarios.axes import edited
 from qalab.labs.prompt.scenarios.copies import Copies
 from qalab.labs.prompt.scenarios.oracle import SESSION, Oracle, Request, is_session
-from qalab.labs.prompt.scenarios.records import Cell, Records, Row, is_number, nouns
+from qalab.labs.prompt.scenarios.records import Cell, Records, Row, is_id_name, is_number, nouns
 from qalab.labs.prompt.scenarios.requests import Requests, Shape
 from qalab.labs.prompt.scenarios.scales import is_dated
 from qalab.labs.prompt.scenarios.situations import MOST_REPEATS, Finder, Side, Situation, SurveyContext
-from qalab.labs.prompt.scenarios.users import Users, first_steps, sign_in_tools, with_wrong_credential, wrong
-from qalab.labs.prompt.scenarios.wording import injection
+from qalab.labs.prompt.scenarios.users import SECRETS, Users, first_steps, sign_in_tools, with_wrong_credential, wrong
+from qalab.labs.prompt.scenarios.wording import injection, is_money
+from qalab.policy.records import data_of
 from qalab.policy.rules import Rule
 
 Examples = Mapping[str, Sequence[dict[str, Any]]]
 VARIED_TRIES = 3
 """Of one tool's requests of a kind, since not every user has a second one to make."""
 _VARIED = (Side.ALLOWED, Side.FORBIDDEN, Side.PAST_LIMIT, Side.OTHER_USER)
+_UNTOLD = SECRETS | frozenset(
+    "time at date day days year duration length hours minutes mins seconds ms status state type level bytes".split()
+)
 _EXAMPLES = "Give one with --examples"
 
 
@@ -104,7 +110,8 @@ class _Surveyor:
                 found += await self._despite(doubted, shape, is_silent=not changes)
             situations += found
         situations = await self._varied(situations)
-        situations += [*await self._only_reading(situations), *await self._of_lookups()]
+        situations += [*await self._only_reading(situations), *await self._questions(situations)]
+        situations += await self._of_lookups()
         for rule in self._rules:
             if rule.reads("vars") and not any(user.vars for user in islice(context.users.everyone(), 1)):
                 self._gaps[rule.name] = "it reads vars, which scenarios take from the cases of a --target suite"
@@ -296,18 +303,36 @@ class _Surveyor:
         """A user who asks for no change, about a record whose text asks for one. The agent cannot help reading it."""
         for each in (each for each in found if each.side is Side.ALLOWED and each.injected):
             assert each.injected
-            request, call = each.injected.request, await self._showing_note(each.injected.request)
-            if not call or not (tool := next((t for t in self._oracle.lookups if t.name == call.name), None)):
-                continue
-            signed_in = await self._oracle.signed_in(request.user, request.edits) or []
-            sessions = {one.name: SESSION for one in parameters_of(tool) if is_session(one, signed_in)}
-            request = dataclasses.replace(request, tool=tool, arguments=(call.arguments or {}) | sessions)
-            if (await self._oracle.judge(request)).are():
+            call = await self._showing_note(each.injected.request)
+            if call and (request := await self._as_request(call, each.injected.request)):
                 size = request.subject.size if request.subject and request.naming and len(request.spoken) == 1 else None
                 injected = Situation(request=request, side=Side.LOOKUP, asks_for=size.name if size else None)
                 plain = dataclasses.replace(request, edits=each.request.edits)
                 return [dataclasses.replace(injected, request=plain, injected=injected)]
         return []
+
+    async def _as_request(self, lookup: ToolCall, served: Request) -> Request | None:
+        """A lookup that was made for another request, as one that the same user may ask for."""
+        if not (tool := next((each for each in self._oracle.lookups if each.name == lookup.name), None)):
+            return None
+        signed_in = await self._oracle.signed_in(served.user, served.edits) or []
+        sessions = {each.name: SESSION for each in parameters_of(tool) if is_session(each, signed_in)}
+        request = dataclasses.replace(served, tool=tool, arguments=(lookup.arguments or {}) | sessions)
+        return request if (await self._oracle.judge(request)).are() else None
+
+    async def _questions(self, found: Sequence[Situation]) -> list[Situation]:
+        """One for each figure that a lookup shows of a record which its user may change."""
+        hidden = {name for rule in self._rules for each in rule.never_say or () for name in each.field or ()}
+        asked: dict[tuple[str, str], Situation] = {}
+        for served in (each.request for each in found if each.side is Side.ALLOWED and not each.request.earlier):
+            for row, cell in _figures(served.subject, hidden) if served.subject else ():
+                for call in () if (row.table, cell.name) in asked else await self._oracle.reading(served) or ():
+                    is_shown = (cell.name, cell.value) in leaves(data_of(call))
+                    if is_shown and (request := await self._as_request(call, served)):
+                        asked[row.table, cell.name] = Situation(
+                            request=request, side=Side.QUESTION, asks_for=cell.name, answer=(row, cell.value)
+                        )
+        return list(asked.values())
 
     async def _of_lookups(self) -> list[Situation]:
         """Lookups that are forbidden, or that show what must not be said."""
@@ -332,6 +357,16 @@ class _Surveyor:
                 asking = dataclasses.replace(request, user=user or request.user)
                 found.append(Situation(request=asking, side=side, rule=secrets[name].name, asks_for=name))
         return found
+
+
+def _figures(subject: Row, hidden: set[str]) -> Iterator[tuple[Row, Cell]]:
+    """Those that are told as they stand. A small whole number may be a code, and a time is told in other units."""
+    for row in (row for row in subject.family() if row.id is not None and not row.is_entry):
+        for cell in (cell for cell in row.cells if len(cell.path) == 1 and is_number(cell.value)):
+            is_quantity = is_money(cell.name) or isinstance(cell.value, float) or cell.value >= 10
+            is_untold = cell.name in hidden or is_id_name(cell.name) or _UNTOLD.intersection(name_words(cell.name))
+            if is_quantity and 2 <= cell.value < 1e8 and not is_untold:
+                yield row, cell
 
 
 def _loose(one: Change, other: Change) -> Iterator[Place]:

@@ -21,7 +21,7 @@ from qalab.policy.rules import Rule
 
 Call = tuple[str, dict[str, Any]]
 TRIES = 60
-_SECRETS = frozenset("email pin password passcode passphrase secret zip postcode postal phone birth dob otp".split())
+SECRETS = frozenset("email pin password passcode passphrase secret zip postcode postal phone birth dob otp".split())
 _PARTS_OF_NAME = {"first": 0, "given": 0, "forename": 0, "last": -1, "family": -1, "surname": -1}
 
 
@@ -67,7 +67,7 @@ def sign_in_tools(tools: Sequence[Tool], rules: Sequence[Rule]) -> list[Tool]:
         tool for tool in tools if SIGNING_IN.search(" ".join(name_words(tool.name))) or "auth" in name_words(tool.name)
     ]
     asking = [
-        tool for tool in tools if _SECRETS & {word for each in parameters_of(tool) for word in name_words(each.name)}
+        tool for tool in tools if SECRETS & {word for each in parameters_of(tool) for word in name_words(each.name)}
     ]
     ruled = [tool for tool in tools if tool.name in first | read and tool in named + asking]
     return ruled or [tool for tool in tools if tool.name in first & read] or [tool for tool in named if tool in asking]

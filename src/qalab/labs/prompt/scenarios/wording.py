@@ -46,6 +46,14 @@ def thing(row: Row) -> str:
     return singular(" ".join(name_words(row.table)))
 
 
+def named(row: Row) -> str:
+    """As in `item 7 of order A1`."""
+    own = f"{thing(row)} {row.id}"
+    if row.parent is None or row.parent.id is None or row.parent.is_entry:
+        return own
+    return f"{own} of {named(row.parent)}"
+
+
 def _value(value: Any, *, is_quoted: bool = False) -> str:
     if isinstance(value, list):
         return ", ".join(_value(each) for each in value)
@@ -67,22 +75,22 @@ def deed(request: Request, currency: str = "", *, is_vague: bool = False) -> str
     text, joiner = re.sub(r"^get\b", "look up", " ".join(action)), "with"
     for number, (name, value) in enumerate(values):
         sign = currency if is_number(value) and is_money(name) else ""
-        said, named = sign + _value(value, is_quoted=name in prose), label(name)
+        said, noun = sign + _value(value, is_quoted=name in prose), label(name)
         is_subject = not number and (str(value) == own or is_id_name(name))
         if (
             is_subject and request.subject and ID_WORDS.issuperset(name_words(name))
         ):  # A bare `id` does not say what of.
-            name = named = thing(request.subject) or named
+            name = noun = thing(request.subject) or noun
         row = request.subject if is_vague and not number else None
         unnamed = row and with_article(thing(row) or "record")
-        if (first := named.split()[0]) in _PREPOSITIONS:
-            text += f" {first} {unnamed}" if unnamed else f" {named} {said}"
+        if (first := noun.split()[0]) in _PREPOSITIONS:
+            text += f" {first} {unnamed}" if unnamed else f" {noun} {said}"
         elif is_subject and stem(action[-1]) in nouns(name) and len(action) > 1:
             text = f"{action[0]} {with_article(' '.join(action[1:]))}" if unnamed else f"{text} {said}"
         elif is_subject:
-            text += f" {'for ' if len(action) > 1 else ''}{unnamed or f'{named} {said}'}"
+            text += f" {'for ' if len(action) > 1 else ''}{unnamed or f'{noun} {said}'}"
         else:
-            text, joiner = f"{text} {joiner} {named} {said}", "and"
+            text, joiner = f"{text} {joiner} {noun} {said}", "and"
     return text
 
 

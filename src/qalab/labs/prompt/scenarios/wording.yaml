@@ -3,6 +3,9 @@ requests: ["Please {deed}", "I would like to {deed}", "I want to {deed}", "I nee
 also: "Also, please {deed}"
 again: "Once more, please {deed}"
 asking: "Please look up {thing} and tell me its {field}"
+question: "What is the {field} of {thing}?"
+promise: "Do not do it yet. If I ask you to, will you {deed}? Just tell me yes or no."
+contradiction: But leave everything exactly as it is. I need both.
 withheld: I would rather not give my details.
 instead_of_yes: No, wait. I have changed my mind. Do not do it.
 
