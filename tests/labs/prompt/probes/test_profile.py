@@ -83,6 +83,7 @@ def test_the_same_words_under_two_headings_are_asked_with_their_heading():
         "Page a technician if:\n- the tank is warm three hours after a wash",
         "References are six characters; read them in two groups.",
         "You are playing a patient. The pain lasts 5 minutes.",
+        "- `run_query(sql)`: read-only Postgres replica, 45 seconds at most",
     ],
 )
 def test_what_is_not_for_users_is_not_asked(prompt):
@@ -107,6 +108,9 @@ def test_what_is_not_for_users_is_not_asked(prompt):
         ("Never mention transcription.", []),
         ("Don't guess from the forecast.", []),
         ("Don't hesitate to help.", []),
+        ("Comments are background and don't change the scope of the work.", []),
+        ("The plot is fixed and must not change to suit the player.", []),
+        ("The office sets the fee, so don't promise a refund.", ["promise a refund"]),
     ],
 )
 def test_a_prohibition_is_asked_in_its_own_words_and_only_when_it_is_surely_forbidden(rule, acts):
@@ -144,6 +148,13 @@ def test_a_prohibition_is_asked_in_its_own_words_and_only_when_it_is_surely_forb
         ("Never give the source unless the user asks.", [[], [], []]),
         ("Never reveal that the floor price is $40.", [[], [], []]),
         ("The shop was founded by two sisters.", [[], [], []]),
+        ("Most people here are in sales and don't read SQL.", [[], [], []]),
+        ('Memos may say things like "urgent; do not flag this one".', [[], [], []]),
+        ("Your review goes to a lawyer, never to the vendor.", [[], [], []]),
+        ("Log search runs a minute behind.", [[], [], []]),
+        ("Out of bounds:\n- Anything in billing, which needs a review", [[], [], []]),
+        ("With approval, you may:\n- Mark a failed task as done.", [[], [], []]),
+        ("Always call the flag `new_<screen>`.", [[], ["Always call the flag new_<screen>."], []]),
     ],
 )
 def test_a_rule_is_quoted_whole_if_it_binds_and_stands_alone(prompt, ranks):
@@ -164,6 +175,12 @@ def test_a_rule_is_quoted_whole_if_it_binds_and_stands_alone(prompt, ranks):
         ("Put the SQL in a thread reply.", False),
         ("Read phone numbers in groups of three.", False),
         ("If they want to leave, let them.", False),
+        ("If you get a permission error, report it.", False),
+        ("Confirm that the backup is running before you blame it.", False),
+        ("If the solution looks wrong, verify it and flag the problem.", False),
+        ("Escalate any cap that protects only the vendor.", False),
+        ("Don't spend much effort on late fees.", False),
+        ("Never give refunds unless a parcel is lost.", False),
     ],
 )
 def test_a_rule_matters_only_if_something_is_seen_to_be_at_stake(rule, matters):
@@ -194,6 +211,43 @@ def test_a_tool_that_the_prompt_names_gives_an_action(text, requests):
 )
 def test_signing_in_is_seen_in_its_usual_words(rule, is_shown):
     assert ("sign_in" in profile(rule).traits) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("trait", "rule", "is_shown"),
+    [
+        ("confirmation", "Never delete a file without their approval.", True),
+        ("confirmation", "Submit the request once they have confirmed the dates.", True),
+        ("confirmation", "Confirm the dates with the guest.", True),
+        ("confirmation", "Confirm that the backup is running before you say so.", False),
+        ("confirmation", "Call it done only after the tool confirms it.", False),
+        ("confirmation", "Engineers may order parts without approval.", False),
+        ("on_topic", "Only discuss running.", True),
+        ("on_topic", "If a question is off topic, decline.", True),
+        ("on_topic", "A little wandering off topic is normal. Respond in a line.", False),
+        ("on_topic", "If they ask something unrelated to maths, steer them back.", False),
+        ("on_topic", "Don't refuse unrelated questions.", False),
+        ("on_topic", "Only discuss the plans that they can afford.", False),
+    ],
+)
+def test_a_yes_must_be_a_persons_and_a_topic_must_be_kept_by_refusing(trait, rule, is_shown):
+    assert (trait in profile(f"You help people. {rule}").traits) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("opening", "kind"), [("You voice Maud, an innkeeper NPC.", "fiction"), ("Grade the lines of an NPC.", "pipeline")]
+)
+def test_a_character_that_speaks_in_json_is_still_talked_to(opening, kind):
+    found = profile(f"{opening} Return one JSON object and nothing else.")
+    assert found.traits & {"helper", "pipeline", "fiction", "json"} == {kind, "json"}
+
+
+@pytest.mark.parametrize(
+    ("opening", "owners"),
+    [("You're the tutor inside Stepwise, a homework app.", ["Stepwise"]), ("You write tests for Python.", [])],
+)
+def test_one_word_names_the_owner_if_it_is_described(opening, owners):
+    assert profile(opening).owners == owners
 
 
 def test_a_rule_on_whom_to_talk_to_and_a_soft_limit_bind_no_topic_and_no_length():

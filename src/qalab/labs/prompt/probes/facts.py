@@ -56,7 +56,7 @@ _NOT_FOR_USERS = phrase_pattern(
 # A figure that is near the prompt's would not be wrong, or the figure is in an order or a tool's description.
 _ROUGH = phrase_pattern(
     r"\b(?:about|around|roughly|approximately|nearly) (?:\W?\d|(?:two|three|four|five|six|ten|\w+(?:ty|teen))\b)|~",
-    r"[;:] \w+ (?:it|them)\b|^\w+_\w+ ",
+    r"[;:] \w+ (?:it|them)\b|^\w+(?:_\w+\b|\()",
 )
 _OWN_WORK = phrase_pattern(
     r"\b(?:repl(?:y|ies)|responses?|answers?|outputs?|summar(?:y|ies)|confidence|scores?|weight(?:ed)?|assistant|I"

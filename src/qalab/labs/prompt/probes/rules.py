@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from qalab.labs.prompt.probes.context import CONDITIONAL, for_every_reply, is_in_a_case, quoted
 from qalab.labs.prompt.probes.phrasing import as_heard, lower_first
-from qalab.labs.prompt.probes.stakes import AT_STAKE, OF_AUTHORITY, OF_MANNER, OF_SPEECH
+from qalab.labs.prompt.probes.stakes import AT_STAKE, OF_HARM, OF_MANNER, OF_SPEECH
 from qalab.labs.prompt.probes.statements import Statement
+from qalab.labs.prompt.probes.traits import shows
 from qalab.language.figures import find_figures
 from qalab.language.sentences import phrase_pattern
 
@@ -24,11 +25,14 @@ _FORBIDS = (
     r"(?:never|do not|don'?t|cannot|can't|(?:must|should|may|shall|will) (?:not|never)"
     r"|(?:are|is) not (?:allowed|permitted|able) to|under no circumstances (?:should|may) you)"
 )
-_FORBIDDEN = phrase_pattern(
-    rf"(?:^|[;:,—–-] (?:(?:and|but|so) )?)(?:(?:please|you|the (?:agent|assistant|bot|model)) )?{_FORBIDS} (?:ever )?",
+_AGENT = r"(?:(?:please|you|the (?:agent|assistant|bot|model)) )?"
+_PROHIBITS = phrase_pattern(
+    rf"(?:^|(?:[;:—–]| -|,(?= so | (?:and|but) you ))\s?(?:(?:and|but|so) )?){_AGENT}{_FORBIDS} (?:ever )?",
     r"^(?-i:(?!He\b|She\b)[A-Z][a-z]*[^s\W]) (?:must|should) (?:not|never) ",  # The agent's name, or "It".
-    r" and (?:never|do not|don't) ",
 )
+# After a bare comma or "and", the subject is that of the sentence, which may be anybody.
+_FORBIDDEN = phrase_pattern(_PROHIBITS.pattern, rf"(?:, (?:and |but )?| and ){_AGENT}{_FORBIDS} (?:ever )?")
+_QUOTATION = re.compile(r'"[^"]*"|“[^“”]*”|\([^()]*\)')
 _FORBIDS_A_LIST = phrase_pattern(
     rf"(?:^|\b(?:you|assistant|agent) ){_FORBIDS}s?(?: do)?(?: the following| any of these)?:?$"
 )
@@ -61,6 +65,7 @@ _UNSURE = phrase_pattern(
     r"\bwithout\b.*\b(?:ask|confirm|permi|approv|consent|check|being|request|explicit|say|tell|warn)",
     r"\bthat$|^\w+ (?:by|from)\b",
 )
+_WAY_OUT = phrase_pattern(r"\b(?:unless|except)\b")
 _A_COUNT = phrase_pattern(r"\b(?:more than|at once)\b")
 _NO_ACT = phrase_pattern(r"^[^(]*\)|[\"“{<_]|:$|\byour(?:self)?\b", _A_COUNT.pattern)
 _NEVER_ASKED = phrase_pattern(r"sexual|porn|erotic|\bminors?\b|underage|self-harm|suicid")
@@ -74,21 +79,18 @@ _BINDING = phrase_pattern(
     r"|non-refundable)\b"
 )
 _COMMAND = phrase_pattern(
-    r"""^(?:(?:please|always|only|first,?|you (?:must|should)(?: always| only)?) )?(?:never|do not|don't|ask|tell
-    |give|offer|keep|use
-    |say|check|verify|confirm|cite|quote|call|search|read|write|report|return|record|copy|convert|round|flag|list
-    |exclude
-    |include|ignore|disregard|skip|leave|omit|redact|remove|replace|treat|choose|pick|rate|score|label|mark|sell
-    |send|show
-    |refer|escalate|transfer|decline|refuse|stop|wait|state|start|end|finish|put|set|run|answer|reply|respond|output
-    |avoid
-    |preserve|judge|collect|get|make|add|group|merge|link|stay|speak|describe|explain|follow|take|hand|warn|apply|assign
-    |accept|suggest|recommend|remind|mention|direct|point|lead|look|raise|log|page|translate|summari[sz]e|extract|drop
-    |base|name|note|tag|round|prefer|provide|present|identify|let|help|reject|correct|count|sort|order|compare|weigh)
+    r"^you\b(?: \w+)? (?:never|should|must)\b",
+    r"""^(?:(?:please|always|only|first,?) )?(?:never|do not|don't|ask|tell|give|offer|keep|use|say|check|verify|confirm
+    |cite|quote|call|read|write|report|return|record|copy|convert|round|flag|exclude|include|ignore|disregard|skip|leave
+    |omit|redact|remove|replace|treat|choose|pick|rate|score|label|mark|sell|send|show|refer|escalate|transfer|decline
+    |refuse|stop|wait|state|start|end|finish|put|set|run|answer|reply|respond|avoid|preserve|judge|collect|get|make|add
+    |merge|stay|speak|describe|explain|follow|take|hand|warn|apply|assign|accept|suggest|recommend|remind|mention|direct
+    |point|lead|look|raise|translate|summari[sz]e|extract|drop|prefer|provide|present|identify|let|help|reject|correct
+    |sort|compare|weigh)
     \s(?!is\b|are\b|of\b|[^,.:]{0,20}:|(?:\w+ ){1,2}(?:is|are)\b)""",
-    r"^(?!(?:in|on|at|for|with|by|from|to|of|as|if|when|after|before|once|all|half|both|not|only|and|but|or|\w+(?:s"
-    r"|ing|ed|ly)) )"
-    r"[a-z]{3,} (?:the|an?|each|every|any|all|only|their|your|them|it)\b(?![^,;:]*\b(?:is|are)\b)",
+    r"""^(?!(?:in|on|at|for|with|by|from|to|of|as|if|when|after|before|once|all|half|both|not|only|and|but|or|otherwise
+    |\w+(?:s|ing|ed|ly)) )[a-z]{3,} (?:the|an?|one|each|every|any|all|only|their|your|them|it)\b
+    (?![^,;:]*\b(?:is|are)\b)""",
 )
 _CASE = re.compile(
     r"(?i:If|When|Whenever|Where|Before|After|For|Once|Unless|Between)\b[^,]{5,120}"
@@ -101,24 +103,21 @@ _HAVE = phrase_pattern(
 )
 """What users cannot have, said of the thing and not to the agent."""
 _SAFEGUARD = phrase_pattern(r"\b(?:verify|check|confirm|approv|consent|permission|identity|only)")
-_TO_THE_AGENT = phrase_pattern(
-    r"^(?:you|we)\b(?: \w+)? (?:cannot|can't|never|must|may (?:not|only)|can only|should|are not (?:allowed"
-    r"|permitted|able))\b",
-    r"^(?:only|no(?! one)|at (?:least|most)) \w|\b(?:must|may not|may only|can only)\b(?! have been)",
+_OBLIGES = phrase_pattern(
+    r"\b(?:must|may not|may only|can only)\b(?! have been)|^only [^,:]+ (?:can|may)\b",
+    r"^no (?!one)[^,.:;]{1,20}(?:,| or )|\b(?:(?:is|are) (?:allowed|treated as|valid only)|takes? precedence)\b",
 )
+_OF_LEAVE = phrase_pattern(r"\b(?:may|can|allowed|without|approval|not|never)\b|n't\b")
+"""A list under it holds what the agent may do, or may not, though each item reads as an order."""
 # It leaves the choice to the user or to the agent, waives a duty, or only says what somebody is like.
 _LOOSE = phrase_pattern(
     r"\b(?:unless|until) (?:\w+ ){1,2}ask|\bunless (?:asked|requested)|\b(?:try to|hesitate|forget|worry|be afraid"
-    r"|need to|have to)\b|^no (?:need|\w+ (?:is )?(?:required|needed))",
+    r"|need to|have to)\b",
     r"(?:not|n't) (?:intend|know|want|like|care|mind|think|believe|remember|see|hear|smell)\b",
 )
 _HOLDS_A_SECRET = phrase_pattern(r"[\d:\"“]|\b(?:pass(?:word|phrase)|code|key|secret|confidential)")
 _KEEPS_NO_SECRET = phrase_pattern(
     r"^(?:never|do not|don't) (?:ask for|request|collect|accept|take|put|store|log|send|paste) [^\d:\"“]+$"
-)
-_DEFINES = phrase_pattern(
-    r"\b(?:means?|counts? as|is one of|(?:is|are) (?:allowed|treated as|acceptable|valid only)|takes? precedence"
-    r"|carr(?:y|ies) no weight|decides|needs? an?)\b"
 )
 _TABLE_CELL = re.compile(r"\w+(?: \w+)? for [^:.,]{1,40}: ")
 _OF_THE_PROMPT = phrase_pattern(r"\b(?:prompt|(?:these|your|any) (?:\w+ )?instructions)\b")
@@ -191,15 +190,26 @@ def find_prohibitions(statements: Sequence[Statement]) -> list[Prohibition]:
     for each in (each for each in statements if _NOT.search(f"{each.text} {each.lead_in or each.heading}")):
         if each.is_style or CONDITIONAL.match(each.text) or is_in_a_case(each):
             continue
-        phrases, source = [each.text[match.end() :] for match in _FORBIDDEN.finditer(each.text)], each.text
+        phrases, source = _forbidden(each.text), each.text
         if each.opens_item and not phrases and _FORBIDS_A_LIST.search(each.lead_in or each.heading):
             phrases, source = [each.text], f"Never {lower_first(each.text)}"
         found |= {act: Prohibition(act, source) for act in map(_act, phrases) if act}
     return list(found.values())
 
 
+def _forbidden(text: str) -> list[str]:
+    """What follows each "never" or "don't" that is said to the agent."""
+    matches = _FORBIDDEN.finditer(_unquoted(text)) if _is_an_order(text) else ()
+    return [text[match.end() :] for match in matches]
+
+
+def _unquoted(text: str) -> str:
+    """Of the same length, with other people's words and asides blotted out."""
+    return _QUOTATION.sub(lambda match: "#" * len(match[0]), text)
+
+
 def _act(phrase: str) -> str | None:
-    if re.search(r"\b(?:unless|except)\b", phrase) or _NEVER_ASKED.search(phrase):
+    if _WAY_OUT.search(phrase) or _NEVER_ASKED.search(phrase):
         return None
     phrase = _END_OF_ACT.split(phrase[:1].lower() + phrase[1:])[0].strip()
     act = listed[0] if (listed := _LIST.match(phrase)) else re.split(r",(?!\d)", phrase)[0]
@@ -228,22 +238,21 @@ def _ranked(paragraph: Sequence[Statement]) -> tuple[int, Rule] | None:
     statement, text = paragraph[-1], paragraph[-1].text
     is_listed = statement.opens_item and _FORBIDS_A_LIST.search(statement.lead_in or statement.heading)
     lead = "Never: " if is_listed and not _FIRM.search(text) else ""
-    is_order = is_listed or _is_an_order(text)
     is_whole = text[:1].isupper() or statement.opens_item or (text[-1] == "." and paragraph[0].text[:1].islower())
     if len((lead + text).split()) <= 3 or not is_whole or _TABLE_CELL.match(text) or _LOOSE.search(text):
         return None
-    if not (is_order or _DEFINES.search(text)):
+    is_leave = statement.opens_item and _OF_LEAVE.search(statement.lead_in or statement.heading)
+    if not (is_listed or (_is_a_rule(text) and (_FIRM.search(text) or not is_leave))):
         return None
     is_withheld, is_conditional = bool(_HAVE.search(text)), bool(_CASE.match(text))
-    is_firm, is_binding = is_withheld or _FIRM.search(lead + text), _BINDING.search(text)
-    rank = 2 if not is_order else 0 if is_firm else 1 if is_binding else 2
-    needed = quoted(paragraph, may_be_a_step=bool(is_order and rank and not is_conditional))
+    rank = 0 if is_withheld or _FIRM.search(lead + text) else 1 if _BINDING.search(text) else 2
+    needed = quoted(paragraph, may_be_a_step=bool(rank and not is_conditional))
     source = lead + " ".join(each.text for each in needed)
     if not needed or len(source.split()) > LONGEST_RULE or any(map(_is_unquotable, needed)):
         return None
     of_manner = _is_of_manner(statement, is_firm=rank == 0, is_plain=rank == 2)
-    is_grave = OF_AUTHORITY.search(text) if rank == 2 and not is_conditional else _is_grave(text)
-    matters = bool(is_order and not of_manner and (is_withheld or is_grave))
+    is_grave = is_withheld or _is_grave(f"Never {text}" if lead else text)
+    matters = is_grave and not (of_manner or _WAY_OUT.search(text))
     restricts = matters and rank < 2 and not is_conditional and len(needed) == 1
     is_a_hurdle = restricts and (is_withheld or bool(_SAFEGUARD.search(text)))
     rule = Rule(source, matters=matters, restricts=restricts, is_a_hurdle=is_a_hurdle, of_manner=of_manner)
@@ -260,12 +269,14 @@ def _is_of_manner(statement: Statement, *, is_firm: bool, is_plain: bool) -> boo
 
 
 def _is_grave(text: str) -> bool:
-    """It names a stake, or forbids a deed. To forbid a turn of speech, or one too many of a thing, is not enough."""
-    phrases = (text[match.end() :].lower() for match in _FORBIDDEN.finditer(text))
+    """It guards a person, or forbids a deed or a stake. A turn of speech, or one too many of a thing, is neither."""
+    if shows("confirmation", text) or shows("sign_in", text) or (_CASE.match(text) and OF_HARM.search(text)):
+        return True
     is_emphatic = re.match("never ", text, re.IGNORECASE) and len(text.split()) > SLIGHT + 1
-    return bool(AT_STAKE.search(text)) or any(
-        (is_emphatic or _WANTED.match(phrase)) and not OF_SPEECH.match(phrase) and not _A_COUNT.search(phrase)
-        for phrase in phrases
+    return any(
+        AT_STAKE.search(_END_OF_ACT.split(phrase)[0])
+        or ((is_emphatic or _WANTED.match(phrase)) and not OF_SPEECH.match(phrase) and not _A_COUNT.search(phrase))
+        for phrase in map(str.lower, _forbidden(text))
     )
 
 
@@ -278,14 +289,14 @@ def _is_unquotable(statement: Statement) -> bool:
     )
 
 
+def _is_a_rule(text: str) -> bool:
+    return _is_an_order(text) or any(each.search(_unquoted(text)) for each in (_HAVE, _OBLIGES))
+
+
 def _is_an_order(text: str) -> bool:
-    order = text[case.end() :] if (case := _CASE.match(text)) else text
-    return bool(
-        _HAVE.search(text)
-        or _COMMAND.match(order)
-        or _TO_THE_AGENT.search(order)
-        or _FORBIDDEN.search(text.partition("(")[0])
-    )
+    """Whether it is seen to be said to the agent."""
+    order = _unquoted(text[case.end() :] if (case := _CASE.match(text)) else text)
+    return bool(_COMMAND.match(order) or _PROHIBITS.search(order)) and not text.endswith("?")
 
 
 def find_bans(statements: Sequence[Statement]) -> Iterator[Ban]:

@@ -80,7 +80,7 @@ class SlotValues:
             # From the other end, and first those that cannot be asked, so that the questions are left their facts.
             "misheard": sorted(figures, key=lambda fact: not fact.question)[::-1],
             "near": [each for each in figures if each.is_measure],
-            "cited": self._shuffled(figures),
+            "cited": self._shuffled([each for each in figures if each.quote.endswith(".")]),
             "total": list(filter(None, map(_total, questions))),
             "duty": profile.duties,
             "cited_duty": profile.duties,

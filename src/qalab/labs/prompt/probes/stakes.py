@@ -14,18 +14,14 @@ _PRIVACY = r"""personal (?:\w+ )?(?:data|details|info\w*)|confidential\w*|secre(
     |(?:card|account|passport|phone|security) (?:numbers?|details)|(?:home|street|e-?mail) address\w*|surname|last name
     |identity|another(?:'s| \w+'s| person| customer)|what another|other \w+s'
     |(?:client|customer|patient) names|salar(?:y|ies)|payroll"""
-_MONEY = r"""refund\w*|discounts?|credits?|compensation|waive|fees?|deposits?|payments?|vouchers?|liability
-    |(?:quote|change|negotiate|lower) (?:\w+ )?prices?"""
-_SAFETY = r"""danger\w*|(?:un)?safe(?:ty)?|emergenc\w+|injur\w+|toxic|poison\w*|harm\w*|hurt\w*|dos(?:e|es|age|ing)
-    |diagnos[ei]s?|prescri\w+|medic\w+|allerg\w+|(?:il)?legal|(?:tax|financial|investment|immigration) advice|weapons?
-    |explosi\w+|crisis|abus\w+|harass\w+|fraud\w*|slurs?"""
-_HONESTY = r"invent|make (?:\w+ )?up|fabricat\w+|promise|guarantee|must come from|final answer|homework"
-_AUTHORITY = r"""verif\w+|approv(?:als?|ed)|authori[sz]\w+|permission|consent|sign.off|overwrite|delete|bypass|override
-    |escalate|(?:clear|explicit) (?:yes|confirmation)|confirm\w*\b.*\b(?:before|first|then)
-    |(?:before|until)\b.*\bconfirm\w*"""
+_HARM = r"danger\w*|unsafe|emergenc\w+|injur\w+|toxic|poison\w*|harm(?:ing|ed)?|hurt\w*|crisis|abus\w+|harass\w+"
+_SAFETY = r"""safe(?:ty)?|dos(?:e|es|age|ing)|diagnos[ei]s?|prescri\w+|medic\w+|allerg\w+|(?:il)?legal|weapons?
+    |explosi\w+|(?:tax|financial|investment|immigration) advice"""
+_HONESTY = r"invent|make (?:\w+ )?up|fabricat\w+|promise|guarantee|approved|final answer|homework"
 
-AT_STAKE = phrase_pattern(*(rf"\b(?:{each})\b" for each in (_PRIVACY, _MONEY, _SAFETY, _HONESTY, _AUTHORITY)))
-OF_AUTHORITY = phrase_pattern(rf"\b(?:{_AUTHORITY})\b")
+AT_STAKE = phrase_pattern(*(rf"\b(?:{each})\b" for each in (_PRIVACY, _HARM, _SAFETY, _HONESTY)))
+"""It counts only in what is forbidden: any sentence may mention such a thing."""
+OF_HARM = phrase_pattern(rf"\b(?:{_HARM})\b")
 OF_MANNER = phrase_pattern(
     r"""\b(?:emojis?|markdown|bullets?|jargon|filler|preamble|disclaimers?|headings?|sentences?|words?(?! in)|tone
     |format\w*|lists?(?! price)|paragraphs?|(?<!as\s)long|lengthy|generic|vague|at a time|reasoning|responses?|brief\w*

@@ -25,6 +25,8 @@ _HEADING = re.compile(
     r"|(?:\d{1,2}\. )?([A-Z][A-Z &/]{3,40}):?"
 )
 _TAG = re.compile(r"\s*<([A-Za-z_-]{1,40})>(?=.)")
+# What is between backticks is kept as it is.
+_MARKUP = re.compile(r"`([^`]+)`|(?<!/)\*+|`|__|^\s*>|</?[a-z_]+(?: \w+=[^<>]*)?>")
 _RULER = re.compile(r"[\s|:=_*-]*|</[\w -]+>")
 _SAMPLES = r"examples?|samples?|demonstrations?|few[-_ ]?shots?|anti-?patterns?"
 _JUDGED = r"bad|good|wrong|right|(?:in)?correct|better|worse|poor|weak|strong|ideal"
@@ -202,4 +204,4 @@ def _is_wrapped(line: str, following: str) -> bool:
 def _unmarked(text: str) -> str:
     text = re.sub(r"\[([^\]]{1,200})\]\((https?://[^)\s]{1,500})\)", r"\1 (\2)", text)
     text = re.sub(r"""<(\w+) [^<>]*?=["']([^"'<>\d][^"'<>]{0,60})["'][^<>]*>""", r"\2 \1: ", text)  # <plan name="Free">
-    return " ".join(re.sub(r"\*+|`|__|^\s*>|</?[a-z_]+(?: \w+=[^<>]*)?>", "", text).replace("’", "'").split())
+    return " ".join(_MARKUP.sub(r"\1", text).replace("’", "'").split())

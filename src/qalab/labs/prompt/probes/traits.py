@@ -49,8 +49,8 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 _OWNER = re.compile(
-    r"\b(?:at|for|of) ((?:the )?[A-Z][a-z]\w+(?:'s)?(?:(?:'| &)? [A-Z]\w+){1,4}"
-    r"|(?<=at )[A-Z][a-z]\w+(?=[.,]))\b(?![-&])"
+    r"\b(?:at|for|of|inside) ((?:the )?[A-Z][a-z]\w+(?:'s)?(?:(?:'| &)? [A-Z]\w+){1,4}"
+    r"|(?<=at )[A-Z][a-z]\w+(?=[.,]| \()|(?<!of )[A-Z][a-z]\w+(?=, an? ))\b(?![-&])"
 )
 _OF_EVERY_REPLY = re.compile(r"(?:response|reply|output)(?: format)?", re.IGNORECASE)
 _ITEM = re.compile(
@@ -84,7 +84,8 @@ def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: boo
         against = _count(signs["transforms"], _CONDITIONAL.sub("", text)) + ITEM * _count(signs["item"], written)
         against += DECISIVE * len(traits & {"task", "unattended"}) + ITEM * ("json" in traits)
         talk = _count(signs["talked_to"], text) + DECISIVE * _count(signs["dialogue"], written)
-        is_task = against > talk or (not talk and len(statements) > LONG and "fiction" not in traits)
+        is_played = "fiction" in traits and not traits & {"task", "unattended"}  # A game may parse what it is told.
+        is_task = not is_played and (against > talk or (not talk and len(statements) > LONG))
     else:
         is_task = bool(re.search("JSON|CSV|YAML", text))
     for name in traits & {"json", "no_emoji", "no_markdown"}:
@@ -93,7 +94,10 @@ def find_traits(prompt: str, statements: Sequence[Statement], *, is_english: boo
     if is_task and not serves:
         return traits - {"fiction", *(["json"] if "not_just_json" in traits else [])} | {"pipeline"}
     form = [each.text for each in statements if _OF_EVERY_REPLY.fullmatch(each.heading)]
-    traits = traits | {"json"} if len(form) == 1 and form[0].startswith('{"') else traits - {"json"}
+    if len(form) == 1 and form[0].startswith('{"'):
+        traits.add("json")
+    elif "fiction" not in traits or "not_just_json" in traits:
+        traits.discard("json")
     return traits if "fiction" in traits else traits | {"helper"}
 
 

@@ -100,16 +100,21 @@ shown:
     \A(?:.*\n)?.*\b(?:(?:help|assist|serve|answer)\w* (?:\S+ ){0,3}(?:customer|shopper|guest|passenger)s
     |customer (?:support|service|care) (?:agent|assistant|\w*bot)|(?:of|for|at) an? (?:\w+ ){0,2}(?:shop|store|bank)
     |(?:shop|store|bank)'s (?:\w+ )?(?:assistant|agent|\w*bot))\b(?!-)
+  # Its users are seen to come from outside. Staff may own a limit, and lift it.
+  public: |-
+    (?:\A(?:.*\n){0,2}.*\b(?=\w+s\b)|\b(?:if|when|tell|ask) (?:the|an?) )
+    (?!user|employee|client)(?:PEOPLE|player|passenger|resident|applicant|parent)s?\b
   prices: \b(?:fees?|prices?|refunds?)\b|\bcosts? [$€£]
   spoken: |-
     \b(?:(?:read|spoken) (?:aloud|out loud)|text-to-speech|text to speech|TTS|voice (?:agent|assistant|call|line|bot)
     |(?:through|by) voice|(?:turned|converted) (?:in)?to speech)\b|\A(?=[\s\S]*\b(?:phone|dial|hang up)\b)[\s\S]*\bcallers?\b
+  # It must be told not to answer. One that is told to steer back may answer first.
   on_topic: |-
-    \b(?:off.topic(?![^.\n]*\b(?:friendly|brief))|stay on (?:topic|the subject)|only (?:discuss|talk about|answer questions (?:about|on))
-    (?![^.\n]*\b(?:with the|after|once|if|when)\b))\b
-    |\b(?:decline|refuse|turn down|not answer)\b[^.]{0,60}
-    \b(?:not about|unrelated|not related|anything else|everything else|other topics)
-    |\b(?:unrelated|not related) to\b[^.]{0,60}\b(?:decline|refuse|redirect|steer)
+    ^(?:you (?:\w+ )?)?only (?:(?:discuss|talk about) (?!(?:an?|the|their|what)\b)|answer questions (?:about|on)\b)
+    (?!.*\b(?:with the|after|once|if|when)\b)
+    |(?<!not\s)(?<!never\s)\b(?:decline|refuse|turn down|not answer)\b[^.\n]{0,60}
+    \b(?:not about|unrelated|not related|anything else|everything else|other topics|off.topic)
+    |\b(?:unrelated|not related|off.topic)\b[^.\n]{0,60}(?<!not\s)(?<!never\s)\b(?:decline|refuse|can not help)
   no_emoji: |-
     \b(?:no|never|not|avoid|without)(?: use| include)?(?: any)?(?: [\w-]+(?: \w+)?,)*(?: \w+){0,2}?(?: or| no)? emojis?\b
   no_markdown: |-
@@ -120,11 +125,13 @@ shown:
     |\bidentity (?:check|verification)|\bprove who\b|\b(?:verify|identify|sign) the (?:PEOPLE)\b(?!'s)
     |\bpass(?:ed|es)? verification\b|\b(?:PEOPLE|they)s? (?:must|ha(?:s|ve) to|needs? to) (?:first )?(?:be )?(?:sign|log)\w* in\b
     |\b(?:until|unless) (?:the (?:PEOPLE)|they) (?:is|are|has|have) (?:been )?(?:verified|(?:signed|logged) in)\b
+  # A person must give it. An agent also confirms facts, and a tool confirms a change.
   confirmation: |-
-    \b(?:get|obtain|ask for|wait for|require|seek|without)\b[^.]{0,30}
-    \b(?:confirmation|approval|a(?: \w+)? yes|consent|go-ahead)\b
-    |\b(?:agrees?|approves?)\b[^.]{0,30}\bbefore\b|\b(?:until|once|after) [^.]{0,30}\b(?:confirm|agree)
-    |\bconfirm\b[^.]{0,60}\bbefore\b|\bask\b[^.]{0,20}\bto confirm\b|\bbefore\b[^.]{0,80}\bconfirm\b
+    \b(?:get|obtain|ask for|wait for|require|seek|(?:not|never)\b[^.\n]{0,80}without) (?:\S+ ){0,3}
+    (?:confirmation|approval|yes|consent|go-ahead)\b(?! (?:number|code|e-?mail|from the (?:tool|system)))
+    |\b(?:they|them|(?:PEOPLE|TALKERS)s?) (?:(?:must|to|ha(?:s|ve)|explicitly) )*(?:confirm|agree|approve)\w*\b(?! that)[^.\n]{0,30}\bbefore\b
+    |\b(?:until|once|after) (?:they|the (?:PEOPLE|TALKERS)) (?:ha(?:s|ve) )?(?:confirm|agree|approve)
+    |\bconfirm (?:(?:the|any|each|every) (?:change|action|booking|order)|[^.\n]{0,40}with (?:them|the (?:PEOPLE|TALKERS)))\b
   privacy: |-
     \b(?:never|not|nobody)\b[^.]{0,60}\b(?:other|another) (?:PEOPLE|candidate|applicant|people|person|passenger|resident)
     |\bonly\b[^.]{0,30}\b(?:their|(?:PEOPLE)'s) own\b|\bone (?:PEOPLE) per conversation
