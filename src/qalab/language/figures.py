@@ -47,11 +47,10 @@ _NUMBER = re.compile(
 # Where a figure may start. To try the whole pattern at every character takes five times as long.
 _OPENINGS = sorted([*_SMALL[:13], "thir", "fif", *_TENS, "a hun", "a tho", *_CODES.lower().split("|")])
 _BY_LETTER = "|".join(
-    f"[{letter}{letter.upper()}](?i:{'|'.join(word[1:] for word in own)})"
-    for letter, own in groupby(_OPENINGS, lambda word: word[0])
+    f"{letter}(?:{'|'.join(word[1:] for word in own)})" for letter, own in groupby(_OPENINGS, lambda word: word[0])
 )
 _DIGIT_OR_SIGN = re.compile(r"[\d$€£¥₹](?<!\d\d)")
-_BEFORE_WORD = re.compile(rf"\W(?={_BY_LETTER})")
+_BEFORE_WORD = re.compile(rf"[^a-z\d_](?={_BY_LETTER})".encode())
 _BEFORE_SIGN = re.compile(r"[$€£¥₹](?:(?<=\b([A-Za-z]{2}).)|(?<=\b([A-Za-z]).))")
 _UNIT = re.compile(r"[ -]{0,3}([^\W\d_]+(?: [^\W\d_]+){0,2})")
 _LIST_NUMBER = re.compile(r"\n\W{0,6}(\d{1,2})[.)]\s+\S")
@@ -94,7 +93,9 @@ def find_figures(source: str) -> list[Figure]:
 
 @lru_cache(maxsize=64)
 def _figures(text: str) -> tuple[Figure, ...]:
-    starts = [each.start() for each in (*_DIGIT_OR_SIGN.finditer(text), *_BEFORE_WORD.finditer(f" {text}"))]
+    lowered = f" {text}".encode("ascii", "replace").lower()  # Unlike `str.lower`, it keeps every offset.
+    starts = [each.start() for each in _DIGIT_OR_SIGN.finditer(text)]
+    starts += (each.start() for each in _BEFORE_WORD.finditer(lowered))
     starts += (each.start(each.lastindex or 0) for each in _BEFORE_SIGN.finditer(text))
     found, end = [], 0
     for start in sorted(starts):
