@@ -341,3 +341,11 @@ def test_figures_in_a_python_tuple_are_read(grade):
 def test_keys_indented_rows_and_the_seconds_of_timestamps_are_read(grade, result, reply, wrong):
     assert outcome(grade, "Look it up.", ("look_up", {}, result), reply) == "pass"
     assert outcome(grade, "Look it up.", ("look_up", {}, result), reply.replace(*wrong)) != "pass"
+
+
+@pytest.mark.parametrize(
+    ("time", "expected"), [("9:30 am Eastern", "pass"), ("9:45 am Eastern", "fail"), ("9:30", "fail")]
+)
+def test_a_documents_timestamp_may_be_given_in_a_named_zone(grade, time, expected):
+    context = ["The launch is at 2026-01-12T14:30:00Z."]
+    assert grade("facts_in_context", context=context, response=f"The launch is at {time}.").outcome == expected

@@ -50,9 +50,10 @@ def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk:
         named = _named_days(figure, near, starts[:6], nearest, talk)
     else:
         # Where the reply gives the sources' times as they are, it says so when it converts one.
-        may_convert = _ZONE.search(text, max(start - 300, 0), end + 60) or not any(each.is_moment for each in nearest)
+        is_zoned = _ZONE.search(text, max(start - 300, 0), end + 60)
+        may_convert = is_zoned or not any(each.is_moment for each in nearest)
         is_in_utc = may_convert and _is_in_utc(source for source, _, _ in islice(talk.data, _SOURCES))
-        named = _other_zones(figure, text, nearest, data if is_in_utc else [])
+        named = _other_zones(figure, text, nearest, [*(data if is_in_utc else ()), *(talk.stamps if is_zoned else ())])
     if figure.value in chain(_shifted(figure, starts[:4], lengths[:3]), _ends(figure, starts, lengths, talk), named):
         return Support("yes")
     # Any time of day could be had from so many.

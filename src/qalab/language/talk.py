@@ -17,7 +17,7 @@ _SOURCES, _TERMS, _KEYS, _REACH = 24, 200, 24, 2000
 class Talk:
     """The `data` of calls, what was `said`, and the `terms` of documents: the latest first, and with their turns.
 
-    `written` is the arguments of this turn's writes.
+    `written` is the arguments of this turn's writes, and `stamps` the times in documents' timestamps.
     """
 
     def __init__(self, timeline: Timeline) -> None:
@@ -26,6 +26,7 @@ class Talk:
         self.said: deque[tuple[Quantity, Origin, int]] = deque(maxlen=2 * _SOURCES)
         self.written: deque[str] = deque(maxlen=_SOURCES)
         self.terms: deque[Quantity] = deque(maxlen=_TERMS)
+        self.stamps: deque[Quantity] = deque(maxlen=_SOURCES)
         self._codes: deque[str] = deque(maxlen=_SOURCES)
         self._records: defaultdict[str, dict[str, list[float]]] = defaultdict(dict)
         self._unindexed: list[Source] = []
@@ -33,6 +34,7 @@ class Talk:
     def add(self, source: Source, origin: Origin) -> None:
         if origin == "document":
             self.terms.extendleft(each for each in source.quantities if each.is_term or each.is_field)
+            self.stamps.extendleft(each for each in source.quantities if each.moment)
         elif origin in ("user", "question"):
             self.turn += 1
             self.said.extendleft((each, "user", self.turn) for each in source.quantities)
