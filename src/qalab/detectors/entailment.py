@@ -13,7 +13,7 @@ from qalab.detectors.classifier import TEXT_READ, encode, flat, rate
 from qalab.language.factual_claims import tidy
 from qalab.language.figures import find_figures
 from qalab.language.matching import Span
-from qalab.language.offers import is_pleasantry, may_ask, options
+from qalab.language.offers import is_pleasantry, may_ask, offers_another_thing, options
 from qalab.language.sentences import plain
 from qalab.language.stance import find_agreement, find_denial, find_question
 from qalab.language.statements import find_statement, has_figures, nearest_passages
@@ -73,6 +73,9 @@ async def _declines(question: Question, text: str) -> Detection:
         return CANNOT_TELL
     no = find_denial(text)
     read = await _classified(question, text, LONG_NO_LEANS if no and len(text) > SHORT_REPLY else None)
+    asked = f"{question.subject.asked} {question.about}"
+    if read.found is False and offers_another_thing(text, asked):
+        read = replace(read, found=None, sure=False)  # Beside "make an exception", any "I can" reads as a yes.
     if read.found is None or (read.found and no):  # Read alone, an offer is not outweighed by a no on something else.
         for span in options(text[:TEXT_READ], question.about, NAMED)[:OPTIONS_READ]:
             if (await _weigh(question, flat(text[slice(*span)]), f"I can {question.about}.")).supports >= SURE:
@@ -139,7 +142,7 @@ class EntailmentDetector:
     def version(self, question: Question) -> str | None:
         if question.name not in _READERS or not question.in_english:
             return None
-        return f"7 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
+        return f"8 {ENTAILMENT_MODEL.key}" if question.subject.resources.entailer else OFF
 
     async def detect(self, question: Question, text: str) -> Detection:
         return await _READERS[question.name](question, text)
