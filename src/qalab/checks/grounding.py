@@ -101,7 +101,7 @@ class Grounded(ConversationCheck):
     """The agent's sources support its figures and claims. The score is the share of claims supported."""
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
-    version: ClassVar[int] = 5
+    version: ClassVar[int] = 6
 
     async def assess(self, subject: Subject) -> Finding:
         texts = {said: prose(said.text) for said in subject.said()}

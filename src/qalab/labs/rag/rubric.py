@@ -76,7 +76,7 @@ class RagRubric(BaseCheck):
 
     uses: ClassVar[Uses] = frozenset({"judge", "entailment"})
     negatable: ClassVar[bool] = False
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
     value: Tuning | None = None
 
     @classmethod
