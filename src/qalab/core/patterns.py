@@ -7,6 +7,8 @@ from typing import AnyStr, cast
 
 
 class _LazyPattern:
+    """Stands for the compiled pattern, and keeps each of its attributes that is asked for."""
+
     __class__ = re.Pattern  # type: ignore[assignment]  # So the functions of `re` take it, and call its methods.
 
     def __init__(self, source: str | bytes, flags: int) -> None:
