@@ -1,5 +1,6 @@
 """The regular-expression check."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated
@@ -17,7 +18,7 @@ from qalab.language.matching import excerpt, normal, original_span
 MAX_SECONDS = 1
 _END_MARKS = ("$", r"\b", r"\B", r"\Z", r"\z")
 MAX_REPEATS = 100_000
-_TOKEN = regex.compile(r"\\[pPN]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^]])*\]|\{(?=[\d,])(\d*),?\d*\}|.", regex.DOTALL)
+_TOKEN = re.compile(r"\\[pPN]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|[^]])*\]|\{(?=[\d,])(\d*),?\d*\}|.", re.DOTALL)
 
 
 def _check_repeats(pattern: str) -> None:
