@@ -1,8 +1,6 @@
 from io import StringIO
 from pathlib import Path
 
-from rich.console import Console
-
 import qalab
 from qalab.commands.explain import EvidenceLine, evidence_lines
 from qalab.core.case import Case, Turn
@@ -11,6 +9,7 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.reports import junit, markdown
 from qalab.reports.html_trials import trial_entry
+from qalab.reports.layout import laid_out
 from qalab.reports.terminal import draw_trial
 from qalab.reports.trial_text import explain_trial
 
@@ -26,8 +25,8 @@ PICTURE = str(Path(".qalab/artifacts/a.png"))
 
 
 def test_the_terminal_shows_handoffs_sources_and_artifacts():
-    Console(file=(out := StringIO()), width=100).print(draw_trial(TRIAL, "fee", Path.cwd() / ".qalab"))
-    lines = {line.strip() for line in out.getvalue().splitlines()}
+    drawn = laid_out(draw_trial(TRIAL, "fee", Path.cwd() / ".qalab"), 100, lambda text, style: text)
+    lines = {line.strip() for line in "".join(drawn).splitlines()}
     assert {"route »desk -> billing«", "source The fee is $5.", f"screen {PICTURE}"} <= lines
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TextIO, cast
@@ -14,6 +15,9 @@ from qalab.runtime.redaction import Redactor
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from qalab.reports.layout import Paint
+
+WIDTH_OF_A_FILE = 110
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -46,8 +50,22 @@ class _Filtered:
 def open_console(stream: TextIO) -> Console:
     from rich.console import Console
 
-    width = None if stream.isatty() else 110
+    width = None if stream.isatty() else WIDTH_OF_A_FILE
     return Console(file=commandless(stream), markup=False, highlight=False, emoji=False, width=width)
+
+
+def width_and_paint(stream: TextIO) -> tuple[int, Paint]:
+    """rich says what a terminal can show, and whether the user wants colours. A file or a pipe needs none of it."""
+    if not stream.isatty() and os.environ.keys().isdisjoint(("FORCE_COLOR", "TTY_COMPATIBLE")):
+        return WIDTH_OF_A_FILE, lambda text, style: text
+    console = open_console(stream)
+
+    def paint(text: str, style: str) -> str:
+        with console.capture() as drawn:
+            console.out(text, style=style, end="")
+        return drawn.get()
+
+    return console.width, paint
 
 
 def duration(seconds: float) -> str:

@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
-
-from rich.console import Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
+from typing import TextIO
 
 from qalab.analysis.diff import Diff
 from qalab.analysis.summary import Counts
@@ -22,8 +17,9 @@ from qalab.core.trial import Trial
 from qalab.core.verdict import Citation, Outcome, Verdict
 from qalab.language.matching import Span
 from qalab.reports import advice, comparison, sections, wording
-from qalab.reports.console import one_line, open_console, printable
+from qalab.reports.console import commandless, one_line, printable, width_and_paint
 from qalab.reports.excerpts import merged, shortened
+from qalab.reports.layout import Column, Grid, Indented, Part, Text, laid_out
 from qalab.reports.outage import headline
 from qalab.reports.result import Result
 from qalab.reports.trial_text import MAX_CHANGES, artifact_path, artifacts_of, brief_lines, sources_cited
@@ -35,6 +31,7 @@ MODES_SHOWN = 5
 BAR_WIDTH = 12
 NAME_WIDTH = 40
 SECTION_ROWS_SHOWN = 30
+_KEPT = Column(is_kept=True)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 MAX_SHOWN = 480
@@ -92,44 +89,25 @@ def print_sections(shown: Iterable[Section], stream: TextIO, *, show_all: bool =
     _print(_sections(shown, show_all), stream)
 
 
-def _print(parts: Iterable[RenderableType], stream: TextIO) -> None:
-    console = open_console(stream)
-    for part in parts:
-        with console.capture() as drawn:
-            console.print(part)
-        console.file.write("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()))
+def _print(parts: Iterable[Part | str], stream: TextIO) -> None:
+    commandless(stream).writelines(laid_out(parts, *width_and_paint(stream)))
     stream.flush()
 
 
-def _indented(part: RenderableType) -> Padding:
-    return Padding(part, (0, 0, 0, 2))
+def _headed(title: str, table: Grid) -> list[Part | str]:
+    return ["", Text(title, "bold"), Indented(table)] if table.rows else []
 
 
-def _headed(title: str, table: Table) -> list[RenderableType]:
-    return ["", Text(title, "bold"), _indented(table)] if table.row_count else []
-
-
-def _grid(*justify: Any) -> Table:
-    """Only the last column wraps, so that names stay whole."""
-    table = Table.grid(padding=(0, 2))
-    for number, side in enumerate(justify, 1):
-        table.add_column(justify=side, overflow="fold", no_wrap=number < len(justify))
-    return table
-
-
-def _bullets(lines: Iterable[str]) -> Table:
-    table = Table.grid(padding=(0, 1))
-    table.add_column()
-    table.add_column(overflow="fold")
+def _bullets(lines: Iterable[str]) -> Grid:
+    table = Grid([_KEPT, Column()], gap=1)
     for line in lines:
-        table.add_row("-", printable(line))
+        table.add_row("-", line)
     return table
 
 
-def _listed(title: str, rows: Sequence[comparison.Row], show_all: bool) -> Iterator[RenderableType]:
-    table, shown = Table.grid(padding=(0, 2)), rows if show_all else rows[:ROWS_SHOWN]
-    table.add_column(max_width=NAME_WIDTH, overflow="fold")  # Long ids often differ only at their ends.
-    table.add_column(overflow="fold")
+def _listed(title: str, rows: Sequence[comparison.Row], show_all: bool) -> Iterator[Part | str]:
+    table = Grid([Column(most=NAME_WIDTH), Column()])  # Ids wrap, since long ones often differ only at their ends.
+    shown = rows if show_all else rows[:ROWS_SHOWN]
     for name, *details in shown:
         table.add_row(one_line(name), "\n".join(one_line(detail, 300) for detail in details if detail))
     yield from _headed(title, table)
@@ -137,13 +115,13 @@ def _listed(title: str, rows: Sequence[comparison.Row], show_all: bool) -> Itera
         yield Text(f"  … and {len(rows) - len(shown):,} more. --all shows them.", "dim")
 
 
-def _failures(result: Result, show_all: bool) -> Iterator[RenderableType]:
+def _failures(result: Result, show_all: bool) -> Iterator[Part | str]:
     summary = result.summary
     # Probes are few and their findings are the point, so all of a run of up to 100 are shown.
     limit = summary.failed if show_all or summary.trials <= 100 else min(summary.failed, FAILURES_SHOWN)
     for trial in islice(result.trials(Outcome.FAIL), limit):
         yield ""
-        yield draw_trial(trial, wording.trial_name(result, trial), result.home)
+        yield from draw_trial(trial, wording.trial_name(result, trial), result.home)
     if limit < summary.failed:
         yield ""
         yield Text(
@@ -161,8 +139,8 @@ def _bar(counts: Counts) -> Text:
     return bar
 
 
-def _side_by_side(groups: Iterable[tuple[str, Counts]]) -> Table:
-    table = _grid("left", "left", "left", "left", "left")
+def _side_by_side(groups: Iterable[tuple[str, Counts]]) -> Grid:
+    table = Grid([_KEPT, _KEPT, _KEPT, _KEPT, Column()])
     for name, counts in groups:
         table.add_row(
             one_line(name, NAME_WIDTH),
@@ -174,14 +152,14 @@ def _side_by_side(groups: Iterable[tuple[str, Counts]]) -> Table:
     return table
 
 
-def _modes(result: Result) -> Table:
-    table = _grid("right", "left", "left")
+def _modes(result: Result) -> Grid:
+    table = Grid([Column(is_right=True, is_kept=True), _KEPT, Column()])
     for mode, count in islice(result.summary.failure_modes.items(), MODES_SHOWN):
         table.add_row(f"{count:,}", Text(one_line(mode, NAME_WIDTH), "red"), Text(advice.meaning(mode), "dim"))
     return table
 
 
-def _changes(diff: Diff, show_all: bool) -> Iterator[RenderableType]:
+def _changes(diff: Diff, show_all: bool) -> Iterator[Part | str]:
     for group in comparison.groups(diff):
         yield from _listed(group.title, group.rows, show_all)
 
@@ -193,19 +171,19 @@ def _paired(diff: Diff) -> Iterator[Text]:
     yield from (Text(f"- {one_line(name)}. {found}") for name, found in comparison.variant_findings(diff))
 
 
-def _variants(result: Result) -> Iterator[RenderableType]:
+def _variants(result: Result) -> Iterator[Part | str]:
     # Numbered, since long names may differ only where the table cuts them.
     names = [f"{number}. {variant.name}" for number, variant in enumerate(result.variants, 1)]
     yield from _headed("Variants", _side_by_side(zip(names, (v.summary for v in result.variants), strict=True)))
     for name, variant in zip(names, result.variants, strict=True):
         if diff := variant.diff:
             yield ""
-            yield _indented(Text(f"{one_line(name)} against {one_line(names[0])}", "bold"))
-            yield from map(_indented, _paired(diff))
-            yield _indented(Text(comparison.counts(diff), "dim"))
+            yield Indented(Text(f"{one_line(name)} against {one_line(names[0])}", "bold"))
+            yield from map(Indented, _paired(diff))
+            yield Indented(Text(comparison.counts(diff), "dim"))
 
 
-def _verdict(result: Result) -> Iterator[RenderableType]:
+def _verdict(result: Result) -> Iterator[Part | str]:
     run, summary = result.run, result.summary
     yield Text(one_line(wording.subject(result), 1000), "bold")
     yield Text.assemble(
@@ -224,7 +202,7 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
     yield from wording.steadiness(result)
     if result.diff:
         yield Text(f"Against {one_line(result.diff.before)}", "bold")
-        yield from map(_indented, [*_paired(result.diff), Text(comparison.counts(result.diff))])
+        yield from map(Indented, [*_paired(result.diff), Text(comparison.counts(result.diff))])
     if (found := headline(result)).reason:
         yield Text.assemble(
             (one_line(found.words), f"bold {STYLES[found.outcome]}"), f": {one_line(found.reason, 1000)}"
@@ -234,70 +212,66 @@ def _verdict(result: Result) -> Iterator[RenderableType]:
         outcome = Outcome.worst(ruling.outcome for ruling in result.gate)
         yield Text.assemble("Gate ", (outcome.upper(), f"bold {STYLES[outcome]}"))
     for ruling in unmet:
-        yield _indented(Text(one_line(f"{wording.rule_name(ruling)}: {ruling.reason}", 1000), STYLES[ruling.outcome]))
+        yield Indented(Text(one_line(f"{wording.rule_name(ruling)}: {ruling.reason}", 1000), STYLES[ruling.outcome]))
     # A result file or a pool of runs has no log.
     log = f"; log in {result.log}" if result.log.exists() else ""
     yield Text(one_line(wording.run_name(result) + log, 1000), "dim")
 
 
-def _sections(shown: Iterable[Section], show_all: bool) -> Iterator[RenderableType]:
+def _sections(shown: Iterable[Section], show_all: bool) -> Iterator[Part | str]:
     for section in shown:
         if section.blocks:
             yield from ("", Text(one_line(section.title), "bold"))
         for block in section.blocks:
-            yield _indented(_block(block, show_all))
+            yield from map(Indented, _block(block, show_all))
 
 
-def _block(block: Block, show_all: bool) -> RenderableType:
+def _block(block: Block, show_all: bool) -> Iterator[Part]:
     match block:
         case blocks.Paragraph():
-            return Text(printable(block.text), f"bold {STYLES[block.outcome]}" if block.outcome else "")
+            yield Text(block.text, f"bold {STYLES[block.outcome]}" if block.outcome else "")
         case blocks.Bullets():
-            return _bullets(block.lines)
+            yield _bullets(block.lines)
         case blocks.Link():
-            return Text(printable(f"{block.label}: {block.url}"), overflow="fold")
+            yield Text(f"{block.label}: {block.url}")
         case blocks.Listing():
             styles = _DIFF_STYLES if block.language == "diff" else {}
-            lines = (Text(line, styles.get(line[:1], "")) for line in printable(block.text).splitlines())
-            return Text("\n", overflow="fold").join(lines)
+            yield from (Text(line, styles.get(line[:1], "")) for line in printable(block.text).splitlines())
         case blocks.Table():
-            return _table(block, block.rows if show_all else block.rows[:SECTION_ROWS_SHOWN])
+            yield from _table(block, block.rows if show_all else block.rows[:SECTION_ROWS_SHOWN])
 
 
-def _table(block: blocks.Table, shown: tuple[tuple[str, ...], ...]) -> Table:
-    left_out = len(block.rows) - len(shown)
-    caption = f"… and {left_out:,} more. --all shows them." if left_out else None
-    drawn = Table(box=None, pad_edge=False, header_style="dim", caption=caption, caption_justify="left")
-    for column in block.columns:
-        drawn.add_column(one_line(column), overflow="fold")
+def _table(block: blocks.Table, shown: tuple[tuple[str, ...], ...]) -> Iterator[Part]:
+    drawn = Grid([Column()] * len(block.columns))
+    drawn.add_row(*(Text(one_line(column), "dim") for column in block.columns))
     for row in shown:
         drawn.add_row(*(one_line(cell, 400) for cell in row))
-    return drawn
+    yield drawn
+    if left_out := len(block.rows) - len(shown):
+        yield Text(f"… and {left_out:,} more. --all shows them.", "dim")
 
 
-def draw_trial(trial: Trial, name: str, home: Path) -> RenderableType:
+def draw_trial(trial: Trial, name: str, home: Path) -> tuple[Text, Grid]:
     """The exchange, with the offending words marked, and the verdicts. `home` holds the artifacts."""
     failed = [verdict for verdict in trial.verdicts if verdict.outcome is Outcome.FAIL]
     title = Text.assemble(("FAIL ", "bold red"), (one_line(name, MAX_SHOWN), "bold"))
     title.append("  " + one_line(", ".join(dict.fromkeys(v.failure_mode for v in failed if v.failure_mode))), "red")
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(justify="right", style="dim", width=7, no_wrap=True)
-    grid.add_column(overflow="fold")
+    grid = Grid([Column(is_right=True, is_kept=True, least=7), Column()], gap=1)
     rows = list(_conversation(trial, [citation for verdict in failed for citation in verdict.evidence]))
     if len(rows) > 2 * ROWS_AT_EACH_END + 1:
         left_out = slice(ROWS_AT_EACH_END, -ROWS_AT_EACH_END)
         rows[left_out] = [("", Text(f"… {plural(len(rows[left_out]), 'more line')}", "dim"))]
     for label, content in rows:
-        grid.add_row(label, content)
+        grid.add_row(Text(label, "dim"), content)
     for verdict in failed[:MAX_VERDICTS]:
-        grid.add_row(Text("why", "red"), _explained(verdict))
+        grid.add_row(Text("why", "dim red"), _explained(verdict))
         for quote in sources_cited(verdict)[:MAX_SOURCES]:
-            grid.add_row("source", Text(_brief(quote, 240), "dim"))
+            grid.add_row(Text("source", "dim"), Text(_brief(quote, 240), "dim"))
     if len(failed) > MAX_VERDICTS:
         grid.add_row("", Text(f"… and {len(failed) - MAX_VERDICTS:,} more", "dim"))
     for artifact in artifacts_of(trial):
-        grid.add_row(_KINDS[artifact.kind], Text(one_line(artifact_path(home, artifact), 400), "dim"))
-    return Group(title, grid)
+        grid.add_row(Text(_KINDS[artifact.kind], "dim"), Text(one_line(artifact_path(home, artifact), 400), "dim"))
+    return title, grid
 
 
 def _conversation(trial: Trial, citations: Sequence[Citation]) -> Iterator[tuple[str, Text]]:
