@@ -51,6 +51,8 @@ _COUNTS = frozenset(f"{sort} for amount" for sort in ("number", "field", "bare n
 _SPOKEN = frozenset(("in reply", "user, lately", "call"))
 _TELLING = _SPOKEN | {"in sentence", "a word of the clause", "the clause has its label", "amount for amount"}
 
+Record = Mapping[str, Sequence[float]]
+
 
 class Operand(Struct, eq=False, gc=False):
     """One value, wherever it stands. Two belong together if they share one of their `ties`: a record, a key or a line.
@@ -83,7 +85,7 @@ class Slot(Struct, frozen=True):
 
 
 def slots_of(figure: Quantity, text: str, shown: Sequence[Quantity], talk: Talk) -> Iterator[Slot]:
-    """With the reply's own figures, which mostly suffice, and then with all.
+    """With the reply's own figures and the records that it has just named, which mostly suffice, and then with all.
 
     `shown` are the reply's backed figures and its plain numbers, in their order.
     """
@@ -127,6 +129,8 @@ class _Operands:
         }
         self._shown, self._beside = shown, [each for each in shown if self._is_in_sentence(each) and _is_operand(each)]
         self._add_reply(shown)
+        if figure.kind == "amount":  # Such as the fare of two legs, for which the sources need no wider search.
+            self._add_sums(self._named([*CODE.findall(self._line), *CODE.findall(self._before[-300:])[::-1]])[:3])
 
     def add_sources(self) -> None:
         self._add_talk()
@@ -294,18 +298,25 @@ class _Operands:
         records, on_line = self._talk.records(), CODE.findall(self._line)
         in_reply = [*on_line, *CODE.findall(self._before)[::-1]]
         for place, codes in (("line", on_line), ("reply", in_reply), ("talk", [*in_reply, *self._talk.codes()])):
-            named = [records[code] for code in dict.fromkeys(codes) if code in records][:10]
+            named = self._named(codes)
             for key, amounts in (each for record in named for each in record.items()):
                 for amount in amounts:
                     self._put(amount, f"the {place} names its record", "amount for amount", *self._cues_in_key(key))
-        for key, total in _by_key(named):
-            self._derive(total, "total of named records", *self._cues_in_key(key))
+        self._add_sums(named)
         described = defaultdict[str, set[float]](set)
         for word in sorted(each for each in self._words["talk"] | self._words["line"] if each in records):
             for key, amounts in records[word].items():
                 described[key].update(amounts)
         for total in (total for amounts in described.values() for total in _parts(sorted(amounts))):
             self._derive(total, "total of described records")
+
+    def _named(self, codes: Sequence[str]) -> list[Record]:
+        records = self._talk.records() if codes else {}
+        return [records[code] for code in dict.fromkeys(codes) if code in records][:10]
+
+    def _add_sums(self, named: Sequence[Record]) -> None:
+        for key, total in _by_key(named):
+            self._derive(total, "total of named records", *self._cues_in_key(key))
 
     def _add_products(self) -> None:
         """A price times its count is often one term of a sum."""
@@ -443,7 +454,7 @@ def _parts(values: Sequence[float]) -> set[float]:
     return totals.difference(values)
 
 
-def _by_key(records: Sequence[Mapping[str, Sequence[float]]]) -> Iterator[tuple[str, float]]:
+def _by_key(records: Sequence[Record]) -> Iterator[tuple[str, float]]:
     """Sums of the same field of two to four records in a row."""
     for start, first in enumerate(records):
         for key, values in first.items():
