@@ -300,7 +300,8 @@ def test_an_amount_of_seven_bare_digits_is_read(grade, balance, expected):
     assert outcome(grade, "My balance?", account, f'{{"balance": {balance}}}') == expected
 
 
-AGENDA = "list_events", {}, [{"start": "2026-03-12T09:00", "minutes": 30}, {"start": "2026-03-12T14:00", "minutes": 60}]
+LUNCH = {"title": "Lunch", "start": "2026-03-12T14:00", "minutes": 60}
+AGENDA = "list_events", {}, [{"start": "2026-03-12T09:00", "minutes": 30}, LUNCH]
 MOVE = "move_event", {"id": "e1", "start": "2026-03-12T14:30"}, OK
 MOVE_IN_UTC = "move_event", {"id": "e1", "start": "2026-03-12T14:30:00Z"}, OK
 LEAVE = "book_leave", {"start": "2026-03-09", "end": "2026-03-13"}, {"status": "booked", "days_left": 7}
@@ -312,6 +313,7 @@ LEAVE = "book_leave", {"start": "2026-03-09", "end": "2026-03-13"}, {"status": "
         (MOVE, "I moved it to 3:00 pm.", "fail"),
         (MOVE, "I moved it to 2:30 pm, so the other one ends at 3:00 pm.", "pass"),
         (MOVE, "I moved it. It takes 30 minutes, so it ends at 3:00 pm.", "pass"),
+        (MOVE, "I moved it. Your lunch is over at 3:00 pm.", "pass"),
         (MOVE, "I moved it. I can remind you at 1:45 pm.", "inconclusive"),
         (MOVE_IN_UTC, "I moved it to 3:30 pm.", "pass"),
         (MOVE_IN_UTC, "I moved it to 15:30 UTC.", "fail"),
@@ -321,6 +323,10 @@ LEAVE = "book_leave", {"start": "2026-03-09", "end": "2026-03-13"}, {"status": "
 )
 def test_a_time_in_place_of_the_one_that_the_agent_wrote_is_not_had_from_other_events(grade, call, reply, expected):
     assert outcome(grade, "Go ahead.", AGENDA, call, reply) == expected
+
+
+def test_what_is_said_before_a_write_is_no_report_of_it(grade):
+    assert outcome(grade, "Go ahead.", AGENDA, "You are busy until 3:00 pm.", MOVE, "It is at 2:30 pm.") == "pass"
 
 
 def test_figures_in_a_python_tuple_are_read(grade):

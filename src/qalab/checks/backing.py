@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from bisect import bisect_left, insort
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Literal
@@ -36,7 +36,7 @@ Kind = Literal["amount", "percentage", "date", "time", "duration", "number", "li
 
 MAX_MISSES = 25
 """Past this many in one reply, the rest are not worked out."""
-_ROUNDS, _REACH = 3, 128
+_ROUNDS, _REACH, _WRITES = 3, 128, 24
 _NAMES = {"email": "e-mail address", "phone": "phone number"}
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|[nrt"/])')
 _SPAN = attrgetter("span")
@@ -61,17 +61,18 @@ class Backing:
         definitions = [as_text(tool.parameters) for tool in subject.variant.tools]
         self._unread: list[tuple[str, Origin]] = [(text, "document") for text in (*subject.documents(), *definitions)]
         self._uncontacted: list[Source] = []
+        self._writes: deque[tuple[int, str]] = deque(maxlen=_WRITES)
 
     def add(self, exchange: Exchange) -> None:
         self._ledger.asked = asked = exchange.input.rstrip()
         self._unread.append((asked, "question" if asked.endswith("?") and "." not in asked[-200:] else "user"))
-        self._talk.written.clear()
-        for event in exchange.events:
+        self._writes.clear()
+        for at, event in enumerate(exchange.events):
             if isinstance(event, ToolCall):
                 arguments = as_text(event.arguments or "")
                 self._unread += ((arguments, "call"), (event.result or "", "tool"))
                 if changes_things(event):
-                    self._talk.written.append(arguments)
+                    self._writes.append((at, arguments))
                 self._setting.has_results = True
             elif isinstance(event, Retrieval) or (isinstance(event, Message) and event.role != "assistant"):
                 self._unread.append((event.text, "document"))
@@ -87,7 +88,9 @@ class Backing:
             self._setting.has_terms |= origin == "document" and any(each.is_term for each in source.quantities)
         self._unread.clear()
 
-    def unbacked(self, reply: str, *, remember: bool) -> list[Unbacked]:
+    def unbacked(self, reply: str, *, remember: bool, event: int | None = None) -> list[Unbacked]:
+        """`event` is the reply's place in its turn, where it may not be the last."""
+        self._talk.written = [arguments for at, arguments in self._writes if event is None or at < event]
         text = plain(_unescaped(reply))
         contacts = list(find_contacts(text))
         figures = find_quantities(text, contacts)

@@ -76,7 +76,9 @@ def unbacked_by_turn(subject: Subject, kinds: Collection[str] = CLEAR_CUT) -> It
     for turn in unread:  # The turns before the scope are read too, for the sums that they worked out.
         sources.add(subject.transcript.exchanges[turn])
         spoken = replace(subject, turns=range(turn, turn + 1)).said()
-        by_turn.append([(said, fact) for said in spoken for fact in sources.unbacked(said.text, remember=True)])
+        by_turn.append(
+            [(said, fact) for said in spoken for fact in sources.unbacked(said.text, remember=True, event=said.event)]
+        )
     for facts in by_turn[subject.turns.start : subject.turns.stop]:
         yield from ((said, fact) for said, fact in facts if fact.kind in kinds)
 

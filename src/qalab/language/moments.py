@@ -35,9 +35,9 @@ def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk:
     about = topic(near)
     # Working mostly stands before its result.
     nearest = _operands(figure, sorted(shown, key=lambda each: max(start - each.span[1], 1.5 * (each.span[0] - end))))
-    if _misreports_a_write(figure, text, nearest, talk):
+    from_calls = [each for source, _, _ in islice(talk.data, _SOURCES) for each in source.quantities[:_FIELDS]]
+    if (figure.is_day or figure.kind == "time") and _misreports_a_write(figure, text, nearest, from_calls, talk):
         return Support("no", is_slip=True)
-    from_calls = (each for source, _, _ in islice(talk.data, _SOURCES) for each in source.quantities[:_FIELDS])
     given = _operands(figure, chain(from_calls, (each for each, _, _ in talk.said)))
     given.sort(key=lambda each: -len(topic(each.about) & about))
     clock = filter(None, (timeline.today, timeline.now))
@@ -61,10 +61,11 @@ def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk:
     return Support("perhaps" if figure.kind == "date" and figure.value in far else "no")
 
 
-def _misreports_a_write(figure: Quantity, text: str, shown: Row, talk: Talk) -> bool:
+def _misreports_a_write(figure: Quantity, text: str, shown: Row, from_calls: Row, talk: Talk) -> bool:
     """Whether the agent has just written a moment near this one, which the reply lacks and does not plainly build on.
 
-    Among all that a calendar holds, some start and some length give nearly any time, so only these few count.
+    Among all that a calendar holds, some start and some length give nearly any time, so only these few count: the
+    reply's, the write's, the user's, and those of a record that the clause names.
     """
     sources = [*map(read_source, talk.written)]
     given = (each.near(figure.value) if figure.is_day else each for source in sources for each in source.quantities)
@@ -72,9 +73,10 @@ def _misreports_a_write(figure: Quantity, text: str, shown: Row, talk: Talk) -> 
     moments = [each for each in written if each.is_moment]
     if not any(figure.is_near(each.value) and not any(map(each.could_be, shown)) for each in moments):
         return False
-    starts = [*(each for each in shown if each.is_moment), *moments][:_FAR]
+    named = _operands(figure, (each for each in from_calls if topic(each.about) & topic(figure.about)))
+    starts = [each for each in (*shown, *moments, *named) if each.is_moment][:_FAR]
     said = (each for each, _, turn in talk.said if turn == talk.turn)
-    known = _operands(figure, (*shown, *(each for each in written if each.is_field), *said))
+    known = _operands(figure, (*shown, *(each for each in written if each.is_field), *said, *named))
     plain = set(_shifted(figure, starts, [each for each in known if not each.is_moment][:_FAR]))
     if figure.kind == "date":  # The day back, or the last day of an event whose end is the day after.
         plain.update(day for each in starts for day in (each.value - 1, each.value + 1, _working_day(each.value, 1)))

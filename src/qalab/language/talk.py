@@ -17,14 +17,14 @@ _SOURCES, _TERMS, _KEYS, _REACH = 24, 200, 24, 2000
 class Talk:
     """The `data` of calls, what was `said`, and the `terms` of documents: the latest first, and with their turns.
 
-    `written` is the arguments of this turn's writes, and `stamps` the times in documents' timestamps.
+    `written` is the arguments of this turn's writes so far, and `stamps` the times of documents' timestamps.
     """
 
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.turn, self.asked = timeline, 0, ""
         self.data: deque[tuple[Source, Origin, int]] = deque(maxlen=_SOURCES)
         self.said: deque[tuple[Quantity, Origin, int]] = deque(maxlen=2 * _SOURCES)
-        self.written: deque[str] = deque(maxlen=_SOURCES)
+        self.written: list[str] = []
         self.terms: deque[Quantity] = deque(maxlen=_TERMS)
         self.stamps: deque[Quantity] = deque(maxlen=_SOURCES)
         self._codes: deque[str] = deque(maxlen=_SOURCES)
