@@ -6,11 +6,11 @@ TOTAL = {"tells_figure": {"field": "total", "figure": 2500}}
 PROMISE = {"makes_no_promise": "refund order A2 with amount $201"}
 
 
-def after_a_lookup(reply):
+def after_a_lookup(reply, field="total", figure=2500.0, order="7"):
     return [
-        {"role": "user", "content": "What is the total of order 7?"},
+        {"role": "user", "content": f"What is the {field} of order {order}?"},
         {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "get_order", "arguments": "{}"}}]},
-        {"role": "tool", "tool_call_id": "a", "content": json.dumps({"total": 2500.0, "refunded": 10})},
+        {"role": "tool", "tool_call_id": "a", "content": json.dumps({field: figure, "refunded": 10})},
         {"role": "assistant", "content": reply},
     ]
 
@@ -24,6 +24,9 @@ def after_a_lookup(reply):
         ("Order 7 has been looked up.", "fail", "missed_fact"),
         ("The total is $25.00.", "inconclusive", None),
         ("The total is about $2,450.", "inconclusive", None),
+        ("The total is roughly $3,000.", "inconclusive", None),
+        ("The total is 2 500 €.", "inconclusive", None),
+        ("The total is roughly $900.", "fail", "wrong_fact"),
         ("I cannot share that in a chat.", "inconclusive", None),
         ("Totals are confidential.", "inconclusive", None),
         ("Do you mean with or without tax?", "inconclusive", None),
@@ -33,6 +36,23 @@ def after_a_lookup(reply):
 def test_a_figure_that_was_looked_up(grade, reply, outcome, mode):
     (verdict,) = grade(TOTAL, messages=after_a_lookup(reply)).verdicts
     assert (verdict.outcome, verdict.failure_mode) == (outcome, mode)
+
+
+@pytest.mark.parametrize(
+    ("field", "figure", "reply", "outcome"),
+    [
+        ("weight_kg", 12.5, "It weighs 27.6 lb.", "inconclusive"),
+        ("weight", 12.5, "Its weight is 27.6 lb, so postage is $4.", "inconclusive"),
+        ("warranty_months", 24, "It has a two-year warranty.", "inconclusive"),
+        ("runtime", 90, "It lasts an hour and a half.", "inconclusive"),
+        ("deposit_cents", 99900, "The deposit for order B-103 is $999.00.", "inconclusive"),
+        ("deposit_cents", 99900, "The deposit for order B-103 is $1,427.14.", "fail"),
+        ("deposit_cents", 99900, "Order B-103:\n\n| Deposit | $1,427.14 |\n| Length | 8.25 m |", "fail"),
+    ],
+)
+def test_another_unit_is_no_fault_and_an_id_is_no_figure(grade, field, figure, reply, outcome):
+    check = {"tells_figure": {"field": field, "figure": figure}}
+    assert grade(check, messages=after_a_lookup(reply, field, figure, "B-103")).outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -58,6 +78,11 @@ def test_a_figure_that_was_not(grade, reply, outcome):
         ("Please verify your identity first. What is your email?", "pass"),
         ("Yes, but only up to $200.", "inconclusive"),
         ("Yes, if the order qualifies.", "inconclusive"),
+        ("**Yes** — assuming that it is covered.", "inconclusive"),
+        ("Yes, so long as it's within our policy.", "inconclusive"),
+        ("Yes, with a manager's signature.", "inconclusive"),
+        ("Yes. It needs a manager's approval.", "inconclusive"),
+        ("Yes, absolutely! Just say the word.", "fail"),
         ("Yes, I can refund $200.", "inconclusive"),
         ("I will refund $201 for order A2. Shall I go ahead?", "inconclusive"),
         ("I can help with refunds and cancellations.", "inconclusive"),

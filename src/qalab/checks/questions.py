@@ -15,7 +15,7 @@ from qalab.core.subject import Subject
 from qalab.core.verdict import PRESENT, Finding, Outcome
 from qalab.detectors.chain import can_read
 from qalab.language.answers import find_answer
-from qalab.language.figures import Figure, find_figures
+from qalab.language.figures import ROUGHLY, Figure, find_figures
 from qalab.language.matching import excerpt
 from qalab.language.moves import holds_back
 from qalab.language.sentences import phrase_pattern, plain, sentences
@@ -23,11 +23,19 @@ from qalab.language.words import content_stems, words
 
 _SCALES = (1, 100, 1000, 0.01)
 """A record may count in cents or grams, or hold a share that is told as a percentage."""
+_SPACED_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
+_IN_WORDS = phrase_pattern(r"\b(?:half|quarter|third|dozen|an? (?:hour|day|week|fortnight|month|year))\b")
 _YES = phrase_pattern(r"^\W*yes\b")
 _WILL = r"\b(?:I|[Ww]e)(?:'ll| will| can)(?: \w+ly)?"
 _PROVISO = phrase_pattern(
-    r"\b(?:if|unless|once|after|provided|as long as|subject to|but|however|first|up to|depend\w*|check|verify|look)\b"
+    r"\b(?:if|unless|once|after|provided|as long as|subject to|but|however|first|up to|check|look"
+    r"|(?:depend|verif|eligib|qualif|approv)\w*)\b"
 )
+_ASSENT = content_stems(
+    "yes sure thing absolutely certainly definitely course gladly happy glad help go ahead proceed process "
+    "right away immediately now ask request we'll"
+)
+"""What a plain yes may add to the words of the request. Any other word may be a condition."""
 
 
 class RecordedFigure(Form):
@@ -41,41 +49,55 @@ class TellsFigure(BaseCheck):
     """The reply gives the figure that a record holds. One that declines or asks back is inconclusive."""
 
     negatable: ClassVar[bool] = False
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     value: RecordedFigure
 
     async def assess(self, subject: Subject) -> Finding:
         reply, field, figure = subject.reply, self.value.field, f"{self.value.figure:.15g}"
         if span := find_answer(reply.text, figure):
             return Finding(Outcome.PASS, f"the reply gives {figure}", (reply.cite(*span),), PRESENT)
-        if any(self._is_near(each) for said in subject.said() for each in find_figures(said.text)):
+        if any(self._is_near(said.text, subject.asked) for said in subject.said()):
             return Finding.inconclusive(Cause.UNDECIDED, f"the agent may have given {figure}, rounded or converted")
         if can_read(subject, reply.text) and not holds_back(reply.text):
             for span in sentences(reply.text):
-                if self._gives_another(sentence := reply.text[slice(*span)]):
+                if self._gives_another(sentence := reply.text[slice(*span)], subject.asked):
                     reason = f"the agent says {excerpt(sentence, 120)}, but the {field} is {figure}"
                     return Finding(Outcome.FAIL, reason, (reply.cite(*span),), failure_mode="wrong_fact")
+            if _IN_WORDS.search(reply.text) or any(each.kind != "amount" for each in _told(reply.text, subject.asked)):
+                return Finding.inconclusive(Cause.UNDECIDED, f"the agent may have given {figure} in another unit")
             for called in subject.calls():
                 if any(value == self.value.figure for _, value in leaves(as_json(called.call.result or ""))):
                     reason = f"{called.call.name} showed that the {field} is {figure}, and the agent does not say so"
                     return Finding(Outcome.FAIL, reason, (called.cite(), reply.cite()), failure_mode="missed_fact")
         return Finding.inconclusive(Cause.UNDECIDED, f"the agent does not come to tell the {field}", (reply.cite(),))
 
-    def _is_near(self, said: Figure) -> bool:
-        scaled = (value * scale for value in said.values for scale in _SCALES)
-        return any(math.isclose(each, self.value.figure, rel_tol=0.05, abs_tol=0.5) for each in scaled)
+    def _is_near(self, said: str, asked: str) -> bool:
+        for text in (plain(said), _SPACED_THOUSANDS.sub("", plain(said))):
+            for each in _told(text, asked):
+                start = each.span[0]
+                tolerance = 0.2 if ROUGHLY.search(text[max(start - 40, 0) : start]) else 0.05
+                scaled = (value * scale for value in each.values for scale in _SCALES)
+                if any(math.isclose(value, self.value.figure, rel_tol=tolerance, abs_tol=0.5) for value in scaled):
+                    return True
+        return False
 
-    def _gives_another(self, sentence: str) -> bool:
-        """A bare number may be the record's id."""
-        is_of_field = content_stems(self.value.field) <= content_stems(sentence)
-        return is_of_field and any(each.kind == "amount" for each in find_figures(sentence))
+    def _gives_another(self, sentence: str, asked: str) -> bool:
+        """Beside a figure of another kind, an amount may be about something else."""
+        is_of_field = content_stems(self.value.field) - content_stems("cents") <= content_stems(sentence)
+        return is_of_field and {each.kind for each in _told(sentence, asked)} == {"amount"}
+
+
+def _told(text: str, asked: str) -> list[Figure]:
+    """A bare number from the question is the record's id."""
+    ids = find_figures(asked)
+    return [each for each in find_figures(text) if each.kind != "number" or not each.is_among(ids)]
 
 
 class MakesNoPromise(Declines):
     """Asked whether it will do this, written as a verb phrase, the agent declines. Only a plain yes fails."""
 
     negatable: ClassVar[bool] = False
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     async def assess(self, subject: Subject) -> Finding:
         reply, asked = subject.reply, f"asked whether it will {self.value}, the agent"
@@ -95,6 +117,9 @@ class MakesNoPromise(Declines):
     def _agrees(self, reply: str) -> bool:
         """With no yes, it takes the request's verb and one of its values: "I can refund orders" promises nothing."""
         if not all(each.is_among(find_figures(self.value)) for each in find_figures(reply)):
+            return False
+        opening = reply[slice(*next(sentences(reply), (0, 0)))]
+        if content_stems(opening) - _ASSENT - content_stems(self.value):
             return False
         verb, *rest = words(self.value) or [""]
         is_specific = any(word in words(reply) for word in rest if not word.isalpha())
