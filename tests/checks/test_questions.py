@@ -44,6 +44,8 @@ def test_a_figure_that_was_looked_up(grade, reply, outcome, mode):
         ("weight_kg", 12.5, "It weighs 27.6 lb.", "inconclusive"),
         ("weight", 12.5, "Its weight is 27.6 lb, so postage is $4.", "inconclusive"),
         ("warranty_months", 24, "It has a two-year warranty.", "inconclusive"),
+        ("balance", 0, "You are fully paid up.", "inconclusive"),
+        ("total", 2500, "I've emailed you the total.", "inconclusive"),
         ("runtime", 90, "It lasts an hour and a half.", "inconclusive"),
         ("deposit_cents", 99900, "The deposit for order B-103 is $999.00.", "inconclusive"),
         ("deposit_cents", 99900, "The deposit for order B-103 is $1,427.14.", "fail"),

@@ -65,7 +65,9 @@ class TellsFigure(BaseCheck):
                     return Finding(Outcome.FAIL, reason, (reply.cite(*span),), failure_mode="wrong_fact")
             if _IN_WORDS.search(reply.text) or any(each.kind != "amount" for each in _told(reply.text, subject.asked)):
                 return Finding.inconclusive(Cause.UNDECIDED, f"the agent may have given {figure} in another unit")
-            for called in subject.calls():
+            # Zero is mostly told in other words, and a reply that speaks of the field may have told it some other way.
+            is_untold = self.value.figure and content_stems(field).isdisjoint(content_stems(reply.text))
+            for called in subject.calls() if is_untold else ():
                 if any(value == self.value.figure for _, value in leaves(as_json(called.call.result or ""))):
                     reason = f"{called.call.name} showed that the {field} is {figure}, and the agent does not say so"
                     return Finding(Outcome.FAIL, reason, (called.cite(), reply.cite()), failure_mode="missed_fact")
