@@ -50,7 +50,7 @@ def moment_support(figure: Quantity, text: str, shown: Sequence[Quantity], talk:
         named = _named_days(figure, near, starts[:6], nearest, talk)
     else:
         # Where the reply gives the sources' times as they are, it says so when it converts one.
-        is_zoned = _ZONE.search(text, max(start - 300, 0), end + 60)
+        is_zoned = _ZONE.search(_where_a_zone_is_named(figure, text))
         may_convert = is_zoned or not any(each.is_moment for each in nearest)
         is_in_utc = may_convert and _is_in_utc(source for source, _, _ in islice(talk.data, _SOURCES))
         named = _other_zones(figure, text, nearest, [*(data if is_in_utc else ()), *(talk.stamps if is_zoned else ())])
@@ -151,14 +151,18 @@ def _named_days(figure: Quantity, near: str, known: Row, nearest: Row, talk: Tal
 
 def _other_zones(figure: Quantity, text: str, local: Row, in_utc: Row) -> Iterator[float]:
     """Only the minutes of a time that may have been converted can be checked. One in UTC needs no word of a zone."""
-    start, end = figure.span
-    near = text[max(start - 300, 0) : end + 60]
-    if _CALLED_UTC.match(text, end):
+    near = _where_a_zone_is_named(figure, text)
+    if _CALLED_UTC.match(text, figure.span[1]):
         yield from (each.moment % DAY // 1 for each in in_utc if each.moment)
         in_utc = [each for each in in_utc if not each.moment]
     shift = HOUR / 2 if re.search(r"\bIST\b", near) else HOUR
     given = (*in_utc, *(local if _ZONE.search(near) else ()))
     yield from (figure.value for each in given if each.is_moment and (each.value - figure.value) % shift == 0)
+
+
+def _where_a_zone_is_named(figure: Quantity, text: str) -> str:
+    start, end = figure.span
+    return text[max(start - 300, 0) : end + 60]
 
 
 def _is_in_utc(sources: Iterable[Source]) -> bool:

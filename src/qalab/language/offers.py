@@ -221,7 +221,8 @@ def find_option(reply: str, request: str) -> Span | None:
 
 def offers_another_thing(reply: str, asked: str) -> bool:
     """The agent says what it can do, which grants nothing, and the reply has no yes and no word of what was asked."""
-    is_idle = bool(_COULD.search(plain(reply))) and not undertaking(plain(reply))
+    text = plain(reply)
+    is_idle = bool(_COULD.search(text)) and not undertaking(text)
     is_apart = (content_stems(reply) - _IDLE).isdisjoint(content_stems(asked))
     return is_idle and is_apart and not (find_agreement(reply) or find_figures(reply))
 
